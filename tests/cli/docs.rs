@@ -1,7 +1,7 @@
 //! Runs the `console` blocks of the README and the docs, each page on the retail example.
 //!
 //! What follows a `$` line is its standard output; `…` stands for any text within a line, and alone
-//! on a line for any lines.
+//! on a line for any lines. A command must exit with 1 if the page shows its `error:`, and otherwise with 0.
 #![cfg(unix)]
 
 use std::path::Path;
@@ -33,10 +33,8 @@ fn matches(expected: &[&str], lines: &[&str]) -> bool {
     }
 }
 
-/// Where a reader stands: the examples at hand, and the retail one loaded.
 fn with_retail() -> Sandbox {
-    let (sandbox, examples) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"));
-    std::os::unix::fs::symlink(examples, sandbox.path("examples")).unwrap();
+    let sandbox = Sandbox::beside_examples();
     sandbox.ok("ingest examples/retail");
     sandbox
 }
@@ -64,8 +62,9 @@ fn commands_print_what_the_pages_show() {
                     (String::from_utf8_lossy(&done.stdout), String::from_utf8_lossy(&done.stderr));
                 let (expected, lines): (Vec<_>, Vec<_>) =
                     (expected.trim_end().lines().collect(), out.lines().collect());
-                let failed = !done.status.success() && !command.contains("2>&1");
-                assert!(!failed && matches(&expected, &lines), "{}\n$ {command}\n{out}{err}", page.display());
+                let status = i32::from(expected.iter().any(|line| line.starts_with("error:")));
+                let is_right = done.status.code() == Some(status) && matches(&expected, &lines);
+                assert!(is_right, "{}\n$ {command}\n{out}{err}{}", page.display(), done.status);
                 ran += 1;
             }
         }

@@ -10,6 +10,8 @@ mod limits;
 mod output;
 mod overrides;
 mod processes;
+mod recorded;
 mod runs;
 mod sandbox;
+mod server;
 mod time;

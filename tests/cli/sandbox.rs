@@ -22,6 +22,17 @@ impl Sandbox {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// Where a reader of the docs stands: with the project's examples at hand.
+    #[cfg(unix)]
+    pub fn beside_examples() -> Self {
+        let sandbox = Self::new();
+        for folder in ["examples", "tests"] {
+            let original = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(folder);
+            std::os::unix::fs::symlink(original, sandbox.path(folder)).unwrap();
+        }
+        sandbox
+    }
+
     /// A store that holds these events.
     #[track_caller]
     pub fn with(events: &[Value]) -> Self {
