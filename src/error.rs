@@ -1,13 +1,15 @@
 //! The one error type of the library.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::model::Node;
 
 /// The result of anything that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong. The message names the action, the input and, where there is one, the remedy.
+/// What went wrong. The message names the action, the input and, where there is one, the remedy. A word in
+/// backticks, such as `` `at` ``, is a setting of the request or a question to ask next.
 #[derive(Clone)]
 pub struct Error(Box<Inner>);
 
@@ -16,7 +18,14 @@ struct Inner {
     kind: ErrorKind,
     message: String,
     candidates: Vec<Node>,
+    source: Option<Arc<Cause>>,
 }
+
+type Cause = dyn std::error::Error + Send + Sync;
+
+// The cause is only ever read, so a panic cannot leave it half changed.
+impl std::panic::UnwindSafe for Error {}
+impl std::panic::RefUnwindSafe for Error {}
 
 /// The class of an [`Error`], for callers that act on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,7 +57,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Inner { kind, message: clipped(message.into()), candidates: Vec::new() }))
+        Self(Box::new(Inner { kind, message: clipped(message.into()), candidates: Vec::new(), source: None }))
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -59,8 +68,14 @@ impl Error {
         Self::new(ErrorKind::Damaged, format!("the store is damaged: {what}; restore it from a backup"))
     }
 
-    pub(crate) fn io(action: impl fmt::Display, cause: impl fmt::Display) -> Self {
-        Self::new(ErrorKind::Io, format!("cannot {action}: {cause}"))
+    pub(crate) fn io(action: impl fmt::Display, cause: impl Into<Box<Cause>>) -> Self {
+        let cause = cause.into();
+        Self::new(ErrorKind::Io, format!("cannot {action}: {cause}")).caused_by(cause)
+    }
+
+    pub(crate) fn caused_by(mut self, cause: impl Into<Box<Cause>>) -> Self {
+        self.0.source = Some(cause.into().into());
+        self
     }
 
     /// Puts the place of the fault, such as a file or a field, in front of the message.
@@ -110,4 +125,9 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+/// The message already says what the source does. The source is for its type, such as [`std::io::Error`].
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|cause| cause as _)
+    }
+}

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use super::printable;
-use crate::{Diff, Kind, NetChange, Node, Status, Subgraph, Taint};
+use super::printable::printable;
+use crate::model::{Kind, Node};
+use crate::query::{Diff, NetChange, Status, Subgraph, Taint};
 
 /// A [`Subgraph`] to be drawn from left to right: datasets as boxes, and jobs rounded.
 ///
@@ -54,7 +55,7 @@ impl<'a> Drawing<'a> {
         Self { nodes, ..Self::new(&taint.subgraph) }
     }
 
-    /// Draws these nodes, such as the starts of a traversal, with a heavy outline.
+    /// Draws these nodes, such as the starts of a traversal, with a heavy edges.
     pub fn highlight(self, nodes: &'a [Node]) -> Self {
         Self { bold: nodes, ..self }
     }

@@ -6,6 +6,8 @@ use std::marker::PhantomData;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use crate::Result;
+
 /// An object's entries in the order in which they are written. Also cheaper to fill than a map.
 pub(super) struct Entries<K, V>(pub Vec<(K, V)>);
 

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::Time;
+use crate::Result;
+use crate::model::Time;
 
 /// The number of a commit. A new store is at 0, and each commit adds one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]

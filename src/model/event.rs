@@ -1,6 +1,9 @@
 //! The three kinds of OpenLineage event, as typed values.
 
-use super::{Facet, Meaning, Node, NodeRef, Time};
+use super::facet::Facet;
+use super::meaning::Meaning;
+use super::node::{Node, NodeRef};
+use crate::model::Time;
 use crate::{Error, Result};
 
 /// What an event says about its run.
@@ -37,32 +40,6 @@ impl EventType {
     }
 }
 
-/// What a run did to an output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Lifecycle {
-    /// Changed its definition.
-    Alter,
-    /// Made it.
-    Create,
-    /// Removed it. This is not a write.
-    Drop,
-    /// Replaced its contents.
-    Overwrite,
-    /// Emptied it.
-    Truncate,
-}
-
-impl Lifecycle {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Alter, Self::Create, Self::Drop, Self::Overwrite, Self::Truncate];
-
-    pub(crate) fn as_str(self) -> &'static str {
-        ["ALTER", "CREATE", "DROP", "OVERWRITE", "TRUNCATE"][self as usize]
-    }
-}
-
 /// A facet replaces an earlier one of the same name.
 fn set(facets: &mut Vec<Facet>, facet: Facet) {
     match facets.binary_search_by(|old| old.name().cmp(facet.name())) {
@@ -91,26 +68,14 @@ impl Job {
         self
     }
 
-    /// Marks the job as a stream or a service, whose runs need not complete to replace older edges.
-    #[must_use]
-    pub fn streaming(self) -> Self {
-        let test = self.job_type().1;
-        self.with_type(true, test)
+    /// Its identity.
+    pub fn node(&self) -> &Node {
+        &self.node
     }
 
-    /// Marks the job as a test, whose outputs are not lineage.
-    #[must_use]
-    pub fn test(self) -> Self {
-        let streaming = self.job_type().0;
-        self.with_type(streaming, true)
-    }
-
-    fn with_type(self, streaming: bool, test: bool) -> Self {
-        let json = serde_json::json!({
-            "jobType": if test { "TEST" } else { "JOB" },
-            "processingType": if streaming { "STREAMING" } else { "BATCH" },
-        });
-        self.facet(Facet::with_meaning("jobType", json.to_string(), Meaning::JobType { streaming, test }))
+    /// Its facets, by name.
+    pub fn facets(&self) -> &[Facet] {
+        &self.facets
     }
 
     /// Whether the job streams, and whether it is a test.
@@ -151,11 +116,19 @@ impl Dataset {
         self
     }
 
-    /// Says what the run did to this output.
-    #[must_use]
-    pub fn lifecycle(self, change: Lifecycle) -> Self {
-        let json = serde_json::json!({ "lifecycleStateChange": change.as_str() }).to_string();
-        self.facet(Facet::with_meaning("lifecycleStateChange", json, Meaning::Lifecycle(change)))
+    /// Its identity.
+    pub fn node(&self) -> &Node {
+        &self.node
+    }
+
+    /// Its dataset facets, by name.
+    pub fn facets(&self) -> &[Facet] {
+        &self.facets
+    }
+
+    /// Its input or output facets, by name.
+    pub fn run_facets(&self) -> &[Facet] {
+        &self.run_facets
     }
 
     pub(crate) fn renamed_from(&self) -> Option<&Node> {
@@ -261,6 +234,39 @@ impl Event {
     /// The id of its run, if it is a run event.
     pub fn run_id(&self) -> Option<&str> {
         if let Subject::Run { id, .. } = &self.subject { Some(id) } else { None }
+    }
+
+    /// What it says about its run, if it is a run event.
+    pub fn event_type(&self) -> Option<EventType> {
+        if let Subject::Run { event_type, .. } = self.subject { Some(event_type) } else { None }
+    }
+
+    /// What the job reads.
+    pub fn inputs(&self) -> &[Dataset] {
+        &self.inputs
+    }
+
+    /// What the job writes.
+    pub fn outputs(&self) -> &[Dataset] {
+        &self.outputs
+    }
+
+    /// The facets of its [`node`](Self::node), by name.
+    pub fn facets(&self) -> &[Facet] {
+        match &self.subject {
+            Subject::Run { job, .. } | Subject::Job(job) => &job.facets,
+            Subject::Dataset(dataset) => &dataset.facets,
+        }
+    }
+
+    /// The facets of its run, by name.
+    pub fn run_facets(&self) -> &[Facet] {
+        &self.run_facets
+    }
+
+    /// The program that sent it. Empty if it does not say.
+    pub fn producer(&self) -> &str {
+        &self.producer
     }
 
     /// Finds what is wrong with the event before any of it is written.

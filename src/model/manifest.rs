@@ -1,6 +1,8 @@
 //! A dbt project at one instant.
 
-use super::{Facet, Kind, Node, NodeRef, Time};
+use super::facet::Facet;
+use super::node::{Kind, Node, NodeRef};
+use crate::model::Time;
 use crate::{Error, Result};
 
 /// A dbt manifest: all of a project's datasets and edges from one time until its next manifest.

@@ -1,10 +1,7 @@
-//! What the facets that bear on the graph say.
+//! What the facets that bear on the graph come to. `crate::facets` reads it from their JSON.
 
-use serde::Deserialize;
-
-use super::lineage::{self, Lineage};
-use super::{Lifecycle, Node, parse_json};
-use crate::Result;
+use super::edge::Label;
+use super::node::Node;
 
 /// A facet's effect on the graph, read once when the facet is made.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,105 +25,50 @@ pub(crate) enum Meaning {
     Parent(String, Option<Node>),
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object")]
-struct JobType {
-    processing_type: Option<String>,
-    job_type: Option<String>,
+/// What feeds one target. In place of a node, `None` is the event's own job or dataset.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Lineage {
+    pub target: Option<Node>,
+    /// Datasets and jobs.
+    pub inputs: Vec<(Option<Node>, Label)>,
+    /// Each column of the target, with the columns that feed it.
+    pub fields: Vec<(String, Vec<(Node, Label)>)>,
+    /// Columns that bear on all of the target, as a filter does.
+    pub whole: Vec<(Node, Label)>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object")]
-struct LifecycleStateChange {
-    lifecycle_state_change: Option<String>,
-    previous_identifier: Option<Identifier>,
-}
+impl Lineage {
+    /// A column that bears on a whole output gives an edge to each of its columns, so a small facet
+    /// can stand for very many.
+    pub const MAX_EDGES: usize = 4_000_000;
 
-#[derive(Deserialize)]
-#[serde(expecting = "an object")]
-struct Symlinks {
-    identifiers: Option<Vec<Identifier>>,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an object with a namespace and a name")]
-struct Identifier {
-    namespace: String,
-    name: String,
-    r#type: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct DbtNode {
-    unique_id: String,
-}
-
-/// Whether a facet's body says `"_deleted": true`.
-pub(crate) fn is_deleted(json: &str) -> bool {
-    #[derive(Deserialize)]
-    struct Body {
-        _deleted: bool,
-    }
-    json.contains("\"_deleted\":true") && serde_json::from_str(json).is_ok_and(|body: Body| body._deleted)
-}
-
-impl Meaning {
-    pub fn of(name: &str, json: &str) -> Result<Self> {
-        Ok(match name {
-            _ if is_deleted(json) => Self::None,
-            "jobType" => {
-                let JobType { processing_type, job_type } = parse_json(json)?;
-                let streaming = is(&processing_type, "STREAMING") || is(&processing_type, "SERVICE");
-                Self::JobType { streaming, test: is(&job_type, "TEST") }
-            }
-            "lifecycleStateChange" => match parse_json(json)? {
-                LifecycleStateChange {
-                    lifecycle_state_change: change,
-                    previous_identifier: Some(previous),
-                } if is(&change, "RENAME") => {
-                    Self::RenamedFrom(previous.node().map_err(|error| error.within("previousIdentifier"))?)
-                }
-                LifecycleStateChange { lifecycle_state_change: change, .. } => Lifecycle::ALL
-                    .into_iter()
-                    .find(|it| is(&change, it.as_str()))
-                    .map_or(Self::None, Self::Lifecycle),
-            },
-            "symlinks" => {
-                let identifiers = parse_json::<Symlinks>(json)?.identifiers.unwrap_or_default();
-                Self::Symlinks(
-                    identifiers
-                        .iter()
-                        .map(|it| Ok((it.node()?, is(&it.r#type, "TABLE"))))
-                        .collect::<Result<_>>()?,
-                )
-            }
-            "columnLineage" => lineage::columns(json)?.map_or(Self::None, Self::Columns),
-            "lineage" => lineage::explicit(json)?.map_or(Self::None, Self::Explicit),
-            "parent" => parent(json).unwrap_or(Self::None),
-            // No specification fixes this facet, so another form of it is no fault.
-            "dbt_node" => {
-                serde_json::from_str(json).map_or(Self::None, |node: DbtNode| Self::DbtNode(node.unique_id))
-            }
-            _ => Self::None,
-        })
+    pub fn has_columns(&self) -> bool {
+        !(self.fields.is_empty() && self.whole.is_empty())
     }
 }
 
-/// No edge depends on it, so a malformed one is passed over.
-fn parent(json: &str) -> Option<Meaning> {
-    let facet: serde_json::Value = serde_json::from_str(json).ok()?;
-    let job = facet["job"]["namespace"].as_str().zip(facet["job"]["name"].as_str());
-    let job = job.map(|(namespace, name)| Node::job(namespace, name));
-    Some(Meaning::Parent(facet["run"]["runId"].as_str()?.into(), job))
+/// What a run did to an output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Lifecycle {
+    /// Changed its definition.
+    Alter,
+    /// Made it.
+    Create,
+    /// Removed it. This is not a write.
+    Drop,
+    /// Replaced its contents.
+    Overwrite,
+    /// Emptied it.
+    Truncate,
 }
 
-impl Identifier {
-    fn node(&self) -> Result<Node> {
-        let node = Node::dataset(&self.namespace, &self.name);
-        node.as_ref().validate().map(|()| node)
+impl Lifecycle {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Alter, Self::Create, Self::Drop, Self::Overwrite, Self::Truncate];
+
+    pub(crate) fn as_str(self) -> &'static str {
+        ["ALTER", "CREATE", "DROP", "OVERWRITE", "TRUNCATE"][self as usize]
     }
-}
-
-pub(super) fn is(value: &Option<String>, word: &str) -> bool {
-    value.as_ref().is_some_and(|value| value.eq_ignore_ascii_case(word))
 }

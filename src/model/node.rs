@@ -4,8 +4,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
-
 /// What a node is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -143,37 +141,6 @@ impl<'a> NodeRef<'a> {
     /// The dataset of a column.
     pub(crate) fn dataset(self) -> Self {
         Self::new(Kind::Dataset, self.namespace, self.name)
-    }
-
-    /// Refuses an edge from this node to `target` that cannot be stored.
-    pub(crate) fn validate_edge(self, target: Self) -> Result<()> {
-        self.validate().map_err(|error| error.within("source"))?;
-        target.validate().map_err(|error| error.within("target"))?;
-        if self.kind == Kind::Source || target.kind == Kind::Source {
-            Err(Error::invalid("a source of edges cannot be the end of one"))
-        } else if (self.kind == Kind::Column) != (target.kind == Kind::Column) {
-            Err(Error::invalid(
-                "one end is a column and the other is not; give a column for both, or for neither",
-            ))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Refuses a name that cannot be stored, or could not be asked for.
-    pub(crate) fn validate(self) -> Result<()> {
-        let kind = self.kind;
-        if self.name.is_empty() || self.column() == Some("") {
-            return Err(Error::invalid(format!("the {kind}'s name is empty; give it one")));
-        }
-        match [self.namespace, self.name, self.column].iter().find(|part| part.len() > Self::MAX_PART) {
-            Some(part) => Err(Error::invalid(format!(
-                "a {kind}'s name or namespace has {} bytes, and the limit is {}; shorten it",
-                part.len(),
-                Self::MAX_PART
-            ))),
-            None => Ok(()),
-        }
     }
 }
 

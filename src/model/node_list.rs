@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 
-use super::{Kind, NodeRef};
+use super::node::{Kind, NodeRef};
 
 /// Names in one buffer, by position. Neighbours share the text of their namespace.
 #[derive(Clone, Debug, Default)]

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use super::{CommitId, Interval, Kind, Node, Time};
+use super::commit::CommitId;
+use super::node::{Kind, Node};
+use crate::model::{Interval, Time};
 use crate::{Error, Result};
 
 /// A correction by hand. It is a fact like any other, and can be taken back.

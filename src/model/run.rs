@@ -4,7 +4,12 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
-use super::{EventType, Facet, Lifecycle, Node, NodeId, Time};
+use super::event::EventType;
+use super::facet::Facet;
+use super::meaning::Lifecycle;
+use super::node::{Node, NodeId};
+use crate::Result;
+use crate::model::Time;
 
 /// Where a run stands, by its latest terminal event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]

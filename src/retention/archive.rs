@@ -8,8 +8,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use twox_hash::XxHash3_64;
 
+use crate::model::Event;
 use crate::storage::sync_folder_of;
-use crate::{Error, Event, Result};
+use crate::{Error, Result};
 
 fn failure(folder: &Path, cause: io::Error) -> Error {
     Error::io(format!("write the archive {}", folder.display()), cause)

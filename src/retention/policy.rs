@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::model::{Interval, Kind, Node, NodeId, Time};
+use crate::query::{Cancel, Snapshot};
 use crate::storage::Horizons;
 use crate::storage::schema::HOLDS;
-use crate::{Cancel, Error, ErrorKind, Result, Snapshot};
+use crate::{Error, ErrorKind, Result};
 
 /// What [`Store::compact`](crate::Store::compact) is to do. A new one does nothing.
 ///

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::{Compactor, STEP, Step, archive};
+use super::archive;
+use super::compactor::{Compactor, STEP, Step};
+use crate::Result;
 use crate::model::{EventType, Kind, NodeId, Time};
-use crate::query::RunReader;
+use crate::query::{RunReader, Snapshot};
 use crate::storage::Record;
 use crate::storage::schema::RunRow;
 use crate::write::{Fate, Writer};
-use crate::{Result, Snapshot};
 
 /// An unfinished batch run that has been silent for this long is taken as dead.
 const SILENCE: Duration = Duration::from_hours(30 * 24);

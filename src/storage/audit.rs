@@ -2,65 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use twox_hash::XxHash3_128;
-
-use super::names::node_hash;
-use super::schema::{
-    self, Basis, CLAIMS, COMMITS, Claim, CommitRow, EVENTS, Entry, EventRow, KIN, KinRow, MANIFESTS, MARKS,
-    NAME_INDEX, NameKey, OVERRIDES, OverrideRow, Role, SIGHTINGS, Verb,
-};
-use super::{Blobs, Counts, Head, Record, Table, Txn, read_names};
+use crate::Result;
 use crate::model::{CommitId, Direction, Kind, NodeId};
-use crate::{Error, Result};
-
-/// Stands for some records in any order, so that two tables can be compared without holding either.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Fingerprint(u128);
-
-impl Fingerprint {
-    pub fn add<R: Record>(&mut self, record: &R) {
-        let mut bytes = Vec::with_capacity(R::WIDTH);
-        record.write(&mut bytes);
-        self.0 = self.0.wrapping_add(XxHash3_128::oneshot(&bytes));
-    }
-
-    pub fn of<R: Record>(table: &mut Table<R>) -> Result<Self> {
-        Self::of_some(table, Some)
-    }
-
-    /// Of what `keep` makes of each record of a table.
-    pub fn of_some<R: Record, S: Record>(
-        table: &mut Table<R>,
-        mut keep: impl FnMut(R) -> Option<S>,
-    ) -> Result<Self> {
-        let mut print = Self::default();
-        table
-            .all()
-            .try_for_each(|record| record.map(|record| keep(record).iter().for_each(|it| print.add(it))))?;
-        Ok(print)
-    }
-}
-
-pub(crate) fn ensure(holds: bool, fault: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::damaged(fault)) }
-}
+use crate::storage::access::{Blobs, node_hash, read_names};
+use crate::storage::file::Txn;
+use crate::storage::schema::{
+    self, Basis, CLAIMS, COMMITS, Claim, CommitRow, Counts, EVENTS, Entry, EventRow, Head, MANIFESTS, MARKS,
+    NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, RELATIONS, Relation, Role, Verb,
+};
+use crate::storage::tables::ensure;
+use crate::storage::tables::{Fingerprint, Record};
 
 /// Gives how many records and blobs there are.
-pub(crate) fn audit(txn: &Txn, head: &Head) -> Result<u64> {
+pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
     let (records, counts) = (schema::read_all(txn)?, Counts::after(&head.commit));
     commits(txn, head)?;
     names(txn, counts)?;
     claims(txn, head, counts)?;
-    kin(txn, counts)?;
+    relations(txn, counts)?;
     let mut uses = BTreeMap::new();
     let mut hold = |blob| *uses.entry(blob).or_default() += 1;
     MARKS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.blob)))?;
-    SIGHTINGS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.facet)))?;
+    OBSERVATIONS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.facet)))?;
     MANIFESTS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.plan)))?;
     OVERRIDES.open(txn).all().try_for_each(|row| row.map(|row| hold(row.note)))?;
     for row in EVENTS.open(txn).all() {
-        let EventRow { outline, detail, run_detail, .. } = row?;
-        [outline, detail, run_detail].into_iter().for_each(&mut hold);
+        let EventRow { edges, detail, run_detail, .. } = row?;
+        [edges, detail, run_detail].into_iter().for_each(&mut hold);
     }
     Ok(records + Blobs::new(txn, head.last_blob).audit(uses)?)
 }
@@ -94,7 +62,7 @@ fn claims(txn: &Txn, head: &Head, counts: Counts) -> Result<()> {
     for claim in CLAIMS.open(txn).all() {
         let claim = claim?;
         ensure(
-            [claim.owner, claim.source, claim.target].iter().all(|&id| counts.contains(id)),
+            [claim.claimant, claim.source, claim.target].iter().all(|&id| counts.contains(id)),
             "an edge has an unknown end",
         )?;
         let apart = last.is_none_or(|last| {
@@ -107,7 +75,7 @@ fn claims(txn: &Txn, head: &Head, counts: Counts) -> Result<()> {
                 .for_each(|way| lists[way as usize].add(&claim.entry(way, CommitId(0))));
         }
         if matches!(claim.basis, Basis::Linked | Basis::Hidden) {
-            by_hand.add(&Claim { owner: NodeId(0), ..claim });
+            by_hand.add(&Claim { claimant: NodeId(0), ..claim });
         }
         last = Some(claim);
     }
@@ -134,16 +102,16 @@ fn claims(txn: &Txn, head: &Head, counts: Counts) -> Result<()> {
         };
         // A compaction that was cut short has forgotten more of one direction than of the other.
         let was = Fingerprint::of_some(&mut past.open(txn), |it| {
-            (!it.is_forgotten(head)).then(|| turned(it.entry()).removed_in(it.removed.0))
+            (!head.has_forgotten(&it)).then(|| turned(it.entry()).removed_in(it.removed.0))
         })?;
         mirrors.push((Fingerprint::of_some(&mut entries.open(txn), |it| Some(turned(it)))?, was));
     }
     ensure(mirrors[0] == mirrors[1], "the two directions do not mirror each other")
 }
 
-fn kin(txn: &Txn, counts: Counts) -> Result<()> {
+fn relations(txn: &Txn, counts: Counts) -> Result<()> {
     let (mut rows, mut turned) = (Fingerprint::default(), Fingerprint::default());
-    for row in KIN.open(txn).all() {
+    for row in RELATIONS.open(txn).all() {
         let row = row?;
         ensure(counts.contains(row.node), "an alias is of an unknown node")?;
         let role = match row.role {
@@ -152,8 +120,8 @@ fn kin(txn: &Txn, counts: Counts) -> Result<()> {
             Role::Nested => Role::Nested,
         };
         if row.removed == CommitId(u64::MAX) {
-            rows.add(&KinRow { added: CommitId(0), ..row });
-            turned.add(&KinRow { node: row.other, role, other: row.node, added: CommitId(0), ..row });
+            rows.add(&Relation { added: CommitId(0), ..row });
+            turned.add(&Relation { node: row.other, role, other: row.node, added: CommitId(0), ..row });
         }
     }
     ensure(rows == turned, "an alias and its node do not name each other")

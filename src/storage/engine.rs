@@ -11,9 +11,10 @@ use redb::{
     StorageBackend, TransactionError,
 };
 
-use super::file::{Access, StoreFile, check_length, folder_of, sync_folder_of};
-use super::txn::{RECORDS, guard};
-use super::{Head, Options, Txn, schema};
+use crate::storage::file::{
+    Access, Options, RECORDS, StoreFile, Txn, check_length, folder_of, guard, sync_folder_of,
+};
+use crate::storage::schema::Head;
 use crate::{Error, ErrorKind, Result};
 
 enum Handle {
@@ -146,7 +147,7 @@ impl Engine {
         let writing = self.write()?;
         // Another process may have had the lock first.
         if blank()? {
-            schema::create(writing.txn())?;
+            Head::create(writing.txn())?;
             writing.commit()?;
         }
         Ok(())
@@ -253,4 +254,15 @@ impl Drop for WriteTxn {
         // If the rollback fails, nothing was committed either, and redb refuses the next call.
         guard(|| self.txn.finish().map_or(Ok(()), |txn| Ok(txn.abort()?))).ok();
     }
+}
+
+#[test]
+fn the_stored_sample_of_this_format_uses_every_table() -> Result<()> {
+    use crate::storage::schema;
+
+    let copy = tempfile::NamedTempFile::new().unwrap();
+    std::fs::copy(format!("tests/formats/{}.lineagedb", schema::FORMAT), &copy).unwrap();
+    let engine = Engine::open(copy.path(), &Options::new())?;
+    assert_eq!(schema::unused(&engine.read()?), [""; 0]);
+    Ok(())
 }

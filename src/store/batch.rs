@@ -4,10 +4,12 @@ use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::model::NodeRef;
+use super::handle::Store;
+use crate::model::{Commit, Edge, Event, Interval, Kind, Manifest, NodeRef, Override, Time};
+use crate::query::Snapshot;
 use crate::storage::Graph;
 use crate::write::{EdgeList, Writer};
-use crate::{Commit, Edge, Error, Event, Interval, Kind, Manifest, Override, Result, Snapshot, Store, Time};
+use crate::{Error, Result};
 
 /// Facts that are committed together or not at all. Dropping a batch discards it.
 ///
@@ -189,5 +191,17 @@ pub(crate) fn validate_source(name: &str) -> Result<(), Error> {
 impl fmt::Debug for Batch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Batch").finish_non_exhaustive()
+    }
+}
+
+impl Store {
+    /// Starts a batch. One is open at a time, across all threads and processes, so this waits.
+    ///
+    /// # Errors
+    ///
+    /// [`Busy`](crate::ErrorKind::Busy) after [`Options::busy_timeout`], or
+    /// [`ReadOnly`](crate::ErrorKind::ReadOnly).
+    pub fn write(&self) -> Result<Batch> {
+        Batch::begin(self.clone())
     }
 }

@@ -5,33 +5,13 @@
 
 use std::time::Instant;
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Receiver;
 use parking_lot::Mutex;
 
-use crate::{Commit, Error, Event, Result, Store};
-
-/// Says that some events are durable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Receipt {
-    /// The commit that has them, and perhaps other threads' events too.
-    pub commit: Commit,
-    /// How many changed nothing, because they are dated before a [horizon](crate::Retention).
-    pub expired: u64,
-}
-
-#[derive(Default)]
-pub(super) struct Group {
-    waiting: Vec<(Vec<Event>, Sender<Word>)>,
-    has_leader: bool,
-    /// How many threads were recording when the last commit ended, and until when to wait for as many.
-    expected: Option<(usize, Instant)>,
-}
-
-enum Word {
-    Lead,
-    Done(Result<Receipt>),
-}
+use super::handle::Store;
+use super::queue::{Group, Receipt, Word};
+use crate::model::Event;
+use crate::{Error, Result};
 
 /// Passes the lead on, even if the leader panics.
 struct Lead<'a>(&'a Mutex<Group>);

@@ -1,99 +1,15 @@
-//! The handle that an embedder holds.
+//! The handle that an embedder holds, and its batches.
 
 mod batch;
 #[cfg(test)]
 mod faults;
 mod group;
+mod handle;
+mod queue;
 mod safety;
-
-use std::fmt;
-use std::path::Path;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
 
 pub use batch::Batch;
 pub(crate) use batch::validate_source;
-use group::Group;
-pub use group::Receipt;
+pub use handle::Store;
+pub use queue::Receipt;
 pub use safety::Verified;
-
-use crate::storage::{Cache, Engine};
-use crate::{Options, Result, Snapshot};
-
-/// An open store. It is `Send + Sync`, and clones share the file and its cache.
-#[derive(Clone)]
-pub struct Store {
-    engine: Arc<Engine>,
-    cache: Arc<Cache>,
-    group: Arc<Mutex<Group>>,
-}
-
-impl Store {
-    /// Opens the store at `path`, creating it if it is missing. Other processes may have it open.
-    /// Opening to write waits for any batch that another handle has open, for up to
-    /// [`Options::busy_timeout`]. A read-only handle opens at once.
-    ///
-    /// # Errors
-    ///
-    /// If the file cannot be opened, is not a store, or has a newer format.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with(path, &Options::new())
-    }
-
-    /// As [`open`](Self::open), with options.
-    pub fn open_with(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
-        Ok(Self::new(Engine::open(path.as_ref(), options)?, options))
-    }
-
-    /// An empty store that lives in memory and behaves like one on disk, for tests.
-    pub fn in_memory() -> Result<Self> {
-        let options = Options::new();
-        Ok(Self::new(Engine::in_memory(&options)?, &options))
-    }
-
-    /// A store on a disk that a test controls.
-    #[cfg(test)]
-    fn on(backend: impl redb::StorageBackend, options: &Options) -> Result<Self> {
-        Ok(Self::new(Engine::writable(backend, options)?, options))
-    }
-
-    fn new(engine: Engine, options: &Options) -> Self {
-        Self {
-            engine: Arc::new(engine),
-            cache: Arc::new(Cache::new(options.block_budget())),
-            group: Arc::default(),
-        }
-    }
-
-    /// The store as it stands, with every commit that has returned, in any process. It does not
-    /// wait for a writer.
-    pub fn snapshot(&self) -> Result<Snapshot> {
-        let (head, graph) = self.cache.read(&self.engine)?;
-        Ok(Snapshot::new(head, graph, self.engine.clone()))
-    }
-
-    /// Starts a batch. One is open at a time, across all threads and processes, so this waits.
-    ///
-    /// # Errors
-    ///
-    /// [`Busy`](crate::ErrorKind::Busy) after [`Options::busy_timeout`], or
-    /// [`ReadOnly`](crate::ErrorKind::ReadOnly).
-    pub fn write(&self) -> Result<Batch> {
-        Batch::begin(self.clone())
-    }
-
-    /// Gives the file's free space back to the file system, and says whether it could. It cannot while this
-    /// handle has a clone, or any process has a snapshot or a batch; the space is then reused as the store grows.
-    ///
-    /// Writers wait until it is done.
-    pub fn shrink(&mut self) -> Result<bool> {
-        Arc::get_mut(&mut self.engine).map_or(Ok(false), Engine::shrink)
-    }
-}
-
-impl fmt::Debug for Store {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Store").finish_non_exhaustive()
-    }
-}

@@ -2,8 +2,13 @@
 
 use std::path::Path;
 
-use crate::storage::{self, Engine, sync_folder_of};
-use crate::{Commit, Error, Options, Result, Snapshot, Store, write};
+use super::handle::Store;
+use crate::model::Commit;
+use crate::query::Snapshot;
+use crate::storage::{Engine, Options, sync_folder_of};
+use crate::storage::{audit_tables, folder_of};
+use crate::write::audit_derived;
+use crate::{Error, Result};
 
 /// What a check of a store went through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -45,8 +50,7 @@ impl Store {
         }
         // The copy gets new checksums of pages, whatever it is given.
         self.engine.check_pages()?;
-        let partial =
-            tempfile::Builder::new().prefix(".lineagedb-backup").tempfile_in(storage::folder_of(path));
+        let partial = tempfile::Builder::new().prefix(".lineagedb-backup").tempfile_in(folder_of(path));
         let partial = partial.map_err(fail)?.into_temp_path();
         let mut copy = Engine::open(&partial, &Options::new().exclusive(true))?;
         let writing = copy.write()?;
@@ -66,7 +70,7 @@ impl Store {
 impl Snapshot {
     /// All of [`Store::verify`] but the file's own pages.
     pub(crate) fn verify(&self) -> Result<Verified> {
-        let records = storage::audit(&self.graph.txn, &self.head)?;
-        write::audit(&self.graph.txn, &self.head).map(|()| Verified { commit: self.commit(), records })
+        let records = audit_tables(&self.graph.txn, &self.head)?;
+        audit_derived(&self.graph.txn, &self.head).map(|()| Verified { commit: self.commit(), records })
     }
 }

@@ -1,35 +1,35 @@
 //! Works everything out again from the stored facts, and compares it with what is stored.
 
-use super::runs::Runs;
-use super::shape::Link;
-use super::sweep::{Checkpoint, Sweep};
-use super::{Outline, make_set, marks};
-use crate::model::{Interval, NodeId, Time, TimeSet};
-use crate::storage::schema::{Action, Basis, CLAIMS, Claim, MARKS, Mark, RunRow, USES, Use};
-use crate::storage::{Blobs, Fingerprint, Head, Record, Table, Txn, ensure};
+use crate::model::{Interval, NodeId, Time, TimeSet, make_set};
+use crate::storage::schema::{
+    Action, Basis, CLAIMS, Checkpoint, Claim, EventEdges, Head, Link, MARKS, Mark, RunRow, USES, Use,
+};
+use crate::storage::{Blobs, Fingerprint, Record, Table, Txn, ensure};
+use crate::write::derive::{Runs, Sweep, marks_of_run};
 use crate::{Error, Result};
 
-pub(crate) fn audit(txn: &Txn, head: &Head) -> Result<()> {
+pub(crate) fn audit_derived(txn: &Txn, head: &Head) -> Result<()> {
     let (mut blobs, mut marks, mut claims) =
         (Blobs::new(txn, head.last_blob), MARKS.open(txn), CLAIMS.open(txn));
     runs(txn, head, &mut marks, &mut blobs)?;
     let mut from = NodeId(0);
     loop {
-        let with_marks = marks.first(Mark { owner: from, ..Mark::MIN }, |_| true)?.map(|mark| mark.owner);
+        let with_marks =
+            marks.first(Mark { claimant: from, ..Mark::MIN }, |_| true)?.map(|mark| mark.claimant);
         let with_claims =
-            claims.first(Claim { owner: from, ..Claim::MIN }, |_| true)?.map(|claim| claim.owner);
-        let Some(owner) = with_marks.into_iter().chain(with_claims).min() else { return Ok(()) };
-        let (base, implied) = sweep(owner, &mut marks, &mut blobs)?;
-        let stored = claims.scan(Claim { owner, ..Claim::MIN }, |claim| claim.owner == owner);
+            claims.first(Claim { claimant: from, ..Claim::MIN }, |_| true)?.map(|claim| claim.claimant);
+        let Some(claimant) = with_marks.into_iter().chain(with_claims).min() else { return Ok(()) };
+        let (base, implied) = sweep(claimant, &mut marks, &mut blobs)?;
+        let stored = claims.scan(Claim { claimant, ..Claim::MIN }, |claim| claim.claimant == claimant);
         let stored =
             stored.filter(|claim| claim.as_ref().map_or(true, |claim| claim.basis == Basis::Derived));
         let claim = |(Link { source, target, label, .. }, Interval { start, end })| {
-            Ok(Claim { owner, source, target, label, basis: Basis::Derived, start, end })
+            Ok(Claim { claimant, source, target, label, basis: Basis::Derived, start, end })
         };
         let known = Interval::since(base.max(head.forgotten));
         let same = within(known, stored)? == within(known, implied.into_iter().map(claim))?;
         ensure(same, "an edge is not what the stored facts imply")?;
-        from = NodeId(owner.0 + 1);
+        from = NodeId(claimant.0 + 1);
     }
 }
 
@@ -44,10 +44,14 @@ fn within(known: Interval, claims: impl Iterator<Item = Result<Claim>>) -> Resul
     Ok(edges.filter(|(_, times)| !times.is_empty()).collect())
 }
 
-/// The time from which an owner's marks are all there, and the intervals that they imply.
-fn sweep(owner: NodeId, marks: &mut Table<Mark>, blobs: &mut Blobs) -> Result<(Time, Vec<(Link, Interval)>)> {
+/// The time from which a claimant's marks are all there, and the intervals that they imply.
+fn sweep(
+    claimant: NodeId,
+    marks: &mut Table<Mark>,
+    blobs: &mut Blobs,
+) -> Result<(Time, Vec<(Link, Interval)>)> {
     let (mut base, mut sweep) = (Time::MIN, Sweep::new(Time::MIN, &Checkpoint::default()));
-    for mark in marks.scan(Mark { owner, ..Mark::MIN }, |mark| mark.owner == owner) {
+    for mark in marks.scan(Mark { claimant, ..Mark::MIN }, |mark| mark.claimant == claimant) {
         let mark = mark?;
         if mark.is_base() {
             (base, sweep) = (mark.time, Sweep::new(mark.time, &*blobs.get(mark.blob)?));
@@ -80,11 +84,11 @@ fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> R
         ensure(again == run, "a run is not what its events add up to")?;
         keys.add(&run.key());
         count += 1;
-        let outlines = events.outlines(run.number)?;
-        for &(_, outline) in &outlines {
-            let outline = blobs.get::<Outline>(outline)?;
+        let event_edges = events.event_edges(run.number)?;
+        for &(_, edges) in &event_edges {
+            let edges = blobs.get::<EventEdges>(edges)?;
             for (dataset, writes) in
-                outline.read().map(|it| (it, false)).chain(outline.written().map(|it| (it, true)))
+                edges.read().map(|it| (it, false)).chain(edges.written().map(|it| (it, true)))
             {
                 let row = Use { dataset, writes, job: run.job };
                 ensure(
@@ -95,10 +99,10 @@ fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> R
         }
         // The marks of a sealed run may have gone into a base.
         if !run.sealed {
-            let id_of = |blobs: &mut Blobs, shape: &_| {
-                blobs.id_of(shape)?.ok_or_else(|| Error::damaged("a shape is missing"))
+            let id_of = |blobs: &mut Blobs, edge_set: &_| {
+                blobs.id_of(edge_set)?.ok_or_else(|| Error::damaged("an edge set is missing"))
             };
-            let mut made = marks::of_run(&run, &outlines, blobs, id_of)?;
+            let mut made = marks_of_run(&run, &event_edges, blobs, id_of)?;
             make_set(&mut made);
             for mark in made {
                 ensure(marks.first(mark, |it| *it == mark)?.is_some(), "a run has left no mark on its job")?;

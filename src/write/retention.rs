@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::Writer;
-use super::detail::RunDetail;
-use super::runs::Runs;
+use super::writer::Writer;
 use crate::Result;
 use crate::model::{CommitId, Direction, EventType, NodeId, Time};
 use crate::storage::schema::{
-    self, COMMITS, Child, Claim, HOLDS, Hold, PastEntry, RunRow, SIGHTINGS, SUMMARIES, Sighting, SummaryRow,
-    TOUCHES,
+    self, BlobId, COMMITS, Child, Claim, HOLDS, Hold, OBSERVATIONS, Observation, PastEntry, RunDetail,
+    RunRow, SUMMARIES, SummaryRow, TOUCHES,
 };
-use crate::storage::{BlobId, Horizons, Record, Table};
+use crate::storage::{Horizons, Record, Table};
+use crate::write::derive::Runs;
 
 /// What becomes of a run that is sealed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,9 +77,9 @@ impl Writer {
                     }));
                 }
                 runs.events.remove(&event)?;
-                [event.outline, event.detail, event.run_detail]
+                [event.edges, event.detail, event.run_detail]
                     .into_iter()
-                    .for_each(|blob| self.blobs.release(blob));
+                    .for_each(|blob| self.blobs.drop_ref(blob));
             }
             fold(&mut summaries, &run, rows, pinned)?;
             self.head.commit.runs -= 1;
@@ -91,24 +90,24 @@ impl Writer {
         summaries.flush()
     }
 
-    /// See [`Timelines::rebase`](super::timeline::Timelines::rebase).
-    pub fn rebase(&mut self, owner: NodeId, time: Time, worthwhile: usize) -> Result<usize> {
-        self.timelines.rebase(owner, time, worthwhile, &mut self.blobs)
+    /// See [`Timelines::rebase`](super::derive::Timelines::rebase).
+    pub fn rebase(&mut self, claimant: NodeId, time: Time, worthwhile: usize) -> Result<usize> {
+        self.timelines.rebase(claimant, time, worthwhile, &mut self.blobs)
     }
 
-    /// The first owner that has a timeline, from `owner` on.
-    pub fn owner_from(&mut self, owner: NodeId) -> Result<Option<NodeId>> {
-        self.timelines.owner_from(owner)
+    /// The first claimant that has a timeline, from `claimant` on.
+    pub fn claimant_from(&mut self, claimant: NodeId) -> Result<Option<NodeId>> {
+        self.timelines.claimant_from(claimant)
     }
 
-    pub fn remove_sightings(&mut self, sightings: Vec<Sighting>) -> Result<()> {
-        sightings.iter().for_each(|sighting| self.blobs.release(sighting.facet));
-        let mut table = SIGHTINGS.open(self.txn());
-        table.remove_all(sightings)?;
+    pub fn remove_observations(&mut self, observations: Vec<Observation>) -> Result<()> {
+        observations.iter().for_each(|observation| self.blobs.drop_ref(observation.facet));
+        let mut table = OBSERVATIONS.open(self.txn());
+        table.remove_all(observations)?;
         table.flush()
     }
 
-    /// See [`Claims::forget`](super::claims::Claims::forget).
+    /// See [`Claims::forget`](super::derive::Claims::forget).
     pub fn forget_claims(
         &mut self,
         first: Claim,
@@ -127,7 +126,7 @@ impl Writer {
         limit: usize,
     ) -> Result<(usize, Option<PastEntry>)> {
         remove_among(schema::adjacency(direction).1.open(self.txn()), first, limit, |it| {
-            it.is_forgotten(&self.head)
+            self.head.has_forgotten(it)
         })
     }
 

@@ -2,19 +2,15 @@
 
 use foldhash::HashSet;
 
-use super::claims::Claims;
-use super::identity::Identities;
-use super::projects::Projects;
-use super::runs::{RunEvent, Runs};
-use super::shape::{Link, Scope, Shape};
-use super::timeline::Timelines;
-use super::{EdgeList, marks};
+use super::edge_list::EdgeList;
 use crate::Result;
 use crate::model::{Commit, CommitId, Interval, Kind, NodeId, NodeRef, Time};
 use crate::storage::schema::{
-    Basis, COMMITS, Claim, Family, OVERRIDES, OverrideRow, SIGHTINGS, Sighting, TOUCHES, Touch,
+    Basis, COMMITS, Claim, Counts, EdgeSet, Family, Head, Link, OBSERVATIONS, OVERRIDES, Observation,
+    OverrideRow, Scope, TOUCHES, Touch,
 };
-use crate::storage::{Blobs, Counts, Engine, Head, Horizons, Kin, NameWriter, Table, Txn, WriteTxn};
+use crate::storage::{Blobs, Engine, Horizons, NameWriter, Relations, Table, Txn, WriteTxn};
+use crate::write::derive::{Claims, Identities, Projects, RunEvent, Runs, Timelines, marks_of_instant};
 
 /// Turns facts into records. After an error it must be dropped.
 ///
@@ -34,7 +30,7 @@ pub(crate) struct Writer {
     pub(super) projects: Projects,
     pub(super) overrides: Table<OverrideRow>,
     pub(super) run_events: Vec<RunEvent>,
-    pub(super) sightings: Vec<Sighting>,
+    pub(super) observations: Vec<Observation>,
     touched: HashSet<(Family, u32)>,
     writing: WriteTxn,
 }
@@ -60,7 +56,7 @@ impl Writer {
             projects: Projects::new(txn),
             overrides: OVERRIDES.open(txn),
             run_events: Vec::new(),
-            sightings: Vec::new(),
+            observations: Vec::new(),
             touched: HashSet::default(),
             writing,
         })
@@ -71,21 +67,21 @@ impl Writer {
     }
 
     pub fn is_full(&self) -> bool {
-        self.sightings.len() + 4 * self.run_events.len() >= Self::QUEUED
+        self.observations.len() + 4 * self.run_events.len() >= Self::QUEUED
     }
 
-    pub(super) fn source(&mut self, name: &str) -> Result<NodeId> {
+    pub(super) fn origin(&mut self, name: &str) -> Result<NodeId> {
         self.names.intern(NodeRef::new(Kind::Source, "", name))
     }
 
     /// Takes each row of `edges` as an interval that `source` states.
     pub fn state(&mut self, source: &str, edges: EdgeList) -> Result<()> {
-        let (owner, ids) = (self.source(source)?, self.names.intern_all(edges.nodes.list())?);
+        let (claimant, ids) = (self.origin(source)?, self.names.intern_all(edges.nodes.list())?);
         drop(edges.nodes);
         let claims = edges.rows.into_iter().map(|row| {
             let (source, target) = (ids[row.source as usize], ids[row.target as usize]);
             let Interval { start, end } = row.interval;
-            Claim { owner, source, target, label: row.label, basis: Basis::Stated, start, end }
+            Claim { claimant, source, target, label: row.label, basis: Basis::Stated, start, end }
         });
         self.claims.state(claims.collect())
     }
@@ -93,32 +89,36 @@ impl Writer {
     /// Takes `edges` as all that `source` declares from `time` on. If they are not `whole`, they end
     /// no others, as with a run that failed.
     pub fn declare(&mut self, source: &str, time: Time, edges: &EdgeList, whole: bool) -> Result<()> {
-        let (owner, ids) = (self.source(source)?, self.names.intern_all(edges.nodes.list())?);
+        let (claimant, ids) = (self.origin(source)?, self.names.intern_all(edges.nodes.list())?);
         let links = edges.rows.iter().map(|row| {
             let (source, target) = (ids[row.source as usize], ids[row.target as usize]);
             Link { source, target, label: row.label, scope: Scope::Declared }
         });
         self.assert_at(
-            owner,
+            claimant,
             time,
-            &Shape::new(links.collect(), whole.then_some(Scope::Declared).into_iter().collect(), Vec::new()),
+            &EdgeSet::new(
+                links.collect(),
+                whole.then_some(Scope::Declared).into_iter().collect(),
+                Vec::new(),
+            ),
         )
     }
 
-    /// Claims and settles `shape` in one instant.
-    pub(super) fn assert_at(&mut self, owner: NodeId, time: Time, shape: &Shape) -> Result<()> {
-        if self.timelines.base_after(owner, time)?.is_some() {
+    /// Claims and settles `edge_set` in one instant.
+    pub(super) fn assert_at(&mut self, claimant: NodeId, time: Time, edge_set: &EdgeSet) -> Result<()> {
+        if self.timelines.base_after(claimant, time)?.is_some() {
             self.expired += 1;
             return Ok(());
         }
-        let marks = marks::of_instant(owner, time, self.blobs.intern(shape)?);
+        let marks = marks_of_instant(claimant, time, self.blobs.intern(edge_set)?);
         marks.into_iter().try_for_each(|mark| self.timelines.add(mark, &mut self.blobs))
     }
 
     /// Works off the queues, so that the transaction shows all that it was given.
     pub fn flush(&mut self) -> Result<Head> {
         let Self { head, names, blobs, timelines, claims, identities, touched, writing, .. } = self;
-        head.commit.kin_version += u32::from(identities.flush(names)?);
+        head.commit.relations_version += u32::from(identities.flush(names)?);
         Runs::new(writing.txn()).apply(std::mem::take(&mut self.run_events), head, blobs, timelines)?;
         self.projects.flush(blobs, timelines)?;
         self.overrides.flush()?;
@@ -130,7 +130,7 @@ impl Writer {
             changed.extend(Some((direction, node)).filter(|it| changed.last() != Some(it)));
         })?;
         for (direction, node) in changed {
-            let lists = if head.commit.kin_version == 0 {
+            let lists = if head.commit.relations_version == 0 {
                 node.into_iter().collect()
             } else {
                 identities.sharing(node)?
@@ -138,9 +138,9 @@ impl Writer {
             touched.extend(lists.iter().map(|id| (direction.into(), id.block())));
         }
 
-        let mut table = SIGHTINGS.open(writing.txn());
-        table.extend_unless(std::mem::take(&mut self.sightings), Sighting::repeats, |it| {
-            blobs.hold(it.facet)
+        let mut table = OBSERVATIONS.open(writing.txn());
+        table.extend_unless(std::mem::take(&mut self.observations), Observation::repeats, |it| {
+            blobs.add_ref(it.facet)
         })?;
         table.flush()?;
         names.flush(|family, block| _ = touched.insert((family, block)))?;

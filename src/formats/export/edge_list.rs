@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::exporter::Exporter;
+use super::sheet::Layout;
 use super::sheet::Type::Text;
 use super::sheet::row;
-use super::{Exporter, Layout};
 use crate::Result;
-use crate::formats::edge_csv::HEADINGS;
+use crate::formats::edge_list::HEADINGS;
 use crate::model::{Interval, Label, NodeId, NodeRef, TimeSet};
-use crate::query::{Ledger, Posting};
+use crate::query::{ClaimHistory, ClaimVersion};
 
 impl Exporter<'_> {
     pub(super) fn edge_list(&mut self) -> Result<()> {
@@ -40,13 +41,13 @@ impl Exporter<'_> {
         &self,
         mut visit: impl FnMut(NodeRef<'_>, NodeRef<'_>, Label, Interval) -> Result<()>,
     ) -> Result<()> {
-        let mut ledger = Ledger::new(self.snapshot.graph.pin());
+        let mut history = ClaimHistory::new(self.snapshot.graph.pin());
         self.each_node(|pinned, source: NodeId| {
-            let mut postings = ledger.of(source)?;
-            postings.retain(|it| it.removed == Posting::STANDS);
-            for postings in postings.chunk_by(|a, b| a.target == b.target) {
-                let (source, target) = (pinned.name(source)?, pinned.name(postings[0].target)?);
-                for (label, times) in one_label_at_a_time(postings) {
+            let mut versions = history.of(source)?;
+            versions.retain(|it| it.removed == ClaimVersion::STANDS);
+            for versions in versions.chunk_by(|a, b| a.target == b.target) {
+                let (source, target) = (pinned.name(source)?, pinned.name(versions[0].target)?);
+                for (label, times) in one_label_at_a_time(versions) {
                     times.intervals().iter().try_for_each(|&held| visit(source, target, label, held))?;
                 }
             }
@@ -62,10 +63,10 @@ fn reads_back(node: NodeRef<'_>) -> bool {
 }
 
 /// An edge list has one label for a start. Where several hold together, the edge is indirect or masked if all are.
-fn one_label_at_a_time(postings: &[Posting]) -> BTreeMap<Label, TimeSet> {
+fn one_label_at_a_time(versions: &[ClaimVersion]) -> BTreeMap<Label, TimeSet> {
     let (mut claimed, mut merged) = <(BTreeMap<_, TimeSet>, BTreeMap<_, TimeSet>)>::default();
-    postings.iter().for_each(|it| claimed.entry(it.label).or_default().add(it.interval));
-    let turns: BTreeSet<_> = postings.iter().flat_map(|it| [it.interval.start, it.interval.end]).collect();
+    versions.iter().for_each(|it| claimed.entry(it.label).or_default().add(it.interval));
+    let turns: BTreeSet<_> = versions.iter().flat_map(|it| [it.interval.start, it.interval.end]).collect();
     for (&start, &end) in turns.iter().zip(turns.iter().skip(1)) {
         let labels = claimed
             .iter()

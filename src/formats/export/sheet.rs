@@ -4,8 +4,20 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
 
-use super::Layout;
 use crate::{Error, Result, Time};
+
+/// The files of an [`export`](crate::formats::export).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// Nodes, edges and runs as CSV, and an edge list that loads into another store.
+    Csv,
+    /// The same, with the tables as Parquet.
+    #[cfg(feature = "parquet")]
+    Parquet,
+    /// Nodes and edges for Neo4j's bulk importer, and the Cypher for a question about some time.
+    Neo4j,
+}
 
 pub(super) type Column = (&'static str, Type);
 
@@ -68,7 +80,7 @@ enum Sink {
     Parquet(Box<super::parquet::Writer>),
 }
 
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 fn writing<T>(name: &str, action: impl FnOnce() -> Outcome<T>) -> Result<T> {
     action().map_err(|cause| Error::io(format!("write {name}"), cause))

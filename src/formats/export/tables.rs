@@ -1,13 +1,14 @@
 //! The tables of nodes, edges and runs.
 
+use super::exporter::{Exporter, stable_id};
+use super::sheet::Layout;
 use super::sheet::Type::{Number, Text, Time};
 use super::sheet::row;
-use super::{Exporter, Layout, stable_id};
 use crate::Result;
 use crate::model::{CommitId, Kind};
-use crate::query::{Ledger, Posting, RunReader};
+use crate::query::{ClaimHistory, ClaimVersion, RunReader};
 use crate::storage::schema::{COMMITS, CommitRow, RUNS};
-use crate::storage::{Kin, Record};
+use crate::storage::{Record, Relations};
 
 impl Exporter<'_> {
     pub(super) fn tables(&mut self, layout: Layout) -> Result<()> {
@@ -50,7 +51,7 @@ impl Exporter<'_> {
         ];
         let (mut edges, graph, head) =
             (self.sheet("edges", layout, columns)?, &self.snapshot.graph, &self.snapshot.head);
-        let (mut ledger, mut commits) = (Ledger::new(graph.pin()), COMMITS.open(&graph.txn));
+        let (mut history, mut commits) = (ClaimHistory::new(graph.pin()), COMMITS.open(&graph.txn));
         let mut time_of = |id: CommitId| {
             let id = id.max(head.first_commit);
             let row = commits.first(CommitRow { id, ..CommitRow::MIN }, |row| row.id == id);
@@ -59,14 +60,15 @@ impl Exporter<'_> {
         };
         self.each_node(|pinned, id| {
             let source = stable_id(pinned.name(id)?);
-            for Posting { target, label, interval, owner, added, removed } in ledger.of(id)? {
-                let (target, owner) = (stable_id(pinned.name(target)?), pinned.name(owner)?.to_string());
+            for ClaimVersion { target, label, interval, claimant, added, removed } in history.of(id)? {
+                let (target, claimant) =
+                    (stable_id(pinned.name(target)?), pinned.name(claimant)?.to_string());
                 row!(
                     edges,
                     source,
                     target,
                     label.to_string(),
-                    owner,
+                    claimant,
                     interval.start(),
                     interval.end(),
                     time_of(added)?,

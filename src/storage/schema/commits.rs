@@ -1,7 +1,7 @@
 //! Records about commits.
 
 use crate::model::{Commit, CommitId, Direction, Time};
-use crate::storage::record::{byte_enum, field, record};
+use crate::storage::tables::{byte_enum, record};
 
 record! {
     /// A commit, with how many runs and nodes of each kind there were after it.
@@ -15,8 +15,8 @@ record! {
         jobs: u32,
         columns: u32,
         sources: u32,
-        /// How often [`KIN`](super::KIN) has changed. Decoded lists depend on it, and 0 spares them the lookups.
-        kin_version: u32,
+        /// How often [`RELATIONS`](super::RELATIONS) has changed. Decoded lists depend on it, and 0 spares them the lookups.
+        relations_version: u32,
     }
 }
 
@@ -33,7 +33,7 @@ byte_enum! {
         Upstream,
         Names,
         NameIndex,
-        Kin,
+        Relations,
     }
 }
 

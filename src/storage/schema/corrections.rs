@@ -1,8 +1,13 @@
 //! Records of what corrects events: dbt manifests, and overrides by hand.
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_128;
+
+use super::blob::{Blob, BlobId};
 use crate::model::{CommitId, NodeId, Time};
-use crate::storage::BlobId;
-use crate::storage::record::{byte_enum, field, record};
+use crate::storage::tables::{byte_enum, record};
 
 record! {
     /// A dbt manifest, with what it says of each node.
@@ -70,4 +75,32 @@ impl OverrideRow {
     pub fn stands(&self) -> bool {
         self.revoked == CommitId(0)
     }
+}
+
+/// Why an override was made.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Reason(pub String);
+
+impl Blob for Reason {
+    const KIND: u8 = 8;
+}
+
+/// A `unique_id` in 16 bytes.
+pub(crate) fn dbt_key(unique_id: &str) -> u128 {
+    XxHash3_128::oneshot(unique_id.as_bytes())
+}
+
+/// What a manifest says of each of its nodes, by key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Plan(pub BTreeMap<u128, Planned>);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Planned {
+    /// The node's names, and those of its parents.
+    pub own: Vec<NodeId>,
+    pub parents: Vec<NodeId>,
+}
+
+impl Blob for Plan {
+    const KIND: u8 = 7;
 }

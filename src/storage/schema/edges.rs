@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
+use super::blob::BlobId;
 use crate::model::{CommitId, Direction, Interval, Label, NodeId, Time};
-use crate::storage::record::{byte_enum, field, record};
-use crate::storage::{BlobId, Head};
+use crate::storage::tables::{byte_enum, record};
 
 byte_enum! {
-    /// Why an owner claims an interval.
+    /// Why a claimant claims an interval.
     Basis {
-        /// Its runs and snapshots imply it. Such intervals of one edge never overlap or touch.
+        /// Its runs and declarations imply it. Such intervals of one edge never overlap or touch.
         Derived,
         /// It stated the interval. These are the facts themselves, so they are kept unmerged.
         Stated,
@@ -21,9 +21,9 @@ byte_enum! {
 }
 
 record! {
-    /// An owner's word that an edge holds for an interval.
+    /// A claimant's word that an edge holds for an interval.
     Claim {
-        owner: NodeId,
+        claimant: NodeId,
         source: NodeId,
         target: NodeId,
         label: Label,
@@ -50,8 +50,8 @@ impl Claim {
 
     pub fn entry(&self, direction: Direction, added: CommitId) -> Entry {
         let (node, peer) = direction.orient(self.source, self.target);
-        let Self { owner, label, basis, start, end, .. } = *self;
-        Entry { node, end: Reverse(end), peer, owner, label, basis, start, added }
+        let Self { claimant, label, basis, start, end, .. } = *self;
+        Entry { node, end: Reverse(end), peer, claimant, label, basis, start, added }
     }
 }
 
@@ -62,7 +62,7 @@ record! {
         node: NodeId,
         end: Reverse<Time>,
         peer: NodeId,
-        owner: NodeId,
+        claimant: NodeId,
         label: Label,
         basis: Basis,
         start: Time,
@@ -76,8 +76,8 @@ impl Entry {
     }
 
     pub fn removed_in(&self, commit: CommitId) -> PastEntry {
-        let Self { node, end, peer, owner, label, basis, start, added } = *self;
-        PastEntry { node, removed: Reverse(commit), end, peer, owner, label, basis, start, added }
+        let Self { node, end, peer, claimant, label, basis, start, added } = *self;
+        PastEntry { node, removed: Reverse(commit), end, peer, claimant, label, basis, start, added }
     }
 }
 
@@ -88,7 +88,7 @@ record! {
         removed: Reverse<CommitId>,
         end: Reverse<Time>,
         peer: NodeId,
-        owner: NodeId,
+        claimant: NodeId,
         label: Label,
         basis: Basis,
         start: Time,
@@ -97,14 +97,9 @@ record! {
 }
 
 impl PastEntry {
-    /// Whether no question that is still allowed can see it.
-    pub fn is_forgotten(&self, head: &Head) -> bool {
-        self.end.0 <= head.forgotten || self.removed.0 <= head.first_commit
-    }
-
     pub fn entry(&self) -> Entry {
-        let Self { node, end, peer, owner, label, basis, start, added, .. } = *self;
-        Entry { node, end, peer, owner, label, basis, start, added }
+        let Self { node, end, peer, claimant, label, basis, start, added, .. } = *self;
+        Entry { node, end, peer, claimant, label, basis, start, added }
     }
 }
 
@@ -118,13 +113,13 @@ byte_enum! {
 }
 
 record! {
-    /// A step in an owner's timeline, from which its derived claims follow.
+    /// A step in a claimant's timeline, from which its derived claims follow.
     Mark {
-        owner: NodeId,
+        claimant: NodeId,
         time: Time,
         action: Action,
         bound: Time,
-        /// A shape, or the edges held at a checkpoint.
+        /// An edge set, or the edges held at a checkpoint.
         blob: BlobId,
         /// The run that made it, which keeps the like marks of two runs apart; else 0 or [`Mark::BASE`].
         run: u64,

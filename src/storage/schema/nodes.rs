@@ -1,8 +1,8 @@
 //! Records about nodes: their names, their facets, and the ties between them.
 
+use super::blob::BlobId;
 use crate::model::{CommitId, NodeId, Time};
-use crate::storage::BlobId;
-use crate::storage::record::{byte_enum, field, record};
+use crate::storage::tables::{byte_enum, record};
 
 record! {
     /// Finds a node by the hash of its name.
@@ -14,7 +14,7 @@ record! {
 
 record! {
     /// An event's mention of a job or a dataset with one facet, or with none.
-    Sighting {
+    Observation {
         node: NodeId,
         /// The hash of the facet's name, or one of the constants.
         name: u64,
@@ -24,7 +24,7 @@ record! {
     }
 }
 
-impl Sighting {
+impl Observation {
     /// A mention with no facet.
     pub const BARE: u64 = 0;
     /// A mention that dropped the dataset, or renamed it away.
@@ -37,7 +37,7 @@ impl Sighting {
 }
 
 byte_enum! {
-    /// What the `other` of a [`KinRow`] is to its node.
+    /// What the `other` of a [`Relation`] is to its node.
     Role {
         ListedAs,
         Alias,
@@ -48,7 +48,7 @@ byte_enum! {
 
 record! {
     /// A tie between two ids, from the commit that `added` it until the one that `removed` it.
-    KinRow {
+    Relation {
         node: NodeId,
         role: Role,
         other: NodeId,

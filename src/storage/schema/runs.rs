@@ -1,8 +1,8 @@
 //! Records about runs, and about what compaction leaves of them.
 
+use super::blob::BlobId;
 use crate::model::{EventType, NodeId, Time};
-use crate::storage::BlobId;
-use crate::storage::record::record;
+use crate::storage::tables::record;
 
 record! {
     /// A run, as its events so far add up.
@@ -51,11 +51,11 @@ record! {
 }
 
 record! {
-    /// One event of a run. Those with the same outline lie together, so that a run's edges can be
+    /// One event of a run. Those with the same edges lie together, so that a run's edges can be
     /// worked out without reading its heartbeats.
     EventRow {
         run: u64,
-        outline: BlobId,
+        edges: BlobId,
         time: Time,
         event_type: EventType,
         detail: BlobId,

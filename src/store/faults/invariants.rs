@@ -3,7 +3,7 @@
 use super::work::{day, ingested};
 use crate::model::{CommitId, NodeId};
 use crate::storage::schema::*;
-use crate::storage::{BlobId, Record, Table, Txn};
+use crate::storage::{Record, Table, Txn};
 use crate::{Direction, ErrorKind};
 
 /// Breaks a sound store, and expects `verify` to say `fault`.
@@ -78,8 +78,10 @@ fn wrong_counts_of_uses() {
     finds("miscounted", |txn| alter(BLOB_USES.open(txn), |it| [BlobUses { count: it.count + 1, ..it }]));
     finds("miscounted", |txn| lose(BLOB_USES.open(txn)));
     finds("index of facets", |txn| lose(BLOB_IDS.open(txn)));
-    finds("miscounted", |txn| _ = swap(SIGHTINGS.open(txn), |it| it.facet != BlobId(0), |_| []));
-    finds("missing", |txn| alter(SIGHTINGS.open(txn), |it| [it, Sighting { facet: BlobId(9999), ..it }]));
+    finds("miscounted", |txn| _ = swap(OBSERVATIONS.open(txn), |it| it.facet != BlobId(0), |_| []));
+    finds("missing", |txn| {
+        alter(OBSERVATIONS.open(txn), |it| [it, Observation { facet: BlobId(9999), ..it }])
+    });
 }
 
 #[test]
@@ -100,6 +102,7 @@ fn wrong_names_and_commits() {
     finds("index of names", |txn| lose(NAME_INDEX.open(txn)));
     finds("commit is missing", |txn| _ = swap(COMMITS.open(txn), |it| it.id.0 == 2, |_| []));
     finds("not the last commit", |txn| _ = swap(COMMITS.open(txn), |it| it.id.0 == 4, |_| []));
-    let alias = KinRow { role: Role::Alias, other: NodeId(1), removed: CommitId(u64::MAX), ..KinRow::MIN };
-    finds("name each other", |txn| add(KIN.open(txn), alias));
+    let alias =
+        Relation { role: Role::Alias, other: NodeId(1), removed: CommitId(u64::MAX), ..Relation::MIN };
+    finds("name each other", |txn| add(RELATIONS.open(txn), alias));
 }

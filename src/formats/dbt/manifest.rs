@@ -1,0 +1,263 @@
+//! dbt manifests, schemas v1 to v12.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::Read;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value, json};
+
+use crate::facets::Profile;
+use crate::formats::entries::Entries;
+use crate::model::{Facet, Manifest, Node, Resource};
+use crate::{Error, Result};
+
+/// The largest manifest, in bytes. It is held in memory whole.
+const MAX_MANIFEST: u64 = 1 << 30;
+
+/// Enough of any dbt artifact, or of an event, to say what it is.
+#[derive(Deserialize)]
+#[serde(expecting = "a dbt manifest, which is an object")]
+struct Artifact {
+    metadata: Option<Metadata>,
+    #[serde(rename = "eventTime")]
+    event_time: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+struct Metadata {
+    dbt_schema_version: Option<String>,
+    generated_at: Option<String>,
+    project_name: Option<String>,
+    project_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Body {
+    nodes: BTreeMap<String, RawNode>,
+    sources: Option<BTreeMap<String, RawNode>>,
+    exposures: Option<BTreeMap<String, RawNode>>,
+    groups: Option<BTreeMap<String, Value>>,
+    parent_map: Option<HashMap<String, Vec<String>>>,
+}
+
+/// What only describes a node is left loose, as its form varies between versions.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RawNode {
+    resource_type: String,
+    name: String,
+    package_name: Option<String>,
+    database: Option<String>,
+    schema: Option<String>,
+    alias: Option<String>,
+    identifier: Option<String>,
+    depends_on: Value,
+    config: Value,
+    tags: Value,
+    meta: Value,
+    source_meta: Value,
+    owner: Value,
+    group: Value,
+    description: Value,
+    r#type: Value,
+    columns: Option<Entries<IgnoredAny, Value>>,
+}
+
+/// Reads a dbt `manifest.json`. A manifest does not say where its tables live, so `namespace` must
+/// be the one that the project's OpenLineage events use, such as `postgres://host:5432`.
+///
+/// # Errors
+///
+/// If it is not a manifest. The message says what it is instead, where that is known.
+pub fn parse_manifest(json: impl AsRef<[u8]>, namespace: &str) -> Result<Manifest> {
+    let json = json.as_ref();
+    let metadata = identify(json)?;
+    let body: Body = parse(json)?;
+    serde_json::from_slice::<IgnoredAny>(json).map_err(|error| {
+        Error::invalid(format!(
+            "there is more after the manifest ({error}); give each manifest a file of its own"
+        ))
+    })?;
+    if namespace.is_empty() {
+        return Err(Error::invalid("the namespace is empty; give the one that the project's events use"));
+    }
+    let nodes = body.nodes.iter().chain(body.sources.iter().chain(&body.exposures).flatten());
+    let nodes: Vec<_> = nodes.filter(|(_, node)| node.config["enabled"] != false).collect();
+    let positions: HashMap<_, _> = nodes.iter().enumerate().map(|(at, (id, _))| (id.as_str(), at)).collect();
+    let names: Vec<_> = nodes.iter().map(|(id, node)| node.dataset_name(id)).collect();
+    let taken: BTreeSet<_> = names.iter().flatten().collect();
+
+    let (mut resources, mut described) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for ((id, node), name) in nodes.iter().zip(&names) {
+        let dataset = |name: &String| {
+            let dataset = Node::dataset(namespace, name);
+            dataset.as_ref().validate().map(|()| dataset).map_err(|error| error.within(id))
+        };
+        let alias = (node.resource_type == "source").then(|| node.qualified(&node.name));
+        let alias = alias.filter(|alias| !node.name.is_empty() && !taken.contains(alias));
+        // dbt's own graph is the parent map; `depends_on` is for manifests that were written without it.
+        let parents: Vec<_> = match body.parent_map.as_ref().and_then(|map| map.get(*id)) {
+            Some(parents) => parents.iter().map(String::as_str).collect(),
+            None => items(&node.depends_on["nodes"]).filter_map(Value::as_str).collect(),
+        };
+        resources.push(Resource {
+            unique_id: (*id).clone(),
+            dataset: name.as_ref().map(dataset).transpose()?,
+            alias: alias.as_ref().map(dataset).transpose()?,
+            parents: parents.into_iter().filter_map(|parent| positions.get(parent).copied()).collect(),
+        });
+        name.iter().for_each(|name| described.entry(name).or_default().push((id.as_str(), *node)));
+    }
+    let facet = |(name, nodes): (&String, Vec<_>)| {
+        let json = describe(&nodes, body.groups.as_ref()).to_string();
+        Ok((Node::dataset(namespace, name), Facet::from_valid_json(Profile::DBT, &json)?))
+    };
+    let time = metadata.generated_at.as_deref().map(str::parse).transpose();
+    Ok(Manifest {
+        project: project_name(&metadata, nodes.iter().filter_map(|(_, node)| node.package_name.as_deref())),
+        time: time.map_err(|error: Error| error.within("metadata.generated_at"))?,
+        facets: described.into_iter().map(facet).collect::<Result<_>>()?,
+        resources,
+    })
+}
+
+pub(crate) fn read_manifest(reader: impl Read, namespace: &str, name: &str) -> Result<Manifest> {
+    let mut json = Vec::new();
+    reader
+        .take(MAX_MANIFEST + 1)
+        .read_to_end(&mut json)
+        .map_err(|cause| Error::io(format!("read {name}"), cause))?;
+    if json.len() as u64 > MAX_MANIFEST {
+        return Err(Error::invalid("the manifest is over the limit of 1 GiB; split the project"));
+    }
+    parse_manifest(json, namespace)
+}
+
+/// Parses the first JSON value.
+fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json)).map_err(|error| {
+        Error::invalid(format!("this is not a whole dbt manifest ({error}); give dbt's target/manifest.json"))
+    })
+}
+
+fn identify(json: &[u8]) -> Result<Metadata> {
+    let events = || Error::invalid("this holds OpenLineage events, not a dbt manifest; leave out --dbt");
+    if json.trim_ascii_start().starts_with(b"[") {
+        return Err(events());
+    }
+    let Artifact { metadata, event_time } = parse(json)?;
+    let metadata = metadata.unwrap_or_default();
+    match metadata.dbt_schema_version.as_deref().and_then(artifact_kind) {
+        _ if event_time.is_some() => Err(events()),
+        Some("manifest") | None => Ok(metadata),
+        Some(other) => Err(Error::invalid(not_a_manifest(other))),
+    }
+}
+
+/// `catalog`, from `https://schemas.getdbt.com/dbt/catalog/v1.json`.
+fn artifact_kind(schema_url: &str) -> Option<&str> {
+    schema_url.rsplit('/').nth(1)
+}
+
+fn not_a_manifest(kind: &str) -> String {
+    format!(
+        "this is dbt's {kind} file, which holds no lineage; load manifest.json from the same folder, with --dbt"
+    )
+}
+
+/// What to say of JSON that was given as events, if it is a dbt artifact.
+pub(crate) fn misplaced(json: &[u8]) -> Option<Error> {
+    const KEY: &[u8] = b"\"dbt_schema_version\"";
+    let after = &json[memchr::memmem::find(json, KEY)? + KEY.len()..];
+    let url = std::str::from_utf8(after.split(|&byte| byte == b'"').nth(1)?).ok()?;
+    Some(Error::invalid(match artifact_kind(url)? {
+        "manifest" => "this is a dbt manifest, not an event; load it with --dbt and --namespace".into(),
+        other => not_a_manifest(other),
+    }))
+}
+
+/// Before v10 there is only an id, which is the MD5 of the name. Finding the name among the
+/// packages keeps a project one owner when it upgrades dbt.
+fn project_name<'a>(metadata: &Metadata, packages: impl Iterator<Item = &'a str>) -> String {
+    let packages: BTreeSet<_> = packages.collect();
+    let has_id = |name: &&&str| metadata.project_id.as_ref() == Some(&format!("{:x}", md5::compute(name)));
+    let only = packages.first().filter(|_| packages.len() == 1 && metadata.project_id.is_none());
+    let found = packages.iter().find(has_id).or(only).map(|name| (*name).to_owned());
+    let named = metadata.project_name.clone().filter(|name| !name.is_empty()).or(found);
+    named.unwrap_or_else(|| {
+        metadata.project_id.as_ref().map_or_else(|| "dbt".into(), |id| format!("dbt-{id}"))
+    })
+}
+
+impl RawNode {
+    fn dataset_name(&self, unique_id: &str) -> Option<String> {
+        let table = [&self.identifier, &self.alias].into_iter().flatten().find(|name| !name.is_empty());
+        match self.resource_type.as_str() {
+            "model" | "seed" | "snapshot" | "source" => Some(self.qualified(table.unwrap_or(&self.name))),
+            "exposure" => Some(unique_id.into()),
+            _ => None,
+        }
+    }
+
+    fn qualified(&self, table: &str) -> String {
+        let parts = [self.database.as_deref(), self.schema.as_deref(), Some(table)];
+        parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
+    }
+}
+
+/// The items of a list, or the value alone.
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter()
+}
+
+fn strings<'a>(values: impl IntoIterator<Item = &'a Value>) -> BTreeSet<&'a str> {
+    values.into_iter().flat_map(items).filter_map(Value::as_str).filter(|text| !text.is_empty()).collect()
+}
+
+fn merged<'a>(objects: impl IntoIterator<Item = &'a Value>) -> Map<String, Value> {
+    objects.into_iter().filter_map(Value::as_object).flat_map(Map::clone).collect()
+}
+
+/// The `dbt` facet of a table. A seed and a source may be the same table, so there can be several
+/// nodes; the one that builds it comes first.
+fn describe(nodes: &[(&str, &RawNode)], groups: Option<&BTreeMap<String, Value>>) -> Value {
+    let ((unique_id, first), all) = (nodes[0], || nodes.iter().map(|(_, node)| *node));
+    let meta = merged(all().rev().flat_map(|node| [&node.source_meta, &node.config["meta"], &node.meta]));
+    let of_group = |node: &RawNode| {
+        let name = [&node.group, &node.config["group"]].into_iter().find(|name| name.is_string())?;
+        groups?.values().find(|group| group["name"] == *name).map(|group| &group["owner"])
+    };
+    let owners = all().map(|node| &node.owner).chain(all().filter_map(of_group)).chain(meta.get("owner"));
+    let owners = owners.flat_map(items).map(|owner| match owner {
+        Value::Object(_) if owner["name"].is_string() => &owner["name"],
+        Value::Object(_) => &owner["email"],
+        _ => owner,
+    });
+    let mut seen = BTreeSet::new();
+    let columns = all()
+        .flat_map(|node| &node.columns)
+        .flat_map(|columns| &columns.0)
+        .map(|(_, column)| column)
+        .filter(|it| seen.insert(it["name"].as_str()));
+    let column = |it: &Value| {
+        json!({
+            "name": it["name"],
+            "type": it["data_type"],
+            "description": it["description"],
+            "tags": strings([&it["tags"], &it["config"]["tags"]]),
+            "meta": merged([&it["config"]["meta"], &it["meta"]]),
+        })
+    };
+    json!({
+        "unique_id": unique_id,
+        "resource_type": first.resource_type,
+        "materialized": first.config["materialized"],
+        "exposure_type": first.r#type,
+        "description": first.description,
+        "tags": strings(all().flat_map(|node| [&node.tags, &node.config["tags"]])),
+        "owners": strings(owners),
+        "columns": columns.map(column).collect::<Vec<_>>(),
+        "meta": meta,
+    })
+}

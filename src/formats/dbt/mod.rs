@@ -1,0 +1,6 @@
+//! dbt's artifacts.
+
+mod manifest;
+
+pub use manifest::parse_manifest;
+pub(crate) use manifest::{misplaced, read_manifest};

@@ -1,0 +1,231 @@
+//! Edge lists, as people export them from databases and spreadsheets.
+
+use std::io::{BufReader, Read};
+
+use super::rows::{Next, Row, Rows};
+use crate::formats::message::{Facts, Outbox};
+use crate::model::{Interval, Kind, Label, NodeRef, Time};
+use crate::write::EdgeList;
+use crate::{Error, Result};
+
+/// What the rows of an edge list leave unsaid.
+pub(crate) struct CsvSettings<'a> {
+    pub delimiter: u8,
+    pub namespace: &'a str,
+    /// The time of a snapshot.
+    pub at: Option<Time>,
+}
+
+/// The headings that mean something.
+pub(crate) const HEADINGS: [&str; 11] = [
+    "source",
+    "source_namespace",
+    "source_kind",
+    "source_column",
+    "target",
+    "target_namespace",
+    "target_kind",
+    "target_column",
+    "valid_from",
+    "valid_to",
+    "label",
+];
+const SOURCE: usize = 0;
+const TARGET: usize = 4;
+const VALID_FROM: usize = 8;
+const VALID_TO: usize = 9;
+const LABEL: usize = 10;
+
+/// Where each of the [`HEADINGS`] stands in a file.
+struct Header {
+    positions: [Option<usize>; HEADINGS.len()],
+    width: usize,
+}
+
+pub(crate) fn read_edge_list(
+    reader: impl Read,
+    settings: &CsvSettings<'_>,
+    outbox: &Outbox<'_>,
+) -> Result<()> {
+    let mut rows = Rows::new(BufReader::with_capacity(256 << 10, reader), settings.delimiter);
+    let (mut header, mut edges, mut whole) = (None::<Header>, EdgeList::default(), true);
+    loop {
+        let outcome = match (rows.next().map_err(|cause| outbox.unreadable(cause))?, &header) {
+            (Next::End, _) => break,
+            (Next::Lost(error), _) => return Err(outbox.locate(error, rows.line)),
+            (Next::Row(Ok(row)), _) if row.cells().all(str::is_empty) => Ok(()),
+            (Next::Row(row), Some(header)) => row.and_then(|row| header.add(&row, settings, &mut edges)),
+            (Next::Row(row), None) => {
+                let parsed = row.and_then(|row| Header::parse(&row, settings));
+                let (parsed, ignored) = parsed.map_err(|error| outbox.locate(error, rows.line))?;
+                if !ignored.is_empty() {
+                    outbox.notice(format!("{}: ignored the columns {ignored:?}", outbox.name))?;
+                }
+                header = Some(parsed);
+                Ok(())
+            }
+        };
+        whole &= outcome.is_ok();
+        outcome.or_else(|error| outbox.reject(error, rows.line))?;
+        if settings.at.is_none() && edges.is_full() {
+            outbox.send(Facts::Intervals(std::mem::take(&mut edges)), rows.line)?;
+        }
+    }
+    if header.is_none() {
+        return Err(
+            outbox.locate(Error::invalid("the file is empty; it needs a header with source and target"), 1)
+        );
+    }
+    outbox.send(
+        if let Some(time) = settings.at {
+            Facts::Snapshot(time, edges, whole)
+        } else {
+            Facts::Intervals(edges)
+        },
+        rows.line,
+    )
+}
+
+/// `Valid From`, `valid-from` and `validFrom` are all `valid_from`.
+fn is_heading(cell: &str, heading: &str) -> bool {
+    let letters =
+        |text: &str| text.to_lowercase().replace(|it: char| it.is_whitespace() || "_-\"".contains(it), "");
+    letters(cell) == letters(heading)
+}
+
+impl Header {
+    /// The header, and the headings in it that mean nothing to us.
+    fn parse(row: &Row<'_>, settings: &CsvSettings<'_>) -> Result<(Self, Vec<String>)> {
+        let mut positions = [None; HEADINGS.len()];
+        for (at, cell) in row.cells().enumerate() {
+            if let Some(which) = HEADINGS.iter().position(|heading| is_heading(cell, heading))
+                && positions[which].replace(at).is_some()
+            {
+                return Err(Error::invalid(format!("the header has {} twice; remove one", HEADINGS[which])));
+            }
+        }
+        if positions[SOURCE].is_none() || positions[TARGET].is_none() {
+            return Err(Self::diagnose(row));
+        }
+        // Ignoring a misspelt time column would make every edge hold for ever.
+        let ignored =
+            row.cells().enumerate().filter(|(at, cell)| !cell.is_empty() && !positions.contains(&Some(*at)));
+        let ignored: Vec<_> = ignored.map(|(_, cell)| cell.to_owned()).collect();
+        for (cell, lower) in ignored.iter().map(|cell| (cell, cell.to_lowercase())) {
+            let absent = HEADINGS.iter().zip(positions).filter(|(it, at)| at.is_none() && it.len() > 6);
+            let nearest = absent.map(|(heading, _)| (strsim::osa_distance(&lower, heading), heading)).min();
+            let both_valid = |heading: &str| {
+                heading.starts_with("valid_")
+                    && lower.split(['_', ' ']).next() == Some("valid")
+                    && lower != "valid"
+            };
+            if let Some((_, heading)) =
+                nearest.filter(|(distance, heading)| *distance == 1 || both_valid(heading))
+            {
+                return Err(Error::invalid(format!(
+                    "the heading {cell:?} looks like {heading}; rename or remove it"
+                )));
+            }
+        }
+        if settings.at.is_some() && positions[VALID_FROM].or(positions[VALID_TO]).is_some() {
+            return Err(Error::invalid(
+                "the file has its own times, so it cannot be a snapshot; leave out --at, or valid_from and valid_to",
+            ));
+        }
+        Ok((Self { positions, width: row.len() }, ignored))
+    }
+
+    /// Why a row is not the header.
+    fn diagnose(row: &Row<'_>) -> Error {
+        let cells: Vec<_> = row.cells().filter(|cell| !cell.is_empty()).collect();
+        let splits = |delimiter: &char| {
+            let has = |heading| {
+                cells.iter().flat_map(|cell| cell.split(*delimiter)).any(|it| is_heading(it, heading))
+            };
+            has("source") && has("target")
+        };
+        let shown: String = cells.join(", ").chars().take(120).collect();
+        Error::invalid(match [';', '\t', ',', '|', ' '].into_iter().find(splits) {
+            Some(delimiter) => {
+                format!(
+                    "the header did not split, as its cells are separated by {delimiter:?}; pass --delimiter {delimiter:?}"
+                )
+            }
+            None if cells.len() == 1 => {
+                format!(
+                    "{shown:?} looks like a title, not a header with source and target; delete the lines above the header"
+                )
+            }
+            None => format!(
+                "the header needs a source and a target column, and has {shown:?}; rename them, or add a header"
+            ),
+        })
+    }
+
+    fn cell<'a>(&self, row: &Row<'a>, heading: usize) -> Option<&'a str> {
+        self.positions[heading].map(|at| row.cell(at)).filter(|cell| !cell.is_empty())
+    }
+
+    fn add(&self, row: &Row<'_>, settings: &CsvSettings<'_>, edges: &mut EdgeList) -> Result<()> {
+        let cut_short = self.positions.iter().flatten().any(|&at| at >= row.len());
+        if cut_short || row.cells().skip(self.width).any(|cell| !cell.is_empty()) {
+            let (cells, width) = (row.len(), self.width);
+            return Err(Error::invalid(format!(
+                "the row has {cells} cells and the header {width}; give every cell, and quote names that hold the separator"
+            )));
+        }
+        let interval = Interval::new(self.time(row, VALID_FROM)?, self.time(row, VALID_TO)?);
+        let interval = interval.map_err(|error| error.within(HEADINGS[VALID_TO]))?;
+        edges.push(
+            self.node(row, SOURCE, settings)?,
+            self.node(row, TARGET, settings)?,
+            self.label(row),
+            interval,
+        )
+    }
+
+    /// The end of an edge whose name, namespace, kind and column are the headings from `end` on.
+    fn node<'a>(&self, row: &Row<'a>, end: usize, settings: &CsvSettings<'a>) -> Result<NodeRef<'a>> {
+        let kind = match self.cell(row, end + 2) {
+            None => Kind::Dataset,
+            Some(text) => [Kind::Dataset, Kind::Job, Kind::Column]
+                .into_iter()
+                .find(|it| it.as_str().eq_ignore_ascii_case(text))
+                .ok_or_else(|| {
+                    Error::invalid(format!(
+                        "{}: {text:?} is not a kind; write dataset, job or column",
+                        HEADINGS[end + 2]
+                    ))
+                })?,
+        };
+        let name = self.cell(row, end).unwrap_or_default();
+        if name.contains(['\n', '\r']) {
+            let message = "the name runs over several lines; look for a quote that is never closed";
+            return Err(Error::invalid(message).within(HEADINGS[end]));
+        }
+        let node = NodeRef::new(kind, self.cell(row, end + 1).unwrap_or(settings.namespace), name);
+        match self.cell(row, end + 3) {
+            Some(_) if kind == Kind::Job => {
+                Err(Error::invalid("a job has no columns; leave the cell empty").within(HEADINGS[end + 3]))
+            }
+            Some(column) => Ok(NodeRef { kind: Kind::Column, column, ..node }),
+            None => Ok(node),
+        }
+    }
+
+    fn time(&self, row: &Row<'_>, heading: usize) -> Result<Option<Time>> {
+        let text =
+            self.cell(row, heading).filter(|text| !text.eq_ignore_ascii_case("null") && *text != "\\N");
+        text.map(str::parse).transpose().map_err(|error: Error| error.within(HEADINGS[heading]))
+    }
+
+    /// Other people's files have a `label` of their own, so words that we do not know are no fault.
+    fn label(&self, row: &Row<'_>) -> Label {
+        let words = self.cell(row, LABEL).into_iter().flat_map(|text| text.split([' ', ',']));
+        words.fold(Label::DIRECT, |label, word| match word {
+            _ if word.eq_ignore_ascii_case("indirect") => label | Label::INDIRECT,
+            _ if word.eq_ignore_ascii_case("masked") => label | Label::MASKED,
+            _ => label,
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! Rows of CSV, each with the line that an editor would show for it, and of bounded length.
+//!
+//! The `csv` crate's own reader gives neither, and takes a quote that is never closed in silence.
+
+use std::io::{self, BufRead};
+
+use csv_core::ReadRecordResult;
+
+use crate::{Error, Result};
+
+/// The longest row, in bytes.
+const MAX_ROW: usize = 1 << 20;
+
+pub(crate) struct Rows<R> {
+    input: R,
+    parser: csv_core::Reader,
+    text: Vec<u8>,
+    ends: Vec<usize>,
+    /// The line on which the latest row starts, and the line that has been reached.
+    pub line: u64,
+    reached: u64,
+    after_return: bool,
+}
+
+pub(crate) struct Row<'a> {
+    text: &'a str,
+    ends: &'a [usize],
+}
+
+/// What the input holds next.
+pub(crate) enum Next<'a> {
+    /// A row, or what is wrong with it alone.
+    Row(Result<Row<'a>>),
+    /// A fault after which no row can be found.
+    Lost(Error),
+    End,
+}
+
+impl<'a> Row<'a> {
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// A cell without the space around it. Empty if there is none.
+    pub fn cell(&self, at: usize) -> &'a str {
+        let start = at.checked_sub(1).and_then(|before| self.ends.get(before)).map_or(0, |end| *end);
+        self.ends.get(at).and_then(|end| self.text.get(start..*end)).unwrap_or_default().trim()
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &'a str> + Clone {
+        (0..self.len()).map(|at| self.cell(at))
+    }
+}
+
+impl<R: BufRead> Rows<R> {
+    pub fn new(input: R, delimiter: u8) -> Self {
+        let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
+        Self {
+            input,
+            parser,
+            text: vec![0; MAX_ROW],
+            ends: vec![0; 64],
+            line: 1,
+            reached: 1,
+            after_return: false,
+        }
+    }
+
+    /// Counts the lines that `byte` ends, taking CR LF as one.
+    fn pass(&mut self, byte: u8) {
+        self.reached += u64::from(byte == b'\r' || (byte == b'\n' && !self.after_return));
+        self.after_return = byte == b'\r';
+    }
+
+    pub fn next(&mut self) -> io::Result<Next<'_>> {
+        loop {
+            match self.input.fill_buf()?.first().copied() {
+                Some(byte @ (b'\r' | b'\n')) => self.pass(byte),
+                Some(_) => break,
+                None => return Ok(Next::End),
+            }
+            self.input.consume(1);
+        }
+        (self.line, self.after_return) = (self.reached, false);
+        let (mut length, mut cells) = (0, 0);
+        loop {
+            let buffer = self.input.fill_buf()?;
+            // A last row with no line break is given one. If that does not end it, a quote is open.
+            let (ended, bytes) = if buffer.is_empty() { (true, &b"\n"[..]) } else { (false, buffer) };
+            let (result, read, written, closed) =
+                self.parser.read_record(bytes, &mut self.text[length..], &mut self.ends[cells..]);
+            let last = bytes[..read].last().copied();
+            self.input.consume(if ended { 0 } else { read });
+            (length, cells) = (length + written, cells + closed);
+            let fault = match result {
+                ReadRecordResult::Record => {
+                    self.reached += memchr::memchr_iter(b'\n', &self.text[..length]).count() as u64;
+                    last.into_iter().for_each(|byte| self.pass(byte));
+                    let text = std::str::from_utf8(&self.text[..length]).ok();
+                    let ends = &self.ends[..cells];
+                    let text = text.filter(|text| ends.iter().all(|&end| text.is_char_boundary(end)));
+                    let not_text = || Error::invalid("the text is not UTF-8; save the file as \"CSV UTF-8\"");
+                    return Ok(Next::Row(text.map(|text| Row { text, ends }).ok_or_else(not_text)));
+                }
+                ReadRecordResult::InputEmpty if !ended => continue,
+                ReadRecordResult::OutputEndsFull if cells < MAX_ROW => {
+                    self.ends.resize(2 * cells, 0);
+                    continue;
+                }
+                ReadRecordResult::InputEmpty | ReadRecordResult::End => {
+                    "a quote in this row is never closed; close it"
+                }
+                _ => "the row is over the limit of 1 MiB; look for a quote that is never closed",
+            };
+            return Ok(Next::Lost(Error::invalid(fault)));
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Writes an export into a folder.
+
+use super::exporter::{Exported, Exporter};
+use super::sheet::Layout;
+use crate::{Error, Result, Snapshot};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// Writes all of a snapshot into a new or empty folder, a few rows at a time. The files get their names once all are whole.
+///
+/// # Errors
+///
+/// If the folder is not empty or cannot be written, or the snapshot is one [`known_at`](Snapshot::known_at)
+/// an earlier commit.
+pub fn export(snapshot: &Snapshot, folder: impl AsRef<Path>, layout: Layout) -> Result<Exported> {
+    let folder = folder.as_ref();
+    let fail = |cause| Error::io(format!("export to {}", folder.display()), cause);
+    if snapshot.graph.known_at.is_some() {
+        return Err(Error::invalid("an export has every commit; take it from the latest snapshot"));
+    } else if folder.exists() && folder.read_dir().map_err(fail)?.next().is_some() {
+        return Err(Error::invalid(format!("{} is not empty; give a new folder", folder.display())));
+    }
+    // Inside a folder that exists, as that may be a mount or a link.
+    std::fs::create_dir_all(folder).map_err(fail)?;
+    let partial = tempfile::Builder::new().prefix(".lineagedb-export").tempdir_in(folder).map_err(fail)?;
+    let done = Exported { commit: snapshot.commit(), rows: BTreeMap::new(), inexact_rows: 0 };
+    let mut exporter = Exporter { snapshot, folder: partial.path(), done };
+    if layout == Layout::Neo4j {
+        exporter.neo4j()?;
+    } else {
+        exporter.tables(layout)?;
+        exporter.edge_list()?;
+    }
+    for file in partial.path().read_dir().map_err(fail)? {
+        file.and_then(|file| std::fs::rename(file.path(), folder.join(file.file_name()))).map_err(fail)?;
+    }
+    Ok(exporter.done)
+}

@@ -1,0 +1,326 @@
+//! Streams inputs into a store, parsing on one thread while another writes.
+
+use std::fmt;
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+
+use super::input::{Format, Input};
+use crate::formats::dbt::read_manifest;
+use crate::formats::edge_list::{CsvSettings, read_edge_list};
+use crate::formats::message::{Facts, Message, Outbox};
+use crate::formats::openlineage::{EventParser, read_events};
+use crate::model::{Commit, Manifest, Time};
+use crate::store::{Batch, Store, validate_source};
+use crate::{Error, Result};
+
+/// Loads files and streams, in bounded memory.
+///
+/// A small load is one commit, and a large one is several. Repeats are harmless, so after a failure
+/// the whole load can be run again.
+///
+/// ```
+/// use lineagedb::Store;
+/// use lineagedb::formats::{Format, Ingest, Input};
+///
+/// let store = Store::in_memory()?;
+/// let csv = "source,target,valid_from\norders,revenue,2026-03-01\n";
+/// let done = Ingest::new(&store).run([Input::stream("edges", csv.as_bytes(), Format::Csv)])?;
+/// assert_eq!(done.edges, 1);
+/// # Ok::<(), lineagedb::Error>(())
+/// ```
+#[must_use = "nothing is loaded until it is run"]
+pub struct Ingest<'a> {
+    store: &'a Store,
+    settings: Settings,
+    on_progress: Box<dyn FnMut(&Progress) + Send + 'a>,
+    on_reject: Box<dyn FnMut(&Error) + Send + 'a>,
+    on_notice: Box<dyn FnMut(&str) + Send + 'a>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Settings {
+    source: Option<String>,
+    namespace: Option<String>,
+    at: Option<Time>,
+    delimiter: Option<u8>,
+    skip_invalid: bool,
+}
+
+/// How far a load has come.
+#[derive(Clone, Debug, Default, serde::Serialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Events taken.
+    pub events: u64,
+    /// Rows of edge lists taken.
+    pub edges: u64,
+    /// dbt manifests taken.
+    pub manifests: u64,
+    /// Bad records passed over.
+    pub rejected: u64,
+    /// Events and snapshots that changed nothing, because they are dated before a [horizon](crate::Retention).
+    pub expired: u64,
+    /// Bytes read, before unpacking.
+    pub bytes: u64,
+    /// The latest commit of this load.
+    #[serde(serialize_with = "Commit::serialize_id_of_some")]
+    pub commit: Option<Commit>,
+}
+
+/// A load that stopped, with how far it got. `?` turns it into an [`Error`] with the same message.
+#[derive(Debug)]
+pub struct IngestError(Box<(Error, Committed)>);
+
+/// What a load had taken at its latest commit, and the place in the input.
+#[derive(Clone, Debug, Default)]
+struct Committed {
+    progress: Progress,
+    place: Option<(Arc<str>, u64)>,
+}
+
+/// A batch is committed when it has this many events, or rows. That bounds the time for which other
+/// writers wait, and the work that a failure loses.
+const BATCH_EVENTS: u64 = 100_000;
+const BATCH_EDGES: u64 = 1_000_000;
+/// How long facts from a stream may wait for more before they are committed.
+const LINGER: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_millis(100);
+
+impl<'a> Ingest<'a> {
+    /// A load into `store`, with the default settings.
+    pub fn new(store: &'a Store) -> Self {
+        let settings = Settings::default();
+        Self {
+            store,
+            settings,
+            on_progress: Box::new(|_| ()),
+            on_reject: Box::new(|_| ()),
+            on_notice: Box::new(|_| ()),
+        }
+    }
+
+    /// Who owns the edges of edge lists; `edges` by default. Also names the project of manifests.
+    pub fn source(mut self, name: impl Into<String>) -> Self {
+        self.settings.source = Some(name.into());
+        self
+    }
+
+    /// The namespace of nodes for which an edge list gives none; `default` by default. Manifests
+    /// need one.
+    pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
+        self.settings.namespace = Some(namespace.into());
+        self
+    }
+
+    /// Takes edge lists, which must then have no time columns, as snapshots: all of the source's
+    /// edges from `time` on. A snapshot is held in memory whole. For manifests, it replaces
+    /// `generated_at`.
+    pub fn at(mut self, time: Time) -> Self {
+        self.settings.at = Some(time);
+        self
+    }
+
+    /// What separates the cells of edge lists, in place of a comma or a tab.
+    pub fn delimiter(mut self, delimiter: u8) -> Self {
+        self.settings.delimiter = Some(delimiter);
+        self
+    }
+
+    /// Passes over bad events and rows, and shows each to `on_reject`, instead of stopping.
+    pub fn skip_invalid(mut self, on_reject: impl FnMut(&Error) + Send + 'a) -> Self {
+        self.settings.skip_invalid = true;
+        Self { on_reject: Box::new(on_reject), ..self }
+    }
+
+    /// Calls `on_progress` now and then, on the thread that runs the load.
+    pub fn on_progress(self, on_progress: impl FnMut(&Progress) + Send + 'a) -> Self {
+        Self { on_progress: Box::new(on_progress), ..self }
+    }
+
+    /// Tells `on_notice` of columns and files that are not read.
+    pub fn on_notice(self, on_notice: impl FnMut(&str) + Send + 'a) -> Self {
+        Self { on_notice: Box::new(on_notice), ..self }
+    }
+
+    /// Loads the inputs, in order. When it returns, all of them are durable.
+    ///
+    /// # Errors
+    ///
+    /// At the first bad record, naming its file, line and field, or if the store cannot be written.
+    pub fn run(mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Progress, IngestError> {
+        let (inputs, settings): (Vec<_>, _) = (inputs.into_iter().collect(), self.settings.clone());
+        let may_pause = inputs.iter().any(|input| input.size().is_none());
+        // Enough events can wait for parsing to go on during a commit. An edge list's messages are too large to.
+        let queued = if inputs.iter().all(|input| input.format == Format::OpenLineage) { 512 } else { 0 };
+        let (sender, receiver) = crossbeam_channel::bounded(queued);
+        let (bytes, mut committed) = (Arc::<AtomicU64>::default(), Committed::default());
+        let counter = bytes.clone();
+        // Never joined: after a failure it may be stuck in a read. It ends at its next send.
+        let parser = std::thread::Builder::new().name("lineagedb-parse".into());
+        let spawned =
+            parser.spawn(move || _ = sender.send(Message::End(parse(inputs, &settings, &counter, &sender))));
+        let outcome = spawned.map_err(|cause| Error::io("start a thread", cause));
+        let outcome = outcome.and_then(|_| self.write(&receiver, &bytes, may_pause, &mut committed));
+        outcome.map_err(|error| IngestError(Box::new((error, committed))))
+    }
+
+    fn write(
+        &mut self,
+        messages: &Receiver<Message>,
+        bytes: &AtomicU64,
+        may_pause: bool,
+        committed: &mut Committed,
+    ) -> Result<Progress> {
+        self.settings.source.as_deref().map(validate_source).transpose()?;
+        let (mut taken, mut open, mut ended) = (Committed::default(), None::<(Batch, Instant)>, false);
+        while !ended {
+            match messages.recv_timeout(TICK) {
+                Ok(Message::Facts(facts, name, line)) => {
+                    let (batch, _) = match &mut open {
+                        Some(open) => open,
+                        None => open.insert((self.store.write()?, Instant::now())),
+                    };
+                    self.apply(facts, batch, &mut taken.progress)?;
+                    taken.place = Some((name, line));
+                }
+                Ok(Message::Reject(error)) => {
+                    taken.progress.rejected += 1;
+                    (self.on_reject)(&error);
+                }
+                Ok(Message::Notice(message)) => (self.on_notice)(&message),
+                Ok(Message::End(outcome)) => ended = outcome.map(|()| true)?,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Error::io("parse the input", "the parser stopped"));
+                }
+            }
+            taken.progress.bytes = bytes.load(Relaxed);
+            let (now, then) = (&taken.progress, &committed.progress);
+            let full = now.events - then.events >= BATCH_EVENTS || now.edges - then.edges >= BATCH_EDGES;
+            if let Some((batch, _)) =
+                open.take_if(|(_, since)| ended || full || may_pause && since.elapsed() >= LINGER)
+            {
+                taken.progress.expired += batch.expired();
+                taken.progress.commit = Some(batch.commit()?);
+                *committed = taken.clone();
+            }
+            (self.on_progress)(&taken.progress);
+        }
+        Ok(taken.progress)
+    }
+
+    fn apply(&self, facts: Facts, batch: &mut Batch, progress: &mut Progress) -> Result<()> {
+        let source = self.settings.source.as_deref().unwrap_or("edges");
+        match facts {
+            Facts::Events(events) => {
+                progress.events += events.len() as u64;
+                batch.with_writer(|writer| events.iter().try_for_each(|event| writer.record(event)))
+            }
+            Facts::Intervals(edges) => {
+                progress.edges += edges.len() as u64;
+                batch.with_writer(|writer| writer.state(source, edges))
+            }
+            Facts::Snapshot(time, edges, whole) => {
+                progress.edges += edges.len() as u64;
+                batch.with_writer(|writer| writer.declare(source, time, &edges, whole))
+            }
+            Facts::Manifest(manifest) => {
+                progress.manifests += 1;
+                batch.record_manifest(&manifest)
+            }
+        }
+    }
+}
+
+fn parse(
+    inputs: Vec<Input>,
+    settings: &Settings,
+    bytes: &Arc<AtomicU64>,
+    sender: &Sender<Message>,
+) -> Result<()> {
+    let mut parser = EventParser::default();
+    for mut input in inputs {
+        let outbox = Outbox { sender, name: input.name.clone(), skip_invalid: settings.skip_invalid };
+        input.notice.take().map(|message| outbox.notice(message)).transpose()?;
+        let format = input.format;
+        let reader = input.open(bytes.clone()).map_err(|cause| outbox.unreadable(cause))?;
+        let table = |usual| CsvSettings {
+            delimiter: settings.delimiter.unwrap_or(usual),
+            namespace: settings.namespace.as_deref().unwrap_or("default"),
+            at: settings.at,
+        };
+        match format {
+            Format::OpenLineage if settings.at.is_some() => {
+                Err(Error::invalid("events have their own times; leave out --at").within(&outbox.name))
+            }
+            Format::OpenLineage => read_events(reader, &mut parser, &outbox),
+            Format::Dbt => load_manifest(reader, settings, &outbox),
+            Format::Csv => read_edge_list(reader, &table(b','), &outbox),
+            Format::Tsv => read_edge_list(reader, &table(b'\t'), &outbox),
+        }?;
+    }
+    Ok(())
+}
+
+fn load_manifest(reader: impl Read, settings: &Settings, outbox: &Outbox<'_>) -> Result<()> {
+    let no_namespace = || Error::invalid("a manifest does not say where its tables live; give a namespace");
+    let manifest =
+        read_manifest(reader, settings.namespace.as_deref().ok_or_else(no_namespace)?, &outbox.name);
+    let manifest = manifest.and_then(|manifest| {
+        let manifest = settings.source.iter().fold(manifest, Manifest::with_project);
+        let manifest = settings.at.into_iter().fold(manifest, Manifest::at);
+        manifest.validate().map(|_| manifest)
+    });
+    match manifest {
+        Ok(manifest) => outbox.send(Facts::Manifest(manifest), 1),
+        Err(error) => outbox.pass_over(error.within(&outbox.name)),
+    }
+}
+
+impl fmt::Debug for Ingest<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.settings.fmt(f)
+    }
+}
+
+impl IngestError {
+    /// What stopped the load.
+    pub fn cause(&self) -> &Error {
+        &self.0.0
+    }
+
+    /// What had been committed by then.
+    pub fn committed(&self) -> &Progress {
+        &self.0.1.progress
+    }
+}
+
+impl fmt::Display for IngestError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (cause, Committed { progress: Progress { events, edges, .. }, place }) = &*self.0;
+        match place {
+            None => write!(f, "{cause}\nNothing was committed.")?,
+            Some((name, line)) => write!(
+                f,
+                "{cause}\n{events} events and {edges} edges were committed, up to line {line} of {name}, and nothing after."
+            )?,
+        }
+        f.write_str(" It is safe to load everything again.")
+    }
+}
+
+impl std::error::Error for IngestError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.cause())
+    }
+}
+
+impl From<IngestError> for Error {
+    fn from(error: IngestError) -> Self {
+        Self::new(error.cause().kind(), error.to_string()).caused_by(error)
+    }
+}

@@ -1,0 +1,213 @@
+//! Files, folders and streams to ingest.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::formats::dbt::read_manifest;
+use crate::{Error, Result};
+
+/// What an [`Input`] holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// OpenLineage events: one, an array, or one after another.
+    OpenLineage,
+    /// An edge list, separated by commas.
+    Csv,
+    /// An edge list, separated by tabs.
+    Tsv,
+    /// dbt's `manifest.json`.
+    Dbt,
+}
+
+#[derive(Clone, Copy)]
+enum Compression {
+    None,
+    Gzip,
+    Zstd,
+}
+
+enum Origin {
+    File(PathBuf, Compression),
+    Stream(Box<dyn Read + Send>),
+}
+
+/// A file or a stream to [`Ingest`](super::Ingest).
+pub struct Input {
+    pub(crate) name: Arc<str>,
+    pub(crate) format: Format,
+    /// What to say of the files beside it that were passed over.
+    pub(crate) notice: Option<String>,
+    origin: Origin,
+    len: Option<u64>,
+}
+
+const EXTENSIONS: &str = ".json, .jsonl, .ndjson, .csv or .tsv, perhaps followed by .gz or .zst";
+
+impl Input {
+    /// The file at `path`, or the files under it if it is a folder, in order of name.
+    ///
+    /// A name must end in `.json`, `.jsonl`, `.ndjson`, `.csv` or `.tsv`, perhaps followed by `.gz`
+    /// or `.zst`. In a folder, other files and hidden ones are passed over.
+    ///
+    /// # Errors
+    ///
+    /// If `path` cannot be read, or gives no such file.
+    pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>> {
+        let (path, mut inputs, mut others) = (path.as_ref(), Vec::<Self>::new(), Vec::new());
+        let visible = |entry: &walkdir::DirEntry| {
+            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+        };
+        for entry in walkdir::WalkDir::new(path)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(visible)
+        {
+            let entry = entry.map_err(|cause| {
+                let action = format!("read {}", cause.path().unwrap_or(path).display());
+                let message = cause.to_string();
+                Error::io(action, cause.into_io_error().unwrap_or_else(|| io::Error::other(message)))
+            })?;
+            match kind_of(entry.path()).0 {
+                _ if entry.file_type().is_dir() => {}
+                Some(format) => inputs.push(Self::file(entry.path(), format)),
+                None => others.push(entry.into_path()),
+            }
+        }
+        if let (Some(input), Some(other)) = (inputs.first_mut(), others.first()) {
+            let more =
+                if others.len() > 1 { format!(" and {} more", others.len() - 1) } else { String::new() };
+            input.notice =
+                Some(format!("passed over {}{more}: not named as events or an edge list", other.display()));
+        }
+        match (inputs.is_empty(), path.is_dir()) {
+            (false, _) => Ok(inputs),
+            (_, true) => Err(Error::invalid(format!(
+                "{}: no file in this folder ends in {EXTENSIONS}",
+                path.display()
+            ))),
+            (_, false) => Err(Error::invalid(format!(
+                "{}: the name does not say what the file holds; end it in {EXTENSIONS}",
+                path.display()
+            ))),
+        }
+    }
+
+    /// A file of a known format, whatever its name. A name ending in `.gz` or `.zst` is unpacked.
+    pub fn file(path: impl AsRef<Path>, format: Format) -> Self {
+        let path = path.as_ref();
+        let len = path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+        Self {
+            name: path.display().to_string().into(),
+            format,
+            notice: None,
+            origin: Origin::File(path.into(), kind_of(path).1),
+            len,
+        }
+    }
+
+    /// A stream, with a name for messages. What has come from it is committed about once a second.
+    pub fn stream(name: &str, reader: impl Read + Send + 'static, format: Format) -> Self {
+        Self { name: name.into(), format, notice: None, origin: Origin::Stream(Box::new(reader)), len: None }
+    }
+
+    /// The size of the file, in the bytes that [`Progress::bytes`](super::Progress::bytes) counts.
+    pub fn size(&self) -> Option<u64> {
+        self.len
+    }
+
+    /// Reads it whole as a dbt manifest, whatever its format, unpacking it if need be.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or as [`parse_manifest`](super::parse_manifest) fails.
+    pub fn read_manifest(self, namespace: &str) -> Result<crate::Manifest> {
+        let name = self.name.clone();
+        let reader = self.open(Arc::default()).map_err(|cause| Error::io(format!("read {name}"), cause))?;
+        read_manifest(reader, namespace, &name).map_err(|error| error.within(&name))
+    }
+
+    /// The input as UTF-8. Adds the bytes taken from the file or the stream to `read`.
+    pub(crate) fn open(self, read: Arc<AtomicU64>) -> io::Result<impl Read> {
+        let bytes: Box<dyn Read> = match self.origin {
+            Origin::Stream(inner) => Box::new(Counted { inner, read }),
+            Origin::File(path, compression) => {
+                let (start, packed) = (read.load(Relaxed), read.clone());
+                let file = Counted { inner: File::open(path)?, read };
+                let limited = |inner| Box::new(Unpacked { inner, packed, start, len: 0 });
+                match compression {
+                    Compression::None => Box::new(file),
+                    Compression::Gzip => limited(Box::new(flate2::read::MultiGzDecoder::new(file))),
+                    Compression::Zstd => limited(Box::new(zstd::Decoder::new(file)?)),
+                }
+            }
+        };
+        Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    }
+}
+
+fn kind_of(path: &Path) -> (Option<Format>, Compression) {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let (name, compression) = match name.rsplit_once('.') {
+        Some((rest, "gz")) => (rest, Compression::Gzip),
+        Some((rest, "zst")) => (rest, Compression::Zstd),
+        _ => (name.as_str(), Compression::None),
+    };
+    let format = match name.rsplit_once('.') {
+        Some((_, "json" | "jsonl" | "ndjson")) => Some(Format::OpenLineage),
+        Some((_, "csv")) => Some(Format::Csv),
+        Some((_, "tsv")) => Some(Format::Tsv),
+        _ => None,
+    };
+    (format, compression)
+}
+
+struct Counted<R> {
+    inner: R,
+    read: Arc<AtomicU64>,
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.inner.read(buffer).inspect(|&count| _ = self.read.fetch_add(count as u64, Relaxed))
+    }
+}
+
+/// Refuses a small file that would unpack for ever.
+struct Unpacked {
+    inner: Box<dyn Read>,
+    /// Counts the packed bytes, from `start`.
+    packed: Arc<AtomicU64>,
+    start: u64,
+    len: u64,
+}
+
+impl Read for Unpacked {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        /// Real events shrink some 10 to 200 times.
+        const RATIO: u64 = 1000;
+        const FREE: u64 = 128 << 20;
+        if self.len > FREE.max(RATIO * (self.packed.load(Relaxed) - self.start)) {
+            let message =
+                format!("it unpacks to over {RATIO} times its size; if that is right, unpack it first");
+            return Err(io::Error::other(message));
+        }
+        self.inner.read(buffer).inspect(|&count| self.len += count as u64)
+    }
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Input")
+            .field("name", &self.name)
+            .field("format", &self.format)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,217 @@
+//! From what a person types to nodes.
+
+use std::collections::BinaryHeap;
+
+use smallvec::SmallVec;
+
+use crate::model::{Kind, Node, NodeId, NodeRef, Time};
+use crate::query::view::Snapshot;
+use crate::storage::Record;
+use crate::storage::schema::{DBT_NODES, DbtNode, dbt_key};
+use crate::{Error, ErrorKind, Result};
+
+type Matches = SmallVec<[NodeId; 2]>;
+
+/// The kinds that a name alone can stand for.
+const NAMED: [Kind; 2] = [Kind::Dataset, Kind::Job];
+/// How many nodes a message lists.
+const LISTED: usize = 10;
+const SUGGESTED: usize = 5;
+/// How alike two names must be, from 0 to 1, for one to be suggested in place of the other.
+const NEAR: f64 = 0.6;
+
+impl Snapshot {
+    /// The node that `text` means.
+    ///
+    /// The text is tried as a whole name, then as `namespace/name`, then as a dbt `unique_id`,
+    /// then as the end of a dotted name. Aliases count. `dataset:` or `job:` in front tells two apart
+    /// that differ in nothing else, and `#column` behind gives a column.
+    ///
+    /// ```
+    /// # use lineagedb::{Dataset, Event, Store, Time};
+    /// # let store = Store::in_memory()?;
+    /// # let mut batch = store.write()?;
+    /// # batch.record(&Event::dataset(Dataset::new("db", "shop.analytics.orders"), Time::now()))?;
+    /// # batch.commit()?;
+    /// let snapshot = store.snapshot()?;
+    /// assert_eq!(snapshot.find("orders")?, snapshot.find("db/shop.analytics.orders")?);
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Ambiguous`](ErrorKind::Ambiguous) with the matches as [`Error::candidates`], or
+    /// [`NotFound`](ErrorKind::NotFound) with near names.
+    pub fn find(&self, text: &str) -> Result<NodeId> {
+        match self.matches(text)?[..] {
+            [id] => Ok(id),
+            [] => self.find_column(text)?.map_or_else(|| Err(self.not_found(text)?), Ok),
+            ref ids => Err(self.ambiguous(text, ids)?),
+        }
+    }
+
+    #[inline]
+    fn matches(&self, text: &str) -> Result<Matches> {
+        self.matches_with(text, &NAMED)
+    }
+
+    /// `prefixes` are the kinds that the text may start with.
+    #[inline]
+    fn matches_with(&self, text: &str, prefixes: &[Kind]) -> Result<Matches> {
+        let (pinned, mut found) = (self.graph.pin(), Matches::new());
+        pinned.named(text, |id| {
+            if NAMED.contains(&id.kind()) {
+                found.push(id)
+            }
+        })?;
+        if found.is_empty() {
+            found = self.loose_matches(text, prefixes)?;
+        }
+        found.iter_mut().try_for_each(|id| pinned.resolve(*id).map(|listed| *id = listed))?;
+        if found.len() > 1 {
+            found.sort_unstable();
+            found.dedup();
+        }
+        Ok(found)
+    }
+
+    fn find_column(&self, text: &str) -> Result<Option<NodeId>> {
+        for (hash, _) in text.rmatch_indices('#') {
+            let (table, column) = (&text[..hash], &text[hash + 1..]);
+            if !self.matches(table)?.is_empty() {
+                let unnamed = || Error::new(ErrorKind::NotFound, format!("no column lineage names {text}"));
+                return self.column(self.find(table)?, column, Time::now())?.ok_or_else(unnamed).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// The dataset that a dbt `unique_id` last stood for, in each project.
+    fn dbt_matches(&self, unique_id: &str) -> Result<Matches> {
+        let (key, mut table) = (dbt_key(unique_id), DBT_NODES.open(&self.graph.txn));
+        let mut rows =
+            table.scan(DbtNode { key, ..DbtNode::MIN }, |row| row.key == key).collect::<Result<Vec<_>>>()?;
+        rows.retain(|row| row.added <= self.head.commit.id && row.node.kind() == Kind::Dataset);
+        let by_project = rows.chunk_by(|a, b| a.project == b.project);
+        Ok(by_project
+            .flat_map(|rows| rows.chunk_by(|a, b| a.time == b.time).next_back())
+            .flatten()
+            .map(|row| row.node)
+            .collect())
+    }
+
+    fn loose_matches(&self, text: &str, prefixes: &[Kind]) -> Result<Matches> {
+        let (pinned, mut found) = (self.graph.pin(), Matches::new());
+        for (slash, _) in text.match_indices('/') {
+            for kind in NAMED {
+                found.extend(pinned.id(NodeRef::new(kind, &text[..slash], &text[slash + 1..]))?);
+            }
+        }
+        drop(pinned);
+        for &kind in prefixes {
+            if let Some(rest) = text.strip_prefix(&format!("{kind}:")).filter(|_| found.is_empty()) {
+                found = self.matches_with(rest, &[])?;
+                found.retain(|id| id.kind() == kind);
+            }
+        }
+        if found.is_empty() {
+            found = self.dbt_matches(text)?;
+        }
+        if found.is_empty() && !text.is_empty() {
+            let ends_so =
+                |name: &str, end: &str| name.strip_suffix(end).is_some_and(|start| start.ends_with('.'));
+            self.each_name(|id, node| {
+                let in_namespace = text.strip_prefix(node.namespace).and_then(|rest| rest.strip_prefix('/'));
+                if ends_so(node.name, text) || in_namespace.is_some_and(|end| ends_so(node.name, end)) {
+                    found.push(id);
+                }
+            })?;
+        }
+        Ok(found)
+    }
+
+    /// Up to `limit` datasets and jobs whose `namespace/name` holds every word of `text`, in any
+    /// case. The closest come first.
+    pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Node>> {
+        let text = text.trim().to_lowercase();
+        let words: Vec<_> = text.split_whitespace().collect();
+        self.best(limit, |node| {
+            let name = node.name.to_lowercase();
+            let in_name = words.iter().all(|word| name.contains(word));
+            let in_full = || {
+                let full = node.to_string().to_lowercase();
+                words.iter().all(|word| full.contains(word))
+            };
+            let last = name.rsplit(['.', '/']).next().unwrap_or_default();
+            let closeness = [name == text, last == text, last.starts_with(&text), in_name];
+            (in_name || in_full()).then(|| closeness.iter().take_while(|close| !**close).count())
+        })
+    }
+
+    fn not_found(&self, text: &str) -> Result<Error> {
+        let typed = text.to_lowercase();
+        let near = self.best(SUGGESTED, |node| {
+            let (name, full) =
+                (node.name.to_lowercase(), typed.contains('/').then(|| node.to_string().to_lowercase()));
+            let ends = name.match_indices(['.', '/']).map(|(at, _)| &name[at + 1..]);
+            let forms = ends.chain([name.as_str()]).chain(full.as_deref());
+            // The lengths alone rule most forms out, which spares the slow comparison.
+            let comparable = forms.filter(|form| {
+                form.len().min(typed.len()) as f64 >= NEAR * form.len().max(typed.len()) as f64
+            });
+            let likeness = comparable.map(|form| strsim::normalized_damerau_levenshtein(form, &typed));
+            let likeness = likeness.fold(if name.contains(&typed) { NEAR } else { 0.0 }, f64::max);
+            (likeness >= NEAR).then_some(((1.0 - likeness) * 1000.0) as usize)
+        })?;
+        let hint = if near.is_empty() { String::new() } else { format!("; did you mean{}", list(&near)) };
+        let message = format!("no dataset or job is named {text:?}{hint}");
+        Ok(Error::new(ErrorKind::NotFound, message).with_candidates(near))
+    }
+
+    fn ambiguous(&self, text: &str, ids: &[NodeId]) -> Result<Error> {
+        let mut nodes = ids.iter().map(|&id| self.node(id)).collect::<Result<Vec<_>>>()?;
+        nodes.sort();
+        let message = format!("{text:?} matches {} nodes; use one of{}", nodes.len(), list(&nodes));
+        Ok(Error::new(ErrorKind::Ambiguous, message).with_candidates(nodes))
+    }
+
+    /// The `limit` nodes with the least rank, of those that have one.
+    fn best(&self, limit: usize, rank: impl Fn(NodeRef<'_>) -> Option<usize>) -> Result<Vec<Node>> {
+        let mut ranked = Vec::new();
+        self.each_name(|id, node| ranked.extend(rank(node).map(|rank| (id, rank))))?;
+        let (mut pinned, mut best) = (self.graph.pin(), BinaryHeap::new());
+        ranked.iter_mut().try_for_each(|(id, _)| pinned.resolve(*id).map(|listed| *id = listed))?;
+        ranked.sort_unstable();
+        ranked.dedup_by_key(|(id, _)| *id);
+        for (id, rank) in ranked {
+            pinned.renew();
+            best.push((rank, pinned.name(id)?.to_node()));
+            if best.len() > limit {
+                best.pop();
+            }
+        }
+        Ok(best.into_sorted_vec().into_iter().map(|(_, node)| node).collect())
+    }
+
+    pub(crate) fn each_name(&self, mut visit: impl FnMut(NodeId, NodeRef<'_>)) -> Result<()> {
+        let mut pinned = self.graph.pin();
+        for id in NAMED.into_iter().flat_map(|kind| self.graph.counts.ids(kind)) {
+            pinned.renew();
+            visit(id, pinned.name(id)?);
+        }
+        Ok(())
+    }
+}
+
+/// A line for each node, in a form that `find` takes.
+fn list(nodes: &[Node]) -> String {
+    let line = |node: &Node| {
+        let has_twin = nodes
+            .iter()
+            .any(|it| it != node && (it.namespace(), it.name()) == (node.namespace(), node.name()));
+        let kind = if has_twin { format!("{}:", node.kind()) } else { String::new() };
+        format!("\n  {kind}{}", node.to_string().replace('\n', "\\n"))
+    };
+    let more = (nodes.len() > LISTED).then(|| format!("\n  and {} more", nodes.len() - LISTED));
+    nodes.iter().take(LISTED).map(line).chain(more).collect()
+}

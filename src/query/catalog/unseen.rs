@@ -1,0 +1,44 @@
+//! Jobs that may have been switched off.
+
+use super::facets::FacetReader;
+use crate::Result;
+use crate::model::{Direction, Kind, Node, Time};
+use crate::query::view::View;
+use crate::storage::schema::{Basis, Entry};
+
+/// A job that still has edges, and that no recent event mentions.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct UnseenJob {
+    /// The job.
+    pub job: Node,
+    /// The time of its latest event.
+    pub last_seen: Time,
+}
+
+impl View<'_> {
+    /// The jobs whose runs still claim an edge at the end of the view, although their latest event is
+    /// from before `since`. The longest unseen come first. See [`Override::retire`](crate::Override::retire).
+    pub fn unseen_jobs(self, since: Time) -> Result<Vec<UnseenJob>> {
+        self.check_horizon()?;
+        let (mut reader, time, mut unseen) =
+            (FacetReader::new(self.snapshot), self.last_instant(), Vec::new());
+        let mut lists = Direction::BOTH.map(|direction| reader.pinned.claims(direction));
+        for job in self.graph().counts.ids(Kind::Job) {
+            self.check_cancelled()?;
+            let Some(seen) = reader.seen(job, Time::MAX.previous())?.filter(|seen| seen.time < since) else {
+                continue;
+            };
+            let mut claims = Vec::new();
+            for list in &mut lists {
+                list.read(job, &mut claims, |claim| claim.end.0 > time)?;
+            }
+            let is_own = |claim: &&Entry| (claim.claimant, claim.basis) == (job, Basis::Derived);
+            if claims.iter().filter(is_own).any(|claim| claim.interval().contains(time)) {
+                unseen.push(UnseenJob { job: reader.pinned.name(job)?.to_node(), last_seen: seen.time });
+            }
+        }
+        unseen.sort_unstable_by(|a, b| (a.last_seen, &a.job).cmp(&(b.last_seen, &b.job)));
+        Ok(unseen)
+    }
+}

@@ -1,0 +1,88 @@
+//! Every claim that the store has held, on both clocks.
+
+use std::collections::BTreeSet;
+
+use crate::Result;
+use crate::model::{CommitId, Interval, Label, NodeId, TimeSet};
+use crate::storage::schema::{Basis, DOWNSTREAM, Entry, PAST_DOWNSTREAM, PastEntry};
+use crate::storage::{Pinned, Record, Relations, Table};
+
+/// A claimant's word that an edge holds, less what was unlinked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ClaimVersion {
+    pub target: NodeId,
+    pub label: Label,
+    pub interval: Interval,
+    pub claimant: NodeId,
+    /// The first commit that had it, and the first that had it no longer.
+    pub added: CommitId,
+    pub removed: CommitId,
+}
+
+impl ClaimVersion {
+    /// The `removed` of one that stands.
+    pub const STANDS: CommitId = CommitId(u64::MAX);
+}
+
+/// Nodes are as they are listed now, whatever their aliases were at an earlier commit.
+pub(crate) struct ClaimHistory<'a> {
+    pinned: Pinned<'a>,
+    entries: Table<Entry>,
+    past: Table<PastEntry>,
+}
+
+impl<'a> ClaimHistory<'a> {
+    pub fn new(pinned: Pinned<'a>) -> Self {
+        let txn = &pinned.graph.txn;
+        Self { entries: DOWNSTREAM.open(txn), past: PAST_DOWNSTREAM.open(txn), pinned }
+    }
+
+    /// The versions of the edges out of a listed node, in order.
+    pub fn of(&mut self, source: NodeId) -> Result<Vec<ClaimVersion>> {
+        self.pinned.renew();
+        let (names, mut claims, mut hides) = ((&self.pinned).names(source)?, Vec::new(), Vec::new());
+        for node in (&self.pinned).sharing(source)? {
+            let standing = self.entries.scan(Entry { node, ..Entry::MIN }, |it| it.node == node);
+            let past = self.past.scan(PastEntry { node, ..PastEntry::MIN }, |it| it.node == node);
+            let standing = standing.map(|it| it.map(|it| (it, ClaimVersion::STANDS)));
+            for found in standing.chain(past.map(|it| it.map(|it| (it.entry(), it.removed.0)))) {
+                let (entry @ Entry { label, claimant, added, .. }, removed) = found?;
+                let target = self.pinned.resolve(entry.peer)?;
+                let version =
+                    ClaimVersion { target, label, interval: entry.interval(), claimant, added, removed };
+                if entry.basis == Basis::Hidden {
+                    hides.push(version);
+                } else if names.contains(&node) {
+                    claims.push(version);
+                }
+            }
+        }
+        let mut versions = Vec::with_capacity(claims.len());
+        claims.into_iter().for_each(|claim| cut(claim, &hides, &mut versions));
+        versions.sort_unstable();
+        Ok(versions)
+    }
+}
+
+/// Adds what is left of `claim` for each stretch of commits in which the same hides stood.
+fn cut(claim: ClaimVersion, hides: &[ClaimVersion], versions: &mut Vec<ClaimVersion>) {
+    let hides =
+        hides.iter().filter(|it| it.target == claim.target && !it.interval.meet(claim.interval).is_empty());
+    let turns = hides.clone().flat_map(|it| [it.added, it.removed]);
+    let turns: BTreeSet<_> = turns.filter(|&it| claim.added < it && it < claim.removed).collect();
+    let mut added = claim.added;
+    for removed in turns.into_iter().chain([claim.removed]) {
+        let mut held = TimeSet::from(claim.interval);
+        hides
+            .clone()
+            .filter(|it| it.added <= added && added < it.removed)
+            .for_each(|it| held.remove(it.interval));
+        versions.extend(held.intervals().iter().map(|&interval| ClaimVersion {
+            interval,
+            added,
+            removed,
+            ..claim
+        }));
+        added = removed;
+    }
+}

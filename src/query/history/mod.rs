@@ -1,0 +1,9 @@
+//! How edges changed.
+
+mod claim_history;
+mod diff;
+mod edges;
+
+pub(crate) use claim_history::{ClaimHistory, ClaimVersion};
+pub use diff::{Change, Diff, EdgeDiff, NetChange, NodeDiff};
+pub use edges::EdgeChange;

@@ -1,0 +1,243 @@
+//! Listing runs, and finding one.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::reader::RunReader;
+use crate::model::{Interval, Kind, NodeId, Run, RunState, RunSummary, Time};
+use crate::query::cancel::Cancel;
+use crate::query::view::Snapshot;
+use crate::storage::Record;
+use crate::storage::schema::{CHILDREN, Child, RUNS, RunRow, run_id_bits};
+use crate::{Error, Result};
+
+/// A question about runs. Set its options, then [`run`](Self::run) it.
+///
+/// ```
+/// use lineagedb::{Dataset, Event, EventType, Job, RunState, Store, Time};
+///
+/// let store = Store::in_memory()?;
+/// let mut batch = store.write()?;
+/// for (id, outcome) in [("monday", EventType::Complete), ("tuesday", EventType::Fail)] {
+///     let event = Event::run(Job::new("airflow", "load"), id, outcome, Time::now());
+///     batch.record(&event.output(Dataset::new("db", "orders")))?;
+/// }
+///
+/// let snapshot = batch.snapshot()?;
+/// let page = snapshot.runs().of(snapshot.find("orders")?).state(RunState::Failed).run()?;
+/// assert_eq!(page.runs[0].id, "tuesday");
+/// # Ok::<(), lineagedb::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a query does nothing until it is run"]
+pub struct RunQuery<'a> {
+    snapshot: &'a Snapshot,
+    /// Each node, with whether to list the runs that wrote it or those that read it.
+    nodes: Vec<(NodeId, bool)>,
+    window: Interval,
+    states: Vec<RunState>,
+    facets: Vec<(String, String)>,
+    after: Option<String>,
+    limit: usize,
+    cancel: Option<&'a Cancel>,
+}
+
+/// Some runs, the latest to start first.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct RunPage {
+    /// The runs.
+    pub runs: Vec<Run>,
+    /// If there are more, what to give [`RunQuery::after`].
+    pub next: Option<String>,
+    /// What is left of the runs that compaction removed from the window, by job and month. No other
+    /// option narrows these, so any of them may stand for runs that would have been listed.
+    pub summaries: Vec<RunSummary>,
+}
+
+/// A run's place in a listing: its start, its id, and the rank of its job's name.
+type Place = (Time, u128, usize);
+
+impl Snapshot {
+    /// Starts a question about runs. With no option set, it lists all.
+    pub fn runs(&self) -> RunQuery<'_> {
+        let (nodes, states, facets) = Default::default();
+        let (window, limit) = (Interval::ALWAYS, usize::MAX);
+        RunQuery { snapshot: self, nodes, window, states, facets, after: None, limit, cancel: None }
+    }
+
+    /// The runs with this id, by start. There is usually one, but each job has ids of its own.
+    pub fn runs_with_id(&self, id: &str) -> Result<Vec<Run>> {
+        let mut reader = RunReader::new(self)?;
+        let rows = reader.with_id(run_id_bits(id).0)?;
+        in_order(rows, &mut reader)
+    }
+
+    /// The runs that name the run with this id as their parent, by start.
+    pub fn child_runs(&self, id: &str) -> Result<Vec<Run>> {
+        let (mut reader, parent, mut rows) = (RunReader::new(self)?, run_id_bits(id).0, Vec::new());
+        for child in
+            CHILDREN.open(&self.graph.txn).scan(Child { parent, ..Child::MIN }, |it| it.parent == parent)
+        {
+            let child = child?;
+            rows.extend(reader.with_id(child.id)?.into_iter().filter(|row| row.number == child.number));
+        }
+        in_order(rows, &mut reader)
+    }
+}
+
+pub(crate) fn in_order(rows: Vec<RunRow>, reader: &mut RunReader<'_>) -> Result<Vec<Run>> {
+    let mut runs = rows.iter().map(|row| reader.run(row)).collect::<Result<Vec<_>>>()?;
+    runs.sort_unstable_by(|a, b| (a.started, &a.job, &a.id).cmp(&(b.started, &b.job, &b.id)));
+    Ok(runs)
+}
+
+impl<'a> RunQuery<'a> {
+    /// Lists the runs of a job, or those that wrote a dataset. Further calls add to the list.
+    pub fn of(mut self, node: NodeId) -> Self {
+        self.nodes.push((node, true));
+        self
+    }
+
+    /// Lists the runs that read a dataset. Further calls, and [`of`](Self::of), add to the list.
+    pub fn reading(mut self, dataset: NodeId) -> Self {
+        self.nodes.push((dataset, false));
+        self
+    }
+
+    /// Lists only runs that overlap `window`, from their first event to their last. A stream with no end
+    /// goes on until its job's next run.
+    pub fn during(self, window: Interval) -> Self {
+        Self { window, ..self }
+    }
+
+    /// Lists only runs in this state, or in any of them if called again.
+    pub fn state(mut self, state: RunState) -> Self {
+        self.states.push(state);
+        self
+    }
+
+    /// Lists only runs in which a facet of the run, its job or one of its datasets has `value` at a dotted
+    /// `path`, such as `processing_engine.version`. If called again, all must hold. No index serves this.
+    pub fn facet(mut self, path: impl Into<String>, value: impl Into<String>) -> Self {
+        self.facets.push((path.into(), value.into()));
+        self
+    }
+
+    /// Lists at most this many, and at least one.
+    pub fn limit(self, runs: impl Into<Option<usize>>) -> Self {
+        Self { limit: runs.into().unwrap_or(usize::MAX).max(1), ..self }
+    }
+
+    /// Goes on from the page whose [`next`](RunPage::next) this is.
+    pub fn after(self, next: impl Into<String>) -> Self {
+        Self { after: Some(next.into()), ..self }
+    }
+
+    /// Lets `cancel` stop the question, which then fails.
+    pub fn cancel_on(self, cancel: &'a Cancel) -> Self {
+        Self { cancel: Some(cancel), ..self }
+    }
+
+    /// Finds the runs.
+    ///
+    /// # Errors
+    /// If a node is a column, the snapshot is one [`known_at`](Snapshot::known_at) an earlier commit, or
+    /// [`after`](Self::after) was not given the `next` of a page.
+    pub fn run(self) -> Result<RunPage> {
+        let mut reader = RunReader::new(self.snapshot)?;
+        let (nodes, jobs) = self.subjects(&mut reader)?;
+        let end = self.end(&jobs)?;
+        let (mut best, mut summaries) = (BTreeMap::<Place, Run>::new(), Vec::new());
+        let mut rows = RUNS.open(&self.snapshot.graph.txn);
+        for (rank, &job) in jobs.iter().enumerate() {
+            summaries.extend(
+                reader.summaries(job)?.into_iter().filter(|it| self.overlaps(it.first_seen, it.last_seen)),
+            );
+            let limit =
+                RunRow { job, first: Interval::instant(end.0).end.min(self.window.end), ..RunRow::MIN };
+            for row in rows.scan_back(limit, |row| row.job == job) {
+                let row = row?;
+                self.cancel.map_or(Ok(()), Cancel::check)?;
+                // One more than the limit is kept, to learn whether there is a next page.
+                if best.len() > self.limit && best.keys().next().is_some_and(|worst| row.first < worst.0) {
+                    break;
+                }
+                let place = (row.first, row.id, rank);
+                if place < end
+                    && let Some(run) = self.matching(&row, &nodes, &mut reader)?
+                {
+                    best.insert(place, run);
+                    if best.len() - 1 > self.limit {
+                        best.pop_first();
+                    }
+                }
+            }
+        }
+        let more = best.len() > self.limit && best.pop_first().is_some();
+        let last = best.keys().next().filter(|_| more);
+        let next =
+            last.map(|&(start, id, rank)| format!("{:x}.{id:x}.{:x}", start.as_micros(), jobs[rank].0));
+        summaries.sort_by_key(|summary| Reverse(summary.month));
+        Ok(RunPage { runs: best.into_values().rev().collect(), next, summaries })
+    }
+
+    /// The nodes as they are listed, and the jobs whose runs may be wanted, by name.
+    #[expect(clippy::type_complexity)]
+    fn subjects(&self, reader: &mut RunReader<'_>) -> Result<(Vec<(NodeId, bool)>, Vec<NodeId>)> {
+        let (pinned, mut nodes, mut jobs) = (self.snapshot.graph.pin(), Vec::new(), BTreeSet::new());
+        for &(node, written) in &self.nodes {
+            let node = pinned.resolve(node)?;
+            match node.kind() {
+                Kind::Job => _ = jobs.insert(node),
+                Kind::Dataset => jobs.extend(reader.jobs(node, written)?),
+                kind => return Err(Error::invalid(format!("a {kind} has no runs; name a job or a dataset"))),
+            }
+            nodes.push((node, written));
+        }
+        if nodes.is_empty() {
+            jobs.extend(self.snapshot.graph.counts.ids(Kind::Job));
+        }
+        let named =
+            jobs.into_iter().map(|job| Ok((pinned.name(job)?, job))).collect::<Result<BTreeMap<_, _>>>()?;
+        Ok((nodes, named.into_values().collect()))
+    }
+
+    /// The place before which this page lies.
+    fn end(&self, jobs: &[NodeId]) -> Result<Place> {
+        let Some(text) = &self.after else { return Ok((Time::MAX, 0, 0)) };
+        let numbers: Option<Vec<_>> =
+            text.split('.').map(|part| u128::from_str_radix(part, 16).ok()).collect();
+        let place = numbers.and_then(|numbers| {
+            let [start, id, job] = numbers[..] else { return None };
+            Some((Time::from_micros(start as i64), id, jobs.iter().position(|it| u128::from(it.0) == job)?))
+        });
+        place.ok_or_else(|| Error::invalid(format!("{text:?} is not where a page of this question ended")))
+    }
+
+    fn overlaps(&self, first: Time, last: Time) -> bool {
+        !self.window.meet(Interval::closed(first, last)).is_empty()
+    }
+
+    fn matching(
+        &self,
+        row: &RunRow,
+        nodes: &[(NodeId, bool)],
+        reader: &mut RunReader<'_>,
+    ) -> Result<Option<Run>> {
+        let in_state = self.states.is_empty() || self.states.contains(&RunState::after(row.outcome));
+        if !(in_state && self.overlaps(row.first, row.last.max(reader.end_of(row)?))) {
+            return Ok(None);
+        }
+        let mut named = nodes.is_empty();
+        for &(node, written) in nodes {
+            named = named || node == row.job || reader.datasets(row, written)?.contains(&node);
+        }
+        let has = |run: &Run, (path, value): &(String, String)| {
+            let of_datasets = run.inputs.iter().chain(&run.outputs).flat_map(|it| &it.facets);
+            run.facets.iter().chain(&run.job_facets).chain(of_datasets).any(|facet| facet.has(path, value))
+        };
+        let run = named.then(|| reader.run(row)).transpose()?;
+        Ok(run.filter(|run| self.facets.iter().all(|wanted| has(run, wanted))))
+    }
+}

@@ -1,0 +1,14 @@
+//! Runs, and what they read and wrote.
+
+mod list;
+mod provenance;
+mod reader;
+mod status_timeline;
+mod taint;
+mod trace;
+
+pub use list::{RunPage, RunQuery};
+pub(crate) use reader::RunReader;
+pub use status_timeline::Status;
+pub use taint::{Taint, Tainted};
+pub use trace::{Silence, Trace, Traced, TracedWrite, Writes};

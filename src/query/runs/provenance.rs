@@ -1,0 +1,246 @@
+//! Which runs wrote a dataset and what they read: the ground that `trace` and `taint` share.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::reader::RunReader;
+use crate::facets::Profile;
+use crate::model::{Direction, EventType, Interval, Kind, Lifecycle, NodeId, Run, Time, TimeSet};
+use crate::query::view::{Mode, View};
+use crate::storage::Record;
+use crate::storage::schema::{OVERRIDES, OverrideRow, RunRow, Verb};
+use crate::{Error, Result};
+
+/// A run, with the time for which it was at work.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RunSpan {
+    pub row: RunRow,
+    /// See [`RunReader::end_of`].
+    pub end: Time,
+}
+
+impl RunSpan {
+    pub fn is_completed(&self) -> bool {
+        self.row.outcome == EventType::Complete
+    }
+
+    /// The instants at which it read its inputs.
+    pub fn reading(&self) -> Interval {
+        Interval::closed(self.row.first, self.end.max(self.row.last))
+    }
+
+    /// The instants at which it read a dataset that it wrote as well.
+    pub fn before_writing(&self) -> Interval {
+        Interval::closed(self.row.first.min(self.end.previous()), self.end.previous())
+    }
+}
+
+/// A stretch of time from which compaction has removed runs of a job.
+pub(crate) struct Removed {
+    pub job: NodeId,
+    pub span: Interval,
+    /// Whether any named a version that it read.
+    pub pinned: bool,
+    /// Whether any did not complete.
+    pub faulty: bool,
+}
+
+/// The runs of some jobs.
+#[derive(Default)]
+pub(crate) struct Log {
+    /// By end.
+    spans: Vec<RunSpan>,
+    longest: Duration,
+    pub removed: Vec<Removed>,
+}
+
+impl Log {
+    /// Those that ended by `time`, the earliest first.
+    pub fn until(&self, time: Time) -> &[RunSpan] {
+        &self.spans[..self.spans.partition_point(|it| it.end <= time)]
+    }
+
+    /// Those that were at work in `window`.
+    pub fn during(&self, window: Interval) -> impl Iterator<Item = RunSpan> {
+        let rest = &self.spans[self.spans.partition_point(|it| it.end < window.start)..];
+        let near = rest.iter().take_while(move |it| it.end.since(window.end) <= self.longest);
+        near.filter(move |it| it.row.first < window.end).copied()
+    }
+}
+
+/// A dataset that a run read, and the version if it says which.
+pub(crate) type Read = (NodeId, Option<String>);
+
+pub(crate) struct Provenance<'a> {
+    pub view: View<'a>,
+    pub reader: RunReader<'a>,
+    /// The edges that someone has unlinked.
+    hidden: HashMap<(NodeId, NodeId), TimeSet>,
+    logs: HashMap<BTreeSet<NodeId>, Rc<Log>>,
+    runs: HashMap<u64, Rc<Run>>,
+    /// For a dataset, the completed writes of each version, the earliest first.
+    versions: HashMap<NodeId, HashMap<String, Vec<RunSpan>>>,
+}
+
+impl<'a> Provenance<'a> {
+    /// For a question about `dataset`, whose listed id it also gives.
+    pub fn new(view: View<'a>, dataset: NodeId) -> Result<(Self, NodeId)> {
+        view.check_horizon()?;
+        let reader = RunReader::new(view.snapshot)?;
+        let (pinned, mut hidden) = (&reader.facets.pinned, HashMap::<_, TimeSet>::default());
+        let dataset = pinned.resolve(dataset)?;
+        if view.mode != Mode::At {
+            return Err(Error::invalid("runs are followed as of an instant, not over a window"));
+        } else if dataset.kind() != Kind::Dataset {
+            let (name, kind) = (pinned.name(dataset)?, dataset.kind());
+            return Err(Error::invalid(format!("{name} is a {kind}; name a dataset")));
+        }
+        let unlinks = OverrideRow { verb: Verb::Unlink, ..OverrideRow::MIN };
+        for row in OVERRIDES.open(&view.graph().txn).scan(unlinks, |row| row.verb == Verb::Unlink) {
+            let row @ OverrideRow { start, end, .. } = row?;
+            if row.stands() {
+                let edge = (pinned.resolve(row.source)?, pinned.resolve(row.target)?);
+                hidden.entry(edge).or_default().add(Interval { start, end });
+            }
+        }
+        let (logs, runs, versions) = Default::default();
+        Ok((Self { view, reader, hidden, logs, runs, versions }, dataset))
+    }
+
+    /// The runs of the jobs that have ever written a dataset, or read it. Not each of them did.
+    pub fn log(&mut self, dataset: NodeId, writers: bool) -> Result<Rc<Log>> {
+        let jobs = self.reader.jobs(dataset, writers)?;
+        self.log_of(jobs)
+    }
+
+    pub fn log_of(&mut self, jobs: BTreeSet<NodeId>) -> Result<Rc<Log>> {
+        self.view.check_cancelled()?;
+        if let Some(log) = self.logs.get(&jobs) {
+            return Ok(log.clone());
+        }
+        let mut log = Log::default();
+        for &job in &jobs {
+            for row in self.reader.of_job(job)? {
+                let end = self.reader.end_of(&row)?;
+                log.longest = log.longest.max(end.since(row.first));
+                log.spans.push(RunSpan { row, end });
+            }
+            let summaries = self.reader.summaries(job)?.into_iter();
+            log.removed.extend(summaries.map(|it| Removed {
+                job,
+                span: Interval::closed(it.first_seen, it.last_seen),
+                pinned: it.pinned,
+                faulty: it.failed + it.aborted + it.unfinished > 0,
+            }));
+        }
+        log.spans.sort_by_key(|it| it.end);
+        Ok(self.logs.entry(jobs).or_insert(Rc::new(log)).clone())
+    }
+
+    pub fn run(&mut self, span: &RunSpan) -> Result<Rc<Run>> {
+        if let Some(run) = self.runs.get(&span.row.number) {
+            return Ok(run.clone());
+        }
+        let run = Rc::new(self.reader.run(&span.row)?);
+        Ok(self.runs.entry(span.row.number).or_insert(run).clone())
+    }
+
+    fn is_hidden(&self, edge: (NodeId, NodeId), span: &RunSpan) -> bool {
+        self.hidden.get(&edge).is_some_and(|times| times.covers(span.reading()))
+    }
+
+    pub fn wrote(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
+        let named = self.reader.datasets(&span.row, true)?.contains(&dataset);
+        Ok(named && !self.is_hidden((span.row.job, dataset), span))
+    }
+
+    /// Whether a completed run left nothing of what `dataset` held before.
+    pub fn replaced(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
+        let lifecycle =
+            self.run(span)?.outputs.iter().find(|it| it.id == dataset).and_then(|it| it.lifecycle);
+        Ok(matches!(lifecycle, Some(Lifecycle::Overwrite | Lifecycle::Create | Lifecycle::Truncate))
+            || Profile::new(&self.reader.facets.named(dataset, &Profile::OF_DBT, span.end)?).is_dbt_table())
+    }
+
+    /// All that a run read, unless someone has unlinked it.
+    pub fn inputs(&mut self, span: &RunSpan) -> Result<Vec<Read>> {
+        let run = self.run(span)?;
+        let shown = run.inputs.iter().filter(|input| !self.is_hidden((input.id, span.row.job), span));
+        Ok(shown.map(|input| (input.id, input.version.clone())).collect())
+    }
+
+    /// What a run read to write `output`: all of its inputs, unless a `lineage` facet says which.
+    pub fn inputs_of(&mut self, span: &RunSpan, output: NodeId) -> Result<Vec<Read>> {
+        let (mut inputs, event_edges) = (self.inputs(span)?, self.reader.event_edges(&span.row)?);
+        if event_edges.iter().any(|edges| edges.explicit) {
+            let (pinned, mut sources) = (&self.reader.facets.pinned, BTreeSet::new());
+            for (source, target) in event_edges.iter().flat_map(|edges| edges.listed()) {
+                let edge = (pinned.resolve(source)?, pinned.resolve(target)?);
+                sources.extend((edge.1 == output && !self.is_hidden(edge, span)).then_some(edge.0));
+            }
+            inputs.retain(|(input, _)| sources.contains(input) || sources.contains(&span.row.job));
+        }
+        Ok(inputs)
+    }
+
+    /// The last write of a version by the end of `reader`, other than its own.
+    pub fn write_of(&mut self, (dataset, version): &Read, reader: &RunSpan) -> Result<Option<RunSpan>> {
+        let Some(version) = version else { return Ok(None) };
+        if !self.versions.contains_key(dataset) {
+            let mut writes = HashMap::<_, Vec<_>>::default();
+            for span in self.log(*dataset, true)?.until(Time::MAX).iter().filter(|it| it.is_completed()) {
+                let run = self.reader.run(&span.row)?;
+                let version = run.outputs.into_iter().find(|it| it.id == *dataset).and_then(|it| it.version);
+                version.into_iter().for_each(|version| writes.entry(version).or_default().push(*span));
+            }
+            self.versions.insert(*dataset, writes);
+        }
+        let writes = self.versions.get(dataset).and_then(|writes| writes.get(version));
+        let mut others = writes.into_iter().flatten().filter(|write| write.row.number != reader.row.number);
+        // Clocks differ, so a version may seem to be read before it is written.
+        Ok(others.clone().rfind(|write| reader.reading().end > write.end).or(others.next()).copied())
+    }
+
+    /// The parts of `window` in which a dataset was a view or an ephemeral model.
+    pub fn as_view(&mut self, dataset: NodeId, window: Interval) -> Result<TimeSet> {
+        let (facets, mut times) = (&mut self.reader.facets, TimeSet::default());
+        for start in [window.start].into_iter().chain(facets.turns(dataset, &Profile::TYPE, window)?) {
+            let rest = Interval { start, ..window };
+            if Profile::new(&facets.named(dataset, &Profile::TYPE, start)?).is_view() {
+                times.add(rest);
+            } else {
+                times.remove(rest);
+            }
+        }
+        Ok(times)
+    }
+
+    /// The other datasets and the jobs within a hop of `dataset` by the graph, each with when in `window`.
+    pub fn neighbours(
+        &self,
+        dataset: NodeId,
+        direction: Direction,
+        mut window: Interval,
+    ) -> Result<BTreeMap<NodeId, TimeSet>> {
+        window.start = window.start.max(self.view.snapshot.head.forgotten);
+        let answer =
+            View { mode: Mode::During, window, ..self.view }.traverse(direction, dataset).depth(1).run()?;
+        self.view.check_cancelled()?;
+        Ok(answer.times().map(|(id, times)| (id, times.clone())).collect())
+    }
+
+    /// The datasets that feed `dataset` in `window` by the graph, although no job's runs have both read
+    /// the one and written the other.
+    pub fn unreported(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
+        let (writers, mut sources) = (self.reader.jobs(dataset, true)?, BTreeMap::new());
+        for (source, times) in self.neighbours(dataset, Direction::Upstream, window)? {
+            if source.kind() == Kind::Dataset && self.reader.jobs(source, false)?.is_disjoint(&writers) {
+                sources.insert(source, times);
+            }
+        }
+        Ok(sources)
+    }
+}

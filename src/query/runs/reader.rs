@@ -1,0 +1,253 @@
+//! From the records of runs to [`Run`]s, and back to the events that made them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::facets::Profile;
+use crate::model::{
+    Access, Dataset, Event, Facet, Interval, Job, Meaning, NodeId, Run, RunState, RunSummary, Subject, Time,
+};
+use crate::query::catalog::FacetReader;
+use crate::query::view::Snapshot;
+use crate::storage::schema::{
+    BlobId, Detail, EVENTS, EventEdges, EventRow, Mention, RUN_IDS, RUNS, RunDetail, RunKey, RunRow,
+    SUMMARIES, SummaryRow, USES, Use,
+};
+use crate::storage::{Record, Relations, Table};
+use crate::{Error, Result};
+
+pub(crate) struct RunReader<'a> {
+    pub(crate) facets: FacetReader<'a>,
+    pub rows: Table<RunRow>,
+    ids: Table<RunKey>,
+    events: Table<EventRow>,
+    uses: Table<Use>,
+    summaries: Table<SummaryRow>,
+}
+
+/// Facets by name, each the latest that a run has sent.
+#[derive(Default)]
+struct Latest(BTreeMap<String, (Time, Facet)>);
+
+impl Latest {
+    fn offer(&mut self, time: Time, facets: Vec<Facet>) {
+        for facet in facets {
+            if self.0.get(facet.name()).is_none_or(|old| (old.0, old.1.json()) < (time, facet.json())) {
+                self.0.insert(facet.name().into(), (time, facet));
+            }
+        }
+    }
+
+    fn finish(self) -> Vec<Facet> {
+        self.0.into_values().map(|(_, facet)| facet).collect()
+    }
+}
+
+/// The distinct blobs of some kind in `events`, each with the last time that it was sent.
+fn last_sent(events: &[EventRow], blob: fn(&EventRow) -> BlobId) -> BTreeMap<BlobId, Time> {
+    let mut sent = BTreeMap::new();
+    for event in events.iter().filter(|event| blob(event) != BlobId::NONE) {
+        sent.entry(blob(event)).and_modify(|time| *time = event.time.max(*time)).or_insert(event.time);
+    }
+    sent
+}
+
+impl<'a> RunReader<'a> {
+    pub fn new(snapshot: &'a Snapshot) -> Result<Self> {
+        if snapshot.graph.known_at.is_some() {
+            return Err(Error::invalid("runs are kept only as they are known now; ask the latest snapshot"));
+        }
+        let txn = &snapshot.graph.txn;
+        Ok(Self {
+            facets: FacetReader::new(snapshot),
+            rows: RUNS.open(txn),
+            ids: RUN_IDS.open(txn),
+            events: EVENTS.open(txn),
+            uses: USES.open(txn),
+            summaries: SUMMARIES.open(txn),
+        })
+    }
+
+    /// The jobs that have had a run that wrote a dataset, or that read it.
+    pub fn jobs(&mut self, dataset: NodeId, writes: bool) -> Result<BTreeSet<NodeId>> {
+        let mut jobs = BTreeSet::new();
+        for dataset in (&self.facets.pinned).names(dataset)? {
+            let first = Use { dataset, writes, ..Use::MIN };
+            for row in self.uses.scan(first, |row| (row.dataset, row.writes) == (dataset, writes)) {
+                jobs.insert(row?.job);
+            }
+        }
+        Ok(jobs)
+    }
+
+    /// A job's runs, in the order in which they began.
+    pub fn of_job(&mut self, job: NodeId) -> Result<Vec<RunRow>> {
+        self.rows.scan(RunRow { job, ..RunRow::MIN }, |row| row.job == job).collect()
+    }
+
+    pub fn with_id(&mut self, id: u128) -> Result<Vec<RunRow>> {
+        let keys = self.ids.scan(RunKey { id, ..RunKey::MIN }, |key| key.id == id);
+        keys.map(|key| self.rows.run(key?)).collect()
+    }
+
+    pub fn summaries(&mut self, job: NodeId) -> Result<Vec<RunSummary>> {
+        let rows = self.summaries.scan(SummaryRow { job, ..SummaryRow::MIN }, |row| row.job == job);
+        rows.map(|row| {
+            let row @ SummaryRow { month, completed, failed, aborted, unfinished, rows, .. } = row?;
+            Ok(RunSummary {
+                job: self.facets.pinned.name(job)?.to_node(),
+                month,
+                first_seen: row.first,
+                last_seen: row.last,
+                completed,
+                failed,
+                aborted,
+                unfinished,
+                total_duration: Duration::from_micros(row.total_duration),
+                longest_duration: Duration::from_micros(row.longest_duration),
+                rows,
+                pinned: row.pinned,
+            })
+        })
+        .collect()
+    }
+
+    /// What a run's events say about edges. This is much cheaper than the whole run.
+    pub fn event_edges(&mut self, row: &RunRow) -> Result<Vec<Arc<EventEdges>>> {
+        self.events.event_edges(row.number)?.into_iter().map(|(_, id)| self.facets.blobs.get(id)).collect()
+    }
+
+    pub fn is_streaming(&mut self, row: &RunRow) -> Result<bool> {
+        Ok(self.event_edges(row)?.iter().any(|edges| edges.streaming))
+    }
+
+    /// When a run ended, or else its last event. A stream with no end goes on until its job's next run.
+    pub fn end_of(&mut self, row: &RunRow) -> Result<Time> {
+        if row.has_ended() || !self.is_streaming(row)? {
+            return Ok(if row.has_ended() { row.ended } else { row.last });
+        }
+        let after =
+            RunRow { job: row.job, first: row.last.max(Interval::instant(row.first).end), ..RunRow::MIN };
+        Ok(self
+            .rows
+            .first(after, |next| next.job == row.job)?
+            .map_or(Time::MAX, |next| next.first)
+            .previous()
+            .max(row.last))
+    }
+
+    /// The datasets that a run wrote, or that it read, as they are listed.
+    pub fn datasets(&mut self, row: &RunRow, written: bool) -> Result<BTreeSet<NodeId>> {
+        let mut ids = Vec::new();
+        for edges in self.event_edges(row)? {
+            if written { ids.extend(edges.written()) } else { ids.extend(edges.read()) }
+        }
+        self.facets.pinned.renew();
+        ids.into_iter().map(|id| self.facets.pinned.resolve(id)).collect()
+    }
+
+    fn load(&mut self, ids: &[BlobId]) -> Result<Vec<Facet>> {
+        ids.iter().map(|&id| self.facets.facet(id)).collect()
+    }
+
+    pub fn run(&mut self, row: &RunRow) -> Result<Run> {
+        let events = self.events.of_run(row.number)?;
+        let (mut id, mut facets, mut job_facets) = (None, Latest::default(), Latest::default());
+        for (blob, time) in last_sent(&events, |event| event.run_detail) {
+            let detail = self.facets.blobs.get::<RunDetail>(blob)?;
+            id.clone_from(&detail.id);
+            facets.offer(time, self.load(&detail.facets)?);
+        }
+        let mut sides: [BTreeMap<_, Latest>; 2] = Default::default();
+        for (side, written) in sides.iter_mut().zip([false, true]) {
+            side.extend(self.datasets(row, written)?.into_iter().map(|id| (id, Latest::default())));
+        }
+        for (blob, time) in last_sent(&events, |event| event.detail) {
+            let detail = self.facets.blobs.get::<Detail>(blob)?;
+            job_facets.offer(time, self.load(&detail.job_facets)?);
+            for (side, mentions) in sides.iter_mut().zip([&detail.inputs, &detail.outputs]) {
+                for mention in mentions {
+                    let latest = side.entry(self.facets.pinned.resolve(mention.node)?).or_default();
+                    latest.offer(time, self.load(&mention.facets)?);
+                    latest.offer(time, self.load(&mention.run_facets)?);
+                }
+            }
+        }
+        let ([inputs, outputs], facets) = (sides, facets.finish());
+        let parent = facets.iter().find_map(|facet| match facet.meaning() {
+            Meaning::Parent(id, job) => Some((id.clone(), job.clone())),
+            _ => None,
+        });
+        let (parent, parent_job) = parent.unzip();
+        Ok(Run {
+            id: id.unwrap_or_else(|| uuid_text(row)),
+            job: self.facets.pinned.name(row.job)?.to_node(),
+            state: RunState::after(row.outcome),
+            started: row.first,
+            ended: row.has_ended().then_some(row.ended),
+            last_seen: row.last,
+            streaming: self.is_streaming(row)?,
+            parent,
+            parent_job: parent_job.flatten(),
+            inputs: self.accesses(inputs)?,
+            outputs: self.accesses(outputs)?,
+            facets,
+            job_facets: job_facets.finish(),
+        })
+    }
+
+    fn accesses(&self, side: BTreeMap<NodeId, Latest>) -> Result<Vec<Access>> {
+        let access = |(id, latest): (NodeId, Latest)| {
+            let facets = latest.finish();
+            let profile =
+                Profile::new(facets.iter().filter(|facet| Profile::OF_A_RUN.contains(&facet.name())));
+            let lifecycle = facets.iter().find_map(|facet| match facet.meaning() {
+                Meaning::Lifecycle(change) => Some(*change),
+                _ => None,
+            });
+            let dataset = self.facets.pinned.name(id)?.to_node();
+            Ok(Access { id, dataset, version: profile.version(), rows: profile.rows(), lifecycle, facets })
+        };
+        let mut accesses = side.into_iter().map(access).collect::<Result<Vec<_>>>()?;
+        accesses.sort_unstable_by(|a, b| a.dataset.cmp(&b.dataset));
+        Ok(accesses)
+    }
+
+    /// A run's events, in order of time. Recording them makes the same run.
+    pub fn events(&mut self, row: &RunRow) -> Result<Vec<Event>> {
+        let mut rows = self.events.of_run(row.number)?;
+        rows.sort_unstable_by_key(|event| (event.time, event.event_type));
+        rows.into_iter().map(|event| self.event(row, &event)).collect()
+    }
+
+    fn event(&mut self, run: &RunRow, row: &EventRow) -> Result<Event> {
+        let detail = self.facets.blobs.get::<Detail>(row.detail)?;
+        let of_run =
+            (row.run_detail != BlobId::NONE).then(|| self.facets.blobs.get::<RunDetail>(row.run_detail));
+        let of_run = of_run.transpose()?;
+        let id = of_run.as_ref().and_then(|it| it.id.clone()).unwrap_or_else(|| uuid_text(run));
+        let job =
+            Job { node: self.facets.pinned.name(run.job)?.to_node(), facets: self.load(&detail.job_facets)? };
+        Ok(Event {
+            time: row.time,
+            subject: Subject::Run { job, id, event_type: row.event_type },
+            inputs: detail.inputs.iter().map(|it| self.dataset(it)).collect::<Result<_>>()?,
+            outputs: detail.outputs.iter().map(|it| self.dataset(it)).collect::<Result<_>>()?,
+            run_facets: self.load(of_run.as_ref().map_or(&[], |it| &it.facets))?,
+            producer: detail.producer.clone(),
+        })
+    }
+
+    fn dataset(&mut self, mention: &Mention) -> Result<Dataset> {
+        Ok(Dataset {
+            node: self.facets.pinned.name(mention.node)?.to_node(),
+            facets: self.load(&mention.facets)?,
+            run_facets: self.load(&mention.run_facets)?,
+        })
+    }
+}
+
+fn uuid_text(row: &RunRow) -> String {
+    uuid::Uuid::from_u128(row.id).to_string()
+}

@@ -1,0 +1,132 @@
+//! How clean one dataset is over time.
+//!
+//! Its status changes only at a write, or where something else that acts on it begins or ends. So those instants
+//! are taken in order: a write that replaces sets the status to what its run read, and any other write can only
+//! make it worse, or turn `bad` into `maybe`.
+//!
+//! ```text
+//! writes    replaces, read bad at 12      appends, read clean at 20      replaces, read clean at 30
+//! status    bad from 12                   maybe from 20                  clean from 30
+//! ```
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use crate::model::{Interval, Time, TimeSet};
+
+/// Whether a dataset holds bad data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// It does not.
+    Clean,
+    /// It may: the runs do not say enough.
+    Maybe,
+    /// It does.
+    Bad,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["clean", "maybe", "bad"][*self as usize])
+    }
+}
+
+const LEVELS: [Status; 2] = [Status::Maybe, Status::Bad];
+
+/// For each of the [`LEVELS`], when the status is at least that.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct StatusTimeline([TimeSet; 2]);
+
+impl StatusTimeline {
+    fn levels(&self) -> impl Iterator<Item = (Status, &TimeSet)> {
+        LEVELS.into_iter().zip(&self.0)
+    }
+
+    pub fn raise(&mut self, interval: Interval, status: Status) {
+        self.0[..status as usize].iter_mut().for_each(|times| times.add(interval));
+    }
+
+    /// Raises this to `other`, as far as `cap`, at some `times`. Gives the last instant at which that is not clean.
+    pub fn add(&mut self, other: &Self, times: &TimeSet, cap: Status) -> Option<Time> {
+        for (level, raised) in other.levels() {
+            raised.meet(times).intervals().iter().for_each(|&interval| self.raise(interval, level.min(cap)));
+        }
+        other.0[0].meet(times).intervals().last().map(|last| last.end.previous())
+    }
+
+    /// The same, if it never got better.
+    pub fn lasting(&self) -> Self {
+        Self(self.0.each_ref().map(|times| Interval::since(times.span().start).into()))
+    }
+
+    pub fn at(&self, time: Time) -> Status {
+        self.onsets(Interval::instant(time)).last().map_or(Status::Clean, |(_, status)| status)
+    }
+
+    /// The first instant of `window` at each level that it reaches.
+    pub fn onsets(&self, window: Interval) -> impl Iterator<Item = (Time, Status)> {
+        self.levels().filter_map(move |(level, times)| Some((times.within(window).next()?.start, level)))
+    }
+
+    /// When it stopped being clean, if it is not at `time`.
+    pub fn since(&self, time: Time) -> Option<Time> {
+        self.0[0].intervals().iter().find(|it| it.contains(time)).map(|it| it.start)
+    }
+}
+
+/// A completed write.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Completion {
+    pub time: Time,
+    pub replaces: bool,
+    /// The worst that its run read.
+    pub read: Status,
+    /// When its run read the dataset itself, if it did. That is looked up as the timeline is worked out, so that
+    /// a chain of such runs takes one pass and not one for each.
+    pub own: Option<Interval>,
+}
+
+/// All that acts on one dataset.
+#[derive(Default)]
+pub(crate) struct Forces {
+    pub writes: Vec<Completion>,
+    /// What streams, possible writes and edges without runs raise it to. That lasts until a write.
+    pub floor: StatusTimeline,
+    /// When it is a view, and so holds only what comes `through`.
+    pub as_view: TimeSet,
+    pub through: StatusTimeline,
+}
+
+impl Forces {
+    pub fn timeline(mut self, window: Interval) -> StatusTimeline {
+        let sets = self.floor.0.iter().chain(&self.through.0).chain([&self.as_view]);
+        let sides = sets.flat_map(TimeSet::intervals).flat_map(|it| [it.start, it.end]);
+        let turns: BTreeSet<_> = sides
+            .chain(self.writes.iter().map(|write| write.time))
+            .chain([window.start])
+            .filter(|&it| window.contains(it))
+            .collect();
+        self.writes.sort_unstable();
+        let (mut timeline, mut status, mut writes) =
+            (StatusTimeline::default(), Status::Clean, self.writes.into_iter().peekable());
+        for (&start, &end) in turns.iter().zip(turns.iter().skip(1).chain([&window.end])) {
+            let written = std::iter::from_fn(|| writes.next_if(|write| write.time <= start));
+            let after = |Completion { replaces, read, own, .. }| {
+                let read = own
+                    .iter()
+                    .flat_map(|&own| timeline.onsets(own))
+                    .map(|(_, it)| it)
+                    .fold(read, Status::max);
+                if replaces { read } else { read.max(status.min(Status::Maybe)) }
+            };
+            status = written.map(after).max().unwrap_or(status).max(self.floor.at(start));
+            if self.as_view.covers(Interval::instant(start)) {
+                status = self.through.at(start);
+            }
+            timeline.raise(Interval { start, end }, status);
+        }
+        timeline
+    }
+}

@@ -1,0 +1,350 @@
+//! Which runs made a dataset what it was.
+//!
+//! A dataset as someone read it is explained by its latest write before the read, and that by what its run
+//! read in turn. So the search is breadth first over pairs of a dataset and the time at which it was read.
+//!
+//! ```text
+//! B  written at 12 from A, and at 30       C at 40  ◄─ the run of 25, which read B at 25
+//! C  written at 25 from B                  B at 25  ◄─ the run of 12, not that of 30
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::provenance::{Log, Provenance, RunSpan};
+use crate::Result;
+use crate::model::{Direction, Interval, Kind, Node, NodeId, Run, Time, TimeSet};
+use crate::model::{seconds, sorted};
+use crate::query::view::{Subgraph, View};
+
+/// Which writes of each dataset a [`Trace`] follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Writes {
+    /// The latest before it was read.
+    Latest,
+    /// Every write back to the last that replaced its contents.
+    All,
+}
+
+/// The runs that made a dataset as it stood at some time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Trace {
+    /// The datasets that it was made from, and the jobs of the `writes`, by depth and name.
+    pub nodes: Vec<Traced>,
+    /// The writes that went into it, by depth, and then the latest first.
+    pub writes: Vec<TracedWrite>,
+    /// Runs that may have written too: they failed, were stopped or were still at work. What they read is
+    /// not followed.
+    pub possible: Vec<TracedWrite>,
+    /// Jobs that had not run for unusually long when their output was read.
+    pub silences: Vec<Silence>,
+    /// Datasets that runs which compaction has removed may have written. Where that leaves the latest write
+    /// in doubt, the trace stops.
+    pub compacted: Vec<Node>,
+    /// The start and the `nodes`, with the way that the data took.
+    #[serde(skip)]
+    pub subgraph: Subgraph,
+}
+
+/// A node of a [`Trace`].
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Traced {
+    /// The least number of hops to it.
+    pub depth: u32,
+    /// The node.
+    #[serde(flatten)]
+    pub node: Node,
+}
+
+/// A run's write of one dataset.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TracedWrite {
+    /// 1 for a write of the traced dataset, 2 for one of what that read, and so on.
+    pub depth: u32,
+    /// What was written.
+    pub dataset: Node,
+    /// By which run.
+    pub run: Run,
+}
+
+/// A job that was overdue.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Silence {
+    /// The job.
+    pub job: Node,
+    /// When its last run completed.
+    pub since: Time,
+    /// When its output was read.
+    pub until: Time,
+    /// The wait that nine in ten of its latest runs kept within.
+    #[serde(rename = "usual_seconds", serialize_with = "seconds")]
+    pub usual: Duration,
+}
+
+/// A dataset to be explained, as someone read it.
+struct Visit {
+    dataset: NodeId,
+    depth: u32,
+    window: Interval,
+    /// The number of the run that read it, or 0.
+    reader: u64,
+    /// The write that the reader says it saw.
+    pinned: Option<RunSpan>,
+}
+
+struct Tracer<'a> {
+    ground: Provenance<'a>,
+    which: Writes,
+    pending: VecDeque<Visit>,
+    visited: BTreeSet<(NodeId, Interval, u64, Option<u64>)>,
+    depths: BTreeMap<NodeId, u32>,
+    edges: BTreeSet<(NodeId, NodeId)>,
+    /// By dataset and run number, with the depth.
+    writes: BTreeMap<(NodeId, u64), (u32, RunSpan)>,
+    possible: BTreeMap<(NodeId, u64), (u32, RunSpan)>,
+    /// The longest silence of each job: how long, since when, and the usual wait.
+    quiet: BTreeMap<NodeId, (Duration, Time, Duration)>,
+    compacted: BTreeSet<NodeId>,
+}
+
+impl View<'_> {
+    /// The runs that made `dataset` as it stood at this view's instant: its latest write, then the same for
+    /// what that run read, and so on. Views, and edges that have no runs, are passed through.
+    ///
+    /// ```
+    /// use lineagedb::{Dataset, Event, EventType, Job, Store, Time, Writes};
+    ///
+    /// let store = Store::in_memory()?;
+    /// let mut batch = store.write()?;
+    /// for (second, input) in [(10, "orders"), (20, "payments")] {
+    ///     let event = Event::run(Job::new("airflow", "build"), input, EventType::Complete, Time::from_seconds(second));
+    ///     batch.record(&event.input(Dataset::new("db", input)).output(Dataset::new("db", "revenue")))?;
+    /// }
+    ///
+    /// let snapshot = batch.snapshot()?;
+    /// let trace = snapshot.at(Time::from_seconds(15)).trace(snapshot.find("revenue")?, Writes::Latest)?;
+    /// assert_eq!(trace.writes[0].run.inputs[0].dataset.name(), "orders");
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the node is not a dataset, the view is of a window or of an earlier commit, or the question is cancelled.
+    pub fn trace(self, dataset: NodeId, which: Writes) -> Result<Trace> {
+        let (ground, dataset) = Provenance::new(self, dataset)?;
+        let (pending, visited, depths, edges, writes, possible, quiet, compacted) = Default::default();
+        let mut tracer =
+            Tracer { ground, which, pending, visited, depths, edges, writes, possible, quiet, compacted };
+        tracer.pending.push_back(Visit { dataset, depth: 0, window: self.window, reader: 0, pinned: None });
+        while let Some(visit) = tracer.pending.pop_front() {
+            if tracer.visited.insert((
+                visit.dataset,
+                visit.window,
+                visit.reader,
+                visit.pinned.map(|it| it.row.number),
+            )) {
+                tracer.visit(&visit)?;
+            }
+        }
+        tracer.finish(dataset)
+    }
+}
+
+impl Tracer<'_> {
+    fn visit(&mut self, visit: &Visit) -> Result<()> {
+        let Visit { dataset, window, .. } = *visit;
+        self.depths.entry(dataset).or_insert(visit.depth);
+        let as_view = self.ground.as_view(dataset, window)?;
+        for &part in as_view.intervals() {
+            let sources = self.ground.neighbours(dataset, Direction::Upstream, part)?;
+            self.pass_through(visit, sources, visit.reader);
+        }
+        if as_view.covers(window) {
+            return Ok(());
+        }
+        let log = self.ground.log(dataset, true)?;
+        let seen = visit.pinned.map_or(window, |write| Interval::instant(write.end));
+        let (writes, since) = self.writes(visit, seen, &log)?;
+        for write in &writes {
+            self.follow(visit, write, seen)?;
+        }
+        if writes.is_empty() {
+            let sources = self.ground.unreported(dataset, window)?;
+            self.pass_through(visit, sources, visit.reader);
+        }
+        if visit.pinned.is_none() {
+            self.note_possible(visit, Interval { start: since, ..window }, &log)?;
+            writes
+                .iter()
+                .max_by_key(|write| write.end)
+                .map(|write| self.note_silence(write, window))
+                .transpose()?;
+        }
+        Ok(())
+    }
+
+    /// The writes that a reader saw in `seen`, and the time from which they explain the dataset.
+    fn writes(&mut self, visit: &Visit, seen: Interval, log: &Log) -> Result<(Vec<RunSpan>, Time)> {
+        let (dataset, mut writes, mut since) = (visit.dataset, Vec::new(), None);
+        if let Some(write) = visit.pinned.filter(|_| self.which == Writes::Latest) {
+            return Ok((vec![write], write.end));
+        }
+        let is_other = |span: &RunSpan| span.row.number != visit.reader;
+        let mut streamed = false;
+        for span in log.during(seen).filter(|it| is_other(it) && it.end > seen.start) {
+            let is_stream = self.ground.reader.is_streaming(&span.row)?;
+            if (is_stream || span.is_completed() && span.end < seen.end)
+                && self.ground.wrote(&span, dataset)?
+            {
+                streamed |= is_stream && span.row.first <= seen.start;
+                writes.push(span);
+            }
+        }
+        if streamed && self.which == Writes::Latest {
+            since = Some(seen.start);
+        }
+        let mut earlier = Vec::new();
+        for span in log.until(seen.start).iter().rev().filter(|it| is_other(it)) {
+            // Writes at one instant are all the latest.
+            if since.is_some_and(|since| span.end < since) {
+                break;
+            }
+            let is_write = span.is_completed() || self.ground.reader.is_streaming(&span.row)?;
+            if is_write && self.ground.wrote(span, dataset)? {
+                earlier.push(*span);
+                if self.which == Writes::Latest
+                    || span.is_completed() && self.ground.replaced(span, dataset)?
+                {
+                    since = Some(span.end);
+                }
+            }
+        }
+        let since = since.unwrap_or(Time::MIN);
+        let after = Interval { start: Interval::instant(since).end, ..seen };
+        let lost: Vec<_> = log.removed.iter().filter(|it| !it.span.meet(after).is_empty()).collect();
+        if let Some(end) = lost.iter().map(|it| it.span.meet(after).end).max() {
+            let is_sure = since > Time::MIN && self.is_last(dataset, since, log)?;
+            self.compacted.extend((!is_sure || lost.iter().any(|it| it.faulty)).then_some(dataset));
+            earlier.retain(|write| is_sure || self.which == Writes::All || write.end >= end);
+        }
+        writes.append(&mut earlier);
+        Ok((writes, since))
+    }
+
+    /// Whether nothing has written a dataset after `time`. Compaction keeps each dataset's latest write.
+    fn is_last(&mut self, dataset: NodeId, time: Time, log: &Log) -> Result<bool> {
+        for later in &log.until(Time::MAX)[log.until(time).len()..] {
+            if later.is_completed() && self.ground.wrote(later, dataset)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn follow(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<()> {
+        let (dataset, job, depth, reader) = (visit.dataset, write.row.job, visit.depth + 1, write.row.number);
+        let (mut window, is_stream) = (write.reading(), self.ground.reader.is_streaming(&write.row)?);
+        if is_stream {
+            window.end = Interval::instant(write.end).end.min(seen.end);
+            if self.which == Writes::Latest {
+                window.start = window.start.max(seen.start.min(write.end));
+            }
+        }
+        if self.writes.contains_key(&(dataset, reader)) && !is_stream {
+            return Ok(());
+        }
+        self.writes.entry((dataset, reader)).or_insert((depth, *write));
+        self.depths.entry(job).or_insert(depth);
+        self.edges.insert((job, dataset));
+        for read in self.ground.inputs_of(write, dataset)? {
+            self.edges.insert((read.0, job));
+            let pinned = self.ground.write_of(&read, write)?;
+            self.pending.push_back(Visit { dataset: read.0, depth, window, reader, pinned });
+        }
+        let sources = self.ground.unreported(dataset, window)?;
+        self.pass_through(visit, sources, reader);
+        Ok(())
+    }
+
+    fn pass_through(&mut self, visit: &Visit, sources: BTreeMap<NodeId, TimeSet>, reader: u64) {
+        for (dataset, times) in sources.into_iter().filter(|(source, _)| source.kind() == Kind::Dataset) {
+            self.edges.insert((dataset, visit.dataset));
+            let visit = |&window| Visit { dataset, depth: visit.depth + 1, window, reader, pinned: None };
+            self.pending.extend(times.intervals().iter().map(visit));
+        }
+    }
+
+    fn note_possible(&mut self, visit: &Visit, window: Interval, log: &Log) -> Result<()> {
+        for span in log.during(window).filter(|it| it.row.number != visit.reader) {
+            if span.is_completed() && span.end < window.end || self.ground.reader.is_streaming(&span.row)? {
+                continue;
+            }
+            // A run that fails early often names no dataset.
+            let named_nothing =
+                !span.is_completed() && self.ground.reader.datasets(&span.row, true)?.is_empty();
+            if named_nothing || self.ground.wrote(&span, visit.dataset)? {
+                self.possible.entry((visit.dataset, span.row.number)).or_insert((visit.depth + 1, span));
+            }
+        }
+        Ok(())
+    }
+
+    fn note_silence(&mut self, write: &RunSpan, window: Interval) -> Result<()> {
+        /// How many waits between runs it takes to know what is usual, and how many are looked at.
+        const WAITS: std::ops::RangeInclusive<usize> = 3..=20;
+        let (until, log) = (window.end.previous(), self.ground.log_of([write.row.job].into())?);
+        let completed = log.until(until).iter().rev().filter(|it| it.is_completed());
+        let ends: Vec<_> = completed.map(|it| it.end).take(WAITS.end() + 1).collect();
+        let mut waits: Vec<_> = ends.windows(2).map(|pair| pair[0].since(pair[1])).collect();
+        waits.sort_unstable();
+        if WAITS.contains(&waits.len()) && write.end <= until {
+            let (silence, usual) = (until.since(ends[0]), waits[(waits.len() * 9).div_ceil(10) - 1]);
+            if silence > usual + usual / 50 {
+                let longest = self.quiet.entry(write.row.job).or_insert((silence, ends[0], usual));
+                *longest = (silence, ends[0], usual).max(*longest);
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, start: NodeId) -> Result<Trace> {
+        let pinned = self.ground.view.graph().pin();
+        let name = |id| pinned.name(id).map(|name| name.to_node());
+        let mut listed = |writes: BTreeMap<(NodeId, u64), (u32, RunSpan)>| -> Result<Vec<_>> {
+            let mut listed = Vec::new();
+            for ((dataset, _), (depth, span)) in writes {
+                listed.push(TracedWrite {
+                    depth,
+                    dataset: name(dataset)?,
+                    run: Run::clone(&*self.ground.run(&span)?),
+                });
+            }
+            listed.sort_by_cached_key(|TracedWrite { depth, dataset, run }| {
+                (*depth, std::cmp::Reverse(run.last_seen), dataset.clone(), run.job.clone(), run.id.clone())
+            });
+            Ok(listed)
+        };
+        self.possible.retain(|key, _| !self.writes.contains_key(key));
+        let (writes, possible) = (listed(self.writes)?, listed(self.possible)?);
+        let nodes = self.depths.iter().filter(|(id, _)| **id != start);
+        let nodes = nodes.map(|(&id, &depth)| Ok(Traced { depth, node: name(id)? }));
+        let quiet = self.quiet.into_iter().map(|(job, (silence, since, usual))| {
+            Ok(Silence { job: name(job)?, since, until: since + silence, usual })
+        });
+        let edges = self.edges.iter().map(|&(source, target)| (source, target, Interval::ALWAYS)).collect();
+        Ok(Trace {
+            nodes: sorted(nodes)?,
+            writes,
+            possible,
+            silences: sorted(quiet)?,
+            compacted: sorted(self.compacted.into_iter().map(name))?,
+            subgraph: Subgraph::new(&pinned, self.depths.keys().copied(), edges, false)?,
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! A question and its options.
+
+use smallvec::SmallVec;
+
+use super::filter::{Filter, Property};
+use crate::Result;
+use crate::model::{Direction, Kind, NodeId};
+use crate::query::view::{NodeSet, View};
+use crate::storage::Pinned;
+
+/// A question whose answer is a set of nodes. Set its options, then [`run`](Self::run) it.
+#[derive(Clone, Debug)]
+#[must_use = "a query does nothing until it is run"]
+pub struct Query<'a> {
+    pub(crate) view: View<'a>,
+    pub(crate) question: Question,
+    pub(crate) direction: Direction,
+    pub(crate) starts: SmallVec<[NodeId; 4]>,
+    pub(crate) depth: u32,
+    /// Datasets whose column was asked for, and is named by no lineage.
+    pub(crate) tables: Vec<NodeId>,
+    pub(crate) limit: usize,
+    pub(crate) filter: Filter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Question {
+    Reach,
+    /// What lies between the start and this node.
+    Between(NodeId),
+    /// The starts themselves.
+    List,
+}
+
+impl<'a> Query<'a> {
+    #[inline]
+    pub(crate) fn new(
+        view: View<'a>,
+        question: Question,
+        direction: Direction,
+        starts: SmallVec<[NodeId; 4]>,
+    ) -> Self {
+        Self {
+            view,
+            question,
+            direction,
+            starts,
+            depth: u32::MAX,
+            tables: Vec::new(),
+            limit: usize::MAX,
+            filter: Filter::default(),
+        }
+    }
+
+    /// Goes at most this many hops; `None`, the default, is no limit. A hop is dataset to dataset,
+    /// so depth 1 from a table gives the jobs that read it and the tables that they write.
+    #[inline]
+    pub fn depth(mut self, hops: impl Into<Option<u32>>) -> Self {
+        self.depth = hops.into().unwrap_or(u32::MAX);
+        self
+    }
+
+    /// Lists at most this many nodes: the first in the order of [`Answer::sorted`]. A traversal
+    /// stops at the depth that passes the limit, so the times in a cut answer may be incomplete.
+    pub fn limit(mut self, nodes: impl Into<Option<usize>>) -> Self {
+        self.limit = nodes.into().unwrap_or(usize::MAX);
+        self
+    }
+
+    /// Lists only nodes of this kind. Paths still pass through the others, as with every filter.
+    #[inline]
+    pub fn kind(mut self, kind: impl Into<Option<Kind>>) -> Self {
+        self.filter.kind = kind.into();
+        self
+    }
+
+    /// Lists only nodes in this namespace, or in any of them if called again.
+    pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
+        self.filter.wanted.push((Property::Namespace, namespace.into()));
+        self
+    }
+
+    /// Lists only nodes with a tag that [matches](crate::Tag::matches), or with any of them if called
+    /// again. Over a window, a tag or an owner counts if the node had it at any time.
+    pub fn tag(mut self, tag: impl Into<String>) -> Self {
+        self.filter.wanted.push((Property::Tag, tag.into()));
+        self
+    }
+
+    /// Lists only nodes with this owner, or with any of them if called again.
+    pub fn owner(mut self, owner: impl Into<String>) -> Self {
+        self.filter.wanted.push((Property::Owner, owner.into()));
+        self
+    }
+
+    /// Starts from these columns of each start, and so follows column lineage. Read
+    /// [`Answer::unknown`] too: not every consumer reports which columns it uses.
+    ///
+    /// ```
+    /// # use lineagedb::{Store, formats::{Ingest, Input}};
+    /// # let store = Store::in_memory()?;
+    /// # Ingest::new(&store).run(Input::find("examples/retail")?)?;
+    /// let snapshot = store.snapshot()?;
+    /// let answer = snapshot.now().downstream(snapshot.find("staging.customers")?).columns(["email"])?.run()?;
+    /// assert_eq!(answer.sorted()?[1].node.column(), Some("email_hash"));
+    /// assert!(answer.unknown()?.set().contains(snapshot.find("customer_health")?));
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a start is not a dataset, or its schema has no such column.
+    pub fn columns(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
+        let (datasets, time) = (std::mem::take(&mut self.starts), self.view.last_instant());
+        for name in names {
+            for &dataset in &datasets {
+                match self.view.snapshot.column(dataset, name.as_ref(), time)? {
+                    Some(column) => self.starts.push(column),
+                    None => self.tables.push(dataset),
+                }
+            }
+        }
+        Ok(self)
+    }
+
+    #[inline]
+    pub(crate) fn resolve(&mut self, pinned: &Pinned<'_>) -> Result<()> {
+        self.view.check_horizon()?;
+        self.starts.iter_mut().try_for_each(|start| pinned.resolve(*start).map(|id| *start = id))
+    }
+
+    /// Whether it is a traversal with no option set.
+    pub(crate) fn is_plain(&self) -> bool {
+        (self.question, self.depth) == (Question::Reach, u32::MAX) && self.is_unfiltered()
+    }
+
+    pub(crate) fn is_unfiltered(&self) -> bool {
+        self.limit == usize::MAX && self.filter.is_empty()
+    }
+}
+
+impl<'a> View<'a> {
+    /// Starts a question about what `starts` feed. Give one id or many.
+    #[inline]
+    pub fn downstream(self, starts: impl IntoIterator<Item = NodeId>) -> Query<'a> {
+        self.traverse(Direction::Downstream, starts)
+    }
+
+    /// Starts a question about what feeds `starts`.
+    #[inline]
+    pub fn upstream(self, starts: impl IntoIterator<Item = NodeId>) -> Query<'a> {
+        self.traverse(Direction::Upstream, starts)
+    }
+
+    /// Starts a question in either direction.
+    #[inline]
+    pub fn traverse(self, direction: Direction, starts: impl IntoIterator<Item = NodeId>) -> Query<'a> {
+        Query::new(self, Question::Reach, direction, starts.into_iter().collect())
+    }
+
+    /// Starts a question about everything on any path from `from` to `to`, without those two.
+    /// Depths count from `from`. The cost does not depend on how many paths there are.
+    pub fn between(self, from: NodeId, to: NodeId) -> Query<'a> {
+        Query::new(self, Question::Between(to), Direction::Downstream, from.into_iter().collect())
+    }
+
+    /// Starts a question whose answer is just these nodes, at depth 0: for their names, to filter
+    /// them, or for the subgraph that they span.
+    pub fn list(self, nodes: &NodeSet) -> Query<'a> {
+        Query::new(self, Question::List, Direction::Downstream, nodes.iter().collect())
+    }
+}

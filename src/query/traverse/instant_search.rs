@@ -1,0 +1,166 @@
+//! The frontier of a search at one instant: the hot path.
+//!
+//! A round is taken in two passes. The first copies the far end of every hop that holds into a
+//! buffer, and the second keeps those not seen before. Neither branches on the outcome, which a
+//! processor could not predict: both write every candidate, and step the cursor by 0 or 1.
+
+use std::cell::Cell;
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::builder::Query;
+use super::found::{Found, Nodes};
+use super::search::{Frontier, search};
+use crate::Result;
+use crate::model::{Interval, Kind, NodeId, Time};
+use crate::query::cancel::Cut;
+use crate::storage::Pinned;
+
+/// Buffers that a thread reuses from search to search.
+#[derive(Default)]
+struct Scratch {
+    /// A bit for each id, all clear between searches. A flat set is several times faster here than
+    /// a compressed one.
+    seen: Vec<u64>,
+    candidates: Vec<NodeId>,
+    round: Vec<NodeId>,
+    /// Nodes that wait: jobs, which go on at this depth, and the rest.
+    jobs: Vec<NodeId>,
+    next: Vec<NodeId>,
+    nodes: Vec<(NodeId, u32)>,
+}
+
+thread_local! {
+    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+}
+
+pub(crate) fn search_instant(query: &Query<'_>, pinned: &mut Pinned<'_>) -> Result<Found> {
+    // After an error the buffers are in no known state, so they are not put back.
+    let mut scratch = SCRATCH.take().unwrap_or_default();
+    scratch.start(query, pinned);
+    let mut search_instant =
+        InstantSearch { scratch: &mut scratch, stable: Interval::since(query.view.snapshot.head.forgotten) };
+    let cut = search(&mut search_instant, query, pinned)?;
+    let stable = (cut != Some(Cut::Cancelled)).then_some(search_instant.stable);
+    let ids = scratch.nodes.clone();
+    for id in ids.iter().map(|(id, _)| id).chain(&query.starts) {
+        scratch.seen[id.block() as usize] = 0;
+    }
+    SCRATCH.set(Some(scratch));
+    Ok(Found { nodes: Nodes { ids, times: Vec::new() }, stable, cut })
+}
+
+struct InstantSearch<'a> {
+    scratch: &'a mut Scratch,
+    /// The time in which no list read so far changes.
+    stable: Interval,
+}
+
+impl Frontier for InstantSearch<'_> {
+    fn found(&self) -> &[(NodeId, u32)] {
+        &self.scratch.nodes
+    }
+
+    fn has_jobs(&self) -> bool {
+        !self.scratch.jobs.is_empty()
+    }
+
+    #[inline]
+    fn take_round(&mut self, _: u32) -> usize {
+        let Scratch { round, jobs, next, .. } = self.scratch;
+        round.clear();
+        std::mem::swap(round, if jobs.is_empty() { next } else { jobs });
+        round.len()
+    }
+
+    #[inline]
+    fn expand(
+        &mut self,
+        part: Range<usize>,
+        depth: u32,
+        query: &Query<'_>,
+        pinned: &Pinned<'_>,
+    ) -> Result<()> {
+        let count = self.scratch.gather(part, query, pinned, &mut self.stable)?;
+        self.scratch.keep_new(count, depth);
+        Ok(())
+    }
+
+    fn leads_on(&mut self, at: usize, query: &Query<'_>, pinned: &Pinned<'_>) -> Result<bool> {
+        let hops = pinned.hops(query.direction, self.scratch.round[at], query.view.window.start)?;
+        Ok(query.view.open(hops).any(|(peer, _)| !self.scratch.is_seen(peer)))
+    }
+}
+
+impl Scratch {
+    #[inline]
+    fn start(&mut self, query: &Query<'_>, pinned: &Pinned<'_>) {
+        self.seen.resize(self.seen.len().max(pinned.graph.counts.blocks()), 0);
+        self.nodes.clear();
+        self.jobs.clear();
+        self.next.clear();
+        for &start in &query.starts {
+            if !self.is_seen(start) {
+                self.seen[start.block() as usize] |= 1 << start.slot();
+                self.next.push(start);
+            }
+        }
+    }
+
+    fn is_seen(&self, id: NodeId) -> bool {
+        self.seen[id.block() as usize] >> id.slot() & 1 == 1
+    }
+
+    /// Fills `candidates` from part of the round, and says how many there are.
+    #[inline]
+    fn gather(
+        &mut self,
+        part: Range<usize>,
+        query: &Query<'_>,
+        pinned: &Pinned<'_>,
+        stable: &mut Interval,
+    ) -> Result<usize> {
+        let (time, avoid, mut count) = (query.view.window.start, query.view.avoid, 0);
+        let Interval { start: mut since, end: mut until } = *stable;
+        let mut lists = SmallVec::new();
+        pinned.lists(query.direction, self.round[part].iter().copied(), time, &mut lists)?;
+        let total = lists.iter().map(|hops| hops.len()).sum();
+        if self.candidates.len() < total {
+            self.candidates.resize(total, NodeId(0));
+        }
+        for &hops in &lists {
+            for hop in hops {
+                if hop.end <= time {
+                    since = since.max(hop.end);
+                    break;
+                }
+                let begun = hop.start <= time;
+                since = since.max(select_unpredictable(begun, hop.start, Time::MIN));
+                until = until.min(select_unpredictable(begun, hop.end, hop.start));
+                self.candidates[count] = hop.peer;
+                count += usize::from(begun & !hop.label.meets(avoid));
+            }
+        }
+        *stable = Interval { start: since, end: until };
+        Ok(count)
+    }
+
+    #[inline]
+    fn keep_new(&mut self, count: usize, depth: u32) {
+        let mut new = 0;
+        for at in 0..count {
+            let id = self.candidates[at];
+            let word = &mut self.seen[id.block() as usize];
+            self.candidates[new] = id;
+            new += usize::from(*word >> id.slot() & 1 == 0);
+            *word |= 1 << id.slot();
+        }
+        let new = &self.candidates[..new];
+        self.nodes.extend(new.iter().map(|&id| (id, depth)));
+        for &id in new {
+            if id.kind() == Kind::Job { &mut self.jobs } else { &mut self.next }.push(id);
+        }
+    }
+}

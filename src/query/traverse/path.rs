@@ -1,0 +1,149 @@
+//! One shortest path.
+
+use foldhash::HashMap;
+
+use super::window_search::{Arrival, Watch, search_window};
+use crate::model::{Direction, Interval, Kind, Label, Node, NodeId, Time, TimeSet};
+use crate::query::view::{Mode, Subgraph, View, named, versions};
+use crate::storage::{Pinned, Relations};
+use crate::{Error, Result};
+
+/// One of the paths with the fewest hops. There may be others as short.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Path {
+    /// Its nodes in order, with both ends.
+    pub nodes: Vec<Node>,
+    /// The edge from each node to the next.
+    pub edges: Vec<Step>,
+    /// The depth of its last node.
+    pub hops: u32,
+    /// From [`Snapshot::during`](crate::Snapshot::during): every part of the window in which there
+    /// was a path, whether this one or another. Otherwise empty.
+    pub intervals: Vec<Interval>,
+}
+
+/// An edge of a [`Path`].
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// Where data comes from.
+    pub source: Node,
+    /// Where it goes.
+    pub target: Node,
+    /// How.
+    pub label: Label,
+    /// When the path takes the edge: one instant throughout, except in a flow. `None` if that is
+    /// the open start of the window.
+    pub time: Option<Time>,
+    /// For how long the edge held around that time.
+    pub interval: Interval,
+    /// The jobs and sources that claimed it then.
+    pub by: Vec<Node>,
+}
+
+impl Path {
+    /// The path as a graph, for drawing.
+    pub fn subgraph(&self) -> Subgraph {
+        Subgraph::of_names(&self.nodes, self.edges.iter().map(|step| (&step.source, &step.target)))
+    }
+}
+
+impl View<'_> {
+    /// One shortest path from `from` to `to`, if there is any. Over a window, it is the earliest of
+    /// the shortest. Other ties go by name.
+    ///
+    /// ```
+    /// # use lineagedb::{Store, formats::{Ingest, Input}};
+    /// # let store = Store::in_memory()?;
+    /// # Ingest::new(&store).run(Input::find("examples/retail")?)?;
+    /// let snapshot = store.snapshot()?;
+    /// let (orders, report) = (snapshot.find("staging.orders")?, snapshot.find("revenue_overview")?);
+    /// let path = snapshot.at("2026-03-04".parse()?).path(orders, report)?;
+    /// assert_eq!(path.map(|path| path.hops), Some(2));
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If an end is not in this snapshot, or the question is cancelled.
+    pub fn path(self, from: NodeId, to: NodeId) -> Result<Option<Path>> {
+        self.check_horizon()?;
+        let mut pinned = self.graph().pin();
+        let (from, to) = (pinned.resolve(from)?, pinned.resolve(to)?);
+        let mut watch = Watch { target: Some(to), arrivals: Vec::new() };
+        search_window(&self.downstream(from), &mut pinned, &mut watch)?;
+        self.check_cancelled()?;
+        let mut arrivals = HashMap::<_, Vec<_>>::default();
+        watch.arrivals.iter().for_each(|arrival| arrivals.entry(arrival.node).or_default().push(arrival));
+        let at_end = arrivals.get(&to).map_or(&[][..], Vec::as_slice);
+        let Some(&last) = at_end.iter().min_by_key(|it| (it.depth, it.times.span().start)) else {
+            return Ok(None);
+        };
+
+        let (mut here, mut time, mut edges) = (last, last.times.span().start, Vec::new());
+        let mut claims = pinned.claims(Direction::Upstream);
+        while here.depth > 0 {
+            pinned.renew();
+            let (before, source);
+            (before, source, time) = self.cause(here, time, &arrivals, &pinned)?;
+            let versions = versions(&mut claims, here.node, |peer| peer == source)?;
+            let version =
+                versions.iter().find(|it| it.interval.contains(time) && !it.label.meets(self.avoid));
+            let version = version.ok_or_else(unmirrored)?;
+            edges.push(Step {
+                source: pinned.name(before.node)?.to_node(),
+                target: pinned.name(here.node)?.to_node(),
+                label: version.label,
+                time: (time != Time::MIN).then_some(time),
+                interval: version.interval,
+                by: named(&pinned, version.claimants(time))?,
+            });
+            here = before;
+        }
+        edges.reverse();
+        let nodes = [pinned.name(from)?.to_node()]
+            .into_iter()
+            .chain(edges.iter().map(|step| step.target.clone()))
+            .collect();
+        let connected =
+            at_end.iter().filter(|_| self.mode == Mode::During).flat_map(|it| it.times.intervals());
+        let intervals = connected.copied().collect::<TimeSet>().intervals().to_vec();
+        Ok(Some(Path { nodes, edges, hops: last.depth, intervals }))
+    }
+
+    /// An arrival one step before `here` that leads to it by `time`, the source of the edge that it
+    /// takes, and when. The source is the arrival's node, or a column that shares its edges.
+    fn cause<'a>(
+        &self,
+        here: &Arrival,
+        time: Time,
+        arrivals: &HashMap<NodeId, Vec<&'a Arrival>>,
+        pinned: &Pinned<'_>,
+    ) -> Result<(&'a Arrival, NodeId, Time)> {
+        let mut usable = Interval::instant(time);
+        if self.mode == Mode::Flow && here.node.kind() != Kind::Job {
+            usable.start = self.window.start;
+        }
+        let mut causes = Vec::new();
+        for (peer, held) in
+            self.open_within(pinned.hops(Direction::Upstream, here.node, usable.start)?, usable)
+        {
+            let sharing = (&mut &*pinned).sharing(peer)?;
+            for &before in
+                sharing.iter().filter_map(|id| arrivals.get(id)).flatten().filter(|it| it.round < here.round)
+            {
+                if let Some(first) = before.times.within(held).next() {
+                    causes.push(((before.round, first.start, pinned.name(before.node)?), before, peer));
+                }
+            }
+        }
+        let ((_, time, _), before, source) =
+            causes.into_iter().min_by_key(|(rank, ..)| *rank).ok_or_else(unmirrored)?;
+        Ok((before, source, time))
+    }
+}
+
+fn unmirrored() -> Error {
+    Error::damaged("an edge is in one direction's list and not in the other's")
+}

@@ -1,0 +1,170 @@
+//! dbt's selection syntax.
+
+use super::selection::Selection;
+use crate::model::{Direction, NodeId};
+use crate::query::view::{NodeSet, View};
+use crate::{Error, ErrorKind, Result};
+
+/// One name with its operators.
+#[derive(Debug, Default, PartialEq)]
+struct Term {
+    name: String,
+    quoted: bool,
+    /// How far to go each way, if at all: `Some(None)` is all the way.
+    upstream: Option<Option<u32>>,
+    downstream: Option<Option<u32>>,
+    /// `@`: also all that feeds what is downstream.
+    with_feeders: bool,
+}
+
+impl View<'_> {
+    /// The nodes that `expression` selects, in dbt's syntax. As in dbt, the named nodes are included.
+    ///
+    /// | Write | For |
+    /// |---|---|
+    /// | `+a`, `a+` | `a` and all that is upstream, or downstream |
+    /// | `2+a+1` | The same, to that many hops |
+    /// | `@a` | `a+`, and all that is upstream of any of it |
+    /// | `a b`, `a,b` | Union, and intersection, which binds tighter |
+    /// | `staging.*` | Every name that fits; `*` is any text |
+    /// | `tag:pii`, `owner:finance` | Every node with that tag or owner |
+    /// | `"a b"+` | A name that holds one of these characters |
+    ///
+    /// Names are found as by [`Snapshot::find`](crate::Snapshot::find). Over a window, a node is
+    /// selected if it is at some instant; for a flow, the operators combine each term's whole answer.
+    ///
+    /// ```
+    /// # use lineagedb::{Store, formats::{Ingest, Input}};
+    /// # let store = Store::in_memory()?;
+    /// # Ingest::new(&store).run(Input::find("examples/retail")?)?;
+    /// let snapshot = store.snapshot()?;
+    /// let on_the_way = snapshot.now().select("tag:pii+,+customer_health")?;
+    /// assert!(on_the_way.contains(snapshot.find("marts.customer_orders")?));
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the expression is malformed, a name does not stand for one node, or the question is
+    /// cancelled.
+    pub fn select(self, expression: &str) -> Result<NodeSet> {
+        self.selection(expression, false).map(NodeSet::from)
+    }
+
+    /// As [`select`](Self::select), less what `exclude` selects, which may be nothing.
+    pub fn select_except(self, expression: &str, exclude: &str) -> Result<NodeSet> {
+        Ok(self.selection(expression, false)?.difference(&self.selection(exclude, true)?, self.window).into())
+    }
+
+    fn selection(self, expression: &str, may_be_empty: bool) -> Result<Selection> {
+        self.check_horizon()?;
+        let mut union = Selection::default();
+        for terms in
+            parse(expression).map_err(|cause| Error::invalid(format!("in {expression:?}, {cause}")))?
+        {
+            let sets =
+                terms.iter().map(|term| self.evaluate(term, may_be_empty)).collect::<Result<Vec<_>>>()?;
+            let common = sets.into_iter().reduce(|a, b| a.intersection(&b, self.window));
+            union = union.union(&common.unwrap_or_default(), self.window);
+        }
+        self.check_cancelled().map(|()| union)
+    }
+
+    fn evaluate(self, term: &Term, may_be_empty: bool) -> Result<Selection> {
+        let named = self.named(term)?;
+        if named.is_empty() && !may_be_empty {
+            return Err(Error::new(ErrorKind::NotFound, format!("nothing fits {:?}", term.name)));
+        }
+        let add_reach = |mut set: Selection, direction, starts: &Selection, depth: Option<Option<u32>>| {
+            let Some(depth) = depth else { return Ok::<_, Error>(set) };
+            for (window, starts) in starts.by_interval(self.window) {
+                let reach = Self { window, ..self }.traverse(direction, starts).depth(depth).run()?;
+                set = set.union(&Selection::of(&reach, self.window), self.window);
+            }
+            Ok(set)
+        };
+        let named = Selection::from(named);
+        let below = add_reach(named.clone(), Direction::Downstream, &named, term.downstream)?;
+        add_reach(
+            below.clone(),
+            Direction::Upstream,
+            if term.with_feeders { &below } else { &named },
+            term.upstream,
+        )
+    }
+
+    fn named(self, Term { name, quoted, .. }: &Term) -> Result<NodeSet> {
+        if let Some((method @ ("tag" | "owner"), value)) = name.split_once(':').filter(|_| !quoted) {
+            let all = self.list(&self.all()?);
+            return Ok(if method == "tag" { all.tag(value) } else { all.owner(value) }.run()?.set());
+        }
+        if *quoted || !name.contains('*') {
+            return Ok(self.snapshot.find(name)?.into_iter().collect());
+        }
+        let (mut ids, dotted) = (Vec::<NodeId>::new(), format!("*.{name}"));
+        self.snapshot.each_name(|id, node| {
+            let fits = fits(name, node.name)
+                || fits(&dotted, node.name)
+                || name.contains('/') && fits(name, &node.to_string());
+            ids.extend(fits.then_some(id));
+        })?;
+        let pinned = self.graph().pin();
+        ids.into_iter().map(|id| pinned.resolve(id)).collect()
+    }
+}
+
+/// Whether `text` fits a pattern that has at least one `*`.
+fn fits(pattern: &str, text: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let (first, last) = (parts.next().unwrap_or_default(), parts.next_back().unwrap_or_default());
+    let middle = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    middle.and_then(|middle| parts.try_fold(middle, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+/// A union of intersections.
+fn parse(expression: &str) -> Result<Vec<Vec<Term>>, String> {
+    if !expression.matches('"').count().is_multiple_of(2) {
+        return Err("a quote is never closed".into());
+    }
+    let groups = split(expression, char::is_whitespace).filter(|group| !group.is_empty());
+    let groups: Vec<_> =
+        groups.map(|group| split(group, |it| it == ',').map(term).collect()).collect::<Result<_, _>>()?;
+    if groups.is_empty() { Err("nothing is named".into()) } else { Ok(groups) }
+}
+
+/// Splits outside quotes.
+fn split(text: &str, separates: impl Fn(char) -> bool) -> impl Iterator<Item = &str> {
+    let mut quoted = false;
+    let parts: Vec<_> = text
+        .split(|character| {
+            quoted ^= character == '"';
+            !quoted && separates(character)
+        })
+        .collect();
+    parts.into_iter()
+}
+
+fn term(text: &str) -> Result<Term, String> {
+    let is_count = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let depth = |count: &str| Some(count.parse().ok());
+    let (mut term, mut name) = (Term::default(), text);
+    if let Some((count, rest)) =
+        name.split_once('+').filter(|(count, rest)| is_count(count) && !rest.is_empty())
+    {
+        (term.upstream, name) = (depth(count), rest);
+    }
+    if let Some((rest, count)) = name.rsplit_once('+').filter(|(_, count)| is_count(count)) {
+        (term.downstream, name) = (depth(count), rest);
+    }
+    if let Some(rest) = name.strip_prefix('@') {
+        if name != text {
+            return Err("@ cannot be combined with +".into());
+        }
+        (term.upstream, term.downstream, term.with_feeders, name) = (Some(None), Some(None), true, rest);
+    }
+    if name.is_empty() {
+        return Err("a name is missing; a comma or an operator takes no space beside it".into());
+    }
+    let inner = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    Ok(Term { name: inner.unwrap_or(name).into(), quoted: inner.is_some(), ..term })
+}

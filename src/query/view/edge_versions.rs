@@ -1,0 +1,83 @@
+//! A node's edges with their claimants. Traversals do not need those, so they are read from the store.
+
+use crate::Result;
+use crate::model::{Interval, Label, Node, NodeId, Time};
+use crate::storage::schema::{Basis, Entry};
+use crate::storage::{ClaimReader, Pinned, merge};
+
+/// One unbroken interval of an edge.
+pub(crate) struct Version {
+    pub peer: NodeId,
+    pub label: Label,
+    pub interval: Interval,
+    /// The claims that make it up, and the hides at its ends.
+    claims: Vec<Entry>,
+}
+
+impl Version {
+    /// Who claimed the edge at `time`.
+    pub fn claimants(&self, time: Time) -> impl Iterator<Item = NodeId> {
+        self.claims.iter().filter(move |claim| claim.interval().contains(time)).map(|claim| claim.claimant)
+    }
+
+    /// Who made the edge begin at `time`, or end at it. Nobody if it did neither.
+    pub fn changed_by(&self, time: Time, began: bool) -> impl Iterator<Item = NodeId> {
+        let side = move |interval: Interval, start| if start { interval.start } else { interval.end };
+        let turns =
+            move |claim: &&Entry| side(claim.interval(), began != (claim.basis == Basis::Hidden)) == time;
+        let causes = self.claims.iter().filter(turns).map(|claim| claim.claimant);
+        (side(self.interval, began) == time).then_some(causes).into_iter().flatten()
+    }
+
+    /// When the `wanted` claimants claimed the edge.
+    pub fn claimed(&self, wanted: impl Fn(NodeId) -> bool) -> impl Iterator<Item = Interval> {
+        self.claims
+            .iter()
+            .filter(move |claim| wanted(claim.claimant))
+            .map(|claim| claim.interval().meet(self.interval))
+    }
+}
+
+/// Every version of a node's edges to the `wanted` peers, by peer, label and time.
+pub(crate) fn versions(
+    reader: &mut ClaimReader<'_>,
+    node: NodeId,
+    wanted: impl Fn(NodeId) -> bool,
+) -> Result<Vec<Version>> {
+    let (mut claims, mut versions, mut hops) = (Vec::new(), Vec::new(), Vec::new());
+    reader.read(node, &mut claims, |_| true)?;
+    claims.retain(|claim| wanted(claim.peer));
+    claims.sort_unstable_by_key(|claim| claim.peer);
+    for claims in claims.chunk_by_mut(|a, b| a.peer == b.peer) {
+        hops.clear();
+        merge(claims, &mut hops);
+        hops.sort_unstable_by_key(|hop| (hop.label, hop.start));
+        let first = versions.len();
+        versions.extend(hops.iter().map(|hop| Version {
+            peer: hop.peer,
+            label: hop.label,
+            interval: hop.interval(),
+            claims: Vec::new(),
+        }));
+        for claim in claims {
+            if claim.basis == Basis::Hidden {
+                let touches =
+                    |it: &&mut Version| it.interval.start == claim.end.0 || it.interval.end == claim.start;
+                versions[first..].iter_mut().filter(touches).for_each(|it| it.claims.push(*claim));
+                continue;
+            }
+            let from = hops.partition_point(|hop| (hop.label, hop.end) <= (claim.label, claim.start));
+            let overlaps = |it: &&mut Version| it.label == claim.label && it.interval.start < claim.end.0;
+            versions[first + from..].iter_mut().take_while(overlaps).for_each(|it| it.claims.push(*claim));
+        }
+    }
+    Ok(versions)
+}
+
+/// Some claimants by name, in order and without repeats.
+pub(crate) fn named(pinned: &Pinned<'_>, claimants: impl IntoIterator<Item = NodeId>) -> Result<Vec<Node>> {
+    let mut names = claimants.into_iter().map(|id| pinned.name(id)).collect::<Result<Vec<_>>>()?;
+    names.sort_unstable();
+    names.dedup();
+    Ok(names.into_iter().map(|name| name.to_node()).collect())
+}

@@ -1,0 +1,58 @@
+//! The store as it stood after one commit.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::Result;
+use crate::model::{Commit, Interval, Node, NodeId, NodeRef, Time};
+use crate::storage::schema::Head;
+use crate::storage::{Engine, Graph};
+
+/// The store as it stood after one commit. Later commits never change its answers.
+///
+/// Snapshots are cheap to take. While one lives, the file cannot reuse the space that later commits
+/// free, so take one for each request rather than keeping one for hours.
+pub struct Snapshot {
+    pub(crate) head: Head,
+    pub(crate) graph: Graph,
+    /// Keeps the file open.
+    pub(crate) engine: Arc<Engine>,
+}
+
+impl Snapshot {
+    pub(crate) fn new(head: Head, graph: Graph, engine: Arc<Engine>) -> Self {
+        Self { head, graph, engine }
+    }
+
+    /// The last commit that this snapshot includes.
+    pub fn commit(&self) -> Commit {
+        self.head.commit.into()
+    }
+
+    /// The time before which history is [forgotten](crate::Retention::forget_before), if any is.
+    pub fn forgotten_before(&self) -> Option<Time> {
+        Interval::since(self.head.forgotten).start()
+    }
+
+    /// The id of the node with exactly this name or alias, if the store has it.
+    pub fn id<'a>(&self, node: impl Into<NodeRef<'a>>) -> Result<Option<NodeId>> {
+        let pinned = self.graph.pin();
+        pinned.id(node.into())?.map(|id| pinned.resolve(id)).transpose()
+    }
+
+    /// The node with this id, by the name under which it is listed.
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if this snapshot has no such id.
+    pub fn node(&self, id: NodeId) -> Result<Node> {
+        let pinned = self.graph.pin();
+        Ok(pinned.name(pinned.resolve(id)?)?.to_node())
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot").field("commit", &self.head.commit.id).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,59 @@
+//! The steps of a compaction, in order.
+
+use super::archive;
+use super::compactor::{Compactor, Step};
+use super::policy::{Compaction, Retention};
+use crate::Result;
+use crate::store::Store;
+
+impl Store {
+    /// Folds old runs into monthly summaries, and removes the facets that only they had. No answer about the
+    /// graph changes. Readers and writers go on meanwhile, and after a failure it can simply be called again.
+    ///
+    /// Freed space is reused; [`shrink`](Self::shrink) gives it back to the file system.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// use lineagedb::{Retention, Store, Time};
+    ///
+    /// let store = Store::in_memory()?;
+    /// let policy = Retention::new().before(Time::now() - Duration::from_hours(30 * 24));
+    /// assert_eq!(store.compact(&policy)?.runs_removed, 0);
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Before anything changes, if a horizon is in the future or a held node is not in the store. Later, if the
+    /// store or the archive cannot be written, or it is cancelled.
+    pub fn compact(&self, policy: &Retention) -> Result<Compaction> {
+        self.compact_with(policy, |_| ())
+    }
+
+    /// As [`compact`](Self::compact), and shows `on_progress` the counts after each transaction.
+    pub fn compact_with(
+        &self,
+        policy: &Retention,
+        mut on_progress: impl FnMut(&Compaction),
+    ) -> Result<Compaction> {
+        let (horizons, held) = policy.resolve(&self.snapshot()?)?;
+        let (done, on_progress) = (Compaction::default(), &mut on_progress);
+        let mut compactor = Compactor { store: self, policy, horizons, held, done, on_progress };
+        policy.archive.as_deref().filter(|_| !policy.dry_run).map(archive::prepare).transpose()?;
+        compactor.repeat((), |this, snapshot, writer, ()| {
+            // Another compaction may have added a hold since.
+            (_, this.held) = this.policy.resolve(snapshot)?;
+            let forget = this.policy.forget.filter(|&time| Some(time) > snapshot.forgotten_before());
+            let forget =
+                forget.map(|time| snapshot.commit_at(time).map(|commit| (time, commit))).transpose()?;
+            Ok(Step {
+                changed: writer.advance_horizons(&this.horizons, forget)? | writer.set_holds(&this.held)?,
+                next: None,
+            })
+        })?;
+        compactor.seal_runs()?;
+        compactor.thin_observations()?;
+        policy.forget.map(|before| compactor.forget(before)).transpose()?;
+        Ok(compactor.done)
+    }
+}

@@ -1,0 +1,63 @@
+//! A compaction in progress, and its short transactions.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::policy::{Compaction, Retention};
+use crate::Result;
+use crate::model::NodeId;
+use crate::query::{Cancel, Snapshot};
+use crate::storage::Horizons;
+use crate::store::Store;
+use crate::write::Writer;
+
+/// About how many records one transaction looks at.
+pub(super) const STEP: usize = 20_000;
+
+/// Long enough for a writer in another process, which polls, to take its turn.
+const PAUSE: Duration = Duration::from_millis(3);
+
+pub(super) struct Compactor<'a> {
+    pub store: &'a Store,
+    pub policy: &'a Retention,
+    pub horizons: Horizons,
+    pub held: BTreeSet<NodeId>,
+    pub done: Compaction,
+    pub on_progress: &'a mut dyn FnMut(&Compaction),
+}
+
+/// What one transaction came to.
+pub(super) struct Step<Place> {
+    pub changed: bool,
+    /// Where the next one starts, if there is more to do.
+    pub next: Option<Place>,
+}
+
+impl Compactor<'_> {
+    /// Runs `step` in one transaction after another, until it gives no place to go on from. A dry run does
+    /// the same work, and commits none of it.
+    pub fn repeat<Place>(
+        &mut self,
+        first: Place,
+        mut step: impl FnMut(&mut Self, &Snapshot, &mut Writer, Place) -> Result<Step<Place>>,
+    ) -> Result<()> {
+        let mut next = Some(first);
+        while let Some(place) = next {
+            self.policy.cancel.as_ref().map_or(Ok(()), Cancel::check)?;
+            let mut batch = self.store.write()?;
+            // Taken while no one else can write, so it shows what the writer sees.
+            let snapshot = self.store.snapshot()?;
+            let taken = batch.with_writer(|writer| step(self, &snapshot, writer, place))?;
+            drop(snapshot);
+            if taken.changed && !self.policy.dry_run {
+                batch.commit()?;
+                self.done.commits_made += 1;
+            } else {
+                drop(batch);
+            }
+            (self.on_progress)(&self.done);
+            next = taken.next.inspect(|_| std::thread::sleep(PAUSE));
+        }
+        Ok(())
+    }
+}

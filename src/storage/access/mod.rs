@@ -1,0 +1,12 @@
+//! Reading and writing what spans several tables or values, for the writer and for queries alike.
+
+mod blobs;
+mod horizons;
+mod names;
+mod relations;
+mod runs;
+
+pub(crate) use blobs::Blobs;
+pub(crate) use horizons::Horizons;
+pub(crate) use names::{NameWriter, SCOPE, index_block, name_hash, node_hash, read_names};
+pub(crate) use relations::{Ids, RELATION_BITS, Relations, read_relations, relation_blocks};

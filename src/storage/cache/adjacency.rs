@@ -1,0 +1,208 @@
+//! From stored claims to the lists that a traversal scans.
+
+use smallvec::SmallVec;
+
+use super::graph::Pinned;
+use super::hops::merge;
+use super::hops::{Hop, HopBlock, LargeList};
+use crate::Result;
+use crate::model::{CommitId, Direction, Label, NodeId, Time};
+use crate::storage::access::Relations;
+use crate::storage::file::Txn;
+use crate::storage::schema::{self, Entry, PastEntry};
+use crate::storage::tables::{Record, Table};
+
+/// Reads the claims in the adjacency lists of one direction.
+pub(crate) struct ClaimReader<'a> {
+    entries: Table<Entry>,
+    /// To read as of an earlier commit: that commit, and what has been removed.
+    past: Option<(CommitId, Table<PastEntry>)>,
+    /// For looking up relations, if any node has some.
+    relations: Option<Pinned<'a>>,
+}
+
+impl<'a> ClaimReader<'a> {
+    pub(super) fn new(
+        txn: &Txn,
+        direction: Direction,
+        known_at: Option<CommitId>,
+        relations: Option<Pinned<'a>>,
+    ) -> Self {
+        let (entries, past) = schema::adjacency(direction);
+        Self { entries: entries.open(txn), past: known_at.map(|commit| (commit, past.open(txn))), relations }
+    }
+
+    /// Appends a node's claims to `claims`. Those still stored come the latest to end first, while
+    /// `more` accepts them. Gives the end of the first one refused: the list is whole from that time
+    /// on. An alias has none, as its claims are those of the name by which it is listed.
+    pub fn read(
+        &mut self,
+        node: NodeId,
+        claims: &mut Vec<Entry>,
+        mut more: impl FnMut(&Entry) -> bool,
+    ) -> Result<Option<Time>> {
+        let Some(pinned) = &mut self.relations else { return self.read_as_written(node, claims, more) };
+        pinned.renew();
+        let (pinned, first, mut floor) = (pinned.clone(), claims.len(), None);
+        if (&pinned).listed_as(node)? == node {
+            for id in (&pinned).sharing(node)? {
+                floor = floor.max(self.read_as_written(id, claims, &mut more)?);
+            }
+        }
+        for claim in &mut claims[first..] {
+            claim.peer = pinned.resolve(claim.peer)?;
+        }
+        Ok(floor)
+    }
+
+    fn read_as_written(
+        &mut self,
+        node: NodeId,
+        claims: &mut Vec<Entry>,
+        mut more: impl FnMut(&Entry) -> bool,
+    ) -> Result<Option<Time>> {
+        let mut known_at = CommitId(u64::MAX);
+        if let Some((commit, past)) = &mut self.past {
+            known_at = *commit;
+            for entry in past
+                .scan(PastEntry { node, ..PastEntry::MIN }, |it| it.node == node && it.removed.0 > known_at)
+            {
+                claims.extend(Some(entry?.entry()).filter(|entry| entry.added <= known_at));
+            }
+        }
+        for entry in self.entries.scan(Entry { node, ..Entry::MIN }, |entry| entry.node == node) {
+            let entry = entry?;
+            if entry.added > known_at {
+                continue;
+            }
+            if !more(&entry) {
+                return Ok(Some(entry.end.0));
+            }
+            claims.push(entry);
+        }
+        Ok(None)
+    }
+}
+
+/// A node with more claims than this has a [`LargeList`].
+const LARGE: usize = 512;
+/// How many ended claims the recent part of a large list holds.
+const RECENT_ENDS: usize = 64;
+
+impl HopBlock {
+    pub fn load(mut reader: ClaimReader<'_>, block: u32) -> Result<Self> {
+        let (mut hops, mut claims, mut starts, mut is_large) = (Vec::new(), Vec::new(), [0; _], 0u64);
+        for node in NodeId::in_block(block) {
+            let mut room = 0..LARGE;
+            claims.clear();
+            match reader.read(node, &mut claims, |_| room.next().is_some())? {
+                None if claims.len() <= LARGE => merge(&mut claims, &mut hops),
+                _ => is_large |= 1 << node.slot(),
+            }
+            // Hides can cut claims into more hops than there are claims.
+            if hops.len() - usize::from(starts[node.slot()]) > LARGE {
+                hops.truncate(starts[node.slot()].into());
+                is_large |= 1 << node.slot();
+            }
+            starts[node.slot() + 1] = hops.len() as u16;
+        }
+        let large = (0..is_large.count_ones()).map(|_| LargeList::default()).collect();
+        Ok(Self { hops: hops.into(), is_large, starts, large })
+    }
+}
+
+impl LargeList {
+    /// Hops that are exact from `since` on. Tells `loaded` the size of what it had to decode.
+    pub fn hops<'a>(
+        &self,
+        node: NodeId,
+        since: Time,
+        reader: impl Fn() -> ClaimReader<'a>,
+        loaded: impl Fn(usize),
+    ) -> Result<&[Hop]> {
+        let load = |ends: usize| -> Result<(Time, Box<[Hop]>)> {
+            let (mut claims, mut hops, mut room) = (Vec::new(), Vec::new(), 0..ends);
+            let floor =
+                reader().read(node, &mut claims, |it| it.end.0 == Time::MAX || room.next().is_some())?;
+            merge(&mut claims, &mut hops);
+            if let Some(floor) = floor {
+                // An empty hop marks the floor, so that no answer claims to hold from before it.
+                hops.retain(|hop| hop.end > floor);
+                hops.push(Hop { end: floor, start: floor, peer: node, label: Label::DIRECT });
+            }
+            loaded(size_of_val(&*hops));
+            Ok((floor.unwrap_or(Time::MIN), hops.into()))
+        };
+        let (floor, recent) = match self.recent.get() {
+            Some(recent) => recent,
+            None => load(RECENT_ENDS).map(|recent| self.recent.get_or_init(|| recent))?,
+        };
+        match self.whole.get() {
+            _ if since >= *floor => Ok(recent),
+            Some(whole) => Ok(whole),
+            None => load(usize::MAX).map(|(_, whole)| &**self.whole.get_or_init(|| whole)),
+        }
+    }
+}
+
+/// How many lists [`Pinned::lists`] takes at a time.
+pub(crate) const STRIDE: usize = 64;
+
+impl<'g> Pinned<'g> {
+    pub fn claims(&self, direction: Direction) -> ClaimReader<'g> {
+        ClaimReader::new(
+            &self.graph.txn,
+            direction,
+            self.graph.known_at,
+            self.graph.has_relations.then(|| self.clone()),
+        )
+    }
+
+    /// Appends the [`hops`](Self::hops) of up to [`STRIDE`] nodes to `lists`.
+    ///
+    /// Finding and touching them all before any is scanned lets their cache misses overlap.
+    /// Otherwise each would wait for the mispredicted end of the list before.
+    #[inline]
+    pub fn lists<'a>(
+        &'a self,
+        direction: Direction,
+        nodes: impl Iterator<Item = NodeId>,
+        since: Time,
+        lists: &mut SmallVec<[&'a [Hop]; STRIDE]>,
+    ) -> Result<()> {
+        const NONE: &Hop = &Hop { end: Time::MIN, start: Time::MIN, peer: NodeId(0), label: Label::DIRECT };
+        let mut touched = 0;
+        for node in nodes {
+            let hops = self.hops(direction, node, since)?;
+            for at in [0, 2, 5] {
+                touched ^= hops.get(at).unwrap_or(NONE).end.as_micros();
+            }
+            lists.push(hops);
+        }
+        std::hint::black_box(touched);
+        Ok(())
+    }
+
+    /// A node's hops, the latest to end first. Those that end by `since` may be missing.
+    #[inline]
+    pub fn hops(&self, direction: Direction, node: NodeId, since: Time) -> Result<&[Hop]> {
+        match self.blocks.hops[direction as usize].get(node.block()).map(|block| block.list(node.slot())) {
+            Some(Ok(hops)) => Ok(hops),
+            _ => self.load_hops(direction, node, since),
+        }
+    }
+
+    #[cold]
+    fn load_hops(&self, direction: Direction, node: NodeId, since: Time) -> Result<&[Hop]> {
+        let (slots, reader) = (&self.blocks.hops[direction as usize], || self.claims(direction));
+        let block = match slots.get(node.block()) {
+            Some(block) => block,
+            None => {
+                let block = HopBlock::load(reader(), node.block())?;
+                self.loaded(block.bytes());
+                slots.fill(node.block(), block)?
+            }
+        };
+        block.list(node.slot()).or_else(|large| large.hops(node, since, reader, |bytes| self.loaded(bytes)))
+    }
+}

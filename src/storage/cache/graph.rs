@@ -1,0 +1,127 @@
+//! One version of the graph, and the blocks that a reader has in hand.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::blocks::{Blocks, Shared};
+use super::reach_cache::ReachCache;
+use crate::model::{CommitId, NodeId};
+use crate::storage::access::{Ids, RELATION_BITS, Relations, read_relations};
+use crate::storage::file::Txn;
+use crate::storage::schema::{CommitRow, Counts, Role};
+use crate::{Error, ErrorKind, Result};
+
+/// One version of the graph: a transaction to read it from, and what has been read.
+pub(crate) struct Graph {
+    pub txn: Txn,
+    pub counts: Counts,
+    pub(super) has_relations: bool,
+    /// Shared by all snapshots in which the graph is the same.
+    blocks: Shared,
+    /// The blocks of a graph that should fit the budget. While they do, threads borrow them with no lock
+    /// or count to contend for.
+    own: Option<Arc<Blocks>>,
+    pub budget: usize,
+    /// The commit, if it is earlier than the transaction's.
+    pub known_at: Option<CommitId>,
+}
+
+impl Graph {
+    pub(super) fn new(txn: Txn, commit: &CommitRow, blocks: Shared, budget: usize) -> Self {
+        /// About what the names and the lists of a node with some history take.
+        const NODE_BYTES: usize = 512;
+        let counts = Counts::after(commit);
+        let own = (counts.total() * NODE_BYTES <= budget).then(|| blocks.lock().clone());
+        Self { txn, counts, own, has_relations: commit.relations_version > 0, blocks, budget, known_at: None }
+    }
+
+    /// A graph that shares its blocks with no other.
+    pub fn apart(txn: Txn, commit: &CommitRow, budget: usize) -> Self {
+        Self::new(txn, commit, Blocks::new(Counts::after(commit)).shared(), budget)
+    }
+
+    /// The graph as it stood after an earlier commit.
+    pub fn known_at(&self, commit: &CommitRow) -> Self {
+        Self { known_at: Some(commit.id), ..Self::apart(self.txn.clone(), commit, self.budget) }
+    }
+
+    #[inline]
+    pub fn pin(&self) -> Pinned<'_> {
+        match &self.own {
+            Some(own) if own.bytes.load(Relaxed) <= self.budget => {
+                Pinned { graph: self, blocks: Cow::Borrowed(own) }
+            }
+            _ => self.pin_shared(),
+        }
+    }
+
+    fn pin_shared(&self) -> Pinned<'_> {
+        let mut blocks = self.blocks.lock();
+        if blocks.bytes.load(Relaxed) > self.budget {
+            *blocks = Arc::new(blocks.trimmed(self.budget / 4 * 3));
+        }
+        Pinned { graph: self, blocks: Cow::Owned(blocks.clone()) }
+    }
+
+    /// Refuses an id from another store, or from a later snapshot.
+    #[inline]
+    pub fn check(&self, id: NodeId) -> Result<()> {
+        if self.counts.contains(id) {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::NotFound, "this snapshot has no node with that id; look the name up in it"))
+    }
+}
+
+/// Keeps blocks in memory, so that it can lend from them with no lock or count for each read.
+#[derive(Clone)]
+pub(crate) struct Pinned<'a> {
+    pub graph: &'a Graph,
+    pub(super) blocks: Cow<'a, Arc<Blocks>>,
+}
+
+impl Relations for &Pinned<'_> {
+    #[inline]
+    fn others(&mut self, node: NodeId, role: Role) -> Result<Ids> {
+        if !self.graph.has_relations {
+            return Ok(Ids::new());
+        }
+        let block = node.0 >> RELATION_BITS;
+        let rows = match self.blocks.relations.get(block) {
+            Some(rows) => rows,
+            None => {
+                let rows = read_relations(&self.graph.txn, block, self.graph.known_at)?;
+                self.loaded(size_of_val(&*rows));
+                self.blocks.relations.fill(block, rows)?
+            }
+        };
+        let rows = &rows[rows.partition_point(|row| (row.node, row.role) < (node, role))..];
+        Ok(rows.iter().take_while(|row| (row.node, row.role) == (node, role)).map(|row| row.other).collect())
+    }
+}
+
+impl<'g> Pinned<'g> {
+    /// Lets go of blocks if there are too many. Anything that reads without bound calls this often.
+    #[inline]
+    pub fn renew(&mut self) {
+        if self.blocks.bytes.load(Relaxed) > self.graph.budget {
+            *self = self.graph.pin();
+        }
+    }
+
+    pub fn reach_cache(&self) -> &ReachCache {
+        &self.blocks.reach_cache
+    }
+
+    /// Checks an id that a caller gave, and gives the one by which its node is listed.
+    #[inline]
+    pub fn resolve(&self, id: NodeId) -> Result<NodeId> {
+        self.graph.check(id)?;
+        if self.graph.has_relations { (&mut &*self).listed_as(id) } else { Ok(id) }
+    }
+
+    pub(super) fn loaded(&self, bytes: usize) {
+        self.blocks.bytes.fetch_add(bytes, Relaxed);
+    }
+}

@@ -1,0 +1,17 @@
+//! Decoded blocks of lists and names, which queries read without locks.
+
+mod adjacency;
+mod blocks;
+mod graph;
+mod hops;
+mod name_block;
+mod name_lookup;
+mod reach_cache;
+mod slots;
+mod versions;
+
+pub(crate) use adjacency::{ClaimReader, STRIDE};
+pub(crate) use graph::{Graph, Pinned};
+pub(crate) use hops::{Hop, merge};
+pub(crate) use reach_cache::Asked;
+pub(crate) use versions::Cache;

@@ -1,0 +1,130 @@
+//! The store's file, with a limit on every wait for a lock.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read};
+use std::ops::Bound;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use redb::backends::FileBackend;
+use redb::{BackendError, StorageBackend};
+
+use crate::{Error, Result};
+
+type Outcome<T = ()> = Result<T, BackendError>;
+
+/// redb would wait for ever on a process that has stalled, even just to open the file.
+#[derive(Debug)]
+pub(crate) struct StoreFile {
+    inner: FileBackend,
+    timeout: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+    Create,
+}
+
+impl StoreFile {
+    pub fn open(path: &Path, access: Access, timeout: Duration) -> Result<Self, redb::Error> {
+        let (write, create) = (access != Access::Read, access == Access::Create);
+        let file = OpenOptions::new().read(true).write(write).create(create).truncate(false).open(path)?;
+        if !create && file.metadata()?.len() == 0 {
+            return Err(io::Error::from(io::ErrorKind::InvalidData).into());
+        }
+        Ok(Self { inner: FileBackend::new(file), timeout })
+    }
+
+    fn wait(&self, try_lock: impl Fn() -> Outcome<bool>) -> Outcome {
+        /// Locks on the header are held only for a write or a sync, and no timeout should fail on those.
+        const LEAST: Duration = Duration::from_secs(1);
+        let began = Instant::now();
+        while !try_lock()? {
+            if began.elapsed() > self.timeout.max(LEAST) {
+                return Err(io::Error::from(io::ErrorKind::TimedOut).into());
+            }
+            std::thread::sleep((began.elapsed() / 4).min(Duration::from_millis(1)));
+        }
+        Ok(())
+    }
+}
+
+impl StorageBackend for StoreFile {
+    fn lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome {
+        self.wait(|| self.try_lock_range(start, end))
+    }
+
+    fn lock_shared_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome {
+        self.wait(|| self.try_lock_shared_range(start, end))
+    }
+
+    fn len(&self) -> Outcome<u64> {
+        self.inner.len()
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Outcome {
+        self.inner.read(offset, out)
+    }
+
+    fn set_len(&self, len: u64) -> Outcome {
+        self.inner.set_len(len)
+    }
+
+    fn sync_data(&self) -> Outcome {
+        self.inner.sync_data()
+    }
+
+    fn write(&self, offset: u64, data: &[u8]) -> Outcome {
+        self.inner.write(offset, data)
+    }
+
+    fn close(&self) -> Outcome {
+        self.inner.close()
+    }
+
+    fn try_lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome<bool> {
+        self.inner.try_lock_range(start, end)
+    }
+
+    fn try_lock_shared_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome<bool> {
+        self.inner.try_lock_shared_range(start, end)
+    }
+
+    fn unlock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome {
+        self.inner.unlock_range(start, end)
+    }
+
+    fn query_lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome<bool> {
+        self.inner.query_lock_range(start, end)
+    }
+}
+
+/// Refuses a file that is shorter than redb's header says. Only a writer would notice that by itself, if no more
+/// than free space is gone.
+pub(crate) fn check_length(path: &Path) -> crate::Result<()> {
+    const OPEN_OR_KILLED: u8 = 2;
+    let mut header = [0; 32];
+    let read = File::open(path).and_then(|mut file| {
+        // A writer may resize it meanwhile.
+        let before = file.metadata()?.len();
+        file.read_exact(&mut header)?;
+        Ok(before.max(file.metadata()?.len()))
+    });
+    let length = u128::from(read.map_err(|cause| Error::io("read the store", cause))?);
+    let [page, region_header, region_data, regions, rest] =
+        [3, 4, 5, 6, 7].map(|at| u128::from(u32::from_le_bytes(header.as_chunks().0[at])));
+    let pages = 1 + regions * (region_header + region_data) + if rest > 0 { region_header + rest } else { 0 };
+    let is_whole = length.is_multiple_of(page) && (header[9] & OPEN_OR_KILLED != 0 || length >= pages * page);
+    if is_whole { Ok(()) } else { Err(Error::damaged("the file is cut short, or has been added to")) }
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+/// Makes a file's name durable, where the system allows that.
+pub(crate) fn sync_folder_of(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder_of(path))?.sync_all() } else { Ok(()) }
+}

@@ -1,0 +1,11 @@
+//! The redb file: its locks, its options, and checksummed values in a transaction.
+
+mod backend;
+mod compress;
+mod options;
+mod txn;
+
+pub(crate) use backend::{Access, StoreFile, check_length, folder_of, sync_folder_of};
+pub(crate) use compress::{decode, encode, pack, unpack};
+pub use options::Options;
+pub(crate) use txn::{Pair, RECORDS, Txn, guard};

@@ -1,0 +1,170 @@
+//! Checksummed keys and values in one redb transaction.
+
+use std::ops::Bound;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use redb::{ReadOnlyTable, ReadableTable, TableDefinition, WriteTransaction};
+use twox_hash::XxHash3_64;
+
+use crate::{Error, ErrorKind, Result};
+
+type Bytes = &'static [u8];
+
+/// The only redb table. The first byte of a key says which of our tables it belongs to.
+pub(crate) const RECORDS: TableDefinition<Bytes, Bytes> = TableDefinition::new("lineagedb");
+
+/// A key and its value.
+pub(crate) type Pair = (Vec<u8>, Vec<u8>);
+
+/// A transaction of either kind, so that one piece of code reads committed and uncommitted data.
+#[derive(Clone)]
+pub(crate) struct Txn(Arc<Inner>);
+
+enum Inner {
+    Read(ReadOnlyTable<Bytes, Bytes>),
+    /// Empty once committed or dropped.
+    Write(Mutex<Option<Box<WriteTransaction>>>),
+}
+
+impl Txn {
+    pub(crate) fn read(table: ReadOnlyTable<Bytes, Bytes>) -> Self {
+        Self(Arc::new(Inner::Read(table)))
+    }
+
+    pub(crate) fn write(txn: WriteTransaction) -> Self {
+        Self(Arc::new(Inner::Write(Mutex::new(Some(Box::new(txn))))))
+    }
+
+    /// Takes the write transaction out, to end it.
+    pub(crate) fn finish(&self) -> Option<Box<WriteTransaction>> {
+        match &*self.0 {
+            Inner::Read(_) => None,
+            Inner::Write(txn) => txn.lock().take(),
+        }
+    }
+
+    fn with_writable<T>(
+        &self,
+        action: impl FnOnce(&mut redb::Table<'_, Bytes, Bytes>) -> Result<T, redb::Error>,
+    ) -> Result<T> {
+        let Inner::Write(txn) = &*self.0 else {
+            return Err(Error::new(ErrorKind::ReadOnly, "a snapshot cannot be written to"));
+        };
+        let txn = txn.lock();
+        let txn = txn.as_ref().ok_or_else(|| Error::invalid("the batch has ended"))?;
+        guard(|| action(&mut txn.open_table(RECORDS)?))
+    }
+
+    /// The last entry up to `bound`.
+    pub(crate) fn floor(&self, bound: Bound<&[u8]>) -> Result<Option<Pair>> {
+        fn last(
+            table: &impl ReadableTable<Bytes, Bytes>,
+            to: Bound<&[u8]>,
+        ) -> Result<Option<Pair>, redb::Error> {
+            let entry = table.upper_bound(to)?.peek_prev()?;
+            Ok(entry.map(|(key, value)| (key.value().to_vec(), value.value().to_vec())))
+        }
+        let entry = match &*self.0 {
+            Inner::Read(table) => guard(|| last(table, bound))?,
+            Inner::Write(_) => self.with_writable(|table| last(table, bound))?,
+        };
+        entry.map(checked).transpose()
+    }
+
+    /// Makes `target` a copy of this.
+    pub fn copy_into(&self, target: &Self) -> Result<()> {
+        let Inner::Read(table) = &*self.0 else {
+            return Err(Error::invalid("commit the batch before it is copied"));
+        };
+        target.with_writable(|table| Ok(table.retain(|_, _| false)?))?;
+        let mut entries = guard(|| Ok(table.iter()?))?;
+        loop {
+            let owned = |(key, value): (redb::AccessGuard<'_, Bytes>, redb::AccessGuard<'_, Bytes>)| {
+                (key.value().to_vec(), value.value().to_vec())
+            };
+            let pairs = guard(|| {
+                entries.by_ref().take(256).map(|entry| Ok(owned(entry?))).collect::<Result<Vec<_>, _>>()
+            })?;
+            if pairs.is_empty() {
+                return Ok(());
+            }
+            target.replace(&[], pairs.into_iter().map(checked).collect::<Result<Vec<_>>>()?)?;
+        }
+    }
+
+    pub(crate) fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
+        Ok(self.floor(Bound::Included(key))?.and_then(|(found, value)| (found == key).then_some(value)))
+    }
+
+    /// Removes some keys, then writes some pairs, which go fastest in order.
+    pub(crate) fn replace(&self, old: &[Vec<u8>], new: impl IntoIterator<Item = Pair>) -> Result<()> {
+        self.with_writable(|table| {
+            for key in old {
+                table.remove(key.as_slice())?;
+            }
+            for (key, mut value) in new {
+                value.extend(checksum(&key, &value));
+                table.insert(key.as_slice(), value.as_slice())?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// A stored pair without its checksum, if that is right.
+fn checked((key, mut value): Pair) -> Result<Pair> {
+    match value.split_last_chunk() {
+        Some((body, sum)) if *sum == checksum(&key, body) => value.truncate(body.len()),
+        _ => return Err(Error::damaged("a record fails its checksum")),
+    }
+    Ok((key, value))
+}
+
+fn checksum(key: &[u8], value: &[u8]) -> [u8; 8] {
+    XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(key), value).to_be_bytes()
+}
+
+/// Runs a call into redb, which trusts its pages and may panic on a damaged one.
+pub(crate) fn guard<T>(action: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
+    let result = catch_unwind(AssertUnwindSafe(action)).map_err(|_| Error::damaged("a page is malformed"))?;
+    result.map_err(|error| match (explain(&error), error) {
+        (explained, redb::Error::Io(cause)) => explained.caused_by(cause),
+        (explained, other) => explained.caused_by(other.to_string()),
+    })
+}
+
+fn explain(error: &redb::Error) -> Error {
+    use std::io::ErrorKind::{InvalidData, NotFound, StorageFull, TimedOut, UnexpectedEof};
+
+    use redb::Error as E;
+    let foreign =
+        || Error::new(ErrorKind::WrongFormat, "the file is not a lineagedb store, or its start is damaged");
+    match error {
+        E::Io(cause) if cause.kind() == NotFound => {
+            Error::new(ErrorKind::NoStore, "there is no store at this path")
+        }
+        E::Io(cause) if cause.kind() == InvalidData => foreign(),
+        E::Io(cause) if cause.kind() == UnexpectedEof => Error::damaged("the file is cut short"),
+        E::Io(cause) if cause.kind() == TimedOut => Error::new(
+            ErrorKind::Busy,
+            "another process has held the store for longer than the timeout; try again later",
+        ),
+        E::Io(cause) if cause.kind() == StorageFull => {
+            Error::io("write the store", "the disk is full; free some space, and open the store again")
+        }
+        E::Io(cause) => {
+            Error::io("read or write the store", format!("{cause}; mend that, and open the store again"))
+        }
+        E::UpgradeRequired(_) | E::TableDoesNotExist(_) | E::TableTypeMismatch(_) | E::TableIsMultimap(_) => {
+            foreign()
+        }
+        E::Corrupted(cause) => Error::damaged(cause),
+        E::DatabaseAlreadyOpen | E::LockProtocolMismatch => {
+            Error::new(ErrorKind::Busy, "another handle holds the store exclusively; close it and try again")
+        }
+        E::PreviousIo => Error::new(ErrorKind::Io, "an earlier read or write failed; open the store again"),
+        other => Error::io("use the store", other.to_string()),
+    }
+}

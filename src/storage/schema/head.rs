@@ -1,0 +1,139 @@
+//! The record that says what a store is and how far it has come.
+
+use super::commits::CommitRow;
+use super::edges::PastEntry;
+use super::tables::{COMMITS, HEAD, create_tables};
+use crate::model::{CommitId, Kind, NodeId, Time};
+use crate::storage::file::{Txn, decode, encode};
+use crate::storage::tables::Record;
+use crate::{Error, ErrorKind, Result};
+
+/// The version of the file format.
+pub(crate) const FORMAT: u32 = 1;
+
+/// The latest commit, and the counters that the next one carries on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Head {
+    pub commit: CommitRow,
+    pub last_blob: u64,
+    pub last_run: u64,
+    pub last_override: u64,
+    /// No horizon of runs is later. The least time if there is none.
+    pub compacted: Time,
+    /// Intervals that ended by this time are gone, and so are the commits before `first_commit`.
+    pub forgotten: Time,
+    pub first_commit: CommitId,
+}
+
+impl Head {
+    /// Writes an empty store.
+    pub fn create(txn: &Txn) -> Result<()> {
+        create_tables(txn)?;
+        let (head, mut commits) = (Self::empty(), COMMITS.open(txn));
+        commits.insert(head.commit)?;
+        commits.flush()?;
+        head.write(txn)
+    }
+
+    fn empty() -> Self {
+        Self {
+            commit: CommitRow { time: Time::now(), ..CommitRow::MIN },
+            last_blob: 0,
+            last_run: 0,
+            last_override: 0,
+            compacted: Time::MIN,
+            forgotten: Time::MIN,
+            first_commit: CommitId(0),
+        }
+    }
+
+    /// Whether no question that is still allowed can see `entry`.
+    pub fn has_forgotten(&self, entry: &PastEntry) -> bool {
+        entry.end.0 <= self.forgotten || entry.removed.0 <= self.first_commit
+    }
+
+    /// Counts a new run, and gives its number.
+    pub fn next_run(&mut self) -> u64 {
+        self.commit.runs += 1;
+        self.last_run += 1;
+        self.last_run
+    }
+
+    pub fn read(txn: &Txn) -> Result<Self> {
+        Self::decode(&txn.get(&[HEAD])?.unwrap_or_default())
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
+        let missing = || Error::damaged("its head record is missing or malformed");
+
+        let (format, rest) = bytes.split_first_chunk().ok_or_else(missing)?;
+        let format = u32::from_be_bytes(*format);
+        if format != FORMAT {
+            return Err(Error::new(
+                ErrorKind::WrongFormat,
+                format!(
+                    "the store has format {format}, and this version reads format {FORMAT}; upgrade lineagedb"
+                ),
+            ));
+        }
+        let (commit, counters) = rest.split_at_checked(CommitRow::WIDTH).ok_or_else(missing)?;
+        let (last_blob, last_run, last_override, compacted, forgotten, first_commit) = decode(counters)?;
+        Ok(Self {
+            commit: CommitRow::read(commit).ok_or_else(missing)?,
+            last_blob,
+            last_run,
+            last_override,
+            compacted: Time::from_raw(compacted),
+            forgotten: Time::from_raw(forgotten),
+            first_commit: CommitId(first_commit),
+        })
+    }
+
+    pub fn write(&self, txn: &Txn) -> Result<()> {
+        let mut bytes = FORMAT.to_be_bytes().to_vec();
+        self.commit.write(&mut bytes);
+        let Self { last_blob, last_run, last_override, compacted, forgotten, first_commit, .. } = *self;
+        bytes.extend(encode(&(last_blob, last_run, last_override, compacted, forgotten, first_commit.0))?);
+        txn.replace(&[], [(vec![HEAD], bytes)])
+    }
+}
+
+/// How many nodes there are of each kind, and so which ids exist.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Counts(pub(crate) [u32; 4]);
+
+impl Counts {
+    pub fn after(commit: &CommitRow) -> Self {
+        Self([commit.datasets, commit.jobs, commit.columns, commit.sources])
+    }
+
+    pub fn store_in(self, commit: &mut CommitRow) {
+        [commit.datasets, commit.jobs, commit.columns, commit.sources] = self.0;
+    }
+
+    pub fn of(self, kind: Kind) -> u32 {
+        self.0[kind as usize]
+    }
+
+    pub fn total(self) -> usize {
+        self.0.into_iter().map(|count| count as usize).sum()
+    }
+
+    pub fn contains(self, id: NodeId) -> bool {
+        id.index() < self.of(id.kind())
+    }
+
+    pub fn ids(self, kind: Kind) -> impl Iterator<Item = NodeId> {
+        (0..self.of(kind)).map(move |index| NodeId::new(kind, index))
+    }
+
+    /// More than the block of any id.
+    pub fn blocks(self) -> usize {
+        self.0.into_iter().max().unwrap_or(0).div_ceil(NodeId::BLOCK) as usize * Kind::ALL.len()
+    }
+
+    /// How many leading bits of a name's hash pick its block of the index, for some 64 names each.
+    pub(crate) fn index_bits(self) -> u32 {
+        (self.total() / 64).next_power_of_two().ilog2()
+    }
+}

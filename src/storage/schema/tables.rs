@@ -1,0 +1,79 @@
+//! Every table of the store, with its tag and the type of its records.
+
+use super::blob::{BlobKey, BlobUses};
+use super::commits::{CommitRow, Touch};
+use super::corrections::{DbtJob, DbtNode, JobNode, ManifestRow, OverrideRow};
+use super::edges::{Claim, Entry, Mark, PastEntry};
+use super::nodes::{ColumnRow, NameKey, Observation, Relation, Symlink};
+use super::runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Use};
+use crate::Result;
+use crate::model::Direction;
+use crate::storage::file::Txn;
+use crate::storage::tables::Definition;
+
+/// The key of the head.
+pub(crate) const HEAD: u8 = 0;
+/// Keys of blocks of names start with this.
+pub(crate) const NAMES: u8 = 1;
+/// Keys of blobs start with this. They go last, so that new ones are appended.
+pub(crate) const BLOBS: u8 = 255;
+
+macro_rules! tables {
+    ($($(#[$doc:meta])* $tag:literal $name:ident: $record:ty,)+) => {
+        $($(#[$doc])* pub(crate) const $name: Definition<$record> = Definition::new($tag);)+
+
+        /// Reads every record of every table, and gives how many there are.
+        pub(crate) fn read_all(txn: &Txn) -> Result<u64> {
+            Ok(0 $(+ $name.open(txn).all().try_fold(0, |count, record| record.map(|_| count + 1))?)+)
+        }
+
+        /// The names of the tables that have no record.
+        #[cfg(test)]
+        pub(crate) fn unused(txn: &Txn) -> Vec<&'static str> {
+            let tables = [$((stringify!($name), $name.open(txn).all().next().is_none())),+];
+            tables.into_iter().filter_map(|(name, is_empty)| is_empty.then_some(name)).collect()
+        }
+
+        /// Writes every table, empty.
+        pub(crate) fn create_tables(txn: &Txn) -> Result<()> {
+            $($name.create(txn)?;)+
+            Ok(())
+        }
+    };
+}
+
+tables! {
+    2 COMMITS: CommitRow,
+    3 TOUCHES: Touch,
+    4 NAME_INDEX: NameKey,
+    5 CLAIMS: Claim,
+    6 DOWNSTREAM: Entry,
+    7 UPSTREAM: Entry,
+    8 PAST_DOWNSTREAM: PastEntry,
+    9 PAST_UPSTREAM: PastEntry,
+    10 MARKS: Mark,
+    11 RUNS: RunRow,
+    12 RUN_IDS: RunKey,
+    13 EVENTS: EventRow,
+    14 OBSERVATIONS: Observation,
+    15 BLOB_IDS: BlobKey,
+    16 BLOB_USES: BlobUses,
+    17 RELATIONS: Relation,
+    18 SYMLINKS: Symlink,
+    19 COLUMNS: ColumnRow,
+    20 MANIFESTS: ManifestRow,
+    21 DBT_NODES: DbtNode,
+    22 DBT_JOBS: DbtJob,
+    23 JOB_NODES: JobNode,
+    24 OVERRIDES: OverrideRow,
+    25 USES: Use,
+    26 CHILDREN: Child,
+    27 SUMMARIES: SummaryRow,
+    28 HORIZONS: HorizonRow,
+    29 HOLDS: Hold,
+}
+
+/// The adjacency lists of one direction: as they stand, and what commits have removed from them.
+pub(crate) fn adjacency(direction: Direction) -> (Definition<Entry>, Definition<PastEntry>) {
+    direction.orient((DOWNSTREAM, PAST_DOWNSTREAM), (UPSTREAM, PAST_UPSTREAM)).0
+}

@@ -1,0 +1,10 @@
+//! Ordered sets of fixed-width records, packed into values.
+
+mod chunk;
+mod fingerprint;
+mod record;
+mod table;
+
+pub(crate) use fingerprint::{Fingerprint, ensure};
+pub(crate) use record::{AsBytes, Field, Record, byte_enum, field, record};
+pub(crate) use table::{Definition, Table};

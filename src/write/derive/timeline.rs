@@ -1,0 +1,232 @@
+//! Keeps each claimant's claims equal to what its marks imply, by sweeping only where marks changed.
+//!
+//! A job may have a million marks, and a late event may add one anywhere among them. So a sweep leaves a
+//! checkpoint now and then: the edges that held at that point. After a change it starts from the checkpoint
+//! before, and stops at the first that comes out as it is stored, since nothing later can differ.
+//!
+//! ```text
+//! marks     C1 · · · · C2 · · x · · C3 · · · · C4 · ·      x is new
+//! swept                C2 ──────────► C3                   C3 is as it was: done
+//! ```
+//!
+//! Compaction replaces all the marks before some time with one checkpoint, the *base*.
+
+use std::sync::Arc;
+
+use super::claims::Claims;
+use super::sweep::Sweep;
+use crate::Result;
+use crate::model::{Interval, NodeId, Time};
+use crate::storage::schema::{Action, BlobId, Checkpoint, EdgeSet, Link, MARKS, Mark};
+use crate::storage::{Blobs, Record, Table, Txn};
+
+/// The marks of all claimants.
+pub(crate) struct Timelines {
+    marks: Table<Mark>,
+    /// No claimant has a base that is later.
+    compacted: Time,
+    /// Where marks came or went since the last flush, and the edge set of each that went.
+    changes: Vec<(NodeId, Time, Option<BlobId>)>,
+}
+
+/// What settles a job without being one of its runs.
+#[derive(Clone, Copy)]
+pub(crate) enum Maker {
+    Retirement,
+    Project(NodeId),
+}
+
+impl Maker {
+    /// The number in its marks, which no run has.
+    fn number(self) -> u64 {
+        match self {
+            Self::Retirement => 1 << 62,
+            Self::Project(id) => 1 << 63 | u64::from(id.0),
+        }
+    }
+}
+
+/// How many marks a sweep reads at a time.
+const STRIDE: usize = 64;
+
+impl Timelines {
+    pub fn new(txn: &Txn, compacted: Time) -> Self {
+        Self { marks: MARKS.open(txn), compacted, changes: Vec::new() }
+    }
+
+    /// The time of the claimant's base, if that is after `time`: nothing can then change what held at `time`.
+    pub fn base_after(&mut self, claimant: NodeId, time: Time) -> Result<Option<Time>> {
+        if time >= self.compacted {
+            return Ok(None);
+        }
+        let first = self.marks.first(Mark { claimant, ..Mark::MIN }, |mark| mark.claimant == claimant)?;
+        Ok(first.filter(|mark| mark.is_base() && mark.time > time).map(|mark| mark.time))
+    }
+
+    /// The first claimant with marks, from `claimant` on.
+    pub fn claimant_from(&mut self, claimant: NodeId) -> Result<Option<NodeId>> {
+        Ok(self.marks.first(Mark { claimant, ..Mark::MIN }, |_| true)?.map(|mark| mark.claimant))
+    }
+
+    /// Replaces the claimant's marks before `time` with a base that has the same effect on later ones,
+    /// unless they are fewer than `worthwhile`. Gives how many went. No change may be waiting.
+    pub fn rebase(
+        &mut self,
+        claimant: NodeId,
+        time: Time,
+        worthwhile: usize,
+        blobs: &mut Blobs,
+    ) -> Result<usize> {
+        let end = after_checkpoint(claimant, time);
+        let marks = self
+            .marks
+            .scan(Mark { claimant, ..Mark::MIN }, |mark| *mark < end)
+            .collect::<Result<Vec<_>>>()?;
+        if marks.iter().filter(|mark| !mark.is_base()).count() < worthwhile.max(1) {
+            return Ok(0);
+        }
+        let (start, checkpoint) = self.checkpoint_before(claimant, time, blobs)?;
+        let mut sweep = Sweep::new(start, &checkpoint);
+        for mark in &marks {
+            if mark.time >= start {
+                sweep.take(mark, blobs)?;
+            }
+            self.marks.remove(mark)?;
+            blobs.drop_ref(mark.blob);
+        }
+        let blob = blobs.intern(&sweep.checkpoint())?;
+        blobs.add_ref(blob);
+        self.marks.insert(Mark { claimant, time, blob, run: Mark::BASE, ..Mark::MIN })?;
+        Ok(marks.len())
+    }
+
+    pub fn add(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<()> {
+        if self.base_after(mark.claimant, mark.time)?.is_none() && self.marks.insert(mark)? {
+            blobs.add_ref(mark.blob);
+            self.changes.push((mark.claimant, mark.time, None));
+        }
+        Ok(())
+    }
+
+    pub fn remove(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<()> {
+        if self.marks.remove(&mark)? {
+            blobs.drop_ref(mark.blob);
+            self.changes.push((mark.claimant, mark.time, Some(mark.blob)));
+        }
+        Ok(())
+    }
+
+    /// Makes `edge_set` what `maker` settles for `claimant` at `time`, in place of what it settled before.
+    pub(crate) fn settle(
+        &mut self,
+        claimant: NodeId,
+        time: Time,
+        maker: Maker,
+        edge_set: Option<&EdgeSet>,
+        blobs: &mut Blobs,
+    ) -> Result<()> {
+        let (action, bound, run) = (Action::Settle, time.previous(), maker.number());
+        let first = Mark { claimant, time, action, bound, ..Mark::MIN };
+        let new = edge_set.map(|edge_set| blobs.intern(edge_set)).transpose()?.map(|blob| Mark {
+            blob,
+            run,
+            ..first
+        });
+        let there = self
+            .marks
+            .scan(first, |mark| (mark.claimant, mark.time) == (claimant, time))
+            .collect::<Result<Vec<_>>>()?;
+        there
+            .into_iter()
+            .filter(|mark| mark.run == run && Some(*mark) != new)
+            .try_for_each(|old| self.remove(old, blobs))?;
+        new.into_iter().try_for_each(|mark| self.add(mark, blobs))
+    }
+
+    pub fn flush(&mut self, blobs: &mut Blobs, claims: &mut Claims) -> Result<()> {
+        let mut changes = std::mem::take(&mut self.changes);
+        changes.sort_unstable();
+        let mut rest = &changes[..];
+        while let Some(&(claimant, time, _)) = rest.first() {
+            let mut stale = Vec::new();
+            let (window, held) = self.sweep(claimant, time, blobs, &mut stale)?;
+            let swept;
+            (swept, rest) =
+                rest.split_at(rest.partition_point(|change| (change.0, change.1) < (claimant, window.end)));
+            for edge_set in swept.iter().filter_map(|change| change.2) {
+                stale.extend(&blobs.get::<EdgeSet>(edge_set)?.links);
+            }
+            claims.replace(claimant, window, &held, stale)?;
+        }
+        self.marks.flush()
+    }
+
+    /// Sweeps from the last checkpoint up to `changed` until one that is still right. Gives that
+    /// window and the intervals in it, and adds to `stale` the edges of checkpoints that were wrong.
+    fn sweep(
+        &mut self,
+        claimant: NodeId,
+        changed: Time,
+        blobs: &mut Blobs,
+        stale: &mut Vec<Link>,
+    ) -> Result<(Interval, Vec<(Link, Interval)>)> {
+        let (start, checkpoint) = self.checkpoint_before(claimant, changed, blobs)?;
+        let mut sweep = Sweep::new(start, &checkpoint);
+        let mut from = after_checkpoint(claimant, start);
+        let mut previous = start;
+        let end = 'sweep: loop {
+            let marks = self
+                .marks
+                .scan(from, |mark| mark.claimant == claimant)
+                .take(STRIDE)
+                .collect::<Result<Vec<_>>>()?;
+            for &mark in &marks {
+                if mark.action == Action::Checkpoint {
+                    let stored = blobs.get::<Checkpoint>(mark.blob)?;
+                    if *stored == sweep.checkpoint() {
+                        break 'sweep mark.time;
+                    }
+                    stale.extend(stored.0.iter().map(|(link, _)| link));
+                    self.marks.remove(&mark)?;
+                    blobs.drop_ref(mark.blob);
+                }
+                let due = mark.time > previous && sweep.is_checkpoint_due();
+                if due || mark.action == Action::Checkpoint {
+                    let blob = blobs.intern(&sweep.checkpoint())?;
+                    self.marks.insert(Mark { claimant, time: mark.time, blob, ..Mark::MIN })?;
+                    blobs.add_ref(blob);
+                }
+                previous = mark.time;
+                sweep.take(&mark, blobs)?;
+            }
+            match marks.get(STRIDE - 1) {
+                Some(last) if last.action == Action::Checkpoint => {
+                    from = after_checkpoint(claimant, last.time)
+                }
+                Some(last) => from = Mark { run: last.run + 1, ..*last },
+                None => break Time::MAX,
+            }
+        };
+        Ok((Interval { start, end }, sweep.finish(end)))
+    }
+
+    fn checkpoint_before(
+        &mut self,
+        claimant: NodeId,
+        time: Time,
+        blobs: &mut Blobs,
+    ) -> Result<(Time, Arc<Checkpoint>)> {
+        for mark in self.marks.scan_back(after_checkpoint(claimant, time), |mark| mark.claimant == claimant) {
+            let mark = mark?;
+            if mark.action == Action::Checkpoint {
+                return Ok((mark.time, blobs.get(mark.blob)?));
+            }
+        }
+        Ok((Time::MIN, Arc::default()))
+    }
+}
+
+/// Sorts after a checkpoint at `time`, and before any other mark at that time.
+fn after_checkpoint(claimant: NodeId, time: Time) -> Mark {
+    Mark { claimant, time, action: Action::Claim, ..Mark::MIN }
+}
