@@ -32,4 +32,4 @@ pub(crate) use run::seconds;
 pub use run::{Access, Run, RunState, RunSummary};
 pub(crate) use sets::{make_set, sorted};
 pub(crate) use time::TimeSet;
-pub use time::{Interval, Time};
+pub use time::{Age, Interval, Time};

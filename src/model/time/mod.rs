@@ -1,8 +1,10 @@
 //! Instants, intervals and sets of them, and their text.
 
+mod age;
 mod instant;
 mod set;
 mod text;
 
+pub use age::Age;
 pub use instant::{Interval, Time};
 pub(crate) use set::TimeSet;

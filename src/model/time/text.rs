@@ -67,12 +67,12 @@ impl Time {
         Self::from_civil(self.civil().first_of_month().start_of_day(), 0)
     }
 
-    fn from_civil(time: DateTime, offset_seconds: i32) -> Self {
+    pub(super) fn from_civil(time: DateTime, offset_seconds: i32) -> Self {
         let nanos = time.duration_since(EPOCH).as_nanos() - i128::from(offset_seconds) * 1_000_000_000;
         Self::from_micros(nanos.div_euclid(1000) as i64)
     }
 
-    fn civil(self) -> DateTime {
+    pub(super) fn civil(self) -> DateTime {
         EPOCH.saturating_add(SignedDuration::from_micros(self.as_micros()))
     }
 }
