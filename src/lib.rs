@@ -47,8 +47,8 @@ mod write;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{
     Access, Age, Commit, CommitId, Dataset, Direction, Edge, Event, EventType, Facet, Field, Interval, Job,
-    Kind, Label, Lifecycle, Manifest, Node, NodeId, NodeRef, Override, OverrideRecord, Run, RunState,
-    RunSummary, Tag, Time,
+    Keep, Kind, Label, Lifecycle, Manifest, Node, NodeId, NodeRef, Override, OverrideRecord, RetentionPolicy,
+    Run, RunState, RunSummary, Tag, Time,
 };
 pub use query::{
     Answer, Cancel, Change, Coverage, Cut, Description, Diff, EdgeChange, EdgeDiff, NetChange, NodeDiff,

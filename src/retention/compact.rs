@@ -3,7 +3,9 @@
 use super::archive;
 use super::compactor::{Compactor, Step};
 use super::policy::{Compaction, Retention};
+use super::resolve::Resolved;
 use crate::Result;
+use crate::model::Time;
 use crate::store::Store;
 
 impl Store {
@@ -24,8 +26,9 @@ impl Store {
     /// ```
     ///
     /// # Errors
-    /// Before anything changes, if a horizon is in the future or a held node is not in the store. Later, if the
-    /// store or the archive cannot be written, or it is cancelled.
+    /// Before anything changes, if a horizon is in the future, history would be forgotten from which runs are
+    /// to be kept, or a held node is not in the store. Later, if the store or the archive cannot be written, or it
+    /// is cancelled.
     pub fn compact(&self, policy: &Retention) -> Result<Compaction> {
         self.compact_with(policy, |_| ())
     }
@@ -36,18 +39,22 @@ impl Store {
         policy: &Retention,
         mut on_progress: impl FnMut(&Compaction),
     ) -> Result<Compaction> {
-        let (horizons, held) = policy.resolve(&self.snapshot()?)?;
+        let now = policy.now.unwrap_or_else(Time::now);
+        let Resolved { horizons, held, .. } = Resolved::new(policy, &self.snapshot()?, now)?;
         let (done, on_progress) = (Compaction::default(), &mut on_progress);
         let mut compactor = Compactor { store: self, policy, horizons, held, done, on_progress };
         policy.archive.as_deref().filter(|_| !policy.dry_run).map(archive::prepare).transpose()?;
         compactor.repeat((), |this, snapshot, writer, ()| {
-            // Another compaction may have added a hold since.
-            (_, this.held) = this.policy.resolve(snapshot)?;
+            // Another compaction may have added a hold or a rule since.
+            let Resolved { horizons, held, rules } = Resolved::new(this.policy, snapshot, now)?;
+            (this.horizons, this.held) = (horizons, held);
             let forget = this.policy.forget.filter(|&time| Some(time) > snapshot.forgotten_before());
             let forget =
                 forget.map(|time| snapshot.commit_at(time).map(|commit| (time, commit))).transpose()?;
             Ok(Step {
-                changed: writer.advance_horizons(&this.horizons, forget)? | writer.set_holds(&this.held)?,
+                changed: writer.advance_horizons(&this.horizons, forget)?
+                    | writer.set_holds(&this.held)?
+                    | writer.change_policy(|stored| *stored = rules)?,
                 next: None,
             })
         })?;

@@ -1,7 +1,8 @@
 //! Compaction: which runs and which history go, a short transaction at a time.
 //!
-//! The first commit moves the horizons, after which nothing new can arrive before them. Each later one leaves
-//! a store that is whole. None notes how far it came: starting again finds nothing to do where the work is done.
+//! The first commit stores the rules and moves the horizons, after which nothing new can arrive before them. Each
+//! later one leaves a store that is whole. None notes how far it came: starting again finds nothing to do where
+//! the work is done.
 
 mod archive;
 mod compact;
@@ -9,6 +10,7 @@ mod compactor;
 mod forget;
 mod observations;
 mod policy;
+mod resolve;
 mod runs;
 
 pub use policy::{Compaction, Retention};

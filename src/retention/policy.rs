@@ -3,23 +3,40 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use crate::model::{Interval, Kind, Node, NodeId, Time};
+use crate::Result;
+use crate::model::{Age, Interval, Keep, Node, NodeId, RetentionPolicy, Time};
 use crate::query::{Cancel, Snapshot};
-use crate::storage::Horizons;
+use crate::storage::read_policy;
 use crate::storage::schema::HOLDS;
-use crate::{Error, ErrorKind, Result};
 
 /// What [`Store::compact`](crate::Store::compact) is to do. A new one does nothing.
 ///
 /// A horizon is for good: from then on, an event about a job that is dated before it changes nothing.
 /// A hold is stored too, and lasts until it is released.
+///
+/// The general [age](Self::keep) and the rules of namespaces are [stored](Snapshot::retention_policy) as well. A
+/// compaction that has any horizon follows the stored rule of each namespace to which it gives none.
+///
+/// ```
+/// use lineagedb::{Retention, Store};
+///
+/// let store = Store::in_memory()?;
+/// store.compact(&Retention::new().keep("90d".parse()?).keep_namespace("audit", "1y".parse()?))?;
+/// store.compact(&Retention::new().keep("30d".parse()?))?;
+/// assert_eq!(store.snapshot()?.retention_policy()?.namespaces["audit"].to_string(), "1y");
+/// # Ok::<(), lineagedb::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Retention {
-    before: Option<Time>,
-    namespaces: BTreeMap<String, Time>,
+    /// For the namespaces that have no rule. Only an age is stored.
+    pub(super) general: Option<Keep>,
+    pub(super) namespaces: BTreeMap<String, Keep>,
+    /// Whether the stored age stands in for `general`.
+    pub(super) stored: bool,
+    pub(super) now: Option<Time>,
     /// Each with whether it is held or released.
-    holds: Vec<(Node, bool)>,
+    pub(super) holds: Vec<(Node, bool)>,
     pub(super) forget: Option<Time>,
     pub(super) archive: Option<PathBuf>,
     pub(super) dry_run: bool,
@@ -50,15 +67,40 @@ impl Retention {
         Self::default()
     }
 
-    /// Compacts the runs that ended before `horizon`, and batch runs that were silent for 30 days before it.
-    pub fn before(self, horizon: Time) -> Self {
-        Self { before: Some(horizon), ..self }
+    /// Applies all of the [stored policy](Snapshot::retention_policy), the general age too. A horizon that is then
+    /// given takes the place of the stored one.
+    pub fn stored() -> Self {
+        Self { stored: true, ..Self::default() }
     }
 
-    /// Gives the jobs of one namespace a horizon of their own, earlier or later.
+    /// Compacts the runs that ended before `horizon`, and batch runs that were silent for 30 days before it.
+    /// It is for this compaction alone, and leaves the stored age as it is.
+    pub fn before(self, horizon: Time) -> Self {
+        Self { general: Some(Keep::Since(horizon)), ..self }
+    }
+
+    /// As [`before`](Self::before), with a horizon that is `age` ago, and stores the age. Of the two, the last
+    /// call counts.
+    pub fn keep(self, age: Age) -> Self {
+        Self { general: Some(Keep::For(age)), ..self }
+    }
+
+    /// Gives the jobs of one namespace a horizon of their own, earlier or later, and stores it as that namespace's
+    /// rule.
     pub fn namespace(mut self, namespace: impl Into<String>, horizon: Time) -> Self {
-        self.namespaces.insert(namespace.into(), horizon);
+        self.namespaces.insert(namespace.into(), Keep::Since(horizon));
         self
+    }
+
+    /// As [`namespace`](Self::namespace), with a horizon that is `age` ago at each compaction.
+    pub fn keep_namespace(mut self, namespace: impl Into<String>, age: Age) -> Self {
+        self.namespaces.insert(namespace.into(), Keep::For(age));
+        self
+    }
+
+    /// Counts ages, given or stored, back from `now` and not from the system clock.
+    pub fn as_of(self, now: Time) -> Self {
+        Self { now: Some(now), ..self }
     }
 
     /// Keeps the runs of a job, or those that read or wrote a dataset, and all of the node's facets.
@@ -74,12 +116,14 @@ impl Retention {
     }
 
     /// Also forgets the intervals that had ended by `horizon`, the facets replaced by then, and what the store
-    /// knew before it. Questions about that time are refused from then on. No horizon of runs may be earlier.
+    /// knew before it. Questions about that time are refused from then on. No horizon of runs may be earlier,
+    /// nor that of a stored rule that this compaction does not replace.
     pub fn forget_before(self, horizon: Time) -> Self {
         Self { forget: Some(horizon), ..self }
     }
 
-    /// Before it removes any run, writes its events durably into this folder, as OpenLineage.
+    /// Before it removes any run, writes its events durably into this folder, as OpenLineage. The folder is
+    /// not stored.
     pub fn archive(self, folder: impl Into<PathBuf>) -> Self {
         Self { archive: Some(folder.into()), ..self }
     }
@@ -93,41 +137,22 @@ impl Retention {
     pub fn cancel_on(self, cancel: &Cancel) -> Self {
         Self { cancel: Some(cancel.clone()), ..self }
     }
-
-    /// The horizons of runs and the held nodes, if the policy makes sense.
-    pub(super) fn resolve(&self, snapshot: &Snapshot) -> Result<(Horizons, BTreeSet<NodeId>)> {
-        let times = || self.before.iter().chain(self.namespaces.values()).chain(&self.forget);
-        if let Some(time) = times().find(|&&time| time > Time::now()) {
-            return Err(Error::invalid(format!(
-                "the horizon {time} is in the future; new events would be ignored until then"
-            )));
-        }
-        if let Some((time, forget)) = times().min().zip(self.forget).filter(|(time, forget)| *time < forget) {
-            return Err(Error::invalid(format!(
-                "runs are kept from {time}, but history is forgotten before {forget}; forget less, or keep less"
-            )));
-        }
-        let mut held = snapshot.hold_ids()?;
-        for (node, hold) in &self.holds {
-            let id = snapshot.id(node)?.filter(|id| matches!(id.kind(), Kind::Job | Kind::Dataset));
-            let id = id.ok_or_else(|| {
-                Error::new(ErrorKind::NotFound, format!("there is no job or dataset {node}"))
-            })?;
-            _ = if *hold { held.insert(id) } else { held.remove(&id) };
-        }
-        let namespaces = self.namespaces.iter().map(|(name, &time)| (name.as_str(), time));
-        Ok((Horizons::new(self.before.or(self.forget), namespaces), held))
-    }
 }
 
 impl Snapshot {
+    /// The rules that [compactions](Retention) have stored. [`Batch::clear_retention`](crate::Batch::clear_retention)
+    /// removes them.
+    pub fn retention_policy(&self) -> Result<RetentionPolicy> {
+        read_policy(&self.graph.txn, &self.head)
+    }
+
     /// The jobs and datasets that are [held](Retention::hold), in order.
     pub fn holds(&self) -> Result<Vec<Node>> {
         let nodes = self.hold_ids()?.into_iter().map(|id| self.node(id));
         Ok(Vec::from_iter(nodes.collect::<Result<BTreeSet<_>>>()?))
     }
 
-    fn hold_ids(&self) -> Result<BTreeSet<NodeId>> {
+    pub(super) fn hold_ids(&self) -> Result<BTreeSet<NodeId>> {
         let (pinned, mut table) = (self.graph.pin(), HOLDS.open(&self.graph.txn));
         table.all().map(|hold| pinned.resolve(hold?.node)).collect()
     }

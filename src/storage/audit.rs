@@ -8,7 +8,7 @@ use crate::storage::access::{Blobs, node_hash, read_names};
 use crate::storage::file::Txn;
 use crate::storage::schema::{
     self, Basis, CLAIMS, COMMITS, Claim, CommitRow, Counts, EVENTS, Entry, EventRow, Head, MANIFESTS, MARKS,
-    NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, RELATIONS, Relation, Role, Verb,
+    NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, RELATIONS, Relation, Role, SETTINGS, Verb,
 };
 use crate::storage::tables::ensure;
 use crate::storage::tables::{Fingerprint, Record};
@@ -26,6 +26,7 @@ pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
     OBSERVATIONS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.facet)))?;
     MANIFESTS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.plan)))?;
     OVERRIDES.open(txn).all().try_for_each(|row| row.map(|row| hold(row.note)))?;
+    SETTINGS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.value)))?;
     for row in EVENTS.open(txn).all() {
         let EventRow { edges, detail, run_detail, .. } = row?;
         [edges, detail, run_detail].into_iter().for_each(&mut hold);

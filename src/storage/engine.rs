@@ -257,12 +257,12 @@ impl Drop for WriteTxn {
 }
 
 #[test]
-fn the_stored_sample_of_this_format_uses_every_table() -> Result<()> {
+fn the_stored_sample_of_format_1_uses_every_table_of_that_format() -> Result<()> {
     use crate::storage::schema;
 
     let copy = tempfile::NamedTempFile::new().unwrap();
-    std::fs::copy(format!("tests/formats/{}.lineagedb", schema::FORMAT), &copy).unwrap();
+    std::fs::copy("tests/formats/1.lineagedb", &copy).unwrap();
     let engine = Engine::open(copy.path(), &Options::new())?;
-    assert_eq!(schema::unused(&engine.read()?), [""; 0]);
+    assert_eq!(schema::unused(&engine.read()?, 1), [""; 0]);
     Ok(())
 }

@@ -14,7 +14,7 @@ mod fuzz;
 pub(crate) mod schema;
 mod tables;
 
-pub(crate) use access::{Blobs, Horizons, Ids, NameWriter, Relations};
+pub(crate) use access::{Blobs, Horizons, Ids, NameWriter, Relations, Settings, read_policy};
 pub(crate) use audit::audit_tables;
 pub(crate) use cache::{Asked, Cache, ClaimReader, Graph, Hop, Pinned, STRIDE, merge};
 pub(crate) use engine::{Engine, WriteTxn};

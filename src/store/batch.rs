@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::handle::Store;
-use crate::model::{Commit, Edge, Event, Interval, Kind, Manifest, NodeRef, Override, Time};
+use crate::model::{Commit, Edge, Event, Interval, Kind, Manifest, NodeRef, Override, RetentionPolicy, Time};
 use crate::query::Snapshot;
 use crate::storage::Graph;
 use crate::write::{EdgeList, Writer};
@@ -145,6 +145,19 @@ impl Batch {
     /// [`Compacted`](crate::ErrorKind::Compacted) if it is a retirement from before the horizon.
     pub fn revoke(&mut self, id: u64) -> Result<()> {
         self.with_writer(|writer| writer.revoke(id))?
+    }
+
+    /// Removes one namespace's rule from the [stored policy](Snapshot::retention_policy), or with `None` all of
+    /// the policy, and says whether there was anything to remove. Holds stay, and no horizon moves back.
+    ///
+    /// From the next compaction on, the namespace keeps only as much as the others.
+    pub fn clear_retention(&mut self, namespace: Option<&str>) -> Result<bool> {
+        self.with_writer(|writer| {
+            writer.change_policy(|policy| match namespace {
+                Some(namespace) => _ = policy.namespaces.remove(namespace),
+                None => *policy = RetentionPolicy::default(),
+            })
+        })
     }
 
     /// How many of its events and declarations changed nothing, because they are dated before a

@@ -24,6 +24,8 @@ impl Store {
     /// Opening to write waits for any batch that another handle has open, for up to
     /// [`Options::busy_timeout`]. A read-only handle opens at once.
     ///
+    /// A store of an earlier format answers as it is, and its first commit upgrades it.
+    ///
     /// # Errors
     ///
     /// If the file cannot be opened, is not a store, or has a newer format.

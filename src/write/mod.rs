@@ -15,6 +15,7 @@ mod derive;
 mod edge_list;
 mod facts;
 mod retention;
+mod upgrade;
 mod writer;
 
 pub(crate) use audit::audit_derived;

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::writer::Writer;
 use crate::Result;
-use crate::model::{CommitId, Direction, EventType, NodeId, Time};
+use crate::model::{CommitId, Direction, EventType, NodeId, RetentionPolicy, Time};
 use crate::storage::schema::{
     self, BlobId, COMMITS, Child, Claim, HOLDS, Hold, OBSERVATIONS, Observation, PastEntry, RunDetail,
-    RunRow, SUMMARIES, SummaryRow, TOUCHES,
+    RunRow, SUMMARIES, Setting, StoredPolicy, SummaryRow, TOUCHES,
 };
-use crate::storage::{Horizons, Record, Table};
+use crate::storage::{Horizons, Record, Settings, Table, read_policy};
 use crate::write::derive::Runs;
 
 /// What becomes of a run that is sealed.
@@ -52,6 +52,21 @@ impl Writer {
         table.remove_all(old)?;
         table.extend(new, |_| ())?;
         table.flush().map(|()| true)
+    }
+
+    /// Stores what `change` makes of the retention policy. Says whether that is a change.
+    pub fn change_policy(&mut self, change: impl FnOnce(&mut RetentionPolicy)) -> Result<bool> {
+        let (old, commit) = (read_policy(self.txn(), &self.head)?, self.head.commit.id);
+        let mut new = old.clone();
+        change(&mut new);
+        if new == old {
+            return Ok(false);
+        }
+        self.settings().set(Setting::Retention, commit, &StoredPolicy::from(&new)).map(|()| true)
+    }
+
+    fn settings(&mut self) -> Settings<'_> {
+        Settings::new(&self.txn().clone(), &mut self.blobs)
     }
 
     /// Closes runs to further events. Their marks stay.
@@ -135,7 +150,7 @@ impl Writer {
         let first = self.head.first_commit;
         let commits = remove_among(COMMITS.open(self.txn()), Record::MIN, limit, |row| row.id < first)?;
         let touches = remove_among(TOUCHES.open(self.txn()), Record::MIN, limit, |row| row.commit <= first)?;
-        Ok(commits.0 + touches.0)
+        Ok(commits.0 + touches.0 + self.settings().forget(first)?)
     }
 }
 

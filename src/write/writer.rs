@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::edge_list::EdgeList;
+use super::upgrade::upgrade;
 use crate::Result;
 use crate::model::{Commit, CommitId, Interval, Kind, NodeId, NodeRef, Time};
 use crate::storage::schema::{
@@ -42,7 +43,7 @@ impl Writer {
     pub fn begin(engine: &Engine) -> Result<Self> {
         let writing = engine.write()?;
         let txn = writing.txn();
-        let mut head = Head::read(txn)?;
+        let mut head = upgrade(txn, Head::read(txn)?)?;
         (head.commit.id, head.commit.added, head.commit.removed) = (CommitId(head.commit.id.0 + 1), 0, 0);
         Ok(Self {
             head,

@@ -45,6 +45,8 @@ struct Twins {
     stores: [Store; 2],
     commits: Vec<[CommitId; 2]>,
     horizons: [Tick; 2],
+    /// The stored rule of the namespace of odd jobs.
+    odd: Option<Tick>,
     forgotten: Tick,
     lives: BTreeMap<(Name, u32), Life>,
 
@@ -55,7 +57,7 @@ impl Twins {
     fn new() -> Self {
         let (stores, (commits, lives, manifests)) =
             ([(); 2].map(|()| Store::in_memory().unwrap()), Default::default());
-        Self { stores, commits, horizons: [NO_START; 2], forgotten: NO_START, lives, manifests }
+        Self { stores, commits, horizons: [NO_START; 2], odd: None, forgotten: NO_START, lives, manifests }
     }
 
     /// Whether a fact would rewrite compacted history, so that neither store is given it.
@@ -106,7 +108,8 @@ impl Twins {
     }
 
     fn compact(&mut self, policy: &Policy) {
-        let horizons = [policy.before, policy.odd.unwrap_or(policy.before)];
+        self.odd = policy.odd.or(self.odd);
+        let horizons = [policy.before, self.odd.unwrap_or(policy.before)];
         let mut retention = Retention::new().before(time(policy.before));
         if let Some(odd) = policy.odd {
             retention = retention.namespace("space1", time(odd));

@@ -1,17 +1,22 @@
 //! The store that `tests/formats/make` wrote in format 1 gives the same answers in every release.
 
+use std::path::Path;
+
 use lineagedb::formats::{Ingest, Input};
 use lineagedb::{
-    CommitId, Dataset, ErrorKind, Event, EventType, Job, Kind, Node, Result, Retention, RunState, Snapshot,
-    Store, Time, Writes,
+    CommitId, Dataset, ErrorKind, Event, EventType, Job, Keep, Kind, Node, Options, Result, Retention,
+    RunState, Snapshot, Store, Time, Writes,
 };
+use redb::{ReadableDatabase, ReadableTable, TableDefinition};
 use tempfile::NamedTempFile;
 
 use crate::fixture::names;
 
+const FORMAT_1: &[u8] = include_bytes!("../formats/1.lineagedb");
+
 fn format_1() -> (NamedTempFile, Store) {
     let file = NamedTempFile::new().unwrap();
-    std::fs::write(&file, include_bytes!("../formats/1.lineagedb")).unwrap();
+    std::fs::write(&file, FORMAT_1).unwrap();
     let store = Store::open(&file).unwrap();
     (file, store)
 }
@@ -131,4 +136,76 @@ fn it_has_its_dbt_project() -> Result<()> {
     let is_fed = |on| snapshot.at(day(on)).upstream(report).run().map(|answer| !answer.is_empty());
     assert_eq!((is_fed("03-05")?, is_fed("03-11")?), (true, false));
     Ok(())
+}
+
+/// The number that the head of a closed store starts with.
+fn format_of(path: impl AsRef<Path>) -> u32 {
+    let copy = NamedTempFile::new().unwrap();
+    std::fs::copy(path, &copy).unwrap();
+    let database = redb::Database::open(&copy).unwrap();
+    let table = database.begin_read().unwrap().open_table(TableDefinition::<&[u8], &[u8]>::new("lineagedb"));
+    u32::from_be_bytes(*table.unwrap().get(&[0][..]).unwrap().unwrap().value().first_chunk().unwrap())
+}
+
+/// The sample was compacted with an earlier horizon for `spark`.
+fn keeps_spark(snapshot: &Snapshot) -> Result<bool> {
+    let policy = snapshot.retention_policy()?;
+    Ok(policy.keep.is_none() && policy.namespaces == [("spark".into(), Keep::Since(day("03-01")))].into())
+}
+
+#[test]
+fn reading_verifying_and_copying_it_change_no_byte() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, copy) = (folder.path().join("lineage.db"), folder.path().join("copy.db"));
+    std::fs::write(&path, FORMAT_1).unwrap();
+    let store = Store::open_with(&path, &Options::new().read_only(true))?;
+    assert!(keeps_spark(&store.snapshot()?)?);
+    assert_eq!(fed_by(&store.snapshot()?, "staging.orders", "03-10")?, "marts.customer_orders");
+    assert_eq!(store.backup(&copy)?, Store::verify(&path)?);
+    drop(store);
+    assert!(std::fs::read(&path).unwrap() == FORMAT_1);
+    assert_eq!(format_of(&copy), 1);
+    Ok(())
+}
+
+#[test]
+fn only_a_commit_upgrades_it() -> Result<()> {
+    let (file, store) = format_1();
+    let mut batch = store.write()?;
+    assert!(keeps_spark(batch.snapshot()?)? && batch.clear_retention(None)?);
+    drop(batch);
+    store.compact(&Retention::new().keep("1d".parse()?).dry_run(true))?;
+    store.compact(&Retention::new())?;
+    drop(store);
+    assert_eq!(format_of(&file), 1);
+
+    let (store, reader) = (Store::open(&file)?, Store::open_with(&file, &Options::new().read_only(true))?);
+    let old = reader.snapshot()?;
+    store.write()?.commit()?;
+    let new = reader.snapshot()?;
+    assert_eq!(new.stats()?, old.stats()?);
+    for snapshot in [&old, &new] {
+        assert!(keeps_spark(snapshot)? && keeps_spark(&snapshot.known_at(old.commit().id)?)?);
+        assert!(snapshot.known_at(3.into())?.retention_policy()?.namespaces.is_empty());
+    }
+    drop((old, new, store, reader));
+    assert_eq!(format_of(&file), 2);
+    Store::verify(&file).map(drop)
+}
+
+#[test]
+fn the_namespace_that_it_kept_longer_stays_so_until_the_rule_is_cleared() -> Result<()> {
+    let (file, store) = format_1();
+    let month = Retention::new().keep("30d".parse()?).as_of(day("09-01"));
+    let late = |id| store.record([Event::run(Job::new("spark", "late"), id, EventType::Fail, day("03-20"))]);
+    store.compact(&month)?;
+    assert_eq!((late("late-1")?.expired, store.compact(&month)?.runs_removed), (0, 0));
+    assert_eq!(store.snapshot()?.runs_with_id("late-1")?.len(), 1);
+
+    let mut batch = store.write()?;
+    assert!(batch.clear_retention(Some("spark"))?);
+    batch.commit()?;
+    store.compact(&month)?;
+    assert_eq!((late("late-2")?.expired, store.snapshot()?.runs_with_id("late-1")?.len()), (1, 0));
+    Store::verify(&file).map(drop)
 }

@@ -13,6 +13,7 @@ mod model;
 mod opening;
 mod provenance;
 mod retention;
+mod retention_policy;
 mod runs;
 mod threads;
 mod traversal;

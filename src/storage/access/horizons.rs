@@ -59,8 +59,13 @@ impl Horizons {
         self.by_key(key(namespace))
     }
 
+    /// That of the namespaces that have none of their own.
+    pub fn general(&self) -> Time {
+        self.by_key(THE_REST)
+    }
+
     /// The time before which every namespace is compacted.
     pub fn earliest(&self) -> Time {
-        self.0.values().copied().fold(self.by_key(THE_REST), Time::min)
+        self.0.values().copied().fold(self.general(), Time::min)
     }
 }

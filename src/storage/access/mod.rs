@@ -3,10 +3,14 @@
 mod blobs;
 mod horizons;
 mod names;
+mod policy;
 mod relations;
 mod runs;
+mod settings;
 
 pub(crate) use blobs::Blobs;
 pub(crate) use horizons::Horizons;
 pub(crate) use names::{NameWriter, SCOPE, index_block, name_hash, node_hash, read_names};
+pub(crate) use policy::read_policy;
 pub(crate) use relations::{Ids, RELATION_BITS, Relations, read_relations, relation_blocks};
+pub(crate) use settings::Settings;

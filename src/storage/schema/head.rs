@@ -2,18 +2,19 @@
 
 use super::commits::CommitRow;
 use super::edges::PastEntry;
-use super::tables::{COMMITS, HEAD, create_tables};
+use super::tables::{COMMITS, create_tables};
 use crate::model::{CommitId, Kind, NodeId, Time};
-use crate::storage::file::{Txn, decode, encode};
+use crate::storage::file::{HEAD, Txn, decode, encode, malformed_head, split_format};
 use crate::storage::tables::Record;
 use crate::{Error, ErrorKind, Result};
 
-/// The version of the file format.
-pub(crate) const FORMAT: u32 = 1;
+/// The format that this version writes. It reads the earlier ones too.
+pub(crate) const FORMAT: u32 = 2;
 
 /// The latest commit, and the counters that the next one carries on.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Head {
+    pub format: u32,
     pub commit: CommitRow,
     pub last_blob: u64,
     pub last_run: u64,
@@ -28,7 +29,7 @@ pub(crate) struct Head {
 impl Head {
     /// Writes an empty store.
     pub fn create(txn: &Txn) -> Result<()> {
-        create_tables(txn)?;
+        create_tables(txn, 0)?;
         let (head, mut commits) = (Self::empty(), COMMITS.open(txn));
         commits.insert(head.commit)?;
         commits.flush()?;
@@ -37,6 +38,7 @@ impl Head {
 
     fn empty() -> Self {
         Self {
+            format: FORMAT,
             commit: CommitRow { time: Time::now(), ..CommitRow::MIN },
             last_blob: 0,
             last_run: 0,
@@ -64,22 +66,20 @@ impl Head {
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
-        let missing = || Error::damaged("its head record is missing or malformed");
-
-        let (format, rest) = bytes.split_first_chunk().ok_or_else(missing)?;
-        let format = u32::from_be_bytes(*format);
-        if format != FORMAT {
+        let (format, rest) = split_format(bytes)?;
+        if !(1..=FORMAT).contains(&format) {
             return Err(Error::new(
                 ErrorKind::WrongFormat,
                 format!(
-                    "the store has format {format}, and this version reads format {FORMAT}; upgrade lineagedb"
+                    "the store has format {format}, and this version reads formats 1 to {FORMAT}; upgrade lineagedb"
                 ),
             ));
         }
-        let (commit, counters) = rest.split_at_checked(CommitRow::WIDTH).ok_or_else(missing)?;
+        let (commit, counters) = rest.split_at_checked(CommitRow::WIDTH).ok_or_else(malformed_head)?;
         let (last_blob, last_run, last_override, compacted, forgotten, first_commit) = decode(counters)?;
         Ok(Self {
-            commit: CommitRow::read(commit).ok_or_else(missing)?,
+            format,
+            commit: CommitRow::read(commit).ok_or_else(malformed_head)?,
             last_blob,
             last_run,
             last_override,
@@ -90,7 +90,7 @@ impl Head {
     }
 
     pub fn write(&self, txn: &Txn) -> Result<()> {
-        let mut bytes = FORMAT.to_be_bytes().to_vec();
+        let mut bytes = self.format.to_be_bytes().to_vec();
         self.commit.write(&mut bytes);
         let Self { last_blob, last_run, last_override, compacted, forgotten, first_commit, .. } = *self;
         bytes.extend(encode(&(last_blob, last_run, last_override, compacted, forgotten, first_commit.0))?);

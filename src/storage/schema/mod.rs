@@ -9,6 +9,7 @@ mod event_parts;
 mod head;
 mod nodes;
 mod runs;
+mod settings;
 mod tables;
 
 pub(crate) use blob::{Blob, BlobId, BlobKey, BlobUses};
@@ -19,11 +20,10 @@ pub(crate) use corrections::{
 pub(crate) use edge_sets::{Checkpoint, EdgeSet, Link, Scope};
 pub(crate) use edges::{Action, Basis, Claim, Entry, Mark, PastEntry};
 pub(crate) use event_parts::{Detail, EventEdges, Mention, RunDetail, StoredFacet, run_id_bits};
-#[cfg(test)]
-pub(crate) use head::FORMAT;
-pub(crate) use head::{Counts, Head};
+pub(crate) use head::{Counts, FORMAT, Head};
 pub(crate) use nodes::{ColumnRow, NameKey, Observation, Relation, Role, Symlink, Tie};
 pub(crate) use runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Use};
+pub(crate) use settings::{Setting, SettingRow, StoredPolicy};
 #[cfg(test)]
 pub(crate) use tables::UPSTREAM;
 #[cfg(test)]
@@ -31,5 +31,6 @@ pub(crate) use tables::unused;
 pub(crate) use tables::{
     BLOB_IDS, BLOB_USES, BLOBS, CHILDREN, CLAIMS, COLUMNS, COMMITS, DBT_JOBS, DBT_NODES, DOWNSTREAM, EVENTS,
     HOLDS, HORIZONS, JOB_NODES, MANIFESTS, MARKS, NAME_INDEX, NAMES, OBSERVATIONS, OVERRIDES,
-    PAST_DOWNSTREAM, RELATIONS, RUN_IDS, RUNS, SUMMARIES, SYMLINKS, TOUCHES, USES, adjacency, read_all,
+    PAST_DOWNSTREAM, RELATIONS, RUN_IDS, RUNS, SETTINGS, SUMMARIES, SYMLINKS, TOUCHES, USES, adjacency,
+    create_tables, read_all,
 };

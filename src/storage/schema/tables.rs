@@ -6,37 +6,40 @@ use super::corrections::{DbtJob, DbtNode, JobNode, ManifestRow, OverrideRow};
 use super::edges::{Claim, Entry, Mark, PastEntry};
 use super::nodes::{ColumnRow, NameKey, Observation, Relation, Symlink};
 use super::runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Use};
+use super::settings::SettingRow;
 use crate::Result;
 use crate::model::Direction;
 use crate::storage::file::Txn;
 use crate::storage::tables::Definition;
 
-/// The key of the head.
-pub(crate) const HEAD: u8 = 0;
 /// Keys of blocks of names start with this.
 pub(crate) const NAMES: u8 = 1;
 /// Keys of blobs start with this. They go last, so that new ones are appended.
 pub(crate) const BLOBS: u8 = 255;
 
+/// A table that format 1 lacks says which format brought it. That is all that reading an earlier store, and
+/// creating the table at its upgrade, need.
 macro_rules! tables {
-    ($($(#[$doc:meta])* $tag:literal $name:ident: $record:ty,)+) => {
-        $($(#[$doc])* pub(crate) const $name: Definition<$record> = Definition::new($tag);)+
+    ($($(#[$doc:meta])* $tag:literal $name:ident: $record:ty $([since $format:literal])?,)+) => {
+        $($(#[$doc])* pub(crate) const $name: Definition<$record> = Definition::new($tag)$(.since($format))?;)+
 
         /// Reads every record of every table, and gives how many there are.
         pub(crate) fn read_all(txn: &Txn) -> Result<u64> {
             Ok(0 $(+ $name.open(txn).all().try_fold(0, |count, record| record.map(|_| count + 1))?)+)
         }
 
-        /// The names of the tables that have no record.
+        /// The names of the tables that `format` has, and that have no record.
         #[cfg(test)]
-        pub(crate) fn unused(txn: &Txn) -> Vec<&'static str> {
-            let tables = [$((stringify!($name), $name.open(txn).all().next().is_none())),+];
+        pub(crate) fn unused(txn: &Txn, format: u32) -> Vec<&'static str> {
+            let tables = [$((stringify!($name), $name.is_in(format) && $name.open(txn).all().next().is_none())),+];
             tables.into_iter().filter_map(|(name, is_empty)| is_empty.then_some(name)).collect()
         }
 
-        /// Writes every table, empty.
-        pub(crate) fn create_tables(txn: &Txn) -> Result<()> {
-            $($name.create(txn)?;)+
+        /// Writes, empty, every table that `format` lacks. Format 0 has none.
+        pub(crate) fn create_tables(txn: &Txn, format: u32) -> Result<()> {
+            $(if !$name.is_in(format) {
+                $name.create(txn)?;
+            })+
             Ok(())
         }
     };
@@ -71,6 +74,7 @@ tables! {
     27 SUMMARIES: SummaryRow,
     28 HORIZONS: HorizonRow,
     29 HOLDS: Hold,
+    30 SETTINGS: SettingRow [since 2],
 }
 
 /// The adjacency lists of one direction: as they stand, and what commits have removed from them.

@@ -13,26 +13,41 @@ use std::sync::Arc;
 
 use super::chunk::{Chunk, key};
 use super::record::Record;
-use crate::storage::file::Txn;
+use crate::storage::file::{Txn, read_format};
 use crate::{Error, Result};
 
 /// Names a table, and the type of its records.
 #[derive(Clone, Copy)]
-pub(crate) struct Definition<R>(pub(crate) u8, PhantomData<R>);
+pub(crate) struct Definition<R> {
+    tag: u8,
+    /// The first format that has the table.
+    since: u32,
+    record: PhantomData<R>,
+}
 
 impl<R: Record> Definition<R> {
     pub(crate) const fn new(tag: u8) -> Self {
-        Self(tag, PhantomData)
+        Self { tag, since: 1, record: PhantomData }
+    }
+
+    /// A table that came with `format`. In a store of an earlier one, it reads as empty.
+    pub(crate) const fn since(self, format: u32) -> Self {
+        Self { since: format, ..self }
+    }
+
+    pub(crate) fn is_in(self, format: u32) -> bool {
+        self.since <= format
     }
 
     pub(crate) fn create(self, txn: &Txn) -> Result<()> {
-        txn.replace(&[], Chunk::<R>::whole().encode(self.0)?)
+        txn.replace(&[], Chunk::<R>::whole().encode(self.tag)?)
     }
 
     pub fn open(self, txn: &Txn) -> Table<R> {
         Table {
             txn: txn.clone(),
-            tag: self.0,
+            tag: self.tag,
+            since: self.since,
             chunks: BTreeMap::new(),
             changed: BTreeSet::new(),
             recent: None,
@@ -44,6 +59,7 @@ impl<R: Record> Definition<R> {
 pub(crate) struct Table<R> {
     txn: Txn,
     tag: u8,
+    since: u32,
     /// Decoded chunks, by lower fence.
     chunks: BTreeMap<R, Arc<Chunk<R>>>,
     changed: BTreeSet<R>,
@@ -73,7 +89,10 @@ impl<R: Record> Table<R> {
                 let key = bound.map(|record| key(self.tag, record));
                 let pair = self.txn.floor(key.as_ref().map(Vec::as_slice))?;
                 let pair = pair.filter(|(key, _)| key.first() == Some(&self.tag));
-                let chunk = pair.map(Chunk::decode).transpose()?.filter(fits);
+                let chunk = match pair {
+                    None if read_format(&self.txn)? < self.since => Some(Chunk::whole()),
+                    pair => pair.map(Chunk::decode).transpose()?.filter(fits),
+                };
                 let chunk = Arc::new(chunk.ok_or_else(|| Error::damaged("a chunk of records is missing"))?);
                 self.chunks.insert(chunk.lower, chunk.clone());
                 chunk

@@ -10,4 +10,5 @@ mod invariants;
 mod io_errors;
 mod power_loss;
 mod tally;
+mod upgrade;
 mod work;

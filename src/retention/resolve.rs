@@ -1,0 +1,84 @@
+//! What a compaction comes to, once its request meets what the store has been told before.
+
+use std::collections::BTreeSet;
+
+use super::policy::Retention;
+use crate::model::{Keep, Kind, NodeId, RetentionPolicy, Time};
+use crate::query::Snapshot;
+use crate::storage::Horizons;
+use crate::{Error, ErrorKind, Result};
+
+pub(super) struct Resolved {
+    pub horizons: Horizons,
+    pub held: BTreeSet<NodeId>,
+    /// The stored policy, with the rules that the request gives.
+    pub rules: RetentionPolicy,
+}
+
+impl Resolved {
+    /// Fails unless the request makes sense. Ages count back from `now`.
+    pub fn new(request: &Retention, snapshot: &Snapshot, now: Time) -> Result<Self> {
+        let mut rules = snapshot.retention_policy()?;
+        rules.namespaces.extend(request.namespaces.clone());
+        if let Some(Keep::For(age)) = &request.general {
+            rules.keep = Some(age.clone());
+        }
+        let horizons = horizons(request, &rules, now)?;
+        Ok(Self { horizons, held: held(request, snapshot)?, rules })
+    }
+}
+
+fn horizons(request: &Retention, rules: &RetentionPolicy, now: Time) -> Result<Horizons> {
+    let given = request.general.as_ref().map(|keep| keep.horizon(now));
+    let stored = rules.keep.as_ref().filter(|_| request.stored).map(|age| age.before(now));
+    let general = given.or(stored).or(request.forget);
+    if general.is_none() && request.namespaces.is_empty() && !request.stored {
+        return Ok(Horizons::default());
+    }
+    let namespaces = || rules.namespaces.iter().map(|(name, keep)| (name.as_str(), keep.horizon(now)));
+    let mut times = general.into_iter().chain(namespaces().map(|(_, time)| time)).chain(request.forget);
+    if let Some(time) = times.find(|&time| time > Time::now()) {
+        return Err(Error::invalid(format!(
+            "the horizon {time} is in the future; new events would be ignored until then"
+        )));
+    }
+    request.forget.map(|forget| check_forgetting(request, rules, now, forget)).transpose()?;
+    Ok(Horizons::new(general, namespaces()))
+}
+
+/// Refuses to forget a time from which runs are to be kept.
+fn check_forgetting(request: &Retention, rules: &RetentionPolicy, now: Time, forget: Time) -> Result<()> {
+    let refuse = |kept: String, remedy: &str| {
+        Err(Error::invalid(format!(
+            "{kept}, but history is forgotten before {forget}; forget less, {remedy}"
+        )))
+    };
+    let given = request.general.iter().chain(request.namespaces.values()).map(|keep| keep.horizon(now));
+    if let Some(time) = given.min().filter(|&time| time < forget) {
+        return refuse(format!("runs are kept from {time}"), "or keep less");
+    }
+    if let Some((name, keep)) = rules.namespaces.iter().find(|(_, keep)| keep.horizon(now) < forget) {
+        return refuse(
+            format!("the stored policy keeps the runs of the namespace {name:?} from {}", keep.horizon(now)),
+            "give that `namespace` a later horizon, or clear its rule",
+        );
+    }
+    match &rules.keep {
+        Some(age) if request.general.is_none() && age.before(now) < forget => refuse(
+            format!("the stored policy keeps runs for {age}, from {}", age.before(now)),
+            "give a shorter `keep`, or clear the policy",
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn held(request: &Retention, snapshot: &Snapshot) -> Result<BTreeSet<NodeId>> {
+    let mut held = snapshot.hold_ids()?;
+    for (node, hold) in &request.holds {
+        let id = snapshot.id(node)?.filter(|id| matches!(id.kind(), Kind::Job | Kind::Dataset));
+        let id =
+            id.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no job or dataset {node}")))?;
+        _ = if *hold { held.insert(id) } else { held.remove(&id) };
+    }
+    Ok(held)
+}

@@ -1,0 +1,39 @@
+//! The retention policy, in a store of any format.
+
+use super::blobs::Blobs;
+use super::horizons::Horizons;
+use super::names::read_names;
+use super::settings::Settings;
+use crate::Result;
+use crate::model::{Keep, Kind, RetentionPolicy};
+use crate::storage::file::Txn;
+use crate::storage::schema::{Counts, Head, Setting, StoredPolicy};
+
+/// The policy after the commit of `head`.
+pub(crate) fn read_policy(txn: &Txn, head: &Head) -> Result<RetentionPolicy> {
+    // Horizons have no history, so they say nothing about earlier commits.
+    if head.format == 1 && Head::read(txn)?.commit.id == head.commit.id {
+        return implied_by_horizons(txn, head);
+    }
+    let mut blobs = Blobs::new(txn, head.last_blob);
+    let stored = Settings::new(txn, &mut blobs).get::<StoredPolicy>(Setting::Retention, head.commit.id)?;
+    Ok(stored.map(|it| it.policy()).unwrap_or_default())
+}
+
+/// Format 1 has no policy, but a namespace whose horizon is earlier than the general one was meant to be kept
+/// longer. A horizon has only the hash of its namespace, so the names come from the jobs.
+fn implied_by_horizons(txn: &Txn, head: &Head) -> Result<RetentionPolicy> {
+    let (horizons, mut policy) = (Horizons::read(txn, head)?, RetentionPolicy::default());
+    if horizons.earliest() == horizons.general() {
+        return Ok(policy);
+    }
+    for first in Counts::after(&head.commit).ids(Kind::Job).filter(|id| id.slot() == 0) {
+        for job in read_names(txn, first.block())?.iter() {
+            let horizon = horizons.of(job.namespace);
+            if horizon < horizons.general() {
+                policy.namespaces.insert(job.namespace.into(), Keep::Since(horizon));
+            }
+        }
+    }
+    Ok(policy)
+}

@@ -1,0 +1,74 @@
+//! The commit that upgrades a store of format 1, and tables that are not there.
+
+use super::crash::{image, losses};
+use super::disk::Disk;
+use super::tally::{Tally, during, require};
+use super::work::{Dump, day};
+use crate::storage::Record;
+use crate::storage::schema::{FORMAT, Hold, SettingRow};
+use crate::{Edge, ErrorKind, Interval, Node, Result, RetentionPolicy, Store};
+
+const FORMAT_1: &[u8] = include_bytes!("../../../tests/formats/1.lineagedb");
+
+fn write(store: &Store) -> Result<()> {
+    let mut batch = store.write()?;
+    let edge = Edge::new(Node::dataset("db", "old"), Node::dataset("db", "new"));
+    batch.claim("sheet", &edge, Interval::since(day(1)))?;
+    batch.commit().map(drop)
+}
+
+fn state(store: &Store) -> Result<(u32, RetentionPolicy, Dump)> {
+    let snapshot = store.snapshot()?;
+    Ok((snapshot.head.format, snapshot.retention_policy()?, Dump::of(store)?))
+}
+
+#[test]
+fn a_power_cut_at_any_step_leaves_one_format_whole() -> Result<()> {
+    let disk = Disk::holding(FORMAT_1.to_vec());
+    let store = disk.open()?;
+    let before = state(&store)?;
+    write(&store)?;
+    let acked = disk.state().log.len();
+    let after = state(&store)?;
+    assert_eq!((before.0, after.0, after.1.namespaces.len()), (1, FORMAT, 1));
+    drop(store);
+
+    let (log, mut tally) = (disk.state().log.clone(), Tally::default());
+    for cut in 0..=log.len() {
+        for loss in losses(&log[..cut], 1) {
+            tally.case(format!("step {cut}, {loss:?}"), || {
+                let disk = Disk::holding(image(FORMAT_1, &log[..cut], loss));
+                let found = disk.open().and_then(|store| state(&store)).map_err(during("ask"))?;
+                disk.verify().map_err(during("verify"))?;
+                if found == after {
+                    return Ok("upgraded");
+                }
+                require(found == before && cut < acked, "the store is of neither commit, or lost the last")?;
+                let again = disk.open().and_then(|store| write(&store).and_then(|()| state(&store)));
+                require(again.map_err(during("write again"))? == after, "a second try has other answers")?;
+                Ok("in format 1")
+            });
+        }
+    }
+    tally.finish(&format!("power loss at {} steps of an upgrade", log.len()));
+    Ok(())
+}
+
+#[test]
+fn a_missing_table_is_damage_if_the_format_has_it() -> Result<()> {
+    let without = |is_upgraded: bool, tag: u8, width: usize| {
+        let store = Disk::holding(FORMAT_1.to_vec()).open()?;
+        is_upgraded.then(|| write(&store)).transpose()?;
+        let writing = store.engine.write()?;
+        writing.txn().replace(&[[vec![tag], vec![0; width]].concat()], [])?;
+        writing.commit()?;
+        store.snapshot()
+    };
+    let errors = [
+        without(true, 30, SettingRow::WIDTH)?.retention_policy().unwrap_err(),
+        without(true, 30, SettingRow::WIDTH)?.verify().unwrap_err(),
+        without(false, 29, Hold::WIDTH)?.holds().unwrap_err(),
+    ];
+    assert_eq!(errors.map(|error| error.kind()), [ErrorKind::Damaged; 3]);
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! Brings a store of an earlier format to this one.
+//!
+//! The upgrade is made in a writer's own transaction, before anything else. So it is durable with that writer's
+//! commit and not before: a kill, a dropped batch or a dry run leaves the earlier format whole.
+
+use crate::Result;
+use crate::model::RetentionPolicy;
+use crate::storage::schema::{FORMAT, Head, Setting, StoredPolicy, create_tables};
+use crate::storage::{Blobs, Settings, Txn, read_policy};
+
+/// Gives the head of the last commit, in this format. No answer about any commit changes.
+pub(super) fn upgrade(txn: &Txn, old: Head) -> Result<Head> {
+    if old.format == FORMAT {
+        return Ok(old);
+    }
+    create_tables(txn, old.format)?;
+    let mut blobs = Blobs::new(txn, old.last_blob);
+    if old.format < 2 {
+        store_implied_policy(txn, &old, &mut blobs)?;
+    }
+    blobs.flush()?;
+    let head = Head { format: FORMAT, last_blob: blobs.last(), ..old };
+    head.write(txn).map(|()| head)
+}
+
+fn store_implied_policy(txn: &Txn, old: &Head, blobs: &mut Blobs) -> Result<()> {
+    let policy = read_policy(txn, old)?;
+    if policy == RetentionPolicy::default() {
+        return Ok(());
+    }
+    Settings::new(txn, blobs).set(Setting::Retention, old.commit.id, &StoredPolicy::from(&policy))
+}
