@@ -71,7 +71,8 @@ impl Override {
         Self::Link { source, target, interval }
     }
 
-    /// Hides an edge, whoever claims it and whatever its label.
+    /// Hides an edge, whoever claims it and whatever its label. An edge of tables or jobs takes with it the
+    /// column edges that it carries.
     pub fn unlink(source: Node, target: Node, interval: Interval) -> Self {
         Self::Unlink { source, target, interval }
     }

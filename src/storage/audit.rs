@@ -10,8 +10,7 @@ use crate::storage::schema::{
     self, Basis, CLAIMS, COMMITS, Claim, CommitRow, Counts, EVENTS, Entry, EventRow, Head, MANIFESTS, MARKS,
     NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, RELATIONS, Relation, Role, SETTINGS, Verb,
 };
-use crate::storage::tables::ensure;
-use crate::storage::tables::{Fingerprint, Record};
+use crate::storage::tables::{Fingerprint, Record, ensure};
 
 /// Gives how many records and blobs there are.
 pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {

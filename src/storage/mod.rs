@@ -14,13 +14,12 @@ mod fuzz;
 pub(crate) mod schema;
 mod tables;
 
-pub(crate) use access::{Blobs, Horizons, Ids, NameWriter, Relations, Settings, read_policy};
+pub(crate) use access::{BY_HAND, Blobs, Horizons, Ids, NameWriter, Relations, Settings, Span, read_policy};
 pub(crate) use audit::audit_tables;
-pub(crate) use cache::{Asked, Cache, ClaimReader, Graph, Hop, Pinned, STRIDE, merge};
+pub(crate) use cache::{Asked, Cache, ClaimReader, ColumnHides, Cut, Graph, Hop, Pinned, STRIDE, merge};
 pub(crate) use engine::{Engine, WriteTxn};
 pub use file::Options;
-pub(crate) use file::folder_of;
-pub(crate) use file::{Txn, sync_folder_of};
+pub(crate) use file::{Txn, folder_of, sync_folder_of};
 #[cfg(fuzzing)]
 pub use fuzz::fuzz_decoders;
 pub(crate) use tables::{Fingerprint, Record, Table, ensure};

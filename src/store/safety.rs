@@ -5,8 +5,7 @@ use std::path::Path;
 use super::handle::Store;
 use crate::model::Commit;
 use crate::query::Snapshot;
-use crate::storage::{Engine, Options, sync_folder_of};
-use crate::storage::{audit_tables, folder_of};
+use crate::storage::{Engine, Options, audit_tables, folder_of, sync_folder_of};
 use crate::write::audit_derived;
 use crate::{Error, Result};
 

@@ -46,7 +46,6 @@ proptest! {
 }
 
 #[test]
-#[ignore = "known fault: the column's name under the joined dataset outlives the split"]
 fn a_split_leaves_no_column_behind() {
     let [file, table, report] = [0, 1, 2].map(Name::dataset);
     let symlink = Symlink { dataset: file, other: table, is_table: true };

@@ -253,13 +253,7 @@ proptest! {
             let then = World { snapshot: latest.known_at(id)?, model: Model::new(&facts) };
             for name in &everything {
                 let is_known = then.snapshot.id(&name.node())?.is_some();
-// A column also keeps each name that its dataset has been listed by.
-if is_known && name.field.is_some() && !then.model.listed.contains_key(name) {
-let others = then.model.listed.keys().filter(|it| it.field == name.field);
-prop_assert!(others.count() > 0 && then.model.listed.contains_key(&name.table()), "{name:?}");
-continue;
-}
-                prop_assert_eq!(is_known, then.model.listed.contains_key(name), "{:?} at commit {}", name, id);
+                prop_assert_eq!(is_known, then.model.find(*name).is_some(), "{:?} at commit {}", name, id);
             }
             for window in <[Window; 3]>::from(windows) {
                 for question in &questions {

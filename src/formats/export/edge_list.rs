@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::exporter::Exporter;
-use super::sheet::Layout;
 use super::sheet::Type::Text;
-use super::sheet::row;
+use super::sheet::{Layout, row};
 use crate::Result;
 use crate::formats::edge_list::HEADINGS;
 use crate::model::{Interval, Label, NodeId, NodeRef, TimeSet};

@@ -47,7 +47,7 @@ impl Exporter<'_> {
         let mut pinned = self.snapshot.graph.pin();
         for id in Kind::OF_EDGES.into_iter().flat_map(|kind| self.snapshot.graph.counts.ids(kind)) {
             pinned.renew();
-            if pinned.resolve(id)? == id {
+            if pinned.is_listed(id)? {
                 visit(&pinned, id)?;
             }
         }

@@ -1,9 +1,8 @@
 //! The graph as it is known now, for `neo4j-admin database import`.
 
 use super::exporter::{Exporter, stable_id};
-use super::sheet::Layout;
 use super::sheet::Type::{Number, Text, Time};
-use super::sheet::row;
+use super::sheet::{Layout, row};
 use crate::{Error, Result};
 
 impl Exporter<'_> {

@@ -1,14 +1,13 @@
 //! The tables of nodes, edges and runs.
 
 use super::exporter::{Exporter, stable_id};
-use super::sheet::Layout;
 use super::sheet::Type::{Number, Text, Time};
-use super::sheet::row;
+use super::sheet::{Layout, row};
 use crate::Result;
 use crate::model::{CommitId, Kind};
 use crate::query::{ClaimHistory, ClaimVersion, RunReader};
+use crate::storage::Record;
 use crate::storage::schema::{COMMITS, CommitRow, RUNS};
-use crate::storage::{Record, Relations};
 
 impl Exporter<'_> {
     pub(super) fn tables(&mut self, layout: Layout) -> Result<()> {
@@ -26,10 +25,10 @@ impl Exporter<'_> {
             layout,
             [("id", Number), ("namespace", Text), ("name", Text), ("column", Text), ("node_id", Number)],
         )?;
-        self.each_node(|mut pinned, id| {
+        self.each_node(|pinned, id| {
             let node = pinned.name(id)?;
             row!(nodes, stable_id(node), node.kind.as_str(), node.namespace, node.name, node.column())?;
-            pinned.names(id)?.into_iter().skip(1).try_for_each(|alias| {
+            pinned.aliases(id)?.into_iter().try_for_each(|alias| {
                 let alias = pinned.name(alias)?;
                 row!(aliases, stable_id(alias), alias.namespace, alias.name, alias.column(), stable_id(node))
             })

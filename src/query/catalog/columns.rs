@@ -17,7 +17,8 @@ pub(crate) fn columns_of(mut pinned: &Pinned<'_>, dataset: NodeId) -> Result<BTr
         for row in table.scan(ColumnRow { dataset, ..ColumnRow::MIN }, |row| row.dataset == dataset) {
             let column = row?.column;
             if pinned.graph.counts.contains(column) {
-                columns.insert(pinned.listed_as(column)?);
+                let listed = pinned.listed_as(column)?;
+                columns.extend(pinned.is_listed(listed)?.then_some(listed));
             }
         }
     }

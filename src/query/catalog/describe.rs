@@ -7,9 +7,8 @@ use serde::Serialize;
 use super::facets::FacetReader;
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Facet, Field, Interval, Node, NodeId, Tag, Time};
+use crate::model::{Facet, Field, Interval, Node, NodeId, Tag, Time, sorted};
 use crate::query::view::{Snapshot, View};
-use crate::storage::Relations;
 
 /// A node as its facets described it at some time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -69,11 +68,8 @@ impl Snapshot {
     pub fn describe(&self, node: NodeId, time: Time) -> Result<Description> {
         self.at(time).check_horizon()?;
         let mut reader = FacetReader::new(self);
-        let names = (&reader.pinned).names(reader.pinned.resolve(node)?)?;
-        let mut aliases =
-            names.iter().map(|&id| Ok(reader.pinned.name(id)?.to_node())).collect::<Result<Vec<_>>>()?;
-        let listed = aliases.remove(0);
-        aliases.sort_unstable();
+        let (id, name) = (reader.pinned.resolve(node)?, |id| reader.pinned.name(id).map(|it| it.to_node()));
+        let (listed, aliases) = (name(id)?, sorted(reader.pinned.aliases(id)?.into_iter().map(name))?);
         let (facets, seen, tags) =
             (reader.all(node, time)?, reader.seen(node, time)?, reader.tags(node, time)?);
         let profile = Profile::new(&facets);

@@ -57,7 +57,7 @@ impl Snapshot {
         ] {
             for id in self.graph.counts.ids(kind) {
                 pinned.renew();
-                if pinned.resolve(id)? != id {
+                if !pinned.is_listed(id)? {
                     continue;
                 }
                 *count += 1;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::Result;
-use crate::model::{CommitId, Interval, Label, NodeId, TimeSet};
+use crate::model::{CommitId, Direction, Interval, Label, NodeId, TimeSet};
 use crate::storage::schema::{Basis, DOWNSTREAM, Entry, PAST_DOWNSTREAM, PastEntry};
-use crate::storage::{Pinned, Record, Relations, Table};
+use crate::storage::{ColumnHides, Pinned, Record, Relations, Span, Table};
 
 /// A claimant's word that an edge holds, less what was unlinked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +21,7 @@ pub(crate) struct ClaimVersion {
 
 impl ClaimVersion {
     /// The `removed` of one that stands.
-    pub const STANDS: CommitId = CommitId(u64::MAX);
+    pub const STANDS: CommitId = Span::STANDS;
 }
 
 /// Nodes are as they are listed now, whatever their aliases were at an earlier commit.
@@ -29,12 +29,14 @@ pub(crate) struct ClaimHistory<'a> {
     pinned: Pinned<'a>,
     entries: Table<Entry>,
     past: Table<PastEntry>,
+    column_hides: ColumnHides<'a>,
 }
 
 impl<'a> ClaimHistory<'a> {
     pub fn new(pinned: Pinned<'a>) -> Self {
         let txn = &pinned.graph.txn;
-        Self { entries: DOWNSTREAM.open(txn), past: PAST_DOWNSTREAM.open(txn), pinned }
+        let column_hides = ColumnHides::new(pinned.clone(), Direction::Downstream);
+        Self { entries: DOWNSTREAM.open(txn), past: PAST_DOWNSTREAM.open(txn), column_hides, pinned }
     }
 
     /// The versions of the edges out of a listed node, in order.
@@ -51,32 +53,35 @@ impl<'a> ClaimHistory<'a> {
                 let version =
                     ClaimVersion { target, label, interval: entry.interval(), claimant, added, removed };
                 if entry.basis == Basis::Hidden {
-                    hides.push(version);
+                    hides.push((target, Span { interval: version.interval, added, removed }));
                 } else if names.contains(&node) {
-                    claims.push(version);
+                    claims.push((entry, version));
                 }
             }
         }
         let mut versions = Vec::with_capacity(claims.len());
-        claims.into_iter().for_each(|claim| cut(claim, &hides, &mut versions));
+        for (entry, claim) in claims {
+            let own = hides.iter().filter(|(target, _)| *target == claim.target).map(|(_, hide)| hide);
+            cut(claim, own.chain(self.column_hides.of(&entry)?), &mut versions);
+        }
         versions.sort_unstable();
         Ok(versions)
     }
 }
 
 /// Adds what is left of `claim` for each stretch of commits in which the same hides stood.
-fn cut(claim: ClaimVersion, hides: &[ClaimVersion], versions: &mut Vec<ClaimVersion>) {
-    let hides =
-        hides.iter().filter(|it| it.target == claim.target && !it.interval.meet(claim.interval).is_empty());
+fn cut<'a>(
+    claim: ClaimVersion,
+    hides: impl Iterator<Item = &'a Span> + Clone,
+    versions: &mut Vec<ClaimVersion>,
+) {
+    let hides = hides.filter(|it| it.added < it.removed && !it.interval.meet(claim.interval).is_empty());
     let turns = hides.clone().flat_map(|it| [it.added, it.removed]);
     let turns: BTreeSet<_> = turns.filter(|&it| claim.added < it && it < claim.removed).collect();
     let mut added = claim.added;
     for removed in turns.into_iter().chain([claim.removed]) {
         let mut held = TimeSet::from(claim.interval);
-        hides
-            .clone()
-            .filter(|it| it.added <= added && added < it.removed)
-            .for_each(|it| held.remove(it.interval));
+        hides.clone().filter(|it| it.stood(Some(added))).for_each(|it| held.remove(it.interval));
         versions.extend(held.intervals().iter().map(|&interval| ClaimVersion {
             interval,
             added,

@@ -15,8 +15,7 @@ use serde::Serialize;
 
 use super::provenance::{Log, Provenance, RunSpan};
 use crate::Result;
-use crate::model::{Direction, Interval, Kind, Node, NodeId, Run, Time, TimeSet};
-use crate::model::{seconds, sorted};
+use crate::model::{Direction, Interval, Kind, Node, NodeId, Run, Time, TimeSet, seconds, sorted};
 use crate::query::view::{Subgraph, View};
 
 /// Which writes of each dataset a [`Trace`] follows.

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::model::{Interval, Label, Node, NodeId, Time};
 use crate::storage::schema::{Basis, Entry};
-use crate::storage::{ClaimReader, Pinned, merge};
+use crate::storage::{ClaimReader, Cut, Pinned, merge};
 
 /// One unbroken interval of an edge.
 pub(crate) struct Version {
@@ -12,6 +12,8 @@ pub(crate) struct Version {
     pub interval: Interval,
     /// The claims that make it up, and the hides at its ends.
     claims: Vec<Entry>,
+    /// What unlinks of tables took out of those claims, at its ends.
+    cuts: Vec<Cut>,
 }
 
 impl Version {
@@ -25,7 +27,11 @@ impl Version {
         let side = move |interval: Interval, start| if start { interval.start } else { interval.end };
         let turns =
             move |claim: &&Entry| side(claim.interval(), began != (claim.basis == Basis::Hidden)) == time;
-        let causes = self.claims.iter().filter(turns).map(|claim| claim.claimant);
+        let causes = self.claims.iter().filter(turns).map(move |claim| {
+            let is_cause =
+                |cut: &&Cut| cut.part.claimant == claim.claimant && side(cut.part.interval(), !began) == time;
+            self.cuts.iter().find(is_cause).map_or(claim.claimant, |cut| cut.by)
+        });
         (side(self.interval, began) == time).then_some(causes).into_iter().flatten()
     }
 
@@ -35,6 +41,10 @@ impl Version {
             .iter()
             .filter(move |claim| wanted(claim.claimant))
             .map(|claim| claim.interval().meet(self.interval))
+    }
+
+    fn touches(&self, other: &Entry) -> bool {
+        self.interval.start == other.end.0 || self.interval.end == other.start
     }
 }
 
@@ -58,18 +68,26 @@ pub(crate) fn versions(
             label: hop.label,
             interval: hop.interval(),
             claims: Vec::new(),
+            cuts: Vec::new(),
         }));
         for claim in claims {
             if claim.basis == Basis::Hidden {
-                let touches =
-                    |it: &&mut Version| it.interval.start == claim.end.0 || it.interval.end == claim.start;
-                versions[first..].iter_mut().filter(touches).for_each(|it| it.claims.push(*claim));
+                versions[first..]
+                    .iter_mut()
+                    .filter(|it| it.touches(claim))
+                    .for_each(|it| it.claims.push(*claim));
                 continue;
             }
             let from = hops.partition_point(|hop| (hop.label, hop.end) <= (claim.label, claim.start));
             let overlaps = |it: &&mut Version| it.label == claim.label && it.interval.start < claim.end.0;
             versions[first + from..].iter_mut().take_while(overlaps).for_each(|it| it.claims.push(*claim));
         }
+    }
+    for cut @ Cut { part, .. } in reader.cuts() {
+        let edge = (part.peer, part.label);
+        let first = versions.partition_point(|it| (it.peer, it.label) < edge);
+        let of_edge = versions[first..].iter_mut().take_while(|it| (it.peer, it.label) == edge);
+        of_edge.filter(|it| it.touches(part)).for_each(|it| it.cuts.push(*cut));
     }
     Ok(versions)
 }

@@ -34,10 +34,10 @@ impl Snapshot {
         Interval::since(self.head.forgotten).start()
     }
 
-    /// The id of the node with exactly this name or alias, if the store has it.
+    /// The id of the node with exactly this name or alias, if the store has it. A column is found under
+    /// any name of its dataset.
     pub fn id<'a>(&self, node: impl Into<NodeRef<'a>>) -> Result<Option<NodeId>> {
-        let pinned = self.graph.pin();
-        pinned.id(node.into())?.map(|id| pinned.resolve(id)).transpose()
+        self.graph.pin().listed_id(node.into())
     }
 
     /// The node with this id, by the name under which it is listed.

@@ -3,6 +3,7 @@
 mod blobs;
 mod horizons;
 mod names;
+mod overrides;
 mod policy;
 mod relations;
 mod runs;
@@ -11,6 +12,7 @@ mod settings;
 pub(crate) use blobs::Blobs;
 pub(crate) use horizons::Horizons;
 pub(crate) use names::{NameWriter, SCOPE, index_block, name_hash, node_hash, read_names};
+pub(crate) use overrides::{BY_HAND, Corrections, Span, table_overrides};
 pub(crate) use policy::read_policy;
 pub(crate) use relations::{Ids, RELATION_BITS, Relations, read_relations, relation_blocks};
 pub(crate) use settings::Settings;

@@ -2,13 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::column_hides::{ColumnHides, Cut};
 use super::graph::Pinned;
-use super::hops::merge;
-use super::hops::{Hop, HopBlock, LargeList};
+use super::hops::{Hop, HopBlock, LargeList, merge};
 use crate::Result;
-use crate::model::{CommitId, Direction, Label, NodeId, Time};
+use crate::model::{CommitId, Direction, Kind, Label, NodeId, Time};
 use crate::storage::access::Relations;
-use crate::storage::file::Txn;
 use crate::storage::schema::{self, Entry, PastEntry};
 use crate::storage::tables::{Record, Table};
 
@@ -19,23 +18,53 @@ pub(crate) struct ClaimReader<'a> {
     past: Option<(CommitId, Table<PastEntry>)>,
     /// For looking up relations, if any node has some.
     relations: Option<Pinned<'a>>,
+    /// For taking out of columns' claims what is unlinked between their tables, if anything may be.
+    hides: Option<ColumnHides<'a>>,
+    cuts: Vec<Cut>,
 }
 
 impl<'a> ClaimReader<'a> {
-    pub(super) fn new(
-        txn: &Txn,
-        direction: Direction,
-        known_at: Option<CommitId>,
-        relations: Option<Pinned<'a>>,
-    ) -> Self {
-        let (entries, past) = schema::adjacency(direction);
-        Self { entries: entries.open(txn), past: known_at.map(|commit| (commit, past.open(txn))), relations }
+    fn new(pinned: &Pinned<'a>, direction: Direction) -> Self {
+        let (graph, (entries, past)) = (pinned.graph, schema::adjacency(direction));
+        Self {
+            entries: entries.open(&graph.txn),
+            past: graph.known_at.map(|commit| (commit, past.open(&graph.txn))),
+            relations: graph.has_relations.then(|| pinned.clone()),
+            hides: graph.may_have_overrides.then(|| ColumnHides::new(pinned.clone(), direction)),
+            cuts: Vec::new(),
+        }
     }
 
-    /// Appends a node's claims to `claims`. Those still stored come the latest to end first, while
+    /// Appends a node's claims to `claims`. Those still stored are read the latest to end first, while
     /// `more` accepts them. Gives the end of the first one refused: the list is whole from that time
     /// on. An alias has none, as its claims are those of the name by which it is listed.
     pub fn read(
+        &mut self,
+        node: NodeId,
+        claims: &mut Vec<Entry>,
+        more: impl FnMut(&Entry) -> bool,
+    ) -> Result<Option<Time>> {
+        let first = claims.len();
+        let floor = self.read_shared(node, claims, more)?;
+        self.cuts.clear();
+        if let Some(hides) = self.hides.as_mut().filter(|_| node.kind() == Kind::Column) {
+            hides.cut(claims, first, &mut self.cuts)?;
+        }
+        Ok(floor)
+    }
+
+    /// What unlinks of tables took out of the claims that were last [`read`](Self::read).
+    pub fn cuts(&self) -> &[Cut] {
+        &self.cuts
+    }
+
+    /// Whether any claim is stored under this very id.
+    pub(super) fn has_any(&mut self, node: NodeId) -> Result<bool> {
+        let mut past = Vec::new();
+        Ok(self.read_as_written(node, &mut past, |_| false)?.is_some() || !past.is_empty())
+    }
+
+    fn read_shared(
         &mut self,
         node: NodeId,
         claims: &mut Vec<Entry>,
@@ -150,12 +179,7 @@ pub(crate) const STRIDE: usize = 64;
 
 impl<'g> Pinned<'g> {
     pub fn claims(&self, direction: Direction) -> ClaimReader<'g> {
-        ClaimReader::new(
-            &self.graph.txn,
-            direction,
-            self.graph.known_at,
-            self.graph.has_relations.then(|| self.clone()),
-        )
+        ClaimReader::new(self, direction)
     }
 
     /// Appends the [`hops`](Self::hops) of up to [`STRIDE`] nodes to `lists`.

@@ -1,13 +1,13 @@
 //! One version of the graph, and the blocks that a reader has in hand.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use super::blocks::{Blocks, Shared};
 use super::reach_cache::ReachCache;
 use crate::model::{CommitId, NodeId};
-use crate::storage::access::{Ids, RELATION_BITS, Relations, read_relations};
+use crate::storage::access::{Corrections, Ids, RELATION_BITS, Relations, read_relations};
 use crate::storage::file::Txn;
 use crate::storage::schema::{CommitRow, Counts, Role};
 use crate::{Error, ErrorKind, Result};
@@ -17,6 +17,10 @@ pub(crate) struct Graph {
     pub txn: Txn,
     pub counts: Counts,
     pub(super) has_relations: bool,
+    /// If not, there are no `corrections` to read.
+    pub(super) may_have_overrides: bool,
+    /// Read by the first question about columns that needs them.
+    corrections: OnceLock<Corrections>,
     /// Shared by all snapshots in which the graph is the same.
     blocks: Shared,
     /// The blocks of a graph that should fit the budget. While they do, threads borrow them with no lock
@@ -28,22 +32,42 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    pub(super) fn new(txn: Txn, commit: &CommitRow, blocks: Shared, budget: usize) -> Self {
+    pub(super) fn new(
+        txn: Txn,
+        commit: &CommitRow,
+        may_have_overrides: bool,
+        blocks: Shared,
+        budget: usize,
+    ) -> Self {
         /// About what the names and the lists of a node with some history take.
         const NODE_BYTES: usize = 512;
         let counts = Counts::after(commit);
         let own = (counts.total() * NODE_BYTES <= budget).then(|| blocks.lock().clone());
-        Self { txn, counts, own, has_relations: commit.relations_version > 0, blocks, budget, known_at: None }
+        Self {
+            txn,
+            counts,
+            own,
+            has_relations: commit.relations_version > 0,
+            may_have_overrides,
+            corrections: OnceLock::new(),
+            blocks,
+            budget,
+            known_at: None,
+        }
     }
 
     /// A graph that shares its blocks with no other.
     pub fn apart(txn: Txn, commit: &CommitRow, budget: usize) -> Self {
-        Self::new(txn, commit, Blocks::new(Counts::after(commit)).shared(), budget)
+        Self::new(txn, commit, true, Blocks::new(Counts::after(commit)).shared(), budget)
     }
 
     /// The graph as it stood after an earlier commit.
     pub fn known_at(&self, commit: &CommitRow) -> Self {
-        Self { known_at: Some(commit.id), ..Self::apart(self.txn.clone(), commit, self.budget) }
+        Self {
+            known_at: Some(commit.id),
+            may_have_overrides: self.may_have_overrides,
+            ..Self::apart(self.txn.clone(), commit, self.budget)
+        }
     }
 
     #[inline]
@@ -119,6 +143,15 @@ impl<'g> Pinned<'g> {
     pub fn resolve(&self, id: NodeId) -> Result<NodeId> {
         self.graph.check(id)?;
         if self.graph.has_relations { (&mut &*self).listed_as(id) } else { Ok(id) }
+    }
+
+    pub(super) fn corrections(&self) -> Result<&'g Corrections> {
+        let Graph { txn, may_have_overrides, corrections, known_at, .. } = self.graph;
+        match corrections.get() {
+            Some(corrections) => Ok(corrections),
+            None if !may_have_overrides => Ok(corrections.get_or_init(Corrections::default)),
+            None => Corrections::read(txn, *known_at, self).map(|read| corrections.get_or_init(|| read)),
+        }
     }
 
     pub(super) fn loaded(&self, bytes: usize) {

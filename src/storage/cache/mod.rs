@@ -2,8 +2,10 @@
 
 mod adjacency;
 mod blocks;
+mod column_hides;
 mod graph;
 mod hops;
+mod listed_columns;
 mod name_block;
 mod name_lookup;
 mod reach_cache;
@@ -11,6 +13,7 @@ mod slots;
 mod versions;
 
 pub(crate) use adjacency::{ClaimReader, STRIDE};
+pub(crate) use column_hides::{ColumnHides, Cut};
 pub(crate) use graph::{Graph, Pinned};
 pub(crate) use hops::{Hop, merge};
 pub(crate) use reach_cache::Asked;

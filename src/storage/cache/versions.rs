@@ -3,6 +3,7 @@
 use parking_lot::Mutex;
 
 use super::blocks::{Blocks, Shared};
+use super::column_hides::outdated_columns;
 use super::graph::Graph;
 use crate::Result;
 use crate::model::CommitId;
@@ -41,11 +42,11 @@ impl Cache {
         let txn = engine.read()?;
         let head = Head::read(&txn)?;
         let (commit, counts, budget) = (head.commit.id, Counts::after(&head.commit), self.budget);
-        let relations_version = head.commit.relations_version;
+        let (relations_version, has_overrides) = (head.commit.relations_version, head.last_override > 0);
         let fresh = || Blocks::new(counts).shared();
         let mut blocks = match known {
             Some(known) if known.commit == commit => {
-                return Ok((head, Graph::new(txn, &head.commit, known.blocks, budget)));
+                return Ok((head, Graph::new(txn, &head.commit, has_overrides, known.blocks, budget)));
             }
             Some(known)
                 if (head.first_commit..commit).contains(&known.commit)
@@ -55,10 +56,13 @@ impl Cache {
                 let mut touches = TOUCHES.open(&txn);
                 let touched =
                     touches.scan(first, |_| true).take(TOO_MANY).map(|it| it.map(|it| (it.family, it.block)));
-                let touched = touched.collect::<Result<Vec<_>>>()?;
+                let mut touched = touched.collect::<Result<Vec<_>>>()?;
+                if has_overrides {
+                    touched.extend(outdated_columns(&txn, known.commit, &touched, counts)?);
+                }
                 match touched.len() {
                     0 => known.blocks,
-                    TOO_MANY => fresh(),
+                    TOO_MANY.. => fresh(),
                     _ => {
                         let old = known.blocks.lock().clone();
                         old.without(touched, counts).shared()
@@ -72,6 +76,6 @@ impl Cache {
             Some(latest) if latest.commit > commit => {}
             latest => *latest = Some(Version { commit, relations_version, blocks: blocks.clone() }),
         }
-        Ok((head, Graph::new(txn, &head.commit, blocks, budget)))
+        Ok((head, Graph::new(txn, &head.commit, has_overrides, blocks, budget)))
     }
 }

@@ -9,6 +9,7 @@
 //! ```
 //!
 //! Only relations are written. Claims stay on the names as they were sent, so a split gives both histories back.
+//! A column's listed name stays stored after that; `storage/cache/listed_columns.rs` keeps it out of answers.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -8,10 +8,9 @@ use std::collections::BTreeSet;
 use super::timeline::{Maker, Timelines};
 use crate::Result;
 use crate::model::{Label, NodeId, Time, make_set};
-use crate::storage::schema::dbt_key;
 use crate::storage::schema::{
     DBT_JOBS, DBT_NODES, DbtJob, DbtNode, EdgeSet, JOB_NODES, JobNode, Link, MANIFESTS, ManifestRow, Plan,
-    Planned, Scope,
+    Planned, Scope, dbt_key,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
 

@@ -2,9 +2,8 @@
 
 use crate::Result;
 use crate::model::{Dataset, Event, Facet, Lifecycle, Meaning, NodeId, Subject, Time};
-use crate::storage::schema::run_id_bits;
 use crate::storage::schema::{
-    BlobId, Detail, EventEdges, EventRow, Mention, Observation, RunDetail, StoredFacet,
+    BlobId, Detail, EventEdges, EventRow, Mention, Observation, RunDetail, StoredFacet, run_id_bits,
 };
 use crate::write::derive::{EdgeCollector, RunEvent, edge_set};
 use crate::write::writer::Writer;

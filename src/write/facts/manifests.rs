@@ -2,8 +2,7 @@
 
 use crate::Result;
 use crate::model::{Label, Manifest, Time};
-use crate::storage::schema::dbt_key;
-use crate::storage::schema::{DbtNode, EdgeSet, Link, Plan, Planned, Scope};
+use crate::storage::schema::{DbtNode, EdgeSet, Link, Plan, Planned, Scope, dbt_key};
 use crate::write::writer::Writer;
 
 impl Writer {

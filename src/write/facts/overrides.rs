@@ -1,14 +1,11 @@
 //! Makes overrides and takes them back.
 
 use crate::model::{Interval, Label, Override};
-use crate::storage::Record;
 use crate::storage::schema::{Basis, Claim, EdgeSet, OverrideRow, Reason, Scope, Verb};
+use crate::storage::{BY_HAND, Record};
 use crate::write::derive::Maker;
 use crate::write::writer::Writer;
 use crate::{Error, ErrorKind, Result};
-
-/// The source that owns links and unlinks.
-const BY_HAND: &str = "manual";
 
 impl Writer {
     /// Gives the override's id, which is an old one if the same override already stands. The inner error

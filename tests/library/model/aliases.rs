@@ -21,21 +21,7 @@ impl Symlink {
 
 /// Every name that the facts make known, with the name by which its node is listed.
 pub fn listed(facts: &[Fact]) -> BTreeMap<Name, Name> {
-    listed_despite(facts, &overrides::standing(facts))
-}
-
-/// Columns that no fact names and a store may still count. It gives a column a name under its dataset's
-/// listed name, and keeps that if a split comes afterwards.
-pub fn spare_columns(facts: &[Fact], listed: &BTreeMap<Name, Name>) -> BTreeSet<Name> {
-    let (joined, mut spare) = (listed_despite(facts, &[]), BTreeSet::new());
-    for (column, field) in listed.keys().filter_map(|name| Some((name, name.field?))) {
-        let parted = listed.iter().filter(|(name, _)| joined.get(name) == joined.get(&column.table()));
-        spare.extend(parted.map(|(_, node)| node.column(field)).filter(|it| !listed.contains_key(it)));
-    }
-    spare
-}
-
-fn listed_despite(facts: &[Fact], standing: &[Action]) -> BTreeMap<Name, Name> {
+    let standing = overrides::standing(facts);
     let symlinks = facts.iter().flat_map(Fact::symlinks).filter(|it| !standing.contains(&it.split()));
     let symlinks = Vec::from_iter(symlinks);
     let is_table = |name| symlinks.iter().any(|it| it.is_table && it.other == name);
@@ -52,4 +38,12 @@ fn listed_despite(facts: &[Fact], standing: &[Action]) -> BTreeMap<Name, Name> {
         listed.extend([(name, node), (node, node)]);
     }
     listed
+}
+
+/// Takes out the columns of split datasets that are not, under any name, among the `ends` of claims.
+pub fn drop_unclaimed(listed: &mut BTreeMap<Name, Name>, facts: &[Fact], ends: &BTreeSet<Name>) {
+    let splits = overrides::standing(facts).into_iter().filter(|it| matches!(it, Action::Split(..)));
+    let split: BTreeSet<_> = splits.flat_map(Action::names).map(|name| listed[&name]).collect();
+    let claimed: BTreeSet<_> = ends.iter().map(|name| listed[name]).collect();
+    listed.retain(|_, node| node.field.is_none() || !split.contains(&node.table()) || claimed.contains(node));
 }

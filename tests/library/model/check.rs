@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lineagedb::{Interval, Node, NodeId, Snapshot, Stats, Time};
+use lineagedb::{Interval, Kind, Node, NodeId, Snapshot, Time};
 
-use super::aliases;
 use super::facts::{Fact, Name, Tick, time};
 use super::search::{self, Answer, Model, Question};
 
@@ -13,9 +12,7 @@ const FAR: [Tick; 2] = [-1 << 50, 1 << 50];
 
 /// What any store with certain facts must say.
 pub struct Expected {
-    listed: BTreeMap<Name, Name>,
-    stats: Stats,
-    spare_columns: u64,
+    model: Model,
     /// Both sides of every change, in order. The model's answers hold from each until the next.
     instants: Vec<Tick>,
     /// Each question's answer at each instant.
@@ -34,21 +31,15 @@ impl Expected {
             let answers = graphs.iter().map(|links| search::answer(links, &question)).collect();
             (question, answers)
         });
-        Self {
-            answers: answers.collect(),
-            stats: model.stats(),
-            spare_columns: aliases::spare_columns(facts, &model.listed).len() as u64,
-            listed: model.listed,
-            instants,
-        }
+        Self { answers: answers.collect(), model, instants }
     }
 
     /// Panics at the first difference, naming `place`.
     pub fn check(&self, snapshot: &Snapshot, place: &str) {
         let id =
             |name: Name| snapshot.id(&name.node()).unwrap().unwrap_or_else(|| panic!("{place}: no {name:?}"));
-        let names: BTreeMap<NodeId, Name> = self.listed.values().map(|&name| (id(name), name)).collect();
-        for (&name, listed) in &self.listed {
+        let names: BTreeMap<NodeId, Name> = self.model.names.iter().map(|&name| (id(name), name)).collect();
+        for (&name, listed) in &self.model.listed {
             assert_eq!(snapshot.node(id(name)).unwrap(), listed.node(), "{place}: the node of {name:?}");
         }
         let nodes: BTreeMap<NodeId, Node> = names.iter().map(|(&id, name)| (id, name.node())).collect();
@@ -79,11 +70,29 @@ impl Expected {
                 );
             }
         }
-        let mut stats = snapshot.stats().unwrap();
-        if (self.stats.columns..=self.stats.columns + self.spare_columns).contains(&stats.columns) {
-            stats.columns = self.stats.columns;
+        assert_eq!(snapshot.stats().unwrap(), self.model.stats(), "{place}");
+        self.check_columns(snapshot, &names, place);
+    }
+
+    /// No column is found, listed or given as an alias but those that the facts make known.
+    fn check_columns(&self, snapshot: &Snapshot, names: &BTreeMap<NodeId, Name>, place: &str) {
+        let nodes = |names: Vec<Name>| Vec::from_iter(BTreeSet::from_iter(names.into_iter().map(Name::node)));
+        let fields: BTreeSet<_> = names.values().filter_map(|name| name.field).collect();
+        for dataset in self.model.listed.keys().filter(|name| name.kind == Kind::Dataset) {
+            for column in fields.iter().map(|&field| dataset.column(field)) {
+                let found = snapshot.id(&column.node()).unwrap().map(|id| snapshot.node(id).unwrap());
+                assert_eq!(found, self.model.find(column).map(Name::node), "{place}: {column:?}");
+            }
         }
-        assert_eq!(stats, self.stats, "{place}");
+        for (&id, &name) in names {
+            if name.kind == Kind::Dataset {
+                let columns = names.values().copied().filter(|it| it.field.is_some() && it.table() == name);
+                assert_eq!(snapshot.columns(id).unwrap(), nodes(columns.collect()), "{place}: in {name:?}");
+            } else if name.kind == Kind::Column {
+                let aliases = snapshot.describe(id, time(FAR[1])).unwrap().aliases;
+                assert_eq!(aliases, nodes(self.model.aliases(name)), "{place}: the aliases of {name:?}");
+            }
+        }
     }
 
     /// For each instant, the widest interval around it with the same nodes and depths. What lies

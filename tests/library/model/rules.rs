@@ -1,8 +1,8 @@
 //! From a set of facts to the claims that they make, one rule at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::facts::{Fact, Link, NO_END, Name, Tick};
+use super::facts::{Fact, Link, NO_END, NO_START, Name, Tick};
 use super::overrides::{self, Action};
 use super::runs;
 
@@ -23,30 +23,67 @@ pub struct Claim {
     pub owner: Owner,
 }
 
-/// The edges that hold: all claims, between the names in `listed`, less what is unlinked.
-pub fn claims(facts: &[Fact], listed: &BTreeMap<Name, Name>) -> Vec<Claim> {
-    let standing = overrides::standing(facts);
+/// All claims, between the names as they were sent.
+fn sent_claims(facts: &[Fact]) -> Vec<Claim> {
     let mut claims = [runs::claims(facts), declared_claims(facts), row_claims(facts)].concat();
-    for &action in &standing {
+    for action in overrides::standing(facts) {
         if let Action::Link { source, target, from, to } = action {
             claims.push(Claim { link: Link::direct(source, target), from, to, owner: Owner::Hand });
         }
     }
-    for Claim { link, .. } in &mut claims {
+    claims.retain(|claim| claim.from < claim.to);
+    claims
+}
+
+/// The names at the ends of claims and unlinks.
+pub fn ends(facts: &[Fact]) -> BTreeSet<Name> {
+    let unlinks = overrides::standing(facts).into_iter().filter(|it| matches!(it, Action::Unlink { .. }));
+    let claimed = sent_claims(facts).into_iter().flat_map(|it| [it.link.source, it.link.target]);
+    claimed.chain(unlinks.flat_map(Action::names)).collect()
+}
+
+/// The edges that hold: all claims, between the names in `listed`, less what is unlinked.
+pub fn claims(facts: &[Fact], listed: &BTreeMap<Name, Name>) -> Vec<Claim> {
+    let mut all = sent_claims(facts);
+    for Claim { link, .. } in &mut all {
         (link.source, link.target) = (listed[&link.source], listed[&link.target]);
     }
-    for action in standing {
+    let mut claims = all.clone();
+    for action in overrides::standing(facts) {
         let Action::Unlink { source, target, from, to } = action else { continue };
         let hide = |claim: Claim| {
-            if (claim.link.source, claim.link.target) != (listed[&source], listed[&target]) {
-                return vec![claim];
+            let mut parts = vec![claim];
+            for (start, end) in rests_on(claim, (listed[&source], listed[&target]), &all) {
+                let (from, to) = (from.max(start), to.min(end));
+                let around =
+                    |it: Claim| [Claim { to: it.to.min(from), ..it }, Claim { from: it.from.max(to), ..it }];
+                if from < to {
+                    parts = parts.into_iter().flat_map(around).filter(|it| it.from < it.to).collect();
+                }
             }
-            vec![Claim { to: claim.to.min(from), ..claim }, Claim { from: claim.from.max(to), ..claim }]
+            parts
         };
         claims = claims.into_iter().flat_map(hide).collect();
     }
-    claims.retain(|claim| claim.from < claim.to);
     claims
+}
+
+/// When unlinking `edge` hides `claim`: if it is the claim's own, or on the way of a column edge's owner.
+fn rests_on(claim: Claim, edge: (Name, Name), all: &[Claim]) -> Vec<(Tick, Tick)> {
+    let ends = |claim: &Claim| (claim.link.source, claim.link.target);
+    let (source, target) = (claim.link.source.table(), claim.link.target.table());
+    let always = vec![(NO_START, NO_END)];
+    match claim.owner {
+        _ if ends(&claim) == edge => always,
+        _ if claim.link.source.field.is_none() => Vec::new(),
+        Owner::Job(job) if edge == (source, job) || edge == (job, target) => always,
+        _ if edge != (source, target) => Vec::new(),
+        Owner::Job(_) => {
+            let own = all.iter().filter(|it| it.owner == claim.owner && ends(it) == edge);
+            own.map(|it| (it.from, it.to)).collect()
+        }
+        _ => always,
+    }
 }
 
 fn declared_claims(facts: &[Fact]) -> Vec<Claim> {

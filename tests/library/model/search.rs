@@ -48,6 +48,8 @@ pub struct Model {
     pub names: BTreeSet<Name>,
     /// The node that each name or alias finds.
     pub listed: BTreeMap<Name, Name>,
+    /// The names at the ends of claims and unlinks, as they were sent.
+    ends: BTreeSet<Name>,
     /// The claims of all owners, merged where they touch.
     pub versions: Vec<(Link, Range<Tick>)>,
     runs: usize,
@@ -55,8 +57,9 @@ pub struct Model {
 
 impl Model {
     pub fn new(facts: &[Fact]) -> Self {
-        let listed = aliases::listed(facts);
+        let (mut listed, ends) = (aliases::listed(facts), rules::ends(facts));
         let mut claims = rules::claims(facts, &listed);
+        aliases::drop_unclaimed(&mut listed, facts, &ends);
         claims.sort();
         let mut versions: Vec<(Link, Range<Tick>)> = Vec::new();
         for claim in claims {
@@ -72,7 +75,19 @@ impl Model {
             _ => None,
         });
         let names = listed.values().copied().collect();
-        Self { names, listed, versions, runs: runs.collect::<BTreeSet<_>>().len() }
+        Self { names, listed, ends, versions, runs: runs.collect::<BTreeSet<_>>().len() }
+    }
+
+    /// The node that a name finds. Any name of a dataset finds its columns.
+    pub fn find(&self, name: Name) -> Option<Name> {
+        let table = *self.listed.get(&name.table())?;
+        self.listed.get(&name.field.map_or(table, |field| table.column(field))).copied()
+    }
+
+    /// The other names of a node. Those of a column are the ones that claims have.
+    pub fn aliases(&self, node: Name) -> Vec<Name> {
+        let names = self.listed.iter().filter(|&(&name, &listed)| listed == node && name != node);
+        names.map(|(&name, _)| name).filter(|name| name.field.is_none() || self.ends.contains(name)).collect()
     }
 
     /// The same question, from the nodes that its starts find.
