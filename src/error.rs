@@ -53,6 +53,8 @@ pub enum ErrorKind {
     Cancelled,
     /// The operating system failed a read or a write.
     Io,
+    /// A setting of a [request](crate::api) is malformed, or does not fit the others.
+    BadRequest,
 }
 
 impl Error {
@@ -62,6 +64,10 @@ impl Error {
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn bad_request(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::BadRequest, message)
     }
 
     pub(crate) fn damaged(what: impl fmt::Display) -> Self {

@@ -29,26 +29,33 @@
 //! because the store is busy or read-only, and a question because its time is forgotten or it is
 //! cancelled. [`ErrorKind`] tells these apart, and each item lists only its other errors.
 //!
-//! [`formats`] reads OpenLineage, dbt manifests and edge lists, draws answers, and exports tables. With
-//! `default-features = false` the crate builds no command line.
+//! [`api`] has each question as a typed request, with names and times as people write them, and `server` serves
+//! those over HTTP. [`formats`] reads OpenLineage, dbt manifests and edge lists, draws answers, and exports
+//! tables. With `default-features = false` the crate builds no command line and no server.
 
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+pub mod api;
+mod check;
 mod error;
 mod facets;
 pub mod formats;
 mod model;
 mod query;
 mod retention;
+#[cfg(feature = "http")]
+pub mod server;
 mod storage;
 mod store;
+#[doc(hidden)]
+pub mod words;
 mod write;
 
 pub use error::{Error, ErrorKind, Result};
 pub use model::{
     Access, Age, Commit, CommitId, Dataset, Direction, Edge, Event, EventType, Facet, Field, Interval, Job,
-    Keep, Kind, Label, Lifecycle, Manifest, Node, NodeId, NodeRef, Override, OverrideRecord, RetentionPolicy,
-    Run, RunState, RunSummary, Tag, Time,
+    Keep, Kind, Label, Lifecycle, Manifest, Node, NodeId, NodeRef, Note, NoteCode, Override, OverrideRecord,
+    RetentionPolicy, Run, RunState, RunSummary, Tag, Time,
 };
 pub use query::{
     Answer, Cancel, Change, Coverage, Cut, Description, Diff, EdgeChange, EdgeDiff, NetChange, NodeDiff,

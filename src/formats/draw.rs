@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use super::printable::printable;
 use crate::model::{Kind, Node};
 use crate::query::{Diff, NetChange, Status, Subgraph, Taint};
+use crate::words::printable;
 
 /// A [`Subgraph`] to be drawn from left to right: datasets as boxes, and jobs rounded.
 ///

@@ -5,14 +5,16 @@ mod draw;
 mod edge_list;
 mod entries;
 mod export;
+mod json;
 mod load;
 mod message;
 mod openlineage;
-mod printable;
 
 pub use dbt::parse_manifest;
 pub use draw::Drawing;
 pub use export::{Exported, Layout, export};
+pub use json::write_json;
 pub use load::{Format, Ingest, IngestError, Input, Progress};
 pub use openlineage::{MAX_EVENT_BYTES, parse_event};
-pub use printable::printable;
+
+pub use crate::words::printable;

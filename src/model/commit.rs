@@ -6,7 +6,10 @@ use crate::Result;
 use crate::model::Time;
 
 /// The number of a commit. A new store is at 0, and each commit adds one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, schemars::JsonSchema,
+)]
+#[schemars(inline)]
 pub struct CommitId(pub(crate) u64);
 
 impl From<u64> for CommitId {
@@ -28,7 +31,7 @@ impl fmt::Display for CommitId {
 }
 
 /// One atomic change to a store.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Commit {
     /// Its number.

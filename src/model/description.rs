@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// A column of a dataset's schema.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Field {
     /// Its name. That of a nested field is its path, with dots.
@@ -18,7 +18,7 @@ pub struct Field {
 }
 
 /// A tag of a dataset, a column or a job.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Tag {
     /// Its name.
@@ -45,4 +45,9 @@ impl fmt::Display for Tag {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.value == "true" { f.write_str(&self.key) } else { write!(f, "{}={}", self.key, self.value) }
     }
+}
+
+/// Whether two columns are the same, or one is inside the other. Producers disagree about case, as SQL lets them.
+pub(crate) fn overlap(first: &str, second: &str) -> bool {
+    first.split('.').zip(second.split('.')).all(|(a, b)| a.eq_ignore_ascii_case(b))
 }

@@ -13,6 +13,8 @@ use crate::{Error, Result};
 #[must_use]
 pub struct Manifest {
     pub(crate) project: String,
+    /// That of its tables.
+    pub(crate) namespace: String,
     pub(crate) time: Option<Time>,
     pub(crate) resources: Vec<Resource>,
     /// The `dbt` facet of each dataset.
@@ -46,7 +48,7 @@ impl Manifest {
     pub(crate) fn validate(&self) -> Result<Time> {
         NodeRef::new(Kind::Source, "", &self.project).validate()?;
         self.time.ok_or_else(|| {
-            Error::invalid("the manifest has no metadata.generated_at; give its time with --at")
+            Error::invalid("the manifest has no metadata.generated_at; give its time with `at`")
         })
     }
 }

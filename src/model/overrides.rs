@@ -8,7 +8,7 @@ use crate::model::{Interval, Time};
 use crate::{Error, Result};
 
 /// A correction by hand. It is a fact like any other, and can be taken back.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(tag = "action", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Override {
@@ -49,7 +49,7 @@ pub enum Override {
 }
 
 /// An [`Override`] as a store keeps it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct OverrideRecord {
     /// Its number, for [`Batch::revoke`](crate::Batch::revoke).

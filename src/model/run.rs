@@ -12,7 +12,7 @@ use crate::Result;
 use crate::model::Time;
 
 /// Where a run stands, by its latest terminal event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum RunState {
@@ -44,7 +44,7 @@ impl std::fmt::Display for RunState {
 }
 
 /// One run of a job. Of facets with one name, it has the latest. They are not serialized.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Run {
     /// Its id. A UUID is in lower case.
@@ -78,7 +78,7 @@ pub struct Run {
 }
 
 /// A run's use of one dataset.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Access {
     #[serde(skip)]
@@ -105,7 +105,7 @@ impl Run {
 }
 
 /// What compaction has left of the runs of one job that began in one month.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct RunSummary {
     /// The job.
@@ -126,9 +126,11 @@ pub struct RunSummary {
     pub unfinished: u64,
     /// How long the completed runs took together.
     #[serde(rename = "total_seconds", serialize_with = "seconds")]
+    #[schemars(with = "f64")]
     pub total_duration: Duration,
     /// How long the slowest of them took.
     #[serde(rename = "longest_seconds", serialize_with = "seconds")]
+    #[schemars(with = "f64")]
     pub longest_duration: Duration,
     /// How many rows they wrote.
     pub rows: u64,

@@ -15,5 +15,5 @@ pub use history::{Change, Diff, EdgeChange, EdgeDiff, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};
 pub(crate) use runs::RunReader;
 pub use runs::{RunPage, RunQuery, Silence, Status, Taint, Tainted, Trace, Traced, TracedWrite, Writes};
-pub use traverse::{Answer, Path, Query, Ranked, Reached, Step};
+pub use traverse::{Answer, Arrow, Owned, Path, Query, Ranked, Reached, Step};
 pub use view::{NodeSet, Snapshot, Subgraph, View};

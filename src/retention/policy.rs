@@ -44,7 +44,7 @@ pub struct Retention {
 }
 
 /// What a compaction has done so far, or in a dry run would have.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Compaction {
     /// Runs looked at.

@@ -29,8 +29,8 @@ pub(crate) struct Engine {
     busy_timeout: Duration,
     /// Those of the file, for copies of it.
     pub permissions: Option<Permissions>,
-    /// Where another handle can open the file, if one can.
-    shared_at: Option<PathBuf>,
+    /// Where the file is and how it was opened, unless the store is in memory.
+    pub opened: Option<(PathBuf, Options)>,
     /// Holds a token while a thread of this process writes. The others queue here instead of
     /// polling the file's lock.
     turn: (Sender<()>, Receiver<()>),
@@ -56,7 +56,7 @@ impl Engine {
                 }
             };
             engine.permissions = path.metadata().ok().map(|it| it.permissions());
-            engine.shared_at = std::path::absolute(path).ok().filter(|_| !options.exclusive);
+            engine.opened = std::path::absolute(path).ok().map(|path| (path, options.clone()));
             (options.check_pages && options.read_only).then(|| check_length(path)).transpose().map(|_| engine)
         };
         open().map_err(|error| error.within(path.display()))
@@ -122,7 +122,7 @@ impl Engine {
         Self {
             handle,
             permissions: None,
-            shared_at: None,
+            opened: None,
             busy_timeout: options.busy_timeout,
             turn: crossbeam_channel::bounded(1),
         }
@@ -167,7 +167,12 @@ impl Engine {
 
     /// Checks redb's checksum of each page, unless the store is held exclusively.
     pub fn check_pages(&self) -> Result<()> {
-        self.shared_at.iter().try_for_each(|path| Self::open(path, &Options::for_checking()).map(drop))
+        let mut shared = self.opened.iter().filter(|(_, options)| !options.exclusive);
+        shared.try_for_each(|(path, _)| Self::open(path, &Options::for_checking()).map(drop))
+    }
+
+    pub fn file_bytes(&self) -> u64 {
+        self.opened.as_ref().and_then(|(path, _)| path.metadata().ok()).map_or(0, |file| file.len())
     }
 
     /// Gives free space back to the file system. Says whether it could: no transaction may be open.

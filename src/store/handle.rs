@@ -44,6 +44,13 @@ impl Store {
         Ok(Self::new(Engine::in_memory(&options)?, &options))
     }
 
+    /// A new handle on the same file, if it has one and that can be opened.
+    #[cfg(feature = "http")]
+    pub(crate) fn reopen(&self) -> Option<Self> {
+        let (path, options) = self.engine.opened.as_ref()?;
+        Self::open_with(path, &options.clone().create(false)).ok()
+    }
+
     /// A store on a disk that a test controls.
     #[cfg(test)]
     pub(super) fn on(backend: impl redb::StorageBackend, options: &Options) -> Result<Self> {

@@ -4,10 +4,12 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::Child;
+use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::retention::{runs, with_old_runs};
+use crate::sandbox::{Sandbox, event};
 
 pub struct Server {
     process: Child,
@@ -46,4 +48,60 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.process.kill().and_then(|()| self.process.wait()).unwrap();
     }
+}
+
+#[test]
+fn its_timer_honours_a_stored_horizon() {
+    let sandbox = with_old_runs();
+    sandbox.ok("compact --keep 250d --namespace audit=365d");
+    let server = Server::start(&sandbox, "--keep 30d --compact-every 0.01");
+    let runs_left = || server.get("/api/v1/runs?name=jobs_job").1["runs"].as_array().unwrap().len();
+    assert!((0..6000).inspect(|_| std::thread::sleep(Duration::from_millis(10))).any(|_| runs_left() == 1));
+    drop(server);
+    assert_eq!(runs(&sandbox, "audit_job"), 3);
+}
+
+#[test]
+fn a_cap_refuses_nothing_and_is_noted() {
+    let sandbox = Sandbox::with(&[event("j", 1, "a", "b"), event("k", 1, "b", "c")]);
+    let server = Server::start(&sandbox, "--max-results 1");
+    let (status, answer) = server.get("/api/v1/runs?outputs=true");
+    assert_eq!((status, answer["nodes"].as_array().unwrap().len()), (200, 2));
+    for path in ["downstream?name=a", "runs?limit=99999999999999999999", "search?text=db", "top"] {
+        assert_eq!(server.get(&format!("/api/v1/{path}")).1["notes"][0]["code"], "capped", "{path}");
+    }
+    assert_eq!(server.get("/api/v1/downstream?name=a&limit=1").1["notes"], json!([]));
+}
+
+#[test]
+fn a_history_that_forgetting_cut_says_so() {
+    let sandbox = Sandbox::with(&[event("j", 1, "a", "b"), event("j", 9, "c", "b")]);
+    sandbox.ok("compact --forget-before 2025-01-05");
+    let (_, answer) = Server::start(&sandbox, "").get("/api/v1/history?name=a");
+    assert_eq!(answer["notes"][0]["code"], "history_forgotten");
+}
+
+#[test]
+fn its_description_has_each_flag_and_each_answer() {
+    let sandbox = Sandbox::with(&[event("j", 1, "a", "b")]);
+    let (_, document) = Server::start(&sandbox, "").get("/api/v1/openapi.json");
+    for command in
+        "downstream upstream path between select diff history top log show search runs trace taint".split(' ')
+    {
+        let operation = &document["paths"][format!("/api/v1/{command}")]["get"];
+        let parameters = operation["parameters"].as_array().unwrap();
+        let help = sandbox.ok(&format!("{command} -h"));
+        let own = help.split("\n\n").filter(|part| !part.starts_with("Global")).flat_map(str::lines);
+        for flag in
+            own.filter_map(|line| line.strip_prefix("      --")?.split(' ').next()).filter(|it| *it != "tree")
+        {
+            assert!(
+                parameters.iter().any(|it| it["name"] == flag.replace('-', "_")),
+                "{command} lacks {flag}"
+            );
+        }
+        let answer = &operation["responses"]["200"]["content"]["application/json"]["schema"];
+        assert_eq!(answer["properties"]["notes"]["items"]["$ref"], "#/components/schemas/Note", "{command}");
+    }
+    assert_eq!(document["components"]["schemas"]["Node"]["required"], json!(["kind", "name", "namespace"]));
 }

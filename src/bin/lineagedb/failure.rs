@@ -1,16 +1,13 @@
 //! How a command ends badly.
 
 use std::io;
-use std::process::ExitCode;
 
-use crate::text::note;
+use lineagedb::ErrorKind;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
 pub enum Failure {
     Library(lineagedb::Error),
-    /// What was asked for is not there.
-    Missing(String),
     Failed(String),
     Usage(String),
     /// The report of `check` has said which.
@@ -20,19 +17,20 @@ pub enum Failure {
 }
 
 impl Failure {
-    pub fn report(self) -> ExitCode {
-        let (message, status) = match self {
-            Self::Library(error) if error.kind() == lineagedb::ErrorKind::NoStore => {
-                (format!("{error}; make one with `lineagedb ingest`, or pass --db"), 1)
+    /// What to say, and the exit status.
+    pub fn explain(self) -> (Option<String>, u8) {
+        match self {
+            Self::Library(error) if error.kind() == ErrorKind::NoStore => {
+                (Some(format!("{error}; make one with `lineagedb ingest`, or pass --db")), 1)
             }
-            Self::Library(error) => (error.to_string(), 1),
-            Self::Missing(message) | Self::Failed(message) => (message, 1),
-            Self::Usage(message) => (message, 2),
-            Self::RuleBroken => return ExitCode::from(3),
-            Self::PipeClosed => return ExitCode::SUCCESS,
-        };
-        note(format!("error: {message}"));
-        ExitCode::from(status)
+            Self::Library(error) => {
+                (Some(error.to_string()), if error.kind() == ErrorKind::BadRequest { 2 } else { 1 })
+            }
+            Self::Failed(message) => (Some(message), 1),
+            Self::Usage(message) => (Some(message), 2),
+            Self::RuleBroken => (None, 3),
+            Self::PipeClosed => (None, 0),
+        }
     }
 }
 

@@ -116,6 +116,7 @@ pub fn parse_manifest(json: impl AsRef<[u8]>, namespace: &str) -> Result<Manifes
     let time = metadata.generated_at.as_deref().map(str::parse).transpose();
     Ok(Manifest {
         project: project_name(&metadata, nodes.iter().filter_map(|(_, node)| node.package_name.as_deref())),
+        namespace: namespace.into(),
         time: time.map_err(|error: Error| error.within("metadata.generated_at"))?,
         facets: described.into_iter().map(facet).collect::<Result<_>>()?,
         resources,
@@ -142,7 +143,7 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
 }
 
 fn identify(json: &[u8]) -> Result<Metadata> {
-    let events = || Error::invalid("this holds OpenLineage events, not a dbt manifest; leave out --dbt");
+    let events = || Error::invalid("this holds OpenLineage events, not a dbt manifest; leave out `dbt`");
     if json.trim_ascii_start().starts_with(b"[") {
         return Err(events());
     }
@@ -162,7 +163,7 @@ fn artifact_kind(schema_url: &str) -> Option<&str> {
 
 fn not_a_manifest(kind: &str) -> String {
     format!(
-        "this is dbt's {kind} file, which holds no lineage; load manifest.json from the same folder, with --dbt"
+        "this is dbt's {kind} file, which holds no lineage; load manifest.json from the same folder, with `dbt`"
     )
 }
 
@@ -172,7 +173,7 @@ pub(crate) fn misplaced(json: &[u8]) -> Option<Error> {
     let after = &json[memchr::memmem::find(json, KEY)? + KEY.len()..];
     let url = std::str::from_utf8(after.split(|&byte| byte == b'"').nth(1)?).ok()?;
     Some(Error::invalid(match artifact_kind(url)? {
-        "manifest" => "this is a dbt manifest, not an event; load it with --dbt and --namespace".into(),
+        "manifest" => "this is a dbt manifest, not an event; load it with `dbt` and `namespace`".into(),
         other => not_a_manifest(other),
     }))
 }

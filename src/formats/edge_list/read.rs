@@ -129,7 +129,7 @@ impl Header {
         }
         if settings.at.is_some() && positions[VALID_FROM].or(positions[VALID_TO]).is_some() {
             return Err(Error::invalid(
-                "the file has its own times, so it cannot be a snapshot; leave out --at, or valid_from and valid_to",
+                "the file has its own times, so it cannot be a snapshot; leave out `at`, or valid_from and valid_to",
             ));
         }
         Ok((Self { positions, width: row.len() }, ignored))
@@ -148,7 +148,7 @@ impl Header {
         Error::invalid(match [';', '\t', ',', '|', ' '].into_iter().find(splits) {
             Some(delimiter) => {
                 format!(
-                    "the header did not split, as its cells are separated by {delimiter:?}; pass --delimiter {delimiter:?}"
+                    "the header did not split, as its cells are separated by {delimiter:?}; pass `delimiter` {delimiter:?}"
                 )
             }
             None if cells.len() == 1 => {

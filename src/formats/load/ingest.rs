@@ -13,9 +13,9 @@ use crate::formats::dbt::read_manifest;
 use crate::formats::edge_list::{CsvSettings, read_edge_list};
 use crate::formats::message::{Facts, Message, Outbox};
 use crate::formats::openlineage::{EventParser, read_events};
-use crate::model::{Commit, Manifest, Time};
+use crate::model::{Commit, Manifest, Note, NoteCode, Time};
 use crate::store::{Batch, Store, validate_source};
-use crate::{Error, Result};
+use crate::{Error, Result, words};
 
 /// Loads files and streams, in bounded memory.
 ///
@@ -69,6 +69,8 @@ pub struct Progress {
     /// The latest commit of this load.
     #[serde(serialize_with = "Commit::serialize_id_of_some")]
     pub commit: Option<Commit>,
+    /// What its user may not expect: the first hundred such things, and at the end whether facts expired.
+    pub notes: Vec<Note>,
 }
 
 /// A load that stopped, with how far it got. `?` turns it into an [`Error`] with the same message.
@@ -88,6 +90,7 @@ const BATCH_EVENTS: u64 = 100_000;
 const BATCH_EDGES: u64 = 1_000_000;
 /// How long facts from a stream may wait for more before they are committed.
 const LINGER: Duration = Duration::from_secs(1);
+const KEPT_NOTES: usize = 100;
 const TICK: Duration = Duration::from_millis(100);
 
 impl<'a> Ingest<'a> {
@@ -141,7 +144,7 @@ impl<'a> Ingest<'a> {
         Self { on_progress: Box::new(on_progress), ..self }
     }
 
-    /// Tells `on_notice` of columns and files that are not read.
+    /// Tells `on_notice` the text of each [note](Progress::notes), as it comes up.
     pub fn on_notice(self, on_notice: impl FnMut(&str) + Send + 'a) -> Self {
         Self { on_notice: Box::new(on_notice), ..self }
     }
@@ -191,7 +194,9 @@ impl<'a> Ingest<'a> {
                     taken.progress.rejected += 1;
                     (self.on_reject)(&error);
                 }
-                Ok(Message::Notice(message)) => (self.on_notice)(&message),
+                Ok(Message::Notice(text)) => {
+                    self.note(Note::new(NoteCode::NotRead, text), &mut taken.progress)
+                }
                 Ok(Message::End(outcome)) => ended = outcome.map(|()| true)?,
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
@@ -210,10 +215,34 @@ impl<'a> Ingest<'a> {
             }
             (self.on_progress)(&taken.progress);
         }
+        if let Some(note) = Note::expired(taken.progress.expired) {
+            (self.on_notice)(&note.text);
+            taken.progress.notes.push(note);
+        }
         Ok(taken.progress)
     }
 
-    fn apply(&self, facts: Facts, batch: &mut Batch, progress: &mut Progress) -> Result<()> {
+    fn note(&mut self, note: Note, progress: &mut Progress) {
+        (self.on_notice)(&note.text);
+        if progress.notes.len() < KEPT_NOTES {
+            progress.notes.push(note);
+        }
+    }
+
+    /// A manifest under the wrong namespace joins up with nothing.
+    fn note_new_namespace(&mut self, namespace: &String, progress: &mut Progress) -> Result<()> {
+        let known = self.store.snapshot()?.namespaces(None)?;
+        if !known.is_empty() && !known.contains(namespace) {
+            let known = words::join(known);
+            let text = format!(
+                "{namespace:?} is a new namespace, so these tables join up with no others. The store has [{known}]."
+            );
+            self.note(Note::new(NoteCode::NewNamespace, text), progress);
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, facts: Facts, batch: &mut Batch, progress: &mut Progress) -> Result<()> {
         let source = self.settings.source.as_deref().unwrap_or("edges");
         match facts {
             Facts::Events(events) => {
@@ -229,6 +258,9 @@ impl<'a> Ingest<'a> {
                 batch.with_writer(|writer| writer.declare(source, time, &edges, whole))
             }
             Facts::Manifest(manifest) => {
+                if progress.manifests == 0 {
+                    self.note_new_namespace(&manifest.namespace, progress)?;
+                }
                 progress.manifests += 1;
                 batch.record_manifest(&manifest)
             }
@@ -255,7 +287,7 @@ fn parse(
         };
         match format {
             Format::OpenLineage if settings.at.is_some() => {
-                Err(Error::invalid("events have their own times; leave out --at").within(&outbox.name))
+                Err(Error::invalid("events have their own times; leave out `at`").within(&outbox.name))
             }
             Format::OpenLineage => read_events(reader, &mut parser, &outbox),
             Format::Dbt => load_manifest(reader, settings, &outbox),

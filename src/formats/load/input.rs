@@ -51,6 +51,27 @@ pub struct Input {
 const EXTENSIONS: &str = ".json, .jsonl, .ndjson, .csv or .tsv, perhaps followed by .gz or .zst";
 
 impl Input {
+    /// The dbt manifest that `path` is, or that the folder of a project or its `target` holds.
+    ///
+    /// # Errors
+    ///
+    /// If there is none.
+    pub fn manifest(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let places = ["manifest.json", "manifest.json.gz", "manifest.json.zst", "target/manifest.json"];
+        let found = [path.into()]
+            .into_iter()
+            .chain(places.map(|name| path.join(name)))
+            .find(|it: &PathBuf| it.exists() && !it.is_dir());
+        let missing = || {
+            Error::invalid(format!(
+                "there is no manifest at {}; `dbt parse` writes target/manifest.json",
+                path.display()
+            ))
+        };
+        Ok(Self::file(found.ok_or_else(missing)?, Format::Dbt))
+    }
+
     /// The file at `path`, or the files under it if it is a folder, in order of name.
     ///
     /// A name must end in `.json`, `.jsonl`, `.ndjson`, `.csv` or `.tsv`, perhaps followed by `.gz`

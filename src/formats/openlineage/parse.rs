@@ -217,7 +217,7 @@ fn diagnose(bytes: &[u8]) -> Parsed {
                     "it is compressed, so unpack it or end its name in .gz or .zst"
                 }
                 [b'{', ..] => "mend or remove it",
-                _ => "mend or remove it, or pass --as csv if this is an edge list",
+                _ => "mend or remove it, or load it `as` csv if this is an edge list",
             };
             let message = format!("this is not JSON ({}); {remedy}", json_cause(&error));
             Parsed::Malformed(Error::invalid(message), error.line().saturating_sub(1) as u64)

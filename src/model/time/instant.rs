@@ -197,11 +197,14 @@ impl fmt::Debug for Interval {
 /// `{"from": …, "to": …}`, with null for an open side.
 impl Serialize for Interval {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Sides {
-            from: Option<Time>,
-            to: Option<Time>,
-        }
         Sides { from: self.start(), to: self.end() }.serialize(serializer)
     }
+}
+
+/// A stretch of time that includes its start and not its end. A side that is null is open.
+#[derive(Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Interval")]
+pub(crate) struct Sides {
+    from: Option<Time>,
+    to: Option<Time>,
 }

@@ -6,5 +6,6 @@ mod set;
 mod text;
 
 pub use age::Age;
+pub(crate) use instant::Sides;
 pub use instant::{Interval, Time};
 pub(crate) use set::TimeSet;

@@ -10,9 +10,10 @@ use crate::model::{Direction, Kind, Node, NodeId, NodeRef, Time};
 use crate::query::view::View;
 use crate::storage::schema::{Basis, Entry, MARKS, Mark};
 use crate::storage::{Record, Table};
+use crate::words::number;
 
 /// The gaps in the lineage of a view.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Coverage {
     /// Of the datasets in use, those with no edge. One is in use unless it has lost all its edges
@@ -27,7 +28,7 @@ pub struct Coverage {
 }
 
 /// Some of a whole.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Share {
     /// How many.
@@ -36,6 +37,13 @@ pub struct Share {
     pub of: u64,
     #[serde(skip)]
     examples: BTreeSet<Vec<Node>>,
+}
+
+/// `3 of 12 (25.0%)`.
+impl std::fmt::Display for Share {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} of {} ({:.1}%)", number(self.count), number(self.of), self.percent())
+    }
 }
 
 impl Share {

@@ -7,11 +7,11 @@ use serde::Serialize;
 use super::facets::FacetReader;
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Facet, Field, Interval, Node, NodeId, Tag, Time, sorted};
+use crate::model::{Facet, Field, Interval, Node, NodeId, Tag, Time, overlap, sorted};
 use crate::query::view::{Snapshot, View};
 
 /// A node as its facets described it at some time.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Description {
     /// The name by which it is listed.
@@ -36,11 +36,12 @@ pub struct Description {
     pub dropped: bool,
     /// The facets that held, by name.
     #[serde(serialize_with = "Facet::serialize_all")]
+    #[schemars(with = "BTreeMap<String, Facet>")]
     pub facets: Vec<Facet>,
 }
 
 /// A column that came, went or changed its type.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct SchemaChange {
     /// The column.
@@ -54,12 +55,14 @@ pub struct SchemaChange {
     pub after: Option<Field>,
 }
 
-/// Whether two columns are the same, or one is inside the other.
-fn overlap(first: &str, second: &str) -> bool {
-    let inside = |inner: &str, outer| {
-        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-    };
-    inside(first, second) || inside(second, first)
+impl Description {
+    /// A dataset's description, narrowed to one of its columns.
+    pub(crate) fn of_column(mut self, column: &str) -> Self {
+        self.schema.retain(|field| overlap(column, &field.name));
+        self.tags.retain(|tag| tag.column.as_ref().is_some_and(|tagged| overlap(column, tagged)));
+        let aliases = self.aliases.into_iter().map(|alias| alias.with_column(column)).collect();
+        Self { node: self.node.with_column(column), aliases, ..self }
+    }
 }
 
 impl Snapshot {

@@ -168,7 +168,7 @@ impl Snapshot {
         Ok(Error::new(ErrorKind::NotFound, message).with_candidates(near))
     }
 
-    fn ambiguous(&self, text: &str, ids: &[NodeId]) -> Result<Error> {
+    pub(crate) fn ambiguous(&self, text: &str, ids: &[NodeId]) -> Result<Error> {
         let mut nodes = ids.iter().map(|&id| self.node(id)).collect::<Result<Vec<_>>>()?;
         nodes.sort();
         let message = format!("{text:?} matches {} nodes; use one of{}", nodes.len(), list(&nodes));

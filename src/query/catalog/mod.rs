@@ -4,6 +4,7 @@ mod columns;
 mod coverage;
 mod describe;
 mod facets;
+mod glob;
 mod lookup;
 mod overrides;
 mod stats;

@@ -8,7 +8,7 @@ use crate::query::view::Snapshot;
 use crate::storage::merge;
 
 /// How much a store holds.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Stats {
     /// Datasets ever named, counting aliases once.

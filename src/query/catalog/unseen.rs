@@ -7,7 +7,7 @@ use crate::query::view::View;
 use crate::storage::schema::{Basis, Entry};
 
 /// A job that still has edges, and that no recent event mentions.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct UnseenJob {
     /// The job.

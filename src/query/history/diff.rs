@@ -20,7 +20,7 @@ use crate::storage::Pinned;
 use crate::{Error, Result};
 
 /// Something that came or went.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Change {
     /// When. `None` only in a [history](crate::Snapshot::history), for an edge with no start.
@@ -32,7 +32,7 @@ pub struct Change {
 }
 
 /// How the two ends of a [`Diff`] compare for one node or edge. There can be no fifth way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum NetChange {
     /// There at the end only.
@@ -46,7 +46,7 @@ pub enum NetChange {
 }
 
 /// A node that came or went.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct NodeDiff {
     /// The net effect.
@@ -59,7 +59,7 @@ pub struct NodeDiff {
 }
 
 /// An edge that came or went, whether it changed itself or the node before it did.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct EdgeDiff {
     /// The net effect.
@@ -73,7 +73,7 @@ pub struct EdgeDiff {
 }
 
 /// What a traversal's answer gained and lost, including changes that were undone.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Diff {
     /// By net change, then name.

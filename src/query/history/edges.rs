@@ -6,7 +6,7 @@ use crate::model::{Direction, Label, Node, NodeId, Time};
 use crate::query::view::{Snapshot, named, versions};
 
 /// An edge that began or ended.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct EdgeChange {
     /// When, which way, and by whom.

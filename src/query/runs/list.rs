@@ -43,7 +43,7 @@ pub struct RunQuery<'a> {
 }
 
 /// Some runs, the latest to start first.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct RunPage {
     /// The runs.

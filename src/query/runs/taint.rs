@@ -24,7 +24,7 @@ use crate::query::view::{Subgraph, View};
 use crate::{Error, Result};
 
 /// What bad data in one dataset has done by some time.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Taint {
     /// The other datasets that are not clean, by name.
@@ -44,7 +44,7 @@ pub struct Taint {
 }
 
 /// A dataset that is not clean.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Tainted {
     /// The dataset.

@@ -29,7 +29,7 @@ pub enum Writes {
 }
 
 /// The runs that made a dataset as it stood at some time.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Trace {
     /// The datasets that it was made from, and the jobs of the `writes`, by depth and name.
@@ -50,7 +50,7 @@ pub struct Trace {
 }
 
 /// A node of a [`Trace`].
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Traced {
     /// The least number of hops to it.
@@ -61,7 +61,7 @@ pub struct Traced {
 }
 
 /// A run's write of one dataset.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct TracedWrite {
     /// 1 for a write of the traced dataset, 2 for one of what that read, and so on.
@@ -73,7 +73,7 @@ pub struct TracedWrite {
 }
 
 /// A job that was overdue.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Silence {
     /// The job.
@@ -84,6 +84,7 @@ pub struct Silence {
     pub until: Time,
     /// The wait that nine in ten of its latest runs kept within.
     #[serde(rename = "usual_seconds", serialize_with = "seconds")]
+    #[schemars(with = "f64")]
     pub usual: Duration,
 }
 

@@ -108,6 +108,11 @@ impl<'a> Answer<'a> {
         Ok(nodes)
     }
 
+    /// The names of the [`sorted`](Self::sorted) nodes.
+    pub(crate) fn names(&self) -> Result<Vec<Node>> {
+        Ok(self.sorted()?.iter().map(|it| it.node.to_node()).collect())
+    }
+
     /// The nodes as a set, to keep or to combine with other answers.
     pub fn set(&self) -> NodeSet {
         self.ids().collect()

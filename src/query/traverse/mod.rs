@@ -8,6 +8,7 @@ mod builder;
 mod filter;
 mod found;
 mod instant_search;
+mod named;
 mod path;
 mod reach_cache;
 mod run;
@@ -20,6 +21,7 @@ mod window_search;
 
 pub use answer::{Answer, Reached};
 pub use builder::Query;
+pub use named::{Arrow, Owned};
 pub use path::{Path, Step};
 pub use top::Ranked;
 pub(crate) use window_search::{Watch, search_window};

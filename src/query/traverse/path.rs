@@ -24,7 +24,7 @@ pub struct Path {
 }
 
 /// An edge of a [`Path`].
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Step {
     /// Where data comes from.

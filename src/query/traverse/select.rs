@@ -1,7 +1,7 @@
 //! dbt's selection syntax.
 
 use super::selection::Selection;
-use crate::model::{Direction, NodeId};
+use crate::model::Direction;
 use crate::query::view::{NodeSet, View};
 use crate::{Error, ErrorKind, Result};
 
@@ -101,24 +101,8 @@ impl View<'_> {
         if *quoted || !name.contains('*') {
             return Ok(self.snapshot.find(name)?.into_iter().collect());
         }
-        let (mut ids, dotted) = (Vec::<NodeId>::new(), format!("*.{name}"));
-        self.snapshot.each_name(|id, node| {
-            let fits = fits(name, node.name)
-                || fits(&dotted, node.name)
-                || name.contains('/') && fits(name, &node.to_string());
-            ids.extend(fits.then_some(id));
-        })?;
-        let pinned = self.graph().pin();
-        ids.into_iter().map(|id| pinned.resolve(id)).collect()
+        self.snapshot.glob(name)
     }
-}
-
-/// Whether `text` fits a pattern that has at least one `*`.
-fn fits(pattern: &str, text: &str) -> bool {
-    let mut parts = pattern.split('*');
-    let (first, last) = (parts.next().unwrap_or_default(), parts.next_back().unwrap_or_default());
-    let middle = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    middle.and_then(|middle| parts.try_fold(middle, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 /// A union of intersections.

@@ -12,7 +12,7 @@ use crate::query::view::{Flat, Mode, View};
 use crate::{Error, Result};
 
 /// A dataset, and how much it feeds.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Ranked {
     /// The dataset.

@@ -1,0 +1,13 @@
+//! The requests that change a store, try a change, or write files.
+
+mod compact;
+mod files;
+mod overrides;
+mod proposal;
+
+pub use compact::{ClearRetentionRequest, CompactAnswer, CompactRequest};
+pub use files::{BackupRequest, ExportAnswer, ExportRequest, VerifyAnswer, VerifyRequest};
+pub use overrides::{
+    EdgeOverride, LinkRequest, Remarks, RetireRequest, RevokeRequest, SplitRequest, UnlinkRequest,
+};
+pub use proposal::ProposalRequest;

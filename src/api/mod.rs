@@ -1,0 +1,44 @@
+//! Every question and every action, as a typed request with a typed answer.
+//!
+//! A request has names and times as people write them. It is given the present and a way to cancel in a
+//! [`Context`], and its [`Reply`] has the answer, the commit that it comes from, and [notes](crate::Note). The
+//! command line and the server only present these, so a reply's JSON is what they give.
+//!
+//! ```
+//! # use lineagedb::{Store, formats::{Ingest, Input}};
+//! # let store = Store::in_memory()?;
+//! # Ingest::new(&store).run(Input::find("examples/retail")?)?;
+//! use lineagedb::api::{Context, Question, ReachRequest};
+//! use lineagedb::{Direction, Kind};
+//!
+//! let mut request = ReachRequest::new(Direction::Downstream, ["staging.orders".to_owned()]);
+//! (request.time.at, request.list.kind) = (Some("7 days ago".into()), Some(Kind::Dataset));
+//!
+//! let reply = request.ask(&store.snapshot()?, &Context::new("2026-03-11".parse()?))?;
+//! assert_eq!(reply.nodes[0].node.name(), "marts.customer_orders");
+//! assert!(reply.notes.is_empty());
+//! # Ok::<(), lineagedb::Error>(())
+//! ```
+//!
+//! For the last microsecond, or to combine answers, use a [`View`](crate::View) instead.
+
+mod actions;
+mod bench;
+mod context;
+mod names;
+mod questions;
+mod reply;
+mod request;
+mod time;
+
+pub use actions::*;
+#[doc(hidden)]
+pub use bench::{BenchAnswer, BenchClass, BenchRequest};
+pub use context::Context;
+pub use questions::*;
+pub use reply::Reply;
+pub use request::{Action, Question};
+pub use time::{Knowledge, TimeChoice, TimeText, When};
+
+pub use crate::check::{Impact, Rules, Violation};
+pub use crate::query::{Arrow, Owned};

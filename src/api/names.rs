@@ -1,0 +1,64 @@
+//! From the names in a request to nodes.
+
+use crate::{Error, ErrorKind, Kind, Node, NodeId, Result, Snapshot};
+
+/// [`Snapshot::find`], with namespaces that settle an ambiguous name.
+#[derive(Clone, Copy)]
+pub(super) struct Names<'a> {
+    snapshot: &'a Snapshot,
+    namespaces: &'a [String],
+}
+
+impl<'a> Names<'a> {
+    pub fn new(snapshot: &'a Snapshot, namespaces: &'a [String]) -> Self {
+        Self { snapshot, namespaces }
+    }
+
+    /// The node that `text` means, with a `*` taken as it stands.
+    pub fn exact(self, text: &str) -> Result<(NodeId, Node)> {
+        self.settled(self.snapshot.find(text))
+    }
+
+    /// The node that `text` means or, failing that, all that fit it as a pattern.
+    pub fn all(self, text: &str) -> Result<Vec<NodeId>> {
+        match self.exact(text) {
+            Err(error) if error.kind() == ErrorKind::NotFound && text.contains('*') => {
+                let nothing = || Error::new(ErrorKind::NotFound, format!("nothing fits {text:?}"));
+                Some(Vec::from_iter(self.snapshot.glob(text)?))
+                    .filter(|ids| !ids.is_empty())
+                    .ok_or_else(nothing)
+            }
+            found => Ok(vec![found?.0]),
+        }
+    }
+
+    /// As [`all`](Self::all), where there must be just one.
+    pub fn one(self, text: &str) -> Result<(NodeId, Node)> {
+        match self.all(text)?[..] {
+            [id] => self.settled(Ok(id)),
+            ref ids => self.settled(Err(self.snapshot.ambiguous(text, ids)?)),
+        }
+    }
+
+    /// As [`one`](Self::one), where a job of the same name is never meant.
+    pub fn dataset(self, text: &str) -> Result<(NodeId, Node)> {
+        self.exact(&format!("{}:{text}", Kind::Dataset)).or_else(|_| self.one(text))
+    }
+
+    /// The two parts of `TABLE#COLUMN`, if the table is known and the whole is not. A column that no lineage
+    /// names has no id, and is asked about through its dataset.
+    pub fn column_without_id(self, text: &str) -> Option<(&str, &str)> {
+        text.rsplit_once('#').filter(|(table, _)| self.exact(text).is_err() && self.all(table).is_ok())
+    }
+
+    fn settled(self, found: Result<NodeId>) -> Result<(NodeId, Node)> {
+        let id = found.or_else(|error| {
+            let is_inside = |node: &&Node| self.namespaces.iter().any(|it| it == node.namespace());
+            match error.candidates().iter().filter(is_inside).collect::<Vec<_>>()[..] {
+                [node] if error.kind() == ErrorKind::Ambiguous => self.snapshot.id(node)?.ok_or(error),
+                _ => Err(error),
+            }
+        })?;
+        Ok((id, self.snapshot.node(id)?))
+    }
+}

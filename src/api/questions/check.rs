@@ -1,0 +1,60 @@
+//! `check`, against the store as it is.
+
+use crate::api::context::Context;
+use crate::api::reply::Reply;
+use crate::api::request::{Question, answer, request};
+use crate::api::time::{TimeChoice, When};
+use crate::check::{Impact, Judge, Rules, Violation};
+use crate::{Result, Snapshot};
+
+request! {
+    /// Holds the lineage against rules.
+    CheckRequest {
+        required {
+            /// The rules.
+            rules: Rules,
+        }
+        /// About which time.
+        #[serde(flatten)]
+        pub time: TimeChoice,
+    }
+}
+
+answer! {
+    /// What a check found.
+    pub struct Verdict {
+        /// About which time.
+        #[serde(flatten)]
+        pub when: When,
+        /// The names of the rules.
+        pub rules: Vec<String>,
+        /// What breaks them. For a proposal, only what it adds.
+        pub violations: Vec<Violation>,
+        /// For a proposal, the violations that stand without it too.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub already_broken: Vec<Violation>,
+        /// For a proposal, what it would change.
+        #[serde(flatten)]
+        pub impact: Option<Impact>,
+    }
+}
+
+impl Verdict {
+    /// Whether there is no violation.
+    pub fn passed(&self) -> bool {
+        self.violations.is_empty()
+    }
+}
+
+impl Question for CheckRequest {
+    type Answer = Verdict;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Verdict>> {
+        self.time.with(snapshot, context, |view, when| {
+            let judge = Judge { view, time: when.last_instant(context.now), is_strict: true };
+            let (rules, violations) = (self.rules.names().cloned().collect(), judge.violations(&self.rules)?);
+            let verdict = Verdict { when, rules, violations, already_broken: Vec::new(), impact: None };
+            Ok(Reply::new(verdict, view.snapshot))
+        })
+    }
+}

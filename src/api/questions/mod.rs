@@ -1,0 +1,24 @@
+//! The requests that only read.
+
+mod changes;
+mod check;
+mod incident;
+mod listing;
+mod overview;
+mod path;
+mod reach;
+mod runs;
+mod show;
+
+pub use changes::{DiffAnswer, DiffRequest, HistoryAnswer, HistoryRequest};
+pub use check::{CheckRequest, Verdict};
+pub use incident::{TaintAnswer, TaintRequest, TraceAnswer, TraceRequest};
+pub use listing::{Asked, ListOptions, Listed, Listing};
+pub use overview::{
+    LogAnswer, LogRequest, OverridesAnswer, OverridesRequest, RetentionAnswer, RetentionRequest,
+    SearchAnswer, SearchRequest, StatsAnswer, StatsRequest, TopAnswer, TopRequest,
+};
+pub use path::{Follow, PathAnswer, PathRequest};
+pub use reach::{BetweenRequest, ReachRequest, SelectRequest};
+pub use runs::{RunsAnswer, RunsRequest, WholeRun};
+pub use show::{ShowAnswer, ShowRequest};

@@ -1,0 +1,203 @@
+//! The questions about the whole store: `search`, `top`, `stats`, `log`, `overrides` and `retention`.
+
+use crate::api::context::Context;
+use crate::api::reply::Reply;
+use crate::api::request::{Question, answer, request};
+use crate::api::time::{Knowledge, TimeText};
+use crate::check::STALE_AFTER;
+use crate::{
+    Commit, Coverage, Cut, Node, OverrideRecord, Ranked, Result, RetentionPolicy, Snapshot, Stats, Time,
+};
+
+request! {
+    /// Finds datasets and jobs by part of their name.
+    SearchRequest {
+        required {
+            /// Words that the namespace or the name must hold, in any case.
+            text: Vec<String>,
+        }
+        /// List at most this many; 50 by default.
+        pub limit: Option<usize>,
+    }
+}
+
+request! {
+    /// Ranks datasets by how much is downstream.
+    TopRequest {
+        /// Rank as of this time; now by default.
+        pub at: Option<TimeText>,
+        /// List this many; 20 by default.
+        pub limit: Option<usize>,
+        /// What the store knew.
+        #[serde(flatten)]
+        pub known: Knowledge,
+    }
+}
+
+request! {
+    /// Counts what the store holds.
+    StatsRequest {}
+}
+
+request! {
+    /// Lists commits.
+    LogRequest {
+        /// List this many, the latest first; 20 by default.
+        pub limit: Option<usize>,
+        /// The commit to start from.
+        #[serde(flatten)]
+        pub known: Knowledge,
+    }
+}
+
+request! {
+    /// Lists the corrections that were made by hand.
+    OverridesRequest {}
+}
+
+request! {
+    /// Finds the stored retention policy.
+    RetentionRequest {}
+}
+
+answer! {
+    /// The nodes with some words in their name.
+    pub struct SearchAnswer {
+        /// The words.
+        pub text: String,
+        /// The nodes, the closest first.
+        pub nodes: Vec<Node>,
+        /// Whether there are more.
+        pub cut: Option<Cut>,
+    }
+
+    /// The datasets with the most datasets downstream.
+    pub struct TopAnswer {
+        /// As of when.
+        pub at: Time,
+        /// The datasets, in order.
+        pub nodes: Vec<Ranked>,
+    }
+
+    /// How much a store holds.
+    pub struct StatsAnswer {
+        /// The counts.
+        #[serde(flatten)]
+        pub stats: Stats,
+        /// When the last commit was made.
+        pub commit_time: Time,
+        /// The latest horizon of compaction.
+        pub compacted_before: Option<Time>,
+        /// The time before which history is forgotten.
+        pub forgotten_before: Option<Time>,
+        /// The jobs and datasets whose runs compaction keeps.
+        pub holds: Vec<Node>,
+        /// The gaps in the lineage, now.
+        pub coverage: Coverage,
+        /// The size of the file.
+        pub file_bytes: u64,
+    }
+
+    /// Some commits.
+    pub struct LogAnswer {
+        /// The commits, the latest first.
+        pub commits: Vec<Commit>,
+    }
+
+    /// What compaction keeps.
+    pub struct RetentionAnswer {
+        /// For how long.
+        #[serde(flatten)]
+        pub policy: RetentionPolicy,
+        /// The jobs and datasets whose runs are all kept.
+        pub holds: Vec<Node>,
+    }
+
+    /// Some corrections by hand.
+    pub struct OverridesAnswer {
+        /// The corrections, in the order in which they were made.
+        pub overrides: Vec<OverrideRecord>,
+    }
+}
+
+impl Question for SearchRequest {
+    type Answer = SearchAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<SearchAnswer>> {
+        let (text, asked) = (self.text.join(" "), self.limit.unwrap_or(50));
+        let limit = context.cap(asked);
+        let mut nodes = snapshot.search(&text, limit.saturating_add(1))?;
+        let cut = (nodes.len() > limit).then_some(Cut::Limit);
+        nodes.truncate(limit);
+        Ok(Reply::new(SearchAnswer { text, nodes, cut }, snapshot)
+            .noting(context.note_cap(asked, cut.is_some())))
+    }
+}
+
+impl Question for TopRequest {
+    type Answer = TopAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<TopAnswer>> {
+        let (at, limit) = (context.time("at", &self.at)?, self.limit.unwrap_or(20));
+        self.known.with(snapshot, context, |snapshot| {
+            let mut nodes =
+                snapshot.at(at).cancel_on(&context.cancel).top(context.cap(limit).saturating_add(1))?;
+            let note = context.note_cap(limit, nodes.len() > context.cap(limit));
+            nodes.truncate(context.cap(limit));
+            Ok(Reply::new(TopAnswer { at, nodes }, snapshot).noting(note))
+        })
+    }
+}
+
+impl Question for StatsRequest {
+    type Answer = StatsAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<StatsAnswer>> {
+        let answer = StatsAnswer {
+            stats: snapshot.stats()?,
+            commit_time: snapshot.commit().time,
+            compacted_before: snapshot.compacted_before(),
+            forgotten_before: snapshot.forgotten_before(),
+            holds: snapshot.holds()?,
+            coverage: snapshot
+                .at(context.now)
+                .cancel_on(&context.cancel)
+                .coverage(context.now - STALE_AFTER)?,
+            file_bytes: snapshot.engine.file_bytes(),
+        };
+        Ok(Reply::new(answer, snapshot))
+    }
+}
+
+impl Question for LogRequest {
+    type Answer = LogAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<LogAnswer>> {
+        let limit = self.limit.unwrap_or(20);
+        self.known.with(snapshot, context, |snapshot| {
+            let mut commits = snapshot.log(context.cap(limit).saturating_add(1))?;
+            let note = context.note_cap(limit, commits.len() > context.cap(limit));
+            commits.truncate(context.cap(limit));
+            Ok(Reply::new(LogAnswer { commits }, snapshot).noting(note))
+        })
+    }
+}
+
+impl Question for OverridesRequest {
+    type Answer = OverridesAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, _: &Context) -> Result<Reply<OverridesAnswer>> {
+        Ok(Reply::new(OverridesAnswer { overrides: snapshot.overrides()? }, snapshot))
+    }
+}
+
+impl Question for RetentionRequest {
+    type Answer = RetentionAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, _: &Context) -> Result<Reply<RetentionAnswer>> {
+        Ok(Reply::new(
+            RetentionAnswer { policy: snapshot.retention_policy()?, holds: snapshot.holds()? },
+            snapshot,
+        ))
+    }
+}

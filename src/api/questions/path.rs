@@ -1,0 +1,122 @@
+//! `path`, and what the questions about two ends share.
+
+use crate::api::context::Context;
+use crate::api::names::Names;
+use crate::api::reply::Reply;
+use crate::api::request::{Question, answer, request};
+use crate::api::time::{TimeChoice, When};
+use crate::{
+    Direction, Error, Interval, Kind, Label, Node, NodeId, Note, NoteCode, Result, Snapshot, Step, Subgraph,
+    View,
+};
+
+request! {
+    /// Which column edges to follow.
+    Follow {
+        /// Along column edges, follow values only, not filters and join keys.
+        pub direct: bool,
+        /// Along column edges, do not follow data past where it is hashed or otherwise masked.
+        pub stop_at_masking: bool,
+    }
+}
+
+impl Follow {
+    pub(super) fn narrow<'a>(&self, view: View<'a>) -> View<'a> {
+        let labels = [(self.direct, Label::INDIRECT), (self.stop_at_masking, Label::MASKED)];
+        labels.into_iter().filter(|(is_set, _)| *is_set).fold(view, |view, (_, label)| view.avoid(label))
+    }
+}
+
+request! {
+    /// Finds one shortest path from one node to another.
+    PathRequest {
+        required {
+            /// Where data comes from.
+            from: String,
+            /// Where it goes.
+            to: String,
+        }
+        /// Which column edges to follow.
+        #[serde(flatten)]
+        pub follow: Follow,
+        /// About which time.
+        #[serde(flatten)]
+        pub time: TimeChoice,
+    }
+}
+
+answer! {
+    /// One shortest path, if there is any.
+    pub struct PathAnswer {
+        /// The two ends.
+        pub ends: [Node; 2],
+        /// About which time.
+        #[serde(flatten)]
+        pub when: When,
+        /// Whether there is a path.
+        pub found: bool,
+        /// The depth of its last node.
+        pub hops: Option<u32>,
+        /// Its nodes in order, with both ends.
+        pub nodes: Vec<Node>,
+        /// The edge from each node to the next.
+        pub edges: Vec<Step>,
+        /// Over a window, when there was some path.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub intervals: Vec<Interval>,
+        /// The path, to draw.
+        #[serde(skip)]
+        pub subgraph: Subgraph,
+    }
+}
+
+impl Question for PathRequest {
+    type Answer = PathAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<PathAnswer>> {
+        self.time.with(snapshot, context, |view, when| {
+            let [from, to] = ends(Names::new(view.snapshot, &[]), [&self.from, &self.to])?;
+            let view = self.follow.narrow(view);
+            let path = view.path(from.0, to.0)?;
+            let (hops, subgraph) = path.as_ref().map(|it| (it.hops, it.subgraph())).unzip();
+            let (nodes, edges, intervals) =
+                path.map(|it| (it.nodes, it.edges, it.intervals)).unwrap_or_default();
+            let (ends, found, subgraph) = ([from.1, to.1], hops.is_some(), subgraph.unwrap_or_default());
+            let answer = PathAnswer { ends, when, found, hops, nodes, edges, intervals, subgraph };
+            let is_unsure = !found && from.0.kind() == Kind::Column;
+            Ok(Reply::new(answer, view.snapshot).noting(is_unsure.then(|| unreported(Direction::Downstream))))
+        })
+    }
+}
+
+/// The two ends of a way. No edge joins a column to anything else.
+pub(super) fn ends(names: Names<'_>, texts: [&str; 2]) -> Result<[(NodeId, Node); 2]> {
+    let ends = [names.one(texts[0])?, names.one(texts[1])?];
+    if (ends[0].0.kind() == Kind::Column) == (ends[1].0.kind() == Kind::Column) {
+        return Ok(ends);
+    }
+    let advice = "give two columns or two tables, or ask `downstream` or `upstream` about the column";
+    Err(Error::bad_request(format!("only one of the ends is a column; {advice}")))
+}
+
+/// For an answer that has no list of its own for what column lineage cannot tell about.
+pub(super) fn note_unreported(
+    view: View<'_>,
+    starts: impl IntoIterator<Item = NodeId>,
+    directions: &[Direction],
+) -> Result<Option<Note>> {
+    let columns = Vec::from_iter(starts.into_iter().filter(|id| id.kind() == Kind::Column));
+    for &direction in directions.iter().filter(|_| !columns.is_empty()) {
+        if !view.traverse(direction, columns.iter().copied()).run()?.unknown()?.is_empty() {
+            return Ok(Some(unreported(direction)));
+        }
+    }
+    Ok(None)
+}
+
+fn unreported(direction: Direction) -> Note {
+    let text = format!(
+        "This follows only the column lineage that was reported. `{direction}` also lists the nodes that report none."
+    );
+    Note::new(NoteCode::ColumnLineageMissing, text)
+}

@@ -1,0 +1,141 @@
+//! `downstream`, `upstream`, `between` and `select`: the questions whose answer is a set of nodes.
+
+use super::listing::{Asked, ListOptions, Listing};
+use super::path::{Follow, ends, note_unreported};
+use crate::api::context::Context;
+use crate::api::names::Names;
+use crate::api::reply::Reply;
+use crate::api::request::{Question, request};
+use crate::api::time::TimeChoice;
+use crate::model::sorted;
+use crate::{Direction, Error, Kind, Result, Snapshot};
+
+request! {
+    /// Lists what some nodes feed, or what feeds them.
+    ReachRequest {
+        required {
+            /// Which way to go.
+            direction: Direction,
+            /// Where to start: a name, namespace/name, the end of a dotted name, or a pattern with *.
+            name: Vec<String>,
+        }
+        /// Go at most this many hops. A hop is dataset to dataset.
+        pub depth: Option<u32>,
+        /// Follow these columns of each start. NAME#COLUMN does the same.
+        pub column: Vec<String>,
+        /// Which column edges to follow.
+        #[serde(flatten)]
+        pub follow: Follow,
+        /// What to list.
+        #[serde(flatten)]
+        pub list: ListOptions,
+        /// About which time.
+        #[serde(flatten)]
+        pub time: TimeChoice,
+    }
+}
+
+impl Question for ReachRequest {
+    type Answer = Listing;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Listing>> {
+        self.time.with(snapshot, context, |view, when| {
+            let names = Names::new(view.snapshot, &self.list.namespace);
+            let through_table = match &self.name[..] {
+                [] => return Err(Error::bad_request("give a `name` to start from")),
+                [name] if self.column.is_empty() => names.column_without_id(name),
+                _ => None,
+            };
+            let (texts, columns): (Vec<&str>, Vec<&str>) = match through_table {
+                Some((table, column)) => (vec![table], vec![column]),
+                None => {
+                    (self.name.iter().map(|it| &**it).collect(), self.column.iter().map(|it| &**it).collect())
+                }
+            };
+            let ids = texts.into_iter().map(|text| names.all(text)).collect::<Result<Vec<_>>>()?.concat();
+            let mut starts = sorted(ids.iter().map(|&id| view.snapshot.node(id)))?;
+            let mut query = self.follow.narrow(view).traverse(self.direction, ids).depth(self.depth);
+            if !columns.is_empty() {
+                query = query.columns(&columns)?;
+                starts = starts
+                    .iter()
+                    .flat_map(|it| columns.iter().map(|&name| it.clone().with_column(name)))
+                    .collect();
+            }
+            self.list.list(query, Asked::Reach { direction: self.direction, starts }, when, context)
+        })
+    }
+}
+
+request! {
+    /// Lists all that is downstream of one node and upstream of another.
+    BetweenRequest {
+        required {
+            /// Where data comes from.
+            from: String,
+            /// Where it goes.
+            to: String,
+        }
+        /// Which column edges to follow.
+        #[serde(flatten)]
+        pub follow: Follow,
+        /// What to list.
+        #[serde(flatten)]
+        pub list: ListOptions,
+        /// About which time.
+        #[serde(flatten)]
+        pub time: TimeChoice,
+    }
+}
+
+impl Question for BetweenRequest {
+    type Answer = Listing;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Listing>> {
+        self.time.with(snapshot, context, |view, when| {
+            let [from, to] = ends(Names::new(view.snapshot, &self.list.namespace), [&self.from, &self.to])?;
+            let view = self.follow.narrow(view);
+            let asked = Asked::Between { ends: [from.1, to.1], found: view.path(from.0, to.0)?.is_some() };
+            let reply = self.list.list(view.between(from.0, to.0), asked, when, context)?;
+            Ok(reply.noting(note_unreported(view, from.0, &[Direction::Downstream])?))
+        })
+    }
+}
+
+request! {
+    /// Lists nodes by dbt's selection syntax.
+    SelectRequest {
+        required {
+            /// +a is a and its upstream, a+2 is a and two hops down, @a is a+ and all that feeds it, and * is
+            /// any text. A space is union, and a comma intersection. tag:X and owner:X select by those.
+            expression: Vec<String>,
+        }
+        /// Leave out what this selects.
+        pub exclude: Vec<String>,
+        /// What to list.
+        #[serde(flatten)]
+        pub list: ListOptions,
+        /// About which time.
+        #[serde(flatten)]
+        pub time: TimeChoice,
+    }
+}
+
+impl Question for SelectRequest {
+    type Answer = Listing;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Listing>> {
+        self.time.with(snapshot, context, |view, when| {
+            let expression = self.expression.join(" ");
+            let exclude = (!self.exclude.is_empty()).then(|| self.exclude.join(" "));
+            let set = match &exclude {
+                Some(exclude) => view.select_except(&expression, exclude)?,
+                None => view.select(&expression)?,
+            };
+            let reply =
+                self.list.list(view.list(&set), Asked::Select { expression, exclude }, when, context)?;
+            let columns = Vec::from_iter(set.iter().filter(|id| id.kind() == Kind::Column));
+            Ok(reply.noting(note_unreported(view, columns, &Direction::BOTH)?))
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! `show`.
+
+use crate::api::context::Context;
+use crate::api::names::Names;
+use crate::api::reply::Reply;
+use crate::api::request::{Question, answer, request};
+use crate::api::time::{Knowledge, TimeText};
+use crate::{Description, Error, ErrorKind, Facet, Result, Snapshot, Time, words};
+
+request! {
+    /// Finds a node's schema, owners, tags, aliases and facets.
+    ShowRequest {
+        required {
+            /// A dataset, a job, or dataset#column.
+            name: String,
+        }
+        /// As of this time; now by default.
+        pub at: Option<TimeText>,
+        /// Settles which node an ambiguous name means.
+        pub namespace: Option<String>,
+        /// What the store knew.
+        #[serde(flatten)]
+        pub known: Knowledge,
+    }
+}
+
+answer! {
+    /// A node as it was described at some time.
+    pub struct ShowAnswer {
+        /// What is known of it.
+        #[serde(flatten)]
+        pub about: Description,
+        /// The time.
+        pub at: Time,
+    }
+}
+
+impl Question for ShowRequest {
+    type Answer = ShowAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<ShowAnswer>> {
+        let at = context.time("at", &self.at)?;
+        self.known.with(snapshot, context, |snapshot| {
+            let names = Names::new(snapshot, self.namespace.as_slice());
+            let about = match unnamed_column(snapshot, names, &self.name, at)? {
+                Some(column) => column,
+                None => snapshot.describe(names.one(&self.name)?.0, at)?,
+            };
+            Ok(Reply::new(ShowAnswer { about, at }, snapshot))
+        })
+    }
+}
+
+/// The column that `text` means, if its dataset describes it at `time` or lately, and no lineage names it.
+pub(super) fn unnamed_column(
+    snapshot: &Snapshot,
+    names: Names<'_>,
+    text: &str,
+    time: Time,
+) -> Result<Option<Description>> {
+    let Some((table, column)) = names.column_without_id(text) else { return Ok(None) };
+    let table = names.dataset(table)?.0;
+    let [then, lately] = [time, Time::MAX.previous()].map(|time| snapshot.describe(table, time));
+    let [then, lately] = [then?, lately?].map(|about| about.of_column(column));
+    let is_described = |about: &Description| {
+        let tagged = about.tags.iter().filter_map(|tag| tag.column.as_ref());
+        about
+            .schema
+            .iter()
+            .map(|field| &field.name)
+            .chain(tagged)
+            .any(|name| name.eq_ignore_ascii_case(column))
+    };
+    Ok((is_described(&then) || is_described(&lately)).then_some(then))
+}
+
+impl ShowAnswer {
+    /// One of its facets, as it was sent.
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](ErrorKind::NotFound) if it had none of that name.
+    pub fn facet(&self, name: &str) -> Result<&Facet> {
+        let Description { node, facets, .. } = &self.about;
+        facets.iter().find(|facet| facet.name() == name).ok_or_else(|| {
+            let names = words::join(facets.iter().map(Facet::name));
+            let message = format!("{node} has no facet {name:?} at {}; its facets are [{names}]", self.at);
+            Error::new(ErrorKind::NotFound, message)
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! `trace` and `taint`.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::{self, Write};
+
+use lineagedb::api::{Reply, TaintAnswer, TraceAnswer};
+use lineagedb::formats::Drawing;
+use lineagedb::{Kind, Node, Silence, Taint, Trace};
+
+use super::output::{Csv, Format, Report};
+use super::text::{self, count, duration};
+use super::{owners, runs};
+
+fn overdue(Silence { job, since, until, usual, .. }: &Silence) -> String {
+    let (job, silence, usual) = (text::name(job), duration(until.since(*since)), duration(*usual));
+    format!("{job} had not completed for {silence} at {until}; it usually does every {usual}.")
+}
+
+impl Report for Reply<TraceAnswer> {
+    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Trace { nodes, writes, possible, .. } = &self.trace;
+        let datasets = nodes.iter().map(|it| &it.node).filter(|node| node.kind() == Kind::Dataset);
+        let (name, from) = (text::name(&self.start), text::census(datasets.clone()));
+        writeln!(out, "Trace of {name} at {}: {}, from {from}", self.at, count(writes.len(), "write"))?;
+        let apart = "\nFailed, stopped or still at work, so these may have written too:\n";
+        for (heading, writes) in [("", writes), (apart, possible)].into_iter().filter(|it| !it.1.is_empty()) {
+            let header = ["depth", "dataset"].into_iter().chain(runs::HEADER).map(String::from).collect();
+            let rows = writes.iter().map(|it| {
+                Vec::from_iter(
+                    [it.depth.to_string(), text::name(&it.dataset)].into_iter().chain(runs::cells(&it.run)),
+                )
+            });
+            writeln!(out, "{heading}")?;
+            text::table(out, [header].into_iter().chain(rows))?;
+        }
+        let written: HashSet<_> = writes.iter().map(|it| &it.dataset).chain(&self.trace.compacted).collect();
+        let others: Vec<_> = datasets.filter(|node| !written.contains(node)).cloned().collect();
+        let others =
+            (!others.is_empty()).then(|| format!("Also read, as sources or views: {}", text::names(&others)));
+        text::paragraph(out, others.into_iter().chain(self.trace.silences.iter().map(overdue)))
+    }
+
+    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
+        out.row(["write", "depth", "namespace", "dataset"].into_iter().chain(runs::CSV_HEADER))?;
+        let writes = self.trace.writes.iter().map(|it| ("certain", it));
+        writes.chain(self.trace.possible.iter().map(|it| ("possible", it))).try_for_each(|(how, it)| {
+            let cells =
+                [how, &it.depth.to_string(), it.dataset.namespace(), it.dataset.name()].map(String::from);
+            out.row(cells.into_iter().chain(runs::csv_cells(&it.run)))
+        })
+    }
+
+    fn drawing(&self) -> Option<Drawing<'_>> {
+        Some(Drawing::new(&self.trace.subgraph).highlight(std::slice::from_ref(&self.start)))
+    }
+
+    fn asides(&self, format: Format) -> Vec<String> {
+        self.trace.silences.iter().filter(|_| format != Format::Text).map(overdue).collect()
+    }
+}
+
+impl Report for Reply<TaintAnswer> {
+    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Taint { nodes, cleaned, readers, rerun, .. } = &self.taint;
+        let (name, not_clean) = (text::name(&self.start), count(nodes.len(), "dataset"));
+        writeln!(out, "With {name} bad in {}, at {}: {not_clean} not clean", self.between, self.at)?;
+        if !nodes.is_empty() {
+            let rows = nodes.iter().map(|it| {
+                [
+                    it.status.to_string(),
+                    text::name(&it.node),
+                    it.node.namespace().into(),
+                    it.since.to_string(),
+                ]
+            });
+            writeln!(out)?;
+            text::table(
+                out,
+                [["status", "name", "namespace", "since"].map(String::from)].into_iter().chain(rows),
+            )?;
+        }
+        let mut by_job = BTreeMap::<_, Vec<_>>::new();
+        readers.iter().for_each(|run| by_job.entry(&run.job).or_default().push(run));
+        if !by_job.is_empty() {
+            let rows = by_job.iter().map(|(job, runs)| {
+                [
+                    text::name(job),
+                    count(runs.len(), "run"),
+                    format!("from {}", runs[0].started),
+                    runs[0].id.clone(),
+                ]
+            });
+            writeln!(out, "\nRead while it was bad by:\n")?;
+            text::table(out, rows)?;
+        }
+        if !rerun.is_empty() {
+            let step = |jobs: &Vec<Node>| text::names(jobs) + if jobs.len() > 1 { " (a cycle)" } else { "" };
+            writeln!(out, "\nRun again, in this order:\n")?;
+            text::table(out, rerun.iter().zip(1..).map(|(jobs, at)| [format!("{at}."), step(jobs)]))?;
+        }
+        owners::write(out, self.owners.as_deref().unwrap_or_default())?;
+        let cleaned = (!cleaned.is_empty()).then(|| format!("Clean again: {}", text::names(cleaned)));
+        text::paragraph(out, cleaned.into_iter())
+    }
+
+    /// A row for each dataset that is not clean, and for each job to run again.
+    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
+        let owners = self.owners.as_deref().map(owners::cells);
+        let owners_of = |node| owners.as_ref().map(|cell| cell(node));
+        out.row(
+            Csv::NODE.into_iter().chain(["status", "since", "step"]).chain(owners.as_ref().map(|_| "owners")),
+        )?;
+        for it in &self.taint.nodes {
+            let cells = [it.status.to_string(), it.since.to_string(), String::new()];
+            out.node_row(it.node.as_ref(), cells.into_iter().chain(owners_of(&it.node)))?;
+        }
+        let mut jobs = self
+            .taint
+            .rerun
+            .iter()
+            .zip(1u32..)
+            .flat_map(|(jobs, step)| jobs.iter().map(move |job| (job, step)));
+        jobs.try_for_each(|(job, step)| {
+            let cells = [String::new(), String::new(), step.to_string()];
+            out.node_row(job.as_ref(), cells.into_iter().chain(owners_of(job)))
+        })
+    }
+
+    fn drawing(&self) -> Option<Drawing<'_>> {
+        Some(Drawing::of_taint(&self.taint).highlight(std::slice::from_ref(&self.start)))
+    }
+}

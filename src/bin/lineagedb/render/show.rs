@@ -1,0 +1,67 @@
+//! `show`.
+
+use std::io::{self, Write};
+
+use lineagedb::api::{Reply, ShowAnswer};
+use lineagedb::{Description, Facet, Field, Tag};
+
+use super::output::{Csv, Report};
+use super::text::{self, printable};
+
+fn tags(about: &Description, column: Option<&str>) -> String {
+    text::join(about.tags.iter().filter(|tag: &&Tag| tag.column.as_deref() == column))
+}
+
+fn schema(about: &Description) -> impl Iterator<Item = [String; 4]> {
+    let row = |it: &Field| {
+        [
+            it.name.clone(),
+            text::or_blank(it.data_type.as_ref()),
+            tags(about, Some(&it.name)),
+            text::or_blank(it.description.as_ref()),
+        ]
+    };
+    [["column", "type", "tags", "description"].map(String::from)]
+        .into_iter()
+        .chain(about.schema.iter().map(row))
+}
+
+impl Report for Reply<ShowAnswer> {
+    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let about = &self.about;
+        writeln!(
+            out,
+            "{} {} at {}{}\n",
+            text::capital(about.node.kind()),
+            printable(&about.node.to_string()),
+            self.at,
+            text::known(self)
+        )?;
+        let unlisted = about.tags.iter().filter_map(|tag| Some((tag, tag.column.as_ref()?)));
+        let unlisted = unlisted.filter(|(_, column)| about.schema.iter().all(|field| field.name != **column));
+        let rows = [
+            ("type", text::or_blank(about.node_type.as_ref())),
+            ("description", text::or_blank(about.description.as_ref())),
+            ("aliases", text::join(&about.aliases)),
+            ("owners", text::join(&about.owners)),
+            ("tags", tags(about, None)),
+            ("column tags", text::join(unlisted.map(|(tag, column)| format!("{column}: {tag}")))),
+            (
+                if about.dropped { "dropped" } else { "last seen" },
+                about.last_seen.map_or_else(|| "in no event by then".into(), |time| time.to_string()),
+            ),
+            ("facets", text::join(about.facets.iter().map(Facet::name))),
+        ];
+        text::properties(out, rows)?;
+        if about.schema.is_empty() {
+            Ok(())
+        } else {
+            writeln!(out).and_then(|()| text::table(out, schema(&self.about)))
+        }
+    }
+
+    /// The schema.
+    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
+        schema(&self.about).try_for_each(|row| out.row(row))
+    }
+}

@@ -1,0 +1,248 @@
+//! Holds a view against the rules.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::rules::{Coverage, Forbid, Owners, Rules, STALE_AFTER};
+use crate::model::{make_set, overlap};
+use crate::{Age, Error, Interval, Kind, Label, Node, NodeId, NodeSet, Result, Time, View, words};
+
+/// One way in which a rule is broken.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Violation {
+    /// The rule's name.
+    pub rule: String,
+    /// What it is about, by which it is known again in another view.
+    #[serde(skip)]
+    pub(crate) subject: String,
+    /// For coverage, the share at fault.
+    #[serde(skip)]
+    pub(crate) percent: f64,
+    /// What is wrong.
+    pub message: String,
+    /// One path from cause to effect or, for coverage, some of the nodes or edges at fault.
+    pub paths: Vec<Vec<Node>>,
+    /// Over a window, when there was such a path.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub intervals: Vec<Interval>,
+}
+
+pub(crate) struct Judge<'a> {
+    pub view: View<'a>,
+    /// The end of the view, as of which schemas and staleness are judged.
+    pub time: Time,
+    /// Whether a rule that applies to nothing is taken for a slip.
+    pub is_strict: bool,
+}
+
+impl Judge<'_> {
+    pub fn violations(&self, Rules(rules): &Rules) -> Result<Vec<Violation>> {
+        let mut found = Vec::new();
+        rules.forbid.iter().try_for_each(|rule| self.forbid(rule, &mut found))?;
+        rules.owners.iter().try_for_each(|rule| self.owners(rule, &mut found))?;
+        rules.coverage.iter().try_for_each(|rule| self.coverage(rule, &mut found))?;
+        // A search that was cut short may have missed a violation.
+        self.view.check_cancelled().map(|()| found)
+    }
+
+    /// The nodes that have a tag, by name, each with the columns that have it. With none, it is the whole node's.
+    fn tagged(
+        &self,
+        tag: &str,
+        rule: &str,
+        may_be_unused: bool,
+    ) -> Result<BTreeMap<Node, (NodeId, Vec<String>)>> {
+        let mut tagged = BTreeMap::new();
+        for id in self.view.list(&self.view.all()?).tag(tag).run()?.ids() {
+            let columns: Option<_> =
+                self.view.tags(id)?.into_iter().filter(|it| it.matches(tag)).map(|it| it.column).collect();
+            tagged.insert(self.view.snapshot.node(id)?, (id, columns.unwrap_or_default()));
+        }
+        if tagged.is_empty() && self.is_strict && !may_be_unused {
+            return Err(Error::invalid(format!(
+                "{rule:?}: nothing has the tag {tag:?} in the time asked about; mend it, or set allow_unused_tags = true"
+            )));
+        }
+        Ok(tagged)
+    }
+
+    fn forbid(&self, rule: &Forbid, found: &mut Vec<Violation>) -> Result<()> {
+        let tagged = |tag| self.tagged(tag, &rule.name, rule.allow_unused_tags);
+        let barred = rule.reaches.as_deref().map(tagged).transpose()?.unwrap_or_default();
+        let is_barred = |node: &Node| {
+            let is_outside = rule
+                .leaves
+                .as_ref()
+                .is_some_and(|it| node.kind() != Kind::Job && !it.iter().any(|it| it == node.namespace()));
+            let has_tag = |(_, columns): &(_, Vec<String>)| {
+                columns.is_empty()
+                    || node.column().is_none_or(|name| columns.iter().any(|it| overlap(it, name)))
+            };
+            is_outside || barred.get(&table_of(node)).is_some_and(has_tag)
+        };
+        let avoided = [(rule.unless_masked, Label::MASKED), (rule.direct, Label::INDIRECT)];
+        let view =
+            avoided.into_iter().filter(|it| it.0).fold(self.view, |view, (_, label)| view.avoid(label));
+        for (start, (id, mut columns)) in tagged(&rule.tag)? {
+            if barred.get(&start).is_some_and(|(_, theirs)| {
+                theirs.is_empty()
+                    || columns.is_empty()
+                    || theirs.iter().any(|it| columns.iter().any(|ours| overlap(it, ours)))
+            }) {
+                found.push(self.violation(&rule.name, view, [id, id], "has both tags")?);
+            }
+            let in_lineage = self.view.snapshot.columns(id)?;
+            let in_lineage = in_lineage.iter().filter_map(Node::column);
+            // Masking is reported column by column.
+            if columns.is_empty() && (rule.unless_masked || rule.direct) {
+                let schema = self.view.snapshot.describe(id, self.time)?.schema;
+                columns.extend(
+                    schema.into_iter().map(|field| field.name).chain(in_lineage.clone().map(String::from)),
+                );
+            }
+            // A tag and the lineage may come from producers that disagree about case.
+            let spellings = |column: &String| {
+                let alike = Vec::from_iter(
+                    in_lineage.clone().filter(|it| it.eq_ignore_ascii_case(column)).map(String::from),
+                );
+                if alike.is_empty() { vec![column.clone()] } else { alike }
+            };
+            let mut columns = Vec::from_iter(columns.iter().flat_map(spellings));
+            make_set(&mut columns);
+            let mut reached = BTreeMap::new();
+            if columns.is_empty() {
+                for it in view
+                    .downstream(id)
+                    .run()?
+                    .sorted()?
+                    .into_iter()
+                    .filter(|it| is_barred(&it.node.to_node()))
+                {
+                    reached.insert(it.node.to_node(), ([id, it.id], "reaches"));
+                }
+            }
+            for column in columns {
+                let (ends, doubts) = self.follow(view, id, &column)?;
+                let sure = ends.into_iter().map(|end| (end, "reaches"));
+                for (ends, verb) in
+                    sure.chain(doubts.iter().map(|end| ([id, end], "may, for lack of column lineage, reach")))
+                {
+                    let node = self.view.snapshot.node(ends[1])?;
+                    if is_barred(&node)
+                        && reached
+                            .get(&table_of(&node))
+                            .is_none_or(|known| verb == "reaches" && known.1 != verb)
+                    {
+                        reached.insert(table_of(&node), (ends, verb));
+                    }
+                }
+            }
+            for (ends, verb) in reached.into_values() {
+                found.push(self.violation(&rule.name, view, ends, verb)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// The ends of each path from a column, and the nodes about which column lineage cannot tell.
+    fn follow(&self, view: View<'_>, dataset: NodeId, column: &str) -> Result<(Vec<[NodeId; 2]>, NodeSet)> {
+        // A tag may name a column that the schema has lost.
+        let Ok(query) = view.downstream(dataset).columns([column]) else {
+            return Ok((Vec::new(), view.downstream(dataset).set()?));
+        };
+        let answer = query.run()?;
+        let mut ends = Vec::new();
+        if !answer.is_empty() {
+            let table = self.view.snapshot.node(dataset)?;
+            let start = self.view.snapshot.find(&format!("dataset:{table}#{column}"))?;
+            ends.extend(answer.sorted()?.iter().map(|it| [start, it.id]));
+        }
+        // Column lineage names no jobs, so any that reads one of these tables may read the column.
+        let tables =
+            answer.sorted()?.into_iter().map(|it| self.view.snapshot.id(&table_of(&it.node.to_node())));
+        let tables: NodeSet =
+            tables.filter_map(Result::transpose).chain([Ok(dataset)]).collect::<Result<_>>()?;
+        let readers = view.downstream(&tables).depth(1).kind(Kind::Job).set()?;
+        Ok((ends, answer.unknown()?.set() | readers))
+    }
+
+    fn violation(
+        &self,
+        rule: &str,
+        view: View<'_>,
+        [from, to]: [NodeId; 2],
+        verb: &str,
+    ) -> Result<Violation> {
+        let (first, last, path) =
+            (self.view.snapshot.node(from)?, self.view.snapshot.node(to)?, view.path(from, to)?);
+        let subject = format!("{} {}", table_of(&first), table_of(&last));
+        let message = if from == to {
+            format!("{} {verb}", words::name(&first))
+        } else {
+            format!("{} {verb} {}", words::name(&first), words::name(&last))
+        };
+        let (path, intervals) = path.map_or((vec![first, last], Vec::new()), |it| (it.nodes, it.intervals));
+        Ok(Violation { rule: rule.into(), subject, percent: 0.0, message, paths: vec![path], intervals })
+    }
+
+    fn owners(&self, rule: &Owners, found: &mut Vec<Violation>) -> Result<()> {
+        let mut judged = NodeSet::default();
+        for (critical, _) in self.tagged(&rule.upstream_of, &rule.name, rule.allow_unused_tags)?.into_values()
+        {
+            let new = &(self.view.upstream(critical).set()? | critical.into_iter().collect()) - &judged;
+            for node in
+                self.view.list(&new).kind(Kind::Dataset).run()?.owners()?.remove(&None).unwrap_or_default()
+            {
+                let Some(id) = self.view.snapshot.id(&node)? else { continue };
+                let verb = if id == critical { "has no owner" } else { "has no owner, and feeds" };
+                found.push(Violation {
+                    subject: node.to_string(),
+                    ..self.violation(&rule.name, self.view, [id, critical], verb)?
+                });
+            }
+            judged = judged | new;
+        }
+        Ok(())
+    }
+
+    fn coverage(&self, rule: &Coverage, found: &mut Vec<Violation>) -> Result<()> {
+        let age = rule.stale_after.as_deref().map(str::parse::<Age>).transpose();
+        let age = age.map_err(|error| error.within(format!("{:?}: stale_after", rule.name)))?;
+        let it = self.view.coverage(age.map_or(self.time - STALE_AFTER, |age| age.before(self.time)))?;
+        let rest = |least: Option<f64>| least.map(|least| 100.0 - least);
+        let limits = [
+            (it.datasets_without_lineage, rest(rule.min_percent_datasets), "datasets have no lineage"),
+            (it.columns_without_lineage, rest(rule.min_percent_columns), "columns have no lineage"),
+            (it.edges_by_hand, rule.max_percent_by_hand, "edges are linked or unlinked by hand"),
+            (it.stale_edges, rule.max_percent_stale, "edges are stale"),
+        ];
+        for (share, most, subject) in limits {
+            if share.of == 0 && most.is_some() && self.is_strict && subject.ends_with("no lineage") {
+                return Err(Error::invalid(format!(
+                    "{:?}: there is nothing to measure at {}: 0 of 0 {subject}",
+                    rule.name, self.time
+                )));
+            }
+            // The subtraction above may be off in its last bit.
+            if let Some(most) = most.filter(|most| share.percent() > most + 1e-9) {
+                let message = format!("{share} {subject}, and the limit is {most:.1}%");
+                found.push(Violation {
+                    rule: rule.name.clone(),
+                    subject: subject.into(),
+                    percent: share.percent(),
+                    message,
+                    paths: share.examples().map(Vec::from).collect(),
+                    intervals: Vec::new(),
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn table_of(node: &Node) -> Node {
+    if node.kind() == Kind::Column { Node::dataset(node.namespace(), node.name()) } else { node.clone() }
+}

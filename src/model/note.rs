@@ -1,0 +1,80 @@
+//! Doubts and advice that come with an answer.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// Something that may make an answer incomplete or misleading, with its cause and its remedy.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Note {
+    /// What kind of note it is. Programs should go by this, as the text may change.
+    pub code: NoteCode,
+    /// For people. A word in backticks is a setting of the request, or a question to ask next.
+    pub text: String,
+}
+
+/// The kinds of [`Note`]. Later releases may add some.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum NoteCode {
+    /// The search was cancelled, or passed its deadline, so there may be more.
+    Cancelled,
+    /// The answer was cut at a limit that the request did not set.
+    Capped,
+    /// Nodes were found, and the filters hide them all.
+    AllFiltered,
+    /// Only reported column lineage was followed, and some consumers report none.
+    ColumnLineageMissing,
+    /// Nothing changed downstream, and something did upstream.
+    UpstreamChanged,
+    /// A node's own edges did not change, which says nothing of those further away.
+    OwnEdgesOnly,
+    /// Part of the time asked about is forgotten.
+    HistoryForgotten,
+    /// Compaction has removed runs that bear on the answer.
+    RunsCompacted,
+    /// A dataset was read after the time for which it was said to be bad, and before its next write.
+    WindowMayBeShort,
+    /// Nothing was changed.
+    DryRun,
+    /// A retired job still has edges.
+    StillHasEdges,
+    /// Two names that were split are still joined through others.
+    StillJoined,
+    /// A manifest's namespace is new, so its tables join up with no others.
+    NewNamespace,
+    /// A file, or a column of one, was not read.
+    NotRead,
+    /// Facts dated before the horizon of compaction were ignored.
+    Expired,
+    /// A compaction followed the stored policy in something that the request did not say.
+    StoredPolicy,
+    /// Rows of an export will not load as they were.
+    InexactRows,
+    /// A benchmark's query had another count than the one expected.
+    WrongCount,
+}
+
+impl Note {
+    pub(crate) fn new(code: NoteCode, text: impl Into<String>) -> Self {
+        Self { code, text: text.into() }
+    }
+
+    /// For a load of which `count` facts were dated before the horizon.
+    pub(crate) fn expired(count: u64) -> Option<Self> {
+        let text = format!(
+            "Ignored {} dated before the horizon of compaction. To read old history, load it into a new store.",
+            crate::words::count(count, "record")
+        );
+        (count > 0).then(|| Self::new(NoteCode::Expired, text))
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

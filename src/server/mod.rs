@@ -1,0 +1,28 @@
+//! An OpenLineage endpoint, a route for each [question](crate::api), and the explorer. It is the cargo
+//! feature `http`.
+//!
+//! ```
+//! use lineagedb::Store;
+//! use lineagedb::server::Server;
+//!
+//! let lineage = Server::new().token("secret").router(Store::in_memory()?);
+//! let app: axum::Router = axum::Router::new().nest("/lineage", lineage);
+//! # Ok::<(), lineagedb::Error>(())
+//! ```
+
+mod access;
+mod events;
+mod explorer;
+mod listen;
+mod marquez;
+mod metrics;
+mod openapi;
+mod parameters;
+mod questions;
+mod refusal;
+mod routes;
+mod service;
+mod settings;
+
+pub use listen::Listening;
+pub use settings::Server;

@@ -1,0 +1,107 @@
+//! The OpenAPI description, from the types that the routes read and write.
+
+use schemars::generate::SchemaSettings;
+use schemars::{Schema, SchemaGenerator, json_schema};
+use serde_json::{Map, Value, json};
+
+use super::events::{BatchReceipt, EventReceipt};
+use super::marquez::{Graph, GraphRequest};
+use super::parameters::Parameters;
+use super::questions::ENDPOINTS;
+use super::refusal::Refusal;
+use crate::api::Reply;
+
+pub fn describe() -> Value {
+    let settings = SchemaSettings::draft2020_12().for_serialize();
+    let mut types =
+        SchemaGenerator::new(settings.with(|it| it.definitions_path = "/components/schemas".into()));
+    let refusal = response("Why the request was not served", types.subschema_for::<Refusal>());
+    let operation = |id: &str, summary: Value, status: &str, answer: Value| json!({ "operationId": id, "summary": summary, "responses": { status: answer, "default": refusal } });
+    let question = |id: &str, parameters: &Parameters, answer: Schema| {
+        let mut operation = operation(id, parameters.summary.clone(), "200", response("The answer", answer));
+        operation["parameters"] = parameters.schemas.keys().map(|name| parameter(name, parameters)).collect();
+        operation
+    };
+    let post = |id: &str, summary: &str, body: Schema, status: &str, answer: Schema| {
+        let mut operation = operation(id, summary.into(), status, response("What is durable", answer));
+        operation["requestBody"] = json!({ "required": true, "content": content(body) });
+        operation
+    };
+    let event = json_schema!({
+        "description": "A run, job or dataset event, as OpenLineage specifies. The body may be gzipped.",
+        "type": "object",
+        "required": ["eventTime"],
+        "properties": { "eventTime": { "type": "string" } },
+    });
+    let events = json_schema!({ "type": "array", "items": event });
+
+    let mut paths = Map::new();
+    for it in ENDPOINTS.iter() {
+        let get = question(it.name, &it.parameters, (it.reply)(&mut types));
+        paths.insert(format!("/api/v1/{}", it.name), json!({ "get": get }));
+    }
+    let graph =
+        question("graph", &Parameters::of::<GraphRequest>(&[]), types.subschema_for::<Reply<Graph>>());
+    let record = post("record", "Records an event.", event, "201", types.subschema_for::<EventReceipt>());
+    let batch = post(
+        "record_batch",
+        "Records an array of events.",
+        events,
+        "200",
+        types.subschema_for::<BatchReceipt>(),
+    );
+    let mut health = operation(
+        "health",
+        "Whether the store can be read.".into(),
+        "200",
+        json!({ "description": "It can" }),
+    );
+    health["security"] = json!([]);
+    let metrics = operation(
+        "metrics",
+        "Metrics for Prometheus.".into(),
+        "200",
+        json!({ "description": "OpenMetrics text" }),
+    );
+    paths.extend([
+        ("/api/v1/lineage".into(), json!({ "get": graph, "post": record })),
+        ("/api/v1/lineage/batch".into(), json!({ "post": batch })),
+        ("/health".into(), json!({ "get": health })),
+        ("/metrics".into(), json!({ "get": metrics })),
+    ]);
+    json!({
+        "openapi": "3.1.0",
+        "info": {
+            "title": "lineagedb",
+            "version": env!("CARGO_PKG_VERSION"),
+            "description": "OpenLineage events in, and lineage over time out.",
+        },
+        // Relative to this document, so that it holds wherever the routes are mounted.
+        "servers": [{ "url": "../.." }],
+        "security": [{ "token": [] }, {}],
+        "paths": paths,
+        "components": {
+            "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
+            "schemas": types.take_definitions(true),
+        },
+    })
+}
+
+fn content(schema: Schema) -> Value {
+    json!({ "application/json": { "schema": schema } })
+}
+
+fn response(description: &str, schema: Schema) -> Value {
+    json!({ "description": description, "content": content(schema) })
+}
+
+fn parameter(name: &String, parameters: &Parameters) -> Value {
+    let mut schema = parameters.schemas[name].clone();
+    let description = schema.as_object_mut().and_then(|it| it.remove("description")).unwrap_or("".into());
+    // In a query string, a value that is not set is left out.
+    if let Some(first) = schema["type"].get(0).cloned() {
+        schema["type"] = first;
+    }
+    let required = parameters.required.contains(name);
+    json!({ "name": name, "in": "query", "required": required, "description": description, "schema": schema })
+}

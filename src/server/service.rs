@@ -1,0 +1,98 @@
+//! What the requests share.
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use parking_lot::RwLock;
+use tokio::sync::Semaphore;
+
+use super::metrics::Metrics;
+use super::refusal::Refusal;
+use super::settings::Server;
+use crate::api::Context;
+use crate::{Cancel, ErrorKind, Snapshot, Store, Time};
+
+/// How many bytes of request bodies may be in hand at once.
+const BODY_BYTES: usize = 256 << 20;
+
+pub struct Service {
+    pub settings: Server,
+    pub metrics: Metrics,
+    /// A permit for each request with events, and for each byte of those.
+    pub queue: Arc<Semaphore>,
+    pub bytes: Arc<Semaphore>,
+    pub stopping: Cancel,
+    asking: Arc<Semaphore>,
+    store: RwLock<Store>,
+}
+
+pub fn asking_at_once() -> usize {
+    2 * std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+impl Service {
+    pub fn new(settings: Server, store: Store) -> Arc<Self> {
+        Arc::new(Self {
+            metrics: Metrics::new(),
+            queue: Arc::new(Semaphore::new(settings.queue.into())),
+            bytes: Arc::new(Semaphore::new(BODY_BYTES)),
+            stopping: Cancel::new(),
+            asking: Arc::new(Semaphore::new(asking_at_once())),
+            store: RwLock::new(store),
+            settings,
+        })
+    }
+
+    /// Runs `work` on a thread that may block.
+    pub async fn with_store<T: Send + 'static, E: Into<Refusal>>(
+        self: &Arc<Self>,
+        work: impl FnOnce(Store) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let service = self.clone();
+        let done = tokio::task::spawn_blocking(move || {
+            let store = service.store.read().clone();
+            let outcome = work(store.clone()).map_err(Into::into);
+            // A failed read or write disables a handle, and a full disk may have room again.
+            if outcome.as_ref().is_err_and(|refusal| refusal.kind == Some(ErrorKind::Io))
+                && let Some(store) = store.reopen()
+            {
+                *service.store.write() = store;
+            }
+            outcome
+        });
+        done.await.map_err(|cause| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, cause))?
+    }
+
+    /// Runs a question, when its turn comes, with the deadline counted from now.
+    pub async fn ask<T: Send + 'static>(
+        self: &Arc<Self>,
+        question: impl FnOnce(&Snapshot, &Context) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let Server { deadline, max_results, .. } = self.settings;
+        let cancel = Cancel::after(deadline);
+        let turn = tokio::time::timeout(deadline, self.asking.clone().acquire_owned()).await;
+        let turn = turn.map_err(|_| Refusal::busy("too many questions are being answered"))?;
+        self.with_store(move |store| {
+            let _turn = turn;
+            question(
+                &store.snapshot()?,
+                &Context::new(Time::now()).cancel_on(&cancel).max_results(max_results),
+            )
+        })
+        .await
+    }
+
+    pub async fn compact_on_a_timer(self: Arc<Self>) {
+        while let Some((period, retention)) = self.settings.compaction.clone() {
+            tokio::time::sleep(period).await;
+            let retention = retention.cancel_on(&self.stopping);
+            match self.with_store(move |store| store.compact(&retention)).await {
+                Ok(done) => {
+                    self.metrics.runs_compacted.inc_by(done.runs_removed);
+                    tracing::info!(removed = done.runs_removed, kept = done.runs_kept, "compacted");
+                }
+                Err(refusal) => tracing::error!(error = ?refusal.message, "compaction stopped"),
+            }
+        }
+    }
+}
