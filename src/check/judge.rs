@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::rules::{Coverage, Forbid, Owners, Rules, STALE_AFTER};
 use crate::model::{make_set, overlap};
-use crate::{Age, Error, Interval, Kind, Label, Node, NodeId, NodeSet, Result, Time, View, words};
+use crate::{Age, Error, ErrorKind, Interval, Kind, Label, Node, NodeId, NodeSet, Result, Time, View, words};
 
 /// One way in which a rule is broken.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -28,6 +28,13 @@ pub struct Violation {
     /// Over a window, when there was such a path.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub intervals: Vec<Interval>,
+}
+
+/// How sure it is that one node reaches another.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    Perhaps,
+    Surely,
 }
 
 pub(crate) struct Judge<'a> {
@@ -86,7 +93,7 @@ impl Judge<'_> {
         let avoided = [(rule.unless_masked, Label::MASKED), (rule.direct, Label::INDIRECT)];
         let view =
             avoided.into_iter().filter(|it| it.0).fold(self.view, |view, (_, label)| view.avoid(label));
-        for (start, (id, mut columns)) in tagged(&rule.tag)? {
+        for (start, (id, columns)) in tagged(&rule.tag)? {
             if barred.get(&start).is_some_and(|(_, theirs)| {
                 theirs.is_empty()
                     || columns.is_empty()
@@ -94,66 +101,61 @@ impl Judge<'_> {
             }) {
                 found.push(self.violation(&rule.name, view, [id, id], "has both tags")?);
             }
-            let in_lineage = self.view.snapshot.columns(id)?;
-            let in_lineage = in_lineage.iter().filter_map(Node::column);
-            // Masking is reported column by column.
-            if columns.is_empty() && (rule.unless_masked || rule.direct) {
-                let schema = self.view.snapshot.describe(id, self.time)?.schema;
-                columns.extend(
-                    schema.into_iter().map(|field| field.name).chain(in_lineage.clone().map(String::from)),
-                );
-            }
-            // A tag and the lineage may come from producers that disagree about case.
-            let spellings = |column: &String| {
-                let alike = Vec::from_iter(
-                    in_lineage.clone().filter(|it| it.eq_ignore_ascii_case(column)).map(String::from),
-                );
-                if alike.is_empty() { vec![column.clone()] } else { alike }
-            };
-            let mut columns = Vec::from_iter(columns.iter().flat_map(spellings));
-            make_set(&mut columns);
-            let mut reached = BTreeMap::new();
+            let (columns, mut reached) = (self.to_follow(id, columns, rule)?, BTreeMap::new());
+            let mut ways = Vec::new();
             if columns.is_empty() {
-                for it in view
-                    .downstream(id)
-                    .run()?
-                    .sorted()?
-                    .into_iter()
-                    .filter(|it| is_barred(&it.node.to_node()))
-                {
-                    reached.insert(it.node.to_node(), ([id, it.id], "reaches"));
-                }
+                ways.extend(
+                    view.downstream(id).run()?.sorted()?.iter().map(|it| (Reach::Surely, [id, it.id])),
+                );
             }
             for column in columns {
                 let (ends, doubts) = self.follow(view, id, &column)?;
-                let sure = ends.into_iter().map(|end| (end, "reaches"));
-                for (ends, verb) in
-                    sure.chain(doubts.iter().map(|end| ([id, end], "may, for lack of column lineage, reach")))
-                {
-                    let node = self.view.snapshot.node(ends[1])?;
-                    if is_barred(&node)
-                        && reached
-                            .get(&table_of(&node))
-                            .is_none_or(|known| verb == "reaches" && known.1 != verb)
-                    {
-                        reached.insert(table_of(&node), (ends, verb));
-                    }
+                ways.extend(ends.into_iter().map(|ends| (Reach::Surely, ends)));
+                ways.extend(doubts.iter().map(|end| (Reach::Perhaps, [id, end])));
+            }
+            for (reach, ends) in ways {
+                let node = self.view.snapshot.node(ends[1])?;
+                if is_barred(&node) && reached.get(&table_of(&node)).is_none_or(|&(known, _)| known < reach) {
+                    reached.insert(table_of(&node), (reach, ends));
                 }
             }
-            for (ends, verb) in reached.into_values() {
+            for (reach, ends) in reached.into_values() {
+                let verb =
+                    if reach == Reach::Surely { "reaches" } else { "may, for lack of column lineage, reach" };
                 found.push(self.violation(&rule.name, view, ends, verb)?);
             }
         }
         Ok(())
     }
 
+    /// The columns to follow from a node, given those that are `tagged`. With none, the whole node is followed.
+    fn to_follow(&self, node: NodeId, mut tagged: Vec<String>, rule: &Forbid) -> Result<Vec<String>> {
+        let in_lineage = self.view.snapshot.columns(node)?;
+        let in_lineage = in_lineage.iter().filter_map(Node::column).map(String::from);
+        // Masking is reported column by column.
+        if tagged.is_empty() && (rule.unless_masked || rule.direct) {
+            let schema = self.view.snapshot.describe(node, self.time)?.schema;
+            tagged.extend(schema.into_iter().map(|field| field.name).chain(in_lineage.clone()));
+        }
+        // A tag and the lineage may come from producers that disagree about case.
+        let spellings = |column: String| {
+            let alike = Vec::from_iter(in_lineage.clone().filter(|it| it.eq_ignore_ascii_case(&column)));
+            if alike.is_empty() { vec![column] } else { alike }
+        };
+        let mut columns = Vec::from_iter(tagged.into_iter().flat_map(spellings));
+        make_set(&mut columns);
+        Ok(columns)
+    }
+
     /// The ends of each path from a column, and the nodes about which column lineage cannot tell.
     fn follow(&self, view: View<'_>, dataset: NodeId, column: &str) -> Result<(Vec<[NodeId; 2]>, NodeSet)> {
-        // A tag may name a column that the schema has lost.
-        let Ok(query) = view.downstream(dataset).columns([column]) else {
-            return Ok((Vec::new(), view.downstream(dataset).set()?));
+        let answer = match view.downstream(dataset).columns([column]) {
+            // A tag may name a column that the schema has lost, or be a job's.
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput) => {
+                return Ok((Vec::new(), view.downstream(dataset).set()?));
+            }
+            query => query?.run()?,
         };
-        let answer = query.run()?;
         let mut ends = Vec::new();
         if !answer.is_empty() {
             let table = self.view.snapshot.node(dataset)?;
@@ -214,13 +216,13 @@ impl Judge<'_> {
         let it = self.view.coverage(age.map_or(self.time - STALE_AFTER, |age| age.before(self.time)))?;
         let rest = |least: Option<f64>| least.map(|least| 100.0 - least);
         let limits = [
-            (it.datasets_without_lineage, rest(rule.min_percent_datasets), "datasets have no lineage"),
-            (it.columns_without_lineage, rest(rule.min_percent_columns), "columns have no lineage"),
-            (it.edges_by_hand, rule.max_percent_by_hand, "edges are linked or unlinked by hand"),
-            (it.stale_edges, rule.max_percent_stale, "edges are stale"),
+            (it.datasets_without_lineage, rest(rule.min_percent_datasets), "datasets have no lineage", true),
+            (it.columns_without_lineage, rest(rule.min_percent_columns), "columns have no lineage", true),
+            (it.edges_by_hand, rule.max_percent_by_hand, "edges are linked or unlinked by hand", false),
+            (it.stale_edges, rule.max_percent_stale, "edges are stale", false),
         ];
-        for (share, most, subject) in limits {
-            if share.of == 0 && most.is_some() && self.is_strict && subject.ends_with("no lineage") {
+        for (share, most, subject, needs_some) in limits {
+            if share.of == 0 && most.is_some() && self.is_strict && needs_some {
                 return Err(Error::invalid(format!(
                     "{:?}: there is nothing to measure at {}: 0 of 0 {subject}",
                     rule.name, self.time

@@ -50,7 +50,7 @@ pub enum NoteCode {
     NotRead,
     /// Facts dated before the horizon of compaction were ignored.
     Expired,
-    /// A compaction followed the stored policy in something that the request did not say.
+    /// A compaction followed the stored policy in something that the request did not say, or kept less than it.
     StoredPolicy,
     /// Rows of an export will not load as they were.
     InexactRows,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::policy::Retention;
-use crate::model::{Keep, Kind, NodeId, RetentionPolicy, Time};
+use crate::model::{Keep, Kind, NodeId, Note, NoteCode, RetentionPolicy, Time};
 use crate::query::Snapshot;
 use crate::storage::Horizons;
 use crate::{Error, ErrorKind, Result};
@@ -25,6 +25,35 @@ impl Resolved {
         }
         let horizons = horizons(request, &rules, now)?;
         Ok(Self { horizons, held: held(request, snapshot)?, rules })
+    }
+}
+
+impl Retention {
+    /// Where this would follow the stored policy unasked, or keep less than it.
+    pub(crate) fn notes(&self, snapshot: &Snapshot, now: Time) -> Result<Vec<Note>> {
+        let (stored, mut texts) = (snapshot.retention_policy()?, Vec::new());
+        let mut undercut =
+            |whose: &str, old: Keep, new: Option<&Keep>| {
+                let less = new.filter(|new| new.horizon(now) > old.horizon(now));
+                texts.extend(less.map(|new| {
+                    format!("The stored policy was to keep {old} of {whose}, and this keeps {new}.")
+                }));
+            };
+        stored.keep.into_iter().for_each(|age| undercut("runs", Keep::For(age), self.general.as_ref()));
+        let mut followed = Vec::new();
+        for (name, keep) in stored.namespaces {
+            followed.extend((!self.namespaces.contains_key(&name)).then(|| format!("{name}={keep}")));
+            undercut(&format!("the runs in {name}"), keep, self.namespaces.get(&name));
+        }
+        if !followed.is_empty()
+            && (self.general.is_some() || !self.namespaces.is_empty() || self.forget.is_some())
+        {
+            texts.push(format!(
+                "These have horizons of their own: {}. `retention` shows and clears them.",
+                followed.join(", ")
+            ));
+        }
+        Ok(texts.into_iter().map(|text| Note::new(NoteCode::StoredPolicy, text)).collect())
     }
 }
 

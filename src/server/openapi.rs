@@ -69,7 +69,7 @@ pub fn describe() -> Value {
         ("/health".into(), json!({ "get": health })),
         ("/metrics".into(), json!({ "get": metrics })),
     ]);
-    json!({
+    let mut document = json!({
         "openapi": "3.1.0",
         "info": {
             "title": "lineagedb",
@@ -84,7 +84,26 @@ pub fn describe() -> Value {
             "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
             "schemas": types.take_definitions(true),
         },
-    })
+    });
+    unlink_descriptions(&mut document);
+    document
+}
+
+/// The descriptions come from comments, whose links mean nothing outside Rust's docs.
+fn unlink_descriptions(value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            while let Some((start, length)) =
+                text.find("](crate::").and_then(|at| Some((at, text[at..].find(')')?)))
+            {
+                text.replace_range(start + 1..=start + length, "");
+            }
+            *text = text.replace("[`", "`").replace("`]", "`");
+        }
+        Value::Array(items) => items.iter_mut().for_each(unlink_descriptions),
+        Value::Object(entries) => entries.values_mut().for_each(unlink_descriptions),
+        _ => {}
+    }
 }
 
 fn content(schema: Schema) -> Value {
@@ -98,6 +117,7 @@ fn response(description: &str, schema: Schema) -> Value {
 fn parameter(name: &String, parameters: &Parameters) -> Value {
     let mut schema = parameters.schemas[name].clone();
     let description = schema.as_object_mut().and_then(|it| it.remove("description")).unwrap_or("".into());
+    schema.as_object_mut().map(|it| it.remove("default"));
     // In a query string, a value that is not set is left out.
     if let Some(first) = schema["type"].get(0).cloned() {
         schema["type"] = first;

@@ -83,7 +83,7 @@ impl Endpoint {
 struct Show {
     #[serde(flatten)]
     request: api::ShowRequest,
-    /// Answer with only this facet, as it was sent.
+    /// Answer with only this facet, as it was sent, in place of the answer that is described here.
     facet: Option<String>,
 }
 

@@ -83,9 +83,13 @@ impl Service {
     }
 
     pub async fn compact_on_a_timer(self: Arc<Self>) {
-        while let Some((period, retention)) = self.settings.compaction.clone() {
+        let Some((period, retention)) = self.settings.compaction.clone() else { return };
+        let planned = retention.clone();
+        let notes = self.with_store(move |store| planned.notes(&store.snapshot()?, Time::now())).await;
+        notes.into_iter().flatten().for_each(|note| tracing::warn!("compaction: {note}"));
+        loop {
             tokio::time::sleep(period).await;
-            let retention = retention.cancel_on(&self.stopping);
+            let retention = retention.clone().cancel_on(&self.stopping);
             match self.with_store(move |store| store.compact(&retention)).await {
                 Ok(done) => {
                     self.metrics.runs_compacted.inc_by(done.runs_removed);

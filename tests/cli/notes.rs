@@ -104,6 +104,7 @@ fn a_tag_finds_its_column_in_any_case() {
     let sandbox = Sandbox::with(&[people()]);
     assert_eq!(sandbox.names("downstream a#email --tag public"), "b.contact");
     assert_eq!(sandbox.names("upstream b#contact --tag pii"), "a.email");
+    assert_eq!(sandbox.names("downstream db/*#email"), "b.contact");
     sandbox.write("rules.toml", "[[forbid]]\nname = 'r'\ntag = 'pii'\nreaches = 'public'");
     let done = sandbox.run("check rules.toml");
     assert!(done.status == 3 && done.out.contains("a#email reaches b#contact"), "{done:?}");

@@ -45,7 +45,8 @@ fn the_policy_is_stored_until_it_is_cleared() {
     let sandbox = with_old_runs();
     assert_eq!(sandbox.run("compact").status, 2);
     sandbox.ok("compact --keep 250d --namespace audit=365d");
-    assert_eq!(sandbox.json("compact --keep 30d")["notes"][0]["code"], "stored_policy");
+    let told = sandbox.run("compact --keep 30d").err;
+    assert!(told.contains("keep 250d of runs, and this keeps 30d") && told.contains("audit=365d"), "{told}");
     assert_eq!([runs(&sandbox, "jobs_job"), runs(&sandbox, "audit_job")], [1, 3]);
     let policy = sandbox.json("retention");
     assert_eq!((&policy["keep"], &policy["namespaces"]), (&json!("30d"), &json!({"audit": "365d"})));

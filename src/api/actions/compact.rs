@@ -8,10 +8,7 @@ use crate::api::questions::{RetentionAnswer, RetentionRequest};
 use crate::api::reply::Reply;
 use crate::api::request::{Action, Question, answer, request};
 use crate::api::time::TimeText;
-use crate::{
-    Age, Compaction, Error, Kind, Note, NoteCode, Result, Retention, RetentionPolicy, Snapshot, Store, Time,
-    words,
-};
+use crate::{Age, Compaction, Error, Kind, Result, Retention, RetentionPolicy, Snapshot, Store, Time, words};
 
 request! {
     /// Folds old runs into monthly summaries, and shrinks the file. With nothing set, it follows the stored
@@ -81,6 +78,7 @@ impl CompactRequest {
         let snapshot = store.snapshot()?;
         let (file_bytes_before, stored) = (snapshot.engine.file_bytes(), snapshot.retention_policy()?);
         let (policy, before) = self.policy(&snapshot, &stored, context)?;
+        let notes = policy.notes(&snapshot, context.now)?;
         drop(snapshot);
         let done = store.compact_with(&policy, on_progress)?;
         let shrunk = !self.dry_run && store.shrink()?;
@@ -94,16 +92,7 @@ impl CompactRequest {
             file_bytes_before,
             file_bytes: snapshot.engine.file_bytes(),
         };
-        let is_given = |namespace: &str| {
-            self.namespace.iter().any(|it| it.rsplit_once('=').unzip().0 == Some(namespace))
-        };
-        let followed =
-            stored.namespaces.iter().filter(|(namespace, _)| before.is_some() && !is_given(namespace));
-        let followed = words::join(followed.map(|(namespace, keep)| format!("{namespace}={keep}")));
-        let text =
-            format!("These have horizons of their own: {followed}. `retention` shows and clears them.");
-        let note = (!followed.is_empty()).then(|| Note::new(NoteCode::StoredPolicy, text));
-        Ok(Reply::new(answer, &snapshot).noting(note).noting(self.dry_run.then(dry_run_note)))
+        Ok(Reply::new(answer, &snapshot).noting(notes).noting(self.dry_run.then(dry_run_note)))
     }
 
     /// What to do, and the general horizon.

@@ -123,7 +123,7 @@ impl Question for HistoryRequest {
             let (start, mut changes) = match unnamed_column(snapshot, names, &self.name, context.now)? {
                 Some(column) => {
                     let text =
-                        "No column lineage names it. `downstream` lists the consumers that may use it.";
+                        "No column lineage names it. What is downstream of it lists the consumers that may use it.";
                     notes.push(Note::new(NoteCode::ColumnLineageMissing, text));
                     (column.node, Vec::new())
                 }

@@ -52,7 +52,13 @@ impl Question for ReachRequest {
                     (self.name.iter().map(|it| &**it).collect(), self.column.iter().map(|it| &**it).collect())
                 }
             };
-            let ids = texts.into_iter().map(|text| names.all(text)).collect::<Result<Vec<_>>>()?.concat();
+            let mut ids = Vec::new();
+            for found in texts.into_iter().map(|text| names.all(text)) {
+                // Of all that fit a pattern, those that have the columns.
+                let (lacking, found): (Vec<_>, Vec<_>) =
+                    found?.into_iter().partition(|&id| view.downstream(id).columns(&columns).is_err());
+                ids.extend(if found.is_empty() { lacking } else { found });
+            }
             let mut starts = sorted(ids.iter().map(|&id| view.snapshot.node(id)))?;
             let mut query = self.follow.narrow(view).traverse(self.direction, ids).depth(self.depth);
             if !columns.is_empty() {

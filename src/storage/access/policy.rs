@@ -5,7 +5,7 @@ use super::horizons::Horizons;
 use super::names::read_names;
 use super::settings::Settings;
 use crate::Result;
-use crate::model::{Keep, Kind, RetentionPolicy};
+use crate::model::{Keep, Kind, RetentionPolicy, Time};
 use crate::storage::file::Txn;
 use crate::storage::schema::{Counts, Head, Setting, StoredPolicy};
 
@@ -20,17 +20,17 @@ pub(crate) fn read_policy(txn: &Txn, head: &Head) -> Result<RetentionPolicy> {
     Ok(stored.map(|it| it.policy()).unwrap_or_default())
 }
 
-/// Format 1 has no policy, but a namespace whose horizon is earlier than the general one was meant to be kept
-/// longer. A horizon has only the hash of its namespace, so the names come from the jobs.
+/// Format 1 has no policy, but a namespace whose horizon is not the general one was given a rule of its
+/// own. A horizon has only the hash of its namespace, so the names come from the jobs.
 fn implied_by_horizons(txn: &Txn, head: &Head) -> Result<RetentionPolicy> {
     let (horizons, mut policy) = (Horizons::read(txn, head)?, RetentionPolicy::default());
-    if horizons.earliest() == horizons.general() {
+    if head.compacted == Time::MIN {
         return Ok(policy);
     }
     for first in Counts::after(&head.commit).ids(Kind::Job).filter(|id| id.slot() == 0) {
         for job in read_names(txn, first.block())?.iter() {
             let horizon = horizons.of(job.namespace);
-            if horizon < horizons.general() {
+            if horizon != horizons.general() {
                 policy.namespaces.insert(job.namespace.into(), Keep::Since(horizon));
             }
         }

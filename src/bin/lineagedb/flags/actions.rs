@@ -81,7 +81,7 @@ flags! {
         /// Compact the runs that ended before this time
         #[arg(long, value_name = "TIME", value_parser = time)]
         before: Option<TimeText>,
-        /// Keep this much run history, such as 30d. It is stored, and `compact` alone then does the same
+        /// Keep this much run history, such as 30d. It is stored, and `compact` alone then keeps as much
         #[arg(long, value_name = "AGE")]
         keep: Option<TimeText>,
         /// Give the jobs of a namespace their own horizon: an age such as 7d, or a time. It is stored
@@ -96,7 +96,7 @@ flags! {
         /// Also forget, for good, the edges that had ended by this time, and what the store knew before it. An archive does not keep those; `backup` does
         #[arg(long, value_name = "TIME", value_parser = time)]
         forget_before: Option<TimeText>,
-        /// First write the runs that go into this folder, as OpenLineage events. It is no backup: it lacks kept runs, edge lists and manifests
+        /// First write the runs that go into this folder, as OpenLineage events. Give it each time. It is no backup: it lacks kept runs, edge lists and manifests
         #[arg(long, value_name = "DIR")]
         archive: Option<PathBuf>,
         /// Count what would go, and change nothing
