@@ -75,4 +75,5 @@ macro_rules! answer {
     )+};
 }
 
-pub(crate) use {answer, request};
+pub(crate) use answer;
+pub(crate) use request;

@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::profile::text;
+use super::json::text;
 use crate::model::{Facet, Meaning};
 use crate::{Error, Result};
 
@@ -20,13 +20,14 @@ impl Facet {
     pub fn new(name: &str, json: &str) -> Result<Self> {
         serde_json::from_str::<IgnoredAny>(json)
             .map_err(|error| Error::invalid(format!("the facet {name:?} is not JSON: {error}")))?;
-        Self::from_valid_json(name, json)
+        let facet = Self::from_valid_json(name, json)?;
+        facet.faults().first().map_or(Ok(()), |fault| Err(Error::invalid(fault))).map(|()| facet)
     }
 
     pub(crate) fn from_valid_json(name: &str, json: &str) -> Result<Self> {
         let json = compact(json)?;
-        let meaning = Meaning::of(name, &json)?;
-        Ok(Self::with_meaning(name, json, meaning))
+        let meaning = Meaning::of(name, &json);
+        Ok(Self::with_faults(name, json, meaning))
     }
 
     /// Whether the value at a dotted `path`, which starts with the facet's name, is `wanted`. Any item of

@@ -1,134 +1,89 @@
 //! The two facets that list edges: `columnLineage` and `lineage`.
 
-use std::collections::BTreeMap;
+use serde_json::Value;
 
-use serde::Deserialize;
-
-use super::json::{is, parse_json};
+use super::json::{Faults, is};
 use crate::model::{Label, Lineage, Node};
 use crate::{Error, Result};
 
-#[derive(Deserialize)]
-#[serde(expecting = "an object")]
-struct Entry {
-    #[serde(flatten)]
-    end: End,
-    inputs: Option<Vec<End>>,
-    /// `columnLineage` only.
-    dataset: Option<Vec<End>>,
-    fields: Option<BTreeMap<String, Option<Field>>>,
-    entries: Option<Vec<Entry>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object")]
-struct Field {
-    #[serde(alias = "inputs")]
-    input_fields: Option<Vec<End>>,
-    /// The older way to say `masking`.
-    transformation_type: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an object with a namespace and a name")]
-struct End {
-    r#type: Option<String>,
-    namespace: Option<String>,
-    name: Option<String>,
-    field: Option<String>,
-    transformations: Option<Vec<Transformation>>,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an object")]
-struct Transformation {
-    r#type: Option<String>,
-    masking: Option<bool>,
-}
-
 /// Nothing if the facet lists no column: that is more often a parser that gave up than a fact.
-pub(super) fn columns(json: &str) -> Result<Option<Lineage>> {
-    let lineage = parse_json::<Entry>(json)?.lineage(None)?;
-    Ok(lineage.has_columns().then_some(lineage))
+pub(super) fn columns(facet: &Value, faults: &mut Faults) -> Result<Option<Lineage>> {
+    Ok(Some(entry(facet, None, faults)?).filter(Lineage::has_columns))
 }
 
 /// A job's facet has entries, and a dataset's is one itself.
-pub(super) fn explicit(json: &str) -> Result<Option<Vec<Lineage>>> {
-    let facet: Entry = parse_json(json)?;
-    let of_job = |(at, entry): (_, &Entry)| {
-        entry
-            .end
-            .node()
-            .and_then(|target| entry.lineage(target))
-            .map_err(|error| error.within(format!("entries[{at}]")))
-    };
-    match &facet.entries {
-        Some(entries) => entries.iter().enumerate().map(of_job).collect::<Result<_>>().map(Some),
-        None if facet.inputs.is_some() || facet.fields.is_some() => Ok(Some(vec![facet.lineage(None)?])),
-        None => Ok(None),
+pub(super) fn explicit(facet: &Value, faults: &mut Faults) -> Result<Option<Vec<Lineage>>> {
+    if !facet["entries"].is_null() {
+        return Ok(Some(faults.each(facet, "entries", |it, faults| entry(it, node(it)?, faults))));
     }
+    let lists_something = !(facet["inputs"].is_null() && facet["fields"].is_null());
+    lists_something.then(|| Ok(vec![entry(facet, None, faults)?])).transpose()
 }
 
-impl Entry {
-    fn lineage(&self, target: Option<Node>) -> Result<Lineage> {
-        let mut lineage = Lineage { target, ..Lineage::default() };
-        for input in self.inputs.iter().flatten() {
-            let label = input.label(Label::DIRECT);
-            lineage.inputs.push((input.node().map_err(|error| error.within("inputs"))?, label));
-            lineage.whole.extend(input.column()?.map(|column| (column, label)));
-        }
-        for input in self.dataset.iter().flatten() {
-            let column = input.column().map_err(|error| error.within("dataset"))?;
-            lineage.whole.extend(column.map(|column| (column, input.label(Label::INDIRECT))));
-        }
-        for (name, field) in self.fields.iter().flatten().filter(|(name, _)| !name.is_empty()) {
-            let within = |error: Error| error.within(format!("fields.{name}"));
+fn entry(entry: &Value, target: Option<Node>, faults: &mut Faults) -> Result<Lineage> {
+    let mut lineage = Lineage { target, ..Lineage::default() };
+    let input = |it: &Value, _: &mut Faults| Ok((node(it)?, column(it)?, label(it, Label::DIRECT)));
+    for (node, column, label) in faults.each(entry, "inputs", input) {
+        lineage.inputs.push((node, label));
+        lineage.whole.extend(column.map(|column| (column, label)));
+    }
+    lineage.whole.extend(feeds(entry, "dataset", Label::INDIRECT, faults));
+    let fields = &entry["fields"];
+    if !(fields.is_null() || fields.is_object()) {
+        faults.add("fields", &Error::invalid("expected an object, with a key for each column"));
+    }
+    for (name, field) in fields.as_object().into_iter().flatten().filter(|(name, _)| !name.is_empty()) {
+        let inputs = faults.within(format_args!("fields.{name}"), |faults| {
             Node::dataset("", "output").with_column(name).as_ref().validate()?;
-            let mut inputs = Vec::new();
-            for (field, input) in
-                field.iter().flat_map(|field| field.input_fields.iter().flatten().map(move |it| (field, it)))
-            {
-                let usual =
-                    if is(&field.transformation_type, "MASKED") { Label::MASKED } else { Label::DIRECT };
-                inputs.extend(input.column().map_err(within)?.map(|column| (column, input.label(usual))));
+            if !(field.is_null() || field.is_object()) {
+                return Err(Error::invalid("expected an object with inputFields"));
             }
-            lineage.fields.push((name.clone(), inputs));
-        }
-        if lineage.whole.len().saturating_mul(lineage.fields.len()) > Lineage::MAX_EDGES {
-            let limit = Lineage::MAX_EDGES;
-            return Err(Error::invalid(format!("it stands for more than {limit} column edges; send fewer")));
-        }
-        Ok(lineage)
+            // The older way to say `masking`.
+            let usual =
+                if is(&field["transformationType"], "MASKED") { Label::MASKED } else { Label::DIRECT };
+            Ok(["inputFields", "inputs"].map(|key| feeds(field, key, usual, faults)).concat())
+        });
+        lineage.fields.extend(inputs.map(|inputs| (name.clone(), inputs)));
     }
+    if lineage.whole.len().saturating_mul(lineage.fields.len()) > Lineage::MAX_EDGES {
+        let limit = Lineage::MAX_EDGES;
+        return Err(Error::invalid(format!("it stands for more than {limit} column edges; send fewer")));
+    }
+    Ok(lineage)
 }
 
-impl End {
-    fn node(&self) -> Result<Option<Node>> {
-        let node = match (&self.namespace, &self.name, is(&self.r#type, "JOB")) {
-            (Some(namespace), Some(name), true) => Node::job(namespace, name),
-            (Some(namespace), Some(name), false) => Node::dataset(namespace, name),
-            (_, None, true) => return Ok(None),
-            _ => return Err(Error::invalid("a dataset or a job lacks its namespace or its name; give both")),
-        };
-        node.as_ref().validate().map(|()| Some(node))
-    }
+/// The columns in one of the lists of `holder`.
+fn feeds(holder: &Value, key: &str, usual: Label, faults: &mut Faults) -> Vec<(Node, Label)> {
+    let found = faults.each(holder, key, |it, _| Ok(column(it)?.map(|column| (column, label(it, usual)))));
+    found.into_iter().flatten().collect()
+}
 
-    fn column(&self) -> Result<Option<Node>> {
-        let field = self.field.as_ref().filter(|field| !field.is_empty() && !is(&self.r#type, "JOB"));
-        let column = self.node()?.zip(field).map(|(dataset, field)| dataset.with_column(field));
-        column.iter().try_for_each(|column| column.as_ref().validate()).map(|()| column)
-    }
+/// `None` for the event's own job.
+fn node(end: &Value) -> Result<Option<Node>> {
+    let node = match (end["namespace"].as_str(), end["name"].as_str(), is(&end["type"], "JOB")) {
+        (Some(namespace), Some(name), true) => Node::job(namespace, name),
+        (Some(namespace), Some(name), false) => Node::dataset(namespace, name),
+        (_, None, true) => return Ok(None),
+        _ => return Err(Error::invalid("a dataset or a job lacks its namespace or its name; give both")),
+    };
+    node.as_ref().validate().map(|()| Some(node))
+}
 
-    /// Direct if any transformation is, and masked if all that carry values mask them.
-    fn label(&self, usual: Label) -> Label {
-        let all = self.transformations.iter().flatten();
-        let (indirect, direct): (Vec<_>, Vec<_>) = all.partition(|it| is(&it.r#type, "INDIRECT"));
-        let (label, deciding) =
-            if direct.is_empty() { (Label::INDIRECT, indirect) } else { (Label::DIRECT, direct) };
-        match deciding.iter().all(|it| it.masking.unwrap_or(usual.is_masked())) {
-            _ if deciding.is_empty() => usual,
-            true => label | Label::MASKED,
-            false => label,
-        }
+fn column(end: &Value) -> Result<Option<Node>> {
+    let field = end["field"].as_str().filter(|field| !field.is_empty() && !is(&end["type"], "JOB"));
+    let column = node(end)?.zip(field).map(|(dataset, field)| dataset.with_column(field));
+    column.iter().try_for_each(|column| column.as_ref().validate()).map(|()| column)
+}
+
+/// Direct if any transformation is, and masked if all that carry values mask them.
+fn label(end: &Value, usual: Label) -> Label {
+    let all = end["transformations"].as_array().into_iter().flatten();
+    let (indirect, direct): (Vec<_>, Vec<_>) = all.partition(|it| is(&it["type"], "INDIRECT"));
+    let (label, deciding) =
+        if direct.is_empty() { (Label::INDIRECT, indirect) } else { (Label::DIRECT, direct) };
+    match deciding.iter().all(|it| it["masking"].as_bool().unwrap_or(usual.is_masked())) {
+        _ if deciding.is_empty() => usual,
+        true => label | Label::MASKED,
+        false => label,
     }
 }

@@ -1,44 +1,12 @@
 //! What the facets that bear on the graph say.
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::json::{is, parse_json};
+use super::json::{Faults, is, items, parse_json, text};
 use super::lineage;
-use crate::Result;
-use crate::model::{Lifecycle, Meaning, Node};
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object")]
-struct JobType {
-    processing_type: Option<String>,
-    job_type: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object")]
-struct LifecycleStateChange {
-    lifecycle_state_change: Option<String>,
-    previous_identifier: Option<Identifier>,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an object")]
-struct Symlinks {
-    identifiers: Option<Vec<Identifier>>,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an object with a namespace and a name")]
-struct Identifier {
-    namespace: String,
-    name: String,
-    r#type: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct DbtNode {
-    unique_id: String,
-}
+use crate::model::{Lifecycle, Meaning, NameType, Node};
+use crate::{Error, Result};
 
 /// Whether a facet's body says `"_deleted": true`.
 pub(crate) fn is_deleted(json: &str) -> bool {
@@ -49,59 +17,95 @@ pub(crate) fn is_deleted(json: &str) -> bool {
     json.contains("\"_deleted\":true") && serde_json::from_str(json).is_ok_and(|body: Body| body._deleted)
 }
 
+/// Flink gives each topic a symlink to a table of its own session, so unrelated jobs use the same names.
+pub(crate) fn is_of_a_session(name: &str) -> bool {
+    name.starts_with("default_catalog.default_database.")
+}
+
 impl Meaning {
-    pub fn of(name: &str, json: &str) -> Result<Self> {
-        Ok(match name {
-            _ if is_deleted(json) => Self::None,
-            "jobType" => {
-                let JobType { processing_type, job_type } = parse_json(json)?;
-                let streaming = is(&processing_type, "STREAMING") || is(&processing_type, "SERVICE");
-                Self::JobType { streaming, test: is(&job_type, "TEST") }
-            }
-            "lifecycleStateChange" => match parse_json(json)? {
-                LifecycleStateChange {
-                    lifecycle_state_change: change,
-                    previous_identifier: Some(previous),
-                } if is(&change, "RENAME") => {
-                    Self::RenamedFrom(previous.node().map_err(|error| error.within("previousIdentifier"))?)
-                }
-                LifecycleStateChange { lifecycle_state_change: change, .. } => Lifecycle::ALL
-                    .into_iter()
-                    .find(|it| is(&change, it.as_str()))
-                    .map_or(Self::None, Self::Lifecycle),
-            },
-            "symlinks" => {
-                let identifiers = parse_json::<Symlinks>(json)?.identifiers.unwrap_or_default();
-                Self::Symlinks(
-                    identifiers
-                        .iter()
-                        .map(|it| Ok((it.node()?, is(&it.r#type, "TABLE"))))
-                        .collect::<Result<_>>()?,
-                )
-            }
-            "columnLineage" => lineage::columns(json)?.map_or(Self::None, Self::Columns),
-            "lineage" => lineage::explicit(json)?.map_or(Self::None, Self::Explicit),
-            "parent" => parent(json).unwrap_or(Self::None),
-            // No specification fixes this facet, so another form of it is no fault.
-            "dbt_node" => {
-                serde_json::from_str(json).map_or(Self::None, |node: DbtNode| Self::DbtNode(node.unique_id))
-            }
-            _ => Self::None,
-        })
+    /// What a facet means, without the parts that lack their form. It also gives what is wrong with those.
+    pub fn of(name: &str, json: &str) -> (Self, Vec<String>) {
+        let read: fn(&Value, &mut Faults) -> Result<Option<Self>> = match name {
+            _ if is_deleted(json) => return (Self::None, Vec::new()),
+            "jobType" => job_type,
+            "lifecycleStateChange" => lifecycle,
+            "symlinks" => |facet, faults| Ok(Some(symlinks(facet, faults))),
+            "columnLineage" => |facet, faults| Ok(lineage::columns(facet, faults)?.map(Self::Columns)),
+            "lineage" => |facet, faults| Ok(lineage::explicit(facet, faults)?.map(Self::Explicit)),
+            _ => return (unspecified(name, json).unwrap_or(Self::None), Vec::new()),
+        };
+        let mut faults = Faults::default();
+        let meaning = faults.within("", |faults| match parse_json(json)? {
+            facet @ Value::Object(_) => read(&facet, faults),
+            _ => Err(Error::invalid("expected an object; give it the form in the OpenLineage specification")),
+        });
+        (meaning.flatten().unwrap_or(Self::None), faults.found)
     }
 }
 
-/// No edge depends on it, so a malformed one is passed over.
-fn parent(json: &str) -> Option<Meaning> {
-    let facet: serde_json::Value = serde_json::from_str(json).ok()?;
-    let job = facet["job"]["namespace"].as_str().zip(facet["job"]["name"].as_str());
-    let job = job.map(|(namespace, name)| Node::job(namespace, name));
-    Some(Meaning::Parent(facet["run"]["runId"].as_str()?.into(), job))
+fn job_type(facet: &Value, _: &mut Faults) -> Result<Option<Meaning>> {
+    let streaming = ["STREAMING", "SERVICE"].iter().any(|word| is(&facet["processingType"], word));
+    Ok(Some(Meaning::JobType { streaming, test: is(&facet["jobType"], "TEST") }))
 }
 
-impl Identifier {
-    fn node(&self) -> Result<Node> {
-        let node = Node::dataset(&self.namespace, &self.name);
-        node.as_ref().validate().map(|()| node)
+fn lifecycle(facet: &Value, _: &mut Faults) -> Result<Option<Meaning>> {
+    let (change, previous) = (&facet["lifecycleStateChange"], &facet["previousIdentifier"]);
+    if is(change, "RENAME") && !previous.is_null() {
+        return Ok(Some(Meaning::RenamedFrom(
+            dataset(previous).map_err(|error| error.within("previousIdentifier"))?,
+        )));
+    }
+    Ok(Lifecycle::ALL.into_iter().find(|it| is(change, it.as_str())).map(Meaning::Lifecycle))
+}
+
+fn symlinks(facet: &Value, faults: &mut Faults) -> Meaning {
+    let mut names = faults.each(facet, "identifiers", |it, _| {
+        let types = [("TABLE", NameType::Table), ("LOCATION", NameType::Location)];
+        Ok((
+            dataset(it)?,
+            types.into_iter().find(|(word, _)| is(&it["type"], word)).map_or(NameType::Other, |it| it.1),
+        ))
+    });
+    names.retain(|(name, _)| !is_of_a_session(name.name()));
+    Meaning::Symlinks(names)
+}
+
+fn dataset(identifier: &Value) -> Result<Node> {
+    let parts = identifier["namespace"].as_str().zip(identifier["name"].as_str());
+    let (namespace, name) =
+        parts.ok_or_else(|| Error::invalid("a dataset lacks its namespace or its name; give both"))?;
+    let node = Node::dataset(namespace, name);
+    node.as_ref().validate().map(|()| node)
+}
+
+/// The facets whose form varies, or that no specification fixes. Another form of one is no fault.
+fn unspecified(name: &str, json: &str) -> Option<Meaning> {
+    let facet = || serde_json::from_str::<Value>(json).ok();
+    match name {
+        "parent" | "parentRun" => {
+            let facet = facet()?;
+            let job = facet["job"]["namespace"].as_str().zip(facet["job"]["name"].as_str());
+            Some(Meaning::Parent(
+                text(&facet["run"]["runId"])?,
+                job.map(|(namespace, name)| Node::job(namespace, name)),
+            ))
+        }
+        "subset" => json.contains(r#""type":"partition""#).then_some(Meaning::Partitions),
+        "dbt_node" => facet()?["unique_id"].as_str().map(|id| Meaning::DbtNode(id.into())),
+        "dbt_exposures" => {
+            let exposure = |it: &Value| {
+                let id =
+                    text(&it["unique_id"]).filter(|id| Node::dataset("", id).as_ref().validate().is_ok())?;
+                Some((id, json!({ "type": it["type"], "name": it["name"], "url": it["url"] }).to_string()))
+            };
+            Some(Meaning::Exposures(items(&facet()?["exposures"]).filter_map(exposure).collect()))
+        }
+        "tags" if json.contains("\"DBT") => {
+            let facet = facet()?;
+            let tags =
+                items(&facet["tags"]).filter(|tag| ["DBT", "DBT_META"].iter().any(|it| tag["source"] == *it));
+            Some(Meaning::DbtTags(json!({ "tags": Vec::from_iter(tags) }).to_string()))
+        }
+        _ => None,
     }
 }

@@ -5,36 +5,31 @@
 
 use serde_json::Value;
 
+use super::json::{items, text};
 use crate::model::{Facet, Field, Tag};
 
 /// Some facets, parsed.
 pub(crate) struct Profile<'a>(Vec<(&'a str, Value)>);
 
-/// A value that can stand as text.
-pub(crate) fn text(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
-        Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
-        _ => None,
-    }
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
 impl<'a> Profile<'a> {
     /// The facet in which a manifest describes a dataset. It has its own, so that it neither
     /// replaces what events say nor is replaced by them.
     pub const DBT: &'static str = "dbt";
+    /// The facets in which a dataset gets what dbt's events say of it elsewhere: on the run, or on its parents.
+    pub const DBT_TAGS: &'static str = "dbt_tags";
+    pub const DBT_EXPOSURE: &'static str = "dbt_exposure";
+    pub const ASSERTIONS: &'static str = "dataQualityAssertions";
+    /// The kinds of dbt node that lineage passes through, and that have no table.
+    pub const DBT_WITHOUT_TABLE: [&'static str; 5] =
+        ["exposure", "metric", "semantic_model", "saved_query", "function"];
     pub const OF_DBT: [&'static str; 2] = ["dbt_model", Self::DBT];
-    pub const TYPE: [&'static str; 3] = ["datasetType", "dbt_model", Self::DBT];
+    pub const TYPE: [&'static str; 4] = ["datasetType", "dbt_model", Self::DBT_EXPOSURE, Self::DBT];
     /// The facets of a dataset that describe one run's use of it, and so differ with each.
     pub const OF_A_RUN: [&'static str; 5] =
-        ["outputStatistics", "inputStatistics", "dataQualityMetrics", "dataQualityAssertions", "version"];
+        ["outputStatistics", "inputStatistics", "dataQualityMetrics", Self::ASSERTIONS, "version"];
     pub const SCHEMA: [&'static str; 2] = ["schema", Self::DBT];
-    pub const TAGS: [&'static str; 2] = ["tags", Self::DBT];
-    pub const OWNERS: [&'static str; 2] = ["ownership", Self::DBT];
+    pub const TAGS: [&'static str; 3] = ["tags", Self::DBT_TAGS, Self::DBT];
+    pub const OWNERS: [&'static str; 3] = ["ownership", Self::DBT_TAGS, Self::DBT];
 
     pub fn new(facets: impl IntoIterator<Item = &'a Facet>) -> Self {
         Self(
@@ -45,8 +40,19 @@ impl<'a> Profile<'a> {
         )
     }
 
-    fn facet(&self, name: &str) -> &Value {
+    pub(super) fn facet(&self, name: &str) -> &Value {
         self.0.iter().find(|it| it.0 == name).map_or(&Value::Null, |it| &it.1)
+    }
+
+    /// Each project's `dbt` facet, the one that has the say first.
+    fn projects(&self) -> impl Iterator<Item = &Value> {
+        self.0.iter().filter(|it| it.0 == Self::DBT).map(|it| &it.1)
+    }
+
+    /// The `unique_id` in a `dbt` facet, and whether the project builds that node.
+    pub fn dbt_node(&self) -> (String, bool) {
+        let dbt = self.facet(Self::DBT);
+        (text(&dbt["unique_id"]).unwrap_or_default(), dbt["resource_type"] != "source")
     }
 
     /// dbt knows only the columns that someone has documented, so a `schema` facet comes first.
@@ -71,18 +77,23 @@ impl<'a> Profile<'a> {
         fields
     }
 
+    /// In `meta`, the key `owner` is no tag.
+    fn dbt_tags(&self, owners: bool) -> impl Iterator<Item = &Value> {
+        items(&self.facet(Self::DBT_TAGS)["tags"])
+            .filter(move |tag| owners == (tag["source"] == "DBT_META" && tag["key"] == "owner"))
+    }
+
     pub fn tags(&self) -> Vec<Tag> {
         let tag = |key, value: Option<String>, column| Some(Tag { key: key?, value: value?, column });
-        let reported = items(&self.facet("tags")["tags"]);
+        let reported = items(&self.facet("tags")["tags"]).chain(self.dbt_tags(false));
         let mut tags: Vec<_> = reported
             .filter_map(|it| {
                 tag(text(&it["key"]), text(&it["value"]).or(Some("true".into())), text(&it["field"]))
             })
             .collect();
-        let dbt = self.facet(Self::DBT);
-        for (holder, column) in
-            items(&dbt["columns"]).map(|column| (column, text(&column["name"]))).chain([(dbt, None)])
-        {
+        let columns =
+            self.projects().flat_map(|dbt| items(&dbt["columns"])).map(|it| (it, text(&it["name"])));
+        for (holder, column) in columns.chain(self.projects().map(|dbt| (dbt, None))) {
             tags.extend(
                 items(&holder["tags"])
                     .filter_map(|name| tag(text(name), Some("true".into()), column.clone())),
@@ -97,8 +108,10 @@ impl<'a> Profile<'a> {
 
     pub fn owners(&self) -> Vec<String> {
         let reported = items(&self.facet("ownership")["owners"]).map(|owner| &owner["name"]);
+        let reported = reported.chain(self.dbt_tags(true).map(|tag| &tag["value"]));
+        let of_dbt = self.projects().map(|dbt| &dbt["owners"]).find(|owners| items(owners).next().is_some());
         let mut owners: Vec<_> =
-            reported.chain(items(&self.facet(Self::DBT)["owners"])).filter_map(text).collect();
+            reported.chain(of_dbt.into_iter().flat_map(items)).filter_map(text).collect();
         owners.sort_unstable();
         owners.dedup();
         owners
@@ -112,15 +125,24 @@ impl<'a> Profile<'a> {
             &model["config"]["materialized"],
             &self.facet("datasetType")["datasetType"],
         ];
-        let vague = [&dbt["exposure_type"], &dbt["resource_type"], &self.facet("jobType")["jobType"]];
+        let vague = [
+            &dbt["exposure_type"],
+            &self.facet(Self::DBT_EXPOSURE)["type"],
+            &dbt["resource_type"],
+            &self.facet("jobType")["jobType"],
+        ];
         said.into_iter().chain(vague).find_map(text).map(|name| name.to_lowercase())
     }
 
     /// Whether it keeps no data of its own.
     pub fn is_view(&self) -> bool {
         let subtype = text(&self.facet("datasetType")["subType"]).unwrap_or_default();
-        matches!(self.node_type().as_deref(), Some("view" | "ephemeral"))
-            && !subtype.to_lowercase().starts_with("materialized")
+        let is_view = matches!(self.node_type().as_deref(), Some("view" | "ephemeral"));
+        is_view && !subtype.to_lowercase().starts_with("materialized")
+            || !self.facet(Self::DBT_EXPOSURE).is_null()
+            || self.facet(Self::DBT)["resource_type"]
+                .as_str()
+                .is_some_and(|it| Self::DBT_WITHOUT_TABLE.contains(&it))
     }
 
     /// Whether dbt builds it anew in each run.
@@ -140,6 +162,9 @@ impl<'a> Profile<'a> {
     }
 
     pub fn description(&self) -> Option<String> {
-        ["documentation", Self::DBT].into_iter().find_map(|name| text(&self.facet(name)["description"]))
+        [self.facet("documentation")]
+            .into_iter()
+            .chain(self.projects())
+            .find_map(|it| text(&it["description"]))
     }
 }

@@ -18,3 +18,5 @@ pub use load::{Format, Ingest, IngestError, Input, Progress};
 pub use openlineage::{MAX_EVENT_BYTES, parse_event};
 
 pub use crate::words::printable;
+#[cfg(feature = "http")]
+pub(crate) use openlineage::without_non_finite;

@@ -1,7 +1,7 @@
 //! The three kinds of OpenLineage event, as typed values.
 
 use super::facet::Facet;
-use super::meaning::Meaning;
+use super::meaning::{Lifecycle, Meaning};
 use super::node::{Node, NodeRef};
 use crate::model::Time;
 use crate::{Error, Result};
@@ -131,6 +131,18 @@ impl Dataset {
         &self.run_facets
     }
 
+    /// Its own name, and those of its symlinks.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &Node> {
+        let symlinks = self
+            .meanings()
+            .filter_map(|it| if let Meaning::Symlinks(names) = it { Some(names) } else { None });
+        [&self.node].into_iter().chain(symlinks.flatten().map(|(name, _)| name))
+    }
+
+    pub(crate) fn is_dropped(&self) -> bool {
+        self.meanings().any(|it| *it == Meaning::Lifecycle(Lifecycle::Drop))
+    }
+
     pub(crate) fn renamed_from(&self) -> Option<&Node> {
         self.meanings()
             .find_map(|it| if let Meaning::RenamedFrom(previous) = it { Some(previous) } else { None })
@@ -168,12 +180,13 @@ pub struct Event {
     pub(crate) outputs: Vec<Dataset>,
     pub(crate) run_facets: Vec<Facet>,
     pub(crate) producer: String,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Event {
     pub(crate) fn new(subject: Subject, time: Time) -> Self {
-        let (inputs, outputs, run_facets, producer) = Default::default();
-        Self { time, subject, inputs, outputs, run_facets, producer }
+        let (inputs, outputs, run_facets, producer, warnings) = Default::default();
+        Self { time, subject, inputs, outputs, run_facets, producer, warnings }
     }
 
     /// An event of one run of `job`. The id is usually a UUID, but may be any text.
@@ -267,6 +280,11 @@ impl Event {
     /// The program that sent it. Empty if it does not say.
     pub fn producer(&self) -> &str {
         &self.producer
+    }
+
+    /// What was wrong with the parts of its JSON that were left out.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// Finds what is wrong with the event before any of it is written.

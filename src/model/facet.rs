@@ -27,11 +27,27 @@ struct Inner {
     json: String,
     digest: u128,
     meaning: Meaning,
+    /// What is wrong with the parts that its meaning leaves out.
+    faults: Vec<String>,
 }
 
 impl Facet {
     pub(crate) fn with_meaning(name: &str, json: String, meaning: Meaning) -> Self {
-        Self(Arc::new(Inner { digest: Self::digest_of(name, &json), name: name.into(), json, meaning }))
+        Self::with_faults(name, json, (meaning, Vec::new()))
+    }
+
+    pub(crate) fn with_faults(name: &str, json: String, (meaning, faults): (Meaning, Vec<String>)) -> Self {
+        Self(Arc::new(Inner {
+            digest: Self::digest_of(name, &json),
+            name: name.into(),
+            json,
+            meaning,
+            faults,
+        }))
+    }
+
+    pub(crate) fn faults(&self) -> &[String] {
+        &self.0.faults
     }
 
     /// The key under which the facet is sent, such as `schema`.

@@ -29,6 +29,8 @@ pub(crate) struct Resource {
     pub dataset: Option<Node>,
     /// What dbt's events call a source whose table has another name.
     pub alias: Option<Node>,
+    /// Whether it only stands for a model of another project.
+    pub is_stub: bool,
     /// Positions among the resources.
     pub parents: Vec<usize>,
 }

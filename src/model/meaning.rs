@@ -13,8 +13,8 @@ pub(crate) enum Meaning {
     },
     Lifecycle(Lifecycle),
     RenamedFrom(Node),
-    /// Other names of the dataset, each with whether it is that of a table.
-    Symlinks(Vec<(Node, bool)>),
+    /// Other names of the dataset.
+    Symlinks(Vec<(Node, NameType)>),
     /// A dataset's `columnLineage`.
     Columns(Lineage),
     /// The `lineage` facet.
@@ -23,6 +23,20 @@ pub(crate) enum Meaning {
     DbtNode(String),
     /// The id of the run that started this one, and that run's job if it is given.
     Parent(String, Option<Node>),
+    /// The dbt exposures that a dataset feeds: each `unique_id`, with the JSON that describes it.
+    Exposures(Vec<(String, String)>),
+    /// Those of a run's tags that are its dbt model's, as JSON.
+    DbtTags(String),
+    /// A `subset` that names partitions.
+    Partitions,
+}
+
+/// What a symlink says of the name that it gives. Of a dataset's names, one with the least type is listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum NameType {
+    Table,
+    Other,
+    Location,
 }
 
 /// What feeds one target. In place of a node, `None` is the event's own job or dataset.

@@ -28,7 +28,7 @@ pub use facet::Facet;
 pub use manifest::Manifest;
 pub(crate) use manifest::Resource;
 pub use meaning::Lifecycle;
-pub(crate) use meaning::{Lineage, Meaning};
+pub(crate) use meaning::{Lineage, Meaning, NameType};
 pub use node::{Kind, Node, NodeId, NodeRef};
 pub(crate) use node_list::{NodeIndex, NodeList};
 pub use note::{Note, NoteCode};

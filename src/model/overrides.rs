@@ -46,6 +46,14 @@ pub enum Override {
         /// The two names, in either order.
         names: [Node; 2],
     },
+    /// See [`Override::clean`].
+    #[non_exhaustive]
+    Clean {
+        /// The dataset.
+        dataset: Node,
+        /// When.
+        time: Time,
+    },
 }
 
 /// An [`Override`] as a store keeps it.
@@ -87,6 +95,11 @@ impl Override {
         Self::Split { names: [first, second] }
     }
 
+    /// Says that a dataset held no bad data at `time`, as someone mended it in a way that no run reports.
+    pub fn clean(dataset: Node, time: Time) -> Self {
+        Self::Clean { dataset, time }
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         let (nodes, fault) = match self {
             Self::Link { source, target, interval } | Self::Unlink { source, target, interval } => {
@@ -99,6 +112,10 @@ impl Override {
             Self::Retire { job, .. } => {
                 ([job, job], (job.kind() != Kind::Job).then_some("only a job can be retired"))
             }
+            Self::Clean { dataset, .. } => (
+                [dataset, dataset],
+                (dataset.kind() != Kind::Dataset).then_some("only a dataset can be called clean"),
+            ),
             Self::Split { names: [first, second] } => {
                 let fine = first != second && [first, second].iter().all(|it| it.kind() == Kind::Dataset);
                 ([first, second], (!fine).then_some("a split takes two different names of datasets"))

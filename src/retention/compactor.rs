@@ -8,6 +8,7 @@ use crate::Result;
 use crate::model::NodeId;
 use crate::query::{Cancel, Snapshot};
 use crate::storage::Horizons;
+use crate::storage::schema::FORMAT;
 use crate::store::Store;
 use crate::write::Writer;
 
@@ -41,10 +42,14 @@ impl Compactor<'_> {
         first: Place,
         mut step: impl FnMut(&mut Self, &Snapshot, &mut Writer, Place) -> Result<Step<Place>>,
     ) -> Result<()> {
+        // A step reads a snapshot, which would lack what an upgrade changes in the same transaction.
+        if !self.policy.dry_run && self.store.snapshot()?.head.format < FORMAT {
+            self.store.write()?.commit()?;
+        }
         let mut next = Some(first);
         while let Some(place) = next {
             self.policy.cancel.as_ref().map_or(Ok(()), Cancel::check)?;
-            let mut batch = self.store.write()?;
+            let mut batch = if self.policy.dry_run { self.store.rehearse() } else { self.store.write() }?;
             // Taken while no one else can write, so it shows what the writer sees.
             let snapshot = self.store.snapshot()?;
             let taken = batch.with_writer(|writer| step(self, &snapshot, writer, place))?;

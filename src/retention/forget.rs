@@ -24,7 +24,7 @@ impl Compactor<'_> {
                 }
                 // Those of jobs went with their runs.
                 removed +=
-                    if claimant.kind() == Kind::Job { 0 } else { writer.rebase(claimant, before, 1)? };
+                    if claimant.kind() == Kind::Job { 0 } else { writer.forget_marks(claimant, before)? };
                 from = NodeId(claimant.0 + 1);
             }
             Ok(Step { changed: removed > 0, next: None })

@@ -53,10 +53,11 @@ impl Compactor<'_> {
                 _ => self.horizons.earliest(),
             };
             for like in observations.chunk_by(|a, b| a.name == b.name) {
-                let (until, commit) = match of_a_run.contains(&like[0].name) {
-                    true => (horizon, snapshot.head.commit.id),
-                    false => (snapshot.head.forgotten, snapshot.head.first_commit),
-                };
+                let (until, commit) =
+                    match of_a_run.contains(&like[0].name) || Observation::TESTS.contains(&like[0].name) {
+                        true => (horizon, snapshot.head.commit.id),
+                        false => (snapshot.head.forgotten, snapshot.head.first_commit),
+                    };
                 // The latest mention under any name wins, but an earlier commit or a split has the names apart.
                 let together: BTreeSet<_> = repeats(like, horizon).collect();
                 let own: Vec<_> = like.iter().copied().filter(|it| it.node == node).collect();

@@ -8,7 +8,8 @@ use crate::storage::access::{Blobs, node_hash, read_names};
 use crate::storage::file::Txn;
 use crate::storage::schema::{
     self, Basis, CLAIMS, COMMITS, Claim, CommitRow, Counts, EVENTS, Entry, EventRow, Head, MANIFESTS, MARKS,
-    NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, RELATIONS, Relation, Role, SETTINGS, Verb,
+    MEMBERS, NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, PAST_OBSERVATIONS, RELATIONS,
+    Relation, Role, SETTINGS, Verb,
 };
 use crate::storage::tables::{Fingerprint, Record, ensure};
 
@@ -23,6 +24,8 @@ pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
     let mut hold = |blob| *uses.entry(blob).or_default() += 1;
     MARKS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.blob)))?;
     OBSERVATIONS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.facet)))?;
+    PAST_OBSERVATIONS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.facet)))?;
+    MEMBERS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.edges)))?;
     MANIFESTS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.plan)))?;
     OVERRIDES.open(txn).all().try_for_each(|row| row.map(|row| hold(row.note)))?;
     SETTINGS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.value)))?;
@@ -83,7 +86,7 @@ fn claims(txn: &Txn, head: &Head, counts: Counts) -> Result<()> {
         let basis = match row.verb {
             Verb::Link => Basis::Linked,
             Verb::Unlink => Basis::Hidden,
-            Verb::Retire | Verb::Split => return None,
+            Verb::Retire | Verb::Split | Verb::Clean => return None,
         };
         let OverrideRow { source, target, start, end, .. } = row;
         row.stands().then_some(Claim { source, target, basis, start, end, ..Claim::MIN })

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::handle::Store;
+use super::upgrade::reread;
 use crate::model::{Commit, Edge, Event, Interval, Kind, Manifest, NodeRef, Override, RetentionPolicy, Time};
 use crate::query::Snapshot;
 use crate::storage::Graph;
@@ -27,8 +28,12 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub(super) fn begin(store: Store) -> Result<Self> {
-        Ok(Self { writer: Ok(Writer::begin(&store.engine)?), stated: BTreeMap::new(), preview: None, store })
+    fn begin(store: Store, rereads: bool) -> Result<Self> {
+        let mut writer = Writer::begin(&store.engine)?;
+        if writer.needs_rereading && rereads {
+            writer = reread(writer, &store.snapshot()?)?;
+        }
+        Ok(Self { writer: Ok(writer), stated: BTreeMap::new(), preview: None, store })
     }
 
     pub(crate) fn with_writer<T>(&mut self, action: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
@@ -109,6 +114,19 @@ impl Batch {
     pub fn record_manifest(&mut self, manifest: &Manifest) -> Result<()> {
         let time = manifest.validate()?;
         self.with_writer(|writer| writer.record_manifest(manifest, time))
+    }
+
+    /// Takes back the manifests of a dbt project, as if they had never been loaded: all of them or those of one
+    /// instant, and under one namespace or any. Gives their times. Earlier commits still have them.
+    ///
+    /// # Errors
+    ///
+    /// [`Compacted`](crate::ErrorKind::Compacted) if one is from a time that is forgotten.
+    pub fn unload(&mut self, project: &str, at: Option<Time>, namespace: Option<&str>) -> Result<Vec<Time>> {
+        let project = self.snapshot()?.id(NodeRef::new(Kind::Source, "", project))?;
+        project.map_or(Ok(Vec::new()), |project| {
+            self.with_writer(|writer| writer.unload(project, at, namespace))?
+        })
     }
 
     /// Makes a correction by hand, with a note that says why, and gives its id. If the same one
@@ -215,6 +233,11 @@ impl Store {
     /// [`Busy`](crate::ErrorKind::Busy) after [`Options::busy_timeout`], or
     /// [`ReadOnly`](crate::ErrorKind::ReadOnly).
     pub fn write(&self) -> Result<Batch> {
-        Batch::begin(self.clone())
+        Batch::begin(self.clone(), true)
+    }
+
+    /// A batch that must not be committed, and in which a store of format 1 is as its snapshots show it.
+    pub(crate) fn rehearse(&self) -> Result<Batch> {
+        Batch::begin(self.clone(), false)
     }
 }

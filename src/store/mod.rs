@@ -7,6 +7,7 @@ mod group;
 mod handle;
 mod queue;
 mod safety;
+mod upgrade;
 
 pub use batch::Batch;
 pub(crate) use batch::validate_source;

@@ -65,6 +65,7 @@ fn sweep(
 
 fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> Result<()> {
     let (Runs { mut rows, mut ids, mut events, .. }, mut uses) = (Runs::new(txn), USES.open(txn));
+    let (mut siblings, mut has_all_marks) = (Runs::new(txn), head.compacted == Time::MIN);
     let (mut keys, mut all_events, mut all_marks, mut count) =
         <(Fingerprint, Fingerprint, Fingerprint, u64)>::default();
     for run in rows.all() {
@@ -76,10 +77,14 @@ fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> R
             outcome: RunRow::MIN.outcome,
             ..run
         };
-        for event in events.of_run(run.number)? {
+        let of_run = events.of_run(run.number)?;
+        for &event in &of_run {
             again.first = again.first.min(event.time);
             again.take(&event);
             all_events.add(&event);
+        }
+        if head.format >= 2 {
+            again.keep_failure(&of_run);
         }
         ensure(again == run, "a run is not what its events add up to")?;
         keys.add(&run.key());
@@ -97,12 +102,14 @@ fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> R
                 )?;
             }
         }
-        // The marks of a sealed run may have gone into a base.
-        if !run.sealed {
+        // The marks of a sealed run may have gone into a base, and format 1 read a `lineage` facet otherwise.
+        let is_of_old_rule = head.format < 2 && siblings.whole(run.number, blobs)?.explicit;
+        has_all_marks &= !is_of_old_rule;
+        if !run.sealed && !is_of_old_rule {
             let id_of = |blobs: &mut Blobs, edge_set: &_| {
                 blobs.id_of(edge_set)?.ok_or_else(|| Error::damaged("an edge set is missing"))
             };
-            let mut made = marks_of_run(&run, &event_edges, blobs, id_of)?;
+            let mut made = marks_of_run(&run, &event_edges, siblings.flow(run.number)?, blobs, id_of)?;
             make_set(&mut made);
             for mark in made {
                 ensure(marks.first(mark, |it| *it == mark)?.is_some(), "a run has left no mark on its job")?;
@@ -114,5 +121,5 @@ fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> R
     ensure(all_events == Fingerprint::of(&mut events)?, "an event belongs to no run")?;
     let of_runs =
         Fingerprint::of_some(marks, |mark| (1..=head.last_run).contains(&mark.run).then_some(mark))?;
-    ensure(head.compacted > Time::MIN || all_marks == of_runs, "a mark belongs to no run")
+    ensure(!has_all_marks || all_marks == of_runs, "a mark belongs to no run")
 }

@@ -14,6 +14,7 @@ mod audit;
 mod derive;
 mod edge_list;
 mod facts;
+mod reread;
 mod retention;
 mod upgrade;
 mod writer;

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::writer::Writer;
 use crate::Result;
-use crate::model::{CommitId, Direction, EventType, NodeId, RetentionPolicy, Time};
+use crate::model::{CommitId, Direction, EventType, Kind, NodeId, RetentionPolicy, Time};
 use crate::storage::schema::{
-    self, BlobId, COMMITS, Child, Claim, HOLDS, Hold, OBSERVATIONS, Observation, PastEntry, RunDetail,
-    RunRow, SUMMARIES, Setting, StoredPolicy, SummaryRow, TOUCHES,
+    self, BlobId, COMMITS, Claim, HOLDS, Hold, OBSERVATIONS, Observation, PAST_OBSERVATIONS, PastEntry,
+    RENAMES, RunRow, SUMMARIES, Setting, StoredPolicy, SummaryRow, TOUCHES,
 };
 use crate::storage::{Horizons, Record, Settings, Table, read_policy};
-use crate::write::derive::Runs;
+use crate::write::derive::{Runs, Siblings};
 
 /// What becomes of a run that is sealed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,26 +81,17 @@ impl Writer {
                 runs.ids.insert(sealed.key())?;
                 continue;
             };
-            for event in runs.events.of_run(run.number)? {
-                if event.run_detail != BlobId::NONE {
-                    let parent = self.blobs.get::<RunDetail>(event.run_detail)?.parent;
-                    children.extend(parent.map(|parent| Child {
-                        parent,
-                        job: run.job,
-                        number: run.number,
-                        id: run.id,
-                    }));
-                }
-                runs.events.remove(&event)?;
-                [event.edges, event.detail, event.run_detail]
-                    .into_iter()
-                    .for_each(|blob| self.blobs.drop_ref(blob));
-            }
+            children.extend(runs.remove_events(&run, &mut self.blobs)?);
             fold(&mut summaries, &run, rows, pinned)?;
             self.head.commit.runs -= 1;
         }
         runs.ids.remove_all(fates.iter().map(|(run, _)| run.key()).collect())?;
         runs.children.remove_all(children)?;
+        let (txn, horizon) = (self.txn().clone(), self.horizons.earliest());
+        Siblings::new(&txn, self.head.compacted, &mut runs, &mut self.blobs, &mut self.timelines)
+            .seal(fates.iter().map(|(run, _)| run.key()), horizon)?;
+        // What these renames moved is for good.
+        remove_among(RENAMES.open(&txn), Record::MIN, usize::MAX - 1, |it| it.reused < horizon)?;
         runs.flush()?;
         summaries.flush()
     }
@@ -129,7 +120,18 @@ impl Writer {
         limit: usize,
         before: Time,
     ) -> Result<(u64, Option<Claim>)> {
-        self.claims.forget(first, limit, before)
+        let (claims, next) = self.claims.forget(first, limit, before)?;
+        for end in claims.iter().flat_map(|it| [it.source, it.target]).filter(|id| id.kind() == Kind::Dataset)
+        {
+            self.observe_as(end, Observation::HAD_EDGES, Time::MIN, BlobId::NONE);
+        }
+        Ok((claims.len() as u64, next))
+    }
+
+    /// Replaces an origin's marks before `time` with a base, but for its last: that says when it was last heard from.
+    pub fn forget_marks(&mut self, origin: NodeId, time: Time) -> Result<usize> {
+        let last = self.timelines.last_mark(origin)?.unwrap_or(Time::MIN);
+        self.rebase(origin, time.min(last), 1)
     }
 
     /// Removes what no question can see any more, among `limit` past entries from `first` on. Gives how many
@@ -149,8 +151,17 @@ impl Writer {
     pub fn forget_commits(&mut self, limit: usize) -> Result<usize> {
         let first = self.head.first_commit;
         let commits = remove_among(COMMITS.open(self.txn()), Record::MIN, limit, |row| row.id < first)?;
+        let mut past = PAST_OBSERVATIONS.open(self.txn());
+        let gone = past
+            .all()
+            .filter(|row| row.as_ref().map_or(true, |row| row.removed <= first))
+            .take(limit)
+            .collect::<Result<Vec<_>>>()?;
+        gone.iter().for_each(|row| self.blobs.drop_ref(row.facet));
+        let observations = gone.len();
+        past.remove_all(gone).and_then(|()| past.flush())?;
         let touches = remove_among(TOUCHES.open(self.txn()), Record::MIN, limit, |row| row.commit <= first)?;
-        Ok(commits.0 + touches.0 + self.settings().forget(first)?)
+        Ok(commits.0 + touches.0 + observations + self.settings().forget(first)?)
     }
 }
 

@@ -11,7 +11,9 @@ use crate::storage::schema::{
     OverrideRow, Scope, TOUCHES, Touch,
 };
 use crate::storage::{Blobs, Engine, Horizons, NameWriter, Relations, Table, Txn, WriteTxn};
-use crate::write::derive::{Claims, Identities, Projects, RunEvent, Runs, Timelines, marks_of_instant};
+use crate::write::derive::{
+    Claims, Identities, Projects, Renames, RunEvent, Runs, Siblings, Timelines, marks_of_instant,
+};
 
 /// Turns facts into records. After an error it must be dropped.
 ///
@@ -32,6 +34,8 @@ pub(crate) struct Writer {
     pub(super) overrides: Table<OverrideRow>,
     pub(super) run_events: Vec<RunEvent>,
     pub(super) observations: Vec<Observation>,
+    /// Whether the store had format 1, and has yet to be read again by today's rules.
+    pub needs_rereading: bool,
     touched: HashSet<(Family, u32)>,
     writing: WriteTxn,
 }
@@ -42,8 +46,13 @@ impl Writer {
 
     pub fn begin(engine: &Engine) -> Result<Self> {
         let writing = engine.write()?;
+        let old = Head::read(writing.txn())?;
+        Ok(Self { needs_rereading: old.format < 2, ..Self::after(upgrade(writing.txn(), old)?, writing)? })
+    }
+
+    /// The writer of the commit after that of `head`.
+    fn after(mut head: Head, writing: WriteTxn) -> Result<Self> {
         let txn = writing.txn();
-        let mut head = upgrade(txn, Head::read(txn)?)?;
         (head.commit.id, head.commit.added, head.commit.removed) = (CommitId(head.commit.id.0 + 1), 0, 0);
         Ok(Self {
             head,
@@ -58,6 +67,7 @@ impl Writer {
             overrides: OVERRIDES.open(txn),
             run_events: Vec::new(),
             observations: Vec::new(),
+            needs_rereading: false,
             touched: HashSet::default(),
             writing,
         })
@@ -120,10 +130,14 @@ impl Writer {
     pub fn flush(&mut self) -> Result<Head> {
         let Self { head, names, blobs, timelines, claims, identities, touched, writing, .. } = self;
         head.commit.relations_version += u32::from(identities.flush(names)?);
-        Runs::new(writing.txn()).apply(std::mem::take(&mut self.run_events), head, blobs, timelines)?;
+        let (txn, mut runs) = (writing.txn(), Runs::new(writing.txn()));
+        let (changed, children) = runs.apply(std::mem::take(&mut self.run_events), head, blobs, timelines)?;
+        Siblings::new(txn, head.compacted, &mut runs, blobs, timelines).update(&changed, &children)?;
         self.projects.flush(blobs, timelines)?;
         self.overrides.flush()?;
-        timelines.flush(blobs, claims)?;
+        Renames::new(txn, [head.compacted, head.forgotten], &mut runs, blobs, timelines, claims)
+            .update(&changed)?;
+        runs.flush()?;
 
         let mut changed = Vec::new();
         claims.flush(&mut head.commit, |direction, node| {
@@ -152,6 +166,16 @@ impl Writer {
     }
 
     pub fn commit(mut self) -> Result<Commit> {
+        let head = self.close()?;
+        self.writing.commit().map(|()| head.commit.into())
+    }
+
+    /// Ends this commit and begins the next. The two become durable together.
+    pub fn next_commit(mut self) -> Result<Self> {
+        Self::after(self.close()?, self.writing)
+    }
+
+    fn close(&mut self) -> Result<Head> {
         let mut head = self.flush()?;
         head.commit.time = Time::now().max(Time::from_micros(head.commit.time.as_micros() + 1));
         let (mut commits, mut touches) = (COMMITS.open(self.txn()), TOUCHES.open(self.txn()));
@@ -161,8 +185,6 @@ impl Writer {
             self.touched.iter().map(|&(family, block)| Touch { commit: head.commit.id, family, block });
         touches.extend(touched.collect(), |_| ())?;
         touches.flush()?;
-        head.write(self.txn())?;
-        self.writing.commit()?;
-        Ok(head.commit.into())
+        head.write(self.txn()).map(|()| head)
     }
 }

@@ -37,6 +37,10 @@ struct Body {
     nodes: BTreeMap<String, RawNode>,
     sources: Option<BTreeMap<String, RawNode>>,
     exposures: Option<BTreeMap<String, RawNode>>,
+    metrics: Option<BTreeMap<String, RawNode>>,
+    semantic_models: Option<BTreeMap<String, RawNode>>,
+    saved_queries: Option<BTreeMap<String, RawNode>>,
+    functions: Option<BTreeMap<String, RawNode>>,
     groups: Option<BTreeMap<String, Value>>,
     parent_map: Option<HashMap<String, Vec<String>>>,
 }
@@ -47,6 +51,7 @@ struct Body {
 struct RawNode {
     resource_type: String,
     name: String,
+    path: Option<String>,
     package_name: Option<String>,
     database: Option<String>,
     schema: Option<String>,
@@ -82,11 +87,18 @@ pub fn parse_manifest(json: impl AsRef<[u8]>, namespace: &str) -> Result<Manifes
     if namespace.is_empty() {
         return Err(Error::invalid("the namespace is empty; give the one that the project's events use"));
     }
-    let nodes = body.nodes.iter().chain(body.sources.iter().chain(&body.exposures).flatten());
+    let others = [
+        &body.sources,
+        &body.exposures,
+        &body.metrics,
+        &body.semantic_models,
+        &body.saved_queries,
+        &body.functions,
+    ];
+    let nodes = body.nodes.iter().chain(others.into_iter().flatten().flatten());
     let nodes: Vec<_> = nodes.filter(|(_, node)| node.config["enabled"] != false).collect();
     let positions: HashMap<_, _> = nodes.iter().enumerate().map(|(at, (id, _))| (id.as_str(), at)).collect();
     let names: Vec<_> = nodes.iter().map(|(id, node)| node.dataset_name(id)).collect();
-    let taken: BTreeSet<_> = names.iter().flatten().collect();
 
     let (mut resources, mut described) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for ((id, node), name) in nodes.iter().zip(&names) {
@@ -95,7 +107,7 @@ pub fn parse_manifest(json: impl AsRef<[u8]>, namespace: &str) -> Result<Manifes
             dataset.as_ref().validate().map(|()| dataset).map_err(|error| error.within(id))
         };
         let alias = (node.resource_type == "source").then(|| node.qualified(&node.name));
-        let alias = alias.filter(|alias| !node.name.is_empty() && !taken.contains(alias));
+        let alias = alias.filter(|alias| !node.name.is_empty() && Some(alias) != name.as_ref());
         // dbt's own graph is the parent map; `depends_on` is for manifests that were written without it.
         let parents: Vec<_> = match body.parent_map.as_ref().and_then(|map| map.get(*id)) {
             Some(parents) => parents.iter().map(String::as_str).collect(),
@@ -105,9 +117,12 @@ pub fn parse_manifest(json: impl AsRef<[u8]>, namespace: &str) -> Result<Manifes
             unique_id: (*id).clone(),
             dataset: name.as_ref().map(dataset).transpose()?,
             alias: alias.as_ref().map(dataset).transpose()?,
+            is_stub: node.is_stub(),
             parents: parents.into_iter().filter_map(|parent| positions.get(parent).copied()).collect(),
         });
-        name.iter().for_each(|name| described.entry(name).or_default().push((id.as_str(), *node)));
+        name.iter()
+            .filter(|_| !node.is_stub())
+            .for_each(|name| described.entry(name).or_default().push((id.as_str(), *node)));
     }
     let facet = |(name, nodes): (&String, Vec<_>)| {
         let json = describe(&nodes, body.groups.as_ref()).to_string();
@@ -196,9 +211,14 @@ impl RawNode {
         let table = [&self.identifier, &self.alias].into_iter().flatten().find(|name| !name.is_empty());
         match self.resource_type.as_str() {
             "model" | "seed" | "snapshot" | "source" => Some(self.qualified(table.unwrap_or(&self.name))),
-            "exposure" => Some(unique_id.into()),
+            other if Profile::DBT_WITHOUT_TABLE.contains(&other) => Some(unique_id.into()),
             _ => None,
         }
+    }
+
+    /// dbt writes a public model of another project as a view with no file.
+    fn is_stub(&self) -> bool {
+        self.resource_type == "model" && self.path.as_deref() == Some("")
     }
 
     fn qualified(&self, table: &str) -> String {
@@ -250,15 +270,20 @@ fn describe(nodes: &[(&str, &RawNode)], groups: Option<&BTreeMap<String, Value>>
             "meta": merged([&it["config"]["meta"], &it["meta"]]),
         })
     };
-    json!({
+    let mut facet = json!({
         "unique_id": unique_id,
         "resource_type": first.resource_type,
         "materialized": first.config["materialized"],
-        "exposure_type": first.r#type,
+        "exposure_type": Some(&first.r#type).filter(|_| first.resource_type == "exposure"),
         "description": first.description,
         "tags": strings(all().flat_map(|node| [&node.tags, &node.config["tags"]])),
         "owners": strings(owners),
         "columns": columns.map(column).collect::<Vec<_>>(),
         "meta": meta,
-    })
+    });
+    // Such a model is not rebuilt even by a full refresh.
+    if first.config["full_refresh"] == false {
+        facet["full_refresh"] = false.into();
+    }
+    facet
 }

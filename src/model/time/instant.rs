@@ -58,6 +58,10 @@ impl Time {
         Duration::from_micros(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
     }
 
+    pub(crate) fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+
     pub(crate) fn previous(self) -> Self {
         Self(self.0.saturating_sub(1))
     }

@@ -150,6 +150,14 @@ impl FromStr for Time {
             _ => trimmed.into(),
         };
         let joined = if joined.find('/') == Some(4) { joined.replacen('/', "-", 2).into() } else { joined };
+        // jiff takes nine decimals, and some producers write twelve.
+        let decimals = joined
+            .find('.')
+            .map(|dot| dot + 1..dot + 1 + joined[dot + 1..].bytes().take_while(u8::is_ascii_digit).count());
+        let joined = match decimals.filter(|digits| digits.len() > 9) {
+            Some(digits) => [&joined[..digits.start + 9], &joined[digits.end..]].concat().into(),
+            None => joined,
+        };
         let Ok(pieces) = Pieces::parse(&*joined) else {
             let first_number = trimmed.split(['/', '.', '-']).next().unwrap_or_default();
             let year_last = first_number.len() <= 2 && trimmed.matches(['/', '.', '-']).count() >= 2;
@@ -199,6 +207,7 @@ mod tests {
             ("2025-03-01 14:00:05 UTC", "2025-03-01T14:00:05Z"),
             ("2025-03-01T14:00:00-08:00", "2025-03-01T22:00:00Z"),
             ("2025-03-01T14:00:00.123456789Z", "2025-03-01T14:00:00.123456Z"),
+            ("2025-03-01T14:00:00.123456789012+01:00", "2025-03-01T13:00:00.123456Z"),
             ("1969-12-31T23:59:59.9999999Z", "1969-12-31T23:59:59.999999Z"),
             ("2025-03-01 14:00:00.000 -0800", "2025-03-01T22:00:00Z"),
             ("9999-12-31 23:59:59", "9999-12-31T23:59:59Z"),

@@ -67,9 +67,9 @@ impl Snapshot {
         {
             return self.id(NodeRef { kind: Kind::Column, column, ..table });
         }
-        // dbt knows only the columns that someone has documented.
-        let has_schema =
-            !schema.is_empty() && reader.named(dataset, &Profile::OF_DBT, Time::MAX.previous())?.is_empty();
+        // dbt knows only the columns that someone has documented, and a reader those that it touched.
+        let has_schema = reader.has_whole_schema(dataset, Time::MAX.previous())?
+            && reader.named(dataset, &Profile::OF_DBT, Time::MAX.previous())?.is_empty();
         known.extend(schema.into_iter().map(|field| field.name));
         let is_near =
             |other: &String| other.eq_ignore_ascii_case(name) || strsim::osa_distance(other, name) == 1;

@@ -6,9 +6,9 @@ use foldhash::HashMap;
 
 use super::facets::FacetReader;
 use crate::Result;
-use crate::model::{Direction, Kind, Node, NodeId, NodeRef, Time};
+use crate::model::{Direction, Interval, Kind, Node, NodeId, NodeRef, Time};
 use crate::query::view::View;
-use crate::storage::schema::{Basis, Entry, MARKS, Mark};
+use crate::storage::schema::{Basis, Entry, MARKS, Mark, Observation};
 use crate::storage::{Record, Table};
 use crate::words::number;
 
@@ -110,23 +110,23 @@ impl View<'_> {
 }
 
 impl Survey<'_> {
-    fn has_edge(&self, id: NodeId, view: View<'_>) -> Result<bool> {
-        let [below, above] = Direction::BOTH.map(|way| self.facets.pinned.hops(way, id, view.window.start));
-        Ok(view.open(below?).chain(view.open(above?)).next().is_some())
-    }
-
     fn dataset(&mut self, id: NodeId) -> Result<()> {
-        let (has_edge, time) = (self.has_edge(id, self.view)?, self.view.last_instant());
-        let ever = View { window: crate::Interval { start: Time::MIN, ..self.view.window }, ..self.view };
-        let since = if has_edge || self.has_edge(id, ever)? { self.since } else { Time::MIN };
+        let (window, time) = (self.view.window, self.view.last_instant());
+        let has_edge = self.facets.has_edge(id, window)?;
+        let had_edge = self.facets.has_edge(id, Interval { start: Time::MIN, ..window })?
+            || self.facets.has(id, Observation::HAD_EDGES)?;
+        let since = if had_edge { self.since } else { Time::MIN };
         if has_edge || self.facets.seen(id, time)?.is_some_and(|seen| seen.exists && seen.time >= since) {
             let schema = self.facets.schema(id, time)?;
             let name = self.facets.pinned.name(id)?;
             self.coverage.datasets_without_lineage.add(!has_edge, &[name]);
             for field in &schema {
                 let column = NodeRef { kind: Kind::Column, column: &field.name, ..name };
-                let has_edge =
-                    self.view.snapshot.id(column)?.map_or(Ok(false), |id| self.has_edge(id, self.view))?;
+                let has_edge = self
+                    .view
+                    .snapshot
+                    .id(column)?
+                    .map_or(Ok(false), |id| self.facets.has_edge(id, window))?;
                 self.coverage.columns_without_lineage.add(!has_edge, &[column]);
             }
         }

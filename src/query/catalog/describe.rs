@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::facets::FacetReader;
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Facet, Field, Interval, Node, NodeId, Tag, Time, overlap, sorted};
+use crate::model::{Direction, Facet, Field, Interval, Node, NodeId, Tag, Time, overlap, sorted};
 use crate::query::view::{Snapshot, View};
 
 /// A node as its facets described it at some time.
@@ -34,25 +34,12 @@ pub struct Description {
     pub last_seen: Option<Time>,
     /// Whether that event dropped it, or renamed it away.
     pub dropped: bool,
+    /// Whether it has left the dbt projects that had it. dbt drops no table, so it may still be there.
+    pub gone: bool,
     /// The facets that held, by name.
     #[serde(serialize_with = "Facet::serialize_all")]
     #[schemars(with = "BTreeMap<String, Facet>")]
     pub facets: Vec<Facet>,
-}
-
-/// A column that came, went or changed its type.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
-#[non_exhaustive]
-pub struct SchemaChange {
-    /// The column.
-    #[serde(flatten)]
-    pub column: Node,
-    /// When the new schema was first reported.
-    pub time: Time,
-    /// The column before, unless it is new.
-    pub before: Option<Field>,
-    /// The column after, unless it is gone.
-    pub after: Option<Field>,
 }
 
 impl Description {
@@ -73,21 +60,23 @@ impl Snapshot {
         let mut reader = FacetReader::new(self);
         let (id, name) = (reader.pinned.resolve(node)?, |id| reader.pinned.name(id).map(|it| it.to_node()));
         let (listed, aliases) = (name(id)?, sorted(reader.pinned.aliases(id)?.into_iter().map(name))?);
-        let (facets, seen, tags) =
-            (reader.all(node, time)?, reader.seen(node, time)?, reader.tags(node, time)?);
-        let profile = Profile::new(&facets);
-        let mut schema = profile.schema();
+        let (mut facets, seen, tags) =
+            (reader.all(node, time)?, reader.seen(node, time)?, reader.tags(node, Interval::instant(time))?);
+        let (profile, mut schema) = (Profile::new(&facets), reader.schema(node, time)?);
+        let (node_type, description, owners) = (profile.node_type(), profile.description(), profile.owners());
+        facets.dedup_by(|a, b| a.name() == b.name());
         schema.retain(|field| listed.column().is_none_or(|column| overlap(column, &field.name)));
         Ok(Description {
             node: listed,
             aliases,
-            node_type: profile.node_type(),
-            description: profile.description(),
-            owners: profile.owners(),
+            node_type,
+            description,
+            owners,
             tags,
             schema,
             last_seen: seen.map(|seen| seen.time),
             dropped: seen.is_some_and(|seen| !seen.exists),
+            gone: reader.is_gone(node, time)?,
             facets,
         })
     }
@@ -108,9 +97,20 @@ impl FacetReader<'_> {
         Ok(Profile::new(&self.named(node, &Profile::OWNERS, time)?).owners())
     }
 
-    /// A dataset has its columns' tags too, and a column only its own.
-    pub fn tags(&mut self, node: NodeId, time: Time) -> Result<Vec<Tag>> {
-        let mut tags = Profile::new(&self.named(node, &Profile::TAGS, time)?).tags();
+    /// Whether a node has an edge at any time of `window`.
+    pub(super) fn has_edge(&self, id: NodeId, window: Interval) -> Result<bool> {
+        let [below, above] = Direction::BOTH.map(|way| self.pinned.hops(way, id, window.start));
+        Ok(below?.iter().chain(above?).any(|hop| !hop.interval().meet(window).is_empty()))
+    }
+
+    /// The tags at the start of `window`. A dataset has its columns' tags too, and a column only its own. A table that
+    /// has left dbt keeps its tags if it is still in use in the window.
+    fn tags(&mut self, node: NodeId, window: Interval) -> Result<Vec<Tag>> {
+        let mut tags = Profile::new(&self.named(node, &Profile::TAGS, window.start)?).tags();
+        let table = self.pinned.resolve(self.pinned.table_of(node)?)?;
+        if !tags.is_empty() && !self.has_edge(table, window)? && self.is_gone(table, window.start)? {
+            tags = Profile::new(&self.named(node, &["tags"], window.start)?).tags();
+        }
         if let Some(column) = self.pinned.name(node)?.column() {
             tags.retain(|tag| tag.column.as_ref().is_some_and(|tagged| overlap(column, tagged)));
         }
@@ -118,7 +118,7 @@ impl FacetReader<'_> {
     }
 
     pub fn owners_in(&mut self, node: NodeId, window: Interval) -> Result<BTreeSet<String>> {
-        self.all_in(node, &Profile::OWNERS, window, Self::owners)
+        self.all_in(node, &Profile::OWNERS, window, |this, node, rest| this.owners(node, rest.start))
     }
 
     pub fn tags_in(&mut self, node: NodeId, window: Interval) -> Result<BTreeSet<Tag>> {
@@ -131,52 +131,14 @@ impl FacetReader<'_> {
         node: NodeId,
         names: &[&str],
         window: Interval,
-        read: fn(&mut Self, NodeId, Time) -> Result<Vec<T>>,
+        read: fn(&mut Self, NodeId, Interval) -> Result<Vec<T>>,
     ) -> Result<BTreeSet<T>> {
         let is_instant = window == Interval::instant(window.start);
         let turns = if is_instant { Vec::new() } else { self.turns(node, names, window)? };
         let mut all = BTreeSet::new();
-        for time in [window.start].into_iter().chain(turns) {
-            all.extend(read(self, node, time)?);
+        for start in [window.start].into_iter().chain(turns) {
+            all.extend(read(self, node, Interval { start, ..window })?);
         }
         Ok(all)
-    }
-
-    pub fn schema(&mut self, node: NodeId, time: Time) -> Result<Vec<Field>> {
-        Ok(Profile::new(&self.named(node, &Profile::SCHEMA, time)?).schema())
-    }
-
-    /// How a dataset's schema changed after the first instant of `window`. To learn a schema, or to
-    /// lose sight of it, is no change.
-    pub fn schema_changes(&mut self, dataset: NodeId, window: Interval) -> Result<Vec<SchemaChange>> {
-        let (turns, mut changes) = (self.turns(dataset, &Profile::SCHEMA, window)?, Vec::new());
-        let by_name = |fields: Vec<Field>| {
-            fields.into_iter().map(|it| (it.name.clone(), it)).collect::<BTreeMap<_, _>>()
-        };
-        let mut old =
-            if turns.is_empty() { BTreeMap::new() } else { by_name(self.schema(dataset, window.start)?) };
-        for time in turns {
-            let new = by_name(self.schema(dataset, time)?);
-            if new.is_empty() {
-                continue;
-            }
-            for name in old
-                .keys()
-                .chain(new.keys().filter(|name| !old.contains_key(*name)))
-                .filter(|_| !old.is_empty())
-            {
-                let (before, after) = (old.get(name).cloned(), new.get(name).cloned());
-                let types = before
-                    .as_ref()
-                    .zip(after.as_ref())
-                    .map(|(old, new)| old.data_type.as_ref().zip(new.data_type.as_ref()));
-                if types.is_none_or(|types| types.is_some_and(|(old, new)| !old.eq_ignore_ascii_case(new))) {
-                    let column = self.pinned.name(dataset)?.to_node().with_column(name);
-                    changes.push(SchemaChange { column, time, before, after });
-                }
-            }
-            old = new;
-        }
-        Ok(changes)
     }
 }

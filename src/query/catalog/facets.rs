@@ -1,22 +1,23 @@
 //! A node's facets as of any time.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::observations::Observations;
 use crate::Result;
-use crate::facets::is_deleted;
-use crate::model::{CommitId, Facet, Interval, Meaning, NodeId, Time};
+use crate::facets::{Profile, is_deleted};
+use crate::model::{Facet, Interval, Meaning, NodeId, Time};
 use crate::query::view::Snapshot;
-use crate::storage::schema::{BlobId, OBSERVATIONS, Observation, StoredFacet};
-use crate::storage::{Blobs, Pinned, Record, Relations, Table};
+use crate::storage::schema::{BlobId, Observation, StoredFacet};
+use crate::storage::{Blobs, Pinned, Relations};
 
 /// Reads facets, under all of a node's names. A column has those of its dataset.
 pub(crate) struct FacetReader<'a> {
     pub pinned: Pinned<'a>,
     pub blobs: Blobs,
-    observations: Table<Observation>,
-    known_at: CommitId,
+    pub(super) observations: Observations,
     parsed: HashMap<BlobId, Facet>,
 }
 
@@ -30,16 +31,9 @@ pub(crate) struct Seen {
 
 impl<'a> FacetReader<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let (txn, known_at) = (&snapshot.graph.txn, snapshot.head.commit.id);
-        Self {
-            pinned: snapshot.graph.pin(),
-            blobs: Blobs::new(txn, 0),
-            observations: OBSERVATIONS.open(txn),
-            known_at,
-            parsed: HashMap::default(),
-        }
+        let (pinned, blobs) = (snapshot.graph.pin(), Blobs::new(&snapshot.graph.txn, 0));
+        Self { pinned, blobs, observations: Observations::new(snapshot), parsed: HashMap::default() }
     }
-
     pub fn facet(&mut self, id: BlobId) -> Result<Facet> {
         /// How many facets stay parsed.
         const KEPT: usize = 4096;
@@ -49,7 +43,7 @@ impl<'a> FacetReader<'a> {
             self.parsed.clear();
         }
         let stored = self.blobs.get::<StoredFacet>(id)?;
-        let meaning = Meaning::of(&stored.name, &stored.json).unwrap_or(Meaning::None);
+        let meaning = Meaning::of(&stored.name, &stored.json).0;
         Ok(self
             .parsed
             .entry(id)
@@ -63,70 +57,95 @@ impl<'a> FacetReader<'a> {
         Ok((&self.pinned).names(holder)?.into_vec())
     }
 
-    /// The observations of one facet of one name, at the last instant up to `time` that has any.
-    fn latest(&mut self, node: NodeId, name: u64, time: Time) -> Result<Vec<Observation>> {
-        let (limit, mut latest) = (
-            Observation { node, name, time: Interval::instant(time).end, ..Observation::MIN },
-            Vec::<Observation>::new(),
-        );
-        for observation in self.observations.scan_back(limit, |it| (it.node, it.name) == (node, name)) {
-            let observation = observation?;
-            if latest.first().is_some_and(|first| first.time != observation.time) {
-                break;
-            }
-            latest.extend((observation.added <= self.known_at).then_some(observation));
+    /// Those of `names` that are series of a node, each with the name of the node that has it.
+    pub fn series(&mut self, node: NodeId, names: Range<u64>) -> Result<Vec<(NodeId, u64)>> {
+        let mut series = Vec::new();
+        for holder in self.holders(node)? {
+            series.extend(
+                self.observations.series(holder, names.clone())?.into_iter().map(|name| (holder, name)),
+            );
         }
-        Ok(latest)
+        Ok(series)
     }
 
-    /// The hashes of the names of all facets that `node` has had.
-    fn names(&mut self, node: NodeId) -> Result<Vec<u64>> {
-        let (mut names, mut next) = (Vec::new(), Some(0));
-        while let Some(name) = next {
-            let found = self
-                .observations
-                .first(Observation { node, name, ..Observation::MIN }, |it| it.node == node)?;
-            names.extend(found.map(|it| it.name));
-            next = found.and_then(|it| it.name.checked_add(1));
+    /// What each of those series has at `time`, with its facet.
+    pub fn latest_of_each(
+        &mut self,
+        node: NodeId,
+        names: Range<u64>,
+        time: Time,
+    ) -> Result<Vec<(Observation, Facet)>> {
+        let mut found = Vec::new();
+        for (holder, name) in self.series(node, names)? {
+            for observation in self.observations.latest(holder, name, time)? {
+                if observation.facet != BlobId::NONE {
+                    found.push((observation, self.facet(observation.facet)?));
+                }
+            }
         }
-        Ok(names)
+        Ok(found)
+    }
+
+    /// All that those series have in `window`.
+    pub fn observed(
+        &mut self,
+        node: NodeId,
+        names: Range<u64>,
+        window: Interval,
+    ) -> Result<Vec<Observation>> {
+        let series = self.series(node, names)?.into_iter();
+        Ok(series
+            .map(|(holder, name)| self.observations.within(holder, name, window))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
+    }
+
+    /// Whether a node has any observation in one series.
+    pub fn has(&mut self, node: NodeId, name: u64) -> Result<bool> {
+        Ok(!self.observed(node, name..name + 1, Interval::ALWAYS)?.is_empty())
+    }
+
+    /// The last facet of one series up to `time`, which may say that it is deleted, and when it was sent.
+    pub(super) fn last_sent(&mut self, node: NodeId, name: u64, time: Time) -> Result<Option<(Time, Facet)>> {
+        let mut rivals = Vec::new();
+        for holder in self.holders(node)? {
+            for observation in self.observations.latest(holder, name, time)? {
+                rivals.push((observation.time, self.facet(observation.facet)?));
+            }
+        }
+        Ok(rivals.into_iter().max_by(|a, b| (a.0, a.1.json()).cmp(&(b.0, b.1.json()))))
     }
 
     fn by_hash(
         &mut self,
-        holders: &[NodeId],
+        node: NodeId,
         names: impl IntoIterator<Item = u64>,
         time: Time,
     ) -> Result<Vec<Facet>> {
         let mut facets = Vec::new();
         for name in names {
-            let mut rivals = Vec::new();
-            for &holder in holders {
-                for observation in
-                    self.latest(holder, name, time)?.into_iter().filter(|it| it.facet != BlobId::NONE)
-                {
-                    rivals.push((observation.time, self.facet(observation.facet)?));
-                }
+            if name == Facet::name_hash(Profile::DBT) {
+                facets.extend(self.in_projects(node, time)?.into_iter().map(|it| it.facet));
             }
-            let winner = rivals.into_iter().max_by(|a, b| (a.0, a.1.json()).cmp(&(b.0, b.1.json())));
-            facets.extend(winner.map(|(_, facet)| facet).filter(|facet| !is_deleted(facet.json())));
+            facets
+                .extend(self.last_sent(node, name, time)?.map(|it| it.1).filter(|it| !is_deleted(it.json())));
         }
         Ok(facets)
     }
 
-    /// Those of the facets with these names that hold at `time`.
+    /// Those of the facets with these names that hold at `time`. There may be a `dbt` facet from each of several
+    /// projects, and the one that has the say comes first.
     pub fn named(&mut self, node: NodeId, names: &[&str], time: Time) -> Result<Vec<Facet>> {
-        let holders = self.holders(node)?;
-        self.by_hash(&holders, names.iter().map(|name| Facet::name_hash(name)), time)
+        self.by_hash(node, names.iter().map(|name| Facet::name_hash(name)), time)
     }
 
-    /// All the facets that hold at `time`, by name.
+    /// The same for all names, in their order.
     pub fn all(&mut self, node: NodeId, time: Time) -> Result<Vec<Facet>> {
-        let holders = self.holders(node)?;
-        let names = holders.iter().map(|&holder| self.names(holder)).collect::<Result<Vec<_>>>()?;
-        let mut facets =
-            self.by_hash(&holders, names.into_iter().flatten().collect::<BTreeSet<_>>(), time)?;
-        facets.sort_unstable_by(|a, b| a.name().cmp(b.name()));
+        let names = self.series(node, Observation::ALL)?.into_iter().map(|(_, name)| name);
+        let names = names.filter(|&name| Observation::is_named(name)).chain([Facet::name_hash(Profile::DBT)]);
+        let mut facets = self.by_hash(node, BTreeSet::from_iter(names), time)?;
+        facets.extend(self.read_schemas(node, time)?);
+        facets.sort_by(|a, b| a.name().cmp(b.name()));
         Ok(facets)
     }
 
@@ -135,41 +154,39 @@ impl<'a> FacetReader<'a> {
         let mut seen = None;
         for holder in self.holders(node)? {
             let mut last = None;
-            for name in self.names(holder)? {
-                last = last.max(
-                    self.latest(holder, name, time)?
-                        .first()
-                        .map(|it| (it.time, name == Observation::DROPPED)),
-                );
+            for name in self.observations.series(holder, Observation::ALL)? {
+                let latest = self.observations.latest(holder, name, time)?.pop();
+                let mention = latest.filter(|_| Observation::is_mention(name));
+                last = last.max(mention.map(|it| (it.time, name == Observation::DROPPED)));
             }
             seen = seen.max(last.map(|(time, dropped)| Seen { time, exists: !dropped }));
         }
         Ok(seen)
     }
 
+    /// The first mention of `node` that is not forgotten.
+    #[cfg(feature = "http")]
+    pub fn first_seen(&mut self, node: NodeId) -> Result<Option<Time>> {
+        let series =
+            self.series(node, Observation::ALL)?.into_iter().filter(|it| Observation::is_mention(it.1));
+        let times = series.map(|(holder, name)| self.observations.earliest(holder, name));
+        Ok(times.collect::<Result<Vec<_>>>()?.into_iter().flatten().min())
+    }
+
     /// The instants in `window` at which one of these facets may have changed, in order.
     pub fn turns(&mut self, node: NodeId, names: &[&str], window: Interval) -> Result<Vec<Time>> {
-        let (holders, mut turns) = (self.holders(node)?, BTreeSet::new());
-        for name in names.iter().map(|name| Facet::name_hash(name)) {
-            let mut observations = Vec::new();
-            for &node in &holders {
-                let first = Observation { node, name, time: window.start, ..Observation::MIN };
-                for observation in self
-                    .observations
-                    .scan(first, |it| (it.node, it.name) == (node, name) && it.time < window.end)
-                {
-                    observations.extend(
-                        Some(observation?)
-                            .filter(|it| it.added <= self.known_at)
-                            .map(|it| (it.time, it.facet)),
-                    );
-                }
-            }
-            observations.sort_unstable();
+        let mut series = BTreeSet::from_iter(names.iter().map(|name| Facet::name_hash(name)));
+        if names.contains(&Profile::DBT) {
+            series.extend(self.series(node, Observation::PROJECTS)?.into_iter().map(|(_, name)| name));
+        }
+        let mut turns = BTreeSet::new();
+        for name in series {
+            let mut observations = self.observed(node, name..name.saturating_add(1), window)?;
+            observations.sort_unstable_by_key(|it| (it.time, it.facet));
             let mut previous = Vec::new();
-            for tied in observations.chunk_by(|a, b| a.0 == b.0) {
-                let facets: Vec<_> = tied.iter().map(|it| it.1).collect();
-                turns.extend((facets != previous).then_some(tied[0].0));
+            for tied in observations.chunk_by(|a, b| a.time == b.time) {
+                let facets: Vec<_> = tied.iter().map(|it| it.facet).collect();
+                turns.extend((facets != previous).then_some(tied[0].time));
                 previous = facets;
             }
         }

@@ -1,7 +1,21 @@
-//! Names with `*` in them.
+//! All nodes, and those whose names fit a pattern with `*`.
 
 use crate::Result;
-use crate::query::view::{NodeSet, Snapshot};
+use crate::model::Kind;
+use crate::query::view::{NodeSet, Snapshot, View};
+
+impl View<'_> {
+    /// Every dataset and job that the snapshot knows, whether or not it has an edge in this view.
+    pub fn all(self) -> Result<NodeSet> {
+        let (mut pinned, counts) = (self.graph().pin(), self.graph().counts);
+        let ids = [Kind::Dataset, Kind::Job].into_iter().flat_map(|kind| counts.ids(kind));
+        let listed = ids.map(|id| {
+            pinned.renew();
+            pinned.resolve(id)
+        });
+        Ok(&listed.collect::<Result<NodeSet>>()? - &self.snapshot.unloaded()?)
+    }
+}
 
 impl Snapshot {
     /// The datasets and jobs whose name, the end of whose dotted name, or whose `namespace/name` fits

@@ -69,6 +69,8 @@ impl Snapshot {
         }
         found.iter_mut().try_for_each(|id| pinned.resolve(*id).map(|listed| *id = listed))?;
         if found.len() > 1 {
+            let unloaded = self.unloaded()?;
+            found.retain(|id| !unloaded.contains(*id));
             found.sort_unstable();
             found.dedup();
         }
@@ -194,8 +196,12 @@ impl Snapshot {
     }
 
     pub(crate) fn each_name(&self, mut visit: impl FnMut(NodeId, NodeRef<'_>)) -> Result<()> {
-        let mut pinned = self.graph.pin();
-        for id in NAMED.into_iter().flat_map(|kind| self.graph.counts.ids(kind)) {
+        let (mut pinned, unloaded) = (self.graph.pin(), self.unloaded()?);
+        for id in NAMED
+            .into_iter()
+            .flat_map(|kind| self.graph.counts.ids(kind))
+            .filter(|&id| !unloaded.contains(id))
+        {
             pinned.renew();
             visit(id, pinned.name(id)?);
         }

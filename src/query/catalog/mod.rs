@@ -6,13 +6,17 @@ mod describe;
 mod facets;
 mod glob;
 mod lookup;
+mod observations;
 mod overrides;
+mod projects;
+mod schema;
 mod stats;
 mod unseen;
 
 pub(crate) use columns::columns_of;
 pub use coverage::{Coverage, Share};
-pub use describe::{Description, SchemaChange};
+pub use describe::Description;
 pub(crate) use facets::FacetReader;
+pub use schema::SchemaChange;
 pub use stats::Stats;
 pub use unseen::UnseenJob;

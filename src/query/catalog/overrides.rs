@@ -22,6 +22,7 @@ impl Snapshot {
                 Verb::Link => Override::Link { source, target, interval: Interval { start, end } },
                 Verb::Unlink => Override::Unlink { source, target, interval: Interval { start, end } },
                 Verb::Retire => Override::Retire { job: source, time: start },
+                Verb::Clean => Override::Clean { dataset: source, time: start },
                 Verb::Split => Override::Split { names: [source, target] },
             };
             let revoked = (!row.stands() && row.revoked <= commit).then_some(row.revoked);

@@ -236,6 +236,7 @@ impl<'a> RunReader<'a> {
             outputs: detail.outputs.iter().map(|it| self.dataset(it)).collect::<Result<_>>()?,
             run_facets: self.load(of_run.as_ref().map_or(&[], |it| &it.facets))?,
             producer: detail.producer.clone(),
+            warnings: Vec::new(),
         })
     }
 

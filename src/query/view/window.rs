@@ -1,8 +1,7 @@
 //! The graph at a chosen time.
 
-use super::node_set::NodeSet;
 use super::snapshot::Snapshot;
-use crate::model::{Interval, Kind, Label, NodeId, Time};
+use crate::model::{Interval, Label, NodeId, Time};
 use crate::query::cancel::Cancel;
 use crate::storage::{Graph, Hop};
 use crate::{Error, ErrorKind, Result};
@@ -89,17 +88,6 @@ impl<'a> View<'a> {
     /// with [`Cancelled`](crate::ErrorKind::Cancelled).
     pub fn cancel_on(self, cancel: &'a Cancel) -> Self {
         Self { cancel: Some(cancel), ..self }
-    }
-
-    /// Every dataset and job that the snapshot knows, whether or not it has an edge in this view.
-    pub fn all(self) -> Result<NodeSet> {
-        let (mut pinned, counts) = (self.graph().pin(), self.graph().counts);
-        let ids = [Kind::Dataset, Kind::Job].into_iter().flat_map(|kind| counts.ids(kind));
-        ids.map(|id| {
-            pinned.renew();
-            pinned.resolve(id)
-        })
-        .collect()
     }
 
     /// Refuses a view that reaches into forgotten time.

@@ -45,6 +45,15 @@ record! {
     }
 }
 
+record! {
+    /// A dataset that a [`DbtJob`] writes or reads, which tells one environment's job from another's.
+    DbtTable {
+        job: NodeId,
+        writes: bool,
+        dataset: NodeId,
+    }
+}
+
 byte_enum! {
     /// What an override does.
     Verb {
@@ -52,6 +61,7 @@ byte_enum! {
         Unlink,
         Retire,
         Split,
+        Clean,
     }
 }
 

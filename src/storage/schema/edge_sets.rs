@@ -63,6 +63,16 @@ impl EdgeSet {
         Self { links, settles, written }
     }
 
+    pub fn union(sets: impl Iterator<Item = Self>) -> Self {
+        let mut all = Self::default();
+        for Self { links, settles, written } in sets {
+            all.links.extend(links);
+            all.settles.extend(settles);
+            all.written.extend(written);
+        }
+        Self::new(all.links, all.settles, all.written)
+    }
+
     pub fn names(&self, link: &Link) -> bool {
         self.links.binary_search(link).is_ok()
     }

@@ -109,6 +109,8 @@ byte_enum! {
         Checkpoint,
         Claim,
         Settle,
+        /// Ends the edges of a table whose name another has taken.
+        Vacate,
     }
 }
 

@@ -5,7 +5,7 @@ use twox_hash::XxHash3_128;
 
 use super::blob::{Blob, BlobId};
 use super::edge_sets::Link;
-use crate::model::{Kind, NodeId};
+use crate::model::{Kind, NodeId, make_set};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct StoredFacet {
@@ -71,12 +71,39 @@ pub(crate) struct EventEdges {
     pub inputs: Vec<NodeId>,
     /// Without those that are no write.
     pub outputs: Vec<NodeId>,
-    /// Whether it has a `lineage` facet, whose edges then replace those from the job to its outputs.
+    /// Whether it has a `lineage` facet, whose entries then replace the edges from the job to their targets.
     pub explicit: bool,
     /// The edges that facets list.
     pub links: Vec<Link>,
     /// The datasets for which it reports column lineage.
     pub reported: Vec<NodeId>,
+    /// Left out when it is empty, and missing in format 1.
+    #[serde(skip_serializing_if = "MoreEdges::is_empty", deserialize_with = "or_empty")]
+    pub more: MoreEdges,
+}
+
+/// What few events say about edges.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct MoreEdges {
+    /// The targets of the entries of its `lineage` facets, with or without inputs.
+    pub targets: Vec<NodeId>,
+    /// Whether an entry gives the job itself as a source.
+    pub from_job: bool,
+    /// Each old name, with the new.
+    pub renames: Vec<(NodeId, NodeId)>,
+    /// The edges from datasets to dbt's exposures.
+    pub exposures: Vec<Link>,
+}
+
+impl MoreEdges {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// A blob has passed its checksum by now, so the only fault can be that it has ended.
+fn or_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<MoreEdges, D::Error> {
+    Ok(MoreEdges::deserialize(deserializer).unwrap_or_default())
 }
 
 impl Blob for EventEdges {
@@ -84,6 +111,40 @@ impl Blob for EventEdges {
 }
 
 impl EventEdges {
+    /// What some events say together.
+    pub fn merged<'a>(events: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut all = Self::default();
+        for event in events {
+            (all.streaming, all.explicit) = (all.streaming | event.streaming, all.explicit | event.explicit);
+            all.inputs.extend(&event.inputs);
+            all.outputs.extend(&event.outputs);
+            all.links.extend(&event.links);
+            all.reported.extend(&event.reported);
+            all.more.targets.extend(&event.more.targets);
+            all.more.from_job |= event.more.from_job;
+            all.more.renames.extend(&event.more.renames);
+            all.more.exposures.extend(&event.more.exposures);
+        }
+        all.in_order()
+    }
+
+    pub fn in_order(mut self) -> Self {
+        [&mut self.inputs, &mut self.outputs, &mut self.reported, &mut self.more.targets]
+            .into_iter()
+            .for_each(make_set);
+        [&mut self.links, &mut self.more.exposures].into_iter().for_each(make_set);
+        make_set(&mut self.more.renames);
+        self
+    }
+
+    /// Whether an entry of a `lineage` facet says what feeds `output`.
+    pub fn lists(&self, output: NodeId) -> bool {
+        // Format 1 has only the edges.
+        self.explicit
+            && (self.more.targets.binary_search(&output).is_ok()
+                || self.more.targets.is_empty() && self.listed().any(|edge| edge.1 == output))
+    }
+
     /// The edges between datasets and jobs that its `lineage` facets list.
     pub fn listed(&self) -> impl Iterator<Item = (NodeId, NodeId)> {
         self.links

@@ -6,6 +6,7 @@ mod corrections;
 mod edge_sets;
 mod edges;
 mod event_parts;
+mod groups;
 mod head;
 mod nodes;
 mod runs;
@@ -15,13 +16,16 @@ mod tables;
 pub(crate) use blob::{Blob, BlobId, BlobKey, BlobUses};
 pub(crate) use commits::{CommitRow, Family, Touch};
 pub(crate) use corrections::{
-    DbtJob, DbtNode, JobNode, ManifestRow, OverrideRow, Plan, Planned, Reason, Verb, dbt_key,
+    DbtJob, DbtNode, DbtTable, JobNode, ManifestRow, OverrideRow, Plan, Planned, Reason, Verb, dbt_key,
 };
 pub(crate) use edge_sets::{Checkpoint, EdgeSet, Link, Scope};
 pub(crate) use edges::{Action, Basis, Claim, Entry, Mark, PastEntry};
 pub(crate) use event_parts::{Detail, EventEdges, Mention, RunDetail, StoredFacet, run_id_bits};
+pub(crate) use groups::{Flow, GroupKey, Member, Membership, Rename, RenameWatch, SiblingGroup};
 pub(crate) use head::{Counts, FORMAT, Head};
-pub(crate) use nodes::{ColumnRow, NameKey, Observation, Relation, Role, Symlink, Tie};
+pub(crate) use nodes::{
+    ColumnRow, NameKey, Observation, PastObservation, Relation, Role, Symlink, Tie, Unloaded,
+};
 pub(crate) use runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Use};
 pub(crate) use settings::{Setting, SettingRow, StoredPolicy};
 #[cfg(test)]
@@ -29,8 +33,9 @@ pub(crate) use tables::UPSTREAM;
 #[cfg(test)]
 pub(crate) use tables::unused;
 pub(crate) use tables::{
-    BLOB_IDS, BLOB_USES, BLOBS, CHILDREN, CLAIMS, COLUMNS, COMMITS, DBT_JOBS, DBT_NODES, DOWNSTREAM, EVENTS,
-    HOLDS, HORIZONS, JOB_NODES, MANIFESTS, MARKS, NAME_INDEX, NAMES, OBSERVATIONS, OVERRIDES,
-    PAST_DOWNSTREAM, RELATIONS, RUN_IDS, RUNS, SETTINGS, SUMMARIES, SYMLINKS, TOUCHES, USES, adjacency,
-    create_tables, read_all,
+    BLOB_IDS, BLOB_USES, BLOBS, CHILDREN, CLAIMS, COLUMNS, COMMITS, DBT_JOBS, DBT_NODES, DBT_TABLES,
+    DOWNSTREAM, EVENTS, GROUP_KEYS, HOLDS, HORIZONS, JOB_NODES, MANIFESTS, MARKS, MEMBERS, MEMBERSHIPS,
+    NAME_INDEX, NAMES, OBSERVATIONS, OVERRIDES, PAST_DOWNSTREAM, PAST_OBSERVATIONS, RELATIONS,
+    RENAME_WATCHES, RENAMES, RUN_IDS, RUNS, SETTINGS, SIBLING_GROUPS, SUMMARIES, SYMLINKS, TOUCHES, UNLOADED,
+    USES, adjacency, create_tables, read_all,
 };

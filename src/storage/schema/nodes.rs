@@ -1,5 +1,7 @@
 //! Records about nodes: their names, their facets, and the ties between them.
 
+use std::ops::Range;
+
 use super::blob::BlobId;
 use crate::model::{CommitId, NodeId, Time};
 use crate::storage::tables::{byte_enum, record};
@@ -16,7 +18,7 @@ record! {
     /// An event's mention of a job or a dataset with one facet, or with none.
     Observation {
         node: NodeId,
-        /// The hash of the facet's name, or one of the constants.
+        /// Its series: the hash of the facet's name, or one of those that `Observation` defines.
         name: u64,
         time: Time,
         facet: BlobId,
@@ -29,10 +31,76 @@ impl Observation {
     pub const BARE: u64 = 0;
     /// A mention that dropped the dataset, or renamed it away.
     pub const DROPPED: u64 = 1;
+    /// Of a dbt project: a manifest. In place of a facet it has the plan.
+    pub const MANIFEST: u64 = 2;
+    /// No mention: the dataset had edges, which are forgotten.
+    pub const HAD_EDGES: u64 = 3;
+    /// No mention: some run has named one of the dataset's partitions.
+    pub const PARTITIONED: u64 = 4;
+    /// A series for each schema that readers have sent, so that a short one never hides a longer.
+    pub const READ_SCHEMAS: Range<u64> = 1 << 40..2 << 40;
+    /// A series for the `dbt` facets of each project.
+    pub const PROJECTS: Range<u64> = 2 << 40..3 << 40;
+    /// A series for the assertions of each job that tests the dataset.
+    pub const TESTS: Range<u64> = 3 << 40..4 << 40;
+    /// A series for each job that has set out to drop the dataset. Its run says whether it did.
+    pub const DROPS: Range<u64> = 4 << 40..5 << 40;
+
+    /// Every series.
+    pub const ALL: Range<u64> = 0..u64::MAX;
+
+    /// Whether a series has the facets of one name, whoever sent them.
+    pub fn is_named(name: u64) -> bool {
+        name >= Self::DROPS.end
+    }
+
+    /// Whether a series says that a fact named the node then.
+    pub fn is_mention(name: u64) -> bool {
+        ![Self::MANIFEST, Self::HAD_EDGES, Self::PARTITIONED].contains(&name)
+    }
+
+    pub fn of_read_schema(digest: u128) -> u64 {
+        Self::READ_SCHEMAS.start + digest as u64 % (1 << 40)
+    }
+
+    /// The one of these series that belongs to a project or a job.
+    pub fn series(range: Range<u64>, author: NodeId) -> u64 {
+        range.start + u64::from(author.0)
+    }
+
+    /// The project or the job whose series this is in.
+    pub fn author(&self) -> NodeId {
+        NodeId(self.name as u32)
+    }
+
+    pub fn removed_in(&self, removed: CommitId) -> PastObservation {
+        let Self { node, name, time, facet, added } = *self;
+        PastObservation { node, name, time, facet, added, removed }
+    }
 
     /// Whether the two differ at most in when they were learnt.
     pub fn repeats(&self, other: &Self) -> bool {
         *self == Self { added: self.added, ..*other }
+    }
+}
+
+record! {
+    /// An [`Observation`] that a later commit took back.
+    PastObservation {
+        node: NodeId,
+        name: u64,
+        time: Time,
+        facet: BlobId,
+        added: CommitId,
+        removed: CommitId,
+    }
+}
+
+impl PastObservation {
+    /// The observation, if it stood after `commit`.
+    pub fn known_at(&self, commit: CommitId) -> Option<Observation> {
+        let Self { node, name, time, facet, added, removed } = *self;
+        (added..removed).contains(&commit).then_some(Observation { node, name, time, facet, added })
     }
 }
 
@@ -65,6 +133,13 @@ byte_enum! {
         Table,
         /// The symlinks between the two are set aside.
         Split,
+        /// An alias, in which `node` is the place where a table is kept.
+        Location,
+        /// dbt calls the table `other` by the name `node`, which may be the table's own. It counts only if
+        /// `node` stands for no other table.
+        Guess,
+        /// The same, from the table's end.
+        Guessed,
     }
 }
 
@@ -82,5 +157,13 @@ record! {
     ColumnRow {
         dataset: NodeId,
         column: NodeId,
+    }
+}
+
+record! {
+    /// A dataset that a manifest named which was taken back.
+    Unloaded {
+        node: NodeId,
+        added: CommitId,
     }
 }

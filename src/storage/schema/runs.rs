@@ -11,7 +11,7 @@ record! {
         first: Time,
         number: u64,
         last: Time,
-        /// The type and time of its latest terminal event; `Other` and the least time if none.
+        /// The type and time of the terminal event that counts; `Other` and the least time if none.
         outcome: EventType,
         ended: Time,
         id: u128,
@@ -27,6 +27,18 @@ impl RunRow {
         if event.event_type.is_terminal() {
             (self.ended, self.outcome) = (self.ended, self.outcome).max((event.time, event.event_type));
         }
+    }
+
+    /// Undoes a COMPLETE that follows a failure with no START between: Spark sends both for one failed run.
+    pub fn keep_failure(&mut self, events: &[EventRow]) {
+        let of = |types: &'static [EventType]| {
+            events.iter().filter(|it| types.contains(&it.event_type)).map(|it| (it.time, it.event_type))
+        };
+        let Some((failed, how)) = of(&[EventType::Fail, EventType::Abort]).max() else { return };
+        let completed = of(&[EventType::Complete]).map(|(time, _)| time).max().unwrap_or(Time::MIN);
+        let is_retried = of(&[EventType::Start]).any(|(started, _)| failed < started && started <= completed);
+        (self.ended, self.outcome) =
+            if is_retried { (completed, EventType::Complete) } else { (failed, how) };
     }
 
     pub fn key(&self) -> RunKey {

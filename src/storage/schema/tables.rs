@@ -2,9 +2,10 @@
 
 use super::blob::{BlobKey, BlobUses};
 use super::commits::{CommitRow, Touch};
-use super::corrections::{DbtJob, DbtNode, JobNode, ManifestRow, OverrideRow};
+use super::corrections::{DbtJob, DbtNode, DbtTable, JobNode, ManifestRow, OverrideRow};
 use super::edges::{Claim, Entry, Mark, PastEntry};
-use super::nodes::{ColumnRow, NameKey, Observation, Relation, Symlink};
+use super::groups::{GroupKey, Member, Membership, Rename, RenameWatch, SiblingGroup};
+use super::nodes::{ColumnRow, NameKey, Observation, PastObservation, Relation, Symlink, Unloaded};
 use super::runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Use};
 use super::settings::SettingRow;
 use crate::Result;
@@ -75,6 +76,15 @@ tables! {
     28 HORIZONS: HorizonRow,
     29 HOLDS: Hold,
     30 SETTINGS: SettingRow [since 2],
+    31 PAST_OBSERVATIONS: PastObservation [since 2],
+    32 DBT_TABLES: DbtTable [since 2],
+    33 MEMBERS: Member [since 2],
+    34 MEMBERSHIPS: Membership [since 2],
+    35 SIBLING_GROUPS: SiblingGroup [since 2],
+    36 GROUP_KEYS: GroupKey [since 2],
+    37 RENAMES: Rename [since 2],
+    38 RENAME_WATCHES: RenameWatch [since 2],
+    39 UNLOADED: Unloaded [since 2],
 }
 
 /// The adjacency lists of one direction: as they stand, and what commits have removed from them.

@@ -125,7 +125,9 @@ macro_rules! record {
     };
 }
 
-pub(crate) use {byte_enum, field, record};
+pub(crate) use byte_enum;
+pub(crate) use field;
+pub(crate) use record;
 
 const SIGN: u64 = 1 << 63;
 

@@ -306,8 +306,7 @@ impl<R: Record> Table<R> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::storage::schema::BlobId;
-    use crate::storage::schema::{BLOB_IDS, BlobKey};
+    use crate::storage::schema::{BLOB_IDS, BlobId, BlobKey};
     use crate::storage::{Engine, Options};
 
     #[test]

@@ -57,8 +57,13 @@ impl Claims {
         self.table.extend(claims, |claim| self.added.push(*claim))
     }
 
-    /// Forgets what it should among `limit` claims from `first` on. Gives how many, and where to go on.
-    pub fn forget(&mut self, first: Claim, limit: usize, before: Time) -> Result<(u64, Option<Claim>)> {
+    /// Forgets what it should among `limit` claims from `first` on. Gives those, and where to go on.
+    pub fn forget(
+        &mut self,
+        first: Claim,
+        limit: usize,
+        before: Time,
+    ) -> Result<(Vec<Claim>, Option<Claim>)> {
         self.forgotten = self.forgotten.max(before);
         let (mut claims, next) = self.table.page(first, limit)?;
         claims.retain(|claim| claim.is_forgotten(before) && !claim.interval().is_empty());
@@ -68,7 +73,28 @@ impl Claims {
                 self.table.insert(Claim { end: claim.start, ..claim })?;
             }
         }
-        Ok((claims.len() as u64, next))
+        Ok((claims, next))
+    }
+
+    /// The ends of the edges that a job's timeline claims at `time`.
+    pub fn held(&mut self, job: NodeId, time: Time) -> Result<Vec<(NodeId, NodeId)>> {
+        self.ends(job, |claim| claim.interval().contains(time))
+    }
+
+    /// The same, at any time.
+    pub fn ever(&mut self, job: NodeId) -> Result<Vec<(NodeId, NodeId)>> {
+        self.ends(job, |_| true)
+    }
+
+    fn ends(
+        &mut self,
+        claimant: NodeId,
+        is_wanted: impl Fn(&Claim) -> bool,
+    ) -> Result<Vec<(NodeId, NodeId)>> {
+        let claims = self.table.scan(Claim { claimant, ..Claim::MIN }, |claim| claim.claimant == claimant);
+        claims
+            .filter_map(|claim| claim.map(|it| is_wanted(&it).then_some((it.source, it.target))).transpose())
+            .collect()
     }
 
     /// The stored claim with the same ends and start, whatever its label.

@@ -1,35 +1,12 @@
-//! What an event says about edges, and the edge set that some such events make.
+//! What one event says about edges.
+
+use foldhash::HashMap;
 
 use crate::Result;
-use crate::facets::Profile;
-use crate::model::{Dataset, Kind, Label, Lifecycle, Lineage, Meaning, Node, NodeId, NodeRef, make_set};
+use crate::facets::{Profile, may_be_same_table};
+use crate::model::{Dataset, Kind, Label, Lineage, Meaning, Node, NodeId, NodeRef};
 use crate::storage::NameWriter;
-use crate::storage::schema::{EdgeSet, EventEdges, Link, Scope};
-
-/// The edges that some events of `claimant` name, settling each scope in which they name anything.
-/// `explicit` says whether any event of their run has a `lineage` facet.
-pub(crate) fn edge_set<'a>(
-    claimant: NodeId,
-    event_edges: impl IntoIterator<Item = &'a EventEdges>,
-    explicit: bool,
-) -> EdgeSet {
-    let link = |source, target, scope| Link { source, target, label: Label::DIRECT, scope };
-    let (mut links, mut settles, mut written) = (Vec::new(), Vec::new(), Vec::new());
-    for edges in event_edges {
-        links.extend(edges.inputs.iter().map(|&input| link(input, claimant, Scope::Inputs)));
-        links.extend(
-            edges.outputs.iter().filter(|_| !explicit).map(|&output| link(claimant, output, Scope::Outputs)),
-        );
-        links.extend(&edges.links);
-        settles.extend((edges.explicit || !edges.outputs.is_empty()).then_some(Scope::Outputs));
-        settles.extend(edges.reported.iter().map(|&dataset| Scope::Columns(dataset)));
-        written.extend(edges.outputs.iter().chain(&edges.reported));
-        written
-            .extend(edges.links.iter().filter(|link| link.scope == Scope::Outputs).map(|link| link.target));
-    }
-    settles.extend(links.iter().any(|link| link.scope == Scope::Inputs).then_some(Scope::Inputs));
-    EdgeSet::new(links, settles, written)
-}
+use crate::storage::schema::{EventEdges, Link, Scope};
 
 /// Builds the edges of one event.
 pub(crate) struct EdgeCollector<'a> {
@@ -37,31 +14,37 @@ pub(crate) struct EdgeCollector<'a> {
     names: &'a mut NameWriter,
     /// The event's job, or the dataset of a dataset event.
     claimant: NodeId,
+    /// The event's inputs and outputs.
+    datasets: [&'a [Dataset]; 2],
+    /// For each dataset that column lineage names, the input that it spells another way, if any.
+    spellings: HashMap<(&'a str, &'a str), Option<&'a Node>>,
 }
 
 impl<'a> EdgeCollector<'a> {
-    pub fn new(claimant: NodeId, names: &'a mut NameWriter) -> Self {
-        Self { edges: EventEdges::default(), names, claimant }
+    pub fn new(claimant: NodeId, datasets: [&'a [Dataset]; 2], names: &'a mut NameWriter) -> Self {
+        Self { edges: EventEdges::default(), names, claimant, datasets, spellings: HashMap::default() }
     }
 
-    pub fn job_facet(&mut self, meaning: &Meaning) -> Result<()> {
+    pub fn job_facet(&mut self, meaning: &'a Meaning) -> Result<()> {
         let Meaning::Explicit(entries) = meaning else { return Ok(()) };
         self.edges.explicit = true;
         entries.iter().try_for_each(|entry| self.entry(entry, None))
     }
 
-    pub fn output(&mut self, id: NodeId, dataset: &Dataset) -> Result<()> {
-        if dataset.meanings().any(|it| *it == Meaning::Lifecycle(Lifecycle::Drop)) {
+    pub fn output(&mut self, id: NodeId, dataset: &'a Dataset) -> Result<()> {
+        if dataset.is_dropped() {
             return Ok(());
         }
         self.edges.outputs.push(id);
         if let Some(previous) = dataset.renamed_from() {
-            self.edges.inputs.push(self.names.intern(previous.as_ref())?);
+            let previous = self.names.intern(previous.as_ref())?;
+            self.edges.inputs.push(previous);
+            self.edges.more.renames.push((previous, id));
         }
         self.dataset_facets(id, dataset)
     }
 
-    pub fn dataset_facets(&mut self, id: NodeId, dataset: &Dataset) -> Result<()> {
+    pub fn dataset_facets(&mut self, id: NodeId, dataset: &'a Dataset) -> Result<()> {
         for meaning in dataset.meanings() {
             if let Meaning::Explicit(entries) = meaning {
                 self.edges.explicit = true;
@@ -82,7 +65,7 @@ impl<'a> EdgeCollector<'a> {
     }
 
     /// An entry of a `lineage` facet: of the job's, or of one on `holder`.
-    fn entry(&mut self, entry: &Lineage, holder: Option<&Dataset>) -> Result<()> {
+    fn entry(&mut self, entry: &'a Lineage, holder: Option<&Dataset>) -> Result<()> {
         let node = entry.target.as_ref().or(holder.map(|dataset| &dataset.node));
         let target = self.end(node)?;
         let scope = if target == self.claimant && target.kind() == Kind::Job {
@@ -90,9 +73,21 @@ impl<'a> EdgeCollector<'a> {
         } else {
             Scope::Outputs
         };
+        self.edges.more.targets.push(target);
         for (input, label) in &entry.inputs {
             let source = self.end(input.as_ref())?;
+            self.edges.more.from_job |=
+                source == self.claimant && source.kind() == Kind::Job && source != target;
             self.edges.links.push(Link { scope, source, target, label: *label });
+        }
+        // Column lineage implies the table's.
+        let listed = self.edges.links.len() - entry.inputs.len()..self.edges.links.len();
+        for (column, _) in entry.fields.iter().flat_map(|(_, inputs)| inputs) {
+            let column = self.as_input(column);
+            let source = self.names.intern(column.dataset())?;
+            if self.edges.links[listed.clone()].iter().all(|link| link.source != source) {
+                self.edges.links.push(Link { scope, source, target, label: Label::DIRECT });
+            }
         }
         match node {
             Some(node) if node.kind() == Kind::Dataset && entry.has_columns() => {
@@ -102,7 +97,7 @@ impl<'a> EdgeCollector<'a> {
         }
     }
 
-    fn columns(&mut self, lineage: &Lineage, output: &Node, described: Option<&Dataset>) -> Result<()> {
+    fn columns(&mut self, lineage: &'a Lineage, output: &Node, described: Option<&Dataset>) -> Result<()> {
         let dataset = self.names.intern(output.as_ref())?;
         self.edges.reported.push(dataset);
         // What bears on the whole output reaches the columns that have no inputs of their own too.
@@ -121,17 +116,39 @@ impl<'a> EdgeCollector<'a> {
         for (column, inputs) in fields.chain(others.iter().map(|name| (name, &[][..]))) {
             let target = self.names.intern(NodeRef { kind: Kind::Column, column, ..output.as_ref() })?;
             for (input, label) in inputs.iter().chain(&lineage.whole) {
-                let source = self.names.intern(input.as_ref())?;
+                let input = self.as_input(input);
+                let source = self.names.intern(input)?;
                 self.edges.links.push(Link { scope: Scope::Columns(dataset), source, target, label: *label });
             }
         }
         Ok(())
     }
 
-    pub fn finish(mut self) -> EventEdges {
-        let EventEdges { inputs, outputs, links, reported, .. } = &mut self.edges;
-        [inputs, outputs, reported].into_iter().for_each(make_set);
-        make_set(links);
-        self.edges
+    /// A column, under the name of the one input that its dataset can mean, if the event has none of that name.
+    fn as_input(&mut self, column: &'a Node) -> NodeRef<'a> {
+        let [inputs, outputs] = self.datasets;
+        let input = self.spellings.entry((column.namespace(), column.name())).or_insert_with(|| {
+            let table = column.as_ref().dataset();
+            if inputs.iter().chain(outputs).flat_map(Dataset::names).any(|name| name.as_ref() == table) {
+                return None;
+            }
+            let alike =
+                inputs.iter().filter(|input| input.names().any(|name| may_be_same_table(name, column)));
+            let mut alike = alike.map(|input| &input.node);
+            alike.next().filter(|first| alike.all(|other| other == *first))
+        });
+        input.map_or(column.as_ref(), |input| NodeRef {
+            namespace: input.namespace(),
+            name: input.name(),
+            ..column.as_ref()
+        })
+    }
+
+    pub fn exposure(&mut self, source: NodeId, target: NodeId) {
+        self.edges.more.exposures.push(Link { scope: Scope::Outputs, source, target, label: Label::DIRECT });
+    }
+
+    pub fn finish(self) -> EventEdges {
+        self.edges.in_order()
     }
 }

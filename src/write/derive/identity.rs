@@ -14,7 +14,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Result;
-use crate::model::{CommitId, Kind, NodeId, NodeRef};
+use crate::model::{CommitId, Kind, NameType, NodeId, NodeRef};
 use crate::storage::schema::{COLUMNS, ColumnRow, RELATIONS, Relation, Role, SYMLINKS, Symlink, Tie};
 use crate::storage::{Ids, NameWriter, Record, Relations, Table, Txn};
 
@@ -51,13 +51,80 @@ impl Identities {
         }
     }
 
-    /// Notes that `other` is a name of `node`, and perhaps the name of a table.
-    pub fn join(&mut self, node: NodeId, other: NodeId, is_table: bool) -> Result<()> {
-        let back = Symlink { node: other, other: node, tie: if is_table { Tie::Table } else { Tie::Alias } };
+    /// Notes that `other` is a name of `node`.
+    pub fn join(&mut self, node: NodeId, other: NodeId, other_type: NameType) -> Result<()> {
+        let tie = match other_type {
+            NameType::Table => Tie::Table,
+            NameType::Other => Tie::Alias,
+            NameType::Location => Tie::Location,
+        };
+        let back = Symlink { node: other, other: node, tie };
         if self.symlinks.insert(back)? | self.symlinks.insert(Symlink { node, other, tie: Tie::Alias })? {
             self.stale.insert(node);
         }
         Ok(())
+    }
+
+    /// Notes that dbt calls `table` by this `name`.
+    pub fn guess(&mut self, name: NodeId, table: NodeId) -> Result<()> {
+        if self.symlinks.insert(Symlink { node: name, other: table, tie: Tie::Guess })? {
+            self.symlinks.insert(Symlink { node: table, other: name, tie: Tie::Guessed })?;
+            let guesses = self.guesses(name)?;
+            self.stale.extend(guesses.iter().filter(|&&it| it != name).flat_map(|&it| [it, name]));
+        }
+        Ok(())
+    }
+
+    fn ties(&mut self, node: NodeId) -> Result<Vec<Symlink>> {
+        self.symlinks.scan(Symlink { node, ..Symlink::MIN }, |row| row.node == node).collect()
+    }
+
+    /// The tables that dbt calls by a name.
+    fn guesses(&mut self, name: NodeId) -> Result<Vec<NodeId>> {
+        Ok(self.ties(name)?.iter().filter(|it| it.tie == Tie::Guess).map(|it| it.other).collect())
+    }
+
+    fn drop_ties(&mut self, mut ties: Vec<Symlink>, is_dropped: impl Fn(&Symlink) -> bool) -> Result<()> {
+        ties.retain(is_dropped);
+        self.stale.extend(ties.iter().filter(|it| it.node != it.other).map(|it| it.node));
+        self.symlinks.remove_all(ties)
+    }
+
+    pub fn drop_guesses(&mut self) -> Result<()> {
+        let ties = self.symlinks.all().collect::<Result<_>>()?;
+        self.drop_ties(ties, |it| matches!(it.tie, Tie::Guess | Tie::Guessed))
+    }
+
+    /// Forgets that `table` was given as the table of `name`.
+    pub fn drop_symlink(&mut self, name: NodeId, table: NodeId) -> Result<()> {
+        let ties = vec![
+            Symlink { node: name, other: table, tie: Tie::Alias },
+            Symlink { node: table, other: name, tie: Tie::Table },
+        ];
+        self.drop_ties(ties, |it| it.node != it.other)
+    }
+
+    /// Forgets the symlinks to and from some names.
+    pub fn drop_symlinks(&mut self, mut is_wrong: impl FnMut(NodeId) -> Result<bool>) -> Result<()> {
+        let mut ties = Vec::new();
+        for tie in self.symlinks.all() {
+            let tie = tie?;
+            ties.extend((is_wrong(tie.node)? || is_wrong(tie.other)?).then_some(tie));
+        }
+        self.drop_ties(ties, |it| it.tie != Tie::Split)
+    }
+
+    /// What a tie says of its node's name, if it counts.
+    fn name_type(&mut self, tie: &Symlink) -> Result<Option<NameType>> {
+        Ok(match tie.tie {
+            Tie::Alias => Some(NameType::Other),
+            Tie::Table => Some(NameType::Table),
+            Tie::Location => Some(NameType::Location),
+            Tie::Guess | Tie::Guessed if tie.node == tie.other => None,
+            Tie::Guess => (self.guesses(tie.node)?.len() == 1).then_some(NameType::Other),
+            Tie::Guessed => (self.guesses(tie.other)?.len() == 1).then_some(NameType::Table),
+            Tie::Split => None,
+        })
     }
 
     /// Sets aside the symlinks between two names, or takes that back.
@@ -108,21 +175,19 @@ impl Identities {
         let (mut group, mut pending, mut ranked) = (BTreeSet::from([dataset]), vec![dataset], Vec::new());
         while let Some(node) = pending.pop() {
             self.stale.remove(&node);
-            let rows = self
-                .symlinks
-                .scan(Symlink { node, ..Symlink::MIN }, |row| row.node == node)
-                .collect::<Result<Vec<_>>>()?;
-            let mut is_table = false;
-            for ties in rows
-                .chunk_by(|a, b| a.other == b.other)
-                .filter(|ties| ties.iter().all(|it| it.tie != Tie::Split))
-            {
-                is_table |= ties.iter().any(|it| it.tie == Tie::Table);
-                pending.extend(group.insert(ties[0].other).then_some(ties[0].other));
+            let mut types = BTreeSet::new();
+            for ties in self.ties(node)?.chunk_by(|a, b| a.other == b.other) {
+                for tie in ties.iter().filter(|_| ties.iter().all(|it| it.tie != Tie::Split)) {
+                    let Some(name_type) = self.name_type(tie)? else { continue };
+                    types.insert(name_type);
+                    pending.extend(group.insert(tie.other).then_some(tie.other));
+                }
             }
-            ranked.push((!is_table, names.name(node)?, node));
+            let name_type = [NameType::Location, NameType::Table].into_iter().find(|it| types.contains(it));
+            ranked.push((name_type.unwrap_or(NameType::Other), names.name(node)?, node));
         }
-        let least = ranked.iter().min_by_key(|(is_other, name, _)| (is_other, name.namespace(), name.name()));
+        let least =
+            ranked.iter().min_by_key(|(name_type, name, _)| (name_type, name.namespace(), name.name()));
         let Some((_, listed_name, listed)) = least else { return Ok(()) };
         self.unite(*listed, &group)?;
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::event_edges::edge_set;
+use super::edge_sets::{edge_set, is_straight};
 use crate::Result;
 use crate::model::{EventType, NodeId, Time};
 use crate::storage::Blobs;
-use crate::storage::schema::{Action, BlobId, EdgeSet, EventEdges, Mark, RunRow};
+use crate::storage::schema::{Action, BlobId, EdgeSet, EventEdges, Flow, Mark, RunRow};
 
 /// The marks of something that starts and settles at once, such as a declaration.
 pub(crate) fn marks_of_instant(claimant: NodeId, time: Time, blob: BlobId) -> [Mark; 2] {
@@ -18,6 +18,7 @@ pub(crate) fn marks_of_instant(claimant: NodeId, time: Time, blob: BlobId) -> [M
 pub(crate) fn marks_of_run(
     run: &RunRow,
     event_edges: &[(Time, BlobId)],
+    flow: Flow,
     blobs: &mut Blobs,
     id_of: fn(&mut Blobs, &EdgeSet) -> Result<BlobId>,
 ) -> Result<Vec<Mark>> {
@@ -39,17 +40,25 @@ pub(crate) fn marks_of_run(
         }
         Ok(())
     };
-    let streaming = event_edges.iter().any(|(_, edges)| edges.streaming);
-    let explicit = event_edges.iter().any(|(_, edges)| edges.explicit);
-    let mut whole = edge_set(run.job, event_edges.iter().map(|(_, edges)| &**edges), explicit);
-    if !streaming && run.outcome == EventType::Complete {
+    let all = EventEdges::merged(event_edges.iter().map(|(_, edges)| &**edges));
+    // A stream does not complete, so it is never a sibling.
+    let flow = if all.streaming { Flow::ThroughJob } else { flow };
+    let mut whole = edge_set(run.job, &all, &all, flow);
+    // Siblings settle together.
+    if !all.streaming && run.outcome == EventType::Complete && flow == Flow::ThroughJob {
         mark(run.ended, Action::Settle, &whole)?;
     }
-    let mut unsettled = std::mem::take(&mut whole.settles);
+    let (mut unsettled, mut so_far) = (std::mem::take(&mut whole.settles), EventEdges::default());
     for (time, edges) in &event_edges {
-        let named = edge_set(run.job, [&**edges], explicit);
+        // An edge from an input to an output begins when both have been named.
+        let named = if is_straight(&all, flow) {
+            so_far = EventEdges::merged([&so_far, edges]);
+            edge_set(run.job, &so_far, &all, flow)
+        } else {
+            edge_set(run.job, edges, &all, flow)
+        };
         mark(*time, Action::Claim, &named)?;
-        if streaming {
+        if all.streaming {
             whole.settles = unsettled.extract_if(.., |scope| named.settles.contains(scope)).collect();
             mark(*time, Action::Settle, &whole)?;
         }

@@ -1,19 +1,25 @@
 //! What follows from the facts: runs, marks, claims and identities.
 
 mod claims;
+mod edge_sets;
 mod event_edges;
 mod identity;
 mod marks;
 mod projects;
+mod renames;
 mod runs;
+mod siblings;
 mod sweep;
 mod timeline;
 
 pub(crate) use claims::Claims;
-pub(crate) use event_edges::{EdgeCollector, edge_set};
+pub(crate) use edge_sets::edge_set;
+pub(crate) use event_edges::EdgeCollector;
 pub(crate) use identity::Identities;
 pub(crate) use marks::{marks_of_instant, marks_of_run};
 pub(crate) use projects::Projects;
+pub(crate) use renames::Renames;
 pub(crate) use runs::{RunEvent, Runs};
+pub(crate) use siblings::Siblings;
 pub(crate) use sweep::Sweep;
 pub(crate) use timeline::{Maker, Timelines};

@@ -2,37 +2,46 @@
 //!
 //! dbt's events never report a model that was deleted, or rewired and not yet run. So each manifest
 //! also settles the jobs of its project's nodes, as a run would, though it claims nothing for them.
+//!
+//! A `unique_id` is the same in every environment, so it does not say whose job it is. The table does: a project
+//! settles a job from the first of its manifests that gives the job's node a table which the job writes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::timeline::{Maker, Timelines};
 use crate::Result;
 use crate::model::{Label, NodeId, Time, make_set};
 use crate::storage::schema::{
-    DBT_JOBS, DBT_NODES, DbtJob, DbtNode, EdgeSet, JOB_NODES, JobNode, Link, MANIFESTS, ManifestRow, Plan,
-    Planned, Scope, dbt_key,
+    DBT_JOBS, DBT_NODES, DBT_TABLES, DbtJob, DbtNode, DbtTable, EdgeSet, JOB_NODES, JobNode, Link, MANIFESTS,
+    ManifestRow, Plan, Planned, Scope, dbt_key,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
 
 pub(crate) struct Projects {
-    manifests: Table<ManifestRow>,
-    nodes: Table<DbtNode>,
+    pub manifests: Table<ManifestRow>,
+    pub nodes: Table<DbtNode>,
     jobs: Table<DbtJob>,
     job_nodes: Table<JobNode>,
-    /// Manifests that are new or have grown, and jobs that have a new node or a new project.
-    new_manifests: BTreeSet<(NodeId, Time)>,
+    tables: Table<DbtTable>,
+    /// Each project with new manifests, and the earliest of those.
+    new_since: BTreeMap<NodeId, Time>,
+    /// The manifests that were taken back.
+    withdrawn: Vec<(NodeId, Time)>,
+    /// The jobs that have a new node or a new table.
     new_jobs: BTreeSet<NodeId>,
 }
 
 impl Projects {
     pub fn new(txn: &Txn) -> Self {
-        let (new_manifests, new_jobs) = Default::default();
+        let (new_since, withdrawn, new_jobs) = Default::default();
         Self {
             manifests: MANIFESTS.open(txn),
             nodes: DBT_NODES.open(txn),
             jobs: DBT_JOBS.open(txn),
             job_nodes: JOB_NODES.open(txn),
-            new_manifests,
+            tables: DBT_TABLES.open(txn),
+            new_since,
+            withdrawn,
             new_jobs,
         }
     }
@@ -47,19 +56,20 @@ impl Projects {
         Ok(())
     }
 
-    fn jobs_of(&mut self, key: u128) -> Result<Vec<NodeId>> {
-        self.jobs.scan(DbtJob { key, ..DbtJob::MIN }, |row| row.key == key).map(|row| Ok(row?.job)).collect()
+    /// Notes that such a job writes a dataset, or reads it.
+    pub fn add_table(&mut self, table: DbtTable) -> Result<()> {
+        self.new_jobs.extend(self.tables.insert(table)?.then_some(table.job));
+        Ok(())
     }
 
-    /// Keeps a row unless one that is later names the same dataset: only the latest is ever asked for.
+    pub fn all_jobs(&mut self) -> Result<BTreeSet<NodeId>> {
+        self.job_nodes.all().map(|row| Ok(row?.job)).collect()
+    }
+
+    /// Keeps the row from the commit that first had it.
     pub fn add_node(&mut self, node: DbtNode) -> Result<()> {
-        let same = |row: &DbtNode| (row.key, row.project) == (node.key, node.project);
-        let latest = self.nodes.last(DbtNode { time: Time::MAX, ..node }, same)?;
-        if latest.is_none() {
-            let jobs = self.jobs_of(node.key)?;
-            self.new_jobs.extend(jobs);
-        }
-        if latest.is_none_or(|latest| latest.node != node.node || latest.time < node.time) {
+        let first = DbtNode { added: DbtNode::MIN.added, ..node };
+        if self.nodes.first(first, |row| DbtNode { added: node.added, ..*row } == node)?.is_none() {
             self.nodes.insert(node)?;
         }
         Ok(())
@@ -80,14 +90,30 @@ impl Projects {
         let plan = blobs.intern(&plan)?;
         blobs.add_ref(plan);
         self.manifests.insert(ManifestRow { project, time, plan })?;
-        self.new_manifests.insert((project, time));
+        self.new_since.entry(project).and_modify(|since| *since = time.min(*since)).or_insert(time);
         Ok(())
     }
 
-    fn manifest(&mut self, project: NodeId, time: Time) -> Result<Option<ManifestRow>> {
-        self.manifests.first(ManifestRow { project, time, ..ManifestRow::MIN }, |row| {
-            (row.project, row.time) == (project, time)
-        })
+    /// Takes a manifest's plan back.
+    pub fn remove_plan(&mut self, row: ManifestRow, blobs: &mut Blobs) -> Result<()> {
+        self.manifests.remove(&row)?;
+        blobs.drop_ref(row.plan);
+        self.withdrawn.push((row.project, row.time));
+        self.new_since.insert(row.project, Time::MIN);
+        Ok(())
+    }
+
+    pub fn manifest(&mut self, project: NodeId, time: Time) -> Result<Option<ManifestRow>> {
+        Ok(self.manifests_since(project, time).next().transpose()?.filter(|row| row.time == time))
+    }
+
+    pub fn manifests_since(
+        &mut self,
+        project: NodeId,
+        time: Time,
+    ) -> impl Iterator<Item = Result<ManifestRow>> {
+        self.manifests
+            .scan(ManifestRow { project, time, ..ManifestRow::MIN }, move |row| row.project == project)
     }
 
     /// The projects that have ever had a node.
@@ -100,40 +126,77 @@ impl Projects {
         Ok(projects)
     }
 
-    /// Leaves a mark for each pair of a job and a manifest in which either is new.
-    pub fn flush(&mut self, blobs: &mut Blobs, timelines: &mut Timelines) -> Result<()> {
-        let (new_manifests, mut jobs) = (std::mem::take(&mut self.new_manifests), self.new_jobs.clone());
-        if !new_manifests.is_empty() {
-            jobs = self.job_nodes.all().map(|row| Ok(row?.job)).collect::<Result<_>>()?;
+    /// When a project's manifests begin to settle a job. A test writes nothing, and goes by what it reads.
+    fn settles_from(
+        &mut self,
+        project: NodeId,
+        job: NodeId,
+        keys: &[u128],
+        blobs: &mut Blobs,
+    ) -> Result<Time> {
+        let tables = self
+            .tables
+            .scan(DbtTable { job, ..DbtTable::MIN }, |row| row.job == job)
+            .collect::<Result<Vec<_>>>()?;
+        let (writes, mut from) = (tables.iter().any(|it| it.writes), Time::MAX);
+        let has =
+            |dataset: &NodeId| tables.binary_search(&DbtTable { job, writes, dataset: *dataset }).is_ok();
+        for &key in keys {
+            let rows = self.nodes.scan(DbtNode { key, project, ..DbtNode::MIN }, |row| {
+                (row.key, row.project) == (key, project)
+            });
+            for row in rows.collect::<Result<Vec<_>>>()? {
+                let is_read = |plan: &Plan| {
+                    plan.0.get(&key).is_some_and(|it| it.own.iter().chain(&it.parents).any(has))
+                };
+                let fits = match writes {
+                    true => has(&row.node),
+                    false => self
+                        .manifest(project, row.time)?
+                        .map(|it| blobs.get::<Plan>(it.plan))
+                        .transpose()?
+                        .is_some_and(|it| is_read(&it)),
+                };
+                if fits {
+                    from = from.min(row.time);
+                    break;
+                }
+            }
         }
-        for job in jobs {
+        Ok(from)
+    }
+
+    /// Leaves a mark for each pair of a job and a manifest that settles it, where either has changed.
+    pub fn flush(&mut self, blobs: &mut Blobs, timelines: &mut Timelines) -> Result<()> {
+        let (new_since, withdrawn) =
+            (std::mem::take(&mut self.new_since), std::mem::take(&mut self.withdrawn));
+        let new_jobs = std::mem::take(&mut self.new_jobs);
+        for job in if new_since.is_empty() { new_jobs.clone() } else { self.all_jobs()? } {
             let keys =
                 self.job_nodes.scan(JobNode { job, key: 0 }, |row| row.job == job).map(|row| Ok(row?.key));
             let keys = keys.collect::<Result<Vec<_>>>()?;
             let mut projects =
                 keys.iter().map(|&key| self.projects_of(key)).collect::<Result<Vec<_>>>()?.concat();
+            for &(project, time) in &withdrawn {
+                timelines.settle(job, time, Maker::Project(project), None, blobs)?;
+                projects.push(project);
+            }
             make_set(&mut projects);
             for project in projects {
-                let due: Vec<_> = if self.new_jobs.contains(&job) {
-                    self.manifests
-                        .scan(ManifestRow { project, ..ManifestRow::MIN }, |row| row.project == project)
-                        .collect::<Result<_>>()?
-                } else {
-                    let times = new_manifests.range((project, Time::MIN)..=(project, Time::MAX));
-                    times
-                        .filter_map(|&(_, time)| self.manifest(project, time).transpose())
-                        .collect::<Result<_>>()?
-                };
-                for row in due {
-                    let edge_set = blobs.get::<Plan>(row.plan)?.edge_set(job, &keys);
-                    timelines.settle(job, row.time, Maker::Project(project), Some(&edge_set), blobs)?;
+                let since = new_jobs.contains(&job).then_some(Time::MIN).or(new_since.get(&project).copied());
+                let Some(since) = since else { continue };
+                let from = self.settles_from(project, job, &keys, blobs)?;
+                for row in self.manifests_since(project, since).collect::<Result<Vec<_>>>()? {
+                    let plan = (row.time >= from).then(|| blobs.get::<Plan>(row.plan)).transpose()?;
+                    let edge_set = plan.map(|plan| plan.edge_set(job, &keys));
+                    timelines.settle(job, row.time, Maker::Project(project), edge_set.as_ref(), blobs)?;
                 }
             }
         }
-        self.new_jobs.clear();
         self.manifests.flush()?;
         self.nodes.flush()?;
         self.jobs.flush()?;
+        self.tables.flush()?;
         self.job_nodes.flush()
     }
 }

@@ -3,9 +3,10 @@
 use super::marks::marks_of_run;
 use super::timeline::Timelines;
 use crate::Result;
-use crate::model::{NodeId, Time, make_set};
+use crate::model::{EventType, NodeId, Time, make_set};
 use crate::storage::schema::{
-    CHILDREN, Child, EVENTS, EventEdges, EventRow, Head, RUN_IDS, RUNS, RunKey, RunRow, USES, Use,
+    BlobId, CHILDREN, Child, EVENTS, EventEdges, EventRow, Flow, Head, MEMBERSHIPS, Mark, Membership,
+    RUN_IDS, RUNS, Rename, RunDetail, RunKey, RunRow, USES, Use,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
 
@@ -23,7 +24,11 @@ pub(crate) struct Runs {
     pub ids: Table<RunKey>,
     pub events: Table<EventRow>,
     pub children: Table<Child>,
+    pub memberships: Table<Membership>,
     uses: Table<Use>,
+    /// The renames that runs have gained (true) and lost, and the datasets that a job has written for the first time.
+    pub renames: Vec<(Rename, bool)>,
+    pub first_writes: Vec<Use>,
 }
 
 impl Runs {
@@ -33,17 +38,21 @@ impl Runs {
             ids: RUN_IDS.open(txn),
             events: EVENTS.open(txn),
             children: CHILDREN.open(txn),
+            memberships: MEMBERSHIPS.open(txn),
             uses: USES.open(txn),
+            renames: Vec::new(),
+            first_writes: Vec::new(),
         }
     }
 
+    /// Gives the runs that have changed, and the parents that their events name.
     pub fn apply(
         &mut self,
         mut events: Vec<RunEvent>,
         head: &mut Head,
         blobs: &mut Blobs,
         timelines: &mut Timelines,
-    ) -> Result<()> {
+    ) -> Result<(Vec<RunRow>, Vec<Child>)> {
         // Each table is visited in its own order: first the ids, then the jobs, then the ids again.
         events.sort_unstable();
         let mut runs = Vec::new();
@@ -56,7 +65,7 @@ impl Runs {
             runs.push((RunKey { id, job, first: first.unwrap_or(Time::MAX), ..RunKey::MIN }, stored, events));
         }
         runs.sort_unstable_by_key(|(key, ..)| (key.job, key.first, key.id));
-        let (mut new_keys, mut children) = (Vec::new(), Vec::new());
+        let (mut new_keys, mut children, mut changed) = (Vec::new(), Vec::new(), Vec::new());
         for (mut key, stored, events) in runs {
             key.number = stored.map_or_else(|| head.next_run(), |stored| stored.number);
             if stored != Some(key) {
@@ -70,12 +79,13 @@ impl Runs {
                 number,
                 id,
             }));
-            self.update(key, stored, events, blobs, timelines)?;
+            changed.extend(self.update(key, stored, events, blobs, timelines)?);
         }
         self.ids.extend(new_keys, |_| ())?;
-        self.children.extend(children, |_| ())?;
+        let mut new_children = Vec::new();
+        self.children.extend(children, |child| new_children.push(*child))?;
         self.note_uses(&events, blobs)?;
-        self.flush()
+        Ok((changed, new_children))
     }
 
     fn note_uses(&mut self, events: &[RunEvent], blobs: &mut Blobs) -> Result<()> {
@@ -87,7 +97,7 @@ impl Runs {
             uses.extend(edges.read().map(|dataset| Use { dataset, writes: false, job }));
             uses.extend(edges.written().map(|dataset| Use { dataset, writes: true, job }));
         }
-        self.uses.extend(uses, |_| ())
+        self.uses.extend(uses, |it| self.first_writes.extend(it.writes.then_some(*it)))
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -95,6 +105,7 @@ impl Runs {
         self.rows.flush()?;
         self.events.flush()?;
         self.children.flush()?;
+        self.memberships.flush()?;
         self.uses.flush()
     }
 
@@ -105,7 +116,7 @@ impl Runs {
         events: &[RunEvent],
         blobs: &mut Blobs,
         timelines: &mut Timelines,
-    ) -> Result<()> {
+    ) -> Result<Option<RunRow>> {
         let old = stored.map(|key| self.rows.run(key)).transpose()?;
         let old_edges = if old.is_some() { self.events.event_edges(number)? } else { Vec::new() };
         let mut run = RunRow { job, first, number, id, ..old.unwrap_or(RunRow::MIN) };
@@ -119,18 +130,152 @@ impl Runs {
             }
         }
         if !changed {
-            return Ok(());
+            return Ok(None);
         }
-        let marks = marks_of_run(&run, &self.events.event_edges(number)?, blobs, Blobs::intern)?;
+        let is_failure = |outcome| outcome > EventType::Complete;
+        if events.iter().map(|it| it.row.event_type).chain(old.map(|old| old.outcome)).any(is_failure) {
+            run.keep_failure(&self.events.of_run(number)?);
+        }
+        let (edges, flow) = (
+            self.events.event_edges(number)?,
+            if old.is_some() { self.flow(number)? } else { Flow::ThroughJob },
+        );
+        let mut old_marks = Vec::new();
         if let Some(old) = old {
             self.rows.remove(&old)?;
-            let old_marks = marks_of_run(&old, &old_edges, blobs, Blobs::intern)?;
-            old_marks
-                .into_iter()
-                .filter(|it| !marks.contains(it))
-                .try_for_each(|it| timelines.remove(it, blobs))?;
+            old_marks = marks_of_run(&old, &old_edges, flow, blobs, Blobs::intern)?;
+            self.note_renames(&old, &old_edges, false, blobs)?;
         }
         self.rows.insert(run)?;
-        marks.into_iter().try_for_each(|mark| timelines.add(mark, blobs))
+        self.note_renames(&run, &edges, true, blobs)?;
+        move_marks(old_marks, marks_of_run(&run, &edges, flow, blobs, Blobs::intern)?, blobs, timelines)
+            .map(|()| Some(run))
     }
+
+    fn note_renames(
+        &mut self,
+        run: &RunRow,
+        edges: &[(Time, BlobId)],
+        is_new: bool,
+        blobs: &mut Blobs,
+    ) -> Result<()> {
+        let edges = edges
+            .iter()
+            .filter(|_| run.outcome == EventType::Complete)
+            .map(|&(_, id)| blobs.get::<EventEdges>(id));
+        let edges = edges.collect::<Result<Vec<_>>>()?;
+        let mut renames = Vec::from_iter(edges.iter().flat_map(|it| &it.more.renames).copied());
+        make_set(&mut renames);
+        // A run that also writes the old name has swapped another table in.
+        renames.retain(|&(from, _)| edges.iter().flat_map(|it| it.written()).all(|it| it != from));
+        let rename = |(from, to)| Rename {
+            from,
+            time: run.ended,
+            last: run.last,
+            to,
+            job: run.job,
+            run: run.number,
+            reused: Time::MAX,
+        };
+        self.renames.extend(renames.into_iter().map(|names| (rename(names), is_new)));
+        Ok(())
+    }
+
+    pub fn with_id(&mut self, id: u128) -> Result<Vec<RunRow>> {
+        self.ids
+            .scan(RunKey { id, ..RunKey::MIN }, |key| key.id == id)
+            .map(|key| self.rows.run(key?))
+            .collect()
+    }
+
+    /// The jobs with a run that has written `dataset`, under that name.
+    pub fn writers(&mut self, dataset: NodeId) -> Result<Vec<NodeId>> {
+        let rows = self.uses.scan(Use { dataset, writes: true, ..Use::MIN }, |it| it.dataset == dataset);
+        rows.map(|row| Ok(row?.job)).collect()
+    }
+
+    /// All that a run's events say of edges.
+    pub fn whole(&mut self, number: u64, blobs: &mut Blobs) -> Result<EventEdges> {
+        let edges = self.events.event_edges(number)?.into_iter().map(|(_, id)| blobs.get::<EventEdges>(id));
+        Ok(EventEdges::merged(edges.collect::<Result<Vec<_>>>()?.iter().map(|it| &**it)))
+    }
+
+    /// A run has one parent, unless its events disagree.
+    pub fn memberships(&mut self, number: u64) -> Result<Vec<Membership>> {
+        self.memberships.scan(Membership { number, ..Membership::MIN }, |it| it.number == number).collect()
+    }
+
+    pub fn flow(&mut self, number: u64) -> Result<Flow> {
+        Ok(self.memberships(number)?.iter().map(|it| it.flow).fold(Flow::ThroughJob, Flow::max))
+    }
+
+    /// Gives an open run the flow of its group under `parent`.
+    pub fn set_flow(
+        &mut self,
+        job: NodeId,
+        number: u64,
+        parent: u128,
+        flow: Flow,
+        blobs: &mut Blobs,
+        timelines: &mut Timelines,
+    ) -> Result<()> {
+        let Some(old) =
+            self.memberships(number)?.into_iter().find(|it| it.parent == parent && it.flow != flow)
+        else {
+            return Ok(());
+        };
+        let (run, edges) = (
+            self.rows.run(RunKey { job, first: old.first, number, ..RunKey::MIN })?,
+            self.events.event_edges(number)?,
+        );
+        let old_marks = marks_of_run(&run, &edges, self.flow(number)?, blobs, Blobs::intern)?;
+        self.memberships.remove(&old)?;
+        self.memberships.insert(Membership { flow, ..old })?;
+        move_marks(
+            old_marks,
+            marks_of_run(&run, &edges, self.flow(number)?, blobs, Blobs::intern)?,
+            blobs,
+            timelines,
+        )
+    }
+
+    /// Removes a run and its events. Its marks stay.
+    pub fn remove(&mut self, run: &RunRow, blobs: &mut Blobs) -> Result<()> {
+        let children = self.remove_events(run, blobs)?;
+        self.children.remove_all(children)?;
+        self.ids.remove(&run.key())?;
+        self.rows.remove(run).map(drop)
+    }
+
+    /// Removes a run's events, and gives the rows that name it as a child.
+    pub fn remove_events(&mut self, run: &RunRow, blobs: &mut Blobs) -> Result<Vec<Child>> {
+        let mut children = Vec::new();
+        for event in self.events.of_run(run.number)? {
+            if event.run_detail != BlobId::NONE {
+                let parent = blobs.get::<RunDetail>(event.run_detail)?.parent;
+                children.extend(parent.map(|parent| Child {
+                    parent,
+                    job: run.job,
+                    number: run.number,
+                    id: run.id,
+                }));
+            }
+            self.events.remove(&event)?;
+            [event.edges, event.detail, event.run_detail].into_iter().for_each(|blob| blobs.drop_ref(blob));
+        }
+        Ok(children)
+    }
+
+    /// Gives a run of format 1 the outcome that its events have now.
+    pub fn correct_outcome(&mut self, old: &RunRow) -> Result<()> {
+        let mut run = *old;
+        run.keep_failure(&self.events.of_run(run.number)?);
+        self.rows.remove(old)?;
+        self.rows.insert(run).map(drop)
+    }
+}
+
+fn move_marks(old: Vec<Mark>, new: Vec<Mark>, blobs: &mut Blobs, timelines: &mut Timelines) -> Result<()> {
+    old.into_iter().filter(|it| !new.contains(it)).try_for_each(|it| timelines.remove(it, blobs))?;
+    new.into_iter().try_for_each(|mark| timelines.add(mark, blobs))
 }

@@ -54,6 +54,7 @@ impl Sweep {
         match mark.action {
             Action::Checkpoint => {}
             Action::Claim => self.claim(mark.time, mark.bound, &*blobs.get(mark.blob)?),
+            Action::Vacate => self.vacate(mark.time, mark.bound, &*blobs.get(mark.blob)?),
             Action::Settle => self.settle(mark.time, mark.bound, &*blobs.get(mark.blob)?),
         }
         Ok(())
@@ -75,6 +76,15 @@ impl Sweep {
                 let is_written = |link: &Link| matches!(link.scope, Scope::Columns(output) if edge_set.written.binary_search(&output).is_ok());
                 self.end(*Scope::Columns(NodeId(0)).links().start().., time, bound, is_written);
             }
+        }
+    }
+
+    /// Ends the edges into and out of the tables that `edge_set` writes, and the lineage of their columns.
+    fn vacate(&mut self, time: Time, bound: Time, edge_set: &EdgeSet) {
+        for &table in &edge_set.written {
+            self.end(.., time, bound, |link| {
+                link.source != table && link.target != table && link.scope != Scope::Columns(table)
+            });
         }
     }
 

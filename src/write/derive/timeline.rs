@@ -13,6 +13,8 @@
 
 use std::sync::Arc;
 
+use twox_hash::XxHash3_64;
+
 use super::claims::Claims;
 use super::sweep::Sweep;
 use crate::Result;
@@ -29,11 +31,15 @@ pub(crate) struct Timelines {
     changes: Vec<(NodeId, Time, Option<BlobId>)>,
 }
 
-/// What settles a job without being one of its runs.
+/// What marks a job's timeline without being one of its runs.
 #[derive(Clone, Copy)]
 pub(crate) enum Maker {
     Retirement,
     Project(NodeId),
+    /// The siblings under this parent run.
+    Siblings(u128),
+    /// The rename of one name to another by this run.
+    Rename(NodeId, NodeId, u64),
 }
 
 impl Maker {
@@ -42,6 +48,11 @@ impl Maker {
         match self {
             Self::Retirement => 1 << 62,
             Self::Project(id) => 1 << 63 | u64::from(id.0),
+            Self::Siblings(parent) => 1 << 61 | XxHash3_64::oneshot(&parent.to_be_bytes()) >> 4,
+            Self::Rename(from, to, run) => {
+                1 << 60
+                    | XxHash3_64::oneshot_with_seed(run, &[from.0, to.0].map(u32::to_be_bytes).concat()) >> 4
+            }
         }
     }
 }
@@ -125,22 +136,47 @@ impl Timelines {
         edge_set: Option<&EdgeSet>,
         blobs: &mut Blobs,
     ) -> Result<()> {
-        let (action, bound, run) = (Action::Settle, time.previous(), maker.number());
-        let first = Mark { claimant, time, action, bound, ..Mark::MIN };
-        let new = edge_set.map(|edge_set| blobs.intern(edge_set)).transpose()?.map(|blob| Mark {
-            blob,
-            run,
-            ..first
-        });
-        let there = self
-            .marks
-            .scan(first, |mark| (mark.claimant, mark.time) == (claimant, time))
-            .collect::<Result<Vec<_>>>()?;
+        let blob = edge_set.map(|edge_set| blobs.intern(edge_set)).transpose()?;
+        let mark =
+            blob.map(|blob| Mark { time, action: Action::Settle, bound: time.previous(), blob, ..Mark::MIN });
+        self.replace(claimant, maker, Some(time), mark, blobs)
+    }
+
+    /// Makes `new` the marks of `maker` on a timeline, in place of those that it had at the time `old`.
+    pub fn replace(
+        &mut self,
+        claimant: NodeId,
+        maker: Maker,
+        old: Option<Time>,
+        new: impl IntoIterator<Item = Mark>,
+        blobs: &mut Blobs,
+    ) -> Result<()> {
+        let run = maker.number();
+        let new = Vec::from_iter(new.into_iter().map(|mark| Mark { claimant, run, ..mark }));
+        let there = old.map(|time| self.marks_in(claimant, time, time)).transpose()?.into_iter().flatten();
         there
-            .into_iter()
-            .filter(|mark| mark.run == run && Some(*mark) != new)
+            .filter(|mark| mark.run == run && !new.contains(mark))
             .try_for_each(|old| self.remove(old, blobs))?;
         new.into_iter().try_for_each(|mark| self.add(mark, blobs))
+    }
+
+    /// A claimant's marks from one instant to another, without its checkpoints.
+    pub fn marks_in(&mut self, claimant: NodeId, first: Time, last: Time) -> Result<Vec<Mark>> {
+        let marks = self
+            .marks
+            .scan(after_checkpoint(claimant, first), |mark| mark.claimant == claimant && mark.time <= last);
+        marks.filter(|mark| mark.as_ref().map_or(true, |mark| mark.action != Action::Checkpoint)).collect()
+    }
+
+    /// The time of a claimant's last mark, if it has one besides its base.
+    pub fn last_mark(&mut self, claimant: NodeId) -> Result<Option<Time>> {
+        let limit = Mark { claimant, time: Time::MAX, ..Mark::MIN };
+        Ok(self.marks.last(limit, |mark| mark.claimant == claimant && !mark.is_base())?.map(|mark| mark.time))
+    }
+
+    /// Where marks have come or gone since the last flush.
+    pub fn changes(&self) -> impl Iterator<Item = (NodeId, Time)> {
+        self.changes.iter().map(|&(claimant, time, _)| (claimant, time))
     }
 
     pub fn flush(&mut self, blobs: &mut Blobs, claims: &mut Claims) -> Result<()> {

@@ -1,9 +1,10 @@
 //! Takes an event apart into ids and blobs.
 
 use crate::Result;
-use crate::model::{Dataset, Event, Facet, Lifecycle, Meaning, NodeId, Subject, Time};
+use crate::facets::{Profile, is_deleted};
+use crate::model::{Dataset, Event, Facet, Job, Meaning, Node, NodeId, Subject, Time};
 use crate::storage::schema::{
-    BlobId, Detail, EventEdges, EventRow, Mention, Observation, RunDetail, StoredFacet, run_id_bits,
+    BlobId, DbtTable, Detail, EventEdges, EventRow, Flow, Mention, Observation, RunDetail, run_id_bits,
 };
 use crate::write::derive::{EdgeCollector, RunEvent, edge_set};
 use crate::write::writer::Writer;
@@ -12,44 +13,40 @@ impl Writer {
     /// Queues an event that has been validated.
     pub fn record(&mut self, event: &Event) -> Result<()> {
         let time = event.time;
-        let job = match &event.subject {
-            Subject::Run { job, .. } | Subject::Job(job) => job,
-            Subject::Dataset(dataset) => return self.describe(dataset, time),
-        };
-        if time < self.head.compacted && time < self.horizons.of(job.node.namespace()) {
-            self.expired += 1;
-            return Ok(());
+        match &event.subject {
+            Subject::Dataset(dataset) => self.describe(dataset, time),
+            _ if time < self.head.compacted && time < self.horizons.of(event.node().namespace()) => {
+                self.expired += 1;
+                Ok(())
+            }
+            _ => self.take_apart(event).map(|of_run| self.run_events.extend(of_run)),
         }
-        let (streaming, test) = job.job_type();
+    }
+
+    /// Takes in all that an event about a job says, but gives what it adds to its run instead of queueing that.
+    pub(crate) fn take_apart(&mut self, event: &Event) -> Result<Option<RunEvent>> {
+        let (time, Subject::Run { job, .. } | Subject::Job(job)) = (event.time, &event.subject) else {
+            return Ok(None);
+        };
         let claimant = self.names.intern(job.node.as_ref())?;
         let job_facets = self.observe(claimant, time, &job.facets)?;
-        let written = if test { &[] } else { &event.outputs[..] };
-        let mut mentions = |datasets: &[Dataset]| -> Result<Vec<_>> {
-            datasets.iter().map(|it| self.mention(it, time)).collect()
+        let written = if job.job_type().1 { &[] } else { &event.outputs[..] };
+        let mut mentions = |datasets: &[Dataset], is_input| -> Result<Vec<_>> {
+            datasets.iter().map(|it| self.mention(it, claimant, time, is_input)).collect()
         };
-        let (mut inputs, mut outputs) = (mentions(&event.inputs)?, mentions(written)?);
-
-        let mut collector = EdgeCollector::new(claimant, &mut self.names);
-        (collector.edges.streaming, collector.edges.inputs) =
-            (streaming, inputs.iter().map(|it| it.node).collect());
-        job.facets.iter().filter(|_| !test).try_for_each(|facet| collector.job_facet(facet.meaning()))?;
-        written
-            .iter()
-            .zip(&outputs)
-            .try_for_each(|(dataset, mention)| collector.output(mention.node, dataset))?;
-        let edges = collector.finish();
-        written
-            .iter()
-            .zip(&outputs)
-            .try_for_each(|(dataset, mention)| self.note_drops(mention.node, dataset, time))?;
-        for facet in &job.facets {
-            if let Meaning::DbtNode(unique_id) = facet.meaning() {
-                self.projects.bind(unique_id, claimant)?;
-            }
+        let (mut inputs, mut outputs) = (mentions(&event.inputs, true)?, mentions(written, false)?);
+        let edges = self.edges_of(event, job, claimant, [&inputs, &outputs])?;
+        for (dataset, mention) in written.iter().zip(&outputs) {
+            self.note_drop(mention.node, dataset, claimant, time)?;
         }
+        // Airflow lists a table that its SQL drops as an input, and as an output too if the SQL makes it again.
+        for (_, mention) in event.inputs.iter().zip(&inputs).filter(|(it, _)| it.is_dropped()) {
+            self.observe_drop(mention.node, claimant, time, edges.outputs.contains(&mention.node));
+        }
+        self.note_dbt(event, claimant, &edges)?;
 
         let Subject::Run { id, event_type, .. } = &event.subject else {
-            return self.declare_edges(claimant, time, &edges);
+            return self.declare_edges(claimant, time, &edges).map(|()| None);
         };
         inputs.sort_unstable();
         outputs.sort_unstable();
@@ -76,78 +73,143 @@ impl Writer {
                 false => self.blobs.intern(&run_detail)?,
             },
         };
-        self.run_events.push(RunEvent { id: bits, job: claimant, row, parent });
-        Ok(())
+        Ok(Some(RunEvent { id: bits, job: claimant, row, parent }))
+    }
+
+    fn edges_of(
+        &mut self,
+        event: &Event,
+        job: &Job,
+        claimant: NodeId,
+        [inputs, outputs]: [&[Mention]; 2],
+    ) -> Result<EventEdges> {
+        let ((streaming, test), mut exposures) = (job.job_type(), Vec::new());
+        // A job that writes nothing never settles its outputs, so its claim to an exposure would not end.
+        let exposed = event.inputs.iter().zip(inputs).chain(event.outputs.iter().zip(outputs));
+        for (dataset, mention) in exposed.filter(|_| !outputs.is_empty()) {
+            exposures.extend(self.exposures(dataset, event.time)?.into_iter().map(|it| (mention.node, it)));
+        }
+        let mut collector = EdgeCollector::new(claimant, [&event.inputs, &event.outputs], &mut self.names);
+        (collector.edges.streaming, collector.edges.inputs) =
+            (streaming, inputs.iter().map(|it| it.node).collect());
+        job.facets.iter().filter(|_| !test).try_for_each(|facet| collector.job_facet(facet.meaning()))?;
+        event
+            .outputs
+            .iter()
+            .zip(outputs)
+            .try_for_each(|(dataset, mention)| collector.output(mention.node, dataset))?;
+        exposures.into_iter().for_each(|(dataset, exposure)| collector.exposure(dataset, exposure));
+        Ok(collector.finish())
+    }
+
+    /// Describes the exposures that a dataset feeds, and gives their ids.
+    fn exposures(&mut self, dataset: &Dataset, time: Time) -> Result<Vec<NodeId>> {
+        let mut ids = Vec::new();
+        for meaning in dataset.meanings() {
+            let Meaning::Exposures(exposures) = meaning else { continue };
+            for (unique_id, json) in exposures {
+                let id = self.names.intern(Node::dataset(dataset.node.namespace(), unique_id).as_ref())?;
+                self.observe(
+                    id,
+                    time,
+                    &[Facet::with_meaning(Profile::DBT_EXPOSURE, json.clone(), Meaning::None)],
+                )?;
+                ids.push(id);
+            }
+        }
+        Ok(ids)
+    }
+
+    /// Ties a job to its dbt node, and gives its outputs the model's tags, which dbt puts on the run.
+    fn note_dbt(&mut self, event: &Event, job: NodeId, edges: &EventEdges) -> Result<()> {
+        for facet in event.facets() {
+            if let Meaning::DbtNode(unique_id) = facet.meaning() {
+                self.projects.bind(unique_id, job)?;
+                for (dataset, writes) in
+                    edges.read().map(|it| (it, false)).chain(edges.written().map(|it| (it, true)))
+                {
+                    self.projects.add_table(DbtTable { job, writes, dataset })?;
+                }
+            }
+        }
+        let named = |name| event.run_facets.iter().find(|facet| facet.name() == name);
+        let json = match named("tags").map(Facet::meaning) {
+            Some(Meaning::DbtTags(json)) => json,
+            // The model has none now.
+            Some(_) if named("dbt_run").is_some() => r#"{"_deleted":true}"#,
+            _ => return Ok(()),
+        };
+        let tags = [Facet::with_meaning(Profile::DBT_TAGS, json.into(), Meaning::None)];
+        edges.outputs.iter().try_for_each(|&output| self.observe(output, event.time, &tags).map(drop))
     }
 
     /// A dataset event. Any lineage in it belongs to the dataset itself.
     fn describe(&mut self, dataset: &Dataset, time: Time) -> Result<()> {
-        let id = self.mention(dataset, time)?.node;
-        self.note_drops(id, dataset, time)?;
-        let mut collector = EdgeCollector::new(id, &mut self.names);
+        let id = self.names.intern(dataset.node.as_ref())?;
+        self.mention(dataset, id, time, false)?;
+        self.note_drop(id, dataset, id, time)?;
+        let mut collector = EdgeCollector::new(id, [&[], &[]], &mut self.names);
         collector.dataset_facets(id, dataset)?;
         let edges = collector.finish();
         self.declare_edges(id, time, &edges)
     }
 
     fn declare_edges(&mut self, claimant: NodeId, time: Time, edges: &EventEdges) -> Result<()> {
-        let edge_set = edge_set(claimant, [edges], edges.explicit);
+        let edge_set = edge_set(claimant, edges, edges, Flow::ThroughJob);
         if edge_set.settles.is_empty() { Ok(()) } else { self.assert_at(claimant, time, &edge_set) }
     }
 
     /// A dataset as ids. Its facets hold from `time` on, and its symlinks for all time.
-    fn mention(&mut self, dataset: &Dataset, time: Time) -> Result<Mention> {
+    fn mention(
+        &mut self,
+        dataset: &Dataset,
+        claimant: NodeId,
+        time: Time,
+        is_input: bool,
+    ) -> Result<Mention> {
         let node = self.names.intern(dataset.node.as_ref())?;
         for meaning in dataset.meanings() {
             let Meaning::Symlinks(names) = meaning else { continue };
-            for (name, is_table) in names {
-                self.identities.join(node, self.names.intern(name.as_ref())?, *is_table)?;
+            for (name, name_type) in names {
+                self.identities.join(node, self.names.intern(name.as_ref())?, *name_type)?;
             }
         }
-        Ok(Mention {
-            node,
-            facets: self.observe(node, time, &dataset.facets)?,
-            run_facets: self.facets(&dataset.run_facets)?,
-        })
+        let series = |facet: &Facet| match is_input && is_readers_schema(facet) {
+            true => Observation::of_read_schema(facet.digest()),
+            false => Facet::name_hash(facet.name()),
+        };
+        let facets = self.observe_by(node, time, &dataset.facets, series)?;
+        let run_facets = self.facets(&dataset.run_facets)?;
+        for (facet, &id) in
+            dataset.facets.iter().zip(&facets).chain(dataset.run_facets.iter().zip(&run_facets))
+        {
+            if facet.name() == Profile::ASSERTIONS {
+                self.observe_as(node, Observation::series(Observation::TESTS, claimant), time, id);
+            } else if *facet.meaning() == Meaning::Partitions {
+                self.observe_as(node, Observation::PARTITIONED, Time::MIN, BlobId::NONE);
+            }
+        }
+        Ok(Mention { node, facets, run_facets })
     }
 
-    fn note_drops(&mut self, id: NodeId, dataset: &Dataset, time: Time) -> Result<()> {
+    fn note_drop(&mut self, id: NodeId, dataset: &Dataset, claimant: NodeId, time: Time) -> Result<()> {
         let dropped = match dataset.renamed_from() {
             Some(previous) => Some(self.names.intern(previous.as_ref())?).filter(|&previous| previous != id),
-            None => dataset.meanings().any(|it| *it == Meaning::Lifecycle(Lifecycle::Drop)).then_some(id),
+            None => dataset.is_dropped().then_some(id),
         };
-        let added = self.head.commit.id;
-        self.observations.extend(dropped.map(|node| Observation {
-            node,
-            name: Observation::DROPPED,
-            time,
-            facet: BlobId::NONE,
-            added,
-        }));
+        dropped.into_iter().for_each(|node| self.observe_drop(node, claimant, time, false));
         Ok(())
     }
 
-    fn facets(&mut self, facets: &[Facet]) -> Result<Vec<BlobId>> {
-        let stored = |facet: &Facet| StoredFacet { name: facet.name().into(), json: facet.json().into() };
-        facets.iter().map(|facet| self.blobs.intern_with(facet.digest(), || stored(facet))).collect()
+    fn observe_drop(&mut self, node: NodeId, claimant: NodeId, time: Time, is_made_again: bool) {
+        self.observe_as(node, Observation::series(Observation::DROPS, claimant), time, BlobId::NONE);
+        if !is_made_again {
+            self.observe_as(node, Observation::DROPPED, time, BlobId::NONE);
+        }
     }
+}
 
-    /// Notes that `node` was seen with these facets, and gives their ids.
-    pub(crate) fn observe(&mut self, node: NodeId, time: Time, facets: &[Facet]) -> Result<Vec<BlobId>> {
-        let ids = self.facets(facets)?;
-        let bare = Observation {
-            node,
-            name: Observation::BARE,
-            time,
-            facet: BlobId::NONE,
-            added: self.head.commit.id,
-        };
-        self.observations.extend(facets.is_empty().then_some(bare));
-        self.observations.extend(facets.iter().zip(&ids).map(|(it, &facet)| Observation {
-            name: Facet::name_hash(it.name()),
-            facet,
-            ..bare
-        }));
-        Ok(ids)
-    }
+/// Whether a facet of an input may list only the columns that were read.
+pub(crate) fn is_readers_schema(facet: &Facet) -> bool {
+    facet.name() == "schema" && !is_deleted(facet.json())
 }

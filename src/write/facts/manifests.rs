@@ -1,9 +1,15 @@
-//! Takes a dbt manifest apart into edges, facets and a plan.
+//! Takes a dbt manifest apart into edges, facets and a plan, and takes one back.
 
-use crate::Result;
-use crate::model::{Label, Manifest, Time};
-use crate::storage::schema::{DbtNode, EdgeSet, Link, Plan, Planned, Scope, dbt_key};
+use std::collections::BTreeSet;
+
+use crate::model::{Kind, Label, Manifest, NodeId, Time, make_set};
+use crate::storage::Record;
+use crate::storage::schema::{
+    BlobId, DbtNode, EdgeSet, Link, ManifestRow, Observation, Plan, Planned, Scope, UNLOADED, Unloaded,
+    dbt_key,
+};
 use crate::write::writer::Writer;
+use crate::{Error, ErrorKind, Result};
 
 impl Writer {
     /// Takes a manifest whose project's name has been validated.
@@ -17,12 +23,14 @@ impl Writer {
         }
         let (mut plan, mut links) = (Plan::default(), Vec::new());
         for (resource, own) in manifest.resources.iter().zip(&names) {
+            if resource.is_stub {
+                own.iter().for_each(|&table| self.observe_as(table, Observation::BARE, time, BlobId::NONE));
+                continue;
+            }
             let (key, parents) =
                 (dbt_key(&resource.unique_id), resource.parents.iter().map(|&parent| &names[parent]));
-            if let [table, alias] = own[..] {
-                self.identities.join(alias, table, true)?;
-            }
             if let Some(&target) = own.first() {
+                own.iter().try_for_each(|&name| self.identities.guess(name, target))?;
                 let sources =
                     parents.clone().filter_map(|names| names.first()).filter(|&&source| source != target);
                 links.extend(sources.map(|&source| Link {
@@ -32,21 +40,109 @@ impl Writer {
                     label: Label::DIRECT,
                 }));
             }
-            let node = DbtNode {
-                key,
-                project,
-                time,
-                node: own.first().copied().unwrap_or(project),
-                added: self.head.commit.id,
-            };
-            self.projects.add_node(node)?;
+            let node = own.first().copied().unwrap_or(project);
+            self.projects.add_node(DbtNode { key, project, time, node, added: self.head.commit.id })?;
             plan.0.insert(key, Planned { own: own.clone(), parents: parents.flatten().copied().collect() });
         }
         for (node, facet) in &manifest.facets {
             let node = self.names.intern(node.as_ref())?;
-            self.observe(node, time, std::slice::from_ref(facet))?;
+            self.observe_by(node, time, std::slice::from_ref(facet), |_| {
+                Observation::series(Observation::PROJECTS, project)
+            })?;
         }
         self.assert_at(project, time, &EdgeSet::new(links, vec![Scope::Declared], Vec::new()))?;
+        self.add_plan(project, time, plan)
+    }
+
+    fn add_plan(&mut self, project: NodeId, time: Time, mut plan: Plan) -> Result<()> {
+        plan.0.values_mut().flat_map(|it| [&mut it.own, &mut it.parents]).for_each(make_set);
+        let blob = self.blobs.intern(&plan)?;
+        self.observe_as(project, Observation::MANIFEST, time, blob);
         self.projects.add_plan(project, time, plan, &mut self.blobs)
+    }
+
+    /// Takes back a project's manifests: those of one instant or all, and what they put in one namespace or in any.
+    /// Gives their times. The inner error is a refusal, which changes nothing.
+    pub fn unload(
+        &mut self,
+        project: NodeId,
+        at: Option<Time>,
+        namespace: Option<&str>,
+    ) -> Result<Result<Vec<Time>>> {
+        self.flush()?;
+        let rows = self.projects.manifests_since(project, Time::MIN).collect::<Result<Vec<_>>>()?;
+        let mut wrong = Vec::new();
+        for row in rows.into_iter().filter(|row| at.is_none_or(|at| at == row.time)) {
+            let (plan, mut tables) = (self.blobs.get::<Plan>(row.plan)?, BTreeSet::new());
+            for &table in plan.0.values().flat_map(|it| it.own.iter().chain(&it.parents)) {
+                let name = self.names.name(table)?;
+                tables.extend(namespace.is_none_or(|it| it == name.namespace()).then_some(table));
+            }
+            if tables.is_empty() && namespace.is_some() {
+                continue;
+            } else if let Some(base) = self.timelines.base_after(project, row.time)? {
+                let message = format!(
+                    "history before {base} is forgotten, so the manifest of {} cannot be taken back",
+                    row.time
+                );
+                return Ok(Err(Error::new(ErrorKind::Compacted, message)));
+            }
+            wrong.push((row, tables));
+        }
+        wrong.iter().try_for_each(|(row, tables)| self.unload_one(*row, tables))?;
+        self.guess_again()?;
+        Ok(Ok(wrong.iter().map(|(row, _)| row.time).collect()))
+    }
+
+    /// Takes back what the manifests of one instant say of some `tables`. That is all of them, unless one was loaded
+    /// under two namespaces.
+    fn unload_one(&mut self, row: ManifestRow, tables: &BTreeSet<NodeId>) -> Result<()> {
+        let (ManifestRow { project, time, .. }, old) = (row, self.blobs.get::<Plan>(row.plan)?);
+        let mut plan = Plan::clone(&old);
+        plan.0
+            .values_mut()
+            .flat_map(|it| [&mut it.own, &mut it.parents])
+            .for_each(|ids| ids.retain(|id| !tables.contains(id)));
+        plan.0.retain(|_, it| !(it.own.is_empty() && it.parents.is_empty()));
+        for &key in old.0.keys() {
+            let first = DbtNode { key, project, time, ..DbtNode::MIN };
+            let nodes =
+                self.projects.nodes.scan(first, |it| (it.key, it.project, it.time) == (key, project, time));
+            let mut nodes = nodes.collect::<Result<Vec<_>>>()?;
+            nodes.retain(|it| tables.contains(&it.node) || !plan.0.contains_key(&key));
+            self.projects.nodes.remove_all(nodes)?;
+        }
+        for mark in self.timelines.marks_in(project, time, time)? {
+            let links = &self.blobs.get::<EdgeSet>(mark.blob)?.links;
+            if plan.0.is_empty() || links.iter().any(|link| tables.contains(&link.target)) {
+                self.timelines.remove(mark, &mut self.blobs)?;
+            }
+        }
+        let described =
+            tables.iter().map(|&table| (table, Observation::series(Observation::PROJECTS, project), time));
+        self.retract(described.chain([(project, Observation::MANIFEST, time)]).collect(), |_| true)?;
+        let (mut unloaded, added) = (UNLOADED.open(self.txn()), self.head.commit.id);
+        unloaded.extend(tables.iter().map(|&node| Unloaded { node, added }).collect(), |_| ())?;
+        unloaded.flush()?;
+        self.projects.remove_plan(row, &mut self.blobs)?;
+        if plan.0.is_empty() { Ok(()) } else { self.add_plan(project, time, plan) }
+    }
+
+    /// Works out anew, from all manifests, which table each of dbt's names stands for.
+    pub(crate) fn guess_again(&mut self) -> Result<()> {
+        self.identities.drop_guesses()?;
+        let mut nodes = self.projects.nodes.all().collect::<Result<Vec<_>>>()?;
+        nodes.retain(|it| it.node.kind() == Kind::Dataset);
+        nodes.sort_unstable_by_key(|it| (it.project, it.time));
+        for of_manifest in nodes.chunk_by(|a, b| (a.project, a.time) == (b.project, b.time)) {
+            let Some(row) = self.projects.manifest(of_manifest[0].project, of_manifest[0].time)? else {
+                continue;
+            };
+            let plan = self.blobs.get::<Plan>(row.plan)?;
+            for (node, planned) in of_manifest.iter().filter_map(|it| Some((it.node, plan.0.get(&it.key)?))) {
+                planned.own.iter().try_for_each(|&name| self.identities.guess(name, node))?;
+            }
+        }
+        Ok(())
     }
 }

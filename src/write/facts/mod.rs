@@ -2,4 +2,7 @@
 
 mod events;
 mod manifests;
+mod observations;
 mod overrides;
+
+pub(super) use events::is_readers_schema;

@@ -15,6 +15,7 @@ impl Writer {
             Override::Link { source, target, interval } => (Verb::Link, [source, target], *interval),
             Override::Unlink { source, target, interval } => (Verb::Unlink, [source, target], *interval),
             Override::Retire { job, time } => (Verb::Retire, [job, job], Interval::since(*time)),
+            Override::Clean { dataset, time } => (Verb::Clean, [dataset, dataset], Interval::since(*time)),
             Override::Split { names: [first, second] } => (Verb::Split, [first, second], Interval::ALWAYS),
         };
         if verb == Verb::Split {
@@ -88,6 +89,8 @@ impl Writer {
                 let empty = EdgeSet::new(Vec::new(), vec![Scope::Inputs, Scope::Outputs], Vec::new());
                 self.timelines.settle(source, start, Maker::Retirement, on.then_some(&empty), &mut self.blobs)
             }
+            // Only `taint` reads it.
+            Verb::Clean => Ok(()),
             Verb::Split => self.identities.split(source, target, on),
         }
     }

@@ -1,0 +1,107 @@
+//! A dataset's columns, and how they changed.
+//!
+//! A reader may list only the columns that it touched. So its schema adds to the writer's, and makes no change.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::facets::FacetReader;
+use crate::Result;
+use crate::facets::Profile;
+use crate::model::{Facet, Field, Interval, Node, NodeId, Time};
+use crate::storage::schema::Observation;
+
+/// A column that came, went or changed its type.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct SchemaChange {
+    /// The column.
+    #[serde(flatten)]
+    pub column: Node,
+    /// When the new schema was first reported.
+    pub time: Time,
+    /// The column before, unless it is new.
+    pub before: Option<Field>,
+    /// The column after, unless it is gone.
+    pub after: Option<Field>,
+}
+
+impl FacetReader<'_> {
+    /// The schemas that readers have sent by `time`, since the last of a writer. The widest comes first, and then
+    /// the latest.
+    pub(super) fn read_schemas(&mut self, node: NodeId, time: Time) -> Result<Vec<Facet>> {
+        let mut read = self.latest_of_each(node, Observation::READ_SCHEMAS, time)?;
+        if !read.is_empty() {
+            let written = self.last_sent(node, Facet::name_hash("schema"), time)?.map(|it| it.0);
+            read.retain(|(observation, _)| Some(observation.time) > written);
+        }
+        read.sort_by_cached_key(|(observation, facet)| {
+            Reverse((Profile::new([facet]).schema().len(), observation.time, facet.json().to_owned()))
+        });
+        Ok(read.into_iter().map(|(_, facet)| facet).collect())
+    }
+
+    /// Whether a writer has listed all of a dataset's columns.
+    pub(super) fn has_whole_schema(&mut self, node: NodeId, time: Time) -> Result<bool> {
+        Ok(!Profile::new(&self.named(node, &["schema"], time)?).schema().is_empty())
+    }
+
+    fn stated_schema(&mut self, node: NodeId, time: Time) -> Result<Vec<Field>> {
+        Ok(Profile::new(&self.named(node, &Profile::SCHEMA, time)?).schema())
+    }
+
+    pub fn schema(&mut self, node: NodeId, time: Time) -> Result<Vec<Field>> {
+        let (stated, read) = (self.stated_schema(node, time)?, self.read_schemas(node, time)?);
+        if read.is_empty() {
+            return Ok(stated);
+        }
+        let mut schemas = Vec::from_iter(read.iter().map(|facet| Profile::new([facet]).schema()));
+        // What dbt documents mostly lacks the types.
+        schemas.insert(if self.has_whole_schema(node, time)? { 0 } else { schemas.len() }, stated);
+        let (mut fields, mut seen) = (Vec::new(), foldhash::HashSet::default());
+        for schema in schemas {
+            let start = fields.len();
+            fields.extend(schema.into_iter().filter(|it| !seen.contains(&it.name.to_ascii_lowercase())));
+            seen.extend(fields[start..].iter().map(|it| it.name.to_ascii_lowercase()));
+        }
+        Ok(fields)
+    }
+
+    /// How a dataset's schema changed after the first instant of `window`. To learn a schema, or to
+    /// lose sight of it, is no change.
+    pub fn schema_changes(&mut self, dataset: NodeId, window: Interval) -> Result<Vec<SchemaChange>> {
+        let (turns, mut changes) = (self.turns(dataset, &Profile::SCHEMA, window)?, Vec::new());
+        let by_name = |fields: Vec<Field>| {
+            fields.into_iter().map(|it| (it.name.clone(), it)).collect::<BTreeMap<_, _>>()
+        };
+        let mut old = if turns.is_empty() {
+            BTreeMap::new()
+        } else {
+            by_name(self.stated_schema(dataset, window.start)?)
+        };
+        for time in turns {
+            let new = by_name(self.stated_schema(dataset, time)?);
+            if new.is_empty() {
+                continue;
+            }
+            // A column that dbt no longer documents is still there if a reader has seen it.
+            let still_there = by_name(self.schema(dataset, time)?);
+            let names = old.keys().filter(|name| new.contains_key(*name) || !still_there.contains_key(*name));
+            for name in names.chain(new.keys().filter(|name| !old.is_empty() && !old.contains_key(*name))) {
+                let (before, after) = (old.get(name).cloned(), new.get(name).cloned());
+                let types = before
+                    .as_ref()
+                    .zip(after.as_ref())
+                    .map(|(old, new)| old.data_type.as_ref().zip(new.data_type.as_ref()));
+                if types.is_none_or(|types| types.is_some_and(|(old, new)| !old.eq_ignore_ascii_case(new))) {
+                    let column = self.pinned.name(dataset)?.to_node().with_column(name);
+                    changes.push(SchemaChange { column, time, before, after });
+                }
+            }
+            old = new;
+        }
+        Ok(changes)
+    }
+}

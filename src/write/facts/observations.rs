@@ -1,0 +1,61 @@
+//! What facts say of the nodes that they mention.
+
+use crate::Result;
+use crate::model::{Facet, NodeId, Time};
+use crate::storage::Record;
+use crate::storage::schema::{BlobId, OBSERVATIONS, Observation, PAST_OBSERVATIONS, StoredFacet};
+use crate::write::writer::Writer;
+
+impl Writer {
+    pub(super) fn facets(&mut self, facets: &[Facet]) -> Result<Vec<BlobId>> {
+        let stored = |facet: &Facet| StoredFacet { name: facet.name().into(), json: facet.json().into() };
+        facets.iter().map(|facet| self.blobs.intern_with(facet.digest(), || stored(facet))).collect()
+    }
+
+    /// Queues an observation in one of a node's series.
+    pub(crate) fn observe_as(&mut self, node: NodeId, name: u64, time: Time, facet: BlobId) {
+        self.observations.push(Observation { node, name, time, facet, added: self.head.commit.id });
+    }
+
+    /// Notes that `node` was seen with these facets, and gives their ids.
+    pub(super) fn observe(&mut self, node: NodeId, time: Time, facets: &[Facet]) -> Result<Vec<BlobId>> {
+        self.observe_by(node, time, facets, |facet| Facet::name_hash(facet.name()))
+    }
+
+    /// The same, with each facet in the series that `name` gives it.
+    pub(super) fn observe_by(
+        &mut self,
+        node: NodeId,
+        time: Time,
+        facets: &[Facet],
+        name: impl Fn(&Facet) -> u64,
+    ) -> Result<Vec<BlobId>> {
+        let ids = self.facets(facets)?;
+        if facets.is_empty() {
+            self.observe_as(node, Observation::BARE, time, BlobId::NONE);
+        }
+        facets.iter().zip(&ids).for_each(|(facet, &id)| self.observe_as(node, name(facet), time, id));
+        Ok(ids)
+    }
+
+    /// Takes back what is stored in some series, each at one instant, and gives it. Earlier commits still have it.
+    pub(crate) fn retract(
+        &mut self,
+        mut places: Vec<(NodeId, u64, Time)>,
+        is_wanted: impl Fn(&Observation) -> bool,
+    ) -> Result<Vec<Observation>> {
+        let (mut table, mut past, mut gone) =
+            (OBSERVATIONS.open(self.txn()), PAST_OBSERVATIONS.open(self.txn()), Vec::new());
+        crate::model::make_set(&mut places);
+        for (node, name, time) in places {
+            let rows = table.scan(Observation { node, name, time, ..Observation::MIN }, |it| {
+                (it.node, it.name, it.time) == (node, name, time)
+            });
+            gone.extend(rows.collect::<Result<Vec<_>>>()?.into_iter().filter(&is_wanted));
+        }
+        table.remove_all(gone.clone())?;
+        past.extend(gone.iter().map(|it| it.removed_in(self.head.commit.id)).collect(), |_| ())?;
+        table.flush()?;
+        past.flush().map(|()| gone)
+    }
+}
