@@ -58,9 +58,10 @@ pub use model::{
     RetentionPolicy, Run, RunState, RunSummary, Tag, Time,
 };
 pub use query::{
-    Answer, Cancel, Change, Coverage, Cut, Description, Diff, EdgeChange, EdgeDiff, NetChange, NodeDiff,
-    NodeSet, Path, Query, Ranked, Reached, RunPage, RunQuery, SchemaChange, Share, Silence, Snapshot, Stats,
-    Status, Step, Subgraph, Taint, Tainted, Trace, Traced, TracedWrite, UnseenJob, View, Writes,
+    Answer, Cancel, Change, Coverage, Cut, Description, Diff, EdgeChange, EdgeDiff, Evidence, EvidenceCode,
+    FailedTest, JobChange, NetChange, NodeDiff, NodeSet, Path, Query, Ranked, Reached, RunPage, RunQuery,
+    SchemaChange, Share, Silence, Snapshot, Stats, Status, Step, Subgraph, Taint, Tainted, Trace, Traced,
+    TracedWrite, UnseenJob, View, Writes,
 };
 pub use retention::{Compaction, Retention};
 pub use storage::Options;

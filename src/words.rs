@@ -22,6 +22,14 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
+/// The start of a message that may be a whole stack trace.
+pub fn first_line(text: &str) -> String {
+    const LONGEST: usize = 200;
+    let line = text.trim().lines().next().unwrap_or_default();
+    let start = String::from_iter(line.chars().take(LONGEST));
+    printable(&start).into_owned() + if start.len() < text.trim().len() { " …" } else { "" }
+}
+
 /// `1,234`.
 pub fn number(value: impl Display) -> String {
     let mut digits = value.to_string();

@@ -45,6 +45,15 @@ impl<'a> Names<'a> {
         self.exact(&format!("{}:{text}", Kind::Dataset)).or_else(|_| self.one(text))
     }
 
+    /// As [`dataset`](Self::dataset) or, failing that, the datasets that fit a pattern.
+    pub fn datasets(self, text: &str) -> Result<Vec<NodeId>> {
+        self.dataset(text).map(|(id, _)| vec![id]).or_else(|error| {
+            let mut ids = self.all(text)?;
+            ids.retain(|id| id.kind() == Kind::Dataset);
+            if ids.is_empty() { Err(error) } else { Ok(ids) }
+        })
+    }
+
     /// The two parts of `TABLE#COLUMN`, if the table is known and the whole is not. A column that no lineage
     /// names has no id, and is asked about through its dataset.
     pub fn column_without_id(self, text: &str) -> Option<(&str, &str)> {

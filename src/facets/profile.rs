@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::json::{items, text};
+use super::json::{is, items, text};
 use crate::model::{Facet, Field, Tag};
 
 /// Some facets, parsed.
@@ -27,6 +27,7 @@ impl<'a> Profile<'a> {
     /// The facets of a dataset that describe one run's use of it, and so differ with each.
     pub const OF_A_RUN: [&'static str; 5] =
         ["outputStatistics", "inputStatistics", "dataQualityMetrics", Self::ASSERTIONS, "version"];
+    pub const CODE: [&'static str; 3] = ["sql", "sourceCodeLocation", "sourceCode"];
     pub const SCHEMA: [&'static str; 2] = ["schema", Self::DBT];
     pub const TAGS: [&'static str; 3] = ["tags", Self::DBT_TAGS, Self::DBT];
     pub const OWNERS: [&'static str; 3] = ["ownership", Self::DBT_TAGS, Self::DBT];
@@ -145,11 +146,40 @@ impl<'a> Profile<'a> {
                 .is_some_and(|it| Self::DBT_WITHOUT_TABLE.contains(&it))
     }
 
-    /// Whether dbt builds it anew in each run.
-    pub fn is_dbt_table(&self) -> bool {
-        let said =
-            [&self.facet(Self::DBT)["materialized"], &self.facet("dbt_model")["config"]["materialized"]];
-        said.into_iter().find_map(text).is_some_and(|name| name == "table")
+    /// The assertions that did not hold: each with its column, and whether it only warns.
+    pub fn failed_assertions(&self) -> impl Iterator<Item = (String, Option<String>, bool)> {
+        let failed = items(&self.facet(Self::ASSERTIONS)["assertions"]).filter(|it| it["success"] == false);
+        failed.map(|it| {
+            let name =
+                text(&it["assertion"]).or_else(|| text(&it["name"])).unwrap_or_else(|| "a test".into());
+            (name, text(&it["column"]), is(&it["severity"], "warn"))
+        })
+    }
+
+    /// The name of the system that holds a dataset.
+    #[cfg(feature = "http")]
+    pub fn source_name(&self) -> Option<String> {
+        text(&self.facet("dataSource")["name"])
+    }
+
+    /// What ran a run, with its version.
+    pub fn engine(&self) -> Option<String> {
+        let parts = ["name", "version"].map(|key| text(&self.facet("processing_engine")[key]));
+        parts.into_iter().flatten().reduce(|name, version| format!("{name} {version}"))
+    }
+
+    /// Why a run failed.
+    pub fn error(&self) -> Option<String> {
+        text(&self.facet("errorMessage")["message"])
+    }
+
+    /// What a job runs: each part's name, with its text if that was sent.
+    pub fn code(&self) -> [(&'static str, Option<String>); 3] {
+        [
+            ("sql", text(&self.facet("sql")["query"])),
+            ("source_version", text(&self.facet("sourceCodeLocation")["version"])),
+            ("source_code", text(&self.facet("sourceCode")["sourceCode"])),
+        ]
     }
 
     pub fn version(&self) -> Option<String> {

@@ -5,6 +5,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::event::Event;
+
 /// Something that may make an answer incomplete or misleading, with its cause and its remedy.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -38,6 +40,16 @@ pub enum NoteCode {
     RunsCompacted,
     /// A dataset was read after the time for which it was said to be bad, and before its next write.
     WindowMayBeShort,
+    /// A dataset is called clean on a write that only seems to replace its contents.
+    PresumedClean,
+    /// A stream reports its source in one job and its sink in another, so data may go further.
+    SplitStream,
+    /// No run was found, and the store knows runs only from some time on.
+    NoRuns,
+    /// A bad part of an event was left out, and the rest was stored.
+    PartDropped,
+    /// Another dbt project builds tables that this one does.
+    ProjectsOverlap,
     /// Nothing was changed.
     DryRun,
     /// A retired job still has edges.
@@ -61,6 +73,22 @@ pub enum NoteCode {
 impl Note {
     pub(crate) fn new(code: NoteCode, text: impl Into<String>) -> Self {
         Self { code, text: text.into() }
+    }
+
+    /// How many bad parts one load or request lists. The rest are only counted.
+    pub(crate) const LISTED_WARNINGS: usize = 20;
+
+    /// One for each of the warnings of some events.
+    pub(crate) fn parts_dropped(events: &[Event]) -> impl Iterator<Item = Self> {
+        events.iter().flat_map(|event| {
+            event.warnings.iter().map(|warning| {
+                let (node, time) = (event.node(), event.time);
+                Self::new(
+                    NoteCode::PartDropped,
+                    format!("The event of {node} at {time} was stored without a bad part: {warning}"),
+                )
+            })
+        })
     }
 
     /// For a load of which `count` facts were dated before the horizon.

@@ -65,6 +65,9 @@ pub struct Run {
     pub parent: Option<String>,
     /// The job of that run.
     pub parent_job: Option<Node>,
+    /// Why it failed, if it says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
     /// What it read, by name.
     pub inputs: Vec<Access>,
     /// What it wrote or dropped, by name.
@@ -75,6 +78,9 @@ pub struct Run {
     /// The facets that it gave its job, by name.
     #[serde(skip)]
     pub job_facets: Vec<Facet>,
+    /// That of its last event.
+    #[serde(skip)]
+    pub(crate) producer: String,
 }
 
 /// A run's use of one dataset.

@@ -10,10 +10,15 @@ mod traverse;
 mod view;
 
 pub use cancel::{Cancel, Cut};
-pub use catalog::{Coverage, Description, SchemaChange, Share, Stats, UnseenJob};
-pub use history::{Change, Diff, EdgeChange, EdgeDiff, NetChange, NodeDiff};
+#[cfg(feature = "http")]
+pub(crate) use catalog::FacetReader;
+pub use catalog::{Coverage, Description, FailedTest, SchemaChange, Share, Stats, UnseenJob};
+pub use history::{Change, Diff, EdgeChange, EdgeDiff, JobChange, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};
 pub(crate) use runs::RunReader;
-pub use runs::{RunPage, RunQuery, Silence, Status, Taint, Tainted, Trace, Traced, TracedWrite, Writes};
+pub use runs::{
+    Evidence, EvidenceCode, RunPage, RunQuery, Silence, Status, Taint, Tainted, Trace, Traced, TracedWrite,
+    Writes,
+};
 pub use traverse::{Answer, Arrow, Owned, Path, Query, Ranked, Reached, Step};
 pub use view::{NodeSet, Snapshot, Subgraph, View};

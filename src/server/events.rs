@@ -15,7 +15,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::refusal::Refusal;
 use super::service::Service;
-use crate::formats::{MAX_EVENT_BYTES, parse_event};
+use crate::formats::{MAX_EVENT_BYTES, parse_event, without_non_finite};
 use crate::{CommitId, Event, Note, Receipt, Store};
 
 /// How long a sender may take over its body, while it holds a place in the queue.
@@ -25,9 +25,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Serialize, JsonSchema)]
 pub struct EventReceipt {
     commit: CommitId,
-    /// 1 if it is dated before the horizon of compaction, and was ignored.
-    expired: u64,
-    notes: Vec<Note>,
+    #[serde(flatten)]
+    caveats: Caveats,
 }
 
 /// Says which events of a batch are durable, in OpenLineage's form.
@@ -39,8 +38,16 @@ pub struct BatchReceipt {
     /// The first thousand that are not valid.
     failed_events: Vec<FailedEvent>,
     commit: Option<CommitId>,
-    /// How many are dated before the horizon of compaction, and were ignored.
+    #[serde(flatten)]
+    caveats: Caveats,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+struct Caveats {
+    /// How many events are dated before the horizon of compaction, and were ignored.
     expired: u64,
+    /// How many bad parts of events were left out, while the rest was stored.
+    warnings: u64,
     notes: Vec<Note>,
 }
 
@@ -92,11 +99,18 @@ async fn admit(service: &Service, mut body: Body) -> Result<Admitted, Refusal> {
 }
 
 impl Service {
-    fn record(&self, store: &Store, events: Vec<Event>) -> Result<Receipt, Refusal> {
-        let (count, receipt) = (events.len() as u64, store.record(events)?);
-        self.metrics.count_events("stored", count - receipt.expired);
-        self.metrics.count_events("expired", receipt.expired);
-        Ok(receipt)
+    fn record(&self, store: &Store, events: Vec<Event>) -> Result<(CommitId, Caveats), Refusal> {
+        let (count, warnings) =
+            (events.len() as u64, events.iter().map(|it| it.warnings().len() as u64).sum());
+        let mut notes = Vec::from_iter(Note::parts_dropped(&events).take(Note::LISTED_WARNINGS));
+        let Receipt { commit, expired, .. } = store.record(events)?;
+        // Clients do not read what comes with a success.
+        notes.iter().for_each(|note| tracing::warn!(note = ?note.text, "part dropped"));
+        notes.extend(Note::expired(expired));
+        self.metrics.count_events("stored", count - expired);
+        self.metrics.count_events("expired", expired);
+        self.metrics.warnings.inc_by(warnings);
+        Ok((commit.id, Caveats { expired, warnings, notes }))
     }
 
     fn parse(&self, json: &[u8]) -> crate::Result<Event> {
@@ -113,11 +127,8 @@ pub async fn one(
         let body = body;
         shared.record(&store, vec![shared.parse(&body.bytes)?])
     };
-    let Receipt { commit, expired, .. } = service.with_store(record).await?;
-    Ok((
-        StatusCode::CREATED,
-        Json(EventReceipt { commit: commit.id, expired, notes: Vec::from_iter(Note::expired(expired)) }),
-    ))
+    let (commit, caveats) = service.with_store(record).await?;
+    Ok((StatusCode::CREATED, Json(EventReceipt { commit, caveats })))
 }
 
 /// The good events of a batch are stored, and the others listed, as OpenLineage specifies.
@@ -128,7 +139,15 @@ pub async fn batch(State(service): State<Arc<Service>>, body: Body) -> Result<Js
     let record = move |store| {
         let body = body;
         let not_an_array = |cause| Refusal::bad(format!("a batch is a JSON array of events: {cause}"));
-        let items: Vec<&RawValue> = serde_json::from_slice(&body.bytes).map_err(not_an_array)?;
+        let mut finite = None;
+        let items: Vec<&RawValue> = serde_json::from_slice(&body.bytes)
+            .or_else(|error| match without_non_finite(&body.bytes) {
+                Some((json, length)) if body.bytes[length..].trim_ascii().is_empty() => {
+                    serde_json::from_slice(finite.insert(json))
+                }
+                _ => Err(error),
+            })
+            .map_err(not_an_array)?;
         let (mut events, mut failures) = (Vec::new(), Vec::new());
         for (index, item) in items.iter().enumerate() {
             match shared.parse(item.get().as_bytes()) {
@@ -140,8 +159,7 @@ pub async fn batch(State(service): State<Arc<Service>>, body: Body) -> Result<Js
             }
         }
         let (successful, failed) = (events.len(), items.len() - events.len());
-        let receipt = (successful > 0).then(|| shared.record(&store, events)).transpose()?;
-        let expired = receipt.map_or(0, |it| it.expired);
+        let (commit, caveats) = (successful > 0).then(|| shared.record(&store, events)).transpose()?.unzip();
         Ok::<_, Refusal>(Json(BatchReceipt {
             status: if failed == 0 { "success" } else { "partial_success" },
             summary: BatchSummary {
@@ -152,9 +170,8 @@ pub async fn batch(State(service): State<Arc<Service>>, body: Body) -> Result<Js
                 non_retriable: failed,
             },
             failed_events: failures,
-            commit: receipt.map(|it| it.commit.id),
-            expired,
-            notes: Vec::from_iter(Note::expired(expired)),
+            commit,
+            caveats: caveats.unwrap_or_default(),
         }))
     };
     service.with_store(record).await

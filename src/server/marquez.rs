@@ -1,6 +1,6 @@
 //! The graph around a node, in the form that Marquez's clients read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use axum::Json;
@@ -14,7 +14,13 @@ use serde_json::{Value, json};
 use super::refusal::Refusal;
 use super::service::Service;
 use crate::api::{Context, Reply, TimeText};
-use crate::{Cut, Direction, Kind, Node, NodeId, Snapshot, Time};
+use crate::facets::Profile;
+use crate::model::{make_set, sorted};
+use crate::query::FacetReader;
+use crate::{Cut, Direction, Kind, Node, NodeId, Run, RunState, Snapshot, Time, View};
+
+/// At how many of its last dots a name is tried as that of a parent and a child.
+const MAX_DOTS: usize = 16;
 
 /// Finds the graph around a node, in Marquez's form.
 #[derive(Deserialize, JsonSchema)]
@@ -69,7 +75,7 @@ fn answer(request: &GraphRequest, snapshot: &Snapshot, context: &Context) -> Res
             nodes.entry(target.clone()).or_default().sources.push(source.clone());
         }
     }
-    let graph = nodes.into_iter().map(|(node, around)| entry(snapshot, &node, around, at));
+    let graph = nodes.into_iter().map(|(node, around)| entry(view, &node, around));
     Ok(Reply::new(Graph { graph: graph.collect::<Result<_, _>>()?, at, cut }, snapshot))
 }
 
@@ -87,6 +93,9 @@ fn find(snapshot: &Snapshot, node_id: &str) -> Result<NodeId, Refusal> {
             Node::dataset(namespace, name)
         })?);
     }
+    if found.is_empty() && kind == "job" {
+        found.extend(children_named(snapshot, rest)?);
+    }
     found.dedup();
     match found[..] {
         [id] => Ok(id),
@@ -97,37 +106,97 @@ fn find(snapshot: &Snapshot, node_id: &str) -> Result<NodeId, Refusal> {
     }
 }
 
+/// Marquez calls a job whose run has a parent `PARENT.CHILD`.
+fn children_named(snapshot: &Snapshot, text: &str) -> crate::Result<Vec<NodeId>> {
+    let mut found = Vec::new();
+    for (namespace, name) in text.match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..])) {
+        for (dot, _) in name.rmatch_indices('.').take(MAX_DOTS) {
+            let Some(id) = snapshot.id(&Node::job(namespace, &name[dot + 1..]))? else { continue };
+            let parent = snapshot.latest_runs(id, Time::MAX.previous())?.pop().and_then(|run| run.parent_job);
+            let fits = |parent: Node| format!(".{}", &name[..dot]).ends_with(&format!(".{}", parent.name()));
+            found.extend(parent.is_some_and(fits).then_some(id));
+        }
+    }
+    Ok(found)
+}
+
 fn id(node: &Node) -> String {
     format!("{}:{}:{}", node.kind(), node.namespace(), node.name())
 }
 
-fn entry(snapshot: &Snapshot, node: &Node, mut around: Around, at: Time) -> Result<Value, Refusal> {
-    for nodes in [&mut around.sources, &mut around.targets] {
-        nodes.sort_unstable();
-        nodes.dedup();
-    }
-    let named = |node: &Node| json!({ "namespace": node.namespace(), "name": node.name() });
-    let datasets =
-        |nodes: &[Node]| Value::from_iter(nodes.iter().filter(|it| it.kind() == Kind::Dataset).map(named));
+fn named(node: &Node) -> Value {
+    json!({ "namespace": node.namespace(), "name": node.name() })
+}
+
+fn entry(view: View<'_>, node: &Node, mut around: Around) -> crate::Result<Value> {
+    [&mut around.sources, &mut around.targets].into_iter().for_each(make_set);
     let edge = |origin, destination| json!({ "origin": id(origin), "destination": id(destination) });
-    let mut data = json!({ "id": named(node), "namespace": node.namespace(), "name": node.name() });
-    if let Some(about) = snapshot.id(node)?.map(|id| snapshot.describe(id, at)).transpose()? {
-        let tags = about.tags.iter().filter(|tag| tag.column.is_none()).map(ToString::to_string);
-        (data["tags"], data["description"], data["updatedAt"]) =
-            (tags.collect(), json!(about.description), json!(about.last_seen));
-        if node.kind() == Kind::Job {
-            (data["type"], data["inputs"], data["outputs"]) =
-                ("BATCH".into(), datasets(&around.sources), datasets(&around.targets));
-        } else {
-            (data["type"], data["physicalName"], data["fields"]) =
-                ("DB_TABLE".into(), node.name().into(), json!(about.schema));
-        }
-    }
     Ok(json!({
         "id": id(node),
         "type": node.kind().as_str().to_uppercase(),
-        "data": data,
+        "data": view.snapshot.id(node)?.map(|id| data(view, id)).transpose()?,
         "inEdges": Value::from_iter(around.sources.iter().map(|source| edge(source, node))),
         "outEdges": Value::from_iter(around.targets.iter().map(|target| edge(node, target))),
     }))
+}
+
+/// Marquez's Java client tells a job from a dataset by its keys, so neither has one of the other's.
+fn data(view: View<'_>, id: NodeId) -> crate::Result<Value> {
+    let (snapshot, at) = (view.snapshot, view.last_instant());
+    let about = snapshot.describe(id, at)?;
+    let (node, created) = (&about.node, FacetReader::new(snapshot).first_seen(id)?.unwrap_or(at));
+    let mut data = json!({
+        "id": named(node),
+        "namespace": node.namespace(),
+        "name": node.name(),
+        "description": about.description,
+        "tags": Value::from_iter(about.tags.iter().filter(|tag| tag.column.is_none()).map(ToString::to_string)),
+        "createdAt": created,
+        "updatedAt": about.last_seen.unwrap_or(created),
+    });
+    let own = if id.kind() == Kind::Job {
+        let run = snapshot.latest_runs(id, at)?.pop();
+        let parent = run.as_ref().and_then(|run| run.parent_job.as_ref());
+        let simple = parent.and_then(|parent| node.name().strip_prefix(parent.name())?.strip_prefix('.'));
+        let datasets = |direction| -> crate::Result<Value> {
+            let peers = view
+                .open(view.graph().pin().hops(direction, id, at)?)
+                .map(|(peer, _)| peer)
+                .collect::<BTreeSet<_>>();
+            let peers =
+                peers.into_iter().filter(|peer| peer.kind() == Kind::Dataset).map(|peer| snapshot.node(peer));
+            Ok(sorted(peers)?.iter().map(named).collect())
+        };
+        json!({
+            "type": if run.as_ref().is_some_and(|run| run.streaming) { "STREAM" } else { "BATCH" },
+            "simpleName": simple.unwrap_or(node.name()),
+            "inputs": datasets(Direction::Upstream)?,
+            "outputs": datasets(Direction::Downstream)?,
+            "latestRun": run.as_ref().map(|run| latest_run(run, at)),
+        })
+    } else {
+        let source = Profile::new(&about.facets).source_name().unwrap_or_else(|| "default".into());
+        json!({ "type": "DB_TABLE", "physicalName": node.name(), "sourceName": source, "fields": about.schema })
+    };
+    own.as_object().into_iter().flatten().for_each(|(key, value)| data[key] = value.clone());
+    Ok(data)
+}
+
+fn latest_run(run: &Run, at: Time) -> Value {
+    let ended = run.ended.filter(|&ended| ended <= at);
+    let state = match run.state {
+        RunState::Completed if ended.is_some() => "COMPLETED",
+        RunState::Failed if ended.is_some() => "FAILED",
+        RunState::Aborted if ended.is_some() => "ABORTED",
+        _ => "RUNNING",
+    };
+    json!({
+        "id": run.id,
+        "state": state,
+        "createdAt": run.started,
+        "updatedAt": run.last_seen.min(at),
+        "startedAt": run.started,
+        "endedAt": ended,
+        "durationMs": ended.map(|ended| ended.since(run.started).as_millis() as u64),
+    })
 }

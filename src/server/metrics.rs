@@ -14,6 +14,7 @@ pub struct Metrics {
     registry: Registry,
     requests: Family<Labels, Histogram>,
     events: Family<Labels, Counter>,
+    pub warnings: Counter,
     pub runs_compacted: Counter,
     queued: Gauge,
     commit: Gauge,
@@ -24,14 +25,16 @@ impl Metrics {
         let requests = Family::new_with_constructor(
             (|| Histogram::new(exponential_buckets(0.001, 4.0, 8))) as fn() -> _,
         );
-        let (events, runs_compacted, queued, commit) = <(Family<_, _>, Counter, Gauge, Gauge)>::default();
+        let (events, warnings, runs_compacted, queued, commit) =
+            <(Family<_, _>, Counter, Counter, Gauge, Gauge)>::default();
         let mut registry = Registry::with_prefix("lineagedb");
         registry.register("request_seconds", "Time to answer, by route and status", requests.clone());
         registry.register("events", "Events received, by outcome", events.clone());
+        registry.register("warnings", "Bad parts left out of events that were stored", warnings.clone());
         registry.register("runs_compacted", "Runs folded into summaries", runs_compacted.clone());
         registry.register("queued", "Requests with events that are in hand", queued.clone());
         registry.register("commit", "The number of the latest commit", commit.clone());
-        Self { registry, requests, events, runs_compacted, queued, commit }
+        Self { registry, requests, events, warnings, runs_compacted, queued, commit }
     }
 
     pub fn count_events(&self, outcome: &str, count: u64) {

@@ -45,6 +45,7 @@ pub static ENDPOINTS: LazyLock<Vec<Endpoint>> = LazyLock::new(|| {
         Endpoint::of::<api::BetweenRequest>("between"),
         Endpoint::of::<api::SelectRequest>("select"),
         Endpoint::of::<api::DiffRequest>("diff"),
+        Endpoint::of::<api::RunDiffRequest>("run-diff"),
         Endpoint::of::<api::HistoryRequest>("history"),
         Endpoint::of::<api::TopRequest>("top"),
         Endpoint::of::<api::LogRequest>("log"),

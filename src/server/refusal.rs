@@ -16,8 +16,11 @@ pub struct Refusal {
     #[serde(skip)]
     pub kind: Option<ErrorKind>,
     /// The cause and, where there is one, the remedy.
-    #[serde(rename = "error")]
+    error: String,
+    /// The same, where Marquez's clients look for it.
     pub message: String,
+    /// The status of the response.
+    code: u16,
     /// The nodes that a name may have meant.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     candidates: Vec<Node>,
@@ -25,7 +28,15 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(status: StatusCode, message: impl ToString) -> Self {
-        Self { status, kind: None, message: message.to_string(), candidates: Vec::new() }
+        let message = message.to_string();
+        Self {
+            status,
+            kind: None,
+            error: message.clone(),
+            message,
+            code: status.as_u16(),
+            candidates: Vec::new(),
+        }
     }
 
     pub fn bad(message: impl ToString) -> Self {

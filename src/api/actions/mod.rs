@@ -4,10 +4,13 @@ mod compact;
 mod files;
 mod overrides;
 mod proposal;
+mod unload;
 
 pub use compact::{ClearRetentionRequest, CompactAnswer, CompactRequest};
 pub use files::{BackupRequest, ExportAnswer, ExportRequest, VerifyAnswer, VerifyRequest};
 pub use overrides::{
-    EdgeOverride, LinkRequest, Remarks, RetireRequest, RevokeRequest, SplitRequest, UnlinkRequest,
+    CleanRequest, EdgeOverride, LinkRequest, Remarks, RetireRequest, RevokeRequest, SplitRequest,
+    UnlinkRequest,
 };
 pub use proposal::ProposalRequest;
+pub use unload::{UnloadAnswer, UnloadRequest};

@@ -1,4 +1,4 @@
-//! `link`, `unlink`, `retire`, `split` and `revoke`.
+//! `link`, `unlink`, `retire`, `split`, `clean` and `revoke`.
 
 use crate::api::context::Context;
 use crate::api::names::Names;
@@ -6,6 +6,7 @@ use crate::api::questions::OverridesAnswer;
 use crate::api::reply::Reply;
 use crate::api::request::{Action, request};
 use crate::api::time::TimeText;
+use crate::facets::Profile;
 use crate::{
     Age, Batch, Error, ErrorKind, Interval, Kind, Node, Note, NoteCode, Override, OverrideRecord, Result,
     Snapshot, Store, UnseenJob, words,
@@ -76,6 +77,23 @@ request! {
             /// The name that the symlink joined to it.
             second: String,
         }
+        /// Why, and whether only to try it.
+        #[serde(flatten)]
+        pub remarks: Remarks,
+    }
+}
+
+request! {
+    /// Says that datasets hold no bad data, as someone has mended them in a way that no run reports.
+    CleanRequest {
+        required {
+            /// The datasets.
+            name: Vec<String>,
+        }
+        /// When they were mended; now by default.
+        pub at: Option<TimeText>,
+        /// Settles which dataset an ambiguous name means.
+        pub namespace: Option<String>,
         /// Why, and whether only to try it.
         #[serde(flatten)]
         pub remarks: Remarks,
@@ -269,6 +287,23 @@ impl Action for SplitRequest {
             )
         });
         Ok(finish(store, batch, &[id], remarks.dry_run)?.noting(joined))
+    }
+}
+
+impl Action for CleanRequest {
+    type Answer = OverridesAnswer;
+
+    fn perform(&self, store: &Store, context: &Context) -> Outcome {
+        let (at, mut batch, mut ids) = (context.time("at", &self.at)?, store.write()?, Vec::new());
+        for name in &self.name {
+            let snapshot = batch.snapshot()?;
+            let (id, dataset) = Names::new(snapshot, self.namespace.as_slice()).dataset(name)?;
+            if Profile::new(&snapshot.describe(id, at)?.facets).is_view() {
+                return Err(Error::invalid(format!("{name} holds what its sources hold; call those clean")));
+            }
+            ids.push(batch.apply(&Override::clean(dataset, at), &self.remarks.note)?);
+        }
+        finish(store, batch, &ids, self.remarks.dry_run)
     }
 }
 

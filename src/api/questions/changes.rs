@@ -101,6 +101,7 @@ impl Question for DiffRequest {
             let diff = view.traverse(direction, id).diff(to)?;
             let has_more = |above: Diff| {
                 !above.edges.is_empty()
+                    || above.job_changes.iter().any(|it| !diff.job_changes.contains(it))
                     || above.schema_changes.iter().any(|it| !diff.schema_changes.contains(it))
             };
             let may_mean_upstream =

@@ -1,13 +1,17 @@
 //! `trace` and `taint`.
 
+use std::collections::BTreeSet;
+
 use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
+use crate::model::{TimeSet, make_set, sorted};
 use crate::query::Owned;
 use crate::{
-    Interval, Node, NodeId, Note, NoteCode, Result, RunState, Snapshot, Taint, Time, Trace, Writes, words,
+    Direction, Error, EvidenceCode, Interval, Node, NodeId, Note, NoteCode, Result, Run, RunState, Snapshot,
+    Taint, Time, Trace, View, Writes, words,
 };
 
 request! {
@@ -29,13 +33,13 @@ request! {
 request! {
     /// Finds where bad data went, and which jobs to run again.
     TaintRequest {
-        required {
-            /// The dataset.
-            name: String,
-            /// When it held bad data, which is usually until its next write: A..B, a date, 6h. Leave B out if
-            /// it still does.
-            between: TimeText,
-        }
+        /// The datasets that were bad, or patterns with *. With `run`, only these of its outputs. Alone, the ids of runs.
+        pub name: Vec<String>,
+        /// When they held bad data, which is usually until the next write: A..B, a date, 6h. Leave B out if
+        /// they still do.
+        pub between: Option<TimeText>,
+        /// In place of a window, the ids of the runs that wrote bad data. The runs that they started count too.
+        pub run: Vec<String>,
         /// As things stood at this time; now by default.
         pub at: Option<TimeText>,
         /// Settles which dataset an ambiguous name means.
@@ -59,10 +63,14 @@ answer! {
 
     /// What bad data has done.
     pub struct TaintAnswer {
-        /// The dataset that was bad.
+        /// The first of the `starts`.
         pub start: Node,
-        /// When it was.
+        /// The datasets that were bad, by name.
+        pub starts: Vec<Node>,
+        /// When they were, or when the bad runs were at work.
         pub between: Interval,
+        /// The bad runs that wrote something, if the request named runs.
+        pub runs: Vec<Run>,
         /// As of when.
         pub at: Time,
         /// Where the data went.
@@ -89,7 +97,13 @@ impl Question for TraceRequest {
             );
             Note::new(NoteCode::RunsCompacted, text)
         });
-        Ok(Reply::new(TraceAnswer { start, at, trace }, snapshot).noting(lost))
+        let mut split = Vec::new();
+        for write in trace.writes.iter().filter(|write| write.run.inputs.is_empty()) {
+            let (view, job) = (snapshot.at(write.run.last_seen.min(at)), snapshot.id(&write.run.job)?);
+            split.extend(view.note_split_streams(job, Direction::Upstream)?);
+        }
+        make_set(&mut split);
+        Ok(Reply::new(TraceAnswer { start, at, trace }, snapshot).noting(lost).noting(split))
     }
 }
 
@@ -97,30 +111,88 @@ impl Question for TaintRequest {
     type Answer = TaintAnswer;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<TaintAnswer>> {
-        let (at, between) = (context.time("at", &self.at)?, context.window("between", &self.between)?);
-        let (id, start) = Names::new(snapshot, self.namespace.as_slice()).dataset(&self.name)?;
-        let view = snapshot.at(at).cancel_on(&context.cancel);
-        let taint = view.taint(id, between)?;
+        let at = context.time("at", &self.at)?;
+        let (view, (ids, runs)) = (snapshot.at(at).cancel_on(&context.cancel), self.suspects(snapshot)?);
+        let mut notes = Vec::new();
+        let (taint, runs, starts, between) = if runs.is_empty() {
+            let between = context.window("between", &self.between)?;
+            let (taint, starts) =
+                (view.taint_of_datasets(&ids, between)?, sorted(ids.iter().map(|&id| snapshot.node(id)))?);
+            for &id in &ids {
+                let subject = if ids.len() > 1 { words::name(&snapshot.node(id)?) } else { "it".into() };
+                notes.extend(note_later_readers(snapshot, (id, &subject), between, at, context)?);
+            }
+            (taint, Vec::new(), starts, between)
+        } else {
+            let (taint, runs, starts) = view.taint_of_runs(runs, &ids)?;
+            let at_work =
+                TimeSet::from_iter(runs.iter().map(|run| Interval::closed(run.started, run.last_seen)));
+            (taint, runs, starts, at_work.span())
+        };
         let owners = self.owners.then(|| {
             let nodes = taint.nodes.iter().map(|it| &it.node).chain(taint.rerun.iter().flatten());
             let ids = nodes.filter_map(|node| snapshot.id(node).transpose());
             Owned::all([&view.list(&ids.collect::<Result<_>>()?).run()?])
         });
-        let lost = (!taint.compacted.is_empty()).then(|| {
-            let jobs = words::names(&taint.compacted);
-            let text = format!("Compaction has removed runs of {jobs}, so what they wrote may be bad, and is shown as `maybe`.");
-            Note::new(NoteCode::RunsCompacted, text)
-        });
-        let short = note_later_readers(snapshot, id, between, at, context)?;
-        let answer = TaintAnswer { start, between, at, owners: owners.transpose()?, taint };
-        Ok(Reply::new(answer, snapshot).noting(lost).noting(short))
+        let doubts =
+            doubts(&taint, snapshot.during(Interval { start: between.start.min(at), ..view.window }))?;
+        let start = starts.first().cloned().ok_or_else(|| Error::bad_request("give a `name` or a `run`"))?;
+        let answer = TaintAnswer { start, starts, between, runs, at, owners: owners.transpose()?, taint };
+        Ok(Reply::new(answer, snapshot).noting(doubts).noting(notes))
     }
+}
+
+impl TaintRequest {
+    /// The datasets that it names, and the runs.
+    fn suspects(&self, snapshot: &Snapshot) -> Result<(Vec<NodeId>, &[String])> {
+        let names = Names::new(snapshot, self.namespace.as_slice());
+        if self.name.is_empty() && self.run.is_empty() {
+            return Err(Error::bad_request("give a dataset's `name` and `between`, or the id of a `run`"));
+        } else if self.between.is_some() && !self.run.is_empty() {
+            return Err(Error::bad_request("give only one of `between` and `run`"));
+        } else if self.between.is_none() && self.run.is_empty() {
+            return match self.name.iter().find(|name| names.datasets(name).is_ok()) {
+                Some(name) => {
+                    Err(Error::bad_request(format!("say when {name} was bad, with `between` or `run`")))
+                }
+                None => Ok((Vec::new(), &self.name)),
+            };
+        }
+        let mut ids = self.name.iter().map(|name| names.datasets(name)).collect::<Result<Vec<_>>>()?.concat();
+        make_set(&mut ids);
+        Ok((ids, &self.run))
+    }
+}
+
+/// What may make a taint say too little, or too much. `since_bad` is the graph from when the data went bad.
+fn doubts(taint: &Taint, since_bad: View<'_>) -> Result<Vec<Note>> {
+    let mut notes = Vec::new();
+    if !taint.compacted.is_empty() {
+        let jobs = words::names(&taint.compacted);
+        let text = format!(
+            "Compaction has removed runs of {jobs}, so what they wrote may be bad, and is shown as `maybe`."
+        );
+        notes.push(Note::new(NoteCode::RunsCompacted, text));
+    }
+    if !taint.presumed.is_empty() {
+        let presumed = taint.cleaned_by.iter().filter(|it| it.code == EvidenceCode::PresumedReplaced);
+        let reasons = String::from_iter(BTreeSet::from_iter(presumed.map(|it| format!(" {}.", it.text))));
+        let text = format!(
+            "Whether {} is clean rests on a write that may have replaced only a part.{reasons} Look at the data, and then settle it with `clean`.",
+            words::names(&taint.presumed)
+        );
+        notes.push(Note::new(NoteCode::PresumedClean, text));
+    }
+    let tainted = taint.subgraph.nodes().iter().filter_map(|node| since_bad.snapshot.id(node).transpose());
+    let readers = since_bad.downstream(tainted.collect::<Result<Vec<_>>>()?).depth(1).run()?;
+    notes.extend(since_bad.note_split_streams(readers.ids(), Direction::Downstream)?);
+    Ok(notes)
 }
 
 /// People give the time of the bad write, and the data stays bad until the next one.
 fn note_later_readers(
     snapshot: &Snapshot,
-    dataset: NodeId,
+    (dataset, subject): (NodeId, &str),
     bad: Interval,
     at: Time,
     context: &Context,
@@ -138,7 +210,7 @@ fn note_later_readers(
     let readers = runs.reading(dataset).during(unwritten).limit(1).run()?.runs;
     let was_read = readers.iter().any(|run| unwritten.contains(run.started));
     let text = format!(
-        "No run wrote it in {unwritten}, and it was read then. If it was still bad, widen `between`."
+        "No run wrote {subject} in {unwritten}, and it was read then. If it was still bad, widen `between`."
     );
     Ok((was_read && !writes.limit(1).run()?.runs.is_empty())
         .then(|| Note::new(NoteCode::WindowMayBeShort, text)))

@@ -132,10 +132,16 @@ impl ListOptions {
         let answer = narrowed.limit(context.cap(limit)).run()?;
 
         let mut notes = Vec::from_iter(context.note_cap(limit, answer.cut() == Some(Cut::Limit)));
+        let (view, starts) = (query.view, query.starts.clone());
+        let unfiltered = is_filtered.then(|| query.run()).transpose()?;
+        let found = unfiltered.as_ref().unwrap_or(&answer);
+        if let Asked::Reach { direction, .. } = asked {
+            notes.extend(view.note_split_streams(found.ids().chain(starts), direction)?);
+        }
         if answer.cut() == Some(Cut::Cancelled) {
             notes.push(Note::new(NoteCode::Cancelled, "The search was stopped early, so there may be more."));
         } else if is_filtered && answer.is_empty() && answer.cut() != Some(Cut::Limit) {
-            let hidden = Vec::from_iter(query.run()?.ids().map(NodeId::kind));
+            let hidden = Vec::from_iter(found.ids().map(NodeId::kind));
             let text =
                 format!("The filters hide all that was found: {}.", words::census(hidden.iter().copied()));
             notes.extend((!hidden.is_empty()).then(|| Note::new(NoteCode::AllFiltered, text)));

@@ -7,6 +7,7 @@ mod listing;
 mod overview;
 mod path;
 mod reach;
+mod run_diff;
 mod runs;
 mod show;
 
@@ -20,5 +21,6 @@ pub use overview::{
 };
 pub use path::{Follow, PathAnswer, PathRequest};
 pub use reach::{BetweenRequest, ReachRequest, SelectRequest};
+pub use run_diff::{RunChange, RunDiffAnswer, RunDiffRequest};
 pub use runs::{RunsAnswer, RunsRequest, WholeRun};
 pub use show::{ShowAnswer, ShowRequest};

@@ -84,7 +84,12 @@ impl Question for PathRequest {
             let (ends, found, subgraph) = ([from.1, to.1], hops.is_some(), subgraph.unwrap_or_default());
             let answer = PathAnswer { ends, when, found, hops, nodes, edges, intervals, subgraph };
             let is_unsure = !found && from.0.kind() == Kind::Column;
-            Ok(Reply::new(answer, view.snapshot).noting(is_unsure.then(|| unreported(Direction::Downstream))))
+            let reached = (!found).then(|| view.downstream(from.0).run()).transpose()?;
+            let split =
+                view.note_split_streams(reached.iter().flat_map(|it| it.ids()), Direction::Downstream)?;
+            Ok(Reply::new(answer, view.snapshot)
+                .noting(is_unsure.then(|| unreported(Direction::Downstream)))
+                .noting(split))
         })
     }
 }

@@ -17,7 +17,7 @@ request! {
     RunsRequest {
         /// A job, a dataset (the runs that wrote it), a pattern with *, or the id of a run; all runs by default.
         pub name: Option<String>,
-        /// For a dataset, list the runs that read it instead.
+        /// For a dataset, list the runs that read it or a view of it instead. Tests do not count.
         pub readers: bool,
         /// Only runs that overlap this window: A..B, 30d, "last week".
         pub during: Option<TimeText>,
@@ -104,10 +104,14 @@ impl Question for RunsRequest {
         if self.outputs {
             let (nodes, summaries) = outputs(query)?;
             let note = note_removed(&summaries);
-            return Ok(Reply::new(RunsAnswer::Outputs { nodes, summaries }, snapshot).noting(note));
+            let none = (nodes.is_empty() && note.is_none()).then(|| note_none(snapshot)).transpose()?;
+            return Ok(Reply::new(RunsAnswer::Outputs { nodes, summaries }, snapshot)
+                .noting(note)
+                .noting(none));
         }
         let page = self.after.iter().fold(query, RunQuery::after).limit(context.cap(limit)).run()?;
-        let notes = [context.note_cap(limit, page.next.is_some()), note_removed(&page.summaries)];
+        let none = page.runs.is_empty().then(|| note_none(snapshot)).transpose()?;
+        let notes = [context.note_cap(limit, page.next.is_some()), note_removed(&page.summaries), none];
         Ok(Reply::new(RunsAnswer::Page(page), snapshot).noting(notes.into_iter().flatten()))
     }
 }
@@ -155,6 +159,17 @@ fn note_removed(summaries: &[RunSummary]) -> Option<Note> {
     let text =
         "Compaction has removed some runs, which could not be searched. Only their summaries are left.";
     (!summaries.is_empty()).then(|| Note::new(NoteCode::RunsCompacted, text))
+}
+
+/// That no run was found is evidence only for the time, and the jobs, whose runs are reported.
+fn note_none(snapshot: &Snapshot) -> Result<Note> {
+    let text = match snapshot.first_run()? {
+        Some(first) => {
+            format!("The store knows runs from {first} on, and only those that were reported to it.")
+        }
+        None => "The store holds no runs at all. Only OpenLineage events report them.".into(),
+    };
+    Ok(Note::new(NoteCode::NoRuns, text))
 }
 
 /// All that the runs wrote, a page at a time.

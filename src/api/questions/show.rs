@@ -5,7 +5,7 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::{Knowledge, TimeText};
-use crate::{Description, Error, ErrorKind, Facet, Result, Snapshot, Time, words};
+use crate::{Description, Error, ErrorKind, Facet, Kind, Result, Run, RunState, Snapshot, Time, words};
 
 request! {
     /// Finds a node's schema, owners, tags, aliases and facets.
@@ -30,6 +30,8 @@ answer! {
         /// What is known of it.
         #[serde(flatten)]
         pub about: Description,
+        /// Of a job, or of the jobs that write a dataset, the latest runs if they failed or were stopped.
+        pub failed_runs: Vec<Run>,
         /// The time.
         pub at: Time,
     }
@@ -46,7 +48,14 @@ impl Question for ShowRequest {
                 Some(column) => column,
                 None => snapshot.describe(names.one(&self.name)?.0, at)?,
             };
-            Ok(Reply::new(ShowAnswer { about, at }, snapshot))
+            let id = snapshot
+                .id(&about.node)?
+                .filter(|id| id.kind() != Kind::Column && snapshot.graph.known_at.is_none());
+            let mut failed_runs = id.map(|id| snapshot.latest_runs(id, at)).transpose()?.unwrap_or_default();
+            failed_runs.retain(|run| {
+                matches!(run.state, RunState::Failed | RunState::Aborted) && run.ended <= Some(at)
+            });
+            Ok(Reply::new(ShowAnswer { about, failed_runs, at }, snapshot))
         })
     }
 }

@@ -27,8 +27,14 @@ pub enum Command {
     Between(questions::Listing<questions::Between>),
     /// List nodes by dbt's selection syntax
     Select(questions::Listing<questions::Select>),
-    /// Show what a node's lineage gained and lost between two times
-    Diff(questions::Diff),
+    /// Show what a node's lineage gained and lost between two times, or how two runs differ
+    Diff {
+        #[command(flatten)]
+        flags: questions::Diff,
+        /// The id of a second run, to compare with the first
+        #[arg(conflicts_with_all = ["from", "to", "upstream", "downstream", "known_at"])]
+        run: Option<String>,
+    },
     /// Show each change to a node's own edges
     History(questions::History),
     /// Rank datasets by how much is downstream
@@ -53,7 +59,7 @@ pub enum Command {
     Trace(questions::Trace),
     /// Show where bad data went, and which jobs to run again
     Taint(questions::Taint),
-    /// List links, unlinks, retirements and splits
+    /// List the corrections made by hand
     Overrides,
     /// Add an edge by hand
     Link(actions::Edge),
@@ -63,12 +69,16 @@ pub enum Command {
     Retire(actions::Retire),
     /// Part two names that a wrong symlink joined
     Split(actions::Split),
+    /// Say that a dataset was mended by hand, for `taint`
+    Clean(actions::Clean),
     /// Take overrides back
     Revoke {
         /// Ids from `overrides`
         #[arg(required = true, value_name = "ID")]
         ids: Vec<u64>,
     },
+    /// Take back the manifests of a dbt project that were loaded wrongly
+    Unload(actions::Unload),
     /// Fold old runs into monthly summaries, and shrink the file
     Compact(actions::Compact),
     /// Show the retention policy that compaction has stored, or clear it
@@ -127,7 +137,10 @@ impl Command {
             Self::Between(it) => list::<api::BetweenRequest>(it.flags, it.tree, |it| &mut it.list, session),
             Self::Select(it) => list::<api::SelectRequest>(it.flags, it.tree, |it| &mut it.list, session),
             Self::Path(flags) => session.answer(api::PathRequest::from(flags)),
-            Self::Diff(flags) => session.answer(api::DiffRequest::from(flags)),
+            Self::Diff { flags, run: None } => session.answer(api::DiffRequest::from(flags)),
+            Self::Diff { flags, run: Some(second) } => {
+                session.answer(api::RunDiffRequest::new(flags.name, second))
+            }
             Self::History(flags) => session.answer(api::HistoryRequest::from(flags)),
             Self::Top(flags) => session.answer(api::TopRequest::from(flags)),
             Self::Log(flags) => session.answer(api::LogRequest::from(flags)),
@@ -146,6 +159,8 @@ impl Command {
             Self::Unlink(flags) => session.perform(api::UnlinkRequest(flags.into())),
             Self::Retire(flags) => session.perform(api::RetireRequest::from(flags)),
             Self::Split(flags) => session.perform(api::SplitRequest::from(flags)),
+            Self::Clean(flags) => session.perform(api::CleanRequest::from(flags)),
+            Self::Unload(flags) => session.perform(api::UnloadRequest::from(flags)),
             Self::Revoke { ids } => session.perform(api::RevokeRequest::new(ids)),
             Self::Compact(flags) => compact(&flags.into(), session),
             Self::Retention { clear: false, .. } => session.answer(api::RetentionRequest::default()),

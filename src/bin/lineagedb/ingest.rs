@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use lineagedb::Time;
 use lineagedb::formats::{Format, Ingest, Input, Progress};
-use lineagedb::words::count;
+use lineagedb::words::{count, join};
 
 use crate::failure::{Failure, Outcome};
 use crate::render::{progress_bar, tell};
@@ -123,7 +123,10 @@ impl Flags {
             }
         };
         let (db, seconds) = (session.db().display(), began.elapsed().as_secs_f64());
-        tell(format!("Loaded {} into {db} in {seconds:.2} s{commit}.{skipped}", taken(&progress)));
+        let dropped =
+            (progress.warnings > 0).then(|| format!(" Left out {}.", count(progress.warnings, "bad part")));
+        let dropped = dropped.unwrap_or_default();
+        tell(format!("Loaded {} into {db} in {seconds:.2} s{commit}.{skipped}{dropped}", taken(&progress)));
         session.print_as(&progress, &[], session.format())
     }
 
@@ -156,5 +159,7 @@ impl Flags {
 fn taken(progress: &Progress) -> String {
     let counts = [(progress.events, "event"), (progress.edges, "edge"), (progress.manifests, "manifest")];
     let parts: Vec<_> = counts.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(n, noun)).collect();
-    if parts.is_empty() { "nothing".into() } else { parts.join(" and ") }
+    let projects = join(progress.projects.iter().map(|name| format!("{name:?}")));
+    let projects = if projects.is_empty() { projects } else { format!(" of {projects}") };
+    if parts.is_empty() { "nothing".into() } else { parts.join(" and ") + &projects }
 }

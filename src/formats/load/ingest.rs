@@ -1,5 +1,6 @@
 //! Streams inputs into a store, parsing on one thread while another writes.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::Read;
 use std::sync::Arc;
@@ -61,6 +62,10 @@ pub struct Progress {
     pub edges: u64,
     /// dbt manifests taken.
     pub manifests: u64,
+    /// The projects of those manifests.
+    pub projects: BTreeSet<String>,
+    /// Bad parts of events that were left out, while the rest was taken.
+    pub warnings: u64,
     /// Bad records passed over.
     pub rejected: u64,
     /// Events and snapshots that changed nothing, because they are dated before a [horizon](crate::Retention).
@@ -248,6 +253,9 @@ impl<'a> Ingest<'a> {
         match facts {
             Facts::Events(events) => {
                 progress.events += events.len() as u64;
+                let room = Note::LISTED_WARNINGS.saturating_sub(progress.warnings as usize);
+                progress.warnings += events.iter().map(|event| event.warnings.len() as u64).sum::<u64>();
+                Note::parts_dropped(&events).take(room).for_each(|note| self.note(note, progress));
                 batch.with_writer(|writer| events.iter().try_for_each(|event| writer.record(event)))
             }
             Facts::Intervals(edges) => {
@@ -263,6 +271,13 @@ impl<'a> Ingest<'a> {
                     self.note_new_namespace(&manifest.namespace, progress)?;
                 }
                 progress.manifests += 1;
+                if progress.projects.insert(manifest.project.clone()) {
+                    batch
+                        .snapshot()?
+                        .note_overlap(&manifest)?
+                        .into_iter()
+                        .for_each(|note| self.note(note, progress));
+                }
                 batch.record_manifest(&manifest)
             }
         }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::facets::FacetReader;
+use super::failed_tests::FailedTest;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Facet, Field, Interval, Node, NodeId, Tag, Time, overlap, sorted};
@@ -36,6 +37,8 @@ pub struct Description {
     pub dropped: bool,
     /// Whether it has left the dbt projects that had it. dbt drops no table, so it may still be there.
     pub gone: bool,
+    /// The tests that it had failed, and not passed since.
+    pub failed_tests: Vec<FailedTest>,
     /// The facets that held, by name.
     #[serde(serialize_with = "Facet::serialize_all")]
     #[schemars(with = "BTreeMap<String, Facet>")]
@@ -47,6 +50,7 @@ impl Description {
     pub(crate) fn of_column(mut self, column: &str) -> Self {
         self.schema.retain(|field| overlap(column, &field.name));
         self.tags.retain(|tag| tag.column.as_ref().is_some_and(|tagged| overlap(column, tagged)));
+        self.failed_tests.retain(|it| it.is_of(column));
         let aliases = self.aliases.into_iter().map(|alias| alias.with_column(column)).collect();
         Self { node: self.node.with_column(column), aliases, ..self }
     }
@@ -66,6 +70,8 @@ impl Snapshot {
         let (node_type, description, owners) = (profile.node_type(), profile.description(), profile.owners());
         facets.dedup_by(|a, b| a.name() == b.name());
         schema.retain(|field| listed.column().is_none_or(|column| overlap(column, &field.name)));
+        let mut failed_tests = reader.failed_tests(node, time)?;
+        failed_tests.retain(|it| listed.column().is_none_or(|column| it.is_of(column)));
         Ok(Description {
             node: listed,
             aliases,
@@ -77,6 +83,7 @@ impl Snapshot {
             last_seen: seen.map(|seen| seen.time),
             dropped: seen.is_some_and(|seen| !seen.exists),
             gone: reader.is_gone(node, time)?,
+            failed_tests,
             facets,
         })
     }

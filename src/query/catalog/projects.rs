@@ -1,13 +1,14 @@
 //! What dbt projects say of a table that several describe, or that has left them.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::facets::FacetReader;
-use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Facet, Interval, NodeId, Time};
+use crate::model::{Facet, Interval, Kind, Manifest, Node, NodeId, Note, NoteCode, Time, make_set};
 use crate::query::view::{NodeSet, Snapshot};
 use crate::storage::schema::{Observation, Plan, UNLOADED, dbt_key};
+use crate::{Result, words};
 
 /// One project's word on a table.
 pub(crate) struct InProject {
@@ -58,6 +59,43 @@ impl InProject {
 }
 
 impl Snapshot {
+    /// Each dbt project, with the times of its manifests.
+    pub(crate) fn projects(&self) -> Result<BTreeMap<String, Vec<Time>>> {
+        let (mut reader, mut projects) = (FacetReader::new(self), BTreeMap::new());
+        for source in self.graph.counts.ids(Kind::Source) {
+            let manifests = reader.observations.within(source, Observation::MANIFEST, Interval::ALWAYS)?;
+            let mut times = Vec::from_iter(manifests.iter().map(|it| it.time));
+            make_set(&mut times);
+            projects
+                .extend((!times.is_empty()).then_some((reader.pinned.name(source)?.name.to_owned(), times)));
+        }
+        Ok(projects)
+    }
+
+    /// A note for each other project that builds tables which a manifest does, as after a project is renamed.
+    pub(crate) fn note_overlap(&self, manifest: &Manifest) -> Result<Vec<Note>> {
+        let (mut reader, mut others) = (FacetReader::new(self), BTreeMap::<_, Vec<_>>::new());
+        let built = manifest.facets.iter().filter(|(_, facet)| Profile::new([facet]).dbt_node().1);
+        for (table, _) in built {
+            let projects =
+                self.id(table)?.map(|id| reader.in_projects(id, Time::MAX.previous())).transpose()?;
+            for other in projects.into_iter().flatten().filter(|it| it.builds && it.is_current) {
+                others.entry(reader.pinned.name(other.project)?.name.to_owned()).or_default().push(table);
+            }
+        }
+        others.remove(&manifest.project);
+        let note = |(other, tables): (String, Vec<&Node>)| {
+            let (project, count, first) =
+                (&manifest.project, words::count(tables.len(), "table"), words::name(tables[0]));
+            let text = format!(
+                "The project {other:?} also builds {count} of {project:?}, such as {first}, and its edges stay. If it is the \
+                 same project, `unload` {project:?}, and load this again with `source` {other:?}."
+            );
+            Note::new(NoteCode::ProjectsOverlap, text)
+        };
+        Ok(others.into_iter().map(note).collect())
+    }
+
     /// The datasets that only manifests named which were taken back. Their ids stay, and no listing has them.
     pub(crate) fn unloaded(&self) -> Result<NodeSet> {
         let (mut reader, mut unloaded) = (FacetReader::new(self), Vec::new());

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::job_changes::JobChange;
 use crate::model::{Interval, Kind, Node, NodeId, Time, TimeSet};
 use crate::query::catalog::{FacetReader, SchemaChange};
 use crate::query::traverse::{Query, Watch, search_window};
@@ -82,6 +83,8 @@ pub struct Diff {
     pub edges: Vec<EdgeDiff>,
     /// How the schemas of the starts and of all that was reachable changed, by column and time.
     pub schema_changes: Vec<SchemaChange>,
+    /// How the SQL or the source of those of them that are jobs changed, by job.
+    pub job_changes: Vec<JobChange>,
     /// All that was reachable at any time in between, changed or not.
     #[serde(skip)]
     pub subgraph: Subgraph,
@@ -173,12 +176,17 @@ impl Query<'_> {
             schema.extend(reader.schema_changes(dataset, window)?);
         }
         schema.sort_by(|a, b| a.column.cmp(&b.column));
+        let jobs =
+            reached.keys().filter(|id| id.kind() == Kind::Job).map(|&job| reader.job_changes(job, window));
+        let mut job_changes = jobs.collect::<Result<Vec<_>>>()?.concat();
+        job_changes.sort_unstable();
         let all = branches.iter().map(|branch| self.direction.orient(branch.near, branch.far));
         let all = all.map(|(source, target)| (source, target, window)).collect();
         Ok(Diff {
             nodes,
             edges,
             schema_changes: schema,
+            job_changes,
             subgraph: Subgraph::new(&pinned, reached.into_keys(), all, false)?,
         })
     }

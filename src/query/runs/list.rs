@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::provenance::{Provenance, RunSpan};
 use super::reader::RunReader;
+use super::readers::WayToRead;
 use crate::model::{Interval, Kind, NodeId, Run, RunState, RunSummary, Time};
 use crate::query::cancel::Cancel;
-use crate::query::view::Snapshot;
+use crate::query::view::{Snapshot, View};
 use crate::storage::Record;
-use crate::storage::schema::{CHILDREN, Child, RUNS, RunRow, run_id_bits};
+use crate::storage::schema::{RUNS, RunRow, run_id_bits};
 use crate::{Error, Result};
 
 /// A question about runs. Set its options, then [`run`](Self::run) it.
@@ -55,10 +57,37 @@ pub struct RunPage {
     pub summaries: Vec<RunSummary>,
 }
 
+#[derive(Default)]
+struct Subjects {
+    /// The jobs, and the datasets whose writers are wanted.
+    own: BTreeSet<NodeId>,
+    ways: Vec<WayToRead>,
+}
+
 /// A run's place in a listing: its start, its id, and the rank of its job's name.
 type Place = (Time, u128, usize);
 
 impl Snapshot {
+    /// When the earliest run that the store still holds began.
+    pub(crate) fn first_run(&self) -> Result<Option<Time>> {
+        let (mut rows, mut firsts) = (RUNS.open(&self.graph.txn), Vec::new());
+        for job in self.graph.counts.ids(Kind::Job) {
+            firsts.extend(
+                rows.first(RunRow { job, ..RunRow::MIN }, |row| row.job == job)?.map(|row| row.first),
+            );
+        }
+        Ok(firsts.into_iter().min())
+    }
+
+    /// Of a job, or of each job that has written a dataset, the last run to begin by `time`.
+    pub(crate) fn latest_runs(&self, node: NodeId, time: Time) -> Result<Vec<Run>> {
+        let (mut reader, mut rows) = (RunReader::new(self)?, Vec::new());
+        for job in if node.kind() == Kind::Job { [node].into() } else { reader.jobs(node, true)? } {
+            rows.extend(reader.latest(job, time)?);
+        }
+        in_order(rows, &mut reader)
+    }
+
     /// Starts a question about runs. With no option set, it lists all.
     pub fn runs(&self) -> RunQuery<'_> {
         let (nodes, states, facets) = Default::default();
@@ -75,13 +104,8 @@ impl Snapshot {
 
     /// The runs that name the run with this id as their parent, by start.
     pub fn child_runs(&self, id: &str) -> Result<Vec<Run>> {
-        let (mut reader, parent, mut rows) = (RunReader::new(self)?, run_id_bits(id).0, Vec::new());
-        for child in
-            CHILDREN.open(&self.graph.txn).scan(Child { parent, ..Child::MIN }, |it| it.parent == parent)
-        {
-            let child = child?;
-            rows.extend(reader.with_id(child.id)?.into_iter().filter(|row| row.number == child.number));
-        }
+        let mut reader = RunReader::new(self)?;
+        let rows = reader.children_of(run_id_bits(id).0)?;
         in_order(rows, &mut reader)
     }
 }
@@ -99,7 +123,8 @@ impl<'a> RunQuery<'a> {
         self
     }
 
-    /// Lists the runs that read a dataset. Further calls, and [`of`](Self::of), add to the list.
+    /// Lists the runs that read a dataset or a view of it, or built a dbt model whose parent it is. Tests do not
+    /// count. Further calls, and [`of`](Self::of), add to the list.
     pub fn reading(mut self, dataset: NodeId) -> Self {
         self.nodes.push((dataset, false));
         self
@@ -145,14 +170,19 @@ impl<'a> RunQuery<'a> {
     /// If a node is a column, the snapshot is one [`known_at`](Snapshot::known_at) an earlier commit, or
     /// [`after`](Self::after) was not given the `next` of a page.
     pub fn run(self) -> Result<RunPage> {
-        let mut reader = RunReader::new(self.snapshot)?;
-        let (nodes, jobs) = self.subjects(&mut reader)?;
+        let view = self.snapshot.at(Time::MAX.previous());
+        let mut ground = Provenance::new(self.cancel.into_iter().fold(view, View::cancel_on))?;
+        let (subjects, jobs) = self.subjects(&mut ground)?;
         let end = self.end(&jobs)?;
         let (mut best, mut summaries) = (BTreeMap::<Place, Run>::new(), Vec::new());
         let mut rows = RUNS.open(&self.snapshot.graph.txn);
         for (rank, &job) in jobs.iter().enumerate() {
             summaries.extend(
-                reader.summaries(job)?.into_iter().filter(|it| self.overlaps(it.first_seen, it.last_seen)),
+                ground
+                    .reader
+                    .summaries(job)?
+                    .into_iter()
+                    .filter(|it| self.overlaps(it.first_seen, it.last_seen)),
             );
             let limit =
                 RunRow { job, first: Interval::instant(end.0).end.min(self.window.end), ..RunRow::MIN };
@@ -165,7 +195,7 @@ impl<'a> RunQuery<'a> {
                 }
                 let place = (row.first, row.id, rank);
                 if place < end
-                    && let Some(run) = self.matching(&row, &nodes, &mut reader)?
+                    && let Some(run) = self.matching(&row, &subjects, &mut ground)?
                 {
                     best.insert(place, run);
                     if best.len() - 1 > self.limit {
@@ -182,25 +212,30 @@ impl<'a> RunQuery<'a> {
         Ok(RunPage { runs: best.into_values().rev().collect(), next, summaries })
     }
 
-    /// The nodes as they are listed, and the jobs whose runs may be wanted, by name.
-    #[expect(clippy::type_complexity)]
-    fn subjects(&self, reader: &mut RunReader<'_>) -> Result<(Vec<(NodeId, bool)>, Vec<NodeId>)> {
-        let (pinned, mut nodes, mut jobs) = (self.snapshot.graph.pin(), Vec::new(), BTreeSet::new());
+    /// What a run must do to be listed, and the jobs whose runs may, by name.
+    fn subjects(&self, ground: &mut Provenance<'_>) -> Result<(Subjects, Vec<NodeId>)> {
+        let (mut subjects, mut jobs) = (Subjects::default(), BTreeSet::new());
         for &(node, written) in &self.nodes {
-            let node = pinned.resolve(node)?;
+            let node = ground.reader.facets.pinned.resolve(node)?;
             match node.kind() {
+                Kind::Dataset if !written => {
+                    subjects.ways.extend(ground.ways_to_read(node, Interval::ALWAYS, true)?)
+                }
+                Kind::Dataset => jobs.extend(ground.reader.jobs(node, true)?),
                 Kind::Job => _ = jobs.insert(node),
-                Kind::Dataset => jobs.extend(reader.jobs(node, written)?),
                 kind => return Err(Error::invalid(format!("a {kind} has no runs; name a job or a dataset"))),
             }
-            nodes.push((node, written));
+            subjects.own.extend((written || node.kind() == Kind::Job).then_some(node));
         }
-        if nodes.is_empty() {
+        for way in &subjects.ways {
+            jobs.extend(ground.reader.jobs(way.dataset, way.is_implied)?);
+        }
+        if self.nodes.is_empty() {
             jobs.extend(self.snapshot.graph.counts.ids(Kind::Job));
         }
         let named =
-            jobs.into_iter().map(|job| Ok((pinned.name(job)?, job))).collect::<Result<BTreeMap<_, _>>>()?;
-        Ok((nodes, named.into_values().collect()))
+            jobs.into_iter().map(|job| Ok((ground.name(job)?, job))).collect::<Result<BTreeMap<_, _>>>()?;
+        Ok((subjects, named.into_values().collect()))
     }
 
     /// The place before which this page lies.
@@ -222,22 +257,25 @@ impl<'a> RunQuery<'a> {
     fn matching(
         &self,
         row: &RunRow,
-        nodes: &[(NodeId, bool)],
-        reader: &mut RunReader<'_>,
+        subjects: &Subjects,
+        ground: &mut Provenance<'_>,
     ) -> Result<Option<Run>> {
         let in_state = self.states.is_empty() || self.states.contains(&RunState::after(row.outcome));
-        if !(in_state && self.overlaps(row.first, row.last.max(reader.end_of(row)?))) {
+        let span = RunSpan { row: *row, end: ground.reader.end_of(row)? };
+        if !(in_state && self.overlaps(row.first, row.last.max(span.end))) {
             return Ok(None);
         }
-        let mut named = nodes.is_empty();
-        for &(node, written) in nodes {
-            named = named || node == row.job || reader.datasets(row, written)?.contains(&node);
+        let mut named = self.nodes.is_empty()
+            || subjects.own.contains(&row.job)
+            || !subjects.own.is_disjoint(&ground.reader.datasets(row, true)?);
+        for way in &subjects.ways {
+            named = named || ground.read_by(&span, way)?.is_some();
         }
         let has = |run: &Run, (path, value): &(String, String)| {
             let of_datasets = run.inputs.iter().chain(&run.outputs).flat_map(|it| &it.facets);
             run.facets.iter().chain(&run.job_facets).chain(of_datasets).any(|facet| facet.has(path, value))
         };
-        let run = named.then(|| reader.run(row)).transpose()?;
+        let run = named.then(|| ground.reader.run(row)).transpose()?;
         Ok(run.filter(|run| self.facets.iter().all(|wanted| has(run, wanted))))
     }
 }

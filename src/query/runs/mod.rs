@@ -1,12 +1,18 @@
 //! Runs, and what they read and wrote.
 
+mod effects;
+mod evidence;
 mod list;
 mod provenance;
 mod reader;
+mod readers;
+mod split_streams;
+mod spread;
 mod status_timeline;
 mod taint;
 mod trace;
 
+pub use evidence::{Evidence, EvidenceCode};
 pub use list::{RunPage, RunQuery};
 pub(crate) use reader::RunReader;
 pub use status_timeline::Status;

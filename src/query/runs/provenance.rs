@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
+use super::effects::TableFacts;
 use super::reader::RunReader;
 use crate::facets::Profile;
-use crate::model::{Direction, EventType, Interval, Kind, Lifecycle, NodeId, Run, Time, TimeSet};
+use crate::model::{Direction, EventType, Interval, Kind, Meaning, Node, NodeId, Run, Time, TimeSet};
 use crate::query::view::{Mode, View};
-use crate::storage::Record;
-use crate::storage::schema::{OVERRIDES, OverrideRow, RunRow, Verb};
+use crate::storage::Relations;
+use crate::storage::schema::{Entry, OVERRIDES, OverrideRow, RunRow, Verb};
 use crate::{Error, Result};
 
 /// A run, with the time for which it was at work.
@@ -79,6 +80,9 @@ pub(crate) struct Provenance<'a> {
     pub reader: RunReader<'a>,
     /// The edges that someone has unlinked.
     hidden: HashMap<(NodeId, NodeId), TimeSet>,
+    /// When someone has called each dataset clean.
+    pub cleanings: HashMap<NodeId, Vec<Time>>,
+    pub(super) tables: HashMap<NodeId, Rc<TableFacts>>,
     logs: HashMap<BTreeSet<NodeId>, Rc<Log>>,
     runs: HashMap<u64, Rc<Run>>,
     /// For a dataset, the completed writes of each version, the earliest first.
@@ -86,28 +90,42 @@ pub(crate) struct Provenance<'a> {
 }
 
 impl<'a> Provenance<'a> {
-    /// For a question about `dataset`, whose listed id it also gives.
-    pub fn new(view: View<'a>, dataset: NodeId) -> Result<(Self, NodeId)> {
+    pub fn new(view: View<'a>) -> Result<Self> {
         view.check_horizon()?;
-        let reader = RunReader::new(view.snapshot)?;
-        let (pinned, mut hidden) = (&reader.facets.pinned, HashMap::<_, TimeSet>::default());
-        let dataset = pinned.resolve(dataset)?;
         if view.mode != Mode::At {
             return Err(Error::invalid("runs are followed as of an instant, not over a window"));
-        } else if dataset.kind() != Kind::Dataset {
-            let (name, kind) = (pinned.name(dataset)?, dataset.kind());
-            return Err(Error::invalid(format!("{name} is a {kind}; name a dataset")));
         }
-        let unlinks = OverrideRow { verb: Verb::Unlink, ..OverrideRow::MIN };
-        for row in OVERRIDES.open(&view.graph().txn).scan(unlinks, |row| row.verb == Verb::Unlink) {
-            let row @ OverrideRow { start, end, .. } = row?;
-            if row.stands() {
-                let edge = (pinned.resolve(row.source)?, pinned.resolve(row.target)?);
-                hidden.entry(edge).or_default().add(Interval { start, end });
+        let reader = RunReader::new(view.snapshot)?;
+        let (pinned, mut hidden) = (&reader.facets.pinned, HashMap::<_, TimeSet>::default());
+        let mut cleanings = HashMap::<_, Vec<_>>::default();
+        for row in OVERRIDES.open(&view.graph().txn).all() {
+            let row @ OverrideRow { source, target, start, end, .. } = row?;
+            match row.verb {
+                Verb::Unlink if row.stands() => {
+                    let edge = (pinned.resolve(source)?, pinned.resolve(target)?);
+                    hidden.entry(edge).or_default().add(Interval { start, end });
+                }
+                Verb::Clean if row.stands() => {
+                    cleanings.entry(pinned.resolve(source)?).or_default().push(start)
+                }
+                _ => {}
             }
         }
-        let (logs, runs, versions) = Default::default();
-        Ok((Self { view, reader, hidden, logs, runs, versions }, dataset))
+        let (logs, runs, versions, tables) = Default::default();
+        Ok(Self { view, reader, hidden, cleanings, logs, runs, versions, tables })
+    }
+
+    /// The listed id of a node that must be a dataset.
+    pub fn dataset(&self, node: NodeId) -> Result<NodeId> {
+        let pinned = &self.reader.facets.pinned;
+        match node.kind() {
+            Kind::Dataset => pinned.resolve(node),
+            kind => Err(Error::invalid(format!("{} is a {kind}; name a dataset", pinned.name(node)?))),
+        }
+    }
+
+    pub fn name(&self, node: NodeId) -> Result<Node> {
+        Ok(self.reader.facets.pinned.name(node)?.to_node())
     }
 
     /// The runs of the jobs that have ever written a dataset, or read it. Not each of them did.
@@ -157,12 +175,15 @@ impl<'a> Provenance<'a> {
         Ok(named && !self.is_hidden((span.row.job, dataset), span))
     }
 
-    /// Whether a completed run left nothing of what `dataset` held before.
-    pub fn replaced(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
-        let lifecycle =
-            self.run(span)?.outputs.iter().find(|it| it.id == dataset).and_then(|it| it.lifecycle);
-        Ok(matches!(lifecycle, Some(Lifecycle::Overwrite | Lifecycle::Create | Lifecycle::Truncate))
-            || Profile::new(&self.reader.facets.named(dataset, &Profile::OF_DBT, span.end)?).is_dbt_table())
+    /// Whether a run only tested what it names as its inputs.
+    pub fn is_test(&mut self, span: &RunSpan) -> Result<bool> {
+        if !self.reader.datasets(&span.row, true)?.is_empty() {
+            return Ok(false);
+        }
+        let run = self.reader.run(&span.row)?;
+        let asserts = run.inputs.iter().flat_map(|it| &it.facets).any(|it| it.name() == Profile::ASSERTIONS);
+        Ok(asserts
+            || run.job_facets.iter().any(|it| matches!(it.meaning(), Meaning::JobType { test: true, .. })))
     }
 
     /// All that a run read, unless someone has unlinked it.
@@ -174,14 +195,16 @@ impl<'a> Provenance<'a> {
 
     /// What a run read to write `output`: all of its inputs, unless a `lineage` facet says which.
     pub fn inputs_of(&mut self, span: &RunSpan, output: NodeId) -> Result<Vec<Read>> {
-        let (mut inputs, event_edges) = (self.inputs(span)?, self.reader.event_edges(&span.row)?);
-        if event_edges.iter().any(|edges| edges.explicit) {
-            let (pinned, mut sources) = (&self.reader.facets.pinned, BTreeSet::new());
-            for (source, target) in event_edges.iter().flat_map(|edges| edges.listed()) {
+        let (mut inputs, events) = (self.inputs(span)?, self.reader.event_edges(&span.row)?);
+        let pinned = &self.reader.facets.pinned;
+        let names = (&self.reader.facets.pinned).names(output)?;
+        if events.iter().any(|edges| names.iter().any(|&name| edges.lists(name))) {
+            let mut sources = BTreeSet::new();
+            for (source, target) in events.iter().flat_map(|edges| edges.listed()) {
                 let edge = (pinned.resolve(source)?, pinned.resolve(target)?);
                 sources.extend((edge.1 == output && !self.is_hidden(edge, span)).then_some(edge.0));
             }
-            inputs.retain(|(input, _)| sources.contains(input) || sources.contains(&span.row.job));
+            inputs.retain(|(input, _)| sources.contains(input));
         }
         Ok(inputs)
     }
@@ -241,6 +264,23 @@ impl<'a> Provenance<'a> {
                 sources.insert(source, times);
             }
         }
+        // The edges that a rename has moved here stand for runs that wrote the old name.
+        let mut claims = Vec::new();
+        if !(sources.is_empty() || writers.is_empty()) {
+            self.reader.facets.pinned.claims(Direction::Upstream).read(dataset, &mut claims, |_| true)?;
+        }
+        let (moved, others): (Vec<&Entry>, _) = claims.iter().partition(|it| writers.contains(&it.claimant));
+        let [moved, others] =
+            [moved, others].map(|claims| BTreeSet::from_iter(claims.iter().map(|it| it.peer)));
+        moved.difference(&others).for_each(|source| _ = sources.remove(source));
         Ok(sources)
+    }
+
+    /// Those of the [`unreported`](Self::unreported) sources of a dbt model that its runs are taken to read: a
+    /// manifest lists its parents, and dbt's events leave some out.
+    pub fn implied(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
+        let is_model = !self.reader.facets.named(dataset, &Profile::OF_DBT, Time::MAX.previous())?.is_empty();
+        let has_runs = is_model && !self.log(dataset, true)?.until(window.end).is_empty();
+        if has_runs { self.unreported(dataset, window) } else { Ok(BTreeMap::new()) }
     }
 }

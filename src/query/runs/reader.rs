@@ -11,8 +11,8 @@ use crate::model::{
 use crate::query::catalog::FacetReader;
 use crate::query::view::Snapshot;
 use crate::storage::schema::{
-    BlobId, Detail, EVENTS, EventEdges, EventRow, Mention, RUN_IDS, RUNS, RunDetail, RunKey, RunRow,
-    SUMMARIES, SummaryRow, USES, Use,
+    BlobId, CHILDREN, Child, Detail, EVENTS, EventEdges, EventRow, Mention, RUN_IDS, RUNS, RunDetail, RunKey,
+    RunRow, SUMMARIES, SummaryRow, USES, Use,
 };
 use crate::storage::{Record, Relations, Table};
 use crate::{Error, Result};
@@ -23,6 +23,7 @@ pub(crate) struct RunReader<'a> {
     ids: Table<RunKey>,
     events: Table<EventRow>,
     uses: Table<Use>,
+    pub children: Table<Child>,
     summaries: Table<SummaryRow>,
 }
 
@@ -65,6 +66,7 @@ impl<'a> RunReader<'a> {
             ids: RUN_IDS.open(txn),
             events: EVENTS.open(txn),
             uses: USES.open(txn),
+            children: CHILDREN.open(txn),
             summaries: SUMMARIES.open(txn),
         })
     }
@@ -84,6 +86,22 @@ impl<'a> RunReader<'a> {
     /// A job's runs, in the order in which they began.
     pub fn of_job(&mut self, job: NodeId) -> Result<Vec<RunRow>> {
         self.rows.scan(RunRow { job, ..RunRow::MIN }, |row| row.job == job).collect()
+    }
+
+    /// The last run of a job to begin by `time`.
+    pub fn latest(&mut self, job: NodeId, time: Time) -> Result<Option<RunRow>> {
+        self.rows
+            .last(RunRow { job, first: Interval::instant(time).end, ..RunRow::MIN }, |row| row.job == job)
+    }
+
+    /// The runs that name the run with this id as their parent.
+    pub fn children_of(&mut self, parent: u128) -> Result<Vec<RunRow>> {
+        let (children, mut rows) =
+            (self.children.scan(Child { parent, ..Child::MIN }, |it| it.parent == parent), Vec::new());
+        for child in children.collect::<Result<Vec<_>>>()? {
+            rows.extend(self.with_id(child.id)?.into_iter().filter(|row| row.number == child.number));
+        }
+        Ok(rows)
     }
 
     pub fn with_id(&mut self, id: u128) -> Result<Vec<RunRow>> {
@@ -163,8 +181,10 @@ impl<'a> RunReader<'a> {
         for (side, written) in sides.iter_mut().zip([false, true]) {
             side.extend(self.datasets(row, written)?.into_iter().map(|id| (id, Latest::default())));
         }
+        let mut producer = (Time::MIN, String::new());
         for (blob, time) in last_sent(&events, |event| event.detail) {
             let detail = self.facets.blobs.get::<Detail>(blob)?;
+            producer = producer.max((time, detail.producer.clone()));
             job_facets.offer(time, self.load(&detail.job_facets)?);
             for (side, mentions) in sides.iter_mut().zip([&detail.inputs, &detail.outputs]) {
                 for mention in mentions {
@@ -190,10 +210,12 @@ impl<'a> RunReader<'a> {
             streaming: self.is_streaming(row)?,
             parent,
             parent_job: parent_job.flatten(),
+            error: Profile::new(facets.iter().filter(|facet| facet.name() == "errorMessage")).error(),
             inputs: self.accesses(inputs)?,
             outputs: self.accesses(outputs)?,
             facets,
             job_facets: job_facets.finish(),
+            producer: producer.1,
         })
     }
 

@@ -12,6 +12,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use super::evidence::{EvidenceCode, Why};
+use crate::facets::Effect;
 use crate::model::{Interval, Time, TimeSet};
 
 /// Whether a dataset holds bad data.
@@ -50,12 +52,9 @@ impl StatusTimeline {
         self.0[..status as usize].iter_mut().for_each(|times| times.add(interval));
     }
 
-    /// Raises this to `other`, as far as `cap`, at some `times`. Gives the last instant at which that is not clean.
-    pub fn add(&mut self, other: &Self, times: &TimeSet, cap: Status) -> Option<Time> {
-        for (level, raised) in other.levels() {
-            raised.meet(times).intervals().iter().for_each(|&interval| self.raise(interval, level.min(cap)));
-        }
-        other.0[0].meet(times).intervals().last().map(|last| last.end.previous())
+    /// Raises this to `other`.
+    pub fn unite(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, more)| own.extend(more.intervals().iter().copied()));
     }
 
     /// The same, if it never got better.
@@ -79,8 +78,8 @@ impl StatusTimeline {
 }
 
 /// A completed write.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Completion {
+#[derive(Clone, Copy)]
+pub(super) struct Completion {
     pub time: Time,
     pub replaces: bool,
     /// The worst that its run read.
@@ -88,47 +87,121 @@ pub(crate) struct Completion {
     /// When its run read the dataset itself, if it did. That is looked up as the timeline is worked out, so that
     /// a chain of such runs takes one pass and not one for each.
     pub own: Option<Interval>,
+    /// The evidence, if what it read is what counts.
+    pub why: Why,
+}
+
+/// What raises a status for a while, each part with its evidence.
+#[derive(Default)]
+pub(super) struct Raises {
+    timeline: StatusTimeline,
+    parts: Vec<(Interval, Status, Why)>,
+}
+
+impl Raises {
+    pub fn raise(&mut self, interval: Interval, status: Status, why: Why) {
+        self.timeline.raise(interval, status);
+        self.parts.push((interval, status, why));
+    }
+
+    /// Raises this to `other`, as far as `cap`, at some `times`. Gives the last instant at which that is not clean.
+    pub fn add(&mut self, other: &StatusTimeline, times: &TimeSet, cap: Status, why: Why) -> Option<Time> {
+        for (level, raised) in other.levels() {
+            raised
+                .meet(times)
+                .intervals()
+                .iter()
+                .for_each(|&interval| self.raise(interval, level.min(cap), why));
+        }
+        other.0[0].meet(times).intervals().last().map(|last| last.end.previous())
+    }
+
+    /// The worst part at `time`, with its start.
+    fn why(&self, time: Time) -> Option<(Time, Why)> {
+        let parts = self.parts.iter().filter(|(interval, ..)| interval.contains(time));
+        parts
+            .max_by_key(|(interval, status, why)| (*status, interval.start, why.code))
+            .map(|it| (it.0.start, it.2))
+    }
 }
 
 /// All that acts on one dataset.
 #[derive(Default)]
-pub(crate) struct Forces {
+pub(super) struct Forces {
     pub writes: Vec<Completion>,
     /// What streams, possible writes and edges without runs raise it to. That lasts until a write.
-    pub floor: StatusTimeline,
+    pub floor: Raises,
     /// When it is a view, and so holds only what comes `through`.
     pub as_view: TimeSet,
-    pub through: StatusTimeline,
+    pub through: Raises,
+}
+
+/// What settled a status.
+enum Turn {
+    Write(Why),
+    Floor,
+    View,
 }
 
 impl Forces {
-    pub fn timeline(mut self, window: Interval) -> StatusTimeline {
-        let sets = self.floor.0.iter().chain(&self.through.0).chain([&self.as_view]);
+    /// The timeline, and what last settled it with the time of that.
+    pub fn timeline(mut self, window: Interval) -> (StatusTimeline, Option<(Time, Why)>) {
+        let sets = self.floor.timeline.0.iter().chain(&self.through.timeline.0).chain([&self.as_view]);
         let sides = sets.flat_map(TimeSet::intervals).flat_map(|it| [it.start, it.end]);
         let turns: BTreeSet<_> = sides
             .chain(self.writes.iter().map(|write| write.time))
             .chain([window.start])
             .filter(|&it| window.contains(it))
             .collect();
-        self.writes.sort_unstable();
-        let (mut timeline, mut status, mut writes) =
-            (StatusTimeline::default(), Status::Clean, self.writes.into_iter().peekable());
+        self.writes.sort_by_key(|write| write.time);
+        let (mut timeline, mut status, mut last) = (StatusTimeline::default(), Status::Clean, None);
+        let mut writes = self.writes.iter().peekable();
         for (&start, &end) in turns.iter().zip(turns.iter().skip(1).chain([&window.end])) {
             let written = std::iter::from_fn(|| writes.next_if(|write| write.time <= start));
-            let after = |Completion { replaces, read, own, .. }| {
-                let read = own
-                    .iter()
-                    .flat_map(|&own| timeline.onsets(own))
-                    .map(|(_, it)| it)
-                    .fold(read, Status::max);
-                if replaces { read } else { read.max(status.min(Status::Maybe)) }
-            };
-            status = written.map(after).max().unwrap_or(status).max(self.floor.at(start));
+            let (before, floor) = (status, self.floor.timeline.at(start));
+            let mut turn = None;
+            if let Some((after, why)) =
+                written.map(|write| write.after(before, &timeline)).max_by_key(|it| it.0)
+            {
+                (status, turn) = (after, Some(Turn::Write(why)));
+            }
+            if floor > status {
+                (status, turn) = (floor, Some(Turn::Floor));
+            }
             if self.as_view.covers(Interval::instant(start)) {
-                status = self.through.at(start);
+                (status, turn) = (self.through.timeline.at(start), Some(Turn::View));
+            }
+            if before.max(status) > Status::Clean {
+                last = turn.map(|turn| (start, turn)).or(last);
             }
             timeline.raise(Interval { start, end }, status);
         }
-        timeline
+        let why = last.and_then(|(time, turn)| match turn {
+            Turn::Write(why) => Some((time, why)),
+            Turn::Floor => self.floor.why(time),
+            Turn::View => self.through.why(time).or(Some((time, Why::new(EvidenceCode::View)))),
+        });
+        (timeline, why)
+    }
+}
+
+impl Completion {
+    fn after(&self, before: Status, timeline: &StatusTimeline) -> (Status, Why) {
+        let own = self.own.iter().flat_map(|&own| timeline.onsets(own)).map(|(_, it)| it).max();
+        let old = own.unwrap_or(Status::Clean).max(if self.replaces {
+            Status::Clean
+        } else {
+            before.min(Status::Maybe)
+        });
+        let code = match self.why.effect {
+            _ if old > self.read => EvidenceCode::OldRows,
+            _ if self.read > Status::Clean => self.why.code,
+            Some(Effect::Presumed(_)) => EvidenceCode::PresumedReplaced,
+            Some(_) => EvidenceCode::Replaced,
+            None => self.why.code,
+        };
+        let reread = Some(Effect::Keeps("it read the table itself")).filter(|_| own > Some(self.read));
+        let source = self.why.source.filter(|_| code == EvidenceCode::Read);
+        (old.max(self.read), Why { code, source, effect: reread.or(self.why.effect), ..self.why })
     }
 }

@@ -1,29 +1,21 @@
-//! Where bad data went, run by run.
-//!
-//! Each dataset has a [`StatusTimeline`]: when it was bad, and when it may have been. That follows from
-//! the timelines of what its writers read. Starting from all clean, a dataset is worked out again whenever one
-//! that feeds it changes. Every rule only gets worse with worse inputs, so this ends, with the least damage that
-//! fits.
-//!
-//! ```text
-//! X  bad from 10 to 20            ......bbbbbb..........
-//! B  replaced from X at 12, 30    ........bbbbbbbbbb....
-//! C  replaced from B at 25        ...............bbbbbbb
-//! ```
+//! Where bad data went, and what to do about it.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::evidence::Evidence;
 use super::list::in_order;
-use super::provenance::{Provenance, Removed, RunSpan};
-use super::status_timeline::{Completion, Forces, Status, StatusTimeline};
-use crate::facets::Profile;
-use crate::model::{Direction, Interval, Kind, Node, NodeId, Run, Time, TimeSet, sorted};
+use super::provenance::Provenance;
+use super::spread::{Premise, Spread};
+use super::status_timeline::{Status, StatusTimeline};
+use crate::model::{Direction, Interval, Node, NodeId, Run, Time, sorted};
+use crate::query::catalog::FailedTest;
 use crate::query::view::{Subgraph, View};
-use crate::{Error, Result};
+use crate::storage::schema::run_id_bits;
+use crate::{Error, ErrorKind, Result};
 
-/// What bad data in one dataset has done by some time.
+/// What bad data has done by some time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Taint {
@@ -31,14 +23,20 @@ pub struct Taint {
     pub nodes: Vec<Tainted>,
     /// Those that were not clean for a while, and are again.
     pub cleaned: Vec<Node>,
-    /// The runs that read the dataset while it was bad, by start.
+    /// The evidence for each of those, in the same order.
+    pub cleaned_by: Vec<Evidence>,
+    /// Those that would not be clean, but for a write that only seems to replace the contents.
+    pub presumed: Vec<Node>,
+    /// The tests that have failed on the starts, and on all that was ever tainted.
+    pub failed_tests: Vec<FailedTest>,
+    /// The runs that read a start while it was bad, by when they began. Tests do not count.
     pub readers: Vec<Run>,
     /// The jobs to run again, each after those that feed it. A group is one job, or the jobs of a cycle.
     /// A job that has been retired or deleted is left out.
     pub rerun: Vec<Vec<Node>>,
     /// Jobs whose runs compaction has removed. Their edges are taken as having no runs for that time.
     pub compacted: Vec<Node>,
-    /// The start, all that was ever tainted, and the jobs that spread it.
+    /// The starts, all that was ever tainted, and the jobs that spread it.
     #[serde(skip)]
     pub subgraph: Subgraph,
 }
@@ -54,18 +52,8 @@ pub struct Tainted {
     pub status: Status,
     /// When it was last clean.
     pub since: Time,
-}
-
-/// An input that was not clean, the job that carried it if any, and the last instant at which it did.
-type Carrier = (NodeId, Option<NodeId>, Time);
-
-struct TaintSearch<'a> {
-    ground: Provenance<'a>,
-    /// From when the data went bad until just after the question's instant.
-    window: Interval,
-    timelines: BTreeMap<NodeId, StatusTimeline>,
-    carriers: BTreeMap<NodeId, BTreeSet<Carrier>>,
-    compacted: BTreeSet<NodeId>,
+    /// Why it has that status.
+    pub evidence: Evidence,
 }
 
 impl View<'_> {
@@ -91,207 +79,167 @@ impl View<'_> {
     /// # Errors
     /// As for [`trace`](Self::trace), and if `window` has no start.
     pub fn taint(self, dataset: NodeId, window: Interval) -> Result<Taint> {
+        self.taint_of_datasets(&[dataset], window)
+    }
+
+    pub(crate) fn taint_of_datasets(self, datasets: &[NodeId], window: Interval) -> Result<Taint> {
         let start = window
             .start()
             .ok_or_else(|| Error::invalid("the window has no start; say when the data went bad"))?;
-        self.snapshot.at(start).check_horizon()?;
-        let (ground, dataset) = Provenance::new(self, dataset)?;
-        let (carriers, compacted) = Default::default();
-        let (whole, mut bad) = (Interval { start, ..self.window }, StatusTimeline::default());
-        bad.raise(window.meet(whole), Status::Bad);
-        let mut search =
-            TaintSearch { ground, window: whole, timelines: [(dataset, bad)].into(), carriers, compacted };
-        let (mut pending, mut queued) = (VecDeque::from([dataset]), BTreeSet::new());
-        while let Some(next) = pending.pop_front() {
-            queued.remove(&next);
-            if next == dataset || search.work_out(next)? {
-                let (writers, readers) =
-                    (search.ground.reader.jobs(next, true)?, search.ground.reader.jobs(next, false)?);
-                let itself = (!writers.is_disjoint(&readers)).then_some(next);
-                let fed =
-                    search.ground.neighbours(next, Direction::Downstream, whole)?.into_keys().chain(itself);
-                pending.extend(
-                    fed.filter(|&id| id.kind() == Kind::Dataset && id != dataset && queued.insert(id)),
-                );
-            }
+        let (ground, mut bad, mut premise) =
+            (Provenance::new(self)?, StatusTimeline::default(), Premise::default());
+        bad.raise(window.meet(Interval { start, ..self.window }), Status::Bad);
+        for &dataset in datasets {
+            premise.datasets.insert(ground.dataset(dataset)?, bad.clone());
         }
-        search.finish(dataset)
+        assess(ground, &premise, start)
     }
-}
 
-impl TaintSearch<'_> {
-    /// Works out a dataset's timeline from those of its sources. Says whether it changed.
-    fn work_out(&mut self, dataset: NodeId) -> Result<bool> {
-        let (window, log, mut carriers) = (self.window, self.ground.log(dataset, true)?, BTreeSet::new());
-        let mut forces = Forces { as_view: self.ground.as_view(dataset, window)?, ..Forces::default() };
-        let mut runless = self.ground.unreported(dataset, window)?;
-        // A manifest lists what a model's runs read, although dbt's events leave some of it out.
-        let is_model =
-            !self.ground.reader.facets.named(dataset, &Profile::OF_DBT, Time::MAX.previous())?.is_empty();
-        let implied = if is_model && !log.until(window.end).is_empty() {
-            std::mem::take(&mut runless)
-        } else {
-            BTreeMap::new()
-        };
-
-        for span in log.during(window) {
-            if self.ground.wrote(&span, dataset)? {
-                self.weigh(&span, dataset, &implied, &mut forces, &mut carriers)?;
+    /// Given that the runs with these ids wrote bad data, as did all that they started: to any output, or `only` to
+    /// some. It also gives the runs that wrote, and what they wrote.
+    pub(crate) fn taint_of_runs(
+        self,
+        ids: &[String],
+        only: &[NodeId],
+    ) -> Result<(Taint, Vec<Run>, Vec<Node>)> {
+        let (mut ground, mut premise, mut writers) =
+            (Provenance::new(self)?, Premise::default(), BTreeMap::new());
+        let only = only.iter().map(|&it| ground.dataset(it)).collect::<Result<BTreeSet<_>>>()?;
+        for id in ids {
+            let (reader, mut met) = (&mut ground.reader, BTreeSet::new());
+            let bits = run_id_bits(id).0;
+            let mut pending = [reader.with_id(bits)?, reader.children_of(bits)?].concat();
+            if pending.is_empty() {
+                let message =
+                    format!("there is no run {id}; it was never reported, or compaction has removed it");
+                return Err(Error::new(ErrorKind::NotFound, message));
             }
-        }
-
-        let sources = self.ground.neighbours(dataset, Direction::Upstream, window)?;
-        for (&source, times) in &sources {
-            let Some(timeline) = self.timelines.get(&source) else { continue };
-            let mut carry = |times: &TimeSet, cap, into: &mut StatusTimeline, job| {
-                let last = into.add(timeline, times, cap);
-                carriers.extend(last.map(|last| (source, job, last)));
-                last.is_some()
-            };
-            carry(&times.meet(&forces.as_view), Status::Bad, &mut forces.through, None);
-            if runless.contains_key(&source) {
-                carry(times, Status::Maybe, &mut forces.floor, None);
-                for (&job, writing) in &sources {
-                    if job.kind() == Kind::Job
-                        && self.ground.neighbours(job, Direction::Upstream, window)?.contains_key(&source)
+            let mut wrote = false;
+            while let Some(row) = pending.pop() {
+                if met.insert(row.number) {
+                    pending.extend(reader.children_of(row.id)?);
+                    for dataset in reader
+                        .datasets(&row, true)?
+                        .into_iter()
+                        .filter(|it| only.is_empty() || only.contains(it))
                     {
-                        carry(&times.meet(writing), Status::Maybe, &mut forces.floor, Some(job));
+                        premise.writes.insert((row.number, dataset));
+                        writers.insert(row.number, row);
+                        wrote = true;
                     }
                 }
             }
-            for &Removed { job, span, pinned, .. } in &log.removed {
-                let read = if pinned { &timeline.lasting() } else { timeline };
-                if let Some(last) = forces.floor.add(read, &times.meet(&span.into()), Status::Maybe) {
-                    carriers.insert((source, Some(job), last));
-                    self.compacted.insert(job);
-                }
+            if !wrote {
+                let what = if only.is_empty() { "no output" } else { "none of those as an output" };
+                return Err(Error::invalid(format!(
+                    "run {id} names {what}; give the dataset and when it was bad"
+                )));
             }
         }
-
-        let timeline = forces.timeline(window);
-        if timeline == StatusTimeline::default() {
-            return Ok(false);
-        }
-        self.carriers.insert(dataset, carriers);
-        Ok(self.timelines.insert(dataset, timeline.clone()) != Some(timeline))
+        let runs = in_order(writers.into_values().collect(), &mut ground.reader)?;
+        let start = runs.first().map_or(self.window.start, |run| run.started);
+        let starts = sorted(premise.starts().into_iter().map(|id| ground.name(id)))?;
+        Ok((assess(ground, &premise, start)?, runs, starts))
     }
+}
 
-    /// Adds what one run did to `dataset`.
-    fn weigh(
-        &mut self,
-        span: &RunSpan,
-        dataset: NodeId,
-        implied: &BTreeMap<NodeId, TimeSet>,
-        forces: &mut Forces,
-        carriers: &mut BTreeSet<Carrier>,
-    ) -> Result<()> {
-        let is_stream = self.ground.reader.is_streaming(&span.row)?;
-        let is_write = span.is_completed() && !is_stream;
-        if is_write && span.end >= self.window.end {
-            return Ok(());
-        }
-        let mut reads = self.ground.inputs_of(span, dataset)?;
-        let also = implied.iter().filter(|(_, times)| times.within(span.reading()).next().is_some());
-        reads.extend(also.map(|(&source, _)| (source, None)));
-        let mut worst = Status::Clean;
-        for read in &reads {
-            let seen = self.seen(span, read)?;
-            for (time, status) in seen {
-                worst = worst.max(status);
-                carriers.insert((read.0, Some(span.row.job), span.end));
-                if !is_write {
-                    let cap = if is_stream { Status::Bad } else { Status::Maybe };
-                    forces.floor.raise(
-                        Interval::closed(time.max(span.row.first), span.end.max(time)),
-                        status.min(cap),
-                    );
-                }
-            }
-        }
-        if is_write {
-            let own =
-                reads.iter().find(|read| read.0 == dataset).map(|read| self.ground.write_of(read, span));
-            let own = own
-                .transpose()?
-                .map(|pinned| pinned.map_or(span.before_writing(), |it| Interval::instant(it.end)));
-            let replaces = self.ground.replaced(span, dataset)?;
-            forces.writes.push(Completion { time: span.end, replaces, read: worst, own });
-        }
-        Ok(())
+impl Premise {
+    fn starts(&self) -> BTreeSet<NodeId> {
+        self.datasets.keys().copied().chain(self.writes.iter().map(|it| it.1)).collect()
     }
+}
 
-    /// The first instant at which a run read something that may have been bad, and the first at which it was.
-    fn seen(&mut self, span: &RunSpan, read: &(NodeId, Option<String>)) -> Result<Vec<(Time, Status)>> {
-        let Some(timeline) = self.timelines.get(&read.0) else { return Ok(Vec::new()) };
-        if let Some(write) = self.ground.write_of(read, span)? {
-            let status = timeline.at(write.end);
-            return Ok(Vec::from_iter((status > Status::Clean).then_some((span.row.first, status))));
-        }
-        // The write of that version may be among those that compaction has removed.
-        let writers = self.ground.log(read.0, true)?;
-        let lost =
-            writers.removed.iter().find(|it| timeline.onsets(it.span).any(|(time, _)| time <= span.end));
-        let doubt = lost.filter(|_| read.1.is_some()).inspect(|it| _ = self.compacted.insert(it.job));
-        // The dataset in question has no timeline but the one given, so there a run has no write to overlook.
-        let is_own =
-            self.carriers.contains_key(&read.0) && span.is_completed() && self.ground.wrote(span, read.0)?;
-        let onsets = timeline.onsets(if is_own { span.before_writing() } else { span.reading() });
-        Ok(onsets.chain(doubt.map(|_| (span.row.first, Status::Maybe))).collect())
+/// Follows bad data from `start` on. Where a write only seems to replace, it does so again without trusting that.
+fn assess(mut ground: Provenance<'_>, premise: &Premise, start: Time) -> Result<Taint> {
+    ground.view.snapshot.at(start).check_horizon()?;
+    let window = Interval { start, ..ground.view.window };
+    let spread = Spread::search(&mut ground, premise, window, true)?;
+    let (has_presumed, mut taint) = (spread.met_presumption, report(spread, premise, window)?);
+    if has_presumed && !taint.cleaned.is_empty() {
+        let damage = Spread::search(&mut ground, premise, window, false)?.damage;
+        let doubted = damage.into_iter().filter(|(_, it)| it.timeline.since(window.end.previous()).is_some());
+        taint.presumed = sorted(doubted.map(|(id, _)| ground.name(id)))?;
+        taint.presumed.retain(|node| taint.nodes.binary_search_by(|it| it.node.cmp(node)).is_err());
     }
+    Ok(taint)
+}
 
-    fn finish(mut self, start: NodeId) -> Result<Taint> {
-        let (now, pinned) = (self.window.end.previous(), self.ground.view.graph().pin());
-        let name = |id| pinned.name(id).map(|name| name.to_node());
-        let (log, mut readers) = (self.ground.log(start, false)?, Vec::new());
-        for span in log.during(self.window) {
-            for read in self.ground.inputs(&span)?.iter().filter(|read| read.0 == start) {
-                readers.extend((!self.seen(&span, read)?.is_empty()).then_some(span.row));
+fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Result<Taint> {
+    let (readers, view) = (readers(&mut spread, premise, window)?, spread.ground.view);
+    let (Spread { ground, damage, compacted, .. }, now, pinned) =
+        (spread, view.last_instant(), view.graph().pin());
+    let is_alive = |job| -> Result<bool> {
+        let [fed, read] = Direction::BOTH.map(|way| pinned.hops(way, job, now));
+        Ok(view.open(fed?).chain(view.open(read?)).next().is_some())
+    };
+    let (mut nodes, mut cleaned, mut rerun, mut edges) =
+        (Vec::new(), Vec::new(), BTreeSet::new(), Vec::new());
+    for (&dataset, damage) in &damage {
+        let (since, (time, why)) = (damage.timeline.since(now), damage.why);
+        for &(source, job, last) in &damage.carriers {
+            let path = Vec::from_iter(source.into_iter().chain(job).chain([dataset]));
+            edges.extend(path.windows(2).map(|pair| (pair[0], pair[1], Interval::ALWAYS)));
+            if let Some(job) = job.filter(|_| since.is_some_and(|since| last >= since))
+                && is_alive(job)?
+            {
+                rerun.insert(ground.name(job)?);
             }
         }
-        let (bad, since_bad) = (&self.timelines[&start], &self.timelines[&start].lasting());
-        let lost = log
-            .removed
-            .iter()
-            .filter(|it| if it.pinned { since_bad } else { bad }.onsets(it.span).next().is_some());
-        self.compacted.extend(lost.map(|it| it.job));
-
-        let is_alive = |job| -> Result<bool> {
-            let [fed, read] = Direction::BOTH.map(|way| pinned.hops(way, job, now));
-            Ok(self.ground.view.open(fed?).chain(self.ground.view.open(read?)).next().is_some())
-        };
-        let (mut nodes, mut cleaned, mut rerun, mut edges) =
-            (Vec::new(), Vec::new(), BTreeSet::new(), Vec::new());
-        for (&dataset, carriers) in &self.carriers {
-            let (timeline, node) = (&self.timelines[&dataset], name(dataset)?);
-            let since = timeline.since(now);
-            for &(source, job, last) in carriers {
-                let path: Vec<_> = [source].into_iter().chain(job).chain([dataset]).collect();
-                edges.extend(path.windows(2).map(|pair| (pair[0], pair[1], Interval::ALWAYS)));
-                if let Some(job) = job.filter(|_| since.is_some_and(|since| last >= since))
-                    && is_alive(job)?
-                {
-                    rerun.insert(name(job)?);
-                }
-            }
-            match since {
-                Some(since) => nodes.push(Tainted { node, status: timeline.at(now), since }),
-                None => cleaned.push(node),
-            }
+        let (node, evidence) = (ground.name(dataset)?, why.in_words(time, ground)?);
+        match since {
+            Some(since) => nodes.push(Tainted { node, status: damage.timeline.at(now), since, evidence }),
+            None if premise.datasets.contains_key(&dataset) => {}
+            None => cleaned.push((node, evidence)),
         }
-        nodes.sort_unstable();
-        cleaned.sort_unstable();
-        let shown: Vec<_> = edges.iter().map(|edge| edge.1).chain([start]).collect();
-        let subgraph = Subgraph::new(&pinned, shown.into_iter(), edges, false)?;
-        let jobs = |group: Vec<usize>| {
-            Vec::from_iter(group.into_iter().filter_map(|at| rerun.get(&subgraph.nodes()[at]).cloned()))
-        };
-        Ok(Taint {
-            nodes,
-            cleaned,
-            readers: in_order(readers, &mut self.ground.reader)?,
-            rerun: subgraph.order().into_iter().map(jobs).filter(|group| !group.is_empty()).collect(),
-            compacted: sorted(self.compacted.into_iter().map(name))?,
-            subgraph,
-        })
     }
+    nodes.sort_unstable();
+    cleaned.sort_unstable();
+
+    let mut failed_tests = Vec::new();
+    for dataset in &premise.starts() | &damage.keys().copied().collect() {
+        failed_tests.extend(ground.reader.facets.failed_tests(dataset, now)?);
+    }
+    failed_tests.sort_unstable();
+    let shown = Vec::from_iter(edges.iter().flat_map(|edge| [edge.0, edge.1]).chain(premise.starts()));
+    let subgraph = Subgraph::new(&pinned, shown.into_iter(), edges, false)?;
+    let jobs = |group: Vec<usize>| {
+        Vec::from_iter(group.into_iter().filter_map(|at| rerun.get(&subgraph.nodes()[at]).cloned()))
+    };
+    let (cleaned, cleaned_by) = cleaned.into_iter().unzip();
+    Ok(Taint {
+        nodes,
+        cleaned,
+        cleaned_by,
+        presumed: Vec::new(),
+        failed_tests,
+        readers,
+        rerun: subgraph.order().into_iter().map(jobs).filter(|group| !group.is_empty()).collect(),
+        compacted: sorted(compacted.into_iter().map(|job| ground.name(job)))?,
+        subgraph,
+    })
+}
+
+/// The runs that read a start while it was not clean. It notes the jobs that may have had more.
+fn readers(spread: &mut Spread<'_, '_>, premise: &Premise, window: Interval) -> Result<Vec<Run>> {
+    let mut readers = BTreeMap::new();
+    for start in premise.starts() {
+        let Some(bad) = spread.timelines.get(&start).cloned() else { continue };
+        for way in spread.ground.ways_to_read(start, window, false)? {
+            let log = spread.ground.log(way.dataset, way.is_implied)?;
+            for span in log.during(window) {
+                let Some((_, version)) = spread.ground.read_by(&span, &way)? else { continue };
+                readers.extend(
+                    (!spread.seen(&span, &(start, version))?.is_empty())
+                        .then_some((span.row.number, span.row)),
+                );
+            }
+            let since_bad = bad.lasting();
+            let lost = log
+                .removed
+                .iter()
+                .filter(|it| if it.pinned { &since_bad } else { &bad }.onsets(it.span).next().is_some());
+            spread.compacted.extend(lost.map(|it| it.job));
+        }
+    }
+    in_order(readers.into_values().collect(), &mut spread.ground.reader)
 }

@@ -15,7 +15,9 @@ use serde::Serialize;
 
 use super::provenance::{Log, Provenance, RunSpan};
 use crate::Result;
+use crate::facets::Effect;
 use crate::model::{Direction, Interval, Kind, Node, NodeId, Run, Time, TimeSet, seconds, sorted};
+use crate::query::catalog::FailedTest;
 use crate::query::view::{Subgraph, View};
 
 /// Which writes of each dataset a [`Trace`] follows.
@@ -44,6 +46,8 @@ pub struct Trace {
     /// Datasets that runs which compaction has removed may have written. Where that leaves the latest write
     /// in doubt, the trace stops.
     pub compacted: Vec<Node>,
+    /// The tests that failed on the start and the `nodes`, before each was next written.
+    pub failed_tests: Vec<FailedTest>,
     /// The start and the `nodes`, with the way that the data took.
     #[serde(skip)]
     pub subgraph: Subgraph,
@@ -112,6 +116,8 @@ struct Tracer<'a> {
     /// The longest silence of each job: how long, since when, and the usual wait.
     quiet: BTreeMap<NodeId, (Duration, Time, Duration)>,
     compacted: BTreeSet<NodeId>,
+    /// Each dataset, with the last instant at which it held what was read.
+    tested: BTreeSet<(NodeId, Time)>,
 }
 
 impl View<'_> {
@@ -137,10 +143,23 @@ impl View<'_> {
     /// # Errors
     /// If the node is not a dataset, the view is of a window or of an earlier commit, or the question is cancelled.
     pub fn trace(self, dataset: NodeId, which: Writes) -> Result<Trace> {
-        let (ground, dataset) = Provenance::new(self, dataset)?;
-        let (pending, visited, depths, edges, writes, possible, quiet, compacted) = Default::default();
-        let mut tracer =
-            Tracer { ground, which, pending, visited, depths, edges, writes, possible, quiet, compacted };
+        let ground = Provenance::new(self)?;
+        let dataset = ground.dataset(dataset)?;
+        let (pending, visited, depths, edges, writes, possible, quiet, compacted, tested) =
+            Default::default();
+        let mut tracer = Tracer {
+            ground,
+            which,
+            pending,
+            visited,
+            depths,
+            edges,
+            writes,
+            possible,
+            quiet,
+            compacted,
+            tested,
+        };
         tracer.pending.push_back(Visit { dataset, depth: 0, window: self.window, reader: 0, pinned: None });
         while let Some(visit) = tracer.pending.pop_front() {
             if tracer.visited.insert((
@@ -160,6 +179,9 @@ impl Tracer<'_> {
     fn visit(&mut self, visit: &Visit) -> Result<()> {
         let Visit { dataset, window, .. } = *visit;
         self.depths.entry(dataset).or_insert(visit.depth);
+        let log = self.ground.log(dataset, true)?;
+        let rewritten = self.next_write(dataset, window.end.previous(), &log)?.unwrap_or(Time::MAX);
+        self.tested.insert((dataset, rewritten.min(self.ground.view.window.end).previous()));
         let as_view = self.ground.as_view(dataset, window)?;
         for &part in as_view.intervals() {
             let sources = self.ground.neighbours(dataset, Direction::Upstream, part)?;
@@ -168,7 +190,6 @@ impl Tracer<'_> {
         if as_view.covers(window) {
             return Ok(());
         }
-        let log = self.ground.log(dataset, true)?;
         let seen = visit.pinned.map_or(window, |write| Interval::instant(write.end));
         let (writes, since) = self.writes(visit, seen, &log)?;
         for write in &writes {
@@ -219,7 +240,7 @@ impl Tracer<'_> {
             if is_write && self.ground.wrote(span, dataset)? {
                 earlier.push(*span);
                 if self.which == Writes::Latest
-                    || span.is_completed() && self.ground.replaced(span, dataset)?
+                    || span.is_completed() && !matches!(self.ground.effect(span, dataset)?, Effect::Keeps(_))
                 {
                     since = Some(span.end);
                 }
@@ -229,7 +250,8 @@ impl Tracer<'_> {
         let after = Interval { start: Interval::instant(since).end, ..seen };
         let lost: Vec<_> = log.removed.iter().filter(|it| !it.span.meet(after).is_empty()).collect();
         if let Some(end) = lost.iter().map(|it| it.span.meet(after).end).max() {
-            let is_sure = since > Time::MIN && self.is_last(dataset, since, log)?;
+            // Compaction keeps each dataset's latest write.
+            let is_sure = since > Time::MIN && self.next_write(dataset, since, log)?.is_none();
             self.compacted.extend((!is_sure || lost.iter().any(|it| it.faulty)).then_some(dataset));
             earlier.retain(|write| is_sure || self.which == Writes::All || write.end >= end);
         }
@@ -237,14 +259,14 @@ impl Tracer<'_> {
         Ok((writes, since))
     }
 
-    /// Whether nothing has written a dataset after `time`. Compaction keeps each dataset's latest write.
-    fn is_last(&mut self, dataset: NodeId, time: Time, log: &Log) -> Result<bool> {
+    /// When a dataset was next written after `time`.
+    fn next_write(&mut self, dataset: NodeId, time: Time, log: &Log) -> Result<Option<Time>> {
         for later in &log.until(Time::MAX)[log.until(time).len()..] {
             if later.is_completed() && self.ground.wrote(later, dataset)? {
-                return Ok(false);
+                return Ok(Some(later.end));
             }
         }
-        Ok(true)
+        Ok(None)
     }
 
     fn follow(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<()> {
@@ -314,6 +336,10 @@ impl Tracer<'_> {
     }
 
     fn finish(mut self, start: NodeId) -> Result<Trace> {
+        let mut failed_tests = BTreeSet::new();
+        for &(dataset, time) in &self.tested {
+            failed_tests.extend(self.ground.reader.facets.failed_tests(dataset, time)?);
+        }
         let pinned = self.ground.view.graph().pin();
         let name = |id| pinned.name(id).map(|name| name.to_node());
         let mut listed = |writes: BTreeMap<(NodeId, u64), (u32, RunSpan)>| -> Result<Vec<_>> {
@@ -343,6 +369,7 @@ impl Tracer<'_> {
             writes,
             possible,
             silences: sorted(quiet)?,
+            failed_tests: Vec::from_iter(failed_tests),
             compacted: sorted(self.compacted.into_iter().map(name))?,
             subgraph: Subgraph::new(&pinned, self.depths.keys().copied(), edges, false)?,
         })

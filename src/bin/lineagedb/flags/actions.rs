@@ -76,6 +76,44 @@ flags! {
 }
 
 flags! {
+    Clean => api::CleanRequest,
+    new {
+        /// The datasets
+        #[arg(required = true)]
+        name: Vec<String>,
+    }
+    set {
+        /// When they were mended [default: now]
+        #[arg(long, value_name = "TIME", value_parser = time)]
+        at: Option<TimeText>,
+        /// Settles which dataset an ambiguous name means
+        #[arg(long)]
+        namespace: Option<String>,
+        #[command(flatten)]
+        remarks: Remarks,
+    }
+}
+
+flags! {
+    Unload => api::UnloadRequest,
+    new {
+        /// The dbt project, as its load named it
+        project: String,
+    }
+    set {
+        /// Only the manifest of this time
+        #[arg(long, value_name = "TIME", value_parser = time)]
+        at: Option<TimeText>,
+        /// Only what was loaded under this namespace
+        #[arg(long)]
+        namespace: Option<String>,
+        /// Show what would be done, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    }
+}
+
+flags! {
     Compact => api::CompactRequest,
     set {
         /// Compact the runs that ended before this time

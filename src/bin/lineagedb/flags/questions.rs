@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::ArgPredicate::IsPresent;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lineagedb::api::{self, TimeText};
 use lineagedb::{Direction, Kind};
@@ -174,10 +175,11 @@ flags! {
 flags! {
     Diff => api::DiffRequest,
     new {
-        /// The node whose lineage to compare
+        /// The node whose lineage to compare, or the id of a run
         name: String,
         /// The earlier time
         #[arg(long, value_name = "TIME", value_parser = time)]
+        #[arg(required = false, required_unless_present = "run", default_value_if("run", IsPresent, "now"))]
         from: TimeText,
     }
     set {
@@ -326,14 +328,16 @@ flags! {
 
 flags! {
     Taint => api::TaintRequest,
-    new {
-        /// The dataset
-        name: String,
-        /// When it held bad data, which is usually until its next write: A..B, a date, 6h. Leave B out if it still is
-        #[arg(long, alias = "during", value_name = "WINDOW", value_parser = window)]
-        between: TimeText,
-    }
     set {
+        /// The datasets that were bad, or patterns with *. Or the ids of the runs that wrote bad data
+        #[arg(required_unless_present = "run")]
+        name: Vec<String>,
+        /// When they held bad data, which is usually until the next write: A..B, a date, 6h. Leave B out if they still do
+        #[arg(long, alias = "during", value_name = "WINDOW", value_parser = window)]
+        between: Option<TimeText>,
+        /// In place of --between, the run that wrote bad data to those datasets
+        #[arg(long, value_name = "ID")]
+        run: Vec<String>,
         /// As things stood at this time [default: now]
         #[arg(long, value_name = "TIME", value_parser = time)]
         at: Option<TimeText>,

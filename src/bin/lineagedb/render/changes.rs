@@ -1,13 +1,15 @@
 //! `diff` and `history`.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
-use lineagedb::api::{DiffAnswer, HistoryAnswer, Reply};
+use lineagedb::api::{DiffAnswer, HistoryAnswer, Reply, RunChange, RunDiffAnswer};
 use lineagedb::formats::Drawing;
 use lineagedb::{Change, EdgeChange, NetChange, Node, SchemaChange};
+use similar::TextDiff;
 
 use super::output::{Csv, Report};
-use super::text;
+use super::{runs, text};
 
 fn word(net: NetChange) -> &'static str {
     match net {
@@ -42,6 +44,13 @@ fn schema_change(change: &SchemaChange) -> String {
     }
 }
 
+fn changed_lines(out: &mut dyn Write, heading: &str, before: &str, after: &str) -> io::Result<()> {
+    let [before, after] = [before, after].map(|text| format!("{}\n", text.replace('\t', "    ").trim_end()));
+    let lines = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&before, &after);
+    let lines = lines.unified_diff().context_radius(1).to_string();
+    text::section(out, heading, lines.lines().skip(1).map(|line| [line.to_owned()]))
+}
+
 fn arrow(source: &Node, target: &Node) -> String {
     format!("{} → {}", text::name(source), text::name(target))
 }
@@ -57,12 +66,14 @@ impl Report for Reply<DiffAnswer> {
                 nodes.peek().is_some().then(|| format!("{} {}", word(net), text::census(nodes)))
             });
         let summary = match summary.collect::<Vec<_>>().join("; ") {
-            none if none.is_empty() => if diff.edges.is_empty() && diff.schema_changes.is_empty() {
-                "no change"
-            } else {
-                "the same nodes"
+            none if none.is_empty() => {
+                if diff.edges.is_empty() && diff.schema_changes.is_empty() && diff.job_changes.is_empty() {
+                    "no change"
+                } else {
+                    "the same nodes"
+                }
+                .into()
             }
-            .into(),
             summary => summary,
         };
         writeln!(
@@ -86,15 +97,20 @@ impl Report for Reply<DiffAnswer> {
             writeln!(out)?;
             text::table(out, [["", heading, "when", "by"].map(String::from)].into_iter().chain(rows))?;
         }
-        if !diff.schema_changes.is_empty() {
-            let rows = diff
-                .schema_changes
-                .iter()
-                .map(|it| [text::name(&it.column), schema_change(it), it.time.to_string()]);
-            writeln!(out)?;
-            text::table(out, [["column", "change", "when"].map(String::from)].into_iter().chain(rows))?;
-        }
-        Ok(())
+        let rows = diff
+            .schema_changes
+            .iter()
+            .map(|it| [text::name(&it.column), schema_change(it), it.time.to_string()]);
+        text::headed(out, ["column", "change", "when"], rows)?;
+        diff.job_changes.iter().try_for_each(|it| {
+            let heading = format!(
+                "The {} of {} changed at {}:",
+                it.what.replace('_', " "),
+                text::name(&it.job),
+                it.time
+            );
+            changed_lines(out, &heading, &it.before, &it.after)
+        })
     }
 
     /// A row for each change of an edge, and of a node with no source.
@@ -106,6 +122,13 @@ impl Report for Reply<DiffAnswer> {
             changes.iter().try_for_each(|it| {
                 out.edge_row(source, target, csv_cells(it).into_iter().chain([word(net).into()]))
             })?;
+        }
+        for it in &self.diff.job_changes {
+            out.edge_row(
+                None,
+                &it.job,
+                [it.time.to_string(), it.what.clone(), String::new(), "code".into()],
+            )?;
         }
         self.diff.schema_changes.iter().try_for_each(|it| {
             out.edge_row(
@@ -119,6 +142,39 @@ impl Report for Reply<DiffAnswer> {
     fn drawing(&self) -> Option<Drawing<'_>> {
         Some(Drawing::of_diff(&self.diff).highlight(std::slice::from_ref(&self.start)))
     }
+}
+
+impl Report for Reply<RunDiffAnswer> {
+    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        runs::table(out, &self.runs)?;
+        let is_long = |it: &&RunChange| {
+            [&it.before, &it.after].into_iter().flatten().any(|text| text.len() > 60 || text.contains('\n'))
+        };
+        let (long, short): (Vec<_>, Vec<_>) = self.changes.iter().partition(is_long);
+        text::headed(out, RUN_CHANGE, short.into_iter().map(run_change))?;
+        for [what, of, before, after] in long.into_iter().map(run_change) {
+            changed_lines(out, &format!("{}:", format!("{what} {of}").trim_end()), &before, &after)?;
+        }
+        let same = self
+            .changes
+            .is_empty()
+            .then(|| "They report the same code, datasets, columns and counts.".into());
+        let facets = (!self.facets.is_empty())
+            .then(|| format!("Facets that differ: {}", text::printable(&text::join(&self.facets))));
+        text::paragraph(out, same.into_iter().chain(facets))
+    }
+
+    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
+        out.row(RUN_CHANGE)?;
+        self.changes.iter().try_for_each(|it| out.row(run_change(it)))
+    }
+}
+
+const RUN_CHANGE: [&str; 4] = ["what", "of", "before", "after"];
+
+fn run_change(RunChange { node, what, before, after, .. }: &RunChange) -> [String; 4] {
+    let [before, after] = [before, after].map(|it| it.clone().unwrap_or_else(|| "none".into()));
+    [what.clone(), text::or_blank(node.as_ref().map(text::name)), before, after]
 }
 
 impl Report for Reply<HistoryAnswer> {

@@ -5,11 +5,11 @@ use std::io::{self, Write};
 
 use lineagedb::api::{Reply, TaintAnswer, TraceAnswer};
 use lineagedb::formats::Drawing;
-use lineagedb::{Kind, Node, Silence, Taint, Trace};
+use lineagedb::{Kind, Node, Silence, Taint, Tainted, Trace};
 
 use super::output::{Csv, Format, Report};
 use super::text::{self, count, duration};
-use super::{owners, runs};
+use super::{failures, owners, runs};
 
 fn overdue(Silence { job, since, until, usual, .. }: &Silence) -> String {
     let (job, silence, usual) = (text::name(job), duration(until.since(*since)), duration(*usual));
@@ -33,6 +33,8 @@ impl Report for Reply<TraceAnswer> {
             writeln!(out, "{heading}")?;
             text::table(out, [header].into_iter().chain(rows))?;
         }
+        failures::runs(out, possible.iter().map(|it| &it.run).filter(|run| run.error.is_some()))?;
+        failures::tests(out, &self.trace.failed_tests)?;
         let written: HashSet<_> = writes.iter().map(|it| &it.dataset).chain(&self.trace.compacted).collect();
         let others: Vec<_> = datasets.filter(|node| !written.contains(node)).cloned().collect();
         let others =
@@ -61,46 +63,46 @@ impl Report for Reply<TraceAnswer> {
 
 impl Report for Reply<TaintAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Taint { nodes, cleaned, readers, rerun, .. } = &self.taint;
-        let (name, not_clean) = (text::name(&self.start), count(nodes.len(), "dataset"));
-        writeln!(out, "With {name} bad in {}, at {}: {not_clean} not clean", self.between, self.at)?;
-        if !nodes.is_empty() {
-            let rows = nodes.iter().map(|it| {
-                [
-                    it.status.to_string(),
-                    text::name(&it.node),
-                    it.node.namespace().into(),
-                    it.since.to_string(),
-                ]
-            });
-            writeln!(out)?;
-            text::table(
-                out,
-                [["status", "name", "namespace", "since"].map(String::from)].into_iter().chain(rows),
-            )?;
-        }
+        let Taint { nodes, cleaned, cleaned_by, failed_tests, readers, rerun, .. } = &self.taint;
+        let (names, not_clean) = (text::names(&self.starts), count(nodes.len(), "dataset"));
+        let when = match &self.runs[..] {
+            [] => format!("in {}", self.between),
+            [run] => format!("from run {}", text::printable(&run.id)),
+            runs => format!("from {}", count(runs.len(), "run")),
+        };
+        writeln!(out, "With {names} bad {when}, at {}: {not_clean} not clean", self.at)?;
+        let rows = nodes.iter().map(|Tainted { node, status, since, evidence, .. }| {
+            [
+                status.to_string(),
+                text::name(node),
+                node.namespace().into(),
+                since.to_string(),
+                evidence.text.clone(),
+            ]
+        });
+        text::headed(out, ["status", "name", "namespace", "since", "evidence"], rows)?;
+
         let mut by_job = BTreeMap::<_, Vec<_>>::new();
         readers.iter().for_each(|run| by_job.entry(&run.job).or_default().push(run));
-        if !by_job.is_empty() {
-            let rows = by_job.iter().map(|(job, runs)| {
-                [
-                    text::name(job),
-                    count(runs.len(), "run"),
-                    format!("from {}", runs[0].started),
-                    runs[0].id.clone(),
-                ]
-            });
-            writeln!(out, "\nRead while it was bad by:\n")?;
-            text::table(out, rows)?;
-        }
-        if !rerun.is_empty() {
-            let step = |jobs: &Vec<Node>| text::names(jobs) + if jobs.len() > 1 { " (a cycle)" } else { "" };
-            writeln!(out, "\nRun again, in this order:\n")?;
-            text::table(out, rerun.iter().zip(1..).map(|(jobs, at)| [format!("{at}."), step(jobs)]))?;
-        }
+        let rows = by_job.iter().map(|(job, runs)| {
+            [
+                text::name(job),
+                count(runs.len(), "run"),
+                format!("from {}", runs[0].started),
+                runs[0].id.clone(),
+            ]
+        });
+        text::section(out, "Read while it was bad by:", rows)?;
+        let step = |jobs: &Vec<Node>| text::names(jobs) + if jobs.len() > 1 { " (a cycle)" } else { "" };
+        let steps = rerun.iter().zip(1..).map(|(jobs, at)| [format!("{at}."), step(jobs)]);
+        text::section(out, "Run again, in this order:", steps)?;
         owners::write(out, self.owners.as_deref().unwrap_or_default())?;
-        let cleaned = (!cleaned.is_empty()).then(|| format!("Clean again: {}", text::names(cleaned)));
-        text::paragraph(out, cleaned.into_iter())
+        failures::tests(out, failed_tests)?;
+        let rows = cleaned
+            .iter()
+            .zip(cleaned_by)
+            .map(|(node, why)| [text::name(node), why.time.to_string(), why.text.clone()]);
+        text::section(out, &format!("Clean again: {}", text::names(cleaned)), rows)
     }
 
     /// A row for each dataset that is not clean, and for each job to run again.
@@ -127,6 +129,6 @@ impl Report for Reply<TaintAnswer> {
     }
 
     fn drawing(&self) -> Option<Drawing<'_>> {
-        Some(Drawing::of_taint(&self.taint).highlight(std::slice::from_ref(&self.start)))
+        Some(Drawing::of_taint(&self.taint).highlight(&self.starts))
     }
 }

@@ -3,6 +3,7 @@
 mod changes;
 mod check;
 mod compact;
+mod failures;
 mod files;
 mod incident;
 mod listing;

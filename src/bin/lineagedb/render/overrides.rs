@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use lineagedb::api::{OverridesAnswer, Reply};
+use lineagedb::api::{OverridesAnswer, Reply, UnloadAnswer};
 use lineagedb::{Override, OverrideRecord};
 
 use super::output::{Csv, Report};
@@ -20,6 +20,7 @@ fn rows(answer: &OverridesAnswer) -> impl Iterator<Item = [String; 7]> {
             }
             Override::Retire { job, time, .. } => ("retire", text::name(job), time.to_string()),
             Override::Split { names, .. } => ("split", text::join(names), "always".into()),
+            Override::Clean { dataset, time, .. } => ("clean", text::name(dataset), time.to_string()),
             _ => Default::default(),
         };
         [
@@ -44,5 +45,17 @@ impl Report for Reply<OverridesAnswer> {
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
         rows(self).try_for_each(|row| out.row(row))
+    }
+}
+
+impl Report for Reply<UnloadAnswer> {
+    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (manifests, times) = (text::count(self.manifests.len(), "manifest"), text::join(&self.manifests));
+        writeln!(out, "Took back {manifests} of {:?}: {times}", self.project)
+    }
+
+    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
+        out.row(["project", "time"])?;
+        self.manifests.iter().try_for_each(|time| out.row([self.project.clone(), time.to_string()]))
     }
 }

@@ -74,6 +74,7 @@ fn whole(WholeRun { run, children, .. }: &WholeRun, out: &mut dyn Write) -> io::
         ("run", run.id.clone()),
         ("job", run.job.to_string()),
         ("state", run.state.to_string() + if run.streaming { ", streaming" } else { "" }),
+        ("error", or_blank(run.error.as_deref().map(lineagedb::words::first_line))),
         ("started", run.started.to_string()),
         (
             if run.ended.is_some() { "ended" } else { "last seen" },

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use lineagedb::api::{Reply, ShowAnswer};
 use lineagedb::{Description, Facet, Field, Tag};
 
+use super::failures;
 use super::output::{Csv, Report};
 use super::text::{self, printable};
 
@@ -50,14 +51,18 @@ impl Report for Reply<ShowAnswer> {
                 if about.dropped { "dropped" } else { "last seen" },
                 about.last_seen.map_or_else(|| "in no event by then".into(), |time| time.to_string()),
             ),
+            (
+                "gone",
+                if about.gone { "from its dbt project; the table may still be there" } else { "" }.into(),
+            ),
             ("facets", text::join(about.facets.iter().map(Facet::name))),
         ];
         text::properties(out, rows)?;
-        if about.schema.is_empty() {
-            Ok(())
-        } else {
-            writeln!(out).and_then(|()| text::table(out, schema(&self.about)))
+        if !about.schema.is_empty() {
+            writeln!(out).and_then(|()| text::table(out, schema(about)))?;
         }
+        failures::tests(out, &about.failed_tests)?;
+        failures::runs(out, self.failed_runs.iter())
     }
 
     /// The schema.

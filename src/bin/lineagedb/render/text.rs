@@ -81,6 +81,33 @@ pub fn table<Row: AsRef<[String]>>(
     Ok(())
 }
 
+/// Writes a table under a heading, if it has any rows.
+pub fn section<Row: AsRef<[String]>>(
+    out: &mut dyn Write,
+    heading: &str,
+    rows: impl Iterator<Item = Row>,
+) -> io::Result<()> {
+    let mut rows = rows.peekable();
+    if rows.peek().is_none() {
+        Ok(())
+    } else {
+        writeln!(out, "\n{heading}\n").and_then(|()| table(out, rows))
+    }
+}
+
+/// Writes rows under a header, after a blank line, if there are any.
+pub fn headed<const N: usize>(
+    out: &mut dyn Write,
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> io::Result<()> {
+    let mut rows = rows.peekable();
+    if rows.peek().is_none() {
+        return Ok(());
+    }
+    writeln!(out).and_then(|()| table(out, [header.map(String::from)].into_iter().chain(rows)))
+}
+
 /// Writes the properties that have a value, one to a line.
 pub fn properties<'a>(
     out: &mut dyn Write,

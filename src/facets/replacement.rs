@@ -1,0 +1,127 @@
+//! Whether a completed write left anything of what its table held before.
+//!
+//! Producers say CREATE for appends and OVERWRITE for one partition, so the lifecycle alone does not tell.
+
+use super::json::{is, text};
+use super::profile::Profile;
+use crate::model::{Access, Lifecycle, Meaning, Run};
+
+/// What a completed write did to the old rows, with the reason to think so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Effect {
+    Replaces(&'static str),
+    /// It seems to replace them. The reason is that for doubt.
+    Presumed(&'static str),
+    Keeps(&'static str),
+}
+
+/// Spark's commands that write some rows or partitions, as they stand in a job's name but without underscores.
+const PARTIAL_COMMANDS: [&str; 11] = [
+    "overwritepartitions",
+    "overwritebyexpression",
+    "replacedata",
+    "replaceicebergdata",
+    "writedelta",
+    "writeicebergdelta",
+    "mergeinto",
+    "updatetable",
+    "updatecommand",
+    "deletefrom",
+    "deletecommand",
+];
+
+/// One run's write of one table.
+pub(crate) struct Write<'a> {
+    pub run: &'a Run,
+    pub output: &'a Access,
+    /// What dbt had said of the table by then.
+    pub table: Profile<'a>,
+    /// Whether any run has named one of its partitions.
+    pub is_partitioned: bool,
+}
+
+impl Write<'_> {
+    pub fn effect(&self) -> Effect {
+        let (output, run) =
+            (&self.output.facets, Profile::new(self.run.facets.iter().chain(&self.run.job_facets)));
+        if output.iter().any(|facet| facet.name() == "subset") {
+            return Effect::Keeps("it names only a part of the table");
+        } else if output.iter().any(|facet| matches!(facet.meaning(), Meaning::RenamedFrom(_))) {
+            return Effect::Replaces("it gave this name to another table");
+        }
+        let is_spark = self.is_of_spark(&run);
+        match (self.output.lifecycle, self.of_dbt(&run).filter(|_| !is_spark)) {
+            (_, Some(effect @ Effect::Replaces(_))) => effect,
+            (Some(Lifecycle::Create), _) if is_spark => Effect::Keeps("Spark says CREATE for appends too"),
+            (Some(Lifecycle::Create), None) if self.run.inputs.is_empty() => {
+                Effect::Keeps("a CREATE that reads nothing may have found the table there")
+            }
+            (Some(Lifecycle::Create), _) => Effect::Replaces("it created the table"),
+            (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _) if is_spark => self.of_spark(&run),
+            (Some(Lifecycle::Overwrite), _) => Effect::Replaces("it overwrote the table"),
+            (Some(Lifecycle::Truncate), _) => Effect::Replaces("it emptied the table"),
+            (_, effect) => effect.unwrap_or(Effect::Keeps("it does not say that it overwrites")),
+        }
+    }
+
+    /// `processing_engine` does not count, as dbt and Airflow name Spark there too.
+    fn is_of_spark(&self, run: &Profile<'_>) -> bool {
+        is(&run.facet("jobType")["integration"], "SPARK")
+            || self.run.producer.contains("integration/spark")
+            || self.run.facets.iter().any(|facet| facet.name().starts_with("spark"))
+    }
+
+    /// `None` unless dbt builds the table anew in this run.
+    fn of_dbt(&self, run: &Profile<'_>) -> Option<Effect> {
+        let own = Profile::new(self.output.facets.iter().filter(|facet| facet.name() == "dbt_model"));
+        let (sent, node) = (&own.facet("dbt_model")["config"], self.table.facet(Profile::DBT));
+        let configs = [sent, node, &self.table.facet("dbt_model")["config"]];
+        let is_protected = configs
+            .iter()
+            .any(|it| it["full_refresh"] == false || it["incremental"]["full_refresh"] == false);
+        let is_refresh = run.facet("dbt_run")["full_refresh"] == true && !is_protected;
+        let is_snapshot = is(&run.facet("jobType")["jobType"], "SNAPSHOT");
+        let reason = match configs.into_iter().find_map(|it| text(&it["materialized"])).as_deref() {
+            Some("table" | "seed") => "dbt builds the table anew in each run",
+            Some("incremental") | None if is_refresh && !is_snapshot => "it was a full refresh",
+            _ => return None,
+        };
+        let integration = &run.facet("jobType")["integration"];
+        Some(match integration.is_null() || is(integration, "DBT") || !run.facet("dbt_run").is_null() {
+            true => Effect::Replaces(reason),
+            false => Effect::Presumed("only dbt's own runs are known to build the table anew"),
+        })
+    }
+
+    fn of_spark(&self, run: &Profile<'_>) -> Effect {
+        // The name is the application's, the command's and the table's, with dots between.
+        let command = self.run.job.name().split_once('.').map_or(self.run.job.name(), |(_, rest)| rest);
+        let command = command.to_lowercase().replace(['_', '-', ' '], "");
+        let properties = run.facet("spark_properties")["properties"].as_object();
+        let mut modes =
+            properties.into_iter().flatten().filter(|(key, _)| key.ends_with("partitionOverwriteMode"));
+        if PARTIAL_COMMANDS.iter().any(|it| command.contains(it)) {
+            Effect::Keeps("that command of Spark's overwrites only some rows")
+        } else if command.contains("replacetable") {
+            Effect::Replaces("it replaced the table")
+        } else if modes.any(|(_, mode)| is(mode, "dynamic")) {
+            Effect::Keeps("Spark was set to overwrite only the partitions that it wrote")
+        } else if self.is_partitioned {
+            Effect::Keeps("the table has partitions, and Spark says OVERWRITE for one too")
+        } else if text(&run.facet("sql")["query"]).is_some_and(|sql| writes_a_part(&sql)) {
+            Effect::Keeps("its SQL writes only a part")
+        } else {
+            Effect::Presumed("Spark says OVERWRITE for one partition too")
+        }
+    }
+}
+
+/// Whether a statement names a partition or changes chosen rows. A window's `PARTITION BY` is no such thing.
+fn writes_a_part(sql: &str) -> bool {
+    let sql = sql.to_lowercase().replace('(', " ( ");
+    let words = Vec::from_iter(sql.split_whitespace());
+    let is_part = |pair: &[&str]| {
+        matches!(pair, ["partition", "("] | ["replace", "where"] | ["merge", "into"] | ["delete", "from"])
+    };
+    words.first() == Some(&"update") || words.windows(2).any(is_part)
+}

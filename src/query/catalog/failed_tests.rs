@@ -1,0 +1,66 @@
+//! The tests that a dataset has failed.
+
+use serde::Serialize;
+
+use super::facets::FacetReader;
+use crate::Result;
+use crate::facets::Profile;
+use crate::model::{Interval, Kind, Node, NodeId, Time, make_set, overlap};
+use crate::storage::schema::Observation;
+
+/// An assertion that did not hold when its job last reported on the dataset.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct FailedTest {
+    /// What was tested.
+    pub dataset: Node,
+    /// Its column, if the test was of one.
+    pub column: Option<String>,
+    /// The assertion, such as `unique`.
+    pub test: String,
+    /// Whether the test is set only to warn.
+    pub warning: bool,
+    /// The job that ran it, unless a dataset event reported it.
+    pub job: Option<Node>,
+    /// When.
+    pub time: Time,
+}
+
+impl FailedTest {
+    pub(super) fn is_of(&self, column: &str) -> bool {
+        self.column.as_ref().is_some_and(|tested| overlap(column, tested))
+    }
+}
+
+impl FacetReader<'_> {
+    /// A job that has lost its edges tests nothing any more, so its last word does not stand.
+    pub fn failed_tests(&mut self, dataset: NodeId, time: Time) -> Result<Vec<FailedTest>> {
+        let mut failed = Vec::new();
+        let mut reports = self.latest_of_each(dataset, Observation::TESTS, time)?;
+        reports.sort_by_key(|(it, _)| (it.name, std::cmp::Reverse(it.time)));
+        for of_job in reports.chunk_by(|a, b| a.0.name == b.0.name) {
+            let (author, last) = (of_job[0].0.author(), of_job[0].0.time);
+            let job = (author.kind() == Kind::Job).then_some(author);
+            if job.is_some() && !self.has_edge(author, Interval::instant(time))? {
+                continue;
+            }
+            let name = |id| self.pinned.name(id).map(|name| name.to_node());
+            let (dataset, job) =
+                (name(self.pinned.resolve(self.pinned.table_of(dataset)?)?)?, job.map(name).transpose()?);
+            for (_, facet) in of_job.iter().filter(|(it, _)| it.time == last) {
+                failed.extend(Profile::new([facet]).failed_assertions().map(|(test, column, warning)| {
+                    FailedTest {
+                        dataset: dataset.clone(),
+                        column,
+                        test,
+                        warning,
+                        job: job.clone(),
+                        time: last,
+                    }
+                }));
+            }
+        }
+        make_set(&mut failed);
+        Ok(failed)
+    }
+}

@@ -1,0 +1,82 @@
+//! What a write did to the old rows, given all else that is known of its table.
+
+use std::rc::Rc;
+
+use super::provenance::{Provenance, RunSpan};
+use crate::Result;
+use crate::facets::{Effect, Profile, Write};
+use crate::model::{Direction, Interval, Kind, NodeId};
+use crate::storage::schema::Observation;
+
+/// What holds for every write of one table.
+pub(super) struct TableFacts {
+    is_partitioned: bool,
+    /// When each completed drop was under way, by end.
+    drops: Vec<Interval>,
+}
+
+impl Provenance<'_> {
+    pub fn effect(&mut self, span: &RunSpan, dataset: NodeId) -> Result<Effect> {
+        let (run, table) = (self.run(span)?, self.table(dataset)?);
+        let facets = &mut self.reader.facets;
+        let dbt = if facets.is_gone(dataset, span.end)? {
+            Vec::new()
+        } else {
+            facets.named(dataset, &Profile::OF_DBT, span.end)?
+        };
+        let write = |output| Write {
+            run: &run,
+            output,
+            table: Profile::new(&dbt),
+            is_partitioned: table.is_partitioned,
+        };
+        let effect = run.outputs.iter().find(|it| it.id == dataset).map(|output| write(output).effect());
+        let effect = match effect {
+            Some(effect @ Effect::Replaces(_)) => effect,
+            _ if self.follows_drop(span, dataset, &table)? => Effect::Replaces("the table had been dropped"),
+            other => other.unwrap_or(Effect::Keeps("it does not say that it overwrites")),
+        };
+        let is_silent =
+            matches!(effect, Effect::Replaces(_)) && run.inputs.is_empty() && self.has_inputs(span)?;
+        Ok(if is_silent { Effect::Presumed("it names no input, though its job has some") } else { effect })
+    }
+
+    fn has_inputs(&self, span: &RunSpan) -> Result<bool> {
+        let sources = self.neighbours(span.row.job, Direction::Upstream, Interval::instant(span.end))?;
+        Ok(sources.keys().any(|source| source.kind() == Kind::Dataset))
+    }
+
+    fn table(&mut self, dataset: NodeId) -> Result<Rc<TableFacts>> {
+        if let Some(table) = self.tables.get(&dataset) {
+            return Ok(table.clone());
+        }
+        let mut drops = Vec::new();
+        for drop in self.reader.facets.observed(dataset, Observation::DROPS, Interval::ALWAYS)? {
+            let (log, instant) = (self.log_of([drop.author()].into())?, Interval::instant(drop.time));
+            let runs = Vec::from_iter(log.during(instant));
+            // With no run it was a job event or a dataset event, unless compaction has taken the run.
+            let is_removed = runs.is_empty() && log.removed.iter().any(|it| it.span.contains(drop.time));
+            if !is_removed && runs.iter().all(RunSpan::is_completed) {
+                let start = runs.iter().map(|it| it.row.first).min().unwrap_or(drop.time);
+                drops.push(Interval::closed(start, runs.iter().map(|it| it.end).max().unwrap_or(drop.time)));
+            }
+        }
+        drops.sort_unstable_by_key(|it| it.end);
+        let is_partitioned = self.reader.facets.has(dataset, Observation::PARTITIONED)?;
+        Ok(self.tables.entry(dataset).or_insert(Rc::new(TableFacts { is_partitioned, drops })).clone())
+    }
+
+    /// Whether nothing else may have written a table since it was last dropped.
+    fn follows_drop(&mut self, span: &RunSpan, dataset: NodeId, table: &TableFacts) -> Result<bool> {
+        let over = table.drops.partition_point(|it| it.end.previous() <= span.end);
+        let Some(drop) = table.drops[..over].last() else { return Ok(false) };
+        let (since, log) = (Interval::closed(drop.start, span.end), self.log(dataset, true)?);
+        for other in log.during(since).filter(|it| it.row.number != span.row.number) {
+            if self.wrote(&other, dataset)? {
+                return Ok(false);
+            }
+        }
+        Ok(log.removed.iter().all(|it| it.span.meet(since).is_empty())
+            && self.unreported(dataset, since)?.len() == self.implied(dataset, since)?.len())
+    }
+}
