@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, event};
 
 const SHOP: [(&str, &str); 3] = [
     ("events.jsonl", include_str!("../../examples/shop/events.jsonl")),
@@ -102,4 +102,44 @@ fn a_manifest_saved_on_windows_loads() {
         sandbox.ok(EARLIER);
         assert_eq!(sandbox.names("upstream revenue"), "shop.raw.orders_v2");
     }
+}
+
+#[test]
+fn a_load_names_its_project_and_a_wrong_one_can_be_taken_back() {
+    let (sandbox, question) = (shop(&[EVENTS, EARLIER]), "select * --kind dataset");
+    let (before, commit) = (sandbox.names(question), sandbox.json("stats")["commit"].clone());
+    let load = sandbox.json(&format!("{LATER} --source renamed"));
+    assert_eq!(
+        (&load["projects"], &load["notes"][0]["code"]),
+        (&json!(["renamed"]), &json!("projects_overlap"))
+    );
+    sandbox.ok("ingest --dbt project --namespace typo");
+    let wrong = sandbox.names(question);
+    sandbox.ok("unload renamed --dry-run");
+    assert_eq!(sandbox.names(question), wrong);
+    sandbox.ok("unload renamed");
+    sandbox.ok("unload shop --namespace typo");
+    assert_eq!(sandbox.names(question), before);
+    assert_eq!(sandbox.names(&format!("{question} --known-at {}", commit.as_u64().unwrap() + 2)), wrong);
+    sandbox.fails("unload renamed", &["the projects are [shop]"]);
+    sandbox.ok("verify");
+}
+
+#[test]
+fn a_seed_has_readers_and_a_deleted_model_is_gone() {
+    let sandbox = shop(&[EVENTS, EARLIER, LATER]);
+    let mut run = event("build", 1, "", "");
+    (run["eventTime"], run["inputs"]) = (json!("2026-03-11T00:00:00Z"), json!([]));
+    run["outputs"] = json!([{"namespace": "duckdb://shop", "name": "shop.main.revenue"}]);
+    sandbox.load(&[run]);
+    for (line, key) in [
+        ("runs shop.main.rates --readers", "runs"),
+        ("taint shop.main.rates --between 2026-03-11", "readers"),
+    ] {
+        assert_eq!(sandbox.json(line)[key][0]["id"], "build-1");
+    }
+    assert_eq!(
+        [sandbox.json("show old_report")["gone"].clone(), sandbox.json("show revenue")["gone"].clone()],
+        [true, false]
+    );
 }

@@ -63,12 +63,7 @@ fn a_bad_event_is_named_by_file_line_and_field() {
         (broken(|it| it["eventTime"] = json!("03/04/2025")), "eventTime: \"03/04/2025\" could have the day"),
         (broken(|it| it["eventTime"] = Value::Null), "eventTime is missing"),
         (broken(|it| it["eventType"] = json!("DONE")), "eventType: \"DONE\" is not one of"),
-        (broken(|it| it["inputs"][0]["name"] = json!(7)), "inputs[0].name: invalid type"),
-        (broken(|it| it["outputs"][0]["name"] = json!("")), "outputs[0]: the dataset's name is empty"),
-        (
-            broken(|it| it["job"]["facets"] = json!({"jobType": {"jobType": 1}})),
-            "job.facets.jobType: jobType:",
-        ),
+        (broken(|it| it["job"]["name"] = json!(7)), "job.name: invalid type"),
         (broken(|_| ())[..70].to_owned(), "not JSON"),
         ("{\"inputs\": [".into(), ""),
         ("INFO emitted".into(), "not JSON"),
@@ -87,6 +82,24 @@ fn a_bad_event_is_named_by_file_line_and_field() {
         sandbox.ok("ingest events.jsonl");
         assert_eq!(sandbox.json("stats")["runs"], 3);
     }
+}
+
+#[test]
+fn a_bad_part_is_left_out_and_counted_and_the_rest_is_stored() {
+    let lineage = json!({"fields": {"x": {"inputFields": [{"field": "y"}, {"namespace": "db", "name": "b", "field": "z"}]}}});
+    let mut event = event("k", 1, "b", "c");
+    event["inputs"] =
+        json!([{"namespace": "db", "name": 7}, event["inputs"][0], {"namespace": "db", "name": ""}]);
+    event["outputs"][0]["facets"] =
+        json!({"columnLineage": lineage, "symlinks": 3, "metrics": {"mean": "NAN"}});
+    let sandbox = Sandbox::new();
+    sandbox.write("events.jsonl", event.to_string().replace("\"NAN\"", "NaN"));
+    let summary = sandbox.json("ingest events.jsonl");
+    assert_eq!((&summary["events"], &summary["warnings"]), (&json!(1), &json!(4)));
+    for place in ["inputs[0]", "inputs[2]", "columnLineage: fields.x.inputFields[0]", "facets.symlinks"] {
+        assert!(summary["notes"].to_string().contains(place), "{summary} lacks {place}");
+    }
+    assert_eq!((sandbox.names("upstream c"), sandbox.names("upstream c#x")), ("k b".into(), "b.z".into()));
 }
 
 #[test]

@@ -16,6 +16,16 @@ fn refused(name: &str, bytes: impl AsRef<[u8]>, parts: &[&str]) {
     sandbox.fails(&format!("ingest {name}"), &[parts, &[name, "Nothing was committed"]].concat());
 }
 
+/// Checks that the event is stored without the part that is past a limit, and that a note has each of the `parts`.
+#[track_caller]
+fn left_out(event: String, parts: &[&str]) {
+    let sandbox = Sandbox::new();
+    sandbox.write("event.json", event);
+    let summary = sandbox.json("ingest event.json");
+    let note = summary["notes"][0]["text"].as_str().unwrap();
+    assert!(summary["events"] == 1 && parts.iter().all(|part| note.contains(part)), "{summary}");
+}
+
 /// An event whose one run facet is this JSON.
 fn with_facet(facet: &str) -> String {
     let mut event = event("j", 1, "a", "b");
@@ -69,7 +79,11 @@ fn names_have_a_limit() {
     for place in ["/job/name", "/job/namespace", "/inputs/0/name", "/outputs/0/namespace", "/run/runId"] {
         let mut event = event("j", 1, "a", "b");
         *event.pointer_mut(place).unwrap() = json!(over);
-        refused("long.json", event.to_string(), &[if place == "/run/runId" { "runId" } else { "65536" }]);
+        match place.split('/').nth(1) {
+            Some("run") => refused("long.json", event.to_string(), &["runId"]),
+            Some("job") => refused("long.json", event.to_string(), &["65536"]),
+            _ => left_out(event.to_string(), &["65536"]),
+        }
     }
     refused("long.csv", format!("source,target\na,{over}\n"), &["line 2", "65536"]);
 }
@@ -84,7 +98,7 @@ fn nesting_has_a_limit() {
     sandbox.ok("ingest deep.json");
     sandbox.ok("runs j-1");
     for levels in [513, 200_000] {
-        refused("deep.json", nested(levels), &["run.facets.custom", "limit of 512"]);
+        left_out(nested(levels), &["run.facets.custom", "limit of 512"]);
     }
 }
 
@@ -95,7 +109,7 @@ fn column_edges_have_a_limit() {
     let fields: Value = (0..2001).map(|n| (format!("c{n}"), json!({"inputFields": [inputs[n]]}))).collect();
     let mut event = event("j", 1, "a", "b");
     event["outputs"][0]["facets"] = json!({"columnLineage": {"fields": fields, "dataset": inputs}});
-    refused("wide.json", event.to_string(), &["4000000"]);
+    left_out(event.to_string(), &["4000000"]);
 }
 
 /// Escape, bell, return, delete, an eight-bit escape, and a change of the direction of text.

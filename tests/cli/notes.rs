@@ -9,7 +9,7 @@ fn codes(answer: &Value) -> Vec<&str> {
 }
 
 /// A table `a` with the column `Email`, which is tagged. Lineage spells it `email`, and does not name `age`.
-fn people() -> Value {
+fn people() -> [Value; 2] {
     let mut run = event("copy", 1, "a", "b");
     run["inputs"][0]["facets"] = json!({
         "schema": {"fields": [{"name": "Email"}, {"name": "age", "type": "int"}]},
@@ -20,7 +20,8 @@ fn people() -> Value {
         "columnLineage": {"fields": {"contact": {"inputFields": [source]}}},
         "tags": {"tags": [{"key": "public", "field": "CONTACT"}]},
     });
-    run
+    let table = json!({"eventTime": run["eventTime"], "dataset": run["inputs"][0]});
+    [table, run]
 }
 
 #[test]
@@ -90,7 +91,7 @@ fn a_pattern_works_wherever_a_name_does() {
 
 #[test]
 fn a_column_that_is_only_in_a_schema_can_be_shown() {
-    let sandbox = Sandbox::with(&[people()]);
+    let sandbox = Sandbox::with(&people());
     let shown = sandbox.json("show a#age");
     assert_eq!((&shown["column"], &shown["tags"]), (&json!("age"), &json!([])));
     assert_eq!(shown["schema"], json!([{"name": "age", "type": "int", "description": null}]));
@@ -101,7 +102,7 @@ fn a_column_that_is_only_in_a_schema_can_be_shown() {
 
 #[test]
 fn a_tag_finds_its_column_in_any_case() {
-    let sandbox = Sandbox::with(&[people()]);
+    let sandbox = Sandbox::with(&people());
     assert_eq!(sandbox.names("downstream a#email --tag public"), "b.contact");
     assert_eq!(sandbox.names("upstream b#contact --tag pii"), "a.email");
     assert_eq!(sandbox.names("downstream db/*#email"), "b.contact");
@@ -112,7 +113,7 @@ fn a_tag_finds_its_column_in_any_case() {
 
 #[test]
 fn a_link_between_new_columns_makes_columns() {
-    let sandbox = Sandbox::with(&[people()]);
+    let sandbox = Sandbox::with(&people());
     sandbox.ok("link c#x d#y --namespace db --always");
     assert_eq!(sandbox.names("downstream db/c --column x"), "d.y");
     sandbox.ok("link a#age d#years --always");

@@ -105,3 +105,43 @@ fn its_description_has_each_flag_and_each_answer() {
     }
     assert_eq!(document["components"]["schemas"]["Node"]["required"], json!(["kind", "name", "namespace"]));
 }
+
+#[test]
+fn its_graph_has_what_marquez_clients_need() {
+    let mut child = event("sink", 2, "a", "b");
+    child["run"]["facets"] =
+        json!({"parent": {"run": {"runId": "p"}, "job": {"namespace": "jobs", "name": "app"}}});
+    child["job"]["facets"] = json!({"jobType": {"processingType": "STREAMING"}});
+    child["inputs"] = json!([child["inputs"][0], {"namespace": "db", "name": "other"}]);
+    let sandbox = Sandbox::with(&[event("first", 1, "x", "a"), child]);
+    let server = Server::start(&sandbox, "");
+    let data = |node: &str, name: &str| {
+        let graph = server.get(&format!("/api/v1/lineage?nodeId={node}&depth=1")).1["graph"].take();
+        graph.as_array().unwrap().iter().find(|it| it["data"]["name"] == name).unwrap()["data"].clone()
+    };
+    let (job, table) = (data("dataset:db:a", "sink"), data("job:jobs:app.sink", "a"));
+    assert_eq!(
+        (&job["type"], &job["simpleName"], &job["latestRun"]["state"]),
+        (&json!("STREAM"), &json!("sink"), &json!("COMPLETED"))
+    );
+    assert_eq!(job["inputs"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        [&table["createdAt"], &table["updatedAt"], &table["sourceName"]],
+        ["2025-01-01T00:00:00Z", "2025-01-02T00:00:00Z", "default"]
+    );
+    let (status, refusal) = server.get("/api/v1/lineage?nodeId=job:jobs:other.sink");
+    assert_eq!((status, &refusal["code"], &refusal["message"]), (404, &json!(404), &refusal["error"]));
+}
+
+#[test]
+fn a_batch_may_hold_nan_and_bad_parts() {
+    let (sandbox, mut run) = (Sandbox::new(), event("j", 1, "", "b"));
+    run["outputs"][0]["facets"] = json!({"metrics": {"mean": "NAN"}});
+    let body = json!([run]).to_string().replace("\"NAN\"", "NaN");
+    let (status, receipt) = Server::start(&sandbox, "").post("/api/v1/lineage/batch", &body);
+    assert_eq!(
+        (status, &receipt["warnings"], &receipt["notes"][0]["code"]),
+        (200, &json!(1), &json!("part_dropped"))
+    );
+    assert_eq!(sandbox.names("upstream b"), "j");
+}

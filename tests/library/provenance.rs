@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use lineagedb::EventType::{Abort, Complete, Fail, Running, Start};
-use lineagedb::{Dataset, Event, Facet, Interval, Job, Lifecycle, Node, Snapshot, Status, Store, Writes};
+use lineagedb::{
+    Dataset, Event, Facet, Interval, Job, Lifecycle, Node, Override, Snapshot, Status, Store, Writes,
+};
 use proptest::bool::weighted;
 use proptest::collection::{btree_map, btree_set, vec};
 use proptest::option;
@@ -18,53 +20,58 @@ use crate::model::simulation::{DATASETS, END, Play, World};
 fn play() -> impl Strategy<Value = Play> {
     let outcome = prop_oneof![2 => Just(Complete), 1 => select(vec![Fail, Abort, Running])];
     let inputs = btree_map(0..DATASETS, option::weighted(0.25, 0..16_usize), 0..3);
-    let outputs = btree_map(0..DATASETS, any::<bool>(), 1..3);
-    (0..4_u8, 0..16_i64, 0..4_i64, outcome, weighted(0.12), inputs, outputs).prop_map(
-        |(job, first, length, outcome, streaming, inputs, outputs)| Play {
+    let change = select(vec![Lifecycle::Overwrite, Lifecycle::Overwrite, Lifecycle::Create, Lifecycle::Drop]);
+    let outputs = btree_map(0..DATASETS, option::weighted(0.6, change), 1..3);
+    (0..4_u8, 0..16_i64, 0..4_i64, outcome, weighted(0.12), any::<bool>(), inputs, outputs).prop_map(
+        |(job, first, length, outcome, streaming, is_spark, inputs, outputs)| Play {
             job,
             first,
             last: first + length,
             outcome,
             streaming,
             inputs: inputs.into_iter().collect(),
-            outputs: outputs.into_iter().map(|(it, replaces)| (it, replaces && !streaming)).collect(),
+            outputs: outputs.into_iter().map(|(it, change)| (it, change.filter(|_| !streaming))).collect(),
+            is_spark,
         },
     )
 }
 
 fn world() -> impl Strategy<Value = World> {
     let edges = vec((0..DATASETS, 0..DATASETS, 0..12_i64, 1..12_i64), 0..5);
-    (vec(play(), 0..16), btree_set(0..DATASETS, 0..3), edges).prop_map(|(mut runs, views, edges)| {
-        runs.iter_mut().for_each(|run| run.outputs.retain(|it| !views.contains(&it.0)));
-        let all = runs.clone();
-        for (number, run) in runs.iter_mut().enumerate() {
-            // The rules do not say whether a run that starts at a stream's last event is the next one.
-            let is_met =
-                (0..all.len()).any(|at| at != number && (all[at].job, all[at].first) == (run.job, run.last));
-            if run.streaming && run.outcome == Running && is_met {
-                run.outcome = Abort;
+    let cleanings = vec((0..DATASETS, 0..END), 0..3);
+    (vec(play(), 0..16), btree_set(0..DATASETS, 0..3), edges, cleanings).prop_map(
+        |(mut runs, views, edges, cleanings)| {
+            runs.iter_mut().for_each(|run| run.outputs.retain(|it| !views.contains(&it.0)));
+            let all = runs.clone();
+            for (number, run) in runs.iter_mut().enumerate() {
+                // The rules do not say whether a run that starts at a stream's last event is the next one.
+                let is_met = (0..all.len())
+                    .any(|at| at != number && (all[at].job, all[at].first) == (run.job, run.last));
+                if run.streaming && run.outcome == Running && is_met {
+                    run.outcome = Abort;
+                }
+                // The rules do not say when a run that is no batch write read a version made while it ran.
+                let known = if run.is_batch_write() { run.last } else { run.first };
+                for (input, pin) in &mut run.inputs {
+                    let could_be_read = |&at: &usize| {
+                        at != number
+                            && all[at].is_batch_write()
+                            && all[at].writes(*input)
+                            && all[at].last <= known
+                    };
+                    let writes = Vec::from_iter((0..all.len()).filter(could_be_read));
+                    *pin = pin.and_then(|pin| Some(writes[pin.checked_rem(writes.len())?]));
+                }
             }
-            // The rules do not say when a run that is no batch write read a version made while it ran.
-            let known = if run.is_batch_write() { run.last } else { run.first };
-            for (input, pin) in &mut run.inputs {
-                let could_be_read = |&at: &usize| {
-                    at != number
-                        && all[at].is_batch_write()
-                        && all[at].writes(*input)
-                        && all[at].last <= known
-                };
-                let writes = Vec::from_iter((0..all.len()).filter(could_be_read));
-                *pin = pin.and_then(|pin| Some(writes[pin.checked_rem(writes.len())?]));
-            }
-        }
-        let has_runs = |source, target| {
-            all.iter().any(|a| a.reads(source) && all.iter().any(|b| a.job == b.job && b.writes(target)))
-        };
-        let edges = edges.into_iter().filter(|it| it.0 != it.1 && !has_runs(it.0, it.1));
-        let edges =
-            edges.map(|(source, target, from, length)| (source, target, from..from + length)).collect();
-        World { runs, views, edges }
-    })
+            let has_runs = |source, target| {
+                all.iter().any(|a| a.reads(source) && all.iter().any(|b| a.job == b.job && b.writes(target)))
+            };
+            let edges = edges.into_iter().filter(|it| it.0 != it.1 && !has_runs(it.0, it.1));
+            let edges =
+                edges.map(|(source, target, from, length)| (source, target, from..from + length)).collect();
+            World { runs, views, edges, cleanings }
+        },
+    )
 }
 
 fn dataset(number: usize, version: Option<usize>) -> Dataset {
@@ -94,12 +101,17 @@ fn stored(world: &World) -> lineagedb::Result<Snapshot> {
             let job = if run.streaming { job.streaming() } else { job };
             let event = Event::run(job, number.to_string(), event_type, time(at));
             let event = run.inputs.iter().map(|&(it, pin)| dataset(it, pin)).fold(event, Event::input);
-            let outputs = run.outputs.iter().map(|&(it, replaces)| {
-                let output = dataset(it, Some(number));
-                if replaces { output.lifecycle(Lifecycle::Overwrite) } else { output }
-            });
+            let spark = run.is_spark.then(|| Facet::new("spark_version", "{}")).transpose()?;
+            let event = spark.into_iter().fold(event, Event::run_facet);
+            let outputs = run
+                .outputs
+                .iter()
+                .map(|&(it, change)| change.into_iter().fold(dataset(it, Some(number)), Dataset::lifecycle));
             batch.record(&outputs.fold(event, Event::output))?;
         }
+    }
+    for &(number, at) in &world.cleanings {
+        batch.apply(&Override::clean(Node::dataset("db", format!("d{number}")), time(at)), "")?;
     }
     batch.commit()?;
     store.snapshot()
@@ -164,14 +176,23 @@ proptest! {
 }
 
 fn completed(first: Tick, last: Tick, inputs: &[(usize, Option<usize>)], output: usize) -> Play {
-    let (inputs, outputs) = (inputs.to_vec(), vec![(output, true)]);
-    Play { job: output as u8, first, last, outcome: Complete, streaming: false, inputs, outputs }
+    let (inputs, outputs) = (inputs.to_vec(), vec![(output, Some(Lifecycle::Overwrite))]);
+    Play {
+        job: output as u8,
+        first,
+        last,
+        outcome: Complete,
+        streaming: false,
+        inputs,
+        outputs,
+        is_spark: false,
+    }
 }
 
 #[test]
 fn a_view_passes_on_no_write_from_after_its_edge_ended() {
     let runs = vec![completed(5, 5, &[], 0), completed(1, 6, &[(1, None)], 2)];
-    check_trace(&World { runs, views: [1].into(), edges: vec![(0, 1, 0..3)] }, 9);
+    check_trace(&World { runs, views: [1].into(), edges: vec![(0, 1, 0..3)], ..World::default() }, 9);
 }
 
 #[test]
@@ -181,22 +202,22 @@ fn a_pinned_read_does_not_hide_a_read_through_a_view() {
         completed(2, 2, &[], 0),
         completed(3, 3, &[(0, Some(0)), (1, None)], 2),
     ];
-    check_trace(&World { runs, views: [1].into(), edges: vec![(0, 1, 0..END)] }, 9);
+    check_trace(&World { runs, views: [1].into(), edges: vec![(0, 1, 0..END)], ..World::default() }, 9);
 }
 
 #[test]
 fn a_failed_run_that_began_early_and_read_a_bad_version_taints() {
     let failed = Play { outcome: Fail, ..completed(0, 3, &[(0, Some(0))], 1) };
     let runs = vec![completed(2, 2, &[], 0), failed];
-    let snapshot = stored(&World { runs, views: [].into(), edges: Vec::new() }).unwrap();
+    let snapshot = stored(&World { runs, ..World::default() }).unwrap();
     let taint = snapshot.at(time(9)).taint(snapshot.find("d0").unwrap(), Interval::since(time(1))).unwrap();
     assert_eq!(Vec::from_iter(taint.nodes.iter().map(|it| it.status)), [Status::Maybe]);
 }
 
 #[test]
 fn a_stream_taints_nothing_before_it_starts() {
-    let outputs = vec![(1, false), (2, false)];
+    let outputs = vec![(1, None), (2, None)];
     let stream = Play { streaming: true, outputs, ..completed(6, 6, &[(1, None)], 2) };
     let runs = vec![completed(2, 2, &[(0, None)], 1), stream];
-    check_taint(&World { runs, views: [].into(), edges: Vec::new() }, 1, 3, 9);
+    check_taint(&World { runs, ..World::default() }, 1, 3, 9);
 }

@@ -236,11 +236,11 @@ impl Tracer<'_> {
             if since.is_some_and(|since| span.end < since) {
                 break;
             }
-            let is_write = span.is_completed() || self.ground.reader.is_streaming(&span.row)?;
-            if is_write && self.ground.wrote(span, dataset)? {
+            let is_stream = self.ground.reader.is_streaming(&span.row)?;
+            if (is_stream || span.is_completed()) && self.ground.wrote(span, dataset)? {
                 earlier.push(*span);
                 if self.which == Writes::Latest
-                    || span.is_completed() && !matches!(self.ground.effect(span, dataset)?, Effect::Keeps(_))
+                    || !is_stream && !matches!(self.ground.effect(span, dataset)?, Effect::Keeps(_))
                 {
                     since = Some(span.end);
                 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 
-use lineagedb::{EventType, Status, Writes};
+use lineagedb::{EventType, Lifecycle, Status, Writes};
 
 use super::facts::Tick;
 
@@ -21,8 +21,9 @@ pub struct Play {
     pub streaming: bool,
     /// Each with the run whose version it says it read.
     pub inputs: Vec<(usize, Option<usize>)>,
-    /// Each with whether it is replaced.
-    pub outputs: Vec<(usize, bool)>,
+    /// Each with what the run says that it did. No stream says anything.
+    pub outputs: Vec<(usize, Option<Lifecycle>)>,
+    pub is_spark: bool,
 }
 
 impl Play {
@@ -31,25 +32,27 @@ impl Play {
     }
 
     pub fn writes(&self, dataset: usize) -> bool {
-        self.outputs.iter().any(|it| it.0 == dataset)
+        self.outputs.iter().any(|it| it.0 == dataset && it.1 != Some(Lifecycle::Drop))
     }
 
     pub fn reads(&self, dataset: usize) -> bool {
         self.inputs.iter().any(|it| it.0 == dataset)
     }
 
-    fn replaces(&self, dataset: usize) -> bool {
-        self.outputs.contains(&(dataset, true))
+    fn says(&self, dataset: usize, change: Lifecycle) -> bool {
+        self.outputs.contains(&(dataset, Some(change)))
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct World {
     pub runs: Vec<Play>,
     /// No run writes these.
     pub views: BTreeSet<usize>,
     /// Edges that have no runs.
     pub edges: Vec<(usize, usize, Range<Tick>)>,
+    /// When someone called a dataset clean.
+    pub cleanings: Vec<(usize, Tick)>,
 }
 
 /// The status of each dataset at each tick.
@@ -62,6 +65,25 @@ impl World {
         }
         let later = self.runs.iter().filter(|it| it.job == run.job && it.first > run.last);
         later.map(|it| it.first - 1).min().unwrap_or(END)
+    }
+
+    fn replaces(&self, run: &Play, dataset: usize) -> bool {
+        let is_whole = !run.is_spark && !run.inputs.is_empty();
+        run.says(dataset, Lifecycle::Overwrite)
+            || run.says(dataset, Lifecycle::Create) && is_whole
+            || self.follows_drop(run, dataset)
+    }
+
+    fn follows_drop(&self, run: &Play, dataset: usize) -> bool {
+        let mut drops = self
+            .runs
+            .iter()
+            .filter(|it| it.is_batch_write() && it.says(dataset, Lifecycle::Drop) && it.last <= run.last);
+        drops.any(|drop| {
+            let mut others = self.runs.iter().filter(|it| !std::ptr::eq(*it, run) && it.writes(dataset));
+            !others.any(|it| it.first <= run.last && self.end(it) >= drop.first)
+                && (drop.first..=run.last).all(|tick| self.sources(dataset, tick).next().is_none())
+        })
     }
 
     fn sources(&self, dataset: usize, at: Tick) -> impl Iterator<Item = usize> {
@@ -92,11 +114,12 @@ impl World {
             return fed;
         }
         let old = look(table, dataset, at - 1);
-        let (mut written, mut floor) = (None, fed.min(Status::Maybe));
+        let mut written = self.cleanings.contains(&(dataset, at)).then_some(Status::Clean);
+        let mut floor = fed.min(Status::Maybe);
         for run in self.runs.iter().filter(|run| run.writes(dataset)) {
             let read = || worst(run.inputs.iter().map(|&input| self.read(table, start, run, input, at)));
             if run.is_batch_write() {
-                let left = if run.replaces(dataset) { Status::Clean } else { old.min(Status::Maybe) };
+                let left = if self.replaces(run, dataset) { Status::Clean } else { old.min(Status::Maybe) };
                 written = written.max((run.last == at).then(|| read().max(left)));
             } else if (run.first..=self.end(run)).contains(&at) {
                 floor = floor.max(if run.streaming { read() } else { read().min(Status::Maybe) });
@@ -164,7 +187,7 @@ impl World {
                 let completes = run.is_batch_write() && run.last == tick;
                 if (streams || completes) && run.writes(dataset) && reader != Some(number) {
                     found.push((number, tick));
-                    is_enough |= which == Writes::Latest || run.replaces(dataset);
+                    is_enough |= which == Writes::Latest || completes && self.replaces(run, dataset);
                 }
             }
             if is_enough {
