@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::provenance::{Provenance, RunSpan};
 use crate::Result;
 use crate::facets::{Effect, Profile, Write};
-use crate::model::{Direction, Interval, Kind, NodeId};
+use crate::model::{Direction, Interval, Kind, Lifecycle, NodeId, Time};
 use crate::storage::schema::Observation;
 
 /// What holds for every write of one table.
@@ -52,24 +52,39 @@ impl Provenance<'_> {
         }
         let mut drops = Vec::new();
         for drop in self.reader.facets.observed(dataset, Observation::DROPS, Interval::ALWAYS)? {
-            let (log, instant) = (self.log_of([drop.author()].into())?, Interval::instant(drop.time));
-            let runs = Vec::from_iter(log.during(instant));
-            // With no run it was a job event or a dataset event, unless compaction has taken the run.
-            let is_removed = runs.is_empty() && log.removed.iter().any(|it| it.span.contains(drop.time));
-            if !is_removed && runs.iter().all(RunSpan::is_completed) {
-                let start = runs.iter().map(|it| it.row.first).min().unwrap_or(drop.time);
-                drops.push(Interval::closed(start, runs.iter().map(|it| it.end).max().unwrap_or(drop.time)));
-            }
+            drops.extend(self.completed_drops(dataset, drop.author(), drop.time)?);
         }
         drops.sort_unstable_by_key(|it| it.end);
+        // One that began before an earlier one did says no more.
+        drops.dedup_by(|later, earlier| later.start <= earlier.start);
         let is_partitioned = self.reader.facets.has(dataset, Observation::PARTITIONED)?;
         Ok(self.tables.entry(dataset).or_insert(Rc::new(TableFacts { is_partitioned, drops })).clone())
+    }
+
+    /// When a drop that `author` reported at `time` was under way, if it completed.
+    fn completed_drops(&mut self, dataset: NodeId, author: NodeId, time: Time) -> Result<Vec<Interval>> {
+        let (log, instant) = (self.log_of([author].into())?, Interval::instant(time));
+        let (runs, mut drops) = (Vec::from_iter(log.during(instant)), Vec::new());
+        // With no run it was a job event or a dataset event, unless compaction has taken the run.
+        if runs.is_empty() && log.removed.iter().all(|it| !it.span.contains(time)) {
+            return Ok(vec![instant]);
+        }
+        for span in runs.iter().filter(|it| it.is_completed()) {
+            let run = self.run(span)?;
+            let says_so = run
+                .inputs
+                .iter()
+                .chain(&run.outputs)
+                .any(|it| it.id == dataset && it.lifecycle == Some(Lifecycle::Drop));
+            drops.extend((says_so || runs.len() == 1).then(|| Interval::closed(span.row.first, span.end)));
+        }
+        Ok(drops)
     }
 
     /// Whether nothing else may have written a table since it was last dropped.
     fn follows_drop(&mut self, span: &RunSpan, dataset: NodeId, table: &TableFacts) -> Result<bool> {
         let over = table.drops.partition_point(|it| it.end.previous() <= span.end);
-        let Some(drop) = table.drops[..over].last() else { return Ok(false) };
+        let Some(drop) = over.checked_sub(1).map(|last| table.drops[last]) else { return Ok(false) };
         let (since, log) = (Interval::closed(drop.start, span.end), self.log(dataset, true)?);
         for other in log.during(since).filter(|it| it.row.number != span.row.number) {
             if self.wrote(&other, dataset)? {
