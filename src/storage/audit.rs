@@ -9,7 +9,7 @@ use crate::storage::file::Txn;
 use crate::storage::schema::{
     self, Basis, CLAIMS, COMMITS, Claim, CommitRow, Counts, EVENTS, Entry, EventRow, Head, MANIFESTS, MARKS,
     MEMBERS, NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, PAST_OBSERVATIONS, RELATIONS,
-    Relation, Role, SETTINGS, Verb,
+    RENAMES, Relation, Role, SETTINGS, Verb,
 };
 use crate::storage::tables::{Fingerprint, Record, ensure};
 
@@ -26,6 +26,7 @@ pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
     OBSERVATIONS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.facet)))?;
     PAST_OBSERVATIONS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.facet)))?;
     MEMBERS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.edges)))?;
+    RENAMES.open(txn).all().try_for_each(|row| row.map(|row| hold(row.inherited)))?;
     MANIFESTS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.plan)))?;
     OVERRIDES.open(txn).all().try_for_each(|row| row.map(|row| hold(row.note)))?;
     SETTINGS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.value)))?;
@@ -120,7 +121,7 @@ fn relations(txn: &Txn, counts: Counts) -> Result<()> {
         let role = match row.role {
             Role::ListedAs => Role::Alias,
             Role::Alias => Role::ListedAs,
-            Role::Nested => Role::Nested,
+            Role::Nested | Role::Guessed => row.role,
         };
         if row.removed == CommitId(u64::MAX) {
             rows.add(&Relation { added: CommitId(0), ..row });

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::facets::{Profile, is_of_a_session};
 use crate::model::{Event, Facet, Kind, Time};
 use crate::storage::Record;
-use crate::storage::schema::{BlobId, DbtNode, DbtTable, Observation, Plan, RunRow, USES};
+use crate::storage::schema::{BlobId, Claim, DbtNode, DbtTable, Observation, Plan, RunRow, USES};
 
 impl Writer {
     /// Records some runs again, from their events. The edges of one that is sealed stay as they are.
@@ -52,7 +52,7 @@ impl Writer {
         self.identities.drop_symlinks(|id| Ok(is_of_a_session(names.name(id)?.name())))?;
         self.reread_manifests()?;
         for job in self.projects.all_jobs()? {
-            for (source, target) in self.claims.ever(job)? {
+            for Claim { source, target, .. } in self.claims.of(job)? {
                 let (dataset, writes) = if source == job { (target, true) } else { (source, false) };
                 if dataset.kind() == Kind::Dataset {
                     self.projects.add_table(DbtTable { job, writes, dataset })?;

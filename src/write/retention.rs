@@ -7,10 +7,10 @@ use crate::Result;
 use crate::model::{CommitId, Direction, EventType, Kind, NodeId, RetentionPolicy, Time};
 use crate::storage::schema::{
     self, BlobId, COMMITS, Claim, HOLDS, Hold, OBSERVATIONS, Observation, PAST_OBSERVATIONS, PastEntry,
-    RENAMES, RunRow, SUMMARIES, Setting, StoredPolicy, SummaryRow, TOUCHES,
+    RunRow, SUMMARIES, Setting, StoredPolicy, SummaryRow, TOUCHES,
 };
 use crate::storage::{Horizons, Record, Settings, Table, read_policy};
-use crate::write::derive::{Runs, Siblings};
+use crate::write::derive::{Renames, Runs, Siblings};
 
 /// What becomes of a run that is sealed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,7 @@ impl Writer {
         let (txn, old) = (self.txn().clone(), self.head);
         horizons.advance(&txn, &mut self.head)?;
         if let Some((time, commit)) = forget {
+            self.renames(&mut Runs::new(&txn)).prepare_to_forget(time)?;
             (self.head.forgotten, self.head.first_commit) =
                 (old.forgotten.max(time), old.first_commit.max(commit));
         }
@@ -69,6 +70,11 @@ impl Writer {
         Settings::new(&self.txn().clone(), &mut self.blobs)
     }
 
+    fn renames<'a>(&'a mut self, runs: &'a mut Runs) -> Renames<'a> {
+        let (txn, times) = (self.txn().clone(), [self.head.compacted, self.head.forgotten]);
+        Renames::new(&txn, times, runs, &mut self.blobs, &mut self.timelines, &mut self.claims)
+    }
+
     /// Closes runs to further events. Their marks stay.
     pub fn seal(&mut self, fates: &[(RunRow, Fate)]) -> Result<()> {
         let (mut runs, mut summaries) = (Runs::new(self.txn()), SUMMARIES.open(self.txn()));
@@ -90,8 +96,7 @@ impl Writer {
         let (txn, horizon) = (self.txn().clone(), self.horizons.earliest());
         Siblings::new(&txn, self.head.compacted, &mut runs, &mut self.blobs, &mut self.timelines)
             .seal(fates.iter().map(|(run, _)| run.key()), horizon)?;
-        // What these renames moved is for good.
-        remove_among(RENAMES.open(&txn), Record::MIN, usize::MAX - 1, |it| it.reused < horizon)?;
+        self.renames(&mut runs).seal(horizon)?;
         runs.flush()?;
         summaries.flush()
     }

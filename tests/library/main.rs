@@ -12,6 +12,7 @@ mod long_histories;
 mod lookup;
 mod model;
 mod opening;
+mod producers;
 mod provenance;
 mod retention;
 mod retention_policy;

@@ -1,8 +1,8 @@
 //! Which of the stored names of columns a graph shows.
 //!
 //! Joining two datasets gives each column a name under the listed one, and names are never removed. So a split,
-//! or a better name for the dataset, can leave a name that no fact has, and that another order of arrival would
-//! not have made.
+//! a dbt alias that stops counting, or a better name for the dataset can leave a name that no fact has, and that
+//! another order of arrival would not have made.
 //!
 //! ```text
 //! lineage names file#id, and file is listed as table      table#id is stored, to list it by
@@ -10,7 +10,7 @@
 //! ```
 //!
 //! Only claims tell such a name from one that was sent. So wherever there may be one, which is among a column's
-//! aliases and among the columns of a dataset that is split, a name counts if it has a claim.
+//! aliases and among the columns of a dataset that may have lost a name, a name counts if it has a claim.
 
 use super::graph::Pinned;
 use crate::Result;
@@ -24,11 +24,7 @@ impl Pinned<'_> {
         if self.resolve(id)? != id {
             return Ok(false);
         }
-        if id.kind() != Kind::Column {
-            return Ok(true);
-        }
-        let split = &self.corrections()?.split;
-        if split.is_empty() || !split.contains(&self.table_of(id)?) {
+        if id.kind() != Kind::Column || !self.may_be_left_over(id)? {
             return Ok(true);
         }
         for name in (&mut &*self).names(id)? {
@@ -37,6 +33,21 @@ impl Pinned<'_> {
             }
         }
         Ok(false)
+    }
+
+    /// Whether a split or the alias of a dbt source names the column's dataset.
+    fn may_be_left_over(&self, column: NodeId) -> Result<bool> {
+        let split = &self.corrections()?.split;
+        if split.is_empty() && !self.graph.has_relations {
+            return Ok(false);
+        }
+        let (mut relations, table) = (self, self.table_of(column)?);
+        for name in relations.names(table)? {
+            if !relations.others(name, Role::Guessed)?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(split.contains(&table))
     }
 
     /// The node with this name or alias, as it is listed. A column is found under any name of its dataset.

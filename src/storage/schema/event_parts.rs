@@ -87,7 +87,7 @@ pub(crate) struct EventEdges {
 pub(crate) struct MoreEdges {
     /// The targets of the entries of its `lineage` facets, with or without inputs.
     pub targets: Vec<NodeId>,
-    /// Whether an entry gives the job itself as a source.
+    /// Whether an entry gives the job itself as the source of a dataset.
     pub from_job: bool,
     /// Each old name, with the new.
     pub renames: Vec<(NodeId, NodeId)>,

@@ -111,6 +111,8 @@ byte_enum! {
         Alias,
         /// A column that it is inside, or one inside it.
         Nested,
+        /// The other name of a dbt source, whether or not that still joins the two.
+        Guessed,
     }
 }
 

@@ -76,25 +76,9 @@ impl Claims {
         Ok((claims, next))
     }
 
-    /// The ends of the edges that a job's timeline claims at `time`.
-    pub fn held(&mut self, job: NodeId, time: Time) -> Result<Vec<(NodeId, NodeId)>> {
-        self.ends(job, |claim| claim.interval().contains(time))
-    }
-
-    /// The same, at any time.
-    pub fn ever(&mut self, job: NodeId) -> Result<Vec<(NodeId, NodeId)>> {
-        self.ends(job, |_| true)
-    }
-
-    fn ends(
-        &mut self,
-        claimant: NodeId,
-        is_wanted: impl Fn(&Claim) -> bool,
-    ) -> Result<Vec<(NodeId, NodeId)>> {
-        let claims = self.table.scan(Claim { claimant, ..Claim::MIN }, |claim| claim.claimant == claimant);
-        claims
-            .filter_map(|claim| claim.map(|it| is_wanted(&it).then_some((it.source, it.target))).transpose())
-            .collect()
+    /// All that a job has claimed, at any time.
+    pub fn of(&mut self, job: NodeId) -> Result<Vec<Claim>> {
+        self.table.scan(Claim { claimant: job, ..Claim::MIN }, |claim| claim.claimant == job).collect()
     }
 
     /// The stored claim with the same ends and start, whatever its label.

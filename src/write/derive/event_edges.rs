@@ -77,7 +77,7 @@ impl<'a> EdgeCollector<'a> {
         for (input, label) in &entry.inputs {
             let source = self.end(input.as_ref())?;
             self.edges.more.from_job |=
-                source == self.claimant && source.kind() == Kind::Job && source != target;
+                source == self.claimant && source.kind() == Kind::Job && target.kind() == Kind::Dataset;
             self.edges.links.push(Link { scope, source, target, label: *label });
         }
         // Column lineage implies the table's.

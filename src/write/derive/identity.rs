@@ -71,6 +71,10 @@ impl Identities {
             self.symlinks.insert(Symlink { node: table, other: name, tie: Tie::Guessed })?;
             let guesses = self.guesses(name)?;
             self.stale.extend(guesses.iter().filter(|&&it| it != name).flat_map(|&it| [it, name]));
+            if name != table && !self.others(name, Role::Guessed)?.contains(&table) {
+                self.add(name, Role::Guessed, table)?;
+                self.add(table, Role::Guessed, name)?;
+            }
         }
         Ok(())
     }

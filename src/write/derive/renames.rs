@@ -15,6 +15,7 @@
 //! The sources come from claims, which earlier moves may have changed. A move acts only on later times than it
 //! depends on, so working renames out again until no mark changes comes to an end.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::claims::Claims;
@@ -23,7 +24,8 @@ use super::timeline::{Maker, Timelines};
 use crate::Result;
 use crate::model::{Kind, Label, NodeId, Time};
 use crate::storage::schema::{
-    Action, EdgeSet, EventEdges, Link, Mark, RENAME_WATCHES, RENAMES, Rename, RenameWatch, RunRow, Scope,
+    Action, BlobId, Claim, EdgeSet, EventEdges, Link, Mark, RENAME_WATCHES, RENAMES, Rename, RenameWatch,
+    RunRow, Scope,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
 
@@ -76,30 +78,51 @@ impl<'a> Renames<'a> {
         self.watches.flush()
     }
 
-    /// Stores the renames that runs have gained and lost. Gives their names, each with the earliest.
+    /// Stores the renames that runs have gained and lost. Gives the names to work out again, each from some time.
     fn take_renames(&mut self) -> Result<BTreeMap<NodeId, Time>> {
         let mut due = BTreeMap::new();
-        for (rename, is_new) in std::mem::take(&mut self.runs.renames) {
-            let Rename { from, time, .. } = rename;
-            let is_it = |it: &Rename| Rename { reused: rename.reused, ..*it } == rename;
-            if is_new {
-                self.rows.insert(rename)?;
-                let jobs = self.jobs(&rename)?;
-                self.watches
-                    .extend(jobs.into_iter().map(|job| RenameWatch { job, from }).collect(), |_| ())?;
-            } else if let Some(old) = self.rows.first(Rename { reused: Time::MIN, ..rename }, is_it)? {
-                self.rows.remove(&old)?;
+        for lost in std::mem::take(&mut self.runs.lost_renames) {
+            if let Some(old) = self.stored(&lost)?.filter(|old| old.reused >= self.compacted) {
+                self.remove(&old)?;
                 self.mark(&old, None)?;
             }
-            bring_forward(&mut due, from, time);
+            bring_forward(&mut due, lost.from, lost.time);
+        }
+        for rename in std::mem::take(&mut self.runs.renames) {
+            let (from, old) = (rename.from, self.stored(&rename)?.unwrap_or(rename));
+            self.replace(&old, Rename { last: rename.last, ..old })?;
+            let watches = self.jobs(&rename)?.into_iter().map(|job| RenameWatch { job, from });
+            self.watches.extend(watches.collect(), |_| ())?;
+            bring_forward(&mut due, from, rename.time);
         }
         for written in std::mem::take(&mut self.runs.first_writes) {
             let from = written.dataset;
             if self.rows.first(Rename { from, ..Rename::MIN }, |it| it.from == from)?.is_some() {
                 self.watches.insert(RenameWatch { job: written.job, from })?;
+                // The job may have read an earlier table of this name.
+                if let Some(since) = self.claims.of(written.job)?.iter().map(|it| it.start).min() {
+                    bring_forward(&mut due, from, since);
+                }
             }
         }
         Ok(due)
+    }
+
+    fn stored(&mut self, rename: &Rename) -> Result<Option<Rename>> {
+        self.rows.first(rename.key(), |it| it.key() == rename.key())
+    }
+
+    fn remove(&mut self, rename: &Rename) -> Result<()> {
+        if self.rows.remove(rename)? {
+            self.blobs.drop_ref(rename.inherited);
+        }
+        Ok(())
+    }
+
+    fn replace(&mut self, old: &Rename, new: Rename) -> Result<()> {
+        self.remove(old)?;
+        self.blobs.add_ref(new.inherited);
+        self.rows.insert(new).map(drop)
     }
 
     /// The job of a rename, and all that have written the name.
@@ -132,8 +155,7 @@ impl<'a> Renames<'a> {
         for &job in &jobs {
             reused = self.first_write(job, from, since.max(old.time.next()), reused)?;
         }
-        self.rows.remove(&old)?;
-        self.rows.insert(Rename { reused, ..old })?;
+        self.replace(&old, Rename { reused, ..old })?;
 
         let later =
             self.rows.scan(Rename { from, time: old.time.next(), ..Rename::MIN }, |it| it.from == from);
@@ -169,10 +191,10 @@ impl<'a> Renames<'a> {
         let (jobs, mut marks) = (self.jobs(old)?, Vec::new());
         if let Some(time) = time {
             let vacated = self.blobs.intern(&EdgeSet::new(Vec::new(), Vec::new(), vec![old.from]))?;
-            let link = |source| Link { scope: Scope::Outputs, source, target: old.to, label: Label::DIRECT };
-            let links = self.sources(old, &jobs)?.into_iter().map(link).collect();
-            let moved = self.blobs.intern(&EdgeSet::new(links, Vec::new(), Vec::new()))?;
-            marks.push(Mark { time, action: Action::Vacate, bound: old.last, blob: vacated, ..Mark::MIN });
+            let moved = self.inherited(old, &mut BTreeMap::new())?;
+            // The renaming run may have events after the reuse, and the new table's edges must outlast those.
+            let bound = old.last.min(time.previous());
+            marks.push(Mark { time, action: Action::Vacate, bound, blob: vacated, ..Mark::MIN });
             marks.push(Mark { time, action: Action::Claim, bound: time, blob: moved, ..Mark::MIN });
         }
         for job in jobs {
@@ -188,18 +210,47 @@ impl<'a> Renames<'a> {
         Ok(())
     }
 
-    /// The datasets from which these jobs fed the old table, just before it was renamed.
-    fn sources(&mut self, rename: &Rename, jobs: &BTreeSet<NodeId>) -> Result<Vec<NodeId>> {
-        let mut sources = Vec::new();
-        for &job in jobs {
-            let edges = self.claims.held(job, rename.time.previous().max(self.forgotten))?;
-            let writes = edges.contains(&(job, rename.from));
-            sources.extend(
-                edges.iter().filter(|it| it.1 == rename.from || writes && it.1 == job).map(|it| it.0),
-            );
+    /// The edges to the new name from the datasets that fed the old table just before it was renamed. `claims` keeps
+    /// those of each job for the next call.
+    fn inherited(&mut self, rename: &Rename, claims: &mut BTreeMap<NodeId, Vec<Claim>>) -> Result<BlobId> {
+        if rename.inherited != BlobId::NONE {
+            return Ok(rename.inherited);
+        }
+        let (time, mut sources) = (rename.time.previous().max(self.forgotten), Vec::new());
+        for job in self.jobs(rename)? {
+            let claims = match claims.entry(job) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(self.claims.of(job)?),
+            };
+            let held = || claims.iter().filter(|it| it.interval().contains(time));
+            let feeding = |node| held().filter(move |it| it.target == node).map(|it| it.source);
+            sources.extend(feeding(rename.from));
+            if feeding(rename.from).any(|source| source == job) {
+                sources.extend(feeding(job));
+            }
         }
         sources.retain(|source| source.kind() == Kind::Dataset && ![rename.from, rename.to].contains(source));
-        Ok(sources)
+        let link = |source| Link { scope: Scope::Outputs, source, target: rename.to, label: Label::DIRECT };
+        self.blobs.intern(&EdgeSet::new(sources.into_iter().map(link).collect(), Vec::new(), Vec::new()))
+    }
+
+    /// Notes what the renames up to `time` may yet move, before the claims that say so are forgotten.
+    pub fn prepare_to_forget(mut self, time: Time) -> Result<()> {
+        let mut claims = BTreeMap::new();
+        for old in self.rows.all().collect::<Result<Vec<_>>>()? {
+            if old.time <= time && old.reused >= self.compacted {
+                let inherited = self.inherited(&old, &mut claims)?;
+                self.replace(&old, Rename { inherited, ..old })?;
+            }
+        }
+        self.rows.flush()
+    }
+
+    /// Removes the renames whose move is for good, and whose run is sealed, by `horizon`.
+    pub fn seal(mut self, horizon: Time) -> Result<()> {
+        let all = self.rows.all().collect::<Result<Vec<_>>>()?;
+        all.iter().filter(|it| it.reused.max(it.last) < horizon).try_for_each(|it| self.remove(it))?;
+        self.rows.flush()
     }
 }
 

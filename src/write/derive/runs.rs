@@ -26,8 +26,10 @@ pub(crate) struct Runs {
     pub children: Table<Child>,
     pub memberships: Table<Membership>,
     uses: Table<Use>,
-    /// The renames that runs have gained (true) and lost, and the datasets that a job has written for the first time.
-    pub renames: Vec<(Rename, bool)>,
+    /// The renames of the runs that have changed, and those that they no longer have.
+    pub renames: Vec<Rename>,
+    pub lost_renames: Vec<Rename>,
+    /// The datasets that a job has written for the first time.
     pub first_writes: Vec<Use>,
 }
 
@@ -41,6 +43,7 @@ impl Runs {
             memberships: MEMBERSHIPS.open(txn),
             uses: USES.open(txn),
             renames: Vec::new(),
+            lost_renames: Vec::new(),
             first_writes: Vec::new(),
         }
     }
@@ -140,45 +143,17 @@ impl Runs {
             self.events.event_edges(number)?,
             if old.is_some() { self.flow(number)? } else { Flow::ThroughJob },
         );
-        let mut old_marks = Vec::new();
+        let (mut old_marks, renames) = (Vec::new(), renames_of(&run, &edges, blobs)?);
         if let Some(old) = old {
             self.rows.remove(&old)?;
             old_marks = marks_of_run(&old, &old_edges, flow, blobs, Blobs::intern)?;
-            self.note_renames(&old, &old_edges, false, blobs)?;
+            let is_lost = |old: &Rename| renames.iter().all(|it| it.key() != old.key());
+            self.lost_renames.extend(renames_of(&old, &old_edges, blobs)?.into_iter().filter(is_lost));
         }
         self.rows.insert(run)?;
-        self.note_renames(&run, &edges, true, blobs)?;
+        self.renames.extend(renames);
         move_marks(old_marks, marks_of_run(&run, &edges, flow, blobs, Blobs::intern)?, blobs, timelines)
             .map(|()| Some(run))
-    }
-
-    fn note_renames(
-        &mut self,
-        run: &RunRow,
-        edges: &[(Time, BlobId)],
-        is_new: bool,
-        blobs: &mut Blobs,
-    ) -> Result<()> {
-        let edges = edges
-            .iter()
-            .filter(|_| run.outcome == EventType::Complete)
-            .map(|&(_, id)| blobs.get::<EventEdges>(id));
-        let edges = edges.collect::<Result<Vec<_>>>()?;
-        let mut renames = Vec::from_iter(edges.iter().flat_map(|it| &it.more.renames).copied());
-        make_set(&mut renames);
-        // A run that also writes the old name has swapped another table in.
-        renames.retain(|&(from, _)| edges.iter().flat_map(|it| it.written()).all(|it| it != from));
-        let rename = |(from, to)| Rename {
-            from,
-            time: run.ended,
-            last: run.last,
-            to,
-            job: run.job,
-            run: run.number,
-            reused: Time::MAX,
-        };
-        self.renames.extend(renames.into_iter().map(|names| (rename(names), is_new)));
-        Ok(())
     }
 
     pub fn with_id(&mut self, id: u128) -> Result<Vec<RunRow>> {
@@ -273,6 +248,18 @@ impl Runs {
         self.rows.remove(old)?;
         self.rows.insert(run).map(drop)
     }
+}
+
+fn renames_of(run: &RunRow, edges: &[(Time, BlobId)], blobs: &mut Blobs) -> Result<Vec<Rename>> {
+    let edges = edges.iter().filter(|_| run.outcome == EventType::Complete);
+    let edges = edges.map(|&(_, id)| blobs.get::<EventEdges>(id)).collect::<Result<Vec<_>>>()?;
+    let mut names = Vec::from_iter(edges.iter().flat_map(|it| &it.more.renames).copied());
+    make_set(&mut names);
+    // A run that also writes the old name has swapped another table in.
+    names.retain(|&(from, _)| edges.iter().flat_map(|it| it.written()).all(|it| it != from));
+    let RunRow { job, number, ended, last, .. } = *run;
+    let unused = Rename { time: ended, job, run: number, last, reused: Time::MAX, ..Rename::MIN };
+    Ok(names.into_iter().map(|(from, to)| Rename { from, to, ..unused }).collect())
 }
 
 fn move_marks(old: Vec<Mark>, new: Vec<Mark>, blobs: &mut Blobs, timelines: &mut Timelines) -> Result<()> {

@@ -242,7 +242,7 @@ impl<'a> Siblings<'a> {
     }
 
     /// Takes out runs that compaction seals, and the groups that had settled by `horizon` and have no open run.
-    /// Until then, a group keeps the first and the last run of each kind, which are all that it is worked out from.
+    /// Until then, a group keeps the first and the last sealed run of each kind, which stand for those between.
     pub fn seal(mut self, sealed: impl Iterator<Item = RunKey>, horizon: Time) -> Result<()> {
         let mut groups = BTreeSet::new();
         for run in sealed {
@@ -255,23 +255,23 @@ impl<'a> Siblings<'a> {
             groups.extend(Some(group?).filter(|it| it.settles() < horizon).map(|it| (it.parent, it.job)));
         }
         for (parent, job) in groups {
-            let mut members = Vec::new();
+            let (mut sealed, mut has_open) = (Vec::new(), false);
             for member in self.members_of(parent, job)? {
-                members.push((
-                    member,
-                    self.runs.memberships(member.number)?.iter().any(|it| it.parent == parent),
-                ));
+                let is_open = self.runs.memberships(member.number)?.iter().any(|it| it.parent == parent);
+                has_open |= is_open;
+                sealed.extend((!is_open).then_some(member));
             }
-            let (group, mut needed) = (self.group(parent, job)?, BTreeSet::new());
-            match group {
-                Some(group) if group.settles() >= horizon || members.iter().any(|(_, is_open)| *is_open) => {
-                    needed.extend(self.kinds(parent, job)?.concat());
-                }
-                Some(group) => _ = self.groups.remove(&group)? & self.keys.remove(&group.key())?,
-                None => {}
+            let group = self.group(parent, job)?;
+            let stays = group.is_some_and(|group| has_open || group.settles() >= horizon);
+            if let Some(group) = group.filter(|_| !stays) {
+                self.groups.remove(&group)?;
+                self.keys.remove(&group.key())?;
             }
-            members.retain(|(member, is_open)| !is_open && !needed.contains(member));
-            members.into_iter().try_for_each(|(member, _)| self.remove(member))?;
+            for kind in sealed.chunk_by(|a, b| a.edges == b.edges) {
+                let between = kind.get(1..kind.len() - 1).unwrap_or_default();
+                let gone = if stays && kind[0].edges != BlobId::NONE { between } else { kind };
+                gone.iter().try_for_each(|&member| self.remove(member))?;
+            }
         }
         self.flush()
     }

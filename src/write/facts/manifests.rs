@@ -133,14 +133,31 @@ impl Writer {
         self.identities.drop_guesses()?;
         let mut nodes = self.projects.nodes.all().collect::<Result<Vec<_>>>()?;
         nodes.retain(|it| it.node.kind() == Kind::Dataset);
-        nodes.sort_unstable_by_key(|it| (it.project, it.time));
+        nodes.sort_unstable_by_key(|it| (it.project, it.time, it.key));
         for of_manifest in nodes.chunk_by(|a, b| (a.project, a.time) == (b.project, b.time)) {
             let Some(row) = self.projects.manifest(of_manifest[0].project, of_manifest[0].time)? else {
                 continue;
             };
             let plan = self.blobs.get::<Plan>(row.plan)?;
-            for (node, planned) in of_manifest.iter().filter_map(|it| Some((it.node, plan.0.get(&it.key)?))) {
-                planned.own.iter().try_for_each(|&name| self.identities.guess(name, node))?;
+            for of_key in of_manifest.chunk_by(|a, b| a.key == b.key) {
+                let tables = Vec::from_iter(of_key.iter().map(|it| it.node));
+                plan.0
+                    .get(&of_key[0].key)
+                    .map(|planned| self.guess_names(&planned.own, &tables))
+                    .transpose()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Manifests of one instant may give a node several `tables`, and the plan has all their `names` in one list.
+    fn guess_names(&mut self, names: &[NodeId], tables: &[NodeId]) -> Result<()> {
+        for &table in tables {
+            self.identities.guess(table, table)?;
+            for &alias in names.iter().filter(|name| !tables.contains(name)) {
+                if self.names.name(alias)?.namespace() == self.names.name(table)?.namespace() {
+                    self.identities.guess(alias, table)?;
+                }
             }
         }
         Ok(())

@@ -54,7 +54,10 @@ impl Writer {
             gone.extend(rows.collect::<Result<Vec<_>>>()?.into_iter().filter(&is_wanted));
         }
         table.remove_all(gone.clone())?;
-        past.extend(gone.iter().map(|it| it.removed_in(self.head.commit.id)).collect(), |_| ())?;
+        let commit = self.head.commit.id;
+        let (shown, never_shown): (Vec<&Observation>, Vec<_>) = gone.iter().partition(|it| it.added < commit);
+        never_shown.iter().for_each(|it| self.blobs.drop_ref(it.facet));
+        past.extend(shown.iter().map(|it| it.removed_in(commit)).collect(), |_| ())?;
         table.flush()?;
         past.flush().map(|()| gone)
     }
