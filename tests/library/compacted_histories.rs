@@ -9,15 +9,16 @@ use lineagedb::{
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
+use tempfile::TempDir;
 
 use crate::histories::config;
-use crate::model::aliases::Symlink;
-
-use crate::model::facets::Facets;
+use crate::model::aliases::{NameType, Symlink};
+use crate::model::facets::Parent;
 use crate::model::facts::{Fact, NO_START, Name, Report, Tick, bound, time};
+use crate::model::fixed::Fixed;
 use crate::model::generate::{history, node, tick};
 use crate::model::overrides::Action;
-use crate::model::seeded::{busy_jobs, busy_source};
+use crate::model::seeded::{busy_jobs, busy_source, entangle};
 
 #[derive(Clone, Debug)]
 struct Policy {
@@ -29,7 +30,7 @@ struct Policy {
 }
 
 fn namespace(job: Name) -> usize {
-    usize::from(job.parts().0 == "space1")
+    usize::from(job.parts().0 == Name::namespace(1))
 }
 
 /// What decides whether a run is sealed, and how often its id has been.
@@ -40,32 +41,49 @@ struct Life {
     sealings: u32,
 }
 
+/// The twin has a run that follows a sealed one of the same id under an id that is this much greater.
+const ID_STEP: u32 = 10_000;
+const FILE: &str = "compacted.db";
+
 struct Twins {
     /// The compacted store comes first.
     stores: [Store; 2],
+    folder: TempDir,
     commits: Vec<[CommitId; 2]>,
     horizons: [Tick; 2],
     /// The stored rule of the namespace of odd jobs.
     odd: Option<Tick>,
     forgotten: Tick,
     lives: BTreeMap<(Name, u32), Life>,
-
-    manifests: Vec<Tick>,
+    /// What the twin was given.
+    given: Vec<Fact>,
 }
 
 impl Twins {
     fn new() -> Self {
-        let (stores, (commits, lives, manifests)) =
-            ([(); 2].map(|()| Store::in_memory().unwrap()), Default::default());
-        Self { stores, commits, horizons: [NO_START; 2], odd: None, forgotten: NO_START, lives, manifests }
+        let (folder, (commits, lives, given)) = (tempfile::tempdir().unwrap(), Default::default());
+        let stores = [Store::open(folder.path().join(FILE)).unwrap(), Store::in_memory().unwrap()];
+        Self {
+            stores,
+            folder,
+            commits,
+            horizons: [NO_START; 2],
+            odd: None,
+            forgotten: NO_START,
+            lives,
+            given,
+        }
     }
 
     /// Whether a fact would rewrite compacted history, so that neither store is given it.
     fn is_too_late(&self, fact: &Fact) -> bool {
         let is_old = |at: &Tick| self.horizons.iter().any(|it| at < it);
-        let has_old_manifest = self.manifests.iter().any(is_old);
+        let has_old_manifest = self.given.iter().any(|it| matches!(it, Fact::Manifest(it) if is_old(&it.at)));
         match fact {
             Fact::Manifest(manifest) => has_old_manifest || is_old(&manifest.at),
+            // The twin would have the new run under another id, which its children do not name.
+            Fact::RunEvent { run, .. } if *run >= ID_STEP && run % ID_STEP >= Parent::FIRST => true,
+            Fact::Unload(_) => has_old_manifest,
             // A manifest from before the horizon does not act on a job that first names its node after it.
             Fact::RunEvent { report, .. } | Fact::JobEvent(report) => {
                 has_old_manifest && report.facets.dbt_node.is_some()
@@ -78,31 +96,49 @@ impl Twins {
         }
     }
 
+    fn fixed(&self, facts: &[Fact]) -> Fixed {
+        Fixed::new(facts, self.horizons[0].max(self.horizons[1]), self.forgotten)
+    }
+
+    fn for_twin(&self, fact: &Fact) -> Fact {
+        let mut fact = fact.clone();
+        if let Fact::RunEvent { run, report, .. } = &mut fact {
+            *run += ID_STEP * self.lives.get(&(report.job, *run)).map_or(0, |life| life.sealings);
+        }
+        fact
+    }
+
+    /// Adds a fact to those that the twin is given, unless it comes too late.
+    fn admit(&mut self, fact: &Fact, fixed: &Fixed) -> bool {
+        if self.is_too_late(fact) {
+            return false;
+        }
+        let is_repeat = self.given.contains(fact);
+        self.given.push(fact.clone());
+        let fits = is_repeat || self.horizons == [NO_START; 2] || self.fixed(&self.given) == *fixed;
+        self.given.truncate(self.given.len() - usize::from(!fits));
+        fits
+    }
+
     fn write(&mut self, facts: &[Fact]) {
-        let mut batches = self.stores.each_ref().map(|store| store.write().unwrap());
-        for mut fact in Vec::from_iter(facts.iter().filter(|it| !self.is_too_late(it)).cloned()) {
-            fact.write(&mut batches[0]).unwrap();
-
-            if let Fact::Manifest(manifest) = &fact {
-                self.manifests.push(manifest.at);
-            }
-
-            if let Fact::RunEvent { report, .. } | Fact::JobEvent(report) = &fact {
-                if report.at < self.horizons[namespace(report.job)] {
-                    continue;
+        let (stores, fixed) = (self.stores.clone(), self.fixed(&self.given));
+        let mut batches = stores.each_ref().map(|store| store.write().unwrap());
+        for fact in facts {
+            let twins = self.for_twin(fact);
+            if fact.report().is_some_and(|report| report.at < self.horizons[namespace(report.job)]) {
+                fact.write(&mut batches[0]).unwrap();
+            } else if self.admit(&twins, &fixed) {
+                for (batch, fact) in batches.iter_mut().zip([fact, &twins]) {
+                    fact.write(batch).unwrap();
+                    fact.report().and_then(profile).iter().for_each(|event| batch.record(event).unwrap());
                 }
-                for (batch, event) in batches.iter_mut().filter_map(|it| Some((it, profile(report)?))) {
-                    batch.record(&event).unwrap();
+                if let Fact::RunEvent { run, event_type, report } = fact {
+                    let life = self.lives.entry((report.job, *run)).or_default();
+                    life.last = life.last.max(Some(report.at));
+                    life.has_ended |=
+                        matches!(event_type, EventType::Complete | EventType::Fail | EventType::Abort);
                 }
             }
-            if let Fact::RunEvent { run, event_type, report } = &mut fact {
-                let life = self.lives.entry((report.job, *run)).or_default();
-                life.last = life.last.max(Some(report.at));
-                life.has_ended |=
-                    matches!(event_type, EventType::Complete | EventType::Fail | EventType::Abort);
-                *run += life.sealings * 10_000;
-            }
-            fact.write(&mut batches[1]).unwrap();
         }
         self.commits.push(batches.map(|batch| batch.commit().unwrap().id));
     }
@@ -112,7 +148,7 @@ impl Twins {
         let horizons = [policy.before, self.odd.unwrap_or(policy.before)];
         let mut retention = Retention::new().before(time(policy.before));
         if let Some(odd) = policy.odd {
-            retention = retention.namespace("space1", time(odd));
+            retention = retention.namespace(Name::namespace(1), time(odd));
         }
         let snapshot = self.stores[0].snapshot().unwrap();
         let held = policy.hold.map(Name::node).filter(|it| snapshot.id(it).unwrap().is_some());
@@ -133,12 +169,16 @@ impl Twins {
     fn check(&self, ticks: &[Tick]) {
         let ticks = Vec::from_iter(ticks.iter().map(|&it| it.max(self.forgotten)));
         let snapshots = self.stores.each_ref().map(|store| store.snapshot().unwrap());
+        Store::verify(self.folder.path().join(FILE)).unwrap();
         let earlier =
             self.commits.iter().map(|ids| [0, 1].map(|at| snapshots[at].known_at(ids[at]).unwrap()));
         for (number, pair) in Vec::from_iter(earlier).iter().chain([&snapshots]).enumerate() {
             let columns = (0..3).map(|it| Name::dataset(it).column('a'));
             for name in (0..8).map(Name::dataset).chain((0..3).map(Name::job)).chain(columns) {
                 let [found, expected] = pair.each_ref().map(|it| answers(it, name, self.forgotten, &ticks));
+                if found.is_empty() && may_be_forgotten(name, self.forgotten) {
+                    continue;
+                }
                 assert_eq!(found.len(), expected.len(), "{name:?} after batch {number}");
                 for (found, expected) in found.iter().zip(&expected) {
                     assert_eq!(found, expected, "{name:?} after batch {number}");
@@ -164,6 +204,11 @@ fn profile(report: &Report) -> Option<Event> {
     Some(Event::dataset(dataset, time(report.at)))
 }
 
+/// A column's names may go with its claims.
+fn may_be_forgotten(name: Name, forgotten: Tick) -> bool {
+    name.field.is_some() && forgotten > NO_START
+}
+
 fn answers(snapshot: &Snapshot, name: Name, from: Tick, ticks: &[Tick]) -> Vec<String> {
     let Some(id) = snapshot.id(&name.node()).unwrap() else { return Vec::new() };
     let (mut answers, whole) = (Vec::new(), Interval::new(bound(from), None).unwrap());
@@ -172,7 +217,8 @@ fn answers(snapshot: &Snapshot, name: Name, from: Tick, ticks: &[Tick]) -> Vec<S
         views.push((format!("at {at}"), snapshot.at(time(at))));
         views.push((format!("flow from {at}"), snapshot.flow(Interval::since(time(at)))));
         let it = snapshot.describe(id, time(at)).unwrap();
-        answers.push(format!("named at {at}: {:?}", (it.node, it.aliases)));
+        let aliases = (!may_be_forgotten(name, from)).then_some(it.aliases);
+        answers.push(format!("named at {at}: {:?}", (it.node, aliases)));
         answers.push(format!("described at {at}: {:?}", (it.tags, it.schema)));
     }
     for (label, view) in views {
@@ -204,15 +250,7 @@ fn policies<T: Strategy<Value = Tick>>(tick: fn() -> T) -> impl Strategy<Value =
 }
 
 fn report(at: Tick, input: Name) -> Report {
-    Report {
-        job: Name::job(at.rem_euclid(3) as u16),
-        at,
-        streaming: false,
-        test: false,
-        inputs: vec![input],
-        outputs: vec![(Name::dataset(2), None)],
-        facets: Facets::default(),
-    }
+    Report::plain(Name::job(at.rem_euclid(3) as u16), at, &[input], &[Name::dataset(2)])
 }
 
 /// Enough early runs of each job for compaction to replace their marks.
@@ -244,13 +282,28 @@ proptest! {
     }
 }
 
+proptest! {
+    #![proptest_config(ProptestConfig { max_shrink_iters: 20, ..config(4) })]
+
+    #[test]
+    fn compacting_siblings_and_renames_changes_no_answer(seed: u64, mut policies in policies(|| -200..-150_i64)) {
+        let mut rng = Rng::with_seed(seed);
+        let facts = busy_jobs(&mut rng, 40);
+        policies.sort_by_key(|it| it.before);
+        play(Twins::new(), &entangle(&mut rng, facts), &policies, &[-160, 1000]);
+    }
+}
+
 #[test]
 fn a_later_alias_takes_no_tags_from_an_earlier_commit() {
     let [dataset, other] = [0, 1].map(Name::dataset);
     let read = |(at, input)| Fact::JobEvent(report(at, input));
     let mut twins = Twins::new();
     twins.write(&[(1, other), (2, dataset), (3, other)].map(read));
-    twins.write(&[Fact::Symlink { symlink: Symlink { dataset, other, is_table: false }, at: 4 }]);
+    twins.write(&[Fact::Symlink {
+        symlink: Symlink { dataset, other, other_type: NameType::Location },
+        at: 4,
+    }]);
     twins.compact(&Policy { before: 9, odd: None, hold: None, forget: false });
     let tags = |store: &Store| {
         let snapshot = store.snapshot().unwrap().known_at(twins.commits[0][0]).unwrap();

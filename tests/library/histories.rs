@@ -5,7 +5,7 @@
 use lineagedb::Store;
 use proptest::prelude::*;
 
-use crate::model::aliases::Symlink;
+use crate::model::aliases::{NameType, Symlink};
 use crate::model::check::Expected;
 use crate::model::facts::{Fact, Link, Name};
 use crate::model::generate::{history, options, questions, steps};
@@ -48,7 +48,7 @@ proptest! {
 #[test]
 fn a_split_leaves_no_column_behind() {
     let [file, table, report] = [0, 1, 2].map(Name::dataset);
-    let symlink = Symlink { dataset: file, other: table, is_table: true };
+    let symlink = Symlink { dataset: file, other: table, other_type: NameType::Table };
     let links = vec![Link::direct(file.column('a'), report.column('a'))];
     let joined = vec![Fact::Declaration { source: 0, at: 0, links }, Fact::Symlink { symlink, at: 0 }];
     let split = vec![Fact::Override(symlink.split())];

@@ -8,7 +8,7 @@ use lineagedb::{Label, Options};
 use crate::model::facts::{Fact, NO_END, Name};
 use crate::model::replay::{Step, Then, replay};
 use crate::model::search::{Model, Question};
-use crate::model::seeded::{busy_jobs, busy_source, hubs};
+use crate::model::seeded::{busy_jobs, busy_source, entangle, hubs};
 
 #[derive(Clone, Copy, Debug)]
 enum Order {
@@ -100,6 +100,15 @@ fn thousands_of_events_reversed() {
 #[test]
 fn thousands_of_events_shuffled() {
     check_busy_jobs(Order::Shuffled);
+}
+
+#[test]
+fn hundreds_of_siblings_and_renames_in_any_order() {
+    let questions = [Name::job(0), Name::dataset(0), Name::dataset(4)].map(Question::around).concat();
+    check(&Order::ALL, &questions, |rng| {
+        let facts = busy_jobs(rng, 150);
+        entangle(rng, facts)
+    });
 }
 
 #[test]

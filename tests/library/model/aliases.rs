@@ -4,13 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::{Fact, Name};
 use super::overrides::{self, Action};
+use super::projects;
+
+/// The `type` of a symlink, in the order in which names are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NameType {
+    Table,
+    Other,
+    Location,
+}
 
 /// A dataset's word that `other` is a name of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symlink {
     pub dataset: Name,
     pub other: Name,
-    pub is_table: bool,
+    pub other_type: NameType,
 }
 
 impl Symlink {
@@ -22,9 +31,12 @@ impl Symlink {
 /// Every name that the facts make known, with the name by which its node is listed.
 pub fn listed(facts: &[Fact]) -> BTreeMap<Name, Name> {
     let standing = overrides::standing(facts);
-    let symlinks = facts.iter().flat_map(Fact::symlinks).filter(|it| !standing.contains(&it.split()));
-    let symlinks = Vec::from_iter(symlinks);
-    let is_table = |name| symlinks.iter().any(|it| it.is_table && it.other == name);
+    let symlinks = facts.iter().flat_map(Fact::symlinks).chain(projects::aliases(facts));
+    let symlinks = Vec::from_iter(symlinks.filter(|it| !standing.contains(&it.split())));
+    let rank = |name| {
+        let is = |wanted: &NameType| symlinks.iter().any(|it| it.other == name && it.other_type == *wanted);
+        [NameType::Location, NameType::Table].into_iter().find(is).unwrap_or(NameType::Other)
+    };
     let mut listed = BTreeMap::new();
     for name in facts.iter().flat_map(Fact::names).collect::<BTreeSet<_>>() {
         let mut group = BTreeSet::from([name.table()]);
@@ -33,17 +45,21 @@ pub fn listed(facts: &[Fact]) -> BTreeMap<Name, Name> {
         {
             group.extend([it.dataset, it.other]);
         }
-        let table = group.into_iter().min_by_key(|&it| (!is_table(it), it.parts())).unwrap();
+        let table = group.into_iter().min_by_key(|&it| (rank(it), it.parts())).unwrap();
         let node = name.field.map_or(table, |field| table.column(field));
         listed.extend([(name, node), (node, node)]);
     }
     listed
 }
 
-/// Takes out the columns of split datasets that are not, under any name, among the `ends` of claims.
+/// Takes out the columns that are not, under any name, among the `ends` of claims, if their dataset may have lost a name.
 pub fn drop_unclaimed(listed: &mut BTreeMap<Name, Name>, facts: &[Fact], ends: &BTreeSet<Name>) {
     let splits = overrides::standing(facts).into_iter().filter(|it| matches!(it, Action::Split(..)));
-    let split: BTreeSet<_> = splits.flat_map(Action::names).map(|name| listed[&name]).collect();
+    let given =
+        facts.iter().flat_map(|it| if let Fact::Manifest(it) = it { it.given_names() } else { vec![] });
+    let aliased = given.filter(|(name, table)| name != table).flat_map(<[Name; 2]>::from);
+    let split: BTreeSet<_> =
+        splits.flat_map(Action::names).chain(aliased).map(|name| listed[&name]).collect();
     let claimed: BTreeSet<_> = ends.iter().map(|name| listed[name]).collect();
     listed.retain(|_, node| node.field.is_none() || !split.contains(&node.table()) || claimed.contains(node));
 }

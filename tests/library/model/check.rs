@@ -70,8 +70,19 @@ impl Expected {
                 );
             }
         }
-        assert_eq!(snapshot.stats().unwrap(), self.model.stats(), "{place}");
+        self.check_stats(snapshot, place);
         self.check_columns(snapshot, &names, place);
+    }
+
+    fn check_stats(&self, snapshot: &Snapshot, place: &str) {
+        let (found, mut expected) = (snapshot.stats().unwrap(), self.model.stats());
+        let optional = &self.model.unloaded;
+        expected.datasets =
+            found.datasets.clamp(expected.datasets - optional.len() as u64, expected.datasets);
+        expected.namespaces.retain(|namespace| {
+            found.namespaces.contains(namespace) || optional.iter().all(|it| it.parts().0 != *namespace)
+        });
+        assert_eq!(found, expected, "{place}");
     }
 
     /// No column is found, listed or given as an alias but those that the facts make known.

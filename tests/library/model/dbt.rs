@@ -11,9 +11,9 @@ use super::facts::{Link, Name, Tick, time};
 /// A `unique_id`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Id {
-    Model(u8),
+    Model(u16),
     Seed,
-    Source,
+    Source(u16),
     Test,
 }
 
@@ -22,23 +22,32 @@ impl Id {
         match self {
             Self::Model(_) => "model",
             Self::Seed => "seed",
-            Self::Source => "source",
+            Self::Source(_) => "source",
             Self::Test => "test",
         }
     }
 
+    fn number(self) -> u16 {
+        if let Self::Model(number) | Self::Source(number) = self { number } else { 0 }
+    }
+
+    /// The node's `name`, as a table. It is part of the id, and two nodes may share it.
+    fn name(self) -> u16 {
+        self.number() / 2
+    }
+
     pub fn text(self) -> String {
-        let number = if let Self::Model(number) = self { number } else { 0 };
-        format!("{}.shop.node{number}", self.resource_type())
+        format!("{}.shop.node{}", self.resource_type(), self.number())
     }
 }
 
-/// A node of a manifest. Its names are in the namespace of dataset 0.
+/// A node of a manifest.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Resource {
-    /// Its `alias`, or a source's `identifier`.
-    pub table: Name,
-    pub name: Name,
+    /// Its `alias`, or a source's `identifier`: one of the tables of the manifest's namespace.
+    pub table: u16,
+    /// Whether it has no file, which makes a model a Mesh stub.
+    pub fileless: bool,
     /// Some may be missing from the manifest.
     pub parents: Vec<Id>,
 }
@@ -46,6 +55,7 @@ pub struct Resource {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Manifest {
     pub project: u8,
+    pub namespace: u16,
     pub at: Tick,
     pub nodes: BTreeMap<Id, Resource>,
 }
@@ -54,51 +64,90 @@ impl Manifest {
     pub fn write(&self, batch: &mut Batch) -> lineagedb::Result<()> {
         let metadata = json!({
             "dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json",
-            "project_name": format!("project{}", self.project),
+            "project_name": project_name(self.project),
         });
         let mut body = json!({ "metadata": metadata, "nodes": {}, "sources": {} });
         for (&id, node) in &self.nodes {
             let (section, table) =
-                if id == Id::Source { ("sources", "identifier") } else { ("nodes", "alias") };
+                if matches!(id, Id::Source(_)) { ("sources", "identifier") } else { ("nodes", "alias") };
             body[section][id.text()] = json!({
                 "resource_type": id.resource_type(),
+                "path": if node.fileless { "" } else { "node.sql" },
                 "database": "db",
                 "schema": "main",
-                "name": node.name.unqualified(),
-                table: node.table.unqualified(),
+                "name": self.dataset(id.name()).unqualified(),
+                table: self.dataset(node.table).unqualified(),
                 "depends_on": { "nodes": Value::from_iter(node.parents.iter().map(|it| it.text())) },
             });
         }
-        let manifest = parse_manifest(body.to_string(), &Name::dataset(0).parts().0)?;
+        let manifest = parse_manifest(body.to_string(), &Name::namespace(self.namespace))?;
         batch.record_manifest(&manifest.at(time(self.at)))
     }
 
-    /// Tests are left out.
-    fn table(&self, id: Id) -> Option<Name> {
-        self.nodes.get(&id).filter(|_| id != Id::Test).map(|node| node.table)
+    fn dataset(&self, table: u16) -> Name {
+        Name::dataset(2 * table + self.namespace)
     }
 
-    /// The source's `name` form and its table, unless a node has that name.
-    pub fn alias(&self) -> Option<(Name, Name)> {
-        let source = self.nodes.get(&Id::Source)?;
-        let is_taken = self.nodes.keys().any(|&id| self.table(id) == Some(source.name));
-        (!is_taken).then_some((source.name, source.table))
-    }
-
+    /// A node's table, and then a source's `name` form. A test has none.
     pub fn names_of(&self, id: Id) -> Vec<Name> {
-        let alias = self.alias().filter(|_| id == Id::Source).map(|(alias, _)| alias);
-        self.table(id).into_iter().chain(alias).collect()
+        let Some(node) = self.nodes.get(&id).filter(|_| id != Id::Test) else { return Vec::new() };
+        let alias = matches!(id, Id::Source(_)).then(|| id.name());
+        [node.table].into_iter().chain(alias).map(|table| self.dataset(table)).collect()
+    }
+
+    /// A node, unless it is a stub.
+    fn own(&self, id: Id) -> Option<&Resource> {
+        self.nodes.get(&id).filter(|node| !(node.fileless && matches!(id, Id::Model(_))))
+    }
+
+    pub fn own_names(&self, id: Id) -> Vec<Name> {
+        self.own(id).map(|_| self.names_of(id)).unwrap_or_default()
+    }
+
+    fn parents(&self, id: Id) -> impl Iterator<Item = Id> {
+        self.own(id).into_iter().flat_map(|node| node.parents.iter().copied())
     }
 
     pub fn parents_of(&self, id: Id) -> Vec<Name> {
-        let parents = self.nodes.get(&id).into_iter().flat_map(|node| &node.parents);
-        parents.flat_map(|&parent| self.names_of(parent)).collect()
+        self.parents(id).flat_map(|parent| self.names_of(parent)).collect()
+    }
+
+    /// Each name that it gives to a table, with that table.
+    pub fn given_names(&self) -> Vec<(Name, Name)> {
+        let given = |names: Vec<Name>| Vec::from_iter(names.iter().map(|&name| (name, names[0])));
+        self.nodes.keys().flat_map(|&id| given(self.own_names(id))).collect()
     }
 
     /// Two nodes that are one table have no edge between them.
     pub fn links(&self) -> Vec<Link> {
-        let pairs = self.nodes.iter().flat_map(|(&id, node)| node.parents.iter().map(move |&it| (it, id)));
-        let links = pairs.filter_map(|(parent, id)| Some(Link::direct(self.table(parent)?, self.table(id)?)));
+        let table = |id| self.names_of(id).first().copied();
+        let pairs = self.nodes.keys().flat_map(|&id| self.parents(id).map(move |parent| (parent, id)));
+        let links = pairs.filter_map(|(parent, id)| Some(Link::direct(table(parent)?, table(id)?)));
         links.filter(|link| link.source != link.target).collect()
     }
+}
+
+/// Takes back a project's manifests: all, or those of one instant or namespace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unload {
+    pub project: u8,
+    pub at: Option<Tick>,
+    pub namespace: Option<u16>,
+}
+
+impl Unload {
+    pub fn write(self, batch: &mut Batch) -> lineagedb::Result<()> {
+        let namespace = self.namespace.map(Name::namespace);
+        batch.unload(&project_name(self.project), self.at.map(time), namespace.as_deref()).map(drop)
+    }
+
+    pub fn takes(self, manifest: &Manifest) -> bool {
+        self.project == manifest.project
+            && self.at.is_none_or(|at| at == manifest.at)
+            && self.namespace.is_none_or(|namespace| namespace == manifest.namespace)
+    }
+}
+
+fn project_name(project: u8) -> String {
+    format!("project{project}")
 }

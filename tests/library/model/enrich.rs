@@ -6,25 +6,32 @@ use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::aliases::Symlink;
-use super::dbt::{Id, Manifest, Resource};
-use super::facets::{DatasetFacets, Facets, Feeds};
-use super::facts::{Fact, Link, NO_END, NO_START, Name};
-use super::generate::{DATASETS, column, dataset, field, job, label, link, node, tick};
+use super::aliases::{NameType, Symlink};
+use super::dbt::{Id, Manifest, Resource, Unload};
+use super::facets::{DatasetFacets, Entry, Facets, Feeds};
+use super::facts::{Fact, Link, NO_END, NO_START, Name, Spelling};
+use super::generate::{DATASETS, column, dataset, field, job, label, link, node, respelled, tick};
 use super::overrides::Action;
 
 fn feeds(source: impl Strategy<Value = Name>) -> impl Strategy<Value = Feeds> {
     vec((source, label()), 0..3)
 }
 
+fn name_type() -> impl Strategy<Value = NameType> {
+    select(&[NameType::Table, NameType::Other, NameType::Location])
+}
+
 /// Symlinks are rare, or every history would end as one dataset.
 fn dataset_facets() -> impl Strategy<Value = DatasetFacets> {
+    let other = prop_oneof![2 => dataset(), 1 => dataset().prop_map(|it| it.spelled(Spelling::FlinkSession))];
+    let columns = || feeds(respelled(column(), 0.2));
+    let entry = (feeds(node()), btree_map(field(), columns(), 0..2));
     (
-        option::weighted(0.02, vec((dataset(), any::<bool>()), 1..3)),
+        option::weighted(0.025, vec((other, name_type()), 1..3)),
         option::weighted(0.1, dataset()),
-        option::weighted(0.5, btree_map(field(), feeds(column()), 1..3)),
-        option::weighted(0.15, feeds(column())),
-        option::weighted(0.06, feeds(node())),
+        option::weighted(0.5, btree_map(field(), columns(), 1..3)),
+        option::weighted(0.15, columns()),
+        option::weighted(0.08, entry.prop_map(|(inputs, fields)| Entry { inputs, fields })),
     )
         .prop_map(|(symlinks, renamed_from, fields, whole, lineage)| DatasetFacets {
             symlinks: symlinks.unwrap_or_default(),
@@ -47,22 +54,39 @@ pub fn facets() -> impl Strategy<Value = (Facets, Vec<DatasetFacets>)> {
 }
 
 fn dbt_id() -> impl Strategy<Value = Id> {
-    select(vec![Id::Model(0), Id::Model(0), Id::Model(1), Id::Seed, Id::Source, Id::Source, Id::Test])
+    use Id::{Model, Seed, Source, Test};
+    select(&[Model(0), Model(0), Model(0), Model(1), Seed, Source(0), Source(1), Source(2), Test])
 }
 
-/// Manifests of one project, often at one instant.
+/// A manifest. It always has a table, since a store knows its namespace only by those.
+pub fn manifest() -> impl Strategy<Value = Manifest> {
+    let resource = (0..=DATASETS / 2, weighted(0.15), vec(dbt_id(), 0..3))
+        .prop_map(|(table, fileless, parents)| Resource { table, fileless, parents });
+    (weighted(0.2), weighted(0.25), tick(), btree_map(dbt_id(), resource, 0..4)).prop_map(
+        |(project, namespace, at, mut nodes)| {
+            nodes.entry(Id::Seed).or_insert(Resource {
+                table: DATASETS,
+                fileless: false,
+                parents: Vec::new(),
+            });
+            Manifest { project: project.into(), namespace: namespace.into(), at, nodes }
+        },
+    )
+}
+
+/// Manifests of one project, often at one instant. Some may be taken back.
 pub fn manifests() -> impl Strategy<Value = Vec<Fact>> {
-    let table = || (0..=DATASETS / 2).prop_map(|number| Name::dataset(2 * number));
-    let resource = (table(), table(), vec(dbt_id(), 0..3)).prop_map(|(table, name, parents)| Resource {
-        table,
-        name,
-        parents,
-    });
-    let versions = vec((0..2_i64, btree_map(dbt_id(), resource, 0..4)), 1..3);
-    (weighted(0.2), tick(), versions).prop_map(|(other, start, versions)| {
-        let project = u8::from(other);
-        let manifest = |(delay, nodes): (i64, _)| Manifest { project, at: start + delay, nodes };
-        versions.into_iter().map(manifest).map(Fact::Manifest).collect()
+    let unload = option::weighted(0.4, (weighted(0.7), any::<bool>()));
+    (vec((manifest(), 0..2_i64), 1..3), unload).prop_map(|(versions, unload)| {
+        let Manifest { project, namespace, at, .. } = versions[0].0;
+        let unload = unload.map(|(by_time, by_namespace)| Unload {
+            project,
+            at: by_time.then_some(at),
+            namespace: by_namespace.then_some(namespace),
+        });
+        let version =
+            |(manifest, delay): (_, i64)| Fact::Manifest(Manifest { project, at: at + delay, ..manifest });
+        versions.into_iter().map(version).chain(unload.map(Fact::Unload)).collect()
     })
 }
 
@@ -72,9 +96,9 @@ fn made(action: Action, revoked: bool) -> Vec<Fact> {
 
 /// A symlink, which may be split, and joined again.
 pub fn symlink() -> impl Strategy<Value = Vec<Fact>> {
-    (dataset(), dataset(), any::<bool>(), tick(), option::weighted(0.5, weighted(0.3))).prop_map(
-        |(dataset, other, is_table, at, split)| {
-            let symlink = Symlink { dataset, other, is_table };
+    (dataset(), dataset(), name_type(), tick(), option::weighted(0.5, weighted(0.3))).prop_map(
+        |(dataset, other, other_type, at, split)| {
+            let symlink = Symlink { dataset, other, other_type };
             let split = split.filter(|_| dataset != other).map(|revoked| made(symlink.split(), revoked));
             [vec![Fact::Symlink { symlink, at }], split.unwrap_or_default()].concat()
         },

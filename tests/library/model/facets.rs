@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use lineagedb::{Dataset, Facet, Job, Kind, Label, Lifecycle};
 use serde_json::{Map, Value, json};
 
+use super::aliases::{NameType, Symlink};
 use super::dbt;
-use super::facts::Name;
+use super::facts::{Name, Spelling, run_id};
 
 /// The facets of one event.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,22 +17,46 @@ pub struct Facets {
     /// The entries of the job's `lineage` facet: each a target and what feeds it.
     pub lineage: Option<Vec<(Name, Feeds)>>,
     pub dbt_node: Option<dbt::Id>,
+    pub parent: Option<Parent>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parent {
+    pub run: u32,
+    /// `parent`, or old Airflow's `parentRun`.
+    pub facet: &'static str,
+}
+
+impl Parent {
+    /// Runs from this number on are parents.
+    pub const FIRST: u32 = 5000;
+
+    pub fn facet(self) -> Facet {
+        facet(self.facet, &json!({ "run": { "runId": run_id(self.run) } }))
+    }
 }
 
 /// The sources of some edges, with their labels.
 pub type Feeds = Vec<(Name, Label)>;
+/// What feeds each field.
+pub type Fields = BTreeMap<char, Feeds>;
+
+/// A dataset's own `lineage` facet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub inputs: Feeds,
+    pub fields: Fields,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DatasetFacets {
-    /// Other names, each with whether its type is TABLE.
-    pub symlinks: Vec<(Name, bool)>,
+    pub symlinks: Vec<(Name, NameType)>,
     /// Any other lifecycle takes its place, as both are one facet.
     pub renamed_from: Option<Name>,
     /// `columnLineage`: what feeds each field, and what bears on all of them.
-    pub fields: BTreeMap<char, Feeds>,
+    pub fields: Fields,
     pub whole: Feeds,
-    /// The inputs of the dataset's own `lineage` facet.
-    pub lineage: Option<Feeds>,
+    pub lineage: Option<Entry>,
 }
 
 impl Facets {
@@ -59,16 +84,35 @@ impl Facets {
 }
 
 impl DatasetFacets {
-    pub fn has_columns(&self) -> bool {
+    /// The symlinks that count.
+    pub fn symlinks(self, dataset: Name) -> impl Iterator<Item = Symlink> {
+        let others = self.symlinks.into_iter().filter(|(other, _)| other.spelling != Spelling::FlinkSession);
+        others.map(move |(other, other_type)| Symlink { dataset, other, other_type })
+    }
+
+    /// Its column lineage: the fields of its `lineage` facet, or else its `columnLineage`.
+    pub fn columns(&self) -> Fields {
+        match &self.lineage {
+            Some(entry) if !entry.fields.is_empty() => entry.fields.clone(),
+            _ if self.has_columns() && self.fields.is_empty() => [('*', self.whole.clone())].into(),
+            _ => self
+                .fields
+                .iter()
+                .map(|(&field, feeds)| (field, [&feeds[..], &self.whole].concat()))
+                .collect(),
+        }
+    }
+
+    fn has_columns(&self) -> bool {
         !(self.fields.is_empty() && self.whole.is_empty())
     }
 
     pub fn describe(&self, name: Name, change: Option<Lifecycle>) -> Dataset {
         let mut facets = Vec::new();
         if !self.symlinks.is_empty() {
-            let identifiers = self.symlinks.iter().map(|&(other, is_table)| {
+            let identifiers = self.symlinks.iter().map(|&(other, other_type)| {
                 let mut identifier = end(other);
-                identifier["type"] = if is_table { "TABLE" } else { "LOCATION" }.into();
+                identifier["type"] = format!("{other_type:?}").to_uppercase().into();
                 identifier
             });
             facets.push(facet("symlinks", &json!({ "identifiers": Value::from_iter(identifiers) })));
@@ -78,12 +122,14 @@ impl DatasetFacets {
             facets.push(facet("lifecycleStateChange", &body));
         }
         if self.has_columns() {
-            let field =
-                |(field, feeds): (&char, _)| (field.to_string(), json!({ "inputFields": inputs(feeds) }));
-            let fields = Map::from_iter(self.fields.iter().map(field));
-            facets.push(facet("columnLineage", &json!({ "fields": fields, "dataset": inputs(&self.whole) })));
+            let body =
+                json!({ "fields": fields(&self.fields, "inputFields"), "dataset": inputs(&self.whole) });
+            facets.push(facet("columnLineage", &body));
         }
-        facets.extend(self.lineage.iter().map(|feeds| facet("lineage", &json!({ "inputs": inputs(feeds) }))));
+        if let Some(entry) = &self.lineage {
+            let body = json!({ "inputs": inputs(&entry.inputs), "fields": fields(&entry.fields, "inputs") });
+            facets.push(facet("lineage", &body));
+        }
         let (namespace, name) = name.parts();
         let dataset = facets.into_iter().fold(Dataset::new(namespace, name), Dataset::facet);
         change.into_iter().fold(dataset, Dataset::lifecycle)
@@ -107,6 +153,10 @@ fn labelled(mut end: Value, label: Label) -> Value {
     let kind = if label.is_indirect() { "INDIRECT" } else { "DIRECT" };
     end["transformations"] = json!([{ "type": kind, "masking": label.is_masked() }]);
     end
+}
+
+fn fields(fields: &Fields, key: &str) -> Map<String, Value> {
+    fields.iter().map(|(field, feeds)| (field.to_string(), json!({ key: inputs(feeds) }))).collect()
 }
 
 fn inputs(feeds: &Feeds) -> Value {

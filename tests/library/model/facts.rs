@@ -5,10 +5,10 @@ use std::fmt;
 use lineagedb::{Batch, Edge, Event, EventType, Interval, Job, Kind, Label, Lifecycle, Node, Time};
 
 use super::aliases::Symlink;
-use super::dbt::Manifest;
-use super::facets::{DatasetFacets, Facets};
+use super::dbt::{Manifest, Unload};
+use super::facets::{DatasetFacets, Facets, Parent};
 use super::overrides::Action;
-use super::runs::Statement;
+use super::statement::Statement;
 
 /// An instant in microseconds, so that neighbouring ticks have nothing between them.
 pub type Tick = i64;
@@ -21,21 +21,34 @@ pub fn time(tick: Tick) -> Time {
     Time::from_micros(tick)
 }
 
+/// One of the ways in which producers write the name of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Spelling {
+    Usual,
+    OtherScheme,
+    NoPort,
+    UpperCase,
+    NoDatabase,
+    /// Not the table's name at all, but one that a Flink session has for it.
+    FlinkSession,
+}
+
 /// A node, small enough to copy and to read in a failing case.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Name {
     pub kind: Kind,
     number: u16,
+    pub spelling: Spelling,
     pub field: Option<char>,
 }
 
 impl Name {
     pub fn dataset(number: u16) -> Self {
-        Self { kind: Kind::Dataset, number, field: None }
+        Self { kind: Kind::Dataset, number, spelling: Spelling::Usual, field: None }
     }
 
     pub fn job(number: u16) -> Self {
-        Self { kind: Kind::Job, number, field: None }
+        Self { kind: Kind::Job, number, spelling: Spelling::Usual, field: None }
     }
 
     pub fn column(self, field: char) -> Self {
@@ -44,7 +57,20 @@ impl Name {
 
     /// A column's dataset. Any other node is its own.
     pub fn table(self) -> Self {
-        if self.field.is_some() { Self::dataset(self.number) } else { self }
+        if self.field.is_some() { Self::dataset(self.number).spelled(self.spelling) } else { self }
+    }
+
+    pub fn spelled(self, spelling: Spelling) -> Self {
+        Self { spelling, ..self }
+    }
+
+    /// Whether the two have one table, however each spells it.
+    pub fn is_spelling_of(self, other: Self) -> bool {
+        self.number == other.number
+    }
+
+    pub fn namespace(number: u16) -> String {
+        format!("postgres://space{}:5432", number % 2)
     }
 
     pub fn unqualified(self) -> String {
@@ -53,7 +79,17 @@ impl Name {
 
     /// Names recur across namespaces and kinds, so that every part of an identity matters.
     pub fn parts(self) -> (String, String) {
-        (format!("space{}", self.number % 2), format!("db.main.{}", self.unqualified()))
+        let (namespace, name) = (Self::namespace(self.number), format!("db.main.{}", self.unqualified()));
+        match self.spelling {
+            Spelling::Usual => (namespace, name),
+            Spelling::OtherScheme => (namespace.replace("postgres", "postgresql"), name),
+            Spelling::NoPort => (namespace.replace(":5432", ""), name),
+            Spelling::UpperCase => (namespace, name.to_uppercase()),
+            Spelling::NoDatabase => (namespace, name.replace("db.", "")),
+            Spelling::FlinkSession => {
+                (namespace, name.replace("db.main", "default_catalog.default_database"))
+            }
+        }
     }
 
     pub fn node(self) -> Node {
@@ -67,6 +103,9 @@ impl Name {
 impl fmt::Debug for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.table().kind, self.number)?;
+        if self.spelling != Spelling::Usual {
+            write!(f, "({:?})", self.spelling)?;
+        }
         self.field.map_or(Ok(()), |field| write!(f, ".{field}"))
     }
 }
@@ -102,6 +141,12 @@ pub struct Report {
 }
 
 impl Report {
+    /// Of a batch job, with no facets.
+    pub fn plain(job: Name, at: Tick, inputs: &[Name], outputs: &[Name]) -> Self {
+        let (inputs, outputs) = (inputs.to_vec(), outputs.iter().map(|&name| (name, None)).collect());
+        Self { job, at, streaming: false, test: false, inputs, outputs, facets: Facets::default() }
+    }
+
     fn event(&self, start: impl FnOnce(Job, Time) -> Event) -> Event {
         let (namespace, name) = self.job.parts();
         let job = self.facets.describe(self.job, Job::new(namespace, name));
@@ -113,7 +158,7 @@ impl Report {
     }
 
     /// A test's outputs are ignored.
-    fn datasets(&self) -> impl Iterator<Item = Name> {
+    pub fn datasets(&self) -> impl Iterator<Item = Name> {
         let outputs = self.outputs.iter().filter(|_| !self.test).map(|&(name, _)| name);
         outputs.chain(self.inputs.iter().copied())
     }
@@ -149,6 +194,7 @@ pub enum Fact {
         at: Tick,
     },
     Manifest(Manifest),
+    Unload(Unload),
     Override(Action),
     /// Takes an override back for good, whether it is made before or after.
     Revocation(Action),
@@ -165,12 +211,13 @@ impl Fact {
             }
             Self::Symlink { symlink, at } => {
                 let facets = DatasetFacets {
-                    symlinks: vec![(symlink.other, symlink.is_table)],
+                    symlinks: vec![(symlink.other, symlink.other_type)],
                     ..DatasetFacets::default()
                 };
                 batch.record(&Event::dataset(facets.describe(symlink.dataset, None), time(*at)))
             }
             Self::Manifest(manifest) => manifest.write(batch),
+            Self::Unload(unload) => unload.write(batch),
             Self::Override(action) => action.apply(batch),
             Self::Revocation(action) => action.revoke(batch),
             Self::Declaration { source, at, links } => {
@@ -187,11 +234,16 @@ impl Fact {
     pub fn event(&self) -> Option<Event> {
         match self {
             Self::RunEvent { run, event_type, report } => {
-                Some(report.event(|job, at| Event::run(job, run_id(*run), *event_type, at)))
+                let event = report.event(|job, at| Event::run(job, run_id(*run), *event_type, at));
+                Some(report.facets.parent.map(Parent::facet).into_iter().fold(event, Event::run_facet))
             }
             Self::JobEvent(report) => Some(report.event(Event::job)),
             _ => None,
         }
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        if let Self::RunEvent { report, .. } | Self::JobEvent(report) = self { Some(report) } else { None }
     }
 
     /// Every name that the fact makes known, with or without an edge.
@@ -205,6 +257,7 @@ impl Fact {
             Self::Row { link, .. } => vec![link.source, link.target],
             Self::Symlink { symlink, .. } => vec![symlink.dataset],
             Self::Manifest(manifest) => manifest.nodes.keys().flat_map(|&id| manifest.names_of(id)).collect(),
+            Self::Unload(_) => Vec::new(),
             Self::Override(action) | Self::Revocation(action) => action.names(),
         };
         names.extend(self.symlinks().iter().map(|symlink| symlink.other));
@@ -214,18 +267,9 @@ impl Fact {
     pub fn symlinks(&self) -> Vec<Symlink> {
         match self {
             Self::RunEvent { report, .. } | Self::JobEvent(report) => {
-                let of = |dataset| {
-                    let others = report.facets.of(dataset).symlinks.into_iter();
-                    others.map(move |(other, is_table)| Symlink { dataset, other, is_table })
-                };
-                report.datasets().flat_map(of).collect()
+                report.datasets().flat_map(|dataset| report.facets.of(dataset).symlinks(dataset)).collect()
             }
             Self::Symlink { symlink, .. } => vec![*symlink],
-            Self::Manifest(manifest) => Vec::from_iter(manifest.alias().map(|(dataset, other)| Symlink {
-                dataset,
-                other,
-                is_table: true,
-            })),
             _ => Vec::new(),
         }
     }
@@ -237,6 +281,6 @@ pub fn bound(tick: Tick) -> Option<Time> {
 }
 
 /// Run ids are usually UUIDs and may be any text, so histories have both.
-fn run_id(run: u32) -> String {
+pub fn run_id(run: u32) -> String {
     if run.is_multiple_of(2) { format!("01900000-0000-7000-8000-{run:012x}") } else { format!("run {run}") }
 }

@@ -8,7 +8,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::enrich::{correction, facets, manifests, symlink};
-use super::facts::{Fact, Link, NO_END, NO_START, Name, Report, Tick};
+use super::facts::{Fact, Link, NO_END, NO_START, Name, Report, Spelling, Tick};
+use super::plots;
 use super::replay::{Step, Then};
 use super::search::Question;
 
@@ -33,6 +34,13 @@ pub fn column() -> impl Strategy<Value = Name> {
     (dataset(), field()).prop_map(|(dataset, field)| dataset.column(field))
 }
 
+/// Names of which some share is spelled in an unusual way.
+pub fn respelled(name: impl Strategy<Value = Name>, share: f64) -> impl Strategy<Value = Name> {
+    use Spelling::{NoDatabase, NoPort, OtherScheme, UpperCase, Usual};
+    let spelling = option::weighted(share, select(&[OtherScheme, NoPort, UpperCase, NoDatabase]));
+    (name, spelling).prop_map(|(name, spelling)| name.spelled(spelling.unwrap_or(Usual)))
+}
+
 /// Mostly one job, since runs affect only those of the same job.
 pub fn job() -> impl Strategy<Value = Name> {
     prop_oneof![Just(0), 0..JOBS].prop_map(Name::job)
@@ -52,9 +60,9 @@ pub fn link() -> impl Strategy<Value = Link> {
     (ends, label()).prop_map(|((source, target), label)| Link { source, target, label })
 }
 
-fn report() -> impl Strategy<Value = Report> {
+pub fn report() -> impl Strategy<Value = Report> {
     let change = option::weighted(0.2, select(vec![Lifecycle::Drop, Lifecycle::Overwrite]));
-    let (inputs, outputs) = (vec(dataset(), 0..3), vec((dataset(), change), 0..3));
+    let (inputs, outputs) = (vec(respelled(dataset(), 0.05), 0..3), vec((dataset(), change), 0..3));
     (job(), tick(), weighted(0.12), weighted(0.08), inputs, outputs, facets().boxed()).prop_map(
         |(job, at, streaming, test, inputs, outputs, (mut facets, of_datasets))| {
             let datasets = outputs.iter().map(|&(name, _)| name).chain(inputs.iter().copied());
@@ -70,7 +78,7 @@ fn event_type() -> impl Strategy<Value = EventType> {
 }
 
 /// Events of one run, close in time. Ids recur, within a job and across jobs.
-fn run() -> impl Strategy<Value = Vec<Fact>> {
+pub fn run() -> impl Strategy<Value = Vec<Fact>> {
     (job(), 0..12_u32, tick(), vec((event_type(), 0..3_i64, report()), 1..4)).prop_map(
         |(job, run, start, events)| {
             let event = |(event_type, delay, report): (_, Tick, _)| Fact::RunEvent {
@@ -99,16 +107,20 @@ fn rows() -> impl Strategy<Value = Vec<Fact>> {
 
 fn related_facts() -> impl Strategy<Value = Vec<Fact>> {
     prop_oneof![
-            10 => run().boxed(),
-            2 => report().prop_map(|report| vec![Fact::JobEvent(report)]).boxed(),
-            1 => (dataset(), tick()).prop_map(|(dataset, at)| vec![Fact::DatasetEvent { dataset, at }]),
-            3 => (0..2_u8, tick(), vec(link(), 0..4))
-                .prop_map(|(source, at, links)| vec![Fact::Declaration { source, at, links }]),
-            2 => rows().boxed(),
-    2 => manifests().boxed(),
-    1 => symlink().boxed(),
-    3 => correction().boxed(),
-        ]
+        8 => run().boxed(),
+        2 => report().prop_map(|report| vec![Fact::JobEvent(report)]).boxed(),
+        1 => (dataset(), tick()).prop_map(|(dataset, at)| vec![Fact::DatasetEvent { dataset, at }]),
+        3 => (0..2_u8, tick(), vec(link(), 0..4))
+            .prop_map(|(source, at, links)| vec![Fact::Declaration { source, at, links }]),
+        2 => rows().boxed(),
+        2 => manifests().boxed(),
+        1 => symlink().boxed(),
+        3 => correction().boxed(),
+        1 => plots::family().boxed(),
+        1 => plots::reuse().boxed(),
+        1 => plots::dbt_run().boxed(),
+        1 => plots::retry().boxed(),
+    ]
 }
 
 /// Facts in any order, some of them repeated.
@@ -118,7 +130,7 @@ pub fn history() -> impl Strategy<Value = Vec<Fact>> {
         repeats.into_iter().for_each(|repeat| facts.push(repeat.get(&facts).clone()));
         facts
     };
-    (vec(related_facts(), 1..24), vec(any::<Index>(), 0..6)).prop_map(with_repeats).prop_shuffle()
+    (vec(related_facts(), 1..21), vec(any::<Index>(), 0..6)).prop_map(with_repeats).prop_shuffle()
 }
 
 /// A history cut into batches, some of them empty.

@@ -36,7 +36,8 @@ pub enum Then {
 /// Panics unless every snapshot on the way, and one at the end, agrees with the model.
 pub fn replay(steps: &[Step], options: &Options, questions: &[Question]) {
     let folder = tempfile::tempdir().unwrap();
-    let open = || Store::open_with(folder.path().join("lineage.db"), options).unwrap();
+    let path = folder.path().join("lineage.db");
+    let open = || Store::open_with(&path, options).unwrap();
     let (mut store, mut other) = (open(), None);
     let (mut stored, mut kept) = (Vec::new(), Vec::new());
     for (number, step) in steps.iter().enumerate() {
@@ -71,6 +72,7 @@ pub fn replay(steps: &[Step], options: &Options, questions: &[Question]) {
     }
     let expected = Expected::new(&stored, questions);
     expected.check(&store.snapshot().unwrap(), "at the end");
+    Store::verify(&path).unwrap();
     if !kept.is_empty() {
         check_kept(kept);
         expected.check(&store.snapshot().unwrap(), "after reading old snapshots");

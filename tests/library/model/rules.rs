@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::{Fact, Link, NO_END, NO_START, Name, Tick};
 use super::overrides::{self, Action};
-use super::runs;
+use super::{jobs, projects};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {
@@ -25,7 +25,7 @@ pub struct Claim {
 
 /// All claims, between the names as they were sent.
 fn sent_claims(facts: &[Fact]) -> Vec<Claim> {
-    let mut claims = [runs::claims(facts), declared_claims(facts), row_claims(facts)].concat();
+    let mut claims = [jobs::claims(facts), declared_claims(facts), row_claims(facts)].concat();
     for action in overrides::standing(facts) {
         if let Action::Link { source, target, from, to } = action {
             claims.push(Claim { link: Link::direct(source, target), from, to, owner: Owner::Hand });
@@ -87,11 +87,12 @@ fn rests_on(claim: Claim, edge: (Name, Name), all: &[Claim]) -> Vec<(Tick, Tick)
 }
 
 fn declared_claims(facts: &[Fact]) -> Vec<Claim> {
-    let snapshots = Vec::from_iter(facts.iter().filter_map(|fact| match fact {
+    let mut snapshots = Vec::from_iter(facts.iter().filter_map(|fact| match fact {
         Fact::Declaration { source, at, links } => Some((Owner::Source(*source), *at, links.clone())),
-        Fact::Manifest(manifest) => Some((Owner::Project(manifest.project), manifest.at, manifest.links())),
         _ => None,
     }));
+    snapshots
+        .extend(projects::standing(facts).iter().map(|it| (Owner::Project(it.project), it.at, it.links())));
     let mut claims = Vec::new();
     for &(owner, from, ref links) in &snapshots {
         let later = snapshots.iter().filter(|&&(other, at, _)| other == owner && at > from);

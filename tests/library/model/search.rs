@@ -6,7 +6,7 @@ use std::ops::Range;
 use lineagedb::{Direction, Kind, Label, Stats};
 
 use super::facts::{Fact, Link, Name, Tick, bound};
-use super::{aliases, rules};
+use super::{aliases, projects, rules};
 
 /// A traversal, apart from its time.
 #[derive(Clone, Debug)]
@@ -52,6 +52,8 @@ pub struct Model {
     ends: BTreeSet<Name>,
     /// The claims of all owners, merged where they touch.
     pub versions: Vec<(Link, Range<Tick>)>,
+    /// The datasets that a manifest named which was taken back. A store need not count them.
+    pub unloaded: BTreeSet<Name>,
     runs: usize,
 }
 
@@ -75,7 +77,8 @@ impl Model {
             _ => None,
         });
         let names = listed.values().copied().collect();
-        Self { names, listed, ends, versions, runs: runs.collect::<BTreeSet<_>>().len() }
+        let unloaded = projects::unloaded(facts).iter().map(|name| listed[name]).collect();
+        Self { names, listed, ends, versions, unloaded, runs: runs.collect::<BTreeSet<_>>().len() }
     }
 
     /// The node that a name finds. Any name of a dataset finds its columns.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use lineagedb::{EventType, Label};
 
-use super::facets::Facets;
+use super::facets::{Facets, Parent};
 use super::facts::{Fact, Link, NO_END, Name, Report, Tick};
 
 /// Runs of jobs 0 and 1 over datasets 0 to 7: overlapping, failed, unfinished and streaming, with
@@ -28,6 +28,7 @@ pub fn busy_jobs(rng: &mut Rng, runs: u32) -> Vec<Fact> {
             1 => events.push((Abort, length)),
             2 => events.extend([(Complete, length), (Fail, length + rng.i64(0..2))]),
             3 => events.extend([(Fail, length), (Complete, length + rng.i64(0..200))]),
+            4 if !outage => events.extend([(Fail, 0), (Start, length), (Complete, length + 1)]),
             _ => events.push((if outage { Fail } else { Complete }, length)),
         }
         if rng.u8(..5) == 0 {
@@ -59,6 +60,27 @@ pub fn busy_jobs(rng: &mut Rng, runs: u32) -> Vec<Fact> {
     }
     facts.sort_by_key(|&(at, _)| at);
     facts.into_iter().map(|(_, fact)| fact).collect()
+}
+
+/// Gives most runs a parent that a few of their neighbours share, and makes some outputs renames.
+pub fn entangle(rng: &mut Rng, facts: Vec<Fact>) -> Vec<Fact> {
+    let mut entangled = Vec::new();
+    for mut fact in facts {
+        if let Fact::RunEvent { run, event_type, report } = &mut fact {
+            let parent = Parent::FIRST + *run / 6;
+            report.facets.parent = (*run % 5 > 0).then_some(Parent { run: parent, facet: "parent" });
+            for &(output, _) in report.outputs.iter().filter(|_| rng.u8(..40) == 0).collect::<Vec<_>>() {
+                let previous = Name::dataset(rng.u16(..8));
+                report.facets.datasets.entry(output).or_default().renamed_from = Some(previous);
+            }
+            if *run % 12 == 5 {
+                let report = Report::plain(Name::job(2), report.at, &[], &[]);
+                entangled.push(Fact::RunEvent { run: parent, event_type: *event_type, report });
+            }
+        }
+        entangled.push(fact);
+    }
+    entangled
 }
 
 /// One source declaring again and again a drifting set of edges among datasets 0 to 7.
