@@ -7,7 +7,10 @@ use serde::Serialize;
 
 use super::rules::{Coverage, Forbid, Owners, Rules, STALE_AFTER};
 use crate::model::{make_set, overlap};
-use crate::{Age, Error, ErrorKind, Interval, Kind, Label, Node, NodeId, NodeSet, Result, Time, View, words};
+use crate::{
+    Age, Direction, Error, ErrorKind, Interval, Kind, Label, Node, NodeId, NodeSet, Note, Result, Time, View,
+    words,
+};
 
 /// One way in which a rule is broken.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -53,6 +56,20 @@ impl Judge<'_> {
         rules.coverage.iter().try_for_each(|rule| self.coverage(rule, &mut found))?;
         // A search that was cut short may have missed a violation.
         self.view.check_cancelled().map(|()| found)
+    }
+
+    /// Where the searches of some rules stop although the data may go on.
+    pub fn notes(&self, Rules(rules): &Rules) -> Result<Vec<Note>> {
+        let forbidden = rules.forbid.iter().map(|rule| (&rule.tag, Direction::Downstream));
+        let mut notes = Vec::new();
+        for (tag, direction) in
+            forbidden.chain(rules.owners.iter().map(|rule| (&rule.upstream_of, Direction::Upstream)))
+        {
+            let starts = self.view.list(&self.view.all()?).tag(tag).set()?;
+            notes.extend(self.view.note_gaps_beyond(&starts, direction)?);
+        }
+        make_set(&mut notes);
+        Ok(notes)
     }
 
     /// The nodes that have a tag, by name, each with the columns that have it. With none, it is the whole node's.

@@ -27,6 +27,12 @@ fn entry(entry: &Value, target: Option<Node>, faults: &mut Faults) -> Result<Lin
         lineage.inputs.push((node, label));
         lineage.whole.extend(column.map(|column| (column, label)));
     }
+    // Without them the entry would say that nothing feeds its target.
+    if lineage.inputs.is_empty()
+        && !(entry["inputs"].is_null() || entry["inputs"] == Value::Array(Vec::new()))
+    {
+        return Err(Error::invalid("none of its inputs can be read"));
+    }
     lineage.whole.extend(feeds(entry, "dataset", Label::INDIRECT, faults));
     let fields = &entry["fields"];
     if !(fields.is_null() || fields.is_object()) {

@@ -50,6 +50,16 @@ impl<'a> Profile<'a> {
         self.0.iter().filter(|it| it.0 == Self::DBT).map(|it| &it.1)
     }
 
+    /// Those of the projects that build the table.
+    pub(super) fn builds(&self) -> impl Iterator<Item = &Value> {
+        self.projects().filter(|dbt| dbt["resource_type"] != "source")
+    }
+
+    /// How dbt's events say that a model is built.
+    pub fn reported_materialization(&self) -> Option<String> {
+        text(&self.facet("dbt_model")["config"]["materialized"])
+    }
+
     /// The `unique_id` in a `dbt` facet, and whether the project builds that node.
     pub fn dbt_node(&self) -> (String, bool) {
         let dbt = self.facet(Self::DBT);

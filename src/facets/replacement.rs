@@ -50,14 +50,21 @@ impl Write<'_> {
             return Effect::Replaces("it gave this name to another table");
         }
         let is_spark = self.is_of_spark(&run);
+        let sql = Sql::of(&run);
         match (self.output.lifecycle, self.of_dbt(&run).filter(|_| !is_spark)) {
             (_, Some(effect @ Effect::Replaces(_))) => effect,
             (Some(Lifecycle::Create), _) if is_spark => Effect::Keeps("Spark says CREATE for appends too"),
             (Some(Lifecycle::Create), None) if self.run.inputs.is_empty() => {
                 Effect::Keeps("a CREATE that reads nothing may have found the table there")
             }
+            (Some(Lifecycle::Create), _) if sql.has(&["table", "if", "not", "exists"]) => {
+                Effect::Keeps("CREATE TABLE IF NOT EXISTS may have found the table there")
+            }
             (Some(Lifecycle::Create), _) => Effect::Replaces("it created the table"),
             (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _) if is_spark => self.of_spark(&run),
+            (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _) if sql.names_a_part() => {
+                Effect::Keeps("its SQL writes only a part")
+            }
             (Some(Lifecycle::Overwrite), _) => Effect::Replaces("it overwrote the table"),
             (Some(Lifecycle::Truncate), _) => Effect::Replaces("it emptied the table"),
             (_, effect) => effect.unwrap_or(Effect::Keeps("it does not say that it overwrites")),
@@ -86,11 +93,22 @@ impl Write<'_> {
             Some("incremental") | None if is_refresh && !is_snapshot => "it was a full refresh",
             _ => return None,
         };
-        let integration = &run.facet("jobType")["integration"];
-        Some(match integration.is_null() || is(integration, "DBT") || !run.facet("dbt_run").is_null() {
+        let is_disputed =
+            sent.is_null() && self.table.builds().any(|it| it["materialized"] != node["materialized"]);
+        Some(match self.may_be_of_dbt(run) {
+            true if is_disputed && !is_refresh => {
+                Effect::Presumed("another dbt project builds the table in another way")
+            }
             true => Effect::Replaces(reason),
             false => Effect::Presumed("only dbt's own runs are known to build the table anew"),
         })
+    }
+
+    /// Early versions of each producer send no `jobType`.
+    fn may_be_of_dbt(&self, run: &Profile<'_>) -> bool {
+        let integration = &run.facet("jobType")["integration"];
+        let is_other = ["airflow", "flink", "hive", "trino"].iter().any(|it| self.run.producer.contains(it));
+        integration.is_null() && !is_other || is(integration, "DBT") || !run.facet("dbt_run").is_null()
     }
 
     fn of_spark(&self, run: &Profile<'_>) -> Effect {
@@ -102,13 +120,13 @@ impl Write<'_> {
             properties.into_iter().flatten().filter(|(key, _)| key.ends_with("partitionOverwriteMode"));
         if PARTIAL_COMMANDS.iter().any(|it| command.contains(it)) {
             Effect::Keeps("that command of Spark's overwrites only some rows")
-        } else if command.contains("replacetable") {
+        } else if command.split('.').any(|it| it.trim_end_matches("asselect").ends_with("replacetable")) {
             Effect::Replaces("it replaced the table")
         } else if modes.any(|(_, mode)| is(mode, "dynamic")) {
             Effect::Keeps("Spark was set to overwrite only the partitions that it wrote")
         } else if self.is_partitioned {
             Effect::Keeps("the table has partitions, and Spark says OVERWRITE for one too")
-        } else if text(&run.facet("sql")["query"]).is_some_and(|sql| writes_a_part(&sql)) {
+        } else if Sql::of(run).changes_some_rows() {
             Effect::Keeps("its SQL writes only a part")
         } else {
             Effect::Presumed("Spark says OVERWRITE for one partition too")
@@ -116,12 +134,26 @@ impl Write<'_> {
     }
 }
 
-/// Whether a statement names a partition or changes chosen rows. A window's `PARTITION BY` is no such thing.
-fn writes_a_part(sql: &str) -> bool {
-    let sql = sql.to_lowercase().replace('(', " ( ");
-    let words = Vec::from_iter(sql.split_whitespace());
-    let is_part = |pair: &[&str]| {
-        matches!(pair, ["partition", "("] | ["replace", "where"] | ["merge", "into"] | ["delete", "from"])
-    };
-    words.first() == Some(&"update") || words.windows(2).any(is_part)
+/// The words of a run's SQL, in lower case.
+struct Sql(Vec<String>);
+
+impl Sql {
+    fn of(run: &Profile<'_>) -> Self {
+        let sql = text(&run.facet("sql")["query"]).unwrap_or_default().to_lowercase().replace('(', " ( ");
+        Self(sql.split_whitespace().map(String::from).collect())
+    }
+
+    fn has(&self, words: &[&str]) -> bool {
+        self.0.windows(words.len()).any(|it| it == words)
+    }
+
+    /// A window's `PARTITION BY` is no such thing.
+    fn names_a_part(&self) -> bool {
+        self.has(&["partition", "("]) || self.has(&["replace", "where"])
+    }
+
+    fn changes_some_rows(&self) -> bool {
+        let is_update = self.0.first().is_some_and(|it| it == "update");
+        is_update || self.names_a_part() || self.has(&["merge", "into"]) || self.has(&["delete", "from"])
+    }
 }

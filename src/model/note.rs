@@ -44,12 +44,16 @@ pub enum NoteCode {
     PresumedClean,
     /// A stream reports its source in one job and its sink in another, so data may go further.
     SplitStream,
+    /// An edge has ended only because one of a job's sibling runs has yet to complete, or has failed.
+    SiblingMissing,
     /// No run was found, and the store knows runs only from some time on.
     NoRuns,
     /// A bad part of an event was left out, and the rest was stored.
     PartDropped,
     /// Another dbt project builds tables that this one does.
     ProjectsOverlap,
+    /// A manifest has none of the tables that its project built before.
+    OtherEnvironment,
     /// Nothing was changed.
     DryRun,
     /// A retired job still has edges.

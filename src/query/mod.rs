@@ -1,16 +1,16 @@
 //! Snapshots, and the questions that can be asked of them.
 //!
-//! Each folder uses only those before it: `view`, `catalog`, `traverse`, and then `history` and `runs`.
+//! Each folder uses only those before it: `view`, `catalog`, `traverse`, `history`, `runs` and `gaps`.
 
 mod cancel;
 mod catalog;
+mod gaps;
 mod history;
 mod runs;
 mod traverse;
 mod view;
 
 pub use cancel::{Cancel, Cut};
-#[cfg(feature = "http")]
 pub(crate) use catalog::FacetReader;
 pub use catalog::{Coverage, Description, FailedTest, SchemaChange, Share, Stats, UnseenJob};
 pub use history::{Change, Diff, EdgeChange, EdgeDiff, JobChange, NetChange, NodeDiff};

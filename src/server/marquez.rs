@@ -1,6 +1,6 @@
 //! The graph around a node, in the form that Marquez's clients read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::Json;
@@ -17,7 +17,9 @@ use crate::api::{Context, Reply, TimeText};
 use crate::facets::Profile;
 use crate::model::{make_set, sorted};
 use crate::query::FacetReader;
-use crate::{Cut, Direction, Kind, Node, NodeId, Run, RunState, Snapshot, Time, View};
+use crate::storage::Record;
+use crate::storage::schema::{CLAIMS, Claim};
+use crate::{Cut, Direction, Kind, Node, NodeId, NodeSet, Run, RunState, Snapshot, Time, View};
 
 /// At how many of its last dots a name is tried as that of a parent and a child.
 const MAX_DOTS: usize = 16;
@@ -140,6 +142,24 @@ fn entry(view: View<'_>, node: &Node, mut around: Around) -> crate::Result<Value
     }))
 }
 
+impl View<'_> {
+    /// The datasets that a job reads or writes, with those between which it claims an edge that passes it by.
+    fn datasets_of(self, job: NodeId, direction: Direction) -> crate::Result<NodeSet> {
+        let (pinned, at) = (self.graph().pin(), self.last_instant());
+        let mut ends = Vec::from_iter(self.open(pinned.hops(direction, job, at)?).map(|(peer, _)| peer));
+        for claim in CLAIMS
+            .open(&self.graph().txn)
+            .scan(Claim { claimant: job, ..Claim::MIN }, |it| it.claimant == job)
+        {
+            let claim = claim?;
+            ends.extend(
+                claim.interval().contains(at).then_some(direction.orient(claim.source, claim.target).1),
+            );
+        }
+        ends.into_iter().filter(|id| id.kind() == Kind::Dataset).map(|id| pinned.resolve(id)).collect()
+    }
+}
+
 /// Marquez's Java client tells a job from a dataset by its keys, so neither has one of the other's.
 fn data(view: View<'_>, id: NodeId) -> crate::Result<Value> {
     let (snapshot, at) = (view.snapshot, view.last_instant());
@@ -159,13 +179,10 @@ fn data(view: View<'_>, id: NodeId) -> crate::Result<Value> {
         let parent = run.as_ref().and_then(|run| run.parent_job.as_ref());
         let simple = parent.and_then(|parent| node.name().strip_prefix(parent.name())?.strip_prefix('.'));
         let datasets = |direction| -> crate::Result<Value> {
-            let peers = view
-                .open(view.graph().pin().hops(direction, id, at)?)
-                .map(|(peer, _)| peer)
-                .collect::<BTreeSet<_>>();
-            let peers =
-                peers.into_iter().filter(|peer| peer.kind() == Kind::Dataset).map(|peer| snapshot.node(peer));
-            Ok(sorted(peers)?.iter().map(named).collect())
+            Ok(sorted(view.datasets_of(id, direction)?.into_iter().map(|it| snapshot.node(it)))?
+                .iter()
+                .map(named)
+                .collect())
         };
         json!({
             "type": if run.as_ref().is_some_and(|run| run.streaming) { "STREAM" } else { "BATCH" },

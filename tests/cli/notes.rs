@@ -123,3 +123,35 @@ fn a_link_between_new_columns_makes_columns() {
     sandbox.ok("link b sheet#gid=0 --namespace sheets --always");
     assert_eq!(sandbox.names("downstream b"), "sheet#gid=0");
 }
+
+#[test]
+fn a_sibling_that_has_not_completed_is_noted_where_its_edge_has_ended() {
+    let under = |parent: &str, day, input: &str, output: &str, outcome: &str| {
+        let mut run = crate::sandbox::event("press", day, input, output);
+        run["run"]["facets"] = serde_json::json!({"parent": {"run": {"runId": parent}}});
+        run["eventType"] = outcome.into();
+        run
+    };
+    let sandbox = Sandbox::with(&[
+        under("monday", 1, "apples", "cider", "COMPLETE"),
+        under("monday", 2, "pears", "perry", "COMPLETE"),
+        under("tuesday", 3, "pears", "perry", "FAIL"),
+        under("tuesday", 4, "apples", "cider", "COMPLETE"),
+    ]);
+    for question in
+        ["downstream pears", "upstream perry", "select pears+", "between pears perry", "path pears perry"]
+    {
+        assert_eq!(sandbox.json(question)["notes"][0]["code"], "sibling_missing", "{question}");
+    }
+    assert!(sandbox.json("downstream apples")["notes"][0].is_null());
+    sandbox.load(&[under("tuesday", 5, "pears", "perry", "COMPLETE")]);
+    assert_eq!(sandbox.names("downstream pears --kind dataset"), "perry");
+}
+
+#[test]
+fn a_bad_part_costs_no_edge() {
+    let mut run = crate::sandbox::event("j", 1, "src", "out");
+    (run["run"]["facets"], run["inputs"][0]["facets"]) = (serde_json::json!([]), "none".into());
+    run["outputs"][0]["facets"] = serde_json::json!({"lineage": {"inputs": [{"name": "src"}]}});
+    assert_eq!(Sandbox::with(&[run]).names("downstream src"), "j out");
+}

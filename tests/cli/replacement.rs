@@ -68,6 +68,9 @@ fn a_lifecycle_means_what_its_producer_means() {
         ("app.OverwritePartitionsDynamic", "OVERWRITE", vec![spark()], "old_rows"),
         ("app.replace_data.out", "OVERWRITE", vec![spark()], "old_rows"),
         ("app.atomic_replace_table_as_select", "OVERWRITE", vec![spark()], "replaced"),
+        ("app.insert.replace_table_log", "OVERWRITE", vec![spark()], "presumed_replaced"),
+        ("j", "OVERWRITE", vec![sql("insert overwrite out partition (d=1) select 1")], "old_rows"),
+        ("j", "CREATE", vec![sql("create table if not exists out as select 1")], "old_rows"),
         ("m", "", vec![by("DBT"), table.clone()], "replaced"),
         ("m", "", vec![by("AIRFLOW"), table.clone()], "presumed_replaced"),
         ("m", "", vec![spark(), table], "old_rows"),
@@ -149,4 +152,16 @@ fn clean_ends_a_taint_from_its_time_on() {
     );
     assert!(sandbox.ok("overrides").contains("clean   out"));
     sandbox.fails("clean j", &["only a dataset"]);
+}
+
+#[test]
+fn a_run_that_leaves_a_side_out_may_have_done_what_its_job_does() {
+    let status = |side: &str, outcome: &str| {
+        let mut silent = event("j", 3, "src", "out");
+        (silent[side], silent["eventType"]) = (json!([]), json!(outcome));
+        let sandbox = Sandbox::with(&[event("j", 1, "src", "out"), silent]);
+        sandbox.json("taint src --between 2025-01-02..2025-01-05")["nodes"][0]["evidence"]["code"].clone()
+    };
+    assert_eq!([status("inputs", "COMPLETE"), status("outputs", "FAIL")], ["silent_run", "possible_write"]);
+    assert_eq!(status("outputs", "COMPLETE"), Value::Null);
 }

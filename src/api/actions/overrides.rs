@@ -6,7 +6,7 @@ use crate::api::questions::OverridesAnswer;
 use crate::api::reply::Reply;
 use crate::api::request::{Action, request};
 use crate::api::time::TimeText;
-use crate::facets::Profile;
+use crate::query::FacetReader;
 use crate::{
     Age, Batch, Error, ErrorKind, Interval, Kind, Node, Note, NoteCode, Override, OverrideRecord, Result,
     Snapshot, Store, UnseenJob, words,
@@ -298,7 +298,7 @@ impl Action for CleanRequest {
         for name in &self.name {
             let snapshot = batch.snapshot()?;
             let (id, dataset) = Names::new(snapshot, self.namespace.as_slice()).dataset(name)?;
-            if Profile::new(&snapshot.describe(id, at)?.facets).is_view() {
+            if FacetReader::new(snapshot).is_view(id, at)? {
                 return Err(Error::invalid(format!("{name} holds what its sources hold; call those clean")));
             }
             ids.push(batch.apply(&Override::clean(dataset, at), &self.remarks.note)?);

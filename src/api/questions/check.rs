@@ -54,7 +54,7 @@ impl Question for CheckRequest {
             let judge = Judge { view, time: when.last_instant(context.now), is_strict: true };
             let (rules, violations) = (self.rules.names().cloned().collect(), judge.violations(&self.rules)?);
             let verdict = Verdict { when, rules, violations, already_broken: Vec::new(), impact: None };
-            Ok(Reply::new(verdict, view.snapshot))
+            Ok(Reply::new(verdict, view.snapshot).noting(judge.notes(&self.rules)?))
         })
     }
 }

@@ -100,7 +100,7 @@ impl Question for TraceRequest {
         let mut split = Vec::new();
         for write in trace.writes.iter().filter(|write| write.run.inputs.is_empty()) {
             let (view, job) = (snapshot.at(write.run.last_seen.min(at)), snapshot.id(&write.run.job)?);
-            split.extend(view.note_split_streams(job, Direction::Upstream)?);
+            split.extend(view.note_split_streams(&job.into_iter().collect(), Direction::Upstream)?);
         }
         make_set(&mut split);
         Ok(Reply::new(TraceAnswer { start, at, trace }, snapshot).noting(lost).noting(split))
@@ -185,7 +185,7 @@ fn doubts(taint: &Taint, since_bad: View<'_>) -> Result<Vec<Note>> {
     }
     let tainted = taint.subgraph.nodes().iter().filter_map(|node| since_bad.snapshot.id(node).transpose());
     let readers = since_bad.downstream(tainted.collect::<Result<Vec<_>>>()?).depth(1).run()?;
-    notes.extend(since_bad.note_split_streams(readers.ids(), Direction::Downstream)?);
+    notes.extend(since_bad.note_split_streams(&readers.set(), Direction::Downstream)?);
     Ok(notes)
 }
 

@@ -136,7 +136,7 @@ impl ListOptions {
         let unfiltered = is_filtered.then(|| query.run()).transpose()?;
         let found = unfiltered.as_ref().unwrap_or(&answer);
         if let Asked::Reach { direction, .. } = asked {
-            notes.extend(view.note_split_streams(found.ids().chain(starts), direction)?);
+            notes.extend(view.note_gaps(&found.ids().chain(starts).collect(), direction)?);
         }
         if answer.cut() == Some(Cut::Cancelled) {
             notes.push(Note::new(NoteCode::Cancelled, "The search was stopped early, so there may be more."));

@@ -84,12 +84,10 @@ impl Question for PathRequest {
             let (ends, found, subgraph) = ([from.1, to.1], hops.is_some(), subgraph.unwrap_or_default());
             let answer = PathAnswer { ends, when, found, hops, nodes, edges, intervals, subgraph };
             let is_unsure = !found && from.0.kind() == Kind::Column;
-            let reached = (!found).then(|| view.downstream(from.0).run()).transpose()?;
-            let split =
-                view.note_split_streams(reached.iter().flat_map(|it| it.ids()), Direction::Downstream)?;
+            let gaps = if found { Vec::new() } else { view.note_gaps_beyond(from.0, Direction::Downstream)? };
             Ok(Reply::new(answer, view.snapshot)
                 .noting(is_unsure.then(|| unreported(Direction::Downstream)))
-                .noting(split))
+                .noting(gaps))
         })
     }
 }

@@ -7,7 +7,7 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, request};
 use crate::api::time::TimeChoice;
-use crate::model::sorted;
+use crate::model::{make_set, sorted};
 use crate::{Direction, Error, Kind, Result, Snapshot};
 
 request! {
@@ -103,7 +103,9 @@ impl Question for BetweenRequest {
             let view = self.follow.narrow(view);
             let asked = Asked::Between { ends: [from.1, to.1], found: view.path(from.0, to.0)?.is_some() };
             let reply = self.list.list(view.between(from.0, to.0), asked, when, context)?;
-            Ok(reply.noting(note_unreported(view, from.0, &[Direction::Downstream])?))
+            Ok(reply
+                .noting(note_unreported(view, from.0, &[Direction::Downstream])?)
+                .noting(view.note_gaps_beyond(from.0, Direction::Downstream)?))
         })
     }
 }
@@ -138,10 +140,29 @@ impl Question for SelectRequest {
                 Some(exclude) => view.select_except(&expression, exclude)?,
                 None => view.select(&expression)?,
             };
-            let reply =
-                self.list.list(view.list(&set), Asked::Select { expression, exclude }, when, context)?;
+            let reply = self.list.list(
+                view.list(&set),
+                Asked::Select { expression: expression.clone(), exclude },
+                when,
+                context,
+            )?;
             let columns = Vec::from_iter(set.iter().filter(|id| id.kind() == Kind::Column));
-            Ok(reply.noting(note_unreported(view, columns, &Direction::BOTH)?))
+            let mut notes = Vec::from_iter(note_unreported(view, columns, &Direction::BOTH)?);
+            for direction in directions_of(&expression) {
+                notes.extend(view.note_gaps(&set, direction)?);
+            }
+            make_set(&mut notes);
+            Ok(reply.noting(notes))
         })
     }
+}
+
+/// The ways in which an expression goes from the nodes that it names.
+fn directions_of(expression: &str) -> impl Iterator<Item = Direction> {
+    let has = |term: &str, direction| {
+        let term = term.trim_matches(|it: char| it.is_ascii_digit());
+        term.starts_with('@')
+            || if direction == Direction::Upstream { term.starts_with('+') } else { term.ends_with('+') }
+    };
+    Direction::BOTH.into_iter().filter(move |&way| expression.split([' ', ',']).any(|term| has(term, way)))
 }

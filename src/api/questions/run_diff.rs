@@ -63,6 +63,8 @@ impl Question for RunDiffRequest {
                 .zip(what.split_once('_'))
                 .is_some_and(|(node, (side, _))| !is_in_both(node, side));
             let (before, after) = (before.get(key).cloned(), after.get(key).cloned());
+            // A reader may list only the columns that it touched.
+            let is_moot = is_moot || what == "input_type" && (before.is_none() || after.is_none());
             if before != after && !is_moot {
                 changes.push(RunChange { node: node.clone(), what: what.clone(), before, after });
             }

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::non_finite::{is_at_non_finite, without_non_finite};
 use crate::facets::{json_cause, parse_json};
-use crate::formats::entries::Entries;
+use crate::formats::entries::IfObject;
 use crate::model::{Dataset, Event, EventType, Facet, Job, Subject, Time};
 use crate::{Error, Result};
 
@@ -97,7 +97,7 @@ struct RawNode<'a> {
     output_facets: Option<RawFacets<'a>>,
 }
 
-type RawFacets<'a> = Entries<Text<'a>, &'a RawValue>;
+type RawFacets<'a> = IfObject<Text<'a>, &'a RawValue>;
 
 /// Parses events, and remembers their facets: those are most of the bytes, and nearly all repeat.
 #[derive(Default)]
@@ -219,7 +219,14 @@ impl EventParser {
         add: fn(T, Facet) -> T,
         path: impl Fn() -> String,
     ) -> T {
-        let facets = facets.into_iter().flat_map(|facets| facets.0).filter(|(_, json)| json.get() != "null");
+        if let Some(IfObject(None)) = facets {
+            self.warnings.push(format!("{}: expected an object, with a key for each facet", path()));
+        }
+        let facets = facets
+            .and_then(|it| it.0)
+            .into_iter()
+            .flat_map(|facets| facets.0)
+            .filter(|(_, json)| json.get() != "null");
         facets.fold(target, |target, (Text(name), json)| {
             let facet = self.facet(&name, json.get());
             let faults =

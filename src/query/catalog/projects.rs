@@ -46,6 +46,18 @@ impl FacetReader<'_> {
         Ok(counted.map(|(_, it)| it).collect())
     }
 
+    /// Whether a dataset keeps no data of its own at `time`. Of a manifest and dbt's events, the later says.
+    pub fn is_view(&mut self, table: NodeId, time: Time) -> Result<bool> {
+        let mut facets = self.named(table, &Profile::TYPE, time)?;
+        if let Some((sent, model)) = self.last_sent(table, Facet::name_hash("dbt_model"), time)?
+            && Profile::new([&model]).reported_materialization().is_some()
+            && self.in_projects(table, time)?.iter().all(|it| it.time < sent)
+        {
+            facets.retain(|it| it.name() != Profile::DBT);
+        }
+        Ok(Profile::new(&facets).is_view())
+    }
+
     /// Whether dbt projects have had a table, and none has it at `time`.
     pub fn is_gone(&mut self, table: NodeId, time: Time) -> Result<bool> {
         Ok(self.in_projects(table, time)?.first().is_some_and(|it| !it.is_current))
@@ -72,18 +84,29 @@ impl Snapshot {
         Ok(projects)
     }
 
-    /// A note for each other project that builds tables which a manifest does, as after a project is renamed.
+    /// A note for each other project that builds tables which a manifest does, as after a project is renamed, and one
+    /// if its own project has built none of them, as in another environment.
     pub(crate) fn note_overlap(&self, manifest: &Manifest) -> Result<Vec<Note>> {
         let (mut reader, mut others) = (FacetReader::new(self), BTreeMap::<_, Vec<_>>::new());
         let built = manifest.facets.iter().filter(|(_, facet)| Profile::new([facet]).dbt_node().1);
-        for (table, _) in built {
+        for (table, _) in built.clone() {
             let projects =
                 self.id(table)?.map(|id| reader.in_projects(id, Time::MAX.previous())).transpose()?;
             for other in projects.into_iter().flatten().filter(|it| it.builds && it.is_current) {
                 others.entry(reader.pinned.name(other.project)?.name.to_owned()).or_default().push(table);
             }
         }
-        others.remove(&manifest.project);
+        let is_apart = others.remove(&manifest.project).is_none()
+            && built.clone().next().is_some()
+            && self
+                .projects()?
+                .get(&manifest.project)
+                .is_some_and(|times| times.last() <= manifest.time.as_ref());
+        let apart = is_apart.then(|| {
+            let project = &manifest.project;
+            let text = format!("This manifest has none of the tables that {project:?} built, so it ends all of their edges. If it is of another environment, `unload` it, and load it again with a `source` of its own.");
+            Note::new(NoteCode::OtherEnvironment, text)
+        });
         let note = |(other, tables): (String, Vec<&Node>)| {
             let (project, count, first) =
                 (&manifest.project, words::count(tables.len(), "table"), words::name(tables[0]));
@@ -93,7 +116,7 @@ impl Snapshot {
             );
             Note::new(NoteCode::ProjectsOverlap, text)
         };
-        Ok(others.into_iter().map(note).collect())
+        Ok(others.into_iter().map(note).chain(apart).collect())
     }
 
     /// The datasets that only manifests named which were taken back. Their ids stay, and no listing has them.

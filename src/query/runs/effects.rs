@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::provenance::{Provenance, RunSpan};
 use crate::Result;
 use crate::facets::{Effect, Profile, Write};
-use crate::model::{Direction, Interval, Kind, Lifecycle, NodeId, Time};
+use crate::model::{Direction, Interval, Lifecycle, NodeId, Time};
 use crate::storage::schema::Observation;
 
 /// What holds for every write of one table.
@@ -36,14 +36,10 @@ impl Provenance<'_> {
             _ if self.follows_drop(span, dataset, &table)? => Effect::Replaces("the table had been dropped"),
             other => other.unwrap_or(Effect::Keeps("it does not say that it overwrites")),
         };
-        let is_silent =
-            matches!(effect, Effect::Replaces(_)) && run.inputs.is_empty() && self.has_inputs(span)?;
+        let is_silent = matches!(effect, Effect::Replaces(_))
+            && run.inputs.is_empty()
+            && !self.usual(span, Direction::Upstream)?.is_empty();
         Ok(if is_silent { Effect::Presumed("it names no input, though its job has some") } else { effect })
-    }
-
-    fn has_inputs(&self, span: &RunSpan) -> Result<bool> {
-        let sources = self.neighbours(span.row.job, Direction::Upstream, Interval::instant(span.end))?;
-        Ok(sources.keys().any(|source| source.kind() == Kind::Dataset))
     }
 
     fn table(&mut self, dataset: NodeId) -> Result<Rc<TableFacts>> {

@@ -38,6 +38,8 @@ pub enum EvidenceCode {
     OldRows,
     /// A run that did not complete read something that was not clean.
     PossibleWrite,
+    /// A run named no input, and its job reads something that was not clean.
+    SilentRun,
     /// It holds what its sources hold.
     View,
     /// Something that was not clean feeds it, and no runs are reported.
@@ -88,6 +90,7 @@ impl Why {
                 let error = run.as_ref().and_then(|run| run.error.as_deref()).map(words::first_line);
                 format!("{by} read {from} and {how}{}", error.map(|it| format!(": {it}")).unwrap_or_default())
             }
+            SilentRun => format!("a run of {by} names no input, and that job reads {from}"),
             View if source.is_none() => "it holds what its sources hold, and they are clean".into(),
             View => format!("it holds what {from} holds"),
             NoRuns => format!("{from} feeds it, and no runs are reported"),

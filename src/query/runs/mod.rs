@@ -6,7 +6,6 @@ mod list;
 mod provenance;
 mod reader;
 mod readers;
-mod split_streams;
 mod spread;
 mod status_timeline;
 mod taint;

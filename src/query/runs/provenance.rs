@@ -193,12 +193,19 @@ impl<'a> Provenance<'a> {
         Ok(shown.map(|input| (input.id, input.version.clone())).collect())
     }
 
+    /// Whether a run's `lineage` facet says what feeds `output`.
+    pub fn lists(&mut self, span: &RunSpan, output: NodeId) -> Result<bool> {
+        let (events, names) =
+            (self.reader.event_edges(&span.row)?, (&self.reader.facets.pinned).names(output)?);
+        Ok(events.iter().any(|edges| names.iter().any(|&name| edges.lists(name))))
+    }
+
     /// What a run read to write `output`: all of its inputs, unless a `lineage` facet says which.
     pub fn inputs_of(&mut self, span: &RunSpan, output: NodeId) -> Result<Vec<Read>> {
-        let (mut inputs, events) = (self.inputs(span)?, self.reader.event_edges(&span.row)?);
+        let (mut inputs, events, is_listed) =
+            (self.inputs(span)?, self.reader.event_edges(&span.row)?, self.lists(span, output)?);
         let pinned = &self.reader.facets.pinned;
-        let names = (&self.reader.facets.pinned).names(output)?;
-        if events.iter().any(|edges| names.iter().any(|&name| edges.lists(name))) {
+        if is_listed {
             let mut sources = BTreeSet::new();
             for (source, target) in events.iter().flat_map(|edges| edges.listed()) {
                 let edge = (pinned.resolve(source)?, pinned.resolve(target)?);
@@ -207,6 +214,24 @@ impl<'a> Provenance<'a> {
             inputs.retain(|(input, _)| sources.contains(input));
         }
         Ok(inputs)
+    }
+
+    /// The datasets that a run's job reads, or writes, by the graph all through the run. One that names none may
+    /// have, too.
+    pub fn usual(&self, span: &RunSpan, direction: Direction) -> Result<Vec<NodeId>> {
+        let at_work = Interval::closed(span.row.first, span.end);
+        let hops = self.reader.facets.pinned.hops(direction, span.row.job, at_work.start)?;
+        let peers = self.view.open_within(hops, at_work).filter(|it| it.1 == at_work).map(|it| it.0);
+        Ok(peers.filter(|peer| peer.kind() == Kind::Dataset).collect())
+    }
+
+    /// Whether a run names no output, and may have written `dataset` as its job does. One that completes and names
+    /// its inputs has said all.
+    pub fn may_have_written(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
+        Ok(self.reader.datasets(&span.row, true)?.is_empty()
+            && self.run(span)?.outputs.is_empty()
+            && (!span.is_completed() || self.reader.datasets(&span.row, false)?.is_empty())
+            && self.usual(span, Direction::Downstream)?.contains(&dataset))
     }
 
     /// The last write of a version by the end of `reader`, other than its own.
@@ -232,7 +257,7 @@ impl<'a> Provenance<'a> {
         let (facets, mut times) = (&mut self.reader.facets, TimeSet::default());
         for start in [window.start].into_iter().chain(facets.turns(dataset, &Profile::TYPE, window)?) {
             let rest = Interval { start, ..window };
-            if Profile::new(&facets.named(dataset, &Profile::TYPE, start)?).is_view() {
+            if facets.is_view(dataset, start)? {
                 times.add(rest);
             } else {
                 times.remove(rest);

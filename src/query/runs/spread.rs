@@ -98,7 +98,9 @@ impl<'s, 'a> Spread<'s, 'a> {
         let mut case = Case { dataset, forces, carriers: BTreeSet::new(), implied };
         for span in self.ground.log(dataset, true)?.during(window) {
             if self.ground.wrote(&span, dataset)? {
-                self.weigh_run(&span, &mut case)?;
+                self.weigh_run(&span, true, &mut case)?;
+            } else if self.ground.may_have_written(&span, dataset)? {
+                self.weigh_run(&span, false, &mut case)?;
             }
         }
         self.weigh_edges(&mut case)?;
@@ -156,11 +158,11 @@ impl<'s, 'a> Spread<'s, 'a> {
         Ok(())
     }
 
-    /// Adds what one run did.
-    fn weigh_run(&mut self, span: &RunSpan, case: &mut Case) -> Result<()> {
+    /// Adds what one run did, or may have done if it has not `named` the dataset.
+    fn weigh_run(&mut self, span: &RunSpan, named: bool, case: &mut Case) -> Result<()> {
         let (dataset, job) = (case.dataset, Some(span.row.job));
-        let is_stream = self.ground.reader.is_streaming(&span.row)?;
-        let is_write = span.is_completed() && !is_stream;
+        let is_stream = named && self.ground.reader.is_streaming(&span.row)?;
+        let is_write = named && span.is_completed() && !is_stream;
         if is_write && span.end >= self.window.end {
             return Ok(());
         }
@@ -175,6 +177,19 @@ impl<'s, 'a> Spread<'s, 'a> {
         for read in &reads {
             let why = Why { source: Some(read.0), ..why };
             onsets.extend(self.seen(span, read)?.into_iter().map(|(time, status)| (time, status, why)));
+        }
+        if reads.is_empty()
+            && self.ground.run(span)?.inputs.is_empty()
+            && !self.ground.lists(span, dataset)?
+        {
+            for source in
+                self.ground.usual(span, Direction::Upstream)?.into_iter().filter(|&it| it != dataset)
+            {
+                let why = Why { code: EvidenceCode::SilentRun, source: Some(source), ..why };
+                onsets.extend(
+                    self.seen(span, &(source, None))?.first().map(|&(time, _)| (time, Status::Maybe, why)),
+                );
+            }
         }
         if self.premise.writes.contains(&(span.row.number, dataset)) {
             onsets.push((span.row.first, Status::Bad, Why { code: EvidenceCode::BadRun, ..why }));

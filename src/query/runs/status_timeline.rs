@@ -201,7 +201,7 @@ impl Completion {
             None => self.why.code,
         };
         let reread = Some(Effect::Keeps("it read the table itself")).filter(|_| own > Some(self.read));
-        let source = self.why.source.filter(|_| code == EvidenceCode::Read);
+        let source = self.why.source.filter(|_| matches!(code, EvidenceCode::Read | EvidenceCode::SilentRun));
         (old.max(self.read), Why { code, source, effect: reread.or(self.why.effect), ..self.why })
     }
 }

@@ -138,6 +138,11 @@ impl View<'_> {
         }
         let runs = in_order(writers.into_values().collect(), &mut ground.reader)?;
         let start = runs.first().map_or(self.window.start, |run| run.started);
+        if start >= self.window.end {
+            return Err(Error::invalid(format!(
+                "the run began at {start}, after the time asked about; give a later `at`"
+            )));
+        }
         let starts = sorted(premise.starts().into_iter().map(|id| ground.name(id)))?;
         Ok((assess(ground, &premise, start)?, runs, starts))
     }

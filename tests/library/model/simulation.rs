@@ -86,6 +86,25 @@ impl World {
         })
     }
 
+    /// Whether the job of a run has an edge with a dataset all through the run, on the side that `names` tells of.
+    fn is_usual(&self, run: &Play, dataset: usize, names: fn(&Play, usize) -> bool) -> bool {
+        let runs = || self.runs.iter().filter(|it| it.job == run.job);
+        let ends = |claim: &Play, later: &Play, at| {
+            let settles = if later.streaming {
+                Some(later.first)
+            } else {
+                later.is_batch_write().then_some(later.last)
+            };
+            let is_later = later.first >= claim.last && settles.is_some_and(|it| claim.last < it && it <= at);
+            is_later && !names(later, dataset) && (0..DATASETS).any(|it| names(later, it))
+        };
+        (run.first..=self.end(run)).all(|at| {
+            runs().any(|claim| {
+                names(claim, dataset) && claim.first <= at && !runs().any(|it| ends(claim, it, at))
+            })
+        })
+    }
+
     fn sources(&self, dataset: usize, at: Tick) -> impl Iterator<Item = usize> {
         self.edges.iter().filter(move |it| it.1 == dataset && it.2.contains(&at)).map(|it| it.0)
     }
@@ -116,12 +135,24 @@ impl World {
         let old = look(table, dataset, at - 1);
         let mut written = self.cleanings.contains(&(dataset, at)).then_some(Status::Clean);
         let mut floor = fed.min(Status::Maybe);
-        for run in self.runs.iter().filter(|run| run.writes(dataset)) {
-            let read = || worst(run.inputs.iter().map(|&input| self.read(table, start, run, input, at)));
-            if run.is_batch_write() {
+        for run in &self.runs {
+            let usual = (0..DATASETS)
+                .filter(|&it| it != dataset && run.inputs.is_empty() && self.is_usual(run, it, Play::reads));
+            let guessed =
+                || worst(usual.clone().map(|input| self.read(table, start, run, (input, None), at)));
+            let named = || worst(run.inputs.iter().map(|&input| self.read(table, start, run, input, at)));
+            let read = || named().max(guessed().min(Status::Maybe));
+            let is_at_work = (run.first..=self.end(run)).contains(&at);
+            if !run.writes(dataset) {
+                let is_silent =
+                    run.outputs.is_empty() && (run.outcome != EventType::Complete || run.inputs.is_empty());
+                if is_at_work && is_silent && self.is_usual(run, dataset, Play::writes) {
+                    floor = floor.max(read().min(Status::Maybe));
+                }
+            } else if run.is_batch_write() {
                 let left = if self.replaces(run, dataset) { Status::Clean } else { old.min(Status::Maybe) };
                 written = written.max((run.last == at).then(|| read().max(left)));
-            } else if (run.first..=self.end(run)).contains(&at) {
+            } else if is_at_work {
                 floor = floor.max(if run.streaming { read() } else { read().min(Status::Maybe) });
             }
         }

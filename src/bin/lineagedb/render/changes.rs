@@ -158,7 +158,7 @@ impl Report for Reply<RunDiffAnswer> {
         let same = self
             .changes
             .is_empty()
-            .then(|| "They report the same code, datasets, columns and counts.".into());
+            .then(|| "They do not differ in any code, dataset, column or count that they report.".into());
         let facets = (!self.facets.is_empty())
             .then(|| format!("Facets that differ: {}", text::printable(&text::join(&self.facets))));
         text::paragraph(out, same.into_iter().chain(facets))

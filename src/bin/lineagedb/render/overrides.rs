@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use lineagedb::api::{OverridesAnswer, Reply, UnloadAnswer};
-use lineagedb::{Override, OverrideRecord};
+use lineagedb::{NoteCode, Override, OverrideRecord};
 
 use super::output::{Csv, Report};
 use super::text;
@@ -51,7 +51,9 @@ impl Report for Reply<OverridesAnswer> {
 impl Report for Reply<UnloadAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         let (manifests, times) = (text::count(self.manifests.len(), "manifest"), text::join(&self.manifests));
-        writeln!(out, "Took back {manifests} of {:?}: {times}", self.project)
+        let verb =
+            if self.notes.iter().any(|it| it.code == NoteCode::DryRun) { "Would take" } else { "Took" };
+        writeln!(out, "{verb} back {manifests} of {:?}: {times}", self.project)
     }
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {

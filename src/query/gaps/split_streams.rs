@@ -3,20 +3,16 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::reader::RunReader;
 use crate::model::{Direction, Kind, NodeId, Note, NoteCode, sorted};
-use crate::query::view::View;
+use crate::query::runs::RunReader;
+use crate::query::view::{NodeSet, View};
 use crate::storage::Record;
 use crate::storage::schema::{Child, run_id_bits};
 use crate::{Result, words};
 
 impl View<'_> {
     /// A note for each of `nodes` that is one half of such a stream, where a traversal in `direction` stops.
-    pub(crate) fn note_split_streams(
-        self,
-        nodes: impl IntoIterator<Item = NodeId>,
-        direction: Direction,
-    ) -> Result<Vec<Note>> {
+    pub(crate) fn note_split_streams(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
         if self.graph().known_at.is_some() {
             return Ok(Vec::new());
         }
@@ -32,7 +28,7 @@ impl View<'_> {
             Ok(peers(job, lacks)?.is_empty() && !peers(job, has)?.is_empty())
         };
         let (mut halves, mut notes) = (BTreeMap::new(), BTreeSet::new());
-        for job in nodes.into_iter().filter(|id| id.kind() == Kind::Job) {
+        for job in nodes.iter().filter(|id| id.kind() == Kind::Job) {
             let row =
                 if is_half(job, behind, ahead)? { reader.latest(job, self.last_instant())? } else { None };
             let Some(row) = row else { continue };
