@@ -41,6 +41,7 @@ mod error;
 mod facets;
 pub mod formats;
 mod model;
+mod naming;
 mod query;
 mod retention;
 #[cfg(feature = "http")]
@@ -57,6 +58,7 @@ pub use model::{
     Keep, Kind, Label, Lifecycle, Manifest, Node, NodeId, NodeRef, Note, NoteCode, Override, OverrideRecord,
     RetentionPolicy, Run, RunState, RunSummary, Tag, Time,
 };
+pub use naming::Naming;
 pub use query::{
     Answer, Cancel, Change, Coverage, Cut, Description, Diff, EdgeChange, EdgeDiff, Evidence, EvidenceCode,
     FailedTest, JobChange, NetChange, NodeDiff, NodeSet, Path, Query, Ranked, Reached, RunPage, RunQuery,

@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use crate::Result;
-use crate::facets::{Profile, may_be_same_table};
+use crate::facets::Profile;
+use crate::naming::may_be_same_table;
 use crate::model::{Dataset, Kind, Label, Lineage, Meaning, Node, NodeId, NodeRef};
 use crate::storage::NameWriter;
 use crate::storage::schema::{EventEdges, Link, Scope};

@@ -1,0 +1,14 @@
+//! Naming rules: which names are one table, which part of a name is a partition, and what a job really is.
+//!
+//! Everything here is a function of a name alone, so that rules give the same graph whenever they are set.
+
+mod file;
+mod likeness;
+mod pattern;
+mod rules;
+mod standard;
+
+pub use file::Naming;
+pub(crate) use file::{Jobs, Overwrites};
+pub(crate) use likeness::{Likeness, may_be_same_table};
+pub(crate) use standard::{is_query_id, standard_namespace};

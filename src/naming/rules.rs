@@ -1,0 +1,180 @@
+//! What the rules make of a name. Of each kind the first rule that fits decides, and the standard ones come last.
+
+use toml::Spanned;
+
+use super::file::{Jobs, Naming, Overwrites, Rule};
+use super::pattern::{fits, rewrite};
+use super::standard;
+use crate::model::{Node, NodeRef, Partition};
+
+/// A name that rules still change after this many rounds is taken never to settle.
+const MAX_ROUNDS: usize = 16;
+
+fn first<'r, R: Rule>(rules: &'r [Spanned<R>], names: &[NodeRef<'_>]) -> Option<&'r R> {
+    rules.iter().map(Spanned::get_ref).find(|rule| {
+        let [namespace, name] = rule.patterns();
+        names.iter().any(|node| fits(name, node.name) && fits(namespace, node.namespace))
+    })
+}
+
+impl Naming {
+    /// The first of some rules that fits a dataset, as it is written or as the rules spell it.
+    fn rule<'r, R: Rule>(&self, rules: &'r [Spanned<R>], dataset: NodeRef<'_>) -> Option<&'r R> {
+        let spelled = rules.first().and_then(|_| self.spell(dataset));
+        first(rules, &[dataset, spelled.as_ref().map_or(dataset, Node::as_ref)])
+    }
+
+    /// The table and the text of the partition, if the name is that of a partition.
+    pub(crate) fn cut<'a>(&self, dataset: NodeRef<'a>) -> Option<(NodeRef<'a>, String)> {
+        let name = dataset.name;
+        let (start, text) = match self.rule(&self.tables.partition, dataset.dataset()) {
+            Some(rule) => {
+                let (regex, name) = (&rule.suffix.0, name.trim_end_matches('/'));
+                let found = regex.captures(name)?;
+                let (start, keys) = (found.get(0)?.start(), regex.capture_names().flatten());
+                let named = Partition::text_of(keys.filter_map(|key| Some((key, found.name(key)?.as_str()))));
+                let unnamed = || name[start..].trim_start_matches(['/', '_', '-', '.', '$']).into();
+                (start, if named.is_empty() { unnamed() } else { named })
+            }
+            None if self.has_standard() => {
+                let start = standard::partition_start(dataset.namespace, name)?;
+                (start, name[start..].trim_matches('/').into())
+            }
+            None => return None,
+        };
+        (start > 0 && !text.is_empty()).then(|| (NodeRef { name: &name[..start], ..dataset }, text))
+    }
+
+    /// The one name for all that mean the same table as this, or a partition of it. `None` if it is that itself.
+    pub(crate) fn canonical(&self, dataset: NodeRef<'_>) -> Option<Node> {
+        let table = self.settle(dataset, |node| self.round(self.cut(node).map_or(node, |it| it.0)))?;
+        (table.as_ref() != dataset).then_some(table)
+    }
+
+    /// Whether the rules change a name without end, or into one that is not valid. They then leave it as it is.
+    pub(crate) fn is_endless(&self, dataset: NodeRef<'_>) -> bool {
+        !self.tables.rename.is_empty() && self.spell(dataset).is_none()
+    }
+
+    fn spell(&self, dataset: NodeRef<'_>) -> Option<Node> {
+        self.settle(dataset, |node| self.round(node))
+    }
+
+    fn settle(&self, dataset: NodeRef<'_>, round: impl Fn(NodeRef<'_>) -> Node) -> Option<Node> {
+        let mut node = dataset.to_node();
+        for _ in 0..MAX_ROUNDS {
+            let next = round(node.as_ref());
+            if next == node {
+                return Some(node);
+            }
+            next.as_ref().validate().ok()?;
+            node = next;
+        }
+        None
+    }
+
+    /// A rename that fits the name as it is written, or else the standard spelling and the case.
+    fn round(&self, dataset: NodeRef<'_>) -> Node {
+        let NodeRef { namespace, name, .. } = dataset;
+        let renamed = first(&self.tables.rename, &[dataset]).map(|rule| {
+            let [of_namespace, of_name] = rule.patterns();
+            Node::dataset(
+                rule.to_namespace.as_ref().map_or_else(|| namespace.into(), |it| rewrite(of_namespace, namespace, it)),
+                rule.to_name.as_ref().map_or_else(|| name.into(), |it| rewrite(of_name, name, it)),
+            )
+        });
+        renamed.filter(|it| it.as_ref() != dataset).unwrap_or_else(|| {
+            let namespace = if self.has_standard() { standard::standard_namespace(namespace) } else { namespace.into() };
+            let name = if self.has_standard() { standard::trimmed(&namespace, name) } else { name.into() };
+            let ignores_case = self.ignores_case_of(&[NodeRef { namespace: &namespace, name: &name, ..dataset }, dataset]);
+            Node::dataset(&namespace, if ignores_case { standard::folded(&namespace, &name) } else { name.as_ref().into() })
+        })
+    }
+
+    /// The first of the `spellings` has a standard namespace.
+    fn ignores_case_of(&self, spellings: &[NodeRef<'_>; 2]) -> bool {
+        let by_platform = || self.has_standard() && standard::ignores_case(spellings[0].namespace) == Some(true);
+        first(&self.tables.case, spellings).map_or_else(by_platform, |rule| rule.ignore)
+    }
+
+    /// Whether the case of a dataset's columns does not matter.
+    pub(crate) fn ignores_case(&self, dataset: NodeRef<'_>) -> bool {
+        let spelled = (self.has_standard() || !self.tables.case.is_empty()).then(|| self.spell(dataset)).flatten();
+        spelled.is_some_and(|spelled| self.ignores_case_of(&[spelled.as_ref(), dataset]))
+    }
+
+    pub(crate) fn overwrites(&self, dataset: NodeRef<'_>) -> Option<Overwrites> {
+        self.rule(&self.tables.overwrites, dataset).map(|rule| rule.are)
+    }
+
+    /// What a rule says of a job, if one does.
+    pub(crate) fn jobs(&self, job: NodeRef<'_>) -> Option<Jobs> {
+        let by_name = || (self.has_standard() && standard::is_query_id(job.name)).then_some(Jobs::OneOff);
+        first(&self.tables.jobs, &[job]).map(|rule| rule.are).or_else(by_name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listed(rules: &str, namespace: &str, name: &str) -> String {
+        let (rules, node): (Naming, _) = (rules.parse().unwrap(), Node::dataset(namespace, name));
+        let table = rules.canonical(node.as_ref()).unwrap_or(node.clone());
+        assert_eq!(rules.canonical(table.as_ref()), None);
+        let partition = rules.cut(node.as_ref()).map(|it| format!(" [{}]", it.1));
+        format!("{} {}{}", table.namespace(), table.name(), partition.unwrap_or_default())
+    }
+
+    #[test]
+    fn the_standard_rules_join_spellings_and_nothing_else() {
+        for (namespace, name, expected) in [
+            ("jdbc:postgresql://DB", "Shop.Orders", "postgres://db:5432 shop.orders"),
+            ("postgres://db:5433", r#""shop"."Orders""#, r#"postgres://db:5433 shop."Orders""#),
+            ("snowflake://acme", r#""DB".RAW."orders""#, r#"snowflake://acme db.raw."orders""#),
+            ("mysql://db", "shop.Orders", "mysql://db:3306 shop.Orders"),
+            ("s3a://lake/", "/Events/dt=1/hour=2/*.parquet", "s3://lake Events [dt=1/hour=2/*.parquet]"),
+            ("s3://lake", "raw/table=orders/dt=1/", "s3://lake raw/table=orders [dt=1]"),
+            ("s3://lake", "dt=1", "s3://lake dt=1"),
+            ("file://", "/data/orders/", "file /data/orders"),
+            ("https://api", "orders/id=1", "https://api orders/id=1"),
+        ] {
+            assert_eq!(listed("standard = true", namespace, name), expected);
+        }
+    }
+
+    #[test]
+    fn written_rules_come_before_the_standard_ones() {
+        let rules = r#"
+            standard = true
+            rename = [
+                { namespace = "pg-*", to_namespace = "postgres://$1" },
+                { namespace = "postgres://*", pattern = '[^.]+\.[^.]+', to_name = "shop.$0" },
+                { namespace = "loop", name = "*", to_name = "x$1" },
+            ]
+            case = [{ namespace = "snowflake://exact", ignore = false }]
+            partition = [{ namespace = "bigquery", suffix = '_(?<day>\d{8})' }, { name = "kept/*", suffix = "" }]
+        "#;
+        assert_eq!(listed(rules, "pg-main", "Raw.Orders"), "postgres://main:5432 shop.raw.orders");
+        assert_eq!(listed(rules, "snowflake://exact", "Orders"), "snowflake://exact Orders");
+        assert_eq!(listed(rules, "bigquery", "ga.events_20261201"), "bigquery ga.events [day=20261201]");
+        assert_eq!(listed(rules, "s3://lake", "kept/dt=1"), "s3://lake kept/dt=1");
+        assert_eq!(listed(rules, "loop", "orders"), "loop orders");
+    }
+
+    #[test]
+    fn a_fault_is_named_with_its_line() {
+        for (rule, fault) in [
+            ("[[rename]]\nname = 'a'", "line 3: a rename has neither"),
+            ("[[rename]]\nname = 'a*'\nto_name = '$1_old'", "line 3: the pattern has no group \"1_old\""),
+            ("[[rename]]\nto_name = 'a'", "line 3: to_name would make all tables one"),
+            ("[[case]]\nname = 'a'\npattern = 'a'\nignore = true", "line 3: a rule has both"),
+            ("[[case]]\nnamspace = 'a'\nignore = true", "line 4"),
+            ("[[partition]]\nsuffix = 'a)(b'", "line 4"),
+            ("[[jobs]]\nare = 'odd'", "line 4"),
+        ] {
+            let error = format!("standard = true\n\n{rule}").parse::<Naming>().unwrap_err().to_string();
+            assert!(error.contains(fault), "{error}");
+        }
+    }
+}

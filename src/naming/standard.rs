@@ -1,0 +1,142 @@
+//! The standard rules: the ways in which producers are known to spell one name.
+
+use std::borrow::Cow;
+
+/// Schemes that mean another.
+const SYNONYMS: [(&str, &str); 9] = [
+    ("s3a", "s3"),
+    ("s3n", "s3"),
+    ("gcs", "gs"),
+    ("abfs", "abfss"),
+    ("wasb", "wasbs"),
+    ("postgresql", "postgres"),
+    ("sqlserver", "mssql"),
+    ("presto", "trino"),
+    ("mongodb+srv", "mongodb"),
+];
+
+const DEFAULT_PORTS: [(&str, &str); 13] = [
+    ("postgres", "5432"),
+    ("redshift", "5439"),
+    ("mysql", "3306"),
+    ("mariadb", "3306"),
+    ("mssql", "1433"),
+    ("oracle", "1521"),
+    ("db2", "50000"),
+    ("teradata", "1025"),
+    ("cassandra", "9042"),
+    ("mongodb", "27017"),
+    ("kafka", "9092"),
+    ("hive", "9083"),
+    ("hdfs", "8020"),
+];
+
+/// Platforms that store an unquoted name in upper case.
+const UPPER_CASE: [&str; 5] = ["snowflake", "oracle", "db2", "hana", "exasol"];
+
+/// The others on which the case of an unquoted name does not matter.
+const ANY_CASE: [&str; 16] = [
+    "postgres", "redshift", "mssql", "fabric", "teradata", "vertica", "trino", "awsathena", "hive", "spark",
+    "databricks", "unitycatalog", "duckdb", "sqlite", "cassandra", "glue",
+];
+
+/// Platforms on which names that differ in case can be different things.
+const EXACT_CASE: [&str; 16] = [
+    "bigquery", "mysql", "mariadb", "clickhouse", "mongodb", "kafka", "pubsub", "s3", "gs", "abfss", "wasbs", "hdfs",
+    "dbfs", "file", "http", "https",
+];
+
+/// In `lake/table=orders`, the last segment says which table, and not which part of one.
+const KEYS_OF_TABLES: [&str; 12] = [
+    "table", "table_name", "tbl", "entity", "dataset", "topic", "stream", "schema", "database", "db", "env",
+    "environment",
+];
+
+/// A namespace as OpenLineage's conventions write it: no `jdbc:`, one scheme of its synonyms, the host in lower
+/// case with its port, and no slash at the end.
+pub(crate) fn standard_namespace(namespace: &str) -> String {
+    let namespace = namespace.strip_prefix("jdbc:").unwrap_or(namespace);
+    let namespace = if matches!(namespace, "file:" | "file://" | "file:///") { "file" } else { namespace };
+    let Some((scheme, rest)) = namespace.split_once("://") else {
+        return namespace.trim_end_matches('/').into();
+    };
+    let (scheme, rest) = (scheme.to_ascii_lowercase(), rest.trim_end_matches('/'));
+    let scheme = SYNONYMS.iter().find(|it| it.0 == scheme).map_or(&*scheme, |it| it.1);
+    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let has_port =
+        host.rsplit_once(':').is_some_and(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
+    let port = DEFAULT_PORTS.iter().find(|it| it.0 == scheme && !has_port && !host.is_empty());
+    let port = port.map(|it| format!(":{}", it.1)).unwrap_or_default();
+    format!("{scheme}://{}{port}{path}", host.to_ascii_lowercase())
+}
+
+/// The platform of a standard namespace.
+fn platform(namespace: &str) -> &str {
+    if namespace.starts_with("arn:aws:glue:") { "glue" } else { namespace.split(':').next().unwrap_or(namespace) }
+}
+
+/// Whether the platform of a standard namespace ignores the case of unquoted names, if that is known.
+pub(super) fn ignores_case(namespace: &str) -> Option<bool> {
+    let platform = platform(namespace);
+    let ignores = UPPER_CASE.contains(&platform) || ANY_CASE.contains(&platform);
+    (ignores || EXACT_CASE.contains(&platform)).then_some(ignores)
+}
+
+/// A name without slashes at its ends, but for the one that makes a file's path absolute.
+pub(super) fn trimmed<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
+    match (name.trim_matches('/'), platform(namespace)) {
+        ("", _) => name.into(),
+        (_, "file") => name.trim_end_matches('/').into(),
+        (path, "hdfs" | "dbfs") => format!("/{path}").into(),
+        (path, _) => path.into(),
+    }
+}
+
+/// A name in lower case. A quoted part stays as it is, unless it means the same without the quotes.
+pub(super) fn folded<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
+    if !name.contains(|it: char| it == '"' || it.is_uppercase()) {
+        return name.into();
+    } else if name.matches('"').count() % 2 == 1 {
+        return name.to_lowercase().into();
+    }
+    let is_upper = UPPER_CASE.contains(&platform(namespace));
+    let is_plain = |it: char| matches!(it, '0'..='9' | '_' | '$') || if is_upper { it.is_uppercase() } else { it.is_lowercase() };
+    let part = |(position, part): (usize, &str)| match position % 2 == 0 || !part.is_empty() && part.chars().all(is_plain) {
+        true => part.to_lowercase(),
+        false => format!("\"{part}\""),
+    };
+    name.split('"').enumerate().map(part).collect()
+}
+
+/// Where the `key=value` segments at the end of a path begin, with the slash before them. A last segment such as
+/// `*.parquet` goes with them.
+pub(super) fn partition_start(namespace: &str, name: &str) -> Option<usize> {
+    if !name.contains('=') || namespace.starts_with("http") {
+        return None;
+    }
+    let is_key = |key: &str| {
+        key.starts_with(|it: char| it.is_alphabetic() || it == '_')
+            && key.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '-' | '.'))
+            && !KEYS_OF_TABLES.iter().any(|it| it.eq_ignore_ascii_case(key))
+    };
+    let (mut table, mut start) = (name.trim_end_matches('/'), None);
+    table = table.rsplit_once('/').filter(|(_, last)| last.starts_with('*')).map_or(table, |it| it.0);
+    while let Some((rest, segment)) = table.rsplit_once('/')
+        && segment.split_once('=').is_some_and(|(key, _)| is_key(key))
+    {
+        table = rest.trim_end_matches('/');
+        start = Some(table.len());
+    }
+    start.filter(|&start| start > 0)
+}
+
+/// Whether a job's name has a query id of Trino's, such as `20261201_093000_00042_ab3de`.
+pub(crate) fn is_query_id(name: &str) -> bool {
+    const FORM: &[u8] = b"99999999_999999_99999_aaaaa";
+    let fits = |(&byte, &form): (&u8, &u8)| match form {
+        b'9' => byte.is_ascii_digit(),
+        b'a' => byte.is_ascii_alphanumeric(),
+        _ => byte == form,
+    };
+    name.as_bytes().windows(FORM.len()).any(|part| part.iter().zip(FORM).all(fits))
+}
