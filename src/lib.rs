@@ -60,10 +60,10 @@ pub use model::{
 };
 pub use naming::Naming;
 pub use query::{
-    Answer, Cancel, Change, Coverage, Cut, Description, Diff, EdgeChange, EdgeDiff, Evidence, EvidenceCode,
-    FailedTest, JobChange, NetChange, NodeDiff, NodeSet, Path, Query, Ranked, Reached, RunPage, RunQuery,
-    SchemaChange, Share, Silence, Snapshot, Stats, Status, Step, Subgraph, Taint, Tainted, Trace, Traced,
-    TracedWrite, UnseenJob, View, Writes,
+    Answer, Backfill, Cancel, Change, Coverage, Cut, Description, Diff, EdgeChange, EdgeDiff, Evidence,
+    EvidenceCode, FailedTest, JobChange, NetChange, NodeDiff, NodeSet, Path, Query, Ranked, Reached, RunPage,
+    RunQuery, SchemaChange, Share, Silence, Snapshot, Stats, Status, Step, Subgraph, Taint, Tainted, Trace,
+    Traced, TracedWrite, UnseenJob, View, Writes,
 };
 pub use retention::{Compaction, Retention};
 pub use storage::Options;

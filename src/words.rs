@@ -64,6 +64,12 @@ pub fn names(nodes: &[Node]) -> String {
     join(nodes.iter().map(name))
 }
 
+/// The first three items, and how many more there are.
+pub(crate) fn some(items: impl ExactSizeIterator<Item: Display>) -> String {
+    let more = Some(items.len().saturating_sub(3)).filter(|&more| more > 0);
+    join(items.take(3)) + &more.map(|more| format!(" and {} more", number(more))).unwrap_or_default()
+}
+
 /// The items, with commas between them.
 pub fn join(items: impl IntoIterator<Item: Display>) -> String {
     items.into_iter().map(|it| it.to_string()).collect::<Vec<_>>().join(", ")

@@ -41,4 +41,4 @@ pub use request::{Action, Question};
 pub use time::{Knowledge, TimeChoice, TimeText, When};
 
 pub use crate::check::{Impact, Rules, Violation};
-pub use crate::query::{Arrow, Owned};
+pub use crate::query::{Arrow, Finding, FindingCode, Owned};

@@ -1,5 +1,6 @@
 //! From the names in a request to nodes.
 
+use crate::model::Partition;
 use crate::{Error, ErrorKind, Kind, Node, NodeId, Result, Snapshot};
 
 /// [`Snapshot::find`], with namespaces that settle an ambiguous name.
@@ -52,6 +53,19 @@ impl<'a> Names<'a> {
             ids.retain(|id| id.kind() == Kind::Dataset);
             if ids.is_empty() { Err(error) } else { Ok(ids) }
         })
+    }
+
+    /// The partitions that are `given` or, with none, the part of `dataset` that `text` names.
+    pub fn partitions(self, text: &str, dataset: NodeId, given: &[String]) -> Result<Vec<Partition>> {
+        let named = self.snapshot.partition_named(text, dataset)?;
+        if given.is_empty() {
+            return Ok(vec![named]);
+        } else if !named.is_whole() {
+            return Err(Error::bad_request(format!(
+                "{text} is a partition already; name its table, or leave `partition` out"
+            )));
+        }
+        given.iter().map(|it| Partition::typed(it)).collect()
     }
 
     /// The two parts of `TABLE#COLUMN`, if the table is known and the whole is not. A column that no lineage

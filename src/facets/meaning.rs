@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::json::{Faults, is, items, parse_json, text};
 use super::lineage;
-use crate::model::{Lifecycle, Meaning, NameType, Node};
+use crate::model::{Lifecycle, Meaning, NameType, Node, Partition};
 use crate::{Error, Result};
 
 /// Whether a facet's body says `"_deleted": true`.
@@ -78,6 +78,26 @@ fn dataset(identifier: &Value) -> Result<Node> {
     node.as_ref().validate().map(|()| node)
 }
 
+/// The partitions of a `subset`, unless it also stands for rows that are in none of them.
+fn partitions(facet: &Value) -> Option<Vec<Partition>> {
+    let mut conditions = ["inputCondition", "outputCondition", "condition"].iter().map(|key| &facet[key]);
+    let partition = |it: &Value| {
+        let dimensions = it["dimensions"].as_object().into_iter().flatten();
+        let values = Vec::from_iter(
+            dimensions.map(|(key, value)| (key, text(value).unwrap_or_else(|| value.to_string()))),
+        );
+        let by_values = Partition::parse(&Partition::text_of(
+            values.iter().map(|(key, value)| (key.as_str(), value.as_str())),
+        ));
+        // The identifier has the dimensions in the table's own order.
+        let as_named = text(&it["identifier"])
+            .map(|it| Partition::parse(&it))
+            .filter(|it| values.is_empty() || *it == by_values);
+        Some(as_named.unwrap_or(by_values)).filter(|it| !it.is_whole())
+    };
+    items(&conditions.find(|it| it["type"] == "partition")?["partitions"]).map(partition).collect()
+}
+
 /// The facets whose form varies, or that no specification fixes. Another form of one is no fault.
 fn unspecified(name: &str, json: &str) -> Option<Meaning> {
     let facet = || serde_json::from_str::<Value>(json).ok();
@@ -90,7 +110,9 @@ fn unspecified(name: &str, json: &str) -> Option<Meaning> {
                 job.map(|(namespace, name)| Node::job(namespace, name)),
             ))
         }
-        "subset" => json.contains(r#""type":"partition""#).then_some(Meaning::Partitions),
+        "subset" if json.contains(r#""type":"partition""#) => {
+            Some(Meaning::Partitions(partitions(&facet()?).unwrap_or_default()))
+        }
         "dbt_node" => facet()?["unique_id"].as_str().map(|id| Meaning::DbtNode(id.into())),
         "dbt_exposures" => {
             let exposure = |it: &Value| {

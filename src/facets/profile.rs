@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::json::{is, items, text};
-use crate::model::{Facet, Field, Tag};
+use crate::model::{Facet, Field, Tag, Time};
 
 /// Some facets, parsed.
 pub(crate) struct Profile<'a>(Vec<(&'a str, Value)>);
@@ -199,6 +199,16 @@ impl<'a> Profile<'a> {
     /// How many rows a run read or wrote.
     pub fn rows(&self) -> Option<u64> {
         Self::OF_A_RUN.into_iter().find_map(|name| self.facet(name)["rowCount"].as_u64())
+    }
+
+    /// Whether a job says that it is one of dbt's.
+    pub fn is_of_dbt(&self) -> bool {
+        is(&self.facet("jobType")["integration"], "DBT")
+    }
+
+    /// The time for which a run was scheduled.
+    pub fn nominal_time(&self) -> Option<Time> {
+        self.facet("nominalTime")["nominalStartTime"].as_str()?.parse().ok()
     }
 
     pub fn description(&self) -> Option<String> {

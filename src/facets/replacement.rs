@@ -4,7 +4,8 @@
 
 use super::json::{is, text};
 use super::profile::Profile;
-use crate::model::{Access, Lifecycle, Meaning, Run};
+use crate::model::{Extent, Facet, Lifecycle, Meaning};
+use crate::naming::Overwrites;
 
 /// What a completed write did to the old rows, with the reason to think so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,6 +15,8 @@ pub(crate) enum Effect {
     Presumed(&'static str),
     Keeps(&'static str),
 }
+
+const OVERWROTE_PARTITION: Effect = Effect::Replaces("it overwrote the partition");
 
 /// Spark's commands that write some rows or partitions, as they stand in a job's name but without underscores.
 const PARTIAL_COMMANDS: [&str; 11] = [
@@ -30,31 +33,43 @@ const PARTIAL_COMMANDS: [&str; 11] = [
     "deletecommand",
 ];
 
-/// One run's write of one table.
+/// One run's write of one table, or of one partition.
 pub(crate) struct Write<'a> {
-    pub run: &'a Run,
-    pub output: &'a Access,
+    pub job: &'a str,
+    pub producer: &'a str,
+    /// The facets of the run, and those of its job.
+    pub run: [&'a [Facet]; 2],
+    pub has_inputs: bool,
+    pub output: &'a [Facet],
+    pub lifecycle: Option<Lifecycle>,
+    pub extent: Extent,
     /// What dbt had said of the table by then.
     pub table: Profile<'a>,
     /// Whether any run has named one of its partitions.
     pub is_partitioned: bool,
+    /// What a naming rule says of the table's overwrites.
+    pub rule: Option<Overwrites>,
 }
 
 impl Write<'_> {
     pub fn effect(&self) -> Effect {
-        let (output, run) =
-            (&self.output.facets, Profile::new(self.run.facets.iter().chain(&self.run.job_facets)));
-        if output.iter().any(|facet| facet.name() == "subset") {
+        let (output, run) = (self.output, Profile::new(self.run.into_iter().flatten()));
+        if self.extent != Extent::Listed && output.iter().any(|facet| facet.name() == "subset") {
             return Effect::Keeps("it names only a part of the table");
         } else if output.iter().any(|facet| matches!(facet.meaning(), Meaning::RenamedFrom(_))) {
             return Effect::Replaces("it gave this name to another table");
         }
-        let is_spark = self.is_of_spark(&run);
-        let sql = Sql::of(&run);
-        match (self.output.lifecycle, self.of_dbt(&run).filter(|_| !is_spark)) {
+        let (is_spark, sql, is_whole) = (self.is_of_spark(&run), Sql::of(&run), self.extent == Extent::Table);
+        match (self.lifecycle, self.of_dbt(&run).filter(|_| !is_spark)) {
+            (Some(Lifecycle::Overwrite), _) if is_whole && self.rule == Some(Overwrites::Whole) => {
+                Effect::Replaces("a naming rule says that its overwrites are whole")
+            }
+            (Some(Lifecycle::Overwrite), _) if is_whole && self.rule == Some(Overwrites::Partial) => {
+                Effect::Keeps("a naming rule says that its overwrites are partial")
+            }
             (_, Some(effect @ Effect::Replaces(_))) => effect,
             (Some(Lifecycle::Create), _) if is_spark => Effect::Keeps("Spark says CREATE for appends too"),
-            (Some(Lifecycle::Create), None) if self.run.inputs.is_empty() => {
+            (Some(Lifecycle::Create), None) if !self.has_inputs => {
                 Effect::Keeps("a CREATE that reads nothing may have found the table there")
             }
             (Some(Lifecycle::Create), _) if sql.has(&["table", "if", "not", "exists"]) => {
@@ -62,9 +77,12 @@ impl Write<'_> {
             }
             (Some(Lifecycle::Create), _) => Effect::Replaces("it created the table"),
             (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _) if is_spark => self.of_spark(&run),
-            (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _) if sql.names_a_part() => {
+            (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _)
+                if sql.has(&["replace", "where"]) || is_whole && sql.names_a_part() =>
+            {
                 Effect::Keeps("its SQL writes only a part")
             }
+            (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _) if !is_whole => OVERWROTE_PARTITION,
             (Some(Lifecycle::Overwrite), _) => Effect::Replaces("it overwrote the table"),
             (Some(Lifecycle::Truncate), _) => Effect::Replaces("it emptied the table"),
             (_, effect) => effect.unwrap_or(Effect::Keeps("it does not say that it overwrites")),
@@ -74,13 +92,13 @@ impl Write<'_> {
     /// `processing_engine` does not count, as dbt and Airflow name Spark there too.
     fn is_of_spark(&self, run: &Profile<'_>) -> bool {
         is(&run.facet("jobType")["integration"], "SPARK")
-            || self.run.producer.contains("integration/spark")
-            || self.run.facets.iter().any(|facet| facet.name().starts_with("spark"))
+            || self.producer.contains("integration/spark")
+            || self.run[0].iter().any(|facet| facet.name().starts_with("spark"))
     }
 
     /// `None` unless dbt builds the table anew in this run.
     fn of_dbt(&self, run: &Profile<'_>) -> Option<Effect> {
-        let own = Profile::new(self.output.facets.iter().filter(|facet| facet.name() == "dbt_model"));
+        let own = Profile::new(self.output.iter().filter(|facet| facet.name() == "dbt_model"));
         let (sent, node) = (&own.facet("dbt_model")["config"], self.table.facet(Profile::DBT));
         let configs = [sent, node, &self.table.facet("dbt_model")["config"]];
         let is_protected = configs
@@ -107,26 +125,31 @@ impl Write<'_> {
     /// Early versions of each producer send no `jobType`.
     fn may_be_of_dbt(&self, run: &Profile<'_>) -> bool {
         let integration = &run.facet("jobType")["integration"];
-        let is_other = ["airflow", "flink", "hive", "trino"].iter().any(|it| self.run.producer.contains(it));
+        let is_other = ["airflow", "flink", "hive", "trino"].iter().any(|it| self.producer.contains(it));
         integration.is_null() && !is_other || is(integration, "DBT") || !run.facet("dbt_run").is_null()
     }
 
     fn of_spark(&self, run: &Profile<'_>) -> Effect {
         // The name is the application's, the command's and the table's, with dots between.
-        let command = self.run.job.name().split_once('.').map_or(self.run.job.name(), |(_, rest)| rest);
+        let command = self.job.split_once('.').map_or(self.job, |(_, rest)| rest);
         let command = command.to_lowercase().replace(['_', '-', ' '], "");
         let properties = run.facet("spark_properties")["properties"].as_object();
         let mut modes =
             properties.into_iter().flatten().filter(|(key, _)| key.ends_with("partitionOverwriteMode"));
-        if PARTIAL_COMMANDS.iter().any(|it| command.contains(it)) {
+        let is_listed = self.extent == Extent::Listed;
+        if is_listed && command.contains("overwritepartitions") {
+            OVERWROTE_PARTITION
+        } else if PARTIAL_COMMANDS.iter().any(|it| command.contains(it)) {
             Effect::Keeps("that command of Spark's overwrites only some rows")
         } else if command.split('.').any(|it| it.trim_end_matches("asselect").ends_with("replacetable")) {
             Effect::Replaces("it replaced the table")
-        } else if modes.any(|(_, mode)| is(mode, "dynamic")) {
+        } else if !is_listed && modes.any(|(_, mode)| is(mode, "dynamic")) {
             Effect::Keeps("Spark was set to overwrite only the partitions that it wrote")
-        } else if self.is_partitioned {
+        } else if self.extent != Extent::Table && !Sql::of(run).changes_some_rows() {
+            OVERWROTE_PARTITION
+        } else if self.is_partitioned && self.extent == Extent::Table {
             Effect::Keeps("the table has partitions, and Spark says OVERWRITE for one too")
-        } else if Sql::of(run).changes_some_rows() {
+        } else if Sql::of(run).changes_some_rows() || Sql::of(run).names_a_part() {
             Effect::Keeps("its SQL writes only a part")
         } else {
             Effect::Presumed("Spark says OVERWRITE for one partition too")
@@ -149,11 +172,14 @@ impl Sql {
 
     /// A window's `PARTITION BY` is no such thing.
     fn names_a_part(&self) -> bool {
-        self.has(&["partition", "("]) || self.has(&["replace", "where"])
+        self.has(&["partition", "("])
     }
 
     fn changes_some_rows(&self) -> bool {
         let is_update = self.0.first().is_some_and(|it| it == "update");
-        is_update || self.names_a_part() || self.has(&["merge", "into"]) || self.has(&["delete", "from"])
+        is_update
+            || self.has(&["replace", "where"])
+            || self.has(&["merge", "into"])
+            || self.has(&["delete", "from"])
     }
 }

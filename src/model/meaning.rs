@@ -1,5 +1,6 @@
 //! What the facets that bear on the graph come to. `crate::facets` reads it from their JSON.
 
+use super::Partition;
 use super::edge::Label;
 use super::node::Node;
 
@@ -27,8 +28,14 @@ pub(crate) enum Meaning {
     Exposures(Vec<(String, String)>),
     /// Those of a run's tags that are its dbt model's, as JSON.
     DbtTags(String),
-    /// A `subset` that names partitions.
-    Partitions,
+    /// The partitions that a `subset` names.
+    Partitions(Vec<Partition>),
+}
+
+impl Meaning {
+    pub fn lifecycle(&self) -> Option<Lifecycle> {
+        if let Self::Lifecycle(change) = self { Some(*change) } else { None }
+    }
 }
 
 /// What a symlink says of the name that it gives. Of a dataset's names, one with the least type is listed.

@@ -46,6 +46,12 @@ pub enum NoteCode {
     SplitStream,
     /// An edge has ended only because one of a job's sibling runs has yet to complete, or has failed.
     SiblingMissing,
+    /// Another name looks like that of the same table, and has lineage that was not followed.
+    LookAlike,
+    /// A job's edges keep ending and coming back, as it loops over tables or stands for many queries.
+    FlippingJob,
+    /// A naming rule fits no name.
+    IdleRule,
     /// No run was found, and the store knows runs only from some time on.
     NoRuns,
     /// A bad part of an event was left out, and the rest was stored.

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Partition;
 use super::commit::CommitId;
 use super::node::{Kind, Node};
 use crate::model::{Interval, Time};
@@ -53,6 +54,17 @@ pub enum Override {
         dataset: Node,
         /// When.
         time: Time,
+        /// The one partition that was mended, if not all were.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        partition: Option<String>,
+    },
+    /// See [`Override::alias`].
+    #[non_exhaustive]
+    Alias {
+        /// The name that becomes an alias.
+        name: Node,
+        /// The name under which both are listed.
+        of: Node,
     },
 }
 
@@ -97,7 +109,17 @@ impl Override {
 
     /// Says that a dataset held no bad data at `time`, as someone mended it in a way that no run reports.
     pub fn clean(dataset: Node, time: Time) -> Self {
-        Self::Clean { dataset, time }
+        Self::Clean { dataset, time, partition: None }
+    }
+
+    /// The same for one partition, such as `day=2026-03-01`.
+    pub fn clean_partition(dataset: Node, partition: impl Into<String>, time: Time) -> Self {
+        Self::Clean { dataset, time, partition: Some(partition.into()) }
+    }
+
+    /// Makes two names of datasets one node for all time, listed under the second.
+    pub fn alias(name: Node, of: Node) -> Self {
+        Self::Alias { name, of }
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
@@ -112,13 +134,19 @@ impl Override {
             Self::Retire { job, .. } => {
                 ([job, job], (job.kind() != Kind::Job).then_some("only a job can be retired"))
             }
-            Self::Clean { dataset, .. } => (
-                [dataset, dataset],
-                (dataset.kind() != Kind::Dataset).then_some("only a dataset can be called clean"),
-            ),
-            Self::Split { names: [first, second] } => {
+            Self::Clean { dataset, partition, .. } => {
+                partition.as_deref().map(Partition::typed).transpose()?;
+                (
+                    [dataset, dataset],
+                    (dataset.kind() != Kind::Dataset).then_some("only a dataset can be called clean"),
+                )
+            }
+            Self::Split { names: [first, second] } | Self::Alias { name: first, of: second } => {
                 let fine = first != second && [first, second].iter().all(|it| it.kind() == Kind::Dataset);
-                ([first, second], (!fine).then_some("a split takes two different names of datasets"))
+                (
+                    [first, second],
+                    (!fine).then_some("a split or an alias takes two different names of datasets"),
+                )
             }
         };
         nodes.iter().try_for_each(|node| node.as_ref().validate())?;

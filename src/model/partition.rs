@@ -1,5 +1,7 @@
 //! A part of a table, such as one day's rows.
 
+use super::NodeRef;
+use crate::{Error, Result};
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -28,6 +30,14 @@ impl Partition {
         Self { values: values.collect(), text: text.into() }
     }
 
+    /// The same for what a person gives as one partition.
+    pub fn typed(text: &str) -> Result<Self> {
+        let partition =
+            Some(Self::parse(text)).filter(|it| !it.is_whole() && text.len() <= NodeRef::MAX_PART);
+        partition
+            .ok_or_else(|| Error::invalid(format!("{text:?} is no partition; write one as day=2026-03-01")))
+    }
+
     /// The text of the partition with these keys and values.
     pub fn text_of<'a>(values: impl Iterator<Item = (&'a str, &'a str)>) -> String {
         let escaped = |text: &str| text.replace('%', "%25").replace('/', "%2F").replace('=', "%3D");
@@ -54,8 +64,16 @@ impl Partition {
         self.fixed().all(|(key, value)| other.fixed().all(|other| other.0 != key || other.1 == value))
     }
 
+    /// Some partitions as they were written, in order. There are none if they are only the whole table.
+    pub fn texts<'a>(partitions: impl IntoIterator<Item = &'a Self>) -> Vec<String> {
+        let mut partitions = Vec::from_iter(partitions);
+        partitions.sort_by_cached_key(|it| it.place());
+        let is_whole = partitions.iter().all(|it| it.is_whole());
+        partitions.iter().filter(|_| !is_whole).map(ToString::to_string).collect()
+    }
+
     /// A key that puts partitions in order of their values as written, with 9 before 10.
-    pub fn place(&self) -> impl Ord + use<> {
+    fn place(&self) -> impl Ord + use<> {
         let padded = |value: &str| match value.parse::<u64>() {
             Ok(number) => format!("{number:020}"),
             Err(_) => value.to_owned(),
@@ -105,8 +123,13 @@ mod tests {
         let [whole, day, hour, other, glob, region] =
             ["", "day=01", "hour=3/Day=1/", "day=02", "day=0*", "region=eu"].map(Partition::parse);
         assert!(whole.covers(&day) && day.covers(&hour) && !hour.covers(&day) && !glob.covers(&day));
-        assert!(hour.overlaps(&day) && glob.overlaps(&other) && region.overlaps(&day) && !day.overlaps(&other));
-        assert_eq!(Partition::parse("at=10%3A00"), Partition::parse(&Partition::text_of([("at", "10:00")].into_iter())));
+        assert!(
+            hour.overlaps(&day) && glob.overlaps(&other) && region.overlaps(&day) && !day.overlaps(&other)
+        );
+        assert_eq!(
+            Partition::parse("at=10%3A00"),
+            Partition::parse(&Partition::text_of([("at", "10:00")].into_iter()))
+        );
         assert!(Partition::parse("day=9").place() < Partition::parse("day=10").place());
     }
 }

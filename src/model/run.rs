@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
+use super::Partition;
 use super::event::EventType;
 use super::facet::Facet;
 use super::meaning::Lifecycle;
@@ -98,9 +99,41 @@ pub struct Access {
     pub rows: Option<u64>,
     /// What the run did to an output.
     pub lifecycle: Option<Lifecycle>,
+    /// The partitions that it named, in order. With none it read, or may have written, all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub partitions: Vec<String>,
+    /// Those, or the whole. There is at least one.
+    #[serde(skip)]
+    pub(crate) parts: Vec<Part>,
     /// Its dataset facets and its input or output facets, by name.
     #[serde(skip)]
     pub facets: Vec<Facet>,
+}
+
+/// A run's use of one partition, or of a whole table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Part {
+    pub partition: Partition,
+    pub extent: Extent,
+    /// What the run said under this name.
+    pub facets: Vec<Facet>,
+}
+
+impl Part {
+    pub fn lifecycle(&self) -> Option<Lifecycle> {
+        self.facets.iter().find_map(|facet| facet.meaning().lifecycle())
+    }
+}
+
+/// How a run names what it uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Extent {
+    #[default]
+    Table,
+    /// A partition, by its path.
+    Folder,
+    /// A partition, in a `subset`.
+    Listed,
 }
 
 impl Run {

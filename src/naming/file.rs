@@ -13,6 +13,7 @@ use toml::Spanned;
 
 use super::pattern::{Glob, Pattern, Suffix, missing_group};
 use crate::{Error, Result};
+use std::sync::LazyLock;
 
 /// A store's naming rules, which are a text in TOML. The default has none.
 ///
@@ -95,7 +96,7 @@ rules! {
 }
 
 /// What a write that says it overwrites a dataset replaces.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Overwrites {
     Whole,
@@ -122,23 +123,40 @@ impl Tables {
         }
         let renames = self.rename.iter().find_map(|rule| Some((rule.span().start, rule.get_ref().fault()?)));
         let Self { rename, case, partition, overwrites, jobs, .. } = self;
-        [renames, two_names(rename), two_names(case), two_names(partition), two_names(overwrites), two_names(jobs)]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            renames,
+            two_names(rename),
+            two_names(case),
+            two_names(partition),
+            two_names(overwrites),
+            two_names(jobs),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 }
 
 impl RenameRule {
     fn fault(&self) -> Option<String> {
         let (patterns, templates) = (self.patterns(), [&self.to_namespace, &self.to_name]);
-        let missing = patterns.into_iter().zip(templates).find_map(|(pattern, it)| missing_group(pattern, it.as_ref()?));
+        let missing = patterns
+            .into_iter()
+            .zip(templates)
+            .find_map(|(pattern, it)| missing_group(pattern, it.as_ref()?));
         Some(match (patterns, templates) {
             (_, [None, None]) => "a rename has neither to_namespace nor to_name; give one".into(),
             (_, [_, Some(name)]) if name.is_empty() => "to_name is empty; give the new name".into(),
-            ([_, None], [_, Some(_)]) => "to_name would make all tables one; choose some by name or pattern".into(),
-            ([None, None], _) => "to_namespace would make all namespaces one; choose some by namespace".into(),
-            _ => format!("the pattern has no group {:?}; write ${{1}} for the first, and $$ for a dollar sign", missing?),
+            ([_, None], [_, Some(_)]) => {
+                "to_name would make all tables one; choose some by name or pattern".into()
+            }
+            ([None, None], _) => {
+                "to_namespace would make all namespaces one; choose some by namespace".into()
+            }
+            _ => format!(
+                "the pattern has no group {:?}; write ${{1}} for the first, and $$ for a dollar sign",
+                missing?
+            ),
         })
     }
 }
@@ -146,6 +164,11 @@ impl RenameRule {
 impl Naming {
     /// The longest text, in bytes.
     const MAX_BYTES: usize = 4 << 20;
+
+    pub(crate) fn none() -> &'static Self {
+        static NONE: LazyLock<Naming> = LazyLock::new(Naming::default);
+        &NONE
+    }
 
     /// Reads rules from a file.
     ///
@@ -172,7 +195,9 @@ impl Naming {
         let mut text = self.to_string();
         match &self.tables.standard {
             Some(value) => text.replace_range(value.span(), "true"),
-            None => text.insert_str(0, if text.is_empty() { "standard = true\n" } else { "standard = true\n\n" }),
+            None => {
+                text.insert_str(0, if text.is_empty() { "standard = true\n" } else { "standard = true\n\n" })
+            }
         }
         text.parse()
     }
@@ -185,7 +210,8 @@ impl Naming {
     /// Whether there is no rule.
     pub fn is_empty(&self) -> bool {
         let Tables { rename, case, partition, overwrites, jobs, .. } = &*self.tables;
-        !self.has_standard() && rename.len() + case.len() + partition.len() + overwrites.len() + jobs.len() == 0
+        !self.has_standard()
+            && rename.len() + case.len() + partition.len() + overwrites.len() + jobs.len() == 0
     }
 
     /// The text, as it was given.
@@ -199,11 +225,16 @@ impl FromStr for Naming {
 
     fn from_str(text: &str) -> Result<Self> {
         if text.len() > Self::MAX_BYTES {
-            return Err(Error::invalid("the naming rules are longer than 4 MiB; let one pattern stand for many names"));
+            return Err(Error::invalid(
+                "the naming rules are longer than 4 MiB; let one pattern stand for many names",
+            ));
         }
-        let tables: Tables = toml::from_str(text).map_err(|cause| Error::invalid(cause.to_string().trim_end()))?;
+        let tables: Tables =
+            toml::from_str(text).map_err(|cause| Error::invalid(cause.to_string().trim_end()))?;
         match tables.fault() {
-            Some((place, fault)) => Err(Error::invalid(format!("line {}: {fault}", text[..place].split('\n').count()))),
+            Some((place, fault)) => {
+                Err(Error::invalid(format!("line {}: {fault}", text[..place].split('\n').count())))
+            }
             None => Ok(Self { text: text.into(), tables: tables.into() }),
         }
     }

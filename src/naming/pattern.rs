@@ -73,5 +73,7 @@ pub(super) fn missing_group(pattern: Option<&Pattern>, template: &str) -> Option
         group.parse().is_ok_and(|number: usize| number < regex.captures_len())
             || regex.capture_names().any(|name| name == Some(group))
     };
-    groups.find(|group| !group.is_empty() && pattern.is_none_or(|it| !has(&it.regex, group))).map(String::from)
+    groups
+        .find(|group| !group.is_empty() && pattern.is_none_or(|it| !has(&it.regex, group)))
+        .map(String::from)
 }

@@ -5,7 +5,7 @@ use toml::Spanned;
 use super::file::{Jobs, Naming, Overwrites, Rule};
 use super::pattern::{fits, rewrite};
 use super::standard;
-use crate::model::{Node, NodeRef, Partition};
+use crate::model::{Kind, Node, NodeRef, Partition};
 
 /// A name that rules still change after this many rounds is taken never to settle.
 const MAX_ROUNDS: usize = 16;
@@ -45,9 +45,14 @@ impl Naming {
         (start > 0 && !text.is_empty()).then(|| (NodeRef { name: &name[..start], ..dataset }, text))
     }
 
+    /// A dataset or a column, without the partition in its name.
+    pub(crate) fn table<'a>(&self, node: NodeRef<'a>) -> NodeRef<'a> {
+        if node.kind == Kind::Job { node } else { self.cut(node).map_or(node, |(table, _)| table) }
+    }
+
     /// The one name for all that mean the same table as this, or a partition of it. `None` if it is that itself.
     pub(crate) fn canonical(&self, dataset: NodeRef<'_>) -> Option<Node> {
-        let table = self.settle(dataset, |node| self.round(self.cut(node).map_or(node, |it| it.0)))?;
+        let table = self.settle(dataset, |node| self.round(self.table(node)))?;
         (table.as_ref() != dataset).then_some(table)
     }
 
@@ -79,32 +84,70 @@ impl Naming {
         let renamed = first(&self.tables.rename, &[dataset]).map(|rule| {
             let [of_namespace, of_name] = rule.patterns();
             Node::dataset(
-                rule.to_namespace.as_ref().map_or_else(|| namespace.into(), |it| rewrite(of_namespace, namespace, it)),
+                rule.to_namespace
+                    .as_ref()
+                    .map_or_else(|| namespace.into(), |it| rewrite(of_namespace, namespace, it)),
                 rule.to_name.as_ref().map_or_else(|| name.into(), |it| rewrite(of_name, name, it)),
             )
         });
         renamed.filter(|it| it.as_ref() != dataset).unwrap_or_else(|| {
-            let namespace = if self.has_standard() { standard::standard_namespace(namespace) } else { namespace.into() };
+            let namespace =
+                if self.has_standard() { standard::standard_namespace(namespace) } else { namespace.into() };
             let name = if self.has_standard() { standard::trimmed(&namespace, name) } else { name.into() };
-            let ignores_case = self.ignores_case_of(&[NodeRef { namespace: &namespace, name: &name, ..dataset }, dataset]);
-            Node::dataset(&namespace, if ignores_case { standard::folded(&namespace, &name) } else { name.as_ref().into() })
+            let ignores_case =
+                self.ignores_case_of(&[NodeRef { namespace: &namespace, name: &name, ..dataset }, dataset]);
+            Node::dataset(
+                &namespace,
+                if ignores_case { standard::folded(&namespace, &name) } else { name.as_ref().into() },
+            )
         })
     }
 
     /// The first of the `spellings` has a standard namespace.
     fn ignores_case_of(&self, spellings: &[NodeRef<'_>; 2]) -> bool {
-        let by_platform = || self.has_standard() && standard::ignores_case(spellings[0].namespace) == Some(true);
+        let by_platform =
+            || self.has_standard() && standard::ignores_case(spellings[0].namespace) == Some(true);
         first(&self.tables.case, spellings).map_or_else(by_platform, |rule| rule.ignore)
     }
 
     /// Whether the case of a dataset's columns does not matter.
     pub(crate) fn ignores_case(&self, dataset: NodeRef<'_>) -> bool {
-        let spelled = (self.has_standard() || !self.tables.case.is_empty()).then(|| self.spell(dataset)).flatten();
+        let spelled =
+            (self.has_standard() || !self.tables.case.is_empty()).then(|| self.spell(dataset)).flatten();
         spelled.is_some_and(|spelled| self.ignores_case_of(&[spelled.as_ref(), dataset]))
+    }
+
+    /// Whether a rule says in so many words that case matters.
+    pub(crate) fn minds_case(&self, dataset: NodeRef<'_>) -> bool {
+        self.rule(&self.tables.case, dataset).is_some_and(|rule| !rule.ignore)
     }
 
     pub(crate) fn overwrites(&self, dataset: NodeRef<'_>) -> Option<Overwrites> {
         self.rule(&self.tables.overwrites, dataset).map(|rule| rule.are)
+    }
+
+    /// The lines of the rules that fit none of these names.
+    pub(crate) fn idle_lines(&self, names: &[NodeRef<'_>]) -> Vec<usize> {
+        fn idle<R: Rule>(rules: &[Spanned<R>], names: &[NodeRef<'_>]) -> Vec<usize> {
+            rules
+                .chunks(1)
+                .filter(|rule| first(rule, names).is_none())
+                .map(|rule| rule[0].span().start)
+                .collect()
+        }
+        let (jobs, datasets): (Vec<NodeRef<'_>>, Vec<_>) = names.iter().partition(|it| it.kind == Kind::Job);
+        let tables = &self.tables;
+        let mut places = [
+            idle(&tables.rename, &datasets),
+            idle(&tables.case, &datasets),
+            idle(&tables.partition, &datasets),
+            idle(&tables.overwrites, &datasets),
+            idle(&tables.jobs, &jobs),
+        ]
+        .concat();
+        places.sort_unstable();
+        let breaks = Vec::from_iter(self.as_str().match_indices('\n').map(|it| it.0));
+        places.into_iter().map(|place| breaks.partition_point(|&it| it < place) + 1).collect()
     }
 
     /// What a rule says of a job, if one does.
@@ -112,6 +155,11 @@ impl Naming {
         let by_name = || (self.has_standard() && standard::is_query_id(job.name)).then_some(Jobs::OneOff);
         first(&self.tables.jobs, &[job]).map(|rule| rule.are).or_else(by_name)
     }
+}
+
+/// The job that stands in the graph for those runs of a looping job that write `table`.
+pub(crate) fn identity(job: &Node, table: &Node) -> Node {
+    Node::job(job.namespace(), format!("{}[{table}]", job.name()))
 }
 
 #[cfg(test)]

@@ -36,19 +36,57 @@ const UPPER_CASE: [&str; 5] = ["snowflake", "oracle", "db2", "hana", "exasol"];
 
 /// The others on which the case of an unquoted name does not matter.
 const ANY_CASE: [&str; 16] = [
-    "postgres", "redshift", "mssql", "fabric", "teradata", "vertica", "trino", "awsathena", "hive", "spark",
-    "databricks", "unitycatalog", "duckdb", "sqlite", "cassandra", "glue",
+    "postgres",
+    "redshift",
+    "mssql",
+    "fabric",
+    "teradata",
+    "vertica",
+    "trino",
+    "awsathena",
+    "hive",
+    "spark",
+    "databricks",
+    "unitycatalog",
+    "duckdb",
+    "sqlite",
+    "cassandra",
+    "glue",
 ];
 
 /// Platforms on which names that differ in case can be different things.
 const EXACT_CASE: [&str; 16] = [
-    "bigquery", "mysql", "mariadb", "clickhouse", "mongodb", "kafka", "pubsub", "s3", "gs", "abfss", "wasbs", "hdfs",
-    "dbfs", "file", "http", "https",
+    "bigquery",
+    "mysql",
+    "mariadb",
+    "clickhouse",
+    "mongodb",
+    "kafka",
+    "pubsub",
+    "s3",
+    "gs",
+    "abfss",
+    "wasbs",
+    "hdfs",
+    "dbfs",
+    "file",
+    "http",
+    "https",
 ];
 
 /// In `lake/table=orders`, the last segment says which table, and not which part of one.
 const KEYS_OF_TABLES: [&str; 12] = [
-    "table", "table_name", "tbl", "entity", "dataset", "topic", "stream", "schema", "database", "db", "env",
+    "table",
+    "table_name",
+    "tbl",
+    "entity",
+    "dataset",
+    "topic",
+    "stream",
+    "schema",
+    "database",
+    "db",
+    "env",
     "environment",
 ];
 
@@ -72,7 +110,11 @@ pub(crate) fn standard_namespace(namespace: &str) -> String {
 
 /// The platform of a standard namespace.
 fn platform(namespace: &str) -> &str {
-    if namespace.starts_with("arn:aws:glue:") { "glue" } else { namespace.split(':').next().unwrap_or(namespace) }
+    if namespace.starts_with("arn:aws:glue:") {
+        "glue"
+    } else {
+        namespace.split(':').next().unwrap_or(namespace)
+    }
 }
 
 /// Whether the platform of a standard namespace ignores the case of unquoted names, if that is known.
@@ -100,8 +142,12 @@ pub(super) fn folded<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
         return name.to_lowercase().into();
     }
     let is_upper = UPPER_CASE.contains(&platform(namespace));
-    let is_plain = |it: char| matches!(it, '0'..='9' | '_' | '$') || if is_upper { it.is_uppercase() } else { it.is_lowercase() };
-    let part = |(position, part): (usize, &str)| match position % 2 == 0 || !part.is_empty() && part.chars().all(is_plain) {
+    let is_plain = |it: char| {
+        matches!(it, '0'..='9' | '_' | '$') || if is_upper { it.is_uppercase() } else { it.is_lowercase() }
+    };
+    let part = |(position, part): (usize, &str)| match position % 2 == 0
+        || !part.is_empty() && part.chars().all(is_plain)
+    {
         true => part.to_lowercase(),
         false => format!("\"{part}\""),
     };

@@ -4,6 +4,7 @@
 
 mod cancel;
 mod catalog;
+mod doctor;
 mod gaps;
 mod history;
 mod runs;
@@ -13,12 +14,13 @@ mod view;
 pub use cancel::{Cancel, Cut};
 pub(crate) use catalog::FacetReader;
 pub use catalog::{Coverage, Description, FailedTest, SchemaChange, Share, Stats, UnseenJob};
+pub use doctor::{Finding, FindingCode};
 pub use history::{Change, Diff, EdgeChange, EdgeDiff, JobChange, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};
 pub(crate) use runs::RunReader;
 pub use runs::{
-    Evidence, EvidenceCode, RunPage, RunQuery, Silence, Status, Taint, Tainted, Trace, Traced, TracedWrite,
-    Writes,
+    Backfill, Evidence, EvidenceCode, RunPage, RunQuery, Silence, Status, Taint, Tainted, Trace, Traced,
+    TracedWrite, Writes,
 };
 pub use traverse::{Answer, Arrow, Owned, Path, Query, Ranked, Reached, Step};
 pub use view::{NodeSet, Snapshot, Subgraph, View};

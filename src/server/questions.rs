@@ -59,6 +59,8 @@ pub static ENDPOINTS: LazyLock<Vec<Endpoint>> = LazyLock::new(|| {
         Endpoint::of::<api::RunsRequest>("runs"),
         Endpoint::of::<api::TraceRequest>("trace"),
         Endpoint::of::<api::TaintRequest>("taint"),
+        Endpoint::of::<api::DoctorRequest>("doctor"),
+        Endpoint::of::<api::NamingRequest>("naming"),
         Endpoint::of::<api::OverridesRequest>("overrides"),
         Endpoint::of::<api::RetentionRequest>("retention"),
     ]

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::Result;
 use crate::model::{CommitId, Direction, Kind, NodeId};
-use crate::storage::access::{Blobs, node_hash, read_names};
+use crate::storage::access::{Blobs, look_alike_keys, node_hash, read_names};
 use crate::storage::file::Txn;
 use crate::storage::schema::{
-    self, Basis, CLAIMS, COMMITS, Claim, CommitRow, Counts, EVENTS, Entry, EventRow, Head, MANIFESTS, MARKS,
-    MEMBERS, NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, PAST_OBSERVATIONS, RELATIONS,
-    RENAMES, Relation, Role, SETTINGS, Verb,
+    self, Basis, CLAIMS, COMMITS, Claim, CommitRow, Counts, EVENTS, Entry, EventRow, Head, LOOK_ALIKES,
+    MANIFESTS, MARKS, MEMBERS, NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, PAST_OBSERVATIONS,
+    RELATIONS, RENAMES, Relation, Role, SETTINGS, Verb,
 };
 use crate::storage::tables::{Fingerprint, Record, ensure};
 
@@ -17,7 +17,7 @@ use crate::storage::tables::{Fingerprint, Record, ensure};
 pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
     let (records, counts) = (schema::read_all(txn)?, Counts::after(&head.commit));
     commits(txn, head)?;
-    names(txn, counts)?;
+    names(txn, head.format, counts)?;
     claims(txn, head, counts)?;
     relations(txn, counts)?;
     let mut uses = BTreeMap::new();
@@ -49,7 +49,12 @@ fn commits(txn: &Txn, head: &Head) -> Result<()> {
     ensure(last == Some(head.commit), "the head is not the last commit")
 }
 
-fn names(txn: &Txn, counts: Counts) -> Result<()> {
+fn names(txn: &Txn, format: u32, counts: Counts) -> Result<()> {
+    if LOOK_ALIKES.is_in(format) {
+        let mut keys = Fingerprint::default();
+        look_alike_keys(txn, counts)?.iter().for_each(|key| keys.add(key));
+        ensure(keys == Fingerprint::of(&mut LOOK_ALIKES.open(txn))?, "the index of look-alikes is wrong")?;
+    }
     let mut keys = Fingerprint::default();
     for first in Kind::ALL.into_iter().flat_map(|kind| counts.ids(kind)).filter(|id| id.slot() == 0) {
         let names = read_names(txn, first.block())?;
@@ -87,7 +92,7 @@ fn claims(txn: &Txn, head: &Head, counts: Counts) -> Result<()> {
         let basis = match row.verb {
             Verb::Link => Basis::Linked,
             Verb::Unlink => Basis::Hidden,
-            Verb::Retire | Verb::Split | Verb::Clean => return None,
+            Verb::Retire | Verb::Split | Verb::Clean | Verb::Alias => return None,
         };
         let OverrideRow { source, target, start, end, .. } = row;
         row.stands().then_some(Claim { source, target, basis, start, end, ..Claim::MIN })
@@ -121,7 +126,7 @@ fn relations(txn: &Txn, counts: Counts) -> Result<()> {
         let role = match row.role {
             Role::ListedAs => Role::Alias,
             Role::Alias => Role::ListedAs,
-            Role::Nested | Role::Guessed => row.role,
+            Role::Nested | Role::Guessed | Role::Respelled => row.role,
         };
         if row.removed == CommitId(u64::MAX) {
             rows.add(&Relation { added: CommitId(0), ..row });

@@ -11,6 +11,7 @@ use redb::{
     StorageBackend, TransactionError,
 };
 
+use crate::storage::access::NamingCache;
 use crate::storage::file::{
     Access, Options, RECORDS, StoreFile, Txn, check_length, folder_of, guard, sync_folder_of,
 };
@@ -34,6 +35,7 @@ pub(crate) struct Engine {
     /// Holds a token while a thread of this process writes. The others queue here instead of
     /// polling the file's lock.
     turn: (Sender<()>, Receiver<()>),
+    pub naming: NamingCache,
 }
 
 impl Engine {
@@ -125,6 +127,7 @@ impl Engine {
             opened: None,
             busy_timeout: options.busy_timeout,
             turn: crossbeam_channel::bounded(1),
+            naming: NamingCache::default(),
         }
     }
 

@@ -14,7 +14,10 @@ mod fuzz;
 pub(crate) mod schema;
 mod tables;
 
-pub(crate) use access::{BY_HAND, Blobs, Horizons, Ids, NameWriter, Relations, Settings, Span, read_policy};
+pub(crate) use access::{
+    BY_HAND, Blobs, Horizons, Ids, NameWriter, Relations, SCOPE, Settings, Span, likeness_hash,
+    look_alike_keys, read_policy,
+};
 pub(crate) use audit::audit_tables;
 pub(crate) use cache::{Asked, Cache, ClaimReader, ColumnHides, Cut, Graph, Hop, Pinned, STRIDE, merge};
 pub(crate) use engine::{Engine, WriteTxn};

@@ -5,6 +5,7 @@ mod batch;
 mod faults;
 mod group;
 mod handle;
+mod naming;
 mod queue;
 mod safety;
 mod upgrade;

@@ -112,7 +112,13 @@ fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> R
             let mut made = marks_of_run(&run, &event_edges, siblings.flow(run.number)?, blobs, id_of)?;
             make_set(&mut made);
             for mark in made {
-                ensure(marks.first(mark, |it| *it == mark)?.is_some(), "a run has left no mark on its job")?;
+                // Forgetting puts a base on the timeline of one-off queries, whether or not their runs are sealed.
+                let is_forgotten = mark.claimant != run.job && mark.time < head.forgotten;
+                has_all_marks &= !is_forgotten;
+                ensure(
+                    is_forgotten || marks.first(mark, |it| *it == mark)?.is_some(),
+                    "a run has left no mark on its job",
+                )?;
                 all_marks.add(&mark);
             }
         }

@@ -15,6 +15,7 @@ mod derive;
 mod edge_list;
 mod facts;
 mod reread;
+mod respell;
 mod retention;
 mod upgrade;
 mod writer;

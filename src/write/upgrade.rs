@@ -5,8 +5,8 @@
 
 use crate::Result;
 use crate::model::RetentionPolicy;
-use crate::storage::schema::{FORMAT, Head, Setting, StoredPolicy, create_tables};
-use crate::storage::{Blobs, Settings, Txn, read_policy};
+use crate::storage::schema::{Counts, FORMAT, Head, LOOK_ALIKES, Setting, StoredPolicy, create_tables};
+use crate::storage::{Blobs, Settings, Txn, look_alike_keys, read_policy};
 
 /// Gives the head of the last commit, in this format. No answer about any commit changes.
 pub(super) fn upgrade(txn: &Txn, old: Head) -> Result<Head> {
@@ -17,6 +17,9 @@ pub(super) fn upgrade(txn: &Txn, old: Head) -> Result<Head> {
     let mut blobs = Blobs::new(txn, old.last_blob);
     if old.format < 2 {
         store_implied_policy(txn, &old, &mut blobs)?;
+        let mut look_alikes = LOOK_ALIKES.open(txn);
+        look_alikes.extend(look_alike_keys(txn, Counts::after(&old.commit))?, |_| ())?;
+        look_alikes.flush()?;
     }
     blobs.flush()?;
     let head = Head { format: FORMAT, last_blob: blobs.last(), ..old };

@@ -4,8 +4,7 @@ use foldhash::HashSet;
 
 use super::edge_list::EdgeList;
 use super::upgrade::upgrade;
-use crate::Result;
-use crate::model::{Commit, CommitId, Interval, Kind, NodeId, NodeRef, Time};
+use crate::model::{Commit, CommitId, Interval, Kind, NameType, NodeId, NodeRef, Time, make_set};
 use crate::storage::schema::{
     Basis, COMMITS, Claim, Counts, EdgeSet, Family, Head, Link, OBSERVATIONS, OVERRIDES, Observation,
     OverrideRow, Scope, TOUCHES, Touch,
@@ -14,6 +13,7 @@ use crate::storage::{Blobs, Engine, Horizons, NameWriter, Relations, Table, Txn,
 use crate::write::derive::{
     Claims, Identities, Projects, Renames, RunEvent, Runs, Siblings, Timelines, marks_of_instant,
 };
+use crate::{Naming, Result};
 
 /// Turns facts into records. After an error it must be dropped.
 ///
@@ -25,6 +25,7 @@ pub(crate) struct Writer {
     pub(super) horizons: Horizons,
     /// How many facts it has passed over because they are from before a horizon.
     pub expired: u64,
+    pub naming: Naming,
     pub(super) names: NameWriter,
     pub(super) blobs: Blobs,
     pub(super) timelines: Timelines,
@@ -33,7 +34,11 @@ pub(crate) struct Writer {
     pub(super) projects: Projects,
     pub(super) overrides: Table<OverrideRow>,
     pub(super) run_events: Vec<RunEvent>,
+    /// The runs, by number, whose stored events give way to the queued ones.
+    pub(super) retaken: HashSet<u64>,
     pub(super) observations: Vec<Observation>,
+    /// Each dataset with a symlink, the name that it gives, and the type of that.
+    pub(super) symlinks: Vec<(NodeId, NodeId, NameType)>,
     /// Whether the store had format 1, and has yet to be read again by today's rules.
     pub needs_rereading: bool,
     touched: HashSet<(Family, u32)>,
@@ -47,17 +52,22 @@ impl Writer {
     pub fn begin(engine: &Engine) -> Result<Self> {
         let writing = engine.write()?;
         let old = Head::read(writing.txn())?;
-        Ok(Self { needs_rereading: old.format < 2, ..Self::after(upgrade(writing.txn(), old)?, writing)? })
+        let naming = engine.naming.read(writing.txn(), &old)?;
+        Ok(Self {
+            needs_rereading: old.format < 2,
+            ..Self::after(upgrade(writing.txn(), old)?, naming, writing)?
+        })
     }
 
     /// The writer of the commit after that of `head`.
-    fn after(mut head: Head, writing: WriteTxn) -> Result<Self> {
+    fn after(mut head: Head, naming: Naming, writing: WriteTxn) -> Result<Self> {
         let txn = writing.txn();
         (head.commit.id, head.commit.added, head.commit.removed) = (CommitId(head.commit.id.0 + 1), 0, 0);
         Ok(Self {
             head,
             horizons: Horizons::read(txn, &head)?,
             expired: 0,
+            naming,
             names: NameWriter::new(txn, Counts::after(&head.commit)),
             blobs: Blobs::new(txn, head.last_blob),
             timelines: Timelines::new(txn, head.compacted),
@@ -66,7 +76,9 @@ impl Writer {
             projects: Projects::new(txn),
             overrides: OVERRIDES.open(txn),
             run_events: Vec::new(),
+            retaken: HashSet::default(),
             observations: Vec::new(),
+            symlinks: Vec::new(),
             needs_rereading: false,
             touched: HashSet::default(),
             writing,
@@ -129,8 +141,13 @@ impl Writer {
     /// Works off the queues, so that the transaction shows all that it was given.
     pub fn flush(&mut self) -> Result<Head> {
         let Self { head, names, blobs, timelines, claims, identities, touched, writing, .. } = self;
-        head.commit.relations_version += u32::from(identities.flush(names)?);
+        make_set(&mut self.symlinks);
+        self.symlinks
+            .drain(..)
+            .try_for_each(|(node, other, name_type)| identities.join(node, other, name_type))?;
+        head.commit.relations_version += u32::from(identities.flush(names, &self.naming)?);
         let (txn, mut runs) = (writing.txn(), Runs::new(writing.txn()));
+        runs.retaken = std::mem::take(&mut self.retaken);
         let (changed, children) = runs.apply(std::mem::take(&mut self.run_events), head, blobs, timelines)?;
         Siblings::new(txn, head.compacted, &mut runs, blobs, timelines).update(&changed, &children)?;
         self.projects.flush(blobs, timelines)?;
@@ -172,7 +189,7 @@ impl Writer {
 
     /// Ends this commit and begins the next. The two become durable together.
     pub fn next_commit(mut self) -> Result<Self> {
-        Self::after(self.close()?, self.writing)
+        Self::after(self.close()?, self.naming, self.writing)
     }
 
     fn close(&mut self) -> Result<Head> {

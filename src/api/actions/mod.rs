@@ -2,15 +2,17 @@
 
 mod compact;
 mod files;
+mod naming;
 mod overrides;
 mod proposal;
 mod unload;
 
 pub use compact::{ClearRetentionRequest, CompactAnswer, CompactRequest};
 pub use files::{BackupRequest, ExportAnswer, ExportRequest, VerifyAnswer, VerifyRequest};
+pub use naming::{NameGroup, NamingChange, SetNamingRequest};
 pub use overrides::{
-    CleanRequest, EdgeOverride, LinkRequest, Remarks, RetireRequest, RevokeRequest, SplitRequest,
-    UnlinkRequest,
+    AliasRequest, CleanRequest, EdgeOverride, LinkRequest, Remarks, RetireRequest, RevokeRequest,
+    SplitRequest, UnlinkRequest,
 };
 pub use proposal::ProposalRequest;
 pub use unload::{UnloadAnswer, UnloadRequest};

@@ -1,4 +1,4 @@
-//! `link`, `unlink`, `retire`, `split`, `clean` and `revoke`.
+//! `link`, `unlink`, `retire`, `alias`, `split`, `clean` and `revoke`.
 
 use crate::api::context::Context;
 use crate::api::names::Names;
@@ -69,6 +69,23 @@ request! {
 }
 
 request! {
+/// Makes two names one dataset, for all of history.
+AliasRequest {
+required {
+/// One name.
+name: String,
+/// The other, under which the dataset is then listed.
+of: String,
+}
+/// Settles an ambiguous name. A name that is new is taken to be here.
+pub namespace: Option<String>,
+/// Why, and whether only to try it.
+#[serde(flatten)]
+pub remarks: Remarks,
+}
+}
+
+request! {
     /// Parts two names that a wrong symlink joined.
     SplitRequest {
         required {
@@ -90,7 +107,9 @@ request! {
             /// The datasets.
             name: Vec<String>,
         }
-        /// When they were mended; now by default.
+        /// Only these partitions, such as day=2026-03-01. A partition's path as a name does the same.
+pub partition: Vec<String>,
+/// When they were mended; now by default.
         pub at: Option<TimeText>,
         /// Settles which dataset an ambiguous name means.
         pub namespace: Option<String>,
@@ -151,7 +170,9 @@ impl EdgeOverride {
             Err(error) if error.kind() == ErrorKind::NotFound => error,
             found => return Ok(found?.1),
         };
-        let Some((table, column)) = text.rsplit_once('#') else { return self.new_dataset(text, unknown) };
+        let Some((table, column)) = text.rsplit_once('#') else {
+            return new_dataset(self.namespace.as_ref(), text, &unknown);
+        };
         match names.exact(table) {
             Ok((id, table)) => {
                 snapshot.column(id, column, crate::Time::MAX.previous())?;
@@ -159,17 +180,17 @@ impl EdgeOverride {
             }
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
             Err(error) if self.source.contains('#') && self.target.contains('#') => {
-                Ok(self.new_dataset(table, error)?.with_column(column))
+                Ok(new_dataset(self.namespace.as_ref(), table, &error)?.with_column(column))
             }
-            Err(_) => self.new_dataset(text, unknown),
+            Err(_) => new_dataset(self.namespace.as_ref(), text, &unknown),
         }
     }
+}
 
-    fn new_dataset(&self, name: &str, unknown: Error) -> Result<Node> {
-        let advice =
-            || Error::new(unknown.kind(), format!("{unknown}\nTo make it a new dataset, pass `namespace`."));
-        self.namespace.as_ref().map(|namespace| Node::dataset(namespace, name)).ok_or_else(advice)
-    }
+fn new_dataset(namespace: Option<&String>, name: &str, unknown: &Error) -> Result<Node> {
+    let advice =
+        || Error::new(unknown.kind(), format!("{unknown}\nTo make it a new dataset, pass `namespace`."));
+    namespace.map(|namespace| Node::dataset(namespace, name)).ok_or_else(advice)
 }
 
 impl Action for LinkRequest {
@@ -253,7 +274,41 @@ fn job(snapshot: &Snapshot, name: &str) -> Result<Node> {
             "{name} is a {kind}; retire the job that writes it, or unlink its edges"
         )));
     }
+    if let Some((job, _)) = snapshot.lane_of(id)? {
+        let job = snapshot.node(job)?;
+        return Err(Error::invalid(format!(
+            "{name} stands for some runs of {job}; retire that job, or unlink these edges"
+        )));
+    }
     snapshot.node(id)
+}
+
+impl Action for AliasRequest {
+    type Answer = OverridesAnswer;
+
+    fn perform(&self, store: &Store, _: &Context) -> Outcome {
+        let mut batch = store.write()?;
+        let snapshot = batch.snapshot()?;
+        let names = Names::new(snapshot, self.namespace.as_slice());
+        let [name, of] = [&self.name, &self.of].map(|text| match names.dataset(text) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                new_dataset(self.namespace.as_ref(), text, &error)
+            }
+            Ok((id, _)) if !snapshot.partition_named(text, id)?.is_whole() => {
+                Err(Error::invalid(format!("{text} is a partition; name its table")))
+            }
+            found => Ok(found?.1),
+        });
+        let (name, of) = (name?, of?);
+        if name == of {
+            return Err(Error::invalid(format!(
+                "{} and {} are one dataset already: {of}",
+                self.name, self.of
+            )));
+        }
+        let id = batch.apply(&Override::alias(name, of), &self.remarks.note)?;
+        finish(store, batch, &[id], self.remarks.dry_run)
+    }
 }
 
 impl Action for SplitRequest {
@@ -297,11 +352,19 @@ impl Action for CleanRequest {
         let (at, mut batch, mut ids) = (context.time("at", &self.at)?, store.write()?, Vec::new());
         for name in &self.name {
             let snapshot = batch.snapshot()?;
-            let (id, dataset) = Names::new(snapshot, self.namespace.as_slice()).dataset(name)?;
+            let names = Names::new(snapshot, self.namespace.as_slice());
+            let (id, dataset) = names.dataset(name)?;
             if FacetReader::new(snapshot).is_view(id, at)? {
                 return Err(Error::invalid(format!("{name} holds what its sources hold; call those clean")));
             }
-            ids.push(batch.apply(&Override::clean(dataset, at), &self.remarks.note)?);
+            for part in names.partitions(name, id, &self.partition)? {
+                let action = Override::Clean {
+                    dataset: dataset.clone(),
+                    time: at,
+                    partition: (!part.is_whole()).then(|| part.to_string()),
+                };
+                ids.push(batch.apply(&action, &self.remarks.note)?);
+            }
         }
         finish(store, batch, &ids, self.remarks.dry_run)
     }

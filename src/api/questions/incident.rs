@@ -7,11 +7,11 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
-use crate::model::{TimeSet, make_set, sorted};
+use crate::model::{Partition, TimeSet, make_set, sorted};
 use crate::query::Owned;
 use crate::{
-    Direction, Error, EvidenceCode, Interval, Node, NodeId, Note, NoteCode, Result, Run, RunState, Snapshot,
-    Taint, Time, Trace, View, Writes, words,
+    Direction, Error, EvidenceCode, Interval, Kind, Node, NodeId, NodeSet, Note, NoteCode, Result, Run,
+    RunState, Snapshot, Taint, Time, Trace, View, Writes, words,
 };
 
 request! {
@@ -21,7 +21,9 @@ request! {
             /// The dataset.
             name: String,
         }
-        /// As things stood at this time; now by default.
+        /// Only this partition of it, such as day=2026-03-01. A partition's path as the name does the same.
+pub partition: Option<String>,
+/// As things stood at this time; now by default.
         pub at: Option<TimeText>,
         /// Settles which dataset an ambiguous name means.
         pub namespace: Option<String>,
@@ -38,7 +40,9 @@ request! {
         /// When they held bad data, which is usually until the next write: A..B, a date, 6h. Leave B out if
         /// they still do.
         pub between: Option<TimeText>,
-        /// In place of a window, the ids of the runs that wrote bad data. The runs that they started count too.
+        /// Only these partitions were bad, such as day=2026-03-01. A partition's path as a name does the same.
+pub partition: Vec<String>,
+/// In place of a window, the ids of the runs that wrote bad data. The runs that they started count too.
         pub run: Vec<String>,
         /// As things stood at this time; now by default.
         pub at: Option<TimeText>,
@@ -54,6 +58,9 @@ answer! {
     pub struct TraceAnswer {
         /// The dataset.
         pub start: Node,
+/// The partition, if one was named.
+#[serde(skip_serializing_if = "Option::is_none")]
+pub partition: Option<String>,
         /// As of when.
         pub at: Time,
         /// The runs, and what they read.
@@ -67,6 +74,9 @@ answer! {
         pub start: Node,
         /// The datasets that were bad, by name.
         pub starts: Vec<Node>,
+/// The partitions of them that were, if any were named.
+#[serde(skip_serializing_if = "Vec::is_empty")]
+pub partitions: Vec<String>,
         /// When they were, or when the bad runs were at work.
         pub between: Interval,
         /// The bad runs that wrote something, if the request named runs.
@@ -88,8 +98,11 @@ impl Question for TraceRequest {
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<TraceAnswer>> {
         let (at, which) =
             (context.time("at", &self.at)?, if self.all { Writes::All } else { Writes::Latest });
-        let (id, start) = Names::new(snapshot, self.namespace.as_slice()).dataset(&self.name)?;
-        let trace = snapshot.at(at).cancel_on(&context.cancel).trace(id, which)?;
+        let names = Names::new(snapshot, self.namespace.as_slice());
+        let (id, start) = names.dataset(&self.name)?;
+        let part = names.partitions(&self.name, id, self.partition.as_slice())?.pop().unwrap_or_default();
+        let partition = Partition::texts([&part]).pop();
+        let trace = snapshot.at(at).cancel_on(&context.cancel).trace_of(id, part, which)?;
         let lost = (!trace.compacted.is_empty()).then(|| {
             let text = format!(
                 "Compaction has removed runs that may have written {}.",
@@ -102,8 +115,19 @@ impl Question for TraceRequest {
             let (view, job) = (snapshot.at(write.run.last_seen.min(at)), snapshot.id(&write.run.job)?);
             split.extend(view.note_split_streams(&job.into_iter().collect(), Direction::Upstream)?);
         }
+        let read = trace
+            .nodes
+            .iter()
+            .filter(|it| it.node.kind() == Kind::Dataset)
+            .filter_map(|it| snapshot.id(&it.node).transpose());
+        let read = read.chain([Ok(id)]).collect::<Result<_>>()?;
+        split.extend(
+            snapshot
+                .during(Interval::closed(snapshot.head.forgotten, at))
+                .note_look_alikes(&read, Direction::Upstream)?,
+        );
         make_set(&mut split);
-        Ok(Reply::new(TraceAnswer { start, at, trace }, snapshot).noting(lost).noting(split))
+        Ok(Reply::new(TraceAnswer { start, partition, at, trace }, snapshot).noting(lost).noting(split))
     }
 }
 
@@ -112,13 +136,14 @@ impl Question for TaintRequest {
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<TaintAnswer>> {
         let at = context.time("at", &self.at)?;
-        let (view, (ids, runs)) = (snapshot.at(at).cancel_on(&context.cancel), self.suspects(snapshot)?);
-        let mut notes = Vec::new();
+        let (view, (parts, runs)) = (snapshot.at(at).cancel_on(&context.cancel), self.suspects(snapshot)?);
+        let (mut ids, mut notes) = (Vec::from_iter(parts.iter().map(|it| it.0)), Vec::new());
+        ids.dedup();
         let (taint, runs, starts, between) = if runs.is_empty() {
             let between = context.window("between", &self.between)?;
             let (taint, starts) =
-                (view.taint_of_datasets(&ids, between)?, sorted(ids.iter().map(|&id| snapshot.node(id)))?);
-            for &id in &ids {
+                (view.taint_of_datasets(&parts, between)?, sorted(ids.iter().map(|&id| snapshot.node(id)))?);
+            for (id, _) in parts.iter().filter(|(_, part)| part.is_whole()).cloned() {
                 let subject = if ids.len() > 1 { words::name(&snapshot.node(id)?) } else { "it".into() };
                 notes.extend(note_later_readers(snapshot, (id, &subject), between, at, context)?);
             }
@@ -137,14 +162,19 @@ impl Question for TaintRequest {
         let doubts =
             doubts(&taint, snapshot.during(Interval { start: between.start.min(at), ..view.window }))?;
         let start = starts.first().cloned().ok_or_else(|| Error::bad_request("give a `name` or a `run`"))?;
-        let answer = TaintAnswer { start, starts, between, runs, at, owners: owners.transpose()?, taint };
+        let partitions = Partition::texts(BTreeSet::from_iter(parts.iter().map(|it| &it.1)));
+        let answer =
+            TaintAnswer { start, starts, partitions, between, runs, at, owners: owners.transpose()?, taint };
         Ok(Reply::new(answer, snapshot).noting(doubts).noting(notes))
     }
 }
 
+/// A dataset, and the part of it that was bad.
+type Suspect = (NodeId, Partition);
+
 impl TaintRequest {
     /// The datasets that it names, and the runs.
-    fn suspects(&self, snapshot: &Snapshot) -> Result<(Vec<NodeId>, &[String])> {
+    fn suspects(&self, snapshot: &Snapshot) -> Result<(Vec<Suspect>, &[String])> {
         let names = Names::new(snapshot, self.namespace.as_slice());
         if self.name.is_empty() && self.run.is_empty() {
             return Err(Error::bad_request("give a dataset's `name` and `between`, or the id of a `run`"));
@@ -158,9 +188,19 @@ impl TaintRequest {
                 None => Ok((Vec::new(), &self.name)),
             };
         }
-        let mut ids = self.name.iter().map(|name| names.datasets(name)).collect::<Result<Vec<_>>>()?.concat();
-        make_set(&mut ids);
-        Ok((ids, &self.run))
+        let mut parts = Vec::new();
+        for name in &self.name {
+            for id in names.datasets(name)? {
+                parts.extend(names.partitions(name, id, &self.partition)?.into_iter().map(|part| (id, part)));
+            }
+        }
+        if !self.run.is_empty() && (!self.partition.is_empty() || parts.iter().any(|it| !it.1.is_whole())) {
+            return Err(Error::bad_request(
+                "a `run` is bad for all the partitions that it wrote; name only the table",
+            ));
+        }
+        make_set(&mut parts);
+        Ok((parts, &self.run))
     }
 }
 
@@ -184,7 +224,9 @@ fn doubts(taint: &Taint, since_bad: View<'_>) -> Result<Vec<Note>> {
         notes.push(Note::new(NoteCode::PresumedClean, text));
     }
     let tainted = taint.subgraph.nodes().iter().filter_map(|node| since_bad.snapshot.id(node).transpose());
-    let readers = since_bad.downstream(tainted.collect::<Result<Vec<_>>>()?).depth(1).run()?;
+    let tainted = tainted.collect::<Result<NodeSet>>()?;
+    notes.extend(since_bad.note_look_alikes(&tainted, Direction::Downstream)?);
+    let readers = since_bad.downstream(&tainted).depth(1).run()?;
     notes.extend(since_bad.note_split_streams(&readers.set(), Direction::Downstream)?);
     Ok(notes)
 }

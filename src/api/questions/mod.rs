@@ -2,6 +2,7 @@
 
 mod changes;
 mod check;
+mod doctor;
 mod incident;
 mod listing;
 mod overview;
@@ -13,11 +14,12 @@ mod show;
 
 pub use changes::{DiffAnswer, DiffRequest, HistoryAnswer, HistoryRequest};
 pub use check::{CheckRequest, Verdict};
+pub use doctor::{DoctorAnswer, DoctorRequest};
 pub use incident::{TaintAnswer, TaintRequest, TraceAnswer, TraceRequest};
 pub use listing::{Asked, ListOptions, Listed, Listing};
 pub use overview::{
-    LogAnswer, LogRequest, OverridesAnswer, OverridesRequest, RetentionAnswer, RetentionRequest,
-    SearchAnswer, SearchRequest, StatsAnswer, StatsRequest, TopAnswer, TopRequest,
+    LogAnswer, LogRequest, NamingAnswer, NamingRequest, OverridesAnswer, OverridesRequest, RetentionAnswer,
+    RetentionRequest, SearchAnswer, SearchRequest, StatsAnswer, StatsRequest, TopAnswer, TopRequest,
 };
 pub use path::{Follow, PathAnswer, PathRequest};
 pub use reach::{BetweenRequest, ReachRequest, SelectRequest};

@@ -1,4 +1,4 @@
-//! The questions about the whole store: `search`, `top`, `stats`, `log`, `overrides` and `retention`.
+//! The questions about the whole store: `search`, `top`, `stats`, `log`, `overrides`, `naming` and `retention`.
 
 use crate::api::context::Context;
 use crate::api::reply::Reply;
@@ -56,6 +56,11 @@ request! {
 }
 
 request! {
+    /// Finds the naming rules.
+    NamingRequest {}
+}
+
+request! {
     /// Finds the stored retention policy.
     RetentionRequest {}
 }
@@ -102,6 +107,14 @@ answer! {
     pub struct LogAnswer {
         /// The commits, the latest first.
         pub commits: Vec<Commit>,
+    }
+
+    /// Which names are one table.
+    pub struct NamingAnswer {
+        /// The rules, as the text of their file.
+        pub rules: String,
+        /// Whether the standard ones are among them.
+        pub standard: bool,
     }
 
     /// What compaction keeps.
@@ -188,6 +201,18 @@ impl Question for OverridesRequest {
 
     fn ask(&self, snapshot: &Snapshot, _: &Context) -> Result<Reply<OverridesAnswer>> {
         Ok(Reply::new(OverridesAnswer { overrides: snapshot.overrides()? }, snapshot))
+    }
+}
+
+impl Question for NamingRequest {
+    type Answer = NamingAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, _: &Context) -> Result<Reply<NamingAnswer>> {
+        let rules = snapshot.naming()?;
+        Ok(Reply::new(
+            NamingAnswer { rules: rules.as_str().into(), standard: rules.has_standard() },
+            snapshot,
+        ))
     }
 }
 

@@ -60,6 +60,8 @@ impl Question for ReachRequest {
                 ids.extend(if found.is_empty() { lacking } else { found });
             }
             let mut starts = sorted(ids.iter().map(|&id| view.snapshot.node(id)))?;
+            let ids =
+                ids.iter().map(|&id| view.snapshot.with_identities(id)).collect::<Result<Vec<_>>>()?.concat();
             let mut query = self.follow.narrow(view).traverse(self.direction, ids).depth(self.depth);
             if !columns.is_empty() {
                 query = query.columns(&columns)?;

@@ -36,7 +36,7 @@ answer! {
         /// The dataset or the column, unless it is about the whole run.
         pub node: Option<Node>,
         /// `job`, `state`, `error`, `engine`, `sql`, `source_version` or `source_code`. Of a dataset: `input` or `output`,
-        /// alone or with `_rows`, `_version` or `_lifecycle`. Of a column: `input_type` or `output_type`.
+        /// alone or with `_rows`, `_partitions`, `_version` or `_lifecycle`. Of a column: `input_type` or `output_type`.
         pub what: String,
         /// What the first run says, if anything.
         pub before: Option<String>,
@@ -115,6 +115,11 @@ fn statements(run: &Run) -> BTreeMap<(Option<Node>, String), String> {
             all.extend([
                 (dataset.cloned(), side.to_owned(), Some("yes".to_owned())),
                 (dataset.cloned(), format!("{side}_rows"), access.rows.map(|rows| rows.to_string())),
+                (
+                    dataset.cloned(),
+                    format!("{side}_partitions"),
+                    Some(words::join(&access.partitions)).filter(|it| !it.is_empty()),
+                ),
                 (dataset.cloned(), format!("{side}_version"), access.version.clone()),
                 (
                     dataset.cloned(),

@@ -59,6 +59,17 @@ pub enum Command {
     Trace(questions::Trace),
     /// Show where bad data went, and which jobs to run again
     Taint(questions::Taint),
+    /// List what looks wrong in the store, each thing with its remedy
+    Doctor {
+        /// List at most this many findings of each kind [default: 20]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        /// Print only a whole file of naming rules that mends what rules can
+        #[arg(long, conflicts_with = "limit")]
+        naming: bool,
+    },
+    /// Show or set the rules that say which names are one table
+    Naming(actions::Naming),
     /// List the corrections made by hand
     Overrides,
     /// Add an edge by hand
@@ -67,7 +78,9 @@ pub enum Command {
     Unlink(actions::Edge),
     /// End the edges of jobs that no longer run
     Retire(actions::Retire),
-    /// Part two names that a wrong symlink joined
+    /// Make two names one dataset
+    Alias(actions::Alias),
+    /// Part two names that a symlink or a naming rule joined wrongly
     Split(actions::Split),
     /// Say that a dataset was mended by hand, for `taint`
     Clean(actions::Clean),
@@ -158,6 +171,18 @@ impl Command {
             Self::Link(flags) => session.perform(api::LinkRequest(flags.into())),
             Self::Unlink(flags) => session.perform(api::UnlinkRequest(flags.into())),
             Self::Retire(flags) => session.perform(api::RetireRequest::from(flags)),
+            Self::Doctor { limit, naming } => {
+                let mut request = api::DoctorRequest::default();
+                request.limit = limit;
+                let reply = session.ask(request)?;
+                if naming {
+                    session.print_as(&render::Prescription(&reply), &reply.notes, session.format())
+                } else {
+                    session.print(&reply)
+                }
+            }
+            Self::Naming(flags) => naming(flags, session),
+            Self::Alias(flags) => session.perform(api::AliasRequest::from(flags)),
             Self::Split(flags) => session.perform(api::SplitRequest::from(flags)),
             Self::Clean(flags) => session.perform(api::CleanRequest::from(flags)),
             Self::Unload(flags) => session.perform(api::UnloadRequest::from(flags)),
@@ -192,6 +217,18 @@ fn list<Q: Question<Answer = api::Listing>>(
     options(&mut request).edges |= tree || session.format().is_drawing();
     let reply = session.ask(request)?;
     if tree { session.print_as(&Tree(&reply), &reply.notes, Format::Text) } else { session.print(&reply) }
+}
+
+fn naming(flags: actions::Naming, session: &Session) -> Outcome {
+    if flags.file.is_none() && !flags.standard {
+        return session.answer(api::NamingRequest::default());
+    }
+    let mut request = api::SetNamingRequest::default();
+    request.rules = flags.file.map(lineagedb::Naming::read).transpose()?;
+    (request.standard, request.dry_run) = (flags.standard, flags.dry_run);
+    let store = if flags.dry_run { session.plain()?.open() } else { session.plain()?.create() };
+    let reply = request.perform(&store?, &session.context)?;
+    session.print(&reply)
 }
 
 fn compact(request: &api::CompactRequest, session: &Session) -> Outcome {

@@ -15,9 +15,10 @@ use crate::formats::dbt::read_manifest;
 use crate::formats::edge_list::{CsvSettings, read_edge_list};
 use crate::formats::message::{Facts, Message, Outbox};
 use crate::formats::openlineage::{EventParser, read_events};
-use crate::model::{Commit, Manifest, Note, NoteCode, Time};
+use crate::model::{Commit, Event, Manifest, Node, Note, NoteCode, Time};
 use crate::store::{Batch, Store, validate_source};
 use crate::{Error, Result, words};
+use foldhash::HashSet;
 
 /// Loads files and streams, in bounded memory.
 ///
@@ -41,6 +42,8 @@ pub struct Ingest<'a> {
     on_progress: Box<dyn FnMut(&Progress) + Send + 'a>,
     on_reject: Box<dyn FnMut(&Error) + Send + 'a>,
     on_notice: Box<dyn FnMut(&str) + Send + 'a>,
+    /// The jobs whose runs were loaded.
+    jobs: HashSet<Node>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -75,7 +78,8 @@ pub struct Progress {
     /// The latest commit of this load.
     #[serde(serialize_with = "Commit::serialize_id_of_some")]
     pub commit: Option<Commit>,
-    /// What its user may not expect: the first hundred such things, and at the end whether facts expired.
+    /// What its user may not expect: the first hundred such things, and at the end what naming rules would
+    /// mend, and whether facts expired.
     pub notes: Vec<Note>,
 }
 
@@ -109,6 +113,7 @@ impl<'a> Ingest<'a> {
             on_progress: Box::new(|_| ()),
             on_reject: Box::new(|_| ()),
             on_notice: Box::new(|_| ()),
+            jobs: HashSet::default(),
         }
     }
 
@@ -186,6 +191,7 @@ impl<'a> Ingest<'a> {
     ) -> Result<Progress> {
         self.settings.source.as_deref().map(validate_source).transpose()?;
         let (mut taken, mut open, mut ended) = (Committed::default(), None::<(Batch, Instant)>, false);
+        let before = self.store.snapshot()?.graph.counts;
         while !ended {
             match messages.recv_timeout(TICK) {
                 Ok(Message::Facts(facts, name, line)) => {
@@ -221,7 +227,14 @@ impl<'a> Ingest<'a> {
             }
             (self.on_progress)(&taken.progress);
         }
-        if let Some(note) = Note::expired(taken.progress.expired) {
+        let snapshot = self.store.snapshot()?;
+        let jobs =
+            self.jobs.iter().filter_map(|job| snapshot.id(job).transpose()).collect::<Result<Vec<_>>>()?;
+        for note in snapshot
+            .note_load(before, jobs.into_iter())?
+            .into_iter()
+            .chain(Note::expired(taken.progress.expired))
+        {
             (self.on_notice)(&note.text);
             taken.progress.notes.push(note);
         }
@@ -253,6 +266,11 @@ impl<'a> Ingest<'a> {
         match facts {
             Facts::Events(events) => {
                 progress.events += events.len() as u64;
+                for job in events.iter().filter(|event| event.run_id().is_some()).map(Event::node) {
+                    if !self.jobs.contains(job) {
+                        self.jobs.insert(job.clone());
+                    }
+                }
                 let room = Note::LISTED_WARNINGS.saturating_sub(progress.warnings as usize);
                 progress.warnings += events.iter().map(|event| event.warnings.len() as u64).sum::<u64>();
                 Note::parts_dropped(&events).take(room).for_each(|note| self.note(note, progress));

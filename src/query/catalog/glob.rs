@@ -13,7 +13,7 @@ impl View<'_> {
             pinned.renew();
             pinned.resolve(id)
         });
-        Ok(&listed.collect::<Result<NodeSet>>()? - &self.snapshot.unloaded()?)
+        Ok(&listed.collect::<Result<NodeSet>>()? - &self.snapshot.unlisted()?)
     }
 }
 

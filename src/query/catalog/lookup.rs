@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use crate::model::{Kind, Node, NodeId, NodeRef, Time};
 use crate::query::view::Snapshot;
-use crate::storage::Record;
 use crate::storage::schema::{DBT_NODES, DbtNode, dbt_key};
+use crate::storage::{Pinned, Record};
 use crate::{Error, ErrorKind, Result};
 
 type Matches = SmallVec<[NodeId; 2]>;
@@ -24,7 +24,7 @@ impl Snapshot {
     /// The node that `text` means.
     ///
     /// The text is tried as a whole name, then as `namespace/name`, then as a dbt `unique_id`,
-    /// then as the end of a dotted name. Aliases count. `dataset:` or `job:` in front tells two apart
+    /// then as the end of a dotted name, and then as the naming rules spell it. Aliases count. `dataset:` or `job:` in front tells two apart
     /// that differ in nothing else, and `#column` behind gives a column.
     ///
     /// ```
@@ -58,23 +58,46 @@ impl Snapshot {
     /// `prefixes` are the kinds that the text may start with.
     #[inline]
     fn matches_with(&self, text: &str, prefixes: &[Kind]) -> Result<Matches> {
-        let (pinned, mut found) = (self.graph.pin(), Matches::new());
+        let pinned = self.graph.pin();
+        let mut found = self.stored(&pinned, text, prefixes)?;
+        if found.is_empty() {
+            found.extend(self.matches_by_rules(text)?.into_iter().map(|(id, _)| id));
+        }
+        found.iter_mut().try_for_each(|id| pinned.resolve(*id).map(|listed| *id = listed))?;
+        if found.len() > 1 {
+            let unlisted = self.unlisted()?;
+            found.retain(|id| !unlisted.contains(*id));
+            found.sort_unstable();
+            found.dedup();
+        }
+        Ok(found)
+    }
+
+    pub(super) fn matches_as_stored(&self, text: &str) -> Result<Matches> {
+        self.stored(&self.graph.pin(), text, &[])
+    }
+
+    /// The names that `text` means as it stands, whether they are listed or aliases.
+    #[inline]
+    fn stored(&self, pinned: &Pinned<'_>, text: &str, prefixes: &[Kind]) -> Result<Matches> {
+        let mut found = Matches::new();
         pinned.named(text, |id| {
             if NAMED.contains(&id.kind()) {
                 found.push(id)
             }
         })?;
-        if found.is_empty() {
-            found = self.loose_matches(text, prefixes)?;
+        if self.head.commit.relations_version > 0 {
+            found = self.without_left_over(pinned, found)?;
         }
-        found.iter_mut().try_for_each(|id| pinned.resolve(*id).map(|listed| *id = listed))?;
-        if found.len() > 1 {
-            let unloaded = self.unloaded()?;
-            found.retain(|id| !unloaded.contains(*id));
-            found.sort_unstable();
-            found.dedup();
+        if found.is_empty() { self.loose_matches(text, prefixes) } else { Ok(found) }
+    }
+
+    fn without_left_over(&self, pinned: &Pinned<'_>, ids: Matches) -> Result<Matches> {
+        let mut kept = Matches::new();
+        for id in ids {
+            kept.extend((!self.is_left_over(pinned, pinned.resolve(id)?)?).then_some(id));
         }
-        Ok(found)
+        Ok(kept)
     }
 
     fn find_column(&self, text: &str) -> Result<Option<NodeId>> {
@@ -109,6 +132,7 @@ impl Snapshot {
                 found.extend(pinned.id(NodeRef::new(kind, &text[..slash], &text[slash + 1..]))?);
             }
         }
+        found = self.without_left_over(&pinned, found)?;
         drop(pinned);
         for &kind in prefixes {
             if let Some(rest) = text.strip_prefix(&format!("{kind}:")).filter(|_| found.is_empty()) {
@@ -120,11 +144,9 @@ impl Snapshot {
             found = self.dbt_matches(text)?;
         }
         if found.is_empty() && !text.is_empty() {
-            let ends_so =
-                |name: &str, end: &str| name.strip_suffix(end).is_some_and(|start| start.ends_with('.'));
             self.each_name(|id, node| {
                 let in_namespace = text.strip_prefix(node.namespace).and_then(|rest| rest.strip_prefix('/'));
-                if ends_so(node.name, text) || in_namespace.is_some_and(|end| ends_so(node.name, end)) {
+                if ends_with(node.name, text) || in_namespace.is_some_and(|end| ends_with(node.name, end)) {
                     found.push(id);
                 }
             })?;
@@ -196,17 +218,22 @@ impl Snapshot {
     }
 
     pub(crate) fn each_name(&self, mut visit: impl FnMut(NodeId, NodeRef<'_>)) -> Result<()> {
-        let (mut pinned, unloaded) = (self.graph.pin(), self.unloaded()?);
+        let (mut pinned, unlisted) = (self.graph.pin(), self.unlisted()?);
         for id in NAMED
             .into_iter()
             .flat_map(|kind| self.graph.counts.ids(kind))
-            .filter(|&id| !unloaded.contains(id))
+            .filter(|&id| !unlisted.contains(id))
         {
             pinned.renew();
             visit(id, pinned.name(id)?);
         }
         Ok(())
     }
+}
+
+/// Whether `end` is the last parts of a dotted name.
+pub(super) fn ends_with(name: &str, end: &str) -> bool {
+    name.strip_suffix(end).is_some_and(|start| start.ends_with('.'))
 }
 
 /// A line for each node, in a form that `find` takes.

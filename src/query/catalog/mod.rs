@@ -6,11 +6,13 @@ mod describe;
 mod facets;
 mod failed_tests;
 mod glob;
+mod identities;
 mod lookup;
 mod observations;
 mod overrides;
 mod projects;
 mod schema;
+mod spellings;
 mod stats;
 mod unseen;
 

@@ -1,7 +1,7 @@
 //! What has been corrected by hand.
 
 use crate::Result;
-use crate::model::{Interval, Node, NodeId, Override, OverrideRecord};
+use crate::model::{Interval, Kind, Node, NodeId, Override, OverrideRecord};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{OVERRIDES, OverrideRow, Reason, SYMLINKS, Symlink, Tie, Verb};
 use crate::storage::{Blobs, Record, Relations};
@@ -22,7 +22,11 @@ impl Snapshot {
                 Verb::Link => Override::Link { source, target, interval: Interval { start, end } },
                 Verb::Unlink => Override::Unlink { source, target, interval: Interval { start, end } },
                 Verb::Retire => Override::Retire { job: source, time: start },
-                Verb::Clean => Override::Clean { dataset: source, time: start },
+                Verb::Clean => {
+                    let partition = (target.kind() == Kind::Source).then(|| target.name().into());
+                    Override::Clean { dataset: source, time: start, partition }
+                }
+                Verb::Alias => Override::Alias { name: source, of: target },
                 Verb::Split => Override::Split { names: [source, target] },
             };
             let revoked = (!row.stands() && row.revoked <= commit).then_some(row.revoked);
@@ -38,7 +42,7 @@ impl Snapshot {
         Ok(records)
     }
 
-    /// The pairs of names whose symlinks hold a dataset together, in order. [`Override::Split`] takes
+    /// The pairs of names that symlinks or naming rules join into a dataset, in order. [`Override::Split`] takes
     /// one of them.
     pub fn symlinks(&self, dataset: NodeId) -> Result<Vec<[Node; 2]>> {
         let (pinned, mut table, mut pairs) = (self.graph.pin(), SYMLINKS.open(&self.graph.txn), Vec::new());
@@ -48,7 +52,9 @@ impl Snapshot {
                 .scan(Symlink { node, ..Symlink::MIN }, |row| row.node == node)
                 .collect::<Result<Vec<_>>>()?;
             for ties in rows.chunk_by(|a, b| a.other == b.other) {
-                if names.contains(&ties[0].other) && ties.iter().all(|it| it.tie != Tie::Split) {
+                if names.contains(&ties[0].other)
+                    && ties.iter().all(|it| !matches!(it.tie, Tie::Split | Tie::ByHand | Tie::Chosen))
+                {
                     let pair = [pinned.name(node)?, pinned.name(ties[0].other)?];
                     pairs.extend((pair[0] < pair[1]).then(|| pair.map(|name| name.to_node())));
                 }

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use super::facets::FacetReader;
 use crate::facets::Profile;
 use crate::model::{Facet, Interval, Kind, Manifest, Node, NodeId, Note, NoteCode, Time, make_set};
-use crate::query::view::{NodeSet, Snapshot};
-use crate::storage::schema::{Observation, Plan, UNLOADED, dbt_key};
+use crate::query::view::Snapshot;
+use crate::storage::schema::{Observation, Plan, dbt_key};
 use crate::{Result, words};
 
 /// One project's word on a table.
@@ -117,20 +117,5 @@ impl Snapshot {
             Note::new(NoteCode::ProjectsOverlap, text)
         };
         Ok(others.into_iter().map(note).chain(apart).collect())
-    }
-
-    /// The datasets that only manifests named which were taken back. Their ids stay, and no listing has them.
-    pub(crate) fn unloaded(&self) -> Result<NodeSet> {
-        let (mut reader, mut unloaded) = (FacetReader::new(self), Vec::new());
-        for row in UNLOADED.open(&self.graph.txn).all() {
-            let row = row?;
-            if row.added <= self.head.commit.id {
-                let id = reader.pinned.resolve(row.node)?;
-                let is_known = reader.seen(id, Time::MAX.previous())?.is_some()
-                    || reader.has_edge(id, Interval::ALWAYS)?;
-                unloaded.extend((!is_known).then_some(id));
-            }
-        }
-        Ok(unloaded.into_iter().collect())
     }
 }

@@ -33,12 +33,12 @@ impl Snapshot {
     /// The namespaces of the datasets, of the jobs, or with `None` of both, in order. This reads every name.
     pub fn namespaces(&self, kind: impl Into<Option<Kind>>) -> Result<Vec<String>> {
         let (mut pinned, mut namespaces) = (self.graph.pin(), BTreeSet::new());
-        let unloaded = self.unloaded()?;
+        let unlisted = self.unlisted()?;
         let kinds = kind.into().map_or(vec![Kind::Dataset, Kind::Job], |kind| vec![kind]);
         for id in kinds
             .into_iter()
             .flat_map(|kind| self.graph.counts.ids(kind))
-            .filter(|&id| !unloaded.contains(id))
+            .filter(|&id| !unlisted.contains(id))
         {
             pinned.renew();
             let namespace = pinned.name(pinned.resolve(id)?)?.namespace;
@@ -52,7 +52,7 @@ impl Snapshot {
     /// Counts what the store holds. This reads every name and every edge.
     pub fn stats(&self) -> Result<Stats> {
         let mut stats = Stats { runs: self.head.commit.runs, ..Stats::default() };
-        let (mut pinned, unloaded) = (self.graph.pin(), self.unloaded()?);
+        let (mut pinned, unlisted) = (self.graph.pin(), self.unlisted()?);
         let mut reader = pinned.claims(Direction::Downstream);
         let (mut claims, mut hops) = (Vec::new(), Vec::new());
         for (kind, count) in [
@@ -62,7 +62,7 @@ impl Snapshot {
         ] {
             for id in self.graph.counts.ids(kind) {
                 pinned.renew();
-                if !pinned.is_listed(id)? || unloaded.contains(id) {
+                if !pinned.is_listed(id)? || unlisted.contains(id) {
                     continue;
                 }
                 *count += 1;

@@ -30,8 +30,10 @@ impl View<'_> {
                 continue;
             };
             let mut claims = Vec::new();
-            for list in &mut lists {
-                list.read(job, &mut claims, |claim| claim.end.0 > time)?;
+            for actor in self.snapshot.with_identities(job)? {
+                lists.iter_mut().try_for_each(|list| {
+                    list.read(actor, &mut claims, |claim| claim.end.0 > time).map(drop)
+                })?;
             }
             let is_own = |claim: &&Entry| (claim.claimant, claim.basis) == (job, Basis::Derived);
             if claims.iter().filter(is_own).any(|claim| claim.interval().contains(time)) {

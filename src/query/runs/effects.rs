@@ -5,18 +5,22 @@ use std::rc::Rc;
 use super::provenance::{Provenance, RunSpan};
 use crate::Result;
 use crate::facets::{Effect, Profile, Write};
-use crate::model::{Direction, Interval, Lifecycle, NodeId, Time};
+use crate::model::{Direction, Interval, Lifecycle, NodeId, Part, Partition, Time};
+use crate::naming::Overwrites;
+use crate::storage::Relations;
 use crate::storage::schema::Observation;
 
 /// What holds for every write of one table.
 pub(super) struct TableFacts {
     is_partitioned: bool,
+    rule: Option<Overwrites>,
     /// When each completed drop was under way, by end.
     drops: Vec<Interval>,
 }
 
 impl Provenance<'_> {
-    pub fn effect(&mut self, span: &RunSpan, dataset: NodeId) -> Result<Effect> {
+    /// The parts of a dataset that a run wrote, each with what that did to its old rows.
+    pub fn effects(&mut self, span: &RunSpan, dataset: NodeId) -> Result<Vec<(Partition, Effect)>> {
         let (run, table) = (self.run(span)?, self.table(dataset)?);
         let facets = &mut self.reader.facets;
         let dbt = if facets.is_gone(dataset, span.end)? {
@@ -24,22 +28,46 @@ impl Provenance<'_> {
         } else {
             facets.named(dataset, &Profile::OF_DBT, span.end)?
         };
-        let write = |output| Write {
-            run: &run,
-            output,
-            table: Profile::new(&dbt),
-            is_partitioned: table.is_partitioned,
-        };
-        let effect = run.outputs.iter().find(|it| it.id == dataset).map(|output| write(output).effect());
-        let effect = match effect {
-            Some(effect @ Effect::Replaces(_)) => effect,
-            _ if self.follows_drop(span, dataset, &table)? => Effect::Replaces("the table had been dropped"),
-            other => other.unwrap_or(Effect::Keeps("it does not say that it overwrites")),
-        };
-        let is_silent = matches!(effect, Effect::Replaces(_))
-            && run.inputs.is_empty()
-            && !self.usual(span, Direction::Upstream)?.is_empty();
-        Ok(if is_silent { Effect::Presumed("it names no input, though its job has some") } else { effect })
+        let whole = [Part::default()];
+        let parts = run.outputs.iter().find(|it| it.id == dataset).map_or(&whole[..], |output| &output.parts);
+        let mut effects = Vec::new();
+        for part in parts.iter().filter(|it| parts.len() == 1 || it.lifecycle() != Some(Lifecycle::Drop)) {
+            let write = Write {
+                job: run.job.name(),
+                producer: &run.producer,
+                run: [&run.facets, &run.job_facets],
+                has_inputs: !run.inputs.is_empty(),
+                output: &part.facets,
+                lifecycle: part.lifecycle(),
+                extent: part.extent,
+                table: Profile::new(&dbt),
+                is_partitioned: table.is_partitioned,
+                rule: table.rule,
+            };
+            let effect = match write.effect() {
+                effect @ Effect::Replaces(_) => effect,
+                _ if self.follows_drop(span, dataset, &table)? => {
+                    Effect::Replaces("the table had been dropped")
+                }
+                other => other,
+            };
+            let is_silent = matches!(effect, Effect::Replaces(_))
+                && run.inputs.is_empty()
+                && !self.usual(span, dataset, Direction::Upstream)?.is_empty();
+            let effect = if is_silent {
+                Effect::Presumed("it names no input, though its job has some")
+            } else {
+                effect
+            };
+            effects.push((part.partition.clone(), effect));
+        }
+        Ok(effects)
+    }
+
+    /// Whether the table held nothing before a run wrote it.
+    pub fn was_dropped(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
+        let table = self.table(dataset)?;
+        self.follows_drop(span, dataset, &table)
     }
 
     fn table(&mut self, dataset: NodeId) -> Result<Rc<TableFacts>> {
@@ -53,8 +81,15 @@ impl Provenance<'_> {
         drops.sort_unstable_by_key(|it| it.end);
         // One that began before an earlier one did says no more.
         drops.dedup_by(|later, earlier| later.start <= earlier.start);
-        let is_partitioned = self.reader.facets.has(dataset, Observation::PARTITIONED)?;
-        Ok(self.tables.entry(dataset).or_insert(Rc::new(TableFacts { is_partitioned, drops })).clone())
+        let (mut is_partitioned, mut rule) =
+            (self.reader.facets.has(dataset, Observation::PARTITIONED)?, None);
+        let (naming, mut pinned) = (self.reader.naming, &self.reader.facets.pinned);
+        for name in pinned.names(dataset)? {
+            let name = pinned.name(name)?;
+            is_partitioned |= naming.cut(name).is_some();
+            rule = rule.max(naming.overwrites(name));
+        }
+        Ok(self.tables.entry(dataset).or_insert(Rc::new(TableFacts { is_partitioned, rule, drops })).clone())
     }
 
     /// When a drop that `author` reported at `time` was under way, if it completed.

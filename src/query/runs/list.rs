@@ -61,6 +61,8 @@ pub struct RunPage {
 struct Subjects {
     /// The jobs, and the datasets whose writers are wanted.
     own: BTreeSet<NodeId>,
+    /// Looping jobs, each with an output whose runs are wanted.
+    lanes: BTreeSet<(NodeId, NodeId)>,
     ways: Vec<WayToRead>,
 }
 
@@ -222,7 +224,11 @@ impl<'a> RunQuery<'a> {
                     subjects.ways.extend(ground.ways_to_read(node, Interval::ALWAYS, true)?)
                 }
                 Kind::Dataset => jobs.extend(ground.reader.jobs(node, true)?),
-                Kind::Job => _ = jobs.insert(node),
+                Kind::Job => {
+                    let (job, output) = self.snapshot.lane_of(node)?.unzip();
+                    jobs.insert(job.unwrap_or(node));
+                    subjects.lanes.extend(job.zip(output));
+                }
                 kind => return Err(Error::invalid(format!("a {kind} has no runs; name a job or a dataset"))),
             }
             subjects.own.extend((written || node.kind() == Kind::Job).then_some(node));
@@ -267,9 +273,13 @@ impl<'a> RunQuery<'a> {
         }
         let mut named = self.nodes.is_empty()
             || subjects.own.contains(&row.job)
-            || !subjects.own.is_disjoint(&ground.reader.datasets(row, true)?);
+            || ground
+                .reader
+                .datasets(row, true)?
+                .into_iter()
+                .any(|it| subjects.own.contains(&it) || subjects.lanes.contains(&(row.job, it)));
         for way in &subjects.ways {
-            named = named || ground.read_by(&span, way)?.is_some();
+            named = named || !ground.read_by(&span, way)?.is_empty();
         }
         let has = |run: &Run, (path, value): &(String, String)| {
             let of_datasets = run.inputs.iter().chain(&run.outputs).flat_map(|it| &it.facets);

@@ -2,10 +2,14 @@
 
 mod effects;
 mod evidence;
+mod forces;
 mod list;
+mod mentions;
+mod partition_logs;
 mod provenance;
 mod reader;
 mod readers;
+mod repair;
 mod spread;
 mod status_timeline;
 mod taint;
@@ -14,6 +18,7 @@ mod trace;
 pub use evidence::{Evidence, EvidenceCode};
 pub use list::{RunPage, RunQuery};
 pub(crate) use reader::RunReader;
+pub use repair::Backfill;
 pub use status_timeline::Status;
 pub use taint::{Taint, Tainted};
 pub use trace::{Silence, Trace, Traced, TracedWrite, Writes};

@@ -9,7 +9,9 @@ use foldhash::HashMap;
 use super::effects::TableFacts;
 use super::reader::RunReader;
 use crate::facets::Profile;
-use crate::model::{Direction, EventType, Interval, Kind, Meaning, Node, NodeId, Run, Time, TimeSet};
+use crate::model::{
+    Direction, EventType, Extent, Interval, Kind, Meaning, Node, NodeId, Partition, Run, Time, TimeSet,
+};
 use crate::query::view::{Mode, View};
 use crate::storage::Relations;
 use crate::storage::schema::{Entry, OVERRIDES, OverrideRow, RunRow, Verb};
@@ -40,6 +42,7 @@ impl RunSpan {
 }
 
 /// A stretch of time from which compaction has removed runs of a job.
+#[derive(Clone, Copy)]
 pub(crate) struct Removed {
     pub job: NodeId,
     pub span: Interval,
@@ -50,7 +53,6 @@ pub(crate) struct Removed {
 }
 
 /// The runs of some jobs.
-#[derive(Default)]
 pub(crate) struct Log {
     /// By end.
     spans: Vec<RunSpan>,
@@ -59,6 +61,12 @@ pub(crate) struct Log {
 }
 
 impl Log {
+    pub fn new(mut spans: Vec<RunSpan>, removed: Vec<Removed>) -> Self {
+        spans.sort_by_key(|it| it.end);
+        let longest = spans.iter().map(|it| it.end.since(it.row.first)).max().unwrap_or_default();
+        Self { spans, longest, removed }
+    }
+
     /// Those that ended by `time`, the earliest first.
     pub fn until(&self, time: Time) -> &[RunSpan] {
         &self.spans[..self.spans.partition_point(|it| it.end <= time)]
@@ -72,16 +80,28 @@ impl Log {
     }
 }
 
-/// A dataset that a run read, and the version if it says which.
-pub(crate) type Read = (NodeId, Option<String>);
+/// What a run read of a dataset.
+#[derive(Clone)]
+pub(crate) struct Read {
+    pub dataset: NodeId,
+    pub partition: Partition,
+    /// The version of the table, if the run says which.
+    pub version: Option<String>,
+}
+
+impl Read {
+    pub fn whole(dataset: NodeId) -> Self {
+        Self { dataset, partition: Partition::default(), version: None }
+    }
+}
 
 pub(crate) struct Provenance<'a> {
     pub view: View<'a>,
     pub reader: RunReader<'a>,
     /// The edges that someone has unlinked.
     hidden: HashMap<(NodeId, NodeId), TimeSet>,
-    /// When someone has called each dataset clean.
-    pub cleanings: HashMap<NodeId, Vec<Time>>,
+    /// When someone has called each dataset clean, and which part of it.
+    pub cleanings: HashMap<NodeId, Vec<(Time, Partition)>>,
     pub(super) tables: HashMap<NodeId, Rc<TableFacts>>,
     logs: HashMap<BTreeSet<NodeId>, Rc<Log>>,
     runs: HashMap<u64, Rc<Run>>,
@@ -106,7 +126,16 @@ impl<'a> Provenance<'a> {
                     hidden.entry(edge).or_default().add(Interval { start, end });
                 }
                 Verb::Clean if row.stands() => {
-                    cleanings.entry(pinned.resolve(source)?).or_default().push(start)
+                    let partition = match target.kind() {
+                        Kind::Source => pinned.name(target)?.name.into(),
+                        _ => {
+                            reader.naming.cut(pinned.name(source)?).map(|(_, text)| text).unwrap_or_default()
+                        }
+                    };
+                    cleanings
+                        .entry(pinned.resolve(source)?)
+                        .or_default()
+                        .push((start, Partition::parse(&partition)));
                 }
                 _ => {}
             }
@@ -139,23 +168,20 @@ impl<'a> Provenance<'a> {
         if let Some(log) = self.logs.get(&jobs) {
             return Ok(log.clone());
         }
-        let mut log = Log::default();
+        let (mut spans, mut removed) = (Vec::new(), Vec::new());
         for &job in &jobs {
             for row in self.reader.of_job(job)? {
-                let end = self.reader.end_of(&row)?;
-                log.longest = log.longest.max(end.since(row.first));
-                log.spans.push(RunSpan { row, end });
+                spans.push(RunSpan { row, end: self.reader.end_of(&row)? });
             }
             let summaries = self.reader.summaries(job)?.into_iter();
-            log.removed.extend(summaries.map(|it| Removed {
+            removed.extend(summaries.map(|it| Removed {
                 job,
                 span: Interval::closed(it.first_seen, it.last_seen),
                 pinned: it.pinned,
                 faulty: it.failed + it.aborted + it.unfinished > 0,
             }));
         }
-        log.spans.sort_by_key(|it| it.end);
-        Ok(self.logs.entry(jobs).or_insert(Rc::new(log)).clone())
+        Ok(self.logs.entry(jobs).or_insert(Rc::new(Log::new(spans, removed))).clone())
     }
 
     pub fn run(&mut self, span: &RunSpan) -> Result<Rc<Run>> {
@@ -172,7 +198,24 @@ impl<'a> Provenance<'a> {
 
     pub fn wrote(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
         let named = self.reader.datasets(&span.row, true)?.contains(&dataset);
-        Ok(named && !self.is_hidden((span.row.job, dataset), span))
+        Ok(named
+            && (self.hidden.is_empty()
+                || !self.is_hidden((self.actor(span.row.job, dataset)?, dataset), span)))
+    }
+
+    /// The node that stands in the graph for those runs of a job that write `output`.
+    pub fn actor(&self, job: NodeId, output: NodeId) -> Result<NodeId> {
+        self.view.snapshot.identity(job, output)
+    }
+
+    /// The partitions of a dataset that a run wrote, or the whole if it names none.
+    pub fn written_parts(&mut self, span: &RunSpan, dataset: NodeId) -> Result<Vec<Partition>> {
+        let run = self.run(span)?;
+        let parts = run.outputs.iter().find(|it| it.id == dataset).map(|output| &output.parts);
+        Ok(parts.map_or_else(
+            || vec![Partition::default()],
+            |parts| parts.iter().map(|it| it.partition.clone()).collect(),
+        ))
     }
 
     /// Whether a run only tested what it names as its inputs.
@@ -190,7 +233,15 @@ impl<'a> Provenance<'a> {
     pub fn inputs(&mut self, span: &RunSpan) -> Result<Vec<Read>> {
         let run = self.run(span)?;
         let shown = run.inputs.iter().filter(|input| !self.is_hidden((input.id, span.row.job), span));
-        Ok(shown.map(|input| (input.id, input.version.clone())).collect())
+        let parts = shown.flat_map(|input| input.parts.iter().map(move |part| (input, part)));
+        Ok(parts
+            .map(|(input, part)| Read {
+                dataset: input.id,
+                partition: part.partition.clone(),
+                // The version of a folder is not its table's.
+                version: input.version.clone().filter(|_| part.extent != Extent::Folder),
+            })
+            .collect())
     }
 
     /// Whether a run's `lineage` facet says what feeds `output`.
@@ -211,16 +262,19 @@ impl<'a> Provenance<'a> {
                 let edge = (pinned.resolve(source)?, pinned.resolve(target)?);
                 sources.extend((edge.1 == output && !self.is_hidden(edge, span)).then_some(edge.0));
             }
-            inputs.retain(|(input, _)| sources.contains(input));
+            inputs.retain(|input| sources.contains(&input.dataset));
         }
+        let actor = self.actor(span.row.job, output)?;
+        inputs.retain(|input| !self.is_hidden((input.dataset, actor), span));
         Ok(inputs)
     }
 
-    /// The datasets that a run's job reads, or writes, by the graph all through the run. One that names none may
-    /// have, too.
-    pub fn usual(&self, span: &RunSpan, direction: Direction) -> Result<Vec<NodeId>> {
+    /// The datasets that a run's job reads, or writes, by the graph all through the run, where it writes `output`. One
+    /// that names none may have, too.
+    pub fn usual(&self, span: &RunSpan, output: NodeId, direction: Direction) -> Result<Vec<NodeId>> {
         let at_work = Interval::closed(span.row.first, span.end);
-        let hops = self.reader.facets.pinned.hops(direction, span.row.job, at_work.start)?;
+        let hops =
+            self.reader.facets.pinned.hops(direction, self.actor(span.row.job, output)?, at_work.start)?;
         let peers = self.view.open_within(hops, at_work).filter(|it| it.1 == at_work).map(|it| it.0);
         Ok(peers.filter(|peer| peer.kind() == Kind::Dataset).collect())
     }
@@ -231,11 +285,15 @@ impl<'a> Provenance<'a> {
         Ok(self.reader.datasets(&span.row, true)?.is_empty()
             && self.run(span)?.outputs.is_empty()
             && (!span.is_completed() || self.reader.datasets(&span.row, false)?.is_empty())
-            && self.usual(span, Direction::Downstream)?.contains(&dataset))
+            && self.usual(span, dataset, Direction::Downstream)?.contains(&dataset))
     }
 
     /// The last write of a version by the end of `reader`, other than its own.
-    pub fn write_of(&mut self, (dataset, version): &Read, reader: &RunSpan) -> Result<Option<RunSpan>> {
+    pub fn write_of(
+        &mut self,
+        Read { dataset, version, .. }: &Read,
+        reader: &RunSpan,
+    ) -> Result<Option<RunSpan>> {
         let Some(version) = version else { return Ok(None) };
         if !self.versions.contains_key(dataset) {
             let mut writes = HashMap::<_, Vec<_>>::default();

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::mentions::{Latest, Mentions};
 use crate::facets::Profile;
 use crate::model::{
-    Access, Dataset, Event, Facet, Interval, Job, Meaning, NodeId, Run, RunState, RunSummary, Subject, Time,
+    Access, Dataset, Event, Facet, Interval, Job, Kind, Meaning, Node, NodeId, Partition, Run, RunState,
+    RunSummary, Subject, Time,
 };
 use crate::query::catalog::FacetReader;
 use crate::query::view::Snapshot;
@@ -15,7 +17,7 @@ use crate::storage::schema::{
     RunRow, SUMMARIES, SummaryRow, USES, Use,
 };
 use crate::storage::{Record, Relations, Table};
-use crate::{Error, Result};
+use crate::{Error, Naming, Result};
 
 pub(crate) struct RunReader<'a> {
     pub(crate) facets: FacetReader<'a>,
@@ -25,24 +27,7 @@ pub(crate) struct RunReader<'a> {
     uses: Table<Use>,
     pub children: Table<Child>,
     summaries: Table<SummaryRow>,
-}
-
-/// Facets by name, each the latest that a run has sent.
-#[derive(Default)]
-struct Latest(BTreeMap<String, (Time, Facet)>);
-
-impl Latest {
-    fn offer(&mut self, time: Time, facets: Vec<Facet>) {
-        for facet in facets {
-            if self.0.get(facet.name()).is_none_or(|old| (old.0, old.1.json()) < (time, facet.json())) {
-                self.0.insert(facet.name().into(), (time, facet));
-            }
-        }
-    }
-
-    fn finish(self) -> Vec<Facet> {
-        self.0.into_values().map(|(_, facet)| facet).collect()
-    }
+    pub naming: &'a Naming,
 }
 
 /// The distinct blobs of some kind in `events`, each with the last time that it was sent.
@@ -68,6 +53,7 @@ impl<'a> RunReader<'a> {
             uses: USES.open(txn),
             children: CHILDREN.open(txn),
             summaries: SUMMARIES.open(txn),
+            naming: snapshot.naming()?,
         })
     }
 
@@ -77,7 +63,7 @@ impl<'a> RunReader<'a> {
         for dataset in (&self.facets.pinned).names(dataset)? {
             let first = Use { dataset, writes, ..Use::MIN };
             for row in self.uses.scan(first, |row| (row.dataset, row.writes) == (dataset, writes)) {
-                jobs.insert(row?.job);
+                jobs.extend(Some(row?.job).filter(|job| job.kind() == Kind::Job));
             }
         }
         Ok(jobs)
@@ -177,20 +163,20 @@ impl<'a> RunReader<'a> {
             id.clone_from(&detail.id);
             facets.offer(time, self.load(&detail.facets)?);
         }
-        let mut sides: [BTreeMap<_, Latest>; 2] = Default::default();
+        let mut sides: [BTreeMap<_, Mentions>; 2] = Default::default();
         for (side, written) in sides.iter_mut().zip([false, true]) {
-            side.extend(self.datasets(row, written)?.into_iter().map(|id| (id, Latest::default())));
+            side.extend(self.datasets(row, written)?.into_iter().map(|id| (id, Mentions::default())));
         }
         let mut producer = (Time::MIN, String::new());
         for (blob, time) in last_sent(&events, |event| event.detail) {
             let detail = self.facets.blobs.get::<Detail>(blob)?;
             producer = producer.max((time, detail.producer.clone()));
             job_facets.offer(time, self.load(&detail.job_facets)?);
-            for (side, mentions) in sides.iter_mut().zip([&detail.inputs, &detail.outputs]) {
-                for mention in mentions {
-                    let latest = side.entry(self.facets.pinned.resolve(mention.node)?).or_default();
-                    latest.offer(time, self.load(&mention.facets)?);
-                    latest.offer(time, self.load(&mention.run_facets)?);
+            for (side, mentions) in sides.iter_mut().zip(detail.sides()) {
+                for (mention, suffix) in mentions {
+                    let facets = [self.load(&mention.facets)?, self.load(&mention.run_facets)?].concat();
+                    let table = side.entry(self.facets.pinned.resolve(mention.node)?).or_default();
+                    table.offer(self.partition(mention.node, suffix)?, time, facets);
                 }
             }
         }
@@ -219,17 +205,23 @@ impl<'a> RunReader<'a> {
         })
     }
 
-    fn accesses(&self, side: BTreeMap<NodeId, Latest>) -> Result<Vec<Access>> {
-        let access = |(id, latest): (NodeId, Latest)| {
-            let facets = latest.finish();
-            let profile =
-                Profile::new(facets.iter().filter(|facet| Profile::OF_A_RUN.contains(&facet.name())));
-            let lifecycle = facets.iter().find_map(|facet| match facet.meaning() {
-                Meaning::Lifecycle(change) => Some(*change),
-                _ => None,
-            });
-            let dataset = self.facets.pinned.name(id)?.to_node();
-            Ok(Access { id, dataset, version: profile.version(), rows: profile.rows(), lifecycle, facets })
+    /// The partition in a name, as the rules have it now. A run that was sealed under other rules has at least its suffix.
+    fn partition(&self, table: NodeId, suffix: &str) -> Result<Partition> {
+        if self.naming.is_empty() {
+            return Ok(Partition::parse(suffix));
+        }
+        let name = self.as_sent(table, suffix)?;
+        Ok(Partition::parse(self.naming.cut(name.as_ref()).as_ref().map_or(suffix, |(_, text)| text)))
+    }
+
+    fn as_sent(&self, table: NodeId, suffix: &str) -> Result<Node> {
+        let table = self.facets.pinned.name(table)?;
+        Ok(Node::dataset(table.namespace, [table.name, suffix].concat()))
+    }
+
+    fn accesses(&self, side: BTreeMap<NodeId, Mentions>) -> Result<Vec<Access>> {
+        let access = |(id, mentions): (NodeId, Mentions)| {
+            Ok(mentions.access(id, self.facets.pinned.name(id)?.to_node()))
         };
         let mut accesses = side.into_iter().map(access).collect::<Result<Vec<_>>>()?;
         accesses.sort_unstable_by(|a, b| a.dataset.cmp(&b.dataset));
@@ -251,20 +243,22 @@ impl<'a> RunReader<'a> {
         let id = of_run.as_ref().and_then(|it| it.id.clone()).unwrap_or_else(|| uuid_text(run));
         let job =
             Job { node: self.facets.pinned.name(run.job)?.to_node(), facets: self.load(&detail.job_facets)? };
+        let [inputs, outputs] =
+            detail.sides().map(|side| side.map(|it| self.dataset(it)).collect::<Result<_>>());
         Ok(Event {
             time: row.time,
             subject: Subject::Run { job, id, event_type: row.event_type },
-            inputs: detail.inputs.iter().map(|it| self.dataset(it)).collect::<Result<_>>()?,
-            outputs: detail.outputs.iter().map(|it| self.dataset(it)).collect::<Result<_>>()?,
+            inputs: inputs?,
+            outputs: outputs?,
             run_facets: self.load(of_run.as_ref().map_or(&[], |it| &it.facets))?,
             producer: detail.producer.clone(),
             warnings: Vec::new(),
         })
     }
 
-    fn dataset(&mut self, mention: &Mention) -> Result<Dataset> {
+    fn dataset(&mut self, (mention, suffix): (&Mention, &str)) -> Result<Dataset> {
         Ok(Dataset {
-            node: self.facets.pinned.name(mention.node)?.to_node(),
+            node: self.as_sent(mention.node, suffix)?,
             facets: self.load(&mention.facets)?,
             run_facets: self.load(&mention.run_facets)?,
         })

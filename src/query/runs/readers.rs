@@ -51,16 +51,16 @@ impl Provenance<'_> {
         Ok(ways)
     }
 
-    /// What a run read in one way, if it did. A test is no reader.
-    pub(super) fn read_by(&mut self, span: &RunSpan, way: &WayToRead) -> Result<Option<Read>> {
+    /// What a run read in one way. A test is no reader.
+    pub(super) fn read_by(&mut self, span: &RunSpan, way: &WayToRead) -> Result<Vec<Read>> {
         if way.times.within(span.reading()).next().is_none()
             || !self.reader.datasets(&span.row, way.is_implied)?.contains(&way.dataset)
             || self.is_test(span)?
         {
-            return Ok(None);
+            return Ok(Vec::new());
         } else if way.is_implied {
-            return Ok(Some((way.dataset, None)));
+            return Ok(vec![Read::whole(way.dataset)]);
         }
-        Ok(self.inputs(span)?.into_iter().find(|read| read.0 == way.dataset))
+        Ok(self.inputs(span)?.into_iter().filter(|read| read.dataset == way.dataset).collect())
     }
 }

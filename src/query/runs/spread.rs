@@ -1,6 +1,6 @@
 //! How bad data spread, run by run.
 //!
-//! Each dataset has a [`StatusTimeline`]: when it was bad, and when it may have been. That follows from
+//! Each dataset has [`Cells`]: when each part was bad, and when it may have been. That follows from
 //! the timelines of what its writers read. Starting from all clean, a dataset is worked out again whenever one
 //! that feeds it changes. Every rule only gets worse with worse inputs, so this ends, with the least damage that
 //! fits.
@@ -14,28 +14,51 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::evidence::{EvidenceCode, Why};
+use super::forces::{Completion, Forces, Outcome};
 use super::provenance::{Provenance, Read, Removed, RunSpan};
-use super::status_timeline::{Completion, Forces, Status, StatusTimeline};
+use super::status_timeline::{Cells, Status};
 use crate::Result;
 use crate::facets::Effect;
-use crate::model::{Direction, Interval, Kind, NodeId, Time, TimeSet};
+use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet};
 
 /// What a question says was bad.
 #[derive(Default)]
 pub(super) struct Premise {
-    pub datasets: BTreeMap<NodeId, StatusTimeline>,
+    pub datasets: BTreeMap<NodeId, Cells>,
     /// Runs by number, each with a dataset that it wrote badly.
     pub writes: BTreeSet<(u64, NodeId)>,
 }
 
-/// An input that was not clean, the job that carried it, and the last instant at which it did.
-pub(super) type Carrier = (Option<NodeId>, Option<NodeId>, Time);
+impl Premise {
+    /// Whether it says of all of a partition when it was bad.
+    pub fn settles(&self, dataset: NodeId, partition: &Partition) -> bool {
+        self.datasets.get(&dataset).is_some_and(|cells| {
+            cells
+                .index
+                .overlapping(partition)
+                .into_iter()
+                .any(|at| cells.index.all()[at].covers(partition) && cells.timelines[at] == cells.any)
+        })
+    }
+}
+
+/// How something that was not clean came into a dataset.
+pub(super) struct Carrier {
+    pub source: Option<NodeId>,
+    /// As the graph has it.
+    pub job: Option<NodeId>,
+    /// The last instant at which it did.
+    pub last: Time,
+    pub run: Option<RunSpan>,
+    /// What was read of the source, and what was written.
+    pub read: Partition,
+    pub written: Partition,
+}
 
 /// What bad data has done to one dataset, apart from what the premise says of it.
 pub(super) struct Damage {
-    pub timeline: StatusTimeline,
-    pub why: (Time, Why),
-    pub carriers: BTreeSet<Carrier>,
+    pub outcome: Outcome,
+    pub carriers: Vec<Carrier>,
 }
 
 pub(super) struct Spread<'s, 'a> {
@@ -47,7 +70,7 @@ pub(super) struct Spread<'s, 'a> {
     presumes: bool,
     /// Whether there was such a write.
     pub met_presumption: bool,
-    pub timelines: BTreeMap<NodeId, StatusTimeline>,
+
     pub damage: BTreeMap<NodeId, Damage>,
     pub compacted: BTreeSet<NodeId>,
 }
@@ -56,7 +79,7 @@ pub(super) struct Spread<'s, 'a> {
 struct Case {
     dataset: NodeId,
     forces: Forces,
-    carriers: BTreeSet<Carrier>,
+    carriers: Vec<Carrier>,
     /// What its runs read without saying so.
     implied: BTreeMap<NodeId, TimeSet>,
 }
@@ -68,14 +91,17 @@ impl<'s, 'a> Spread<'s, 'a> {
         window: Interval,
         presumes: bool,
     ) -> Result<Self> {
-        let (timelines, (damage, compacted)) = (premise.datasets.clone(), Default::default());
-        let mut this =
-            Self { ground, premise, window, presumes, met_presumption: false, timelines, damage, compacted };
+        let (damage, compacted) = Default::default();
+        let mut this = Self { ground, premise, window, presumes, met_presumption: false, damage, compacted };
         let mut unspread = BTreeSet::from_iter(premise.datasets.keys().copied());
         let mut queued = BTreeSet::from_iter(premise.writes.iter().map(|it| it.1).chain(unspread.clone()));
         let mut pending = VecDeque::from_iter(queued.clone());
         // A dataset that is said to be bad can be worse than that only through another.
-        let is_alone = |id| premise.writes.is_empty() && premise.datasets.keys().eq([&id]);
+        let is_alone = |id| {
+            premise.writes.is_empty()
+                && premise.datasets.len() == 1
+                && premise.settles(id, &Partition::default())
+        };
         while let Some(next) = pending.pop_front() {
             queued.remove(&next);
             if unspread.remove(&next) | (!is_alone(next) && this.work_out(next)?) {
@@ -90,12 +116,21 @@ impl<'s, 'a> Spread<'s, 'a> {
         Ok(this)
     }
 
-    /// Works out a dataset's timeline from those of its sources. Says whether it changed.
+    /// What the premise says of a dataset, and what has come of that.
+    pub fn cells(&self, dataset: NodeId) -> impl Iterator<Item = &Cells> {
+        self.premise
+            .datasets
+            .get(&dataset)
+            .into_iter()
+            .chain(self.damage.get(&dataset).map(|it| &it.outcome.cells))
+    }
+
+    /// Works out a dataset's timelines from those of its sources. Says whether it changed.
     fn work_out(&mut self, dataset: NodeId) -> Result<bool> {
         let window = self.window;
         let forces = Forces { as_view: self.ground.as_view(dataset, window)?, ..Forces::default() };
         let implied = self.ground.implied(dataset, window)?;
-        let mut case = Case { dataset, forces, carriers: BTreeSet::new(), implied };
+        let mut case = Case { dataset, forces, carriers: Vec::new(), implied };
         for span in self.ground.log(dataset, true)?.during(window) {
             if self.ground.wrote(&span, dataset)? {
                 self.weigh_run(&span, true, &mut case)?;
@@ -104,22 +139,13 @@ impl<'s, 'a> Spread<'s, 'a> {
             }
         }
         self.weigh_edges(&mut case)?;
-        let why = Why::new(EvidenceCode::ByHand);
-        let cleanings =
-            self.ground.cleanings.get(&dataset).into_iter().flatten().filter(|&&it| window.contains(it));
-        case.forces.writes.extend(cleanings.map(|&time| Completion {
-            time,
-            replaces: true,
-            read: Status::Clean,
-            own: None,
-            why,
-        }));
-
-        let (timeline, Some(why)) = case.forces.timeline(window) else { return Ok(false) };
-        let mut whole = self.premise.datasets.get(&dataset).cloned().unwrap_or_default();
-        whole.unite(&timeline);
-        self.damage.insert(dataset, Damage { timeline, why, carriers: case.carriers });
-        Ok(self.timelines.insert(dataset, whole.clone()) != Some(whole))
+        for (time, partition) in self.ground.cleanings.get(&dataset).into_iter().flatten() {
+            case.forces.writes.push(clearing(*time, partition.clone(), Why::new(EvidenceCode::ByHand)));
+        }
+        let Some(outcome) = case.forces.outcome(window) else { return Ok(false) };
+        let is_news = self.damage.get(&dataset).is_none_or(|old| old.outcome.cells != outcome.cells);
+        self.damage.insert(dataset, Damage { outcome, carriers: case.carriers });
+        Ok(is_news)
     }
 
     /// Adds what came by edges for which there are no runs: into a view, unreported, or compacted.
@@ -127,117 +153,224 @@ impl<'s, 'a> Spread<'s, 'a> {
         let (window, log) = (self.window, self.ground.log(*dataset, true)?);
         let runless =
             if implied.is_empty() { self.ground.unreported(*dataset, window)? } else { BTreeMap::new() };
-        let sources = self.ground.neighbours(*dataset, Direction::Upstream, window)?;
+        let (sources, floor) = (
+            self.ground.neighbours(*dataset, Direction::Upstream, window)?,
+            forces.floors.entry(Partition::default()).or_default(),
+        );
+        let mut compacted = Vec::new();
         for (&source, times) in &sources {
-            let Some(timeline) = self.timelines.get(&source) else { continue };
-            let why = |code, job| Why { job, source: Some(source), ..Why::new(code) };
-            let mut carry =
-                |job, last: Option<Time>| carriers.extend(last.map(|last| (Some(source), job, last)));
-            let as_view = times.meet(&forces.as_view);
-            carry(None, forces.through.add(timeline, &as_view, Status::Bad, why(EvidenceCode::View, None)));
-            if runless.contains_key(&source) {
-                let why = why(EvidenceCode::NoRuns, None);
-                carry(None, forces.floor.add(timeline, times, Status::Maybe, why));
-                for (&job, writing) in sources.iter().filter(|(id, _)| id.kind() == Kind::Job) {
-                    if self.ground.neighbours(job, Direction::Upstream, window)?.contains_key(&source) {
-                        carry(
-                            Some(job),
-                            forces.floor.add(timeline, &times.meet(writing), Status::Maybe, why),
-                        );
+            for timeline in self.cells(source).map(|cells| &cells.any) {
+                let why = |code, job| Why { job, source: Some(source), ..Why::new(code) };
+                let mut carry = |job, last: Option<Time>| {
+                    let (read, written) = Default::default();
+                    carriers.extend(last.map(|last| Carrier {
+                        source: Some(source),
+                        job,
+                        last,
+                        run: None,
+                        read,
+                        written,
+                    }));
+                };
+                let as_view = times.meet(&forces.as_view);
+                carry(
+                    None,
+                    forces.through.add(timeline, &as_view, Status::Bad, why(EvidenceCode::View, None)),
+                );
+                if runless.contains_key(&source) {
+                    let why = why(EvidenceCode::NoRuns, None);
+                    carry(None, floor.add(timeline, times, Status::Maybe, why));
+                    for (&job, writing) in sources.iter().filter(|(id, _)| id.kind() == Kind::Job) {
+                        if self.ground.neighbours(job, Direction::Upstream, window)?.contains_key(&source) {
+                            carry(Some(job), floor.add(timeline, &times.meet(writing), Status::Maybe, why));
+                        }
                     }
                 }
-            }
-            for &Removed { job, span, pinned, .. } in &log.removed {
-                let read = if pinned { &timeline.lasting() } else { timeline };
-                let why = why(EvidenceCode::RunsCompacted, Some(job));
-                let last = forces.floor.add(read, &times.meet(&span.into()), Status::Maybe, why);
-                carry(Some(job), last);
-                self.compacted.extend(last.map(|_| job));
+                for &Removed { job, span, pinned, .. } in &log.removed {
+                    let read = if pinned { &timeline.lasting() } else { timeline };
+                    let why = why(EvidenceCode::RunsCompacted, Some(job));
+                    let last = floor.add(read, &times.meet(&span.into()), Status::Maybe, why);
+                    carry(Some(self.ground.actor(job, *dataset)?), last);
+                    compacted.extend(last.map(|_| job));
+                }
             }
         }
+        self.compacted.extend(compacted);
         Ok(())
     }
 
     /// Adds what one run did, or may have done if it has not `named` the dataset.
     fn weigh_run(&mut self, span: &RunSpan, named: bool, case: &mut Case) -> Result<()> {
-        let (dataset, job) = (case.dataset, Some(span.row.job));
+        let dataset = case.dataset;
         let is_stream = named && self.ground.reader.is_streaming(&span.row)?;
         let is_write = named && span.is_completed() && !is_stream;
         if is_write && span.end >= self.window.end {
             return Ok(());
         }
-        let mut reads = self.ground.inputs_of(span, dataset)?;
-        reads.retain(|read| read.0 != dataset || !self.premise.datasets.contains_key(&dataset));
+        let (mut reads, parts) =
+            (self.ground.inputs_of(span, dataset)?, self.ground.written_parts(span, dataset)?);
+        reads.retain(|read| {
+            read.dataset != dataset || !parts.iter().all(|part| self.premise.settles(dataset, part))
+        });
         let also = case.implied.iter().filter(|(_, times)| times.within(span.reading()).next().is_some());
-        reads.extend(also.map(|(&source, _)| (source, None)));
-
+        reads.extend(also.map(|(&source, _)| Read::whole(source)));
         let code = if is_write || is_stream { EvidenceCode::Read } else { EvidenceCode::PossibleWrite };
-        let why = Why { run: Some(*span), job, ..Why::new(code) };
-        let mut onsets = Vec::new();
-        for read in &reads {
-            let why = Why { source: Some(read.0), ..why };
-            onsets.extend(self.seen(span, read)?.into_iter().map(|(time, status)| (time, status, why)));
+        let why = Why { run: Some(*span), job: Some(span.row.job), ..Why::new(code) };
+        let onsets = self.onsets(span, dataset, &reads, why)?;
+        let job = Some(self.ground.actor(span.row.job, dataset)?);
+        for (Onset { why, read, .. }, written) in
+            onsets.iter().flat_map(|onset| parts.iter().map(move |part| (onset, part)))
+        {
+            case.carriers.push(Carrier {
+                source: why.source,
+                job,
+                last: span.end,
+                run: Some(*span),
+                read: read.clone(),
+                written: written.clone(),
+            });
         }
+        if is_write {
+            let worst = onsets.iter().max_by_key(|it| (it.status, it.why.source != Some(dataset)));
+            return self.weigh_write(
+                span,
+                &reads,
+                worst.map_or((Status::Clean, why), |it| (it.status, it.why)),
+                case,
+            );
+        }
+        let cap = if is_stream { Status::Bad } else { Status::Maybe };
+        for Onset { time, status, why, .. } in onsets {
+            let rest = Interval::closed(time.max(span.row.first), span.end.max(time));
+            for part in &parts {
+                case.forces.floors.entry(part.clone()).or_default().raise(rest, status.min(cap), why);
+            }
+        }
+        Ok(())
+    }
+
+    /// All that was not clean of what a run had in hand to write `dataset`.
+    fn onsets(&mut self, span: &RunSpan, dataset: NodeId, reads: &[Read], why: Why) -> Result<Vec<Onset>> {
+        let mut onsets = Vec::new();
+        for read in reads {
+            let why = Why { source: Some(read.dataset), ..why };
+            onsets.extend(self.seen(span, read)?.into_iter().map(|(time, status)| Onset {
+                time,
+                status,
+                why,
+                read: read.partition.clone(),
+            }));
+        }
+        let mut of_whole =
+            |time, status, why| onsets.push(Onset { time, status, why, read: Partition::default() });
         if reads.is_empty()
             && self.ground.run(span)?.inputs.is_empty()
             && !self.ground.lists(span, dataset)?
         {
             for source in
-                self.ground.usual(span, Direction::Upstream)?.into_iter().filter(|&it| it != dataset)
+                self.ground.usual(span, dataset, Direction::Upstream)?.into_iter().filter(|&it| it != dataset)
             {
-                let why = Why { code: EvidenceCode::SilentRun, source: Some(source), ..why };
-                onsets.extend(
-                    self.seen(span, &(source, None))?.first().map(|&(time, _)| (time, Status::Maybe, why)),
-                );
+                if let Some((time, _)) = self.seen(span, &Read::whole(source))?.into_iter().min() {
+                    of_whole(
+                        time,
+                        Status::Maybe,
+                        Why { code: EvidenceCode::SilentRun, source: Some(source), ..why },
+                    );
+                }
             }
         }
         if self.premise.writes.contains(&(span.row.number, dataset)) {
-            onsets.push((span.row.first, Status::Bad, Why { code: EvidenceCode::BadRun, ..why }));
+            of_whole(span.row.first, Status::Bad, Why { code: EvidenceCode::BadRun, ..why });
         }
-        case.carriers.extend(onsets.iter().map(|(.., why)| (why.source, job, span.end)));
-        if !is_write {
-            let cap = if is_stream { Status::Bad } else { Status::Maybe };
-            for (time, status, why) in onsets {
-                let rest = Interval::closed(time.max(span.row.first), span.end.max(time));
-                case.forces.floor.raise(rest, status.min(cap), why);
-            }
-            return Ok(());
+        Ok(onsets)
+    }
+
+    /// Adds a completed write, given the worst that its run read.
+    fn weigh_write(
+        &mut self,
+        span: &RunSpan,
+        reads: &[Read],
+        (read, why): (Status, Why),
+        case: &mut Case,
+    ) -> Result<()> {
+        let mut own = Vec::new();
+        for read in reads.iter().filter(|read| read.dataset == case.dataset) {
+            let when = self
+                .ground
+                .write_of(read, span)?
+                .map_or(span.before_writing(), |it| Interval::instant(it.end));
+            own.push((read.partition.clone(), when));
         }
-        let own = reads.iter().find(|read| read.0 == dataset).map(|read| self.ground.write_of(read, span));
-        let own = own
-            .transpose()?
-            .map(|pinned| pinned.map_or(span.before_writing(), |it| Interval::instant(it.end)));
-        let effect = self.ground.effect(span, dataset)?;
-        self.met_presumption |= matches!(effect, Effect::Presumed(_));
-        let replaces = match effect {
-            Effect::Replaces(_) => true,
-            Effect::Presumed(_) => self.presumes,
-            Effect::Keeps(_) => false,
-        };
-        let worst = onsets.into_iter().max_by_key(|&(_, status, why)| (status, why.source != Some(dataset)));
-        let (read, why) = worst.map_or((Status::Clean, why), |(_, status, why)| (status, why));
-        let why = Why { effect: Some(effect), ..why };
-        case.forces.writes.push(Completion { time: span.end, replaces, read, own, why });
+        let effects = self.ground.effects(span, case.dataset)?;
+        if let Some((_, effect)) = effects.iter().find(|(part, _)| !part.is_whole())
+            && self.ground.was_dropped(span, case.dataset)?
+        {
+            case.forces.writes.push(clearing(
+                span.end,
+                Partition::default(),
+                Why { effect: Some(*effect), ..why },
+            ));
+        }
+        for (partition, effect) in effects {
+            self.met_presumption |= matches!(effect, Effect::Presumed(_));
+            let replaces = match effect {
+                Effect::Replaces(_) => true,
+                Effect::Presumed(_) => self.presumes,
+                Effect::Keeps(_) => false,
+            };
+            let why = Why { effect: Some(effect), ..why };
+            case.forces.writes.push(Completion {
+                time: span.end,
+                partition,
+                replaces,
+                read,
+                own: own.clone(),
+                why,
+            });
+        }
         Ok(())
     }
 
-    /// The first instant at which a run read something that may have been bad, and the first at which it was.
+    /// When a run first read something that may have been bad, and when something that was.
     pub fn seen(&mut self, span: &RunSpan, read: &Read) -> Result<Vec<(Time, Status)>> {
-        let Some(timeline) = self.timelines.get(&read.0) else { return Ok(Vec::new()) };
-        if let Some(write) = self.ground.write_of(read, span)? {
-            let status = timeline.at(write.end);
-            return Ok(Vec::from_iter((status > Status::Clean).then_some((span.row.first, status))));
+        let Read { dataset, partition, version } = read;
+        if self.cells(*dataset).next().is_none() {
+            return Ok(Vec::new());
         }
-        // The write of that version may be among those that compaction has removed.
-        let writers = self.ground.log(read.0, true)?;
-        let lost =
-            writers.removed.iter().find(|it| timeline.onsets(it.span).any(|(time, _)| time <= span.end));
-        let doubt = lost.filter(|_| read.1.is_some()).inspect(|it| _ = self.compacted.insert(it.job));
+        let (write, writers) = (self.ground.write_of(read, span)?, self.ground.log(*dataset, true)?);
         // Where the premise gives the timeline, a run has no write of its own to overlook.
-        let is_own = !self.premise.datasets.contains_key(&read.0)
+        let is_own = !self.premise.settles(*dataset, partition)
             && span.is_completed()
-            && self.ground.wrote(span, read.0)?;
-        let onsets = timeline.onsets(if is_own { span.before_writing() } else { span.reading() });
-        Ok(onsets.chain(doubt.map(|_| (span.row.first, Status::Maybe))).collect())
+            && self.ground.wrote(span, *dataset)?;
+        let onsets =
+            |window| Vec::from_iter(self.cells(*dataset).flat_map(|cells| cells.onsets(partition, window)));
+        if let Some(write) = write {
+            let worst = onsets(Interval::instant(write.end))
+                .into_iter()
+                .map(|(_, status)| (span.row.first, status))
+                .max();
+            return Ok(Vec::from_iter(worst));
+        }
+        let mut seen = onsets(if is_own { span.before_writing() } else { span.reading() });
+        // The write of that version may be among those that compaction has removed.
+        let was_bad = |it: &&Removed| onsets(it.span).iter().any(|&(time, _)| time <= span.end);
+        if let Some(lost) = writers.removed.iter().filter(|_| version.is_some()).find(was_bad) {
+            self.compacted.insert(lost.job);
+            seen.push((span.row.first, Status::Maybe));
+        }
+        Ok(seen)
     }
+}
+
+/// When a run first had something in hand that was not clean.
+struct Onset {
+    time: Time,
+    status: Status,
+    why: Why,
+    read: Partition,
+}
+
+/// What leaves no bad row in a partition.
+fn clearing(time: Time, partition: Partition, why: Why) -> Completion {
+    Completion { time, partition, replaces: true, read: Status::Clean, own: Vec::new(), why }
 }

@@ -6,10 +6,11 @@ use serde::Serialize;
 
 use super::evidence::Evidence;
 use super::list::in_order;
-use super::provenance::Provenance;
+use super::provenance::{Provenance, Read};
+use super::repair::{Backfill, Repairs};
 use super::spread::{Premise, Spread};
-use super::status_timeline::{Status, StatusTimeline};
-use crate::model::{Direction, Interval, Node, NodeId, Run, Time, sorted};
+use super::status_timeline::{Cells, Status};
+use crate::model::{Interval, Node, NodeId, Partition, Run, Time, sorted};
 use crate::query::catalog::FailedTest;
 use crate::query::view::{Subgraph, View};
 use crate::storage::schema::run_id_bits;
@@ -34,6 +35,9 @@ pub struct Taint {
     /// The jobs to run again, each after those that feed it. A group is one job, or the jobs of a cycle.
     /// A job that has been retired or deleted is left out.
     pub rerun: Vec<Vec<Node>>,
+    /// For those of them that work by partitions or on a schedule, what to run again, in the same order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub backfill: Vec<Backfill>,
     /// Jobs whose runs compaction has removed. Their edges are taken as having no runs for that time.
     pub compacted: Vec<Node>,
     /// The starts, all that was ever tainted, and the jobs that spread it.
@@ -52,6 +56,9 @@ pub struct Tainted {
     pub status: Status,
     /// When it was last clean.
     pub since: Time,
+    /// The partitions that are not clean, in order, unless no run names any. `*` is all that none has named.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub partitions: Vec<String>,
     /// Why it has that status.
     pub evidence: Evidence,
 }
@@ -79,19 +86,24 @@ impl View<'_> {
     /// # Errors
     /// As for [`trace`](Self::trace), and if `window` has no start.
     pub fn taint(self, dataset: NodeId, window: Interval) -> Result<Taint> {
-        self.taint_of_datasets(&[dataset], window)
+        self.taint_of_datasets(&[(dataset, Partition::default())], window)
     }
 
-    pub(crate) fn taint_of_datasets(self, datasets: &[NodeId], window: Interval) -> Result<Taint> {
+    pub(crate) fn taint_of_datasets(
+        self,
+        datasets: &[(NodeId, Partition)],
+        window: Interval,
+    ) -> Result<Taint> {
         let start = window
             .start()
             .ok_or_else(|| Error::invalid("the window has no start; say when the data went bad"))?;
-        let (ground, mut bad, mut premise) =
-            (Provenance::new(self)?, StatusTimeline::default(), Premise::default());
-        bad.raise(window.meet(Interval { start, ..self.window }), Status::Bad);
-        for &dataset in datasets {
-            premise.datasets.insert(ground.dataset(dataset)?, bad.clone());
+        let (ground, mut parts) = (Provenance::new(self)?, BTreeMap::<_, Vec<_>>::new());
+        for (dataset, partition) in datasets {
+            parts.entry(ground.dataset(*dataset)?).or_default().push(partition.clone());
         }
+        let bad = window.meet(Interval { start, ..self.window });
+        let datasets = parts.into_iter().map(|(dataset, parts)| (dataset, Cells::bad(&parts, bad))).collect();
+        let premise = Premise { datasets, ..Premise::default() };
         assess(ground, &premise, start)
     }
 
@@ -162,7 +174,8 @@ fn assess(mut ground: Provenance<'_>, premise: &Premise, start: Time) -> Result<
     let (has_presumed, mut taint) = (spread.met_presumption, report(spread, premise, window)?);
     if has_presumed && !taint.cleaned.is_empty() {
         let damage = Spread::search(&mut ground, premise, window, false)?.damage;
-        let doubted = damage.into_iter().filter(|(_, it)| it.timeline.since(window.end.previous()).is_some());
+        let doubted =
+            damage.into_iter().filter(|(_, it)| it.outcome.cells.any.since(window.end.previous()).is_some());
         taint.presumed = sorted(doubted.map(|(id, _)| ground.name(id)))?;
         taint.presumed.retain(|node| taint.nodes.binary_search_by(|it| it.node.cmp(node)).is_err());
     }
@@ -173,26 +186,26 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
     let (readers, view) = (readers(&mut spread, premise, window)?, spread.ground.view);
     let (Spread { ground, damage, compacted, .. }, now, pinned) =
         (spread, view.last_instant(), view.graph().pin());
-    let is_alive = |job| -> Result<bool> {
-        let [fed, read] = Direction::BOTH.map(|way| pinned.hops(way, job, now));
-        Ok(view.open(fed?).chain(view.open(read?)).next().is_some())
-    };
-    let (mut nodes, mut cleaned, mut rerun, mut edges) =
-        (Vec::new(), Vec::new(), BTreeSet::new(), Vec::new());
+    let (mut nodes, mut cleaned, mut repairs, mut edges) =
+        (Vec::new(), Vec::new(), Repairs::default(), BTreeSet::new());
     for (&dataset, damage) in &damage {
-        let (since, (time, why)) = (damage.timeline.since(now), damage.why);
-        for &(source, job, last) in &damage.carriers {
-            let path = Vec::from_iter(source.into_iter().chain(job).chain([dataset]));
+        for carrier in &damage.carriers {
+            let path = Vec::from_iter(carrier.source.into_iter().chain(carrier.job).chain([dataset]));
             edges.extend(path.windows(2).map(|pair| (pair[0], pair[1], Interval::ALWAYS)));
-            if let Some(job) = job.filter(|_| since.is_some_and(|since| last >= since))
-                && is_alive(job)?
-            {
-                rerun.insert(ground.name(job)?);
-            }
         }
+        repairs.add(damage, ground)?;
+        let (Cells { index, timelines, any }, (time, why)) = (&damage.outcome.cells, damage.outcome.why);
         let (node, evidence) = (ground.name(dataset)?, why.in_words(time, ground)?);
-        match since {
-            Some(since) => nodes.push(Tainted { node, status: damage.timeline.at(now), since, evidence }),
+        let partitions =
+            index.all().iter().zip(timelines).filter(|(_, it)| it.since(now).is_some()).map(|it| it.0);
+        match any.since(now) {
+            Some(since) => nodes.push(Tainted {
+                node,
+                status: any.at(now),
+                since,
+                partitions: Partition::texts(partitions),
+                evidence,
+            }),
             None if premise.datasets.contains_key(&dataset) => {}
             None => cleaned.push((node, evidence)),
         }
@@ -206,10 +219,13 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
     }
     failed_tests.sort_unstable();
     let shown = Vec::from_iter(edges.iter().flat_map(|edge| [edge.0, edge.1]).chain(premise.starts()));
-    let subgraph = Subgraph::new(&pinned, shown.into_iter(), edges, false)?;
+    let subgraph = Subgraph::new(&pinned, shown.into_iter(), Vec::from_iter(edges), false)?;
     let jobs = |group: Vec<usize>| {
-        Vec::from_iter(group.into_iter().filter_map(|at| rerun.get(&subgraph.nodes()[at]).cloned()))
+        Vec::from_iter(
+            group.into_iter().map(|at| &subgraph.nodes()[at]).filter(|it| repairs.has(it)).cloned(),
+        )
     };
+    let rerun = Vec::from_iter(subgraph.order().into_iter().map(jobs).filter(|group| !group.is_empty()));
     let (cleaned, cleaned_by) = cleaned.into_iter().unzip();
     Ok(Taint {
         nodes,
@@ -218,7 +234,8 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
         presumed: Vec::new(),
         failed_tests,
         readers,
-        rerun: subgraph.order().into_iter().map(jobs).filter(|group| !group.is_empty()).collect(),
+        backfill: rerun.iter().flatten().filter_map(|job| repairs.backfill(job)).collect(),
+        rerun,
         compacted: sorted(compacted.into_iter().map(|job| ground.name(job)))?,
         subgraph,
     })
@@ -228,22 +245,25 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
 fn readers(spread: &mut Spread<'_, '_>, premise: &Premise, window: Interval) -> Result<Vec<Run>> {
     let mut readers = BTreeMap::new();
     for start in premise.starts() {
-        let Some(bad) = spread.timelines.get(&start).cloned() else { continue };
+        let bad = Vec::from_iter(spread.cells(start).map(|cells| (cells.any.clone(), cells.any.lasting())));
+        if bad.is_empty() {
+            continue;
+        }
         for way in spread.ground.ways_to_read(start, window, false)? {
             let log = spread.ground.log(way.dataset, way.is_implied)?;
             for span in log.during(window) {
-                let Some((_, version)) = spread.ground.read_by(&span, &way)? else { continue };
-                readers.extend(
-                    (!spread.seen(&span, &(start, version))?.is_empty())
-                        .then_some((span.row.number, span.row)),
-                );
+                for read in spread.ground.read_by(&span, &way)? {
+                    let seen = spread.seen(&span, &Read { dataset: start, ..read })?;
+                    readers.extend(seen.first().map(|_| (span.row.number, span.row)));
+                }
             }
-            let since_bad = bad.lasting();
-            let lost = log
-                .removed
-                .iter()
-                .filter(|it| if it.pinned { &since_bad } else { &bad }.onsets(it.span).next().is_some());
-            spread.compacted.extend(lost.map(|it| it.job));
+            for (bad, since_bad) in &bad {
+                let lost = log
+                    .removed
+                    .iter()
+                    .filter(|it| if it.pinned { since_bad } else { bad }.onsets(it.span).next().is_some());
+                spread.compacted.extend(lost.map(|it| it.job));
+            }
         }
     }
     in_order(readers.into_values().collect(), &mut spread.ground.reader)

@@ -13,10 +13,11 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::partition_logs::PartitionLogs;
 use super::provenance::{Log, Provenance, RunSpan};
 use crate::Result;
 use crate::facets::Effect;
-use crate::model::{Direction, Interval, Kind, Node, NodeId, Run, Time, TimeSet, seconds, sorted};
+use crate::model::{Direction, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, seconds, sorted};
 use crate::query::catalog::FailedTest;
 use crate::query::view::{Subgraph, View};
 
@@ -95,6 +96,7 @@ pub struct Silence {
 /// A dataset to be explained, as someone read it.
 struct Visit {
     dataset: NodeId,
+    partition: Partition,
     depth: u32,
     window: Interval,
     /// The number of the run that read it, or 0.
@@ -106,8 +108,9 @@ struct Visit {
 struct Tracer<'a> {
     ground: Provenance<'a>,
     which: Writes,
+    logs: PartitionLogs,
     pending: VecDeque<Visit>,
-    visited: BTreeSet<(NodeId, Interval, u64, Option<u64>)>,
+    visited: BTreeSet<(NodeId, Partition, Interval, u64, Option<u64>)>,
     depths: BTreeMap<NodeId, u32>,
     edges: BTreeSet<(NodeId, NodeId)>,
     /// By dataset and run number, with the depth.
@@ -143,13 +146,18 @@ impl View<'_> {
     /// # Errors
     /// If the node is not a dataset, the view is of a window or of an earlier commit, or the question is cancelled.
     pub fn trace(self, dataset: NodeId, which: Writes) -> Result<Trace> {
+        self.trace_of(dataset, Partition::default(), which)
+    }
+
+    pub(crate) fn trace_of(self, dataset: NodeId, partition: Partition, which: Writes) -> Result<Trace> {
         let ground = Provenance::new(self)?;
         let dataset = ground.dataset(dataset)?;
-        let (pending, visited, depths, edges, writes, possible, quiet, compacted, tested) =
+        let (logs, pending, visited, depths, edges, writes, possible, quiet, compacted, tested) =
             Default::default();
         let mut tracer = Tracer {
             ground,
             which,
+            logs,
             pending,
             visited,
             depths,
@@ -160,10 +168,18 @@ impl View<'_> {
             compacted,
             tested,
         };
-        tracer.pending.push_back(Visit { dataset, depth: 0, window: self.window, reader: 0, pinned: None });
+        tracer.pending.push_back(Visit {
+            dataset,
+            partition,
+            depth: 0,
+            window: self.window,
+            reader: 0,
+            pinned: None,
+        });
         while let Some(visit) = tracer.pending.pop_front() {
             if tracer.visited.insert((
                 visit.dataset,
+                visit.partition.clone(),
                 visit.window,
                 visit.reader,
                 visit.pinned.map(|it| it.row.number),
@@ -179,7 +195,7 @@ impl Tracer<'_> {
     fn visit(&mut self, visit: &Visit) -> Result<()> {
         let Visit { dataset, window, .. } = *visit;
         self.depths.entry(dataset).or_insert(visit.depth);
-        let log = self.ground.log(dataset, true)?;
+        let log = self.logs.of(dataset, &visit.partition, &mut self.ground)?;
         let rewritten = self.next_write(dataset, window.end.previous(), &log)?.unwrap_or(Time::MAX);
         self.tested.insert((dataset, rewritten.min(self.ground.view.window.end).previous()));
         let as_view = self.ground.as_view(dataset, window)?;
@@ -230,28 +246,43 @@ impl Tracer<'_> {
         if streamed && self.which == Writes::Latest {
             since = Some(seen.start);
         }
-        let mut earlier = Vec::new();
+        // Also the partitions that were made anew, each with the last time that it was.
+        let (mut earlier, mut renewed) = (Vec::new(), BTreeMap::new());
         for span in log.until(seen.start).iter().rev().filter(|it| is_other(it)) {
             // Writes at one instant are all the latest.
             if since.is_some_and(|since| span.end < since) {
                 break;
             }
             let is_stream = self.ground.reader.is_streaming(&span.row)?;
-            if (is_stream || span.is_completed()) && self.ground.wrote(span, dataset)? {
+            if !((is_stream || span.is_completed()) && self.ground.wrote(span, dataset)?) {
+                continue;
+            } else if self.which == Writes::Latest {
                 earlier.push(*span);
-                if self.which == Writes::Latest
-                    || !is_stream && !matches!(self.ground.effect(span, dataset)?, Effect::Keeps(_))
-                {
+                since = Some(span.end);
+                continue;
+            }
+            let mut effects = self.ground.effects(span, dataset)?;
+            effects.retain(|(part, _)| {
+                part.overlaps(&visit.partition) && renewed.get(part).is_none_or(|&time| time == span.end)
+            });
+            earlier.extend(effects.first().map(|_| *span));
+            for (part, _) in
+                effects.into_iter().filter(|(_, effect)| !is_stream && !matches!(effect, Effect::Keeps(_)))
+            {
+                if part.covers(&visit.partition) || self.ground.was_dropped(span, dataset)? {
                     since = Some(span.end);
                 }
+                renewed.insert(part, span.end);
             }
         }
         let since = since.unwrap_or(Time::MIN);
         let after = Interval { start: Interval::instant(since).end, ..seen };
         let lost: Vec<_> = log.removed.iter().filter(|it| !it.span.meet(after).is_empty()).collect();
         if let Some(end) = lost.iter().map(|it| it.span.meet(after).end).max() {
-            // Compaction keeps each dataset's latest write.
-            let is_sure = since > Time::MIN && self.next_write(dataset, since, log)?.is_none();
+            // Compaction keeps each dataset's latest write, but not each partition's.
+            let is_sure = visit.partition.is_whole()
+                && since > Time::MIN
+                && self.next_write(dataset, since, log)?.is_none();
             self.compacted.extend((!is_sure || lost.iter().any(|it| it.faulty)).then_some(dataset));
             earlier.retain(|write| is_sure || self.which == Writes::All || write.end >= end);
         }
@@ -270,7 +301,12 @@ impl Tracer<'_> {
     }
 
     fn follow(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<()> {
-        let (dataset, job, depth, reader) = (visit.dataset, write.row.job, visit.depth + 1, write.row.number);
+        let (dataset, job, depth, reader) = (
+            visit.dataset,
+            self.ground.actor(write.row.job, visit.dataset)?,
+            visit.depth + 1,
+            write.row.number,
+        );
         let (mut window, is_stream) = (write.reading(), self.ground.reader.is_streaming(&write.row)?);
         if is_stream {
             window.end = Interval::instant(write.end).end.min(seen.end);
@@ -285,9 +321,16 @@ impl Tracer<'_> {
         self.depths.entry(job).or_insert(depth);
         self.edges.insert((job, dataset));
         for read in self.ground.inputs_of(write, dataset)? {
-            self.edges.insert((read.0, job));
+            self.edges.insert((read.dataset, job));
             let pinned = self.ground.write_of(&read, write)?;
-            self.pending.push_back(Visit { dataset: read.0, depth, window, reader, pinned });
+            self.pending.push_back(Visit {
+                dataset: read.dataset,
+                partition: read.partition,
+                depth,
+                window,
+                reader,
+                pinned,
+            });
         }
         let sources = self.ground.unreported(dataset, window)?;
         self.pass_through(visit, sources, reader);
@@ -297,7 +340,14 @@ impl Tracer<'_> {
     fn pass_through(&mut self, visit: &Visit, sources: BTreeMap<NodeId, TimeSet>, reader: u64) {
         for (dataset, times) in sources.into_iter().filter(|(source, _)| source.kind() == Kind::Dataset) {
             self.edges.insert((dataset, visit.dataset));
-            let visit = |&window| Visit { dataset, depth: visit.depth + 1, window, reader, pinned: None };
+            let visit = |&window| Visit {
+                dataset,
+                partition: Partition::default(),
+                depth: visit.depth + 1,
+                window,
+                reader,
+                pinned: None,
+            };
             self.pending.extend(times.intervals().iter().map(visit));
         }
     }

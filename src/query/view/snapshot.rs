@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::Result;
 use crate::model::{Commit, Interval, Node, NodeId, NodeRef, Time};
 use crate::storage::schema::Head;
 use crate::storage::{Engine, Graph};
+use crate::{Naming, Result};
+use std::sync::OnceLock;
 
 /// The store as it stood after one commit. Later commits never change its answers.
 ///
@@ -17,11 +18,12 @@ pub struct Snapshot {
     pub(crate) graph: Graph,
     /// Keeps the file open.
     pub(crate) engine: Arc<Engine>,
+    naming: OnceLock<Naming>,
 }
 
 impl Snapshot {
     pub(crate) fn new(head: Head, graph: Graph, engine: Arc<Engine>) -> Self {
-        Self { head, graph, engine }
+        Self { head, graph, engine, naming: OnceLock::new() }
     }
 
     /// The last commit that this snapshot includes.
@@ -34,10 +36,26 @@ impl Snapshot {
         Interval::since(self.head.forgotten).start()
     }
 
+    /// The naming rules. See [`Batch::set_naming`](crate::Batch::set_naming).
+    pub fn naming(&self) -> Result<&Naming> {
+        match self.naming.get() {
+            Some(naming) => Ok(naming),
+            None => self
+                .engine
+                .naming
+                .read(&self.graph.txn, &self.head)
+                .map(|read| self.naming.get_or_init(|| read)),
+        }
+    }
+
     /// The id of the node with exactly this name or alias, if the store has it. A column is found under
-    /// any name of its dataset.
+    /// any name of its dataset, and either under any name that the naming rules make its own.
     pub fn id<'a>(&self, node: impl Into<NodeRef<'a>>) -> Result<Option<NodeId>> {
-        self.graph.pin().listed_id(node.into())
+        let (node, pinned) = (node.into(), self.graph.pin());
+        match pinned.listed_id(node)? {
+            Some(id) if !self.is_left_over(&pinned, id)? => Ok(Some(id)),
+            _ => self.id_by_rules(node),
+        }
     }
 
     /// The node with this id, by the name under which it is listed.

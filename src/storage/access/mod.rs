@@ -2,7 +2,9 @@
 
 mod blobs;
 mod horizons;
+mod look_alikes;
 mod names;
+mod naming;
 mod overrides;
 mod policy;
 mod relations;
@@ -11,7 +13,9 @@ mod settings;
 
 pub(crate) use blobs::Blobs;
 pub(crate) use horizons::Horizons;
+pub(crate) use look_alikes::{likeness_hash, look_alike_keys};
 pub(crate) use names::{NameWriter, SCOPE, index_block, name_hash, node_hash, read_names};
+pub(crate) use naming::NamingCache;
 pub(crate) use overrides::{BY_HAND, Corrections, Span, table_overrides};
 pub(crate) use policy::read_policy;
 pub(crate) use relations::{Ids, RELATION_BITS, Relations, read_relations, relation_blocks};

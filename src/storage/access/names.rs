@@ -5,9 +5,10 @@ use std::collections::hash_map::Entry;
 use foldhash::{HashMap, HashSet};
 use twox_hash::XxHash3_64;
 
+use super::look_alikes::look_alike_key;
 use crate::model::{Kind, Node, NodeId, NodeIndex, NodeList, NodeRef};
 use crate::storage::file::{Txn, decode, encode, pack, unpack};
-use crate::storage::schema::{Counts, Family, NAME_INDEX, NAMES, NameKey};
+use crate::storage::schema::{Counts, Family, LOOK_ALIKES, NAME_INDEX, NAMES, NameKey};
 use crate::storage::tables::{Record, Table};
 use crate::{Error, Result};
 
@@ -60,6 +61,9 @@ pub(crate) struct NameWriter {
     blocks: HashMap<u32, NodeList>,
     changed: HashSet<u32>,
     added: Vec<u64>,
+    look_alikes: Vec<NameKey>,
+    /// The datasets that facts have named since this was last emptied.
+    pub met: Vec<NodeId>,
     /// The names that `intern` has seen, and their ids by position.
     known: (NodeIndex, Vec<NodeId>),
     /// How many columns `next_new_column` has passed.
@@ -71,7 +75,7 @@ impl NameWriter {
     const KEPT_BLOCKS: usize = 1 << 15;
 
     pub fn new(txn: &Txn, counts: Counts) -> Self {
-        let (blocks, changed, added, known) = Default::default();
+        let (blocks, changed, added, look_alikes, met, known) = Default::default();
         Self {
             txn: txn.clone(),
             counts,
@@ -79,6 +83,8 @@ impl NameWriter {
             blocks,
             changed,
             added,
+            look_alikes,
+            met,
             known,
             columns_passed: counts.of(Kind::Column),
         }
@@ -126,6 +132,10 @@ impl NameWriter {
         Ok(None)
     }
 
+    pub fn id(&mut self, node: NodeRef<'_>) -> Result<Option<NodeId>> {
+        self.find(node, node_hash(node))
+    }
+
     /// Gives `node` the next id. The caller puts the result in the index.
     fn append(&mut self, node: NodeRef<'_>, hash: u64) -> Result<NameKey> {
         let index = self.counts.of(node.kind);
@@ -137,6 +147,7 @@ impl NameWriter {
         self.changed.insert(id.block());
         self.counts.0[node.kind as usize] += 1;
         self.added.push(hash);
+        self.look_alikes.extend(look_alike_key(node, id));
         Ok(NameKey { hash, node: id })
     }
 
@@ -155,6 +166,7 @@ impl NameWriter {
             }
         };
         self.known.1.push(id);
+        self.met.extend((node.kind == Kind::Dataset).then_some(id));
         Ok(id)
     }
 
@@ -179,6 +191,7 @@ impl NameWriter {
             keys.push(key);
         }
         self.index.extend(keys, |_| ())?;
+        self.met.extend(ids.iter().filter(|id| id.kind() == Kind::Dataset));
         Ok(ids)
     }
 
@@ -197,6 +210,9 @@ impl NameWriter {
         self.added.drain(..).for_each(|hash| touch(Family::NameIndex, index_block(hash, bits)));
         self.known = Default::default();
         self.txn.replace(&[], pairs)?;
+        let mut look_alikes = LOOK_ALIKES.open(&self.txn);
+        look_alikes.extend(std::mem::take(&mut self.look_alikes), |_| ())?;
+        look_alikes.flush()?;
         self.index.flush()
     }
 }

@@ -35,7 +35,7 @@ impl Pinned<'_> {
         Ok(false)
     }
 
-    /// Whether a split or the alias of a dbt source names the column's dataset.
+    /// Whether a split, the alias of a dbt source or a change of naming rules has touched the column's dataset.
     fn may_be_left_over(&self, column: NodeId) -> Result<bool> {
         let split = &self.corrections()?.split;
         if split.is_empty() && !self.graph.has_relations {
@@ -43,11 +43,17 @@ impl Pinned<'_> {
         }
         let (mut relations, table) = (self, self.table_of(column)?);
         for name in relations.names(table)? {
-            if !relations.others(name, Role::Guessed)?.is_empty() {
+            if !relations.others(name, Role::Guessed)?.is_empty() || self.is_respelled(name)? {
                 return Ok(true);
             }
         }
         Ok(split.contains(&table))
+    }
+
+    /// See [`Role::Respelled`].
+    #[inline]
+    pub fn is_respelled(&self, name: NodeId) -> Result<bool> {
+        Ok(!(&mut &*self).others(name, Role::Respelled)?.is_empty())
     }
 
     /// The node with this name or alias, as it is listed. A column is found under any name of its dataset.

@@ -61,7 +61,9 @@ byte_enum! {
         Unlink,
         Retire,
         Split,
+        /// Its target is the dataset, or a source whose name is a partition of it.
         Clean,
+        Alias,
     }
 }
 

@@ -16,6 +16,10 @@ pub(crate) enum Scope {
     Declared,
     /// The column lineage of one output.
     Columns(NodeId),
+    /// What one identity of a job that loops over tables reads.
+    LaneInputs(NodeId),
+    /// What it writes.
+    LaneOutputs(NodeId),
 }
 
 impl Scope {

@@ -6,6 +6,7 @@ use twox_hash::XxHash3_128;
 use super::blob::{Blob, BlobId};
 use super::edge_sets::Link;
 use crate::model::{Kind, NodeId, make_set};
+use std::cmp::Reverse;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct StoredFacet {
@@ -32,6 +33,22 @@ pub(crate) struct Detail {
     pub job_facets: Vec<BlobId>,
     pub inputs: Vec<Mention>,
     pub outputs: Vec<Mention>,
+    /// For each input and then each output, the end of its name that a naming rule has cut off as a partition. Left
+    /// out when none has one, and missing in format 1.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_empty")]
+    pub suffixes: Vec<String>,
+}
+
+impl Detail {
+    /// The inputs and the outputs, each with its suffix.
+    pub fn sides(&self) -> [impl Iterator<Item = (&Mention, &str)>; 2] {
+        [(&self.inputs, 0), (&self.outputs, self.inputs.len())].map(|(mentions, first)| {
+            mentions
+                .iter()
+                .zip(first..)
+                .map(|(it, at)| (it, self.suffixes.get(at).map_or("", String::as_str)))
+        })
+    }
 }
 
 impl Blob for Detail {
@@ -93,6 +110,31 @@ pub(crate) struct MoreEdges {
     pub renames: Vec<(NodeId, NodeId)>,
     /// The edges from datasets to dbt's exposures.
     pub exposures: Vec<Link>,
+    /// One for each output, if a naming rule says that the job loops over tables or is one query.
+    pub lanes: Vec<Lane>,
+}
+
+/// The edges into one output, which only runs with the same output can end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Lane {
+    pub output: NodeId,
+    /// The job's identity for this output, or the source that claims what all one-off queries lead into it.
+    pub node: NodeId,
+    pub fill: Fill,
+}
+
+/// What an event says that a query does to its output. Of a run's events, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Fill {
+    Unknown,
+    Whole,
+    Part,
+}
+
+impl Lane {
+    pub fn is_one_off(&self) -> bool {
+        self.node.kind() == Kind::Source
+    }
 }
 
 impl MoreEdges {
@@ -102,8 +144,10 @@ impl MoreEdges {
 }
 
 /// A blob has passed its checksum by now, so the only fault can be that it has ended.
-fn or_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<MoreEdges, D::Error> {
-    Ok(MoreEdges::deserialize(deserializer).unwrap_or_default())
+fn or_empty<'de, T: Default + Deserialize<'de>, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Ok(T::deserialize(deserializer).unwrap_or_default())
 }
 
 impl Blob for EventEdges {
@@ -124,6 +168,7 @@ impl EventEdges {
             all.more.from_job |= event.more.from_job;
             all.more.renames.extend(&event.more.renames);
             all.more.exposures.extend(&event.more.exposures);
+            all.more.lanes.extend(&event.more.lanes);
         }
         all.in_order()
     }
@@ -134,7 +179,19 @@ impl EventEdges {
             .for_each(make_set);
         [&mut self.links, &mut self.more.exposures].into_iter().for_each(make_set);
         make_set(&mut self.more.renames);
+        self.more.lanes.sort_unstable_by_key(|lane| (lane.output, Reverse(lane.fill)));
+        self.more.lanes.dedup_by_key(|lane| lane.output);
         self
+    }
+
+    /// Whether its edges go by output. Those of a rename stay with the job, which may have to move them.
+    pub fn has_lanes(&self) -> bool {
+        !self.more.lanes.is_empty() && self.more.renames.is_empty()
+    }
+
+    pub fn lane(&self, output: NodeId) -> Option<Lane> {
+        let lanes = &self.more.lanes;
+        lanes.binary_search_by_key(&output, |lane| lane.output).ok().map(|at| lanes[at])
     }
 
     /// Whether an entry of a `lineage` facet says what feeds `output`.

@@ -113,6 +113,8 @@ byte_enum! {
         Nested,
         /// The other name of a dbt source, whether or not that still joins the two.
         Guessed,
+        /// Itself. Naming rules have changed for this name, so it may be one that no fact has any more.
+        Respelled,
     }
 }
 
@@ -142,6 +144,14 @@ byte_enum! {
         Guess,
         /// The same, from the table's end.
         Guessed,
+        /// Naming rules spell `node` as `other`.
+        Spelling,
+        /// The same, from the other end.
+        Spelled,
+        /// Someone has made `node` an alias of `other`.
+        ByHand,
+        /// The same, from the other end.
+        Chosen,
     }
 }
 

@@ -76,7 +76,7 @@ record! {
 }
 
 record! {
-    /// A job with a run that read or wrote a dataset.
+    /// A job with a run that read or wrote a dataset, or the source that claims the one-off queries into it.
     Use {
         dataset: NodeId,
         writes: bool,

@@ -13,6 +13,8 @@ byte_enum! {
     Setting {
         /// A [`StoredPolicy`].
         Retention,
+        /// A [`StoredNaming`].
+        Naming,
     }
 }
 
@@ -60,4 +62,12 @@ impl StoredPolicy {
         });
         RetentionPolicy { keep: self.keep.clone(), namespaces: rules.collect() }
     }
+}
+
+/// The text of the naming rules.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredNaming(pub String);
+
+impl Blob for StoredNaming {
+    const KIND: u8 = 10;
 }

@@ -85,6 +85,7 @@ tables! {
     37 RENAMES: Rename [since 2],
     38 RENAME_WATCHES: RenameWatch [since 2],
     39 UNLOADED: Unloaded [since 2],
+    40 LOOK_ALIKES: NameKey [since 2],
 }
 
 /// The adjacency lists of one direction: as they stand, and what commits have removed from them.

@@ -2,17 +2,19 @@
 
 use foldhash::HashMap;
 
-use crate::Result;
 use crate::facets::Profile;
-use crate::naming::may_be_same_table;
 use crate::model::{Dataset, Kind, Label, Lineage, Meaning, Node, NodeId, NodeRef};
+use crate::naming::may_be_same_table;
 use crate::storage::NameWriter;
 use crate::storage::schema::{EventEdges, Link, Scope};
+use crate::{Naming, Result};
 
 /// Builds the edges of one event.
 pub(crate) struct EdgeCollector<'a> {
     pub edges: EventEdges,
     names: &'a mut NameWriter,
+    /// The rules that cut partitions off names.
+    rules: &'a Naming,
     /// The event's job, or the dataset of a dataset event.
     claimant: NodeId,
     /// The event's inputs and outputs.
@@ -22,8 +24,17 @@ pub(crate) struct EdgeCollector<'a> {
 }
 
 impl<'a> EdgeCollector<'a> {
-    pub fn new(claimant: NodeId, datasets: [&'a [Dataset]; 2], names: &'a mut NameWriter) -> Self {
-        Self { edges: EventEdges::default(), names, claimant, datasets, spellings: HashMap::default() }
+    pub fn new(
+        claimant: NodeId,
+        datasets: [&'a [Dataset]; 2],
+        names: &'a mut NameWriter,
+        rules: &'a Naming,
+    ) -> Self {
+        Self { edges: EventEdges::default(), names, rules, claimant, datasets, spellings: HashMap::default() }
+    }
+
+    fn id(&mut self, node: NodeRef<'_>) -> Result<NodeId> {
+        self.names.intern(self.rules.table(node))
     }
 
     pub fn job_facet(&mut self, meaning: &'a Meaning) -> Result<()> {
@@ -38,9 +49,11 @@ impl<'a> EdgeCollector<'a> {
         }
         self.edges.outputs.push(id);
         if let Some(previous) = dataset.renamed_from() {
-            let previous = self.names.intern(previous.as_ref())?;
+            let is_of_tables =
+                [previous, &dataset.node].iter().all(|it| self.rules.cut(it.as_ref()).is_none());
+            let previous = self.id(previous.as_ref())?;
             self.edges.inputs.push(previous);
-            self.edges.more.renames.push((previous, id));
+            self.edges.more.renames.extend(is_of_tables.then_some((previous, id)));
         }
         self.dataset_facets(id, dataset)
     }
@@ -62,7 +75,7 @@ impl<'a> EdgeCollector<'a> {
     }
 
     fn end(&mut self, node: Option<&Node>) -> Result<NodeId> {
-        node.map_or(Ok(self.claimant), |node| self.names.intern(node.as_ref()))
+        node.map_or(Ok(self.claimant), |node| self.id(node.as_ref()))
     }
 
     /// An entry of a `lineage` facet: of the job's, or of one on `holder`.
@@ -85,7 +98,7 @@ impl<'a> EdgeCollector<'a> {
         let listed = self.edges.links.len() - entry.inputs.len()..self.edges.links.len();
         for (column, _) in entry.fields.iter().flat_map(|(_, inputs)| inputs) {
             let column = self.as_input(column);
-            let source = self.names.intern(column.dataset())?;
+            let source = self.id(column.dataset())?;
             if self.edges.links[listed.clone()].iter().all(|link| link.source != source) {
                 self.edges.links.push(Link { scope, source, target, label: Label::DIRECT });
             }
@@ -99,7 +112,7 @@ impl<'a> EdgeCollector<'a> {
     }
 
     fn columns(&mut self, lineage: &'a Lineage, output: &Node, described: Option<&Dataset>) -> Result<()> {
-        let dataset = self.names.intern(output.as_ref())?;
+        let dataset = self.id(output.as_ref())?;
         self.edges.reported.push(dataset);
         // What bears on the whole output reaches the columns that have no inputs of their own too.
         let schema = described.iter().filter(|_| !lineage.whole.is_empty()).flat_map(|it| &it.facets);
@@ -115,10 +128,10 @@ impl<'a> EdgeCollector<'a> {
         }
         let fields = lineage.fields.iter().map(|(name, inputs)| (name, &inputs[..]));
         for (column, inputs) in fields.chain(others.iter().map(|name| (name, &[][..]))) {
-            let target = self.names.intern(NodeRef { kind: Kind::Column, column, ..output.as_ref() })?;
+            let target = self.id(NodeRef { kind: Kind::Column, column, ..output.as_ref() })?;
             for (input, label) in inputs.iter().chain(&lineage.whole) {
                 let input = self.as_input(input);
-                let source = self.names.intern(input)?;
+                let source = self.id(input)?;
                 self.edges.links.push(Link { scope: Scope::Columns(dataset), source, target, label: *label });
             }
         }

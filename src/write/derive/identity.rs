@@ -1,7 +1,8 @@
-//! Works out, from symlinks and splits, which names are one node.
+//! Works out, from symlinks, naming rules and overrides, which names are one node.
 //!
-//! Names that symlinks join, however indirectly, are a group. One of them is *listed*: a table's name before a
-//! path, and then the least. Columns with the same field in a group are joined in the same way.
+//! Names that those join, however indirectly, are a group. One of them is *listed*: one chosen by hand, or a table's
+//! name before a path, and then the least, each as the rules spell it. Columns with the same field in a group are
+//! joined in the same way.
 //!
 //! ```text
 //! symlink s3://lake/orders ~ db/orders (a table)      s3://lake/orders    is listed as db/orders
@@ -13,15 +14,61 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::Result;
 use crate::model::{CommitId, Kind, NameType, NodeId, NodeRef};
 use crate::storage::schema::{COLUMNS, ColumnRow, RELATIONS, Relation, Role, SYMLINKS, Symlink, Tie};
 use crate::storage::{Ids, NameWriter, Record, Relations, Table, Txn};
+use crate::{Naming, Result};
+use std::collections::btree_map::Entry;
 
 /// The `removed` of a row that stands.
 const STANDS: CommitId = CommitId(u64::MAX);
 /// A column is tied to at most this many of the columns that it is inside.
 const MAX_NESTING: usize = 32;
+
+const SPELLING: [Tie; 2] = [Tie::Spelling, Tie::Spelled];
+
+/// What a symlink is from the end of the dataset that has it, and from that of the name that it gives.
+pub(crate) fn ties_of_symlink(name_type: NameType) -> [Tie; 2] {
+    let back = match name_type {
+        NameType::Table => Tie::Table,
+        NameType::Other => Tie::Alias,
+        NameType::Location => Tie::Location,
+    };
+    [Tie::Alias, back]
+}
+
+/// A name in a group.
+#[derive(Default)]
+struct Member {
+    standing: Standing,
+    /// The name that the rules give it, which takes its standing.
+    spelled: Option<NodeId>,
+}
+
+/// What speaks for and against listing a group under a name.
+#[derive(Clone, Copy, Default)]
+struct Standing([bool; 4]);
+
+impl Standing {
+    fn take(&mut self, tie: Tie, name_type: NameType) {
+        self.unite(Self([
+            tie == Tie::ByHand,
+            tie == Tie::Chosen,
+            name_type == NameType::Location,
+            name_type == NameType::Table,
+        ]));
+    }
+
+    fn unite(&mut self, other: Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, more)| *own |= more);
+    }
+
+    /// The least is listed.
+    fn rank(self) -> [bool; 4] {
+        let [is_alias, is_chosen, is_location, is_table] = self.0;
+        [is_alias, !is_chosen, is_location, is_location || !is_table]
+    }
+}
 
 pub(crate) struct Identities {
     commit: CommitId,
@@ -53,16 +100,7 @@ impl Identities {
 
     /// Notes that `other` is a name of `node`.
     pub fn join(&mut self, node: NodeId, other: NodeId, other_type: NameType) -> Result<()> {
-        let tie = match other_type {
-            NameType::Table => Tie::Table,
-            NameType::Other => Tie::Alias,
-            NameType::Location => Tie::Location,
-        };
-        let back = Symlink { node: other, other: node, tie };
-        if self.symlinks.insert(back)? | self.symlinks.insert(Symlink { node, other, tie: Tie::Alias })? {
-            self.stale.insert(node);
-        }
-        Ok(())
+        self.tie(node, other, ties_of_symlink(other_type), true)
     }
 
     /// Notes that dbt calls `table` by this `name`.
@@ -79,7 +117,7 @@ impl Identities {
         Ok(())
     }
 
-    fn ties(&mut self, node: NodeId) -> Result<Vec<Symlink>> {
+    pub fn ties(&mut self, node: NodeId) -> Result<Vec<Symlink>> {
         self.symlinks.scan(Symlink { node, ..Symlink::MIN }, |row| row.node == node).collect()
     }
 
@@ -121,7 +159,7 @@ impl Identities {
     /// What a tie says of its node's name, if it counts.
     fn name_type(&mut self, tie: &Symlink) -> Result<Option<NameType>> {
         Ok(match tie.tie {
-            Tie::Alias => Some(NameType::Other),
+            Tie::Alias | Tie::Spelling | Tie::Spelled | Tie::ByHand | Tie::Chosen => Some(NameType::Other),
             Tie::Table => Some(NameType::Table),
             Tie::Location => Some(NameType::Location),
             Tie::Guess | Tie::Guessed if tie.node == tie.other => None,
@@ -131,23 +169,50 @@ impl Identities {
         })
     }
 
-    /// Sets aside the symlinks between two names, or takes that back.
-    pub fn split(&mut self, first: NodeId, second: NodeId, split: bool) -> Result<()> {
-        for (node, other) in [(first, second), (second, first)] {
-            let row = Symlink { node, other, tie: Tie::Split };
-            if split { self.symlinks.insert(row) } else { self.symlinks.remove(&row) }?;
-            self.stale.insert(node);
+    /// Ties two names, with what that is from each end, or takes that back.
+    pub fn tie(&mut self, first: NodeId, second: NodeId, ties: [Tie; 2], on: bool) -> Result<()> {
+        for (node, other, tie) in [(first, second, ties[0]), (second, first, ties[1])] {
+            let row = Symlink { node, other, tie };
+            if if on { self.symlinks.insert(row) } else { self.symlinks.remove(&row) }? {
+                self.stale.extend([first, second]);
+            }
         }
         Ok(())
     }
 
-    /// Takes in new columns and symlinks. Says whether any node's relations changed.
-    pub fn flush(&mut self, names: &mut NameWriter) -> Result<bool> {
+    /// Ties a dataset to the name that the rules give it, if that is another.
+    pub fn spell(&mut self, dataset: NodeId, names: &mut NameWriter, rules: &Naming) -> Result<()> {
+        let Some(canonical) = rules.canonical(names.name(dataset)?.as_ref()) else { return Ok(()) };
+        self.tie(dataset, names.intern(canonical.as_ref())?, SPELLING, true)
+    }
+
+    /// Takes back what earlier rules made of a name.
+    pub fn unspell(&mut self, dataset: NodeId, canonical: NodeId) -> Result<()> {
+        self.tie(dataset, canonical, SPELLING, false).and_then(|()| self.respell(canonical))
+    }
+
+    /// Notes that the rules have changed for a name, so that it or its columns may be left over.
+    pub fn respell(&mut self, node: NodeId) -> Result<()> {
+        if !self.columns_of(node)?.is_empty() {
+            self.stale.insert(node);
+        }
+        self.add(node, Role::Respelled, node)
+    }
+
+    pub fn columns_of(&mut self, dataset: NodeId) -> Result<Vec<NodeId>> {
+        let rows = self.columns.scan(ColumnRow { dataset, ..ColumnRow::MIN }, |row| row.dataset == dataset);
+        rows.map(|row| Ok(row?.column)).collect()
+    }
+
+    /// Takes in new names, columns and symlinks. Says whether any node's relations changed.
+    pub fn flush(&mut self, names: &mut NameWriter, rules: &Naming) -> Result<bool> {
         loop {
             if let Some(column) = names.next_new_column() {
-                self.register(column, names)?;
+                self.register(column, names, rules)?;
+            } else if let Some(dataset) = names.met.pop() {
+                (!rules.is_empty()).then(|| self.spell(dataset, names, rules)).transpose()?;
             } else if let Some(dataset) = self.stale.pop_first() {
-                self.regroup(dataset, names)?;
+                self.regroup(dataset, names, rules)?;
             } else {
                 break;
             }
@@ -158,12 +223,13 @@ impl Identities {
         Ok(std::mem::take(&mut self.changed))
     }
 
-    fn register(&mut self, column: NodeId, names: &mut NameWriter) -> Result<()> {
+    fn register(&mut self, column: NodeId, names: &mut NameWriter, rules: &Naming) -> Result<()> {
         let node = names.name(column)?;
         let node = node.as_ref();
         let dataset = names.intern(node.dataset())?;
         self.columns.insert(ColumnRow { dataset, column })?;
-        if self.names(dataset)?.len() > 1 {
+        let is_folded = || node.column.contains(char::is_uppercase) && rules.ignores_case(node.dataset());
+        if !self.stale.contains(&dataset) && (self.names(dataset)?.len() > 1 || is_folded()) {
             self.stale.insert(dataset);
         }
         for (dot, _) in node.column.match_indices('.').filter(|(dot, _)| *dot > 0).take(MAX_NESTING) {
@@ -174,34 +240,49 @@ impl Identities {
         Ok(())
     }
 
-    /// Finds all names that symlinks join to `dataset`, and makes them one, and their columns too.
-    fn regroup(&mut self, dataset: NodeId, names: &mut NameWriter) -> Result<()> {
-        let (mut group, mut pending, mut ranked) = (BTreeSet::from([dataset]), vec![dataset], Vec::new());
+    /// Finds all names that are tied to `dataset`.
+    fn group(&mut self, dataset: NodeId) -> Result<BTreeMap<NodeId, Member>> {
+        let (mut group, mut pending) = (BTreeMap::new(), vec![dataset]);
         while let Some(node) = pending.pop() {
+            let Entry::Vacant(place) = group.entry(node) else { continue };
+            let member: &mut Member = place.insert(Member::default());
             self.stale.remove(&node);
-            let mut types = BTreeSet::new();
             for ties in self.ties(node)?.chunk_by(|a, b| a.other == b.other) {
-                for tie in ties.iter().filter(|_| ties.iter().all(|it| it.tie != Tie::Split)) {
+                let is_split = ties.iter().any(|it| it.tie == Tie::Split);
+                for tie in ties.iter().filter(|it| !is_split || matches!(it.tie, Tie::ByHand | Tie::Chosen)) {
                     let Some(name_type) = self.name_type(tie)? else { continue };
-                    types.insert(name_type);
-                    pending.extend(group.insert(tie.other).then_some(tie.other));
+                    member.standing.take(tie.tie, name_type);
+                    member.spelled = member.spelled.or((tie.tie == Tie::Spelling).then_some(tie.other));
+                    pending.push(tie.other);
                 }
             }
-            let name_type = [NameType::Location, NameType::Table].into_iter().find(|it| types.contains(it));
-            ranked.push((name_type.unwrap_or(NameType::Other), names.name(node)?, node));
         }
-        let least =
-            ranked.iter().min_by_key(|(name_type, name, _)| (name_type, name.namespace(), name.name()));
-        let Some((_, listed_name, listed)) = least else { return Ok(()) };
-        self.unite(*listed, &group)?;
+        Ok(group)
+    }
 
+    /// Makes the names of a dataset's group one, and their columns too.
+    fn regroup(&mut self, dataset: NodeId, names: &mut NameWriter, rules: &Naming) -> Result<()> {
+        let (group, mut candidates) = (self.group(dataset)?, BTreeMap::<_, Standing>::new());
+        for (&node, member) in &group {
+            candidates.entry(member.spelled.unwrap_or(node)).or_default().unite(member.standing);
+        }
+        let ranked =
+            candidates.into_iter().map(|(node, standing)| Ok((standing.rank(), names.name(node)?, node)));
+        let ranked = ranked.collect::<Result<Vec<_>>>()?;
+        let least = ranked.iter().min_by_key(|(rank, name, _)| (rank, name.namespace(), name.name()));
+        let Some((_, listed_name, listed)) = least else { return Ok(()) };
+        self.unite(*listed, &group.keys().copied().collect())?;
+
+        let ignores_case = ranked.iter().any(|(_, name, _)| rules.ignores_case(name.as_ref()));
         let mut by_field = BTreeMap::<_, BTreeSet<_>>::new();
-        for &dataset in &group {
-            for row in
-                self.columns.scan(ColumnRow { dataset, ..ColumnRow::MIN }, |row| row.dataset == dataset)
-            {
-                let column = row?.column;
-                by_field.entry(names.name(column)?.as_ref().column.to_owned()).or_default().insert(column);
+        for &dataset in group.keys() {
+            for column in self.columns_of(dataset)? {
+                let name = names.name(column)?;
+                let field = name.as_ref().column;
+                by_field
+                    .entry(if ignores_case { field.to_lowercase() } else { field.into() })
+                    .or_default()
+                    .insert(column);
             }
         }
         for (field, mut columns) in by_field {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::edge_sets::{edge_set, is_straight};
+use super::lanes;
 use crate::Result;
 use crate::model::{EventType, NodeId, Time};
 use crate::storage::Blobs;
@@ -26,11 +27,11 @@ pub(crate) fn marks_of_run(
         event_edges.iter().map(|&(time, id)| Ok((time, blobs.get(id)?))).collect::<Result<_>>()?;
     event_edges.sort_by_key(|(time, _)| *time);
     let mut marks = Vec::new();
-    let mut mark = |time: Time, action, edge_set: &EdgeSet| -> Result<()> {
-        if !edge_set.settles.is_empty() {
+    let mut mark = |time: Time, action, (claimant, edge_set): &(NodeId, EdgeSet)| -> Result<()> {
+        if !edge_set.settles.is_empty() || action == Action::Claim && *claimant != run.job {
             let bound = if action == Action::Claim { run.last } else { run.first.min(time.previous()) };
             marks.push(Mark {
-                claimant: run.job,
+                claimant: *claimant,
                 time,
                 action,
                 bound,
@@ -41,26 +42,33 @@ pub(crate) fn marks_of_run(
         Ok(())
     };
     let all = EventEdges::merged(event_edges.iter().map(|(_, edges)| &**edges));
-    // A stream does not complete, so it is never a sibling.
-    let flow = if all.streaming { Flow::ThroughJob } else { flow };
-    let mut whole = edge_set(run.job, &all, &all, flow);
+    // A stream does not complete, so it is never a sibling. Nor is a run that goes by its outputs.
+    let flow = if all.streaming || all.has_lanes() { Flow::ThroughJob } else { flow };
+    let sets_of = |named: &EventEdges| match all.has_lanes() {
+        true => lanes::edge_sets(run.job, named, &all),
+        false => vec![(run.job, edge_set(run.job, named, &all, flow))],
+    };
+    let mut whole = sets_of(&all);
     // Siblings settle together.
     if !all.streaming && run.outcome == EventType::Complete && flow == Flow::ThroughJob {
-        mark(run.ended, Action::Settle, &whole)?;
+        whole.iter().try_for_each(|set| mark(run.ended, Action::Settle, set))?;
     }
-    let (mut unsettled, mut so_far) = (std::mem::take(&mut whole.settles), EventEdges::default());
+    let mut unsettled = Vec::from_iter(whole.iter_mut().map(|(_, set)| std::mem::take(&mut set.settles)));
+    let mut so_far = EventEdges::default();
     for (time, edges) in &event_edges {
         // An edge from an input to an output begins when both have been named.
         let named = if is_straight(&all, flow) {
             so_far = EventEdges::merged([&so_far, edges]);
-            edge_set(run.job, &so_far, &all, flow)
+            sets_of(&so_far)
         } else {
-            edge_set(run.job, edges, &all, flow)
+            sets_of(edges)
         };
-        mark(*time, Action::Claim, &named)?;
-        if all.streaming {
-            whole.settles = unsettled.extract_if(.., |scope| named.settles.contains(scope)).collect();
-            mark(*time, Action::Settle, &whole)?;
+        for ((named, whole), unsettled) in named.iter().zip(&mut whole).zip(&mut unsettled) {
+            mark(*time, Action::Claim, named)?;
+            if all.streaming {
+                whole.1.settles = unsettled.extract_if(.., |scope| named.1.settles.contains(scope)).collect();
+                mark(*time, Action::Settle, whole)?;
+            }
         }
     }
     Ok(marks)

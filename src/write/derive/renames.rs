@@ -225,9 +225,8 @@ impl<'a> Renames<'a> {
             let held = || claims.iter().filter(|it| it.interval().contains(time));
             let feeding = |node| held().filter(move |it| it.target == node).map(|it| it.source);
             sources.extend(feeding(rename.from));
-            if feeding(rename.from).any(|source| source == job) {
-                sources.extend(feeding(job));
-            }
+            sources
+                .extend(feeding(rename.from).filter(|source| source.kind() == Kind::Job).flat_map(feeding));
         }
         sources.retain(|source| source.kind() == Kind::Dataset && ![rename.from, rename.to].contains(source));
         let link = |source| Link { scope: Scope::Outputs, source, target: rename.to, label: Label::DIRECT };

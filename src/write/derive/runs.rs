@@ -9,6 +9,7 @@ use crate::storage::schema::{
     RUN_IDS, RUNS, Rename, RunDetail, RunKey, RunRow, USES, Use,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
+use foldhash::HashSet;
 
 /// An event whose run has no number yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +26,9 @@ pub(crate) struct Runs {
     pub events: Table<EventRow>,
     pub children: Table<Child>,
     pub memberships: Table<Membership>,
-    uses: Table<Use>,
+    pub uses: Table<Use>,
+    /// The runs, by number, whose stored events give way to those that are applied.
+    pub retaken: HashSet<u64>,
     /// The renames of the runs that have changed, and those that they no longer have.
     pub renames: Vec<Rename>,
     pub lost_renames: Vec<Rename>,
@@ -42,6 +45,7 @@ impl Runs {
             children: CHILDREN.open(txn),
             memberships: MEMBERSHIPS.open(txn),
             uses: USES.open(txn),
+            retaken: HashSet::default(),
             renames: Vec::new(),
             lost_renames: Vec::new(),
             first_writes: Vec::new(),
@@ -92,14 +96,7 @@ impl Runs {
     }
 
     fn note_uses(&mut self, events: &[RunEvent], blobs: &mut Blobs) -> Result<()> {
-        let (mut event_edges, mut uses): (Vec<_>, _) =
-            (events.iter().map(|it| (it.job, it.row.edges)).collect(), Vec::new());
-        make_set(&mut event_edges);
-        for (job, edges) in event_edges {
-            let edges = blobs.get::<EventEdges>(edges)?;
-            uses.extend(edges.read().map(|dataset| Use { dataset, writes: false, job }));
-            uses.extend(edges.written().map(|dataset| Use { dataset, writes: true, job }));
-        }
+        let uses = uses_of(events, blobs)?;
         self.uses.extend(uses, |it| self.first_writes.extend(it.writes.then_some(*it)))
     }
 
@@ -123,6 +120,9 @@ impl Runs {
         let old = stored.map(|key| self.rows.run(key)).transpose()?;
         let old_edges = if old.is_some() { self.events.event_edges(number)? } else { Vec::new() };
         let mut run = RunRow { job, first, number, id, ..old.unwrap_or(RunRow::MIN) };
+        if self.retaken.contains(&number) {
+            self.remove_events(&run, blobs)?;
+        }
         let mut changed = false;
         for event in events {
             let row = EventRow { run: number, ..event.row };
@@ -163,7 +163,7 @@ impl Runs {
             .collect()
     }
 
-    /// The jobs with a run that has written `dataset`, under that name.
+    /// The claimants of the runs that have written `dataset`, under that name.
     pub fn writers(&mut self, dataset: NodeId) -> Result<Vec<NodeId>> {
         let rows = self.uses.scan(Use { dataset, writes: true, ..Use::MIN }, |it| it.dataset == dataset);
         rows.map(|row| Ok(row?.job)).collect()
@@ -265,4 +265,19 @@ fn renames_of(run: &RunRow, edges: &[(Time, BlobId)], blobs: &mut Blobs) -> Resu
 fn move_marks(old: Vec<Mark>, new: Vec<Mark>, blobs: &mut Blobs, timelines: &mut Timelines) -> Result<()> {
     old.into_iter().filter(|it| !new.contains(it)).try_for_each(|it| timelines.remove(it, blobs))?;
     new.into_iter().try_for_each(|mark| timelines.add(mark, blobs))
+}
+
+/// The datasets that some events read and write, each with the job, and with any other claimant of its edges.
+pub(crate) fn uses_of(events: &[RunEvent], blobs: &mut Blobs) -> Result<Vec<Use>> {
+    let (mut event_edges, mut uses) =
+        (Vec::from_iter(events.iter().map(|it| (it.job, it.row.edges))), Vec::new());
+    make_set(&mut event_edges);
+    for (job, edges) in event_edges {
+        let edges = blobs.get::<EventEdges>(edges)?;
+        let one_offs = edges.more.lanes.iter().filter(|lane| lane.is_one_off());
+        uses.extend(edges.read().map(|dataset| Use { dataset, writes: false, job }));
+        uses.extend(edges.written().map(|dataset| Use { dataset, writes: true, job }));
+        uses.extend(one_offs.map(|lane| Use { dataset: lane.output, writes: true, job: lane.node }));
+    }
+    Ok(uses)
 }

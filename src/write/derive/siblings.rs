@@ -133,6 +133,7 @@ impl<'a> Siblings<'a> {
         let whole = self.runs.whole(run.number, self.blobs)?;
         let counts = run.outcome == EventType::Complete
             && !whole.streaming
+            && !whole.has_lanes()
             && whole.read().chain(whole.written()).next().is_some();
         let edges = if counts { self.blobs.intern(&whole)? } else { BlobId::NONE };
         let flow = old.map_or(Flow::ThroughJob, |old| old.flow);

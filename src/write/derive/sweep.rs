@@ -73,8 +73,12 @@ impl Sweep {
         for &scope in &edge_set.settles {
             self.end(scope.links(), time, bound, |link| edge_set.names(link));
             if scope == Scope::Outputs {
+                // With them go the lanes, and the column lineage of other outputs.
                 let is_written = |link: &Link| matches!(link.scope, Scope::Columns(output) if edge_set.written.binary_search(&output).is_ok());
                 self.end(*Scope::Columns(NodeId(0)).links().start().., time, bound, is_written);
+            } else if matches!(scope, Scope::LaneOutputs(_)) {
+                // What the job claimed as a whole ends too.
+                self.end(..*Scope::Declared.links().start(), time, bound, |_| false);
             }
         }
     }

@@ -1,6 +1,5 @@
 //! Takes an event apart into ids and blobs.
 
-use crate::Result;
 use crate::facets::{Profile, is_deleted};
 use crate::model::{Dataset, Event, Facet, Job, Meaning, Node, NodeId, Subject, Time};
 use crate::storage::schema::{
@@ -8,6 +7,7 @@ use crate::storage::schema::{
 };
 use crate::write::derive::{EdgeCollector, RunEvent, edge_set};
 use crate::write::writer::Writer;
+use crate::{Naming, Result};
 
 impl Writer {
     /// Queues an event that has been validated.
@@ -28,19 +28,27 @@ impl Writer {
         let (time, Subject::Run { job, .. } | Subject::Job(job)) = (event.time, &event.subject) else {
             return Ok(None);
         };
+        // Only a run's events are kept, so only their names could be put together again.
+        let rules = &if event.run_id().is_some() { &self.naming } else { Naming::none() }.clone();
         let claimant = self.names.intern(job.node.as_ref())?;
         let job_facets = self.observe(claimant, time, &job.facets)?;
         let written = if job.job_type().1 { &[] } else { &event.outputs[..] };
         let mut mentions = |datasets: &[Dataset], is_input| -> Result<Vec<_>> {
-            datasets.iter().map(|it| self.mention(it, claimant, time, is_input)).collect()
+            datasets.iter().map(|it| self.mention(it, claimant, time, is_input, rules)).collect()
         };
         let (mut inputs, mut outputs) = (mentions(&event.inputs, true)?, mentions(written, false)?);
-        let edges = self.edges_of(event, job, claimant, [&inputs, &outputs])?;
-        for (dataset, mention) in written.iter().zip(&outputs) {
-            self.note_drop(mention.node, dataset, claimant, time)?;
+        let mut edges = self.edges_of(event, job, claimant, [&inputs, &outputs], rules)?;
+        if let Some(jobs) = rules.jobs(job.node.as_ref()) {
+            edges.more.lanes = self.lanes(jobs, event, job, &edges)?;
+            edges = edges.in_order();
+        }
+        for (dataset, (mention, _)) in written.iter().zip(&outputs) {
+            self.note_drop(mention.node, dataset, claimant, time, rules)?;
         }
         // Airflow lists a table that its SQL drops as an input, and as an output too if the SQL makes it again.
-        for (_, mention) in event.inputs.iter().zip(&inputs).filter(|(it, _)| it.is_dropped()) {
+        for (_, (mention, _)) in
+            event.inputs.iter().zip(&inputs).filter(|(it, (_, suffix))| it.is_dropped() && suffix.is_empty())
+        {
             self.observe_drop(mention.node, claimant, time, edges.outputs.contains(&mention.node));
         }
         self.note_dbt(event, claimant, &edges)?;
@@ -50,6 +58,11 @@ impl Writer {
         };
         inputs.sort_unstable();
         outputs.sort_unstable();
+        let suffixes = inputs.iter().chain(&outputs).map(|(_, suffix)| suffix);
+        let suffixes =
+            if suffixes.clone().all(String::is_empty) { Vec::new() } else { suffixes.cloned().collect() };
+        let [inputs, outputs] =
+            [inputs, outputs].map(|side| side.into_iter().map(|(mention, _)| mention).collect());
         let (bits, is_uuid) = run_id_bits(id);
         let parent = event.run_facets.iter().find_map(|facet| match facet.meaning() {
             Meaning::Parent(id, _) => Some(run_id_bits(id).0),
@@ -67,6 +80,7 @@ impl Writer {
                 job_facets,
                 inputs,
                 outputs,
+                suffixes,
             })?,
             run_detail: match is_uuid && run_detail.facets.is_empty() {
                 true => BlobId::NONE,
@@ -81,23 +95,25 @@ impl Writer {
         event: &Event,
         job: &Job,
         claimant: NodeId,
-        [inputs, outputs]: [&[Mention]; 2],
+        [inputs, outputs]: [&[(Mention, String)]; 2],
+        rules: &Naming,
     ) -> Result<EventEdges> {
         let ((streaming, test), mut exposures) = (job.job_type(), Vec::new());
         // A job that writes nothing never settles its outputs, so its claim to an exposure would not end.
         let exposed = event.inputs.iter().zip(inputs).chain(event.outputs.iter().zip(outputs));
-        for (dataset, mention) in exposed.filter(|_| !outputs.is_empty()) {
+        for (dataset, (mention, _)) in exposed.filter(|_| !outputs.is_empty()) {
             exposures.extend(self.exposures(dataset, event.time)?.into_iter().map(|it| (mention.node, it)));
         }
-        let mut collector = EdgeCollector::new(claimant, [&event.inputs, &event.outputs], &mut self.names);
+        let mut collector =
+            EdgeCollector::new(claimant, [&event.inputs, &event.outputs], &mut self.names, rules);
         (collector.edges.streaming, collector.edges.inputs) =
-            (streaming, inputs.iter().map(|it| it.node).collect());
+            (streaming, inputs.iter().map(|(it, _)| it.node).collect());
         job.facets.iter().filter(|_| !test).try_for_each(|facet| collector.job_facet(facet.meaning()))?;
         event
             .outputs
             .iter()
             .zip(outputs)
-            .try_for_each(|(dataset, mention)| collector.output(mention.node, dataset))?;
+            .try_for_each(|(dataset, (mention, _))| collector.output(mention.node, dataset))?;
         exposures.into_iter().for_each(|(dataset, exposure)| collector.exposure(dataset, exposure));
         Ok(collector.finish())
     }
@@ -146,9 +162,9 @@ impl Writer {
     /// A dataset event. Any lineage in it belongs to the dataset itself.
     fn describe(&mut self, dataset: &Dataset, time: Time) -> Result<()> {
         let id = self.names.intern(dataset.node.as_ref())?;
-        self.mention(dataset, id, time, false)?;
-        self.note_drop(id, dataset, id, time)?;
-        let mut collector = EdgeCollector::new(id, [&[], &[]], &mut self.names);
+        self.mention(dataset, id, time, false, Naming::none())?;
+        self.note_drop(id, dataset, id, time, Naming::none())?;
+        let mut collector = EdgeCollector::new(id, [&[], &[]], &mut self.names, Naming::none());
         collector.dataset_facets(id, dataset)?;
         let edges = collector.finish();
         self.declare_edges(id, time, &edges)
@@ -159,19 +175,24 @@ impl Writer {
         if edge_set.settles.is_empty() { Ok(()) } else { self.assert_at(claimant, time, &edge_set) }
     }
 
-    /// A dataset as ids. Its facets hold from `time` on, and its symlinks for all time.
+    /// A dataset as ids, and the partition that `rules` cut off its name. Its facets hold from `time` on, and its symlinks for all time.
     fn mention(
         &mut self,
         dataset: &Dataset,
         claimant: NodeId,
         time: Time,
         is_input: bool,
-    ) -> Result<Mention> {
-        let node = self.names.intern(dataset.node.as_ref())?;
+        rules: &Naming,
+    ) -> Result<(Mention, String)> {
+        let table = rules.table(dataset.node.as_ref());
+        let (node, suffix) = (self.names.intern(table)?, &dataset.node.name()[table.name.len()..]);
+        if !suffix.is_empty() || dataset.meanings().any(|it| matches!(it, Meaning::Partitions(_))) {
+            self.observe_as(node, Observation::PARTITIONED, Time::MIN, BlobId::NONE);
+        }
         for meaning in dataset.meanings() {
             let Meaning::Symlinks(names) = meaning else { continue };
             for (name, name_type) in names {
-                self.identities.join(node, self.names.intern(name.as_ref())?, *name_type)?;
+                self.symlinks.push((node, self.names.intern(rules.table(name.as_ref()))?, *name_type));
             }
         }
         let series = |facet: &Facet| match is_input && is_readers_schema(facet) {
@@ -185,19 +206,27 @@ impl Writer {
         {
             if facet.name() == Profile::ASSERTIONS {
                 self.observe_as(node, Observation::series(Observation::TESTS, claimant), time, id);
-            } else if *facet.meaning() == Meaning::Partitions {
-                self.observe_as(node, Observation::PARTITIONED, Time::MIN, BlobId::NONE);
             }
         }
-        Ok(Mention { node, facets, run_facets })
+        Ok((Mention { node, facets, run_facets }, suffix.into()))
     }
 
-    fn note_drop(&mut self, id: NodeId, dataset: &Dataset, claimant: NodeId, time: Time) -> Result<()> {
-        let dropped = match dataset.renamed_from() {
-            Some(previous) => Some(self.names.intern(previous.as_ref())?).filter(|&previous| previous != id),
-            None => dataset.is_dropped().then_some(id),
-        };
-        dropped.into_iter().for_each(|node| self.observe_drop(node, claimant, time, false));
+    /// A partition that is dropped, or renamed away, leaves its table.
+    fn note_drop(
+        &mut self,
+        id: NodeId,
+        dataset: &Dataset,
+        claimant: NodeId,
+        time: Time,
+        rules: &Naming,
+    ) -> Result<()> {
+        let dropped = dataset.renamed_from().or(dataset.is_dropped().then_some(&dataset.node));
+        if let Some(name) = dropped.filter(|it| rules.cut(it.as_ref()).is_none()) {
+            let node = self.names.intern(name.as_ref())?;
+            if node != id || dataset.renamed_from().is_none() {
+                self.observe_drop(node, claimant, time, false);
+            }
+        }
         Ok(())
     }
 

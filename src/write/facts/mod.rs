@@ -1,6 +1,7 @@
 //! Each kind of fact, taken apart into ids, blobs and marks.
 
 mod events;
+mod lanes;
 mod manifests;
 mod observations;
 mod overrides;

@@ -1,7 +1,7 @@
 //! Makes overrides and takes them back.
 
 use crate::model::{Interval, Label, Override};
-use crate::storage::schema::{Basis, Claim, EdgeSet, OverrideRow, Reason, Scope, Verb};
+use crate::storage::schema::{Basis, Claim, EdgeSet, OverrideRow, Reason, Scope, Tie, Verb};
 use crate::storage::{BY_HAND, Record};
 use crate::write::derive::Maker;
 use crate::write::writer::Writer;
@@ -15,13 +15,20 @@ impl Writer {
             Override::Link { source, target, interval } => (Verb::Link, [source, target], *interval),
             Override::Unlink { source, target, interval } => (Verb::Unlink, [source, target], *interval),
             Override::Retire { job, time } => (Verb::Retire, [job, job], Interval::since(*time)),
-            Override::Clean { dataset, time } => (Verb::Clean, [dataset, dataset], Interval::since(*time)),
+            Override::Clean { dataset, time, .. } => {
+                (Verb::Clean, [dataset, dataset], Interval::since(*time))
+            }
+            Override::Alias { name, of } => (Verb::Alias, [name, of], Interval::ALWAYS),
             Override::Split { names: [first, second] } => (Verb::Split, [first, second], Interval::ALWAYS),
         };
         if verb == Verb::Split {
             ends.sort();
         }
-        let (source, target) = (self.names.intern(ends[0].as_ref())?, self.names.intern(ends[1].as_ref())?);
+        let source = self.names.intern(ends[0].as_ref())?;
+        let target = match action {
+            Override::Clean { partition: Some(partition), .. } => self.origin(partition)?,
+            _ => self.names.intern(ends[1].as_ref())?,
+        };
         let what = OverrideRow { verb, source, target, start, end, ..OverrideRow::MIN };
         let same = |row: &OverrideRow| {
             (row.verb, row.source, row.target, row.start, row.end) == (verb, source, target, start, end)
@@ -91,7 +98,8 @@ impl Writer {
             }
             // Only `taint` reads it.
             Verb::Clean => Ok(()),
-            Verb::Split => self.identities.split(source, target, on),
+            Verb::Split => self.identities.tie(source, target, [Tie::Split; 2], on),
+            Verb::Alias => self.identities.tie(source, target, [Tie::ByHand, Tie::Chosen], on),
         }
     }
 }

@@ -62,6 +62,37 @@ flags! {
 }
 
 flags! {
+    Alias => api::AliasRequest,
+    new {
+        /// One name
+        name: String,
+        /// The other, under which the dataset is then listed
+        of: String,
+    }
+    set {
+        /// Settles an ambiguous name. A name that is new is taken to be here
+        #[arg(long)]
+        namespace: Option<String>,
+        #[command(flatten)]
+        remarks: Remarks,
+    }
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("change").multiple(true))]
+pub struct Naming {
+    /// Make these the rules, in place of all that the store has. An empty file takes them back
+    #[arg(value_name = "FILE.toml", group = "change")]
+    pub file: Option<PathBuf>,
+    /// Add the standard rules
+    #[arg(long, group = "change")]
+    pub standard: bool,
+    /// Show what would be joined or parted, and change nothing
+    #[arg(long, requires = "change")]
+    pub dry_run: bool,
+}
+
+flags! {
     Split => api::SplitRequest,
     new {
         /// One name of a dataset
@@ -83,6 +114,9 @@ flags! {
         name: Vec<String>,
     }
     set {
+        /// Only this partition, such as day=2026-03-01. Its path as a name does the same
+        #[arg(long)]
+        partition: Vec<String>,
         /// When they were mended [default: now]
         #[arg(long, value_name = "TIME", value_parser = time)]
         at: Option<TimeText>,

@@ -314,6 +314,9 @@ flags! {
         name: String,
     }
     set {
+        /// Only this partition, such as day=2026-03-01. Its path as the name does the same
+        #[arg(long)]
+        partition: Option<String>,
         /// As things stood at this time [default: now]
         #[arg(long, value_name = "TIME", value_parser = time)]
         at: Option<TimeText>,
@@ -335,6 +338,9 @@ flags! {
         /// When they held bad data, which is usually until the next write: A..B, a date, 6h. Leave B out if they still do
         #[arg(long, alias = "during", value_name = "WINDOW", value_parser = window)]
         between: Option<TimeText>,
+        /// Only this partition was bad, such as day=2026-03-01. Its path as a name does the same
+        #[arg(long)]
+        partition: Vec<String>,
         /// In place of --between, the run that wrote bad data to those datasets
         #[arg(long, value_name = "ID")]
         run: Vec<String>,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use lineagedb::api::{Reply, TaintAnswer, TraceAnswer};
 use lineagedb::formats::Drawing;
-use lineagedb::{Kind, Node, Silence, Taint, Tainted, Trace};
+use lineagedb::{Kind, Node, Silence, Taint, Tainted, Time, Trace};
 
 use super::output::{Csv, Format, Report};
 use super::text::{self, count, duration};
@@ -20,15 +20,16 @@ impl Report for Reply<TraceAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         let Trace { nodes, writes, possible, .. } = &self.trace;
         let datasets = nodes.iter().map(|it| &it.node).filter(|node| node.kind() == Kind::Dataset);
-        let (name, from) = (text::name(&self.start), text::census(datasets.clone()));
+        let (name, from) =
+            (text::parts(&self.start, self.partition.as_slice()), text::census(datasets.clone()));
         writeln!(out, "Trace of {name} at {}: {}, from {from}", self.at, count(writes.len(), "write"))?;
         let apart = "\nFailed, stopped or still at work, so these may have written too:\n";
         for (heading, writes) in [("", writes), (apart, possible)].into_iter().filter(|it| !it.1.is_empty()) {
             let header = ["depth", "dataset"].into_iter().chain(runs::HEADER).map(String::from).collect();
             let rows = writes.iter().map(|it| {
-                Vec::from_iter(
-                    [it.depth.to_string(), text::name(&it.dataset)].into_iter().chain(runs::cells(&it.run)),
-                )
+                let output = it.run.outputs.iter().find(|output| output.dataset == it.dataset);
+                let dataset = text::parts(&it.dataset, output.map_or(&[], |output| &output.partitions));
+                Vec::from_iter([it.depth.to_string(), dataset].into_iter().chain(runs::cells(&it.run)))
             });
             writeln!(out, "{heading}")?;
             text::table(out, [header].into_iter().chain(rows))?;
@@ -63,18 +64,23 @@ impl Report for Reply<TraceAnswer> {
 
 impl Report for Reply<TaintAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Taint { nodes, cleaned, cleaned_by, failed_tests, readers, rerun, .. } = &self.taint;
+        let Taint { nodes, cleaned, cleaned_by, failed_tests, readers, rerun, backfill, .. } = &self.taint;
         let (names, not_clean) = (text::names(&self.starts), count(nodes.len(), "dataset"));
         let when = match &self.runs[..] {
             [] => format!("in {}", self.between),
             [run] => format!("from run {}", text::printable(&run.id)),
             runs => format!("from {}", count(runs.len(), "run")),
         };
+        let names = if self.partitions.is_empty() {
+            names
+        } else {
+            format!("{names} [{}]", text::ends(&self.partitions))
+        };
         writeln!(out, "With {names} bad {when}, at {}: {not_clean} not clean", self.at)?;
-        let rows = nodes.iter().map(|Tainted { node, status, since, evidence, .. }| {
+        let rows = nodes.iter().map(|Tainted { node, status, since, partitions, evidence, .. }| {
             [
                 status.to_string(),
-                text::name(node),
+                text::parts(node, partitions),
                 node.namespace().into(),
                 since.to_string(),
                 evidence.text.clone(),
@@ -96,6 +102,13 @@ impl Report for Reply<TaintAnswer> {
         let step = |jobs: &Vec<Node>| text::names(jobs) + if jobs.len() > 1 { " (a cycle)" } else { "" };
         let steps = rerun.iter().zip(1..).map(|(jobs, at)| [format!("{at}."), step(jobs)]);
         text::section(out, "Run again, in this order:", steps)?;
+        let rows = backfill.iter().map(|it| {
+            let times = Some(&it.nominal_times)
+                .filter(|it| !it.is_empty())
+                .map(|it| format!("scheduled for {}", text::join(it)));
+            [text::name(&it.job), text::join(&it.partitions), text::or_blank(times)]
+        });
+        text::section(out, "Backfill:", rows)?;
         owners::write(out, self.owners.as_deref().unwrap_or_default())?;
         failures::tests(out, failed_tests)?;
         let rows = cleaned
@@ -109,12 +122,23 @@ impl Report for Reply<TaintAnswer> {
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
         let owners = self.owners.as_deref().map(owners::cells);
         let owners_of = |node| owners.as_ref().map(|cell| cell(node));
-        out.row(
-            Csv::NODE.into_iter().chain(["status", "since", "step"]).chain(owners.as_ref().map(|_| "owners")),
-        )?;
+        let backfill = BTreeMap::from_iter(self.taint.backfill.iter().map(|it| (&it.job, it)));
+        let has_parts = !backfill.is_empty() || self.taint.nodes.iter().any(|it| !it.partitions.is_empty());
+        let parts = |partitions: &[String], times: &[Time]| {
+            has_parts.then(|| [text::join(partitions), text::join(times)]).into_iter().flatten()
+        };
+        let more = owners
+            .as_ref()
+            .map(|_| "owners")
+            .into_iter()
+            .chain(["partitions", "nominal_times"].into_iter().filter(|_| has_parts));
+        out.row(Csv::NODE.into_iter().chain(["status", "since", "step"]).chain(more))?;
         for it in &self.taint.nodes {
             let cells = [it.status.to_string(), it.since.to_string(), String::new()];
-            out.node_row(it.node.as_ref(), cells.into_iter().chain(owners_of(&it.node)))?;
+            out.node_row(
+                it.node.as_ref(),
+                cells.into_iter().chain(owners_of(&it.node)).chain(parts(&it.partitions, &[])),
+            )?;
         }
         let mut jobs = self
             .taint
@@ -124,7 +148,10 @@ impl Report for Reply<TaintAnswer> {
             .flat_map(|(jobs, step)| jobs.iter().map(move |job| (job, step)));
         jobs.try_for_each(|(job, step)| {
             let cells = [String::new(), String::new(), step.to_string()];
-            out.node_row(job.as_ref(), cells.into_iter().chain(owners_of(job)))
+            let parts = backfill
+                .get(job)
+                .map_or_else(|| parts(&[], &[]), |it| parts(&it.partitions, &it.nominal_times));
+            out.node_row(job.as_ref(), cells.into_iter().chain(owners_of(job)).chain(parts))
         })
     }
 

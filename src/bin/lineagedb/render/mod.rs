@@ -3,10 +3,12 @@
 mod changes;
 mod check;
 mod compact;
+mod doctor;
 mod failures;
 mod files;
 mod incident;
 mod listing;
+mod naming;
 mod output;
 mod overrides;
 mod overview;
@@ -17,6 +19,7 @@ mod show;
 mod text;
 mod tree;
 
+pub use doctor::Prescription;
 pub use listing::Tree;
 pub use output::{Format, Report, stdout, write};
 pub use text::{progress_bar, tell};

@@ -20,7 +20,10 @@ fn rows(answer: &OverridesAnswer) -> impl Iterator<Item = [String; 7]> {
             }
             Override::Retire { job, time, .. } => ("retire", text::name(job), time.to_string()),
             Override::Split { names, .. } => ("split", text::join(names), "always".into()),
-            Override::Clean { dataset, time, .. } => ("clean", text::name(dataset), time.to_string()),
+            Override::Alias { name, of, .. } => ("alias", text::join([name, of]), "always".into()),
+            Override::Clean { dataset, time, partition, .. } => {
+                ("clean", text::parts(dataset, partition.as_slice()), time.to_string())
+            }
             _ => Default::default(),
         };
         [

@@ -90,7 +90,7 @@ fn whole(WholeRun { run, children, .. }: &WholeRun, out: &mut dyn Write) -> io::
         let how = it.lifecycle.map_or_else(|| side.into(), |change| format!("{change:?}").to_lowercase());
         [
             how,
-            text::name(&it.dataset),
+            text::parts(&it.dataset, &it.partitions),
             or_blank(it.version.as_ref()),
             or_blank(it.rows.map(number)),
             names(&it.facets),

@@ -31,6 +31,21 @@ pub fn tagged(node: &Node) -> String {
     name(node) + if node.kind() == Kind::Job { " (job)" } else { "" }
 }
 
+/// The name, and the first and the last few of some partitions.
+pub fn parts(node: &Node, partitions: &[String]) -> String {
+    if partitions.is_empty() { name(node) } else { format!("{} [{}]", name(node), ends(partitions)) }
+}
+
+/// A list, without its middle if it is long.
+pub fn ends(items: &[impl Display]) -> String {
+    match items {
+        [first, second, middle @ .., last] if middle.len() > 2 => {
+            format!("{first}, {second}, {} more, {last}", number(middle.len()))
+        }
+        _ => join(items),
+    }
+}
+
 /// What follows an edge that is not direct.
 pub fn label(label: Label) -> String {
     if label == Label::DIRECT { String::new() } else { format!(" [{label}]") }

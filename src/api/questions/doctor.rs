@@ -1,0 +1,39 @@
+//! `doctor`.
+
+use std::collections::BTreeMap;
+
+use crate::api::request::{answer, request};
+use crate::api::{Context, Finding, FindingCode, Question, Reply};
+use crate::{Result, Snapshot};
+
+request! {
+    /// Finds what looks wrong in the store, each thing with its evidence and its remedy. It reads all names and runs.
+    DoctorRequest {
+        /// List at most this many findings of each kind; 20 by default.
+        pub limit: Option<usize>,
+    }
+}
+
+answer! {
+    /// What looks wrong.
+    pub struct DoctorAnswer {
+        /// The findings, by kind.
+        pub findings: Vec<Finding>,
+        /// How many there are of each kind, listed or not.
+        pub counts: BTreeMap<FindingCode, usize>,
+        /// A whole file of naming rules: those that the store has, and those that mend all that rules can.
+        pub naming: String,
+    }
+}
+
+impl Question for DoctorRequest {
+    type Answer = DoctorAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<DoctorAnswer>> {
+        let (all, naming) = snapshot.at(context.now).cancel_on(&context.cancel).doctor()?;
+        let (kinds, limit) = (all.chunk_by(|a, b| a.code == b.code), context.cap(self.limit.unwrap_or(20)));
+        let counts = kinds.clone().map(|kind| (kind[0].code, kind.len())).collect();
+        let findings = kinds.flat_map(|kind| kind.iter().take(limit)).cloned().collect();
+        Ok(Reply::new(DoctorAnswer { findings, counts, naming }, snapshot))
+    }
+}

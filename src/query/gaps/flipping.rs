@@ -1,0 +1,134 @@
+//! Jobs whose edges keep ending and coming back, so that the latest run does not stand for the job.
+//!
+//! ```text
+//! 01:00  a ► copy ► x     01:10  b ► copy ► y, which ends the edges of a and x     and so on, each night
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::first_few;
+use crate::facets::Profile;
+use crate::model::{Direction, Kind, Node, NodeId, Note, NoteCode, Time, sorted};
+use crate::naming::{Jobs, Likeness};
+use crate::query::catalog::FacetReader;
+use crate::query::view::{NodeSet, Snapshot, View};
+use crate::{Result, words};
+
+/// How far back from a job's latest event its edges are looked at. It holds two turns of a monthly job.
+const RECENT: Duration = Duration::from_secs(62 * 86_400);
+
+/// How a job's edges have come back.
+pub(crate) struct Flips {
+    pub job: Node,
+    /// The rule that would keep them.
+    pub rule: Jobs,
+    /// The datasets at their other ends.
+    pub peers: Vec<Node>,
+    returns: usize,
+    since: Time,
+}
+
+impl Flips {
+    pub fn evidence(&self) -> String {
+        let side = if self.rule == Jobs::PerOutput { "outputs" } else { "inputs" };
+        let (job, peers, returns) = (
+            words::name(&self.job),
+            words::some(self.peers.iter().map(words::name)),
+            words::count(self.returns, "time"),
+        );
+        format!(
+            "The {side} of {job} change from run to run: edges of {peers} have ended and come back {returns}."
+        )
+    }
+
+    fn note(&self) -> Note {
+        let text = format!(
+            "{} Only those of its latest run hold. `doctor` proposes a naming rule that keeps them all.",
+            self.evidence()
+        );
+        Note::new(NoteCode::FlippingJob, text)
+    }
+}
+
+impl Snapshot {
+    /// `None` if a job's edges were steady around `time`, or a rule has said what the job is.
+    pub(crate) fn flips(&self, job: NodeId, time: Time) -> Result<Option<Flips>> {
+        let mut reader = FacetReader::new(self);
+        let Some(seen) = reader.seen(job, time)? else { return Ok(None) };
+        let (pinned, since) = (self.graph.pin(), (seen.time - RECENT).max(self.head.forgotten));
+        // One change that was taken back is no habit, and inputs differ for more reasons than outputs.
+        for (direction, least, rule) in
+            [(Direction::Downstream, 2, Jobs::PerOutput), (Direction::Upstream, 3, Jobs::OneOff)]
+        {
+            let mut starts = BTreeMap::<_, BTreeSet<_>>::new();
+            let hops = pinned.hops(direction, job, since)?.iter();
+            for hop in hops.filter(|hop| {
+                hop.peer.kind() == Kind::Dataset && hop.end > since && hop.start < seen.time + RECENT
+            }) {
+                starts.entry(hop.peer).or_default().insert(hop.start);
+            }
+            let (mut returns, mut peers) = (BTreeSet::new(), Vec::new());
+            for (peer, starts) in starts.into_iter().filter(|(_, starts)| starts.len() > 1) {
+                // An incremental job reads its own table in some runs only.
+                let is_own = direction == Direction::Upstream
+                    && pinned.hops(Direction::Downstream, job, since)?.iter().any(|hop| hop.peer == peer);
+                if !is_own && Likeness::of(pinned.name(peer)?).partition.is_whole() {
+                    returns.extend(starts.into_iter().skip(1));
+                    peers.push(peer);
+                }
+            }
+            if returns.len() >= least {
+                let name = pinned.name(job)?;
+                let is_settled = self.naming()?.jobs(name).is_some()
+                    || self.lane_of(job)?.is_some()
+                    || Profile::new(&reader.named(job, &["jobType"], time)?).is_of_dbt();
+                let peers = sorted(peers.into_iter().map(|id| self.node(id)))?;
+                return Ok((!is_settled).then(|| Flips {
+                    job: name.to_node(),
+                    rule,
+                    peers,
+                    returns: returns.len(),
+                    since,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A note for each of some jobs that flips.
+    pub(crate) fn note_flips(&self, jobs: impl Iterator<Item = NodeId>) -> Result<Vec<Note>> {
+        let flips = jobs.filter_map(|job| self.flips(job, Time::MAX.previous()).transpose());
+        flips.map(|flips| Ok(flips?.note())).collect()
+    }
+}
+
+impl View<'_> {
+    /// A note for each flipping job whose edge from one of `nodes` had lately ended.
+    pub(super) fn note_flipping_jobs(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
+        let (mut pinned, mut lost) = (self.graph().pin(), BTreeMap::<_, Time>::new());
+        let since = (self.window.start - RECENT).max(self.snapshot.head.forgotten);
+        for node in nodes.iter().filter(|id| id.kind() != Kind::Column) {
+            pinned.renew();
+            let hops = pinned.hops(direction, node, since)?;
+            let open = NodeSet::from_iter(self.open(hops).map(|it| it.0));
+            for hop in hops.iter().filter(|hop| {
+                hop.end <= self.window.start && hop.peer.kind() != node.kind() && !open.contains(hop.peer)
+            }) {
+                let end =
+                    lost.entry(if node.kind() == Kind::Job { node } else { hop.peer }).or_insert(hop.end);
+                *end = hop.end.max(*end);
+            }
+        }
+        let mut notes = Vec::new();
+        for (job, end) in lost.into_iter().filter(|(job, _)| job.kind() == Kind::Job) {
+            notes.extend(
+                self.snapshot
+                    .flips(job, self.last_instant())?
+                    .filter(|it| end > it.since)
+                    .map(|it| it.note()),
+            );
+        }
+        Ok(first_few(notes))
+    }
+}

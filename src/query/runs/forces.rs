@@ -1,0 +1,216 @@
+//! Works out how clean each part of one dataset is, from all that acts on it.
+//!
+//! A status changes only at a write, or where something else that acts on it begins or ends. So those instants
+//! are taken in order: a write that replaces sets the status to what its run read, and any other write can only
+//! make it worse, or turn `bad` into `maybe`. What acts on a partition acts on each cell that lies in it.
+//!
+//! ```text
+//! writes    replaces, read bad at 12      appends, read clean at 20      replaces, read clean at 30
+//! status    bad from 12                   maybe from 20                  clean from 30
+//! ```
+
+use std::collections::BTreeMap;
+
+use super::evidence::{EvidenceCode, Why};
+use super::status_timeline::{Cells, Status, StatusTimeline};
+use crate::facets::Effect;
+use crate::model::{Interval, Partition, PartitionIndex, Time, TimeSet};
+
+/// A completed write of a partition.
+pub(super) struct Completion {
+    pub time: Time,
+    pub partition: Partition,
+    pub replaces: bool,
+    /// The worst that its run read.
+    pub read: Status,
+    /// What its run read of the dataset itself, and when. That is looked up as the timelines are worked out, so that
+    /// a chain of such runs takes one pass and not one for each.
+    pub own: Vec<(Partition, Interval)>,
+    /// The evidence, if what it read is what counts.
+    pub why: Why,
+}
+
+/// What raises a status for a while, each part with its evidence.
+#[derive(Default)]
+pub(super) struct Raises {
+    timeline: StatusTimeline,
+    parts: Vec<(Interval, Status, Why)>,
+}
+
+impl Raises {
+    pub fn raise(&mut self, interval: Interval, status: Status, why: Why) {
+        self.timeline.raise(interval, status);
+        self.parts.push((interval, status, why));
+    }
+
+    /// Raises this to `other`, as far as `cap`, at some `times`. Gives the last instant at which that is not clean.
+    pub fn add(&mut self, other: &StatusTimeline, times: &TimeSet, cap: Status, why: Why) -> Option<Time> {
+        let mut last = None;
+        for (level, raised) in other.levels() {
+            for &interval in raised.meet(times).intervals() {
+                self.raise(interval, level.min(cap), why);
+                last = last.max(Some(interval.end.previous()));
+            }
+        }
+        last
+    }
+
+    fn sides(&self) -> impl Iterator<Item = Time> {
+        self.timeline.levels().flat_map(|(_, times)| sides(times))
+    }
+
+    /// The worst part at `time`, with its start.
+    fn why(&self, time: Time) -> Option<(Time, Why)> {
+        let parts = self.parts.iter().filter(|(interval, ..)| interval.contains(time));
+        parts
+            .max_by_key(|(interval, status, why)| (*status, interval.start, why.code))
+            .map(|it| (it.0.start, it.2))
+    }
+}
+
+fn sides(times: &TimeSet) -> impl Iterator<Item = Time> {
+    times.intervals().iter().flat_map(|it| [it.start, it.end])
+}
+
+/// All that acts on one dataset.
+#[derive(Default)]
+pub(super) struct Forces {
+    pub writes: Vec<Completion>,
+    /// What streams, possible writes and edges without runs raise each partition to. That lasts until a write.
+    pub floors: BTreeMap<Partition, Raises>,
+    /// When it is a view, and so holds only what comes `through`.
+    pub as_view: TimeSet,
+    pub through: Raises,
+}
+
+/// What all that comes to.
+pub(super) struct Outcome {
+    pub cells: Cells,
+    /// For each cell, when it was last made anew from other rows.
+    pub renewed: Vec<Time>,
+    /// What last settled the worst cell, with the time of that.
+    pub why: (Time, Why),
+}
+
+/// What settled a status.
+#[derive(Clone, Copy)]
+enum Turn<'f> {
+    Write(Why),
+    Floor(&'f Raises),
+    View,
+}
+
+/// A cell, as far as it is worked out.
+#[derive(Clone)]
+struct State<'f> {
+    status: Status,
+    floors: Vec<&'f Raises>,
+    last: Option<(Time, Turn<'f>)>,
+}
+
+/// What happens at one instant.
+#[derive(Default)]
+struct Moment<'f> {
+    writes: Vec<&'f Completion>,
+    /// The partitions for which something else begins or ends.
+    stirred: Vec<&'f Partition>,
+}
+
+impl Forces {
+    /// `None` if all of the dataset stays clean.
+    pub fn outcome(&self, window: Interval) -> Option<Outcome> {
+        let (whole, written) = (Partition::default(), self.writes.iter().map(|it| &it.partition));
+        let mut cells = Cells::clean(PartitionIndex::new(written.chain(self.floors.keys())));
+        let mut states =
+            vec![State { status: Status::Clean, floors: Vec::new(), last: None }; cells.timelines.len()];
+        for (partition, floor) in &self.floors {
+            cells.index.covered_by(partition).into_iter().for_each(|cell| states[cell].floors.push(floor));
+        }
+        let (mut renewed, mut census) = (vec![Time::MIN; states.len()], [states.len(), 0, 0]);
+        for (time, moment) in self.moments(&whole, window) {
+            let stirred = moment.stirred.iter().flat_map(|it| cells.index.covered_by(it));
+            let mut touched = BTreeMap::from_iter(stirred.map(|cell| (cell, None::<(Status, Why)>)));
+            for write in moment.writes {
+                let own =
+                    write.own.iter().flat_map(|(read, when)| cells.onsets(read, *when)).map(|it| it.1).max();
+                let renews =
+                    write.replaces && write.own.iter().all(|(read, _)| !read.overlaps(&write.partition));
+                for cell in cells.index.covered_by(&write.partition) {
+                    let (after, worst) =
+                        (write.after(states[cell].status, own), touched.entry(cell).or_default());
+                    *worst = worst.filter(|it| it.0 > after.0).or(Some(after));
+                    renewed[cell] = if renews { time } else { renewed[cell] };
+                }
+            }
+            let rest = Interval { start: time, ..window };
+            for (cell, written) in touched {
+                let state = &mut states[cell];
+                census[state.status as usize] -= 1;
+                self.turn(state, time, written);
+                census[state.status as usize] += 1;
+                cells.timelines[cell].set(rest, state.status);
+            }
+            let worst = [Status::Bad, Status::Maybe].into_iter().find(|&it| census[it as usize] > 0);
+            cells.any.set(rest, worst.unwrap_or(Status::Clean));
+        }
+        let settled = states.iter().filter_map(|it| Some((it.status, it.last?)));
+        let why = match settled.max_by_key(|&(status, (time, _))| (status, time))?.1 {
+            (time, Turn::Write(why)) => (time, why),
+            (time, Turn::Floor(floor)) => floor.why(time)?,
+            (time, Turn::View) => self.through.why(time).unwrap_or((time, Why::new(EvidenceCode::View))),
+        };
+        Some(Outcome { cells, renewed, why })
+    }
+
+    fn moments<'f>(&'f self, whole: &'f Partition, window: Interval) -> BTreeMap<Time, Moment<'f>> {
+        let mut moments = BTreeMap::<_, Moment<'_>>::new();
+        let floors = self
+            .floors
+            .iter()
+            .flat_map(|(partition, floor)| floor.sides().map(move |time| (time, partition)));
+        let of_views = self.through.sides().chain(sides(&self.as_view)).chain([window.start]);
+        for (time, partition) in floors.chain(of_views.map(|time| (time, whole))) {
+            moments.entry(time).or_default().stirred.push(partition);
+        }
+        self.writes.iter().for_each(|write| moments.entry(write.time).or_default().writes.push(write));
+        moments.retain(|&time, _| window.contains(time));
+        moments
+    }
+
+    fn turn<'f>(&self, state: &mut State<'f>, time: Time, written: Option<(Status, Why)>) {
+        let (before, mut turn) = (state.status, None);
+        if let Some((after, why)) = written {
+            (state.status, turn) = (after, Some(Turn::Write(why)));
+        }
+        for &floor in &state.floors {
+            let status = floor.timeline.at(time);
+            if status > state.status {
+                (state.status, turn) = (status, Some(Turn::Floor(floor)));
+            }
+        }
+        if self.as_view.covers(Interval::instant(time)) {
+            (state.status, turn) = (self.through.timeline.at(time), Some(Turn::View));
+        }
+        if before.max(state.status) > Status::Clean {
+            state.last = turn.map(|turn| (time, turn)).or(state.last);
+        }
+    }
+}
+
+impl Completion {
+    /// `own` is the worst that its run read of the dataset itself.
+    fn after(&self, before: Status, own: Option<Status>) -> (Status, Why) {
+        let kept = if self.replaces { Status::Clean } else { before.min(Status::Maybe) };
+        let old = own.unwrap_or(Status::Clean).max(kept);
+        let code = match self.why.effect {
+            _ if old > self.read => EvidenceCode::OldRows,
+            _ if self.read > Status::Clean => self.why.code,
+            Some(Effect::Presumed(_)) => EvidenceCode::PresumedReplaced,
+            Some(_) => EvidenceCode::Replaced,
+            None => self.why.code,
+        };
+        let reread = Some(Effect::Keeps("it read the table itself")).filter(|_| own > Some(self.read));
+        let source = self.why.source.filter(|_| matches!(code, EvidenceCode::Read | EvidenceCode::SilentRun));
+        (old.max(self.read), Why { code, source, effect: reread.or(self.why.effect), ..self.why })
+    }
+}

@@ -1,0 +1,28 @@
+//! The naming rules that a store had after some commit.
+
+use parking_lot::Mutex;
+
+use super::{Blobs, Settings};
+use crate::storage::Txn;
+use crate::storage::schema::{Head, Setting, StoredNaming};
+use crate::{Naming, Result};
+
+/// Keeps the rules that were last read, as their patterns take long to compile.
+#[derive(Default)]
+pub(crate) struct NamingCache(Mutex<Naming>);
+
+impl NamingCache {
+    pub fn read(&self, txn: &Txn, head: &Head) -> Result<Naming> {
+        let mut blobs = Blobs::new(txn, head.last_blob);
+        let Some(stored) =
+            Settings::new(txn, &mut blobs).get::<StoredNaming>(Setting::Naming, head.commit.id)?
+        else {
+            return Ok(Naming::none().clone());
+        };
+        let mut last = self.0.lock();
+        if last.as_str() != stored.0 {
+            *last = stored.0.parse()?;
+        }
+        Ok(last.clone())
+    }
+}
