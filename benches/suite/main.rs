@@ -7,6 +7,7 @@ mod csr;
 mod harness;
 mod history;
 mod load;
+mod naming;
 mod reach;
 mod readers;
 mod scale;
@@ -32,6 +33,7 @@ const GROUPS: &[fn(&mut Criterion) -> Table] = &[
     windows::top,
     history::run,
     retention::run,
+    naming::run,
     load::run,
     readers::run,
     scale::run,

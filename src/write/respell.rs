@@ -4,19 +4,23 @@
 //! records, so each open run is taken apart under the old rules and the new, and what differs is exchanged. A sealed
 //! run keeps its records, and the names in them are tied like any others.
 
+use std::collections::BTreeSet;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
-use crate::model::{Direction, Event, Facet, Kind, NameType, NodeId, Time, make_set};
+use crate::model::{Direction, Event, Facet, Kind, Meaning, NameType, Node, NodeId, Time, make_set};
 use crate::storage::schema::{
-    self, Entry, EventRow, OBSERVATIONS, Observation, RunRow, Setting, StoredNaming, Tie, USES, Use,
+    self, Entry, EventRow, OBSERVATIONS, Observation, RunRow, Setting, StoredFacet, StoredNaming, Tie, USES,
+    Use,
 };
 use crate::storage::{Record, Relations, Settings, Table};
 use crate::write::Writer;
 use crate::write::derive::{RunEvent, ties_of_symlink, uses_of};
 use crate::{Error, Naming, Result};
+use foldhash::HashMap;
 
 /// A change of rules that is under way.
 pub(crate) struct Respelling {
@@ -140,16 +144,34 @@ impl Writer {
         {
             self.identities.respell(job)?;
         }
-        let (mut observations, name) = (OBSERVATIONS.open(self.txn()), Facet::name_hash("symlinks"));
+        let mut symlinks = HashMap::default();
         for (node, other, name_type) in lost.symlinks {
-            let first = Observation { node, name, ..Observation::MIN };
-            let is_own = self.naming.cut(self.names.name(other)?.as_ref()).is_none();
-            if !is_own || observations.first(first, |it| (it.node, it.name) == (node, name))?.is_none() {
+            let listed = match symlinks.entry(node) {
+                Occupied(entry) => entry.into_mut(),
+                Vacant(entry) => entry.insert(self.symlinks_sent(node)?),
+            };
+            let name = self.names.name(other)?;
+            if self.naming.cut(name.as_ref()).is_some() || !listed.contains(&(name, name_type as u32)) {
                 self.identities.tie(node, other, ties_of_symlink(name_type), false)?;
             }
         }
         self.respell_names(&old)?;
         self.flush().map(drop)
+    }
+
+    /// What the `symlinks` facets of a dataset list, whichever fact that stands has sent them.
+    fn symlinks_sent(&mut self, node: NodeId) -> Result<HashSet<(Node, u32)>> {
+        let (mut table, name, mut listed) =
+            (OBSERVATIONS.open(self.txn()), Facet::name_hash("symlinks"), HashSet::default());
+        let rows = table
+            .scan(Observation { node, name, ..Observation::MIN }, |it| (it.node, it.name) == (node, name));
+        for facet in rows.map(|row| Ok(row?.facet)).collect::<Result<BTreeSet<_>>>()? {
+            let facet = self.blobs.get::<StoredFacet>(facet)?;
+            if let Meaning::Symlinks(names) = Meaning::of(&facet.name, &facet.json).0 {
+                listed.extend(names.into_iter().map(|(name, name_type)| (name, name_type as u32)));
+            }
+        }
+        Ok(listed)
     }
 
     fn respell_names(&mut self, old: &Naming) -> Result<()> {

@@ -47,7 +47,7 @@ impl Doctor<'_> {
                     ),
                 )
             } else {
-                let partitions = Partition::texts(parts.iter().map(|it| &it.partition));
+                let partitions = Partition::texts(BTreeSet::from_iter(parts.iter().map(|it| &it.partition)));
                 let itself = whole.first().map(|it| format!(", apart from {}", it.name)).unwrap_or_default();
                 (
                     FindingCode::Partitions,

@@ -124,6 +124,9 @@ fn likeness(first: &Member, second: &Member) -> String {
         (true, true) => format!("{a} and {b} look like one table"),
         (true, false) => format!("{b} looks like a partition of {a}"),
         (false, true) => format!("{a} looks like a partition of {b}"),
+        (false, false) if first.partition == second.partition => {
+            format!("{a} and {b} look like one partition")
+        }
         (false, false) => format!("{a} and {b} look like partitions of one table"),
     }
 }

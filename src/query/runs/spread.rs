@@ -19,7 +19,7 @@ use super::provenance::{Provenance, Read, Removed, RunSpan};
 use super::status_timeline::{Cells, Status};
 use crate::Result;
 use crate::facets::Effect;
-use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet};
+use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, sorted};
 
 /// What a question says was bad.
 #[derive(Default)]
@@ -125,6 +125,13 @@ impl<'s, 'a> Spread<'s, 'a> {
             .chain(self.damage.get(&dataset).map(|it| &it.outcome.cells))
     }
 
+    /// Those of some datasets that were ever not clean, so that of equal evidence the same is given whatever their ids.
+    fn by_name(&self, datasets: impl Iterator<Item = NodeId>) -> Result<Vec<NodeId>> {
+        let named =
+            datasets.filter(|&id| self.cells(id).next().is_some()).map(|id| Ok((self.ground.name(id)?, id)));
+        Ok(sorted(named)?.into_iter().map(|(_, id)| id).collect())
+    }
+
     /// Works out a dataset's timelines from those of its sources. Says whether it changed.
     fn work_out(&mut self, dataset: NodeId) -> Result<bool> {
         let window = self.window;
@@ -158,7 +165,8 @@ impl<'s, 'a> Spread<'s, 'a> {
             forces.floors.entry(Partition::default()).or_default(),
         );
         let mut compacted = Vec::new();
-        for (&source, times) in &sources {
+        for source in self.by_name(sources.keys().copied())? {
+            let times = &sources[&source];
             for timeline in self.cells(source).map(|cells| &cells.any) {
                 let why = |code, job| Why { job, source: Some(source), ..Why::new(code) };
                 let mut carry = |job, last: Option<Time>| {
@@ -267,9 +275,12 @@ impl<'s, 'a> Spread<'s, 'a> {
             && self.ground.run(span)?.inputs.is_empty()
             && !self.ground.lists(span, dataset)?
         {
-            for source in
-                self.ground.usual(span, dataset, Direction::Upstream)?.into_iter().filter(|&it| it != dataset)
-            {
+            for source in self.by_name(
+                self.ground
+                    .usual(span, dataset, Direction::Upstream)?
+                    .into_iter()
+                    .filter(|&it| it != dataset),
+            )? {
                 if let Some((time, _)) = self.seen(span, &Read::whole(source))?.into_iter().min() {
                     of_whole(
                         time,

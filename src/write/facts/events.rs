@@ -186,7 +186,13 @@ impl Writer {
     ) -> Result<(Mention, String)> {
         let table = rules.table(dataset.node.as_ref());
         let (node, suffix) = (self.names.intern(table)?, &dataset.node.name()[table.name.len()..]);
-        if !suffix.is_empty() || dataset.meanings().any(|it| matches!(it, Meaning::Partitions(_))) {
+        if !suffix.is_empty()
+            || dataset
+                .run_facets
+                .iter()
+                .chain(&dataset.facets)
+                .any(|it| matches!(it.meaning(), Meaning::Partitions(_)))
+        {
             self.observe_as(node, Observation::PARTITIONED, Time::MIN, BlobId::NONE);
         }
         for meaning in dataset.meanings() {

@@ -17,7 +17,12 @@ impl Report for Reply<DoctorAnswer> {
         let total = self.counts.values().sum::<usize>();
         writeln!(out, "{}.", if total == 0 { "No findings".into() } else { text::count(total, "finding") })?;
         for (&kind, &count) in &self.counts {
-            writeln!(out, "\n{} ({})\n", text::capital(code(kind).replace('_', " ")), text::number(count))?;
+            writeln!(
+                out,
+                "\n{} ({})\n",
+                text::capital(code(kind).replace('_', " ").replace("look alikes", "look-alikes")),
+                text::number(count)
+            )?;
             let findings = Vec::from_iter(self.findings.iter().filter(|it| it.code == kind));
             for alike in findings.chunk_by(|a, b| a.remedy == b.remedy) {
                 alike.iter().try_for_each(|it| writeln!(out, "  {}", printable(&it.evidence)))?;

@@ -36,17 +36,20 @@ impl Report for Reply<NamingChange> {
         if !self.changed {
             return writeln!(out, "The store has these rules already.");
         }
-        let names = |groups: &[NameGroup]| groups.iter().map(|it| it.names.len()).sum::<usize>();
+        let names =
+            |groups: &[NameGroup]| count(groups.iter().map(|it| it.names.len()).sum::<usize>(), "name");
+        let changes = [
+            (
+                self.joined.len(),
+                format!("join {} into {}", names(&self.joined), count(self.joined.len(), "dataset")),
+            ),
+            (self.parted.len(), format!("part {}", names(&self.parted))),
+            (self.jobs.len(), format!("take {} in another way", count(self.jobs.len(), "job"))),
+        ];
+        let changes = text::join(changes.into_iter().filter(|it| it.0 > 0).map(|it| it.1));
         let is_dry = self.notes.iter().any(|it| it.code == NoteCode::DryRun);
-        writeln!(
-            out,
-            "{} {} to {}, part {}, and take {} in another way.",
-            if is_dry { "These rules would join" } else { "The rules are set. They join" },
-            count(names(&self.joined), "name"),
-            count(self.joined.len(), "dataset"),
-            count(names(&self.parted), "name"),
-            count(self.jobs.len(), "job"),
-        )?;
+        let subject = if is_dry { "These rules would" } else { "The rules are set. They" };
+        writeln!(out, "{subject} {}.", if changes.is_empty() { "change no node" } else { &changes })?;
         for (heading, arrow, groups) in [("Joined:", "←", &self.joined), ("Parted:", "→", &self.parted)] {
             let row = |it: &NameGroup| [it.node.to_string(), arrow.into(), text::ends(&it.names)];
             text::section(out, heading, groups.iter().take(SHOWN).map(row))?;
