@@ -8,6 +8,7 @@ mod edge_lists;
 mod events;
 mod incidents;
 mod limits;
+mod names;
 mod notes;
 mod output;
 mod overrides;

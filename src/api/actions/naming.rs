@@ -65,8 +65,7 @@ impl Action for SetNamingRequest {
             );
         })?;
         jobs.sort_unstable();
-        let is_felt = !(joined.is_empty() && parted.is_empty() && jobs.is_empty());
-        let compacted = before.compacted_before().filter(|_| is_felt).map(|horizon| {
+        let compacted = before.compacted_before().filter(|_| changed).map(|horizon| {
             let text = format!(
                 "Runs before {horizon} are compacted. Their edges stay as the rules of that time made them: with a table in place of its partitions, and with each job as it was taken then."
             );
