@@ -41,6 +41,15 @@ impl<'a> Names<'a> {
         }
     }
 
+    /// As [`one`](Self::one), for a question about its own edges. A job that loops has them in its identities.
+    pub fn with_edges(self, text: &str) -> Result<(NodeId, Node)> {
+        let (id, node) = self.one(text)?;
+        match &self.snapshot.with_identities(id)?[1..] {
+            [] => Ok((id, node)),
+            identities => self.settled(Err(self.snapshot.ambiguous(text, identities)?)),
+        }
+    }
+
     /// As [`one`](Self::one), where a job of the same name is never meant.
     pub fn dataset(self, text: &str) -> Result<(NodeId, Node)> {
         self.exact(&format!("{}:{text}", Kind::Dataset)).or_else(|_| self.one(text))
@@ -76,7 +85,12 @@ impl<'a> Names<'a> {
 
     fn settled(self, found: Result<NodeId>) -> Result<(NodeId, Node)> {
         let id = found.or_else(|error| {
-            let is_inside = |node: &&Node| self.namespaces.iter().any(|it| it == node.namespace());
+            let is_inside = |node: &&Node| {
+                self.namespaces.iter().any(|it| {
+                    it == node.namespace()
+                        || self.snapshot.naming().is_ok_and(|rules| rules.namespace(it) == node.namespace())
+                })
+            };
             match error.candidates().iter().filter(is_inside).collect::<Vec<_>>()[..] {
                 [node] if error.kind() == ErrorKind::Ambiguous => self.snapshot.id(node)?.ok_or(error),
                 _ => Err(error),

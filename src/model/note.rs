@@ -50,6 +50,10 @@ pub enum NoteCode {
     LookAlike,
     /// A job's edges keep ending and coming back, as it loops over tables or stands for many queries.
     FlippingJob,
+    /// No run names a partition that the request does.
+    UnknownPartition,
+    /// A job stands for its identities, which have its edges.
+    LoopingJob,
     /// A naming rule fits no name.
     IdleRule,
     /// No run was found, and the store knows runs only from some time on.

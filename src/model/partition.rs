@@ -10,7 +10,8 @@ use percent_encoding::percent_decode_str;
 
 /// The rows that have some value in each of some dimensions. The default has none, and is the whole table.
 ///
-/// Two are equal however they are written: `Day=01/region=a%20b` is `region=a b/day=1`.
+/// Two are equal however they are written: `Day=01/region=a%20b` is `region=a b/day=1`, and `dt=2026-03-01`
+/// is `dt=20260301`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Partition {
     text: String,
@@ -22,10 +23,10 @@ impl Partition {
     pub fn parse(text: &str) -> Self {
         let text = text.trim_matches('/');
         let values = segments(text).enumerate().map(|(position, (key, value))| {
-            let value = percent_decode_str(value).decode_utf8_lossy();
-            let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
-            let value = if is_number { value.trim_start_matches('0') } else { &value };
-            (key.map_or_else(|| position.to_string(), str::to_lowercase), value.to_owned())
+            (
+                key.map_or_else(|| position.to_string(), str::to_lowercase),
+                plain(&percent_decode_str(value).decode_utf8_lossy()),
+            )
         });
         Self { values: values.collect(), text: text.into() }
     }
@@ -79,6 +80,25 @@ impl Partition {
             Err(_) => value.to_owned(),
         };
         (Vec::from_iter(segments(&self.text).map(|(_, value)| padded(value))), self.text.clone())
+    }
+}
+
+/// A number without its leading zeros, and a day as its eight digits.
+fn plain(value: &str) -> String {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let midnight = ["T00:00:00Z", "T00:00:00+00:00", "T00:00:00", " 00:00:00"]
+        .iter()
+        .find_map(|it| value.strip_suffix(it));
+    match Vec::from_iter(midnight.unwrap_or(value).split(['-', '/', '_']))[..] {
+        [year, month, day]
+            if year.len() == 4
+                && month.len().max(day.len()) <= 2
+                && [year, month, day].into_iter().all(is_number) =>
+        {
+            format!("{year}{month:0>2}{day:0>2}")
+        }
+        _ if is_number(value) => value.trim_start_matches('0').into(),
+        _ => value.into(),
     }
 }
 

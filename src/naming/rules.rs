@@ -45,6 +45,26 @@ impl Naming {
         (start > 0 && !text.is_empty()).then(|| (NodeRef { name: &name[..start], ..dataset }, text))
     }
 
+    /// The text of the partition that a name stands for, as it is written or once it is renamed.
+    pub(crate) fn partition(&self, dataset: NodeRef<'_>) -> Option<String> {
+        let renamed =
+            || Some(self.cut(self.tables.rename.first().and_then(|_| self.spell(dataset))?.as_ref())?.1);
+        self.cut(dataset).map(|(_, text)| text).or_else(renamed)
+    }
+
+    /// Whether a rule says in so many words that a name has no partition in it.
+    pub(crate) fn keeps_whole(&self, dataset: NodeRef<'_>) -> bool {
+        self.rule(&self.tables.partition, dataset).is_some() && self.cut(dataset).is_none()
+    }
+
+    /// A namespace as the rules spell it for a table that none of them singles out.
+    pub(crate) fn namespace(&self, namespace: &str) -> String {
+        self.canonical(NodeRef::new(Kind::Dataset, namespace, "_"))
+            .as_ref()
+            .map_or(namespace, Node::namespace)
+            .into()
+    }
+
     /// A dataset or a column, without the partition in its name.
     pub(crate) fn table<'a>(&self, node: NodeRef<'a>) -> NodeRef<'a> {
         if node.kind == Kind::Job { node } else { self.cut(node).map_or(node, |(table, _)| table) }

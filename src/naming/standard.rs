@@ -155,7 +155,7 @@ pub(super) fn folded<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
 }
 
 /// Where the `key=value` segments at the end of a path begin, with the slash before them. A last segment such as
-/// `*.parquet` goes with them.
+/// `*.parquet` or `part-0001.parquet` goes with them.
 pub(super) fn partition_start(namespace: &str, name: &str) -> Option<usize> {
     if !name.contains('=') || namespace.starts_with("http") {
         return None;
@@ -166,7 +166,10 @@ pub(super) fn partition_start(namespace: &str, name: &str) -> Option<usize> {
             && !KEYS_OF_TABLES.iter().any(|it| it.eq_ignore_ascii_case(key))
     };
     let (mut table, mut start) = (name.trim_end_matches('/'), None);
-    table = table.rsplit_once('/').filter(|(_, last)| last.starts_with('*')).map_or(table, |it| it.0);
+    table = table
+        .rsplit_once('/')
+        .filter(|(_, last)| last.starts_with('*') || last.starts_with("part-"))
+        .map_or(table, |it| it.0);
     while let Some((rest, segment)) = table.rsplit_once('/')
         && segment.split_once('=').is_some_and(|(key, _)| is_key(key))
     {

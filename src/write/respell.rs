@@ -5,13 +5,12 @@
 //! run keeps its records, and the names in them are tied like any others.
 
 use std::collections::BTreeSet;
-use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
-use crate::model::{Direction, Event, Facet, Kind, Meaning, NameType, Node, NodeId, Time, make_set};
+use crate::model::{Direction, Event, Facet, Kind, Meaning, NameType, NodeId, Time, make_set};
 use crate::storage::schema::{
     self, Entry, EventRow, OBSERVATIONS, Observation, RunRow, Setting, StoredFacet, StoredNaming, Tie, USES,
     Use,
@@ -20,7 +19,6 @@ use crate::storage::{Record, Relations, Settings, Table};
 use crate::write::Writer;
 use crate::write::derive::{RunEvent, ties_of_symlink, uses_of};
 use crate::{Error, Naming, Result};
-use foldhash::HashMap;
 
 /// A change of rules that is under way.
 pub(crate) struct Respelling {
@@ -144,34 +142,34 @@ impl Writer {
         {
             self.identities.respell(job)?;
         }
-        let mut symlinks = HashMap::default();
+        // Two symlinks can share a tie, so all that stand are made again.
+        let mut ends = BTreeSet::new();
         for (node, other, name_type) in lost.symlinks {
-            let listed = match symlinks.entry(node) {
-                Occupied(entry) => entry.into_mut(),
-                Vacant(entry) => entry.insert(self.symlinks_sent(node)?),
-            };
-            let name = self.names.name(other)?;
-            if self.naming.cut(name.as_ref()).is_some() || !listed.contains(&(name, name_type as u32)) {
-                self.identities.tie(node, other, ties_of_symlink(name_type), false)?;
-            }
+            self.identities.tie(node, other, ties_of_symlink(name_type), false)?;
+            ends.extend([node, other]);
         }
+        ends.into_iter().try_for_each(|node| self.join_again(node))?;
         self.respell_names(&old)?;
         self.flush().map(drop)
     }
 
-    /// What the `symlinks` facets of a dataset list, whichever fact that stands has sent them.
-    fn symlinks_sent(&mut self, node: NodeId) -> Result<HashSet<(Node, u32)>> {
-        let (mut table, name, mut listed) =
-            (OBSERVATIONS.open(self.txn()), Facet::name_hash("symlinks"), HashSet::default());
+    /// Ties a dataset to all that its `symlinks` facets list, whichever fact that stands has sent them.
+    fn join_again(&mut self, node: NodeId) -> Result<()> {
+        let (mut table, name) = (OBSERVATIONS.open(self.txn()), Facet::name_hash("symlinks"));
         let rows = table
             .scan(Observation { node, name, ..Observation::MIN }, |it| (it.node, it.name) == (node, name));
         for facet in rows.map(|row| Ok(row?.facet)).collect::<Result<BTreeSet<_>>>()? {
             let facet = self.blobs.get::<StoredFacet>(facet)?;
-            if let Meaning::Symlinks(names) = Meaning::of(&facet.name, &facet.json).0 {
-                listed.extend(names.into_iter().map(|(name, name_type)| (name, name_type as u32)));
+            let Meaning::Symlinks(names) = Meaning::of(&facet.name, &facet.json).0 else { continue };
+            for (name, name_type) in names {
+                self.identities.join(
+                    node,
+                    self.names.intern(self.naming.table(name.as_ref()))?,
+                    name_type,
+                )?;
             }
         }
-        Ok(listed)
+        Ok(())
     }
 
     fn respell_names(&mut self, old: &Naming) -> Result<()> {

@@ -97,7 +97,7 @@ fn dates_at_the_ends_of_names_become_partitions() {
     assert_eq!(sandbox.names("downstream src --kind dataset"), "log* ga");
     assert_eq!(
         sandbox.json("taint log*/2025/01/02 --between 2025-01-01..")["nodes"][0]["partitions"],
-        json!(["20250102"])
+        json!(["year=2025/month=01/day=02"])
     );
 }
 
@@ -185,4 +185,50 @@ fn partitions_are_cleaned_one_by_one_and_are_in_doubt_once_compacted() {
     assert_eq!(codes(&sandbox.json("trace t --partition day=3")["notes"]), ["runs_compacted"]);
     sandbox.write("none.toml", "");
     assert_eq!(codes(&sandbox.json("naming none.toml")["notes"]), ["runs_compacted"]);
+}
+
+#[test]
+fn symlinks_that_share_a_tie_outlast_a_rule() {
+    let linked = |day, name, kind| {
+        let mut event = event("job", day, "src", name);
+        event["outputs"][0]["facets"] =
+            json!({"symlinks": {"identifiers": [{"namespace": "db", "name": "a", "type": kind}]}});
+        event
+    };
+    let sandbox = Sandbox::with(&[linked(1, "b", "LOCATION"), linked(2, "b/dt=2", "TABLE")]);
+    sandbox.write("none.toml", "");
+    for line in ["naming --standard", "naming none.toml", "verify"] {
+        sandbox.ok(line);
+    }
+    assert_eq!(sandbox.names("downstream src --kind dataset --during 2025-01-01..").split(' ').count(), 1);
+}
+
+#[test]
+fn a_partition_is_the_same_however_it_is_reached() {
+    let land = |day| overwriting(event("land", day, "src", &format!("old/2025-01-0{day}")));
+    let sandbox =
+        Sandbox::with(&[land(1), land(2), event("sum", 3, "t/dt=20250101/part-0.parquet", "total")]);
+    sandbox.write("naming.toml", "standard = true\n[[rename]]\nname = 'old/*'\nto_name = 't/dt=${1}'");
+    sandbox.ok("naming naming.toml");
+    assert_eq!(sandbox.names("taint src --between 2025-01-01..2025-01-02"), "t total");
+    assert_eq!(sandbox.json("runs t/dt=2025-1-2")["runs"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        codes(&sandbox.json("taint t --partition day=1 --between 2025-01-01..")["notes"]),
+        ["unknown_partition"]
+    );
+}
+
+#[test]
+fn the_doctor_heeds_rules_and_sees_loops_behind_partitions() {
+    let copy = |day, table| event("copy", day, table, &format!("x/{table}/dt={day}"));
+    let mut events = Vec::from_iter((1..=6).map(|day| copy(day, if day % 2 == 0 { "a" } else { "b" })));
+    events.extend((1..4).map(|day| event("backup", day, "ORDERS", &format!("orders_2025010{day}"))));
+    events.push(event("keep", 1, "kept/k=1", "kept/k=2"));
+    let sandbox = Sandbox::with(&events);
+    sandbox.write("naming.toml", "[[partition]]\nname = 'kept/*'\nsuffix = ''");
+    sandbox.ok("naming naming.toml");
+    mend(&sandbox);
+    assert_eq!(sandbox.ok("naming").matches("[[").count(), 2);
+    assert_eq!(sandbox.names("downstream a --kind dataset"), "x/a");
+    sandbox.fails("path a copy", &["copy[db/x/a]"]);
 }

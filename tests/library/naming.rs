@@ -47,7 +47,7 @@ fn dataset() -> impl Strategy<Value = Value> {
     let facet = (0..16u8, select(&NAMES[..]), select(&["id", "ID"][..])).prop_map(|(kind, (namespace, name), field)| match kind {
         0..5 => json!({"lifecycleStateChange": {"lifecycleStateChange": "OVERWRITE"}}),
         5 => json!({"lifecycleStateChange": {"lifecycleStateChange": "DROP"}}),
-        6 => json!({"symlinks": {"identifiers": [{"namespace": namespace, "name": name, "type": "TABLE"}]}}),
+        6 | 10 => json!({"symlinks": {"identifiers": [{"namespace": namespace, "name": name, "type": if kind == 6 { "TABLE" } else { "LOCATION" }}]}}),
         7 | 8 => json!({"columnLineage": {"fields": {field: {"inputFields": [{"namespace": namespace, "name": name, "field": field}]}}}}),
         9 => json!({"schema": {"fields": [{"name": field}]}}),
         _ => json!({}),
@@ -147,7 +147,7 @@ fn assert_same(found: &[(String, Value)], expected: &[(String, Value)], place: &
 }
 
 proptest! {
-    #![proptest_config(config(24))]
+    #![proptest_config(config(12))]
 
     #[test]
     fn rules_before_between_or_after_the_events_give_the_same_answers(

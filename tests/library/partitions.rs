@@ -61,10 +61,8 @@ fn load(runs: &[Run]) -> Snapshot {
         if run.overwrites {
             output["facets"] = json!({"lifecycleStateChange": {"lifecycleStateChange": "OVERWRITE"}});
         }
-        // A run names a table in one way.
-        let inputs = run.reads.iter().map(|&read| {
-            dataset(read, run.by_path || run.reads.len() > 1, ["inputFacets", "inputCondition"])
-        });
+        let inputs =
+            run.reads.iter().map(|&read| dataset(read, run.by_path, ["inputFacets", "inputCondition"]));
         let event = json!({
             "eventType": "COMPLETE", "eventTime": Time::from_seconds(number), "run": {"runId": number.to_string()},
             "job": {"namespace": "jobs", "name": format!("make_t{}", run.writes.0)}, "inputs": Vec::from_iter(inputs), "outputs": [output],

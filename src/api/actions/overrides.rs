@@ -210,7 +210,8 @@ impl Action for UnlinkRequest {
 
     fn perform(&self, store: &Store, context: &Context) -> Outcome {
         self.0.apply(store, context, |snapshot, names, interval| {
-            let ((from, source), (to, target)) = (names.exact(&self.0.source)?, names.exact(&self.0.target)?);
+            let end = |text| names.exact(text).and_then(|_| names.with_edges(text));
+let ((from, source), (to, target)) = (end(&self.0.source)?, end(&self.0.target)?);
             let hides = |record: &OverrideRecord| {
                 matches!(&record.action, Override::Unlink { source: a, target: b, .. } if (a, b) == (&source, &target))
             };
@@ -349,7 +350,8 @@ impl Action for CleanRequest {
     type Answer = OverridesAnswer;
 
     fn perform(&self, store: &Store, context: &Context) -> Outcome {
-        let (at, mut batch, mut ids) = (context.time("at", &self.at)?, store.write()?, Vec::new());
+        let (at, mut batch, (mut ids, mut notes)) =
+            (context.time("at", &self.at)?, store.write()?, (Vec::new(), Vec::new()));
         for name in &self.name {
             let snapshot = batch.snapshot()?;
             let names = Names::new(snapshot, self.namespace.as_slice());
@@ -358,6 +360,7 @@ impl Action for CleanRequest {
                 return Err(Error::invalid(format!("{name} holds what its sources hold; call those clean")));
             }
             for part in names.partitions(name, id, &self.partition)? {
+                notes.extend(batch.snapshot()?.note_unnamed(id, &part)?);
                 let action = Override::Clean {
                     dataset: dataset.clone(),
                     time: at,
@@ -366,7 +369,7 @@ impl Action for CleanRequest {
                 ids.push(batch.apply(&action, &self.remarks.note)?);
             }
         }
-        finish(store, batch, &ids, self.remarks.dry_run)
+        Ok(finish(store, batch, &ids, self.remarks.dry_run)?.noting(notes))
     }
 }
 

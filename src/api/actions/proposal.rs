@@ -32,7 +32,7 @@ impl Action for ProposalRequest {
     fn perform(&self, store: &Store, context: &Context) -> Result<Reply<Verdict>> {
         let (mut batch, before, namespace) = (store.write()?, store.snapshot()?, &self.manifest.namespace);
         let known = before.namespaces(None)?;
-        if !known.contains(namespace) {
+        if !known.contains(namespace) && !known.contains(&before.naming()?.namespace(namespace)) {
             return Err(Error::invalid(format!(
                 "there is nothing in {namespace:?} to compare with; mend it, or ingest the project's present manifest. The store has [{}]",
                 words::join(known)

@@ -95,7 +95,7 @@ impl Question for DiffRequest {
         }
         let chosen = chosen(self.upstream, self.downstream)?;
         self.known.with(snapshot, context, |snapshot| {
-            let (id, start) = Names::new(snapshot, &[]).one(&self.name)?;
+            let (id, start) = Names::new(snapshot, &[]).with_edges(&self.name)?;
             let (view, direction) =
                 (snapshot.at(from).cancel_on(&context.cancel), chosen.unwrap_or(Direction::Downstream));
             let diff = view.traverse(direction, id).diff(to)?;
@@ -128,7 +128,7 @@ impl Question for HistoryRequest {
                     notes.push(Note::new(NoteCode::ColumnLineageMissing, text));
                     (column.node, Vec::new())
                 }
-                None => names.one(&self.name).and_then(|(id, node)| Ok((node, snapshot.history(id)?)))?,
+                None => names.with_edges(&self.name).and_then(|(id, node)| Ok((node, snapshot.history(id)?)))?,
             };
             changes.retain(|it| {
                 chosen.is_none_or(|direction| *direction.orient(&it.source, &it.target).0 == start)

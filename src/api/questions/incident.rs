@@ -101,7 +101,7 @@ impl Question for TraceRequest {
         let names = Names::new(snapshot, self.namespace.as_slice());
         let (id, start) = names.dataset(&self.name)?;
         let part = names.partitions(&self.name, id, self.partition.as_slice())?.pop().unwrap_or_default();
-        let partition = Partition::texts([&part]).pop();
+        let (partition, unnamed) = (Partition::texts([&part]).pop(), snapshot.note_unnamed(id, &part)?);
         let trace = snapshot.at(at).cancel_on(&context.cancel).trace_of(id, part, which)?;
         let lost = (!trace.compacted.is_empty()).then(|| {
             let text = format!(
@@ -127,7 +127,10 @@ impl Question for TraceRequest {
                 .note_look_alikes(&read, Direction::Upstream)?,
         );
         make_set(&mut split);
-        Ok(Reply::new(TraceAnswer { start, partition, at, trace }, snapshot).noting(lost).noting(split))
+        Ok(Reply::new(TraceAnswer { start, partition, at, trace }, snapshot)
+            .noting(unnamed)
+            .noting(lost)
+            .noting(split))
     }
 }
 
@@ -139,6 +142,9 @@ impl Question for TaintRequest {
         let (view, (parts, runs)) = (snapshot.at(at).cancel_on(&context.cancel), self.suspects(snapshot)?);
         let (mut ids, mut notes) = (Vec::from_iter(parts.iter().map(|it| it.0)), Vec::new());
         ids.dedup();
+        for (id, part) in &parts {
+            notes.extend(snapshot.note_unnamed(*id, part)?);
+        }
         let (taint, runs, starts, between) = if runs.is_empty() {
             let between = context.window("between", &self.between)?;
             let (taint, starts) =

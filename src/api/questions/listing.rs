@@ -127,7 +127,9 @@ impl ListOptions {
         }
         let (snapshot, limit) = (query.view.snapshot, self.limit.unwrap_or(usize::MAX));
         let narrowed = self.owner.iter().fold(self.tag.iter().fold(query.clone(), Query::tag), Query::owner);
-        let narrowed = self.namespace.iter().fold(narrowed, Query::namespace).kind(self.kind);
+        let rules = snapshot.naming()?;
+        let namespaces = self.namespace.iter().flat_map(|it| [it.clone(), rules.namespace(it)]);
+        let narrowed = namespaces.fold(narrowed, Query::namespace).kind(self.kind);
         let is_filtered = !narrowed.is_unfiltered();
         let answer = narrowed.limit(context.cap(limit)).run()?;
 

@@ -94,7 +94,7 @@ impl Question for PathRequest {
 
 /// The two ends of a way. No edge joins a column to anything else.
 pub(super) fn ends(names: Names<'_>, texts: [&str; 2]) -> Result<[(NodeId, Node); 2]> {
-    let ends = [names.one(texts[0])?, names.one(texts[1])?];
+    let ends = [names.with_edges(texts[0])?, names.with_edges(texts[1])?];
     if (ends[0].0.kind() == Kind::Column) == (ends[1].0.kind() == Kind::Column) {
         return Ok(ends);
     }

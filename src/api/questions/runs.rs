@@ -99,6 +99,11 @@ impl Question for RunsRequest {
             if ids.is_empty() {
                 return Err(Error::bad_request(format!("{name} is a job, and only a dataset has readers")));
             }
+            if let [id] = ids[..]
+                && id.kind() == Kind::Dataset
+            {
+                query = query.using(id, snapshot.partition_named(name, id)?);
+            }
             query = ids.into_iter().fold(query, if self.readers { RunQuery::reading } else { RunQuery::of });
         }
         if self.outputs {

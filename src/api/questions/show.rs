@@ -5,7 +5,10 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::{Knowledge, TimeText};
-use crate::{Description, Error, ErrorKind, Facet, Kind, Result, Run, RunState, Snapshot, Time, words};
+use crate::model::sorted;
+use crate::{
+    Description, Error, ErrorKind, Facet, Kind, Note, NoteCode, Result, Run, RunState, Snapshot, Time, words,
+};
 
 request! {
     /// Finds a node's schema, owners, tags, aliases and facets.
@@ -55,7 +58,14 @@ impl Question for ShowRequest {
             failed_runs.retain(|run| {
                 matches!(run.state, RunState::Failed | RunState::Aborted) && run.ended <= Some(at)
             });
-            Ok(Reply::new(ShowAnswer { about, failed_runs, at }, snapshot))
+            let actors = id.map(|id| snapshot.with_identities(id)).transpose()?.unwrap_or_default();
+            let identities = sorted(actors.into_iter().skip(1).map(|id| snapshot.node(id)))?;
+            let text = format!(
+                "Its edges are with its identities: {}.",
+                words::some(identities.iter().map(words::name))
+            );
+            let note = identities.first().map(|_| Note::new(NoteCode::LoopingJob, text));
+            Ok(Reply::new(ShowAnswer { about, failed_runs, at }, snapshot).noting(note))
         })
     }
 }

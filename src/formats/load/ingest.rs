@@ -250,8 +250,9 @@ impl<'a> Ingest<'a> {
 
     /// A manifest under the wrong namespace joins up with nothing.
     fn note_new_namespace(&mut self, namespace: &String, progress: &mut Progress) -> Result<()> {
-        let known = self.store.snapshot()?.namespaces(None)?;
-        if !known.is_empty() && !known.contains(namespace) {
+        let snapshot = self.store.snapshot()?;
+        let (known, spelled) = (snapshot.namespaces(None)?, snapshot.naming()?.namespace(namespace));
+        if !known.is_empty() && !known.contains(namespace) && !known.contains(&spelled) {
             let known = words::join(known);
             let text = format!(
                 "{namespace:?} is a new namespace, so these tables join up with no others. The store has [{known}]."

@@ -117,7 +117,7 @@ impl Snapshot {
                 names.extend((pinned.resolve(id)? == dataset).then_some(reading));
             }
         }
-        let cut = names.iter().find_map(|name| rules.cut(name.as_ref()));
-        Ok(cut.map(|(_, text)| Partition::parse(&text)).unwrap_or_default())
+        let cut = names.iter().find_map(|name| rules.partition(name.as_ref()));
+        Ok(cut.map(|text| Partition::parse(&text)).unwrap_or_default())
     }
 }

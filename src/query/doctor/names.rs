@@ -7,14 +7,15 @@ use regex_lite::Regex;
 use super::proposal::Choice;
 use super::{Doctor, FindingCode};
 use crate::model::{Node, NodeId, Partition};
-use crate::naming::may_be_same_table;
+use crate::naming::{Likeness, may_be_same_table};
 use crate::query::gaps::Family;
 use crate::storage::Relations;
 use crate::storage::schema::{SYMLINKS, Tie};
 use crate::{Error, Result, words};
 
 /// A day, and perhaps an hour, at the end of a name.
-const DATE: &str = r"[-_./$](?:19|20)\d\d[-_/]?(?:0[1-9]|1[0-2])[-_/]?[0-3]\d(?:[-_/T]?[0-2]\d)?";
+const DATE: &str =
+    r"(?<year>(?:19|20)\d\d)[-_/]?(?<month>0[1-9]|1[0-2])[-_/]?(?<day>[0-3]\d)(?:[-_/T]?(?<hour>[0-2]\d))?";
 
 impl Doctor<'_> {
     pub(super) fn families(&mut self) -> Result<()> {
@@ -22,18 +23,22 @@ impl Doctor<'_> {
         for Family { table, members } in
             self.view.snapshot.families(self.datasets.iter().copied(), usize::MAX)?
         {
-            self.doubted.extend(members.iter().map(|it| it.id));
             let spelled = |name: &Node| standard.canonical(name.as_ref()).unwrap_or_else(|| name.clone());
-            let spellings = BTreeSet::from_iter(members.iter().map(|it| spelled(&it.name)));
+            let spellings = BTreeSet::from_iter(members.iter().map(|it| spelled(&it.name).to_string()));
+            // What differs in more than case under the standard rules, the store's own rules keep apart.
+            if BTreeSet::from_iter(spellings.iter().map(|it| it.to_lowercase())).len() > 1 {
+                continue;
+            }
+            self.doubted.extend(members.iter().map(|it| it.id));
             let needs_case = spellings.len() > 1;
-            let (whole, parts): (Vec<_>, Vec<_>) = members.iter().partition(|it| it.partition.is_whole());
-            let only_case = members.iter().all(|it| {
-                it.name.namespace() == table.namespace() && it.name.name().eq_ignore_ascii_case(table.name())
-            });
-            self.proposal.standard |= !(needs_case && only_case);
             if needs_case {
                 self.proposal.ignore_case(table.namespace());
             }
+            let differs_beyond_case = |name: &Node| {
+                name.namespace() != table.namespace() || !name.name().eq_ignore_ascii_case(table.name())
+            };
+            self.proposal.standard |= !needs_case || members.iter().any(|it| differs_beyond_case(&it.name));
+            let (whole, parts): (Vec<_>, Vec<_>) = members.iter().partition(|it| it.partition.is_whole());
             let rule = match needs_case {
                 true => format!("a naming rule that ignores case in {}", table.namespace()),
                 false => "the standard naming rules".into(),
@@ -58,17 +63,24 @@ impl Doctor<'_> {
                 )
             };
             let nodes = members.into_iter().map(|it| it.name).collect();
-            self.find(code, nodes, evidence, format!("Join them with {rule}."));
+            self.find(code, nodes, evidence, format!("If they are one table, join them with {rule}."));
         }
         Ok(())
     }
 
     /// Folders and sharded tables that have a date where others have `key=value`.
     pub(super) fn dated_names(&mut self) -> Result<()> {
-        let date = Regex::new(&format!("{DATE}/?$")).map_err(|cause| Error::invalid(cause.to_string()))?;
+        let date =
+            Regex::new(&format!("[-_./$]{DATE}/?$")).map_err(|cause| Error::invalid(cause.to_string()))?;
         let mut families = BTreeMap::<_, Vec<(NodeId, Node)>>::new();
-        for &id in self.datasets.iter().filter(|&&id| !self.doubted.contains(&id)) {
+        let mut tables = BTreeSet::new();
+        for &id in &self.datasets {
             let name = self.name(id)?;
+            let likeness = Likeness::of(name.as_ref());
+            tables.insert(likeness.table().to_node());
+            if !likeness.partition.is_whole() || self.reader.naming.keeps_whole(name.as_ref()) {
+                continue;
+            }
             if let Some(found) = date.find(name.name()).filter(|it| it.start() > 0) {
                 let table = Node::dataset(name.namespace(), &name.name()[..found.start()]);
                 families.entry((table, found.as_str().starts_with(['/', '$']))).or_default().push((id, name));
@@ -76,11 +88,14 @@ impl Doctor<'_> {
         }
         for ((table, is_inside), members) in families.into_iter().filter(|(_, members)| members.len() >= 3) {
             // Beside `orders`, `orders_20260301` is a copy, and no part of it.
-            if is_inside || self.view.snapshot.id(&table)?.is_none() {
+            if is_inside
+                || self.view.snapshot.id(&table)?.is_none()
+                    && !tables.contains(&Likeness::of(table.as_ref()).table().to_node())
+            {
                 let (ids, mut names): (Vec<_>, Vec<_>) = members.into_iter().unzip();
                 names.sort_unstable();
                 self.doubted.extend(ids.into_iter().chain(self.view.snapshot.id(&table)?));
-                let suffix = DATE.replacen("[-_./$]", if is_inside { "[/$]" } else { "[-_.]" }, 1);
+                let suffix = [if is_inside { "[/$]" } else { "[-_.]" }, DATE].concat();
                 let pattern = format!("{}{suffix}/?", regex_lite::escape(table.name()));
                 self.proposal.partition(table.namespace(), Choice::Pattern(&pattern), &suffix);
                 let evidence = format!("{} differ only in a date at the end.", words::some(names.iter()));

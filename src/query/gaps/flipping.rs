@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::first_few;
 use crate::facets::Profile;
-use crate::model::{Direction, Kind, Node, NodeId, Note, NoteCode, Time, sorted};
+use crate::model::{Direction, Kind, Node, NodeId, Note, NoteCode, Time, TimeSet, sorted};
 use crate::naming::{Jobs, Likeness};
 use crate::query::catalog::FacetReader;
 use crate::query::view::{NodeSet, Snapshot, View};
@@ -57,26 +57,34 @@ impl Snapshot {
         let mut reader = FacetReader::new(self);
         let Some(seen) = reader.seen(job, time)? else { return Ok(None) };
         let (pinned, since) = (self.graph.pin(), (seen.time - RECENT).max(self.head.forgotten));
+        // By table, as a job that goes from one partition to the next is steady.
+        let tables = |direction| -> Result<_> {
+            let mut tables = BTreeMap::<_, (NodeId, TimeSet)>::new();
+            let hops =
+                pinned.hops(direction, job, since)?.iter().filter(|hop| hop.peer.kind() == Kind::Dataset);
+            for hop in hops.filter(|hop| hop.end > since && hop.start < seen.time + RECENT) {
+                let table = Likeness::of(pinned.name(hop.peer)?).table().to_node();
+                tables.entry(table).or_insert((hop.peer, TimeSet::default())).1.add(hop.interval());
+            }
+            Ok(tables)
+        };
         // One change that was taken back is no habit, and inputs differ for more reasons than outputs.
         for (direction, least, rule) in
             [(Direction::Downstream, 2, Jobs::PerOutput), (Direction::Upstream, 3, Jobs::OneOff)]
         {
-            let mut starts = BTreeMap::<_, BTreeSet<_>>::new();
-            let hops = pinned.hops(direction, job, since)?.iter();
-            for hop in hops.filter(|hop| {
-                hop.peer.kind() == Kind::Dataset && hop.end > since && hop.start < seen.time + RECENT
-            }) {
-                starts.entry(hop.peer).or_default().insert(hop.start);
-            }
             let (mut returns, mut peers) = (BTreeSet::new(), Vec::new());
-            for (peer, starts) in starts.into_iter().filter(|(_, starts)| starts.len() > 1) {
-                // An incremental job reads its own table in some runs only.
-                let is_own = direction == Direction::Upstream
-                    && pinned.hops(Direction::Downstream, job, since)?.iter().any(|hop| hop.peer == peer);
-                if !is_own && Likeness::of(pinned.name(peer)?).partition.is_whole() {
-                    returns.extend(starts.into_iter().skip(1));
-                    peers.push(peer);
-                }
+            // An incremental job reads its own table in some runs only.
+            let own = if direction == Direction::Upstream {
+                tables(Direction::Downstream)?
+            } else {
+                BTreeMap::new()
+            };
+            for (_, (peer, times)) in tables(direction)?
+                .into_iter()
+                .filter(|(table, (_, times))| times.intervals().len() > 1 && !own.contains_key(table))
+            {
+                returns.extend(times.intervals()[1..].iter().map(|it| it.start));
+                peers.push(peer);
             }
             if returns.len() >= least {
                 let name = pinned.name(job)?;

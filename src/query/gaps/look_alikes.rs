@@ -81,7 +81,8 @@ impl Snapshot {
                 let is_told_apart = splits.contains(&name.to_node()) && name != table.as_ref()
                     || rules.minds_case(name)
                         && name.name.contains(char::is_uppercase)
-                        && likeness.partition.is_whole();
+                        && likeness.partition.is_whole()
+                    || !likeness.partition.is_whole() && rules.keeps_whole(name);
                 if likeness.table() == table.as_ref() && !is_told_apart && reader.is_known(id)? {
                     members.push(Member { partition: likeness.partition, name: name.to_node(), id });
                 }

@@ -86,7 +86,7 @@ impl Provenance<'_> {
         let (naming, mut pinned) = (self.reader.naming, &self.reader.facets.pinned);
         for name in pinned.names(dataset)? {
             let name = pinned.name(name)?;
-            is_partitioned |= naming.cut(name).is_some();
+            is_partitioned |= naming.partition(name).is_some();
             rule = rule.max(naming.overwrites(name));
         }
         Ok(self.tables.entry(dataset).or_insert(Rc::new(TableFacts { is_partitioned, rule, drops })).clone())

@@ -9,18 +9,18 @@
 //! status    bad from 12                   maybe from 20                  clean from 30
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::evidence::{EvidenceCode, Why};
 use super::status_timeline::{Cells, Status, StatusTimeline};
 use crate::facets::Effect;
 use crate::model::{Interval, Partition, PartitionIndex, Time, TimeSet};
 
-/// A completed write of a partition.
+/// A completed write.
 pub(super) struct Completion {
     pub time: Time,
-    pub partition: Partition,
-    pub replaces: bool,
+    /// Each partition, whether it was replaced, and the evidence for that.
+    pub parts: Vec<(Partition, bool, Option<Effect>)>,
     /// The worst that its run read.
     pub read: Status,
     /// What its run read of the dataset itself, and when. That is looked up as the timelines are worked out, so that
@@ -119,39 +119,54 @@ struct Moment<'f> {
 impl Forces {
     /// `None` if all of the dataset stays clean.
     pub fn outcome(&self, window: Interval) -> Option<Outcome> {
-        let (whole, written) = (Partition::default(), self.writes.iter().map(|it| &it.partition));
+        let (whole, written) =
+            (Partition::default(), self.writes.iter().flat_map(|it| &it.parts).map(|it| &it.0));
         let mut cells = Cells::clean(PartitionIndex::new(written.chain(self.floors.keys())));
         let mut states =
             vec![State { status: Status::Clean, floors: Vec::new(), last: None }; cells.timelines.len()];
         for (partition, floor) in &self.floors {
             cells.index.covered_by(partition).into_iter().for_each(|cell| states[cell].floors.push(floor));
         }
-        let (mut renewed, mut census) = (vec![Time::MIN; states.len()], [states.len(), 0, 0]);
+        let mut renewed = vec![Time::MIN; states.len()];
+        let mut by_status = BTreeMap::from([(Status::Clean, BTreeSet::from_iter(0..states.len()))]);
         for (time, moment) in self.moments(&whole, window) {
             let stirred = moment.stirred.iter().flat_map(|it| cells.index.covered_by(it));
             let mut touched = BTreeMap::from_iter(stirred.map(|cell| (cell, None::<(Status, Why)>)));
+            let is_alone = matches!(moment.writes[..], [write] if write.parts.len() == 1);
             for write in moment.writes {
                 let own =
                     write.own.iter().flat_map(|(read, when)| cells.onsets(read, *when)).map(|it| it.1).max();
-                let renews =
-                    write.replaces && write.own.iter().all(|(read, _)| !read.overlaps(&write.partition));
-                for cell in cells.index.covered_by(&write.partition) {
-                    let (after, worst) =
-                        (write.after(states[cell].status, own), touched.entry(cell).or_default());
-                    *worst = worst.filter(|it| it.0 > after.0).or(Some(after));
-                    renewed[cell] = if renews { time } else { renewed[cell] };
+                let reread = PartitionIndex::new(write.own.iter().map(|it| &it.0));
+                let reads_all = write.own.iter().any(|it| it.0.is_whole());
+                for (partition, replaces, effect) in &write.parts {
+                    let after = |before| write.after(before, *replaces, *effect, own);
+                    let renews = *replaces && !reads_all && reread.overlapping(partition) == [0];
+                    // Most appends to a table leave most of its cells as they are.
+                    let changed = by_status
+                        .iter()
+                        .filter(|&(&status, _)| after(status).0 != status)
+                        .flat_map(|it| it.1);
+                    let covered = match partition.is_whole() && !replaces && is_alone {
+                        true => changed.copied().chain([0]).collect(),
+                        false => cells.index.covered_by(partition),
+                    };
+                    for cell in covered {
+                        let (after, worst) = (after(states[cell].status), touched.entry(cell).or_default());
+                        *worst = worst.filter(|it| it.0 > after.0).or(Some(after));
+                        renewed[cell] = if renews { time } else { renewed[cell] };
+                    }
                 }
             }
             let rest = Interval { start: time, ..window };
             for (cell, written) in touched {
                 let state = &mut states[cell];
-                census[state.status as usize] -= 1;
+                by_status.entry(state.status).or_default().remove(&cell);
                 self.turn(state, time, written);
-                census[state.status as usize] += 1;
+                by_status.entry(state.status).or_default().insert(cell);
                 cells.timelines[cell].set(rest, state.status);
             }
-            let worst = [Status::Bad, Status::Maybe].into_iter().find(|&it| census[it as usize] > 0);
-            cells.any.set(rest, worst.unwrap_or(Status::Clean));
+            let worst = by_status.iter().rfind(|(_, cells)| !cells.is_empty());
+            cells.any.set(rest, worst.map_or(Status::Clean, |(&status, _)| status));
         }
         let settled = states.iter().filter_map(|it| Some((it.status, it.last?)));
         let why = match settled.max_by_key(|&(status, (time, _))| (status, time))?.1 {
@@ -199,10 +214,16 @@ impl Forces {
 
 impl Completion {
     /// `own` is the worst that its run read of the dataset itself.
-    fn after(&self, before: Status, own: Option<Status>) -> (Status, Why) {
-        let kept = if self.replaces { Status::Clean } else { before.min(Status::Maybe) };
+    fn after(
+        &self,
+        before: Status,
+        replaces: bool,
+        effect: Option<Effect>,
+        own: Option<Status>,
+    ) -> (Status, Why) {
+        let kept = if replaces { Status::Clean } else { before.min(Status::Maybe) };
         let old = own.unwrap_or(Status::Clean).max(kept);
-        let code = match self.why.effect {
+        let code = match effect {
             _ if old > self.read => EvidenceCode::OldRows,
             _ if self.read > Status::Clean => self.why.code,
             Some(Effect::Presumed(_)) => EvidenceCode::PresumedReplaced,
@@ -211,6 +232,6 @@ impl Completion {
         };
         let reread = Some(Effect::Keeps("it read the table itself")).filter(|_| own > Some(self.read));
         let source = self.why.source.filter(|_| matches!(code, EvidenceCode::Read | EvidenceCode::SilentRun));
-        (old.max(self.read), Why { code, source, effect: reread.or(self.why.effect), ..self.why })
+        (old.max(self.read), Why { code, source, effect: reread.or(effect), ..self.why })
     }
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::provenance::{Provenance, RunSpan};
 use super::reader::RunReader;
 use super::readers::WayToRead;
-use crate::model::{Interval, Kind, NodeId, Run, RunState, RunSummary, Time};
+use crate::model::{Interval, Kind, NodeId, Partition, Run, RunState, RunSummary, Time};
 use crate::query::cancel::Cancel;
 use crate::query::view::{Snapshot, View};
 use crate::storage::Record;
@@ -39,6 +39,8 @@ pub struct RunQuery<'a> {
     window: Interval,
     states: Vec<RunState>,
     facets: Vec<(String, String)>,
+    /// A dataset, and the part of it that a run must have used.
+    part: Option<(NodeId, Partition)>,
     after: Option<String>,
     limit: usize,
     cancel: Option<&'a Cancel>,
@@ -94,7 +96,17 @@ impl Snapshot {
     pub fn runs(&self) -> RunQuery<'_> {
         let (nodes, states, facets) = Default::default();
         let (window, limit) = (Interval::ALWAYS, usize::MAX);
-        RunQuery { snapshot: self, nodes, window, states, facets, after: None, limit, cancel: None }
+        RunQuery {
+            snapshot: self,
+            nodes,
+            window,
+            states,
+            facets,
+            part: None,
+            after: None,
+            limit,
+            cancel: None,
+        }
     }
 
     /// The runs with this id, by start. There is usually one, but each job has ids of its own.
@@ -149,6 +161,10 @@ impl<'a> RunQuery<'a> {
     pub fn facet(mut self, path: impl Into<String>, value: impl Into<String>) -> Self {
         self.facets.push((path.into(), value.into()));
         self
+    }
+
+    pub(crate) fn using(self, dataset: NodeId, partition: Partition) -> Self {
+        Self { part: Some((dataset, partition)), ..self }
     }
 
     /// Lists at most this many, and at least one.
@@ -286,6 +302,14 @@ impl<'a> RunQuery<'a> {
             run.facets.iter().chain(&run.job_facets).chain(of_datasets).any(|facet| facet.has(path, value))
         };
         let run = named.then(|| ground.reader.run(row)).transpose()?;
-        Ok(run.filter(|run| self.facets.iter().all(|wanted| has(run, wanted))))
+        let has_part = |run: &Run| {
+            self.part.as_ref().is_none_or(|(dataset, wanted)| {
+                let side = if subjects.ways.is_empty() { &run.outputs } else { &run.inputs };
+                side.iter()
+                    .find(|it| it.id == *dataset)
+                    .is_none_or(|it| it.parts.iter().any(|part| part.partition.overlaps(wanted)))
+            })
+        };
+        Ok(run.filter(|run| has_part(run) && self.facets.iter().all(|wanted| has(run, wanted))))
     }
 }

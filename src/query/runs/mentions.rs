@@ -1,6 +1,6 @@
 //! What the events of a run add up to for one dataset.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::facets::Profile;
 use crate::model::{Access, Extent, Facet, Meaning, Node, NodeId, Part, Partition, Time};
@@ -23,22 +23,54 @@ impl Latest {
     }
 }
 
-/// The facets that a run sent of a table, by the partition in the name.
+/// All that a run said of a table.
 #[derive(Default)]
-pub(super) struct Mentions(BTreeMap<Partition, Latest>);
+pub(super) struct Mentions {
+    /// By the partition in the name.
+    facets: BTreeMap<Partition, Latest>,
+    /// Those that any `subset` has listed.
+    listed: BTreeSet<Partition>,
+    /// When the table was named with no partitions, and when with some.
+    times: [BTreeSet<Time>; 2],
+    /// Whether a `subset` has chosen rows in another way.
+    is_open: bool,
+}
 
 impl Mentions {
     pub fn offer(&mut self, partition: Partition, time: Time, facets: Vec<Facet>) {
-        self.0.entry(partition).or_default().offer(time, facets);
+        if partition.is_whole() {
+            let subset = facets.iter().find(|it| it.name() == "subset");
+            let listed = if let Some(Meaning::Partitions(listed)) = subset.map(Facet::meaning) {
+                &listed[..]
+            } else {
+                &[]
+            };
+            self.is_open |= subset.is_some() && listed.is_empty();
+            self.times[usize::from(!listed.is_empty())].insert(time);
+            self.listed.extend(listed.iter().cloned());
+        }
+        self.facets.entry(partition).or_default().offer(time, facets);
     }
 
     pub fn access(self, id: NodeId, dataset: Node) -> Access {
         let (mut all, mut parts, mut rows) = (Latest::default(), Vec::new(), None::<u64>);
-        for (partition, latest) in self.0 {
+        // One event may list the partitions that another has left out.
+        let has_whole = self.listed.is_empty() || self.is_open || !self.times[0].is_disjoint(&self.times[1]);
+        for (partition, latest) in self.facets {
             latest.0.values().for_each(|(time, facet)| all.offer(*time, [facet.clone()]));
             let facets = latest.finish();
             rows = rows.into_iter().chain(of_run(&facets).rows()).reduce(u64::saturating_add);
-            parts.extend(parts_of(partition, facets));
+            let part = |partition: &Partition, extent| Part {
+                partition: partition.clone(),
+                extent,
+                facets: facets.clone(),
+            };
+            if partition.is_whole() {
+                parts.extend(has_whole.then(|| part(&partition, Extent::Table)));
+                parts.extend(self.listed.iter().map(|it| part(it, Extent::Listed)));
+            } else {
+                parts.push(part(&partition, Extent::Folder));
+            }
         }
         parts.extend(parts.is_empty().then(Part::default));
         let partitions = Partition::texts(parts.iter().map(|part| &part.partition));
@@ -50,26 +82,4 @@ impl Mentions {
 
 fn of_run(facets: &[Facet]) -> Profile<'_> {
     Profile::new(facets.iter().filter(|facet| Profile::OF_A_RUN.contains(&facet.name())))
-}
-
-fn parts_of(partition: Partition, facets: Vec<Facet>) -> Vec<Part> {
-    let listed = facets.iter().find_map(|facet| match facet.meaning() {
-        Meaning::Partitions(listed) if partition.is_whole() && !listed.is_empty() => Some(listed),
-        _ => None,
-    });
-    match listed {
-        Some(listed) => {
-            let part = |it: &Partition| Part {
-                partition: it.clone(),
-                extent: Extent::Listed,
-                facets: facets.clone(),
-            };
-            listed.iter().map(part).collect()
-        }
-        None => vec![Part {
-            extent: if partition.is_whole() { Extent::Table } else { Extent::Folder },
-            partition,
-            facets,
-        }],
-    }
 }

@@ -1,4 +1,4 @@
-//! The runs that may have written one partition of a table.
+//! The runs of one partition of a table.
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
@@ -7,8 +7,10 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::provenance::{Log, Provenance, RunSpan};
-use crate::Result;
-use crate::model::{NodeId, Partition, PartitionIndex, Time};
+use super::reader::RunReader;
+use crate::model::{NodeId, Note, NoteCode, Partition, PartitionIndex, Time};
+use crate::query::view::Snapshot;
+use crate::{Result, words};
 
 /// For each table that has been asked about, its writers' runs by the numbers of the partitions.
 #[derive(Default)]
@@ -41,5 +43,38 @@ impl PartitionLogs {
         let spans = index.overlapping(partition).into_iter().flat_map(|at| &spans[at]);
         let spans = BTreeMap::from_iter(spans.map(|span| (span.row.number, *span)));
         Ok(Rc::new(Log::new(spans.into_values().collect(), all.removed.clone())))
+    }
+}
+
+impl Snapshot {
+    /// A note if no run has named any part of a partition, which may then be mistyped.
+    pub(crate) fn note_unnamed(&self, dataset: NodeId, partition: &Partition) -> Result<Option<Note>> {
+        if partition.is_whole() {
+            return Ok(None);
+        }
+        let (mut reader, mut example) = (RunReader::new(self)?, None);
+        for job in &reader.jobs(dataset, true)? | &reader.jobs(dataset, false)? {
+            for row in reader.of_job(job)?.iter().rev() {
+                let run = reader.run(row)?;
+                let parts = run
+                    .inputs
+                    .iter()
+                    .chain(&run.outputs)
+                    .filter(|it| it.id == dataset)
+                    .flat_map(|it| &it.parts);
+                for named in parts.map(|it| &it.partition).filter(|it| !it.is_whole()) {
+                    if named.covers(partition) || partition.covers(named) {
+                        return Ok(None);
+                    }
+                    example.get_or_insert_with(|| named.clone());
+                }
+            }
+        }
+        let hint = example.map_or("Its runs name none".into(), |it| format!("Its runs name such as {it}"));
+        let text = format!(
+            "No run that the store holds names the partition {partition} of {}. {hint}.",
+            words::name(&self.node(dataset)?)
+        );
+        Ok(Some(Note::new(NoteCode::UnknownPartition, text)))
     }
 }

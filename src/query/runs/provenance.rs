@@ -128,9 +128,7 @@ impl<'a> Provenance<'a> {
                 Verb::Clean if row.stands() => {
                     let partition = match target.kind() {
                         Kind::Source => pinned.name(target)?.name.into(),
-                        _ => {
-                            reader.naming.cut(pinned.name(source)?).map(|(_, text)| text).unwrap_or_default()
-                        }
+                        _ => reader.naming.partition(pinned.name(source)?).unwrap_or_default(),
                     };
                     cleanings
                         .entry(pinned.resolve(source)?)

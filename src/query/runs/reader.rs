@@ -211,7 +211,7 @@ impl<'a> RunReader<'a> {
             return Ok(Partition::parse(suffix));
         }
         let name = self.as_sent(table, suffix)?;
-        Ok(Partition::parse(self.naming.cut(name.as_ref()).as_ref().map_or(suffix, |(_, text)| text)))
+        Ok(Partition::parse(self.naming.partition(name.as_ref()).as_deref().unwrap_or(suffix)))
     }
 
     fn as_sent(&self, table: NodeId, suffix: &str) -> Result<Node> {

@@ -6,7 +6,7 @@ use super::provenance::Provenance;
 use super::spread::{Carrier, Damage};
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Direction, Node, NodeId, Partition, Time};
+use crate::model::{Direction, Node, Partition, Time};
 
 /// What one job has to do again.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
@@ -32,29 +32,26 @@ impl Repairs {
             Ok(view.open(fed?).chain(view.open(read?)).next().is_some())
         };
         for Carrier { job, last, run, read, written, .. } in carriers {
-            let cell = outcome.cells.index.number(written);
-            let since = outcome.cells.timelines[cell].since(view.last_instant());
-            let Some(job): Option<NodeId> = job.filter(|_| since.is_some_and(|since| *last >= since)) else {
-                continue;
+            let cells = written.iter().map(|part| (part, outcome.cells.index.number(part)));
+            let is_left = |&(_, cell): &(_, usize)| {
+                outcome.cells.timelines[cell].since(view.last_instant()).is_some_and(|since| *last >= since)
             };
+            let mut left = Vec::from_iter(cells.filter(is_left));
+            let Some(job) = job.filter(|_| !left.is_empty()) else { continue };
             if !is_alive(job)? {
                 continue;
             }
             let (partitions, nominal_times) = self.0.entry(ground.name(job)?).or_default();
-            if let Some(span) = run.filter(|_| *last >= outcome.renewed[cell]) {
-                let is_added_to = *last > outcome.renewed[cell];
-                partitions.extend(
-                    [written]
-                        .into_iter()
-                        .chain(is_added_to.then_some(read))
-                        .find(|it| !it.is_whole())
-                        .cloned(),
-                );
-                let run = ground.run(&span)?;
-                nominal_times.extend(
-                    Profile::new(run.facets.iter().filter(|it| it.name() == "nominalTime")).nominal_time(),
-                );
-            }
+            left.retain(|&(_, cell)| *last >= outcome.renewed[cell]);
+            let Some(span) = run.filter(|_| !left.is_empty()) else { continue };
+            let is_added_to =
+                left.iter().any(|&(part, cell)| part.is_whole() && *last > outcome.renewed[cell]);
+            let named = left.iter().map(|it| it.0).chain(read.iter().filter(|_| is_added_to));
+            partitions.extend(named.filter(|it| !it.is_whole()).cloned());
+            let run = ground.run(&span)?;
+            nominal_times.extend(
+                Profile::new(run.facets.iter().filter(|it| it.name() == "nominalTime")).nominal_time(),
+            );
         }
         Ok(())
     }

@@ -13,10 +13,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use std::rc::Rc;
+
 use super::evidence::{EvidenceCode, Why};
 use super::forces::{Completion, Forces, Outcome};
 use super::provenance::{Provenance, Read, Removed, RunSpan};
-use super::status_timeline::{Cells, Status};
+use super::status_timeline::{Cells, Status, StatusTimeline};
 use crate::Result;
 use crate::facets::Effect;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, sorted};
@@ -51,8 +53,8 @@ pub(super) struct Carrier {
     pub last: Time,
     pub run: Option<RunSpan>,
     /// What was read of the source, and what was written.
-    pub read: Partition,
-    pub written: Partition,
+    pub read: Vec<Partition>,
+    pub written: Vec<Partition>,
 }
 
 /// What bad data has done to one dataset, apart from what the premise says of it.
@@ -73,6 +75,7 @@ pub(super) struct Spread<'s, 'a> {
 
     pub damage: BTreeMap<NodeId, Damage>,
     pub compacted: BTreeSet<NodeId>,
+    sights: BTreeMap<NodeId, BTreeMap<Partition, Rc<StatusTimeline>>>,
 }
 
 /// What is being gathered about one dataset.
@@ -91,8 +94,9 @@ impl<'s, 'a> Spread<'s, 'a> {
         window: Interval,
         presumes: bool,
     ) -> Result<Self> {
-        let (damage, compacted) = Default::default();
-        let mut this = Self { ground, premise, window, presumes, met_presumption: false, damage, compacted };
+        let (damage, compacted, sights) = Default::default();
+        let mut this =
+            Self { ground, premise, window, presumes, met_presumption: false, damage, compacted, sights };
         let mut unspread = BTreeSet::from_iter(premise.datasets.keys().copied());
         let mut queued = BTreeSet::from_iter(premise.writes.iter().map(|it| it.1).chain(unspread.clone()));
         let mut pending = VecDeque::from_iter(queued.clone());
@@ -151,6 +155,7 @@ impl<'s, 'a> Spread<'s, 'a> {
         }
         let Some(outcome) = case.forces.outcome(window) else { return Ok(false) };
         let is_news = self.damage.get(&dataset).is_none_or(|old| old.outcome.cells != outcome.cells);
+        self.sights.remove(&dataset);
         self.damage.insert(dataset, Damage { outcome, carriers: case.carriers });
         Ok(is_news)
     }
@@ -170,7 +175,7 @@ impl<'s, 'a> Spread<'s, 'a> {
             for timeline in self.cells(source).map(|cells| &cells.any) {
                 let why = |code, job| Why { job, source: Some(source), ..Why::new(code) };
                 let mut carry = |job, last: Option<Time>| {
-                    let (read, written) = Default::default();
+                    let (read, written) = (Vec::new(), vec![Partition::default()]);
                     carriers.extend(last.map(|last| Carrier {
                         source: Some(source),
                         job,
@@ -217,25 +222,24 @@ impl<'s, 'a> Spread<'s, 'a> {
         }
         let (mut reads, parts) =
             (self.ground.inputs_of(span, dataset)?, self.ground.written_parts(span, dataset)?);
-        reads.retain(|read| {
-            read.dataset != dataset || !parts.iter().all(|part| self.premise.settles(dataset, part))
-        });
+        if parts.iter().all(|part| self.premise.settles(dataset, part)) {
+            reads.retain(|read| read.dataset != dataset);
+        }
         let also = case.implied.iter().filter(|(_, times)| times.within(span.reading()).next().is_some());
         reads.extend(also.map(|(&source, _)| Read::whole(source)));
         let code = if is_write || is_stream { EvidenceCode::Read } else { EvidenceCode::PossibleWrite };
         let why = Why { run: Some(*span), job: Some(span.row.job), ..Why::new(code) };
         let onsets = self.onsets(span, dataset, &reads, why)?;
         let job = Some(self.ground.actor(span.row.job, dataset)?);
-        for (Onset { why, read, .. }, written) in
-            onsets.iter().flat_map(|onset| parts.iter().map(move |part| (onset, part)))
-        {
+        for alike in onsets.chunk_by(|a, b| a.why.source == b.why.source) {
+            let (source, read) = (alike[0].why.source, alike.iter().map(|it| it.read.clone()).collect());
             case.carriers.push(Carrier {
-                source: why.source,
+                source,
                 job,
                 last: span.end,
                 run: Some(*span),
-                read: read.clone(),
-                written: written.clone(),
+                read,
+                written: parts.clone(),
             });
         }
         if is_write {
@@ -248,7 +252,9 @@ impl<'s, 'a> Spread<'s, 'a> {
             );
         }
         let cap = if is_stream { Status::Bad } else { Status::Maybe };
-        for Onset { time, status, why, .. } in onsets {
+        let firsts = [Status::Maybe, Status::Bad]
+            .map(|level| onsets.iter().filter(|it| it.status == level).min_by_key(|it| it.time));
+        for &Onset { time, status, why, .. } in firsts.into_iter().flatten() {
             let rest = Interval::closed(time.max(span.row.first), span.end.max(time));
             for part in &parts {
                 case.forces.floors.entry(part.clone()).or_default().raise(rest, status.min(cap), why);
@@ -313,13 +319,12 @@ impl<'s, 'a> Spread<'s, 'a> {
             own.push((read.partition.clone(), when));
         }
         let effects = self.ground.effects(span, case.dataset)?;
-        if let Some((_, effect)) = effects.iter().find(|(part, _)| !part.is_whole())
-            && self.ground.was_dropped(span, case.dataset)?
-        {
+        let mut parts = Vec::new();
+        if !effects.iter().all(|(part, _)| part.is_whole()) && self.ground.was_dropped(span, case.dataset)? {
             case.forces.writes.push(clearing(
                 span.end,
                 Partition::default(),
-                Why { effect: Some(*effect), ..why },
+                Why { effect: effects.first().map(|it| it.1), ..why },
             ));
         }
         for (partition, effect) in effects {
@@ -329,17 +334,21 @@ impl<'s, 'a> Spread<'s, 'a> {
                 Effect::Presumed(_) => self.presumes,
                 Effect::Keeps(_) => false,
             };
-            let why = Why { effect: Some(effect), ..why };
-            case.forces.writes.push(Completion {
-                time: span.end,
-                partition,
-                replaces,
-                read,
-                own: own.clone(),
-                why,
-            });
+            parts.push((partition, replaces, Some(effect)));
         }
+        case.forces.writes.push(Completion { time: span.end, parts, read, own, why });
         Ok(())
+    }
+
+    /// How clean a partition was for its readers.
+    fn sight(&mut self, dataset: NodeId, partition: &Partition) -> Rc<StatusTimeline> {
+        if let Some(sight) = self.sights.get(&dataset).and_then(|sights| sights.get(partition)) {
+            return sight.clone();
+        }
+        let sight =
+            Rc::new(StatusTimeline::worst(self.cells(dataset).flat_map(|cells| cells.seen_by(partition))));
+        self.sights.entry(dataset).or_default().insert(partition.clone(), sight.clone());
+        sight
     }
 
     /// When a run first read something that may have been bad, and when something that was.
@@ -353,8 +362,8 @@ impl<'s, 'a> Spread<'s, 'a> {
         let is_own = !self.premise.settles(*dataset, partition)
             && span.is_completed()
             && self.ground.wrote(span, *dataset)?;
-        let onsets =
-            |window| Vec::from_iter(self.cells(*dataset).flat_map(|cells| cells.onsets(partition, window)));
+        let sight = self.sight(*dataset, partition);
+        let onsets = |window| Vec::from_iter(sight.onsets(window));
         if let Some(write) = write {
             let worst = onsets(Interval::instant(write.end))
                 .into_iter()
@@ -383,5 +392,5 @@ struct Onset {
 
 /// What leaves no bad row in a partition.
 fn clearing(time: Time, partition: Partition, why: Why) -> Completion {
-    Completion { time, partition, replaces: true, read: Status::Clean, own: Vec::new(), why }
+    Completion { time, parts: vec![(partition, true, why.effect)], read: Status::Clean, own: Vec::new(), why }
 }

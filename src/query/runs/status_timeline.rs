@@ -46,6 +46,15 @@ impl StatusTimeline {
         self.raise(rest, status);
     }
 
+    /// The worst of some timelines, each as far as its cap.
+    pub fn worst<'a>(parts: impl Iterator<Item = (&'a Self, Status)>) -> Self {
+        let parts = Vec::from_iter(parts);
+        Self([0, 1].map(|level| {
+            let reaching = parts.iter().filter(|(_, cap)| *cap >= LEVELS[level]);
+            reaching.flat_map(|(timeline, _)| timeline.0[level].intervals()).copied().collect()
+        }))
+    }
+
     /// The same, if it never got better.
     pub fn lasting(&self) -> Self {
         Self(self.0.each_ref().map(|times| Interval::since(times.span().start).into()))

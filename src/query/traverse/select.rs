@@ -99,7 +99,7 @@ impl View<'_> {
             return Ok(if method == "tag" { all.tag(value) } else { all.owner(value) }.run()?.set());
         }
         if *quoted || !name.contains('*') {
-            return Ok(self.snapshot.find(name)?.into_iter().collect());
+            return Ok(self.snapshot.with_identities(self.snapshot.find(name)?)?.into_iter().collect());
         }
         self.snapshot.glob(name)
     }

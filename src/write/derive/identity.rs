@@ -47,26 +47,33 @@ struct Member {
 
 /// What speaks for and against listing a group under a name.
 #[derive(Clone, Copy, Default)]
-struct Standing([bool; 4]);
+struct Standing {
+    is_alias: bool,
+    is_chosen: bool,
+    is_location: bool,
+    is_table: bool,
+}
 
 impl Standing {
     fn take(&mut self, tie: Tie, name_type: NameType) {
-        self.unite(Self([
-            tie == Tie::ByHand,
-            tie == Tie::Chosen,
-            name_type == NameType::Location,
-            name_type == NameType::Table,
-        ]));
+        self.unite(Self {
+            is_alias: tie == Tie::ByHand,
+            is_chosen: tie == Tie::Chosen,
+            is_location: name_type == NameType::Location,
+            is_table: name_type == NameType::Table,
+        });
     }
 
     fn unite(&mut self, other: Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(own, more)| *own |= more);
+        self.is_alias |= other.is_alias;
+        self.is_chosen |= other.is_chosen;
+        self.is_location |= other.is_location;
+        self.is_table |= other.is_table;
     }
 
     /// The least is listed.
     fn rank(self) -> [bool; 4] {
-        let [is_alias, is_chosen, is_location, is_table] = self.0;
-        [is_alias, !is_chosen, is_location, is_location || !is_table]
+        [self.is_alias, !self.is_chosen, self.is_location, self.is_location || !self.is_table]
     }
 }
 
@@ -193,7 +200,7 @@ impl Identities {
 
     /// Notes that the rules have changed for a name, so that it or its columns may be left over.
     pub fn respell(&mut self, node: NodeId) -> Result<()> {
-        if !self.columns_of(node)?.is_empty() {
+        if !self.columns_of(node)?.is_empty() || self.names(node)?.len() > 1 {
             self.stale.insert(node);
         }
         self.add(node, Role::Respelled, node)

@@ -227,7 +227,7 @@ impl Writer {
         rules: &Naming,
     ) -> Result<()> {
         let dropped = dataset.renamed_from().or(dataset.is_dropped().then_some(&dataset.node));
-        if let Some(name) = dropped.filter(|it| rules.cut(it.as_ref()).is_none()) {
+        if let Some(name) = dropped.filter(|it| rules.partition(it.as_ref()).is_none()) {
             let node = self.names.intern(name.as_ref())?;
             if node != id || dataset.renamed_from().is_none() {
                 self.observe_drop(node, claimant, time, false);

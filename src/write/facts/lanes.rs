@@ -46,7 +46,9 @@ impl Writer {
 
     fn fill(&self, event: &Event, job: &Job, output: &Dataset) -> Fill {
         let facets = [&output.facets[..], &output.run_facets].concat();
-        if self.naming.cut(output.node.as_ref()).is_some() || facets.iter().any(|it| it.name() == "subset") {
+        if self.naming.partition(output.node.as_ref()).is_some()
+            || facets.iter().any(|it| it.name() == "subset")
+        {
             return Fill::Part;
         }
         let write = Write {

@@ -20,7 +20,12 @@ impl Report for Reply<DoctorAnswer> {
             writeln!(
                 out,
                 "\n{} ({})\n",
-                text::capital(code(kind).replace('_', " ").replace("look alikes", "look-alikes")),
+                text::capital(
+                    code(kind)
+                        .replace('_', " ")
+                        .replace("look alikes", "look-alikes")
+                        .replace("one off", "one-off")
+                ),
                 text::number(count)
             )?;
             let findings = Vec::from_iter(self.findings.iter().filter(|it| it.code == kind));

@@ -41,10 +41,10 @@ impl Report for Reply<NamingChange> {
         let changes = [
             (
                 self.joined.len(),
-                format!("join {} into {}", names(&self.joined), count(self.joined.len(), "dataset")),
+                format!("list {} under {}", names(&self.joined), count(self.joined.len(), "other")),
             ),
             (self.parted.len(), format!("part {}", names(&self.parted))),
-            (self.jobs.len(), format!("take {} in another way", count(self.jobs.len(), "job"))),
+            (self.jobs.len(), format!("change how {} may end edges", count(self.jobs.len(), "job"))),
         ];
         let changes = text::join(changes.into_iter().filter(|it| it.0 > 0).map(|it| it.1));
         let is_dry = self.notes.iter().any(|it| it.code == NoteCode::DryRun);
