@@ -182,7 +182,10 @@ fn partitions_are_cleaned_one_by_one_and_are_in_doubt_once_compacted() {
         (&taint()["nodes"][0]["status"], codes(&taint()["notes"])),
         (&json!("maybe"), vec!["runs_compacted"])
     );
-    assert_eq!(codes(&sandbox.json("trace t --partition day=3")["notes"]), ["runs_compacted"]);
+    assert_eq!(
+        codes(&sandbox.json("trace t --partition day=3")["notes"]),
+        ["unknown_partition", "runs_compacted"]
+    );
     sandbox.write("none.toml", "");
     assert_eq!(codes(&sandbox.json("naming none.toml")["notes"]), ["runs_compacted"]);
 }
@@ -231,4 +234,18 @@ fn the_doctor_heeds_rules_and_sees_loops_behind_partitions() {
     assert_eq!(sandbox.ok("naming").matches("[[").count(), 2);
     assert_eq!(sandbox.names("downstream a --kind dataset"), "x/a");
     sandbox.fails("path a copy", &["copy[db/x/a]"]);
+}
+
+#[test]
+fn two_partitions_in_one_event_both_give_their_column_lineage() {
+    let output = |day, source| {
+        let inputs = json!([{"namespace": "db", "name": source, "field": "id"}]);
+        let facets = json!({"columnLineage": {"fields": {"id": {"inputFields": inputs}}}});
+        json!({"namespace": "db", "name": format!("t/day={day}"), "facets": facets})
+    };
+    let mut both = event("job", 1, "a b", "t");
+    both["outputs"] = json!([output(1, "a"), output(2, "b")]);
+    let sandbox = Sandbox::with(&[both]);
+    sandbox.ok("naming --standard");
+    assert_eq!(sandbox.names("upstream t#id"), "a.id b.id");
 }

@@ -1,6 +1,6 @@
 //! What one event says about edges.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::facets::Profile;
 use crate::model::{Dataset, Kind, Label, Lineage, Meaning, Node, NodeId, NodeRef};
@@ -21,6 +21,8 @@ pub(crate) struct EdgeCollector<'a> {
     datasets: [&'a [Dataset]; 2],
     /// For each dataset that column lineage names, the input that it spells another way, if any.
     spellings: HashMap<(&'a str, &'a str), Option<&'a Node>>,
+    /// The datasets whose columns a `lineage` facet gives. Two partitions of a table each speak for themselves.
+    explicit_columns: HashSet<&'a Node>,
 }
 
 impl<'a> EdgeCollector<'a> {
@@ -30,7 +32,8 @@ impl<'a> EdgeCollector<'a> {
         names: &'a mut NameWriter,
         rules: &'a Naming,
     ) -> Self {
-        Self { edges: EventEdges::default(), names, rules, claimant, datasets, spellings: HashMap::default() }
+        let (edges, spellings, explicit_columns) = Default::default();
+        Self { edges, names, rules, claimant, datasets, spellings, explicit_columns }
     }
 
     fn id(&mut self, node: NodeRef<'_>) -> Result<NodeId> {
@@ -55,10 +58,10 @@ impl<'a> EdgeCollector<'a> {
             self.edges.inputs.push(previous);
             self.edges.more.renames.extend(is_of_tables.then_some((previous, id)));
         }
-        self.dataset_facets(id, dataset)
+        self.dataset_facets(dataset)
     }
 
-    pub fn dataset_facets(&mut self, id: NodeId, dataset: &'a Dataset) -> Result<()> {
+    pub fn dataset_facets(&mut self, dataset: &'a Dataset) -> Result<()> {
         for meaning in dataset.meanings() {
             if let Meaning::Explicit(entries) = meaning {
                 self.edges.explicit = true;
@@ -67,7 +70,7 @@ impl<'a> EdgeCollector<'a> {
         }
         // What a `lineage` facet says of a dataset's columns comes before its `columnLineage`.
         match dataset.meanings().find(|it| matches!(it, Meaning::Columns(_))) {
-            Some(Meaning::Columns(lineage)) if !self.edges.reported.contains(&id) => {
+            Some(Meaning::Columns(lineage)) if !self.explicit_columns.contains(&dataset.node) => {
                 self.columns(lineage, &dataset.node, Some(dataset))
             }
             _ => Ok(()),
@@ -79,7 +82,7 @@ impl<'a> EdgeCollector<'a> {
     }
 
     /// An entry of a `lineage` facet: of the job's, or of one on `holder`.
-    fn entry(&mut self, entry: &'a Lineage, holder: Option<&Dataset>) -> Result<()> {
+    fn entry(&mut self, entry: &'a Lineage, holder: Option<&'a Dataset>) -> Result<()> {
         let node = entry.target.as_ref().or(holder.map(|dataset| &dataset.node));
         let target = self.end(node)?;
         let scope = if target == self.claimant && target.kind() == Kind::Job {
@@ -105,6 +108,7 @@ impl<'a> EdgeCollector<'a> {
         }
         match node {
             Some(node) if node.kind() == Kind::Dataset && entry.has_columns() => {
+                self.explicit_columns.insert(node);
                 self.columns(entry, node, holder.filter(|it| it.node == *node))
             }
             _ => Ok(()),

@@ -165,7 +165,7 @@ impl Writer {
         self.mention(dataset, id, time, false, Naming::none())?;
         self.note_drop(id, dataset, id, time, Naming::none())?;
         let mut collector = EdgeCollector::new(id, [&[], &[]], &mut self.names, Naming::none());
-        collector.dataset_facets(id, dataset)?;
+        collector.dataset_facets(dataset)?;
         let edges = collector.finish();
         self.declare_edges(id, time, &edges)
     }
