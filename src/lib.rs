@@ -46,6 +46,7 @@ mod query;
 mod retention;
 #[cfg(feature = "http")]
 pub mod server;
+mod sql;
 mod storage;
 mod store;
 #[doc(hidden)]

@@ -29,6 +29,7 @@ mod names;
 mod questions;
 mod reply;
 mod request;
+mod sql;
 mod time;
 
 pub use actions::*;
@@ -38,6 +39,7 @@ pub use context::Context;
 pub use questions::*;
 pub use reply::Reply;
 pub use request::{Action, Question};
+pub use sql::{SqlAnswer, SqlEdge, SqlRequest};
 pub use time::{Knowledge, TimeChoice, TimeText, When};
 
 pub use crate::check::{Impact, Rules, Violation};

@@ -9,6 +9,7 @@ mod json;
 mod load;
 mod message;
 mod openlineage;
+mod script;
 
 pub use dbt::parse_manifest;
 pub use draw::Drawing;

@@ -64,6 +64,16 @@ pub enum NoteCode {
     ProjectsOverlap,
     /// A manifest has none of the tables that its project built before.
     OtherEnvironment,
+    /// Some SQL could not be read, or a name in it could not be placed, so its lineage may be short.
+    SqlUnknown,
+    /// SQL was read in the dialect nearest to the one that was named.
+    UnknownDialect,
+    /// dbt models have no compiled code, so nothing is known of their columns.
+    NotCompiled,
+    /// Scripts that were loaded before are not among those of a load, and their edges stay.
+    ScriptsMissing,
+    /// A rule applies only to a proposed change, and was not checked.
+    RuleSkipped,
     /// Nothing was changed.
     DryRun,
     /// A retired job still has edges.

@@ -111,6 +111,8 @@ pub enum Command {
     },
     /// Hold the lineage, or a proposed dbt manifest, against rules
     Check(questions::Check),
+    /// Show the lineage of a script of SQL. It needs no store
+    Sql(crate::sql::Flags),
     /// Write nodes, edges and runs as Parquet or CSV, or for Neo4j
     Export {
         /// A new or empty folder. --format chooses parquet (the default), csv or neo4j
@@ -197,6 +199,7 @@ impl Command {
                 session.print(&reply)
             }
             Self::Check(flags) => check(flags, session),
+            Self::Sql(flags) => flags.run(session),
             Self::Export { folder } => export(folder, session),
             Self::Bench { queries, repeat } => bench(api::BenchRequest::new(queries, repeat), session),
             #[cfg(feature = "server")]

@@ -8,6 +8,7 @@ mod render;
 #[cfg(feature = "server")]
 mod serve;
 mod session;
+mod sql;
 
 use std::process::ExitCode;
 

@@ -326,6 +326,7 @@ fn parse(
             }
             Format::OpenLineage => read_events(reader, &mut parser, &outbox),
             Format::Dbt => load_manifest(reader, settings, &outbox),
+            Format::Sql | Format::Queries => Ok(()),
             Format::Csv => read_edge_list(reader, &table(b','), &outbox),
             Format::Tsv => read_edge_list(reader, &table(b'\t'), &outbox),
         }?;

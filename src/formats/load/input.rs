@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::formats::dbt::read_manifest;
+use crate::formats::script::read_script;
 use crate::{Error, Result};
 
 /// What an [`Input`] holds.
@@ -25,6 +26,10 @@ pub enum Format {
     Tsv,
     /// dbt's `manifest.json`.
     Dbt,
+    /// A script of SQL.
+    Sql,
+    /// A log of queries, in CSV or in JSON lines.
+    Queries,
 }
 
 #[derive(Clone, Copy)]
@@ -154,6 +159,17 @@ impl Input {
         let name = self.name.clone();
         let reader = self.open(Arc::default()).map_err(|cause| Error::io(format!("read {name}"), cause))?;
         read_manifest(reader, namespace, &name).map_err(|error| error.within(&name))
+    }
+
+    /// Reads it whole as SQL, whatever its format, unpacking it if need be.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, is not text, or is over 4 MiB.
+    pub fn read_text(self) -> Result<String> {
+        let name = self.name.clone();
+        let reader = self.open(Arc::default()).map_err(|cause| Error::io(format!("read {name}"), cause))?;
+        read_script(reader, &name)
     }
 
     /// The input as UTF-8. Adds the bytes taken from the file or the stream to `read`.

@@ -16,6 +16,7 @@ mod owners;
 mod path;
 mod runs;
 mod show;
+mod sql;
 mod text;
 mod tree;
 

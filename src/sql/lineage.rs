@@ -1,0 +1,147 @@
+//! What a script reads and writes, and what could not be worked out.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::Arc;
+
+/// The lineage of one script. Temporary tables that it reads back are seen through.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lineage {
+    /// In the order of the statements.
+    pub flows: Vec<Flow>,
+    /// The columns without which the script would fail or give other columns, whether or not they reach a
+    /// result. One that may be of several tables is listed for each.
+    pub uses: BTreeSet<Column>,
+    pub doubts: Vec<Doubt>,
+}
+
+/// What one statement does to one table.
+#[derive(Clone, Debug)]
+pub(crate) struct Flow {
+    /// `None` for a bare SELECT or an export.
+    pub target: Option<Arc<str>>,
+    pub effect: Effect,
+    pub sources: Vec<Arc<str>>,
+    pub columns: Vec<Output>,
+    /// The columns that decide which rows there are, and so bear on every column of the target.
+    pub rows: Vec<Input>,
+    /// Stands for the expressions behind those columns. With the statement's [`outline`](super::outline), it
+    /// changes if the rows may.
+    pub rows_digest: u64,
+    /// Whether `columns` lacks none that the statement writes.
+    pub has_all_columns: bool,
+    /// Whether the statement was read without a doubt.
+    pub is_certain: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    /// There is no target.
+    Read,
+    /// The target is made anew, so the flow's columns are its schema.
+    CreateTable,
+    CreateView,
+    /// A temporary table that the script does not read back.
+    CreateTemporary,
+    /// Rows or columns of the target change.
+    Change,
+    /// The one source takes the name of the target.
+    Rename,
+    Drop,
+}
+
+/// A column of a result.
+#[derive(Clone, Debug)]
+pub(crate) struct Output {
+    pub name: Arc<str>,
+    /// The last expression on the way here that is more than a name. A long one is cut short.
+    pub expression: Option<Arc<str>>,
+    /// Stands for every expression on the way here.
+    pub digest: u64,
+    pub inputs: Vec<Input>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Column {
+    pub table: Arc<str>,
+    pub name: Arc<str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Input {
+    pub column: Column,
+    pub role: Role,
+    /// Whether its values are hashed or counted on every way to the result.
+    pub is_masked: bool,
+}
+
+/// How a column bears on a result: OpenLineage's subtypes.
+///
+/// They are ordered so that the role of a path is the greatest of its steps: a sum of a copy is an
+/// aggregation, and a filter on a sum is a filter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    Identity,
+    Transformation,
+    Aggregation,
+    Conditional,
+    Window,
+    Sort,
+    GroupBy,
+    Join,
+    Filter,
+}
+
+impl Role {
+    /// Whether the column's values flow into the result.
+    pub fn is_direct(self) -> bool {
+        self <= Self::Aggregation
+    }
+
+    pub fn subtype(self) -> &'static str {
+        match self {
+            Self::Identity => "IDENTITY",
+            Self::Transformation => "TRANSFORMATION",
+            Self::Aggregation => "AGGREGATION",
+            Self::Conditional => "CONDITIONAL",
+            Self::Window => "WINDOW",
+            Self::Sort => "SORT",
+            Self::GroupBy => "GROUP_BY",
+            Self::Join => "JOIN",
+            Self::Filter => "FILTER",
+        }
+    }
+}
+
+/// Something that may leave the lineage short.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Doubt {
+    pub line: u64,
+    pub column: u64,
+    pub kind: DoubtKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum DoubtKind {
+    /// Tables may be missing, as well as columns.
+    Tables,
+    /// The tables are all there.
+    Columns,
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}, column {}: {}", self.line, self.column, self.text)
+    }
+}
+
+impl Lineage {
+    pub fn reads(&self) -> BTreeSet<&str> {
+        self.flows.iter().flat_map(|flow| &flow.sources).map(AsRef::as_ref).collect()
+    }
+
+    pub fn writes(&self) -> BTreeSet<&str> {
+        self.flows.iter().filter_map(|flow| flow.target.as_deref()).collect()
+    }
+}

@@ -1,0 +1,68 @@
+//! SQL text to lineage. This module knows nothing of the store.
+//!
+//! [`parse`] cuts a script into statements and goes on after one that fails. [`resolve`] follows each name to
+//! the columns of real tables, in one pass. What neither can work out becomes a [`Doubt`] with its place, and
+//! never an absence of lineage.
+
+#![cfg_attr(not(feature = "sql"), allow(dead_code))]
+
+mod dialect;
+mod lineage;
+#[cfg(feature = "sql")]
+mod parse;
+#[cfg(feature = "sql")]
+mod resolve;
+mod tables;
+
+pub(crate) use dialect::Dialect;
+pub(crate) use lineage::{Column, Doubt, DoubtKind, Effect, Flow, Input, Lineage, Output, Role};
+#[cfg(feature = "sql")]
+pub(crate) use parse::{outline, without_literals};
+pub(crate) use tables::{Table, Tables};
+#[cfg(not(feature = "sql"))]
+pub(crate) use {whole_digest as outline, whole_digest as without_literals};
+
+/// The longest script, in bytes. Its tokens take about fifty times as much memory.
+pub(crate) const MAX_BYTES: usize = 4 << 20;
+
+/// How a text is to be read.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    pub dialect: Dialect,
+    /// What a name without its database or its schema stands for, until a `USE`.
+    pub database: Option<String>,
+    pub schema: Option<String>,
+    /// A CTE whose name starts so, and which is found as a table, is taken for that table.
+    pub inlined_prefix: Option<&'static str>,
+}
+
+/// Finds what is known of a table, from its dotted name.
+pub(crate) type Lookup<'a> = &'a dyn Fn(&str) -> Option<Table>;
+
+/// The lineage of a script.
+#[cfg(feature = "sql")]
+pub(crate) fn read(text: &str, settings: &Settings, lookup: Lookup<'_>) -> Lineage {
+    let mut resolver = resolve::Resolver::new(settings, lookup);
+    parse::statements(text, settings.dialect, &mut |place, statement| resolver.statement(place, statement));
+    // `a.x` late in a script says whose `x` an earlier statement meant.
+    if resolver.restart_with_evidence() {
+        parse::statements(text, settings.dialect, &mut |place, statement| {
+            resolver.statement(place, statement)
+        });
+    }
+    resolver.finish()
+}
+
+#[cfg(not(feature = "sql"))]
+pub(crate) fn read(_: &str, _: &Settings, _: Lookup<'_>) -> Lineage {
+    let text = "this build of lineagedb lacks the feature that reads SQL".into();
+    Lineage {
+        doubts: vec![Doubt { line: 1, column: 1, kind: DoubtKind::Tables, text }],
+        ..Lineage::default()
+    }
+}
+
+#[cfg(not(feature = "sql"))]
+pub(crate) fn whole_digest(text: &str, _: Dialect) -> u64 {
+    twox_hash::XxHash3_64::oneshot(text.as_bytes())
+}

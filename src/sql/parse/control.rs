@@ -1,0 +1,145 @@
+//! Procedures and control flow. Lineage is what may happen, so every branch is taken and only the statements
+//! and queries within are read.
+
+use sqlparser::ast::Ident;
+use sqlparser::tokenizer::{Location, Token};
+
+use super::cursor::Cursor;
+use super::{Reader, Statement};
+
+/// Statements that move no data, though they may quote one that does.
+const INERT: &str = "ABORT ADD ANALYSE ANALYZE ATTACH CHECK CHECKPOINT CLEAR CLUSTER COLLECT COMMENT COMPUTE DBCC \
+                     DEALLOCATE DELIMITER DENY DESC DESCRIBE DETACH DISCARD EXPLAIN FLUSH FSCK GET GRANT HELP \
+                     INSTALL INVALIDATE KILL LIST LISTEN LS MSCK NOTIFY OPTIMIZE PRAGMA PUT REINDEX RELEASE REMOVE \
+                     REPAIR RESET REVOKE RM SAVEPOINT SHOW SUMMARIZE SYSTEM UNCACHE UNLISTEN UNLOCK UNSET VACUUM";
+/// What may come before a statement, or hold queries.
+const CONTROL: &str = "ASSERT BEGIN BREAK BT CASE CLOSE COMMIT CONTINUE CURSOR DECLARE DO ELSE ELSEIF ELSIF END ET \
+                       EXCEPTION EXIT FETCH FOR FOREACH GOTO IF ITERATE LANGUAGE LEAVE LET LOCK LOCKING LOOP NULL \
+                       OPEN PERFORM PREPARE PRINT RAISE RAISERROR REPEAT RETURN ROLLBACK SET SIGNAL START THROW \
+                       UNTIL WAITFOR WHEN WHILE";
+/// What CREATE makes that has statements in it.
+const ROUTINES: &str = "PROCEDURE PROC TASK PIPE TRIGGER EVENT MACRO PACKAGE";
+
+impl Reader<'_> {
+    /// Reads one piece of a script: any control flow, and then a statement.
+    pub(super) fn control_flow(&mut self, start: Cursor<'_>) {
+        let kind = super::ddl::object_kind(start);
+        let is_routine = start.is("CREATE ALTER REPLACE") && kind.is_some_and(|it| it.is(ROUTINES));
+        let is_assignment = matches!(start.next().token(), Token::Assignment | Token::Eq | Token::Colon);
+        if let Some(kind) = kind.filter(|_| is_routine) {
+            self.routine(kind);
+        } else if start.is(CONTROL) || is_assignment || *start.token() == Token::ShiftLeft {
+            self.is_in_procedure |=
+                start.is("DECLARE DO") || start.is("BEGIN") && starts_statement(start.next());
+            self.skim(start);
+        } else if !start.is(INERT) && !self.statement(start) {
+            match start.ident().filter(|_| self.is_in_procedure && start.next().word().is_some()) {
+                // In a block of declarations only the first has the word DECLARE.
+                Some(_) => self.skim(start),
+                None => self.unknown(format!("no statement starts with {}", start.token())),
+            }
+        }
+    }
+
+    fn routine(&mut self, kind: Cursor<'_>) {
+        let mut rest = kind.next();
+        rest.skip("IF NOT EXISTS BODY");
+        rest.name();
+        if kind.is("TRIGGER") {
+            self.unknown("what a trigger takes from the rows that fire it is not followed");
+        }
+        if let Some((parameters, after)) = rest.bracket() {
+            for mut parameter in parameters.items() {
+                parameter.skip("IN OUT INOUT");
+                self.declare(parameter.ident());
+            }
+            rest = after;
+        }
+        if let Some(language) = rest.find("LANGUAGE").map(Cursor::next).filter(|it| !it.is("SQL PLPGSQL")) {
+            return self.unknown(format!("the procedure is written in {}", language.token()));
+        }
+        self.is_in_procedure = true;
+        self.skim(rest);
+    }
+
+    /// Steps over control flow, reading the queries in it, up to the statement that it leads to.
+    fn skim(&mut self, start: Cursor<'_>) {
+        let mut variable = start.ident().filter(|_| !start.is(CONTROL) && !start.is("AS IS RETURNS"));
+        self.declare(variable.clone());
+        let (mut before, mut here) = (start, start);
+        while !here.is_done() {
+            if here.is("DECLARE SET LET FOR") && !here.next().starts_query() {
+                variable = here.next().ident();
+                self.declare(variable.clone());
+            } else if here.is("THEN ELSE BEGIN LOOP DO") {
+                variable = None;
+            }
+            let is_event = before.is("BEFORE AFTER OR OF ON FOR") || *before.token() == Token::Comma;
+            if let Some((inside, after)) = here.bracket().filter(|(inside, _)| inside.starts_query()) {
+                self.aside(inside, variable.clone());
+                here = after;
+                continue;
+            } else if here.starts_query() && before.is("FOR IN IS QUERY") {
+                let end = here.find("LOOP DO").unwrap_or(Cursor::new(&[]));
+                self.aside(Cursor::new(here.up_to(end)), variable.take());
+                here = end;
+                continue;
+            } else if starts_statement(here) && !is_event {
+                self.place = here.place();
+                self.statement(here);
+                return;
+            } else if let Some(text) = here.string().filter(|_| before.is("AS DO PLPGSQL")) {
+                self.is_in_procedure = true;
+                self.body(text, inside_quotes(here));
+            }
+            (before, here) = (here, here.next());
+        }
+    }
+
+    fn declare(&mut self, variable: Option<Ident>) {
+        if let Some(variable) = variable {
+            self.emit(Statement::Declare(variable));
+        }
+    }
+
+    /// Reads a query whose result goes to no table.
+    pub(super) fn aside(&mut self, query: Cursor<'_>, variable: Option<Ident>) {
+        match self.query(query.rest()) {
+            Ok(query) => self.emit(Statement::Aside { query, variable }),
+            Err(failure) => self.fail(failure),
+        }
+    }
+
+    /// CALL and EXECUTE. SQL in a plain string is read, and anything else is unknown.
+    pub(super) fn call(&mut self, start: Cursor<'_>) {
+        let mut what = start.next();
+        what.skip("IMMEDIATE sp_executesql");
+        let what = what.bracket().map_or(what, |(inside, _)| inside);
+        let is_whole =
+            what.next().is_done() || what.next().is("USING INTO") || *what.next().token() == Token::Comma;
+        match (what.string().filter(|_| is_whole), what.clone().name()) {
+            (Some(text), _) => self.body(text, inside_quotes(what)),
+            (None, Some(name)) => self.unknown(format!("what {name} reads and writes is not in this script")),
+            (None, None) => self.unknown("the statement is put together when the script runs"),
+        }
+    }
+}
+
+/// Whether a statement that bears on lineage starts here, amid control flow.
+fn starts_statement(here: Cursor<'_>) -> bool {
+    let is_function = *here.next().token() == Token::LParen;
+    here.is("SELECT")
+        || here.starts_cte()
+        || here.is("INSERT UPDATE DELETE MERGE CREATE DROP ALTER TRUNCATE COPY CALL") && !is_function
+        || here.is("EXEC EXECUTE") && !here.next().is("AS")
+        || here.is("REPLACE") && here.next().is("INTO")
+}
+
+/// Where the text of the string at a cursor starts.
+pub(super) fn inside_quotes(string: Cursor<'_>) -> Location {
+    let quote = match string.token() {
+        Token::DollarQuotedString(it) => 2 + it.tag.as_ref().map_or(0, String::len) as u64,
+        _ => 1,
+    };
+    Location::new(string.place().line, string.place().column + quote)
+}

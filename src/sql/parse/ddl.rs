@@ -1,0 +1,296 @@
+//! Statements that make, move, load and drop tables. Their names are picked out and their options passed over.
+
+use sqlparser::ast::{Ident, ObjectName};
+use sqlparser::tokenizer::Token;
+
+use super::control::inside_quotes;
+use super::cursor::Cursor;
+use super::{Body, Definition, Level, Reader, Statement};
+use crate::sql::Dialect;
+
+/// What CREATE, ALTER and DROP act on that holds rows.
+const RELATIONS: &str = "TABLE VIEW STREAM DICTIONARY";
+const OTHER_OBJECTS: &str = "PROCEDURE PROC TASK PIPE TRIGGER EVENT MACRO PACKAGE FUNCTION INDEX SCHEMA DATABASE \
+                             SEQUENCE STAGE TYPE USER ROLE POLICY PUBLICATION STATISTICS PRIVILEGES SESSION";
+/// Items in a list of columns that are no columns.
+const CONSTRAINTS: &str = "CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK EXCLUDE FULLTEXT SPATIAL PROJECTION";
+
+/// The word that says what a CREATE, ALTER or DROP acts on.
+pub(super) fn object_kind(start: Cursor<'_>) -> Option<Cursor<'_>> {
+    let is_ddl = start.is("CREATE ALTER DROP UNDROP") || start.is("REPLACE") && !start.next().is("INTO");
+    let mut header = start.places().take(if is_ddl { 20 } else { 0 }).take_while(|it| !it.is("AS ON SELECT"));
+    let kind = header.find(|it| it.is(RELATIONS) || it.is(OTHER_OBJECTS))?;
+    Some(if kind.next().is("FUNCTION") || kind.is("EVENT") && kind.next().is("TABLE") {
+        kind.next()
+    } else {
+        kind
+    })
+}
+
+impl Reader<'_> {
+    /// Reads the statement at `start`. False if none starts with that word.
+    pub(super) fn statement(&mut self, start: Cursor<'_>) -> bool {
+        let kind = object_kind(start);
+        let mut rest = kind.unwrap_or(start).next();
+        rest.skip("IF NOT EXISTS ONLY");
+        let has_names = match start.word().unwrap_or_default().to_ascii_uppercase().as_str() {
+            "CREATE" | "ALTER" | "DROP" | "UNDROP" if !kind.is_some_and(|it| it.is(RELATIONS)) => {
+                if start.is("CREATE") && start.find("CLONE SYNONYM").is_some() {
+                    self.unknown("the tables that it gives new names are not followed");
+                }
+                Some(())
+            }
+            "CREATE" | "REPLACE" if kind.is_some() => self.create(Cursor::new(start.up_to(rest)), rest),
+            "CACHE" => {
+                rest.skip("LAZY TABLE");
+                rest.find("AS SELECT").map_or(Some(()), |_| self.create(start, rest))
+            }
+            "ALTER" if kind.is_some_and(|it| it.is("VIEW")) && query_in(rest).is_some() => {
+                self.create(start, rest)
+            }
+            "ALTER" => self.alter(rest),
+            "DROP" => self.each_table(rest, Statement::Drop),
+            "TRUNCATE" | "UNDROP" | "RESTORE" => self.each_table(rest, Statement::Touch),
+            "REFRESH" if rest.eat("MATERIALIZED") => self.each_table(rest, Statement::Touch),
+            "REFRESH" => Some(()),
+            "RENAME" => self.rename(rest),
+            "EXCHANGE" => self.exchange(rest.next()),
+            "USE" | "DATABASE" => self.use_(rest),
+            "LOAD" => rest.find("INTO TABLE OVERWRITE").map_or(Some(()), |it| self.load(it)),
+            "BULK" => self.load(rest.next()),
+            "COPY" => self.copy(rest),
+            "UNLOAD" | "EXPORT" => self.unload(rest),
+            "CALL" | "EXEC" | "EXECUTE" => {
+                self.call(start);
+                Some(())
+            }
+            "SELECT" | "SEL" | "WITH" | "FROM" | "VALUES" | "TABLE" | "INSERT" | "INS" | "REPLACE"
+            | "UPSERT" | "UPDATE" | "UPD" | "DELETE" | "DEL" | "MERGE" | "PIVOT" | "UNPIVOT" => {
+                self.rows(start);
+                Some(())
+            }
+            _ if *start.token() == Token::LParen => {
+                self.rows(start);
+                Some(())
+            }
+            _ => return false,
+        };
+        if has_names.is_none() {
+            self.unknown(format!("this {} has no table's name where one is expected", start.token()));
+        }
+        true
+    }
+
+    fn each_table(&mut self, list: Cursor<'_>, statement: fn(ObjectName) -> Statement) -> Option<()> {
+        for mut item in list.items() {
+            item.skip("TABLE VIEW IF EXISTS ONLY CONCURRENTLY");
+            self.emit(statement(item.name()?));
+        }
+        Some(())
+    }
+
+    /// `rest` is at the name, and `header` at the words before it.
+    fn create(&mut self, header: Cursor<'_>, mut rest: Cursor<'_>) -> Option<()> {
+        let mut name = rest.name()?;
+        let has = |words| header.places().take_while(|it| !it.is("AS SELECT")).any(|it| it.is(words));
+        let mut is_view = has("VIEW STREAM") && !has("MATERIALIZED");
+        let query = query_in(rest);
+        let options = Cursor::new(query.map_or(rest.rest(), |query| rest.up_to(query)));
+        let (mut columns, mut body) = (Vec::new(), Body::Empty);
+        // The list of columns follows the name, or one of ClickHouse's clauses.
+        let mut list = Some(options);
+        for here in options.places() {
+            let mut next = here.next();
+            if here.is("TO") && has("VIEW") {
+                (name, is_view) = (next.name()?, false);
+                list = Some(next);
+            } else if here.is("ON") && next.eat("CLUSTER") {
+                list = Some(next.next());
+            } else if here.is("LIKE")
+                || here.is("AS") && self.dialect == Dialect::ClickHouse && query.is_none()
+            {
+                body = Body::Like(next.name()?);
+            } else if here.is("CLONE COPY") && !next.is("GRANTS TAGS")
+                || here.is("ON") && next.eat("TABLE VIEW")
+            {
+                body = Body::Clone(next.name()?);
+            } else if here.is("AS") && query.is_none() && (next.eat("TABLE") || next.next().is("WITH")) {
+                body = next.name().map_or(body, Body::Clone);
+            }
+        }
+        if let Some((mut inside, _)) = list.and_then(Cursor::bracket) {
+            match inside.eat("LIKE") {
+                true => body = Body::Like(inside.name()?),
+                false => columns.extend(column_names(inside)),
+            }
+        }
+        // Hive lists the columns that it partitions by apart from the others, with their types.
+        if let Some((inside, _)) = options.find("PARTITIONED").and_then(|it| it.next().next().bracket()) {
+            columns.extend(inside.items().filter(|it| it.next().word().is_some()).filter_map(Cursor::ident));
+        }
+        if let Some(query) = query {
+            body = self.query(without_options(query).rest()).map(Body::Query).unwrap_or_else(|failure| {
+                self.fail(failure);
+                Body::Unknown
+            });
+        }
+        let is_temporary = has("TEMP TEMPORARY VOLATILE CACHE");
+        self.emit(Statement::Create(Definition { name, is_view, is_temporary, columns, body }));
+        Some(())
+    }
+
+    fn alter(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        let table = rest.name()?;
+        let mut says_more = false;
+        for mut action in rest.items() {
+            let (verb, table) = (action, table.clone());
+            action = action.next();
+            let is_column = action.eat("COLUMN COLUMNS");
+            action.skip("IF NOT EXISTS");
+            let is_column =
+                is_column || !action.is(CONSTRAINTS) && !action.is("PARTITION INDEX KEY TO AS ROW");
+            let statement = if verb.is("RENAME") && is_column && action.next().is("TO") {
+                Statement::AlterColumn { table, from: action.ident(), to: action.next().next().ident() }
+            } else if verb.is("RENAME") && (action.eat("TO AS") || is_column) {
+                Statement::Rename { from: table, to: action.name()? }
+            } else if verb.is("SWAP") && action.eat("WITH") {
+                Statement::Swap(table, action.name()?)
+            } else if verb.is("ADD") && is_column {
+                Statement::AlterColumn { table, from: None, to: action.ident() }
+            } else if verb.is("DROP") && is_column {
+                Statement::AlterColumn { table, from: action.ident(), to: None }
+            } else if verb.is("CHANGE") {
+                Statement::AlterColumn { table, from: action.ident(), to: action.next().ident() }
+            } else if let Some(mut other) =
+                verb.find("FROM TABLE TO").filter(|_| verb.is("APPEND EXCHANGE ATTACH REPLACE SWITCH MOVE"))
+            {
+                let is_target = other.is("TO");
+                other.skip("FROM TO TABLE");
+                match other.name() {
+                    Some(to) if is_target => Statement::Move { from: table, to },
+                    Some(from) => Statement::Move { from, to: table },
+                    None => continue,
+                }
+            } else {
+                continue;
+            };
+            says_more = true;
+            self.emit(statement);
+        }
+        if !says_more {
+            self.emit(Statement::Touch(table));
+        }
+        Some(())
+    }
+
+    fn rename(&mut self, list: Cursor<'_>) -> Option<()> {
+        for mut item in list.items() {
+            item.skip("TABLE VIEW OBJECT");
+            let from = item.name()?;
+            item.skip("TO AS");
+            self.emit(Statement::Rename { from, to: item.name()? });
+        }
+        Some(())
+    }
+
+    /// ClickHouse's `EXCHANGE TABLES a AND b`.
+    fn exchange(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        let first = rest.name()?;
+        self.emit(Statement::Swap(first, rest.next().name()?));
+        Some(())
+    }
+
+    fn use_(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        use Dialect::{Databricks, Hive, Spark, Trino};
+        let has_catalogs = matches!(self.dialect, Databricks | Hive | Spark | Trino);
+        let word = rest;
+        if rest.next().ident().is_some() {
+            rest = rest.next();
+        }
+        let is_schema = word.is("SCHEMA NAMESPACE") || has_catalogs && !word.is("CATALOG");
+        if !word.is("WAREHOUSE ROLE SECONDARY") {
+            let name = if rest.is("DEFAULT") { ObjectName(Vec::new()) } else { rest.name()? };
+            self.emit(Statement::Use {
+                level: if is_schema { Level::Schema } else { Level::Database },
+                name,
+            });
+        }
+        Some(())
+    }
+
+    fn load(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        rest.skip("OVERWRITE INTO TEMP TABLE");
+        self.emit(Statement::Touch(rest.name()?));
+        Some(())
+    }
+
+    /// Between a table and files, either way.
+    fn copy(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        let is_into = rest.eat("INTO");
+        if let Some((query, _)) = rest.bracket() {
+            self.aside(query, None);
+        } else if let Some(table) = table_name(&mut rest) {
+            let is_export = !is_into && rest.find("TO FROM").is_some_and(|it| it.is("TO"));
+            let from = rest.find("FROM").filter(|_| is_into).and_then(|it| table_name(&mut it.next()));
+            self.emit(match from {
+                Some(from) => Statement::Move { from, to: table },
+                None if is_export => Statement::Export(table),
+                None => Statement::Touch(table),
+            });
+        } else {
+            let mut source = rest.find("FROM")?.next();
+            match source.bracket() {
+                Some((query, _)) => self.aside(query, None),
+                None => self.emit(Statement::Export(source.name()?)),
+            }
+        }
+        Some(())
+    }
+
+    fn unload(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        let inside = rest.bracket().map_or(rest, |(inside, _)| inside);
+        if let Some(text) = inside.string() {
+            self.body(text, inside_quotes(inside));
+        } else if rest.eat("TABLE") {
+            self.emit(Statement::Export(rest.name()?));
+        } else {
+            self.aside(Some(inside).filter(|it| it.starts_query()).or_else(|| query_in(rest))?, None);
+        }
+        Some(())
+    }
+}
+
+/// The name here, unless it is that of a stage.
+fn table_name(here: &mut Cursor<'_>) -> Option<ObjectName> {
+    if here.word().is_some_and(|it| it.starts_with('@')) { None } else { here.name() }
+}
+
+fn column_names(list: Cursor<'_>) -> impl Iterator<Item = Ident> {
+    let is_index = |it: Cursor<'_>| {
+        let keys = it.next().bracket().or_else(|| it.next().next().bracket());
+        it.is("KEY INDEX") && keys.is_some_and(|(inside, _)| inside.ident().is_some())
+    };
+    list.items().filter(move |it| !it.is(CONSTRAINTS) && !is_index(*it)).filter_map(Cursor::ident)
+}
+
+/// Where the query of a CREATE starts. Some dialects need no AS before it.
+fn query_in(rest: Cursor<'_>) -> Option<Cursor<'_>> {
+    rest.places().find_map(|here| {
+        let first = here.next().bracket().map_or(here.next(), |(inside, _)| inside);
+        let is_query = here.is("AS") && (first.is("FROM VALUES WITH PIVOT UNPIVOT") || first.starts_query());
+        if is_query { Some(here.next()) } else { Some(here).filter(|it| it.starts_query()) }
+    })
+}
+
+/// A query without the options that may follow it in a CREATE.
+fn without_options(query: Cursor<'_>) -> Cursor<'_> {
+    let end = query.places().skip(1).find(|here| {
+        let next = here.next();
+        here.is("WITH") && next.is("DATA NO CHECK CASCADED LOCAL READ") && !here.starts_cte()
+            || here.is("DISTRIBUTED") && next.is("BY RANDOMLY REPLICATED")
+            || here.is("PRIMARY UNIQUE NO") && next.is("INDEX PRIMARY")
+            || here.is("ON") && next.is("COMMIT")
+            || here.is("SEGMENTED UNSEGMENTED") && next.is("BY ALL")
+    });
+    end.map_or(query, |end| Cursor::new(query.up_to(end)))
+}

@@ -1,0 +1,197 @@
+//! From the text of a script to its statements.
+//!
+//! `sqlparser` reads queries and the statements that change rows. It refuses many vendors' options in DDL and
+//! most procedures, and none of that bears on lineage. So [`ddl`] picks the names out of DDL, [`control`] steps
+//! over control flow, and both hand the queries inside to `sqlparser`.
+
+mod control;
+mod cursor;
+mod ddl;
+mod digest;
+mod grammar;
+mod repair;
+mod split;
+
+use sqlparser::ast::{Ident, ObjectName, Query};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+
+use self::cursor::Cursor;
+pub(crate) use self::digest::{outline, without_literals};
+use super::{Dialect, MAX_BYTES};
+use crate::words;
+
+/// The most names and operators in one statement. Each may add a level to its syntax tree.
+const MAX_LINKS: usize = 250_000;
+/// How deep SQL may lie in the strings of other SQL.
+const MAX_BODIES: usize = 4;
+
+/// What a statement means for lineage.
+pub(super) enum Statement {
+    /// A SELECT, INSERT, UPDATE, DELETE or MERGE.
+    Query {
+        query: Box<Query>,
+        is_in_procedure: bool,
+    },
+    /// A query whose result goes to a condition, a cursor, a file or a variable.
+    Aside {
+        query: Box<Query>,
+        variable: Option<Ident>,
+    },
+    Declare(Ident),
+    Create(Definition),
+    /// A change to a table that takes nothing from another, such as TRUNCATE or a load from files.
+    Touch(ObjectName),
+    /// Rows of a table go to a file.
+    Export(ObjectName),
+    /// Rows go from one table to another, column for column.
+    Move {
+        from: ObjectName,
+        to: ObjectName,
+    },
+    Rename {
+        from: ObjectName,
+        to: ObjectName,
+    },
+    Swap(ObjectName, ObjectName),
+    AlterColumn {
+        table: ObjectName,
+        from: Option<Ident>,
+        to: Option<Ident>,
+    },
+    Drop(ObjectName),
+    Use {
+        level: Level,
+        name: ObjectName,
+    },
+    /// It may read or write anything, for this reason.
+    Unknown(String),
+}
+
+/// A CREATE TABLE or CREATE VIEW.
+pub(super) struct Definition {
+    pub name: ObjectName,
+    pub is_view: bool,
+    pub is_temporary: bool,
+    pub columns: Vec<Ident>,
+    pub body: Body,
+}
+
+pub(super) enum Body {
+    Empty,
+    Query(Box<Query>),
+    /// The columns of another table.
+    Like(ObjectName),
+    /// The columns and the rows of another table.
+    Clone(ObjectName),
+    /// A query that could not be read.
+    Unknown,
+}
+
+/// What a USE sets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Level {
+    Database,
+    Schema,
+}
+
+/// Why a statement could not be read.
+struct Failure {
+    place: Location,
+    reason: String,
+}
+
+struct Reader<'a> {
+    dialect: Dialect,
+    sink: &'a mut dyn FnMut(Location, Statement),
+    /// Where the statement in hand starts.
+    place: Location,
+    is_in_procedure: bool,
+    /// How many strings the text in hand lies within.
+    depth: usize,
+}
+
+/// Gives each statement to `sink`, with its place, on a stack that has room for its syntax tree.
+pub(super) fn statements(text: &str, dialect: Dialect, sink: &mut dyn FnMut(Location, Statement)) {
+    let place = Location::new(1, 1);
+    Reader { dialect, sink, place, is_in_procedure: false, depth: 0 }.script(text, place);
+}
+
+impl Reader<'_> {
+    /// Reads a text that starts at `start` in the script.
+    fn script(&mut self, text: &str, start: Location) {
+        if text.len() > MAX_BYTES {
+            return self.unknown(format!("the script is over {} MiB; split it", MAX_BYTES >> 20));
+        }
+        let mut tokens = Vec::with_capacity(text.len() / 3);
+        let outcome =
+            Tokenizer::new(self.dialect.grammar(), text).tokenize_with_location_into_buf(&mut tokens);
+        if self.depth > 0 {
+            tokens.iter_mut().for_each(|it| it.span.start = within(start, it.span.start));
+        }
+        let mut pieces = split::pieces(&tokens, self.dialect);
+        if outcome.is_err() {
+            // Its end is missing.
+            pieces.pop();
+        }
+        for piece in pieces {
+            self.piece(piece);
+        }
+        if let Err(error) = outcome {
+            self.place = within(start, error.location);
+            self.unknown(format!("this statement and those after it were not read: {}", error.message));
+        }
+    }
+
+    /// Reads the SQL in a string, such as the body of a procedure.
+    fn body(&mut self, text: &str, start: Location) {
+        if self.depth == MAX_BODIES {
+            return self.unknown(format!("SQL lies in strings more than {MAX_BODIES} deep"));
+        }
+        let was_in_procedure = self.is_in_procedure;
+        self.depth += 1;
+        self.script(text, start);
+        self.depth -= 1;
+        self.is_in_procedure = was_in_procedure;
+    }
+
+    fn piece(&mut self, tokens: &[TokenWithSpan]) {
+        let cursor = Cursor::new(tokens);
+        if cursor.is_done() {
+            return;
+        }
+        self.place = cursor.place();
+        let links = tokens.iter().filter(|it| is_link(&it.token)).count();
+        if links > MAX_LINKS {
+            let limit = words::number(MAX_LINKS);
+            return self.unknown(format!("the statement has over {limit} names and operators; split it"));
+        }
+        // A syntax tree is built, printed and dropped by recursion, and `a + b + ...` is as deep as it is long.
+        let room = (256 << 10) + (links * (32 << 10)).min(16 << 20) + links * 1024;
+        stacker::maybe_grow(room, room, || self.control_flow(cursor));
+    }
+
+    fn emit(&mut self, statement: Statement) {
+        (self.sink)(self.place, statement);
+    }
+
+    fn unknown(&mut self, reason: impl Into<String>) {
+        self.emit(Statement::Unknown(reason.into()));
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        (self.sink)(failure.place, Statement::Unknown(failure.reason));
+    }
+}
+
+fn is_link(token: &Token) -> bool {
+    use Token::{Comma, Number, RParen, SingleQuotedString, Whitespace};
+    !matches!(token, Whitespace(_) | Comma | RParen | Number(..) | SingleQuotedString(_))
+}
+
+/// The place in the script of a place in a text that starts at `start`.
+fn within(start: Location, place: Location) -> Location {
+    match place.line {
+        0 | 1 => Location::new(start.line, start.column + place.column.saturating_sub(1)),
+        line => Location::new(start.line + line - 1, place.column),
+    }
+}

@@ -1,0 +1,68 @@
+//! Where one statement ends and the next begins.
+
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use super::cursor::Cursor;
+use crate::sql::Dialect;
+
+/// The runs of tokens between semicolons and between lines of `GO`. The last is what follows the last of those.
+pub(super) fn pieces(tokens: &[TokenWithSpan], dialect: Dialect) -> Vec<&[TokenWithSpan]> {
+    let mut pieces = Vec::new();
+    let (mut start, mut last_line) = (0, 0);
+    for (at, token) in tokens.iter().enumerate().filter(|(_, it)| !matches!(it.token, Token::Whitespace(_))) {
+        let (here, line) = (Cursor::new(&tokens[at..]), token.span.start.line);
+        let is_alone = || line > last_line && here.next().place().line != line;
+        let is_go = matches!(dialect, Dialect::TSql | Dialect::Generic) && here.is("GO") && is_alone();
+        if token.token == Token::SemiColon || is_go {
+            pieces.push(&tokens[start..at]);
+            start = at + 1;
+        }
+        last_line = line;
+    }
+    pieces.push(&tokens[start..]);
+    if dialect == Dialect::TSql { pieces.into_iter().flat_map(without_semicolons).collect() } else { pieces }
+}
+
+/// T-SQL needs no semicolons. The words that start its statements are reserved, so one of them starts a
+/// statement unless the one in hand has a use for it.
+fn without_semicolons(tokens: &[TokenWithSpan]) -> Vec<&[TokenWithSpan]> {
+    const ALWAYS: &str = "BEGIN CLOSE COMMIT CREATE DEALLOCATE DECLARE DENY GRANT OPEN PRINT RAISERROR RETURN \
+                          REVOKE ROLLBACK THROW TRUNCATE USE WHILE";
+    let mut pieces = Vec::new();
+    let mut start = Cursor::new(tokens);
+    // The last word that said what the statement in hand is, or what it has come to.
+    let (mut verb, mut before) = (start, start);
+    let mut open_cases = 0_usize;
+    for here in start.places().skip(1) {
+        let is_verb = here.is("SELECT INSERT UPDATE DELETE MERGE SET VALUES EXEC EXECUTE");
+        let starts = if here.is("ELSE END") {
+            open_cases == 0
+        } else if here.is("DROP ALTER") {
+            !before.is("OR") && (!start.is("ALTER") || here.next().is("TABLE VIEW PROC PROCEDURE"))
+        } else if here.is("IF") {
+            !(start.is("DROP ALTER") && here.next().is("EXISTS") && here.next().next().bracket().is_none())
+        } else if is_verb {
+            let is_awaited = verb.is("WITH") && !here.is("SET EXEC EXECUTE")
+                || verb.is("INSERT") && here.is("SELECT EXEC EXECUTE")
+                || here.is("SET") && (verb.is("UPDATE") || start.is("ALTER"))
+                || here.is("VALUES")
+                || here.is("MERGE") && here.next().is("JOIN");
+            let joins = "UNION ALL EXCEPT INTERSECT AS FOR THEN ON OF AFTER GRANT DENY REVOKE WITH";
+            let is_setting = before.is("ON") && start.is("SET");
+            !is_awaited && (is_setting || !before.is(joins)) && *before.token() != Token::Comma
+        } else {
+            here.is(ALWAYS) && !before.is("WITH GRANT")
+        };
+        if starts {
+            pieces.push(start.up_to(here));
+            start = here;
+        }
+        if starts || is_verb || here.starts_cte() {
+            verb = here;
+        }
+        open_cases = (open_cases + usize::from(here.is("CASE"))).saturating_sub(usize::from(here.is("END")));
+        before = here;
+    }
+    pieces.push(start.rest());
+    pieces
+}

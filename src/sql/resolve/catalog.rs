@@ -1,0 +1,282 @@
+//! The tables that a script names, as they stand after the statements so far.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use sqlparser::ast::{FunctionArg, FunctionArgExpr, Ident, ObjectName, ObjectNamePart};
+
+use super::expr::string;
+use super::inputs::Inputs;
+use super::names::{Key, Name, Names};
+use super::relation::{Column, Open, Relation};
+use crate::sql::parse::Level;
+use crate::sql::{self, Dialect, Lookup, Settings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct TableId(u32);
+
+/// A column of a table that outlasts the script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ColumnId(u32);
+
+pub(super) struct Catalog<'a> {
+    dialect: Dialect,
+    lookup: Lookup<'a>,
+    database: Option<String>,
+    schema: Option<String>,
+    tables: Vec<Table>,
+    by_name: HashMap<String, TableId>,
+    /// Temporary tables hide others of their names.
+    temporary: HashMap<String, TableId>,
+    columns: Vec<TableColumn>,
+}
+
+struct Table {
+    name: Arc<str>,
+    /// Its columns before the script, and now.
+    given: Rc<Relation>,
+    relation: Rc<Relation>,
+    /// The columns that it is known to have, from the caller or from names that can mean nothing else.
+    seen: HashMap<Key, Vec<ColumnId>>,
+    /// For a temporary table, the tables that its rows come from.
+    sources: Option<Vec<TableId>>,
+    was_read: bool,
+}
+
+struct TableColumn {
+    table: TableId,
+    name: Name,
+    is_used: bool,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(settings: &Settings, lookup: Lookup<'a>) -> Self {
+        let (tables, by_name, temporary, columns) = Default::default();
+        let (dialect, database, schema) = (settings.dialect, None, None);
+        let mut catalog = Self { dialect, lookup, database, schema, tables, by_name, temporary, columns };
+        catalog.restart(settings);
+        catalog
+    }
+
+    /// Goes back to before the script, and keeps the columns that were seen.
+    pub fn restart(&mut self, settings: &Settings) {
+        let fold = |name: &String| self.dialect.fold(name, false).into_owned();
+        self.database = settings.database.as_ref().map(fold);
+        self.schema = settings.schema.as_ref().map(fold);
+        self.temporary.clear();
+        self.tables.iter_mut().for_each(|table| table.relation = table.given.clone());
+    }
+
+    pub fn use_(&mut self, level: Level, name: &ObjectName) {
+        let mut parts = self.parts(name);
+        match (parts.pop(), parts.pop()) {
+            (schema, database @ Some(_)) => (self.database, self.schema) = (database, schema),
+            (schema, None) if level == Level::Schema => self.schema = schema,
+            (database, None) if self.dialect.has_two_part_names() => {
+                (self.database, self.schema) = (database, None)
+            }
+            (database, None) => self.database = database,
+        }
+    }
+
+    /// The parts of a name as it is written, folded.
+    pub fn parts(&self, name: &ObjectName) -> Vec<String> {
+        let mut parts = Vec::with_capacity(3);
+        let mut add = |text: &str, is_quoted| parts.push(self.dialect.fold(text, is_quoted).into_owned());
+        for part in &name.0 {
+            match part {
+                // One pair of backticks may hold a whole path, and `$` starts the name of a partition.
+                ObjectNamePart::Identifier(Ident { value, .. }) if self.dialect == Dialect::BigQuery => {
+                    value.split('$').next().unwrap_or(value).split('.').for_each(|it| add(it, true));
+                }
+                ObjectNamePart::Identifier(ident) => add(&ident.value, ident.quote_style.is_some()),
+                // Snowflake's `IDENTIFIER('db.t')`.
+                ObjectNamePart::Function(call) => match &call.args[..] {
+                    [FunctionArg::Unnamed(FunctionArgExpr::Expr(text))] if string(text).is_some() => {
+                        let parts = string(text).unwrap_or_default().split('.');
+                        parts.for_each(|it| add(it.trim_matches('"'), it.starts_with('"')));
+                    }
+                    _ => add(&call.to_string(), true),
+                },
+            }
+        }
+        parts
+    }
+
+    /// A name with the defaults in place of the parts that it lacks.
+    fn full_name(&self, name: &ObjectName) -> String {
+        let mut parts = self.parts(name);
+        let is_short = self.dialect.has_two_part_names();
+        match parts.len() {
+            1 => _ = parts.splice(..0, [&self.database, &self.schema].into_iter().flatten().cloned()),
+            2 if is_short && self.schema.is_none() => {}
+            2 => _ = parts.splice(..0, self.database.clone()),
+            // `db..t` leaves out the schema that every database has.
+            3 if parts[1].is_empty() => {
+                let usual = if self.dialect == Dialect::Snowflake { "PUBLIC" } else { "dbo" };
+                parts[1] = self.schema.clone().unwrap_or_else(|| usual.into());
+            }
+            _ => {}
+        }
+        parts.join(".")
+    }
+
+    fn key(&self, name: &str) -> String {
+        if self.dialect.tells_case_apart() { name.into() } else { name.to_lowercase() }
+    }
+
+    pub fn table(&mut self, name: &ObjectName, names: &mut Names) -> TableId {
+        let name = self.full_name(name);
+        let key = self.key(&name);
+        if let Some(&id) = self.temporary.get(&key).or_else(|| self.by_name.get(&key)) {
+            return id;
+        }
+        let known = (self.lookup)(&name).unwrap_or(sql::Table { name, ..Default::default() });
+        let listed_key = self.key(&known.name);
+        let id = self.by_name.get(&listed_key).copied().unwrap_or_else(|| self.add_known(&known, names));
+        self.by_name.extend([(key, id), (listed_key, id)]);
+        id
+    }
+
+    /// Whether the caller knows a table.
+    pub fn is_given(&self, name: &str) -> bool {
+        (self.lookup)(name).is_some()
+    }
+
+    fn add_known(&mut self, known: &sql::Table, names: &mut Names) -> TableId {
+        let id = self.add(&known.name, None);
+        let columns: Vec<_> = known.columns.iter().map(|it| names.of(it)).collect();
+        let relation = self.own_columns(id, &columns, names);
+        let table = &mut self.tables[id.0 as usize];
+        if known.is_complete && !columns.is_empty() {
+            table.relation = Rc::new(relation);
+        }
+        table.given = table.relation.clone();
+        id
+    }
+
+    fn add(&mut self, name: &str, sources: Option<Vec<TableId>>) -> TableId {
+        let id = TableId(self.tables.len() as u32);
+        let relation = Rc::new(Self::unknown_columns(id));
+        let (name, given, seen) = (name.into(), relation.clone(), HashMap::default());
+        self.tables.push(Table { name, given, relation, seen, sources, was_read: false });
+        id
+    }
+
+    /// A new temporary table, with no columns yet.
+    pub fn add_temporary(&mut self, name: &ObjectName) -> TableId {
+        let name = self.full_name(name);
+        let id = self.add(&name, Some(Vec::new()));
+        self.temporary.insert(self.key(&name), id);
+        self.set_relation(id, Relation::default());
+        id
+    }
+
+    pub fn drop_table(&mut self, id: TableId) {
+        if self.is_temporary(id) {
+            self.temporary.remove(&self.key(&self.name(id)));
+        } else {
+            self.set_relation(id, Self::unknown_columns(id));
+        }
+    }
+
+    pub fn unknown_columns(id: TableId) -> Relation {
+        Relation::new(Vec::new(), vec![Open { tables: vec![id], ..Open::default() }], Inputs::default())
+    }
+
+    /// A table's relation, if it has these columns and no others.
+    pub fn own_columns(&mut self, id: TableId, columns: &[Name], names: &Names) -> Relation {
+        let columns = columns.iter().map(|&name| Column {
+            digest: names.digest(name),
+            ..Column::new(name, Inputs::of(self.exact_column(id, name)))
+        });
+        Relation::new(columns.collect(), Vec::new(), Inputs::default())
+    }
+
+    fn exact_column(&mut self, table: TableId, name: Name) -> ColumnId {
+        let found = self.seen(table, name).filter(|it| self.columns[it.0 as usize].name == name);
+        found.unwrap_or_else(|| {
+            let id = ColumnId(self.columns.len() as u32);
+            self.columns.push(TableColumn { table, name, is_used: false });
+            self.tables[table.0 as usize].seen.entry(name.key).or_default().push(id);
+            id
+        })
+    }
+
+    /// The column of a table, which is from now on known to have it.
+    pub fn column(&mut self, table: TableId, name: Name) -> ColumnId {
+        self.seen(table, name).unwrap_or_else(|| self.exact_column(table, name))
+    }
+
+    fn seen(&self, table: TableId, name: Name) -> Option<ColumnId> {
+        let alike = self.tables[table.0 as usize].seen.get(&name.key)?;
+        alike.iter().copied().min_by_key(|it| self.columns[it.0 as usize].name != name)
+    }
+
+    pub fn has_column(&self, table: TableId, key: Key) -> bool {
+        self.tables[table.0 as usize].seen.contains_key(&key)
+    }
+
+    /// The columns that a table is known to have, in the order in which they became known.
+    pub fn seen_columns(&self, table: TableId) -> Vec<Name> {
+        let ids: BTreeSet<_> = self.tables[table.0 as usize].seen.values().flatten().collect();
+        ids.into_iter().map(|it| self.columns[it.0 as usize].name).collect()
+    }
+
+    /// The table that has the column of which this one is a copy under the same name.
+    pub fn copied_table(&self, column: &Column) -> Option<TableId> {
+        let [input] = column.inputs[..] else { return None };
+        let original = &self.columns[input.column.0 as usize];
+        (original.name == column.name && column.expression.is_none()).then_some(original.table)
+    }
+
+    pub fn name(&self, id: TableId) -> Arc<str> {
+        self.tables[id.0 as usize].name.clone()
+    }
+
+    pub fn relation(&self, id: TableId) -> Rc<Relation> {
+        self.tables[id.0 as usize].relation.clone()
+    }
+
+    pub fn set_relation(&mut self, id: TableId, relation: Relation) {
+        self.tables[id.0 as usize].relation = Rc::new(relation);
+    }
+
+    pub fn is_temporary(&self, id: TableId) -> bool {
+        self.tables[id.0 as usize].sources.is_some()
+    }
+
+    /// Notes a read, and adds the lasting tables that it comes down to.
+    pub fn read(&mut self, id: TableId, reads: &mut Vec<TableId>) {
+        let table = &mut self.tables[id.0 as usize];
+        table.was_read = true;
+        reads.extend(table.sources.as_deref().unwrap_or(&[id]));
+    }
+
+    pub fn add_sources(&mut self, temporary: TableId, more: &[TableId]) {
+        if let Some(sources) = &mut self.tables[temporary.0 as usize].sources {
+            sources.extend(more);
+            crate::model::make_set(sources);
+        }
+    }
+
+    pub fn was_read(&self, id: TableId) -> bool {
+        self.tables[id.0 as usize].was_read
+    }
+
+    pub fn mark_used(&mut self, column: ColumnId) {
+        self.columns[column.0 as usize].is_used = true;
+    }
+
+    pub fn describe(&self, column: ColumnId, names: &Names) -> sql::Column {
+        let column = &self.columns[column.0 as usize];
+        sql::Column { table: self.name(column.table), name: names.text(column.name) }
+    }
+
+    pub fn used_columns(&self, names: &Names) -> BTreeSet<sql::Column> {
+        let used = (0..).zip(&self.columns).filter(|(_, column)| column.is_used);
+        used.map(|(id, _)| self.describe(ColumnId(id), names)).collect()
+    }
+}

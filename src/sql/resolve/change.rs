@@ -1,0 +1,398 @@
+//! INSERT, UPDATE, DELETE and MERGE.
+
+use sqlparser::ast::{
+    self, Assignment, AssignmentTarget, BinaryOperator, Delete, Expr, FromTable, Ident, Insert, Merge,
+    MergeAction, MergeInsertKind, MergeUpdateKind, MultiTableInsertValue, ObjectName, OnConflict,
+    OnConflictAction, OnInsert, OutputClause, SelectItem, TableFactor, TableObject, Update,
+    UpdateTableFromKind,
+};
+
+use super::Resolver;
+use super::catalog::TableId;
+use super::inputs::{How, Inputs};
+use super::names::idents;
+use super::relation::{Column, Relation};
+use super::scope::{Scope, Source};
+use crate::sql::{DoubtKind, Effect, Role};
+
+impl Resolver<'_> {
+    /// Makes the flows of a change, and gives the rows that it returns.
+    pub(super) fn change(&mut self, statement: &ast::Statement, scope: &Scope<'_>) -> Relation {
+        let mut scope = Scope::within(scope);
+        let (returning, output) = match statement {
+            ast::Statement::Insert(it) => {
+                self.insert(it, &mut scope);
+                (&it.returning, &it.output)
+            }
+            ast::Statement::Update(it) => {
+                self.update(it, &mut scope);
+                (&it.returning, &it.output)
+            }
+            ast::Statement::Delete(it) => {
+                self.delete(it, &mut scope);
+                (&it.returning, &it.output)
+            }
+            ast::Statement::Merge(it) => {
+                self.merge(it, &mut scope);
+                (&None, &it.output)
+            }
+            _ => (&None, &None),
+        };
+        self.returned(returning.as_deref(), output.as_ref(), scope)
+    }
+
+    /// RETURNING, and T-SQL's OUTPUT. The target is the scope's first source.
+    fn returned(
+        &mut self,
+        returning: Option<&[SelectItem]>,
+        output: Option<&OutputClause>,
+        mut scope: Scope<'_>,
+    ) -> Relation {
+        let (items, into) = match (returning, output) {
+            (_, Some(OutputClause::Output { select_items, into_table, .. })) => {
+                (&select_items[..], into_table.as_ref())
+            }
+            (_, Some(OutputClause::Returning { select_items, .. })) => (&select_items[..], None),
+            (Some(items), None) => (items, None),
+            (None, None) => return Relation::default(),
+        };
+        if let Some(target) = scope.sources.first().cloned() {
+            target.table.inspect(|&table| self.catalog.read(table, &mut self.current.reads));
+            for name in ["inserted", "deleted", "old", "new"] {
+                let path = [self.names.of(name)].into_iter().collect();
+                scope.sources.push(Source { path, is_hidden: true, ..target.clone() });
+            }
+        }
+        let mut result = self.select_list(items, &mut scope);
+        result.rows = scope.rows.into();
+        into.inspect(|into| self.output_into(into, &result));
+        result
+    }
+
+    fn insert(&mut self, insert: &Insert, scope: &mut Scope<'_>) {
+        let rows = insert.source.as_ref().map(|query| self.query(query, scope)).unwrap_or_default();
+        if insert.multi_table_insert_type.is_some() {
+            return self.insert_into_many(insert, rows, scope);
+        }
+        let TableObject::TableName(name) = &insert.table else {
+            self.doubt_at(
+                self.current.place,
+                DoubtKind::Tables,
+                "what it inserts into is not a table".into(),
+            );
+            return self.read_only();
+        };
+        let target = self.target(name, insert.table_alias.as_ref().map(|it| &it.alias));
+        let Some(table) = target.table else { return };
+        let listed =
+            insert.columns.iter().filter_map(|it| idents(it).next_back()).chain(&insert.after_columns);
+        let mut listed: Vec<_> = listed.collect();
+        // Hive's PARTITION (a = 1, b): `a` takes no column of the query, and `b` takes one after the others.
+        let mut fixed = Vec::new();
+        for key in insert.partitioned.iter().flatten() {
+            match key {
+                Expr::BinaryOp { left, op: BinaryOperator::Eq, .. } => {
+                    fixed.push(self.value(left, &Self::scope_of(&target)).name.key)
+                }
+                Expr::Identifier(key) if !listed.is_empty() && !listed.contains(&key) => listed.push(key),
+                _ => {}
+            }
+        }
+        let is_values = insert.source.as_ref().is_some_and(|it| matches!(*it.body, ast::SetExpr::Values(_)));
+        let mut written = match insert.source {
+            None => Relation::default(),
+            _ if insert.by_name => rows,
+            _ => self.placed(rows, &listed, &target.relation.without(&fixed), is_values),
+        };
+        scope.sources.push(target.clone());
+        self.assign_all(&insert.assignments, scope, &mut written);
+        let (assignments, condition) = match &insert.on {
+            Some(OnInsert::DuplicateKeyUpdate(assignments)) => (&assignments[..], None),
+            Some(OnInsert::OnConflict(OnConflict { action: OnConflictAction::DoUpdate(it), .. })) => {
+                (&it.assignments[..], it.selection.as_ref())
+            }
+            _ => (&[][..], None),
+        };
+        if !assignments.is_empty() {
+            let alias = insert.insert_alias.as_ref().and_then(|it| idents(&it.row_alias).next());
+            let path = [self.name(alias.unwrap_or(&Ident::new("excluded")))].into_iter().collect();
+            let mut conflict = Self::scope_of(&target);
+            conflict.parent = Some(scope);
+            // MySQL's `VALUES(a)` and the columns of its SELECT go by plain names.
+            let is_hidden = matches!(insert.on, Some(OnInsert::OnConflict(_)));
+            conflict.sources.insert(0, Source { path, is_hidden, ..Source::of(written.copy()) });
+            self.assign_all(assignments, &conflict, &mut written);
+            written.rows = written.rows.union(&self.inputs(condition, Role::Filter, &conflict));
+        }
+        self.write(table, Effect::Change, &written);
+    }
+
+    fn scope_of<'s>(source: &Source) -> Scope<'s> {
+        Scope { sources: vec![source.clone()], ..Scope::default() }
+    }
+
+    /// The rows of a query under the names of the columns that they go to.
+    pub(super) fn placed(
+        &mut self,
+        rows: Relation,
+        listed: &[&Ident],
+        target: &Relation,
+        is_values: bool,
+    ) -> Relation {
+        if !listed.is_empty() {
+            let mut named = self.rename_columns(rows, listed.iter().copied());
+            named.columns.truncate(listed.len());
+            return Relation::new(named.columns, Vec::new(), named.rows);
+        }
+        if !target.opens.is_empty() || target.columns.is_empty() {
+            if is_values && rows.columns.iter().all(|it| it.inputs.is_empty()) {
+                return Relation::default();
+            }
+            self.doubt(
+                None,
+                "the columns of the target are not known, and are taken to be named as in the query".into(),
+            );
+            return rows;
+        }
+        let count = if rows.opens.is_empty() {
+            rows.columns.len().min(target.columns.len())
+        } else {
+            target.columns.len()
+        };
+        let columns = self.by_position(&rows, count).into_iter().zip(&target.columns);
+        Relation::new(
+            columns.map(|(column, place)| Column { name: place.name, ..column }).collect(),
+            Vec::new(),
+            rows.rows,
+        )
+    }
+
+    /// Snowflake's and Oracle's INSERT ALL.
+    fn insert_into_many(&mut self, insert: &Insert, rows: Relation, scope: &mut Scope<'_>) {
+        self.add_source(Source::of(rows), scope);
+        self.restrict(insert.multi_table_when_clauses.iter().map(|it| &it.condition), Role::Filter, scope);
+        let conditional = insert.multi_table_when_clauses.iter().flat_map(|it| &it.into_clauses);
+        let clauses = insert.multi_table_into_clauses.iter().chain(conditional);
+        for clause in clauses.chain(insert.multi_table_else_clause.iter().flatten()) {
+            let mut rows = scope.star();
+            if let Some(values) = &clause.values {
+                let columns = values.values.iter().map(|value| match value {
+                    MultiTableInsertValue::Expr(expr) => self.value(expr, scope),
+                    MultiTableInsertValue::Default => Column::new(self.names.of(""), Inputs::default()),
+                });
+                rows = Relation::new(columns.collect(), Vec::new(), Inputs::default());
+            }
+            rows.rows = scope.rows.clone().into();
+            let table = self.table(&clause.table_name);
+            let listed: Vec<_> = clause.columns.iter().collect();
+            let written = self.placed(rows, &listed, &self.catalog.relation(table), false);
+            self.write(table, Effect::Change, &written);
+        }
+    }
+
+    /// A table that is written, as a source for the names in the statement. That is no read of it.
+    fn target(&mut self, name: &ObjectName, alias: Option<&Ident>) -> Source {
+        let table = self.table(name);
+        let path =
+            alias.map(|it| [self.name(it)].into_iter().collect()).unwrap_or_else(|| self.path_of(name));
+        Source {
+            path,
+            has_alias: alias.is_some(),
+            table: Some(table),
+            relation: self.catalog.relation(table),
+            ..Source::default()
+        }
+    }
+
+    /// Puts the target of a change first among the sources. T-SQL names it again in the FROM clause.
+    fn add_target(&mut self, factor: &TableFactor, scope: &mut Scope<'_>) {
+        let TableFactor::Table { name, alias, .. } = factor else {
+            self.doubt_at(self.current.place, DoubtKind::Tables, "what it changes is not a table".into());
+            let source = self.factor(factor, scope);
+            return scope.sources.insert(0, source);
+        };
+        let path = self.path_of(name);
+        let by_alias = scope
+            .sources
+            .iter()
+            .position(|it| it.has_alias && it.path.iter().map(|it| it.key).eq(path.iter().map(|it| it.key)));
+        let listed = by_alias.filter(|_| alias.is_none()).or_else(|| {
+            let table = Some(self.table(name))
+                .filter(|_| alias.is_none() && self.dialect == crate::sql::Dialect::TSql)?;
+            scope.sources.iter().position(|it| it.table == Some(table))
+        });
+        let target = match (listed, scope.cte(path[0]).filter(|_| path.len() == 1)) {
+            (Some(at), _) => scope.sources.remove(at),
+            (None, Some(relation)) => {
+                // T-SQL changes a table through a CTE over it.
+                let table = relation
+                    .opens
+                    .iter()
+                    .flat_map(|it| it.tables.first().copied())
+                    .chain(relation.columns.iter().filter_map(|it| self.catalog.copied_table(it)))
+                    .next();
+                Source { path, table, relation, ..Source::default() }
+            }
+            (None, None) => self.target(name, alias.as_ref().map(|it| &it.name)),
+        };
+        listed.and(target.table).inspect(|&table| self.unread(table));
+        scope.sources.insert(0, target);
+    }
+
+    /// Takes back the read of a table that turns out to be the target.
+    fn unread(&mut self, table: TableId) {
+        if let Some(at) = self.current.reads.iter().rposition(|it| *it == table) {
+            self.current.reads.remove(at);
+        }
+    }
+
+    fn update(&mut self, update: &Update, scope: &mut Scope<'_>) {
+        if let Some(UpdateTableFromKind::BeforeSet(tables) | UpdateTableFromKind::AfterSet(tables)) =
+            &update.from
+        {
+            tables.iter().for_each(|it| self.joined_tables(it, scope));
+        }
+        self.add_target(&update.table.relation, scope);
+        update.table.joins.iter().for_each(|join| self.join(join, 0, scope));
+        self.restrict(&update.selection, Role::Filter, scope);
+        // MySQL sets columns of any of the joined tables.
+        let mut owners: Vec<usize> = update.assignments.iter().map(|it| self.owner(it, scope)).collect();
+        let assignments: Vec<_> = update.assignments.iter().zip(owners.clone()).collect();
+        crate::model::make_set(&mut owners);
+        for owner in owners {
+            let mut written = Relation::new(Vec::new(), Vec::new(), scope.rows.clone().into());
+            self.assign_all(
+                assignments.iter().filter(|it| it.1 == owner).map(|it| it.0),
+                scope,
+                &mut written,
+            );
+            self.write_source(scope.sources.get(owner), &written);
+        }
+    }
+
+    /// The place among the sources of the one that an assignment sets.
+    fn owner(&mut self, assignment: &Assignment, scope: &Scope<'_>) -> usize {
+        let AssignmentTarget::ColumnName(name) = &assignment.target else { return 0 };
+        let path = self.path_of(name);
+        let qualifier = &path[..path.len().saturating_sub(1)];
+        self.spend(scope.sources.len());
+        scope.sources.iter().position(|it| !qualifier.is_empty() && it.answers_to(qualifier)).unwrap_or(0)
+    }
+
+    fn write_source(&mut self, target: Option<&Source>, written: &Relation) {
+        match target.and_then(|it| it.table) {
+            Some(table) => self.write(table, Effect::Change, written),
+            None => {
+                self.doubt_at(self.current.place, DoubtKind::Tables, "what it changes is not a table".into());
+                self.read_only();
+            }
+        }
+    }
+
+    fn assign_all<'e>(
+        &mut self,
+        assignments: impl IntoIterator<Item = &'e Assignment>,
+        scope: &Scope<'_>,
+        written: &mut Relation,
+    ) {
+        for assignment in assignments {
+            let (names, values) = match (&assignment.target, &assignment.value) {
+                (AssignmentTarget::ColumnName(name), value) => {
+                    (std::slice::from_ref(name), vec![self.value(value, scope)])
+                }
+                (AssignmentTarget::Tuple(names), Expr::Tuple(values)) => {
+                    (&names[..], values.iter().map(|it| self.value(it, scope)).collect())
+                }
+                (AssignmentTarget::Tuple(names), Expr::Subquery(query)) => {
+                    let rows = self.query(query, scope);
+                    written.rows = written.rows.union(&rows.rows);
+                    (&names[..], self.by_position(&rows, names.len()))
+                }
+                (AssignmentTarget::Tuple(names), value) => {
+                    (&names[..], vec![self.value(value, scope); names.len()])
+                }
+            };
+            for (ident, value) in names.iter().filter_map(|it| idents(it).next_back()).zip(values) {
+                written.columns.push(Column { name: self.name(ident), ..value });
+            }
+        }
+    }
+
+    fn delete(&mut self, delete: &Delete, scope: &mut Scope<'_>) {
+        let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = &delete.from;
+        let using = delete.using.iter().flatten();
+        let mut targets = Vec::new();
+        if delete.tables.is_empty() {
+            using.for_each(|it| self.joined_tables(it, scope));
+            for table in from {
+                self.add_target(&table.relation, scope);
+                targets.extend(scope.sources.first().cloned());
+                table.joins.iter().for_each(|join| self.join(join, 0, scope));
+            }
+        } else {
+            from.iter().chain(using).for_each(|it| self.joined_tables(it, scope));
+            for name in &delete.tables {
+                let path = self.path_of(name);
+                let target = scope.source(&path).cloned().unwrap_or_else(|| self.target(name, None));
+                target.table.inspect(|&table| self.unread(table));
+                targets.push(target);
+            }
+        }
+        self.restrict(&delete.selection, Role::Filter, scope);
+        let written = Relation::new(Vec::new(), Vec::new(), scope.rows.clone().into());
+        targets.iter().for_each(|target| self.write_source(Some(target), &written));
+    }
+
+    fn merge(&mut self, merge: &Merge, scope: &mut Scope<'_>) {
+        self.add_factor(&merge.source, scope);
+        let incoming = Scope { sources: scope.sources.clone(), parent: scope.parent, ..Scope::default() };
+        self.add_target(&merge.table, scope);
+        let target = scope.sources[0].clone();
+        self.restrict([&*merge.on], Role::Join, scope);
+        let mut written = Relation::default();
+        for clause in &merge.clauses {
+            self.restrict(&clause.predicate, Role::Filter, scope);
+            match &clause.action {
+                MergeAction::Insert(insert) => {
+                    self.restrict(&insert.insert_predicate, Role::Filter, scope);
+                    let listed: Vec<_> =
+                        insert.columns.iter().filter_map(|it| idents(it).next_back()).collect();
+                    written.append(match &insert.kind {
+                        MergeInsertKind::Wildcard => incoming.star(),
+                        MergeInsertKind::Row => {
+                            self.placed(incoming.star(), &listed, &target.relation, false)
+                        }
+                        MergeInsertKind::Values(values) => {
+                            let columns = values
+                                .rows
+                                .iter()
+                                .take(1)
+                                .flat_map(|it| &it.content)
+                                .map(|it| self.value(it, &incoming));
+                            let row = Relation::new(columns.collect(), Vec::new(), Inputs::default());
+                            self.placed(row, &listed, &target.relation, true)
+                        }
+                    });
+                }
+                MergeAction::Update(update) => {
+                    self.restrict(
+                        update.update_predicate.iter().chain(&update.delete_predicate),
+                        Role::Filter,
+                        scope,
+                    );
+                    match &update.kind {
+                        MergeUpdateKind::Set(assignments) => {
+                            self.assign_all(assignments, scope, &mut written)
+                        }
+                        MergeUpdateKind::Wildcard => written.append(incoming.star()),
+                    }
+                }
+                MergeAction::Delete { .. } | MergeAction::DoNothing { .. } => {}
+            }
+        }
+        let mut rows = Vec::new();
+        self.take(&scope.rows, How::of(Role::Identity), &mut rows);
+        written.rows = rows.into();
+        self.write_source(Some(&target), &written);
+    }
+}

@@ -1,0 +1,194 @@
+//! Statements that make, move and drop tables.
+
+use sqlparser::ast::{Expr, Ident, ObjectName, SelectInto};
+
+use super::Resolver;
+use super::catalog::TableId;
+use super::expr::path;
+use super::function::{arguments, expressions};
+use super::inputs::Inputs;
+use super::names::idents;
+use super::relation::{Column, Relation};
+use super::scope::Scope;
+use crate::sql::parse::{Body, Definition};
+use crate::sql::{Dialect, Effect};
+
+impl Resolver<'_> {
+    pub(super) fn create(&mut self, definition: &Definition) {
+        let Definition { name, is_view, is_temporary, columns, body } = definition;
+        let listed = |this: &mut Self| {
+            let columns = columns.iter().map(|it| Column::new(this.name(it), Inputs::default()));
+            Relation::new(columns.collect(), Vec::new(), Inputs::default())
+        };
+        let content = match body {
+            Body::Query(query) => {
+                let rows = self.query(query, &Scope::default());
+                // These match the list to the query by name.
+                let is_by_name = matches!(self.dialect, Dialect::ClickHouse | Dialect::MySql) && !is_view;
+                if is_by_name { rows } else { self.rename_columns(rows, columns) }
+            }
+            Body::Clone(original) => self.rows_of(original),
+            Body::Like(original) => {
+                let columns = self
+                    .rows_of(original)
+                    .columns
+                    .into_iter()
+                    .map(|it| Column::new(it.name, Inputs::default()));
+                Relation::new(columns.collect(), Vec::new(), Inputs::default())
+            }
+            Body::Empty => listed(self),
+            Body::Unknown => {
+                self.current.has_doubt = true;
+                Self::opaque(Inputs::default())
+            }
+        };
+        self.define(
+            name,
+            *is_temporary,
+            if *is_view { Effect::CreateView } else { Effect::CreateTable },
+            &content,
+        );
+    }
+
+    fn rows_of(&mut self, name: &ObjectName) -> Relation {
+        let table = self.read_table(name);
+        self.catalog.relation(table).copy()
+    }
+
+    fn define(&mut self, name: &ObjectName, is_temporary: bool, effect: Effect, content: &Relation) {
+        // T-SQL and Redshift mark a temporary table by its name, and so does BigQuery's `_SESSION.t`.
+        let is_marked =
+            |it: &Ident| it.value.starts_with(['#', '@']) || it.value.eq_ignore_ascii_case("_session");
+        if is_temporary || idents(name).any(is_marked) {
+            let table = self.catalog.add_temporary(name);
+            return self.write(table, Effect::CreateTemporary, content);
+        }
+        let table = self.table(name);
+        self.catalog.drop_table(table);
+        self.write(table, effect, content);
+        self.set_columns(table, content);
+    }
+
+    /// Later statements see a lasting table's own columns, and not where those came from.
+    fn set_columns(&mut self, table: TableId, content: &Relation) {
+        let names: Vec<_> = content.columns.iter().map(|it| it.name).collect();
+        let own = self.catalog.own_columns(table, &names, &self.names);
+        if content.opens.is_empty() && !names.is_empty() {
+            self.catalog.set_relation(table, own);
+        }
+    }
+
+    pub(super) fn select_into(&mut self, into: &SelectInto, rows: &Relation) {
+        let makes_tables = self.dialect == Dialect::TSql
+            || into.temporary
+            || into.table
+            || !self.current.is_in_procedure
+                && !matches!(self.dialect, Dialect::MySql | Dialect::Oracle | Dialect::Snowflake);
+        for (at, target) in into.targets.iter().enumerate() {
+            match path(target) {
+                Some(path) if makes_tables => {
+                    let name = path.into_iter().cloned().collect::<Vec<_>>().into();
+                    self.define(&name, into.temporary, Effect::CreateTable, rows);
+                }
+                _ => {
+                    let inputs =
+                        rows.columns.get(at).map(|it| it.inputs.union(&rows.rows)).unwrap_or_default();
+                    self.assign(&Ident::new(target.to_string()), &inputs);
+                    self.read_only();
+                }
+            }
+        }
+    }
+
+    /// T-SQL's `OUTPUT ... INTO audit (a, b)`.
+    pub(super) fn output_into(&mut self, into: &SelectInto, rows: &Relation) {
+        for target in &into.targets {
+            let (name, listed): (ObjectName, Vec<_>) = match target {
+                Expr::Function(call) => (
+                    call.name.clone(),
+                    expressions(arguments(call)).filter_map(|it| path(it)?.pop()).collect(),
+                ),
+                _ => (path(target).into_iter().flatten().cloned().collect::<Vec<_>>().into(), Vec::new()),
+            };
+            let table = self.table(&name);
+            let written = self.placed(rows.copy(), &listed, &self.catalog.relation(table), false);
+            self.write(table, Effect::Change, &written);
+        }
+    }
+
+    pub(super) fn touch(&mut self, name: &ObjectName, effect: Effect) {
+        let table = self.table(name);
+        self.write(table, effect, &Relation::default());
+    }
+
+    pub(super) fn drop_table(&mut self, name: &ObjectName) {
+        let table = self.table(name);
+        // Scripts drop a temporary table before they make it, in case it is there.
+        if !idents(name).any(|it| it.value.starts_with('#')) {
+            self.touch(name, Effect::Drop);
+        }
+        self.catalog.drop_table(table);
+    }
+
+    pub(super) fn export(&mut self, name: &ObjectName) {
+        let rows = self.rows_of(name);
+        rows.columns.iter().for_each(|it| self.mark_used(&it.inputs));
+        self.read_only();
+    }
+
+    pub(super) fn copy_rows(&mut self, from: &ObjectName, to: &ObjectName, effect: Effect) {
+        let (rows, table) = (self.rows_of(from), self.table(to));
+        self.write(table, effect, &rows);
+    }
+
+    pub(super) fn rename(&mut self, from: &ObjectName, to: &ObjectName) {
+        // In these a renamed table stays in its schema.
+        let stays = matches!(
+            self.dialect,
+            Dialect::Postgres
+                | Dialect::Redshift
+                | Dialect::DuckDb
+                | Dialect::BigQuery
+                | Dialect::Oracle
+                | Dialect::Sqlite
+        );
+        let mut to = to.clone();
+        if stays && to.0.len() == 1 {
+            let mut schema = self.catalog.parts(from);
+            schema.pop();
+            to.0.splice(
+                ..0,
+                ObjectName::from(schema.into_iter().map(|it| Ident::with_quote('"', it)).collect::<Vec<_>>())
+                    .0,
+            );
+        }
+        let (rows, old) = (self.rows_of(from), self.table(from));
+        self.define(&to, self.catalog.is_temporary(old), Effect::Rename, &rows);
+        self.catalog.drop_table(old);
+    }
+
+    pub(super) fn swap(&mut self, first: &ObjectName, second: &ObjectName) {
+        self.copy_rows(second, first, Effect::Change);
+        self.current.reads.clear();
+        self.copy_rows(first, second, Effect::Change);
+    }
+
+    pub(super) fn alter_column(&mut self, name: &ObjectName, from: Option<&Ident>, to: Option<&Ident>) {
+        self.touch(name, Effect::Change);
+        let table = self.table(name);
+        let (from, to) = (from.map(|it| self.name(it)), to.map(|it| self.name(it)));
+        let old = self.catalog.relation(table);
+        self.spend(old.columns.len());
+        let mut new = old.copy();
+        match (from, from.and_then(|it| old.position(it)), to) {
+            (_, Some(at), Some(to)) => new.columns[at].name = to,
+            (Some(from), _, None) => new = old.without(&[from.key]),
+            (_, _, Some(to)) => new.columns.push(Column::new(to, Inputs::default())),
+            (None, _, None) => {}
+        }
+        match self.catalog.is_temporary(table) {
+            true => self.catalog.set_relation(table, new),
+            false => self.set_columns(table, &new),
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! The FROM clause.
+
+use std::rc::Rc;
+
+use sqlparser::ast::{
+    Expr, Ident, Join, JoinConstraint, JoinOperator, ObjectName, TableAlias, TableFactor, TableWithJoins,
+};
+
+use super::Resolver;
+use super::catalog::TableId;
+use super::inputs::How;
+use super::names::idents;
+use super::relation::{Column, Relation};
+use super::scope::{Scope, Source};
+use crate::sql::{Dialect, DoubtKind, Role};
+
+impl Resolver<'_> {
+    pub(super) fn joined_tables(&mut self, tables: &TableWithJoins, scope: &mut Scope<'_>) {
+        let first = scope.sources.len();
+        self.add_factor(&tables.relation, scope);
+        tables.joins.iter().for_each(|join| self.join(join, first, scope));
+    }
+
+    pub(super) fn add_factor(&mut self, factor: &TableFactor, scope: &mut Scope<'_>) {
+        match factor {
+            TableFactor::NestedJoin { table_with_joins, alias: None } => {
+                self.joined_tables(table_with_joins, scope)
+            }
+            _ => {
+                let source = self.factor(factor, scope);
+                self.add_source(source, scope);
+            }
+        }
+    }
+
+    pub(super) fn add_source(&mut self, source: Source, scope: &mut Scope<'_>) {
+        self.take(&source.relation.rows, How::of(Role::Identity), &mut scope.rows);
+        scope.sources.push(source);
+    }
+
+    /// Joins a table to the sources from `first` on.
+    pub(super) fn join(&mut self, join: &Join, first: usize, scope: &mut Scope<'_>) {
+        use JoinOperator as J;
+        let right = scope.sources.len();
+        if matches!(join.join_operator, J::ArrayJoin | J::LeftArrayJoin | J::InnerArrayJoin) {
+            return self.array_join(&join.relation, scope);
+        }
+        self.add_factor(&join.relation, scope);
+        let (constraint, hidden) = match &join.join_operator {
+            J::Semi(it) | J::LeftSemi(it) | J::Anti(it) | J::LeftAnti(it) => (it, right..scope.sources.len()),
+            J::RightSemi(it) | J::RightAnti(it) => (it, first..right),
+            J::AsOf { match_condition, constraint } => {
+                self.restrict([match_condition], Role::Join, scope);
+                (constraint, 0..0)
+            }
+            J::Join(it)
+            | J::Inner(it)
+            | J::Left(it)
+            | J::LeftOuter(it)
+            | J::Right(it)
+            | J::RightOuter(it)
+            | J::FullOuter(it)
+            | J::CrossJoin(it)
+            | J::StraightJoin(it) => (it, 0..0),
+            J::CrossApply | J::OuterApply | J::ArrayJoin | J::LeftArrayJoin | J::InnerArrayJoin => return,
+        };
+        let shared: Vec<Ident> = match constraint {
+            JoinConstraint::On(condition) => {
+                self.restrict([condition], Role::Join, scope);
+                Vec::new()
+            }
+            JoinConstraint::Using(names) | JoinConstraint::UsingAlias(names, _) => {
+                names.iter().filter_map(|it| idents(it).next_back().cloned()).collect()
+            }
+            JoinConstraint::Natural => {
+                self.shared_columns(&scope.sources[first..right], &scope.sources[right..])
+            }
+            JoinConstraint::None => Vec::new(),
+        };
+        shared.iter().for_each(|ident| self.merge_column(ident, [first, right], hidden.is_empty(), scope));
+        if self.dialect != Dialect::ClickHouse {
+            scope.sources[hidden].iter_mut().for_each(|source| source.is_hidden = true);
+        }
+    }
+
+    fn shared_columns(&mut self, left: &[Source], right: &[Source]) -> Vec<Ident> {
+        let mut columns = |sources: &[Source]| {
+            let columns = sources.iter().flat_map(|it| self.known_columns(&it.relation)).collect::<Vec<_>>();
+            self.spend(columns.len());
+            Relation::new(columns, Vec::new(), Default::default())
+        };
+        let (left, right) = (columns(left), columns(right));
+        let shared = right.columns.iter().filter(|it| left.column(it.name).is_some());
+        shared.map(|it| Ident::with_quote('"', &*self.names.text(it.name))).collect()
+    }
+
+    /// Makes one column of the two that a USING names.
+    fn merge_column(
+        &mut self,
+        ident: &Ident,
+        [first, right]: [usize; 2],
+        gives_both: bool,
+        scope: &mut Scope<'_>,
+    ) {
+        let key = self.name(ident).key;
+        self.spend(scope.sources.len() + scope.merged.len());
+        let mut side = |sources: &mut Vec<Source>, from: usize, to: usize| {
+            let part = Scope { sources: sources[from..to].to_vec(), ..Scope::default() };
+            self.column(&[ident], &part)
+        };
+        let earlier = scope.merged.iter().position(|it| it.name.key == key).map(|at| scope.merged.remove(at));
+        let end = scope.sources.len();
+        let left = earlier.unwrap_or_else(|| side(&mut scope.sources, first, right));
+        let other = side(&mut scope.sources, right, end);
+        let both = left.inputs.union(&other.inputs);
+        self.take(&both, How::of(Role::Join), &mut scope.rows);
+        scope.sources[first..].iter_mut().for_each(|source| source.merged.push(key));
+        scope.merged.push(if gives_both { Column { inputs: both, ..left } } else { left });
+    }
+
+    pub(super) fn factor(&mut self, factor: &TableFactor, scope: &Scope<'_>) -> Source {
+        let (source, alias) = match factor {
+            TableFactor::Table { name, alias, args: None, .. } => match self.correlated_array(name, scope) {
+                Some(array) => return self.elements(vec![array], alias.as_ref()),
+                None => (self.named_source(name, scope), alias),
+            },
+            TableFactor::Table { name, alias, args: Some(arguments), .. }
+                if self.is_hint(&arguments.args) =>
+            {
+                (self.named_source(name, scope), alias)
+            }
+            TableFactor::Derived { subquery, alias, lateral, .. } => {
+                // T-SQL's APPLY and DuckDB's subqueries are lateral without the word.
+                let sees_left = *lateral
+                    || matches!(
+                        self.dialect,
+                        Dialect::TSql | Dialect::DuckDb | Dialect::Oracle | Dialect::Generic
+                    );
+                let visible = if sees_left { scope } else { scope.parent.unwrap_or(scope) };
+                (Source::of(self.query(subquery, visible)), alias)
+            }
+            TableFactor::NestedJoin { table_with_joins, alias } => {
+                let mut inner = Scope::within(scope);
+                self.joined_tables(table_with_joins, &mut inner);
+                let mut relation = inner.star();
+                relation.rows = inner.rows.into();
+                (Source::of(relation), alias)
+            }
+            TableFactor::Pivot { alias, .. }
+            | TableFactor::Unpivot { alias, .. }
+            | TableFactor::MatchRecognize { alias, .. }
+            | TableFactor::SemanticView { alias, .. } => (self.reshape(factor, scope), alias),
+            _ => return self.table_function(factor, scope),
+        };
+        self.aliased(source, alias.as_ref())
+    }
+
+    /// T-SQL's `FROM t (NOLOCK)`.
+    fn is_hint(&self, arguments: &[sqlparser::ast::FunctionArg]) -> bool {
+        const HINTS: &str = "nolock readpast readuncommitted holdlock updlock rowlock tablock tablockx";
+        let first = super::function::expressions(arguments).next();
+        matches!(first, Some(Expr::Identifier(word)) if super::names::lists(HINTS, &word.value))
+    }
+
+    /// BigQuery's and Redshift's `FROM orders o, o.items`.
+    fn correlated_array(&mut self, name: &ObjectName, scope: &Scope<'_>) -> Option<Column> {
+        let parts: Vec<_> = idents(name).collect();
+        if parts.len() < 2 || !matches!(self.dialect, Dialect::BigQuery | Dialect::Redshift) {
+            return None;
+        }
+        let first = self.name(parts[0]);
+        let source = scope.outward().find_map(|it| it.source(&[first]))?;
+        // A table may have the name of a schema.
+        let second = self.name(parts[1]);
+        let is_array = source.has_alias || source.table.is_none() || source.relation.column(second).is_some();
+        is_array.then(|| self.column(&parts, scope))
+    }
+
+    pub(super) fn aliased(&mut self, mut source: Source, alias: Option<&TableAlias>) -> Source {
+        if let Some(alias) = alias {
+            source.path = [self.name(&alias.name)].into_iter().collect();
+            source.has_alias = true;
+            if !alias.columns.is_empty() {
+                let names = alias.columns.iter().map(|it| &it.name);
+                source.relation = Rc::new(self.rename_columns(source.relation.copy(), names));
+            }
+        }
+        source
+    }
+
+    /// A CTE or a table.
+    pub(super) fn named_source(&mut self, name: &ObjectName, scope: &Scope<'_>) -> Source {
+        let path = self.path_of(name);
+        if let Some(relation) = path.first().filter(|_| path.len() == 1).and_then(|it| scope.cte(*it)) {
+            return Source { path, relation, ..Source::default() };
+        }
+        let first = idents(name).next();
+        let is_file = first.is_some_and(|it| {
+            it.quote_style == Some('\'') || it.value.starts_with('@') && self.dialect == Dialect::Snowflake
+        });
+        if is_file || path.len() == 1 && first.is_some_and(|it| it.value.eq_ignore_ascii_case("dual")) {
+            if is_file {
+                self.doubt_at(self.current.place, DoubtKind::Tables, format!("it reads the files at {name}"));
+            }
+            return Source { path, ..Source::of(Self::opaque(Default::default())) };
+        }
+        let table = self.read_table(name);
+        Source { path, table: Some(table), relation: self.catalog.relation(table), ..Source::default() }
+    }
+
+    pub(super) fn path_of(&mut self, name: &ObjectName) -> smallvec::SmallVec<[super::names::Name; 3]> {
+        self.catalog.parts(name).iter().map(|it| self.names.of(it)).collect()
+    }
+
+    pub(super) fn table(&mut self, name: &ObjectName) -> TableId {
+        self.catalog.table(name, &mut self.names)
+    }
+
+    pub(super) fn read_table(&mut self, name: &ObjectName) -> TableId {
+        let (table, before) = (self.table(name), self.current.reads.len());
+        self.catalog.read(table, &mut self.current.reads);
+        self.spend(self.current.reads.len() - before);
+        table
+    }
+}

@@ -1,0 +1,88 @@
+//! Sets of the table columns that a value comes from.
+
+use std::rc::Rc;
+
+use super::Resolver;
+use super::catalog::ColumnId;
+use crate::model::make_set;
+use crate::sql::Role;
+
+/// How a value is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct How {
+    pub role: Role,
+    pub is_masked: bool,
+}
+
+impl How {
+    pub const fn of(role: Role) -> Self {
+        Self { role, is_masked: false }
+    }
+
+    /// This use, of a value that is made by way of `role`.
+    pub fn and(self, role: Role) -> Self {
+        Self { role: self.role.max(role), ..self }
+    }
+
+    pub fn masked(self, is_masked: bool) -> Self {
+        Self { is_masked: self.is_masked || is_masked, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Input {
+    pub column: ColumnId,
+    pub how: How,
+}
+
+/// Sorted, and shared by every column that copies it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Inputs(Option<Rc<[Input]>>);
+
+impl Inputs {
+    pub fn of(column: ColumnId) -> Self {
+        Self(Some(Rc::new([Input { column, how: How::of(Role::Identity) }])))
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        match (&self.0, &other.0) {
+            (Some(first), Some(second)) if !Rc::ptr_eq(first, second) => [&first[..], second].concat().into(),
+            (None, _) => other.clone(),
+            _ => self.clone(),
+        }
+    }
+}
+
+impl From<Vec<Input>> for Inputs {
+    fn from(mut inputs: Vec<Input>) -> Self {
+        make_set(&mut inputs);
+        Self((!inputs.is_empty()).then(|| inputs.into()))
+    }
+}
+
+impl std::ops::Deref for Inputs {
+    type Target = [Input];
+
+    fn deref(&self) -> &[Input] {
+        self.0.as_deref().unwrap_or_default()
+    }
+}
+
+impl Resolver<'_> {
+    /// Adds `inputs` to those of a value that uses them.
+    pub(super) fn take(&mut self, inputs: &[Input], how: How, into: &mut Vec<Input>) {
+        self.mark_used(inputs);
+        if !self.is_spent() {
+            let used = |it: &Input| Input { how: how.and(it.how.role).masked(it.how.is_masked), ..*it };
+            into.extend(inputs.iter().map(used));
+        }
+    }
+
+    /// Notes that the script depends on there being these columns.
+    pub(super) fn mark_used(&mut self, inputs: &[Input]) {
+        self.spend(1 + inputs.len());
+        if !self.is_spent() {
+            inputs.iter().for_each(|input| self.catalog.mark_used(input.column));
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! From a name in an expression to the column that it means.
+
+use smallvec::SmallVec;
+use sqlparser::ast::Ident;
+
+use super::Resolver;
+use super::inputs::{How, Inputs};
+use super::names::{Name, lists};
+use super::relation::{Column, Open, Relation, chained};
+use super::scope::{AliasRule, Scope, Source};
+use crate::sql::{Dialect, Role};
+use crate::words;
+
+/// Words that look like columns and are none, unless a table is known to have one.
+const PSEUDO_COLUMNS: &str = "current_catalog current_date current_role current_schema current_time \
+    current_timestamp current_user session_user system_user localtime localtimestamp sysdate systimestamp \
+    default rownum rowid ctid nextval currval _partitiontime _partitiondate _table_suffix _file_name _metadata";
+
+/// What some sources make of a name.
+enum Match<'s> {
+    Known(Column),
+    /// It can only be one of these unknown columns.
+    Open(SmallVec<[&'s Open; 2]>),
+}
+
+impl Resolver<'_> {
+    /// The column, or field of one, that a dotted name means. One that cannot be placed has no inputs.
+    pub(super) fn column(&mut self, idents: &[&Ident], scope: &Scope<'_>) -> Column {
+        let path: SmallVec<[Name; 4]> = idents.iter().map(|it| self.name(it)).collect();
+        let last = path.last().copied().unwrap_or_else(|| self.names.of(""));
+        let found = self.qualified(idents, &path, scope).or_else(|| {
+            let first = self.unqualified(idents.first()?, scope, path.len() > 1)?;
+            Some((first, 1))
+        });
+        let Some((mut column, parts_used)) = found else { return Column::new(last, Inputs::default()) };
+        for &name in &path[parts_used..] {
+            column = self.field(&column, name);
+        }
+        self.mark_used(&column.inputs);
+        self.depend_on(&column);
+        column
+    }
+
+    pub(super) fn field(&mut self, column: &Column, name: Name) -> Column {
+        let known = column.fields.iter().flat_map(|it| it.iter()).find(|it| it.name.key == name.key);
+        known.cloned().unwrap_or_else(|| {
+            let mut inputs = Vec::new();
+            self.take(&column.inputs, How::of(Role::Transformation), &mut inputs);
+            Column {
+                digest: chained(column.digest, self.names.digest(name)),
+                ..Column::new(name, inputs.into())
+            }
+        })
+    }
+
+    /// With how many parts of the path name it.
+    fn qualified(&mut self, idents: &[&Ident], path: &[Name], scope: &Scope<'_>) -> Option<(Column, usize)> {
+        for scope in scope.outward().take_while(|_| path.len() > 1) {
+            self.spend(scope.sources.len());
+            if scope.merged.iter().any(|it| it.name.key == path[0].key) && scope.source(&path[..1]).is_none()
+            {
+                return None;
+            }
+            for length in (1..path.len().min(5)).rev() {
+                let Some(source) = scope.source(&path[..length]) else { continue };
+                let column = self.column_of(source, idents[length]);
+                return Some((column, length + 1));
+            }
+        }
+        None
+    }
+
+    /// A column that a source must have.
+    pub(super) fn column_of(&mut self, source: &Source, ident: &Ident) -> Column {
+        let name = self.name(ident);
+        let found = match (self.among([&*source.relation], name), &source.value) {
+            (Match::Known(column), _) => Some(column),
+            (_, Some(value)) => Some(self.field(value, name)),
+            (Match::Open(_), _) if self.is_pseudo_column(ident) => None,
+            (Match::Open(opens), _) if opens.is_empty() => self.missing(ident, &[source]),
+            (Match::Open(opens), _) => self.only_open(&opens, ident),
+        };
+        found.unwrap_or_else(|| Column::new(name, Inputs::default()))
+    }
+
+    fn unqualified(&mut self, ident: &Ident, start: &Scope<'_>, has_fields: bool) -> Option<Column> {
+        let name = self.name(ident);
+        // A table function's unknown columns are a poor guess, and those of an outer query may be a better one.
+        let mut guess: Option<SmallVec<[&Open; 2]>> = None;
+        let mut guess_has_alias = true;
+        for scope in start.outward() {
+            self.spend(scope.sources.len() + scope.merged.len());
+            let alias = scope.aliases.get(&name.key).filter(|_| scope.alias_rule != AliasRule::Never);
+            let first = alias.filter(|_| scope.alias_rule == AliasRule::First);
+            if let Some(column) = first.or_else(|| scope.merged.iter().find(|it| it.name.key == name.key)) {
+                return Some(column.clone());
+            }
+            let visible = || scope.sources.iter().filter(|it| !it.is_hidden);
+            let mut opens = match self.among(visible().map(|it| &*it.relation), name) {
+                Match::Known(column) => return Some(column),
+                Match::Open(opens) => opens,
+            };
+            if let Some(column) = alias.cloned().or_else(|| self.row_value(scope, name, opens.is_empty())) {
+                return Some(column);
+            }
+            if guess.is_none() && opens.iter().any(|it| it.tables.is_empty()) {
+                guess = Some(opens.iter().copied().filter(|it| it.tables.is_empty()).collect());
+                guess_has_alias = visible().all(|it| it.has_alias);
+            }
+            opens.retain(|it| !it.tables.is_empty());
+            let is_own_guess = visible().any(|it| it.relation.opens.iter().any(|it| it.tables.is_empty()));
+            if !opens.is_empty() && (guess_has_alias || is_own_guess) {
+                guess = Some(opens);
+                break;
+            }
+        }
+        if let Some(variable) = self.variables.get(&name.key).cloned() {
+            self.current.reads.extend(variable.reads);
+            return Some(Column::new(name, variable.inputs));
+        }
+        if self.is_pseudo_column(ident) {
+            return None;
+        }
+        match guess {
+            // In most dialects `x.y` is a field only where `x` is known to be a column.
+            Some(_) if has_fields && !self.has_structs() => {
+                self.doubt(Some(ident), format!("no table here is called {ident}"));
+                None
+            }
+            Some(opens) => self.only_open(&opens, ident),
+            None => {
+                let nearest = start.outward().find(|it| !it.sources.is_empty());
+                self.missing(ident, &nearest.iter().flat_map(|it| &it.sources).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    fn has_structs(&self) -> bool {
+        use Dialect::{MySql, Oracle, Postgres, Snowflake, Sqlite, TSql, Teradata};
+        !matches!(self.dialect, MySql | Oracle | Postgres | Snowflake | Sqlite | TSql | Teradata)
+    }
+
+    fn is_pseudo_column(&self, ident: &Ident) -> bool {
+        let is_special = ident.value.starts_with(['@', '$', ':'])
+            || lists(PSEUDO_COLUMNS, &ident.value)
+            || self.dialect == Dialect::Oracle && lists("level user", &ident.value);
+        is_special && ident.quote_style.is_none()
+    }
+
+    /// What the alias of a source means as a value.
+    fn row_value(&mut self, scope: &Scope<'_>, name: Name, is_no_column: bool) -> Option<Column> {
+        let source = scope.source(&[name])?;
+        if source.value.is_some() || !(is_no_column || source.has_alias && self.dialect.has_row_values()) {
+            return source.value.clone();
+        }
+        let inputs = self.whole_row(&source.relation, How::of(Role::Transformation));
+        let fields = Some(source.relation.columns[..].into()).filter(|_| source.relation.opens.is_empty());
+        Some(Column { fields, ..Column::new(name, inputs) })
+    }
+
+    fn among<'s>(&mut self, relations: impl IntoIterator<Item = &'s Relation>, name: Name) -> Match<'s> {
+        let mut opens = SmallVec::<[&Open; 2]>::new();
+        for relation in relations {
+            if let Some(column) = relation.column(name) {
+                return Match::Known(column.clone());
+            }
+            opens.extend(relation.opens.iter().filter(|it| !it.without.contains(&name.key)));
+        }
+        self.spend(opens.iter().map(|it| it.tables.len() + it.without.len()).sum());
+        let has_it =
+            |open: &&&Open| open.tables.iter().any(|&table| self.catalog.has_column(table, name.key));
+        match opens.iter().find(has_it) {
+            Some(open) => Match::Known(self.opened(open, name)),
+            None => Match::Open(opens),
+        }
+    }
+
+    /// The column of that name among unknown ones.
+    pub(super) fn opened(&mut self, open: &Open, name: Name) -> Column {
+        let own = open.tables.iter().flat_map(|&table| Inputs::of(self.catalog.column(table, name)).to_vec());
+        let inputs = Inputs::from(own.collect::<Vec<_>>()).union(&open.inputs);
+        Column { digest: self.names.digest(name), ..Column::new(name, inputs) }
+    }
+
+    /// Which of two copies of a table has a column makes no difference.
+    fn only_open(&mut self, opens: &[&Open], ident: &Ident) -> Option<Column> {
+        let name = self.name(ident);
+        let of_tables: SmallVec<[_; 2]> = opens.iter().copied().filter(|it| !it.tables.is_empty()).collect();
+        let opens = if of_tables.is_empty() { opens } else { &of_tables };
+        let first = opens.first()?;
+        if opens.iter().all(|it| it.tables == first.tables && it.inputs == first.inputs) {
+            return Some(self.opened(first, name));
+        }
+        let tables: Vec<_> = opens.iter().flat_map(|it| it.tables.iter().copied()).collect();
+        self.ambiguous.extend(tables.iter().map(|&table| (table, name.key)));
+        let owners = match tables.is_empty() {
+            true => "several table functions".into(),
+            false => words::join(tables.iter().take(5).map(|&it| self.catalog.name(it))),
+        };
+        self.doubt(Some(ident), format!("{ident} may be a column of any of {owners}"));
+        None
+    }
+
+    /// No source has the column, so either the statement fails or a schema is out of date.
+    fn missing(&mut self, ident: &Ident, sources: &[&Source]) -> Option<Column> {
+        let key = self.name(ident).key;
+        let columns = sources.iter().flat_map(|it| &it.relation.columns);
+        // A source that passes a table's columns on with `*` would have passed this one on too.
+        let copied = columns.filter_map(|it| self.catalog.copied_table(it));
+        let mut tables: Vec<_> = sources.iter().filter_map(|it| it.table).chain(copied).collect();
+        self.spend(tables.len());
+        crate::model::make_set(&mut tables);
+        self.ambiguous.extend(tables.iter().map(|&table| (table, key)));
+        self.doubt(Some(ident), format!("no table here is known to have a column {ident}"));
+        None
+    }
+
+    /// The inputs of a value that is made of all the columns of a relation.
+    pub(super) fn whole_row(&mut self, relation: &Relation, how: How) -> Inputs {
+        let mut inputs = Vec::new();
+        for column in self.known_columns(relation) {
+            self.depend_on(&column);
+            self.take(&column.inputs, how, &mut inputs);
+        }
+        relation.opens.iter().for_each(|open| self.take(&open.inputs, how, &mut inputs));
+        inputs.into()
+    }
+
+    /// The columns of a relation, with those of its unknown ones that have been seen. The rest get a doubt.
+    pub(super) fn known_columns(&mut self, relation: &Relation) -> Vec<Column> {
+        let mut columns = relation.columns.clone();
+        for open in &relation.opens {
+            let Some(&table) = open.tables.first() else { continue };
+            let seen = self.catalog.seen_columns(table);
+            self.spend(seen.len() * (open.tables.len() + open.without.len()));
+            for name in seen.into_iter().filter(|it| !open.without.contains(&it.key)) {
+                columns.push(self.opened(open, name));
+            }
+            let table = self.catalog.name(table);
+            self.doubt(None, format!("it takes every column of {table}, and those are not all known"));
+        }
+        columns
+    }
+}

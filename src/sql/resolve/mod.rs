@@ -1,0 +1,218 @@
+//! From statements to the columns of real tables.
+//!
+//! Every query becomes a [`Relation`]: columns that each hold the set of table columns that they come from. A
+//! CTE is worked out once, and a name that reads it takes that set as it is, so no path is ever walked again.
+//!
+//! ```text
+//! WITH paid AS (SELECT id, net + tax AS total FROM orders WHERE status = 'paid')
+//!     paid: id {orders.id}, total {orders.net, orders.tax}; rows {orders.status}
+//! SELECT sum(total) AS revenue FROM paid
+//!     revenue {orders.net, orders.tax}; rows {orders.status}
+//! ```
+//!
+//! A table whose columns are not all known leaves its relation *open*. A name that no known column has is taken
+//! from the one open table in reach. If there are several, the name gets a doubt and no edge.
+
+mod catalog;
+mod change;
+mod define;
+mod expr;
+mod flow;
+mod from;
+mod function;
+mod inputs;
+mod lookup;
+mod names;
+mod pipe;
+mod query;
+mod relation;
+mod reshape;
+mod scope;
+mod select;
+mod table_function;
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use sqlparser::ast::{Ident, Query};
+use sqlparser::tokenizer::Location;
+
+use self::catalog::{Catalog, TableId};
+use self::inputs::{How, Inputs};
+use self::names::{Key, Name, Names};
+use self::scope::Scope;
+use super::parse::Statement;
+use super::{Dialect, Doubt, DoubtKind, Effect, Flow, Lineage, Lookup, Role, Settings};
+
+/// The most columns and inputs that the statements of one script may handle. `SELECT *, *` in a chain of CTEs
+/// doubles them at each link.
+const MAX_WORK: usize = 50_000_000;
+/// The most doubts of one kind that are kept.
+const MAX_DOUBTS: usize = 1000;
+
+pub(super) struct Resolver<'a> {
+    settings: &'a Settings,
+    dialect: Dialect,
+    names: Names,
+    catalog: Catalog<'a>,
+    variables: HashMap<Key, Variable>,
+    /// Each with its target, if that is a temporary table.
+    flows: Vec<(Flow, Option<TableId>)>,
+    doubts: BTreeSet<Doubt>,
+    /// The names that might have been of several open tables.
+    ambiguous: HashSet<(TableId, Key)>,
+    work: usize,
+    current: Current,
+}
+
+/// What is known of the statement in hand.
+struct Current {
+    place: Location,
+    reads: Vec<TableId>,
+    has_doubt: bool,
+    is_in_procedure: bool,
+    /// Stands for the columns that the expression in hand has read. Outside any, for those that decide rows.
+    digest: u64,
+}
+
+impl Current {
+    fn at(place: Location) -> Self {
+        Self { place, reads: Vec::new(), has_doubt: false, is_in_procedure: false, digest: 0 }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Variable {
+    inputs: Inputs,
+    reads: Vec<TableId>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(settings: &'a Settings, lookup: Lookup<'a>) -> Self {
+        Self {
+            settings,
+            dialect: settings.dialect,
+            names: Names::new(settings.dialect),
+            catalog: Catalog::new(settings, lookup),
+            variables: HashMap::default(),
+            flows: Vec::new(),
+            doubts: BTreeSet::new(),
+            ambiguous: HashSet::default(),
+            work: 0,
+            current: Current::at(Location::empty()),
+        }
+    }
+
+    pub fn statement(&mut self, place: Location, statement: Statement) {
+        if self.is_spent() {
+            return;
+        }
+        self.current = Current::at(place);
+        let flows = self.flows.len();
+        match statement {
+            Statement::Query { query, is_in_procedure } => {
+                self.current.is_in_procedure = is_in_procedure;
+                self.top_query(&query);
+            }
+            Statement::Aside { query, variable } => self.aside(&query, variable.as_ref()),
+            Statement::Declare(variable) => _ = self.variable(&variable),
+            Statement::Create(definition) => self.create(&definition),
+            Statement::Touch(name) => self.touch(&name, Effect::Change),
+            Statement::Drop(name) => self.drop_table(&name),
+            Statement::Export(name) => self.export(&name),
+            Statement::Move { from, to } => self.copy_rows(&from, &to, Effect::Change),
+            Statement::Rename { from, to } => self.rename(&from, &to),
+            Statement::Swap(first, second) => self.swap(&first, &second),
+            Statement::AlterColumn { table, from, to } => {
+                self.alter_column(&table, from.as_ref(), to.as_ref())
+            }
+            Statement::Use { level, name } => self.catalog.use_(level, &name),
+            Statement::Unknown(reason) => self.doubt_at(place, DoubtKind::Tables, reason),
+        }
+        if self.is_spent() {
+            self.flows.truncate(flows);
+            let reason = "this statement and those after it were not read, as their columns are too many";
+            self.doubt_at(place, DoubtKind::Tables, reason.into());
+        }
+    }
+
+    /// Starts again, keeping what was learnt of tables' columns, if that settles a name that was ambiguous.
+    pub fn restart_with_evidence(&mut self) -> bool {
+        let helps = self.ambiguous.iter().any(|&(table, key)| self.catalog.has_column(table, key));
+        if helps && !self.is_spent() {
+            self.catalog.restart(self.settings);
+            (self.variables, self.flows, self.doubts, self.ambiguous) = Default::default();
+            self.work = 0;
+            return true;
+        }
+        false
+    }
+
+    pub fn finish(self) -> Lineage {
+        let is_shown = |temporary: &Option<TableId>| temporary.is_none_or(|it| !self.catalog.was_read(it));
+        let flows = self.flows.into_iter().filter(|(_, temporary)| is_shown(temporary));
+        let mut uses = self.catalog.used_columns(&self.names);
+        uses.extend(self.ambiguous.iter().map(|&(table, key)| super::Column {
+            table: self.catalog.name(table),
+            name: self.names.text(key.into()),
+        }));
+        Lineage {
+            flows: flows.map(|(flow, _)| flow).collect(),
+            uses,
+            doubts: self.doubts.into_iter().collect(),
+        }
+    }
+
+    fn aside(&mut self, query: &Query, variable: Option<&Ident>) {
+        let relation = self.query(query, &Scope::default());
+        let inputs = self.whole_row(&relation, How::of(Role::Identity)).union(&relation.rows);
+        variable.inspect(|variable| self.assign(variable, &inputs));
+        self.read_only();
+    }
+
+    fn variable(&mut self, name: &Ident) -> &mut Variable {
+        let name = self.names.of(name.value.trim_start_matches(':'));
+        self.variables.entry(name.key).or_default()
+    }
+
+    /// A variable keeps what it had, since the assignment may be in a branch that is not taken.
+    fn assign(&mut self, variable: &Ident, inputs: &Inputs) {
+        let reads = self.current.reads.clone();
+        let variable = self.variable(variable);
+        variable.inputs = variable.inputs.union(inputs);
+        variable.reads.extend(reads);
+        crate::model::make_set(&mut variable.reads);
+        let size = variable.inputs.len() + variable.reads.len();
+        self.spend(size);
+    }
+
+    fn depend_on(&mut self, column: &relation::Column) {
+        self.current.digest = relation::chained(self.current.digest, column.digest);
+    }
+
+    fn spend(&mut self, work: usize) {
+        self.work = self.work.saturating_add(work);
+    }
+
+    /// Once it is, every step gives an empty result at once.
+    fn is_spent(&self) -> bool {
+        self.work > MAX_WORK
+    }
+
+    /// Notes that some column's lineage is short, at a name or else at the statement.
+    fn doubt(&mut self, name: Option<&Ident>, text: String) {
+        let place = name.map(|it| it.span.start).filter(|it| it.line > 0);
+        self.doubt_at(place.unwrap_or(self.current.place), DoubtKind::Columns, text);
+    }
+
+    fn doubt_at(&mut self, place: Location, kind: DoubtKind, text: String) {
+        self.current.has_doubt = true;
+        if self.doubts.len() < MAX_DOUBTS * if kind == DoubtKind::Tables { 2 } else { 1 } {
+            self.doubts.insert(Doubt { line: place.line, column: place.column, kind, text });
+        }
+    }
+
+    fn name(&mut self, ident: &Ident) -> Name {
+        self.names.ident(ident)
+    }
+}

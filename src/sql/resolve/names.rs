@@ -1,0 +1,81 @@
+//! Names of columns and aliases, as numbers.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use sqlparser::ast::{Ident, ObjectName};
+
+use crate::sql::Dialect;
+
+/// Two names match if their keys do. Of several that match, the one that is equal wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Name {
+    spelling: u32,
+    pub key: Key,
+}
+
+/// A name in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Key(u32);
+
+impl From<Key> for Name {
+    fn from(key: Key) -> Self {
+        Self { spelling: key.0, key }
+    }
+}
+
+pub(super) struct Names {
+    dialect: Dialect,
+    texts: Vec<Arc<str>>,
+    by_text: HashMap<Arc<str>, Name>,
+}
+
+impl Names {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, texts: Vec::new(), by_text: HashMap::default() }
+    }
+
+    pub fn of(&mut self, text: &str) -> Name {
+        if let Some(&name) = self.by_text.get(text) {
+            return name;
+        }
+        let lower = text.to_lowercase();
+        let key = (lower != text).then(|| self.of(&lower).key);
+        let spelling = self.texts.len() as u32;
+        let (name, text) = (Name { spelling, key: key.unwrap_or(Key(spelling)) }, Arc::<str>::from(text));
+        self.texts.push(text.clone());
+        self.by_text.insert(text, name);
+        name
+    }
+
+    pub fn ident(&mut self, ident: &Ident) -> Name {
+        self.of(&self.dialect.fold(&ident.value, ident.quote_style.is_some()))
+    }
+
+    /// A name that the engine makes up.
+    pub fn built_in(&mut self, text: &str) -> Name {
+        self.of(&self.dialect.fold(text, false))
+    }
+
+    pub fn digest(&self, name: Name) -> u64 {
+        twox_hash::XxHash3_64::oneshot(self.texts[name.key.0 as usize].as_bytes())
+    }
+
+    pub fn text(&self, name: Name) -> Arc<str> {
+        self.texts[name.spelling as usize].clone()
+    }
+}
+
+pub(super) fn idents(name: &ObjectName) -> impl DoubleEndedIterator<Item = &Ident> {
+    name.0.iter().filter_map(|part| part.as_ident())
+}
+
+/// The last part of a name, in lower case.
+pub(super) fn last_word(name: &ObjectName) -> String {
+    idents(name).next_back().map(|it| it.value.to_ascii_lowercase()).unwrap_or_default()
+}
+
+/// Whether a list of words with spaces between has this one.
+pub(super) fn lists(words: &str, word: &str) -> bool {
+    words.split(' ').any(|it| it.eq_ignore_ascii_case(word))
+}

@@ -1,0 +1,294 @@
+//! A query: its CTEs, and the set operations between its SELECTs.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use sqlparser::ast::{self, Ident, Query, SetExpr, SetOperator, SetQuantifier, Values};
+
+use super::Resolver;
+use super::inputs::{How, Input, Inputs};
+use super::relation::{Column, Open, Relation, chained};
+use super::scope::{Cte, Scope, Source};
+use crate::model::make_set;
+use crate::sql::Role;
+
+/// The result of some set operations so far.
+pub(super) struct Combined {
+    first: Relation,
+    /// What the later operands add to each column, and to the rows.
+    inputs: Vec<Vec<Input>>,
+    rows: Vec<Input>,
+}
+
+impl Resolver<'_> {
+    /// A whole statement. Only a bare SELECT has a flow that its parts have not made.
+    pub(super) fn top_query(&mut self, query: &Query) {
+        let flows = self.flows.len();
+        let result = self.query(query, &Scope::default());
+        let returns = !matches!(
+            *query.body,
+            SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_)
+        );
+        if returns && self.flows.len() == flows {
+            self.show(&result);
+        }
+    }
+
+    pub(super) fn query(&mut self, query: &Query, outer: &Scope<'_>) -> Relation {
+        if self.is_spent() {
+            return Relation::default();
+        }
+        let mut scope = Scope::within(outer);
+        for (cte, with) in query.with.iter().flat_map(|with| with.cte_tables.iter().map(move |it| (it, with)))
+        {
+            let is_inlined =
+                self.settings.inlined_prefix.is_some_and(|it| cte.alias.name.value.starts_with(it));
+            if is_inlined && self.catalog.is_given(&cte.alias.name.value) {
+                continue;
+            }
+            let name = self.name(&cte.alias.name);
+            let is_union = matches!(operands(&cte.query.body).1[..], [_, ..]);
+            let relation = match is_union && (with.recursive || self.dialect.recurses_unasked()) {
+                true => self.recursive_cte(cte, &scope),
+                false => self.cte(cte, &scope),
+            };
+            scope.ctes.insert(name.key, Cte { relation: Rc::new(relation), was_read: Cell::new(false) });
+        }
+        let result = match (&*query.body, &query.order_by) {
+            (SetExpr::Select(select), order) => self.select(select, order.as_ref(), &scope),
+            (body, None) => self.set_expr(body, &scope),
+            (body, Some(order)) => {
+                let mut result = self.set_expr(body, &scope);
+                let mut sorted = Scope { sources: vec![Source::of(result.copy())], ..Scope::within(&scope) };
+                self.order(order, &result, &mut sorted);
+                result.rows = result.rows.union(&sorted.rows.into());
+                result
+            }
+        };
+        self.pipe(result, query, &scope)
+    }
+
+    fn cte(&mut self, cte: &ast::Cte, scope: &Scope<'_>) -> Relation {
+        let relation = self.query(&cte.query, scope);
+        self.rename_columns(relation, cte.alias.columns.iter().map(|it| &it.name))
+    }
+
+    /// Starts from the first operand, and reads the whole again until no column gains an input.
+    fn recursive_cte(&mut self, cte: &ast::Cte, outer: &Scope<'_>) -> Relation {
+        if cte.query.with.is_some() {
+            return self.fixed_point(cte, None, outer);
+        }
+        let anchor = self.set_expr(operands(&cte.query.body).0, outer);
+        let anchor = self.rename_columns(anchor, cte.alias.columns.iter().map(|it| &it.name));
+        self.fixed_point(cte, Some(anchor), outer)
+    }
+
+    fn fixed_point(&mut self, cte: &ast::Cte, anchor: Option<Relation>, outer: &Scope<'_>) -> Relation {
+        let size = |it: &Relation| {
+            let opens = it.opens.iter().map(|it| it.tables.len() + it.inputs.len());
+            it.columns.iter().map(|it| it.inputs.len()).chain(opens).sum::<usize>() + it.rows.len()
+        };
+        let key = self.name(&cte.alias.name).key;
+        // With no anchor, any name is a column that has no inputs yet.
+        let unknown = || Relation::new(Vec::new(), vec![Open::default()], Inputs::default());
+        let (mut last_size, mut relation) = (anchor.as_ref().map(size), anchor.unwrap_or_else(unknown));
+        loop {
+            let mut scope = Scope::within(outer);
+            scope.ctes.insert(key, Cte { relation: Rc::new(relation), was_read: Cell::new(false) });
+            relation = self.cte(cte, &scope);
+            let reads_itself = scope.ctes.values().any(|it| it.was_read.get());
+            // Any column may feed any other, some rounds later.
+            relation.columns.iter().filter(|_| reads_itself).for_each(|it| self.depend_on(it));
+            if !reads_itself || last_size >= Some(size(&relation)) {
+                return relation;
+            }
+            last_size = Some(size(&relation));
+        }
+    }
+
+    /// Applies a list of names, as in `AS t(a, b)`.
+    pub(super) fn rename_columns<'i>(
+        &mut self,
+        relation: Relation,
+        names: impl IntoIterator<Item = &'i Ident>,
+    ) -> Relation {
+        let names: Vec<_> = names.into_iter().map(|it| self.name(it)).collect();
+        if names.is_empty() {
+            return relation;
+        }
+        let mut columns = self.by_position(&relation, names.len());
+        columns.iter_mut().zip(&names).for_each(|(column, name)| column.name = *name);
+        if relation.leading().len() < names.len() {
+            return Relation::new(columns, Vec::new(), relation.rows);
+        }
+        columns.extend_from_slice(&relation.columns[names.len()..]);
+        Relation::new(columns, relation.opens, relation.rows)
+    }
+
+    /// The first `count` columns. Those whose places are not known have no inputs, and a doubt.
+    pub(super) fn by_position(&mut self, relation: &Relation, count: usize) -> Vec<Column> {
+        let mut columns: Vec<_> = relation.leading().iter().take(count).cloned().collect();
+        columns.iter().for_each(|it| self.mark_used(&it.inputs));
+        if columns.len() < count {
+            let nameless = self.names.of("");
+            let trailing =
+                relation.opens.last().and_then(|it| relation.columns.get(it.at..)).unwrap_or_default();
+            let trailing = &trailing[..trailing.len().min(count - columns.len())];
+            let inputs = match &relation.opens[..] {
+                [open] if open.tables.is_empty() => open.inputs.clone(),
+                [] => {
+                    self.doubt(
+                        None,
+                        format!("{count} columns are expected, and there are {}", columns.len()),
+                    );
+                    Inputs::default()
+                }
+                _ => {
+                    self.doubt(
+                        None,
+                        "columns are taken by position from a table whose columns are not known".into(),
+                    );
+                    Inputs::default()
+                }
+            };
+            self.spend(count);
+            columns.resize(count - trailing.len(), Column::new(nameless, inputs));
+            columns.extend_from_slice(trailing);
+        }
+        columns
+    }
+
+    fn set_expr(&mut self, body: &SetExpr, scope: &Scope<'_>) -> Relation {
+        match body {
+            SetExpr::Select(select) => self.select(select, None, scope),
+            SetExpr::Query(query) => self.query(query, scope),
+            SetExpr::Values(values) => self.values(values, scope),
+            SetExpr::Table(table) => {
+                let name: Vec<_> = table.schema_name.iter().chain(&table.table_name).cloned().collect();
+                self.named_source(&name.into(), scope).relation.copy()
+            }
+            SetExpr::Insert(it) | SetExpr::Update(it) | SetExpr::Delete(it) | SetExpr::Merge(it) => {
+                self.change(it, scope)
+            }
+            SetExpr::SetOperation { .. } => {
+                let (first, later) = operands(body);
+                let mut combined = Combined::new(self.set_expr(first, scope));
+                for (operator, quantifier, operand) in later.into_iter().rev() {
+                    let operand = self.set_expr(operand, scope);
+                    self.combine(&mut combined, operator, quantifier, &operand);
+                }
+                combined.finish()
+            }
+        }
+    }
+
+    pub(super) fn values(&mut self, values: &Values, scope: &Scope<'_>) -> Relation {
+        let width = values.rows.iter().map(|it| it.content.len()).max().unwrap_or(0);
+        let mut inputs = vec![Vec::new(); width];
+        for row in &values.rows {
+            for (expr, inputs) in row.content.iter().zip(&mut inputs) {
+                self.gather([expr], How::of(Role::Identity), scope, inputs);
+            }
+        }
+        let only_row = values.rows.first().filter(|_| values.rows.len() == 1);
+        let columns = inputs.into_iter().enumerate().map(|(at, inputs)| {
+            let expr = only_row
+                .and_then(|it| it.content.get(at))
+                .filter(|it| !inputs.is_empty() && super::expr::path(it).is_none());
+            let column = Column::new(self.names.built_in(&format!("column{}", at + 1)), inputs.into());
+            Column { expression: expr.map(super::expr::excerpt), ..column }
+        });
+        Relation::new(columns.collect(), Vec::new(), Inputs::default())
+    }
+
+    pub(super) fn combine(
+        &mut self,
+        all: &mut Combined,
+        operator: SetOperator,
+        quantifier: SetQuantifier,
+        next: &Relation,
+    ) {
+        use SetQuantifier::{AllByName, ByName, DistinctByName};
+        let subtracts = matches!(operator, SetOperator::Except | SetOperator::Minus);
+        // The right side of EXCEPT gives no values. It is a test on those of the left.
+        let how = How::of(if subtracts { Role::Conditional } else { Role::Identity });
+        let places = |it: &Relation| (it.columns.len(), it.opens.iter().map(|it| it.at).collect::<Vec<_>>());
+        let is_by_name = matches!(quantifier, ByName | AllByName | DistinctByName);
+        let columns = if is_by_name {
+            self.by_name(all, next)
+        } else if places(&all.first) == places(next) {
+            next.columns.clone()
+        } else if all.first.opens.is_empty() {
+            self.by_position(next, all.first.columns.len())
+        } else {
+            self.doubt(
+                None,
+                "columns are paired by position with those of a table that are not known".into(),
+            );
+            next.leading().iter().take(all.first.leading().len()).cloned().collect()
+        };
+        for ((column, inputs), first) in columns.iter().zip(&mut all.inputs).zip(&mut all.first.columns) {
+            self.take(&column.inputs, how, inputs);
+            if !is_by_name {
+                self.mark_used(&first.inputs);
+            }
+            (first.fields, first.digest) = (None, chained(first.digest, column.digest));
+            first.expression = first.expression.take().or_else(|| column.expression.clone());
+            // Without ALL, a change to one column changes which rows are alike.
+            if operator != SetOperator::Union || !matches!(quantifier, SetQuantifier::All | AllByName) {
+                self.depend_on(first);
+            }
+            if operator != SetOperator::Union {
+                self.take(&column.inputs, How::of(Role::Filter), &mut all.rows);
+            }
+        }
+        // Tables that are joined by a star are taken to name their columns alike.
+        for (open, other) in all.first.opens.iter_mut().zip(&next.opens).filter(|_| !subtracts) {
+            self.spend(open.tables.len());
+            open.tables.extend(&other.tables);
+            make_set(&mut open.tables);
+            open.inputs = open.inputs.union(&other.inputs);
+        }
+        self.take(&next.rows, How::of(Role::Identity), &mut all.rows);
+    }
+
+    /// The columns of `next` in the order of the result, which gains those that it lacks.
+    fn by_name(&mut self, all: &mut Combined, next: &Relation) -> Vec<Column> {
+        let first = all.first.copy();
+        self.spend(first.columns.len());
+        for column in next.columns.iter().filter(|it| first.column(it.name).is_none()) {
+            all.first.columns.push(Column::new(column.name, Inputs::default()));
+            all.inputs.push(Vec::new());
+        }
+        if first.opens.len() != next.opens.len() {
+            self.doubt(None, "columns are paired by name with those of a table that are not known".into());
+        }
+        let found = |it: &Column| {
+            next.column(it.name).cloned().unwrap_or_else(|| Column::new(it.name, Inputs::default()))
+        };
+        all.first.columns.iter().map(found).collect()
+    }
+}
+
+impl Combined {
+    pub fn new(first: Relation) -> Self {
+        let inputs = first.columns.iter().map(|it| it.inputs.to_vec()).collect();
+        Self { inputs, rows: first.rows.to_vec(), first }
+    }
+
+    pub fn finish(self) -> Relation {
+        let columns = self.first.columns.into_iter().zip(self.inputs);
+        let columns = columns.map(|(column, inputs)| Column { inputs: inputs.into(), ..column });
+        Relation::new(columns.collect(), self.first.opens, self.rows.into())
+    }
+}
+
+/// The first operand of a chain of set operations, and the others from the last back.
+fn operands(mut body: &SetExpr) -> (&SetExpr, Vec<(SetOperator, SetQuantifier, &SetExpr)>) {
+    let mut later = Vec::new();
+    while let SetExpr::SetOperation { left, op, set_quantifier, right } = body {
+        later.push((*op, *set_quantifier, &**right));
+        body = left;
+    }
+    (body, later)
+}

@@ -1,0 +1,102 @@
+//! What the names in one part of a query can refer to.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+use sqlparser::ast::NamedWindowDefinition;
+
+use super::catalog::TableId;
+use super::inputs::Input;
+use super::names::{Key, Name};
+use super::relation::{Column, Relation};
+
+#[derive(Default)]
+pub(super) struct Scope<'s> {
+    pub parent: Option<&'s Scope<'s>>,
+    pub ctes: HashMap<Key, Cte>,
+    pub sources: Vec<Source>,
+    /// The columns that USING and NATURAL made of two, and the parameters of a lambda. They hide all others.
+    pub merged: Vec<Column>,
+    /// Those of the select list so far.
+    pub aliases: HashMap<Key, Column>,
+    pub alias_rule: AliasRule,
+    pub windows: &'s [NamedWindowDefinition],
+    /// What decides which rows there are, so far.
+    pub rows: Vec<Input>,
+}
+
+pub(super) struct Cte {
+    pub relation: Rc<Relation>,
+    pub was_read: Cell<bool>,
+}
+
+/// Whether a name can mean an alias of the select list.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum AliasRule {
+    #[default]
+    Never,
+    IfNoColumn,
+    First,
+}
+
+/// One item of a FROM clause.
+#[derive(Clone, Default)]
+pub(super) struct Source {
+    /// Its alias, or else the parts of its name.
+    pub path: SmallVec<[Name; 3]>,
+    pub has_alias: bool,
+    pub table: Option<TableId>,
+    pub relation: Rc<Relation>,
+    /// Columns that only a qualified name reaches, as they were merged.
+    pub merged: Vec<Key>,
+    /// What its alias alone means, as in `UNNEST(tags) AS tag`.
+    pub value: Option<Column>,
+    /// The right side of a semi or anti join gives no columns.
+    pub is_hidden: bool,
+}
+
+impl Source {
+    pub fn of(relation: Relation) -> Self {
+        Self { relation: Rc::new(relation), ..Self::default() }
+    }
+
+    /// Whether `qualifier.column` refers to it. Either may have more of the leading parts.
+    pub fn answers_to(&self, qualifier: &[Name]) -> bool {
+        let fits =
+            self.path.iter().rev().zip(qualifier.iter().rev()).all(|(own, given)| own.key == given.key);
+        fits && !self.path.is_empty() && (qualifier.len() == 1 || !self.has_alias)
+    }
+}
+
+impl<'s> Scope<'s> {
+    pub fn within(parent: &'s Scope<'s>) -> Self {
+        Self { parent: Some(parent), ..Self::default() }
+    }
+
+    /// This scope, and then each that it lies within.
+    pub fn outward(&self) -> impl Iterator<Item = &Scope<'_>> {
+        std::iter::successors(Some(self), |scope| scope.parent)
+    }
+
+    pub fn cte(&self, name: Name) -> Option<Rc<Relation>> {
+        let cte = self.outward().find_map(|scope| scope.ctes.get(&name.key))?;
+        cte.was_read.set(true);
+        Some(cte.relation.clone())
+    }
+
+    pub fn source(&self, qualifier: &[Name]) -> Option<&Source> {
+        let fitting = self.sources.iter().filter(|it| it.answers_to(qualifier));
+        fitting.min_by_key(|it| (it.path.len().abs_diff(qualifier.len()), it.path.last() != qualifier.last()))
+    }
+
+    /// The columns of `*`.
+    pub fn star(&self) -> Relation {
+        let mut all = Relation::new(self.merged.clone(), Vec::new(), Default::default());
+        for source in self.sources.iter().filter(|it| !it.is_hidden) {
+            all.append(source.relation.without(&source.merged));
+        }
+        all
+    }
+}

@@ -1,0 +1,318 @@
+//! One SELECT.
+
+use sqlparser::ast::{
+    BinaryOperator, ConnectByKind, Distinct, ExcludeSelectItem, Expr, GroupByExpr, GroupByWithModifier,
+    Ident, ObjectName, OrderBy, OrderByKind, RenameSelectItem, Select, SelectFlavor, SelectItem,
+    SelectItemQualifiedWildcardKind, Value, ValueTableMode, WildcardAdditionalOptions,
+};
+
+use super::Resolver;
+use super::expr::{excerpt, string};
+use super::inputs::{How, Inputs};
+use super::names::{idents, last_word};
+use super::relation::{Column, Open, Relation};
+use super::scope::{AliasRule, Scope};
+use crate::sql::{Dialect, Role};
+
+impl Resolver<'_> {
+    /// `order` is that of the query, which can name columns that the SELECT leaves out.
+    pub(super) fn select(&mut self, select: &Select, order: Option<&OrderBy>, outer: &Scope<'_>) -> Relation {
+        let mut scope = Scope { windows: &select.named_window, ..Scope::within(outer) };
+        select.from.iter().for_each(|it| self.joined_tables(it, &mut scope));
+        select.lateral_views.iter().for_each(|it| self.lateral_view(it, &mut scope));
+        scope.alias_rule = match self.dialect {
+            Dialect::ClickHouse => AliasRule::First,
+            dialect if dialect.has_lateral_aliases() => AliasRule::IfNoColumn,
+            _ => AliasRule::Never,
+        };
+        let mut result = match select.flavor {
+            SelectFlavor::FromFirstNoSelect => scope.star(),
+            _ => self.select_list(&select.projection, &mut scope),
+        };
+        if let Some(excluded) = &select.exclude {
+            result = self.exclude(&result, excluded_names(excluded));
+        }
+
+        self.restrict(select.prewhere.iter().chain(&select.selection), Role::Filter, &mut scope);
+        for clause in &select.connect_by {
+            match clause {
+                ConnectByKind::ConnectBy { relationships, .. } => {
+                    self.restrict(relationships, Role::Join, &mut scope)
+                }
+                ConnectByKind::StartWith { condition, .. } => {
+                    self.restrict([&**condition], Role::Filter, &mut scope)
+                }
+            }
+        }
+        if scope.alias_rule == AliasRule::Never {
+            scope.alias_rule = AliasRule::IfNoColumn;
+        }
+        self.group(&select.group_by, &result, &mut scope);
+        self.restrict(select.having.iter().chain(&select.qualify), Role::Filter, &mut scope);
+        match &select.distinct {
+            Some(Distinct::On(keys)) => self.keys(keys, Role::GroupBy, &result, &mut scope),
+            Some(Distinct::Distinct) => self.all_keys(Role::GroupBy, &result, &mut scope),
+            _ => {}
+        }
+        let layout = select.cluster_by.iter().chain(&select.distribute_by);
+        self.keys(layout.chain(select.sort_by.iter().map(|it| &it.expr)), Role::Sort, &result, &mut scope);
+        order.inspect(|order| self.order(order, &result, &mut scope));
+
+        result.rows = scope.rows.into();
+        if matches!(select.value_table_mode, Some(ValueTableMode::AsValue | ValueTableMode::DistinctAsValue))
+            && let Some(fields) = result.columns.first().and_then(|it| it.fields.clone())
+        {
+            result = Relation::new(fields.to_vec(), Vec::new(), result.rows);
+        }
+        select.into.as_ref().inspect(|into| self.select_into(into, &result));
+        result
+    }
+
+    pub(super) fn select_list(&mut self, items: &[SelectItem], scope: &mut Scope<'_>) -> Relation {
+        let mut result = Relation::default();
+        for item in items {
+            let (expr, aliases) = match item {
+                SelectItem::UnnamedExpr(expr) => {
+                    if let Some(columns) = self.column_pattern(expr, scope) {
+                        result.append(columns);
+                    } else if let Some((alias, expr)) = self.leading_alias(expr) {
+                        let column = self.value(expr, scope);
+                        if alias.value.starts_with('@') {
+                            self.assign(&alias, &column.inputs.union(&scope.rows.clone().into()));
+                        }
+                        result.columns.push(Column { name: self.name(&alias), ..column });
+                    } else {
+                        result.columns.push(self.value(expr, scope));
+                    }
+                    continue;
+                }
+                SelectItem::ExprWithAlias { expr, alias } => (expr, std::slice::from_ref(alias)),
+                SelectItem::ExprWithAliases { expr, aliases } => (expr, &aliases[..]),
+                SelectItem::Wildcard(options) => {
+                    result.append(self.adjust(scope.star(), options, scope));
+                    continue;
+                }
+                SelectItem::QualifiedWildcard(owner, options) => {
+                    let columns = match owner {
+                        SelectItemQualifiedWildcardKind::ObjectName(name) => self.qualified_star(name, scope),
+                        SelectItemQualifiedWildcardKind::Expr(expr) => {
+                            let column = self.value(expr, scope);
+                            self.fields_of(&column)
+                        }
+                    };
+                    result.append(self.adjust(columns, options, scope));
+                    continue;
+                }
+            };
+            let value = self.value(expr, scope);
+            for alias in aliases {
+                let column = Column { name: self.name(alias), ..value.clone() };
+                scope.aliases.insert(column.name.key, column.clone());
+                result.columns.push(column);
+            }
+        }
+        result
+    }
+
+    /// T-SQL's `SELECT total = a + b`.
+    fn leading_alias<'e>(&self, expr: &'e Expr) -> Option<(Ident, &'e Expr)> {
+        let Expr::BinaryOp { left, op: BinaryOperator::Eq, right } = expr else { return None };
+        let alias = match &**left {
+            Expr::Identifier(ident) => ident.clone(),
+            other => Ident::with_quote('"', string(other)?),
+        };
+        (self.dialect == Dialect::TSql).then_some((alias, right))
+    }
+
+    /// DuckDB's and ClickHouse's `COLUMNS('pattern')`.
+    fn column_pattern(&mut self, expr: &Expr, scope: &Scope<'_>) -> Option<Relation> {
+        let Expr::Function(function) = expr else { return None };
+        if !matches!(self.dialect, Dialect::DuckDb | Dialect::ClickHouse)
+            || last_word(&function.name) != "columns"
+        {
+            return None;
+        }
+        let pattern =
+            super::function::expressions(super::function::arguments(function)).next().and_then(string);
+        Some(self.matching(&scope.star(), pattern.unwrap_or_default()))
+    }
+
+    fn matching(&mut self, relation: &Relation, pattern: &str) -> Relation {
+        let pattern = regex_lite::Regex::new(pattern).ok();
+        let mut columns = self.known_columns(relation);
+        columns.retain(|column| pattern.as_ref().is_none_or(|it| it.is_match(&self.names.text(column.name))));
+        Relation::new(columns, Vec::new(), Inputs::default())
+    }
+
+    /// `t.*`, where `t` is a source or a struct.
+    pub(super) fn qualified_star(&mut self, name: &ObjectName, scope: &Scope<'_>) -> Relation {
+        let parts: Vec<_> = idents(name).collect();
+        let path: Vec<_> = parts.iter().map(|it| self.name(it)).collect();
+        match scope.outward().find_map(|scope| scope.source(&path)) {
+            Some(source) => {
+                source.value.as_ref().map_or_else(|| source.relation.copy(), |it| self.fields_of(it))
+            }
+            None => {
+                let column = self.column(&parts, scope);
+                self.fields_of(&column)
+            }
+        }
+    }
+
+    pub(super) fn fields_of(&mut self, column: &Column) -> Relation {
+        match &column.fields {
+            Some(fields) => Relation::new(fields.to_vec(), Vec::new(), Inputs::default()),
+            None => {
+                let inputs = self.field(column, column.name).inputs;
+                Relation::new(Vec::new(), vec![Open { inputs, ..Open::default() }], Inputs::default())
+            }
+        }
+    }
+
+    /// A star's columns after its ILIKE, EXCEPT, REPLACE and RENAME.
+    pub(super) fn adjust(
+        &mut self,
+        mut star: Relation,
+        options: &WildcardAdditionalOptions,
+        scope: &Scope<'_>,
+    ) -> Relation {
+        self.spend(20 * (star.columns.len() + star.opens.len()));
+        if self.is_spent() {
+            return Relation::default();
+        }
+        if let Some(like) = &options.opt_ilike {
+            let pattern = regex_lite::escape(&like.pattern).replace('%', ".*").replace('_', ".");
+            star = self.matching(&star, &format!("(?i)^{pattern}$"));
+        }
+        let except = options
+            .opt_except
+            .iter()
+            .flat_map(|it| [&it.first_element].into_iter().chain(&it.additional_elements));
+        let excluded: Vec<_> = options.opt_exclude.iter().flat_map(excluded_names).chain(except).collect();
+        if !excluded.is_empty() {
+            star = self.exclude(&star, excluded);
+        }
+        let replaced = options.opt_replace.iter().flat_map(|it| &it.items);
+        let replaced: Vec<_> =
+            replaced.map(|it| (&it.column_name, None, Some(self.value(&it.expr, scope)))).collect();
+        let star = self.alter(star, replaced);
+        let renamed = match &options.opt_rename {
+            Some(RenameSelectItem::Single(one)) => std::slice::from_ref(one),
+            Some(RenameSelectItem::Multiple(all)) => &all[..],
+            None => &[],
+        };
+        self.alter(star, renamed.iter().map(|it| (&it.ident, Some(&it.alias), None)).collect())
+    }
+
+    pub(super) fn exclude<'i>(
+        &mut self,
+        relation: &Relation,
+        names: impl IntoIterator<Item = &'i Ident>,
+    ) -> Relation {
+        let source = super::scope::Source::of(relation.copy());
+        let mut keys = Vec::new();
+        for ident in names {
+            // The statement fails without the column, though it takes nothing from it.
+            let column = self.column_of(&source, ident);
+            self.mark_used(&column.inputs);
+            keys.push(column.name.key);
+        }
+        relation.without(&keys)
+    }
+
+    /// Gives columns new names or new values, in their places.
+    pub(super) fn alter(
+        &mut self,
+        relation: Relation,
+        changes: Vec<(&Ident, Option<&Ident>, Option<Column>)>,
+    ) -> Relation {
+        if changes.is_empty() {
+            return relation;
+        }
+        let (mut result, source) = (relation.copy(), super::scope::Source::of(relation));
+        for (ident, new_name, value) in changes {
+            let old = self.column_of(&source, ident);
+            self.mark_used(&old.inputs);
+            let place = source.relation.position(old.name);
+            result.opens.iter_mut().for_each(|open| open.without.push(old.name.key));
+            let column =
+                Column { name: new_name.map_or(old.name, |it| self.name(it)), ..value.unwrap_or(old) };
+            match place {
+                Some(at) => result.columns[at] = column,
+                None => result.columns.push(column),
+            }
+        }
+        result
+    }
+
+    fn group(&mut self, group: &GroupByExpr, result: &Relation, scope: &mut Scope<'_>) {
+        let (GroupByExpr::All(modifiers) | GroupByExpr::Expressions(_, modifiers)) = group;
+        for modifier in modifiers {
+            if let GroupByWithModifier::GroupingSets(sets) = modifier {
+                self.restrict([sets], Role::GroupBy, scope);
+            }
+        }
+        match group {
+            GroupByExpr::Expressions(keys, _) => self.keys(keys, Role::GroupBy, result, scope),
+            GroupByExpr::All(_) => {
+                let is_key = |it: &&Column| {
+                    it.inputs.iter().any(|it| it.how.role < Role::Aggregation) || it.expression.is_none()
+                };
+                for column in result.columns.iter().filter(is_key) {
+                    self.restrict_by(column, Role::GroupBy, scope);
+                }
+            }
+        }
+    }
+
+    pub(super) fn order(&mut self, order: &OrderBy, result: &Relation, scope: &mut Scope<'_>) {
+        scope.alias_rule = AliasRule::First;
+        for column in &result.columns {
+            scope.aliases.entry(column.name.key).or_insert_with(|| column.clone());
+        }
+        match &order.kind {
+            OrderByKind::Expressions(keys) => {
+                self.keys(keys.iter().map(|it| &it.expr), Role::Sort, result, scope)
+            }
+            OrderByKind::All(_) => self.all_keys(Role::Sort, result, scope),
+        }
+    }
+
+    /// Keys of a grouping or an order. A number is a place in the select list.
+    fn keys<'e>(
+        &mut self,
+        keys: impl IntoIterator<Item = &'e Expr>,
+        role: Role,
+        result: &Relation,
+        scope: &mut Scope<'_>,
+    ) {
+        for key in keys {
+            let Some(place) = position(key) else {
+                self.restrict([key], role, scope);
+                continue;
+            };
+            match result.leading().get(place.wrapping_sub(1)) {
+                Some(column) => self.restrict_by(column, role, scope),
+                None => self.doubt(None, format!("column {} of the select list is not known", excerpt(key))),
+            }
+        }
+    }
+
+    fn all_keys(&mut self, role: Role, result: &Relation, scope: &mut Scope<'_>) {
+        scope.rows.extend(self.whole_row(result, How::of(role)).iter());
+    }
+}
+
+fn position(key: &Expr) -> Option<usize> {
+    let Expr::Value(value) = key else { return None };
+    let Value::Number(digits, _) = &value.value else { return None };
+    digits.parse().ok()
+}
+
+fn excluded_names(excluded: &ExcludeSelectItem) -> impl Iterator<Item = &Ident> {
+    let names = match excluded {
+        ExcludeSelectItem::Single(one) => std::slice::from_ref(one),
+        ExcludeSelectItem::Multiple(all) => &all[..],
+    };
+    names.iter().filter_map(|name| idents(name).next_back())
+}
