@@ -42,5 +42,5 @@ pub use request::{Action, Question};
 pub use sql::{SqlAnswer, SqlEdge, SqlRequest};
 pub use time::{Knowledge, TimeChoice, TimeText, When};
 
-pub use crate::check::{Impact, Rules, Violation};
-pub use crate::query::{Arrow, Finding, FindingCode, Owned};
+pub use crate::check::{Impact, ModelChange, Rules, Violation};
+pub use crate::query::{Arrow, ColumnLineage, Finding, FindingCode, Owned};

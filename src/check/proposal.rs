@@ -1,42 +1,215 @@
-//! What a proposed manifest would change.
+//! A proposed manifest, beside what the store has of its project.
 
-use std::collections::BTreeSet;
+use foldhash::{HashMap, HashSet};
+use serde::Serialize;
 
-use crate::query::{Arrow, Owned};
-use crate::{Cancel, Kind, Node, NodeSet, Result, Snapshot, Time, View};
+use crate::facets::{Profile, SqlColumns};
+use crate::model::{Kind, NodeRef, Resource, make_set};
+use crate::query::FacetReader;
+use crate::{Facet, Manifest, Node, NodeId, Note, NoteCode, Result, Snapshot, Time, words};
 
-/// What a proposed change would do to the lineage.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
+/// How a proposal changes one model.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
-pub struct Impact {
-    /// The edges from dataset to dataset that it adds.
-    pub gained: Vec<Arrow>,
-    /// Those that it ends.
-    pub lost: Vec<Arrow>,
-    /// The datasets whose sources change, and all that they feed, before or after.
-    pub affected: Vec<Node>,
-    /// Those by their owners.
-    pub owners: Vec<Owned>,
+pub struct ModelChange {
+    /// Its table.
+    #[serde(flatten)]
+    pub node: Node,
+    /// The columns that come, go or are worked out in another way. None if any of them may change, as when a
+    /// filter does, or when there is no compiled code to compare.
+    pub columns: Option<Vec<String>>,
+    /// The columns that go.
+    pub removed: Vec<String>,
 }
 
-impl Impact {
-    /// `snapshot` has the manifest, as of `time`.
-    pub(crate) fn of(snapshot: &Snapshot, time: Time, cancel: &Cancel) -> Result<Self> {
-        let [before, after] = [time.previous(), time].map(|time| snapshot.at(time).cancel_on(cancel));
-        let (old, new) = (arrows(before)?, arrows(after)?);
-        let targets = old.symmetric_difference(&new).map(|arrow| snapshot.id(&arrow.target));
-        let changed: NodeSet = targets.filter_map(Result::transpose).collect::<Result<_>>()?;
-        let fed = before.downstream(&changed).set()? | after.downstream(&changed).set()?;
-        let affected = after.list(&(changed | fed)).kind(Kind::Dataset).run()?;
-        Ok(Self {
-            gained: new.difference(&old).cloned().collect(),
-            lost: old.difference(&new).cloned().collect(),
-            affected: affected.names()?,
-            owners: Owned::all([&affected])?,
-        })
+pub(crate) struct Proposal {
+    /// With its tables under the names that the store has for them.
+    pub manifest: Manifest,
+    pub changes: Vec<ModelChange>,
+    /// The tables that the project builds, and would no longer.
+    pub(super) removed: Vec<Node>,
+    /// Changed models, with the columns of which it cannot be told whether they stay. None stands for all.
+    pub(super) in_doubt: Vec<(Node, Option<Vec<String>>)>,
+    pub notes: Vec<Note>,
+}
+
+/// What the project's present manifest says of one of its tables.
+struct Standing {
+    id: NodeId,
+    node: Node,
+    facet: Facet,
+    builds: bool,
+    columns: Option<SqlColumns>,
+}
+
+impl Proposal {
+    pub fn new(mut manifest: Manifest, snapshot: &Snapshot, time: Time) -> Result<Self> {
+        let tables = standing(&manifest.project, snapshot, time)?;
+        let ids = tables
+            .iter()
+            .flat_map(|it| Profile::new([&it.facet]).dbt_ids().into_iter().map(move |id| (id, it)));
+        let by_id: HashMap<_, _> = ids.collect();
+        let names = names_in_store(&manifest, &by_id, snapshot)?;
+        manifest.rename(&names);
+
+        let (mut changes, mut in_doubt, mut unchecked) = (Vec::new(), Vec::new(), 0);
+        let mut kept = HashSet::default();
+        for resource in &manifest.resources {
+            let id = resource.dataset.as_ref().map(|it| snapshot.id(it)).transpose()?.flatten();
+            kept.extend(id.filter(|_| !resource.unique_id.starts_with("source.")));
+            let Some(old) = by_id.get(&resource.unique_id).filter(|it| it.builds && Some(it.id) == id) else {
+                continue;
+            };
+            let checksum = Profile::new([&old.facet]).dbt_checksum();
+            unchecked += usize::from(checksum.is_none() && resource.is_sql);
+            let is_modified = checksum.is_some_and(|it| it != resource.checksum)
+                && Profile::new([&old.facet]).dbt_node().0 == resource.unique_id;
+            let new = resource.columns.as_ref().and_then(SqlColumns::of);
+            let removed = match &new {
+                Some(new) if new.is_complete => lacking(&known_columns(old, snapshot, time)?, new),
+                _ => Vec::new(),
+            };
+            in_doubt.extend(
+                doubt(resource, old, new.as_ref()).filter(|_| is_modified).map(|it| (old.node.clone(), it)),
+            );
+            if is_modified || !removed.is_empty() {
+                let columns = if is_modified {
+                    differing(old.columns.as_ref(), new.as_ref())
+                } else {
+                    Some(removed.clone())
+                };
+                changes.push(ModelChange { node: old.node.clone(), columns, removed });
+            }
+        }
+        changes.sort_by(|a, b| a.node.cmp(&b.node));
+        let removed = tables
+            .iter()
+            .filter(|it| it.builds && !kept.contains(&it.id))
+            .map(|it| it.node.clone())
+            .collect();
+        let notes = notes(&in_doubt, unchecked);
+        Ok(Self { manifest, changes, removed, in_doubt, notes })
     }
 }
 
-fn arrows(view: View<'_>) -> Result<BTreeSet<Arrow>> {
-    Ok(Arrow::all(&view.list(&view.all()?).kind(Kind::Dataset).run()?.subgraph()?).collect())
+fn standing(project: &str, snapshot: &Snapshot, time: Time) -> Result<Vec<Standing>> {
+    let project = snapshot.id(NodeRef::new(Kind::Source, "", project))?;
+    let (mut reader, mut tables) = (FacetReader::new(snapshot), Vec::new());
+    for id in snapshot.at(time).all()?.iter().filter(|it| it.kind() == Kind::Dataset) {
+        let own =
+            reader.in_projects(id, time)?.into_iter().find(|it| Some(it.project) == project && it.is_current);
+        let Some(own) = own else { continue };
+        let columns = reader.sql_columns(id, time)?.into_iter().find(|it| it.0 == own.project).map(|it| it.2);
+        tables.push(Standing { id, node: snapshot.node(id)?, facet: own.facet, builds: own.builds, columns });
+    }
+    Ok(tables)
+}
+
+/// For each table that is only in another place because the manifest was made for another target, the store's name.
+fn names_in_store(
+    manifest: &Manifest,
+    by_id: &HashMap<String, &Standing>,
+    snapshot: &Snapshot,
+) -> Result<HashMap<Node, Node>> {
+    fn split(node: &Node) -> (&str, &str) {
+        node.name().rsplit_once('.').unwrap_or_default()
+    }
+    let facets: HashMap<_, _> = manifest.facets.iter().map(|(node, facet)| (node, facet)).collect();
+    let (mut names, mut schemas) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
+    for resource in &manifest.resources {
+        let Some((new, old)) = resource.dataset.as_ref().zip(by_id.get(&resource.unique_id)) else {
+            continue;
+        };
+        let place = |facet: &Facet| Profile::new([facet]).dbt_place();
+        // A model moves if its own settings say so, and a source if it now means another table that the store has.
+        let has_moved = match old.builds {
+            true => facets
+                .get(new)
+                .and_then(|it| place(it))
+                .zip(place(&old.facet))
+                .is_some_and(|(new, old)| new != old),
+            false => snapshot.id(new)?.is_some(),
+        };
+        if !has_moved
+            && snapshot.id(new)? != Some(old.id)
+            && (old.builds || split(new).1 == split(&old.node).1)
+        {
+            names.insert(new.clone(), old.node.clone());
+            schemas.entry(split(new).0).or_default().push(split(&old.node).0);
+        }
+    }
+    // A new model goes where the others of its schema do.
+    for new in manifest.resources.iter().filter_map(|it| it.dataset.as_ref()) {
+        let (schema, table) = split(new);
+        if let Some([first, rest @ ..]) = schemas.get(schema).map(Vec::as_slice)
+            && rest.iter().all(|it| it == first)
+        {
+            names
+                .entry(new.clone())
+                .or_insert_with(|| Node::dataset(new.namespace(), format!("{first}.{table}")));
+        }
+    }
+    Ok(names)
+}
+
+/// Where the stored code does not give all columns, any that the table is known to have had.
+fn known_columns(old: &Standing, snapshot: &Snapshot, time: Time) -> Result<Vec<String>> {
+    if let Some(columns) = old.columns.as_ref().filter(|it| it.is_complete) {
+        return Ok(columns.columns.iter().map(|it| it.name.clone()).collect());
+    }
+    let mut names =
+        Vec::from_iter(FacetReader::new(snapshot).schema(old.id, time)?.into_iter().map(|it| it.name));
+    for column in snapshot.columns(old.id)? {
+        let readers =
+            snapshot.id(&column)?.map(|id| snapshot.at(time).downstream(id).depth(1).set()).transpose()?;
+        names.extend(column.column().filter(|_| readers.is_some_and(|it| !it.is_empty())).map(String::from));
+    }
+    names.retain(|it| it != "*" && !it.contains('.'));
+    names.sort_by_key(|it| it.to_lowercase());
+    names.dedup_by(|a, b| a.eq_ignore_ascii_case(b));
+    Ok(names)
+}
+
+fn lacking(names: &[String], columns: &SqlColumns) -> Vec<String> {
+    let has: HashSet<_> = columns.columns.iter().map(|it| it.name.to_lowercase()).collect();
+    names.iter().filter(|it| !has.contains(&it.to_lowercase())).cloned().collect()
+}
+
+/// Of a changed model, the columns that may or may not stay.
+fn doubt(resource: &Resource, old: &Standing, new: Option<&SqlColumns>) -> Option<Option<Vec<String>>> {
+    match (new, &resource.compiled) {
+        _ if !resource.is_sql => None,
+        (Some(new), Some(compiled)) if compiled.is_certain => {
+            let had = Vec::from_iter(old.columns.iter().flat_map(|it| &it.columns).map(|it| it.name.clone()));
+            Some(Some(lacking(&had, new)))
+                .filter(|it| !new.is_complete && it.as_ref().is_some_and(|it| !it.is_empty()))
+        }
+        _ => Some(None),
+    }
+}
+
+/// The columns that differ, if it is certain that no other does.
+fn differing(old: Option<&SqlColumns>, new: Option<&SqlColumns>) -> Option<Vec<String>> {
+    let (old, new) = old.zip(new).filter(|(old, new)| old.rows.is_some() && old.rows == new.rows)?;
+    let digests = |it: &SqlColumns| -> HashSet<_> {
+        it.columns.iter().map(|it| (it.name.clone(), it.digest.clone())).collect()
+    };
+    let mut names = Vec::from_iter(digests(old).symmetric_difference(&digests(new)).map(|it| it.0.clone()));
+    make_set(&mut names);
+    // What changed may lie in code that this target leaves out, or in a setting.
+    (!names.is_empty() && old.doubts.is_empty() && new.doubts.is_empty()).then_some(names)
+}
+
+fn notes(in_doubt: &[(Node, Option<Vec<String>>)], unchecked: usize) -> Vec<Note> {
+    let blind = Vec::from_iter(in_doubt.iter().filter(|it| it.1.is_none()).map(|it| words::name(&it.0)));
+    let (count, some) = (words::count(blind.len(), "changed model"), words::some(blind.iter()));
+    let uncompiled = format!(
+        "There is no compiled code that can be read for {count} ({some}), so all of their columns are taken to change. Run `dbt compile` first."
+    );
+    let old = format!(
+        "The stored manifest has no checksums, so changes to the SQL of {} cannot be seen. Ingest the project's present manifest again, with a later `at`.",
+        words::count(unchecked, "model")
+    );
+    let notes = [(!blind.is_empty(), uncompiled), (unchecked > 0, old)];
+    notes.into_iter().filter(|it| it.0).map(|(_, text)| Note::new(NoteCode::NotCompiled, text)).collect()
 }

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 /// How long lineage may go unreported before it counts as stale, unless a rule says otherwise.
 pub(crate) const STALE_AFTER: Duration = Duration::from_hours(30 * 24);
 
-/// The rules of a check: `[[forbid]]`, `[[owners]]` and `[[coverage]]` tables in TOML. The default has none.
+/// The rules of a check: `[[breaking]]`, `[[forbid]]`, `[[owners]]` and `[[coverage]]` tables in TOML. The default has none.
 ///
 /// ```
 /// let rules: lineagedb::api::Rules = r#"
@@ -31,9 +31,20 @@ pub struct Rules(pub(super) Tables);
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Tables {
+    pub breaking: Vec<Breaking>,
     pub forbid: Vec<Forbid>,
     pub owners: Vec<Owners>,
     pub coverage: Vec<Coverage>,
+}
+
+/// A proposed change must not remove a table or a column that is still in use.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Breaking {
+    pub name: String,
+    /// Pass where it cannot be told whether something is removed, or is in use.
+    #[serde(default)]
+    pub allow_unknown: bool,
 }
 
 /// What has `tag` must not reach what has the tag `reaches`, nor go outside the namespaces in `leaves`.
@@ -103,6 +114,11 @@ impl Rules {
         text.parse().map_err(|error: Error| error.within(path.display()))
     }
 
+    /// The names of those that only a proposed change can break.
+    pub(crate) fn of_changes(&self) -> Vec<&String> {
+        self.0.breaking.iter().map(|it| &it.name).collect()
+    }
+
     pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
         self.0.names()
     }
@@ -111,7 +127,12 @@ impl Rules {
 impl Tables {
     fn names(&self) -> impl Iterator<Item = &String> {
         let (forbid, owners) = (self.forbid.iter().map(|it| &it.name), self.owners.iter().map(|it| &it.name));
-        forbid.chain(owners).chain(self.coverage.iter().map(|it| &it.name))
+        self.breaking
+            .iter()
+            .map(|it| &it.name)
+            .chain(forbid)
+            .chain(owners)
+            .chain(self.coverage.iter().map(|it| &it.name))
     }
 
     /// A rule that could never be broken is a slip.
@@ -126,7 +147,7 @@ impl Tables {
             limits.iter().any(Option::is_some) && limits.iter().flatten().all(|it| (0.0..=100.0).contains(it))
         };
         if self.names().next().is_none() {
-            Some("there is no rule; add a [[forbid]], an [[owners]] or a [[coverage]]".into())
+            Some("there is no rule; add a [[breaking]], a [[forbid]], an [[owners]] or a [[coverage]]".into())
         } else if let Some(name) = self.names().find(|name| self.names().filter(|it| it == name).count() > 1)
         {
             Some(format!("two rules are named {name:?}; rename one"))

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::json::{Faults, is, items, parse_json, text};
-use super::lineage;
+use super::{SqlText, lineage};
 use crate::model::{Lifecycle, Meaning, NameType, Node, Partition};
 use crate::{Error, Result};
 
@@ -113,6 +113,7 @@ fn unspecified(name: &str, json: &str) -> Option<Meaning> {
         "subset" if json.contains(r#""type":"partition""#) => {
             Some(Meaning::Partitions(partitions(&facet()?).unwrap_or_default()))
         }
+        SqlText::NAME => Some(Meaning::Sql),
         "dbt_node" => facet()?["unique_id"].as_str().map(|id| Meaning::DbtNode(id.into())),
         "dbt_exposures" => {
             let exposure = |it: &Value| {

@@ -6,9 +6,11 @@ mod lineage;
 mod meaning;
 mod profile;
 mod replacement;
+mod sql_columns;
 mod typed;
 
 pub(crate) use json::{json_cause, parse_json};
 pub(crate) use meaning::{is_deleted, is_of_a_session};
 pub(crate) use profile::Profile;
 pub(crate) use replacement::{Effect, Write};
+pub(crate) use sql_columns::{SqlColumn, SqlColumns, SqlOrigin, SqlText};

@@ -66,6 +66,23 @@ impl<'a> Profile<'a> {
         (text(&dbt["unique_id"]).unwrap_or_default(), dbt["resource_type"] != "source")
     }
 
+    /// The `unique_id` of each node that a `dbt` facet describes. A seed and a source may be one table.
+    pub fn dbt_ids(&self) -> Vec<String> {
+        let dbt = self.facet(Self::DBT);
+        items(&dbt["nodes"]).chain([dbt]).filter_map(|it| text(&it["unique_id"])).collect()
+    }
+
+    /// The settings with which a `dbt` facet's node chooses its table's name, whatever the target.
+    pub fn dbt_place(&self) -> Option<[Option<String>; 3]> {
+        let written = &self.facet(Self::DBT)["place"];
+        written.is_object().then(|| ["database", "schema", "alias"].map(|key| text(&written[key])))
+    }
+
+    /// What stands for the code and the settings of the node in a `dbt` facet.
+    pub fn dbt_checksum(&self) -> Option<String> {
+        text(&self.facet(Self::DBT)["checksum"])
+    }
+
     /// dbt knows only the columns that someone has documented, so a `schema` facet comes first.
     pub fn schema(&self) -> Vec<Field> {
         let reported = &self.facet("schema")["fields"];

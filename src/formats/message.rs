@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crossbeam_channel::Sender;
 
-use crate::model::{Event, Manifest, Time};
+use crate::facets::SqlText;
+use crate::model::{Event, Manifest, Node, Note, NoteCode, Time};
 use crate::write::EdgeList;
 use crate::{Error, Result};
 
@@ -14,7 +15,7 @@ pub(super) enum Message {
     /// A record that was passed over.
     Reject(Error),
     /// Something that the user may not expect.
-    Notice(String),
+    Notice(Note),
     /// The end of the input, or what ended it early.
     End(Result<()>),
 }
@@ -23,6 +24,8 @@ pub(super) enum Facts {
     Events(Vec<Event>),
     Intervals(EdgeList),
     Manifest(Manifest),
+    /// A script's job, and the time from which the text holds.
+    Script(Node, Time, SqlText),
     /// With whether no row of it was skipped.
     Snapshot(Time, EdgeList, bool),
 }
@@ -44,7 +47,11 @@ impl Outbox<'_> {
     }
 
     pub fn notice(&self, message: String) -> Result<()> {
-        self.post(Message::Notice(message))
+        self.note(Note::new(NoteCode::NotRead, message))
+    }
+
+    pub fn note(&self, note: Note) -> Result<()> {
+        self.post(Message::Notice(note))
     }
 
     /// `error`, with the place of its cause.

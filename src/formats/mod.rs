@@ -1,4 +1,4 @@
-//! OpenLineage, dbt manifests and edge lists in; tables, DOT and Mermaid out.
+//! OpenLineage, dbt manifests, SQL and edge lists in; tables, DOT and Mermaid out.
 
 mod dbt;
 mod draw;
@@ -9,6 +9,7 @@ mod json;
 mod load;
 mod message;
 mod openlineage;
+mod query_log;
 mod script;
 
 pub use dbt::parse_manifest;

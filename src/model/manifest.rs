@@ -1,8 +1,10 @@
 //! A dbt project at one instant.
 
+use foldhash::HashMap;
+
 use super::facet::Facet;
 use super::node::{Kind, Node, NodeRef};
-use crate::model::Time;
+use crate::model::{Lineage, Note, Time};
 use crate::{Error, Result};
 
 /// A dbt manifest: all of a project's datasets and edges from one time until its next manifest.
@@ -19,6 +21,8 @@ pub struct Manifest {
     pub(crate) resources: Vec<Resource>,
     /// The `dbt` facet of each dataset.
     pub(crate) facets: Vec<(Node, Facet)>,
+    /// What is in doubt about its column lineage.
+    pub(crate) notes: Vec<Note>,
 }
 
 /// A node of a manifest.
@@ -33,6 +37,24 @@ pub(crate) struct Resource {
     pub is_stub: bool,
     /// Positions among the resources.
     pub parents: Vec<usize>,
+    /// Stands for its code, the macros that it calls and its settings. Empty if it has no table.
+    pub checksum: String,
+    /// What its compiled code gives.
+    pub compiled: Option<Compiled>,
+    /// Its `sql_columns` facet, from that code or from the catalog.
+    pub columns: Option<Facet>,
+    /// Whether it is a model or a snapshot that is written in SQL.
+    pub is_sql: bool,
+}
+
+/// The lineage of a model's SQL.
+#[derive(Clone, Debug)]
+pub(crate) struct Compiled {
+    pub lineage: Lineage,
+    /// The tables that it reads, and the columns without which it would fail or give other columns.
+    pub uses: Vec<Node>,
+    /// Whether no doubt hangs over those.
+    pub is_certain: bool,
 }
 
 impl Manifest {
@@ -44,6 +66,21 @@ impl Manifest {
     /// Sets the time from which it holds, in place of `generated_at`.
     pub fn at(self, time: Time) -> Self {
         Self { time: Some(time), ..self }
+    }
+
+    /// Gives some tables other names, wherever it has them.
+    pub(crate) fn rename(&mut self, names: &HashMap<Node, Node>) {
+        let rename = |node: &mut Node| {
+            let Some(table) = names.get(&node.as_ref().dataset().to_node()).cloned() else { return };
+            *node = node.column().into_iter().fold(table, Node::with_column);
+        };
+        self.facets.iter_mut().for_each(|(node, _)| rename(node));
+        for resource in &mut self.resources {
+            resource.dataset.iter_mut().chain(&mut resource.alias).for_each(rename);
+            let Some(Compiled { lineage, uses, .. }) = &mut resource.compiled else { continue };
+            let inputs = lineage.fields.iter_mut().flat_map(|it| &mut it.1).chain(&mut lineage.whole);
+            inputs.map(|it| &mut it.0).chain(uses).for_each(rename);
+        }
     }
 
     /// Gives its time, or says why it cannot be stored.

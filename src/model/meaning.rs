@@ -20,6 +20,8 @@ pub(crate) enum Meaning {
     Columns(Lineage),
     /// The `lineage` facet.
     Explicit(Vec<Lineage>),
+    /// A job's SQL, from which the column lineage that its event lacks may follow.
+    Sql,
     /// The `unique_id` of the dbt node that a job builds or tests.
     DbtNode(String),
     /// The id of the run that started this one, and that run's job if it is given.

@@ -13,7 +13,7 @@ mod view;
 
 pub use cancel::{Cancel, Cut};
 pub(crate) use catalog::FacetReader;
-pub use catalog::{Coverage, Description, FailedTest, SchemaChange, Share, Stats, UnseenJob};
+pub use catalog::{ColumnLineage, Coverage, Description, FailedTest, SchemaChange, Share, Stats, UnseenJob};
 pub use doctor::{Finding, FindingCode};
 pub use history::{Change, Diff, EdgeChange, EdgeDiff, JobChange, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};

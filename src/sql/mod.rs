@@ -7,17 +7,22 @@
 #![cfg_attr(not(feature = "sql"), allow(dead_code))]
 
 mod dialect;
+mod edges;
+mod event;
 mod lineage;
 #[cfg(feature = "sql")]
 mod parse;
 #[cfg(feature = "sql")]
 mod resolve;
+mod supply;
 mod tables;
 
 pub(crate) use dialect::Dialect;
+pub(crate) use edges::{Nodes, column_lineage, describe, usual_spelling};
 pub(crate) use lineage::{Column, Doubt, DoubtKind, Effect, Flow, Input, Lineage, Output, Role};
 #[cfg(feature = "sql")]
 pub(crate) use parse::{outline, without_literals};
+pub(crate) use supply::{Supplied, Supplier};
 pub(crate) use tables::{Table, Tables};
 #[cfg(not(feature = "sql"))]
 pub(crate) use {whole_digest as outline, whole_digest as without_literals};

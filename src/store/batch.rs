@@ -29,7 +29,7 @@ pub struct Batch {
 
 impl Batch {
     fn begin(store: Store, rereads: bool) -> Result<Self> {
-        let mut writer = Writer::begin(&store.engine)?;
+        let mut writer = Writer::begin(&store.engine, store.supplier.clone())?;
         if writer.needs_rereading && rereads {
             writer = reread(writer, &store.snapshot()?)?;
         }
@@ -125,7 +125,9 @@ impl Batch {
     pub fn unload(&mut self, project: &str, at: Option<Time>, namespace: Option<&str>) -> Result<Vec<Time>> {
         let project = self.snapshot()?.id(NodeRef::new(Kind::Source, "", project))?;
         project.map_or(Ok(Vec::new()), |project| {
-            self.with_writer(|writer| writer.unload(project, at, namespace))?
+            self.with_writer(|writer| {
+                writer.doubt_scripts().and_then(|()| writer.unload(project, at, namespace))
+            })?
         })
     }
 
@@ -152,6 +154,9 @@ impl Batch {
     /// [`Compacted`](crate::ErrorKind::Compacted) if it retires a job before the horizon.
     pub fn apply(&mut self, action: &Override, note: &str) -> Result<u64> {
         action.validate()?;
+        if matches!(action, Override::Alias { .. } | Override::Split { .. }) {
+            self.with_writer(Writer::doubt_scripts)?;
+        }
         self.with_writer(|writer| writer.apply(action, note))?
     }
 
@@ -162,7 +167,7 @@ impl Batch {
     /// [`NotFound`](crate::ErrorKind::NotFound) if there is no such override, and
     /// [`Compacted`](crate::ErrorKind::Compacted) if it is a retirement from before the horizon.
     pub fn revoke(&mut self, id: u64) -> Result<()> {
-        self.with_writer(|writer| writer.revoke(id))?
+        self.with_writer(|writer| writer.doubt_scripts().and_then(|()| writer.revoke(id)))?
     }
 
     /// Removes one namespace's rule from the [stored policy](Snapshot::retention_policy), or with `None` all of
@@ -207,6 +212,7 @@ impl Batch {
     /// harmless, open the store again and write it again.
     pub fn commit(mut self) -> Result<Commit> {
         self.write_stated()?;
+        self.read_scripts()?;
         self.writer?.commit()
     }
 }

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::queue::Group;
 use crate::Result;
 use crate::query::Snapshot;
+use crate::sql::Supplier;
 use crate::storage::{Cache, Engine, Options};
 
 /// An open store. It is `Send + Sync`, and clones share the file and its cache.
@@ -17,6 +18,7 @@ pub struct Store {
     pub(super) engine: Arc<Engine>,
     pub(super) cache: Arc<Cache>,
     pub(super) group: Arc<Mutex<Group>>,
+    pub(super) supplier: Arc<Supplier>,
 }
 
 impl Store {
@@ -57,8 +59,9 @@ impl Store {
         Ok(Self::new(Engine::writable(backend, options)?, options))
     }
 
-    fn new(engine: Engine, options: &Options) -> Self {
+    pub(super) fn new(engine: Engine, options: &Options) -> Self {
         Self {
+            supplier: Arc::default(),
             engine: Arc::new(engine),
             cache: Arc::new(Cache::new(options.block_budget())),
             group: Arc::default(),

@@ -8,6 +8,7 @@ mod handle;
 mod naming;
 mod queue;
 mod safety;
+mod scripts;
 mod upgrade;
 
 pub use batch::Batch;

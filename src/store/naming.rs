@@ -34,6 +34,7 @@ impl Batch {
             });
             self.with_writer(|writer| writer.respell_runs(&mut change, &runs?))?;
         }
-        self.with_writer(|writer| writer.finish_respelling(change)).map(|()| true)
+        self.with_writer(|writer| writer.finish_respelling(change))?;
+        self.with_writer(|writer| writer.doubt_scripts()).map(|()| true)
     }
 }

@@ -51,12 +51,7 @@ impl Store {
         self.engine.check_pages()?;
         let partial = tempfile::Builder::new().prefix(".lineagedb-backup").tempfile_in(folder_of(path));
         let partial = partial.map_err(fail)?.into_temp_path();
-        let mut copy = Engine::open(&partial, &Options::new().exclusive(true))?;
-        let writing = copy.write()?;
-        self.snapshot()?.graph.txn.copy_into(writing.txn())?;
-        writing.commit()?;
-        copy.shrink()?;
-        drop(copy);
+        self.snapshot()?.copy_to(&partial)?.shrink()?;
         let verified = Self::verify(&partial)?;
         if let Some(permissions) = self.engine.permissions.clone() {
             std::fs::set_permissions(&partial, permissions).map_err(fail)?;
@@ -67,6 +62,19 @@ impl Store {
 }
 
 impl Snapshot {
+    fn copy_to(&self, path: &Path) -> Result<Engine> {
+        let copy = Engine::open(path, &Options::new().exclusive(true))?;
+        let writing = copy.write()?;
+        self.graph.txn.copy_into(writing.txn())?;
+        writing.commit().map(|()| copy)
+    }
+
+    /// Tries something on a temporary copy, so that no writer of the store waits for it.
+    pub(crate) fn with_copy<T>(&self, attempt: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
+        let folder = tempfile::tempdir().map_err(|cause| Error::io("make a temporary folder", cause))?;
+        attempt(&Store::new(self.copy_to(&folder.path().join("copy"))?, &Options::new()))
+    }
+
     /// All of [`Store::verify`] but the file's own pages.
     pub(crate) fn verify(&self) -> Result<Verified> {
         let records = audit_tables(&self.graph.txn, &self.head)?;

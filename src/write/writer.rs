@@ -1,10 +1,13 @@
 //! One write transaction, and the order in which its parts are flushed.
 
 use foldhash::HashSet;
+use std::sync::Arc;
 
 use super::edge_list::EdgeList;
+use super::facts::Scripts;
 use super::upgrade::upgrade;
 use crate::model::{Commit, CommitId, Interval, Kind, NameType, NodeId, NodeRef, Time, make_set};
+use crate::sql::Supplier;
 use crate::storage::schema::{
     Basis, COMMITS, Claim, Counts, EdgeSet, Family, Head, Link, OBSERVATIONS, OVERRIDES, Observation,
     OverrideRow, Scope, TOUCHES, Touch,
@@ -26,6 +29,8 @@ pub(crate) struct Writer {
     /// How many facts it has passed over because they are from before a horizon.
     pub expired: u64,
     pub naming: Naming,
+    pub(super) supplier: Arc<Supplier>,
+    pub(super) scripts: Scripts,
     pub(super) names: NameWriter,
     pub(super) blobs: Blobs,
     pub(super) timelines: Timelines,
@@ -49,18 +54,18 @@ impl Writer {
     /// How many records may wait in the queues.
     const QUEUED: usize = 1 << 20;
 
-    pub fn begin(engine: &Engine) -> Result<Self> {
+    pub fn begin(engine: &Engine, supplier: Arc<Supplier>) -> Result<Self> {
         let writing = engine.write()?;
         let old = Head::read(writing.txn())?;
         let naming = engine.naming.read(writing.txn(), &old)?;
         Ok(Self {
             needs_rereading: old.format < 2,
-            ..Self::after(upgrade(writing.txn(), old)?, naming, writing)?
+            ..Self::after(upgrade(writing.txn(), old)?, naming, supplier, writing)?
         })
     }
 
     /// The writer of the commit after that of `head`.
-    fn after(mut head: Head, naming: Naming, writing: WriteTxn) -> Result<Self> {
+    fn after(mut head: Head, naming: Naming, supplier: Arc<Supplier>, writing: WriteTxn) -> Result<Self> {
         let txn = writing.txn();
         (head.commit.id, head.commit.added, head.commit.removed) = (CommitId(head.commit.id.0 + 1), 0, 0);
         Ok(Self {
@@ -68,6 +73,8 @@ impl Writer {
             horizons: Horizons::read(txn, &head)?,
             expired: 0,
             naming,
+            supplier,
+            scripts: Scripts::default(),
             names: NameWriter::new(txn, Counts::after(&head.commit)),
             blobs: Blobs::new(txn, head.last_blob),
             timelines: Timelines::new(txn, head.compacted),
@@ -140,12 +147,14 @@ impl Writer {
 
     /// Works off the queues, so that the transaction shows all that it was given.
     pub fn flush(&mut self) -> Result<Head> {
-        let Self { head, names, blobs, timelines, claims, identities, touched, writing, .. } = self;
+        let Self { head, names, scripts, blobs, timelines, claims, identities, touched, writing, .. } = self;
         make_set(&mut self.symlinks);
-        self.symlinks
-            .drain(..)
-            .try_for_each(|(node, other, name_type)| identities.join(node, other, name_type))?;
-        head.commit.relations_version += u32::from(identities.flush(names, &self.naming)?);
+        let symlinks = std::mem::take(&mut self.symlinks);
+        symlinks.iter().try_for_each(|&(node, other, name_type)| identities.join(node, other, name_type))?;
+        if identities.flush(names, &self.naming)? {
+            head.commit.relations_version += 1;
+            symlinks.iter().for_each(|&(node, ..)| scripts.note_schema(node, Time::MIN));
+        }
         let (txn, mut runs) = (writing.txn(), Runs::new(writing.txn()));
         runs.retaken = std::mem::take(&mut self.retaken);
         let (changed, children) = runs.apply(std::mem::take(&mut self.run_events), head, blobs, timelines)?;
@@ -172,7 +181,8 @@ impl Writer {
 
         let mut table = OBSERVATIONS.open(writing.txn());
         table.extend_unless(std::mem::take(&mut self.observations), Observation::repeats, |it| {
-            blobs.add_ref(it.facet)
+            blobs.add_ref(it.facet);
+            scripts.note(it);
         })?;
         table.flush()?;
         names.flush(|family, block| _ = touched.insert((family, block)))?;
@@ -189,7 +199,7 @@ impl Writer {
 
     /// Ends this commit and begins the next. The two become durable together.
     pub fn next_commit(mut self) -> Result<Self> {
-        Self::after(self.close()?, self.naming, self.writing)
+        Self::after(self.close()?, self.naming, self.supplier, self.writing)
     }
 
     fn close(&mut self) -> Result<Head> {

@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use crate::api::context::Context;
 use crate::api::questions::{CheckRequest, Verdict};
 use crate::api::reply::Reply;
-use crate::api::request::{Action, Question};
-use crate::check::{Impact, Judge, Rules};
+use crate::api::request::Action;
+use crate::check::{Impact, Judge, Proposal, Rules};
 use crate::{Error, Manifest, Result, Store, words};
 
 /// Tries a manifest as of now, and commits nothing. Only the violations that it adds fail the check.
+///
+/// It works on a temporary copy of the store, so the store may be read-only, and no writer waits for it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ProposalRequest {
@@ -30,7 +32,7 @@ impl Action for ProposalRequest {
     type Answer = Verdict;
 
     fn perform(&self, store: &Store, context: &Context) -> Result<Reply<Verdict>> {
-        let (mut batch, before, namespace) = (store.write()?, store.snapshot()?, &self.manifest.namespace);
+        let (before, namespace) = (store.snapshot()?, &self.manifest.namespace);
         let known = before.namespaces(None)?;
         if !known.contains(namespace) && !known.contains(&before.naming()?.namespace(namespace)) {
             return Err(Error::invalid(format!(
@@ -43,13 +45,20 @@ impl Action for ProposalRequest {
         let standing: HashMap<_, _> =
             standing.into_iter().map(|it| ((it.rule, it.subject), it.percent)).collect();
 
-        batch.record_manifest(&self.manifest.clone().at(context.now))?;
-        let after = batch.snapshot()?;
-        let Reply { answer: verdict, notes, .. } =
-            CheckRequest::new(self.rules.clone()).ask(after, context)?;
-        let (already_broken, violations) = (verdict.violations.into_iter())
-            .partition(|it| standing.get(&(it.rule.clone(), it.subject.clone())) >= Some(&it.percent));
-        let impact = Some(Impact::of(after, context.now, &context.cancel)?);
-        Ok(Reply::new(Verdict { violations, already_broken, impact, ..verdict }, &before).noting(notes))
+        let proposal = Proposal::new(self.manifest.clone().at(context.now), &before, context.now)?;
+        before.with_copy(|copy| {
+            let mut batch = copy.write()?;
+            batch.record_manifest(&proposal.manifest)?;
+            let after = batch.snapshot()?;
+            let Reply { answer: verdict, notes, .. } =
+                CheckRequest::new(self.rules.clone()).judge(after, context)?;
+            let (already_broken, added): (_, Vec<_>) = (verdict.violations.into_iter())
+                .partition(|it| standing.get(&(it.rule.clone(), it.subject.clone())) >= Some(&it.percent));
+            let view = after.at(context.now).cancel_on(&context.cancel);
+            let violations = [proposal.breakages(&self.rules, view, context.now)?, added].concat();
+            let impact = Some(Impact::of(&proposal, after, context.now, &context.cancel)?);
+            let verdict = Verdict { violations, already_broken, impact, ..verdict };
+            Ok(Reply::new(verdict, &before).noting(proposal.notes.clone()).noting(notes))
+        })
     }
 }

@@ -5,7 +5,7 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::{TimeChoice, When};
 use crate::check::{Impact, Judge, Rules, Violation};
-use crate::{Result, Snapshot};
+use crate::{Error, Note, NoteCode, Result, Snapshot};
 
 request! {
     /// Holds the lineage against rules.
@@ -50,6 +50,26 @@ impl Question for CheckRequest {
     type Answer = Verdict;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Verdict>> {
+        let (mut reply, skipped) = (self.judge(snapshot, context)?, self.rules.of_changes());
+        reply.answer.rules.retain(|it| !skipped.contains(&it));
+        if reply.rules.is_empty() && !skipped.is_empty() {
+            return Err(Error::bad_request(
+                "a [[breaking]] rule judges a proposed change; give its manifest with `dbt`",
+            ));
+        }
+        let note = |rule| {
+            Note::new(
+                NoteCode::RuleSkipped,
+                format!("{rule:?} was not checked, as it judges a proposed change."),
+            )
+        };
+        Ok(reply.noting(skipped.into_iter().map(note)))
+    }
+}
+
+impl CheckRequest {
+    /// The verdict of the rules that need no proposal.
+    pub(in crate::api) fn judge(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Verdict>> {
         self.time.with(snapshot, context, |view, when| {
             let judge = Judge { view, time: when.last_instant(context.now), is_strict: true };
             let (rules, violations) = (self.rules.names().cloned().collect(), judge.violations(&self.rules)?);

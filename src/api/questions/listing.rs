@@ -29,6 +29,8 @@ request! {
         pub order: bool,
         /// Add the edges.
         pub edges: bool,
+        /// Add what selects each node in `dbt build -s`.
+        pub dbt: bool,
     }
 }
 
@@ -51,6 +53,9 @@ answer! {
         /// In a traversal of columns, the consumers that report no column lineage. Treat them as affected.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub unknown: Option<Vec<Node>>,
+        /// What selects those in dbt, if that was asked for.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub unknown_in_dbt: Vec<String>,
         /// Whom to notify, if that was asked for.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub owners: Option<Vec<Owned>>,
@@ -111,6 +116,9 @@ answer! {
         /// In a flow upstream, the latest that data could leave.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub departure: Option<Time>,
+        /// What selects it in dbt, if that was asked for and a project has it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub dbt: Option<String>,
     }
 }
 
@@ -162,13 +170,19 @@ impl ListOptions {
             intervals: it.intervals.to_vec(),
             arrival: it.time.filter(|_| !is_upstream),
             departure: it.time.filter(|_| is_upstream),
+            dbt: None,
         };
-        let mut nodes: Vec<_> = answer.sorted()?.into_iter().map(listed).collect();
+        let reached = answer.sorted()?;
+        let in_dbt = view.dbt_selectors(reached.iter().map(|it| it.id).take_while(|_| self.dbt))?;
+        let mut nodes: Vec<_> = reached.into_iter().map(listed).collect();
+        nodes.iter_mut().zip(in_dbt).for_each(|(node, selector)| node.dbt = selector);
         let subgraph = if self.order || self.edges { answer.subgraph()? } else { Subgraph::default() };
         if self.order {
             put_in_order(&mut nodes, &subgraph);
         }
         let unknown = of_columns.then(|| answer.unknown()).transpose()?;
+        let unknown_in_dbt =
+            view.dbt_selectors(unknown.iter().filter(|_| self.dbt).flat_map(|it| it.ids()))?;
         let listing = Listing {
             asked,
             when,
@@ -176,6 +190,7 @@ impl ListOptions {
             cut: answer.cut(),
             nodes,
             unknown: unknown.as_ref().map(|it| it.names()).transpose()?,
+            unknown_in_dbt: unknown_in_dbt.into_iter().flatten().collect(),
             owners: self.owners.then(|| Owned::all([&answer].into_iter().chain(&unknown))).transpose()?,
             edges: self.edges.then(|| Arrow::all(&subgraph).collect()),
             subgraph,

@@ -6,6 +6,7 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::{Knowledge, TimeText};
 use crate::model::sorted;
+use crate::query::ColumnLineage;
 use crate::{
     Description, Error, ErrorKind, Facet, Kind, Note, NoteCode, Result, Run, RunState, Snapshot, Time, words,
 };
@@ -35,6 +36,9 @@ answer! {
         pub about: Description,
         /// Of a job, or of the jobs that write a dataset, the latest runs if they failed or were stopped.
         pub failed_runs: Vec<Run>,
+        /// Of a column, who says how it is made, and from what.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub lineage: Vec<ColumnLineage>,
         /// The time.
         pub at: Time,
     }
@@ -65,7 +69,16 @@ impl Question for ShowRequest {
                 words::some(identities.iter().map(words::name))
             );
             let note = identities.first().map(|_| Note::new(NoteCode::LoopingJob, text));
-            Ok(Reply::new(ShowAnswer { about, failed_runs, at }, snapshot).noting(note))
+            let own = snapshot.id(&about.node)?.filter(|id| id.kind() != Kind::Job);
+            let column = own.filter(|id| id.kind() == Kind::Column);
+            let lineage = column.map(|id| snapshot.column_lineage(id, at)).transpose()?.unwrap_or_default();
+            let doubts = own.map(|id| snapshot.sql_doubts(id, at)).transpose()?.into_iter().flatten();
+            let doubts = doubts.map(|(by, doubt)| {
+                Note::new(NoteCode::SqlUnknown, format!("In the SQL of {}, at {doubt}.", words::name(&by)))
+            });
+            Ok(Reply::new(ShowAnswer { about, failed_runs, lineage, at }, snapshot)
+                .noting(note)
+                .noting(doubts))
         })
     }
 }

@@ -15,7 +15,7 @@ use crate::session::Session;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Load OpenLineage events, dbt manifests and edge lists
+    /// Load OpenLineage events, dbt manifests, SQL, query logs and edge lists
     Ingest(ingest::Flags),
     /// List what a node feeds
     Downstream(questions::Listing<questions::Reach>),
@@ -218,6 +218,7 @@ fn list<Q: Question<Answer = api::Listing>>(
 ) -> Outcome {
     let (mut request, tree) = (flags.into(), tree && session.format() == Format::Text);
     options(&mut request).edges |= tree || session.format().is_drawing();
+    options(&mut request).dbt = session.format() == Format::Dbt;
     let reply = session.ask(request)?;
     if tree { session.print_as(&Tree(&reply), &reply.notes, Format::Text) } else { session.print(&reply) }
 }
@@ -246,12 +247,12 @@ fn compact(request: &api::CompactRequest, session: &Session) -> Outcome {
 fn check(flags: questions::Check, session: &Session) -> Outcome {
     let rules = flags.rules.map(api::Rules::read).transpose()?.unwrap_or_default();
     let verdict = if let Some(path) = flags.dbt {
-        let namespace = ingest::dbt_namespace(flags.namespace.as_deref(), session)?;
+        let namespace = ingest::needed_namespace("--dbt", flags.namespace.as_deref(), session)?;
         let manifest = Input::manifest(path)?.read_manifest(namespace)?;
         let mut request =
             api::ProposalRequest::new(flags.source.iter().fold(manifest, |it, name| it.with_project(name)));
         request.rules = rules;
-        request.perform(&session.open()?, &session.context)?
+        request.perform(&session.read_only()?, &session.context)?
     } else {
         let mut request = api::CheckRequest::new(rules);
         request.time = flags.time.into();

@@ -5,10 +5,13 @@ use std::io::Read;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
+use super::catalog::Catalog;
+use super::checksum::{Checksums, Macro};
+use super::columns::add_columns;
+use super::node::{RawNode, describe, items};
 use crate::facets::Profile;
-use crate::formats::entries::Entries;
 use crate::model::{Facet, Manifest, Node, Resource};
 use crate::{Error, Result};
 
@@ -30,6 +33,7 @@ struct Metadata {
     generated_at: Option<String>,
     project_name: Option<String>,
     project_id: Option<String>,
+    adapter_type: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -42,41 +46,24 @@ struct Body {
     saved_queries: Option<BTreeMap<String, RawNode>>,
     functions: Option<BTreeMap<String, RawNode>>,
     groups: Option<BTreeMap<String, Value>>,
+    macros: Option<HashMap<String, Macro>>,
     parent_map: Option<HashMap<String, Vec<String>>>,
-}
-
-/// What only describes a node is left loose, as its form varies between versions.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct RawNode {
-    resource_type: String,
-    name: String,
-    path: Option<String>,
-    package_name: Option<String>,
-    database: Option<String>,
-    schema: Option<String>,
-    alias: Option<String>,
-    identifier: Option<String>,
-    depends_on: Value,
-    config: Value,
-    tags: Value,
-    meta: Value,
-    source_meta: Value,
-    owner: Value,
-    group: Value,
-    description: Value,
-    r#type: Value,
-    columns: Option<Entries<IgnoredAny, Value>>,
 }
 
 /// Reads a dbt `manifest.json`. A manifest does not say where its tables live, so `namespace` must
 /// be the one that the project's OpenLineage events use, such as `postgres://host:5432`.
 ///
+/// Column lineage comes from its compiled code. [`Input::manifest`](crate::formats::Input::manifest) also reads
+/// the catalog beside a manifest, which gives the columns of sources.
+///
 /// # Errors
 ///
 /// If it is not a manifest. The message says what it is instead, where that is known.
 pub fn parse_manifest(json: impl AsRef<[u8]>, namespace: &str) -> Result<Manifest> {
-    let json = json.as_ref();
+    parse_with_catalog(json.as_ref(), &Catalog::default(), namespace)
+}
+
+fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result<Manifest> {
     let metadata = identify(json)?;
     let body: Body = parse(json)?;
     serde_json::from_slice::<IgnoredAny>(json).map_err(|error| {
@@ -100,6 +87,7 @@ pub fn parse_manifest(json: impl AsRef<[u8]>, namespace: &str) -> Result<Manifes
     let positions: HashMap<_, _> = nodes.iter().enumerate().map(|(at, (id, _))| (id.as_str(), at)).collect();
     let names: Vec<_> = nodes.iter().map(|(id, node)| node.dataset_name(id)).collect();
 
+    let mut checksums = Checksums::new(body.macros.as_ref());
     let (mut resources, mut described) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for ((id, node), name) in nodes.iter().zip(&names) {
         let dataset = |name: &String| {
@@ -113,41 +101,60 @@ pub fn parse_manifest(json: impl AsRef<[u8]>, namespace: &str) -> Result<Manifes
             Some(parents) => parents.iter().map(String::as_str).collect(),
             None => items(&node.depends_on["nodes"]).filter_map(Value::as_str).collect(),
         };
+        let checksum = name.as_ref().map(|_| checksums.of(node)).unwrap_or_default();
         resources.push(Resource {
             unique_id: (*id).clone(),
             dataset: name.as_ref().map(dataset).transpose()?,
             alias: alias.as_ref().map(dataset).transpose()?,
             is_stub: node.is_stub(),
             parents: parents.into_iter().filter_map(|parent| positions.get(parent).copied()).collect(),
+            checksum,
+            compiled: None,
+            columns: None,
+            is_sql: node.is_sql(),
         });
         name.iter()
             .filter(|_| !node.is_stub())
             .for_each(|name| described.entry(name).or_default().push((id.as_str(), *node)));
     }
-    let facet = |(name, nodes): (&String, Vec<_>)| {
-        let json = describe(&nodes, body.groups.as_ref()).to_string();
+    let facet = |(name, nodes): (&String, Vec<(&str, _)>)| {
+        let checksum = &resources[positions[nodes[0].0]].checksum;
+        let json = describe(&nodes, checksum, body.groups.as_ref()).to_string();
         Ok((Node::dataset(namespace, name), Facet::from_valid_json(Profile::DBT, &json)?))
     };
     let time = metadata.generated_at.as_deref().map(str::parse).transpose();
+    let facets = described.into_iter().map(facet).collect::<Result<_>>()?;
+    let raw = Vec::from_iter(nodes.iter().map(|(_, node)| *node));
+    let notes = add_columns(&mut resources, &raw, catalog, metadata.adapter_type.as_deref(), namespace);
     Ok(Manifest {
         project: project_name(&metadata, nodes.iter().filter_map(|(_, node)| node.package_name.as_deref())),
         namespace: namespace.into(),
         time: time.map_err(|error: Error| error.within("metadata.generated_at"))?,
-        facets: described.into_iter().map(facet).collect::<Result<_>>()?,
+        facets,
+        notes,
         resources,
     })
 }
 
-pub(crate) fn read_manifest(reader: impl Read, namespace: &str, name: &str) -> Result<Manifest> {
+pub(crate) fn read_manifest(
+    reader: impl Read,
+    catalog: &Catalog,
+    namespace: &str,
+    name: &str,
+) -> Result<Manifest> {
+    parse_with_catalog(&read_artifact(reader, name, "manifest")?, catalog, namespace)
+}
+
+pub(super) fn read_artifact(reader: impl Read, name: &str, kind: &str) -> Result<Vec<u8>> {
     let mut json = Vec::new();
     reader
         .take(MAX_MANIFEST + 1)
         .read_to_end(&mut json)
         .map_err(|cause| Error::io(format!("read {name}"), cause))?;
     if json.len() as u64 > MAX_MANIFEST {
-        return Err(Error::invalid("the manifest is over the limit of 1 GiB; split the project"));
+        return Err(Error::invalid(format!("the {kind} is over the limit of 1 GiB; split the project")));
     }
-    parse_manifest(json, namespace)
+    Ok(json)
 }
 
 /// Parses the first JSON value.
@@ -204,86 +211,4 @@ fn project_name<'a>(metadata: &Metadata, packages: impl Iterator<Item = &'a str>
     named.unwrap_or_else(|| {
         metadata.project_id.as_ref().map_or_else(|| "dbt".into(), |id| format!("dbt-{id}"))
     })
-}
-
-impl RawNode {
-    fn dataset_name(&self, unique_id: &str) -> Option<String> {
-        let table = [&self.identifier, &self.alias].into_iter().flatten().find(|name| !name.is_empty());
-        match self.resource_type.as_str() {
-            "model" | "seed" | "snapshot" | "source" => Some(self.qualified(table.unwrap_or(&self.name))),
-            other if Profile::DBT_WITHOUT_TABLE.contains(&other) => Some(unique_id.into()),
-            _ => None,
-        }
-    }
-
-    /// dbt writes a public model of another project as a view with no file.
-    fn is_stub(&self) -> bool {
-        self.resource_type == "model" && self.path.as_deref() == Some("")
-    }
-
-    fn qualified(&self, table: &str) -> String {
-        let parts = [self.database.as_deref(), self.schema.as_deref(), Some(table)];
-        parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
-    }
-}
-
-/// The items of a list, or the value alone.
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter()
-}
-
-fn strings<'a>(values: impl IntoIterator<Item = &'a Value>) -> BTreeSet<&'a str> {
-    values.into_iter().flat_map(items).filter_map(Value::as_str).filter(|text| !text.is_empty()).collect()
-}
-
-fn merged<'a>(objects: impl IntoIterator<Item = &'a Value>) -> Map<String, Value> {
-    objects.into_iter().filter_map(Value::as_object).flat_map(Map::clone).collect()
-}
-
-/// The `dbt` facet of a table. A seed and a source may be the same table, so there can be several
-/// nodes; the one that builds it comes first.
-fn describe(nodes: &[(&str, &RawNode)], groups: Option<&BTreeMap<String, Value>>) -> Value {
-    let ((unique_id, first), all) = (nodes[0], || nodes.iter().map(|(_, node)| *node));
-    let meta = merged(all().rev().flat_map(|node| [&node.source_meta, &node.config["meta"], &node.meta]));
-    let of_group = |node: &RawNode| {
-        let name = [&node.group, &node.config["group"]].into_iter().find(|name| name.is_string())?;
-        groups?.values().find(|group| group["name"] == *name).map(|group| &group["owner"])
-    };
-    let owners = all().map(|node| &node.owner).chain(all().filter_map(of_group)).chain(meta.get("owner"));
-    let owners = owners.flat_map(items).map(|owner| match owner {
-        Value::Object(_) if owner["name"].is_string() => &owner["name"],
-        Value::Object(_) => &owner["email"],
-        _ => owner,
-    });
-    let mut seen = BTreeSet::new();
-    let columns = all()
-        .flat_map(|node| &node.columns)
-        .flat_map(|columns| &columns.0)
-        .map(|(_, column)| column)
-        .filter(|it| seen.insert(it["name"].as_str()));
-    let column = |it: &Value| {
-        json!({
-            "name": it["name"],
-            "type": it["data_type"],
-            "description": it["description"],
-            "tags": strings([&it["tags"], &it["config"]["tags"]]),
-            "meta": merged([&it["config"]["meta"], &it["meta"]]),
-        })
-    };
-    let mut facet = json!({
-        "unique_id": unique_id,
-        "resource_type": first.resource_type,
-        "materialized": first.config["materialized"],
-        "exposure_type": Some(&first.r#type).filter(|_| first.resource_type == "exposure"),
-        "description": first.description,
-        "tags": strings(all().flat_map(|node| [&node.tags, &node.config["tags"]])),
-        "owners": strings(owners),
-        "columns": columns.map(column).collect::<Vec<_>>(),
-        "meta": meta,
-    });
-    // Such a model is not rebuilt even by a full refresh.
-    if first.config["full_refresh"] == false {
-        facet["full_refresh"] = false.into();
-    }
-    facet
 }

@@ -1,6 +1,11 @@
 //! dbt's artifacts.
 
+mod catalog;
+mod checksum;
+mod columns;
 mod manifest;
+mod node;
 
+pub(crate) use catalog::Catalog;
 pub use manifest::parse_manifest;
 pub(crate) use manifest::{misplaced, read_manifest};

@@ -87,7 +87,7 @@ pub(crate) fn read_edge_list(
 }
 
 /// `Valid From`, `valid-from` and `validFrom` are all `valid_from`.
-fn is_heading(cell: &str, heading: &str) -> bool {
+pub(crate) fn is_heading(cell: &str, heading: &str) -> bool {
     let letters =
         |text: &str| text.to_lowercase().replace(|it: char| it.is_whitespace() || "_-\"".contains(it), "");
     letters(cell) == letters(heading)

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 use super::input::{Format, Input};
-use crate::formats::dbt::read_manifest;
-use crate::formats::edge_list::{CsvSettings, read_edge_list};
-use crate::formats::message::{Facts, Message, Outbox};
-use crate::formats::openlineage::{EventParser, read_events};
-use crate::model::{Commit, Event, Manifest, Node, Note, NoteCode, Time};
+use super::parse::{Settings, parse};
+use crate::formats::message::{Facts, Message};
+use crate::model::{Commit, Event, Node, Note, NoteCode, Time};
+use crate::sql::Dialect;
 use crate::store::{Batch, Store, validate_source};
 use crate::{Error, Result, words};
 use foldhash::HashSet;
@@ -44,28 +42,22 @@ pub struct Ingest<'a> {
     on_notice: Box<dyn FnMut(&str) + Send + 'a>,
     /// The jobs whose runs were loaded.
     jobs: HashSet<Node>,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Settings {
-    source: Option<String>,
-    namespace: Option<String>,
-    at: Option<Time>,
-    delimiter: Option<u8>,
-    skip_invalid: bool,
+    scripts: HashSet<Node>,
 }
 
 /// How far a load has come.
 #[derive(Clone, Debug, Default, serde::Serialize)]
 #[non_exhaustive]
 pub struct Progress {
-    /// Events taken.
+    /// Events taken, and queries of logs.
     pub events: u64,
     /// Rows of edge lists taken.
     pub edges: u64,
     /// dbt manifests taken.
     pub manifests: u64,
-    /// The projects of those manifests.
+    /// Scripts of SQL taken.
+    pub scripts: u64,
+    /// The projects of the manifests.
     pub projects: BTreeSet<String>,
     /// Bad parts of events that were left out, while the rest was taken.
     pub warnings: u64,
@@ -114,17 +106,19 @@ impl<'a> Ingest<'a> {
             on_reject: Box::new(|_| ()),
             on_notice: Box::new(|_| ()),
             jobs: HashSet::default(),
+            scripts: HashSet::default(),
         }
     }
 
-    /// Who owns the edges of edge lists; `edges` by default. Also names the project of manifests.
+    /// Who owns the edges of edge lists; `edges` by default. Also names the project of manifests, and is the
+    /// namespace of the jobs of scripts (`sql`) and of query logs (`queries`).
     pub fn source(mut self, name: impl Into<String>) -> Self {
         self.settings.source = Some(name.into());
         self
     }
 
-    /// The namespace of nodes for which an edge list gives none; `default` by default. Manifests
-    /// need one.
+    /// The namespace of nodes for which an edge list gives none; `default` by default. Manifests,
+    /// scripts and query logs need one.
     pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
         self.settings.namespace = Some(namespace.into());
         self
@@ -132,7 +126,7 @@ impl<'a> Ingest<'a> {
 
     /// Takes edge lists, which must then have no time columns, as snapshots: all of the source's
     /// edges from `time` on. A snapshot is held in memory whole. For manifests, it replaces
-    /// `generated_at`.
+    /// `generated_at`. Scripts hold from then on, and from now by default.
     pub fn at(mut self, time: Time) -> Self {
         self.settings.at = Some(time);
         self
@@ -141,6 +135,24 @@ impl<'a> Ingest<'a> {
     /// What separates the cells of edge lists, in place of a comma or a tab.
     pub fn delimiter(mut self, delimiter: u8) -> Self {
         self.settings.delimiter = Some(delimiter);
+        self
+    }
+
+    /// The dialect of scripts and query logs. By default it is the one that the namespace names, or a generic one.
+    pub fn dialect(mut self, name: impl Into<String>) -> Self {
+        self.settings.sql.dialect = Some(name.into());
+        self
+    }
+
+    /// The database of a table whose name in the SQL gives none.
+    pub fn database(mut self, name: impl Into<String>) -> Self {
+        self.settings.sql.database = Some(name.into());
+        self
+    }
+
+    /// The schema of a table whose name in the SQL gives none.
+    pub fn schema(mut self, name: impl Into<String>) -> Self {
+        self.settings.sql.schema = Some(name.into());
         self
     }
 
@@ -166,7 +178,9 @@ impl<'a> Ingest<'a> {
     ///
     /// At the first bad record, naming its file, line and field, or if the store cannot be written.
     pub fn run(mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Progress, IngestError> {
+        self.settings.now = Some(Time::now());
         let (inputs, settings): (Vec<_>, _) = (inputs.into_iter().collect(), self.settings.clone());
+        let has_folder = inputs.iter().any(|input| input.path_in_folder.is_some());
         let may_pause = inputs.iter().any(|input| input.size().is_none());
         // Enough events can wait for parsing to go on during a commit. An edge list's messages are too large to.
         let queued = if inputs.iter().all(|input| input.format == Format::OpenLineage) { 512 } else { 0 };
@@ -179,6 +193,10 @@ impl<'a> Ingest<'a> {
             parser.spawn(move || _ = sender.send(Message::End(parse(inputs, &settings, &counter, &sender))));
         let outcome = spawned.map_err(|cause| Error::io("start a thread", cause));
         let outcome = outcome.and_then(|_| self.write(&receiver, &bytes, may_pause, &mut committed));
+        let outcome = outcome.and_then(|mut progress| {
+            self.missing_scripts(has_folder)?.into_iter().for_each(|note| self.note(note, &mut progress));
+            Ok(progress)
+        });
         outcome.map_err(|error| IngestError(Box::new((error, committed))))
     }
 
@@ -192,6 +210,10 @@ impl<'a> Ingest<'a> {
         self.settings.source.as_deref().map(validate_source).transpose()?;
         let (mut taken, mut open, mut ended) = (Committed::default(), None::<(Batch, Instant)>, false);
         let before = self.store.snapshot()?.graph.counts;
+        Dialect::choose(self.settings.sql.dialect.as_deref())
+            .1
+            .into_iter()
+            .for_each(|note| self.note(note, &mut taken.progress));
         while !ended {
             match messages.recv_timeout(TICK) {
                 Ok(Message::Facts(facts, name, line)) => {
@@ -206,9 +228,7 @@ impl<'a> Ingest<'a> {
                     taken.progress.rejected += 1;
                     (self.on_reject)(&error);
                 }
-                Ok(Message::Notice(text)) => {
-                    self.note(Note::new(NoteCode::NotRead, text), &mut taken.progress)
-                }
+                Ok(Message::Notice(note)) => self.note(note, &mut taken.progress),
                 Ok(Message::End(outcome)) => ended = outcome.map(|()| true)?,
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
@@ -218,9 +238,10 @@ impl<'a> Ingest<'a> {
             taken.progress.bytes = bytes.load(Relaxed);
             let (now, then) = (&taken.progress, &committed.progress);
             let full = now.events - then.events >= BATCH_EVENTS || now.edges - then.edges >= BATCH_EDGES;
-            if let Some((batch, _)) =
+            if let Some((mut batch, _)) =
                 open.take_if(|(_, since)| ended || full || may_pause && since.elapsed() >= LINGER)
             {
+                self.read_scripts(&mut batch, &mut taken.progress)?;
                 taken.progress.expired += batch.expired();
                 taken.progress.commit = Some(batch.commit()?);
                 *committed = taken.clone();
@@ -246,6 +267,42 @@ impl<'a> Ingest<'a> {
         if progress.notes.len() < KEPT_NOTES {
             progress.notes.push(note);
         }
+    }
+
+    /// Notes the first doubt of each script, and how many more it has.
+    fn read_scripts(&mut self, batch: &mut Batch, progress: &mut Progress) -> Result<()> {
+        let doubted = batch.read_scripts()?.into_iter().filter(|((job, _), _)| self.scripts.contains(job));
+        let mut notes = Vec::from_iter(doubted.filter_map(|((job, _), doubts)| {
+            let first = doubts.iter().min_by_key(|it| it.kind)?;
+            let more = if doubts.len() > 1 {
+                format!(" `sql` lists {} more.", doubts.len() - 1)
+            } else {
+                String::new()
+            };
+            Some((first.kind, format!("In {}, at {first}.{more}", job.name())))
+        }));
+        notes.sort();
+        let more = notes.len().saturating_sub(Note::LISTED_WARNINGS);
+        let rest =
+            (more > 0).then(|| format!("There are doubts in {} too.", words::count(more, "other script")));
+        for text in notes.into_iter().map(|it| it.1).take(Note::LISTED_WARNINGS).chain(rest) {
+            self.note(Note::new(NoteCode::SqlUnknown, text), progress);
+        }
+        Ok(())
+    }
+
+    /// A folder need not have all of a source's scripts, so one that it lacks is not taken to be deleted.
+    fn missing_scripts(&self, has_folder: bool) -> Result<Option<Note>> {
+        let (namespace, time) = self.settings.scripts();
+        let mut missing =
+            if has_folder { self.store.snapshot()?.scripts(namespace, time)? } else { Vec::new() };
+        missing.retain(|job| !self.scripts.contains(job));
+        let (count, some) =
+            (words::count(missing.len(), "script"), words::some(missing.iter().map(Node::name)));
+        let text = format!(
+            "This load lacks {count} loaded before, whose edges stay: {some}. `retire` those that are deleted."
+        );
+        Ok(missing.first().map(|_| Note::new(NoteCode::ScriptsMissing, text)))
     }
 
     /// A manifest under the wrong namespace joins up with nothing.
@@ -285,12 +342,27 @@ impl<'a> Ingest<'a> {
                 progress.edges += edges.len() as u64;
                 batch.with_writer(|writer| writer.declare(source, time, &edges, whole))
             }
+            Facts::Script(job, time, text) => {
+                if let Some(namespace) = text.namespace.as_ref().filter(|_| progress.scripts == 0) {
+                    self.note_new_namespace(namespace, progress)?;
+                }
+                if !self.scripts.insert(job.clone()) {
+                    let text = format!(
+                        "Two scripts are named {}, and are one job. Load the folder that holds both.",
+                        job.name()
+                    );
+                    self.note(Note::new(NoteCode::SqlUnknown, text), progress);
+                }
+                progress.scripts += 1;
+                batch.with_writer(|writer| writer.add_script(&job, time, &text))
+            }
             Facts::Manifest(manifest) => {
                 if progress.manifests == 0 {
                     self.note_new_namespace(&manifest.namespace, progress)?;
                 }
                 progress.manifests += 1;
                 if progress.projects.insert(manifest.project.clone()) {
+                    manifest.notes.iter().for_each(|note| self.note(note.clone(), progress));
                     batch
                         .snapshot()?
                         .note_overlap(&manifest)?
@@ -300,52 +372,6 @@ impl<'a> Ingest<'a> {
                 batch.record_manifest(&manifest)
             }
         }
-    }
-}
-
-fn parse(
-    inputs: Vec<Input>,
-    settings: &Settings,
-    bytes: &Arc<AtomicU64>,
-    sender: &Sender<Message>,
-) -> Result<()> {
-    let mut parser = EventParser::default();
-    for mut input in inputs {
-        let outbox = Outbox { sender, name: input.name.clone(), skip_invalid: settings.skip_invalid };
-        input.notice.take().map(|message| outbox.notice(message)).transpose()?;
-        let format = input.format;
-        let reader = input.open(bytes.clone()).map_err(|cause| outbox.unreadable(cause))?;
-        let table = |usual| CsvSettings {
-            delimiter: settings.delimiter.unwrap_or(usual),
-            namespace: settings.namespace.as_deref().unwrap_or("default"),
-            at: settings.at,
-        };
-        match format {
-            Format::OpenLineage if settings.at.is_some() => {
-                Err(Error::invalid("events have their own times; leave out `at`").within(&outbox.name))
-            }
-            Format::OpenLineage => read_events(reader, &mut parser, &outbox),
-            Format::Dbt => load_manifest(reader, settings, &outbox),
-            Format::Sql | Format::Queries => Ok(()),
-            Format::Csv => read_edge_list(reader, &table(b','), &outbox),
-            Format::Tsv => read_edge_list(reader, &table(b'\t'), &outbox),
-        }?;
-    }
-    Ok(())
-}
-
-fn load_manifest(reader: impl Read, settings: &Settings, outbox: &Outbox<'_>) -> Result<()> {
-    let no_namespace = || Error::invalid("a manifest does not say where its tables live; give a namespace");
-    let manifest =
-        read_manifest(reader, settings.namespace.as_deref().ok_or_else(no_namespace)?, &outbox.name);
-    let manifest = manifest.and_then(|manifest| {
-        let manifest = settings.source.iter().fold(manifest, Manifest::with_project);
-        let manifest = settings.at.into_iter().fold(manifest, Manifest::at);
-        manifest.validate().map(|_| manifest)
-    });
-    match manifest {
-        Ok(manifest) => outbox.send(Facts::Manifest(manifest), 1),
-        Err(error) => outbox.pass_over(error.within(&outbox.name)),
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::formats::dbt::read_manifest;
+use crate::formats::dbt::{Catalog, read_manifest};
 use crate::formats::script::read_script;
 use crate::{Error, Result};
 
@@ -50,6 +50,10 @@ pub struct Input {
     pub(crate) format: Format,
     /// What to say of the files beside it that were passed over.
     pub(crate) notice: Option<String>,
+    /// Of a script that was found in a folder, its path within that.
+    pub(crate) path_in_folder: Option<String>,
+    /// Of a manifest, the catalog beside it.
+    catalog: Option<PathBuf>,
     origin: Origin,
     len: Option<u64>,
 }
@@ -57,7 +61,8 @@ pub struct Input {
 const EXTENSIONS: &str = ".json, .jsonl, .ndjson, .csv or .tsv, perhaps followed by .gz or .zst";
 
 impl Input {
-    /// The dbt manifest that `path` is, or that the folder of a project or its `target` holds.
+    /// The dbt manifest that `path` is, or that the folder of a project or its `target` holds. The
+    /// `catalog.json` beside it is read with it.
     ///
     /// # Errors
     ///
@@ -75,7 +80,35 @@ impl Input {
                 path.display()
             ))
         };
-        Ok(Self::file(found.ok_or_else(missing)?, Format::Dbt))
+        let manifest = found.ok_or_else(missing)?;
+        // Beside `manifest-2.json` lies `catalog-2.json`.
+        let name = manifest.file_name().unwrap_or_default().to_string_lossy();
+        let stem = name
+            .split_once(".json")
+            .filter(|it| it.0.contains("manifest"))
+            .map(|it| it.0.replace("manifest", "catalog"));
+        let places = stem.into_iter().flat_map(|stem| {
+            ["", ".gz", ".zst"].map(|it| manifest.with_file_name(format!("{stem}.json{it}")))
+        });
+        Ok(Self { catalog: places.into_iter().find(|it| it.is_file()), ..Self::file(&manifest, Format::Dbt) })
+    }
+
+    /// The script at `path`, or the files under it that end in `.sql` if it is a folder, in order of name.
+    ///
+    /// # Errors
+    ///
+    /// If `path` cannot be read, or gives no such file.
+    pub fn scripts(path: impl AsRef<Path>) -> Result<Vec<Self>> {
+        let (path, mut inputs) = (path.as_ref(), Vec::new());
+        for file in files(path)?.into_iter().filter(|it| it == path || kind_of(it).0 == Some(Format::Sql)) {
+            let parts = file.strip_prefix(path).into_iter().flatten().map(|it| it.to_string_lossy());
+            let path_in_folder = Some(Vec::from_iter(parts).join("/")).filter(|it| !it.is_empty());
+            inputs.push(Self { path_in_folder, ..Self::file(&file, Format::Sql) });
+        }
+        match inputs.is_empty() {
+            true => Err(Error::invalid(format!("{}: no file in this folder ends in .sql", path.display()))),
+            false => Ok(inputs),
+        }
     }
 
     /// The file at `path`, or the files under it if it is a folder, in order of name.
@@ -88,24 +121,10 @@ impl Input {
     /// If `path` cannot be read, or gives no such file.
     pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>> {
         let (path, mut inputs, mut others) = (path.as_ref(), Vec::<Self>::new(), Vec::new());
-        let visible = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        };
-        for entry in walkdir::WalkDir::new(path)
-            .follow_links(true)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(visible)
-        {
-            let entry = entry.map_err(|cause| {
-                let action = format!("read {}", cause.path().unwrap_or(path).display());
-                let message = cause.to_string();
-                Error::io(action, cause.into_io_error().unwrap_or_else(|| io::Error::other(message)))
-            })?;
-            match kind_of(entry.path()).0 {
-                _ if entry.file_type().is_dir() => {}
-                Some(format) => inputs.push(Self::file(entry.path(), format)),
-                None => others.push(entry.into_path()),
+        for file in files(path)? {
+            match kind_of(&file).0.filter(|it| *it != Format::Sql) {
+                Some(format) => inputs.push(Self::file(file, format)),
+                None => others.push(file),
             }
         }
         if let (Some(input), Some(other)) = (inputs.first_mut(), others.first()) {
@@ -116,6 +135,10 @@ impl Input {
         }
         match (inputs.is_empty(), path.is_dir()) {
             (false, _) => Ok(inputs),
+            _ if others.iter().any(|it| kind_of(it).0 == Some(Format::Sql)) => Err(Error::invalid(format!(
+                "{}: this is SQL; load it with `sql` and `namespace`",
+                path.display()
+            ))),
             (_, true) => Err(Error::invalid(format!(
                 "{}: no file in this folder ends in {EXTENSIONS}",
                 path.display()
@@ -135,6 +158,8 @@ impl Input {
             name: path.display().to_string().into(),
             format,
             notice: None,
+            path_in_folder: None,
+            catalog: None,
             origin: Origin::File(path.into(), kind_of(path).1),
             len,
         }
@@ -142,7 +167,21 @@ impl Input {
 
     /// A stream, with a name for messages. What has come from it is committed about once a second.
     pub fn stream(name: &str, reader: impl Read + Send + 'static, format: Format) -> Self {
-        Self { name: name.into(), format, notice: None, origin: Origin::Stream(Box::new(reader)), len: None }
+        Self {
+            name: name.into(),
+            format,
+            notice: None,
+            path_in_folder: None,
+            catalog: None,
+            origin: Origin::Stream(Box::new(reader)),
+            len: None,
+        }
+    }
+
+    /// The same input, taken to hold another format than its name says.
+    #[must_use]
+    pub fn holding(self, format: Format) -> Self {
+        Self { format, ..self }
     }
 
     /// The size of the file, in the bytes that [`Progress::bytes`](super::Progress::bytes) counts.
@@ -156,9 +195,22 @@ impl Input {
     ///
     /// If it cannot be read, or as [`parse_manifest`](super::parse_manifest) fails.
     pub fn read_manifest(self, namespace: &str) -> Result<crate::Manifest> {
-        let name = self.name.clone();
-        let reader = self.open(Arc::default()).map_err(|cause| Error::io(format!("read {name}"), cause))?;
-        read_manifest(reader, namespace, &name).map_err(|error| error.within(&name))
+        let (name, catalog) = (self.name.clone(), self.read_catalog()?);
+        read_manifest(self.open_alone()?, &catalog, namespace, &name).map_err(|error| error.within(&name))
+    }
+
+    /// The catalog beside a manifest, or an empty one.
+    pub(crate) fn read_catalog(&self) -> Result<Catalog> {
+        let Some(input) = self.catalog.as_ref().map(|path| Self::file(path, Format::Dbt)) else {
+            return Ok(Catalog::default());
+        };
+        let name = input.name.clone();
+        Catalog::read(input.open_alone()?, &name)
+    }
+
+    fn open_alone(self) -> Result<impl Read> {
+        let action = format!("read {}", self.name);
+        self.open(Arc::default()).map_err(|cause| Error::io(action, cause))
     }
 
     /// Reads it whole as SQL, whatever its format, unpacking it if need be.
@@ -168,8 +220,7 @@ impl Input {
     /// If it cannot be read, is not text, or is over 4 MiB.
     pub fn read_text(self) -> Result<String> {
         let name = self.name.clone();
-        let reader = self.open(Arc::default()).map_err(|cause| Error::io(format!("read {name}"), cause))?;
-        read_script(reader, &name)
+        read_script(self.open_alone()?, &name)
     }
 
     /// The input as UTF-8. Adds the bytes taken from the file or the stream to `read`.
@@ -191,6 +242,25 @@ impl Input {
     }
 }
 
+/// The file at `path`, or those under it that are not hidden, in order of name.
+fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    let visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    for entry in
+        walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible)
+    {
+        let entry = entry.map_err(|cause| {
+            let action = format!("read {}", cause.path().unwrap_or(path).display());
+            let message = cause.to_string();
+            Error::io(action, cause.into_io_error().unwrap_or_else(|| io::Error::other(message)))
+        })?;
+        files.extend((!entry.file_type().is_dir()).then(|| entry.into_path()));
+    }
+    Ok(files)
+}
+
 fn kind_of(path: &Path) -> (Option<Format>, Compression) {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let (name, compression) = match name.rsplit_once('.') {
@@ -202,6 +272,7 @@ fn kind_of(path: &Path) -> (Option<Format>, Compression) {
         Some((_, "json" | "jsonl" | "ndjson")) => Some(Format::OpenLineage),
         Some((_, "csv")) => Some(Format::Csv),
         Some((_, "tsv")) => Some(Format::Tsv),
+        Some((_, "sql" | "hql" | "ddl")) => Some(Format::Sql),
         _ => None,
     };
     (format, compression)

@@ -2,6 +2,7 @@
 
 mod ingest;
 mod input;
+mod parse;
 
 pub use ingest::{Ingest, IngestError, Progress};
 pub use input::{Format, Input};

@@ -34,7 +34,7 @@ impl Snapshot {
 }
 
 /// Whether `text` fits a pattern that has at least one `*`.
-fn fits(pattern: &str, text: &str) -> bool {
+pub(crate) fn fits(pattern: &str, text: &str) -> bool {
     let mut parts = pattern.split('*');
     let (first, last) = (parts.next().unwrap_or_default(), parts.next_back().unwrap_or_default());
     let middle = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));

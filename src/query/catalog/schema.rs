@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::facets::FacetReader;
 use crate::Result;
-use crate::facets::Profile;
+use crate::facets::{Profile, SqlColumn, SqlOrigin};
 use crate::model::{Facet, Field, Interval, Node, NodeId, Time};
 use crate::storage::schema::Observation;
 
@@ -48,11 +48,33 @@ impl FacetReader<'_> {
         Ok(!Profile::new(&self.named(node, &["schema"], time)?).schema().is_empty())
     }
 
-    fn stated_schema(&mut self, node: NodeId, time: Time) -> Result<Vec<Field>> {
+    pub(super) fn stated_schema(&mut self, node: NodeId, time: Time) -> Result<Vec<Field>> {
         Ok(Profile::new(&self.named(node, &Profile::SCHEMA, time)?).schema())
     }
 
+    /// Where no writer has listed all columns, those that a script, a model or dbt's catalog gives are added.
     pub fn schema(&mut self, node: NodeId, time: Time) -> Result<Vec<Field>> {
+        let mut fields = self.reported_schema(node, time)?;
+        let made = self.sql_columns(node, time)?.into_iter().find(|it| it.2.origin != SqlOrigin::Event);
+        if let Some((_, _, made)) = made
+            && (made.origin == SqlOrigin::Dbt || !self.has_whole_schema(node, time)?)
+        {
+            let mut places: foldhash::HashMap<_, _> =
+                fields.iter().enumerate().map(|(at, it)| (it.name.to_lowercase(), at)).collect();
+            for SqlColumn { name, data_type, .. } in made.columns {
+                let at = *places.entry(name.to_lowercase()).or_insert(fields.len());
+                fields.extend((at == fields.len()).then_some(Field {
+                    name,
+                    data_type: None,
+                    description: None,
+                }));
+                fields[at].data_type = fields[at].data_type.take().or(data_type);
+            }
+        }
+        Ok(fields)
+    }
+
+    pub(super) fn reported_schema(&mut self, node: NodeId, time: Time) -> Result<Vec<Field>> {
         let (stated, read) = (self.stated_schema(node, time)?, self.read_schemas(node, time)?);
         if read.is_empty() {
             return Ok(stated);
@@ -87,7 +109,7 @@ impl FacetReader<'_> {
                 continue;
             }
             // A column that dbt no longer documents is still there if a reader has seen it.
-            let still_there = by_name(self.schema(dataset, time)?);
+            let still_there = by_name(self.reported_schema(dataset, time)?);
             let names = old.keys().filter(|name| new.contains_key(*name) || !still_there.contains_key(*name));
             for name in names.chain(new.keys().filter(|name| !old.is_empty() && !old.contains_key(*name))) {
                 let (before, after) = (old.get(name).cloned(), new.get(name).cloned());

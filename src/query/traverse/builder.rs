@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::filter::{Filter, Property};
 use crate::Result;
 use crate::model::{Direction, Kind, NodeId};
+use crate::query::catalog::columns_of;
 use crate::query::view::{NodeSet, View};
 use crate::storage::Pinned;
 
@@ -140,6 +141,20 @@ impl<'a> Query<'a> {
 }
 
 impl<'a> View<'a> {
+    /// What some columns of a table feed, under any of their spellings and with the fields nested in them.
+    pub(crate) fn downstream_of_columns(self, table: NodeId, names: &[String]) -> Result<Query<'a>> {
+        let (pinned, mut starts) = (self.graph().pin(), Vec::new());
+        let names: foldhash::HashSet<_> = names.iter().map(|it| it.to_lowercase()).collect();
+        for id in columns_of(&pinned, table)? {
+            let name = pinned.name(id)?.column.to_lowercase();
+            let outer = name.split('.').next().unwrap_or_default();
+            starts.extend((names.contains(&name) || names.contains(outer)).then_some(id));
+        }
+        let mut query = self.downstream(starts);
+        query.tables.push(table);
+        Ok(query)
+    }
+
     /// Starts a question about what `starts` feed. Give one id or many.
     #[inline]
     pub fn downstream(self, starts: impl IntoIterator<Item = NodeId>) -> Query<'a> {

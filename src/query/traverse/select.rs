@@ -1,7 +1,8 @@
 //! dbt's selection syntax.
 
 use super::selection::Selection;
-use crate::model::Direction;
+use crate::model::{Direction, Tag};
+use crate::query::catalog::{FacetReader, fits, is_dbt_method};
 use crate::query::view::{NodeSet, View};
 use crate::{Error, ErrorKind, Result};
 
@@ -27,7 +28,8 @@ impl View<'_> {
     /// | `@a` | `a+`, and all that is upstream of any of it |
     /// | `a b`, `a,b` | Union, and intersection, which binds tighter |
     /// | `staging.*` | Every name that fits; `*` is any text |
-    /// | `tag:pii`, `owner:finance` | Every node with that tag or owner |
+    /// | `tag:pii`, `owner:finance` | Every node with that tag or owner; a tag may have `*` |
+    /// | `source:shop`, `exposure:`, `path:`, `package:`, `config.materialized:`, `resource_type:`, `version:` | As in dbt, from the manifests |
     /// | `"a b"+` | A name that holds one of these characters |
     ///
     /// Names are found as by [`Snapshot::find`](crate::Snapshot::find). Over a window, a node is
@@ -94,14 +96,52 @@ impl View<'_> {
     }
 
     fn named(self, Term { name, quoted, .. }: &Term) -> Result<NodeSet> {
-        if let Some((method @ ("tag" | "owner"), value)) = name.split_once(':').filter(|_| !quoted) {
-            let all = self.list(&self.all()?);
-            return Ok(if method == "tag" { all.tag(value) } else { all.owner(value) }.run()?.set());
+        let find = || Ok(self.snapshot.with_identities(self.snapshot.find(name)?)?.into_iter().collect());
+        match name.split_once(':') {
+            _ if *quoted => return find(),
+            Some(("tag", pattern)) if pattern.contains('*') => return self.tagged_like(pattern),
+            Some(("tag", tag)) => return Ok(self.list(&self.all()?).tag(tag).run()?.set()),
+            Some(("owner", owner)) => return Ok(self.list(&self.all()?).owner(owner).run()?.set()),
+            _ => {}
         }
-        if *quoted || !name.contains('*') {
-            return Ok(self.snapshot.with_identities(self.snapshot.find(name)?)?.into_iter().collect());
+        // The name of a node comes first, as a namespace may be called `file` or `source`.
+        let by_name: Result<NodeSet> = if name.contains('*') { self.snapshot.glob(name) } else { find() };
+        if !by_name.as_ref().map_or_else(|error| error.kind() == ErrorKind::NotFound, NodeSet::is_empty) {
+            return by_name;
         }
-        self.snapshot.glob(name)
+        match name.split_once(':') {
+            Some((method, value)) if is_dbt_method(method) && !value.starts_with("//") => {
+                self.dbt_select(method, value)
+            }
+            Some(("state" | "result" | "source_status" | "test_type" | "test_name" | "unit_test", _)) => {
+                Err(Error::invalid(format!(
+                    "dbt's {name} is not supported; `check` with a manifest lists the models that changed"
+                )))
+            }
+            _ => {
+                let is_file = [".sql", ".py", ".csv"].iter().any(|it| name.ends_with(it));
+                let method = if name.contains('/') {
+                    "path"
+                } else if is_file {
+                    "file"
+                } else {
+                    "fqn"
+                };
+                Some(self.dbt_select(method, name)?).filter(|it| !it.is_empty()).map_or(by_name, Ok)
+            }
+        }
+    }
+
+    fn tagged_like(self, pattern: &str) -> Result<NodeSet> {
+        let (mut reader, mut found) = (FacetReader::new(self.snapshot), Vec::new());
+        for id in self.all()?.iter() {
+            let is_like = |tag: &Tag| {
+                fits(pattern, &tag.key) && tag.matches(&tag.key)
+                    || pattern.contains('=') && fits(pattern, &format!("{}={}", tag.key, tag.value))
+            };
+            found.extend(reader.tags_in(id, self.window)?.iter().any(is_like).then_some(id));
+        }
+        Ok(found.into_iter().collect())
     }
 }
 

@@ -37,7 +37,20 @@ fn rewrite<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Option<(Vec<Token>, Curs
     let has_bracket = |it: Cursor<'_>| *it.token() == Token::LParen;
     let compares = before.ident().is_some() && !before.is("SELECT AS BY") && !next.is("FROM AS");
     let operator = |token| Some((vec![token], next)).filter(|_| compares && *next.token() != Token::Comma);
+    match (here.token(), next.token()) {
+        // T-SQL's `SET a += 1`.
+        (Token::Plus | Token::Minus | Token::Mul | Token::Div, Token::Eq) => {
+            return Some((vec![Token::Eq, before.token().clone(), here.token().clone()], next.next()));
+        }
+        (Token::Colon, _) if before.is("AS") => return words("", next),
+        _ => {}
+    }
     match here.word()?.to_ascii_uppercase().as_str() {
+        "SEMANTIC_VIEW" => {
+            let (view, after) = next.bracket()?;
+            let name = view.up_to(view.find("METRICS DIMENSIONS FACTS")?);
+            Some((name.iter().map(|it| it.token.clone()).collect(), after))
+        }
         // Teradata's short forms.
         "SEL" => words("SELECT", next),
         "INS" | "UPSERT" if opens => words("INSERT", next),

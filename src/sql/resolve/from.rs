@@ -148,8 +148,9 @@ impl Resolver<'_> {
             }
             TableFactor::Pivot { alias, .. }
             | TableFactor::Unpivot { alias, .. }
-            | TableFactor::MatchRecognize { alias, .. }
-            | TableFactor::SemanticView { alias, .. } => (self.reshape(factor, scope), alias),
+            | TableFactor::MatchRecognize { alias, .. } => (self.reshape(factor, scope), alias),
+            // Its metrics and dimensions are its columns.
+            TableFactor::SemanticView { name, alias, .. } => (self.named_source(name, scope), alias),
             _ => return self.table_function(factor, scope),
         };
         self.aliased(source, alias.as_ref())

@@ -203,16 +203,19 @@ impl Resolver<'_> {
 
     /// No source has the column, so either the statement fails or a schema is out of date.
     fn missing(&mut self, ident: &Ident, sources: &[&Source]) -> Option<Column> {
-        let key = self.name(ident).key;
+        let name = self.name(ident);
         let columns = sources.iter().flat_map(|it| &it.relation.columns);
         // A source that passes a table's columns on with `*` would have passed this one on too.
         let copied = columns.filter_map(|it| self.catalog.copied_table(it));
         let mut tables: Vec<_> = sources.iter().filter_map(|it| it.table).chain(copied).collect();
         self.spend(tables.len());
         crate::model::make_set(&mut tables);
-        self.ambiguous.extend(tables.iter().map(|&table| (table, key)));
+        self.ambiguous.extend(tables.iter().map(|&table| (table, name.key)));
         self.doubt(Some(ident), format!("no table here is known to have a column {ident}"));
-        None
+        // If the statement runs at all, a lone table has the column.
+        let [Source { table: Some(table), .. }] = sources else { return None };
+        let open = Open { tables: vec![*table], ..Open::default() };
+        (!self.catalog.is_temporary(*table)).then(|| self.opened(&open, name))
     }
 
     /// The inputs of a value that is made of all the columns of a relation.

@@ -21,16 +21,13 @@ pub(super) struct Combined {
 }
 
 impl Resolver<'_> {
-    /// A whole statement. Only a bare SELECT has a flow that its parts have not made.
+    /// A whole statement. A change makes its own flows, as it may also lie in a CTE.
     pub(super) fn top_query(&mut self, query: &Query) {
-        let flows = self.flows.len();
         let result = self.query(query, &Scope::default());
-        let returns = !matches!(
-            *query.body,
-            SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_)
-        );
-        if returns && self.flows.len() == flows {
-            self.show(&result);
+        match operands(&query.body).0 {
+            SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_) => {}
+            SetExpr::Select(select) if let Some(into) = &select.into => self.select_into(into, &result),
+            _ => self.show(&result),
         }
     }
 

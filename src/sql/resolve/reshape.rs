@@ -22,10 +22,7 @@ impl Resolver<'_> {
             steps.push(base);
             base = table;
         }
-        let mut source = match base {
-            TableFactor::SemanticView { .. } => self.semantic_view(base, outer),
-            _ => self.factor(base, outer),
-        };
+        let mut source = self.factor(base, outer);
         for step in steps.into_iter().rev() {
             let path = source.path.clone();
             self.spend(20 * source.relation.columns.len());
@@ -177,20 +174,5 @@ impl Resolver<'_> {
                 .push(Column { name: self.name(&measure.alias), ..self.value(&measure.expr, scope) });
         }
         result
-    }
-
-    /// Snowflake's `SEMANTIC_VIEW(v METRICS ... DIMENSIONS ...)`. Each is a column of the view.
-    fn semantic_view(&mut self, factor: &TableFactor, scope: &Scope<'_>) -> Source {
-        let TableFactor::SemanticView { name, dimensions, metrics, facts, .. } = factor else {
-            return Source::default();
-        };
-        let view = self.named_source(name, scope);
-        let names = metrics.iter().chain(facts).chain(dimensions).filter_map(|expr| match expr {
-            Expr::Named { name, .. } => Some(name),
-            _ => path(expr)?.pop(),
-        });
-        let columns: Vec<_> = names.map(|it| self.column_of(&view, it)).collect();
-        let is_whole = columns.len() == metrics.len() + facts.len() + dimensions.len();
-        if is_whole { Source::of(Relation::new(columns, Vec::new(), Inputs::default())) } else { view }
     }
 }

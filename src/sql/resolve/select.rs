@@ -64,7 +64,6 @@ impl Resolver<'_> {
         {
             result = Relation::new(fields.to_vec(), Vec::new(), result.rows);
         }
-        select.into.as_ref().inspect(|into| self.select_into(into, &result));
         result
     }
 

@@ -20,6 +20,10 @@ pub(crate) enum Scope {
     LaneInputs(NodeId),
     /// What it writes.
     LaneOutputs(NodeId),
+    /// The column lineage of a dbt model, from the code that has this checksum.
+    Compiled(NodeId, u32),
+    /// It has no links. Settling `Declared` ends every `Compiled` but those that are settled with it like this.
+    Unchanged(NodeId, u32),
 }
 
 impl Scope {

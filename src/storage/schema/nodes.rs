@@ -45,13 +45,17 @@ impl Observation {
     pub const TESTS: Range<u64> = 3 << 40..4 << 40;
     /// A series for each job that has set out to drop the dataset. Its run says whether it did.
     pub const DROPS: Range<u64> = 4 << 40..5 << 40;
+    /// A series for the `sql_columns` facets of each job or project.
+    pub const SQL_COLUMNS: Range<u64> = 5 << 40..6 << 40;
+    /// A series for each script. The script's job has its text there, and each table that it names has no facet.
+    pub const SCRIPTS: Range<u64> = 6 << 40..7 << 40;
 
     /// Every series.
     pub const ALL: Range<u64> = 0..u64::MAX;
 
     /// Whether a series has the facets of one name, whoever sent them.
     pub fn is_named(name: u64) -> bool {
-        name >= Self::DROPS.end
+        name >= Self::SCRIPTS.end
     }
 
     /// Whether a series says that a fact named the node then.

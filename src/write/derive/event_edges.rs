@@ -77,6 +77,14 @@ impl<'a> EdgeCollector<'a> {
         }
     }
 
+    /// Adds to the column lineage of an output, unless a `lineage` facet gives that.
+    pub fn add_columns(&mut self, lineage: &'a Lineage, output: &Dataset) -> Result<()> {
+        if self.explicit_columns.contains(&output.node) || output.is_dropped() {
+            return Ok(());
+        }
+        self.columns(lineage, &output.node, Some(output))
+    }
+
     fn end(&mut self, node: Option<&Node>) -> Result<NodeId> {
         node.map_or(Ok(self.claimant), |node| self.id(node.as_ref()))
     }
@@ -115,7 +123,12 @@ impl<'a> EdgeCollector<'a> {
         }
     }
 
-    fn columns(&mut self, lineage: &'a Lineage, output: &Node, described: Option<&Dataset>) -> Result<()> {
+    pub fn columns(
+        &mut self,
+        lineage: &'a Lineage,
+        output: &Node,
+        described: Option<&Dataset>,
+    ) -> Result<()> {
         let dataset = self.id(output.as_ref())?;
         self.edges.reported.push(dataset);
         // What bears on the whole output reaches the columns that have no inputs of their own too.
@@ -127,19 +140,26 @@ impl<'a> EdgeCollector<'a> {
             .collect();
         others.retain(|name| name.len() <= NodeRef::MAX_PART);
         others.truncate(Lineage::MAX_EDGES / lineage.whole.len().max(1));
-        if others.is_empty() && lineage.fields.is_empty() {
+        if others.is_empty() && lineage.fields.is_empty() && !lineage.whole.is_empty() {
             others.push("*".into());
         }
+        let whole = self.sources(&lineage.whole)?;
         let fields = lineage.fields.iter().map(|(name, inputs)| (name, &inputs[..]));
         for (column, inputs) in fields.chain(others.iter().map(|name| (name, &[][..]))) {
             let target = self.id(NodeRef { kind: Kind::Column, column, ..output.as_ref() })?;
-            for (input, label) in inputs.iter().chain(&lineage.whole) {
-                let input = self.as_input(input);
-                let source = self.id(input)?;
-                self.edges.links.push(Link { scope: Scope::Columns(dataset), source, target, label: *label });
-            }
+            let own = self.sources(inputs)?;
+            let link = |&(source, label)| Link { scope: Scope::Columns(dataset), source, target, label };
+            self.edges.links.extend(own.iter().chain(&whole).map(link));
         }
         Ok(())
+    }
+
+    fn sources(&mut self, columns: &'a [(Node, Label)]) -> Result<Vec<(NodeId, Label)>> {
+        let source = |(column, label): &'a (Node, Label)| {
+            let column = self.as_input(column);
+            Ok((self.id(column)?, *label))
+        };
+        columns.iter().map(source).collect()
     }
 
     /// A column, under the name of the one input that its dataset can mean, if the event has none of that name.

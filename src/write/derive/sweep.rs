@@ -76,6 +76,9 @@ impl Sweep {
                 // With them go the lanes, and the column lineage of other outputs.
                 let is_written = |link: &Link| matches!(link.scope, Scope::Columns(output) if edge_set.written.binary_search(&output).is_ok());
                 self.end(*Scope::Columns(NodeId(0)).links().start().., time, bound, is_written);
+            } else if scope == Scope::Declared {
+                let is_unchanged = |link: &Link| matches!(link.scope, Scope::Compiled(model, checksum) if edge_set.settles.binary_search(&Scope::Unchanged(model, checksum)).is_ok());
+                self.end(*Scope::Compiled(NodeId(0), 0).links().start().., time, bound, is_unchanged);
             } else if matches!(scope, Scope::LaneOutputs(_)) {
                 // What the job claimed as a whole ends too.
                 self.end(..*Scope::Declared.links().start(), time, bound, |_| false);

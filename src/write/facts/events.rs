@@ -1,7 +1,8 @@
 //! Takes an event apart into ids and blobs.
 
-use crate::facets::{Profile, is_deleted};
+use crate::facets::{Profile, SqlColumns, is_deleted};
 use crate::model::{Dataset, Event, Facet, Job, Meaning, Node, NodeId, Subject, Time};
+use crate::sql::Supplied;
 use crate::storage::schema::{
     BlobId, DbtTable, Detail, EventEdges, EventRow, Flow, Mention, Observation, RunDetail, run_id_bits,
 };
@@ -104,6 +105,11 @@ impl Writer {
         for (dataset, (mention, _)) in exposed.filter(|_| !outputs.is_empty()) {
             exposures.extend(self.exposures(dataset, event.time)?.into_iter().map(|it| (mention.node, it)));
         }
+        let supplied = self.supplier.supply(event).filter(|_| !test).unwrap_or_default();
+        for Supplied { output, facet, .. } in supplied.iter() {
+            let series = Observation::series(Observation::SQL_COLUMNS, claimant);
+            self.observe_by(outputs[*output].0.node, event.time, std::slice::from_ref(facet), |_| series)?;
+        }
         let mut collector =
             EdgeCollector::new(claimant, [&event.inputs, &event.outputs], &mut self.names, rules);
         (collector.edges.streaming, collector.edges.inputs) =
@@ -114,6 +120,7 @@ impl Writer {
             .iter()
             .zip(outputs)
             .try_for_each(|(dataset, (mention, _))| collector.output(mention.node, dataset))?;
+        supplied.iter().try_for_each(|it| collector.add_columns(&it.lineage, &event.outputs[it.output]))?;
         exposures.into_iter().for_each(|(dataset, exposure)| collector.exposure(dataset, exposure));
         Ok(collector.finish())
     }
@@ -201,9 +208,10 @@ impl Writer {
                 self.symlinks.push((node, self.names.intern(rules.table(name.as_ref()))?, *name_type));
             }
         }
-        let series = |facet: &Facet| match is_input && is_readers_schema(facet) {
-            true => Observation::of_read_schema(facet.digest()),
-            false => Facet::name_hash(facet.name()),
+        let series = |facet: &Facet| match facet.name() {
+            _ if is_input && is_readers_schema(facet) => Observation::of_read_schema(facet.digest()),
+            SqlColumns::NAME => Observation::series(Observation::SQL_COLUMNS, claimant),
+            name => Facet::name_hash(name),
         };
         let facets = self.observe_by(node, time, &dataset.facets, series)?;
         let run_facets = self.facets(&dataset.run_facets)?;

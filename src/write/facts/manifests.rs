@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Kind, Label, Manifest, NodeId, Time, make_set};
+use twox_hash::XxHash3_64;
+
+use crate::model::{Kind, Label, Manifest, NodeId, Resource, Time, make_set};
 use crate::storage::Record;
 use crate::storage::schema::{
     BlobId, DbtNode, EdgeSet, Link, ManifestRow, Observation, Plan, Planned, Scope, UNLOADED, Unloaded,
     dbt_key,
 };
+use crate::write::derive::EdgeCollector;
 use crate::write::writer::Writer;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Naming, Result};
 
 impl Writer {
     /// Takes a manifest whose project's name has been validated.
@@ -50,8 +53,41 @@ impl Writer {
                 Observation::series(Observation::PROJECTS, project)
             })?;
         }
-        self.assert_at(project, time, &EdgeSet::new(links, vec![Scope::Declared], Vec::new()))?;
+        let mut settles = vec![Scope::Declared];
+        for (resource, own) in manifest.resources.iter().zip(&names) {
+            settles.extend(
+                own.first()
+                    .map(|&table| self.record_columns(resource, table, project, time))
+                    .transpose()?
+                    .flatten(),
+            );
+        }
+        self.assert_at(project, time, &EdgeSet::new(links, settles, Vec::new()))?;
         self.add_plan(project, time, plan)
+    }
+
+    /// Each model's column lineage is a fact of its own, so that a manifest which lacks its compiled code can leave it
+    /// standing. Gives the scope that does so.
+    fn record_columns(
+        &mut self,
+        resource: &Resource,
+        table: NodeId,
+        project: NodeId,
+        time: Time,
+    ) -> Result<Option<Scope>> {
+        if let Some(facet) = &resource.columns {
+            let series = Observation::series(Observation::SQL_COLUMNS, project);
+            self.observe_by(table, time, std::slice::from_ref(facet), |_| series)?;
+        }
+        let checksum = XxHash3_64::oneshot(resource.checksum.as_bytes()) as u32;
+        if let (Some(compiled), Some(dataset)) = (&resource.compiled, &resource.dataset) {
+            let mut collector = EdgeCollector::new(project, [&[], &[]], &mut self.names, Naming::none());
+            collector.columns(&compiled.lineage, dataset, None)?;
+            let scope = Scope::Compiled(table, checksum);
+            let links = collector.finish().links.into_iter().map(|link| Link { scope, ..link }).collect();
+            self.assert_at(project, time, &EdgeSet::new(links, vec![scope], Vec::new()))?;
+        }
+        Ok(resource.is_sql.then_some(Scope::Unchanged(table, checksum)))
     }
 
     fn add_plan(&mut self, project: NodeId, time: Time, mut plan: Plan) -> Result<()> {
@@ -113,13 +149,21 @@ impl Writer {
             self.projects.nodes.remove_all(nodes)?;
         }
         for mark in self.timelines.marks_in(project, time, time)? {
-            let links = &self.blobs.get::<EdgeSet>(mark.blob)?.links;
-            if plan.0.is_empty() || links.iter().any(|link| tables.contains(&link.target)) {
+            let edge_set = self.blobs.get::<EdgeSet>(mark.blob)?;
+            let models = edge_set.settles.iter().filter_map(|it| match it {
+                Scope::Compiled(model, _) | Scope::Unchanged(model, _) => Some(model),
+                _ => None,
+            });
+            if plan.0.is_empty()
+                || edge_set.links.iter().map(|link| &link.target).chain(models).any(|it| tables.contains(it))
+            {
                 self.timelines.remove(mark, &mut self.blobs)?;
             }
         }
-        let described =
-            tables.iter().map(|&table| (table, Observation::series(Observation::PROJECTS, project), time));
+        let described = tables.iter().flat_map(|&table| {
+            [Observation::PROJECTS, Observation::SQL_COLUMNS]
+                .map(|series| (table, Observation::series(series, project), time))
+        });
         self.retract(described.chain([(project, Observation::MANIFEST, time)]).collect(), |_| true)?;
         let (mut unloaded, added) = (UNLOADED.open(self.txn()), self.head.commit.id);
         unloaded.extend(tables.iter().map(|&node| Unloaded { node, added }).collect(), |_| ())?;

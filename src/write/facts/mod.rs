@@ -5,5 +5,7 @@ mod lanes;
 mod manifests;
 mod observations;
 mod overrides;
+mod scripts;
 
 pub(super) use events::is_readers_schema;
+pub(super) use scripts::Scripts;

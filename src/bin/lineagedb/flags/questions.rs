@@ -157,7 +157,8 @@ flags! {
     Select => api::SelectRequest,
     new {
         /// +a is a and its upstream, a+2 is a and two hops down, @a is a+ and all that feeds it, and *
-        /// is any text. A space is union, and a comma intersection. tag:X and owner:X select by those
+        /// is any text. A space is union, and a comma intersection. tag:X and owner:X select by those,
+        /// and dbt's source:, exposure:, path:, package:, resource_type:, version: and config.KEY: as they do there
         #[arg(required = true, value_name = "EXPR")]
         expression: Vec<String>,
     }
@@ -358,7 +359,7 @@ flags! {
 
 #[derive(clap::Args)]
 pub struct Check {
-    /// A TOML file of [[forbid]], [[owners]] and [[coverage]] rules
+    /// A TOML file of [[breaking]], [[forbid]], [[owners]] and [[coverage]] rules
     #[arg(required_unless_present = "dbt")]
     pub rules: Option<PathBuf>,
     /// Try this manifest as of now, and commit nothing. Only the violations that it adds fail the check

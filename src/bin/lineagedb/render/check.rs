@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use lineagedb::api::{Arrow, Impact, Reply, Verdict, Violation};
+use lineagedb::api::{Arrow, Impact, ModelChange, Reply, Verdict, Violation};
 use lineagedb::{Node, NoteCode};
 
 use super::output::{Csv, Report};
@@ -22,9 +22,12 @@ fn title(verdict: &Reply<Verdict>) -> String {
             format!("Checked {rules} {}{}: {}", verdict.when, text::known(verdict), count(found, "violation"))
         }
         Some(it) => format!(
-            "This change gains {} and loses {}, and affects {}. Checked {rules}: {}",
+            "This change gains {} and loses {}, {}and affects {}. Checked {rules}: {}",
             count(it.gained.len(), "edge"),
             it.lost.len(),
+            text::or_blank(
+                it.changed.first().map(|_| format!("alters {}, ", count(it.changed.len(), "model")))
+            ),
             count(it.affected.len(), "dataset"),
             count(found, "new violation")
         ),
@@ -43,7 +46,19 @@ fn sections(verdict: &Reply<Verdict>) -> Vec<Section> {
         }))
     };
     let mut sections = broken("Broken", &verdict.violations);
-    if let Some(Impact { gained, lost, owners, .. }) = &verdict.impact {
+    if let Some(Impact { gained, lost, changed, owners, .. }) = &verdict.impact {
+        let model = |it: &ModelChange| {
+            let columns = it
+                .columns
+                .as_ref()
+                .map_or("any column may change".into(), |it| format!("changes {}", text::join(it)));
+            let removed = it.removed.first().map(|_| format!("removes {}", text::join(&it.removed)));
+            (
+                text::name(&it.node),
+                [columns].into_iter().chain(removed).map(|it| printable(&it).into()).collect(),
+            )
+        };
+        sections.push(("Altered".into(), changed.iter().map(model).collect()));
         let edge = |it: &Arrow| (arrows(&[it.source.clone(), it.target.clone()]), Vec::new());
         sections.extend(
             [("Gained", gained), ("Lost", lost)]

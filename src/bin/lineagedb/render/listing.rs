@@ -1,5 +1,6 @@
 //! A set of nodes.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use lineagedb::api::{Asked, Listed, Listing, Reply, When};
@@ -124,6 +125,17 @@ impl Report for Tree<'_> {
 impl Report for Reply<Listing> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         frame(self, out, |out| table(self, out))
+    }
+
+    fn dbt(&self) -> Option<BTreeSet<&str>> {
+        Some(
+            self.nodes
+                .iter()
+                .filter_map(|it| it.dbt.as_ref())
+                .chain(&self.unknown_in_dbt)
+                .map(String::as_str)
+                .collect(),
+        )
     }
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! One result, in any of the formats.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use lineagedb::formats::{Drawing, printable, write_json};
@@ -16,6 +17,8 @@ pub enum Format {
     Csv,
     Dot,
     Mermaid,
+    /// For lists of nodes: their names for `dbt build -s`
+    Dbt,
     /// For `check`
     Markdown,
     /// For `export`
@@ -53,6 +56,11 @@ pub trait Report: Serialize {
     }
 
     fn markdown(&self, _notes: &[(NoteCode, String)]) -> Option<String> {
+        None
+    }
+
+    /// What selects its nodes in dbt.
+    fn dbt(&self) -> Option<BTreeSet<&str>> {
         None
     }
 
@@ -105,6 +113,13 @@ pub fn write(
             csv.0.flush()?;
         }
         Format::Markdown => out.write_all(report.markdown(&notes).ok_or_else(unfit)?.as_bytes())?,
+        Format::Dbt => match report.dbt().ok_or_else(unfit)? {
+            // With nothing after `-s`, dbt would stop or build everything.
+            names if names.is_empty() => writeln!(out, "fqn:nothing_is_selected")?,
+            names => names
+                .into_iter()
+                .try_for_each(|name| writeln!(out, "{}", printable(name).replace([' ', ','], "?")))?,
+        },
         Format::Parquet | Format::Neo4j => return Err(unfit()),
         Format::Dot => out.write_all(report.drawing().ok_or_else(unfit)?.dot().as_bytes())?,
         Format::Mermaid => out.write_all(report.drawing().ok_or_else(unfit)?.mermaid().as_bytes())?,

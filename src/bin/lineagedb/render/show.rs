@@ -61,6 +61,16 @@ impl Report for Reply<ShowAnswer> {
         if !about.schema.is_empty() {
             writeln!(out).and_then(|()| text::table(out, schema(about)))?;
         }
+        for it in &self.lineage {
+            writeln!(out)?;
+            let rows = [
+                ("lineage from", format!("{} ({})", text::name(&it.by), it.origin)),
+                ("expression", text::or_blank(it.expression.as_ref())),
+                ("direct", text::join(it.direct.iter().map(text::name))),
+                ("indirect", text::join(it.indirect.iter().map(text::name))),
+            ];
+            text::properties(out, rows)?;
+        }
         failures::tests(out, &about.failed_tests)?;
         failures::runs(out, self.failed_runs.iter())
     }

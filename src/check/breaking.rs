@@ -1,0 +1,226 @@
+//! `[[breaking]]`: who still uses what a proposal removes.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::judge::Violation;
+use super::proposal::Proposal;
+use super::rules::Rules;
+use crate::facets::{Profile, SqlText};
+use crate::model::{Compiled, make_set};
+use crate::query::FacetReader;
+use crate::sql::{self, DoubtKind, Settings, Table, Tables};
+use crate::{Kind, Node, NodeId, Result, Time, View, words};
+
+/// Why something is held to use what is removed, the strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    Sql,
+    ColumnLineage,
+    Edge,
+    NoColumnLineage,
+}
+
+struct Search<'a> {
+    /// With the proposal in it.
+    view: View<'a>,
+    time: Time,
+    reader: FacetReader<'a>,
+    /// The tables of the proposal, each with its compiled code if that could be read.
+    models: HashMap<NodeId, Option<&'a Compiled>>,
+    /// For each table and column, in lower case, the models whose compiled code uses it.
+    used_by: HashMap<(NodeId, String), Vec<NodeId>>,
+}
+
+impl Proposal {
+    /// What breaks the `[[breaking]]` rules, in a view that has the proposal.
+    pub fn breakages(&self, Rules(rules): &Rules, view: View<'_>, time: Time) -> Result<Vec<Violation>> {
+        if rules.breaking.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut search = Search::new(self, view, time)?;
+        let tables = self.removed.iter().map(|table| (table, None, true));
+        let columns =
+            self.changes.iter().flat_map(|it| it.removed.iter().map(|column| (&it.node, Some(column), true)));
+        let doubts = self.in_doubt.iter().flat_map(|(table, columns)| {
+            let each = columns.iter().flatten().map(Some).chain(columns.is_none().then_some(None));
+            each.map(move |column| (table, column, false))
+        });
+        let mut found = Vec::new();
+        for (table, column, is_certain) in tables.chain(columns).chain(doubts) {
+            view.check_cancelled()?;
+            let Some(id) = view.snapshot.id(table)? else { continue };
+            let users = match column {
+                Some(column) => search.users_of_column(id, column)?,
+                None => search.users_of_table(id, is_certain)?,
+            };
+            let gone = column.into_iter().fold(table.clone(), Node::with_column);
+            let fate = match (is_certain, column) {
+                (true, _) => "is removed",
+                (false, Some(_)) => "may be removed, as its model's columns are not all known",
+                (false, None) => "changes, and with no compiled code it may lose any column",
+            };
+            for (user, evidence) in users {
+                found.push((
+                    is_certain && evidence != Evidence::NoColumnLineage,
+                    search.violation(&gone, fate, user, evidence)?,
+                ));
+            }
+        }
+        let of_rule = |rule: &super::rules::Breaking| {
+            let counted = found.iter().filter(|(is_sure, _)| *is_sure || !rule.allow_unknown);
+            Vec::from_iter(counted.map(|(_, it)| Violation { rule: rule.name.clone(), ..it.clone() }))
+        };
+        Ok(rules.breaking.iter().flat_map(of_rule).collect())
+    }
+}
+
+impl<'a> Search<'a> {
+    fn new(proposal: &'a Proposal, view: View<'a>, time: Time) -> Result<Self> {
+        let (mut models, mut used_by) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
+        for resource in proposal.manifest.resources.iter().filter(|it| it.is_sql) {
+            let Some(model) = resource.dataset.as_ref().map(|it| view.snapshot.id(it)).transpose()?.flatten()
+            else {
+                continue;
+            };
+            models.insert(model, resource.compiled.as_ref().filter(|it| it.is_certain));
+            for used in resource.compiled.iter().flat_map(|it| &it.uses) {
+                let key = view
+                    .snapshot
+                    .id(used.as_ref().dataset())?
+                    .map(|table| (table, used.column().unwrap_or_default().to_lowercase()));
+                key.filter(|it| it.0 != model)
+                    .into_iter()
+                    .for_each(|key| used_by.entry(key).or_default().push(model));
+            }
+        }
+        Ok(Self { view, time, reader: FacetReader::new(view.snapshot), models, used_by })
+    }
+
+    fn named_by_sql(&self, table: NodeId, column: &str) -> BTreeMap<NodeId, Evidence> {
+        self.used_by
+            .get(&(table, column.to_lowercase()))
+            .into_iter()
+            .flatten()
+            .map(|&it| (it, Evidence::Sql))
+            .collect()
+    }
+
+    /// What reads a table directly, but for the project's own jobs, whose models speak for them.
+    fn readers(&mut self, table: NodeId) -> Result<Vec<NodeId>> {
+        let mut readers = Vec::new();
+        for reader in self.view.downstream(table).depth(1).set()?.iter().filter(|it| *it != table) {
+            let is_own = reader.kind() == Kind::Job
+                && Profile::new(&self.reader.named(reader, &["jobType"], self.time)?).is_of_dbt()
+                && self.outputs(reader)?.iter().all(|it| self.models.contains_key(it) || *it == table);
+            readers.extend((!is_own).then_some(reader));
+        }
+        Ok(readers)
+    }
+
+    /// What a job writes. A dataset stands for itself.
+    fn outputs(&self, user: NodeId) -> Result<Vec<NodeId>> {
+        match user.kind() {
+            Kind::Job => Ok(self.view.downstream(user).depth(1).set()?.iter().collect()),
+            _ => Ok(vec![user]),
+        }
+    }
+
+    fn users_of_table(&mut self, table: NodeId, is_removed: bool) -> Result<BTreeMap<NodeId, Evidence>> {
+        // Another project has taken it over.
+        if is_removed
+            && self.reader.in_projects(table, self.time)?.iter().any(|it| it.builds && it.is_current)
+        {
+            return Ok(BTreeMap::new());
+        }
+        let mut users: BTreeMap<_, _> =
+            self.readers(table)?.into_iter().map(|it| (it, Evidence::Edge)).collect();
+        users.extend(self.named_by_sql(table, ""));
+        Ok(users)
+    }
+
+    fn users_of_column(&mut self, table: NodeId, column: &str) -> Result<BTreeMap<NodeId, Evidence>> {
+        let answer = self.view.downstream_of_columns(table, &[column.into()])?.depth(1).run()?;
+        let unknown = answer.unknown()?.set();
+        let pinned = &self.reader.pinned;
+        let mut fed =
+            answer.ids().map(|it| pinned.resolve(pinned.table_of(it)?)).collect::<Result<Vec<_>>>()?;
+        // A compiled model speaks for itself. Its edges from events are those of the code that it had.
+        let is_compiled =
+            |models: &HashMap<_, Option<_>>, it: &NodeId| models.get(it).is_some_and(Option::is_some);
+        fed.retain(|it| *it != table && !is_compiled(&self.models, it));
+        make_set(&mut fed);
+
+        let mut users = self.named_by_sql(table, column);
+        let mut explained = Vec::new();
+        for reader in
+            self.readers(table)?.into_iter().filter(|it| !is_compiled(&self.models, it)).collect::<Vec<_>>()
+        {
+            let outputs = self.outputs(reader)?;
+            let evidence = match self.sql_uses(reader, table, column)? {
+                Some(true) => Some(Evidence::Sql),
+                _ if outputs.iter().any(|it| fed.binary_search(it).is_ok()) => Some(Evidence::ColumnLineage),
+                None if outputs.iter().chain([&reader]).any(|it| unknown.contains(*it)) => {
+                    Some(Evidence::NoColumnLineage)
+                }
+                _ => None,
+            };
+            explained.extend(outputs);
+            evidence.inspect(|it| _ = users.entry(reader).or_insert(*it));
+        }
+        for user in fed.into_iter().filter(|it| !explained.contains(it)) {
+            users.entry(user).or_insert(Evidence::ColumnLineage);
+        }
+        Ok(users)
+    }
+
+    /// Whether a job's SQL uses a column, if that can be told.
+    fn sql_uses(&mut self, job: NodeId, table: NodeId, column: &str) -> Result<Option<bool>> {
+        let facets = self.reader.named(job, &[SqlText::NAME], self.time)?;
+        let Some(text) = facets.first().and_then(SqlText::of) else { return Ok(None) };
+        let node = self.view.snapshot.node(table)?;
+        let known = Tables::from_iter([Table {
+            name: node.name().into(),
+            columns: vec![column.into()],
+            is_complete: false,
+        }]);
+        let lineage = sql::read(&text.query, &Settings::of(&text, node.namespace()), &|name| {
+            known.nearest(name).cloned()
+        });
+        let uses =
+            lineage.uses.iter().any(|it| *it.table == *node.name() && it.name.eq_ignore_ascii_case(column));
+        let is_whole = lineage.reads().contains(node.name())
+            && lineage.doubts.iter().all(|it| it.kind != DoubtKind::Tables);
+        Ok((uses || is_whole).then_some(uses))
+    }
+
+    fn violation(&mut self, gone: &Node, fate: &str, user: NodeId, evidence: Evidence) -> Result<Violation> {
+        let (snapshot, outputs) = (self.view.snapshot, self.outputs(user)?);
+        let mut owners = Vec::new();
+        for &node in outputs.iter().chain([&user]) {
+            owners.extend(self.reader.owners(node, self.time)?);
+        }
+        make_set(&mut owners);
+        let node = snapshot.node(user)?;
+        let verb = match evidence {
+            Evidence::Sql => "uses it in its SQL",
+            Evidence::ColumnLineage => "has column lineage from it",
+            Evidence::Edge => "reads it",
+            Evidence::NoColumnLineage => "may use it: it reads the table, and gives no column lineage",
+        };
+        let mut message = format!("{} {fate}, and {} {verb}", words::name(gone), words::name(&node));
+        if let Some(seen) = self.reader.seen(user, self.time)?.filter(|_| user.kind() == Kind::Job) {
+            message += &format!("; last seen at {}", seen.time);
+        }
+        message += &if owners.is_empty() {
+            "; it has no owner".into()
+        } else {
+            format!("; tell {}", words::join(owners))
+        };
+        let mut path = vec![gone.clone(), node.clone()];
+        path.extend(outputs.first().filter(|it| **it != user).map(|it| snapshot.node(*it)).transpose()?);
+        let (subject, paths) = (format!("{gone} {node}"), vec![path]);
+        Ok(Violation { rule: String::new(), subject, percent: 0.0, message, paths, intervals: Vec::new() })
+    }
+}

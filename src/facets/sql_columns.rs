@@ -1,0 +1,91 @@
+//! The facets in which SQL and what follows from it are kept.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::model::{Facet, Lineage, Meaning};
+
+/// A job's `sql` facet. That of a script also says how to read it again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct SqlText {
+    pub query: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<String>,
+    /// That of its tables.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub database: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
+}
+
+/// What one job's or project's SQL says of a table.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct SqlColumns {
+    pub origin: SqlOrigin,
+    pub columns: Vec<SqlColumn>,
+    /// Whether those are all of the table's columns, in their order.
+    pub is_complete: bool,
+    /// Of a dbt node: the checksum that it had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checksum: Option<String>,
+    /// Of a dbt model: a digest of all that decides which rows it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum SqlOrigin {
+    #[default]
+    Event,
+    Script,
+    Dbt,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct SqlColumn {
+    pub name: String,
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub data_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expression: Option<String>,
+    /// Of a dbt model's column: a digest of every expression on the way to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+}
+
+impl SqlText {
+    pub const NAME: &'static str = "sql";
+
+    pub fn of(facet: &Facet) -> Option<Self> {
+        serde_json::from_str(facet.json()).ok()
+    }
+
+    pub fn to_facet(&self) -> Result<Facet> {
+        Facet::from_valid_json(Self::NAME, &serde_json::json!(self).to_string())
+    }
+}
+
+impl SqlColumns {
+    pub const NAME: &'static str = "sql_columns";
+
+    pub fn of(facet: &Facet) -> Option<Self> {
+        serde_json::from_str(facet.json()).ok()
+    }
+
+    /// With `lineage`, the facet claims those edges for the output that has it, as `columnLineage` would.
+    pub fn to_facet(&self, lineage: Option<Lineage>) -> Facet {
+        let meaning = lineage.map_or(Meaning::None, Meaning::Columns);
+        Facet::with_meaning(Self::NAME, serde_json::json!(self).to_string(), meaning)
+    }
+
+    pub fn column(&self, name: &str) -> Option<&SqlColumn> {
+        self.columns.iter().find(|it| it.name.eq_ignore_ascii_case(name))
+    }
+}

@@ -1,0 +1,54 @@
+//! dbt's `catalog.json`: the columns that the warehouse had when `dbt docs generate` asked.
+
+use std::collections::HashMap;
+use std::io::Read;
+
+use serde::Deserialize;
+
+use super::manifest::read_artifact;
+use crate::{Error, Result};
+
+#[derive(Default, Deserialize)]
+#[serde(expecting = "a dbt catalog, which is an object")]
+pub(crate) struct Catalog {
+    nodes: HashMap<String, Relation>,
+    #[serde(default)]
+    sources: HashMap<String, Relation>,
+}
+
+#[derive(Deserialize)]
+struct Relation {
+    columns: HashMap<String, Column>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Column {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub data_type: Option<String>,
+    index: Option<i64>,
+}
+
+impl Catalog {
+    pub fn read(reader: impl Read, name: &str) -> Result<Self> {
+        let json = read_artifact(reader, name, "catalog")?;
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&json)).map_err(|error| {
+            Error::invalid(format!(
+                "{name} is not a whole dbt catalog ({error}); make it again with `dbt docs generate`, or remove it"
+            ))
+        })
+    }
+
+    /// In order. BigQuery lists the fields of a struct as columns too, and those are left out.
+    pub(super) fn columns(&self, unique_id: &str) -> Vec<&Column> {
+        let Some(relation) = self.nodes.get(unique_id).or_else(|| self.sources.get(unique_id)) else {
+            return Vec::new();
+        };
+        let is_field = |it: &Column| {
+            it.name.split_once('.').is_some_and(|(outer, _)| relation.columns.contains_key(outer))
+        };
+        let mut columns = Vec::from_iter(relation.columns.values().filter(|it| !is_field(it)));
+        columns.sort_by_key(|it| (it.index, &it.name));
+        columns
+    }
+}

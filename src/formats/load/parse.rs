@@ -1,0 +1,128 @@
+//! The thread of a load that reads its inputs.
+
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use crossbeam_channel::Sender;
+
+use super::input::{Format, Input};
+use crate::facets::SqlText;
+use crate::formats::dbt::{Catalog, read_manifest};
+use crate::formats::edge_list::{CsvSettings, read_edge_list};
+use crate::formats::message::{Facts, Message, Outbox};
+use crate::formats::openlineage::{EventParser, read_events};
+use crate::formats::query_log::{LogSettings, read_query_log};
+use crate::formats::script::read_script;
+use crate::model::{Manifest, Node, Time};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Settings {
+    pub source: Option<String>,
+    pub namespace: Option<String>,
+    pub at: Option<Time>,
+    pub delimiter: Option<u8>,
+    pub skip_invalid: bool,
+    /// The dialect and the defaults of SQL.
+    pub sql: SqlText,
+    /// When the load began.
+    pub now: Option<Time>,
+}
+
+impl Settings {
+    /// The namespace of the jobs of scripts, and the time from which they hold.
+    pub fn scripts(&self) -> (&str, Time) {
+        (self.source.as_deref().unwrap_or("sql"), self.at.or(self.now).unwrap_or_else(Time::now))
+    }
+
+    fn namespace_of(&self, what: &str) -> Result<&str> {
+        let missing =
+            || Error::invalid(format!("{what} does not say where its tables live; give a namespace"));
+        self.namespace.as_deref().ok_or_else(missing)
+    }
+}
+
+pub(super) fn parse(
+    inputs: Vec<Input>,
+    settings: &Settings,
+    bytes: &Arc<AtomicU64>,
+    sender: &Sender<Message>,
+) -> Result<()> {
+    let mut parser = EventParser::default();
+    for mut input in inputs {
+        let outbox = Outbox { sender, name: input.name.clone(), skip_invalid: settings.skip_invalid };
+        input.notice.take().map(|message| outbox.notice(message)).transpose()?;
+        let (format, path_in_folder, catalog) =
+            (input.format, input.path_in_folder.take(), input.read_catalog());
+        let reader = input.open(bytes.clone()).map_err(|cause| outbox.unreadable(cause))?;
+        let table = |usual| CsvSettings {
+            delimiter: settings.delimiter.unwrap_or(usual),
+            namespace: settings.namespace.as_deref().unwrap_or("default"),
+            at: settings.at,
+        };
+        match format {
+            Format::OpenLineage | Format::Queries if settings.at.is_some() => {
+                let what = if format == Format::Queries { "queries" } else { "events" };
+                Err(Error::invalid(format!("{what} have their own times; leave out `at`"))
+                    .within(&outbox.name))
+            }
+            Format::OpenLineage => read_events(reader, &mut parser, &outbox),
+            Format::Dbt => load_manifest(reader, catalog, settings, &outbox),
+            Format::Sql => load_script(reader, path_in_folder, settings, &outbox),
+            Format::Queries => {
+                let (namespace, jobs) =
+                    (settings.namespace_of("a query log")?, settings.source.as_deref().unwrap_or("queries"));
+                let delimiter =
+                    settings.delimiter.unwrap_or(if outbox.name.contains(".tsv") { b'\t' } else { b',' });
+                read_query_log(
+                    reader,
+                    &LogSettings { namespace, jobs, delimiter, sql: &settings.sql },
+                    &outbox,
+                )
+            }
+            Format::Csv => read_edge_list(reader, &table(b','), &outbox),
+            Format::Tsv => read_edge_list(reader, &table(b'\t'), &outbox),
+        }?;
+    }
+    Ok(())
+}
+
+fn load_manifest(
+    reader: impl Read,
+    catalog: Result<Catalog>,
+    settings: &Settings,
+    outbox: &Outbox<'_>,
+) -> Result<()> {
+    let namespace = settings.namespace_of("a manifest")?;
+    let manifest = catalog
+        .and_then(|catalog| read_manifest(reader, &catalog, namespace, &outbox.name))
+        .and_then(|manifest| {
+            let manifest = settings.source.iter().fold(manifest, Manifest::with_project);
+            let manifest = settings.at.into_iter().fold(manifest, Manifest::at);
+            manifest.validate().map(|_| manifest)
+        });
+    match manifest {
+        Ok(manifest) => outbox.send(Facts::Manifest(manifest), 1),
+        Err(error) => outbox.pass_over(error.within(&outbox.name)),
+    }
+}
+
+/// A script's job is named for its path within the folder that was given, so that it is the same in any checkout.
+fn load_script(
+    reader: impl Read,
+    path_in_folder: Option<String>,
+    settings: &Settings,
+    outbox: &Outbox<'_>,
+) -> Result<()> {
+    let namespace = Some(settings.namespace_of("SQL")?.into());
+    let file_name = || outbox.name.rsplit(std::path::is_separator).next().unwrap_or_default().into();
+    let (jobs, time) = settings.scripts();
+    let job = Node::job(jobs, path_in_folder.unwrap_or_else(file_name));
+    match job.as_ref().validate().and_then(|()| read_script(reader, &outbox.name)) {
+        Ok(query) => {
+            outbox.send(Facts::Script(job, time, SqlText { query, namespace, ..settings.sql.clone() }), 1)
+        }
+        Err(error) => outbox.pass_over(error),
+    }
+}

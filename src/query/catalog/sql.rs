@@ -1,0 +1,138 @@
+//! What SQL says of a table, and where a column's lineage comes from.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::facets::FacetReader;
+use crate::Result;
+use crate::facets::{Profile, SqlColumns, SqlOrigin};
+use crate::model::{Direction, Interval, Kind, Meaning, Node, NodeId, Time};
+use crate::query::view::{Snapshot, versions};
+use crate::storage::schema::Observation;
+
+/// One claimant's word on how a column is made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct ColumnLineage {
+    /// The job, dbt project or other source that claims the edges.
+    pub by: Node,
+    /// How it was learnt: `reported` in an event, from an event's `sql`, `reported and sql`, from a `script`, from
+    /// `dbt`'s compiled code, or `stated` in an edge list or by hand.
+    pub origin: &'static str,
+    /// The last expression on the way to the column that is more than a name, where SQL gave it.
+    pub expression: Option<String>,
+    /// The columns whose values flow into it.
+    pub direct: Vec<Node>,
+    /// Those that only bear on it, as a filter does.
+    pub indirect: Vec<Node>,
+}
+
+impl FacetReader<'_> {
+    /// What each job's and project's SQL last said of a table, with the time, the latest first.
+    pub fn sql_columns(&mut self, table: NodeId, time: Time) -> Result<Vec<(NodeId, Time, SqlColumns)>> {
+        let mut found = self.latest_of_each(table, Observation::SQL_COLUMNS, time)?;
+        found.sort_by(|a, b| (b.0.time, b.1.json()).cmp(&(a.0.time, a.1.json())));
+        let mut all = Vec::new();
+        for (observation, facet) in found {
+            let Some(columns) = SqlColumns::of(&facet) else { continue };
+            // A model whose code has changed since it was last compiled may have other columns now.
+            let is_current = columns.origin != SqlOrigin::Dbt
+                || self.in_projects(table, time)?.iter().any(|it| {
+                    it.project == observation.author()
+                        && Profile::new([&it.facet]).dbt_checksum() == columns.checksum
+                });
+            all.extend(is_current.then_some((observation.author(), observation.time, columns)));
+        }
+        Ok(all)
+    }
+
+    /// The names of a table's columns, and whether they are all of them, in order. What a `script` said of the
+    /// table itself does not count for that script.
+    pub fn columns_for_sql(
+        &mut self,
+        table: NodeId,
+        time: Time,
+        script: Option<NodeId>,
+    ) -> Result<(Vec<String>, bool)> {
+        let mut made = self.sql_columns(table, time)?;
+        made.retain(|(by, _, it)| Some(*by) != script && it.is_complete);
+        let sent = self.last_sent(table, crate::Facet::name_hash("schema"), time)?.map(|it| it.0);
+        // dbt's events list only the columns that are documented.
+        let is_whole =
+            self.has_whole_schema(table, time)? && self.named(table, &Profile::OF_DBT, time)?.is_empty();
+        if let Some((_, _, made)) = made.into_iter().next().filter(|it| !is_whole || Some(it.1) > sent) {
+            return Ok((made.columns.into_iter().map(|it| it.name).collect(), true));
+        }
+        let fields =
+            if is_whole { self.stated_schema(table, time)? } else { self.reported_schema(table, time)? };
+        Ok((fields.into_iter().map(|it| it.name).filter(|it| !it.contains('.')).collect(), is_whole))
+    }
+}
+
+impl Snapshot {
+    /// Who says what of the way in which a column is made, at `time`.
+    pub(crate) fn column_lineage(&self, column: NodeId, time: Time) -> Result<Vec<ColumnLineage>> {
+        let mut reader = FacetReader::new(self);
+        let column = reader.pinned.resolve(column)?;
+        let name = self.node(column)?.column().unwrap_or_default().to_owned();
+        let mut inputs = BTreeMap::<_, [BTreeSet<_>; 2]>::new();
+        for version in versions(&mut reader.pinned.claims(Direction::Upstream), column, |_| true)? {
+            for claimant in version.claimants(time).filter(|_| version.interval.contains(time)) {
+                inputs.entry(claimant).or_default()[usize::from(version.label.is_indirect())]
+                    .insert(self.node(version.peer)?);
+            }
+        }
+        let from_sql = reader.sql_columns(column, time)?;
+        // A constant has no edges.
+        for (by, ..) in from_sql.iter().take(1).filter(|it| it.2.column(&name).is_some()) {
+            let table = reader.pinned.resolve(reader.pinned.table_of(column)?)?;
+            if inputs.is_empty() && reader.has_edge(table, Interval::instant(time))? {
+                inputs.entry(*by).or_default();
+            }
+        }
+        let reported = reader.named(column, &["columnLineage"], time)?;
+        let is_reported = reported.iter().any(
+            |it| matches!(it.meaning(), Meaning::Columns(it) if it.fields.iter().any(|it| it.0 == name)),
+        );
+        let mut all = Vec::new();
+        for (claimant, [direct, indirect]) in inputs {
+            let sql = from_sql.iter().find(|it| it.0 == claimant).map(|it| &it.2);
+            let origin = match sql.map(|it| it.origin) {
+                Some(SqlOrigin::Dbt) => "dbt",
+                Some(SqlOrigin::Script) => "script",
+                Some(SqlOrigin::Event) if is_reported => "reported and sql",
+                Some(SqlOrigin::Event) => "sql",
+                None if claimant.kind() == Kind::Source => "stated",
+                None => "reported",
+            };
+            let expression = sql.and_then(|it| it.column(&name)?.expression.clone());
+            let (direct, indirect) = (Vec::from_iter(direct), Vec::from_iter(indirect));
+            all.push(ColumnLineage { by: self.node(claimant)?, origin, expression, direct, indirect });
+        }
+        all.sort_by(|a, b| a.by.cmp(&b.by));
+        Ok(all)
+    }
+
+    /// The doubts about the SQL that last made a table.
+    pub(crate) fn sql_doubts(&self, table: NodeId, time: Time) -> Result<Vec<(Node, String)>> {
+        let latest = FacetReader::new(self).sql_columns(table, time)?.into_iter().next();
+        let Some((by, _, columns)) = latest else { return Ok(Vec::new()) };
+        let by = self.node(by)?;
+        Ok(columns.doubts.into_iter().map(|it| (by.clone(), it)).collect())
+    }
+
+    /// The jobs in a namespace that are scripts, and have edges at `time`.
+    pub(crate) fn scripts(&self, namespace: &str, time: Time) -> Result<Vec<Node>> {
+        let (mut reader, mut scripts) = (FacetReader::new(self), Vec::new());
+        for job in self.graph.counts.ids(Kind::Job) {
+            if reader.pinned.name(job)?.namespace == namespace
+                && reader.has(job, Observation::series(Observation::SCRIPTS, job))?
+                && reader.has_edge(job, Interval::instant(time))?
+            {
+                scripts.push(self.node(job)?);
+            }
+        }
+        Ok(scripts)
+    }
+}

@@ -1,0 +1,120 @@
+//! From flows to the column lineage of a dataset.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::{Dialect, Doubt, Effect, Flow, Input, Lineage};
+use crate::facets::{SqlColumn, SqlColumns, SqlOrigin};
+use crate::model::{self, Label, Node};
+
+/// How the names in some SQL stand for nodes.
+pub(crate) trait Nodes {
+    /// `None` for a table that gets no edges.
+    fn dataset(&self, table: &str) -> Option<Node>;
+    fn column(&self, dataset: &Node, name: &str) -> String;
+}
+
+/// A column's name where nothing else spells it. People write Snowflake's names in lower case, and those who
+/// do so for a table do so for its columns.
+pub(crate) fn usual_spelling(dialect: Dialect, dataset: &Node, name: &str) -> String {
+    let is_folded = dialect.folds_up() && !name.chars().any(char::is_lowercase);
+    if is_folded && dataset.name().chars().any(char::is_lowercase) {
+        name.to_lowercase()
+    } else {
+        name.into()
+    }
+}
+
+impl Lineage {
+    /// The flows into each table that outlasts the script.
+    pub fn by_target(&self) -> BTreeMap<&str, Vec<&Flow>> {
+        let mut targets = BTreeMap::<_, Vec<_>>::new();
+        for flow in &self.flows {
+            flow.target.as_deref().inspect(|target| targets.entry(*target).or_default().push(flow));
+        }
+        targets
+    }
+}
+
+/// The edges into the columns of `target`.
+///
+/// Where a flow is in doubt, the column `*` of each source leads to the column `*` of the target. A traversal from
+/// any column of those sources then lists the target as unknown.
+pub(crate) fn column_lineage(flows: &[&Flow], target: &Node, nodes: &dyn Nodes) -> model::Lineage {
+    let mut datasets = HashMap::default();
+    let mut edges = |inputs: &[Input], own: Option<&str>| -> Vec<(Node, Label)> {
+        let edge = |input: &Input| {
+            let table = &input.column.table;
+            let dataset = datasets.entry(table.clone()).or_insert_with(|| nodes.dataset(table)).as_ref()?;
+            let name = nodes.column(dataset, &input.column.name);
+            let label = if input.role.is_direct() { Label::DIRECT } else { Label::INDIRECT };
+            let is_loop = dataset == target && own == Some(&name);
+            let column = dataset.clone().with_column(name);
+            (!is_loop && is_valid(&column))
+                .then_some((column, if input.is_masked { label | Label::MASKED } else { label }))
+        };
+        inputs.iter().filter_map(edge).collect()
+    };
+    let (mut lineage, mut unsure) = (model::Lineage::default(), Vec::new());
+    for flow in flows {
+        lineage.whole.extend(edges(&flow.rows, None));
+        let mut is_certain = flow.is_certain && flow.sources.iter().all(|it| nodes.dataset(it).is_some());
+        for output in &flow.columns {
+            let name = nodes.column(target, &output.name);
+            let inputs = edges(&output.inputs, Some(&name));
+            match is_valid(&target.clone().with_column(&name)) {
+                true => lineage.fields.push((name, inputs)),
+                false => is_certain = false,
+            }
+        }
+        let sources = flow.sources.iter().filter(|_| !is_certain).filter_map(|it| nodes.dataset(it));
+        unsure.extend(sources.filter(|it| it != target).map(|it| (it.with_column("*"), Label::DIRECT)));
+    }
+    model::make_set(&mut lineage.whole);
+    if lineage.whole.len().saturating_mul(lineage.fields.len()) > model::Lineage::MAX_EDGES {
+        unsure.append(&mut lineage.whole);
+    }
+    lineage.fields.extend((!unsure.is_empty()).then(|| ("*".into(), unsure)));
+    lineage
+}
+
+fn is_valid(column: &Node) -> bool {
+    column.column().is_some_and(|it| !it.is_empty()) && column.as_ref().validate().is_ok()
+}
+
+/// What to keep of the flows into `target`, beside its edges.
+pub(crate) fn describe(
+    flows: &[&Flow],
+    doubts: &[Doubt],
+    origin: SqlOrigin,
+    target: &Node,
+    nodes: &dyn Nodes,
+) -> SqlColumns {
+    /// The most doubts that are kept for one table.
+    const KEPT: usize = 10;
+    let creates =
+        |flow: &&Flow| matches!(flow.effect, Effect::CreateTable | Effect::CreateView | Effect::Rename);
+    let since_made = &flows[flows.iter().rposition(creates).unwrap_or(0)..];
+    let (mut columns, mut places) = (Vec::<SqlColumn>::new(), HashMap::default());
+    for output in since_made.iter().flat_map(|it| &it.columns) {
+        let name = nodes.column(target, &output.name);
+        let at = *places.entry(name.clone()).or_insert(columns.len());
+        columns.extend((at == columns.len()).then(|| SqlColumn { name, ..SqlColumn::default() }));
+        let column = &mut columns[at];
+        column.expression = output.expression.as_deref().map(String::from).or(column.expression.take());
+        column.digest = (origin == SqlOrigin::Dbt).then(|| format!("{:016x}", output.digest));
+    }
+    // A change with no columns may be an ALTER.
+    let is_whole = |first: &&Flow| (creates(first) || origin == SqlOrigin::Dbt) && first.has_all_columns;
+    let is_complete =
+        since_made.first().is_some_and(is_whole) && since_made.iter().all(|it| !it.columns.is_empty());
+    let doubts = doubts.iter().filter(|_| flows.is_empty() || flows.iter().any(|it| !it.is_certain));
+    SqlColumns {
+        origin,
+        columns,
+        is_complete,
+        doubts: doubts.take(KEPT).map(Doubt::to_string).collect(),
+        ..SqlColumns::default()
+    }
+}

@@ -1,0 +1,208 @@
+//! The column lineage that an event's producer left out, from the event's `sql` facet.
+//!
+//! It follows from that event alone, and never from the store, so no order of arrival can change it.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
+use twox_hash::XxHash3_128;
+
+use super::edges::{Nodes, column_lineage, describe, usual_spelling};
+use super::{Dialect, Effect, Flow, Settings, Table, Tables};
+use crate::facets::{Profile, SqlOrigin, SqlText};
+use crate::model::{self, Dataset, Event, Facet, Label, Meaning, Node, NodeRef};
+
+/// What the SQL adds for one output.
+pub(crate) struct Supplied {
+    /// Its place among the event's outputs.
+    pub output: usize,
+    pub lineage: model::Lineage,
+    /// Its `sql_columns`.
+    pub facet: Facet,
+}
+
+/// Remembers what it has worked out, since a job sends the same text with each run.
+#[derive(Default)]
+pub(crate) struct Supplier(Mutex<Remembered>);
+
+#[derive(Default)]
+struct Remembered {
+    by_digest: HashMap<u128, Arc<[Supplied]>>,
+    size: usize,
+}
+
+/// The most edges and entries that are remembered: some 50 MB.
+const MAX_REMEMBERED: usize = 400_000;
+
+impl Supplier {
+    pub fn supply(&self, event: &Event) -> Option<Arc<[Supplied]>> {
+        let sql = event.facets().iter().find(|it| *it.meaning() == Meaning::Sql)?;
+        if event.outputs.is_empty() {
+            return None;
+        }
+        let key = digest(event, sql);
+        if let Some(known) = self.0.lock().by_digest.get(&key) {
+            return Some(known.clone());
+        }
+        let supplied: Arc<[_]> = work_out(event, sql).into();
+        let size = |it: &Supplied| {
+            it.lineage.whole.len() + it.lineage.fields.iter().map(|it| 2 + it.1.len()).sum::<usize>()
+        };
+        let mut remembered = self.0.lock();
+        remembered.size += 1 + supplied.iter().map(size).sum::<usize>();
+        if remembered.size > MAX_REMEMBERED {
+            *remembered = Remembered::default();
+        }
+        remembered.by_digest.insert(key, supplied.clone());
+        Some(supplied)
+    }
+}
+
+/// Of all that the result depends on.
+fn digest(event: &Event, sql: &Facet) -> u128 {
+    let mut bytes = [sql.digest().to_le_bytes(), (event.inputs.len() as u128).to_le_bytes()].concat();
+    bytes.extend(
+        event.facets().iter().filter(|it| it.name() == "jobType").flat_map(|it| it.digest().to_le_bytes()),
+    );
+    for dataset in event.inputs.iter().chain(&event.outputs) {
+        for part in [dataset.node.namespace(), dataset.node.name()] {
+            bytes.extend(part.len().to_le_bytes().iter().chain(part.as_bytes()));
+        }
+        let facets =
+            dataset.facets.iter().filter(|it| ["schema", "columnLineage", "symlinks"].contains(&it.name()));
+        bytes.extend(facets.flat_map(|it| it.digest().to_le_bytes()));
+    }
+    XxHash3_128::oneshot(&bytes)
+}
+
+fn work_out(event: &Event, sql: &Facet) -> Vec<Supplied> {
+    let Some((text, first)) = SqlText::of(sql).zip(event.outputs.first()) else { return Vec::new() };
+    let settings = Settings::of(&text, first.node.namespace());
+    let known = Known::of(event, settings.dialect);
+    let lineage = super::read(&text.query, &settings, &|name| known.tables.nearest(name).cloned());
+
+    let mut supplied = Vec::new();
+    for (at, output) in event.outputs.iter().enumerate() {
+        let writes_it = |flow: &&Flow| {
+            flow.target.as_ref().and_then(|it| known.dataset(it)).as_ref() == Some(&output.node)
+        };
+        let mut flows: Vec<_> = lineage.flows.iter().filter(writes_it).collect();
+        // dbt sends the SELECT of a model, without the statement around it.
+        if let ([flow], [_]) = (&lineage.flows[..], &event.outputs[..]) {
+            flows.extend((flow.effect == Effect::Read).then_some(flow));
+        }
+        let mut columns = column_lineage(&flows, &output.node, &known);
+        let has_edges = !columns.whole.is_empty()
+            || columns.fields.iter().any(|(name, inputs)| name != "*" && !inputs.is_empty());
+        let is_certain = flows.iter().all(|it| it.is_certain);
+        match reported(output) {
+            Some(reported) => keep_what_is_new(&mut columns, reported, is_certain),
+            // An input that the SQL knows by another name may still feed any column.
+            None if flows.iter().flat_map(|it| &it.sources).any(|it| known.dataset(it).is_none()) => {
+                let inputs = event.inputs.iter().map(|it| (it.node.clone().with_column("*"), Label::DIRECT));
+                columns.fields.push(("*".into(), inputs.collect()));
+            }
+            None => {}
+        }
+        if has_edges {
+            let facet =
+                describe(&flows, &lineage.doubts, SqlOrigin::Event, &output.node, &known).to_facet(None);
+            supplied.push(Supplied { output: at, lineage: columns, facet });
+        }
+    }
+    supplied
+}
+
+fn reported(output: &Dataset) -> Option<&model::Lineage> {
+    output.meanings().find_map(|it| if let Meaning::Columns(lineage) = it { Some(lineage) } else { None })
+}
+
+/// A producer's word stands for each pair of columns that it joins, and for the direct inputs of each column
+/// that it gives some.
+fn keep_what_is_new(ours: &mut model::Lineage, reported: &model::Lineage, is_certain: bool) {
+    let key = |column: &Node| {
+        let table = column.name().rsplit('.').next().unwrap_or_default();
+        format!("{table}#{}", column.column().unwrap_or_default()).to_lowercase()
+    };
+    let keys = |inputs: &[(Node, Label)]| inputs.iter().map(|it| key(&it.0)).collect::<HashSet<_>>();
+    let theirs: HashMap<_, _> =
+        reported.fields.iter().map(|(name, inputs)| (name.as_str(), keys(inputs))).collect();
+    let whole = keys(&reported.whole);
+    ours.whole.retain(|it| !whole.contains(&key(&it.0)));
+    ours.fields.retain_mut(|(name, inputs)| match theirs.get(name.as_str()).filter(|it| !it.is_empty()) {
+        Some(given) => {
+            inputs.retain(|(column, label)| label.is_indirect() && !given.contains(&key(column)));
+            true
+        }
+        None => is_certain || name != "*",
+    });
+    ours.fields.extend(reported.fields.iter().map(|(name, _)| (name.clone(), Vec::new())));
+}
+
+/// What an event says of its datasets.
+struct Known {
+    dialect: Dialect,
+    tables: Tables,
+    /// By the names of those tables.
+    datasets: HashMap<String, Node>,
+    /// By the dataset and the name in lower case.
+    spellings: HashMap<(Node, String), String>,
+}
+
+impl Known {
+    fn of(event: &Event, dialect: Dialect) -> Self {
+        let mut known = Self {
+            dialect,
+            tables: Tables::default(),
+            datasets: HashMap::default(),
+            spellings: HashMap::default(),
+        };
+        let is_of_dbt = Profile::new(event.facets().iter().filter(|it| it.name() == "jobType")).is_of_dbt();
+        let mut in_lineage = HashMap::<_, Vec<_>>::default();
+        for (output, lineage) in event.outputs.iter().filter_map(|it| Some((it, reported(it)?))) {
+            in_lineage
+                .entry(output.node.as_ref())
+                .or_default()
+                .extend(lineage.fields.iter().map(|it| it.0.as_str()));
+            for (column, _) in lineage.fields.iter().flat_map(|it| &it.1).chain(&lineage.whole) {
+                in_lineage.entry(NodeRef::dataset(column.as_ref())).or_default().extend(column.column());
+            }
+        }
+        for (at, dataset) in event.inputs.iter().chain(&event.outputs).enumerate() {
+            let schema = Profile::new(dataset.facets.iter().filter(|it| it.name() == "schema")).schema();
+            let listed: Vec<_> =
+                schema.into_iter().map(|it| it.name).filter(|it| !it.contains('.')).collect();
+            for name in in_lineage
+                .get(&dataset.node.as_ref())
+                .into_iter()
+                .flatten()
+                .copied()
+                .chain(listed.iter().map(String::as_str))
+            {
+                known
+                    .spellings
+                    .entry((dataset.node.clone(), name.to_lowercase()))
+                    .or_insert_with(|| name.into());
+            }
+            // A reader may list only the columns that it touched, and dbt only those that are documented.
+            let is_complete = at >= event.inputs.len() && !is_of_dbt;
+            for name in dataset.names().map(Node::name) {
+                known.tables.insert(Table { name: name.into(), columns: listed.clone(), is_complete });
+                known.datasets.insert(name.into(), dataset.node.clone());
+            }
+        }
+        known
+    }
+}
+
+impl Nodes for Known {
+    fn dataset(&self, table: &str) -> Option<Node> {
+        self.datasets.get(table).cloned()
+    }
+
+    fn column(&self, dataset: &Node, name: &str) -> String {
+        let spelled = self.spellings.get(&(dataset.clone(), name.to_lowercase())).cloned();
+        spelled.unwrap_or_else(|| usual_spelling(self.dialect, dataset, name))
+    }
+}

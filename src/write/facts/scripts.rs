@@ -1,0 +1,126 @@
+//! Scripts of SQL, which are the only facts whose edges rest on other facts: the schemas of their tables.
+//!
+//! So each table notes the scripts that name it. When it gets a schema dated no later than one of them, that script
+//! is *stale*, and the batch reads it again and puts the result in place of the old.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use crate::Result;
+use crate::facets::SqlText;
+use crate::model::{Event, Facet, Kind, Node, NodeId, Time};
+use crate::storage::schema::{BlobId, OBSERVATIONS, Observation, StoredFacet};
+use crate::storage::{Record, Relations};
+use crate::write::writer::Writer;
+
+/// A script's job, and the time from which one text of it holds.
+pub(crate) type Version = (NodeId, Time);
+
+pub(crate) struct Scripts {
+    stale: BTreeSet<Version>,
+    /// The tables with a new schema, and the earliest time of one.
+    described: HashMap<NodeId, Time>,
+    schema_series: u64,
+}
+
+impl Default for Scripts {
+    fn default() -> Self {
+        Self {
+            stale: BTreeSet::new(),
+            described: HashMap::default(),
+            schema_series: Facet::name_hash("schema"),
+        }
+    }
+}
+
+impl Scripts {
+    /// Takes note of an observation that is new.
+    pub fn note(&mut self, it: &Observation) {
+        let series = [Observation::READ_SCHEMAS, Observation::PROJECTS, Observation::SQL_COLUMNS];
+        if it.name == self.schema_series || series.iter().any(|series| series.contains(&it.name)) {
+            self.note_schema(it.node, it.time);
+        }
+    }
+
+    pub fn note_schema(&mut self, table: NodeId, time: Time) {
+        self.described.entry(table).and_modify(|since| *since = time.min(*since)).or_insert(time);
+    }
+}
+
+impl Writer {
+    /// Takes a script, which is stale until it is read.
+    pub fn add_script(&mut self, job: &Node, time: Time, text: &SqlText) -> Result<()> {
+        let job = self.names.intern(job.as_ref())?;
+        if self.timelines.base_after(job, time)?.is_some() {
+            self.expired += 1;
+            return Ok(());
+        }
+        self.observe_by(job, time, &[text.to_facet()?], |_| Observation::series(Observation::SCRIPTS, job))?;
+        self.scripts.stale.insert((job, time));
+        Ok(())
+    }
+
+    /// Makes every script stale, as names have been joined or parted, or schemas taken back.
+    pub fn doubt_scripts(&mut self) -> Result<()> {
+        let mut table = OBSERVATIONS.open(self.txn());
+        for job in self.names.counts().ids(Kind::Job) {
+            let name = Observation::series(Observation::SCRIPTS, job);
+            for row in table.scan(Observation { node: job, name, ..Observation::MIN }, |it| {
+                (it.node, it.name) == (job, name)
+            }) {
+                self.scripts.stale.insert((job, row?.time));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the scripts that are stale, each with its texts. Texts of one instant unite.
+    pub fn stale_scripts(&mut self) -> Result<Vec<(Version, Vec<SqlText>)>> {
+        self.flush()?;
+        let mut table = OBSERVATIONS.open(self.txn());
+        for (described, since) in std::mem::take(&mut self.scripts.described) {
+            for node in self.identities.names(described)? {
+                let first = Observation { node, name: Observation::SCRIPTS.start, ..Observation::MIN };
+                for row in table.scan(first, |it| it.node == node && Observation::SCRIPTS.contains(&it.name))
+                {
+                    let row = row?;
+                    self.scripts.stale.extend((row.time >= since).then_some((row.author(), row.time)));
+                }
+            }
+        }
+        let mut stale = Vec::new();
+        for (node, time) in std::mem::take(&mut self.scripts.stale) {
+            let (name, mut texts) = (Observation::series(Observation::SCRIPTS, node), Vec::new());
+            let first = Observation { node, name, time, ..Observation::MIN };
+            for row in table.scan(first, |it| (it.node, it.name, it.time) == (node, name, time)) {
+                texts.extend(serde_json::from_str(&self.blobs.get::<StoredFacet>(row?.facet)?.json).ok());
+            }
+            // What compaction has folded stays as it is.
+            let is_open = !texts.is_empty() && self.timelines.base_after(node, time)?.is_none();
+            stale.extend(is_open.then_some(((node, time), texts)));
+        }
+        Ok(stale)
+    }
+
+    /// Puts the events that a script stands for in place of those that it stood for.
+    pub fn replace_script(&mut self, (job, time): Version, events: &[Event]) -> Result<()> {
+        let marks = self.timelines.marks_in(job, time, time)?.into_iter().filter(|it| it.run == 0);
+        marks.into_iter().try_for_each(|mark| self.timelines.remove(mark, &mut self.blobs))?;
+        let (queued, mut tables) = (self.observations.len(), Vec::new());
+        for event in events {
+            self.take_apart(event)?;
+            for dataset in event.inputs.iter().chain(&event.outputs) {
+                tables.push(self.names.intern(dataset.node.as_ref())?);
+            }
+        }
+        let said: foldhash::HashSet<_> =
+            self.observations[queued..].iter().map(|it| (it.node, it.facet)).collect();
+        let columns =
+            tables.iter().map(|&table| (table, Observation::series(Observation::SQL_COLUMNS, job), time));
+        self.retract(columns.collect(), |it| !said.contains(&(it.node, it.facet)))?;
+        let series = Observation::series(Observation::SCRIPTS, job);
+        tables.into_iter().for_each(|table| self.observe_as(table, series, time, BlobId::NONE));
+        Ok(())
+    }
+}
