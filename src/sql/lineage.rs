@@ -28,6 +28,8 @@ pub(crate) struct Flow {
     /// Stands for the expressions behind those columns. With the statement's [`outline`](super::outline), it
     /// changes if the rows may.
     pub rows_digest: u64,
+    /// The tables from each of which it takes all of its further columns, by name, if those are not known.
+    pub passes_on: Vec<Arc<str>>,
     /// Whether `columns` lacks none that the statement writes.
     pub has_all_columns: bool,
     /// Whether the statement was read without a doubt.

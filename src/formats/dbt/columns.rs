@@ -2,13 +2,18 @@
 //!
 //! Each model is read after its parents, so their columns are known even with no catalog. The code is newer than any
 //! catalog, so the catalog counts only for a table whose columns do not all follow from code.
+//!
+//! A model that selects `*` from a source with no catalog has columns that nobody lists. Those that its children
+//! name must be among them, so a pass from the children back gives them their edges.
 
-use foldhash::HashMap;
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::catalog::Catalog;
 use super::node::RawNode;
 use crate::facets::{SqlColumn, SqlColumns, SqlOrigin};
-use crate::model::{Compiled, Node, Note, NoteCode, Resource, make_set};
+use crate::model::{Compiled, Label, Node, Note, NoteCode, Resource, make_set};
 use crate::sql::{self, Dialect, DoubtKind, Nodes, Settings, Table};
 use crate::words;
 
@@ -40,17 +45,23 @@ pub(super) fn add_columns(
     let datasets = Vec::from_iter(resources.iter().map(|it| it.dataset.clone()));
     let mut project = Project::new(settings, namespace, nodes, &datasets);
     let (mut uncompiled, mut doubted) = (Vec::new(), Vec::new());
+    let mut stars = Vec::new();
     for at in parents_first(resources) {
         let (resource, Some(dataset)) = (&mut resources[at], &datasets[at]) else { continue };
         let mut columns = SqlColumns { origin: SqlOrigin::Dbt, ..SqlColumns::default() };
         match nodes[at].compiled() {
-            Some(code) => (resource.compiled, columns) = project.read_model(code, dataset, &resource.parents),
+            Some(code) => {
+                let passes_on;
+                (resource.compiled, columns, passes_on) =
+                    project.read_model(code, dataset, &resource.parents);
+                stars.extend((!passes_on.is_empty()).then_some((at, passes_on)));
+            }
             None => uncompiled.extend(resource.is_sql.then(|| words::name(dataset))),
         }
         // A snapshot has columns of dbt's own too.
         columns.is_complete &= nodes[at].resource_type == "model";
         project.add_catalog(&mut columns, catalog, &resource.unique_id, dataset);
-        doubted.extend(columns.doubts.first().map(|doubt| format!("{} ({doubt})", words::name(dataset))));
+        doubted.extend(columns.doubts.first().map(|_| words::name(dataset)));
 
         let mut names = Vec::from_iter(columns.columns.iter().map(|it| it.name.clone()));
         names.extend(
@@ -64,12 +75,13 @@ pub(super) fn add_columns(
             resource.columns = Some(columns.to_facet(None));
         }
     }
+    project.follow_stars(&stars, resources);
     let note = |code, models: &[String], text: &str| {
         let (count, some) = (words::count(models.len(), "model"), words::some(models.iter()));
         (!models.is_empty())
             .then(|| Note::new(code, text.replace("{count}", &count).replace("{some}", &some)))
     };
-    let not_compiled = "The manifest has no compiled code for {count}, such as {some}. Those keep the column lineage that they had, if they are unchanged, and otherwise have none. Run `dbt compile` first.";
+    let not_compiled = "The manifest has no compiled code for {count}: {some}. Those keep the column lineage that they had, if they are unchanged, and otherwise have none. Run `dbt compile` first.";
     let unknown = "The column lineage of {count} is partly unknown: {some}. `show` lists a model's doubts, and a catalog.json beside the manifest settles most.";
     [note(NoteCode::NotCompiled, &uncompiled, not_compiled), note(NoteCode::SqlUnknown, &doubted, unknown)]
         .into_iter()
@@ -115,7 +127,13 @@ impl<'a> Project<'a> {
         self.by_name.get(&lower).map_or_else(by_last_part, |&at| self.tables[at].as_ref())
     }
 
-    fn read_model(&self, code: &str, dataset: &Node, parents: &[usize]) -> (Option<Compiled>, SqlColumns) {
+    /// Also gives the tables whose unknown columns it passes on.
+    fn read_model(
+        &self,
+        code: &str,
+        dataset: &Node,
+        parents: &[usize],
+    ) -> (Option<Compiled>, SqlColumns, Vec<Node>) {
         let lookup = |name: &str| {
             // An incremental model reads itself.
             let itself = || {
@@ -137,7 +155,36 @@ impl<'a> Project<'a> {
         uses.extend(lineage.uses.iter().filter_map(of_column));
         make_set(&mut uses);
         let is_certain = lineage.doubts.iter().all(|it| it.kind != DoubtKind::Tables) && !flows.is_empty();
-        (Some(Compiled { lineage: sql::column_lineage(&flows, dataset, self), uses, is_certain }), columns)
+        (
+            Some(Compiled { lineage: sql::column_lineage(&flows, dataset, self), uses, is_certain }),
+            columns,
+            flows.iter().flat_map(|it| &it.passes_on).filter_map(|it| self.dataset(it)).collect(),
+        )
+    }
+
+    /// `stars` has each model after its parents.
+    fn follow_stars(&self, stars: &[(usize, Vec<Node>)], resources: &mut [Resource]) {
+        let mut named = HashMap::<_, BTreeSet<_>>::default();
+        for used in resources.iter().flat_map(|it| &it.compiled).flat_map(|it| &it.uses) {
+            named.entry(used.name().to_owned()).or_default().extend(used.column().map(String::from));
+        }
+        for (at, sources) in stars.iter().rev() {
+            let Resource { dataset: Some(dataset), compiled: Some(compiled), .. } = &mut resources[*at]
+            else {
+                continue;
+            };
+            let mut names = named.remove(dataset.name()).unwrap_or_default();
+            names.extend(self.tables[*at].iter().flat_map(|it| it.columns.iter().cloned()));
+            let mut has: HashSet<_> = compiled.lineage.fields.iter().map(|it| it.0.to_lowercase()).collect();
+            for name in names.into_iter().filter(|it| has.insert(it.to_lowercase())) {
+                let inputs =
+                    sources.iter().map(|it| (it.clone().with_column(self.column(it, &name)), Label::DIRECT));
+                compiled.lineage.fields.push((self.column(dataset, &name), inputs.collect()));
+                sources
+                    .iter()
+                    .for_each(|it| _ = named.entry(it.name().to_owned()).or_default().insert(name.clone()));
+            }
+        }
     }
 
     /// Adds the types, and the columns that the code does not show.

@@ -362,11 +362,11 @@ impl<'a> Ingest<'a> {
                 }
                 progress.manifests += 1;
                 if progress.projects.insert(manifest.project.clone()) {
-                    manifest.notes.iter().for_each(|note| self.note(note.clone(), progress));
                     batch
                         .snapshot()?
                         .note_overlap(&manifest)?
                         .into_iter()
+                        .chain(manifest.notes.iter().cloned())
                         .for_each(|note| self.note(note, progress));
                 }
                 batch.record_manifest(&manifest)

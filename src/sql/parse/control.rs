@@ -18,7 +18,7 @@ const CONTROL: &str = "ASSERT BEGIN BREAK BT CASE CLOSE COMMIT CONTINUE CURSOR D
                        OPEN PERFORM PREPARE PRINT RAISE RAISERROR REPEAT RETURN ROLLBACK SET SIGNAL START THROW \
                        UNTIL WAITFOR WHEN WHILE";
 /// What CREATE makes that has statements in it.
-const ROUTINES: &str = "PROCEDURE PROC TASK PIPE TRIGGER EVENT MACRO PACKAGE";
+const ROUTINES: &str = "PROCEDURE PROC FUNCTION TASK PIPE TRIGGER EVENT MACRO PACKAGE";
 
 impl Reader<'_> {
     /// Reads one piece of a script: any control flow, and then a statement.
@@ -32,7 +32,7 @@ impl Reader<'_> {
             self.is_in_procedure |=
                 start.is("DECLARE DO") || start.is("BEGIN") && starts_statement(start.next());
             self.skim(start);
-        } else if !start.is(INERT) && !self.statement(start) {
+        } else if !start.is(INERT) && !start.next().is("STATISTICS") && !self.statement(start) {
             match start.ident().filter(|_| self.is_in_procedure && start.next().word().is_some()) {
                 // In a block of declarations only the first has the word DECLARE.
                 Some(_) => self.skim(start),
@@ -55,8 +55,19 @@ impl Reader<'_> {
             }
             rest = after;
         }
+        // Most functions name no table, and the body of those is no statement.
+        let names_table = |it: Cursor<'_>| {
+            let words = it.string().into_iter().flat_map(str::split_whitespace);
+            it.word()
+                .into_iter()
+                .chain(words)
+                .any(|word| ["from", "into", "update"].iter().any(|it| it.eq_ignore_ascii_case(word)))
+        };
+        if kind.is("FUNCTION MACRO") && !rest.each().any(|it| it.is("BEGIN") || names_table(it)) {
+            return;
+        }
         if let Some(language) = rest.find("LANGUAGE").map(Cursor::next).filter(|it| !it.is("SQL PLPGSQL")) {
-            return self.unknown(format!("the procedure is written in {}", language.token()));
+            return self.unknown(format!("its body is written in {}", language.token()));
         }
         self.is_in_procedure = true;
         self.skim(rest);
@@ -106,7 +117,10 @@ impl Reader<'_> {
     pub(super) fn aside(&mut self, query: Cursor<'_>, variable: Option<Ident>) {
         match self.query(query.rest()) {
             Ok(query) => self.emit(Statement::Aside { query, variable }),
-            Err(failure) => self.fail(failure),
+            Err(failure) => {
+                self.fail(failure);
+                self.emit(Statement::Skimmed { reads: super::skim::reads(query.rest()), target: None });
+            }
         }
     }
 

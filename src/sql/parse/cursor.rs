@@ -60,6 +60,11 @@ impl<'t> Cursor<'t> {
         Some((Self::new(&inside[1..]), Self::new(after).next()))
     }
 
+    /// Each token from here on.
+    pub fn each(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |it| Some(it.next())).take_while(|it| !it.is_done())
+    }
+
     /// Each place from here on that is outside brackets.
     pub fn places(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |it| Some(it.over())).take_while(|it| !it.is_done())
@@ -127,9 +132,7 @@ impl<'t> Cursor<'t> {
     /// Moves past a dotted name. A part may be empty, as in `db..t`, or have hyphens, as BigQuery's projects do.
     pub fn name(&mut self) -> Option<ObjectName> {
         if let Some((inside, after)) = self.next().bracket().filter(|_| self.is("IDENTIFIER")) {
-            let parts = inside.string()?.split('.').map(Ident::new);
-            *self = after;
-            return Some(parts.collect::<Vec<_>>().into());
+            return inside.string().map(name_in_string).inspect(|_| *self = after);
         }
         let mut parts = vec![self.ident()?];
         let mut rest = &self.rest[1..];
@@ -174,4 +177,12 @@ impl<'t> Cursor<'t> {
         let is_option = self.is("TAG DATA SCHEMABINDING ENCRYPTION") && !after_name.is("AS");
         self.is("RECURSIVE") || self.ident().is_some() && after_columns.is("AS") && opens && !is_option
     }
+}
+
+/// The table that a string names, as in `IDENTIFIER('db."T"')`.
+pub(in crate::sql) fn name_in_string(text: &str) -> ObjectName {
+    let part = |it: &str| {
+        if it.starts_with('"') { Ident::with_quote('"', it.trim_matches('"')) } else { Ident::new(it) }
+    };
+    Vec::from_iter(text.split('.').map(part)).into()
 }

@@ -9,7 +9,7 @@ use super::{Body, Definition, Level, Reader, Statement};
 use crate::sql::Dialect;
 
 /// What CREATE, ALTER and DROP act on that holds rows.
-const RELATIONS: &str = "TABLE VIEW STREAM DICTIONARY";
+const RELATIONS: &str = "TABLE VIEW STREAM DICTIONARY MODEL";
 const OTHER_OBJECTS: &str = "PROCEDURE PROC TASK PIPE TRIGGER EVENT MACRO PACKAGE FUNCTION INDEX SCHEMA DATABASE \
                              SEQUENCE STAGE TYPE USER ROLE POLICY PUBLICATION STATISTICS PRIVILEGES SESSION";
 /// Items in a list of columns that are no columns.
@@ -131,7 +131,7 @@ impl Reader<'_> {
         if let Some(query) = query {
             body = self.query(without_options(query).rest()).map(Body::Query).unwrap_or_else(|failure| {
                 self.fail(failure);
-                Body::Unknown
+                Body::Skimmed(super::skim::reads(query.rest()))
             });
         }
         let is_temporary = has("TEMP TEMPORARY VOLATILE CACHE");
@@ -260,9 +260,13 @@ impl Reader<'_> {
     }
 }
 
-/// The name here, unless it is that of a stage.
+/// The name here, unless it is that of a stage or a path.
 fn table_name(here: &mut Cursor<'_>) -> Option<ObjectName> {
-    if here.word().is_some_and(|it| it.starts_with('@')) { None } else { here.name() }
+    if here.ident().is_some_and(|it| it.value.starts_with('@') || it.value.contains('/')) {
+        None
+    } else {
+        here.name()
+    }
 }
 
 fn column_names(list: Cursor<'_>) -> impl Iterator<Item = Ident> {
@@ -290,6 +294,7 @@ fn without_options(query: Cursor<'_>) -> Cursor<'_> {
             || here.is("DISTRIBUTED") && next.is("BY RANDOMLY REPLICATED")
             || here.is("PRIMARY UNIQUE NO") && next.is("INDEX PRIMARY")
             || here.is("ON") && next.is("COMMIT")
+            || here.is("COMMENT") && next.string().is_some() && next.next().is_done()
             || here.is("SEGMENTED UNSEGMENTED") && next.is("BY ALL")
     });
     end.map_or(query, |end| Cursor::new(query.up_to(end)))

@@ -13,7 +13,7 @@ use crate::sql::Dialect;
 pub(crate) fn without_literals(text: &str, dialect: Dialect) -> u64 {
     digest(text, dialect, |tokens, out| {
         let mut is_in_keys = false;
-        for here in each(tokens) {
+        for here in Cursor::new(tokens).each() {
             is_in_keys =
                 here.is("BY") || is_in_keys && !here.is("LIMIT SELECT WHERE HAVING QUALIFY ROWS RANGE");
             // In `GROUP BY 1` a number names a column.
@@ -68,7 +68,7 @@ fn end_of_select_list<'t>(start: Cursor<'t>, out: &mut String) -> Cursor<'t> {
         } else if here.is("DISTINCT TOP ON UNNEST EXPLODE EXPLODE_OUTER ARRAYJOIN GENERATE_SERIES") {
             let argument = here.next();
             let end = if here.is("DISTINCT") { argument } else { argument.over() };
-            each(here.up_to(end)).for_each(|it| add(it, out));
+            Cursor::new(here.up_to(end)).each().for_each(|it| add(it, out));
         }
         before = here;
     }
@@ -83,10 +83,6 @@ fn digest(text: &str, dialect: Dialect, write: impl FnOnce(&[TokenWithSpan], &mu
     let mut out = String::with_capacity(text.len());
     write(&tokens, &mut out);
     XxHash3_64::oneshot(out.as_bytes())
-}
-
-fn each(tokens: &[TokenWithSpan]) -> impl Iterator<Item = Cursor<'_>> {
-    std::iter::successors(Some(Cursor::new(tokens)), |it| Some(it.next())).take_while(|it| !it.is_done())
 }
 
 fn add(here: Cursor<'_>, out: &mut String) {

@@ -1,15 +1,18 @@
 //! Queries and the statements that change rows, parsed by `sqlparser`.
 
-use sqlparser::ast::Query;
+use sqlparser::ast::{self, Query, SetExpr};
 use sqlparser::dialect::{self as grammars, Dialect as Grammar};
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use super::cursor::Cursor;
-use super::{Failure, Reader, Statement, repair};
+use super::{Failure, Reader, Statement, hive, repair, skim};
 
 /// The parser's levels of recursion. A subquery takes two.
 const MAX_DEPTH: usize = 400;
+
+/// The most tokens of a statement that is tried again after it fails.
+const MAX_RETRIED: usize = 50_000;
 
 /// Each of sqlparser's grammars lacks some of its engine's syntax that another has, and people misname dialects.
 /// These are tried on the same tokens, so quotes keep their meaning.
@@ -28,21 +31,19 @@ const OTHER_GRAMMARS: [&dyn Grammar; 9] = [
 impl Reader<'_> {
     /// Reads a SELECT, INSERT, UPDATE, DELETE or MERGE.
     pub(super) fn rows(&mut self, start: Cursor<'_>) {
-        if let Some(query) = repair::written_to_directory(start) {
+        if let Some(query) = hive::written_to_directory(start) {
             return self.aside(query, None);
         }
-        let inserts = repair::separate_inserts(start);
+        let inserts = hive::separate_inserts(start);
         for tokens in inserts.iter().map(Vec::as_slice).chain(inserts.is_empty().then_some(start.rest())) {
             match self.query(tokens) {
                 Ok(query) => self.emit(Statement::Query { query, is_in_procedure: self.is_in_procedure }),
                 Err(failure) => {
                     self.fail(failure);
-                    let mut target = start.next();
-                    target.skip("INTO OVERWRITE TABLE FROM IGNORE ONLY");
-                    let changes = start.is("INSERT UPDATE DELETE MERGE") && !target.is("ALL FIRST TOP OR");
-                    if let Some(name) = target.name().filter(|_| changes) {
-                        self.emit(Statement::Touch(name));
-                    }
+                    self.emit(Statement::Skimmed {
+                        reads: skim::reads(tokens),
+                        target: skim::target(tokens),
+                    });
                 }
             }
         }
@@ -55,7 +56,7 @@ impl Reader<'_> {
             Ok(query) => return Ok(query),
             Err(error) => error,
         };
-        if error != ParserError::RecursionLimitExceeded {
+        if error != ParserError::RecursionLimitExceeded && tokens.len() <= MAX_RETRIED {
             let repaired = repair::plainer(tokens);
             let repaired = repaired.iter().map(Vec::as_slice);
             let grammars = || std::iter::once(own).chain(OTHER_GRAMMARS);
@@ -65,7 +66,14 @@ impl Reader<'_> {
                 return Ok(query);
             }
         }
-        Err(self.failure(error))
+        let mut failure = self.failure(error);
+        if tokens
+            .windows(2)
+            .any(|it| it[0].token == Token::LBrace && matches!(it[1].token, Token::LBrace | Token::Mod))
+        {
+            failure.reason += "; it looks like a template, so give the SQL that is made from it";
+        }
+        Err(failure)
     }
 
     fn failure(&self, error: ParserError) -> Failure {
@@ -93,11 +101,27 @@ fn parse(grammar: &dyn Grammar, tokens: &[TokenWithSpan]) -> Result<Box<Query>, 
     let mut parser = parser.with_tokens_with_locations(tokens.to_vec());
     // Only as a statement does an INSERT get a dialect's own syntax.
     let query = match Cursor::new(tokens).is("INSERT REPLACE") {
-        true => repair::as_query(parser.parse_statement()?),
+        true => as_query(parser.parse_statement()?),
         false => parser.parse_query()?,
     };
     match parser.peek_token_ref() {
         end if end.token == Token::EOF => Ok(query),
         other => parser.expected_ref("the end of the statement", other),
     }
+}
+
+/// An INSERT as sqlparser has it after a WITH.
+fn as_query(insert: ast::Statement) -> Box<Query> {
+    Box::new(Query {
+        with: None,
+        body: Box::new(SetExpr::Insert(insert)),
+        order_by: None,
+        limit_clause: None,
+        fetch: None,
+        locks: Vec::new(),
+        for_clause: None,
+        settings: None,
+        format_clause: None,
+        pipe_operators: Vec::new(),
+    })
 }

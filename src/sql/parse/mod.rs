@@ -9,13 +9,16 @@ mod cursor;
 mod ddl;
 mod digest;
 mod grammar;
+mod hive;
 mod repair;
+mod skim;
 mod split;
 
 use sqlparser::ast::{Ident, ObjectName, Query};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
 use self::cursor::Cursor;
+pub(super) use self::cursor::name_in_string;
 pub(crate) use self::digest::{outline, without_literals};
 use super::{Dialect, MAX_BYTES};
 use crate::words;
@@ -36,6 +39,11 @@ pub(super) enum Statement {
     Aside {
         query: Box<Query>,
         variable: Option<Ident>,
+    },
+    /// One that could not be parsed, with the tables that it seems to name.
+    Skimmed {
+        reads: Vec<ObjectName>,
+        target: Option<ObjectName>,
     },
     Declare(Ident),
     Create(Definition),
@@ -83,8 +91,8 @@ pub(super) enum Body {
     Like(ObjectName),
     /// The columns and the rows of another table.
     Clone(ObjectName),
-    /// A query that could not be read.
-    Unknown,
+    /// A query that could not be parsed, and seems to read these tables.
+    Skimmed(Vec<ObjectName>),
 }
 
 /// What a USE sets.

@@ -1,6 +1,5 @@
 //! Syntax that sqlparser lacks, rewritten as syntax that it has, with the same lineage.
 
-use sqlparser::ast::{self, Query, SetExpr};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::cursor::Cursor;
@@ -30,67 +29,207 @@ pub(super) fn plainer(tokens: &[TokenWithSpan]) -> Option<Vec<TokenWithSpan>> {
 }
 
 /// What to put in place of the tokens from `here` to the cursor that is returned.
-fn rewrite<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Option<(Vec<Token>, Cursor<'t>)> {
+type Rewrite<'t> = Option<(Vec<Token>, Cursor<'t>)>;
+
+fn rewrite<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
+    let dropped = tuning(before, here).map(|after| (Vec::new(), after));
+    dropped.or_else(|| synonym(before, here)).or_else(|| reshaped(before, here))
+}
+
+/// Words of SQL, with spaces between all tokens.
+fn spelled(text: &str) -> Vec<Token> {
+    let token = |word| match word {
+        "(" => Token::LParen,
+        ")" => Token::RParen,
+        "*" => Token::Mul,
+        "=" => Token::Eq,
+        _ => Token::make_keyword(word),
+    };
+    text.split_whitespace().map(token).collect()
+}
+
+fn copied(from: Cursor<'_>, to: Cursor<'_>) -> Vec<Token> {
+    from.up_to(to).iter().map(|it| it.token.clone()).collect()
+}
+
+/// The first of `words` outside brackets, or else the end of the bracket or the statement that `start` is in.
+fn until<'t>(start: Cursor<'t>, words: &str) -> Cursor<'t> {
+    start.places().find(|it| it.is(words) || *it.token() == Token::RParen).unwrap_or(Cursor::new(&[]))
+}
+
+fn has_bracket(here: Cursor<'_>) -> bool {
+    *here.token() == Token::LParen
+}
+
+/// The end of a hint, a lock, a sample or a choice of version that starts here. None of them bears on lineage.
+fn tuning<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Option<Cursor<'t>> {
+    const CLAUSES: &str = "WHERE JOIN INNER LEFT RIGHT FULL CROSS ON GROUP ORDER UNION LIMIT";
+    let (next, follows_name) =
+        (here.next(), before.ident().is_some() && !before.is("FROM JOIN AS WITH SELECT BY"));
+    let is_change = before.is("INSERT UPDATE DELETE MERGE");
+    Some(match here.word()?.to_ascii_uppercase().as_str() {
+        "OPTION" if has_bracket(next) => next.over(),
+        "WITH" if has_bracket(next) && !next.starts_query() => next.over(),
+        "WITH" if next.is("UR CS RS RR") && next.next().is_done() => next.next(),
+        "WITH" if is_change && next.is("SCHEMA") => next.next().next(),
+        "TOP" if is_change => next.over(),
+        "HASH" | "LOOP" | "MERGE" | "REMOTE" | "ANY" | "ALL" | "ASOF" | "PASTE" | "POSITIONAL"
+        | "DIRECTED"
+            if next.is("JOIN") =>
+        {
+            next
+        }
+        "ANY" | "ALL" | "ASOF" if next.is("LEFT RIGHT INNER FULL") && !has_bracket(next.next()) => next,
+        "FINAL" if follows_name => next,
+        "STREAM" if before.is("FROM JOIN") && next.ident().is_some() => next,
+        "VARIADIC" | "SIBLINGS" => next,
+        "BULK" if next.is("COLLECT") => next.next(),
+        "ALL" | "DISTINCT" if before.is("BY") && next.is("CUBE ROLLUP GROUPING") => next,
+        "AT" | "BEFORE" | "CHANGES" | "SUBPARTITION" if has_bracket(next) && follows_name => next.over(),
+        "FOR" if next.is("VERSION TIMESTAMP SYSTEM_TIME SYSTEM_VERSION") && next.next().is("AS ALL") => {
+            let mut value = next.next();
+            value.skip("AS OF TIMESTAMP DATE");
+            if has_bracket(value.next()) { value.next().over() } else { value.over() }
+        }
+        "AS" if next.is("OF") && next.next().is("SCN TIMESTAMP SYSTEM") => until(next, CLAUSES),
+        "FOR" if next.is("UPDATE SHARE XML JSON") && !next.next().is("IN") => until(next, "UNION"),
+        "LOCK" if next.is("IN") => until(next, "UNION"),
+        "USING" if next.is("SAMPLE") => until(next, CLAUSES),
+        "USING" if next.is("KEY") => next.next().over(),
+        "SEARCH" | "CYCLE" if *before.token() == Token::RParen && until(next, "SET SELECT").is("SET") => {
+            until(next, "SELECT")
+        }
+        "FROM" if next.is("FIRST LAST") && next.next().is("OVER IGNORE RESPECT") => next.next(),
+        // Databricks says which rows an INSERT replaces.
+        "REPLACE" if next.is("WHERE USING") => {
+            next.places().find(|it| it.starts_query() || it.is("VALUES"))?
+        }
+        // That of a trigger or a procedure, with no semicolon before it.
+        "END" if next.is_done() && *before.token() == Token::RParen => next,
+        _ => return None,
+    })
+}
+
+/// A vendor's word or sign, as the usual one.
+fn synonym<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
     let next = here.next();
-    let words = |text: &str, after| Some((text.split_whitespace().map(Token::make_keyword).collect(), after));
-    let opens = before.is_done() || *before.token() == Token::LParen;
-    let has_bracket = |it: Cursor<'_>| *it.token() == Token::LParen;
-    let compares = before.ident().is_some() && !before.is("SELECT AS BY") && !next.is("FROM AS");
-    let operator = |token| Some((vec![token], next)).filter(|_| compares && *next.token() != Token::Comma);
+    let opens = before.is_done() || has_bracket(before);
+    let compares = before.ident().is_some()
+        && !before.is("SELECT AS BY")
+        && !next.is("FROM AS")
+        && *next.token() != Token::Comma;
+    let is_operand = matches!(
+        before.token(),
+        Token::Eq
+            | Token::Neq
+            | Token::Lt
+            | Token::Gt
+            | Token::LtEq
+            | Token::GtEq
+            | Token::Comma
+            | Token::LParen
+    );
+    let words = |text, after| Some((spelled(text), after));
     match (here.token(), next.token()) {
-        // T-SQL's `SET a += 1`.
         (Token::Plus | Token::Minus | Token::Mul | Token::Div, Token::Eq) => {
             return Some((vec![Token::Eq, before.token().clone(), here.token().clone()], next.next()));
         }
         (Token::Colon, _) if before.is("AS") => return words("", next),
+        // The parameters of drivers: `%s`, `%(name)s` and `?`.
+        (Token::Mod, _) if is_operand && next.is("s") => return words("NULL", next.next()),
+        (Token::Mod, _) if is_operand && next.over().is("s") => return words("NULL", next.over().next()),
+        (Token::Question, _) if is_operand => return words("NULL", next),
+        // The place in a tuple, as in `pair.1`.
+        (Token::Number(digits, _), _)
+            if digits.starts_with('.') && before.up_to(here).len() == 1 && !is_operand =>
+        {
+            return words("", next);
+        }
         _ => {}
     }
     match here.word()?.to_ascii_uppercase().as_str() {
-        "SEMANTIC_VIEW" => {
-            let (view, after) = next.bracket()?;
-            let name = view.up_to(view.find("METRICS DIMENSIONS FACTS")?);
-            Some((name.iter().map(|it| it.token.clone()).collect(), after))
-        }
-        // Teradata's short forms.
         "SEL" => words("SELECT", next),
         "INS" | "UPSERT" if opens => words("INSERT", next),
         "UPD" if opens => words("UPDATE", next),
         "DEL" if opens => words("DELETE", next),
-        "EQ" => operator(Token::Eq),
-        "NE" => operator(Token::Neq),
-        "LT" | "LE" => operator(Token::Lt),
-        "GT" | "GE" => operator(Token::Gt),
+        "EQ" | "NE" | "LT" | "LE" | "GT" | "GE" if compares => words("=", next),
+        "ISNULL" if compares && !has_bracket(next) => words("IS NULL", next),
         "MINUS" if next.starts_query() || next.is("ALL") => words("EXCEPT", next),
-        "TABLE" if opens && !has_bracket(next) => {
-            Some((vec![Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")], next))
-        }
-        // Hints, and limits on a change.
-        "OPTION" if has_bracket(next) => words("", next.over()),
-        "WITH" if has_bracket(next) && !opens && !next.starts_query() => words("", next.over()),
-        "TOP" if before.is("INSERT UPDATE DELETE MERGE") => words("", next.over()),
-        "WITH" if next.is("UR CS RS RR") && next.next().is_done() => words("", next.next()),
-        "SCHEMA" if before.is("WITH") && next.is("EVOLUTION") => words("", next.next()),
-        "WITH" if before.is("MERGE") => words("", next),
-        "HASH" | "LOOP" | "MERGE" | "REMOTE" | "ANY" | "ALL" | "PASTE" | "POSITIONAL" if next.is("JOIN") => {
-            words("", next)
-        }
-        "ANY" | "ALL" | "ASOF" if next.is("LEFT RIGHT INNER FULL") && !has_bracket(next.next()) => {
-            words("", next)
-        }
-        "FINAL" if before.ident().is_some() && !before.is("FROM JOIN AS WITH SELECT") => words("", next),
-        // The state of a table at some time has the lineage of the table.
-        "AT" | "BEFORE" | "CHANGES" if has_bracket(next) && before.ident().is_some() => {
-            words("", next.over())
-        }
-        "FOR" if next.is("VERSION TIMESTAMP SYSTEM_TIME SYSTEM_VERSION") && next.next().is("AS") => {
-            let mut value = next.next();
-            value.skip("AS OF TIMESTAMP DATE");
-            words("", if has_bracket(value.next()) { value.next().over() } else { value.over() })
-        }
+        "UNIQUE" if before.is("SELECT") => words("DISTINCT", next),
+        "TABLE" if opens && before.is_done() => words("SELECT * FROM", next),
+        "FROM" if has_bracket(before) && !until(next, "SELECT").is("SELECT") => words("SELECT * FROM", next),
+        "ALL" if before.is("UPDATE") && next.is("BY") => words("SET *", next.next().next()),
+        "ALL" if before.is("INSERT") && next.is("BY") => words("*", next.next().next()),
+        "CONFLICT" if has_bracket(next) => words("CONFLICT", until(next, "DO")),
         // Oracle's choice among the rows of a group is an order within it.
         "KEEP" if has_bracket(next) && next.next().is("DENSE_RANK") => {
-            let new = vec![Token::make_keyword("WITHIN"), Token::make_keyword("GROUP"), Token::LParen];
-            Some((new, next.next().next().next()))
+            words("WITHIN GROUP (", next.next().next().next())
+        }
+        _ => None,
+    }
+}
+
+/// A vendor's clause, as another with the same lineage.
+fn reshaped<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
+    let (next, opens) = (here.next(), before.is_done() || has_bracket(before));
+    let is_argument = (has_bracket(before) || *before.token() == Token::Comma) && !next.is("FROM AS");
+    let mut after_name = next;
+    let names_something = here.is("TABLE MODEL") && after_name.name().is_some();
+    let parts = match here.word()?.to_ascii_uppercase().as_str() {
+        "TABLE" if is_argument && names_something => {
+            (vec![spelled("( SELECT * FROM"), copied(next, after_name), spelled(")")], after_name)
+        }
+        "MODEL" if is_argument && names_something => (vec![spelled("NULL")], after_name),
+        "SEMANTIC_VIEW" => {
+            let (view, after) = next.bracket()?;
+            (vec![copied(view, view.find("METRICS DIMENSIONS FACTS")?)], after)
+        }
+        // MySQL's `UPDATE a, b SET`.
+        "UPDATE" if before.is_done() => {
+            let set = next.find("SET")?;
+            let (commas, mut tables) = (next.places().take_while(|it| !it.is("SET")), copied(next, set));
+            let mut commas = commas.filter(|it| *it.token() == Token::Comma).peekable();
+            commas.peek()?;
+            commas.for_each(|comma| tables[next.up_to(comma).len()] = Token::make_keyword("JOIN"));
+            (vec![spelled("UPDATE"), tables], set)
+        }
+        // DuckDB's `PIVOT t ON year USING sum(n)`, whose columns follow from the data.
+        "PIVOT" if opens => {
+            let (on, end) = (until(next, "ON"), until(next, "GROUP ORDER LIMIT"));
+            let using = Some(until(on, "USING")).filter(|it| it.is("USING") && on.is("ON"))?;
+            let values = Some(until(on, "IN USING")).filter(|it| it.is("IN"));
+            let keys = copied(on.next(), values.unwrap_or(using));
+            let values = values.map_or_else(|| spelled("IN ( ANY )"), |it| copied(it, using));
+            let body = [copied(using.next(), end), spelled("FOR"), keys, values].concat();
+            let rest = if end.is("GROUP") { until(end, "ORDER LIMIT") } else { end };
+            (vec![spelled("SELECT * FROM"), copied(next, on), spelled("PIVOT ("), body, spelled(")")], rest)
+        }
+        "UNPIVOT" if opens => {
+            let (on, end) = (Some(until(next, "ON")).filter(|it| it.is("ON"))?, until(next, "ORDER LIMIT"));
+            let into = until(on, "INTO ORDER LIMIT");
+            let (label, value) = match into.is("INTO") {
+                true => (vec![into.next().next().token().clone()], copied(until(into, "VALUE").next(), end)),
+                false => (spelled("name"), spelled("value")),
+            };
+            let body =
+                [value, spelled("FOR"), label, spelled("IN ("), copied(on.next(), into), spelled(") )")]
+                    .concat();
+            (vec![spelled("SELECT * FROM"), copied(next, on), spelled("UNPIVOT ("), body], end)
+        }
+        // ClickHouse's `WITH a + b AS total SELECT`. A lateral subquery puts the same names in reach.
+        "WITH" if opens && !here.starts_cte() && !next.next().starts_query() => {
+            let select = Some(until(next, "SELECT")).filter(|it| it.is("SELECT"))?;
+            let from = Some(until(select, "FROM")).filter(|it| it.is("FROM"))?;
+            let tail = until(from, "PREWHERE WHERE GROUP HAVING ORDER LIMIT SETTINGS UNION");
+            (
+                vec![
+                    copied(select, tail),
+                    spelled("CROSS JOIN LATERAL ( SELECT"),
+                    copied(next, select),
+                    spelled(")"),
+                ],
+                tail,
+            )
         }
         // Spark needs no AS in a CTE.
         _ if (before.is("WITH") || *before.token() == Token::Comma)
@@ -99,49 +238,9 @@ fn rewrite<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Option<(Vec<Token>, Curs
             && (before.is("WITH") || next.over().is("SELECT INSERT"))
             && !next.over().is("AS") =>
         {
-            Some((vec![here.token().clone(), Token::make_keyword("AS")], next))
+            (vec![copied(here, next), spelled("AS")], next)
         }
-        _ => None,
-    }
-}
-
-/// The query of Hive's `INSERT OVERWRITE DIRECTORY`.
-pub(super) fn written_to_directory(mut start: Cursor<'_>) -> Option<Cursor<'_>> {
-    let is_insert = start.eat("INSERT") && start.eat("OVERWRITE");
-    start.skip("LOCAL");
-    start.places().take_while(|_| is_insert && start.is("DIRECTORY")).find(|it| it.starts_query())
-}
-
-/// Hive's `FROM t INSERT ... SELECT ... INSERT ... SELECT ...` as one statement for each INSERT.
-/// Empty for any other statement.
-pub(super) fn separate_inserts(start: Cursor<'_>) -> Vec<Vec<TokenWithSpan>> {
-    /// Each INSERT gets a copy of what they share.
-    const MAX_INSERTS: usize = 256;
-    let from = start.places().take_while(|_| start.is("FROM WITH")).find(|it| it.is("FROM SELECT INSERT"));
-    let Some(from) = from.filter(|it| it.is("FROM")) else { return Vec::new() };
-    let inserts: Vec<_> = from.places().filter(|it| it.is("INSERT")).collect();
-    let ends = inserts.iter().skip(1).copied().chain([Cursor::new(&[])]);
-    let statements = inserts.iter().zip(ends).map(|(insert, end)| {
-        let insert = Cursor::new(insert.up_to(end));
-        let clauses = insert.find("WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT LATERAL");
-        let clauses = clauses.unwrap_or(Cursor::new(&[]));
-        [start.up_to(from), insert.up_to(clauses), from.up_to(inserts[0]), clauses.rest()].concat()
-    });
-    if inserts.len() > MAX_INSERTS { Vec::new() } else { statements.collect() }
-}
-
-/// An INSERT as sqlparser has it after a WITH.
-pub(super) fn as_query(insert: ast::Statement) -> Box<Query> {
-    Box::new(Query {
-        with: None,
-        body: Box::new(SetExpr::Insert(insert)),
-        order_by: None,
-        limit_clause: None,
-        fetch: None,
-        locks: Vec::new(),
-        for_clause: None,
-        settings: None,
-        format_clause: None,
-        pipe_operators: Vec::new(),
-    })
+        _ => return None,
+    };
+    Some((parts.0.concat(), parts.1))
 }

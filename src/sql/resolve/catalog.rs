@@ -9,9 +9,9 @@ use sqlparser::ast::{FunctionArg, FunctionArgExpr, Ident, ObjectName, ObjectName
 
 use super::expr::string;
 use super::inputs::Inputs;
-use super::names::{Key, Name, Names};
+use super::names::{Key, Name, Names, idents};
 use super::relation::{Column, Open, Relation};
-use crate::sql::parse::Level;
+use crate::sql::parse::{Level, name_in_string};
 use crate::sql::{self, Dialect, Lookup, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -94,9 +94,8 @@ impl<'a> Catalog<'a> {
                 ObjectNamePart::Identifier(ident) => add(&ident.value, ident.quote_style.is_some()),
                 // Snowflake's `IDENTIFIER('db.t')`.
                 ObjectNamePart::Function(call) => match &call.args[..] {
-                    [FunctionArg::Unnamed(FunctionArgExpr::Expr(text))] if string(text).is_some() => {
-                        let parts = string(text).unwrap_or_default().split('.');
-                        parts.for_each(|it| add(it.trim_matches('"'), it.starts_with('"')));
+                    [FunctionArg::Unnamed(FunctionArgExpr::Expr(text))] if let Some(text) = string(text) => {
+                        idents(&name_in_string(text)).for_each(|it| add(&it.value, it.quote_style.is_some()));
                     }
                     _ => add(&call.to_string(), true),
                 },

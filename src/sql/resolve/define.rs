@@ -37,10 +37,7 @@ impl Resolver<'_> {
                 Relation::new(columns.collect(), Vec::new(), Inputs::default())
             }
             Body::Empty => listed(self),
-            Body::Unknown => {
-                self.current.has_doubt = true;
-                Self::opaque(Inputs::default())
-            }
+            Body::Skimmed(reads) => self.unknown_rows(reads),
         };
         self.define(
             name,
@@ -48,6 +45,20 @@ impl Resolver<'_> {
             if *is_view { Effect::CreateView } else { Effect::CreateTable },
             &content,
         );
+    }
+
+    pub(super) fn skimmed(&mut self, reads: &[ObjectName], target: Option<&ObjectName>) {
+        let rows = self.unknown_rows(reads);
+        match target.map(|it| self.table(it)) {
+            Some(table) => self.write(table, Effect::Change, &rows),
+            None => self.show(&rows),
+        }
+    }
+
+    fn unknown_rows(&mut self, reads: &[ObjectName]) -> Relation {
+        self.current.has_doubt = true;
+        reads.iter().for_each(|it| _ = self.read_table(it));
+        Self::opaque(Inputs::default())
     }
 
     fn rows_of(&mut self, name: &ObjectName) -> Relation {

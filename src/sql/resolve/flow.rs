@@ -114,6 +114,12 @@ impl Resolver<'_> {
             effect,
             rows_digest: self.current.digest,
             sources: self.current.reads.iter().map(|&it| self.catalog.name(it)).collect(),
+            passes_on: match &content.opens[..] {
+                [open] if open.inputs.is_empty() => {
+                    open.tables.iter().map(|&it| self.catalog.name(it)).collect()
+                }
+                _ => Vec::new(),
+            },
             has_all_columns: content.opens.is_empty(),
             is_certain: !self.current.has_doubt,
         };

@@ -9,7 +9,7 @@ use sqlparser::ast::{
 use super::Resolver;
 use super::catalog::TableId;
 use super::inputs::How;
-use super::names::idents;
+use super::names::{Name, idents, last_word, lists};
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
 use crate::sql::{Dialect, DoubtKind, Role};
@@ -120,6 +120,21 @@ impl Resolver<'_> {
 
     pub(super) fn factor(&mut self, factor: &TableFactor, scope: &Scope<'_>) -> Source {
         let (source, alias) = match factor {
+            // sqlparser takes the word for a table, and the table for its alias.
+            TableFactor::Table { name, alias: Some(alias), args: None, .. }
+                if self.is_prefix(name) && !alias.explicit =>
+            {
+                return self.named_source(&vec![alias.name.clone()].into(), scope);
+            }
+            // It takes the end of BigQuery's `events_*` for Postgres's sign of inheritance.
+            TableFactor::Table { name, alias, inheritance: Some(_), .. }
+                if self.dialect == Dialect::BigQuery =>
+            {
+                (
+                    self.named_source(&vec![Ident::new(format!("{name}*").replace('`', ""))].into(), scope),
+                    alias,
+                )
+            }
             TableFactor::Table { name, alias, args: None, .. } => match self.correlated_array(name, scope) {
                 Some(array) => return self.elements(vec![array], alias.as_ref()),
                 None => (self.named_source(name, scope), alias),
@@ -156,11 +171,20 @@ impl Resolver<'_> {
         self.aliased(source, alias.as_ref())
     }
 
+    fn is_prefix(&self, name: &ObjectName) -> bool {
+        let words = match self.dialect {
+            Dialect::Databricks => "stream",
+            Dialect::DuckDb => "describe summarize",
+            _ => return false,
+        };
+        lists(words, &name.to_string())
+    }
+
     /// T-SQL's `FROM t (NOLOCK)`.
     fn is_hint(&self, arguments: &[sqlparser::ast::FunctionArg]) -> bool {
         const HINTS: &str = "nolock readpast readuncommitted holdlock updlock rowlock tablock tablockx";
         let first = super::function::expressions(arguments).next();
-        matches!(first, Some(Expr::Identifier(word)) if super::names::lists(HINTS, &word.value))
+        matches!(first, Some(Expr::Identifier(word)) if lists(HINTS, &word.value))
     }
 
     /// BigQuery's and Redshift's `FROM orders o, o.items`.
@@ -171,9 +195,12 @@ impl Resolver<'_> {
         }
         let first = self.name(parts[0]);
         let source = scope.outward().find_map(|it| it.source(&[first]))?;
-        // A table may have the name of a schema.
+        // In Redshift a table may have the name of a schema.
         let second = self.name(parts[1]);
-        let is_array = source.has_alias || source.table.is_none() || source.relation.column(second).is_some();
+        let is_array = self.dialect == Dialect::BigQuery
+            || source.has_alias
+            || source.table.is_none()
+            || source.relation.column(second).is_some();
         is_array.then(|| self.column(&parts, scope))
     }
 
@@ -195,11 +222,8 @@ impl Resolver<'_> {
         if let Some(relation) = path.first().filter(|_| path.len() == 1).and_then(|it| scope.cte(*it)) {
             return Source { path, relation, ..Source::default() };
         }
-        let first = idents(name).next();
-        let is_file = first.is_some_and(|it| {
-            it.quote_style == Some('\'') || it.value.starts_with('@') && self.dialect == Dialect::Snowflake
-        });
-        if is_file || path.len() == 1 && first.is_some_and(|it| it.value.eq_ignore_ascii_case("dual")) {
+        let is_file = self.is_of_files(name);
+        if is_file || path.len() == 1 && last_word(name) == "dual" {
             if is_file {
                 self.doubt_at(self.current.place, DoubtKind::Tables, format!("it reads the files at {name}"));
             }
@@ -209,7 +233,17 @@ impl Resolver<'_> {
         Source { path, table: Some(table), relation: self.catalog.relation(table), ..Source::default() }
     }
 
-    pub(super) fn path_of(&mut self, name: &ObjectName) -> smallvec::SmallVec<[super::names::Name; 3]> {
+    /// DuckDB's `'a.csv'`, Snowflake's `@stage` and Spark's ``parquet.`/a` ``.
+    fn is_of_files(&self, name: &ObjectName) -> bool {
+        let mut parts = idents(name);
+        let Some(first) = parts.next() else { return false };
+        let has_format = lists("parquet csv json orc avro text delta binaryfile", &first.value);
+        first.quote_style == Some('\'')
+            || first.value.starts_with('@') && self.dialect == Dialect::Snowflake
+            || has_format && parts.next().is_some_and(|it| it.value.contains(['/', '.']))
+    }
+
+    pub(super) fn path_of(&mut self, name: &ObjectName) -> smallvec::SmallVec<[Name; 3]> {
         self.catalog.parts(name).iter().map(|it| self.names.of(it)).collect()
     }
 

@@ -11,6 +11,7 @@ use super::inputs::{How, Input, Inputs};
 use super::names::{idents, last_word, lists};
 use super::relation::Column;
 use super::scope::Scope;
+use crate::sql::parse::name_in_string;
 use crate::sql::{Dialect, Role};
 
 const AGGREGATES: &str = "any_value approx_percentile approx_quantiles arbitrary arg_max arg_min argmax argmin avg \
@@ -111,9 +112,10 @@ impl Resolver<'_> {
         let reads = self.dialect == Dialect::ClickHouse
             && ["dictget", "dicthas", "joinget"].iter().any(|it| function.starts_with(it));
         if let Some(first) = expressions(arguments).next().filter(|_| reads) {
-            let parts = string(first).map(|text| text.split('.').map(Ident::new).collect::<Vec<_>>());
-            let parts = parts.or_else(|| Some(path(first)?.into_iter().cloned().collect()));
-            parts.map(|parts| self.read_table(&parts.into()));
+            let name = string(first)
+                .map(name_in_string)
+                .or_else(|| Some(Vec::from_iter(path(first)?.into_iter().cloned()).into()));
+            name.inspect(|name| _ = self.read_table(name));
         }
     }
 

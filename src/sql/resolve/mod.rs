@@ -115,6 +115,7 @@ impl<'a> Resolver<'a> {
                 self.top_query(&query);
             }
             Statement::Aside { query, variable } => self.aside(&query, variable.as_ref()),
+            Statement::Skimmed { reads, target } => self.skimmed(&reads, target.as_ref()),
             Statement::Declare(variable) => _ = self.variable(&variable),
             Statement::Create(definition) => self.create(&definition),
             Statement::Touch(name) => self.touch(&name, Effect::Change),

@@ -98,7 +98,7 @@ impl Resolver<'_> {
                     let next = self.query(query, scope.parent.unwrap_or(scope));
                     self.combine(&mut all, kind, *set_quantifier, &next);
                 }
-                all.finish()
+                self.combined(all)
             }
             P::Call { .. } | P::Pivot { .. } | P::Unpivot { .. } => {
                 let text = "CALL, PIVOT and UNPIVOT are not followed in a pipe";

@@ -18,6 +18,8 @@ pub(super) struct Combined {
     /// What the later operands add to each column, and to the rows.
     inputs: Vec<Vec<Input>>,
     rows: Vec<Input>,
+    /// How many of each column's inputs decide which rows stay, and in what role.
+    compared: (Vec<usize>, Role),
 }
 
 impl Resolver<'_> {
@@ -174,7 +176,7 @@ impl Resolver<'_> {
                     let operand = self.set_expr(operand, scope);
                     self.combine(&mut combined, operator, quantifier, &operand);
                 }
-                combined.finish()
+                self.combined(combined)
             }
         }
     }
@@ -231,13 +233,12 @@ impl Resolver<'_> {
             }
             (first.fields, first.digest) = (None, chained(first.digest, column.digest));
             first.expression = first.expression.take().or_else(|| column.expression.clone());
-            // Without ALL, a change to one column changes which rows are alike.
-            if operator != SetOperator::Union || !matches!(quantifier, SetQuantifier::All | AllByName) {
-                self.depend_on(first);
-            }
-            if operator != SetOperator::Union {
-                self.take(&column.inputs, How::of(Role::Filter), &mut all.rows);
-            }
+        }
+        // Unless it is a UNION ALL, every column has a say in which rows stay.
+        if operator != SetOperator::Union {
+            all.compared = (all.inputs.iter().map(Vec::len).collect(), Role::Filter);
+        } else if !matches!(quantifier, SetQuantifier::All | AllByName) {
+            all.compared = (all.inputs.iter().map(Vec::len).collect(), all.compared.1.max(Role::GroupBy));
         }
         // Tables that are joined by a star are taken to name their columns alike.
         for (open, other) in all.first.opens.iter_mut().zip(&next.opens).filter(|_| !subtracts) {
@@ -247,6 +248,15 @@ impl Resolver<'_> {
             open.inputs = open.inputs.union(&other.inputs);
         }
         self.take(&next.rows, How::of(Role::Identity), &mut all.rows);
+    }
+
+    pub(super) fn combined(&mut self, Combined { first, inputs, mut rows, compared: (counts, role) }: Combined) -> Relation {
+        for ((column, inputs), count) in first.columns.iter().zip(&inputs).zip(counts) {
+            self.depend_on(column);
+            self.take(&inputs[..count], How::of(role), &mut rows);
+        }
+        let columns = first.columns.into_iter().zip(inputs).map(|(column, inputs)| Column { inputs: inputs.into(), ..column });
+        Relation::new(columns.collect(), first.opens, rows.into())
     }
 
     /// The columns of `next` in the order of the result, which gains those that it lacks.
@@ -270,13 +280,7 @@ impl Resolver<'_> {
 impl Combined {
     pub fn new(first: Relation) -> Self {
         let inputs = first.columns.iter().map(|it| it.inputs.to_vec()).collect();
-        Self { inputs, rows: first.rows.to_vec(), first }
-    }
-
-    pub fn finish(self) -> Relation {
-        let columns = self.first.columns.into_iter().zip(self.inputs);
-        let columns = columns.map(|(column, inputs)| Column { inputs: inputs.into(), ..column });
-        Relation::new(columns.collect(), self.first.opens, self.rows.into())
+        Self { inputs, rows: first.rows.to_vec(), compared: (Vec::new(), Role::GroupBy), first }
     }
 }
 

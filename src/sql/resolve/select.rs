@@ -231,7 +231,10 @@ impl Resolver<'_> {
         let (mut result, source) = (relation.copy(), super::scope::Source::of(relation));
         for (ident, new_name, value) in changes {
             let old = self.column_of(&source, ident);
-            self.mark_used(&old.inputs);
+            // DuckDB passes over a new name for a column that is not there.
+            if new_name.is_none() || self.dialect != Dialect::DuckDb {
+                self.mark_used(&old.inputs);
+            }
             let place = source.relation.position(old.name);
             result.opens.iter_mut().for_each(|open| open.without.push(old.name.key));
             let column =

@@ -5,12 +5,13 @@ use sqlparser::ast::{
 };
 
 use super::Resolver;
-use super::expr::string;
+use super::expr::{path, string};
 use super::function::{arguments, expressions};
 use super::inputs::Inputs;
 use super::names::{idents, last_word, lists};
 use super::relation::{Column, Open, Relation};
 use super::scope::{Scope, Source};
+use crate::sql::parse::name_in_string;
 use crate::sql::{Dialect, DoubtKind, Role};
 
 /// Functions that make rows from their arguments alone, with the columns that they give if those are fixed.
@@ -100,9 +101,13 @@ impl Resolver<'_> {
     ) -> Source {
         let function = last_word(name);
         let first = expressions(arguments).next();
-        if let Some(text) = first.and_then(string).filter(|_| lists("table identifier", &function)) {
-            let source =
-                self.named_source(&text.split('.').map(Ident::new).collect::<Vec<_>>().into(), scope);
+        let table = match (function.as_str(), first) {
+            ("table" | "identifier", Some(text)) => string(text).map(name_in_string),
+            ("stream", Some(name)) => path(name).map(|it| Vec::from_iter(it.into_iter().cloned()).into()),
+            _ => None,
+        };
+        if let Some(table) = table {
+            let source = self.named_source(&table, scope);
             return self.aliased(source, alias);
         }
         if function == "unnest" {
