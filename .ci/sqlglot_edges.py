@@ -21,7 +21,8 @@ def our_inputs(binary: str, folder: Path) -> dict[Column, set[tuple[Column, bool
         command = [binary, "--db", f"{scratch}/db"]
         subprocess.run([*command, "ingest", "--dbt", folder, "--namespace", "db"], check=True)
         subprocess.run([*command, "export", f"{scratch}/out", "--format", "csv"], check=True, capture_output=True)
-        nodes, edges = (list(csv.DictReader(Path(scratch, "out", f"{it}.csv").open())) for it in ("nodes", "edges"))
+        texts = [Path(scratch, "out", f"{it}.csv").read_text() for it in ("nodes", "edges")]
+    nodes, edges = (csv.DictReader(it.splitlines(keepends=True)) for it in texts)
     columns = {it["id"]: (it["name"].lower(), it["column"].lower()) for it in nodes if it["kind"] == "column"}
     inputs = defaultdict(set)
     for edge in edges:
@@ -50,7 +51,7 @@ def main() -> None:
     rows = gzip.decompress((folder / "sqlglot.tsv.gz").read_bytes()).decode().lower().splitlines()
     theirs = {tuple(row.split("\t")) for row in rows}
     for heading, edges in ("only sqlglot's", theirs - ours), ("only ours, direct", direct - theirs):
-        for (target, count) in Counter(edge[2] for edge in edges).most_common():
+        for target, count in Counter(edge[2] for edge in edges).most_common():
             print(f"{heading}: {count} into {target}, such as {min(it for it in edges if it[2] == target)}")
     print(f"{len(theirs & ours)} of sqlglot's {len(theirs)} edges; {len(direct - theirs)} more direct ones")
     sys.exit(len(theirs & ours) < 0.98 * len(theirs))

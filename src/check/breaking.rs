@@ -110,7 +110,7 @@ impl<'a> Search<'a> {
     /// What reads a table directly, but for the project's own jobs, whose models speak for them.
     fn readers(&mut self, table: NodeId) -> Result<Vec<NodeId>> {
         let mut readers = Vec::new();
-        for reader in self.view.downstream(table).depth(1).set()?.iter().filter(|it| *it != table) {
+        for reader in self.view.fed_by(table)?.into_iter().filter(|it| *it != table) {
             let is_own = reader.kind() == Kind::Job
                 && Profile::new(&self.reader.named(reader, &["jobType"], self.time)?).is_of_dbt()
                 && self.outputs(reader)?.iter().all(|it| self.models.contains_key(it) || *it == table);
@@ -122,7 +122,7 @@ impl<'a> Search<'a> {
     /// What a job writes. A dataset stands for itself.
     fn outputs(&self, user: NodeId) -> Result<Vec<NodeId>> {
         match user.kind() {
-            Kind::Job => Ok(self.view.downstream(user).depth(1).set()?.iter().collect()),
+            Kind::Job => self.view.fed_by(user),
             _ => Ok(vec![user]),
         }
     }

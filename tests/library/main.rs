@@ -19,6 +19,7 @@ mod provenance;
 mod retention;
 mod retention_policy;
 mod runs;
+mod sql;
 mod threads;
 mod traversal;
 mod windows;

@@ -73,7 +73,9 @@ impl Snapshot {
         known.extend(schema.into_iter().map(|field| field.name));
         let is_near =
             |other: &String| other.eq_ignore_ascii_case(name) || strsim::osa_distance(other, name) == 1;
-        if known.contains(name) || !(has_schema || known.iter().any(is_near)) {
+        // Lineage from `*` says that there are columns which nobody has named.
+        let has_more = known.remove("*");
+        if known.contains(name) || !(has_schema || !has_more && known.iter().any(is_near)) {
             return Ok(None);
         }
         let mut known: Vec<_> = known.into_iter().collect();

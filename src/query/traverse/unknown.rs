@@ -54,6 +54,11 @@ impl<'a> Answer<'a> {
 }
 
 impl View<'_> {
+    /// The nodes that `node` has an edge to.
+    pub(crate) fn fed_by(&self, node: NodeId) -> Result<Vec<NodeId>> {
+        Ok(self.neighbours(node, Direction::Downstream, &self.graph().pin())?.into_keys().collect())
+    }
+
     /// The neighbours of a node, each with when it is one.
     fn neighbours(
         &self,

@@ -43,6 +43,8 @@ fn spelled(text: &str) -> Vec<Token> {
         ")" => Token::RParen,
         "*" => Token::Mul,
         "=" => Token::Eq,
+        "," => Token::Comma,
+        "." => Token::Period,
         _ => Token::make_keyword(word),
     };
     text.split_whitespace().map(token).collect()
@@ -200,9 +202,19 @@ fn reshaped<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
             let values = Some(until(on, "IN USING")).filter(|it| it.is("IN"));
             let keys = copied(on.next(), values.unwrap_or(using));
             let values = values.map_or_else(|| spelled("IN ( ANY )"), |it| copied(it, using));
-            let body = [copied(using.next(), end), spelled("FOR"), keys, values].concat();
-            let rest = if end.is("GROUP") { until(end, "ORDER LIMIT") } else { end };
-            (vec![spelled("SELECT * FROM"), copied(next, on), spelled("PIVOT ("), body, spelled(")")], rest)
+            let cells = copied(using.next(), end);
+            if end.is("GROUP") {
+                // The columns that are grouped by, and then others of any name.
+                let groups = copied(end.next().next(), until(end, "ORDER LIMIT"));
+                let others = [spelled(", ("), cells, spelled(","), keys, spelled(") . * FROM")].concat();
+                (vec![spelled("SELECT"), groups, others, copied(next, on)], end)
+            } else {
+                let body = [cells, spelled("FOR"), keys, values].concat();
+                (
+                    vec![spelled("SELECT * FROM"), copied(next, on), spelled("PIVOT ("), body, spelled(")")],
+                    end,
+                )
+            }
         }
         "UNPIVOT" if opens => {
             let (on, end) = (Some(until(next, "ON")).filter(|it| it.is("ON"))?, until(next, "ORDER LIMIT"));

@@ -250,12 +250,19 @@ impl Resolver<'_> {
         self.take(&next.rows, How::of(Role::Identity), &mut all.rows);
     }
 
-    pub(super) fn combined(&mut self, Combined { first, inputs, mut rows, compared: (counts, role) }: Combined) -> Relation {
+    pub(super) fn combined(
+        &mut self,
+        Combined { first, inputs, mut rows, compared: (counts, role) }: Combined,
+    ) -> Relation {
         for ((column, inputs), count) in first.columns.iter().zip(&inputs).zip(counts) {
             self.depend_on(column);
             self.take(&inputs[..count], How::of(role), &mut rows);
         }
-        let columns = first.columns.into_iter().zip(inputs).map(|(column, inputs)| Column { inputs: inputs.into(), ..column });
+        let columns = first
+            .columns
+            .into_iter()
+            .zip(inputs)
+            .map(|(column, inputs)| Column { inputs: inputs.into(), ..column });
         Relation::new(columns.collect(), first.opens, rows.into())
     }
 

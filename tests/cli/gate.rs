@@ -1,0 +1,202 @@
+//! Column lineage from dbt's compiled code, `check --dbt` on it, and dbt's selectors.
+#![cfg(feature = "sql")]
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, event};
+
+const MODELS: [(&str, &str); 4] = [
+    ("stg", "select id, status, net + tax as amount, note from raw.orders"),
+    ("paid", "with all_of_it as (select * from @stg) select amount from all_of_it where status = 'paid'"),
+    ("notes", "select id, note from @stg"),
+    ("kpi", "select sum(amount) as total from @paid"),
+];
+
+/// The project in a schema, with some models changed. One with no text is deleted.
+fn manifest(schema: &str, day: u32, changes: &[(&str, &str)]) -> Value {
+    let source = json!({
+        "resource_type": "source", "name": "orders", "schema": "raw", "identifier": "orders", "fqn": ["shop", "raw", "orders"],
+    });
+    let mut manifest = json!({
+        "metadata": {"project_name": "shop", "adapter_type": "postgres", "generated_at": format!("2025-01-{day:02}T00:00:00Z")},
+        "nodes": {},
+        "sources": {"source.shop.raw.orders": source},
+    });
+    for (name, usual) in MODELS {
+        let text = changes.iter().find(|it| it.0 == name).map_or(usual, |it| it.1);
+        let parents = text.split([' ', ')']).filter_map(|word| match word {
+            "raw.orders" => Some("source.shop.raw.orders".into()),
+            _ => Some(format!("model.shop.{}", word.strip_prefix('@')?)),
+        });
+        let folder = if name == "stg" { "staging" } else { "marts" };
+        let node = json!({
+            "resource_type": "model", "name": name, "schema": schema, "fqn": ["shop", folder, name],
+            "original_file_path": format!("models/{folder}/{name}.sql"), "tags": [format!("team_{folder}")],
+            "config": {"materialized": if name == "kpi" { "table" } else { "view" }}, "meta": {"owner": folder},
+            "checksum": {"checksum": text}, "compiled_code": text.replace('@', &format!("{schema}.")),
+            "depends_on": {"nodes": Vec::from_iter(parents)},
+        });
+        if !text.is_empty() {
+            manifest["nodes"][format!("model.shop.{name}")] = node;
+        }
+    }
+    manifest
+}
+
+fn uncompiled(mut manifest: Value) -> Value {
+    manifest["nodes"]
+        .as_object_mut()
+        .unwrap()
+        .values_mut()
+        .for_each(|node| node["compiled_code"] = Value::Null);
+    manifest
+}
+
+fn load(sandbox: &Sandbox, manifest: &Value) -> Value {
+    sandbox.write("manifest.json", manifest.to_string());
+    sandbox.json("ingest --dbt manifest.json --namespace db")
+}
+
+fn shop() -> Sandbox {
+    let sandbox = Sandbox::new();
+    load(&sandbox, &manifest("prod", 1, &[]));
+    sandbox.write("rules.toml", "[[breaking]]\nname = 'Nothing in use goes'");
+    sandbox
+}
+
+fn check(sandbox: &Sandbox, proposed: &Value) -> Value {
+    sandbox.write("proposed.json", proposed.to_string());
+    let done = sandbox.run("check rules.toml --dbt proposed.json --namespace db --format json");
+    serde_json::from_str(&done.out).unwrap_or_else(|_| panic!("{}", done.err))
+}
+
+fn each(list: &Value, key: &str) -> String {
+    Vec::from_iter(list.as_array().unwrap().iter().map(|it| it[key].as_str().unwrap())).join(" | ")
+}
+
+#[test]
+fn a_manifest_with_no_code_keeps_the_columns_of_unchanged_models_in_any_order() {
+    let changed = [("notes", "select id from @stg")];
+    let manifests = [
+        manifest("prod", 1, &[]),
+        uncompiled(manifest("prod", 3, &changed)),
+        uncompiled(manifest("prod", 5, &[])),
+    ];
+    for order in [[0, 1, 2], [2, 1, 0], [2, 0, 1]] {
+        let sandbox = Sandbox::new();
+        order.iter().for_each(|&at| _ = load(&sandbox, &manifests[at]));
+        assert_eq!(
+            sandbox.names("downstream orders#status"),
+            "prod.stg.status prod.paid.amount prod.kpi.total"
+        );
+        assert_eq!(sandbox.names("downstream stg#note --at 2025-01-02"), "prod.notes.note");
+        assert_eq!(each(&sandbox.json("downstream stg#note")["unknown"], "name"), "prod.notes");
+        assert_eq!(sandbox.json("show paid#amount")["lineage"][0]["origin"], "dbt");
+        sandbox.ok("unload shop");
+        assert_eq!(sandbox.json("stats")["edge_versions"], 0);
+        sandbox.ok("verify");
+    }
+}
+
+#[test]
+fn a_star_takes_its_columns_from_the_catalog_or_from_its_children() {
+    let (sandbox, star) = (Sandbox::new(), manifest("prod", 1, &[("stg", "select * from raw.orders")]));
+    assert_eq!(load(&sandbox, &star)["notes"][0]["code"], "sql_unknown");
+    assert_eq!(sandbox.names("upstream notes#note"), "prod.stg.note raw.orders.note");
+    assert!(each(&sandbox.json("downstream orders#other")["unknown"], "name").contains("prod.stg"));
+
+    let sandbox = Sandbox::new();
+    let columns = ["id", "status", "amount", "note", "other"]
+        .map(|name| (name.to_owned(), json!({"name": name, "type": "text"})));
+    let columns = serde_json::Map::from_iter(columns);
+    sandbox.write(
+        "catalog.json",
+        json!({"nodes": {}, "sources": {"source.shop.raw.orders": {"columns": columns}}}).to_string(),
+    );
+    assert_eq!(load(&sandbox, &star)["notes"], json!([]));
+    let answer = sandbox.json("downstream orders#other");
+    assert_eq!((each(&answer["nodes"], "name"), &answer["unknown"]), ("prod.stg".into(), &json!([])));
+    sandbox.write("catalog.json", "{");
+    sandbox.fails("ingest --dbt . --namespace db", &["catalog.json is not a whole dbt catalog"]);
+}
+
+#[test]
+fn the_impact_of_changed_sql_is_narrowed_to_its_columns() {
+    let sandbox = shop();
+    let affected = |proposed| each(&check(&sandbox, &proposed)["affected"], "name");
+    let all = "prod.kpi | prod.notes | prod.paid | prod.stg";
+    assert_eq!(affected(manifest("pr_1", 2, &[])), "");
+    let other_sum = [("stg", "select id, status, net - tax as amount, note from raw.orders")];
+    assert_eq!(affected(manifest("pr_1", 2, &other_sum)), "prod.kpi | prod.paid | prod.stg");
+    assert_eq!(affected(uncompiled(manifest("pr_1", 2, &other_sum))), all);
+    let filtered = format!("{} where id > 0", MODELS[0].1);
+    assert_eq!(affected(manifest("pr_1", 2, &[("stg", &filtered)])), all);
+    let added = MODELS[0].1.replace("note", "note, 1 as one");
+    assert_eq!(affected(manifest("pr_1", 2, &[("stg", &added)])), "prod.stg");
+}
+
+#[test]
+fn removing_what_is_in_use_breaks_the_rule() {
+    let sandbox = shop();
+    let broken = |proposed| each(&check(&sandbox, &proposed)["violations"], "message");
+    let without_status = ("stg", "select id, net + tax as amount, note from raw.orders");
+    assert_eq!(
+        broken(manifest("pr_1", 2, &[without_status])),
+        "prod.stg#status is removed, and prod.paid uses it in its SQL; tell marts"
+    );
+    assert_eq!(broken(manifest("pr_1", 2, &[without_status, ("paid", "select amount from @stg")])), "");
+    assert!(broken(uncompiled(manifest("pr_1", 2, &[without_status]))).contains("may lose any column"));
+    assert_eq!(broken(manifest("pr_1", 2, &[("kpi", "")])), "");
+
+    let with_sql = |job, query| {
+        let mut event = event(job, 1, "prod.notes", job);
+        event["job"]["facets"] = json!({"sql": {"query": query}});
+        event
+    };
+    sandbox.load(&[event("export", 1, "prod.kpi", "file"), event("blind", 1, "prod.notes", "copy")]);
+    sandbox.load(&[
+        with_sql("ids", "select id from prod.notes"),
+        with_sql("named", "select id from (select id, note from prod.notes) x"),
+    ]);
+    assert_eq!(
+        broken(manifest("pr_1", 2, &[("kpi", "")])),
+        "prod.kpi is removed, and export reads it; last seen at 2025-01-01T00:00:00Z; it has no owner"
+    );
+    let without_note = manifest("pr_1", 2, &[("notes", "select id from @stg")]);
+    let found = broken(without_note.clone());
+    assert!(
+        found.contains("blind may use it") && found.contains("named uses it") && !found.contains("ids"),
+        "{found}"
+    );
+    sandbox.write("rules.toml", "[[breaking]]\nname = 'Only on evidence'\nallow_unknown = true");
+    assert!(!broken(without_note).contains("blind"));
+    sandbox.fails("check rules.toml", &["judges a proposed change"]);
+}
+
+#[test]
+fn a_proposal_waits_for_no_writer() {
+    let sandbox = shop();
+    let store = lineagedb::Store::open(sandbox.path("lineage.db")).unwrap();
+    let _open = store.write().unwrap();
+    assert_eq!(check(&sandbox, &manifest("prod", 2, &[]))["violations"], json!([]));
+}
+
+#[test]
+fn dbts_selectors_select_and_are_printed() {
+    let sandbox = shop();
+    for (expression, expected) in [
+        ("source:raw+1", "shop.staging.stg source:shop.raw.orders"),
+        ("source:shop.raw.ord*", "source:shop.raw.orders"),
+        ("path:models/marts,config.materialized:view", "shop.marts.notes shop.marts.paid"),
+        ("models/staging/stg.sql", "shop.staging.stg"),
+        ("package:shop,resource_type:source", "source:shop.raw.orders"),
+        ("tag:team_st*", "shop.staging.stg"),
+        ("shop.marts --exclude +kpi", "shop.marts.notes"),
+        ("config.meta.owner:staging,version:none", "shop.staging.stg"),
+    ] {
+        let printed = sandbox.ok(&format!("select {expression} --format dbt"));
+        assert_eq!(Vec::from_iter(printed.lines()).join(" "), expected, "{expression}");
+    }
+    assert_eq!(sandbox.ok("downstream stg#note --format dbt"), "shop.marts.notes\n");
+    sandbox.fails("select state:modified", &["not supported"]);
+}
