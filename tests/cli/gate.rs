@@ -170,7 +170,7 @@ fn removing_what_is_in_use_breaks_the_rule() {
     );
     sandbox.write("rules.toml", "[[breaking]]\nname = 'Only on evidence'\nallow_unknown = true");
     assert!(!broken(without_note).contains("blind"));
-    sandbox.fails("check rules.toml", &["judges a proposed change"]);
+    assert!(sandbox.run("check rules.toml").err.contains("judges a proposed change"));
 }
 
 #[test]
