@@ -8,7 +8,7 @@ use super::judge::Violation;
 use super::proposal::Proposal;
 use super::rules::Rules;
 use crate::facets::{Profile, SqlText};
-use crate::model::{Compiled, make_set};
+use crate::model::{Compiled, Resource, make_set};
 use crate::query::FacetReader;
 use crate::sql::{self, DoubtKind, Settings, Table, Tables};
 use crate::{Kind, Node, NodeId, Result, Time, View, words};
@@ -19,6 +19,8 @@ enum Evidence {
     Sql,
     ColumnLineage,
     Edge,
+    /// From here on it is no more than likely.
+    Template,
     NoColumnLineage,
 }
 
@@ -31,6 +33,7 @@ struct Search<'a> {
     models: HashMap<NodeId, Option<&'a Compiled>>,
     /// For each table and column, in lower case, the models whose compiled code uses it.
     used_by: HashMap<(NodeId, String), Vec<NodeId>>,
+    resources: &'a [Resource],
 }
 
 impl Proposal {
@@ -63,7 +66,7 @@ impl Proposal {
             };
             for (user, evidence) in users {
                 found.push((
-                    is_certain && evidence != Evidence::NoColumnLineage,
+                    is_certain && evidence < Evidence::Template,
                     search.violation(&gone, fate, user, evidence)?,
                 ));
             }
@@ -79,7 +82,7 @@ impl Proposal {
 impl<'a> Search<'a> {
     fn new(proposal: &'a Proposal, view: View<'a>, time: Time) -> Result<Self> {
         let (mut models, mut used_by) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
-        for resource in proposal.manifest.resources.iter().filter(|it| it.is_sql) {
+        for resource in proposal.manifest.resources.iter().filter(|it| it.code.is_sql) {
             let Some(model) = resource.dataset.as_ref().map(|it| view.snapshot.id(it)).transpose()?.flatten()
             else {
                 continue;
@@ -95,7 +98,14 @@ impl<'a> Search<'a> {
                     .for_each(|key| used_by.entry(key).or_default().push(model));
             }
         }
-        Ok(Self { view, time, reader: FacetReader::new(view.snapshot), models, used_by })
+        Ok(Self {
+            view,
+            time,
+            reader: FacetReader::new(view.snapshot),
+            models,
+            used_by,
+            resources: &proposal.manifest.resources,
+        })
     }
 
     fn named_by_sql(&self, table: NodeId, column: &str) -> BTreeMap<NodeId, Evidence> {
@@ -105,6 +115,33 @@ impl<'a> Search<'a> {
             .flatten()
             .map(|&it| (it, Evidence::Sql))
             .collect()
+    }
+
+    /// The nodes that have a column's name in code which their compiled SELECT may lack. A test counts for its table.
+    fn named_by_templates(&self, table: NodeId, column: &str) -> Result<Vec<NodeId>> {
+        let (node, word) = (self.view.snapshot.node(table)?, column.to_lowercase());
+        let last_part = node.name().rsplit('.').next().unwrap_or_default().to_lowercase();
+        let id = |it: &Resource| {
+            it.dataset.as_ref().map(|it| self.view.snapshot.id(it)).transpose().map(Option::flatten)
+        };
+        let mut users = Vec::new();
+        for resource in self.resources {
+            let [in_branch, in_setting] =
+                [&resource.code.words_in_branches, &resource.code.words_in_settings]
+                    .map(|it| it.binary_search(&word).is_ok());
+            if !in_branch && !in_setting {
+                continue;
+            }
+            let parents =
+                resource.parents.iter().map(|&it| id(&self.resources[it])).collect::<Result<Vec<_>>>()?;
+            let own = id(resource)?;
+            // A model's keys are its own columns, and a hook may name any table.
+            let is_in_reach =
+                own == Some(table) || resource.code.words_in_settings.binary_search(&last_part).is_ok();
+            let is_child = parents.contains(&Some(table)) && (in_branch || own.is_none());
+            users.extend((is_child || in_setting && is_in_reach).then_some(own.unwrap_or(table)));
+        }
+        Ok(users)
     }
 
     /// What reads a table directly, but for the project's own jobs, whose models speak for them.
@@ -153,6 +190,9 @@ impl<'a> Search<'a> {
         make_set(&mut fed);
 
         let mut users = self.named_by_sql(table, column);
+        for user in self.named_by_templates(table, column)? {
+            users.entry(user).or_insert(Evidence::Template);
+        }
         let mut explained = Vec::new();
         for reader in
             self.readers(table)?.into_iter().filter(|it| !is_compiled(&self.models, it)).collect::<Vec<_>>()
@@ -207,6 +247,9 @@ impl<'a> Search<'a> {
             Evidence::Sql => "uses it in its SQL",
             Evidence::ColumnLineage => "has column lineage from it",
             Evidence::Edge => "reads it",
+            Evidence::Template => {
+                "may use it: it has the name in a test, a hook, a key or a branch of its template"
+            }
             Evidence::NoColumnLineage => "may use it: it reads the table, and gives no column lineage",
         };
         let mut message = format!("{} {fate}, and {} {verb}", words::name(gone), words::name(&node));

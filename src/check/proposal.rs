@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::facets::{Profile, SqlColumns};
 use crate::model::{Kind, NodeRef, Resource, make_set};
 use crate::query::FacetReader;
-use crate::{Facet, Manifest, Node, NodeId, Note, NoteCode, Result, Snapshot, Time, words};
+use crate::{Error, Facet, Manifest, Node, NodeId, Note, NoteCode, Result, Snapshot, Time, words};
 
 /// How a proposal changes one model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
@@ -49,11 +49,12 @@ impl Proposal {
             .iter()
             .flat_map(|it| Profile::new([&it.facet]).dbt_ids().into_iter().map(move |id| (id, it)));
         let by_id: HashMap<_, _> = ids.collect();
+        add_stored_columns(&mut manifest, &by_id);
         let names = names_in_store(&manifest, &by_id, snapshot)?;
         manifest.rename(&names);
 
         let (mut changes, mut in_doubt, mut unchecked) = (Vec::new(), Vec::new(), 0);
-        let mut kept = HashSet::default();
+        let (mut kept, mut more_notes) = (HashSet::default(), Vec::new());
         for resource in &manifest.resources {
             let id = resource.dataset.as_ref().map(|it| snapshot.id(it)).transpose()?.flatten();
             kept.extend(id.filter(|_| !resource.unique_id.starts_with("source.")));
@@ -61,14 +62,25 @@ impl Proposal {
                 continue;
             };
             let checksum = Profile::new([&old.facet]).dbt_checksum();
-            unchecked += usize::from(checksum.is_none() && resource.is_sql);
+            unchecked += usize::from(checksum.is_none() && resource.code.is_sql);
             let is_modified = checksum.is_some_and(|it| it != resource.checksum)
                 && Profile::new([&old.facet]).dbt_node().0 == resource.unique_id;
             let new = resource.columns.as_ref().and_then(SqlColumns::of);
-            let removed = match &new {
-                Some(new) if new.is_complete => lacking(&known_columns(old, snapshot, time)?, new),
-                _ => Vec::new(),
+            let differs = |new: &SqlColumns| {
+                old.columns.as_ref().is_some_and(|old| {
+                    old.rows.is_some() && (old.rows != new.rows || differing(Some(old), Some(new)).is_some())
+                })
             };
+            let is_modified = is_modified || resource.code.has_variables && new.as_ref().is_some_and(differs);
+            let mut removed = new
+                .as_ref()
+                .map(|new| Ok::<_, Error>(lacking(&known_columns(old, snapshot, time)?, new)))
+                .transpose()?
+                .unwrap_or_default();
+            removed.retain(|name| {
+                new.as_ref().is_some_and(|it| it.is_complete || it.left_out.contains(&name.to_lowercase()))
+            });
+            more_notes.extend(note_unseen(resource, old, new.as_ref(), is_modified));
             in_doubt.extend(
                 doubt(resource, old, new.as_ref()).filter(|_| is_modified).map(|it| (old.node.clone(), it)),
             );
@@ -87,7 +99,8 @@ impl Proposal {
             .filter(|it| it.builds && !kept.contains(&it.id))
             .map(|it| it.node.clone())
             .collect();
-        let notes = notes(&in_doubt, unchecked);
+        more_notes.truncate(Note::LISTED_WARNINGS);
+        let notes = [notes(&in_doubt, unchecked), more_notes].concat();
         Ok(Self { manifest, changes, removed, in_doubt, notes })
     }
 }
@@ -103,6 +116,46 @@ fn standing(project: &str, snapshot: &Snapshot, time: Time) -> Result<Vec<Standi
         tables.push(Standing { id, node: snapshot.node(id)?, facet: own.facet, builds: own.builds, columns });
     }
     Ok(tables)
+}
+
+/// A manifest from CI seldom has a catalog, and may have compiled only some models. The store knows the columns of
+/// what is unchanged.
+fn add_stored_columns(manifest: &mut Manifest, by_id: &HashMap<String, &Standing>) {
+    for resource in
+        manifest.resources.iter_mut().filter(|it| it.code.listed.is_empty() && it.code.compiled.is_none())
+    {
+        let stored = by_id.get(&resource.unique_id).and_then(|it| it.columns.as_ref());
+        let is_same = |it: &&SqlColumns| {
+            it.checksum.as_ref() == Some(&resource.checksum) || resource.unique_id.starts_with("source.")
+        };
+        if let Some(stored) = stored.filter(|it| it.is_complete).filter(is_same) {
+            resource.code.listed =
+                stored.columns.iter().map(|it| (it.name.clone(), it.data_type.clone())).collect();
+        }
+    }
+    manifest.read_code();
+}
+
+/// What may be wrong with a node, though it breaks no rule.
+fn note_unseen(
+    resource: &Resource,
+    old: &Standing,
+    new: Option<&SqlColumns>,
+    is_modified: bool,
+) -> Option<Note> {
+    let name = words::name(&old.node);
+    if is_modified && resource.unique_id.starts_with("seed.") {
+        let text = format!(
+            "The seed {name} changes. Its columns can be seen only in a catalog that is made after it is loaded."
+        );
+        return Some(Note::new(NoteCode::NotCompiled, text));
+    }
+    let was_certain = old.columns.as_ref().is_some_and(|it| it.doubts.is_empty() && it.rows.is_some());
+    let doubt = new?.doubts.first().filter(|_| was_certain)?;
+    Some(Note::new(
+        NoteCode::SqlUnknown,
+        format!("{name} has a new doubt, and may fail. In its compiled code, at {doubt}."),
+    ))
 }
 
 /// For each table that is only in another place because the manifest was made for another target, the store's name.
@@ -178,7 +231,8 @@ fn lacking(names: &[String], columns: &SqlColumns) -> Vec<String> {
 /// Of a changed model, the columns that may or may not stay.
 fn doubt(resource: &Resource, old: &Standing, new: Option<&SqlColumns>) -> Option<Option<Vec<String>>> {
     match (new, &resource.compiled) {
-        _ if !resource.is_sql => None,
+        // Most changes to a seed are to its rows.
+        _ if resource.unique_id.starts_with("seed.") => None,
         (Some(new), Some(compiled)) if compiled.is_certain => {
             let had = Vec::from_iter(old.columns.iter().flat_map(|it| &it.columns).map(|it| it.name.clone()));
             Some(Some(lacking(&had, new)))

@@ -28,6 +28,12 @@ pub(crate) struct SqlColumns {
     pub columns: Vec<SqlColumn>,
     /// Whether those are all of the table's columns, in their order.
     pub is_complete: bool,
+    /// Whether the SQL changes which columns the table has, so that no earlier list of them is whole.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_altered: bool,
+    /// Where its columns are not all known, names that are not among them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
     /// Of a dbt node: the checksum that it had.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checksum: Option<String>,

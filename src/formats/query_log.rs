@@ -198,7 +198,10 @@ impl Log<'_> {
         if !user.is_empty() {
             event = event.run_facet(Facet::from_valid_json("user", &json!({"name": user}).to_string())?);
         }
-        lineage.fill(&mut event, namespace, settings.dialect)?;
+        // A query that failed may have named tables and columns that never were.
+        if !has_failed {
+            lineage.fill(&mut event, namespace, settings.dialect)?;
+        }
         event.validate().map(|()| Some(event))
     }
 }

@@ -21,6 +21,8 @@ pub struct Manifest {
     pub(crate) resources: Vec<Resource>,
     /// The `dbt` facet of each dataset.
     pub(crate) facets: Vec<(Node, Facet)>,
+    /// The name of its warehouse's engine.
+    pub(crate) adapter: Option<String>,
     /// What is in doubt about its column lineage.
     pub(crate) notes: Vec<Note>,
 }
@@ -43,8 +45,26 @@ pub(crate) struct Resource {
     pub compiled: Option<Compiled>,
     /// Its `sql_columns` facet, from that code or from the catalog.
     pub columns: Option<Facet>,
+    pub code: Code,
+}
+
+/// What a manifest and a catalog say that bears on a node's columns.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Code {
     /// Whether it is a model or a snapshot that is written in SQL.
     pub is_sql: bool,
+    pub compiled: Option<String>,
+    /// The names under which dbt puts an ephemeral model into its children.
+    pub inlined_as: Vec<String>,
+    /// Whether variables may change what it compiles to, and the target may not.
+    pub has_variables: bool,
+    /// The words, in lower case, of its template's conditional branches. Any may be a parent's column.
+    pub words_in_branches: Vec<String>,
+    /// The same of its hooks and keys, or of a test. Any may also be a column of its own, or a table.
+    pub words_in_settings: Vec<String>,
+    pub documented: Vec<String>,
+    /// All the columns that its table had in the warehouse, each with its type.
+    pub listed: Vec<(String, Option<String>)>,
 }
 
 /// The lineage of a model's SQL.

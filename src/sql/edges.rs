@@ -105,15 +105,20 @@ pub(crate) fn describe(
         column.expression = output.expression.as_deref().map(String::from).or(column.expression.take());
         column.digest = (origin == SqlOrigin::Dbt).then(|| format!("{:016x}", output.digest));
     }
-    // A change with no columns may be an ALTER.
     let is_whole = |first: &&Flow| (creates(first) || origin == SqlOrigin::Dbt) && first.has_all_columns;
+    let is_altered = since_made.iter().any(|it| it.effect == Effect::AlterColumns);
     let is_complete =
-        since_made.first().is_some_and(is_whole) && since_made.iter().all(|it| !it.columns.is_empty());
+        since_made.first().is_some_and(|it| is_whole(it) && !it.columns.is_empty()) && !is_altered;
+    let left_out = since_made.iter().flat_map(|it| &it.leaves_out).map(ToString::to_string);
+    let left_out =
+        left_out.filter(|name| !columns.iter().any(|it| it.name.eq_ignore_ascii_case(name))).collect();
     let doubts = doubts.iter().filter(|_| flows.is_empty() || flows.iter().any(|it| !it.is_certain));
     SqlColumns {
         origin,
         columns,
         is_complete,
+        is_altered,
+        left_out,
         doubts: doubts.take(KEPT).map(Doubt::to_string).collect(),
         ..SqlColumns::default()
     }

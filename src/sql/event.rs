@@ -65,7 +65,7 @@ impl Lineage {
                         output.facet(Facet::from_valid_json("lifecycleStateChange", &facet.to_string())?);
                     reads.clear();
                 }
-                _ if flows.iter().any(|it| it.effect != Effect::Change) => {
+                _ if flows.iter().any(|it| !matches!(it.effect, Effect::Change | Effect::AlterColumns)) => {
                     output = output.lifecycle(Lifecycle::Overwrite)
                 }
                 _ => {}

@@ -30,6 +30,8 @@ pub(crate) struct Flow {
     pub rows_digest: u64,
     /// The tables from each of which it takes all of its further columns, by name, if those are not known.
     pub passes_on: Vec<Arc<str>>,
+    /// The names, in lower case, that it leaves out of those.
+    pub leaves_out: Vec<Arc<str>>,
     /// Whether `columns` lacks none that the statement writes.
     pub has_all_columns: bool,
     /// Whether the statement was read without a doubt.
@@ -45,8 +47,10 @@ pub(crate) enum Effect {
     CreateView,
     /// A temporary table that the script does not read back.
     CreateTemporary,
-    /// Rows or columns of the target change.
+    /// Rows of the target change.
     Change,
+    /// The target gains, loses or renames a column.
+    AlterColumns,
     /// The one source takes the name of the target.
     Rename,
     Drop,

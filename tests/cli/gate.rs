@@ -174,6 +174,63 @@ fn removing_what_is_in_use_breaks_the_rule() {
 }
 
 #[test]
+fn a_use_outside_the_compiled_select_counts_too() {
+    let sandbox = shop();
+    let without_note = manifest(
+        "pr_1",
+        2,
+        &[
+            ("stg", "select id, status, net + tax as amount from raw.orders"),
+            ("notes", "select id from @stg"),
+        ],
+    );
+    assert_eq!(check(&sandbox, &without_note)["violations"], json!([]));
+    let test = json!({"resource_type": "test", "test_metadata": {"kwargs": {"column_name": "note"}}, "depends_on": {"nodes": ["model.shop.stg"]}});
+    for (node, key, value) in [
+        (
+            "model.shop.notes",
+            "raw_code",
+            json!("select id from x {% if is_incremental() %} where note > 1 {% endif %}"),
+        ),
+        ("model.shop.kpi", "config", json!({"post-hook": [{"sql": "select note from prod.stg"}]})),
+        ("model.shop.stg", "config", json!({"unique_key": ["id", "note"]})),
+        ("test.shop.not_null", "", test),
+    ] {
+        let mut proposed = without_note.clone();
+        let node = &mut proposed["nodes"][node];
+        *(if key.is_empty() { node } else { &mut node[key] }) = value;
+        assert!(
+            each(&check(&sandbox, &proposed)["violations"], "message").contains("it has the name in a test"),
+            "{key}"
+        );
+    }
+}
+
+#[test]
+fn a_star_loses_only_the_columns_that_it_leaves_out() {
+    let star = |day, text| manifest("prod", day, &[("stg", text)]);
+    for has_catalog in [false, true] {
+        let sandbox = shop();
+        let columns = serde_json::Map::from_iter(
+            ["id", "status", "amount", "note"].map(|name| (name.to_owned(), json!({"name": name}))),
+        );
+        if has_catalog {
+            sandbox.write(
+                "catalog.json",
+                json!({"nodes": {"source.shop.raw.orders": {"columns": columns}}}).to_string(),
+            );
+        }
+        load(&sandbox, &star(2, "select * from raw.orders"));
+        let broken = |text| each(&check(&sandbox, &star(3, text))["violations"], "message");
+        assert_eq!(broken("select * from raw.orders -- again"), "");
+        assert!(
+            broken("select * except (note) from raw.orders")
+                .starts_with("prod.stg#note is removed, and prod.notes uses it")
+        );
+    }
+}
+
+#[test]
 fn a_proposal_waits_for_no_writer() {
     let sandbox = shop();
     let store = lineagedb::Store::open(sandbox.path("lineage.db")).unwrap();

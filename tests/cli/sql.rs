@@ -54,6 +54,17 @@ fn a_script_is_read_again_when_a_schema_comes_late() {
 }
 
 #[test]
+fn a_table_that_another_script_alters_may_have_more_columns() {
+    let sandbox = Sandbox::new();
+    sandbox.write("scripts/1.sql", "create table x (a int)");
+    sandbox.write("scripts/2.sql", "alter table x add column added int");
+    sandbox.write("scripts/3.sql", "create view v as select * from x");
+    sandbox.ok(LOAD);
+    assert_eq!(sandbox.names("downstream x#a"), "v.a");
+    assert_eq!(unknown(&sandbox, "downstream x#added"), "v");
+}
+
+#[test]
 fn an_alias_brings_a_script_its_schema() {
     let sandbox = Sandbox::with(&[with_schema(event("land", 1, "file", "RAW_ORDERS"), "id")]);
     sandbox.write("scripts/copy.sql", "create table copy as select * from orders");

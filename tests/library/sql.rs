@@ -106,6 +106,21 @@ fn each_dialect_has_its_rules_of_case_and_quoting() {
     assert!(read("snowflak", "select 1").notes[0].text.contains("read as snowflake"));
 }
 
+#[test]
+fn lines_for_the_client_swallow_no_statement() {
+    let insert = "insert into t (x) select p from a";
+    for (dialect, text) in [
+        ("mysql", format!("DELIMITER $$\nCREATE PROCEDURE p() BEGIN {insert}; END $$\nDELIMITER ;\n")),
+        ("postgres", format!("\\set ON_ERROR_STOP on\r\n{insert};\r\n\\echo it's done\r\n")),
+        ("duckdb", format!(".mode csv\n{insert}")),
+        ("databricks", format!("use default\n-- COMMAND ----------\n{insert}")),
+        ("generic", format!("-- old line ends\r{insert}\r")),
+    ] {
+        let answer = read(dialect, &text);
+        assert_eq!((answer.uses, answer.notes), (vec!["a#p".to_owned()], Vec::new()), "{text}");
+    }
+}
+
 /// Test threads have stacks of 2 MiB, as most threads do.
 #[test]
 fn a_huge_or_deep_text_is_read_or_refused() {

@@ -22,10 +22,10 @@ struct Relation {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Column {
-    pub name: String,
+struct Column {
+    name: String,
     #[serde(rename = "type")]
-    pub data_type: Option<String>,
+    data_type: Option<String>,
     index: Option<i64>,
 }
 
@@ -40,7 +40,7 @@ impl Catalog {
     }
 
     /// In order. BigQuery lists the fields of a struct as columns too, and those are left out.
-    pub(super) fn columns(&self, unique_id: &str) -> Vec<&Column> {
+    pub(super) fn columns(&self, unique_id: &str) -> Vec<(String, Option<String>)> {
         let Some(relation) = self.nodes.get(unique_id).or_else(|| self.sources.get(unique_id)) else {
             return Vec::new();
         };
@@ -49,6 +49,6 @@ impl Catalog {
         };
         let mut columns = Vec::from_iter(relation.columns.values().filter(|it| !is_field(it)));
         columns.sort_by_key(|it| (it.index, &it.name));
-        columns
+        columns.into_iter().map(|it| (it.name.clone(), it.data_type.clone())).collect()
     }
 }

@@ -10,107 +10,113 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::catalog::Catalog;
-use super::node::RawNode;
+use super::code::INLINED;
 use crate::facets::{SqlColumn, SqlColumns, SqlOrigin};
-use crate::model::{Compiled, Label, Node, Note, NoteCode, Resource, make_set};
+use crate::model::{Compiled, Label, Manifest, Node, Note, NoteCode, Resource, make_set};
 use crate::sql::{self, Dialect, DoubtKind, Nodes, Settings, Table};
 use crate::words;
 
-/// dbt puts an ephemeral model into each of its children as a CTE with a name that starts so.
-const INLINED: &str = "__dbt__cte__";
-
-struct Project<'a> {
+struct Project {
     settings: Settings,
-    namespace: &'a str,
+    namespace: String,
     /// Positions, by the name in lower case that SQL has for a node. A seed comes before a source of the same table.
     by_name: HashMap<String, usize>,
     /// For each node that has been read, its columns.
     tables: Vec<Option<Table>>,
     /// For each table, its documented columns, by their names in lower case.
-    documented: HashMap<&'a str, HashMap<String, &'a str>>,
+    documented: HashMap<String, HashMap<String, String>>,
 }
 
-/// Fills in what follows from the code of each resource and from the catalog, and gives the doubts.
-pub(super) fn add_columns(
-    resources: &mut [Resource],
-    nodes: &[&RawNode],
-    catalog: &Catalog,
-    adapter: Option<&str>,
-    namespace: &str,
-) -> Vec<Note> {
-    let dialect =
-        adapter.and_then(Dialect::named).or_else(|| Dialect::of_namespace(namespace)).unwrap_or_default();
-    let settings = Settings { dialect, inlined_prefix: Some(INLINED), ..Settings::default() };
-    let datasets = Vec::from_iter(resources.iter().map(|it| it.dataset.clone()));
-    let mut project = Project::new(settings, namespace, nodes, &datasets);
-    let (mut uncompiled, mut doubted) = (Vec::new(), Vec::new());
-    let mut stars = Vec::new();
-    for at in parents_first(resources) {
-        let (resource, Some(dataset)) = (&mut resources[at], &datasets[at]) else { continue };
-        let mut columns = SqlColumns { origin: SqlOrigin::Dbt, ..SqlColumns::default() };
-        match nodes[at].compiled() {
-            Some(code) => {
-                let passes_on;
-                (resource.compiled, columns, passes_on) =
-                    project.read_model(code, dataset, &resource.parents);
-                stars.extend((!passes_on.is_empty()).then_some((at, passes_on)));
-            }
-            None => uncompiled.extend(resource.is_sql.then(|| words::name(dataset))),
-        }
-        // A snapshot has columns of dbt's own too.
-        columns.is_complete &= nodes[at].resource_type == "model";
-        project.add_catalog(&mut columns, catalog, &resource.unique_id, dataset);
-        doubted.extend(columns.doubts.first().map(|_| words::name(dataset)));
-
-        let mut names = Vec::from_iter(columns.columns.iter().map(|it| it.name.clone()));
-        names.extend(
-            nodes[at].documented().filter(|it| !columns.is_complete && !it.contains('.')).map(String::from),
-        );
-        project.tables[at] =
-            Some(Table { name: dataset.name().into(), columns: names, is_complete: columns.is_complete });
-        // What was compiled before says more than a catalog, for as long as the code is unchanged.
-        if resource.compiled.is_some() || columns.is_complete && !resource.is_sql {
-            columns.checksum = Some(resource.checksum.clone());
-            resource.columns = Some(columns.to_facet(None));
-        }
-    }
-    project.follow_stars(&stars, resources);
-    let note = |code, models: &[String], text: &str| {
-        let (count, some) = (words::count(models.len(), "model"), words::some(models.iter()));
-        (!models.is_empty())
-            .then(|| Note::new(code, text.replace("{count}", &count).replace("{some}", &some)))
-    };
-    let not_compiled = "The manifest has no compiled code for {count}: {some}. Those keep the column lineage that they had, if they are unchanged, and otherwise have none. Run `dbt compile` first.";
-    let unknown = "The column lineage of {count} is partly unknown: {some}. `show` lists a model's doubts, and a catalog.json beside the manifest settles most.";
-    [note(NoteCode::NotCompiled, &uncompiled, not_compiled), note(NoteCode::SqlUnknown, &doubted, unknown)]
-        .into_iter()
-        .flatten()
-        .collect()
+/// A model that takes all the columns of some tables, which are not known.
+struct Star {
+    model: usize,
+    sources: Vec<Node>,
+    left_out: Vec<String>,
 }
 
-impl<'a> Project<'a> {
-    fn new(
-        settings: Settings,
-        namespace: &'a str,
-        nodes: &'a [&'a RawNode],
-        datasets: &'a [Option<Node>],
-    ) -> Self {
-        let (mut by_name, mut documented) = (HashMap::default(), HashMap::<_, HashMap<_, _>>::default());
-        for (at, (node, dataset)) in nodes.iter().zip(datasets).enumerate() {
-            let Some(dataset) = dataset else { continue };
-            by_name.entry(dataset.name().to_lowercase()).or_insert(at);
-            if node.config["materialized"] == "ephemeral" && node.compiled().is_some() {
-                for name in node.alias.iter().chain([&node.name]) {
-                    by_name.entry(format!("{INLINED}{name}").to_lowercase()).or_insert(at);
+impl Manifest {
+    /// Works out all that follows from the [`Code`](crate::model::Code) of its resources.
+    pub(crate) fn read_code(&mut self) {
+        let mut project = Project::new(self);
+        let (mut uncompiled, mut doubted, mut stars) = (Vec::new(), Vec::new(), Vec::new());
+        for at in parents_first(&self.resources) {
+            let resource = &mut self.resources[at];
+            let (Some(dataset), code) = (&resource.dataset, &resource.code) else { continue };
+            let mut columns = SqlColumns { origin: SqlOrigin::Dbt, ..SqlColumns::default() };
+            match &code.compiled {
+                Some(text) => {
+                    let sources;
+                    (resource.compiled, columns, sources) =
+                        project.read_model(text, dataset, &resource.parents);
+                    stars.extend((!sources.is_empty()).then(|| Star {
+                        model: at,
+                        sources,
+                        left_out: columns.left_out.clone(),
+                    }));
                 }
+                None => uncompiled.extend(code.is_sql.then(|| words::name(dataset))),
+            }
+            // A snapshot has columns of dbt's own too.
+            columns.is_complete &= !resource.unique_id.starts_with("snapshot.");
+            project.add_catalog(&mut columns, &code.listed, dataset);
+            doubted.extend(columns.doubts.first().map(|_| words::name(dataset)));
+
+            let mut names = Vec::from_iter(columns.columns.iter().map(|it| it.name.clone()));
+            names.extend(
+                code.documented.iter().filter(|it| !columns.is_complete && !it.contains('.')).cloned(),
+            );
+            project.tables[at] =
+                Some(Table { name: dataset.name().into(), columns: names, is_complete: columns.is_complete });
+            // What was compiled before says more than a catalog, for as long as the code is unchanged.
+            columns.checksum = Some(resource.checksum.clone());
+            resource.columns = (code.compiled.is_some() || columns.is_complete && !code.is_sql)
+                .then(|| columns.to_facet(None));
+        }
+        project.follow_stars(&stars, &mut self.resources);
+
+        let list = |models: &[String]| {
+            Some((words::count(models.len(), "model"), words::some(models.iter())))
+                .filter(|_| !models.is_empty())
+        };
+        let uncompiled = list(&uncompiled).map(|(count, some)| {
+            let text = format!("The manifest has no compiled code for {count}: {some}. Those keep the column lineage that they had if they are unchanged, and otherwise have none. Run `dbt compile` first.");
+            Note::new(NoteCode::NotCompiled, text)
+        });
+        let doubted = list(&doubted).map(|(count, some)| {
+            let text = format!("The column lineage of {count} is partly unknown: {some}. `show` lists a model's doubts, and a catalog.json beside the manifest settles most.");
+            Note::new(NoteCode::SqlUnknown, text)
+        });
+        self.notes = uncompiled.into_iter().chain(doubted).collect();
+    }
+}
+
+impl Project {
+    fn new(Manifest { adapter, namespace, resources, .. }: &Manifest) -> Self {
+        let dialect =
+            adapter.as_deref().and_then(Dialect::named).or_else(|| Dialect::of_namespace(namespace));
+        let settings = Settings {
+            dialect: dialect.unwrap_or_default(),
+            inlined_prefix: Some(INLINED),
+            ..Settings::default()
+        };
+        let (mut by_name, mut documented) = (HashMap::default(), HashMap::<_, HashMap<_, _>>::default());
+        for (at, Resource { dataset, code, .. }) in resources.iter().enumerate() {
+            let Some(dataset) = dataset else { continue };
+            for name in code.inlined_as.iter().map(String::as_str).chain([dataset.name()]) {
+                by_name.entry(name.to_lowercase()).or_insert(at);
             }
             documented
-                .entry(dataset.name())
+                .entry(dataset.name().to_owned())
                 .or_default()
-                .extend(node.documented().map(|it| (it.to_lowercase(), it)));
+                .extend(code.documented.iter().map(|it| (it.to_lowercase(), it.clone())));
         }
-        Self { settings, namespace, by_name, tables: vec![None; nodes.len()], documented }
+        Self {
+            settings,
+            namespace: namespace.clone(),
+            by_name,
+            tables: vec![None; resources.len()],
+            documented,
+        }
     }
 
     /// With `--defer`, and in adapters that leave the database out, a parent goes by another name than the manifest's.
@@ -135,12 +141,18 @@ impl<'a> Project<'a> {
         parents: &[usize],
     ) -> (Option<Compiled>, SqlColumns, Vec<Node>) {
         let lookup = |name: &str| {
+            // A name that is written out may leave the model's own database to be understood.
+            let database =
+                dataset.name().split('.').next().filter(|_| dataset.name().matches('.').count() == 2);
+            let full = database.filter(|_| name.matches('.').count() == 1).map(|it| format!("{it}.{name}"));
             // An incremental model reads itself.
-            let itself = || {
-                name.eq_ignore_ascii_case(dataset.name())
-                    .then(|| Table { name: dataset.name().into(), ..Table::default() })
-            };
-            self.find(name, parents).cloned().or_else(itself)
+            let itself = full
+                .as_deref()
+                .unwrap_or(name)
+                .eq_ignore_ascii_case(dataset.name())
+                .then(|| dataset.name().to_owned());
+            let found = self.find(full.as_deref().unwrap_or(name), parents).cloned();
+            found.or_else(|| itself.or(full).map(|name| Table { name, ..Table::default() }))
         };
         let lineage = sql::read(code, &self.settings, &lookup);
         let flows = Vec::from_iter(lineage.flows.iter().rfind(|it| it.target.is_none()));
@@ -163,19 +175,25 @@ impl<'a> Project<'a> {
     }
 
     /// `stars` has each model after its parents.
-    fn follow_stars(&self, stars: &[(usize, Vec<Node>)], resources: &mut [Resource]) {
+    fn follow_stars(&self, stars: &[Star], resources: &mut [Resource]) {
         let mut named = HashMap::<_, BTreeSet<_>>::default();
         for used in resources.iter().flat_map(|it| &it.compiled).flat_map(|it| &it.uses) {
             named.entry(used.name().to_owned()).or_default().extend(used.column().map(String::from));
         }
-        for (at, sources) in stars.iter().rev() {
+        for Star { model: at, sources, left_out } in stars.iter().rev() {
             let Resource { dataset: Some(dataset), compiled: Some(compiled), .. } = &mut resources[*at]
             else {
                 continue;
             };
             let mut names = named.remove(dataset.name()).unwrap_or_default();
             names.extend(self.tables[*at].iter().flat_map(|it| it.columns.iter().cloned()));
-            let mut has: HashSet<_> = compiled.lineage.fields.iter().map(|it| it.0.to_lowercase()).collect();
+            let mut has: HashSet<_> = compiled
+                .lineage
+                .fields
+                .iter()
+                .map(|it| it.0.to_lowercase())
+                .chain(left_out.iter().cloned())
+                .collect();
             for name in names.into_iter().filter(|it| has.insert(it.to_lowercase())) {
                 let inputs =
                     sources.iter().map(|it| (it.clone().with_column(self.column(it, &name)), Label::DIRECT));
@@ -188,20 +206,19 @@ impl<'a> Project<'a> {
     }
 
     /// Adds the types, and the columns that the code does not show.
-    fn add_catalog(&self, columns: &mut SqlColumns, catalog: &Catalog, unique_id: &str, dataset: &Node) {
-        let listed = catalog.columns(unique_id);
+    fn add_catalog(&self, columns: &mut SqlColumns, listed: &[(String, Option<String>)], dataset: &Node) {
         let mut places: HashMap<_, _> =
             columns.columns.iter().enumerate().map(|(at, it)| (it.name.to_lowercase(), at)).collect();
         let mut in_order = Vec::new();
-        for it in &listed {
-            let known = places.remove(&it.name.to_lowercase()).map(|at| &mut columns.columns[at]);
+        for (name, data_type) in listed.iter().filter(|it| !columns.left_out.contains(&it.0.to_lowercase())) {
+            let known = places.remove(&name.to_lowercase()).map(|at| &mut columns.columns[at]);
             let new = || SqlColumn {
-                name: self.column(dataset, &it.name),
-                data_type: it.data_type.clone(),
+                name: self.column(dataset, name),
+                data_type: data_type.clone(),
                 ..SqlColumn::default()
             };
             in_order.push(known.map_or_else(new, |column| {
-                column.data_type.clone_from(&it.data_type);
+                column.data_type.clone_from(data_type);
                 column.clone()
             }));
         }
@@ -213,15 +230,14 @@ impl<'a> Project<'a> {
     }
 }
 
-impl Nodes for Project<'_> {
+impl Nodes for Project {
     fn dataset(&self, table: &str) -> Option<Node> {
-        Some(Node::dataset(self.namespace, table)).filter(|it| it.as_ref().validate().is_ok())
+        Some(Node::dataset(&self.namespace, table)).filter(|it| it.as_ref().validate().is_ok())
     }
 
     fn column(&self, dataset: &Node, name: &str) -> String {
         let documented = self.documented.get(dataset.name()).and_then(|it| it.get(&name.to_lowercase()));
-        documented
-            .map_or_else(|| sql::usual_spelling(self.settings.dialect, dataset, name), |it| (*it).into())
+        documented.map_or_else(|| sql::usual_spelling(self.settings.dialect, dataset, name), Clone::clone)
     }
 }
 
@@ -229,7 +245,7 @@ impl Nodes for Project<'_> {
 fn parents_first(resources: &[Resource]) -> Vec<usize> {
     let (mut order, mut is_seen) = (Vec::new(), vec![false; resources.len()]);
     // Sources and seeds come first of all, as SQL may name one that is no parent.
-    let (models, others): (Vec<_>, Vec<_>) = (0..resources.len()).partition(|&at| resources[at].is_sql);
+    let (models, others): (Vec<_>, Vec<_>) = (0..resources.len()).partition(|&at| resources[at].code.is_sql);
     let roots = others.iter().filter(|&&at| resources[at].parents.is_empty());
     for &root in roots.chain(&models).chain(&others) {
         let mut path = Vec::from_iter(

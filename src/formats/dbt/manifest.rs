@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::catalog::Catalog;
 use super::checksum::{Checksums, Macro};
-use super::columns::add_columns;
+use super::code::code_of;
 use super::node::{RawNode, describe, items};
 use crate::facets::Profile;
 use crate::model::{Facet, Manifest, Node, Resource};
@@ -111,7 +111,7 @@ fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result
             checksum,
             compiled: None,
             columns: None,
-            is_sql: node.is_sql(),
+            code: code_of(node, catalog.columns(id)),
         });
         name.iter()
             .filter(|_| !node.is_stub())
@@ -124,16 +124,17 @@ fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result
     };
     let time = metadata.generated_at.as_deref().map(str::parse).transpose();
     let facets = described.into_iter().map(facet).collect::<Result<_>>()?;
-    let raw = Vec::from_iter(nodes.iter().map(|(_, node)| *node));
-    let notes = add_columns(&mut resources, &raw, catalog, metadata.adapter_type.as_deref(), namespace);
-    Ok(Manifest {
+    let mut manifest = Manifest {
         project: project_name(&metadata, nodes.iter().filter_map(|(_, node)| node.package_name.as_deref())),
         namespace: namespace.into(),
         time: time.map_err(|error: Error| error.within("metadata.generated_at"))?,
+        adapter: metadata.adapter_type,
+        notes: Vec::new(),
         facets,
-        notes,
         resources,
-    })
+    };
+    manifest.read_code();
+    Ok(manifest)
 }
 
 pub(crate) fn read_manifest(

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod checksum;
+mod code;
 mod columns;
 mod manifest;
 mod node;

@@ -40,6 +40,10 @@ pub(super) struct RawNode {
     pub compiled_code: Option<String>,
     /// Its name before v7.
     pub compiled_sql: Option<String>,
+    pub raw_code: Option<String>,
+    /// Its name before v7.
+    pub raw_sql: Option<String>,
+    pub test_metadata: Value,
     pub columns: Option<Entries<IgnoredAny, Value>>,
 }
 
@@ -56,23 +60,6 @@ impl RawNode {
     /// dbt writes a public model of another project as a view with no file.
     pub fn is_stub(&self) -> bool {
         self.resource_type == "model" && self.path.as_deref() == Some("")
-    }
-
-    pub fn is_sql(&self) -> bool {
-        let has_code = matches!(self.resource_type.as_str(), "model" | "snapshot") && !self.is_stub();
-        has_code && self.language.as_deref().is_none_or(|it| it == "sql")
-    }
-
-    pub fn compiled(&self) -> Option<&str> {
-        self.compiled_code
-            .as_deref()
-            .or(self.compiled_sql.as_deref())
-            .filter(|it| self.is_sql() && !it.trim().is_empty())
-    }
-
-    /// The names of the columns that someone has documented.
-    pub fn documented(&self) -> impl Iterator<Item = &str> {
-        self.columns.iter().flat_map(|it| &it.0).filter_map(|(_, it)| it["name"].as_str())
     }
 
     /// Those of its settings that a selector can ask about. Hooks and grants may hold secrets.

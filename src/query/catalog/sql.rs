@@ -56,17 +56,22 @@ impl FacetReader<'_> {
         script: Option<NodeId>,
     ) -> Result<(Vec<String>, bool)> {
         let mut made = self.sql_columns(table, time)?;
-        made.retain(|(by, _, it)| Some(*by) != script && it.is_complete);
+        made.retain(|(by, ..)| Some(*by) != script);
+        let altered = made.iter().find(|it| it.2.is_altered).map(|it| it.1);
+        made.retain(|it| it.2.is_complete);
         let sent = self.last_sent(table, crate::Facet::name_hash("schema"), time)?.map(|it| it.0);
         // dbt's events list only the columns that are documented.
         let is_whole =
             self.has_whole_schema(table, time)? && self.named(table, &Profile::OF_DBT, time)?.is_empty();
-        if let Some((_, _, made)) = made.into_iter().next().filter(|it| !is_whole || Some(it.1) > sent) {
-            return Ok((made.columns.into_iter().map(|it| it.name).collect(), true));
+        if let Some((_, since, made)) = made.into_iter().next().filter(|it| !is_whole || Some(it.1) > sent) {
+            return Ok((made.columns.into_iter().map(|it| it.name).collect(), altered < Some(since)));
         }
         let fields =
             if is_whole { self.stated_schema(table, time)? } else { self.reported_schema(table, time)? };
-        Ok((fields.into_iter().map(|it| it.name).filter(|it| !it.contains('.')).collect(), is_whole))
+        Ok((
+            fields.into_iter().map(|it| it.name).filter(|it| !it.contains('.')).collect(),
+            is_whole && altered < sent,
+        ))
     }
 }
 

@@ -5,11 +5,11 @@ use sqlparser::ast::Ident;
 use sqlparser::tokenizer::{Location, Token};
 
 use super::cursor::Cursor;
-use super::{Reader, Statement};
+use super::{Level, Reader, Statement};
 
 /// Statements that move no data, though they may quote one that does.
 const INERT: &str = "ABORT ADD ANALYSE ANALYZE ATTACH CHECK CHECKPOINT CLEAR CLUSTER COLLECT COMMENT COMPUTE DBCC \
-                     DEALLOCATE DELIMITER DENY DESC DESCRIBE DETACH DISCARD EXPLAIN FLUSH FSCK GET GRANT HELP \
+                     DEALLOCATE DENY DESC DESCRIBE DETACH DISCARD EXPLAIN FLUSH FSCK GET GRANT HELP \
                      INSTALL INVALIDATE KILL LIST LISTEN LS MSCK NOTIFY OPTIMIZE PRAGMA PUT REINDEX RELEASE REMOVE \
                      REPAIR RESET REVOKE RM SAVEPOINT SHOW SUMMARIZE SYSTEM UNCACHE UNLISTEN UNLOCK UNSET VACUUM";
 /// What may come before a statement, or hold queries.
@@ -28,6 +28,8 @@ impl Reader<'_> {
         let is_assignment = matches!(start.next().token(), Token::Assignment | Token::Eq | Token::Colon);
         if let Some(kind) = kind.filter(|_| is_routine) {
             self.routine(kind);
+        } else if let Some(schema) = first_of_search_path(start) {
+            self.emit(Statement::Use { level: Level::Schema, name: vec![schema].into() });
         } else if start.is(CONTROL) || is_assignment || *start.token() == Token::ShiftLeft {
             self.is_in_procedure |=
                 start.is("DECLARE DO") || start.is("BEGIN") && starts_statement(start.next());
@@ -79,7 +81,9 @@ impl Reader<'_> {
         self.declare(variable.clone());
         let (mut before, mut here) = (start, start);
         while !here.is_done() {
-            if here.is("DECLARE SET LET FOR") && !here.next().starts_query() {
+            self.fetch(here);
+            if here.is("DECLARE SET LET FOR CURSOR") && !here.next().is("FOR") && !here.next().starts_query()
+            {
                 variable = here.next().ident();
                 self.declare(variable.clone());
             } else if here.is("THEN ELSE BEGIN LOOP DO") {
@@ -104,6 +108,21 @@ impl Reader<'_> {
                 self.body(text, inside_quotes(here));
             }
             (before, here) = (here, here.next());
+        }
+    }
+
+    /// `FETCH c INTO a, b` and `FOR row IN c`.
+    fn fetch(&mut self, here: Cursor<'_>) {
+        let (cursor, variables) = if here.is("FETCH") {
+            let Some(cursor) = here.each().take(6).find(|it| it.next().is("INTO")) else { return };
+            (cursor, Vec::from_iter(cursor.next().next().items()))
+        } else if here.is("FOR") && here.next().next().is("IN") {
+            (here.next().next().next(), vec![here.next()])
+        } else {
+            return;
+        };
+        for (cursor, variable) in variables.into_iter().filter_map(|it| cursor.ident().zip(it.ident())) {
+            self.emit(Statement::Fetch { cursor, variable });
         }
     }
 
@@ -137,6 +156,16 @@ impl Reader<'_> {
             (None, None) => self.unknown("the statement is put together when the script runs"),
         }
     }
+}
+
+/// Postgres's `SET search_path TO a, b`. New tables go into the first, and others are taken to be there.
+fn first_of_search_path(mut here: Cursor<'_>) -> Option<Ident> {
+    let is_set = here.eat("SET");
+    here.skip("SESSION LOCAL");
+    let mut schemas = Some(here.next().next()).filter(|_| is_set && here.is("search_path"))?.items();
+    schemas.find_map(|it| {
+        it.ident().or_else(|| it.string().map(Ident::new)).filter(|it| !it.value.starts_with('$'))
+    })
 }
 
 /// Whether a statement that bears on lineage starts here, amid control flow.

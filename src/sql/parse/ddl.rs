@@ -1,7 +1,7 @@
 //! Statements that make, move, load and drop tables. Their names are picked out and their options passed over.
 
 use sqlparser::ast::{Ident, ObjectName};
-use sqlparser::tokenizer::Token;
+use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::control::inside_quotes;
 use super::cursor::Cursor;
@@ -140,7 +140,23 @@ impl Reader<'_> {
     }
 
     fn alter(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        let table = rest.name()?;
+        let (named, table) = (rest, rest.name()?);
+        // ClickHouse's UPDATE and DELETE.
+        if let Some(verb) = rest
+            .places()
+            .take(4)
+            .find(|it| it.is("UPDATE DELETE"))
+            .filter(|_| self.dialect == Dialect::ClickHouse)
+        {
+            let word = |text| vec![TokenWithSpan::wrap(Token::make_keyword(text))];
+            let [first, second] = if verb.is("UPDATE") {
+                [word("UPDATE"), word("SET")]
+            } else {
+                [[word("DELETE"), word("FROM")].concat(), Vec::new()]
+            };
+            self.rows(Cursor::new(&[&first, named.up_to(rest), &second, verb.next().rest()].concat()));
+            return Some(());
+        }
         let mut says_more = false;
         for mut action in rest.items() {
             let (verb, table) = (action, table.clone());

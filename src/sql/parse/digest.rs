@@ -12,13 +12,15 @@ use crate::sql::Dialect;
 /// A digest of a text without its comments, spaces and literals, and with a list of any length as one item.
 pub(crate) fn without_literals(text: &str, dialect: Dialect) -> u64 {
     digest(text, dialect, |tokens, out| {
-        let mut is_in_keys = false;
+        let (mut is_in_keys, mut before) = (false, Cursor::new(&[]));
         for here in Cursor::new(tokens).each() {
-            is_in_keys =
-                here.is("BY") || is_in_keys && !here.is("LIMIT SELECT WHERE HAVING QUALIFY ROWS RANGE");
+            let ends_keys = here.is("LIMIT SELECT") || matches!(here.token(), Token::LParen | Token::RParen);
+            is_in_keys = here.is("BY") || is_in_keys && !ends_keys;
+            let starts_key = is_in_keys && (before.is("BY") || *before.token() == Token::Comma);
+            before = here;
             // In `GROUP BY 1` a number names a column.
             let is_literal = match here.token() {
-                Token::Number(..) => !is_in_keys,
+                Token::Number(..) => !starts_key,
                 Token::Placeholder(_) | Token::HexStringLiteral(_) | Token::EscapedStringLiteral(_) => true,
                 _ => here.string().is_some() || here.is("TRUE FALSE"),
             };
@@ -65,7 +67,7 @@ fn end_of_select_list<'t>(start: Cursor<'t>, out: &mut String) -> Cursor<'t> {
         let ends = here.is("WHERE UNION INTERSECT") || here.is("FROM") && !(before.is("DISTINCT"));
         if ends || *here.token() == Token::RParen {
             return here;
-        } else if here.is("DISTINCT TOP ON UNNEST EXPLODE EXPLODE_OUTER ARRAYJOIN GENERATE_SERIES") {
+        } else if here.is("DISTINCT TOP ON") || here.word().is_some_and(crate::sql::resolve::gives_rows) {
             let argument = here.next();
             let end = if here.is("DISTINCT") { argument } else { argument.over() };
             Cursor::new(here.up_to(end)).each().for_each(|it| add(it, out));

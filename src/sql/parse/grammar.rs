@@ -7,6 +7,7 @@ use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use super::cursor::Cursor;
 use super::{Failure, Reader, Statement, hive, repair, skim};
+use crate::sql::Dialect;
 
 /// The parser's levels of recursion. A subquery takes two.
 const MAX_DEPTH: usize = 400;
@@ -52,6 +53,12 @@ impl Reader<'_> {
     /// Parses all of `tokens`. A failure is that of the dialect's own grammar.
     pub(super) fn query(&self, tokens: &[TokenWithSpan]) -> Result<Box<Query>, Failure> {
         let own = self.dialect.grammar();
+        // DuckDB's grammar would take `total: a + b` for a path into JSON.
+        let has_colon = self.dialect == Dialect::DuckDb && tokens.iter().any(|it| it.token == Token::Colon);
+        let repaired = has_colon.then(|| repair::plainer(tokens)).flatten();
+        if let Some(query) = repaired.and_then(|it| parse(own, &it).ok()) {
+            return Ok(query);
+        }
         let error = match parse(own, tokens) {
             Ok(query) => return Ok(query),
             Err(error) => error,

@@ -4,6 +4,7 @@
 //! most procedures, and none of that bears on lineage. So [`ddl`] picks the names out of DDL, [`control`] steps
 //! over control flow, and both hand the queries inside to `sqlparser`.
 
+mod client;
 mod control;
 mod cursor;
 mod ddl;
@@ -46,6 +47,11 @@ pub(super) enum Statement {
         target: Option<ObjectName>,
     },
     Declare(Ident),
+    /// A variable takes the rows of a cursor.
+    Fetch {
+        cursor: Ident,
+        variable: Ident,
+    },
     Create(Definition),
     /// A change to a table that takes nothing from another, such as TRUNCATE or a load from files.
     Touch(ObjectName),
@@ -130,6 +136,7 @@ impl Reader<'_> {
         if text.len() > MAX_BYTES {
             return self.unknown(format!("the script is over {} MiB; split it", MAX_BYTES >> 20));
         }
+        let text = &client::plain(text);
         let mut tokens = Vec::with_capacity(text.len() / 3);
         let outcome =
             Tokenizer::new(self.dialect.grammar(), text).tokenize_with_location_into_buf(&mut tokens);

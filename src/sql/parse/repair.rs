@@ -82,6 +82,11 @@ fn tuning<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Option<Cursor<'t>> {
             next
         }
         "ANY" | "ALL" | "ASOF" if next.is("LEFT RIGHT INNER FULL") && !has_bracket(next.next()) => next,
+        "FULL" | "LEFT" | "INNER" | "OUTER"
+            if next.is("UNION") || next.is("OUTER") && next.next().is("UNION") =>
+        {
+            next
+        }
         "FINAL" if follows_name => next,
         "STREAM" if before.is("FROM JOIN") && next.ident().is_some() => next,
         "VARIADIC" | "SIBLINGS" => next,
@@ -242,6 +247,17 @@ fn reshaped<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
                 ],
                 tail,
             )
+        }
+        // DuckDB's `SELECT total: a + b`. A path into JSON has no space after its colon.
+        _ if (before.is("SELECT") || *before.token() == Token::Comma)
+            && *next.token() == Token::Colon
+            && next.up_to(next.next()).len() > 1 =>
+        {
+            let ends = |it: &Cursor<'_>| {
+                it.is("FROM") || matches!(it.token(), Token::Comma | Token::RParen | Token::RBrace)
+            };
+            let end = next.places().find(ends).filter(|it| it.is("FROM") || *it.token() == Token::Comma)?;
+            (vec![copied(next.next(), end), spelled("AS"), copied(here, next)], end)
         }
         // Spark needs no AS in a CTE.
         _ if (before.is("WITH") || *before.token() == Token::Comma)

@@ -1,9 +1,9 @@
 //! INSERT, UPDATE, DELETE and MERGE.
 
 use sqlparser::ast::{
-    self, Assignment, AssignmentTarget, BinaryOperator, Delete, Expr, FromTable, Ident, Insert, Merge,
-    MergeAction, MergeInsertKind, MergeUpdateKind, MultiTableInsertValue, ObjectName, OnConflict,
-    OnConflictAction, OnInsert, OutputClause, SelectItem, TableFactor, TableObject, Update,
+    self, Assignment, AssignmentTarget, BinaryOperator, ConflictTarget, Delete, Expr, FromTable, Ident,
+    Insert, Merge, MergeAction, MergeInsertKind, MergeUpdateKind, MultiTableInsertValue, ObjectName,
+    OnConflict, OnConflictAction, OnInsert, OutputClause, SelectItem, TableFactor, TableObject, Update,
     UpdateTableFromKind,
 };
 
@@ -13,7 +13,7 @@ use super::inputs::{How, Inputs};
 use super::names::idents;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
-use crate::sql::{DoubtKind, Effect, Role};
+use crate::sql::{Dialect, DoubtKind, Effect, Role};
 
 impl Resolver<'_> {
     /// Makes the flows of a change, and gives the rows that it returns.
@@ -113,7 +113,22 @@ impl Resolver<'_> {
             }
             _ => (&[][..], None),
         };
+        if let Some(OnInsert::OnConflict(OnConflict {
+            conflict_target: Some(ConflictTarget::Columns { columns: keys, .. }),
+            ..
+        })) = &insert.on
+        {
+            for key in keys {
+                let column = self.column_of(&target, key);
+                self.mark_used(&column.inputs);
+            }
+        }
         if !assignments.is_empty() {
+            if let Some(ast::SetExpr::Select(select)) =
+                insert.source.as_ref().map(|it| &*it.body).filter(|_| self.dialect == Dialect::MySql)
+            {
+                select.from.iter().for_each(|it| self.joined_tables(it, scope));
+            }
             let alias = insert.insert_alias.as_ref().and_then(|it| idents(&it.row_alias).next());
             let path = [self.name(alias.unwrap_or(&Ident::new("excluded")))].into_iter().collect();
             let mut conflict = Self::scope_of(&target);
@@ -217,8 +232,8 @@ impl Resolver<'_> {
             .iter()
             .position(|it| it.has_alias && it.path.iter().map(|it| it.key).eq(path.iter().map(|it| it.key)));
         let listed = by_alias.filter(|_| alias.is_none()).or_else(|| {
-            let table = Some(self.table(name))
-                .filter(|_| alias.is_none() && self.dialect == crate::sql::Dialect::TSql)?;
+            let table =
+                Some(self.table(name)).filter(|_| alias.is_none() && self.dialect == Dialect::TSql)?;
             scope.sources.iter().position(|it| it.table == Some(table))
         });
         let target = match (listed, scope.cte(path[0]).filter(|_| path.len() == 1)) {

@@ -138,6 +138,8 @@ impl Resolver<'_> {
         if !idents(name).any(|it| it.value.starts_with('#')) {
             self.touch(name, Effect::Drop);
         }
+        // One that is dropped again is no result of the script.
+        self.catalog.read(table, &mut Vec::new());
         self.catalog.drop_table(table);
     }
 
@@ -185,7 +187,7 @@ impl Resolver<'_> {
     }
 
     pub(super) fn alter_column(&mut self, name: &ObjectName, from: Option<&Ident>, to: Option<&Ident>) {
-        self.touch(name, Effect::Change);
+        self.touch(name, Effect::AlterColumns);
         let table = self.table(name);
         let (from, to) = (from.map(|it| self.name(it)), to.map(|it| self.name(it)));
         let old = self.catalog.relation(table);

@@ -115,6 +115,14 @@ impl Resolver<'_> {
         into: &mut Vec<Input>,
     ) {
         let changed = how.and(Role::Transformation);
+        if let Expr::BinaryOp { left, right, .. } = expr
+            && let Some((left, right)) = path(left).zip(path(right))
+        {
+            [left, right]
+                .iter()
+                .filter(|it| it.len() == 1)
+                .for_each(|it| self.doubt_correlation(it[0], scope));
+        }
         match expr {
             Expr::Nested(expr) | Expr::Named { expr, .. } | Expr::OuterJoin(expr) | Expr::Prior(expr) => {
                 pending.add([&**expr], how);
@@ -224,6 +232,9 @@ impl Resolver<'_> {
                 if let Value::Placeholder(name) = &value.value
                     && name.starts_with([':', '@', '$'])
                 {
+                    if let Some(column) = self.numbered(name, || scope.star()) {
+                        return self.take(&column.inputs, how, into);
+                    }
                     let variable = self.variable(&Ident::new(name.trim_start_matches('$'))).clone();
                     self.current.reads.extend(variable.reads);
                     self.take(&variable.inputs, how, into);

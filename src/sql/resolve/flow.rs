@@ -28,6 +28,9 @@ impl Resolver<'_> {
     pub(super) fn write(&mut self, table: TableId, effect: Effect, content: &Relation) {
         let stored = self.catalog.relation(table);
         if self.catalog.is_temporary(table) {
+            if effect == Effect::CreateTemporary && !self.current.reads.is_empty() {
+                self.read_only();
+            }
             // Its unknown columns are in doubt only if they are read, or if it never is.
             self.keep_in_temporary(table, &stored, content);
             return self.add_flow(Some(table), effect, &content.columns, content);
@@ -120,6 +123,12 @@ impl Resolver<'_> {
                 }
                 _ => Vec::new(),
             },
+            leaves_out: content
+                .opens
+                .iter()
+                .flat_map(|it| &it.without)
+                .map(|&it| self.names.text(it.into()))
+                .collect(),
             has_all_columns: content.opens.is_empty(),
             is_certain: !self.current.has_doubt,
         };

@@ -1,15 +1,15 @@
 //! What functions do with their arguments. One that is not listed here transforms them all.
 
 use sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, Ident,
-    LambdaFunction, NamedWindowExpr, ObjectName, WindowSpec, WindowType,
+    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments,
+    Ident, LambdaFunction, NamedWindowExpr, ObjectName, WindowSpec, WindowType,
 };
 
 use super::Resolver;
 use super::expr::{Pending, path, string};
 use super::inputs::{How, Input, Inputs};
 use super::names::{idents, last_word, lists};
-use super::relation::Column;
+use super::relation::{Column, chained};
 use super::scope::Scope;
 use crate::sql::parse::name_in_string;
 use crate::sql::{Dialect, Role};
@@ -41,6 +41,15 @@ impl Resolver<'_> {
         into: &mut Vec<Input>,
     ) {
         let name = last_word(&function.name);
+        if name == "identifier" && self.dialect == Dialect::Snowflake {
+            let Some(named) = expressions(arguments(function)).next().and_then(string).map(name_in_string)
+            else {
+                return self
+                    .doubt(idents(&function.name).next(), "a column is chosen when the script runs".into());
+            };
+            let column = self.column(&idents(&named).collect::<Vec<_>>(), scope);
+            return self.take(&column.inputs, how, into);
+        }
         let is_count = lists(COUNTS, &name);
         let aggregates = is_count || name.ends_with("_agg") || lists(AGGREGATES, &name);
         let role = if aggregates { Role::Aggregation } else { Role::Transformation };
@@ -207,12 +216,39 @@ impl Resolver<'_> {
         self.gather([&*lambda.body], how, &inner, into);
     }
 
+    /// The fields of `ARRAY_AGG(t ORDER BY x)[OFFSET(0)]`, with which BigQuery picks one row of a group.
+    fn chosen_row(&mut self, array: &Expr, scope: &Scope<'_>) -> Option<Vec<Column>> {
+        let Expr::Function(Function { name, args: FunctionArguments::List(list), .. }) = array else {
+            return None;
+        };
+        let row = expressions(&list.args)
+            .next()
+            .filter(|it| last_word(name) == "array_agg" && path(it).is_some())?;
+        let fields = self.value(row, scope).fields?;
+        let keys = list
+            .clauses
+            .iter()
+            .flat_map(|it| if let FunctionArgumentClause::OrderBy(keys) = it { &keys[..] } else { &[] });
+        let order = self.inputs(keys.map(|it| &it.expr), Role::Window, scope);
+        let chosen = |it: &Column| Column {
+            inputs: it.inputs.union(&order),
+            digest: chained(it.digest, self.current.digest),
+            ..it.clone()
+        };
+        Some(fields.iter().map(chosen).collect())
+    }
+
     /// The fields of an expression that builds a struct.
     pub(super) fn struct_fields(&mut self, expr: &Expr, scope: &Scope<'_>) -> Option<Vec<Column>> {
         let fields: Vec<(Option<Ident>, &Expr)> = match expr {
             Expr::Struct { values, fields } => {
                 let name = |at: usize| fields.get(at).and_then(|it| it.field_name.clone());
                 values.iter().enumerate().map(|(at, value)| (name(at), value)).collect()
+            }
+            Expr::CompoundFieldAccess { root, access_chain }
+                if matches!(access_chain[..], [AccessExpr::Subscript(_)]) =>
+            {
+                return self.chosen_row(root, scope);
             }
             Expr::Dictionary(fields) => fields.iter().map(|it| (Some(it.key.clone()), &*it.value)).collect(),
             Expr::Function(Function { name, args: FunctionArguments::List(list), .. }) => {

@@ -72,6 +72,9 @@ impl Resolver<'_> {
 
     /// A column that a source must have.
     pub(super) fn column_of(&mut self, source: &Source, ident: &Ident) -> Column {
+        if let Some(column) = self.numbered(&ident.value, || source.relation.copy()) {
+            return column;
+        }
         let name = self.name(ident);
         let found = match (self.among([&*source.relation], name), &source.value) {
             (Match::Known(column), _) => Some(column),
@@ -84,6 +87,9 @@ impl Resolver<'_> {
     }
 
     fn unqualified(&mut self, ident: &Ident, start: &Scope<'_>, has_fields: bool) -> Option<Column> {
+        if let Some(column) = self.numbered(&ident.value, || start.star()) {
+            return Some(column);
+        }
         let name = self.name(ident);
         // A table function's unknown columns are a poor guess, and those of an outer query may be a better one.
         let mut guess: Option<SmallVec<[&Open; 2]>> = None;
@@ -100,6 +106,16 @@ impl Resolver<'_> {
                 Match::Known(column) => return Some(column),
                 Match::Open(opens) => opens,
             };
+            if alias.is_some()
+                && scope.alias_rule == AliasRule::IfNoColumn
+                && opens.iter().any(|it| !it.tables.is_empty())
+            {
+                self.may_be_of(&opens, name);
+                self.doubt(
+                    Some(ident),
+                    format!("{ident} is taken for the alias, and may be a column of a table"),
+                );
+            }
             if let Some(column) = alias.cloned().or_else(|| self.row_value(scope, name, opens.is_empty())) {
                 return Some(column);
             }
@@ -111,6 +127,7 @@ impl Resolver<'_> {
             let is_own_guess = visible().any(|it| it.relation.opens.iter().any(|it| it.tables.is_empty()));
             if !opens.is_empty() && (guess_has_alias || is_own_guess) {
                 guess = Some(opens);
+                self.may_be_correlated(scope, name);
                 break;
             }
         }
@@ -123,7 +140,7 @@ impl Resolver<'_> {
         }
         match guess {
             // In most dialects `x.y` is a field only where `x` is known to be a column.
-            Some(_) if has_fields && !self.has_structs() => {
+            _ if has_fields && !self.has_structs() => {
                 self.doubt(Some(ident), format!("no table here is called {ident}"));
                 None
             }
@@ -135,6 +152,46 @@ impl Resolver<'_> {
         }
     }
 
+    /// Notes that the script may use a column of any of these tables.
+    fn may_be_of(&mut self, opens: &[&Open], name: Name) {
+        self.ambiguous.extend(opens.iter().flat_map(|it| &it.tables).map(|&table| (table, name.key)));
+    }
+
+    /// A name that is taken for an unknown column of a subquery's table may be one of an outer table instead.
+    /// Says whether there is such a table.
+    pub(super) fn may_be_correlated(&mut self, scope: &Scope<'_>, name: Name) -> bool {
+        let outer = scope.outward().skip(1).flat_map(|it| &it.sources).map(|it| &*it.relation);
+        match self.among(outer, name) {
+            Match::Known(column) => self.mark_used(&column.inputs),
+            Match::Open(opens) if opens.is_empty() => return false,
+            Match::Open(opens) => self.may_be_of(&opens, name),
+        }
+        true
+    }
+
+    /// A subquery that compares two names most often joins itself to the outer query by them.
+    pub(super) fn doubt_correlation(&mut self, ident: &Ident, scope: &Scope<'_>) {
+        let name = self.name(ident);
+        let is_guess = matches!(self.among(scope.sources.iter().map(|it| &*it.relation), name), Match::Open(it) if !it.is_empty());
+        if is_guess && self.may_be_correlated(scope, name) {
+            self.doubt(
+                Some(ident),
+                format!("{ident} may be a column of the subquery's table or of the outer one"),
+            );
+        }
+    }
+
+    /// Snowflake's `$2` and DuckDB's `#2`.
+    pub(super) fn numbered(&mut self, text: &str, relation: impl FnOnce() -> Relation) -> Option<Column> {
+        let sign = if self.dialect == Dialect::Snowflake {
+            '$'
+        } else {
+            Some('#').filter(|_| self.dialect == Dialect::DuckDb)?
+        };
+        let place: usize = text.strip_prefix(sign)?.parse().ok().filter(|it| (1..=10_000).contains(it))?;
+        self.by_position(&relation(), place).pop()
+    }
+
     fn has_structs(&self) -> bool {
         use Dialect::{MySql, Oracle, Postgres, Snowflake, Sqlite, TSql, Teradata};
         !matches!(self.dialect, MySql | Oracle | Postgres | Snowflake | Sqlite | TSql | Teradata)
@@ -142,6 +199,7 @@ impl Resolver<'_> {
 
     fn is_pseudo_column(&self, ident: &Ident) -> bool {
         let is_special = ident.value.starts_with(['@', '$', ':'])
+            || ident.value.get(..9).is_some_and(|it| it.eq_ignore_ascii_case("metadata$"))
             || lists(PSEUDO_COLUMNS, &ident.value)
             || self.dialect == Dialect::Oracle && lists("level user", &ident.value);
         is_special && ident.quote_style.is_none()
@@ -192,7 +250,7 @@ impl Resolver<'_> {
             return Some(self.opened(first, name));
         }
         let tables: Vec<_> = opens.iter().flat_map(|it| it.tables.iter().copied()).collect();
-        self.ambiguous.extend(tables.iter().map(|&table| (table, name.key)));
+        self.may_be_of(opens, name);
         let owners = match tables.is_empty() {
             true => "several table functions".into(),
             false => words::join(tables.iter().take(5).map(|&it| self.catalog.name(it))),

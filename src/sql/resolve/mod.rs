@@ -41,6 +41,7 @@ use self::catalog::{Catalog, TableId};
 use self::inputs::{How, Inputs};
 use self::names::{Key, Name, Names};
 use self::scope::Scope;
+pub(super) use self::table_function::gives_rows;
 use super::parse::Statement;
 use super::{Dialect, Doubt, DoubtKind, Effect, Flow, Lineage, Lookup, Role, Settings};
 
@@ -117,6 +118,11 @@ impl<'a> Resolver<'a> {
             Statement::Aside { query, variable } => self.aside(&query, variable.as_ref()),
             Statement::Skimmed { reads, target } => self.skimmed(&reads, target.as_ref()),
             Statement::Declare(variable) => _ = self.variable(&variable),
+            Statement::Fetch { cursor, variable } => {
+                let rows = self.variable(&cursor).clone();
+                self.current.reads = rows.reads;
+                self.assign(&variable, &rows.inputs);
+            }
             Statement::Create(definition) => self.create(&definition),
             Statement::Touch(name) => self.touch(&name, Effect::Change),
             Statement::Drop(name) => self.drop_table(&name),

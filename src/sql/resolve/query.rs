@@ -54,7 +54,7 @@ impl Resolver<'_> {
             scope.ctes.insert(name.key, Cte { relation: Rc::new(relation), was_read: Cell::new(false) });
         }
         let result = match (&*query.body, &query.order_by) {
-            (SetExpr::Select(select), order) => self.select(select, order.as_ref(), &scope),
+            (SetExpr::Select(select), _) => self.select(select, Some(query), &scope),
             (body, None) => self.set_expr(body, &scope),
             (body, Some(order)) => {
                 let mut result = self.set_expr(body, &scope);
@@ -218,6 +218,16 @@ impl Resolver<'_> {
         } else if places(&all.first) == places(next) {
             next.columns.clone()
         } else if all.first.opens.is_empty() {
+            if next.columns.len() > all.first.columns.len() {
+                self.doubt(
+                    None,
+                    format!(
+                        "{} columns are expected, and there are {}",
+                        all.first.columns.len(),
+                        next.columns.len()
+                    ),
+                );
+            }
             self.by_position(next, all.first.columns.len())
         } else {
             self.doubt(

@@ -37,7 +37,10 @@ pub(super) struct Cte {
 pub(super) enum AliasRule {
     #[default]
     Never,
+    /// In the select list and WHERE, where a column of that name is as likely.
     IfNoColumn,
+    /// In GROUP BY, HAVING and QUALIFY, where the alias is nearly always what is meant.
+    AfterSelect,
     First,
 }
 

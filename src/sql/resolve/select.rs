@@ -2,8 +2,8 @@
 
 use sqlparser::ast::{
     BinaryOperator, ConnectByKind, Distinct, ExcludeSelectItem, Expr, GroupByExpr, GroupByWithModifier,
-    Ident, ObjectName, OrderBy, OrderByKind, RenameSelectItem, Select, SelectFlavor, SelectItem,
-    SelectItemQualifiedWildcardKind, Value, ValueTableMode, WildcardAdditionalOptions,
+    Ident, LimitClause, ObjectName, OrderBy, OrderByKind, Query, RenameSelectItem, Select, SelectFlavor,
+    SelectItem, SelectItemQualifiedWildcardKind, Value, ValueTableMode, WildcardAdditionalOptions,
 };
 
 use super::Resolver;
@@ -15,8 +15,8 @@ use super::scope::{AliasRule, Scope};
 use crate::sql::{Dialect, Role};
 
 impl Resolver<'_> {
-    /// `order` is that of the query, which can name columns that the SELECT leaves out.
-    pub(super) fn select(&mut self, select: &Select, order: Option<&OrderBy>, outer: &Scope<'_>) -> Relation {
+    /// The ORDER BY and the LIMIT BY of its `query` can name columns that the SELECT leaves out.
+    pub(super) fn select(&mut self, select: &Select, query: Option<&Query>, outer: &Scope<'_>) -> Relation {
         let mut scope = Scope { windows: &select.named_window, ..Scope::within(outer) };
         select.from.iter().for_each(|it| self.joined_tables(it, &mut scope));
         select.lateral_views.iter().for_each(|it| self.lateral_view(it, &mut scope));
@@ -44,8 +44,8 @@ impl Resolver<'_> {
                 }
             }
         }
-        if scope.alias_rule == AliasRule::Never {
-            scope.alias_rule = AliasRule::IfNoColumn;
+        if scope.alias_rule != AliasRule::First {
+            scope.alias_rule = AliasRule::AfterSelect;
         }
         self.group(&select.group_by, &result, &mut scope);
         self.restrict(select.having.iter().chain(&select.qualify), Role::Filter, &mut scope);
@@ -56,7 +56,11 @@ impl Resolver<'_> {
         }
         let layout = select.cluster_by.iter().chain(&select.distribute_by);
         self.keys(layout.chain(select.sort_by.iter().map(|it| &it.expr)), Role::Sort, &result, &mut scope);
-        order.inspect(|order| self.order(order, &result, &mut scope));
+        query.and_then(|it| it.order_by.as_ref()).inspect(|order| self.order(order, &result, &mut scope));
+        if let Some(LimitClause::LimitOffset { limit_by, .. }) = query.and_then(|it| it.limit_clause.as_ref())
+        {
+            self.keys(limit_by, Role::Filter, &result, &mut scope);
+        }
 
         result.rows = scope.rows.into();
         if matches!(select.value_table_mode, Some(ValueTableMode::AsValue | ValueTableMode::DistinctAsValue))

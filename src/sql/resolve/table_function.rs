@@ -32,6 +32,11 @@ const GENERATORS: [(&str, &str); 7] = [
     ),
 ];
 
+/// Whether a function may give several rows for one.
+pub(in crate::sql) fn gives_rows(function: &str) -> bool {
+    lists("unnest arrayjoin", function) || GENERATORS.iter().any(|(functions, _)| lists(functions, function))
+}
+
 impl Resolver<'_> {
     pub(super) fn table_function(&mut self, factor: &TableFactor, scope: &Scope<'_>) -> Source {
         let (document, columns, alias): (Vec<&Expr>, Vec<&Ident>, _) = match factor {

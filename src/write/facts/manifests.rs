@@ -87,7 +87,7 @@ impl Writer {
             let links = collector.finish().links.into_iter().map(|link| Link { scope, ..link }).collect();
             self.assert_at(project, time, &EdgeSet::new(links, vec![scope], Vec::new()))?;
         }
-        Ok(resource.is_sql.then_some(Scope::Unchanged(table, checksum)))
+        Ok(resource.code.is_sql.then_some(Scope::Unchanged(table, checksum)))
     }
 
     fn add_plan(&mut self, project: NodeId, time: Time, mut plan: Plan) -> Result<()> {

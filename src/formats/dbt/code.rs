@@ -1,0 +1,94 @@
+//! The parts of a node that name columns.
+
+use serde_json::Value;
+
+use super::node::RawNode;
+use crate::model::{Code, make_set};
+
+/// dbt puts an ephemeral model into each of its children as a CTE with a name that starts so.
+pub(super) const INLINED: &str = "__dbt__cte__";
+
+/// Settings that dbt turns into SQL of their own.
+const NAMING_COLUMNS: [&str; 11] = [
+    "pre-hook",
+    "post-hook",
+    "unique_key",
+    "check_cols",
+    "updated_at",
+    "partition_by",
+    "cluster_by",
+    "event_time",
+    "incremental_predicates",
+    "merge_update_columns",
+    "indexes",
+];
+
+pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> Code {
+    let has_code = matches!(node.resource_type.as_str(), "model" | "snapshot") && !node.is_stub();
+    let is_sql = has_code && node.language.as_deref().is_none_or(|it| it == "sql");
+    let compiled = node
+        .compiled_code
+        .as_ref()
+        .or(node.compiled_sql.as_ref())
+        .filter(|it| is_sql && !it.trim().is_empty());
+    let raw = node.raw_code.as_deref().or(node.raw_sql.as_deref()).unwrap_or_default();
+    let is_inlined = compiled.is_some() && node.config["materialized"] == "ephemeral";
+    let settings = match (node.resource_type.as_str(), node.test_metadata["kwargs"].as_object()) {
+        ("test", Some(arguments)) => {
+            let named =
+                arguments.iter().filter(|(key, _)| !["model", "to", "values"].contains(&key.as_str()));
+            named.flat_map(|(_, it)| texts(it)).collect()
+        }
+        ("test", None) => vec![raw],
+        _ => NAMING_COLUMNS.iter().flat_map(|key| texts(&node.config[key])).collect(),
+    };
+    let documented = node.columns.iter().flat_map(|it| &it.0).filter_map(|(_, it)| it["name"].as_str());
+    Code {
+        is_sql,
+        compiled: compiled.cloned(),
+        inlined_as: node
+            .alias
+            .iter()
+            .chain([&node.name])
+            .filter(|_| is_inlined)
+            .map(|it| format!("{INLINED}{it}"))
+            .collect(),
+        has_variables: raw.contains("var(")
+            && !["is_incremental", "target.", "env_var("].iter().any(|it| raw.contains(it)),
+        words_in_branches: words(branches(raw).into_iter().filter(|_| is_sql)),
+        words_in_settings: words(settings),
+        documented: documented.map(String::from).collect(),
+        listed,
+    }
+}
+
+/// The texts in a setting, at any depth.
+fn texts(setting: &Value) -> Vec<&str> {
+    match setting {
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(entries) => entries.values().flat_map(texts).collect(),
+        other => other.as_str().into_iter().collect(),
+    }
+}
+
+/// What lies between the tags of each `{% if %}`. A compiler for another target may take another branch.
+fn branches(template: &str) -> Vec<&str> {
+    let (mut depth, mut parts) = (0_usize, Vec::new());
+    for (tag, text) in template.split("{%").skip(1).filter_map(|it| it.split_once("%}")) {
+        match tag.split(|it: char| !it.is_alphabetic()).find(|it| !it.is_empty()) {
+            Some("if") => depth += 1,
+            Some("endif") => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        parts.extend((depth > 0).then_some(text));
+    }
+    parts
+}
+
+fn words<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let lines = texts.into_iter().flat_map(str::lines).filter_map(|it| it.split("--").next());
+    let all = lines.flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && it != '_'));
+    let mut words = Vec::from_iter(all.filter(|it| !it.is_empty()).map(str::to_lowercase));
+    make_set(&mut words);
+    words
+}
