@@ -28,7 +28,10 @@ impl std::panic::UnwindSafe for Error {}
 impl std::panic::RefUnwindSafe for Error {}
 
 /// The class of an [`Error`], for callers that act on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// An event, a row, a time or an argument is not acceptable. It changed nothing.
@@ -55,6 +58,8 @@ pub enum ErrorKind {
     Io,
     /// A setting of a [request](crate::api) is malformed, or does not fit the others.
     BadRequest,
+    /// A server wants a token, or another one.
+    Denied,
 }
 
 impl Error {

@@ -37,11 +37,22 @@
 
 pub mod api;
 mod check;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod client;
 mod error;
 mod facets;
 pub mod formats;
 mod model;
 mod naming;
+#[cfg(feature = "operations")]
+#[doc(hidden)]
+pub mod operations;
+#[cfg(feature = "operations")]
+mod present;
 mod query;
 mod retention;
 #[cfg(feature = "http")]

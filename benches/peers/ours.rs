@@ -39,6 +39,9 @@ fn main() -> std::result::Result<(), Box<dyn Error>> {
     fs::write(&csv, WAREHOUSE.csv())?;
     fs::File::open(&csv)?.sync_all()?;
     fs::write(folder.join("workload.json"), serde_json::to_vec(&workload)?)?;
+    if env::args().any(|it| it == "--workload-only") {
+        return Ok(());
+    }
 
     let scratch = tempfile::tempdir_in(&folder)?;
     let (file, start) = (scratch.path().join("lineage.db"), Instant::now());

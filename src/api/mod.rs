@@ -38,9 +38,11 @@ pub use bench::{BenchAnswer, BenchClass, BenchRequest};
 pub use context::Context;
 pub use questions::*;
 pub use reply::Reply;
+#[cfg(feature = "operations")]
+pub(crate) use request::request;
 pub use request::{Action, Question};
 pub use sql::{SqlAnswer, SqlEdge, SqlRequest};
 pub use time::{Knowledge, TimeChoice, TimeText, When};
 
 pub use crate::check::{Impact, ModelChange, Rules, Violation};
-pub use crate::query::{Arrow, ColumnLineage, Finding, FindingCode, Owned};
+pub use crate::query::{Arrow, ColumnLineage, EdgeRevision, Finding, FindingCode, Owned};

@@ -22,14 +22,14 @@ impl<'a> Names<'a> {
 
     /// The node that `text` means or, failing that, all that fit it as a pattern.
     pub fn all(self, text: &str) -> Result<Vec<NodeId>> {
-        match self.exact(text) {
+        match self.settled_id(self.snapshot.find(text)) {
             Err(error) if error.kind() == ErrorKind::NotFound && text.contains('*') => {
                 let nothing = || Error::new(ErrorKind::NotFound, format!("nothing fits {text:?}"));
                 Some(Vec::from_iter(self.snapshot.glob(text)?))
                     .filter(|ids| !ids.is_empty())
                     .ok_or_else(nothing)
             }
-            found => Ok(vec![found?.0]),
+            found => Ok(vec![found?]),
         }
     }
 
@@ -84,7 +84,12 @@ impl<'a> Names<'a> {
     }
 
     fn settled(self, found: Result<NodeId>) -> Result<(NodeId, Node)> {
-        let id = found.or_else(|error| {
+        let id = self.settled_id(found)?;
+        Ok((id, self.snapshot.node(id)?))
+    }
+
+    fn settled_id(self, found: Result<NodeId>) -> Result<NodeId> {
+        found.or_else(|error| {
             let is_inside = |node: &&Node| {
                 self.namespaces.iter().any(|it| {
                     it == node.namespace()
@@ -95,7 +100,6 @@ impl<'a> Names<'a> {
                 [node] if error.kind() == ErrorKind::Ambiguous => self.snapshot.id(node)?.ok_or(error),
                 _ => Err(error),
             }
-        })?;
-        Ok((id, self.snapshot.node(id)?))
+        })
     }
 }

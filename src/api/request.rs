@@ -39,14 +39,14 @@ macro_rules! request {
         $($(#[$field_doc:meta])* pub $field:ident: $type:ty,)*
     }) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
+        #[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[non_exhaustive]
         pub struct $name {
             $($($(#[$required_doc])* pub $required: $required_type,)+)?
             $($(#[$field_doc])* #[serde(default)] pub $field: $type,)*
         }
 
-        $crate::api::request::request!(@make $name [$($($required: $required_type),+)?] $($field)*);
+        request!(@make $name [$($($required: $required_type),+)?] $($field)*);
     };
     (@make $name:ident [] $($field:ident)*) => {
         impl Default for $name {

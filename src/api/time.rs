@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind, Interval, Result, Snapshot, Time, View};
 
 /// A [time](Time::parse_relative) or a [window](Interval::parse_relative) as a person writes it, such as
 /// `7 days ago` or `2026-Q1`. It is read when its request is run.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(inline, description = "")]
 pub struct TimeText(String);
 

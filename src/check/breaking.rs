@@ -38,7 +38,7 @@ struct Search<'a> {
 
 impl Proposal {
     /// What breaks the `[[breaking]]` rules, in a view that has the proposal.
-    pub fn breakages(&self, Rules(rules): &Rules, view: View<'_>, time: Time) -> Result<Vec<Violation>> {
+    pub fn breakages(&self, Rules(rules, _): &Rules, view: View<'_>, time: Time) -> Result<Vec<Violation>> {
         if rules.breaking.is_empty() {
             return Ok(Vec::new());
         }

@@ -49,7 +49,7 @@ pub(crate) struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    pub fn violations(&self, Rules(rules): &Rules) -> Result<Vec<Violation>> {
+    pub fn violations(&self, Rules(rules, _): &Rules) -> Result<Vec<Violation>> {
         let mut found = Vec::new();
         rules.forbid.iter().try_for_each(|rule| self.forbid(rule, &mut found))?;
         rules.owners.iter().try_for_each(|rule| self.owners(rule, &mut found))?;
@@ -59,7 +59,7 @@ impl Judge<'_> {
     }
 
     /// Where the searches of some rules stop although the data may go on.
-    pub fn notes(&self, Rules(rules): &Rules) -> Result<Vec<Note>> {
+    pub fn notes(&self, Rules(rules, _): &Rules) -> Result<Vec<Note>> {
         let forbidden = rules.forbid.iter().map(|rule| (&rule.tag, Direction::Downstream));
         let mut notes = Vec::new();
         for (tag, direction) in

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{Error, Result};
 
@@ -26,7 +26,14 @@ pub(crate) const STALE_AFTER: Duration = Duration::from_hours(30 * 24);
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-pub struct Rules(pub(super) Tables);
+pub struct Rules(pub(super) Tables, pub(super) String);
+
+/// As the text of their file.
+impl Serialize for Rules {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.1)
+    }
+}
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -89,7 +96,7 @@ impl FromStr for Rules {
 
     fn from_str(text: &str) -> Result<Self> {
         let tables: Tables = toml::from_str(text).map_err(|cause| Error::invalid(cause.to_string()))?;
-        tables.fault().map_or(Ok(Self(tables)), |fault| Err(Error::invalid(fault)))
+        tables.fault().map_or(Ok(Self(tables, text.into())), |fault| Err(Error::invalid(fault)))
     }
 }
 

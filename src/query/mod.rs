@@ -15,7 +15,7 @@ pub use cancel::{Cancel, Cut};
 pub(crate) use catalog::FacetReader;
 pub use catalog::{ColumnLineage, Coverage, Description, FailedTest, SchemaChange, Share, Stats, UnseenJob};
 pub use doctor::{Finding, FindingCode};
-pub use history::{Change, Diff, EdgeChange, EdgeDiff, JobChange, NetChange, NodeDiff};
+pub use history::{Change, Diff, EdgeChange, EdgeDiff, EdgeRevision, JobChange, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};
 pub(crate) use runs::RunReader;
 pub use runs::{

@@ -16,18 +16,11 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::refusal::Refusal;
 use super::service::Service;
 use crate::formats::{MAX_EVENT_BYTES, parse_event, without_non_finite};
-use crate::{CommitId, Event, Note, Receipt, Store};
+use crate::operations::Recorded;
+use crate::{Event, NoteCode, Store};
 
 /// How long a sender may take over its body, while it holds a place in the queue.
 const PATIENCE: Duration = Duration::from_secs(30);
-
-/// Says that an event is durable.
-#[derive(Serialize, JsonSchema)]
-pub struct EventReceipt {
-    commit: CommitId,
-    #[serde(flatten)]
-    caveats: Caveats,
-}
 
 /// Says which events of a batch are durable, in OpenLineage's form.
 #[derive(Serialize, JsonSchema)]
@@ -37,18 +30,8 @@ pub struct BatchReceipt {
     summary: BatchSummary,
     /// The first thousand that are not valid.
     failed_events: Vec<FailedEvent>,
-    commit: Option<CommitId>,
     #[serde(flatten)]
-    caveats: Caveats,
-}
-
-#[derive(Default, Serialize, JsonSchema)]
-struct Caveats {
-    /// How many events are dated before the horizon of compaction, and were ignored.
-    expired: u64,
-    /// How many bad parts of events were left out, while the rest was stored.
-    warnings: u64,
-    notes: Vec<Note>,
+    recorded: Recorded,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -99,18 +82,15 @@ async fn admit(service: &Service, mut body: Body) -> Result<Admitted, Refusal> {
 }
 
 impl Service {
-    fn record(&self, store: &Store, events: Vec<Event>) -> Result<(CommitId, Caveats), Refusal> {
-        let (count, warnings) =
-            (events.len() as u64, events.iter().map(|it| it.warnings().len() as u64).sum());
-        let mut notes = Vec::from_iter(Note::parts_dropped(&events).take(Note::LISTED_WARNINGS));
-        let Receipt { commit, expired, .. } = store.record(events)?;
+    fn record(&self, store: &Store, events: Vec<Event>) -> Result<Recorded, Refusal> {
+        let (count, recorded) = (events.len() as u64, Recorded::in_store(store, events)?);
         // Clients do not read what comes with a success.
-        notes.iter().for_each(|note| tracing::warn!(note = ?note.text, "part dropped"));
-        notes.extend(Note::expired(expired));
-        self.metrics.count_events("stored", count - expired);
-        self.metrics.count_events("expired", expired);
-        self.metrics.warnings.inc_by(warnings);
-        Ok((commit.id, Caveats { expired, warnings, notes }))
+        let dropped = recorded.notes.iter().filter(|it| it.code == NoteCode::PartDropped);
+        dropped.for_each(|note| tracing::warn!(note = ?note.text, "part dropped"));
+        self.metrics.count_events("stored", count - recorded.expired);
+        self.metrics.count_events("expired", recorded.expired);
+        self.metrics.warnings.inc_by(recorded.warnings);
+        Ok(recorded)
     }
 
     fn parse(&self, json: &[u8]) -> crate::Result<Event> {
@@ -121,14 +101,13 @@ impl Service {
 pub async fn one(
     State(service): State<Arc<Service>>,
     body: Body,
-) -> Result<(StatusCode, Json<EventReceipt>), Refusal> {
+) -> Result<(StatusCode, Json<Recorded>), Refusal> {
     let (body, shared) = (admit(&service, body).await?, service.clone());
     let record = move |store| {
         let body = body;
         shared.record(&store, vec![shared.parse(&body.bytes)?])
     };
-    let (commit, caveats) = service.with_store(record).await?;
-    Ok((StatusCode::CREATED, Json(EventReceipt { commit, caveats })))
+    Ok((StatusCode::CREATED, Json(service.with_store(record).await?)))
 }
 
 /// The good events of a batch are stored, and the others listed, as OpenLineage specifies.
@@ -159,7 +138,7 @@ pub async fn batch(State(service): State<Arc<Service>>, body: Body) -> Result<Js
             }
         }
         let (successful, failed) = (events.len(), items.len() - events.len());
-        let (commit, caveats) = (successful > 0).then(|| shared.record(&store, events)).transpose()?.unzip();
+        let recorded = (successful > 0).then(|| shared.record(&store, events)).transpose()?;
         Ok::<_, Refusal>(Json(BatchReceipt {
             status: if failed == 0 { "success" } else { "partial_success" },
             summary: BatchSummary {
@@ -170,8 +149,7 @@ pub async fn batch(State(service): State<Arc<Service>>, body: Body) -> Result<Js
                 non_retriable: failed,
             },
             failed_events: failures,
-            commit,
-            caveats: caveats.unwrap_or_default(),
+            recorded: recorded.unwrap_or_default(),
         }))
     };
     service.with_store(record).await

@@ -1,4 +1,4 @@
-//! An OpenLineage endpoint, a route for each [question](crate::api), and the explorer. It is the cargo
+//! An OpenLineage endpoint, a route for each [question and action](crate::api), and the explorer. It is the cargo
 //! feature `http`.
 //!
 //! ```
@@ -17,12 +17,12 @@ mod listen;
 mod marquez;
 mod metrics;
 mod openapi;
-mod parameters;
-mod questions;
+mod operations;
 mod refusal;
 mod routes;
 mod service;
 mod settings;
+mod upload;
 
 pub use listen::Listening;
 pub use settings::Server;

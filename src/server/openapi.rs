@@ -4,12 +4,12 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
-use super::events::{BatchReceipt, EventReceipt};
+use super::events::BatchReceipt;
 use super::marquez::{Graph, GraphRequest};
-use super::parameters::Parameters;
-use super::questions::ENDPOINTS;
+use super::operations::served;
 use super::refusal::Refusal;
 use crate::api::Reply;
+use crate::operations::{Parameters, Recorded};
 
 pub fn describe() -> Value {
     let settings = SchemaSettings::draft2020_12().for_serialize();
@@ -36,13 +36,21 @@ pub fn describe() -> Value {
     let events = json_schema!({ "type": "array", "items": event });
 
     let mut paths = Map::new();
-    for it in ENDPOINTS.iter() {
-        let get = question(it.name, &it.parameters, (it.reply)(&mut types));
-        paths.insert(format!("/api/v1/{}", it.name), json!({ "get": get }));
+    for it in served() {
+        let (parameters, reply) = (it.parameters(), (it.reply)(&mut types));
+        let route = if it.is_get() {
+            json!({ "get": question(it.name, parameters, reply) })
+        } else {
+            let mut post =
+                operation(it.name, parameters.summary.clone(), "200", response("What came of it", reply));
+            post["requestBody"] = json!({ "content": bodies(it.name, parameters) });
+            json!({ "post": post })
+        };
+        paths.insert(format!("/api/v1/{}", it.name), route);
     }
     let graph =
         question("graph", &Parameters::of::<GraphRequest>(&[]), types.subschema_for::<Reply<Graph>>());
-    let record = post("record", "Records an event.", event, "201", types.subschema_for::<EventReceipt>());
+    let record = post("record", "Records an event.", event, "201", types.subschema_for::<Recorded>());
     let batch = post(
         "record_batch",
         "Records an array of events.",
@@ -103,6 +111,27 @@ fn unlink_descriptions(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(unlink_descriptions),
         Value::Object(entries) => entries.values_mut().for_each(unlink_descriptions),
         _ => {}
+    }
+}
+
+/// The forms that the body of a POST may have.
+fn bodies(operation: &str, parameters: &Parameters) -> Value {
+    let mut properties = parameters.schemas.clone();
+    properties.remove("archive");
+    let request = json!({ "type": "object", "properties": properties, "required": parameters.required });
+    let file = json!({ "type": "string", "format": "binary" });
+    let files = json!({ "type": "array", "items": file });
+    let form = |parts: Value| json!({ "schema": { "type": "object", "properties": parts } });
+    match operation {
+        "ingest" => {
+            let parts = json!({ "request": request, "json": files, "csv": files, "tsv": files, "sql": files, "queries": files, "dbt": file, "catalog": file });
+            json!({ "multipart/form-data": form(parts) })
+        }
+        "check" => json!({
+            "application/json": { "schema": request },
+            "multipart/form-data": form(json!({ "request": request, "dbt": file, "catalog": file })),
+        }),
+        _ => json!({ "application/json": { "schema": request } }),
     }
 }
 

@@ -13,7 +13,8 @@ use crate::{Error, ErrorKind, Node};
 pub struct Refusal {
     #[serde(skip)]
     status: StatusCode,
-    #[serde(skip)]
+    /// The class of the error, where it is the store's.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<ErrorKind>,
     /// The cause and, where there is one, the remedy.
     error: String,
@@ -53,6 +54,7 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let status = match error.kind() {
             ErrorKind::InvalidInput | ErrorKind::BadRequest | ErrorKind::Ambiguous => StatusCode::BAD_REQUEST,
+            ErrorKind::ReadOnly | ErrorKind::Denied => StatusCode::FORBIDDEN,
             ErrorKind::NotFound => StatusCode::NOT_FOUND,
             ErrorKind::Compacted => StatusCode::GONE,
             ErrorKind::Cancelled => StatusCode::GATEWAY_TIMEOUT,

@@ -14,7 +14,7 @@ use tower_http::decompression::RequestDecompressionLayer;
 use super::refusal::Refusal;
 use super::service::Service;
 use super::settings::Server;
-use super::{access, events, explorer, marquez, openapi, questions};
+use super::{access, events, explorer, marquez, openapi, operations};
 use crate::Store;
 
 impl Server {
@@ -29,14 +29,17 @@ pub(super) fn routes(service: Arc<Service>) -> Router {
         .route("/api/v1/lineage", post(events::one).get(marquez::graph))
         .route("/api/v1/lineage/batch", post(events::batch))
         .layer(RequestDecompressionLayer::new())
-        .merge(questions::routes())
+        .merge(operations::routes())
         .route("/metrics", get(metrics))
         .route_layer(from_fn_with_state(service.clone(), access::check));
     api.route("/api/v1/openapi.json", get(async || Json(openapi::describe())))
         .route("/health", get(health))
         .merge(explorer::routes())
         .method_not_allowed_fallback(async || {
-            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "send events with POST, and questions with GET")
+            Refusal::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "send events and changes with POST, and questions with GET",
+            )
         })
         .fallback(async || {
             Refusal::new(StatusCode::NOT_FOUND, "there is no such route; /api/v1/openapi.json lists them")

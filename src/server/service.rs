@@ -10,7 +10,7 @@ use super::metrics::Metrics;
 use super::refusal::Refusal;
 use super::settings::Server;
 use crate::api::Context;
-use crate::{Cancel, ErrorKind, Snapshot, Store, Time};
+use crate::{Cancel, ErrorKind, Store, Time};
 
 /// How many bytes of request bodies may be in hand at once.
 const BODY_BYTES: usize = 256 << 20;
@@ -66,18 +66,15 @@ impl Service {
     /// Runs a question, when its turn comes, with the deadline counted from now.
     pub async fn ask<T: Send + 'static>(
         self: &Arc<Self>,
-        question: impl FnOnce(&Snapshot, &Context) -> Result<T, Refusal> + Send + 'static,
+        question: impl FnOnce(&mut Store, &Context) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let Server { deadline, max_results, .. } = self.settings;
         let cancel = Cancel::after(deadline);
         let turn = tokio::time::timeout(deadline, self.asking.clone().acquire_owned()).await;
         let turn = turn.map_err(|_| Refusal::busy("too many questions are being answered"))?;
-        self.with_store(move |store| {
+        self.with_store(move |mut store| {
             let _turn = turn;
-            question(
-                &store.snapshot()?,
-                &Context::new(Time::now()).cancel_on(&cancel).max_results(max_results),
-            )
+            question(&mut store, &Context::new(Time::now()).cancel_on(&cancel).max_results(max_results))
         })
         .await
     }

@@ -1,4 +1,4 @@
-//! The requests that change a store, try a change, or write files.
+//! The requests that change a store, try a change, wait for one, or write files.
 
 mod compact;
 mod files;
@@ -6,6 +6,7 @@ mod naming;
 mod overrides;
 mod proposal;
 mod unload;
+mod wait;
 
 pub use compact::{ClearRetentionRequest, CompactAnswer, CompactRequest};
 pub use files::{BackupRequest, ExportAnswer, ExportRequest, VerifyAnswer, VerifyRequest};
@@ -16,3 +17,4 @@ pub use overrides::{
 };
 pub use proposal::ProposalRequest;
 pub use unload::{UnloadAnswer, UnloadRequest};
+pub use wait::{WaitAnswer, WaitRequest};

@@ -46,11 +46,11 @@ request! {
 }
 
 /// Adds an edge by hand.
-#[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub struct LinkRequest(pub EdgeOverride);
 
 /// Hides an edge, whoever claims it.
-#[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub struct UnlinkRequest(pub EdgeOverride);
 
 request! {
@@ -69,20 +69,20 @@ request! {
 }
 
 request! {
-/// Makes two names one dataset, for all of history.
-AliasRequest {
-required {
-/// One name.
-name: String,
-/// The other, under which the dataset is then listed.
-of: String,
-}
-/// Settles an ambiguous name. A name that is new is taken to be here.
-pub namespace: Option<String>,
-/// Why, and whether only to try it.
-#[serde(flatten)]
-pub remarks: Remarks,
-}
+    /// Makes two names one dataset, for all of history.
+    AliasRequest {
+        required {
+            /// One name.
+            name: String,
+            /// The other, under which the dataset is then listed.
+            of: String,
+        }
+        /// Settles an ambiguous name. A name that is new is taken to be here.
+        pub namespace: Option<String>,
+        /// Why, and whether only to try it.
+        #[serde(flatten)]
+        pub remarks: Remarks,
+    }
 }
 
 request! {
@@ -108,8 +108,8 @@ request! {
             name: Vec<String>,
         }
         /// Only these partitions, such as day=2026-03-01. A partition's path as a name does the same.
-pub partition: Vec<String>,
-/// When they were mended; now by default.
+        pub partition: Vec<String>,
+        /// When they were mended; now by default.
         pub at: Option<TimeText>,
         /// Settles which dataset an ambiguous name means.
         pub namespace: Option<String>,
@@ -211,7 +211,7 @@ impl Action for UnlinkRequest {
     fn perform(&self, store: &Store, context: &Context) -> Outcome {
         self.0.apply(store, context, |snapshot, names, interval| {
             let end = |text| names.exact(text).and_then(|_| names.with_edges(text));
-let ((from, source), (to, target)) = (end(&self.0.source)?, end(&self.0.target)?);
+            let ((from, source), (to, target)) = (end(&self.0.source)?, end(&self.0.target)?);
             let hides = |record: &OverrideRecord| {
                 matches!(&record.action, Override::Unlink { source: a, target: b, .. } if (a, b) == (&source, &target))
             };

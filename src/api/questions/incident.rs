@@ -22,7 +22,7 @@ request! {
             name: String,
         }
         /// Only this partition of it, such as day=2026-03-01. A partition's path as the name does the same.
-pub partition: Option<String>,
+        pub partition: Option<String>,
 /// As things stood at this time; now by default.
         pub at: Option<TimeText>,
         /// Settles which dataset an ambiguous name means.
@@ -41,7 +41,7 @@ request! {
         /// they still do.
         pub between: Option<TimeText>,
         /// Only these partitions were bad, such as day=2026-03-01. A partition's path as a name does the same.
-pub partition: Vec<String>,
+        pub partition: Vec<String>,
 /// In place of a window, the ids of the runs that wrote bad data. The runs that they started count too.
         pub run: Vec<String>,
         /// As things stood at this time; now by default.
@@ -60,7 +60,7 @@ answer! {
         pub start: Node,
 /// The partition, if one was named.
 #[serde(skip_serializing_if = "Option::is_none")]
-pub partition: Option<String>,
+        pub partition: Option<String>,
         /// As of when.
         pub at: Time,
         /// The runs, and what they read.

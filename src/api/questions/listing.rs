@@ -123,6 +123,19 @@ answer! {
 }
 
 impl ListOptions {
+    /// The query with these filters.
+    pub(super) fn narrow<'v>(&self, query: Query<'v>) -> Result<Query<'v>> {
+        if self.kind == Some(Kind::Source) {
+            return Err(Error::bad_request("`kind` is dataset, job or column"));
+        }
+        let snapshot = query.view.snapshot;
+        let mut narrowed = self.owner.iter().fold(self.tag.iter().fold(query, Query::tag), Query::owner);
+        for namespace in &self.namespace {
+            narrowed = narrowed.namespace(namespace).namespace(snapshot.naming()?.namespace(namespace));
+        }
+        Ok(narrowed.kind(self.kind))
+    }
+
     pub(super) fn list(
         &self,
         query: Query<'_>,
@@ -130,14 +143,8 @@ impl ListOptions {
         when: When,
         context: &Context,
     ) -> Result<Reply<Listing>> {
-        if self.kind == Some(Kind::Source) {
-            return Err(Error::bad_request("`kind` is dataset, job or column"));
-        }
         let (snapshot, limit) = (query.view.snapshot, self.limit.unwrap_or(usize::MAX));
-        let narrowed = self.owner.iter().fold(self.tag.iter().fold(query.clone(), Query::tag), Query::owner);
-        let rules = snapshot.naming()?;
-        let namespaces = self.namespace.iter().flat_map(|it| [it.clone(), rules.namespace(it)]);
-        let narrowed = namespaces.fold(narrowed, Query::namespace).kind(self.kind);
+        let narrowed = self.narrow(query.clone())?;
         let is_filtered = !narrowed.is_unfiltered();
         let answer = narrowed.limit(context.cap(limit)).run()?;
 

@@ -8,7 +8,7 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, request};
 use crate::api::time::TimeChoice;
 use crate::model::{make_set, sorted};
-use crate::{Direction, Error, Kind, Result, Snapshot};
+use crate::{Cut, Direction, Error, Kind, NodeId, NodeRef, Query, Result, Snapshot, View};
 
 request! {
     /// Lists what some nodes feed, or what feeds them.
@@ -40,31 +40,9 @@ impl Question for ReachRequest {
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Listing>> {
         self.time.with(snapshot, context, |view, when| {
-            let names = Names::new(view.snapshot, &self.list.namespace);
-            let through_table = match &self.name[..] {
-                [] => return Err(Error::bad_request("give a `name` to start from")),
-                [name] if self.column.is_empty() => names.column_without_id(name),
-                _ => None,
-            };
-            let (texts, columns): (Vec<&str>, Vec<&str>) = match through_table {
-                Some((table, column)) => (vec![table], vec![column]),
-                None => {
-                    (self.name.iter().map(|it| &**it).collect(), self.column.iter().map(|it| &**it).collect())
-                }
-            };
-            let mut ids = Vec::new();
-            for found in texts.into_iter().map(|text| names.all(text)) {
-                // Of all that fit a pattern, those that have the columns.
-                let (lacking, found): (Vec<_>, Vec<_>) =
-                    found?.into_iter().partition(|&id| view.downstream(id).columns(&columns).is_err());
-                ids.extend(if found.is_empty() { lacking } else { found });
-            }
+            let (query, ids, columns) = self.query(view)?;
             let mut starts = sorted(ids.iter().map(|&id| view.snapshot.node(id)))?;
-            let ids =
-                ids.iter().map(|&id| view.snapshot.with_identities(id)).collect::<Result<Vec<_>>>()?.concat();
-            let mut query = self.follow.narrow(view).traverse(self.direction, ids).depth(self.depth);
             if !columns.is_empty() {
-                query = query.columns(&columns)?;
                 starts = starts
                     .iter()
                     .flat_map(|it| columns.iter().map(|&name| it.clone().with_column(name)))
@@ -72,6 +50,54 @@ impl Question for ReachRequest {
             }
             self.list.list(query, Asked::Reach { direction: self.direction, starts }, when, context)
         })
+    }
+}
+
+impl ReachRequest {
+    /// The nodes of the answer alone, in any order and with no text copied, and what cut them short.
+    #[doc(hidden)]
+    pub fn each_node(
+        &self,
+        snapshot: &Snapshot,
+        context: &Context,
+        mut take: impl FnMut(NodeRef<'_>),
+    ) -> Result<Option<Cut>> {
+        self.time.with(snapshot, context, |view, _| {
+            let answer = self
+                .list
+                .narrow(self.query(view)?.0)?
+                .limit(context.cap(self.list.limit.unwrap_or(usize::MAX)))
+                .run()?;
+            answer.nodes().try_for_each(|reached| reached.map(|it| take(it.node)))?;
+            Ok(answer.cut())
+        })
+    }
+
+    /// The traversal, with the nodes that were named and the columns of those that it follows.
+    fn query<'v>(&self, view: View<'v>) -> Result<(Query<'v>, Vec<NodeId>, Vec<&str>)> {
+        let names = Names::new(view.snapshot, &self.list.namespace);
+        let through_table = match &self.name[..] {
+            [] => return Err(Error::bad_request("give a `name` to start from")),
+            [name] if self.column.is_empty() => names.column_without_id(name),
+            _ => None,
+        };
+        let (texts, columns): (Vec<&str>, Vec<&str>) = match through_table {
+            Some((table, column)) => (vec![table], vec![column]),
+            None => {
+                (self.name.iter().map(|it| &**it).collect(), self.column.iter().map(|it| &**it).collect())
+            }
+        };
+        let mut ids = Vec::new();
+        for found in texts.into_iter().map(|text| names.all(text)) {
+            // Of all that fit a pattern, those that have the columns.
+            let (lacking, found): (Vec<_>, Vec<_>) =
+                found?.into_iter().partition(|&id| view.downstream(id).columns(&columns).is_err());
+            ids.extend(if found.is_empty() { lacking } else { found });
+        }
+        let actors =
+            ids.iter().map(|&id| view.snapshot.with_identities(id)).collect::<Result<Vec<_>>>()?.concat();
+        let query = self.follow.narrow(view).traverse(self.direction, actors).depth(self.depth);
+        Ok((if columns.is_empty() { query } else { query.columns(&columns)? }, ids, columns))
     }
 }
 

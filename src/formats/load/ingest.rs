@@ -15,7 +15,7 @@ use crate::formats::message::{Facts, Message};
 use crate::model::{Commit, Event, Node, Note, NoteCode, Time};
 use crate::sql::Dialect;
 use crate::store::{Batch, Store, validate_source};
-use crate::{Error, Result, words};
+use crate::{Cancel, Error, Result, words};
 use foldhash::HashSet;
 
 /// Loads files and streams, in bounded memory.
@@ -43,10 +43,11 @@ pub struct Ingest<'a> {
     /// The jobs whose runs were loaded.
     jobs: HashSet<Node>,
     scripts: HashSet<Node>,
+    cancel: Cancel,
 }
 
 /// How far a load has come.
-#[derive(Clone, Debug, Default, serde::Serialize)]
+#[derive(Clone, Debug, Default, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Progress {
     /// Events taken, and queries of logs.
@@ -63,12 +64,16 @@ pub struct Progress {
     pub warnings: u64,
     /// Bad records passed over.
     pub rejected: u64,
+    /// What is wrong with the first twenty of those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rejects: Vec<String>,
     /// Events and snapshots that changed nothing, because they are dated before a [horizon](crate::Retention).
     pub expired: u64,
     /// Bytes read, before unpacking.
     pub bytes: u64,
     /// The latest commit of this load.
     #[serde(serialize_with = "Commit::serialize_id_of_some")]
+    #[schemars(with = "Option<u64>")]
     pub commit: Option<Commit>,
     /// What its user may not expect: the first hundred such things, and at the end what naming rules would
     /// mend, and whether facts expired.
@@ -107,6 +112,7 @@ impl<'a> Ingest<'a> {
             on_notice: Box::new(|_| ()),
             jobs: HashSet::default(),
             scripts: HashSet::default(),
+            cancel: Cancel::new(),
         }
     }
 
@@ -162,6 +168,11 @@ impl<'a> Ingest<'a> {
         Self { on_reject: Box::new(on_reject), ..self }
     }
 
+    /// Lets `cancel` stop the load. What it has committed stays.
+    pub fn cancel_on(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
     /// Calls `on_progress` now and then, on the thread that runs the load.
     pub fn on_progress(self, on_progress: impl FnMut(&Progress) + Send + 'a) -> Self {
         Self { on_progress: Box::new(on_progress), ..self }
@@ -215,6 +226,7 @@ impl<'a> Ingest<'a> {
             .into_iter()
             .for_each(|note| self.note(note, &mut taken.progress));
         while !ended {
+            self.cancel.check()?;
             match messages.recv_timeout(TICK) {
                 Ok(Message::Facts(facts, name, line)) => {
                     let (batch, _) = match &mut open {
@@ -226,6 +238,8 @@ impl<'a> Ingest<'a> {
                 }
                 Ok(Message::Reject(error)) => {
                     taken.progress.rejected += 1;
+                    let is_listed = taken.progress.rejects.len() < Note::LISTED_WARNINGS;
+                    taken.progress.rejects.extend(is_listed.then(|| error.to_string()));
                     (self.on_reject)(&error);
                 }
                 Ok(Message::Notice(note)) => self.note(note, &mut taken.progress),

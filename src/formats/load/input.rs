@@ -15,10 +15,12 @@ use crate::formats::script::read_script;
 use crate::{Error, Result};
 
 /// What an [`Input`] holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Format {
     /// OpenLineage events: one, an array, or one after another.
+    #[serde(rename = "json")]
     OpenLineage,
     /// An edge list, separated by commas.
     Csv,
@@ -53,7 +55,7 @@ pub struct Input {
     /// Of a script that was found in a folder, its path within that.
     pub(crate) path_in_folder: Option<String>,
     /// Of a manifest, the catalog beside it.
-    catalog: Option<PathBuf>,
+    pub(crate) catalog: Option<Box<Input>>,
     origin: Origin,
     len: Option<u64>,
 }
@@ -90,7 +92,10 @@ impl Input {
         let places = stem.into_iter().flat_map(|stem| {
             ["", ".gz", ".zst"].map(|it| manifest.with_file_name(format!("{stem}.json{it}")))
         });
-        Ok(Self { catalog: places.into_iter().find(|it| it.is_file()), ..Self::file(&manifest, Format::Dbt) })
+        Ok(Self {
+            catalog: places.into_iter().find(|it| it.is_file()).map(|it| Self::file(it, Format::Dbt).into()),
+            ..Self::file(&manifest, Format::Dbt)
+        })
     }
 
     /// The script at `path`, or the files under it that end in `.sql` if it is a folder, in order of name.
@@ -178,10 +183,43 @@ impl Input {
         }
     }
 
-    /// The same input, taken to hold another format than its name says.
-    #[must_use]
-    pub fn holding(self, format: Format) -> Self {
-        Self { format, ..self }
+    /// The inputs at `path`. Without a `format`, the names of files say what they hold.
+    ///
+    /// # Errors
+    ///
+    /// As for [`find`](Self::find), [`manifest`](Self::manifest) and [`scripts`](Self::scripts).
+    pub fn at(path: impl AsRef<Path>, format: Option<Format>) -> Result<Vec<Self>> {
+        let path = path.as_ref();
+        match format {
+            Some(Format::Dbt) => Ok(vec![Self::manifest(path)?]),
+            Some(Format::Sql) => Self::scripts(path),
+            Some(format) if path.exists() && !path.is_dir() => Ok(vec![Self::file(path, format)]),
+            Some(Format::Queries) => {
+                Ok(Self::find(path)?.into_iter().map(|it| Self { format: Format::Queries, ..it }).collect())
+            }
+            _ => Self::find(path),
+        }
+    }
+
+    /// A file that stands for the one called `name`, which says whether it is compressed.
+    #[cfg(feature = "http")]
+    pub(crate) fn copy_of(name: &str, path: &Path, format: Format) -> Self {
+        Self {
+            name: name.into(),
+            origin: Origin::File(path.into(), kind_of(name.as_ref()).1),
+            ..Self::file(path, format)
+        }
+    }
+
+    /// Its bytes as they are, compressed or not.
+    #[cfg(feature = "cli")]
+    pub(crate) fn into_raw(self) -> Result<Box<dyn Read + Send>> {
+        match self.origin {
+            Origin::Stream(reader) => Ok(reader),
+            Origin::File(path, _) => Ok(Box::new(
+                File::open(path).map_err(|cause| Error::io(format!("read {}", self.name), cause))?,
+            )),
+        }
     }
 
     /// The size of the file, in the bytes that [`Progress::bytes`](super::Progress::bytes) counts.
@@ -194,14 +232,14 @@ impl Input {
     /// # Errors
     ///
     /// If it cannot be read, or as [`parse_manifest`](super::parse_manifest) fails.
-    pub fn read_manifest(self, namespace: &str) -> Result<crate::Manifest> {
+    pub fn read_manifest(mut self, namespace: &str) -> Result<crate::Manifest> {
         let (name, catalog) = (self.name.clone(), self.read_catalog()?);
         read_manifest(self.open_alone()?, &catalog, namespace, &name).map_err(|error| error.within(&name))
     }
 
     /// The catalog beside a manifest, or an empty one.
-    pub(crate) fn read_catalog(&self) -> Result<Catalog> {
-        let Some(input) = self.catalog.as_ref().map(|path| Self::file(path, Format::Dbt)) else {
+    pub(crate) fn read_catalog(&mut self) -> Result<Catalog> {
+        let Some(input) = self.catalog.take() else {
             return Ok(Catalog::default());
         };
         let name = input.name.clone();

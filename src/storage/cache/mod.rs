@@ -16,5 +16,7 @@ pub(crate) use adjacency::{ClaimReader, STRIDE};
 pub(crate) use column_hides::{ColumnHides, Cut};
 pub(crate) use graph::{Graph, Pinned};
 pub(crate) use hops::{Hop, merge};
+#[cfg(fuzzing)]
+pub(crate) use name_block::NameBlock;
 pub(crate) use reach_cache::Asked;
 pub(crate) use versions::Cache;

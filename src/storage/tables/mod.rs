@@ -5,6 +5,8 @@ mod fingerprint;
 mod record;
 mod table;
 
+#[cfg(fuzzing)]
+pub(crate) use chunk::Chunk;
 pub(crate) use fingerprint::{Fingerprint, ensure};
 pub(crate) use record::{AsBytes, Field, Record, byte_enum, field, record};
 pub(crate) use table::{Definition, Table};

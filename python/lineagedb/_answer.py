@@ -1,0 +1,175 @@
+"""What every method returns."""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from . import _display, _native, _table
+from ._errors import BadRequestError, Error
+from ._keywords import encoded
+from ._table import Row
+
+if TYPE_CHECKING:
+    import networkx
+    import pandas
+    import polars
+    import pyarrow
+
+LISTINGS = ("downstream", "upstream", "between", "select")
+
+
+class Answer:
+    """The result of a question or a change.
+
+    It iterates over its rows, as dicts, and `answer["key"]` is a key of the command's JSON. pandas, Polars, DuckDB and
+    pyarrow take it as a table. Read `notes`, and for columns `unknown`, before acting on it.
+    """
+
+    __slots__ = ("_data", "_handle", "_names", "_operation", "_request")
+
+    def __init__(
+        self,
+        operation: str,
+        data: Row | None,
+        handle: _native.Handle | None = None,
+        request: Row | None = None,
+        names: tuple[list[str], int, int] | None = None,
+    ) -> None:
+        """With only `names`, their commit and their present, the rest is asked for when it is wanted."""
+        self._operation, self._data, self._handle = operation, data, handle
+        self._request, self._names = request, names
+
+    def _ask_again(self, commit: int, now: int | None, **more: Any) -> Row:
+        assert self._handle is not None and self._request is not None
+        request = self._request | more
+        data: Row = {}
+        # Without `known_at` the store has more at hand, so that is tried first.
+        for known in {}, {"known_at": commit}:
+            if data.get("commit") != commit:
+                data = json.loads(self._handle.call(self._operation, encoded(request | known), [], now))
+        data.pop("known_at", None)
+        return data
+
+    @property
+    def _json(self) -> Row:
+        if self._data is None:
+            assert self._names is not None
+            self._data = self._ask_again(*self._names[1:])
+        return self._data
+
+    def _rows(self) -> list[Row]:
+        return _table.rows_of(self._operation, self._json)
+
+    def _columns(self) -> list[_table.Column]:
+        return _table.columns_of(self._operation, self._rows())
+
+    def names(self) -> list[str]:
+        """The names of its nodes, in any order. That of a column is `table#column`."""
+        if self._names is not None:
+            return self._names[0].copy()
+        if "nodes" not in self._json:
+            raise BadRequestError(f"the answer of `{self._operation}` lists no nodes; iterate over it")
+        return [_display.label(node) for node in self._json["nodes"]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON of the command."""
+        return copy.deepcopy(self._json)
+
+    @property
+    def notes(self) -> list[dict[str, str]]:
+        """What may make the answer incomplete or misleading, each with a `code` and a `text`."""
+        return list(self._json.get("notes", ()))
+
+    @property
+    def unknown(self) -> list[str]:
+        """In a traversal of columns, the consumers that report no column lineage. Treat them as affected."""
+        return [_display.label(node) for node in self._json.get("unknown") or ()]
+
+    @property
+    def commit(self) -> int | None:
+        """The last commit that the answer includes."""
+        return self._json.get("commit")
+
+    @property
+    def passed(self) -> bool:
+        """Of a check, whether it found no violation."""
+        return not self["violations"]
+
+    def __getitem__(self, key: str) -> Any:
+        return self._json[key]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return iter(self._rows())
+
+    def __len__(self) -> int:
+        return len(self._rows() if self._names is None else self._names[0])
+
+    def __bool__(self) -> bool:
+        """Whether it has rows. `if db.check(...)` would read as "passed", so a check is true if it did."""
+        return self.passed if self._operation == "check" else len(self) > 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Answer, (self._operation, self._json)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return _native.arrow_stream(_table.for_arrow(self._columns()))
+
+    def to_arrow(self) -> pyarrow.Table:
+        import pyarrow
+
+        return pyarrow.table(self)
+
+    def to_polars(self) -> polars.DataFrame:
+        import polars
+
+        return polars.DataFrame(self)
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """It needs no pyarrow."""
+        import pandas
+
+        types = {"int": "Int64", "bool": "boolean", "time": "datetime64[us, UTC]", "text": "string"}
+        series = {name: pandas.Series(values, dtype=types.get(kind)) for name, kind, values in self._columns()}
+        return pandas.DataFrame(series)
+
+    def _graph(self) -> Row:
+        """The JSON with its edges."""
+        data = self._json
+        if "edges" in data or self._operation not in LISTINGS or self._handle is None:
+            return data
+        window = next((it for it in ("during", "flow") if it in data), None)
+        ends = window and "..".join(data[window][end] or "" for end in ("from", "to"))
+        return self._ask_again(data["commit"], None, edges=True, **{window or "at": ends or data["at"]})
+
+    def to_networkx(self) -> networkx.DiGraph[str]:
+        """Its nodes, its starts and the edges among them. A node's key is `namespace/name`, after `job:` for a job."""
+        import networkx
+
+        data = self._graph()
+        if self._operation not in (*LISTINGS, "path", "diff") or "edges" not in data:
+            raise BadRequestError(f"the answer of `{self._operation}` is no graph")
+        graph: networkx.DiGraph[str] = networkx.DiGraph()
+        ends = [edge[end] for edge in data["edges"] for end in ("source", "target")]
+        graph.add_nodes_from((_display.key(node), node) for node in [*ends, *data.get("starts", ()), *data["nodes"]])
+        for edge in data["edges"]:
+            about = {name: it for name, it in edge.items() if name not in ("source", "target")}
+            graph.add_edge(_display.key(edge["source"]), _display.key(edge["target"]), **about)
+        return graph
+
+    def __repr__(self) -> str:
+        shown = _table.columns_of(self._operation, self._rows()[: _display.SHOWN_ROWS])
+        return _display.as_text(shown, self._json, len(self))
+
+    def _repr_html_(self) -> str:
+        shown = _table.columns_of(self._operation, self._rows()[: _display.SHOWN_ROWS])
+        table = _display.as_html(shown, self._json, len(self))
+        if self._operation not in (*LISTINGS, "path") or len(self) > _display.MOST_DRAWN:
+            return table
+        try:
+            data = self._graph()
+        except Error as error:
+            return table + _display.as_html([], {"notes": [{"text": f"There is no drawing: {error}"}]}, 1)
+        return table + _display.as_svg(data.get("edges", []), data.get("starts", data.get("ends", [])))

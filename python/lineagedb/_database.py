@@ -1,0 +1,198 @@
+"""A store, in a file or behind a server."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _keywords as k
+from . import _native
+from ._answer import Answer
+from ._errors import BadRequestError, ClosedError
+from ._questions import Questions, Snapshot
+from ._sources import event_text, rules_text, sources_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+def open(
+    path: k.Path = ":memory:",
+    *,
+    read_only: bool = False,
+    create: bool = True,
+    memory: int = 512,
+    busy_timeout: float = 30,
+) -> Database:
+    """Opens the store in a file, which is made if it is missing. Other processes may have it open too.
+
+    `memory` is for caches, in MiB. `busy_timeout` is how many seconds to wait for another writer.
+    """
+    file = None if path == ":memory:" else os.path.abspath(path)
+    return Database(_native.Handle.open(file, read_only, create, memory << 20, timedelta(seconds=busy_timeout)), file)
+
+
+def connect(url: str | None = None, *, token: str | None = None) -> Database:
+    """Uses the store of `lineagedb serve`. The defaults are LINEAGEDB_URL and LINEAGEDB_TOKEN. Nothing is sent yet."""
+    token = token or os.environ.get("LINEAGEDB_TOKEN") or os.environ.get("LINEAGEDB_READ_TOKEN")
+    return Database(_native.Handle.connect(url or os.environ.get("LINEAGEDB_URL", ""), token), None)
+
+
+def sql(text: str, *, tables: Mapping[str, Iterable[str]] | None = None, **keywords: Unpack[k.Reading]) -> Answer:
+    """The lineage of a script, with no store. `tables` has all the columns of each, in order."""
+    return Answer("sql", json.loads(_native.sql(k.encoded({"text": text, "tables": tables, **keywords}))))
+
+
+class Database(Questions):
+    """From `open` or `connect`. Threads may share it, and a child process must open its own.
+
+    Each method is a command, and each keyword one of its flags: `lineagedb COMMAND --help` describes them.
+    """
+
+    def __init__(self, handle: _native.Handle, path: str | None) -> None:
+        super().__init__(handle)
+        self._path = path
+
+    sql = staticmethod(sql)
+
+    def snapshot(self) -> Snapshot:
+        """The store as it stands, for several questions that must agree."""
+        return Snapshot(self._handle)
+
+    def ingest(
+        self,
+        data: Any,
+        *,
+        format: Literal["json", "csv", "tsv", "dbt", "sql", "queries"] | None = None,
+        dbt: bool = False,
+        sql: bool = False,
+        **keywords: Unpack[k.Ingest],
+    ) -> Answer:
+        """Loads files and folders, bytes or an open file, or an edge list in a data frame or a list of dicts.
+
+        The names of files say what they hold, unless `format`, `dbt` or `sql` does.
+        """
+        return self._call("ingest", keywords, sources_of(data, "dbt" if dbt else "sql" if sql else format))
+
+    def record(self, *events: Any) -> Answer:
+        """Records OpenLineage events, all or none, and returns when they are durable.
+
+        Each is a dict, JSON text, or an event of openlineage-python. Threads that record at once share commits.
+        """
+        flat = [it for event in events for it in (event if isinstance(event, list | tuple) else [event])]
+        if not flat:
+            raise BadRequestError("give some events")
+        return Answer("record", json.loads(self._handle.record([event_text(it) for it in flat])))
+
+    def batch(self) -> Batch:
+        """Gathers events, and records them in one commit at the end of a `with`, unless that raises."""
+        return Batch(self)
+
+    def wait(self, after: int | None = None, *, timeout: float | timedelta = 30, limit: int | None = None) -> Answer:
+        """Waits for the commit after `after`, or the next. Its rows are the edges that the commit changed."""
+        seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+        return self._call("wait", {"after": after, "timeout": seconds, "limit": limit})
+
+    def watch(self, after: int | None = None, *, limit: int | None = None) -> Iterator[Answer]:
+        """Each commit after `after`, or from this call on, as `wait` gives it. It never ends."""
+
+        def commits(last: int | None) -> Iterator[Answer]:
+            while True:
+                answer = self.wait(last, limit=limit)
+                last = answer.commit
+                if answer["committed"]:
+                    yield answer
+
+        return commits(self.log(limit=1).commit if after is None else after)
+
+    def check(self, rules: k.Path | None = None, *, dbt: k.Path | None = None, **keywords: Unpack[k.Check]) -> Answer:
+        """Holds the lineage, or the proposed manifest `dbt`, against rules: TOML or its path. See `answer.passed`."""
+        return self._call("check", {"rules": rules_text(rules), **keywords}, sources_of(dbt or [], "dbt"))
+
+    def naming(self, rules: k.Path | None = None, *, standard: bool = False, dry_run: bool = False) -> Answer:
+        """The naming rules. With `rules`, as TOML or its path, or with `standard`, it sets them."""
+        if rules is None and not standard:
+            return super().naming()
+        return self._call("set-naming", {"rules": rules_text(rules), "standard": standard, "dry_run": dry_run})
+
+    def retention(self, *, clear: bool = False, namespace: str | None = None) -> Answer:
+        """The retention policy that compaction has stored. `clear` removes it, or only the rule of a `namespace`."""
+        return self._call("clear-retention", {"namespace": namespace}) if clear else super().retention()
+
+    def link(self, source: str, target: str, **keywords: Unpack[k.Link]) -> Answer:
+        """Adds an edge by hand."""
+        return self._call("link", {"source": source, "target": target, **keywords})
+
+    def unlink(self, source: str, target: str, **keywords: Unpack[k.Link]) -> Answer:
+        """Hides an edge, whoever claims it."""
+        return self._call("unlink", {"source": source, "target": target, **keywords})
+
+    def retire(self, jobs: k.Names | None = None, **keywords: Unpack[k.Retire]) -> Answer:
+        """Ends the edges of jobs that no longer run."""
+        return self._call("retire", {"jobs": jobs, **keywords})
+
+    def alias(self, name: str, of: str, **keywords: Unpack[k.Alias]) -> Answer:
+        """Makes two names one dataset, which is listed as the second."""
+        return self._call("alias", {"name": name, "of": of, **keywords})
+
+    def split(self, first: str, second: str, **keywords: Unpack[k.Remarks]) -> Answer:
+        """Parts two names that a symlink or a naming rule joined wrongly."""
+        return self._call("split", {"first": first, "second": second, **keywords})
+
+    def clean(self, name: k.Names, **keywords: Unpack[k.Clean]) -> Answer:
+        """Says that datasets were mended by hand, for `taint`."""
+        return self._call("clean", {"name": name, **keywords})
+
+    def revoke(self, ids: int | Iterable[int]) -> Answer:
+        """Takes overrides back."""
+        return self._call("revoke", {"ids": ids})
+
+    def unload(self, project: str, **keywords: Unpack[k.Unload]) -> Answer:
+        """Takes back the manifests of a dbt project."""
+        return self._call("unload", {"project": project, **keywords})
+
+    def compact(self, **keywords: Unpack[k.Compact]) -> Answer:
+        """Folds old runs into monthly summaries. Other threads that use this object wait for it."""
+        return self._call("compact", keywords)
+
+    def backup(self, path: k.Path) -> Answer:
+        """Copies the store to a new file. Not through a server."""
+        return self._call("backup", {"path": path})
+
+    def verify(self) -> Answer:
+        """Reads the whole file, and checks it. Not through a server."""
+        if self._path is None:
+            raise BadRequestError("verify works on files, and cannot be done through a server or in memory")
+        return self._call("verify", {"path": self._path})
+
+
+class Batch:
+    """Events that are recorded together, or not at all."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._events: list[str] | None = []
+        self.receipt: Answer | None = None
+        """What came of the commit, once there has been one."""
+
+    def record(self, event: Any) -> None:
+        if self._events is None:
+            raise ClosedError("this batch has ended; begin another")
+        self._events.append(event_text(event))
+
+    def commit(self) -> Answer | None:
+        events, self._events = self._events, None
+        if events:
+            self.receipt = self._database.record(events)
+        return self.receipt
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure is None:
+            self.commit()
+        self._events = None

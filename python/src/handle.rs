@@ -1,0 +1,208 @@
+//! A store, a snapshot of one, or a server.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use lineagedb::api::{Context, ReachRequest};
+use lineagedb::client::Client;
+use lineagedb::formats::parse_event;
+use lineagedb::operations::{Call, Operation, Printing, Recorded};
+use lineagedb::{Cancel, Cut, Direction, Kind, Options, Snapshot, Store, Time};
+use parking_lot::RwLock;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::PyList;
+use serde_json::json;
+
+use crate::errors::{exception, keywords, raised};
+use crate::inputs::Source;
+use crate::waiting::interruptibly;
+
+/// How many forks lie between this process and the one that loaded the module.
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+#[pyfunction]
+pub fn note_fork() {
+    FORKS.fetch_add(1, Relaxed);
+}
+
+#[pyclass(frozen, module = "lineagedb._native")]
+pub struct Handle {
+    target: Target,
+    forks: u32,
+}
+
+#[derive(Clone)]
+enum Target {
+    /// Only compaction takes the lock to write, as a file shrinks only under its one handle.
+    Store(Arc<RwLock<Store>>, Option<Arc<Snapshot>>),
+    Server(Client),
+}
+
+#[pymethods]
+impl Handle {
+    #[staticmethod]
+    fn open(
+        py: Python<'_>,
+        path: Option<PathBuf>,
+        read_only: bool,
+        create: bool,
+        memory: usize,
+        busy_timeout: Duration,
+    ) -> PyResult<Self> {
+        let options = Options::new()
+            .read_only(read_only)
+            .create(create)
+            .memory_budget(memory)
+            .busy_timeout(busy_timeout);
+        let store = interruptibly(py, move |_| {
+            path.map_or_else(Store::in_memory, |path| Store::open_with(path, &options))
+        })?;
+        Ok(Self::new(Target::Store(Arc::new(RwLock::new(store)), None)))
+    }
+
+    #[staticmethod]
+    fn connect(url: &str, token: Option<&str>) -> PyResult<Self> {
+        Client::new(url, token).map(|client| Self::new(Target::Server(client))).map_err(raised)
+    }
+
+    /// A handle whose questions all go to the store as it stands now. A server keeps no snapshot for a client.
+    fn snapshot(&self, py: Python<'_>) -> PyResult<Option<Self>> {
+        let Target::Store(store, _) = self.target()? else { return Ok(None) };
+        let snapshot = py.detach(|| store.read().snapshot()).map_err(raised)?;
+        Ok(Some(Self::new(Target::Store(store.clone(), Some(Arc::new(snapshot))))))
+    }
+
+    /// Runs an operation, and gives its JSON. `now` is in microseconds.
+    fn call(
+        &self,
+        py: Python<'_>,
+        operation: &str,
+        request: &str,
+        sources: Vec<Source>,
+        now: Option<i64>,
+    ) -> PyResult<String> {
+        let (target, operation) = (self.target()?.clone(), Operation::named(operation).map_err(raised)?);
+        let request = operation.parameters().read_keywords(keywords(request)?).map_err(raised)?;
+        let sources = sources.into_iter().map(Source::detached).collect::<PyResult<Vec<_>>>()?;
+        interruptibly(py, move |cancel| {
+            let inputs = sources.into_iter().map(|it| it.inputs()).collect::<lineagedb::Result<Vec<_>>>()?;
+            let (inputs, printing) = (inputs.into_iter().flatten().collect(), &Printing::default());
+            let context = &Context::new(now.map_or_else(Time::now, Time::from_micros)).cancel_on(cancel);
+            let printed = match &target {
+                Target::Server(client) => client.call(operation, request, inputs, printing),
+                Target::Store(shared, snapshot) => {
+                    let run = |store: &mut Store| {
+                        operation.run(Call {
+                            request,
+                            inputs,
+                            printing,
+                            context,
+                            store,
+                            snapshot: snapshot.as_deref(),
+                        })
+                    };
+                    if operation.name == "compact" {
+                        run(&mut shared.write())
+                    } else {
+                        let mut store = shared.read().clone();
+                        run(&mut store)
+                    }
+                }
+            };
+            Ok(printed?.output)
+        })
+    }
+
+    /// Records events, all or none, and gives the receipt as JSON.
+    fn record(&self, py: Python<'_>, events: Vec<String>) -> PyResult<String> {
+        let target = self.target()?.clone();
+        interruptibly(py, move |_| {
+            // A server would store the good ones.
+            let parsed = events.iter().map(parse_event).collect::<lineagedb::Result<_>>()?;
+            let receipt = match target {
+                Target::Store(store, _) => {
+                    let store = store.read().clone();
+                    json!(Recorded::in_store(&store, parsed)?)
+                }
+                Target::Server(client) => client.record(&events)?,
+            };
+            Ok(json!({ "commit": receipt["commit"], "expired": receipt["expired"], "warnings": receipt["warnings"], "notes": receipt["notes"] }).to_string())
+        })
+    }
+
+    /// The names of a plain traversal, with its commit and its present. None if it takes a server or a while, which
+    /// `call` can wait for and Ctrl-C can stop.
+    fn names<'py>(
+        &self,
+        py: Python<'py>,
+        is_downstream: bool,
+        name: PyBackedStr,
+        at: Option<PyBackedStr>,
+        depth: Option<u32>,
+        kind: Option<PyBackedStr>,
+    ) -> PyResult<Option<(Bound<'py, PyList>, u64, i64)>> {
+        const A_WHILE: Duration = Duration::from_millis(250);
+        let Target::Store(store, snapshot) = self.target()? else { return Ok(None) };
+        let direction = if is_downstream { Direction::Downstream } else { Direction::Upstream };
+        let mut request = ReachRequest::new(direction, [name.to_string()]);
+        (request.depth, request.time.at) = (depth, at.map(Into::into));
+        request.list.kind =
+            [Kind::Dataset, Kind::Job].into_iter().find(|it| kind.as_deref() == Some(it.as_str()));
+        if kind.is_some() && request.list.kind.is_none() {
+            return Ok(None);
+        }
+        let (now, mut text, mut ends) = (Time::now(), String::with_capacity(1024), Vec::with_capacity(64));
+        let found = py.detach(|| {
+            let latest = match (snapshot, store.try_read()) {
+                (Some(_), _) => None,
+                (None, Some(store)) => Some(store.snapshot()?),
+                (None, None) => return Ok(None),
+            };
+            let Some(snapshot) = snapshot.as_deref().or(latest.as_ref()) else { return Ok(None) };
+            let cut = request.each_node(
+                snapshot,
+                &Context::new(now).cancel_on(&Cancel::after(A_WHILE)),
+                |node| {
+                    text.push_str(node.name());
+                    text.extend(node.column().into_iter().flat_map(|column| ["#", column]));
+                    ends.push(text.len());
+                },
+            )?;
+            Ok((cut != Some(Cut::Cancelled)).then(|| snapshot.commit().id))
+        });
+        let Some(commit) = found.map_err(raised)? else { return Ok(None) };
+        let mut start = 0;
+        let names = PyList::new(py, ends.iter().map(|&end| &text[std::mem::replace(&mut start, end)..end]))?;
+        Ok(Some((names, commit.into(), now.as_micros())))
+    }
+}
+
+impl Handle {
+    fn new(target: Target) -> Self {
+        Self { target, forks: FORKS.load(Relaxed) }
+    }
+
+    fn target(&self) -> PyResult<&Target> {
+        if self.forks == FORKS.load(Relaxed) {
+            return Ok(&self.target);
+        }
+        Err(exception(
+            "forked",
+            "this was opened before the process forked; open it again in the child",
+            &json!([]),
+        ))
+    }
+}
+
+impl Drop for Handle {
+    /// A child shares its parent's file and locks, so it must not close the store.
+    fn drop(&mut self) {
+        if self.forks != FORKS.load(Relaxed) {
+            std::mem::forget(self.target.clone());
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The native part of the Python package. It carries JSON to and from the library's operations, and all that makes
+//! that pleasant is in Python.
+
+mod arrow;
+mod errors;
+mod handle;
+mod inputs;
+mod waiting;
+
+use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _native {
+    use std::ffi::OsString;
+
+    use lineagedb::api::SqlRequest;
+    use lineagedb::operations::{OPERATIONS, Parameters, typed_request};
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::arrow::arrow_stream;
+    use super::errors::{keywords, raised};
+    #[pymodule_export]
+    use super::handle::{Handle, note_fork};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the command line, and gives its exit status.
+    #[pyfunction]
+    fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| lineagedb::cli::run(arguments))
+    }
+
+    /// The lineage of a script, as JSON.
+    #[pyfunction]
+    fn sql(py: Python<'_>, request: &str) -> PyResult<String> {
+        let request = Parameters::of::<SqlRequest>(&[]).read_keywords(keywords(request)?);
+        let request: SqlRequest = request.and_then(typed_request).map_err(raised)?;
+        Ok(py.detach(|| serde_json::json!(request.run()).to_string()))
+    }
+
+    /// The keywords of each operation.
+    #[pyfunction]
+    fn operations() -> Vec<(&'static str, Vec<String>)> {
+        OPERATIONS.iter().map(|it| (it.name, it.parameters().schemas.keys().cloned().collect())).collect()
+    }
+}

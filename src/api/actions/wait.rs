@@ -1,0 +1,68 @@
+//! `wait`.
+
+use std::time::{Duration, Instant};
+
+use crate::api::context::Context;
+use crate::api::reply::Reply;
+use crate::api::request::{Action, answer, request};
+use crate::query::EdgeRevision;
+use crate::{CommitId, Cut, Error, Result, Store};
+
+request! {
+    /// Waits for the next commit, and lists the edges that it changed.
+    WaitRequest {
+        /// Wait for the commit after this one; the latest by default. Give each answer's commit, to miss none.
+        pub after: Option<u64>,
+        /// Give up after this many seconds; 30 by default.
+        pub timeout: Option<f64>,
+        /// List at most this many edges; 1,000 by default.
+        pub limit: Option<usize>,
+    }
+}
+
+answer! {
+    /// What a commit changed.
+    pub struct WaitAnswer {
+        /// Whether there is such a commit. If not, the reply's commit is the one that was waited after.
+        pub committed: bool,
+        /// The edges.
+        pub changes: Vec<EdgeRevision>,
+        /// Why there may be more.
+        pub cut: Option<Cut>,
+    }
+}
+
+impl WaitRequest {
+    /// A writer may be another process, which tells nobody. So the store is looked at this often.
+    pub(crate) const POLL: Duration = Duration::from_millis(25);
+
+    pub(crate) fn patience(&self) -> Result<Duration> {
+        Duration::try_from_secs_f64(self.timeout.unwrap_or(30.0))
+            .map_err(|_| Error::bad_request("`timeout` is a number of seconds"))
+    }
+}
+
+impl Action for WaitRequest {
+    type Answer = WaitAnswer;
+
+    fn perform(&self, store: &Store, context: &Context) -> Result<Reply<WaitAnswer>> {
+        let (began, patience, mut snapshot) = (Instant::now(), self.patience()?, store.snapshot()?);
+        let after = self.after.map_or(snapshot.commit().id, CommitId::from);
+        snapshot.known_at(after)?;
+        while snapshot.commit().id == after {
+            if began.elapsed() >= patience {
+                return Ok(Reply::at(WaitAnswer { committed: false, changes: Vec::new(), cut: None }, after));
+            }
+            context.cancel.check()?;
+            drop(snapshot);
+            std::thread::sleep(Self::POLL);
+            snapshot = store.snapshot()?;
+        }
+        let (next, limit) = (CommitId(after.0 + 1), self.limit.unwrap_or(1000));
+        let mut changes = snapshot.revisions(next, context.cap(limit), &context.cancel)?;
+        let cut = (changes.len() > context.cap(limit)).then_some(Cut::Limit);
+        changes.truncate(context.cap(limit));
+        Ok(Reply::at(WaitAnswer { committed: true, changes, cut }, next)
+            .noting(context.note_cap(limit, cut.is_some())))
+    }
+}

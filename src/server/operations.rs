@@ -1,0 +1,122 @@
+//! A route for each operation. A question is a GET with the fields of its request as parameters, and any other a POST of
+//! them. The body of the response is the reply.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{DefaultBodyLimit, Query, Request, State};
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde_json::Value;
+
+use super::refusal::Refusal;
+use super::service::Service;
+use super::upload::{MAX_UPLOAD, Upload};
+use crate::Time;
+use crate::api::{Context, WaitRequest};
+use crate::operations::{Access, Call, OPERATIONS, Operation, Printed, Printing, typed_request, wire};
+
+/// The most bytes in an answer, for those that no limit on nodes bounds.
+const MAX_ANSWER: usize = 64 << 20;
+/// The longest that one request waits for a commit.
+const MAX_WAIT: Duration = Duration::from_mins(5);
+
+type Pairs = Vec<(String, String)>;
+
+pub fn served() -> impl Iterator<Item = &'static Operation> {
+    OPERATIONS.iter().filter(|it| it.access != Access::Local)
+}
+
+pub fn routes() -> Router<Arc<Service>> {
+    served().fold(Router::new(), |router, operation| {
+        let route = match operation.is_get() {
+            true => get(move |service, headers, pairs| ask(operation, service, headers, pairs)),
+            false => post(move |service, request| perform(operation, service, request))
+                .layer(DefaultBodyLimit::max(MAX_UPLOAD)),
+        };
+        router.route(&format!("/api/v1/{}", operation.name), route)
+    })
+}
+
+async fn ask(
+    operation: &'static Operation,
+    State(service): State<Arc<Service>>,
+    headers: HeaderMap,
+    pairs: Result<Query<Pairs>, QueryRejection>,
+) -> Result<Response, Refusal> {
+    let Query(pairs) = pairs.map_err(Refusal::bad)?;
+    let (printing, mut request) = (printing(&headers)?, operation.parameters().read_pairs(&pairs)?);
+    if operation.name == "wait" {
+        request = wait(&service, request).await?;
+    }
+    let printed = service.ask(move |store, context| {
+        Ok(operation.run(Call {
+            request,
+            inputs: Vec::new(),
+            printing: &printing,
+            context,
+            store,
+            snapshot: None,
+        })?)
+    });
+    Ok(respond(printed.await?, &headers))
+}
+
+/// Waits without a thread, and gives the request that has no more waiting to do.
+async fn wait(service: &Arc<Service>, request: Value) -> Result<Value, Refusal> {
+    let (mut request, began): (WaitRequest, _) = (typed_request(request)?, Instant::now());
+    let patience = request.patience()?.min(MAX_WAIT);
+    loop {
+        let latest = service.with_store(|store| store.snapshot().map(|it| it.commit().id.0)).await?;
+        if *request.after.get_or_insert(latest) != latest
+            || began.elapsed() >= patience
+            || service.stopping.is_cancelled()
+        {
+            return Ok(serde_json::json!(WaitRequest { timeout: Some(0.0), ..request }));
+        }
+        tokio::time::sleep(WaitRequest::POLL).await;
+    }
+}
+
+async fn perform(
+    operation: &'static Operation,
+    State(service): State<Arc<Service>>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let (headers, place) = (request.headers().clone(), service.queue.clone().try_acquire_owned());
+    let (printing, place) =
+        (printing(&headers)?, place.map_err(|_| Refusal::busy("the queue of changes is full"))?);
+    let Upload { keywords, inputs, folder } = Upload::read(request).await?;
+    let request = operation.parameters().read_keywords(keywords)?;
+    operation.refusal(&request).map_or(Ok(()), Err)?;
+    // A load takes as long as it needs, and a check has no limit on what it lists.
+    let context = Context::new(Time::now()).cancel_on(&service.stopping);
+    let printed = service.with_store(move |mut store| {
+        let _held = (place, folder);
+        operation.run(Call {
+            request,
+            inputs,
+            printing: &printing,
+            context: &context,
+            store: &mut store,
+            snapshot: None,
+        })
+    });
+    Ok(respond(printed.await?, &headers))
+}
+
+fn printing(headers: &HeaderMap) -> Result<Printing, Refusal> {
+    let asked = headers.get(wire::PRINTING).map(|it| serde_json::from_slice(it.as_bytes())).transpose();
+    let asked = asked.map_err(|cause| Refusal::bad(format!("the header {}: {cause}", wire::PRINTING)))?;
+    Ok(Printing { limit: Some(MAX_ANSWER), ..asked.unwrap_or_default() })
+}
+
+fn respond(printed: Printed, asked: &HeaderMap) -> Response {
+    match asked.contains_key(wire::PRINTING) {
+        true => Json(printed).into_response(),
+        false => ([(header::CONTENT_TYPE, "application/json")], printed.output).into_response(),
+    }
+}
