@@ -172,4 +172,4 @@ class Answer:
             data = self._graph()
         except Error as error:
             return table + _display.as_html([], {"notes": [{"text": f"There is no drawing: {error}"}]}, 1)
-        return table + _display.as_svg(data.get("edges", []), data.get("starts", data.get("ends", [])))
+        return table + _display.as_svg(data.get("edges", []), data.get("starts") or data.get("ends") or [])

@@ -86,6 +86,6 @@ def parsed(text: str) -> datetime:
 
 def for_arrow(columns: list[Column]) -> list[tuple[str, str, list[Any]]]:
     def micros(times: list[datetime | None]) -> list[int | None]:
-        return [it and (it - EPOCH) // timedelta(microseconds=1) for it in times]
+        return [None if it is None else (it - EPOCH) // timedelta(microseconds=1) for it in times]
 
     return [(name, kind, micros(values) if kind == "time" else values) for name, kind, values in columns]

@@ -137,9 +137,9 @@ def test_an_answer_is_of_its_commit_whenever_it_is_read(db):
     assert (
         sorted(answer.names())
         == sorted(it["name"] for it in answer)
-        == ["build_winback_audience", "marts.winback_audience"]
+        == ["build_winback_audience", "customer_health", "marts.winback_audience"]
     )
-    assert (answer.commit, "known_at" in answer.to_dict(), len(answer.to_networkx().edges)) == (1, False, 2)
+    assert (answer.commit, "known_at" in answer.to_dict(), len(answer.to_networkx().edges)) == (1, False, 3)
     with pytest.raises(lineagedb.ClosedError):
         db.stats()
 
@@ -172,7 +172,7 @@ def test_events_are_recorded_in_any_form_all_or_none(db):
         "warnings": 0,
         "notes": [],
     }
-    with pytest.raises(lineagedb.InvalidInputError, match="eventTime"):
+    with pytest.raises(lineagedb.InvalidInputError, match="namespace"):
         db.record([event("lost"), {"job": {}}])
     with pytest.raises(ZeroDivisionError), db.batch() as batch:
         batch.record(event("abandoned"))
@@ -208,7 +208,7 @@ def test_an_edge_list_loads_from_a_data_frame(db, frame):
 def test_an_answer_is_a_typed_table_even_with_no_rows(db):
     runs = db.runs("load_orders")
     assert runs.to_polars()["started"].dtype == polars.Datetime("us", "UTC")
-    assert duckdb.sql("select min(started) from runs").fetchone()[0] == datetime(2026, 2, 2, 2, tzinfo=UTC)
+    assert duckdb.sql("select min(started) from runs").fetchall() == [(datetime(2026, 2, 2, 2, tzinfo=UTC),)]
     nothing = db.downstream("customer_health")
     assert not nothing and pyarrow.table(nothing).schema == pyarrow.table(db.downstream("staging.orders")).schema
 

@@ -1,7 +1,9 @@
 """The recipes in examples/python, with the real tools. dbt and Airflow each have an environment under target/."""
 
 import os
+import re
 import subprocess
+import sys
 
 import lineagedb
 import nbclient
@@ -65,3 +67,11 @@ def test_the_airflow_dag_compacts_and_checks(retail, tmp_path):
         "the lineage breaks its rules"
         in run("airflow", tmp_path, "airflow", "dags", "test", "lineage_upkeep", **env).stdout
     )
+
+
+def test_the_python_in_the_docs_runs(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    for page in "README.md", "docs/python.md":
+        blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+        assert blocks
+        subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)

@@ -64,8 +64,8 @@ def run(folder, *arguments, **env):
 
 def test_a_story_reads_the_same_from_a_file_and_from_a_server(serve, tmp_path):
     def steady(text):
-        """Without the times of commits and the name of the store."""
-        return re.sub(r"\d{4}-\S+\.\d+Z *|into .* s\b| +", " ", text)
+        """Without the times of commits, and the name and the size of the store."""
+        return re.sub(r"\d{4}-\S+\.\d+Z *|into .* s\b|,\d{6}\n| +", " ", text)
 
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     (tmp_path / "odd.jsonl.gz").write_bytes(gzip.compress(f"{json.dumps(event('job'))}\n{{}}\n".encode()))

@@ -33,7 +33,7 @@ def test_a_refusal_names_its_cause(serve):
         ("downstream?name=nothing", 404, "nothing"),
         ("downstream?name=a&at=soon", 400, "soon"),
         ("downstream?name=a&db=other.db", 400, "db"),
-        ("ingest", 404, "route"),
+        ("nothing", 404, "route"),
     ]:
         status, body = server.request(path)
         assert status == expected and cause in body["error"], path

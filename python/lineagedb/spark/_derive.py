@@ -89,7 +89,9 @@ def derive(
     enough `partitions` for each to fit on an executor's disk. Every edge is known from the time of this call.
     """
     frame = events if isinstance(events, DataFrame) else spark.read.text(events)
-    lines = frame.rdd.map(lambda row: " ".join((row[0] or "").removeprefix("\ufeff").split("\n"))).filter(str.strip)
+    lines = frame.rdd.map(lambda row: " ".join((row[0] or "").removeprefix("\ufeff").split("\n"))).filter(
+        lambda it: bool(it.strip())
+    )
     by_partition, shared = routed(lines, partitions or spark.sparkContext.defaultParallelism)
     projects = [(namespace, artifacts(path)) for path, namespace in manifests]
     engine = Engine(shared, projects, rules_text(naming), skip_invalid, datetime.now(timezone.utc))
@@ -100,10 +102,15 @@ def derive(
 
     sent = spark.sparkContext.broadcast(engine)
     rows = by_partition.mapPartitions(lambda it: sent.value.rows(it)).persist(StorageLevel.DISK_ONLY)
+    # By default Spark writes times in a form that has no zone.
+    setting = "spark.sql.parquet.outputTimestampType"
+    usual = spark.conf.get(setting)
+    spark.conf.set(setting, "TIMESTAMP_MICROS")
     try:
         for table, schema in schemas.items():
             own = rows.filter(lambda it, table=table: it[0] == table).values()  # type: ignore[misc]
             whole = spark.createDataFrame(own, schema)
             (whole.distinct() if table in SHARED_TABLES else whole).write.parquet(f"{out}/{table}.parquet")
     finally:
+        spark.conf.set(setting, str(usual))
         rows.unpersist()

@@ -54,7 +54,7 @@ def symlinks(event: Event) -> Iterator[str]:
     """Each as a dataset event. A symlink holds at all times, so the time is any that is the same for all."""
     for dataset in [*datasets(event, "inputs", "outputs"), event.get("dataset")]:
         if identifiers := at(dataset, "facets", "symlinks", "identifiers"):
-            named = {key: dataset.get(key) for key in ("namespace", "name")}
+            named = {key: at(dataset, key) for key in ("namespace", "name")}
             facets = {"symlinks": {"identifiers": identifiers}}
             yield json.dumps(
                 {"eventTime": "1970-01-01T00:00:00Z", "dataset": named | {"facets": facets}}, sort_keys=True
