@@ -23,7 +23,13 @@ pub struct Client {
     /// With no slash at its end.
     url: String,
     token: Option<String>,
+    timeout: Option<Duration>,
 }
+
+/// How long the server may take over a question, unless the caller says. A load takes as long as it needs.
+const PATIENCE: Duration = Duration::from_mins(2);
+/// A URL may have 64 KiB.
+const MAX_QUERY: usize = 60 << 10;
 
 /// What a server says of a request that it did not serve.
 #[derive(Deserialize)]
@@ -75,7 +81,14 @@ impl Client {
             agent,
             url: url.trim_end_matches('/').into(),
             token: token.filter(|it| !it.is_empty()).map(String::from),
+            timeout: None,
         })
+    }
+
+    /// How long to wait for any answer, beyond the time for which `wait` is asked to.
+    #[must_use]
+    pub fn timeout(self, timeout: Option<Duration>) -> Self {
+        Self { timeout, ..self }
     }
 
     /// Has the server run an operation, and gives what it printed.
@@ -98,10 +111,25 @@ impl Client {
                 let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
                 values.map(move |it| (name, it.as_str().map_or_else(|| it.to_string(), String::from)))
             });
-            self.signed(self.agent.get(url)).header(wire::PRINTING, printing).query_pairs(pairs).call()
+            if pairs.clone().map(|(name, value)| name.len() + 2 + encoded(&value).len()).sum::<usize>()
+                > MAX_QUERY
+            {
+                return Err(Error::bad_request(
+                    "a question to a server may have 60 KiB of names; use a pattern, or ask in parts",
+                ));
+            }
+            let waits = keywords
+                .get("timeout")
+                .and_then(Value::as_f64)
+                .and_then(|it| Duration::try_from_secs_f64(it.min(300.0)).ok());
+            let patience = self.timeout.unwrap_or(PATIENCE) + waits.unwrap_or_default();
+            self.signed(self.agent.get(url), Some(patience))
+                .header(wire::PRINTING, printing)
+                .query_pairs(pairs)
+                .call()
         } else {
             let (post, json) = (
-                self.signed(self.agent.post(url)).header(wire::PRINTING, printing),
+                self.signed(self.agent.post(url), self.timeout).header(wire::PRINTING, printing),
                 json!(keywords).to_string(),
             );
             match inputs.is_empty() {
@@ -127,11 +155,16 @@ impl Client {
     /// As for [`call`](Self::call).
     pub fn record(&self, events: &[impl AsRef<str>]) -> Result<Value> {
         let body = format!("[{}]", Vec::from_iter(events.iter().map(AsRef::as_ref)).join(","));
-        let post = self.signed(self.agent.post(format!("{}/api/v1/lineage/batch", self.url)));
+        let post = self.signed(
+            self.agent.post(format!("{}/api/v1/lineage/batch", self.url)),
+            self.timeout.or(Some(PATIENCE)),
+        );
+        let post = if body.len() > MAX_QUERY { post.header("expect", "100-continue") } else { post };
         self.read(post.content_type("application/json").send(body))
     }
 
-    fn signed<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
+    fn signed<B>(&self, request: RequestBuilder<B>, patience: Option<Duration>) -> RequestBuilder<B> {
+        let request = request.config().timeout_recv_response(patience).timeout_recv_body(patience).build();
         self.token
             .iter()
             .fold(request, |request, token| request.header("authorization", format!("Bearer {token}")))
@@ -167,6 +200,9 @@ impl Client {
         let Refusal { error, kind, candidates } = serde_json::from_slice(&body).map_err(|_| foreign())?;
         let (kind, message) = match (kind, status.as_u16()) {
             (Some(kind), _) => (kind, error),
+            (None, 401) if self.token.is_some() => {
+                (ErrorKind::Denied, format!("{} does not take this token", self.url))
+            }
             (None, 401) => (ErrorKind::Denied, format!("{} wants its token; set LINEAGEDB_TOKEN", self.url)),
             (None, 403) => (ErrorKind::Denied, error),
             (None, 400) => (ErrorKind::BadRequest, error),
@@ -178,6 +214,10 @@ impl Client {
         Err(Error::new(kind, message)
             .with_candidates(candidates.into_iter().map(Candidate::into_node).collect()))
     }
+}
+
+fn encoded(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
 impl Candidate {
@@ -224,7 +264,6 @@ impl Form {
     }
 
     fn part(&self, kind: &str, input: Input) -> Result<Box<dyn Read>> {
-        let encoded = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
         let mut head = format!(
             "\r\n--{}\r\nContent-Disposition: form-data; name=\"{kind}\"; filename=\"{}\"\r\n",
             self.boundary,

@@ -37,7 +37,19 @@ def micros(ask: Ask, case: Case) -> float:
 
 def main() -> None:
     folder = ROOT / "target/peers"
-    command = ["cargo", "bench", "-q", "--bench", "peers", "--", "--folder", str(folder), "--workload-only"]
+    command = [
+        "cargo",
+        "bench",
+        "-q",
+        "--profile",
+        "dev",
+        "--bench",
+        "peers",
+        "--",
+        "--folder",
+        str(folder),
+        "--workload-only",
+    ]
     subprocess.run(command, check=True, cwd=ROOT)
     with tempfile.TemporaryDirectory(dir=folder) as scratch, lineagedb.open(Path(scratch, "store")) as db:
         db.ingest(folder / "edges.csv")

@@ -99,10 +99,14 @@ class Answer:
         return not self["violations"]
 
     def __getitem__(self, key: str) -> Any:
-        return self._json[key]
+        return copy.deepcopy(self._json[key])
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return iter(self._rows())
+        return (copy.deepcopy(row) for row in self._rows())
+
+    def __contains__(self, item: object) -> bool:
+        """Whether it lists the node of a name, or has a row."""
+        return item in (self.names() if isinstance(item, str) else self._rows())
 
     def __len__(self) -> int:
         return len(self._rows() if self._names is None else self._names[0])
@@ -150,7 +154,7 @@ class Answer:
 
         data = self._graph()
         if self._operation not in (*LISTINGS, "path", "diff") or "edges" not in data:
-            raise BadRequestError(f"the answer of `{self._operation}` is no graph")
+            raise BadRequestError(f"the answer of `{self._operation}` is no graph, or was pickled without `edges`")
         graph: networkx.DiGraph[str] = networkx.DiGraph()
         ends = [edge[end] for edge in data["edges"] for end in ("source", "target")]
         graph.add_nodes_from((_display.key(node), node) for node in [*ends, *data.get("starts", ()), *data["nodes"]])

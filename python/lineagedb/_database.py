@@ -13,7 +13,7 @@ from . import _native
 from ._answer import Answer
 from ._errors import BadRequestError, ClosedError
 from ._questions import Questions, Snapshot
-from ._sources import event_text, rules_text, sources_of
+from ._sources import event_texts, rules_text, sources_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -35,10 +35,16 @@ def open(
     return Database(_native.Handle.open(file, read_only, create, memory << 20, timedelta(seconds=busy_timeout)), file)
 
 
-def connect(url: str | None = None, *, token: str | None = None) -> Database:
-    """Uses the store of `lineagedb serve`. The defaults are LINEAGEDB_URL and LINEAGEDB_TOKEN. Nothing is sent yet."""
+def connect(url: str | None = None, *, token: str | None = None, timeout: float | None = None) -> Database:
+    """Uses the store of `lineagedb serve`. The defaults are LINEAGEDB_URL and LINEAGEDB_TOKEN. Nothing is sent yet.
+
+    `timeout` is how many seconds to wait for an answer. By default it is 120, and a load or a change has no limit.
+    """
+    url = url or os.environ.get("LINEAGEDB_URL")
+    if not url:
+        raise BadRequestError("give the server's `url`, or set LINEAGEDB_URL")
     token = token or os.environ.get("LINEAGEDB_TOKEN") or os.environ.get("LINEAGEDB_READ_TOKEN")
-    return Database(_native.Handle.connect(url or os.environ.get("LINEAGEDB_URL", ""), token), None)
+    return Database(_native.Handle.connect(url, token, None if timeout is None else timedelta(seconds=timeout)), None)
 
 
 def sql(text: str, *, tables: Mapping[str, Iterable[str]] | None = None, **keywords: Unpack[k.Reading]) -> Answer:
@@ -69,23 +75,25 @@ class Database(Questions):
         format: Literal["json", "csv", "tsv", "dbt", "sql", "queries"] | None = None,
         dbt: bool = False,
         sql: bool = False,
+        name: str | None = None,
         **keywords: Unpack[k.Ingest],
     ) -> Answer:
         """Loads files and folders, bytes or an open file, or an edge list in a data frame or a list of dicts.
 
-        The names of files say what they hold, unless `format`, `dbt` or `sql` does.
+        The names of files say what they hold, unless `format`, `dbt` or `sql` does. SQL in bytes needs a `name`, which is
+        that of its job: a later text of the same name replaces it.
         """
-        return self._call("ingest", keywords, sources_of(data, "dbt" if dbt else "sql" if sql else format))
+        return self._call("ingest", keywords, sources_of(data, "dbt" if dbt else "sql" if sql else format, name))
 
     def record(self, *events: Any) -> Answer:
         """Records OpenLineage events, all or none, and returns when they are durable.
 
         Each is a dict, JSON text, or an event of openlineage-python. Threads that record at once share commits.
         """
-        flat = [it for event in events for it in (event if isinstance(event, list | tuple) else [event])]
-        if not flat:
+        texts = event_texts(events)
+        if not texts:
             raise BadRequestError("give some events")
-        return Answer("record", json.loads(self._handle.record([event_text(it) for it in flat])))
+        return Answer("record", json.loads(self._handle.record(texts)))
 
     def batch(self) -> Batch:
         """Gathers events, and records them in one commit at the end of a `with`, unless that raises."""
@@ -94,7 +102,7 @@ class Database(Questions):
     def wait(self, after: int | None = None, *, timeout: float | timedelta = 30, limit: int | None = None) -> Answer:
         """Waits for the commit after `after`, or the next. Its rows are the edges that the commit changed."""
         seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
-        return self._call("wait", {"after": after, "timeout": seconds, "limit": limit})
+        return self._call("wait", {"after": after, "timeout": min(seconds, 1e9), "limit": limit})
 
     def watch(self, after: int | None = None, *, limit: int | None = None) -> Iterator[Answer]:
         """Each commit after `after`, or from this call on, as `wait` gives it. It never ends."""
@@ -110,7 +118,7 @@ class Database(Questions):
 
     def check(self, rules: k.Path | None = None, *, dbt: k.Path | None = None, **keywords: Unpack[k.Check]) -> Answer:
         """Holds the lineage, or the proposed manifest `dbt`, against rules: TOML or its path. See `answer.passed`."""
-        return self._call("check", {"rules": rules_text(rules), **keywords}, sources_of(dbt or [], "dbt"))
+        return self._call("check", {"rules": rules_text(rules), **keywords}, sources_of(dbt, "dbt") if dbt else [])
 
     def naming(self, rules: k.Path | None = None, *, standard: bool = False, dry_run: bool = False) -> Answer:
         """The naming rules. With `rules`, as TOML or its path, or with `standard`, it sets them."""
@@ -178,10 +186,10 @@ class Batch:
         self.receipt: Answer | None = None
         """What came of the commit, once there has been one."""
 
-    def record(self, event: Any) -> None:
+    def record(self, *events: Any) -> None:
         if self._events is None:
             raise ClosedError("this batch has ended; begin another")
-        self._events.append(event_text(event))
+        self._events.extend(event_texts(events))
 
     def commit(self) -> Answer | None:
         events, self._events = self._events, None

@@ -193,7 +193,7 @@ def plain(keyword: str, value: Any) -> Any:
         return "..".join("" if it is None else instant(it) for it in value)
     if isinstance(value, timedelta) and keyword in WINDOWS | AGES:
         return age(value)
-    if isinstance(value, date | timedelta):
+    if isinstance(value, date | timedelta) or type(value).__name__ == "datetime64":
         return instant(value)
     if isinstance(value, os.PathLike):
         return os.fspath(value)

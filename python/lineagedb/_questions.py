@@ -26,7 +26,7 @@ class Questions:
         self._open: _native.Handle | None = handle
 
     def close(self) -> None:
-        """Lets go of the store. Answers stay whole, and the file closes once those of traversals are gone too."""
+        """Lets go of the store. Answers can still be read, and the file closes once those that list nodes are gone too."""
         self._open = None
 
     def __enter__(self) -> Self:
@@ -60,7 +60,9 @@ class Questions:
         keywords["name"] = name
         if is_plain and handle is not None:
             if at is not None and type(at) is not str:
-                at = keywords["at"] = k.instant(at)
+                at = keywords["at"] = k.plain("at", at)
+                if type(at) is not str:
+                    return self._call(operation, keywords)
             names = handle.names(operation == "downstream", keywords["name"], at, depth, keywords.get("kind"))
             if names is not None:
                 return Answer(operation, None, handle, keywords, names)
@@ -164,7 +166,11 @@ class Snapshot(Questions):
     def _json(self, operation: str, request: dict[str, Any], sources: list[Source]) -> dict[str, Any]:
         # A server keeps no snapshot, but can answer most questions as it knew them.
         data = super()._json(operation, request, sources)
-        if data.get("commit") == self.commit or request.get("known_at") is not None:
+        if (
+            data.get("commit") == self.commit
+            or request.get("known_at") is not None
+            and data.get("commit", 0) < self.commit
+        ):
             return data
         if "known_at" not in dict(_native.operations())[operation]:
             raise StaleSnapshotError(f"`{operation}` cannot be asked as of commit {self.commit}; take a new snapshot")

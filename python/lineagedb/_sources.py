@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import math
 import os
 from collections.abc import Iterable, Mapping
 from datetime import date
@@ -17,40 +18,48 @@ Source = tuple[str, str | None, bytes | None]
 """A path or a name, a format, and the contents unless they are at that path."""
 
 
-def sources_of(data: Any, format: str | None) -> list[Source]:
+def sources_of(data: Any, format: str | None, name: str | None = None) -> list[Source]:
     if isinstance(data, str | os.PathLike):
         return [(os.fspath(data), format, None)]
-    if isinstance(data, bytes | io.IOBase):
-        contents = data if isinstance(data, bytes) else data.read()
-        name = str(getattr(data, "name", "the data"))
-        return [(name, format or "json", contents.encode() if isinstance(contents, str) else contents)]
+    if isinstance(data, bytes) or callable(getattr(data, "read", None)):
+        return [of_contents(data, format, name)]
+    in_rows = "queries" if format == "queries" else "csv"
     if (table := table_of(data)) is not None:
-        return [("the table", "queries" if format == "queries" else "csv", as_csv(*table))]
+        return [(name or "the table", in_rows, as_csv(*table))]
     if not isinstance(data, Iterable) or isinstance(data, Mapping):
-        raise BadRequestError(
-            f"cannot load a {type(data).__name__}; give paths, bytes, a file or a data frame, or use `record`"
+        advice = (
+            "`collect` it first"
+            if hasattr(data, "collect")
+            else "give paths, bytes, a file or a data frame, or use `record`"
         )
+        raise BadRequestError(f"cannot load a {type(data).__name__}; {advice}")
     items = list(data)
-    if not items or not all(isinstance(it, Mapping) for it in items):
-        return [source for it in items for source in sources_of(it, format)]
-    if "eventTime" in items[0]:
-        return [("the events", "json", "\n".join(map(event_text, items)).encode())]
-    names = list(dict.fromkeys(name for row in items for name in row))
-    return [
-        (
-            "the rows",
-            "queries" if format == "queries" else "csv",
-            as_csv(names, ([row.get(it) for it in names] for row in items)),
-        )
-    ]
+    if not all(isinstance(it, Mapping) for it in items):
+        return [source for it in items for source in sources_of(it, format, name)]
+    if items and "eventTime" in items[0]:
+        return [(name or "the events", "json", "\n".join(map(event_text, items)).encode())]
+    headings = list(dict.fromkeys(key for row in items for key in row))
+    if not items and format is None:
+        headings = ["source", "target"]
+    return [(name or "the rows", in_rows, as_csv(headings, ([row.get(it) for it in headings] for row in items)))]
+
+
+def of_contents(data: Any, format: str | None, name: str | None) -> Source:
+    own = getattr(data, "name", None)
+    name = name or (own if isinstance(own, str) else None)
+    if name is None and format == "sql":
+        raise BadRequestError("give the SQL a `name`; it is that of its job, and a later text of that name replaces it")
+    by_name = next((it for it in ("csv", "tsv") if (name or "").lower().endswith(f".{it}")), "json")
+    contents = data if isinstance(data, bytes) else data.read()
+    return name or "the data", format or by_name, contents.encode() if isinstance(contents, str) else contents
 
 
 def table_of(frame: Any) -> tuple[list[str], Iterable[Iterable[Any]]] | None:
-    """The columns and the rows of a frame of Polars, DuckDB, pandas or Arrow."""
+    """The columns and the rows of a frame of Polars, pandas or Arrow, or of DuckDB's or any other cursor."""
     if hasattr(frame, "iter_rows"):
         return frame.columns, frame.iter_rows()
     if hasattr(type(frame), "fetchall"):
-        return frame.columns, frame.fetchall()
+        return [it[0] for it in frame.description], frame.fetchall()
     if hasattr(frame, "itertuples"):
         return list(frame.columns), frame.astype(object).where(frame.notna(), None).itertuples(index=False)
     if hasattr(frame, "column_names"):
@@ -58,12 +67,31 @@ def table_of(frame: Any) -> tuple[list[str], Iterable[Iterable[Any]]] | None:
     return None
 
 
-def as_csv(names: list[str], rows: Iterable[Iterable[Any]]) -> bytes:
+def as_csv(headings: list[str], rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(names)
-    writer.writerows([instant(it) if isinstance(it, date) else it for it in row] for row in rows)
+    writer.writerow(headings)
+    writer.writerows(map(cell, headings, row) for row in rows)
     return text.getvalue().encode()
+
+
+def cell(heading: str, value: Any) -> Any:
+    if isinstance(value, Mapping | list | tuple | set):
+        raise InvalidInputError(f"{heading} holds a {type(value).__name__}; a cell is a name, a time or a word")
+    # These are how pandas writes a missing value.
+    if isinstance(value, float) and math.isnan(value) or type(value).__name__ in ("NaTType", "NAType"):
+        return None
+    return instant(value) if isinstance(value, date) else value
+
+
+def event_texts(events: Iterable[Any]) -> list[str]:
+    """Each may be an event, or several."""
+    is_one = (str, bytes, Mapping)
+    return [
+        event_text(it)
+        for given in events
+        for it in (given if isinstance(given, Iterable) and not isinstance(given, is_one) else [given])
+    ]
 
 
 def event_text(event: Any) -> str:

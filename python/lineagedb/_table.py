@@ -18,7 +18,7 @@ SHAPES: dict[str, tuple[str, dict[str, str]]] = {
     "taint": ("nodes", NODE | {"status": "text", "since": "time"}),
     **dict.fromkeys(["between", "select", "path", "diff", "search", "trace"], ("nodes", NODE)),
     "history": ("changes", {"time": "time", "gained": "bool"} | ENDS),
-    "wait": ("changes", ENDS),
+    "wait": ("changes", ENDS | {"label": "text", "before": "json", "after": "json"}),
     "run-diff": ("changes", {"what": "text", "before": "text", "after": "text"}),
     "log": ("commits", {"id": "int", "time": "time"}),
     "runs": ("runs", {"id": "text", "job_name": "text", "state": "text", "started": "time", "ended": "time"}),
@@ -69,6 +69,8 @@ def column(name: str, kind: str | None, values: list[Any]) -> Column:
     types = {type(it) for it in values if it is not None}
     if kind == "time" or kind is None and types == {str} and name.endswith(TIMES):
         return Column(name, "time", [it and parsed(it) for it in values])
+    if kind == "json":
+        return Column(name, "text", [it if it is None else json.dumps(it) for it in values])
     if kind is not None:
         return Column(name, kind, values)
     for fitting, allowed in ("bool", {bool}), ("int", {int}), ("float", {int, float}), ("text", {str}):
@@ -76,7 +78,7 @@ def column(name: str, kind: str | None, values: list[Any]) -> Column:
             return Column(name, fitting, values)
     if types == {list} and all(isinstance(it, str) for items in values for it in items or ()):
         return Column(name, "texts", values)
-    return Column(name, "text", [it if it is None else json.dumps(it) for it in values])
+    return column(name, "json", values)
 
 
 def parsed(text: str) -> datetime:

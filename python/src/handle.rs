@@ -65,8 +65,10 @@ impl Handle {
     }
 
     #[staticmethod]
-    fn connect(url: &str, token: Option<&str>) -> PyResult<Self> {
-        Client::new(url, token).map(|client| Self::new(Target::Server(client))).map_err(raised)
+    fn connect(url: &str, token: Option<&str>, timeout: Option<Duration>) -> PyResult<Self> {
+        Client::new(url, token)
+            .map(|client| Self::new(Target::Server(client.timeout(timeout))))
+            .map_err(raised)
     }
 
     /// A handle whose questions all go to the store as it stands now. A server keeps no snapshot for a client.

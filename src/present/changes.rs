@@ -206,11 +206,17 @@ impl Report for Reply<HistoryAnswer> {
     }
 }
 
-fn revisions(answer: &WaitAnswer) -> impl Iterator<Item = [String; 4]> {
+fn revisions(answer: &WaitAnswer) -> impl Iterator<Item = [String; 5]> {
     let rows = answer.changes.iter().map(|it| {
-        [text::tagged(&it.source), text::tagged(&it.target), text::join(&it.before), text::join(&it.after)]
+        [
+            text::tagged(&it.source),
+            text::tagged(&it.target),
+            text::label(it.label),
+            text::join(&it.before),
+            text::join(&it.after),
+        ]
     });
-    [["source", "target", "before", "after"].map(String::from)].into_iter().chain(rows)
+    [["source", "target", "label", "before", "after"].map(String::from)].into_iter().chain(rows)
 }
 
 impl Report for Reply<WaitAnswer> {

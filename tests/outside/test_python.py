@@ -287,6 +287,46 @@ def test_watching_gives_each_commit_with_its_edges(db):
     ]
 
 
+def test_waiting_shows_a_change_of_label(db):
+    for masking, day in (True, 1), (False, 2):
+        copy = event("job", at=f"2026-01-0{day}T00:00:00Z")
+        source = {
+            "namespace": "db",
+            "name": "a",
+            "field": "c",
+            "transformations": [{"type": "DIRECT", "masking": masking}],
+        }
+        copy["outputs"][0]["facets"] = {"columnLineage": {"fields": {"c": {"inputFields": [source]}}}}
+        db.record(copy)
+    assert [(it["label"], bool(it["before"])) for it in db.wait(2)] == [("direct", False), ("masked", True)]
+
+
+def test_nothing_is_stored_under_a_name_that_nobody_meant(db):
+    for data, keywords, part in [
+        ([{"source": "a", "target": float("nan"), "valid_to": pandas.NaT}], {}, "target"),
+        (db.history("staging.orders"), {}, "holds a"),
+        (b"insert into b select * from a", {"sql": True}, "`name`"),
+    ]:
+        with pytest.raises(lineagedb.Error, match=part):
+            db.ingest(data, namespace="n", **keywords)
+    db.ingest(duckdb.connect().execute("select 'p' as source, 'q' as target"), at=AT, source="own")
+    assert "q" in db.downstream("p")
+    db.ingest([], at="2026-03-05", source="own")
+    assert "q" not in db.downstream("p")
+
+
+def test_a_server_that_cannot_answer_gives_an_error(retail, serve):
+    server = serve("--token", "w", "--read-token", "r")
+    db = lineagedb.connect(server.url, token="r", timeout=0.5)
+    with pytest.raises(lineagedb.BadRequestError, match="60 KiB"):
+        db.downstream(["staging.orders"] * 5000)
+    with pytest.raises(lineagedb.DeniedError):
+        db.record(event(f"job{it}") for it in range(30_000))
+    server.process.send_signal(signal.SIGSTOP)
+    with pytest.raises(lineagedb.IoError, match="timeout"):
+        db.stats()
+
+
 def test_threads_share_a_database(db):
     def work(number):
         db.record(event(f"job{number}", target=f"t{number}"))

@@ -9,7 +9,7 @@ import uuid
 import duckdb
 import lineagedb
 import pytest
-from conftest import ROOT
+from conftest import ROOT, event
 from lineagedb.spark import derive
 from pyspark.sql import SparkSession
 
@@ -34,15 +34,15 @@ def history(seed):
 
     for hour in range(600):
         run = {"runId": str(uuid.UUID(int=chance.getrandbits(128)))}
-        event = {"run": run, "job": {"namespace": "jobs", "name": f"job{chance.randrange(30)}"}}
+        sent = {"run": run, "job": {"namespace": "jobs", "name": f"job{chance.randrange(30)}"}}
         if hour % 100 == 0:
             parents.append(run["runId"])
-            event["job"]["name"], hour = "dag", hour + 99
+            sent["job"]["name"], hour = "dag", hour + 99
         else:
-            event |= {"inputs": [dataset()], "outputs": [dataset()]}
+            sent |= {"inputs": [dataset()], "outputs": [dataset()]}
             run["facets"] = {"parent": {"run": {"runId": parents[-1]}}} if chance.random() < 0.8 else {}
         time = f"2026-01-{1 + hour // 24:02}T{hour % 24:02}:{chance.randrange(60):02}:00Z"
-        yield json.dumps(event | {"eventTime": time, "eventType": chance.choice(["COMPLETE"] * 9 + ["FAIL"])})
+        yield json.dumps(sent | {"eventTime": time, "eventType": chance.choice(["COMPLETE"] * 9 + ["FAIL"])})
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +62,13 @@ def rows(folder, table):
 
 
 def test_two_executors_give_the_tables_of_one_store(spark, tmp_path):
-    (tmp_path / "random.jsonl").write_text("\n".join(history(1)))
+    queries = [
+        event(f"2026030{day}_093000_0004{day}_ab3de", f"in{day}", "rebuilt", f"2026-03-0{day}T00:00:00Z")
+        for day in range(1, 6)
+    ]
+    for query in queries:
+        query["outputs"][0]["facets"] = {"lifecycleStateChange": {"lifecycleStateChange": "OVERWRITE"}}
+    (tmp_path / "random.jsonl").write_text("\n".join([*history(1), json.dumps(queries)]))
     paths = [
         str(it)
         for it in [tmp_path / "random.jsonl", *ROOT.glob("examples/*/events.jsonl"), ROOT / "examples/lake.jsonl"]

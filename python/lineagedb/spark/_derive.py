@@ -17,7 +17,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 import lineagedb
 from lineagedb._sources import rules_text
 
-from ._routing import STAND_IN, routed
+from ._routing import STAND_IN, one_each, routed
 
 TABLES = ("nodes", "aliases", "edges", "runs", "run_inputs", "run_outputs", "run_summaries")
 SHARED_TABLES = ("nodes", "aliases", "edges")
@@ -89,12 +89,10 @@ def derive(
     enough `partitions` for each to fit on an executor's disk. Every edge is known from the time of this call.
     """
     frame = events if isinstance(events, DataFrame) else spark.read.text(events)
-    lines = frame.rdd.map(lambda row: " ".join((row[0] or "").removeprefix("\ufeff").split("\n"))).filter(
-        lambda it: bool(it.strip())
-    )
-    by_partition, shared = routed(lines, partitions or spark.sparkContext.defaultParallelism)
+    lines, rules = frame.rdd.flatMap(lambda row: one_each(row[0])), rules_text(naming)
+    by_partition, shared = routed(lines, partitions or spark.sparkContext.defaultParallelism, rules)
     projects = [(namespace, artifacts(path)) for path, namespace in manifests]
-    engine = Engine(shared, projects, rules_text(naming), skip_invalid, datetime.now(timezone.utc))
+    engine = Engine(shared, projects, rules, skip_invalid, datetime.now(timezone.utc))
     with tempfile.TemporaryDirectory() as folder:
         # A fault in the rules or a manifest shows here, before any executor meets it.
         empty = engine.export([], Path(folder))

@@ -1,9 +1,10 @@
 """Which events each partition needs, to give its jobs the edges that one store would.
 
-An edge rests on the events of the job that claims it, but for three things:
+An edge rests on the events of the job that claims it, but for these:
 
 - A *symlink* changes the name under which a dataset is listed. Each partition gets them all.
 - A *rename* ends the edges of the jobs that write the old name, and passes theirs on. Those jobs stay together.
+- A *one-off job*, by the naming rules, ends the edges of earlier ones into its table. All of them stay together.
 - The end of a *parent run* settles its children. The children's partition gets that event, without its datasets.
 """
 
@@ -11,10 +12,12 @@ from __future__ import annotations
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pyspark import RDD
+
+import lineagedb
 
 Name = tuple[str, str]
 Event = dict[str, Any]
@@ -31,6 +34,15 @@ def at(value: Any, *path: str) -> Any:
 
 def name_of(node: Any) -> Name:
     return str(at(node, "namespace")), str(at(node, "name"))
+
+
+def one_each(text: str | None) -> list[str]:
+    """The events in a text, each on one line."""
+    line = (text or "").removeprefix("\ufeff").replace("\n", " ").strip()
+    try:
+        return [json.dumps(it) for it in json.loads(line)] if line.startswith("[") else [line] * bool(line)
+    except ValueError:
+        return [line]
 
 
 def parsed(line: str) -> Event:
@@ -66,11 +78,19 @@ def renamed(event: Event) -> list[Name]:
     return [name_of(it) for it in old if it]
 
 
-def groups(events: RDD[Event]) -> dict[Name, Name]:
-    """For each job that a rename ties to others, the job whose partition it goes to."""
+def ruled(jobs: Iterable[Name], naming: str) -> list[Name]:
+    """Those of some jobs that the rules take as one-off queries, or as loops."""
+    events = ({"eventTime": "1970-01-01T00:00:00Z", "job": {"namespace": it[0], "name": it[1]}} for it in jobs)
+    with lineagedb.open() as db:
+        db.ingest("\n".join(map(json.dumps, events)).encode(), skip_invalid=True)
+        return [name_of(it) for it in db.naming(naming, dry_run=True)["jobs"]]
+
+
+def groups(events: RDD[Event], naming: str | None) -> dict[Name, Name]:
+    """For each job that is tied to others, the job whose partition it goes to."""
     old_names = set(events.flatMap(renamed).distinct().collect())
-    if not old_names:
-        return {}
+    jobs = events.filter(lambda it: "job" in it).map(claimant).distinct()
+    one_off = [] if naming is None else jobs.mapPartitions(lambda it: ruled(it, naming)).collect()
 
     def ties(event: Event) -> list[tuple[Name, Name]]:
         names = renamed(event) + [name_of(it) for it in datasets(event, "outputs")]
@@ -84,17 +104,18 @@ def groups(events: RDD[Event]) -> dict[Name, Name]:
         return job
 
     first_job: dict[Name, Name] = {}
-    for name, job in sorted(events.flatMap(ties).distinct().collect()):
+    tied = events.flatMap(ties).distinct().collect() if old_names else []
+    for name, job in sorted([*tied, *((("", ""), job) for job in one_off)]):
         first, own = leader(first_job.setdefault(name, job)), leader(job)
         if first != own:
             leaders[own] = first
     return {job: leader(job) for job in leaders}
 
 
-def routed(lines: RDD[str], count: int) -> tuple[RDD[tuple[int, str]], list[str]]:
+def routed(lines: RDD[str], count: int, naming: str | None) -> tuple[RDD[tuple[int, str]], list[str]]:
     """Each line under its partition, with those that partitions borrow; and the lines that all of them get."""
     events = lines.map(parsed)
-    leaders = lines.context.broadcast(groups(lines.filter(lambda it: "outputs" in it).map(parsed)))
+    leaders = lines.context.broadcast(groups(events, naming))
 
     def partition(event: Event) -> int:
         job = claimant(event)

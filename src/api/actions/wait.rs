@@ -15,7 +15,7 @@ request! {
         pub after: Option<u64>,
         /// Give up after this many seconds; 30 by default.
         pub timeout: Option<f64>,
-        /// List at most this many edges; 1,000 by default.
+        /// List at most this many edges.
         pub limit: Option<usize>,
     }
 }
@@ -58,7 +58,7 @@ impl Action for WaitRequest {
             std::thread::sleep(Self::POLL);
             snapshot = store.snapshot()?;
         }
-        let (next, limit) = (CommitId(after.0 + 1), self.limit.unwrap_or(1000));
+        let (next, limit) = (CommitId(after.0 + 1), self.limit.unwrap_or(usize::MAX));
         let mut changes = snapshot.revisions(next, context.cap(limit), &context.cancel)?;
         let cut = (changes.len() > context.cap(limit)).then_some(Cut::Limit);
         changes.truncate(context.cap(limit));

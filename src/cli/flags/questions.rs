@@ -384,7 +384,7 @@ flags! {
         /// Give up after this long [default: 30]
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<f64>,
-        /// List at most this many edges [default: 1000]
+        /// List at most this many edges
         #[arg(long, value_name = "COUNT")]
         limit: Option<usize>,
     }

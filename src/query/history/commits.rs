@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::model::{CommitId, Direction, Interval, Kind, Node, NodeId, TimeSet};
+use crate::model::{CommitId, Direction, Interval, Kind, Label, Node, NodeId, TimeSet};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{Family, TOUCHES, Touch};
 use crate::storage::{Record, Relations};
@@ -18,6 +18,8 @@ pub struct EdgeRevision {
     pub source: Node,
     /// Where it goes.
     pub target: Node,
+    /// With another label it is another edge.
+    pub label: Label,
     /// When the edge was known to hold before the commit. Empty if it is new.
     pub before: Vec<Interval>,
     /// And after it.
@@ -37,14 +39,15 @@ impl Snapshot {
         for source in new.sources_touched(&old)? {
             cancel.check()?;
             let [before, after] = [old.targets(source)?, new.targets(source)?];
-            for target in BTreeSet::from_iter(before.keys().chain(after.keys())) {
+            for edge @ &(target, label) in BTreeSet::from_iter(before.keys().chain(after.keys())) {
                 let [before, after] =
-                    [&before, &after].map(|it| it.get(target).map_or(&[][..], TimeSet::intervals));
+                    [&before, &after].map(|it| it.get(edge).map_or(&[][..], TimeSet::intervals));
                 if before != after {
                     let name = |id| Ok::<_, crate::Error>(new.graph.pin().name(id)?.to_node());
                     revisions.push(EdgeRevision {
                         source: name(source)?,
-                        target: name(*target)?,
+                        target: name(target)?,
+                        label,
                         before: before.into(),
                         after: after.into(),
                     });
@@ -81,11 +84,11 @@ impl Snapshot {
         Ok(sources)
     }
 
-    fn targets(&self, source: NodeId) -> Result<BTreeMap<NodeId, TimeSet>> {
+    fn targets(&self, source: NodeId) -> Result<BTreeMap<(NodeId, Label), TimeSet>> {
         let (pinned, mut targets) = (self.graph.pin(), BTreeMap::<_, TimeSet>::new());
         if self.graph.counts.contains(source) && (&pinned).listed_as(source)? == source {
             for hop in pinned.hops(Direction::Downstream, source, Time::MIN)? {
-                targets.entry(hop.peer).or_default().add(hop.interval());
+                targets.entry((hop.peer, hop.label)).or_default().add(hop.interval());
             }
         }
         Ok(targets)
