@@ -10,10 +10,10 @@ mod model;
 use std::collections::BTreeSet;
 
 use lineagedb::{ErrorKind, EventType, Label, Lifecycle, Retention, Snapshot, Store};
-use model::aliases::Symlink;
+use model::aliases::{NameType, Symlink};
 use model::check::Expected;
 use model::dbt::{Id, Manifest, Resource};
-use model::facets::{DatasetFacets, Facets, Feeds};
+use model::facets::{DatasetFacets, Entry, Facets, Feeds, Fields};
 use model::facts::{Fact, Link, NO_END, NO_START, Name, Report, Tick, time};
 use model::overrides::Action;
 use model::search::{self, Model, Question};
@@ -94,7 +94,7 @@ impl Choices<'_> {
     }
 
     fn dbt_id(&mut self) -> Id {
-        self.pick(&[Id::Model(0), Id::Model(1), Id::Seed, Id::Source, Id::Test])
+        self.pick(&[Id::Model(0), Id::Model(1), Id::Seed, Id::Source(0), Id::Test])
     }
 
     fn dataset_facets(&mut self) -> DatasetFacets {
@@ -102,9 +102,9 @@ impl Choices<'_> {
         match self.below(16) {
             8..=11 => facets.fields = self.few(|it| (it.pick(&['a', 'b']), it.feeds(Self::column))),
             12 => facets.whole = self.feeds(Self::column),
-            13 => facets.lineage = Some(self.feeds(Self::node)),
+            13 => facets.lineage = Some(Entry { inputs: self.feeds(Self::node), fields: Fields::new() }),
             14 => facets.renamed_from = Some(self.dataset()),
-            15 => facets.symlinks = vec![(self.dataset(), self.one_in(2))],
+            15 => facets.symlinks = vec![(self.dataset(), self.name_type())],
             _ => {}
         }
         facets
@@ -120,13 +120,13 @@ impl Choices<'_> {
             datasets: datasets.map(|name| (name, self.dataset_facets())).collect(),
             lineage: self.one_in(12).then(|| self.few(|it| (it.node(), it.feeds(Self::node)))),
             dbt_node: self.one_in(6).then(|| self.dbt_id()),
+            parent: None,
         };
         Report { job, at, streaming, test, inputs, outputs, facets }
     }
 
     fn resource(&mut self) -> Resource {
-        let [table, name] = [(); 2].map(|()| Name::dataset(self.pick(&[0, 2, 4])));
-        Resource { table, name, parents: self.few(Self::dbt_id) }
+        Resource { table: self.below(3).into(), fileless: self.one_in(8), parents: self.few(Self::dbt_id) }
     }
 
     fn action(&mut self) -> Action {
@@ -139,7 +139,11 @@ impl Choices<'_> {
     }
 
     fn symlink(&mut self) -> Symlink {
-        Symlink { dataset: self.dataset(), other: self.dataset(), is_table: self.one_in(2) }
+        Symlink { dataset: self.dataset(), other: self.dataset(), other_type: self.name_type() }
+    }
+
+    fn name_type(&mut self) -> NameType {
+        self.pick(&[NameType::Table, NameType::Other, NameType::Location])
     }
 
     fn operation(&mut self) -> Operation {
@@ -158,6 +162,7 @@ impl Choices<'_> {
             10 => Fact::Symlink { symlink: self.symlink(), at: self.tick() },
             11 => Fact::Manifest(Manifest {
                 project: self.below(2),
+                namespace: 0,
                 at: self.tick(),
                 nodes: self.few(|it| (it.dbt_id(), it.resource())),
             }),

@@ -4,7 +4,7 @@
 //! the columns of real tables, in one pass. What neither can work out becomes a [`Doubt`] with its place, and
 //! never an absence of lineage.
 
-#![cfg_attr(not(feature = "sql"), allow(dead_code))]
+#![cfg_attr(not(feature = "sql"), allow(dead_code, unused_imports))]
 
 mod dialect;
 mod edges;

@@ -236,7 +236,7 @@ impl Store {
     ///
     /// # Errors
     ///
-    /// [`Busy`](crate::ErrorKind::Busy) after [`Options::busy_timeout`], or
+    /// [`Busy`](crate::ErrorKind::Busy) after [`Options::busy_timeout`](crate::Options::busy_timeout), or
     /// [`ReadOnly`](crate::ErrorKind::ReadOnly).
     pub fn write(&self) -> Result<Batch> {
         Batch::begin(self.clone(), true)

@@ -231,7 +231,7 @@ impl Input {
     ///
     /// # Errors
     ///
-    /// If it cannot be read, or as [`parse_manifest`](super::parse_manifest) fails.
+    /// If it cannot be read, or as [`parse_manifest`](crate::formats::parse_manifest) fails.
     pub fn read_manifest(mut self, namespace: &str) -> Result<crate::Manifest> {
         let (name, catalog) = (self.name.clone(), self.read_catalog()?);
         read_manifest(self.open_alone()?, &catalog, namespace, &name).map_err(|error| error.within(&name))

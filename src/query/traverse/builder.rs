@@ -61,7 +61,7 @@ impl<'a> Query<'a> {
         self
     }
 
-    /// Lists at most this many nodes: the first in the order of [`Answer::sorted`]. A traversal
+    /// Lists at most this many nodes: the first in the order of [`Answer::sorted`](crate::Answer::sorted). A traversal
     /// stops at the depth that passes the limit, so the times in a cut answer may be incomplete.
     pub fn limit(mut self, nodes: impl Into<Option<usize>>) -> Self {
         self.limit = nodes.into().unwrap_or(usize::MAX);
@@ -95,7 +95,7 @@ impl<'a> Query<'a> {
     }
 
     /// Starts from these columns of each start, and so follows column lineage. Read
-    /// [`Answer::unknown`] too: not every consumer reports which columns it uses.
+    /// [`Answer::unknown`](crate::Answer::unknown) too: not every consumer reports which columns it uses.
     ///
     /// ```
     /// # use lineagedb::{Store, formats::{Ingest, Input}};
