@@ -4,23 +4,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
-use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use http_body_util::BodyExt;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use tokio::sync::OwnedSemaphorePermit;
 
+use super::admission::Admitted;
 use super::refusal::Refusal;
 use super::service::Service;
-use crate::formats::{MAX_EVENT_BYTES, parse_event, without_non_finite};
+use crate::formats::{parse_event, without_non_finite};
 use crate::operations::Recorded;
 use crate::{Event, NoteCode, Store};
 
-/// How long a sender may take over its body, while it holds a place in the queue.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long one event may wait for its answer. OpenLineage's clients give up after 5 seconds.
+const ANSWER_WITHIN: Duration = Duration::from_secs(4);
 
 /// Says which events of a batch are durable, in OpenLineage's form.
 #[derive(Serialize, JsonSchema)]
@@ -50,37 +48,6 @@ struct FailedEvent {
     retriable: bool,
 }
 
-/// A request's body, unpacked, with its share of the queue.
-struct Admitted {
-    bytes: Vec<u8>,
-    _permits: [OwnedSemaphorePermit; 2],
-}
-
-async fn admit(service: &Service, mut body: Body) -> Result<Admitted, Refusal> {
-    let full = |_| Refusal::busy("the queue of events is full");
-    let place = service.queue.clone().try_acquire_owned().map_err(full)?;
-    let (mut room, mut bytes) = (service.bytes.clone().try_acquire_many_owned(0).map_err(full)?, Vec::new());
-    let read = async {
-        while let Some(frame) = body.frame().await {
-            let frame = frame.map_err(|cause| Refusal::bad(format!("cannot read the body: {cause}")))?;
-            let data = frame.into_data().unwrap_or_default();
-            if bytes.len() + data.len() > MAX_EVENT_BYTES {
-                let message = format!(
-                    "the body is over the limit of {} MiB; send less at a time",
-                    MAX_EVENT_BYTES >> 20
-                );
-                return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
-            }
-            room.merge(service.bytes.clone().try_acquire_many_owned(data.len() as u32).map_err(full)?);
-            bytes.extend_from_slice(&data);
-        }
-        Ok(())
-    };
-    let slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
-    tokio::time::timeout(PATIENCE, read).await.map_err(slow)??;
-    Ok(Admitted { bytes, _permits: [place, room] })
-}
-
 impl Service {
     fn record(&self, store: &Store, events: Vec<Event>) -> Result<Recorded, Refusal> {
         let (count, recorded) = (events.len() as u64, Recorded::in_store(store, events)?);
@@ -100,28 +67,31 @@ impl Service {
 
 pub async fn one(
     State(service): State<Arc<Service>>,
-    body: Body,
+    request: Request,
 ) -> Result<(StatusCode, Json<Recorded>), Refusal> {
-    let (body, shared) = (admit(&service, body).await?, service.clone());
-    let record = move |store| {
-        let body = body;
-        shared.record(&store, vec![shared.parse(&body.bytes)?])
-    };
-    Ok((StatusCode::CREATED, Json(service.with_store(record).await?)))
+    let (mut body, shared) = (Admitted::read(&service, request).await?, service.clone());
+    let record = move |store| shared.record(&store, vec![shared.parse(body.json()?)?]);
+    // The write goes on after that, since some clients never send an event twice.
+    let late = |_| Refusal::busy("the store is busy, so the event is not yet durable");
+    let recorded = tokio::time::timeout(ANSWER_WITHIN, service.with_store(record)).await.map_err(late)??;
+    Ok((StatusCode::CREATED, Json(recorded)))
 }
 
 /// The good events of a batch are stored, and the others listed, as OpenLineage specifies.
-pub async fn batch(State(service): State<Arc<Service>>, body: Body) -> Result<Json<BatchReceipt>, Refusal> {
+pub async fn batch(
+    State(service): State<Arc<Service>>,
+    request: Request,
+) -> Result<Json<BatchReceipt>, Refusal> {
     /// How many failures are listed.
     const LISTED: usize = 1000;
-    let (body, shared) = (admit(&service, body).await?, service.clone());
+    let (mut body, shared) = (Admitted::read(&service, request).await?, service.clone());
     let record = move |store| {
-        let body = body;
+        let body = body.json()?;
         let not_an_array = |cause| Refusal::bad(format!("a batch is a JSON array of events: {cause}"));
         let mut finite = None;
-        let items: Vec<&RawValue> = serde_json::from_slice(&body.bytes)
-            .or_else(|error| match without_non_finite(&body.bytes) {
-                Some((json, length)) if body.bytes[length..].trim_ascii().is_empty() => {
+        let items: Vec<&RawValue> = serde_json::from_slice(body)
+            .or_else(|error| match without_non_finite(body) {
+                Some((json, length)) if body[length..].trim_ascii().is_empty() => {
                     serde_json::from_slice(finite.insert(json))
                 }
                 _ => Err(error),

@@ -5,6 +5,9 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
+use hyper_util::server::graceful::GracefulShutdown;
+
+use super::connections::accept;
 use super::routes::routes;
 use super::service::{Service, asking_at_once};
 use super::settings::Server;
@@ -59,18 +62,14 @@ impl Listening {
 async fn serve(listener: TcpListener, service: Arc<Service>) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
-    let (signal, (stop, stopped)) = (stop_signal()?, tokio::sync::oneshot::channel());
+    let (signal, shutdown) = (stop_signal()?, GracefulShutdown::new());
     tracing::info!("listening on http://{}", listener.local_addr()?);
     tokio::spawn(service.clone().compact_on_a_timer());
-    let listener = axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
-    let server =
-        axum::serve(listener, routes(service.clone())).with_graceful_shutdown(async { _ = stopped.await });
-    let server = tokio::spawn(server.into_future());
-    signal.await;
+    tokio::select! { () = accept(listener, routes(service.clone()), &shutdown) => {}, () = signal => {} }
     tracing::info!("stopping");
     service.stopping.cancel();
-    stop.send(()).ok();
-    tokio::time::timeout(GRACE, server).await.map_or(Ok(()), |served| served?)
+    _ = tokio::time::timeout(GRACE, shutdown.shutdown()).await;
+    Ok(())
 }
 
 #[cfg(unix)]

@@ -11,6 +11,8 @@
 //! ```
 
 mod access;
+mod admission;
+mod connections;
 mod events;
 mod explorer;
 mod listen;

@@ -9,7 +9,6 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use tower_http::decompression::RequestDecompressionLayer;
 
 use super::refusal::Refusal;
 use super::service::Service;
@@ -28,7 +27,6 @@ pub(super) fn routes(service: Arc<Service>) -> Router {
     let api = Router::new()
         .route("/api/v1/lineage", post(events::one).get(marquez::graph))
         .route("/api/v1/lineage/batch", post(events::batch))
-        .layer(RequestDecompressionLayer::new())
         .merge(operations::routes())
         .route("/metrics", get(metrics))
         .route_layer(from_fn_with_state(service.clone(), access::check));

@@ -3,7 +3,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::Child;
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -19,7 +19,11 @@ pub struct Server {
 impl Server {
     pub fn start(sandbox: &Sandbox, flags: &str) -> Self {
         let line = format!("serve --listen 127.0.0.1:0 {flags}");
-        let mut process = sandbox.command(line.trim_end()).env_remove("LINEAGEDB_TOKEN").spawn().unwrap();
+        Self::spawn(sandbox.command(line.trim_end()))
+    }
+
+    fn spawn(mut command: Command) -> Self {
+        let mut process = command.env_remove("LINEAGEDB_TOKEN").spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         let address = log.find_map(|line| Some(line.split_once("listening on http://")?.1.to_owned()));
         // A full pipe would stop the server.
@@ -28,16 +32,17 @@ impl Server {
     }
 
     pub fn get(&self, path: &str) -> (i32, Value) {
-        self.request("GET", path, "")
+        self.request("GET", path, "", b"")
     }
 
     pub fn post(&self, path: &str, body: &str) -> (i32, Value) {
-        self.request("POST", path, body)
+        self.request("POST", path, "", body.as_bytes())
     }
 
-    fn request(&self, method: &str, path: &str, body: &str) -> (i32, Value) {
+    fn request(&self, method: &str, path: &str, headers: &str, body: &[u8]) -> (i32, Value) {
         let (mut stream, mut response) = (TcpStream::connect(&self.address).unwrap(), String::new());
-        write!(stream, "{method} {path} HTTP/1.0\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
+        let head = format!("{method} {path} HTTP/1.0\r\n{headers}content-length: {}\r\n\r\n", body.len());
+        stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
         stream.read_to_string(&mut response).unwrap();
         let (head, body) = response.split_once("\r\n\r\n").unwrap();
         (head.split(' ').nth(1).unwrap().parse().unwrap(), serde_json::from_str(body).unwrap())
@@ -144,4 +149,53 @@ fn a_batch_may_hold_nan_and_bad_parts() {
         (200, &json!(1), &json!("part_dropped"))
     );
     assert_eq!(sandbox.names("upstream b"), "j");
+}
+
+#[test]
+#[cfg(unix)]
+fn more_idle_connections_than_descriptors_shed_the_oldest() {
+    let sandbox = Sandbox::with(&[event("j", 1, "a", "b")]);
+    let (serve, mut limited) = (sandbox.command("serve --listen 127.0.0.1:0"), Command::new("sh"));
+    limited.args(["-c", r#"ulimit -n 64 && exec "$0" "$@""#]).arg(serve.get_program()).args(serve.get_args());
+    limited.current_dir(serve.get_current_dir().unwrap()).stderr(std::process::Stdio::piped());
+    let server = Server::spawn(limited);
+    let mut idle = Vec::from_iter((0..100).map(|_| TcpStream::connect(&server.address).unwrap()));
+    assert_eq!(server.post("/api/v1/lineage", &event("k", 1, "b", "c").to_string()).0, 201);
+    assert_eq!(idle[0].read(&mut [0]).unwrap(), 0);
+    let (newest, mut answer) = (&mut idle[99], String::new());
+    newest
+        .write_all(b"GET /health HTTP/1.0\r\n\r\n")
+        .and_then(|()| newest.read_to_string(&mut answer))
+        .unwrap();
+    assert!(answer.ends_with(r#"{"status":"ok"}"#), "{answer}");
+}
+
+#[test]
+fn gzip_may_have_several_members_and_must_be_whole() {
+    let sandbox = Sandbox::new();
+    let (server, json) = (Server::start(&sandbox, ""), event("j", 1, "a", "b").to_string());
+    let packed = Vec::from_iter(json.as_bytes().chunks(50).flat_map(|part| {
+        let mut member = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        member.write_all(part).and_then(|()| member.finish()).unwrap()
+    }));
+    let send = |coding, body| {
+        server.request("POST", "/api/v1/lineage", &format!("content-encoding: {coding}\r\n"), body).0
+    };
+    assert_eq!(
+        [send("gzip", &packed[..packed.len() - 1]), send("br", &packed), send("gzip", &packed)],
+        [400, 415, 201]
+    );
+    assert_eq!(sandbox.names("upstream b --kind dataset"), "a");
+}
+
+#[test]
+fn an_event_that_finds_the_store_busy_gets_503_and_is_still_stored() {
+    let sandbox = Sandbox::with(&[event("j", 1, "a", "b")]);
+    let server = Server::start(&sandbox, "");
+    let folder = sandbox.command("stats").get_current_dir().unwrap().to_owned();
+    let batch = lineagedb::Store::open(folder.join("lineage.db")).unwrap().write().unwrap();
+    assert_eq!(server.post("/api/v1/lineage", &event("k", 1, "b", "c").to_string()).0, 503);
+    drop(batch);
+    assert_eq!(server.post("/api/v1/lineage", &event("l", 1, "c", "d").to_string()).0, 201);
+    assert_eq!(sandbox.names("downstream b --kind dataset"), "c d");
 }
