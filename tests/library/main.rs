@@ -8,6 +8,7 @@ mod fixture;
 mod formats;
 mod group_commit;
 mod histories;
+mod interruptions;
 mod long_histories;
 mod lookup;
 mod model;

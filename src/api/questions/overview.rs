@@ -139,7 +139,7 @@ impl Question for SearchRequest {
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<SearchAnswer>> {
         let (text, asked) = (self.text.join(" "), self.limit.unwrap_or(50));
         let limit = context.cap(asked);
-        let mut nodes = snapshot.search(&text, limit.saturating_add(1))?;
+        let mut nodes = snapshot.search_until(&text, limit.saturating_add(1), &context.cancel)?;
         let cut = (nodes.len() > limit).then_some(Cut::Limit);
         nodes.truncate(limit);
         Ok(Reply::new(SearchAnswer { text, nodes, cut }, snapshot)
@@ -167,7 +167,7 @@ impl Question for StatsRequest {
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<StatsAnswer>> {
         let answer = StatsAnswer {
-            stats: snapshot.stats()?,
+            stats: snapshot.stats_until(&context.cancel)?,
             commit_time: snapshot.commit().time,
             compacted_before: snapshot.compacted_before(),
             forgotten_before: snapshot.forgotten_before(),

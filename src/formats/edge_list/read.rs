@@ -14,6 +14,8 @@ pub(crate) struct CsvSettings<'a> {
     pub namespace: &'a str,
     /// The time of a snapshot.
     pub at: Option<Time>,
+    /// Whether the input is a stream, whose next row may be long in coming.
+    pub may_pause: bool,
 }
 
 /// The headings that mean something.
@@ -67,7 +69,8 @@ pub(crate) fn read_edge_list(
         };
         whole &= outcome.is_ok();
         outcome.or_else(|error| outbox.reject(error, rows.line))?;
-        if settings.at.is_none() && edges.is_full() {
+        let is_due = edges.is_full() || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
+        if settings.at.is_none() && is_due {
             outbox.send(Facts::Intervals(std::mem::take(&mut edges)), rows.line)?;
         }
     }

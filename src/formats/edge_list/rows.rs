@@ -2,7 +2,7 @@
 //!
 //! The `csv` crate's own reader gives neither, and takes a quote that is never closed in silence.
 
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, BufReader};
 
 use csv_core::ReadRecordResult;
 
@@ -49,6 +49,12 @@ impl<'a> Row<'a> {
 
     pub fn cells(&self) -> impl Iterator<Item = &'a str> + Clone {
         (0..self.len()).map(|at| self.cell(at))
+    }
+}
+
+impl<R> Rows<BufReader<R>> {
+    pub fn has_line_in_hand(&self) -> bool {
+        memchr::memchr2(b'\n', b'\r', self.input.buffer().trim_ascii_start()).is_some()
     }
 }
 

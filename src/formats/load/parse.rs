@@ -55,11 +55,13 @@ pub(super) fn parse(
         input.notice.take().map(|message| outbox.notice(message)).transpose()?;
         let (format, path_in_folder, catalog) =
             (input.format, input.path_in_folder.take(), input.read_catalog());
+        let may_pause = input.size().is_none();
         let reader = input.open(bytes.clone()).map_err(|cause| outbox.unreadable(cause))?;
         let table = |usual| CsvSettings {
             delimiter: settings.delimiter.unwrap_or(usual),
             namespace: settings.namespace.as_deref().unwrap_or("default"),
             at: settings.at,
+            may_pause,
         };
         match format {
             Format::OpenLineage | Format::Queries if settings.at.is_some() => {

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr, memchr_iter, memmem};
 
 use super::parse::{EventParser, MAX_EVENT_BYTES, Parsed, too_large};
 use crate::formats::dbt::misplaced;
@@ -68,6 +68,12 @@ pub(crate) fn read_events(reader: impl Read, parser: &mut EventParser, outbox: &
     stream.send()
 }
 
+/// Whether a stream may have sent the end of an event with these bytes, and so may send no more for a long time.
+fn may_end_an_event(bytes: &[u8]) -> bool {
+    matches!(bytes.trim_ascii_end(), [.., b'}'] | [.., b'}', b',' | b']'])
+        || memmem::find(bytes, b"\n{").is_some()
+}
+
 impl<R: Read> Stream<'_, R> {
     fn rest(&self) -> &[u8] {
         &self.buffer[self.unread.clone()]
@@ -103,7 +109,12 @@ impl<R: Read> Stream<'_, R> {
         while !self.ended && self.unread.len() < enough {
             match self.reader.read(&mut self.buffer[self.unread.end..]) {
                 Ok(0) => self.ended = true,
-                Ok(count) => self.unread.end += count,
+                Ok(count) => {
+                    self.unread.end += count;
+                    if may_end_an_event(&self.buffer[self.unread.end - count..self.unread.end]) {
+                        break;
+                    }
+                }
                 Err(cause) if cause.kind() == std::io::ErrorKind::Interrupted => {}
                 Err(cause) => return Err(self.outbox.unreadable(cause)),
             }

@@ -8,7 +8,7 @@ use crate::model::{Kind, Node, NodeId, NodeRef, Time};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{DBT_NODES, DbtNode, dbt_key};
 use crate::storage::{Pinned, Record};
-use crate::{Error, ErrorKind, Result};
+use crate::{Cancel, Error, ErrorKind, Result};
 
 type Matches = SmallVec<[NodeId; 2]>;
 
@@ -157,9 +157,13 @@ impl Snapshot {
     /// Up to `limit` datasets and jobs whose `namespace/name` holds every word of `text`, in any
     /// case. The closest come first.
     pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Node>> {
+        self.search_until(text, limit, &Cancel::new())
+    }
+
+    pub(crate) fn search_until(&self, text: &str, limit: usize, cancel: &Cancel) -> Result<Vec<Node>> {
         let text = text.trim().to_lowercase();
         let words: Vec<_> = text.split_whitespace().collect();
-        self.best(limit, |node| {
+        self.best(limit, cancel, |node| {
             let name = node.name.to_lowercase();
             let in_name = words.iter().all(|word| name.contains(word));
             let in_full = || {
@@ -174,7 +178,7 @@ impl Snapshot {
 
     fn not_found(&self, text: &str) -> Result<Error> {
         let typed = text.to_lowercase();
-        let near = self.best(SUGGESTED, |node| {
+        let near = self.best(SUGGESTED, &Cancel::new(), |node| {
             let (name, full) =
                 (node.name.to_lowercase(), typed.contains('/').then(|| node.to_string().to_lowercase()));
             let ends = name.match_indices(['.', '/']).map(|(at, _)| &name[at + 1..]);
@@ -200,9 +204,14 @@ impl Snapshot {
     }
 
     /// The `limit` nodes with the least rank, of those that have one.
-    fn best(&self, limit: usize, rank: impl Fn(NodeRef<'_>) -> Option<usize>) -> Result<Vec<Node>> {
+    fn best(
+        &self,
+        limit: usize,
+        cancel: &Cancel,
+        rank: impl Fn(NodeRef<'_>) -> Option<usize>,
+    ) -> Result<Vec<Node>> {
         let mut ranked = Vec::new();
-        self.each_name(|id, node| ranked.extend(rank(node).map(|rank| (id, rank))))?;
+        self.each_name_until(cancel, |id, node| ranked.extend(rank(node).map(|rank| (id, rank))))?;
         let (mut pinned, mut best) = (self.graph.pin(), BinaryHeap::new());
         ranked.iter_mut().try_for_each(|(id, _)| pinned.resolve(*id).map(|listed| *id = listed))?;
         ranked.sort_unstable();
@@ -217,13 +226,18 @@ impl Snapshot {
         Ok(best.into_sorted_vec().into_iter().map(|(_, node)| node).collect())
     }
 
-    pub(crate) fn each_name(&self, mut visit: impl FnMut(NodeId, NodeRef<'_>)) -> Result<()> {
+    pub(crate) fn each_name(&self, visit: impl FnMut(NodeId, NodeRef<'_>)) -> Result<()> {
+        self.each_name_until(&Cancel::new(), visit)
+    }
+
+    fn each_name_until(&self, cancel: &Cancel, mut visit: impl FnMut(NodeId, NodeRef<'_>)) -> Result<()> {
         let (mut pinned, unlisted) = (self.graph.pin(), self.unlisted()?);
         for id in NAMED
             .into_iter()
             .flat_map(|kind| self.graph.counts.ids(kind))
             .filter(|&id| !unlisted.contains(id))
         {
+            cancel.check()?;
             pinned.renew();
             visit(id, pinned.name(id)?);
         }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::Result;
 use crate::model::{Direction, Kind, Time};
 use crate::query::view::Snapshot;
 use crate::storage::merge;
+use crate::{Cancel, Result};
 
 /// How much a store holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
@@ -51,6 +51,10 @@ impl Snapshot {
 
     /// Counts what the store holds. This reads every name and every edge.
     pub fn stats(&self) -> Result<Stats> {
+        self.stats_until(&Cancel::new())
+    }
+
+    pub(crate) fn stats_until(&self, cancel: &Cancel) -> Result<Stats> {
         let mut stats = Stats { runs: self.head.commit.runs, ..Stats::default() };
         let (mut pinned, unlisted) = (self.graph.pin(), self.unlisted()?);
         let mut reader = pinned.claims(Direction::Downstream);
@@ -61,6 +65,7 @@ impl Snapshot {
             (Kind::Column, &mut stats.columns),
         ] {
             for id in self.graph.counts.ids(kind) {
+                cancel.check()?;
                 pinned.renew();
                 if !pinned.is_listed(id)? || unlisted.contains(id) {
                     continue;
