@@ -125,11 +125,9 @@ impl Judge<'_> {
                     view.downstream(id).run()?.sorted()?.iter().map(|it| (Reach::Surely, [id, it.id])),
                 );
             }
-            for column in columns {
-                let (ends, doubts) = self.follow(view, id, &column)?;
-                ways.extend(ends.into_iter().map(|ends| (Reach::Surely, ends)));
-                ways.extend(doubts.iter().map(|end| (Reach::Perhaps, [id, end])));
-            }
+            let (ends, doubts) = self.follow(view, id, &columns)?;
+            ways.extend(ends.into_iter().map(|ends| (Reach::Surely, ends)));
+            ways.extend(doubts.iter().map(|end| (Reach::Perhaps, [id, end])));
             for (reach, ends) in ways {
                 let node = self.view.snapshot.node(ends[1])?;
                 if is_barred(&node) && reached.get(&table_of(&node)).is_none_or(|&(known, _)| known < reach) {
@@ -155,37 +153,50 @@ impl Judge<'_> {
             tagged.extend(schema.into_iter().map(|field| field.name).chain(in_lineage.clone()));
         }
         // A tag and the lineage may come from producers that disagree about case.
-        let spellings = |column: String| {
-            let alike = Vec::from_iter(in_lineage.clone().filter(|it| it.eq_ignore_ascii_case(&column)));
-            if alike.is_empty() { vec![column] } else { alike }
-        };
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        in_lineage.for_each(|it| alike.entry(it.to_ascii_lowercase()).or_default().push(it));
+        let spellings =
+            |column: String| alike.get(&column.to_ascii_lowercase()).cloned().unwrap_or(vec![column]);
         let mut columns = Vec::from_iter(tagged.into_iter().flat_map(spellings));
         make_set(&mut columns);
         Ok(columns)
     }
 
-    /// The ends of each path from a column, and the nodes about which column lineage cannot tell.
-    fn follow(&self, view: View<'_>, dataset: NodeId, column: &str) -> Result<(Vec<[NodeId; 2]>, NodeSet)> {
-        let answer = match view.downstream(dataset).columns([column]) {
-            // A tag may name a column that the schema has lost, or be a job's.
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput) => {
-                return Ok((Vec::new(), view.downstream(dataset).set()?));
+    /// The ends of each path from some columns, and the nodes about which column lineage cannot tell.
+    fn follow(
+        &self,
+        view: View<'_>,
+        dataset: NodeId,
+        columns: &[String],
+    ) -> Result<(Vec<[NodeId; 2]>, NodeSet)> {
+        let (mut ends, mut found) = (Vec::new(), Vec::new());
+        for column in columns {
+            match self.view.snapshot.column(dataset, column, view.last_instant()) {
+                // A tag may name a column that the schema has lost, or be a job's.
+                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput) => {
+                    continue;
+                }
+                Err(error) => return Err(error),
+                Ok(Some(start)) => {
+                    ends.extend(view.downstream(start).run()?.sorted()?.iter().map(|it| [start, it.id]));
+                }
+                Ok(None) => {}
             }
-            query => query?.run()?,
-        };
-        let mut ends = Vec::new();
-        if !answer.is_empty() {
-            let table = self.view.snapshot.node(dataset)?;
-            let start = self.view.snapshot.find(&format!("dataset:{table}#{column}"))?;
-            ends.extend(answer.sorted()?.iter().map(|it| [start, it.id]));
+            found.push(column);
         }
+        let lost =
+            if found.len() < columns.len() { view.downstream(dataset).set()? } else { NodeSet::default() };
+        if found.is_empty() {
+            return Ok((ends, lost));
+        }
+        let answer = view.downstream(dataset).columns(found)?.run()?;
         // Column lineage names no jobs, so any that reads one of these tables may read the column.
         let tables =
             answer.sorted()?.into_iter().map(|it| self.view.snapshot.id(&table_of(&it.node.to_node())));
         let tables: NodeSet =
             tables.filter_map(Result::transpose).chain([Ok(dataset)]).collect::<Result<_>>()?;
         let readers = view.downstream(&tables).depth(1).kind(Kind::Job).set()?;
-        Ok((ends, answer.unknown()?.set() | readers))
+        Ok((ends, answer.unknown()?.set() | readers | lost))
     }
 
     fn violation(

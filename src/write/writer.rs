@@ -170,12 +170,14 @@ impl Writer {
             // Changes come in order, so most repeat the one before.
             changed.extend(Some((direction, node)).filter(|it| changed.last() != Some(it)));
         })?;
+        let has_relations = head.commit.relations_version > 0;
+        if has_relations {
+            // All the names of a node share the same lists.
+            changed.iter_mut().try_for_each(|(_, node)| identities.listed_as(*node).map(|it| *node = it))?;
+            make_set(&mut changed);
+        }
         for (direction, node) in changed {
-            let lists = if head.commit.relations_version == 0 {
-                node.into_iter().collect()
-            } else {
-                identities.sharing(node)?
-            };
+            let lists = if has_relations { identities.sharing(node)? } else { node.into_iter().collect() };
             touched.extend(lists.iter().map(|id| (direction.into(), id.block())));
         }
 

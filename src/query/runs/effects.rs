@@ -94,7 +94,7 @@ impl Provenance<'_> {
 
     /// When a drop that `author` reported at `time` was under way, if it completed.
     fn completed_drops(&mut self, dataset: NodeId, author: NodeId, time: Time) -> Result<Vec<Interval>> {
-        let (log, instant) = (self.log_of([author].into())?, Interval::instant(time));
+        let (log, instant) = (self.log_of(author)?, Interval::instant(time));
         let (runs, mut drops) = (Vec::from_iter(log.during(instant)), Vec::new());
         // With no run it was a job event or a dataset event, unless compaction has taken the run.
         if runs.is_empty() && log.removed.iter().all(|it| !it.span.contains(time)) {

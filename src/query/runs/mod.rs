@@ -4,6 +4,7 @@ mod effects;
 mod evidence;
 mod forces;
 mod list;
+mod log;
 mod mentions;
 mod partition_logs;
 mod provenance;

@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::provenance::{Log, Provenance, RunSpan};
+use super::log::Log;
+use super::provenance::{Provenance, RunSpan};
 use super::reader::RunReader;
 use crate::model::{NodeId, Note, NoteCode, Partition, PartitionIndex, Time};
 use crate::query::view::Snapshot;
@@ -42,7 +43,7 @@ impl PartitionLogs {
         };
         let spans = index.overlapping(partition).into_iter().flat_map(|at| &spans[at]);
         let spans = BTreeMap::from_iter(spans.map(|span| (span.row.number, *span)));
-        Ok(Rc::new(Log::new(spans.into_values().collect(), all.removed.clone())))
+        Ok(Rc::new(all.narrowed(spans.into_values().collect())))
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
-use std::time::Duration;
 
 use foldhash::HashMap;
 
 use super::effects::TableFacts;
+use super::log::{Index, Log};
 use super::reader::RunReader;
 use crate::facets::Profile;
 use crate::model::{
@@ -52,34 +52,6 @@ pub(crate) struct Removed {
     pub faulty: bool,
 }
 
-/// The runs of some jobs.
-pub(crate) struct Log {
-    /// By end.
-    spans: Vec<RunSpan>,
-    longest: Duration,
-    pub removed: Vec<Removed>,
-}
-
-impl Log {
-    pub fn new(mut spans: Vec<RunSpan>, removed: Vec<Removed>) -> Self {
-        spans.sort_by_key(|it| it.end);
-        let longest = spans.iter().map(|it| it.end.since(it.row.first)).max().unwrap_or_default();
-        Self { spans, longest, removed }
-    }
-
-    /// Those that ended by `time`, the earliest first.
-    pub fn until(&self, time: Time) -> &[RunSpan] {
-        &self.spans[..self.spans.partition_point(|it| it.end <= time)]
-    }
-
-    /// Those that were at work in `window`.
-    pub fn during(&self, window: Interval) -> impl Iterator<Item = RunSpan> {
-        let rest = &self.spans[self.spans.partition_point(|it| it.end < window.start)..];
-        let near = rest.iter().take_while(move |it| it.end.since(window.end) <= self.longest);
-        near.filter(move |it| it.row.first < window.end).copied()
-    }
-}
-
 /// What a run read of a dataset.
 #[derive(Clone)]
 pub(crate) struct Read {
@@ -103,7 +75,10 @@ pub(crate) struct Provenance<'a> {
     /// When someone has called each dataset clean, and which part of it.
     pub cleanings: HashMap<NodeId, Vec<(Time, Partition)>>,
     pub(super) tables: HashMap<NodeId, Rc<TableFacts>>,
-    logs: HashMap<BTreeSet<NodeId>, Rc<Log>>,
+    job_logs: HashMap<NodeId, Rc<Log>>,
+    /// By job, or by dataset, and by whether they are of writes.
+    indexes: HashMap<(NodeId, bool), Rc<Index>>,
+    logs: HashMap<(NodeId, bool), Rc<Log>>,
     runs: HashMap<u64, Rc<Run>>,
     /// For a dataset, the completed writes of each version, the earliest first.
     versions: HashMap<NodeId, HashMap<String, Vec<RunSpan>>>,
@@ -138,8 +113,8 @@ impl<'a> Provenance<'a> {
                 _ => {}
             }
         }
-        let (logs, runs, versions, tables) = Default::default();
-        Ok(Self { view, reader, hidden, cleanings, logs, runs, versions, tables })
+        let (job_logs, indexes, logs, runs, versions, tables) = Default::default();
+        Ok(Self { view, reader, hidden, cleanings, job_logs, indexes, logs, runs, versions, tables })
     }
 
     /// The listed id of a node that must be a dataset.
@@ -155,31 +130,32 @@ impl<'a> Provenance<'a> {
         Ok(self.reader.facets.pinned.name(node)?.to_node())
     }
 
-    /// The runs of the jobs that have ever written a dataset, or read it. Not each of them did.
+    /// The runs that wrote a dataset, or that read it.
     pub fn log(&mut self, dataset: NodeId, writers: bool) -> Result<Rc<Log>> {
-        let jobs = self.reader.jobs(dataset, writers)?;
-        self.log_of(jobs)
-    }
-
-    pub fn log_of(&mut self, jobs: BTreeSet<NodeId>) -> Result<Rc<Log>> {
         self.view.check_cancelled()?;
-        if let Some(log) = self.logs.get(&jobs) {
+        if let Some(log) = self.logs.get(&(dataset, writers)) {
             return Ok(log.clone());
         }
-        let (mut spans, mut removed) = (Vec::new(), Vec::new());
-        for &job in &jobs {
-            for row in self.reader.of_job(job)? {
-                spans.push(RunSpan { row, end: self.reader.end_of(&row)? });
+        let mut indexes = Vec::new();
+        for job in self.reader.jobs(dataset, writers)? {
+            if !self.indexes.contains_key(&(job, writers)) {
+                let index = Index::new(&*self.log_of(job)?, writers, &mut self.reader)?;
+                self.indexes.insert((job, writers), Rc::new(index));
             }
-            let summaries = self.reader.summaries(job)?.into_iter();
-            removed.extend(summaries.map(|it| Removed {
-                job,
-                span: Interval::closed(it.first_seen, it.last_seen),
-                pinned: it.pinned,
-                faulty: it.failed + it.aborted + it.unfinished > 0,
-            }));
+            indexes.extend(self.indexes.get(&(job, writers)).cloned());
         }
-        Ok(self.logs.entry(jobs).or_insert(Rc::new(Log::new(spans, removed))).clone())
+        let log = Rc::new(Log::of_dataset(dataset, &indexes));
+        Ok(self.logs.entry((dataset, writers)).or_insert(log).clone())
+    }
+
+    /// All the runs of a job.
+    pub fn log_of(&mut self, job: NodeId) -> Result<Rc<Log>> {
+        self.view.check_cancelled()?;
+        if let Some(log) = self.job_logs.get(&job) {
+            return Ok(log.clone());
+        }
+        let log = Rc::new(Log::of_job(job, &mut self.reader)?);
+        Ok(self.job_logs.entry(job).or_insert(log).clone())
     }
 
     pub fn run(&mut self, span: &RunSpan) -> Result<Rc<Run>> {
@@ -244,8 +220,11 @@ impl<'a> Provenance<'a> {
 
     /// Whether a run's `lineage` facet says what feeds `output`.
     pub fn lists(&mut self, span: &RunSpan, output: NodeId) -> Result<bool> {
-        let (events, names) =
-            (self.reader.event_edges(&span.row)?, (&self.reader.facets.pinned).names(output)?);
+        let events = self.reader.event_edges(&span.row)?;
+        if !events.iter().any(|edges| edges.explicit) {
+            return Ok(false);
+        }
+        let names = (&self.reader.facets.pinned).names(output)?;
         Ok(events.iter().any(|edges| names.iter().any(|&name| edges.lists(name))))
     }
 
@@ -361,7 +340,10 @@ impl<'a> Provenance<'a> {
     /// manifest lists its parents, and dbt's events leave some out.
     pub fn implied(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
         let is_model = !self.reader.facets.named(dataset, &Profile::OF_DBT, Time::MAX.previous())?.is_empty();
-        let has_runs = is_model && !self.log(dataset, true)?.until(window.end).is_empty();
+        let mut has_runs = false;
+        for job in if is_model { self.reader.jobs(dataset, true)? } else { BTreeSet::new() } {
+            has_runs |= !self.log_of(job)?.until(window.end).is_empty();
+        }
         if has_runs { self.unreported(dataset, window) } else { Ok(BTreeMap::new()) }
     }
 }

@@ -142,7 +142,7 @@ impl<'s, 'a> Spread<'s, 'a> {
         let forces = Forces { as_view: self.ground.as_view(dataset, window)?, ..Forces::default() };
         let implied = self.ground.implied(dataset, window)?;
         let mut case = Case { dataset, forces, carriers: Vec::new(), implied };
-        for span in self.ground.log(dataset, true)?.during(window) {
+        for span in self.ground.log(dataset, true)?.all_during(window) {
             if self.ground.wrote(&span, dataset)? {
                 self.weigh_run(&span, true, &mut case)?;
             } else if self.ground.may_have_written(&span, dataset)? {

@@ -13,8 +13,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::log::Log;
 use super::partition_logs::PartitionLogs;
-use super::provenance::{Log, Provenance, RunSpan};
+use super::provenance::{Provenance, RunSpan};
 use crate::Result;
 use crate::facets::Effect;
 use crate::model::{Direction, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, seconds, sorted};
@@ -105,12 +106,22 @@ struct Visit {
     pinned: Option<RunSpan>,
 }
 
+/// What earlier visits have done for one partition, which a later one need not do again.
+#[derive(Default)]
+struct Explained {
+    /// By run number, a time back to which this write and all those before it are followed.
+    since: BTreeMap<u64, Time>,
+    /// When runs that did not complete have been looked for.
+    searched: TimeSet,
+}
+
 struct Tracer<'a> {
     ground: Provenance<'a>,
     which: Writes,
     logs: PartitionLogs,
     pending: VecDeque<Visit>,
     visited: BTreeSet<(NodeId, Partition, Interval, u64, Option<u64>)>,
+    explained: BTreeMap<(NodeId, Partition), Explained>,
     depths: BTreeMap<NodeId, u32>,
     edges: BTreeSet<(NodeId, NodeId)>,
     /// By dataset and run number, with the depth.
@@ -152,7 +163,7 @@ impl View<'_> {
     pub(crate) fn trace_of(self, dataset: NodeId, partition: Partition, which: Writes) -> Result<Trace> {
         let ground = Provenance::new(self)?;
         let dataset = ground.dataset(dataset)?;
-        let (logs, pending, visited, depths, edges, writes, possible, quiet, compacted, tested) =
+        let (logs, pending, visited, explained, depths, edges, writes, possible, quiet, compacted, tested) =
             Default::default();
         let mut tracer = Tracer {
             ground,
@@ -160,6 +171,7 @@ impl View<'_> {
             logs,
             pending,
             visited,
+            explained,
             depths,
             edges,
             writes,
@@ -248,9 +260,23 @@ impl Tracer<'_> {
         }
         // Also the partitions that were made anew, each with the last time that it was.
         let (mut earlier, mut renewed) = (Vec::new(), BTreeMap::new());
-        for span in log.until(seen.start).iter().rev().filter(|it| is_other(it)) {
+        let known = &mut self.explained.entry((dataset, visit.partition.clone())).or_default().since;
+        let own = self.writes.get(&(dataset, visit.reader)).map(|(_, write)| write.end);
+        // From this place in `earlier` on, no write was left out.
+        let mut unbroken = 0;
+        for span in log.until(seen.start).iter().rev() {
             // Writes at one instant are all the latest.
             if since.is_some_and(|since| span.end < since) {
+                break;
+            } else if !is_other(span) {
+                unbroken = earlier.len();
+                continue;
+            } else if let Some(&time) = known.get(&span.row.number)
+                && since.is_none()
+                && own.is_none_or(|own| own > span.end)
+            {
+                earlier.push(*span);
+                since = Some(time);
                 break;
             }
             let is_stream = self.ground.reader.is_streaming(&span.row)?;
@@ -265,7 +291,11 @@ impl Tracer<'_> {
             effects.retain(|(part, _)| {
                 part.overlaps(&visit.partition) && renewed.get(part).is_none_or(|&time| time == span.end)
             });
-            earlier.extend(effects.first().map(|_| *span));
+            if effects.is_empty() {
+                unbroken = earlier.len();
+            } else {
+                earlier.push(*span);
+            }
             for (part, _) in
                 effects.into_iter().filter(|(_, effect)| !is_stream && !matches!(effect, Effect::Keeps(_)))
             {
@@ -276,6 +306,7 @@ impl Tracer<'_> {
             }
         }
         let since = since.unwrap_or(Time::MIN);
+        known.extend(earlier[unbroken..].iter().filter(|it| it.end > since).map(|it| (it.row.number, since)));
         let after = Interval { start: Interval::instant(since).end, ..seen };
         let lost: Vec<_> = log.removed.iter().filter(|it| !it.span.meet(after).is_empty()).collect();
         if let Some(end) = lost.iter().map(|it| it.span.meet(after).end).max() {
@@ -353,7 +384,13 @@ impl Tracer<'_> {
     }
 
     fn note_possible(&mut self, visit: &Visit, window: Interval, log: &Log) -> Result<()> {
-        for span in log.during(window).filter(|it| it.row.number != visit.reader) {
+        let searched =
+            &mut self.explained.entry((visit.dataset, visit.partition.clone())).or_default().searched;
+        // One that completed counts only if it was at work at the very end.
+        let parts = searched.gaps(window).chain([Interval::instant(window.end.previous())]);
+        let spans = Vec::from_iter(parts.flat_map(|part| log.all_during(part)));
+        searched.add(window);
+        for span in spans.into_iter().filter(|it| it.row.number != visit.reader) {
             if span.is_completed() && span.end < window.end || self.ground.reader.is_streaming(&span.row)? {
                 continue;
             }
@@ -370,7 +407,7 @@ impl Tracer<'_> {
     fn note_silence(&mut self, write: &RunSpan, window: Interval) -> Result<()> {
         /// How many waits between runs it takes to know what is usual, and how many are looked at.
         const WAITS: std::ops::RangeInclusive<usize> = 3..=20;
-        let (until, log) = (window.end.previous(), self.ground.log_of([write.row.job].into())?);
+        let (until, log) = (window.end.previous(), self.ground.log_of(write.row.job)?);
         let completed = log.until(until).iter().rev().filter(|it| it.is_completed());
         let ends: Vec<_> = completed.map(|it| it.end).take(WAITS.end() + 1).collect();
         let mut waits: Vec<_> = ends.windows(2).map(|pair| pair[0].since(pair[1])).collect();

@@ -149,6 +149,8 @@ impl Blobs {
     /// Writes the counts, and removes the blobs that nothing refers to.
     pub fn flush(&mut self) -> Result<()> {
         let mut deltas: BTreeMap<_, _> = self.deltas.drain().filter(|(id, _)| *id != BlobId::NONE).collect();
+        // Digests are random, so one by one each would rewrite a chunk.
+        let mut unused = Vec::new();
         // A blob is younger than its children, so going backwards meets each blob once.
         while let Some((id, delta)) = deltas.pop_last() {
             let old = self.uses.first(BlobUses { id, count: 0 }, |uses| uses.id == id)?;
@@ -160,25 +162,27 @@ impl Blobs {
             }
             match old.map_or(0, |old| old.count).checked_add_signed(delta) {
                 Some(0) => {
-                    self.remove(id)?.into_iter().for_each(|child| *deltas.entry(child).or_default() -= 1)
+                    let (key, children) = self.remove(id)?;
+                    unused.push(key);
+                    children.into_iter().for_each(|child| *deltas.entry(child).or_default() -= 1);
                 }
                 Some(count) => _ = self.uses.insert(BlobUses { id, count })?,
                 None => return Err(Error::damaged("a facet or an edge set has more uses than were counted")),
             }
         }
+        self.ids.remove_all(unused)?;
         self.by_digest.clear();
         self.decoded.clear();
         self.ids.flush()?;
         self.uses.flush()
     }
 
-    /// Removes a blob, and gives its children.
-    fn remove(&mut self, id: BlobId) -> Result<Vec<BlobId>> {
+    /// Removes a blob, and gives its row in `ids` and its children.
+    fn remove(&mut self, id: BlobId) -> Result<(BlobKey, Vec<BlobId>)> {
         let bytes = self.bytes(id)?;
         let Envelope { digest, children, .. } = decode(&bytes)?;
-        self.ids.remove(&BlobKey { digest: u128::from_be_bytes(digest), id })?;
         self.txn.replace(&[key(id)], [])?;
-        Ok(children)
+        Ok((BlobKey { digest: u128::from_be_bytes(digest), id }, children))
     }
 }
 
