@@ -13,7 +13,7 @@ fn tidy(path: &Path, archive: &Path, horizon: Time) -> lineagedb::Result<Compact
     let policy = Retention::new().before(horizon).archive(archive);
     let done = store.compact_with(&policy, |so_far| eprintln!("{} runs examined", so_far.runs_examined))?;
     if !store.shrink()? {
-        eprintln!("The store is in use, so the freed space stays in the file, to be used again.");
+        eprintln!("The file could not be shrunk, so the freed space stays in the file, to be used again.");
     }
     Ok(done)
 }

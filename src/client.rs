@@ -156,7 +156,7 @@ impl Client {
     pub fn record(&self, events: &[impl AsRef<str>]) -> Result<Value> {
         let body = format!("[{}]", Vec::from_iter(events.iter().map(AsRef::as_ref)).join(","));
         let post = self.signed(
-            self.agent.post(format!("{}/api/v1/lineage/batch", self.url)),
+            self.agent.post(format!("{}/api/v1/lineage/batch?commit=true", self.url)),
             self.timeout.or(Some(PATIENCE)),
         );
         let post = if body.len() > MAX_QUERY { post.header("expect", "100-continue") } else { post };

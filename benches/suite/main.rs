@@ -3,7 +3,9 @@
 //! To add a group, write a module with a `run` and list it in `GROUPS`. Keep its set-up in a
 //! `LazyCell` that only the measured closures touch, so that a filter skips the set-up too.
 
+mod awkward;
 mod csr;
+mod growth;
 mod harness;
 mod history;
 mod load;
@@ -32,6 +34,9 @@ const GROUPS: &[fn(&mut Criterion) -> Table] = &[
     windows::run,
     windows::top,
     history::run,
+    growth::run,
+    growth::events,
+    growth::checking,
     retention::run,
     naming::run,
     load::run,

@@ -37,7 +37,7 @@ pub struct Handle {
 
 #[derive(Clone)]
 enum Target {
-    /// Only compaction takes the lock to write, as a file shrinks only under its one handle.
+    /// Only compaction takes the lock to write, as shrinking needs a handle of its own.
     Store(Arc<RwLock<Store>>, Option<Arc<Snapshot>>),
     Server(Client),
 }

@@ -27,6 +27,7 @@ impl<T> Reply<T> {
     pub(crate) fn new(answer: T, snapshot: &Snapshot) -> Self {
         let commit = snapshot.commit();
         Self { known_at: snapshot.graph.known_at.map(|_| commit.time), ..Self::at(answer, commit.id) }
+            .noting(snapshot.note_journal())
     }
 
     pub(super) fn at(answer: T, commit: CommitId) -> Self {

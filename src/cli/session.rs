@@ -42,6 +42,9 @@ pub struct Globals {
     /// How long to wait for another writer
     #[arg(long, global = true, default_value = "30", value_name = "SECONDS", value_parser = parse_seconds)]
     busy_timeout: Duration,
+    /// Check every page of the store first, at about a second a gigabyte
+    #[arg(long, global = true)]
+    check_pages: bool,
 }
 
 pub struct Session {
@@ -95,8 +98,11 @@ impl Session {
                 "this command works on a file, and cannot be done through a server; leave out --url".into(),
             ));
         }
-        let Globals { db, memory, busy_timeout, .. } = &self.globals;
-        let usual = Options::new().memory_budget(memory.saturating_mul(1 << 20)).busy_timeout(*busy_timeout);
+        let Globals { db, memory, busy_timeout, check_pages, .. } = &self.globals;
+        let usual = Options::new()
+            .memory_budget(memory.saturating_mul(1 << 20))
+            .busy_timeout(*busy_timeout)
+            .check_pages(*check_pages);
         Ok(Store::open_with(db, &options(usual))?)
     }
 

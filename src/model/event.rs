@@ -1,7 +1,7 @@
 //! The three kinds of OpenLineage event, as typed values.
 
 use super::facet::Facet;
-use super::meaning::{Lifecycle, Meaning};
+use super::meaning::{Lifecycle, Lineage, Meaning};
 use super::node::{Node, NodeRef};
 use crate::model::Time;
 use crate::{Error, Result};
@@ -314,6 +314,34 @@ impl Event {
                 dataset.node.as_ref().validate().map_err(|error| error.within(format!("{side}[{index}]")))?;
             }
         }
+        if self.lineage_weight() > Lineage::MAX_WEIGHT {
+            return refuse(
+                "its column lineage is over the limit of 2,000,000 records; send its outputs in several events",
+            );
+        }
         Ok(())
+    }
+
+    fn lineage_weight(&self) -> usize {
+        let weight = |node: &Node, facets: &[Facet]| -> usize {
+            let schema = facets.iter().filter(|it| it.name() == "schema");
+            let columns = || schema.clone().map(|it| it.json().matches("\"name\"").count()).sum();
+            let lineages = facets.iter().flat_map(|facet| match facet.meaning() {
+                Meaning::Columns(lineage) => std::slice::from_ref(lineage),
+                Meaning::Explicit(entries) => entries,
+                _ => &[],
+            });
+            let columns = std::cell::LazyCell::new(columns);
+            lineages.map(|it| it.weight(node, if it.whole.is_empty() { 0 } else { *columns })).sum()
+        };
+        let own = match &self.subject {
+            Subject::Run { job, .. } | Subject::Job(job) => weight(&job.node, &job.facets),
+            Subject::Dataset(dataset) => weight(&dataset.node, &dataset.facets),
+        };
+        own + self
+            .outputs
+            .iter()
+            .map(|it| weight(&it.node, &it.facets) + weight(&it.node, &it.run_facets))
+            .sum::<usize>()
     }
 }

@@ -65,6 +65,36 @@ impl Lineage {
     /// can stand for very many.
     pub const MAX_EDGES: usize = 4_000_000;
 
+    /// The most that all the lineage of one event may [weigh](Self::weight).
+    pub const MAX_WEIGHT: usize = 2_000_000;
+
+    /// Whether the edges from some columns to all of some others are many enough to be stored once for the lot.
+    pub fn fans_out(sources: usize, targets: usize) -> bool {
+        sources.min(targets) > 1 && sources.saturating_mul(targets) > 1024
+    }
+
+    /// About how many records it takes to store as the lineage of `output`, whose schema has `more` columns.
+    pub fn weight(&self, output: &Node, more: usize) -> usize {
+        /// An edge that is not stored still takes time to list.
+        const LISTED_PER_RECORD: usize = 50;
+        const NAME_BYTES_PER_RECORD: usize = 256;
+        let of = |table: &Node, column: &str| {
+            let bytes = table.namespace().len() + table.name().len() + column.len();
+            // Each column that it is inside has a name too.
+            (1 + memchr::memchr_iter(b'.', column.as_bytes()).take(32).count())
+                * (1 + bytes / NAME_BYTES_PER_RECORD)
+        };
+        let output = self.target.as_ref().unwrap_or(output);
+        let sources = self.fields.iter().flat_map(|it| &it.1).chain(&self.whole);
+        let names = sources
+            .map(|(it, _)| of(it, it.as_ref().column))
+            .chain(self.fields.iter().map(|it| of(output, &it.0)));
+        let (whole, columns) = (self.whole.len(), self.fields.len().max(more));
+        let pairs = whole.saturating_mul(columns)
+            / if Self::fans_out(whole, columns) { LISTED_PER_RECORD } else { 1 };
+        names.sum::<usize>() + more * of(output, "") + pairs
+    }
+
     pub fn has_columns(&self) -> bool {
         !(self.fields.is_empty() && self.whole.is_empty())
     }

@@ -90,6 +90,8 @@ pub enum NoteCode {
     StoredPolicy,
     /// Rows of an export will not load as they were.
     InexactRows,
+    /// Events that were acknowledged wait in the journal, and the answer lacks them.
+    Journaled,
     /// A benchmark's query had another count than the one expected.
     WrongCount,
 }

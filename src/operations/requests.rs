@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{self, Action, Context, Question, Reply, Rules, TimeChoice, TimeText, Verdict, request};
 use crate::formats::{Ingest, Input, Layout};
-use crate::{CommitId, Error, Event, Note, Receipt, Result, Store};
+use crate::{CommitId, Error, Event, Journal, Note, Receipt, Result, Store};
 
 request! {
     /// Loads events, dbt manifests, scripts, query logs and edge lists.
@@ -79,7 +79,7 @@ pub struct Show {
 /// Says that events are durable.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Recorded {
-    /// The commit that has them.
+    /// The commit that has them. Nothing if they wait in the journal, and are not yet counted as `expired`.
     pub commit: Option<CommitId>,
     /// How many events are dated before the horizon of compaction, and were ignored.
     pub expired: u64,
@@ -94,11 +94,28 @@ impl Recorded {
     /// # Errors
     /// As for [`Store::record`].
     pub fn in_store(store: &Store, events: Vec<Event>) -> Result<Self> {
-        let warnings = events.iter().map(|it| it.warnings().len() as u64).sum();
-        let mut notes = Vec::from_iter(Note::parts_dropped(&events).take(Note::LISTED_WARNINGS));
+        let mut recorded = Self::of(&events);
         let Receipt { commit, expired, .. } = store.record(events)?;
-        notes.extend(Note::expired(expired));
-        Ok(Self { commit: Some(commit.id), expired, warnings, notes })
+        recorded.notes.extend(Note::expired(expired));
+        Ok(Self { commit: Some(commit.id), expired, ..recorded })
+    }
+
+    /// Appends events to a journal.
+    ///
+    /// # Errors
+    /// As for [`Journal::append`].
+    pub fn in_journal(journal: &Journal, events: Vec<Event>) -> Result<Self> {
+        let recorded = Self::of(&events);
+        journal.append(events).map(|()| recorded)
+    }
+
+    fn of(events: &[Event]) -> Self {
+        let warnings = events.iter().map(|it| it.warnings().len() as u64).sum();
+        Self {
+            warnings,
+            notes: Note::parts_dropped(events).take(Note::LISTED_WARNINGS).collect(),
+            ..Self::default()
+        }
     }
 }
 

@@ -61,6 +61,7 @@ impl Store {
         compactor.seal_runs()?;
         compactor.thin_observations()?;
         policy.forget.map(|before| compactor.forget(before)).transpose()?;
+        (compactor.done.commits_made > 0).then(|| self.engine().forget_weight()).transpose()?;
         Ok(compactor.done)
     }
 }

@@ -16,7 +16,13 @@ use crate::write::Writer;
 
 impl Compactor<'_> {
     pub(super) fn thin_observations(&mut self) -> Result<()> {
-        if self.policy.dry_run { Ok(()) } else { self.repeat(NodeId(0), Self::thin_some) }
+        if self.policy.dry_run {
+            return Ok(());
+        }
+        let mut done = BTreeSet::new();
+        self.repeat(NodeId(0), |this, snapshot, writer, from| {
+            this.thin_some(snapshot, writer, from, &mut done)
+        })
     }
 
     fn thin_some(
@@ -24,6 +30,7 @@ impl Compactor<'_> {
         snapshot: &Snapshot,
         writer: &mut Writer,
         mut from: NodeId,
+        done: &mut BTreeSet<NodeId>,
     ) -> Result<Step<NodeId>> {
         let (mut pinned, mut table) = (snapshot.graph.pin(), OBSERVATIONS.open(&snapshot.graph.txn));
         let of_a_run = Profile::OF_A_RUN.map(Facet::name_hash);
@@ -35,7 +42,12 @@ impl Compactor<'_> {
             from = NodeId(node.0 + 1);
             pinned.renew();
 
+            // All the names of a node are done at the first.
+            if done.contains(&node) {
+                continue;
+            }
             let (names, mut observations) = ((&pinned).names(node)?, Vec::new());
+            done.extend(names.iter().filter(|&&name| name > node));
             if self.held.contains(&names[0]) {
                 continue;
             }
@@ -60,11 +72,14 @@ impl Compactor<'_> {
                     };
                 // The latest mention under any name wins, but an earlier commit or a split has the names apart.
                 let together: BTreeSet<_> = repeats(like, horizon).collect();
-                let own: Vec<_> = like.iter().copied().filter(|it| it.node == node).collect();
-                let (gone, rest) = own.split_at(replaced(&own, until, commit));
-                spare.extend(
-                    gone.iter().copied().chain(repeats(rest, horizon).filter(|it| together.contains(it))),
-                );
+                let mut by_name = like.to_vec();
+                by_name.sort_by_key(|it| it.node);
+                for own in by_name.chunk_by(|a, b| a.node == b.node) {
+                    let (gone, rest) = own.split_at(replaced(own, until, commit));
+                    spare.extend(
+                        gone.iter().copied().chain(repeats(rest, horizon).filter(|it| together.contains(it))),
+                    );
+                }
             }
         };
 

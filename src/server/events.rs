@@ -48,13 +48,32 @@ struct FailedEvent {
     retriable: bool,
 }
 
+/// Whether the request has `?commit=true`, which passes the journal by.
+fn asks_for_commit(request: &Request) -> bool {
+    request.uri().query().is_some_and(|query| query.split('&').any(|it| it == "commit=true"))
+}
+
 impl Service {
-    fn record(&self, store: &Store, events: Vec<Event>) -> Result<Recorded, Refusal> {
-        let (count, recorded) = (events.len() as u64, Recorded::in_store(store, events)?);
+    /// Puts events in the journal, if there is one and no `commit` is asked for.
+    fn record(
+        self: &Arc<Self>,
+        store: &Store,
+        events: Vec<Event>,
+        commit: bool,
+    ) -> Result<Recorded, Refusal> {
+        let count = events.len() as u64;
+        let recorded = if self.settings.has_journal && !commit {
+            self.folding
+                .with_journal(store, |it| Recorded::in_journal(it, events))
+                .inspect(|_| self.fold_soon())?
+        } else {
+            Recorded::in_store(store, events)?
+        };
         // Clients do not read what comes with a success.
         let dropped = recorded.notes.iter().filter(|it| it.code == NoteCode::PartDropped);
         dropped.for_each(|note| tracing::warn!(note = ?note.text, "part dropped"));
-        self.metrics.count_events("stored", count - recorded.expired);
+        let outcome = if recorded.commit.is_some() { "stored" } else { "journaled" };
+        self.metrics.count_events(outcome, count - recorded.expired);
         self.metrics.count_events("expired", recorded.expired);
         self.metrics.warnings.inc_by(recorded.warnings);
         Ok(recorded)
@@ -69,21 +88,23 @@ pub async fn one(
     State(service): State<Arc<Service>>,
     request: Request,
 ) -> Result<(StatusCode, Json<Recorded>), Refusal> {
+    let commit = asks_for_commit(&request);
     let (mut body, shared) = (Admitted::read(&service, request).await?, service.clone());
-    let record = move |store| shared.record(&store, vec![shared.parse(body.json()?)?]);
+    let record = move |store| shared.record(&store, vec![shared.parse(body.json()?)?], commit);
     // The write goes on after that, since some clients never send an event twice.
     let late = |_| Refusal::busy("the store is busy, so the event is not yet durable");
     let recorded = tokio::time::timeout(ANSWER_WITHIN, service.with_store(record)).await.map_err(late)??;
-    Ok((StatusCode::CREATED, Json(recorded)))
+    Ok((if recorded.commit.is_some() { StatusCode::CREATED } else { StatusCode::ACCEPTED }, Json(recorded)))
 }
 
 /// The good events of a batch are stored, and the others listed, as OpenLineage specifies.
 pub async fn batch(
     State(service): State<Arc<Service>>,
     request: Request,
-) -> Result<Json<BatchReceipt>, Refusal> {
+) -> Result<(StatusCode, Json<BatchReceipt>), Refusal> {
     /// How many failures are listed.
     const LISTED: usize = 1000;
+    let commit = asks_for_commit(&request);
     let (mut body, shared) = (Admitted::read(&service, request).await?, service.clone());
     let record = move |store| {
         let body = body.json()?;
@@ -108,8 +129,9 @@ pub async fn batch(
             }
         }
         let (successful, failed) = (events.len(), items.len() - events.len());
-        let recorded = (successful > 0).then(|| shared.record(&store, events)).transpose()?;
-        Ok::<_, Refusal>(Json(BatchReceipt {
+        let recorded = (successful > 0).then(|| shared.record(&store, events, commit)).transpose()?;
+        let waits = recorded.as_ref().is_some_and(|it| it.commit.is_none());
+        let receipt = BatchReceipt {
             status: if failed == 0 { "success" } else { "partial_success" },
             summary: BatchSummary {
                 received: items.len(),
@@ -120,7 +142,8 @@ pub async fn batch(
             },
             failed_events: failures,
             recorded: recorded.unwrap_or_default(),
-        }))
+        };
+        Ok::<_, Refusal>((if waits { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(receipt)))
     };
     service.with_store(record).await
 }

@@ -15,6 +15,7 @@ use crate::{Error, Result, Store};
 
 /// How long requests in hand get to finish at a shutdown.
 const GRACE: Duration = Duration::from_secs(10);
+const LAST_FOLD: Duration = Duration::from_secs(2);
 
 /// A server that has its address, and waits for its store.
 #[derive(Debug)]
@@ -46,14 +47,17 @@ impl Listening {
     ///
     /// # Errors
     ///
-    /// If the system refuses the threads or the socket.
+    /// If the system refuses the threads, the socket or the journal.
     pub fn serve(self, store: Store) -> Result<()> {
         let fail = |cause| Error::io("serve", cause);
-        let threads = usize::from(self.settings.queue) + 2 * asking_at_once() + 2;
+        let threads = usize::from(self.settings.queue) + 2 * asking_at_once() + 4;
         let runtime =
             tokio::runtime::Builder::new_multi_thread().max_blocking_threads(threads).enable_all().build();
         let runtime = runtime.map_err(fail)?;
-        let served = runtime.block_on(serve(self.listener, Service::new(self.settings, store)));
+        let service = Service::new(self.settings, store.clone());
+        service.settings.has_journal.then(|| service.folding.with_journal(&store, |_| Ok(()))).transpose()?;
+        drop(store);
+        let served = runtime.block_on(serve(self.listener, service));
         runtime.shutdown_timeout(GRACE);
         served.map_err(fail)
     }
@@ -64,11 +68,15 @@ async fn serve(listener: TcpListener, service: Arc<Service>) -> io::Result<()> {
     let listener = tokio::net::TcpListener::from_std(listener)?;
     let (signal, shutdown) = (stop_signal()?, GracefulShutdown::new());
     tracing::info!("listening on http://{}", listener.local_addr()?);
+    service.fold_soon();
     tokio::spawn(service.clone().compact_on_a_timer());
     tokio::select! { () = accept(listener, routes(service.clone()), &shutdown) => {}, () = signal => {} }
     tracing::info!("stopping");
     service.stopping.cancel();
     _ = tokio::time::timeout(GRACE, shutdown.shutdown()).await;
+    if !matches!(tokio::time::timeout(LAST_FOLD, service.fold()).await, Ok(Ok(()))) {
+        tracing::warn!("events may wait in the journal, for the next writer");
+    }
     Ok(())
 }
 

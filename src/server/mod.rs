@@ -15,6 +15,7 @@ mod admission;
 mod connections;
 mod events;
 mod explorer;
+mod folding;
 mod listen;
 mod marquez;
 mod metrics;

@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 
+use super::folding::Folding;
 use super::metrics::Metrics;
 use super::refusal::Refusal;
 use super::settings::Server;
@@ -22,6 +23,7 @@ pub struct Service {
     pub queue: Arc<Semaphore>,
     pub bytes: Arc<Semaphore>,
     pub stopping: Cancel,
+    pub folding: Folding,
     asking: Arc<Semaphore>,
     store: RwLock<Store>,
 }
@@ -37,6 +39,7 @@ impl Service {
             queue: Arc::new(Semaphore::new(settings.queue.into())),
             bytes: Arc::new(Semaphore::new(BODY_BYTES)),
             stopping: Cancel::new(),
+            folding: Folding::new(),
             asking: Arc::new(Semaphore::new(asking_at_once())),
             store: RwLock::new(store),
             settings,

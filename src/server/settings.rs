@@ -16,6 +16,7 @@ pub struct Server {
     pub(super) max_results: usize,
     pub(super) deadline: Duration,
     pub(super) queue: u16,
+    pub(super) has_journal: bool,
     pub(super) compaction: Option<(Duration, Retention)>,
 }
 
@@ -28,6 +29,7 @@ impl Default for Server {
             max_results: 10_000,
             deadline: Duration::from_secs(10),
             queue: 256,
+            has_journal: false,
             compaction: None,
         }
     }
@@ -68,6 +70,12 @@ impl Server {
     /// How many requests with events may be in hand at once; 256 by default. Further ones get 503.
     pub fn queue(self, requests: u16) -> Self {
         Self { queue: requests.max(1), ..self }
+    }
+
+    /// Answers events with 202 once they are in the store's [journal](crate::Store::journal), and commits them
+    /// afterwards. They then wait for no load or compaction.
+    pub fn journal(self, has_journal: bool) -> Self {
+        Self { has_journal, ..self }
     }
 
     /// While it [listens](Self::listen), compacts the store after each `period`.

@@ -126,7 +126,7 @@ fn relations(txn: &Txn, counts: Counts) -> Result<()> {
         let role = match row.role {
             Role::ListedAs => Role::Alias,
             Role::Alias => Role::ListedAs,
-            Role::Nested | Role::Guessed | Role::Respelled => row.role,
+            Role::Nested | Role::Guessed | Role::Respelled | Role::Fan => row.role,
         };
         if row.removed == CommitId(u64::MAX) {
             rows.add(&Relation { added: CommitId(0), ..row });

@@ -1,37 +1,29 @@
-//! Opening the file and starting transactions.
+//! Opening the store and starting transactions.
 
-use std::fs::Permissions;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
+use parking_lot::RwLock;
+use redb::StorageBackend;
 use redb::backends::InMemoryBackend;
-use redb::{
-    CompactionError, CompactionMode, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase,
-    StorageBackend, TransactionError,
-};
 
 use crate::storage::access::NamingCache;
 use crate::storage::file::{
-    Access, Options, RECORDS, StoreFile, Txn, check_length, folder_of, guard, sync_folder_of,
+    JournalFile, OpenFile, Options, Txn, Writing, file_id, folder_of, sync_folder_of,
 };
-use crate::storage::schema::Head;
+use crate::storage::schema::{FileState, Head};
 use crate::{Error, ErrorKind, Result};
 
-enum Handle {
-    Writable(Database),
-    ReadOnly(ReadOnlyDatabase),
-    Closed,
-}
-
-/// An open store file.
+/// An open store.
 pub(crate) struct Engine {
-    handle: Handle,
-    busy_timeout: Duration,
-    /// Those of the file, for copies of it.
-    pub permissions: Option<Permissions>,
-    /// Where the file is and how it was opened, unless the store is in memory.
-    pub opened: Option<(PathBuf, Options)>,
+    /// Shrinking puts another in its place.
+    pub(super) file: RwLock<Arc<OpenFile>>,
+    pub options: Options,
+    /// Without symlinks. Nothing if the store is in memory.
+    pub path: Option<PathBuf>,
+    pub journal: Option<JournalFile>,
     /// Holds a token while a thread of this process writes. The others queue here instead of
     /// polling the file's lock.
     turn: (Sender<()>, Receiver<()>),
@@ -46,20 +38,14 @@ impl Engine {
         let mut options = options.clone();
         options.check_pages |=
             !options.read_only && path.metadata().is_ok_and(|file| (1..=CHECKED_UP_TO).contains(&file.len()));
-        let options = &options;
-        let file = |access| StoreFile::open(path, access, options.busy_timeout);
         let open = || {
-            let mut engine = match (options.read_only, options.create) {
-                (true, _) => Self::read_only(file, options)?,
-                (_, false) => Self::writable(guard(|| file(Access::Write))?, options)?,
-                _ => {
-                    Self::create(path)?;
-                    Self::writable(guard(|| file(Access::Create))?, options)?
-                }
-            };
-            engine.permissions = path.metadata().ok().map(|it| it.permissions());
-            engine.opened = std::path::absolute(path).ok().map(|path| (path, options.clone()));
-            (options.check_pages && options.read_only).then(|| check_length(path)).transpose().map(|_| engine)
+            (options.create && !options.read_only).then(|| Self::create(path)).transpose()?;
+            let file = OpenFile::at(path, &options)?;
+            Self::new(
+                file,
+                Some(path.canonicalize().map_err(|cause| Error::io("find the store", cause))?),
+                &options,
+            )
         };
         open().map_err(|error| error.within(path.display()))
     }
@@ -88,152 +74,138 @@ impl Engine {
     }
 
     pub fn in_memory(options: &Options) -> Result<Self> {
-        Self::writable(InMemoryBackend::new(), &options.clone().exclusive(true))
+        Self::on(InMemoryBackend::new(), &options.clone().exclusive(true))
     }
 
-    /// Every store that is written comes through here, so the tests put their faults in `backend`.
-    pub fn writable(backend: impl StorageBackend, options: &Options) -> Result<Self> {
-        let database = guard(|| Ok(options.builder().create_with_backend(backend)?))?;
-        let engine = Self::new(Handle::Writable(database), options);
-        engine.initialize()?;
-        engine.checked()
+    pub fn on(backend: impl StorageBackend, options: &Options) -> Result<Self> {
+        Self::new(OpenFile::writable(None, backend, options)?, None, options)
     }
 
-    fn read_only(file: impl Fn(Access) -> Result<StoreFile, redb::Error>, options: &Options) -> Result<Self> {
-        let builder = options.builder();
-        let open = || {
-            guard(|| match builder.open_read_only_with_backend(file(Access::Read)?) {
-                Err(DatabaseError::RepairAborted) => Ok(None),
-                other => Ok(Some(other?)),
-            })
-        };
-        if let Some(database) = open()? {
-            return Self::new(Handle::ReadOnly(database), options).checked();
-        }
-        let recovery = guard(|| Ok(builder.create_with_backend(file(Access::Write)?)?.close()?));
-        recovery.map_err(|error| match error.kind() {
-            ErrorKind::Io => error.within("a writer was killed, and recovering from that needs write access"),
-            _ => error,
-        })?;
-        let database = open()?
-            .ok_or_else(|| Error::new(ErrorKind::Busy, "another writer was killed meanwhile; try again"))?;
-        Self::new(Handle::ReadOnly(database), options).checked()
-    }
-
-    fn new(handle: Handle, options: &Options) -> Self {
-        Self {
-            handle,
-            permissions: None,
-            opened: None,
-            busy_timeout: options.busy_timeout,
+    fn new(file: OpenFile, path: Option<PathBuf>, options: &Options) -> Result<Self> {
+        let engine = Self {
+            file: RwLock::new(Arc::new(file)),
+            options: options.clone(),
+            journal: path.as_ref().map(|path| JournalFile::of(path, options.busy_timeout)),
+            path,
             turn: crossbeam_channel::bounded(1),
             naming: NamingCache::default(),
-        }
-    }
-
-    fn checked(self) -> Result<Self> {
-        Head::read(&self.read()?)?;
-        Ok(self)
+        };
+        (!options.read_only).then(|| engine.initialize()).transpose()?;
+        engine.read().map(drop).map(|()| engine)
     }
 
     /// Makes a database with no tables into an empty store.
     fn initialize(&self) -> Result<()> {
-        let blank = || {
-            guard(|| {
-                let txn = self.begin_read()?;
-                Ok(txn.list_tables()?.count() + txn.list_multimap_tables()?.count() == 0)
-            })
-        };
-        if !blank()? {
+        let file = self.file.read().clone();
+        if !file.is_blank()? {
             return Ok(());
         }
-        let writing = self.write()?;
+        let writing = self.lock(&file, Instant::now())?;
         // Another process may have had the lock first.
-        if blank()? {
-            Head::create(writing.txn())?;
+        if file.is_blank()? {
+            Head::create(&writing.txn)?;
             writing.commit()?;
         }
         Ok(())
     }
 
-    fn begin_read(&self) -> Result<redb::ReadTransaction, redb::Error> {
-        match &self.handle {
-            Handle::Writable(database) => Ok(database.begin_read()?),
-            Handle::ReadOnly(database) => Ok(database.begin_read()?),
-            Handle::Closed => Err(redb::Error::DatabaseClosed),
+    /// The store as it stands.
+    pub fn read(&self) -> Result<(Txn, Head)> {
+        loop {
+            let file = self.file.read().clone();
+            let txn = file.clone().read()?;
+            let head = Head::read(&txn)?;
+            if !(head.file.moving && self.is_at_path(&file) == Some(false)) {
+                return Ok((txn, head));
+            }
+            // To open for writing would wait for any batch.
+            self.reopen(&file, true)?;
         }
     }
 
-    pub fn read(&self) -> Result<Txn> {
-        guard(|| Ok(Txn::read(self.begin_read()?.open_table(RECORDS)?)))
+    /// Whether the path leads to `file`, if it leads anywhere.
+    pub(super) fn is_at_path(&self, file: &OpenFile) -> Option<bool> {
+        self.path.as_ref()?.metadata().ok().map(|found| file_id(&found) == file.id)
+    }
+
+    /// Takes the file at the path in place of `old`, unless another thread has.
+    fn reopen(&self, old: &Arc<OpenFile>, read_only: bool) -> Result<()> {
+        let Some(path) = &self.path else { return Err(Error::damaged("its file has moved")) };
+        let options = self.options.clone().create(false).check_pages(false).read_only(read_only);
+        let new = Arc::new(OpenFile::at(path, &options).map_err(|error| error.within(path.display()))?);
+        if new.id == old.id && new.is_writable() == old.is_writable() {
+            return Err(Error::io("find the store", "its file system gives it no steady identity"));
+        }
+        let mut file = self.file.write();
+        if Arc::ptr_eq(&file, old) {
+            *file = new;
+        }
+        Ok(())
     }
 
     /// Checks redb's checksum of each page, unless the store is held exclusively.
     pub fn check_pages(&self) -> Result<()> {
-        let mut shared = self.opened.iter().filter(|(_, options)| !options.exclusive);
-        shared.try_for_each(|(path, _)| Self::open(path, &Options::for_checking()).map(drop))
+        let mut shared = self.path.iter().filter(|_| !self.options.exclusive);
+        shared.try_for_each(|path| Self::open(path, &Options::for_checking()).map(drop))
     }
 
     pub fn file_bytes(&self) -> u64 {
-        self.opened.as_ref().and_then(|(path, _)| path.metadata().ok()).map_or(0, |file| file.len())
-    }
-
-    /// Gives free space back to the file system. Says whether it could: no transaction may be open.
-    pub fn shrink(&mut self) -> Result<bool> {
-        let Handle::Writable(database) = &mut self.handle else { return Err(read_only()) };
-        guard(|| match database.compact(CompactionMode::Maximum) {
-            Err(CompactionError::TransactionInProgress) => Ok(false),
-            other => Ok(other.map(|_| true)?),
-        })
+        self.path.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len())
     }
 
     pub fn write(&self) -> Result<WriteTxn> {
-        let Handle::Writable(database) = &self.handle else {
-            return Err(read_only());
-        };
-        let (began, timeout) = (Instant::now(), self.busy_timeout);
-        let busy = || {
-            Error::new(
-                ErrorKind::Busy,
-                format!("another writer has held the store for {timeout:?}; try again later"),
-            )
-        };
-        self.turn.0.send_timeout((), timeout).map_err(|_| busy())?;
-        let turn = Turn(self.turn.1.clone());
+        let began = Instant::now();
+        let turn = self.turn()?;
+        let (writing, head) = self.begin(began)?;
+        Ok(WriteTxn { writing: self.kept_lean(writing, head)?, _turn: turn })
+    }
+
+    pub(super) fn turn(&self) -> Result<Turn> {
+        self.turn.0.send_timeout((), self.options.busy_timeout).map_err(|_| self.busy())?;
+        Ok(Turn(self.turn.1.clone()))
+    }
+
+    /// Locks the file that is the store now, and gives its head as it was committed.
+    pub(super) fn begin(&self, began: Instant) -> Result<(Writing, Head)> {
         loop {
-            let attempt = guard(|| match database.try_begin_write() {
-                Err(TransactionError::WouldBlock) => Ok(None),
-                other => Ok(Some(other?)),
-            });
-            if let Some(mut txn) = attempt? {
-                // Without this, opening after a crash would walk the whole file.
-                txn.set_quick_repair(true);
-                return Ok(WriteTxn { txn: Txn::write(txn), _turn: turn });
+            let file = self.file.read().clone();
+            if file.is_writable() || self.options.read_only {
+                let writing = self.lock(&file, began)?;
+                let head = Head::read(&writing.txn)?;
+                let Some(path) = self.path.as_ref().filter(|_| head.file.moving) else {
+                    return Ok((writing, head));
+                };
+                if self.is_at_path(&file) == Some(true) {
+                    // Whoever gave the file its name may have been killed before that was durable.
+                    sync_folder_of(path).map_err(|cause| Error::io("write the store", cause))?;
+                    Head { file: FileState { moving: false, ..head.file }, ..head }.write(&writing.txn)?;
+                    return Ok((writing, head));
+                }
             }
-            if began.elapsed() >= timeout {
-                return Err(busy());
-            }
-            std::thread::sleep(Duration::from_millis(1));
+            self.reopen(&file, false)?;
         }
     }
-}
 
-impl Drop for Engine {
-    fn drop(&mut self) {
-        // Closing writes, and so may meet damage too. Every commit is durable already.
-        guard(|| {
-            self.handle = Handle::Closed;
-            Ok(())
-        })
-        .ok();
+    fn lock(&self, file: &Arc<OpenFile>, began: Instant) -> Result<Writing> {
+        loop {
+            match file.try_write()? {
+                Some(writing) => return Ok(writing),
+                None if began.elapsed() >= self.options.busy_timeout => return Err(self.busy()),
+                None => std::thread::sleep(Duration::from_millis(1)),
+            }
+        }
+    }
+
+    fn busy(&self) -> Error {
+        let timeout = self.options.busy_timeout;
+        Error::new(
+            ErrorKind::Busy,
+            format!("another writer has held the store for {timeout:?}; try again later"),
+        )
     }
 }
 
-fn read_only() -> Error {
-    Error::new(ErrorKind::ReadOnly, "the store was opened for reading only")
-}
-
-struct Turn(Receiver<()>);
+pub(super) struct Turn(Receiver<()>);
 
 impl Drop for Turn {
     fn drop(&mut self) {
@@ -243,24 +215,17 @@ impl Drop for Turn {
 
 /// The right to write. Dropping it discards what was written.
 pub(crate) struct WriteTxn {
-    txn: Txn,
+    writing: Writing,
     _turn: Turn,
 }
 
 impl WriteTxn {
     pub fn txn(&self) -> &Txn {
-        &self.txn
+        &self.writing.txn
     }
 
     pub fn commit(self) -> Result<()> {
-        guard(|| self.txn.finish().map_or(Ok(()), |txn| Ok(txn.commit()?)))
-    }
-}
-
-impl Drop for WriteTxn {
-    fn drop(&mut self) {
-        // If the rollback fails, nothing was committed either, and redb refuses the next call.
-        guard(|| self.txn.finish().map_or(Ok(()), |txn| Ok(txn.abort()?))).ok();
+        self.writing.commit()
     }
 }
 
@@ -271,6 +236,6 @@ fn the_stored_sample_of_format_1_uses_every_table_of_that_format() -> Result<()>
     let copy = tempfile::NamedTempFile::new().unwrap();
     std::fs::copy("tests/formats/1.lineagedb", &copy).unwrap();
     let engine = Engine::open(copy.path(), &Options::new())?;
-    assert_eq!(schema::unused(&engine.read()?, 1), [""; 0]);
+    assert_eq!(schema::unused(&engine.read()?.0, 1), [""; 0]);
     Ok(())
 }

@@ -12,6 +12,7 @@ mod file;
 #[cfg(fuzzing)]
 mod fuzz;
 pub(crate) mod schema;
+mod shrink;
 mod tables;
 
 pub(crate) use access::{
@@ -22,7 +23,7 @@ pub(crate) use audit::audit_tables;
 pub(crate) use cache::{Asked, Cache, ClaimReader, ColumnHides, Cut, Graph, Hop, Pinned, STRIDE, merge};
 pub(crate) use engine::{Engine, WriteTxn};
 pub use file::Options;
-pub(crate) use file::{Txn, folder_of, sync_folder_of};
+pub(crate) use file::{Access, JournalFile, Place, Rest, Txn, folder_of, sync_folder_of};
 #[cfg(fuzzing)]
 pub use fuzz::fuzz_decoders;
 pub(crate) use tables::{Fingerprint, Record, Table, ensure};

@@ -28,7 +28,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    fn begin(store: Store, rereads: bool) -> Result<Self> {
+    pub(super) fn begin(store: Store, rereads: bool) -> Result<Self> {
         let mut writer = Writer::begin(&store.engine, store.supplier.clone())?;
         if writer.needs_rereading && rereads {
             writer = reread(writer, &store.snapshot()?)?;
@@ -239,6 +239,7 @@ impl Store {
     /// [`Busy`](crate::ErrorKind::Busy) after [`Options::busy_timeout`](crate::Options::busy_timeout), or
     /// [`ReadOnly`](crate::ErrorKind::ReadOnly).
     pub fn write(&self) -> Result<Batch> {
+        self.fold_journal()?;
         Batch::begin(self.clone(), true)
     }
 

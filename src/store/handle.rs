@@ -49,14 +49,13 @@ impl Store {
     /// A new handle on the same file, if it has one and that can be opened.
     #[cfg(feature = "http")]
     pub(crate) fn reopen(&self) -> Option<Self> {
-        let (path, options) = self.engine.opened.as_ref()?;
-        Self::open_with(path, &options.clone().create(false)).ok()
+        Self::open_with(self.engine.path.as_ref()?, &self.engine.options.clone().create(false)).ok()
     }
 
     /// A store on a disk that a test controls.
     #[cfg(test)]
     pub(super) fn on(backend: impl redb::StorageBackend, options: &Options) -> Result<Self> {
-        Ok(Self::new(Engine::writable(backend, options)?, options))
+        Ok(Self::new(Engine::on(backend, options)?, options))
     }
 
     pub(super) fn new(engine: Engine, options: &Options) -> Self {
@@ -75,12 +74,17 @@ impl Store {
         Ok(Snapshot::new(head, graph, self.engine.clone()))
     }
 
-    /// Gives the file's free space back to the file system, and says whether it could. It cannot while this
-    /// handle has a clone, or any process has a snapshot or a batch; the space is then reused as the store grows.
+    /// Gives the file's free space back to the file system, and says whether it could. Writers wait until it is done.
     ///
-    /// Writers wait until it is done.
+    /// A packed copy takes the file's place, and other handles follow. Where that cannot be, as with an
+    /// [exclusive](Options::exclusive) handle, a hard link or a full disk, the file is packed where it is. Queries then
+    /// wait too, and it is not done while this handle has a clone, or any process has a snapshot.
     pub fn shrink(&mut self) -> Result<bool> {
-        Arc::get_mut(&mut self.engine).map_or(Ok(false), Engine::shrink)
+        Ok(self.engine.relocate()? || Arc::get_mut(&mut self.engine).map_or(Ok(false), Engine::pack)?)
+    }
+
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.engine
     }
 }
 

@@ -33,7 +33,7 @@ impl Store {
             .map_err(|error| error.within(path.as_ref().display()))
     }
 
-    /// Writes a copy of the store as it stands to a new file, and [verifies](Self::verify) the copy. Writers can
+    /// Writes a copy of the store as it stands, with what waits in its [journal](Self::journal), to a new file, and [verifies](Self::verify) the copy. Writers can
     /// go on meanwhile. The file appears whole and durable, or not at all. To restore it, just open it.
     ///
     /// # Errors
@@ -51,10 +51,15 @@ impl Store {
         self.engine.check_pages()?;
         let partial = tempfile::Builder::new().prefix(".lineagedb-backup").tempfile_in(folder_of(path));
         let partial = partial.map_err(fail)?.into_temp_path();
-        self.snapshot()?.copy_to(&partial)?.shrink()?;
+        // Read first, so that what leaves the journal meanwhile is in the snapshot.
+        let waiting = self.journaled()?;
+        let mut copy = self.snapshot()?.copy_to(&partial)?;
+        waiting.map(|waiting| copy.write()?.commit_journaled(&waiting)).transpose()?;
+        copy.shrink()?;
+        drop(copy);
         let verified = Self::verify(&partial)?;
-        if let Some(permissions) = self.engine.permissions.clone() {
-            std::fs::set_permissions(&partial, permissions).map_err(fail)?;
+        if let Some(store) = self.engine.path.as_ref().and_then(|path| path.metadata().ok()) {
+            std::fs::set_permissions(&partial, store.permissions()).map_err(fail)?;
         }
         partial.persist_noclobber(path).map_err(|refusal| fail(refusal.error))?;
         sync_folder_of(path).map_err(fail).map(|()| verified)
@@ -62,17 +67,14 @@ impl Store {
 }
 
 impl Snapshot {
-    fn copy_to(&self, path: &Path) -> Result<Engine> {
-        let copy = Engine::open(path, &Options::new().exclusive(true))?;
-        let writing = copy.write()?;
-        self.graph.txn.copy_into(writing.txn())?;
-        writing.commit().map(|()| copy)
+    fn copy_to(&self, path: &Path) -> Result<Store> {
+        Ok(Store::new(Engine::copy(&self.graph.txn, path)?, &Options::new()))
     }
 
     /// Tries something on a temporary copy, so that no writer of the store waits for it.
     pub(crate) fn with_copy<T>(&self, attempt: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
         let folder = tempfile::tempdir().map_err(|cause| Error::io("make a temporary folder", cause))?;
-        attempt(&Store::new(self.copy_to(&folder.path().join("copy"))?, &Options::new()))
+        attempt(&self.copy_to(&folder.path().join("copy"))?)
     }
 
     /// All of [`Store::verify`] but the file's own pages.

@@ -5,7 +5,7 @@ use crate::storage::schema::{
     Action, Basis, CLAIMS, Checkpoint, Claim, EventEdges, Head, Link, MARKS, Mark, RunRow, USES, Use,
 };
 use crate::storage::{Blobs, Fingerprint, Record, Table, Txn, ensure};
-use crate::write::derive::{Runs, Sweep, marks_of_run};
+use crate::write::derive::{Runs, Sweep};
 use crate::{Error, Result};
 
 pub(crate) fn audit_derived(txn: &Txn, head: &Head) -> Result<()> {
@@ -65,7 +65,7 @@ fn sweep(
 
 fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> Result<()> {
     let (Runs { mut rows, mut ids, mut events, .. }, mut uses) = (Runs::new(txn), USES.open(txn));
-    let (mut siblings, mut has_all_marks) = (Runs::new(txn), head.compacted == Time::MIN);
+    let (mut runs, mut has_all_marks) = (Runs::new(txn), head.compacted == Time::MIN);
     let (mut keys, mut all_events, mut all_marks, mut count) =
         <(Fingerprint, Fingerprint, Fingerprint, u64)>::default();
     for run in rows.all() {
@@ -103,13 +103,13 @@ fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> R
             }
         }
         // The marks of a sealed run may have gone into a base, and format 1 read a `lineage` facet otherwise.
-        let is_of_old_rule = head.format < 2 && siblings.whole(run.number, blobs)?.explicit;
+        let is_of_old_rule = head.format < 2 && runs.whole(run.number, blobs)?.explicit;
         has_all_marks &= !is_of_old_rule;
         if !run.sealed && !is_of_old_rule {
             let id_of = |blobs: &mut Blobs, edge_set: &_| {
                 blobs.id_of(edge_set)?.ok_or_else(|| Error::damaged("an edge set is missing"))
             };
-            let mut made = marks_of_run(&run, &event_edges, siblings.flow(run.number)?, blobs, id_of)?;
+            let mut made = runs.marks(&run, blobs, id_of)?;
             make_set(&mut made);
             for mark in made {
                 // Forgetting puts a base on the timeline of one-off queries, whether or not their runs are sealed.

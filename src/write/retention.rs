@@ -77,6 +77,7 @@ impl Writer {
 
     /// Closes runs to further events. Their marks stay.
     pub fn seal(&mut self, fates: &[(RunRow, Fate)]) -> Result<()> {
+        self.catch_up(fates.iter().map(|(run, _)| run.job))?;
         let (mut runs, mut summaries) = (Runs::new(self.txn()), SUMMARIES.open(self.txn()));
         let mut children = Vec::new();
         for &(run, fate) in fates {
@@ -103,7 +104,17 @@ impl Writer {
 
     /// See [`Timelines::rebase`](super::derive::Timelines::rebase).
     pub fn rebase(&mut self, claimant: NodeId, time: Time, worthwhile: usize) -> Result<usize> {
+        self.catch_up([claimant])?;
         self.timelines.rebase(claimant, time, worthwhile, &mut self.blobs)
+    }
+
+    /// See [`Runs::catch_up`].
+    fn catch_up(&mut self, jobs: impl IntoIterator<Item = NodeId>) -> Result<()> {
+        let (mut runs, mut changed) = (Runs::new(self.txn()), false);
+        for job in jobs {
+            changed |= runs.catch_up(job, &mut self.blobs, &mut self.timelines)?;
+        }
+        if changed { runs.flush().and_then(|()| self.flush().map(drop)) } else { Ok(()) }
     }
 
     /// The first claimant that has a timeline, from `claimant` on.

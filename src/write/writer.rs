@@ -12,7 +12,7 @@ use crate::storage::schema::{
     Basis, COMMITS, Claim, Counts, EdgeSet, Family, Head, Link, OBSERVATIONS, OVERRIDES, Observation,
     OverrideRow, Scope, TOUCHES, Touch,
 };
-use crate::storage::{Blobs, Engine, Horizons, NameWriter, Relations, Table, Txn, WriteTxn};
+use crate::storage::{Blobs, Engine, Horizons, NameWriter, Place, Relations, Table, Txn, WriteTxn};
 use crate::write::derive::{
     Claims, Identities, Projects, Renames, RunEvent, Runs, Siblings, Timelines, marks_of_instant,
 };
@@ -96,6 +96,11 @@ impl Writer {
         self.writing.txn()
     }
 
+    /// How far this commit has taken in the journal.
+    pub fn journal(&mut self) -> &mut Option<Place> {
+        &mut self.head.file.journal
+    }
+
     pub fn is_full(&self) -> bool {
         self.observations.len() + 4 * self.run_events.len() >= Self::QUEUED
     }
@@ -173,7 +178,12 @@ impl Writer {
         let has_relations = head.commit.relations_version > 0;
         if has_relations {
             // All the names of a node share the same lists.
-            changed.iter_mut().try_for_each(|(_, node)| identities.listed_as(*node).map(|it| *node = it))?;
+            make_set(&mut changed);
+            for (direction, end) in std::mem::take(&mut changed) {
+                for node in identities.ends(end)? {
+                    changed.push((direction, identities.listed_as(node)?));
+                }
+            }
             make_set(&mut changed);
         }
         for (direction, node) in changed {

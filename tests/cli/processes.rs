@@ -327,3 +327,23 @@ fn neither_a_writer_nor_a_backup_hides_a_damaged_page() {
     }
     assert!(found >= 12);
 }
+
+#[test]
+fn a_query_is_answered_while_the_file_is_being_shrunk() {
+    let sandbox = Sandbox::with(&chain(300, 1..=28));
+    let copy = sandbox.path("lineage.db-copy");
+    let shrinking = (0..20).find_map(|_| {
+        let mut compact = Running::start(&sandbox, "compact --before 2025-01-02");
+        while !copy.exists() && compact.0.try_wait().unwrap().is_none() {
+            thread::yield_now();
+        }
+        copy.exists().then(|| compact.stall())?;
+        copy.exists().then_some(compact)
+    });
+    assert_eq!(sandbox.names("downstream t299 --busy-timeout 0"), "j299 t300");
+    shrinking.unwrap().kill();
+    sandbox.load(&chain(1, [29]));
+    assert_eq!(sandbox.json("compact --before 2025-01-02")["shrunk"], true);
+    assert!(!copy.exists() && runs(&sandbox) == 300 * 27 + 1);
+    sandbox.ok("verify");
+}

@@ -199,3 +199,24 @@ fn an_event_that_finds_the_store_busy_gets_503_and_is_still_stored() {
     assert_eq!(server.post("/api/v1/lineage", &event("l", 1, "c", "d").to_string()).0, 201);
     assert_eq!(sandbox.names("downstream b --kind dataset"), "c d");
 }
+
+#[test]
+fn with_a_journal_an_event_is_safe_beside_a_load_and_after_a_kill() {
+    let sandbox = Sandbox::new();
+    let (server, day) = (Server::start(&sandbox, "--journal"), |day| event("j", day, "a", "b"));
+    let store = lineagedb::Store::open(sandbox.path("lineage.db")).unwrap();
+    let load = store.write().unwrap();
+    let (status, receipt) = server.post("/api/v1/lineage", &day(1).to_string());
+    assert_eq!((status, &receipt["commit"]), (202, &Value::Null));
+    assert_eq!(server.post("/api/v1/lineage/batch", &json!([day(2), day(3)]).to_string()).0, 202);
+    assert_eq!(server.get("/api/v1/stats").1["notes"][0]["code"], "journaled");
+    drop((server, load));
+    assert_eq!(sandbox.json("stats")["notes"][0]["code"], "journaled");
+
+    let server = Server::start(&sandbox, "--journal");
+    let runs = || server.get("/api/v1/stats").1["runs"].as_u64().unwrap();
+    assert_eq!(runs(), 3);
+    assert_eq!((server.post("/api/v1/lineage?commit=true", &day(4).to_string()).0, runs()), (201, 4));
+    assert_eq!(server.post("/api/v1/lineage", &day(5).to_string()).0, 202);
+    assert!((0..6000).inspect(|_| std::thread::sleep(Duration::from_millis(10))).any(|_| runs() == 5));
+}

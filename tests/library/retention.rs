@@ -159,9 +159,8 @@ fn shrinking_gives_back_the_room_of_facets_that_only_removed_runs_had() -> Resul
     let (full, newest) = (size(), runs(&store)?.remove(0));
     store.compact(&Retention::new().before(second(99)))?;
     let snapshot = store.snapshot()?;
-    assert!(!store.shrink()?);
-    drop(snapshot);
     assert!(store.shrink()?);
+    assert_eq!(snapshot.runs().run()?.runs.len(), 1);
     assert!(size() < full / 2, "{} of {full} bytes are left", size());
     assert_eq!(runs(&store)?, [newest]);
     Ok(())

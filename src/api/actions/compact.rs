@@ -53,7 +53,7 @@ answer! {
         /// The counts.
         #[serde(flatten)]
         pub done: Compaction,
-        /// Whether free space went back to the file system. It cannot while the store is in use.
+        /// Whether free space went back to the file system.
         pub shrunk: bool,
         /// The size of the file before.
         pub file_bytes_before: u64,
@@ -63,8 +63,7 @@ answer! {
 }
 
 impl CompactRequest {
-    /// Does it, and shows `on_progress` the counts after each transaction. The file shrinks only if `store`
-    /// has no clone.
+    /// Does it, and shows `on_progress` the counts after each transaction. Then it [shrinks](Store::shrink) the file.
     ///
     /// # Errors
     ///

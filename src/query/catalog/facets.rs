@@ -19,7 +19,12 @@ pub(crate) struct FacetReader<'a> {
     pub blobs: Blobs,
     pub(super) observations: Observations,
     parsed: HashMap<BlobId, Facet>,
+    /// The series of the nodes that have many names.
+    series: HashMap<(NodeId, Range<u64>), Vec<Series>>,
 }
+
+/// One name of a node, and a series that it has.
+type Series = (NodeId, u64);
 
 /// When a node was last mentioned.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,8 +37,15 @@ pub(crate) struct Seen {
 impl<'a> FacetReader<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let (pinned, blobs) = (snapshot.graph.pin(), Blobs::new(&snapshot.graph.txn, 0));
-        Self { pinned, blobs, observations: Observations::new(snapshot), parsed: HashMap::default() }
+        Self {
+            pinned,
+            blobs,
+            observations: Observations::new(snapshot),
+            parsed: HashMap::default(),
+            series: HashMap::default(),
+        }
     }
+
     pub fn facet(&mut self, id: BlobId) -> Result<Facet> {
         /// How many facets stay parsed.
         const KEPT: usize = 4096;
@@ -58,13 +70,19 @@ impl<'a> FacetReader<'a> {
     }
 
     /// Those of `names` that are series of a node, each with the name of the node that has it.
-    pub fn series(&mut self, node: NodeId, names: Range<u64>) -> Result<Vec<(NodeId, u64)>> {
-        let mut series = Vec::new();
-        for holder in self.holders(node)? {
+    pub fn series(&mut self, node: NodeId, names: Range<u64>) -> Result<Vec<Series>> {
+        const MANY_NAMES: usize = 8;
+        let key = (node, names);
+        if let Some(series) = self.series.get(&key) {
+            return Ok(series.clone());
+        }
+        let (holders, mut series) = (self.holders(node)?, Vec::new());
+        for &holder in &holders {
             series.extend(
-                self.observations.series(holder, names.clone())?.into_iter().map(|name| (holder, name)),
+                self.observations.series(holder, key.1.clone())?.into_iter().map(|name| (holder, name)),
             );
         }
+        self.series.extend((holders.len() > MANY_NAMES).then(|| (key, series.clone())));
         Ok(series)
     }
 
@@ -108,7 +126,7 @@ impl<'a> FacetReader<'a> {
     /// The last facet of one series up to `time`, which may say that it is deleted, and when it was sent.
     pub(super) fn last_sent(&mut self, node: NodeId, name: u64, time: Time) -> Result<Option<(Time, Facet)>> {
         let mut rivals = Vec::new();
-        for holder in self.holders(node)? {
+        for (holder, _) in self.series(node, name..name.saturating_add(1))? {
             for observation in self.observations.latest(holder, name, time)? {
                 rivals.push((observation.time, self.facet(observation.facet)?));
             }

@@ -42,20 +42,23 @@ impl<'a> ClaimHistory<'a> {
     /// The versions of the edges out of a listed node, in order.
     pub fn of(&mut self, source: NodeId) -> Result<Vec<ClaimVersion>> {
         self.pinned.renew();
-        let (names, mut claims, mut hides) = ((&self.pinned).names(source)?, Vec::new(), Vec::new());
+        let (names, mut claims, mut hides) =
+            (BTreeSet::from_iter((&self.pinned).names(source)?), Vec::new(), Vec::new());
         for node in (&self.pinned).sharing(source)? {
             let standing = self.entries.scan(Entry { node, ..Entry::MIN }, |it| it.node == node);
             let past = self.past.scan(PastEntry { node, ..PastEntry::MIN }, |it| it.node == node);
             let standing = standing.map(|it| it.map(|it| (it, ClaimVersion::STANDS)));
             for found in standing.chain(past.map(|it| it.map(|it| (it.entry(), it.removed.0)))) {
                 let (entry @ Entry { label, claimant, added, .. }, removed) = found?;
-                let target = self.pinned.resolve(entry.peer)?;
-                let version =
-                    ClaimVersion { target, label, interval: entry.interval(), claimant, added, removed };
-                if entry.basis == Basis::Hidden {
-                    hides.push((target, Span { interval: version.interval, added, removed }));
-                } else if names.contains(&node) {
-                    claims.push((entry, version));
+                for peer in (&self.pinned).ends(entry.peer)? {
+                    let target = self.pinned.resolve(peer)?;
+                    let version =
+                        ClaimVersion { target, label, interval: entry.interval(), claimant, added, removed };
+                    if entry.basis == Basis::Hidden {
+                        hides.push((target, Span { interval: version.interval, added, removed }));
+                    } else if names.contains(&node) {
+                        claims.push((Entry { peer, ..entry }, version));
+                    }
                 }
             }
         }

@@ -29,7 +29,7 @@ impl Provenance<'_> {
             facets.named(dataset, &Profile::OF_DBT, span.end)?
         };
         let whole = [Part::default()];
-        let parts = run.outputs.iter().find(|it| it.id == dataset).map_or(&whole[..], |output| &output.parts);
+        let parts = run.output(dataset).map_or(&whole[..], |output| &output.parts);
         let mut effects = Vec::new();
         for part in parts.iter().filter(|it| parts.len() == 1 || it.lifecycle() != Some(Lifecycle::Drop)) {
             let write = Write {

@@ -10,7 +10,8 @@ use super::log::{Index, Log};
 use super::reader::RunReader;
 use crate::facets::Profile;
 use crate::model::{
-    Direction, EventType, Extent, Interval, Kind, Meaning, Node, NodeId, Partition, Run, Time, TimeSet,
+    Access, Direction, EventType, Extent, Interval, Kind, Meaning, Node, NodeId, Partition, Run, Time,
+    TimeSet,
 };
 use crate::query::view::{Mode, View};
 use crate::storage::Relations;
@@ -67,6 +68,41 @@ impl Read {
     }
 }
 
+/// A run, whose inputs and outputs can be found without a search.
+pub(crate) struct IndexedRun {
+    run: Run,
+    /// Positions, by dataset and by whether it is an output.
+    places: HashMap<(NodeId, bool), usize>,
+}
+
+impl IndexedRun {
+    fn new(run: Run) -> Self {
+        let sides = [(&run.inputs, false), (&run.outputs, true)].into_iter();
+        let places = sides
+            .flat_map(|(side, writes)| side.iter().enumerate().map(move |(at, it)| ((it.id, writes), at)));
+        Self { places: places.collect(), run }
+    }
+
+    pub fn output(&self, dataset: NodeId) -> Option<&Access> {
+        self.places.get(&(dataset, true)).map(|&at| &self.run.outputs[at])
+    }
+
+    /// Its inputs, or those `among` some datasets, in order.
+    fn inputs_among(&self, among: Option<&[NodeId]>) -> Vec<&Access> {
+        let Some(among) = among else { return self.run.inputs.iter().collect() };
+        let places = BTreeSet::from_iter(among.iter().filter_map(|&id| self.places.get(&(id, false))));
+        places.into_iter().map(|&at| &self.run.inputs[at]).collect()
+    }
+}
+
+impl std::ops::Deref for IndexedRun {
+    type Target = Run;
+
+    fn deref(&self) -> &Run {
+        &self.run
+    }
+}
+
 pub(crate) struct Provenance<'a> {
     pub view: View<'a>,
     pub reader: RunReader<'a>,
@@ -79,7 +115,7 @@ pub(crate) struct Provenance<'a> {
     /// By job, or by dataset, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
     logs: HashMap<(NodeId, bool), Rc<Log>>,
-    runs: HashMap<u64, Rc<Run>>,
+    runs: HashMap<u64, Rc<IndexedRun>>,
     /// For a dataset, the completed writes of each version, the earliest first.
     versions: HashMap<NodeId, HashMap<String, Vec<RunSpan>>>,
 }
@@ -158,11 +194,11 @@ impl<'a> Provenance<'a> {
         Ok(self.job_logs.entry(job).or_insert(log).clone())
     }
 
-    pub fn run(&mut self, span: &RunSpan) -> Result<Rc<Run>> {
+    pub fn run(&mut self, span: &RunSpan) -> Result<Rc<IndexedRun>> {
         if let Some(run) = self.runs.get(&span.row.number) {
             return Ok(run.clone());
         }
-        let run = Rc::new(self.reader.run(&span.row)?);
+        let run = Rc::new(IndexedRun::new(self.reader.run(&span.row)?));
         Ok(self.runs.entry(span.row.number).or_insert(run).clone())
     }
 
@@ -171,7 +207,7 @@ impl<'a> Provenance<'a> {
     }
 
     pub fn wrote(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
-        let named = self.reader.datasets(&span.row, true)?.contains(&dataset);
+        let named = self.reader.named(&span.row)?.written.contains(&dataset);
         Ok(named
             && (self.hidden.is_empty()
                 || !self.is_hidden((self.actor(span.row.job, dataset)?, dataset), span)))
@@ -185,7 +221,7 @@ impl<'a> Provenance<'a> {
     /// The partitions of a dataset that a run wrote, or the whole if it names none.
     pub fn written_parts(&mut self, span: &RunSpan, dataset: NodeId) -> Result<Vec<Partition>> {
         let run = self.run(span)?;
-        let parts = run.outputs.iter().find(|it| it.id == dataset).map(|output| &output.parts);
+        let parts = run.output(dataset).map(|output| &output.parts);
         Ok(parts.map_or_else(
             || vec![Partition::default()],
             |parts| parts.iter().map(|it| it.partition.clone()).collect(),
@@ -194,7 +230,7 @@ impl<'a> Provenance<'a> {
 
     /// Whether a run only tested what it names as its inputs.
     pub fn is_test(&mut self, span: &RunSpan) -> Result<bool> {
-        if !self.reader.datasets(&span.row, true)?.is_empty() {
+        if !self.reader.named(&span.row)?.written.is_empty() {
             return Ok(false);
         }
         let run = self.reader.run(&span.row)?;
@@ -205,8 +241,15 @@ impl<'a> Provenance<'a> {
 
     /// All that a run read, unless someone has unlinked it.
     pub fn inputs(&mut self, span: &RunSpan) -> Result<Vec<Read>> {
+        self.inputs_among(span, None)
+    }
+
+    fn inputs_among(&mut self, span: &RunSpan, among: Option<&[NodeId]>) -> Result<Vec<Read>> {
         let run = self.run(span)?;
-        let shown = run.inputs.iter().filter(|input| !self.is_hidden((input.id, span.row.job), span));
+        let shown = run
+            .inputs_among(among)
+            .into_iter()
+            .filter(|input| !self.is_hidden((input.id, span.row.job), span));
         let parts = shown.flat_map(|input| input.parts.iter().map(move |part| (input, part)));
         Ok(parts
             .map(|(input, part)| Read {
@@ -220,20 +263,25 @@ impl<'a> Provenance<'a> {
 
     /// Whether a run's `lineage` facet says what feeds `output`.
     pub fn lists(&mut self, span: &RunSpan, output: NodeId) -> Result<bool> {
-        let events = self.reader.event_edges(&span.row)?;
-        if !events.iter().any(|edges| edges.explicit) {
+        if !self.reader.named(&span.row)?.explicit {
             return Ok(false);
         }
+        let events = self.reader.event_edges(&span.row)?;
         let names = (&self.reader.facets.pinned).names(output)?;
         Ok(events.iter().any(|edges| names.iter().any(|&name| edges.lists(name))))
     }
 
     /// What a run read to write `output`: all of its inputs, unless a `lineage` facet says which.
-    pub fn inputs_of(&mut self, span: &RunSpan, output: NodeId) -> Result<Vec<Read>> {
-        let (mut inputs, events, is_listed) =
-            (self.inputs(span)?, self.reader.event_edges(&span.row)?, self.lists(span, output)?);
-        let pinned = &self.reader.facets.pinned;
-        if is_listed {
+    /// If only some datasets are of interest, it looks `among` those.
+    pub fn inputs_of(
+        &mut self,
+        span: &RunSpan,
+        output: NodeId,
+        among: Option<&[NodeId]>,
+    ) -> Result<Vec<Read>> {
+        let mut inputs = self.inputs_among(span, among)?;
+        if self.lists(span, output)? {
+            let (events, pinned) = (self.reader.event_edges(&span.row)?, &self.reader.facets.pinned);
             let mut sources = BTreeSet::new();
             for (source, target) in events.iter().flat_map(|edges| edges.listed()) {
                 let edge = (pinned.resolve(source)?, pinned.resolve(target)?);
@@ -259,9 +307,9 @@ impl<'a> Provenance<'a> {
     /// Whether a run names no output, and may have written `dataset` as its job does. One that completes and names
     /// its inputs has said all.
     pub fn may_have_written(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
-        Ok(self.reader.datasets(&span.row, true)?.is_empty()
+        Ok(self.reader.named(&span.row)?.written.is_empty()
             && self.run(span)?.outputs.is_empty()
-            && (!span.is_completed() || self.reader.datasets(&span.row, false)?.is_empty())
+            && (!span.is_completed() || self.reader.named(&span.row)?.read.is_empty())
             && self.usual(span, dataset, Direction::Downstream)?.contains(&dataset))
     }
 
@@ -318,8 +366,17 @@ impl<'a> Provenance<'a> {
     /// The datasets that feed `dataset` in `window` by the graph, although no job's runs have both read
     /// the one and written the other.
     pub fn unreported(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
+        self.unreported_among(dataset, self.neighbours(dataset, Direction::Upstream, window)?)
+    }
+
+    /// The same among some of its `neighbours`.
+    pub fn unreported_among(
+        &mut self,
+        dataset: NodeId,
+        neighbours: BTreeMap<NodeId, TimeSet>,
+    ) -> Result<BTreeMap<NodeId, TimeSet>> {
         let (writers, mut sources) = (self.reader.jobs(dataset, true)?, BTreeMap::new());
-        for (source, times) in self.neighbours(dataset, Direction::Upstream, window)? {
+        for (source, times) in neighbours {
             if source.kind() == Kind::Dataset && self.reader.jobs(source, false)?.is_disjoint(&writers) {
                 sources.insert(source, times);
             }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::HashMap;
+
 use super::mentions::{Latest, Mentions};
 use crate::facets::Profile;
 use crate::model::{
@@ -28,6 +30,29 @@ pub(crate) struct RunReader<'a> {
     pub children: Table<Child>,
     summaries: Table<SummaryRow>,
     pub naming: &'a Naming,
+    /// By run number, and by dataset and side. Only what took much reading is kept.
+    named: HashMap<u64, Arc<Named>>,
+    jobs: HashMap<(NodeId, bool), BTreeSet<NodeId>>,
+}
+
+/// How many names or events count as much reading.
+const MANY: usize = 8;
+const KEPT_RUNS: usize = 1 << 14;
+
+/// What all of a run's events say about datasets, as those are listed.
+#[derive(Default)]
+pub(crate) struct Named {
+    pub streaming: bool,
+    /// Whether any has a `lineage` facet.
+    pub explicit: bool,
+    pub read: BTreeSet<NodeId>,
+    pub written: BTreeSet<NodeId>,
+}
+
+impl Named {
+    pub fn side(&self, written: bool) -> &BTreeSet<NodeId> {
+        if written { &self.written } else { &self.read }
+    }
 }
 
 /// The distinct blobs of some kind in `events`, each with the last time that it was sent.
@@ -54,18 +79,24 @@ impl<'a> RunReader<'a> {
             children: CHILDREN.open(txn),
             summaries: SUMMARIES.open(txn),
             naming: snapshot.naming()?,
+            named: HashMap::default(),
+            jobs: HashMap::default(),
         })
     }
 
     /// The jobs that have had a run that wrote a dataset, or that read it.
     pub fn jobs(&mut self, dataset: NodeId, writes: bool) -> Result<BTreeSet<NodeId>> {
-        let mut jobs = BTreeSet::new();
-        for dataset in (&self.facets.pinned).names(dataset)? {
+        if let Some(jobs) = self.jobs.get(&(dataset, writes)) {
+            return Ok(jobs.clone());
+        }
+        let (names, mut jobs) = ((&self.facets.pinned).names(dataset)?, BTreeSet::new());
+        for &dataset in &names {
             let first = Use { dataset, writes, ..Use::MIN };
             for row in self.uses.scan(first, |row| (row.dataset, row.writes) == (dataset, writes)) {
                 jobs.extend(Some(row?.job).filter(|job| job.kind() == Kind::Job));
             }
         }
+        self.jobs.extend((names.len() > MANY).then(|| ((dataset, writes), jobs.clone())));
         Ok(jobs)
     }
 
@@ -123,7 +154,7 @@ impl<'a> RunReader<'a> {
     }
 
     pub fn is_streaming(&mut self, row: &RunRow) -> Result<bool> {
-        Ok(self.event_edges(row)?.iter().any(|edges| edges.streaming))
+        Ok(self.named(row)?.streaming)
     }
 
     /// When a run ended, or else its last event. A stream with no end goes on until its job's next run.
@@ -141,14 +172,34 @@ impl<'a> RunReader<'a> {
             .max(row.last))
     }
 
+    pub fn named(&mut self, row: &RunRow) -> Result<Arc<Named>> {
+        if let Some(named) = self.named.get(&row.number) {
+            return Ok(named.clone());
+        }
+        let (events, mut named) = (self.event_edges(row)?, Named::default());
+        self.facets.pinned.renew();
+        for edges in &events {
+            (named.streaming, named.explicit) =
+                (named.streaming | edges.streaming, named.explicit | edges.explicit);
+            for (id, writes) in edges.read().map(|it| (it, false)).chain(edges.written().map(|it| (it, true)))
+            {
+                if writes { &mut named.written } else { &mut named.read }
+                    .insert(self.facets.pinned.resolve(id)?);
+            }
+        }
+        let named = Arc::new(named);
+        if events.len().max(named.read.len()).max(named.written.len()) > MANY {
+            if self.named.len() == KEPT_RUNS {
+                self.named.clear();
+            }
+            self.named.insert(row.number, named.clone());
+        }
+        Ok(named)
+    }
+
     /// The datasets that a run wrote, or that it read, as they are listed.
     pub fn datasets(&mut self, row: &RunRow, written: bool) -> Result<BTreeSet<NodeId>> {
-        let mut ids = Vec::new();
-        for edges in self.event_edges(row)? {
-            if written { ids.extend(edges.written()) } else { ids.extend(edges.read()) }
-        }
-        self.facets.pinned.renew();
-        ids.into_iter().map(|id| self.facets.pinned.resolve(id)).collect()
+        Ok(self.named(row)?.side(written).clone())
     }
 
     fn load(&mut self, ids: &[BlobId]) -> Result<Vec<Facet>> {

@@ -12,8 +12,9 @@
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-
 use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::evidence::{EvidenceCode, Why};
 use super::forces::{Completion, Forces, Outcome};
@@ -76,6 +77,11 @@ pub(super) struct Spread<'s, 'a> {
     pub damage: BTreeMap<NodeId, Damage>,
     pub compacted: BTreeSet<NodeId>,
     sights: BTreeMap<NodeId, BTreeMap<Partition, Rc<StatusTimeline>>>,
+    /// Of the datasets that are not clean: which there are, which feed each dataset and when, and which each run read.
+    /// The others do not matter, and a job that copies many tables would make them many.
+    spread: BTreeSet<NodeId>,
+    feeds: HashMap<NodeId, BTreeMap<NodeId, TimeSet>>,
+    reads: HashMap<u64, Vec<NodeId>>,
 }
 
 /// What is being gathered about one dataset.
@@ -94,9 +100,20 @@ impl<'s, 'a> Spread<'s, 'a> {
         window: Interval,
         presumes: bool,
     ) -> Result<Self> {
-        let (damage, compacted, sights) = Default::default();
-        let mut this =
-            Self { ground, premise, window, presumes, met_presumption: false, damage, compacted, sights };
+        let (damage, compacted, sights, spread, feeds, reads) = Default::default();
+        let mut this = Self {
+            ground,
+            premise,
+            window,
+            presumes,
+            met_presumption: false,
+            damage,
+            compacted,
+            sights,
+            spread,
+            feeds,
+            reads,
+        };
         let mut unspread = BTreeSet::from_iter(premise.datasets.keys().copied());
         let mut queued = BTreeSet::from_iter(premise.writes.iter().map(|it| it.1).chain(unspread.clone()));
         let mut pending = VecDeque::from_iter(queued.clone());
@@ -112,12 +129,25 @@ impl<'s, 'a> Spread<'s, 'a> {
                 let (writers, readers) =
                     (this.ground.reader.jobs(next, true)?, this.ground.reader.jobs(next, false)?);
                 let itself = (!writers.is_disjoint(&readers)).then_some(next);
-                let fed =
-                    this.ground.neighbours(next, Direction::Downstream, window)?.into_keys().chain(itself);
+                let fed = this.spread_from(next)?.into_iter().chain(itself);
                 pending.extend(fed.filter(|&id| id.kind() == Kind::Dataset && queued.insert(id)));
             }
         }
         Ok(this)
+    }
+
+    /// Gives what a dataset that is not clean feeds.
+    fn spread_from(&mut self, source: NodeId) -> Result<Vec<NodeId>> {
+        let fed = self.ground.neighbours(source, Direction::Downstream, self.window)?;
+        if self.spread.insert(source) {
+            for (&target, times) in &fed {
+                self.feeds.entry(target).or_default().insert(source, times.clone());
+            }
+            for span in self.ground.log(source, false)?.during(self.window) {
+                self.reads.entry(span.row.number).or_default().push(source);
+            }
+        }
+        Ok(fed.into_keys().collect())
     }
 
     /// What the premise says of a dataset, and what has come of that.
@@ -163,12 +193,18 @@ impl<'s, 'a> Spread<'s, 'a> {
     /// Adds what came by edges for which there are no runs: into a view, unreported, or compacted.
     fn weigh_edges(&mut self, Case { dataset, forces, carriers, implied }: &mut Case) -> Result<()> {
         let (window, log) = (self.window, self.ground.log(*dataset, true)?);
-        let runless =
-            if implied.is_empty() { self.ground.unreported(*dataset, window)? } else { BTreeMap::new() };
-        let (sources, floor) = (
-            self.ground.neighbours(*dataset, Direction::Upstream, window)?,
-            forces.floors.entry(Partition::default()).or_default(),
-        );
+        let sources = self.feeds.get(dataset).cloned().unwrap_or_default();
+        let runless = if implied.is_empty() {
+            self.ground.unreported_among(*dataset, sources.clone())?
+        } else {
+            BTreeMap::new()
+        };
+        let mut writers = BTreeMap::new();
+        if !runless.is_empty() {
+            writers = self.ground.neighbours(*dataset, Direction::Upstream, window)?;
+            writers.retain(|id, _| id.kind() == Kind::Job);
+        }
+        let floor = forces.floors.entry(Partition::default()).or_default();
         let mut compacted = Vec::new();
         for source in self.by_name(sources.keys().copied())? {
             let times = &sources[&source];
@@ -193,7 +229,7 @@ impl<'s, 'a> Spread<'s, 'a> {
                 if runless.contains_key(&source) {
                     let why = why(EvidenceCode::NoRuns, None);
                     carry(None, floor.add(timeline, times, Status::Maybe, why));
-                    for (&job, writing) in sources.iter().filter(|(id, _)| id.kind() == Kind::Job) {
+                    for (&job, writing) in &writers {
                         if self.ground.neighbours(job, Direction::Upstream, window)?.contains_key(&source) {
                             carry(Some(job), floor.add(timeline, &times.meet(writing), Status::Maybe, why));
                         }
@@ -220,8 +256,9 @@ impl<'s, 'a> Spread<'s, 'a> {
         if is_write && span.end >= self.window.end {
             return Ok(());
         }
+        let among = [self.reads.get(&span.row.number).map_or(&[][..], Vec::as_slice), &[dataset]].concat();
         let (mut reads, parts) =
-            (self.ground.inputs_of(span, dataset)?, self.ground.written_parts(span, dataset)?);
+            (self.ground.inputs_of(span, dataset, Some(&among))?, self.ground.written_parts(span, dataset)?);
         if parts.iter().all(|part| self.premise.settles(dataset, part)) {
             reads.retain(|read| read.dataset != dataset);
         }

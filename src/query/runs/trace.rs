@@ -351,7 +351,7 @@ impl Tracer<'_> {
         self.writes.entry((dataset, reader)).or_insert((depth, *write));
         self.depths.entry(job).or_insert(depth);
         self.edges.insert((job, dataset));
-        for read in self.ground.inputs_of(write, dataset)? {
+        for read in self.ground.inputs_of(write, dataset, None)? {
             self.edges.insert((read.dataset, job));
             let pinned = self.ground.write_of(&read, write)?;
             self.pending.push_back(Visit {
@@ -395,8 +395,13 @@ impl Tracer<'_> {
                 continue;
             }
             // A run that fails early often names no dataset.
-            let named_nothing =
-                !span.is_completed() && self.ground.reader.datasets(&span.row, true)?.is_empty();
+            let named_nothing = !span.is_completed()
+                && self.ground.reader.named(&span.row)?.written.is_empty()
+                && self
+                    .ground
+                    .written_parts(&span, visit.dataset)?
+                    .iter()
+                    .any(|it| it.overlaps(&visit.partition));
             if named_nothing || self.ground.wrote(&span, visit.dataset)? {
                 self.possible.entry((visit.dataset, span.row.number)).or_insert((visit.depth + 1, span));
             }

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::model::{Commit, Interval, Node, NodeId, NodeRef, Time};
+use crate::model::{Commit, Interval, Node, NodeId, NodeRef, Note, NoteCode, Time};
 use crate::storage::schema::Head;
-use crate::storage::{Engine, Graph};
+use crate::storage::{Access, Engine, Graph};
 use crate::{Naming, Result};
 use std::sync::OnceLock;
 
@@ -34,6 +34,18 @@ impl Snapshot {
     /// The time before which history is [forgotten](crate::Retention::forget_before), if any is.
     pub fn forgotten_before(&self) -> Option<Time> {
         Interval::since(self.head.forgotten).start()
+    }
+
+    /// A note if the journal has events that this lacks, or cannot be read.
+    pub(crate) fn note_journal(&self) -> Option<Note> {
+        let place = self.head.file.journal.filter(|_| self.graph.known_at.is_none())?;
+        let lines = self.engine.journal.as_ref()?.peek(Access::Read).transpose()?;
+        let text = "Events that were acknowledged wait in the journal, and this answer lacks them. A running server commits \
+                    them when the store is free. Otherwise the next command that writes does.";
+        lines
+            .and_then(|it| it.has_more_than(place))
+            .unwrap_or(true)
+            .then(|| Note::new(NoteCode::Journaled, text))
     }
 
     /// The naming rules. See [`Batch::set_naming`](crate::Batch::set_naming).

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
-use twox_hash::XxHash3_64;
+use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::look_alikes::look_alike_key;
 use crate::model::{Kind, Node, NodeId, NodeIndex, NodeList, NodeRef};
@@ -64,6 +64,8 @@ pub(crate) struct NameWriter {
     look_alikes: Vec<NameKey>,
     /// The datasets that facts have named since this was last emptied.
     pub met: Vec<NodeId>,
+    /// Each new fan with each of its columns, since this was last emptied.
+    pub fans: Vec<(NodeId, NodeId)>,
     /// The names that `intern` has seen, and their ids by position.
     known: (NodeIndex, Vec<NodeId>),
     /// How many columns `next_new_column` has passed.
@@ -85,6 +87,7 @@ impl NameWriter {
             added,
             look_alikes,
             met,
+            fans: Vec::new(),
             known,
             columns_passed: counts.of(Kind::Column),
         }
@@ -168,6 +171,14 @@ impl NameWriter {
         self.known.1.push(id);
         self.met.extend((node.kind == Kind::Dataset).then_some(id));
         Ok(id)
+    }
+
+    /// The [fan](crate::storage::schema::Role::Fan) of a set of columns.
+    pub fn fan(&mut self, columns: &[NodeId]) -> Result<NodeId> {
+        let name = format!("{:032x}", XxHash3_128::oneshot(&encode(&columns)?));
+        let (known, fan) = (self.counts, self.intern(NodeRef::new(Kind::Source, "fan", &name))?);
+        self.fans.extend(columns.iter().filter(|_| !known.contains(fan)).map(|&column| (fan, column)));
+        Ok(fan)
     }
 
     /// The ids of many distinct names. New ones are numbered in the order of their names, which

@@ -6,7 +6,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::Result;
-use crate::model::{CommitId, NodeId};
+use crate::model::{CommitId, Kind, NodeId};
 use crate::storage::file::Txn;
 use crate::storage::schema::{Counts, RELATIONS, Relation, Role};
 use crate::storage::tables::Record;
@@ -47,6 +47,12 @@ pub(crate) trait Relations {
         let mut names: Ids = smallvec![self.listed_as(node)?];
         names.extend(self.others(names[0], Role::Alias)?);
         Ok(names)
+    }
+
+    /// The nodes that the end of a stored claim stands for.
+    #[inline]
+    fn ends(&mut self, end: NodeId) -> Result<Ids> {
+        if end.kind() == Kind::Source { self.others(end, Role::Fan) } else { Ok(smallvec![end]) }
     }
 
     /// The ids whose claims make up the lists of `node`. A nested column shares the edges of the

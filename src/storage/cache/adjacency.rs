@@ -1,6 +1,6 @@
 //! From stored claims to the lists that a traversal scans.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::column_hides::{ColumnHides, Cut};
 use super::graph::Pinned;
@@ -8,11 +8,12 @@ use super::hops::{Hop, HopBlock, LargeList, merge};
 use crate::Result;
 use crate::model::{CommitId, Direction, Kind, Label, NodeId, Time};
 use crate::storage::access::Relations;
-use crate::storage::schema::{self, Entry, PastEntry};
+use crate::storage::schema::{self, Entry, PastEntry, Role};
 use crate::storage::tables::{Record, Table};
 
 /// Reads the claims in the adjacency lists of one direction.
 pub(crate) struct ClaimReader<'a> {
+    direction: Direction,
     entries: Table<Entry>,
     /// To read as of an earlier commit: that commit, and what has been removed.
     past: Option<(CommitId, Table<PastEntry>)>,
@@ -27,6 +28,7 @@ impl<'a> ClaimReader<'a> {
     fn new(pinned: &Pinned<'a>, direction: Direction) -> Self {
         let (graph, (entries, past)) = (pinned.graph, schema::adjacency(direction));
         Self {
+            direction,
             entries: entries.open(&graph.txn),
             past: graph.known_at.map(|commit| (commit, past.open(&graph.txn))),
             relations: graph.has_relations.then(|| pinned.clone()),
@@ -84,19 +86,44 @@ impl<'a> ClaimReader<'a> {
         Ok(floor)
     }
 
+    /// The claims that name this very id, or a fan of it.
     fn read_as_written(
         &mut self,
         node: NodeId,
         claims: &mut Vec<Entry>,
         mut more: impl FnMut(&Entry) -> bool,
     ) -> Result<Option<Time>> {
+        let mut floor = self.read_list(node, claims, &mut more)?;
+        let may_have_fans = self.direction == Direction::Upstream && node.kind() == Kind::Column;
+        if let Some(mut pinned) = self.relations.as_ref().filter(|_| may_have_fans) {
+            let first = claims.len();
+            for fan in pinned.others(node, Role::Fan)? {
+                floor = floor.max(self.read_list(fan, claims, &mut more)?);
+            }
+            claims[first..].iter_mut().for_each(|claim| claim.node = node);
+        }
+        Ok(floor)
+    }
+
+    fn read_list(
+        &mut self,
+        node: NodeId,
+        claims: &mut Vec<Entry>,
+        mut more: impl FnMut(&Entry) -> bool,
+    ) -> Result<Option<Time>> {
+        let peers = |entry: Entry| {
+            self.relations.as_ref().map_or(Ok(smallvec![entry.peer]), |mut it| it.ends(entry.peer))
+        };
         let mut known_at = CommitId(u64::MAX);
         if let Some((commit, past)) = &mut self.past {
             known_at = *commit;
             for entry in past
                 .scan(PastEntry { node, ..PastEntry::MIN }, |it| it.node == node && it.removed.0 > known_at)
             {
-                claims.extend(Some(entry?.entry()).filter(|entry| entry.added <= known_at));
+                let entry = entry?.entry();
+                if entry.added <= known_at {
+                    claims.extend(peers(entry)?.into_iter().map(|peer| Entry { peer, ..entry }));
+                }
             }
         }
         for entry in self.entries.scan(Entry { node, ..Entry::MIN }, |entry| entry.node == node) {
@@ -104,10 +131,12 @@ impl<'a> ClaimReader<'a> {
             if entry.added > known_at {
                 continue;
             }
-            if !more(&entry) {
-                return Ok(Some(entry.end.0));
+            for entry in peers(entry)?.into_iter().map(|peer| Entry { peer, ..entry }) {
+                if !more(&entry) {
+                    return Ok(Some(entry.end.0));
+                }
+                claims.push(entry);
             }
-            claims.push(entry);
         }
         Ok(None)
     }

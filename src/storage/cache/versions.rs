@@ -39,8 +39,7 @@ impl Cache {
     pub fn read(&self, engine: &Engine) -> Result<(Head, Graph)> {
         // Taken before the transaction begins, so it is never the newer of the two.
         let known = self.latest.lock().clone();
-        let txn = engine.read()?;
-        let head = Head::read(&txn)?;
+        let (txn, head) = engine.read()?;
         let (commit, counts, budget) = (head.commit.id, Counts::after(&head.commit), self.budget);
         let (relations_version, has_overrides) = (head.commit.relations_version, head.last_override > 0);
         let fresh = || Blocks::new(counts).shared();

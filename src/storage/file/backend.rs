@@ -1,9 +1,9 @@
 //! The store's file, with a limit on every wait for a lock.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::ops::Bound;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use redb::backends::FileBackend;
@@ -18,6 +18,21 @@ type Outcome<T = ()> = Result<T, BackendError>;
 pub(crate) struct StoreFile {
     inner: FileBackend,
     timeout: Duration,
+    pub id: Option<FileId>,
+}
+
+/// A device and an inode.
+pub(crate) type FileId = (u64, u64);
+
+#[cfg(unix)]
+pub(crate) fn file_id(file: &Metadata) -> Option<FileId> {
+    use std::os::unix::fs::MetadataExt;
+    Some((file.dev(), file.ino()))
+}
+
+#[cfg(not(unix))]
+pub(crate) fn file_id(_: &Metadata) -> Option<FileId> {
+    None
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,12 +44,18 @@ pub(crate) enum Access {
 
 impl StoreFile {
     pub fn open(path: &Path, access: Access, timeout: Duration) -> Result<Self, redb::Error> {
-        let (write, create) = (access != Access::Read, access == Access::Create);
-        let file = OpenOptions::new().read(true).write(write).create(create).truncate(false).open(path)?;
-        if !create && file.metadata()?.len() == 0 {
+        let file = Self::open_any(path, access, timeout)?;
+        if access != Access::Create && file.len().map_err(redb::StorageError::from)? == 0 {
             return Err(io::Error::from(io::ErrorKind::InvalidData).into());
         }
-        Ok(Self { inner: FileBackend::new(file), timeout })
+        Ok(file)
+    }
+
+    /// As `open`, for a file that may be empty.
+    pub fn open_any(path: &Path, access: Access, timeout: Duration) -> io::Result<Self> {
+        let (write, create) = (access != Access::Read, access == Access::Create);
+        let file = OpenOptions::new().read(true).write(write).create(create).truncate(false).open(path)?;
+        Ok(Self { id: file_id(&file.metadata()?), inner: FileBackend::new(file), timeout })
     }
 
     fn wait(&self, try_lock: impl Fn() -> Outcome<bool>) -> Outcome {
@@ -127,4 +148,24 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
 /// Makes a file's name durable, where the system allows that.
 pub(crate) fn sync_folder_of(path: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder_of(path))?.sync_all() } else { Ok(()) }
+}
+
+/// The path of a file that belongs to the store at `path`.
+pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut path = path.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
+/// Makes an empty file with the permissions and the owner of another. It fails if there is one at `path`.
+pub(crate) fn create_like(path: &Path, model: &Metadata) -> io::Result<()> {
+    let file = File::create_new(path)?;
+    file.set_permissions(model.permissions())?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        fchown(&file, None, Some(model.gid()))?;
+        fchown(&file, Some(model.uid()), None)?;
+    }
+    Ok(())
 }

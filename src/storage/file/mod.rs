@@ -1,13 +1,17 @@
-//! The redb file: its locks, its options, and checksummed values in a transaction.
+//! The redb file: its locks, its options, and checksummed values in a transaction. Also the journal beside it.
 
 mod backend;
 mod compress;
 mod format;
+mod journal;
+mod open;
 mod options;
 mod txn;
 
-pub(crate) use backend::{Access, StoreFile, check_length, folder_of, sync_folder_of};
+pub(crate) use backend::{Access, beside, create_like, file_id, folder_of, sync_folder_of};
 pub(crate) use compress::{decode, encode, pack, unpack};
 pub(crate) use format::{HEAD, malformed_head, read_format, split_format};
+pub(crate) use journal::{JournalFile, Place, Rest};
+pub(crate) use open::{OpenFile, Writing};
 pub use options::Options;
-pub(crate) use txn::{Pair, RECORDS, Txn, guard};
+pub(crate) use txn::{Pair, Txn};

@@ -22,7 +22,6 @@ pub struct Options {
     pub(crate) exclusive: bool,
     memory_budget: usize,
     pub(crate) busy_timeout: Duration,
-    /// Read the whole file when it is opened, and check redb's own checksums.
     pub(crate) check_pages: bool,
 }
 
@@ -69,6 +68,12 @@ impl Options {
     /// How long to wait for another writer, to open the store or to write; 30 seconds by default.
     pub fn busy_timeout(self, busy_timeout: Duration) -> Self {
         Self { busy_timeout, ..self }
+    }
+
+    /// Check redb's checksum of every page when the store is opened, which reads the whole file. A damaged pointer
+    /// then cannot lead to old records. A writer does that anyway, up to 256 MiB.
+    pub fn check_pages(self, check_pages: bool) -> Self {
+        Self { check_pages, ..self }
     }
 
     pub(crate) fn for_checking() -> Self {

@@ -5,9 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use redb::{ReadOnlyTable, ReadableTable, TableDefinition, WriteTransaction};
+use redb::{ReadOnlyTable, ReadableTable, ReadableTableMetadata, TableDefinition, WriteTransaction};
 use twox_hash::XxHash3_64;
 
+use super::open::OpenFile;
 use crate::{Error, ErrorKind, Result};
 
 type Bytes = &'static [u8];
@@ -23,14 +24,17 @@ pub(crate) type Pair = (Vec<u8>, Vec<u8>);
 pub(crate) struct Txn(Arc<Inner>);
 
 enum Inner {
-    Read(ReadOnlyTable<Bytes, Bytes>),
+    Read {
+        table: ReadOnlyTable<Bytes, Bytes>,
+        _file: Arc<OpenFile>,
+    },
     /// Empty once committed or dropped.
     Write(Mutex<Option<Box<WriteTransaction>>>),
 }
 
 impl Txn {
-    pub(crate) fn read(table: ReadOnlyTable<Bytes, Bytes>) -> Self {
-        Self(Arc::new(Inner::Read(table)))
+    pub(crate) fn read(table: ReadOnlyTable<Bytes, Bytes>, _file: Arc<OpenFile>) -> Self {
+        Self(Arc::new(Inner::Read { table, _file }))
     }
 
     pub(crate) fn write(txn: WriteTransaction) -> Self {
@@ -40,7 +44,7 @@ impl Txn {
     /// Takes the write transaction out, to end it.
     pub(crate) fn finish(&self) -> Option<Box<WriteTransaction>> {
         match &*self.0 {
-            Inner::Read(_) => None,
+            Inner::Read { .. } => None,
             Inner::Write(txn) => txn.lock().take(),
         }
     }
@@ -67,7 +71,7 @@ impl Txn {
             Ok(entry.map(|(key, value)| (key.value().to_vec(), value.value().to_vec())))
         }
         let entry = match &*self.0 {
-            Inner::Read(table) => guard(|| last(table, bound))?,
+            Inner::Read { table, .. } => guard(|| last(table, bound))?,
             Inner::Write(_) => self.with_writable(|table| last(table, bound))?,
         };
         entry.map(checked).transpose()
@@ -75,7 +79,7 @@ impl Txn {
 
     /// Makes `target` a copy of this.
     pub fn copy_into(&self, target: &Self) -> Result<()> {
-        let Inner::Read(table) = &*self.0 else {
+        let Inner::Read { table, .. } = &*self.0 else {
             return Err(Error::invalid("commit the batch before it is copied"));
         };
         target.with_writable(|table| Ok(table.retain(|_, _| false)?))?;
@@ -92,6 +96,12 @@ impl Txn {
             }
             target.replace(&[], pairs.into_iter().map(checked).collect::<Result<Vec<_>>>()?)?;
         }
+    }
+
+    /// How many bytes the pages of the records take. This reads them all.
+    pub(crate) fn weigh(&self) -> Result<u64> {
+        let stats = self.with_writable(|table| Ok(table.stats()?))?;
+        Ok(stats.stored_bytes() + stats.metadata_bytes() + stats.fragmented_bytes())
     }
 
     pub(crate) fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {

@@ -206,7 +206,7 @@ impl EventEdges {
     pub fn listed(&self) -> impl Iterator<Item = (NodeId, NodeId)> {
         self.links
             .iter()
-            .filter(|link| link.target.kind() != Kind::Column)
+            .filter(|link| matches!(link.target.kind(), Kind::Dataset | Kind::Job))
             .map(|link| (link.source, link.target))
     }
 

@@ -1,10 +1,12 @@
 //! The record that says what a store is and how far it has come.
 
+use serde::{Deserialize, Serialize};
+
 use super::commits::CommitRow;
 use super::edges::PastEntry;
 use super::tables::{COMMITS, create_tables};
 use crate::model::{CommitId, Kind, NodeId, Time};
-use crate::storage::file::{HEAD, Txn, decode, encode, malformed_head, split_format};
+use crate::storage::file::{HEAD, Place, Txn, decode, encode, malformed_head, split_format};
 use crate::storage::tables::Record;
 use crate::{Error, ErrorKind, Result};
 
@@ -24,6 +26,18 @@ pub(crate) struct Head {
     /// Intervals that ended by this time are gone, and so are the commits before `first_commit`.
     pub forgotten: Time,
     pub first_commit: CommitId,
+    pub file: FileState,
+}
+
+/// What concerns the file, and no answer. Format 1 has none.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct FileState {
+    /// How far the commits have taken in the journal, if the store has ever had one.
+    pub journal: Option<Place>,
+    /// The bytes that the records took when they were last weighed.
+    pub weight: u64,
+    /// Whether a copy may have taken this file's place, or this file that of another.
+    pub moving: bool,
 }
 
 impl Head {
@@ -46,6 +60,7 @@ impl Head {
             compacted: Time::MIN,
             forgotten: Time::MIN,
             first_commit: CommitId(0),
+            file: FileState::default(),
         }
     }
 
@@ -76,7 +91,8 @@ impl Head {
             ));
         }
         let (commit, counters) = rest.split_at_checked(CommitRow::WIDTH).ok_or_else(malformed_head)?;
-        let (last_blob, last_run, last_override, compacted, forgotten, first_commit) = decode(counters)?;
+        let ((last_blob, last_run, last_override, compacted, forgotten, first_commit), file) =
+            if format < 2 { (decode(counters)?, FileState::default()) } else { decode(counters)? };
         Ok(Self {
             format,
             commit: CommitRow::read(commit).ok_or_else(malformed_head)?,
@@ -86,6 +102,7 @@ impl Head {
             compacted: Time::from_raw(compacted),
             forgotten: Time::from_raw(forgotten),
             first_commit: CommitId(first_commit),
+            file,
         })
     }
 
@@ -94,6 +111,9 @@ impl Head {
         self.commit.write(&mut bytes);
         let Self { last_blob, last_run, last_override, compacted, forgotten, first_commit, .. } = *self;
         bytes.extend(encode(&(last_blob, last_run, last_override, compacted, forgotten, first_commit.0))?);
+        if self.format >= 2 {
+            bytes.extend(encode(&self.file)?);
+        }
         txn.replace(&[], [(vec![HEAD], bytes)])
     }
 }

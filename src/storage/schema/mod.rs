@@ -22,11 +22,11 @@ pub(crate) use edge_sets::{Checkpoint, EdgeSet, Link, Scope};
 pub(crate) use edges::{Action, Basis, Claim, Entry, Mark, PastEntry};
 pub(crate) use event_parts::{Detail, EventEdges, Fill, Lane, Mention, RunDetail, StoredFacet, run_id_bits};
 pub(crate) use groups::{Flow, GroupKey, Member, Membership, Rename, RenameWatch, SiblingGroup};
-pub(crate) use head::{Counts, FORMAT, Head};
+pub(crate) use head::{Counts, FORMAT, FileState, Head};
 pub(crate) use nodes::{
     ColumnRow, NameKey, Observation, PastObservation, Relation, Role, Symlink, Tie, Unloaded,
 };
-pub(crate) use runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Use};
+pub(crate) use runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
 pub(crate) use settings::{Setting, SettingRow, StoredNaming, StoredPolicy};
 #[cfg(test)]
 pub(crate) use tables::UPSTREAM;
@@ -36,6 +36,6 @@ pub(crate) use tables::{
     BLOB_IDS, BLOB_USES, BLOBS, CHILDREN, CLAIMS, COLUMNS, COMMITS, DBT_JOBS, DBT_NODES, DBT_TABLES,
     DOWNSTREAM, EVENTS, GROUP_KEYS, HOLDS, HORIZONS, JOB_NODES, LOOK_ALIKES, MANIFESTS, MARKS, MEMBERS,
     MEMBERSHIPS, NAME_INDEX, NAMES, OBSERVATIONS, OVERRIDES, PAST_DOWNSTREAM, PAST_OBSERVATIONS, RELATIONS,
-    RENAME_WATCHES, RENAMES, RUN_IDS, RUNS, SETTINGS, SIBLING_GROUPS, SUMMARIES, SYMLINKS, TOUCHES, UNLOADED,
-    USES, adjacency, create_tables, read_all,
+    RENAME_WATCHES, RENAMES, RUN_IDS, RUNS, SETTINGS, SIBLING_GROUPS, SUMMARIES, SYMLINKS, TAILS, TOUCHES,
+    UNLOADED, USES, adjacency, create_tables, read_all,
 };

@@ -119,6 +119,9 @@ byte_enum! {
         Guessed,
         /// Itself. Naming rules have changed for this name, so it may be one that no fact has any more.
         Respelled,
+        /// Of a *fan*, a column that it stands for, and of a column, a fan that stands for it. A fan is a source that
+        /// is named for a set of columns. An edge to it is one to each of them.
+        Fan,
     }
 }
 

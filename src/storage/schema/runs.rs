@@ -129,3 +129,15 @@ record! {
         time: Time,
     }
 }
+
+record! {
+    /// A stream whose marks take full account only of its events up to some time. See `write/derive/tails.rs`.
+    Tail {
+        job: NodeId,
+        first: Time,
+        number: u64,
+        marked: Time,
+        /// What one of its latest events named.
+        edges: BlobId,
+    }
+}

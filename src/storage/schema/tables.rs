@@ -6,7 +6,7 @@ use super::corrections::{DbtJob, DbtNode, DbtTable, JobNode, ManifestRow, Overri
 use super::edges::{Claim, Entry, Mark, PastEntry};
 use super::groups::{GroupKey, Member, Membership, Rename, RenameWatch, SiblingGroup};
 use super::nodes::{ColumnRow, NameKey, Observation, PastObservation, Relation, Symlink, Unloaded};
-use super::runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Use};
+use super::runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
 use super::settings::SettingRow;
 use crate::Result;
 use crate::model::Direction;
@@ -86,6 +86,7 @@ tables! {
     38 RENAME_WATCHES: RenameWatch [since 2],
     39 UNLOADED: Unloaded [since 2],
     40 LOOK_ALIKES: NameKey [since 2],
+    41 TAILS: Tail [since 2],
 }
 
 /// The adjacency lists of one direction: as they stand, and what commits have removed from them.

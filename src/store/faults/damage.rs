@@ -7,7 +7,7 @@ use twox_hash::XxHash3_64;
 use super::disk::{Disk, PAGE};
 use super::tally::{Tally, Verdict, during, excuse, require, sample};
 use super::work::{Dump, INGEST, Progress, REFERENCE, ingested};
-use crate::{Error, ErrorKind, Store};
+use crate::{Error, ErrorKind, Options, Store};
 
 /// redb's header and its two commit slots.
 const HEADER: usize = 320;
@@ -110,6 +110,33 @@ fn flip_pages(tally: &mut Tally) {
             flip(tally, name, &file, at, rng.u8(..8));
         }
     }
+}
+
+/// A page whose old version comes back is whole in itself, like one to which a damaged pointer leads.
+#[test]
+fn a_page_that_is_out_of_date_is_found_by_the_check_of_pages() {
+    let [(_, file), _] = files();
+    let disk = Disk::holding(file.clone());
+    disk.verify().unwrap();
+    let (live, folder) = (disk.state().pages_read.clone(), tempfile::tempdir().unwrap());
+    let page = |at: usize| &file[at * PAGE..][..PAGE];
+    let (path, mut tally) = (folder.path().join("lineage.db"), Tally::default());
+    // The first byte of a page says whether it is a leaf or a branch.
+    let stale = Vec::from_iter((1..file.len() / PAGE).filter(|at| !live.contains(at) && page(*at)[0] > 0));
+    let pairs = live.iter().flat_map(|&at| stale.iter().map(move |&old| (at, old)));
+    for (at, old) in sample(pairs.filter(|&(at, old)| at > 0 && page(at)[0] == page(old)[0]), 30) {
+        tally.case(format!("page {old} as {at}"), || {
+            std::fs::write(&path, [&file[..at * PAGE], page(old), &file[(at + 1) * PAGE..]].concat())
+                .unwrap();
+            let ask = |checks| {
+                Dump::of(&Store::open_with(&path, &Options::new().read_only(true).check_pages(checks))?)
+            };
+            let is_wrong = |dump: Dump| !(dump.commit == INGEST as u64 && REFERENCE.is_whole(&dump));
+            require(!ask(true).is_ok_and(is_wrong), "the answers are wrong")?;
+            Ok(if ask(false).is_ok_and(is_wrong) { "wrong without the check" } else { "never wrong" })
+        });
+    }
+    tally.finish("pages that are out of date");
 }
 
 #[test]

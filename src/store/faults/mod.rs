@@ -8,6 +8,7 @@ mod damage;
 mod disk;
 mod invariants;
 mod io_errors;
+mod journal;
 mod power_loss;
 mod tally;
 mod upgrade;

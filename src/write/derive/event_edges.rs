@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::facets::Profile;
-use crate::model::{Dataset, Kind, Label, Lineage, Meaning, Node, NodeId, NodeRef};
+use crate::model::{Dataset, Kind, Label, Lineage, Meaning, Node, NodeId, NodeRef, make_set};
 use crate::naming::may_be_same_table;
 use crate::storage::NameWriter;
 use crate::storage::schema::{EventEdges, Link, Scope};
@@ -106,11 +106,12 @@ impl<'a> EdgeCollector<'a> {
             self.edges.links.push(Link { scope, source, target, label: *label });
         }
         // Column lineage implies the table's.
-        let listed = self.edges.links.len() - entry.inputs.len()..self.edges.links.len();
+        let listed = &self.edges.links[self.edges.links.len() - entry.inputs.len()..];
+        let mut sources = HashSet::from_iter(listed.iter().map(|link| link.source));
         for (column, _) in entry.fields.iter().flat_map(|(_, inputs)| inputs) {
             let column = self.as_input(column);
             let source = self.id(column.dataset())?;
-            if self.edges.links[listed.clone()].iter().all(|link| link.source != source) {
+            if sources.insert(source) {
                 self.edges.links.push(Link { scope, source, target, label: Label::DIRECT });
             }
         }
@@ -145,12 +146,21 @@ impl<'a> EdgeCollector<'a> {
         }
         let whole = self.sources(&lineage.whole)?;
         let fields = lineage.fields.iter().map(|(name, inputs)| (name, &inputs[..]));
+        let link = |target| {
+            move |&(source, label): &_| Link { scope: Scope::Columns(dataset), source, target, label }
+        };
+        let mut targets = Vec::new();
         for (column, inputs) in fields.chain(others.iter().map(|name| (name, &[][..]))) {
             let target = self.id(NodeRef { kind: Kind::Column, column, ..output.as_ref() })?;
             let own = self.sources(inputs)?;
-            let link = |&(source, label)| Link { scope: Scope::Columns(dataset), source, target, label };
-            self.edges.links.extend(own.iter().chain(&whole).map(link));
+            self.edges.links.extend(own.iter().map(link(target)));
+            targets.extend((!whole.is_empty()).then_some(target));
         }
+        make_set(&mut targets);
+        if Lineage::fans_out(whole.len(), targets.len()) {
+            targets = vec![self.names.fan(&targets)?];
+        }
+        self.edges.links.extend(targets.into_iter().flat_map(|target| whole.iter().map(link(target))));
         Ok(())
     }
 
@@ -165,11 +175,11 @@ impl<'a> EdgeCollector<'a> {
     /// A column, under the name of the one input that its dataset can mean, if the event has none of that name.
     fn as_input(&mut self, column: &'a Node) -> NodeRef<'a> {
         let [inputs, outputs] = self.datasets;
+        if self.spellings.is_empty() {
+            let names = inputs.iter().chain(outputs).flat_map(Dataset::names);
+            self.spellings.extend(names.map(|name| ((name.namespace(), name.name()), None)));
+        }
         let input = self.spellings.entry((column.namespace(), column.name())).or_insert_with(|| {
-            let table = column.as_ref().dataset();
-            if inputs.iter().chain(outputs).flat_map(Dataset::names).any(|name| name.as_ref() == table) {
-                return None;
-            }
             let alike =
                 inputs.iter().filter(|input| input.names().any(|name| may_be_same_table(name, column)));
             let mut alike = alike.map(|input| &input.node);

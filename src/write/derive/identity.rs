@@ -213,6 +213,10 @@ impl Identities {
 
     /// Takes in new names, columns and symlinks. Says whether any node's relations changed.
     pub fn flush(&mut self, names: &mut NameWriter, rules: &Naming) -> Result<bool> {
+        let (role, added) = (Role::Fan, self.commit);
+        let fans = names.fans.drain(..).flat_map(|(fan, column)| [(fan, column), (column, fan)]);
+        let fans = fans.map(|(node, other)| Relation { node, role, other, added, removed: STANDS });
+        self.relations.extend(fans.collect(), |_| self.changed = true)?;
         loop {
             if let Some(column) = names.next_new_column() {
                 self.register(column, names, rules)?;

@@ -11,13 +11,14 @@ mod renames;
 mod runs;
 mod siblings;
 mod sweep;
+mod tails;
 mod timeline;
 
 pub(crate) use claims::Claims;
 pub(crate) use edge_sets::edge_set;
 pub(crate) use event_edges::EdgeCollector;
 pub(crate) use identity::{Identities, ties_of_symlink};
-pub(crate) use marks::{marks_of_instant, marks_of_run};
+pub(crate) use marks::marks_of_instant;
 pub(crate) use projects::Projects;
 pub(crate) use renames::Renames;
 pub(crate) use runs::{RunEvent, Runs, uses_of};

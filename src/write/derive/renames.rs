@@ -58,7 +58,7 @@ impl<'a> Renames<'a> {
     pub fn update(mut self, changed: &[RunRow]) -> Result<()> {
         let mut due = self.take_renames()?;
         if self.watches.all().next().is_none() {
-            return self.timelines.flush(self.blobs, self.claims);
+            return self.sweep();
         }
         let mut jobs = Vec::from_iter(changed.iter().map(|run| (run.job, run.first)));
         loop {
@@ -70,12 +70,21 @@ impl<'a> Renames<'a> {
                     bring_forward(&mut due, watch?.from, since);
                 }
             }
-            self.timelines.flush(self.blobs, self.claims)?;
+            self.sweep()?;
             let Some((from, since)) = due.pop_first() else { break };
             self.affected(from, since)?.into_iter().try_for_each(|rename| self.work_out(rename, since))?;
         }
         self.rows.flush()?;
         self.watches.flush()
+    }
+
+    fn sweep(&mut self) -> Result<()> {
+        if self.runs.tails.all().next().is_some() {
+            for job in BTreeSet::from_iter(self.timelines.changes().map(|(job, _)| job)) {
+                self.runs.catch_up(job, self.blobs, self.timelines)?;
+            }
+        }
+        self.timelines.flush(self.blobs, self.claims)
     }
 
     /// Stores the renames that runs have gained and lost. Gives the names to work out again, each from some time.

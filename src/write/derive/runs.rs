@@ -5,8 +5,8 @@ use super::timeline::Timelines;
 use crate::Result;
 use crate::model::{EventType, NodeId, Time, make_set};
 use crate::storage::schema::{
-    BlobId, CHILDREN, Child, EVENTS, EventEdges, EventRow, Flow, Head, MEMBERSHIPS, Mark, Membership,
-    RUN_IDS, RUNS, Rename, RunDetail, RunKey, RunRow, USES, Use,
+    BlobId, CHILDREN, Child, Counts, EVENTS, EventEdges, EventRow, Flow, Head, MEMBERSHIPS, Mark, Membership,
+    RUN_IDS, RUNS, Rename, RunDetail, RunKey, RunRow, TAILS, Tail, USES, Use,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
 use foldhash::HashSet;
@@ -27,6 +27,7 @@ pub(crate) struct Runs {
     pub children: Table<Child>,
     pub memberships: Table<Membership>,
     pub uses: Table<Use>,
+    pub tails: Table<Tail>,
     /// The runs, by number, whose stored events give way to those that are applied.
     pub retaken: HashSet<u64>,
     /// The renames of the runs that have changed, and those that they no longer have.
@@ -45,6 +46,7 @@ impl Runs {
             children: CHILDREN.open(txn),
             memberships: MEMBERSHIPS.open(txn),
             uses: USES.open(txn),
+            tails: TAILS.open(txn),
             retaken: HashSet::default(),
             renames: Vec::new(),
             lost_renames: Vec::new(),
@@ -86,7 +88,14 @@ impl Runs {
                 number,
                 id,
             }));
-            changed.extend(self.update(key, stored, events, blobs, timelines)?);
+            changed.extend(self.update(
+                key,
+                stored,
+                events,
+                Counts::after(&head.commit),
+                blobs,
+                timelines,
+            )?);
         }
         self.ids.extend(new_keys, |_| ())?;
         let mut new_children = Vec::new();
@@ -106,6 +115,7 @@ impl Runs {
         self.events.flush()?;
         self.children.flush()?;
         self.memberships.flush()?;
+        self.tails.flush()?;
         self.uses.flush()
     }
 
@@ -114,26 +124,30 @@ impl Runs {
         RunKey { id, job, first, number, .. }: RunKey,
         stored: Option<RunKey>,
         events: &[RunEvent],
+        known: Counts,
         blobs: &mut Blobs,
         timelines: &mut Timelines,
     ) -> Result<Option<RunRow>> {
         let old = stored.map(|key| self.rows.run(key)).transpose()?;
+        if let Some(old) = old.filter(|_| !self.retaken.contains(&number)) {
+            let is_stored = |event: &RunEvent| {
+                let row = EventRow { run: number, ..event.row };
+                self.events.first(row, |it| *it == row).map(|it| it.is_some())
+            };
+            if events.iter().map(is_stored).try_fold(true, |all, it| it.map(|it| all && it))? {
+                return Ok(None);
+            } else if let Some(run) = self.lengthen(old, events, known, blobs, timelines)? {
+                return Ok(Some(run));
+            }
+        }
+        self.catch_up(job, blobs, timelines)?;
         let old_edges = if old.is_some() { self.events.event_edges(number)? } else { Vec::new() };
         let mut run = RunRow { job, first, number, id, ..old.unwrap_or(RunRow::MIN) };
         if self.retaken.contains(&number) {
             self.remove_events(&run, blobs)?;
         }
-        let mut changed = false;
         for event in events {
-            let row = EventRow { run: number, ..event.row };
-            if self.events.insert(row)? {
-                changed = true;
-                [row.edges, row.detail, row.run_detail].into_iter().for_each(|blob| blobs.add_ref(blob));
-                run.take(&row);
-            }
-        }
-        if !changed {
-            return Ok(None);
+            self.add_event(&mut run, EventRow { run: number, ..event.row }, blobs)?;
         }
         let is_failure = |outcome| outcome > EventType::Complete;
         if events.iter().map(|it| it.row.event_type).chain(old.map(|old| old.outcome)).any(is_failure) {
@@ -154,6 +168,14 @@ impl Runs {
         self.renames.extend(renames);
         move_marks(old_marks, marks_of_run(&run, &edges, flow, blobs, Blobs::intern)?, blobs, timelines)
             .map(|()| Some(run))
+    }
+
+    pub(super) fn add_event(&mut self, run: &mut RunRow, row: EventRow, blobs: &mut Blobs) -> Result<()> {
+        if self.events.insert(row)? {
+            [row.edges, row.detail, row.run_detail].into_iter().for_each(|blob| blobs.add_ref(blob));
+            run.take(&row);
+        }
+        Ok(())
     }
 
     pub fn with_id(&mut self, id: u128) -> Result<Vec<RunRow>> {
@@ -199,19 +221,12 @@ impl Runs {
         else {
             return Ok(());
         };
-        let (run, edges) = (
-            self.rows.run(RunKey { job, first: old.first, number, ..RunKey::MIN })?,
-            self.events.event_edges(number)?,
-        );
-        let old_marks = marks_of_run(&run, &edges, self.flow(number)?, blobs, Blobs::intern)?;
+        self.catch_up(job, blobs, timelines)?;
+        let run = self.rows.run(RunKey { job, first: old.first, number, ..RunKey::MIN })?;
+        let old_marks = self.marks(&run, blobs, Blobs::intern)?;
         self.memberships.remove(&old)?;
         self.memberships.insert(Membership { flow, ..old })?;
-        move_marks(
-            old_marks,
-            marks_of_run(&run, &edges, self.flow(number)?, blobs, Blobs::intern)?,
-            blobs,
-            timelines,
-        )
+        move_marks(old_marks, self.marks(&run, blobs, Blobs::intern)?, blobs, timelines)
     }
 
     /// Removes a run and its events. Its marks stay.
@@ -262,8 +277,16 @@ fn renames_of(run: &RunRow, edges: &[(Time, BlobId)], blobs: &mut Blobs) -> Resu
     Ok(names.into_iter().map(|(from, to)| Rename { from, to, ..unused }).collect())
 }
 
-fn move_marks(old: Vec<Mark>, new: Vec<Mark>, blobs: &mut Blobs, timelines: &mut Timelines) -> Result<()> {
-    old.into_iter().filter(|it| !new.contains(it)).try_for_each(|it| timelines.remove(it, blobs))?;
+pub(super) fn move_marks(
+    old: Vec<Mark>,
+    mut new: Vec<Mark>,
+    blobs: &mut Blobs,
+    timelines: &mut Timelines,
+) -> Result<()> {
+    new.sort_unstable();
+    old.into_iter()
+        .filter(|it| new.binary_search(it).is_err())
+        .try_for_each(|it| timelines.remove(it, blobs))?;
     new.into_iter().try_for_each(|mark| timelines.add(mark, blobs))
 }
 

@@ -13,6 +13,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use twox_hash::XxHash3_64;
 
 use super::claims::Claims;
@@ -29,6 +30,8 @@ pub(crate) struct Timelines {
     compacted: Time,
     /// Where marks came or went since the last flush, and the edge set of each that went.
     changes: Vec<(NodeId, Time, Option<BlobId>)>,
+    /// The claims that were put at the end of a timeline since then.
+    appended: Vec<Mark>,
 }
 
 /// What marks a job's timeline without being one of its runs.
@@ -62,7 +65,7 @@ const STRIDE: usize = 64;
 
 impl Timelines {
     pub fn new(txn: &Txn, compacted: Time) -> Self {
-        Self { marks: MARKS.open(txn), compacted, changes: Vec::new() }
+        Self { marks: MARKS.open(txn), compacted, changes: Vec::new(), appended: Vec::new() }
     }
 
     /// The time of the claimant's base, if that is after `time`: nothing can then change what held at `time`.
@@ -115,6 +118,15 @@ impl Timelines {
         if self.base_after(mark.claimant, mark.time)?.is_none() && self.marks.insert(mark)? {
             blobs.add_ref(mark.blob);
             self.changes.push((mark.claimant, mark.time, None));
+        }
+        Ok(())
+    }
+
+    /// As `add`, for a claim that no mark follows. It needs no sweep, as it ends nothing and nothing ends it.
+    pub fn append(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<()> {
+        if self.base_after(mark.claimant, mark.time)?.is_none() && self.marks.insert(mark)? {
+            blobs.add_ref(mark.blob);
+            self.appended.push(mark);
         }
         Ok(())
     }
@@ -181,6 +193,20 @@ impl Timelines {
 
     pub fn flush(&mut self, blobs: &mut Blobs, claims: &mut Claims) -> Result<()> {
         let mut changes = std::mem::take(&mut self.changes);
+        let swept = HashSet::from_iter(changes.iter().map(|it| it.0).filter(|_| !self.appended.is_empty()));
+        for Mark { claimant, time, blob, .. } in self.appended.drain(..) {
+            if swept.contains(&claimant) {
+                changes.push((claimant, time, None));
+            } else {
+                let (window, set) = (Interval::since(time), blobs.get::<EdgeSet>(blob)?);
+                claims.replace(
+                    claimant,
+                    window,
+                    &Vec::from_iter(set.links.iter().map(|&it| (it, window))),
+                    Vec::new(),
+                )?;
+            }
+        }
         changes.sort_unstable();
         let mut rest = &changes[..];
         while let Some(&(claimant, time, _)) = rest.first() {

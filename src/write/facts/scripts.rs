@@ -79,7 +79,12 @@ impl Writer {
     pub fn stale_scripts(&mut self) -> Result<Vec<(Version, Vec<SqlText>)>> {
         self.flush()?;
         let mut table = OBSERVATIONS.open(self.txn());
+        let mut tables = foldhash::HashMap::<_, Time>::default();
         for (described, since) in std::mem::take(&mut self.scripts.described) {
+            let earliest = tables.entry(self.identities.listed_as(described)?).or_insert(since);
+            *earliest = since.min(*earliest);
+        }
+        for (described, since) in tables {
             for node in self.identities.names(described)? {
                 let first = Observation { node, name: Observation::SCRIPTS.start, ..Observation::MIN };
                 for row in table.scan(first, |it| it.node == node && Observation::SCRIPTS.contains(&it.name))

@@ -1,0 +1,69 @@
+//! The server's journal, and the task that commits what is in it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use super::refusal::Refusal;
+use super::service::Service;
+use crate::{ErrorKind, Journal, Store};
+
+/// Lets events gather, and other writers have their turn.
+const PAUSE: Duration = Duration::from_millis(10);
+const RETRY: Duration = Duration::from_secs(1);
+
+pub struct Folding {
+    /// Opened when it is first needed.
+    journal: Mutex<Option<Journal>>,
+    /// A permit for the fold that is under way, and one for the next.
+    running: Semaphore,
+    next: Arc<Semaphore>,
+}
+
+impl Folding {
+    pub fn new() -> Self {
+        Self { journal: Mutex::default(), running: Semaphore::new(1), next: Arc::new(Semaphore::new(1)) }
+    }
+
+    /// Runs `work` on the journal, which is opened again after a fault.
+    pub fn with_journal<T>(
+        &self,
+        store: &Store,
+        work: impl FnOnce(&Journal) -> crate::Result<T>,
+    ) -> crate::Result<T> {
+        let journal = match &mut *self.journal.lock() {
+            Some(journal) => journal.clone(),
+            closed => closed.insert(store.journal()?).clone(),
+        };
+        work(&journal).inspect_err(|error| _ = self.journal.lock().take_if(|_| error.kind() == ErrorKind::Io))
+    }
+}
+
+impl Service {
+    /// Sees to it that all that is in the journal now gets committed.
+    pub fn fold_soon(self: &Arc<Self>) {
+        let (Ok(next), service) = (self.folding.next.clone().try_acquire_owned(), self.clone()) else {
+            return;
+        };
+        tokio::spawn(async move {
+            let _running = service.folding.running.acquire().await;
+            drop(next);
+            while let Err(refusal) = service.fold().await {
+                tracing::warn!(error = ?refusal.message, "events wait in the journal");
+                tokio::time::sleep(RETRY).await;
+            }
+            tokio::time::sleep(PAUSE).await;
+        });
+    }
+
+    pub async fn fold(self: &Arc<Self>) -> Result<(), Refusal> {
+        let folded = self.with_store(|store| store.fold_journal()).await?;
+        if folded.expired > 0 {
+            tracing::warn!(events = folded.expired, "ignored, as they are dated before the horizon");
+            self.metrics.count_events("expired", folded.expired);
+        }
+        Ok(())
+    }
+}

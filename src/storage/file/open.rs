@@ -1,0 +1,149 @@
+//! One open redb file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use redb::{
+    CompactionError, CompactionMode, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase,
+    StorageBackend, TransactionError,
+};
+
+use super::backend::{Access, FileId, StoreFile, check_length};
+use super::options::Options;
+use super::txn::{RECORDS, Txn, guard};
+use crate::{Error, ErrorKind, Result};
+
+enum Handle {
+    Writable(Database),
+    ReadOnly(ReadOnlyDatabase),
+    Closed,
+}
+
+pub(crate) struct OpenFile {
+    handle: Handle,
+    /// Tells whether a path still leads to this file.
+    pub id: Option<FileId>,
+}
+
+impl OpenFile {
+    pub fn at(path: &Path, options: &Options) -> Result<Self> {
+        let file = |access| StoreFile::open(path, access, options.busy_timeout);
+        if options.read_only {
+            let opened = Self::read_only(file, options)?;
+            return options.check_pages.then(|| check_length(path)).transpose().map(|_| opened);
+        }
+        let file = guard(|| file(if options.create { Access::Create } else { Access::Write }))?;
+        Self::writable(file.id, file, options)
+    }
+
+    /// Every store that is written comes through here, so the tests put their faults in `backend`.
+    pub fn writable(id: Option<FileId>, backend: impl StorageBackend, options: &Options) -> Result<Self> {
+        Ok(Self {
+            handle: Handle::Writable(guard(|| Ok(options.builder().create_with_backend(backend)?))?),
+            id,
+        })
+    }
+
+    fn read_only(file: impl Fn(Access) -> Result<StoreFile, redb::Error>, options: &Options) -> Result<Self> {
+        let builder = options.builder();
+        let open = || {
+            guard(|| {
+                let file = file(Access::Read)?;
+                match (file.id, builder.open_read_only_with_backend(file)) {
+                    (_, Err(DatabaseError::RepairAborted)) => Ok(None),
+                    (id, other) => Ok(Some(Self { handle: Handle::ReadOnly(other?), id })),
+                }
+            })
+        };
+        if let Some(opened) = open()? {
+            return Ok(opened);
+        }
+        let recovery = guard(|| Ok(builder.create_with_backend(file(Access::Write)?)?.close()?));
+        recovery.map_err(|error| match error.kind() {
+            ErrorKind::Io => error.within("a writer was killed, and recovering from that needs write access"),
+            _ => error,
+        })?;
+        open()?.ok_or_else(|| Error::new(ErrorKind::Busy, "another writer was killed meanwhile; try again"))
+    }
+
+    fn begin_read(&self) -> Result<redb::ReadTransaction, redb::Error> {
+        match &self.handle {
+            Handle::Writable(database) => Ok(database.begin_read()?),
+            Handle::ReadOnly(database) => Ok(database.begin_read()?),
+            Handle::Closed => Err(redb::Error::DatabaseClosed),
+        }
+    }
+
+    pub fn is_writable(&self) -> bool {
+        matches!(self.handle, Handle::Writable(_))
+    }
+
+    /// Whether it has no table at all.
+    pub fn is_blank(&self) -> Result<bool> {
+        guard(|| {
+            let txn = self.begin_read()?;
+            Ok(txn.list_tables()?.count() + txn.list_multimap_tables()?.count() == 0)
+        })
+    }
+
+    pub fn read(self: Arc<Self>) -> Result<Txn> {
+        Ok(Txn::read(guard(|| Ok(self.begin_read()?.open_table(RECORDS)?))?, self))
+    }
+
+    /// Nothing if another handle is writing.
+    pub fn try_write(self: &Arc<Self>) -> Result<Option<Writing>> {
+        let Handle::Writable(database) = &self.handle else { return Err(read_only()) };
+        let attempt = guard(|| match database.try_begin_write() {
+            Err(TransactionError::WouldBlock) => Ok(None),
+            other => Ok(Some(other?)),
+        });
+        Ok(attempt?.map(|mut txn| {
+            // Without this, opening after a crash would walk the whole file.
+            txn.set_quick_repair(true);
+            Writing { txn: Txn::write(txn), _file: self.clone() }
+        }))
+    }
+
+    /// Packs the file where it is, which keeps out readers too. Says whether it could: no transaction may be open.
+    pub fn pack(&mut self) -> Result<bool> {
+        let Handle::Writable(database) = &mut self.handle else { return Err(read_only()) };
+        guard(|| match database.compact(CompactionMode::Maximum) {
+            Err(CompactionError::TransactionInProgress) => Ok(false),
+            other => Ok(other.map(|_| true)?),
+        })
+    }
+}
+
+impl Drop for OpenFile {
+    fn drop(&mut self) {
+        // Closing writes, and so may meet damage too. Every commit is durable already.
+        guard(|| {
+            self.handle = Handle::Closed;
+            Ok(())
+        })
+        .ok();
+    }
+}
+
+fn read_only() -> Error {
+    Error::new(ErrorKind::ReadOnly, "the store was opened for reading only")
+}
+
+/// The file's lock for writing. Dropping it discards what was written.
+pub(crate) struct Writing {
+    pub txn: Txn,
+    _file: Arc<OpenFile>,
+}
+
+impl Writing {
+    pub fn commit(self) -> Result<()> {
+        guard(|| self.txn.finish().map_or(Ok(()), |txn| Ok(txn.commit()?)))
+    }
+}
+
+impl Drop for Writing {
+    fn drop(&mut self) {
+        // If the rollback fails, nothing was committed either, and redb refuses the next call.
+        guard(|| self.txn.finish().map_or(Ok(()), |txn| Ok(txn.abort()?))).ok();
+    }
+}

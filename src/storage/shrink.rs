@@ -1,0 +1,130 @@
+//! Gives free space back, by moving the store to a packed copy of its file.
+//!
+//! redb can pack a file only while nobody reads it, and reuses no page that was freed after its oldest reader began. A
+//! move needs neither: open snapshots keep the old file, which stops growing and goes with the last of them.
+//!
+//! 1. A commit sets `moving` in the head. Whoever reads that checks that the path still leads to the file in hand.
+//! 2. Under the lock for writing, the records are copied, and the copy takes the store's name.
+//! 3. The next commit, in whichever file has the name, clears `moving`.
+//!
+//! Both files hold the same commit, so a crash at any step loses nothing.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::engine::Engine;
+use super::file::{OpenFile, Options, Txn, Writing, beside, create_like, sync_folder_of};
+use super::schema::{FileState, Head};
+use crate::{Error, ErrorKind, Result};
+
+/// A file may be this many times its records, and this many bytes more. It grows by doubling, and a large commit can
+/// rewrite most of it.
+const ROOM: (u64, u64) = (4, 4 << 20);
+
+fn is_bloated(file_bytes: u64, weight: u64) -> bool {
+    file_bytes > weight.saturating_mul(ROOM.0).saturating_add(ROOM.1)
+}
+
+impl Engine {
+    /// A new store at `path`, with the records of `txn`.
+    pub fn copy(txn: &Txn, path: &Path) -> Result<Self> {
+        let copy = Self::open(path, &Options::new().exclusive(true))?;
+        let writing = copy.write()?;
+        txn.copy_into(writing.txn())?;
+        writing.commit().map(|()| copy)
+    }
+
+    /// See [`OpenFile::pack`].
+    pub fn pack(&mut self) -> Result<bool> {
+        // A handle that has only read since a move has the new file open to read.
+        self.begin(Instant::now())?;
+        Arc::get_mut(self.file.get_mut()).map_or(Ok(false), OpenFile::pack)
+    }
+
+    /// Says whether the store could be moved.
+    pub fn relocate(&self) -> Result<bool> {
+        self.turn().and_then(|_turn| self.move_to_copy())
+    }
+
+    /// Makes the next writer weigh the records again, as many have gone.
+    pub fn forget_weight(&self) -> Result<()> {
+        if !is_bloated(self.file_bytes(), 0) {
+            return Ok(());
+        }
+        let _turn = self.turn()?;
+        let (writing, head) = self.begin(Instant::now())?;
+        note(writing, head, 0, false)
+    }
+
+    /// Moves the store first, if most of its file is free. The records are weighed only when the file has outgrown
+    /// their last weight.
+    pub(super) fn kept_lean(&self, writing: Writing, head: Head) -> Result<Writing> {
+        let bytes = self.file_bytes();
+        if !is_bloated(bytes, head.file.weight) || head.format < 2 || self.options.exclusive {
+            return Ok(writing);
+        }
+        let weight = writing.txn.weigh()?;
+        // If the move fails, it is tried again when the file has grown.
+        note(writing, head, weight.max(bytes / ROOM.0), false)?;
+        if is_bloated(bytes, weight) {
+            self.move_to_copy()?;
+        }
+        self.begin(Instant::now()).map(|(writing, _)| writing)
+    }
+
+    fn move_to_copy(&self) -> Result<bool> {
+        /// Another writer may come between the first two steps.
+        const TRIES: usize = 20;
+
+        let Some(path) = self.path.as_ref().filter(|_| !self.options.exclusive) else { return Ok(false) };
+        // The copy gets new checksums of pages, whatever it is given.
+        self.check_pages()?;
+        for _ in 0..TRIES {
+            let (writing, head) = self.begin(Instant::now())?;
+            if head.format < 2 || self.is_at_path(&self.file.read()) != Some(true) || !has_one_name(path) {
+                break;
+            } else if head.file.moving {
+                let partial = beside(path, "-copy");
+                let moved = replace(path, &partial, &self.read()?.0);
+                std::fs::remove_file(&partial).ok();
+                // The disk may lack the room, or the folder be closed to us.
+                return moved
+                    .map(|()| true)
+                    .or_else(|it| if it.kind() == ErrorKind::Io { Ok(false) } else { Err(it) });
+            }
+            note(writing, head, head.file.weight, true)?;
+        }
+        Ok(false)
+    }
+}
+
+/// Commits only the state of the file.
+fn note(writing: Writing, head: Head, weight: u64, moving: bool) -> Result<()> {
+    Head { file: FileState { weight, moving, ..head.file }, ..head }.write(&writing.txn)?;
+    writing.commit()
+}
+
+fn replace(path: &Path, partial: &Path, txn: &Txn) -> Result<()> {
+    let fail = |cause| Error::io("shrink the store", cause);
+    std::fs::remove_file(partial).ok();
+    path.metadata().and_then(|store| create_like(partial, &store)).map_err(fail)?;
+    let mut copy = Engine::copy(txn, partial)?;
+    let (writing, head) = copy.begin(Instant::now())?;
+    let weight = writing.txn.weigh()?;
+    note(writing, head, weight, true)?;
+    copy.pack()?;
+    drop(copy);
+    std::fs::rename(partial, path).and_then(|()| sync_folder_of(path)).map_err(fail)
+}
+
+/// Other hard links would stay with the old file.
+#[cfg(unix)]
+fn has_one_name(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) == 1)
+}
+
+#[cfg(not(unix))]
+fn has_one_name(_: &Path) -> bool {
+    false
+}

@@ -1,0 +1,144 @@
+//! Faults of the journal, and of the store while it takes the journal in.
+
+use super::crash::{Loss, image, losses};
+use super::disk::{Call, Disk, Fault};
+use super::tally::{Tally, Verdict, during, require, sample};
+use super::work::day;
+use crate::storage::{Engine, JournalFile};
+use crate::{Dataset, ErrorKind, Event, EventType, Job, Options, Result, Store};
+
+/// The store's file, and the journal's.
+type Disks = [Disk; 2];
+
+const EVENTS: usize = 6;
+
+fn open([store, journal]: &Disks) -> Result<Store> {
+    let mut engine = Engine::on(store.clone(), &Options::new())?;
+    engine.journal = Some(JournalFile::on(journal.clone()));
+    Ok(Store::new(engine, &Options::new()))
+}
+
+/// Each takes several sectors.
+fn event(number: usize) -> Event {
+    let run = Event::run(Job::new("etl", "job"), number.to_string(), EventType::Complete, day(number as i64));
+    run.output(Dataset::new("db", "x".repeat(1200 + 100 * (number % 3))))
+}
+
+/// A store that has a journal.
+fn start() -> Vec<u8> {
+    let disks = Disks::default();
+    open(&disks).unwrap().journal().unwrap();
+    disks[0].file()
+}
+
+/// Appends each event, and folds after some. Tells `on_step` how many are acknowledged, before and after each step.
+fn work(disks: &Disks, mut on_step: impl FnMut(usize)) -> Result<()> {
+    let store = open(disks)?;
+    let journal = store.journal()?;
+    for number in 0..EVENTS {
+        on_step(number);
+        journal.append([event(number)])?;
+        on_step(number + 1);
+        [1, 4].contains(&number).then(|| store.fold_journal()).transpose()?;
+    }
+    Ok(())
+}
+
+/// All that was acknowledged must be there, and the journal must take more.
+fn check(disks: &Disks, acked: usize) -> Verdict {
+    let store = open(disks).map_err(during("reopen"))?;
+    store.journal().and_then(|it| it.append([event(99)])).map_err(during("append again"))?;
+    store.fold_journal().map_err(during("fold"))?;
+    let snapshot = store.snapshot().map_err(during("ask"))?;
+    snapshot.verify().map_err(during("verify"))?;
+    let runs = snapshot.runs().run().map_err(during("ask"))?.runs;
+    let has = |number: usize| runs.iter().any(|run| run.id == number.to_string());
+    require((0..acked).chain([99]).all(has), "an acknowledged event is lost")?;
+    require(runs.len() <= acked + 2 && disks[1].file().is_empty(), "there is more than was sent")?;
+    Ok(if has(acked) { "with the event under way" } else { "with those acknowledged" })
+}
+
+#[test]
+fn a_power_cut_loses_no_acknowledged_event() {
+    let (start, mut steps, mut tally) = (start(), Vec::new(), Tally::default());
+    let disks = [Disk::holding(start.clone()), Disk::default()];
+    work(&disks, |acked| steps.push((disks.each_ref().map(|it| it.state().log.len()), acked))).unwrap();
+    // Within a step, the store is written first and the journal second.
+    let mut cuts = Vec::new();
+    for pair in steps.windows(2) {
+        let (([store, journal], acked), ([store_end, journal_end], _)) = (pair[0], pair[1]);
+        cuts.extend((store..store_end).map(|cut| (cut, journal, acked)));
+        cuts.extend((journal..journal_end).map(|cut| (store_end, cut, acked)));
+    }
+    cuts.extend(steps.iter().map(|&([store, journal], acked)| (store, journal, acked)));
+    let logs = disks.each_ref().map(|it| it.state().log.clone());
+    let cases = cuts.iter().flat_map(|&(store, journal, acked)| {
+        let logs = [&logs[0][..store], &logs[1][..journal]];
+        let pairs = losses(logs[0], 1)
+            .into_iter()
+            .flat_map(move |a| losses(logs[1], 12).into_iter().map(move |b| (a, b)));
+        pairs.map(move |loss| (logs, loss, acked))
+    });
+    for (logs, loss, acked) in sample(cases, 60) {
+        let disks = [image(&start, logs[0], loss.0), image(&[], logs[1], loss.1)].map(Disk::holding);
+        tally.case(format!("steps {:?}, {loss:?}", logs.map(<[_]>::len)), || check(&disks, acked));
+    }
+    tally.finish(&format!("power loss at {} steps with a journal", cuts.len()));
+}
+
+#[test]
+fn an_error_or_a_full_disk_loses_no_acknowledged_event() {
+    let (start, mut tally) = (start(), Tally::default());
+    let fresh = || [Disk::holding(start.clone()), Disk::default()];
+    let disks = fresh();
+    work(&disks, |_| ()).unwrap();
+    for (which, disk) in disks.iter().enumerate() {
+        let calls = disk.state().calls.clone().into_iter().enumerate();
+        let faults = calls.flat_map(|(at, call)| {
+            [Fault::Once(at)]
+                .into_iter()
+                .chain((!matches!(call, Call::Len | Call::Read)).then_some(Fault::FullFrom(at)))
+        });
+        for (turn, fault) in sample(faults, 20).into_iter().enumerate() {
+            tally.case(format!("file {which}, {fault:?}"), || {
+                let (disks, mut acked) = (fresh(), 0);
+                disks[which].state().fault = Some(fault);
+                if let Err(error) = work(&disks, |count| acked = count) {
+                    require(error.kind() == ErrorKind::Io, &during("the first error")(error))?;
+                }
+                let loss = if turn % 2 == 0 { Loss::Nothing } else { Loss::Everything };
+                let left = [(&start[..], &disks[0]), (&[], &disks[1])];
+                check(&left.map(|(start, disk)| Disk::holding(image(start, &disk.state().log, loss))), acked)
+            });
+        }
+    }
+    tally.finish("I/O errors and full disks with a journal");
+}
+
+#[test]
+fn a_flipped_bit_is_an_error_and_the_journal_is_kept() {
+    let (disks, mut tally) = ([Disk::holding(start()), Disk::default()], Tally::default());
+    let journal = open(&disks).unwrap().journal().unwrap();
+    (0..2).for_each(|number| journal.append([event(number)]).unwrap());
+    let (store, lines) = (disks[0].file(), disks[1].file());
+    let bits = (0..lines.len())
+        .filter(|&at| lines[at] != b'x' || at % 50 == 0)
+        .flat_map(|at| (0..8).map(move |bit| (at, bit)));
+    for (at, bit) in sample(bits, 40) {
+        let mut lines = lines.clone();
+        lines[at] ^= 1 << bit;
+        tally.case(format!("byte {at} bit {bit}"), || {
+            let disks = [store.clone(), lines.clone()].map(Disk::holding);
+            match open(&disks).and_then(|store| store.fold_journal()) {
+                Err(error) => {
+                    require(error.kind() == ErrorKind::Damaged && disks[1].file() == lines, "it is not kept")
+                        .map(|()| "refused")
+                }
+                // Just what a torn write leaves.
+                Ok(folded) => require(lines[at] == 0 && folded.events == 1, "it is not noticed")
+                    .map(|()| "taken as torn"),
+            }
+        });
+    }
+    tally.finish("flipped bits in the journal");
+}

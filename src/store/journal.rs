@@ -1,0 +1,160 @@
+//! Events that are durable before any commit has them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crossbeam_channel::Sender;
+use parking_lot::Mutex;
+
+use super::batch::Batch;
+use super::handle::Store;
+use crate::formats::parse_event;
+use crate::model::Event;
+use crate::storage::{Access, JournalFile, Place, Rest};
+use crate::{Error, Result};
+
+/// Takes events while another writer holds the store. See [`Store::journal`]. Clones share their syncs.
+#[derive(Clone)]
+pub struct Journal(Arc<Shared>);
+
+type Waiter = Sender<Result<()>>;
+
+struct Shared {
+    file: JournalFile,
+    waiting: Mutex<Vec<(Vec<u8>, Waiter)>>,
+    /// Where the last append ended. Whoever holds this appends for all who are waiting.
+    end: Mutex<Place>,
+}
+
+/// What [`Store::fold_journal`] committed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Folded {
+    /// How many events.
+    pub events: u64,
+    /// How many of those changed nothing, because they are dated before a [horizon](crate::Retention).
+    pub expired: u64,
+}
+
+impl Journal {
+    /// Returns when the events are durable. It waits for no batch. Questions see them after the next
+    /// [fold](Store::fold_journal), and until then each [`Reply`](crate::api::Reply) has a note.
+    ///
+    /// # Errors
+    /// If an event is not valid or the file cannot be written, and [`Busy`](crate::ErrorKind::Busy) if 256 MiB wait
+    /// already. Repeats are harmless, so append the same again.
+    pub fn append(&self, events: impl IntoIterator<Item = Event>) -> Result<()> {
+        let mut entries = Vec::new();
+        for event in events {
+            event.validate()?;
+            let json = serde_json::to_vec(&event).map_err(|cause| Error::invalid(cause.to_string()))?;
+            // One that could not be read back would hold up all that follow it.
+            parse_event(&json)?;
+            entries.extend(json.into_iter().map(|byte| byte.max(b' ')).chain([b'\t']));
+        }
+        let (sender, outcome) = crossbeam_channel::bounded(1);
+        self.0.waiting.lock().push((entries, sender));
+        let mut end = self.0.end.lock();
+        if outcome.is_empty() {
+            let (entries, senders): (Vec<_>, Vec<_>) =
+                std::mem::take(&mut *self.0.waiting.lock()).into_iter().unzip();
+            let appended = self.0.append(*end, entries.concat()).map(|place| *end = place);
+            senders.iter().for_each(|sender| _ = sender.send(appended.clone()));
+        }
+        drop(end);
+        outcome.recv().map_err(|cause| Error::io("share a sync", cause))?
+    }
+}
+
+impl Shared {
+    fn append(&self, known: Place, entries: Vec<u8>) -> Result<Place> {
+        let gone = || Error::io("append to the journal", "its file has gone; open it again");
+        self.file.lock(Access::Write)?.ok_or_else(gone)?.append(known, entries)
+    }
+}
+
+impl fmt::Debug for Journal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Journal").finish_non_exhaustive()
+    }
+}
+
+impl Store {
+    /// Opens the store's journal, which is the file `STORE-journal`, and folds what waits there.
+    ///
+    /// ```
+    /// use lineagedb::{Dataset, Event, Job, Store, Time};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let store = Store::open(folder.path().join("lineage.db"))?;
+    /// let journal = store.journal()?;
+    /// let long_load = store.write()?;
+    /// journal.append([Event::job(Job::new("airflow", "load"), Time::now()).output(Dataset::new("db", "orders"))])?;
+    /// long_load.commit()?;
+    /// assert_eq!(store.fold_journal()?.events, 1);
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the store is in memory or read-only, or the file cannot be made. The first call on a store makes a commit.
+    pub fn journal(&self) -> Result<Journal> {
+        let file =
+            self.engine.journal.clone().ok_or_else(|| Error::invalid("a store in memory has no journal"))?;
+        // The commit gives the store format 2, so no release that lacks journals opens it.
+        if self.engine.options.read_only || self.engine.read()?.1.file.journal.is_none() {
+            let mut batch = self.write()?;
+            batch.with_writer(|writer| Ok(_ = writer.journal().get_or_insert_default()))?;
+            batch.commit()?;
+        }
+        self.engine.path.iter().try_for_each(|path| file.create(path))?;
+        self.fold_journal()?;
+        Ok(Journal(Arc::new(Shared { file, waiting: Mutex::default(), end: Mutex::default() })))
+    }
+
+    /// Commits the events that wait in the [journal](Self::journal), if there are any. Each [`write`](Self::write) does
+    /// so first, in any process.
+    ///
+    /// # Errors
+    /// As for [`write`](Self::write), and [`Damaged`](crate::ErrorKind::Damaged) if the journal is.
+    pub fn fold_journal(&self) -> Result<Folded> {
+        /// A journal is emptied when nothing has come during a fold. Past this length, appends wait for a short fold.
+        const LONG: u64 = 8 << 20;
+        const SHORT: usize = 256 << 10;
+
+        let (Some(file), Some(_)) = (&self.engine.journal, self.engine.read()?.1.file.journal) else {
+            return Ok(Folded::default());
+        };
+        if file.peek(Access::Read)?.map_or(Ok(0), |lines| lines.bytes())? == 0 {
+            return Ok(Folded::default());
+        }
+        let mut batch = Batch::begin(self.clone(), true)?;
+        let Some(lines) = file.lock(Access::Write)? else { return Ok(Folded::default()) };
+        let rest = lines.after(batch.with_writer(|writer| Ok(writer.journal().unwrap_or_default()))?)?;
+        let held = (lines.bytes()? > LONG && rest.bytes() < SHORT).then_some(lines);
+        let folded = if rest.bytes() > 0 { batch.commit_journaled(&rest)? } else { Folded::default() };
+        let held = if held.is_some() { held } else { file.lock(Access::Write)? };
+        held.iter().try_for_each(|lines| lines.clear(rest.end)).map(|()| folded)
+    }
+
+    /// What waits in the journal, if anything does.
+    pub(super) fn journaled(&self) -> Result<Option<Rest>> {
+        let (Some(file), Some(place)) = (&self.engine.journal, self.engine.read()?.1.file.journal) else {
+            return Ok(None);
+        };
+        let rest = file.lock(Access::Read)?.map(|lines| lines.after(place)).transpose()?;
+        Ok(rest.filter(|rest| rest.bytes() > 0))
+    }
+}
+
+impl Batch {
+    pub(super) fn commit_journaled(mut self, rest: &Rest) -> Result<Folded> {
+        let mut events = 0;
+        for json in rest.entries() {
+            self.record(&parse_event(json).map_err(|error| error.within("an event in the journal"))?)?;
+            events += 1;
+        }
+        self.with_writer(|writer| Ok(_ = writer.journal().insert(rest.end)))?;
+        let folded = Folded { events, expired: self.expired() };
+        self.commit().map(|_| folded)
+    }
+}

@@ -1,0 +1,90 @@
+//! Events that are durable before any commit has them. `src/store/faults/journal.rs` has the faults.
+
+use lineagedb::api::{Context, Question, StatsRequest};
+use lineagedb::{
+    Dataset, ErrorKind, Event, EventType, Facet, Job, NoteCode, Options, Result, Retention, Store, Time,
+};
+
+use crate::fixture::{add, second};
+
+fn event(run: i64) -> Event {
+    let run = Event::run(Job::new("etl", "job"), run.to_string(), EventType::Complete, second(run));
+    run.input(Dataset::new("db", "a\tb\n")).output(Dataset::new("db", "c"))
+}
+
+/// How many runs an answer has, and whether it says that more wait.
+fn seen(store: &Store) -> Result<(u64, bool)> {
+    let snapshot = store.snapshot()?;
+    let notes = StatsRequest::default().ask(&snapshot, &Context::new(Time::now()))?.notes;
+    Ok((snapshot.stats()?.runs, notes.iter().any(|it| it.code == NoteCode::Journaled)))
+}
+
+#[test]
+fn it_takes_events_beside_a_batch_and_answers_say_that_they_wait() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("lineage.db");
+    let (store, other) = (Store::open(&path)?, Store::open(&path)?);
+    let (journal, load) = (store.journal()?, other.write()?);
+    journal.append([event(1), event(2)])?;
+    let reader = Store::open_with(&path, &Options::new().read_only(true))?;
+    assert_eq!(seen(&reader)?, (0, true));
+    drop((load, journal, store));
+    add(&other, &[("x", "y")])?;
+    assert_eq!(seen(&reader)?, (2, false));
+    assert_eq!(folder.path().join("lineage.db-journal").metadata().unwrap().len(), 0);
+    assert_eq!(reader.journal().unwrap_err().kind(), ErrorKind::ReadOnly);
+    Ok(())
+}
+
+#[test]
+fn a_backup_and_a_compaction_take_in_what_waits() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, copy] = ["lineage.db", "copy.db"].map(|name| folder.path().join(name));
+    let store = Store::open(&path)?;
+    let journal = store.journal()?;
+    journal.append((1..=3).map(event))?;
+    Store::open_with(&path, &Options::new().read_only(true))?.backup(&copy)?;
+    assert_eq!((seen(&Store::open(&copy)?)?, seen(&store)?), ((3, false), (0, true)));
+    assert_eq!(store.compact(&Retention::new().before(second(10)))?.runs_removed, 2);
+    journal.append([event(4), event(11)])?;
+    let folded = store.fold_journal()?;
+    assert_eq!((folded.events, folded.expired), (2, 1));
+    Ok(())
+}
+
+#[test]
+fn many_appenders_and_folders_lose_nothing() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("lineage.db");
+    let stores = [Store::open(&path)?, Store::open(&path)?];
+    let journals = [stores[0].journal()?, stores[1].journal()?];
+    let padding = Facet::new("padding", &format!("{{\n\t\"text\": \"{}\"}}", "x".repeat(5_000)))?;
+    std::thread::scope(|scope| {
+        for thread in 0..6 {
+            let (journal, store, padding) = (&journals[thread % 2], &stores[thread / 3], &padding);
+            scope.spawn(move || {
+                for at in 0..40 {
+                    journal.append([event(100 * thread as i64 + at).run_facet(padding.clone())]).unwrap();
+                    (at % 7 == 0).then(|| store.fold_journal().unwrap());
+                }
+            });
+        }
+    });
+    stores[0].fold_journal()?;
+    assert_eq!(seen(&stores[1])?, (240, false));
+    Ok(())
+}
+
+#[test]
+fn a_bad_event_is_refused_and_a_store_of_format_1_is_upgraded_first() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("lineage.db");
+    std::fs::copy("tests/formats/1.lineagedb", &path).unwrap();
+    let store = Store::open(&path)?;
+    let before = store.snapshot()?.commit().id;
+    let journal = store.journal()?;
+    assert!(store.snapshot()?.commit().id > before);
+    let refusal = journal.append([event(1), event(2).input(Dataset::new("db", ""))]).unwrap_err();
+    assert_eq!((refusal.kind(), store.fold_journal()?.events), (ErrorKind::InvalidInput, 0));
+    Ok(())
+}
