@@ -21,7 +21,7 @@ pub const SHAPES: [Shape; 7] = [
     Shape { name: "wide", size: 100, events: wide },
 ];
 
-pub const RULES: &str = "allow_unused_tags = true\n[[forbid]]\nname = 'pii'\ntag = 'pii'\nleaves = ['vault']\nunless_masked = true\n";
+pub const RULES: &str = "[[forbid]]\nallow_unused_tags = true\nname = 'pii'\ntag = 'pii'\nleaves = ['vault']\nunless_masked = true\n";
 
 fn table(name: impl Into<String>) -> Value {
     json!({ "namespace": "db", "name": name.into() })
