@@ -34,6 +34,11 @@ impl<T> Reply<T> {
         Self { answer, commit, known_at: None, notes: Vec::new() }
     }
 
+    /// For an answer from a copy of `snapshot`, whose further commits the store does not have.
+    pub(super) fn no_later_than(self, snapshot: &Snapshot) -> Self {
+        Self { commit: self.commit.min(snapshot.commit().id), ..self }
+    }
+
     pub(super) fn noting(mut self, notes: impl IntoIterator<Item = Note>) -> Self {
         self.notes.extend(notes);
         self

@@ -84,6 +84,7 @@ impl Flags {
             .with_target(false)
             .with_writer(std::io::stderr)
             .init();
-        Ok(server.listen(self.listen)?.serve(session.create()?)?)
+        let listening = server.listen(self.listen)?;
+        Ok(listening.serve(if self.journal { session.create_at_once() } else { session.create() }?)?)
     }
 }

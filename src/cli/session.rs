@@ -111,6 +111,15 @@ impl Session {
         self.store(|options| options)
     }
 
+    /// The same, without waiting for another writer.
+    #[cfg(feature = "server")]
+    pub fn create_at_once(&self) -> Outcome<Store> {
+        self.store(|mut options| {
+            options.writes_later = true;
+            options
+        })
+    }
+
     /// The store, to write to. It must exist.
     pub fn open(&self) -> Outcome<Store> {
         self.store(|options| options.create(false))

@@ -323,6 +323,8 @@ impl Event {
     }
 
     fn lineage_weight(&self) -> usize {
+        let is_stream =
+            matches!(&self.subject, Subject::Run { job, .. } | Subject::Job(job) if job.job_type().0);
         let weight = |node: &Node, facets: &[Facet]| -> usize {
             let schema = facets.iter().filter(|it| it.name() == "schema");
             let columns = || schema.clone().map(|it| it.json().matches("\"name\"").count()).sum();
@@ -332,7 +334,9 @@ impl Event {
                 _ => &[],
             });
             let columns = std::cell::LazyCell::new(columns);
-            lineages.map(|it| it.weight(node, if it.whole.is_empty() { 0 } else { *columns })).sum()
+            lineages
+                .map(|it| it.weight(node, if it.whole.is_empty() { 0 } else { *columns }, is_stream))
+                .sum()
         };
         let own = match &self.subject {
             Subject::Run { job, .. } | Subject::Job(job) => weight(&job.node, &job.facets),

@@ -68,13 +68,14 @@ impl Lineage {
     /// The most that all the lineage of one event may [weigh](Self::weight).
     pub const MAX_WEIGHT: usize = 2_000_000;
 
-    /// Whether the edges from some columns to all of some others are many enough to be stored once for the lot.
-    pub fn fans_out(sources: usize, targets: usize) -> bool {
-        sources.min(targets) > 1 && sources.saturating_mul(targets) > 1024
+    /// Whether the edges from some columns to all of some others are many enough to be stored once for the lot. A
+    /// stream's never are: it keeps the edges that it will name later, which it must know one by one.
+    pub fn fans_out(sources: usize, targets: usize, is_stream: bool) -> bool {
+        !is_stream && sources.min(targets) > 1 && sources.saturating_mul(targets) > 1024
     }
 
     /// About how many records it takes to store as the lineage of `output`, whose schema has `more` columns.
-    pub fn weight(&self, output: &Node, more: usize) -> usize {
+    pub fn weight(&self, output: &Node, more: usize, is_stream: bool) -> usize {
         /// An edge that is not stored still takes time to list.
         const LISTED_PER_RECORD: usize = 50;
         const NAME_BYTES_PER_RECORD: usize = 256;
@@ -91,7 +92,7 @@ impl Lineage {
             .chain(self.fields.iter().map(|it| of(output, &it.0)));
         let (whole, columns) = (self.whole.len(), self.fields.len().max(more));
         let pairs = whole.saturating_mul(columns)
-            / if Self::fans_out(whole, columns) { LISTED_PER_RECORD } else { 1 };
+            / if Self::fans_out(whole, columns, is_stream) { LISTED_PER_RECORD } else { 1 };
         names.sum::<usize>() + more * of(output, "") + pairs
     }
 

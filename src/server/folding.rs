@@ -8,15 +8,18 @@ use tokio::sync::Semaphore;
 
 use super::refusal::Refusal;
 use super::service::Service;
-use crate::{ErrorKind, Journal, Store};
+use crate::{Error, ErrorKind, Journal, Store};
 
 /// Lets events gather, and other writers have their turn.
 const PAUSE: Duration = Duration::from_millis(10);
+const IDLE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
 
 pub struct Folding {
     /// Opened when it is first needed.
     journal: Mutex<Option<Journal>>,
+    /// Why the last fold failed, if that was damage. No event is acknowledged meanwhile.
+    damage: Mutex<Option<Error>>,
     /// A permit for the fold that is under way, and one for the next.
     running: Semaphore,
     next: Arc<Semaphore>,
@@ -24,7 +27,16 @@ pub struct Folding {
 
 impl Folding {
     pub fn new() -> Self {
-        Self { journal: Mutex::default(), running: Semaphore::new(1), next: Arc::new(Semaphore::new(1)) }
+        Self {
+            journal: Mutex::default(),
+            damage: Mutex::default(),
+            running: Semaphore::new(1),
+            next: Arc::new(Semaphore::new(1)),
+        }
+    }
+
+    pub fn check(&self) -> crate::Result<()> {
+        self.damage.lock().clone().map_or(Ok(()), Err)
     }
 
     /// Runs `work` on the journal, which is opened again after a fault.
@@ -33,6 +45,7 @@ impl Folding {
         store: &Store,
         work: impl FnOnce(&Journal) -> crate::Result<T>,
     ) -> crate::Result<T> {
+        self.check()?;
         let journal = match &mut *self.journal.lock() {
             Some(journal) => journal.clone(),
             closed => closed.insert(store.journal()?).clone(),
@@ -58,8 +71,23 @@ impl Service {
         });
     }
 
+    /// Takes in what another server has left, and lets go of a file that shrinking has replaced.
+    pub async fn fold_on_a_timer(self: Arc<Self>) {
+        loop {
+            self.fold_soon();
+            tokio::time::sleep(IDLE).await;
+        }
+    }
+
     pub async fn fold(self: &Arc<Self>) -> Result<(), Refusal> {
-        let folded = self.with_store(|store| store.fold_journal()).await?;
+        let service = self.clone();
+        let fold = move |store: Store| {
+            let folded = store.fold_journal();
+            *service.folding.damage.lock() =
+                folded.clone().err().filter(|it| it.kind() == ErrorKind::Damaged);
+            folded
+        };
+        let folded = self.with_store(fold).await?;
         if folded.expired > 0 {
             tracing::warn!(events = folded.expired, "ignored, as they are dated before the horizon");
             self.metrics.count_events("expired", folded.expired);

@@ -68,7 +68,7 @@ async fn serve(listener: TcpListener, service: Arc<Service>) -> io::Result<()> {
     let listener = tokio::net::TcpListener::from_std(listener)?;
     let (signal, shutdown) = (stop_signal()?, GracefulShutdown::new());
     tracing::info!("listening on http://{}", listener.local_addr()?);
-    service.fold_soon();
+    tokio::spawn(service.clone().fold_on_a_timer());
     tokio::spawn(service.clone().compact_on_a_timer());
     tokio::select! { () = accept(listener, routes(service.clone()), &shutdown) => {}, () = signal => {} }
     tracing::info!("stopping");

@@ -40,7 +40,8 @@ impl Engine {
             !options.read_only && path.metadata().is_ok_and(|file| (1..=CHECKED_UP_TO).contains(&file.len()));
         let open = || {
             (options.create && !options.read_only).then(|| Self::create(path)).transpose()?;
-            let file = OpenFile::at(path, &options)?;
+            let reads_first = options.writes_later && path.metadata().is_ok_and(|file| file.len() > 0);
+            let file = OpenFile::at(path, &options.clone().read_only(options.read_only || reads_first))?;
             Self::new(
                 file,
                 Some(path.canonicalize().map_err(|cause| Error::io("find the store", cause))?),
@@ -82,6 +83,7 @@ impl Engine {
     }
 
     fn new(file: OpenFile, path: Option<PathBuf>, options: &Options) -> Result<Self> {
+        let is_writable = file.is_writable();
         let engine = Self {
             file: RwLock::new(Arc::new(file)),
             options: options.clone(),
@@ -90,7 +92,7 @@ impl Engine {
             turn: crossbeam_channel::bounded(1),
             naming: NamingCache::default(),
         };
-        (!options.read_only).then(|| engine.initialize()).transpose()?;
+        is_writable.then(|| engine.initialize()).transpose()?;
         engine.read().map(drop).map(|()| engine)
     }
 

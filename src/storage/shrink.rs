@@ -9,12 +9,13 @@
 //!
 //! Both files hold the same commit, so a crash at any step loses nothing.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::engine::Engine;
-use super::file::{OpenFile, Options, Txn, Writing, beside, create_like, sync_folder_of};
+use super::file::{OpenFile, Options, Txn, Writing, create_like, sync_folder_of};
 use super::schema::{FileState, Head};
 use crate::{Error, ErrorKind, Result};
 
@@ -85,9 +86,11 @@ impl Engine {
             if head.format < 2 || self.is_at_path(&self.file.read()) != Some(true) || !has_one_name(path) {
                 break;
             } else if head.file.moving {
-                let partial = beside(path, "-copy");
-                let moved = replace(path, &partial, &self.read()?.0);
-                std::fs::remove_file(&partial).ok();
+                let mut name = OsString::from(".lineagedb-shrink-");
+                name.extend(path.file_name());
+                let partial = path.with_file_name(name);
+                let moved = replace(path, &partial, &self.read()?.0)
+                    .inspect_err(|_| _ = std::fs::remove_file(&partial));
                 // The disk may lack the room, or the folder be closed to us.
                 return moved
                     .map(|()| true)

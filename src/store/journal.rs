@@ -10,6 +10,7 @@ use super::batch::Batch;
 use super::handle::Store;
 use crate::formats::parse_event;
 use crate::model::Event;
+use crate::query::Snapshot;
 use crate::storage::{Access, JournalFile, Place, Rest};
 use crate::{Error, Result};
 
@@ -80,7 +81,7 @@ impl fmt::Debug for Journal {
 }
 
 impl Store {
-    /// Opens the store's journal, which is the file `STORE-journal`, and folds what waits there.
+    /// Opens the store's journal, which is the file `STORE-journal`.
     ///
     /// ```
     /// use lineagedb::{Dataset, Event, Job, Store, Time};
@@ -96,18 +97,22 @@ impl Store {
     /// ```
     ///
     /// # Errors
-    /// If the store is in memory or read-only, or the file cannot be made. The first call on a store makes a commit.
+    /// If the store is in memory or read-only, or the file cannot be made, is damaged or is another store's. The first call on a store makes a commit.
     pub fn journal(&self) -> Result<Journal> {
         let file =
             self.engine.journal.clone().ok_or_else(|| Error::invalid("a store in memory has no journal"))?;
         // The commit gives the store format 2, so no release that lacks journals opens it.
         if self.engine.options.read_only || self.engine.read()?.1.file.journal.is_none() {
             let mut batch = self.write()?;
-            batch.with_writer(|writer| Ok(_ = writer.journal().get_or_insert_default()))?;
+            batch.with_writer(|writer| {
+                let place = writer.journal();
+                place.is_none().then(|| file.check_unused()).transpose()?;
+                Ok(_ = place.get_or_insert_default())
+            })?;
             batch.commit()?;
         }
         self.engine.path.iter().try_for_each(|path| file.create(path))?;
-        self.fold_journal()?;
+        self.snapshot()?.journaled()?;
         Ok(Journal(Arc::new(Shared { file, waiting: Mutex::default(), end: Mutex::default() })))
     }
 
@@ -135,14 +140,27 @@ impl Store {
         let held = if held.is_some() { held } else { file.lock(Access::Write)? };
         held.iter().try_for_each(|lines| lines.clear(rest.end)).map(|()| folded)
     }
+}
 
+impl Snapshot {
     /// What waits in the journal, if anything does.
     pub(super) fn journaled(&self) -> Result<Option<Rest>> {
-        let (Some(file), Some(place)) = (&self.engine.journal, self.engine.read()?.1.file.journal) else {
+        let (Some(file), Some(place)) = (&self.engine.journal, self.head.file.journal) else {
             return Ok(None);
         };
         let rest = file.lock(Access::Read)?.map(|lines| lines.after(place)).transpose()?;
         Ok(rest.filter(|rest| rest.bytes() > 0))
+    }
+
+    /// Asks this snapshot, or if events wait in the journal, a copy that has them too.
+    pub(crate) fn with_journaled<T>(&self, ask: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        match self.journaled()?.filter(|_| self.graph.known_at.is_none()) {
+            None => ask(self),
+            Some(rest) => self.with_copy(|copy| {
+                copy.write()?.commit_journaled(&rest)?;
+                ask(&copy.snapshot()?)
+            }),
+        }
     }
 }
 

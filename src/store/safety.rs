@@ -22,7 +22,7 @@ pub struct Verified {
 
 impl Store {
     /// Reads all of the store at `path`, and checks it: each page of the file, each record's checksum, that the
-    /// tables agree, and that the edges are what the stored facts imply. Writers can go on meanwhile.
+    /// tables agree, that the edges are what the stored facts imply, and its journal. Writers can go on meanwhile.
     ///
     /// # Errors
     /// [`Damaged`](crate::ErrorKind::Damaged) at the first fault, which the message names.
@@ -52,7 +52,7 @@ impl Store {
         let partial = tempfile::Builder::new().prefix(".lineagedb-backup").tempfile_in(folder_of(path));
         let partial = partial.map_err(fail)?.into_temp_path();
         // Read first, so that what leaves the journal meanwhile is in the snapshot.
-        let waiting = self.journaled()?;
+        let waiting = self.snapshot()?.journaled()?;
         let mut copy = self.snapshot()?.copy_to(&partial)?;
         waiting.map(|waiting| copy.write()?.commit_journaled(&waiting)).transpose()?;
         copy.shrink()?;
@@ -79,6 +79,7 @@ impl Snapshot {
 
     /// All of [`Store::verify`] but the file's own pages.
     pub(crate) fn verify(&self) -> Result<Verified> {
+        self.journaled()?;
         let records = audit_tables(&self.graph.txn, &self.head)?;
         audit_derived(&self.graph.txn, &self.head).map(|()| Verified { commit: self.commit(), records })
     }

@@ -331,7 +331,7 @@ fn neither_a_writer_nor_a_backup_hides_a_damaged_page() {
 #[test]
 fn a_query_is_answered_while_the_file_is_being_shrunk() {
     let sandbox = Sandbox::with(&chain(300, 1..=28));
-    let copy = sandbox.path("lineage.db-copy");
+    let copy = sandbox.path(".lineagedb-shrink-lineage.db");
     let shrinking = (0..20).find_map(|_| {
         let mut compact = Running::start(&sandbox, "compact --before 2025-01-02");
         while !copy.exists() && compact.0.try_wait().unwrap().is_none() {

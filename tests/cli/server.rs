@@ -210,13 +210,33 @@ fn with_a_journal_an_event_is_safe_beside_a_load_and_after_a_kill() {
     assert_eq!((status, &receipt["commit"]), (202, &Value::Null));
     assert_eq!(server.post("/api/v1/lineage/batch", &json!([day(2), day(3)]).to_string()).0, 202);
     assert_eq!(server.get("/api/v1/stats").1["notes"][0]["code"], "journaled");
-    drop((server, load));
+    drop(server);
     assert_eq!(sandbox.json("stats")["notes"][0]["code"], "journaled");
+    sandbox.write("rules.toml", "[[coverage]]\nname = 'fresh'\nmax_percent_stale = 0\n");
+    assert_eq!(sandbox.run("check rules.toml").status, 3);
 
-    let server = Server::start(&sandbox, "--journal");
+    let server = Server::start(&sandbox, "--journal --busy-timeout 1");
     let runs = || server.get("/api/v1/stats").1["runs"].as_u64().unwrap();
-    assert_eq!(runs(), 3);
+    assert_eq!((server.post("/api/v1/lineage", &day(3).to_string()).0, runs()), (202, 0));
+    drop(load);
     assert_eq!((server.post("/api/v1/lineage?commit=true", &day(4).to_string()).0, runs()), (201, 4));
     assert_eq!(server.post("/api/v1/lineage", &day(5).to_string()).0, 202);
     assert!((0..6000).inspect(|_| std::thread::sleep(Duration::from_millis(10))).any(|_| runs() == 5));
+}
+
+#[test]
+fn a_journal_that_is_damaged_or_another_stores_is_refused() {
+    let sandbox = Sandbox::new();
+    let server = Server::start(&sandbox, "--journal");
+    sandbox.write("lineage.db-journal", "{}\t0123456789abcdef\n");
+    sandbox.fails("verify", &["lineage.db-journal is damaged"]);
+    assert!(
+        (0..6000)
+            .inspect(|_| std::thread::sleep(Duration::from_millis(10)))
+            .any(|_| server.get("/health").0 >= 500)
+    );
+    assert!(server.post("/api/v1/lineage", &event("j", 1, "a", "b").to_string()).0 >= 500);
+    drop(server);
+    std::fs::remove_file(sandbox.path("lineage.db")).unwrap();
+    sandbox.fails("serve --journal --listen 127.0.0.1:0", &["is not this store's"]);
 }

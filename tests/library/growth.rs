@@ -78,15 +78,17 @@ fn a_heartbeat_does_not_read_those_before_it() {
 fn a_filter_on_a_whole_table_is_stored_once() {
     let [small, large] = [199, 1_990].map(|columns| {
         let store = Store::in_memory().unwrap();
-        let work = load(&store, &[filters(10, columns)]);
+        let loading = load(&store, &[filters(10, columns)]);
         let snapshot = store.snapshot().unwrap();
         assert_eq!(snapshot.commit().added, 10 * columns as u64 + 11);
         let (filter, column) = (snapshot.find("source#c7").unwrap(), snapshot.find("sink_3#c9").unwrap());
         assert_eq!(snapshot.now().downstream(filter).depth(1).run().unwrap().len(), 10 * columns);
-        assert_eq!(snapshot.now().upstream(column).run().unwrap().len(), columns);
-        work
+        let answer = snapshot.now().upstream(column).run().unwrap();
+        assert_eq!(answer.len(), columns);
+        [loading, work(|| assert!(answer.unknown().unwrap().is_empty()))]
     });
-    assert_within(15, small, large, "filters");
+    assert_within(15, small[0], large[0], "loading");
+    assert_within(15, small[1], large[1], "asking");
 }
 
 #[test]

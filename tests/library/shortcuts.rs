@@ -157,3 +157,20 @@ fn many_filters_come_to_the_same_as_an_edge_to_each_column() -> Result<()> {
     assert!(added[0] < added[1], "{added:?}");
     Ok(())
 }
+
+#[test]
+fn a_stream_keeps_the_filtered_columns_that_it_names_only_later() -> Result<()> {
+    let (store, source) =
+        (Store::in_memory()?, |at| json!({ "namespace": "db", "name": "a", "field": format!("f{at}") }));
+    for (run, at, columns) in [(1, 0, 33), (2, 10, 2), (2, 20, 34)] {
+        let (mut output, fields) =
+            (table("b"), Value::from_iter((0..columns).map(|at| (format!("c{at}"), json!({})))));
+        output["facets"] = json!({ "columnLineage": { "fields": fields, "dataset": Value::from_iter((0..33).map(source)) } });
+        let mut beat = event("RUNNING", "job", run, at, vec![table("a")], vec![output]);
+        beat["job"]["facets"] = json!({ "jobType": { "processingType": "STREAMING" } });
+        store.record([parsed(&beat)])?;
+    }
+    let snapshot = store.snapshot()?;
+    assert_eq!(snapshot.at(second(15)).upstream(snapshot.find("b#c9")?).run()?.len(), 33);
+    Ok(())
+}

@@ -7,7 +7,7 @@ use crate::api::questions::{CheckRequest, Verdict};
 use crate::api::reply::Reply;
 use crate::api::request::Action;
 use crate::check::{Impact, Judge, Proposal, Rules};
-use crate::{Error, Manifest, Result, Store, words};
+use crate::{Error, Manifest, Result, Snapshot, Store, words};
 
 /// Tries a manifest as of now, and commits nothing. Only the violations that it adds fail the check.
 ///
@@ -32,8 +32,14 @@ impl Action for ProposalRequest {
     type Answer = Verdict;
 
     fn perform(&self, store: &Store, context: &Context) -> Result<Reply<Verdict>> {
-        let (before, namespace) = (store.snapshot()?, &self.manifest.namespace);
-        let known = before.namespaces(None)?;
+        let snapshot = store.snapshot()?;
+        Ok(snapshot.with_journaled(|before| self.judge(before, context))?.no_later_than(&snapshot))
+    }
+}
+
+impl ProposalRequest {
+    fn judge(&self, before: &Snapshot, context: &Context) -> Result<Reply<Verdict>> {
+        let (known, namespace) = (before.namespaces(None)?, &self.manifest.namespace);
         if !known.contains(namespace) && !known.contains(&before.naming()?.namespace(namespace)) {
             return Err(Error::invalid(format!(
                 "there is nothing in {namespace:?} to compare with; mend it, or ingest the project's present manifest. The store has [{}]",
@@ -45,7 +51,7 @@ impl Action for ProposalRequest {
         let standing: HashMap<_, _> =
             standing.into_iter().map(|it| ((it.rule, it.subject), it.percent)).collect();
 
-        let proposal = Proposal::new(self.manifest.clone().at(context.now), &before, context.now)?;
+        let proposal = Proposal::new(self.manifest.clone().at(context.now), before, context.now)?;
         before.with_copy(|copy| {
             let mut batch = copy.write()?;
             batch.record_manifest(&proposal.manifest)?;
@@ -58,7 +64,7 @@ impl Action for ProposalRequest {
             let violations = [proposal.breakages(&self.rules, view, context.now)?, added].concat();
             let impact = Some(Impact::of(&proposal, after, context.now, &context.cancel)?);
             let verdict = Verdict { violations, already_broken, impact, ..verdict };
-            Ok(Reply::new(verdict, &before).noting(proposal.notes.clone()).noting(notes))
+            Ok(Reply::new(verdict, before).noting(proposal.notes.clone()).noting(notes))
         })
     }
 }

@@ -36,6 +36,9 @@ impl WaitRequest {
     /// A writer may be another process, which tells nobody. So the store is looked at this often.
     pub(crate) const POLL: Duration = Duration::from_millis(25);
 
+    /// One small event can stand for tens of millions of edges.
+    const MOST: usize = 1_000_000;
+
     pub(crate) fn patience(&self) -> Result<Duration> {
         Duration::try_from_secs_f64(self.timeout.unwrap_or(30.0))
             .map_err(|_| Error::bad_request("`timeout` is a number of seconds"))
@@ -58,6 +61,7 @@ impl Action for WaitRequest {
             std::thread::sleep(Self::POLL);
             snapshot = store.snapshot()?;
         }
+        let context = &context.clone().max_results(context.cap(self.limit.unwrap_or(Self::MOST)));
         let (next, limit) = (CommitId(after.0 + 1), self.limit.unwrap_or(usize::MAX));
         let mut changes = snapshot.revisions(next, context.cap(limit), &context.cancel)?;
         let cut = (changes.len() > context.cap(limit)).then_some(Cut::Limit);

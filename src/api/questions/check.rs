@@ -50,7 +50,8 @@ impl Question for CheckRequest {
     type Answer = Verdict;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Verdict>> {
-        let (mut reply, skipped) = (self.judge(snapshot, context)?, self.rules.of_changes());
+        let mut reply = snapshot.with_journaled(|whole| self.judge(whole, context))?.no_later_than(snapshot);
+        let skipped = self.rules.of_changes();
         reply.answer.rules.retain(|it| !skipped.contains(&it));
         if reply.rules.is_empty() && !skipped.is_empty() {
             return Err(Error::bad_request(

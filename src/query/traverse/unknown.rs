@@ -90,8 +90,7 @@ impl View<'_> {
             // A job that only reads may still use the column.
             silent.extend(job.filter(|_| ends.is_empty() && direction == Direction::Downstream));
             for (end, far) in ends {
-                let reported = self.reported(direction.orient(table, end), job, pinned)?;
-                if !near.meet(&far).intervals().iter().all(|&interval| reported.covers(interval)) {
+                if !self.is_reported(direction.orient(table, end), job, near.meet(&far), pinned)? {
                     silent.extend(job.into_iter().chain([end]));
                 }
             }
@@ -99,24 +98,27 @@ impl View<'_> {
         Ok(silent)
     }
 
-    /// When there was column lineage from one dataset into another: by `job`, or by any claimant that is
-    /// not a job.
-    fn reported(
+    /// Whether there was column lineage from one dataset into another at all of some `times`: by `job`, or by any
+    /// claimant that is not a job.
+    fn is_reported(
         &self,
         (read, written): (NodeId, NodeId),
         job: Option<NodeId>,
+        mut times: TimeSet,
         pinned: &Pinned<'_>,
-    ) -> Result<TimeSet> {
-        let (mut claims, mut times) = (pinned.claims(Direction::Upstream), TimeSet::default());
-        let sources = columns_of(pinned, read)?;
+    ) -> Result<bool> {
+        let (mut claims, sources) = (pinned.claims(Direction::Upstream), columns_of(pinned, read)?);
+        let counts = |claimant: NodeId| job.is_none_or(|job| job == claimant) || claimant.kind() != Kind::Job;
         for column in columns_of(pinned, written)? {
+            if times.is_empty() {
+                break;
+            }
+            self.check_cancelled()?;
             for version in versions(&mut claims, column, |peer| sources.contains(&peer))? {
-                times.extend(version.claimed(|claimant| {
-                    job.is_none_or(|job| job == claimant) || claimant.kind() != Kind::Job
-                }));
+                version.claimed(counts).for_each(|interval| times.remove(interval));
             }
         }
-        Ok(times)
+        Ok(times.is_empty())
     }
 }
 

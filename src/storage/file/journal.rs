@@ -16,7 +16,7 @@ use redb::{BackendError, StorageBackend};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
-use super::backend::{Access, StoreFile, beside, create_like, sync_folder_of};
+use super::backend::{Access, StoreFile, create_like, sync_folder_of};
 use super::txn::guard;
 use crate::{Error, ErrorKind, Result};
 
@@ -56,7 +56,8 @@ pub(crate) struct JournalFile {
 
 impl JournalFile {
     pub fn of(store: &Path, timeout: Duration) -> Self {
-        let path = beside(store, "-journal");
+        let mut path = PathBuf::from(store);
+        path.as_mut_os_string().push("-journal");
         Self {
             path: path.clone(),
             open: Arc::new(move |access| Ok(Box::new(StoreFile::open_any(&path, access, timeout)?))),
@@ -66,6 +67,17 @@ impl JournalFile {
     #[cfg(test)]
     pub fn on(disk: impl StorageBackend + Clone) -> Self {
         Self { path: "journal".into(), open: Arc::new(move |_| Ok(Box::new(disk.clone()))) }
+    }
+
+    /// Refuses a file that has anything in it, for a store that has never had a journal.
+    pub fn check_unused(&self) -> Result<()> {
+        if self.peek(Access::Read)?.map_or(Ok(0), |lines| lines.bytes())? == 0 {
+            return Ok(());
+        }
+        let path = self.path.display();
+        Err(Error::invalid(format!(
+            "{path} is not this store's, which has never had a journal; move it aside"
+        )))
     }
 
     /// Makes the file unless it is there.
@@ -176,7 +188,7 @@ impl Lines<'_> {
     fn damaged(&self, offset: u64) -> Error {
         let path = self.journal.path.display();
         let message = format!(
-            "{path} is damaged in the line at byte {offset}; move it aside, and load the events that it still has"
+            "{path} is damaged in the line at byte {offset}; move it aside, and load its other lines as the manual says under Safety"
         );
         Error::new(ErrorKind::Damaged, message)
     }

@@ -8,7 +8,7 @@ mod open;
 mod options;
 mod txn;
 
-pub(crate) use backend::{Access, beside, create_like, file_id, folder_of, sync_folder_of};
+pub(crate) use backend::{Access, create_like, file_id, folder_of, sync_folder_of};
 pub(crate) use compress::{decode, encode, pack, unpack};
 pub(crate) use format::{HEAD, malformed_head, read_format, split_format};
 pub(crate) use journal::{JournalFile, Place, Rest};

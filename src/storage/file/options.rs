@@ -23,6 +23,8 @@ pub struct Options {
     memory_budget: usize,
     pub(crate) busy_timeout: Duration,
     pub(crate) check_pages: bool,
+    /// Open to write only at the first write, so that opening waits for no batch.
+    pub(crate) writes_later: bool,
 }
 
 impl Default for Options {
@@ -34,6 +36,7 @@ impl Default for Options {
             memory_budget: 512 << 20,
             busy_timeout: Duration::from_secs(30),
             check_pages: false,
+            writes_later: false,
         }
     }
 }

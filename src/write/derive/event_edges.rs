@@ -157,7 +157,7 @@ impl<'a> EdgeCollector<'a> {
             targets.extend((!whole.is_empty()).then_some(target));
         }
         make_set(&mut targets);
-        if Lineage::fans_out(whole.len(), targets.len()) {
+        if Lineage::fans_out(whole.len(), targets.len(), self.edges.streaming) {
             targets = vec![self.names.fan(&targets)?];
         }
         self.edges.links.extend(targets.into_iter().flat_map(|target| whole.iter().map(link(target))));

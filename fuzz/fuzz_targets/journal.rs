@@ -1,0 +1,36 @@
+//! Any lines of events, sent through the journal of a store of format 1, come to what recording them does. What is no
+//! event is left at the journal's end, and is passed over or refused as damage.
+#![no_main]
+
+use std::io::Write;
+
+use lineagedb::formats::parse_event;
+use lineagedb::{ErrorKind, Store};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let folder = tempfile::tempdir().unwrap();
+    let [direct, journaled] = ["direct", "journaled"].map(|name| {
+        std::fs::write(folder.path().join(name), include_bytes!("../../tests/formats/1.lineagedb")).unwrap();
+        Store::open(folder.path().join(name)).unwrap()
+    });
+    let (journal, mut events, mut litter) = (journaled.journal().unwrap(), Vec::new(), &[][..]);
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        match parse_event(line) {
+            Ok(event) => events.push(event),
+            Err(_) => litter = line,
+        }
+    }
+    for (at, event) in events.iter().enumerate() {
+        journal.append([event.clone()]).unwrap();
+        (at % 2 == 0).then(|| journaled.fold_journal().unwrap());
+    }
+    direct.record(events).unwrap();
+    let file = std::fs::File::options().append(true).open(folder.path().join("journaled-journal"));
+    file.unwrap().write_all(litter).unwrap();
+    if let Err(error) = journaled.fold_journal() {
+        return assert_eq!(error.kind(), ErrorKind::Damaged, "{error}");
+    }
+    let [direct, journaled] = [direct, journaled].map(|store| store.snapshot().unwrap().stats().unwrap());
+    assert_eq!(direct, journaled);
+    Store::verify(folder.path().join("journaled")).unwrap();
+});
