@@ -21,7 +21,9 @@ pub const SHAPES: [Shape; 7] = [
     Shape { name: "wide", size: 100, events: wide },
 ];
 
-pub const RULES: &str = "[[forbid]]\nallow_unused_tags = true\nname = 'pii'\ntag = 'pii'\nleaves = ['vault']\nunless_masked = true\n";
+pub const RULES: &str = "
+    forbid = [{ name = 'pii', tag = 'pii', leaves = ['vault'], unless_masked = true, allow_unused_tags = true }]
+    coverage = [{ name = 'covered', min_percent_datasets = 50 }]";
 
 fn table(name: impl Into<String>) -> Value {
     json!({ "namespace": "db", "name": name.into() })

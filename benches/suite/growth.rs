@@ -14,7 +14,7 @@ use crate::table::{Table, figure};
 const YEAR: &str = "2025-01-01..2026-01-01";
 
 /// Each runs on a fresh copy of the store. Those that are left out read no history: `sql`, `completions`, `log`,
-/// `overrides`, `retention`, and `serve` and `bench`, which run the others. `revoke` and `unload` have nothing to undo.
+/// `overrides`, `retention`, and `serve` and `bench`, which run the others. `revoke`, `split` and `unload` have nothing to undo.
 const COMMANDS: &[&str] = &[
     "ingest events.jsonl --db new.db",
     "ingest events.jsonl",
@@ -32,7 +32,6 @@ const COMMANDS: &[&str] = &[
     "show sink",
     "search sink",
     "stats",
-    "stats --coverage",
     "runs sink",
     "trace sink",
     "trace sink --all",
@@ -42,7 +41,7 @@ const COMMANDS: &[&str] = &[
     "check rules.toml",
     "naming --standard",
     "link source sink",
-    "unlink source sink",
+    "unlink source JOB",
     "retire JOB",
     "alias source sink",
     "clean sink",
