@@ -106,3 +106,14 @@ fn an_event_that_stands_for_too_much_is_refused_as_a_whole() {
         );
     }
 }
+
+#[test]
+fn a_node_that_is_reached_at_many_times_has_them_all() {
+    let (store, count) = (Store::in_memory().unwrap(), 300);
+    load(&store, &(SHAPES.iter().find(|it| it.name == "partitions").unwrap().events)(count));
+    let snapshot = store.snapshot().unwrap();
+    let [source, sink] = ["source", "sink"].map(|name| snapshot.find(name).unwrap());
+    let path = snapshot.during(lineagedb::Interval::ALWAYS).path(source, sink).unwrap().unwrap();
+    let expected = (0..count as i64).map(|at| Some(Time::from_seconds(1_735_689_600 + 300 * at + 120)));
+    assert!(path.intervals.iter().map(|it| it.start()).eq(expected), "{:?}", path.intervals);
+}

@@ -93,7 +93,18 @@ impl From<Interval> for TimeSet {
 
 impl Extend<Interval> for TimeSet {
     fn extend<I: IntoIterator<Item = Interval>>(&mut self, intervals: I) {
-        intervals.into_iter().for_each(|interval| self.add(interval));
+        /// Each that is added alone may move all the others.
+        const FEW: usize = 8;
+        let mut intervals = intervals.into_iter().filter(|it| !it.is_empty()).fuse();
+        intervals.by_ref().take(FEW).for_each(|interval| self.add(interval));
+        let Some(next) = intervals.next() else { return };
+        self.0.extend([next].into_iter().chain(intervals));
+        self.0.sort();
+        self.0.dedup_by(|later, earlier| {
+            let joins = later.start <= earlier.end;
+            earlier.end = if joins { earlier.end.max(later.end) } else { earlier.end };
+            joins
+        });
     }
 }
 
@@ -112,6 +123,14 @@ mod tests {
     use super::*;
 
     proptest! {
+        #[test]
+        fn many_at_once_come_to_the_same_as_one_by_one(spans in prop::collection::vec((0..90i64, 0..4i64), 0..40)) {
+            let interval = |&(start, length)| Interval { start: Time::from_micros(start), end: Time::from_micros(start + length) };
+            let mut set = TimeSet::default();
+            spans.iter().map(interval).for_each(|it| set.add(it));
+            prop_assert_eq!(spans.iter().map(interval).collect::<TimeSet>(), set);
+        }
+
         #[test]
         fn equals_a_set_of_bits(edits in prop::collection::vec((any::<bool>(), 0..24i64, 0..24i64), 0..12)) {
             let (mut set, mut bits) = (TimeSet::default(), [false; 24]);

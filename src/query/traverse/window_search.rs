@@ -57,7 +57,11 @@ struct Scratch {
     next: Vec<u32>,
     round: Vec<(NodeId, TimeSet)>,
     offers: Vec<(NodeId, Interval)>,
+    /// Offers to places that have many intervals, which take them together when the round ends.
+    put_off: Vec<(u32, Interval)>,
 }
+
+const MANY_INTERVALS: usize = 32;
 
 thread_local! {
     static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
@@ -78,13 +82,14 @@ pub(crate) fn search_window(query: &Query<'_>, pinned: &mut Pinned<'_>, watch: &
     // A start is at depth 0 even if it is a job.
     scratch.next.append(&mut scratch.jobs);
     let cut = search(&mut WindowSearch { scratch: &mut scratch, starts, watch, rounds: 0 }, query, pinned)?;
-    let Scratch { places, ids, reached, fresh, jobs, next, .. } = &mut *scratch;
+    let Scratch { places, ids, reached, fresh, jobs, next, put_off, .. } = &mut *scratch;
     ids.iter().for_each(|(id, _)| places[id.0 as usize] = 0);
     let nodes = Nodes { ids: ids[starts..].to_vec(), times: reached.drain(..).skip(starts).collect() };
     ids.clear();
     fresh.clear();
     jobs.clear();
     next.clear();
+    put_off.clear();
     SCRATCH.set(Some(scratch));
     Ok(Found { nodes, stable: None, cut })
 }
@@ -134,10 +139,14 @@ impl Frontier for WindowSearch<'_> {
         query: &Query<'_>,
         pinned: &Pinned<'_>,
     ) -> Result<()> {
+        let ends_round = part.end == self.scratch.round.len();
         self.scratch.gather(part, query, pinned)?;
         for at in 0..self.scratch.offers.len() {
             let (node, interval) = self.scratch.offers[at];
             self.scratch.reach(node, interval, depth);
+        }
+        if ends_round {
+            self.scratch.take_put_off();
         }
         Ok(())
     }
@@ -193,7 +202,9 @@ impl Scratch {
             return self.fresh.push(interval.into());
         };
         let reached = &mut self.reached[place as usize];
-        if !reached.covers(interval) {
+        if reached.intervals().len() > MANY_INTERVALS {
+            self.put_off.push((place, interval));
+        } else if !reached.covers(interval) {
             let fresh = &mut self.fresh[place as usize];
             if fresh.is_empty() {
                 queue.push(place);
@@ -201,6 +212,23 @@ impl Scratch {
             fresh.extend(reached.gaps(interval));
             reached.add(interval);
         }
+    }
+
+    fn take_put_off(&mut self) {
+        self.put_off.sort_unstable();
+        for offers in self.put_off.chunk_by(|a, b| a.0 == b.0) {
+            let place = offers[0].0;
+            let (reached, fresh) = (&mut self.reached[place as usize], &mut self.fresh[place as usize]);
+            let offered = TimeSet::from_iter(offers.iter().map(|it| it.1));
+            let new = Vec::from_iter(offered.intervals().iter().flat_map(|&it| reached.gaps(it)));
+            if fresh.is_empty() && !new.is_empty() {
+                if self.ids[place as usize].0.kind() == Kind::Job { &mut self.jobs } else { &mut self.next }
+                    .push(place);
+            }
+            fresh.extend(new.iter().copied());
+            reached.extend(new);
+        }
+        self.put_off.clear();
     }
 
     fn times(&self, node: NodeId) -> Option<&TimeSet> {

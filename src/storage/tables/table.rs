@@ -51,6 +51,7 @@ impl<R: Record> Definition<R> {
             chunks: BTreeMap::new(),
             changed: BTreeSet::new(),
             recent: None,
+            held: 0,
         }
     }
 }
@@ -65,10 +66,12 @@ pub(crate) struct Table<R> {
     changed: BTreeSet<R>,
     /// The chunk last read, which is usually the next one wanted.
     recent: Option<Arc<Chunk<R>>>,
+    /// At least how many records the chunks have.
+    held: usize,
 }
 
-/// How many decoded chunks a table keeps before it writes them out and starts again.
-const KEPT_CHUNKS: usize = 512;
+/// How many bytes of decoded records a table keeps before it writes them out and starts again.
+const KEPT_BYTES: usize = 16 << 20;
 /// A chunk that grows to this many records is split in memory, to keep inserts cheap.
 const SPLIT_AT: usize = 2048;
 
@@ -94,6 +97,7 @@ impl<R: Record> Table<R> {
                     pair => pair.map(Chunk::decode).transpose()?.filter(fits),
                 };
                 let chunk = Arc::new(chunk.ok_or_else(|| Error::damaged("a chunk of records is missing"))?);
+                self.held += chunk.records.len() + 2;
                 self.chunks.insert(chunk.lower, chunk.clone());
                 chunk
             }
@@ -103,9 +107,10 @@ impl<R: Record> Table<R> {
 
     /// As `chunk`, within the limit on memory. It may move fences, so hold none across it.
     fn seek(&mut self, record: &R) -> Result<Arc<Chunk<R>>> {
-        if self.chunks.len() > KEPT_CHUNKS {
+        if self.held * size_of::<R>() > KEPT_BYTES {
             self.flush()?;
             self.chunks.clear();
+            self.held = 0;
         }
         self.chunk(Bound::Included(record))
     }
@@ -116,7 +121,9 @@ impl<R: Record> Table<R> {
         self.recent = None;
         drop(chunk);
         let Some(chunk) = self.chunks.get_mut(&lower).map(Arc::make_mut) else { return };
+        let before = chunk.records.len();
         change(&mut chunk.records);
+        self.held += chunk.records.len().saturating_sub(before);
         self.changed.insert(lower);
         let mut tails = Vec::new();
         while chunk.records.len() >= SPLIT_AT {
