@@ -19,6 +19,9 @@ const SILENCE: Duration = Duration::from_hours(30 * 24);
 /// Removing a run costs as much as looking at this many.
 const REMOVAL: usize = 5;
 
+/// How many transactions the runs of a store are to take, where the limits on their size allow.
+const STEPS: usize = 6;
+
 /// Fewer marks than this take less room than the base that would replace them.
 const WORTH_A_BASE: usize = 16;
 
@@ -76,13 +79,15 @@ impl Compactor<'_> {
         let (mut reader, jobs) = (RunReader::new(snapshot)?, snapshot.graph.counts.of(Kind::Job));
         let (mut fates, mut work, mut rebased) = (Vec::new(), 0, 0);
         let worthwhile = if self.policy.forget.is_some() { 1 } else { WORTH_A_BASE };
-        while place.job < jobs && work < STEP {
+        // Each transaction rewrites the indexes of random keys, so a large store takes larger steps.
+        let step = (snapshot.head.commit.runs as usize * REMOVAL / STEPS).clamp(STEP, 4 * STEP);
+        while place.job < jobs && work < step {
             let job = NodeId::new(Kind::Job, place.job);
             let horizon = self.horizons.of(snapshot.node(job)?.namespace());
             let first = place.run.unwrap_or(RunRow { job, ..RunRow::MIN });
             let rows = reader.rows.scan(first, |row| row.job == job && row.first < horizon);
-            let mut rows = rows.take(STEP / REMOVAL + 1).collect::<Result<Vec<_>>>()?;
-            place.run = if rows.len() > STEP / REMOVAL { rows.pop() } else { None };
+            let mut rows = rows.take(step / REMOVAL + 1).collect::<Result<Vec<_>>>()?;
+            place.run = if rows.len() > step / REMOVAL { rows.pop() } else { None };
             for row in &rows {
                 match self.fate(row, horizon, latest, &mut reader)? {
                     None => place.open = place.open.min(row.first),
