@@ -10,6 +10,7 @@ mod harness;
 mod history;
 mod load;
 mod naming;
+mod paths;
 mod reach;
 mod readers;
 mod scale;
@@ -30,6 +31,7 @@ use table::Table;
 
 const GROUPS: &[fn(&mut Criterion) -> Table] = &[
     reach::run,
+    paths::run,
     shapes::run,
     windows::run,
     windows::top,

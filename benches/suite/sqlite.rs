@@ -34,7 +34,7 @@ const FINISH: &str = "
     BEGIN;";
 
 pub struct Sqlite {
-    connection: Connection,
+    pub connection: Connection,
     folder: TempDir,
 }
 

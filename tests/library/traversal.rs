@@ -132,3 +132,38 @@ fn a_very_long_chain_does_not_overflow_the_stack() -> Result<()> {
     }
     Ok(())
 }
+
+/// A window of one microsecond is searched from the start alone.
+#[test]
+fn a_path_from_both_ends_is_the_one_that_a_search_from_the_start_chooses() -> Result<()> {
+    use lineagedb::{Interval, Time};
+
+    let (at, mut found) = (Time::from_seconds(5), 0);
+    let instant = Interval::new(at, at + std::time::Duration::from_micros(1))?;
+    for seed in 0..60 {
+        let (mut rng, store) = (fastrand::Rng::with_seed(seed), Store::in_memory()?);
+        let names = Vec::from_iter(
+            (0..24).map(|at| format!("{}{}{at}", ["job", "t"][rng.usize(..2)], rng.lowercase())),
+        );
+        let mut batch = store.write()?;
+        for _ in 0..rng.usize(40..120) {
+            let (from, start) = (rng.usize(..24), rng.i64(0..7));
+            let edge =
+                crate::fixture::edge(&names[from], &names[(from + rng.usize(..24).min(rng.usize(..8))) % 24]);
+            let interval =
+                Interval::new(Time::from_seconds(start), Time::from_seconds(start + rng.i64(2..9)))?;
+            batch.claim(["one", "other"][rng.usize(..2)], &edge, interval)?;
+        }
+        let snapshot = batch.snapshot()?;
+        let ids =
+            Vec::from_iter(names.iter().filter_map(|name| snapshot.id(&crate::fixture::node(name)).unwrap()));
+        for (&from, &to) in ids.iter().flat_map(|from| ids.iter().map(move |to| (from, to))) {
+            let paths = [snapshot.at(at).path(from, to)?, snapshot.during(instant).path(from, to)?];
+            let [both, one] = paths.map(|path| path.map(|it| (it.nodes, it.edges, it.hops)));
+            assert_eq!(both, one, "seed {seed}");
+            found += usize::from(both.is_some_and(|(.., hops)| hops > 2));
+        }
+    }
+    assert!(found > 1000, "{found}");
+    Ok(())
+}

@@ -1,13 +1,14 @@
 //! Following edges.
 //!
 //! One loop, in `search`, runs every traversal. Its frontier is that of `instant_search` for an instant, or
-//! of `window_search` for windows, flows, paths and diffs.
+//! of `window_search` for windows, flows, paths and diffs. Only `meet`, for a path at an instant, has a loop of its own.
 
 mod answer;
 mod builder;
 mod filter;
 mod found;
 mod instant_search;
+mod meet;
 mod named;
 mod path;
 mod reach_cache;

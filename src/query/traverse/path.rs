@@ -49,6 +49,22 @@ impl Path {
     }
 }
 
+/// A path by ids.
+pub(super) struct Route {
+    /// The last first.
+    pub legs: Vec<Leg>,
+    pub hops: u32,
+    pub intervals: Vec<Interval>,
+}
+
+pub(super) struct Leg {
+    pub before: NodeId,
+    /// The source of the edge: `before`, or a column that shares its edges.
+    pub source: NodeId,
+    pub target: NodeId,
+    pub time: Time,
+}
+
 impl View<'_> {
     /// One shortest path from `from` to `to`, if there is any. Over a window, it is the earliest of
     /// the shortest. Other ties go by name.
@@ -71,8 +87,44 @@ impl View<'_> {
         self.check_horizon()?;
         let mut pinned = self.graph().pin();
         let (from, to) = (pinned.resolve(from)?, pinned.resolve(to)?);
+        let met = if self.mode == Mode::At { self.meet(from, to, &mut pinned)? } else { None };
+        let route = met.map_or_else(|| self.route(from, to, &mut pinned), Ok)?;
+        self.check_cancelled()?;
+        let Some(Route { legs, hops, intervals }) = route else { return Ok(None) };
+        let (mut nodes, mut edges) = (vec![pinned.name(from)?.to_node()], Vec::with_capacity(legs.len()));
+        for leg in legs.iter().rev() {
+            pinned.renew();
+            nodes.push(pinned.name(leg.target)?.to_node());
+            edges.push(self.step(leg, &pinned)?);
+        }
+        Ok(Some(Path { nodes, edges, hops, intervals }))
+    }
+
+    fn step(&self, &Leg { before, source, target, time }: &Leg, pinned: &Pinned<'_>) -> Result<Step> {
+        let is_open = |label: Label, interval: Interval| interval.contains(time) && !label.meets(self.avoid);
+        let unended = pinned.hops(Direction::Upstream, target, time)?.iter().take_while(|hop| hop.end > time);
+        let hop = unended
+            .filter(|it| it.peer == source && is_open(it.label, it.interval()))
+            .min_by_key(|it| it.label);
+        let hop = hop.ok_or_else(unmirrored)?;
+        let (interval, by) = match hop.claimant.get() {
+            Some(claimant) => (hop.interval(), vec![pinned.name(claimant)?.to_node()]),
+            None => {
+                let versions =
+                    versions(&mut pinned.claims(Direction::Upstream), target, |peer| peer == source)?;
+                let version =
+                    versions.iter().find(|it| is_open(it.label, it.interval)).ok_or_else(unmirrored)?;
+                (version.interval, named(pinned, version.claimants(time))?)
+            }
+        };
+        let (source, target) = (pinned.name(before)?.to_node(), pinned.name(target)?.to_node());
+        Ok(Step { source, target, label: hop.label, time: (time != Time::MIN).then_some(time), interval, by })
+    }
+
+    /// Searches from the start alone.
+    fn route(&self, from: NodeId, to: NodeId, pinned: &mut Pinned<'_>) -> Result<Option<Route>> {
         let mut watch = Watch { target: Some(to), arrivals: Vec::new() };
-        search_window(&self.downstream(from), &mut pinned, &mut watch)?;
+        search_window(&self.downstream(from), pinned, &mut watch)?;
         self.check_cancelled()?;
         let mut arrivals = HashMap::<_, Vec<_>>::default();
         watch.arrivals.iter().for_each(|arrival| arrivals.entry(arrival.node).or_default().push(arrival));
@@ -81,35 +133,18 @@ impl View<'_> {
             return Ok(None);
         };
 
-        let (mut here, mut time, mut edges) = (last, last.times.span().start, Vec::new());
-        let mut claims = pinned.claims(Direction::Upstream);
+        let (mut here, mut time, mut legs) = (last, last.times.span().start, Vec::new());
         while here.depth > 0 {
             pinned.renew();
             let (before, source);
-            (before, source, time) = self.cause(here, time, &arrivals, &pinned)?;
-            let versions = versions(&mut claims, here.node, |peer| peer == source)?;
-            let version =
-                versions.iter().find(|it| it.interval.contains(time) && !it.label.meets(self.avoid));
-            let version = version.ok_or_else(unmirrored)?;
-            edges.push(Step {
-                source: pinned.name(before.node)?.to_node(),
-                target: pinned.name(here.node)?.to_node(),
-                label: version.label,
-                time: (time != Time::MIN).then_some(time),
-                interval: version.interval,
-                by: named(&pinned, version.claimants(time))?,
-            });
+            (before, source, time) = self.cause(here, time, &arrivals, pinned)?;
+            legs.push(Leg { before: before.node, source, target: here.node, time });
             here = before;
         }
-        edges.reverse();
-        let nodes = [pinned.name(from)?.to_node()]
-            .into_iter()
-            .chain(edges.iter().map(|step| step.target.clone()))
-            .collect();
         let connected =
             at_end.iter().filter(|_| self.mode == Mode::During).flat_map(|it| it.times.intervals());
         let intervals = connected.copied().collect::<TimeSet>().intervals().to_vec();
-        Ok(Some(Path { nodes, edges, hops: last.depth, intervals }))
+        Ok(Some(Route { legs, hops: last.depth, intervals }))
     }
 
     /// An arrival one step before `here` that leads to it by `time`, the source of the edge that it
@@ -144,6 +179,6 @@ impl View<'_> {
     }
 }
 
-fn unmirrored() -> Error {
+pub(super) fn unmirrored() -> Error {
     Error::damaged("an edge is in one direction's list and not in the other's")
 }

@@ -4,9 +4,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::column_hides::{ColumnHides, Cut};
 use super::graph::Pinned;
-use super::hops::{Hop, HopBlock, LargeList, merge};
+use super::hops::{Hop, HopBlock, LargeList, Sole, merge};
 use crate::Result;
-use crate::model::{CommitId, Direction, Kind, Label, NodeId, Time};
+use crate::model::{CommitId, Direction, Kind, NodeId, Time};
 use crate::storage::access::Relations;
 use crate::storage::schema::{self, Entry, PastEntry, Role};
 use crate::storage::tables::{Record, Table};
@@ -186,7 +186,8 @@ impl LargeList {
             if let Some(floor) = floor {
                 // An empty hop marks the floor, so that no answer claims to hold from before it.
                 hops.retain(|hop| hop.end > floor);
-                hops.push(Hop { end: floor, start: floor, peer: node, label: Label::DIRECT });
+                hops.iter_mut().filter(|hop| hop.start <= floor).for_each(|hop| hop.claimant = Sole::UNKNOWN);
+                hops.push(Hop::empty(floor, node));
             }
             loaded(size_of_val(&*hops));
             Ok((floor.unwrap_or(Time::MIN), hops.into()))
@@ -223,7 +224,7 @@ impl<'g> Pinned<'g> {
         since: Time,
         lists: &mut SmallVec<[&'a [Hop]; STRIDE]>,
     ) -> Result<()> {
-        const NONE: &Hop = &Hop { end: Time::MIN, start: Time::MIN, peer: NodeId(0), label: Label::DIRECT };
+        const NONE: &Hop = &Hop::empty(Time::MIN, NodeId(0));
         let mut touched = 0;
         for node in nodes {
             let hops = self.hops(direction, node, since)?;

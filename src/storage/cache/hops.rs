@@ -14,9 +14,35 @@ pub(crate) struct Hop {
     pub start: Time,
     pub peer: NodeId,
     pub label: Label,
+    pub claimant: Sole,
+}
+
+/// The claimant of a hop, if it has only one and its interval is known whole. It fits in what would be padding, and
+/// saves reading the claims.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Sole([u8; 3]);
+
+impl Sole {
+    pub const UNKNOWN: Self = Self([u8::MAX; 3]);
+
+    fn of(claims: &[Entry]) -> Self {
+        match claims[0].claimant.0.to_be_bytes() {
+            [0, id @ ..] if claims.iter().all(|it| it.claimant == claims[0].claimant) => Self(id),
+            _ => Self::UNKNOWN,
+        }
+    }
+
+    pub fn get(self) -> Option<NodeId> {
+        let [a, b, c] = self.0;
+        (self != Self::UNKNOWN).then_some(NodeId(u32::from_be_bytes([0, a, b, c])))
+    }
 }
 
 impl Hop {
+    pub(super) const fn empty(time: Time, peer: NodeId) -> Self {
+        Self { end: time, start: time, peer, label: Label::DIRECT, claimant: Sole::UNKNOWN }
+    }
+
     pub fn interval(&self) -> Interval {
         Interval { start: self.start, end: self.end }
     }
@@ -30,7 +56,7 @@ pub(crate) fn merge(claims: &mut [Entry], hops: &mut Vec<Hop>) {
         let (hides, claims) =
             claims.split_at(claims.iter().take_while(|it| it.basis == Basis::Hidden).count());
         for claims in claims.chunk_by(|a, b| a.label == b.label) {
-            let Entry { peer, label, .. } = claims[0];
+            let (Entry { peer, label, .. }, claimant) = (claims[0], Sole::of(claims));
             let mut held: TimeSet = claims.iter().map(Entry::interval).collect();
             hides.iter().for_each(|hide| held.remove(hide.interval()));
             hops.extend(held.intervals().iter().map(|&Interval { start, end }| Hop {
@@ -38,6 +64,7 @@ pub(crate) fn merge(claims: &mut [Entry], hops: &mut Vec<Hop>) {
                 start,
                 peer,
                 label,
+                claimant,
             }));
         }
     }
