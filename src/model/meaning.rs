@@ -1,5 +1,6 @@
 //! What the facets that bear on the graph come to. `crate::facets` reads it from their JSON.
 
+use super::node::NodeRef;
 use super::Partition;
 use super::edge::Label;
 use super::node::Node;
@@ -76,13 +77,14 @@ impl Lineage {
 
     /// About how many records it takes to store as the lineage of `output`, whose schema has `more` columns.
     pub fn weight(&self, output: &Node, more: usize, is_stream: bool) -> usize {
-        /// An edge that is not stored still takes time to list.
+        /// An edge costs less than a name, and one that is not stored still takes time to list.
+        const STORED_PER_RECORD: usize = 4;
         const LISTED_PER_RECORD: usize = 50;
         const NAME_BYTES_PER_RECORD: usize = 256;
         let of = |table: &Node, column: &str| {
             let bytes = table.namespace().len() + table.name().len() + column.len();
             // Each column that it is inside has a name too.
-            (1 + memchr::memchr_iter(b'.', column.as_bytes()).take(32).count())
+            (1 + memchr::memchr_iter(b'.', column.as_bytes()).take(NodeRef::MAX_NESTING).count())
                 * (1 + bytes / NAME_BYTES_PER_RECORD)
         };
         let output = self.target.as_ref().unwrap_or(output);
@@ -92,7 +94,7 @@ impl Lineage {
             .chain(self.fields.iter().map(|it| of(output, &it.0)));
         let (whole, columns) = (self.whole.len(), self.fields.len().max(more));
         let pairs = whole.saturating_mul(columns)
-            / if Self::fans_out(whole, columns, is_stream) { LISTED_PER_RECORD } else { 1 };
+            / if Self::fans_out(whole, columns, is_stream) { LISTED_PER_RECORD } else { STORED_PER_RECORD };
         names.sum::<usize>() + more * of(output, "") + pairs
     }
 

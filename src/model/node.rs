@@ -111,6 +111,8 @@ pub struct NodeRef<'a> {
 impl<'a> NodeRef<'a> {
     /// The longest namespace, name or column, in bytes.
     pub(crate) const MAX_PART: usize = 64 << 10;
+    /// A field is tied to no more than this many of the columns that it is inside.
+    pub(crate) const MAX_NESTING: usize = 32;
 
     pub(crate) fn new(kind: Kind, namespace: &'a str, name: &'a str) -> Self {
         Self { kind, namespace, name, column: "" }

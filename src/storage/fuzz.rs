@@ -1,23 +1,26 @@
 //! The way in for the fuzzer of stored values.
 
+use crate::storage::file::Memo;
 use crate::storage::access::decode_names;
 use crate::storage::cache::NameBlock;
 use crate::storage::schema::{Entry, Head, RunRow, Use};
-use crate::storage::tables::{Chunk, Record};
+use crate::storage::tables::{Chunk, Form, Record};
 
 /// Decodes any bytes as each kind of stored value. In a file, a checksum stands before these decoders.
 pub fn fuzz_decoders(bytes: &[u8]) {
     fn chunk<R: Record>(bytes: &[u8]) {
         let (key, value) = bytes.split_at(bytes.len().min(1 + R::WIDTH));
-        if let Ok(chunk) = Chunk::<R>::decode((key.into(), value.into())) {
-            let again =
-                chunk.encode(0).unwrap().into_iter().flat_map(|it| Chunk::<R>::decode(it).unwrap().records);
-            assert!(again.eq(chunk.records));
+        let (pair, memo) = ((key.to_vec(), value.to_vec()), Memo::new(0));
+        Chunk::glance(pair.clone(), &R::MIN, |_| true, &memo).ok();
+        let Ok(chunk) = Chunk::<R>::decode(pair, &memo) else { return };
+        for form in [Form::Packed, Form::Bare] {
+            let pieces = chunk.encode(0, form).unwrap().into_iter().map(|it| Chunk::<R>::decode(it, &memo));
+            assert!(pieces.flat_map(|it| it.unwrap().records.to_vec()).eq(chunk.records.iter().copied()));
         }
     }
     chunk::<Entry>(bytes);
     chunk::<Use>(bytes);
     chunk::<RunRow>(bytes);
     Head::decode(bytes).ok();
-    decode_names(bytes.into(), 0).map(|names| NameBlock::new(&names)).ok();
+    decode_names(bytes.into(), 0, NameBlock::new).ok();
 }

@@ -99,9 +99,14 @@ impl Batch {
     /// If a name is empty or too long.
     pub fn claim(&mut self, source: &str, edge: &Edge, interval: Interval) -> Result<()> {
         validate_source(source)?;
+        self.state(source, |list| push(list, edge, interval))
+    }
+
+    /// Lets `add` put intervals among those of `source` that wait.
+    pub(crate) fn state(&mut self, source: &str, add: impl FnOnce(&mut EdgeList) -> Result<()>) -> Result<()> {
         self.with_writer(|_| Ok(()))?;
         let list = self.stated.entry(source.into()).or_default();
-        push(list, edge, interval)?;
+        add(list)?;
         if list.is_full() { self.write_stated() } else { Ok(()) }
     }
 

@@ -126,10 +126,8 @@ impl Store {
         const LONG: u64 = 8 << 20;
         const SHORT: usize = 256 << 10;
 
-        let (Some(file), Some(_)) = (&self.engine.journal, self.engine.read()?.1.file.journal) else {
-            return Ok(Folded::default());
-        };
-        if file.peek(Access::Read)?.map_or(Ok(0), |lines| lines.bytes())? == 0 {
+        let Some(file) = &self.engine.journal else { return Ok(Folded::default()) };
+        if file.is_empty()? || self.engine.read()?.1.file.journal.is_none() {
             return Ok(Folded::default());
         }
         let mut batch = Batch::begin(self.clone(), true)?;

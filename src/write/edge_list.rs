@@ -32,6 +32,16 @@ impl EdgeList {
         self.nodes.bytes() + size_of_val(&*self.rows) >= Self::FULL
     }
 
+    /// Takes in the rows of another list. Neither is far past full.
+    pub fn append(&mut self, other: Self) {
+        if self.rows.is_empty() {
+            return *self = other;
+        }
+        let moved = Vec::from_iter(other.nodes.list().iter().map(|node| self.nodes.position(node)));
+        let rows = other.rows.into_iter();
+        self.rows.extend(rows.map(|it| Row { source: moved[it.source as usize], target: moved[it.target as usize], ..it }));
+    }
+
     /// Adds an edge, or refuses it and stays as it was.
     pub fn push(
         &mut self,

@@ -350,7 +350,7 @@ impl<'a> Ingest<'a> {
             }
             Facts::Intervals(edges) => {
                 progress.edges += edges.len() as u64;
-                batch.with_writer(|writer| writer.state(source, edges))
+                batch.state(source, |list| Ok(list.append(edges)))
             }
             Facts::Snapshot(time, edges, whole) => {
                 progress.edges += edges.len() as u64;

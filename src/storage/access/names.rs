@@ -39,18 +39,22 @@ fn key(block: u32) -> Vec<u8> {
 
 /// The names of a block that has at least one.
 pub(crate) fn read_names(txn: &Txn, block: u32) -> Result<NodeList> {
-    decode_names(txn.get(&key(block))?.ok_or_else(|| Error::damaged("a block of names is missing"))?, block)
+    with_names(txn, block, |nodes| {
+        let mut names = NodeList::default();
+        nodes.iter().for_each(|&node| names.push(node));
+        names
+    })
 }
 
-pub(crate) fn decode_names(bytes: Vec<u8>, block: u32) -> Result<NodeList> {
-    let bytes = unpack(bytes)?;
-    let kind = NodeId(block << 6).kind();
-    let mut names = NodeList::default();
-    for (namespace, name, column) in decode::<Vec<(&str, &str, &str)>>(&bytes)? {
-        names.push(NodeRef { kind, namespace, name, column });
-    }
+pub(crate) fn with_names<T>(txn: &Txn, block: u32, keep: impl FnOnce(&[NodeRef<'_>]) -> T) -> Result<T> {
+    let bytes = txn.get(&key(block))?.ok_or_else(|| Error::damaged("a block of names is missing"))?;
+    decode_names(bytes, block, keep)
+}
 
-    Ok(names)
+pub(crate) fn decode_names<T>(bytes: Vec<u8>, block: u32, keep: impl FnOnce(&[NodeRef<'_>]) -> T) -> Result<T> {
+    let (bytes, kind) = (unpack(bytes)?, NodeId(block << 6).kind());
+    let parts = decode::<Vec<(&str, &str, &str)>>(&bytes)?.into_iter();
+    Ok(keep(&Vec::from_iter(parts.map(|(namespace, name, column)| NodeRef { kind, namespace, name, column }))))
 }
 
 /// Gives names their ids in a write transaction.

@@ -1,10 +1,13 @@
 //! From stored claims to the lists that a traversal scans.
 
+use std::sync::OnceLock;
+
 use smallvec::{SmallVec, smallvec};
 
+use super::slots::filled;
 use super::column_hides::{ColumnHides, Cut};
 use super::graph::Pinned;
-use super::hops::{Hop, HopBlock, LargeList, Sole, merge};
+use super::hops::{Hop, HopBlock, List, LongList, Sole, bytes_of, merge};
 use crate::Result;
 use crate::model::{CommitId, Direction, Kind, NodeId, Time};
 use crate::storage::access::Relations;
@@ -142,67 +145,8 @@ impl<'a> ClaimReader<'a> {
     }
 }
 
-/// A node with more claims than this has a [`LargeList`].
-const LARGE: usize = 512;
-/// How many ended claims the recent part of a large list holds.
+/// How many ended claims the recent part of a long list holds.
 const RECENT_ENDS: usize = 64;
-
-impl HopBlock {
-    pub fn load(mut reader: ClaimReader<'_>, block: u32) -> Result<Self> {
-        let (mut hops, mut claims, mut starts, mut is_large) = (Vec::new(), Vec::new(), [0; _], 0u64);
-        for node in NodeId::in_block(block) {
-            let mut room = 0..LARGE;
-            claims.clear();
-            match reader.read(node, &mut claims, |_| room.next().is_some())? {
-                None if claims.len() <= LARGE => merge(&mut claims, &mut hops),
-                _ => is_large |= 1 << node.slot(),
-            }
-            // Hides can cut claims into more hops than there are claims.
-            if hops.len() - usize::from(starts[node.slot()]) > LARGE {
-                hops.truncate(starts[node.slot()].into());
-                is_large |= 1 << node.slot();
-            }
-            starts[node.slot() + 1] = hops.len() as u16;
-        }
-        let large = (0..is_large.count_ones()).map(|_| LargeList::default()).collect();
-        Ok(Self { hops: hops.into(), is_large, starts, large })
-    }
-}
-
-impl LargeList {
-    /// Hops that are exact from `since` on. Tells `loaded` the size of what it had to decode.
-    pub fn hops<'a>(
-        &self,
-        node: NodeId,
-        since: Time,
-        reader: impl Fn() -> ClaimReader<'a>,
-        loaded: impl Fn(usize),
-    ) -> Result<&[Hop]> {
-        let load = |ends: usize| -> Result<(Time, Box<[Hop]>)> {
-            let (mut claims, mut hops, mut room) = (Vec::new(), Vec::new(), 0..ends);
-            let floor =
-                reader().read(node, &mut claims, |it| it.end.0 == Time::MAX || room.next().is_some())?;
-            merge(&mut claims, &mut hops);
-            if let Some(floor) = floor {
-                // An empty hop marks the floor, so that no answer claims to hold from before it.
-                hops.retain(|hop| hop.end > floor);
-                hops.iter_mut().filter(|hop| hop.start <= floor).for_each(|hop| hop.claimant = Sole::UNKNOWN);
-                hops.push(Hop::empty(floor, node));
-            }
-            loaded(size_of_val(&*hops));
-            Ok((floor.unwrap_or(Time::MIN), hops.into()))
-        };
-        let (floor, recent) = match self.recent.get() {
-            Some(recent) => recent,
-            None => load(RECENT_ENDS).map(|recent| self.recent.get_or_init(|| recent))?,
-        };
-        match self.whole.get() {
-            _ if since >= *floor => Ok(recent),
-            Some(whole) => Ok(whole),
-            None => load(usize::MAX).map(|(_, whole)| &**self.whole.get_or_init(|| whole)),
-        }
-    }
-}
 
 /// How many lists [`Pinned::lists`] takes at a time.
 pub(crate) const STRIDE: usize = 64;
@@ -240,23 +184,46 @@ impl<'g> Pinned<'g> {
     /// A node's hops, the latest to end first. Those that end by `since` may be missing.
     #[inline]
     pub fn hops(&self, direction: Direction, node: NodeId, since: Time) -> Result<&[Hop]> {
-        match self.blocks.hops[direction as usize].get(node.block()).map(|block| block.list(node.slot())) {
-            Some(Ok(hops)) => Ok(hops),
+        match self.blocks.hops[direction as usize].get(node.block()).and_then(|block| block.0[node.slot()].get()) {
+            Some(List::Whole(hops)) => Ok(hops),
             _ => self.load_hops(direction, node, since),
         }
     }
 
     #[cold]
     fn load_hops(&self, direction: Direction, node: NodeId, since: Time) -> Result<&[Hop]> {
-        let (slots, reader) = (&self.blocks.hops[direction as usize], || self.claims(direction));
-        let block = match slots.get(node.block()) {
-            Some(block) => block,
-            None => {
-                let block = HopBlock::load(reader(), node.block())?;
-                self.loaded(block.bytes());
-                slots.fill(node.block(), block)?
-            }
-        };
-        block.list(node.slot()).or_else(|large| large.hops(node, since, reader, |bytes| self.loaded(bytes)))
+        let slots = &self.blocks.hops[direction as usize];
+        let block = slots.get(node.block()).map_or_else(
+            || slots.fill(node.block(), HopBlock::new()).inspect(|_| self.loaded(size_of::<HopBlock>())),
+            Ok,
+        )?;
+        let list = filled(&block.0[node.slot()], || {
+            Ok(match self.read_hops(direction, node, RECENT_ENDS)? {
+                (hops, None) => List::Whole(hops),
+                (recent, Some(floor)) => List::Long(LongList { floor, recent, whole: OnceLock::new() }.into()),
+            })
+        })?;
+        Ok(match list {
+            List::Whole(hops) => hops,
+            List::Long(list) if since >= list.floor => &list.recent,
+            List::Long(list) => filled(&list.whole, || Ok(self.read_hops(direction, node, usize::MAX)?.0))?,
+        })
+    }
+
+    /// A node's hops, from no more than `ends` claims that have ended. If that is not all, also the time from which it is.
+    fn read_hops(&self, direction: Direction, node: NodeId, ends: usize) -> Result<(Box<[Hop]>, Option<Time>)> {
+        let (mut claims, mut room) = (Vec::new(), 0..ends);
+        let floor =
+            self.claims(direction).read(node, &mut claims, |it| it.end.0 == Time::MAX || room.next().is_some())?;
+        let mut hops = Vec::with_capacity(claims.len());
+        merge(&mut claims, &mut hops);
+        if let Some(floor) = floor {
+            // An empty hop marks the floor, so that no answer claims to hold from before it.
+            hops.retain(|hop| hop.end > floor);
+            hops.iter_mut().filter(|hop| hop.start <= floor).for_each(|hop| hop.claimant = Sole::UNKNOWN);
+            hops.push(Hop::empty(floor, node));
+        }
+        self.loaded(bytes_of(&hops));
+        Ok((hops.into(), floor))
     }
 }

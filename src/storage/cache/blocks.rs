@@ -1,8 +1,8 @@
 //! The decoded blocks of one version of the graph.
 //!
-//! Stored records are packed, checksummed and kept for each claimant, which is too slow to search. So the first
-//! read of a node decodes the *block* of its 64 neighbouring ids into flat arrays, and every later read borrows
-//! from those with no lock.
+//! Stored records are checksummed and kept for each claimant, which is too slow to search. So the first read of a
+//! node merges its list into a flat array, in the *block* of its 64 neighbouring ids, and every later read borrows
+//! from that with no lock. Names are decoded a block at a time.
 //!
 //! ```text
 //! id 200 = block 3, slot 8      hops[downstream][3] ─► the lists of ids 192 to 255

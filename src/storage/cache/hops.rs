@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 
-use crate::Result;
 use crate::model::{Interval, Label, NodeId, Time, TimeSet};
 use crate::storage::schema::{Basis, Entry};
 
@@ -71,37 +70,38 @@ pub(crate) fn merge(claims: &mut [Entry], hops: &mut Vec<Hop>) {
     hops[first..].sort_unstable_by_key(|hop| (Reverse(hop.end), hop.peer));
 }
 
-/// The lists of 64 neighbouring ids in one direction.
-pub(super) struct HopBlock {
-    pub(super) hops: Box<[Hop]>,
-    /// A bit for each node that is in `large` instead of `hops`.
-    pub(super) is_large: u64,
-    /// Where each node's hops start, and where the last one's end.
-    pub(super) starts: [u16; NodeId::BLOCK as usize + 1],
-    pub(super) large: Box<[LargeList]>,
+/// The lists of 64 neighbouring ids in one direction. Each is decoded when its node is first visited.
+pub(super) struct HopBlock(pub [OnceLock<List>; NodeId::BLOCK as usize]);
+
+pub(super) enum List {
+    Whole(Box<[Hop]>),
+    Long(Box<LongList>),
 }
 
-/// The list of a hub, or of a node with a long history. It is decoded only when that node is
-/// visited, and its history only when a query reaches back into it.
-#[derive(Default)]
-pub(super) struct LargeList {
-    /// The time from which these hops are all there are, and the hops.
-    pub(super) recent: OnceLock<(Time, Box<[Hop]>)>,
-    pub(super) whole: OnceLock<Box<[Hop]>>,
+/// The list of a node with a long history, which is decoded only when a query reaches back into it.
+pub(super) struct LongList {
+    /// The time from which the `recent` hops are all there are.
+    pub floor: Time,
+    pub recent: Box<[Hop]>,
+    pub whole: OnceLock<Box<[Hop]>>,
+}
+
+pub(super) fn bytes_of(hops: &[Hop]) -> usize {
+    /// About what an allocator adds to each allocation.
+    const OVERHEAD: usize = 16;
+    size_of_val(hops) + OVERHEAD
 }
 
 impl HopBlock {
-    #[inline]
-    pub fn list(&self, slot: usize) -> Result<&[Hop], &LargeList> {
-        if self.is_large >> slot & 1 == 1 {
-            return Err(&self.large[(self.is_large & ((1 << slot) - 1)).count_ones() as usize]);
-        }
-        Ok(&self.hops[usize::from(self.starts[slot])..usize::from(self.starts[slot + 1])])
+    pub fn new() -> Self {
+        Self([const { OnceLock::new() }; _])
     }
 
     pub fn bytes(&self) -> usize {
-        let parts = self.large.iter().flat_map(|list| [list.recent.get().map(|it| &it.1), list.whole.get()]);
-        size_of::<Self>()
-            + parts.flatten().chain([&self.hops]).map(|hops| size_of_val(&**hops)).sum::<usize>()
+        let lists = self.0.iter().filter_map(OnceLock::get).map(|list| match list {
+            List::Whole(hops) => bytes_of(hops),
+            List::Long(list) => bytes_of(&list.recent) + list.whole.get().map_or(0, |hops| bytes_of(hops)),
+        });
+        size_of::<Self>() + lists.sum::<usize>()
     }
 }

@@ -60,3 +60,8 @@ impl<T> Slots<T> {
         Self(copy.into())
     }
 }
+
+/// What a cell has, or else what `load` gives it.
+pub(super) fn filled<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get().map_or_else(|| load().map(|value| cell.get_or_init(|| value)), Ok)
+}

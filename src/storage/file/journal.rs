@@ -69,9 +69,13 @@ impl JournalFile {
         Self { path: "journal".into(), open: Arc::new(move |_| Ok(Box::new(disk.clone()))) }
     }
 
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.peek(Access::Read)?.map_or(Ok(0), |lines| lines.bytes())? == 0)
+    }
+
     /// Refuses a file that has anything in it, for a store that has never had a journal.
     pub fn check_unused(&self) -> Result<()> {
-        if self.peek(Access::Read)?.map_or(Ok(0), |lines| lines.bytes())? == 0 {
+        if self.is_empty()? {
             return Ok(());
         }
         let path = self.path.display();

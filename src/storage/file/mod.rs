@@ -4,6 +4,7 @@ mod backend;
 mod compress;
 mod format;
 mod journal;
+mod memo;
 mod open;
 mod options;
 mod txn;
@@ -12,6 +13,7 @@ pub(crate) use backend::{Access, create_like, file_id, folder_of, sync_folder_of
 pub(crate) use compress::{decode, encode, pack, unpack};
 pub(crate) use format::{HEAD, malformed_head, read_format, split_format};
 pub(crate) use journal::{JournalFile, Place, Rest};
+pub(crate) use memo::Memo;
 pub(crate) use open::{OpenFile, Writing};
 pub use options::Options;
 pub(crate) use txn::{Pair, Txn};

@@ -8,6 +8,7 @@ use redb::{
     StorageBackend, TransactionError,
 };
 
+use super::memo::Memo;
 use super::backend::{Access, FileId, StoreFile, check_length};
 use super::options::Options;
 use super::txn::{RECORDS, Txn, guard};
@@ -23,9 +24,14 @@ pub(crate) struct OpenFile {
     handle: Handle,
     /// Tells whether a path still leads to this file.
     pub id: Option<FileId>,
+    pub(super) memo: Arc<Memo>,
 }
 
 impl OpenFile {
+    fn new(handle: Handle, id: Option<FileId>, options: &Options) -> Self {
+        Self { handle, id, memo: Arc::new(Memo::new(options.memo_budget())) }
+    }
+
     pub fn at(path: &Path, options: &Options) -> Result<Self> {
         let file = |access| StoreFile::open(path, access, options.busy_timeout);
         if options.read_only {
@@ -38,10 +44,8 @@ impl OpenFile {
 
     /// Every store that is written comes through here, so the tests put their faults in `backend`.
     pub fn writable(id: Option<FileId>, backend: impl StorageBackend, options: &Options) -> Result<Self> {
-        Ok(Self {
-            handle: Handle::Writable(guard(|| Ok(options.builder().create_with_backend(backend)?))?),
-            id,
-        })
+        let database = guard(|| Ok(options.builder().create_with_backend(backend)?))?;
+        Ok(Self::new(Handle::Writable(database), id, options))
     }
 
     fn read_only(file: impl Fn(Access) -> Result<StoreFile, redb::Error>, options: &Options) -> Result<Self> {
@@ -51,7 +55,7 @@ impl OpenFile {
                 let file = file(Access::Read)?;
                 match (file.id, builder.open_read_only_with_backend(file)) {
                     (_, Err(DatabaseError::RepairAborted)) => Ok(None),
-                    (id, other) => Ok(Some(Self { handle: Handle::ReadOnly(other?), id })),
+                    (id, other) => Ok(Some(Self::new(Handle::ReadOnly(other?), id, options))),
                 }
             })
         };
@@ -97,11 +101,10 @@ impl OpenFile {
             Err(TransactionError::WouldBlock) => Ok(None),
             other => Ok(Some(other?)),
         });
-        Ok(attempt?.map(|mut txn| {
-            // Without this, opening after a crash would walk the whole file.
-            txn.set_quick_repair(true);
-            Writing { txn: Txn::write(txn), _file: self.clone() }
-        }))
+        let Some(mut txn) = attempt? else { return Ok(None) };
+        // Without this, opening after a crash would walk the whole file.
+        txn.set_quick_repair(true);
+        Ok(Some(Writing { txn: Txn::write(txn, self.memo.clone()), _file: self.clone() }))
     }
 
     /// Packs the file where it is, which keeps out readers too. Says whether it could: no transaction may be open.

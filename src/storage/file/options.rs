@@ -85,10 +85,14 @@ impl Options {
 
     /// Most of the budget goes to decoded blocks: the system caches the file's pages anyway.
     pub(crate) fn block_budget(&self) -> usize {
-        self.memory_budget - self.page_budget()
+        self.memory_budget - self.page_budget() - self.memo_budget()
     }
 
     fn page_budget(&self) -> usize {
+        self.memory_budget / 16
+    }
+
+    pub(super) fn memo_budget(&self) -> usize {
         self.memory_budget / 8
     }
 

@@ -4,10 +4,12 @@ use std::ops::Bound;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use self_cell::self_cell;
 use parking_lot::Mutex;
 use redb::{ReadOnlyTable, ReadableTable, ReadableTableMetadata, TableDefinition, WriteTransaction};
 use twox_hash::XxHash3_64;
 
+use super::memo::Memo;
 use super::open::OpenFile;
 use crate::{Error, ErrorKind, Result};
 
@@ -26,39 +28,60 @@ pub(crate) struct Txn(Arc<Inner>);
 enum Inner {
     Read {
         table: ReadOnlyTable<Bytes, Bytes>,
-        _file: Arc<OpenFile>,
+        file: Arc<OpenFile>,
     },
     /// Empty once committed or dropped.
-    Write(Mutex<Option<Box<WriteTransaction>>>),
+    Write(Mutex<Option<Writable>>, Arc<Memo>),
 }
 
+type WritableTable<'a> = redb::Table<'a, Bytes, Bytes>;
+type TableIfOpen<'a> = Option<WritableTable<'a>>;
+
+self_cell!(
+    /// The table stays open from its first use, as to open it costs more than to use it.
+    struct Writable {
+        owner: WriteTransaction,
+        #[not_covariant]
+        dependent: TableIfOpen,
+    }
+);
+
 impl Txn {
-    pub(crate) fn read(table: ReadOnlyTable<Bytes, Bytes>, _file: Arc<OpenFile>) -> Self {
-        Self(Arc::new(Inner::Read { table, _file }))
+    pub(crate) fn read(table: ReadOnlyTable<Bytes, Bytes>, file: Arc<OpenFile>) -> Self {
+        Self(Arc::new(Inner::Read { table, file }))
     }
 
-    pub(crate) fn write(txn: WriteTransaction) -> Self {
-        Self(Arc::new(Inner::Write(Mutex::new(Some(Box::new(txn))))))
+    pub(crate) fn write(txn: WriteTransaction, memo: Arc<Memo>) -> Self {
+        Self(Arc::new(Inner::Write(Mutex::new(Some(Writable::new(txn, |_| None))), memo)))
     }
 
-    /// Takes the write transaction out, to end it.
-    pub(crate) fn finish(&self) -> Option<Box<WriteTransaction>> {
+    pub(crate) fn memo(&self) -> &Memo {
         match &*self.0 {
-            Inner::Read { .. } => None,
-            Inner::Write(txn) => txn.lock().take(),
+            Inner::Read { file, .. } => &file.memo,
+            Inner::Write(_, memo) => memo,
         }
     }
 
-    fn with_writable<T>(
-        &self,
-        action: impl FnOnce(&mut redb::Table<'_, Bytes, Bytes>) -> Result<T, redb::Error>,
-    ) -> Result<T> {
-        let Inner::Write(txn) = &*self.0 else {
+    /// Takes the write transaction out, to end it.
+    pub(crate) fn finish(&self) -> Option<WriteTransaction> {
+        match &*self.0 {
+            Inner::Read { .. } => None,
+            Inner::Write(txn, _) => txn.lock().take().map(Writable::into_owner),
+        }
+    }
+
+    fn with_writable<T>(&self, action: impl FnOnce(&mut WritableTable<'_>) -> Result<T, redb::Error>) -> Result<T> {
+        let Inner::Write(txn, _) = &*self.0 else {
             return Err(Error::new(ErrorKind::ReadOnly, "a snapshot cannot be written to"));
         };
-        let txn = txn.lock();
-        let txn = txn.as_ref().ok_or_else(|| Error::invalid("the batch has ended"))?;
-        guard(|| action(&mut txn.open_table(RECORDS)?))
+        let mut txn = txn.lock();
+        let txn = txn.as_mut().ok_or_else(|| Error::invalid("the batch has ended"))?;
+        guard(|| {
+            txn.with_dependent_mut(|txn, table| match table {
+                Some(table) => action(table),
+                None => action(table.insert(txn.open_table(RECORDS)?)),
+            })
+        })
     }
 
     /// The last entry up to `bound`.
@@ -72,7 +95,7 @@ impl Txn {
         }
         let entry = match &*self.0 {
             Inner::Read { table, .. } => guard(|| last(table, bound))?,
-            Inner::Write(_) => self.with_writable(|table| last(table, bound))?,
+            Inner::Write(..) => self.with_writable(|table| last(table, bound))?,
         };
         entry.map(checked).transpose()
     }

@@ -21,8 +21,8 @@ pub(crate) const BLOBS: u8 = 255;
 /// A table that format 1 lacks says which format brought it. That is all that reading an earlier store, and
 /// creating the table at its upgrade, need.
 macro_rules! tables {
-    ($($(#[$doc:meta])* $tag:literal $name:ident: $record:ty $([since $format:literal])?,)+) => {
-        $($(#[$doc])* pub(crate) const $name: Definition<$record> = Definition::new($tag)$(.since($format))?;)+
+    ($($(#[$doc:meta])* $tag:literal $name:ident: $record:ty $([since $format:literal])? $(as $form:ident)?,)+) => {
+        $($(#[$doc])* pub(crate) const $name: Definition<$record> = Definition::new($tag)$(.since($format))?$(.$form())?;)+
 
         /// Reads every record of every table, and gives how many there are.
         pub(crate) fn read_all(txn: &Txn) -> Result<u64> {
@@ -49,18 +49,18 @@ macro_rules! tables {
 tables! {
     2 COMMITS: CommitRow,
     3 TOUCHES: Touch,
-    4 NAME_INDEX: NameKey,
+    4 NAME_INDEX: NameKey as bare,
     5 CLAIMS: Claim,
-    6 DOWNSTREAM: Entry,
-    7 UPSTREAM: Entry,
-    8 PAST_DOWNSTREAM: PastEntry,
-    9 PAST_UPSTREAM: PastEntry,
+    6 DOWNSTREAM: Entry as bare,
+    7 UPSTREAM: Entry as bare,
+    8 PAST_DOWNSTREAM: PastEntry as bare,
+    9 PAST_UPSTREAM: PastEntry as bare,
     10 MARKS: Mark,
     11 RUNS: RunRow,
-    12 RUN_IDS: RunKey,
+    12 RUN_IDS: RunKey as bare,
     13 EVENTS: EventRow,
     14 OBSERVATIONS: Observation,
-    15 BLOB_IDS: BlobKey,
+    15 BLOB_IDS: BlobKey as bare,
     16 BLOB_USES: BlobUses,
     17 RELATIONS: Relation,
     18 SYMLINKS: Symlink,

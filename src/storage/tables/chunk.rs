@@ -1,7 +1,10 @@
 //! One stored value of a table: the records between two fences.
 
+use std::sync::Arc;
+
+use super::planes::{Bare, from_planes, to_planes};
 use super::record::Record;
-use crate::storage::file::{Pair, pack, unpack};
+use crate::storage::file::{Memo, Pair, pack, unpack};
 use crate::{Error, Result};
 
 /// The records from `lower` until before `upper`.
@@ -12,13 +15,31 @@ use crate::{Error, Result};
 pub(crate) struct Chunk<R> {
     pub lower: R,
     pub upper: Option<R>,
-    pub records: Vec<R>,
+    /// Shared with the [`Memo`] until they change.
+    pub records: Arc<Vec<R>>,
+    /// While few records have changed since the chunk was packed: that value, and those records in order.
+    amended: Option<(Vec<u8>, Vec<R>)>,
 }
+
+/// How a table writes its chunks. It reads either form.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// Compressed. A small change is appended as it is, since packing costs far more than writing a page.
+    Packed,
+    /// [`Bare`], for a table that is searched at random.
+    Bare,
+}
+
+/// The last byte of a value, besides those of [`pack`].
+const AMENDED: u8 = 2;
+const BARE: u8 = 3;
 
 /// A stored chunk should fill one 4 KiB page of redb, less its key, checksum and headers.
 const PAGE: usize = 3990;
 /// Bounds the work of changing one record in a table that compresses very well.
 const MAX_RECORDS: usize = 512;
+/// How many bytes of changes may follow a packed chunk.
+const MAX_CHANGES: usize = 1024;
 
 pub(crate) fn key<R: Record>(tag: u8, lower: &R) -> Vec<u8> {
     let mut key = vec![tag];
@@ -26,87 +47,157 @@ pub(crate) fn key<R: Record>(tag: u8, lower: &R) -> Vec<u8> {
     key
 }
 
-/// Reads `bytes` as a matrix with `columns` columns, and gives it column by column.
-///
-/// Like bytes of neighbouring records are mostly equal, so this shrinks well and quickly.
-fn transpose(bytes: &[u8], columns: usize) -> Vec<u8> {
-    let rows = bytes.len() / columns;
-    let mut out = vec![0; bytes.len()];
-    if rows < 8 || columns < 8 {
-        (0..bytes.len()).for_each(|at| out[at % columns * rows + at / columns] = bytes[at]);
-        return out;
-    }
-    // In tiles of eight by eight. The last ones overlap their neighbours, so that there is no remainder.
-    let starts = |count: usize| (0..count).step_by(8).map(move |start| start.min(count - 8));
-    for row in starts(rows) {
-        for column in starts(columns) {
-            let mut tile = [0; 8];
-            for (at, word) in tile.iter_mut().enumerate() {
-                *word = bytes[(row + at) * columns + column..]
-                    .first_chunk()
-                    .map_or(0, |it| u64::from_le_bytes(*it));
-            }
-            for (at, word) in transpose_tile(tile).into_iter().enumerate() {
-                out[(column + at) * rows + row..][..8].copy_from_slice(&word.to_le_bytes());
-            }
-        }
-    }
-    out
+fn malformed() -> Error {
+    Error::damaged("a chunk of records is malformed")
 }
 
-/// Swaps the off-diagonal quarters, then those of each quarter, and then those of each sixteenth.
-#[inline]
-fn transpose_tile(mut rows: [u64; 8]) -> [u64; 8] {
-    for (size, mask) in [(4, 0x0000_0000_ffff_ffff), (2, 0x0000_ffff_0000_ffff), (1, 0x00ff_00ff_00ff_00ff)] {
-        for pair in 0..4 {
-            let upper = pair / size * 2 * size + pair % size;
-            let differ = (rows[upper] >> (8 * size) ^ rows[upper + size]) & mask;
-            rows[upper] ^= differ << (8 * size);
-            rows[upper + size] ^= differ;
+fn lower_fence<R: Record>(key: &[u8]) -> Option<R> {
+    R::read(key.get(1..)?)
+}
+
+/// The upper fence goes last. The least record cannot be one, so it stands for none.
+fn upper_fence<R: Record>(last: R) -> Option<R> {
+    (last != R::MIN).then_some(last)
+}
+
+/// The records of some planes, and their upper fence.
+fn listed<R: Record>(planes: &[u8]) -> Option<(Arc<Vec<R>>, Option<R>)> {
+    let mut records = from_planes(planes)?;
+    let upper = upper_fence(records.pop()?);
+    records.iter().chain(&upper).is_sorted_by(|a, b| a < b).then(|| (records.into(), upper))
+}
+
+/// Takes each of the `changes` out of `records` if it is there, and otherwise puts it in. Both are in order.
+fn toggled<R: Record>(mut records: &[R], changes: &[R]) -> Vec<R> {
+    let mut merged = Vec::with_capacity(records.len() + changes.len() + 1);
+    for change in changes {
+        let before;
+        (before, records) = records.split_at(records.partition_point(|record| record < change));
+        merged.extend_from_slice(before);
+        match records.split_first() {
+            Some((first, rest)) if first == change => records = rest,
+            _ => merged.push(*change),
         }
     }
-    rows
+    merged.extend_from_slice(records);
+    merged
 }
 
 impl<R: Record> Chunk<R> {
+    pub fn new(lower: R, upper: Option<R>, records: Vec<R>) -> Self {
+        Self { lower, upper, records: records.into(), amended: None }
+    }
+
     pub fn whole() -> Self {
-        Self { lower: R::MIN, upper: None, records: Vec::new() }
+        Self::new(R::MIN, None, Vec::new())
     }
 
     pub fn covers(&self, record: &R) -> bool {
         self.lower <= *record && self.upper.is_none_or(|upper| *record < upper)
     }
 
-    pub fn decode((key, value): Pair) -> Result<Self> {
-        let malformed = || Error::damaged("a chunk of records is malformed");
-        let planes = unpack(value)?;
-        if planes.is_empty() || planes.len() % R::WIDTH != 0 || key.len() != 1 + R::WIDTH {
-            return Err(malformed());
+    /// Removes those of `changes` that it has, and adds the others. They are in order.
+    pub fn toggle(&mut self, changes: &[R]) {
+        match (changes, Arc::get_mut(&mut self.records)) {
+            ([change], Some(records)) => match records.binary_search(change) {
+                Ok(at) => _ = records.remove(at),
+                Err(at) => records.insert(at, *change),
+            },
+            _ => self.records = toggled(&self.records, changes).into(),
         }
-        let count = planes.len() / R::WIDTH;
-        let mut records = Vec::with_capacity(count);
-        for bytes in transpose(&planes, count).chunks_exact(R::WIDTH) {
-            records.push(R::read(bytes).ok_or_else(malformed)?);
+        self.amended = self.amended.take().and_then(|(packed, earlier)| {
+            let bytes = (earlier.len() + changes.len()) * R::WIDTH;
+            let fits = bytes <= MAX_CHANGES && packed.len() + bytes + 2 <= PAGE;
+            fits.then(|| (packed, toggled(&earlier, changes)))
+        });
+    }
+
+    /// Gives the records from a position on a chunk of their own.
+    pub fn split_off(&mut self, at: usize) -> Self {
+        let records = Arc::make_mut(&mut self.records).split_off(at);
+        self.amended = None;
+        Self::new(records[0], self.upper.replace(records[0]), records)
+    }
+
+    /// Takes in the chunk that follows.
+    pub fn append(&mut self, next: &Self) {
+        Arc::make_mut(&mut self.records).extend_from_slice(&next.records);
+        (self.upper, self.amended) = (next.upper, None);
+    }
+
+    pub fn decode((key, mut value): Pair, memo: &Memo) -> Result<Self> {
+        let lower = lower_fence(&key).ok_or_else(malformed)?;
+        let mut chunk = if let [bytes @ .., BARE] = &value[..] {
+            let listed = Bare::read(bytes, R::WIDTH).and_then(|bare| listed(&bare.planes()));
+            listed.map(|(records, upper)| Self { lower, upper, records, amended: None }).ok_or_else(malformed)?
+        } else {
+            let changes = Self::take_changes(&mut value).ok_or_else(malformed)?;
+            let (records, upper) = memo.of(&value, || {
+                let listed = listed::<R>(&unpack(value.clone())?).ok_or_else(malformed)?;
+                Ok((size_of_val(&**listed.0), listed))
+            })?;
+            Self { lower, upper, records, amended: Some((value, changes)) }
+        };
+        if let Some((_, changes)) = chunk.amended.as_ref().filter(|it| !it.1.is_empty()) {
+            chunk.records = toggled(&chunk.records, changes).into();
         }
-        let upper = records.pop().filter(|upper| *upper != R::MIN);
-        let lower = R::read(&key[1..]).ok_or_else(malformed)?;
-        let in_order = records.first().is_none_or(|first| lower <= *first)
-            && records.iter().chain(&upper).is_sorted_by(|a, b| a < b)
-            && upper.is_none_or(|upper| lower < upper);
-        if in_order { Ok(Self { lower, upper, records }) } else { Err(malformed()) }
+        let ends = [Some(&lower), chunk.records.first(), chunk.records.last()];
+        if ends.into_iter().flatten().all(|record| chunk.covers(record)) { Ok(chunk) } else { Err(malformed()) }
+    }
+
+    /// Leaves the packed part of a value.
+    fn take_changes(value: &mut Vec<u8>) -> Option<Vec<R>> {
+        let [rest @ .., count, AMENDED] = &value[..] else { return Some(Vec::new()) };
+        let packed = rest.len().checked_sub(usize::from(*count) * R::WIDTH)?;
+        let changes = rest[packed..].chunks_exact(R::WIDTH).map(R::read).collect::<Option<Vec<_>>>()?;
+        value.truncate(packed);
+        changes.is_sorted_by(|a, b| a < b).then_some(changes)
+    }
+
+    /// The part of a chunk from `first` on, for as long as `wanted` holds. Of a bare one, no more is decoded.
+    pub fn glance(pair: Pair, first: &R, wanted: impl Fn(&R) -> bool, memo: &Memo) -> Result<Self> {
+        let (key, [bytes @ .., BARE]) = (&pair.0, &pair.1[..]) else { return Self::decode(pair, memo) };
+        let part = || {
+            let (bare, lower) = (Bare::read(bytes, R::WIDTH)?, lower_fence::<R>(key)?);
+            let (mut at, mut past, mut records) = (0, bare.count - 1, Vec::new());
+            while at < past {
+                let middle = at.midpoint(past);
+                if bare.record::<R>(middle)? < *first { at = middle + 1 } else { past = middle }
+            }
+            for at in at..bare.count - 1 {
+                match bare.record(at)? {
+                    record if wanted(&record) => records.push(record),
+                    record => return Some(Self::new(lower, Some(record), records)),
+                }
+            }
+            Some(Self::new(lower, upper_fence(bare.record(bare.count - 1)?), records))
+        };
+        part().ok_or_else(malformed)
+    }
+
+    /// Whether it can be stored without being packed again.
+    pub fn is_amended(&self, form: Form) -> bool {
+        form == Form::Packed && self.amended.is_some() && !self.records.is_empty()
     }
 
     /// The stored form: as many values of about a page, and of like size, as the records need.
-    pub fn encode(&self, tag: u8) -> Result<Vec<Pair>> {
+    pub fn encode(&self, tag: u8, form: Form) -> Result<Vec<Pair>> {
+        if let Some((packed, changes)) = self.amended.as_ref().filter(|_| self.is_amended(form)) {
+            let mut value = packed.clone();
+            changes.iter().for_each(|record| record.write(&mut value));
+            value.extend([changes.len() as u8, AMENDED]);
+            return Ok(vec![(key(tag, &self.lower), value)]);
+        }
         let (mut pairs, mut lower, mut rest, mut fit) =
             (Vec::new(), self.lower, &self.records[..], MAX_RECORDS);
         loop {
             let (piece, after) = rest.split_at(rest.len().div_ceil(rest.len().div_ceil(fit).max(1)));
             let upper = after.first().copied().or(self.upper);
-            let mut bytes = Vec::with_capacity((piece.len() + 1) * R::WIDTH);
-            // The upper fence goes last. The least record cannot be one, so it stands for none.
-            piece.iter().chain([&upper.unwrap_or(R::MIN)]).for_each(|record| record.write(&mut bytes));
-            let value = pack(transpose(&bytes, R::WIDTH))?;
+            let planes = to_planes(piece.iter().chain([&upper.unwrap_or(R::MIN)]));
+            let value = match form {
+                Form::Packed => pack(planes)?,
+                Form::Bare => [&Bare::write(&planes, R::WIDTH)[..], &[BARE]].concat(),
+            };
             fit = (piece.len() * PAGE * 31 / 32 / value.len()).clamp(1, MAX_RECORDS);
             if value.len() > PAGE {
                 continue;
@@ -147,26 +238,52 @@ mod tests {
         assert_eq!(Entry::read(&bytes[1..]), Some(ENTRY));
     }
 
-    #[test]
-    fn pieces_fit_a_page_and_cover_the_whole_with_no_gap() {
+    fn random() -> Chunk<Entry> {
         let mut rng = fastrand::Rng::with_seed(1);
-        let entry = |node| Entry { node: NodeId(node), start: Time::from_raw(rng.i64(..)), ..ENTRY };
-        let whole = Chunk { records: (1..5000).map(entry).collect(), ..Chunk::whole() };
-        let pairs = whole.encode(1).unwrap();
-        assert!(pairs.iter().all(|(_, value)| (PAGE / 2..=PAGE).contains(&value.len())));
-        let pieces: Vec<_> = pairs.into_iter().map(|pair| Chunk::<Entry>::decode(pair).unwrap()).collect();
-        assert!(pieces.windows(2).all(|pair| pair[0].upper == Some(pair[1].lower)));
-        assert!(pieces.into_iter().flat_map(|piece| piece.records).eq(whole.records));
+        let entry = |at: u32| Entry { node: NodeId(at / 3), peer: NodeId(at), start: Time::from_raw(rng.i64(..)), ..ENTRY };
+        Chunk::new(Entry::MIN, None, (3..5000).map(entry).collect())
+    }
+
+    fn decode(pair: Pair) -> Chunk<Entry> {
+        Chunk::decode(pair, &Memo::new(0)).unwrap()
     }
 
     #[test]
-    fn transposing_moves_each_byte_to_its_place() {
-        for (rows, columns) in
-            [1, 7, 8, 9, 16, 37].into_iter().flat_map(|rows| [1, 4, 8, 13, 45].map(|it| (rows, it)))
-        {
-            let bytes = Vec::from_iter((0..rows * columns).map(|_| fastrand::u8(..)));
-            let expected = (0..columns).flat_map(|column| bytes.iter().skip(column).step_by(columns));
-            assert!(transpose(&bytes, columns).iter().eq(expected), "{rows} by {columns}");
+    fn pieces_fit_a_page_and_cover_the_whole_with_no_gap() {
+        for form in [Form::Packed, Form::Bare] {
+            let pairs = random().encode(1, form).unwrap();
+            assert!(pairs.iter().all(|(_, value)| (PAGE / 2..=PAGE).contains(&value.len())));
+            let pieces = Vec::from_iter(pairs.into_iter().map(decode));
+            assert!(pieces.windows(2).all(|pair| pair[0].upper == Some(pair[1].lower)));
+            assert!(pieces.iter().flat_map(|piece| &*piece.records).eq(&*random().records));
         }
+    }
+
+    #[test]
+    fn a_glance_gives_the_records_that_decoding_does() {
+        for pair in random().encode(1, Form::Bare).unwrap() {
+            for list in decode(pair.clone()).records.chunk_by(|a, b| a.node == b.node) {
+                let first = Entry { node: list[0].node, ..Entry::MIN };
+                let part = Chunk::glance(pair.clone(), &first, |it| it.node == first.node, &Memo::new(0));
+                assert_eq!(*part.unwrap().records, list);
+            }
+        }
+    }
+
+    #[test]
+    fn small_changes_follow_the_packed_bytes_until_they_are_many() {
+        let mut model = random().records[..100].to_vec();
+        let mut pair = Chunk::new(Entry::MIN, None, model.clone()).encode(1, Form::Packed).unwrap().remove(0);
+        let (packed, mut kept) = (pair.1.clone(), 0);
+        for at in 0..40 {
+            let mut chunk = decode(pair);
+            assert_eq!(*chunk.records, model);
+            let (gone, new) = (model.remove(at), Entry { node: NodeId(9000 + at as u32), ..ENTRY });
+            model.push(new);
+            chunk.toggle(&[gone, new]);
+            pair = chunk.encode(1, Form::Packed).unwrap().remove(0);
+            kept += usize::from(pair.1.starts_with(&packed));
+        }
+        assert_eq!(kept, MAX_CHANGES / Entry::WIDTH / 2);
     }
 }

@@ -2,11 +2,12 @@
 
 mod chunk;
 mod fingerprint;
+mod planes;
 mod record;
 mod table;
 
 #[cfg(fuzzing)]
-pub(crate) use chunk::Chunk;
+pub(crate) use chunk::{Chunk, Form};
 pub(crate) use fingerprint::{Fingerprint, ensure};
 pub(crate) use record::{AsBytes, Field, Record, byte_enum, field, record};
 pub(crate) use table::{Definition, Table};

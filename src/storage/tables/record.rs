@@ -2,6 +2,7 @@
 //!
 //! rkyv's byte order, alignment and pointer width are cargo features, which an embedder may set for
 //! the whole build. So every field is archived as a big-endian byte array, which none of them touch.
+//! Any bytes of the right length are then an archived record, and to read one is a cast.
 
 use std::cmp::Reverse;
 
@@ -104,6 +105,7 @@ macro_rules! record {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+        #[rkyv(derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable))]
         pub(crate) struct $name {
             $($(#[$field_doc])* #[rkyv(with = $crate::storage::tables::AsBytes)] pub $field: $type,)+
         }
@@ -119,7 +121,8 @@ macro_rules! record {
 
             #[inline]
             fn read(bytes: &[u8]) -> Option<Self> {
-                rkyv::api::low::from_bytes::<Self, rkyv::rancor::Failure>(bytes).ok()
+                let archived: &rkyv::Archived<Self> = bytemuck::try_from_bytes(bytes).ok()?;
+                rkyv::api::low::deserialize::<Self, rkyv::rancor::Failure>(archived).ok()
             }
         }
     };

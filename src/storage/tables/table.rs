@@ -11,9 +11,9 @@ use std::marker::PhantomData;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use super::chunk::{Chunk, key};
+use super::chunk::{Chunk, Form, key};
 use super::record::Record;
-use crate::storage::file::{Txn, read_format};
+use crate::storage::file::{Pair, Txn, read_format};
 use crate::{Error, Result};
 
 /// Names a table, and the type of its records.
@@ -22,12 +22,13 @@ pub(crate) struct Definition<R> {
     tag: u8,
     /// The first format that has the table.
     since: u32,
+    form: Form,
     record: PhantomData<R>,
 }
 
 impl<R: Record> Definition<R> {
     pub(crate) const fn new(tag: u8) -> Self {
-        Self { tag, since: 1, record: PhantomData }
+        Self { tag, since: 1, form: Form::Packed, record: PhantomData }
     }
 
     /// A table that came with `format`. In a store of an earlier one, it reads as empty.
@@ -35,12 +36,17 @@ impl<R: Record> Definition<R> {
         Self { since: format, ..self }
     }
 
+    /// A table that is searched at random, and so is not compressed.
+    pub(crate) const fn bare(self) -> Self {
+        Self { form: Form::Bare, ..self }
+    }
+
     pub(crate) fn is_in(self, format: u32) -> bool {
         self.since <= format
     }
 
     pub(crate) fn create(self, txn: &Txn) -> Result<()> {
-        txn.replace(&[], Chunk::<R>::whole().encode(self.tag)?)
+        txn.replace(&[], Chunk::<R>::whole().encode(self.tag, self.form)?)
     }
 
     pub fn open(self, txn: &Txn) -> Table<R> {
@@ -48,6 +54,8 @@ impl<R: Record> Definition<R> {
             txn: txn.clone(),
             tag: self.tag,
             since: self.since,
+            form: self.form,
+            glances: if self.form == Form::Bare { GLANCES } else { 0 },
             chunks: BTreeMap::new(),
             changed: BTreeSet::new(),
             recent: None,
@@ -61,6 +69,9 @@ pub(crate) struct Table<R> {
     txn: Txn,
     tag: u8,
     since: u32,
+    form: Form,
+    /// How many more scans may read a part of a chunk, and keep nothing.
+    glances: u8,
     /// Decoded chunks, by lower fence.
     chunks: BTreeMap<R, Arc<Chunk<R>>>,
     changed: BTreeSet<R>,
@@ -74,8 +85,20 @@ pub(crate) struct Table<R> {
 const KEPT_BYTES: usize = 16 << 20;
 /// A chunk that grows to this many records is split in memory, to keep inserts cheap.
 const SPLIT_AT: usize = 2048;
+/// A table that is scanned more often than this is better off with whole chunks.
+const GLANCES: u8 = 4;
+
+fn missing() -> Error {
+    Error::damaged("a chunk of records is missing")
+}
 
 impl<R: Record> Table<R> {
+    /// The stored chunk with the last lower fence up to `bound`.
+    fn stored(&self, bound: Bound<&R>) -> Result<Option<Pair>> {
+        let key = bound.map(|record| key(self.tag, record));
+        Ok(self.txn.floor(key.as_ref().map(Vec::as_slice))?.filter(|(key, _)| key.first() == Some(&self.tag)))
+    }
+
     /// The chunk that holds the last possible record up to `bound`.
     fn chunk(&mut self, bound: Bound<&R>) -> Result<Arc<Chunk<R>>> {
         let fits = |chunk: &Chunk<R>| match bound {
@@ -89,14 +112,11 @@ impl<R: Record> Table<R> {
         let chunk = match self.chunks.range((Bound::Unbounded, bound)).next_back() {
             Some((_, chunk)) if fits(chunk) => chunk.clone(),
             _ => {
-                let key = bound.map(|record| key(self.tag, record));
-                let pair = self.txn.floor(key.as_ref().map(Vec::as_slice))?;
-                let pair = pair.filter(|(key, _)| key.first() == Some(&self.tag));
-                let chunk = match pair {
+                let chunk = match self.stored(bound)? {
                     None if read_format(&self.txn)? < self.since => Some(Chunk::whole()),
-                    pair => pair.map(Chunk::decode).transpose()?.filter(fits),
+                    pair => pair.map(|pair| Chunk::decode(pair, self.txn.memo())).transpose()?.filter(fits),
                 };
-                let chunk = Arc::new(chunk.ok_or_else(|| Error::damaged("a chunk of records is missing"))?);
+                let chunk = Arc::new(chunk.ok_or_else(missing)?);
                 self.held += chunk.records.len() + 2;
                 self.chunks.insert(chunk.lower, chunk.clone());
                 chunk
@@ -115,20 +135,33 @@ impl<R: Record> Table<R> {
         self.chunk(Bound::Included(record))
     }
 
-    fn edit(&mut self, chunk: Arc<Chunk<R>>, change: impl FnOnce(&mut Vec<R>)) {
+    /// As `seek`, but it may give only the part of the chunk that is `wanted`.
+    fn seek_part(&mut self, first: &R, wanted: impl Fn(&R) -> bool) -> Result<Arc<Chunk<R>>> {
+        if self.glances == 0 || !self.chunks.is_empty() {
+            return self.seek(first);
+        }
+        self.glances -= 1;
+        let pair = self.stored(Bound::Included(first))?.ok_or_else(missing)?;
+        let part = Chunk::glance(pair, first, wanted, self.txn.memo())?;
+        // An unwanted `first` is itself the part's upper fence.
+        let fits = part.lower <= *first && part.upper.is_none_or(|upper| *first <= upper);
+        if fits { Ok(Arc::new(part)) } else { Err(missing()) }
+    }
+
+    /// See [`Chunk::toggle`].
+    fn toggle(&mut self, chunk: Arc<Chunk<R>>, changes: &[R]) {
         let lower = chunk.lower;
         // With no other reference left, `make_mut` copies nothing.
         self.recent = None;
         drop(chunk);
-        let Some(chunk) = self.chunks.get_mut(&lower).map(Arc::make_mut) else { return };
+        let Some(chunk) = self.chunks.get_mut(&lower).filter(|_| !changes.is_empty()).map(Arc::make_mut) else { return };
         let before = chunk.records.len();
-        change(&mut chunk.records);
+        chunk.toggle(changes);
         self.held += chunk.records.len().saturating_sub(before);
         self.changed.insert(lower);
         let mut tails = Vec::new();
         while chunk.records.len() >= SPLIT_AT {
-            let records = chunk.records.split_off(chunk.records.len() - SPLIT_AT / 2);
-            tails.push(Chunk { lower: records[0], upper: chunk.upper.replace(records[0]), records });
+            tails.push(chunk.split_off(chunk.records.len() - SPLIT_AT / 2));
         }
         for tail in tails {
             self.changed.insert(tail.lower);
@@ -136,33 +169,53 @@ impl<R: Record> Table<R> {
         }
     }
 
+    /// Makes a record present or absent. Says whether that is a change.
+    fn set(&mut self, record: R, is_present: bool) -> Result<bool> {
+        let chunk = self.seek(&record)?;
+        let is_change = chunk.records.binary_search(&record).is_ok() != is_present;
+        if is_change {
+            self.toggle(chunk, &[record]);
+        }
+        Ok(is_change)
+    }
+
     /// Adds a record. Says whether it is new.
     pub fn insert(&mut self, record: R) -> Result<bool> {
-        let chunk = self.seek(&record)?;
-        let Err(at) = chunk.records.binary_search(&record) else { return Ok(false) };
-        self.edit(chunk, |records| records.insert(at, record));
-        Ok(true)
+        self.set(record, true)
     }
 
     /// Removes a record. Says whether it was there.
     pub fn remove(&mut self, record: &R) -> Result<bool> {
-        let chunk = self.seek(record)?;
-        let Ok(at) = chunk.records.binary_search(record) else { return Ok(false) };
-        self.edit(chunk, |records| _ = records.remove(at));
-        Ok(true)
+        self.set(*record, false)
     }
 
-    /// Removes many records, visiting each chunk once.
-    pub fn remove_all(&mut self, mut records: Vec<R>) -> Result<()> {
+    /// Toggles those of `records` that are `chosen`, visiting each chunk once. That is told whether the table has the
+    /// record, and which one comes before it.
+    fn toggle_all(&mut self, mut records: Vec<R>, mut chosen: impl FnMut(&R, bool, Option<&R>) -> bool) -> Result<()> {
         records.sort_unstable();
-        let mut rest = &records[..];
+        records.dedup();
+        let (mut rest, mut changes) = (&records[..], Vec::new());
         while let Some(first) = rest.first() {
             let chunk = self.seek(first)?;
-            let gone;
-            (gone, rest) = rest.split_at(rest.partition_point(|record| chunk.covers(record)));
-            self.edit(chunk, |records| records.retain(|record| gone.binary_search(record).is_err()));
+            let (within, mut at);
+            let some = &rest[..rest.len().min(SPLIT_AT * 16)];
+            ((within, rest), at) = (rest.split_at(some.partition_point(|record| chunk.covers(record))), 0);
+            changes.clear();
+            for record in within {
+                at += chunk.records[at..].partition_point(|it| it < record);
+                let before = chunk.records[..at].last().max(changes.last());
+                if chosen(record, chunk.records.get(at) == Some(record), before) {
+                    changes.push(*record);
+                }
+            }
+            self.toggle(chunk, &changes);
         }
         Ok(())
+    }
+
+    /// Removes many records, faster than one by one.
+    pub fn remove_all(&mut self, records: Vec<R>) -> Result<()> {
+        self.toggle_all(records, |_, is_there, _| is_there)
     }
 
     /// Adds many records, faster than one by one, and shows `on_new` each that is new.
@@ -173,35 +226,14 @@ impl<R: Record> Table<R> {
     /// As `extend`, but leaves out a record that `repeats` the one before it.
     pub fn extend_unless(
         &mut self,
-        mut records: Vec<R>,
+        records: Vec<R>,
         repeats: impl Fn(&R, &R) -> bool,
         mut on_new: impl FnMut(&R),
     ) -> Result<()> {
-        records.sort_unstable();
-        records.dedup();
-        let mut rest = &records[..];
-        while let Some(first) = rest.first() {
-            let chunk = self.seek(first)?;
-            let within = &rest[..rest.len().min(SPLIT_AT * 16)];
-            let (added, after) = rest.split_at(within.partition_point(|record| chunk.covers(record)));
-            let (mut old, mut merged) =
-                (&chunk.records[..], Vec::with_capacity(chunk.records.len() + added.len()));
-            for record in added {
-                let before;
-                (before, old) = old.split_at(old.iter().position(|it| it >= record).unwrap_or(old.len()));
-                merged.extend_from_slice(before);
-                if old.first() != Some(record) && !merged.last().is_some_and(|last| repeats(last, record)) {
-                    on_new(record);
-                    merged.push(*record);
-                }
-            }
-            merged.extend_from_slice(old);
-            if merged.len() > chunk.records.len() {
-                self.edit(chunk, |records| *records = merged);
-            }
-            rest = after;
-        }
-        Ok(())
+        self.toggle_all(records, |record, is_there, before| {
+            let is_new = !is_there && !before.is_some_and(|before| repeats(before, record));
+            is_new.then(|| on_new(record)).is_some()
+        })
     }
 
     /// The records from `first` on, for as long as `wanted` holds.
@@ -218,7 +250,7 @@ impl<R: Record> Table<R> {
                     place = None;
                 }
                 let from = next.take()?;
-                match self.seek(&from) {
+                match self.seek_part(&from, &wanted) {
                     Ok(chunk) => {
                         let at = chunk.records.partition_point(|record| *record < from);
                         place = Some((chunk, at));
@@ -280,7 +312,7 @@ impl<R: Record> Table<R> {
         self.scan_back(limit, wanted).next().transpose()
     }
 
-    /// Writes the changes into the transaction. Changed neighbours are packed anew together, which
+    /// Writes the changes into the transaction. A chunk that is packed anew takes in its changed neighbours, which
     /// fills pages and joins chunks that have shrunk.
     pub fn flush(&mut self) -> Result<()> {
         self.recent = None;
@@ -288,16 +320,14 @@ impl<R: Record> Table<R> {
             let mut run = self.take(&lower)?;
             let mut old_keys = vec![key(self.tag, &lower)];
             // An empty chunk takes in its neighbour, changed or not.
-            while let Some(next) =
-                run.upper.filter(|next| self.changed.remove(next) || run.records.is_empty())
-            {
-                let chunk = self.take(&next)?;
-                run.records.extend(chunk.records);
-                run.upper = chunk.upper;
+            while let Some(next) = run.upper.filter(|next| {
+                !run.is_amended(self.form) && (self.changed.remove(next) || run.records.is_empty())
+            }) {
+                run.append(&self.take(&next)?);
                 old_keys.push(key(self.tag, &next));
             }
             // The first key stays, and is overwritten.
-            self.txn.replace(&old_keys[1..], run.encode(self.tag)?)?;
+            self.txn.replace(&old_keys[1..], run.encode(self.tag, self.form)?)?;
         }
         Ok(())
     }
@@ -318,9 +348,13 @@ mod tests {
 
     #[test]
     fn equals_an_ordered_set_through_splits_joins_and_flushes() {
+        [Form::Packed, Form::Bare].into_iter().for_each(|form| play(Definition { form, ..BLOB_IDS }));
+    }
+
+    fn play(definition: Definition<BlobKey>) {
         let engine = Engine::in_memory(&Options::new()).unwrap();
         let writing = engine.write().unwrap();
-        let (mut table, mut model) = (BLOB_IDS.open(writing.txn()), BTreeSet::new());
+        let (mut table, mut model) = (definition.open(writing.txn()), BTreeSet::new());
         let mut rng = fastrand::Rng::with_seed(1);
         let mut any = || {
             let number = rng.u64(..400_000);
@@ -335,6 +369,13 @@ mod tests {
             for _ in 0..300 {
                 let record = any();
                 assert_eq!(table.insert(record).unwrap(), model.insert(record));
+                if round == 4 {
+                    table.flush().unwrap();
+                    table = definition.open(writing.txn());
+                    let record = any();
+                    let found = table.scan(record, |_| true).take(400).map(Result::unwrap);
+                    assert!(found.eq(model.range(record..).take(400).copied()));
+                }
                 let record = any();
                 assert_eq!(table.last(record, |_| true).unwrap(), model.range(..record).next_back().copied());
                 assert_eq!(table.first(record, |_| true).unwrap(), model.range(record..).next().copied());
@@ -344,7 +385,7 @@ mod tests {
             }
             if round % 2 == 1 {
                 table.flush().unwrap();
-                table = BLOB_IDS.open(writing.txn());
+                table = definition.open(writing.txn());
             }
             assert!(table.scan(BlobKey::MIN, |_| true).map(Result::unwrap).eq(model.iter().copied()));
             let end = BlobKey { digest: u128::MAX, ..BlobKey::MIN };

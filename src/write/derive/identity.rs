@@ -22,8 +22,6 @@ use std::collections::btree_map::Entry;
 
 /// The `removed` of a row that stands.
 const STANDS: CommitId = CommitId(u64::MAX);
-/// A column is tied to at most this many of the columns that it is inside.
-const MAX_NESTING: usize = 32;
 
 const SPELLING: [Tie; 2] = [Tie::Spelling, Tie::Spelled];
 
@@ -243,7 +241,7 @@ impl Identities {
         if !self.stale.contains(&dataset) && (self.names(dataset)?.len() > 1 || is_folded()) {
             self.stale.insert(dataset);
         }
-        for (dot, _) in node.column.match_indices('.').filter(|(dot, _)| *dot > 0).take(MAX_NESTING) {
+        for (dot, _) in node.column.match_indices('.').filter(|(dot, _)| *dot > 0).take(NodeRef::MAX_NESTING) {
             let outer = names.intern(NodeRef { column: &node.column[..dot], ..node })?;
             self.add(column, Role::Nested, outer)?;
             self.add(outer, Role::Nested, column)?;

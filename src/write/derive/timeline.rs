@@ -114,21 +114,19 @@ impl Timelines {
         Ok(marks.len())
     }
 
+    /// Says whether the mark is new, and not from before its claimant's base.
+    fn insert(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<bool> {
+        let is_new = self.base_after(mark.claimant, mark.time)?.is_none() && self.marks.insert(mark)?;
+        Ok(is_new.then(|| blobs.add_ref(mark.blob)).is_some())
+    }
+
     pub fn add(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<()> {
-        if self.base_after(mark.claimant, mark.time)?.is_none() && self.marks.insert(mark)? {
-            blobs.add_ref(mark.blob);
-            self.changes.push((mark.claimant, mark.time, None));
-        }
-        Ok(())
+        self.insert(mark, blobs).map(|is_new| self.changes.extend(is_new.then_some((mark.claimant, mark.time, None))))
     }
 
     /// As `add`, for a claim that no mark follows. It needs no sweep, as it ends nothing and nothing ends it.
     pub fn append(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<()> {
-        if self.base_after(mark.claimant, mark.time)?.is_none() && self.marks.insert(mark)? {
-            blobs.add_ref(mark.blob);
-            self.appended.push(mark);
-        }
-        Ok(())
+        self.insert(mark, blobs).map(|is_new| self.appended.extend(is_new.then_some(mark)))
     }
 
     pub fn remove(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<()> {
