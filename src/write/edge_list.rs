@@ -3,8 +3,7 @@
 use crate::model::{Interval, Label, NodeIndex, NodeList, NodeRef};
 use crate::{Error, Result};
 
-/// Many edges in little memory. A parser fills one on its own thread, so that the writer looks each
-/// name up once and not once a row.
+/// Many edges in little memory. The store then looks each name up once, and not once a row.
 #[derive(Debug, Default)]
 pub(crate) struct EdgeList {
     pub(super) nodes: NodeIndex,

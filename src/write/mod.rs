@@ -11,6 +11,7 @@
 //! and has `derive` visit each run, each claimant and each chunk of a table once.
 
 mod audit;
+mod beside;
 mod derive;
 mod edge_list;
 mod facts;

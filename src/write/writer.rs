@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use std::sync::Arc;
 
+use super::beside::beside;
 use super::edge_list::EdgeList;
 use super::facts::Scripts;
 use super::upgrade::upgrade;
@@ -160,21 +161,29 @@ impl Writer {
             head.commit.relations_version += 1;
             symlinks.iter().for_each(|&(node, ..)| scripts.note_schema(node, Time::MIN));
         }
-        let (txn, mut runs) = (writing.txn(), Runs::new(writing.txn()));
-        runs.retaken = std::mem::take(&mut self.retaken);
-        let (changed, children) = runs.apply(std::mem::take(&mut self.run_events), head, blobs, timelines)?;
-        Siblings::new(txn, head.compacted, &mut runs, blobs, timelines).update(&changed, &children)?;
-        self.projects.flush(blobs, timelines)?;
-        self.overrides.flush()?;
-        Renames::new(txn, [head.compacted, head.forgotten], &mut runs, blobs, timelines, claims)
-            .update(&changed)?;
-        runs.flush()?;
-
-        let mut changed = Vec::new();
-        claims.flush(&mut head.commit, |direction, node| {
-            // Changes come in order, so most repeat the one before.
-            changed.extend(Some((direction, node)).filter(|it| changed.last() != Some(it)));
+        let (txn, observations) = (writing.txn(), std::mem::take(&mut self.observations));
+        let count = observations.len();
+        let observe = || {
+            let (mut table, mut new) = (OBSERVATIONS.open(txn), Vec::new());
+            table.extend_unless(observations, Observation::repeats, |it| new.push(*it))?;
+            table.flush().map(|()| new)
+        };
+        let (observed, mut changed) = beside(count, observe, || {
+            let mut runs = Runs::new(txn);
+            runs.retaken = std::mem::take(&mut self.retaken);
+            let (changed, children) = runs.apply(std::mem::take(&mut self.run_events), head, blobs, timelines)?;
+            Siblings::new(txn, head.compacted, &mut runs, blobs, timelines).update(&changed, &children)?;
+            self.projects.flush(blobs, timelines)?;
+            self.overrides.flush()?;
+            Renames::new(txn, [head.compacted, head.forgotten], &mut runs, blobs, timelines, claims).update(&changed)?;
+            runs.flush()?;
+            claims.flush(&mut head.commit)
         })?;
+        for observation in &observed {
+            blobs.add_ref(observation.facet);
+            scripts.note(observation);
+        }
+
         let has_relations = head.commit.relations_version > 0;
         if has_relations {
             // All the names of a node share the same lists.
@@ -191,12 +200,6 @@ impl Writer {
             touched.extend(lists.iter().map(|id| (direction.into(), id.block())));
         }
 
-        let mut table = OBSERVATIONS.open(writing.txn());
-        table.extend_unless(std::mem::take(&mut self.observations), Observation::repeats, |it| {
-            blobs.add_ref(it.facet);
-            scripts.note(it);
-        })?;
-        table.flush()?;
         names.flush(|family, block| _ = touched.insert((family, block)))?;
         blobs.flush()?;
         names.counts().store_in(&mut head.commit);

@@ -37,6 +37,8 @@ const TARGET: usize = 4;
 const VALID_FROM: usize = 8;
 const VALID_TO: usize = 9;
 const LABEL: usize = 10;
+/// Intervals go to the writer this many at a time, so that it sorts out their names while more are read.
+const SENT_ROWS: usize = 1024;
 
 /// Where each of the [`HEADINGS`] stands in a file.
 struct Header {
@@ -69,7 +71,7 @@ pub(crate) fn read_edge_list(
         };
         whole &= outcome.is_ok();
         outcome.or_else(|error| outbox.reject(error, rows.line))?;
-        let is_due = edges.is_full() || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
+        let is_due = edges.len() >= SENT_ROWS || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
         if settings.at.is_none() && is_due {
             outbox.send(Facts::Intervals(std::mem::take(&mut edges)), rows.line)?;
         }
@@ -202,7 +204,7 @@ impl Header {
                 })?,
         };
         let name = self.cell(row, end).unwrap_or_default();
-        if name.contains(['\n', '\r']) {
+        if memchr::memchr2(b'\n', b'\r', name.as_bytes()).is_some() {
             let message = "the name runs over several lines; look for a quote that is never closed";
             return Err(Error::invalid(message).within(HEADINGS[end]));
         }

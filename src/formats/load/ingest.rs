@@ -193,8 +193,9 @@ impl<'a> Ingest<'a> {
         let (inputs, settings): (Vec<_>, _) = (inputs.into_iter().collect(), self.settings.clone());
         let has_folder = inputs.iter().any(|input| input.path_in_folder.is_some());
         let may_pause = inputs.iter().any(|input| input.size().is_none());
-        // Enough events can wait for parsing to go on during a commit. An edge list's messages are too large to.
-        let queued = if inputs.iter().all(|input| input.format == Format::OpenLineage) { 512 } else { 0 };
+        // Enough events or intervals can wait for parsing to go on during a commit. Other messages are too large to.
+        let is_in_parts = |input: &Input| matches!(input.format, Format::OpenLineage | Format::Csv | Format::Tsv);
+        let queued = if settings.at.is_none() && inputs.iter().all(is_in_parts) { 512 } else { 0 };
         let (sender, receiver) = crossbeam_channel::bounded(queued);
         let (bytes, mut committed) = (Arc::<AtomicU64>::default(), Committed::default());
         let counter = bytes.clone();

@@ -32,7 +32,7 @@ struct Stepped {
 
 impl Side {
     fn new(direction: Direction, end: NodeId) -> Self {
-        let mut rounds = HashMap::with_capacity(STRIDE);
+        let mut rounds = HashMap::with_capacity(3 * STRIDE);
         rounds.insert(end, (0, u32::MAX));
         Self { direction, rounds, frontier: vec![end], steps: 0 }
     }

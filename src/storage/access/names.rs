@@ -1,5 +1,6 @@
 //! Names by id, in blocks, and ids by name, through an index of hashes.
 
+use std::sync::Arc;
 use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
@@ -38,17 +39,19 @@ fn key(block: u32) -> Vec<u8> {
 }
 
 /// The names of a block that has at least one.
-pub(crate) fn read_names(txn: &Txn, block: u32) -> Result<NodeList> {
-    with_names(txn, block, |nodes| {
+pub(crate) fn read_names(txn: &Txn, block: u32) -> Result<Arc<NodeList>> {
+    let mut bytes = stored_names(txn, block)?;
+    // The same text may name nodes of another kind.
+    bytes.push(block as u8);
+    txn.memo().of(&bytes, || {
         let mut names = NodeList::default();
-        nodes.iter().for_each(|&node| names.push(node));
-        names
+        decode_names(bytes[..bytes.len() - 1].into(), block, |nodes| nodes.iter().for_each(|&it| names.push(it)))?;
+        Ok((names.bytes(), Arc::new(names)))
     })
 }
 
-pub(crate) fn with_names<T>(txn: &Txn, block: u32, keep: impl FnOnce(&[NodeRef<'_>]) -> T) -> Result<T> {
-    let bytes = txn.get(&key(block))?.ok_or_else(|| Error::damaged("a block of names is missing"))?;
-    decode_names(bytes, block, keep)
+pub(crate) fn stored_names(txn: &Txn, block: u32) -> Result<Vec<u8>> {
+    txn.get(&key(block))?.ok_or_else(|| Error::damaged("a block of names is missing"))
 }
 
 pub(crate) fn decode_names<T>(bytes: Vec<u8>, block: u32, keep: impl FnOnce(&[NodeRef<'_>]) -> T) -> Result<T> {
@@ -62,7 +65,7 @@ pub(crate) struct NameWriter {
     txn: Txn,
     counts: Counts,
     index: Table<NameKey>,
-    blocks: HashMap<u32, NodeList>,
+    blocks: HashMap<u32, Arc<NodeList>>,
     changed: HashSet<u32>,
     added: Vec<u64>,
     look_alikes: Vec<NameKey>,
@@ -101,14 +104,14 @@ impl NameWriter {
         self.counts
     }
 
-    fn block(&mut self, id: NodeId) -> Result<&mut NodeList> {
+    fn block(&mut self, id: NodeId) -> Result<&mut Arc<NodeList>> {
         if self.blocks.len() > Self::KEPT_BLOCKS + self.changed.len() {
             self.blocks.retain(|block, _| self.changed.contains(block));
         }
         Ok(match self.blocks.entry(id.block()) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) if id.slot() == 0 && !self.counts.contains(id) => {
-                entry.insert(NodeList::default())
+                entry.insert(Arc::default())
             }
             Entry::Vacant(entry) => entry.insert(read_names(&self.txn, id.block())?),
         })
@@ -150,7 +153,7 @@ impl NameWriter {
             return Err(Error::invalid(format!("a store holds at most {index} nodes of one kind")));
         }
         let id = NodeId::new(node.kind, index);
-        self.block(id)?.push(node);
+        Arc::make_mut(self.block(id)?).push(node);
         self.changed.insert(id.block());
         self.counts.0[node.kind as usize] += 1;
         self.added.push(hash);

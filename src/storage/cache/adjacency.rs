@@ -185,6 +185,7 @@ impl<'g> Pinned<'g> {
     #[inline]
     pub fn hops(&self, direction: Direction, node: NodeId, since: Time) -> Result<&[Hop]> {
         match self.blocks.hops[direction as usize].get(node.block()).and_then(|block| block.0[node.slot()].get()) {
+            Some(List::One(hop)) => Ok(std::slice::from_ref(hop)),
             Some(List::Whole(hops)) => Ok(hops),
             _ => self.load_hops(direction, node, since),
         }
@@ -199,11 +200,13 @@ impl<'g> Pinned<'g> {
         )?;
         let list = filled(&block.0[node.slot()], || {
             Ok(match self.read_hops(direction, node, RECENT_ENDS)? {
+                (hops, None) if hops.len() == 1 => List::One(hops[0]),
                 (hops, None) => List::Whole(hops),
                 (recent, Some(floor)) => List::Long(LongList { floor, recent, whole: OnceLock::new() }.into()),
             })
         })?;
         Ok(match list {
+            List::One(hop) => std::slice::from_ref(hop),
             List::Whole(hops) => hops,
             List::Long(list) if since >= list.floor => &list.recent,
             List::Long(list) => filled(&list.whole, || Ok(self.read_hops(direction, node, usize::MAX)?.0))?,

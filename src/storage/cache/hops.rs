@@ -1,5 +1,6 @@
 //! The lists that a traversal scans.
 
+use std::num::NonZeroU8;
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 
@@ -17,23 +18,26 @@ pub(crate) struct Hop {
 }
 
 /// The claimant of a hop, if it has only one and its interval is known whole. It fits in what would be padding, and
-/// saves reading the claims.
+/// saves reading the claims. Its first byte is never zero, which leaves a [`List`] room for its tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Sole([u8; 3]);
+pub(crate) struct Sole(NonZeroU8, [u8; 2]);
 
 impl Sole {
-    pub const UNKNOWN: Self = Self([u8::MAX; 3]);
+    pub const UNKNOWN: Self = Self(NonZeroU8::MAX, [u8::MAX; 2]);
+    const OFFSET: u32 = 1 << 16;
 
     fn of(claims: &[Entry]) -> Self {
-        match claims[0].claimant.0.to_be_bytes() {
-            [0, id @ ..] if claims.iter().all(|it| it.claimant == claims[0].claimant) => Self(id),
+        match claims[0].claimant.0.saturating_add(Self::OFFSET).to_be_bytes() {
+            [0, high, low @ ..] if claims.iter().all(|it| it.claimant == claims[0].claimant) => {
+                NonZeroU8::new(high).map_or(Self::UNKNOWN, |high| Self(high, low))
+            }
             _ => Self::UNKNOWN,
         }
     }
 
     pub fn get(self) -> Option<NodeId> {
-        let [a, b, c] = self.0;
-        (self != Self::UNKNOWN).then_some(NodeId(u32::from_be_bytes([0, a, b, c])))
+        let Self(high, [middle, low]) = self;
+        (self != Self::UNKNOWN).then_some(NodeId(u32::from_be_bytes([0, high.get(), middle, low]) - Self::OFFSET))
     }
 }
 
@@ -74,6 +78,8 @@ pub(crate) fn merge(claims: &mut [Entry], hops: &mut Vec<Hop>) {
 pub(super) struct HopBlock(pub [OnceLock<List>; NodeId::BLOCK as usize]);
 
 pub(super) enum List {
+    /// Most jobs write one table, and most tables have one writer. To hold that hop here saves a cache miss.
+    One(Hop),
     Whole(Box<[Hop]>),
     Long(Box<LongList>),
 }
@@ -89,7 +95,7 @@ pub(super) struct LongList {
 pub(super) fn bytes_of(hops: &[Hop]) -> usize {
     /// About what an allocator adds to each allocation.
     const OVERHEAD: usize = 16;
-    size_of_val(hops) + OVERHEAD
+    if hops.len() > 1 { size_of_val(hops) + OVERHEAD } else { 0 }
 }
 
 impl HopBlock {
@@ -99,6 +105,7 @@ impl HopBlock {
 
     pub fn bytes(&self) -> usize {
         let lists = self.0.iter().filter_map(OnceLock::get).map(|list| match list {
+            List::One(_) => 0,
             List::Whole(hops) => bytes_of(hops),
             List::Long(list) => bytes_of(&list.recent) + list.whole.get().map_or(0, |hops| bytes_of(hops)),
         });

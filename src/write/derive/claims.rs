@@ -1,5 +1,6 @@
 //! Claimants' claims, and their mirror in the adjacency lists of both directions.
 
+use crate::write::beside::beside;
 use crate::model::{CommitId, Direction, Interval, Label, NodeId, Time, TimeSet};
 use crate::storage::schema::{self, Basis, CLAIMS, Claim, CommitRow, Entry, Link};
 use crate::storage::{Record, Table, Txn};
@@ -145,44 +146,61 @@ impl Claims {
         new.iter().filter(|it| old.binary_search(it).is_err()).try_for_each(|&it| self.add(claim(it)))
     }
 
-    /// Brings the adjacency lists up to date, counts the changes in `commit`, and tells `touch`
-    /// whose lists changed.
-    pub fn flush(&mut self, commit: &mut CommitRow, mut touch: impl FnMut(Direction, NodeId)) -> Result<()> {
-        self.table.flush()?;
+    /// Brings the adjacency lists up to date, counts the changes in `commit`, and says whose lists changed.
+    pub fn flush(&mut self, commit: &mut CommitRow) -> Result<Vec<(Direction, NodeId)>> {
         let (mut added, mut removed) = (std::mem::take(&mut self.added), std::mem::take(&mut self.removed));
         cancel(&mut added, &mut removed);
         // An empty interval is a fact, since it beats a longer one, but it is no edge.
         added.retain(|claim| !claim.interval().is_empty());
         removed.retain(|claim| !claim.interval().is_empty());
-        (commit.added, commit.removed) =
-            (commit.added + added.len() as u64, commit.removed + removed.len() as u64);
-        for direction in Direction::BOTH {
-            let (entries, past) = schema::adjacency(direction);
-            let (mut entries, mut past) = (entries.open(&self.txn), past.open(&self.txn));
-            let mut gone: Vec<_> = removed.iter().map(|claim| claim.entry(direction, CommitId(0))).collect();
-            gone.sort_unstable();
-            for wanted in gone {
-                let found =
-                    entries.first(wanted, |entry| Entry { added: Entry::MIN.added, ..*entry } == wanted)?;
-                let entry =
-                    found.ok_or_else(|| Error::damaged("a claim is missing from an adjacency list"))?;
-                entries.remove(&entry)?;
-                if entry.added != commit.id {
-                    if entry.end.0 > self.forgotten {
-                        past.insert(entry.removed_in(commit.id))?;
-                    }
-                } else if direction == Direction::Downstream {
-                    // No commit ever showed it.
-                    (commit.added, commit.removed) = (commit.added - 1, commit.removed - 1);
-                }
-                touch(direction, entry.node);
+        let mirror = Mirror { txn: &self.txn, added, removed, commit: commit.id, forgotten: self.forgotten };
+        let (upstream, (downstream, never_shown)) = beside(
+            mirror.added.len(),
+            || mirror.update(Direction::Upstream),
+            || self.table.flush().and_then(|()| mirror.update(Direction::Downstream)),
+        )?;
+        commit.added = commit.added + mirror.added.len() as u64 - never_shown;
+        commit.removed = commit.removed + mirror.removed.len() as u64 - never_shown;
+        let of = |direction, nodes: Vec<_>| nodes.into_iter().map(move |node| (direction, node));
+        Ok(of(Direction::Downstream, downstream).chain(of(Direction::Upstream, upstream.0)).collect())
+    }
+}
+
+/// Changes to claims, on their way to the adjacency lists.
+struct Mirror<'a> {
+    txn: &'a Txn,
+    added: Vec<Claim>,
+    removed: Vec<Claim>,
+    commit: CommitId,
+    forgotten: Time,
+}
+
+impl Mirror<'_> {
+    /// Gives the nodes whose lists changed, and how many of the removed claims no commit ever showed.
+    fn update(&self, direction: Direction) -> Result<(Vec<NodeId>, u64)> {
+        let (entries, past) = schema::adjacency(direction);
+        let (mut entries, mut past) = (entries.open(self.txn), past.open(self.txn));
+        let (mut changed, mut never_shown) = (Vec::new(), 0);
+        let mut gone = Vec::from_iter(self.removed.iter().map(|claim| claim.entry(direction, CommitId(0))));
+        gone.sort_unstable();
+        for wanted in gone {
+            let found = entries.first(wanted, |entry| Entry { added: Entry::MIN.added, ..*entry } == wanted)?;
+            let entry = found.ok_or_else(|| Error::damaged("a claim is missing from an adjacency list"))?;
+            entries.remove(&entry)?;
+            if entry.added == self.commit {
+                never_shown += 1;
+            } else if entry.end.0 > self.forgotten {
+                past.insert(entry.removed_in(self.commit))?;
             }
-            let new = added.iter().map(|claim| claim.entry(direction, commit.id)).collect();
-            entries.extend(new, |entry| touch(direction, entry.node))?;
-            entries.flush()?;
-            past.flush()?;
+            changed.push(entry.node);
         }
-        Ok(())
+        let new = self.added.iter().map(|claim| claim.entry(direction, self.commit)).collect();
+        entries.extend(new, |entry| changed.push(entry.node))?;
+        entries.flush()?;
+        past.flush()?;
+        // Changes come in order, so most repeat the one before.
+        changed.dedup();
+        Ok((changed, never_shown))
     }
 }
 
