@@ -2,7 +2,7 @@
 
 from math import ceil, floor, log10
 
-COLOURS = ["#0a66d6", "#7a7a7a", "#d99a00", "#c4314b", "#1f9160"]
+COLOURS = ["#0a66d6", "#7a7a7a", "#d99a00", "#c4314b", "#1f9160", "#7b4fc9"]
 LEFT, WIDTH, TOP, ROW = 130, 620, 56, 24
 
 
@@ -26,8 +26,8 @@ def draw(micros: dict[str, dict[str, float]]) -> str:
         parts.append(f'<path d="M{LEFT} {y}h{WIDTH}" stroke="#eee"/>')
     for place, (engine, times) in enumerate(micros.items()):
         dot = f'r="{4.5 if place else 6}" fill="{COLOURS[place]}" fill-opacity="0.85"'
-        parts.append(f'<circle cx="{LEFT + 120 * place}" cy="20" {dot}/>')
-        parts.append(f'<text x="{LEFT + 120 * place + 12}" y="24">{engine}</text>')
+        parts.append(f'<circle cx="{LEFT + 105 * place}" cy="20" {dot}/>')
+        parts.append(f'<text x="{LEFT + 105 * place + 12}" y="24">{engine}</text>')
         for case, time in times.items():
             parts.append(f'<circle cx="{x(log10(time))}" cy="{TOP + ROW * cases.index(case)}" {dot}/>')
     size = f'viewBox="0 0 {LEFT + WIDTH + 40} {bottom + 24}" font-family="sans-serif" font-size="13"'

@@ -1,11 +1,16 @@
-"""Measures one peer, in a process of its own, and prints lines of JSON as ours.rs does."""
+"""Measures one peer, in a process of its own, and prints a line of JSON for the load and each case.
+
+It waits for a line before each case, so that the peers can take turns.
+"""
 
 import json
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
+from statistics import fmean, median
 from time import perf_counter, sleep
 
 from workload import Ask, Case, Commit, Peer, Question, Workload
@@ -68,27 +73,32 @@ def beside_writer(ask: Ask, commit: Commit, workload: Workload, case: Case, budg
         return samples, writer.result()
 
 
+def measure(peer: Peer, workload: Workload, case: Case, budget: float) -> dict[str, object]:
+    forms = peer.paths() if case.task == "path" else peer.reach(case)
+    form = fastest(forms, case)
+    try:
+        if case.task == "busy":
+            samples, commits = beside_writer(forms[form], peer.writer(), workload, case, budget)
+        else:
+            samples, commits = alone(forms[form], case, budget), 0
+    except RuntimeError as error:
+        return {"note": f"failed: {error}"}
+    # A median would hide the reads that a commit holds up.
+    micros = 1e6 * fmean(map(fmean if commits else median, samples))
+    return {"micros": micros, "note": form + (f", beside {commits} commits" if commits else "")}
+
+
 def main(name: str, folder: Path, budget: float) -> None:
     workload = Workload.read(folder)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        peer: Peer = getattr(import_module(f"peer_{name.lower()}"), name)(Path(scratch))
+    kind: type[Peer] = getattr(import_module(f"peer_{name.lower()}"), name.capitalize() if name.islower() else name)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch, closing(kind(Path(scratch))) as peer:
         began = perf_counter()
         peer.load(folder / "edges.csv")
         seconds = perf_counter() - began
-        size = sum(file.stat().st_size for file in Path(scratch).rglob("*") if file.is_file())
-        print(json.dumps({"version": peer.version, "seconds": seconds, "bytes": size}))
-        for case in workload.cases:
-            forms = peer.paths() if case.task == "path" else peer.reach(case)
-            form = fastest(forms, case)
-            try:
-                if case.task == "busy":
-                    samples, commits = beside_writer(forms[form], peer.writer(), workload, case, budget)
-                else:
-                    samples, commits = alone(forms[form], case, budget), 0
-            except RuntimeError as error:
-                print(f"{name} failed in {case.name}: {error}", file=sys.stderr)
-                continue
-            print(json.dumps({"case": case.name, "samples": samples, "commits": commits, "form": form}))
+        size = sum(512 * file.stat().st_blocks for file in Path(scratch).rglob("*") if file.is_file())
+        print(json.dumps({"version": peer.version, "seconds": seconds, "bytes": size}), flush=True)
+        for case, _ in zip(workload.cases, sys.stdin, strict=False):
+            print(json.dumps(measure(peer, workload, case, budget)), flush=True)
 
 
 if __name__ == "__main__":

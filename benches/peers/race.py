@@ -1,54 +1,56 @@
-"""Runs lineagedb and each peer in turn on one workload, prints a table, and draws a chart."""
+"""Races lineagedb and its peers on one workload, all from Python, prints a table, and draws a chart."""
 
 import argparse
 import json
+import os
 import subprocess
 import sys
-from dataclasses import dataclass
 from math import inf
 from pathlib import Path
-from statistics import fmean, median
+from typing import Any
 
 from chart import draw
+from workload import Workload
 
 HERE = Path(__file__).resolve().parent
 OURS = "lineagedb"
 PEERS = ["SQLite", "DuckDB", "Raphtory", "Ladybug"]
 
 
-@dataclass(frozen=True)
-class Result:
-    version: str
-    load_seconds: float
-    megabytes: float
-    micros: dict[str, float]
-    """By case: the mean over its questions of each one's median time, or its mean time beside a writer."""
+class Runner:
+    """A database in a process of its own, which is idle between its turns."""
 
+    def __init__(self, name: str, folder: Path, budget: str) -> None:
+        print(f"loading {name}", file=sys.stderr)
+        command: list[str | Path] = [sys.executable, "-B", "measure.py", name, folder, budget]
+        self.name = name
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=HERE, bufsize=0)
+        self.load = self.reply()
+        self.micros: dict[str, float] = {}
 
-def measure(name: str, command: list[str | Path]) -> Result:
-    print(f"measuring {name}", file=sys.stderr)
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=HERE).stdout
-    load, *cases = map(json.loads, output.splitlines())
-    micros = {}
-    for case in cases:
-        # A median would hide the reads that a commit holds up.
-        typical = [fmean(times) if case["commits"] else median(times) for times in case["samples"]]
-        micros[case["case"]] = 1e6 * fmean(typical)
-        commits = f", beside {case['commits']} commits" if case["commits"] else ""
-        print(f"  {case['case']}: {case.get('form', 'done')}{commits}", file=sys.stderr)
-    return Result(load["version"], load["seconds"], load["bytes"] / 1e6, micros)
+    def reply(self) -> Any:
+        assert self.process.stdout
+        return json.loads(self.process.stdout.readline() or sys.exit(f"{self.name} stopped"))
+
+    def take_turn(self, case: str) -> None:
+        assert self.process.stdin
+        self.process.stdin.write(b"\n")
+        reply = self.reply()
+        print(f"{case}, {self.name}: {reply['note']}", file=sys.stderr)
+        if "micros" in reply:
+            self.micros[case] = reply["micros"]
 
 
 def figure(value: float) -> str:
-    return "failed" if value == inf else f"{value:,.{(value < 100) + (value < 10)}f}"
+    return "none" if value == inf else f"{value:,.{(value < 100) + (value < 10)}f}"
 
 
-def table(results: dict[str, Result]) -> str:
-    rows = {f"{case}, µs": [it.micros.get(case, inf) for it in results.values()] for case in results[OURS].micros}
-    rows["bulk load, s"] = [it.load_seconds for it in results.values()]
-    rows["file, MB"] = [it.megabytes for it in results.values()]
-    lines = [["", *(f"{name} {it.version}" for name, it in results.items()), "Best peer / ours"]]
-    lines.append(["---", *["--:"] * (len(results) + 1)])
+def table(runners: list[Runner]) -> str:
+    rows = {f"{case}, µs": [it.micros.get(case, inf) for it in runners] for case in runners[0].micros}
+    rows["bulk load, s"] = [it.load["seconds"] for it in runners]
+    rows["on disk, MB"] = [it.load["bytes"] / 1e6 or inf for it in runners]
+    lines = [["", *(f"{it.name} {it.load['version']}" for it in runners), "Best peer / ours"]]
+    lines.append(["---", *["--:"] * (len(runners) + 1)])
     lines += [[row, *map(figure, cells), figure(min(cells[1:]) / cells[0])] for row, cells in rows.items()]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
@@ -57,16 +59,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--budget", default="2", help="seconds after which a case gets no further pass")
+    parser.add_argument("--neo4j", metavar="URI", help="a scratch Neo4j to race too; see NEO4J_USERNAME, NEO4J_PASSWORD")
     args = parser.parse_args()
+    if args.neo4j:
+        os.environ["NEO4J_URI"] = args.neo4j
 
     folder = HERE.parents[1] / "target" / "peers"
     folder.mkdir(parents=True, exist_ok=True)
-    ours: list[str | Path] = ["cargo", "bench", "-q", "--bench", "peers", "--", "--folder", folder]
-    results = {OURS: measure(OURS, [*ours, "--budget", args.budget])}
-    for peer in args.peers:
-        results[peer] = measure(peer, [sys.executable, "measure.py", peer, folder, args.budget])
-    print(table(results))
-    (folder / "peers.svg").write_text(draw({name: it.micros for name, it in results.items()}))
+    generate = "cargo bench -q --profile dev --bench peers -- --folder".split()
+    subprocess.run([*generate, folder], check=True, cwd=HERE)
+    runners = [Runner(name, folder, args.budget) for name in [OURS, *args.peers, *["Neo4j"] * bool(args.neo4j)]]
+    for case in Workload.read(folder).cases:
+        for runner in runners:
+            runner.take_turn(case.name)
+    for runner in runners:
+        runner.process.communicate()
+    print(table(runners))
+    (folder / "peers.svg").write_text(draw({it.name: it.micros for it in runners}))
     print(f"The chart is {folder / 'peers.svg'}", file=sys.stderr)
 
 

@@ -1,4 +1,4 @@
-"""The workload that ours.rs writes, and what a peer must offer to run it."""
+"""The workload that workload.rs writes, and what a peer must offer to run it."""
 
 import json
 from abc import ABC, abstractmethod
@@ -72,6 +72,9 @@ class Peer(ABC):
 
     @abstractmethod
     def __init__(self, folder: Path) -> None: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Removes what it has stored outside its folder."""
 
     @abstractmethod
     def load(self, edges: Path) -> None:

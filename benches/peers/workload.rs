@@ -1,12 +1,24 @@
-//! The questions and writes that every engine gets, with answers from a naive search.
+//! The questions and writes that every engine gets, with answers from a naive search. Given `--folder DIR`, it writes
+//! `edges.csv` and `workload.json` there. Otherwise it does nothing.
+
+#[path = "../suite"]
+#[allow(dead_code, unused_imports, reason = "only the generator is needed here")]
+mod suite {
+    pub mod harness;
+    pub mod run_ids;
+    pub mod warehouse;
+}
 
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::{env, fs, io};
 
 use fastrand::Rng;
-use lineagedb::{Direction, Time};
+use lineagedb::Direction;
 use serde::Serialize;
 
-use crate::suite::warehouse::{CLASSES, Class, Version, Warehouse};
+use suite::warehouse::{CLASSES, Class, Version, WAREHOUSE, Warehouse};
+use suite::{harness, run_ids};
 
 /// 2027-01-01: later than every question, so that writes change no answer.
 const FUTURE: i64 = 1_798_761_600;
@@ -14,18 +26,18 @@ const BATCHES: i64 = 200;
 const BATCH_EDGES: usize = 100;
 
 #[derive(Serialize)]
-pub struct Workload<'a> {
+struct Workload<'a> {
     nodes: usize,
     edges: usize,
-    pub cases: Vec<Case<'a>>,
-    pub batches: Vec<Batch<'a>>,
+    cases: Vec<Case<'a>>,
+    batches: Vec<Batch<'a>>,
     /// Seconds from the start of one commit to that of the next, for a writer that keeps up.
-    pub pace: f64,
+    pace: f64,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Task {
+enum Task {
     Reach,
     Path,
     /// Reach, beside a writer.
@@ -33,21 +45,21 @@ pub enum Task {
 }
 
 #[derive(Serialize)]
-pub struct Case<'a> {
-    pub name: &'static str,
-    pub task: Task,
-    pub down: bool,
+struct Case<'a> {
+    name: &'static str,
+    task: Task,
+    down: bool,
     /// The limit in edges, of which a hop has two.
-    pub steps: Option<u32>,
-    pub questions: Vec<Question<'a>>,
+    steps: Option<u32>,
+    questions: Vec<Question<'a>>,
 }
 
 #[derive(Serialize)]
-pub struct Question<'a> {
-    pub start: &'a str,
+struct Question<'a> {
+    start: &'a str,
     /// Empty unless the question is for a path.
-    pub goal: &'a str,
-    pub at: i64,
+    goal: &'a str,
+    at: i64,
     /// The nodes reached without the start, or those on the path with both ends.
     count: usize,
     digest: u64,
@@ -55,25 +67,18 @@ pub struct Question<'a> {
 
 /// Reads that begin at one time and commit together, as pairs of a dataset and a job.
 #[derive(Serialize)]
-pub struct Batch<'a> {
-    pub since: i64,
-    pub reads: Vec<(&'a str, &'a str)>,
+struct Batch<'a> {
+    since: i64,
+    reads: Vec<(&'a str, &'a str)>,
 }
 
-impl Question<'_> {
-    pub fn time(&self) -> Time {
-        Time::from_seconds(self.at)
-    }
-
-    /// Shortest paths can tie, so only their length and ends are compared.
-    pub fn check(&self, names: &[&str]) {
-        let right = names.len() == self.count
-            && match self.goal {
-                "" => digest(names.iter().copied()) == self.digest,
-                goal => [names[0], names[self.count - 1]] == [self.start, goal],
-            };
-        assert!(right, "wrong answer from {} at {}", self.start, self.at);
-    }
+fn main() -> io::Result<()> {
+    let Some(folder) = env::args().skip_while(|it| it != "--folder").nth(1).map(PathBuf::from) else {
+        return Ok(());
+    };
+    fs::write(folder.join("edges.csv"), WAREHOUSE.csv())?;
+    fs::File::open(folder.join("edges.csv"))?.sync_all()?;
+    fs::write(folder.join("workload.json"), serde_json::to_vec(&Workload::new(&WAREHOUSE))?)
 }
 
 /// The sum of the names' CRC-32s, which does not depend on their order.
@@ -87,7 +92,7 @@ fn digest<'a>(names: impl Iterator<Item = &'a str>) -> u64 {
 }
 
 impl<'a> Workload<'a> {
-    pub fn new(warehouse: &'a Warehouse) -> Self {
+    fn new(warehouse: &'a Warehouse) -> Self {
         let oracle = Oracle::new(warehouse);
         let [near, three_hops, impact, root_cause, hub] = &CLASSES;
         let reach = |class: &Class| oracle.case(class.name, Task::Reach, class, class.depth.map(|it| 2 * it));

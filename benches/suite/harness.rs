@@ -1,6 +1,7 @@
 //! Runs criterion and keeps its timings, so that a ratio compares figures from one run.
 
 use std::borrow::Borrow;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use criterion::measurement::WallTime;
@@ -125,15 +126,28 @@ impl Scratch {
         self.file_bytes()
     }
 
-    /// The size once the store is closed, which trims the room that the file has grown ahead.
-    pub fn closed_bytes(self) -> f64 {
-        drop(self.store);
-        self.folder.path().join("lineage.db").metadata().unwrap().len() as f64
+    pub fn path(&self) -> PathBuf {
+        self.folder.path().join("lineage.db")
     }
 
     pub fn file_bytes(&self) -> f64 {
-        self.folder.path().join("lineage.db").metadata().unwrap().len() as f64
+        self.path().metadata().unwrap().len() as f64
     }
+
+    pub fn closed_bytes(self) -> f64 {
+        let path = self.path();
+        drop(self.store);
+        bytes_on_disk(&path)
+    }
+}
+
+/// A file that has grown ahead of its contents is sparse, where the system can tell.
+pub fn bytes_on_disk(path: &Path) -> f64 {
+    let file = path.metadata().unwrap();
+    #[cfg(unix)]
+    return 512.0 * std::os::unix::fs::MetadataExt::blocks(&file) as f64;
+    #[cfg(not(unix))]
+    return file.len() as f64;
 }
 
 pub fn commit(store: &Store, events: impl IntoIterator<Item: Borrow<Event>>) {

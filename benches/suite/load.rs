@@ -1,7 +1,9 @@
 //! Writing: an edge list, a file of events, and single durable events from many threads.
 
+use std::cell::LazyCell;
+use std::fs::File;
 use std::io::{Cursor, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 
 use criterion::Criterion;
 use lineagedb::Event;
@@ -9,7 +11,7 @@ use lineagedb::formats::{Format, Ingest, Input};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::harness::{self, Scratch, commit, is_wanted, medians, scaled, seconds};
+use crate::harness::{self, Scratch, is_wanted, medians, scaled, seconds};
 use crate::sqlite::Sqlite;
 use crate::table::Table;
 use crate::warehouse::{WAREHOUSE, Warehouse};
@@ -28,28 +30,43 @@ pub fn run(_: &mut Criterion) -> Table {
             [ours.0, peer.0, ours.1 / 1e6, peer.1.file_bytes() / 1e6]
         });
         table.at_most("edge list, s: ours, SQLite", [ours, peer], 1.0);
-        table.at_most("its file, MB: ours, SQLite", [our_bytes, peer_bytes], 1.0);
+        table.at_most("its file on disk, MB: ours, SQLite", [our_bytes, peer_bytes], 1.0);
     }
-    if is_wanted("load/events") {
-        let (warehouse, mut json) = (Warehouse::new(scaled(8000)), Vec::new());
+    let warehouse = LazyCell::new(|| Warehouse::new(scaled(8000)));
+    let month = LazyCell::new(|| {
+        let mut json = Vec::new();
         for event in (335..365).flat_map(|day| warehouse.events(day)) {
             serde_json::to_writer(&mut json, &event).unwrap();
             writeln!(json).unwrap();
         }
-        let json = Arc::<[u8]>::from(json);
-        let times =
-            medians(|| [seconds(|| ingest(&json, Format::OpenLineage)).0, seconds(|| parse(&json)).0]);
-        table.at_most("events, s: ingest, only parsing", times, 3.0);
+        Arc::<[u8]>::from(json)
+    });
+    if is_wanted("load/events") {
+        let json = &*month;
+        let times = medians(|| [seconds(|| ingest(json, Format::OpenLineage)).0, seconds(|| parse(json)).0]);
+        table.at_most("events, s: ingest, only parsing", times, 2.0);
     }
     if is_wanted("load/single") {
-        let (warehouse, scratch, mut day) = (Warehouse::new(scaled(8000)), Scratch::new(), 335);
-        commit(&scratch.store, warehouse.events(day));
-        let rates = medians(|| {
-            day += 1;
-            let events: Vec<_> = warehouse.events(day).collect();
-            [rate(&events, |event| _ = scratch.store.record([event.clone()]).unwrap()), sqlite_rate(&events)]
+        let json = &*month;
+        let (took, scratch) = seconds(|| ingest(json, Format::OpenLineage));
+        let in_load = took * 1e6 / memchr::memchr_iter(b'\n', json).count() as f64;
+        let (mut days, store) = (365.., &scratch.store);
+        let [alone, append, empty, shared, sqlite] = medians(|| {
+            let events = Vec::from_iter(warehouse.events(days.next().unwrap()));
+            let (few, rest) = events.split_at(events.len() / 16);
+            let record = |event: &Event| _ = store.record([event.clone()]).unwrap();
+            [
+                micros(few, 1, record),
+                append_micros(few),
+                micros(few, 1, |_| _ = store.write().unwrap().commit().unwrap()),
+                micros(rest, THREADS, record),
+                sqlite_micros(rest),
+            ]
         });
-        table.at_least("durable events a second, 32 threads: ours, SQLite", rates, 1.0);
+        table.at_most("a durable event, µs: one thread, a synced append", [alone, append], 4.0);
+        table.at_most("an empty commit, µs: the same", [empty, append], 4.0);
+        table.at_most("a durable event, µs: 32 threads, in a load", [shared, in_load], 4.0);
+        table.at_most("32 threads, µs: ours, SQLite in groups", [shared, sqlite], 1.0);
     }
     table
 }
@@ -102,30 +119,43 @@ fn parse(json: &[u8]) {
     }
 }
 
-/// Events a second, with each thread sending its next when the last is durable.
-fn rate(events: &[Event], record: impl Fn(&Event) + Sync) -> f64 {
-    let share = |first| events.iter().skip(first).step_by(THREADS).for_each(&record);
+/// The time for each event, with each thread sending its next when the last is durable.
+fn micros(events: &[Event], threads: usize, record: impl Fn(&Event) + Sync) -> f64 {
+    let share = |first| events.iter().skip(first).step_by(threads).for_each(&record);
     let run =
-        || std::thread::scope(|scope| (0..THREADS).for_each(|first| _ = scope.spawn(move || share(first))));
-    events.len() as f64 / seconds(run).0
+        || std::thread::scope(|scope| (0..threads).for_each(|first| _ = scope.spawn(move || share(first))));
+    seconds(run).0 * 1e6 / events.len() as f64
+}
+
+fn append_micros(events: &[Event]) -> f64 {
+    let folder = harness::folder();
+    let file = File::create(folder.path().join("events")).unwrap();
+    micros(events, 1, |event| {
+        (&file).write_all(&serde_json::to_vec(event).unwrap()).and_then(|()| file.sync_data()).unwrap()
+    })
 }
 
 /// SQLite has the least work that there could be: it appends the event's text, and derives and indexes nothing.
-fn sqlite_rate(events: &[Event]) -> f64 {
+/// Whoever has the connection commits all that is waiting.
+fn sqlite_micros(events: &[Event]) -> f64 {
     let folder = harness::folder();
     let connection = rusqlite::Connection::open(folder.path().join("events.db")).unwrap();
     connection
         .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE event (json TEXT)")
         .unwrap();
-    let connection = Mutex::new(connection);
-    rate(events, |event| {
-        let json = serde_json::to_string(event).unwrap();
-        connection
-            .lock()
-            .unwrap()
-            .prepare_cached("INSERT INTO event VALUES (?)")
-            .unwrap()
-            .execute([json])
-            .unwrap();
+    let (connection, waiting) = (Mutex::new(connection), Mutex::new(Vec::new()));
+    micros(events, THREADS, |event| {
+        let (json, (sender, receipt)) = (serde_json::to_string(event).unwrap(), mpsc::channel());
+        waiting.lock().unwrap().push((json, sender));
+        let mut connection = connection.lock().unwrap();
+        if receipt.try_recv().is_err() {
+            let (group, txn) =
+                (std::mem::take(&mut *waiting.lock().unwrap()), connection.transaction().unwrap());
+            for (json, sender) in group {
+                txn.prepare_cached("INSERT INTO event VALUES (?)").unwrap().execute([json]).unwrap();
+                sender.send(()).unwrap();
+            }
+            txn.commit().unwrap();
+        }
     })
 }

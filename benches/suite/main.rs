@@ -4,6 +4,7 @@
 //! `LazyCell` that only the measured closures touch, so that a filter skips the set-up too.
 
 mod awkward;
+mod cold;
 mod csr;
 mod growth;
 mod harness;
@@ -13,11 +14,11 @@ mod naming;
 mod paths;
 mod reach;
 mod readers;
-mod scale;
-mod shapes;
-
+mod real;
 mod retention;
 mod run_ids;
+mod scale;
+mod shapes;
 mod sqlite;
 mod table;
 mod warehouse;
@@ -32,6 +33,9 @@ use table::Table;
 const GROUPS: &[fn(&mut Criterion) -> Table] = &[
     reach::run,
     paths::run,
+    cold::run,
+    real::graph,
+    real::runs,
     shapes::run,
     windows::run,
     windows::top,

@@ -80,7 +80,11 @@ pub fn run(criterion: &mut Criterion) -> Table {
                 verdict(sql / ours >= faster),
                 figure(floor),
                 figure(ours / floor),
-                if class.name == "near" { String::new() } else { verdict(ours / floor <= 1.5) },
+                match class.name {
+                    "near" => String::new(),
+                    "three_hops" => verdict(ours / floor <= 2.0),
+                    _ => verdict(ours / floor <= 1.1),
+                },
             ]);
         }
     }

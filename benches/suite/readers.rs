@@ -29,6 +29,19 @@ pub fn run(_: &mut Criterion) -> Table {
         };
         let times = [0, 1].map(|later| seconds(|| pass(later)).0 * 1e6 / queries.len() as f64);
         table.at_least("a hub's set, µs: the first time, again (one round)", times, 100.0);
+
+        let others = WAREHOUSE.queries(impact);
+        let times = [false, true].map(|is_kept| {
+            let each = queries.iter().zip(&others).map(|(query, other)| {
+                // A day on, the kept sets no longer hold.
+                let view = snapshot.at(query.time() + Duration::from_hours(if is_kept { 0 } else { 24 }));
+                let both = view.downstream([query, other].map(|it| snapshot.find(&it.start).unwrap()));
+                let count = both.clone().run().unwrap().len();
+                seconds(|| assert_eq!(both.set().unwrap().len(), count)).0
+            });
+            each.sum::<f64>() * 1e6 / queries.len() as f64
+        });
+        table.at_least("the set of a hub and another table, µs: anew, with the hub's kept", times, 5.0);
     }
     for class in [three_hops, impact].into_iter().filter(|_| is_wanted("readers/threads")) {
         let (snapshot, queries) = (LOADED.store.snapshot().unwrap(), WAREHOUSE.queries(class));

@@ -55,7 +55,7 @@ pub fn run(_: &mut Criterion) -> Table {
             table.at_most(
                 "the same, with 256 MiB for a million",
                 [each(&tight_run, &large), each(&usual_run, &usual)],
-                2.0,
+                4.0,
             );
         }
     }

@@ -83,11 +83,17 @@ impl Sqlite {
     }
 
     pub fn file_bytes(&self) -> f64 {
-        self.folder.path().join("sqlite.db").metadata().unwrap().len() as f64
+        harness::bytes_on_disk(&self.folder.path().join("sqlite.db"))
+    }
+
+    /// Closes the file, in the mode that is quickest to open again.
+    pub fn close(self) -> TempDir {
+        self.connection.execute_batch("COMMIT; PRAGMA journal_mode = DELETE").unwrap();
+        self.folder
     }
 
     pub fn prepare(&self, sql: &str) -> Prepared<'_> {
-        Prepared { statement: self.connection.prepare(sql).unwrap(), text: String::new(), ends: Vec::new() }
+        Prepared::new(&self.connection, sql)
     }
 }
 
@@ -99,7 +105,11 @@ pub struct Prepared<'a> {
     ends: Vec<usize>,
 }
 
-impl Prepared<'_> {
+impl<'a> Prepared<'a> {
+    pub fn new(connection: &'a Connection, sql: &str) -> Self {
+        Self { statement: connection.prepare(sql).unwrap(), text: String::new(), ends: Vec::new() }
+    }
+
     pub fn names(&mut self, query: &Query) -> rusqlite::Result<Vec<&str>> {
         self.text.clear();
         self.ends.clear();

@@ -1,9 +1,8 @@
 //! What the facets that bear on the graph come to. `crate::facets` reads it from their JSON.
 
-use super::node::NodeRef;
 use super::Partition;
 use super::edge::Label;
-use super::node::Node;
+use super::node::{Node, NodeRef};
 
 /// A facet's effect on the graph, read once when the facet is made.
 #[derive(Clone, Debug, PartialEq, Eq)]

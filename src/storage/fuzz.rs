@@ -1,8 +1,8 @@
 //! The way in for the fuzzer of stored values.
 
-use crate::storage::file::Memo;
 use crate::storage::access::decode_names;
 use crate::storage::cache::NameBlock;
+use crate::storage::file::Memo;
 use crate::storage::schema::{Entry, Head, RunRow, Use};
 use crate::storage::tables::{Chunk, Form, Record};
 

@@ -103,7 +103,11 @@ impl Batch {
     }
 
     /// Lets `add` put intervals among those of `source` that wait.
-    pub(crate) fn state(&mut self, source: &str, add: impl FnOnce(&mut EdgeList) -> Result<()>) -> Result<()> {
+    pub(crate) fn state(
+        &mut self,
+        source: &str,
+        add: impl FnOnce(&mut EdgeList) -> Result<()>,
+    ) -> Result<()> {
         self.with_writer(|_| Ok(()))?;
         let list = self.stated.entry(source.into()).or_default();
         add(list)?;

@@ -38,7 +38,11 @@ impl EdgeList {
         }
         let moved = Vec::from_iter(other.nodes.list().iter().map(|node| self.nodes.position(node)));
         let rows = other.rows.into_iter();
-        self.rows.extend(rows.map(|it| Row { source: moved[it.source as usize], target: moved[it.target as usize], ..it }));
+        self.rows.extend(rows.map(|it| Row {
+            source: moved[it.source as usize],
+            target: moved[it.target as usize],
+            ..it
+        }));
     }
 
     /// Adds an edge, or refuses it and stays as it was.

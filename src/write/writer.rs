@@ -171,11 +171,13 @@ impl Writer {
         let (observed, mut changed) = beside(count, observe, || {
             let mut runs = Runs::new(txn);
             runs.retaken = std::mem::take(&mut self.retaken);
-            let (changed, children) = runs.apply(std::mem::take(&mut self.run_events), head, blobs, timelines)?;
+            let (changed, children) =
+                runs.apply(std::mem::take(&mut self.run_events), head, blobs, timelines)?;
             Siblings::new(txn, head.compacted, &mut runs, blobs, timelines).update(&changed, &children)?;
             self.projects.flush(blobs, timelines)?;
             self.overrides.flush()?;
-            Renames::new(txn, [head.compacted, head.forgotten], &mut runs, blobs, timelines, claims).update(&changed)?;
+            Renames::new(txn, [head.compacted, head.forgotten], &mut runs, blobs, timelines, claims)
+                .update(&changed)?;
             runs.flush()?;
             claims.flush(&mut head.commit)
         })?;

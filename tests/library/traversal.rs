@@ -167,3 +167,28 @@ fn a_path_from_both_ends_is_the_one_that_a_search_from_the_start_chooses() -> Re
     assert!(found > 1000, "{found}");
     Ok(())
 }
+
+#[test]
+fn a_set_that_takes_in_kept_sets_is_the_one_that_a_search_finds() -> Result<()> {
+    use lineagedb::{Direction, Time};
+
+    for seed in 0..40 {
+        let (mut rng, store) = (fastrand::Rng::with_seed(seed), Store::in_memory()?);
+        let names = Vec::from_iter((0..20).map(|at| format!("{}{at}", ["job", "t"][rng.usize(..2)])));
+        let mut batch = store.write()?;
+        for _ in 0..rng.usize(20..70) {
+            let (from, start) = (rng.usize(..20), rng.i64(0..6));
+            let interval = Interval::new(Time::from_seconds(start), Time::from_seconds(start + rng.i64(2..20)))?;
+            batch.claim("edges", &edge(&names[from], &names[(from + rng.usize(1..7)) % 20]), interval)?;
+        }
+        let snapshot = batch.snapshot()?;
+        let ids = Vec::from_iter(names.iter().filter_map(|it| snapshot.id(&crate::fixture::node(it)).unwrap()));
+        for _ in 0..300 {
+            let starts = Vec::from_iter((0..rng.usize(1..3)).map(|_| ids[rng.usize(..ids.len())]));
+            let direction = [Direction::Downstream, Direction::Upstream][rng.usize(..2)];
+            let query = snapshot.at(Time::from_seconds(rng.i64(0..12))).traverse(direction, starts);
+            assert_eq!(query.clone().set()?, query.run()?.set(), "seed {seed}");
+        }
+    }
+    Ok(())
+}

@@ -71,7 +71,8 @@ pub(crate) fn read_edge_list(
         };
         whole &= outcome.is_ok();
         outcome.or_else(|error| outbox.reject(error, rows.line))?;
-        let is_due = edges.len() >= SENT_ROWS || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
+        let is_due =
+            edges.len() >= SENT_ROWS || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
         if settings.at.is_none() && is_due {
             outbox.send(Facts::Intervals(std::mem::take(&mut edges)), rows.line)?;
         }

@@ -194,7 +194,8 @@ impl<'a> Ingest<'a> {
         let has_folder = inputs.iter().any(|input| input.path_in_folder.is_some());
         let may_pause = inputs.iter().any(|input| input.size().is_none());
         // Enough events or intervals can wait for parsing to go on during a commit. Other messages are too large to.
-        let is_in_parts = |input: &Input| matches!(input.format, Format::OpenLineage | Format::Csv | Format::Tsv);
+        let is_in_parts =
+            |input: &Input| matches!(input.format, Format::OpenLineage | Format::Csv | Format::Tsv);
         let queued = if settings.at.is_none() && inputs.iter().all(is_in_parts) { 512 } else { 0 };
         let (sender, receiver) = crossbeam_channel::bounded(queued);
         let (bytes, mut committed) = (Arc::<AtomicU64>::default(), Committed::default());
@@ -351,7 +352,10 @@ impl<'a> Ingest<'a> {
             }
             Facts::Intervals(edges) => {
                 progress.edges += edges.len() as u64;
-                batch.state(source, |list| Ok(list.append(edges)))
+                batch.state(source, |list| {
+ list.append(edges);
+ Ok(())
+ })
             }
             Facts::Snapshot(time, edges, whole) => {
                 progress.edges += edges.len() as u64;

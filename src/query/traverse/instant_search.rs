@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
 use super::builder::Query;
@@ -36,10 +37,15 @@ thread_local! {
     static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
 }
 
-pub(crate) fn search_instant(query: &Query<'_>, pinned: &mut Pinned<'_>) -> Result<Found> {
+/// It neither lists nor goes through the nodes that are `known`.
+pub(crate) fn search_instant(
+    query: &Query<'_>,
+    pinned: &mut Pinned<'_>,
+    known: &RoaringBitmap,
+) -> Result<Found> {
     // After an error the buffers are in no known state, so they are not put back.
     let mut scratch = SCRATCH.take().unwrap_or_default();
-    scratch.start(query, pinned);
+    scratch.start(query, pinned, known);
     let mut search_instant =
         InstantSearch { scratch: &mut scratch, stable: Interval::since(query.view.snapshot.head.forgotten) };
     let cut = search(&mut search_instant, query, pinned)?;
@@ -47,6 +53,9 @@ pub(crate) fn search_instant(query: &Query<'_>, pinned: &mut Pinned<'_>) -> Resu
     let ids = scratch.nodes.clone();
     for id in ids.iter().map(|(id, _)| id).chain(&query.starts) {
         scratch.seen[id.block() as usize] = 0;
+    }
+    if !known.is_empty() {
+        scratch.seen.fill(0);
     }
     SCRATCH.set(Some(scratch));
     Ok(Found { nodes: Nodes { ids, times: Vec::new() }, stable, cut })
@@ -96,17 +105,24 @@ impl Frontier for InstantSearch<'_> {
 
 impl Scratch {
     #[inline]
-    fn start(&mut self, query: &Query<'_>, pinned: &Pinned<'_>) {
+    fn start(&mut self, query: &Query<'_>, pinned: &Pinned<'_>, known: &RoaringBitmap) {
         self.seen.resize(self.seen.len().max(pinned.graph.counts.blocks()), 0);
+        if !known.is_empty() {
+            known.iter().map(NodeId).for_each(|id| self.see(id));
+        }
         self.nodes.clear();
         self.jobs.clear();
         self.next.clear();
         for &start in &query.starts {
             if !self.is_seen(start) {
-                self.seen[start.block() as usize] |= 1 << start.slot();
+                self.see(start);
                 self.next.push(start);
             }
         }
+    }
+
+    fn see(&mut self, id: NodeId) {
+        self.seen[id.block() as usize] |= 1 << id.slot();
     }
 
     fn is_seen(&self, id: NodeId) -> bool {

@@ -1,6 +1,7 @@
 //! Runs a query: the search, then the filter and the limit.
 
 use foldhash::{HashMap, HashSet};
+use roaring::RoaringBitmap;
 
 use super::answer::{Answer, rank};
 use super::builder::{Query, Question};
@@ -49,7 +50,7 @@ impl<'a> Query<'a> {
     #[inline]
     fn search(&self, pinned: &mut Pinned<'_>) -> Result<Found> {
         match self.view.mode {
-            Mode::At => search_instant(self, pinned),
+            Mode::At => search_instant(self, pinned, &RoaringBitmap::new()),
             Mode::During | Mode::Flow => search_window(self, pinned, &mut Watch::default()),
         }
     }

@@ -14,8 +14,9 @@ mod settings;
 pub(crate) use blobs::Blobs;
 pub(crate) use horizons::Horizons;
 pub(crate) use look_alikes::{likeness_hash, look_alike_keys};
-pub(crate) use names::decode_names;
-pub(crate) use names::{NameWriter, SCOPE, index_block, name_hash, node_hash, read_names, stored_names};
+pub(crate) use names::{
+    NameWriter, SCOPE, decode_names, index_block, name_hash, node_hash, read_names, stored_names,
+};
 pub(crate) use naming::NamingCache;
 pub(crate) use overrides::{BY_HAND, Corrections, Span, table_overrides};
 pub(crate) use policy::read_policy;

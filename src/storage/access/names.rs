@@ -1,7 +1,7 @@
 //! Names by id, in blocks, and ids by name, through an index of hashes.
 
-use std::sync::Arc;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use twox_hash::{XxHash3_64, XxHash3_128};
@@ -45,7 +45,9 @@ pub(crate) fn read_names(txn: &Txn, block: u32) -> Result<Arc<NodeList>> {
     bytes.push(block as u8);
     txn.memo().of(&bytes, || {
         let mut names = NodeList::default();
-        decode_names(bytes[..bytes.len() - 1].into(), block, |nodes| nodes.iter().for_each(|&it| names.push(it)))?;
+        decode_names(bytes[..bytes.len() - 1].into(), block, |nodes| {
+            nodes.iter().for_each(|&it| names.push(it))
+        })?;
         Ok((names.bytes(), Arc::new(names)))
     })
 }
@@ -54,10 +56,19 @@ pub(crate) fn stored_names(txn: &Txn, block: u32) -> Result<Vec<u8>> {
     txn.get(&key(block))?.ok_or_else(|| Error::damaged("a block of names is missing"))
 }
 
-pub(crate) fn decode_names<T>(bytes: Vec<u8>, block: u32, keep: impl FnOnce(&[NodeRef<'_>]) -> T) -> Result<T> {
+pub(crate) fn decode_names<T>(
+    bytes: Vec<u8>,
+    block: u32,
+    keep: impl FnOnce(&[NodeRef<'_>]) -> T,
+) -> Result<T> {
     let (bytes, kind) = (unpack(bytes)?, NodeId(block << 6).kind());
     let parts = decode::<Vec<(&str, &str, &str)>>(&bytes)?.into_iter();
-    Ok(keep(&Vec::from_iter(parts.map(|(namespace, name, column)| NodeRef { kind, namespace, name, column }))))
+    Ok(keep(&Vec::from_iter(parts.map(|(namespace, name, column)| NodeRef {
+        kind,
+        namespace,
+        name,
+        column,
+    }))))
 }
 
 /// Gives names their ids in a write transaction.

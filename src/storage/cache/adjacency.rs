@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::slots::filled;
 use super::column_hides::{ColumnHides, Cut};
 use super::graph::Pinned;
 use super::hops::{Hop, HopBlock, List, LongList, Sole, bytes_of, merge};
+use super::slots::filled;
 use crate::Result;
 use crate::model::{CommitId, Direction, Kind, NodeId, Time};
 use crate::storage::access::Relations;
@@ -184,7 +184,10 @@ impl<'g> Pinned<'g> {
     /// A node's hops, the latest to end first. Those that end by `since` may be missing.
     #[inline]
     pub fn hops(&self, direction: Direction, node: NodeId, since: Time) -> Result<&[Hop]> {
-        match self.blocks.hops[direction as usize].get(node.block()).and_then(|block| block.0[node.slot()].get()) {
+        match self.blocks.hops[direction as usize]
+            .get(node.block())
+            .and_then(|block| block.0[node.slot()].get())
+        {
             Some(List::One(hop)) => Ok(std::slice::from_ref(hop)),
             Some(List::Whole(hops)) => Ok(hops),
             _ => self.load_hops(direction, node, since),
@@ -202,7 +205,9 @@ impl<'g> Pinned<'g> {
             Ok(match self.read_hops(direction, node, RECENT_ENDS)? {
                 (hops, None) if hops.len() == 1 => List::One(hops[0]),
                 (hops, None) => List::Whole(hops),
-                (recent, Some(floor)) => List::Long(LongList { floor, recent, whole: OnceLock::new() }.into()),
+                (recent, Some(floor)) => {
+                    List::Long(LongList { floor, recent, whole: OnceLock::new() }.into())
+                }
             })
         })?;
         Ok(match list {
@@ -214,10 +219,16 @@ impl<'g> Pinned<'g> {
     }
 
     /// A node's hops, from no more than `ends` claims that have ended. If that is not all, also the time from which it is.
-    fn read_hops(&self, direction: Direction, node: NodeId, ends: usize) -> Result<(Box<[Hop]>, Option<Time>)> {
+    fn read_hops(
+        &self,
+        direction: Direction,
+        node: NodeId,
+        ends: usize,
+    ) -> Result<(Box<[Hop]>, Option<Time>)> {
         let (mut claims, mut room) = (Vec::new(), 0..ends);
-        let floor =
-            self.claims(direction).read(node, &mut claims, |it| it.end.0 == Time::MAX || room.next().is_some())?;
+        let floor = self
+            .claims(direction)
+            .read(node, &mut claims, |it| it.end.0 == Time::MAX || room.next().is_some())?;
         let mut hops = Vec::with_capacity(claims.len());
         merge(&mut claims, &mut hops);
         if let Some(floor) = floor {

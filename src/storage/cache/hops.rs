@@ -1,7 +1,7 @@
 //! The lists that a traversal scans.
 
-use std::num::NonZeroU8;
 use std::cmp::Reverse;
+use std::num::NonZeroU8;
 use std::sync::OnceLock;
 
 use crate::model::{Interval, Label, NodeId, Time, TimeSet};
@@ -37,7 +37,8 @@ impl Sole {
 
     pub fn get(self) -> Option<NodeId> {
         let Self(high, [middle, low]) = self;
-        (self != Self::UNKNOWN).then_some(NodeId(u32::from_be_bytes([0, high.get(), middle, low]) - Self::OFFSET))
+        (self != Self::UNKNOWN)
+            .then_some(NodeId(u32::from_be_bytes([0, high.get(), middle, low]) - Self::OFFSET))
     }
 }
 

@@ -43,7 +43,11 @@ enum Part {
 impl Part {
     fn new<'a>(mut texts: impl Iterator<Item = &'a str> + Clone) -> Self {
         let (all, first) = (texts.clone(), texts.next().unwrap_or_default());
-        if texts.all(|text| text == first) { Self::Same(first.into()) } else { Self::Each(Texts::new(all).into()) }
+        if texts.all(|text| text == first) {
+            Self::Same(first.into())
+        } else {
+            Self::Each(Texts::new(all).into())
+        }
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use super::graph::Pinned;
 use super::name_block::NameBlock;
 use crate::model::{Kind, NodeId, NodeRef};
-use crate::storage::access::{SCOPE, index_block, name_hash, node_hash, decode_names, stored_names};
+use crate::storage::access::{SCOPE, decode_names, index_block, name_hash, node_hash, stored_names};
 use crate::storage::schema::{NAME_INDEX, NameKey};
 use crate::storage::tables::Record;
 use crate::{Error, Result};

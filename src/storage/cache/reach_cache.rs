@@ -32,9 +32,12 @@ impl ReachCache {
     /// How many intervals are kept for one question.
     const VERSIONS: usize = 64;
 
-    pub fn get(&self, asked: &Asked, time: Time) -> Option<Arc<RoaringBitmap>> {
-        let sets = self.0.read();
-        sets.by_question.get(asked)?.iter().find(|(held, _)| held.contains(time)).map(|(_, set)| set.clone())
+    pub fn is_empty(&self) -> bool {
+        self.0.read().bytes == 0
+    }
+
+    pub fn get(&self, asked: &Asked, time: Time) -> Option<(Interval, Arc<RoaringBitmap>)> {
+        self.0.read().by_question.get(asked)?.iter().find(|(held, _)| held.contains(time)).cloned()
     }
 
     /// Starts afresh when the sets take more than `room` bytes.

@@ -27,7 +27,11 @@ impl Memo {
     }
 
     /// What `decode` makes of `value`. That also gives its size in bytes.
-    pub fn of<T: Any + Send + Clone>(&self, value: &[u8], decode: impl FnOnce() -> Result<(usize, T)>) -> Result<T> {
+    pub fn of<T: Any + Send + Clone>(
+        &self,
+        value: &[u8],
+        decode: impl FnOnce() -> Result<(usize, T)>,
+    ) -> Result<T> {
         /// About what an entry takes besides.
         const OVERHEAD: usize = 256;
         let digest = XxHash3_128::oneshot(value);

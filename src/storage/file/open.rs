@@ -8,8 +8,8 @@ use redb::{
     StorageBackend, TransactionError,
 };
 
-use super::memo::Memo;
 use super::backend::{Access, FileId, StoreFile, check_length};
+use super::memo::Memo;
 use super::options::Options;
 use super::txn::{RECORDS, Txn, guard};
 use crate::{Error, ErrorKind, Result};

@@ -4,9 +4,9 @@ use std::ops::Bound;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use self_cell::self_cell;
 use parking_lot::Mutex;
 use redb::{ReadOnlyTable, ReadableTable, ReadableTableMetadata, TableDefinition, WriteTransaction};
+use self_cell::self_cell;
 use twox_hash::XxHash3_64;
 
 use super::memo::Memo;
@@ -70,7 +70,10 @@ impl Txn {
         }
     }
 
-    fn with_writable<T>(&self, action: impl FnOnce(&mut WritableTable<'_>) -> Result<T, redb::Error>) -> Result<T> {
+    fn with_writable<T>(
+        &self,
+        action: impl FnOnce(&mut WritableTable<'_>) -> Result<T, redb::Error>,
+    ) -> Result<T> {
         let Inner::Write(txn, _) = &*self.0 else {
             return Err(Error::new(ErrorKind::ReadOnly, "a snapshot cannot be written to"));
         };

@@ -40,6 +40,8 @@ const PAGE: usize = 3990;
 const MAX_RECORDS: usize = 512;
 /// How many bytes of changes may follow a packed chunk.
 const MAX_CHANGES: usize = 1024;
+/// Up to this many changes are made in place, and more in a copy.
+const FEW: usize = 4;
 
 pub(crate) fn key<R: Record>(tag: u8, lower: &R) -> Vec<u8> {
     let mut key = vec![tag];
@@ -69,7 +71,7 @@ fn listed<R: Record>(planes: &[u8]) -> Option<(Arc<Vec<R>>, Option<R>)> {
 
 /// Takes each of the `changes` out of `records` if it is there, and otherwise puts it in. Both are in order.
 fn toggled<R: Record>(mut records: &[R], changes: &[R]) -> Vec<R> {
-    let mut merged = Vec::with_capacity(records.len() + changes.len() + 1);
+    let mut merged = Vec::with_capacity(records.len() + changes.len() + FEW);
     for change in changes {
         let before;
         (before, records) = records.split_at(records.partition_point(|record| record < change));
@@ -98,12 +100,12 @@ impl<R: Record> Chunk<R> {
 
     /// Removes those of `changes` that it has, and adds the others. They are in order.
     pub fn toggle(&mut self, changes: &[R]) {
-        match (changes, Arc::get_mut(&mut self.records)) {
-            ([change], Some(records)) => match records.binary_search(change) {
+        match Arc::get_mut(&mut self.records).filter(|_| changes.len() <= FEW) {
+            Some(records) => changes.iter().for_each(|change| match records.binary_search(change) {
                 Ok(at) => _ = records.remove(at),
                 Err(at) => records.insert(at, *change),
-            },
-            _ => self.records = toggled(&self.records, changes).into(),
+            }),
+            None => self.records = toggled(&self.records, changes).into(),
         }
         self.amended = self.amended.take().and_then(|(packed, earlier)| {
             let bytes = (earlier.len() + changes.len()) * R::WIDTH;
@@ -129,7 +131,9 @@ impl<R: Record> Chunk<R> {
         let lower = lower_fence(&key).ok_or_else(malformed)?;
         let mut chunk = if let [bytes @ .., BARE] = &value[..] {
             let listed = Bare::read(bytes, R::WIDTH).and_then(|bare| listed(&bare.planes()));
-            listed.map(|(records, upper)| Self { lower, upper, records, amended: None }).ok_or_else(malformed)?
+            listed
+                .map(|(records, upper)| Self { lower, upper, records, amended: None })
+                .ok_or_else(malformed)?
         } else {
             let changes = Self::take_changes(&mut value).ok_or_else(malformed)?;
             let (records, upper) = memo.of(&value, || {
@@ -142,7 +146,11 @@ impl<R: Record> Chunk<R> {
             chunk.records = toggled(&chunk.records, changes).into();
         }
         let ends = [Some(&lower), chunk.records.first(), chunk.records.last()];
-        if ends.into_iter().flatten().all(|record| chunk.covers(record)) { Ok(chunk) } else { Err(malformed()) }
+        if ends.into_iter().flatten().all(|record| chunk.covers(record)) {
+            Ok(chunk)
+        } else {
+            Err(malformed())
+        }
     }
 
     /// Leaves the packed part of a value.
@@ -240,7 +248,12 @@ mod tests {
 
     fn random() -> Chunk<Entry> {
         let mut rng = fastrand::Rng::with_seed(1);
-        let entry = |at: u32| Entry { node: NodeId(at / 3), peer: NodeId(at), start: Time::from_raw(rng.i64(..)), ..ENTRY };
+        let entry = |at: u32| Entry {
+            node: NodeId(at / 3),
+            peer: NodeId(at),
+            start: Time::from_raw(rng.i64(..)),
+            ..ENTRY
+        };
         Chunk::new(Entry::MIN, None, (3..5000).map(entry).collect())
     }
 

@@ -2,6 +2,8 @@
 //!
 //! Like bytes of neighbouring records are mostly equal. So planes compress well, and many are one byte throughout.
 
+use std::borrow::Cow;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16};
 
@@ -19,7 +21,8 @@ pub(super) fn to_planes<'a, R: Record>(records: impl Iterator<Item = &'a R>) -> 
 
 /// Nothing unless they are one or more records.
 pub(super) fn from_planes<R: Record>(planes: &[u8]) -> Option<Vec<R>> {
-    let count = Some(planes.len() / R::WIDTH).filter(|&count| count > 0 && count * R::WIDTH == planes.len())?;
+    let count =
+        Some(planes.len() / R::WIDTH).filter(|&count| count > 0 && count * R::WIDTH == planes.len())?;
     let mut records = Vec::with_capacity(count);
     for bytes in transpose(planes, count).chunks_exact(R::WIDTH) {
         records.push(R::read(bytes)?);
@@ -55,8 +58,12 @@ impl<'a> Bare<'a> {
         let (places, planes) = rest.split_at_checked(varying.into())?;
         let count = planes.len().checked_div(places.len()).unwrap_or(1);
         let is_whole = count > 0 && count * places.len() == planes.len();
-        (is_whole && places.iter().all(|&place| usize::from(place) < width))
-            .then_some(Self { first, places, planes, count })
+        (is_whole && places.iter().all(|&place| usize::from(place) < width)).then_some(Self {
+            first,
+            places,
+            planes,
+            count,
+        })
     }
 
     fn varying(&self) -> impl Iterator<Item = (usize, &'a [u8])> {
@@ -76,7 +83,8 @@ impl<'a> Bare<'a> {
     pub fn planes(&self) -> Vec<u8> {
         let mut planes = Vec::with_capacity(self.first.len() * self.count);
         self.first.iter().for_each(|&byte| planes.resize(planes.len() + self.count, byte));
-        self.varying().for_each(|(place, plane)| planes[place * self.count..][..self.count].copy_from_slice(plane));
+        self.varying()
+            .for_each(|(place, plane)| planes[place * self.count..][..self.count].copy_from_slice(plane));
         planes
     }
 }
@@ -90,26 +98,20 @@ fn transpose(bytes: &[u8], columns: usize) -> Vec<u8> {
 /// a tile, each line spills into the next, which is written after it.
 #[inline(always)]
 fn transpose_with<S: Simd>(simd: S, bytes: &[u8], columns: usize) -> Vec<u8> {
-    let (rows, mut out) = (bytes.len() / columns, vec![0; bytes.len() + TILE]);
-    let starts = |count: usize| (0..count).step_by(TILE).map(move |it| it.min(count.saturating_sub(TILE)));
-    let load = |at: usize| match bytes.get(at..at + TILE) {
-        Some(line) => u8x16::from_slice(simd, line),
-        None => u8x16::from_slice(simd, &padded(bytes.get(at..).unwrap_or_default())),
-    };
-    for column in starts(columns) {
-        for row in starts(rows) {
+    let rows = bytes.len() / columns;
+    let (height, width, mut source) = (rows.max(TILE), columns.max(TILE), Cow::from(bytes));
+    if (height, width) != (rows, columns) {
+        source.to_mut().resize(height * columns + TILE, 0);
+    }
+    let (source, mut out) = (&*source, vec![0; width * rows + TILE]);
+    let starts = |count: usize| (0..count).step_by(TILE).map(move |start| start.min(count - TILE));
+    for column in starts(width) {
+        for row in starts(height) {
             let mut tile = [u8x16::splat(simd, 0); TILE];
             for (at, line) in tile.iter_mut().enumerate() {
-                *line = load((row + at) * columns + column);
+                *line = u8x16::from_slice(simd, &source[(row + at) * columns + column..][..TILE]);
             }
-            // A round turns the eight bits of a byte's place by one, so four swap its row and its column.
-            for _ in 0..TILE.ilog2() {
-                let old = tile;
-                for at in 0..TILE / 2 {
-                    (tile[2 * at], tile[2 * at + 1]) = old[at].interleave(old[at + TILE / 2]);
-                }
-            }
-            for (at, line) in tile.iter().enumerate().take(columns) {
+            for (at, line) in shuffle(shuffle(shuffle(shuffle(tile)))).iter().enumerate() {
                 line.store_slice(&mut out[(column + at) * rows + row..][..TILE]);
             }
         }
@@ -118,14 +120,21 @@ fn transpose_with<S: Simd>(simd: S, bytes: &[u8], columns: usize) -> Vec<u8> {
     out
 }
 
-#[cold]
-fn padded(bytes: &[u8]) -> [u8; TILE] {
-    std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
+/// Turns the eight bits of each byte's place by one, so four of these swap its row and its column.
+#[inline(always)]
+fn shuffle<S: Simd>(tile: [u8x16<S>; TILE]) -> [u8x16<S>; TILE] {
+    let mut new = tile;
+    for at in 0..TILE / 2 {
+        (new[2 * at], new[2 * at + 1]) = tile[at].interleave(tile[at + TILE / 2]);
+    }
+    new
 }
 
 #[test]
 fn transposing_moves_each_byte_to_its_place() {
-    for (rows, columns) in [1, 7, 15, 16, 17, 37].into_iter().flat_map(|rows| [1, 4, 16, 19, 45].map(|it| (rows, it))) {
+    for (rows, columns) in
+        [1, 7, 15, 16, 17, 37].into_iter().flat_map(|rows| [1, 4, 16, 19, 45].map(|it| (rows, it)))
+    {
         let bytes = Vec::from_iter((0..rows * columns).map(|_| fastrand::u8(..)));
         let expected = (0..columns).flat_map(|column| bytes.iter().skip(column).step_by(columns));
         assert!(transpose(&bytes, columns).iter().eq(expected), "{rows} by {columns}");

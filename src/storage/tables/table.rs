@@ -154,7 +154,10 @@ impl<R: Record> Table<R> {
         // With no other reference left, `make_mut` copies nothing.
         self.recent = None;
         drop(chunk);
-        let Some(chunk) = self.chunks.get_mut(&lower).filter(|_| !changes.is_empty()).map(Arc::make_mut) else { return };
+        let Some(chunk) = self.chunks.get_mut(&lower).filter(|_| !changes.is_empty()).map(Arc::make_mut)
+        else {
+            return;
+        };
         let before = chunk.records.len();
         chunk.toggle(changes);
         self.held += chunk.records.len().saturating_sub(before);
@@ -191,7 +194,11 @@ impl<R: Record> Table<R> {
 
     /// Toggles those of `records` that are `chosen`, visiting each chunk once. That is told whether the table has the
     /// record, and which one comes before it.
-    fn toggle_all(&mut self, mut records: Vec<R>, mut chosen: impl FnMut(&R, bool, Option<&R>) -> bool) -> Result<()> {
+    fn toggle_all(
+        &mut self,
+        mut records: Vec<R>,
+        mut chosen: impl FnMut(&R, bool, Option<&R>) -> bool,
+    ) -> Result<()> {
         records.sort_unstable();
         records.dedup();
         let (mut rest, mut changes) = (&records[..], Vec::new());

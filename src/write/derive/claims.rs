@@ -1,9 +1,9 @@
 //! Claimants' claims, and their mirror in the adjacency lists of both directions.
 
-use crate::write::beside::beside;
 use crate::model::{CommitId, Direction, Interval, Label, NodeId, Time, TimeSet};
 use crate::storage::schema::{self, Basis, CLAIMS, Claim, CommitRow, Entry, Link};
 use crate::storage::{Record, Table, Txn};
+use crate::write::beside::beside;
 use crate::{Error, Result};
 
 pub(crate) struct Claims {
@@ -184,7 +184,8 @@ impl Mirror<'_> {
         let mut gone = Vec::from_iter(self.removed.iter().map(|claim| claim.entry(direction, CommitId(0))));
         gone.sort_unstable();
         for wanted in gone {
-            let found = entries.first(wanted, |entry| Entry { added: Entry::MIN.added, ..*entry } == wanted)?;
+            let found =
+                entries.first(wanted, |entry| Entry { added: Entry::MIN.added, ..*entry } == wanted)?;
             let entry = found.ok_or_else(|| Error::damaged("a claim is missing from an adjacency list"))?;
             entries.remove(&entry)?;
             if entry.added == self.commit {

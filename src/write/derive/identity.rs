@@ -241,7 +241,8 @@ impl Identities {
         if !self.stale.contains(&dataset) && (self.names(dataset)?.len() > 1 || is_folded()) {
             self.stale.insert(dataset);
         }
-        for (dot, _) in node.column.match_indices('.').filter(|(dot, _)| *dot > 0).take(NodeRef::MAX_NESTING) {
+        for (dot, _) in node.column.match_indices('.').filter(|(dot, _)| *dot > 0).take(NodeRef::MAX_NESTING)
+        {
             let outer = names.intern(NodeRef { column: &node.column[..dot], ..node })?;
             self.add(column, Role::Nested, outer)?;
             self.add(outer, Role::Nested, column)?;

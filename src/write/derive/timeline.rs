@@ -121,7 +121,8 @@ impl Timelines {
     }
 
     pub fn add(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<()> {
-        self.insert(mark, blobs).map(|is_new| self.changes.extend(is_new.then_some((mark.claimant, mark.time, None))))
+        self.insert(mark, blobs)
+            .map(|is_new| self.changes.extend(is_new.then_some((mark.claimant, mark.time, None))))
     }
 
     /// As `add`, for a claim that no mark follows. It needs no sweep, as it ends nothing and nothing ends it.

@@ -1,0 +1,102 @@
+"""A Neo4j 5.23 or later that the user runs. It has not been tried against one.
+
+It adds nodes with the label LineagedbRace to the default database, and removes them at the end.
+"""
+
+import csv
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import neo4j
+from peer_sqlite import seconds
+from search import meet, spread
+from workload import FOREVER, Ask, Batch, Case, Commit, Peer, Question
+
+NODE = "LineagedbRace"
+HOLDS = "e.since <= $at AND e.until > $at"
+ADD_EDGES = f"""
+    UNWIND $rows AS row MATCH (a:{NODE} {{name: row[0]}}) MATCH (b:{NODE} {{name: row[1]}})
+    CREATE (a)-[:FEEDS {{since: row[2], until: row[3]}}]->(b)"""
+BATCH = 20_000
+
+
+def edge(down: bool) -> str:
+    return f"-[e:FEEDS WHERE {HOLDS}]->" if down else f"<-[e:FEEDS WHERE {HOLDS}]-"
+
+
+class Neo4j(Peer):
+    def __init__(self, folder: Path) -> None:
+        password = os.environ.get("NEO4J_PASSWORD")
+        auth = (os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None
+        self.driver = neo4j.GraphDatabase.driver(os.environ["NEO4J_URI"], auth=auth)
+        self.version = self.driver.get_server_info().agent.removeprefix("Neo4j/")
+        self.session = self.driver.session()
+        self.clear()
+
+    def run(self, cypher: Any, **values: Any) -> list[Any]:
+        return self.session.run(cypher, values).value()
+
+    def clear(self) -> None:
+        self.run(f"MATCH (n:{NODE}) CALL (n) {{ DETACH DELETE n }} IN TRANSACTIONS")
+        self.run("DROP CONSTRAINT lineagedb_race IF EXISTS")
+
+    def close(self) -> None:
+        self.clear()
+        self.driver.close()
+
+    def load(self, edges: Path) -> None:
+        with edges.open(newline="") as file:
+            lines = islice(csv.reader(file), 1, None)
+            rows = [[a, b, seconds(since), seconds(until)] for a, _, _, b, _, _, since, until in lines]
+        names = sorted({name for row in rows for name in map(str, row[:2])})
+        self.run(f"CREATE CONSTRAINT lineagedb_race FOR (n:{NODE}) REQUIRE n.name IS UNIQUE")
+        for at in range(0, len(names), BATCH):
+            self.run(f"UNWIND $names AS name CREATE (:{NODE} {{name: name}})", names=names[at : at + BATCH])
+        for at in range(0, len(rows), BATCH):
+            self.run(ADD_EDGES, rows=rows[at : at + BATCH])
+
+    def step(self, level: list[str], down: bool, at: int) -> list[list[str]]:
+        cypher = f"UNWIND $level AS name MATCH (:{NODE} {{name: name}}){edge(down)}(b) RETURN collect([name, b.name])"
+        return list(self.run(cypher, level=level, at=at)[0])
+
+    def reach(self, case: Case) -> dict[str, Ask]:
+        hops = f"{{1,{case.steps or ''}}}"
+        cypher = (
+            f"MATCH ANY SHORTEST (a:{NODE} {{name: $start}}){edge(case.down)}{hops}(b) WHERE b <> a "
+            "RETURN collect(b.name)"
+        )
+
+        def by_levels(it: Question) -> list[str]:
+            def expand(level: set[str]) -> list[str]:
+                return [peer for _, peer in self.step(list(level), case.down, it.at)]
+
+            return list(spread(it.start, case.steps, expand))
+
+        return {"by levels": by_levels, "pattern": lambda it: self.run(cypher, start=it.start, at=it.at)[0]}
+
+    def paths(self) -> dict[str, Ask]:
+        cypher = (
+            f"MATCH p = ANY SHORTEST (:{NODE} {{name: $start}}){edge(True)}+(:{NODE} {{name: $goal}}) "
+            "RETURN [n IN nodes(p) | n.name]"
+        )
+
+        def both_ends(it: Question) -> list[str]:
+            def edges(level: list[str], down: bool) -> Iterator[tuple[str, str]]:
+                return ((node, peer) for node, peer in self.step(level, down, it.at))
+
+            return meet(it.start, it.goal, edges)
+
+        return {
+            "from both ends": both_ends,
+            "pattern": lambda it: self.run(cypher, start=it.start, goal=it.goal, at=it.at)[0],
+        }
+
+    def writer(self) -> Commit:
+        def commit(batch: Batch) -> None:
+            cypher: Any = ADD_EDGES
+            self.driver.execute_query(cypher, rows=[[*read, batch.since, FOREVER] for read in batch.reads])
+
+        return commit

@@ -1,0 +1,158 @@
+//! Figures from real files, which the project does not hold.
+//!
+//! `LINEAGEDB_BENCH_DBT` names a dbt manifest with compiled SQL, or its folder. `LINEAGEDB_BENCH_EVENTS` names files of
+//! events, as `PATH` names folders.
+
+use std::hint::black_box;
+use std::io::Cursor;
+use std::path::Path;
+
+use criterion::Criterion;
+use foldhash::HashMap;
+use lineagedb::formats::{Format, Ingest, Input};
+use lineagedb::{Direction, Edge, Interval, Kind, Node, Time};
+use regex_lite::{Captures, Regex};
+
+use crate::csr::Csr;
+use crate::harness::{Scratch, by_turns, is_wanted, scaled};
+use crate::reach::{fastest, time_sql};
+use crate::sqlite::{self, Sqlite};
+use crate::table::{Table, figure};
+use crate::warehouse::{Query, Version};
+
+/// The project is repeated until it has this many edges.
+const EDGES: usize = 800_000;
+const QUERIES: usize = 200;
+
+pub fn graph(_: &mut Criterion) -> Table {
+    let mut table = Table::new(
+        "real: a dbt project with its column lineage, repeated. Mean µs a query, by turns.",
+        &["from", "mean nodes", "lineagedb", "SQLite / ours", "ours / CSR"],
+    );
+    let Some(path) = std::env::var_os("LINEAGEDB_BENCH_DBT").filter(|_| is_wanted("real/graph")) else {
+        return table;
+    };
+    let (nodes, versions) = repeated(&project_edges(path.as_ref()));
+    let (scratch, names) = (Scratch::new(), Vec::from_iter(nodes.iter().map(Node::to_string)));
+    let mut batch = scratch.store.write().unwrap();
+    for it in &versions {
+        let edge = Edge::new(nodes[it.source].clone(), nodes[it.target].clone());
+        batch.claim("project", &edge, Interval::since(Time::from_seconds(it.from))).unwrap();
+    }
+    batch.commit().unwrap();
+    let (snapshot, sqlite) = (scratch.store.snapshot().unwrap(), Sqlite::load(&names, &versions).unwrap());
+    let (mut csr, mut rng) = (Csr::new(&names, &versions), fastrand::Rng::with_seed(1));
+    for (kind, direction) in [Kind::Dataset, Kind::Column]
+        .into_iter()
+        .flat_map(|it| [(it, Direction::Downstream), (it, Direction::Upstream)])
+    {
+        let drawn =
+            std::iter::repeat_with(|| rng.usize(..nodes.len())).filter(|&at| nodes[at].kind() == kind);
+        let asked = drawn.map(|at| {
+            let count = csr.names(&names[at], direction, None, 1).len();
+            (&nodes[at], Query { start: names[at].clone(), at: 1, count })
+        });
+        let (starts, queries): (Vec<_>, Vec<_>) = asked.take(QUERIES).filter(|it| it.1.count > 0).unzip();
+        let mut statement = fastest(&sqlite, &sqlite::forms(direction, None), &queries);
+        let ask = |(start, query): (&&Node, &Query)| {
+            let answer =
+                snapshot.at(query.time()).traverse(direction, snapshot.id(*start).unwrap()).run().unwrap();
+            assert_eq!(
+                black_box(Vec::from_iter(answer.nodes().map(|it| it.unwrap().node))).len(),
+                query.count
+            );
+        };
+        let [ours, floor, sql] = by_turns([
+            &mut || starts.iter().zip(&queries).for_each(ask),
+            &mut || queries.iter().for_each(|it| _ = black_box(csr.names(&it.start, direction, None, it.at))),
+            &mut || _ = time_sql(&mut statement, &queries, 1),
+        ]);
+        let mean = |total: f64| figure(total / queries.len() as f64);
+        let found = queries.iter().map(|it| it.count).sum::<usize>() as f64;
+        table.row([
+            format!("a {kind}, {direction}"),
+            mean(found),
+            mean(ours),
+            figure(sql / ours),
+            figure(ours / floor),
+        ]);
+    }
+    table
+}
+
+/// The edges of a project's tables and columns, by way of an export.
+fn project_edges(path: &Path) -> Vec<[Node; 2]> {
+    let scratch = Scratch::new();
+    let run = |arguments: &[&str], path: &Path| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_lineagedb"));
+        let output = command.arg("--db").arg(scratch.path()).args(arguments).arg(path).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    };
+    let folder = scratch.path().with_file_name("export");
+    run(&["ingest", "--namespace", "db", "--dbt"], path);
+    run(&["export", "--format", "csv"], &folder);
+    let rows =
+        csv::Reader::from_path(folder.join("edge_list.csv")).unwrap().into_records().map(Result::unwrap);
+    let node = |row: &csv::StringRecord, at: usize| match &row[at + 2] {
+        "job" => Node::job(&row[at + 1], &row[at]),
+        "column" => Node::dataset(&row[at + 1], &row[at]).with_column(&row[at + 3]),
+        _ => Node::dataset(&row[at + 1], &row[at]),
+    };
+    rows.map(|row| [node(&row, 0), node(&row, 4)]).collect()
+}
+
+fn repeated(edges: &[[Node; 2]]) -> (Vec<Node>, Vec<Version>) {
+    let (mut nodes, mut ids, mut versions) = (Vec::new(), HashMap::default(), Vec::new());
+    let copies = scaled(EDGES).div_ceil(edges.len());
+    for (copy, ends) in (0..copies).flat_map(|copy| edges.iter().map(move |ends| (copy, ends))) {
+        let [source, target] = ends.each_ref().map(|node| {
+            *ids.entry((copy, node)).or_insert_with(|| {
+                let name = format!("copy_{copy}.{}", node.name());
+                let table =
+                    if node.kind() == Kind::Job { Node::job("dbt", name) } else { Node::dataset("db", name) };
+                nodes.push(node.column().into_iter().fold(table, Node::with_column));
+                nodes.len() - 1
+            })
+        });
+        versions.push(Version { source, target, from: 0, to: i64::MAX });
+    }
+    eprintln!("\nproject: {copies} copies, {} nodes, {} edges", nodes.len(), versions.len());
+    (nodes, versions)
+}
+
+pub fn runs(_: &mut Criterion) -> Table {
+    const DAYS: u32 = 100;
+    let mut table = Table::new(
+        "real: what a run adds to the shrunk file, when its events come again each day with new ids and times.",
+        &["events", "runs a day", "bytes of JSON", "bytes stored"],
+    );
+    let paths = std::env::var_os("LINEAGEDB_BENCH_EVENTS").filter(|_| is_wanted("real/runs"));
+    for path in paths.iter().flat_map(std::env::split_paths) {
+        let (text, mut scratch) = (std::fs::read_to_string(&path).unwrap(), Scratch::new());
+        let [early, late] = [0..DAYS, DAYS..2 * DAYS].map(|days| {
+            let inputs =
+                days.map(|day| Input::stream("day", Cursor::new(moved(&text, day)), Format::OpenLineage));
+            Ingest::new(&scratch.store).run(inputs).unwrap();
+            let runs = scratch.store.snapshot().unwrap().stats().unwrap().runs;
+            (runs as f64, scratch.shrunk_bytes())
+        });
+        let (runs, daily) = (late.0 - early.0, (late.0 - early.0) / f64::from(DAYS));
+        let sizes = [daily, text.len() as f64 / daily, (late.1 - early.1) / runs];
+        table.row([vec![path.display().to_string()], sizes.map(figure).into()].concat());
+    }
+    table
+}
+
+/// The text with other UUIDs, and its dates some days later.
+fn moved(text: &str, days: u32) -> String {
+    let pattern = Regex::new(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})|\d{4}-\d\d-\d\d").unwrap();
+    let moved =
+        pattern.replace_all(text, |found: &Captures<'_>| match found[0].parse::<jiff::civil::Date>() {
+            Ok(date) if found.get(1).is_none() => (date + jiff::Span::new().days(days)).to_string(),
+            _ => {
+                let bits = twox_hash::XxHash3_128::oneshot_with_seed(days.into(), found[0].as_bytes());
+                uuid::Uuid::from_u128(bits).to_string()
+            }
+        });
+    moved.into()
+}
