@@ -1,6 +1,7 @@
 """A Neo4j 5.23 or later that the user runs. It has not been tried against one.
 
-It adds nodes with the label LineagedbRace to the default database, and removes them at the end.
+It adds nodes with the label LineagedbRace to the default database, and removes them at the end. It loads
+through the driver, which is slower than neo4j-admin.
 """
 
 import csv
@@ -63,11 +64,10 @@ class Neo4j(Peer):
         return list(self.run(cypher, level=level, at=at)[0])
 
     def reach(self, case: Case) -> dict[str, Ask]:
-        hops = f"{{1,{case.steps or ''}}}"
-        cypher = (
-            f"MATCH ANY SHORTEST (a:{NODE} {{name: $start}}){edge(case.down)}{hops}(b) WHERE b <> a "
-            "RETURN collect(b.name)"
-        )
+        path = f"(a:{NODE} {{name: $start}}){edge(case.down)}{{1,{case.steps or ''}}}(b) WHERE b <> a"
+
+        def whole(cypher: str) -> Ask:
+            return lambda it: self.run(cypher, start=it.start, at=it.at)[0]
 
         def by_levels(it: Question) -> list[str]:
             def expand(level: set[str]) -> list[str]:
@@ -75,7 +75,11 @@ class Neo4j(Peer):
 
             return list(spread(it.start, case.steps, expand))
 
-        return {"by levels": by_levels, "pattern": lambda it: self.run(cypher, start=it.start, at=it.at)[0]}
+        return {
+            "by levels": by_levels,
+            "shortest": whole(f"MATCH ANY SHORTEST {path} RETURN collect(b.name)"),
+            "distinct": whole(f"MATCH {path} WITH DISTINCT b RETURN collect(b.name)"),
+        }
 
     def paths(self) -> dict[str, Ask]:
         cypher = (

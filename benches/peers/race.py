@@ -59,7 +59,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--budget", default="2", help="seconds after which a case gets no further pass")
-    parser.add_argument("--neo4j", metavar="URI", help="a scratch Neo4j to race too; see NEO4J_USERNAME, NEO4J_PASSWORD")
+    parser.add_argument(
+        "--neo4j", metavar="URI", help="a scratch Neo4j to race too; see NEO4J_USERNAME, NEO4J_PASSWORD"
+    )
     args = parser.parse_args()
     if args.neo4j:
         os.environ["NEO4J_URI"] = args.neo4j

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::fs::File;
 use std::io::{Cursor, Write};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 
 use criterion::Criterion;
 use lineagedb::Event;
@@ -136,26 +136,28 @@ fn append_micros(events: &[Event]) -> f64 {
 }
 
 /// SQLite has the least work that there could be: it appends the event's text, and derives and indexes nothing.
-/// Whoever has the connection commits all that is waiting.
+/// One thread has the connection, and commits all that is waiting together.
 fn sqlite_micros(events: &[Event]) -> f64 {
     let folder = harness::folder();
-    let connection = rusqlite::Connection::open(folder.path().join("events.db")).unwrap();
+    let mut connection = rusqlite::Connection::open(folder.path().join("events.db")).unwrap();
     connection
         .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE event (json TEXT)")
         .unwrap();
-    let (connection, waiting) = (Mutex::new(connection), Mutex::new(Vec::new()));
-    micros(events, THREADS, |event| {
-        let (json, (sender, receipt)) = (serde_json::to_string(event).unwrap(), mpsc::channel());
-        waiting.lock().unwrap().push((json, sender));
-        let mut connection = connection.lock().unwrap();
-        if receipt.try_recv().is_err() {
-            let (group, txn) =
-                (std::mem::take(&mut *waiting.lock().unwrap()), connection.transaction().unwrap());
-            for (json, sender) in group {
+    let (queue, waiting) = mpsc::channel::<(String, mpsc::Sender<()>)>();
+    std::thread::spawn(move || {
+        for first in &waiting {
+            let group = Vec::from_iter([first].into_iter().chain(waiting.try_iter()));
+            let txn = connection.transaction().unwrap();
+            for (json, _) in &group {
                 txn.prepare_cached("INSERT INTO event VALUES (?)").unwrap().execute([json]).unwrap();
-                sender.send(()).unwrap();
             }
             txn.commit().unwrap();
+            group.iter().for_each(|(_, receipt)| receipt.send(()).unwrap());
         }
+    });
+    micros(events, THREADS, |event| {
+        let (sender, receipt) = mpsc::channel();
+        queue.send((serde_json::to_string(event).unwrap(), sender)).unwrap();
+        receipt.recv().unwrap();
     })
 }

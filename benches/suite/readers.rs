@@ -31,16 +31,16 @@ pub fn run(_: &mut Criterion) -> Table {
         table.at_least("a hub's set, µs: the first time, again (one round)", times, 100.0);
 
         let others = WAREHOUSE.queries(impact);
-        let times = [false, true].map(|is_kept| {
-            let each = queries.iter().zip(&others).map(|(query, other)| {
-                // A day on, the kept sets no longer hold.
-                let view = snapshot.at(query.time() + Duration::from_hours(if is_kept { 0 } else { 24 }));
-                let both = view.downstream([query, other].map(|it| snapshot.find(&it.start).unwrap()));
-                let count = both.clone().run().unwrap().len();
-                seconds(|| assert_eq!(both.set().unwrap().len(), count)).0
-            });
-            each.sum::<f64>() * 1e6 / queries.len() as f64
-        });
+        let mut times = [0.0; 2];
+        for (query, other) in queries.iter().zip(&others) {
+            let starts = [query, other].map(|it| snapshot.find(&it.start).unwrap());
+            let both = snapshot.at(query.time()).downstream(starts);
+            let (anew, kept) =
+                (seconds(|| both.clone().run().unwrap().set()), seconds(|| both.set().unwrap()));
+            assert_eq!(anew.1, kept.1);
+            times = [times[0] + anew.0, times[1] + kept.0];
+        }
+        let times = times.map(|seconds| seconds * 1e6 / queries.len() as f64);
         table.at_least("the set of a hub and another table, µs: anew, with the hub's kept", times, 5.0);
     }
     for class in [three_hops, impact].into_iter().filter(|_| is_wanted("readers/threads")) {

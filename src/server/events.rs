@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
-use axum::extract::{Request, State};
+use axum::extract::{Query, Request, State};
 use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -50,7 +50,8 @@ struct FailedEvent {
 
 /// Whether the request has `?commit=true`, which passes the journal by.
 fn asks_for_commit(request: &Request) -> bool {
-    request.uri().query().is_some_and(|query| query.split('&').any(|it| it == "commit=true"))
+    Query::<Vec<(String, String)>>::try_from_uri(request.uri())
+        .is_ok_and(|query| query.iter().any(|(key, value)| key == "commit" && value == "true"))
 }
 
 impl Service {

@@ -27,8 +27,12 @@ impl EdgeList {
         self.rows.len()
     }
 
+    pub fn bytes(&self) -> usize {
+        self.nodes.bytes() + size_of_val(&*self.rows)
+    }
+
     pub fn is_full(&self) -> bool {
-        self.nodes.bytes() + size_of_val(&*self.rows) >= Self::FULL
+        self.bytes() >= Self::FULL
     }
 
     /// Takes in the rows of another list. Neither is far past full.

@@ -5,7 +5,7 @@ mod awkward;
 
 use awkward::{RULES, SHAPES, filters, heartbeat, stream};
 use lineagedb::api::{CheckRequest, Context, Question, TaintRequest, TraceRequest};
-use lineagedb::formats::parse_event;
+use lineagedb::formats::{Ingest, Input, parse_event};
 use lineagedb::{ErrorKind, Event, Retention, Store, Time};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -116,4 +116,26 @@ fn a_node_that_is_reached_at_many_times_has_them_all() {
     let path = snapshot.during(lineagedb::Interval::ALWAYS).path(source, sink).unwrap().unwrap();
     let expected = (0..count as i64).map(|at| Some(Time::from_seconds(1_735_689_600 + 300 * at + 120)));
     assert!(path.intervals.iter().map(|it| it.start()).eq(expected), "{:?}", path.intervals);
+}
+
+#[test]
+fn a_stream_may_have_as_many_filter_edges_as_one_facet_can_stand_for() {
+    let mut event = filters(1, 1_990);
+    event["job"]["facets"] = json!({ "jobType": { "processingType": "STREAMING" } });
+    assert_eq!(
+        parse_event(event.to_string()).map(|it| it.time().to_string()).ok().as_deref(),
+        event["eventTime"].as_str()
+    );
+}
+
+#[test]
+fn rows_in_no_order_are_written_together_though_they_are_read_in_parts() {
+    let [small, large] = [1_500, 15_000].map(|count| {
+        let (folder, store) = (tempfile::tempdir().unwrap(), Store::in_memory().unwrap());
+        let rows = (0..count).map(|at| format!("t{},t{}\n", at * 7919 % 1000, at * 104_729 % 997));
+        let path = folder.path().join("edges.csv");
+        std::fs::write(&path, String::from_iter(["source,target\n".into()].into_iter().chain(rows))).unwrap();
+        work(|| assert_eq!(Ingest::new(&store).run(Input::find(&path).unwrap()).unwrap().edges, count))
+    });
+    assert_within(10, small, large, "an edge list");
 }

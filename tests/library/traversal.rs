@@ -178,11 +178,13 @@ fn a_set_that_takes_in_kept_sets_is_the_one_that_a_search_finds() -> Result<()> 
         let mut batch = store.write()?;
         for _ in 0..rng.usize(20..70) {
             let (from, start) = (rng.usize(..20), rng.i64(0..6));
-            let interval = Interval::new(Time::from_seconds(start), Time::from_seconds(start + rng.i64(2..20)))?;
+            let interval =
+                Interval::new(Time::from_seconds(start), Time::from_seconds(start + rng.i64(2..20)))?;
             batch.claim("edges", &edge(&names[from], &names[(from + rng.usize(1..7)) % 20]), interval)?;
         }
         let snapshot = batch.snapshot()?;
-        let ids = Vec::from_iter(names.iter().filter_map(|it| snapshot.id(&crate::fixture::node(it)).unwrap()));
+        let ids =
+            Vec::from_iter(names.iter().filter_map(|it| snapshot.id(&crate::fixture::node(it)).unwrap()));
         for _ in 0..300 {
             let starts = Vec::from_iter((0..rng.usize(1..3)).map(|_| ids[rng.usize(..ids.len())]));
             let direction = [Direction::Downstream, Direction::Upstream][rng.usize(..2)];

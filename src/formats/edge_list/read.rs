@@ -37,8 +37,8 @@ const TARGET: usize = 4;
 const VALID_FROM: usize = 8;
 const VALID_TO: usize = 9;
 const LABEL: usize = 10;
-/// Intervals go to the writer this many at a time, so that it sorts out their names while more are read.
-const SENT_ROWS: usize = 1024;
+/// Intervals go to the writer this many bytes at a time, so that it sorts out their names while more are read.
+const SENT_BYTES: usize = 128 << 10;
 
 /// Where each of the [`HEADINGS`] stands in a file.
 struct Header {
@@ -72,7 +72,7 @@ pub(crate) fn read_edge_list(
         whole &= outcome.is_ok();
         outcome.or_else(|error| outbox.reject(error, rows.line))?;
         let is_due =
-            edges.len() >= SENT_ROWS || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
+            edges.bytes() >= SENT_BYTES || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
         if settings.at.is_none() && is_due {
             outbox.send(Facts::Intervals(std::mem::take(&mut edges)), rows.line)?;
         }

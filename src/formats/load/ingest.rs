@@ -353,9 +353,9 @@ impl<'a> Ingest<'a> {
             Facts::Intervals(edges) => {
                 progress.edges += edges.len() as u64;
                 batch.state(source, |list| {
- list.append(edges);
- Ok(())
- })
+                    list.append(edges);
+                    Ok(())
+                })
             }
             Facts::Snapshot(time, edges, whole) => {
                 progress.edges += edges.len() as u64;

@@ -112,7 +112,7 @@ pub(crate) struct Provenance<'a> {
     pub cleanings: HashMap<NodeId, Vec<(Time, Partition)>>,
     pub(super) tables: HashMap<NodeId, Rc<TableFacts>>,
     job_logs: HashMap<NodeId, Rc<Log>>,
-    /// By job, or by dataset, and by whether they are of writes.
+    /// These two are by dataset, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
     logs: HashMap<(NodeId, bool), Rc<Log>>,
     runs: HashMap<u64, Rc<IndexedRun>>,

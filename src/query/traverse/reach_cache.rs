@@ -16,7 +16,7 @@ impl Query<'_> {
     ///
     /// The store keeps the set of a traversal at an instant with no limit or filter. Asked again, about any time
     /// at which it still holds, it costs only a lookup, until a commit changes the graph. A traversal with no depth
-    /// also takes in whole the sets that are kept for any node within two hops.
+    /// also takes in whole the sets that are kept for the starts, or for nodes one hop from them.
     ///
     /// # Errors
     /// As for [`run`](Self::run), and if the question is cancelled.
@@ -51,12 +51,13 @@ impl Query<'_> {
 
     /// The nodes near the starts that have a kept set, with all that they reach, and the time for which that holds.
     fn kept_nearby(&self, asked: &Asked, pinned: &Pinned<'_>) -> Result<(RoaringBitmap, Interval)> {
-        const NEAR: u32 = 2;
+        /// How many nodes are looked up.
+        const MOST: usize = 256;
         let (mut known, mut held, cache) = (RoaringBitmap::new(), Interval::ALWAYS, pinned.reach_cache());
         if self.depth != u32::MAX || cache.is_empty() {
             return Ok((known, held));
         }
-        for node in self.starts.iter().copied().chain(self.clone().depth(NEAR).run()?.ids()) {
+        for node in self.starts.iter().copied().chain(self.clone().depth(1).run()?.ids()).take(MOST) {
             let asked = Asked { starts: node.into_iter().collect(), ..*asked };
             let kept = (!known.contains(node.0)).then(|| cache.get(&asked, self.view.window.start));
             if let Some((stable, set)) = kept.flatten() {

@@ -40,14 +40,11 @@ fn key(block: u32) -> Vec<u8> {
 
 /// The names of a block that has at least one.
 pub(crate) fn read_names(txn: &Txn, block: u32) -> Result<Arc<NodeList>> {
-    let mut bytes = stored_names(txn, block)?;
-    // The same text may name nodes of another kind.
-    bytes.push(block as u8);
-    txn.memo().of(&bytes, || {
+    let bytes = stored_names(txn, block)?;
+    // The same bytes may name nodes of another kind.
+    txn.memo().of(&[&key(block), &bytes[..]].concat(), || {
         let mut names = NodeList::default();
-        decode_names(bytes[..bytes.len() - 1].into(), block, |nodes| {
-            nodes.iter().for_each(|&it| names.push(it))
-        })?;
+        decode_names(bytes, block, |nodes| nodes.iter().for_each(|&it| names.push(it)))?;
         Ok((names.bytes(), Arc::new(names)))
     })
 }

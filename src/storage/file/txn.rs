@@ -89,18 +89,29 @@ impl Txn {
 
     /// The last entry up to `bound`.
     pub(crate) fn floor(&self, bound: Bound<&[u8]>) -> Result<Option<Pair>> {
-        fn last(
+        self.with_floor(bound, |key, value| (key.to_vec(), value.to_vec()))
+    }
+
+    /// What `read` makes of that entry, where it lies. It must not use this transaction.
+    pub(crate) fn with_floor<T>(
+        &self,
+        bound: Bound<&[u8]>,
+        read: impl FnOnce(&[u8], &[u8]) -> T,
+    ) -> Result<Option<T>> {
+        fn last<T>(
             table: &impl ReadableTable<Bytes, Bytes>,
             to: Bound<&[u8]>,
-        ) -> Result<Option<Pair>, redb::Error> {
+            read: impl FnOnce(&[u8], &[u8]) -> T,
+        ) -> Result<Option<Result<T>>, redb::Error> {
             let entry = table.upper_bound(to)?.peek_prev()?;
-            Ok(entry.map(|(key, value)| (key.value().to_vec(), value.value().to_vec())))
+            Ok(entry
+                .map(|(key, value)| checked(key.value(), value.value()).map(|body| read(key.value(), body))))
         }
         let entry = match &*self.0 {
-            Inner::Read { table, .. } => guard(|| last(table, bound))?,
-            Inner::Write(..) => self.with_writable(|table| last(table, bound))?,
+            Inner::Read { table, .. } => guard(|| last(table, bound, read))?,
+            Inner::Write(..) => self.with_writable(|table| last(table, bound, read))?,
         };
-        entry.map(checked).transpose()
+        entry.transpose()
     }
 
     /// Makes `target` a copy of this.
@@ -112,7 +123,7 @@ impl Txn {
         let mut entries = guard(|| Ok(table.iter()?))?;
         loop {
             let owned = |(key, value): (redb::AccessGuard<'_, Bytes>, redb::AccessGuard<'_, Bytes>)| {
-                (key.value().to_vec(), value.value().to_vec())
+                checked(key.value(), value.value()).map(|body| (key.value().to_vec(), body.to_vec()))
             };
             let pairs = guard(|| {
                 entries.by_ref().take(256).map(|entry| Ok(owned(entry?))).collect::<Result<Vec<_>, _>>()
@@ -120,7 +131,7 @@ impl Txn {
             if pairs.is_empty() {
                 return Ok(());
             }
-            target.replace(&[], pairs.into_iter().map(checked).collect::<Result<Vec<_>>>()?)?;
+            target.replace(&[], pairs.into_iter().collect::<Result<Vec<_>>>()?)?;
         }
     }
 
@@ -149,13 +160,12 @@ impl Txn {
     }
 }
 
-/// A stored pair without its checksum, if that is right.
-fn checked((key, mut value): Pair) -> Result<Pair> {
+/// A stored value without its checksum, if that is right.
+fn checked<'a>(key: &[u8], value: &'a [u8]) -> Result<&'a [u8]> {
     match value.split_last_chunk() {
-        Some((body, sum)) if *sum == checksum(&key, body) => value.truncate(body.len()),
-        _ => return Err(Error::damaged("a record fails its checksum")),
+        Some((body, sum)) if *sum == checksum(key, body) => Ok(body),
+        _ => Err(Error::damaged("a record fails its checksum")),
     }
-    Ok((key, value))
 }
 
 fn checksum(key: &[u8], value: &[u8]) -> [u8; 8] {

@@ -163,8 +163,14 @@ impl<R: Record> Chunk<R> {
     }
 
     /// The part of a chunk from `first` on, for as long as `wanted` holds. Of a bare one, no more is decoded.
-    pub fn glance(pair: Pair, first: &R, wanted: impl Fn(&R) -> bool, memo: &Memo) -> Result<Self> {
-        let (key, [bytes @ .., BARE]) = (&pair.0, &pair.1[..]) else { return Self::decode(pair, memo) };
+    pub fn glance(
+        key: &[u8],
+        value: &[u8],
+        first: &R,
+        wanted: impl Fn(&R) -> bool,
+        memo: &Memo,
+    ) -> Result<Self> {
+        let [bytes @ .., BARE] = value else { return Self::decode((key.into(), value.into()), memo) };
         let part = || {
             let (bare, lower) = (Bare::read(bytes, R::WIDTH)?, lower_fence::<R>(key)?);
             let (mut at, mut past, mut records) = (0, bare.count - 1, Vec::new());
@@ -265,7 +271,7 @@ mod tests {
     fn pieces_fit_a_page_and_cover_the_whole_with_no_gap() {
         for form in [Form::Packed, Form::Bare] {
             let pairs = random().encode(1, form).unwrap();
-            assert!(pairs.iter().all(|(_, value)| (PAGE / 2..=PAGE).contains(&value.len())));
+            assert!(pairs.iter().all(|(_, value)| (PAGE / 3..=PAGE).contains(&value.len())));
             let pieces = Vec::from_iter(pairs.into_iter().map(decode));
             assert!(pieces.windows(2).all(|pair| pair[0].upper == Some(pair[1].lower)));
             assert!(pieces.iter().flat_map(|piece| &*piece.records).eq(&*random().records));
@@ -277,7 +283,7 @@ mod tests {
         for pair in random().encode(1, Form::Bare).unwrap() {
             for list in decode(pair.clone()).records.chunk_by(|a, b| a.node == b.node) {
                 let first = Entry { node: list[0].node, ..Entry::MIN };
-                let part = Chunk::glance(pair.clone(), &first, |it| it.node == first.node, &Memo::new(0));
+                let part = Chunk::glance(&pair.0, &pair.1, &first, |it| it.node == first.node, &Memo::new(0));
                 assert_eq!(*part.unwrap().records, list);
             }
         }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use super::chunk::{Chunk, Form, key};
 use super::record::Record;
-use crate::storage::file::{Pair, Txn, read_format};
+use crate::storage::file::{Txn, read_format};
 use crate::{Error, Result};
 
 /// Names a table, and the type of its records.
@@ -93,12 +93,6 @@ fn missing() -> Error {
 }
 
 impl<R: Record> Table<R> {
-    /// The stored chunk with the last lower fence up to `bound`.
-    fn stored(&self, bound: Bound<&R>) -> Result<Option<Pair>> {
-        let key = bound.map(|record| key(self.tag, record));
-        Ok(self.txn.floor(key.as_ref().map(Vec::as_slice))?.filter(|(key, _)| key.first() == Some(&self.tag)))
-    }
-
     /// The chunk that holds the last possible record up to `bound`.
     fn chunk(&mut self, bound: Bound<&R>) -> Result<Arc<Chunk<R>>> {
         let fits = |chunk: &Chunk<R>| match bound {
@@ -112,7 +106,9 @@ impl<R: Record> Table<R> {
         let chunk = match self.chunks.range((Bound::Unbounded, bound)).next_back() {
             Some((_, chunk)) if fits(chunk) => chunk.clone(),
             _ => {
-                let chunk = match self.stored(bound)? {
+                let key = bound.map(|record| key(self.tag, record));
+                let pair = self.txn.floor(key.as_ref().map(Vec::as_slice))?;
+                let chunk = match pair.filter(|(key, _)| key.first() == Some(&self.tag)) {
                     None if read_format(&self.txn)? < self.since => Some(Chunk::whole()),
                     pair => pair.map(|pair| Chunk::decode(pair, self.txn.memo())).transpose()?.filter(fits),
                 };
@@ -141,8 +137,15 @@ impl<R: Record> Table<R> {
             return self.seek(first);
         }
         self.glances -= 1;
-        let pair = self.stored(Bound::Included(first))?.ok_or_else(missing)?;
-        let part = Chunk::glance(pair, first, wanted, self.txn.memo())?;
+        let glance = |key: &[u8], value: &[u8]| {
+            (key.first() == Some(&self.tag))
+                .then(|| Chunk::glance(key, value, first, wanted, self.txn.memo()))
+        };
+        let part = self
+            .txn
+            .with_floor(Bound::Included(&key(self.tag, first)), glance)?
+            .flatten()
+            .ok_or_else(missing)??;
         // An unwanted `first` is itself the part's upper fence.
         let fits = part.lower <= *first && part.upper.is_none_or(|upper| *first <= upper);
         if fits { Ok(Arc::new(part)) } else { Err(missing()) }
@@ -204,9 +207,9 @@ impl<R: Record> Table<R> {
         let (mut rest, mut changes) = (&records[..], Vec::new());
         while let Some(first) = rest.first() {
             let chunk = self.seek(first)?;
-            let (within, mut at);
-            let some = &rest[..rest.len().min(SPLIT_AT * 16)];
-            ((within, rest), at) = (rest.split_at(some.partition_point(|record| chunk.covers(record))), 0);
+            let count = rest[..rest.len().min(SPLIT_AT * 16)].partition_point(|record| chunk.covers(record));
+            let (within, after) = rest.split_at(count);
+            let mut at = 0;
             changes.clear();
             for record in within {
                 at += chunk.records[at..].partition_point(|it| it < record);
@@ -216,6 +219,7 @@ impl<R: Record> Table<R> {
                 }
             }
             self.toggle(chunk, &changes);
+            rest = after;
         }
         Ok(())
     }
@@ -239,7 +243,10 @@ impl<R: Record> Table<R> {
     ) -> Result<()> {
         self.toggle_all(records, |record, is_there, before| {
             let is_new = !is_there && !before.is_some_and(|before| repeats(before, record));
-            is_new.then(|| on_new(record)).is_some()
+            if is_new {
+                on_new(record);
+            }
+            is_new
         })
     }
 

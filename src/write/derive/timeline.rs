@@ -117,17 +117,25 @@ impl Timelines {
     /// Says whether the mark is new, and not from before its claimant's base.
     fn insert(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<bool> {
         let is_new = self.base_after(mark.claimant, mark.time)?.is_none() && self.marks.insert(mark)?;
-        Ok(is_new.then(|| blobs.add_ref(mark.blob)).is_some())
+        if is_new {
+            blobs.add_ref(mark.blob);
+        }
+        Ok(is_new)
     }
 
     pub fn add(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<()> {
-        self.insert(mark, blobs)
-            .map(|is_new| self.changes.extend(is_new.then_some((mark.claimant, mark.time, None))))
+        if self.insert(mark, blobs)? {
+            self.changes.push((mark.claimant, mark.time, None));
+        }
+        Ok(())
     }
 
     /// As `add`, for a claim that no mark follows. It needs no sweep, as it ends nothing and nothing ends it.
     pub fn append(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<()> {
-        self.insert(mark, blobs).map(|is_new| self.appended.extend(is_new.then_some(mark)))
+        if self.insert(mark, blobs)? {
+            self.appended.push(mark);
+        }
+        Ok(())
     }
 
     pub fn remove(&mut self, mark: Mark, blobs: &mut Blobs) -> Result<()> {
