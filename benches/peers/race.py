@@ -68,7 +68,7 @@ def main() -> None:
 
     folder = HERE.parents[1] / "target" / "peers"
     folder.mkdir(parents=True, exist_ok=True)
-    generate = "cargo bench -q --profile dev --bench peers -- --folder".split()
+    generate = ["cargo", "bench", "-q", "--profile", "dev", "--bench", "peers", "--", "--folder"]
     subprocess.run([*generate, folder], check=True, cwd=HERE)
     runners = [Runner(name, folder, args.budget) for name in [OURS, *args.peers, *["Neo4j"] * bool(args.neo4j)]]
     for case in Workload.read(folder).cases:

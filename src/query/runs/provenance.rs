@@ -112,8 +112,9 @@ pub(crate) struct Provenance<'a> {
     pub cleanings: HashMap<NodeId, Vec<(Time, Partition)>>,
     pub(super) tables: HashMap<NodeId, Rc<TableFacts>>,
     job_logs: HashMap<NodeId, Rc<Log>>,
-    /// These two are by dataset, and by whether they are of writes.
+    /// By job, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
+    /// The same, by dataset.
     logs: HashMap<(NodeId, bool), Rc<Log>>,
     runs: HashMap<u64, Rc<IndexedRun>>,
     /// For a dataset, the completed writes of each version, the earliest first.
