@@ -56,8 +56,9 @@ fn main() {
         .measurement_time(Duration::from_secs(1))
         .nresamples(10_000)
         .configure_from_args();
-    let tables: Vec<_> = GROUPS.iter().map(|run| run(&mut criterion)).collect();
+    for run in GROUPS {
+        run(&mut criterion).print();
+    }
     criterion.final_summary();
-    tables.iter().for_each(Table::print);
     harness::clean_up();
 }
