@@ -198,6 +198,10 @@ impl Batch {
         self.writer.as_ref().map_or(0, |writer| writer.expired)
     }
 
+    pub(crate) fn waiting_edges(&self) -> u64 {
+        self.stated.values().map(|list| list.len() as u64).sum()
+    }
+
     fn write_stated(&mut self) -> Result<()> {
         let mut stated = std::mem::take(&mut self.stated).into_iter();
         self.with_writer(|writer| stated.try_for_each(|(source, list)| writer.state(&source, list)))

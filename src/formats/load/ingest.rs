@@ -253,7 +253,9 @@ impl<'a> Ingest<'a> {
             }
             taken.progress.bytes = bytes.load(Relaxed);
             let (now, then) = (&taken.progress, &committed.progress);
-            let full = now.events - then.events >= BATCH_EVENTS || now.edges - then.edges >= BATCH_EDGES;
+            // Each list of intervals that is written may touch every chunk, so a commit does not cut one short.
+            let written = now.edges - open.as_ref().map_or(0, |(batch, _)| batch.waiting_edges());
+            let full = now.events - then.events >= BATCH_EVENTS || written - then.edges >= BATCH_EDGES;
             if let Some((mut batch, _)) =
                 open.take_if(|(_, since)| ended || full || may_pause && since.elapsed() >= LINGER)
             {
