@@ -1,6 +1,6 @@
-"""Measures one peer, in a process of its own, and prints a line of JSON for the load and each case.
+"""Measures one peer, in a process of its own, and prints a line of JSON for the load and each turn.
 
-It waits for a line before each case, so that the peers can take turns.
+Each line of its input names the case of the next turn.
 """
 
 import json
@@ -15,7 +15,8 @@ from time import perf_counter, sleep
 
 from workload import Ask, Case, Commit, Peer, Question, Workload
 
-PASSES = 15
+BUSY = 2.0
+"""Seconds of questions beside a writer."""
 TRIAL = 0.3
 """Seconds for which the first way to ask runs, to settle which questions the ways race on."""
 
@@ -45,11 +46,9 @@ def fastest(forms: dict[str, Ask], case: Case) -> str:
 def alone(ask: Ask, case: Case, budget: float) -> Samples:
     samples: Samples = [[] for _ in case.questions]
     began = perf_counter()
-    for _ in range(PASSES):
+    while not samples[-1] or perf_counter() - began < budget:
         for question, times in zip(case.questions, samples, strict=True):
             times.append(timed(ask, question))
-        if perf_counter() - began > budget:
-            break
     return samples
 
 
@@ -73,12 +72,13 @@ def beside_writer(ask: Ask, commit: Commit, workload: Workload, case: Case, budg
         return samples, writer.result()
 
 
-def measure(peer: Peer, workload: Workload, case: Case, budget: float) -> dict[str, object]:
+def measure(peer: Peer, workload: Workload, case: Case, budget: float, best: dict[str, str]) -> dict[str, object]:
+    """`best` keeps each case's way to ask from one turn to the next."""
     forms = peer.paths() if case.task == "path" else peer.reach(case)
-    form = fastest(forms, case)
+    form = best[case.name] = best.get(case.name) or fastest(forms, case)
     try:
         if case.task == "busy":
-            samples, commits = beside_writer(forms[form], peer.writer(), workload, case, budget)
+            samples, commits = beside_writer(forms[form], peer.writer(), workload, case, BUSY)
         else:
             samples, commits = alone(forms[form], case, budget), 0
     except RuntimeError as error:
@@ -97,8 +97,10 @@ def main(name: str, folder: Path, budget: float) -> None:
         seconds = perf_counter() - began
         size = sum(512 * file.stat().st_blocks for file in Path(scratch).rglob("*") if file.is_file())
         print(json.dumps({"version": peer.version, "seconds": seconds, "bytes": size}), flush=True)
-        for case, _ in zip(workload.cases, sys.stdin, strict=False):
-            print(json.dumps(measure(peer, workload, case, budget)), flush=True)
+        cases = {case.name: case for case in workload.cases}
+        best: dict[str, str] = {}
+        for line in sys.stdin:
+            print(json.dumps(measure(peer, workload, cases[line.strip()], budget, best)), flush=True)
 
 
 if __name__ == "__main__":

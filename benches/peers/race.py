@@ -7,6 +7,7 @@ import subprocess
 import sys
 from math import inf
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from chart import draw
@@ -15,6 +16,8 @@ from workload import Workload
 HERE = Path(__file__).resolve().parent
 OURS = "lineagedb"
 PEERS = ["SQLite", "DuckDB", "Raphtory", "Ladybug"]
+ROUNDS = 3
+"""A shared host's speed swings within seconds, so each case is timed at several moments."""
 
 
 class Runner:
@@ -26,7 +29,11 @@ class Runner:
         self.name = name
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=HERE, bufsize=0)
         self.load = self.reply()
-        self.micros: dict[str, float] = {}
+        self.turns: dict[str, list[float]] = {}
+
+    @property
+    def micros(self) -> dict[str, float]:
+        return {case: median(times) for case, times in self.turns.items()}
 
     def reply(self) -> Any:
         assert self.process.stdout
@@ -34,11 +41,11 @@ class Runner:
 
     def take_turn(self, case: str) -> None:
         assert self.process.stdin
-        self.process.stdin.write(b"\n")
+        self.process.stdin.write(f"{case}\n".encode())
         reply = self.reply()
         print(f"{case}, {self.name}: {reply['note']}", file=sys.stderr)
         if "micros" in reply:
-            self.micros[case] = reply["micros"]
+            self.turns.setdefault(case, []).append(reply["micros"])
 
 
 def figure(value: float) -> str:
@@ -58,7 +65,7 @@ def table(runners: list[Runner]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
-    parser.add_argument("--budget", default="2", help="seconds after which a case gets no further pass")
+    parser.add_argument("--budget", default="0.4", help="seconds after which a turn gets no further pass")
     parser.add_argument(
         "--neo4j", metavar="URI", help="a scratch Neo4j to race too; see NEO4J_USERNAME, NEO4J_PASSWORD"
     )
@@ -71,7 +78,9 @@ def main() -> None:
     generate = ["cargo", "bench", "-q", "--profile", "dev", "--bench", "peers", "--", "--folder"]
     subprocess.run([*generate, folder], check=True, cwd=HERE)
     runners = [Runner(name, folder, args.budget) for name in [OURS, *args.peers, *["Neo4j"] * bool(args.neo4j)]]
-    for case in Workload.read(folder).cases:
+    cases = Workload.read(folder).cases
+    # Writes change the databases, so they come once, and last.
+    for case in [it for it in cases if it.task != "busy"] * ROUNDS + [it for it in cases if it.task == "busy"]:
         for runner in runners:
             runner.take_turn(case.name)
     for runner in runners:
