@@ -72,7 +72,7 @@ class Database(Questions):
         self,
         data: Any,
         *,
-        format: Literal["json", "csv", "tsv", "dbt", "sql", "queries"] | None = None,
+        format: k.Format | None = None,
         dbt: bool = False,
         sql: bool = False,
         name: str | None = None,

@@ -17,6 +17,8 @@ Window = str | date | timedelta | tuple[Time | None, Time | None]
 Age = str | timedelta
 Names = str | Iterable[str]
 Path = str | os.PathLike[str]
+Catalog = Literal["datahub", "snowflake", "databricks", "bigquery", "atlas", "amundsen", "dataplex"]
+Format = Literal["json", "csv", "tsv", "dbt", "sql", "queries"] | Catalog
 
 
 class Known(TypedDict, total=False):

@@ -149,7 +149,7 @@ class Questions:
         return self._call("retention", {})
 
     def export(self, folder: k.Path, *, format: str = "parquet") -> Answer:
-        """Writes nodes, edges and runs into a new folder: as parquet, csv or neo4j. Not through a server."""
+        """Writes nodes, edges and runs into a new folder: as parquet, csv, neo4j or datahub. Not by a server."""
         return self._call("export", {"folder": folder, "format": format})
 
 

@@ -9,10 +9,10 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import Any
+from typing import Any, get_args
 
 from ._errors import BadRequestError, InvalidInputError, IoError
-from ._keywords import Path, instant
+from ._keywords import Catalog, Path, instant
 
 Source = tuple[str, str | None, bytes | None]
 """A path or a name, a format, and the contents unless they are at that path."""
@@ -24,7 +24,10 @@ def sources_of(data: Any, format: str | None, name: str | None = None) -> list[S
     if isinstance(data, bytes) or callable(getattr(data, "read", None)):
         return [of_contents(data, format, name)]
     in_rows = "queries" if format == "queries" else "csv"
+    is_catalog = format in get_args(Catalog)
     if (table := table_of(data)) is not None:
+        if is_catalog:
+            return [(name or "the table", format, as_json(dict(zip(table[0], row, strict=True)) for row in table[1]))]
         return [(name or "the table", in_rows, as_csv(*table))]
     if not isinstance(data, Iterable) or isinstance(data, Mapping):
         advice = (
@@ -36,6 +39,8 @@ def sources_of(data: Any, format: str | None, name: str | None = None) -> list[S
     items = list(data)
     if not all(isinstance(it, Mapping) for it in items):
         return [source for it in items for source in sources_of(it, format, name)]
+    if is_catalog:
+        return [(name or "the rows", format, as_json(items))]
     if items and "eventTime" in items[0]:
         return [(name or "the events", "json", "\n".join(map(event_text, items)).encode())]
     headings = list(dict.fromkeys(key for row in items for key in row))
@@ -73,6 +78,18 @@ def as_csv(headings: list[str], rows: Iterable[Iterable[Any]]) -> bytes:
     writer.writerow(headings)
     writer.writerows(map(cell, headings, row) for row in rows)
     return text.getvalue().encode()
+
+
+def as_json(rows: Iterable[Mapping[str, Any]]) -> bytes:
+    """A warehouse's rows have arrays and structs, which pandas holds in arrays of its own."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: plain(it) for key, it in value.items()}
+        is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+        return list(map(plain, value)) if is_list else cell("", value)
+
+    return json.dumps(list(map(plain, rows)), default=str).encode()
 
 
 def cell(heading: str, value: Any) -> Any:

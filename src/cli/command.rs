@@ -115,9 +115,9 @@ pub enum Command {
     Check(questions::Check),
     /// Show the lineage of a script of SQL. It needs no store
     Sql(crate::cli::sql::Flags),
-    /// Write nodes, edges and runs as Parquet or CSV, or for Neo4j
+    /// Write nodes, edges and runs as Parquet or CSV, or for Neo4j or DataHub
     Export {
-        /// A new or empty folder. --format chooses parquet (the default), csv or neo4j
+        /// A new or empty folder. --format chooses parquet (the default), csv, neo4j or datahub
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },

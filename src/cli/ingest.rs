@@ -39,10 +39,11 @@ pub struct Flags {
     #[arg(long)]
     namespace: Option<String>,
     /// Take edge lists without time columns as all of the source's edges from this time on.
-    /// With --dbt, use this in place of generated_at. With --sql, the scripts hold from then on [default: now]
+    /// With --dbt, use this in place of generated_at. With --sql, the scripts hold from then on [default: now].
+    /// For a catalog, the time of its dump
     #[arg(long, value_name = "TIME", value_parser = |text: &str| Time::parse_relative(text, Time::now()))]
     at: Option<Time>,
-    /// What separates the cells of edge lists, such as ';' or tab
+    /// What separates the cells of a table [default: whichever of , ; | and tab splits its header]
     #[arg(long, value_name = "CHARACTER", value_parser = |text: &str| IngestRequest::delimiter(text).map(|_| text.to_owned()))]
     delimiter: Option<String>,
     /// Load the rest and count the rejects, instead of stopping at a bad event or row
@@ -57,6 +58,20 @@ enum Holds {
     Tsv,
     /// A log of queries, in CSV or JSON lines, with a time and a text. Needs --namespace
     Queries,
+    /// What DataHub's file sink writes
+    Datahub,
+    /// ACCESS_HISTORY or OBJECT_DEPENDENCIES. Needs --namespace
+    Snowflake,
+    /// table_lineage or column_lineage. Needs --namespace
+    Databricks,
+    /// INFORMATION_SCHEMA.JOBS, or jobs from the API
+    Bigquery,
+    /// Lineage from Apache Atlas or Microsoft Purview
+    Atlas,
+    /// Table or column lineage in CSV
+    Amundsen,
+    /// Links or lineage events
+    Dataplex,
 }
 
 /// The value of `--namespace`, which `flag` needs.
@@ -67,7 +82,11 @@ pub fn needed_namespace<'a>(flag: &str, namespace: Option<&'a str>, session: &Se
         let known = stats.and_then(|mut it| serde_json::from_value::<Vec<String>>(it["namespaces"].take()).ok());
         let listed: String = known.iter().flatten().map(|namespace| format!("\n  {namespace}")).collect();
         let listed = if listed.is_empty() { listed } else { format!(" The store has these:{listed}") };
-        let what = if flag == "--dbt" { "A manifest" } else { "SQL" };
+        let what = match flag {
+ "--dbt" => "A manifest",
+ "--sql" | "--as queries" => "SQL",
+ _ => "An export",
+ };
         Failure::Usage(format!(
             "{flag} needs --namespace. {what} does not say which server its tables are on, and they join up with \
              events only under the namespace that those use, such as postgres://host:5432 or bigquery.{listed}"
@@ -79,9 +98,14 @@ impl Flags {
     pub fn run(self, session: &Session) -> Outcome {
         session.plain()?;
         let is_log = matches!(self.holds, Some(Holds::Queries));
-        for (_, flag) in
-            [(self.dbt, "--dbt"), (self.sql, "--sql"), (is_log, "--as queries")].iter().filter(|it| it.0)
-        {
+        let flags = [
+            (self.dbt, "--dbt"),
+            (self.sql, "--sql"),
+            (is_log, "--as queries"),
+            (matches!(self.holds, Some(Holds::Snowflake)), "--as snowflake"),
+            (matches!(self.holds, Some(Holds::Databricks)), "--as databricks"),
+        ];
+        for (_, flag) in flags.iter().filter(|it| it.0) {
             needed_namespace(flag, self.namespace.as_deref(), session)?;
         }
         let crate::cli::sql::Reading { dialect, database, schema } = &self.reading;
@@ -117,6 +141,13 @@ impl Flags {
             Holds::Csv => Format::Csv,
             Holds::Tsv => Format::Tsv,
             Holds::Queries => Format::Queries,
+            Holds::Datahub => Format::DataHub,
+            Holds::Snowflake => Format::Snowflake,
+            Holds::Databricks => Format::Databricks,
+            Holds::Bigquery => Format::BigQuery,
+            Holds::Atlas => Format::Atlas,
+            Holds::Amundsen => Format::Amundsen,
+            Holds::Dataplex => Format::Dataplex,
         });
         let format = format.or(self.dbt.then_some(Format::Dbt)).or(self.sql.then_some(Format::Sql));
         let inputs = self.paths.iter().map(|path| match path.as_os_str() == "-" {

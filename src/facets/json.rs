@@ -28,7 +28,7 @@ pub(super) fn is(value: &Value, word: &str) -> bool {
 }
 
 /// A value that can stand as text.
-pub(super) fn text(value: &Value) -> Option<String> {
+pub(crate) fn text(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
         Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
@@ -36,7 +36,7 @@ pub(super) fn text(value: &Value) -> Option<String> {
     }
 }
 
-pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
+pub(crate) fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 

@@ -9,7 +9,7 @@ mod replacement;
 mod sql_columns;
 mod typed;
 
-pub(crate) use json::{json_cause, parse_json};
+pub(crate) use json::{items, json_cause, parse_json, text};
 pub(crate) use meaning::{is_deleted, is_of_a_session};
 pub(crate) use profile::Profile;
 pub(crate) use replacement::{Effect, Write};

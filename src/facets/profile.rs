@@ -29,7 +29,13 @@ impl<'a> Profile<'a> {
         ["outputStatistics", "inputStatistics", "dataQualityMetrics", Self::ASSERTIONS, "version"];
     pub const CODE: [&'static str; 3] = ["sql", "sourceCodeLocation", "sourceCode"];
     pub const SCHEMA: [&'static str; 2] = ["schema", Self::DBT];
-    pub const TAGS: [&'static str; 3] = ["tags", Self::DBT_TAGS, Self::DBT];
+    /// The facets that have the form of `tags`. DataHub replaces each of its lists of them on its own.
+    const LISTS_OF_TAGS: [&'static str; 4] =
+        ["tags", "datahub_terms", "datahub_column_tags", "datahub_edited_tags"];
+    pub const TAGS: [&'static str; 6] = {
+        let [tags, terms, columns, edited] = Self::LISTS_OF_TAGS;
+        [tags, terms, columns, edited, Self::DBT_TAGS, Self::DBT]
+    };
     pub const OWNERS: [&'static str; 3] = ["ownership", Self::DBT_TAGS, Self::DBT];
 
     pub fn new(facets: impl IntoIterator<Item = &'a Facet>) -> Self {
@@ -113,7 +119,8 @@ impl<'a> Profile<'a> {
 
     pub fn tags(&self) -> Vec<Tag> {
         let tag = |key, value: Option<String>, column| Some(Tag { key: key?, value: value?, column });
-        let reported = items(&self.facet("tags")["tags"]).chain(self.dbt_tags(false));
+        let reported = Self::LISTS_OF_TAGS.iter().flat_map(|name| items(&self.facet(name)["tags"]));
+        let reported = reported.chain(self.dbt_tags(false));
         let mut tags: Vec<_> = reported
             .filter_map(|it| {
                 tag(text(&it["key"]), text(&it["value"]).or(Some("true".into())), text(&it["field"]))

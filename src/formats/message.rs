@@ -1,9 +1,11 @@
 //! What the parsing thread hands to the writing one.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use crossbeam_channel::Sender;
 
+use super::catalogs::Told;
 use crate::facets::SqlText;
 use crate::model::{Event, Manifest, Node, Note, NoteCode, Time};
 use crate::write::EdgeList;
@@ -22,12 +24,14 @@ pub(super) enum Message {
 
 pub(super) enum Facts {
     Events(Vec<Event>),
-    Intervals(EdgeList),
+    /// With the source that states them.
+    Intervals(String, EdgeList),
+    DataHub(Told),
     Manifest(Manifest),
     /// A script's job, and the time from which the text holds.
     Script(Node, Time, SqlText),
-    /// With whether no row of it was skipped.
-    Snapshot(Time, EdgeList, bool),
+    /// With its source, and whether no row of it was skipped.
+    Snapshot(String, Time, EdgeList, bool),
 }
 
 /// A parser's way out, for one input.
@@ -35,6 +39,8 @@ pub(super) struct Outbox<'a> {
     pub sender: &'a Sender<Message>,
     pub name: Arc<str>,
     pub skip_invalid: bool,
+    /// Whether a bad record has been passed over.
+    pub has_gaps: Cell<bool>,
 }
 
 impl Outbox<'_> {
@@ -44,6 +50,11 @@ impl Outbox<'_> {
 
     pub fn send(&self, facts: Facts, line: u64) -> Result<()> {
         self.post(Message::Facts(facts, self.name.clone(), line))
+    }
+
+    /// Sends the events that wait, if there are any.
+    pub fn send_events(&self, waiting: &mut Vec<Event>, line: u64) -> Result<()> {
+        if waiting.is_empty() { Ok(()) } else { self.send(Facts::Events(std::mem::take(waiting)), line) }
     }
 
     pub fn notice(&self, message: String) -> Result<()> {
@@ -66,6 +77,7 @@ impl Outbox<'_> {
 
     /// As `reject`, for an error that says where it is.
     pub fn pass_over(&self, error: Error) -> Result<()> {
+        self.has_gaps.set(true);
         if self.skip_invalid { self.post(Message::Reject(error)) } else { Err(error) }
     }
 

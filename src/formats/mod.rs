@@ -1,15 +1,19 @@
-//! OpenLineage, dbt manifests, SQL and edge lists in; tables, DOT and Mermaid out.
+//! OpenLineage, dbt manifests, SQL, edge lists and catalogs in; tables, DOT and Mermaid out.
 
+pub(crate) mod catalogs;
 mod dbt;
 mod draw;
 mod edge_list;
 mod entries;
 mod export;
 mod json;
+mod json_stream;
 mod load;
 mod message;
 mod openlineage;
 mod query_log;
+mod records;
+mod rows;
 mod script;
 
 pub use dbt::parse_manifest;

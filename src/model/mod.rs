@@ -1,6 +1,7 @@
 //! Plain types with no I/O: time, nodes, edges and the facts that a store is told.
 
 mod commit;
+mod declaration;
 mod description;
 mod edge;
 mod event;
@@ -18,9 +19,11 @@ mod retention;
 mod run;
 mod sets;
 mod time;
+pub(crate) mod urn;
 mod validation;
 
 pub use commit::{Commit, CommitId};
+pub(crate) use declaration::{Declaration, Side};
 pub(crate) use description::overlap;
 pub use description::{Field, Tag};
 pub use edge::{Direction, Edge, Label};

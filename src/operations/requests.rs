@@ -180,11 +180,12 @@ impl Question for ExportFolder {
         let layout = match self.format.as_deref() {
             Some("csv") => Layout::Csv,
             Some("neo4j") => Layout::Neo4j,
+            Some("datahub") => Layout::DataHub,
             #[cfg(feature = "parquet")]
             Some("parquet") | None => Layout::Parquet,
             _ => {
                 return Err(Error::bad_request(
-                    "export writes `format` csv, neo4j or, in a build with that feature, parquet",
+                    "export writes `format` csv, neo4j, datahub or, in a build with that feature, parquet",
                 ));
             }
         };

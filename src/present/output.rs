@@ -29,6 +29,8 @@ pub enum Format {
     Parquet,
     /// For `export`
     Neo4j,
+    /// For `export`
+    Datahub,
 }
 
 impl Format {
@@ -175,7 +177,7 @@ fn write(
                 .into_iter()
                 .try_for_each(|name| writeln!(out, "{}", printable(name).replace([' ', ','], "?"))),
         },
-        Format::Parquet | Format::Neo4j => return None,
+        Format::Parquet | Format::Neo4j | Format::Datahub => return None,
         Format::Dot => out.write_all(report.drawing()?.dot().as_bytes()),
         Format::Mermaid => out.write_all(report.drawing()?.mermaid().as_bytes()),
     })

@@ -12,8 +12,8 @@ mod traverse;
 mod view;
 
 pub use cancel::{Cancel, Cut};
-pub(crate) use catalog::FacetReader;
 pub use catalog::{ColumnLineage, Coverage, Description, FailedTest, SchemaChange, Share, Stats, UnseenJob};
+pub(crate) use catalog::{FacetReader, columns_of};
 pub use doctor::{Finding, FindingCode};
 pub use history::{Change, Diff, EdgeChange, EdgeDiff, EdgeRevision, JobChange, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};

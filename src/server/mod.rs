@@ -13,6 +13,7 @@
 mod access;
 mod admission;
 mod connections;
+mod datahub;
 mod events;
 mod explorer;
 mod folding;

@@ -129,7 +129,9 @@ fn bodies(operation: &str, parameters: &Parameters) -> Value {
     let form = |parts: Value| json!({ "schema": { "type": "object", "properties": parts } });
     match operation {
         "ingest" => {
-            let parts = json!({ "request": request, "json": files, "csv": files, "tsv": files, "sql": files, "queries": files, "dbt": file, "catalog": file });
+            let parts = json!({ "request": request, "json": files, "csv": files, "tsv": files, "sql": files, "queries": files,
+                "datahub": files, "snowflake": files, "databricks": files, "bigquery": files, "atlas": files,
+                "amundsen": files, "dataplex": files, "dbt": file, "catalog": file });
             json!({ "multipart/form-data": form(parts) })
         }
         "check" => json!({

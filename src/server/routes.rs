@@ -13,7 +13,7 @@ use axum::{Json, Router};
 use super::refusal::Refusal;
 use super::service::Service;
 use super::settings::Server;
-use super::{access, events, explorer, marquez, openapi, operations};
+use super::{access, datahub, events, explorer, marquez, openapi, operations};
 use crate::Store;
 
 impl Server {
@@ -28,6 +28,7 @@ pub(super) fn routes(service: Arc<Service>) -> Router {
         .route("/api/v1/lineage", post(events::one).get(marquez::graph))
         .route("/api/v1/lineage/batch", post(events::batch))
         .merge(operations::routes())
+        .merge(datahub::routes())
         .route("/metrics", get(metrics))
         .route_layer(from_fn_with_state(service.clone(), access::check));
     api.route("/api/v1/openapi.json", get(async || Json(openapi::describe())))

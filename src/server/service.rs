@@ -11,6 +11,7 @@ use super::metrics::Metrics;
 use super::refusal::Refusal;
 use super::settings::Server;
 use crate::api::Context;
+use crate::formats::catalogs::datahub::Runs;
 use crate::{Cancel, ErrorKind, Store, Time};
 
 /// How many bytes of request bodies may be in hand at once.
@@ -24,6 +25,7 @@ pub struct Service {
     pub bytes: Arc<Semaphore>,
     pub stopping: Cancel,
     pub folding: Folding,
+    pub datahub_runs: Runs,
     asking: Arc<Semaphore>,
     store: RwLock<Store>,
 }
@@ -40,6 +42,7 @@ impl Service {
             bytes: Arc::new(Semaphore::new(BODY_BYTES)),
             stopping: Cancel::new(),
             folding: Folding::new(),
+            datahub_runs: Runs::default(),
             asking: Arc::new(Semaphore::new(asking_at_once())),
             store: RwLock::new(store),
             settings,

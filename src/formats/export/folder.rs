@@ -27,6 +27,8 @@ pub fn export(snapshot: &Snapshot, folder: impl AsRef<Path>, layout: Layout) -> 
     let mut exporter = Exporter { snapshot, folder: partial.path(), done };
     if layout == Layout::Neo4j {
         exporter.neo4j()?;
+    } else if layout == Layout::DataHub {
+        exporter.datahub()?;
     } else {
         exporter.tables(layout)?;
         exporter.edge_list()?;

@@ -17,6 +17,8 @@ pub enum Layout {
     Parquet,
     /// Nodes and edges for Neo4j's bulk importer, and the Cypher for a question about some time.
     Neo4j,
+    /// The lineage that holds now, as a file that DataHub's `file` source loads.
+    DataHub,
 }
 
 pub(super) type Column = (&'static str, Type);

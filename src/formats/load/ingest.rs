@@ -11,6 +11,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 use super::input::{Format, Input};
 use super::parse::{Settings, parse};
+use crate::formats::catalogs::Told;
 use crate::formats::message::{Facts, Message};
 use crate::model::{Commit, Event, Node, Note, NoteCode, Time};
 use crate::sql::Dialect;
@@ -138,7 +139,7 @@ impl<'a> Ingest<'a> {
         self
     }
 
-    /// What separates the cells of edge lists, in place of a comma or a tab.
+    /// What separates the cells of a table. By default it is whichever of `,`, `;`, `|` and a tab splits the header.
     pub fn delimiter(mut self, delimiter: u8) -> Self {
         self.settings.delimiter = Some(delimiter);
         self
@@ -166,6 +167,13 @@ impl<'a> Ingest<'a> {
     pub fn skip_invalid(mut self, on_reject: impl FnMut(&Error) + Send + 'a) -> Self {
         self.settings.skip_invalid = true;
         Self { on_reject: Box::new(on_reject), ..self }
+    }
+
+    /// Shares with other loads what is known of DataHub's runs, whose parts may come in any of them.
+    #[cfg(feature = "http")]
+    pub(crate) fn sharing(mut self, runs: &crate::formats::catalogs::datahub::Runs) -> Self {
+        self.settings.runs = runs.clone();
+        self
     }
 
     /// Lets `cancel` stop the load. What it has committed stays.
@@ -338,7 +346,6 @@ impl<'a> Ingest<'a> {
     }
 
     fn apply(&mut self, facts: Facts, batch: &mut Batch, progress: &mut Progress) -> Result<()> {
-        let source = self.settings.source.as_deref().unwrap_or("edges");
         match facts {
             Facts::Events(events) => {
                 progress.events += events.len() as u64;
@@ -352,16 +359,29 @@ impl<'a> Ingest<'a> {
                 Note::parts_dropped(&events).take(room).for_each(|note| self.note(note, progress));
                 batch.with_writer(|writer| events.iter().try_for_each(|event| writer.record(event)))
             }
-            Facts::Intervals(edges) => {
+            Facts::Intervals(source, edges) => {
                 progress.edges += edges.len() as u64;
-                batch.state(source, |list| {
+                batch.state(&source, |list| {
                     list.append(edges);
                     Ok(())
                 })
             }
-            Facts::Snapshot(time, edges, whole) => {
+            Facts::Snapshot(source, time, edges, whole) => {
                 progress.edges += edges.len() as u64;
-                batch.with_writer(|writer| writer.declare(source, time, &edges, whole))
+                batch.with_writer(|writer| writer.declare(&source, time, &edges, whole))
+            }
+            Facts::DataHub(Told { mut events, declarations, patches }) => {
+                progress.edges += declarations.iter().map(|it| it.added.len() as u64).sum::<u64>();
+                batch.with_writer(|writer| {
+                    declarations.iter().try_for_each(|it| writer.take_declaration(it))
+                })?;
+                if !patches.is_empty() {
+                    let snapshot = batch.snapshot()?;
+                    events.extend(
+                        patches.into_iter().map(|it| it.applied(snapshot)).collect::<Result<Vec<_>>>()?,
+                    );
+                }
+                self.apply(Facts::Events(events), batch, progress)
             }
             Facts::Script(job, time, text) => {
                 if let Some(namespace) = text.namespace.as_ref().filter(|_| progress.scripts == 0) {

@@ -30,8 +30,29 @@ pub enum Format {
     Dbt,
     /// A script of SQL.
     Sql,
-    /// A log of queries, in CSV or in JSON lines.
+    /// A log of queries, in CSV or in JSON.
     Queries,
+    /// DataHub's proposals and snapshots, as its `file` sink writes them.
+    DataHub,
+    /// Snowflake's `ACCESS_HISTORY` or `OBJECT_DEPENDENCIES`.
+    Snowflake,
+    /// Databricks' `table_lineage` or `column_lineage`.
+    Databricks,
+    /// BigQuery's jobs.
+    BigQuery,
+    /// A graph from Apache Atlas or Microsoft Purview.
+    Atlas,
+    /// Amundsen's table or column lineage.
+    Amundsen,
+    /// Dataplex's links or lineage events.
+    Dataplex,
+}
+
+impl Format {
+    /// The word for it in a request.
+    pub(crate) fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().into()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -194,10 +215,8 @@ impl Input {
             Some(Format::Dbt) => Ok(vec![Self::manifest(path)?]),
             Some(Format::Sql) => Self::scripts(path),
             Some(format) if path.exists() && !path.is_dir() => Ok(vec![Self::file(path, format)]),
-            Some(Format::Queries) => {
-                Ok(Self::find(path)?.into_iter().map(|it| Self { format: Format::Queries, ..it }).collect())
-            }
-            _ => Self::find(path),
+            None | Some(Format::OpenLineage | Format::Csv | Format::Tsv) => Self::find(path),
+            Some(format) => Ok(Self::find(path)?.into_iter().map(|it| Self { format, ..it }).collect()),
         }
     }
 

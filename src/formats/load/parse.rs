@@ -8,6 +8,7 @@ use crossbeam_channel::Sender;
 
 use super::input::{Format, Input};
 use crate::facets::SqlText;
+use crate::formats::catalogs::{Import, amundsen, atlas, bigquery, databricks, datahub, dataplex, snowflake};
 use crate::formats::dbt::{Catalog, read_manifest};
 use crate::formats::edge_list::{CsvSettings, read_edge_list};
 use crate::formats::message::{Facts, Message, Outbox};
@@ -28,12 +29,17 @@ pub(super) struct Settings {
     pub sql: SqlText,
     /// When the load began.
     pub now: Option<Time>,
+    pub runs: datahub::Runs,
 }
 
 impl Settings {
     /// The namespace of the jobs of scripts, and the time from which they hold.
     pub fn scripts(&self) -> (&str, Time) {
-        (self.source.as_deref().unwrap_or("sql"), self.at.or(self.now).unwrap_or_else(Time::now))
+        (self.source.as_deref().unwrap_or("sql"), self.at.unwrap_or(self.now()))
+    }
+
+    fn now(&self) -> Time {
+        self.now.unwrap_or_else(Time::now)
     }
 
     fn namespace_of(&self, what: &str) -> Result<&str> {
@@ -51,21 +57,39 @@ pub(super) fn parse(
 ) -> Result<()> {
     let mut parser = EventParser::default();
     for mut input in inputs {
-        let outbox = Outbox { sender, name: input.name.clone(), skip_invalid: settings.skip_invalid };
+        let outbox = Outbox {
+            sender,
+            name: input.name.clone(),
+            skip_invalid: settings.skip_invalid,
+            has_gaps: false.into(),
+        };
         input.notice.take().map(|message| outbox.notice(message)).transpose()?;
         let (format, path_in_folder, catalog) =
             (input.format, input.path_in_folder.take(), input.read_catalog());
         let may_pause = input.size().is_none();
         let reader = input.open(bytes.clone()).map_err(|cause| outbox.unreadable(cause))?;
         let table = |usual| CsvSettings {
-            delimiter: settings.delimiter.unwrap_or(usual),
+            delimiter: (settings.delimiter, usual),
+            source: settings.source.as_deref().unwrap_or("edges"),
             namespace: settings.namespace.as_deref().unwrap_or("default"),
             at: settings.at,
             may_pause,
         };
+        let catalog_of = |namespace| Import {
+            format,
+            namespace,
+            source: settings.source.clone().unwrap_or_else(|| format.name()),
+            at: settings.at,
+            now: settings.now(),
+            delimiter: settings.delimiter,
+            outbox: &outbox,
+        };
+        let catalog_in = |usual| catalog_of(settings.namespace.as_deref().unwrap_or(usual));
         match format {
-            Format::OpenLineage | Format::Queries if settings.at.is_some() => {
-                let what = if format == Format::Queries { "queries" } else { "events" };
+            Format::OpenLineage | Format::Queries | Format::Databricks | Format::BigQuery
+                if settings.at.is_some() =>
+            {
+                let what = if format == Format::OpenLineage { "events" } else { "queries" };
                 Err(Error::invalid(format!("{what} have their own times; leave out `at`"))
                     .within(&outbox.name))
             }
@@ -75,16 +99,25 @@ pub(super) fn parse(
             Format::Queries => {
                 let (namespace, jobs) =
                     (settings.namespace_of("a query log")?, settings.source.as_deref().unwrap_or("queries"));
-                let delimiter =
-                    settings.delimiter.unwrap_or(if outbox.name.contains(".tsv") { b'\t' } else { b',' });
                 read_query_log(
                     reader,
-                    &LogSettings { namespace, jobs, delimiter, sql: &settings.sql },
+                    &LogSettings { namespace, jobs, delimiter: settings.delimiter, sql: &settings.sql },
                     &outbox,
                 )
             }
             Format::Csv => read_edge_list(reader, &table(b','), &outbox),
             Format::Tsv => read_edge_list(reader, &table(b'\t'), &outbox),
+            Format::DataHub => datahub::read(reader, settings.at, settings.now(), &settings.runs, &outbox),
+            Format::Snowflake => {
+                catalog_of(settings.namespace_of("Snowflake's export")?).read(reader, snowflake::read)
+            }
+            Format::Databricks => {
+                catalog_of(settings.namespace_of("Databricks' export")?).read(reader, databricks::read)
+            }
+            Format::BigQuery => catalog_in("bigquery").read(reader, bigquery::read),
+            Format::Atlas => catalog_in("atlas").read(reader, atlas::read),
+            Format::Amundsen => catalog_in("amundsen").read(reader, amundsen::read),
+            Format::Dataplex => catalog_in("bigquery").read(reader, dataplex::read),
         }?;
     }
     Ok(())

@@ -14,15 +14,12 @@ use serde_json::value::RawValue;
 use super::non_finite::{is_at_non_finite, without_non_finite};
 use crate::facets::{json_cause, parse_json};
 use crate::formats::entries::IfObject;
+use crate::formats::json_stream::{Parsed, too_large};
 use crate::model::{Dataset, Event, EventType, Facet, Job, Subject, Time};
 use crate::{Error, Result};
 
 /// The largest event, in bytes of JSON.
 pub const MAX_EVENT_BYTES: usize = 64 << 20;
-
-pub(crate) fn too_large() -> Error {
-    Error::invalid(format!("the event is over the limit of {} MiB; send fewer facets", MAX_EVENT_BYTES >> 20))
-}
 
 /// Reads one OpenLineage run, job or dataset event.
 ///
@@ -39,7 +36,7 @@ pub(crate) fn too_large() -> Error {
 pub fn parse_event(json: impl AsRef<[u8]>) -> Result<Event> {
     let json = json.as_ref();
     if json.len() > MAX_EVENT_BYTES {
-        return Err(too_large());
+        return Err(too_large("event"));
     }
     match EventParser::default().parse(json) {
         Parsed::Whole(event, length) if json[length..].trim_ascii().is_empty() => event,
@@ -47,16 +44,6 @@ pub fn parse_event(json: impl AsRef<[u8]>) -> Result<Event> {
         Parsed::Partial => Err(Error::invalid("the event does not end; it may be cut short")),
         Parsed::Malformed(error, _) => Err(error),
     }
-}
-
-/// What the start of some bytes holds.
-#[expect(clippy::large_enum_variant, reason = "the large variant is the usual one")]
-pub(crate) enum Parsed {
-    /// A JSON value of this length, which is an event or not.
-    Whole(Result<Event>, usize),
-    Partial,
-    /// Not JSON, with how many lines in the fault is.
-    Malformed(Error, u64),
 }
 
 /// Text that is borrowed unless it has escapes.
@@ -112,7 +99,7 @@ impl EventParser {
     /// How many bytes of facets are remembered.
     const MEMORY: usize = 16 << 20;
 
-    pub fn parse(&mut self, bytes: &[u8]) -> Parsed {
+    pub fn parse(&mut self, bytes: &[u8]) -> Parsed<Event> {
         let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<RawEvent<'_>>();
         match values.next() {
             Some(Ok(raw)) => Parsed::Whole(self.event(raw, Ok), values.byte_offset()),
@@ -123,7 +110,7 @@ impl EventParser {
 
     /// Parses a second time, more slowly, to keep what is good, or say what is wrong and where the value ends.
     #[cold]
-    fn parse_with_care(&mut self, bytes: &[u8]) -> Parsed {
+    fn parse_with_care(&mut self, bytes: &[u8]) -> Parsed<Event> {
         let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
         match values.next() {
             Some(Ok(_)) => {

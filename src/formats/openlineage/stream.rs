@@ -1,200 +1,40 @@
-//! Finds the events in a file that holds one, an array of them, or one after another.
+//! A file of events.
 
 use std::io::Read;
 
-use memchr::{memchr, memchr_iter, memmem};
+use super::parse::EventParser;
+use crate::formats::Format;
+use crate::formats::json_stream::{Parsed, Sink, read_values};
+use crate::formats::message::Outbox;
+use crate::formats::records::Record;
+use crate::{Event, Result};
 
-use super::parse::{EventParser, MAX_EVENT_BYTES, Parsed, too_large};
-use crate::formats::dbt::misplaced;
-use crate::formats::message::{Facts, Outbox};
-use crate::model::Event;
-use crate::{Error, Result};
-
-/// How much is read at a time.
-const READ: usize = 256 << 10;
-
-/// Where the reader is in the structure around the events.
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Outside,
-    Opened,
-    BeforeItem,
-    AfterItem,
+struct Events<'a> {
+    parser: &'a mut EventParser,
+    outbox: &'a Outbox<'a>,
+    waiting: Vec<Event>,
 }
 
-/// A window on the input that holds at least the event being parsed.
-struct Stream<'a, R> {
-    reader: R,
-    outbox: &'a Outbox<'a>,
-    buffer: Vec<u8>,
-    /// The part of the buffer that is read and not yet parsed.
-    unread: std::ops::Range<usize>,
-    ended: bool,
-    line: u64,
-    /// How far `unread` is into its line, if only white space comes before it.
-    indent: Option<usize>,
-    events: Vec<Event>,
+impl Sink for Events<'_> {
+    const NOUN: &'static str = "event";
+
+    fn take(&mut self, bytes: &[u8], _: u64) -> Parsed<()> {
+        match self.parser.parse(bytes) {
+            Parsed::Whole(event, length) => {
+                let other_kind = || Record::parse(&bytes[..length]).ok()?.other_kind(Format::OpenLineage);
+                let event = event.map_err(|error| other_kind().unwrap_or(error));
+                Parsed::Whole(event.map(|event| self.waiting.push(event)), length)
+            }
+            Parsed::Partial => Parsed::Partial,
+            Parsed::Malformed(error, lines_in) => Parsed::Malformed(error, lines_in),
+        }
+    }
+
+    fn send(&mut self, line: u64) -> Result<()> {
+        self.outbox.send_events(&mut self.waiting, line)
+    }
 }
 
 pub(crate) fn read_events(reader: impl Read, parser: &mut EventParser, outbox: &Outbox<'_>) -> Result<()> {
-    let (buffer, indent, events) = (Vec::new(), Some(0), Vec::new());
-    let mut stream = Stream { reader, outbox, buffer, unread: 0..0, ended: false, line: 1, indent, events };
-    let mut place = Place::Outside;
-    while let Some(byte) = stream.skip_space()? {
-        place = match (place, byte) {
-            (Place::Outside, b'[') => stream.step(Place::Opened),
-            (Place::AfterItem, b',') => stream.step(Place::BeforeItem),
-            (Place::Opened | Place::BeforeItem | Place::AfterItem, b']') | (Place::Outside, b',') => {
-                stream.step(Place::Outside)
-            }
-            // Such as `[INFO]` in a log.
-            (Place::Opened, byte) if byte != b'{' => {
-                outbox.reject(
-                    Error::invalid("this is not an array of events; mend or remove the line"),
-                    stream.line,
-                )?;
-                stream.skip_line().map(|()| Place::Outside)?
-            }
-            (Place::Outside, _) => stream.event(parser, false).map(|()| Place::Outside)?,
-            _ => stream.event(parser, true).map(|()| Place::AfterItem)?,
-        };
-    }
-    if place != Place::Outside {
-        outbox.reject(
-            Error::invalid("the array of events is never closed; the file may be cut short"),
-            stream.line,
-        )?;
-    }
-    stream.send()
-}
-
-/// Whether a stream may have sent the end of an event with these bytes, and so may send no more for a long time.
-fn may_end_an_event(bytes: &[u8]) -> bool {
-    matches!(bytes.trim_ascii_end(), [.., b'}'] | [.., b'}', b',' | b']'])
-        || memmem::find(bytes, b"\n{").is_some()
-}
-
-impl<R: Read> Stream<'_, R> {
-    fn rest(&self) -> &[u8] {
-        &self.buffer[self.unread.clone()]
-    }
-
-    fn advance(&mut self, count: usize) {
-        self.line += memchr_iter(b'\n', &self.rest()[..count]).count() as u64;
-        self.unread.start += count;
-    }
-
-    fn step(&mut self, place: Place) -> Place {
-        self.indent = None;
-        self.advance(1);
-        place
-    }
-
-    fn send(&mut self) -> Result<()> {
-        match std::mem::take(&mut self.events) {
-            events if events.is_empty() => Ok(()),
-            events => self.outbox.send(Facts::Events(events), self.line),
-        }
-    }
-
-    /// Reads more, and says whether there was any. Events go out first, as a stream may now pause.
-    fn fill(&mut self) -> Result<bool> {
-        self.send()?;
-        let kept = self.unread.len();
-        self.buffer.copy_within(self.unread.clone(), 0);
-        self.buffer.resize(self.buffer.len().max(READ + 2 * kept), 0);
-        self.unread = 0..kept;
-        // An unfinished event is parsed anew after each fill, so a long one takes more with each.
-        let enough = if kept > READ { kept + kept / 2 } else { kept + 1 };
-        while !self.ended && self.unread.len() < enough {
-            match self.reader.read(&mut self.buffer[self.unread.end..]) {
-                Ok(0) => self.ended = true,
-                Ok(count) => {
-                    self.unread.end += count;
-                    if may_end_an_event(&self.buffer[self.unread.end - count..self.unread.end]) {
-                        break;
-                    }
-                }
-                Err(cause) if cause.kind() == std::io::ErrorKind::Interrupted => {}
-                Err(cause) => return Err(self.outbox.unreadable(cause)),
-            }
-        }
-        Ok(self.unread.len() > kept)
-    }
-
-    /// Passes white space, and gives the byte after it.
-    fn skip_space(&mut self) -> Result<Option<u8>> {
-        loop {
-            match self.rest().first().copied() {
-                None if self.fill()? => continue,
-                Some(b'\n') => self.indent = Some(0),
-                Some(b' ' | b'\t' | b'\r') => self.indent = self.indent.map(|indent| indent + 1),
-                other => return Ok(other),
-            }
-            self.advance(1);
-        }
-    }
-
-    fn event(&mut self, parser: &mut EventParser, in_array: bool) -> Result<()> {
-        let indent = self.indent.take();
-        let (error, lines_in) = loop {
-            let bytes = &self.buffer[self.unread.clone()];
-            match parser.parse(&bytes[..bytes.len().min(MAX_EVENT_BYTES)]) {
-                Parsed::Whole(result, length) => {
-                    match result {
-                        Ok(event) => self.events.push(event),
-                        Err(error) => {
-                            self.outbox.reject(misplaced(&bytes[..length]).unwrap_or(error), self.line)?
-                        }
-                    }
-                    self.advance(length);
-                    return Ok(());
-                }
-                Parsed::Partial if bytes.len() >= MAX_EVENT_BYTES => {
-                    misplaced(bytes).map_or(Ok(()), |error| Err(self.outbox.locate(error, self.line)))?;
-                    break (too_large(), 0);
-                }
-                Parsed::Partial if self.fill()? => {}
-                Parsed::Partial => {
-                    break (Error::invalid("the event does not end; the file may be cut short"), 0);
-                }
-                Parsed::Malformed(error, lines_in) => break (error, lines_in),
-            }
-        };
-        let first_line = self.rest().split(|&byte| byte == b'\n').next().unwrap_or_default();
-        if first_line.trim_ascii() != b"{" && !in_array {
-            // One event to a line. The parser may have run on, but the fault is in this one.
-            return self.outbox.reject(error, self.line).and_then(|()| self.skip_line());
-        }
-        let line = self.line + if first_line.trim_ascii() == b"{" { lines_in } else { 0 };
-        match indent.or((!in_array).then_some(0)) {
-            Some(indent) => {
-                self.outbox.reject(error, line).and_then(|()| self.skip_to_next(indent, in_array))
-            }
-            // The next event cannot be found, and skipping would lose the rest of the array unseen.
-            None => Err(self.outbox.locate(error, line)),
-        }
-    }
-
-    fn skip_line(&mut self) -> Result<()> {
-        loop {
-            let end = memchr(b'\n', self.rest());
-            self.advance(end.unwrap_or(self.unread.len()));
-            if end.is_some() || !self.fill()? {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Goes on to the next line that, no further in than `indent`, opens an object or closes the array.
-    fn skip_to_next(&mut self, indent: usize, in_array: bool) -> Result<()> {
-        loop {
-            self.skip_line()?;
-            match (self.skip_space()?, self.indent.is_some_and(|found| found <= indent)) {
-                (None, _) | (Some(b'{'), true) => return Ok(()),
-                (Some(b']'), true) if in_array => return Ok(()),
-                _ => {}
-            }
-        }
-    }
+    read_values(reader, &mut Events { parser, outbox, waiting: Vec::new() }, outbox)
 }

@@ -133,8 +133,20 @@ fn calendar_period(words: &str, today: civil::Date) -> Option<(civil::Date, civi
     Some((start, start.checked_add(length).ok()?))
 }
 
-/// RFC 3339 and its common relatives: a plain date, a space for the `T`, no seconds, or no zone,
-/// which means UTC. Digits past the microsecond are dropped.
+/// `15 Jan 2026`, `15-Jan-2026` or `January 15, 2026`, perhaps with a time of day.
+fn with_month_by_name(text: &str) -> Option<DateTime> {
+    let words = Vec::from_iter(text.split([' ', '-', '/', ',']).filter(|it| !it.is_empty()));
+    // A year of two digits could be the day.
+    let words = Some(words.join(" ")).filter(|_| words.get(2).is_some_and(|year| year.len() == 4))?;
+    let dates = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"].into_iter();
+    let times = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p"];
+    dates
+        .flat_map(|date| times.map(|time| [date, time].concat()))
+        .find_map(|it| DateTime::strptime(it, &words).ok())
+}
+
+/// RFC 3339 and its common relatives: a plain date, a space for the `T`, no seconds, a month by name,
+/// or no zone, which means UTC. Digits past the microsecond are dropped.
 impl FromStr for Time {
     type Err = Error;
 
@@ -159,6 +171,9 @@ impl FromStr for Time {
             None => joined,
         };
         let Ok(pieces) = Pieces::parse(&*joined) else {
+            if let Some(time) = with_month_by_name(&joined) {
+                return Ok(Self::from_civil(time, 0));
+            }
             let first_number = trimmed.split(['/', '.', '-']).next().unwrap_or_default();
             let year_last = first_number.len() <= 2 && trimmed.matches(['/', '.', '-']).count() >= 2;
             return Err(refuse(if year_last {

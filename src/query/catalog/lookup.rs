@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use crate::model::{Kind, Node, NodeId, NodeRef, Time};
+use crate::model::{Kind, Node, NodeId, NodeRef, Time, urn};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{DBT_NODES, DbtNode, dbt_key};
 use crate::storage::{Pinned, Record};
@@ -23,7 +23,7 @@ const NEAR: f64 = 0.6;
 impl Snapshot {
     /// The node that `text` means.
     ///
-    /// The text is tried as a whole name, then as `namespace/name`, then as a dbt `unique_id`,
+    /// The text is tried as a whole name, then as DataHub's URN, then as `namespace/name`, then as a dbt `unique_id`,
     /// then as the end of a dotted name, and then as the naming rules spell it. Aliases count. `dataset:` or `job:` in front tells two apart
     /// that differ in nothing else, and `#column` behind gives a column.
     ///
@@ -126,6 +126,9 @@ impl Snapshot {
     }
 
     fn loose_matches(&self, text: &str, prefixes: &[Kind]) -> Result<Matches> {
+        if let Some(node) = urn::node(text) {
+            return Ok(self.id(&node)?.into_iter().collect());
+        }
         let (pinned, mut found) = (self.graph.pin(), Matches::new());
         for (slash, _) in text.match_indices('/') {
             for kind in NAMED {

@@ -111,6 +111,8 @@ byte_enum! {
         Settle,
         /// Ends the edges of a table whose name another has taken.
         Vacate,
+        /// Ends the edges that it names.
+        Withdraw,
     }
 }
 

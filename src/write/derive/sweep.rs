@@ -55,6 +55,11 @@ impl Sweep {
             Action::Checkpoint => {}
             Action::Claim => self.claim(mark.time, mark.bound, &*blobs.get(mark.blob)?),
             Action::Vacate => self.vacate(mark.time, mark.bound, &*blobs.get(mark.blob)?),
+            Action::Withdraw => {
+                for &link in &blobs.get::<EdgeSet>(mark.blob)?.links {
+                    self.end(link..=link, mark.time, mark.bound, |_| false);
+                }
+            }
             Action::Settle => self.settle(mark.time, mark.bound, &*blobs.get(mark.blob)?),
         }
         Ok(())

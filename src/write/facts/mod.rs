@@ -1,5 +1,6 @@
 //! Each kind of fact, taken apart into ids, blobs and marks.
 
+mod declarations;
 mod events;
 mod lanes;
 mod manifests;

@@ -2,7 +2,7 @@
 //!
 //! The `csv` crate's own reader gives neither, and takes a quote that is never closed in silence.
 
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
 
 use csv_core::ReadRecordResult;
 
@@ -52,14 +52,46 @@ impl<'a> Row<'a> {
     }
 }
 
-impl<R> Rows<BufReader<R>> {
+/// The lines that were read in search of the header, and then the rest.
+type Rejoined<R> = Chain<Cursor<Vec<u8>>, BufReader<R>>;
+
+impl<R: Read> Rows<Rejoined<R>> {
+    /// The rows from the header on, as a spreadsheet may save them: with any usual separator unless one is `given`, and
+    /// below a title or a `sep=` line. If no line near the top `is_header`, they are all the rows, split at `usual`.
+    pub fn from_header(
+        mut input: BufReader<R>,
+        given: Option<u8>,
+        usual: u8,
+        is_header: impl Fn(&Row<'_>) -> bool,
+    ) -> io::Result<Self> {
+        const LINES_ABOVE: u64 = 20;
+        let delimiters = given.map_or_else(|| vec![usual, b',', b';', b'\t', b'|'], |it| vec![it]);
+        let (mut top, mut line) = (Vec::new(), 1);
+        while line <= LINES_ABOVE && top.len() < MAX_ROW && !input.fill_buf()?.is_empty() {
+            let start = top.len();
+            for byte in input.by_ref().bytes().take(MAX_ROW) {
+                top.push(byte?);
+                if matches!(top.last(), Some(b'\r' | b'\n')) {
+                    break;
+                }
+            }
+            let splits = |&&delimiter: &&u8| matches!(Rows::new(&top[start..], delimiter).next(), Ok(Next::Row(Ok(row))) if is_header(&row));
+            if let Some(&delimiter) = delimiters.iter().find(splits) {
+                let rows = Self::new(Cursor::new(top.split_off(start)).chain(input), delimiter);
+                return Ok(Self { reached: line, ..rows });
+            }
+            line += u64::from(!(top[start..] == *b"\n" && top.ends_with(b"\r\n")));
+        }
+        Ok(Self::new(Cursor::new(top).chain(input), delimiters[0]))
+    }
+
     pub fn has_line_in_hand(&self) -> bool {
-        memchr::memchr2(b'\n', b'\r', self.input.buffer().trim_ascii_start()).is_some()
+        memchr::memchr2(b'\n', b'\r', self.input.get_ref().1.buffer().trim_ascii_start()).is_some()
     }
 }
 
 impl<R: BufRead> Rows<R> {
-    pub fn new(input: R, delimiter: u8) -> Self {
+    fn new(input: R, delimiter: u8) -> Self {
         let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
         Self {
             input,

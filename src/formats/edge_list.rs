@@ -2,6 +2,8 @@
 
 use std::io::{BufReader, Read};
 
+use super::Format;
+use super::records::{Record, is_heading};
 use super::rows::{Next, Row, Rows};
 use crate::formats::message::{Facts, Outbox};
 use crate::model::{Interval, Kind, Label, NodeRef, Time};
@@ -10,7 +12,9 @@ use crate::{Error, Result};
 
 /// What the rows of an edge list leave unsaid.
 pub(crate) struct CsvSettings<'a> {
-    pub delimiter: u8,
+    /// If it was given, and else the one to try first.
+    pub delimiter: (Option<u8>, u8),
+    pub source: &'a str,
     pub namespace: &'a str,
     /// The time of a snapshot.
     pub at: Option<Time>,
@@ -51,8 +55,13 @@ pub(crate) fn read_edge_list(
     settings: &CsvSettings<'_>,
     outbox: &Outbox<'_>,
 ) -> Result<()> {
-    let mut rows = Rows::new(BufReader::with_capacity(256 << 10, reader), settings.delimiter);
-    let (mut header, mut edges, mut whole) = (None::<Header>, EdgeList::default(), true);
+    let (reader, (given, usual)) = (BufReader::with_capacity(256 << 10, reader), settings.delimiter);
+    let has = |row: &Row<'_>, heading| row.cells().any(|cell| is_heading(cell, heading));
+    let is_header =
+        |row: &Row<'_>| has(row, "source") && has(row, "target") || Record::of_headings(row).kind().is_some();
+    let mut rows =
+        Rows::from_header(reader, given, usual, is_header).map_err(|cause| outbox.unreadable(cause))?;
+    let (mut header, mut edges) = (None::<Header>, EdgeList::default());
     loop {
         let outcome = match (rows.next().map_err(|cause| outbox.unreadable(cause))?, &header) {
             (Next::End, _) => break,
@@ -69,12 +78,11 @@ pub(crate) fn read_edge_list(
                 Ok(())
             }
         };
-        whole &= outcome.is_ok();
         outcome.or_else(|error| outbox.reject(error, rows.line))?;
         let is_due =
             edges.bytes() >= SENT_BYTES || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
         if settings.at.is_none() && is_due {
-            outbox.send(Facts::Intervals(std::mem::take(&mut edges)), rows.line)?;
+            outbox.send(Facts::Intervals(settings.source.into(), std::mem::take(&mut edges)), rows.line)?;
         }
     }
     if header.is_none() {
@@ -84,19 +92,12 @@ pub(crate) fn read_edge_list(
     }
     outbox.send(
         if let Some(time) = settings.at {
-            Facts::Snapshot(time, edges, whole)
+            Facts::Snapshot(settings.source.into(), time, edges, !outbox.has_gaps.get())
         } else {
-            Facts::Intervals(edges)
+            Facts::Intervals(settings.source.into(), edges)
         },
         rows.line,
     )
-}
-
-/// `Valid From`, `valid-from` and `validFrom` are all `valid_from`.
-pub(crate) fn is_heading(cell: &str, heading: &str) -> bool {
-    let letters =
-        |text: &str| text.to_lowercase().replace(|it: char| it.is_whitespace() || "_-\"".contains(it), "");
-    letters(cell) == letters(heading)
 }
 
 impl Header {
@@ -111,7 +112,9 @@ impl Header {
             }
         }
         if positions[SOURCE].is_none() || positions[TARGET].is_none() {
-            return Err(Self::diagnose(row));
+            return Err(Record::of_headings(row)
+                .other_kind(Format::Csv)
+                .unwrap_or_else(|| Self::diagnose(row)));
         }
         // Ignoring a misspelt time column would make every edge hold for ever.
         let ignored =
@@ -155,11 +158,6 @@ impl Header {
             Some(delimiter) => {
                 format!(
                     "the header did not split, as its cells are separated by {delimiter:?}; pass `delimiter` {delimiter:?}"
-                )
-            }
-            None if cells.len() == 1 => {
-                format!(
-                    "{shown:?} looks like a title, not a header with source and target; delete the lines above the header"
                 )
             }
             None => format!(

@@ -1,0 +1,104 @@
+//! The answer of Apache Atlas, or of Microsoft Purview, to a request for an entity's lineage.
+
+use serde_json::{Value, json};
+
+use super::import::{Found, at_url, facet};
+use crate::facets::items;
+use crate::formats::records::Record;
+use crate::model::{Dataset, Event, Kind, Node};
+use crate::{Error, Result};
+
+const DELETED: &str = "the edges of entities that are deleted were left out";
+const UNMAPPED: &str = "some columnMapping could not be read, so the lineage of columns is incomplete";
+
+pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
+    let (entities, mut edges) = (record.get("guidEntityMap"), Vec::new());
+    for relation in items(record.get("relations")) {
+        let ends =
+            ["fromEntityId", "toEntityId"].map(|end| &entities[relation[end].as_str().unwrap_or_default()]);
+        if ends.iter().any(|entity| entity["status"] == "DELETED") {
+            found.doubt(DELETED);
+        } else {
+            edges.push((node(ends[0], found)?, node(ends[1], found)?));
+        }
+    }
+    edges.iter().try_for_each(|(source, target)| found.edge(source, target, None))?;
+    let entities = entities.as_object().into_iter().flat_map(|it| it.values());
+    for entity in entities.filter(|it| it["status"] != "DELETED") {
+        let Ok(node) = node(entity, found) else { continue };
+        if node.kind() == Kind::Dataset {
+            found.event(Event::dataset(described(entity, &node)?, found.time()))?;
+        } else if let Some(mapping) =
+            entity["attributes"]["columnMapping"].as_str().filter(|it| !it.is_empty())
+        {
+            let inputs =
+                Vec::from_iter(edges.iter().filter(|edge| edge.1 == node).map(|edge| edge.0.clone()));
+            match serde_json::from_str(mapping) {
+                Ok(mapping) => items(&mapping).try_for_each(|it| columns(it, &inputs, found))?,
+                Err(_) => found.doubt(UNMAPPED),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// An answer does not say which types are processes, but their names do.
+fn node(entity: &Value, found: &Found<'_>) -> Result<Node> {
+    const OF_PROCESSES: [&str; 8] =
+        ["process", "operation", "activity", "pipeline", "job", "notebook", "task", "column_lineage"];
+    let name = entity["attributes"]["qualifiedName"].as_str();
+    let name = name.ok_or_else(|| {
+        Error::invalid("a relation names an entity that has no qualifiedName in guidEntityMap")
+    })?;
+    let kind = entity["typeName"].as_str().unwrap_or_default().to_lowercase();
+    let is_process =
+        OF_PROCESSES.iter().any(|it| kind.contains(it)) || entity["attributes"]["columnMapping"].is_string();
+    Ok(if is_process { Node::job(&found.import.source, name) } else { table(name, found) })
+}
+
+/// By OpenLineage's conventions, as far as a qualified name allows.
+fn table(name: &str, found: &Found<'_>) -> Node {
+    let in_lake = || {
+        let (host, path) = name.strip_prefix("https://")?.split_once('/')?;
+        let (container, path) = path.split_once('/').filter(|_| host.ends_with(".dfs.core.windows.net"))?;
+        at_url(&format!("abfss://{container}@{host}/{path}"))
+    };
+    let in_cluster =
+        || name.rsplit_once('@').map(|(table, cluster)| Node::dataset(format!("hive://{cluster}"), table));
+    in_lake().or_else(|| at_url(name)).or_else(in_cluster).unwrap_or_else(|| found.table(name))
+}
+
+fn described(entity: &Value, node: &Node) -> Result<Dataset> {
+    let (mut dataset, attributes) = (Dataset::new(node.namespace(), node.name()), &entity["attributes"]);
+    let tags = Vec::from_iter(
+        items(&entity["classificationNames"]).map(|key| json!({ "key": key, "value": "true" })),
+    );
+    dataset = dataset.facet(facet("tags", &json!({ "tags": tags }))?);
+    if let Some(owner) = attributes["owner"].as_str() {
+        dataset = dataset.facet(facet("ownership", &json!({ "owners": [{ "name": owner }] }))?);
+    }
+    // So that the name in the catalog finds it too.
+    if let Some(url) = attributes["qualifiedName"].as_str().and_then(at_url).filter(|url| url != node) {
+        let link = json!({ "namespace": url.namespace(), "name": url.name(), "type": "LOCATION" });
+        dataset = dataset.facet(facet("symlinks", &json!({ "identifiers": [link] }))?);
+    }
+    Ok(dataset)
+}
+
+fn columns(mapping: &Value, inputs: &[Node], found: &mut Found<'_>) -> Result<()> {
+    fn ends(pair: &Value) -> Option<(&str, &str)> {
+        pair["Source"].as_str().zip(pair["Sink"].as_str())
+    }
+    let Some((source, sink)) = ends(&mapping["DatasetMapping"]) else {
+        found.doubt(UNMAPPED);
+        return Ok(());
+    };
+    let (sources, sink) =
+        (if source == "*" { inputs.to_vec() } else { vec![table(source, found)] }, table(sink, found));
+    for (from, to) in items(&mapping["ColumnMapping"]).filter_map(ends) {
+        for source in &sources {
+            found.edge(&source.clone().with_column(from), &sink.clone().with_column(to), None)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! BigQuery's jobs: rows of `INFORMATION_SCHEMA.JOBS`, answers to `jobs.get`, or DataHub's log of them.
+
+use serde_json::Value;
+
+use super::import::{Found, at_url};
+use super::statement::{Statement, lifecycle};
+use crate::facets::{SqlText, items};
+use crate::formats::records::Record;
+use crate::model::{Dataset, EventType, Lifecycle, Node};
+use crate::{Error, Result};
+
+pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
+    // The API spreads over several objects what the view has in one row.
+    let (configuration, statistics) = (record.inner("configuration")?, record.inner("statistics")?);
+    let mut parts = Vec::from_iter([statistics.inner("query")?]);
+    for (holder, names) in
+        [(&configuration, ["query", "load", "copy"]), (record, ["jobReference", "status", "extra_info"])]
+    {
+        parts.extend(names.into_iter().map(|name| holder.inner(name)).collect::<Result<Vec<_>>>()?);
+    }
+    let part = |name: &str| parts.iter().chain([&statistics]).find(|it| it.has(name)).unwrap_or(record);
+    let (text, nested) = (|name: &str| part(name).text(&[name]), |name: &str| part(name).nested(name));
+
+    let kind = text("statement_type").unwrap_or_default();
+    // A script's statements have rows of their own.
+    if kind == "SCRIPT" {
+        return Ok(());
+    }
+    let lists = [nested("referenced_tables")?, nested("sourceTables")?, nested("sourceUris")?];
+    let inputs =
+        lists.iter().flat_map(items).filter_map(|it| table(it, found).or_else(|| at_url(it.as_str()?)));
+    let destination = nested("destination_table")?;
+    let mut outputs =
+        Vec::from_iter(table(&destination, found).map(|it| Dataset::new(it.namespace(), it.name())));
+    if kind.starts_with("DROP_") && (kind.ends_with("TABLE") || kind.ends_with("VIEW")) {
+        outputs =
+            outputs.into_iter().map(|it| Ok(it.facet(lifecycle(Lifecycle::Drop)?))).collect::<Result<_>>()?;
+    }
+    let is_whole = !destination.to_string().contains('$');
+    let replaces =
+        kind == "CREATE_TABLE_AS_SELECT" || text("writeDisposition").as_deref() == Some("WRITE_TRUNCATE");
+
+    let start = part("creation_time").needed_time(&["creation_time", "start_time", "timestamp"])?;
+    let error = Record::from(nested("error_result")?);
+    let outcome = match (error.text(&["reason", "message"]), text("state").as_deref()) {
+        (Some(_), _) => EventType::Fail,
+        (None, None | Some("DONE")) => EventType::Complete,
+        (None, Some(_)) => EventType::Start,
+    };
+    // The text gives the lineage of columns, which no record has.
+    let query = parts[1].text(&["query"]).or_else(|| record.text(&["query"])).filter(|_| !outputs.is_empty());
+    let sql = query
+        .map(|query| SqlText { query, dialect: Some("bigquery".into()), ..SqlText::default() }.to_facet());
+    Statement {
+        id: text("job_id").ok_or_else(|| Error::invalid("job_id is missing; export that column too"))?,
+        start: Some(start),
+        end: (outcome, part("end_time").time(&["end_time"])?.unwrap_or(start)),
+        user: record.text(&["user_email", "user"]),
+        inputs: inputs.collect(),
+        outputs,
+        replaces: replaces && is_whole,
+        job_facets: sql.into_iter().collect::<Result<_>>()?,
+    }
+    .record(found)
+}
+
+/// Without the decorator of a partition or a time. The result of a plain SELECT is no table.
+fn table(reference: &Value, found: &Found<'_>) -> Option<Node> {
+    let reference = Record::from(reference.clone());
+    let [project, dataset, table] =
+        ["project_id", "dataset_id", "table_id"].map(|part| reference.text(&[part]));
+    let (project, dataset, table) = (project?, dataset?, table?);
+    let is_result = dataset.starts_with('_') && table.starts_with("anon");
+    let table = table.split(['$', '@']).next().filter(|_| !is_result)?;
+    Some(found.table(&format!("{project}.{dataset}.{table}")))
+}

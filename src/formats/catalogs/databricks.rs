@@ -1,0 +1,47 @@
+//! Databricks' `system.access.table_lineage` and `column_lineage`.
+//!
+//! A row is one edge that a run was seen to take. It has no outcome, and capture is incomplete, so no run settles.
+
+use serde_json::json;
+
+use super::import::{Found, at_url, facet};
+use super::statement::job_name;
+use crate::Result;
+use crate::formats::records::Record;
+use crate::model::{Dataset, Event, EventType, Job};
+
+pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
+    let text = |name: &str| record.text(&[name]);
+    let [source, target] = ["source", "target"].map(|end| {
+        let table = text(&format!("{end}_table_full_name")).map(|name| found.table(&name));
+        table.or_else(|| {
+            text(&format!("{end}_path")).map(|path| at_url(&path).unwrap_or_else(|| found.table(&path)))
+        })
+    });
+    let entity = text("entity_type").zip(text("entity_id"));
+    let entity = entity.map(|(kind, id)| {
+        Vec::from_iter(text("workspace_id").into_iter().chain([kind.to_lowercase(), id])).join(".")
+    });
+    let by_tables = job_name(source.iter(), target.iter());
+    let Some(name) = by_tables.map(|name| entity.unwrap_or(name)) else { return Ok(()) };
+    let time = record.needed_time(&["event_time"])?;
+    let id = record.text(&["entity_run_id", "statement_id"]).unwrap_or_else(|| format!("{name} {time}"));
+    let mut event = Event::run(Job::new(&found.import.source, name), id, EventType::Other, time);
+    if let Some(user) = text("created_by") {
+        event = event.run_facet(facet("user", &json!({ "name": user }))?);
+    }
+    if let Some(target) = &target {
+        // A notebook reads and writes much that has nothing to do with each other, so each edge is listed.
+        let mut lineage = json!({ "inputs": source.as_slice() });
+        if let Some(((source, from), to)) =
+            source.as_ref().zip(text("source_column_name")).zip(text("target_column_name"))
+        {
+            let input = json!({ "namespace": source.namespace(), "name": source.name(), "field": from });
+            lineage["fields"] = json!({ to: { "inputs": [input] } });
+        }
+        event =
+            event.output(Dataset::new(target.namespace(), target.name()).facet(facet("lineage", &lineage)?));
+    }
+    event.inputs.extend(source.map(|it| Dataset::new(it.namespace(), it.name())));
+    found.event(event)
+}

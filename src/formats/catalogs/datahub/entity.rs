@@ -1,0 +1,161 @@
+//! What the records of one instant say of one dataset, job, chart or dashboard.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::Told;
+use super::labels::{Label, Labels, Patch};
+use crate::Result;
+use crate::formats::catalogs::import::facet;
+use crate::formats::catalogs::statement::lifecycle;
+use crate::model::{
+    Dataset, Declaration, Edge, Event, Facet, Job, Kind, Lifecycle, Node, NodeRef, Side, Time, urn,
+};
+
+/// A list as some records leave it.
+#[derive(Clone)]
+pub(super) struct Change<T> {
+    /// Whether nothing is left of what it had before them.
+    pub replaces: bool,
+    /// Whether each is in it now.
+    pub items: BTreeMap<T, bool>,
+}
+
+impl<T> Default for Change<T> {
+    fn default() -> Self {
+        Self { replaces: false, items: BTreeMap::new() }
+    }
+}
+
+impl<T: Ord> Change<T> {
+    pub fn clear(&mut self) {
+        *self = Self { replaces: true, ..Self::default() };
+    }
+
+    pub fn set(&mut self, items: impl IntoIterator<Item = T>, is_present: bool) {
+        self.items.extend(items.into_iter().map(|item| (item, is_present)));
+    }
+}
+
+pub(super) struct Entity {
+    pub node: Node,
+    urn: String,
+    time: Time,
+    pub edges: BTreeMap<Side, Change<(Node, Node)>>,
+    /// The facets that a record replaces whole.
+    facets: Vec<Facet>,
+    /// These outlast an instant, so that each patch builds on those before.
+    labels: BTreeMap<Labels, Change<Label>>,
+    relabelled: BTreeSet<Labels>,
+    pub siblings: BTreeSet<Node>,
+    pub is_removed: bool,
+}
+
+pub(super) fn described(node: &Node, facets: impl IntoIterator<Item = Facet>, time: Time) -> Event {
+    let (facets, namespace, name) = (facets.into_iter(), node.namespace(), node.name());
+    match node.kind() {
+        Kind::Job => Event::job(facets.fold(Job::new(namespace, name), Job::facet), time),
+        _ => Event::dataset(facets.fold(Dataset::new(namespace, name), Dataset::facet), time),
+    }
+}
+
+fn platform(node: NodeRef<'_>) -> &str {
+    urn::origin(node).unwrap_or_default().0
+}
+
+/// DataHub's server makes siblings of a dbt model and its table, when the connector has not.
+fn is_model_and_table(ends: [NodeRef<'_>; 2]) -> bool {
+    let [first, second] = ends.map(|it| urn::origin(it).unwrap_or_default());
+    (first.0 == "dbt") != (second.0 == "dbt")
+        && first.1 == second.1
+        && ends[0].name.eq_ignore_ascii_case(ends[1].name)
+}
+
+impl Entity {
+    pub fn new(node: Node, urn: &str, time: Time) -> Self {
+        let (edges, facets, labels, relabelled, siblings, is_removed) = Default::default();
+        Self { node, urn: urn.into(), time, edges, facets, labels, relabelled, siblings, is_removed }
+    }
+
+    pub fn describe(&mut self, name: &str, body: &Value) -> Result<()> {
+        facet(name, body).map(|facet| self.facets.push(facet))
+    }
+
+    pub fn labels(&mut self, list: Labels) -> &mut Change<Label> {
+        self.relabelled.insert(list);
+        self.labels.entry(list).or_default()
+    }
+
+    /// Goes on to the instant of the next record, if that is later.
+    pub fn advance(&mut self, time: Time, told: &mut Told) -> Result<()> {
+        if time > self.time {
+            self.tell(told)?;
+            self.time = time;
+        }
+        Ok(())
+    }
+
+    /// Gives `told` what has changed at this instant.
+    pub fn tell(&mut self, told: &mut Told) -> Result<()> {
+        told.declarations.extend(self.declaration());
+        let mut facets = std::mem::take(&mut self.facets);
+        facets.push(facet("datahub", &json!({ "urn": self.urn }))?);
+        if self.is_removed && self.node.kind() == Kind::Dataset {
+            facets.push(lifecycle(Lifecycle::Drop)?);
+        }
+        if !self.siblings.is_empty() {
+            facets.push(facet(
+                "symlinks",
+                &json!({ "identifiers": Vec::from_iter(self.siblings.iter().map(symlink)) }),
+            )?);
+        }
+        for list in std::mem::take(&mut self.relabelled) {
+            let patch =
+                Patch { node: self.node.clone(), time: self.time, list, change: self.labels[&list].clone() };
+            if patch.change.replaces {
+                facets.push(patch.onto(Vec::new())?)
+            } else {
+                told.patches.push(patch)
+            }
+        }
+        told.events.push(described(&self.node, facets, self.time));
+        Ok(())
+    }
+
+    fn declaration(&mut self) -> Option<Declaration> {
+        if self.is_removed {
+            [Side::Inputs, Side::Outputs, Side::Columns]
+                .into_iter()
+                .for_each(|side| self.edges.entry(side).or_default().clear());
+        }
+        let (changes, own) = (std::mem::take(&mut self.edges), self.node.as_ref());
+        let sources = changes.values().flat_map(|it| it.items.keys()).map(|edge| edge.0.as_ref().dataset());
+        self.siblings.extend(sources.filter(|&it| is_model_and_table([it, own])).map(NodeRef::to_node));
+        let replaces = Vec::from_iter(changes.iter().filter(|it| it.1.replaces).map(|it| *it.0));
+        let (mut added, mut removed) = (Vec::new(), Vec::new());
+        for ((source, target), is_present) in changes.into_values().flat_map(|it| it.items) {
+            // Siblings are one table, which does not feed itself.
+            if !self.siblings.contains(&source.as_ref().dataset().to_node()) {
+                if is_present { &mut added } else { &mut removed }.push(Edge::new(source, target));
+            }
+        }
+        let is_change = !(added.is_empty() && removed.is_empty() && replaces.is_empty());
+        is_change.then(|| Declaration {
+            claimant: self.node.clone(),
+            time: self.time,
+            added,
+            removed,
+            replaces,
+        })
+    }
+}
+
+/// The type decides under which name the two are listed: the warehouse's, and not dbt's or a path.
+fn symlink(sibling: &Node) -> Value {
+    let name_type = match platform(sibling.as_ref()) {
+        "delta-lake" | "s3" | "gcs" | "abs" | "adlsGen2" | "hdfs" | "file" | "dbt" => "LOCATION",
+        _ => "TABLE",
+    };
+    json!({ "namespace": sibling.namespace(), "name": sibling.name(), "type": name_type })
+}

@@ -1,0 +1,103 @@
+//! Tags, terms and owners: the lists that are facets, and that a patch can change in part.
+
+use serde_json::{Value, json};
+
+use super::entity::{Change, described};
+use crate::facets::{items, text};
+use crate::formats::catalogs::import::facet;
+use crate::model::{Event, Facet, Node, Time, urn};
+use crate::query::FacetReader;
+use crate::{Result, Snapshot};
+
+/// A name, and the column that it is on if it is not on the table.
+pub(super) type Label = (String, Option<String>);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Labels {
+    Owners,
+    Tags,
+    Terms,
+    /// Those that a schema gives its columns.
+    OfColumns,
+    /// Those that people gave columns.
+    Edited,
+}
+
+impl Labels {
+    pub fn of_aspect(aspect: &str) -> Option<Self> {
+        Some(match aspect {
+            "ownership" => Self::Owners,
+            "globalTags" => Self::Tags,
+            "glossaryTerms" => Self::Terms,
+            "schemaMetadata" => Self::OfColumns,
+            "editableSchemaMetadata" => Self::Edited,
+            _ => return None,
+        })
+    }
+
+    /// The facet, its list, and the key of the name in each item.
+    fn place(self) -> [&'static str; 3] {
+        match self {
+            Self::Owners => ["ownership", "owners", "name"],
+            Self::Tags => ["tags", "tags", "key"],
+            Self::Terms => ["datahub_terms", "tags", "key"],
+            Self::OfColumns => ["datahub_column_tags", "tags", "key"],
+            Self::Edited => ["datahub_edited_tags", "tags", "key"],
+        }
+    }
+
+    /// The name in the URN of one of its items.
+    pub fn name(self, urn: &str) -> Option<String> {
+        let types = if self == Self::Owners { ["corpuser", "corpGroup"] } else { ["tag", "glossaryTerm"] };
+        let (entity, name) = urn.strip_prefix("urn:li:")?.split_once(':')?;
+        types.contains(&entity).then(|| name.into())
+    }
+
+    /// All the items in an aspect or in a part of one.
+    pub fn find(self, value: &Value, column: Option<&str>) -> Vec<Label> {
+        let column = value["fieldPath"].as_str().or(column);
+        let own = ["owner", "tag", "urn"].into_iter().filter_map(|key| self.name(value[key].as_str()?));
+        let keys =
+            ["owners", "tags", "terms", "globalTags", "glossaryTerms", "fields", "editableSchemaFieldInfo"];
+        let parts = keys.into_iter().filter_map(|key| value.get(key)).chain(items(value));
+        let inner = Vec::from_iter(parts.flat_map(|part| self.find(part, column)));
+        own.map(|name| (name, column.map(urn::field_name))).chain(inner).collect()
+    }
+}
+
+/// A change to a list, at some time.
+pub(in crate::formats) struct Patch {
+    pub(super) node: Node,
+    pub(super) time: Time,
+    pub(super) list: Labels,
+    pub(super) change: Change<Label>,
+}
+
+impl Patch {
+    pub(super) fn onto(&self, old: Vec<Label>) -> Result<Facet> {
+        let [name, list, key] = self.list.place();
+        let mut all = Change::default();
+        all.set(old, true);
+        all.items.extend(self.change.items.clone());
+        let items = all.items.into_iter().filter(|item| item.1).map(|((label, column), _)| {
+            match (self.list, column) {
+                (Labels::Owners, _) => json!({ key: label }),
+                (_, None) => json!({ key: label, "value": "true" }),
+                (_, Some(column)) => json!({ key: label, "value": "true", "field": column }),
+            }
+        });
+        facet(name, &json!({ list: Vec::from_iter(items) }))
+    }
+
+    /// The event that gives the node the list that it has in `snapshot`, with this change.
+    pub fn applied(self, snapshot: &Snapshot) -> Result<Event> {
+        let ([name, list, key], mut old) = (self.list.place(), Vec::new());
+        if let Some(id) = snapshot.id(&self.node)? {
+            for facet in FacetReader::new(snapshot).named(id, &[name], self.time)? {
+                let body: Value = serde_json::from_str(facet.json()).unwrap_or_default();
+                old.extend(items(&body[list]).filter_map(|it| Some((text(&it[key])?, text(&it["field"])))));
+            }
+        }
+        Ok(described(&self.node, [self.onto(old)?], self.time))
+    }
+}

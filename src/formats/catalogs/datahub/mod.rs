@@ -1,0 +1,129 @@
+//! DataHub's proposals and snapshots, from a file or from a request.
+//!
+//! DataHub keeps each *aspect* of an entity apart, and a record replaces or patches one. An [`Entity`] gathers the records
+//! of one instant, so that the later of them wins, and then gives the store a declaration and some facets. Between
+//! instants, and between inputs, only time counts.
+
+mod aspects;
+mod entity;
+mod labels;
+mod proposal;
+mod runs;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use entity::Entity;
+use labels::Patch;
+use proposal::Proposal;
+pub(crate) use runs::Runs;
+
+use crate::formats::Format;
+use crate::formats::message::{Facts, Outbox};
+use crate::formats::records::{Reader, Record, read_records};
+use crate::model::{Declaration, Event, Kind, Node, Time, urn};
+use crate::{Error, Result};
+
+/// What some records come to.
+#[derive(Default)]
+pub(in crate::formats) struct Told {
+    pub events: Vec<Event>,
+    pub declarations: Vec<Declaration>,
+    /// Changes to tags and owners that only the store knows.
+    pub patches: Vec<Patch>,
+}
+
+struct Dump<'a> {
+    /// Replaces the time of each record, and that of those that have none.
+    at: Option<Time>,
+    now: Time,
+    /// The time of the last record that had one.
+    latest: Option<Time>,
+    entities: BTreeMap<Node, Entity>,
+    runs: &'a Runs,
+    /// Those that this input names.
+    run_ids: Vec<String>,
+    has_models: bool,
+    told: Told,
+    outbox: &'a Outbox<'a>,
+}
+
+pub(in crate::formats) fn read(
+    input: impl Read,
+    at: Option<Time>,
+    now: Time,
+    runs: &Runs,
+    outbox: &Outbox<'_>,
+) -> Result<()> {
+    let (latest, entities, run_ids, has_models, told) = Default::default();
+    read_records(
+        input,
+        None,
+        Dump { at, now, latest, entities, runs, run_ids, has_models, told, outbox },
+        outbox,
+    )
+}
+
+impl Dump<'_> {
+    fn add(&mut self, proposal: Proposal) -> Result<()> {
+        self.latest = proposal.time.or(self.latest);
+        if let Some(id) = proposal.urn.strip_prefix("urn:li:dataProcessInstance:") {
+            self.run_ids.push(id.into());
+            return self.runs.take(id, &proposal);
+        }
+        self.has_models |= proposal.urn.starts_with("urn:li:ml");
+        let Some(node) = proposal.subject()?.filter(|it| it.kind() != Kind::Column) else { return Ok(()) };
+        let time = self.at.or(self.latest).unwrap_or(self.now);
+        let entity =
+            self.entities.entry(node.clone()).or_insert_with(|| Entity::new(node, &proposal.urn, time));
+        entity.advance(time, &mut self.told)?;
+        aspects::apply(entity, &proposal)
+    }
+}
+
+impl Reader for Dump<'_> {
+    fn check(&self, record: &Record) -> Result<()> {
+        if record.has("entity") || record.has("entityUrn") { Ok(()) } else { record.expect(Format::DataHub) }
+    }
+
+    /// One bad proposal of a batch does not cost the others.
+    fn take(&mut self, record: &Record, _: u64) -> Result<()> {
+        let outcomes = Proposal::all(record).into_iter().map(|proposal| {
+            let proposal = proposal?;
+            let place = format!("{} of {}", proposal.aspect, proposal.urn);
+            self.add(proposal).map_err(|error| error.within(place))
+        });
+        outcomes.fold(Ok(()), Result::and)
+    }
+
+    fn send(&mut self, line: u64) -> Result<()> {
+        match std::mem::take(&mut self.told) {
+            told if told.events.is_empty() && told.declarations.is_empty() => Ok(()),
+            told => self.outbox.send(Facts::DataHub(told), line),
+        }
+    }
+
+    fn finish(mut self, line: u64) -> Result<()> {
+        const AT_ONCE: usize = 1024;
+        for (count, mut entity) in (1..).zip(std::mem::take(&mut self.entities).into_values()) {
+            entity.tell(&mut self.told)?;
+            (count % AT_ONCE == 0).then(|| self.send(line)).transpose()?;
+        }
+        crate::model::make_set(&mut self.run_ids);
+        let without_job = self.runs.tell(&self.run_ids, &mut self.told.events);
+        self.send(line)?;
+        let doubts = [
+            (without_job, "some runs do not say which job they are of, and were left out"),
+            (self.has_models, "the lineage of ML models and features was not read"),
+        ];
+        let mut doubts = doubts.into_iter().filter(|doubt| doubt.0);
+        doubts.try_for_each(|(_, text)| self.outbox.notice(format!("{}: {text}", self.outbox.name)))
+    }
+}
+
+/// The node of a URN that must name one.
+fn node(text: &str) -> Result<Node> {
+    let node = urn::node(text)
+        .ok_or_else(|| Error::invalid(format!("{text:?} is not the URN of a dataset, a job or a field")))?;
+    node.as_ref().validate().map(|()| node)
+}

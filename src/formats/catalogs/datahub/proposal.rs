@@ -1,0 +1,130 @@
+//! One change to one aspect, from any of the forms in which DataHub writes it.
+
+use serde_json::{Value, json};
+
+use super::node;
+use crate::facets::{items, json_cause};
+use crate::formats::records::Record;
+use crate::model::{Node, Time};
+use crate::{Error, Result};
+
+pub(super) struct Proposal {
+    pub urn: String,
+    pub aspect: String,
+    /// When the connector looked.
+    pub time: Option<Time>,
+    /// The aspect, or for a patch its operations.
+    pub body: Value,
+    pub is_patch: bool,
+}
+
+impl Proposal {
+    /// Those of a record of a file, or of the body of a request.
+    pub fn all(record: &Record) -> Vec<Result<Self>> {
+        let sent =
+            items(record.get("proposals")).chain(Some(record.get("proposal")).filter(|it| it.is_object()));
+        let sent = Vec::from_iter(sent.map(|it| Self::one(&unescaped(it.clone()).into())));
+        match (record.get("proposedSnapshot"), &record.get("entity")["value"]) {
+            _ if record.has("proposals") || record.has("proposal") => sent,
+            (Value::Null, Value::Null) => vec![Self::one(record)],
+            (Value::Null, snapshot) => Self::of_snapshot(&unescaped(snapshot.clone()), record),
+            (snapshot, _) => Self::of_snapshot(snapshot, record),
+        }
+    }
+
+    fn one(record: &Record) -> Result<Self> {
+        let urn = record.text(&["entityUrn"]).ok_or_else(|| Error::invalid("entityUrn is missing"))?;
+        let (aspect, change) = (record.text(&["aspectName"]).unwrap_or_default(), record.get("changeType"));
+        let mut body = match (&record.get("aspect")["json"], record.get("aspect")["value"].as_str()) {
+            _ if change == "DELETE" && (aspect.is_empty() || aspect.ends_with("Key")) => {
+                let (aspect, body) = ("status".into(), json!({ "removed": true }));
+                return Ok(Self { urn, aspect, time: time(record), body, is_patch: false });
+            }
+            _ if change == "DELETE" => json!({}),
+            (Value::Null, Some(text)) => serde_json::from_str(text).map_err(|cause| {
+                Error::invalid(format!("aspect.value: this is not JSON ({})", json_cause(&cause)))
+            })?,
+            (body, _) => body.clone(),
+        };
+        let is_patch = change == "PATCH";
+        if is_patch && body.is_object() {
+            body = body["patch"].take();
+        }
+        // Taken for an empty aspect, it would end edges.
+        if !(if is_patch { body.is_array() } else { body.is_object() }) {
+            return Err(Error::invalid(format!(
+                "{aspect} of {urn} has no aspect.json or aspect.value of the form that its changeType needs"
+            )));
+        }
+        Ok(Self { urn, aspect, time: time(record), body, is_patch })
+    }
+
+    /// A snapshot, and each of its aspects, is the one value of an object whose key is its class.
+    fn of_snapshot(snapshot: &Value, record: &Record) -> Vec<Result<Self>> {
+        fn classed(value: &Value) -> Option<(&String, &Value)> {
+            value.as_object()?.iter().next().filter(|(_, body)| body.is_object())
+        }
+        let Some((urn, aspects)) =
+            classed(snapshot).and_then(|(_, it)| Some((it["urn"].as_str()?, &it["aspects"])))
+        else {
+            return vec![Err(Error::invalid("the snapshot has no urn"))];
+        };
+        let proposal = |aspect| {
+            let (class, body) =
+                classed(aspect).ok_or_else(|| Error::invalid(format!("an aspect of {urn} has no class")))?;
+            let mut name = class.rsplit('.').next().unwrap_or_default().chars();
+            let aspect =
+                name.next().map(|first| first.to_ascii_lowercase()).into_iter().chain(name).collect();
+            Ok(Self { urn: urn.into(), aspect, time: time(record), body: body.clone(), is_patch: false })
+        };
+        items(aspects).map(proposal).collect()
+    }
+
+    /// The node that it is about. Other entities are passed over, and with them the recipes that connectors send.
+    pub fn subject(&self) -> Result<Option<Node>> {
+        let is_node = ["dataset", "chart", "dashboard", "dataJob"]
+            .iter()
+            .any(|it| self.urn.starts_with(&format!("urn:li:{it}:")));
+        let is_own =
+            self.urn.contains("urn:li:dataFlow:(datahub,") || self.aspect.starts_with("datahubIngestion");
+        (is_node && !is_own).then(|| node(&self.urn)).transpose()
+    }
+}
+
+fn time(record: &Record) -> Option<Time> {
+    millis(&record.get("systemMetadata")["lastObserved"])
+}
+
+/// DataHub writes 0 for a time that it lacks.
+pub(super) fn millis(value: &Value) -> Option<Time> {
+    value.as_i64().filter(|millis| *millis > 0).map(|millis| Time::from_micros(millis.saturating_mul(1000)))
+}
+
+/// The client escapes what is not ASCII before it writes JSON, which escapes it again. It gives an emoji five digits.
+fn unescaped(value: Value) -> Value {
+    let plain = |text: &str| {
+        let mut parts = text.split("\\u");
+        let mut plain = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let digits = [5, 4].into_iter().filter(|&count| count == 4 || part.starts_with("1f"));
+            let mut read = digits.filter_map(|count| {
+                Some((count, char::from_u32(u32::from_str_radix(part.get(..count)?, 16).ok()?)?))
+            });
+            match read.find(|(_, character)| !character.is_ascii()) {
+                Some((count, character)) => {
+                    plain.extend([character].into_iter().chain(part[count..].chars()))
+                }
+                None => plain.extend(["\\u", part]),
+            }
+        }
+        plain
+    };
+    match value {
+        Value::String(text) => plain(&text).into(),
+        Value::Array(items) => items.into_iter().map(unescaped).collect(),
+        // The text of an aspect is JSON of its own, with escapes that are meant.
+        Value::Object(fields) if fields.contains_key("contentType") => fields.into(),
+        Value::Object(fields) => fields.into_iter().map(|(key, value)| (key, unescaped(value))).collect(),
+        other => other,
+    }
+}

@@ -1,0 +1,127 @@
+//! Snowflake's `ACCESS_HISTORY` and `OBJECT_DEPENDENCIES`.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value, json};
+
+use super::import::{Found, at_url, facet};
+use super::statement::{Statement, lifecycle};
+use crate::facets::items;
+use crate::formats::records::Record;
+use crate::model::{Dataset, Event, EventType, Lifecycle, Node};
+use crate::{Error, Result};
+
+const TRUNCATED: &str =
+    "Snowflake cut some records short, so their queries may have more tables than they name";
+
+pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
+    if record.has("referenced_object_name") { dependency(record, found) } else { access(record, found) }
+}
+
+fn dependency(record: &Record, found: &mut Found<'_>) -> Result<()> {
+    let [source, target] = ["referenced", "referencing"].map(|end| {
+        let parts =
+            ["database", "schema", "object_name"].map(|part| record.text(&[&format!("{end}_{part}")]));
+        let name = parts.into_iter().collect::<Option<Vec<_>>>().map(|parts| found.table(&parts.join(".")));
+        name.ok_or_else(|| {
+            Error::invalid(format!("the {end} object lacks its database, its schema or its name"))
+        })
+    });
+    let (source, target) = (source?, target?);
+    found.edge_of_snapshot(&source, &target)?;
+    let Some(domain) = record.text(&["referencing_object_domain"]) else { return Ok(()) };
+    let described = Dataset::new(target.namespace(), target.name());
+    found.event(Event::dataset(
+        described.facet(facet("datasetType", &json!({ "datasetType": domain }))?),
+        found.time(),
+    ))
+}
+
+/// The table, view, stage or location of an entry. A function holds no data.
+fn object(entry: &Value, found: &Found<'_>) -> Option<Node> {
+    let is_code = entry["objectDomain"]
+        .as_str()
+        .is_some_and(|it| ["function", "procedure"].contains(&&*it.to_lowercase()));
+    let name = entry["objectName"].as_str().filter(|name| !is_code && *name != "TRUNCATED");
+    name.map(|name| found.table(name)).or_else(|| at_url(entry["location"].as_str()?))
+}
+
+fn dataset(node: &Node) -> Dataset {
+    Dataset::new(node.namespace(), node.name())
+}
+
+fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
+    if found.import.at.is_some() {
+        return Err(Error::invalid("queries have their own times; leave out `at`"));
+    }
+    let lists =
+        ["direct_objects_accessed", "base_objects_accessed", "objects_modified"].map(|it| record.nested(it));
+    let [direct, base, modified] = lists;
+    let (read, modified) = ([direct?, base?], modified?);
+    let is_cut = read.iter().chain([&modified]).any(|list| list.to_string().contains("\"TRUNCATED\""));
+    if is_cut {
+        found.doubt(TRUNCATED);
+    }
+    // The views as they were written, and the tables beneath them. Nothing here ties the two together.
+    let mut inputs = BTreeSet::from_iter(read.iter().flat_map(items).filter_map(|it| object(it, found)));
+    let mut outputs = Vec::new();
+    for (entry, node) in items(&modified).filter_map(|entry| Some((entry, object(entry, found)?))) {
+        outputs
+            .push(dataset(&node).facet(facet("columnLineage", &json!({ "fields": columns(entry, found) }))?));
+    }
+    let ddl = record.nested("object_modified_by_ddl")?;
+    let mut replaces = record.text(&["query_type"]).as_deref() == Some("CREATE_TABLE_AS_SELECT");
+    if let Some(node) = object(&ddl, found).filter(|_| holds_rows(&ddl)) {
+        let named = |key: &str| {
+            let property = &ddl["properties"][key];
+            property["value"].as_str().or(property.as_str()).map(|name| found.table(name))
+        };
+        match (ddl["operationType"].as_str(), named("objectName"), named("swapTargetName")) {
+            (Some("DROP"), ..) => outputs = vec![dataset(&node).facet(lifecycle(Lifecycle::Drop)?)],
+            (Some("ALTER"), Some(new), _) => {
+                let change = json!({ "lifecycleStateChange": "RENAME", "previousIdentifier": node });
+                outputs = vec![dataset(&new).facet(facet("lifecycleStateChange", &change)?)];
+            }
+            // A swap has a row for each of the two.
+            (Some("ALTER"), _, Some(other)) => (inputs, outputs) = ([other].into(), vec![dataset(&node)]),
+            (Some("CREATE" | "REPLACE"), ..) => replaces |= outputs.iter().any(|it| it.node == node),
+            _ => {}
+        }
+    }
+    let start = record.needed_time(&["query_start_time", "start_time"])?;
+    Statement {
+        id: record
+            .text(&["query_id"])
+            .ok_or_else(|| Error::invalid("query_id is missing; export that column too"))?,
+        start: Some(start),
+        end: (EventType::Complete, record.time(&["end_time"])?.unwrap_or(start)),
+        user: record.text(&["user_name"]),
+        inputs,
+        outputs,
+        replaces: replaces && !is_cut,
+        job_facets: Vec::new(),
+    }
+    .record(found)
+}
+
+fn holds_rows(ddl: &Value) -> bool {
+    let domain = ddl["objectDomain"].as_str().unwrap_or_default().to_lowercase();
+    domain.ends_with("table") || domain.ends_with("view")
+}
+
+/// The `fields` of a `columnLineage` facet.
+fn columns(modified: &Value, found: &Found<'_>) -> Map<String, Value> {
+    let source = |it: &Value| {
+        let (table, field) = (object(it, found)?, it["columnName"].as_str()?);
+        Some(json!({ "namespace": table.namespace(), "name": table.name(), "field": field }))
+    };
+    let column = |it: &Value| {
+        let sources =
+            Vec::from_iter(items(&it["directSources"]).chain(items(&it["baseSources"])).filter_map(source));
+        Some((
+            it["columnName"].as_str().filter(|_| !sources.is_empty())?.to_owned(),
+            json!({ "inputFields": sources }),
+        ))
+    };
+    items(&modified["columns"]).filter_map(column).collect()
+}

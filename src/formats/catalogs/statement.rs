@@ -1,0 +1,74 @@
+//! A statement in a warehouse's log, as a run.
+//!
+//! A log has no jobs, and which statements are one job decides which edges end. Those that replace a table are one, so
+//! that each ends the edges of the one before. Any other is one job only with those that name the same tables.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use twox_hash::XxHash3_64;
+
+use super::import::{Found, facet};
+use crate::Result;
+use crate::model::{Dataset, Event, EventType, Facet, Job, Lifecycle, Node, Time};
+
+pub(super) struct Statement {
+    pub id: String,
+    pub start: Option<Time>,
+    /// Its last event, which is when it ended if it has.
+    pub end: (EventType, Time),
+    pub user: Option<String>,
+    pub inputs: BTreeSet<Node>,
+    pub outputs: Vec<Dataset>,
+    /// Whether nothing is left of what its one output held.
+    pub replaces: bool,
+    pub job_facets: Vec<Facet>,
+}
+
+pub(super) fn lifecycle(change: Lifecycle) -> Result<Facet> {
+    facet("lifecycleStateChange", &json!({ "lifecycleStateChange": change.as_str() }))
+}
+
+/// A job that stands for all statements on just these tables.
+pub(super) fn job_name<'a>(
+    reads: impl Iterator<Item = &'a Node>,
+    writes: impl Iterator<Item = &'a Node>,
+) -> Option<String> {
+    let (reads, writes) = (BTreeSet::from_iter(reads), BTreeSet::from_iter(writes));
+    let (verb, table) = writes.first().map(|it| ("write", it)).or(reads.first().map(|it| ("read", it)))?;
+    let table: String = table.name().rsplit(['.', '/']).next()?.chars().take(100).collect();
+    let digest = XxHash3_64::oneshot(json!([reads, writes]).to_string().as_bytes());
+    Some(format!("{verb}_{table}_{:012x}", digest >> 16))
+}
+
+impl Statement {
+    pub fn record(mut self, found: &mut Found<'_>) -> Result<()> {
+        let name = match &mut self.outputs[..] {
+            [output] if self.replaces => {
+                *output = output.clone().facet(lifecycle(Lifecycle::Overwrite)?);
+                // What it rebuilds from itself still has what its earlier sources gave.
+                let is_anew = !self.inputs.contains(&output.node);
+                is_anew.then(|| format!("replace {}", output.node))
+            }
+            _ => None,
+        };
+        let Some(name) =
+            name.or_else(|| job_name(self.inputs.iter(), self.outputs.iter().map(Dataset::node)))
+        else {
+            return Ok(());
+        };
+        let job = self.job_facets.into_iter().fold(Job::new(&found.import.source, name), Job::facet);
+        let user = self.user.map(|name| facet("user", &json!({ "name": name }))).transpose()?;
+        let start = self.start.filter(|start| *start < self.end.1).map(|start| (EventType::Start, start));
+        for (event_type, time) in start.into_iter().chain([self.end]) {
+            let mut event = user
+                .iter()
+                .cloned()
+                .fold(Event::run(job.clone(), &self.id, event_type, time), Event::run_facet);
+            event.inputs.extend(self.inputs.iter().map(|it| Dataset::new(it.namespace(), it.name())));
+            event.outputs.clone_from(&self.outputs);
+            found.event(event)?;
+        }
+        Ok(())
+    }
+}
