@@ -15,8 +15,11 @@ use crate::{Direction, Naming, api, words};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Load OpenLineage events, dbt manifests, SQL, query logs and edge lists
+    /// Load OpenLineage events, dbt manifests, SQL, query logs, catalogs and edge lists
     Ingest(ingest::Flags),
+    /// Load OpenLineage events from a Kafka topic
+    #[cfg(feature = "kafka")]
+    Consume(super::consume::Flags),
     /// List what a node feeds
     Downstream(questions::Listing<questions::Reach>),
     /// List what feeds a node
@@ -146,6 +149,8 @@ impl Command {
     pub fn run(self, session: &Session) -> Outcome {
         match self {
             Self::Ingest(flags) => flags.run(session),
+            #[cfg(feature = "kafka")]
+            Self::Consume(flags) => flags.run(session),
             Self::Downstream(it) => {
                 in_form("downstream", api::ReachRequest::from(it.flags), it.tree, session)
             }

@@ -83,10 +83,10 @@ pub fn needed_namespace<'a>(flag: &str, namespace: Option<&'a str>, session: &Se
         let listed: String = known.iter().flatten().map(|namespace| format!("\n  {namespace}")).collect();
         let listed = if listed.is_empty() { listed } else { format!(" The store has these:{listed}") };
         let what = match flag {
- "--dbt" => "A manifest",
- "--sql" | "--as queries" => "SQL",
- _ => "An export",
- };
+            "--dbt" => "A manifest",
+            "--sql" | "--as queries" => "SQL",
+            _ => "An export",
+        };
         Failure::Usage(format!(
             "{flag} needs --namespace. {what} does not say which server its tables are on, and they join up with \
              events only under the namespace that those use, such as postgres://host:5432 or bigquery.{listed}"

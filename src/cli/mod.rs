@@ -1,6 +1,8 @@
 //! The command line: flags in, text out. All else is the library's.
 
 mod command;
+#[cfg(feature = "kafka")]
+mod consume;
 mod failure;
 mod flags;
 mod ingest;

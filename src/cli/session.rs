@@ -60,9 +60,9 @@ impl Session {
     pub fn new(mut globals: Globals, commands: clap::Command, matches: &ArgMatches) -> Self {
         let [has_db, has_url] =
             ["db", "url"].map(|flag| matches.value_source(flag) == Some(ValueSource::CommandLine));
-        // A flag counts before a variable, and a server is never a client.
+        // A flag counts before a variable, and a server or a consumer is never a client.
         let name = matches.subcommand_name().unwrap_or_default();
-        globals.url.take_if(|url| url.is_empty() || !has_url && (has_db || name == "serve"));
+        globals.url.take_if(|url| url.is_empty() || !has_url && (has_db || ["serve", "consume"].contains(&name)));
         let flags = commands.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments);
         let flags = flags.filter_map(clap::Arg::get_long).chain(["url"]).map(String::from).collect();
         let printing = Printing { format: globals.format, flags, ..Printing::default() };

@@ -8,6 +8,8 @@ mod entries;
 mod export;
 mod json;
 mod json_stream;
+#[cfg(feature = "kafka")]
+pub(crate) mod kafka;
 mod load;
 mod message;
 mod openlineage;

@@ -23,8 +23,12 @@ fn every_way_of_saving_a_list_gives_one_result() {
         (
             "semicolons.csv",
             "source;target;valid_from;valid_to\na;b;2025-03-01T15:00+01:00;2025-04-01\nb;c;;\n",
-            " --delimiter ;",
+            "",
         ),
+        ("carets.csv", "source^target^valid_from^valid_to\na^b^2025-03-01 14:00^2025-04-01\nb^c^^\n", " --delimiter ^"),
+        ("tabs.csv", "source\ttarget\tvalid_from\tvalid_to\na\tb\t1 Mar 2025 14:00\t01-Apr-2025\nb\tc\t\t", ""),
+        ("excel.csv", "sep=;\r\nsource;target;valid_from;valid_to\r\na;b;2025-03-01 14:00;April 1, 2025\r\nb;c;;\r\n", ""),
+        ("titled.csv", "Lineage, as of May;;;\n\nsource;target;valid_from;valid_to\na;b;2025-03-01 14:00;1 April 2025\nb;c;;\n", ""),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write(name, text);
@@ -42,9 +46,7 @@ fn every_way_of_saving_a_list_gives_one_result() {
 #[test]
 fn anything_doubtful_is_refused_with_its_cause() {
     for (text, cause) in [
-        (&b"source;target\na;b\n"[..], "line 1: the header did not split"),
-        (b"Lineage export,,\nsource,target,\na,b,\n", "line 1: \"Lineage export\" looks like a title"),
-        (b"from,to\na,b\n", "line 1: the header needs a source and a target"),
+        (&b"from,to\na,b\n"[..], "line 1: the header needs a source and a target"),
         (b"source,target,Source\na,b,c\n", "line 1: the header has source twice"),
         (b"source,target,valid_form\na,b,2025-01-01\n", "looks like valid_from"),
         (b"source,target,valid_from,Valid_Until\n", "looks like valid_to"),

@@ -1,7 +1,9 @@
 //! The binary, driven as a user drives it.
 
+mod catalogs;
 mod check;
 mod columns;
+mod datahub;
 mod dbt;
 mod docs;
 mod edge_lists;

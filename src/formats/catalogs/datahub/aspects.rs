@@ -150,10 +150,18 @@ fn edge(own: &Node, side: Side, urn: &str) -> Result<(Node, Node)> {
     edge.0.as_ref().validate_edge(edge.1.as_ref()).map(|()| edge)
 }
 
+/// Older clients escape a URN in a path as they would in a URL.
+fn path_key(part: &str) -> String {
+    match part.starts_with("urn%3A") {
+        true => percent_encoding::percent_decode_str(&part.replace('+', " ")).decode_utf8_lossy().into(),
+        false => part.replace("~1", "/").replace("~0", "~"),
+    }
+}
+
 /// One operation of a JSON Patch, whose path names items by their keys.
 fn patch(entity: &mut Entity, aspect: &str, operation: &Value) -> Result<()> {
     let path = operation["path"].as_str().ok_or_else(|| Error::invalid("an operation has no path"))?;
-    let path = Vec::from_iter(path.split('/').skip(1).map(|part| part.replace("~1", "/").replace("~0", "~")));
+    let path = Vec::from_iter(path.split('/').skip(1).map(path_key));
     let (value, adds) = (&operation["value"], operation["op"] != "remove");
     let Some((field, keys)) = path.split_first() else { return Ok(()) };
     if let Some(&(side, fields)) = lists(aspect).iter().find(|(_, fields)| fields.contains(&field.as_str())) {
