@@ -67,7 +67,9 @@ def final_aspects(path: Path) -> dict[tuple[str, str], Any]:
 
 def urns(body: Any, *fields: str) -> list[Node]:
     listed = [it for field in fields for it in body.get(field) or []]
-    found = (it if isinstance(it, str) else it.get("dataset") or it.get("destinationUrn") or it["string"] for it in listed)
+    found = (
+        it if isinstance(it, str) else it.get("dataset") or it.get("destinationUrn") or it["string"] for it in listed
+    )
     return [of_urn(it) for it in found]
 
 
@@ -142,10 +144,13 @@ def loaded(binary: str, path: Path, kind: str) -> tuple[set[Edge], dict[Node, No
         for command in (["ingest", "--as", kind, str(path)], ["export", f"{scratch}/out", "--format", "csv"]):
             subprocess.run([binary, "--db", f"{scratch}/db", *command], check=True, stdout=subprocess.DEVNULL)
         nodes, aliases, edges = (
-            list(csv.DictReader(text(Path(scratch, "out", f"{it}.csv")).splitlines())) for it in ("nodes", "aliases", "edges")
+            list(csv.DictReader(text(Path(scratch, "out", f"{it}.csv")).splitlines()))
+            for it in ("nodes", "aliases", "edges")
         )
     is_log = kind == "bigquery"
-    named = {it["id"]: JOB if is_log and it["kind"] == "job" else (it["namespace"], it["name"], it["column"]) for it in nodes}
+    named = {
+        it["id"]: JOB if is_log and it["kind"] == "job" else (it["namespace"], it["name"], it["column"]) for it in nodes
+    }
     holding = (it for it in edges if not it["known_to"] and (is_log or not it["valid_to"]))
     pairs = {(named[it["source_id"]], named[it["target_id"]]) for it in holding}
     listed = {(it["namespace"], it["name"], it["column"]): named[it["node_id"]] for it in aliases}
@@ -161,7 +166,10 @@ def check(binary: str, path: Path, kind: str) -> bool:
 
         return {(own(a), own(b)) for a, b in edges if own(a)[:2] != own(b)[:2] or a[:2] == b[:2] and a != b}
 
-    got, expected = canonical(got), canonical({"datahub": datahub, "atlas": atlas, "amundsen": amundsen, "bigquery": bigquery}[kind](path))
+    got, expected = (
+        canonical(got),
+        canonical({"datahub": datahub, "atlas": atlas, "amundsen": amundsen, "bigquery": bigquery}[kind](path)),
+    )
     print(f"{path.name}: {len(got & expected)} of {len(expected)} edges, and {len(got - expected)} others")
     for edge in sorted(got ^ expected):
         print("  invented" if edge in got else "  missing", edge)

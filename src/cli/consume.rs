@@ -6,8 +6,8 @@ use std::time::Instant;
 use super::failure::{Failure, Outcome};
 use super::session::Session;
 use super::terminal::tell;
-use crate::formats::kafka::Topic;
 use crate::Error;
+use crate::formats::kafka::Topic;
 use crate::present::Loaded;
 
 #[derive(clap::Args)]
@@ -32,8 +32,10 @@ pub struct Flags {
 }
 
 fn properties(path: PathBuf) -> Outcome<Vec<(String, String)>> {
-    let text = std::fs::read_to_string(&path).map_err(|cause| Error::io(format!("read {}", path.display()), cause))?;
-    let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    let text = std::fs::read_to_string(&path)
+        .map_err(|cause| Error::io(format!("read {}", path.display()), cause))?;
+    let lines =
+        (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
     let property = |(number, line): (u32, &str)| match line.split_once('=') {
         Some((key, value)) => Ok((key.trim().into(), value.trim().into())),
         None => Err(Failure::Usage(format!("{}, line {number}: write it as KEY=VALUE", path.display()))),

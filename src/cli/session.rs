@@ -62,7 +62,9 @@ impl Session {
             ["db", "url"].map(|flag| matches.value_source(flag) == Some(ValueSource::CommandLine));
         // A flag counts before a variable, and a server or a consumer is never a client.
         let name = matches.subcommand_name().unwrap_or_default();
-        globals.url.take_if(|url| url.is_empty() || !has_url && (has_db || ["serve", "consume"].contains(&name)));
+        globals
+            .url
+            .take_if(|url| url.is_empty() || !has_url && (has_db || ["serve", "consume"].contains(&name)));
         let flags = commands.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments);
         let flags = flags.filter_map(clap::Arg::get_long).chain(["url"]).map(String::from).collect();
         let printing = Printing { format: globals.format, flags, ..Printing::default() };

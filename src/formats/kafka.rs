@@ -74,7 +74,8 @@ impl Messages {
     }
 
     fn add(&mut self, message: &BorrowedMessage<'_>) {
-        let (value, partition, offset) = (message.payload().unwrap_or_default(), message.partition(), message.offset());
+        let (value, partition, offset) =
+            (message.payload().unwrap_or_default(), message.partition(), message.offset());
         self.bytes += value.len();
         match parse_event(value) {
             Ok(event) => self.events.push(event),
@@ -83,7 +84,8 @@ impl Messages {
                 let line = json!({
                     "topic": message.topic(), "partition": partition, "offset": offset, "error": error.to_string(), "value": value,
                 });
-                self.rejects.push((format!("{line}\n"), format!("partition {partition}, offset {offset}: {error}")));
+                self.rejects
+                    .push((format!("{line}\n"), format!("partition {partition}, offset {offset}: {error}")));
             }
         }
     }
@@ -91,22 +93,38 @@ impl Messages {
 
 impl Topic {
     /// Joins with librdkafka's `properties`, of which the later counts. All that is worth knowing goes to `tell`.
-    pub fn join(name: &str, properties: impl Iterator<Item = (String, String)>, tell: fn(String)) -> Result<Self> {
+    pub fn join(
+        name: &str,
+        properties: impl Iterator<Item = (String, String)>,
+        tell: fn(String),
+    ) -> Result<Self> {
         let mut config = ClientConfig::new();
-        config.set("auto.offset.reset", "earliest").set_log_level(RDKafkaLogLevel::Warning).extend(properties);
-        config.set("enable.auto.commit", "false").set("enable.auto.offset.store", "true").set("enable.partition.eof", "true");
-        let consumer: BaseConsumer<_> = config.create_with_context(Member { tell, ended: None.into() }).map_err(|error| match error {
-            // The value may be a password.
-            KafkaError::ClientConfig(_, cause, key, _) => Error::bad_request(format!("{key}: {cause}")),
-            other => Error::bad_request(other.to_string()),
-        })?;
-        let (topic, brokers) = (Self { name: name.into(), consumer }, config.get("bootstrap.servers").unwrap_or_default());
+        config
+            .set("auto.offset.reset", "earliest")
+            .set_log_level(RDKafkaLogLevel::Warning)
+            .extend(properties);
+        config
+            .set("enable.auto.commit", "false")
+            .set("enable.auto.offset.store", "true")
+            .set("enable.partition.eof", "true");
+        let consumer: BaseConsumer<_> =
+            config.create_with_context(Member { tell, ended: None.into() }).map_err(|error| match error {
+                // The value may be a password.
+                KafkaError::ClientConfig(_, cause, key, _) => Error::bad_request(format!("{key}: {cause}")),
+                other => Error::bad_request(other.to_string()),
+            })?;
+        let (topic, brokers) =
+            (Self { name: name.into(), consumer }, config.get("bootstrap.servers").unwrap_or_default());
         let known = topic.consumer.fetch_metadata(Some(name), FIRST_CONTACT).map_err(|cause| {
             // Only the log says why.
             topic.consumer.poll(Duration::from_millis(100));
             Error::io(format!("reach the brokers at {brokers}"), cause)
         })?;
-        known.topics().iter().filter_map(|it| it.error()).try_for_each(|code| Err(topic.failed(Code::from(code))))?;
+        known
+            .topics()
+            .iter()
+            .filter_map(|it| it.error())
+            .try_for_each(|code| Err(topic.failed(Code::from(code))))?;
         topic.consumer.subscribe(&[name]).map_err(|cause| topic.failed(cause))?;
         Ok(topic)
     }
@@ -148,9 +166,16 @@ impl Topic {
                 None => break,
                 Some(Ok(message)) => messages.add(&message),
                 Some(Err(KafkaError::PartitionEOF(partition))) => {
-                    self.consumer.context().ended.lock().iter_mut().for_each(|ended| _ = ended.insert(partition));
+                    self.consumer
+                        .context()
+                        .ended
+                        .lock()
+                        .iter_mut()
+                        .for_each(|ended| _ = ended.insert(partition));
                 }
-                Some(Err(KafkaError::MessageConsumption(code))) if PASSING.contains(&code) => self.tell(format!("kafka: {code}")),
+                Some(Err(KafkaError::MessageConsumption(code))) if PASSING.contains(&code) => {
+                    self.tell(format!("kafka: {code}"))
+                }
                 Some(Err(cause)) => return Err(self.failed(cause)),
             }
         }
@@ -178,11 +203,14 @@ impl Topic {
         }
         let receipt = loop {
             match store.record(events.to_vec()) {
-                Err(error) if error.kind() == ErrorKind::Busy => self.tell(format!("note: still waiting, as {error}")),
+                Err(error) if error.kind() == ErrorKind::Busy => {
+                    self.tell(format!("note: still waiting, as {error}"))
+                }
                 outcome => break outcome?,
             }
         };
-        let notes = Note::parts_dropped(events).take(Note::LISTED_WARNINGS).chain(Note::expired(receipt.expired));
+        let notes =
+            Note::parts_dropped(events).take(Note::LISTED_WARNINGS).chain(Note::expired(receipt.expired));
         notes.for_each(|note| self.tell(format!("note: {}", note.text)));
         progress.events += events.len() as u64;
         progress.warnings += events.iter().map(|it| it.warnings().len() as u64).sum::<u64>();

@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use crate::sandbox::{Sandbox, event};
 
 fn load(sandbox: &Sandbox, flags: &str, records: &[Value]) -> String {
-    let done = sandbox.pipe(&format!("ingest - --as {flags}"), &String::from_iter(records.iter().map(|it| format!("{it}\n"))));
+    let done = sandbox.pipe(
+        &format!("ingest - --as {flags}"),
+        &String::from_iter(records.iter().map(|it| format!("{it}\n"))),
+    );
     assert_eq!(done.status, 0, "{done:?}");
     done.err
 }
@@ -22,17 +25,23 @@ fn access(day: u32, query_type: &str, source: &str) -> Value {
 
 #[test]
 fn a_statement_that_replaces_ends_the_edges_of_the_one_before() {
-    let rows = [access(1, "CREATE_TABLE_AS_SELECT", "A"), access(3, "CREATE_TABLE_AS_SELECT", "B"), access(5, "INSERT", "C")];
+    let rows = [
+        access(1, "CREATE_TABLE_AS_SELECT", "A"),
+        access(3, "CREATE_TABLE_AS_SELECT", "B"),
+        access(5, "INSERT", "C"),
+    ];
     let sandbox = Sandbox::new();
     for overlapping in [&rows[1..], &rows[..2]] {
         load(&sandbox, "snowflake --namespace sf", overlapping);
     }
-    let upstream = [2, 4, 6].map(|day| sandbox.names(&format!("upstream DB.S.T --kind dataset --at 2025-01-0{day}")));
+    let upstream =
+        [2, 4, 6].map(|day| sandbox.names(&format!("upstream DB.S.T --kind dataset --at 2025-01-0{day}")));
     assert_eq!(upstream, ["A", "B", "B C"]);
     assert_eq!(sandbox.names("upstream DB.S.T --column KEY"), "B.ID C.ID");
     assert_eq!(sandbox.json("runs")["runs"].as_array().unwrap().len(), 3);
 
-    let said = load(&sandbox, "snowflake --namespace sf", &[access(7, "CREATE_TABLE_AS_SELECT", "TRUNCATED")]);
+    let said =
+        load(&sandbox, "snowflake --namespace sf", &[access(7, "CREATE_TABLE_AS_SELECT", "TRUNCATED")]);
     assert!(said.contains("cut some records short"), "{said}");
     assert_eq!(sandbox.names("upstream DB.S.T --kind dataset"), "B C");
 }
@@ -40,8 +49,11 @@ fn a_statement_that_replaces_ends_the_edges_of_the_one_before() {
 #[test]
 fn csv_with_json_in_its_cells_is_read_as_json_is() {
     let (sandbox, row) = (Sandbox::new(), access(1, "INSERT", "A"));
-    let quoted = |it: &Value| format!("\"{}\"", it.as_str().map_or_else(|| it.to_string(), Into::into).replace('"', "\"\""));
-    let (headings, cells): (Vec<_>, Vec<_>) = row.as_object().unwrap().iter().map(|it| (it.0.as_str(), quoted(it.1))).unzip();
+    let quoted = |it: &Value| {
+        format!("\"{}\"", it.as_str().map_or_else(|| it.to_string(), Into::into).replace('"', "\"\""))
+    };
+    let (headings, cells): (Vec<_>, Vec<_>) =
+        row.as_object().unwrap().iter().map(|it| (it.0.as_str(), quoted(it.1))).unzip();
     sandbox.write("columns.csv", format!("{}\r\n{}\r\n", headings.join(";"), cells.join(";")));
     sandbox.write("whole.csv", format!("OBJECT_CONSTRUCT(*)\n{}\n", quoted(&row)));
     for name in ["columns", "whole"] {
@@ -58,7 +70,10 @@ fn each_export_of_dependencies_is_the_whole_graph() {
         sandbox.write("views.csv", format!("{header}\nDB,S,{source},DB,S,V\n"));
         sandbox.ok(&format!("ingest views.csv --as snowflake --namespace sf --at 2025-01-0{day}"));
     }
-    assert_eq!([2, 4].map(|day| sandbox.names(&format!("upstream DB.S.V --at 2025-01-0{day}"))), ["DB.S.A", "DB.S.B"]);
+    assert_eq!(
+        [2, 4].map(|day| sandbox.names(&format!("upstream DB.S.V --at 2025-01-0{day}"))),
+        ["DB.S.A", "DB.S.B"]
+    );
 }
 
 #[test]
@@ -77,7 +92,8 @@ NOTEBOOK,7,r2,2025-01-02T00:00:00.000+00:00,c,null,null,x,null
 
 #[test]
 fn bigquery_jobs_keep_their_outcomes_and_leave_out_results_and_scripts() {
-    let table = |dataset: &str, name: &str| json!({"project_id": "p", "dataset_id": dataset, "table_id": name});
+    let table =
+        |dataset: &str, name: &str| json!({"project_id": "p", "dataset_id": dataset, "table_id": name});
     let job = |id: &str, kind: &str, destination: Value, error: Value| {
         json!({
             "job_id": id, "creation_time": "2025-01-01 00:00:00", "statement_type": kind, "error_result": error,
@@ -85,19 +101,27 @@ fn bigquery_jobs_keep_their_outcomes_and_leave_out_results_and_scripts() {
         })
     };
     let sandbox = Sandbox::new();
-    load(&sandbox, "bigquery", &[
-        job("1", "INSERT", table("d", "b$20250101"), json!({"reason": "invalidQuery"})),
-        job("2", "SELECT", table("_0f", "anon1"), Value::Null),
-        job("3", "SCRIPT", table("d", "c"), Value::Null),
-    ]);
+    load(
+        &sandbox,
+        "bigquery",
+        &[
+            job("1", "INSERT", table("d", "b$20250101"), json!({"reason": "invalidQuery"})),
+            job("2", "SELECT", table("_0f", "anon1"), Value::Null),
+            job("3", "SCRIPT", table("d", "c"), Value::Null),
+        ],
+    );
     assert_eq!(sandbox.names("downstream p.d.a --kind dataset"), "p.d.b");
-    assert_eq!(["1", "2"].map(|id| sandbox.json(&format!("runs {id}")).to_string().contains("\"failed\"")), [true, false]);
+    assert_eq!(
+        ["1", "2"].map(|id| sandbox.json(&format!("runs {id}")).to_string().contains("\"failed\"")),
+        [true, false]
+    );
 }
 
 #[test]
 fn a_partial_graph_never_ends_an_edge() {
     let atlas = |source: &str| {
-        let entity = |kind: &str, name: &str| json!({"typeName": kind, "attributes": {"qualifiedName": name}});
+        let entity =
+            |kind: &str, name: &str| json!({"typeName": kind, "attributes": {"qualifiedName": name}});
         json!({
             "guidEntityMap": {"1": entity("hive_table", &format!("{source}@prod")), "2": entity("hive_process", "query"), "3": entity("hive_table", "s.t@prod")},
             "relations": [{"fromEntityId": "1", "toEntityId": "2"}, {"fromEntityId": "2", "toEntityId": "3"}],
@@ -108,7 +132,9 @@ fn a_partial_graph_never_ends_an_edge() {
         json!({"links": [{"source": end(source), "target": end("s.`t`"), "startTime": "2025-01-01T00:00:00Z", "endTime": "2025-01-02T00:00:00Z"}]})
     };
     let amundsen = |source: &str| json!({"source_table_key": format!("hive://gold.{}", source.replace('.', "/")), "target_table_key": "hive://gold.s/t"});
-    for (format, record) in [("atlas", &atlas as &dyn Fn(&str) -> Value), ("dataplex", &dataplex), ("amundsen", &amundsen)] {
+    for (format, record) in
+        [("atlas", &atlas as &dyn Fn(&str) -> Value), ("dataplex", &dataplex), ("amundsen", &amundsen)]
+    {
         let sandbox = Sandbox::new();
         for source in ["s.a", "s.b"] {
             load(&sandbox, format, &[record(source)]);

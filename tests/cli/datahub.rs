@@ -48,7 +48,8 @@ fn dumps_make_one_history_in_any_order() {
     ];
     for order in [[0, 1, 2, 3], [3, 2, 1, 0], [2, 0, 3, 1]] {
         let sandbox = loaded(&order.map(|at| dumps[at]));
-        let upstream = [2, 4, 6, 8].map(|day| sandbox.names(&format!("upstream {} --at 2025-01-0{day}", table("t"))));
+        let upstream =
+            [2, 4, 6, 8].map(|day| sandbox.names(&format!("upstream {} --at 2025-01-0{day}", table("t"))));
         assert_eq!(upstream, ["a", "b c", "c d", ""], "{order:?}");
     }
 }
@@ -60,10 +61,20 @@ fn lineage_goes_through_jobs_and_columns_to_dashboards() {
     let columns = json!([{"upstreams": [field("a", "[version=2.0].[type=string].id")], "downstreams": [field("b", "key")]}]);
     let snapshot = json!({"urn": "urn:li:dashboard:(looker,board)", "aspects": [{"com.linkedin.DashboardInfo": {"charts": [chart]}}]});
     let sandbox = loaded(&[&[
-        proposal(1, job, "dataJobInputOutput", json!({"inputDatasets": [table("a")], "outputDatasetEdges": [{"destinationUrn": table("b")}], "fineGrainedLineages": columns})),
+        proposal(
+            1,
+            job,
+            "dataJobInputOutput",
+            json!({"inputDatasets": [table("a")], "outputDatasetEdges": [{"destinationUrn": table("b")}], "fineGrainedLineages": columns}),
+        ),
         proposal(1, chart, "chartInfo", json!({"inputs": [{"string": table("b")}]})),
         json!({"proposedSnapshot": {"com.linkedin.DashboardSnapshot": snapshot}}),
-        proposal(2, run, "dataProcessInstanceRunEvent", json!({"timestampMillis": 1_735_776_000_000_i64, "status": "COMPLETE", "result": {"type": "FAILURE"}})),
+        proposal(
+            2,
+            run,
+            "dataProcessInstanceRunEvent",
+            json!({"timestampMillis": 1_735_776_000_000_i64, "status": "COMPLETE", "result": {"type": "FAILURE"}}),
+        ),
         proposal(2, run, "dataProcessInstanceRelationships", json!({"parentTemplate": job})),
     ]]);
     assert_eq!(sandbox.names("downstream a --kind dataset"), "b sales board");
@@ -84,7 +95,11 @@ fn a_patch_keeps_the_tags_and_owners_that_it_does_not_name() {
             proposal(2, &table("t"), "ownership", add("/owners/urn:li:corpGroup:growth/DATAOWNER")),
         ],
     ]);
-    assert_eq!(["tag:pii", "tag:gold", "owner:finance", "owner:growth"].map(|it| sandbox.names(&format!("select {it}"))), ["t"; 4]);
+    assert_eq!(
+        ["tag:pii", "tag:gold", "owner:finance", "owner:growth"]
+            .map(|it| sandbox.names(&format!("select {it}"))),
+        ["t"; 4]
+    );
 }
 
 #[test]
@@ -105,7 +120,10 @@ fn a_bad_aspect_ends_no_edge() {
     let sandbox = loaded(&[&[built(1, "t", &["a"])]]);
     for body in [json!({"upstreams": [{"dataset": "a"}]}), json!({"upstreams": "a"}), Value::Null] {
         sandbox.write("bad.json", json!([proposal(2, &table("t"), "upstreamLineage", body)]).to_string());
-        sandbox.fails("ingest --as datahub bad.json", &["bad.json, line 1", "upstreamLineage of urn:li:dataset"]);
+        sandbox.fails(
+            "ingest --as datahub bad.json",
+            &["bad.json, line 1", "upstreamLineage of urn:li:dataset"],
+        );
         sandbox.ok("ingest --as datahub bad.json --skip-invalid");
         assert_eq!(sandbox.names("upstream t"), "a");
     }

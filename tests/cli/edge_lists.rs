@@ -25,10 +25,26 @@ fn every_way_of_saving_a_list_gives_one_result() {
             "source;target;valid_from;valid_to\na;b;2025-03-01T15:00+01:00;2025-04-01\nb;c;;\n",
             "",
         ),
-        ("carets.csv", "source^target^valid_from^valid_to\na^b^2025-03-01 14:00^2025-04-01\nb^c^^\n", " --delimiter ^"),
-        ("tabs.csv", "source\ttarget\tvalid_from\tvalid_to\na\tb\t1 Mar 2025 14:00\t01-Apr-2025\nb\tc\t\t", ""),
-        ("excel.csv", "sep=;\r\nsource;target;valid_from;valid_to\r\na;b;2025-03-01 14:00;April 1, 2025\r\nb;c;;\r\n", ""),
-        ("titled.csv", "Lineage, as of May;;;\n\nsource;target;valid_from;valid_to\na;b;2025-03-01 14:00;1 April 2025\nb;c;;\n", ""),
+        (
+            "carets.csv",
+            "source^target^valid_from^valid_to\na^b^2025-03-01 14:00^2025-04-01\nb^c^^\n",
+            " --delimiter ^",
+        ),
+        (
+            "tabs.csv",
+            "source\ttarget\tvalid_from\tvalid_to\na\tb\t1 Mar 2025 14:00\t01-Apr-2025\nb\tc\t\t",
+            "",
+        ),
+        (
+            "excel.csv",
+            "sep=;\r\nsource;target;valid_from;valid_to\r\na;b;2025-03-01 14:00;April 1, 2025\r\nb;c;;\r\n",
+            "",
+        ),
+        (
+            "titled.csv",
+            "Lineage, as of May;;;\n\nsource;target;valid_from;valid_to\na;b;2025-03-01 14:00;1 April 2025\nb;c;;\n",
+            "",
+        ),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write(name, text);

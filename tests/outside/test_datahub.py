@@ -49,7 +49,9 @@ def test_the_file_source_takes_an_export(retail, tmp_path):
     source, sink = {"path": "out/datahub.json"}, {"filename": "again.json"}
     datahub(tmp_path, {"source": {"type": "file", "config": source}, "sink": {"type": "file", "config": sink}})
     written, read = (json.loads((tmp_path / it).read_text()) for it in ("out/datahub.json", "again.json"))
-    assert {(it["entityUrn"], it["aspectName"]) for it in written} <= {(it["entityUrn"], it["aspectName"]) for it in read}
+    assert {(it["entityUrn"], it["aspectName"]) for it in written} <= {
+        (it["entityUrn"], it["aspectName"]) for it in read
+    }
 
     before = retail.ask("downstream", "staging.orders", "--kind", "dataset")
     retail.path = tmp_path / "copy.db"

@@ -45,7 +45,9 @@ def test_a_kill_in_the_middle_loses_nothing(cluster, consume, store):
             run, job = Run(str(uuid.uuid4())), Job("jobs", f"job{step % 50}")
             sides = {"inputs": [InputDataset("db", "a")], "outputs": [OutputDataset("db", f"t{step % 50}")]}
             at = "2026-01-01T00:00:00Z"
-            client.emit(RunEvent(eventType=RunState.COMPLETE, eventTime=at, run=run, job=job, producer="urn:t", **sides))
+            client.emit(
+                RunEvent(eventType=RunState.COMPLETE, eventTime=at, run=run, job=job, producer="urn:t", **sides)
+            )
             sent.add(run.runId)
 
     send(range(500))
