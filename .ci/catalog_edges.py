@@ -124,7 +124,8 @@ def amundsen(path: Path) -> Iterator[Edge]:
 
 def bigquery(path: Path) -> Iterator[Edge]:
     def node(table: dict[str, str]) -> Node:
-        return "bigquery", ".".join(table.values()), ""
+        """`table@time` is that table as it then was."""
+        return "bigquery", ".".join(table.values()).partition("@")[0], ""
 
     jobs = json.loads(text(path))
     if isinstance(jobs, dict):

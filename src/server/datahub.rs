@@ -28,6 +28,8 @@ pub fn routes() -> Router<Arc<Service>> {
         .route("/datahub/config", get(config))
         .route("/datahub/aspects", post(act))
         .route("/datahub/entities", post(act))
+        // A connector asks for the schemas that it lacks, and gets the answer of a new DataHub.
+        .route("/datahub/openapi/v3/entity/{kind}/batchGet", post(async || Json(json!([]))))
 }
 
 /// The good proposals of a request are stored, and the first bad one is reported.

@@ -33,7 +33,7 @@ def committed(address):
 
 
 def runs(store):
-    return {it["run_id"] for it in store.ask("runs", "--limit", "100000")["runs"]}
+    return {it["id"] for it in store.ask("runs", "--limit", "100000")["runs"]}
 
 
 def test_a_kill_in_the_middle_loses_nothing(cluster, consume, store):
