@@ -136,3 +136,13 @@ fn an_export_loads_to_the_same_lineage() {
     sandbox.ok("ingest --as datahub out/datahub.json --db copy.db");
     assert_eq!(sandbox.names("upstream c --kind dataset --db copy.db"), "b a,(1)");
 }
+
+#[test]
+fn a_time_is_read_as_a_float_and_as_text() {
+    for millis in [json!(1_735_776_000_000.0), json!("1735776000000")] {
+        let mut record = built(0, "t", &["a"]);
+        record["systemMetadata"]["lastObserved"] = millis;
+        let sandbox = loaded(&[&[record]]);
+        assert_eq!([1, 2].map(|day| sandbox.names(&format!("upstream t --at 2025-01-0{day}"))), ["", "a"]);
+    }
+}

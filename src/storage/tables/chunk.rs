@@ -269,9 +269,14 @@ mod tests {
 
     #[test]
     fn pieces_fit_a_page_and_cover_the_whole_with_no_gap() {
-        for form in [Form::Packed, Form::Bare] {
-            let pairs = random().encode(1, form).unwrap();
-            assert!(pairs.iter().all(|(_, value)| (PAGE / 3..=PAGE).contains(&value.len())));
+        // A table's last fence differs from its records in every byte, so the bare pieces before it are smaller.
+        let fence = Some(Entry { node: NodeId(1667), peer: NodeId(5000), ..ENTRY });
+        for (form, upper, least) in
+            [(Form::Packed, None, PAGE / 3), (Form::Bare, fence, PAGE / 3), (Form::Bare, None, 1)]
+        {
+            let pairs = Chunk { upper, ..random() }.encode(1, form).unwrap();
+            let sizes = Vec::from_iter(pairs.iter().map(|(_, value)| value.len()));
+            assert!(sizes.iter().all(|size| (least..=PAGE).contains(size)), "{sizes:?}");
             let pieces = Vec::from_iter(pairs.into_iter().map(decode));
             assert!(pieces.windows(2).all(|pair| pair[0].upper == Some(pair[1].lower)));
             assert!(pieces.iter().flat_map(|piece| &*piece.records).eq(&*random().records));

@@ -95,9 +95,10 @@ fn time(record: &Record) -> Option<Time> {
     millis(&record.get("systemMetadata")["lastObserved"])
 }
 
-/// DataHub writes 0 for a time that it lacks.
+/// DataHub writes 0 for a time that it lacks. Other tools may have turned the number into a float or into text.
 pub(super) fn millis(value: &Value) -> Option<Time> {
-    value.as_i64().filter(|millis| *millis > 0).map(|millis| Time::from_micros(millis.saturating_mul(1000)))
+    let millis = value.as_f64().or_else(|| value.as_str()?.parse().ok())?;
+    (millis > 0.0).then(|| Time::from_micros((millis as i64).saturating_mul(1000)))
 }
 
 /// The client escapes what is not ASCII before it writes JSON, which escapes it again. It gives an emoji five digits.
