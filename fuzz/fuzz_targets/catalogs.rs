@@ -9,7 +9,8 @@ use lineagedb::{ErrorKind, Store};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((&choice, export)) = bytes.split_first() else { return };
-    let format = [DataHub, Snowflake, Databricks, BigQuery, Atlas, Dataplex, Amundsen][usize::from(choice % 7)];
+    let format =
+        [DataHub, Snowflake, Databricks, BigQuery, Atlas, Dataplex, Amundsen][usize::from(choice % 7)];
     let store = Store::in_memory().unwrap();
     let ingest = Ingest::new(&store).namespace("db").skip_invalid(|_| ());
     if let Err(error) = ingest.run([Input::stream("fuzz", Cursor::new(export.to_vec()), format)]) {

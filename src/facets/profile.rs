@@ -29,14 +29,14 @@ impl<'a> Profile<'a> {
         ["outputStatistics", "inputStatistics", "dataQualityMetrics", Self::ASSERTIONS, "version"];
     pub const CODE: [&'static str; 3] = ["sql", "sourceCodeLocation", "sourceCode"];
     pub const SCHEMA: [&'static str; 2] = ["schema", Self::DBT];
-    /// The facets that have the form of `tags`. DataHub replaces each of its lists of them on its own.
-    const LISTS_OF_TAGS: [&'static str; 4] =
-        ["tags", "datahub_terms", "datahub_column_tags", "datahub_edited_tags"];
-    pub const TAGS: [&'static str; 6] = {
-        let [tags, terms, columns, edited] = Self::LISTS_OF_TAGS;
-        [tags, terms, columns, edited, Self::DBT_TAGS, Self::DBT]
+    /// The lists of a catalog. It replaces each on its own, and each of a node's names has its own.
+    pub const OF_CATALOGS: [&'static str; 5] =
+        ["catalog_owners", "catalog_tags", "catalog_terms", "catalog_column_tags", "catalog_edited_tags"];
+    pub const TAGS: [&'static str; 7] = {
+        let [_, tags, terms, columns, edited] = Self::OF_CATALOGS;
+        ["tags", tags, terms, columns, edited, Self::DBT_TAGS, Self::DBT]
     };
-    pub const OWNERS: [&'static str; 3] = ["ownership", Self::DBT_TAGS, Self::DBT];
+    pub const OWNERS: [&'static str; 4] = ["ownership", Self::OF_CATALOGS[0], Self::DBT_TAGS, Self::DBT];
 
     pub fn new(facets: impl IntoIterator<Item = &'a Facet>) -> Self {
         Self(
@@ -49,6 +49,12 @@ impl<'a> Profile<'a> {
 
     pub(super) fn facet(&self, name: &str) -> &Value {
         self.0.iter().find(|it| it.0 == name).map_or(&Value::Null, |it| &it.1)
+    }
+
+    /// The items of a list in the facet that events send, and in those of catalogs.
+    fn listed(&self, facet: &'static str, list: &'static str) -> impl Iterator<Item = &Value> {
+        let holders = self.0.iter().filter(move |it| it.0 == facet || Self::OF_CATALOGS.contains(&it.0));
+        holders.flat_map(move |it| items(&it.1[list]))
     }
 
     /// Each project's `dbt` facet, the one that has the say first.
@@ -119,8 +125,7 @@ impl<'a> Profile<'a> {
 
     pub fn tags(&self) -> Vec<Tag> {
         let tag = |key, value: Option<String>, column| Some(Tag { key: key?, value: value?, column });
-        let reported = Self::LISTS_OF_TAGS.iter().flat_map(|name| items(&self.facet(name)["tags"]));
-        let reported = reported.chain(self.dbt_tags(false));
+        let reported = self.listed("tags", "tags").chain(self.dbt_tags(false));
         let mut tags: Vec<_> = reported
             .filter_map(|it| {
                 tag(text(&it["key"]), text(&it["value"]).or(Some("true".into())), text(&it["field"]))
@@ -142,7 +147,7 @@ impl<'a> Profile<'a> {
     }
 
     pub fn owners(&self) -> Vec<String> {
-        let reported = items(&self.facet("ownership")["owners"]).map(|owner| &owner["name"]);
+        let reported = self.listed("ownership", "owners").map(|owner| &owner["name"]);
         let reported = reported.chain(self.dbt_tags(true).map(|tag| &tag["value"]));
         let of_dbt = self.projects().map(|dbt| &dbt["owners"]).find(|owners| items(owners).next().is_some());
         let mut owners: Vec<_> =

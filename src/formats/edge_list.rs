@@ -61,6 +61,7 @@ pub(crate) fn read_edge_list(
         |row: &Row<'_>| has(row, "source") && has(row, "target") || Record::of_headings(row).kind().is_some();
     let mut rows =
         Rows::from_header(reader, given, usual, is_header).map_err(|cause| outbox.unreadable(cause))?;
+    rows.note_skipped(outbox)?;
     let (mut header, mut edges) = (None::<Header>, EdgeList::default());
     loop {
         let outcome = match (rows.next().map_err(|cause| outbox.unreadable(cause))?, &header) {

@@ -196,6 +196,7 @@ impl<R: Reader> Records<R> {
         };
         let rows = Rows::from_header(input, delimiter, b',', is_header);
         let (mut rows, mut header) = (rows.map_err(|cause| outbox.unreadable(cause))?, Vec::<String>::new());
+        rows.note_skipped(outbox)?;
         let (mut unchecked, mut count) = (Err(Error::invalid("the file is empty; it needs a header")), 0);
         loop {
             let record = match rows.next().map_err(|cause| outbox.unreadable(cause))? {

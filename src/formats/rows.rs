@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
 
 use csv_core::ReadRecordResult;
 
+use super::message::Outbox;
 use crate::{Error, Result};
 
 /// The longest row, in bytes.
@@ -20,6 +21,8 @@ pub(crate) struct Rows<R> {
     pub line: u64,
     reached: u64,
     after_return: bool,
+    /// Whether a line above the header is as full as the header, and so may be no title.
+    has_data_above: bool,
 }
 
 pub(crate) struct Row<'a> {
@@ -77,12 +80,28 @@ impl<R: Read> Rows<Rejoined<R>> {
             }
             let splits = |&&delimiter: &&u8| matches!(Rows::new(&top[start..], delimiter).next(), Ok(Next::Row(Ok(row))) if is_header(&row));
             if let Some(&delimiter) = delimiters.iter().find(splits) {
-                let rows = Self::new(Cursor::new(top.split_off(start)).chain(input), delimiter);
-                return Ok(Self { reached: line, ..rows });
+                let header = top.split_off(start);
+                let filled = |lines: &[u8]| {
+                    let (mut rows, mut most) = (Rows::new(lines, delimiter), 0);
+                    while let Ok(Next::Row(Ok(row))) = rows.next() {
+                        most = row.cells().filter(|cell| !cell.is_empty()).count().max(most);
+                    }
+                    most
+                };
+                let has_data_above = filled(&top) >= filled(&header).max(2);
+                let rows = Self::new(Cursor::new(header).chain(input), delimiter);
+                return Ok(Self { reached: line, has_data_above, ..rows });
             }
             line += u64::from(!(top[start..] == *b"\n" && top.ends_with(b"\r\n")));
         }
         Ok(Self::new(Cursor::new(top).chain(input), delimiters[0]))
+    }
+
+    /// Says so if what was passed over above the header may be data.
+    pub fn note_skipped(&self, outbox: &Outbox<'_>) -> crate::Result<()> {
+        let text =
+            format!("{}: the rows above the header, on line {}, were left out", outbox.name, self.reached);
+        if self.has_data_above { outbox.notice(text) } else { Ok(()) }
     }
 
     pub fn has_line_in_hand(&self) -> bool {
@@ -101,6 +120,7 @@ impl<R: BufRead> Rows<R> {
             line: 1,
             reached: 1,
             after_return: false,
+            has_data_above: false,
         }
     }
 

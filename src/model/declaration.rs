@@ -7,6 +7,8 @@ use super::{Edge, Node, Time};
 pub(crate) enum Side {
     /// Those that lead to the claimant.
     Inputs,
+    /// Those that lead from other jobs to a job. Its runs do not name them, and so do not settle them.
+    Jobs,
     Outputs,
     Columns,
 }

@@ -10,7 +10,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
-use crate::model::{Direction, Event, Facet, Kind, Meaning, NameType, NodeId, Time, make_set};
+use crate::model::{Direction, Event, Facet, Kind, Meaning, NameType, Node, NodeId, Time, make_set};
 use crate::storage::schema::{
     self, Entry, EventRow, OBSERVATIONS, Observation, RunRow, Setting, StoredFacet, StoredNaming, Tie, USES,
     Use,
@@ -142,34 +142,47 @@ impl Writer {
         {
             self.identities.respell(job)?;
         }
+        // An earlier change of rules may have made such a tie for a fact that is no run.
+        for node in Vec::from_iter(self.names.counts().ids(Kind::Dataset)) {
+            if self.identities.ties(node)?.is_empty() {
+                continue;
+            }
+            for (name, name_type) in self.symlinks_of(node)? {
+                let (name, table) = (name.as_ref(), old.table(name.as_ref()));
+                if table != name && table != self.naming.table(name) {
+                    lost.symlinks.extend(self.names.id(table)?.map(|table| (node, table, name_type)));
+                }
+            }
+        }
         // Two symlinks can share a tie, so all that stand are made again.
         let mut ends = BTreeSet::new();
         for (node, other, name_type) in lost.symlinks {
             self.identities.tie(node, other, ties_of_symlink(name_type), false)?;
             ends.extend([node, other]);
         }
-        ends.into_iter().try_for_each(|node| self.join_again(node))?;
+        for node in ends {
+            for (name, name_type) in self.symlinks_of(node)? {
+                let table = self.names.intern(self.naming.table(name.as_ref()))?;
+                self.identities.join(node, table, name_type)?;
+            }
+        }
         self.respell_names(&old)?;
         self.flush().map(drop)
     }
 
-    /// Ties a dataset to all that its `symlinks` facets list, whichever fact that stands has sent them.
-    fn join_again(&mut self, node: NodeId) -> Result<()> {
+    /// All that a dataset's `symlinks` facets list, whichever fact that stands has sent them.
+    fn symlinks_of(&mut self, node: NodeId) -> Result<Vec<(Node, NameType)>> {
         let (mut table, name) = (OBSERVATIONS.open(self.txn()), Facet::name_hash("symlinks"));
         let rows = table
             .scan(Observation { node, name, ..Observation::MIN }, |it| (it.node, it.name) == (node, name));
+        let mut listed = Vec::new();
         for facet in rows.map(|row| Ok(row?.facet)).collect::<Result<BTreeSet<_>>>()? {
             let facet = self.blobs.get::<StoredFacet>(facet)?;
-            let Meaning::Symlinks(names) = Meaning::of(&facet.name, &facet.json).0 else { continue };
-            for (name, name_type) in names {
-                self.identities.join(
-                    node,
-                    self.names.intern(self.naming.table(name.as_ref()))?,
-                    name_type,
-                )?;
+            if let Meaning::Symlinks(names) = Meaning::of(&facet.name, &facet.json).0 {
+                listed.extend(names);
             }
         }
-        Ok(())
+        Ok(listed)
     }
 
     fn respell_names(&mut self, old: &Naming) -> Result<()> {

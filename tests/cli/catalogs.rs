@@ -160,3 +160,58 @@ fn a_file_of_the_wrong_kind_is_told_the_right_flag() {
         sandbox.fails(&format!("ingest {line}"), &[right]);
     }
 }
+
+#[test]
+fn a_bigquery_job_that_may_have_done_nothing_ends_no_edge() {
+    let job = |day: u32, source: &str, more: Value| {
+        let table = |name: &str| json!({"project_id": "p", "dataset_id": "d", "table_id": name});
+        let mut job = json!({
+            "job_id": day, "creation_time": format!("2025-01-0{day}"), "statement_type": "CREATE_TABLE_AS_SELECT",
+            "referenced_tables": [table(source)], "destination_table": table("t"),
+        });
+        job.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        job
+    };
+    let sandbox = Sandbox::new();
+    let said = load(
+        &sandbox,
+        "bigquery",
+        &[
+            job(1, "a", json!({})),
+            job(2, "b", json!({"ddl_operation_performed": "SKIP"})),
+            job(3, "c", json!({"state": "RUNNING"})),
+            job(4, "d", json!({"query": "create table if not exists p.d.t as select 1 from p.d.d"})),
+        ],
+    );
+    assert!(said.contains("had not ended"), "{said}");
+    assert_eq!(sandbox.names("upstream p.d.t --kind dataset"), "p.d.a p.d.d");
+}
+
+#[test]
+fn atlas_types_are_columns_topics_paths_and_jobs() {
+    let sandbox = Sandbox::new();
+    for chain in [
+        [("hive_column", "s.a.id@c"), ("hive_column_lineage", "q:key"), ("hive_column", "s.t.key@c")],
+        [("kafka_topic", "clicks@c"), ("spark_application", "app"), ("hdfs_path", "hdfs://nn/out@c")],
+    ] {
+        let [a, b, c] =
+            chain.map(|(kind, name)| json!({"typeName": kind, "attributes": {"qualifiedName": name}}));
+        let relations =
+            json!([{"fromEntityId": "a", "toEntityId": "b"}, {"fromEntityId": "b", "toEntityId": "c"}]);
+        load(
+            &sandbox,
+            "atlas",
+            &[json!({"guidEntityMap": {"a": a, "b": b, "c": c}, "relations": relations})],
+        );
+    }
+    assert_eq!(sandbox.names("downstream s.a --column id"), "s.t.key");
+    assert_eq!(sandbox.names("downstream kafka://c/clicks --kind dataset"), "out");
+}
+
+#[test]
+fn rows_above_a_header_get_a_note_and_a_title_gets_none() {
+    for (above, is_noted) in [("x,y\n", true), ("Lineage,\n", false)] {
+        let said = Sandbox::new().pipe("ingest - --as csv", &format!("{above}source,target\na,b\n")).err;
+        assert_eq!(said.contains("above the header, on line 2"), is_noted, "{said}");
+    }
+}

@@ -118,7 +118,13 @@ fn siblings_are_one_table_and_a_rule_joins_it_to_events() {
 #[test]
 fn a_bad_aspect_ends_no_edge() {
     let sandbox = loaded(&[&[built(1, "t", &["a"])]]);
-    for body in [json!({"upstreams": [{"dataset": "a"}]}), json!({"upstreams": "a"}), Value::Null] {
+    for body in [
+        json!({"upstreams": [{"dataset": "a"}]}),
+        json!({"upstreams": "a"}),
+        json!({"value": "a"}),
+        json!([{"op": "test", "path": "/upstreams"}]),
+        Value::Null,
+    ] {
         sandbox.write("bad.json", json!([proposal(2, &table("t"), "upstreamLineage", body)]).to_string());
         sandbox.fails(
             "ingest --as datahub bad.json",
@@ -145,4 +151,78 @@ fn a_time_is_read_as_a_float_and_as_text() {
         let sandbox = loaded(&[&[record]]);
         assert_eq!([1, 2].map(|day| sandbox.names(&format!("upstream t --at 2025-01-0{day}"))), ["", "a"]);
     }
+}
+
+#[test]
+fn dumps_in_one_file_give_the_history_of_dumps_apart() {
+    let removed = proposal(5, &table("t"), "status", json!({"removed": true}));
+    let tagged = proposal(9, &table("t"), "globalTags", json!({"tags": []}));
+    let sandbox =
+        loaded(&[&[tagged, built(3, "t", &["b"]), built(1, "t", &["a"]), removed, built(7, "t", &["c"])]]);
+    let upstream = [2, 4, 6, 8].map(|day| sandbox.names(&format!("upstream t --at 2025-01-0{day}")));
+    assert_eq!(upstream, ["a", "b", "", "c"]);
+}
+
+#[test]
+fn a_sibling_erases_no_tag_and_a_removed_model_drops_no_table() {
+    let model = "urn:li:dataset:(urn:li:dataPlatform:dbt,t,PROD)";
+    let sandbox = loaded(&[&[
+        proposal(1, model, "siblings", json!({"siblings": [table("t")]})),
+        proposal(1, model, "globalTags", json!({"tags": [{"tag": "urn:li:tag:pii"}]})),
+        proposal(2, &table("t"), "globalTags", json!({"tags": [{"tag": "urn:li:tag:gold"}]})),
+        proposal(3, model, "status", json!({"removed": true})),
+    ]]);
+    assert_eq!(["pii", "gold"].map(|tag| sandbox.names(&format!("select tag:{tag}"))), ["t"; 2]);
+    sandbox.ok("export out --format datahub");
+    let exported = std::fs::read_to_string(sandbox.path("out/datahub.json")).unwrap();
+    assert!(exported.contains(r#""removed":false"#) && !exported.contains(r#""removed":true"#), "{exported}");
+}
+
+#[test]
+fn the_jobs_that_a_job_follows_outlast_its_runs_and_a_patch_of_its_tables() {
+    let [before, job] =
+        ["before", "load"].map(|it| format!("urn:li:dataJob:(urn:li:dataFlow:(airflow,d,prod),{it})"));
+    let run = |aspect, body| proposal(2, "urn:li:dataProcessInstance:r", aspect, body);
+    let set = json!([{"op": "add", "path": "/inputDatasetEdges", "value": [{"destinationUrn": table("c")}]}]);
+    let sandbox = loaded(&[&[
+        proposal(
+            1,
+            &job,
+            "dataJobInputOutput",
+            json!({"inputDatasets": [table("a")], "inputDatajobs": [before]}),
+        ),
+        run("dataProcessInstanceRelationships", json!({"parentTemplate": job})),
+        run("dataProcessInstanceInput", json!({"inputs": [table("b")]})),
+        run(
+            "dataProcessInstanceRunEvent",
+            json!({"timestampMillis": 1_735_776_000_000_i64, "status": "COMPLETE"}),
+        ),
+        proposal(4, &job, "dataJobInputOutput", set),
+    ]]);
+    sandbox.ok("retire d.load --at 2025-01-06");
+    let of = |kind| {
+        [3, 5, 7].map(|day| sandbox.names(&format!("upstream d.load --kind {kind} --at 2025-01-0{day}")))
+    };
+    assert_eq!([of("job"), of("dataset")], [["d.before", "d.before", ""], ["b", "c", ""]]);
+}
+
+#[test]
+fn an_export_has_the_columns_of_charts_and_dashboards_in_dashboards() {
+    let (chart, [inner, outer]) =
+        ("urn:li:chart:(looker,c)", ["inner", "outer"].map(|it| format!("urn:li:dashboard:(looker,{it})")));
+    let sandbox = loaded(&[&[
+        proposal(
+            1,
+            chart,
+            "inputFields",
+            json!({"fields": [{"schemaFieldUrn": field("t", "id"), "schemaField": {"fieldPath": "key"}}]}),
+        ),
+        proposal(1, &outer, "dashboardInfo", json!({"dashboards": [{"destinationUrn": inner}]})),
+    ]]);
+    sandbox.ok("export out --format datahub");
+    sandbox.ok("ingest --as datahub out/datahub.json --db copy.db");
+    assert_eq!(
+        ["t --column id", "inner"].map(|it| sandbox.names(&format!("downstream {it} --db copy.db"))),
+        ["c.key", "outer"]
+    );
 }

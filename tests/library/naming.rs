@@ -146,6 +146,26 @@ fn assert_same(found: &[(String, Value)], expected: &[(String, Value)], place: &
     }
 }
 
+#[test]
+fn taking_rules_back_unties_the_table_of_a_partition_that_a_job_event_links_to() {
+    let event = |run: Value, namespace: &str, partition: &str| {
+        let link = json!({"identifiers": [{"namespace": namespace, "name": partition, "type": "LOCATION"}]});
+        let linked = json!({"namespace": "snowflake://a", "name": "DB.ORDERS", "facets": {"symlinks": link}});
+        let mut event = json!({
+            "eventTime": Time::from_seconds(1), "job": {"namespace": "jobs", "name": "build"},
+            "inputs": [linked], "outputs": [{"namespace": "s3://lake", "name": "events"}],
+        });
+        event.as_object_mut().unwrap().extend(run.as_object().unwrap().clone());
+        parse_event(event.to_string().as_bytes()).unwrap()
+    };
+    let events = [
+        event(json!({}), "s3://lake", "events/day=2/hour=3"),
+        event(json!({"eventType": "COMPLETE", "run": {"runId": "1"}}), "s3a://lake", "/events/day=2/"),
+    ];
+    let store = play(&[Load(&events), Set(&RULES[0].parse().unwrap()), Set(&Naming::default())]);
+    assert_same(&answers(&store), &answers(&play(&[Load(&events)])), "taken back");
+}
+
 proptest! {
     #![proptest_config(config(12))]
 

@@ -1,9 +1,11 @@
 //! The answer of Apache Atlas, or of Microsoft Purview, to a request for an entity's lineage.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::import::{Found, at_url, facet};
-use crate::facets::items;
+use crate::facets::{Profile, items};
 use crate::formats::records::Record;
 use crate::model::{Dataset, Event, Kind, Node};
 use crate::{Error, Result};
@@ -22,7 +24,23 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
             edges.push((node(ends[0], found)?, node(ends[1], found)?));
         }
     }
-    edges.iter().try_for_each(|(source, target)| found.edge(source, target, None))?;
+    // The process between two columns is no node.
+    let mut sources = BTreeMap::<_, Vec<_>>::new();
+    for (source, target) in &edges {
+        sources.entry(target).or_default().push(source);
+    }
+    for (source, target) in &edges {
+        match [source, target].map(Node::kind) {
+            [Kind::Column, Kind::Job] => {}
+            [Kind::Job, Kind::Column] => {
+                let columns = sources.get(source).into_iter().flatten();
+                for column in columns.filter(|it| it.kind() == Kind::Column) {
+                    found.edge(column, target, None)?;
+                }
+            }
+            _ => found.edge(source, target, None)?,
+        }
+    }
     let entities = entities.as_object().into_iter().flat_map(|it| it.values());
     for entity in entities.filter(|it| it["status"] != "DELETED") {
         let Ok(node) = node(entity, found) else { continue };
@@ -31,10 +49,9 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
         } else if let Some(mapping) =
             entity["attributes"]["columnMapping"].as_str().filter(|it| !it.is_empty())
         {
-            let inputs =
-                Vec::from_iter(edges.iter().filter(|edge| edge.1 == node).map(|edge| edge.0.clone()));
+            let inputs = sources.get(&node).map_or(&[][..], Vec::as_slice);
             match serde_json::from_str(mapping) {
-                Ok(mapping) => items(&mapping).try_for_each(|it| columns(it, &inputs, found))?,
+                Ok(mapping) => items(&mapping).try_for_each(|it| columns(it, inputs, found))?,
                 Err(_) => found.doubt(UNMAPPED),
             }
         }
@@ -44,8 +61,17 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
 
 /// An answer does not say which types are processes, but their names do.
 fn node(entity: &Value, found: &Found<'_>) -> Result<Node> {
-    const OF_PROCESSES: [&str; 8] =
-        ["process", "operation", "activity", "pipeline", "job", "notebook", "task", "column_lineage"];
+    const OF_PROCESSES: [&str; 9] = [
+        "process",
+        "application",
+        "operation",
+        "activity",
+        "pipeline",
+        "job",
+        "notebook",
+        "task",
+        "column_lineage",
+    ];
     let name = entity["attributes"]["qualifiedName"].as_str();
     let name = name.ok_or_else(|| {
         Error::invalid("a relation names an entity that has no qualifiedName in guidEntityMap")
@@ -53,39 +79,56 @@ fn node(entity: &Value, found: &Found<'_>) -> Result<Node> {
     let kind = entity["typeName"].as_str().unwrap_or_default().to_lowercase();
     let is_process =
         OF_PROCESSES.iter().any(|it| kind.contains(it)) || entity["attributes"]["columnMapping"].is_string();
-    Ok(if is_process { Node::job(&found.import.source, name) } else { table(name, found) })
+    if is_process {
+        return Ok(Node::job(&found.import.source, name));
+    }
+    let scheme = ["kafka", "hbase"].into_iter().find(|it| kind.starts_with(it)).unwrap_or("hive");
+    let whole = table(name, scheme, found);
+    let column = whole.name().rsplit_once('#').or(whole.name().rsplit_once('.'));
+    Ok(match column.filter(|_| kind.ends_with("_column")) {
+        Some((table, column)) => Node::dataset(whole.namespace(), table).with_column(column),
+        None => whole,
+    })
 }
 
-/// By OpenLineage's conventions, as far as a qualified name allows.
-fn table(name: &str, found: &Found<'_>) -> Node {
+/// By OpenLineage's conventions, as far as a qualified name allows. One that only names a cluster gets the `scheme`.
+fn table(name: &str, scheme: &str, found: &Found<'_>) -> Node {
     let in_lake = || {
         let (host, path) = name.strip_prefix("https://")?.split_once('/')?;
         let (container, path) = path.split_once('/').filter(|_| host.ends_with(".dfs.core.windows.net"))?;
         at_url(&format!("abfss://{container}@{host}/{path}"))
     };
-    let in_cluster =
-        || name.rsplit_once('@').map(|(table, cluster)| Node::dataset(format!("hive://{cluster}"), table));
-    in_lake().or_else(|| at_url(name)).or_else(in_cluster).unwrap_or_else(|| found.table(name))
+    let in_cluster = || {
+        name.rsplit_once('@').map(|(table, cluster)| Node::dataset(format!("{scheme}://{cluster}"), table))
+    };
+    let url = name.rsplit_once('@').filter(|_| name.starts_with("hdfs://")).map_or(name, |it| it.0);
+    in_lake().or_else(|| at_url(url)).or_else(in_cluster).unwrap_or_else(|| found.table(name))
 }
 
 fn described(entity: &Value, node: &Node) -> Result<Dataset> {
     let (mut dataset, attributes) = (Dataset::new(node.namespace(), node.name()), &entity["attributes"]);
-    let tags = Vec::from_iter(
-        items(&entity["classificationNames"]).map(|key| json!({ "key": key, "value": "true" })),
-    );
-    dataset = dataset.facet(facet("tags", &json!({ "tags": tags }))?);
+    let [of_owners, of_tags, ..] = Profile::OF_CATALOGS;
+    if let Some(names) = entity["classificationNames"].as_array() {
+        let tags = Vec::from_iter(names.iter().map(|key| json!({ "key": key, "value": "true" })));
+        dataset = dataset.facet(facet(of_tags, &json!({ "tags": tags }))?);
+    }
     if let Some(owner) = attributes["owner"].as_str() {
-        dataset = dataset.facet(facet("ownership", &json!({ "owners": [{ "name": owner }] }))?);
+        dataset = dataset.facet(facet(of_owners, &json!({ "owners": [{ "name": owner }] }))?);
     }
     // So that the name in the catalog finds it too.
-    if let Some(url) = attributes["qualifiedName"].as_str().and_then(at_url).filter(|url| url != node) {
+    if let Some(url) = attributes["qualifiedName"]
+        .as_str()
+        .filter(|it| it.starts_with("https://"))
+        .and_then(at_url)
+        .filter(|url| url != node)
+    {
         let link = json!({ "namespace": url.namespace(), "name": url.name(), "type": "LOCATION" });
         dataset = dataset.facet(facet("symlinks", &json!({ "identifiers": [link] }))?);
     }
     Ok(dataset)
 }
 
-fn columns(mapping: &Value, inputs: &[Node], found: &mut Found<'_>) -> Result<()> {
+fn columns(mapping: &Value, inputs: &[&Node], found: &mut Found<'_>) -> Result<()> {
     fn ends(pair: &Value) -> Option<(&str, &str)> {
         pair["Source"].as_str().zip(pair["Sink"].as_str())
     }
@@ -93,8 +136,14 @@ fn columns(mapping: &Value, inputs: &[Node], found: &mut Found<'_>) -> Result<()
         found.doubt(UNMAPPED);
         return Ok(());
     };
-    let (sources, sink) =
-        (if source == "*" { inputs.to_vec() } else { vec![table(source, found)] }, table(sink, found));
+    let (sources, sink) = (
+        if source == "*" {
+            inputs.iter().map(|&it| it.clone()).collect()
+        } else {
+            vec![table(source, "hive", found)]
+        },
+        table(sink, "hive", found),
+    );
     for (from, to) in items(&mapping["ColumnMapping"]).filter_map(ends) {
         for source in &sources {
             found.edge(&source.clone().with_column(from), &sink.clone().with_column(to), None)?;

@@ -23,7 +23,10 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
 
     let kind = text("statement_type").unwrap_or_default();
     // A script's statements have rows of their own.
-    if kind == "SCRIPT" {
+    if kind == "SCRIPT" || text("ddl_operation_performed").as_deref() == Some("SKIP") {
+        return Ok(());
+    } else if text("state").is_some_and(|state| state != "DONE") {
+        found.doubt("jobs that had not ended were left out, as their tables are not yet known");
         return Ok(());
     }
     let lists = [nested("referenced_tables")?, nested("sourceTables")?, nested("sourceUris")?];
@@ -42,13 +45,10 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
 
     let start = part("creation_time").needed_time(&["creation_time", "start_time", "timestamp"])?;
     let error = Record::from(nested("error_result")?);
-    let outcome = match (error.text(&["reason", "message"]), text("state").as_deref()) {
-        (Some(_), _) => EventType::Fail,
-        (None, None | Some("DONE")) => EventType::Complete,
-        (None, Some(_)) => EventType::Start,
-    };
+    let outcome = error.text(&["reason", "message"]).map_or(EventType::Complete, |_| EventType::Fail);
     // The text gives the lineage of columns, which no record has.
     let query = parts[1].text(&["query"]).or_else(|| record.text(&["query"])).filter(|_| !outputs.is_empty());
+    let may_skip = query.as_ref().is_some_and(|it| it.to_uppercase().contains("IF NOT EXISTS"));
     let sql = query
         .map(|query| SqlText { query, dialect: Some("bigquery".into()), ..SqlText::default() }.to_facet());
     Statement {
@@ -58,7 +58,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
         user: record.text(&["user_email", "user"]),
         inputs: inputs.collect(),
         outputs,
-        replaces: replaces && is_whole,
+        replaces: replaces && is_whole && !may_skip,
         job_facets: sql.into_iter().collect::<Result<_>>()?,
     }
     .record(found)

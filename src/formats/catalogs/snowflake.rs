@@ -58,6 +58,11 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
         ["direct_objects_accessed", "base_objects_accessed", "objects_modified"].map(|it| record.nested(it));
     let [direct, base, modified] = lists;
     let (read, modified) = ([direct?, base?], modified?);
+    if !read.iter().chain([&modified]).all(|list| list.is_array() || list.is_null()) {
+        return Err(Error::invalid("the objects accessed and modified must each be a JSON array"));
+    } else if !record.has("objects_modified") {
+        found.doubt("some records lack objects_modified, so their queries count as writing nothing");
+    }
     let is_cut = read.iter().chain([&modified]).any(|list| list.to_string().contains("\"TRUNCATED\""));
     if is_cut {
         found.doubt(TRUNCATED);
@@ -78,6 +83,7 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
         };
         match (ddl["operationType"].as_str(), named("objectName"), named("swapTargetName")) {
             (Some("DROP"), ..) => outputs = vec![dataset(&node).facet(lifecycle(Lifecycle::Drop)?)],
+            (Some("UNDROP"), ..) => outputs = vec![dataset(&node).facet(lifecycle(Lifecycle::Alter)?)],
             (Some("ALTER"), Some(new), _) => {
                 let change = json!({ "lifecycleStateChange": "RENAME", "previousIdentifier": node });
                 outputs = vec![dataset(&new).facet(facet("lifecycleStateChange", &change)?)];

@@ -143,7 +143,8 @@ impl Catalog<'_> {
             if id.kind() == Kind::Dataset { columns_of(&self.reader.pinned, id)? } else { BTreeSet::new() }
         {
             let sources = self.urns(column, Direction::Upstream, Kind::Column)?;
-            columns.extend((!sources.is_empty()).then_some((self.urn(column)?, sources)));
+            let field = self.view.snapshot.node(column)?.column().unwrap_or_default().to_owned();
+            columns.extend((!sources.is_empty()).then_some((self.urn(column)?, field, sources)));
         }
         let (description, changed) =
             (profile.description().unwrap_or_default(), json!({ "created": stamp, "lastModified": stamp }));
@@ -176,13 +177,14 @@ impl Catalog<'_> {
             }
             "dashboard" => vec![(
                 "dashboardInfo",
-                json!({ "title": name, "description": description, "lastModified": changed, "charts": of("chart"), "datasets": of("dataset") }),
+                json!({ "title": name, "description": description, "lastModified": changed, "charts": of("chart"), "datasets": of("dataset"),
+                    "dashboards": Vec::from_iter(of("dashboard").into_iter().map(|it| json!({ "destinationUrn": it }))) }),
             )],
             _ => {
                 let upstreams = inputs
                     .iter()
                     .map(|it| json!({ "dataset": it, "type": "TRANSFORMED", "auditStamp": stamp }));
-                let columns = columns.into_iter().map(|(target, sources)| {
+                let columns = columns.drain(..).map(|(target, _, sources)| {
                     json!({ "upstreamType": "FIELD_SET", "upstreams": sources, "downstreamType": "FIELD", "downstreams": [target] })
                 });
                 let lineage = json!({ "upstreams": Vec::from_iter(upstreams), "fineGrainedLineages": Vec::from_iter(columns) });
@@ -192,6 +194,11 @@ impl Catalog<'_> {
                     .collect()
             }
         };
+        // What is left are the columns of a chart or a dashboard.
+        let fields = Vec::from_iter(columns.iter().flat_map(|(_, name, sources)| {
+            sources.iter().map(|it| json!({ "schemaFieldUrn": it, "schemaField": field(name, "") }))
+        }));
+        aspects.extend((!fields.is_empty()).then(|| ("inputFields", json!({ "fields": fields }))));
         let owners = Vec::from_iter(profile.owners().iter().map(
             |it| json!({ "owner": format!("urn:li:corpuser:{}", escape(it)), "type": "TECHNICAL_OWNER" }),
         ));
@@ -217,12 +224,16 @@ fn tags(profile: &Profile<'_>, column: Option<&str>) -> Option<Value> {
     Some(Vec::from_iter(tags)).filter(|tags| !tags.is_empty()).map(|tags| json!({ "tags": tags }))
 }
 
+fn field(name: &str, data_type: &str) -> Value {
+    json!({ "fieldPath": name, "nativeDataType": data_type, "type": { "type": { "com.linkedin.schema.NullType": {} } } })
+}
+
 fn schema(profile: &Profile<'_>, name: &str, urn: &str) -> Option<Value> {
-    let fields = Vec::from_iter(profile.schema().into_iter().map(|field| {
-        json!({
-            "fieldPath": field.name, "nativeDataType": field.data_type.unwrap_or_default(), "description": field.description,
-            "type": { "type": { "com.linkedin.schema.NullType": {} } }, "globalTags": tags(profile, Some(&field.name)),
-        })
+    let fields = Vec::from_iter(profile.schema().into_iter().map(|column| {
+        let mut field = field(&column.name, &column.data_type.unwrap_or_default());
+        field["description"] = column.description.into();
+        field["globalTags"] = tags(profile, Some(&column.name)).into();
+        field
     }));
     let platform = urn.split(['(', ',']).nth(1).filter(|_| !fields.is_empty())?;
     Some(json!({

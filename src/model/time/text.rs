@@ -136,6 +136,7 @@ fn calendar_period(words: &str, today: civil::Date) -> Option<(civil::Date, civi
 /// `15 Jan 2026`, `15-Jan-2026` or `January 15, 2026`, perhaps with a time of day.
 fn with_month_by_name(text: &str) -> Option<DateTime> {
     let words = Vec::from_iter(text.split([' ', '-', '/', ',']).filter(|it| !it.is_empty()));
+    let words = Vec::from_iter(words.into_iter().map(|it| if it == "Sept" { "Sep" } else { it }));
     // A year of two digits could be the day.
     let words = Some(words.join(" ")).filter(|_| words.get(2).is_some_and(|year| year.len() == 4))?;
     let dates = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"].into_iter();

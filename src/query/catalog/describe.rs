@@ -116,7 +116,8 @@ impl FacetReader<'_> {
         let mut tags = Profile::new(&self.named(node, &Profile::TAGS, window.start)?).tags();
         let table = self.pinned.resolve(self.pinned.table_of(node)?)?;
         if !tags.is_empty() && !self.has_edge(table, window)? && self.is_gone(table, window.start)? {
-            tags = Profile::new(&self.named(node, &["tags"], window.start)?).tags();
+            let [not_of_dbt @ .., _, _] = Profile::TAGS;
+            tags = Profile::new(&self.named(node, &not_of_dbt, window.start)?).tags();
         }
         if let Some(column) = self.pinned.name(node)?.column() {
             tags.retain(|tag| tag.column.as_ref().is_some_and(|tagged| overlap(column, tagged)));

@@ -125,13 +125,19 @@ impl<'a> FacetReader<'a> {
 
     /// The last facet of one series up to `time`, which may say that it is deleted, and when it was sent.
     pub(super) fn last_sent(&mut self, node: NodeId, name: u64, time: Time) -> Result<Option<(Time, Facet)>> {
+        let rivals = self.last_of_each_name(node, name, time)?;
+        Ok(rivals.into_iter().max_by(|a, b| (a.0, a.1.json()).cmp(&(b.0, b.1.json()))))
+    }
+
+    /// The same for each of a node's names, with all those that were sent at one instant.
+    fn last_of_each_name(&mut self, node: NodeId, name: u64, time: Time) -> Result<Vec<(Time, Facet)>> {
         let mut rivals = Vec::new();
         for (holder, _) in self.series(node, name..name.saturating_add(1))? {
             for observation in self.observations.latest(holder, name, time)? {
                 rivals.push((observation.time, self.facet(observation.facet)?));
             }
         }
-        Ok(rivals.into_iter().max_by(|a, b| (a.0, a.1.json()).cmp(&(b.0, b.1.json()))))
+        Ok(rivals)
     }
 
     fn by_hash(
@@ -140,13 +146,16 @@ impl<'a> FacetReader<'a> {
         names: impl IntoIterator<Item = u64>,
         time: Time,
     ) -> Result<Vec<Facet>> {
-        let mut facets = Vec::new();
+        let (mut facets, of_catalogs) = (Vec::new(), Profile::OF_CATALOGS.map(Facet::name_hash));
         for name in names {
             if name == Facet::name_hash(Profile::DBT) {
                 facets.extend(self.in_projects(node, time)?.into_iter().map(|it| it.facet));
             }
-            facets
-                .extend(self.last_sent(node, name, time)?.map(|it| it.1).filter(|it| !is_deleted(it.json())));
+            let sent = match of_catalogs.contains(&name) {
+                true => self.last_of_each_name(node, name, time)?,
+                false => Vec::from_iter(self.last_sent(node, name, time)?),
+            };
+            facets.extend(sent.into_iter().map(|it| it.1).filter(|it| !is_deleted(it.json())));
         }
         Ok(facets)
     }

@@ -12,7 +12,7 @@ use crate::model::{Label, NodeId, Time, make_set};
 pub(crate) enum Scope {
     Inputs,
     Outputs,
-    /// All that a source declares.
+    /// All that a source declares, or the jobs that a job declares itself to follow.
     Declared,
     /// The column lineage of one output.
     Columns(NodeId),

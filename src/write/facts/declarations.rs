@@ -21,6 +21,7 @@ impl Writer {
         let written = Vec::from_iter(written.chain((claimant.kind() == Kind::Dataset).then_some(claimant)));
         let settles = replaces.iter().flat_map(|side| match side {
             Side::Inputs => vec![Scope::Inputs],
+            Side::Jobs => vec![Scope::Declared],
             Side::Outputs => vec![Scope::Outputs],
             Side::Columns => written.iter().map(|&table| Scope::Columns(table)).collect(),
         });
@@ -38,6 +39,7 @@ impl Writer {
             (self.names.intern(edge.source.as_ref())?, self.names.intern(edge.target.as_ref())?);
         let scope = match target.kind() {
             Kind::Column => Scope::Columns(self.names.intern(edge.target.as_ref().dataset())?),
+            Kind::Job if source.kind() == Kind::Job => Scope::Declared,
             _ if target == claimant => Scope::Inputs,
             _ => Scope::Outputs,
         };

@@ -93,7 +93,11 @@ impl Writer {
                 if on { self.claims.add(claim) } else { self.claims.remove(claim) }
             }
             Verb::Retire => {
-                let empty = EdgeSet::new(Vec::new(), vec![Scope::Inputs, Scope::Outputs], Vec::new());
+                let empty = EdgeSet::new(
+                    Vec::new(),
+                    vec![Scope::Inputs, Scope::Outputs, Scope::Declared],
+                    Vec::new(),
+                );
                 self.timelines.settle(source, start, Maker::Retirement, on.then_some(&empty), &mut self.blobs)
             }
             // Only `taint` reads it.

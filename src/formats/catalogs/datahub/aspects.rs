@@ -19,7 +19,8 @@ fn lists(aspect: &str) -> &'static [(Side, &'static [&'static str])] {
             &[(Side::Inputs, &["upstreams"]), (Side::Outputs, &[]), (Side::Columns, &[COLUMNS])]
         }
         "dataJobInputOutput" => &[
-            (Side::Inputs, &["inputDatasets", "inputDatasetEdges", "inputDatajobs", "inputDatajobEdges"]),
+            (Side::Inputs, &["inputDatasets", "inputDatasetEdges"]),
+            (Side::Jobs, &["inputDatajobs", "inputDatajobEdges"]),
             (Side::Outputs, &["outputDatasets", "outputDatasetEdges"]),
             (Side::Columns, &[COLUMNS]),
         ],
@@ -36,6 +37,12 @@ pub(super) fn apply(entity: &mut Entity, proposal: &Proposal) -> Result<()> {
     let Proposal { aspect, body, .. } = proposal;
     if proposal.is_patch {
         return items(body).try_for_each(|operation| patch(entity, aspect, operation));
+    }
+    let mut fields = lists(aspect).iter().flat_map(|it| it.1);
+    // The other aspects have more than lineage, and may have none of it.
+    let is_lineage = ["upstreamLineage", "dataJobInputOutput"].contains(&aspect.as_str());
+    if is_lineage && *body != json!({}) && !fields.any(|field| body.get(field).is_some()) {
+        return Err(Error::invalid("it has none of the lists of edges"));
     }
     // All is read first, so that a bad aspect changes nothing.
     let mut sides = Vec::new();
@@ -146,7 +153,7 @@ fn edges(own: &Node, side: Side, list: &Value) -> Result<Vec<(Node, Node)>> {
 }
 
 fn edge(own: &Node, side: Side, urn: &str) -> Result<(Node, Node)> {
-    let edge = if side == Side::Inputs { (node(urn)?, own.clone()) } else { (own.clone(), node(urn)?) };
+    let edge = if side == Side::Outputs { (own.clone(), node(urn)?) } else { (node(urn)?, own.clone()) };
     edge.0.as_ref().validate_edge(edge.1.as_ref()).map(|()| edge)
 }
 
@@ -162,7 +169,10 @@ fn path_key(part: &str) -> String {
 fn patch(entity: &mut Entity, aspect: &str, operation: &Value) -> Result<()> {
     let path = operation["path"].as_str().ok_or_else(|| Error::invalid("an operation has no path"))?;
     let path = Vec::from_iter(path.split('/').skip(1).map(path_key));
-    let (value, adds) = (&operation["value"], operation["op"] != "remove");
+    let (value, adds) = match operation["op"].as_str() {
+        Some(op @ ("add" | "replace" | "remove")) => (&operation["value"], op != "remove"),
+        _ => return Err(Error::invalid(format!("op is {}; use add, replace or remove", operation["op"]))),
+    };
     let Some((field, keys)) = path.split_first() else { return Ok(()) };
     if let Some(&(side, fields)) = lists(aspect).iter().find(|(_, fields)| fields.contains(&field.as_str())) {
         let own = &entity.node;

@@ -87,12 +87,15 @@ impl Entity {
         self.labels.entry(list).or_default()
     }
 
-    /// Goes on to the instant of the next record, if that is later.
+    /// Goes to the instant of the next record.
     pub fn advance(&mut self, time: Time, told: &mut Told) -> Result<()> {
-        if time > self.time {
+        if time != self.time {
             self.tell(told)?;
-            self.time = time;
         }
+        if time < self.time {
+            self.labels.clear();
+        }
+        self.time = time;
         Ok(())
     }
 
@@ -101,7 +104,9 @@ impl Entity {
         told.declarations.extend(self.declaration());
         let mut facets = std::mem::take(&mut self.facets);
         facets.push(facet("datahub", &json!({ "urn": self.urn }))?);
-        if self.is_removed && self.node.kind() == Kind::Dataset {
+        // A model that is removed leaves its table, with which it is one dataset.
+        let is_table = self.node.kind() == Kind::Dataset && platform(self.node.as_ref()) != "dbt";
+        if std::mem::take(&mut self.is_removed) && is_table {
             facets.push(lifecycle(Lifecycle::Drop)?);
         }
         if !self.siblings.is_empty() {
@@ -125,7 +130,7 @@ impl Entity {
 
     fn declaration(&mut self) -> Option<Declaration> {
         if self.is_removed {
-            [Side::Inputs, Side::Outputs, Side::Columns]
+            [Side::Inputs, Side::Jobs, Side::Outputs, Side::Columns]
                 .into_iter()
                 .for_each(|side| self.edges.entry(side).or_default().clear());
         }

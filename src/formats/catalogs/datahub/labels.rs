@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::entity::{Change, described};
-use crate::facets::{items, text};
+use crate::facets::{Profile, items, text};
 use crate::formats::catalogs::import::facet;
 use crate::model::{Event, Facet, Node, Time, urn};
 use crate::query::FacetReader;
@@ -12,6 +12,7 @@ use crate::{Result, Snapshot};
 /// A name, and the column that it is on if it is not on the table.
 pub(super) type Label = (String, Option<String>);
 
+/// In the order of [`Profile::OF_CATALOGS`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Labels {
     Owners,
@@ -37,13 +38,8 @@ impl Labels {
 
     /// The facet, its list, and the key of the name in each item.
     fn place(self) -> [&'static str; 3] {
-        match self {
-            Self::Owners => ["ownership", "owners", "name"],
-            Self::Tags => ["tags", "tags", "key"],
-            Self::Terms => ["datahub_terms", "tags", "key"],
-            Self::OfColumns => ["datahub_column_tags", "tags", "key"],
-            Self::Edited => ["datahub_edited_tags", "tags", "key"],
-        }
+        let facet = Profile::OF_CATALOGS[self as usize];
+        if self == Self::Owners { [facet, "owners", "name"] } else { [facet, "tags", "key"] }
     }
 
     /// The name in the URN of one of its items.
