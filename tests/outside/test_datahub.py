@@ -48,7 +48,11 @@ def test_a_pipeline_writes_to_the_server_and_a_changed_view_shows(serve, store, 
 def test_the_file_source_takes_an_export(retail, tmp_path):
     retail.run("export", tmp_path / "out", "--format", "datahub")
     source, sink = {"path": "out/datahub.json"}, {"filename": "again.json"}
-    datahub(tmp_path, {"source": {"type": "file", "config": source}, "sink": {"type": "file", "config": sink}}, "--strict-warnings")
+    datahub(
+        tmp_path,
+        {"source": {"type": "file", "config": source}, "sink": {"type": "file", "config": sink}},
+        "--strict-warnings",
+    )
     written, read = (json.loads((tmp_path / it).read_text()) for it in ("out/datahub.json", "again.json"))
     assert {(it["entityUrn"], it["aspectName"]) for it in written} <= {
         (it["entityUrn"], it["aspectName"]) for it in read
