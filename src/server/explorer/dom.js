@@ -30,9 +30,3 @@ export const show = (element, ...children) =>
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
-
-/** @type {(number: number, noun: string) => string} */
-export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-
-/** @param {string} time */
-export const minute = (time) => time.slice(0, 16).replace("T", " ");

@@ -1,103 +1,127 @@
-// Lays a folded graph out from left to right, and draws it.
+// Lays a folded scene out from left to right, and draws it.
 
-import { label } from "./api.js";
 import { byId, show, svg } from "./dom.js";
+import { idOf, parts } from "./names.js";
+import { curveBumpX, line } from "./vendor/d3.js";
 import dagre from "./vendor/dagre.js";
 import { centreOn, change, current } from "./view.js";
 
-/** @typedef {{x: number, y: number}} Point */
-/** @typedef {Point & {width: number, height: number}} Box */
+/** @import {Vertex} from "./scene.js" */
+/** @typedef {{x: number, y: number, width: number, height: number}} Box */
 
-const WORDS = /** @type {Record<string, string>} */ ({ bad: "bad", origin: "source of bad data", maybe: "may be bad", clean: "clean again" });
+/** Every box has one width, so that an edge which is level across a layer is clear of all its nodes. */
+const WIDTH = 200, HEAD = 46, ROW = 20, ROWS = 10;
+/** @type {Record<string, string>} */
+const WORDS = { origin: "bad from here", maybe: "may be bad", clean: "clean again", presumed: "presumed clean", unknown: "no column lineage" };
 const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
 
-/** @type {(text: string, font: string) => number} */
-function width(text, font) {
+/** The end of a name is what tells it from its neighbours. @type {(text: string, font: string) => string} */
+function tail(text, font) {
   ruler.font = `${font} system-ui, sans-serif`;
-  return ruler.measureText(text).width;
+  let kept = [...text.slice(-80)];
+  while (ruler.measureText(kept.join("")).width > WIDTH - 26) kept = kept.slice(1);
+  return kept.join("") === text ? text : `…${kept.join("")}`;
 }
 
-/** The end of a name is what tells it from its neighbours. @type {(text: string, length: number) => string} */
-const tail = (text, length) => (text.length > length ? `…${text.slice(1 - length)}` : text);
+/** The columns that get a row, marked ones first. @param {Vertex} node */
+const rowsOf = ({ columns }) => [...columns].sort((a, b) => Number(!a[1]) - Number(!b[1])).slice(0, ROWS);
 
-/** Two lines: the last part of the name, under where it lives. @param {import("./lineage.js").Vertex} node */
-function lines({ name, mark, status }) {
-  const cut = name.kind === "job" ? -1 : name.column ? name.name.length : name.name.lastIndexOf(".");
-  const place = cut > 0 ? label(name).slice(0, cut) : name.namespace;
-  return [tail(label(name).slice(cut > 0 ? cut + 1 : 0), 40), [tail(place, 30), mark, status && WORDS[status]].filter(Boolean).join(" · ")];
+/** @param {Vertex} node */
+const heightOf = (node) => HEAD + ROW * Math.min(node.columns.size, ROWS + 1);
+
+/** @type {(act: () => void) => Record<string, any>} */
+const pressable = (act) => ({
+  tabindex: 0,
+  role: "button",
+  onclick: act,
+  onkeydown: (/** @type {KeyboardEvent} */ { key }) => ["Enter", " "].includes(key) && act(),
+});
+
+/** @type {(id: string, node: Vertex, box: Box, isStart: boolean, isNamesake: boolean) => SVGElement} */
+function drawNode(id, node, { x, y, height }, isStart, isNamesake) {
+  const { name, mark, columns } = node;
+  const { place, title } = parts(name);
+  const above = [isNamesake ? name.namespace : place, WORDS[mark] ?? mark].filter(Boolean).join(" · ");
+  const head = svg(
+    "g",
+    {
+      class: `node ${name.kind} ${mark} ${isStart ? "start" : ""}`,
+      "data-id": id,
+      ...pressable(() => change({ selected: id, tab: "details" })),
+      ondblclick: () => centreOn(id),
+      onkeydown: (/** @type {KeyboardEvent} */ { key }) => (key === "Enter" ? centreOn(id) : key === " " && change({ selected: id, tab: "details" })),
+    },
+    svg("title", {}, id),
+    svg("rect", { width: WIDTH, height, rx: name.kind === "job" ? HEAD / 2 : 7 }),
+    svg("text", { x: WIDTH / 2, y: 18, class: "place" }, tail(above, "11px")),
+    svg("text", { x: WIDTH / 2, y: 35 }, tail(title, "600 13px")),
+  );
+  const rows = rowsOf(node).map(([column, mark], at) => {
+    const own = idOf({ ...name, column });
+    return svg(
+      "g",
+      { class: `column ${mark}`, "data-id": own, transform: `translate(0 ${HEAD + ROW * at - 3})`, ...pressable(() => centreOn(own)) },
+      svg("rect", { x: 4, width: WIDTH - 8, height: ROW - 1, rx: 4 }),
+      svg("text", { x: 12, y: 14 }, tail(column, "12px")),
+    );
+  });
+  const more = columns.size > ROWS && svg("text", { x: WIDTH / 2, y: height - 9, class: "place" }, `${(columns.size - ROWS).toLocaleString("en")} more columns`);
+  return svg("g", { transform: `translate(${x - WIDTH / 2} ${y - height / 2})` }, head, ...rows, more);
 }
 
-/** @type {(from: Box, to: Box, points: Point[]) => string} */
-function curve(from, to, points) {
-  if (from === to) return `M${from.x + 14} ${from.y - from.height / 2}c0 -22 -28 -22 -28 0`;
-  const side = Math.sign(to.x - from.x);
-  const ends = [{ x: from.x + (side * from.width) / 2, y: from.y }, { x: to.x - (side * to.width) / 2, y: to.y }];
-  // dagre gives a point in each layer and in each gap. Those in the layers keep an edge clear of nodes.
-  const via = [ends[0], ...points.slice(1, -1).filter((_, at) => at % 2), ends[1]];
-  const bends = via.slice(1).map(({ x, y }, at) => `C${(x + via[at].x) / 2} ${via[at].y} ${(x + via[at].x) / 2} ${y} ${x} ${y}`);
-  return `M${via[0].x} ${via[0].y}${bends.join("")}`;
+/** How far down its box an edge meets a node. @type {(node: Vertex | undefined, box: Box, column?: string) => number} */
+function port(node, { y, height }, column) {
+  const at = node && column ? rowsOf(node).findIndex(([name]) => name === column) : undefined;
+  return y - height / 2 + (at === undefined ? Math.min(HEAD, height) / 2 : HEAD + ROW * (at < 0 ? ROWS : at) + 7);
 }
 
-/** @type {(box: Box, attributes: Record<string, any>, radius: number, ...children: Element[]) => SVGElement} */
-function button({ x, y, width, height }, attributes, radius, ...children) {
-  const frame = svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: radius });
-  return svg("g", { transform: `translate(${x} ${y})`, tabindex: 0, role: "button", ...attributes }, frame, ...children);
+/** dagre gives a point in each gap and each layer that an edge crosses. @type {(from: Box, to: Box, ports: number[], points: Box[]) => string} */
+function route(from, to, [start, end], points) {
+  if (from === to) return `M${from.x + WIDTH / 2} ${start - 6}C${from.x + WIDTH / 2 + 30} ${start - 20} ${from.x + WIDTH / 2 + 30} ${end + 20} ${from.x + WIDTH / 2} ${end + 6}`;
+  const half = (Math.sign(to.x - from.x) * WIDTH) / 2;
+  const layers = points.slice(1, -1).filter((_, at) => at % 2);
+  const via = layers.flatMap(({ x, y }) => [[x - half, y], [x + half, y]]);
+  return line().curve(curveBumpX)([[from.x + half, start], ...via, [to.x - half, end]]);
 }
 
 /**
  * Gives the size of the drawing, and where its start is.
- * @param {ReturnType<typeof import("./lineage.js").fold>} graph @param {string} start
+ * @param {ReturnType<typeof import("./fold.js").fold>} graph @param {string} start
  */
 export function draw({ nodes, edges, folds }, start) {
-  const layout = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 18, ranksep: 48, edgesep: 10 });
-  for (const [id, node] of nodes) {
-    const [title, place] = lines(node);
-    layout.setNode(id, { width: 28 + Math.max(width(title, "600 13px"), width(place, "11px")), height: 46 });
-  }
-  folds.forEach(({ key }) => layout.setNode(key, { width: 104, height: 26 }));
-  const links = edges.concat(
-    folds.map(({ key, id, upstream }) => ({ source: upstream ? key : id, target: upstream ? id : key, mark: "folded" })),
-  );
-  links.forEach(({ source, target }) => layout.setEdge(source, target, {}));
+  const layout = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 18, ranksep: 56, edgesep: 10, marginx: 8, marginy: 8 });
+  nodes.forEach(([id, node]) => layout.setNode(id, { width: WIDTH, height: heightOf(node) }));
+  folds.forEach(({ key }) => layout.setNode(key, { width: WIDTH, height: 26 }));
+  /** @type {{from: string, to: string, mark: string, source?: import("./names.js").Name, target?: import("./names.js").Name}[]} */
+  const links = [...edges, ...folds.map(({ key, id, upstream }) => ({ from: upstream ? key : id, to: upstream ? id : key, mark: "folded" }))];
+  links.forEach(({ from, to }) => from === to || layout.setEdge(from, to, {}));
   dagre.layout(layout);
-  // With one width to a layer, no edge runs behind a wider neighbour.
-  for (const layer of Map.groupBy(nodes.map(([id]) => layout.node(id)), (box) => box.x).values()) {
-    const widest = Math.max(...layer.map((box) => box.width));
-    layer.forEach((box) => (box.width = widest));
-  }
 
-  const paths = links.map(({ source, target, mark }) => {
-    const d = curve(layout.node(source), layout.node(target), layout.edge(source, target).points);
-    return svg("path", { class: `edge ${mark}`, d, "data-source": source, "data-target": target });
+  const [byName, vertices] = [Map.groupBy(nodes, ([, it]) => it.name.name), new Map(nodes)];
+  const paths = links.map(({ from, to, mark, source, target }) => {
+    const ports = [port(vertices.get(from), layout.node(from), source?.column), port(vertices.get(to), layout.node(to), target?.column)];
+    const d = route(layout.node(from), layout.node(to), ports, layout.edge(from, to)?.points);
+    return svg("path", { class: `edge ${mark}`, d, "data-source": source ? idOf(source) : from, "data-target": target ? idOf(target) : to });
   });
-  const boxes = nodes.map(([id, node]) => {
-    const [title, place] = lines(node);
-    const attributes = {
-      class: `node ${node.name.kind} ${node.mark || node.status || ""} ${id === start ? "start" : ""}`,
-      "data-id": id,
-      onclick: () => change({ selected: id }),
-      ondblclick: () => centreOn(id),
-      onkeydown: (/** @type {KeyboardEvent} */ { key }) => {
-        if (key === "Enter") centreOn(id);
-        if (key === " ") change({ selected: id });
-      },
-    };
-    const texts = [svg("title", {}, id), svg("text", { y: -5, class: "place" }, place), svg("text", { y: 12 }, title)];
-    return button(layout.node(id), attributes, node.name.kind === "job" ? 23 : 7, ...texts);
-  });
+  // The columns beyond a box's rows share one line.
+  const distinct = new Map(paths.map((it) => [`${it.getAttribute("class")}${it.getAttribute("d")}`, it])).values();
+  const boxes = nodes.map(([id, node]) => drawNode(id, node, layout.node(id), id === start, byName.get(node.name.name)?.length !== 1));
   const pills = folds.map(({ key, size }) => {
-    const open = () => change({ unfolded: `${current().unfolded}\n${key}` });
-    const onkeydown = (/** @type {KeyboardEvent} */ event) => ["Enter", " "].includes(event.key) && open();
-    const text = svg("text", { y: 4 }, `${size.toLocaleString("en")} more`);
-    return button(layout.node(key), { class: "fold", onclick: open, onkeydown }, 13, text);
+    const { x, y } = layout.node(key);
+    return svg(
+      "g",
+      { class: "fold", transform: `translate(${x - WIDTH / 2} ${y - 13})`, ...pressable(() => change({ unfolded: `${current().unfolded}\n${key}`, tab: "list" })) },
+      svg("rect", { width: WIDTH, height: 26, rx: 13 }),
+      svg("text", { x: WIDTH / 2, y: 17, class: "place" }, `${size.toLocaleString("en")} more`),
+    );
   });
-  show(byId("scene"), ...paths, ...boxes, ...pills);
+  show(byId("scene"), ...distinct, ...boxes, ...pills);
   return { width: layout.graph().width, height: layout.graph().height, start: layout.node(start) };
 }
 
 /** @param {string} id */
 export function highlight(id) {
-  for (const element of byId("scene").children) {
+  for (const element of byId("scene").querySelectorAll(".node, .edge")) {
     const ends = ["data-id", "data-source", "data-target"].map((name) => element.getAttribute(name));
     element.classList.toggle("selected", ends.includes(id));
   }

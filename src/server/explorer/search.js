@@ -1,11 +1,12 @@
 // The search box.
 
-import { ask, idOf } from "./api.js";
+import { ask } from "./api.js";
 import { byId, html, show } from "./dom.js";
+import { idOf } from "./names.js";
 import { centreOn } from "./view.js";
 
 const [input, list] = [byId("search"), byId("matches")];
-/** @type {import("./api.js").Name[]} */
+/** @type {(import("./names.js").Name & {isGone: boolean})[]} */
 let matches = [];
 let [active, pending, settled] = [0, new AbortController(), Promise.resolve()];
 
@@ -24,13 +25,14 @@ function choose(at) {
 }
 
 function drawMatches(ifNone = "No name holds that.") {
-  const rows = matches.map(({ kind, name, namespace }, at) => {
-    const attributes = { id: `match-${at}`, role: "option", "aria-selected": at === active, onpointerdown: () => choose(at) };
-    return html("li", attributes, name, html("small", {}, `${kind} · ${namespace}`));
+  const rows = matches.map(({ kind, name, namespace, isGone }, at) => {
+    const attributes = { id: `match-${at}`, role: "option", "aria-selected": at === active, onclick: () => choose(at) };
+    return html("li", attributes, name, html("small", {}, `${kind} · ${namespace}${isGone ? " · gone" : ""}`));
   });
   show(list, ...rows, !rows.length && html("li", {}, ifNone));
   input.setAttribute("aria-activedescendant", `match-${active}`);
   setOpen(input.value.trim() !== "");
+  rows[active]?.scrollIntoView({ block: "nearest" });
 }
 
 async function search() {
@@ -38,13 +40,23 @@ async function search() {
   const { signal } = (pending = new AbortController());
   [matches, active] = [[], 0];
   try {
-    if (input.value.trim()) matches = (await ask("search", { text: input.value, limit: 12 }, signal)).nodes;
+    const { nodes = [], gone = [] } = input.value.trim() ? await ask("search", { text: input.value, limit: 40 }, signal) : {};
+    matches = nodes.map((/** @type {any} */ it) => ({ ...it, isGone: gone.map(idOf).includes(idOf(it)) }));
     drawMatches();
   } catch (error) {
     if (!signal.aborted) drawMatches(/** @type {Error} */ (error).message);
   }
 }
 
+/** @param {string} text */
+export function searchFor(text) {
+  input.value = text;
+  input.focus();
+  settled = search();
+}
+
+// The box keeps the focus, and so the list stays open, until the click.
+list.addEventListener("mousedown", (event) => event.preventDefault());
 input.addEventListener("input", () => (settled = search()));
 input.addEventListener("blur", () => setOpen(false));
 input.addEventListener("keydown", (event) => {

@@ -1,35 +1,35 @@
 // The time slider. Its steps are the changes to a node's lineage, evenly spaced so that a burst stays apart.
 
 import { ask } from "./api.js";
-import { byId, html, minute, show } from "./dom.js";
+import { byId, html, show } from "./dom.js";
+import { clock, exact } from "./names.js";
 import { change, directions } from "./view.js";
 
+/** @import {View} from "./view.js" */
 /** The last stop has no time, and stands for now. @typedef {{time: string, gained?: boolean, lost?: boolean}} Stop */
+/** @typedef {{time: string | null, gained: boolean}} Change */
 
 const slider = byId("slider");
-const MOST_MARKS = 200, MOST_LABELS = 6, LARGE = 500;
+const MOST_MARKS = 200, LABEL_WIDTH = 130;
 /** @type {Stop[]} */
 let stops = [];
 let subject = "";
 
-/** Sorts as the time does. A `Date` would drop the microseconds. @param {string} time */
-const exact = (time) => time.slice(0, 19) + time.slice(20, -1).padEnd(6, "0");
-
-/** @type {(view: import("./view.js").View, isLarge: boolean, signal: AbortSignal) => Promise<Stop[]>} */
-async function fetchStops(view, isLarge, signal) {
-  const own = await ask("history", { name: view.node }, signal);
-  /** @type {{time: string | null, gained: boolean}[]} */
-  let changes = own.changes;
-  // All that ever changed around a hub is too much to fetch, so it gets the changes to its own edges.
-  if (!isLarge) {
-    const diff = (/** @type {string} */ way, /** @type {string} */ from) =>
-      ask("diff", { name: view.node, from, upstream: way === "upstream" }, signal);
-    const whole = (/** @type {string} */ way) =>
-      diff(way, "0001-01-01").catch(async () => diff(way, (await ask("stats", {}, signal)).forgotten_before));
-    const diffs = await Promise.all(directions(view).map(whole)).catch(() => null);
-    changes = diffs?.flatMap((it) => it.edges.flatMap((/** @type {any} */ edge) => edge.changes)) ?? changes;
+/** With what is to be said of them. @type {(view: View, signal: AbortSignal) => Promise<[Change[], string]>} */
+async function fetchChanges(view, signal) {
+  const diffs = (/** @type {string} */ from) => Promise.all(directions(view).map((way) => ask("diff", { name: view.node, from, [way]: true }, signal)));
+  try {
+    const all = await diffs("0001-01-01").catch(async () => diffs((await ask("stats", {}, signal)).forgotten_before));
+    const changes = all.flatMap((it) => it.edges.flatMap((/** @type {any} */ edge) => edge.changes));
+    return [changes, changes.length ? "" : "No change to this lineage is recorded."];
+  } catch {
+    // The server refuses a diff that is too large or too slow.
+    return [(await ask("history", { name: view.node }, signal)).changes, "Only the changes to its own edges are marked."];
   }
-  signal.throwIfAborted();
+}
+
+/** @param {Change[]} changes */
+function stopsOf(changes) {
   /** @type {Map<string, Stop>} */
   const byTime = new Map();
   for (const { time, gained } of changes) {
@@ -39,30 +39,38 @@ async function fetchStops(view, isLarge, signal) {
   return sorted.length ? [{ time: new Date(Date.parse(sorted[0].time) - 1000).toISOString() }, ...sorted, { time: "" }] : [];
 }
 
-function drawMarks() {
-  const [every, labelEvery] = [MOST_MARKS, MOST_LABELS].map((most) => Math.ceil(stops.length / most));
+/** @param {string} remark */
+function drawMarks(remark) {
+  const [every, labelEvery] = [MOST_MARKS, Math.max(1, slider.clientWidth / LABEL_WIDTH)].map((most) => Math.ceil(stops.length / most));
+  const isOneDay = stops[1]?.time.slice(0, 10) === stops.at(-2)?.time.slice(0, 10);
   const marks = stops.map(({ time, gained, lost }, at) => {
-    const isLabelled = at > 0 && (stops.length - 1 - at) % labelEvery === 0;
+    const isLabelled = !remark && (stops.length - 1 - at) % labelEvery === 0;
     if (at === 0 || (at % every && !isLabelled)) return null;
-    const text = isLabelled && html("span", {}, time.slice(0, 10) || "now");
-    const mark = html("i", { class: gained && lost ? "both" : gained ? "gained" : lost ? "lost" : "", title: minute(time) }, text);
+    const text = isLabelled && html("span", {}, (isOneDay ? time.slice(11, 19) : time.slice(0, 10)) || "now");
+    const mark = html("i", { class: gained && lost ? "transient" : gained ? "gained" : lost ? "lost" : "", title: clock(time) }, text);
     mark.style.left = `${(100 * at) / (stops.length - 1)}%`;
     return mark;
   });
-  show(byId("marks"), ...marks, !stops.length && "This lineage has never changed.");
+  show(byId("marks"), ...marks, remark);
   Object.assign(slider, { max: Math.max(0, stops.length - 1), disabled: !stops.length });
 }
 
-/** @type {(view: import("./view.js").View, graph: {at: string, commit: number, size: number}, signal: AbortSignal) => Promise<void>} */
-export async function showTimeline(view, { at, commit, size }, signal) {
+/** @type {(view: View, about: {at: string, commit: number}, signal: AbortSignal) => Promise<void>} */
+export async function showTimeline(view, { at, commit }, signal) {
   const key = [view.node, view.direction, commit].join();
   if (subject !== key) {
-    stops = await fetchStops(view, size > LARGE, signal);
-    subject = key;
-    drawMarks();
+    [subject, stops] = ["", []];
+    drawMarks("");
+    try {
+      const [changes, remark] = await fetchChanges(view, signal);
+      [subject, stops] = [key, stopsOf(changes)];
+      drawMarks(remark);
+    } catch (error) {
+      if (!signal.aborted) drawMarks(`Its changes are not shown: ${/** @type {Error} */ (error).message}`);
+    }
   }
   slider.value = String(Math.max(0, stops.findLastIndex(({ time }) => (time ? exact(time) <= exact(at) : !view.at))));
-  slider.setAttribute("aria-valuetext", minute(at));
+  slider.setAttribute("aria-valuetext", clock(at));
 }
 
-slider.addEventListener("input", () => change({ at: stops[slider.valueAsNumber].time }));
+slider.addEventListener("input", () => change({ when: "at", at: stops[slider.valueAsNumber].time }, "slider"));

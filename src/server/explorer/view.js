@@ -5,32 +5,50 @@ const DEFAULTS = {
   direction: "both",
   depth: "3",
   jobs: "",
+  /** Whether `at` is an instant, or a window for `during` or `flow`. */
+  when: "at",
   at: "",
   compare: "",
-  /** The dataset that had bad data, and the window in which it did. */
+  /** The other end of a path. */
+  to: "",
+  /** The dataset that had bad data, and the window in which it did or the run that wrote it. Or only a run. */
   tainted: "",
   between: "",
+  run: "",
   selected: "",
+  tab: "",
   /** A line for each time that a fold was opened. */
   unfolded: "",
 };
 
 /** @typedef {typeof DEFAULTS} View */
 
+/** The changes that need no new answer. */
+const GLANCES = ["selected", "tab", "unfolded"];
+export const NO_INCIDENT = { tainted: "", between: "", run: "", tab: "" };
+
 /** @returns {View} */
 export const current = () => ({ ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.search)) });
 
-/** @param {Partial<View>} changes */
-export function change(changes) {
+/**
+ * Any change but a glance asks the server again, even if it changes nothing.
+ * @param {Partial<View>} changes
+ * @param {string} gesture Changes in a row by one gesture are one step for the back button.
+ */
+export function change(changes, gesture = "") {
   const entries = Object.entries({ ...current(), ...changes });
   const set = entries.filter(([key, value]) => value !== DEFAULTS[/** @type {keyof View} */ (key)]);
-  // Only going to another node is a step for the back button.
-  history["node" in changes ? "pushState" : "replaceState"](null, "", `?${new URLSearchParams(set)}`);
-  dispatchEvent(new Event("popstate"));
+  const [keys, url] = [Object.keys(changes), `?${new URLSearchParams(set)}`];
+  const isGlance = keys.length > 0 && keys.every((key) => GLANCES.includes(key));
+  const isStep = !isGlance && url !== (location.search || "?") && !(gesture && history.state === gesture);
+  history[isStep ? "pushState" : "replaceState"](gesture, "", url);
+  dispatchEvent(new Event(isGlance ? "glance" : "popstate"));
 }
 
-/** @param {string} node */
-export const centreOn = (node) => change({ node, selected: "", unfolded: "" });
+/** @type {(node: string, more?: Partial<View>) => void} */
+export const centreOn = (node, more) => change({ node, to: "", selected: "", unfolded: "", ...more });
+
+export const reset = () => change({ ...DEFAULTS, node: current().node });
 
 /** @param {View} view */
 export const directions = ({ direction }) => (direction === "both" ? ["upstream", "downstream"] : [direction]);

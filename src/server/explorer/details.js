@@ -1,0 +1,80 @@
+// What a node is, its columns and its runs.
+
+import { ask } from "./api.js";
+import { byId, html } from "./dom.js";
+import { clock, count, idOf, label, tableOf } from "./names.js";
+import { centreOn, change } from "./view.js";
+import { button, chip, failedTest, fill, link, row, section, some } from "./widgets.js";
+
+/** @import {Child} from "./dom.js" */
+/** @import {Name} from "./names.js" */
+/** @import {View} from "./view.js" */
+
+/** @type {(about: any, column: string | null) => Child[]} */
+const tags = (about, column) =>
+  /** @type {any[]} */ (about.tags).filter((tag) => tag.column === column).map(({ key, value }) => chip(value === "true" ? key : `${key}=${value}`));
+
+/** A column, which fetches its lineage when it is opened. @type {(about: any, field: any) => Child} */
+function column(about, field) {
+  const [name, body] = [idOf({ ...about, column: field.name }), html("div")];
+  const side = async (/** @type {string} */ way, /** @type {string} */ title) => {
+    const { nodes, unknown = [], cut } = await ask(way, { name, at: about.at, depth: 1 });
+    const size = `${title} ${cut && cut !== "depth" ? "more than " : ""}${count(nodes.length, "column")} `;
+    return html("div", {}, html("p", {}, size, ...some(nodes, link, 20)), unknown.length > 0 && html("p", {}, "and perhaps ", ...some(unknown, link, 5)));
+  };
+  const draw = button("Draw this column", () => centreOn(name));
+  const ontoggle = () => fill(body, Promise.all([field.description, side("upstream", "From"), side("downstream", "Into"), draw]));
+  return html("details", { ontoggle }, html("summary", {}, field.name, ...tags(about, field.name), html("small", {}, field.type)), body);
+}
+
+/** @type {(run: any, node: Name) => Child} */
+function runRow({ id, job, state, started, error, outputs }, node) {
+  const written = node.kind === "job" ? outputs : outputs.filter((/** @type {Name} */ it) => idOf(it) === idOf(node));
+  const sizes = /** @type {any[]} */ (written).filter((it) => it.rows !== null).map((it) => count(it.rows, "row") + (node.kind === "job" ? ` to ${it.name}` : ""));
+  const incident = node.kind === "job" ? { tainted: id, run: "" } : { tainted: idOf(node), run: id };
+  const blame = written.length > 0 && button("It wrote bad data", () => change({ ...incident, between: "", tab: "incident" }), "link aside");
+  const facts = [node.kind !== "job" && job.name, ...sizes, error].filter(Boolean).join(" · ");
+  return html("div", { class: "run", title: id }, row(facts, chip(state, state), clock(started), blame));
+}
+
+/** @type {(id: string, view: View) => Child} */
+function taintForm(id, view) {
+  const value = view.tainted === id ? view.between : "";
+  const input = html("input", { id: "between", value, required: "", placeholder: "A..B, a date, or 6h", "aria-label": "When it was bad" });
+  const onsubmit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    change({ tainted: id, between: byId("between").value, run: "", tab: "incident" });
+  };
+  return html("form", { onsubmit }, input, html("button", {}, "Show taint"));
+}
+
+/** How a column is made. @type {(lineage: any) => Child} */
+const making = ({ by, origin, expression }) => html("div", {}, row(origin, "By ", link(by)), expression && html("pre", {}, expression));
+
+/** @type {(id: string, view: View, scene: import("./scene.js").Scene, signal: AbortSignal) => Promise<Child[]>} */
+export async function details(id, view, { about: { at }, start }, signal) {
+  const about = await ask("show", { name: id, at }, signal);
+  const [table, runs] = [tableOf(about), html("div")];
+  const latest = ask("runs", { name: idOf(table), during: `..${at}`, limit: 8 }, signal);
+  await fill(runs, latest.then((it) => [section("Latest runs", it.runs.map((/** @type {any} */ run) => runRow(run, table)))]));
+  const facet = (/** @type {[string, unknown]} */ [name, body]) =>
+    html("details", {}, html("summary", {}, name), html("pre", {}, JSON.stringify(body, null, 2)));
+  const isOther = idOf(table) !== start;
+  return [
+    html("small", {}, [about.kind, about.type, about.namespace].filter(Boolean).join(" · ")),
+    html("h2", {}, label(about)),
+    html("p", {}, about.dropped && chip("dropped", "lost"), about.gone && chip("no longer in dbt", "lost"), about.description),
+    isOther && html("p", {}, button("Centre on this", () => centreOn(id)), " ", button("Path to this", () => change({ to: id, tab: "list" }))),
+    about.column && html("p", {}, "In ", link(table)),
+    section("Made", (about.lineage ?? []).map(making)),
+    section("Owners", about.owners.map((/** @type {string} */ it) => chip(it))),
+    section("Tags", tags(about, about.column ?? null)),
+    section("Failed tests", some(about.failed_tests, failedTest)),
+    section("Also known as", some(about.aliases, (/** @type {Name} */ it) => html("p", {}, `${it.namespace}/${it.name}`), 10)),
+    section("Had bad data", [about.kind === "dataset" && taintForm(idOf(about), view)]),
+    section("Columns", some(about.schema, (field) => column(about, field), 30)),
+    runs,
+    section("SQL", [about.facets.sql?.query && html("pre", {}, String(about.facets.sql.query))]),
+    section("Facets", Object.entries(about.facets).map(facet)),
+  ];
+}

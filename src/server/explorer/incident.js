@@ -1,0 +1,51 @@
+// An incident: what is still bad and why, what to run again, and whom to tell.
+
+import { askForText, inPageWords } from "./api.js";
+import { html } from "./dom.js";
+import { clock, label } from "./names.js";
+import { incidentOf } from "./scene.js";
+import { NO_INCIDENT, change } from "./view.js";
+import { button, chip, failedTest, fill, link, row, section, some } from "./widgets.js";
+
+/** @import {Child} from "./dom.js" */
+/** @import {Name} from "./names.js" */
+
+/** @type {(view: import("./view.js").View, at: string, signal: AbortSignal) => Promise<Child[]>} */
+async function report(view, at, signal) {
+  const text = html("pre", { id: "report" }, await askForText("taint", incidentOf(view, at), signal));
+  // The clipboard is there only over HTTPS and on localhost. Elsewhere the text is left selected.
+  const copy = button("Copy", () => {
+    getSelection()?.selectAllChildren(text);
+    navigator.clipboard?.writeText(text.textContent).then(() => (copy.textContent = "Copied"), () => {});
+  });
+  return [copy, text];
+}
+
+/** @type {(taint: any, view: import("./view.js").View, signal: AbortSignal) => Promise<Child[]>} */
+export async function incident(taint, view, signal) {
+  const close = button("Close the incident", () => change(NO_INCIDENT));
+  if (taint instanceof Error) return [html("p", { role: "alert" }, `No taint is shown: ${taint.message}`), close];
+  /** @type {(title: string, items: any[] | undefined, draw: (item: any) => Child) => Child} */
+  const listed = (title, items, draw) => section(title, some(items ?? [], draw));
+  const links = (/** @type {Name[]} */ nodes) => some(nodes, link);
+  const cause = taint.between ? `bad from ${clock(taint.between.from ?? "the start")} to ${clock(taint.between.to ?? "now")}` : "written by a bad run";
+  const pasted = html("div");
+  await fill(pasted, report(view, taint.at, signal));
+  return [
+    html("h2", {}, taint.starts.map(label).join(", ")),
+    html("p", {}, `${cause}. As things stood at ${clock(taint.at)} UTC.`),
+    close,
+    listed("Doubts", taint.notes, (it) => html("p", { class: "note" }, inPageWords(it.text))),
+    listed("Still not clean", taint.nodes, (it) =>
+      row([it.evidence.text, it.since && `since ${clock(it.since)}`, ...(it.partitions ?? [])].filter(Boolean).join(" · "), chip(it.status, it.status), link(it))),
+    listed("Run again, in this order", [...taint.rerun.entries()], ([step, jobs]) => row("", chip(`step ${step + 1}`), ...links(jobs))),
+    listed("Backfill", taint.backfill, (it) => row([...(it.partitions ?? []), ...(it.nominal_times ?? [])].join(", "), link(it.job))),
+    listed("Whom to tell", taint.owners, (it) => row("", chip(it.owner ?? "no owner"), ...links(it.nodes))),
+    listed("Failed tests", taint.failed_tests, failedTest),
+    listed("Read it while it was bad", taint.readers, (it) => row(`${clock(it.started)} · ${it.id}`, link(it.job))),
+    listed("Clean again", [...taint.cleaned.entries()], ([at, node]) => row(taint.cleaned_by[at]?.text, link(node))),
+    listed("Only presumed clean", taint.presumed, link),
+    listed("Their runs were compacted", taint.compacted, link),
+    section("To paste", [pasted]),
+  ];
+}
