@@ -37,6 +37,7 @@ impl Report for Reply<DoctorAnswer> {
                 writeln!(out, "  and {} more; raise --limit", text::number(count - findings.len()))?;
             }
         }
+        super::failures::tests(out, &self.failed_tests)?;
         let advice = "To mend what naming rules can: lineagedb doctor --naming > naming.toml, read the file, and lineagedb naming naming.toml";
         text::paragraph(
             out,

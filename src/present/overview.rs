@@ -1,5 +1,6 @@
 //! `search`, `top`, `stats` and `log`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use crate::api::{LogAnswer, Reply, SearchAnswer, StatsAnswer, TopAnswer};
@@ -10,7 +11,15 @@ use super::text::{self, number};
 
 impl Report for Reply<SearchAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        text::table(out, self.nodes.iter().map(text::cells))
+        let gone = BTreeSet::from_iter(&self.gone);
+        let mark = |node| if gone.contains(node) { "gone".into() } else { String::new() };
+        text::table(
+            out,
+            self.nodes.iter().map(|node| {
+                let [kind, name, namespace] = text::cells(node);
+                [kind, name, namespace, mark(node)]
+            }),
+        )
     }
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::api::request::{answer, request};
 use crate::api::{Context, Finding, FindingCode, Question, Reply};
-use crate::{Result, Snapshot};
+use crate::{FailedTest, Result, Snapshot};
 
 request! {
     /// Finds what looks wrong in the store, each thing with its evidence and its remedy. It reads all names and runs.
@@ -23,6 +23,9 @@ answer! {
         pub counts: BTreeMap<FindingCode, usize>,
         /// A whole file of naming rules: those that the store has, and those that mend all that rules can.
         pub naming: String,
+        /// The tests that failed when they last ran, the latest first. They are all listed.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub failed_tests: Vec<FailedTest>,
     }
 }
 
@@ -30,10 +33,11 @@ impl Question for DoctorRequest {
     type Answer = DoctorAnswer;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<DoctorAnswer>> {
-        let (all, naming) = snapshot.at(context.now).cancel_on(&context.cancel).doctor()?;
+        let view = snapshot.at(context.now).cancel_on(&context.cancel);
+        let ((all, naming), failed_tests) = (view.doctor()?, view.failed_tests()?);
         let (kinds, limit) = (all.chunk_by(|a, b| a.code == b.code), context.cap(self.limit.unwrap_or(20)));
         let counts = kinds.clone().map(|kind| (kind[0].code, kind.len())).collect();
         let findings = kinds.flat_map(|kind| kind.iter().take(limit)).cloned().collect();
-        Ok(Reply::new(DoctorAnswer { findings, counts, naming }, snapshot))
+        Ok(Reply::new(DoctorAnswer { findings, counts, naming, failed_tests }, snapshot))
     }
 }

@@ -72,6 +72,9 @@ answer! {
         pub text: String,
         /// The nodes, the closest first.
         pub nodes: Vec<Node>,
+        /// Those of them that have been dropped, or have left dbt.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub gone: Vec<Node>,
         /// Whether there are more.
         pub cut: Option<Cut>,
     }
@@ -139,10 +142,12 @@ impl Question for SearchRequest {
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<SearchAnswer>> {
         let (text, asked) = (self.text.join(" "), self.limit.unwrap_or(50));
         let limit = context.cap(asked);
-        let mut nodes = snapshot.search_until(&text, limit.saturating_add(1), &context.cancel)?;
-        let cut = (nodes.len() > limit).then_some(Cut::Limit);
-        nodes.truncate(limit);
-        Ok(Reply::new(SearchAnswer { text, nodes, cut }, snapshot)
+        let mut found = snapshot.search_until(&text, limit.saturating_add(1), &context.cancel)?;
+        let cut = (found.len() > limit).then_some(Cut::Limit);
+        found.truncate(limit);
+        let gone = found.iter().filter(|(is_gone, _)| *is_gone).map(|(_, node)| node.clone()).collect();
+        let nodes = found.into_iter().map(|(_, node)| node).collect();
+        Ok(Reply::new(SearchAnswer { text, nodes, gone, cut }, snapshot)
             .noting(context.note_cap(asked, cut.is_some())))
     }
 }

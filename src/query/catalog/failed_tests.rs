@@ -6,6 +6,7 @@ use super::facets::FacetReader;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Interval, Kind, Node, NodeId, Time, make_set, overlap};
+use crate::query::View;
 use crate::storage::schema::Observation;
 
 /// An assertion that did not hold when its job last reported on the dataset.
@@ -29,6 +30,22 @@ pub struct FailedTest {
 impl FailedTest {
     pub(super) fn is_of(&self, column: &str) -> bool {
         self.column.as_ref().is_some_and(|tested| overlap(column, tested))
+    }
+}
+
+impl View<'_> {
+    /// Those of every dataset, the latest first.
+    pub(crate) fn failed_tests(self) -> Result<Vec<FailedTest>> {
+        let (mut reader, mut failed) = (FacetReader::new(self.snapshot), Vec::new());
+        for id in self.graph().counts.ids(Kind::Dataset) {
+            self.check_cancelled()?;
+            reader.pinned.renew();
+            if reader.pinned.resolve(id)? == id {
+                failed.extend(reader.failed_tests(id, self.window.start)?);
+            }
+        }
+        failed.sort_by_key(|it| std::cmp::Reverse(it.time));
+        Ok(failed)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
+use super::FacetReader;
 use crate::model::{Kind, Node, NodeId, NodeRef, Time, urn};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{DBT_NODES, DbtNode, dbt_key};
@@ -158,12 +159,18 @@ impl Snapshot {
     }
 
     /// Up to `limit` datasets and jobs whose `namespace/name` holds every word of `text`, in any
-    /// case. The closest come first.
+    /// case. The closest come first, and of those alike, the ones that have not been dropped or left dbt.
     pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Node>> {
-        self.search_until(text, limit, &Cancel::new())
+        Ok(self.search_until(text, limit, &Cancel::new())?.into_iter().map(|(_, node)| node).collect())
     }
 
-    pub(crate) fn search_until(&self, text: &str, limit: usize, cancel: &Cancel) -> Result<Vec<Node>> {
+    /// Each with whether it is gone.
+    pub(crate) fn search_until(
+        &self,
+        text: &str,
+        limit: usize,
+        cancel: &Cancel,
+    ) -> Result<Vec<(bool, Node)>> {
         let text = text.trim().to_lowercase();
         let words: Vec<_> = text.split_whitespace().collect();
         self.best(limit, cancel, |node| {
@@ -194,6 +201,7 @@ impl Snapshot {
             let likeness = likeness.fold(if name.contains(&typed) { NEAR } else { 0.0 }, f64::max);
             (likeness >= NEAR).then_some(((1.0 - likeness) * 1000.0) as usize)
         })?;
+        let near = Vec::from_iter(near.into_iter().map(|(_, node)| node));
         let hint = if near.is_empty() { String::new() } else { format!("; did you mean{}", list(&near)) };
         let message = format!("no dataset or job is named {text:?}{hint}");
         Ok(Error::new(ErrorKind::NotFound, message).with_candidates(near))
@@ -206,27 +214,34 @@ impl Snapshot {
         Ok(Error::new(ErrorKind::Ambiguous, message).with_candidates(nodes))
     }
 
-    /// The `limit` nodes with the least rank, of those that have one.
+    /// The `limit` nodes with the least rank, of those that have one, each with whether it is gone.
     fn best(
         &self,
         limit: usize,
         cancel: &Cancel,
         rank: impl Fn(NodeRef<'_>) -> Option<usize>,
-    ) -> Result<Vec<Node>> {
+    ) -> Result<Vec<(bool, Node)>> {
         let mut ranked = Vec::new();
         self.each_name_until(cancel, |id, node| ranked.extend(rank(node).map(|rank| (id, rank))))?;
         let (mut pinned, mut best) = (self.graph.pin(), BinaryHeap::new());
         ranked.iter_mut().try_for_each(|(id, _)| pinned.resolve(*id).map(|listed| *id = listed))?;
         ranked.sort_unstable();
         ranked.dedup_by_key(|(id, _)| *id);
+        let (mut reader, now) = (FacetReader::new(self), Time::now());
         for (id, rank) in ranked {
             pinned.renew();
-            best.push((rank, pinned.name(id)?.to_node()));
+            reader.pinned.renew();
+            let mut entry = (rank, false, pinned.name(id)?.to_node());
+            if best.len() == limit && best.peek().is_none_or(|last| *last < entry) {
+                continue;
+            }
+            entry.1 = reader.is_gone(id, now)? || reader.seen(id, now)?.is_some_and(|seen| !seen.exists);
+            best.push(entry);
             if best.len() > limit {
                 best.pop();
             }
         }
-        Ok(best.into_sorted_vec().into_iter().map(|(_, node)| node).collect())
+        Ok(best.into_sorted_vec().into_iter().map(|(_, is_gone, node)| (is_gone, node)).collect())
     }
 
     pub(crate) fn each_name(&self, visit: impl FnMut(NodeId, NodeRef<'_>)) -> Result<()> {

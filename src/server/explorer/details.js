@@ -32,7 +32,7 @@ function runRow({ id, job, state, started, error, outputs }, node) {
   const written = node.kind === "job" ? outputs : outputs.filter((/** @type {Name} */ it) => idOf(it) === idOf(node));
   const sizes = /** @type {any[]} */ (written).filter((it) => it.rows !== null).map((it) => count(it.rows, "row") + (node.kind === "job" ? ` to ${it.name}` : ""));
   const incident = node.kind === "job" ? { tainted: id, run: "" } : { tainted: idOf(node), run: id };
-  const blame = written.length > 0 && button("It wrote bad data", () => change({ ...incident, between: "", tab: "incident" }), "link aside");
+  const blame = written.length > 0 && button("If it was bad…", () => change({ ...incident, between: "", tab: "incident" }), "link aside");
   const facts = [node.kind !== "job" && job.name, ...sizes, error].filter(Boolean).join(" · ");
   return html("div", { class: "run", title: id }, row(facts, chip(state, state), clock(started), blame));
 }

@@ -33,6 +33,12 @@ function changeRow({ source, target, after }) {
 const failedRun = ({ job, started, error }) =>
   row([clock(started), error].filter(Boolean).join(" · "), button(label(job), () => centreOn(idOf(job)), "link"));
 
+/** @type {(children: Child[], answer: {notes: {text: string}[]}) => Child[]} */
+const withNotes = (children, { notes }) => [
+  ...(children.some(Boolean) ? children : [html("small", {}, "None is recorded.")]),
+  ...notes.map((it) => html("p", { class: "note" }, inPageWords(it.text))),
+];
+
 /** Gives the commit that it shows. @param {AbortSignal} signal */
 export async function showHome(signal) {
   const { commits, commit } = await ask("log", { limit: 1000 }, signal);
@@ -41,29 +47,27 @@ export async function showHome(signal) {
     return commit;
   }
   const changed = commits.find((/** @type {any} */ it) => it.added + it.removed > 0);
-  /** @type {[string, string, import("./api.js").Parameters, (answer: any) => Child[]][]} */
+  const doctor = ask("doctor", { limit: 3 }, signal);
+  /** @type {[string, Promise<any>, (answer: any) => Child[]][]} */
   const cards = [
-    ["Where to start", "top", { limit: MOST }, (it) => some(it.nodes, (/** @type {any} */ node) => row(`${count(node.downstream, "dataset")} downstream`, link(node)))],
-    ["Namespaces", "stats", {}, (it) => [
+    ["Where to start", ask("top", { limit: MOST }, signal), (it) => some(it.nodes, (/** @type {any} */ node) => row(`${count(node.downstream, "dataset")} downstream`, link(node)))],
+    ["Namespaces", ask("stats", {}, signal), (it) => [
       html("p", {}, `${count(it.datasets, "dataset")}, ${count(it.jobs, "job")} and ${count(it.runs, "run")}`),
       ...some(it.namespaces, (/** @type {string} */ name) => row("", button(name, () => searchFor(`${name}/`), "link")), MOST),
     ]],
-    ["Latest changes", "wait", { after: changed ? changed.id - 1 : commit, timeout: 0, limit: MOST }, (it) => [
+    ["Latest changes", ask("wait", { after: changed ? changed.id - 1 : commit, timeout: 0, limit: MOST }, signal), (it) => [
       html("p", {}, changed ? `${it.cut ? "Some of those" : "Those"} recorded at ${clock(changed.time)}` : `None in the last ${count(commits.length, "commit")}`),
       ...it.changes.map(changeRow),
     ]],
-    ["Latest failed runs", "runs", { state: "failed", limit: MOST }, (it) => it.runs.map(failedRun)],
-    ["Failing tests", "doctor", { limit: 1 }, (it) => some(it.failed_tests ?? [], failedTest, MOST)],
-    ["The doctor's findings", "doctor", { limit: 3 }, (it) => [
-      html("p", {}, ...Object.entries(it.counts).map(([code, number]) => chip(`${code.replaceAll("_", " ")}: ${number}`, "maybe"))),
+    ["Latest failed runs", ask("runs", { state: "failed", limit: MOST }, signal), (it) => it.runs.map(failedRun)],
+    ["Failing tests", doctor, (it) => some(it.failed_tests ?? [], failedTest, MOST)],
+    ["The doctor's findings", doctor, (it) => [
+      it.findings.length > 0 && html("p", {}, ...Object.entries(it.counts).map(([code, number]) => chip(`${code.replaceAll("_", " ")}: ${number}`, "maybe"))),
       ...it.findings.map((/** @type {any} */ finding) => row(`${finding.evidence} ${inPageWords(finding.remedy)}`, ...some(finding.nodes, link, 3))),
     ]],
   ];
   const bodies = cards.map(() => html("div", {}, html("small", {}, "Asking…")));
   show(byId("page"), ...cards.map(([title], at) => html("section", { class: "card", "aria-label": title }, html("h3", {}, title), bodies[at])));
-  await Promise.all(cards.map(([, question, parameters, draw], at) => fill(bodies[at], ask(question, parameters, signal).then((answer) => {
-    const children = [...draw(answer), ...answer.notes.map((/** @type {any} */ it) => html("p", { class: "note" }, inPageWords(it.text)))];
-    return children.some(Boolean) ? children : [html("small", {}, "None is recorded.")];
-  }))));
+  await Promise.all(cards.map(([, asked, draw], at) => fill(bodies[at], asked.then((answer) => withNotes(draw(answer), answer)))));
   return commit;
 }

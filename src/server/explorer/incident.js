@@ -28,7 +28,7 @@ export async function incident(taint, view, signal) {
   /** @type {(title: string, items: any[] | undefined, draw: (item: any) => Child) => Child} */
   const listed = (title, items, draw) => section(title, some(items ?? [], draw));
   const links = (/** @type {Name[]} */ nodes) => some(nodes, link);
-  const cause = taint.between ? `bad from ${clock(taint.between.from ?? "the start")} to ${clock(taint.between.to ?? "now")}` : "written by a bad run";
+  const cause = taint.between ? `Bad from ${clock(taint.between.from ?? "the start")} to ${clock(taint.between.to ?? "now")}` : "Written by a bad run";
   const pasted = html("div");
   await fill(pasted, report(view, taint.at, signal));
   return [

@@ -78,12 +78,13 @@ export class Scene {
       const owners = ownersOf.get(idOf(node)) ?? ownersOf.get(idOf(tableOf(node)));
       this.rows.push({ node, side, depth: node.depth, detail, owners: owners?.map(([, owner]) => owner) });
     }
-    this.lines.push({ text: `${capital(side)}: ${byKind(nodes).join(", ") || (unknown.length ? "no reported column" : "nothing")}${cut ? `; ${CUTS[cut] ?? cut}` : ""}` });
+    const found = byKind(nodes).join(", ") || "none is reported";
+    this.lines.push({ text: `${capital(side)}: ${found}${cut ? `; ${CUTS[cut] ?? cut}` : ""}` });
+    const doubt = side === "upstream" ? "may feed it" : "may use it";
     for (const node of unknown) {
-      this.rows.push({ node, side, mark: "unknown", detail: "reports no column lineage" });
+      this.rows.push({ node, side, mark: "unknown", detail: `${doubt}: the lineage of its columns is not all reported` });
       if (this.nodes.has(idOf(node))) this.add(node, "unknown");
     }
-    const doubt = side === "upstream" ? "may feed it" : "may use it";
     if (unknown.length) this.lines.push({ text: `${byKind(unknown).join(" and ")} ${doubt}`, mark: "unknown" });
   }
 
@@ -102,8 +103,8 @@ export class Scene {
       const what = before && after ? `changed from ${before.type} to ${after.type}` : after ? "added" : "removed";
       this.rows.push({ node, side, mark: "altered", detail: `${what} ${clock(time)}` });
     }
-    for (const { job, time, ...node } of diff.job_changes) {
-      this.rows.push({ node: job ?? node, side, mark: "altered", detail: `its code changed ${clock(time)}` });
+    for (const { job, what, time } of diff.job_changes) {
+      this.rows.push({ node: job, side, mark: "altered", detail: `its ${what} changed ${clock(time)}` });
     }
     const before = this.lines.length;
     for (const mark of new Set([...diff.nodes, ...diff.edges].map((it) => it.net))) {

@@ -23,8 +23,9 @@ async function fetchChanges(view, signal) {
     const changes = all.flatMap((it) => it.edges.flatMap((/** @type {any} */ edge) => edge.changes));
     return [changes, changes.length ? "" : "No change to this lineage is recorded."];
   } catch {
-    // The server refuses a diff that is too large or too slow.
-    return [(await ask("history", { name: view.node }, signal)).changes, "Only the changes to its own edges are marked."];
+    // The server refuses a diff that is too large or too slow, and one of a column that no lineage names.
+    const { changes, notes } = await ask("history", { name: view.node }, signal);
+    return [changes, notes[0]?.text ?? "Only the changes to its own edges are marked."];
   }
 }
 
