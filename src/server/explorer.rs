@@ -25,7 +25,6 @@ const FILES: &[(&str, &str)] = files![
     "main.js",
     "names.js",
     "notices.js",
-    "panel.js",
     "scene.js",
     "search.js",
     "timeline.js",

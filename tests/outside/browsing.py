@@ -14,7 +14,7 @@ expect.set_options(timeout=20_000)
 
 
 def launch(playwright):
-    """Chromium, or Firefox if LINEAGEDB_FIREFOX names its program."""
+    """Chromium, or Firefox if LINEAGEDB_FIREFOX names its program. Firefox 153 needs Playwright 1.58."""
     if firefox := os.environ.get("LINEAGEDB_FIREFOX"):
         return playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
     flags = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -78,9 +78,13 @@ def node(page, name):
 
 def downloaded(page):
     page.click("#list-tab")
-    with page.expect_download() as download:
-        page.click("#download")
-    return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    # Firefox does not tell its driver of a download, so this reads the file on its way there.
+    page.evaluate("""() => {
+        const create = URL.createObjectURL;
+        URL.createObjectURL = (blob) => create((window.saved = blob));
+    }""")
+    page.click("#download")
+    return list(csv.DictReader(page.evaluate("() => window.saved.text()").splitlines()))
 
 
 def drawn_edges(page):

@@ -102,6 +102,8 @@ def assert_taint(page, proxy, store, name, between, at):
     assert links("Whom to tell") == [id_of(node) for it in taint["owners"] for node in it["nodes"]]
     assert page.get_by_label("Doubts").locator(".note").count() == len(taint["notes"])
     assert page.locator("#report").text_content().startswith(store.run(*flags))
+    listed = [(id_of(it), it["status"]) for it in downloaded(page) if it["status"] in ("bad", "maybe")]
+    assert listed == [(id_of(it), it["status"]) for it in taint["nodes"]]
 
 
 @needs_corpus
@@ -113,6 +115,8 @@ def test_real_dbt_history_is_the_command_lines(dbt_shop, proxy, page):
         page, proxy, dbt_shop, "shop.raw.order_items", "2026-12-25T15:36:19.757283", "2026-12-25T15:36:51.143076"
     )
     expect(page.locator("#summary")).to_contain_text("7 datasets")
+    visit(page, proxy, node="shop.main.fct_orders#total")
+    expect(page.get_by_label("Made")).to_contain_text("select")
     assert_taint(page, proxy, dbt_shop, "shop.raw.orders", "2026-12-25..", "2026-12-26")
 
 
@@ -123,6 +127,7 @@ def test_a_hub_is_the_command_lines(hub, proxy, page):
     expect(page.locator("#rows summary")).to_have_count(7)
     page.fill("#filter", "t699")
     expect(page.locator("#rows .link")).to_have_text(["schema6.t699"])
+    page.click("#fit")
     page.locator(".fold").click()
     expect(page.locator(".node")).to_have_count(37)
 
@@ -196,6 +201,9 @@ def test_a_column_is_lit_and_one_with_no_lineage_has_its_possible_users(retail, 
     expect(page.locator("#details h2")).to_have_text("staging.customers#email")
     lit = {(id_of(edge["source"]), id_of(edge["target"]), "lit") for it in answers for edge in it["edges"]}
     assert {it for it in drawn_edges(page) if it[2]} == lit
+
+    visit(page, proxy, node="staging.customers#country", compare="2026-03-01")
+    expect(page.locator("#summary")).to_contain_text("The times are not compared")
 
     visit(page, proxy, node="staging.customers")
     page.locator("summary", has_text="country").click()
@@ -274,6 +282,26 @@ def test_failed_and_hung_requests_are_shown_and_never_as_answers(retail, proxy, 
     expect(node(page, "staging.orders")).to_be_visible()
 
 
+def test_details_never_stay_on_the_node_before_and_go_on_to_older_runs(retail, proxy, page):
+    visit(page, proxy, node="staging.orders", when="odd", direction="stats")
+    page.get_by_text("Older runs").click()
+    expect(page.locator(".run")).to_have_count(len(retail.ask("runs", "staging.orders")["runs"]))
+    proxy.held = {"show"}
+    node(page, "marts.customer_orders").click()
+    expect(page.locator("#details")).to_have_text("Asking…")
+
+
+def test_opening_a_fold_keeps_all_that_was_drawn(store, tmp_path, proxy, page):
+    edges = [f"root,n0_{n}" for n in range(40)]
+    edges += [f"n{layer}_{(n + by) % 40},n{layer + 1}_{n}" for layer in range(3) for n in range(40) for by in range(12)]
+    (tmp_path / "dense.csv").write_text("\n".join(["source,target", *edges]))
+    store.run("ingest", tmp_path / "dense.csv")
+    visit(page, proxy, node="root", depth=9)
+    before = drawn_edges(page)
+    page.locator(".fold").first.press("Enter")
+    assert before < drawn_edges(page)
+
+
 def test_new_data_is_noticed_and_names_stay_text(proxy, page):
     name = "=<img src=x>"
     visit(page, proxy)
@@ -309,7 +337,7 @@ def test_a_phone_scrolls_taps_and_pinches(hub, proxy, browser):
 
     visit(page, proxy, node="s.brief")
     page.fill("#search", "schema1.t")
-    expect(page.locator("#matches li")).to_have_count(40)
+    expect(page.locator("#matches li").nth(40)).to_contain_text("There are more")
     touch(*([(200, y)] for y in range(400, 150, -25)))
     page.wait_for_function("() => document.getElementById('matches').scrollTop > 100")
     expect(page.locator("#details h2")).to_have_text("s.brief")
@@ -323,6 +351,10 @@ def test_a_phone_scrolls_taps_and_pinches(hub, proxy, browser):
     assert before["height"] > 30
     touch(*([(200 - apart, y), (200 + apart, y)] for apart in range(20, 70, 10)))
     assert node(page, "s.hub").bounding_box()["width"] > 2 * before["width"]
+    page.click("#list-tab")
+    with page.expect_download() as download:
+        page.click("#download")
+    assert download.value.suggested_filename == "lineage.csv"
     page.close()
 
 

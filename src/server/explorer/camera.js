@@ -6,7 +6,7 @@ import { select, zoom, zoomIdentity, zoomTransform } from "./vendor/d3.js";
 const frame = byId("graph");
 /** The scale below which a drawing does not open, so that its names can be read. */
 const LEGIBLE = 0.75;
-let drawing = { width: 1, height: 1, start: { x: 0, y: 0 } };
+let drawing = { width: 1, height: 1, start: { x: 0, y: 0 }, focus: { x: 0, y: 0 } };
 /** Once the user has moved the camera, a new drawing keeps its start in the same place. */
 let moved = false;
 
@@ -21,14 +21,14 @@ const surface = select(frame).call(camera).on("dblclick.zoom", null);
 /** By pixels of the screen. @type {(dx: number, dy: number) => void} */
 const pan = (dx, dy) => camera.translateBy(surface, dx / zoomTransform(frame).k, dy / zoomTransform(frame).k);
 
-/** Shows all of the drawing, or if that takes less than the `least` scale, the part around its start. */
+/** Shows all of the drawing, or if that takes less than the `least` scale, the part around its focus. */
 function fit(least = 0.05) {
   const { width, height } = frame.getBoundingClientRect();
   const scale = Math.max(least, Math.min(1.1, (width - 24) / drawing.width, (height - 24) / drawing.height));
   /** @type {(room: number, size: number, start: number) => number} */
   const place = (room, size, start) =>
     size * scale <= room ? (room - size * scale) / 2 : Math.min(12, Math.max(room - size * scale - 12, room / 2 - start * scale));
-  const corner = [place(width, drawing.width, drawing.start.x), place(height, drawing.height, drawing.start.y)];
+  const corner = [place(width, drawing.width, drawing.focus.x), place(height, drawing.height, drawing.focus.y)];
   camera.transform(surface, zoomIdentity.translate(...corner).scale(scale));
   moved = false;
 }

@@ -4,7 +4,7 @@ import { ask } from "./api.js";
 import { byId, html } from "./dom.js";
 import { clock, count, idOf, label, tableOf } from "./names.js";
 import { centreOn, change } from "./view.js";
-import { button, chip, failedTest, fill, link, row, section, some } from "./widgets.js";
+import { button, chip, failedTest, fill, link, notes, row, section, some } from "./widgets.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Name} from "./names.js" */
@@ -18,9 +18,10 @@ const tags = (about, column) =>
 function column(about, field) {
   const [name, body] = [idOf({ ...about, column: field.name }), html("div")];
   const side = async (/** @type {string} */ way, /** @type {string} */ title) => {
-    const { nodes, unknown = [], cut } = await ask(way, { name, at: about.at, depth: 1 });
+    const answer = await ask(way, { name, at: about.at, depth: 1 });
+    const { nodes, unknown = [], cut } = answer;
     const size = `${title} ${cut && cut !== "depth" ? "more than " : ""}${count(nodes.length, "column")} `;
-    return html("div", {}, html("p", {}, size, ...some(nodes, link, 20)), unknown.length > 0 && html("p", {}, "and perhaps ", ...some(unknown, link, 5)));
+    return html("div", {}, html("p", {}, size, ...some(nodes, link, 20)), unknown.length > 0 && html("p", {}, "and perhaps ", ...some(unknown, link, 5)), ...notes(answer));
   };
   const draw = button("Draw this column", () => centreOn(name));
   const ontoggle = () => fill(body, Promise.all([field.description, side("upstream", "From"), side("downstream", "Into"), draw]));
@@ -48,15 +49,28 @@ function taintForm(id, view) {
   return html("form", { onsubmit }, input, html("button", {}, "Show taint"));
 }
 
-/** How a column is made. @type {(lineage: any) => Child} */
-const making = ({ by, origin, expression }) => html("div", {}, row(origin, "By ", link(by)), expression && html("pre", {}, expression));
+/** A page of runs, and a button for the next. @type {(node: Name, during: string, after?: string) => Promise<Child[]>} */
+async function runs(node, during, after) {
+  const answer = await ask("runs", { name: idOf(node), during, after, limit: after ? 50 : 8 });
+  const older = html("div", {}, answer.next && button("Older runs", () => fill(older, runs(node, during, answer.next))));
+  const compacted = answer.summaries.length > 0 && html("p", { class: "note" }, "Some runs were compacted, and are not listed.");
+  return [...answer.runs.map((/** @type {any} */ run) => runRow(run, node)), compacted, ...notes(answer), answer.next && older];
+}
+
+/** How a column is made: its expression, or else all of its job's SQL. @type {(lineage: any, at: string) => Child} */
+function making({ by, origin, expression }, at) {
+  const code = html("div");
+  const ofJob = async () => by.kind === "job" && (await ask("show", { name: idOf(by), at })).facets.sql?.query;
+  fill(code, Promise.resolve(expression ?? ofJob()).then((text) => [text && html("pre", {}, String(text))]));
+  return html("div", {}, row(origin, "By ", link(by)), code);
+}
 
 /** @type {(id: string, view: View, scene: import("./scene.js").Scene, signal: AbortSignal) => Promise<Child[]>} */
 export async function details(id, view, { about: { at }, start }, signal) {
   const about = await ask("show", { name: id, at }, signal);
-  const [table, runs] = [tableOf(about), html("div")];
-  const latest = ask("runs", { name: idOf(table), during: `..${at}`, limit: 8 }, signal);
-  await fill(runs, latest.then((it) => [section("Latest runs", it.runs.map((/** @type {any} */ run) => runRow(run, table)))]));
+  const table = tableOf(about);
+  const latest = await runs(table, view.when === "at" ? `..${at}` : view.at).catch((error) => [html("p", { role: "alert" }, `Not shown: ${error.message}`)]);
+  signal.throwIfAborted();
   const facet = (/** @type {[string, unknown]} */ [name, body]) =>
     html("details", {}, html("summary", {}, name), html("pre", {}, JSON.stringify(body, null, 2)));
   const isOther = idOf(table) !== start;
@@ -65,15 +79,16 @@ export async function details(id, view, { about: { at }, start }, signal) {
     html("h2", {}, label(about)),
     html("p", {}, about.dropped && chip("dropped", "lost"), about.gone && chip("no longer in dbt", "lost"), about.description),
     isOther && html("p", {}, button("Centre on this", () => centreOn(id)), " ", button("Path to this", () => change({ to: id, tab: "list" }))),
+    ...notes(about),
     about.column && html("p", {}, "In ", link(table)),
-    section("Made", (about.lineage ?? []).map(making)),
+    section("Made", (about.lineage ?? []).map((/** @type {any} */ it) => making(it, at))),
     section("Owners", about.owners.map((/** @type {string} */ it) => chip(it))),
     section("Tags", tags(about, about.column ?? null)),
     section("Failed tests", some(about.failed_tests, failedTest)),
     section("Also known as", some(about.aliases, (/** @type {Name} */ it) => html("p", {}, `${it.namespace}/${it.name}`), 10)),
     section("Had bad data", [about.kind === "dataset" && taintForm(idOf(about), view)]),
     section("Columns", some(about.schema, (field) => column(about, field), 30)),
-    runs,
+    section("Latest runs", latest),
     section("SQL", [about.facets.sql?.query && html("pre", {}, String(about.facets.sql.query))]),
     section("Facets", Object.entries(about.facets).map(facet)),
   ];

@@ -17,36 +17,36 @@ export function fold({ start, nodes, edges }, unfolded) {
   const marked = new Set(links.flatMap((it) => (it.mark ? [it.from, it.to] : [])));
   nodes.forEach(({ mark }, id) => mark && marked.add(id));
 
-  const [shown, opened] = [new Set([start]), unfolded.split("\n")];
+  const [shown, visited] = [new Set([start]), WAYS.map(() => new Set([start]))];
   let drawnLinks = 0;
   const isFull = () => shown.size >= DRAWN || drawnLinks >= EDGES;
-  /** @type {{key: string, id: string, upstream: boolean, hidden: string[]}[]} */
-  const folds = [];
-  const queue = WAYS.map((_, way) => ({ id: start, way }));
-  const visited = WAYS.map(() => new Set([start]));
   /** @param {string} id */
   const add = (id) => {
     if (!shown.has(id)) drawnLinks += peers.flatMap((it) => [...(it.get(id) ?? [])]).filter((it) => shown.has(it)).length;
     shown.add(id);
   };
-  for (const { id, way } of queue) {
-    const fresh = [...(peers[way].get(id) ?? [])].filter((it) => !visited[way].has(it));
-    fresh.sort((a, b) => Number(marked.has(b)) - Number(marked.has(a)));
-    const key = `${WAYS[way][0]} ${id}`;
-    for (const peer of fresh.splice(0, (isFull() ? 0 : BESIDE) + 2 * BESIDE * opened.filter((it) => it === key).length)) {
-      add(peer);
-      visited[way].add(peer);
-      queue.push({ id: peer, way });
+  const places = WAYS.map(([name], way) => ({ id: start, way, key: `${name} ${start}` }));
+  /** @param {{id: string, way: number}} place */
+  const hidden = ({ id, way }) => [...(peers[way].get(id) ?? [])].filter((it) => !visited[way].has(it));
+  /** @type {(place: {id: string, way: number}, room: number) => void} */
+  const open = (place, room) => {
+    for (const id of hidden(place).sort((a, b) => Number(marked.has(b)) - Number(marked.has(a))).slice(0, room)) {
+      add(id);
+      visited[place.way].add(id);
+      places.push({ id, way: place.way, key: `${WAYS[place.way][0]} ${id}` });
     }
-    folds.push({ key, id, upstream: way === 0, hidden: fresh });
-  }
+  };
+  for (const place of places) isFull() || open(place, BESIDE);
   // A diff has no depth, so no edge here may lead to some of its changes. Nor does one to the far end of no path.
-  const behindFolds = new Set(folds.flatMap((it) => it.hidden));
-  const apart = [...nodes.keys()].filter((id) => !behindFolds.has(id) && (marked.has(id) || !links.length));
-  apart.forEach((id) => isFull() || add(id));
+  const behindFolds = new Set(places.flatMap(hidden));
+  for (const id of nodes.keys()) if (!isFull() && !behindFolds.has(id) && (marked.has(id) || !links.length)) add(id);
+  // These come last, so that opening a fold takes no other node's room.
+  for (const key of unfolded.split("\n")) places.filter((it) => it.key === key).forEach((it) => open(it, 2 * BESIDE));
+
+  const folds = places.map((it) => ({ ...it, upstream: it.way === 0, size: hidden(it).filter((id) => !shown.has(id)).length }));
   return {
     nodes: [...nodes].filter(([id]) => shown.has(id)),
     edges: links.filter(({ from, to }) => shown.has(from) && shown.has(to)),
-    folds: folds.map((it) => ({ ...it, size: it.hidden.filter((id) => !shown.has(id)).length })).filter((it) => it.size),
+    folds: folds.filter((it) => it.size),
   };
 }

@@ -85,7 +85,7 @@ function route(from, to, [start, end], points) {
 }
 
 /**
- * Gives the size of the drawing, and where its start is.
+ * Gives the size of the drawing, where its start is, and where to look first: at the nearest change, if there is one.
  * @param {ReturnType<typeof import("./fold.js").fold>} graph @param {string} start
  */
 export function draw({ nodes, edges, folds }, start) {
@@ -116,7 +116,10 @@ export function draw({ nodes, edges, folds }, start) {
     );
   });
   show(byId("scene"), ...distinct, ...boxes, ...pills);
-  return { width: layout.graph().width, height: layout.graph().height, start: layout.node(start) };
+  const changed = edges.filter((it) => ["gained", "lost", "transient", "restored"].includes(it.mark)).map((it) => layout.node(it.to));
+  const { x } = layout.node(start);
+  const [focus = layout.node(start)] = changed.sort((a, b) => Math.abs(a.x - x) - Math.abs(b.x - x));
+  return { width: layout.graph().width, height: layout.graph().height, start: layout.node(start), focus };
 }
 
 /** @param {string} id */

@@ -5,7 +5,7 @@ import { byId, html, show } from "./dom.js";
 import { clock, count, idOf, label } from "./names.js";
 import { searchFor } from "./search.js";
 import { centreOn } from "./view.js";
-import { button, chip, failedTest, fill, link, row, some } from "./widgets.js";
+import { button, chip, failedTest, fill, link, notes, row, some } from "./widgets.js";
 
 /** @import {Child} from "./dom.js" */
 
@@ -33,11 +33,8 @@ function changeRow({ source, target, after }) {
 const failedRun = ({ job, started, error }) =>
   row([clock(started), error].filter(Boolean).join(" · "), button(label(job), () => centreOn(idOf(job)), "link"));
 
-/** @type {(children: Child[], answer: {notes: {text: string}[]}) => Child[]} */
-const withNotes = (children, { notes }) => [
-  ...(children.some(Boolean) ? children : [html("small", {}, "None is recorded.")]),
-  ...notes.map((it) => html("p", { class: "note" }, inPageWords(it.text))),
-];
+/** @type {(children: Child[], answer: any) => Child[]} */
+const withNotes = (children, answer) => [...(children.some(Boolean) ? children : [html("small", {}, "None is recorded.")]), ...notes(answer)];
 
 /** Gives the commit that it shows. @param {AbortSignal} signal */
 export async function showHome(signal) {

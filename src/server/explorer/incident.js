@@ -1,11 +1,11 @@
 // An incident: what is still bad and why, what to run again, and whom to tell.
 
-import { askForText, inPageWords } from "./api.js";
+import { askForText } from "./api.js";
 import { html } from "./dom.js";
 import { clock, label } from "./names.js";
 import { incidentOf } from "./scene.js";
 import { NO_INCIDENT, change } from "./view.js";
-import { button, chip, failedTest, fill, link, row, section, some } from "./widgets.js";
+import { button, chip, failedTest, fill, link, notes, row, section, some } from "./widgets.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Name} from "./names.js" */
@@ -21,21 +21,21 @@ async function report(view, at, signal) {
   return [copy, text];
 }
 
-/** @type {(taint: any, view: import("./view.js").View, signal: AbortSignal) => Promise<Child[]>} */
-export async function incident(taint, view, signal) {
+/** @type {(taint: any, view: import("./view.js").View, signal: AbortSignal) => Child[]} */
+export function incident(taint, view, signal) {
   const close = button("Close the incident", () => change(NO_INCIDENT));
   if (taint instanceof Error) return [html("p", { role: "alert" }, `No taint is shown: ${taint.message}`), close];
   /** @type {(title: string, items: any[] | undefined, draw: (item: any) => Child) => Child} */
   const listed = (title, items, draw) => section(title, some(items ?? [], draw));
   const links = (/** @type {Name[]} */ nodes) => some(nodes, link);
   const cause = taint.between ? `Bad from ${clock(taint.between.from ?? "the start")} to ${clock(taint.between.to ?? "now")}` : "Written by a bad run";
-  const pasted = html("div");
-  await fill(pasted, report(view, taint.at, signal));
+  const pasted = html("div", {}, "Asking…");
+  fill(pasted, report(view, taint.at, signal));
   return [
     html("h2", {}, taint.starts.map(label).join(", ")),
     html("p", {}, `${cause}. As things stood at ${clock(taint.at)} UTC.`),
     close,
-    listed("Doubts", taint.notes, (it) => html("p", { class: "note" }, inPageWords(it.text))),
+    section("Doubts", notes(taint)),
     listed("Still not clean", taint.nodes, (it) =>
       row([it.evidence.text, it.since && `since ${clock(it.since)}`, ...(it.partitions ?? [])].filter(Boolean).join(" · "), chip(it.status, it.status), link(it))),
     listed("Run again, in this order", [...taint.rerun.entries()], ([step, jobs]) => row("", chip(`step ${step + 1}`), ...links(jobs))),

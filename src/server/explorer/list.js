@@ -12,7 +12,7 @@ let rows = [];
 /** @type {Record<string, (row: Row) => string>} */
 const ORDERS = { answer: () => "", name: (it) => label(it.node), kind: (it) => (it.target ? "edge" : it.node.kind), status: (it) => it.mark ?? "" };
 /** @type {Record<string, (row: Row) => string[]>} */
-const GROUPS = { direction: (it) => [it.side], schema: (it) => [parts(it.node).place], owner: (it) => it.owners ?? ["no owner"] };
+const GROUPS = { direction: (it) => [it.side], schema: (it) => [parts(it.node).place], owner: ({ owners }) => (owners?.length ? owners : [owners ? "no owner" : "owners not in this answer"]) };
 
 const HEADER = ["direction", "kind", "namespace", "name", "column", "target_namespace", "target", "depth", "status", "detail", "owners"];
 /** @param {Row} row */

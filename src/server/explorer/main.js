@@ -33,16 +33,21 @@ async function glance() {
   for (const name of TABS) [byId(name).hidden, byId(`${name}-tab`).ariaSelected] = [name !== tab, String(name === tab)];
   byId("incident-tab").hidden = !view.tainted;
   if (shown.unfolded !== view.unfolded) {
-    const folded = fold(scene, view.unfolded);
+    const [folded, hadFocus] = [fold(scene, view.unfolded), byId("scene").contains(document.activeElement)];
     showSummary(scene, folded.nodes.length);
     follow(draw(folded, scene.start), scene.start !== shown.start);
+    if (hadFocus) byId("graph").focus();
     Object.assign(shown, { start: scene.start, unfolded: view.unfolded });
   }
   highlight(view.selected);
   if (shown.selected !== view.selected) {
     describing.abort();
     [shown.selected, describing] = [view.selected, new AbortController()];
-    await fill(byId("details"), details(view.selected || view.node, view, scene, describing.signal));
+    const [id, panel] = [view.selected || view.node, byId("details")];
+    // Its buttons would act on the node before.
+    if (panel.dataset.id !== id) show(panel, "Asking…");
+    panel.dataset.id = id;
+    await fill(panel, details(id, view, scene, describing.signal));
   }
 }
 
@@ -52,8 +57,8 @@ async function showNode(view, signal) {
   shown = { scene, commit: scene.about.commit, start: shown.start };
   [document.title, document.body.className] = [`${label(scene.about)} · lineagedb`, ""];
   showList(scene.rows);
-  show(byId("incident"));
-  await Promise.all([glance(), showTimeline(view, scene.about, signal), scene.taint && fill(byId("incident"), incident(scene.taint, view, signal))]);
+  show(byId("incident"), ...(scene.taint ? incident(scene.taint, view, signal) : []));
+  await Promise.all([glance(), showTimeline(view, scene.about, signal)]);
 }
 
 async function render() {
@@ -81,12 +86,12 @@ async function render() {
   document.body.ariaBusy = "false";
 }
 
-/** The start page follows the store. A graph that someone is reading stays until they ask. */
+/** What someone is reading stays until they ask. An empty store has nothing to read. */
 async function watch() {
   if (!document.hidden && shown.commit !== undefined && document.body.ariaBusy === "false") {
     const log = await ask("log", { limit: 1 }, AbortSignal.timeout(PATIENCE)).catch(() => null);
     const isStale = log && shown.commit !== undefined && log.commit > shown.commit;
-    if (isStale && !current().node) change({});
+    if (isStale && shown.commit === 0) change({});
     else show(byId("news"), !log && "The server is not answering.", isStale && button("New data has arrived: refresh", () => change({}), "link"));
   }
   setTimeout(watch, POLL);

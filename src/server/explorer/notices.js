@@ -29,7 +29,7 @@ export function showError(error) {
     status < 500 ? "That cannot be shown" : "The server did not answer",
     html("p", { role: "alert" }, error.message),
     ...candidates.map((it) => row(`${it.kind} · ${it.namespace}`, button(label(it), () => choose(idOf(it)), "link"))),
-    html("p", {}, status < 500 ? button("Reset the view", reset) : button("Try again", () => change({})), " ", html("a", { href: "./" }, "Start page")),
+    html("p", {}, status < 500 ? button("Reset the view", reset) : button("Try again", () => change({})), " ", button("Go back", () => history.back()), " ", html("a", { href: "./" }, "Start page")),
   );
 }
 

@@ -22,6 +22,12 @@ const byKind = (nodes) => [...Map.groupBy(nodes, (it) => it.kind)].map(([kind, a
 /** @param {string} word */
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
 
+/** From the `owners` of an answer. @type {(owners: {owner: string | null, nodes: Name[]}[]) => (node: Name) => string[]} */
+function ownersIn(owners) {
+  const byId = Map.groupBy(owners.flatMap(({ owner, nodes }) => (owner ? nodes.map((it) => [idOf(it), owner]) : [])), ([id]) => id);
+  return (node) => (byId.get(idOf(node)) ?? byId.get(idOf(tableOf(node))) ?? []).map(([, owner]) => owner);
+}
+
 /** When, and by whom. @type {(changes: any[]) => string} */
 const story = (changes) =>
   changes.map(({ time, gained, by }) => `${gained ? "came" : "went"} ${clock(time)}${by.length ? ` by ${by.map(label).join(", ")}` : ""}`).join("; ");
@@ -66,17 +72,16 @@ export class Scene {
   draw(answer, mark = "") {
     for (const node of [...answer.starts, ...answer.nodes]) this.add(node, mark);
     for (const edge of answer.edges) this.join(edge, mark);
+    if (answer.cut && answer.cut !== "depth") this.notes.add(`The graph ${answer.direction} is cut short: ${CUTS[answer.cut]}.`);
     this.note(answer);
   }
 
   /** Lists a traversal. @param {any} answer */
   list({ direction: side, nodes, owners = [], unknown = [], cut }) {
-    const owned = /** @type {any[]} */ (owners).flatMap(({ owner, nodes }) => (owner ? nodes.map((/** @type {Name} */ it) => [idOf(it), owner]) : []));
-    const ownersOf = Map.groupBy(owned, ([id]) => id);
+    const ownersOf = ownersIn(owners);
     for (const node of nodes) {
       const detail = node.arrival ? `reached ${clock(node.arrival)}` : node.departure ? `left by ${clock(node.departure)}` : "";
-      const owners = ownersOf.get(idOf(node)) ?? ownersOf.get(idOf(tableOf(node)));
-      this.rows.push({ node, side, depth: node.depth, detail, owners: owners?.map(([, owner]) => owner) });
+      this.rows.push({ node, side, depth: node.depth, detail, owners: ownersOf(node) });
     }
     const found = byKind(nodes).join(", ") || "none is reported";
     this.lines.push({ text: `${capital(side)}: ${found}${cut ? `; ${CUTS[cut] ?? cut}` : ""}` });
@@ -119,14 +124,21 @@ export class Scene {
 
   /** @param {any} taint */
   stain(taint) {
-    for (const node of taint.cleaned) if (this.nodes.has(idOf(node))) this.add(node, "clean");
-    for (const node of taint.presumed) if (this.nodes.has(idOf(node))) this.add(node, "presumed");
+    const [ownersOf, side] = [ownersIn(taint.owners ?? []), "incident"];
     for (const node of taint.nodes) {
       // What lies beyond the drawn depth hangs from the dataset that the evidence names.
       if (!this.nodes.has(idOf(node)) && node.evidence.source) this.join({ source: node.evidence.source, target: node }, "evidence");
-      this.add(node, node.status);
+      this.rows.push({ node, side, mark: node.status, detail: node.evidence.text, owners: ownersOf(node) });
     }
+    const presumed = new Set(taint.presumed.map(idOf));
+    for (const [at, node] of taint.cleaned.entries()) {
+      const mark = presumed.has(idOf(node)) ? "presumed" : "clean";
+      if (this.nodes.has(idOf(node))) this.add(node, mark);
+      this.rows.push({ node, side, mark, detail: taint.cleaned_by[at]?.text });
+    }
+    for (const node of taint.nodes) this.add(node, node.status);
     for (const node of taint.starts) this.add(node, "origin");
+    this.lines.push({ text: `From bad data in ${taint.starts.map(label).join(", ")}, as of ${clock(taint.at)}:` });
     for (const [mark, words] of [["bad", "bad"], ["maybe", "may be bad"]]) {
       this.lines.push({ text: `${count(taint.nodes.filter((/** @type {any} */ it) => it.status === mark).length, "dataset")} ${words}`, mark });
     }
@@ -163,11 +175,15 @@ export async function load(view, signal) {
   const eachWay = (question) => Promise.all(view.to ? [] : directions(view).map(question));
   /** @type {(name: string, kind: string) => Promise<any[]>} */
   const reach = (name, kind) => eachWay((way) => ask(way, { name, ...time, depth: view.depth, kind, edges: true, owners: true, limit: FETCHED }, signal));
+  const unlessNoLineage = (/** @type {any} */ error) => {
+    if (!about.column || error.status !== 404) throw error;
+    scene.notes.add(`The times are not compared, as ${error.message}.`);
+  };
   const [tables, columns, diffs, path, taint] = await Promise.all([
     // The edges of a diff go through jobs.
     reach(scene.start, view.jobs || about.kind === "job" || (other && !about.column) ? "" : "dataset"),
     about.column && reach(name, ""),
-    other && eachWay((way) => ask("diff", { name, from, to, [way]: true }, signal)),
+    other && eachWay((way) => ask("diff", { name, from, to, [way]: true }, signal)).catch(unlessNoLineage),
     view.to && ask("path", { from: name, to: view.to, ...time }, signal),
     view.tainted && ask("taint", incidentOf(view, about.at), signal).catch((error) => error),
   ]);

@@ -8,7 +8,7 @@ import { centreOn } from "./view.js";
 const [input, list] = [byId("search"), byId("matches")];
 /** @type {(import("./names.js").Name & {isGone: boolean})[]} */
 let matches = [];
-let [active, pending, settled] = [0, new AbortController(), Promise.resolve()];
+let [active, remark, pending, settled] = [0, "", new AbortController(), Promise.resolve()];
 
 /** @param {boolean} isOpen */
 function setOpen(isOpen) {
@@ -24,12 +24,12 @@ function choose(at) {
   byId("graph").focus();
 }
 
-function drawMatches(ifNone = "No name holds that.") {
+function drawMatches() {
   const rows = matches.map(({ kind, name, namespace, isGone }, at) => {
     const attributes = { id: `match-${at}`, role: "option", "aria-selected": at === active, onclick: () => choose(at) };
     return html("li", attributes, name, html("small", {}, `${kind} · ${namespace}${isGone ? " · gone" : ""}`));
   });
-  show(list, ...rows, !rows.length && html("li", {}, ifNone));
+  show(list, ...rows, remark && html("li", {}, html("small", {}, remark)));
   input.setAttribute("aria-activedescendant", `match-${active}`);
   setOpen(input.value.trim() !== "");
   rows[active]?.scrollIntoView({ block: "nearest" });
@@ -40,12 +40,13 @@ async function search() {
   const { signal } = (pending = new AbortController());
   [matches, active] = [[], 0];
   try {
-    const { nodes = [], gone = [] } = input.value.trim() ? await ask("search", { text: input.value, limit: 40 }, signal) : {};
+    const { nodes = [], gone = [], cut } = input.value.trim() ? await ask("search", { text: input.value, limit: 40 }, signal) : {};
     matches = nodes.map((/** @type {any} */ it) => ({ ...it, isGone: gone.map(idOf).includes(idOf(it)) }));
-    drawMatches();
+    remark = cut ? "There are more: add a word." : nodes.length ? "" : "No name holds that.";
   } catch (error) {
-    if (!signal.aborted) drawMatches(/** @type {Error} */ (error).message);
+    remark = /** @type {Error} */ (error).message;
   }
+  if (!signal.aborted) drawMatches();
 }
 
 /** @param {string} text */

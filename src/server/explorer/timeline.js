@@ -1,6 +1,6 @@
 // The time slider. Its steps are the changes to a node's lineage, evenly spaced so that a burst stays apart.
 
-import { ask } from "./api.js";
+import { Refusal, ask } from "./api.js";
 import { byId, html, show } from "./dom.js";
 import { clock, exact } from "./names.js";
 import { change, directions } from "./view.js";
@@ -10,7 +10,7 @@ import { change, directions } from "./view.js";
 /** @typedef {{time: string | null, gained: boolean}} Change */
 
 const slider = byId("slider");
-const MOST_MARKS = 200, LABEL_WIDTH = 130;
+const MOST_MARKS = 200, LABEL_WIDTH = 160;
 /** @type {Stop[]} */
 let stops = [];
 let subject = "";
@@ -19,11 +19,15 @@ let subject = "";
 async function fetchChanges(view, signal) {
   const diffs = (/** @type {string} */ from) => Promise.all(directions(view).map((way) => ask("diff", { name: view.node, from, [way]: true }, signal)));
   try {
-    const all = await diffs("0001-01-01").catch(async () => diffs((await ask("stats", {}, signal)).forgotten_before));
+    const all = await diffs("0001-01-01").catch(async (error) => {
+      const horizon = (await ask("stats", {}, signal)).forgotten_before;
+      return horizon ? diffs(horizon) : Promise.reject(error);
+    });
     const changes = all.flatMap((it) => it.edges.flatMap((/** @type {any} */ edge) => edge.changes));
     return [changes, changes.length ? "" : "No change to this lineage is recorded."];
-  } catch {
+  } catch (error) {
     // The server refuses a diff that is too large or too slow, and one of a column that no lineage names.
+    if (!(error instanceof Refusal && (error.status < 500 || error.status === 504))) throw error;
     const { changes, notes } = await ask("history", { name: view.node }, signal);
     return [changes, notes[0]?.text ?? "Only the changes to its own edges are marked."];
   }
@@ -47,7 +51,7 @@ function drawMarks(remark) {
   const marks = stops.map(({ time, gained, lost }, at) => {
     const isLabelled = !remark && (stops.length - 1 - at) % labelEvery === 0;
     if (at === 0 || (at % every && !isLabelled)) return null;
-    const text = isLabelled && html("span", {}, (isOneDay ? time.slice(11, 19) : time.slice(0, 10)) || "now");
+    const text = isLabelled && html("span", {}, (isOneDay ? clock(time).slice(0, 19) : time.slice(0, 10)) || "now");
     const mark = html("i", { class: gained && lost ? "transient" : gained ? "gained" : lost ? "lost" : "", title: clock(time) }, text);
     mark.style.left = `${(100 * at) / (stops.length - 1)}%`;
     return mark;

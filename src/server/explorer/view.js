@@ -27,8 +27,14 @@ const DEFAULTS = {
 const GLANCES = ["selected", "tab", "unfolded"];
 export const NO_INCIDENT = { tainted: "", between: "", run: "", tab: "" };
 
+/** @type {Record<string, string[]>} */
+const CHOICES = { direction: ["upstream", "downstream"], when: ["during", "flow"], jobs: ["1"] };
+
 /** @returns {View} */
-export const current = () => ({ ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.search)) });
+export function current() {
+  const given = [...new URLSearchParams(location.search)].filter(([key]) => Object.hasOwn(DEFAULTS, key));
+  return { ...DEFAULTS, ...Object.fromEntries(given.filter(([key, value]) => CHOICES[key]?.includes(value) ?? true)) };
+}
 
 /**
  * Any change but a glance asks the server again, even if it changes nothing.

@@ -1,5 +1,6 @@
 // The parts that several views share.
 
+import { inPageWords } from "./api.js";
 import { html, show } from "./dom.js";
 import { clock, idOf, label } from "./names.js";
 import { centreOn } from "./view.js";
@@ -10,8 +11,12 @@ import { centreOn } from "./view.js";
 /** @type {(text: string, onclick: () => unknown, className?: string) => HTMLElement} */
 export const button = (text, onclick, className = "") => html("button", { class: className, onclick }, text);
 
-/** @param {Name} node */
-export const link = (node) => html("button", { class: "link", title: idOf(node), onclick: () => centreOn(idOf(node)) }, label(node));
+/** A source of edges, such as a dbt project, has no view. @param {Name} node */
+export const link = (node) =>
+  node.kind === "source" ? node.name : html("button", { class: "link", title: idOf(node), onclick: () => centreOn(idOf(node)) }, label(node));
+
+/** @type {(answer: {notes: {text: string}[]}) => Child[]} */
+export const notes = (answer) => answer.notes.map((it) => html("p", { class: "note" }, inPageWords(it.text)));
 
 /** @type {(text: string, mark?: string) => HTMLElement} */
 export const chip = (text, mark = "") => html("span", { class: `chip ${mark}` }, text);
@@ -41,4 +46,4 @@ export const fill = (holder, children) =>
 
 /** @type {(test: any) => Child} */
 export const failedTest = ({ dataset, column, test, time, warning }) =>
-  row(`${test} · ${clock(time)}`, chip(warning ? "warned" : "failed", warning ? "maybe" : "bad"), link({ ...dataset, column }));
+  row(`${test}${column ? ` on ${column}` : ""} · ${clock(time)}`, chip(warning ? "warned" : "failed", warning ? "maybe" : "bad"), link(dataset));
