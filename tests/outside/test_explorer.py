@@ -282,12 +282,13 @@ def test_failed_and_hung_requests_are_shown_and_never_as_answers(retail, proxy, 
     expect(node(page, "staging.orders")).to_be_visible()
 
 
-def test_details_never_stay_on_the_node_before_and_go_on_to_older_runs(retail, proxy, page):
-    visit(page, proxy, node="staging.orders", when="odd", direction="stats")
+def test_details_never_stay_on_the_node_before_and_go_on_to_older_runs(proxy, page):
+    proxy.behind.request("lineage/batch", [event("job", at=f"2026-01-{day}T00:00:00Z") for day in range(10, 30)])
+    visit(page, proxy, node="b", when="odd", direction="stats")
     page.get_by_text("Older runs").click()
-    expect(page.locator(".run")).to_have_count(len(retail.ask("runs", "staging.orders")["runs"]))
+    expect(page.locator(".run")).to_have_count(20)
     proxy.held = {"show"}
-    node(page, "marts.customer_orders").click()
+    node(page, "a").click()
     expect(page.locator("#details")).to_have_text("Asking…")
 
 
