@@ -166,6 +166,24 @@ fn taking_rules_back_unties_the_table_of_a_partition_that_a_job_event_links_to()
     assert_same(&answers(&store), &answers(&play(&[Load(&events)])), "taken back");
 }
 
+#[test]
+fn a_job_that_loops_over_two_names_of_one_table_is_traced_alike_in_any_order() {
+    let write = |second: i64, name: &str, other: &str| {
+        let link = json!({"identifiers": [{"namespace": "s3://lake", "name": other, "type": "LOCATION"}]});
+        let event = json!({
+            "eventType": "COMPLETE", "eventTime": Time::from_seconds(second), "run": {"runId": name},
+            "job": {"namespace": "jobs", "name": "copy"},
+            "outputs": [{"namespace": "s3://lake", "name": name, "facets": {"symlinks": link}}],
+        });
+        [parse_event(event.to_string().as_bytes()).unwrap()]
+    };
+    let (rules, first, second) =
+        (RULES[5].parse().unwrap(), write(1, "events", "out"), write(2, "out", "events"));
+    let [one_way, the_other] =
+        [[&first, &second], [&second, &first]].map(|[a, b]| answers(&play(&[Set(&rules), Load(a), Load(b)])));
+    assert_same(&one_way, &the_other, "reversed");
+}
+
 proptest! {
     #![proptest_config(config(12))]
 

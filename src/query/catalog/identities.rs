@@ -1,5 +1,7 @@
 //! Between a job that loops over tables, and the identity that it has in the graph for each of them.
 
+use std::collections::BTreeSet;
+
 use crate::Result;
 use crate::model::{Kind, Node, NodeId, NodeRef};
 use crate::naming::{Jobs, identity};
@@ -15,9 +17,13 @@ impl Snapshot {
     pub(crate) fn identity(&self, job: NodeId, output: NodeId) -> Result<NodeId> {
         let (rules, pinned) = (self.naming()?, self.graph.pin());
         if self.loops(pinned.name(job)?)? {
+            // It may have one for several of the output's names, and ids depend on the order of arrival.
+            let mut tables = BTreeSet::new();
             for table in (&pinned).names(output)? {
                 let table = pinned.name(table)?;
-                let table = rules.canonical(table).unwrap_or_else(|| table.to_node());
+                tables.insert(rules.canonical(table).unwrap_or_else(|| table.to_node()));
+            }
+            for table in tables {
                 if let Some(id) = self.id(&identity(&pinned.name(job)?.to_node(), &table))? {
                     return Ok(id);
                 }
