@@ -56,9 +56,7 @@ pub(crate) fn read_edge_list(
     outbox: &Outbox<'_>,
 ) -> Result<()> {
     let (reader, (given, usual)) = (BufReader::with_capacity(256 << 10, reader), settings.delimiter);
-    let has = |row: &Row<'_>, heading| row.cells().any(|cell| is_heading(cell, heading));
-    let is_header =
-        |row: &Row<'_>| has(row, "source") && has(row, "target") || Record::of_headings(row).kind().is_some();
+    let is_header = |row: &Row<'_>| Record::of_headings(row).kind().is_some();
     let mut rows =
         Rows::from_header(reader, given, usual, is_header).map_err(|cause| outbox.unreadable(cause))?;
     rows.note_skipped(outbox)?;

@@ -97,6 +97,11 @@ pub struct Dataset {
 }
 
 impl Dataset {
+    /// A node's dataset, with no facets.
+    pub(crate) fn of(node: &Node) -> Self {
+        Self::new(node.namespace(), node.name())
+    }
+
     /// A dataset with no facets.
     pub fn new(namespace: impl Into<String>, name: impl Into<String>) -> Self {
         Self { node: Node::dataset(namespace, name), facets: Vec::new(), run_facets: Vec::new() }

@@ -41,7 +41,7 @@ impl Lineage {
     /// what feeds what: it drops nothing, and it brings its column lineage along, as that rests on the store's schemas.
     pub fn fill(&self, event: &mut Event, namespace: &str, dialect: Dialect) -> Result<()> {
         let (nodes, is_run) = (InNamespace(namespace, dialect), event.run_id().is_some());
-        let dataset = |table: &str| nodes.dataset(table).map(|it| Dataset::new(it.namespace(), it.name()));
+        let dataset = |table: &str| nodes.dataset(table).map(|it| Dataset::of(&it));
         let name = |table: &str| json!({"namespace": namespace, "name": table});
         let (mut entries, mut reads) = (Vec::new(), self.reads());
         for (table, mut flows) in self.by_target() {

@@ -106,7 +106,7 @@ fn table(name: &str, scheme: &str, found: &Found<'_>) -> Node {
 }
 
 fn described(entity: &Value, node: &Node) -> Result<Dataset> {
-    let (mut dataset, attributes) = (Dataset::new(node.namespace(), node.name()), &entity["attributes"]);
+    let (mut dataset, attributes) = (Dataset::of(node), &entity["attributes"]);
     let [of_owners, of_tags, ..] = Profile::OF_CATALOGS;
     if let Some(names) = entity["classificationNames"].as_array() {
         let tags = Vec::from_iter(names.iter().map(|key| json!({ "key": key, "value": "true" })));

@@ -33,8 +33,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     let inputs =
         lists.iter().flat_map(items).filter_map(|it| table(it, found).or_else(|| at_url(it.as_str()?)));
     let destination = nested("destination_table")?;
-    let mut outputs =
-        Vec::from_iter(table(&destination, found).map(|it| Dataset::new(it.namespace(), it.name())));
+    let mut outputs = Vec::from_iter(table(&destination, found).map(|it| Dataset::of(&it)));
     if kind.starts_with("DROP_") && (kind.ends_with("TABLE") || kind.ends_with("VIEW")) {
         outputs =
             outputs.into_iter().map(|it| Ok(it.facet(lifecycle(Lifecycle::Drop)?))).collect::<Result<_>>()?;

@@ -39,9 +39,8 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
             let input = json!({ "namespace": source.namespace(), "name": source.name(), "field": from });
             lineage["fields"] = json!({ to: { "inputs": [input] } });
         }
-        event =
-            event.output(Dataset::new(target.namespace(), target.name()).facet(facet("lineage", &lineage)?));
+        event = event.output(Dataset::of(target).facet(facet("lineage", &lineage)?));
     }
-    event.inputs.extend(source.map(|it| Dataset::new(it.namespace(), it.name())));
+    event.inputs.extend(source.map(|it| Dataset::of(&it)));
     found.event(event)
 }

@@ -30,7 +30,7 @@ fn dependency(record: &Record, found: &mut Found<'_>) -> Result<()> {
     let (source, target) = (source?, target?);
     found.edge_of_snapshot(&source, &target)?;
     let Some(domain) = record.text(&["referencing_object_domain"]) else { return Ok(()) };
-    let described = Dataset::new(target.namespace(), target.name());
+    let described = Dataset::of(&target);
     found.event(Event::dataset(
         described.facet(facet("datasetType", &json!({ "datasetType": domain }))?),
         found.time(),
@@ -44,10 +44,6 @@ fn object(entry: &Value, found: &Found<'_>) -> Option<Node> {
         .is_some_and(|it| ["function", "procedure"].contains(&&*it.to_lowercase()));
     let name = entry["objectName"].as_str().filter(|name| !is_code && *name != "TRUNCATED");
     name.map(|name| found.table(name)).or_else(|| at_url(entry["location"].as_str()?))
-}
-
-fn dataset(node: &Node) -> Dataset {
-    Dataset::new(node.namespace(), node.name())
 }
 
 fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
@@ -71,8 +67,9 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     let mut inputs = BTreeSet::from_iter(read.iter().flat_map(items).filter_map(|it| object(it, found)));
     let mut outputs = Vec::new();
     for (entry, node) in items(&modified).filter_map(|entry| Some((entry, object(entry, found)?))) {
-        outputs
-            .push(dataset(&node).facet(facet("columnLineage", &json!({ "fields": columns(entry, found) }))?));
+        outputs.push(
+            Dataset::of(&node).facet(facet("columnLineage", &json!({ "fields": columns(entry, found) }))?),
+        );
     }
     let ddl = record.nested("object_modified_by_ddl")?;
     let mut replaces = record.text(&["query_type"]).as_deref() == Some("CREATE_TABLE_AS_SELECT");
@@ -82,14 +79,14 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
             property["value"].as_str().or(property.as_str()).map(|name| found.table(name))
         };
         match (ddl["operationType"].as_str(), named("objectName"), named("swapTargetName")) {
-            (Some("DROP"), ..) => outputs = vec![dataset(&node).facet(lifecycle(Lifecycle::Drop)?)],
-            (Some("UNDROP"), ..) => outputs = vec![dataset(&node).facet(lifecycle(Lifecycle::Alter)?)],
+            (Some("DROP"), ..) => outputs = vec![Dataset::of(&node).facet(lifecycle(Lifecycle::Drop)?)],
+            (Some("UNDROP"), ..) => outputs = vec![Dataset::of(&node).facet(lifecycle(Lifecycle::Alter)?)],
             (Some("ALTER"), Some(new), _) => {
                 let change = json!({ "lifecycleStateChange": "RENAME", "previousIdentifier": node });
-                outputs = vec![dataset(&new).facet(facet("lifecycleStateChange", &change)?)];
+                outputs = vec![Dataset::of(&new).facet(facet("lifecycleStateChange", &change)?)];
             }
             // A swap has a row for each of the two.
-            (Some("ALTER"), _, Some(other)) => (inputs, outputs) = ([other].into(), vec![dataset(&node)]),
+            (Some("ALTER"), _, Some(other)) => (inputs, outputs) = ([other].into(), vec![Dataset::of(&node)]),
             (Some("CREATE" | "REPLACE"), ..) => replaces |= outputs.iter().any(|it| it.node == node),
             _ => {}
         }

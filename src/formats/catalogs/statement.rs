@@ -65,7 +65,7 @@ impl Statement {
                 .iter()
                 .cloned()
                 .fold(Event::run(job.clone(), &self.id, event_type, time), Event::run_facet);
-            event.inputs.extend(self.inputs.iter().map(|it| Dataset::new(it.namespace(), it.name())));
+            event.inputs.extend(self.inputs.iter().map(Dataset::of));
             event.outputs.clone_from(&self.outputs);
             found.event(event)?;
         }

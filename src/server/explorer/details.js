@@ -4,7 +4,7 @@ import { ask } from "./api.js";
 import { byId, html } from "./dom.js";
 import { clock, count, idOf, label, tableOf } from "./names.js";
 import { centreOn, change } from "./view.js";
-import { button, chip, failedTest, fill, link, notes, row, section, some } from "./widgets.js";
+import { button, chip, failedTest, fill, link, notShown, note, notes, row, section, some } from "./widgets.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Name} from "./names.js" */
@@ -53,7 +53,7 @@ function taintForm(id, view) {
 async function runs(node, during, after) {
   const answer = await ask("runs", { name: idOf(node), during, after, limit: after ? 50 : 8 });
   const older = html("div", {}, answer.next && button("Older runs", () => fill(older, runs(node, during, answer.next))));
-  const compacted = answer.summaries.length > 0 && html("p", { class: "note" }, "Some runs were compacted, and are not listed.");
+  const compacted = answer.summaries.length > 0 && note("Some runs were compacted, and are not listed.");
   return [...answer.runs.map((/** @type {any} */ run) => runRow(run, node)), compacted, ...notes(answer), answer.next && older];
 }
 
@@ -66,10 +66,11 @@ function making({ by, origin, expression }, at) {
 }
 
 /** @type {(id: string, view: View, scene: import("./scene.js").Scene, signal: AbortSignal) => Promise<Child[]>} */
-export async function details(id, view, { about: { at }, start }, signal) {
-  const about = await ask("show", { name: id, at }, signal);
+export async function details(id, view, { about: centre, start }, signal) {
+  const { at } = centre;
+  const about = id === view.node ? centre : await ask("show", { name: id, at }, signal);
   const table = tableOf(about);
-  const latest = await runs(table, view.when === "at" ? `..${at}` : view.at).catch((error) => [html("p", { role: "alert" }, `Not shown: ${error.message}`)]);
+  const latest = await runs(table, view.when === "at" ? `..${at}` : view.at).catch((error) => [notShown(error)]);
   signal.throwIfAborted();
   const facet = (/** @type {[string, unknown]} */ [name, body]) =>
     html("details", {}, html("summary", {}, name), html("pre", {}, JSON.stringify(body, null, 2)));

@@ -1,10 +1,10 @@
 // What stands in the graph's place, and the lines above it.
 
-import { Refusal, inPageWords } from "./api.js";
+import { Refusal } from "./api.js";
 import { byId, html, show } from "./dom.js";
 import { count, idOf, label } from "./names.js";
 import { centreOn, change, current, reset } from "./view.js";
-import { button, row } from "./widgets.js";
+import { button, note, row } from "./widgets.js";
 
 /** @type {(title: string, ...children: import("./dom.js").Child[]) => void} */
 const notice = (title, ...children) => show(byId("page"), html("div", { class: "card" }, html("h1", {}, title), ...children));
@@ -47,6 +47,6 @@ export function showSummary({ lines, notes, nodes, taint }, drawn) {
       to && button("The other way", () => centreOn(to, { to: node }), "link"),
       (to || compare) && button("Clear", () => change(to ? { to: "" } : { compare: "" }), "link"),
     ),
-    ...[...notes].map((text) => html("p", { class: "note" }, inPageWords(text))),
+    ...[...notes].map(note),
   );
 }

@@ -15,8 +15,14 @@ export const button = (text, onclick, className = "") => html("button", { class:
 export const link = (node) =>
   node.kind === "source" ? node.name : html("button", { class: "link", title: idOf(node), onclick: () => centreOn(idOf(node)) }, label(node));
 
+/** @param {string} text */
+export const note = (text) => html("p", { class: "note" }, inPageWords(text));
+
 /** @type {(answer: {notes: {text: string}[]}) => Child[]} */
-export const notes = (answer) => answer.notes.map((it) => html("p", { class: "note" }, inPageWords(it.text)));
+export const notes = (answer) => answer.notes.map((it) => note(it.text));
+
+/** @param {Error} error */
+export const notShown = (error) => html("p", { role: "alert" }, `Not shown: ${error.message}`);
 
 /** @type {(text: string, mark?: string) => HTMLElement} */
 export const chip = (text, mark = "") => html("span", { class: `chip ${mark}` }, text);
@@ -41,7 +47,7 @@ export function some(items, draw, most = 50) {
 export const fill = (holder, children) =>
   children.then(
     (children) => show(holder, ...children),
-    (error) => void (error.name === "AbortError" || show(holder, html("p", { role: "alert" }, `Not shown: ${error.message}`))),
+    (error) => void (error.name === "AbortError" || show(holder, notShown(error))),
   );
 
 /** @type {(test: any) => Child} */

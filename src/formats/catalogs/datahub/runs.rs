@@ -71,9 +71,7 @@ impl Runs {
     pub(super) fn tell(&self, ids: &[String], events: &mut Vec<Event>) -> bool {
         let (Known { runs, inputs }, mut without_job) = (&mut *self.0.lock(), false);
         for (id, run) in ids.iter().filter_map(|id| Some((id, runs.get(id)?))) {
-            let datasets = |side: &BTreeSet<Node>| {
-                side.iter().map(|it| Dataset::new(it.namespace(), it.name())).collect()
-            };
+            let datasets = |side: &BTreeSet<Node>| side.iter().map(Dataset::of).collect();
             without_job |= run.job.is_none() && !run.events.is_empty();
             for (job, &(time, event_type)) in
                 run.job.iter().flat_map(|job| run.events.iter().map(move |it| (job, it)))
