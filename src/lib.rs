@@ -48,10 +48,10 @@ mod facets;
 pub mod formats;
 mod model;
 mod naming;
-#[cfg(feature = "operations")]
+#[cfg(feature = "_operations")]
 #[doc(hidden)]
 pub mod operations;
-#[cfg(feature = "operations")]
+#[cfg(feature = "_operations")]
 mod present;
 mod query;
 mod retention;
@@ -60,8 +60,7 @@ pub mod server;
 mod sql;
 mod storage;
 mod store;
-#[doc(hidden)]
-pub mod words;
+mod words;
 mod write;
 
 pub use error::{Error, ErrorKind, Result};

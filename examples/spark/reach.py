@@ -6,7 +6,7 @@ spark-submit reach.py --at 2026-03-04T00:00:00Z --starts starts.txt --out reache
 import argparse
 from datetime import UTC, datetime
 
-from lineagedb.spark import reach
+from lineagedb.spark import downstream
 from pyspark.sql import SparkSession
 
 
@@ -20,7 +20,7 @@ def main() -> None:
     with open(args.starts, encoding="utf-8-sig") as lines:
         starts = [line.strip() for line in lines if line.strip()]
     spark = SparkSession.builder.appName("lineagedb reach").getOrCreate()
-    reach(spark, args.exports, starts, args.at if args.at.tzinfo else args.at.replace(tzinfo=UTC)).write.parquet(
+    downstream(spark, args.exports, starts, args.at if args.at.tzinfo else args.at.replace(tzinfo=UTC)).write.parquet(
         args.out
     )
 

@@ -26,13 +26,16 @@ def open(
     create: bool = True,
     memory: int = 512,
     busy_timeout: float = 30,
+    check_pages: bool = False,
 ) -> Database:
     """Opens the store in a file, which is made if it is missing. Other processes may have it open too.
 
     `memory` is for caches, in MiB. `busy_timeout` is how many seconds to wait for another writer.
+    `check_pages` reads the whole file first, to find damage that a question would not.
     """
     file = None if path == ":memory:" else os.path.abspath(path)
-    return Database(_native.Handle.open(file, read_only, create, memory << 20, timedelta(seconds=busy_timeout)), file)
+    patience = timedelta(seconds=busy_timeout)
+    return Database(_native.Handle.open(file, read_only, create, memory << 20, patience, check_pages), file)
 
 
 def connect(url: str | None = None, *, token: str | None = None, timeout: float | None = None) -> Database:

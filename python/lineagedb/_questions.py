@@ -76,13 +76,13 @@ class Questions:
         """What feeds some nodes."""
         return self._reach("upstream", name, keywords)
 
-    def path(self, source: str, target: str, **keywords: Unpack[k.Follow]) -> Answer:
+    def path(self, from_: str, to: str, **keywords: Unpack[k.Follow]) -> Answer:
         """One shortest path. `answer["found"]` says whether there is any."""
-        return self._call("path", {"from": source, "to": target, **keywords})
+        return self._call("path", {"from": from_, "to": to, **keywords})
 
-    def between(self, source: str, target: str, **keywords: Unpack[k.Between]) -> Answer:
+    def between(self, from_: str, to: str, **keywords: Unpack[k.Between]) -> Answer:
         """All that is downstream of one node and upstream of another."""
-        return self._call("between", {"from": source, "to": target, **keywords})
+        return self._call("between", {"from": from_, "to": to, **keywords})
 
     def select(self, expression: k.Names, **keywords: Unpack[k.Select]) -> Answer:
         """The nodes that an expression in dbt's syntax selects, such as `tag:pii+`."""

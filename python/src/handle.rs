@@ -52,12 +52,14 @@ impl Handle {
         create: bool,
         memory: usize,
         busy_timeout: Duration,
+        check_pages: bool,
     ) -> PyResult<Self> {
         let options = Options::new()
             .read_only(read_only)
             .create(create)
             .memory_budget(memory)
-            .busy_timeout(busy_timeout);
+            .busy_timeout(busy_timeout)
+            .check_pages(check_pages);
         let store = interruptibly(py, move |_| {
             path.map_or_else(Store::in_memory, |path| Store::open_with(path, &options))
         })?;

@@ -23,6 +23,7 @@
 //! For the last microsecond, or to combine answers, use a [`View`](crate::View) instead.
 
 mod actions;
+#[cfg(feature = "cli")]
 mod bench;
 mod context;
 mod names;
@@ -33,16 +34,16 @@ mod sql;
 mod time;
 
 pub use actions::*;
-#[doc(hidden)]
-pub use bench::{BenchAnswer, BenchClass, BenchRequest};
+#[cfg(feature = "cli")]
+pub(crate) use bench::{BenchAnswer, BenchRequest};
 pub use context::Context;
 pub use questions::*;
 pub use reply::Reply;
-#[cfg(feature = "operations")]
+#[cfg(feature = "_operations")]
 pub(crate) use request::request;
 pub use request::{Action, Question};
 pub use sql::{SqlAnswer, SqlEdge, SqlRequest};
-pub use time::{Knowledge, TimeChoice, TimeText, When};
+pub use time::{TimeChoice, TimeText, When};
 
 pub use crate::check::{Impact, ModelChange, Rules, Violation};
 pub use crate::query::{Arrow, ColumnLineage, EdgeRevision, Finding, FindingCode, Owned};

@@ -55,7 +55,7 @@ answer! {
         /// FILTER, JOIN, GROUP_BY and SORT are indirect.
         pub transformation: &'static str,
         /// Whether the values are hashed or counted on every way to the target.
-        pub masking: bool,
+        pub masked: bool,
         /// The last expression on the way to the target that is more than a name.
         pub expression: Option<String>,
     }
@@ -102,7 +102,7 @@ fn edges(flow: &Flow) -> impl Iterator<Item = SqlEdge> {
         target_table: flow.target.as_deref().map(String::from),
         target_column: output.map(|it| it.name.to_string()),
         transformation: input.role.subtype(),
-        masking: input.is_masked,
+        masked: input.is_masked,
         expression: output.and_then(|it| it.expression.as_deref()).map(String::from),
     };
     let values = flow

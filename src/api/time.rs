@@ -45,29 +45,19 @@ impl Context {
         };
         text.into().map_or(Ok(Interval::ALWAYS), |text| text.read(name, parse))
     }
-}
 
-request! {
-    /// The choice of what the store knew.
-    Knowledge {
-        /// Use only what the store knew after this commit, or at this time.
-        pub known_at: Option<TimeText>,
-    }
-}
-
-impl Knowledge {
-    /// Gives `ask` the snapshot that was chosen.
-    pub(super) fn with<T>(
+    /// Gives `ask` the snapshot that `known_at` chooses.
+    pub(super) fn known_at<T>(
         &self,
+        known_at: &Option<TimeText>,
         latest: &Snapshot,
-        context: &Context,
         ask: impl FnOnce(&Snapshot) -> Result<T>,
     ) -> Result<T> {
-        let Some(text) = &self.known_at else { return ask(latest) };
+        let Some(text) = known_at else { return ask(latest) };
         if let Ok(commit) = text.0.parse::<u64>() {
             return ask(&latest.known_at(commit.into())?);
         }
-        let time = context.time("known_at", text)?;
+        let time = self.time("known_at", text)?;
         match latest.commit_at(time)? {
             commit if commit == 0.into() => Err(Error::new(
                 ErrorKind::InvalidInput,
@@ -89,9 +79,8 @@ request! {
         pub during: Option<TimeText>,
         /// Where data could have gone in this window, taking edges in time order.
         pub flow: Option<TimeText>,
-        /// What the store knew.
-        #[serde(flatten)]
-        pub known: Knowledge,
+        /// Use only what the store knew after this commit, or at this time.
+        pub known_at: Option<TimeText>,
     }
 }
 
@@ -109,7 +98,7 @@ impl TimeChoice {
             (None, None, flow) => When::Flow(context.window("flow", flow)?),
             _ => return Err(Error::bad_request("give only one of `at`, `during` and `flow`")),
         };
-        self.known.with(latest, context, |snapshot| {
+        context.known_at(&self.known_at, latest, |snapshot| {
             let view = match when {
                 When::At(time) => snapshot.at(time),
                 When::During(window) => snapshot.during(window),
@@ -123,6 +112,7 @@ impl TimeChoice {
 /// What a [`TimeChoice`] came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum When {
     /// An instant.
     At(Time),

@@ -63,7 +63,7 @@ request! {
 pub struct ExportFolder {
     /// A new or empty folder.
     folder: PathBuf,
-    /// parquet, which is the default, csv or neo4j.
+    /// parquet, which is the default, csv, neo4j or datahub.
     format: Option<String>,
 }
 
@@ -150,8 +150,8 @@ impl CheckFiles {
             let rules = self.rules.ok_or_else(|| Error::bad_request("give `rules`, or a manifest to try"))?;
             return api::CheckRequest { rules, time: self.time }.ask(&store.snapshot()?, context);
         };
-        let TimeChoice { at, during, flow, known } = self.time;
-        if !inputs.is_empty() || at.or(during).or(flow).or(known.known_at).is_some() {
+        let TimeChoice { at, during, flow, known_at } = self.time;
+        if !inputs.is_empty() || at.or(during).or(flow).or(known_at).is_some() {
             return Err(Error::bad_request("one manifest is tried, as of now; give no other, and no time"));
         }
         let namespace = self.namespace.ok_or_else(|| {

@@ -1,10 +1,10 @@
-//! `ingest`, `verify`, `backup`, `export` and `bench`.
+//! `ingest`, `verify`, `backup` and `export`.
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::time::Duration;
 
-use crate::api::{BenchAnswer, ExportAnswer, Reply, VerifyAnswer};
+use crate::api::{ExportAnswer, Reply, VerifyAnswer};
 use crate::formats::Progress;
 
 use super::output::{Csv, Report};
@@ -83,23 +83,5 @@ impl Report for Reply<ExportAnswer> {
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
         out.row(["file", "rows"])?;
         self.rows.iter().try_for_each(|(file, rows)| out.row([file.clone(), rows.to_string()]))
-    }
-}
-
-fn latencies(answer: &BenchAnswer) -> impl Iterator<Item = [String; 6]> {
-    let header = ["class", "queries", "wrong", "mean_us", "p50_us", "p99_us"].map(String::from);
-    [header].into_iter().chain(answer.classes.iter().map(|it| {
-        let [mean, p50, p99] = [it.mean_us, it.p50_us, it.p99_us].map(|micros| format!("{micros:.2}"));
-        [it.class.clone(), it.queries.to_string(), it.wrong.to_string(), mean, p50, p99]
-    }))
-}
-
-impl Report for Reply<BenchAnswer> {
-    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        text::table(out, latencies(self))
-    }
-
-    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
-        latencies(self).try_for_each(|row| out.row(row))
     }
 }

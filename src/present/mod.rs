@@ -2,6 +2,8 @@
 
 #![allow(missing_docs, reason = "nothing here is for other programs")]
 
+#[cfg(feature = "cli")]
+mod bench;
 mod changes;
 mod check;
 mod compact;

@@ -22,7 +22,7 @@ impl Report for SqlAnswer {
                 (None, column) => column.clone().unwrap_or_else(|| "rows".into()),
             };
             let how =
-                it.transformation.to_lowercase().replace('_', " ") + if it.masking { ", masked" } else { "" };
+                it.transformation.to_lowercase().replace('_', " ") + if it.masked { ", masked" } else { "" };
             [
                 target,
                 format!("{}#{}", it.source_table, it.source_column),
@@ -42,7 +42,7 @@ impl Report for SqlAnswer {
             "target_table",
             "target_column",
             "transformation",
-            "masking",
+            "masked",
             "expression",
         ])?;
         self.columns.iter().try_for_each(|it| {
@@ -54,7 +54,7 @@ impl Report for SqlAnswer {
                 &table,
                 &column,
                 it.transformation,
-                &it.masking.to_string(),
+                &it.masked.to_string(),
                 &expression,
             ])
         })

@@ -28,5 +28,7 @@ mod service;
 mod settings;
 mod upload;
 
+/// The version of axum whose `Router` [`Server::router`] gives.
+pub use axum;
 pub use listen::Listening;
 pub use settings::Server;

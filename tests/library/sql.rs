@@ -38,7 +38,7 @@ fn lines(answer: &SqlAnswer, expected: &[&str]) -> Vec<String> {
         if columns.last().is_none_or(|it| it.0 != target) {
             columns.push((target, Vec::new()));
         }
-        let (role, mask) = (&edge.transformation[..3], if edge.masking { "!" } else { "" });
+        let (role, mask) = (&edge.transformation[..3], if edge.masked { "!" } else { "" });
         columns
             .last_mut()
             .unwrap()

@@ -36,7 +36,7 @@ pub struct ExportRequest {
     /// A new or empty folder.
     pub folder: PathBuf,
     /// Which files to write.
-    pub layout: Layout,
+    pub format: Layout,
 }
 
 answer! {
@@ -82,8 +82,8 @@ impl Action for BackupRequest {
 
 impl ExportRequest {
     /// The request.
-    pub fn new(folder: impl Into<PathBuf>, layout: Layout) -> Self {
-        Self { folder: folder.into(), layout }
+    pub fn new(folder: impl Into<PathBuf>, format: Layout) -> Self {
+        Self { folder: folder.into(), format }
     }
 }
 
@@ -91,7 +91,7 @@ impl Question for ExportRequest {
     type Answer = ExportAnswer;
 
     fn ask(&self, snapshot: &Snapshot, _: &Context) -> Result<Reply<ExportAnswer>> {
-        let Exported { rows, inexact_rows, .. } = export(snapshot, &self.folder, self.layout)?;
+        let Exported { rows, inexact_rows, .. } = export(snapshot, &self.folder, self.format)?;
         let text = format!(
             "{} of edge_list.csv will not load as they were: a name has space around it, a line break, or no namespace",
             words::count(inexact_rows, "row")

@@ -5,7 +5,7 @@ use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
-use crate::api::time::{Knowledge, TimeText};
+use crate::api::time::TimeText;
 use crate::{Diff, Direction, EdgeChange, Error, Interval, Node, Note, NoteCode, Result, Snapshot, Time};
 
 request! {
@@ -23,9 +23,8 @@ request! {
         pub upstream: bool,
         /// Compare what is downstream, which is the default.
         pub downstream: bool,
-        /// What the store knew.
-        #[serde(flatten)]
-        pub known: Knowledge,
+        /// Use only what the store knew after this commit, or at this time.
+        pub known_at: Option<TimeText>,
     }
 }
 
@@ -42,9 +41,8 @@ request! {
         pub downstream: bool,
         /// Only changes in this window.
         pub during: Option<TimeText>,
-        /// What the store knew.
-        #[serde(flatten)]
-        pub known: Knowledge,
+        /// Use only what the store knew after this commit, or at this time.
+        pub known_at: Option<TimeText>,
     }
 }
 
@@ -94,7 +92,7 @@ impl Question for DiffRequest {
             )));
         }
         let chosen = chosen(self.upstream, self.downstream)?;
-        self.known.with(snapshot, context, |snapshot| {
+        context.known_at(&self.known_at, snapshot, |snapshot| {
             let (id, start) = Names::new(snapshot, &[]).with_edges(&self.name)?;
             let (view, direction) =
                 (snapshot.at(from).cancel_on(&context.cancel), chosen.unwrap_or(Direction::Downstream));
@@ -119,7 +117,7 @@ impl Question for HistoryRequest {
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<HistoryAnswer>> {
         let (window, chosen) =
             (context.window("during", &self.during)?, chosen(self.upstream, self.downstream)?);
-        self.known.with(snapshot, context, |snapshot| {
+        context.known_at(&self.known_at, snapshot, |snapshot| {
             let (names, mut notes) = (Names::new(snapshot, &[]), Vec::new());
             let (start, mut changes) = match unnamed_column(snapshot, names, &self.name, context.now)? {
                 Some(column) => {

@@ -24,7 +24,6 @@ answer! {
         /// A whole file of naming rules: those that the store has, and those that mend all that rules can.
         pub naming: String,
         /// The tests that failed when they last ran, the latest first. They are all listed.
-        #[serde(skip_serializing_if = "Vec::is_empty")]
         pub failed_tests: Vec<FailedTest>,
     }
 }

@@ -23,7 +23,7 @@ request! {
         }
         /// Only this partition of it, such as day=2026-03-01. A partition's path as the name does the same.
         pub partition: Option<String>,
-/// As things stood at this time; now by default.
+        /// As things stood at this time; now by default.
         pub at: Option<TimeText>,
         /// Settles which dataset an ambiguous name means.
         pub namespace: Option<String>,
@@ -42,7 +42,7 @@ request! {
         pub between: Option<TimeText>,
         /// Only these partitions were bad, such as day=2026-03-01. A partition's path as a name does the same.
         pub partition: Vec<String>,
-/// In place of a window, the ids of the runs that wrote bad data. The runs that they started count too.
+        /// In place of a window, the ids of the runs that wrote bad data. The runs that they started count too.
         pub run: Vec<String>,
         /// As things stood at this time; now by default.
         pub at: Option<TimeText>,
@@ -58,8 +58,8 @@ answer! {
     pub struct TraceAnswer {
         /// The dataset.
         pub start: Node,
-/// The partition, if one was named.
-#[serde(skip_serializing_if = "Option::is_none")]
+        /// The partition, if one was named.
+        #[serde(skip_serializing_if = "Option::is_none")]
         pub partition: Option<String>,
         /// As of when.
         pub at: Time,
@@ -74,9 +74,9 @@ answer! {
         pub start: Node,
         /// The datasets that were bad, by name.
         pub starts: Vec<Node>,
-/// The partitions of them that were, if any were named.
-#[serde(skip_serializing_if = "Vec::is_empty")]
-pub partitions: Vec<String>,
+        /// The partitions of them that were, if any were named.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub partitions: Vec<String>,
         /// When they were, or when the bad runs were at work.
         pub between: Interval,
         /// The bad runs that wrote something, if the request named runs.

@@ -3,7 +3,7 @@
 use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
-use crate::api::time::{Knowledge, TimeText};
+use crate::api::time::TimeText;
 use crate::check::STALE_AFTER;
 use crate::{
     Commit, Coverage, Cut, Node, OverrideRecord, Ranked, Result, RetentionPolicy, Snapshot, Stats, Time,
@@ -28,9 +28,8 @@ request! {
         pub at: Option<TimeText>,
         /// List this many; 20 by default.
         pub limit: Option<usize>,
-        /// What the store knew.
-        #[serde(flatten)]
-        pub known: Knowledge,
+        /// Use only what the store knew after this commit, or at this time.
+        pub known_at: Option<TimeText>,
     }
 }
 
@@ -44,9 +43,8 @@ request! {
     LogRequest {
         /// List this many, the latest first; 20 by default.
         pub limit: Option<usize>,
-        /// The commit to start from.
-        #[serde(flatten)]
-        pub known: Knowledge,
+        /// Start from this commit, or from the last one made by this time.
+        pub known_at: Option<TimeText>,
     }
 }
 
@@ -157,7 +155,7 @@ impl Question for TopRequest {
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<TopAnswer>> {
         let (at, limit) = (context.time("at", &self.at)?, self.limit.unwrap_or(20));
-        self.known.with(snapshot, context, |snapshot| {
+        context.known_at(&self.known_at, snapshot, |snapshot| {
             let mut nodes =
                 snapshot.at(at).cancel_on(&context.cancel).top(context.cap(limit).saturating_add(1))?;
             let note = context.note_cap(limit, nodes.len() > context.cap(limit));
@@ -192,7 +190,7 @@ impl Question for LogRequest {
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<LogAnswer>> {
         let limit = self.limit.unwrap_or(20);
-        self.known.with(snapshot, context, |snapshot| {
+        context.known_at(&self.known_at, snapshot, |snapshot| {
             let mut commits = snapshot.log(context.cap(limit).saturating_add(1))?;
             let note = context.note_cap(limit, commits.len() > context.cap(limit));
             commits.truncate(context.cap(limit));

@@ -144,7 +144,7 @@ request! {
         required {
             /// +a is a and its upstream, a+2 is a and two hops down, @a is a+ and all that feeds it, and * is
             /// any text. A space is union, and a comma intersection. tag:X and owner:X select by those,
-        /// and dbt's source:, exposure:, path:, package:, resource_type:, version: and config.KEY: as they do there.
+            /// and dbt's source:, exposure:, path:, package:, resource_type:, version: and config.KEY: as they do there.
             expression: Vec<String>,
         }
         /// Leave out what this selects.

@@ -4,7 +4,7 @@ use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
-use crate::api::time::{Knowledge, TimeText};
+use crate::api::time::TimeText;
 use crate::model::sorted;
 use crate::query::ColumnLineage;
 use crate::{
@@ -22,9 +22,8 @@ request! {
         pub at: Option<TimeText>,
         /// Settles which node an ambiguous name means.
         pub namespace: Option<String>,
-        /// What the store knew.
-        #[serde(flatten)]
-        pub known: Knowledge,
+        /// Use only what the store knew after this commit, or at this time.
+        pub known_at: Option<TimeText>,
     }
 }
 
@@ -49,7 +48,7 @@ impl Question for ShowRequest {
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<ShowAnswer>> {
         let at = context.time("at", &self.at)?;
-        self.known.with(snapshot, context, |snapshot| {
+        context.known_at(&self.known_at, snapshot, |snapshot| {
             let names = Names::new(snapshot, self.namespace.as_slice());
             let about = match unnamed_column(snapshot, names, &self.name, at)? {
                 Some(column) => column,

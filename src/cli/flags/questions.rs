@@ -9,12 +9,17 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{flags, time, window};
 
-flags! {
-    Known => api::Knowledge,
-    set {
-        /// Use only what the store knew after this commit (see `log`), or at this time
-        #[arg(long, value_name = "COMMIT|TIME")]
-        known_at: Option<TimeText>,
+#[derive(Clone, clap::Args)]
+#[group(skip)]
+pub struct KnownAt {
+    /// Use only what the store knew after this commit (see `log`), or at this time
+    #[arg(long, value_name = "COMMIT|TIME")]
+    known_at: Option<TimeText>,
+}
+
+impl From<KnownAt> for Option<TimeText> {
+    fn from(flag: KnownAt) -> Self {
+        flag.known_at
     }
 }
 
@@ -32,7 +37,7 @@ flags! {
         #[arg(long, group = "when", value_name = "WINDOW", value_parser = window)]
         flow: Option<TimeText>,
         #[command(flatten)]
-        known: Known,
+        known_at: KnownAt,
     }
 }
 
@@ -194,7 +199,7 @@ flags! {
         #[arg(long)]
         downstream: bool,
         #[command(flatten)]
-        known: Known,
+        known_at: KnownAt,
     }
 }
 
@@ -215,7 +220,7 @@ flags! {
         #[arg(long, value_name = "WINDOW", value_parser = window)]
         during: Option<TimeText>,
         #[command(flatten)]
-        known: Known,
+        known_at: KnownAt,
     }
 }
 
@@ -229,7 +234,7 @@ flags! {
         #[arg(long, value_name = "COUNT")]
         limit: Option<usize>,
         #[command(flatten)]
-        known: Known,
+        known_at: KnownAt,
     }
 }
 
@@ -240,7 +245,7 @@ flags! {
         #[arg(long, value_name = "COUNT")]
         limit: Option<usize>,
         #[command(flatten)]
-        known: Known,
+        known_at: KnownAt,
     }
 }
 
@@ -258,7 +263,7 @@ flags! {
         #[arg(long)]
         namespace: Option<String>,
         #[command(flatten)]
-        known: Known,
+        known_at: KnownAt,
     }
 }
 

@@ -24,7 +24,7 @@ def merged_ids(aliases: DataFrame) -> dict[int, int]:
     return {node: root(node) for node in parents}
 
 
-def reach(spark: SparkSession, exports: list[str], starts: list[str], at: datetime) -> DataFrame:
+def downstream(spark: SparkSession, exports: list[str], starts: list[str], at: datetime) -> DataFrame:
     """A row for each of the `starts` and each node that it reaches: start, kind, namespace, name, column.
 
     A start is the `namespace/name` of a dataset or a job.
