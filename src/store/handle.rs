@@ -37,13 +37,12 @@ impl Store {
 
     /// As [`open`](Self::open), with options.
     pub fn open_with(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
-        Ok(Self::new(Engine::open(path.as_ref(), options)?, options))
+        Engine::open(path.as_ref(), options).map(Self::new)
     }
 
     /// An empty store that lives in memory and behaves like one on disk, for tests.
     pub fn in_memory() -> Result<Self> {
-        let options = Options::new();
-        Ok(Self::new(Engine::in_memory(&options)?, &options))
+        Engine::in_memory(&Options::new()).map(Self::new)
     }
 
     /// A new handle on the same file, if it has one and that can be opened.
@@ -55,14 +54,14 @@ impl Store {
     /// A store on a disk that a test controls.
     #[cfg(test)]
     pub(super) fn on(backend: impl redb::StorageBackend, options: &Options) -> Result<Self> {
-        Ok(Self::new(Engine::on(backend, options)?, options))
+        Engine::on(backend, options).map(Self::new)
     }
 
-    pub(super) fn new(engine: Engine, options: &Options) -> Self {
+    pub(super) fn new(engine: Engine) -> Self {
         Self {
             supplier: Arc::default(),
+            cache: Arc::new(Cache::new(engine.options.block_budget())),
             engine: Arc::new(engine),
-            cache: Arc::new(Cache::new(options.block_budget())),
             group: Arc::default(),
         }
     }

@@ -68,7 +68,7 @@ impl Store {
 
 impl Snapshot {
     fn copy_to(&self, path: &Path) -> Result<Store> {
-        Ok(Store::new(Engine::copy(&self.graph.txn, path)?, &Options::new()))
+        Engine::copy(&self.graph.txn, path).map(Store::new)
     }
 
     /// Tries something on a temporary copy, so that no writer of the store waits for it.

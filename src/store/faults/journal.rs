@@ -15,7 +15,7 @@ const EVENTS: usize = 6;
 fn open([store, journal]: &Disks) -> Result<Store> {
     let mut engine = Engine::on(store.clone(), &Options::new())?;
     engine.journal = Some(JournalFile::on(journal.clone()));
-    Ok(Store::new(engine, &Options::new()))
+    Ok(Store::new(engine))
 }
 
 /// Each takes several sectors.
