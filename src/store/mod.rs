@@ -8,6 +8,7 @@ mod handle;
 mod journal;
 mod naming;
 mod queue;
+mod run_pages;
 mod safety;
 mod scripts;
 mod upgrade;

@@ -1,12 +1,10 @@
 //! Setting a store's naming rules.
 
+use super::run_pages::Page;
 use crate::query::RunReader;
 use crate::storage::Record;
 use crate::storage::schema::RunRow;
 use crate::{Batch, Naming, Result};
-
-/// How many runs are held in memory at a time.
-const RUNS_AT_ONCE: usize = 10_000;
 
 impl Batch {
     /// Makes these the store's naming rules, in place of those that it had, for all of its history. Earlier commits
@@ -23,16 +21,15 @@ impl Batch {
         let (mut change, mut next) =
             (self.with_writer(|writer| writer.begin_respelling(rules))??, Some(RunRow::MIN));
         while let Some(first) = next {
-            let runs = self.snapshot().and_then(|snapshot| {
-                let mut reader = RunReader::new(snapshot)?;
-                let rows;
-                (rows, next) = reader.rows.page(first, RUNS_AT_ONCE)?;
-                rows.into_iter()
-                    .filter(|row| !row.sealed)
-                    .map(|row| Ok((row, reader.events(&row)?)))
-                    .collect::<Result<Vec<_>>>()
-            });
-            self.with_writer(|writer| writer.respell_runs(&mut change, &runs?))?;
+            let page = self
+                .snapshot()
+                .and_then(|snapshot| Page::read(&mut RunReader::new(snapshot)?, first, |row| !row.sealed));
+            next = self.with_writer(|writer| {
+                // A failure to read must break the batch too, as only some runs follow the new rules by now.
+                let page = page?;
+                writer.respell_runs(&mut change, &page.runs)?;
+                Ok(page.next)
+            })?;
         }
         self.with_writer(|writer| writer.finish_respelling(change))?;
         self.with_writer(|writer| writer.doubt_scripts()).map(|()| true)
