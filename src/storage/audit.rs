@@ -56,9 +56,9 @@ fn names(txn: &Txn, format: u32, counts: Counts) -> Result<()> {
         ensure(keys == Fingerprint::of(&mut LOOK_ALIKES.open(txn))?, "the index of look-alikes is wrong")?;
     }
     let mut keys = Fingerprint::default();
-    for first in Kind::ALL.into_iter().flat_map(|kind| counts.ids(kind)).filter(|id| id.slot() == 0) {
-        let names = read_names(txn, first.block())?;
-        let ids = || NodeId::in_block(first.block()).filter(|&id| counts.contains(id));
+    for block in Kind::ALL.into_iter().flat_map(|kind| counts.blocks_of(kind)) {
+        let names = read_names(txn, block)?;
+        let ids = || NodeId::in_block(block).filter(|&id| counts.contains(id));
         ensure(names.len() == ids().count(), "a node has no name")?;
         names.iter().zip(ids()).for_each(|(name, node)| keys.add(&NameKey { hash: node_hash(name), node }));
     }

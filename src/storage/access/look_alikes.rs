@@ -27,13 +27,10 @@ pub(super) fn look_alike_key(name: NodeRef<'_>, node: NodeId) -> Option<NameKey>
 /// All that the index should have, in order.
 pub(crate) fn look_alike_keys(txn: &Txn, counts: Counts) -> Result<Vec<NameKey>> {
     let mut keys = Vec::new();
-    for first in counts.ids(Kind::Dataset).filter(|id| id.slot() == 0) {
-        let names = read_names(txn, first.block())?;
+    for block in counts.blocks_of(Kind::Dataset) {
+        let names = read_names(txn, block)?;
         keys.extend(
-            names
-                .iter()
-                .zip(NodeId::in_block(first.block()))
-                .filter_map(|(name, id)| look_alike_key(name, id)),
+            names.iter().zip(NodeId::in_block(block)).filter_map(|(name, id)| look_alike_key(name, id)),
         );
     }
     keys.sort_unstable();

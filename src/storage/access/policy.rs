@@ -27,8 +27,8 @@ fn implied_by_horizons(txn: &Txn, head: &Head) -> Result<RetentionPolicy> {
     if head.compacted == Time::MIN {
         return Ok(policy);
     }
-    for first in Counts::after(&head.commit).ids(Kind::Job).filter(|id| id.slot() == 0) {
-        for job in read_names(txn, first.block())?.iter() {
+    for block in Counts::after(&head.commit).blocks_of(Kind::Job) {
+        for job in read_names(txn, block)?.iter() {
             let horizon = horizons.of(job.namespace);
             if horizon != horizons.general() {
                 policy.namespaces.insert(job.namespace.into(), Keep::Since(horizon));

@@ -146,6 +146,6 @@ pub(super) fn outdated_columns(
     if !is_outdated {
         return Ok(Vec::new());
     }
-    let firsts = counts.ids(Kind::Column).step_by(NodeId::BLOCK as usize);
-    Ok(firsts.flat_map(|id| Direction::BOTH.map(|way| (way.into(), id.block()))).collect())
+    let blocks = counts.blocks_of(Kind::Column);
+    Ok(blocks.flat_map(|block| Direction::BOTH.map(|way| (Family::from(way), block))).collect())
 }

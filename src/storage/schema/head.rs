@@ -147,6 +147,11 @@ impl Counts {
         (0..self.of(kind)).map(move |index| NodeId::new(kind, index))
     }
 
+    /// The blocks that have a node of this kind.
+    pub fn blocks_of(self, kind: Kind) -> impl Iterator<Item = u32> {
+        (0..self.of(kind)).step_by(NodeId::BLOCK as usize).map(move |index| NodeId::new(kind, index).block())
+    }
+
     /// More than the block of any id.
     pub fn blocks(self) -> usize {
         self.0.into_iter().max().unwrap_or(0).div_ceil(NodeId::BLOCK) as usize * Kind::ALL.len()
