@@ -92,9 +92,7 @@ fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> R
         let event_edges = events.event_edges(run.number)?;
         for &(_, edges) in &event_edges {
             let edges = blobs.get::<EventEdges>(edges)?;
-            for (dataset, writes) in
-                edges.read().map(|it| (it, false)).chain(edges.written().map(|it| (it, true)))
-            {
+            for (dataset, writes) in edges.datasets() {
                 let row = Use { dataset, writes, job: run.job };
                 ensure(
                     uses.first(row, |it| *it == row)?.is_some(),

@@ -227,6 +227,11 @@ impl EventEdges {
             .chain(self.listed().map(|edge| edge.1))
             .filter(|id| id.kind() == Kind::Dataset)
     }
+
+    /// The datasets that it reads and then those that it writes, each with whether that is a write.
+    pub fn datasets(&self) -> impl Iterator<Item = (NodeId, bool)> {
+        self.read().map(|id| (id, false)).chain(self.written().map(|id| (id, true)))
+    }
 }
 
 /// A run id in 16 bytes, and whether they spell it out: a UUID is itself, and other text is hashed.

@@ -298,8 +298,7 @@ pub(crate) fn uses_of(events: &[RunEvent], blobs: &mut Blobs) -> Result<Vec<Use>
     for (job, edges) in event_edges {
         let edges = blobs.get::<EventEdges>(edges)?;
         let one_offs = edges.more.lanes.iter().filter(|lane| lane.is_one_off());
-        uses.extend(edges.read().map(|dataset| Use { dataset, writes: false, job }));
-        uses.extend(edges.written().map(|dataset| Use { dataset, writes: true, job }));
+        uses.extend(edges.datasets().map(|(dataset, writes)| Use { dataset, writes, job }));
         uses.extend(one_offs.map(|lane| Use { dataset: lane.output, writes: true, job: lane.node }));
     }
     Ok(uses)

@@ -134,7 +134,7 @@ impl<'a> Siblings<'a> {
         let counts = run.outcome == EventType::Complete
             && !whole.streaming
             && !whole.has_lanes()
-            && whole.read().chain(whole.written()).next().is_some();
+            && whole.datasets().next().is_some();
         let edges = if counts { self.blobs.intern(&whole)? } else { BlobId::NONE };
         let flow = old.map_or(Flow::ThroughJob, |old| old.flow);
         let new = Membership { number: run.number, parent, edges, first: run.first, flow };

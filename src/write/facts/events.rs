@@ -148,9 +148,7 @@ impl Writer {
         for facet in event.facets() {
             if let Meaning::DbtNode(unique_id) = facet.meaning() {
                 self.projects.bind(unique_id, job)?;
-                for (dataset, writes) in
-                    edges.read().map(|it| (it, false)).chain(edges.written().map(|it| (it, true)))
-                {
+                for (dataset, writes) in edges.datasets() {
                     self.projects.add_table(DbtTable { job, writes, dataset })?;
                 }
             }
