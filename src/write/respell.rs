@@ -173,8 +173,7 @@ impl Writer {
     /// All that a dataset's `symlinks` facets list, whichever fact that stands has sent them.
     fn symlinks_of(&mut self, node: NodeId) -> Result<Vec<(Node, NameType)>> {
         let (mut table, name) = (OBSERVATIONS.open(self.txn()), Facet::name_hash("symlinks"));
-        let rows = table
-            .scan(Observation { node, name, ..Observation::MIN }, |it| (it.node, it.name) == (node, name));
+        let rows = table.series(node, name);
         let mut listed = Vec::new();
         for facet in rows.map(|row| Ok(row?.facet)).collect::<Result<BTreeSet<_>>>()? {
             let facet = self.blobs.get::<StoredFacet>(facet)?;

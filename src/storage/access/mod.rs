@@ -5,6 +5,7 @@ mod horizons;
 mod look_alikes;
 mod names;
 mod naming;
+mod observations;
 mod overrides;
 mod policy;
 mod relations;

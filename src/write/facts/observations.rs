@@ -2,7 +2,6 @@
 
 use crate::Result;
 use crate::model::{Facet, NodeId, Time};
-use crate::storage::Record;
 use crate::storage::schema::{BlobId, OBSERVATIONS, Observation, PAST_OBSERVATIONS, StoredFacet};
 use crate::write::writer::Writer;
 
@@ -48,9 +47,7 @@ impl Writer {
             (OBSERVATIONS.open(self.txn()), PAST_OBSERVATIONS.open(self.txn()), Vec::new());
         crate::model::make_set(&mut places);
         for (node, name, time) in places {
-            let rows = table.scan(Observation { node, name, time, ..Observation::MIN }, |it| {
-                (it.node, it.name, it.time) == (node, name, time)
-            });
+            let rows = table.series_at(node, name, time);
             gone.extend(rows.collect::<Result<Vec<_>>>()?.into_iter().filter(&is_wanted));
         }
         table.remove_all(gone.clone())?;

@@ -66,9 +66,7 @@ impl Writer {
         let mut table = OBSERVATIONS.open(self.txn());
         for job in self.names.counts().ids(Kind::Job) {
             let name = Observation::series(Observation::SCRIPTS, job);
-            for row in table.scan(Observation { node: job, name, ..Observation::MIN }, |it| {
-                (it.node, it.name) == (job, name)
-            }) {
+            for row in table.series(job, name) {
                 self.scripts.stale.insert((job, row?.time));
             }
         }
@@ -97,8 +95,7 @@ impl Writer {
         let mut stale = Vec::new();
         for (node, time) in std::mem::take(&mut self.scripts.stale) {
             let (name, mut texts) = (Observation::series(Observation::SCRIPTS, node), Vec::new());
-            let first = Observation { node, name, time, ..Observation::MIN };
-            for row in table.scan(first, |it| (it.node, it.name, it.time) == (node, name, time)) {
+            for row in table.series_at(node, name, time) {
                 texts.extend(serde_json::from_str(&self.blobs.get::<StoredFacet>(row?.facet)?.json).ok());
             }
             // What compaction has folded stays as it is.
