@@ -128,7 +128,7 @@ fn relations(txn: &Txn, counts: Counts) -> Result<()> {
             Role::Alias => Role::ListedAs,
             Role::Nested | Role::Guessed | Role::Respelled | Role::Fan => row.role,
         };
-        if row.removed == CommitId(u64::MAX) {
+        if row.stands() {
             rows.add(&Relation { added: CommitId(0), ..row });
             turned.add(&Relation { node: row.other, role, other: row.node, added: CommitId(0), ..row });
         }

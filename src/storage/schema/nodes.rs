@@ -136,6 +136,15 @@ record! {
     }
 }
 
+impl Relation {
+    /// The `removed` of one that no commit has removed.
+    pub const STANDS: CommitId = CommitId(u64::MAX);
+
+    pub fn stands(&self) -> bool {
+        self.removed == Self::STANDS
+    }
+}
+
 byte_enum! {
     /// What a [`Symlink`] says.
     Tie {

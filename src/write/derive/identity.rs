@@ -20,9 +20,6 @@ use crate::storage::{Ids, NameWriter, Record, Relations, Table, Txn};
 use crate::{Naming, Result};
 use std::collections::btree_map::Entry;
 
-/// The `removed` of a row that stands.
-const STANDS: CommitId = CommitId(u64::MAX);
-
 const SPELLING: [Tie; 2] = [Tie::Spelling, Tie::Spelled];
 
 /// What a symlink is from the end of the dataset that has it, and from that of the name that it gives.
@@ -213,7 +210,7 @@ impl Identities {
     pub fn flush(&mut self, names: &mut NameWriter, rules: &Naming) -> Result<bool> {
         let (role, added) = (Role::Fan, self.commit);
         let fans = names.fans.drain(..).flat_map(|(fan, column)| [(fan, column), (column, fan)]);
-        let fans = fans.map(|(node, other)| Relation { node, role, other, added, removed: STANDS });
+        let fans = fans.map(|(node, other)| Relation { node, role, other, added, removed: Relation::STANDS });
         self.relations.extend(fans.collect(), |_| self.changed = true)?;
         loop {
             if let Some(column) = names.next_new_column() {
@@ -328,8 +325,13 @@ impl Identities {
     }
 
     fn add(&mut self, node: NodeId, role: Role, other: NodeId) -> Result<()> {
-        self.changed |=
-            self.relations.insert(Relation { node, role, other, added: self.commit, removed: STANDS })?;
+        self.changed |= self.relations.insert(Relation {
+            node,
+            role,
+            other,
+            added: self.commit,
+            removed: Relation::STANDS,
+        })?;
         Ok(())
     }
 
@@ -337,6 +339,6 @@ impl Identities {
         let rows = self
             .relations
             .scan(Relation { node, role, ..Relation::MIN }, |row| (row.node, row.role) == (node, role));
-        rows.filter(|row| row.as_ref().map_or(true, |row| row.removed == STANDS)).collect()
+        rows.filter(|row| row.as_ref().map_or(true, |row| row.stands())).collect()
     }
 }
