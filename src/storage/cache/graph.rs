@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::blocks::{Blocks, Shared};
 use super::reach_cache::ReachCache;
+use super::slots::filled;
 use crate::model::{CommitId, NodeId};
 use crate::storage::access::{Corrections, Ids, RELATION_BITS, Relations, read_relations};
 use crate::storage::file::Txn;
@@ -147,11 +148,13 @@ impl<'g> Pinned<'g> {
 
     pub(super) fn corrections(&self) -> Result<&'g Corrections> {
         let Graph { txn, may_have_overrides, corrections, known_at, .. } = self.graph;
-        match corrections.get() {
-            Some(corrections) => Ok(corrections),
-            None if !may_have_overrides => Ok(corrections.get_or_init(Corrections::default)),
-            None => Corrections::read(txn, *known_at, self).map(|read| corrections.get_or_init(|| read)),
-        }
+        filled(corrections, || {
+            if *may_have_overrides {
+                Corrections::read(txn, *known_at, self)
+            } else {
+                Ok(Corrections::default())
+            }
+        })
     }
 
     pub(super) fn loaded(&self, bytes: usize) {
