@@ -1,16 +1,12 @@
-//! Names by id, in blocks, and ids by name, through an index of hashes.
+//! How names are stored: by id in blocks, and the hashes by which an index finds their ids.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-use twox_hash::{XxHash3_64, XxHash3_128};
+use twox_hash::XxHash3_64;
 
-use super::look_alikes::look_alike_key;
-use crate::model::{Kind, Node, NodeId, NodeIndex, NodeList, NodeRef};
-use crate::storage::file::{Txn, decode, encode, pack, unpack};
-use crate::storage::schema::{Counts, Family, LOOK_ALIKES, NAME_INDEX, NAMES, NameKey};
-use crate::storage::tables::{Record, Table};
+use crate::model::{NodeId, NodeList, NodeRef};
+use crate::storage::file::{Pair, Txn, decode, encode, pack, unpack};
+use crate::storage::schema::NAMES;
 use crate::{Error, Result};
 
 /// The low bits of a hash, which come from the namespace and the kind. The rest come from the name
@@ -53,6 +49,11 @@ pub(crate) fn stored_names(txn: &Txn, block: u32) -> Result<Vec<u8>> {
     txn.get(&key(block))?.ok_or_else(|| Error::damaged("a block of names is missing"))
 }
 
+pub(super) fn encode_names(block: u32, names: &NodeList) -> Result<Pair> {
+    let parts: Vec<_> = names.iter().map(|node| (node.namespace, node.name, node.column)).collect();
+    Ok((key(block), pack(encode(&parts)?)?))
+}
+
 pub(crate) fn decode_names<T>(
     bytes: Vec<u8>,
     block: u32,
@@ -66,179 +67,4 @@ pub(crate) fn decode_names<T>(
         name,
         column,
     }))))
-}
-
-/// Gives names their ids in a write transaction.
-pub(crate) struct NameWriter {
-    txn: Txn,
-    counts: Counts,
-    index: Table<NameKey>,
-    blocks: HashMap<u32, Arc<NodeList>>,
-    changed: HashSet<u32>,
-    added: Vec<u64>,
-    look_alikes: Vec<NameKey>,
-    /// The datasets that facts have named since this was last emptied.
-    pub met: Vec<NodeId>,
-    /// Each new fan with each of its columns, since this was last emptied.
-    pub fans: Vec<(NodeId, NodeId)>,
-    /// The names that `intern` has seen, and their ids by position.
-    known: (NodeIndex, Vec<NodeId>),
-    /// How many columns `next_new_column` has passed.
-    columns_passed: u32,
-}
-
-impl NameWriter {
-    /// How many blocks of names stay decoded.
-    const KEPT_BLOCKS: usize = 1 << 15;
-
-    pub fn new(txn: &Txn, counts: Counts) -> Self {
-        let (blocks, changed, added, look_alikes, met, known) = Default::default();
-        Self {
-            txn: txn.clone(),
-            counts,
-            index: NAME_INDEX.open(txn),
-            blocks,
-            changed,
-            added,
-            look_alikes,
-            met,
-            fans: Vec::new(),
-            known,
-            columns_passed: counts.of(Kind::Column),
-        }
-    }
-
-    pub fn counts(&self) -> Counts {
-        self.counts
-    }
-
-    fn block(&mut self, id: NodeId) -> Result<&mut Arc<NodeList>> {
-        if self.blocks.len() > Self::KEPT_BLOCKS + self.changed.len() {
-            self.blocks.retain(|block, _| self.changed.contains(block));
-        }
-        Ok(match self.blocks.entry(id.block()) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) if id.slot() == 0 && !self.counts.contains(id) => {
-                entry.insert(Arc::default())
-            }
-            Entry::Vacant(entry) => entry.insert(read_names(&self.txn, id.block())?),
-        })
-    }
-
-    pub fn name(&mut self, id: NodeId) -> Result<Node> {
-        self.block(id)?
-            .get(id.slot())
-            .map(NodeRef::to_node)
-            .ok_or_else(|| Error::damaged("a node has no name"))
-    }
-
-    /// Gives each column that this transaction has added, once.
-    pub fn next_new_column(&mut self) -> Option<NodeId> {
-        let index = (self.columns_passed..self.counts.of(Kind::Column)).next()?;
-        self.columns_passed += 1;
-        Some(NodeId::new(Kind::Column, index))
-    }
-
-    fn find(&mut self, node: NodeRef<'_>, hash: u64) -> Result<Option<NodeId>> {
-        let mut from = NameKey { hash, ..NameKey::MIN };
-        while let Some(key) = self.index.first(from, |key| key.hash == hash)? {
-            if self.block(key.node)?.get(key.node.slot()) == Some(node) {
-                return Ok(Some(key.node));
-            }
-            from.node = NodeId(key.node.0 + 1);
-        }
-        Ok(None)
-    }
-
-    pub fn id(&mut self, node: NodeRef<'_>) -> Result<Option<NodeId>> {
-        self.find(node, node_hash(node))
-    }
-
-    /// Gives `node` the next id. The caller puts the result in the index.
-    fn append(&mut self, node: NodeRef<'_>, hash: u64) -> Result<NameKey> {
-        let index = self.counts.of(node.kind);
-        if index == NodeId::LIMIT {
-            return Err(Error::invalid(format!("a store holds at most {index} nodes of one kind")));
-        }
-        let id = NodeId::new(node.kind, index);
-        Arc::make_mut(self.block(id)?).push(node);
-        self.changed.insert(id.block());
-        self.counts.0[node.kind as usize] += 1;
-        self.added.push(hash);
-        self.look_alikes.extend(look_alike_key(node, id));
-        Ok(NameKey { hash, node: id })
-    }
-
-    pub fn intern(&mut self, node: NodeRef<'_>) -> Result<NodeId> {
-        let position = self.known.0.position(node);
-        if let Some(&id) = self.known.1.get(position as usize) {
-            return Ok(id);
-        }
-        let hash = node_hash(node);
-        let id = match self.find(node, hash)? {
-            Some(id) => id,
-            None => {
-                let key = self.append(node, hash)?;
-                self.index.insert(key)?;
-                key.node
-            }
-        };
-        self.known.1.push(id);
-        self.met.extend((node.kind == Kind::Dataset).then_some(id));
-        Ok(id)
-    }
-
-    /// The [fan](crate::storage::schema::Role::Fan) of a set of columns.
-    pub fn fan(&mut self, columns: &[NodeId]) -> Result<NodeId> {
-        let name = format!("{:032x}", XxHash3_128::oneshot(&encode(&columns)?));
-        let (known, fan) = (self.counts, self.intern(NodeRef::new(Kind::Source, "fan", &name))?);
-        self.fans.extend(columns.iter().filter(|_| !known.contains(fan)).map(|&column| (fan, column)));
-        Ok(fan)
-    }
-
-    /// The ids of many distinct names. New ones are numbered in the order of their names, which
-    /// tends to put nodes that are read together in the same blocks.
-    pub fn intern_all(&mut self, nodes: &NodeList) -> Result<Vec<NodeId>> {
-        let mut by_hash: Vec<_> = nodes.iter().map(node_hash).zip(0u32..).collect();
-        by_hash.sort_unstable();
-        let (mut ids, mut new) = (vec![NodeId(0); nodes.len()], Vec::new());
-        for (hash, position) in by_hash {
-            let Some(node) = nodes.get(position as usize) else { continue };
-            match self.find(node, hash)? {
-                Some(id) => ids[position as usize] = id,
-                None => new.push((node, hash, position)),
-            }
-        }
-        new.sort_unstable();
-        let mut keys = Vec::with_capacity(new.len());
-        for (node, hash, position) in new {
-            let key = self.append(node, hash)?;
-            ids[position as usize] = key.node;
-            keys.push(key);
-        }
-        self.index.extend(keys, |_| ())?;
-        self.met.extend(ids.iter().filter(|id| id.kind() == Kind::Dataset));
-        Ok(ids)
-    }
-
-    /// Writes the new names, and tells `touch` which blocks they change.
-    pub fn flush(&mut self, mut touch: impl FnMut(Family, u32)) -> Result<()> {
-        let mut changed: Vec<_> = self.changed.drain().collect();
-        changed.sort_unstable();
-        let mut pairs = Vec::with_capacity(changed.len());
-        for block in changed {
-            let names = self.blocks.remove(&block).unwrap_or_default();
-            let parts: Vec<_> = names.iter().map(|node| (node.namespace, node.name, node.column)).collect();
-            pairs.push((key(block), pack(encode(&parts)?)?));
-            touch(Family::Names, block);
-        }
-        let bits = self.counts.index_bits();
-        self.added.drain(..).for_each(|hash| touch(Family::NameIndex, index_block(hash, bits)));
-        self.known = Default::default();
-        self.txn.replace(&[], pairs)?;
-        let mut look_alikes = LOOK_ALIKES.open(&self.txn);
-        look_alikes.extend(std::mem::take(&mut self.look_alikes), |_| ())?;
-        look_alikes.flush()?;
-        self.index.flush()
-    }
 }
