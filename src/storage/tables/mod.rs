@@ -1,6 +1,7 @@
 //! Ordered sets of fixed-width records, packed into values.
 
 mod chunk;
+mod definition;
 mod fingerprint;
 mod planes;
 mod record;
@@ -8,6 +9,7 @@ mod table;
 
 #[cfg(fuzzing)]
 pub(crate) use chunk::{Chunk, Form};
+pub(crate) use definition::Definition;
 pub(crate) use fingerprint::{Fingerprint, ensure};
 pub(crate) use record::{AsBytes, Field, Record, byte_enum, field, record};
-pub(crate) use table::{Definition, Table};
+pub(crate) use table::Table;

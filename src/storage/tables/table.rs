@@ -5,9 +5,12 @@
 //!
 //! There are no keys and values, only whole records. To look one up by its leading fields, scan
 //! from the least record that has them.
+//!
+//! A [`Table`] keeps the chunks that it has decoded, and makes its changes in those. But a bare table is often
+//! opened to read one short list, so its first few scans only *glance*: they decode the records that they want,
+//! and keep nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::marker::PhantomData;
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -16,58 +19,11 @@ use super::record::Record;
 use crate::storage::file::{Txn, read_format};
 use crate::{Error, Result};
 
-/// Names a table, and the type of its records.
-#[derive(Clone, Copy)]
-pub(crate) struct Definition<R> {
-    tag: u8,
-    /// The first format that has the table.
-    since: u32,
-    form: Form,
-    record: PhantomData<R>,
-}
-
-impl<R: Record> Definition<R> {
-    pub(crate) const fn new(tag: u8) -> Self {
-        Self { tag, since: 1, form: Form::Packed, record: PhantomData }
-    }
-
-    /// A table that came with `format`. In a store of an earlier one, it reads as empty.
-    pub(crate) const fn since(self, format: u32) -> Self {
-        Self { since: format, ..self }
-    }
-
-    /// A table that is searched at random, and so is not compressed.
-    pub(crate) const fn bare(self) -> Self {
-        Self { form: Form::Bare, ..self }
-    }
-
-    pub(crate) fn is_in(self, format: u32) -> bool {
-        self.since <= format
-    }
-
-    pub(crate) fn create(self, txn: &Txn) -> Result<()> {
-        txn.replace(&[], Chunk::<R>::whole().encode(self.tag, self.form)?)
-    }
-
-    pub fn open(self, txn: &Txn) -> Table<R> {
-        Table {
-            txn: txn.clone(),
-            tag: self.tag,
-            since: self.since,
-            form: self.form,
-            glances: if self.form == Form::Bare { GLANCES } else { 0 },
-            chunks: BTreeMap::new(),
-            changed: BTreeSet::new(),
-            recent: None,
-            held: 0,
-        }
-    }
-}
-
 /// A table in one transaction. Changes wait in memory until [`Table::flush`].
 pub(crate) struct Table<R> {
     txn: Txn,
     tag: u8,
+    /// The first format that has the table.
     since: u32,
     form: Form,
     /// How many more scans may read a part of a chunk, and keep nothing.
@@ -93,6 +49,20 @@ fn missing() -> Error {
 }
 
 impl<R: Record> Table<R> {
+    pub(super) fn new(txn: &Txn, tag: u8, since: u32, form: Form) -> Self {
+        Self {
+            txn: txn.clone(),
+            tag,
+            since,
+            form,
+            glances: if form == Form::Bare { GLANCES } else { 0 },
+            chunks: BTreeMap::new(),
+            changed: BTreeSet::new(),
+            recent: None,
+            held: 0,
+        }
+    }
+
     /// The chunk that holds the last possible record up to `bound`.
     fn chunk(&mut self, bound: Bound<&R>) -> Result<Arc<Chunk<R>>> {
         let fits = |chunk: &Chunk<R>| match bound {
@@ -357,12 +327,15 @@ impl<R: Record> Table<R> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::storage::schema::{BLOB_IDS, BlobId, BlobKey};
+    use crate::storage::schema::{BlobId, BlobKey};
+    use crate::storage::tables::Definition;
     use crate::storage::{Engine, Options};
 
     #[test]
     fn equals_an_ordered_set_through_splits_joins_and_flushes() {
-        [Form::Packed, Form::Bare].into_iter().for_each(|form| play(Definition { form, ..BLOB_IDS }));
+        // The tag of the index of blobs, which a new store has, empty.
+        play(Definition::new(15));
+        play(Definition::new(15).bare());
     }
 
     fn play(definition: Definition<BlobKey>) {

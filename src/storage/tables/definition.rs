@@ -1,0 +1,47 @@
+//! What tells one table from another, in any transaction.
+
+use std::marker::PhantomData;
+
+use super::chunk::{Chunk, Form};
+use super::record::Record;
+use super::table::Table;
+use crate::Result;
+use crate::storage::file::Txn;
+
+/// Names a table, and the type of its records.
+#[derive(Clone, Copy)]
+pub(crate) struct Definition<R> {
+    tag: u8,
+    /// The first format that has the table.
+    since: u32,
+    form: Form,
+    record: PhantomData<R>,
+}
+
+impl<R: Record> Definition<R> {
+    pub(crate) const fn new(tag: u8) -> Self {
+        Self { tag, since: 1, form: Form::Packed, record: PhantomData }
+    }
+
+    /// A table that came with `format`. In a store of an earlier one, it reads as empty.
+    pub(crate) const fn since(self, format: u32) -> Self {
+        Self { since: format, ..self }
+    }
+
+    /// A table that is searched at random, and so is not compressed.
+    pub(crate) const fn bare(self) -> Self {
+        Self { form: Form::Bare, ..self }
+    }
+
+    pub(crate) fn is_in(self, format: u32) -> bool {
+        self.since <= format
+    }
+
+    pub(crate) fn create(self, txn: &Txn) -> Result<()> {
+        txn.replace(&[], Chunk::<R>::whole().encode(self.tag, self.form)?)
+    }
+
+    pub fn open(self, txn: &Txn) -> Table<R> {
+        Table::new(txn, self.tag, self.since, self.form)
+    }
+}
