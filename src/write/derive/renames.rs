@@ -78,12 +78,9 @@ impl<'a> Renames<'a> {
         self.watches.flush()
     }
 
+    /// Turns the marks that have changed, whoever made them, into claims.
     fn sweep(&mut self) -> Result<()> {
-        if self.runs.tails.all().next().is_some() {
-            for job in BTreeSet::from_iter(self.timelines.changes().map(|(job, _)| job)) {
-                self.runs.catch_up(job, self.blobs, self.timelines)?;
-            }
-        }
+        self.runs.catch_up_changed(self.blobs, self.timelines)?;
         self.timelines.flush(self.blobs, self.claims)
     }
 

@@ -27,7 +27,7 @@ pub(crate) struct Runs {
     pub children: Table<Child>,
     pub memberships: Table<Membership>,
     pub uses: Table<Use>,
-    pub tails: Table<Tail>,
+    pub(super) tails: Table<Tail>,
     /// The runs, by number, whose stored events give way to those that are applied.
     pub retaken: HashSet<u64>,
     /// The renames of the runs that have changed, and those that they no longer have.

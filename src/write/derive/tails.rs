@@ -3,7 +3,13 @@
 //! Each event of a run moves the guard in all of the run's marks, and may add to what its settlements spare. Neither
 //! matters while no mark follows the run's own, and its events name only what the one before did or what is new to the
 //! store. Such an event just leaves a claim, and the run gets a [`Tail`]. Before anything else changes on the job's
-//! timeline, the marks *catch up*.
+//! timeline, the marks *catch up*:
+//!
+//! - before a run's marks are worked out anew, for an event that fits no tail or for a change of its flow;
+//! - before a sweep, if anything else has marked the timeline, such as a manifest or a retirement;
+//! - before compaction seals the job's runs, or gives it a base.
+
+use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
@@ -131,5 +137,15 @@ impl Runs {
             move_marks(old, self.marks(&run, blobs, Blobs::intern)?, blobs, timelines)?;
         }
         Ok(!tails.is_empty())
+    }
+
+    /// Does that for each claimant whose marks have changed since the timelines were flushed.
+    pub(super) fn catch_up_changed(&mut self, blobs: &mut Blobs, timelines: &mut Timelines) -> Result<()> {
+        if self.tails.all().next().is_some() {
+            for job in BTreeSet::from_iter(timelines.changes().map(|(job, _)| job)) {
+                self.catch_up(job, blobs, timelines)?;
+            }
+        }
+        Ok(())
     }
 }
