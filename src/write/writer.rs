@@ -1,13 +1,14 @@
 //! One write transaction, and the order in which its parts are flushed.
 
-use foldhash::HashSet;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::beside::beside;
 use super::edge_list::EdgeList;
 use super::facts::Scripts;
 use super::upgrade::upgrade;
-use crate::model::{Commit, CommitId, Interval, Kind, NameType, NodeId, NodeRef, Time, make_set};
+use crate::model::{Commit, CommitId, Direction, Interval, Kind, NameType, NodeId, NodeRef, Time, make_set};
 use crate::sql::Supplier;
 use crate::storage::schema::{
     Basis, COMMITS, Claim, Counts, EdgeSet, Family, Head, Link, OBSERVATIONS, OVERRIDES, Observation,
@@ -168,7 +169,7 @@ impl Writer {
             table.extend_unless(observations, Observation::repeats, |it| new.push(*it))?;
             table.flush().map(|()| new)
         };
-        let (observed, mut changed) = beside(count, observe, || {
+        let (observed, changed) = beside(count, observe, || {
             let mut runs = Runs::new(txn);
             runs.retaken = std::mem::take(&mut self.retaken);
             let (changed, children) =
@@ -176,6 +177,7 @@ impl Writer {
             Siblings::new(txn, head.compacted, &mut runs, blobs, timelines).update(&changed, &children)?;
             self.projects.flush(blobs, timelines)?;
             self.overrides.flush()?;
+            // This comes last because it also sweeps, for every mark above: renames both read claims and change them.
             Renames::new(txn, [head.compacted, head.forgotten], &mut runs, blobs, timelines, claims)
                 .update(&changed)?;
             runs.flush()?;
@@ -186,22 +188,7 @@ impl Writer {
             scripts.note(observation);
         }
 
-        let has_relations = head.commit.relations_version > 0;
-        if has_relations {
-            // All the names of a node share the same lists.
-            make_set(&mut changed);
-            for (direction, end) in std::mem::take(&mut changed) {
-                for node in identities.ends(end)? {
-                    changed.push((direction, identities.listed_as(node)?));
-                }
-            }
-            make_set(&mut changed);
-        }
-        for (direction, node) in changed {
-            let lists = if has_relations { identities.sharing(node)? } else { node.into_iter().collect() };
-            touched.extend(lists.iter().map(|id| (direction.into(), id.block())));
-        }
-
+        touch_lists(changed, identities, head.commit.relations_version > 0, touched)?;
         names.flush(|family, block| _ = touched.insert((family, block)))?;
         blobs.flush()?;
         names.counts().store_in(&mut head.commit);
@@ -231,4 +218,28 @@ impl Writer {
         touches.flush()?;
         head.write(self.txn()).map(|()| head)
     }
+}
+
+/// Adds to `touched` the block of each decoded list that shows the claims of the `changed` ends.
+fn touch_lists(
+    mut changed: Vec<(Direction, NodeId)>,
+    identities: &mut Identities,
+    has_relations: bool,
+    touched: &mut HashSet<(Family, u32)>,
+) -> Result<()> {
+    if has_relations {
+        // All the names of a node share the same lists.
+        make_set(&mut changed);
+        for (direction, end) in std::mem::take(&mut changed) {
+            for node in identities.ends(end)? {
+                changed.push((direction, identities.listed_as(node)?));
+            }
+        }
+        make_set(&mut changed);
+    }
+    for (direction, node) in changed {
+        let lists = if has_relations { identities.sharing(node)? } else { node.into_iter().collect() };
+        touched.extend(lists.iter().map(|id| (direction.into(), id.block())));
+    }
+    Ok(())
 }
