@@ -159,7 +159,7 @@ impl Engine {
         let began = Instant::now();
         let turn = self.turn()?;
         let (writing, head) = self.begin(began)?;
-        Ok(WriteTxn { writing: self.kept_lean(writing, head)?, _turn: turn })
+        Ok(WriteTxn { writing: self.shrink_if_bloated(writing, head)?, _turn: turn })
     }
 
     pub(super) fn turn(&self) -> Result<Turn> {

@@ -19,12 +19,13 @@ use super::file::{OpenFile, Options, Txn, Writing, create_like, sync_folder_of};
 use super::schema::{FileState, Head};
 use crate::{Error, ErrorKind, Result};
 
-/// A file may be this many times its records, and this many bytes more. It grows by doubling, and a large commit can
-/// rewrite most of it.
-const ROOM: (u64, u64) = (4, 4 << 20);
+/// A file may be this many times its records. It grows by doubling, and a large commit can rewrite most of it.
+const ROOM_FACTOR: u64 = 4;
+/// It may be this many bytes more.
+const ROOM_BYTES: u64 = 4 << 20;
 
 fn is_bloated(file_bytes: u64, weight: u64) -> bool {
-    file_bytes > weight.saturating_mul(ROOM.0).saturating_add(ROOM.1)
+    file_bytes > weight.saturating_mul(ROOM_FACTOR).saturating_add(ROOM_BYTES)
 }
 
 impl Engine {
@@ -55,19 +56,19 @@ impl Engine {
         }
         let _turn = self.turn()?;
         let (writing, head) = self.begin(Instant::now())?;
-        note(writing, head, 0, false)
+        commit_file_state(writing, head, 0, false)
     }
 
     /// Moves the store first, if most of its file is free. The records are weighed only when the file has outgrown
     /// their last weight.
-    pub(super) fn kept_lean(&self, writing: Writing, head: Head) -> Result<Writing> {
+    pub(super) fn shrink_if_bloated(&self, writing: Writing, head: Head) -> Result<Writing> {
         let bytes = self.file_bytes();
         if !is_bloated(bytes, head.file.weight) || head.format < 2 || self.options.exclusive {
             return Ok(writing);
         }
         let weight = writing.txn.weigh()?;
         // If the move fails, it is tried again when the file has grown.
-        note(writing, head, weight.max(bytes / ROOM.0), false)?;
+        commit_file_state(writing, head, weight.max(bytes / ROOM_FACTOR), false)?;
         if is_bloated(bytes, weight) {
             self.move_to_copy()?;
         }
@@ -96,14 +97,14 @@ impl Engine {
                     .map(|()| true)
                     .or_else(|it| if it.kind() == ErrorKind::Io { Ok(false) } else { Err(it) });
             }
-            note(writing, head, head.file.weight, true)?;
+            commit_file_state(writing, head, head.file.weight, true)?;
         }
         Ok(false)
     }
 }
 
 /// Commits only the state of the file.
-fn note(writing: Writing, head: Head, weight: u64, moving: bool) -> Result<()> {
+fn commit_file_state(writing: Writing, head: Head, weight: u64, moving: bool) -> Result<()> {
     Head { file: FileState { weight, moving, ..head.file }, ..head }.write(&writing.txn)?;
     writing.commit()
 }
@@ -115,7 +116,7 @@ fn replace(path: &Path, partial: &Path, txn: &Txn) -> Result<()> {
     let mut copy = Engine::copy(txn, partial)?;
     let (writing, head) = copy.begin(Instant::now())?;
     let weight = writing.txn.weigh()?;
-    note(writing, head, weight, true)?;
+    commit_file_state(writing, head, weight, true)?;
     copy.pack()?;
     drop(copy);
     std::fs::rename(partial, path).and_then(|()| sync_folder_of(path)).map_err(fail)

@@ -135,7 +135,7 @@ impl Batch {
         let project = self.snapshot()?.id(NodeRef::new(Kind::Source, "", project))?;
         project.map_or(Ok(Vec::new()), |project| {
             self.with_writer(|writer| {
-                writer.doubt_scripts().and_then(|()| writer.unload(project, at, namespace))
+                writer.make_scripts_stale().and_then(|()| writer.unload(project, at, namespace))
             })?
         })
     }
@@ -164,7 +164,7 @@ impl Batch {
     pub fn apply(&mut self, action: &Override, note: &str) -> Result<u64> {
         action.validate()?;
         if matches!(action, Override::Alias { .. } | Override::Split { .. }) {
-            self.with_writer(Writer::doubt_scripts)?;
+            self.with_writer(Writer::make_scripts_stale)?;
         }
         self.with_writer(|writer| writer.apply(action, note))?
     }
@@ -176,7 +176,7 @@ impl Batch {
     /// [`NotFound`](crate::ErrorKind::NotFound) if there is no such override, and
     /// [`Compacted`](crate::ErrorKind::Compacted) if it is a retirement from before the horizon.
     pub fn revoke(&mut self, id: u64) -> Result<()> {
-        self.with_writer(|writer| writer.doubt_scripts().and_then(|()| writer.revoke(id)))?
+        self.with_writer(|writer| writer.make_scripts_stale().and_then(|()| writer.revoke(id)))?
     }
 
     /// Removes one namespace's rule from the [stored policy](Snapshot::retention_policy), or with `None` all of

@@ -32,6 +32,6 @@ impl Batch {
             })?;
         }
         self.with_writer(|writer| writer.finish_respelling(change))?;
-        self.with_writer(|writer| writer.doubt_scripts()).map(|()| true)
+        self.with_writer(|writer| writer.make_scripts_stale()).map(|()| true)
     }
 }

@@ -200,7 +200,7 @@ impl Writer {
         }
         let mut facts = Facts::new(self);
         for id in datasets {
-            if self.identities.others(id, schema::Role::Respelled)?.is_empty() || facts.name(id, self)? {
+            if self.identities.others(id, schema::Role::Respelled)?.is_empty() || facts.mention(id, self)? {
                 self.identities.spell(id, &mut self.names, &new)?;
             }
         }
@@ -220,7 +220,8 @@ impl Facts {
         Self { observations: OBSERVATIONS.open(writer.txn()), lists }
     }
 
-    fn name(&mut self, dataset: NodeId, writer: &mut Writer) -> Result<bool> {
+    /// Whether any observation, claim or tie other than a spelling has this dataset, or any claim one of its columns.
+    fn mention(&mut self, dataset: NodeId, writer: &mut Writer) -> Result<bool> {
         let first = Observation { node: dataset, ..Observation::MIN };
         if self.observations.first(first, |it| it.node == dataset)?.is_some()
             || writer

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::column_hides::{ColumnHides, Cut};
 use super::graph::Pinned;
-use super::hops::{Hop, HopBlock, List, LongList, Sole, bytes_of, merge};
+use super::hops::{Hop, HopBlock, List, LongList, SoleClaimant, bytes_of, merge};
 use super::slots::filled;
 use crate::Result;
 use crate::model::{CommitId, Direction, Kind, NodeId, Time};
@@ -234,7 +234,9 @@ impl<'g> Pinned<'g> {
         if let Some(floor) = floor {
             // An empty hop marks the floor, so that no answer claims to hold from before it.
             hops.retain(|hop| hop.end > floor);
-            hops.iter_mut().filter(|hop| hop.start <= floor).for_each(|hop| hop.claimant = Sole::UNKNOWN);
+            hops.iter_mut()
+                .filter(|hop| hop.start <= floor)
+                .for_each(|hop| hop.claimant = SoleClaimant::UNKNOWN);
             hops.push(Hop::empty(floor, node));
         }
         self.loaded(bytes_of(&hops));

@@ -14,15 +14,15 @@ pub(crate) struct Hop {
     pub start: Time,
     pub peer: NodeId,
     pub label: Label,
-    pub claimant: Sole,
+    pub claimant: SoleClaimant,
 }
 
 /// The claimant of a hop, if it has only one and its interval is known whole. It fits in what would be padding, and
 /// saves reading the claims. Its first byte is never zero, which leaves a [`List`] room for its tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Sole(NonZeroU8, [u8; 2]);
+pub(crate) struct SoleClaimant(NonZeroU8, [u8; 2]);
 
-impl Sole {
+impl SoleClaimant {
     pub const UNKNOWN: Self = Self(NonZeroU8::MAX, [u8::MAX; 2]);
     const OFFSET: u32 = 1 << 16;
 
@@ -44,7 +44,7 @@ impl Sole {
 
 impl Hop {
     pub(super) const fn empty(time: Time, peer: NodeId) -> Self {
-        Self { end: time, start: time, peer, label: Label::DIRECT, claimant: Sole::UNKNOWN }
+        Self { end: time, start: time, peer, label: Label::DIRECT, claimant: SoleClaimant::UNKNOWN }
     }
 
     pub fn interval(&self) -> Interval {
@@ -60,7 +60,7 @@ pub(crate) fn merge(claims: &mut [Entry], hops: &mut Vec<Hop>) {
         let (hides, claims) =
             claims.split_at(claims.iter().take_while(|it| it.basis == Basis::Hidden).count());
         for claims in claims.chunk_by(|a, b| a.label == b.label) {
-            let (Entry { peer, label, .. }, claimant) = (claims[0], Sole::of(claims));
+            let (Entry { peer, label, .. }, claimant) = (claims[0], SoleClaimant::of(claims));
             let mut held: TimeSet = claims.iter().map(Entry::interval).collect();
             hides.iter().for_each(|hide| held.remove(hide.interval()));
             hops.extend(held.intervals().iter().map(|&Interval { start, end }| Hop {

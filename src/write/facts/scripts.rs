@@ -62,7 +62,7 @@ impl Writer {
     }
 
     /// Makes every script stale, as names have been joined or parted, or schemas taken back.
-    pub fn doubt_scripts(&mut self) -> Result<()> {
+    pub fn make_scripts_stale(&mut self) -> Result<()> {
         let mut table = OBSERVATIONS.open(self.txn());
         for job in self.names.counts().ids(Kind::Job) {
             let name = Observation::series(Observation::SCRIPTS, job);
