@@ -39,7 +39,7 @@ impl Engine {
 
     /// See [`OpenFile::pack`].
     pub fn pack(&mut self) -> Result<bool> {
-        // A handle that has only read since a move has the new file open to read.
+        // Nothing is written here. This follows any move, and reopens to write a file that is only open to read.
         self.begin(Instant::now())?;
         Arc::get_mut(self.file.get_mut()).map_or(Ok(false), OpenFile::pack)
     }

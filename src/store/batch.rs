@@ -108,6 +108,7 @@ impl Batch {
         source: &str,
         add: impl FnOnce(&mut EdgeList) -> Result<()>,
     ) -> Result<()> {
+        // Fails if the batch is broken, and drops its preview.
         self.with_writer(|_| Ok(()))?;
         let list = self.stated.entry(source.into()).or_default();
         add(list)?;

@@ -1,4 +1,8 @@
 //! Events that are durable before any commit has them.
+//!
+//! An append takes only the journal's lock, and so waits for no batch. A *fold* commits the lines that wait, and with
+//! them the place where they end, so the head says which lines a snapshot has. Only then is the file emptied, and
+//! only if no line has come since. A crash between the two leaves lines that the next fold passes over.
 
 use std::fmt;
 use std::sync::Arc;
@@ -122,8 +126,10 @@ impl Store {
     /// # Errors
     /// As for [`write`](Self::write), and [`Damaged`](crate::ErrorKind::Damaged) if the journal is.
     pub fn fold_journal(&self) -> Result<Folded> {
-        /// A journal is emptied when nothing has come during a fold. Past this length, appends wait for a short fold.
+        /// Steady appends would keep a journal from ever being emptied. So once it is longer than this, a fold keeps
+        /// its lock throughout, and appends wait.
         const LONG: u64 = 8 << 20;
+        /// But only a fold of fewer bytes than this, so that they do not wait for long.
         const SHORT: usize = 256 << 10;
 
         let Some(file) = &self.engine.journal else { return Ok(Folded::default()) };

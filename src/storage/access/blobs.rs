@@ -70,7 +70,7 @@ impl Blobs {
         Ok(blob)
     }
 
-    /// The id of `blob`, which is stored if it is new. It lasts past a flush only if it is held.
+    /// The id of `blob`, which is stored if it is new. It lasts past a flush only if something refers to it.
     pub fn intern<B: Blob>(&mut self, blob: &B) -> Result<BlobId> {
         let (digest, body) = digested(blob)?;
         self.find(digest)?.map_or_else(|| self.add(digest, blob.children(), &body), Ok)

@@ -52,7 +52,7 @@ impl<T> Slots<T> {
         let mut copy = self.0.to_vec();
         copy.resize_with(pages(len), OnceLock::new);
         for (page, slot) in dropped.iter().map(|&index| place(index)) {
-            // Even an empty slot must not be shared: the old claimant may yet fill it.
+            // Even an empty slot must not be shared: a reader of the original may yet fill it.
             if let Some(page) = copy.get_mut(page).and_then(OnceLock::get_mut) {
                 Arc::make_mut(page)[slot].take();
             }

@@ -125,7 +125,8 @@ record! {
         bound: Time,
         /// An edge set, or the edges held at a checkpoint.
         blob: BlobId,
-        /// The run that made it, which keeps the like marks of two runs apart; else 0 or [`Mark::BASE`].
+        /// What made it, which keeps like marks apart: the number of a run or of a timeline's `Maker`, and otherwise
+        /// 0 or [`Mark::BASE`].
         run: u64,
     }
 }

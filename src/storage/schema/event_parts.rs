@@ -1,12 +1,13 @@
 //! An event's parts, as blobs. They are cut so that most of them repeat from run to run.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
 use super::blob::{Blob, BlobId};
 use super::edge_sets::Link;
 use crate::model::{Kind, NodeId, make_set};
-use std::cmp::Reverse;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct StoredFacet {

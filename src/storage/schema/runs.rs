@@ -21,7 +21,7 @@ record! {
 }
 
 impl RunRow {
-    /// Adds an event, in all but when the run began.
+    /// Adds an event. It leaves `first` alone, which the caller has to know beforehand.
     pub fn take(&mut self, event: &EventRow) {
         self.last = self.last.max(event.time);
         if event.event_type.is_terminal() {

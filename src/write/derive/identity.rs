@@ -12,13 +12,13 @@
 //! Only relations are written. Claims stay on the names as they were sent, so a split gives both histories back.
 //! A column's listed name stays stored after that; `storage/cache/listed_columns.rs` keeps it out of answers.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{CommitId, Kind, NameType, NodeId, NodeRef};
 use crate::storage::schema::{COLUMNS, ColumnRow, RELATIONS, Relation, Role, SYMLINKS, Symlink, Tie};
 use crate::storage::{Ids, NameWriter, Record, Relations, Table, Txn};
 use crate::{Naming, Result};
-use std::collections::btree_map::Entry;
 
 const SPELLING: [Tie; 2] = [Tie::Spelling, Tie::Spelled];
 

@@ -36,8 +36,9 @@ pub(crate) struct Renames<'a> {
     claims: &'a mut Claims,
     rows: Table<Rename>,
     watches: Table<RenameWatch>,
-    /// A move before this time is for good, and claims that had ended by the other are gone.
+    /// A move before this time is for good.
     compacted: Time,
+    /// Claims that had ended by this time are gone.
     forgotten: Time,
 }
 

@@ -1,5 +1,7 @@
 //! Folds events into runs, and moves each run's marks to match.
 
+use foldhash::HashSet;
+
 use super::marks::marks_of_run;
 use super::timeline::Timelines;
 use crate::Result;
@@ -9,7 +11,6 @@ use crate::storage::schema::{
     RUN_IDS, RUNS, Rename, RunDetail, RunKey, RunRow, TAILS, Tail, USES, Use,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
-use foldhash::HashSet;
 
 /// An event whose run has no number yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
