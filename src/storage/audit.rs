@@ -56,9 +56,9 @@ fn names(txn: &Txn, format: u32, counts: Counts) -> Result<()> {
         ensure(keys == Fingerprint::of(&mut LOOK_ALIKES.open(txn))?, "the index of look-alikes is wrong")?;
     }
     let mut keys = Fingerprint::default();
-    for first in Kind::ALL.into_iter().flat_map(|kind| counts.ids(kind)).filter(|id| id.slot() == 0) {
-        let names = read_names(txn, first.block())?;
-        let ids = || NodeId::in_block(first.block()).filter(|&id| counts.contains(id));
+    for block in Kind::ALL.into_iter().flat_map(|kind| counts.blocks_of(kind)) {
+        let names = read_names(txn, block)?;
+        let ids = || NodeId::in_block(block).filter(|&id| counts.contains(id));
         ensure(names.len() == ids().count(), "a node has no name")?;
         names.iter().zip(ids()).for_each(|(name, node)| keys.add(&NameKey { hash: node_hash(name), node }));
     }
@@ -128,7 +128,7 @@ fn relations(txn: &Txn, counts: Counts) -> Result<()> {
             Role::Alias => Role::ListedAs,
             Role::Nested | Role::Guessed | Role::Respelled | Role::Fan => row.role,
         };
-        if row.removed == CommitId(u64::MAX) {
+        if row.stands() {
             rows.add(&Relation { added: CommitId(0), ..row });
             turned.add(&Relation { node: row.other, role, other: row.node, added: CommitId(0), ..row });
         }

@@ -173,8 +173,7 @@ impl Writer {
     /// All that a dataset's `symlinks` facets list, whichever fact that stands has sent them.
     fn symlinks_of(&mut self, node: NodeId) -> Result<Vec<(Node, NameType)>> {
         let (mut table, name) = (OBSERVATIONS.open(self.txn()), Facet::name_hash("symlinks"));
-        let rows = table
-            .scan(Observation { node, name, ..Observation::MIN }, |it| (it.node, it.name) == (node, name));
+        let rows = table.series(node, name);
         let mut listed = Vec::new();
         for facet in rows.map(|row| Ok(row?.facet)).collect::<Result<BTreeSet<_>>>()? {
             let facet = self.blobs.get::<StoredFacet>(facet)?;
@@ -201,7 +200,7 @@ impl Writer {
         }
         let mut facts = Facts::new(self);
         for id in datasets {
-            if self.identities.others(id, schema::Role::Respelled)?.is_empty() || facts.name(id, self)? {
+            if self.identities.others(id, schema::Role::Respelled)?.is_empty() || facts.mention(id, self)? {
                 self.identities.spell(id, &mut self.names, &new)?;
             }
         }
@@ -221,7 +220,8 @@ impl Facts {
         Self { observations: OBSERVATIONS.open(writer.txn()), lists }
     }
 
-    fn name(&mut self, dataset: NodeId, writer: &mut Writer) -> Result<bool> {
+    /// Whether any observation, claim or tie other than a spelling has this dataset, or any claim one of its columns.
+    fn mention(&mut self, dataset: NodeId, writer: &mut Writer) -> Result<bool> {
         let first = Observation { node: dataset, ..Observation::MIN };
         if self.observations.first(first, |it| it.node == dataset)?.is_some()
             || writer

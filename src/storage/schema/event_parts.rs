@@ -1,12 +1,13 @@
 //! An event's parts, as blobs. They are cut so that most of them repeat from run to run.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
 use super::blob::{Blob, BlobId};
 use super::edge_sets::Link;
 use crate::model::{Kind, NodeId, make_set};
-use std::cmp::Reverse;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct StoredFacet {
@@ -226,6 +227,11 @@ impl EventEdges {
             .copied()
             .chain(self.listed().map(|edge| edge.1))
             .filter(|id| id.kind() == Kind::Dataset)
+    }
+
+    /// The datasets that it reads and then those that it writes, each with whether that is a write.
+    pub fn datasets(&self) -> impl Iterator<Item = (NodeId, bool)> {
+        self.read().map(|id| (id, false)).chain(self.written().map(|id| (id, true)))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Folds events into runs, and moves each run's marks to match.
 
+use foldhash::HashSet;
+
 use super::marks::marks_of_run;
 use super::timeline::Timelines;
 use crate::Result;
@@ -9,7 +11,6 @@ use crate::storage::schema::{
     RUN_IDS, RUNS, Rename, RunDetail, RunKey, RunRow, TAILS, Tail, USES, Use,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
-use foldhash::HashSet;
 
 /// An event whose run has no number yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +28,7 @@ pub(crate) struct Runs {
     pub children: Table<Child>,
     pub memberships: Table<Membership>,
     pub uses: Table<Use>,
-    pub tails: Table<Tail>,
+    pub(super) tails: Table<Tail>,
     /// The runs, by number, whose stored events give way to those that are applied.
     pub retaken: HashSet<u64>,
     /// The renames of the runs that have changed, and those that they no longer have.
@@ -298,8 +299,7 @@ pub(crate) fn uses_of(events: &[RunEvent], blobs: &mut Blobs) -> Result<Vec<Use>
     for (job, edges) in event_edges {
         let edges = blobs.get::<EventEdges>(edges)?;
         let one_offs = edges.more.lanes.iter().filter(|lane| lane.is_one_off());
-        uses.extend(edges.read().map(|dataset| Use { dataset, writes: false, job }));
-        uses.extend(edges.written().map(|dataset| Use { dataset, writes: true, job }));
+        uses.extend(edges.datasets().map(|(dataset, writes)| Use { dataset, writes, job }));
         uses.extend(one_offs.map(|lane| Use { dataset: lane.output, writes: true, job: lane.node }));
     }
     Ok(uses)
