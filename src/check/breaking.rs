@@ -181,8 +181,7 @@ impl<'a> Search<'a> {
         let answer = self.view.downstream_of_columns(table, &[column.into()])?.depth(1).run()?;
         let unknown = answer.unknown()?.set();
         let pinned = &self.reader.pinned;
-        let mut fed =
-            answer.ids().map(|it| pinned.resolve(pinned.table_of(it)?)).collect::<Result<Vec<_>>>()?;
+        let mut fed = answer.ids().map(|it| pinned.table_of(it)).collect::<Result<Vec<_>>>()?;
         // A compiled model speaks for itself. Its edges from events are those of the code that it had.
         let is_compiled =
             |models: &HashMap<_, Option<_>>, it: &NodeId| models.get(it).is_some_and(Option::is_some);

@@ -65,6 +65,6 @@ fn arrows(view: View<'_>) -> Result<BTreeSet<Arrow>> {
 fn tables_fed(view: View<'_>, table: NodeId, columns: &[String]) -> Result<NodeSet> {
     let answer = view.downstream_of_columns(table, columns)?.run()?;
     let pinned = view.snapshot.graph.pin();
-    let tables = answer.ids().map(|it| pinned.resolve(pinned.table_of(it)?)).collect::<Result<NodeSet>>()?;
+    let tables = answer.ids().map(|it| pinned.table_of(it)).collect::<Result<NodeSet>>()?;
     Ok(tables | answer.unknown()?.set())
 }

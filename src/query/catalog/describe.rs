@@ -114,7 +114,7 @@ impl FacetReader<'_> {
     /// has left dbt keeps its tags if it is still in use in the window.
     fn tags(&mut self, node: NodeId, window: Interval) -> Result<Vec<Tag>> {
         let mut tags = Profile::new(&self.named(node, &Profile::TAGS, window.start)?).tags();
-        let table = self.pinned.resolve(self.pinned.table_of(node)?)?;
+        let table = self.pinned.table_of(node)?;
         if !tags.is_empty() && !self.has_edge(table, window)? && self.is_gone(table, window.start)? {
             let [not_of_dbt @ .., _, _] = Profile::TAGS;
             tags = Profile::new(&self.named(node, &not_of_dbt, window.start)?).tags();

@@ -62,8 +62,7 @@ impl FacetReader<'_> {
                 continue;
             }
             let name = |id| self.pinned.name(id).map(|name| name.to_node());
-            let (dataset, job) =
-                (name(self.pinned.resolve(self.pinned.table_of(dataset)?)?)?, job.map(name).transpose()?);
+            let (dataset, job) = (name(self.pinned.table_of(dataset)?)?, job.map(name).transpose()?);
             for (_, facet) in of_job.iter().filter(|(it, _)| it.time == last) {
                 failed.extend(Profile::new([facet]).failed_assertions().map(|(test, column, warning)| {
                     FailedTest {

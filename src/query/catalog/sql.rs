@@ -91,7 +91,7 @@ impl Snapshot {
         let from_sql = reader.sql_columns(column, time)?;
         // A constant has no edges.
         for (by, ..) in from_sql.iter().take(1).filter(|it| it.2.column(&name).is_some()) {
-            let table = reader.pinned.resolve(reader.pinned.table_of(column)?)?;
+            let table = reader.pinned.table_of(column)?;
             if inputs.is_empty() && reader.has_edge(table, Interval::instant(time))? {
                 inputs.entry(*by).or_default();
             }

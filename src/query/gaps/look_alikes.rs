@@ -136,8 +136,7 @@ impl View<'_> {
     /// A note for each family in which the rows of one of `nodes` may go on under another name.
     pub(crate) fn note_look_alikes(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
         let (pinned, mut notes) = (self.graph().pin(), Vec::new());
-        let nodes =
-            nodes.iter().map(|id| pinned.resolve(pinned.table_of(id)?)).collect::<Result<NodeSet>>()?;
+        let nodes = nodes.iter().map(|id| pinned.table_of(id)).collect::<Result<NodeSet>>()?;
         for Family { members, .. } in self.snapshot.families(nodes.iter(), SAMPLE)? {
             let (found, others): (Vec<_>, Vec<_>) = members.iter().partition(|it| nodes.contains(it.id));
             let by_partition = BTreeMap::from_iter(found.iter().map(|it| (&it.partition, *it)));
