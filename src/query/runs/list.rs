@@ -291,9 +291,10 @@ impl<'a> RunQuery<'a> {
             || subjects.own.contains(&row.job)
             || ground
                 .reader
-                .datasets(row, true)?
-                .into_iter()
-                .any(|it| subjects.own.contains(&it) || subjects.lanes.contains(&(row.job, it)));
+                .named(row)?
+                .written
+                .iter()
+                .any(|&it| subjects.own.contains(&it) || subjects.lanes.contains(&(row.job, it)));
         for way in &subjects.ways {
             named = named || !ground.read_by(&span, way)?.is_empty();
         }

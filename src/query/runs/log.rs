@@ -83,9 +83,10 @@ impl Index {
     pub fn new(job: &Log, written: bool, reader: &mut RunReader<'_>) -> Result<Self> {
         let (mut named, mut silent) = (HashMap::<_, Vec<_>>::default(), Vec::new());
         for span in &job.spans {
-            let datasets = reader.datasets(&span.row, written)?;
+            let of_run = reader.named(&span.row)?;
+            let datasets = of_run.side(written);
             silent.extend(datasets.is_empty().then_some(*span));
-            datasets.into_iter().for_each(|dataset| named.entry(dataset).or_default().push(*span));
+            datasets.iter().for_each(|&dataset| named.entry(dataset).or_default().push(*span));
         }
         Ok(Self { named, silent: Rc::new(Log::new(silent, Vec::new(), job.removed.clone())) })
     }

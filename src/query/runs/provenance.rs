@@ -308,9 +308,10 @@ impl<'a> Provenance<'a> {
     /// Whether a run names no output, and may have written `dataset` as its job does. One that completes and names
     /// its inputs has said all.
     pub fn may_have_written(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
-        Ok(self.reader.named(&span.row)?.written.is_empty()
+        let named = self.reader.named(&span.row)?;
+        Ok(named.written.is_empty()
             && self.run(span)?.outputs.is_empty()
-            && (!span.is_completed() || self.reader.named(&span.row)?.read.is_empty())
+            && (!span.is_completed() || named.read.is_empty())
             && self.usual(span, dataset, Direction::Downstream)?.contains(&dataset))
     }
 

@@ -30,8 +30,9 @@ pub(crate) struct RunReader<'a> {
     pub children: Table<Child>,
     summaries: Table<SummaryRow>,
     pub naming: &'a Naming,
-    /// By run number, and by dataset and side. Only what took much reading is kept.
+    /// By run number. Only what took much reading is kept.
     named: HashMap<u64, Arc<Named>>,
+    /// The answers of [`Self::jobs`], for datasets with many names.
     jobs: HashMap<(NodeId, bool), BTreeSet<NodeId>>,
 }
 
@@ -159,8 +160,10 @@ impl<'a> RunReader<'a> {
 
     /// When a run ended, or else its last event. A stream with no end goes on until its job's next run.
     pub fn end_of(&mut self, row: &RunRow) -> Result<Time> {
-        if row.has_ended() || !self.is_streaming(row)? {
-            return Ok(if row.has_ended() { row.ended } else { row.last });
+        if row.has_ended() {
+            return Ok(row.ended);
+        } else if !self.is_streaming(row)? {
+            return Ok(row.last);
         }
         let after =
             RunRow { job: row.job, first: row.last.max(Interval::instant(row.first).end), ..RunRow::MIN };
@@ -179,12 +182,13 @@ impl<'a> RunReader<'a> {
         let (events, mut named) = (self.event_edges(row)?, Named::default());
         self.facets.pinned.renew();
         for edges in &events {
-            (named.streaming, named.explicit) =
-                (named.streaming | edges.streaming, named.explicit | edges.explicit);
-            for (id, writes) in edges.read().map(|it| (it, false)).chain(edges.written().map(|it| (it, true)))
-            {
-                if writes { &mut named.written } else { &mut named.read }
-                    .insert(self.facets.pinned.resolve(id)?);
+            named.streaming |= edges.streaming;
+            named.explicit |= edges.explicit;
+            for id in edges.read() {
+                named.read.insert(self.facets.pinned.resolve(id)?);
+            }
+            for id in edges.written() {
+                named.written.insert(self.facets.pinned.resolve(id)?);
             }
         }
         let named = Arc::new(named);
@@ -214,10 +218,9 @@ impl<'a> RunReader<'a> {
             id.clone_from(&detail.id);
             facets.offer(time, self.load(&detail.facets)?);
         }
-        let mut sides: [BTreeMap<_, Mentions>; 2] = Default::default();
-        for (side, written) in sides.iter_mut().zip([false, true]) {
-            side.extend(self.datasets(row, written)?.into_iter().map(|id| (id, Mentions::default())));
-        }
+        let named = self.named(row)?;
+        let mut sides = [&named.read, &named.written]
+            .map(|ids| BTreeMap::from_iter(ids.iter().map(|&id| (id, Mentions::default()))));
         let mut producer = (Time::MIN, String::new());
         for (blob, time) in last_sent(&events, |event| event.detail) {
             let detail = self.facets.blobs.get::<Detail>(blob)?;
@@ -244,7 +247,7 @@ impl<'a> RunReader<'a> {
             started: row.first,
             ended: row.has_ended().then_some(row.ended),
             last_seen: row.last,
-            streaming: self.is_streaming(row)?,
+            streaming: named.streaming,
             parent,
             parent_job: parent_job.flatten(),
             error: Profile::new(facets.iter().filter(|facet| facet.name() == "errorMessage")).error(),

@@ -54,7 +54,7 @@ impl Provenance<'_> {
     /// What a run read in one way. A test is no reader.
     pub(super) fn read_by(&mut self, span: &RunSpan, way: &WayToRead) -> Result<Vec<Read>> {
         if way.times.within(span.reading()).next().is_none()
-            || !self.reader.datasets(&span.row, way.is_implied)?.contains(&way.dataset)
+            || !self.reader.named(&span.row)?.side(way.is_implied).contains(&way.dataset)
             || self.is_test(span)?
         {
             return Ok(Vec::new());
