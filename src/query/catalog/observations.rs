@@ -66,7 +66,7 @@ impl Observations {
     /// Those of `names` that are series of the node at any commit, in order.
     pub fn series(&mut self, node: NodeId, names: std::ops::Range<u64>) -> Result<Vec<u64>> {
         let (mut found, mut name) = (Vec::new(), names.start);
-        loop {
+        while name < names.end {
             let standing =
                 self.standing.first(Observation { node, name, ..Observation::MIN }, |it| it.node == node)?;
             let first = PastObservation { node, name, ..PastObservation::MIN };
@@ -76,8 +76,9 @@ impl Observations {
                     found.push(next);
                     name = next + 1;
                 }
-                _ => return Ok(found),
+                _ => break,
             }
         }
+        Ok(found)
     }
 }
