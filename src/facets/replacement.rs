@@ -76,7 +76,7 @@ impl Write<'_> {
                 Effect::Keeps("CREATE TABLE IF NOT EXISTS may have found the table there")
             }
             (Some(Lifecycle::Create), _) => Effect::Replaces("it created the table"),
-            (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _) if is_spark => self.of_spark(&run),
+            (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _) if is_spark => self.of_spark(&run, &sql),
             (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _)
                 if sql.has(&["replace", "where"]) || is_whole && sql.names_a_part() =>
             {
@@ -129,7 +129,7 @@ impl Write<'_> {
         integration.is_null() && !is_other || is(integration, "DBT") || !run.facet("dbt_run").is_null()
     }
 
-    fn of_spark(&self, run: &Profile<'_>) -> Effect {
+    fn of_spark(&self, run: &Profile<'_>, sql: &Sql) -> Effect {
         // The name is the application's, the command's and the table's, with dots between.
         let command = self.job.split_once('.').map_or(self.job, |(_, rest)| rest);
         let command = command.to_lowercase().replace(['_', '-', ' '], "");
@@ -145,11 +145,11 @@ impl Write<'_> {
             Effect::Replaces("it replaced the table")
         } else if !is_listed && modes.any(|(_, mode)| is(mode, "dynamic")) {
             Effect::Keeps("Spark was set to overwrite only the partitions that it wrote")
-        } else if self.extent != Extent::Table && !Sql::of(run).changes_some_rows() {
+        } else if self.extent != Extent::Table && !sql.changes_some_rows() {
             OVERWROTE_PARTITION
         } else if self.is_partitioned && self.extent == Extent::Table {
             Effect::Keeps("the table has partitions, and Spark says OVERWRITE for one too")
-        } else if Sql::of(run).changes_some_rows() || Sql::of(run).names_a_part() {
+        } else if sql.changes_some_rows() || sql.names_a_part() {
             Effect::Keeps("its SQL writes only a part")
         } else {
             Effect::Presumed("Spark says OVERWRITE for one partition too")
