@@ -15,7 +15,7 @@ use foldhash::HashMap;
 use super::job_changes::JobChange;
 use crate::model::{Interval, Kind, Node, NodeId, Time, TimeSet};
 use crate::query::catalog::{FacetReader, SchemaChange};
-use crate::query::traverse::{Query, Watch, search_window};
+use crate::query::traverse::Query;
 use crate::query::view::{Mode, Subgraph, Version, named, versions};
 use crate::storage::Pinned;
 use crate::{Error, Result};
@@ -135,8 +135,7 @@ impl Query<'_> {
         (self.view.mode, self.view.window) = (Mode::During, window);
         let mut pinned = self.view.graph().pin();
         self.resolve(&pinned)?;
-        let (found, whole) =
-            (search_window(&self, &mut pinned, &mut Watch::default())?, TimeSet::from(window));
+        let (found, whole) = (self.search(&mut pinned)?, TimeSet::from(window));
         let reached = found.nodes.iter(&whole).map(|(id, _, times)| (id, times));
         let reached: BTreeMap<_, _> =
             reached.chain(self.starts.iter().map(|&start| (start, &whole))).collect();

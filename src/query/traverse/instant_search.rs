@@ -37,7 +37,7 @@ thread_local! {
     static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
 }
 
-/// It neither lists nor goes through the nodes that are `known`.
+/// Searches at the instant of the view. It neither lists nor goes through the nodes that are `known`.
 pub(crate) fn search_instant(
     query: &Query<'_>,
     pinned: &mut Pinned<'_>,
@@ -46,10 +46,10 @@ pub(crate) fn search_instant(
     // After an error the buffers are in no known state, so they are not put back.
     let mut scratch = SCRATCH.take().unwrap_or_default();
     scratch.start(query, pinned, known);
-    let mut search_instant =
+    let mut frontier =
         InstantSearch { scratch: &mut scratch, stable: Interval::since(query.view.snapshot.head.forgotten) };
-    let cut = search(&mut search_instant, query, pinned)?;
-    let stable = (cut != Some(Cut::Cancelled)).then_some(search_instant.stable);
+    let cut = search(&mut frontier, query, pinned)?;
+    let stable = (cut != Some(Cut::Cancelled)).then_some(frontier.stable);
     let ids = scratch.nodes.clone();
     for id in ids.iter().map(|(id, _)| id).chain(&query.starts) {
         scratch.seen[id.block() as usize] = 0;

@@ -25,4 +25,3 @@ pub use builder::Query;
 pub use named::{Arrow, Owned};
 pub use path::{Path, Step};
 pub use top::Ranked;
-pub(crate) use window_search::{Watch, search_window};

@@ -24,18 +24,18 @@ impl Query<'_> {
         let (view, mut pinned) = (self.view, self.view.graph().pin());
         self.resolve(&pinned)?;
         let is_kept = (view.mode, self.question) == (Mode::At, Question::Reach) && self.is_unfiltered();
+        if !is_kept {
+            let answer = self.run()?;
+            return view.check_cancelled().map(|()| answer.set());
+        }
         let asked = Asked {
             starts: self.starts.clone(),
             direction: self.direction,
             depth: self.depth,
             avoid: view.avoid,
         };
-        if is_kept && let Some((_, set)) = pinned.reach_cache().get(&asked, view.window.start) {
+        if let Some((_, set)) = pinned.reach_cache().get(&asked, view.window.start) {
             return Ok(NodeSet(set));
-        }
-        if !is_kept {
-            let answer = self.run()?;
-            return view.check_cancelled().map(|()| answer.set());
         }
         let (mut set, known_for) = self.kept_nearby(&asked, &pinned)?;
         let found = search_instant(&self, &mut pinned, &set)?;

@@ -47,8 +47,9 @@ impl<'a> Query<'a> {
         Ok(Answer::new(self, pinned, found, unlisted, ends))
     }
 
+    /// All that the starts reach, before any filter.
     #[inline]
-    fn search(&self, pinned: &mut Pinned<'_>) -> Result<Found> {
+    pub(crate) fn search(&self, pinned: &mut Pinned<'_>) -> Result<Found> {
         match self.view.mode {
             Mode::At => search_instant(self, pinned, &RoaringBitmap::new()),
             Mode::During | Mode::Flow => search_window(self, pinned, &mut Watch::default()),

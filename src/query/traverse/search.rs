@@ -2,7 +2,7 @@
 //!
 //! Nodes are expanded in rounds. Jobs cost no hop, so while any are waiting they make up the round
 //! and the depth stands still. What a search knows of each node is its [`Frontier`]'s business: a
-//! bit in `search_instant`, for an instant, and a set of times in `search_window`, for a window.
+//! bit in `instant_search`, and a set of times in `window_search`.
 
 use std::ops::Range;
 
