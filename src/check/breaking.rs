@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::judge::Violation;
 use super::proposal::Proposal;
 use super::rules::Rules;
-use crate::facets::{Profile, SqlText};
+use crate::facets::SqlText;
 use crate::model::{Compiled, Resource, make_set};
 use crate::query::FacetReader;
 use crate::sql::{self, DoubtKind, Settings, Table, Tables};
@@ -149,7 +149,7 @@ impl<'a> Search<'a> {
         let mut readers = Vec::new();
         for reader in self.view.fed_by(table)?.into_iter().filter(|it| *it != table) {
             let is_own = reader.kind() == Kind::Job
-                && Profile::new(&self.reader.named(reader, &["jobType"], self.time)?).is_of_dbt()
+                && self.reader.is_dbt_job(reader, self.time)?
                 && self.outputs(reader)?.iter().all(|it| self.models.contains_key(it) || *it == table);
             readers.extend((!is_own).then_some(reader));
         }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::facets::FacetReader;
-use crate::facets::Profile;
 use crate::model::{Kind, Node, NodeId, NodeRef, Time, sorted};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{COLUMNS, ColumnRow};
@@ -67,9 +66,7 @@ impl Snapshot {
         {
             return self.id(NodeRef { kind: Kind::Column, column, ..table });
         }
-        // dbt knows only the columns that someone has documented, and a reader those that it touched.
-        let has_schema = reader.has_whole_schema(dataset, Time::MAX.previous())?
-            && reader.named(dataset, &Profile::OF_DBT, Time::MAX.previous())?.is_empty();
+        let has_schema = reader.knows_all_columns(dataset, Time::MAX.previous())?;
         known.extend(schema.into_iter().map(|field| field.name));
         let is_near =
             |other: &String| other.eq_ignore_ascii_case(name) || strsim::osa_distance(other, name) == 1;

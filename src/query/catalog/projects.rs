@@ -58,6 +58,11 @@ impl FacetReader<'_> {
         Ok(Profile::new(&facets).is_view())
     }
 
+    /// Whether a job says at `time` that it is one of dbt's.
+    pub fn is_dbt_job(&mut self, job: NodeId, time: Time) -> Result<bool> {
+        Ok(Profile::new(&self.named(job, &["jobType"], time)?).is_of_dbt())
+    }
+
     /// Whether dbt projects have had a table, and none has it at `time`.
     pub fn is_gone(&mut self, table: NodeId, time: Time) -> Result<bool> {
         Ok(self.in_projects(table, time)?.first().is_some_and(|it| !it.is_current))

@@ -34,7 +34,7 @@ impl FacetReader<'_> {
     pub(super) fn read_schemas(&mut self, node: NodeId, time: Time) -> Result<Vec<Facet>> {
         let mut read = self.latest_of_each(node, Observation::READ_SCHEMAS, time)?;
         if !read.is_empty() {
-            let written = self.last_sent(node, Facet::name_hash("schema"), time)?.map(|it| it.0);
+            let written = self.schema_sent(node, time)?;
             read.retain(|(observation, _)| Some(observation.time) > written);
         }
         read.sort_by_cached_key(|(observation, facet)| {
@@ -43,11 +43,22 @@ impl FacetReader<'_> {
         Ok(read.into_iter().map(|(_, facet)| facet).collect())
     }
 
-    /// Whether a writer has listed all of a dataset's columns.
-    pub(super) fn has_whole_schema(&mut self, node: NodeId, time: Time) -> Result<bool> {
+    /// When a writer last sent a `schema` facet, up to `time`.
+    pub(super) fn schema_sent(&mut self, node: NodeId, time: Time) -> Result<Option<Time>> {
+        Ok(self.last_sent(node, Facet::name_hash("schema"), time)?.map(|(sent, _)| sent))
+    }
+
+    /// Whether a column that the schema lacks is known not to exist. dbt lists only those that someone has documented.
+    pub(super) fn knows_all_columns(&mut self, node: NodeId, time: Time) -> Result<bool> {
+        Ok(self.has_writers_schema(node, time)? && self.named(node, &Profile::OF_DBT, time)?.is_empty())
+    }
+
+    /// Whether a writer has listed a dataset's columns.
+    fn has_writers_schema(&mut self, node: NodeId, time: Time) -> Result<bool> {
         Ok(!Profile::new(&self.named(node, &["schema"], time)?).schema().is_empty())
     }
 
+    /// The columns by the word of a writer, or else of a manifest.
     pub(super) fn stated_schema(&mut self, node: NodeId, time: Time) -> Result<Vec<Field>> {
         Ok(Profile::new(&self.named(node, &Profile::SCHEMA, time)?).schema())
     }
@@ -57,7 +68,7 @@ impl FacetReader<'_> {
         let mut fields = self.reported_schema(node, time)?;
         let made = self.sql_columns(node, time)?.into_iter().find(|it| it.2.origin != SqlOrigin::Event);
         if let Some((_, _, made)) = made
-            && (made.origin == SqlOrigin::Dbt || !self.has_whole_schema(node, time)?)
+            && (made.origin == SqlOrigin::Dbt || !self.has_writers_schema(node, time)?)
         {
             let mut places: foldhash::HashMap<_, _> =
                 fields.iter().enumerate().map(|(at, it)| (it.name.to_lowercase(), at)).collect();
@@ -74,6 +85,7 @@ impl FacetReader<'_> {
         Ok(fields)
     }
 
+    /// The stated columns, with those that readers have sent since.
     pub(super) fn reported_schema(&mut self, node: NodeId, time: Time) -> Result<Vec<Field>> {
         let (stated, read) = (self.stated_schema(node, time)?, self.read_schemas(node, time)?);
         if read.is_empty() {
@@ -81,7 +93,7 @@ impl FacetReader<'_> {
         }
         let mut schemas = Vec::from_iter(read.iter().map(|facet| Profile::new([facet]).schema()));
         // What dbt documents mostly lacks the types.
-        schemas.insert(if self.has_whole_schema(node, time)? { 0 } else { schemas.len() }, stated);
+        schemas.insert(if self.has_writers_schema(node, time)? { 0 } else { schemas.len() }, stated);
         let (mut fields, mut seen) = (Vec::new(), foldhash::HashSet::default());
         for schema in schemas {
             let start = fields.len();

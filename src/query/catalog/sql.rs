@@ -59,10 +59,7 @@ impl FacetReader<'_> {
         made.retain(|(by, ..)| Some(*by) != script);
         let altered = made.iter().find(|it| it.2.is_altered).map(|it| it.1);
         made.retain(|it| it.2.is_complete);
-        let sent = self.last_sent(table, crate::Facet::name_hash("schema"), time)?.map(|it| it.0);
-        // dbt's events list only the columns that are documented.
-        let is_whole =
-            self.has_whole_schema(table, time)? && self.named(table, &Profile::OF_DBT, time)?.is_empty();
+        let (sent, is_whole) = (self.schema_sent(table, time)?, self.knows_all_columns(table, time)?);
         if let Some((_, since, made)) = made.into_iter().next().filter(|it| !is_whole || Some(it.1) > sent) {
             return Ok((made.columns.into_iter().map(|it| it.name).collect(), altered < Some(since)));
         }

@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::first_few;
-use crate::facets::Profile;
 use crate::model::{Direction, Kind, Node, NodeId, Note, NoteCode, Time, TimeSet, sorted};
 use crate::naming::{Jobs, Likeness};
 use crate::query::catalog::FacetReader;
@@ -90,7 +89,7 @@ impl Snapshot {
                 let name = pinned.name(job)?;
                 let is_settled = self.naming()?.jobs(name).is_some()
                     || self.lane_of(job)?.is_some()
-                    || Profile::new(&reader.named(job, &["jobType"], time)?).is_of_dbt();
+                    || reader.is_dbt_job(job, time)?;
                 let peers = sorted(peers.into_iter().map(|id| self.node(id)))?;
                 return Ok((!is_settled).then(|| Flips {
                     job: name.to_node(),
