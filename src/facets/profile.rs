@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::json::{is, items, text};
-use crate::model::{Facet, Field, Tag, Time};
+use crate::model::{Facet, Field, Tag, Time, make_set};
 
 /// Some facets, parsed.
 pub(crate) struct Profile<'a>(Vec<(&'a str, Value)>);
@@ -141,8 +141,7 @@ impl<'a> Profile<'a> {
             let meta = holder["meta"].as_object().into_iter().flatten().filter(|(key, _)| *key != "owner");
             tags.extend(meta.filter_map(|(key, value)| tag(Some(key.clone()), text(value), column.clone())));
         }
-        tags.sort_unstable();
-        tags.dedup();
+        make_set(&mut tags);
         tags
     }
 
@@ -152,8 +151,7 @@ impl<'a> Profile<'a> {
         let of_dbt = self.projects().map(|dbt| &dbt["owners"]).find(|owners| items(owners).next().is_some());
         let mut owners: Vec<_> =
             reported.chain(of_dbt.into_iter().flat_map(items)).filter_map(text).collect();
-        owners.sort_unstable();
-        owners.dedup();
+        make_set(&mut owners);
         owners
     }
 

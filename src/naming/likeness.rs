@@ -36,8 +36,11 @@ impl<'a> Likeness<'a> {
 /// in slashes at the ends, or in that one leaves out the database or the schema.
 pub(crate) fn may_be_same_table(first: &Node, second: &Node) -> bool {
     let [a, b] = [first, second].map(|node| node.name().trim_matches('/').to_lowercase());
-    let qualifies =
-        |long: &str, short: &str| long.strip_suffix(short).is_some_and(|start| start.ends_with('.'));
-    (a == b || qualifies(&a, &b) || qualifies(&b, &a))
+    (a == b || ends_with_parts(&a, &b) || ends_with_parts(&b, &a))
         && standard_namespace(first.namespace()) == standard_namespace(second.namespace())
+}
+
+/// Whether `end` is the last parts of a dotted name.
+pub(crate) fn ends_with_parts(name: &str, end: &str) -> bool {
+    name.strip_suffix(end).is_some_and(|start| start.ends_with('.'))
 }

@@ -10,6 +10,6 @@ mod standard;
 
 pub use file::Naming;
 pub(crate) use file::{Jobs, Overwrites};
-pub(crate) use likeness::{Likeness, may_be_same_table};
+pub(crate) use likeness::{Likeness, ends_with_parts, may_be_same_table};
 pub(crate) use rules::identity;
 pub(crate) use standard::is_query_id;

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::FacetReader;
 use crate::model::{Kind, Node, NodeId, NodeRef, Time, urn};
+use crate::naming::ends_with_parts;
 use crate::query::view::Snapshot;
 use crate::storage::schema::{DBT_NODES, DbtNode, dbt_key};
 use crate::storage::{Pinned, Record};
@@ -150,7 +151,9 @@ impl Snapshot {
         if found.is_empty() && !text.is_empty() {
             self.each_name(|id, node| {
                 let in_namespace = text.strip_prefix(node.namespace).and_then(|rest| rest.strip_prefix('/'));
-                if ends_with(node.name, text) || in_namespace.is_some_and(|end| ends_with(node.name, end)) {
+                if ends_with_parts(node.name, text)
+                    || in_namespace.is_some_and(|end| ends_with_parts(node.name, end))
+                {
                     found.push(id);
                 }
             })?;
@@ -261,11 +264,6 @@ impl Snapshot {
         }
         Ok(())
     }
-}
-
-/// Whether `end` is the last parts of a dotted name.
-pub(super) fn ends_with(name: &str, end: &str) -> bool {
-    name.strip_suffix(end).is_some_and(|start| start.ends_with('.'))
 }
 
 /// A line for each node, in a form that `find` takes.

@@ -2,6 +2,7 @@
 
 use super::{FacetReader, columns_of};
 use crate::model::{Interval, Kind, Node, NodeId, NodeRef, Partition, Time};
+use crate::naming::ends_with_parts;
 use crate::storage::Pinned;
 use crate::storage::schema::{Observation, UNLOADED};
 use crate::{NodeSet, Result, Snapshot};
@@ -90,7 +91,7 @@ impl Snapshot {
         if found.is_empty() && !spelled.is_empty() {
             self.each_name(|id, node| {
                 let fits = |it: &&(Node, Node)| {
-                    node.namespace == it.0.namespace() && super::lookup::ends_with(node.name, it.0.name())
+                    node.namespace == it.0.namespace() && ends_with_parts(node.name, it.0.name())
                 };
                 found.extend(
                     spelled

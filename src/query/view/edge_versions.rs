@@ -1,7 +1,7 @@
 //! A node's edges with their claimants. Traversals do not need those, so they are read from the store.
 
 use crate::Result;
-use crate::model::{Interval, Label, Node, NodeId, Time};
+use crate::model::{Interval, Label, Node, NodeId, Time, sorted};
 use crate::storage::schema::{Basis, Entry};
 use crate::storage::{ClaimReader, Cut, Pinned, merge};
 
@@ -94,8 +94,6 @@ pub(crate) fn versions(
 
 /// Some claimants by name, in order and without repeats.
 pub(crate) fn named(pinned: &Pinned<'_>, claimants: impl IntoIterator<Item = NodeId>) -> Result<Vec<Node>> {
-    let mut names = claimants.into_iter().map(|id| pinned.name(id)).collect::<Result<Vec<_>>>()?;
-    names.sort_unstable();
-    names.dedup();
+    let names = sorted(claimants.into_iter().map(|id| pinned.name(id)))?;
     Ok(names.into_iter().map(|name| name.to_node()).collect())
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::components::Flat;
 use crate::Result;
-use crate::model::{Interval, Kind, Node, NodeId, Time, TimeSet};
+use crate::model::{Interval, Kind, Node, NodeId, Time, TimeSet, make_set, sorted};
 use crate::storage::Pinned;
 
 /// Some nodes and the edges between them. It borrows nothing, and its order depends only on names.
@@ -39,9 +39,7 @@ impl Subgraph {
         edges: Vec<(NodeId, NodeId, Interval)>,
         is_flow: bool,
     ) -> Result<Self> {
-        let mut shown = shown.map(|id| Ok((pinned.name(id)?, id))).collect::<Result<Vec<_>>>()?;
-        shown.sort_unstable();
-        shown.dedup();
+        let shown = sorted(shown.map(|id| Ok((pinned.name(id)?, id))))?;
         let mut positions: HashMap<_, _> = shown.iter().map(|&(_, id)| id).zip(0..).collect();
         let mut hidden = Vec::new();
         let mut position = |id: NodeId| {
@@ -86,15 +84,13 @@ impl Subgraph {
                 known.add(times);
             }
         }
-        targets.sort_unstable();
-        targets.dedup();
+        make_set(&mut targets);
         targets
     }
 
     pub(crate) fn of_names<'a>(nodes: &[Node], edges: impl Iterator<Item = (&'a Node, &'a Node)>) -> Self {
         let mut nodes = nodes.to_vec();
-        nodes.sort_unstable();
-        nodes.dedup();
+        make_set(&mut nodes);
         let position = |node| nodes.binary_search(node).ok().map(|at| at as u32);
         let mut links: Vec<_> = edges
             .filter_map(|(source, target)| Some((position(source)?, position(target)?, Interval::ALWAYS)))
