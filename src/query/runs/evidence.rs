@@ -69,10 +69,10 @@ impl Why {
         Self { code, run: None, job: None, source: None, effect: None }
     }
 
-    pub fn in_words(self, time: Time, ground: &mut Provenance<'_>) -> Result<Evidence> {
+    pub fn in_words(self, time: Time, provenance: &mut Provenance<'_>) -> Result<Evidence> {
         use EvidenceCode::*;
-        let run = self.run.map(|span| ground.run(&span)).transpose()?;
-        let [job, source] = [self.job, self.source].map(|id| id.map(|id| ground.name(id)).transpose());
+        let run = self.run.map(|span| provenance.run(&span)).transpose()?;
+        let [job, source] = [self.job, self.source].map(|id| id.map(|id| provenance.name(id)).transpose());
         let (job, source) = (job?, source?);
         let [by, from] = [&job, &source].map(|node| node.as_ref().map(words::name).unwrap_or_default());
         let reason =

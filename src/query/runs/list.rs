@@ -189,14 +189,14 @@ impl<'a> RunQuery<'a> {
     /// [`after`](Self::after) was not given the `next` of a page.
     pub fn run(self) -> Result<RunPage> {
         let view = self.snapshot.at(Time::MAX.previous());
-        let mut ground = Provenance::new(self.cancel.into_iter().fold(view, View::cancel_on))?;
-        let (subjects, jobs) = self.subjects(&mut ground)?;
+        let mut provenance = Provenance::new(self.cancel.into_iter().fold(view, View::cancel_on))?;
+        let (subjects, jobs) = self.subjects(&mut provenance)?;
         let end = self.end(&jobs)?;
         let (mut best, mut summaries) = (BTreeMap::<Place, Run>::new(), Vec::new());
         let mut rows = RUNS.open(&self.snapshot.graph.txn);
         for (rank, &job) in jobs.iter().enumerate() {
             summaries.extend(
-                ground
+                provenance
                     .reader
                     .summaries(job)?
                     .into_iter()
@@ -213,7 +213,7 @@ impl<'a> RunQuery<'a> {
                 }
                 let place = (row.first, row.id, rank);
                 if place < end
-                    && let Some(run) = self.matching(&row, &subjects, &mut ground)?
+                    && let Some(run) = self.matching(&row, &subjects, &mut provenance)?
                 {
                     best.insert(place, run);
                     if best.len() - 1 > self.limit {
@@ -231,15 +231,15 @@ impl<'a> RunQuery<'a> {
     }
 
     /// What a run must do to be listed, and the jobs whose runs may, by name.
-    fn subjects(&self, ground: &mut Provenance<'_>) -> Result<(Subjects, Vec<NodeId>)> {
+    fn subjects(&self, provenance: &mut Provenance<'_>) -> Result<(Subjects, Vec<NodeId>)> {
         let (mut subjects, mut jobs) = (Subjects::default(), BTreeSet::new());
         for &(node, written) in &self.nodes {
-            let node = ground.reader.facets.pinned.resolve(node)?;
+            let node = provenance.reader.facets.pinned.resolve(node)?;
             match node.kind() {
                 Kind::Dataset if !written => {
-                    subjects.ways.extend(ground.ways_to_read(node, Interval::ALWAYS, true)?)
+                    subjects.ways.extend(provenance.ways_to_read(node, Interval::ALWAYS, true)?)
                 }
-                Kind::Dataset => jobs.extend(ground.reader.jobs(node, true)?),
+                Kind::Dataset => jobs.extend(provenance.reader.jobs(node, true)?),
                 Kind::Job => {
                     let (job, output) = self.snapshot.lane_of(node)?.unzip();
                     jobs.insert(job.unwrap_or(node));
@@ -250,13 +250,15 @@ impl<'a> RunQuery<'a> {
             subjects.own.extend((written || node.kind() == Kind::Job).then_some(node));
         }
         for way in &subjects.ways {
-            jobs.extend(ground.reader.jobs(way.dataset, way.is_implied)?);
+            jobs.extend(provenance.reader.jobs(way.dataset, way.is_implied)?);
         }
         if self.nodes.is_empty() {
             jobs.extend(self.snapshot.graph.counts.ids(Kind::Job));
         }
-        let named =
-            jobs.into_iter().map(|job| Ok((ground.name(job)?, job))).collect::<Result<BTreeMap<_, _>>>()?;
+        let named = jobs
+            .into_iter()
+            .map(|job| Ok((provenance.name(job)?, job)))
+            .collect::<Result<BTreeMap<_, _>>>()?;
         Ok((subjects, named.into_values().collect()))
     }
 
@@ -280,29 +282,29 @@ impl<'a> RunQuery<'a> {
         &self,
         row: &RunRow,
         subjects: &Subjects,
-        ground: &mut Provenance<'_>,
+        provenance: &mut Provenance<'_>,
     ) -> Result<Option<Run>> {
         let in_state = self.states.is_empty() || self.states.contains(&RunState::after(row.outcome));
-        let span = RunSpan { row: *row, end: ground.reader.end_of(row)? };
+        let span = RunSpan { row: *row, end: provenance.reader.end_of(row)? };
         if !(in_state && self.overlaps(row.first, row.last.max(span.end))) {
             return Ok(None);
         }
         let mut named = self.nodes.is_empty()
             || subjects.own.contains(&row.job)
-            || ground
+            || provenance
                 .reader
                 .named(row)?
                 .written
                 .iter()
                 .any(|&it| subjects.own.contains(&it) || subjects.lanes.contains(&(row.job, it)));
         for way in &subjects.ways {
-            named = named || !ground.read_by(&span, way)?.is_empty();
+            named = named || !provenance.read_by(&span, way)?.is_empty();
         }
         let has = |run: &Run, (path, value): &(String, String)| {
             let of_datasets = run.inputs.iter().chain(&run.outputs).flat_map(|it| &it.facets);
             run.facets.iter().chain(&run.job_facets).chain(of_datasets).any(|facet| facet.has(path, value))
         };
-        let run = named.then(|| ground.reader.run(row)).transpose()?;
+        let run = named.then(|| provenance.reader.run(row)).transpose()?;
         let has_part = |run: &Run| {
             self.part.as_ref().is_none_or(|(dataset, wanted)| {
                 let side = if subjects.ways.is_empty() { &run.outputs } else { &run.inputs };

@@ -23,9 +23,9 @@ impl PartitionLogs {
         &mut self,
         dataset: NodeId,
         partition: &Partition,
-        ground: &mut Provenance<'_>,
+        provenance: &mut Provenance<'_>,
     ) -> Result<Rc<Log>> {
-        let all = ground.log(dataset, true)?;
+        let all = provenance.log(dataset, true)?;
         if partition.is_whole() {
             return Ok(all);
         }
@@ -34,7 +34,7 @@ impl PartitionLogs {
             Entry::Vacant(entry) => {
                 let mut spans = BTreeMap::<_, Vec<_>>::from([Default::default()]);
                 for span in all.until(Time::MAX) {
-                    for part in ground.written_parts(span, dataset)? {
+                    for part in provenance.written_parts(span, dataset)? {
                         spans.entry(part).or_default().push(*span);
                     }
                 }

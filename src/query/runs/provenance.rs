@@ -1,4 +1,4 @@
-//! Which runs wrote a dataset and what they read: the ground that `trace` and `taint` share.
+//! Which runs wrote a dataset and what they read. `trace` and `taint` both build on this.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;

@@ -25,8 +25,12 @@ pub struct Backfill {
 pub(super) struct Repairs(BTreeMap<Node, (BTreeSet<Partition>, BTreeSet<Time>)>);
 
 impl Repairs {
-    pub fn add(&mut self, Damage { outcome, carriers }: &Damage, ground: &mut Provenance<'_>) -> Result<()> {
-        let (view, pinned) = (ground.view, ground.view.graph().pin());
+    pub fn add(
+        &mut self,
+        Damage { outcome, carriers }: &Damage,
+        provenance: &mut Provenance<'_>,
+    ) -> Result<()> {
+        let (view, pinned) = (provenance.view, provenance.view.graph().pin());
         let is_alive = |job| -> Result<bool> {
             let [fed, read] = Direction::BOTH.map(|way| pinned.hops(way, job, view.last_instant()));
             Ok(view.open(fed?).chain(view.open(read?)).next().is_some())
@@ -41,14 +45,14 @@ impl Repairs {
             if !is_alive(job)? {
                 continue;
             }
-            let (partitions, nominal_times) = self.0.entry(ground.name(job)?).or_default();
+            let (partitions, nominal_times) = self.0.entry(provenance.name(job)?).or_default();
             left.retain(|&(_, cell)| *last >= outcome.renewed[cell]);
             let Some(span) = run.filter(|_| !left.is_empty()) else { continue };
             let is_added_to =
                 left.iter().any(|&(part, cell)| part.is_whole() && *last > outcome.renewed[cell]);
             let named = left.iter().map(|it| it.0).chain(read.iter().filter(|_| is_added_to));
             partitions.extend(named.filter(|it| !it.is_whole()).cloned());
-            let run = ground.run(&span)?;
+            let run = provenance.run(&span)?;
             nominal_times.extend(
                 Profile::new(run.facets.iter().filter(|it| it.name() == "nominalTime")).nominal_time(),
             );

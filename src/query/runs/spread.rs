@@ -65,7 +65,7 @@ pub(super) struct Damage {
 }
 
 pub(super) struct Spread<'s, 'a> {
-    pub ground: &'s mut Provenance<'a>,
+    pub provenance: &'s mut Provenance<'a>,
     premise: &'s Premise,
     /// From when the data went bad until just after the question's instant.
     window: Interval,
@@ -95,14 +95,14 @@ struct Case {
 
 impl<'s, 'a> Spread<'s, 'a> {
     pub fn search(
-        ground: &'s mut Provenance<'a>,
+        provenance: &'s mut Provenance<'a>,
         premise: &'s Premise,
         window: Interval,
         presumes: bool,
     ) -> Result<Self> {
         let (damage, compacted, sights, spread, feeds, reads) = Default::default();
         let mut this = Self {
-            ground,
+            provenance,
             premise,
             window,
             presumes,
@@ -127,7 +127,7 @@ impl<'s, 'a> Spread<'s, 'a> {
             queued.remove(&next);
             if unspread.remove(&next) | (!is_alone(next) && this.work_out(next)?) {
                 let (writers, readers) =
-                    (this.ground.reader.jobs(next, true)?, this.ground.reader.jobs(next, false)?);
+                    (this.provenance.reader.jobs(next, true)?, this.provenance.reader.jobs(next, false)?);
                 let itself = (!writers.is_disjoint(&readers)).then_some(next);
                 let fed = this.spread_from(next)?.into_iter().chain(itself);
                 pending.extend(fed.filter(|&id| id.kind() == Kind::Dataset && queued.insert(id)));
@@ -138,12 +138,12 @@ impl<'s, 'a> Spread<'s, 'a> {
 
     /// Gives what a dataset that is not clean feeds.
     fn spread_from(&mut self, source: NodeId) -> Result<Vec<NodeId>> {
-        let fed = self.ground.neighbours(source, Direction::Downstream, self.window)?;
+        let fed = self.provenance.neighbours(source, Direction::Downstream, self.window)?;
         if self.spread.insert(source) {
             for (&target, times) in &fed {
                 self.feeds.entry(target).or_default().insert(source, times.clone());
             }
-            for span in self.ground.log(source, false)?.during(self.window) {
+            for span in self.provenance.log(source, false)?.during(self.window) {
                 self.reads.entry(span.row.number).or_default().push(source);
             }
         }
@@ -161,26 +161,27 @@ impl<'s, 'a> Spread<'s, 'a> {
 
     /// Those of some datasets that were ever not clean, so that of equal evidence the same is given whatever their ids.
     fn by_name(&self, datasets: impl Iterator<Item = NodeId>) -> Result<Vec<NodeId>> {
-        let named =
-            datasets.filter(|&id| self.cells(id).next().is_some()).map(|id| Ok((self.ground.name(id)?, id)));
+        let named = datasets
+            .filter(|&id| self.cells(id).next().is_some())
+            .map(|id| Ok((self.provenance.name(id)?, id)));
         Ok(sorted(named)?.into_iter().map(|(_, id)| id).collect())
     }
 
     /// Works out a dataset's timelines from those of its sources. Says whether it changed.
     fn work_out(&mut self, dataset: NodeId) -> Result<bool> {
         let window = self.window;
-        let forces = Forces { as_view: self.ground.as_view(dataset, window)?, ..Forces::default() };
-        let implied = self.ground.implied(dataset, window)?;
+        let forces = Forces { as_view: self.provenance.as_view(dataset, window)?, ..Forces::default() };
+        let implied = self.provenance.implied(dataset, window)?;
         let mut case = Case { dataset, forces, carriers: Vec::new(), implied };
-        for span in self.ground.log(dataset, true)?.all_during(window) {
-            if self.ground.wrote(&span, dataset)? {
+        for span in self.provenance.log(dataset, true)?.all_during(window) {
+            if self.provenance.wrote(&span, dataset)? {
                 self.weigh_run(&span, true, &mut case)?;
-            } else if self.ground.may_have_written(&span, dataset)? {
+            } else if self.provenance.may_have_written(&span, dataset)? {
                 self.weigh_run(&span, false, &mut case)?;
             }
         }
         self.weigh_edges(&mut case)?;
-        for (time, partition) in self.ground.cleanings.get(&dataset).into_iter().flatten() {
+        for (time, partition) in self.provenance.cleanings.get(&dataset).into_iter().flatten() {
             case.forces.writes.push(clearing(*time, partition.clone(), Why::new(EvidenceCode::ByHand)));
         }
         let Some(outcome) = case.forces.outcome(window) else { return Ok(false) };
@@ -192,16 +193,16 @@ impl<'s, 'a> Spread<'s, 'a> {
 
     /// Adds what came by edges for which there are no runs: into a view, unreported, or compacted.
     fn weigh_edges(&mut self, Case { dataset, forces, carriers, implied }: &mut Case) -> Result<()> {
-        let (window, log) = (self.window, self.ground.log(*dataset, true)?);
+        let (window, log) = (self.window, self.provenance.log(*dataset, true)?);
         let sources = self.feeds.get(dataset).cloned().unwrap_or_default();
         let runless = if implied.is_empty() {
-            self.ground.unreported_among(*dataset, sources.clone())?
+            self.provenance.unreported_among(*dataset, sources.clone())?
         } else {
             BTreeMap::new()
         };
         let mut writers = BTreeMap::new();
         if !runless.is_empty() {
-            writers = self.ground.neighbours(*dataset, Direction::Upstream, window)?;
+            writers = self.provenance.neighbours(*dataset, Direction::Upstream, window)?;
             writers.retain(|id, _| id.kind() == Kind::Job);
         }
         let floor = forces.floors.entry(Partition::default()).or_default();
@@ -230,7 +231,8 @@ impl<'s, 'a> Spread<'s, 'a> {
                     let why = why(EvidenceCode::NoRuns, None);
                     carry(None, floor.add(timeline, times, Status::Maybe, why));
                     for (&job, writing) in &writers {
-                        if self.ground.neighbours(job, Direction::Upstream, window)?.contains_key(&source) {
+                        if self.provenance.neighbours(job, Direction::Upstream, window)?.contains_key(&source)
+                        {
                             carry(Some(job), floor.add(timeline, &times.meet(writing), Status::Maybe, why));
                         }
                     }
@@ -239,7 +241,7 @@ impl<'s, 'a> Spread<'s, 'a> {
                     let read = if pinned { &timeline.lasting() } else { timeline };
                     let why = why(EvidenceCode::RunsCompacted, Some(job));
                     let last = floor.add(read, &times.meet(&span.into()), Status::Maybe, why);
-                    carry(Some(self.ground.actor(job, *dataset)?), last);
+                    carry(Some(self.provenance.actor(job, *dataset)?), last);
                     compacted.extend(last.map(|_| job));
                 }
             }
@@ -251,14 +253,16 @@ impl<'s, 'a> Spread<'s, 'a> {
     /// Adds what one run did, or may have done if it has not `named` the dataset.
     fn weigh_run(&mut self, span: &RunSpan, named: bool, case: &mut Case) -> Result<()> {
         let dataset = case.dataset;
-        let is_stream = named && self.ground.reader.is_streaming(&span.row)?;
+        let is_stream = named && self.provenance.reader.is_streaming(&span.row)?;
         let is_write = named && span.is_completed() && !is_stream;
         if is_write && span.end >= self.window.end {
             return Ok(());
         }
         let among = [self.reads.get(&span.row.number).map_or(&[][..], Vec::as_slice), &[dataset]].concat();
-        let (mut reads, parts) =
-            (self.ground.inputs_of(span, dataset, Some(&among))?, self.ground.written_parts(span, dataset)?);
+        let (mut reads, parts) = (
+            self.provenance.inputs_of(span, dataset, Some(&among))?,
+            self.provenance.written_parts(span, dataset)?,
+        );
         if parts.iter().all(|part| self.premise.settles(dataset, part)) {
             reads.retain(|read| read.dataset != dataset);
         }
@@ -267,7 +271,7 @@ impl<'s, 'a> Spread<'s, 'a> {
         let code = if is_write || is_stream { EvidenceCode::Read } else { EvidenceCode::PossibleWrite };
         let why = Why { run: Some(*span), job: Some(span.row.job), ..Why::new(code) };
         let onsets = self.onsets(span, dataset, &reads, why)?;
-        let job = Some(self.ground.actor(span.row.job, dataset)?);
+        let job = Some(self.provenance.actor(span.row.job, dataset)?);
         for alike in onsets.chunk_by(|a, b| a.why.source == b.why.source) {
             let (source, read) = (alike[0].why.source, alike.iter().map(|it| it.read.clone()).collect());
             case.carriers.push(Carrier {
@@ -315,11 +319,11 @@ impl<'s, 'a> Spread<'s, 'a> {
         let mut of_whole =
             |time, status, why| onsets.push(Onset { time, status, why, read: Partition::default() });
         if reads.is_empty()
-            && self.ground.run(span)?.inputs.is_empty()
-            && !self.ground.lists(span, dataset)?
+            && self.provenance.run(span)?.inputs.is_empty()
+            && !self.provenance.lists(span, dataset)?
         {
             for source in self.by_name(
-                self.ground
+                self.provenance
                     .usual(span, dataset, Direction::Upstream)?
                     .into_iter()
                     .filter(|&it| it != dataset),
@@ -350,14 +354,16 @@ impl<'s, 'a> Spread<'s, 'a> {
         let mut own = Vec::new();
         for read in reads.iter().filter(|read| read.dataset == case.dataset) {
             let when = self
-                .ground
+                .provenance
                 .write_of(read, span)?
                 .map_or(span.before_writing(), |it| Interval::instant(it.end));
             own.push((read.partition.clone(), when));
         }
-        let effects = self.ground.effects(span, case.dataset)?;
+        let effects = self.provenance.effects(span, case.dataset)?;
         let mut parts = Vec::new();
-        if !effects.iter().all(|(part, _)| part.is_whole()) && self.ground.was_dropped(span, case.dataset)? {
+        if !effects.iter().all(|(part, _)| part.is_whole())
+            && self.provenance.was_dropped(span, case.dataset)?
+        {
             case.forces.writes.push(clearing(
                 span.end,
                 Partition::default(),
@@ -394,11 +400,11 @@ impl<'s, 'a> Spread<'s, 'a> {
         if self.cells(*dataset).next().is_none() {
             return Ok(Vec::new());
         }
-        let (write, writers) = (self.ground.write_of(read, span)?, self.ground.log(*dataset, true)?);
+        let (write, writers) = (self.provenance.write_of(read, span)?, self.provenance.log(*dataset, true)?);
         // Where the premise gives the timeline, a run has no write of its own to overlook.
         let is_own = !self.premise.settles(*dataset, partition)
             && span.is_completed()
-            && self.ground.wrote(span, *dataset)?;
+            && self.provenance.wrote(span, *dataset)?;
         let sight = self.sight(*dataset, partition);
         let onsets = |window| Vec::from_iter(sight.onsets(window));
         if let Some(write) = write {

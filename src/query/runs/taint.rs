@@ -97,14 +97,14 @@ impl View<'_> {
         let start = window
             .start()
             .ok_or_else(|| Error::invalid("the window has no start; say when the data went bad"))?;
-        let (ground, mut parts) = (Provenance::new(self)?, BTreeMap::<_, Vec<_>>::new());
+        let (provenance, mut parts) = (Provenance::new(self)?, BTreeMap::<_, Vec<_>>::new());
         for (dataset, partition) in datasets {
-            parts.entry(ground.dataset(*dataset)?).or_default().push(partition.clone());
+            parts.entry(provenance.dataset(*dataset)?).or_default().push(partition.clone());
         }
         let bad = window.meet(Interval { start, ..self.window });
         let datasets = parts.into_iter().map(|(dataset, parts)| (dataset, Cells::bad(&parts, bad))).collect();
         let premise = Premise { datasets, ..Premise::default() };
-        assess(ground, &premise, start)
+        assess(provenance, &premise, start)
     }
 
     /// Given that the runs with these ids wrote bad data, as did all that they started: to any output, or `only` to
@@ -114,11 +114,11 @@ impl View<'_> {
         ids: &[String],
         only: &[NodeId],
     ) -> Result<(Taint, Vec<Run>, Vec<Node>)> {
-        let (mut ground, mut premise, mut writers) =
+        let (mut provenance, mut premise, mut writers) =
             (Provenance::new(self)?, Premise::default(), BTreeMap::new());
-        let only = only.iter().map(|&it| ground.dataset(it)).collect::<Result<BTreeSet<_>>>()?;
+        let only = only.iter().map(|&it| provenance.dataset(it)).collect::<Result<BTreeSet<_>>>()?;
         for id in ids {
-            let (reader, mut met) = (&mut ground.reader, BTreeSet::new());
+            let (reader, mut met) = (&mut provenance.reader, BTreeSet::new());
             let bits = run_id_bits(id).0;
             let mut pending = [reader.with_id(bits)?, reader.children_of(bits)?].concat();
             if pending.is_empty() {
@@ -148,15 +148,15 @@ impl View<'_> {
                 )));
             }
         }
-        let runs = in_order(writers.into_values().collect(), &mut ground.reader)?;
+        let runs = in_order(writers.into_values().collect(), &mut provenance.reader)?;
         let start = runs.first().map_or(self.window.start, |run| run.started);
         if start >= self.window.end {
             return Err(Error::invalid(format!(
                 "the run began at {start}, after the time asked about; give a later `at`"
             )));
         }
-        let starts = sorted(premise.starts().into_iter().map(|id| ground.name(id)))?;
-        Ok((assess(ground, &premise, start)?, runs, starts))
+        let starts = sorted(premise.starts().into_iter().map(|id| provenance.name(id)))?;
+        Ok((assess(provenance, &premise, start)?, runs, starts))
     }
 }
 
@@ -167,24 +167,24 @@ impl Premise {
 }
 
 /// Follows bad data from `start` on. Where a write only seems to replace, it does so again without trusting that.
-fn assess(mut ground: Provenance<'_>, premise: &Premise, start: Time) -> Result<Taint> {
-    ground.view.snapshot.at(start).check_horizon()?;
-    let window = Interval { start, ..ground.view.window };
-    let spread = Spread::search(&mut ground, premise, window, true)?;
+fn assess(mut provenance: Provenance<'_>, premise: &Premise, start: Time) -> Result<Taint> {
+    provenance.view.snapshot.at(start).check_horizon()?;
+    let window = Interval { start, ..provenance.view.window };
+    let spread = Spread::search(&mut provenance, premise, window, true)?;
     let (has_presumed, mut taint) = (spread.met_presumption, report(spread, premise, window)?);
     if has_presumed && !taint.cleaned.is_empty() {
-        let damage = Spread::search(&mut ground, premise, window, false)?.damage;
+        let damage = Spread::search(&mut provenance, premise, window, false)?.damage;
         let doubted =
             damage.into_iter().filter(|(_, it)| it.outcome.cells.any.since(window.end.previous()).is_some());
-        taint.presumed = sorted(doubted.map(|(id, _)| ground.name(id)))?;
+        taint.presumed = sorted(doubted.map(|(id, _)| provenance.name(id)))?;
         taint.presumed.retain(|node| taint.nodes.binary_search_by(|it| it.node.cmp(node)).is_err());
     }
     Ok(taint)
 }
 
 fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Result<Taint> {
-    let (readers, view) = (readers(&mut spread, premise, window)?, spread.ground.view);
-    let (Spread { ground, damage, compacted, .. }, now, pinned) =
+    let (readers, view) = (readers(&mut spread, premise, window)?, spread.provenance.view);
+    let (Spread { provenance, damage, compacted, .. }, now, pinned) =
         (spread, view.last_instant(), view.graph().pin());
     let (mut nodes, mut cleaned, mut repairs, mut edges) =
         (Vec::new(), Vec::new(), Repairs::default(), BTreeSet::new());
@@ -193,9 +193,9 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
             let path = Vec::from_iter(carrier.source.into_iter().chain(carrier.job).chain([dataset]));
             edges.extend(path.windows(2).map(|pair| (pair[0], pair[1], Interval::ALWAYS)));
         }
-        repairs.add(damage, ground)?;
+        repairs.add(damage, provenance)?;
         let (Cells { index, timelines, any }, (time, why)) = (&damage.outcome.cells, damage.outcome.why);
-        let (node, evidence) = (ground.name(dataset)?, why.in_words(time, ground)?);
+        let (node, evidence) = (provenance.name(dataset)?, why.in_words(time, provenance)?);
         let partitions =
             index.all().iter().zip(timelines).filter(|(_, it)| it.since(now).is_some()).map(|it| it.0);
         match any.since(now) {
@@ -215,7 +215,7 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
 
     let mut failed_tests = Vec::new();
     for dataset in &premise.starts() | &damage.keys().copied().collect() {
-        failed_tests.extend(ground.reader.facets.failed_tests(dataset, now)?);
+        failed_tests.extend(provenance.reader.facets.failed_tests(dataset, now)?);
     }
     failed_tests.sort_unstable();
     let shown = Vec::from_iter(edges.iter().flat_map(|edge| [edge.0, edge.1]).chain(premise.starts()));
@@ -236,7 +236,7 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
         readers,
         backfill: rerun.iter().flatten().filter_map(|job| repairs.backfill(job)).collect(),
         rerun,
-        compacted: sorted(compacted.into_iter().map(|job| ground.name(job)))?,
+        compacted: sorted(compacted.into_iter().map(|job| provenance.name(job)))?,
         subgraph,
     })
 }
@@ -249,10 +249,10 @@ fn readers(spread: &mut Spread<'_, '_>, premise: &Premise, window: Interval) -> 
         if bad.is_empty() {
             continue;
         }
-        for way in spread.ground.ways_to_read(start, window, false)? {
-            let log = spread.ground.log(way.dataset, way.is_implied)?;
+        for way in spread.provenance.ways_to_read(start, window, false)? {
+            let log = spread.provenance.log(way.dataset, way.is_implied)?;
             for span in log.during(window) {
-                for read in spread.ground.read_by(&span, &way)? {
+                for read in spread.provenance.read_by(&span, &way)? {
                     let seen = spread.seen(&span, &Read { dataset: start, ..read })?;
                     readers.extend(seen.first().map(|_| (span.row.number, span.row)));
                 }
@@ -266,5 +266,5 @@ fn readers(spread: &mut Spread<'_, '_>, premise: &Premise, window: Interval) -> 
             }
         }
     }
-    in_order(readers.into_values().collect(), &mut spread.ground.reader)
+    in_order(readers.into_values().collect(), &mut spread.provenance.reader)
 }

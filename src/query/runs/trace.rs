@@ -116,7 +116,7 @@ struct Explained {
 }
 
 struct Tracer<'a> {
-    ground: Provenance<'a>,
+    provenance: Provenance<'a>,
     which: Writes,
     logs: PartitionLogs,
     pending: VecDeque<Visit>,
@@ -161,12 +161,12 @@ impl View<'_> {
     }
 
     pub(crate) fn trace_of(self, dataset: NodeId, partition: Partition, which: Writes) -> Result<Trace> {
-        let ground = Provenance::new(self)?;
-        let dataset = ground.dataset(dataset)?;
+        let provenance = Provenance::new(self)?;
+        let dataset = provenance.dataset(dataset)?;
         let (logs, pending, visited, explained, depths, edges, writes, possible, quiet, compacted, tested) =
             Default::default();
         let mut tracer = Tracer {
-            ground,
+            provenance,
             which,
             logs,
             pending,
@@ -207,12 +207,12 @@ impl Tracer<'_> {
     fn visit(&mut self, visit: &Visit) -> Result<()> {
         let Visit { dataset, window, .. } = *visit;
         self.depths.entry(dataset).or_insert(visit.depth);
-        let log = self.logs.of(dataset, &visit.partition, &mut self.ground)?;
+        let log = self.logs.of(dataset, &visit.partition, &mut self.provenance)?;
         let rewritten = self.next_write(dataset, window.end.previous(), &log)?.unwrap_or(Time::MAX);
-        self.tested.insert((dataset, rewritten.min(self.ground.view.window.end).previous()));
-        let as_view = self.ground.as_view(dataset, window)?;
+        self.tested.insert((dataset, rewritten.min(self.provenance.view.window.end).previous()));
+        let as_view = self.provenance.as_view(dataset, window)?;
         for &part in as_view.intervals() {
-            let sources = self.ground.neighbours(dataset, Direction::Upstream, part)?;
+            let sources = self.provenance.neighbours(dataset, Direction::Upstream, part)?;
             self.pass_through(visit, sources, visit.reader);
         }
         if as_view.covers(window) {
@@ -224,7 +224,7 @@ impl Tracer<'_> {
             self.follow(visit, write, seen)?;
         }
         if writes.is_empty() {
-            let sources = self.ground.unreported(dataset, window)?;
+            let sources = self.provenance.unreported(dataset, window)?;
             self.pass_through(visit, sources, visit.reader);
         }
         if visit.pinned.is_none() {
@@ -247,9 +247,9 @@ impl Tracer<'_> {
         let is_other = |span: &RunSpan| span.row.number != visit.reader;
         let mut streamed = false;
         for span in log.during(seen).filter(|it| is_other(it) && it.end > seen.start) {
-            let is_stream = self.ground.reader.is_streaming(&span.row)?;
+            let is_stream = self.provenance.reader.is_streaming(&span.row)?;
             if (is_stream || span.is_completed() && span.end < seen.end)
-                && self.ground.wrote(&span, dataset)?
+                && self.provenance.wrote(&span, dataset)?
             {
                 streamed |= is_stream && span.row.first <= seen.start;
                 writes.push(span);
@@ -279,15 +279,15 @@ impl Tracer<'_> {
                 since = Some(time);
                 break;
             }
-            let is_stream = self.ground.reader.is_streaming(&span.row)?;
-            if !((is_stream || span.is_completed()) && self.ground.wrote(span, dataset)?) {
+            let is_stream = self.provenance.reader.is_streaming(&span.row)?;
+            if !((is_stream || span.is_completed()) && self.provenance.wrote(span, dataset)?) {
                 continue;
             } else if self.which == Writes::Latest {
                 earlier.push(*span);
                 since = Some(span.end);
                 continue;
             }
-            let mut effects = self.ground.effects(span, dataset)?;
+            let mut effects = self.provenance.effects(span, dataset)?;
             effects.retain(|(part, _)| {
                 part.overlaps(&visit.partition) && renewed.get(part).is_none_or(|&time| time == span.end)
             });
@@ -299,7 +299,7 @@ impl Tracer<'_> {
             for (part, _) in
                 effects.into_iter().filter(|(_, effect)| !is_stream && !matches!(effect, Effect::Keeps(_)))
             {
-                if part.covers(&visit.partition) || self.ground.was_dropped(span, dataset)? {
+                if part.covers(&visit.partition) || self.provenance.was_dropped(span, dataset)? {
                     since = Some(span.end);
                 }
                 renewed.insert(part, span.end);
@@ -324,7 +324,7 @@ impl Tracer<'_> {
     /// When a dataset was next written after `time`.
     fn next_write(&mut self, dataset: NodeId, time: Time, log: &Log) -> Result<Option<Time>> {
         for later in &log.until(Time::MAX)[log.until(time).len()..] {
-            if later.is_completed() && self.ground.wrote(later, dataset)? {
+            if later.is_completed() && self.provenance.wrote(later, dataset)? {
                 return Ok(Some(later.end));
             }
         }
@@ -334,11 +334,11 @@ impl Tracer<'_> {
     fn follow(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<()> {
         let (dataset, job, depth, reader) = (
             visit.dataset,
-            self.ground.actor(write.row.job, visit.dataset)?,
+            self.provenance.actor(write.row.job, visit.dataset)?,
             visit.depth + 1,
             write.row.number,
         );
-        let (mut window, is_stream) = (write.reading(), self.ground.reader.is_streaming(&write.row)?);
+        let (mut window, is_stream) = (write.reading(), self.provenance.reader.is_streaming(&write.row)?);
         if is_stream {
             window.end = Interval::instant(write.end).end.min(seen.end);
             if self.which == Writes::Latest {
@@ -351,9 +351,9 @@ impl Tracer<'_> {
         self.writes.entry((dataset, reader)).or_insert((depth, *write));
         self.depths.entry(job).or_insert(depth);
         self.edges.insert((job, dataset));
-        for read in self.ground.inputs_of(write, dataset, None)? {
+        for read in self.provenance.inputs_of(write, dataset, None)? {
             self.edges.insert((read.dataset, job));
-            let pinned = self.ground.write_of(&read, write)?;
+            let pinned = self.provenance.write_of(&read, write)?;
             self.pending.push_back(Visit {
                 dataset: read.dataset,
                 partition: read.partition,
@@ -363,7 +363,7 @@ impl Tracer<'_> {
                 pinned,
             });
         }
-        let sources = self.ground.unreported(dataset, window)?;
+        let sources = self.provenance.unreported(dataset, window)?;
         self.pass_through(visit, sources, reader);
         Ok(())
     }
@@ -391,18 +391,20 @@ impl Tracer<'_> {
         let spans = Vec::from_iter(parts.flat_map(|part| log.all_during(part)));
         searched.add(window);
         for span in spans.into_iter().filter(|it| it.row.number != visit.reader) {
-            if span.is_completed() && span.end < window.end || self.ground.reader.is_streaming(&span.row)? {
+            if span.is_completed() && span.end < window.end
+                || self.provenance.reader.is_streaming(&span.row)?
+            {
                 continue;
             }
             // A run that fails early often names no dataset.
             let named_nothing = !span.is_completed()
-                && self.ground.reader.named(&span.row)?.written.is_empty()
+                && self.provenance.reader.named(&span.row)?.written.is_empty()
                 && self
-                    .ground
+                    .provenance
                     .written_parts(&span, visit.dataset)?
                     .iter()
                     .any(|it| it.overlaps(&visit.partition));
-            if named_nothing || self.ground.wrote(&span, visit.dataset)? {
+            if named_nothing || self.provenance.wrote(&span, visit.dataset)? {
                 self.possible.entry((visit.dataset, span.row.number)).or_insert((visit.depth + 1, span));
             }
         }
@@ -412,7 +414,7 @@ impl Tracer<'_> {
     fn note_silence(&mut self, write: &RunSpan, window: Interval) -> Result<()> {
         /// How many waits between runs it takes to know what is usual, and how many are looked at.
         const WAITS: std::ops::RangeInclusive<usize> = 3..=20;
-        let (until, log) = (window.end.previous(), self.ground.log_of(write.row.job)?);
+        let (until, log) = (window.end.previous(), self.provenance.log_of(write.row.job)?);
         let completed = log.until(until).iter().rev().filter(|it| it.is_completed());
         let ends: Vec<_> = completed.map(|it| it.end).take(WAITS.end() + 1).collect();
         let mut waits: Vec<_> = ends.windows(2).map(|pair| pair[0].since(pair[1])).collect();
@@ -430,9 +432,9 @@ impl Tracer<'_> {
     fn finish(mut self, start: NodeId) -> Result<Trace> {
         let mut failed_tests = BTreeSet::new();
         for &(dataset, time) in &self.tested {
-            failed_tests.extend(self.ground.reader.facets.failed_tests(dataset, time)?);
+            failed_tests.extend(self.provenance.reader.facets.failed_tests(dataset, time)?);
         }
-        let pinned = self.ground.view.graph().pin();
+        let pinned = self.provenance.view.graph().pin();
         let name = |id| pinned.name(id).map(|name| name.to_node());
         let mut listed = |writes: BTreeMap<(NodeId, u64), (u32, RunSpan)>| -> Result<Vec<_>> {
             let mut listed = Vec::new();
@@ -440,7 +442,7 @@ impl Tracer<'_> {
                 listed.push(TracedWrite {
                     depth,
                     dataset: name(dataset)?,
-                    run: Run::clone(&*self.ground.run(&span)?),
+                    run: Run::clone(&*self.provenance.run(&span)?),
                 });
             }
             listed.sort_by_cached_key(|TracedWrite { depth, dataset, run }| {
