@@ -9,16 +9,16 @@
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::time::Duration;
 
 use serde::Serialize;
 
 use super::log::Log;
 use super::partition_logs::PartitionLogs;
 use super::provenance::{Provenance, RunSpan};
+use super::silences::{Silence, Silences};
 use crate::Result;
 use crate::facets::Effect;
-use crate::model::{Direction, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, seconds, sorted};
+use crate::model::{Direction, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, sorted};
 use crate::query::catalog::FailedTest;
 use crate::query::view::{Subgraph, View};
 
@@ -78,22 +78,6 @@ pub struct TracedWrite {
     pub run: Run,
 }
 
-/// A job that was overdue.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
-#[non_exhaustive]
-pub struct Silence {
-    /// The job.
-    pub job: Node,
-    /// When its last run completed.
-    pub since: Time,
-    /// When its output was read.
-    pub until: Time,
-    /// The wait that nine in ten of its latest runs kept within.
-    #[serde(rename = "usual_seconds", serialize_with = "seconds")]
-    #[schemars(with = "f64")]
-    pub usual: Duration,
-}
-
 /// A dataset to be explained, as someone read it.
 struct Visit {
     dataset: NodeId,
@@ -127,8 +111,7 @@ struct Tracer<'a> {
     /// By dataset and run number, with the depth.
     writes: BTreeMap<(NodeId, u64), (u32, RunSpan)>,
     possible: BTreeMap<(NodeId, u64), (u32, RunSpan)>,
-    /// The longest silence of each job: how long, since when, and the usual wait.
-    quiet: BTreeMap<NodeId, (Duration, Time, Duration)>,
+    silences: Silences,
     compacted: BTreeSet<NodeId>,
     /// Each dataset, with the last instant at which it held what was read.
     tested: BTreeSet<(NodeId, Time)>,
@@ -163,7 +146,7 @@ impl View<'_> {
     pub(crate) fn trace_of(self, dataset: NodeId, partition: Partition, which: Writes) -> Result<Trace> {
         let provenance = Provenance::new(self)?;
         let dataset = provenance.dataset(dataset)?;
-        let (logs, pending, visited, explained, depths, edges, writes, possible, quiet, compacted, tested) =
+        let (logs, pending, visited, explained, depths, edges, writes, possible, silences, compacted, tested) =
             Default::default();
         let mut tracer = Tracer {
             provenance,
@@ -176,7 +159,7 @@ impl View<'_> {
             edges,
             writes,
             possible,
-            quiet,
+            silences,
             compacted,
             tested,
         };
@@ -229,16 +212,18 @@ impl Tracer<'_> {
         }
         if visit.pinned.is_none() {
             self.note_possible(visit, Interval { start: since, ..window }, &log)?;
-            writes
-                .iter()
-                .max_by_key(|write| write.end)
-                .map(|write| self.note_silence(write, window))
-                .transpose()?;
+            if let Some(latest) = writes.iter().max_by_key(|write| write.end) {
+                self.silences.note(latest, window.end.previous(), &mut self.provenance)?;
+            }
         }
         Ok(())
     }
 
     /// The writes that a reader saw in `seen`, and the time from which they explain the dataset.
+    ///
+    /// First come those that ended while it read, and streams. Then the log is read backwards: to the latest write
+    /// or, for [`Writes::All`], to the last that replaced the contents, or to one that an earlier visit has explained.
+    /// Last, runs that compaction has removed from that time may put the answer in doubt.
     fn writes(&mut self, visit: &Visit, seen: Interval, log: &Log) -> Result<(Vec<RunSpan>, Time)> {
         let (dataset, mut writes, mut since) = (visit.dataset, Vec::new(), None);
         if let Some(write) = visit.pinned.filter(|_| self.which == Writes::Latest) {
@@ -258,7 +243,7 @@ impl Tracer<'_> {
         if streamed && self.which == Writes::Latest {
             since = Some(seen.start);
         }
-        // Also the partitions that were made anew, each with the last time that it was.
+        // `renewed` has the partitions that were made anew, each with the last time that it was.
         let (mut earlier, mut renewed) = (Vec::new(), BTreeMap::new());
         let known = &mut self.explained.entry((dataset, visit.partition.clone())).or_default().since;
         let own = self.writes.get(&(dataset, visit.reader)).map(|(_, write)| write.end);
@@ -331,6 +316,7 @@ impl Tracer<'_> {
         Ok(None)
     }
 
+    /// Lists a write, and queues a visit to all that its run read.
     fn follow(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<()> {
         let (dataset, job, depth, reader) = (
             visit.dataset,
@@ -368,6 +354,7 @@ impl Tracer<'_> {
         Ok(())
     }
 
+    /// Queues a visit to each dataset that feeds this one with no run between.
     fn pass_through(&mut self, visit: &Visit, sources: BTreeMap<NodeId, TimeSet>, reader: u64) {
         for (dataset, times) in sources.into_iter().filter(|(source, _)| source.kind() == Kind::Dataset) {
             self.edges.insert((dataset, visit.dataset));
@@ -383,6 +370,7 @@ impl Tracer<'_> {
         }
     }
 
+    /// Notes the runs in `window` that may have written the dataset, and had not completed when it was read.
     fn note_possible(&mut self, visit: &Visit, window: Interval, log: &Log) -> Result<()> {
         let searched =
             &mut self.explained.entry((visit.dataset, visit.partition.clone())).or_default().searched;
@@ -406,24 +394,6 @@ impl Tracer<'_> {
                     .any(|it| it.overlaps(&visit.partition));
             if named_nothing || self.provenance.wrote(&span, visit.dataset)? {
                 self.possible.entry((visit.dataset, span.row.number)).or_insert((visit.depth + 1, span));
-            }
-        }
-        Ok(())
-    }
-
-    fn note_silence(&mut self, write: &RunSpan, window: Interval) -> Result<()> {
-        /// How many waits between runs it takes to know what is usual, and how many are looked at.
-        const WAITS: std::ops::RangeInclusive<usize> = 3..=20;
-        let (until, log) = (window.end.previous(), self.provenance.log_of(write.row.job)?);
-        let completed = log.until(until).iter().rev().filter(|it| it.is_completed());
-        let ends: Vec<_> = completed.map(|it| it.end).take(WAITS.end() + 1).collect();
-        let mut waits: Vec<_> = ends.windows(2).map(|pair| pair[0].since(pair[1])).collect();
-        waits.sort_unstable();
-        if WAITS.contains(&waits.len()) && write.end <= until {
-            let (silence, usual) = (until.since(ends[0]), waits[(waits.len() * 9).div_ceil(10) - 1]);
-            if silence > usual + usual / 50 {
-                let longest = self.quiet.entry(write.row.job).or_insert((silence, ends[0], usual));
-                *longest = (silence, ends[0], usual).max(*longest);
             }
         }
         Ok(())
@@ -454,15 +424,12 @@ impl Tracer<'_> {
         let (writes, possible) = (listed(self.writes)?, listed(self.possible)?);
         let nodes = self.depths.iter().filter(|(id, _)| **id != start);
         let nodes = nodes.map(|(&id, &depth)| Ok(Traced { depth, node: name(id)? }));
-        let quiet = self.quiet.into_iter().map(|(job, (silence, since, usual))| {
-            Ok(Silence { job: name(job)?, since, until: since + silence, usual })
-        });
         let edges = self.edges.iter().map(|&(source, target)| (source, target, Interval::ALWAYS)).collect();
         Ok(Trace {
             nodes: sorted(nodes)?,
             writes,
             possible,
-            silences: sorted(quiet)?,
+            silences: self.silences.list(&self.provenance)?,
             failed_tests: Vec::from_iter(failed_tests),
             compacted: sorted(self.compacted.into_iter().map(name))?,
             subgraph: Subgraph::new(&pinned, self.depths.keys().copied(), edges, false)?,
