@@ -1,5 +1,6 @@
 //! Runs, and what they read and wrote.
 
+mod by_graph;
 mod effects;
 mod evidence;
 mod forces;

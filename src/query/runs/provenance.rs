@@ -1,6 +1,6 @@
 //! Which runs wrote a dataset and what they read. `trace` and `taint` both build on this.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -15,7 +15,7 @@ use crate::model::{
 };
 use crate::query::view::{Mode, View};
 use crate::storage::Relations;
-use crate::storage::schema::{Entry, OVERRIDES, OverrideRow, RunRow, Verb};
+use crate::storage::schema::{OVERRIDES, OverrideRow, RunRow, Verb};
 use crate::{Error, Result};
 
 /// A run, with the time for which it was at work.
@@ -103,6 +103,7 @@ impl std::ops::Deref for IndexedRun {
     }
 }
 
+/// The runs behind one question, with all that has been read of them so far.
 pub(crate) struct Provenance<'a> {
     pub view: View<'a>,
     pub reader: RunReader<'a>,
@@ -114,7 +115,7 @@ pub(crate) struct Provenance<'a> {
     job_logs: HashMap<NodeId, Rc<Log>>,
     /// By job, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
-    /// The same, by dataset.
+    /// By dataset, and by whether they are of its writers.
     logs: HashMap<(NodeId, bool), Rc<Log>>,
     runs: HashMap<u64, Rc<IndexedRun>>,
     /// For a dataset, the completed writes of each version, the earliest first.
@@ -295,16 +296,6 @@ impl<'a> Provenance<'a> {
         Ok(inputs)
     }
 
-    /// The datasets that a run's job reads, or writes, by the graph all through the run, where it writes `output`. One
-    /// that names none may have, too.
-    pub fn usual(&self, span: &RunSpan, output: NodeId, direction: Direction) -> Result<Vec<NodeId>> {
-        let at_work = Interval::closed(span.row.first, span.end);
-        let hops =
-            self.reader.facets.pinned.hops(direction, self.actor(span.row.job, output)?, at_work.start)?;
-        let peers = self.view.open_within(hops, at_work).filter(|it| it.1 == at_work).map(|it| it.0);
-        Ok(peers.filter(|peer| peer.kind() == Kind::Dataset).collect())
-    }
-
     /// Whether a run names no output, and may have written `dataset` as its job does. One that completes and names
     /// its inputs has said all.
     pub fn may_have_written(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
@@ -335,74 +326,5 @@ impl<'a> Provenance<'a> {
         let mut others = writes.into_iter().flatten().filter(|write| write.row.number != reader.row.number);
         // Clocks differ, so a version may seem to be read before it is written.
         Ok(others.clone().rfind(|write| reader.reading().end > write.end).or(others.next()).copied())
-    }
-
-    /// The parts of `window` in which a dataset was a view or an ephemeral model.
-    pub fn as_view(&mut self, dataset: NodeId, window: Interval) -> Result<TimeSet> {
-        let (facets, mut times) = (&mut self.reader.facets, TimeSet::default());
-        for start in [window.start].into_iter().chain(facets.turns(dataset, &Profile::TYPE, window)?) {
-            let rest = Interval { start, ..window };
-            if facets.is_view(dataset, start)? {
-                times.add(rest);
-            } else {
-                times.remove(rest);
-            }
-        }
-        Ok(times)
-    }
-
-    /// The other datasets and the jobs within a hop of `dataset` by the graph, each with when in `window`.
-    pub fn neighbours(
-        &self,
-        dataset: NodeId,
-        direction: Direction,
-        mut window: Interval,
-    ) -> Result<BTreeMap<NodeId, TimeSet>> {
-        window.start = window.start.max(self.view.snapshot.head.forgotten);
-        let answer =
-            View { mode: Mode::During, window, ..self.view }.traverse(direction, dataset).depth(1).run()?;
-        self.view.check_cancelled()?;
-        Ok(answer.times().map(|(id, times)| (id, times.clone())).collect())
-    }
-
-    /// The datasets that feed `dataset` in `window` by the graph, although no job's runs have both read
-    /// the one and written the other.
-    pub fn unreported(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
-        self.unreported_among(dataset, self.neighbours(dataset, Direction::Upstream, window)?)
-    }
-
-    /// The same among some of its `neighbours`.
-    pub fn unreported_among(
-        &mut self,
-        dataset: NodeId,
-        neighbours: BTreeMap<NodeId, TimeSet>,
-    ) -> Result<BTreeMap<NodeId, TimeSet>> {
-        let (writers, mut sources) = (self.reader.jobs(dataset, true)?, BTreeMap::new());
-        for (source, times) in neighbours {
-            if source.kind() == Kind::Dataset && self.reader.jobs(source, false)?.is_disjoint(&writers) {
-                sources.insert(source, times);
-            }
-        }
-        // The edges that a rename has moved here stand for runs that wrote the old name.
-        let mut claims = Vec::new();
-        if !(sources.is_empty() || writers.is_empty()) {
-            self.reader.facets.pinned.claims(Direction::Upstream).read(dataset, &mut claims, |_| true)?;
-        }
-        let (moved, others): (Vec<&Entry>, _) = claims.iter().partition(|it| writers.contains(&it.claimant));
-        let [moved, others] =
-            [moved, others].map(|claims| BTreeSet::from_iter(claims.iter().map(|it| it.peer)));
-        moved.difference(&others).for_each(|source| _ = sources.remove(source));
-        Ok(sources)
-    }
-
-    /// Those of the [`unreported`](Self::unreported) sources of a dbt model that its runs are taken to read: a
-    /// manifest lists its parents, and dbt's events leave some out.
-    pub fn implied(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
-        let is_model = !self.reader.facets.named(dataset, &Profile::OF_DBT, Time::MAX.previous())?.is_empty();
-        let mut has_runs = false;
-        for job in if is_model { self.reader.jobs(dataset, true)? } else { BTreeSet::new() } {
-            has_runs |= !self.log_of(job)?.until(window.end).is_empty();
-        }
-        if has_runs { self.unreported(dataset, window) } else { Ok(BTreeMap::new()) }
     }
 }
