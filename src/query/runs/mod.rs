@@ -17,6 +17,7 @@ mod spread;
 mod status_timeline;
 mod taint;
 mod trace;
+mod weigh;
 
 pub use evidence::{Evidence, EvidenceCode};
 pub use list::{RunPage, RunQuery};

@@ -160,12 +160,6 @@ impl View<'_> {
     }
 }
 
-impl Premise {
-    fn starts(&self) -> BTreeSet<NodeId> {
-        self.datasets.keys().copied().chain(self.writes.iter().map(|it| it.1)).collect()
-    }
-}
-
 /// Follows bad data from `start` on. Where a write only seems to replace, it does so again without trusting that.
 fn assess(mut provenance: Provenance<'_>, premise: &Premise, start: Time) -> Result<Taint> {
     provenance.view.snapshot.at(start).check_horizon()?;

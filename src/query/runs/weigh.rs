@@ -1,0 +1,260 @@
+//! Gathers all that acts on one dataset, given how clean its sources are so far.
+//!
+//! A completed write becomes a [`Completion`], with the worst that its run read. A stream, a run that did not complete
+//! and an edge without runs have no such instant, so they raise a floor for as long as they last. A view holds what
+//! comes through it. `forces` turns all that into timelines.
+
+use std::collections::BTreeMap;
+
+use super::evidence::{EvidenceCode, Why};
+use super::forces::{Completion, Forces};
+use super::provenance::{Read, Removed, RunSpan};
+use super::spread::{Carrier, Spread};
+use super::status_timeline::Status;
+use crate::Result;
+use crate::facets::Effect;
+use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, sorted};
+
+/// What is being gathered about one dataset.
+struct Case {
+    dataset: NodeId,
+    forces: Forces,
+    carriers: Vec<Carrier>,
+    /// What its runs read without saying so.
+    implied: BTreeMap<NodeId, TimeSet>,
+}
+
+impl Spread<'_, '_> {
+    /// All that acts on a dataset, and the ways by which something that was not clean came into it.
+    pub fn weigh(&mut self, dataset: NodeId) -> Result<(Forces, Vec<Carrier>)> {
+        let window = self.window;
+        let forces = Forces { as_view: self.provenance.as_view(dataset, window)?, ..Forces::default() };
+        let implied = self.provenance.implied(dataset, window)?;
+        let mut case = Case { dataset, forces, carriers: Vec::new(), implied };
+        for span in self.provenance.log(dataset, true)?.all_during(window) {
+            if self.provenance.wrote(&span, dataset)? {
+                self.weigh_run(&span, true, &mut case)?;
+            } else if self.provenance.may_have_written(&span, dataset)? {
+                self.weigh_run(&span, false, &mut case)?;
+            }
+        }
+        self.weigh_edges(&mut case)?;
+        for (time, partition) in self.provenance.cleanings.get(&dataset).into_iter().flatten() {
+            case.forces.writes.push(clearing(*time, partition.clone(), Why::new(EvidenceCode::ByHand)));
+        }
+        Ok((case.forces, case.carriers))
+    }
+
+    /// Adds what came by edges for which there are no runs: into a view, unreported, or compacted.
+    fn weigh_edges(&mut self, Case { dataset, forces, carriers, implied }: &mut Case) -> Result<()> {
+        let (window, log) = (self.window, self.provenance.log(*dataset, true)?);
+        let sources = self.feeds.get(dataset).cloned().unwrap_or_default();
+        let runless = if implied.is_empty() {
+            self.provenance.unreported_among(*dataset, sources.clone())?
+        } else {
+            BTreeMap::new()
+        };
+        let mut writers = BTreeMap::new();
+        if !runless.is_empty() {
+            writers = self.provenance.neighbours(*dataset, Direction::Upstream, window)?;
+            writers.retain(|id, _| id.kind() == Kind::Job);
+        }
+        let floor = forces.floors.entry(Partition::default()).or_default();
+        let mut compacted = Vec::new();
+        for source in self.by_name(sources.keys().copied())? {
+            let times = &sources[&source];
+            for timeline in self.cells(source).map(|cells| &cells.any) {
+                let why = |code, job| Why { job, source: Some(source), ..Why::new(code) };
+                let mut carry = |job, last: Option<Time>| {
+                    let (read, written) = (Vec::new(), vec![Partition::default()]);
+                    carriers.extend(last.map(|last| Carrier {
+                        source: Some(source),
+                        job,
+                        last,
+                        run: None,
+                        read,
+                        written,
+                    }));
+                };
+                let as_view = times.meet(&forces.as_view);
+                carry(
+                    None,
+                    forces.through.add(timeline, &as_view, Status::Bad, why(EvidenceCode::View, None)),
+                );
+                if runless.contains_key(&source) {
+                    let why = why(EvidenceCode::NoRuns, None);
+                    carry(None, floor.add(timeline, times, Status::Maybe, why));
+                    for (&job, writing) in &writers {
+                        if self.provenance.neighbours(job, Direction::Upstream, window)?.contains_key(&source)
+                        {
+                            carry(Some(job), floor.add(timeline, &times.meet(writing), Status::Maybe, why));
+                        }
+                    }
+                }
+                for &Removed { job, span, pinned, .. } in &log.removed {
+                    let read = if pinned { &timeline.lasting() } else { timeline };
+                    let why = why(EvidenceCode::RunsCompacted, Some(job));
+                    let last = floor.add(read, &times.meet(&span.into()), Status::Maybe, why);
+                    carry(Some(self.provenance.actor(job, *dataset)?), last);
+                    compacted.extend(last.map(|_| job));
+                }
+            }
+        }
+        self.compacted.extend(compacted);
+        Ok(())
+    }
+
+    /// Adds what one run did, or may have done if it has not `named` the dataset.
+    fn weigh_run(&mut self, span: &RunSpan, named: bool, case: &mut Case) -> Result<()> {
+        let dataset = case.dataset;
+        let is_stream = named && self.provenance.reader.is_streaming(&span.row)?;
+        let is_write = named && span.is_completed() && !is_stream;
+        if is_write && span.end >= self.window.end {
+            return Ok(());
+        }
+        let among = [self.reads.get(&span.row.number).map_or(&[][..], Vec::as_slice), &[dataset]].concat();
+        let (mut reads, parts) = (
+            self.provenance.inputs_of(span, dataset, Some(&among))?,
+            self.provenance.written_parts(span, dataset)?,
+        );
+        if parts.iter().all(|part| self.premise.settles(dataset, part)) {
+            reads.retain(|read| read.dataset != dataset);
+        }
+        let also = case.implied.iter().filter(|(_, times)| times.within(span.reading()).next().is_some());
+        reads.extend(also.map(|(&source, _)| Read::whole(source)));
+        let code = if is_write || is_stream { EvidenceCode::Read } else { EvidenceCode::PossibleWrite };
+        let why = Why { run: Some(*span), job: Some(span.row.job), ..Why::new(code) };
+        let onsets = self.onsets(span, dataset, &reads, why)?;
+        let job = Some(self.provenance.actor(span.row.job, dataset)?);
+        for alike in onsets.chunk_by(|a, b| a.why.source == b.why.source) {
+            let (source, read) = (alike[0].why.source, alike.iter().map(|it| it.read.clone()).collect());
+            case.carriers.push(Carrier {
+                source,
+                job,
+                last: span.end,
+                run: Some(*span),
+                read,
+                written: parts.clone(),
+            });
+        }
+        if is_write {
+            let worst = onsets.iter().max_by_key(|it| (it.status, it.why.source != Some(dataset)));
+            return self.weigh_write(
+                span,
+                &reads,
+                worst.map_or((Status::Clean, why), |it| (it.status, it.why)),
+                case,
+            );
+        }
+        let cap = if is_stream { Status::Bad } else { Status::Maybe };
+        let firsts = [Status::Maybe, Status::Bad]
+            .map(|level| onsets.iter().filter(|it| it.status == level).min_by_key(|it| it.time));
+        for &Onset { time, status, why, .. } in firsts.into_iter().flatten() {
+            let rest = Interval::closed(time.max(span.row.first), span.end.max(time));
+            for part in &parts {
+                case.forces.floors.entry(part.clone()).or_default().raise(rest, status.min(cap), why);
+            }
+        }
+        Ok(())
+    }
+
+    /// All that was not clean of what a run had in hand to write `dataset`.
+    fn onsets(&mut self, span: &RunSpan, dataset: NodeId, reads: &[Read], why: Why) -> Result<Vec<Onset>> {
+        let mut onsets = Vec::new();
+        for read in reads {
+            let why = Why { source: Some(read.dataset), ..why };
+            onsets.extend(self.seen(span, read)?.into_iter().map(|(time, status)| Onset {
+                time,
+                status,
+                why,
+                read: read.partition.clone(),
+            }));
+        }
+        let mut of_whole =
+            |time, status, why| onsets.push(Onset { time, status, why, read: Partition::default() });
+        if reads.is_empty()
+            && self.provenance.run(span)?.inputs.is_empty()
+            && !self.provenance.lists(span, dataset)?
+        {
+            for source in self.by_name(
+                self.provenance
+                    .usual(span, dataset, Direction::Upstream)?
+                    .into_iter()
+                    .filter(|&it| it != dataset),
+            )? {
+                if let Some((time, _)) = self.seen(span, &Read::whole(source))?.into_iter().min() {
+                    of_whole(
+                        time,
+                        Status::Maybe,
+                        Why { code: EvidenceCode::SilentRun, source: Some(source), ..why },
+                    );
+                }
+            }
+        }
+        if self.premise.writes.contains(&(span.row.number, dataset)) {
+            of_whole(span.row.first, Status::Bad, Why { code: EvidenceCode::BadRun, ..why });
+        }
+        Ok(onsets)
+    }
+
+    /// Adds a completed write, given the worst that its run read.
+    fn weigh_write(
+        &mut self,
+        span: &RunSpan,
+        reads: &[Read],
+        (read, why): (Status, Why),
+        case: &mut Case,
+    ) -> Result<()> {
+        let mut own = Vec::new();
+        for read in reads.iter().filter(|read| read.dataset == case.dataset) {
+            let when = self
+                .provenance
+                .write_of(read, span)?
+                .map_or(span.before_writing(), |it| Interval::instant(it.end));
+            own.push((read.partition.clone(), when));
+        }
+        let effects = self.provenance.effects(span, case.dataset)?;
+        let mut parts = Vec::new();
+        if !effects.iter().all(|(part, _)| part.is_whole())
+            && self.provenance.was_dropped(span, case.dataset)?
+        {
+            case.forces.writes.push(clearing(
+                span.end,
+                Partition::default(),
+                Why { effect: effects.first().map(|it| it.1), ..why },
+            ));
+        }
+        for (partition, effect) in effects {
+            self.met_presumption |= matches!(effect, Effect::Presumed(_));
+            let replaces = match effect {
+                Effect::Replaces(_) => true,
+                Effect::Presumed(_) => self.presumes,
+                Effect::Keeps(_) => false,
+            };
+            parts.push((partition, replaces, Some(effect)));
+        }
+        case.forces.writes.push(Completion { time: span.end, parts, read, own, why });
+        Ok(())
+    }
+
+    /// Those of `datasets` that were ever not clean. They go by name, so that ids never choose among equal evidence.
+    fn by_name(&self, datasets: impl Iterator<Item = NodeId>) -> Result<Vec<NodeId>> {
+        let named = datasets
+            .filter(|&id| self.cells(id).next().is_some())
+            .map(|id| Ok((self.provenance.name(id)?, id)));
+        Ok(sorted(named)?.into_iter().map(|(_, id)| id).collect())
+    }
+}
+
+/// When a run first had something in hand that was not clean.
+struct Onset {
+    time: Time,
+    status: Status,
+    why: Why,
+    read: Partition,
+}
+
+/// What leaves no bad row in a partition.
+fn clearing(time: Time, partition: Partition, why: Why) -> Completion {
+    Completion { time, parts: vec![(partition, true, why.effect)], read: Status::Clean, own: Vec::new(), why }
+}
