@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::judge::Violation;
-use super::proposal::Proposal;
+use super::proposal::{Doubt, Proposal, table_id};
 use super::rules::Rules;
 use crate::facets::SqlText;
 use crate::model::{Compiled, Resource, make_set};
@@ -46,9 +46,9 @@ impl Proposal {
         let tables = self.removed.iter().map(|table| (table, None, true));
         let columns =
             self.changes.iter().flat_map(|it| it.removed.iter().map(|column| (&it.node, Some(column), true)));
-        let doubts = self.in_doubt.iter().flat_map(|(table, columns)| {
-            let each = columns.iter().flatten().map(Some).chain(columns.is_none().then_some(None));
-            each.map(move |column| (table, column, false))
+        let doubts = self.in_doubt.iter().flat_map(|(table, doubt)| match doubt {
+            Doubt::AnyColumn => vec![(table, None, false)],
+            Doubt::Columns(names) => Vec::from_iter(names.iter().map(|column| (table, Some(column), false))),
         });
         let mut found = Vec::new();
         for (table, column, is_certain) in tables.chain(columns).chain(doubts) {
@@ -83,8 +83,7 @@ impl<'a> Search<'a> {
     fn new(proposal: &'a Proposal, view: View<'a>, time: Time) -> Result<Self> {
         let (mut models, mut used_by) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
         for resource in proposal.manifest.resources.iter().filter(|it| it.code.is_sql) {
-            let Some(model) = resource.dataset.as_ref().map(|it| view.snapshot.id(it)).transpose()?.flatten()
-            else {
+            let Some(model) = table_id(resource, view.snapshot)? else {
                 continue;
             };
             models.insert(model, resource.compiled.as_ref().filter(|it| it.is_certain));
@@ -121,9 +120,7 @@ impl<'a> Search<'a> {
     fn named_by_templates(&self, table: NodeId, column: &str) -> Result<Vec<NodeId>> {
         let (node, word) = (self.view.snapshot.node(table)?, column.to_lowercase());
         let last_part = node.name().rsplit('.').next().unwrap_or_default().to_lowercase();
-        let id = |it: &Resource| {
-            it.dataset.as_ref().map(|it| self.view.snapshot.id(it)).transpose().map(Option::flatten)
-        };
+        let id = |it: &Resource| table_id(it, self.view.snapshot);
         let mut users = Vec::new();
         for resource in self.resources {
             let [in_branch, in_setting] =

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::facets::{Profile, SqlColumns};
 use crate::model::{Kind, NodeRef, Resource, make_set};
 use crate::query::FacetReader;
-use crate::{Error, Facet, Manifest, Node, NodeId, Note, NoteCode, Result, Snapshot, Time, words};
+use crate::{Facet, Manifest, Node, NodeId, Note, NoteCode, Result, Snapshot, Time, words};
 
 /// How a proposal changes one model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
@@ -28,9 +28,16 @@ pub(crate) struct Proposal {
     pub changes: Vec<ModelChange>,
     /// The tables that the project builds, and would no longer.
     pub(super) removed: Vec<Node>,
-    /// Changed models, with the columns of which it cannot be told whether they stay. None stands for all.
-    pub(super) in_doubt: Vec<(Node, Option<Vec<String>>)>,
+    /// Changed models, with the columns of which it cannot be told whether they stay.
+    pub(super) in_doubt: Vec<(Node, Doubt)>,
     pub notes: Vec<Note>,
+}
+
+/// Which columns a changed model may lose.
+pub(super) enum Doubt {
+    /// It has no compiled code that can be read.
+    AnyColumn,
+    Columns(Vec<String>),
 }
 
 /// What the project's present manifest says of one of its tables.
@@ -56,7 +63,7 @@ impl Proposal {
         let (mut changes, mut in_doubt, mut unchecked) = (Vec::new(), Vec::new(), 0);
         let (mut kept, mut more_notes) = (HashSet::default(), Vec::new());
         for resource in &manifest.resources {
-            let id = resource.dataset.as_ref().map(|it| snapshot.id(it)).transpose()?.flatten();
+            let id = table_id(resource, snapshot)?;
             kept.extend(id.filter(|_| !resource.unique_id.starts_with("source.")));
             let Some(old) = by_id.get(&resource.unique_id).filter(|it| it.builds && Some(it.id) == id) else {
                 continue;
@@ -72,14 +79,10 @@ impl Proposal {
                 })
             };
             let is_modified = is_modified || resource.code.has_variables && new.as_ref().is_some_and(differs);
-            let mut removed = new
-                .as_ref()
-                .map(|new| Ok::<_, Error>(lacking(&known_columns(old, snapshot, time)?, new)))
-                .transpose()?
-                .unwrap_or_default();
-            removed.retain(|name| {
-                new.as_ref().is_some_and(|it| it.is_complete || it.left_out.contains(&name.to_lowercase()))
-            });
+            let removed = match &new {
+                Some(new) => removed_columns(old, new, snapshot, time)?,
+                None => Vec::new(),
+            };
             more_notes.extend(note_unseen(resource, old, new.as_ref(), is_modified));
             in_doubt.extend(
                 doubt(resource, old, new.as_ref()).filter(|_| is_modified).map(|it| (old.node.clone(), it)),
@@ -103,6 +106,11 @@ impl Proposal {
         let notes = [notes(&in_doubt, unchecked), more_notes].concat();
         Ok(Self { manifest, changes, removed, in_doubt, notes })
     }
+}
+
+/// The id of a dbt node's table, if it has one and the store knows it.
+pub(super) fn table_id(resource: &Resource, snapshot: &Snapshot) -> Result<Option<NodeId>> {
+    resource.dataset.as_ref().map_or(Ok(None), |table| snapshot.id(table))
 }
 
 fn standing(project: &str, snapshot: &Snapshot, time: Time) -> Result<Vec<Standing>> {
@@ -205,6 +213,13 @@ fn names_in_store(
     Ok(names)
 }
 
+/// The columns that a table has had, and is sure to lack with the `new` code.
+fn removed_columns(old: &Standing, new: &SqlColumns, snapshot: &Snapshot, time: Time) -> Result<Vec<String>> {
+    let mut removed = lacking(&known_columns(old, snapshot, time)?, new);
+    removed.retain(|name| new.is_complete || new.left_out.contains(&name.to_lowercase()));
+    Ok(removed)
+}
+
 /// Where the stored code does not give all columns, any that the table is known to have had.
 fn known_columns(old: &Standing, snapshot: &Snapshot, time: Time) -> Result<Vec<String>> {
     if let Some(columns) = old.columns.as_ref().filter(|it| it.is_complete) {
@@ -229,16 +244,16 @@ fn lacking(names: &[String], columns: &SqlColumns) -> Vec<String> {
 }
 
 /// Of a changed model, the columns that may or may not stay.
-fn doubt(resource: &Resource, old: &Standing, new: Option<&SqlColumns>) -> Option<Option<Vec<String>>> {
+fn doubt(resource: &Resource, old: &Standing, new: Option<&SqlColumns>) -> Option<Doubt> {
     match (new, &resource.compiled) {
         // Most changes to a seed are to its rows.
         _ if resource.unique_id.starts_with("seed.") => None,
         (Some(new), Some(compiled)) if compiled.is_certain => {
             let had = Vec::from_iter(old.columns.iter().flat_map(|it| &it.columns).map(|it| it.name.clone()));
-            Some(Some(lacking(&had, new)))
-                .filter(|it| !new.is_complete && it.as_ref().is_some_and(|it| !it.is_empty()))
+            let unseen = lacking(&had, new);
+            (!new.is_complete && !unseen.is_empty()).then_some(Doubt::Columns(unseen))
         }
-        _ => Some(None),
+        _ => Some(Doubt::AnyColumn),
     }
 }
 
@@ -254,8 +269,10 @@ fn differing(old: Option<&SqlColumns>, new: Option<&SqlColumns>) -> Option<Vec<S
     (!names.is_empty() && old.doubts.is_empty() && new.doubts.is_empty()).then_some(names)
 }
 
-fn notes(in_doubt: &[(Node, Option<Vec<String>>)], unchecked: usize) -> Vec<Note> {
-    let blind = Vec::from_iter(in_doubt.iter().filter(|it| it.1.is_none()).map(|it| words::name(&it.0)));
+fn notes(in_doubt: &[(Node, Doubt)], unchecked: usize) -> Vec<Note> {
+    let blind = Vec::from_iter(
+        in_doubt.iter().filter(|it| matches!(it.1, Doubt::AnyColumn)).map(|it| words::name(&it.0)),
+    );
     let (count, some) = (words::count(blind.len(), "changed model"), words::some(blind.iter()));
     let uncompiled = format!(
         "There is no compiled code that can be read for {count} ({some}), so all of their columns are taken to change. Run `dbt compile` first."
