@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::{fmt, fs};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -13,7 +13,6 @@ use toml::Spanned;
 
 use super::pattern::{Glob, Pattern, Suffix, missing_group};
 use crate::{Error, Result};
-use std::sync::LazyLock;
 
 /// A store's naming rules, which are a text in TOML. The default has none.
 ///

@@ -92,7 +92,7 @@ const KEYS_OF_TABLES: [&str; 12] = [
 
 /// A namespace as OpenLineage's conventions write it: no `jdbc:`, one scheme of its synonyms, the host in lower
 /// case with its port, and no slash at the end.
-pub(crate) fn standard_namespace(namespace: &str) -> String {
+pub(super) fn standard_namespace(namespace: &str) -> String {
     let namespace = namespace.strip_prefix("jdbc:").unwrap_or(namespace);
     let namespace = if matches!(namespace, "file:" | "file://" | "file:///") { "file" } else { namespace };
     let Some((scheme, rest)) = namespace.split_once("://") else {

@@ -1,6 +1,6 @@
 //! Snapshots, and the questions that can be asked of them.
 //!
-//! Each folder uses only those before it: `view`, `catalog`, `traverse`, `history`, `runs` and `gaps`.
+//! Each folder uses only those before it: `view`, `catalog`, `traverse`, `history`, `runs`, `gaps` and `doctor`.
 
 mod cancel;
 mod catalog;

@@ -49,8 +49,7 @@ impl View<'_> {
     }
 
     fn dbt_facets(self, reader: &mut FacetReader<'_>, id: NodeId) -> Result<Vec<Value>> {
-        let projects =
-            reader.in_projects(id, self.window.end.previous())?.into_iter().filter(|it| it.is_current);
+        let projects = reader.in_projects(id, self.last_instant())?.into_iter().filter(|it| it.is_current);
         Ok(projects.filter_map(|it| serde_json::from_str(it.facet.json()).ok()).collect())
     }
 }

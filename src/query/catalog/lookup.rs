@@ -167,7 +167,7 @@ impl Snapshot {
         Ok(self.search_until(text, limit, &Cancel::new())?.into_iter().map(|(_, node)| node).collect())
     }
 
-    /// Each with whether it is gone.
+    /// As [`search`](Self::search), each node with whether it is gone.
     pub(crate) fn search_until(
         &self,
         text: &str,

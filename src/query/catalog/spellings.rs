@@ -28,7 +28,8 @@ impl Snapshot {
         Ok(pinned.is_respelled(id)? && FacetReader::new(self).is_left_over(id)?)
     }
 
-    /// Those, and the datasets that only manifests named which were taken back. Their ids stay, and no listing has them.
+    /// The nodes that keep their ids and are in no listing: names that are left over, and datasets that were named
+    /// only by manifests which have been taken back.
     pub(crate) fn unlisted(&self) -> Result<NodeSet> {
         let (mut reader, mut unlisted) = (FacetReader::new(self), Vec::new());
         for row in UNLOADED.open(&self.graph.txn).all() {

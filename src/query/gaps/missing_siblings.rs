@@ -15,7 +15,7 @@ use crate::storage::schema::{GROUP_KEYS, GroupKey, run_id_bits};
 use crate::{Result, words};
 
 impl View<'_> {
-    /// A note for each job by which an edge of one of `nodes` has ended so.
+    /// A note for each job whose unfinished siblings have ended an edge of one of `nodes`.
     pub(super) fn note_missing_siblings(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
         let mut groups = GROUP_KEYS.open(&self.graph().txn);
         if self.graph().known_at.is_some() || groups.all().next().is_none() {

@@ -30,8 +30,9 @@ pub(super) struct Mentions {
     facets: BTreeMap<Partition, Latest>,
     /// Those that any `subset` has listed.
     listed: BTreeSet<Partition>,
-    /// When the table was named with no partitions, and when with some.
-    times: [BTreeSet<Time>; 2],
+    /// When the table was named with no partitions listed, and when with some.
+    times_whole: BTreeSet<Time>,
+    times_listed: BTreeSet<Time>,
     /// Whether a `subset` has chosen rows in another way.
     is_open: bool,
 }
@@ -46,7 +47,8 @@ impl Mentions {
                 &[]
             };
             self.is_open |= subset.is_some() && listed.is_empty();
-            self.times[usize::from(!listed.is_empty())].insert(time);
+            let times = if listed.is_empty() { &mut self.times_whole } else { &mut self.times_listed };
+            times.insert(time);
             self.listed.extend(listed.iter().cloned());
         }
         self.facets.entry(partition).or_default().offer(time, facets);
@@ -55,7 +57,8 @@ impl Mentions {
     pub fn access(self, id: NodeId, dataset: Node) -> Access {
         let (mut all, mut parts, mut rows) = (Latest::default(), Vec::new(), None::<u64>);
         // One event may list the partitions that another has left out.
-        let has_whole = self.listed.is_empty() || self.is_open || !self.times[0].is_disjoint(&self.times[1]);
+        let has_whole =
+            self.listed.is_empty() || self.is_open || !self.times_whole.is_disjoint(&self.times_listed);
         for (partition, latest) in self.facets {
             latest.0.values().for_each(|(time, facet)| all.offer(*time, [facet.clone()]));
             let facets = latest.finish();

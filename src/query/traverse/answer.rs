@@ -168,20 +168,7 @@ impl<'a> Answer<'a> {
             view.mode == Mode::Flow,
         )
     }
-}
 
-impl fmt::Debug for Answer<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.nodes()).finish()
-    }
-}
-
-/// The order of [`Answer::sorted`], which a limit also cuts by.
-pub(crate) fn rank(depth: u32, node: NodeRef<'_>) -> impl Ord {
-    (depth, node.kind != Kind::Job, node)
-}
-
-impl Answer<'_> {
     /// Whom to notify: each owner with its nodes, and under `None` the nodes that have no owner.
     /// Owners are as of the end of the view.
     pub fn owners(&self) -> Result<BTreeMap<Option<String>, Vec<Node>>> {
@@ -198,4 +185,15 @@ impl Answer<'_> {
         }
         Ok(owned)
     }
+}
+
+impl fmt::Debug for Answer<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.nodes()).finish()
+    }
+}
+
+/// The order of [`Answer::sorted`], which a limit also cuts by.
+pub(crate) fn rank(depth: u32, node: NodeRef<'_>) -> impl Ord {
+    (depth, node.kind != Kind::Job, node)
 }

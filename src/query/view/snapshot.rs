@@ -1,13 +1,12 @@
 //! The store as it stood after one commit.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::model::{Commit, Interval, Node, NodeId, NodeRef, Note, NoteCode, Time};
 use crate::storage::schema::Head;
 use crate::storage::{Access, Engine, Graph};
 use crate::{Naming, Result};
-use std::sync::OnceLock;
 
 /// The store as it stood after one commit. Later commits never change its answers.
 ///

@@ -128,9 +128,7 @@ impl<'a> View<'a> {
         let begun = unended.filter(move |hop| hop.start < span.end && !hop.label.meets(avoid));
         begun.map(move |hop| (hop.peer, hop.interval().meet(span)))
     }
-}
 
-impl View<'_> {
     #[inline]
     pub(crate) fn is_cancelled(&self) -> bool {
         self.cancel.is_some_and(Cancel::is_cancelled)
