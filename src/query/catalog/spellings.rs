@@ -2,6 +2,7 @@
 
 use super::{FacetReader, columns_of};
 use crate::model::{Interval, Kind, Node, NodeId, NodeRef, Partition, Time};
+use crate::naming::ends_with_parts;
 use crate::storage::Pinned;
 use crate::storage::schema::{Observation, UNLOADED};
 use crate::{NodeSet, Result, Snapshot};
@@ -27,7 +28,8 @@ impl Snapshot {
         Ok(pinned.is_respelled(id)? && FacetReader::new(self).is_left_over(id)?)
     }
 
-    /// Those, and the datasets that only manifests named which were taken back. Their ids stay, and no listing has them.
+    /// The nodes that keep their ids and are in no listing: names that are left over, and datasets that were named
+    /// only by manifests which have been taken back.
     pub(crate) fn unlisted(&self) -> Result<NodeSet> {
         let (mut reader, mut unlisted) = (FacetReader::new(self), Vec::new());
         for row in UNLOADED.open(&self.graph.txn).all() {
@@ -90,7 +92,7 @@ impl Snapshot {
         if found.is_empty() && !spelled.is_empty() {
             self.each_name(|id, node| {
                 let fits = |it: &&(Node, Node)| {
-                    node.namespace == it.0.namespace() && super::lookup::ends_with(node.name, it.0.name())
+                    node.namespace == it.0.namespace() && ends_with_parts(node.name, it.0.name())
                 };
                 found.extend(
                     spelled

@@ -1,5 +1,6 @@
 //! Runs, and what they read and wrote.
 
+mod by_graph;
 mod effects;
 mod evidence;
 mod forces;
@@ -11,15 +12,18 @@ mod provenance;
 mod reader;
 mod readers;
 mod repair;
+mod silences;
 mod spread;
 mod status_timeline;
 mod taint;
 mod trace;
+mod weigh;
 
 pub use evidence::{Evidence, EvidenceCode};
 pub use list::{RunPage, RunQuery};
 pub(crate) use reader::RunReader;
 pub use repair::Backfill;
+pub use silences::Silence;
 pub use status_timeline::Status;
 pub use taint::{Taint, Tainted};
-pub use trace::{Silence, Trace, Traced, TracedWrite, Writes};
+pub use trace::{Trace, Traced, TracedWrite, Writes};

@@ -9,16 +9,16 @@
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::time::Duration;
 
 use serde::Serialize;
 
 use super::log::Log;
 use super::partition_logs::PartitionLogs;
 use super::provenance::{Provenance, RunSpan};
+use super::silences::{Silence, Silences};
 use crate::Result;
 use crate::facets::Effect;
-use crate::model::{Direction, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, seconds, sorted};
+use crate::model::{Direction, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, sorted};
 use crate::query::catalog::FailedTest;
 use crate::query::view::{Subgraph, View};
 
@@ -78,22 +78,6 @@ pub struct TracedWrite {
     pub run: Run,
 }
 
-/// A job that was overdue.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
-#[non_exhaustive]
-pub struct Silence {
-    /// The job.
-    pub job: Node,
-    /// When its last run completed.
-    pub since: Time,
-    /// When its output was read.
-    pub until: Time,
-    /// The wait that nine in ten of its latest runs kept within.
-    #[serde(rename = "usual_seconds", serialize_with = "seconds")]
-    #[schemars(with = "f64")]
-    pub usual: Duration,
-}
-
 /// A dataset to be explained, as someone read it.
 struct Visit {
     dataset: NodeId,
@@ -116,7 +100,7 @@ struct Explained {
 }
 
 struct Tracer<'a> {
-    ground: Provenance<'a>,
+    provenance: Provenance<'a>,
     which: Writes,
     logs: PartitionLogs,
     pending: VecDeque<Visit>,
@@ -127,8 +111,7 @@ struct Tracer<'a> {
     /// By dataset and run number, with the depth.
     writes: BTreeMap<(NodeId, u64), (u32, RunSpan)>,
     possible: BTreeMap<(NodeId, u64), (u32, RunSpan)>,
-    /// The longest silence of each job: how long, since when, and the usual wait.
-    quiet: BTreeMap<NodeId, (Duration, Time, Duration)>,
+    silences: Silences,
     compacted: BTreeSet<NodeId>,
     /// Each dataset, with the last instant at which it held what was read.
     tested: BTreeSet<(NodeId, Time)>,
@@ -161,12 +144,12 @@ impl View<'_> {
     }
 
     pub(crate) fn trace_of(self, dataset: NodeId, partition: Partition, which: Writes) -> Result<Trace> {
-        let ground = Provenance::new(self)?;
-        let dataset = ground.dataset(dataset)?;
-        let (logs, pending, visited, explained, depths, edges, writes, possible, quiet, compacted, tested) =
+        let provenance = Provenance::new(self)?;
+        let dataset = provenance.dataset(dataset)?;
+        let (logs, pending, visited, explained, depths, edges, writes, possible, silences, compacted, tested) =
             Default::default();
         let mut tracer = Tracer {
-            ground,
+            provenance,
             which,
             logs,
             pending,
@@ -176,7 +159,7 @@ impl View<'_> {
             edges,
             writes,
             possible,
-            quiet,
+            silences,
             compacted,
             tested,
         };
@@ -207,12 +190,12 @@ impl Tracer<'_> {
     fn visit(&mut self, visit: &Visit) -> Result<()> {
         let Visit { dataset, window, .. } = *visit;
         self.depths.entry(dataset).or_insert(visit.depth);
-        let log = self.logs.of(dataset, &visit.partition, &mut self.ground)?;
+        let log = self.logs.of(dataset, &visit.partition, &mut self.provenance)?;
         let rewritten = self.next_write(dataset, window.end.previous(), &log)?.unwrap_or(Time::MAX);
-        self.tested.insert((dataset, rewritten.min(self.ground.view.window.end).previous()));
-        let as_view = self.ground.as_view(dataset, window)?;
+        self.tested.insert((dataset, rewritten.min(self.provenance.view.window.end).previous()));
+        let as_view = self.provenance.as_view(dataset, window)?;
         for &part in as_view.intervals() {
-            let sources = self.ground.neighbours(dataset, Direction::Upstream, part)?;
+            let sources = self.provenance.neighbours(dataset, Direction::Upstream, part)?;
             self.pass_through(visit, sources, visit.reader);
         }
         if as_view.covers(window) {
@@ -224,21 +207,23 @@ impl Tracer<'_> {
             self.follow(visit, write, seen)?;
         }
         if writes.is_empty() {
-            let sources = self.ground.unreported(dataset, window)?;
+            let sources = self.provenance.unreported(dataset, window)?;
             self.pass_through(visit, sources, visit.reader);
         }
         if visit.pinned.is_none() {
             self.note_possible(visit, Interval { start: since, ..window }, &log)?;
-            writes
-                .iter()
-                .max_by_key(|write| write.end)
-                .map(|write| self.note_silence(write, window))
-                .transpose()?;
+            if let Some(latest) = writes.iter().max_by_key(|write| write.end) {
+                self.silences.note(latest, window.end.previous(), &mut self.provenance)?;
+            }
         }
         Ok(())
     }
 
     /// The writes that a reader saw in `seen`, and the time from which they explain the dataset.
+    ///
+    /// First come those that ended while it read, and streams. Then the log is read backwards: to the latest write
+    /// or, for [`Writes::All`], to the last that replaced the contents, or to one that an earlier visit has explained.
+    /// Last, runs that compaction has removed from that time may put the answer in doubt.
     fn writes(&mut self, visit: &Visit, seen: Interval, log: &Log) -> Result<(Vec<RunSpan>, Time)> {
         let (dataset, mut writes, mut since) = (visit.dataset, Vec::new(), None);
         if let Some(write) = visit.pinned.filter(|_| self.which == Writes::Latest) {
@@ -247,9 +232,9 @@ impl Tracer<'_> {
         let is_other = |span: &RunSpan| span.row.number != visit.reader;
         let mut streamed = false;
         for span in log.during(seen).filter(|it| is_other(it) && it.end > seen.start) {
-            let is_stream = self.ground.reader.is_streaming(&span.row)?;
+            let is_stream = self.provenance.reader.is_streaming(&span.row)?;
             if (is_stream || span.is_completed() && span.end < seen.end)
-                && self.ground.wrote(&span, dataset)?
+                && self.provenance.wrote(&span, dataset)?
             {
                 streamed |= is_stream && span.row.first <= seen.start;
                 writes.push(span);
@@ -258,7 +243,7 @@ impl Tracer<'_> {
         if streamed && self.which == Writes::Latest {
             since = Some(seen.start);
         }
-        // Also the partitions that were made anew, each with the last time that it was.
+        // `renewed` has the partitions that were made anew, each with the last time that it was.
         let (mut earlier, mut renewed) = (Vec::new(), BTreeMap::new());
         let known = &mut self.explained.entry((dataset, visit.partition.clone())).or_default().since;
         let own = self.writes.get(&(dataset, visit.reader)).map(|(_, write)| write.end);
@@ -279,15 +264,15 @@ impl Tracer<'_> {
                 since = Some(time);
                 break;
             }
-            let is_stream = self.ground.reader.is_streaming(&span.row)?;
-            if !((is_stream || span.is_completed()) && self.ground.wrote(span, dataset)?) {
+            let is_stream = self.provenance.reader.is_streaming(&span.row)?;
+            if !((is_stream || span.is_completed()) && self.provenance.wrote(span, dataset)?) {
                 continue;
             } else if self.which == Writes::Latest {
                 earlier.push(*span);
                 since = Some(span.end);
                 continue;
             }
-            let mut effects = self.ground.effects(span, dataset)?;
+            let mut effects = self.provenance.effects(span, dataset)?;
             effects.retain(|(part, _)| {
                 part.overlaps(&visit.partition) && renewed.get(part).is_none_or(|&time| time == span.end)
             });
@@ -299,7 +284,7 @@ impl Tracer<'_> {
             for (part, _) in
                 effects.into_iter().filter(|(_, effect)| !is_stream && !matches!(effect, Effect::Keeps(_)))
             {
-                if part.covers(&visit.partition) || self.ground.was_dropped(span, dataset)? {
+                if part.covers(&visit.partition) || self.provenance.was_dropped(span, dataset)? {
                     since = Some(span.end);
                 }
                 renewed.insert(part, span.end);
@@ -324,21 +309,22 @@ impl Tracer<'_> {
     /// When a dataset was next written after `time`.
     fn next_write(&mut self, dataset: NodeId, time: Time, log: &Log) -> Result<Option<Time>> {
         for later in &log.until(Time::MAX)[log.until(time).len()..] {
-            if later.is_completed() && self.ground.wrote(later, dataset)? {
+            if later.is_completed() && self.provenance.wrote(later, dataset)? {
                 return Ok(Some(later.end));
             }
         }
         Ok(None)
     }
 
+    /// Lists a write, and queues a visit to all that its run read.
     fn follow(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<()> {
         let (dataset, job, depth, reader) = (
             visit.dataset,
-            self.ground.actor(write.row.job, visit.dataset)?,
+            self.provenance.actor(write.row.job, visit.dataset)?,
             visit.depth + 1,
             write.row.number,
         );
-        let (mut window, is_stream) = (write.reading(), self.ground.reader.is_streaming(&write.row)?);
+        let (mut window, is_stream) = (write.reading(), self.provenance.reader.is_streaming(&write.row)?);
         if is_stream {
             window.end = Interval::instant(write.end).end.min(seen.end);
             if self.which == Writes::Latest {
@@ -351,9 +337,9 @@ impl Tracer<'_> {
         self.writes.entry((dataset, reader)).or_insert((depth, *write));
         self.depths.entry(job).or_insert(depth);
         self.edges.insert((job, dataset));
-        for read in self.ground.inputs_of(write, dataset, None)? {
+        for read in self.provenance.inputs_of(write, dataset, None)? {
             self.edges.insert((read.dataset, job));
-            let pinned = self.ground.write_of(&read, write)?;
+            let pinned = self.provenance.write_of(&read, write)?;
             self.pending.push_back(Visit {
                 dataset: read.dataset,
                 partition: read.partition,
@@ -363,11 +349,12 @@ impl Tracer<'_> {
                 pinned,
             });
         }
-        let sources = self.ground.unreported(dataset, window)?;
+        let sources = self.provenance.unreported(dataset, window)?;
         self.pass_through(visit, sources, reader);
         Ok(())
     }
 
+    /// Queues a visit to each dataset that feeds this one with no run between.
     fn pass_through(&mut self, visit: &Visit, sources: BTreeMap<NodeId, TimeSet>, reader: u64) {
         for (dataset, times) in sources.into_iter().filter(|(source, _)| source.kind() == Kind::Dataset) {
             self.edges.insert((dataset, visit.dataset));
@@ -383,6 +370,7 @@ impl Tracer<'_> {
         }
     }
 
+    /// Notes the runs in `window` that may have written the dataset, and had not completed when it was read.
     fn note_possible(&mut self, visit: &Visit, window: Interval, log: &Log) -> Result<()> {
         let searched =
             &mut self.explained.entry((visit.dataset, visit.partition.clone())).or_default().searched;
@@ -391,37 +379,21 @@ impl Tracer<'_> {
         let spans = Vec::from_iter(parts.flat_map(|part| log.all_during(part)));
         searched.add(window);
         for span in spans.into_iter().filter(|it| it.row.number != visit.reader) {
-            if span.is_completed() && span.end < window.end || self.ground.reader.is_streaming(&span.row)? {
+            if span.is_completed() && span.end < window.end
+                || self.provenance.reader.is_streaming(&span.row)?
+            {
                 continue;
             }
             // A run that fails early often names no dataset.
             let named_nothing = !span.is_completed()
-                && self.ground.reader.named(&span.row)?.written.is_empty()
+                && self.provenance.reader.named(&span.row)?.written.is_empty()
                 && self
-                    .ground
+                    .provenance
                     .written_parts(&span, visit.dataset)?
                     .iter()
                     .any(|it| it.overlaps(&visit.partition));
-            if named_nothing || self.ground.wrote(&span, visit.dataset)? {
+            if named_nothing || self.provenance.wrote(&span, visit.dataset)? {
                 self.possible.entry((visit.dataset, span.row.number)).or_insert((visit.depth + 1, span));
-            }
-        }
-        Ok(())
-    }
-
-    fn note_silence(&mut self, write: &RunSpan, window: Interval) -> Result<()> {
-        /// How many waits between runs it takes to know what is usual, and how many are looked at.
-        const WAITS: std::ops::RangeInclusive<usize> = 3..=20;
-        let (until, log) = (window.end.previous(), self.ground.log_of(write.row.job)?);
-        let completed = log.until(until).iter().rev().filter(|it| it.is_completed());
-        let ends: Vec<_> = completed.map(|it| it.end).take(WAITS.end() + 1).collect();
-        let mut waits: Vec<_> = ends.windows(2).map(|pair| pair[0].since(pair[1])).collect();
-        waits.sort_unstable();
-        if WAITS.contains(&waits.len()) && write.end <= until {
-            let (silence, usual) = (until.since(ends[0]), waits[(waits.len() * 9).div_ceil(10) - 1]);
-            if silence > usual + usual / 50 {
-                let longest = self.quiet.entry(write.row.job).or_insert((silence, ends[0], usual));
-                *longest = (silence, ends[0], usual).max(*longest);
             }
         }
         Ok(())
@@ -430,9 +402,9 @@ impl Tracer<'_> {
     fn finish(mut self, start: NodeId) -> Result<Trace> {
         let mut failed_tests = BTreeSet::new();
         for &(dataset, time) in &self.tested {
-            failed_tests.extend(self.ground.reader.facets.failed_tests(dataset, time)?);
+            failed_tests.extend(self.provenance.reader.facets.failed_tests(dataset, time)?);
         }
-        let pinned = self.ground.view.graph().pin();
+        let pinned = self.provenance.view.graph().pin();
         let name = |id| pinned.name(id).map(|name| name.to_node());
         let mut listed = |writes: BTreeMap<(NodeId, u64), (u32, RunSpan)>| -> Result<Vec<_>> {
             let mut listed = Vec::new();
@@ -440,7 +412,7 @@ impl Tracer<'_> {
                 listed.push(TracedWrite {
                     depth,
                     dataset: name(dataset)?,
-                    run: Run::clone(&*self.ground.run(&span)?),
+                    run: Run::clone(&*self.provenance.run(&span)?),
                 });
             }
             listed.sort_by_cached_key(|TracedWrite { depth, dataset, run }| {
@@ -452,15 +424,12 @@ impl Tracer<'_> {
         let (writes, possible) = (listed(self.writes)?, listed(self.possible)?);
         let nodes = self.depths.iter().filter(|(id, _)| **id != start);
         let nodes = nodes.map(|(&id, &depth)| Ok(Traced { depth, node: name(id)? }));
-        let quiet = self.quiet.into_iter().map(|(job, (silence, since, usual))| {
-            Ok(Silence { job: name(job)?, since, until: since + silence, usual })
-        });
         let edges = self.edges.iter().map(|&(source, target)| (source, target, Interval::ALWAYS)).collect();
         Ok(Trace {
             nodes: sorted(nodes)?,
             writes,
             possible,
-            silences: sorted(quiet)?,
+            silences: self.silences.list(&self.provenance)?,
             failed_tests: Vec::from_iter(failed_tests),
             compacted: sorted(self.compacted.into_iter().map(name))?,
             subgraph: Subgraph::new(&pinned, self.depths.keys().copied(), edges, false)?,
