@@ -1,5 +1,5 @@
 // Load this folder into a stopped, empty database:
-//   neo4j-admin database import full --multiline-fields=true --nodes=nodes.csv --relationships=edges.csv neo4j
+//   neo4j-admin database import full neo4j --multiline-fields=true --nodes=nodes.csv --relationships=edges.csv
 
 CREATE INDEX dataset_name IF NOT EXISTS FOR (node:Dataset) ON (node.name);
 
