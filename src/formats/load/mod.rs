@@ -3,6 +3,9 @@
 mod ingest;
 mod input;
 mod parse;
+mod progress;
+mod write;
 
-pub use ingest::{Ingest, IngestError, Progress};
+pub use ingest::Ingest;
 pub use input::{Format, Input};
+pub use progress::{IngestError, Progress};

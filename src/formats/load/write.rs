@@ -1,0 +1,273 @@
+//! The thread of a load that writes to the store.
+//!
+//! A batch opens at the first facts after a commit. It is committed when it is full, when the inputs end, or, if one
+//! is a stream, when it has been open for a while. A failure loses only the open batch, and says what came before it.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+use foldhash::HashSet;
+
+use super::ingest::Ingest;
+use super::progress::{Committed, IngestError, Place, Progress};
+use crate::formats::catalogs::Told;
+use crate::formats::message::{Facts, Message};
+use crate::model::{Event, Node, Note, NoteCode};
+use crate::sql::Dialect;
+use crate::store::{Batch, validate_source};
+use crate::{Error, Result, words};
+
+/// A batch is committed when it has this many events, or rows. That bounds the time for which other
+/// writers wait, and the work that a failure loses.
+const BATCH_EVENTS: u64 = 100_000;
+const BATCH_EDGES: u64 = 1_000_000;
+/// How long facts from a stream may wait for more before they are committed.
+const LINGER: Duration = Duration::from_secs(1);
+const KEPT_NOTES: usize = 100;
+const TICK: Duration = Duration::from_millis(100);
+
+pub(super) struct Loader<'a> {
+    ingest: Ingest<'a>,
+    /// What has been taken, committed or not, and where the last of it came from.
+    progress: Progress,
+    place: Option<Place>,
+    committed: Committed,
+    /// The jobs whose runs were loaded.
+    jobs: HashSet<Node>,
+    /// The jobs of the scripts that were loaded.
+    scripts: HashSet<Node>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(ingest: Ingest<'a>) -> Self {
+        Self {
+            ingest,
+            progress: Progress::default(),
+            place: None,
+            committed: Committed::default(),
+            jobs: HashSet::default(),
+            scripts: HashSet::default(),
+        }
+    }
+
+    /// `bytes` counts what the parser has read. `may_pause` says that an input is a stream, and `has_folder` that
+    /// some are the scripts of a folder.
+    pub fn run(
+        mut self,
+        messages: &Receiver<Message>,
+        bytes: &AtomicU64,
+        may_pause: bool,
+        has_folder: bool,
+    ) -> Result<Progress, IngestError> {
+        let mut outcome = self.write(messages, bytes, may_pause);
+        if outcome.is_ok() && has_folder {
+            outcome = self.note_missing_scripts();
+        }
+        match outcome {
+            Ok(()) => Ok(self.progress),
+            Err(cause) => Err(IngestError::new(cause, self.committed)),
+        }
+    }
+
+    fn write(&mut self, messages: &Receiver<Message>, bytes: &AtomicU64, may_pause: bool) -> Result<()> {
+        let store = self.ingest.store;
+        self.ingest.settings.source.as_deref().map(validate_source).transpose()?;
+        let before = store.snapshot()?.graph.counts;
+        if let (_, Some(note)) = Dialect::choose(self.ingest.settings.sql.dialect.as_deref()) {
+            self.note(note);
+        }
+        let (mut open, mut ended) = (None::<(Batch, Instant)>, false);
+        while !ended {
+            self.ingest.cancel.check()?;
+            match messages.recv_timeout(TICK) {
+                Ok(Message::Facts(facts, name, line)) => {
+                    let (batch, _) = match &mut open {
+                        Some(open) => open,
+                        None => open.insert((store.write()?, Instant::now())),
+                    };
+                    self.apply(facts, batch)?;
+                    self.place = Some((name, line));
+                }
+                Ok(Message::Reject(error)) => self.reject(&error),
+                Ok(Message::Notice(note)) => self.note(note),
+                Ok(Message::End(outcome)) => ended = outcome.map(|()| true)?,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Error::io("parse the input", "the parser stopped"));
+                }
+            }
+            self.progress.bytes = bytes.load(Relaxed);
+            let is_due = |(batch, since): &mut (Batch, Instant)| {
+                ended || self.is_full(batch) || may_pause && since.elapsed() >= LINGER
+            };
+            if let Some((batch, _)) = open.take_if(is_due) {
+                self.commit(batch)?;
+            }
+            (self.ingest.on_progress)(&self.progress);
+        }
+        let snapshot = store.snapshot()?;
+        let jobs =
+            self.jobs.iter().filter_map(|job| snapshot.id(job).transpose()).collect::<Result<Vec<_>>>()?;
+        let notes = snapshot.note_load(before, jobs.into_iter())?;
+        // These are kept however many came before.
+        for note in notes.into_iter().chain(Note::expired(self.progress.expired)) {
+            (self.ingest.on_notice)(&note.text);
+            self.progress.notes.push(note);
+        }
+        Ok(())
+    }
+
+    fn is_full(&self, batch: &Batch) -> bool {
+        let (now, then) = (&self.progress, &self.committed.progress);
+        // Each list of intervals that is written may touch every chunk, so a commit does not cut one short.
+        let written = now.edges - batch.waiting_edges();
+        now.events - then.events >= BATCH_EVENTS || written - then.edges >= BATCH_EDGES
+    }
+
+    fn commit(&mut self, mut batch: Batch) -> Result<()> {
+        self.read_scripts(&mut batch)?;
+        self.progress.expired += batch.expired();
+        self.progress.commit = Some(batch.commit()?);
+        self.committed = Committed { progress: self.progress.clone(), place: self.place.clone() };
+        Ok(())
+    }
+
+    fn apply(&mut self, facts: Facts, batch: &mut Batch) -> Result<()> {
+        match facts {
+            Facts::Events(events) => self.record(&events, batch),
+            Facts::Intervals(source, edges) => {
+                self.progress.edges += edges.len() as u64;
+                batch.state(&source, |list| {
+                    list.append(edges);
+                    Ok(())
+                })
+            }
+            Facts::Snapshot(source, time, edges, whole) => {
+                self.progress.edges += edges.len() as u64;
+                batch.with_writer(|writer| writer.declare(&source, time, &edges, whole))
+            }
+            Facts::DataHub(Told { mut events, declarations, patches }) => {
+                self.progress.edges += declarations.iter().map(|it| it.added.len() as u64).sum::<u64>();
+                batch.with_writer(|writer| {
+                    declarations.iter().try_for_each(|it| writer.take_declaration(it))
+                })?;
+                if !patches.is_empty() {
+                    let snapshot = batch.snapshot()?;
+                    events.extend(
+                        patches.into_iter().map(|it| it.applied(snapshot)).collect::<Result<Vec<_>>>()?,
+                    );
+                }
+                self.record(&events, batch)
+            }
+            Facts::Script(job, time, text) => {
+                if let Some(namespace) = text.namespace.as_ref().filter(|_| self.progress.scripts == 0) {
+                    self.note_new_namespace(namespace)?;
+                }
+                if !self.scripts.insert(job.clone()) {
+                    let text = format!(
+                        "Two scripts are named {}, and are one job. Load the folder that holds both.",
+                        job.name()
+                    );
+                    self.note(Note::new(NoteCode::SqlUnknown, text));
+                }
+                self.progress.scripts += 1;
+                batch.with_writer(|writer| writer.add_script(&job, time, &text))
+            }
+            Facts::Manifest(manifest) => {
+                if self.progress.manifests == 0 {
+                    self.note_new_namespace(&manifest.namespace)?;
+                }
+                self.progress.manifests += 1;
+                if self.progress.projects.insert(manifest.project.clone()) {
+                    let overlap = batch.snapshot()?.note_overlap(&manifest)?;
+                    for note in overlap.into_iter().chain(manifest.notes.iter().cloned()) {
+                        self.note(note);
+                    }
+                }
+                batch.record_manifest(&manifest)
+            }
+        }
+    }
+
+    fn record(&mut self, events: &[Event], batch: &mut Batch) -> Result<()> {
+        self.progress.events += events.len() as u64;
+        for job in events.iter().filter(|event| event.run_id().is_some()).map(Event::node) {
+            if !self.jobs.contains(job) {
+                self.jobs.insert(job.clone());
+            }
+        }
+        let room = Note::LISTED_WARNINGS.saturating_sub(self.progress.warnings as usize);
+        self.progress.warnings += events.iter().map(|event| event.warnings.len() as u64).sum::<u64>();
+        Note::parts_dropped(events).take(room).for_each(|note| self.note(note));
+        batch.with_writer(|writer| events.iter().try_for_each(|event| writer.record(event)))
+    }
+
+    fn reject(&mut self, error: &Error) {
+        self.progress.rejected += 1;
+        if self.progress.rejects.len() < Note::LISTED_WARNINGS {
+            self.progress.rejects.push(error.to_string());
+        }
+        (self.ingest.on_reject)(error);
+    }
+
+    fn note(&mut self, note: Note) {
+        (self.ingest.on_notice)(&note.text);
+        if self.progress.notes.len() < KEPT_NOTES {
+            self.progress.notes.push(note);
+        }
+    }
+
+    /// Notes the first doubt of each script, and how many more it has.
+    fn read_scripts(&mut self, batch: &mut Batch) -> Result<()> {
+        let doubted = batch.read_scripts()?.into_iter().filter(|((job, _), _)| self.scripts.contains(job));
+        let mut notes = Vec::from_iter(doubted.filter_map(|((job, _), doubts)| {
+            let first = doubts.iter().min_by_key(|it| it.kind)?;
+            let more = if doubts.len() > 1 {
+                format!(" `sql` lists {} more.", doubts.len() - 1)
+            } else {
+                String::new()
+            };
+            Some((first.kind, format!("In {}, at {first}.{more}", job.name())))
+        }));
+        notes.sort();
+        let more = notes.len().saturating_sub(Note::LISTED_WARNINGS);
+        let rest =
+            (more > 0).then(|| format!("There are doubts in {} too.", words::count(more, "other script")));
+        for text in notes.into_iter().map(|it| it.1).take(Note::LISTED_WARNINGS).chain(rest) {
+            self.note(Note::new(NoteCode::SqlUnknown, text));
+        }
+        Ok(())
+    }
+
+    /// A folder need not have all of a source's scripts, so one that it lacks is not taken to be deleted.
+    fn note_missing_scripts(&mut self) -> Result<()> {
+        let (namespace, time) = self.ingest.settings.scripts();
+        let mut missing = self.ingest.store.snapshot()?.scripts(namespace, time)?;
+        missing.retain(|job| !self.scripts.contains(job));
+        if !missing.is_empty() {
+            let count = words::count(missing.len(), "script");
+            let some = words::some(missing.iter().map(Node::name));
+            let text = format!(
+                "This load lacks {count} loaded before, whose edges stay: {some}. `retire` those that are deleted."
+            );
+            self.note(Note::new(NoteCode::ScriptsMissing, text));
+        }
+        Ok(())
+    }
+
+    /// A manifest or a script under the wrong namespace joins up with nothing.
+    fn note_new_namespace(&mut self, namespace: &String) -> Result<()> {
+        let snapshot = self.ingest.store.snapshot()?;
+        let (known, spelled) = (snapshot.namespaces(None)?, snapshot.naming()?.namespace(namespace));
+        if !known.is_empty() && !known.contains(namespace) && !known.contains(&spelled) {
+            let known = words::join(known);
+            let text = format!(
+                "{namespace:?} is a new namespace, so these tables join up with no others. The store has [{known}]."
+            );
+            self.note(Note::new(NoteCode::NewNamespace, text));
+        }
+        Ok(())
+    }
+}
