@@ -1,9 +1,11 @@
 //! Streaming files into a store.
 
+mod find;
 mod ingest;
 mod input;
 mod parse;
 mod progress;
+mod unpack;
 mod write;
 
 pub use ingest::Ingest;
