@@ -34,6 +34,11 @@ pub(super) enum Facts {
     Snapshot(String, Time, EdgeList, bool),
 }
 
+/// The refusal of `at` for records that each say when they happened.
+pub(super) fn have_own_times(records: &str) -> Error {
+    Error::invalid(format!("{records} have their own times; leave out `at`"))
+}
+
 /// A parser's way out, for one input.
 pub(super) struct Outbox<'a> {
     pub sender: &'a Sender<Message>,

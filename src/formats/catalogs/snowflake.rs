@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::import::{Found, at_url, facet};
 use super::statement::{Statement, lifecycle};
 use crate::facets::items;
+use crate::formats::message::have_own_times;
 use crate::formats::records::Record;
 use crate::model::{Dataset, Event, EventType, Lifecycle, Node};
 use crate::{Error, Result};
@@ -47,8 +48,9 @@ fn object(entry: &Value, found: &Found<'_>) -> Option<Node> {
 }
 
 fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
+    // Dependencies may have `at`, and only a record shows which of the two exports this is.
     if found.import.at.is_some() {
-        return Err(Error::invalid("queries have their own times; leave out `at`"));
+        return Err(have_own_times("queries"));
     }
     let lists =
         ["direct_objects_accessed", "base_objects_accessed", "objects_modified"].map(|it| record.nested(it));

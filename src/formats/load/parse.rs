@@ -11,7 +11,7 @@ use crate::facets::SqlText;
 use crate::formats::catalogs::{Import, amundsen, atlas, bigquery, databricks, datahub, dataplex, snowflake};
 use crate::formats::dbt::{Catalog, read_manifest};
 use crate::formats::edge_list::{CsvSettings, read_edge_list};
-use crate::formats::message::{Facts, Message, Outbox};
+use crate::formats::message::{Facts, Message, Outbox, have_own_times};
 use crate::formats::openlineage::{EventParser, read_events};
 use crate::formats::query_log::{LogSettings, read_query_log};
 use crate::formats::script::read_script;
@@ -90,8 +90,7 @@ pub(super) fn parse(
                 if settings.at.is_some() =>
             {
                 let what = if format == Format::OpenLineage { "events" } else { "queries" };
-                Err(Error::invalid(format!("{what} have their own times; leave out `at`"))
-                    .within(&outbox.name))
+                Err(have_own_times(what).within(&outbox.name))
             }
             Format::OpenLineage => read_events(reader, &mut parser, &outbox),
             Format::Dbt => load_manifest(reader, catalog, settings, &outbox),
