@@ -3,7 +3,7 @@
 use std::io::{BufReader, Read};
 
 use super::Format;
-use super::records::{Record, is_heading};
+use super::record::{Record, is_heading};
 use super::rows::{Next, Row, Rows};
 use crate::formats::message::{Facts, Outbox};
 use crate::model::{Interval, Kind, Label, NodeRef, Time};

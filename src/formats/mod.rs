@@ -14,6 +14,7 @@ mod load;
 mod message;
 mod openlineage;
 mod query_log;
+mod record;
 mod records;
 mod rows;
 mod script;

@@ -7,7 +7,8 @@ use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::Format;
 use super::message::Outbox;
-use super::records::{Reader, Record, read_records};
+use super::record::Record;
+use super::records::{Reader, read_records};
 use crate::facets::SqlText;
 use crate::model::{Event, EventType, Facet, Job, Note, NoteCode};
 use crate::sql::{self, DoubtKind, Lineage, Settings};

@@ -1,7 +1,7 @@
 //! Amundsen's lineage of tables and of columns.
 
 use super::import::Found;
-use crate::formats::records::Record;
+use crate::formats::record::Record;
 use crate::model::Node;
 use crate::{Error, Result};
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::import::{Found, at_url, facet};
 use crate::facets::{Profile, items};
-use crate::formats::records::Record;
+use crate::formats::record::Record;
 use crate::model::{Dataset, Event, Kind, Node};
 use crate::{Error, Result};
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::import::{Found, at_url};
 use super::statement::{Statement, lifecycle};
 use crate::facets::{SqlText, items};
-use crate::formats::records::Record;
+use crate::formats::record::Record;
 use crate::model::{Dataset, EventType, Lifecycle, Node};
 use crate::{Error, Result};
 

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::import::{Found, at_url, facet};
 use super::statement::job_name;
 use crate::Result;
-use crate::formats::records::Record;
+use crate::formats::record::Record;
 use crate::model::{Dataset, Event, EventType, Job};
 
 pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use super::import::Found;
 use crate::facets::items;
-use crate::formats::records::Record;
+use crate::formats::record::Record;
 use crate::model::{Node, Time};
 use crate::{Error, Result};
 

@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::Result;
 use crate::formats::Format;
 use crate::formats::message::{Facts, Outbox};
-use crate::formats::records::{Reader, Record, read_records};
+use crate::formats::record::Record;
+use crate::formats::records::{Reader, read_records};
 use crate::model::{Event, Facet, Interval, Label, Node, Time};
 use crate::write::EdgeList;
 

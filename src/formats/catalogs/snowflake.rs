@@ -8,7 +8,7 @@ use super::import::{Found, at_url, facet};
 use super::statement::{Statement, lifecycle};
 use crate::facets::items;
 use crate::formats::message::have_own_times;
-use crate::formats::records::Record;
+use crate::formats::record::Record;
 use crate::model::{Dataset, Event, EventType, Lifecycle, Node};
 use crate::{Error, Result};
 

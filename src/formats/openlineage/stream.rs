@@ -6,7 +6,7 @@ use super::parse::EventParser;
 use crate::formats::Format;
 use crate::formats::json_stream::{Parsed, Sink, read_values};
 use crate::formats::message::Outbox;
-use crate::formats::records::Record;
+use crate::formats::record::Record;
 use crate::{Event, Result};
 
 struct Events<'a> {

@@ -20,7 +20,8 @@ pub(crate) use runs::Runs;
 
 use crate::formats::Format;
 use crate::formats::message::{Facts, Outbox};
-use crate::formats::records::{Reader, Record, read_records};
+use crate::formats::record::Record;
+use crate::formats::records::{Reader, read_records};
 use crate::model::{Declaration, Event, Kind, Node, Time, urn};
 use crate::{Error, Result};
 

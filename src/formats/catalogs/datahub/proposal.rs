@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::node;
 use crate::facets::{items, json_cause};
-use crate::formats::records::Record;
+use crate::formats::record::Record;
 use crate::model::{Node, Time};
 use crate::{Error, Result};
 
