@@ -5,7 +5,8 @@ use std::io::Read;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::de::SliceRead;
+use serde_json::{Deserializer, Value};
 
 use super::catalog::Catalog;
 use super::checksum::{Checksums, Macro};
@@ -65,8 +66,9 @@ pub fn parse_manifest(json: impl AsRef<[u8]>, namespace: &str) -> Result<Manifes
 
 fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result<Manifest> {
     let metadata = identify(json)?;
-    let body: Body = parse(json)?;
-    serde_json::from_slice::<IgnoredAny>(json).map_err(|error| {
+    let mut values = Deserializer::from_slice(json);
+    let body: Body = parse(&mut values)?;
+    values.end().map_err(|error| {
         Error::invalid(format!(
             "there is more after the manifest ({error}); give each manifest a file of its own"
         ))
@@ -158,9 +160,9 @@ pub(super) fn read_artifact(reader: impl Read, name: &str, kind: &str) -> Result
     Ok(json)
 }
 
-/// Parses the first JSON value.
-fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json)).map_err(|error| {
+/// Parses the next JSON value.
+fn parse<'a, T: Deserialize<'a>>(values: &mut Deserializer<SliceRead<'a>>) -> Result<T> {
+    serde_path_to_error::deserialize(values).map_err(|error| {
         Error::invalid(format!("this is not a whole dbt manifest ({error}); give dbt's target/manifest.json"))
     })
 }
@@ -170,7 +172,7 @@ fn identify(json: &[u8]) -> Result<Metadata> {
     if json.trim_ascii_start().starts_with(b"[") {
         return Err(events());
     }
-    let Artifact { metadata, event_time } = parse(json)?;
+    let Artifact { metadata, event_time } = parse(&mut Deserializer::from_slice(json))?;
     let metadata = metadata.unwrap_or_default();
     match metadata.dbt_schema_version.as_deref().and_then(artifact_kind) {
         _ if event_time.is_some() => Err(events()),
