@@ -102,9 +102,12 @@ impl Dialect {
     /// The dialect of a name, with a note if that is only the nearest.
     pub fn choose(name: Option<&str>) -> (Self, Option<Note>) {
         let Some(name) = name else { return (Self::Generic, None) };
-        let dialect = Self::named(name).unwrap_or_else(|| Self::nearest(name));
+        if let Some(dialect) = Self::named(name) {
+            return (dialect, None);
+        }
+        let dialect = Self::nearest(name);
         let text = format!("There is no dialect {name:?}, so the SQL was read as {}.", dialect.name());
-        (dialect, Self::named(name).is_none().then(|| Note::new(NoteCode::UnknownDialect, text)))
+        (dialect, Some(Note::new(NoteCode::UnknownDialect, text)))
     }
 
     /// The dialect of the engine that a namespace such as `postgres://host` names.
