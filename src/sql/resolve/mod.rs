@@ -21,6 +21,7 @@ mod flow;
 mod from;
 mod function;
 mod inputs;
+mod insert;
 mod lookup;
 mod names;
 mod pipe;
