@@ -15,6 +15,7 @@
 
 mod catalog;
 mod change;
+mod combine;
 mod define;
 mod expr;
 mod flow;

@@ -3,8 +3,8 @@
 use sqlparser::ast::{AssignmentTarget, PipeOperator, Query, SetExpr, SetOperator};
 
 use super::Resolver;
+use super::combine::Combined;
 use super::names::idents;
-use super::query::Combined;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
 use crate::sql::{DoubtKind, Role};
