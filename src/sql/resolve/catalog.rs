@@ -191,7 +191,7 @@ impl<'a> Catalog<'a> {
             digest: names.digest(name),
             ..Column::new(name, Inputs::of(self.exact_column(id, name)))
         });
-        Relation::new(columns.collect(), Vec::new(), Inputs::default())
+        Relation::of(columns.collect())
     }
 
     fn exact_column(&mut self, table: TableId, name: Name) -> ColumnId {

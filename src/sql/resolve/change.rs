@@ -7,7 +7,7 @@ use sqlparser::ast::{
 
 use super::Resolver;
 use super::catalog::TableId;
-use super::inputs::{How, Inputs};
+use super::inputs::How;
 use super::names::idents;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
@@ -246,7 +246,7 @@ impl Resolver<'_> {
                                 .take(1)
                                 .flat_map(|it| &it.content)
                                 .map(|it| self.value(it, &incoming));
-                            let row = Relation::new(columns.collect(), Vec::new(), Inputs::default());
+                            let row = Relation::of(columns.collect());
                             self.placed(row, &listed, &target.relation, true)
                         }
                     });

@@ -18,7 +18,7 @@ impl Resolver<'_> {
         let Definition { name, is_view, is_temporary, columns, body } = definition;
         let listed = |this: &mut Self| {
             let columns = columns.iter().map(|it| Column::new(this.name(it), Inputs::default()));
-            Relation::new(columns.collect(), Vec::new(), Inputs::default())
+            Relation::of(columns.collect())
         };
         let content = match body {
             Body::Query(query) => {
@@ -34,7 +34,7 @@ impl Resolver<'_> {
                     .columns
                     .into_iter()
                     .map(|it| Column::new(it.name, Inputs::default()));
-                Relation::new(columns.collect(), Vec::new(), Inputs::default())
+                Relation::of(columns.collect())
             }
             Body::Empty => listed(self),
             Body::Skimmed(reads) => self.unknown_rows(reads),
@@ -58,7 +58,7 @@ impl Resolver<'_> {
     fn unknown_rows(&mut self, reads: &[ObjectName]) -> Relation {
         self.current.has_doubt = true;
         reads.iter().for_each(|it| _ = self.read_table(it));
-        Self::opaque(Inputs::default())
+        Relation::opaque(Inputs::default())
     }
 
     fn rows_of(&mut self, name: &ObjectName) -> Relation {

@@ -38,7 +38,7 @@ impl Resolver<'_> {
         let mut columns = self.result_columns(content);
         // The columns that it fills by name are those that the target is known to have.
         if let ([open], Effect::Change) = (&content.opens[..], effect) {
-            let given = Relation::new(columns.clone(), Vec::new(), Inputs::default());
+            let given = Relation::of(columns.clone());
             let others = stored.columns.iter().filter(|it| given.column(it.name).is_none());
             columns.extend(others.map(|it| self.opened(open, it.name)).collect::<Vec<_>>());
         }

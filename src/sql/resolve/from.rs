@@ -87,7 +87,7 @@ impl Resolver<'_> {
         let mut columns = |sources: &[Source]| {
             let columns = sources.iter().flat_map(|it| self.known_columns(&it.relation)).collect::<Vec<_>>();
             self.spend(columns.len());
-            Relation::new(columns, Vec::new(), Default::default())
+            Relation::of(columns)
         };
         let (left, right) = (columns(left), columns(right));
         let shared = right.columns.iter().filter(|it| left.column(it.name).is_some());
@@ -227,7 +227,7 @@ impl Resolver<'_> {
             if is_file {
                 self.doubt_at(self.current.place, DoubtKind::Tables, format!("it reads the files at {name}"));
             }
-            return Source { path, ..Source::of(Self::opaque(Default::default())) };
+            return Source { path, ..Source::of(Relation::opaque(Default::default())) };
         }
         let table = self.read_table(name);
         Source { path, table: Some(table), relation: self.catalog.relation(table), ..Source::default() }

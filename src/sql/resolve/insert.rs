@@ -139,7 +139,7 @@ impl Resolver<'_> {
                     MultiTableInsertValue::Expr(expr) => self.value(expr, scope),
                     MultiTableInsertValue::Default => Column::new(self.names.of(""), Inputs::default()),
                 });
-                rows = Relation::new(columns.collect(), Vec::new(), Inputs::default());
+                rows = Relation::of(columns.collect());
             }
             rows.rows = scope.rows.clone().into();
             let table = self.table(&clause.table_name);

@@ -103,7 +103,7 @@ impl Resolver<'_> {
             P::Call { .. } | P::Pivot { .. } | P::Unpivot { .. } => {
                 let text = "CALL, PIVOT and UNPIVOT are not followed in a pipe";
                 self.doubt_at(self.current.place, DoubtKind::Columns, text.into());
-                Self::opaque(Default::default())
+                Relation::opaque(Default::default())
             }
         };
         Some(Source::of(relation))

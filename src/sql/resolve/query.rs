@@ -8,7 +8,7 @@ use sqlparser::ast::{self, Ident, Query, SetExpr, SetOperator, SetQuantifier, Va
 use super::Resolver;
 use super::combine::Combined;
 use super::inputs::{How, Inputs};
-use super::relation::{Column, Open, Relation};
+use super::relation::{Column, Relation};
 use super::scope::{Cte, Scope, Source};
 use crate::sql::Role;
 
@@ -79,7 +79,7 @@ impl Resolver<'_> {
         };
         let key = self.name(&cte.alias.name).key;
         // With no anchor, any name is a column that has no inputs yet.
-        let unknown = || Relation::new(Vec::new(), vec![Open::default()], Inputs::default());
+        let unknown = || Relation::opaque(Inputs::default());
         let (mut last_size, mut relation) = (anchor.as_ref().map(size), anchor.unwrap_or_else(unknown));
         loop {
             let mut scope = Scope::within(outer);
@@ -187,7 +187,7 @@ impl Resolver<'_> {
             let column = Column::new(self.names.built_in(&format!("column{}", at + 1)), inputs.into());
             Column { expression: expr.map(super::expr::excerpt), ..column }
         });
-        Relation::new(columns.collect(), Vec::new(), Inputs::default())
+        Relation::of(columns.collect())
     }
 }
 

@@ -62,6 +62,16 @@ impl Relation {
         Self { columns, opens, rows, index: OnceCell::new() }
     }
 
+    /// These columns and no others, with nothing that decides the rows.
+    pub fn of(columns: Vec<Column>) -> Self {
+        Self::new(columns, Vec::new(), Inputs::default())
+    }
+
+    /// Columns of any names, all made from the same inputs.
+    pub fn opaque(inputs: Inputs) -> Self {
+        Self::new(Vec::new(), vec![Open { inputs, ..Open::default() }], Inputs::default())
+    }
+
     /// A copy to change.
     pub fn copy(&self) -> Self {
         Self::new(self.columns.clone(), self.opens.clone(), self.rows.clone())

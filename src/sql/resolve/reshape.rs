@@ -153,11 +153,7 @@ impl Resolver<'_> {
         };
         let mut result = match rows_per_match {
             Some(RowsPerMatch::AllRows(_)) => scope.star(),
-            _ => Relation::new(
-                partition_by.iter().map(|it| self.value(it, scope)).collect(),
-                Vec::new(),
-                Inputs::default(),
-            ),
+            _ => Relation::of(partition_by.iter().map(|it| self.value(it, scope)).collect()),
         };
         // Each symbol of the pattern is another name for the table.
         let table = scope.sources.first().cloned().unwrap_or_default();

@@ -96,7 +96,7 @@ impl<'s> Scope<'s> {
 
     /// The columns of `*`.
     pub fn star(&self) -> Relation {
-        let mut all = Relation::new(self.merged.clone(), Vec::new(), Default::default());
+        let mut all = Relation::of(self.merged.clone());
         for source in self.sources.iter().filter(|it| !it.is_hidden) {
             all.append(source.relation.without(&source.merged));
         }

@@ -8,9 +8,9 @@ use sqlparser::ast::{
 
 use super::Resolver;
 use super::expr::{excerpt, string};
-use super::inputs::{How, Inputs};
+use super::inputs::How;
 use super::names::{idents, last_word};
-use super::relation::{Column, Open, Relation};
+use super::relation::{Column, Relation};
 use super::scope::{AliasRule, Scope};
 use crate::sql::{Dialect, Role};
 
@@ -144,7 +144,7 @@ impl Resolver<'_> {
         let pattern = regex_lite::Regex::new(pattern).ok();
         let mut columns = self.known_columns(relation);
         columns.retain(|column| pattern.as_ref().is_none_or(|it| it.is_match(&self.names.text(column.name))));
-        Relation::new(columns, Vec::new(), Inputs::default())
+        Relation::of(columns)
     }
 
     /// `t.*`, where `t` is a source or a struct.
@@ -164,11 +164,8 @@ impl Resolver<'_> {
 
     pub(super) fn fields_of(&mut self, column: &Column) -> Relation {
         match &column.fields {
-            Some(fields) => Relation::new(fields.to_vec(), Vec::new(), Inputs::default()),
-            None => {
-                let inputs = self.field(column, column.name).inputs;
-                Relation::new(Vec::new(), vec![Open { inputs, ..Open::default() }], Inputs::default())
-            }
+            Some(fields) => Relation::of(fields.to_vec()),
+            None => Relation::opaque(self.field(column, column.name).inputs),
         }
     }
 

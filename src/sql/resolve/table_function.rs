@@ -9,7 +9,7 @@ use super::expr::{path, string};
 use super::function::{arguments, expressions};
 use super::inputs::Inputs;
 use super::names::{idents, last_word, lists};
-use super::relation::{Column, Open, Relation};
+use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
 use crate::sql::parse::name_in_string;
 use crate::sql::{Dialect, DoubtKind, Role};
@@ -88,13 +88,8 @@ impl Resolver<'_> {
             _ => (Vec::new(), Vec::new(), &None),
         };
         let inputs = self.inputs(document, Role::Transformation, scope);
-        let relation = self.rename_columns(Self::opaque(inputs), columns);
+        let relation = self.rename_columns(Relation::opaque(inputs), columns);
         self.aliased(Source::of(relation), alias.as_ref())
-    }
-
-    /// Columns of any names, all made from the same inputs.
-    pub(super) fn opaque(inputs: Inputs) -> Relation {
-        Relation::new(Vec::new(), vec![Open { inputs, ..Open::default() }], Inputs::default())
     }
 
     fn rows_of_call(
@@ -126,7 +121,7 @@ impl Resolver<'_> {
             self.doubt_at(place.unwrap_or(self.current.place), DoubtKind::Tables, text);
         }
         let inputs = self.inputs(expressions(arguments), Role::Transformation, scope);
-        let mut source = Source::of(Self::opaque(inputs.clone()));
+        let mut source = Source::of(Relation::opaque(inputs.clone()));
         match known.map_or("", |(_, columns)| columns) {
             "" => {
                 // In Postgres, the alias of a function with one column names that column too.
@@ -138,7 +133,7 @@ impl Resolver<'_> {
             columns => {
                 let columns =
                     columns.split(' ').map(|it| Column::new(self.names.built_in(it), inputs.clone()));
-                source.relation = Relation::new(columns.collect(), Vec::new(), Inputs::default()).into();
+                source.relation = Relation::of(columns.collect()).into();
             }
         }
         self.aliased(source, alias)
@@ -150,7 +145,7 @@ impl Resolver<'_> {
         let arrays: Vec<_> =
             arrays.iter().map(|it| self.field(&Column { fields: None, ..it.clone() }, it.name)).collect();
         let all = Inputs::from(arrays.iter().flat_map(|it| it.inputs.iter().copied()).collect::<Vec<_>>());
-        let mut relation = Self::opaque(all.clone());
+        let mut relation = Relation::opaque(all.clone());
         let mut value = None;
         match alias {
             // One array may give several columns, and the last name may be that of a counter.
@@ -175,7 +170,7 @@ impl Resolver<'_> {
     /// Hive's `LATERAL VIEW explode(tags) t AS tag`.
     pub(super) fn lateral_view(&mut self, view: &LateralView, scope: &mut Scope<'_>) {
         let inputs = self.inputs([&view.lateral_view], Role::Transformation, scope);
-        let relation = self.rename_columns(Self::opaque(inputs), &view.lateral_col_alias);
+        let relation = self.rename_columns(Relation::opaque(inputs), &view.lateral_col_alias);
         let path = self.path_of(&view.lateral_view_name);
         scope.sources.push(Source { path, has_alias: true, ..Source::of(relation) });
     }
