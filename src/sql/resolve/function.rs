@@ -118,8 +118,7 @@ impl Resolver<'_> {
 
     /// ClickHouse's `dictGet('db.countries', ...)` reads a table that it names in a string.
     fn dictionary(&mut self, function: &str, arguments: &[FunctionArg]) {
-        let reads = self.dialect == Dialect::ClickHouse
-            && ["dictget", "dicthas", "joinget"].iter().any(|it| function.starts_with(it));
+        let reads = self.dialect == Dialect::ClickHouse && names_table(function);
         if let Some(first) = expressions(arguments).next().filter(|_| reads) {
             let name = string(first)
                 .map(name_in_string)
@@ -128,7 +127,7 @@ impl Resolver<'_> {
         }
     }
 
-    /// The place of an argument that looks like a column and is a unit of time or a type.
+    /// The place of an argument that looks like a column and is a unit of time, a type or a table.
     fn keyword_argument(&self, function: &str, arguments: &[FunctionArg]) -> Option<usize> {
         let is_unit = |at: &usize| match arguments.get(*at).map(argument_value) {
             Some(FunctionArgExpr::Expr(Expr::Identifier(it))) => {
@@ -140,8 +139,7 @@ impl Resolver<'_> {
             }
             _ => false,
         };
-        let names_table = ["dictget", "dicthas", "joinget"].iter().any(|it| function.starts_with(it));
-        if names_table || lists("try_convert", function) {
+        if names_table(function) || lists("try_convert", function) {
             return Some(0);
         }
         let is_of_time = function.contains("date") || function.contains("time") || function == "last_day";
@@ -274,6 +272,11 @@ impl Resolver<'_> {
         };
         Some(fields.into_iter().map(&mut field).collect())
     }
+}
+
+/// Whether it is one of ClickHouse's functions whose first argument names a table.
+fn names_table(function: &str) -> bool {
+    ["dictget", "dicthas", "joinget"].iter().any(|it| function.starts_with(it))
 }
 
 /// Whether an argument only chooses among the others.
