@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::import::{Found, at_url};
-use super::statement::{Statement, lifecycle};
+use super::statement::Statement;
 use crate::facets::{SqlText, items};
 use crate::formats::record::Record;
 use crate::model::{Dataset, EventType, Lifecycle, Node};
@@ -35,8 +35,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     let destination = nested("destination_table")?;
     let mut outputs = Vec::from_iter(table(&destination, found).map(|it| Dataset::of(&it)));
     if kind.starts_with("DROP_") && (kind.ends_with("TABLE") || kind.ends_with("VIEW")) {
-        outputs =
-            outputs.into_iter().map(|it| Ok(it.facet(lifecycle(Lifecycle::Drop)?))).collect::<Result<_>>()?;
+        outputs = outputs.into_iter().map(|it| it.lifecycle(Lifecycle::Drop)).collect();
     }
     let is_whole = !destination.to_string().contains('$');
     let replaces =
@@ -52,7 +51,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
         .map(|query| SqlText { query, dialect: Some("bigquery".into()), ..SqlText::default() }.to_facet());
     Statement {
         id: text("job_id").ok_or_else(|| Error::invalid("job_id is missing; export that column too"))?,
-        start: Some(start),
+        start,
         end: (outcome, part("end_time").time(&["end_time"])?.unwrap_or(start)),
         user: record.text(&["user_email", "user"]),
         inputs: inputs.collect(),

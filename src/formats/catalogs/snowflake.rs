@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 
 use super::import::{Found, at_url, facet};
-use super::statement::{Statement, lifecycle};
+use super::statement::Statement;
 use crate::facets::items;
 use crate::formats::message::have_own_times;
 use crate::formats::record::Record;
@@ -81,8 +81,8 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
             property["value"].as_str().or(property.as_str()).map(|name| found.table(name))
         };
         match (ddl["operationType"].as_str(), named("objectName"), named("swapTargetName")) {
-            (Some("DROP"), ..) => outputs = vec![Dataset::of(&node).facet(lifecycle(Lifecycle::Drop)?)],
-            (Some("UNDROP"), ..) => outputs = vec![Dataset::of(&node).facet(lifecycle(Lifecycle::Alter)?)],
+            (Some("DROP"), ..) => outputs = vec![Dataset::of(&node).lifecycle(Lifecycle::Drop)],
+            (Some("UNDROP"), ..) => outputs = vec![Dataset::of(&node).lifecycle(Lifecycle::Alter)],
             (Some("ALTER"), Some(new), _) => {
                 let change = json!({ "lifecycleStateChange": "RENAME", "previousIdentifier": node });
                 outputs = vec![Dataset::of(&new).facet(facet("lifecycleStateChange", &change)?)];
@@ -98,7 +98,7 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
         id: record
             .text(&["query_id"])
             .ok_or_else(|| Error::invalid("query_id is missing; export that column too"))?,
-        start: Some(start),
+        start,
         end: (EventType::Complete, record.time(&["end_time"])?.unwrap_or(start)),
         user: record.text(&["user_name"]),
         inputs,

@@ -14,8 +14,8 @@ use crate::model::{Dataset, Event, EventType, Facet, Job, Lifecycle, Node, Time}
 
 pub(super) struct Statement {
     pub id: String,
-    pub start: Option<Time>,
-    /// Its last event, which is when it ended if it has.
+    pub start: Time,
+    /// How and when it ended.
     pub end: (EventType, Time),
     pub user: Option<String>,
     pub inputs: BTreeSet<Node>,
@@ -23,10 +23,6 @@ pub(super) struct Statement {
     /// Whether nothing is left of what its one output held.
     pub replaces: bool,
     pub job_facets: Vec<Facet>,
-}
-
-pub(super) fn lifecycle(change: Lifecycle) -> Result<Facet> {
-    facet("lifecycleStateChange", &json!({ "lifecycleStateChange": change.as_str() }))
 }
 
 /// A job that stands for all statements on just these tables.
@@ -45,7 +41,7 @@ impl Statement {
     pub fn record(mut self, found: &mut Found<'_>) -> Result<()> {
         let name = match &mut self.outputs[..] {
             [output] if self.replaces => {
-                *output = output.clone().facet(lifecycle(Lifecycle::Overwrite)?);
+                *output = output.clone().lifecycle(Lifecycle::Overwrite);
                 // What it rebuilds from itself still has what its earlier sources gave.
                 let is_anew = !self.inputs.contains(&output.node);
                 is_anew.then(|| format!("replace {}", output.node))
@@ -59,7 +55,7 @@ impl Statement {
         };
         let job = self.job_facets.into_iter().fold(Job::new(&found.import.source, name), Job::facet);
         let user = self.user.map(|name| facet("user", &json!({ "name": name }))).transpose()?;
-        let start = self.start.filter(|start| *start < self.end.1).map(|start| (EventType::Start, start));
+        let start = (self.start < self.end.1).then_some((EventType::Start, self.start));
         for (event_type, time) in start.into_iter().chain([self.end]) {
             let mut event = user
                 .iter()

@@ -8,7 +8,6 @@ use super::Told;
 use super::labels::{Label, Labels, Patch};
 use crate::Result;
 use crate::formats::catalogs::import::facet;
-use crate::formats::catalogs::statement::lifecycle;
 use crate::model::{
     Dataset, Declaration, Edge, Event, Facet, Job, Kind, Lifecycle, Node, NodeRef, Side, Time, urn,
 };
@@ -107,7 +106,10 @@ impl Entity {
         // A model that is removed leaves its table, with which it is one dataset.
         let is_table = self.node.kind() == Kind::Dataset && platform(self.node.as_ref()) != "dbt";
         if std::mem::take(&mut self.is_removed) && is_table {
-            facets.push(lifecycle(Lifecycle::Drop)?);
+            facets.push(facet(
+                "lifecycleStateChange",
+                &json!({ "lifecycleStateChange": Lifecycle::Drop.as_str() }),
+            )?);
         }
         if !self.siblings.is_empty() {
             facets.push(facet(
