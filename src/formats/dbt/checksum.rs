@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use twox_hash::XxHash3_64;
 
-use super::node::{RawNode, items};
+use super::node::{RawNode, one_or_many};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -57,5 +57,5 @@ impl<'a> Checksums<'a> {
 }
 
 fn called(depends_on: &Value) -> impl Iterator<Item = &str> {
-    items(&depends_on["macros"]).filter_map(Value::as_str).filter(|it| !it.starts_with("macro.dbt."))
+    one_or_many(&depends_on["macros"]).filter_map(Value::as_str).filter(|it| !it.starts_with("macro.dbt."))
 }

@@ -11,7 +11,7 @@ use serde_json::{Deserializer, Value};
 use super::catalog::Catalog;
 use super::checksum::{Checksums, Macro};
 use super::code::code_of;
-use super::node::{RawNode, describe, items};
+use super::node::{RawNode, describe, one_or_many};
 use crate::facets::Profile;
 use crate::model::{Facet, Manifest, Node, Resource};
 use crate::{Error, Result};
@@ -101,7 +101,7 @@ fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result
         // dbt's own graph is the parent map; `depends_on` is for manifests that were written without it.
         let parents: Vec<_> = match body.parent_map.as_ref().and_then(|map| map.get(*id)) {
             Some(parents) => parents.iter().map(String::as_str).collect(),
-            None => items(&node.depends_on["nodes"]).filter_map(Value::as_str).collect(),
+            None => one_or_many(&node.depends_on["nodes"]).filter_map(Value::as_str).collect(),
         };
         let checksum = name.as_ref().map(|_| checksums.of(node)).unwrap_or_default();
         resources.push(Resource {

@@ -64,8 +64,9 @@ impl RawNode {
 
     /// Those of its settings that a selector can ask about. Hooks and grants may hold secrets.
     fn settings(&self) -> Map<String, Value> {
-        let is_plain =
-            |it: &Value| items(it).next().is_some() && items(it).all(|it| !(it.is_null() || it.is_object()));
+        let is_plain = |it: &Value| {
+            one_or_many(it).next().is_some() && one_or_many(it).all(|it| !(it.is_null() || it.is_object()))
+        };
         let all = self.config.as_object().into_iter().flatten();
         let kept = all.filter(|(key, value)| {
             is_plain(value) && !key.contains("hook") && !key.contains("header") && *key != "enabled"
@@ -96,12 +97,17 @@ impl RawNode {
 }
 
 /// The items of a list, or the value alone.
-pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn one_or_many(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter()
 }
 
 fn strings<'a>(values: impl IntoIterator<Item = &'a Value>) -> BTreeSet<&'a str> {
-    values.into_iter().flat_map(items).filter_map(Value::as_str).filter(|text| !text.is_empty()).collect()
+    values
+        .into_iter()
+        .flat_map(one_or_many)
+        .filter_map(Value::as_str)
+        .filter(|text| !text.is_empty())
+        .collect()
 }
 
 fn merged<'a>(objects: impl IntoIterator<Item = &'a Value>) -> Map<String, Value> {
@@ -122,7 +128,7 @@ pub(super) fn describe(
         groups?.values().find(|group| group["name"] == *name).map(|group| &group["owner"])
     };
     let owners = all().map(|node| &node.owner).chain(all().filter_map(of_group)).chain(meta.get("owner"));
-    let owners = owners.flat_map(items).map(|owner| match owner {
+    let owners = owners.flat_map(one_or_many).map(|owner| match owner {
         Value::Object(_) if owner["name"].is_string() => &owner["name"],
         Value::Object(_) => &owner["email"],
         _ => owner,

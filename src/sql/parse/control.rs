@@ -33,11 +33,11 @@ impl Reader<'_> {
         } else if start.is(CONTROL) || is_assignment || *start.token() == Token::ShiftLeft {
             self.is_in_procedure |=
                 start.is("DECLARE DO") || start.is("BEGIN") && starts_statement(start.next());
-            self.skim(start);
+            self.step_over(start);
         } else if !start.is(INERT) && !start.next().is("STATISTICS") && !self.statement(start) {
             match start.ident().filter(|_| self.is_in_procedure && start.next().word().is_some()) {
                 // In a block of declarations only the first has the word DECLARE.
-                Some(_) => self.skim(start),
+                Some(_) => self.step_over(start),
                 None => self.unknown(format!("no statement starts with {}", start.token())),
             }
         }
@@ -72,11 +72,11 @@ impl Reader<'_> {
             return self.unknown(format!("its body is written in {}", language.token()));
         }
         self.is_in_procedure = true;
-        self.skim(rest);
+        self.step_over(rest);
     }
 
     /// Steps over control flow, reading the queries in it, up to the statement that it leads to.
-    fn skim(&mut self, start: Cursor<'_>) {
+    fn step_over(&mut self, start: Cursor<'_>) {
         let mut variable = start.ident().filter(|_| !start.is(CONTROL) && !start.is("AS IS RETURNS"));
         self.declare(variable.clone());
         let (mut before, mut here) = (start, start);
