@@ -12,8 +12,9 @@ use crate::{Error, Result};
 
 /// What the rows of an edge list leave unsaid.
 pub(crate) struct CsvSettings<'a> {
-    /// If it was given, and else the one to try first.
-    pub delimiter: (Option<u8>, u8),
+    pub delimiter: Option<u8>,
+    /// The one to try first, if none was given.
+    pub usual_delimiter: u8,
     pub source: &'a str,
     pub namespace: &'a str,
     /// The time of a snapshot.
@@ -55,10 +56,10 @@ pub(crate) fn read_edge_list(
     settings: &CsvSettings<'_>,
     outbox: &Outbox<'_>,
 ) -> Result<()> {
-    let (reader, (given, usual)) = (BufReader::with_capacity(256 << 10, reader), settings.delimiter);
+    let reader = BufReader::with_capacity(256 << 10, reader);
     let is_header = |row: &Row<'_>| Record::of_headings(row).kind().is_some();
-    let mut rows =
-        Rows::from_header(reader, given, usual, is_header).map_err(|cause| outbox.unreadable(cause))?;
+    let mut rows = Rows::from_header(reader, settings.delimiter, settings.usual_delimiter, is_header)
+        .map_err(|cause| outbox.unreadable(cause))?;
     rows.note_skipped(outbox)?;
     let (mut header, mut edges) = (None::<Header>, EdgeList::default());
     loop {

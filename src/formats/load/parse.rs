@@ -68,8 +68,9 @@ pub(super) fn parse(
             (input.format, input.path_in_folder.take(), input.read_catalog());
         let may_pause = input.size().is_none();
         let reader = input.open(bytes.clone()).map_err(|cause| outbox.unreadable(cause))?;
-        let table = |usual| CsvSettings {
-            delimiter: (settings.delimiter, usual),
+        let table = |usual_delimiter| CsvSettings {
+            delimiter: settings.delimiter,
+            usual_delimiter,
             source: settings.source.as_deref().unwrap_or("edges"),
             namespace: settings.namespace.as_deref().unwrap_or("default"),
             at: settings.at,
