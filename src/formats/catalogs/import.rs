@@ -29,7 +29,7 @@ pub(in crate::formats) struct Import<'a> {
 /// The facts of the records so far.
 pub(in crate::formats) struct Found<'a> {
     pub import: Import<'a>,
-    pub events: Vec<Event>,
+    events: Vec<Event>,
     intervals: EdgeList,
     /// All the edges that there are, if the input is a whole graph.
     snapshot: Option<EdgeList>,

@@ -181,7 +181,7 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    pub fn unknown_columns(id: TableId) -> Relation {
+    fn unknown_columns(id: TableId) -> Relation {
         Relation::new(Vec::new(), vec![Open { tables: vec![id], ..Open::default() }], Inputs::default())
     }
 

@@ -159,7 +159,7 @@ impl Resolver<'_> {
 
     /// A name that is taken for an unknown column of a subquery's table may be one of an outer table instead.
     /// Says whether there is such a table.
-    pub(super) fn may_be_correlated(&mut self, scope: &Scope<'_>, name: Name) -> bool {
+    fn may_be_correlated(&mut self, scope: &Scope<'_>, name: Name) -> bool {
         let outer = scope.outward().skip(1).flat_map(|it| &it.sources).map(|it| &*it.relation);
         match self.among(outer, name) {
             Match::Known(column) => self.mark_used(&column.inputs),

@@ -171,7 +171,7 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn values(&mut self, values: &Values, scope: &Scope<'_>) -> Relation {
+    fn values(&mut self, values: &Values, scope: &Scope<'_>) -> Relation {
         let width = values.rows.iter().map(|it| it.content.len()).max().unwrap_or(0);
         let mut inputs = vec![Vec::new(); width];
         for row in &values.rows {

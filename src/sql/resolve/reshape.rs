@@ -45,7 +45,7 @@ impl Resolver<'_> {
     }
 
     /// The columns that are not named are grouped by, and each value gets a column for each aggregate.
-    pub(super) fn pivot(
+    fn pivot(
         &mut self,
         aggregates: &[ExprWithAlias],
         keys: &[Expr],
@@ -116,7 +116,7 @@ impl Resolver<'_> {
         keys
     }
 
-    pub(super) fn unpivot(
+    fn unpivot(
         &mut self,
         value: &Expr,
         label: &Ident,

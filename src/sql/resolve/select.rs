@@ -162,7 +162,7 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn fields_of(&mut self, column: &Column) -> Relation {
+    fn fields_of(&mut self, column: &Column) -> Relation {
         match &column.fields {
             Some(fields) => Relation::of(fields.to_vec()),
             None => Relation::opaque(self.field(column, column.name).inputs),
