@@ -55,7 +55,7 @@ impl<'a> Drawing<'a> {
         Self { nodes, ..Self::new(&taint.subgraph) }
     }
 
-    /// Draws these nodes, such as the starts of a traversal, with a heavy edges.
+    /// Draws these nodes, such as the starts of a traversal, with a heavy border.
     pub fn highlight(self, nodes: &'a [Node]) -> Self {
         Self { bold: nodes, ..self }
     }

@@ -1,4 +1,11 @@
 //! Finds the values in a file that holds one, an array of them, or one after another.
+//!
+//! This reads only the brackets and commas between the values. A [`Sink`] parses each where it lies in the buffer,
+//! and if that ends too soon, more is read and the value is parsed again.
+//!
+//! Text that is not JSON has no end to skip to, so the layout has to say where the next value starts. With one value
+//! to a line, that is the next line. Otherwise it is the next `{` that starts a line no further in than the bad value
+//! did. If a bad value of an array does not start its line, there is no telling, and the load stops.
 
 use std::io::Read;
 

@@ -204,7 +204,7 @@ pub(crate) fn misplaced(json: &[u8]) -> Option<Error> {
 }
 
 /// Before v10 there is only an id, which is the MD5 of the name. Finding the name among the
-/// packages keeps a project one owner when it upgrades dbt.
+/// packages keeps a project one claimant when it upgrades dbt.
 fn project_name<'a>(metadata: &Metadata, packages: impl Iterator<Item = &'a str>) -> String {
     let packages: BTreeSet<_> = packages.collect();
     let has_id = |name: &&&str| metadata.project_id.as_ref() == Some(&format!("{:x}", md5::compute(name)));

@@ -1,4 +1,12 @@
 //! From a name in an expression to the column that it means.
+//!
+//! A dotted name is first tried as a source and its column, with the longest qualifier that fits. Any parts left over
+//! are fields. A plain name is sought in each scope from the innermost out: among the merged columns, the known
+//! columns of the sources, and the aliases, which come first where the scope's [`AliasRule`] says so.
+//!
+//! The search stops at a scope with an open table, one whose columns are not all known. In `SELECT x FROM a`, `x` is
+//! then taken to be `a.x`, and `a` is from then on known to have it. In `SELECT x FROM a, b` it may be of either, so
+//! it gets a doubt and no edge.
 
 use smallvec::SmallVec;
 use sqlparser::ast::Ident;

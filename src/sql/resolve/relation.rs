@@ -53,7 +53,8 @@ pub(super) struct Relation {
     pub opens: Vec<Open>,
     /// What decides which rows there are.
     pub rows: Inputs,
-    /// The places of each key. It is built at the first search, so a relation is searched only once it is shared.
+    /// The places of each key. It is built at the first search, so `columns` must not change after one: change a
+    /// [`copy`](Self::copy).
     index: OnceCell<HashMap<Key, SmallVec<[u32; 2]>>>,
 }
 

@@ -30,19 +30,20 @@ use crate::{Error, Result};
 pub(in crate::formats) struct Told {
     pub events: Vec<Event>,
     pub declarations: Vec<Declaration>,
-    /// Changes to tags and owners that only the store knows.
+    /// Changes to lists of tags and owners whose present items only the store knows.
     pub patches: Vec<Patch>,
 }
 
 struct Dump<'a> {
-    /// Replaces the time of each record, and that of those that have none.
+    /// Replaces the time of each record.
     at: Option<Time>,
+    /// The time of the records that come before any that has one.
     now: Time,
     /// The time of the last record that had one.
     latest: Option<Time>,
     entities: BTreeMap<Node, Entity>,
     runs: &'a Runs,
-    /// Those that this input names.
+    /// The runs that this input names.
     run_ids: Vec<String>,
     has_models: bool,
     told: Told,
