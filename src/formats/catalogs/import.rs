@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::Result;
 use crate::formats::Format;
 use crate::formats::message::{Facts, Outbox};
-use crate::formats::records::{Reader, Record, read_records};
+use crate::formats::record::Record;
+use crate::formats::records::{Reader, read_records};
 use crate::model::{Event, Facet, Interval, Label, Node, Time};
 use crate::write::EdgeList;
 
@@ -28,7 +29,7 @@ pub(in crate::formats) struct Import<'a> {
 /// The facts of the records so far.
 pub(in crate::formats) struct Found<'a> {
     pub import: Import<'a>,
-    pub events: Vec<Event>,
+    events: Vec<Event>,
     intervals: EdgeList,
     /// All the edges that there are, if the input is a whole graph.
     snapshot: Option<EdgeList>,

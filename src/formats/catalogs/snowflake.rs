@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 
 use super::import::{Found, at_url, facet};
-use super::statement::{Statement, lifecycle};
+use super::statement::Statement;
 use crate::facets::items;
-use crate::formats::records::Record;
+use crate::formats::message::have_own_times;
+use crate::formats::record::Record;
 use crate::model::{Dataset, Event, EventType, Lifecycle, Node};
 use crate::{Error, Result};
 
@@ -47,8 +48,9 @@ fn object(entry: &Value, found: &Found<'_>) -> Option<Node> {
 }
 
 fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
+    // Dependencies may have `at`, and only a record shows which of the two exports this is.
     if found.import.at.is_some() {
-        return Err(Error::invalid("queries have their own times; leave out `at`"));
+        return Err(have_own_times("queries"));
     }
     let lists =
         ["direct_objects_accessed", "base_objects_accessed", "objects_modified"].map(|it| record.nested(it));
@@ -79,8 +81,8 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
             property["value"].as_str().or(property.as_str()).map(|name| found.table(name))
         };
         match (ddl["operationType"].as_str(), named("objectName"), named("swapTargetName")) {
-            (Some("DROP"), ..) => outputs = vec![Dataset::of(&node).facet(lifecycle(Lifecycle::Drop)?)],
-            (Some("UNDROP"), ..) => outputs = vec![Dataset::of(&node).facet(lifecycle(Lifecycle::Alter)?)],
+            (Some("DROP"), ..) => outputs = vec![Dataset::of(&node).lifecycle(Lifecycle::Drop)],
+            (Some("UNDROP"), ..) => outputs = vec![Dataset::of(&node).lifecycle(Lifecycle::Alter)],
             (Some("ALTER"), Some(new), _) => {
                 let change = json!({ "lifecycleStateChange": "RENAME", "previousIdentifier": node });
                 outputs = vec![Dataset::of(&new).facet(facet("lifecycleStateChange", &change)?)];
@@ -96,7 +98,7 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
         id: record
             .text(&["query_id"])
             .ok_or_else(|| Error::invalid("query_id is missing; export that column too"))?,
-        start: Some(start),
+        start,
         end: (EventType::Complete, record.time(&["end_time"])?.unwrap_or(start)),
         user: record.text(&["user_name"]),
         inputs,

@@ -1,8 +1,13 @@
 //! Streaming files into a store.
 
+mod find;
 mod ingest;
 mod input;
 mod parse;
+mod progress;
+mod unpack;
+mod write;
 
-pub use ingest::{Ingest, IngestError, Progress};
+pub use ingest::Ingest;
 pub use input::{Format, Input};
+pub use progress::{IngestError, Progress};

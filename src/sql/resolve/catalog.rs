@@ -181,7 +181,7 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    pub fn unknown_columns(id: TableId) -> Relation {
+    fn unknown_columns(id: TableId) -> Relation {
         Relation::new(Vec::new(), vec![Open { tables: vec![id], ..Open::default() }], Inputs::default())
     }
 
@@ -191,7 +191,7 @@ impl<'a> Catalog<'a> {
             digest: names.digest(name),
             ..Column::new(name, Inputs::of(self.exact_column(id, name)))
         });
-        Relation::new(columns.collect(), Vec::new(), Inputs::default())
+        Relation::of(columns.collect())
     }
 
     fn exact_column(&mut self, table: TableId, name: Name) -> ColumnId {

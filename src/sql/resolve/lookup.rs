@@ -1,4 +1,12 @@
 //! From a name in an expression to the column that it means.
+//!
+//! A dotted name is first tried as a source and its column, with the longest qualifier that fits. Any parts left over
+//! are fields. A plain name is sought in each scope from the innermost out: among the merged columns, the known
+//! columns of the sources, and the aliases, which come first where the scope's [`AliasRule`] says so.
+//!
+//! The search stops at a scope with an open table, one whose columns are not all known. In `SELECT x FROM a`, `x` is
+//! then taken to be `a.x`, and `a` is from then on known to have it. In `SELECT x FROM a, b` it may be of either, so
+//! it gets a doubt and no edge.
 
 use smallvec::SmallVec;
 use sqlparser::ast::Ident;
@@ -159,7 +167,7 @@ impl Resolver<'_> {
 
     /// A name that is taken for an unknown column of a subquery's table may be one of an outer table instead.
     /// Says whether there is such a table.
-    pub(super) fn may_be_correlated(&mut self, scope: &Scope<'_>, name: Name) -> bool {
+    fn may_be_correlated(&mut self, scope: &Scope<'_>, name: Name) -> bool {
         let outer = scope.outward().skip(1).flat_map(|it| &it.sources).map(|it| &*it.relation);
         match self.among(outer, name) {
             Match::Known(column) => self.mark_used(&column.inputs),

@@ -15,12 +15,14 @@
 
 mod catalog;
 mod change;
+mod combine;
 mod define;
 mod expr;
 mod flow;
 mod from;
 mod function;
 mod inputs;
+mod insert;
 mod lookup;
 mod names;
 mod pipe;

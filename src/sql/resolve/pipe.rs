@@ -3,8 +3,8 @@
 use sqlparser::ast::{AssignmentTarget, PipeOperator, Query, SetExpr, SetOperator};
 
 use super::Resolver;
+use super::combine::Combined;
 use super::names::idents;
-use super::query::Combined;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
 use crate::sql::{DoubtKind, Role};
@@ -103,7 +103,7 @@ impl Resolver<'_> {
             P::Call { .. } | P::Pivot { .. } | P::Unpivot { .. } => {
                 let text = "CALL, PIVOT and UNPIVOT are not followed in a pipe";
                 self.doubt_at(self.current.place, DoubtKind::Columns, text.into());
-                Self::opaque(Default::default())
+                Relation::opaque(Default::default())
             }
         };
         Some(Source::of(relation))

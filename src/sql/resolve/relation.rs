@@ -53,13 +53,24 @@ pub(super) struct Relation {
     pub opens: Vec<Open>,
     /// What decides which rows there are.
     pub rows: Inputs,
-    /// The places of each key. It is built at the first search, so a relation is searched only once it is shared.
+    /// The places of each key. It is built at the first search, so `columns` must not change after one: change a
+    /// [`copy`](Self::copy).
     index: OnceCell<HashMap<Key, SmallVec<[u32; 2]>>>,
 }
 
 impl Relation {
     pub fn new(columns: Vec<Column>, opens: Vec<Open>, rows: Inputs) -> Self {
         Self { columns, opens, rows, index: OnceCell::new() }
+    }
+
+    /// These columns and no others, with nothing that decides the rows.
+    pub fn of(columns: Vec<Column>) -> Self {
+        Self::new(columns, Vec::new(), Inputs::default())
+    }
+
+    /// Columns of any names, all made from the same inputs.
+    pub fn opaque(inputs: Inputs) -> Self {
+        Self::new(Vec::new(), vec![Open { inputs, ..Open::default() }], Inputs::default())
     }
 
     /// A copy to change.

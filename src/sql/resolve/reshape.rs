@@ -45,7 +45,7 @@ impl Resolver<'_> {
     }
 
     /// The columns that are not named are grouped by, and each value gets a column for each aggregate.
-    pub(super) fn pivot(
+    fn pivot(
         &mut self,
         aggregates: &[ExprWithAlias],
         keys: &[Expr],
@@ -116,7 +116,7 @@ impl Resolver<'_> {
         keys
     }
 
-    pub(super) fn unpivot(
+    fn unpivot(
         &mut self,
         value: &Expr,
         label: &Ident,
@@ -153,11 +153,7 @@ impl Resolver<'_> {
         };
         let mut result = match rows_per_match {
             Some(RowsPerMatch::AllRows(_)) => scope.star(),
-            _ => Relation::new(
-                partition_by.iter().map(|it| self.value(it, scope)).collect(),
-                Vec::new(),
-                Inputs::default(),
-            ),
+            _ => Relation::of(partition_by.iter().map(|it| self.value(it, scope)).collect()),
         };
         // Each symbol of the pattern is another name for the table.
         let table = scope.sources.first().cloned().unwrap_or_default();
