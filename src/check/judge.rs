@@ -103,7 +103,9 @@ impl Judge<'_> {
                 .is_some_and(|it| node.kind() != Kind::Job && !it.iter().any(|it| it == node.namespace()));
             let has_tag = |(_, columns): &(_, Vec<String>)| {
                 columns.is_empty()
-                    || node.column().is_none_or(|name| columns.iter().any(|it| overlap(it, name)))
+                    || node
+                        .column()
+                        .is_none_or(|name| name == "*" || columns.iter().any(|it| overlap(it, name)))
             };
             is_outside || barred.get(&table_of(node)).is_some_and(has_tag)
         };
@@ -130,6 +132,8 @@ impl Judge<'_> {
             ways.extend(doubts.iter().map(|end| (Reach::Perhaps, [id, end])));
             for (reach, ends) in ways {
                 let node = self.view.snapshot.node(ends[1])?;
+                // `*` stands for whichever columns could not be told.
+                let reach = if node.column() == Some("*") { Reach::Perhaps } else { reach };
                 if is_barred(&node) && reached.get(&table_of(&node)).is_none_or(|&(known, _)| known < reach) {
                     reached.insert(table_of(&node), (reach, ends));
                 }

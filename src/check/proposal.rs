@@ -60,18 +60,19 @@ impl Proposal {
         let names = names_in_store(&manifest, &by_id, snapshot)?;
         manifest.rename(&names);
 
+        let built: HashMap<_, _> = tables.iter().filter(|it| it.builds).map(|it| (it.id, it)).collect();
         let (mut changes, mut in_doubt, mut unchecked) = (Vec::new(), Vec::new(), 0);
         let (mut kept, mut more_notes) = (HashSet::default(), Vec::new());
         for resource in &manifest.resources {
-            let id = table_id(resource, snapshot)?;
-            kept.extend(id.filter(|_| !resource.unique_id.starts_with("source.")));
-            let Some(old) = by_id.get(&resource.unique_id).filter(|it| it.builds && Some(it.id) == id) else {
-                continue;
-            };
+            let id = table_id(resource, snapshot)?.filter(|_| !resource.unique_id.starts_with("source."));
+            kept.extend(id);
+            let Some(&old) = id.and_then(|id| built.get(&id)) else { continue };
+            // A model that is renamed and keeps its table can drop a column as well as any.
+            let takes_over = by_id.get(&resource.unique_id).is_none_or(|it| it.id != old.id);
             let checksum = Profile::new([&old.facet]).dbt_checksum();
             unchecked += usize::from(checksum.is_none() && resource.code.is_sql);
             let is_modified = checksum.is_some_and(|it| it != resource.checksum)
-                && Profile::new([&old.facet]).dbt_node().0 == resource.unique_id;
+                && (takes_over || Profile::new([&old.facet]).dbt_node().0 == resource.unique_id);
             let new = resource.columns.as_ref().and_then(SqlColumns::of);
             let differs = |new: &SqlColumns| {
                 old.columns.as_ref().is_some_and(|old| {

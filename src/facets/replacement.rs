@@ -78,7 +78,7 @@ impl Write<'_> {
             (Some(Lifecycle::Create), _) => Effect::Replaces("it created the table"),
             (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _) if is_spark => self.of_spark(&run, &sql),
             (Some(Lifecycle::Overwrite | Lifecycle::Truncate), _)
-                if sql.has(&["replace", "where"]) || is_whole && sql.names_a_part() =>
+                if sql.changes_some_rows() || is_whole && sql.names_a_part() =>
             {
                 Effect::Keeps("its SQL writes only a part")
             }

@@ -121,12 +121,14 @@ impl Log<'_> {
         // The same row is the same run, however often it is loaded.
         let digest = || XxHash3_128::oneshot(json!([time, user, name, text.query]).to_string().as_bytes());
         let id = if id.is_empty() { uuid::Uuid::from_u128(digest()).to_string() } else { id };
-        let has_failed = ["fail", "error", "cancel", "abort", "incident"]
-            .iter()
-            .any(|it| status.to_lowercase().contains(it));
-        let job = Job::new(jobs, name).facet(text.to_facet()?);
-        let mut event =
-            Event::run(job, id, if has_failed { EventType::Fail } else { EventType::Complete }, time);
+        let says = |words: &[&str]| words.iter().any(|it| status.to_lowercase().contains(it));
+        let has_failed = says(&["fail", "error", "cancel", "abort", "incident"]);
+        let event_type = match says(&["running", "queued", "blocked", "pending", "resuming", "active"]) {
+            _ if has_failed => EventType::Fail,
+            true => EventType::Start,
+            false => EventType::Complete,
+        };
+        let mut event = Event::run(Job::new(jobs, name).facet(text.to_facet()?), id, event_type, time);
         if !user.is_empty() {
             event = event.run_facet(Facet::from_valid_json("user", &json!({"name": user}).to_string())?);
         }

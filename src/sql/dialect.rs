@@ -139,7 +139,7 @@ impl Dialect {
 
     /// Whether the alias of a table, alone, stands for its whole row.
     pub(super) fn has_row_values(self) -> bool {
-        matches!(self, Self::BigQuery | Self::DuckDb | Self::Postgres)
+        matches!(self, Self::BigQuery | Self::DuckDb | Self::Generic | Self::Postgres)
     }
 
     /// Whether a full name is `database.table`, with no schema between.

@@ -46,7 +46,7 @@ impl Journal {
     /// [fold](Store::fold_journal), and until then each [`Reply`](crate::api::Reply) has a note.
     ///
     /// # Errors
-    /// If an event is not valid or the file cannot be written, and [`Busy`](crate::ErrorKind::Busy) if 256 MiB wait
+    /// If an event is not valid, they take over 256 MiB or the file cannot be written, and [`Busy`](crate::ErrorKind::Busy) if 256 MiB wait
     /// already. Repeats are harmless, so append the same again.
     pub fn append(&self, events: impl IntoIterator<Item = Event>) -> Result<()> {
         let mut entries = Vec::new();

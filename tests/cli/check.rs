@@ -66,6 +66,16 @@ fn one_tag_must_not_reach_another_at_a_time_or_in_a_window() {
 }
 
 #[test]
+fn a_column_that_feeds_a_star_may_reach_any_column() {
+    let mut copy = event("copy", 2, "users", "public");
+    let input = json!({"namespace": "db", "name": "users", "field": "email"});
+    copy["outputs"][0]["facets"] = json!({"columnLineage": {"fields": {"*": {"inputFields": [input]}}}, "tags": tag("open", Some("mail"))});
+    let sandbox = Sandbox::with(&[described("users", json!({"tags": tag("pii", Some("email"))})), copy]);
+    let found = broken(&sandbox, "forbid", "tag = 'pii'; reaches = 'open'", "");
+    assert_eq!(found, ["users#email may, for lack of column lineage, reach public#*"]);
+}
+
+#[test]
 fn a_tagged_column_is_followed_until_it_is_masked() {
     let (rule, leak) = ("tag = 'pii'; reaches = 'open'", ["users#email reaches public#copy"]);
     let lenient = format!("{rule}; unless_masked = true");

@@ -147,6 +147,11 @@ fn removing_what_is_in_use_breaks_the_rule() {
     assert_eq!(broken(manifest("pr_1", 2, &[without_status, ("paid", "select amount from @stg")])), "");
     assert!(broken(uncompiled(manifest("pr_1", 2, &[without_status]))).contains("may lose any column"));
     assert_eq!(broken(manifest("pr_1", 2, &[("kpi", "")])), "");
+    let mut renamed = manifest("pr_1", 2, &[without_status]);
+    renamed["nodes"]["model.shop.stg"]["alias"] = "stg".into();
+    let renamed =
+        serde_json::from_str(&renamed.to_string().replace("model.shop.stg", "model.shop.base")).unwrap();
+    assert!(broken(renamed).starts_with("prod.stg#status is removed"));
 
     let with_sql = |job, query| {
         let mut event = event(job, 1, "prod.notes", job);
@@ -157,6 +162,9 @@ fn removing_what_is_in_use_breaks_the_rule() {
     sandbox.load(&[
         with_sql("ids", "select id from prod.notes"),
         with_sql("named", "select id from (select id, note from prod.notes) x"),
+        with_sql("joined", "select n.id from prod.notes n natural join other"),
+        with_sql("whole", "select to_json(n) from prod.notes n"),
+        with_sql("matched", "select columns('no.*') from prod.notes"),
     ]);
     assert_eq!(
         broken(manifest("pr_1", 2, &[("kpi", "")])),
@@ -164,10 +172,10 @@ fn removing_what_is_in_use_breaks_the_rule() {
     );
     let without_note = manifest("pr_1", 2, &[("notes", "select id from @stg")]);
     let found = broken(without_note.clone());
-    assert!(
-        found.contains("blind may use it") && found.contains("named uses it") && !found.contains("ids"),
-        "{found}"
-    );
+    assert!(found.contains("blind may use it") && !found.contains("ids"), "{found}");
+    for job in ["named", "joined", "whole", "matched"] {
+        assert!(found.contains(&format!("{job} uses it")), "{found}");
+    }
     sandbox.write("rules.toml", "[[breaking]]\nname = 'Only on evidence'\nallow_unknown = true");
     assert!(!broken(without_note).contains("blind"));
     assert!(sandbox.run("check rules.toml").err.contains("judges a proposed change"));

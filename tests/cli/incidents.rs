@@ -33,6 +33,14 @@ fn taint_takes_several_datasets() {
 }
 
 #[test]
+fn an_edge_has_no_runs_at_the_times_when_no_job_joins_its_ends() {
+    let sandbox = Sandbox::with(&[event("old", 2, "a", "b"), event("old", 4, "x", "y")]);
+    sandbox.ok("link a b --from 2025-01-02");
+    assert_eq!(sandbox.names("taint a --between 2025-01-03"), "");
+    assert_eq!(column(&sandbox.json("taint a --between 2025-01-05")["nodes"], "/evidence/code"), "no_runs");
+}
+
+#[test]
 fn taint_takes_a_run_and_those_that_it_started() {
     let runs = [under("night", event("j", 2, "src", "a")), under("night", event("k", 2, "src", "b"))];
     let sandbox =

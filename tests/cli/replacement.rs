@@ -70,6 +70,13 @@ fn a_lifecycle_means_what_its_producer_means() {
         ("app.atomic_replace_table_as_select", "OVERWRITE", vec![spark()], "replaced"),
         ("app.insert.replace_table_log", "OVERWRITE", vec![spark()], "presumed_replaced"),
         ("j", "OVERWRITE", vec![sql("insert overwrite out partition (d=1) select 1")], "old_rows"),
+        (
+            "j",
+            "OVERWRITE",
+            vec![sql("merge into out using src on true when matched then delete")],
+            "old_rows",
+        ),
+        ("j", "OVERWRITE", vec![sql("delete from out where d = 1; insert into out select 1")], "old_rows"),
         ("j", "CREATE", vec![sql("create table if not exists out as select 1")], "old_rows"),
         ("m", "", vec![by("DBT"), table.clone()], "replaced"),
         ("m", "", vec![by("AIRFLOW"), table.clone()], "presumed_replaced"),

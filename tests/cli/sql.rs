@@ -150,3 +150,24 @@ fn queries_that_differ_only_in_literals_are_one_job() {
     sandbox.write("bad.csv", "when;text\n");
     sandbox.fails("ingest --as queries bad.csv --namespace db", &["needs a time and a text"]);
 }
+
+#[test]
+fn a_logged_query_has_the_state_of_its_status() {
+    let sandbox = Sandbox::new();
+    let rows = ["SUCCESS", "RUNNING", "BLOCKED", "FAILED_WITH_ERROR"]
+        .map(|status| format!("2025-01-01,{status},{status},insert into x select 1 from a\n"));
+    sandbox.write("log.csv", format!("time,id,status,text\n{}", rows.concat()));
+    sandbox.ok("ingest --as queries log.csv --namespace db");
+    let state = |id| sandbox.json(&format!("runs {id}"))["runs"][0]["state"].clone();
+    let states = ["SUCCESS", "RUNNING", "BLOCKED", "FAILED_WITH_ERROR"].map(state);
+    assert_eq!(states, ["completed", "unfinished", "unfinished", "failed"]);
+}
+
+#[test]
+fn a_change_in_a_cte_keeps_its_sources_to_itself() {
+    let sandbox = Sandbox::new();
+    let text = "with i as (insert into a(x) select x from s1) insert into b(y) select y from s2";
+    sandbox.write("both.sql", text);
+    sandbox.ok("ingest --sql both.sql --namespace postgres://db");
+    assert_eq!(["a", "b"].map(|it| sandbox.names(&format!("upstream {it} --kind dataset"))), ["s1", "s2"]);
+}

@@ -51,6 +51,19 @@ fn summaries_add_up_by_month_across_compactions() -> Result<()> {
 }
 
 #[test]
+fn any_number_of_holds_is_stored() -> Result<()> {
+    for count in 254..=258 {
+        let (store, jobs) = (Store::in_memory()?, Vec::from_iter((0..count).map(|it| format!("job{it}"))));
+        record(&store, jobs.iter().map(|job| event(job, job, Complete, 0)))?;
+        let snapshot = store.snapshot()?;
+        let nodes = jobs.iter().map(|job| snapshot.node(snapshot.find(job)?)).collect::<Result<Vec<_>>>()?;
+        store.compact(&nodes.into_iter().fold(Retention::new(), Retention::hold))?;
+        assert_eq!(store.snapshot()?.holds()?.len(), count);
+    }
+    Ok(())
+}
+
+#[test]
 fn held_runs_and_the_latest_write_are_kept() -> Result<()> {
     let store = daily(5)?;
     let all = runs(&store)?;

@@ -48,8 +48,8 @@ impl Provenance<'_> {
         Ok(answer.times().map(|(id, times)| (id, times.clone())).collect())
     }
 
-    /// The datasets that feed `dataset` in `window` by the graph, although no job's runs have both read
-    /// the one and written the other.
+    /// The datasets that feed `dataset` in `window` by the graph, each with the times at which no job's runs
+    /// account for that.
     pub fn unreported(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
         self.unreported_among(dataset, self.neighbours(dataset, Direction::Upstream, window)?)
     }
@@ -61,21 +61,44 @@ impl Provenance<'_> {
         neighbours: BTreeMap<NodeId, TimeSet>,
     ) -> Result<BTreeMap<NodeId, TimeSet>> {
         let (writers, mut sources) = (self.reader.jobs(dataset, true)?, BTreeMap::new());
-        for (source, times) in neighbours {
-            if source.kind() == Kind::Dataset && self.reader.jobs(source, false)?.is_disjoint(&writers) {
-                sources.insert(source, times);
+        let mut shared = BTreeMap::new();
+        for (source, times) in neighbours.into_iter().filter(|it| it.0.kind() == Kind::Dataset) {
+            match &self.reader.jobs(source, false)? & &writers {
+                jobs if jobs.is_empty() => _ = sources.insert(source, times),
+                jobs => _ = shared.insert(source, (times, jobs)),
             }
         }
-        // The edges that a rename has moved here stand for runs that wrote the old name.
         let mut claims = Vec::new();
-        if !(sources.is_empty() || writers.is_empty()) {
+        if !(sources.is_empty() && shared.is_empty() || writers.is_empty()) {
             self.reader.facets.pinned.claims(Direction::Upstream).read(dataset, &mut claims, |_| true)?;
         }
+        // The edges that a rename has moved here stand for runs that wrote the old name.
         let (moved, others): (Vec<&Entry>, _) = claims.iter().partition(|it| writers.contains(&it.claimant));
         let [moved, others] =
             [moved, others].map(|claims| BTreeSet::from_iter(claims.iter().map(|it| it.peer)));
         moved.difference(&others).for_each(|source| _ = sources.remove(source));
+
+        // A link, an edge list or a manifest may join the two at times when no job does.
+        let stated =
+            BTreeSet::from_iter(claims.iter().filter(|it| it.claimant.kind() != Kind::Job).map(|it| it.peer));
+        for (source, (mut times, jobs)) in shared.into_iter().filter(|it| stated.contains(&it.0)) {
+            for job in jobs {
+                let job = self.actor(job, dataset)?;
+                let through =
+                    self.joined(source, job, times.span())?.meet(&self.joined(job, dataset, times.span())?);
+                through.intervals().iter().for_each(|&it| times.remove(it));
+            }
+            let past_jobs = claims.iter().filter(|it| it.peer == source && it.claimant.kind() == Kind::Job);
+            past_jobs.for_each(|it| times.remove(it.interval()));
+            sources.extend((!times.is_empty()).then_some((source, times)));
+        }
         Ok(sources)
+    }
+
+    /// When in `window` an edge led from one node to another.
+    fn joined(&self, source: NodeId, target: NodeId, window: Interval) -> Result<TimeSet> {
+        let hops = self.reader.facets.pinned.hops(Direction::Upstream, target, window.start)?;
+        Ok(self.view.open_within(hops, window).filter(|it| it.0 == source).map(|it| it.1).collect())
     }
 
     /// Those of the [`unreported`](Self::unreported) sources of a dbt model that its runs are taken to read: a

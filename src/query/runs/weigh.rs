@@ -81,7 +81,7 @@ impl Spread<'_, '_> {
                     None,
                     forces.through.add(timeline, &as_view, Status::Bad, why(EvidenceCode::View, None)),
                 );
-                if runless.contains_key(&source) {
+                if let Some(times) = runless.get(&source) {
                     let why = why(EvidenceCode::NoRuns, None);
                     carry(None, floor.add(timeline, times, Status::Maybe, why));
                     for (&job, writing) in &writers {

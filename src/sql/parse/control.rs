@@ -20,6 +20,10 @@ const CONTROL: &str = "ASSERT BEGIN BREAK BT CASE CLOSE COMMIT CONTINUE CURSOR D
 /// What CREATE makes that has statements in it.
 const ROUTINES: &str = "PROCEDURE PROC FUNCTION TASK PIPE TRIGGER EVENT MACRO PACKAGE";
 
+fn is_inert(start: Cursor<'_>) -> bool {
+    start.is(INERT) || start.is("UPDATE") && start.next().is("STATISTICS") && start.find("SET").is_none()
+}
+
 impl Reader<'_> {
     /// Reads one piece of a script: any control flow, and then a statement.
     pub(super) fn control_flow(&mut self, start: Cursor<'_>) {
@@ -34,7 +38,12 @@ impl Reader<'_> {
             self.is_in_procedure |=
                 start.is("DECLARE DO") || start.is("BEGIN") && starts_statement(start.next());
             self.step_over(start);
-        } else if !start.is(INERT) && !start.next().is("STATISTICS") && !self.statement(start) {
+        } else if start.is("EXPLAIN") && start.next().is("ANALYZE ANALYSE") {
+            // This runs the statement that it explains.
+            let mut rest = start.next();
+            rest.skip("ANALYZE ANALYSE VERBOSE");
+            self.statement(rest);
+        } else if !is_inert(start) && !self.statement(start) {
             match start.ident().filter(|_| self.is_in_procedure && start.next().word().is_some()) {
                 // In a block of declarations only the first has the word DECLARE.
                 Some(_) => self.step_over(start),

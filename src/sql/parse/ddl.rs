@@ -37,6 +37,8 @@ impl Reader<'_> {
             "CREATE" | "ALTER" | "DROP" | "UNDROP" if !kind.is_some_and(|it| it.is(RELATIONS)) => {
                 if start.is("CREATE") && start.find("CLONE SYNONYM").is_some() {
                     self.unknown("the tables that it gives new names are not followed");
+                } else if start.is("CREATE") && start.find("RULE").is_some() && start.find("DO").is_some() {
+                    self.unknown("what a rule does beside or in place of a statement is not followed");
                 }
                 Some(())
             }

@@ -153,7 +153,11 @@ impl Resolver<'_> {
         let path = self.path_of(name);
         let qualifier = &path[..path.len().saturating_sub(1)];
         self.spend(scope.sources.len());
-        scope.sources.iter().position(|it| !qualifier.is_empty() && it.answers_to(qualifier)).unwrap_or(0)
+        let sets = |source: &Source| match path[..] {
+            [column] => self.dialect == Dialect::MySql && source.relation.column(column).is_some(),
+            _ => source.answers_to(qualifier),
+        };
+        scope.sources.iter().position(sets).unwrap_or(0)
     }
 
     fn write_source(&mut self, target: Option<&Source>, written: &Relation) {

@@ -84,12 +84,16 @@ impl Resolver<'_> {
     }
 
     fn shared_columns(&mut self, left: &[Source], right: &[Source]) -> Vec<Ident> {
-        let mut columns = |sources: &[Source]| {
+        let mut columns = |sources: &[Source], others: &[Source]| {
             let columns = sources.iter().flat_map(|it| self.known_columns(&it.relation)).collect::<Vec<_>>();
+            // Any of them may be among the other side's unknown columns, and so be a key.
+            if others.iter().any(|it| !it.relation.opens.is_empty()) {
+                columns.iter().for_each(|it| self.mark_used(&it.inputs));
+            }
             self.spend(columns.len());
             Relation::of(columns)
         };
-        let (left, right) = (columns(left), columns(right));
+        let (left, right) = (columns(left, right), columns(right, left));
         let shared = right.columns.iter().filter(|it| left.column(it.name).is_some());
         shared.map(|it| Ident::with_quote('"', &*self.names.text(it.name))).collect()
     }

@@ -12,12 +12,17 @@ use super::relation::{Column, Relation};
 use super::scope::{Cte, Scope, Source};
 use crate::sql::Role;
 
+fn is_change(query: &Query) -> bool {
+    let first = operands(&query.body).0;
+    matches!(first, SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_))
+}
+
 impl Resolver<'_> {
     /// A whole statement. A change makes its own flows, as it may also lie in a CTE.
     pub(super) fn top_query(&mut self, query: &Query) {
         let result = self.query(query, &Scope::default());
         match operands(&query.body).0 {
-            SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_) => {}
+            _ if is_change(query) => {}
             SetExpr::Select(select) if let Some(into) = &select.into => self.select_into(into, &result),
             _ => self.show(&result),
         }
@@ -58,7 +63,12 @@ impl Resolver<'_> {
     }
 
     fn cte(&mut self, cte: &ast::Cte, scope: &Scope<'_>) -> Relation {
+        let earlier = is_change(&cte.query).then(|| self.current.reads.clone());
         let relation = self.query(&cte.query, scope);
+        // A change that returns nothing gives the rest of the statement none of what it read.
+        if let Some(earlier) = earlier.filter(|_| relation.columns.is_empty() && relation.opens.is_empty()) {
+            self.current.reads = earlier;
+        }
         self.rename_columns(relation, cte.alias.columns.iter().map(|it| &it.name))
     }
 

@@ -57,9 +57,12 @@ impl Resolver<'_> {
         let layout = select.cluster_by.iter().chain(&select.distribute_by);
         self.keys(layout.chain(select.sort_by.iter().map(|it| &it.expr)), Role::Sort, &result, &mut scope);
         query.and_then(|it| it.order_by.as_ref()).inspect(|order| self.order(order, &result, &mut scope));
-        if let Some(LimitClause::LimitOffset { limit_by, .. }) = query.and_then(|it| it.limit_clause.as_ref())
+        if let Some(LimitClause::LimitOffset { limit, offset, limit_by }) =
+            query.and_then(|it| it.limit_clause.as_ref())
         {
             self.keys(limit_by, Role::Filter, &result, &mut scope);
+            let counts = limit.iter().chain(offset.iter().map(|it| &it.value));
+            self.restrict(counts.filter(|it| !matches!(it, Expr::Identifier(_))), Role::Filter, &mut scope);
         }
 
         result.rows = scope.rows.into();
@@ -130,7 +133,7 @@ impl Resolver<'_> {
     /// DuckDB's and ClickHouse's `COLUMNS('pattern')`.
     fn column_pattern(&mut self, expr: &Expr, scope: &Scope<'_>) -> Option<Relation> {
         let Expr::Function(function) = expr else { return None };
-        if !matches!(self.dialect, Dialect::DuckDb | Dialect::ClickHouse)
+        if !matches!(self.dialect, Dialect::DuckDb | Dialect::ClickHouse | Dialect::Generic)
             || last_word(&function.name) != "columns"
         {
             return None;

@@ -201,7 +201,9 @@ impl Lines<'_> {
     /// saves reading up to there.
     pub fn append(&self, known: Place, mut body: Vec<u8>) -> Result<Place> {
         let last = self.after(known)?.end;
-        if last.offset > MAX_BYTES {
+        if body.len() as u64 > MAX_BYTES {
+            return Err(Error::invalid("the journal takes at most 256 MiB of events at once; append fewer"));
+        } else if last.offset > MAX_BYTES {
             let message = "256 MiB of events wait in the journal for the store; try again later";
             return Err(Error::new(ErrorKind::Busy, message));
         } else if self.bytes()? > last.offset {

@@ -108,8 +108,10 @@ impl<R: Record> Chunk<R> {
             None => self.records = toggled(&self.records, changes).into(),
         }
         self.amended = self.amended.take().and_then(|(packed, earlier)| {
-            let bytes = (earlier.len() + changes.len()) * R::WIDTH;
-            let fits = bytes <= MAX_CHANGES && packed.len() + bytes + 2 <= PAGE;
+            let count = earlier.len() + changes.len();
+            let bytes = count * R::WIDTH;
+            let fits =
+                u8::try_from(count).is_ok() && bytes <= MAX_CHANGES && packed.len() + bytes + 2 <= PAGE;
             fits.then(|| (packed, toggled(&earlier, changes)))
         });
     }

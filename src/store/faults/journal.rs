@@ -142,3 +142,12 @@ fn a_flipped_bit_is_an_error_and_the_journal_is_kept() {
     }
     tally.finish("flipped bits in the journal");
 }
+
+#[test]
+fn an_append_that_could_not_be_read_back_is_refused() -> Result<()> {
+    let file = JournalFile::on(Disk::default());
+    let lines = file.lock(crate::storage::Access::Write)?.unwrap();
+    let refusal = lines.append(Default::default(), vec![0; 257 << 20]).map(drop).unwrap_err();
+    assert_eq!((refusal.kind(), lines.bytes()?), (ErrorKind::InvalidInput, 0));
+    Ok(())
+}
