@@ -10,11 +10,11 @@ use std::error::Error;
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
-use lineagedb::api::{CheckRequest, Context, Question, Reply, Rules, Verdict};
+use lineagedb::api::{CheckAnswer, CheckRequest, Context, Question, Reply, Rules};
 use lineagedb::server::Server;
 use lineagedb::{Store, Time};
 
-fn check(store: &Store, rules: Rules) -> lineagedb::Result<Reply<Verdict>> {
+fn check(store: &Store, rules: Rules) -> lineagedb::Result<Reply<CheckAnswer>> {
     CheckRequest::new(rules).ask(&store.snapshot()?, &Context::new(Time::now()))
 }
 

@@ -22,12 +22,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     for (at, event) in events.iter().enumerate() {
         journal.append([event.clone()]).unwrap();
-        (at % 2 == 0).then(|| journaled.fold_journal().unwrap());
+        (at % 2 == 0).then(|| journaled.drain_journal().unwrap());
     }
     direct.record(events).unwrap();
     let file = std::fs::File::options().append(true).open(folder.path().join("journaled-journal"));
     file.unwrap().write_all(litter).unwrap();
-    if let Err(error) = journaled.fold_journal() {
+    if let Err(error) = journaled.drain_journal() {
         return assert_eq!(error.kind(), ErrorKind::Damaged, "{error}");
     }
     let [direct, journaled] = [direct, journaled].map(|store| store.snapshot().unwrap().stats().unwrap());

@@ -10,7 +10,12 @@ VERSION: str
 class Handle:
     @staticmethod
     def open(
-        path: str | PathLike[str] | None, read_only: bool, create: bool, memory: int, busy_timeout: timedelta, check_pages: bool
+        path: str | PathLike[str] | None,
+        read_only: bool,
+        create: bool,
+        memory: int,
+        busy_timeout: timedelta,
+        check_pages: bool,
     ) -> Handle: ...
     @staticmethod
     def connect(url: str, token: str | None, timeout: timedelta | None) -> Handle: ...

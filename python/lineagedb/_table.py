@@ -23,7 +23,7 @@ SHAPES: dict[str, tuple[str, dict[str, str]]] = {
     "log": ("commits", {"id": "int", "time": "time"}),
     "runs": ("runs", {"id": "text", "job_name": "text", "state": "text", "started": "time", "ended": "time"}),
     "show": ("schema", {"name": "text", "type": "text", "description": "text"}),
-    "doctor": ("findings", {"code": "text", "evidence": "text", "remedy": "text"}),
+    "doctor": ("findings", {"code": "text", "text": "text", "remedy": "text"}),
     "check": ("violations", {"rule": "text", "message": "text"}),
     "sql": ("columns", dict.fromkeys(["source_table", "source_column", "target_table", "target_column"], "text")),
     **dict.fromkeys(

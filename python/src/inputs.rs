@@ -29,7 +29,7 @@ impl Source {
 impl Found {
     pub fn inputs(self) -> lineagedb::Result<Vec<Input>> {
         match self {
-            Self(path, format, None) => Input::at(path, format),
+            Self(path, format, None) => Input::find_as(path, format),
             Self(name, format, Some(bytes)) => Ok(vec![Input::stream(
                 &name.to_string_lossy(),
                 Cursor::new(bytes),

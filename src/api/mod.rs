@@ -43,7 +43,7 @@ pub use reply::Reply;
 pub(crate) use request::request;
 pub use request::{Action, Question};
 pub use sql::{SqlAnswer, SqlEdge, SqlRequest};
-pub use time::{TimeChoice, TimeText, When};
+pub use time::{TimeOptions, TimeText, When};
 
 pub use crate::check::{Impact, ModelChange, Rules, Violation};
-pub use crate::query::{Arrow, ColumnLineage, EdgeRevision, Finding, FindingCode, Owned};
+pub use crate::query::{ColumnLineage, EdgeEnds, EdgeRevision, Finding, FindingCode, OwnerGroup};

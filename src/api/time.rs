@@ -72,7 +72,7 @@ impl Context {
 
 request! {
     /// The choice of an instant or a window. With none, it is now.
-    TimeChoice {
+    TimeOptions {
         /// At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago".
         pub at: Option<TimeText>,
         /// At any instant of this window: A..B (without B), a date, 2026-03, 2026-Q1, 30d, "last week".
@@ -84,7 +84,7 @@ request! {
     }
 }
 
-impl TimeChoice {
+impl TimeOptions {
     /// Gives `ask` the view that was chosen.
     pub(super) fn with<T>(
         &self,
@@ -109,7 +109,7 @@ impl TimeChoice {
     }
 }
 
-/// What a [`TimeChoice`] came to.
+/// What a [`TimeOptions`] came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::proposal::{ModelChange, Proposal};
-use crate::query::{Arrow, Owned};
+use crate::query::{EdgeEnds, OwnerGroup};
 use crate::{Cancel, Kind, Node, NodeId, NodeSet, Result, Snapshot, Time, View};
 
 /// What a proposed change would do to the lineage.
@@ -11,16 +11,16 @@ use crate::{Cancel, Kind, Node, NodeId, NodeSet, Result, Snapshot, Time, View};
 #[non_exhaustive]
 pub struct Impact {
     /// The edges from dataset to dataset that it adds.
-    pub gained: Vec<Arrow>,
+    pub gained: Vec<EdgeEnds>,
     /// Those that it ends.
-    pub lost: Vec<Arrow>,
+    pub lost: Vec<EdgeEnds>,
     /// The models whose code, macros or settings change, and those that lose columns.
     pub changed: Vec<ModelChange>,
     /// Those, the datasets whose sources change, and all that they feed, before or after. Where only some of a
     /// model's columns change, it is what those feed, and what may use them for all that is known.
     pub affected: Vec<Node>,
     /// Those by their owners.
-    pub owners: Vec<Owned>,
+    pub owners: Vec<OwnerGroup>,
 }
 
 impl Impact {
@@ -52,13 +52,13 @@ impl Impact {
             lost: old.difference(&new).cloned().collect(),
             changed: proposal.changes.clone(),
             affected: affected.names()?,
-            owners: Owned::all([&affected])?,
+            owners: OwnerGroup::all([&affected])?,
         })
     }
 }
 
-fn arrows(view: View<'_>) -> Result<BTreeSet<Arrow>> {
-    Ok(Arrow::all(&view.list(&view.all()?).kind(Kind::Dataset).run()?.subgraph()?).collect())
+fn arrows(view: View<'_>) -> Result<BTreeSet<EdgeEnds>> {
+    Ok(EdgeEnds::all(&view.list(&view.all()?).kind(Kind::Dataset).run()?.subgraph()?).collect())
 }
 
 /// The tables that some columns feed, or may.

@@ -29,7 +29,7 @@ pub struct Flags {
     /// What the paths hold, if their names do not say [default for -: json]
     #[arg(long = "as", value_name = "FORMAT")]
     holds: Option<Holds>,
-    /// Who owns the edges of edge lists. An owner ends only its own edges [default: edges].
+    /// Who claims the edges of edge lists. A source ends only its own edges [default: edges].
     /// With --dbt, the name of the project [default: the manifest's]. For SQL, the namespace of its jobs
     /// [default: sql, or queries]
     #[arg(long, value_name = "NAME")]
@@ -154,7 +154,7 @@ impl Flags {
             true => {
                 Ok(vec![Input::stream("standard input", io::stdin(), format.unwrap_or(Format::OpenLineage))])
             }
-            false => Input::at(path, format),
+            false => Input::find_as(path, format),
         });
         Ok(inputs.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }

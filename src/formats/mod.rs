@@ -6,7 +6,6 @@ mod draw;
 mod edge_list;
 mod entries;
 mod export;
-mod json;
 mod json_stream;
 #[cfg(feature = "kafka")]
 pub(crate) mod kafka;
@@ -22,7 +21,6 @@ mod script;
 pub use dbt::parse_manifest;
 pub use draw::Drawing;
 pub use export::{Exported, Layout, export};
-pub use json::write_json;
 pub use load::{Format, Ingest, IngestError, Input, Progress};
 pub use openlineage::{MAX_EVENT_BYTES, parse_event};
 

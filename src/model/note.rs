@@ -53,7 +53,7 @@ pub enum NoteCode {
     /// No run names a partition that the request does.
     UnknownPartition,
     /// A job stands for its identities, which have its edges.
-    LoopingJob,
+    PerOutputJob,
     /// A naming rule fits no name.
     IdleRule,
     /// No run was found, and the store knows runs only from some time on.

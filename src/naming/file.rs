@@ -202,7 +202,7 @@ impl Naming {
     }
 
     /// Whether the standard rules are among them.
-    pub fn has_standard(&self) -> bool {
+    pub(crate) fn has_standard(&self) -> bool {
         self.tables.standard.as_ref().is_some_and(|it| *it.get_ref())
     }
 

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{self, Action, Context, Question, Reply, Rules, TimeChoice, TimeText, Verdict, request};
+use crate::api::{
+    self, Action, CheckAnswer, Context, Question, Reply, Rules, TimeOptions, TimeText, request,
+};
 use crate::formats::{Ingest, Input, Layout};
 use crate::{CommitId, Error, Event, Journal, Note, Receipt, Result, Store};
 
 request! {
     /// Loads events, dbt manifests, scripts, query logs and edge lists.
     IngestRequest {
-        /// Who owns the edges of edge lists, the name of a dbt project, or the namespace of the jobs of SQL.
+        /// Who claims the edges of edge lists, the name of a dbt project, or the namespace of the jobs of SQL.
         pub source: Option<String>,
         /// The namespace of tables. Manifests and SQL need one.
         pub namespace: Option<String>,
@@ -42,7 +44,7 @@ request! {
         pub source: Option<String>,
         /// About which time, where there is no manifest.
         #[serde(flatten)]
-        pub time: TimeChoice,
+        pub time: TimeOptions,
     }
 }
 
@@ -145,12 +147,17 @@ impl IngestRequest {
 }
 
 impl CheckFiles {
-    pub fn judge(self, mut inputs: Vec<Input>, store: &Store, context: &Context) -> Result<Reply<Verdict>> {
+    pub fn judge(
+        self,
+        mut inputs: Vec<Input>,
+        store: &Store,
+        context: &Context,
+    ) -> Result<Reply<CheckAnswer>> {
         let Some(input) = inputs.pop() else {
             let rules = self.rules.ok_or_else(|| Error::bad_request("give `rules`, or a manifest to try"))?;
             return api::CheckRequest { rules, time: self.time }.ask(&store.snapshot()?, context);
         };
-        let TimeChoice { at, during, flow, known_at } = self.time;
+        let TimeOptions { at, during, flow, known_at } = self.time;
         if !inputs.is_empty() || at.or(during).or(flow).or(known_at).is_some() {
             return Err(Error::bad_request("one manifest is tried, as of now; give no other, and no time"));
         }
@@ -164,7 +171,7 @@ impl CheckFiles {
 }
 
 impl Action for NamingFile {
-    type Answer = api::NamingChange;
+    type Answer = api::SetNamingAnswer;
 
     fn perform(&self, store: &Store, context: &Context) -> Result<Reply<Self::Answer>> {
         let rules = self.rules.as_deref().map(str::parse).transpose()?;

@@ -10,8 +10,8 @@ use super::requests::{CheckFiles, ExportFolder, IngestRequest, NamingFile, Show}
 use super::{Access, Call, Format, Operation, Parameters, Printed, typed_request};
 use crate::Result;
 use crate::api::{self, Action, Question, Reply};
-use crate::formats::{Progress, write_json};
-use crate::present::{Loaded, Prescription, Report, Tree};
+use crate::formats::Progress;
+use crate::present::{Loaded, Prescription, Report, Tree, write_json};
 
 pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
     use Access::{Inspect, Local, Read, Write};
@@ -38,7 +38,7 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         question::<api::OverridesRequest>("overrides"),
         question::<api::RetentionRequest>("retention"),
         Operation { access: Inspect, ..action::<api::WaitRequest>("wait") },
-        operation::<CheckFiles, Reply<api::Verdict>>("check", Inspect, |call| {
+        operation::<CheckFiles, Reply<api::CheckAnswer>>("check", Inspect, |call| {
             let verdict =
                 typed_request::<CheckFiles>(call.request)?.judge(call.inputs, call.store, call.context)?;
             call.printing.print(&verdict, &verdict.notes)
@@ -98,7 +98,7 @@ where
 }
 
 /// A tree and a drawing need the edges.
-fn listing<Q: Question<Answer = api::Listing> + DeserializeOwned + JsonSchema>(
+fn listing<Q: Question<Answer = api::ListAnswer> + DeserializeOwned + JsonSchema>(
     name: &'static str,
 ) -> Operation {
     let run = |mut call: Call<'_>| {
@@ -117,7 +117,7 @@ fn listing<Q: Question<Answer = api::Listing> + DeserializeOwned + JsonSchema>(
             call.printing.print(&reply, &reply.notes)
         }
     };
-    operation::<Q, Reply<api::Listing>>(name, Access::Read, run)
+    operation::<Q, Reply<api::ListAnswer>>(name, Access::Read, run)
 }
 
 fn show(mut call: Call<'_>) -> Result<Printed> {

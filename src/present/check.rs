@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::api::{Arrow, Impact, ModelChange, Reply, Verdict, Violation};
+use crate::api::{CheckAnswer, EdgeEnds, Impact, ModelChange, Reply, Violation};
 use crate::{Node, NoteCode};
 
 use super::output::{Csv, Report};
@@ -15,7 +15,7 @@ fn arrows(path: &[Node]) -> String {
     path.iter().map(text::name).collect::<Vec<_>>().join(" → ")
 }
 
-fn title(verdict: &Reply<Verdict>) -> String {
+fn title(verdict: &Reply<CheckAnswer>) -> String {
     let (rules, found) = (count(verdict.rules.len(), "rule"), verdict.violations.len());
     match &verdict.impact {
         None => {
@@ -34,7 +34,7 @@ fn title(verdict: &Reply<Verdict>) -> String {
     }
 }
 
-fn sections(verdict: &Reply<Verdict>) -> Vec<Section> {
+fn sections(verdict: &Reply<CheckAnswer>) -> Vec<Section> {
     let broken = |heading: &str, violations: &[Violation]| {
         let item = |it: &Violation| {
             let when = (!it.intervals.is_empty()).then(|| format!("in {}", text::join(&it.intervals)));
@@ -59,7 +59,7 @@ fn sections(verdict: &Reply<Verdict>) -> Vec<Section> {
             )
         };
         sections.push(("Altered".into(), changed.iter().map(model).collect()));
-        let edge = |it: &Arrow| (arrows(&[it.source.clone(), it.target.clone()]), Vec::new());
+        let edge = |it: &EdgeEnds| (arrows(&[it.source.clone(), it.target.clone()]), Vec::new());
         sections.extend(
             [("Gained", gained), ("Lost", lost)]
                 .map(|(heading, links)| (heading.into(), links.iter().map(edge).collect())),
@@ -82,7 +82,7 @@ fn code(text: &str) -> String {
     format!("`{}`", printable(text).replace('`', "'"))
 }
 
-impl Report for Reply<Verdict> {
+impl Report for Reply<CheckAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{}", title(self))?;
         for (heading, items) in sections(self) {

@@ -23,14 +23,14 @@ impl Report for Reply<DoctorAnswer> {
                 text::capital(
                     code(kind)
                         .replace('_', " ")
-                        .replace("look alikes", "look-alikes")
+                        .replace("look alike", "look-alikes")
                         .replace("one off", "one-off")
                 ),
                 text::number(count)
             )?;
             let findings = Vec::from_iter(self.findings.iter().filter(|it| it.code == kind));
             for alike in findings.chunk_by(|a, b| a.remedy == b.remedy) {
-                alike.iter().try_for_each(|it| writeln!(out, "  {}", printable(&it.evidence)))?;
+                alike.iter().try_for_each(|it| writeln!(out, "  {}", printable(&it.text)))?;
                 writeln!(out, "  → {}", printable(&alike[0].remedy))?;
             }
             if count > findings.len() {
@@ -46,13 +46,13 @@ impl Report for Reply<DoctorAnswer> {
     }
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
-        out.row(["code", "nodes", "count", "evidence", "remedy"])?;
+        out.row(["code", "nodes", "count", "text", "remedy"])?;
         self.findings.iter().try_for_each(|it| {
             out.row([
                 code(it.code),
                 text::join(&it.nodes),
                 it.count.to_string(),
-                it.evidence.clone(),
+                it.text.clone(),
                 it.remedy.clone(),
             ])
         })

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use crate::api::{Asked, Listed, Listing, Reply, When};
+use crate::api::{Asked, ListAnswer, Listed, Reply, When};
 use crate::formats::Drawing;
 use crate::{Cut, Direction, Node};
 
@@ -12,7 +12,7 @@ use super::{owners, text, tree};
 
 /// A listing whose text is a tree.
 #[derive(serde::Serialize)]
-pub struct Tree<'a>(pub &'a Reply<Listing>);
+pub struct Tree<'a>(pub &'a Reply<ListAnswer>);
 
 /// A heading, and how to fill the cells under it.
 type Column = (&'static str, fn(&Listed) -> String);
@@ -47,7 +47,7 @@ fn explain(cut: Option<Cut>) -> Option<String> {
 }
 
 /// The columns that go before a node's name, and those that go after it.
-fn columns(listing: &Listing) -> (Vec<Column>, Vec<Column>) {
+fn columns(listing: &ListAnswer) -> (Vec<Column>, Vec<Column>) {
     let is_selection = matches!(listing.asked, Asked::Select { .. });
     let step: Column = ("step", |row| text::or_blank(row.step));
     let depth: Column = ("depth", |row| text::or_blank(row.depth));
@@ -65,7 +65,7 @@ fn columns(listing: &Listing) -> (Vec<Column>, Vec<Column>) {
     )
 }
 
-fn table(listing: &Listing, out: &mut dyn Write) -> io::Result<()> {
+fn table(listing: &ListAnswer, out: &mut dyn Write) -> io::Result<()> {
     let (before, after) = columns(listing);
     let header =
         before.iter().map(|it| it.0).chain(["kind", "name", "namespace"]).chain(after.iter().map(|it| it.0));
@@ -79,7 +79,7 @@ fn table(listing: &Listing, out: &mut dyn Write) -> io::Result<()> {
 
 /// Writes the heading, the nodes as `body` has them, and all that follows.
 fn frame(
-    reply: &Reply<Listing>,
+    reply: &Reply<ListAnswer>,
     out: &mut dyn Write,
     body: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
@@ -122,7 +122,7 @@ impl Report for Tree<'_> {
     }
 }
 
-impl Report for Reply<Listing> {
+impl Report for Reply<ListAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         frame(self, out, |out| table(self, out))
     }

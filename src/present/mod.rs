@@ -11,6 +11,7 @@ mod doctor;
 mod failures;
 mod files;
 mod incident;
+mod json;
 mod listing;
 mod naming;
 mod output;
@@ -28,6 +29,7 @@ pub(crate) use doctor::Prescription;
 pub(crate) use files::Loaded;
 #[cfg(feature = "cli")]
 pub(crate) use files::taken;
+pub(crate) use json::write_json;
 pub(crate) use listing::Tree;
 pub(crate) use output::Report;
 pub use output::{Format, Printed, Printing};

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::NoteCode;
-use crate::api::{NameGroup, NamingAnswer, NamingChange, Reply};
+use crate::api::{NameGroup, NamingAnswer, Reply, SetNamingAnswer};
 
 use super::output::{Csv, Report};
 use super::text::{self, count};
@@ -30,7 +30,7 @@ impl Report for Reply<NamingAnswer> {
     }
 }
 
-impl Report for Reply<NamingChange> {
+impl Report for Reply<SetNamingAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         const SHOWN: usize = 50;
         if !self.changed {
@@ -46,7 +46,7 @@ impl Report for Reply<NamingChange> {
             (self.parted.len(), format!("part {}", names(&self.parted))),
             (self.jobs.len(), format!("change how {} may end edges", count(self.jobs.len(), "job"))),
         ];
-        let changes = text::join(changes.into_iter().filter(|it| it.0 > 0).map(|it| it.1));
+        let changes = Vec::from_iter(changes.into_iter().filter(|it| it.0 > 0).map(|it| it.1)).join(", and ");
         let is_dry = self.notes.iter().any(|it| it.code == NoteCode::DryRun);
         let subject = if is_dry { "These rules would" } else { "The rules are set. They" };
         writeln!(out, "{subject} {}.", if changes.is_empty() { "change no node" } else { &changes })?;

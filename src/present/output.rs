@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use crate::formats::{Drawing, printable, write_json};
+use super::json::write_json;
+use crate::formats::{Drawing, printable};
 use crate::{Node, NodeRef, NoteCode};
 use serde::{Deserialize, Serialize};
 

@@ -22,5 +22,5 @@ pub use runs::{
     Backfill, Evidence, EvidenceCode, RunPage, RunQuery, Silence, Status, Taint, Tainted, Trace, Traced,
     TracedWrite, Writes,
 };
-pub use traverse::{Answer, Arrow, Owned, Path, Query, Ranked, Reached, Step};
+pub use traverse::{Answer, EdgeEnds, OwnerGroup, Path, Query, Ranked, Reached, Step};
 pub use view::{NodeSet, Snapshot, Subgraph, View};

@@ -64,9 +64,9 @@ impl Service {
     ) -> Result<Recorded, Refusal> {
         let count = events.len() as u64;
         let recorded = if self.settings.has_journal && !commit {
-            self.folding
+            self.draining
                 .with_journal(store, |it| Recorded::in_journal(it, events))
-                .inspect(|_| self.fold_soon())?
+                .inspect(|_| self.drain_soon())?
         } else {
             Recorded::in_store(store, events)?
         };

@@ -15,7 +15,7 @@ use crate::{Error, Result, Store};
 
 /// How long requests in hand get to finish at a shutdown.
 const GRACE: Duration = Duration::from_secs(10);
-const LAST_FOLD: Duration = Duration::from_secs(2);
+const LAST_DRAIN: Duration = Duration::from_secs(2);
 
 /// A server that has its address, and waits for its store.
 #[derive(Debug)]
@@ -55,7 +55,11 @@ impl Listening {
             tokio::runtime::Builder::new_multi_thread().max_blocking_threads(threads).enable_all().build();
         let runtime = runtime.map_err(fail)?;
         let service = Service::new(self.settings, store.clone());
-        service.settings.has_journal.then(|| service.folding.with_journal(&store, |_| Ok(()))).transpose()?;
+        service
+            .settings
+            .has_journal
+            .then(|| service.draining.with_journal(&store, |_| Ok(())))
+            .transpose()?;
         drop(store);
         let served = runtime.block_on(serve(self.listener, service));
         runtime.shutdown_timeout(GRACE);
@@ -68,13 +72,13 @@ async fn serve(listener: TcpListener, service: Arc<Service>) -> io::Result<()> {
     let listener = tokio::net::TcpListener::from_std(listener)?;
     let (signal, shutdown) = (stop_signal()?, GracefulShutdown::new());
     tracing::info!("listening on http://{}", listener.local_addr()?);
-    tokio::spawn(service.clone().fold_on_a_timer());
+    tokio::spawn(service.clone().drain_on_a_timer());
     tokio::spawn(service.clone().compact_on_a_timer());
     tokio::select! { () = accept(listener, routes(service.clone()), &shutdown) => {}, () = signal => {} }
     tracing::info!("stopping");
     service.stopping.cancel();
     _ = tokio::time::timeout(GRACE, shutdown.shutdown()).await;
-    if !matches!(tokio::time::timeout(LAST_FOLD, service.fold()).await, Ok(Ok(()))) {
+    if !matches!(tokio::time::timeout(LAST_DRAIN, service.drain()).await, Ok(Ok(()))) {
         tracing::warn!("events may wait in the journal, for the next writer");
     }
     Ok(())

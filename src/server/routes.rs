@@ -50,7 +50,7 @@ pub(super) fn routes(service: Arc<Service>) -> Router {
 
 async fn health(service: State<Arc<Service>>) -> Result<Json<serde_json::Value>, Refusal> {
     service.with_store(|store| store.snapshot().map(drop)).await?;
-    service.folding.check()?;
+    service.draining.check()?;
     Ok(Json(serde_json::json!({ "status": "ok" })))
 }
 

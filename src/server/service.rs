@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 
-use super::folding::Folding;
+use super::draining::Draining;
 use super::metrics::Metrics;
 use super::refusal::Refusal;
 use super::settings::Server;
@@ -24,7 +24,7 @@ pub struct Service {
     pub queue: Arc<Semaphore>,
     pub bytes: Arc<Semaphore>,
     pub stopping: Cancel,
-    pub folding: Folding,
+    pub draining: Draining,
     pub datahub_runs: Runs,
     asking: Arc<Semaphore>,
     store: RwLock<Store>,
@@ -41,7 +41,7 @@ impl Service {
             queue: Arc::new(Semaphore::new(settings.queue.into())),
             bytes: Arc::new(Semaphore::new(BODY_BYTES)),
             stopping: Cancel::new(),
-            folding: Folding::new(),
+            draining: Draining::new(),
             datahub_runs: Runs::default(),
             asking: Arc::new(Semaphore::new(asking_at_once())),
             store: RwLock::new(store),

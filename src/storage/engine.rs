@@ -232,12 +232,15 @@ impl WriteTxn {
 }
 
 #[test]
-fn the_stored_sample_of_format_1_uses_every_table_of_that_format() -> Result<()> {
+fn the_stored_sample_of_each_format_uses_every_table_of_that_format() -> Result<()> {
     use crate::storage::schema;
 
-    let copy = tempfile::NamedTempFile::new().unwrap();
-    std::fs::copy("tests/formats/1.lineagedb", &copy).unwrap();
-    let engine = Engine::open(copy.path(), &Options::new())?;
-    assert_eq!(schema::unused(&engine.read()?.0, 1), [""; 0]);
+    for format in 1..=schema::FORMAT {
+        let copy = tempfile::NamedTempFile::new().unwrap();
+        std::fs::copy(format!("tests/formats/{format}.lineagedb"), &copy).unwrap();
+        let engine = Engine::open(copy.path(), &Options::new())?;
+        let (txn, head) = engine.read()?;
+        assert_eq!((head.format, schema::unused(&txn, format)), (format, Vec::new()));
+    }
     Ok(())
 }

@@ -253,7 +253,7 @@ impl Store {
     /// [`Busy`](crate::ErrorKind::Busy) after [`Options::busy_timeout`](crate::Options::busy_timeout), or
     /// [`ReadOnly`](crate::ErrorKind::ReadOnly).
     pub fn write(&self) -> Result<Batch> {
-        self.fold_journal()?;
+        self.drain_journal()?;
         Batch::begin(self.clone(), true)
     }
 

@@ -1,8 +1,8 @@
 //! Events that are durable before any commit has them.
 //!
-//! An append takes only the journal's lock, and so waits for no batch. A *fold* commits the lines that wait, and with
+//! An append takes only the journal's lock, and so waits for no batch. A *drain* commits the lines that wait, and with
 //! them the place where they end, so the head says which lines a snapshot has. Only then is the file emptied, and
-//! only if no line has come since. A crash between the two leaves lines that the next fold passes over.
+//! only if no line has come since. A crash between the two leaves lines that the next drain passes over.
 
 use std::fmt;
 use std::sync::Arc;
@@ -31,10 +31,10 @@ struct Shared {
     end: Mutex<Place>,
 }
 
-/// What [`Store::fold_journal`] committed.
+/// What [`Store::drain_journal`] committed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Folded {
+pub struct Drained {
     /// How many events.
     pub events: u64,
     /// How many of those changed nothing, because they are dated before a [horizon](crate::Retention).
@@ -43,11 +43,11 @@ pub struct Folded {
 
 impl Journal {
     /// Returns when the events are durable. It waits for no batch. Questions see them after the next
-    /// [fold](Store::fold_journal), and until then each [`Reply`](crate::api::Reply) has a note.
+    /// [drain](Store::drain_journal), and until then each [`Reply`](crate::api::Reply) has a note.
     ///
     /// # Errors
-    /// If an event is not valid, they take over 256 MiB or the file cannot be written, and [`Busy`](crate::ErrorKind::Busy) if 256 MiB wait
-    /// already. Repeats are harmless, so append the same again.
+    /// If an event is not valid, they take over 256 MiB or the file cannot be written, and
+    /// [`Busy`](crate::ErrorKind::Busy) if 256 MiB wait already. Repeats are harmless, so append the same again.
     pub fn append(&self, events: impl IntoIterator<Item = Event>) -> Result<()> {
         let mut entries = Vec::new();
         for event in events {
@@ -96,12 +96,13 @@ impl Store {
     /// let long_load = store.write()?;
     /// journal.append([Event::job(Job::new("airflow", "load"), Time::now()).output(Dataset::new("db", "orders"))])?;
     /// long_load.commit()?;
-    /// assert_eq!(store.fold_journal()?.events, 1);
+    /// assert_eq!(store.drain_journal()?.events, 1);
     /// # Ok::<(), lineagedb::Error>(())
     /// ```
     ///
     /// # Errors
-    /// If the store is in memory or read-only, or the file cannot be made, is damaged or is another store's. The first call on a store makes a commit.
+    /// If the store is in memory or read-only, or the file cannot be made, is damaged or is another store's.
+    /// The first call on a store makes a commit.
     pub fn journal(&self) -> Result<Journal> {
         let file =
             self.engine.journal.clone().ok_or_else(|| Error::invalid("a store in memory has no journal"))?;
@@ -125,24 +126,24 @@ impl Store {
     ///
     /// # Errors
     /// As for [`write`](Self::write), and [`Damaged`](crate::ErrorKind::Damaged) if the journal is.
-    pub fn fold_journal(&self) -> Result<Folded> {
-        /// Steady appends would keep a journal from ever being emptied. So once it is longer than this, a fold keeps
+    pub fn drain_journal(&self) -> Result<Drained> {
+        /// Steady appends would keep a journal from ever being emptied. So once it is longer than this, a drain keeps
         /// its lock throughout, and appends wait.
         const LONG: u64 = 8 << 20;
-        /// But only a fold of fewer bytes than this, so that they do not wait for long.
+        /// But only a drain of fewer bytes than this, so that they do not wait for long.
         const SHORT: usize = 256 << 10;
 
-        let Some(file) = &self.engine.journal else { return Ok(Folded::default()) };
+        let Some(file) = &self.engine.journal else { return Ok(Drained::default()) };
         if file.is_empty()? || self.engine.read()?.1.file.journal.is_none() {
-            return Ok(Folded::default());
+            return Ok(Drained::default());
         }
         let mut batch = Batch::begin(self.clone(), true)?;
-        let Some(lines) = file.lock(Access::Write)? else { return Ok(Folded::default()) };
+        let Some(lines) = file.lock(Access::Write)? else { return Ok(Drained::default()) };
         let rest = lines.after(batch.with_writer(|writer| Ok(writer.journal().unwrap_or_default()))?)?;
         let held = (lines.bytes()? > LONG && rest.bytes() < SHORT).then_some(lines);
-        let folded = if rest.bytes() > 0 { batch.commit_journaled(&rest)? } else { Folded::default() };
+        let drained = if rest.bytes() > 0 { batch.commit_journaled(&rest)? } else { Drained::default() };
         let held = if held.is_some() { held } else { file.lock(Access::Write)? };
-        held.iter().try_for_each(|lines| lines.clear(rest.end)).map(|()| folded)
+        held.iter().try_for_each(|lines| lines.clear(rest.end)).map(|()| drained)
     }
 }
 
@@ -169,14 +170,14 @@ impl Snapshot {
 }
 
 impl Batch {
-    pub(super) fn commit_journaled(mut self, rest: &Rest) -> Result<Folded> {
+    pub(super) fn commit_journaled(mut self, rest: &Rest) -> Result<Drained> {
         let mut events = 0;
         for json in rest.entries() {
             self.record(&parse_event(json).map_err(|error| error.within("an event in the journal"))?)?;
             events += 1;
         }
         self.with_writer(|writer| Ok(_ = writer.journal().insert(rest.end)))?;
-        let folded = Folded { events, expired: self.expired() };
-        self.commit().map(|_| folded)
+        let drained = Drained { events, expired: self.expired() };
+        self.commit().map(|_| drained)
     }
 }

@@ -16,6 +16,6 @@ mod upgrade;
 pub use batch::Batch;
 pub(crate) use batch::validate_source;
 pub use handle::Store;
-pub use journal::{Folded, Journal};
+pub use journal::{Drained, Journal};
 pub use queue::Receipt;
 pub use safety::Verified;

@@ -10,9 +10,9 @@ mod wait;
 
 pub use compact::{ClearRetentionRequest, CompactAnswer, CompactRequest};
 pub use files::{BackupRequest, ExportAnswer, ExportRequest, VerifyAnswer, VerifyRequest};
-pub use naming::{NameGroup, NamingChange, SetNamingRequest};
+pub use naming::{NameGroup, SetNamingAnswer, SetNamingRequest};
 pub use overrides::{
-    AliasRequest, CleanRequest, EdgeOverride, LinkRequest, Remarks, RetireRequest, RevokeRequest,
+    AliasRequest, CleanRequest, EdgeOverride, LinkRequest, OverrideOptions, RetireRequest, RevokeRequest,
     SplitRequest, UnlinkRequest,
 };
 pub use proposal::ProposalRequest;

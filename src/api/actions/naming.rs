@@ -22,7 +22,7 @@ pub struct SetNamingRequest {
 
 answer! {
     /// What a change of naming rules does to the nodes.
-    pub struct NamingChange {
+    pub struct SetNamingAnswer {
         /// The rules from then on, as the text of their file.
         pub rules: String,
         /// Whether those are other rules than before.
@@ -45,9 +45,9 @@ answer! {
 }
 
 impl Action for SetNamingRequest {
-    type Answer = NamingChange;
+    type Answer = SetNamingAnswer;
 
-    fn perform(&self, store: &Store, _: &Context) -> Result<Reply<NamingChange>> {
+    fn perform(&self, store: &Store, _: &Context) -> Result<Reply<SetNamingAnswer>> {
         let mut batch = store.write()?;
         let before = store.snapshot()?;
         let rules = self.rules.as_ref().map_or_else(|| before.naming(), Ok)?;
@@ -79,7 +79,7 @@ impl Action for SetNamingRequest {
             self.dry_run.then(dry_run_note),
         ];
         let commit = if changed && !self.dry_run { batch.commit()? } else { before.commit() };
-        let answer = NamingChange { rules: rules.as_str().into(), changed, joined, parted, jobs };
+        let answer = SetNamingAnswer { rules: rules.as_str().into(), changed, joined, parted, jobs };
         Ok(Reply::at(answer, commit.id).noting(notes.into_iter().flatten()))
     }
 }
@@ -117,7 +117,7 @@ fn note_unlinked(rules: &Naming, snapshot: &Snapshot) -> Result<Option<Note>> {
         "The overrides {} name a job that loops, and do not hold for its identities. Make them again for those.",
         words::join(&ids)
     );
-    Ok(ids.first().map(|_| Note::new(NoteCode::LoopingJob, text)))
+    Ok(ids.first().map(|_| Note::new(NoteCode::PerOutputJob, text)))
 }
 
 /// A rule that fits no name is usually mistyped.

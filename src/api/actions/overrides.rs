@@ -14,7 +14,7 @@ use crate::{
 
 request! {
     /// What comes with any correction by hand.
-    Remarks {
+    OverrideOptions {
         /// Why, for whoever lists the overrides.
         pub note: String,
         /// Say what would be done, and change nothing.
@@ -41,7 +41,7 @@ request! {
         pub namespace: Option<String>,
         /// Why, and whether only to try it.
         #[serde(flatten)]
-        pub remarks: Remarks,
+        pub remarks: OverrideOptions,
     }
 }
 
@@ -64,7 +64,7 @@ request! {
         pub at: Option<TimeText>,
         /// Why, and whether only to try it.
         #[serde(flatten)]
-        pub remarks: Remarks,
+        pub remarks: OverrideOptions,
     }
 }
 
@@ -81,7 +81,7 @@ request! {
         pub namespace: Option<String>,
         /// Why, and whether only to try it.
         #[serde(flatten)]
-        pub remarks: Remarks,
+        pub remarks: OverrideOptions,
     }
 }
 
@@ -96,7 +96,7 @@ request! {
         }
         /// Why, and whether only to try it.
         #[serde(flatten)]
-        pub remarks: Remarks,
+        pub remarks: OverrideOptions,
     }
 }
 
@@ -115,7 +115,7 @@ request! {
         pub namespace: Option<String>,
         /// Why, and whether only to try it.
         #[serde(flatten)]
-        pub remarks: Remarks,
+        pub remarks: OverrideOptions,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::api::context::Context;
-use crate::api::questions::{CheckRequest, Verdict};
+use crate::api::questions::{CheckAnswer, CheckRequest};
 use crate::api::reply::Reply;
 use crate::api::request::Action;
 use crate::check::{Impact, Judge, Proposal, Rules};
@@ -29,16 +29,16 @@ impl ProposalRequest {
 }
 
 impl Action for ProposalRequest {
-    type Answer = Verdict;
+    type Answer = CheckAnswer;
 
-    fn perform(&self, store: &Store, context: &Context) -> Result<Reply<Verdict>> {
+    fn perform(&self, store: &Store, context: &Context) -> Result<Reply<CheckAnswer>> {
         let snapshot = store.snapshot()?;
         Ok(snapshot.with_journaled(|before| self.judge(before, context))?.no_later_than(&snapshot))
     }
 }
 
 impl ProposalRequest {
-    fn judge(&self, before: &Snapshot, context: &Context) -> Result<Reply<Verdict>> {
+    fn judge(&self, before: &Snapshot, context: &Context) -> Result<Reply<CheckAnswer>> {
         let (known, namespace) = (before.namespaces(None)?, &self.manifest.namespace);
         if !known.contains(namespace) && !known.contains(&before.naming()?.namespace(namespace)) {
             return Err(Error::invalid(format!(
@@ -63,7 +63,7 @@ impl ProposalRequest {
             let view = after.at(context.now).cancel_on(&context.cancel);
             let violations = [proposal.breakages(&self.rules, view, context.now)?, added].concat();
             let impact = Some(Impact::of(&proposal, after, context.now, &context.cancel)?);
-            let verdict = Verdict { violations, already_broken, impact, ..verdict };
+            let verdict = CheckAnswer { violations, already_broken, impact, ..verdict };
             Ok(Reply::new(verdict, before).noting(proposal.notes.clone()).noting(notes))
         })
     }

@@ -3,7 +3,7 @@
 use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
-use crate::api::time::{TimeChoice, When};
+use crate::api::time::{TimeOptions, When};
 use crate::check::{Impact, Judge, Rules, Violation};
 use crate::{Error, Note, NoteCode, Result, Snapshot};
 
@@ -16,13 +16,13 @@ request! {
         }
         /// About which time.
         #[serde(flatten)]
-        pub time: TimeChoice,
+        pub time: TimeOptions,
     }
 }
 
 answer! {
     /// What a check found.
-    pub struct Verdict {
+    pub struct CheckAnswer {
         /// About which time.
         #[serde(flatten)]
         pub when: When,
@@ -39,7 +39,7 @@ answer! {
     }
 }
 
-impl Verdict {
+impl CheckAnswer {
     /// Whether there is no violation.
     pub fn passed(&self) -> bool {
         self.violations.is_empty()
@@ -47,9 +47,9 @@ impl Verdict {
 }
 
 impl Question for CheckRequest {
-    type Answer = Verdict;
+    type Answer = CheckAnswer;
 
-    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Verdict>> {
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<CheckAnswer>> {
         let mut reply = snapshot.with_journaled(|whole| self.judge(whole, context))?.no_later_than(snapshot);
         let skipped = self.rules.of_changes();
         reply.answer.rules.retain(|it| !skipped.contains(&it));
@@ -70,11 +70,11 @@ impl Question for CheckRequest {
 
 impl CheckRequest {
     /// The verdict of the rules that need no proposal.
-    pub(in crate::api) fn judge(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Verdict>> {
+    pub(in crate::api) fn judge(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<CheckAnswer>> {
         self.time.with(snapshot, context, |view, when| {
             let judge = Judge { view, time: when.last_instant(context.now), is_strict: true };
             let (rules, violations) = (self.rules.names().cloned().collect(), judge.violations(&self.rules)?);
-            let verdict = Verdict { when, rules, violations, already_broken: Vec::new(), impact: None };
+            let verdict = CheckAnswer { when, rules, violations, already_broken: Vec::new(), impact: None };
             Ok(Reply::new(verdict, view.snapshot).noting(judge.notes(&self.rules)?))
         })
     }

@@ -8,7 +8,7 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
 use crate::model::{Partition, TimeSet, make_set, sorted};
-use crate::query::Owned;
+use crate::query::OwnerGroup;
 use crate::{
     Direction, Error, EvidenceCode, Interval, Kind, Node, NodeId, NodeSet, Note, NoteCode, Result, Run,
     RunState, Snapshot, Taint, Time, Trace, View, Writes, words,
@@ -88,7 +88,7 @@ answer! {
         pub taint: Taint,
         /// Whom to notify, if that was asked for.
         #[serde(skip_serializing_if = "Option::is_none")]
-        pub owners: Option<Vec<Owned>>,
+        pub owners: Option<Vec<OwnerGroup>>,
     }
 }
 
@@ -163,7 +163,7 @@ impl Question for TaintRequest {
         let owners = self.owners.then(|| {
             let nodes = taint.nodes.iter().map(|it| &it.node).chain(taint.rerun.iter().flatten());
             let ids = nodes.filter_map(|node| snapshot.id(node).transpose());
-            Owned::all([&view.list(&ids.collect::<Result<_>>()?).run()?])
+            OwnerGroup::all([&view.list(&ids.collect::<Result<_>>()?).run()?])
         });
         let doubts =
             doubts(&taint, snapshot.during(Interval { start: between.start.min(at), ..view.window }))?;

@@ -4,7 +4,7 @@ use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::{answer, request};
 use crate::api::time::When;
-use crate::query::{Arrow, Owned};
+use crate::query::{EdgeEnds, OwnerGroup};
 use crate::{
     Cut, Direction, Error, Interval, Kind, Node, NodeId, Note, NoteCode, Query, Reached, Result, Subgraph,
     Time, words,
@@ -36,7 +36,7 @@ request! {
 
 answer! {
     /// Some nodes.
-    pub struct Listing {
+    pub struct ListAnswer {
         /// What was asked.
         #[serde(flatten)]
         pub asked: Asked,
@@ -58,16 +58,16 @@ answer! {
         pub unknown_in_dbt: Vec<String>,
         /// Whom to notify, if that was asked for.
         #[serde(skip_serializing_if = "Option::is_none")]
-        pub owners: Option<Vec<Owned>>,
+        pub owners: Option<Vec<OwnerGroup>>,
         /// The edges among the nodes and the starts, if they were asked for.
         #[serde(skip_serializing_if = "Option::is_none")]
-        pub edges: Option<Vec<Arrow>>,
+        pub edges: Option<Vec<EdgeEnds>>,
         /// The same, to draw.
         #[serde(skip)]
         pub subgraph: Subgraph,
     }
 
-    /// The question that a [`Listing`] answers.
+    /// The question that a [`ListAnswer`] answers.
     #[serde(untagged)]
     pub enum Asked {
         /// What some nodes feed, or what feeds them.
@@ -96,7 +96,7 @@ answer! {
         },
     }
 
-    /// A node of a [`Listing`].
+    /// A node of a [`ListAnswer`].
     pub struct Listed {
         /// The node.
         #[serde(flatten)]
@@ -142,7 +142,7 @@ impl ListOptions {
         asked: Asked,
         when: When,
         context: &Context,
-    ) -> Result<Reply<Listing>> {
+    ) -> Result<Reply<ListAnswer>> {
         let (snapshot, limit) = (query.view.snapshot, self.limit.unwrap_or(usize::MAX));
         let narrowed = self.narrow(query.clone())?;
         let is_filtered = !narrowed.is_unfiltered();
@@ -190,7 +190,7 @@ impl ListOptions {
         let unknown = of_columns.then(|| answer.unknown()).transpose()?;
         let unknown_in_dbt =
             view.dbt_selectors(unknown.iter().filter(|_| self.dbt).flat_map(|it| it.ids()))?;
-        let listing = Listing {
+        let listing = ListAnswer {
             asked,
             when,
             stable: answer.stable().filter(|_| !of_columns),
@@ -198,8 +198,11 @@ impl ListOptions {
             nodes,
             unknown: unknown.as_ref().map(|it| it.names()).transpose()?,
             unknown_in_dbt: unknown_in_dbt.into_iter().flatten().collect(),
-            owners: self.owners.then(|| Owned::all([&answer].into_iter().chain(&unknown))).transpose()?,
-            edges: self.edges.then(|| Arrow::all(&subgraph).collect()),
+            owners: self
+                .owners
+                .then(|| OwnerGroup::all([&answer].into_iter().chain(&unknown)))
+                .transpose()?,
+            edges: self.edges.then(|| EdgeEnds::all(&subgraph).collect()),
             subgraph,
         };
         Ok(Reply::new(listing, snapshot).noting(notes))

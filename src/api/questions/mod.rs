@@ -13,15 +13,15 @@ mod runs;
 mod show;
 
 pub use changes::{DiffAnswer, DiffRequest, HistoryAnswer, HistoryRequest};
-pub use check::{CheckRequest, Verdict};
+pub use check::{CheckAnswer, CheckRequest};
 pub use doctor::{DoctorAnswer, DoctorRequest};
 pub use incident::{TaintAnswer, TaintRequest, TraceAnswer, TraceRequest};
-pub use listing::{Asked, ListOptions, Listed, Listing};
+pub use listing::{Asked, ListAnswer, ListOptions, Listed};
 pub use overview::{
     LogAnswer, LogRequest, NamingAnswer, NamingRequest, OverridesAnswer, OverridesRequest, RetentionAnswer,
     RetentionRequest, SearchAnswer, SearchRequest, StatsAnswer, StatsRequest, TopAnswer, TopRequest,
 };
-pub use path::{Follow, PathAnswer, PathRequest};
+pub use path::{FollowOptions, PathAnswer, PathRequest};
 pub use reach::{BetweenRequest, ReachRequest, SelectRequest};
 pub use run_diff::{RunChange, RunDiffAnswer, RunDiffRequest};
 pub use runs::{RunsAnswer, RunsRequest, WholeRun};

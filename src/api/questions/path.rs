@@ -4,7 +4,7 @@ use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
-use crate::api::time::{TimeChoice, When};
+use crate::api::time::{TimeOptions, When};
 use crate::{
     Direction, Error, Interval, Kind, Label, Node, NodeId, Note, NoteCode, Result, Snapshot, Step, Subgraph,
     View,
@@ -12,7 +12,7 @@ use crate::{
 
 request! {
     /// Which column edges to follow.
-    Follow {
+    FollowOptions {
         /// Along column edges, follow values only, not filters and join keys.
         pub direct: bool,
         /// Along column edges, do not follow data past where it is hashed or otherwise masked.
@@ -20,7 +20,7 @@ request! {
     }
 }
 
-impl Follow {
+impl FollowOptions {
     pub(super) fn narrow<'a>(&self, view: View<'a>) -> View<'a> {
         let labels = [(self.direct, Label::INDIRECT), (self.stop_at_masking, Label::MASKED)];
         labels.into_iter().filter(|(is_set, _)| *is_set).fold(view, |view, (_, label)| view.avoid(label))
@@ -38,10 +38,10 @@ request! {
         }
         /// Which column edges to follow.
         #[serde(flatten)]
-        pub follow: Follow,
+        pub follow: FollowOptions,
         /// About which time.
         #[serde(flatten)]
-        pub time: TimeChoice,
+        pub time: TimeOptions,
     }
 }
 

@@ -1,12 +1,12 @@
 //! `downstream`, `upstream`, `between` and `select`: the questions whose answer is a set of nodes.
 
-use super::listing::{Asked, ListOptions, Listing};
-use super::path::{Follow, ends, note_unreported};
+use super::listing::{Asked, ListAnswer, ListOptions};
+use super::path::{FollowOptions, ends, note_unreported};
 use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, request};
-use crate::api::time::TimeChoice;
+use crate::api::time::TimeOptions;
 use crate::model::{make_set, sorted};
 use crate::{Cut, Direction, Error, Kind, NodeId, NodeRef, Query, Result, Snapshot, View};
 
@@ -25,20 +25,20 @@ request! {
         pub column: Vec<String>,
         /// Which column edges to follow.
         #[serde(flatten)]
-        pub follow: Follow,
+        pub follow: FollowOptions,
         /// What to list.
         #[serde(flatten)]
         pub list: ListOptions,
         /// About which time.
         #[serde(flatten)]
-        pub time: TimeChoice,
+        pub time: TimeOptions,
     }
 }
 
 impl Question for ReachRequest {
-    type Answer = Listing;
+    type Answer = ListAnswer;
 
-    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Listing>> {
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<ListAnswer>> {
         self.time.with(snapshot, context, |view, when| {
             let (query, ids, columns) = self.query(view)?;
             let mut starts = sorted(ids.iter().map(|&id| view.snapshot.node(id)))?;
@@ -112,20 +112,20 @@ request! {
         }
         /// Which column edges to follow.
         #[serde(flatten)]
-        pub follow: Follow,
+        pub follow: FollowOptions,
         /// What to list.
         #[serde(flatten)]
         pub list: ListOptions,
         /// About which time.
         #[serde(flatten)]
-        pub time: TimeChoice,
+        pub time: TimeOptions,
     }
 }
 
 impl Question for BetweenRequest {
-    type Answer = Listing;
+    type Answer = ListAnswer;
 
-    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Listing>> {
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<ListAnswer>> {
         self.time.with(snapshot, context, |view, when| {
             let [from, to] = ends(Names::new(view.snapshot, &self.list.namespace), [&self.from, &self.to])?;
             let view = self.follow.narrow(view);
@@ -154,14 +154,14 @@ request! {
         pub list: ListOptions,
         /// About which time.
         #[serde(flatten)]
-        pub time: TimeChoice,
+        pub time: TimeOptions,
     }
 }
 
 impl Question for SelectRequest {
-    type Answer = Listing;
+    type Answer = ListAnswer;
 
-    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<Listing>> {
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<ListAnswer>> {
         self.time.with(snapshot, context, |view, when| {
             let expression = self.expression.join(" ");
             let exclude = (!self.exclude.is_empty()).then(|| self.exclude.join(" "));

@@ -67,7 +67,7 @@ impl Question for ShowRequest {
                 "Its edges are with its identities: {}.",
                 words::some(identities.iter().map(words::name))
             );
-            let note = identities.first().map(|_| Note::new(NoteCode::LoopingJob, text));
+            let note = identities.first().map(|_| Note::new(NoteCode::PerOutputJob, text));
             let own = snapshot.id(&about.node)?.filter(|id| id.kind() != Kind::Job);
             let column = own.filter(|id| id.kind() == Kind::Column);
             let lineage = column.map(|id| snapshot.column_lineage(id, at)).transpose()?.unwrap_or_default();

@@ -7,7 +7,7 @@ use crate::api::{self, TimeText};
 use super::{flags, time};
 
 flags! {
-    Remarks => api::Remarks,
+    Remarks => api::OverrideOptions,
     set {
         /// Say why, for whoever lists the overrides
         #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]

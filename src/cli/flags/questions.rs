@@ -25,7 +25,7 @@ impl From<KnownAt> for Option<TimeText> {
 
 flags! {
     #[command(next_help_heading = "Time")]
-    When => api::TimeChoice,
+    When => api::TimeOptions,
     set {
         /// At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago" [default: now]
         #[arg(long, group = "when", value_name = "TIME", value_parser = time)]
@@ -42,7 +42,7 @@ flags! {
 }
 
 flags! {
-    Follow => api::Follow,
+    Follow => api::FollowOptions,
     set {
         /// Along column edges, follow values only, not filters and join keys
         #[arg(long)]

@@ -54,7 +54,7 @@ struct Body {
 /// Reads a dbt `manifest.json`. A manifest does not say where its tables live, so `namespace` must
 /// be the one that the project's OpenLineage events use, such as `postgres://host:5432`.
 ///
-/// Column lineage comes from its compiled code. [`Input::manifest`](crate::formats::Input::manifest) also reads
+/// Column lineage comes from its compiled code. [`Input::find_as`](crate::formats::Input::find_as) also reads
 /// the catalog beside a manifest, which gives the columns of sources.
 ///
 /// # Errors

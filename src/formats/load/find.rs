@@ -10,14 +10,18 @@ use crate::{Error, Result};
 const EXTENSIONS: &str = ".json, .jsonl, .ndjson, .csv or .tsv, perhaps followed by .gz or .zst";
 
 impl Input {
-    /// The inputs at `path`. Without a `format`, the names of files say what they hold.
+    /// As [`find`](Self::find), for a path that is known to hold `format`. `None` goes by the names of the files.
+    ///
+    /// - For [`Format::Dbt`], `path` is a manifest, or the folder of a project or its `target`. The `catalog.json`
+    ///   beside the manifest is read with it.
+    /// - For [`Format::Sql`], a folder gives its files that end in `.sql`, `.hql` or `.ddl`.
     ///
     /// # Errors
     ///
-    /// As for [`find`](Self::find), [`manifest`](Self::manifest) and [`scripts`](Self::scripts).
-    pub fn at(path: impl AsRef<Path>, format: Option<Format>) -> Result<Vec<Self>> {
+    /// If `path` cannot be read, or gives no such file.
+    pub fn find_as(path: impl AsRef<Path>, format: impl Into<Option<Format>>) -> Result<Vec<Self>> {
         let path = path.as_ref();
-        match format {
+        match format.into() {
             Some(Format::Dbt) => Ok(vec![Self::manifest(path)?]),
             Some(Format::Sql) => Self::scripts(path),
             Some(format) if path.exists() && !path.is_dir() => Ok(vec![Self::file(path, format)]),
@@ -30,13 +34,7 @@ impl Input {
         }
     }
 
-    /// The dbt manifest that `path` is, or that the folder of a project or its `target` holds. The
-    /// `catalog.json` beside it is read with it.
-    ///
-    /// # Errors
-    ///
-    /// If there is none.
-    pub fn manifest(path: impl AsRef<Path>) -> Result<Self> {
+    pub(crate) fn manifest(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let places = ["manifest.json", "manifest.json.gz", "manifest.json.zst", "target/manifest.json"];
         let found = [path.into()]
@@ -65,13 +63,8 @@ impl Input {
         Ok(input)
     }
 
-    /// The script at `path`, or the files under it that end in `.sql` if it is a folder, in order of name.
-    ///
-    /// # Errors
-    ///
-    /// If `path` cannot be read, or gives no such file.
-    pub fn scripts(path: impl AsRef<Path>) -> Result<Vec<Self>> {
-        let (path, mut inputs) = (path.as_ref(), Vec::new());
+    fn scripts(path: &Path) -> Result<Vec<Self>> {
+        let mut inputs = Vec::new();
         for file in files(path)?.into_iter().filter(|it| it == path || format_of(it) == Some(Format::Sql)) {
             let parts = file.strip_prefix(path).into_iter().flatten().map(|it| it.to_string_lossy());
             let mut input = Self::file(&file, Format::Sql);

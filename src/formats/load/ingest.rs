@@ -54,7 +54,7 @@ impl<'a> Ingest<'a> {
         }
     }
 
-    /// Who owns the edges of edge lists; `edges` by default. Also names the project of manifests, and is the
+    /// Who claims the edges of edge lists; `edges` by default. Also names the project of manifests, and is the
     /// namespace of the jobs of scripts (`sql`) and of query logs (`queries`).
     pub fn source(mut self, name: impl Into<String>) -> Self {
         self.settings.source = Some(name.into());

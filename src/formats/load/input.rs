@@ -10,7 +10,6 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::unpack::{Compression, Counted};
 use crate::formats::dbt::{Catalog, read_manifest};
-use crate::formats::script::read_script;
 use crate::{Error, Result};
 
 /// What an [`Input`] holds.
@@ -153,13 +152,10 @@ impl Input {
     }
 
     /// Reads it whole as SQL, whatever its format, unpacking it if need be.
-    ///
-    /// # Errors
-    ///
-    /// If it cannot be read, is not text, or is over 4 MiB.
-    pub fn read_text(self) -> Result<String> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn read_text(self) -> Result<String> {
         let name = self.name.clone();
-        read_script(self.open_alone()?, &name)
+        crate::formats::script::read_script(self.open_alone()?, &name)
     }
 
     /// The input as UTF-8. Adds the bytes taken from the file or the stream to `read`.

@@ -90,18 +90,13 @@ impl Doctor<'_> {
             } else {
                 self.proposal.jobs(&namespace, Choice::Pattern(&pattern), Jobs::OneOff);
             }
-            let evidence = format!(
+            let text = format!(
                 "{} ran once each, and differ only in an id. {count} of them wrote {}, and none ends the edges of another.",
                 words::some(jobs.iter()),
                 words::name(&table)
             );
             all.extend(jobs.iter().cloned());
-            self.find(
-                FindingCode::OneOffJobs,
-                jobs,
-                evidence,
-                "Call them one-off queries with a naming rule.",
-            );
+            self.find(FindingCode::OneOffJobs, jobs, text, "Call them one-off queries with a naming rule.");
         }
         all.sort_unstable();
         Ok(all)
@@ -113,7 +108,7 @@ impl Doctor<'_> {
             unended.extend((!self.reader.is_streaming(run)?).then_some(run));
         }
         let Some(last) = unended.last().map(|row| self.reader.run(row)).transpose()? else { return Ok(()) };
-        let evidence = format!(
+        let text = format!(
             "{} of {} of {} never ended. The latest is {}, last heard of at {}.",
             words::number(unended.len()),
             words::count(runs.len(), "run"),
@@ -122,7 +117,7 @@ impl Doctor<'_> {
             last.last_seen
         );
         let remedy = "Find out whether they were killed, or their last events were lost. Such a run ends no edge, and `taint` says `maybe` for what it may have written.";
-        self.find(FindingCode::UnendedRuns, vec![self.name(job)?], evidence, remedy);
+        self.find(FindingCode::UnfinishedRuns, vec![self.name(job)?], text, remedy);
         Ok(())
     }
 
@@ -143,7 +138,7 @@ impl Doctor<'_> {
                 words::count(wait.as_secs().div_ceil(3600), "hour")
             )
         });
-        let evidence = format!(
+        let text = format!(
             "{} still has edges, and was last heard of at {last_seen}, while others were until {latest}.{}",
             words::name(&job),
             usual.unwrap_or_default()
@@ -151,7 +146,7 @@ impl Doctor<'_> {
         self.find(
             FindingCode::SilentJob,
             vec![job],
-            evidence,
+            text,
             "If it is switched off, `retire` it. If it runs, its events do not arrive.",
         );
         Ok(())

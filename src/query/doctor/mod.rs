@@ -26,7 +26,7 @@ pub struct Finding {
     /// How many there are.
     pub count: usize,
     /// What was seen.
-    pub evidence: String,
+    pub text: String,
     /// What to do.
     pub remedy: String,
     /// Whether the proposed naming rules mend it.
@@ -39,7 +39,7 @@ pub struct Finding {
 #[non_exhaustive]
 pub enum FindingCode {
     /// Names that differ only in how they are written.
-    LookAlikes,
+    LookAlike,
     /// Names that look like the partitions of one table.
     Partitions,
     /// A job whose edges keep ending and coming back.
@@ -53,7 +53,7 @@ pub enum FindingCode {
     /// A job that has edges, and has not run for unusually long.
     SilentJob,
     /// A job with runs that never ended.
-    UnendedRuns,
+    UnfinishedRuns,
     /// A table that runs write, and for which no reader is reported.
     NeverRead,
 }
@@ -103,11 +103,11 @@ impl View<'_> {
 }
 
 impl Doctor<'_> {
-    fn find(&mut self, code: FindingCode, mut nodes: Vec<Node>, evidence: String, remedy: impl Into<String>) {
+    fn find(&mut self, code: FindingCode, mut nodes: Vec<Node>, text: String, remedy: impl Into<String>) {
         nodes.sort_unstable();
         let (count, mended_by_rules) = (nodes.len(), code <= FindingCode::OneOffJobs);
         nodes.truncate(20);
-        self.findings.push(Finding { code, nodes, count, evidence, remedy: remedy.into(), mended_by_rules });
+        self.findings.push(Finding { code, nodes, count, text, remedy: remedy.into(), mended_by_rules });
     }
 
     fn name(&self, id: NodeId) -> Result<Node> {

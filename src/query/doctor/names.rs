@@ -43,9 +43,9 @@ impl Doctor<'_> {
                 true => format!("a naming rule that ignores case in {}", table.namespace()),
                 false => "the standard naming rules".into(),
             };
-            let (code, evidence) = if parts.is_empty() {
+            let (code, text) = if parts.is_empty() {
                 (
-                    FindingCode::LookAlikes,
+                    FindingCode::LookAlike,
                     format!(
                         "{} differ only in how they are written.",
                         words::some(whole.iter().map(|it| &it.name))
@@ -63,7 +63,7 @@ impl Doctor<'_> {
                 )
             };
             let nodes = members.into_iter().map(|it| it.name).collect();
-            self.find(code, nodes, evidence, format!("If they are one table, join them with {rule}."));
+            self.find(code, nodes, text, format!("If they are one table, join them with {rule}."));
         }
         Ok(())
     }
@@ -98,11 +98,11 @@ impl Doctor<'_> {
                 let suffix = [if is_inside { "[/$]" } else { "[-_.]" }, DATE].concat();
                 let pattern = format!("{}{suffix}/?", regex_lite::escape(table.name()));
                 self.proposal.partition(table.namespace(), Choice::Pattern(&pattern), &suffix);
-                let evidence = format!("{} differ only in a date at the end.", words::some(names.iter()));
+                let text = format!("{} differ only in a date at the end.", words::some(names.iter()));
                 self.find(
                     FindingCode::Partitions,
                     names,
-                    evidence,
+                    text,
                     format!("If they are parts of {table}, join them with a naming rule for partitions."),
                 );
             }
@@ -127,12 +127,12 @@ impl Doctor<'_> {
         for ((dataset, _), names) in tables {
             let (names, dataset) = (Vec::from_iter(names), self.name(dataset)?);
             if names.iter().any(|name| !may_be_same_table(name, &names[0])) {
-                let evidence = format!(
+                let text = format!(
                     "Symlinks make {} one dataset, {dataset}, so they share all lineage.",
                     words::some(names.iter())
                 );
                 let remedy = "Unless the table was renamed, `split` the names that do not belong together. `show` lists them all.";
-                self.find(FindingCode::SuspectSymlink, names, evidence, remedy);
+                self.find(FindingCode::SuspectSymlink, names, text, remedy);
             }
         }
         Ok(())

@@ -19,13 +19,13 @@ impl Doctor<'_> {
         }
         for (projects, mut tables) in shared {
             tables.sort_unstable();
-            let evidence = format!(
+            let text = format!(
                 "The dbt projects {} each build {}, and the edges of all of them hold.",
                 words::join(projects),
                 words::some(tables.iter())
             );
             let remedy = "If one is an old name or another environment of the same project, `unload` it.";
-            self.find(FindingCode::ProjectsOverlap, tables, evidence, remedy);
+            self.find(FindingCode::ProjectsOverlap, tables, text, remedy);
         }
         Ok(())
     }
@@ -38,11 +38,11 @@ impl Doctor<'_> {
                 && !self.has_reader(table)?
             {
                 let name = self.name(table)?;
-                let evidence = format!(
+                let text = format!(
                     "{name} is written by a job that last ran at {last}, and no reader of it is reported."
                 );
                 let remedy = "Dashboards, notebooks and people seldom report their reads. Look in the query log before dropping it, and `link` what does read it.";
-                self.find(FindingCode::NeverRead, vec![name], evidence, remedy);
+                self.find(FindingCode::NeverRead, vec![name], text, remedy);
             }
         }
         Ok(())

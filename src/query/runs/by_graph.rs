@@ -1,13 +1,22 @@
 //! What the graph says where runs say nothing: views, edges that no run reports, and what a job usually does.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::provenance::{Provenance, RunSpan};
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, Time, TimeSet};
 use crate::query::view::{Mode, View};
-use crate::storage::schema::Entry;
+
+/// Who claims the edges that lead straight into a dataset.
+pub(super) struct Claimed {
+    /// The sources that only its writers claim. A rename has moved those edges here, and they stand for runs that
+    /// wrote the old name.
+    moved: BTreeSet<NodeId>,
+    /// The sources that a link, an edge list or a manifest claims, each with when a job claims it too.
+    stated: BTreeMap<NodeId, TimeSet>,
+}
 
 impl Provenance<'_> {
     /// The datasets that the graph has a run's job read, or write, for all of the run. One that names none may have
@@ -61,38 +70,45 @@ impl Provenance<'_> {
         neighbours: BTreeMap<NodeId, TimeSet>,
     ) -> Result<BTreeMap<NodeId, TimeSet>> {
         let (writers, mut sources) = (self.reader.jobs(dataset, true)?, BTreeMap::new());
-        let mut shared = BTreeMap::new();
-        for (source, times) in neighbours.into_iter().filter(|it| it.0.kind() == Kind::Dataset) {
-            match &self.reader.jobs(source, false)? & &writers {
-                jobs if jobs.is_empty() => _ = sources.insert(source, times),
-                jobs => _ = shared.insert(source, (times, jobs)),
+        for (source, mut times) in neighbours.into_iter().filter(|it| it.0.kind() == Kind::Dataset) {
+            if !writers.is_empty() {
+                let (claimed, jobs) = (self.claimed(dataset)?, &self.reader.jobs(source, false)? & &writers);
+                if jobs.is_empty() && claimed.moved.contains(&source) {
+                    continue;
+                } else if !jobs.is_empty() {
+                    let Some(by_jobs) = claimed.stated.get(&source) else { continue };
+                    let span = times.span();
+                    by_jobs.within(span).for_each(|it| times.remove(it));
+                    for job in jobs {
+                        let job = self.actor(job, dataset)?;
+                        let through = self.joined(source, job, span)?.meet(&self.joined(job, dataset, span)?);
+                        through.intervals().iter().for_each(|&it| times.remove(it));
+                    }
+                }
             }
-        }
-        let mut claims = Vec::new();
-        if !(sources.is_empty() && shared.is_empty() || writers.is_empty()) {
-            self.reader.facets.pinned.claims(Direction::Upstream).read(dataset, &mut claims, |_| true)?;
-        }
-        // The edges that a rename has moved here stand for runs that wrote the old name.
-        let (moved, others): (Vec<&Entry>, _) = claims.iter().partition(|it| writers.contains(&it.claimant));
-        let [moved, others] =
-            [moved, others].map(|claims| BTreeSet::from_iter(claims.iter().map(|it| it.peer)));
-        moved.difference(&others).for_each(|source| _ = sources.remove(source));
-
-        // A link, an edge list or a manifest may join the two at times when no job does.
-        let stated =
-            BTreeSet::from_iter(claims.iter().filter(|it| it.claimant.kind() != Kind::Job).map(|it| it.peer));
-        for (source, (mut times, jobs)) in shared.into_iter().filter(|it| stated.contains(&it.0)) {
-            for job in jobs {
-                let job = self.actor(job, dataset)?;
-                let through =
-                    self.joined(source, job, times.span())?.meet(&self.joined(job, dataset, times.span())?);
-                through.intervals().iter().for_each(|&it| times.remove(it));
-            }
-            let past_jobs = claims.iter().filter(|it| it.peer == source && it.claimant.kind() == Kind::Job);
-            past_jobs.for_each(|it| times.remove(it.interval()));
             sources.extend((!times.is_empty()).then_some((source, times)));
         }
         Ok(sources)
+    }
+
+    fn claimed(&mut self, dataset: NodeId) -> Result<Rc<Claimed>> {
+        if let Some(claimed) = self.claimed.get(&dataset) {
+            return Ok(claimed.clone());
+        }
+        let (writers, mut claims) = (self.reader.jobs(dataset, true)?, Vec::new());
+        self.reader.facets.pinned.claims(Direction::Upstream).read(dataset, &mut claims, |_| true)?;
+        let mut claimed =
+            Claimed { moved: claims.iter().map(|it| it.peer).collect(), stated: BTreeMap::new() };
+        for claim in claims.iter().filter(|it| !writers.contains(&it.claimant)) {
+            claimed.moved.remove(&claim.peer);
+            if claim.claimant.kind() != Kind::Job {
+                claimed.stated.insert(claim.peer, TimeSet::default());
+            }
+        }
+        for claim in claims.iter().filter(|it| it.claimant.kind() == Kind::Job) {
+            claimed.stated.entry(claim.peer).and_modify(|times| times.add(claim.interval()));
+        }
+        Ok(self.claimed.entry(dataset).or_insert(claimed.into()).clone())
     }
 
     /// When in `window` an edge led from one node to another.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::by_graph::Claimed;
 use super::effects::TableFacts;
 use super::log::{Index, Log};
 use super::reader::RunReader;
@@ -112,6 +113,7 @@ pub(crate) struct Provenance<'a> {
     /// When someone has called each dataset clean, and which part of it.
     pub cleanings: HashMap<NodeId, Vec<(Time, Partition)>>,
     pub(super) tables: HashMap<NodeId, Rc<TableFacts>>,
+    pub(super) claimed: HashMap<NodeId, Rc<Claimed>>,
     job_logs: HashMap<NodeId, Rc<Log>>,
     /// By job, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
@@ -151,8 +153,8 @@ impl<'a> Provenance<'a> {
                 _ => {}
             }
         }
-        let (job_logs, indexes, logs, runs, versions, tables) = Default::default();
-        Ok(Self { view, reader, hidden, cleanings, job_logs, indexes, logs, runs, versions, tables })
+        let (job_logs, indexes, logs, runs, versions, tables, claimed) = Default::default();
+        Ok(Self { view, reader, hidden, cleanings, job_logs, indexes, logs, runs, versions, tables, claimed })
     }
 
     /// The listed id of a node that must be a dataset.

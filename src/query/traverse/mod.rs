@@ -22,6 +22,6 @@ mod window_search;
 
 pub use answer::{Answer, Reached};
 pub use builder::Query;
-pub use named::{Arrow, Owned};
+pub use named::{EdgeEnds, OwnerGroup};
 pub use path::{Path, Step};
 pub use top::Ranked;

@@ -13,14 +13,14 @@ use crate::query::view::Subgraph;
 /// An edge of an answer.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Arrow {
+pub struct EdgeEnds {
     /// Where data comes from.
     pub source: Node,
     /// Where it goes.
     pub target: Node,
 }
 
-impl Arrow {
+impl EdgeEnds {
     pub(crate) fn all(graph: &Subgraph) -> impl Iterator<Item = Self> {
         let node = |at: usize| graph.nodes()[at].clone();
         graph.edges().iter().map(move |&(source, target)| Self { source: node(source), target: node(target) })
@@ -30,14 +30,14 @@ impl Arrow {
 /// Whom to tell about some nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Owned {
+pub struct OwnerGroup {
     /// The owner, or none for the nodes that have none.
     pub owner: Option<String>,
     /// Its nodes.
     pub nodes: Vec<Node>,
 }
 
-impl Owned {
+impl OwnerGroup {
     pub(crate) fn all<'a>(answers: impl IntoIterator<Item = &'a Answer<'a>>) -> Result<Vec<Self>> {
         let mut all = BTreeMap::<_, Vec<_>>::new();
         for answer in answers {

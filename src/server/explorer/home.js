@@ -60,7 +60,7 @@ export async function showHome(signal) {
     ["Failing tests", doctor, (it) => some(it.failed_tests ?? [], failedTest, MOST)],
     ["The doctor's findings", doctor, (it) => [
       it.findings.length > 0 && html("p", {}, ...Object.entries(it.counts).map(([code, number]) => chip(`${code.replaceAll("_", " ")}: ${number}`, "maybe"))),
-      ...it.findings.map((/** @type {any} */ finding) => row(`${finding.evidence} ${inPageWords(finding.remedy)}`, ...some(finding.nodes, link, 3))),
+      ...it.findings.map((/** @type {any} */ finding) => row(`${finding.text} ${inPageWords(finding.remedy)}`, ...some(finding.nodes, link, 3))),
     ]],
   ];
   const bodies = cards.map(() => html("div", {}, html("small", {}, "Asking…")));

@@ -31,7 +31,7 @@ fn start() -> Vec<u8> {
     disks[0].file()
 }
 
-/// Appends each event, and folds after some. Tells `on_step` how many are acknowledged, before and after each step.
+/// Appends each event, and drains after some. Tells `on_step` how many are acknowledged, before and after each step.
 fn work(disks: &Disks, mut on_step: impl FnMut(usize)) -> Result<()> {
     let store = open(disks)?;
     let journal = store.journal()?;
@@ -39,7 +39,7 @@ fn work(disks: &Disks, mut on_step: impl FnMut(usize)) -> Result<()> {
         on_step(number);
         journal.append([event(number)])?;
         on_step(number + 1);
-        [1, 4].contains(&number).then(|| store.fold_journal()).transpose()?;
+        [1, 4].contains(&number).then(|| store.drain_journal()).transpose()?;
     }
     Ok(())
 }
@@ -48,7 +48,7 @@ fn work(disks: &Disks, mut on_step: impl FnMut(usize)) -> Result<()> {
 fn check(disks: &Disks, acked: usize) -> Verdict {
     let store = open(disks).map_err(during("reopen"))?;
     store.journal().and_then(|it| it.append([event(99)])).map_err(during("append again"))?;
-    store.fold_journal().map_err(during("fold"))?;
+    store.drain_journal().map_err(during("drain"))?;
     let snapshot = store.snapshot().map_err(during("ask"))?;
     snapshot.verify().map_err(during("verify"))?;
     let runs = snapshot.runs().run().map_err(during("ask"))?.runs;
@@ -129,13 +129,13 @@ fn a_flipped_bit_is_an_error_and_the_journal_is_kept() {
         lines[at] ^= 1 << bit;
         tally.case(format!("byte {at} bit {bit}"), || {
             let disks = [store.clone(), lines.clone()].map(Disk::holding);
-            match open(&disks).and_then(|store| store.fold_journal()) {
+            match open(&disks).and_then(|store| store.drain_journal()) {
                 Err(error) => {
                     require(error.kind() == ErrorKind::Damaged && disks[1].file() == lines, "it is not kept")
                         .map(|()| "refused")
                 }
                 // Just what a torn write leaves.
-                Ok(folded) => require(lines[at] == 0 && folded.events == 1, "it is not noticed")
+                Ok(drained) => require(lines[at] == 0 && drained.events == 1, "it is not noticed")
                     .map(|()| "taken as torn"),
             }
         });

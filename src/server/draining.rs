@@ -15,17 +15,17 @@ const PAUSE: Duration = Duration::from_millis(10);
 const IDLE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
 
-pub struct Folding {
+pub struct Draining {
     /// Opened when it is first needed.
     journal: Mutex<Option<Journal>>,
-    /// Why the last fold failed, if that was damage. No event is acknowledged meanwhile.
+    /// Why the last drain failed, if that was damage. No event is acknowledged meanwhile.
     damage: Mutex<Option<Error>>,
-    /// A permit for the fold that is under way, and one for the next.
+    /// A permit for the drain that is under way, and one for the next.
     running: Semaphore,
     next: Arc<Semaphore>,
 }
 
-impl Folding {
+impl Draining {
     pub fn new() -> Self {
         Self {
             journal: Mutex::default(),
@@ -56,14 +56,14 @@ impl Folding {
 
 impl Service {
     /// Sees to it that all that is in the journal now gets committed.
-    pub fn fold_soon(self: &Arc<Self>) {
-        let (Ok(next), service) = (self.folding.next.clone().try_acquire_owned(), self.clone()) else {
+    pub fn drain_soon(self: &Arc<Self>) {
+        let (Ok(next), service) = (self.draining.next.clone().try_acquire_owned(), self.clone()) else {
             return;
         };
         tokio::spawn(async move {
-            let _running = service.folding.running.acquire().await;
+            let _running = service.draining.running.acquire().await;
             drop(next);
-            while let Err(refusal) = service.fold().await {
+            while let Err(refusal) = service.drain().await {
                 tracing::warn!(error = ?refusal.message, "events wait in the journal");
                 tokio::time::sleep(RETRY).await;
             }
@@ -72,25 +72,25 @@ impl Service {
     }
 
     /// Takes in what another server has left, and lets go of a file that shrinking has replaced.
-    pub async fn fold_on_a_timer(self: Arc<Self>) {
+    pub async fn drain_on_a_timer(self: Arc<Self>) {
         loop {
-            self.fold_soon();
+            self.drain_soon();
             tokio::time::sleep(IDLE).await;
         }
     }
 
-    pub async fn fold(self: &Arc<Self>) -> Result<(), Refusal> {
+    pub async fn drain(self: &Arc<Self>) -> Result<(), Refusal> {
         let service = self.clone();
-        let fold = move |store: Store| {
-            let folded = store.fold_journal();
-            *service.folding.damage.lock() =
-                folded.clone().err().filter(|it| it.kind() == ErrorKind::Damaged);
-            folded
+        let drain = move |store: Store| {
+            let drained = store.drain_journal();
+            *service.draining.damage.lock() =
+                drained.clone().err().filter(|it| it.kind() == ErrorKind::Damaged);
+            drained
         };
-        let folded = self.with_store(fold).await?;
-        if folded.expired > 0 {
-            tracing::warn!(events = folded.expired, "ignored, as they are dated before the horizon");
-            self.metrics.count_events("expired", folded.expired);
+        let drained = self.with_store(drain).await?;
+        if drained.expired > 0 {
+            tracing::warn!(events = drained.expired, "ignored, as they are dated before the horizon");
+            self.metrics.count_events("expired", drained.expired);
         }
         Ok(())
     }

@@ -8,10 +8,6 @@ use crate::words::printable;
 
 /// Writes `value` as one line of JSON. Characters that are not [`printable`] are escaped, which JSON allows
 /// and does not require.
-///
-/// # Errors
-///
-/// If `out` cannot be written.
 pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     value.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, SafeJson))?;
     writeln!(out)
