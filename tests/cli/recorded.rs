@@ -1,4 +1,4 @@
-//! Release 1's answers, which `tests/answers` holds, may only gain keys.
+//! The answers of each release, which `tests/answers` holds, may only gain keys.
 #![cfg(unix)]
 
 use serde_json::Value;
@@ -40,16 +40,20 @@ fn command(sandbox: &Sandbox, line: &str) -> (i32, Value) {
     (done.status, serde_json::from_str(&done.out).unwrap_or_default())
 }
 
-fn with_format_1() -> Sandbox {
+fn with_format(format: u32) -> Sandbox {
     let sandbox = Sandbox::beside_examples();
-    sandbox.write("lineage.db", include_bytes!("../formats/1.lineagedb"));
+    sandbox.write("lineage.db", std::fs::read(format!("tests/formats/{format}.lineagedb")).unwrap());
     sandbox
 }
 
 #[test]
 fn questions_answer_as_they_did() {
-    let sandbox = with_format_1();
-    play(include_str!("../answers/questions.txt"), |line| command(&sandbox, line));
+    for (format, script) in
+        [(1, include_str!("../answers/questions.txt")), (2, include_str!("../answers/questions-2.txt"))]
+    {
+        let sandbox = with_format(format);
+        play(script, |line| command(&sandbox, line));
+    }
 }
 
 #[test]
@@ -61,7 +65,7 @@ fn changes_answer_as_they_did() {
 #[test]
 #[cfg(feature = "server")]
 fn routes_answer_as_they_did() {
-    let sandbox = with_format_1();
+    let sandbox = with_format(1);
     let server = crate::server::Server::start(&sandbox, "");
     play(include_str!("../answers/routes.txt"), |request| match request.split(' ').collect::<Vec<_>>()[..] {
         ["POST", path, body] => server.post(path, body),
