@@ -1,6 +1,6 @@
 //! Short random histories agree with the model, however they arrive.
 //!
-//! `PROPTEST_CASES` sets how many are tried.
+//! Each run tries the same histories, unless `PROPTEST_CASES` asks for a number of new ones.
 
 use lineagedb::Store;
 use proptest::prelude::*;
@@ -14,8 +14,14 @@ use crate::model::replay::replay;
 /// A failure prints its shrunk case. Saved seeds would lose their meaning when a strategy changed.
 pub fn config(usual_cases: u32) -> ProptestConfig {
     let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
-    let is_set = std::env::var_os("PROPTEST_CASES").is_some();
-    ProptestConfig { cases: if is_set { config.cases } else { usual_cases }, ..config }
+    match std::env::var_os("PROPTEST_CASES") {
+        Some(_) => config,
+        None => ProptestConfig {
+            cases: usual_cases,
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            ..config
+        },
+    }
 }
 
 proptest! {

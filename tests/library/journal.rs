@@ -47,13 +47,13 @@ fn a_backup_and_a_compaction_take_in_what_waits() -> Result<()> {
     assert_eq!((seen(&Store::open(&copy)?)?, seen(&store)?), ((3, false), (0, true)));
     assert_eq!(store.compact(&Retention::new().before(second(10)))?.runs_removed, 2);
     journal.append([event(4), event(11)])?;
-    let folded = store.fold_journal()?;
-    assert_eq!((folded.events, folded.expired), (2, 1));
+    let drained = store.drain_journal()?;
+    assert_eq!((drained.events, drained.expired), (2, 1));
     Ok(())
 }
 
 #[test]
-fn many_appenders_and_folders_lose_nothing() -> Result<()> {
+fn many_appenders_and_drains_lose_nothing() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("lineage.db");
     let stores = [Store::open(&path)?, Store::open(&path)?];
@@ -65,12 +65,12 @@ fn many_appenders_and_folders_lose_nothing() -> Result<()> {
             scope.spawn(move || {
                 for at in 0..40 {
                     journal.append([event(100 * thread as i64 + at).run_facet(padding.clone())]).unwrap();
-                    (at % 7 == 0).then(|| store.fold_journal().unwrap());
+                    (at % 7 == 0).then(|| store.drain_journal().unwrap());
                 }
             });
         }
     });
-    stores[0].fold_journal()?;
+    stores[0].drain_journal()?;
     assert_eq!(seen(&stores[1])?, (240, false));
     Ok(())
 }
@@ -85,6 +85,6 @@ fn a_bad_event_is_refused_and_a_store_of_format_1_is_upgraded_first() -> Result<
     let journal = store.journal()?;
     assert!(store.snapshot()?.commit().id > before);
     let refusal = journal.append([event(1), event(2).input(Dataset::new("db", ""))]).unwrap_err();
-    assert_eq!((refusal.kind(), store.fold_journal()?.events), (ErrorKind::InvalidInput, 0));
+    assert_eq!((refusal.kind(), store.drain_journal()?.events), (ErrorKind::InvalidInput, 0));
     Ok(())
 }

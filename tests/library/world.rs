@@ -12,7 +12,7 @@ use crate::model::search::{self, Model, Question};
 /// An instant before every change, which stands for the open start of a window.
 pub const FIRST: Tick = -6;
 /// An instant after every change, which stands for the open end of a window.
-pub const LAST: Tick = 12;
+pub const LAST: Tick = 19;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -42,7 +42,7 @@ impl Window {
 /// Mostly wide, often open, and now and then empty.
 pub fn window(mode: Mode) -> impl Strategy<Value = Window> {
     let from = prop_oneof![1 => Just(FIRST), 4 => FIRST + 1..7];
-    (from, 0..20_i64).prop_map(move |(from, length)| match mode {
+    (from, 0..27_i64).prop_map(move |(from, length)| match mode {
         Mode::At => Window { mode, from: from + 1, to: from + 2 },
         _ => Window { mode, from, to: (from + length).clamp(FIRST + 1, LAST + 1) },
     })

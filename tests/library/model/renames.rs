@@ -58,7 +58,8 @@ impl<'a> Rename<'a> {
             let feeding =
                 |node| held.iter().filter(move |it| it.link.target == node).map(|it| it.link.source);
             sources.extend(feeding(self.old));
-            sources.extend(feeding(job).filter(|_| feeding(self.old).any(|source| source == job)));
+            // A `lineage` facet may put another job on the way.
+            sources.extend(feeding(self.old).filter(|it| it.kind == Kind::Job).flat_map(feeding));
         }
         sources.retain(|&source| source.kind == Kind::Dataset && source != self.old && source != self.new);
         sources
