@@ -4,7 +4,7 @@
 //! on a line for any lines. A command must exit with 1 if the page shows its `error:`, and otherwise with 0.
 #![cfg(unix)]
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::sandbox::{BINARY, Sandbox};
@@ -39,37 +39,68 @@ fn with_retail() -> Sandbox {
     sandbox
 }
 
-#[test]
-fn commands_print_what_the_pages_show() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Runs a page's commands in `folder`, and returns how many there were.
+fn play(page: &Path, folder: &Path) -> usize {
     let path =
         format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let pages = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let mut ran = 0;
-    for page in
-        pages.filter(|page| page.extension().is_some_and(|it| it == "md")).chain([root.join("README.md")])
-    {
-        let (text, sandbox) = (std::fs::read_to_string(&page).unwrap(), with_retail());
-        for block in text.split("```console").skip(1).filter_map(|rest| rest.split("```").next()) {
-            for step in block.split("\n$ ").skip(1) {
-                let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
-                let mut shell = Command::new("sh");
-                shell
-                    .args(["-c", &command.replace("cargo run -q --", "lineagedb")])
-                    .current_dir(sandbox.path(""));
-                let done = shell.env("PATH", &path).env_remove("LINEAGEDB").output().unwrap();
-                let (out, err) =
-                    (String::from_utf8_lossy(&done.stdout), String::from_utf8_lossy(&done.stderr));
-                let (expected, lines): (Vec<_>, Vec<_>) =
-                    (expected.trim_end().lines().collect(), out.lines().collect());
-                let status = i32::from(expected.iter().any(|line| line.starts_with("error:")));
-                let is_right = done.status.code() == Some(status) && matches(&expected, &lines);
-                assert!(is_right, "{}\n$ {command}\n{out}{err}{}", page.display(), done.status);
-                ran += 1;
-            }
+    let text = std::fs::read_to_string(page).unwrap();
+    let blocks = text.split("```console").skip(1).filter_map(|rest| rest.split("```").next());
+    let steps = Vec::from_iter(blocks.flat_map(|block| block.split("\n$ ").skip(1)));
+    for step in &steps {
+        let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &command.replace("cargo run -q --", "lineagedb")]).current_dir(folder);
+        let done = shell.env("PATH", &path).env_remove("LINEAGEDB").output().unwrap();
+        let (out, err) = (String::from_utf8_lossy(&done.stdout), String::from_utf8_lossy(&done.stderr));
+        let (expected, lines): (Vec<_>, Vec<_>) =
+            (expected.trim_end().lines().collect(), out.lines().collect());
+        let status = i32::from(expected.iter().any(|line| line.starts_with("error:")));
+        let is_right = done.status.code() == Some(status) && matches(&expected, &lines);
+        assert!(is_right, "{}\n$ {command}\n{out}{err}{}", page.display(), done.status);
+    }
+    steps.len()
+}
+
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let files = Path::new(ROOT).join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    files
+        .filter(|page| page.extension().is_some_and(|it| it == "md"))
+        .chain([Path::new(ROOT).join("README.md")])
+}
+
+#[test]
+fn commands_print_what_the_pages_show() {
+    let pages = pages().filter(|page| !page.ends_with("start.md"));
+    assert!(pages.map(|page| play(&page, &with_retail().path(""))).sum::<usize>() > 0);
+}
+
+#[test]
+#[ignore = "needs dbt and the Python package on the PATH; `.ci/outside` runs it"]
+fn the_first_walk_goes_as_its_page_says() {
+    let (root, sandbox) = (Path::new(ROOT), Sandbox::new());
+    let copy = Command::new("cp").arg("-r").args([root.join("examples/cafe"), sandbox.path("cafe")]).status();
+    assert!(copy.unwrap().success() && play(&root.join("docs/start.md"), &sandbox.path("cafe")) > 0);
+}
+
+#[test]
+fn links_lead_to_a_file_and_a_heading() {
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+    };
+    for page in pages() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let text = std::fs::read_to_string(&target).unwrap_or_default();
+            let has_heading = || text.lines().any(|line| line.starts_with('#') && anchor(line) == heading);
+            assert!(target.exists() && (heading.is_empty() || has_heading()), "{}: {link}", page.display());
         }
     }
-    assert!(ran > 0);
 }
 
 #[test]

@@ -164,7 +164,7 @@ fn the_doctor_finds_what_rules_cannot_mend() {
             env!("CARGO_MANIFEST_DIR")
         ));
     }
-    let expected = ["suspect_symlink", "projects_overlap", "silent_job", "unended_runs", "never_read"];
+    let expected = ["suspect_symlink", "projects_overlap", "silent_job", "unfinished_runs", "never_read"];
     assert_eq!(codes(&sandbox.json("doctor")["findings"]), expected);
 }
 

@@ -1,0 +1,3 @@
+transport:
+  type: lineagedb.openlineage.Transport
+  path: lineage.db

@@ -1,0 +1,6 @@
+cafe:
+  target: prod
+  outputs:
+    prod:
+      type: duckdb
+      path: cafe.duckdb
