@@ -121,22 +121,31 @@ impl Log<'_> {
         // The same row is the same run, however often it is loaded.
         let digest = || XxHash3_128::oneshot(json!([time, user, name, text.query]).to_string().as_bytes());
         let id = if id.is_empty() { uuid::Uuid::from_u128(digest()).to_string() } else { id };
-        let says = |words: &[&str]| words.iter().any(|it| status.to_lowercase().contains(it));
-        let has_failed = says(&["fail", "error", "cancel", "abort", "incident"]);
-        let event_type = match says(&["running", "queued", "blocked", "pending", "resuming", "active"]) {
-            _ if has_failed => EventType::Fail,
-            true => EventType::Start,
-            false => EventType::Complete,
-        };
+        let event_type = outcome(&status);
         let mut event = Event::run(Job::new(jobs, name).facet(text.to_facet()?), id, event_type, time);
         if !user.is_empty() {
             event = event.run_facet(Facet::from_valid_json("user", &json!({"name": user}).to_string())?);
         }
         // A query that failed may have named tables and columns that never were.
-        if !has_failed {
+        if event_type != EventType::Fail {
             lineage.fill(&mut event, namespace, settings.dialect)?;
         }
         event.validate().map(|()| Some(event))
+    }
+}
+
+/// Each system has words of its own, and one that is not known here is no evidence that the query finished.
+fn outcome(status: &str) -> EventType {
+    let status = status.to_lowercase();
+    let says = |words: &[&str]| words.iter().any(|it| status.contains(it));
+    if says(&["fail", "error", "exception", "cancel", "abort", "kill", "incident", "timed", "timeout"]) {
+        EventType::Fail
+    } else if ["", "ok", "done", "idle"].contains(&&*status)
+        || ["succe", "finish", "queryfinish", "complete"].iter().any(|it| status.starts_with(it))
+    {
+        EventType::Complete
+    } else {
+        EventType::Start
     }
 }
 

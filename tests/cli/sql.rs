@@ -154,13 +154,20 @@ fn queries_that_differ_only_in_literals_are_one_job() {
 #[test]
 fn a_logged_query_has_the_state_of_its_status() {
     let sandbox = Sandbox::new();
-    let rows = ["SUCCESS", "RUNNING", "BLOCKED", "FAILED_WITH_ERROR"]
-        .map(|status| format!("2025-01-01,{status},{status},insert into x select 1 from a\n"));
-    sandbox.write("log.csv", format!("time,id,status,text\n{}", rows.concat()));
+    let cases = [
+        ("SUCCESS QueryFinish done", "completed"),
+        ("RUNNING BLOCKED planning incomplete", "unfinished"),
+        ("FAILED_WITH_ERROR KILLED ExceptionWhileProcessing", "failed"),
+    ];
+    let cases = cases.iter().flat_map(|(statuses, state)| statuses.split(' ').map(move |it| (it, state)));
+    let rows = cases
+        .clone()
+        .map(|(status, _)| format!("2025-01-01,{status},{status},insert into x select 1 from a\n"));
+    sandbox.write("log.csv", format!("time,id,status,text\n{}", String::from_iter(rows)));
     sandbox.ok("ingest --as queries log.csv --namespace db");
-    let state = |id| sandbox.json(&format!("runs {id}"))["runs"][0]["state"].clone();
-    let states = ["SUCCESS", "RUNNING", "BLOCKED", "FAILED_WITH_ERROR"].map(state);
-    assert_eq!(states, ["completed", "unfinished", "unfinished", "failed"]);
+    for (status, state) in cases {
+        assert_eq!(sandbox.json(&format!("runs {status}"))["runs"][0]["state"], *state, "{status}");
+    }
 }
 
 #[test]

@@ -20,8 +20,16 @@ const CONTROL: &str = "ASSERT BEGIN BREAK BT CASE CLOSE COMMIT CONTINUE CURSOR D
 /// What CREATE makes that has statements in it.
 const ROUTINES: &str = "PROCEDURE PROC FUNCTION TASK PIPE TRIGGER EVENT MACRO PACKAGE";
 
-fn is_inert(start: Cursor<'_>) -> bool {
-    start.is(INERT) || start.is("UPDATE") && start.next().is("STATISTICS") && start.find("SET").is_none()
+/// The statement that runs, unless it is inert. EXPLAIN ANALYZE runs the one that it explains.
+fn to_run(start: Cursor<'_>) -> Option<Cursor<'_>> {
+    if start.is("EXPLAIN") {
+        let (options, mut rest) = start.next().bracket().unwrap_or((start.next(), start.next()));
+        let runs = options.items().any(|it| it.is("ANALYZE ANALYSE") && !it.next().is("FALSE OFF"));
+        rest.skip("ANALYZE ANALYSE VERBOSE");
+        return runs.then_some(rest);
+    }
+    let is_of_statistics = start.is("UPDATE") && start.next().is("STATISTICS") && start.find("SET").is_none();
+    (!start.is(INERT) && !is_of_statistics).then_some(start)
 }
 
 impl Reader<'_> {
@@ -38,12 +46,9 @@ impl Reader<'_> {
             self.is_in_procedure |=
                 start.is("DECLARE DO") || start.is("BEGIN") && starts_statement(start.next());
             self.step_over(start);
-        } else if start.is("EXPLAIN") && start.next().is("ANALYZE ANALYSE") {
-            // This runs the statement that it explains.
-            let mut rest = start.next();
-            rest.skip("ANALYZE ANALYSE VERBOSE");
-            self.statement(rest);
-        } else if !is_inert(start) && !self.statement(start) {
+        } else if let Some(start) = to_run(start)
+            && !self.statement(start)
+        {
             match start.ident().filter(|_| self.is_in_procedure && start.next().word().is_some()) {
                 // In a block of declarations only the first has the word DECLARE.
                 Some(_) => self.step_over(start),

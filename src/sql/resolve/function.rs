@@ -49,6 +49,8 @@ impl Resolver<'_> {
             };
             let column = self.column(&idents(&named).collect::<Vec<_>>(), scope);
             return self.take(&column.inputs, how, into);
+        } else if let Some(columns) = self.column_pattern(function, scope) {
+            return into.extend(self.whole_row(&columns, how).iter());
         }
         let is_count = lists(COUNTS, &name);
         let aggregates = is_count || name.ends_with("_agg") || lists(AGGREGATES, &name);

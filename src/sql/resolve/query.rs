@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use sqlparser::ast::{self, Ident, Query, SetExpr, SetOperator, SetQuantifier, Values};
+use sqlparser::ast::{self, Expr, Ident, LimitClause, Query, SetExpr, SetOperator, SetQuantifier, Values};
 
 use super::Resolver;
 use super::combine::Combined;
@@ -48,7 +48,7 @@ impl Resolver<'_> {
             };
             scope.ctes.insert(name.key, Cte { relation: Rc::new(relation), was_read: Cell::new(false) });
         }
-        let result = match (&*query.body, &query.order_by) {
+        let mut result = match (&*query.body, &query.order_by) {
             (SetExpr::Select(select), _) => self.select(select, Some(query), &scope),
             (body, None) => self.set_expr(body, &scope),
             (body, Some(order)) => {
@@ -59,6 +59,11 @@ impl Resolver<'_> {
                 result
             }
         };
+        let mut limited = Scope::within(&scope);
+        self.limit(counts(query), &mut limited);
+        if !limited.rows.is_empty() {
+            result.rows = result.rows.union(&limited.rows.into());
+        }
         self.pipe(result, query, &scope)
     }
 
@@ -199,6 +204,18 @@ impl Resolver<'_> {
         });
         Relation::of(columns.collect())
     }
+}
+
+/// Its LIMIT, OFFSET and FETCH.
+fn counts(query: &Query) -> impl Iterator<Item = &Expr> {
+    let counts = match &query.limit_clause {
+        Some(LimitClause::LimitOffset { limit, offset, .. }) => {
+            [limit.as_ref(), offset.as_ref().map(|it| &it.value)]
+        }
+        Some(LimitClause::OffsetCommaLimit { offset, limit }) => [Some(offset), Some(limit)],
+        None => [None; 2],
+    };
+    counts.into_iter().flatten().chain(query.fetch.iter().flat_map(|it| &it.quantity))
 }
 
 /// The first operand of a chain of set operations, and the others from the last back.

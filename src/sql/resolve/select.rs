@@ -1,9 +1,10 @@
 //! One SELECT.
 
 use sqlparser::ast::{
-    BinaryOperator, ConnectByKind, Distinct, ExcludeSelectItem, Expr, GroupByExpr, GroupByWithModifier,
-    Ident, LimitClause, ObjectName, OrderBy, OrderByKind, Query, RenameSelectItem, Select, SelectFlavor,
-    SelectItem, SelectItemQualifiedWildcardKind, Value, ValueTableMode, WildcardAdditionalOptions,
+    BinaryOperator, ConnectByKind, Distinct, ExcludeSelectItem, Expr, Function, GroupByExpr,
+    GroupByWithModifier, Ident, LimitClause, ObjectName, OrderBy, OrderByKind, Query, RenameSelectItem,
+    Select, SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, Top, TopQuantity, Value,
+    ValueTableMode, WildcardAdditionalOptions,
 };
 
 use super::Resolver;
@@ -57,12 +58,12 @@ impl Resolver<'_> {
         let layout = select.cluster_by.iter().chain(&select.distribute_by);
         self.keys(layout.chain(select.sort_by.iter().map(|it| &it.expr)), Role::Sort, &result, &mut scope);
         query.and_then(|it| it.order_by.as_ref()).inspect(|order| self.order(order, &result, &mut scope));
-        if let Some(LimitClause::LimitOffset { limit, offset, limit_by }) =
-            query.and_then(|it| it.limit_clause.as_ref())
+        if let Some(LimitClause::LimitOffset { limit_by, .. }) = query.and_then(|it| it.limit_clause.as_ref())
         {
             self.keys(limit_by, Role::Filter, &result, &mut scope);
-            let counts = limit.iter().chain(offset.iter().map(|it| &it.value));
-            self.restrict(counts.filter(|it| !matches!(it, Expr::Identifier(_))), Role::Filter, &mut scope);
+        }
+        if let Some(Top { quantity: Some(TopQuantity::Expr(count)), .. }) = &select.top {
+            self.limit([count], &mut scope);
         }
 
         result.rows = scope.rows.into();
@@ -74,12 +75,23 @@ impl Resolver<'_> {
         result
     }
 
+    /// How many rows are kept may come from a subquery. A bare name there is a parameter, and no column.
+    pub(super) fn limit<'e>(&mut self, counts: impl IntoIterator<Item = &'e Expr>, scope: &mut Scope<'_>) {
+        self.restrict(
+            counts.into_iter().filter(|it| !matches!(it, Expr::Identifier(_))),
+            Role::Filter,
+            scope,
+        );
+    }
+
     pub(super) fn select_list(&mut self, items: &[SelectItem], scope: &mut Scope<'_>) -> Relation {
         let mut result = Relation::default();
         for item in items {
             let (expr, aliases) = match item {
                 SelectItem::UnnamedExpr(expr) => {
-                    if let Some(columns) = self.column_pattern(expr, scope) {
+                    if let Expr::Function(function) = expr
+                        && let Some(columns) = self.column_pattern(function, scope)
+                    {
                         result.append(columns);
                     } else if let Some((alias, expr)) = self.leading_alias(expr) {
                         let column = self.value(expr, scope);
@@ -131,8 +143,7 @@ impl Resolver<'_> {
     }
 
     /// DuckDB's and ClickHouse's `COLUMNS('pattern')`.
-    fn column_pattern(&mut self, expr: &Expr, scope: &Scope<'_>) -> Option<Relation> {
-        let Expr::Function(function) = expr else { return None };
+    pub(super) fn column_pattern(&mut self, function: &Function, scope: &Scope<'_>) -> Option<Relation> {
         if !matches!(self.dialect, Dialect::DuckDb | Dialect::ClickHouse | Dialect::Generic)
             || last_word(&function.name) != "columns"
         {
@@ -140,7 +151,13 @@ impl Resolver<'_> {
         }
         let pattern =
             super::function::expressions(super::function::arguments(function)).next().and_then(string);
-        Some(self.matching(&scope.star(), pattern.unwrap_or_default()))
+        let matches = self.matching(&scope.star(), pattern.unwrap_or_default());
+        // The statement fails if nothing matches.
+        matches.columns.iter().filter(|_| pattern.is_some()).for_each(|it| self.mark_used(&it.inputs));
+        if let Some(pattern) = pattern.filter(|_| matches.columns.is_empty()) {
+            self.doubt(idents(&function.name).next(), format!("no known column matches '{pattern}'"));
+        }
+        Some(matches)
     }
 
     fn matching(&mut self, relation: &Relation, pattern: &str) -> Relation {
