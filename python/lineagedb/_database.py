@@ -149,7 +149,7 @@ class Database(Questions):
         """Makes two names one dataset, which is listed as the second."""
         return self._call("alias", {"name": name, "of": of, **keywords})
 
-    def split(self, first: str, second: str, **keywords: Unpack[k.Remarks]) -> Answer:
+    def split(self, first: str, second: str, **keywords: Unpack[k.OverrideOptions]) -> Answer:
         """Parts two names that a symlink or a naming rule joined wrongly."""
         return self._call("split", {"first": first, "second": second, **keywords})
 

@@ -36,7 +36,7 @@ class Follow(When, total=False):
     stop_at_masking: bool
 
 
-class Listing(TypedDict, total=False):
+class ListOptions(TypedDict, total=False):
     kind: Literal["dataset", "job", "column"] | None
     namespace: Names | None
     tag: Names | None
@@ -48,7 +48,7 @@ class Listing(TypedDict, total=False):
     dbt: bool
 
 
-class Between(Follow, Listing, total=False):
+class Between(Follow, ListOptions, total=False):
     pass
 
 
@@ -57,7 +57,7 @@ class Reach(Between, total=False):
     column: Names | None
 
 
-class Select(When, Listing, total=False):
+class Select(When, ListOptions, total=False):
     exclude: Names | None
 
 
@@ -130,12 +130,12 @@ class Ingest(Reading, total=False):
     skip_invalid: bool
 
 
-class Remarks(TypedDict, total=False):
+class OverrideOptions(TypedDict, total=False):
     note: str
     dry_run: bool
 
 
-class Alias(Remarks, total=False):
+class Alias(OverrideOptions, total=False):
     namespace: str | None
 
 
@@ -150,7 +150,7 @@ class Clean(Alias, total=False):
     at: Time | None
 
 
-class Retire(Remarks, total=False):
+class Retire(OverrideOptions, total=False):
     unseen_for: Age | None
     at: Time | None
 

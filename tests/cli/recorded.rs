@@ -58,18 +58,24 @@ fn questions_answer_as_they_did() {
 
 #[test]
 fn changes_answer_as_they_did() {
-    let sandbox = Sandbox::beside_examples();
-    play(include_str!("../answers/changes.txt"), |line| command(&sandbox, line));
+    for script in [include_str!("../answers/changes.txt"), include_str!("../answers/changes-2.txt")] {
+        let sandbox = Sandbox::beside_examples();
+        play(script, |line| command(&sandbox, line));
+    }
 }
 
 #[test]
 #[cfg(feature = "server")]
 fn routes_answer_as_they_did() {
-    let sandbox = with_format(1);
-    let server = crate::server::Server::start(&sandbox, "");
-    play(include_str!("../answers/routes.txt"), |request| match request.split(' ').collect::<Vec<_>>()[..] {
-        ["POST", path, body] => server.post(path, body),
-        [_, path] => server.get(path),
-        _ => panic!("{request} is no request"),
-    });
+    for (format, script) in
+        [(1, include_str!("../answers/routes.txt")), (2, include_str!("../answers/routes-2.txt"))]
+    {
+        let sandbox = with_format(format);
+        let server = crate::server::Server::start(&sandbox, "");
+        play(script, |request| match request.split(' ').collect::<Vec<_>>()[..] {
+            ["POST", path, body] => server.post(path, body),
+            [_, path] => server.get(path),
+            _ => panic!("{request} is no request"),
+        });
+    }
 }

@@ -41,17 +41,33 @@ request! {
         pub namespace: Option<String>,
         /// Why, and whether only to try it.
         #[serde(flatten)]
-        pub remarks: OverrideOptions,
+        pub options: OverrideOptions,
     }
 }
 
 /// Adds an edge by hand.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
 pub struct LinkRequest(pub EdgeOverride);
+
+impl LinkRequest {
+    /// The request for this edge.
+    pub fn new(edge: EdgeOverride) -> Self {
+        Self(edge)
+    }
+}
 
 /// Hides an edge, whoever claims it.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
 pub struct UnlinkRequest(pub EdgeOverride);
+
+impl UnlinkRequest {
+    /// The request for this edge.
+    pub fn new(edge: EdgeOverride) -> Self {
+        Self(edge)
+    }
+}
 
 request! {
     /// Ends the edges of jobs that no longer run.
@@ -64,7 +80,7 @@ request! {
         pub at: Option<TimeText>,
         /// Why, and whether only to try it.
         #[serde(flatten)]
-        pub remarks: OverrideOptions,
+        pub options: OverrideOptions,
     }
 }
 
@@ -81,7 +97,7 @@ request! {
         pub namespace: Option<String>,
         /// Why, and whether only to try it.
         #[serde(flatten)]
-        pub remarks: OverrideOptions,
+        pub options: OverrideOptions,
     }
 }
 
@@ -96,7 +112,7 @@ request! {
         }
         /// Why, and whether only to try it.
         #[serde(flatten)]
-        pub remarks: OverrideOptions,
+        pub options: OverrideOptions,
     }
 }
 
@@ -115,7 +131,7 @@ request! {
         pub namespace: Option<String>,
         /// Why, and whether only to try it.
         #[serde(flatten)]
-        pub remarks: OverrideOptions,
+        pub options: OverrideOptions,
     }
 }
 
@@ -159,8 +175,8 @@ impl EdgeOverride {
         let mut batch = store.write()?;
         let snapshot = batch.snapshot()?;
         let action = make(snapshot, Names::new(snapshot, self.namespace.as_slice()), interval)?;
-        let id = batch.apply(&action, &self.remarks.note)?;
-        finish(store, batch, &[id], self.remarks.dry_run)
+        let id = batch.apply(&action, &self.options.note)?;
+        finish(store, batch, &[id], self.options.dry_run)
     }
 
     /// An end of a link, which may be new. `NAME#COLUMN` is a column if its table is known, or the other end
@@ -238,7 +254,7 @@ impl Action for RetireRequest {
         }
         let age =
             self.unseen_for.as_ref().map(|age| age.read("unseen_for", str::parse::<Age>)).transpose()?;
-        let (at, note, mut batch) = (context.time("at", &self.at)?, &self.remarks.note, store.write()?);
+        let (at, note, mut batch) = (context.time("at", &self.at)?, &self.options.note, store.write()?);
         let snapshot = batch.snapshot()?;
         let mut jobs = self
             .jobs
@@ -263,7 +279,7 @@ impl Action for RetireRequest {
                 notes.push(Note::new(NoteCode::StillHasEdges, text));
             }
         }
-        Ok(finish(store, batch, &ids, self.remarks.dry_run)?.noting(notes))
+        Ok(finish(store, batch, &ids, self.options.dry_run)?.noting(notes))
     }
 }
 
@@ -307,8 +323,8 @@ impl Action for AliasRequest {
                 self.name, self.of
             )));
         }
-        let id = batch.apply(&Override::alias(name, of), &self.remarks.note)?;
-        finish(store, batch, &[id], self.remarks.dry_run)
+        let id = batch.apply(&Override::alias(name, of), &self.options.note)?;
+        finish(store, batch, &[id], self.options.dry_run)
     }
 }
 
@@ -316,7 +332,7 @@ impl Action for SplitRequest {
     type Answer = OverridesAnswer;
 
     fn perform(&self, store: &Store, _: &Context) -> Outcome {
-        let (Self { first, second, remarks }, mut batch) = (self, store.write()?);
+        let (Self { first, second, options }, mut batch) = (self, store.write()?);
         let snapshot = batch.snapshot()?;
         let pairs = snapshot.symlinks(snapshot.find(first)?)?;
         let means = |text: &str, node: &Node| {
@@ -334,7 +350,7 @@ impl Action for SplitRequest {
             };
             return Err(Error::invalid(format!("no single symlink joins {first} and {second}; {hint}")));
         };
-        let id = batch.apply(&Override::split(names[0].clone(), names[1].clone()), &remarks.note)?;
+        let id = batch.apply(&Override::split(names[0].clone(), names[1].clone()), &options.note)?;
         let snapshot = batch.snapshot()?;
         let joined = (snapshot.id(&names[0])? == snapshot.id(&names[1])?).then(|| {
             Note::new(
@@ -342,7 +358,7 @@ impl Action for SplitRequest {
                 "The two are still joined through other names; `show` lists them.",
             )
         });
-        Ok(finish(store, batch, &[id], remarks.dry_run)?.noting(joined))
+        Ok(finish(store, batch, &[id], options.dry_run)?.noting(joined))
     }
 }
 
@@ -366,10 +382,10 @@ impl Action for CleanRequest {
                     time: at,
                     partition: (!part.is_whole()).then(|| part.to_string()),
                 };
-                ids.push(batch.apply(&action, &self.remarks.note)?);
+                ids.push(batch.apply(&action, &self.options.note)?);
             }
         }
-        Ok(finish(store, batch, &ids, self.remarks.dry_run)?.noting(notes))
+        Ok(finish(store, batch, &ids, self.options.dry_run)?.noting(notes))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::api::{self, TimeText};
 use super::{flags, time};
 
 flags! {
-    Remarks => api::OverrideOptions,
+    OverrideOptions => api::OverrideOptions,
     set {
         /// Say why, for whoever lists the overrides
         #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
@@ -40,7 +40,7 @@ flags! {
         #[arg(long)]
         namespace: Option<String>,
         #[command(flatten)]
-        remarks: Remarks,
+        options: OverrideOptions,
     }
 }
 
@@ -57,7 +57,7 @@ flags! {
         #[arg(long, value_name = "TIME", value_parser = time)]
         at: Option<TimeText>,
         #[command(flatten)]
-        remarks: Remarks,
+        options: OverrideOptions,
     }
 }
 
@@ -74,7 +74,7 @@ flags! {
         #[arg(long)]
         namespace: Option<String>,
         #[command(flatten)]
-        remarks: Remarks,
+        options: OverrideOptions,
     }
 }
 
@@ -102,7 +102,7 @@ flags! {
     }
     set {
         #[command(flatten)]
-        remarks: Remarks,
+        options: OverrideOptions,
     }
 }
 
@@ -124,7 +124,7 @@ flags! {
         #[arg(long)]
         namespace: Option<String>,
         #[command(flatten)]
-        remarks: Remarks,
+        options: OverrideOptions,
     }
 }
 
