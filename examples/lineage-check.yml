@@ -30,6 +30,7 @@ jobs:
       # `dbt parse` is not enough, as it writes no compiled code. Any target will do.
       - run: dbt deps && dbt compile
 
+      # If production's manifest is loaded with --source, add the same here.
       - name: Check the lineage
         run: |
           printf '[[breaking]]\nname = "Nothing in use is removed"\n' > rules.toml

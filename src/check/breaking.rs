@@ -11,7 +11,7 @@ use crate::facets::SqlText;
 use crate::model::{Compiled, Resource, make_set};
 use crate::query::FacetReader;
 use crate::sql::{self, DoubtKind, Settings, Table, Tables};
-use crate::{Kind, Node, NodeId, Result, Time, View, words};
+use crate::{Error, Kind, Node, NodeId, Result, Time, View, words};
 
 /// Why something is held to use what is removed, the strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +41,8 @@ impl Proposal {
     pub fn breakages(&self, Rules(rules, _): &Rules, view: View<'_>, time: Time) -> Result<Vec<Violation>> {
         if rules.breaking.is_empty() {
             return Ok(Vec::new());
+        } else if let Some(reason) = &self.no_base {
+            return Err(Error::invalid(reason));
         }
         let mut search = Search::new(self, view, time)?;
         let tables = self.removed.iter().map(|table| (table, None, true));
@@ -135,8 +137,17 @@ impl<'a> Search<'a> {
             // A model's keys are its own columns, and a hook may name any table.
             let is_in_reach =
                 own == Some(table) || resource.code.words_in_settings.binary_search(&last_part).is_ok();
-            let is_child = parents.contains(&Some(table)) && (in_branch || own.is_none());
-            users.extend((is_child || in_setting && is_in_reach).then_some(own.unwrap_or(table)));
+            // A key that its code does not give came through a star. A test has no code.
+            let mut fields = resource.compiled.iter().flat_map(|it| &it.lineage.fields);
+            let is_its_own = fields.any(|it| {
+                it.0.to_lowercase() == word && it.1.iter().all(|it| it.0.as_ref().dataset() != node.as_ref())
+            });
+            let is_child = parents.contains(&Some(table)) && (in_branch || !is_its_own);
+            let reads_itself =
+                own == Some(table) && in_branch && resource.code.words_in_branches.contains(&"this".into());
+            users.extend(
+                (is_child || reads_itself || in_setting && is_in_reach).then_some(own.unwrap_or(table)),
+            );
         }
         Ok(users)
     }

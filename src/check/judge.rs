@@ -96,18 +96,22 @@ impl Judge<'_> {
     fn forbid(&self, rule: &Forbid, found: &mut Vec<Violation>) -> Result<()> {
         let tagged = |tag| self.tagged(tag, &rule.name, rule.allow_unused_tags);
         let barred = rule.reaches.as_deref().map(tagged).transpose()?.unwrap_or_default();
-        let is_barred = |node: &Node| {
+        let barring = |node: &Node| {
             let is_outside = rule
                 .leaves
                 .as_ref()
                 .is_some_and(|it| node.kind() != Kind::Job && !it.iter().any(|it| it == node.namespace()));
-            let has_tag = |(_, columns): &(_, Vec<String>)| {
-                columns.is_empty()
-                    || node
-                        .column()
-                        .is_none_or(|name| name == "*" || columns.iter().any(|it| overlap(it, name)))
-            };
-            is_outside || barred.get(&table_of(node)).is_some_and(has_tag)
+            match (barred.get(&table_of(node)), node.column()) {
+                _ if is_outside => Some(Reach::Surely),
+                (None, _) => None,
+                // `*` stands for whichever columns could not be told.
+                (Some((_, columns)), Some("*")) if !columns.is_empty() => Some(Reach::Perhaps),
+                (Some((_, columns)), name) => {
+                    let has_tag = columns.is_empty()
+                        || name.is_none_or(|name| columns.iter().any(|it| overlap(it, name)));
+                    has_tag.then_some(Reach::Surely)
+                }
+            }
         };
         let avoided = [(rule.unless_masked, Label::MASKED), (rule.direct, Label::INDIRECT)];
         let view =
@@ -132,9 +136,9 @@ impl Judge<'_> {
             ways.extend(doubts.iter().map(|end| (Reach::Perhaps, [id, end])));
             for (reach, ends) in ways {
                 let node = self.view.snapshot.node(ends[1])?;
-                // `*` stands for whichever columns could not be told.
-                let reach = if node.column() == Some("*") { Reach::Perhaps } else { reach };
-                if is_barred(&node) && reached.get(&table_of(&node)).is_none_or(|&(known, _)| known < reach) {
+                if let Some(reach) = barring(&node).map(|it| it.min(reach))
+                    && reached.get(&table_of(&node)).is_none_or(|&(known, _)| known < reach)
+                {
                     reached.insert(table_of(&node), (reach, ends));
                 }
             }

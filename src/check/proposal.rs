@@ -1,5 +1,7 @@
 //! A proposed manifest, beside what the store has of its project.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
@@ -30,6 +32,8 @@ pub(crate) struct Proposal {
     pub(super) removed: Vec<Node>,
     /// Changed models, with the columns of which it cannot be told whether they stay.
     pub(super) in_doubt: Vec<(Node, Doubt)>,
+    /// What to say if there is no earlier manifest to compare with.
+    pub no_base: Option<String>,
     pub notes: Vec<Note>,
 }
 
@@ -51,7 +55,15 @@ struct Standing {
 
 impl Proposal {
     pub fn new(mut manifest: Manifest, snapshot: &Snapshot, time: Time) -> Result<Self> {
-        let tables = standing(&manifest.project, snapshot, time)?;
+        let (tables, projects) = standing(&manifest.project, snapshot, time)?;
+        let no_base = tables.is_empty().then(|| {
+            let others = projects.first().map(|_| format!(", or give as `source` the name that it was loaded under. The store has [{}]", words::join(&projects)));
+            format!(
+                "the store has no manifest of the project {:?}, so no removal can be seen; ingest its present manifest{}",
+                manifest.project,
+                others.unwrap_or_default()
+            )
+        });
         let ids = tables
             .iter()
             .flat_map(|it| Profile::new([&it.facet]).dbt_ids().into_iter().map(move |id| (id, it)));
@@ -105,7 +117,7 @@ impl Proposal {
             .collect();
         more_notes.truncate(Note::LISTED_WARNINGS);
         let notes = [notes(&in_doubt, unchecked), more_notes].concat();
-        Ok(Self { manifest, changes, removed, in_doubt, notes })
+        Ok(Self { manifest, changes, removed, in_doubt, no_base, notes })
     }
 }
 
@@ -114,17 +126,20 @@ pub(super) fn table_id(resource: &Resource, snapshot: &Snapshot) -> Result<Optio
     resource.dataset.as_ref().map_or(Ok(None), |table| snapshot.id(table))
 }
 
-fn standing(project: &str, snapshot: &Snapshot, time: Time) -> Result<Vec<Standing>> {
+/// Also gives the names of all projects.
+fn standing(project: &str, snapshot: &Snapshot, time: Time) -> Result<(Vec<Standing>, Vec<String>)> {
     let project = snapshot.id(NodeRef::new(Kind::Source, "", project))?;
-    let (mut reader, mut tables) = (FacetReader::new(snapshot), Vec::new());
+    let (mut reader, mut tables, mut projects) = (FacetReader::new(snapshot), Vec::new(), BTreeSet::new());
     for id in snapshot.at(time).all()?.iter().filter(|it| it.kind() == Kind::Dataset) {
+        let current = reader.in_projects(id, time)?.into_iter().filter(|it| it.is_current);
         let own =
-            reader.in_projects(id, time)?.into_iter().find(|it| Some(it.project) == project && it.is_current);
+            current.inspect(|it| _ = projects.insert(it.project)).find(|it| Some(it.project) == project);
         let Some(own) = own else { continue };
         let columns = reader.sql_columns(id, time)?.into_iter().find(|it| it.0 == own.project).map(|it| it.2);
         tables.push(Standing { id, node: snapshot.node(id)?, facet: own.facet, builds: own.builds, columns });
     }
-    Ok(tables)
+    let names = projects.into_iter().map(|id| Ok(snapshot.node(id)?.name().to_owned()));
+    Ok((tables, names.collect::<Result<_>>()?))
 }
 
 /// A manifest from CI seldom has a catalog, and may have compiled only some models. The store knows the columns of
@@ -158,6 +173,12 @@ fn note_unseen(
             "The seed {name} changes. Its columns can be seen only in a catalog that is made after it is loaded."
         );
         return Some(Note::new(NoteCode::NotCompiled, text));
+    }
+    if is_modified && new?.is_complete && old.columns.as_ref().is_some_and(|it| !it.is_complete) {
+        let text = format!(
+            "The columns that {name} had are not all known, so it may lose one that only a template, a test or an outside reader uses. Ingest the present manifest with its catalog.json."
+        );
+        return Some(Note::new(NoteCode::SqlUnknown, text));
     }
     let was_certain = old.columns.as_ref().is_some_and(|it| it.doubts.is_empty() && it.rows.is_some());
     let doubt = new?.doubts.first().filter(|_| was_certain)?;
@@ -216,7 +237,14 @@ fn names_in_store(
 
 /// The columns that a table has had, and is sure to lack with the `new` code.
 fn removed_columns(old: &Standing, new: &SqlColumns, snapshot: &Snapshot, time: Time) -> Result<Vec<String>> {
-    let mut removed = lacking(&known_columns(old, snapshot, time)?, new);
+    let mut had = known_columns(old, snapshot, time)?;
+    // What a star newly leaves out was there, though nothing had named it.
+    if let Some(old) = old.columns.as_ref().filter(|it| !it.is_complete) {
+        let is_news =
+            |name: &&String| !old.left_out.contains(name) && had.iter().all(|it| it.to_lowercase() != **name);
+        had.extend(Vec::from_iter(new.left_out.iter().filter(is_news).cloned()));
+    }
+    let mut removed = lacking(&had, new);
     removed.retain(|name| new.is_complete || new.left_out.contains(&name.to_lowercase()));
     Ok(removed)
 }

@@ -69,7 +69,7 @@ impl Write<'_> {
             }
             (_, Some(effect @ Effect::Replaces(_))) => effect,
             (Some(Lifecycle::Create), _) if is_spark => Effect::Keeps("Spark says CREATE for appends too"),
-            (Some(Lifecycle::Create), None) if !self.has_inputs => {
+            (Some(Lifecycle::Create), None | Some(Effect::Keeps(_))) if !self.has_inputs => {
                 Effect::Keeps("a CREATE that reads nothing may have found the table there")
             }
             (Some(Lifecycle::Create), _) if sql.has(&["table", "if", "not", "exists"]) => {
@@ -96,7 +96,7 @@ impl Write<'_> {
             || self.run[0].iter().any(|facet| facet.name().starts_with("spark"))
     }
 
-    /// `None` unless dbt builds the table anew in this run.
+    /// `None` unless it is known how dbt builds the table.
     fn of_dbt(&self, run: &Profile<'_>) -> Option<Effect> {
         let own = Profile::new(self.output.iter().filter(|facet| facet.name() == "dbt_model"));
         let (sent, node) = (&own.facet("dbt_model")["config"], self.table.facet(Profile::DBT));
@@ -107,8 +107,17 @@ impl Write<'_> {
         let is_refresh = run.facet("dbt_run")["full_refresh"] == true && !is_protected;
         let is_snapshot = is(&run.facet("jobType")["jobType"], "SNAPSHOT");
         let reason = match configs.into_iter().find_map(|it| text(&it["materialized"])).as_deref() {
+            Some("table") if node["reads_itself"] == true => {
+                return Some(Effect::Keeps("its model reads its own table"));
+            }
             Some("table" | "seed") => "dbt builds the table anew in each run",
             Some("incremental") | None if is_refresh && !is_snapshot => "it was a full refresh",
+            Some("incremental") if !is_protected => {
+                return Some(Effect::Keeps("it is incremental, and this was no full refresh"));
+            }
+            Some("incremental" | "snapshot") => {
+                return Some(Effect::Keeps("dbt never builds it anew; mend it by hand, and call it clean"));
+            }
             _ => return None,
         };
         let is_disputed =
@@ -157,13 +166,28 @@ impl Write<'_> {
     }
 }
 
-/// The words of a run's SQL, in lower case.
+/// The words and signs of a run's SQL, in lower case, without its comments and what is in quotes.
 struct Sql(Vec<String>);
 
 impl Sql {
     fn of(run: &Profile<'_>) -> Self {
-        let sql = text(&run.facet("sql")["query"]).unwrap_or_default().to_lowercase().replace('(', " ( ");
-        Self(sql.split_whitespace().map(String::from).collect())
+        const SKIPPED: [(&str, &str); 5] = [("--", "\n"), ("/*", "*/"), ("'", "'"), ("\"", "\""), ("`", "`")];
+        let sql = text(&run.facet("sql")["query"]).unwrap_or_default().to_lowercase();
+        let (mut rest, mut words) = (sql.trim_start(), Vec::new());
+        while let Some(first) = rest.chars().next() {
+            rest = match SKIPPED.iter().find(|(open, _)| rest.starts_with(open)) {
+                Some((open, close)) => rest[open.len()..].split_once(close).unwrap_or_default().1,
+                None => {
+                    let after =
+                        rest.trim_start_matches(|it: char| it.is_alphanumeric() || "_.$".contains(it));
+                    let (word, after) = rest.split_at((rest.len() - after.len()).max(first.len_utf8()));
+                    words.push(word.into());
+                    after
+                }
+            }
+            .trim_start();
+        }
+        Self(words)
     }
 
     fn has(&self, words: &[&str]) -> bool {
@@ -175,11 +199,8 @@ impl Sql {
         self.has(&["partition", "("])
     }
 
+    /// Wherever the verb stands, as a script may have many statements and an INSERT may update.
     fn changes_some_rows(&self) -> bool {
-        let is_update = self.0.first().is_some_and(|it| it == "update");
-        is_update
-            || self.has(&["replace", "where"])
-            || self.has(&["merge", "into"])
-            || self.has(&["delete", "from"])
+        self.has(&["replace", "where"]) || ["merge", "update", "delete"].iter().any(|verb| self.has(&[verb]))
     }
 }

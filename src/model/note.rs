@@ -56,8 +56,10 @@ pub enum NoteCode {
     PerOutputJob,
     /// A naming rule fits no name.
     IdleRule,
-    /// No run was found, and the store knows runs only from some time on.
+    /// The store knows runs only from some time on, and there may have been others that bear on the answer.
     NoRuns,
+    /// SQL reads a table from which there is no edge, so questions about tables do not follow that.
+    NoTableEdge,
     /// A bad part of an event was left out, and the rest was stored.
     PartDropped,
     /// Another dbt project builds tables that this one does.

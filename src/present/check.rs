@@ -110,11 +110,12 @@ impl Report for Reply<CheckAnswer> {
         /// GitHub takes a comment of up to 65,536 characters.
         const ROOM: usize = 60_000;
         const ITEMS: usize = 20;
-        let mut lines = vec![format!(
-            "### Lineage check {}\n\n{}.",
-            if self.passed() { "passed" } else { "failed" },
-            title(self)
-        )];
+        let heading = match self.passed() {
+            _ if self.rules.is_empty() => "Lineage changes",
+            true => "Lineage check passed",
+            false => "Lineage check failed",
+        };
+        let mut lines = vec![format!("### {heading}\n\n{}.", title(self))];
         lines.extend(notes.iter().map(|(_, text)| format!("\n> {}", code(text))));
         for (heading, items) in sections(self) {
             let heading = heading

@@ -147,6 +147,14 @@ fn removing_what_is_in_use_breaks_the_rule() {
     assert_eq!(broken(manifest("pr_1", 2, &[without_status, ("paid", "select amount from @stg")])), "");
     assert!(broken(uncompiled(manifest("pr_1", 2, &[without_status]))).contains("may lose any column"));
     assert_eq!(broken(manifest("pr_1", 2, &[("kpi", "")])), "");
+    for query in ["select columns('stat.*') from @stg", "select 1 from @stg where columns('stat.*') is null"]
+    {
+        let mut proposed = manifest("pr_1", 2, &[without_status, ("paid", query)]);
+        proposed["metadata"]["adapter_type"] = "duckdb".into();
+        assert!(
+            each(&check(&sandbox, &proposed)["notes"], "text").contains("no known column matches 'stat.*'")
+        );
+    }
     let mut renamed = manifest("pr_1", 2, &[without_status]);
     renamed["nodes"]["model.shop.stg"]["alias"] = "stg".into();
     let renamed =
@@ -264,4 +272,104 @@ fn dbts_selectors_select_and_are_printed() {
     }
     assert_eq!(sandbox.ok("downstream stg#note --format dbt"), "shop.marts.notes\n");
     sandbox.fails("select state:modified", &["not supported"]);
+}
+
+fn messages(answer: &Value) -> String {
+    each(&answer["violations"], "message")
+}
+
+#[test]
+fn a_proposal_needs_a_manifest_of_its_project_to_break() {
+    let sandbox = Sandbox::new();
+    sandbox.write("manifest.json", manifest("prod", 1, &[]).to_string());
+    sandbox.write("rules.toml", "[[breaking]]\nname = 'Nothing in use goes'");
+    sandbox.ok("ingest --dbt manifest.json --namespace db --source live");
+    let line = "check rules.toml --dbt manifest.json --namespace db";
+    sandbox.fails(line, &["no manifest of the project \"shop\"", "--source", "[live]"]);
+    sandbox.ok(&format!("{line} --source live"));
+}
+
+#[test]
+fn a_column_is_missed_behind_stars_that_no_catalog_explains() {
+    let project = |day, stg| {
+        let mut project = manifest("prod", day, &[("stg", stg), ("paid", "select * from @stg")]);
+        project["nodes"]["model.shop.kpi"]["raw_code"] =
+            "{% if is_incremental() %} where loaded > 1 {% endif %}".into();
+        project
+    };
+    let sandbox = shop();
+    load(&sandbox, &project(2, "select * from raw.orders"));
+    let without = |day, stg| check(&sandbox, &project(day, stg));
+    assert!(messages(&without(3, "select * except (amount) from raw.orders")).contains("prod.kpi uses it"));
+    assert!(
+        messages(&without(3, "select * except (loaded) from raw.orders")).contains("prod.kpi may use it")
+    );
+    assert_eq!(messages(&without(3, "select * except (other) from raw.orders")), "");
+    let listed = without(3, "select id, note, amount from raw.orders");
+    assert!(each(&listed["notes"], "text").contains("The columns that prod.stg had are not all known"));
+}
+
+#[test]
+fn a_key_or_a_watermark_may_use_a_column_that_no_compiled_code_names() {
+    let sandbox = shop();
+    let without_note = ("stg", "select id, status, net + tax as amount from raw.orders");
+    let mut keyed = manifest("prod", 2, &[without_note, ("notes", "select id from @stg")]);
+    assert_eq!(messages(&check(&sandbox, &keyed)), "");
+    keyed["nodes"]["model.shop.paid"]["config"]["updated_at"] = "note".into();
+    assert!(
+        messages(&check(&sandbox, &keyed)).starts_with("prod.stg#note is removed, and prod.paid may use it")
+    );
+
+    let mut marked = manifest("prod", 2, &[("notes", "select note from @stg")]);
+    marked["nodes"]["model.shop.notes"]["raw_code"] =
+        "{% if is_incremental() %} where 1 > (select max(id) from {{ this }}) {% endif %}".into();
+    assert!(
+        messages(&check(&sandbox, &marked))
+            .starts_with("prod.notes#id is removed, and prod.notes may use it")
+    );
+}
+
+#[test]
+fn a_read_without_ref_is_noted_by_the_load_and_by_taint() {
+    let sandbox = Sandbox::new();
+    let loaded = load(&sandbox, &manifest("prod", 1, &[("notes", "select id from prod.kpi, prod.paid")]));
+    assert!(each(&loaded["notes"], "code").contains("no_table_edge"), "{loaded}");
+    load(&sandbox, &manifest("prod", 2, &[("notes", "select total from prod.kpi")]));
+    let notes = |name| each(&sandbox.json(&format!("taint {name} --between 2025-01-03"))["notes"], "text");
+    assert!(notes("kpi").contains("feed prod.notes, but no edge"));
+    assert_eq!(
+        (notes("notes"), each(&load(&sandbox, &manifest("prod", 4, &[]))["notes"], "code")),
+        Default::default()
+    );
+}
+
+#[test]
+fn a_table_model_that_selects_from_itself_keeps_its_rows() {
+    let hook = "insert into audit select * from {{ this }}";
+    for (template, expected) in [(hook, "replaced"), ("select 1 union select * FROM {{this}}", "old_rows")] {
+        let mut project = manifest("prod", 1, &[]);
+        project["nodes"]["model.shop.kpi"]["raw_code"] = template.into();
+        project["nodes"]["model.shop.kpi"]["config"]["post-hook"] = json!([{"sql": hook}]);
+        let sandbox =
+            Sandbox::with(&[event("build", 2, "src", "prod.kpi"), event("build", 4, "src", "prod.kpi")]);
+        load(&sandbox, &project);
+        let answer = sandbox.json("taint src --between 2025-01-02");
+        let code =
+            answer["nodes"][0]["evidence"]["code"].as_str().or(answer["cleaned_by"][0]["code"].as_str());
+        assert_eq!(code, Some(expected));
+    }
+}
+
+#[test]
+fn a_model_whose_columns_are_all_known_has_no_others() {
+    shop().fails("downstream stg#quantity", &["has no column", "amount"]);
+}
+
+#[test]
+fn the_end_of_a_name_means_the_table_and_not_the_job_that_builds_it() {
+    let sandbox = Sandbox::with(&[event("shop.stg", 1, "raw", "prod.stg")]);
+    assert_eq!(sandbox.names("upstream stg --kind dataset"), "raw");
+    assert_eq!(sandbox.names("downstream job:stg"), "prod.stg");
+    sandbox.load(&[event("audit.stg", 1, "prod.stg", "y")]);
+    sandbox.fails("upstream stg", &["audit.stg"]);
 }

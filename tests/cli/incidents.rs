@@ -34,10 +34,31 @@ fn taint_takes_several_datasets() {
 
 #[test]
 fn an_edge_has_no_runs_at_the_times_when_no_job_joins_its_ends() {
+    for link in ["a b", "a old", "a other", "reader b"] {
+        let old = [event("old", 2, "a", "b"), event("old", 4, "x", "b")];
+        let others = [event("other", 1, "z", "b"), event("reader", 1, "a", "c")];
+        let sandbox = Sandbox::with(&[&old[..], &others].concat());
+        sandbox.ok(&format!("link {link} --from 2025-01-04"));
+        let answer = sandbox.json("taint a --between 2025-01-05");
+        let b = answer["nodes"].as_array().unwrap().iter().find(|it| it["name"] == "b");
+        assert_eq!(b.map(|it| it["evidence"]["code"].clone()), Some("no_runs".into()), "{link}");
+    }
     let sandbox = Sandbox::with(&[event("old", 2, "a", "b"), event("old", 4, "x", "y")]);
     sandbox.ok("link a b --from 2025-01-02");
     assert_eq!(sandbox.names("taint a --between 2025-01-03"), "");
-    assert_eq!(column(&sandbox.json("taint a --between 2025-01-05")["nodes"], "/evidence/code"), "no_runs");
+}
+
+#[test]
+fn a_reader_that_was_first_heard_of_after_the_bad_time_is_a_doubt() {
+    let sandbox =
+        Sandbox::with(&[event("new", 5, "a", "b"), event("old", 1, "a", "c"), event("old", 5, "a", "c")]);
+    let answer = sandbox.json("taint a --between 2025-01-03");
+    assert_eq!(
+        (column(&answer["nodes"], "/name"), column(&answer["notes"], "/code")),
+        ("".into(), "no_runs".into())
+    );
+    assert!(column(&answer["notes"], "/text").contains("no lineage of new, b before 2025-01-04"), "{answer}");
+    assert_eq!(sandbox.json("taint a --between 2025-01-06")["notes"], json!([]));
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn a_warning_is_in_the_json_and_names_a_flag_only_on_the_command_line() {
     let sandbox = Sandbox::with(&[event("load", 1, "raw", "a"), event("build", 3, "a", "b")]);
     let line = "taint a --between 2025-01-01";
     let answer = sandbox.json(line);
-    assert_eq!(codes(&answer), ["window_may_be_short"]);
+    assert_eq!(codes(&answer), ["window_may_be_short", "no_runs"]);
     assert!(answer["notes"][0]["text"].as_str().unwrap().ends_with("widen `between`."));
     assert!(sandbox.run(line).err.contains("widen --between"));
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::taint_doubts::{doubts, note_later_readers, note_unknown_then};
 use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
@@ -10,8 +11,8 @@ use crate::api::time::TimeText;
 use crate::model::{Partition, TimeSet, make_set, sorted};
 use crate::query::OwnerGroup;
 use crate::{
-    Direction, Error, EvidenceCode, Interval, Kind, Node, NodeId, NodeSet, Note, NoteCode, Result, Run,
-    RunState, Snapshot, Taint, Time, Trace, View, Writes, words,
+    Direction, Error, Interval, Kind, Node, NodeId, Note, NoteCode, Result, Run, Snapshot, Taint, Time,
+    Trace, Writes, words,
 };
 
 request! {
@@ -153,6 +154,7 @@ impl Question for TaintRequest {
                 let subject = if ids.len() > 1 { words::name(&snapshot.node(id)?) } else { "it".into() };
                 notes.extend(note_later_readers(snapshot, (id, &subject), between, at, context)?);
             }
+            notes.extend(note_unknown_then(snapshot, &ids, between, at, &taint)?);
             (taint, Vec::new(), starts, between)
         } else {
             let (taint, runs, starts) = view.taint_of_runs(runs, &ids)?;
@@ -208,58 +210,4 @@ impl TaintRequest {
         make_set(&mut parts);
         Ok((parts, &self.run))
     }
-}
-
-/// What may make a taint say too little, or too much. `since_bad` is the graph from when the data went bad.
-fn doubts(taint: &Taint, since_bad: View<'_>) -> Result<Vec<Note>> {
-    let mut notes = Vec::new();
-    if !taint.compacted.is_empty() {
-        let jobs = words::names(&taint.compacted);
-        let text = format!(
-            "Compaction has removed runs of {jobs}, so what they wrote may be bad, and is shown as `maybe`."
-        );
-        notes.push(Note::new(NoteCode::RunsCompacted, text));
-    }
-    if !taint.presumed.is_empty() {
-        let presumed = taint.cleaned_by.iter().filter(|it| it.code == EvidenceCode::PresumedReplaced);
-        let reasons = String::from_iter(BTreeSet::from_iter(presumed.map(|it| format!(" {}.", it.text))));
-        let text = format!(
-            "Whether {} is clean rests on a write that may have replaced only a part.{reasons} Look at the data, and then settle it with `clean`.",
-            words::names(&taint.presumed)
-        );
-        notes.push(Note::new(NoteCode::PresumedClean, text));
-    }
-    let tainted = taint.subgraph.nodes().iter().filter_map(|node| since_bad.snapshot.id(node).transpose());
-    let tainted = tainted.collect::<Result<NodeSet>>()?;
-    notes.extend(since_bad.note_look_alikes(&tainted, Direction::Downstream)?);
-    let readers = since_bad.downstream(&tainted).depth(1).run()?;
-    notes.extend(since_bad.note_split_streams(&readers.set(), Direction::Downstream)?);
-    Ok(notes)
-}
-
-/// People give the time of the bad write, and the data stays bad until the next one.
-fn note_later_readers(
-    snapshot: &Snapshot,
-    (dataset, subject): (NodeId, &str),
-    bad: Interval,
-    at: Time,
-    context: &Context,
-) -> Result<Option<Note>> {
-    if bad.end >= at {
-        return Ok(None);
-    }
-    let (after, runs) = (Interval { start: bad.end, end: at }, snapshot.runs().cancel_on(&context.cancel));
-    let writes = runs.clone().of(dataset).state(RunState::Completed);
-    let later = writes.clone().during(after).run()?.runs;
-    // A run that was under way when the window began is the bad one, and not its repair.
-    let repairs = later.iter().filter(|run| run.started > bad.start).filter_map(|run| run.ended);
-    let unwritten =
-        Interval { end: repairs.filter(|&ended| after.contains(ended)).min().unwrap_or(at), ..after };
-    let readers = runs.reading(dataset).during(unwritten).limit(1).run()?.runs;
-    let was_read = readers.iter().any(|run| unwritten.contains(run.started));
-    let text = format!(
-        "No run wrote {subject} in {unwritten}, and it was read then. If it was still bad, widen `between`."
-    );
-    Ok((was_read && !writes.limit(1).run()?.runs.is_empty())
-        .then(|| Note::new(NoteCode::WindowMayBeShort, text)))
 }

@@ -11,6 +11,7 @@ mod reach;
 mod run_diff;
 mod runs;
 mod show;
+mod taint_doubts;
 
 pub use changes::{DiffAnswer, DiffRequest, HistoryAnswer, HistoryRequest};
 pub use check::{CheckAnswer, CheckRequest};

@@ -25,6 +25,8 @@ struct Project {
     tables: Vec<Option<Table>>,
     /// For each table, its documented columns, by their names in lower case.
     documented: HashMap<String, HashMap<String, String>>,
+    /// For each model that has been read, the columns that it is known to lack.
+    left_out: HashMap<String, Vec<String>>,
 }
 
 /// A model that takes all the columns of some tables, which are not known.
@@ -48,6 +50,9 @@ impl Manifest {
                     let sources;
                     (resource.compiled, columns, sources) =
                         project.read_model(text, dataset, &resource.parents);
+                    columns.left_out.extend(project.left_out_by(&sources, &columns));
+                    make_set(&mut columns.left_out);
+                    project.left_out.insert(dataset.name().into(), columns.left_out.clone());
                     stars.extend((!sources.is_empty()).then(|| Star {
                         model: at,
                         sources,
@@ -86,7 +91,26 @@ impl Manifest {
             let text = format!("The column lineage of {count} is partly unknown: {some}. `show` lists a model's doubts, and a catalog.json beside the manifest settles most.");
             Note::new(NoteCode::SqlUnknown, text)
         });
-        self.notes = uncompiled.into_iter().chain(doubted).collect();
+        let without_ref = list(&self.reading_without_ref()).map(|(count, some)| {
+            let text = format!("The SQL of {count} names a table without `ref` or `source`: {some}. Only column lineage follows such a read.");
+            Note::new(NoteCode::NoTableEdge, text)
+        });
+        self.notes = uncompiled.into_iter().chain(doubted).chain(without_ref).collect();
+    }
+
+    /// The models that read a table of the project which is not among their parents.
+    fn reading_without_ref(&self) -> Vec<String> {
+        let tables: HashSet<_> = self.resources.iter().flat_map(|it| &it.dataset).collect();
+        let reads_another = |model: &&Resource| {
+            let declared = model.parents.iter().map(|&it| &self.resources[it]).chain([*model]);
+            let declared: HashSet<_> = declared.flat_map(|it| &it.dataset).collect();
+            model
+                .compiled
+                .iter()
+                .flat_map(|it| &it.uses)
+                .any(|it| tables.contains(it) && !declared.contains(it))
+        };
+        self.resources.iter().filter(reads_another).flat_map(|it| &it.dataset).map(words::name).collect()
     }
 }
 
@@ -116,6 +140,7 @@ impl Project {
             by_name,
             tables: vec![None; resources.len()],
             documented,
+            left_out: HashMap::default(),
         }
     }
 
@@ -172,6 +197,16 @@ impl Project {
             columns,
             flows.iter().flat_map(|it| &it.passes_on).filter_map(|it| self.dataset(it)).collect(),
         )
+    }
+
+    /// What a model lacks because all the `sources` of its stars leave it out.
+    fn left_out_by(&self, sources: &[Node], columns: &SqlColumns) -> Vec<String> {
+        let of = |source: &Node| self.left_out.get(source.name()).map_or(&[][..], Vec::as_slice);
+        let is_lacking = |name: &&String| {
+            sources.iter().all(|it| of(it).contains(name))
+                && columns.columns.iter().all(|it| it.name.to_lowercase() != **name)
+        };
+        sources.first().map_or(&[][..], of).iter().filter(is_lacking).cloned().collect()
     }
 
     /// `stars` has each model after its parents.

@@ -62,6 +62,19 @@ impl RawNode {
         self.resource_type == "model" && self.path.as_deref() == Some("")
     }
 
+    /// Whether its template selects from `{{ this }}` other than in the hooks that it sets.
+    fn reads_itself(&self) -> bool {
+        let reads = |template: &str| {
+            let words = template.split(|it: char| it.is_whitespace() || "{}()-".contains(it));
+            let words = Vec::from_iter(words.filter(|it| !it.is_empty()).map(str::to_lowercase));
+            words.windows(2).filter(|it| ["from", "join"].contains(&&*it[0]) && it[1] == "this").count()
+        };
+        let template = self.raw_code.as_deref().or(self.raw_sql.as_deref()).unwrap_or_default();
+        let hooks = ["pre-hook", "post-hook"].map(|key| one_or_many(&self.config[key]));
+        let hooks = hooks.into_iter().flatten().filter_map(|it| it["sql"].as_str());
+        reads(template) > hooks.filter(|it| template.contains(it)).map(reads).sum()
+    }
+
     /// Those of its settings that a selector can ask about. Hooks and grants may hold secrets.
     fn settings(&self) -> Map<String, Value> {
         let is_plain = |it: &Value| {
@@ -166,6 +179,9 @@ pub(super) fn describe(
     // Such a model is not rebuilt even by a full refresh.
     if first.config["full_refresh"] == false {
         facet["full_refresh"] = false.into();
+    }
+    if first.config["materialized"] == "table" && first.reads_itself() {
+        facet["reads_itself"] = true.into();
     }
     facet
 }

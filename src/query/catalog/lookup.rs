@@ -48,8 +48,24 @@ impl Snapshot {
         match self.matches(text)?[..] {
             [id] => Ok(id),
             [] => self.find_column(text)?.map_or_else(|| Err(self.not_found(text)?), Ok),
-            ref ids => Err(self.ambiguous(text, ids)?),
+            ref ids => self.built_by_the_rest(text, ids)?.map_or_else(|| Err(self.ambiguous(text, ids)?), Ok),
         }
+    }
+
+    /// dbt names a job after its model, so the end of a table's name also fits the jobs that write it.
+    fn built_by_the_rest(&self, text: &str, ids: &[NodeId]) -> Result<Option<NodeId>> {
+        let (jobs, tables): (Vec<NodeId>, Vec<_>) = ids.iter().partition(|it| it.kind() == Kind::Job);
+        let [table] = tables[..] else { return Ok(None) };
+        let writers = self.at(Time::MAX.previous()).upstream(table).depth(1).set()?;
+        for job in jobs {
+            if !writers.contains(job)
+                || self.node(job)?.name() == self.node(table)?.name()
+                || self.node(job)?.name() == text
+            {
+                return Ok(None);
+            }
+        }
+        Ok(Some(table))
     }
 
     #[inline]

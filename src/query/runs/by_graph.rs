@@ -9,13 +9,27 @@ use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, Time, TimeSet};
 use crate::query::view::{Mode, View};
 
-/// Who claims the edges that lead straight into a dataset.
+/// Who claims the edges that lead into a node.
+#[derive(Default)]
 pub(super) struct Claimed {
     /// The sources that only its writers claim. A rename has moved those edges here, and they stand for runs that
     /// wrote the old name.
     moved: BTreeSet<NodeId>,
-    /// The sources that a link, an edge list or a manifest claims, each with when a job claims it too.
+    /// The sources that a link, an edge list or a manifest states, each with when a job claims it too.
     stated: BTreeMap<NodeId, TimeSet>,
+    /// Whether one of those is a job.
+    has_stated_job: bool,
+    /// Of the jobs that feed a dataset, those with stated sources of their own.
+    of_jobs: Vec<Rc<Claimed>>,
+}
+
+impl Claimed {
+    /// Whether a stated edge may lie on the way from `source`.
+    fn may_state(&self, source: NodeId) -> bool {
+        self.has_stated_job
+            || self.stated.contains_key(&source)
+            || self.of_jobs.iter().any(|it| it.may_state(source))
+    }
 }
 
 impl Provenance<'_> {
@@ -76,12 +90,15 @@ impl Provenance<'_> {
                 if jobs.is_empty() && claimed.moved.contains(&source) {
                     continue;
                 } else if !jobs.is_empty() {
-                    let Some(by_jobs) = claimed.stated.get(&source) else { continue };
+                    if !claimed.may_state(source) {
+                        continue;
+                    }
                     let span = times.span();
-                    by_jobs.within(span).for_each(|it| times.remove(it));
+                    self.reported(source, dataset, span)?.intervals().iter().for_each(|&it| times.remove(it));
                     for job in jobs {
                         let job = self.actor(job, dataset)?;
-                        let through = self.joined(source, job, span)?.meet(&self.joined(job, dataset, span)?);
+                        let through =
+                            self.reported(source, job, span)?.meet(&self.reported(job, dataset, span)?);
                         through.intervals().iter().for_each(|&it| times.remove(it));
                     }
                 }
@@ -91,28 +108,34 @@ impl Provenance<'_> {
         Ok(sources)
     }
 
-    fn claimed(&mut self, dataset: NodeId) -> Result<Rc<Claimed>> {
-        if let Some(claimed) = self.claimed.get(&dataset) {
+    fn claimed(&mut self, node: NodeId) -> Result<Rc<Claimed>> {
+        if let Some(claimed) = self.claimed.get(&node) {
             return Ok(claimed.clone());
         }
-        let (writers, mut claims) = (self.reader.jobs(dataset, true)?, Vec::new());
-        self.reader.facets.pinned.claims(Direction::Upstream).read(dataset, &mut claims, |_| true)?;
-        let mut claimed =
-            Claimed { moved: claims.iter().map(|it| it.peer).collect(), stated: BTreeMap::new() };
+        let (writers, mut claims) = (self.reader.jobs(node, true)?, Vec::new());
+        self.reader.facets.pinned.claims(Direction::Upstream).read(node, &mut claims, |_| true)?;
+        let mut claimed = Claimed { moved: claims.iter().map(|it| it.peer).collect(), ..Claimed::default() };
+        for &job in claimed.moved.iter().filter(|it| it.kind() == Kind::Job && node.kind() == Kind::Dataset) {
+            claimed.of_jobs.extend(Some(self.claimed(job)?).filter(|it| !it.stated.is_empty()));
+        }
         for claim in claims.iter().filter(|it| !writers.contains(&it.claimant)) {
             claimed.moved.remove(&claim.peer);
             if claim.claimant.kind() != Kind::Job {
                 claimed.stated.insert(claim.peer, TimeSet::default());
+                claimed.has_stated_job |= claim.peer.kind() == Kind::Job && node.kind() == Kind::Dataset;
             }
         }
         for claim in claims.iter().filter(|it| it.claimant.kind() == Kind::Job) {
             claimed.stated.entry(claim.peer).and_modify(|times| times.add(claim.interval()));
         }
-        Ok(self.claimed.entry(dataset).or_insert(claimed.into()).clone())
+        Ok(self.claimed.entry(node).or_insert(claimed.into()).clone())
     }
 
-    /// When in `window` an edge led from one node to another.
-    fn joined(&self, source: NodeId, target: NodeId, window: Interval) -> Result<TimeSet> {
+    /// When in `window` a job claimed an edge from one node to another.
+    fn reported(&mut self, source: NodeId, target: NodeId, window: Interval) -> Result<TimeSet> {
+        if let Some(by_jobs) = self.claimed(target)?.stated.get(&source) {
+            return Ok(by_jobs.within(window).collect());
+        }
         let hops = self.reader.facets.pinned.hops(Direction::Upstream, target, window.start)?;
         Ok(self.view.open_within(hops, window).filter(|it| it.0 == source).map(|it| it.1).collect())
     }
