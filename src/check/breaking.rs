@@ -142,7 +142,8 @@ impl<'a> Search<'a> {
             let is_its_own = fields.any(|it| {
                 it.0.to_lowercase() == word && it.1.iter().all(|it| it.0.as_ref().dataset() != node.as_ref())
             });
-            let is_child = parents.contains(&Some(table)) && (in_branch || !is_its_own);
+            let is_child = parents.contains(&Some(table))
+                && (in_branch || resource.code.words_in_keys.contains(&word) && !is_its_own);
             let reads_itself =
                 own == Some(table) && in_branch && resource.code.words_in_branches.contains(&"this".into());
             users.extend(

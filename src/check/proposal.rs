@@ -74,7 +74,7 @@ impl Proposal {
 
         let built: HashMap<_, _> = tables.iter().filter(|it| it.builds).map(|it| (it.id, it)).collect();
         let (mut changes, mut in_doubt, mut unchecked) = (Vec::new(), Vec::new(), 0);
-        let (mut kept, mut more_notes) = (HashSet::default(), Vec::new());
+        let (mut kept, mut more_notes, mut narrowed) = (HashSet::default(), Vec::new(), Vec::new());
         for resource in &manifest.resources {
             let id = table_id(resource, snapshot)?.filter(|_| !resource.unique_id.starts_with("source."));
             kept.extend(id);
@@ -96,6 +96,11 @@ impl Proposal {
                 Some(new) => removed_columns(old, new, snapshot, time)?,
                 None => Vec::new(),
             };
+            let is_narrowed = new
+                .as_ref()
+                .zip(old.columns.as_ref())
+                .is_some_and(|(new, old)| new.is_complete && !old.is_complete);
+            narrowed.extend((is_modified && is_narrowed).then(|| words::name(&old.node)));
             more_notes.extend(note_unseen(resource, old, new.as_ref(), is_modified));
             in_doubt.extend(
                 doubt(resource, old, new.as_ref()).filter(|_| is_modified).map(|it| (old.node.clone(), it)),
@@ -116,7 +121,8 @@ impl Proposal {
             .map(|it| it.node.clone())
             .collect();
         more_notes.truncate(Note::LISTED_WARNINGS);
-        let notes = [notes(&in_doubt, unchecked), more_notes].concat();
+        let notes =
+            [notes(&in_doubt, unchecked), Vec::from_iter(note_narrowed(&narrowed)), more_notes].concat();
         Ok(Self { manifest, changes, removed, in_doubt, no_base, notes })
     }
 }
@@ -174,18 +180,22 @@ fn note_unseen(
         );
         return Some(Note::new(NoteCode::NotCompiled, text));
     }
-    if is_modified && new?.is_complete && old.columns.as_ref().is_some_and(|it| !it.is_complete) {
-        let text = format!(
-            "The columns that {name} had are not all known, so it may lose one that only a template, a test or an outside reader uses. Ingest the present manifest with its catalog.json."
-        );
-        return Some(Note::new(NoteCode::SqlUnknown, text));
-    }
     let was_certain = old.columns.as_ref().is_some_and(|it| it.doubts.is_empty() && it.rows.is_some());
     let doubt = new?.doubts.first().filter(|_| was_certain)?;
     Some(Note::new(
         NoteCode::SqlUnknown,
         format!("{name} has a new doubt, and may fail. In its compiled code, at {doubt}."),
     ))
+}
+
+/// Of the models that list their columns, in place of a star that nothing explains.
+fn note_narrowed(models: &[String]) -> Option<Note> {
+    let text = format!(
+        "The columns that {} had are not all known: {}. One may go that only a template, a test or an outside reader uses. Ingest the present manifest with its catalog.json.",
+        words::count(models.len(), "model"),
+        words::some(models.iter())
+    );
+    models.first().map(|_| Note::new(NoteCode::SqlUnknown, text))
 }
 
 /// For each table that is only in another place because the manifest was made for another target, the store's name.

@@ -166,28 +166,22 @@ impl Write<'_> {
     }
 }
 
-/// The words and signs of a run's SQL, in lower case, without its comments and what is in quotes.
+/// The words and signs of a run's SQL, in lower case.
+///
+/// Only lines that are all comment are left out. Dialects differ in their quotes, and a mistake there could hide a
+/// statement.
 struct Sql(Vec<String>);
 
 impl Sql {
     fn of(run: &Profile<'_>) -> Self {
-        const SKIPPED: [(&str, &str); 5] = [("--", "\n"), ("/*", "*/"), ("'", "'"), ("\"", "\""), ("`", "`")];
         let sql = text(&run.facet("sql")["query"]).unwrap_or_default().to_lowercase();
-        let (mut rest, mut words) = (sql.trim_start(), Vec::new());
-        while let Some(first) = rest.chars().next() {
-            rest = match SKIPPED.iter().find(|(open, _)| rest.starts_with(open)) {
-                Some((open, close)) => rest[open.len()..].split_once(close).unwrap_or_default().1,
-                None => {
-                    let after =
-                        rest.trim_start_matches(|it: char| it.is_alphanumeric() || "_.$".contains(it));
-                    let (word, after) = rest.split_at((rest.len() - after.len()).max(first.len_utf8()));
-                    words.push(word.into());
-                    after
-                }
-            }
-            .trim_start();
-        }
-        Self(words)
+        let is_sign = |it: char| !it.is_alphanumeric() && !"_.$".contains(it);
+        let lines = sql.lines().filter(|line| !line.trim_start().starts_with("--"));
+        let words = lines.flat_map(|line| line.split_inclusive(is_sign)).flat_map(|piece| {
+            let (word, sign) = piece.split_at(piece.trim_end_matches(is_sign).len());
+            [word, sign.trim()]
+        });
+        Self(words.filter(|it| !it.is_empty()).map(String::from).collect())
     }
 
     fn has(&self, words: &[&str]) -> bool {
@@ -201,6 +195,17 @@ impl Sql {
 
     /// Wherever the verb stands, as a script may have many statements and an INSERT may update.
     fn changes_some_rows(&self) -> bool {
-        self.has(&["replace", "where"]) || ["merge", "update", "delete"].iter().any(|verb| self.has(&[verb]))
+        const CLAUSES: [(&str, &str); 5] = [
+            ("merge", "into"),
+            ("merge", "using"),
+            ("update", "set"),
+            ("delete", "from"),
+            ("delete", "where"),
+        ];
+        let has_clause = |(verb, clause): &(&str, &str)| {
+            let mut pairs = self.0.windows(2).skip_while(|it| it[0] != *verb || it[1] == "'");
+            pairs.any(|it| it[1] == *clause)
+        };
+        self.has(&["replace", "where"]) || CLAUSES.iter().any(has_clause)
     }
 }

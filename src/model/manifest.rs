@@ -62,6 +62,8 @@ pub(crate) struct Code {
     pub words_in_branches: Vec<String>,
     /// The same of its hooks and keys, or of a test. Any may also be a column of its own, or a table.
     pub words_in_settings: Vec<String>,
+    /// Those, less the words of its hooks.
+    pub words_in_keys: Vec<String>,
     pub documented: Vec<String>,
     /// All the columns that its table had in the warehouse, each with its type.
     pub listed: Vec<(String, Option<String>)>,

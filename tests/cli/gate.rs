@@ -306,7 +306,7 @@ fn a_column_is_missed_behind_stars_that_no_catalog_explains() {
     );
     assert_eq!(messages(&without(3, "select * except (other) from raw.orders")), "");
     let listed = without(3, "select id, note, amount from raw.orders");
-    assert!(each(&listed["notes"], "text").contains("The columns that prod.stg had are not all known"));
+    assert!(each(&listed["notes"], "text").contains("that 1 model had are not all known: prod.stg"));
 }
 
 #[test]
@@ -314,6 +314,8 @@ fn a_key_or_a_watermark_may_use_a_column_that_no_compiled_code_names() {
     let sandbox = shop();
     let without_note = ("stg", "select id, status, net + tax as amount from raw.orders");
     let mut keyed = manifest("prod", 2, &[without_note, ("notes", "select id from @stg")]);
+    assert_eq!(messages(&check(&sandbox, &keyed)), "");
+    keyed["nodes"]["model.shop.paid"]["config"]["post-hook"] = "insert into audit (note) values (1)".into();
     assert_eq!(messages(&check(&sandbox, &keyed)), "");
     keyed["nodes"]["model.shop.paid"]["config"]["updated_at"] = "note".into();
     assert!(
@@ -346,8 +348,15 @@ fn a_read_without_ref_is_noted_by_the_load_and_by_taint() {
 #[test]
 fn a_table_model_that_selects_from_itself_keeps_its_rows() {
     let hook = "insert into audit select * from {{ this }}";
-    for (template, expected) in [(hook, "replaced"), ("select 1 union select * FROM {{this}}", "old_rows")] {
-        let mut project = manifest("prod", 1, &[]);
+    for (template, compiled, expected) in [
+        (hook, "select 'prod.kpi' from prod.kpi_old", "replaced"),
+        ("-- from this table", "select 1", "replaced"),
+        ("{% if is_incremental() %} select * from {{ this }} {% endif %}", "select 1", "replaced"),
+        ("select 1 union select * FROM {{this}}", "select 1", "old_rows"),
+        ("{{ old_rows() }}", "select * from prod.kpi", "old_rows"),
+    ] {
+        let mut project = manifest("prod", 1, &[("kpi", compiled)]);
+        project["nodes"]["model.shop.kpi"]["relation_name"] = "prod.kpi".into();
         project["nodes"]["model.shop.kpi"]["raw_code"] = template.into();
         project["nodes"]["model.shop.kpi"]["config"]["post-hook"] = json!([{"sql": hook}]);
         let sandbox =
@@ -372,4 +381,14 @@ fn the_end_of_a_name_means_the_table_and_not_the_job_that_builds_it() {
     assert_eq!(sandbox.names("downstream job:stg"), "prod.stg");
     sandbox.load(&[event("audit.stg", 1, "prod.stg", "y")]);
     sandbox.fails("upstream stg", &["audit.stg"]);
+}
+
+#[test]
+fn a_script_sees_all_of_a_models_columns_though_a_run_documents_only_some() {
+    let (sandbox, mut run) = (shop(), event("build", 2, "raw.orders", "prod.stg"));
+    run["outputs"][0]["facets"] = json!({"schema": {"fields": [{"name": "id"}]}});
+    sandbox.load(&[run]);
+    sandbox.write("copy.sql", "create table prod.copy as select * from prod.stg");
+    sandbox.ok("ingest --sql copy.sql --namespace db");
+    assert!(sandbox.ok("downstream prod.stg#amount").contains("prod.copy#amount"));
 }

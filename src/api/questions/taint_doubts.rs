@@ -54,7 +54,7 @@ fn note_columns_only(since_bad: View<'_>, tainted: &NodeSet, readers: &NodeSet) 
     }
     let text = format!(
         "Columns of what was not clean feed {}, but no edge between the tables does, so that was not followed. In dbt, name the table with `ref`, or `link` the two.",
-        words::names(&Vec::from_iter(missed.iter().cloned()))
+        words::some(missed.iter().map(words::name))
     );
     Ok(missed.first().map(|_| Note::new(NoteCode::NoTableEdge, text)))
 }
@@ -75,12 +75,12 @@ pub(super) fn note_unknown_then(
     let (mut unknown, shown) = (Vec::new(), BTreeSet::from_iter(taint.subgraph.nodes()));
     for reader in readers.run()?.sorted()?.iter().filter(|it| !shown.contains(&it.node.to_node())) {
         if until_then.upstream(reader.id).depth(1).limit(1).run()?.is_empty() {
-            unknown.push(reader.node.to_node());
+            unknown.push(words::name(&reader.node.to_node()));
         }
     }
     let text = format!(
         "The store knows no lineage of {} before {}. If any read the bad data then, what came of that is not shown.",
-        words::names(&unknown),
+        words::some(unknown.iter()),
         bad.end
     );
     Ok(unknown.first().map(|_| Note::new(NoteCode::NoRuns, text)))

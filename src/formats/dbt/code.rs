@@ -8,10 +8,8 @@ use crate::model::{Code, make_set};
 /// dbt puts an ephemeral model into each of its children as a CTE with a name that starts so.
 pub(super) const INLINED: &str = "__dbt__cte__";
 
-/// Settings that dbt turns into SQL of their own.
-const NAMING_COLUMNS: [&str; 11] = [
-    "pre-hook",
-    "post-hook",
+/// Settings that name a model's own columns.
+const KEYS: [&str; 9] = [
     "unique_key",
     "check_cols",
     "updated_at",
@@ -33,15 +31,16 @@ pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> 
         .filter(|it| is_sql && !it.trim().is_empty());
     let raw = node.raw_code.as_deref().or(node.raw_sql.as_deref()).unwrap_or_default();
     let is_inlined = compiled.is_some() && node.config["materialized"] == "ephemeral";
-    let settings = match (node.resource_type.as_str(), node.test_metadata["kwargs"].as_object()) {
+    let keys = match (node.resource_type.as_str(), node.test_metadata["kwargs"].as_object()) {
         ("test", Some(arguments)) => {
             let named =
                 arguments.iter().filter(|(key, _)| !["model", "to", "values"].contains(&key.as_str()));
             named.flat_map(|(_, it)| texts(it)).collect()
         }
         ("test", None) => vec![raw],
-        _ => NAMING_COLUMNS.iter().flat_map(|key| texts(&node.config[key])).collect(),
+        _ => KEYS.iter().flat_map(|key| texts(&node.config[key])).collect(),
     };
+    let hooks = ["pre-hook", "post-hook"].iter().flat_map(|key| texts(&node.config[key]));
     let documented = node.columns.iter().flat_map(|it| &it.0).filter_map(|(_, it)| it["name"].as_str());
     Code {
         is_sql,
@@ -56,7 +55,8 @@ pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> 
         has_variables: raw.contains("var(")
             && !["is_incremental", "target.", "env_var("].iter().any(|it| raw.contains(it)),
         words_in_branches: words(branches(raw).into_iter().filter(|_| is_sql)),
-        words_in_settings: words(settings),
+        words_in_settings: words(hooks.chain(keys.iter().copied())),
+        words_in_keys: words(keys),
         documented: documented.map(String::from).collect(),
         listed,
     }

@@ -92,7 +92,7 @@ impl Manifest {
             Note::new(NoteCode::SqlUnknown, text)
         });
         let without_ref = list(&self.reading_without_ref()).map(|(count, some)| {
-            let text = format!("The SQL of {count} names a table without `ref` or `source`: {some}. Only column lineage follows such a read.");
+            let text = format!("The SQL of {count} names a table without ref() or source(): {some}. Only column lineage follows such a read.");
             Note::new(NoteCode::NoTableEdge, text)
         });
         self.notes = uncompiled.into_iter().chain(doubted).chain(without_ref).collect();

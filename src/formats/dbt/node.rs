@@ -21,6 +21,8 @@ pub(super) struct RawNode {
     pub schema: Option<String>,
     pub alias: Option<String>,
     pub identifier: Option<String>,
+    /// What `{{ this }}` compiles to.
+    pub relation_name: Option<String>,
     pub depends_on: Value,
     pub config: Value,
     pub tags: Value,
@@ -62,17 +64,21 @@ impl RawNode {
         self.resource_type == "model" && self.path.as_deref() == Some("")
     }
 
-    /// Whether its template selects from `{{ this }}` other than in the hooks that it sets.
+    /// Whether a table model selects from its own table. The template counts too, as a branch may be left out of the
+    /// compiled code until the table exists. `is_incremental()` is never true of such a model.
     fn reads_itself(&self) -> bool {
-        let reads = |template: &str| {
-            let words = template.split(|it: char| it.is_whitespace() || "{}()-".contains(it));
-            let words = Vec::from_iter(words.filter(|it| !it.is_empty()).map(str::to_lowercase));
-            words.windows(2).filter(|it| ["from", "join"].contains(&&*it[0]) && it[1] == "this").count()
+        let reads = |code: &str| {
+            let code = code.to_lowercase().replace(|it: char| it.is_whitespace() || it == '-', "");
+            code.matches("from{{this}}").count() + code.matches("join{{this}}").count()
         };
         let template = self.raw_code.as_deref().or(self.raw_sql.as_deref()).unwrap_or_default();
-        let hooks = ["pre-hook", "post-hook"].map(|key| one_or_many(&self.config[key]));
-        let hooks = hooks.into_iter().flatten().filter_map(|it| it["sql"].as_str());
-        reads(template) > hooks.filter(|it| template.contains(it)).map(reads).sum()
+        let hooks = ["pre-hook", "post-hook"].into_iter().flat_map(|key| one_or_many(&self.config[key]));
+        let hooks = hooks.filter_map(|it| it["sql"].as_str()).filter(|it| template.contains(it));
+        let in_template = !template.contains("is_incremental") && reads(template) > hooks.map(reads).sum();
+
+        let compiled = self.compiled_code.as_deref().or(self.compiled_sql.as_deref()).unwrap_or_default();
+        let mut words = compiled.split(|it: char| it.is_whitespace() || "(),;".contains(it));
+        in_template || words.any(|it| Some(it) == self.relation_name.as_deref())
     }
 
     /// Those of its settings that a selector can ask about. Hooks and grants may hold secrets.

@@ -66,7 +66,8 @@ impl Snapshot {
         {
             return self.id(NodeRef { kind: Kind::Column, column, ..table });
         }
-        let has_schema = reader.knows_all_columns(dataset, Time::MAX.previous())?;
+        let has_schema = reader.knows_all_columns(dataset, Time::MAX.previous())?
+            || reader.dbt_knows_all_columns(dataset, Time::MAX.previous())?;
         known.extend(schema.into_iter().map(|field| field.name));
         let is_near =
             |other: &String| other.eq_ignore_ascii_case(name) || strsim::osa_distance(other, name) == 1;

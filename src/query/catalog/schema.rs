@@ -50,11 +50,12 @@ impl FacetReader<'_> {
 
     /// Whether a column that the schema lacks is known not to exist. dbt lists only those that someone has documented.
     pub(super) fn knows_all_columns(&mut self, node: NodeId, time: Time) -> Result<bool> {
-        // The schema that dbt sends has only the documented columns. Its code and its catalog may have all.
-        Ok(match self.named(node, &Profile::OF_DBT, time)?.is_empty() {
-            true => self.has_writers_schema(node, time)?,
-            false => self.sql_columns(node, time)?.iter().any(|it| it.2.is_complete),
-        })
+        Ok(self.has_writers_schema(node, time)? && self.named(node, &Profile::OF_DBT, time)?.is_empty())
+    }
+
+    /// Whether dbt's compiled code or its catalog gives all of a dataset's columns.
+    pub(super) fn dbt_knows_all_columns(&mut self, node: NodeId, time: Time) -> Result<bool> {
+        Ok(self.sql_columns(node, time)?.iter().any(|it| it.2.origin == SqlOrigin::Dbt && it.2.is_complete))
     }
 
     /// Whether a writer has listed a dataset's columns.

@@ -35,8 +35,10 @@ impl Resolver<'_> {
         let mut scope = Scope::within(outer);
         for (cte, with) in query.with.iter().flat_map(|with| with.cte_tables.iter().map(move |it| (it, with)))
         {
-            let is_inlined =
-                self.settings.inlined_prefix.is_some_and(|it| cte.alias.name.value.starts_with(it));
+            let is_inlined = self
+                .settings
+                .inlined_prefix
+                .is_some_and(|it| cte.alias.name.value.to_lowercase().starts_with(it));
             if is_inlined && self.catalog.is_given(&cte.alias.name.value) {
                 continue;
             }
