@@ -44,8 +44,7 @@ fn note_columns_only(since_bad: View<'_>, tainted: &NodeSet, readers: &NodeSet) 
             columns.extend(snapshot.id(&column)?);
         }
     }
-    let (mut missed, fed) =
-        (BTreeSet::new(), since_bad.downstream(&NodeSet::from_iter(columns)).depth(1).run()?);
+    let (mut missed, fed) = (BTreeSet::new(), since_bad.downstream(columns).depth(1).run()?);
     for column in fed.nodes() {
         let table = column?.node.dataset().to_node();
         if snapshot.id(&table)?.is_some_and(|id| !tainted.contains(id) && !readers.contains(id)) {
