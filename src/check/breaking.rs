@@ -8,7 +8,7 @@ use super::judge::Violation;
 use super::proposal::{Doubt, Proposal, table_id};
 use super::rules::Rules;
 use crate::facets::SqlText;
-use crate::model::{Compiled, Resource, make_set};
+use crate::model::{Code, Compiled, Resource, make_set};
 use crate::query::FacetReader;
 use crate::sql::{self, DoubtKind, Settings, Table, Tables};
 use crate::{Error, Kind, Node, NodeId, Result, Time, View, words};
@@ -122,12 +122,13 @@ impl<'a> Search<'a> {
     fn named_by_templates(&self, table: NodeId, column: &str) -> Result<Vec<NodeId>> {
         let (node, word) = (self.view.snapshot.node(table)?, column.to_lowercase());
         let last_part = node.name().rsplit('.').next().unwrap_or_default().to_lowercase();
+        let has = |words: &[String], word: &str| words.binary_search_by(|it| it.as_str().cmp(word)).is_ok();
         let id = |it: &Resource| table_id(it, self.view.snapshot);
         let mut users = Vec::new();
         for resource in self.resources {
-            let [in_branch, in_setting] =
-                [&resource.code.words_in_branches, &resource.code.words_in_settings]
-                    .map(|it| it.binary_search(&word).is_ok());
+            let Code { words_in_branches, words_in_hooks, words_in_keys, .. } = &resource.code;
+            let in_settings = |word| has(words_in_hooks, word) || has(words_in_keys, word);
+            let (in_branch, in_setting) = (has(words_in_branches, &word), in_settings(&word));
             if !in_branch && !in_setting {
                 continue;
             }
@@ -135,17 +136,15 @@ impl<'a> Search<'a> {
                 resource.parents.iter().map(|&it| id(&self.resources[it])).collect::<Result<Vec<_>>>()?;
             let own = id(resource)?;
             // A model's keys are its own columns, and a hook may name any table.
-            let is_in_reach =
-                own == Some(table) || resource.code.words_in_settings.binary_search(&last_part).is_ok();
+            let is_in_reach = own == Some(table) || in_settings(&last_part);
             // A key that its code does not give came through a star. A test has no code.
             let mut fields = resource.compiled.iter().flat_map(|it| &it.lineage.fields);
             let is_its_own = fields.any(|it| {
                 it.0.to_lowercase() == word && it.1.iter().all(|it| it.0.as_ref().dataset() != node.as_ref())
             });
-            let is_child = parents.contains(&Some(table))
-                && (in_branch || resource.code.words_in_keys.contains(&word) && !is_its_own);
-            let reads_itself =
-                own == Some(table) && in_branch && resource.code.words_in_branches.contains(&"this".into());
+            let is_child =
+                parents.contains(&Some(table)) && (in_branch || has(words_in_keys, &word) && !is_its_own);
+            let reads_itself = own == Some(table) && in_branch && has(words_in_branches, "this");
             users.extend(
                 (is_child || reads_itself || in_setting && is_in_reach).then_some(own.unwrap_or(table)),
             );

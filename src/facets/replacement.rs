@@ -2,6 +2,8 @@
 //!
 //! Producers say CREATE for appends and OVERWRITE for one partition, so the lifecycle alone does not tell.
 
+use std::cell::LazyCell;
+
 use super::json::{is, text};
 use super::profile::Profile;
 use crate::model::{Extent, Facet, Lifecycle, Meaning};
@@ -59,7 +61,8 @@ impl Write<'_> {
         } else if output.iter().any(|facet| matches!(facet.meaning(), Meaning::RenamedFrom(_))) {
             return Effect::Replaces("it gave this name to another table");
         }
-        let (is_spark, sql, is_whole) = (self.is_of_spark(&run), Sql::of(&run), self.extent == Extent::Table);
+        let (is_spark, sql, is_whole) =
+            (self.is_of_spark(&run), LazyCell::new(|| Sql::of(&run)), self.extent == Extent::Table);
         match (self.lifecycle, self.of_dbt(&run).filter(|_| !is_spark)) {
             (Some(Lifecycle::Overwrite), _) if is_whole && self.rule == Some(Overwrites::Whole) => {
                 Effect::Replaces("a naming rule says that its overwrites are whole")

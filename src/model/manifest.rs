@@ -60,9 +60,9 @@ pub(crate) struct Code {
     pub has_variables: bool,
     /// The words, in lower case, of its template's conditional branches. Any may be a parent's column.
     pub words_in_branches: Vec<String>,
-    /// The same of its hooks and keys, or of a test. Any may also be a column of its own, or a table.
-    pub words_in_settings: Vec<String>,
-    /// Those, less the words of its hooks.
+    /// The same of its hooks. Any may also be a column of its own, or a table.
+    pub words_in_hooks: Vec<String>,
+    /// The same of its keys, or of a test.
     pub words_in_keys: Vec<String>,
     pub documented: Vec<String>,
     /// All the columns that its table had in the warehouse, each with its type.

@@ -138,7 +138,7 @@ fn the_impact_of_changed_sql_is_narrowed_to_its_columns() {
 #[test]
 fn removing_what_is_in_use_breaks_the_rule() {
     let sandbox = shop();
-    let broken = |proposed| each(&check(&sandbox, &proposed)["violations"], "message");
+    let broken = |proposed| messages(&check(&sandbox, &proposed));
     let without_status = ("stg", "select id, net + tax as amount, note from raw.orders");
     assert_eq!(
         broken(manifest("pr_1", 2, &[without_status])),

@@ -202,20 +202,15 @@ fn a_killed_compaction_changes_no_answer_and_can_be_run_again() {
 fn a_killed_upgrade_loses_nothing() {
     const KILLS: u32 = 12;
     const WRITE: &str = "link lone other --namespace new";
-    let in_format_1 = || {
-        let sandbox = Sandbox::new();
-        sandbox.write("lineage.db", include_bytes!("../formats/1.lineagedb"));
-        sandbox
-    };
     let questions = ["select * --during 2026-03-01..2026-05-01 --edges --known-at 11", "runs --limit 1000"];
     let answers = |sandbox: &Sandbox| questions.map(|it| sandbox.ok(&format!("{it} --format csv")));
-    let whole = in_format_1();
+    let whole = Sandbox::in_format(1);
     let (expected, began) = (answers(&whole), Instant::now());
     whole.ok(WRITE);
     // Only to spread the kills over the upgrade.
     let step = began.elapsed() / KILLS;
     for kill in 1..=KILLS {
-        let sandbox = in_format_1();
+        let sandbox = Sandbox::in_format(1);
         let upgrade = Running::start(&sandbox, WRITE);
         thread::sleep(step * kill);
         upgrade.kill();

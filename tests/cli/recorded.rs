@@ -40,18 +40,12 @@ fn command(sandbox: &Sandbox, line: &str) -> (i32, Value) {
     (done.status, serde_json::from_str(&done.out).unwrap_or_default())
 }
 
-fn with_format(format: u32) -> Sandbox {
-    let sandbox = Sandbox::beside_examples();
-    sandbox.write("lineage.db", std::fs::read(format!("tests/formats/{format}.lineagedb")).unwrap());
-    sandbox
-}
-
 #[test]
 fn questions_answer_as_they_did() {
     for (format, script) in
         [(1, include_str!("../answers/questions.txt")), (2, include_str!("../answers/questions-2.txt"))]
     {
-        let sandbox = with_format(format);
+        let sandbox = Sandbox::in_format(format);
         play(script, |line| command(&sandbox, line));
     }
 }
@@ -70,7 +64,7 @@ fn routes_answer_as_they_did() {
     for (format, script) in
         [(1, include_str!("../answers/routes.txt")), (2, include_str!("../answers/routes-2.txt"))]
     {
-        let sandbox = with_format(format);
+        let sandbox = Sandbox::in_format(format);
         let server = crate::server::Server::start(&sandbox, "");
         play(script, |request| match request.split(' ').collect::<Vec<_>>()[..] {
             ["POST", path, body] => server.post(path, body),

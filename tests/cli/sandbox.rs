@@ -33,6 +33,14 @@ impl Sandbox {
         sandbox
     }
 
+    /// The same, with the stored sample of a file format as its store.
+    #[cfg(unix)]
+    pub fn in_format(format: u32) -> Self {
+        let sandbox = Self::beside_examples();
+        sandbox.write("lineage.db", std::fs::read(format!("tests/formats/{format}.lineagedb")).unwrap());
+        sandbox
+    }
+
     /// A store that holds these events.
     #[track_caller]
     pub fn with(events: &[Value]) -> Self {

@@ -11,6 +11,11 @@ pub fn edge(source: &str, target: &str) -> Edge {
     Edge::new(node(source), node(target))
 }
 
+/// A day of 2026, the year of the stored samples.
+pub fn day(month_and_day: &str) -> Time {
+    format!("2026-{month_and_day}").parse().unwrap()
+}
+
 pub fn second(second: i64) -> Time {
     Time::from_seconds(second)
 }

@@ -5,12 +5,12 @@ use std::path::Path;
 use lineagedb::formats::{Ingest, Input};
 use lineagedb::{
     CommitId, Dataset, ErrorKind, Event, EventType, Job, Keep, Kind, Node, Options, Result, Retention,
-    RunState, Snapshot, Store, Time, Writes,
+    RunState, Snapshot, Store, Writes,
 };
 use redb::{ReadableDatabase, ReadableTable, TableDefinition};
 use tempfile::NamedTempFile;
 
-use crate::fixture::names;
+use crate::fixture::{day, names};
 
 const FORMAT_1: &[u8] = include_bytes!("../formats/1.lineagedb");
 
@@ -19,10 +19,6 @@ fn format_1() -> (NamedTempFile, Store) {
     std::fs::write(&file, FORMAT_1).unwrap();
     let store = Store::open(&file).unwrap();
     (file, store)
-}
-
-fn day(month_and_day: &str) -> Time {
-    format!("2026-{month_and_day}").parse().unwrap()
 }
 
 /// The datasets one hop downstream.

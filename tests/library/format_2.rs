@@ -2,20 +2,16 @@
 //! `tests/answers/questions-2.txt` has its answers.
 
 use lineagedb::formats::{Ingest, Input};
-use lineagedb::{Dataset, Event, EventType, Job, Kind, Result, Retention, Store, Time};
+use lineagedb::{Dataset, Event, EventType, Job, Kind, Result, Retention, Store};
 use tempfile::TempDir;
 
-use crate::fixture::names;
+use crate::fixture::{day, names};
 
 fn format_2() -> (TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::copy("tests/formats/2.lineagedb", folder.path().join("lineage.db")).unwrap();
     let store = Store::open(folder.path().join("lineage.db")).unwrap();
     (folder, store)
-}
-
-fn day(month_and_day: &str) -> Time {
-    format!("2026-{month_and_day}").parse().unwrap()
 }
 
 /// The datasets one hop upstream.

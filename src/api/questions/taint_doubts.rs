@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::api::context::Context;
+use crate::model::sorted;
+use crate::query::columns_of;
 use crate::{
     Direction, EvidenceCode, Interval, Kind, NodeId, NodeSet, Note, NoteCode, Result, RunState, Snapshot,
     Taint, Time, View, words,
@@ -30,27 +32,23 @@ pub(super) fn doubts(taint: &Taint, since_bad: View<'_>) -> Result<Vec<Note>> {
     let tainted = taint.subgraph.nodes().iter().filter_map(|node| since_bad.snapshot.id(node).transpose());
     let tainted = tainted.collect::<Result<NodeSet>>()?;
     notes.extend(since_bad.note_look_alikes(&tainted, Direction::Downstream)?);
-    let readers = since_bad.downstream(&tainted).depth(1).run()?;
-    notes.extend(since_bad.note_split_streams(&readers.set(), Direction::Downstream)?);
-    notes.extend(note_columns_only(since_bad, &tainted, &readers.set())?);
+    let readers = since_bad.downstream(&tainted).depth(1).run()?.set();
+    notes.extend(since_bad.note_split_streams(&readers, Direction::Downstream)?);
+    notes.extend(note_columns_only(since_bad, &tainted, &readers)?);
     Ok(notes)
 }
 
 /// `taint` goes by the edges between tables, and column lineage may know of more.
 fn note_columns_only(since_bad: View<'_>, tainted: &NodeSet, readers: &NodeSet) -> Result<Option<Note>> {
-    let (snapshot, mut columns) = (since_bad.snapshot, Vec::new());
+    let (pinned, mut columns, mut tables) = (since_bad.graph().pin(), Vec::new(), BTreeSet::new());
     for table in tainted.iter().filter(|it| it.kind() == Kind::Dataset) {
-        for column in snapshot.columns(table)? {
-            columns.extend(snapshot.id(&column)?);
-        }
+        columns.extend(columns_of(&pinned, table)?);
     }
-    let (mut missed, fed) = (BTreeSet::new(), since_bad.downstream(columns).depth(1).run()?);
-    for column in fed.nodes() {
-        let table = column?.node.dataset().to_node();
-        if snapshot.id(&table)?.is_some_and(|id| !tainted.contains(id) && !readers.contains(id)) {
-            missed.insert(table);
-        }
+    for column in since_bad.downstream(columns).depth(1).run()?.ids() {
+        tables.insert(pinned.table_of(column)?);
     }
+    tables.retain(|&id| !tainted.contains(id) && !readers.contains(id));
+    let missed = sorted(tables.into_iter().map(|id| since_bad.snapshot.node(id)))?;
     let text = format!(
         "Columns of what was not clean feed {}, but no edge between the tables does, so that was not followed. In dbt, name the table with `ref`, or `link` the two.",
         words::some(missed.iter().map(words::name))

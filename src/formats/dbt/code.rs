@@ -24,12 +24,7 @@ const KEYS: [&str; 9] = [
 pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> Code {
     let has_code = matches!(node.resource_type.as_str(), "model" | "snapshot") && !node.is_stub();
     let is_sql = has_code && node.language.as_deref().is_none_or(|it| it == "sql");
-    let compiled = node
-        .compiled_code
-        .as_ref()
-        .or(node.compiled_sql.as_ref())
-        .filter(|it| is_sql && !it.trim().is_empty());
-    let raw = node.raw_code.as_deref().or(node.raw_sql.as_deref()).unwrap_or_default();
+    let (compiled, raw) = (node.compiled().filter(|it| is_sql && !it.trim().is_empty()), node.template());
     let is_inlined = compiled.is_some() && node.config["materialized"] == "ephemeral";
     let keys = match (node.resource_type.as_str(), node.test_metadata["kwargs"].as_object()) {
         ("test", Some(arguments)) => {
@@ -40,11 +35,10 @@ pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> 
         ("test", None) => vec![raw],
         _ => KEYS.iter().flat_map(|key| texts(&node.config[key])).collect(),
     };
-    let hooks = ["pre-hook", "post-hook"].iter().flat_map(|key| texts(&node.config[key]));
     let documented = node.columns.iter().flat_map(|it| &it.0).filter_map(|(_, it)| it["name"].as_str());
     Code {
         is_sql,
-        compiled: compiled.cloned(),
+        compiled: compiled.map(String::from),
         inlined_as: node
             .alias
             .iter()
@@ -55,7 +49,7 @@ pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> 
         has_variables: raw.contains("var(")
             && !["is_incremental", "target.", "env_var("].iter().any(|it| raw.contains(it)),
         words_in_branches: words(branches(raw).into_iter().filter(|_| is_sql)),
-        words_in_settings: words(hooks.chain(keys.iter().copied())),
+        words_in_hooks: words(node.hooks().flat_map(texts)),
         words_in_keys: words(keys),
         documented: documented.map(String::from).collect(),
         listed,

@@ -64,6 +64,18 @@ impl RawNode {
         self.resource_type == "model" && self.path.as_deref() == Some("")
     }
 
+    pub fn template(&self) -> &str {
+        self.raw_code.as_deref().or(self.raw_sql.as_deref()).unwrap_or_default()
+    }
+
+    pub fn compiled(&self) -> Option<&str> {
+        self.compiled_code.as_deref().or(self.compiled_sql.as_deref())
+    }
+
+    pub fn hooks(&self) -> impl Iterator<Item = &Value> {
+        ["pre-hook", "post-hook"].into_iter().flat_map(|key| one_or_many(&self.config[key]))
+    }
+
     /// Whether a table model selects from its own table. The template counts too, as a branch may be left out of the
     /// compiled code until the table exists. `is_incremental()` is never true of such a model.
     fn reads_itself(&self) -> bool {
@@ -71,12 +83,11 @@ impl RawNode {
             let code = code.to_lowercase().replace(|it: char| it.is_whitespace() || it == '-', "");
             code.matches("from{{this}}").count() + code.matches("join{{this}}").count()
         };
-        let template = self.raw_code.as_deref().or(self.raw_sql.as_deref()).unwrap_or_default();
-        let hooks = ["pre-hook", "post-hook"].into_iter().flat_map(|key| one_or_many(&self.config[key]));
-        let hooks = hooks.filter_map(|it| it["sql"].as_str()).filter(|it| template.contains(it));
+        let template = self.template();
+        let hooks = self.hooks().filter_map(|it| it["sql"].as_str()).filter(|it| template.contains(it));
         let in_template = !template.contains("is_incremental") && reads(template) > hooks.map(reads).sum();
 
-        let compiled = self.compiled_code.as_deref().or(self.compiled_sql.as_deref()).unwrap_or_default();
+        let compiled = self.compiled().unwrap_or_default();
         let mut words = compiled.split(|it: char| it.is_whitespace() || "(),;".contains(it));
         in_template || words.any(|it| Some(it) == self.relation_name.as_deref())
     }

@@ -83,28 +83,29 @@ impl Provenance<'_> {
         dataset: NodeId,
         neighbours: BTreeMap<NodeId, TimeSet>,
     ) -> Result<BTreeMap<NodeId, TimeSet>> {
-        let (writers, mut sources) = (self.reader.jobs(dataset, true)?, BTreeMap::new());
-        for (source, mut times) in neighbours.into_iter().filter(|it| it.0.kind() == Kind::Dataset) {
-            if !writers.is_empty() {
-                let (claimed, jobs) = (self.claimed(dataset)?, &self.reader.jobs(source, false)? & &writers);
-                if jobs.is_empty() && claimed.moved.contains(&source) {
-                    continue;
-                } else if !jobs.is_empty() {
-                    if !claimed.may_state(source) {
-                        continue;
-                    }
-                    let span = times.span();
-                    self.reported(source, dataset, span)?.intervals().iter().for_each(|&it| times.remove(it));
-                    for job in jobs {
-                        let job = self.actor(job, dataset)?;
-                        let through =
-                            self.reported(source, job, span)?.meet(&self.reported(job, dataset, span)?);
-                        through.intervals().iter().for_each(|&it| times.remove(it));
-                    }
+        let (writers, mut sources) = (self.reader.jobs(dataset, true)?, neighbours);
+        sources.retain(|source, _| source.kind() == Kind::Dataset);
+        if writers.is_empty() || sources.is_empty() {
+            return Ok(sources);
+        }
+        let claimed = self.claimed(dataset)?;
+        for (&source, times) in &mut sources {
+            let jobs = &self.reader.jobs(source, false)? & &writers;
+            let is_all_reported =
+                if jobs.is_empty() { claimed.moved.contains(&source) } else { !claimed.may_state(source) };
+            if is_all_reported {
+                *times = TimeSet::default();
+            } else if !jobs.is_empty() {
+                let span = times.span();
+                self.reported(source, dataset, span)?.intervals().iter().for_each(|&it| times.remove(it));
+                for job in jobs {
+                    let job = self.actor(job, dataset)?;
+                    let through = self.reported(source, job, span)?.meet(&self.reported(job, dataset, span)?);
+                    through.intervals().iter().for_each(|&it| times.remove(it));
                 }
             }
-            sources.extend((!times.is_empty()).then_some((source, times)));
         }
+        sources.retain(|_, times| !times.is_empty());
         Ok(sources)
     }
 
