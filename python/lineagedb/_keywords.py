@@ -169,6 +169,7 @@ class Compact(TypedDict, total=False):
     release: Names | None
     forget_before: Time | None
     archive: Path | None
+    no_archive: bool
     dry_run: bool
 
 

@@ -28,6 +28,7 @@ impl<T> Reply<T> {
         let commit = snapshot.commit();
         Self { known_at: snapshot.graph.known_at.map(|_| commit.time), ..Self::at(answer, commit.id) }
             .noting(snapshot.note_journal())
+            .noting(snapshot.note_set_aside())
     }
 
     pub(super) fn at(answer: T, commit: CommitId) -> Self {

@@ -31,7 +31,7 @@ pub struct Flags {
     /// How many requests with events may be in hand at once. Further ones get 503
     #[arg(long, default_value_t = 256, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=4096))]
     queue: u16,
-    /// Answer events with 202 once they are safe in STORE-journal, so that they wait for no load or compaction
+    /// Answer every event with 202 once it is safe in STORE-journal, and do not wait for its commit even if the store is free
     #[arg(long)]
     journal: bool,
     /// Compact on a timer, keeping this much run history, such as 30d. Namespaces keep their stored horizons
@@ -40,7 +40,7 @@ pub struct Flags {
     /// How long to wait before each compaction. Without --keep, it follows the stored policy [default: 3600]
     #[arg(long, group = "compacts", value_name = "SECONDS", value_parser = parse_period)]
     compact_every: Option<Duration>,
-    /// Write the runs that compaction removes into this folder
+    /// Write the runs that compaction removes into this folder. It is stored
     #[arg(long, value_name = "DIR", requires = "compacts")]
     archive: Option<PathBuf>,
     /// The least level that is logged. `debug` logs every request
@@ -85,6 +85,6 @@ impl Flags {
             .with_writer(std::io::stderr)
             .init();
         let listening = server.listen(self.listen)?;
-        Ok(listening.serve(if self.journal { session.create_at_once() } else { session.create() }?)?)
+        Ok(listening.serve(session.create_at_once()?)?)
     }
 }

@@ -4,7 +4,6 @@
 //! crash some are read again, which is harmless, and none is missed.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
@@ -18,6 +17,7 @@ use rdkafka::{ClientConfig, ClientContext, Message};
 use serde_json::json;
 
 use super::{Progress, parse_event};
+use crate::storage::append_like;
 use crate::{Error, ErrorKind, Event, Note, Result, Store};
 
 /// A batch is what has already arrived, up to these limits.
@@ -143,7 +143,7 @@ impl Topic {
         while !(stops_at_end && self.is_at_end()?) {
             let messages = self.fetch()?;
             if messages.len() > 0 {
-                self.set_aside(&messages.rejects, rejects, &mut progress)?;
+                self.set_aside(&messages.rejects, store, rejects, &mut progress)?;
                 self.record(&messages.events, store, &mut progress)?;
                 progress.bytes += messages.bytes as u64;
                 if let Err(cause) = self.consumer.commit_consumer_state(CommitMode::Sync) {
@@ -182,10 +182,16 @@ impl Topic {
         Ok(messages)
     }
 
-    fn set_aside(&self, rejects: &[(String, String)], path: &Path, progress: &mut Progress) -> Result<()> {
+    fn set_aside(
+        &self,
+        rejects: &[(String, String)],
+        store: &Store,
+        path: &Path,
+        progress: &mut Progress,
+    ) -> Result<()> {
         let Some((_, first)) = rejects.first() else { return Ok(()) };
         let append = || -> io::Result<()> {
-            let mut file = File::options().create(true).append(true).open(path)?;
+            let mut file = append_like(store.engine().path.as_deref(), path)?;
             file.write_all(String::from_iter(rejects.iter().map(|it| it.0.as_str())).as_bytes())?;
             file.sync_all()
         };

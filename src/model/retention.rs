@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,6 +17,8 @@ pub struct RetentionPolicy {
     pub keep: Option<Age>,
     /// The namespaces of jobs that have a rule of their own.
     pub namespaces: BTreeMap<String, Keep>,
+    /// The folder that gets the runs before they are removed.
+    pub archive: Option<PathBuf>,
 }
 
 /// Which runs a namespace keeps: an age such as `365d`, or a time in RFC 3339.

@@ -81,7 +81,7 @@ pub struct Show {
 /// Says that events are durable.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Recorded {
-    /// The commit that has them. Nothing if they wait in the journal, and are not yet counted as `expired`.
+    /// The commit that has them. Nothing if they wait in the journal.
     pub commit: Option<CommitId>,
     /// How many events are dated before the horizon of compaction, and were ignored.
     pub expired: u64,
@@ -102,12 +102,14 @@ impl Recorded {
         Ok(Self { commit: Some(commit.id), expired, ..recorded })
     }
 
-    /// Appends events to a journal.
+    /// Appends events to the journal of `store`.
     ///
     /// # Errors
     /// As for [`Journal::append`].
-    pub fn in_journal(journal: &Journal, events: Vec<Event>) -> Result<Self> {
-        let recorded = Self::of(&events);
+    pub fn in_journal(store: &Store, journal: &Journal, events: Vec<Event>) -> Result<Self> {
+        let mut recorded = Self::of(&events);
+        recorded.expired = store.snapshot()?.count_expired(&events)?;
+        recorded.notes.extend(Note::expired(recorded.expired));
         journal.append(events).map(|()| recorded)
     }
 

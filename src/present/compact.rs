@@ -64,7 +64,11 @@ fn policy(RetentionAnswer { policy, holds, .. }: &RetentionAnswer) -> impl Itera
 
 impl Report for Reply<RetentionAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        text::table(out, policy(self))
+        text::table(out, policy(self))?;
+        match &self.policy.archive {
+            Some(folder) => writeln!(out, "\nRuns are archived in {}.", folder.display()),
+            None => Ok(()),
+        }
     }
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use super::archive;
 use super::compactor::{Compactor, Step};
-use super::policy::{Compaction, Retention};
+use super::policy::{Archive, Compaction, Retention};
 use super::resolve::Resolved;
 use crate::Result;
 use crate::model::Time;
@@ -27,7 +27,7 @@ impl Store {
     ///
     /// # Errors
     /// Before anything changes, if a horizon is in the future, history would be forgotten from which runs are
-    /// to be kept, or a held node is not in the store. Later, if the store or the archive cannot be written, or it
+    /// to be kept, a held node is not in the store, or the stored archive is missing. Later, if the store or the archive cannot be written, or it
     /// is cancelled.
     pub fn compact(&self, policy: &Retention) -> Result<Compaction> {
         self.compact_with(policy, |_| ())
@@ -40,14 +40,27 @@ impl Store {
         mut on_progress: impl FnMut(&Compaction),
     ) -> Result<Compaction> {
         let now = policy.now.unwrap_or_else(Time::now);
-        let Resolved { horizons, held, .. } = Resolved::new(policy, &self.snapshot()?, now)?;
-        let (done, on_progress) = (Compaction::default(), &mut on_progress);
-        let mut compactor = Compactor { store: self, policy, horizons, held, done, on_progress };
-        policy.archive.as_deref().filter(|_| !policy.dry_run).map(archive::prepare).transpose()?;
+        let Resolved { horizons, held, rules } = Resolved::new(policy, &self.snapshot()?, now)?;
+        if let Archive::In(folder) = &policy.archive
+            && !policy.dry_run
+        {
+            archive::prepare(folder)?;
+        }
+        let mut compactor = Compactor {
+            store: self,
+            policy,
+            horizons,
+            held,
+            archive: rules.archive,
+            done: Compaction::default(),
+            on_progress: &mut on_progress,
+        };
         compactor.repeat((), |this, snapshot, writer, ()| {
             // Another compaction may have added a hold or a rule since.
             let Resolved { horizons, held, rules } = Resolved::new(this.policy, snapshot, now)?;
-            (this.horizons, this.held) = (horizons, held);
+            this.horizons = horizons;
+            this.held = held;
+            this.archive = rules.archive.clone();
             let forget = this.policy.forget.filter(|&time| Some(time) > snapshot.forgotten_before());
             let forget =
                 forget.map(|time| snapshot.commit_at(time).map(|commit| (time, commit))).transpose()?;

@@ -1,7 +1,7 @@
 //! A compaction in progress, and its short transactions.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::path::PathBuf;
 
 use super::policy::{Compaction, Retention};
 use crate::Result;
@@ -15,14 +15,13 @@ use crate::write::Writer;
 /// About how many records one transaction looks at.
 pub(super) const STEP: usize = 20_000;
 
-/// Long enough for a writer in another process, which polls, to take its turn.
-const PAUSE: Duration = Duration::from_millis(3);
-
 pub(super) struct Compactor<'a> {
     pub store: &'a Store,
     pub policy: &'a Retention,
     pub horizons: Horizons,
     pub held: BTreeSet<NodeId>,
+    /// The folder that gets the runs before they are removed.
+    pub archive: Option<PathBuf>,
     pub done: Compaction,
     pub on_progress: &'a mut dyn FnMut(&Compaction),
 }
@@ -61,7 +60,7 @@ impl Compactor<'_> {
                 drop(batch);
             }
             (self.on_progress)(&self.done);
-            next = taken.next.inspect(|_| std::thread::sleep(PAUSE));
+            next = taken.next;
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use crate::storage::schema::HOLDS;
 /// A horizon is for good: from then on, an event about a job that is dated before it changes nothing.
 /// A hold is stored too, and lasts until it is released.
 ///
-/// The general [age](Self::keep) and the rules of namespaces are [stored](Snapshot::retention_policy) as well. A
+/// The general [age](Self::keep), the rules of namespaces and the [archive](Self::archive) are [stored](Snapshot::retention_policy) as well. A
 /// compaction that has any horizon follows the stored rule of each namespace to which it gives none.
 ///
 /// ```
@@ -38,9 +38,18 @@ pub struct Retention {
     /// Each with whether it is held or released.
     pub(super) holds: Vec<(Node, bool)>,
     pub(super) forget: Option<Time>,
-    pub(super) archive: Option<PathBuf>,
+    pub(super) archive: Archive,
     pub(super) dry_run: bool,
     pub(super) cancel: Option<Cancel>,
+}
+
+/// Where the removed runs go.
+#[derive(Clone, Debug, Default)]
+pub(super) enum Archive {
+    #[default]
+    AsStored,
+    In(PathBuf),
+    Nowhere,
 }
 
 /// What a compaction has done so far, or in a dry run would have.
@@ -123,9 +132,14 @@ impl Retention {
     }
 
     /// Before it removes any run, writes its events durably into this folder, as OpenLineage. The folder is
-    /// not stored.
+    /// stored, and later compactions write to it too.
     pub fn archive(self, folder: impl Into<PathBuf>) -> Self {
-        Self { archive: Some(folder.into()), ..self }
+        Self { archive: Archive::In(folder.into()), ..self }
+    }
+
+    /// Removes runs with no [archive](Self::archive), and clears the stored one.
+    pub fn no_archive(self) -> Self {
+        Self { archive: Archive::Nowhere, ..self }
     }
 
     /// Only counts what would go.

@@ -1,8 +1,9 @@
 //! What a compaction comes to, once its request meets what the store has been told before.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use super::policy::Retention;
+use super::policy::{Archive, Retention};
 use crate::model::{Keep, Kind, NodeId, Note, NoteCode, RetentionPolicy, Time};
 use crate::query::Snapshot;
 use crate::storage::Horizons;
@@ -23,6 +24,7 @@ impl Resolved {
         if let Some(Keep::For(age)) = &request.general {
             rules.keep = Some(age.clone());
         }
+        rules.archive = archive(request, rules.archive)?;
         let horizons = horizons(request, &rules, now)?;
         Ok(Self { horizons, held: held(request, snapshot)?, rules })
     }
@@ -54,6 +56,23 @@ impl Retention {
             ));
         }
         Ok(texts.into_iter().map(|text| Note::new(NoteCode::StoredPolicy, text)).collect())
+    }
+}
+
+fn archive(request: &Retention, stored: Option<PathBuf>) -> Result<Option<PathBuf>> {
+    match (&request.archive, stored) {
+        (Archive::Nowhere, _) => Ok(None),
+        // The next compaction may start in another folder.
+        (Archive::In(folder), _) => match std::path::absolute(folder) {
+            Ok(folder) if folder.to_str().is_some() => Ok(Some(folder)),
+            _ => Err(Error::invalid(format!("the archive {folder:?} needs a name in UTF-8"))),
+        },
+        // It may be on a volume that is not mounted, and one made in its place could be lost with the container.
+        (Archive::AsStored, Some(folder)) if !folder.is_dir() => Err(Error::invalid(format!(
+            "the stored policy archives runs in {}, which is missing; make that folder, or give `archive` or `no_archive`",
+            folder.display()
+        ))),
+        (Archive::AsStored, stored) => Ok(stored),
     }
 }
 

@@ -105,9 +105,15 @@ impl Compactor<'_> {
                 place = Place::start_of(place.job + 1);
             }
         }
-        if let Some(folder) = self.policy.archive.as_deref().filter(|_| !self.policy.dry_run) {
+        if let Some(folder) = &self.archive
+            && !self.policy.dry_run
+        {
             let removed = fates.iter().filter(|(_, fate)| *fate != Fate::Kept);
-            self.done.events_archived += archive::write(folder, removed.map(|(row, _)| reader.events(row)))?;
+            self.done.events_archived += archive::write(
+                folder,
+                self.store.engine().path.as_deref(),
+                removed.map(|(row, _)| reader.events(row)),
+            )?;
         }
         writer.seal(&fates)?;
         Ok(Step { changed: rebased + fates.len() > 0, next: (place.job < jobs).then_some(place) })

@@ -4,62 +4,91 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 
 use super::refusal::Refusal;
 use super::service::Service;
-use crate::{Error, ErrorKind, Journal, Store};
+use crate::{CommitId, Drained, Error, ErrorKind, Journal, Store};
 
-/// Lets events gather, and other writers have their turn.
-const PAUSE: Duration = Duration::from_millis(10);
 const IDLE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
+/// How long an event that is durable waits for its commit, if nothing is known to hold that up.
+const COMMIT_WITHIN: Duration = Duration::from_millis(500);
 
 pub struct Draining {
     /// Opened when it is first needed.
     journal: Mutex<Option<Journal>>,
-    /// Why the last drain failed, if that was damage. No event is acknowledged meanwhile.
-    damage: Mutex<Option<Error>>,
+    progress: watch::Sender<Progress>,
     /// A permit for the drain that is under way, and one for the next.
     running: Semaphore,
     next: Arc<Semaphore>,
+}
+
+/// Drains are numbered as they begin.
+#[derive(Default)]
+struct Progress {
+    begun: u64,
+    /// The last that succeeded.
+    done: u64,
+    /// A commit that has all which that one found.
+    commit: Option<CommitId>,
+    /// Whether the drain that is due has to wait for another writer, has failed or is slow.
+    is_held_up: bool,
+    /// Why the last drain failed, unless the store was only busy.
+    fault: Option<Error>,
 }
 
 impl Draining {
     pub fn new() -> Self {
         Self {
             journal: Mutex::default(),
-            damage: Mutex::default(),
+            progress: watch::Sender::default(),
             running: Semaphore::new(1),
             next: Arc::new(Semaphore::new(1)),
         }
     }
 
-    pub fn check(&self) -> crate::Result<()> {
-        self.damage.lock().clone().map_or(Ok(()), Err)
+    /// Why events are not being committed, if something is wrong.
+    pub fn fault(&self) -> Option<Error> {
+        self.progress.borrow().fault.clone()
     }
 
-    /// Runs `work` on the journal, which is opened again after a fault.
-    pub fn with_journal<T>(
-        &self,
-        store: &Store,
-        work: impl FnOnce(&Journal) -> crate::Result<T>,
-    ) -> crate::Result<T> {
-        self.check()?;
-        let journal = match &mut *self.journal.lock() {
-            Some(journal) => journal.clone(),
-            closed => closed.insert(store.journal()?).clone(),
-        };
-        work(&journal).inspect_err(|error| _ = self.journal.lock().take_if(|_| error.kind() == ErrorKind::Io))
+    /// The store's journal. No event is acknowledged while that or the store is damaged.
+    pub fn journal(&self, store: &Store) -> crate::Result<Journal> {
+        if let Some(damage) = self.fault().filter(|it| it.kind() == ErrorKind::Damaged) {
+            return Err(damage);
+        }
+        match &mut *self.journal.lock() {
+            Some(journal) => Ok(journal.clone()),
+            closed => Ok(closed.insert(store.journal()?).clone()),
+        }
+    }
+
+    fn drain(&self, store: &Store) -> crate::Result<Drained> {
+        let is_held_up = store.engine().is_being_written();
+        self.progress.send_modify(|progress| {
+            progress.begun += 1;
+            progress.is_held_up = is_held_up;
+        });
+        let round = self.progress.borrow().begun;
+        let outcome = store.drain_journal().and_then(|drained| Ok((drained, store.snapshot()?.commit().id)));
+        self.progress.send_modify(|progress| {
+            progress.is_held_up = outcome.is_err();
+            progress.fault = outcome.clone().err().filter(|error| error.kind() != ErrorKind::Busy);
+            if let Ok((drained, commit)) = outcome {
+                progress.done = round;
+                progress.commit = (drained.set_aside == 0).then_some(commit);
+            }
+        });
+        outcome.map(|(drained, _)| drained)
     }
 }
 
 impl Service {
     /// Sees to it that all that is in the journal now gets committed.
     pub fn drain_soon(self: &Arc<Self>) {
-        let (Ok(next), service) = (self.draining.next.clone().try_acquire_owned(), self.clone()) else {
-            return;
-        };
+        let Ok(next) = self.draining.next.clone().try_acquire_owned() else { return };
+        let service = self.clone();
         tokio::spawn(async move {
             let _running = service.draining.running.acquire().await;
             drop(next);
@@ -67,11 +96,26 @@ impl Service {
                 tracing::warn!(error = ?refusal.message, "events wait in the journal");
                 tokio::time::sleep(RETRY).await;
             }
-            tokio::time::sleep(PAUSE).await;
         });
     }
 
-    /// Takes in what another server has left, and lets go of a file that shrinking has replaced.
+    /// The commit that has all that is in the journal now, if that can be had without holding a sender up.
+    pub async fn commit_journal(self: &Arc<Self>) -> Option<CommitId> {
+        let mut progress = self.draining.progress.subscribe();
+        let begun = progress.borrow().begun;
+        self.drain_soon();
+        let settled = progress.wait_for(|now| now.done > begun || now.is_held_up);
+        match tokio::time::timeout(COMMIT_WITHIN, settled).await {
+            Ok(Ok(now)) if now.done > begun => now.commit,
+            Ok(_) => None,
+            Err(_) => {
+                self.draining.progress.send_modify(|now| now.is_held_up |= now.begun > now.done);
+                None
+            }
+        }
+    }
+
+    /// Takes in what another server has left, and lets go of a file that another has replaced.
     pub async fn drain_on_a_timer(self: Arc<Self>) {
         loop {
             self.drain_soon();
@@ -81,16 +125,16 @@ impl Service {
 
     pub async fn drain(self: &Arc<Self>) -> Result<(), Refusal> {
         let service = self.clone();
-        let drain = move |store: Store| {
-            let drained = store.drain_journal();
-            *service.draining.damage.lock() =
-                drained.clone().err().filter(|it| it.kind() == ErrorKind::Damaged);
-            drained
-        };
-        let drained = self.with_store(drain).await?;
+        let drained = self.with_store(move |store| service.draining.drain(&store)).await?;
         if drained.expired > 0 {
             tracing::warn!(events = drained.expired, "ignored, as they are dated before the horizon");
-            self.metrics.count_events("expired", drained.expired);
+        }
+        if drained.set_aside > 0 {
+            tracing::error!(
+                events = drained.set_aside,
+                "cannot be stored, and are in STORE-journal-aside.jsonl"
+            );
+            self.metrics.count_events("set_aside", drained.set_aside);
         }
         Ok(())
     }

@@ -55,7 +55,7 @@ fn asks_for_commit(request: &Request) -> bool {
 }
 
 impl Service {
-    /// Puts events in the journal, if there is one and no `commit` is asked for.
+    /// Makes events durable: in the journal, unless the store is in memory or a `commit` is asked for.
     fn record(
         self: &Arc<Self>,
         store: &Store,
@@ -63,21 +63,28 @@ impl Service {
         commit: bool,
     ) -> Result<Recorded, Refusal> {
         let count = events.len() as u64;
-        let recorded = if self.settings.has_journal && !commit {
-            self.draining
-                .with_journal(store, |it| Recorded::in_journal(it, events))
-                .inspect(|_| self.drain_soon())?
-        } else {
+        let recorded = if commit || store.engine().journal.is_none() {
             Recorded::in_store(store, events)?
+        } else {
+            let recorded = Recorded::in_journal(store, &self.draining.journal(store)?, events)?;
+            // Here, as the request may be gone by now.
+            self.drain_soon();
+            recorded
         };
         // Clients do not read what comes with a success.
         let dropped = recorded.notes.iter().filter(|it| it.code == NoteCode::PartDropped);
         dropped.for_each(|note| tracing::warn!(note = ?note.text, "part dropped"));
-        let outcome = if recorded.commit.is_some() { "stored" } else { "journaled" };
-        self.metrics.count_events(outcome, count - recorded.expired);
+        self.metrics.count_events("stored", count - recorded.expired);
         self.metrics.count_events("expired", recorded.expired);
         self.metrics.warnings.inc_by(recorded.warnings);
         Ok(recorded)
+    }
+
+    /// Gives events that are in the journal their commit, if the store is free.
+    async fn await_commit(self: &Arc<Self>, recorded: &mut Recorded) {
+        if recorded.commit.is_none() && !self.settings.answers_at_once {
+            recorded.commit = self.commit_journal().await;
+        }
     }
 
     fn parse(&self, json: &[u8]) -> crate::Result<Event> {
@@ -94,7 +101,9 @@ pub async fn one(
     let record = move |store| shared.record(&store, vec![shared.parse(body.json()?)?], commit);
     // The write goes on after that, since some clients never send an event twice.
     let late = |_| Refusal::busy("the store is busy, so the event is not yet durable");
-    let recorded = tokio::time::timeout(ANSWER_WITHIN, service.with_store(record)).await.map_err(late)??;
+    let mut recorded =
+        tokio::time::timeout(ANSWER_WITHIN, service.with_store(record)).await.map_err(late)??;
+    service.await_commit(&mut recorded).await;
     Ok((if recorded.commit.is_some() { StatusCode::CREATED } else { StatusCode::ACCEPTED }, Json(recorded)))
 }
 
@@ -131,8 +140,7 @@ pub async fn batch(
         }
         let (successful, failed) = (events.len(), items.len() - events.len());
         let recorded = (successful > 0).then(|| shared.record(&store, events, commit)).transpose()?;
-        let waits = recorded.as_ref().is_some_and(|it| it.commit.is_none());
-        let receipt = BatchReceipt {
+        Ok::<_, Refusal>(BatchReceipt {
             status: if failed == 0 { "success" } else { "partial_success" },
             summary: BatchSummary {
                 received: items.len(),
@@ -143,8 +151,12 @@ pub async fn batch(
             },
             failed_events: failures,
             recorded: recorded.unwrap_or_default(),
-        };
-        Ok::<_, Refusal>((if waits { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(receipt)))
+        })
     };
-    service.with_store(record).await
+    let mut receipt = service.with_store(record).await?;
+    if receipt.summary.successful == 0 {
+        return Ok((StatusCode::OK, Json(receipt)));
+    }
+    service.await_commit(&mut receipt.recorded).await;
+    Ok((if receipt.recorded.commit.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(receipt)))
 }

@@ -55,11 +55,9 @@ impl Listening {
             tokio::runtime::Builder::new_multi_thread().max_blocking_threads(threads).enable_all().build();
         let runtime = runtime.map_err(fail)?;
         let service = Service::new(self.settings, store.clone());
-        service
-            .settings
-            .has_journal
-            .then(|| service.draining.with_journal(&store, |_| Ok(())))
-            .transpose()?;
+        if store.engine().journal.is_some() && !store.engine().options.read_only {
+            service.draining.journal(&store)?;
+        }
         drop(store);
         let served = runtime.block_on(serve(self.listener, service));
         runtime.shutdown_timeout(GRACE);

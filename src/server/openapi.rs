@@ -27,7 +27,8 @@ pub fn describe() -> Value {
             operation(id, summary.into(), status, response("What is durable", answer.clone()));
         operation["responses"]["202"] =
             response("What is durable in the journal, and in no commit yet", answer);
-        let about = "Answer only when a commit has the events, even if the server has a journal.";
+        let about =
+            "Answer only when a commit has the events, even if that means waiting for another writer.";
         operation["parameters"] = json!([{ "name": "commit", "in": "query", "description": about, "schema": { "type": "boolean" } }]);
         operation["requestBody"] = json!({ "required": true, "content": content(body) });
         operation

@@ -58,7 +58,7 @@ impl From<Error> for Refusal {
             ErrorKind::NotFound => StatusCode::NOT_FOUND,
             ErrorKind::Compacted => StatusCode::GONE,
             ErrorKind::Cancelled => StatusCode::GATEWAY_TIMEOUT,
-            ErrorKind::Busy | ErrorKind::Io => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorKind::Busy | ErrorKind::Io | ErrorKind::NoStore => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self { kind: Some(error.kind()), candidates: error.candidates().to_vec(), ..Self::new(status, error) }

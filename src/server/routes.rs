@@ -50,8 +50,12 @@ pub(super) fn routes(service: Arc<Service>) -> Router {
 
 async fn health(service: State<Arc<Service>>) -> Result<Json<serde_json::Value>, Refusal> {
     service.with_store(|store| store.snapshot().map(drop)).await?;
-    service.draining.check()?;
-    Ok(Json(serde_json::json!({ "status": "ok" })))
+    // Not as a fault of the handle, which would be opened again for each probe.
+    service.with_store(|store| Ok::<_, Refusal>(store.check_room())).await??;
+    match service.draining.fault() {
+        Some(fault) => Err(fault.into()),
+        None => Ok(Json(serde_json::json!({ "status": "ok" }))),
+    }
 }
 
 async fn metrics(service: State<Arc<Service>>) -> Result<impl IntoResponse, Refusal> {

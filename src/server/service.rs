@@ -49,6 +49,20 @@ impl Service {
         })
     }
 
+    /// The store that has the path now, which may be a backup that was put in its place.
+    fn store(&self) -> crate::Result<Store> {
+        let store = self.store.read().clone();
+        if !store.engine().is_replaced() {
+            return Ok(store);
+        }
+        let mut store = self.store.write();
+        if store.engine().is_replaced() {
+            *store = store.reopen()?;
+            tracing::warn!("another file has taken the store's place, and is served from now on");
+        }
+        Ok(store.clone())
+    }
+
     /// Runs `work` on a thread that may block.
     pub async fn with_store<T: Send + 'static, E: Into<Refusal>>(
         self: &Arc<Self>,
@@ -56,11 +70,11 @@ impl Service {
     ) -> Result<T, Refusal> {
         let service = self.clone();
         let done = tokio::task::spawn_blocking(move || {
-            let store = service.store.read().clone();
+            let store = service.store()?;
             let outcome = work(store.clone()).map_err(Into::into);
             // A failed read or write disables a handle, and a full disk may have room again.
             if outcome.as_ref().is_err_and(|refusal| refusal.kind == Some(ErrorKind::Io))
-                && let Some(store) = store.reopen()
+                && let Ok(store) = store.reopen()
             {
                 *service.store.write() = store;
             }

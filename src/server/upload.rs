@@ -14,6 +14,7 @@ use super::refusal::Refusal;
 use crate::Error;
 use crate::formats::{Format, Input};
 use crate::operations::wire;
+use crate::storage::private_folder_in;
 
 /// The most bytes in a form, as they are sent.
 pub const MAX_UPLOAD: usize = u32::MAX as usize;
@@ -47,7 +48,8 @@ impl Upload {
             return Ok(Self { keywords: keywords(&body)?, ..Self::default() });
         }
         let mut form = Multipart::from_request(request, &()).await.map_err(Refusal::bad)?;
-        let (mut upload, folder) = (Self::default(), tempfile::tempdir().map_err(unkept)?);
+        let folder = private_folder_in(&std::env::temp_dir(), "lineagedb-upload").map_err(unkept)?;
+        let mut upload = Self::default();
         for number in 0..=MAX_FILES {
             let Some(part) = patiently(form.next_field()).await?.map_err(unread)? else {
                 return Ok(Self { folder: Some(folder), ..upload });

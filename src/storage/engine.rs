@@ -2,18 +2,18 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use crossbeam_channel::{Receiver, Sender};
 use parking_lot::RwLock;
 use redb::StorageBackend;
-use redb::backends::InMemoryBackend;
+use redb::backends::{FileBackend, InMemoryBackend};
 
 use crate::storage::access::NamingCache;
 use crate::storage::file::{
-    JournalFile, OpenFile, Options, Txn, Writing, file_id, folder_of, sync_folder_of,
+    JournalFile, OpenFile, Options, POLL, Rivals, Txn, Writing, file_id, folder_of, sync_folder_of,
 };
 use crate::storage::schema::{FileState, Head};
+use crate::storage::turns::{Turn, Turns};
 use crate::{Error, ErrorKind, Result};
 
 /// An open store.
@@ -24,9 +24,8 @@ pub(crate) struct Engine {
     /// Without symlinks. Nothing if the store is in memory.
     pub path: Option<PathBuf>,
     pub journal: Option<JournalFile>,
-    /// Holds a token while a thread of this process writes. The others queue here instead of
-    /// polling the file's lock.
-    turn: (Sender<()>, Receiver<()>),
+    /// The threads of this handle queue here instead of polling the file's lock.
+    turns: Arc<Turns>,
     pub naming: NamingCache,
 }
 
@@ -54,15 +53,22 @@ impl Engine {
     /// Puts an empty store at `path` unless there is a file. It is made under another name, so that neither a
     /// crash nor another process meets half of one.
     fn create(path: &Path) -> Result<()> {
+        // Looked at first, as another process may make the store and fill its journal meanwhile.
+        let journal = JournalFile::path_of(path);
+        let has_events = journal.metadata().is_ok_and(|file| file.len() > 0);
         if path.symlink_metadata().is_ok() {
             return Ok(());
         } else if !folder_of(path).is_dir() {
             return Err(Error::io("create the store", "its folder does not exist"));
+        } else if has_events {
+            return Err(Error::invalid(format!(
+                "{} has events for a store that is gone; put that store or its backup here, or delete the journal",
+                journal.display()
+            )));
         }
         let fail = |cause| Error::io("create the store", cause);
-        let partial = tempfile::Builder::new()
-            .prefix(".lineagedb-new")
-            .make_in(folder_of(path), |it| std::fs::File::create_new(it));
+        // A temporary file is private to its maker, as a new store must be.
+        let partial = tempfile::Builder::new().prefix(".lineagedb-new").tempfile_in(folder_of(path));
         let partial = partial.map_err(fail)?.into_temp_path();
         Self::open(&partial, &Options::new().exclusive(true))?;
         match partial.persist_noclobber(path) {
@@ -78,8 +84,14 @@ impl Engine {
         Self::on(InMemoryBackend::new(), &options.clone().exclusive(true))
     }
 
+    /// An empty store in a private file that has no name, and so goes with the process however that ends.
+    pub fn temporary() -> Result<Self> {
+        let file = tempfile::tempfile().map_err(|cause| Error::io("make a temporary file", cause))?;
+        Self::on(FileBackend::new(file), &Options::new().exclusive(true))
+    }
+
     pub fn on(backend: impl StorageBackend, options: &Options) -> Result<Self> {
-        Self::new(OpenFile::writable(None, backend, options)?, None, options)
+        Self::new(OpenFile::writable(backend, options)?, None, options)
     }
 
     fn new(file: OpenFile, path: Option<PathBuf>, options: &Options) -> Result<Self> {
@@ -89,7 +101,7 @@ impl Engine {
             options: options.clone(),
             journal: path.as_ref().map(|path| JournalFile::of(path, options.busy_timeout)),
             path,
-            turn: crossbeam_channel::bounded(1),
+            turns: Arc::default(),
             naming: NamingCache::default(),
         };
         is_writable.then(|| engine.initialize()).transpose()?;
@@ -130,6 +142,14 @@ impl Engine {
         self.path.as_ref()?.metadata().ok().map(|found| file_id(&found) == file.id)
     }
 
+    /// Whether the store's file was removed, or another was put in its place by anything but shrinking.
+    #[cfg(feature = "http")]
+    pub fn is_replaced(&self) -> bool {
+        let is_elsewhere = || check_place(self.path.as_deref(), &self.file.read()).is_err();
+        // A read follows a file that has shrunk.
+        is_elsewhere() && (self.read().is_err() || is_elsewhere())
+    }
+
     /// Takes the file at the path in place of `old`, unless another thread has.
     fn reopen(&self, old: &Arc<OpenFile>, read_only: bool) -> Result<()> {
         let Some(path) = &self.path else { return Err(Error::damaged("its file has moved")) };
@@ -137,6 +157,12 @@ impl Engine {
         let new = Arc::new(OpenFile::at(path, &options).map_err(|error| error.within(path.display()))?);
         if new.id == old.id && new.is_writable() == old.is_writable() {
             return Err(Error::io("find the store", "its file system gives it no steady identity"));
+        } else if new.id != old.id {
+            let left = Head::read(&old.clone().read()?)?;
+            let found = Head::read(&new.clone().read()?)?;
+            if !left.file.moving || found.commit.id < left.commit.id {
+                return Err(replaced(path));
+            }
         }
         let mut file = self.file.write();
         if Arc::ptr_eq(&file, old) {
@@ -158,13 +184,30 @@ impl Engine {
     pub fn write(&self) -> Result<WriteTxn> {
         let began = Instant::now();
         let turn = self.turn()?;
+        if let Some(rivals) = self.rivals() {
+            rivals.give_way();
+        }
         let (writing, head) = self.begin(began)?;
-        Ok(WriteTxn { writing: self.shrink_if_bloated(writing, head)?, _turn: turn })
+        Ok(WriteTxn { writing: self.shrink_if_bloated(writing, head)?, path: self.path.clone(), _turn: turn })
     }
 
     pub(super) fn turn(&self) -> Result<Turn> {
-        self.turn.0.send_timeout((), self.options.busy_timeout).map_err(|_| self.busy())?;
-        Ok(Turn(self.turn.1.clone()))
+        self.turns.take(self.options.busy_timeout).ok_or_else(|| self.busy())
+    }
+
+    fn rivals(&self) -> Option<Rivals> {
+        self.file.read().rivals.clone()
+    }
+
+    /// Whether a writer would have to wait now.
+    #[cfg(feature = "http")]
+    pub fn is_being_written(&self) -> bool {
+        self.turns.wanted() > 0 || self.rivals().is_some_and(|rivals| rivals.are_writing())
+    }
+
+    /// Whether another writer waits for the caller, which is writing.
+    pub fn is_awaited(&self) -> bool {
+        self.turns.wanted() > 1 || self.rivals().is_some_and(|rivals| rivals.are_waiting())
     }
 
     /// Locks the file that is the store now, and gives its head as it was committed.
@@ -175,6 +218,7 @@ impl Engine {
                 let writing = self.lock(&file, began)?;
                 let head = Head::read(&writing.txn)?;
                 let Some(path) = self.path.as_ref().filter(|_| head.file.moving) else {
+                    check_place(self.path.as_deref(), &file)?;
                     return Ok((writing, head));
                 };
                 if self.is_at_path(&file) == Some(true) {
@@ -189,13 +233,17 @@ impl Engine {
     }
 
     fn lock(&self, file: &Arc<OpenFile>, began: Instant) -> Result<Writing> {
-        loop {
-            match file.try_write()? {
-                Some(writing) => return Ok(writing),
-                None if began.elapsed() >= self.options.busy_timeout => return Err(self.busy()),
-                None => std::thread::sleep(Duration::from_millis(1)),
+        if let Some(writing) = file.try_write()? {
+            return Ok(writing);
+        }
+        let _waiting = file.rivals.as_ref().map(Rivals::wait_among);
+        while began.elapsed() < self.options.busy_timeout {
+            std::thread::sleep(POLL);
+            if let Some(writing) = file.try_write()? {
+                return Ok(writing);
             }
         }
+        Err(self.busy())
     }
 
     fn busy(&self) -> Error {
@@ -207,17 +255,26 @@ impl Engine {
     }
 }
 
-pub(super) struct Turn(Receiver<()>);
-
-impl Drop for Turn {
-    fn drop(&mut self) {
-        self.0.try_recv().ok();
+/// Fails if `path` no longer leads to `file`, as nobody would see what is written to that. Shrinking moves a store only
+/// under the lock for writing, so it cannot be the cause while the caller has that.
+fn check_place(path: Option<&Path>, file: &OpenFile) -> Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    match path.metadata() {
+        Ok(found) if file_id(&found) != file.id => Err(replaced(path)),
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Err(replaced(path)),
+        _ => Ok(()),
     }
+}
+
+fn replaced(path: &Path) -> Error {
+    let cause = "the file was moved, removed or replaced after it was opened; open the store again";
+    Error::io(format!("use {}", path.display()), cause)
 }
 
 /// The right to write. Dropping it discards what was written.
 pub(crate) struct WriteTxn {
     writing: Writing,
+    path: Option<PathBuf>,
     _turn: Turn,
 }
 
@@ -227,6 +284,7 @@ impl WriteTxn {
     }
 
     pub fn commit(self) -> Result<()> {
+        check_place(self.path.as_deref(), &self.writing.file)?;
         self.writing.commit()
     }
 }

@@ -14,6 +14,7 @@ mod fuzz;
 pub(crate) mod schema;
 mod shrink;
 mod tables;
+mod turns;
 
 pub(crate) use access::{
     BY_HAND, Blobs, Horizons, Ids, NameWriter, Relations, SCOPE, Settings, Span, likeness_hash,
@@ -23,7 +24,10 @@ pub(crate) use audit::audit_tables;
 pub(crate) use cache::{Asked, Cache, ClaimReader, ColumnHides, Cut, Graph, Hop, Pinned, STRIDE, merge};
 pub(crate) use engine::{Engine, WriteTxn};
 pub use file::Options;
-pub(crate) use file::{Access, JournalFile, Place, Rest, Txn, folder_of, sync_folder_of};
+pub(crate) use file::{
+    Access, JournalFile, Place, Rest, Txn, append_like, folder_of, private_file, private_folder_in,
+    protect_like, sync_folder_of,
+};
 #[cfg(fuzzing)]
 pub use fuzz::fuzz_decoders;
 pub(crate) use tables::{Fingerprint, Record, Table, ensure};

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::engine::Engine;
-use super::file::{OpenFile, Options, Txn, Writing, create_like, sync_folder_of};
+use super::file::{OpenFile, Options, Txn, Writing, copy_rights, private_file, sync_folder_of};
 use super::schema::{FileState, Head};
 use crate::{Error, ErrorKind, Result};
 
@@ -31,10 +31,14 @@ fn is_bloated(file_bytes: u64, weight: u64) -> bool {
 impl Engine {
     /// A new store at `path`, with the records of `txn`.
     pub fn copy(txn: &Txn, path: &Path) -> Result<Self> {
-        let copy = Self::open(path, &Options::new().exclusive(true))?;
-        let writing = copy.write()?;
+        Self::open(path, &Options::new().exclusive(true))?.filled_from(txn)
+    }
+
+    /// This new store, with the records of `txn`.
+    pub fn filled_from(self, txn: &Txn) -> Result<Self> {
+        let writing = self.write()?;
         txn.copy_into(writing.txn())?;
-        writing.commit().map(|()| copy)
+        writing.commit().map(|()| self)
     }
 
     /// See [`OpenFile::pack`].
@@ -112,7 +116,8 @@ fn commit_file_state(writing: Writing, head: Head, weight: u64, moving: bool) ->
 fn replace(path: &Path, partial: &Path, txn: &Txn) -> Result<()> {
     let fail = |cause| Error::io("shrink the store", cause);
     std::fs::remove_file(partial).ok();
-    path.metadata().and_then(|store| create_like(partial, &store)).map_err(fail)?;
+    let file = private_file().write(true).create_new(true).open(partial).map_err(fail)?;
+    copy_rights(path, &file).map_err(fail)?;
     let mut copy = Engine::copy(txn, partial)?;
     let (writing, head) = copy.begin(Instant::now())?;
     let weight = writing.txn.weigh()?;

@@ -199,6 +199,11 @@ impl Batch {
         self.writer.as_ref().map_or(0, |writer| writer.expired)
     }
 
+    /// Whether another writer waits for this batch to end.
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.store.engine.is_awaited()
+    }
+
     pub(crate) fn waiting_edges(&self) -> u64 {
         self.stated.values().map(|list| list.len() as u64).sum()
     }

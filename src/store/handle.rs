@@ -22,7 +22,7 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens the store at `path`, creating it if it is missing. Other processes may have it open.
+    /// Opens the store at `path`, creating it if it is missing, private to its owner. Other processes may have it open.
     /// Opening to write waits for any batch that another handle has open, for up to
     /// [`Options::busy_timeout`]. A read-only handle opens at once.
     ///
@@ -45,10 +45,13 @@ impl Store {
         Engine::in_memory(&Options::new()).map(Self::new)
     }
 
-    /// A new handle on the same file, if it has one and that can be opened.
+    /// A new handle on the file that has the store's path now. It waits for no writer.
     #[cfg(feature = "http")]
-    pub(crate) fn reopen(&self) -> Option<Self> {
-        Self::open_with(self.engine.path.as_ref()?, &self.engine.options.clone().create(false)).ok()
+    pub(crate) fn reopen(&self) -> Result<Self> {
+        let Some(path) = &self.engine.path else { return Ok(self.clone()) };
+        let mut options = self.engine.options.clone().create(false);
+        options.writes_later = !options.exclusive;
+        Self::open_with(path, &options)
     }
 
     /// A store on a disk that a test controls.

@@ -12,9 +12,11 @@ use parking_lot::Mutex;
 
 use super::batch::Batch;
 use super::handle::Store;
+use super::screen::Screen;
 use crate::formats::parse_event;
 use crate::model::Event;
 use crate::query::Snapshot;
+use crate::storage::schema::FORMAT;
 use crate::storage::{Access, JournalFile, Place, Rest};
 use crate::{Error, Result};
 
@@ -39,6 +41,8 @@ pub struct Drained {
     pub events: u64,
     /// How many of those changed nothing, because they are dated before a [horizon](crate::Retention).
     pub expired: u64,
+    /// How many more could not be stored. They are in the file `STORE-journal-aside.jsonl`.
+    pub set_aside: u64,
 }
 
 impl Journal {
@@ -73,8 +77,8 @@ impl Journal {
 
 impl Shared {
     fn append(&self, known: Place, entries: Vec<u8>) -> Result<Place> {
-        let gone = || Error::io("append to the journal", "its file has gone; open it again");
-        self.file.lock(Access::Write)?.ok_or_else(gone)?.append(known, entries)
+        let gone = || Error::io("append to the journal", "its file has gone");
+        self.file.lock(Access::Create)?.ok_or_else(gone)?.append(known, entries)
     }
 }
 
@@ -101,22 +105,16 @@ impl Store {
     /// ```
     ///
     /// # Errors
-    /// If the store is in memory or read-only, or the file cannot be made, is damaged or is another store's.
-    /// The first call on a store makes a commit.
+    /// If the store is in memory or read-only, or the file cannot be made or is damaged. A store of an earlier format
+    /// is upgraded first.
     pub fn journal(&self) -> Result<Journal> {
         let file =
             self.engine.journal.clone().ok_or_else(|| Error::invalid("a store in memory has no journal"))?;
-        // The commit gives the store format 2, so no release that lacks journals opens it.
-        if self.engine.options.read_only || self.engine.read()?.1.file.journal.is_none() {
-            let mut batch = self.write()?;
-            batch.with_writer(|writer| {
-                let place = writer.journal();
-                place.is_none().then(|| file.check_unused()).transpose()?;
-                Ok(_ = place.get_or_insert_default())
-            })?;
-            batch.commit()?;
+        // An earlier release might ignore the journal, and must not open the store from now on.
+        if self.engine.options.read_only || self.engine.read()?.1.format < FORMAT {
+            self.write()?.commit()?;
         }
-        self.engine.path.iter().try_for_each(|path| file.create(path))?;
+        file.create()?;
         self.snapshot()?.journaled()?;
         Ok(Journal(Arc::new(Shared { file, waiting: Mutex::default(), end: Mutex::default() })))
     }
@@ -134,50 +132,93 @@ impl Store {
         const SHORT: usize = 256 << 10;
 
         let Some(file) = &self.engine.journal else { return Ok(Drained::default()) };
-        if file.is_empty()? || self.engine.read()?.1.file.journal.is_none() {
-            return Ok(Drained::default());
+        let mut screen = Screen::of(self.engine.path.as_deref());
+        while !file.is_empty()? {
+            let mut batch = Batch::begin(self.clone(), true)?;
+            let Some(lines) = file.lock(Access::Write)? else { break };
+            let rest = lines.after(batch.with_writer(|writer| Ok(writer.journal_place()))?)?;
+            let mut held = (lines.bytes()? > LONG && rest.bytes() < SHORT).then_some(lines);
+            let Some(drained) = batch.commit_journaled(&rest, &mut screen)? else { continue };
+            if held.is_none() {
+                held = file.lock(Access::Write)?;
+            }
+            if let Some(lines) = held {
+                lines.clear(rest.end)?;
+            }
+            return Ok(drained);
         }
-        let mut batch = Batch::begin(self.clone(), true)?;
-        let Some(lines) = file.lock(Access::Write)? else { return Ok(Drained::default()) };
-        let rest = lines.after(batch.with_writer(|writer| Ok(writer.journal().unwrap_or_default()))?)?;
-        let held = (lines.bytes()? > LONG && rest.bytes() < SHORT).then_some(lines);
-        let drained = if rest.bytes() > 0 { batch.commit_journaled(&rest)? } else { Drained::default() };
-        let held = if held.is_some() { held } else { file.lock(Access::Write)? };
-        held.iter().try_for_each(|lines| lines.clear(rest.end)).map(|()| drained)
+        Ok(Drained::default())
+    }
+
+    /// Commits to this copy of `original` what waited in the journal of that.
+    pub(super) fn take_in(&self, original: &Snapshot, rest: &Rest) -> Result<()> {
+        let mut screen = Screen::for_copy_of(original.engine.path.as_deref())?;
+        while self.write()?.commit_journaled(rest, &mut screen)?.is_none() {}
+        Ok(())
     }
 }
 
 impl Snapshot {
     /// What waits in the journal, if anything does.
     pub(super) fn journaled(&self) -> Result<Option<Rest>> {
-        let (Some(file), Some(place)) = (&self.engine.journal, self.head.file.journal) else {
-            return Ok(None);
-        };
-        let rest = file.lock(Access::Read)?.map(|lines| lines.after(place)).transpose()?;
-        Ok(rest.filter(|rest| rest.bytes() > 0))
+        let Some(file) = &self.engine.journal else { return Ok(None) };
+        let Some(lines) = file.lock(Access::Read)? else { return Ok(None) };
+        let rest = lines.after(self.head.file.journal.unwrap_or_default())?;
+        Ok((rest.bytes() > 0).then_some(rest))
     }
 
     /// Asks this snapshot, or if events wait in the journal, a copy that has them too.
     pub(crate) fn with_journaled<T>(&self, ask: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        match self.journaled()?.filter(|_| self.graph.known_at.is_none()) {
-            None => ask(self),
-            Some(rest) => self.with_copy(|copy| {
-                copy.write()?.commit_journaled(&rest)?;
+        match self.journaled()? {
+            Some(rest) if self.graph.known_at.is_none() => {
+                let copy = self.temporary_copy()?;
+                copy.take_in(self, &rest)?;
                 ask(&copy.snapshot()?)
-            }),
+            }
+            _ => ask(self),
         }
     }
 }
 
 impl Batch {
-    pub(super) fn commit_journaled(mut self, rest: &Rest) -> Result<Drained> {
-        let mut events = 0;
-        for json in rest.entries() {
-            self.record(&parse_event(json).map_err(|error| error.within("an event in the journal"))?)?;
-            events += 1;
+    /// Nothing if an event failed, and another attempt will get further.
+    fn commit_journaled(mut self, rest: &Rest, screen: &mut Screen<'_>) -> Result<Option<Drained>> {
+        if rest.bytes() == 0 {
+            return Ok(Some(Drained::default()));
         }
-        self.with_writer(|writer| Ok(_ = writer.journal().insert(rest.end)))?;
-        let drained = Drained { events, expired: self.expired() };
-        self.commit().map(|_| drained)
+        screen.begin()?;
+        let drained = match self.record_journaled(rest, screen) {
+            Ok(drained) => drained,
+            Err(error) => return screen.blame(error).map(|()| None),
+        };
+        screen.end();
+        self.commit()?;
+        Ok(Some(drained))
+    }
+
+    fn record_journaled(&mut self, rest: &Rest, screen: &mut Screen<'_>) -> Result<Drained> {
+        let mut drained = Drained::default();
+        for json in rest.entries() {
+            if !screen.admits(json)? {
+                drained.set_aside += 1;
+                continue;
+            }
+            self.record(&parse_event(json)?)?;
+            drained.events += 1;
+            if screen.is_one_by_one() {
+                self.work_off()?;
+            }
+        }
+        self.work_off()?;
+        self.with_writer(|writer| {
+            writer.set_journal_place(rest.end);
+            Ok(Drained { expired: writer.expired, ..drained })
+        })
+    }
+
+    /// Does now what the events would leave to the commit.
+    fn work_off(&mut self) -> Result<()> {
+        self.read_scripts()?;
+        self.with_writer(|writer| writer.flush().map(drop))
     }
 }

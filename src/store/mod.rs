@@ -10,6 +10,7 @@ mod naming;
 mod queue;
 mod run_pages;
 mod safety;
+mod screen;
 mod scripts;
 mod upgrade;
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::handle::Store;
 use crate::model::Commit;
 use crate::query::Snapshot;
-use crate::storage::{Engine, Options, audit_tables, folder_of, sync_folder_of};
+use crate::storage::{Engine, Options, audit_tables, folder_of, protect_like, sync_folder_of};
 use crate::write::audit_derived;
 use crate::{Error, Result};
 
@@ -50,31 +50,47 @@ impl Store {
         // The copy gets new checksums of pages, whatever it is given.
         self.engine.check_pages()?;
         let partial = tempfile::Builder::new().prefix(".lineagedb-backup").tempfile_in(folder_of(path));
-        let partial = partial.map_err(fail)?.into_temp_path();
+        let (file, partial) = partial.map_err(fail)?.into_parts();
         // Read first, so that what leaves the journal meanwhile is in the snapshot.
         let waiting = self.snapshot()?.journaled()?;
-        let mut copy = self.snapshot()?.copy_to(&partial)?;
-        waiting.map(|waiting| copy.write()?.commit_journaled(&waiting)).transpose()?;
+        let snapshot = self.snapshot()?;
+        let mut copy = Self::new(Engine::copy(&snapshot.graph.txn, &partial)?);
+        if let Some(waiting) = waiting {
+            copy.take_in(&snapshot, &waiting)?;
+        }
+        drop(snapshot);
         copy.shrink()?;
         drop(copy);
         let verified = Self::verify(&partial)?;
-        if let Some(store) = self.engine.path.as_ref().and_then(|path| path.metadata().ok()) {
-            std::fs::set_permissions(&partial, store.permissions()).map_err(fail)?;
-        }
+        protect_like(self.engine.path.as_deref(), &file);
         partial.persist_noclobber(path).map_err(|refusal| fail(refusal.error))?;
         sync_folder_of(path).map_err(fail).map(|()| verified)
     }
 }
 
-impl Snapshot {
-    fn copy_to(&self, path: &Path) -> Result<Store> {
-        Engine::copy(&self.graph.txn, path).map(Store::new)
-    }
+#[cfg(feature = "http")]
+impl Store {
+    /// Fails if an event could not be made durable now, as on a full disk.
+    pub(crate) fn check_room(&self) -> Result<()> {
+        use std::io::Write;
 
-    /// Tries something on a temporary copy, so that no writer of the store waits for it.
-    pub(crate) fn with_copy<T>(&self, attempt: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
-        let folder = tempfile::tempdir().map_err(|cause| Error::io("make a temporary folder", cause))?;
-        attempt(&self.copy_to(&folder.path().join("copy"))?)
+        /// About what a small commit writes.
+        const PROBE: usize = 256 << 10;
+        let (Some(path), Some(journal)) = (&self.engine.path, &self.engine.journal) else { return Ok(()) };
+        if self.engine.options.read_only {
+            return Ok(());
+        }
+        journal.create()?;
+        let probe =
+            tempfile::tempfile_in(folder_of(path)).and_then(|mut file| file.write_all(&vec![1; PROBE]));
+        probe.map_err(|cause| Error::io("write in the store's folder", cause))
+    }
+}
+
+impl Snapshot {
+    /// A copy to try things on, so that no writer of the store waits for them.
+    pub(crate) fn temporary_copy(&self) -> Result<Store> {
+        Engine::temporary()?.filled_from(&self.graph.txn).map(Store::new)
     }
 
     /// All of [`Store::verify`] but the file's own pages.

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::model::{CommitId, Direction, EventType, Kind, NodeId, RetentionPolicy, Time};
 use crate::storage::schema::{
     self, BlobId, COMMITS, Claim, HOLDS, Hold, OBSERVATIONS, Observation, PAST_OBSERVATIONS, PastEntry,
-    RunRow, SUMMARIES, Setting, StoredPolicy, SummaryRow, TOUCHES,
+    RunRow, SUMMARIES, Setting, StoredArchive, StoredPolicy, SummaryRow, TOUCHES,
 };
 use crate::storage::{Horizons, Record, Settings, Table, read_policy};
 use crate::write::derive::{Renames, Runs, Siblings};
@@ -62,6 +62,9 @@ impl Writer {
         change(&mut new);
         if new == old {
             return Ok(false);
+        }
+        if new.archive != old.archive {
+            self.settings().set(Setting::Archive, commit, &StoredArchive(new.archive.clone()))?;
         }
         self.settings().set(Setting::Retention, commit, &StoredPolicy::from(&new)).map(|()| true)
     }

@@ -99,8 +99,12 @@ impl Writer {
     }
 
     /// How far this commit has taken in the journal.
-    pub fn journal(&mut self) -> &mut Option<Place> {
-        &mut self.head.file.journal
+    pub fn journal_place(&self) -> Place {
+        self.head.file.journal.unwrap_or_default()
+    }
+
+    pub fn set_journal_place(&mut self, place: Place) {
+        self.head.file.journal = Some(place);
     }
 
     pub fn is_full(&self) -> bool {

@@ -65,7 +65,7 @@ fn routes_answer_as_they_did() {
         [(1, include_str!("../answers/routes.txt")), (2, include_str!("../answers/routes-2.txt"))]
     {
         let sandbox = Sandbox::in_format(format);
-        let server = crate::server::Server::start(&sandbox, "");
+        let server = crate::server::Server::mount(&sandbox);
         play(script, |request| match request.split(' ').collect::<Vec<_>>()[..] {
             ["POST", path, body] => server.post(path, body),
             [_, path] => server.get(path),

@@ -57,3 +57,23 @@ fn the_policy_is_stored_until_it_is_cleared() {
     assert_eq!(runs(&sandbox, "audit_job"), 1);
     assert_eq!(sandbox.json("retention --clear")["keep"], Value::Null);
 }
+
+#[test]
+fn an_archive_is_stored_until_it_is_turned_off() {
+    let sandbox = with_old_runs();
+    assert_eq!(sandbox.json("compact --keep 250d --archive old")["events_archived"], 2);
+    let folder = sandbox.path("old").canonicalize().unwrap();
+    assert_eq!(sandbox.json("retention")["archive"], json!(folder));
+
+    std::fs::rename(&folder, sandbox.path("unmounted")).unwrap();
+    sandbox.fails("compact --keep 150d", &["old, which is missing", "--no-archive"]);
+    std::fs::rename(sandbox.path("unmounted"), &folder).unwrap();
+    let mut elsewhere = sandbox.command("compact --keep 150d --db ../lineage.db");
+    let done = elsewhere.current_dir(&folder).output().unwrap();
+    assert!(String::from_utf8_lossy(&done.stdout).contains("Archived 2 events"), "{done:?}");
+    assert_eq!(folder.read_dir().unwrap().count(), 2);
+
+    assert_eq!(sandbox.json("compact --no-archive")["archive"], Value::Null);
+    assert_eq!(sandbox.json("retention")["archive"], Value::Null);
+    sandbox.ok("verify");
+}

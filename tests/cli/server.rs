@@ -9,10 +9,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::retention::{runs, with_old_runs};
-use crate::sandbox::{Sandbox, event};
+use crate::sandbox::{BINARY, Sandbox, event};
 
 pub struct Server {
-    process: Child,
+    /// Nothing if the routes are mounted in this process.
+    process: Option<Child>,
     address: String,
 }
 
@@ -22,13 +23,43 @@ impl Server {
         Self::spawn(sandbox.command(line.trim_end()))
     }
 
+    /// In a shell that has run `setup`.
+    #[cfg(unix)]
+    pub fn start_after(sandbox: &Sandbox, setup: &str) -> Self {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!(r#"{setup} && exec "$0" serve --listen 127.0.0.1:0"#), BINARY]);
+        shell.current_dir(sandbox.path("")).env_remove("LINEAGEDB").stderr(std::process::Stdio::piped());
+        Self::spawn(shell)
+    }
+
+    /// The routes alone, which leave a store of an earlier format as it is until they write.
+    pub fn mount(sandbox: &Sandbox) -> Self {
+        let store = lineagedb::Store::open(sandbox.path("lineage.db")).unwrap();
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let routes = lineagedb::server::Server::new().router(store);
+        std::thread::spawn(move || runtime.block_on(async { axum::serve(listener, routes).await }));
+        Self { process: None, address }
+    }
+
+    /// Sends an event, and waits until it is committed.
+    #[track_caller]
+    pub fn record(&self, event: &Value) {
+        let (status, receipt) = self.post("/api/v1/lineage", &event.to_string());
+        assert!([201, 202].contains(&status), "{receipt}");
+        while self.get("/api/v1/stats").1["notes"][0]["code"] == "journaled" {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
     fn spawn(mut command: Command) -> Self {
         let mut process = command.env_remove("LINEAGEDB_TOKEN").spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         let address = log.find_map(|line| Some(line.split_once("listening on http://")?.1.to_owned()));
         // A full pipe would stop the server.
         std::thread::spawn(move || log.for_each(drop));
-        Self { process, address: address.expect("the server did not start") }
+        Self { process: Some(process), address: address.expect("the server did not start") }
     }
 
     pub fn get(&self, path: &str) -> (i32, Value) {
@@ -51,7 +82,9 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.process.kill().and_then(|()| self.process.wait()).unwrap();
+        if let Some(process) = &mut self.process {
+            process.kill().and_then(|()| process.wait()).unwrap();
+        }
     }
 }
 
@@ -143,7 +176,7 @@ fn a_batch_may_hold_nan_and_bad_parts() {
     let (sandbox, mut run) = (Sandbox::new(), event("j", 1, "", "b"));
     run["outputs"][0]["facets"] = json!({"metrics": {"mean": "NAN"}});
     let body = json!([run]).to_string().replace("\"NAN\"", "NaN");
-    let (status, receipt) = Server::start(&sandbox, "").post("/api/v1/lineage/batch", &body);
+    let (status, receipt) = Server::start(&sandbox, "").post("/api/v1/lineage/batch?commit=true", &body);
     assert_eq!(
         (status, &receipt["warnings"], &receipt["notes"][0]["code"]),
         (200, &json!(1), &json!("part_dropped"))
@@ -155,12 +188,9 @@ fn a_batch_may_hold_nan_and_bad_parts() {
 #[cfg(unix)]
 fn more_idle_connections_than_descriptors_shed_the_oldest() {
     let sandbox = Sandbox::with(&[event("j", 1, "a", "b")]);
-    let (serve, mut limited) = (sandbox.command("serve --listen 127.0.0.1:0"), Command::new("sh"));
-    limited.args(["-c", r#"ulimit -n 64 && exec "$0" "$@""#]).arg(serve.get_program()).args(serve.get_args());
-    limited.current_dir(serve.get_current_dir().unwrap()).stderr(std::process::Stdio::piped());
-    let server = Server::spawn(limited);
+    let server = Server::start_after(&sandbox, "ulimit -n 64");
     let mut idle = Vec::from_iter((0..100).map(|_| TcpStream::connect(&server.address).unwrap()));
-    assert_eq!(server.post("/api/v1/lineage", &event("k", 1, "b", "c").to_string()).0, 201);
+    server.record(&event("k", 1, "b", "c"));
     assert_eq!(idle[0].read(&mut [0]).unwrap(), 0);
     let (newest, mut answer) = (&mut idle[99], String::new());
     newest
@@ -179,7 +209,9 @@ fn gzip_may_have_several_members_and_must_be_whole() {
         member.write_all(part).and_then(|()| member.finish()).unwrap()
     }));
     let send = |coding, body| {
-        server.request("POST", "/api/v1/lineage", &format!("content-encoding: {coding}\r\n"), body).0
+        server
+            .request("POST", "/api/v1/lineage?commit=true", &format!("content-encoding: {coding}\r\n"), body)
+            .0
     };
     assert_eq!(
         [send("gzip", &packed[..packed.len() - 1]), send("br", &packed), send("gzip", &packed)],
@@ -189,54 +221,12 @@ fn gzip_may_have_several_members_and_must_be_whole() {
 }
 
 #[test]
-fn an_event_that_finds_the_store_busy_gets_503_and_is_still_stored() {
+fn an_event_that_must_have_a_commit_gets_503_from_a_busy_store_and_is_still_stored() {
     let sandbox = Sandbox::with(&[event("j", 1, "a", "b")]);
     let server = Server::start(&sandbox, "");
-    let folder = sandbox.command("stats").get_current_dir().unwrap().to_owned();
-    let batch = lineagedb::Store::open(folder.join("lineage.db")).unwrap().write().unwrap();
-    assert_eq!(server.post("/api/v1/lineage", &event("k", 1, "b", "c").to_string()).0, 503);
+    let batch = lineagedb::Store::open(sandbox.path("lineage.db")).unwrap().write().unwrap();
+    assert_eq!(server.post("/api/v1/lineage?commit=true", &event("k", 1, "b", "c").to_string()).0, 503);
     drop(batch);
-    assert_eq!(server.post("/api/v1/lineage", &event("l", 1, "c", "d").to_string()).0, 201);
+    server.record(&event("l", 1, "c", "d"));
     assert_eq!(sandbox.names("downstream b --kind dataset"), "c d");
-}
-
-#[test]
-fn with_a_journal_an_event_is_safe_beside_a_load_and_after_a_kill() {
-    let sandbox = Sandbox::new();
-    let (server, day) = (Server::start(&sandbox, "--journal"), |day| event("j", day, "a", "b"));
-    let store = lineagedb::Store::open(sandbox.path("lineage.db")).unwrap();
-    let load = store.write().unwrap();
-    let (status, receipt) = server.post("/api/v1/lineage", &day(1).to_string());
-    assert_eq!((status, &receipt["commit"]), (202, &Value::Null));
-    assert_eq!(server.post("/api/v1/lineage/batch", &json!([day(2), day(3)]).to_string()).0, 202);
-    assert_eq!(server.get("/api/v1/stats").1["notes"][0]["code"], "journaled");
-    drop(server);
-    assert_eq!(sandbox.json("stats")["notes"][0]["code"], "journaled");
-    sandbox.write("rules.toml", "[[coverage]]\nname = 'fresh'\nmax_percent_stale = 0\n");
-    assert_eq!(sandbox.run("check rules.toml").status, 3);
-
-    let server = Server::start(&sandbox, "--journal --busy-timeout 1");
-    let runs = || server.get("/api/v1/stats").1["runs"].as_u64().unwrap();
-    assert_eq!((server.post("/api/v1/lineage", &day(3).to_string()).0, runs()), (202, 0));
-    drop(load);
-    assert_eq!((server.post("/api/v1/lineage?commit=true", &day(4).to_string()).0, runs()), (201, 4));
-    assert_eq!(server.post("/api/v1/lineage", &day(5).to_string()).0, 202);
-    assert!((0..6000).inspect(|_| std::thread::sleep(Duration::from_millis(10))).any(|_| runs() == 5));
-}
-
-#[test]
-fn a_journal_that_is_damaged_or_another_stores_is_refused() {
-    let sandbox = Sandbox::new();
-    let server = Server::start(&sandbox, "--journal");
-    sandbox.write("lineage.db-journal", "{}\t0123456789abcdef\n");
-    sandbox.fails("verify", &["lineage.db-journal is damaged"]);
-    assert!(
-        (0..6000)
-            .inspect(|_| std::thread::sleep(Duration::from_millis(10)))
-            .any(|_| server.get("/health").0 >= 500)
-    );
-    assert!(server.post("/api/v1/lineage", &event("j", 1, "a", "b").to_string()).0 >= 500);
-    drop(server);
-    std::fs::remove_file(sandbox.path("lineage.db")).unwrap();
-    sandbox.fails("serve --journal --listen 127.0.0.1:0", &["is not this store's"]);
 }

@@ -4,6 +4,7 @@ use lineagedb::api::{Context, Question, StatsRequest};
 use lineagedb::{
     Dataset, ErrorKind, Event, EventType, Facet, Job, NoteCode, Options, Result, Retention, Store, Time,
 };
+use twox_hash::XxHash3_64;
 
 use crate::fixture::{add, second};
 
@@ -86,5 +87,49 @@ fn a_bad_event_is_refused_and_a_store_of_format_1_is_upgraded_first() -> Result<
     assert!(store.snapshot()?.commit().id > before);
     let refusal = journal.append([event(1), event(2).input(Dataset::new("db", ""))]).unwrap_err();
     assert_eq!((refusal.kind(), store.drain_journal()?.events), (ErrorKind::InvalidInput, 0));
+    Ok(())
+}
+
+/// A store whose journal has run 1, `middle` and run 3.
+fn with_one_between(middle: &str) -> Result<(tempfile::TempDir, Store)> {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path().join("lineage.db"))?;
+    let [first, last] = [1, 3].map(|run| serde_json::to_string(&event(run)).unwrap());
+    let body = format!("{first}\t{middle}\t{last}\t");
+    let line = format!("{body}{:016x}\n", XxHash3_64::oneshot(body.as_bytes()));
+    std::fs::write(folder.path().join("lineage.db-journal"), line).unwrap();
+    Ok((folder, store))
+}
+
+#[test]
+fn an_event_that_fails_is_set_aside_and_stops_neither_the_rest_nor_a_backup() -> Result<()> {
+    let bad = r#"{"eventTime":"never"}"#;
+    let (folder, store) = with_one_between(bad)?;
+    store.backup(folder.path().join("copy.db"))?;
+    assert_eq!(seen(&Store::open(folder.path().join("copy.db"))?)?, (2, false));
+
+    let drained = store.drain_journal()?;
+    assert_eq!((drained.events, drained.set_aside), (2, 1));
+    let aside = folder.path().join("lineage.db-journal-aside.jsonl");
+    assert_eq!(std::fs::read_to_string(&aside).unwrap().trim(), bad);
+    let notes =
+        || StatsRequest::default().ask(&store.snapshot()?, &Context::new(Time::now())).map(|it| it.notes);
+    assert_eq!(Vec::from_iter(notes()?.iter().map(|it| it.code)), [NoteCode::SetAside]);
+    std::fs::remove_file(aside).unwrap();
+    assert!(notes()?.is_empty());
+    Ok(())
+}
+
+#[test]
+fn an_event_under_which_two_drains_died_is_set_aside_but_one_kill_proves_nothing() -> Result<()> {
+    let middle = serde_json::to_string(&event(2)).unwrap();
+    for (deaths, expected) in [(1, (3, 0)), (2, (2, 1))] {
+        let (folder, store) = with_one_between(&middle)?;
+        let mark = folder.path().join("lineage.db-journal-mark");
+        std::fs::write(&mark, format!("{} {deaths}", XxHash3_64::oneshot(middle.as_bytes()))).unwrap();
+        let drained = store.drain_journal()?;
+        assert_eq!((drained.events, drained.set_aside), expected);
+        assert!(!mark.exists());
+    }
     Ok(())
 }

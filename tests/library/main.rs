@@ -30,3 +30,4 @@ mod threads;
 mod traversal;
 mod windows;
 mod world;
+mod writers;

@@ -26,8 +26,10 @@ request! {
         pub release: Vec<String>,
         /// Also forget, for good, the edges that had ended by this time, and what the store knew before it.
         pub forget_before: Option<TimeText>,
-        /// First write the runs that go into this folder, as OpenLineage events.
+        /// First write the runs that go into this folder, as OpenLineage events. It is stored.
         pub archive: Option<PathBuf>,
+        /// Remove runs with no archive, and clear the stored one.
+        pub no_archive: bool,
         /// Count what would go, and change nothing.
         pub dry_run: bool,
     }
@@ -82,10 +84,11 @@ impl CompactRequest {
         let done = store.compact_with(&policy, on_progress)?;
         let shrunk = !self.dry_run && store.shrink()?;
         let snapshot = store.snapshot()?;
+        let archive = if self.no_archive { None } else { self.archive.clone().or(stored.archive) };
         let answer = CompactAnswer {
             before,
             dry_run: self.dry_run,
-            archive: self.archive.as_ref().map(|folder| folder.display().to_string()),
+            archive: archive.map(|folder| folder.display().to_string()),
             done,
             shrunk,
             file_bytes_before,
@@ -107,6 +110,8 @@ impl CompactRequest {
         let mut keep = self.keep.as_ref().map(|it| it.read("keep", str::parse::<Age>)).transpose()?;
         if before.is_some() && keep.is_some() {
             return Err(Error::bad_request("give only one of `before` and `keep`"));
+        } else if self.archive.is_some() && self.no_archive {
+            return Err(Error::bad_request("give only one of `archive` and `no_archive`"));
         }
         let mut policy = Retention::new();
         let names_nothing = [&self.namespace, &self.hold, &self.release].iter().all(|it| it.is_empty());
@@ -121,6 +126,9 @@ impl CompactRequest {
         policy = before.into_iter().fold(policy, Retention::before);
         policy = forget.into_iter().fold(policy, Retention::forget_before);
         policy = self.archive.iter().fold(policy, Retention::archive);
+        if self.no_archive {
+            policy = policy.no_archive();
+        }
         for text in &self.namespace {
             let malformed = || Error::bad_request("`namespace`: write NAMESPACE=AGE, such as airflow=7d");
             let (namespace, horizon) = text.rsplit_once('=').ok_or_else(malformed)?;

@@ -52,19 +52,17 @@ impl ProposalRequest {
             standing.into_iter().map(|it| ((it.rule, it.subject), it.percent)).collect();
 
         let proposal = Proposal::new(self.manifest.clone().at(context.now), before, context.now)?;
-        before.with_copy(|copy| {
-            let mut batch = copy.write()?;
-            batch.record_manifest(&proposal.manifest)?;
-            let after = batch.snapshot()?;
-            let Reply { answer: verdict, notes, .. } =
-                CheckRequest::new(self.rules.clone()).judge(after, context)?;
-            let (already_broken, added): (_, Vec<_>) = (verdict.violations.into_iter())
-                .partition(|it| standing.get(&(it.rule.clone(), it.subject.clone())) >= Some(&it.percent));
-            let view = after.at(context.now).cancel_on(&context.cancel);
-            let violations = [proposal.breakages(&self.rules, view, context.now)?, added].concat();
-            let impact = Some(Impact::of(&proposal, after, context.now, &context.cancel)?);
-            let verdict = CheckAnswer { violations, already_broken, impact, ..verdict };
-            Ok(Reply::new(verdict, before).noting(proposal.notes.clone()).noting(notes))
-        })
+        let mut batch = before.temporary_copy()?.write()?;
+        batch.record_manifest(&proposal.manifest)?;
+        let after = batch.snapshot()?;
+        let Reply { answer: verdict, notes, .. } =
+            CheckRequest::new(self.rules.clone()).judge(after, context)?;
+        let (already_broken, added): (_, Vec<_>) = (verdict.violations.into_iter())
+            .partition(|it| standing.get(&(it.rule.clone(), it.subject.clone())) >= Some(&it.percent));
+        let view = after.at(context.now).cancel_on(&context.cancel);
+        let violations = [proposal.breakages(&self.rules, view, context.now)?, added].concat();
+        let impact = Some(Impact::of(&proposal, after, context.now, &context.cancel)?);
+        let verdict = CheckAnswer { violations, already_broken, impact, ..verdict };
+        Ok(Reply::new(verdict, before).noting(proposal.notes.clone()).noting(notes))
     }
 }

@@ -168,9 +168,12 @@ flags! {
         /// Also forget, for good, the edges that had ended by this time, and what the store knew before it. An archive does not keep those; `backup` does
         #[arg(long, value_name = "TIME", value_parser = time)]
         forget_before: Option<TimeText>,
-        /// First write the runs that go into this folder, as OpenLineage events. Give it each time. It is no backup: it lacks kept runs, edge lists and manifests
+        /// First write the runs that go into this folder, as OpenLineage events. It is stored. It is no backup: it lacks kept runs, edge lists and manifests
         #[arg(long, value_name = "DIR")]
         archive: Option<PathBuf>,
+        /// Remove runs with no archive, and clear the stored one
+        #[arg(long)]
+        no_archive: bool,
         /// Count what would go, and change nothing
         #[arg(long)]
         dry_run: bool,

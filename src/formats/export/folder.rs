@@ -2,11 +2,13 @@
 
 use super::exporter::{Exported, Exporter};
 use super::sheet::Layout;
+use crate::storage::{private_folder_in, protect_like};
 use crate::{Error, Result, Snapshot};
 use std::collections::BTreeMap;
 use std::path::Path;
 
 /// Writes all of a snapshot into a new or empty folder, a few rows at a time. The files get their names once all are whole.
+/// Whoever may read the store may read them, and nobody else.
 ///
 /// # Errors
 ///
@@ -22,7 +24,7 @@ pub fn export(snapshot: &Snapshot, folder: impl AsRef<Path>, layout: Layout) -> 
     }
     // Inside a folder that exists, as that may be a mount or a link.
     std::fs::create_dir_all(folder).map_err(fail)?;
-    let partial = tempfile::Builder::new().prefix(".lineagedb-export").tempdir_in(folder).map_err(fail)?;
+    let partial = private_folder_in(folder, ".lineagedb-export").map_err(fail)?;
     let done = Exported { commit: snapshot.commit(), rows: BTreeMap::new(), inexact_rows: 0 };
     let mut exporter = Exporter { snapshot, folder: partial.path(), done };
     if layout == Layout::Neo4j {
@@ -34,7 +36,9 @@ pub fn export(snapshot: &Snapshot, folder: impl AsRef<Path>, layout: Layout) -> 
         exporter.edge_list()?;
     }
     for file in partial.path().read_dir().map_err(fail)? {
-        file.and_then(|file| std::fs::rename(file.path(), folder.join(file.file_name()))).map_err(fail)?;
+        let file = file.map_err(fail)?;
+        protect_like(snapshot.engine.path.as_deref(), &std::fs::File::open(file.path()).map_err(fail)?);
+        std::fs::rename(file.path(), folder.join(file.file_name())).map_err(fail)?;
     }
     Ok(exporter.done)
 }

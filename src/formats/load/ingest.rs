@@ -18,7 +18,7 @@ use crate::{Cancel, Error, Result};
 
 /// Loads files and streams, in bounded memory.
 ///
-/// A small load is one commit, and a large one is several. Repeats are harmless, so after a failure
+/// A small load is one commit. A large one is several, between which other writers have their turn. Repeats are harmless, so after a failure
 /// the whole load can be run again.
 ///
 /// ```

@@ -1,7 +1,7 @@
 //! The thread of a load that writes to the store.
 //!
-//! A batch opens at the first facts after a commit. It is committed when it is full, when the inputs end, or, if one
-//! is a stream, when it has been open for a while. A failure loses only the open batch, and says what came before it.
+//! A batch opens at the first facts after a commit. It is committed when it is full, when the inputs end, or after a
+//! while if an input is a stream or another writer waits. A failure loses only the open batch, and says what came before.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -19,12 +19,13 @@ use crate::sql::Dialect;
 use crate::store::{Batch, validate_source};
 use crate::{Error, Result, words};
 
-/// A batch is committed when it has this many events, or rows. That bounds the time for which other
-/// writers wait, and the work that a failure loses.
+/// A batch is committed when it has this many events, or rows. That bounds the work that a failure loses.
 const BATCH_EVENTS: u64 = 100_000;
 const BATCH_EDGES: u64 = 1_000_000;
 /// How long facts from a stream may wait for more before they are committed.
 const LINGER: Duration = Duration::from_secs(1);
+/// How long a batch goes on when another writer waits.
+const TURN: Duration = Duration::from_millis(250);
 const KEPT_NOTES: usize = 100;
 const TICK: Duration = Duration::from_millis(100);
 
@@ -100,7 +101,11 @@ impl<'a> Loader<'a> {
             }
             self.progress.bytes = bytes.load(Relaxed);
             let is_due = |(batch, since): &mut (Batch, Instant)| {
-                ended || self.is_full(batch) || may_pause && since.elapsed() >= LINGER
+                let age = since.elapsed();
+                ended
+                    || self.is_full(batch)
+                    || may_pause && age >= LINGER
+                    || age >= TURN && batch.is_awaited()
             };
             if let Some((batch, _)) = open.take_if(is_due) {
                 self.commit(batch)?;

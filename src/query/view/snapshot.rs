@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::model::{Commit, Interval, Node, NodeId, NodeRef, Note, NoteCode, Time};
 use crate::storage::schema::Head;
-use crate::storage::{Access, Engine, Graph};
+use crate::storage::{Access, Engine, Graph, JournalFile};
 use crate::{Naming, Result};
 
 /// The store as it stood after one commit. Later commits never change its answers.
@@ -37,14 +37,36 @@ impl Snapshot {
 
     /// A note if the journal has events that this lacks, or cannot be read.
     pub(crate) fn note_journal(&self) -> Option<Note> {
-        let place = self.head.file.journal.filter(|_| self.graph.known_at.is_none())?;
+        if self.graph.known_at.is_some() {
+            return None;
+        }
         let lines = self.engine.journal.as_ref()?.peek(Access::Read).transpose()?;
+        let place = self.head.file.journal.unwrap_or_default();
         let text = "Events that were acknowledged wait in the journal, and this answer lacks them. A running server commits \
                     them when the store is free. Otherwise the next command that writes does.";
         lines
             .and_then(|it| it.has_more_than(place))
             .unwrap_or(true)
             .then(|| Note::new(NoteCode::Journaled, text))
+    }
+
+    /// A note if a drain of the journal has set events aside.
+    pub(crate) fn note_set_aside(&self) -> Option<Note> {
+        self.head.file.journal?;
+        let path = JournalFile::aside_path(self.engine.path.as_ref()?);
+        let name = path.file_name().filter(|_| path.exists())?.display();
+        let text = format!(
+            "Events that were acknowledged could not be stored, and this answer lacks them. They are in {name}, \
+             beside the store. Load that file to see why, and remove it when they are mended."
+        );
+        Some(Note::new(NoteCode::SetAside, text))
+    }
+
+    /// How many of these events would change nothing, because they are dated before a horizon.
+    #[cfg(feature = "_operations")]
+    pub(crate) fn count_expired(&self, events: &[crate::Event]) -> Result<u64> {
+        let horizons = crate::storage::Horizons::read(&self.graph.txn, &self.head)?;
+        Ok(events.iter().filter(|event| horizons.have_passed(event)).count() as u64)
     }
 
     /// The naming rules. See [`Batch::set_naming`](crate::Batch::set_naming).

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use twox_hash::XxHash3_128;
 
 use crate::Result;
-use crate::model::Time;
+use crate::model::{Event, Subject, Time};
 use crate::storage::file::Txn;
 use crate::storage::schema::{HORIZONS, Head, HorizonRow};
 
@@ -57,6 +57,13 @@ impl Horizons {
     /// The least time if the namespace has none.
     pub fn of(&self, namespace: &str) -> Time {
         self.by_key(key(namespace))
+    }
+
+    /// Whether `event` is about a job, and from before its horizon.
+    pub fn have_passed(&self, event: &Event) -> bool {
+        !self.0.is_empty()
+            && !matches!(event.subject, Subject::Dataset(_))
+            && event.time < self.of(event.node().namespace())
     }
 
     /// That of the namespaces that have none of their own.

@@ -7,7 +7,7 @@ use super::settings::Settings;
 use crate::Result;
 use crate::model::{Keep, Kind, RetentionPolicy, Time};
 use crate::storage::file::Txn;
-use crate::storage::schema::{Counts, Head, Setting, StoredPolicy};
+use crate::storage::schema::{Counts, Head, Setting, StoredArchive, StoredPolicy};
 
 /// The policy after the commit of `head`.
 pub(crate) fn read_policy(txn: &Txn, head: &Head) -> Result<RetentionPolicy> {
@@ -16,8 +16,11 @@ pub(crate) fn read_policy(txn: &Txn, head: &Head) -> Result<RetentionPolicy> {
         return implied_by_horizons(txn, head);
     }
     let mut blobs = Blobs::new(txn, head.last_blob);
-    let stored = Settings::new(txn, &mut blobs).get::<StoredPolicy>(Setting::Retention, head.commit.id)?;
-    Ok(stored.map(|it| it.policy()).unwrap_or_default())
+    let mut settings = Settings::new(txn, &mut blobs);
+    let ages = settings.get::<StoredPolicy>(Setting::Retention, head.commit.id)?;
+    let archive = settings.get::<StoredArchive>(Setting::Archive, head.commit.id)?;
+    let policy = ages.map(|it| it.policy()).unwrap_or_default();
+    Ok(RetentionPolicy { archive: archive.and_then(|it| it.0.clone()), ..policy })
 }
 
 /// Format 1 has no policy, but a namespace whose horizon is not the general one was given a rule of its

@@ -1,14 +1,17 @@
 //! The store's file, with a limit on every wait for a lock.
 
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::ops::Bound;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
+use super::rights::private_file;
+use super::waiting::{POLL, Rivals, WRITING};
 use crate::{Error, Result};
 
 type Outcome<T = ()> = Result<T, BackendError>;
@@ -16,7 +19,7 @@ type Outcome<T = ()> = Result<T, BackendError>;
 /// redb would wait for ever on a process that has stalled, even just to open the file.
 #[derive(Debug)]
 pub(crate) struct StoreFile {
-    inner: FileBackend,
+    inner: Arc<FileBackend>,
     timeout: Duration,
     pub id: Option<FileId>,
 }
@@ -54,8 +57,12 @@ impl StoreFile {
     /// As `open`, for a file that may be empty.
     pub fn open_any(path: &Path, access: Access, timeout: Duration) -> io::Result<Self> {
         let (write, create) = (access != Access::Read, access == Access::Create);
-        let file = OpenOptions::new().read(true).write(write).create(create).truncate(false).open(path)?;
-        Ok(Self { id: file_id(&file.metadata()?), inner: FileBackend::new(file), timeout })
+        let file = private_file().read(true).write(write).create(create).truncate(false).open(path)?;
+        Ok(Self { id: file_id(&file.metadata()?), inner: Arc::new(FileBackend::new(file)), timeout })
+    }
+
+    pub fn rivals(&self) -> Rivals {
+        Rivals(self.inner.clone())
     }
 
     fn wait(&self, try_lock: impl Fn() -> Outcome<bool>) -> Outcome {
@@ -66,7 +73,7 @@ impl StoreFile {
             if began.elapsed() > self.timeout.max(LEAST) {
                 return Err(io::Error::from(io::ErrorKind::TimedOut).into());
             }
-            std::thread::sleep((began.elapsed() / 4).min(Duration::from_millis(1)));
+            std::thread::sleep((began.elapsed() / 4).min(POLL));
         }
         Ok(())
     }
@@ -74,6 +81,9 @@ impl StoreFile {
 
 impl StorageBackend for StoreFile {
     fn lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome {
+        // To open a file for writing takes the lock for writing.
+        let rivals = self.rivals();
+        let _waiting = (start == WRITING).then(|| rivals.wait_among());
         self.wait(|| self.try_lock_range(start, end))
     }
 
@@ -148,17 +158,4 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
 /// Makes a file's name durable, where the system allows that.
 pub(crate) fn sync_folder_of(path: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder_of(path))?.sync_all() } else { Ok(()) }
-}
-
-/// Makes an empty file with the permissions and the owner of another. It fails if there is one at `path`.
-pub(crate) fn create_like(path: &Path, model: &Metadata) -> io::Result<()> {
-    let file = File::create_new(path)?;
-    file.set_permissions(model.permissions())?;
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        fchown(&file, None, Some(model.gid()))?;
-        fchown(&file, Some(model.uid()), None)?;
-    }
-    Ok(())
 }

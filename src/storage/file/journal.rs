@@ -16,7 +16,8 @@ use redb::{BackendError, StorageBackend};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
-use super::backend::{Access, StoreFile, create_like, sync_folder_of};
+use super::backend::{Access, StoreFile, sync_folder_of};
+use super::rights::{copy_rights, private_file};
 use super::txn::guard;
 use crate::{Error, ErrorKind, Result};
 
@@ -56,12 +57,24 @@ pub(crate) struct JournalFile {
 
 impl JournalFile {
     pub fn of(store: &Path, timeout: Duration) -> Self {
+        let path = Self::path_of(store);
+        let store = store.to_owned();
+        Self { path: path.clone(), open: Arc::new(move |access| open(&store, &path, access, timeout)) }
+    }
+
+    pub fn path_of(store: &Path) -> PathBuf {
+        Self::beside(store, "-journal")
+    }
+
+    /// The file of the events that could not be stored.
+    pub fn aside_path(store: &Path) -> PathBuf {
+        Self::beside(store, "-journal-aside.jsonl")
+    }
+
+    pub fn beside(store: &Path, suffix: &str) -> PathBuf {
         let mut path = PathBuf::from(store);
-        path.as_mut_os_string().push("-journal");
-        Self {
-            path: path.clone(),
-            open: Arc::new(move |access| Ok(Box::new(StoreFile::open_any(&path, access, timeout)?))),
-        }
+        path.as_mut_os_string().push(suffix);
+        path
     }
 
     #[cfg(test)]
@@ -73,31 +86,16 @@ impl JournalFile {
         Ok(self.peek(Access::Read)?.map_or(Ok(0), |lines| lines.bytes())? == 0)
     }
 
-    /// Refuses a file that has anything in it, for a store that has never had a journal.
-    pub fn check_unused(&self) -> Result<()> {
-        if self.is_empty()? {
-            return Ok(());
-        }
-        let path = self.path.display();
-        Err(Error::invalid(format!(
-            "{path} is not this store's, which has never had a journal; move it aside"
-        )))
+    /// Makes the file unless it is there, and fails if it cannot be appended to.
+    pub fn create(&self) -> Result<()> {
+        self.peek(Access::Create).map(drop)
     }
 
-    /// Makes the file unless it is there.
-    pub fn create(&self, store: &Path) -> Result<()> {
-        // Only root can give a file away, and the permissions let the owner in.
-        let made = store.metadata().and_then(|store| create_like(&self.path, &store));
-        let made = made.or_else(|cause| if self.path.is_file() { Ok(()) } else { Err(cause) });
-        made.and_then(|()| sync_folder_of(&self.path))
-            .map_err(|cause| Error::io(format!("create {}", self.path.display()), cause))
-    }
-
-    /// Without a lock. Nothing if there is no file.
+    /// Without a lock. Nothing if there is no file or it is empty, unless it is to be created.
     pub fn peek(&self, access: Access) -> Result<Option<Lines<'_>>> {
         match (self.open)(access) {
             Ok(file) => Ok(Some(Lines { journal: self, file, is_locked: false })),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound && access != Access::Create => Ok(None),
             Err(cause) => Err(Error::io(format!("open {}", self.path.display()), cause)),
         }
     }
@@ -113,6 +111,26 @@ impl JournalFile {
         lines.is_locked = true;
         Ok(Some(lines))
     }
+}
+
+fn open(store: &Path, path: &Path, access: Access, timeout: Duration) -> io::Result<Box<dyn StorageBackend>> {
+    let length = match path.metadata() {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+        found => Some(found?.len()),
+    };
+    if length.unwrap_or(0) == 0 {
+        // The store's rights may have changed since the journal got them. So an empty one is not opened to read, and
+        // gets them again before it is filled.
+        if access != Access::Create {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        let file = private_file().write(true).create(true).truncate(false).open(path)?;
+        copy_rights(store, &file).ok();
+        if length.is_none() {
+            sync_folder_of(path)?;
+        }
+    }
+    Ok(Box::new(StoreFile::open_any(path, access, timeout)?))
 }
 
 /// The open journal.

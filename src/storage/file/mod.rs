@@ -7,13 +7,17 @@ mod journal;
 mod memo;
 mod open;
 mod options;
+mod rights;
 mod txn;
+mod waiting;
 
-pub(crate) use backend::{Access, create_like, file_id, folder_of, sync_folder_of};
+pub(crate) use backend::{Access, file_id, folder_of, sync_folder_of};
 pub(crate) use compress::{decode, encode, pack, unpack};
 pub(crate) use format::{HEAD, malformed_head, read_format, split_format};
 pub(crate) use journal::{JournalFile, Place, Rest};
 pub(crate) use memo::Memo;
 pub(crate) use open::{OpenFile, Writing};
 pub use options::Options;
+pub(crate) use rights::{append_like, copy_rights, private_file, private_folder_in, protect_like};
 pub(crate) use txn::{Pair, Txn};
+pub(crate) use waiting::{POLL, Rivals};

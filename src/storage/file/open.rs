@@ -12,6 +12,7 @@ use super::backend::{Access, FileId, StoreFile, check_length};
 use super::memo::Memo;
 use super::options::Options;
 use super::txn::{RECORDS, Txn, guard};
+use super::waiting::Rivals;
 use crate::{Error, ErrorKind, Result};
 
 enum Handle {
@@ -24,12 +25,20 @@ pub(crate) struct OpenFile {
     handle: Handle,
     /// Tells whether a path still leads to this file.
     pub id: Option<FileId>,
+    /// Nothing if the file has no name, and so no other handle.
+    pub rivals: Option<Rivals>,
     pub(super) memo: Arc<Memo>,
 }
 
 impl OpenFile {
-    fn new(handle: Handle, id: Option<FileId>, options: &Options) -> Self {
-        Self { handle, id, memo: Arc::new(Memo::new(options.memo_budget())) }
+    fn new(handle: Handle, options: &Options) -> Self {
+        Self { handle, id: None, rivals: None, memo: Arc::new(Memo::new(options.memo_budget())) }
+    }
+
+    fn named(mut self, id: Option<FileId>, rivals: Rivals) -> Self {
+        self.id = id;
+        self.rivals = Some(rivals);
+        self
     }
 
     pub fn at(path: &Path, options: &Options) -> Result<Self> {
@@ -39,13 +48,15 @@ impl OpenFile {
             return options.check_pages.then(|| check_length(path)).transpose().map(|_| opened);
         }
         let file = guard(|| file(if options.create { Access::Create } else { Access::Write }))?;
-        Self::writable(file.id, file, options)
+        let id = file.id;
+        let rivals = file.rivals();
+        Ok(Self::writable(file, options)?.named(id, rivals))
     }
 
     /// Every store that is written comes through here, so the tests put their faults in `backend`.
-    pub fn writable(id: Option<FileId>, backend: impl StorageBackend, options: &Options) -> Result<Self> {
+    pub fn writable(backend: impl StorageBackend, options: &Options) -> Result<Self> {
         let database = guard(|| Ok(options.builder().create_with_backend(backend)?))?;
-        Ok(Self::new(Handle::Writable(database), id, options))
+        Ok(Self::new(Handle::Writable(database), options))
     }
 
     fn read_only(file: impl Fn(Access) -> Result<StoreFile, redb::Error>, options: &Options) -> Result<Self> {
@@ -53,9 +64,11 @@ impl OpenFile {
         let open = || {
             guard(|| {
                 let file = file(Access::Read)?;
-                match (file.id, builder.open_read_only_with_backend(file)) {
-                    (_, Err(DatabaseError::RepairAborted)) => Ok(None),
-                    (id, other) => Ok(Some(Self::new(Handle::ReadOnly(other?), id, options))),
+                let id = file.id;
+                let rivals = file.rivals();
+                match builder.open_read_only_with_backend(file) {
+                    Err(DatabaseError::RepairAborted) => Ok(None),
+                    other => Ok(Some(Self::new(Handle::ReadOnly(other?), options).named(id, rivals))),
                 }
             })
         };
@@ -104,7 +117,7 @@ impl OpenFile {
         let Some(mut txn) = attempt? else { return Ok(None) };
         // Without this, opening after a crash would walk the whole file.
         txn.set_quick_repair(true);
-        Ok(Some(Writing { txn: Txn::write(txn, self.memo.clone()), _file: self.clone() }))
+        Ok(Some(Writing { txn: Txn::write(txn, self.memo.clone()), file: self.clone() }))
     }
 
     /// Packs the file where it is, which keeps out readers too. Says whether it could: no transaction may be open.
@@ -135,7 +148,7 @@ fn read_only() -> Error {
 /// The file's lock for writing. Dropping it discards what was written.
 pub(crate) struct Writing {
     pub txn: Txn,
-    _file: Arc<OpenFile>,
+    pub file: Arc<OpenFile>,
 }
 
 impl Writing {

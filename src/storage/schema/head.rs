@@ -32,7 +32,7 @@ pub(crate) struct Head {
 /// What concerns the file, and no answer. Format 1 has none.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct FileState {
-    /// How far the commits have taken in the journal, if the store has ever had one.
+    /// How far the commits have taken in the journal, if they have taken in any of it.
     pub journal: Option<Place>,
     /// The bytes that the records took when they were last weighed.
     pub weight: u64,

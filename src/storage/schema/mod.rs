@@ -27,7 +27,7 @@ pub(crate) use nodes::{
     ColumnRow, NameKey, Observation, PastObservation, Relation, Role, Symlink, Tie, Unloaded,
 };
 pub(crate) use runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
-pub(crate) use settings::{Setting, SettingRow, StoredNaming, StoredPolicy};
+pub(crate) use settings::{Setting, SettingRow, StoredArchive, StoredNaming, StoredPolicy};
 #[cfg(test)]
 pub(crate) use tables::UPSTREAM;
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! What a store is told once and then follows.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,8 @@ byte_enum! {
         Retention,
         /// A [`StoredNaming`].
         Naming,
+        /// A [`StoredArchive`].
+        Archive,
     }
 }
 
@@ -27,7 +30,7 @@ record! {
     }
 }
 
-/// A [`RetentionPolicy`], in a form that does not change when that gains a field.
+/// The ages of a [`RetentionPolicy`].
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredPolicy {
     keep: Option<Age>,
@@ -60,8 +63,16 @@ impl StoredPolicy {
             StoredKeep::For(age) => (name.clone(), Keep::For(age.clone())),
             StoredKeep::Since(time) => (name.clone(), Keep::Since(*time)),
         });
-        RetentionPolicy { keep: self.keep.clone(), namespaces: rules.collect() }
+        RetentionPolicy { keep: self.keep.clone(), namespaces: rules.collect(), archive: None }
     }
+}
+
+/// The folder of the retention policy's archive, if it has one.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredArchive(pub Option<PathBuf>);
+
+impl Blob for StoredArchive {
+    const KIND: u8 = 11;
 }
 
 /// The text of the naming rules.

@@ -16,7 +16,7 @@ impl Writer {
         let time = event.time;
         match &event.subject {
             Subject::Dataset(dataset) => self.describe(dataset, time),
-            _ if time < self.head.compacted && time < self.horizons.of(event.node().namespace()) => {
+            _ if self.horizons.have_passed(event) => {
                 self.expired += 1;
                 Ok(())
             }
