@@ -18,6 +18,7 @@ pub struct RetentionPolicy {
     /// The namespaces of jobs that have a rule of their own.
     pub namespaces: BTreeMap<String, Keep>,
     /// The folder that gets the runs before they are removed.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub archive: Option<PathBuf>,
 }
 
