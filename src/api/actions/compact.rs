@@ -101,7 +101,7 @@ impl CompactRequest {
         stored: &RetentionPolicy,
         context: &Context,
     ) -> Result<(Retention, Option<Time>)> {
-        let cutoff = |text: &str| Time::parse_cutoff(text, context.now);
+        let cutoff = |text: &str| Time::parse_relative(text, context.now);
         let before = self.before.as_ref().map(|it| it.read("before", cutoff)).transpose()?;
         let forget = self.forget_before.as_ref().map(|it| it.read("forget_before", cutoff)).transpose()?;
         let mut keep = self.keep.as_ref().map(|it| it.read("keep", str::parse::<Age>)).transpose()?;

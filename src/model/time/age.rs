@@ -38,27 +38,17 @@ impl Age {
 }
 
 impl Time {
-    /// As [`parse_relative`](Self::parse_relative), for a time before which something is deleted.
-    ///
-    /// ```
-    /// use lineagedb::Time;
-    ///
-    /// let now = "2026-09-10".parse()?;
-    /// assert_eq!(Time::parse_cutoff("6mo ago", now)?, "2026-03-10".parse()?);
-    /// assert!(Time::parse_cutoff("6m ago", now).is_err());
-    /// # Ok::<(), lineagedb::Error>(())
-    /// ```
+    /// The same as [`parse_relative`](Self::parse_relative).
     ///
     /// # Errors
     ///
-    /// If the text is not a time, or has the unit `m`, which could be minutes or months.
+    /// If the text is not a time.
     pub fn parse_cutoff(text: &str, now: Self) -> Result<Self> {
-        refuse_ambiguous_unit(text)?;
         Self::parse_relative(text, now)
     }
 }
 
-fn refuse_ambiguous_unit(text: &str) -> Result<()> {
+pub(super) fn refuse_ambiguous_unit(text: &str) -> Result<()> {
     // In ISO 8601 the place tells: `P6M` is months, and `PT6M` minutes.
     let words = text.split_whitespace().filter(|word| !word.trim_start_matches('+').starts_with(['p', 'P']));
     let mut units = words.flat_map(|word| word.split(|it: char| !it.is_alphabetic()));
@@ -137,7 +127,7 @@ mod tests {
         ] {
             let age: Age = text.parse().unwrap();
             assert_eq!((age.to_string(), age.before(now()).to_string()), (text.into(), expected.into()));
-            assert_eq!(Time::parse_cutoff(&format!("{text} ago"), now()).unwrap(), age.before(now()));
+            assert_eq!(Time::parse_relative(&format!("{text} ago"), now()).unwrap(), age.before(now()));
             assert_eq!(serde_json::to_value(&age).unwrap(), text);
             assert_eq!(serde_json::from_value::<Age>(text.into()).unwrap(), age);
         }
@@ -149,10 +139,9 @@ mod tests {
         let spans = ["6m", "6M", "6 m", "1y6m", "6m30s", "1y, 6m", "6m, 3s", "1.5m", "+6m", "6\u{a0}m"];
         let times = spans.iter().map(|span| format!("{span} ago")).chain(["last m".into(), "6m".into()]);
         let ages = spans.iter().map(|span| span.parse::<Age>().unwrap_err());
-        for error in times.map(|text| Time::parse_cutoff(&text, now()).unwrap_err()).chain(ages) {
+        for error in times.map(|text| Time::parse_relative(&text, now()).unwrap_err()).chain(ages) {
             assert!(error.to_string().ends_with("write min or mo"), "{error}");
         }
-        assert_eq!(Time::parse_relative("6m ago", now()).unwrap().to_string(), "2026-03-31T09:24:00Z");
     }
 
     #[test]

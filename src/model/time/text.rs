@@ -9,6 +9,7 @@ use jiff::civil::{self, DateTime};
 use jiff::fmt::temporal::Pieces;
 use jiff::{SignedDuration, Span};
 
+use super::age::refuse_ambiguous_unit;
 use super::instant::{Interval, Time};
 use crate::{Error, Result};
 
@@ -33,8 +34,9 @@ impl Time {
     ///
     /// # Errors
     ///
-    /// If the text is none of these.
+    /// If the text is none of these, or has the unit `m`, which could be minutes or months.
     pub fn parse_relative(text: &str, now: Self) -> Result<Self> {
+        refuse_ambiguous_unit(text)?;
         let words = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
         let back = |span: &str| {
             now.before(span).ok_or_else(|| {
@@ -89,13 +91,14 @@ impl Interval {
     ///
     /// # Errors
     ///
-    /// If the text is none of these, or the window is reversed.
+    /// If the text is none of these or has the unit `m`, or the window is reversed.
     pub fn parse_relative(text: &str, now: Time) -> Result<Self> {
         if let Some((start, end)) = text.split_once("..") {
             let side =
                 |text: &str| (!text.trim().is_empty()).then(|| Time::parse_relative(text, now)).transpose();
             return Self::new(side(start)?, side(end)?);
         }
+        refuse_ambiguous_unit(text)?;
         let words = text.trim().to_lowercase();
         if ["today", "yesterday"].contains(&words.as_str())
             || words.len() == 10 && words.parse::<civil::Date>().is_ok()
