@@ -174,9 +174,7 @@ fn write(
         Format::Dbt => match report.dbt()? {
             // With nothing after `-s`, dbt would stop or build everything.
             names if names.is_empty() => writeln!(out, "fqn:nothing_is_selected"),
-            names => names
-                .into_iter()
-                .try_for_each(|name| writeln!(out, "{}", printable(name).replace([' ', ','], "?"))),
+            names => names.into_iter().try_for_each(|name| writeln!(out, "{}", printable(name))),
         },
         Format::Parquet | Format::Neo4j | Format::Datahub => return None,
         Format::Dot => out.write_all(report.drawing()?.dot().as_bytes()),

@@ -23,6 +23,21 @@ pub(crate) fn is_dbt_method(method: &str) -> bool {
     KINDS.contains(&method) || METHODS.contains(&method) || method.starts_with("config.")
 }
 
+/// A pattern that matches `name`. dbt has no quoting, but a class of one character is neither a wildcard nor an operator.
+fn literal(name: &str) -> String {
+    let mut pattern = String::new();
+    for character in name.chars() {
+        match character {
+            '*' | '?' | '[' | ']' | '+' | '@' | ':' => pattern.extend(['[', character, ']']),
+            // A list is split at these even within a class, so the class names the printable ASCII that they are not.
+            ',' => pattern.push_str("[!!-+--~]"),
+            _ if character.is_whitespace() || character.is_control() => pattern.push_str("[!!-~]"),
+            _ => pattern.push(character),
+        }
+    }
+    pattern
+}
+
 impl View<'_> {
     /// The datasets whose dbt nodes fit `method:value`, at the end of the view.
     pub(crate) fn dbt_select(self, method: &str, value: &str) -> Result<NodeSet> {
@@ -72,11 +87,19 @@ impl<'a> DbtNode<'a> {
     }
 
     fn selector(&self) -> String {
-        match (self.id(), self.fqn()) {
-            ([kind, package, name], _) if KINDS.contains(&kind) => format!("{kind}:{package}.{name}"),
-            ([_, _, name], fqn) if fqn.is_empty() => name.into(),
-            (_, fqn) => fqn.join("."),
+        let [kind, package, name] = self.id();
+        if KINDS.contains(&kind) {
+            // dbt splits these at every dot, and takes only so many parts.
+            let parts = name.splitn(if kind == "source" { 2 } else { 1 }, '.');
+            let parts = Vec::from_iter(parts.map(|part| literal(part).replace('.', "?")));
+            return format!("{kind}:{}.{}", literal(package), parts.join("."));
         }
+        let fqn = self.fqn();
+        let value = if fqn.is_empty() { literal(name) } else { literal(&fqn.join(".")) };
+        let lower = value.to_lowercase();
+        let looks_like_file =
+            value.contains(['/', '\\']) || [".sql", ".py", ".csv"].iter().any(|end| lower.ends_with(end));
+        if looks_like_file { format!("fqn:{value}") } else { value }
     }
 
     fn fits(&self, method: &str, value: &str) -> bool {
