@@ -191,6 +191,11 @@ impl<'a> FacetReader<'a> {
         Ok(seen)
     }
 
+    /// Whether `node` has been dropped, even if it was made again.
+    pub fn was_ever_dropped(&mut self, node: NodeId) -> Result<bool> {
+        Ok(self.series(node, Observation::ALL)?.into_iter().any(|it| it.1 == Observation::DROPPED))
+    }
+
     /// The first mention of `node` that is not forgotten.
     #[cfg(feature = "http")]
     pub fn first_seen(&mut self, node: NodeId) -> Result<Option<Time>> {
