@@ -84,6 +84,13 @@ impl Error {
         Self::new(ErrorKind::Io, format!("cannot {action}: {cause}")).caused_by(cause)
     }
 
+    /// Input that cannot be read. If its bytes are at fault, trying again will not help.
+    pub(crate) fn unreadable(name: &str, cause: std::io::Error) -> Self {
+        let is_bad_input = cause.kind() == std::io::ErrorKind::InvalidData;
+        let kind = if is_bad_input { ErrorKind::InvalidInput } else { ErrorKind::Io };
+        Self::new(kind, format!("cannot read {name}: {cause}")).caused_by(cause)
+    }
+
     pub(crate) fn caused_by(mut self, cause: impl Into<Box<Cause>>) -> Self {
         self.0.source = Some(cause.into().into());
         self

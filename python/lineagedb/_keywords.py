@@ -128,6 +128,7 @@ class Ingest(Reading, total=False):
     at: Time | None
     delimiter: str | None
     skip_invalid: bool
+    allow_empty: bool
 
 
 class OverrideOptions(TypedDict, total=False):

@@ -49,6 +49,9 @@ pub struct Flags {
     /// Load the rest and count the rejects, instead of stopping at a bad event or row
     #[arg(long)]
     skip_invalid: bool,
+    /// Let an empty snapshot or manifest end edges, and a load understand none of its records
+    #[arg(long)]
+    allow_empty: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -114,7 +117,7 @@ impl Flags {
                 "--dialect, --database and --schema go with --sql or --as queries".into(),
             ));
         }
-        let (inputs, Self { source, namespace, at, delimiter, skip_invalid, reading, .. }) =
+        let (inputs, Self { source, namespace, at, delimiter, skip_invalid, allow_empty, reading, .. }) =
             (self.inputs()?, self);
         let super::sql::Reading { dialect, database, schema } = reading;
         let request = IngestRequest {
@@ -123,6 +126,7 @@ impl Flags {
             at: at.map(Into::into),
             delimiter,
             skip_invalid,
+            allow_empty,
             dialect,
             database,
             schema,

@@ -4,7 +4,7 @@ use std::io::{BufReader, Read};
 
 use super::Format;
 use super::record::{Record, is_heading};
-use super::rows::{Next, Row, Rows};
+use super::rows::{Next, Row, Rows, is_absent};
 use crate::formats::message::{Facts, Outbox};
 use crate::model::{Interval, Kind, Label, NodeRef, Time};
 use crate::write::EdgeList;
@@ -66,7 +66,7 @@ pub(crate) fn read_edge_list(
         let outcome = match (rows.next().map_err(|cause| outbox.unreadable(cause))?, &header) {
             (Next::End, _) => break,
             (Next::Lost(error), _) => return Err(outbox.locate(error, rows.line)),
-            (Next::Row(Ok(row)), _) if row.cells().all(str::is_empty) => Ok(()),
+            (Next::Row(Ok(row)), _) if row.cells().all(is_absent) => Ok(()),
             (Next::Row(row), Some(header)) => row.and_then(|row| header.add(&row, settings, &mut edges)),
             (Next::Row(row), None) => {
                 let parsed = row.and_then(|row| Header::parse(&row, settings));
@@ -90,14 +90,11 @@ pub(crate) fn read_edge_list(
             outbox.locate(Error::invalid("the file is empty; it needs a header with source and target"), 1)
         );
     }
-    outbox.send(
-        if let Some(time) = settings.at {
-            Facts::Snapshot(settings.source.into(), time, edges, !outbox.has_gaps.get())
-        } else {
-            Facts::Intervals(settings.source.into(), edges)
-        },
-        rows.line,
-    )
+    match settings.at {
+        Some(time) => outbox.send_snapshot(settings.source, time, edges, rows.line),
+        None if edges.len() == 0 => Ok(()),
+        None => outbox.send(Facts::Intervals(settings.source.into(), edges), rows.line),
+    }
 }
 
 impl Header {
@@ -167,7 +164,7 @@ impl Header {
     }
 
     fn cell<'a>(&self, row: &Row<'a>, heading: usize) -> Option<&'a str> {
-        self.positions[heading].map(|at| row.cell(at)).filter(|cell| !cell.is_empty())
+        self.positions[heading].map(|at| row.cell(at)).filter(|cell| !is_absent(cell))
     }
 
     fn add(&self, row: &Row<'_>, settings: &CsvSettings<'_>, edges: &mut EdgeList) -> Result<()> {
@@ -203,9 +200,12 @@ impl Header {
                 })?,
         };
         let name = self.cell(row, end).unwrap_or_default();
-        if memchr::memchr2(b'\n', b'\r', name.as_bytes()).is_some() {
-            let message = "the name runs over several lines; look for a quote that is never closed";
-            return Err(Error::invalid(message).within(HEADINGS[end]));
+        for heading in [end, end + 1, end + 3] {
+            let cell = self.positions[heading].map_or("", |at| row.cell(at));
+            if memchr::memchr2(b'\n', b'\r', cell.as_bytes()).is_some() {
+                let message = "the name runs over several lines; look for a quote that is never closed";
+                return Err(Error::invalid(message).within(HEADINGS[heading]));
+            }
         }
         let node = NodeRef::new(kind, self.cell(row, end + 1).unwrap_or(settings.namespace), name);
         match self.cell(row, end + 3) {
@@ -218,8 +218,7 @@ impl Header {
     }
 
     fn time(&self, row: &Row<'_>, heading: usize) -> Result<Option<Time>> {
-        let text =
-            self.cell(row, heading).filter(|text| !text.eq_ignore_ascii_case("null") && *text != "\\N");
+        let text = self.cell(row, heading);
         text.map(str::parse).transpose().map_err(|error: Error| error.within(HEADINGS[heading]))
     }
 

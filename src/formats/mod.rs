@@ -12,6 +12,7 @@ pub(crate) mod kafka;
 mod load;
 mod message;
 mod openlineage;
+mod outcome;
 mod query_log;
 mod record;
 mod records;

@@ -7,6 +7,7 @@ use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::Format;
 use super::message::Outbox;
+use super::outcome::outcome;
 use super::record::Record;
 use super::records::{Reader, read_records};
 use crate::facets::SqlText;
@@ -24,7 +25,7 @@ pub(super) struct LogSettings<'a> {
 }
 
 /// The headings of each field, ours first and then those of warehouses' own logs. The first that is there counts.
-const FIELDS: [&[&str]; 7] = [
+const FIELDS: [&[&str]; 6] = [
     &[
         "time",
         "timestamp",
@@ -40,7 +41,6 @@ const FIELDS: [&[&str]; 7] = [
     &["user", "user_name", "user_email", "executed_by", "usename"],
     &["database", "database_name", "current_database", "catalog", "datname"],
     &["schema", "schema_name"],
-    &["status", "execution_status"],
 ];
 
 struct Log<'a> {
@@ -95,7 +95,7 @@ impl Log<'_> {
     /// `None` for a query that names no table.
     fn event(&mut self, record: &Record, line: u64) -> Result<Option<Event>> {
         let time = record.needed_time(FIELDS[0])?;
-        let [_, query, id, user, database, schema, status] = FIELDS.map(|names| {
+        let [_, query, _, user, database, schema] = FIELDS.map(|names| {
             names
                 .iter()
                 .find(|name| record.has(name))
@@ -107,21 +107,36 @@ impl Log<'_> {
             Some(own).filter(|it| !it.is_empty()).or_else(|| usual.clone())
         };
         let (database, schema) = (or_usual(database, &usual.database), or_usual(schema, &usual.schema));
-        let text = SqlText { query, database, schema, ..usual.clone() };
+        let mut text = SqlText { query, database, schema, ..usual.clone() };
         let settings = Settings::of(&text, namespace);
+        let event_type = outcome(record)?;
+        let restored = sql::with_line_breaks(&text.query, &settings)?;
+        if let Some(query) = restored.text {
+            text.query = query;
+        }
         let lineage = sql::read(&text.query, &settings, &|_| None);
-        if let Some(doubt) = lineage.doubts.iter().find(|it| it.kind == DoubtKind::Tables) {
+        let doubt = match lineage.doubts.iter().find(|it| it.kind == DoubtKind::Tables) {
+            Some(doubt) => Some(doubt.text.as_str()),
+            None if text.query.is_empty() => Some("the query has no text"),
+            None => restored.doubt,
+        };
+        if let Some(doubt) = doubt {
             self.unknown.0 += 1;
-            self.unknown.1.get_or_insert_with(|| format!("at line {line}: {}", doubt.text));
+            self.unknown.1.get_or_insert_with(|| format!("at line {line}: {doubt}"));
         }
         let Some(name) = job_name(&lineage, sql::without_literals(&text.query, settings.dialect)) else {
+            match doubt {
+                Some(doubt) => self.outbox.not_understood(doubt, line),
+                None => self.outbox.understood(),
+            }
             return Ok(None);
         };
 
         // The same row is the same run, however often it is loaded.
         let digest = || XxHash3_128::oneshot(json!([time, user, name, text.query]).to_string().as_bytes());
-        let id = if id.is_empty() { uuid::Uuid::from_u128(digest()).to_string() } else { id };
-        let event_type = outcome(&status);
+        let heading = FIELDS[2].iter().copied().find(|name| record.has(name));
+        let id =
+            record.id(heading.as_slice())?.unwrap_or_else(|| uuid::Uuid::from_u128(digest()).to_string());
         let mut event = Event::run(Job::new(jobs, name).facet(text.to_facet()?), id, event_type, time);
         if !user.is_empty() {
             event = event.run_facet(Facet::from_valid_json("user", &json!({"name": user}).to_string())?);
@@ -131,21 +146,6 @@ impl Log<'_> {
             lineage.fill(&mut event, namespace, settings.dialect)?;
         }
         event.validate().map(|()| Some(event))
-    }
-}
-
-/// Each system has words of its own, and one that is not known here is no evidence that the query finished.
-fn outcome(status: &str) -> EventType {
-    let status = status.to_lowercase();
-    let says = |words: &[&str]| words.iter().any(|it| status.contains(it));
-    if says(&["fail", "error", "exception", "cancel", "abort", "kill", "incident", "timed", "timeout"]) {
-        EventType::Fail
-    } else if ["", "ok", "done", "idle"].contains(&&*status)
-        || ["succe", "finish", "queryfinish", "complete"].iter().any(|it| status.starts_with(it))
-    {
-        EventType::Complete
-    } else {
-        EventType::Start
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use super::Format;
-use super::rows::Row;
+use super::rows::{Row, is_absent};
 use crate::facets::json_cause;
 use crate::{Error, Result, Time, words};
 
@@ -106,18 +106,60 @@ impl Record {
     pub fn text(&self, names: &[&str]) -> Option<String> {
         names.iter().find_map(|name| match self.get(name) {
             Value::Null => None,
-            Value::String(text) => {
-                Some(text.trim()).filter(|it| !["", "null", "NULL", "\\N"].contains(it)).map(Into::into)
-            }
+            Value::String(text) => Some(text.trim()).filter(|it| !is_absent(it)).map(Into::into),
             other => Some(other.to_string()),
         })
     }
 
-    /// A field that is an array or an object. In CSV it is the text of one.
+    /// As [`text`](Self::text), for an id. Data frames and spreadsheets turn one of only digits into a float.
+    pub fn id(&self, names: &[&str]) -> Result<Option<String>> {
+        let Some((name, text)) = self.first(names) else { return Ok(None) };
+        match as_written(&text) {
+            Some(id) => Ok(Some(id.into())),
+            None => Err(Error::invalid(format!(
+                "{name}: {text:?} was saved as a float, and may have lost digits; export the column as text"
+            ))),
+        }
+    }
+
+    /// The first of some fields that has a value, with that.
+    fn first<'a>(&self, names: &[&'a str]) -> Option<(&'a str, String)> {
+        names.iter().find_map(|&name| Some((name, self.text(&[name])?)))
+    }
+
+    /// A field that is an array or an object. In CSV it is the text of one, which may be wrapped in an object under the
+    /// field's own name. An object may also be spread over columns such as `name.part`.
     pub fn nested(&self, name: &str) -> Result<Value> {
-        let Value::String(_) = self.get(name) else { return Ok(self.get(name).clone()) };
         let refuse = |cause| Error::invalid(format!("{name}: this is not JSON ({})", json_cause(&cause)));
-        self.text(&[name]).map_or(Ok(Value::Null), |text| serde_json::from_str(&text).map_err(refuse))
+        let value = match self.0.get(&letters(name)) {
+            None => return Ok(self.gathered(name)),
+            Some(Value::String(text)) if is_absent(text.trim()) => Value::Null,
+            Some(Value::String(text)) => serde_json::from_str(text).map_err(refuse)?,
+            Some(value) => return Ok(value.clone()),
+        };
+        Ok(match value {
+            Value::Object(fields) if fields.len() == 1 && fields.keys().all(|key| is_heading(key, name)) => {
+                fields.into_values().next().unwrap_or_default()
+            }
+            value => value,
+        })
+    }
+
+    fn gathered(&self, name: &str) -> Value {
+        let prefix = format!("{}.", letters(name));
+        let later = self.0.range(prefix.clone()..);
+        let parts =
+            later.map_while(|(key, value)| Some((key.strip_prefix(&prefix)?.to_owned(), value.clone())));
+        Some(Map::from_iter(parts)).filter(|it| !it.is_empty()).map_or(Value::Null, Value::Object)
+    }
+
+    /// The items of a field that must be an array if it has a value.
+    pub fn list(&self, name: &str) -> Result<Vec<Value>> {
+        match self.nested(name)? {
+            Value::Null => Ok(Vec::new()),
+            Value::Array(items) => Ok(items),
+            _ => Err(Error::invalid(format!("{name}: this must be a JSON array; export the rows as JSON"))),
+        }
     }
 
     /// The record in a field, or an empty one.
@@ -128,9 +170,7 @@ impl Record {
     /// The first of some fields that has a value, as a time. A number counts from 1970, in whichever of seconds,
     /// milliseconds and microseconds puts it between 2001 and 2286.
     pub fn time(&self, names: &[&str]) -> Result<Option<Time>> {
-        let Some((name, text)) = names.iter().find_map(|name| Some((name, self.text(&[name])?))) else {
-            return Ok(None);
-        };
+        let Some((name, text)) = self.first(names) else { return Ok(None) };
         let mut micros =
             [1e6, 1e3, 1.0].into_iter().filter_map(|unit| Some(text.parse::<f64>().ok()? * unit));
         match micros.find(|micros| (1e15..1e16).contains(micros)) {
@@ -143,6 +183,24 @@ impl Record {
     pub fn needed_time(&self, names: &[&str]) -> Result<Time> {
         self.time(names)?
             .ok_or_else(|| Error::invalid(format!("{} is missing; export that column too", names[0])))
+    }
+}
+
+/// An id as it was before it became a float, if it did. `None` if that cannot be known.
+fn as_written(id: &str) -> Option<&str> {
+    /// A float has every whole number below this.
+    const EXACT: u64 = 1 << 53;
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    // With neither a point nor a sign, as in `12e4`, it is more likely hexadecimal.
+    if id.contains(['e', 'E']) && id.contains(['.', ',', '+']) && id.replace(',', ".").parse::<f64>().is_ok()
+    {
+        return None;
+    }
+    match id.split_once(['.', ',']) {
+        Some((whole, "0" | "00")) if is_digits(whole) => {
+            whole.parse::<u64>().is_ok_and(|number| number < EXACT).then_some(whole)
+        }
+        _ => Some(id),
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::error::Category;
 use super::json_stream::{Parsed, Sink, read_values};
 use super::message::Outbox;
 use super::record::Record;
-use super::rows::{Next, Row, Rows};
+use super::rows::{Next, Row, Rows, is_absent};
 use crate::facets::json_cause;
 use crate::{Error, Result};
 
@@ -16,6 +16,11 @@ use crate::{Error, Result};
 pub(super) trait Reader {
     /// Refuses a record, or a header, that lacks the format's fields.
     fn check(&self, record: &Record) -> Result<()>;
+
+    /// Sees the header of a table, which may have no rows.
+    fn begin(&mut self, _headings: &Record) -> Result<()> {
+        Ok(())
+    }
 
     fn take(&mut self, record: &Record, line: u64) -> Result<()>;
 
@@ -56,10 +61,12 @@ impl<R: Reader> Records<R> {
             let record = match rows.next().map_err(|cause| outbox.unreadable(cause))? {
                 Next::End => return header_check.map_err(|error| outbox.locate(error, 1)),
                 Next::Lost(error) => return Err(outbox.locate(error, rows.line)),
-                Next::Row(Ok(row)) if row.cells().all(str::is_empty) => continue,
+                Next::Row(Ok(row)) if row.cells().all(is_absent) => continue,
                 Next::Row(row) if header.is_empty() => {
                     header.extend(row.iter().flat_map(Row::cells).map(Into::into));
-                    header_check = row.and_then(|row| self.reader.check(&Record::of_headings(&row)));
+                    let headings = row.map(|row| Record::of_headings(&row));
+                    header_check =
+                        headings.and_then(|it| self.reader.check(&it).and_then(|()| self.reader.begin(&it)));
                     // One column may hold each record as JSON.
                     if header.len() != 1 {
                         header_check.clone().map_err(|error| outbox.locate(error, rows.line))?;

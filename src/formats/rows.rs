@@ -12,6 +12,13 @@ use crate::{Error, Result};
 /// The longest row, in bytes.
 const MAX_ROW: usize = 1 << 20;
 
+/// Whether a cell has no value, in any of the ways that databases, their clients and data frames write that.
+/// `NA` and `None` are not among them, as they are names too.
+pub(super) fn is_absent(cell: &str) -> bool {
+    ["", "\\N", "NaN", "NaT", "<NA>", "#N/A"].contains(&cell)
+        || ["null", "(null)", "[null]", "<null>"].iter().any(|it| it.eq_ignore_ascii_case(cell))
+}
+
 pub(crate) struct Rows<R> {
     input: R,
     parser: csv_core::Reader,
@@ -101,7 +108,12 @@ impl<R: Read> Rows<Rejoined<R>> {
     pub fn note_skipped(&self, outbox: &Outbox<'_>) -> crate::Result<()> {
         let text =
             format!("{}: the rows above the header, on line {}, were left out", outbox.name, self.reached);
-        if self.has_data_above { outbox.notice(text) } else { Ok(()) }
+        if !self.has_data_above {
+            return Ok(());
+        }
+        outbox.leave_gap();
+        outbox.not_understood("rows above the header are left out; put the header first", 1);
+        outbox.notice(text)
     }
 
     pub fn has_line_in_hand(&self) -> bool {

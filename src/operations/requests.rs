@@ -24,6 +24,8 @@ request! {
         pub delimiter: Option<String>,
         /// Load the rest and count the rejects, instead of stopping at a bad event or row.
         pub skip_invalid: bool,
+        /// Let an empty snapshot or manifest end edges, and a load understand none of its records.
+        pub allow_empty: bool,
         /// The dialect of SQL.
         pub dialect: Option<String>,
         /// The database of a table whose name in the SQL gives none.
@@ -142,6 +144,9 @@ impl IngestRequest {
         ingest = self.dialect.iter().fold(ingest, Ingest::dialect);
         ingest = self.database.iter().fold(ingest, Ingest::database);
         ingest = self.schema.iter().fold(ingest, Ingest::schema);
+        if self.allow_empty {
+            ingest = ingest.allow_empty();
+        }
         Ok(if self.skip_invalid { ingest.skip_invalid(|_| ()) } else { ingest })
     }
 }

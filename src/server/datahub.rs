@@ -59,7 +59,9 @@ async fn act(
             json = json!({ "proposal": proposal }).to_string().into();
         }
         let input = Input::stream("the request", Cursor::new(json), Format::DataHub);
-        let done = Ingest::new(&store).sharing(&shared.datahub_runs).skip_invalid(|_| ()).run([input]);
+        // A request may well have only proposals that are not read.
+        let ingest = Ingest::new(&store).sharing(&shared.datahub_runs).allow_empty();
+        let done = ingest.skip_invalid(|_| ()).run([input]);
         let done = done.map_err(|error| error.cause().clone())?;
         shared.metrics.count_events("stored", done.events);
         done.rejects.first().map_or(Ok(Json(json!({}))), |reject| Err(Refusal::bad(reject)))

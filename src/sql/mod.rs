@@ -10,6 +10,7 @@ mod dialect;
 mod edges;
 mod event;
 mod lineage;
+mod one_line;
 #[cfg(feature = "sql")]
 mod parse;
 #[cfg(feature = "sql")]
@@ -20,6 +21,7 @@ mod tables;
 pub(crate) use dialect::Dialect;
 pub(crate) use edges::{Nodes, column_lineage, describe, usual_spelling};
 pub(crate) use lineage::{Column, Doubt, DoubtKind, Effect, Flow, Input, Lineage, Output, Role};
+pub(crate) use one_line::with_line_breaks;
 #[cfg(feature = "sql")]
 pub(crate) use parse::{outline, without_literals};
 pub(crate) use supply::{Supplied, Supplier};

@@ -4,28 +4,28 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, event};
 
-fn table(name: &str) -> String {
+pub fn table(name: &str) -> String {
     format!("urn:li:dataset:(urn:li:dataPlatform:hive,{name},PROD)")
 }
 
-fn field(name: &str, column: &str) -> String {
+pub fn field(name: &str, column: &str) -> String {
     format!("urn:li:schemaField:({},{column})", table(name))
 }
 
 /// An aspect as it was seen on a day of January 2025. An array is a patch.
-fn proposal(day: i64, urn: &str, aspect: &str, body: Value) -> Value {
+pub fn proposal(day: i64, urn: &str, aspect: &str, body: Value) -> Value {
     json!({
         "entityUrn": urn, "aspectName": aspect, "changeType": if body.is_array() { "PATCH" } else { "UPSERT" },
         "aspect": {"json": body}, "systemMetadata": {"lastObserved": 1_735_603_200_000 + day * 86_400_000},
     })
 }
 
-fn built(day: i64, name: &str, from: &[&str]) -> Value {
+pub fn built(day: i64, name: &str, from: &[&str]) -> Value {
     let upstreams = Vec::from_iter(from.iter().map(|it| json!({"dataset": table(it)})));
     proposal(day, &table(name), "upstreamLineage", json!({"upstreams": upstreams}))
 }
 
-fn loaded(files: &[&[Value]]) -> Sandbox {
+pub fn loaded(files: &[&[Value]]) -> Sandbox {
     let sandbox = Sandbox::new();
     for records in files {
         sandbox.write("dump.json", json!(records).to_string());
@@ -130,7 +130,7 @@ fn a_bad_aspect_ends_no_edge() {
             "ingest --as datahub bad.json",
             &["bad.json, line 1", "upstreamLineage of urn:li:dataset"],
         );
-        sandbox.ok("ingest --as datahub bad.json --skip-invalid");
+        sandbox.ok("ingest --as datahub bad.json --skip-invalid --allow-empty");
         assert_eq!(sandbox.names("upstream t"), "a");
     }
 }

@@ -11,6 +11,7 @@ mod events;
 mod gate;
 mod incidents;
 mod limits;
+mod misreads;
 mod names;
 mod notes;
 mod output;

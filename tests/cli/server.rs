@@ -39,7 +39,7 @@ impl Server {
         self.request("POST", path, "", body.as_bytes())
     }
 
-    fn request(&self, method: &str, path: &str, headers: &str, body: &[u8]) -> (i32, Value) {
+    pub fn request(&self, method: &str, path: &str, headers: &str, body: &[u8]) -> (i32, Value) {
         let (mut stream, mut response) = (TcpStream::connect(&self.address).unwrap(), String::new());
         let head = format!("{method} {path} HTTP/1.0\r\n{headers}content-length: {}\r\n\r\n", body.len());
         stream.write_all(&[head.as_bytes(), body].concat()).unwrap();

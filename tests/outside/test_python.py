@@ -311,7 +311,9 @@ def test_nothing_is_stored_under_a_name_that_nobody_meant(db):
             db.ingest(data, namespace="n", **keywords)
     db.ingest(duckdb.connect().execute("select 'p' as source, 'q' as target"), at=AT, source="own")
     assert "q" in db.downstream("p")
-    db.ingest([], at="2026-03-05", source="own")
+    with pytest.raises(lineagedb.Error, match="allow_empty"):
+        db.ingest([], at="2026-03-05", source="own")
+    db.ingest([], at="2026-03-05", source="own", allow_empty=True)
     assert "q" not in db.downstream("p")
 
 

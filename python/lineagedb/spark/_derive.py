@@ -41,8 +41,9 @@ class Engine:
             if self.naming is not None:
                 db.naming(self.naming)
             # The partition that has the event of a bad symlink reports it.
-            db.ingest("\n".join(self.shared).encode(), skip_invalid=True)
-            db.ingest(folder / "events.jsonl", skip_invalid=self.skip_invalid)
+            db.ingest("\n".join(self.shared).encode(), skip_invalid=True, allow_empty=True)
+            # A partition is only a part of the load, and may have none of its good events.
+            db.ingest(folder / "events.jsonl", skip_invalid=self.skip_invalid, allow_empty=True)
             for number, (namespace, files) in enumerate(self.manifests):
                 (project := folder / str(number)).mkdir()
                 for name, contents in files.items():

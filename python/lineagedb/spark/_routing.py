@@ -82,7 +82,7 @@ def ruled(jobs: Iterable[Name], naming: str) -> list[Name]:
     """Those of some jobs that the rules take as one-off queries, or as loops."""
     events = ({"eventTime": "1970-01-01T00:00:00Z", "job": {"namespace": it[0], "name": it[1]}} for it in jobs)
     with lineagedb.open() as db:
-        db.ingest("\n".join(map(json.dumps, events)).encode(), skip_invalid=True)
+        db.ingest("\n".join(map(json.dumps, events)).encode(), skip_invalid=True, allow_empty=True)
         return [name_of(it) for it in db.naming(naming, dry_run=True)["jobs"]]
 
 

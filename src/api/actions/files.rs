@@ -93,7 +93,7 @@ impl Question for ExportRequest {
     fn ask(&self, snapshot: &Snapshot, _: &Context) -> Result<Reply<ExportAnswer>> {
         let Exported { rows, inexact_rows, .. } = export(snapshot, &self.folder, self.format)?;
         let text = format!(
-            "{} of edge_list.csv will not load as they were: a name has space around it, a line break, or no namespace",
+            "{} of edge_list.csv will not load as they were: a name has space around it or a line break, reads as NULL, or has no namespace",
             words::count(inexact_rows, "row")
         );
         let note = (inexact_rows > 0).then(|| Note::new(NoteCode::InexactRows, text));

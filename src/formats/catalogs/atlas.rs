@@ -14,8 +14,12 @@ const DELETED: &str = "the edges of entities that are deleted were left out";
 const UNMAPPED: &str = "some columnMapping could not be read, so the lineage of columns is incomplete";
 
 pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
-    let (entities, mut edges) = (record.get("guidEntityMap"), Vec::new());
-    for relation in items(record.get("relations")) {
+    let entities = record.nested("guidEntityMap")?;
+    if !(entities.is_object() || entities.is_null()) {
+        return Err(Error::invalid("guidEntityMap: this must be a JSON object"));
+    }
+    let mut edges = Vec::new();
+    for relation in record.list("relations")? {
         let ends =
             ["fromEntityId", "toEntityId"].map(|end| &entities[relation[end].as_str().unwrap_or_default()]);
         if ends.iter().any(|entity| entity["status"] == "DELETED") {

@@ -1,13 +1,18 @@
 //! BigQuery's jobs: rows of `INFORMATION_SCHEMA.JOBS`, answers to `jobs.get`, or DataHub's log of them.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::import::{Found, at_url};
 use super::statement::Statement;
-use crate::facets::{SqlText, items};
+use crate::facets::SqlText;
 use crate::formats::record::Record;
 use crate::model::{Dataset, EventType, Lifecycle, Node};
 use crate::{Error, Result};
+
+/// The fields that list what a job read.
+const SOURCES: [&str; 3] = ["referenced_tables", "sourceTables", "sourceUris"];
 
 pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
     // The API spreads over several objects what the view has in one row.
@@ -21,23 +26,39 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     let part = |name: &str| parts.iter().chain([&statistics]).find(|it| it.has(name)).unwrap_or(record);
     let (text, nested) = (|name: &str| part(name).text(&[name]), |name: &str| part(name).nested(name));
 
-    let kind = text("statement_type").unwrap_or_default();
+    let kind = text("statement_type").unwrap_or_default().to_uppercase();
     // A script's statements have rows of their own.
     if kind == "SCRIPT" || text("ddl_operation_performed").as_deref() == Some("SKIP") {
         return Ok(());
-    } else if text("state").is_some_and(|state| state != "DONE") {
-        found.doubt("jobs that had not ended were left out, as their tables are not yet known");
-        return Ok(());
     }
-    let lists = [nested("referenced_tables")?, nested("sourceTables")?, nested("sourceUris")?];
-    let inputs =
-        lists.iter().flat_map(items).filter_map(|it| table(it, found).or_else(|| at_url(it.as_str()?)));
+    match text("state").map(|it| it.to_uppercase()).as_deref() {
+        None | Some("DONE") => {}
+        Some("PENDING" | "RUNNING") => {
+            found.doubt("jobs that had not ended were left out, as their tables are not yet known");
+            return Ok(());
+        }
+        Some(other) => {
+            return Err(Error::invalid(format!("state: {other:?} is not PENDING, RUNNING or DONE")));
+        }
+    }
+    let mut inputs = BTreeSet::new();
+    for name in SOURCES {
+        for item in part(name).list(name)? {
+            match item.as_str().and_then(at_url) {
+                Some(file) => inputs.extend([file]),
+                None => inputs.extend(table(&item, found).map_err(|error| error.within(name))?),
+            }
+        }
+    }
     let destination = nested("destination_table")?;
-    let mut outputs = Vec::from_iter(table(&destination, found).map(|it| Dataset::of(&it)));
+    let written = table(&destination, found).map_err(|error| error.within("destination_table"))?;
+    let mut outputs = Vec::from_iter(written.map(|it| Dataset::of(&it)));
     if kind.starts_with("DROP_") && (kind.ends_with("TABLE") || kind.ends_with("VIEW")) {
         outputs = outputs.into_iter().map(|it| it.lifecycle(Lifecycle::Drop)).collect();
     }
     let is_whole = !destination.to_string().contains('$');
+    // Without its sources, a job that replaces a table would only end the edges of the one before.
+    let has_sources = SOURCES.iter().any(|name| part(name).has(name));
     let replaces =
         kind == "CREATE_TABLE_AS_SELECT" || text("writeDisposition").as_deref() == Some("WRITE_TRUNCATE");
 
@@ -50,25 +71,35 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     let sql = query
         .map(|query| SqlText { query, dialect: Some("bigquery".into()), ..SqlText::default() }.to_facet());
     Statement {
-        id: text("job_id").ok_or_else(|| Error::invalid("job_id is missing; export that column too"))?,
+        id: part("job_id")
+            .id(&["job_id"])?
+            .ok_or_else(|| Error::invalid("job_id is missing; export that column too"))?,
         start,
         end: (outcome, part("end_time").time(&["end_time"])?.unwrap_or(start)),
         user: record.text(&["user_email", "user"]),
-        inputs: inputs.collect(),
+        inputs,
         outputs,
-        replaces: replaces && is_whole && !may_skip,
+        replaces: replaces && has_sources && is_whole && !may_skip,
         job_facets: sql.into_iter().collect::<Result<_>>()?,
     }
     .record(found)
 }
 
 /// Without the decorator of a partition or a time. The result of a plain SELECT is no table.
-fn table(reference: &Value, found: &Found<'_>) -> Option<Node> {
-    let reference = Record::from(reference.clone());
-    let [project, dataset, table] =
-        ["project_id", "dataset_id", "table_id"].map(|part| reference.text(&[part]));
-    let (project, dataset, table) = (project?, dataset?, table?);
-    let is_result = dataset.starts_with('_') && table.starts_with("anon");
-    let table = table.split(['$', '@']).next().filter(|_| !is_result)?;
-    Some(found.table(&format!("{project}.{dataset}.{table}")))
+fn table(reference: &Value, found: &Found<'_>) -> Result<Option<Node>> {
+    const PARTS: [&str; 3] = ["project_id", "dataset_id", "table_id"];
+    let fields = Record::from(reference.clone());
+    // An export may write a struct that is null as one whose fields are.
+    let is_null = reference.is_null() || reference.is_object() && fields.is_empty() || fields.has("table_id");
+    match PARTS.map(|part| fields.text(&[part])) {
+        [Some(_), Some(dataset), Some(table)] if dataset.starts_with('_') && table.starts_with("anon") => {
+            Ok(None)
+        }
+        [Some(project), Some(dataset), Some(table)] => {
+            let table = table.split(['$', '@']).next().unwrap_or_default();
+            Ok(Some(found.table(&format!("{project}.{dataset}.{table}"))))
+        }
+        [None, None, None] if is_null => Ok(None),
+        _ => Err(Error::invalid(format!("{reference} is not a table; it needs {}", PARTS.join(", ")))),
+    }
 }

@@ -18,14 +18,17 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
             text(&format!("{end}_path")).map(|path| at_url(&path).unwrap_or_else(|| found.table(&path)))
         })
     });
-    let entity = text("entity_type").zip(text("entity_id"));
-    let entity = entity.map(|(kind, id)| {
-        Vec::from_iter(text("workspace_id").into_iter().chain([kind.to_lowercase(), id])).join(".")
-    });
+    let workspace = record.id(&["workspace_id"])?;
+    let entity = text("entity_type").zip(record.id(&["entity_id"])?);
+    let entity = entity
+        .map(|(kind, id)| Vec::from_iter(workspace.into_iter().chain([kind.to_lowercase(), id])).join("."));
     let by_tables = job_name(source.iter(), target.iter());
-    let Some(name) = by_tables.map(|name| entity.unwrap_or(name)) else { return Ok(()) };
+    let Some(name) = by_tables.map(|name| entity.unwrap_or(name)) else {
+        found.leave_out("rows with neither a source nor a target were left out");
+        return Ok(());
+    };
     let time = record.needed_time(&["event_time"])?;
-    let id = record.text(&["entity_run_id", "statement_id"]).unwrap_or_else(|| format!("{name} {time}"));
+    let id = record.id(&["entity_run_id", "statement_id"])?.unwrap_or_else(|| format!("{name} {time}"));
     let mut event = Event::run(Job::new(&found.import.source, name), id, EventType::Other, time);
     if let Some(user) = text("created_by") {
         event = event.run_facet(facet("user", &json!({ "name": user }))?);

@@ -1,7 +1,6 @@
 //! Dataplex's answers to `searchLinks`, and its lists of lineage events.
 
 use super::import::Found;
-use crate::facets::items;
 use crate::formats::record::Record;
 use crate::model::{Node, Time};
 use crate::{Error, Result};
@@ -13,12 +12,12 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
         found.doubt(MORE_PAGES);
     }
     links(record, found)?;
-    items(record.get("lineageEvents")).try_for_each(|event| links(&event.clone().into(), found))
+    record.list("lineageEvents")?.into_iter().try_for_each(|event| links(&event.into(), found))
 }
 
 /// The times of a link are when it was first and last seen. The last says nothing of when it ends.
 fn links(holder: &Record, found: &mut Found<'_>) -> Result<()> {
-    for link in items(holder.get("links")).map(|it| Record::from(it.clone())) {
+    for link in holder.list("links")?.into_iter().map(Record::from) {
         let since: Option<Time> = link.time(&["startTime"])?.or(holder.time(&["startTime"])?);
         let [source, target] = ["source", "target"].map(|end| {
             let name = link.inner(end)?.text(&["fullyQualifiedName"]);

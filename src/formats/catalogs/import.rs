@@ -5,6 +5,7 @@ use std::io::Read;
 
 use serde_json::Value;
 
+use super::snowflake;
 use crate::Result;
 use crate::formats::Format;
 use crate::formats::message::{Facts, Outbox};
@@ -34,6 +35,8 @@ pub(in crate::formats) struct Found<'a> {
     /// All the edges that there are, if the input is a whole graph.
     snapshot: Option<EdgeList>,
     doubts: BTreeSet<&'static str>,
+    /// Why nothing could be made of the record in hand.
+    unread: Option<&'static str>,
     read: ReadRecord,
 }
 
@@ -41,14 +44,20 @@ type ReadRecord = fn(&Record, &mut Found<'_>) -> Result<()>;
 
 impl Import<'_> {
     pub fn read(self, input: impl Read, read: ReadRecord) -> Result<()> {
-        let (delimiter, outbox, (events, intervals, snapshot, doubts)) =
-            (self.delimiter, self.outbox, Default::default());
-        read_records(
-            input,
-            delimiter,
-            Found { import: self, events, intervals, snapshot, doubts, read },
-            outbox,
-        )
+        let delimiter = self.delimiter;
+        let outbox = self.outbox;
+        // Of Snowflake's exports only the dependencies go with `at`. With no records, nothing else tells.
+        let is_whole_graph = self.format == Format::Snowflake && self.at.is_some();
+        let found = Found {
+            import: self,
+            events: Vec::new(),
+            intervals: EdgeList::default(),
+            snapshot: is_whole_graph.then(EdgeList::default),
+            doubts: BTreeSet::new(),
+            unread: None,
+            read,
+        };
+        read_records(input, delimiter, found, outbox)
     }
 }
 
@@ -86,6 +95,12 @@ impl Found<'_> {
     pub fn doubt(&mut self, text: &'static str) {
         self.doubts.insert(text);
     }
+
+    /// As [`doubt`](Self::doubt), where nothing could be made of the record in hand.
+    pub fn leave_out(&mut self, why: &'static str) {
+        self.doubt(why);
+        self.unread = Some(why);
+    }
 }
 
 impl Reader for Found<'_> {
@@ -94,8 +109,25 @@ impl Reader for Found<'_> {
         if record.is_empty() { Ok(()) } else { record.expect(self.import.format) }
     }
 
-    fn take(&mut self, record: &Record, _: u64) -> Result<()> {
-        if record.is_empty() { Ok(()) } else { (self.read)(record, self) }
+    fn begin(&mut self, headings: &Record) -> Result<()> {
+        if self.import.format == Format::Snowflake && snowflake::is_dependency(headings) {
+            snowflake::check_header(headings)?;
+            self.snapshot.get_or_insert_default();
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, record: &Record, line: u64) -> Result<()> {
+        if record.is_empty() {
+            return Ok(());
+        }
+        self.unread = None;
+        (self.read)(record, self)?;
+        match self.unread {
+            Some(why) => self.import.outbox.not_understood(why, line),
+            None => self.import.outbox.understood(),
+        }
+        Ok(())
     }
 
     fn send(&mut self, line: u64) -> Result<()> {
@@ -110,10 +142,7 @@ impl Reader for Found<'_> {
         self.send(line)?;
         let (time, Import { outbox, source, namespace, .. }) = (self.time(), &self.import);
         if let Some(edges) = self.snapshot {
-            outbox.send(
-                Facts::Snapshot(format!("{source} {namespace}"), time, edges, !outbox.has_gaps.get()),
-                line,
-            )?;
+            outbox.send_snapshot(&format!("{source} {namespace}"), time, edges, line)?;
         }
         self.doubts.iter().try_for_each(|text| outbox.notice(format!("{}: {text}", outbox.name)))
     }

@@ -15,20 +15,43 @@ use crate::{Error, Result};
 const TRUNCATED: &str =
     "Snowflake cut some records short, so their queries may have more tables than they name";
 
+const PARTLY_NAMED: &str = "some objects have no database or no schema, and are named without it";
+const UNNAMED: &str = "queries whose objects have no objectName or location were left out";
+
 pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
-    if record.has("referenced_object_name") { dependency(record, found) } else { access(record, found) }
+    if is_dependency(record) { dependency(record, found) } else { access(record, found) }
+}
+
+/// Without one of these columns every object would get another name, and all the edges of the last export would end.
+pub(super) fn check_header(headings: &Record) -> Result<()> {
+    let needed = ["referenced_database", "referenced_schema", "referencing_database", "referencing_schema"];
+    match needed.into_iter().find(|it| !headings.has(it)) {
+        Some(heading) => Err(Error::invalid(format!("{heading} is missing; export that column too"))),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn is_dependency(record: &Record) -> bool {
+    record.has("referenced_object_name")
+}
+
+/// One end of a dependency. An object of the account, or one that a share gives, may be in no database.
+fn dependency_end(end: &str, record: &Record, found: &mut Found<'_>) -> Result<Node> {
+    let mut parts = Vec::new();
+    for heading in ["database", "schema"].map(|part| format!("{end}_{part}")) {
+        match record.text(&[&heading]) {
+            Some(part) => parts.push(part),
+            None => found.doubt(PARTLY_NAMED),
+        }
+    }
+    let name = record.text(&[&format!("{end}_object_name")]);
+    parts.push(name.ok_or_else(|| Error::invalid(format!("{end}_object_name is missing")))?);
+    Ok(found.table(&parts.join(".")))
 }
 
 fn dependency(record: &Record, found: &mut Found<'_>) -> Result<()> {
-    let [source, target] = ["referenced", "referencing"].map(|end| {
-        let parts =
-            ["database", "schema", "object_name"].map(|part| record.text(&[&format!("{end}_{part}")]));
-        let name = parts.into_iter().collect::<Option<Vec<_>>>().map(|parts| found.table(&parts.join(".")));
-        name.ok_or_else(|| {
-            Error::invalid(format!("the {end} object lacks its database, its schema or its name"))
-        })
-    });
-    let (source, target) = (source?, target?);
+    let source = dependency_end("referenced", record, found)?;
+    let target = dependency_end("referencing", record, found)?;
     found.edge_of_snapshot(&source, &target)?;
     let Some(domain) = record.text(&["referencing_object_domain"]) else { return Ok(()) };
     let described = Dataset::of(&target);
@@ -65,6 +88,13 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     if is_cut {
         found.doubt(TRUNCATED);
     }
+    let entries = Vec::from_iter(read.iter().chain([&modified]).flat_map(items));
+    let is_named = |entry: &&Value| entry["objectName"].is_string() || entry["location"].is_string();
+    if !entries.is_empty() && !entries.iter().any(is_named) && !is_cut {
+        found.leave_out(UNNAMED);
+    }
+    // Without its sources, a statement that replaces a table would only end the edges of the one before.
+    let has_sources = record.has("direct_objects_accessed") || record.has("base_objects_accessed");
     // The views as they were written, and the tables beneath them. Nothing here ties the two together.
     let mut inputs = BTreeSet::from_iter(read.iter().flat_map(items).filter_map(|it| object(it, found)));
     let mut outputs = Vec::new();
@@ -96,14 +126,14 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     let start = record.needed_time(&["query_start_time", "start_time"])?;
     Statement {
         id: record
-            .text(&["query_id"])
+            .id(&["query_id"])?
             .ok_or_else(|| Error::invalid("query_id is missing; export that column too"))?,
         start,
         end: (EventType::Complete, record.time(&["end_time"])?.unwrap_or(start)),
         user: record.text(&["user_name"]),
         inputs,
         outputs,
-        replaces: replaces && !is_cut,
+        replaces: replaces && has_sources && !is_cut,
         job_facets: Vec::new(),
     }
     .record(found)

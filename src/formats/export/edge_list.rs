@@ -7,6 +7,7 @@ use super::sheet::Type::Text;
 use super::sheet::{Layout, row};
 use crate::Result;
 use crate::formats::edge_list::HEADINGS;
+use crate::formats::rows::is_absent;
 use crate::model::{Interval, Label, NodeId, NodeRef, TimeSet};
 use crate::query::{ClaimHistory, ClaimVersion};
 
@@ -56,9 +57,12 @@ impl Exporter<'_> {
 }
 
 fn reads_back(node: NodeRef<'_>) -> bool {
-    !node.namespace.is_empty()
-        && !node.name.contains(['\n', '\r'])
-        && [node.namespace, node.name, node.column].iter().all(|it| it.trim() == *it)
+    !is_absent(node.namespace)
+        && !is_absent(node.name)
+        && (node.column.is_empty() || !is_absent(node.column))
+        && [node.namespace, node.name, node.column]
+            .iter()
+            .all(|it| it.trim() == *it && !it.contains(['\n', '\r']))
 }
 
 /// An edge list has one label for a start. Where several hold together, the edge is indirect or masked if all are.

@@ -17,7 +17,8 @@ pub struct Exported {
     pub commit: Commit,
     /// How many rows each file has, by its name.
     pub rows: BTreeMap<String, u64>,
-    /// The rows of the edge list that will not load as they were: a name has space around it, a line break, or no namespace.
+    /// The rows of the edge list that will not load as they were: a name has space around it or a line break,
+    /// reads as `NULL`, or has no namespace.
     pub inexact_rows: u64,
 }
 

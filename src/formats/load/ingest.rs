@@ -106,6 +106,13 @@ impl<'a> Ingest<'a> {
         Self { on_reject: Box::new(on_reject), ..self }
     }
 
+    /// Says that input with nothing in it is meant. A snapshot with no rows, or a manifest with no models,
+    /// then ends the edges of the one before, and a load need not understand any of its records.
+    pub fn allow_empty(mut self) -> Self {
+        self.settings.allow_empty = true;
+        self
+    }
+
     /// Shares with other loads what is known of DataHub's runs, whose parts may come in any of them.
     #[cfg(feature = "http")]
     pub(crate) fn sharing(mut self, runs: &crate::formats::catalogs::datahub::Runs) -> Self {
@@ -132,7 +139,8 @@ impl<'a> Ingest<'a> {
     ///
     /// # Errors
     ///
-    /// At the first bad record, naming its file, line and field, or if the store cannot be written.
+    /// At the first bad record, naming its file, line and field, or if the store cannot be written. Unless
+    /// [that is allowed](Self::allow_empty), also if there are records and none is understood.
     pub fn run(mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Progress, IngestError> {
         self.settings.now = Some(Time::now());
         let (inputs, settings): (Vec<_>, _) = (inputs.into_iter().collect(), self.settings.clone());

@@ -11,12 +11,12 @@ use crate::facets::SqlText;
 use crate::formats::catalogs::{Import, amundsen, atlas, bigquery, databricks, datahub, dataplex, snowflake};
 use crate::formats::dbt::{Catalog, read_manifest};
 use crate::formats::edge_list::{CsvSettings, read_edge_list};
-use crate::formats::message::{Facts, Message, Outbox, have_own_times};
+use crate::formats::message::{Facts, Message, Outbox, have_own_times, would_end_all};
 use crate::formats::openlineage::{EventParser, read_events};
 use crate::formats::query_log::{LogSettings, read_query_log};
 use crate::formats::script::read_script;
 use crate::model::{Manifest, Node, Time};
-use crate::{Error, Result};
+use crate::{Error, Result, sql};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Settings {
@@ -25,6 +25,7 @@ pub(super) struct Settings {
     pub at: Option<Time>,
     pub delimiter: Option<u8>,
     pub skip_invalid: bool,
+    pub allow_empty: bool,
     /// The dialect and the defaults of SQL.
     pub sql: SqlText,
     /// When the load began.
@@ -56,13 +57,9 @@ pub(super) fn parse(
     sender: &Sender<Message>,
 ) -> Result<()> {
     let mut parser = EventParser::default();
+    let mut outbox = Outbox::new(sender, settings.skip_invalid, settings.allow_empty);
     for mut input in inputs {
-        let outbox = Outbox {
-            sender,
-            name: input.name.clone(),
-            skip_invalid: settings.skip_invalid,
-            has_gaps: false.into(),
-        };
+        outbox.name = input.name.clone();
         input.notice.take().map(|message| outbox.notice(message)).transpose()?;
         let (format, path_in_folder, catalog) =
             (input.format, input.path_in_folder.take(), input.read_catalog());
@@ -120,7 +117,7 @@ pub(super) fn parse(
             Format::Dataplex => catalog_in("bigquery").read(reader, dataplex::read),
         }?;
     }
-    Ok(())
+    outbox.finish()
 }
 
 fn load_manifest(
@@ -135,7 +132,11 @@ fn load_manifest(
         .and_then(|manifest| {
             let manifest = settings.source.iter().fold(manifest, Manifest::with_project);
             let manifest = settings.at.into_iter().fold(manifest, Manifest::at);
-            manifest.validate().map(|_| manifest)
+            manifest.validate()?;
+            if manifest.resources.iter().all(|it| it.dataset.is_none()) && !settings.allow_empty {
+                return Err(would_end_all("the manifest has no models or sources", &manifest.project));
+            }
+            Ok(manifest)
         });
     match manifest {
         Ok(manifest) => outbox.send(Facts::Manifest(manifest), 1),
@@ -156,8 +157,24 @@ fn load_script(
     let job = Node::job(jobs, path_in_folder.unwrap_or_else(file_name));
     match job.as_ref().validate().and_then(|()| read_script(reader, &outbox.name)) {
         Ok(query) => {
-            outbox.send(Facts::Script(job, time, SqlText { query, namespace, ..settings.sql.clone() }), 1)
+            let text = SqlText { query, namespace, ..settings.sql.clone() };
+            // The writer reads every script, so here only those up to the first that is understood are read.
+            if !outbox.is_any_understood() {
+                judge_script(&text, outbox);
+            }
+            outbox.send_as_is(Facts::Script(job, time, text), 1)
         }
         Err(error) => outbox.pass_over(error),
+    }
+}
+
+fn judge_script(text: &SqlText, outbox: &Outbox<'_>) {
+    let settings = sql::Settings::of(text, text.namespace.as_deref().unwrap_or_default());
+    let lineage = sql::read(&text.query, &settings, &|_| None);
+    match lineage.doubts.first() {
+        Some(doubt) if lineage.reads().is_empty() && lineage.writes().is_empty() => {
+            outbox.not_understood(&doubt.text, doubt.line)
+        }
+        _ => outbox.understood(),
     }
 }

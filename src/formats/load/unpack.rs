@@ -71,8 +71,14 @@ impl Read for Unpacked {
         if self.len > FREE.max(RATIO * (self.packed.load(Relaxed) - self.start)) {
             let message =
                 format!("it unpacks to over {RATIO} times its size; if that is right, unpack it first");
-            return Err(io::Error::other(message));
+            return Err(io::Error::new(io::ErrorKind::InvalidData, message));
         }
-        self.inner.read(buffer).inspect(|&count| self.len += count as u64)
+        // The decoders give damage several kinds, and pass on the errors of the file as they are.
+        let count = self.inner.read(buffer).map_err(|cause| match cause.raw_os_error() {
+            Some(_) => cause,
+            None => io::Error::new(io::ErrorKind::InvalidData, cause),
+        })?;
+        self.len += count as u64;
+        Ok(count)
     }
 }

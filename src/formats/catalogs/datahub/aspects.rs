@@ -53,15 +53,24 @@ pub(super) fn apply(entity: &mut Entity, proposal: &Proposal) -> Result<()> {
     }
     for (side, edges) in sides {
         let change = entity.edges.entry(side).or_default();
-        change.clear();
+        if !proposal.is_if_absent {
+            change.clear();
+        }
         change.set(edges, true);
     }
     if let Some(list) = Labels::of_aspect(aspect) {
         let change = entity.labels(list);
-        change.clear();
+        if !proposal.is_if_absent {
+            change.clear();
+        }
         change.set(list.find(body, None), true);
     }
-    describe(entity, aspect, body)
+    let before = entity.facets.len();
+    describe(entity, aspect, body)?;
+    if proposal.is_if_absent {
+        entity.fallbacks.extend(entity.facets.drain(before..));
+    }
+    Ok(())
 }
 
 fn describe(entity: &mut Entity, aspect: &str, body: &Value) -> Result<()> {
@@ -197,7 +206,7 @@ fn patch(entity: &mut Entity, aspect: &str, operation: &Value) -> Result<()> {
     } else if let Some(list) = Labels::of_aspect(aspect) {
         let column =
             keys.first().filter(|_| matches!(list, Labels::OfColumns | Labels::Edited)).map(String::as_str);
-        let (named, change) = (keys.iter().find_map(|key| list.name(key)), entity.labels(list));
+        let (named, change) = (keys.iter().find_map(|key| list.item(key)), entity.labels(list));
         if keys.is_empty() && ["owners", "tags", "terms"].contains(&field.as_str()) {
             change.clear();
         }

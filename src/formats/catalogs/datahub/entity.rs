@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Told;
 use super::labels::{Label, Labels, Patch};
+use super::pending::Pending;
 use crate::Result;
 use crate::formats::catalogs::import::facet;
 use crate::model::{
@@ -43,7 +44,9 @@ pub(super) struct Entity {
     time: Time,
     pub edges: BTreeMap<Side, Change<(Node, Node)>>,
     /// The facets that a record replaces whole.
-    facets: Vec<Facet>,
+    pub facets: Vec<Facet>,
+    /// Those that count only if the node has none of their name.
+    pub fallbacks: Vec<Facet>,
     /// These outlast an instant, so that each patch builds on those before.
     labels: BTreeMap<Labels, Change<Label>>,
     relabelled: BTreeSet<Labels>,
@@ -74,7 +77,18 @@ fn is_model_and_table(ends: [NodeRef<'_>; 2]) -> bool {
 impl Entity {
     pub fn new(node: Node, urn: &str, time: Time) -> Self {
         let (edges, facets, labels, relabelled, siblings, is_removed) = Default::default();
-        Self { node, urn: urn.into(), time, edges, facets, labels, relabelled, siblings, is_removed }
+        Self {
+            node,
+            urn: urn.into(),
+            time,
+            edges,
+            facets,
+            fallbacks: Vec::new(),
+            labels,
+            relabelled,
+            siblings,
+            is_removed,
+        }
     }
 
     pub fn describe(&mut self, name: &str, body: &Value) -> Result<()> {
@@ -123,8 +137,13 @@ impl Entity {
             if patch.change.replaces {
                 facets.push(patch.onto(Vec::new())?)
             } else {
-                told.patches.push(patch)
+                told.patches.push(Pending::Labels(patch))
             }
+        }
+        let mut fallbacks = std::mem::take(&mut self.fallbacks);
+        fallbacks.retain(|fallback| facets.iter().all(|it| it.name() != fallback.name()));
+        if !fallbacks.is_empty() {
+            told.patches.push(Pending::Fallbacks(self.node.clone(), self.time, fallbacks));
         }
         told.events.push(described(&self.node, facets, self.time));
         Ok(())

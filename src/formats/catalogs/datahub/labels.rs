@@ -1,5 +1,7 @@
 //! Tags, terms and owners: the lists that are facets, and that a patch can change in part.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::entity::{Change, described};
@@ -9,7 +11,7 @@ use crate::model::{Event, Facet, Node, Time, urn};
 use crate::query::FacetReader;
 use crate::{Result, Snapshot};
 
-/// A name, and the column that it is on if it is not on the table.
+/// A URN, and the column that it is on if it is not on the table. The URN tells a group from a user, and a term from a tag.
 pub(super) type Label = (String, Option<String>);
 
 /// In the order of [`Profile::OF_CATALOGS`].
@@ -42,23 +44,28 @@ impl Labels {
         if self == Self::Owners { [facet, "owners", "name"] } else { [facet, "tags", "key"] }
     }
 
-    /// The name in the URN of one of its items.
-    pub fn name(self, urn: &str) -> Option<String> {
+    /// `text`, if it is the URN of one of its items.
+    pub fn item(self, text: &str) -> Option<String> {
         let types = if self == Self::Owners { ["corpuser", "corpGroup"] } else { ["tag", "glossaryTerm"] };
-        let (entity, name) = urn.strip_prefix("urn:li:")?.split_once(':')?;
-        types.contains(&entity).then(|| name.into())
+        let (entity, _) = text.strip_prefix("urn:li:")?.split_once(':')?;
+        types.contains(&entity).then(|| text.into())
     }
 
     /// All the items in an aspect or in a part of one.
     pub fn find(self, value: &Value, column: Option<&str>) -> Vec<Label> {
         let column = value["fieldPath"].as_str().or(column);
-        let own = ["owner", "tag", "urn"].into_iter().filter_map(|key| self.name(value[key].as_str()?));
+        let own = ["owner", "tag", "urn"].into_iter().filter_map(|key| self.item(value[key].as_str()?));
         let keys =
             ["owners", "tags", "terms", "globalTags", "glossaryTerms", "fields", "editableSchemaFieldInfo"];
         let parts = keys.into_iter().filter_map(|key| value.get(key)).chain(items(value));
         let inner = Vec::from_iter(parts.flat_map(|part| self.find(part, column)));
-        own.map(|name| (name, column.map(urn::field_name))).chain(inner).collect()
+        own.map(|item| (item, column.map(urn::field_name))).chain(inner).collect()
     }
+}
+
+/// `finance`, of `urn:li:corpGroup:finance`.
+fn name_in(item: &str) -> &str {
+    item.strip_prefix("urn:li:").and_then(|it| it.split_once(':')).map_or(item, |it| it.1)
 }
 
 /// A change to a list, at some time.
@@ -72,15 +79,25 @@ pub(in crate::formats) struct Patch {
 impl Patch {
     pub(super) fn onto(&self, old: Vec<Label>) -> Result<Facet> {
         let [name, list, key] = self.list.place();
+        let changed =
+            BTreeSet::from_iter(self.change.items.keys().map(|(item, column)| (name_in(item), column)));
+        // An item that is stored without its URN gives way to any of its name.
+        let kept = old.into_iter().filter(|(item, column)| !changed.contains(&(item.as_str(), column)));
         let mut all = Change::default();
-        all.set(old, true);
+        all.set(kept, true);
         all.items.extend(self.change.items.clone());
-        let items = all.items.into_iter().filter(|item| item.1).map(|((label, column), _)| {
-            match (self.list, column) {
-                (Labels::Owners, _) => json!({ key: label }),
-                (_, None) => json!({ key: label, "value": "true" }),
-                (_, Some(column)) => json!({ key: label, "value": "true", "field": column }),
+        let items = all.items.into_iter().filter(|item| item.1).map(|((item, column), _)| {
+            let mut entry = json!({ key: name_in(&item) });
+            if self.list != Labels::Owners {
+                entry["value"] = "true".into();
             }
+            if let Some(column) = column {
+                entry["field"] = column.into();
+            }
+            if let Some(urn) = self.list.item(&item) {
+                entry["urn"] = urn.into();
+            }
+            entry
         });
         facet(name, &json!({ list: Vec::from_iter(items) }))
     }
@@ -91,7 +108,9 @@ impl Patch {
         if let Some(id) = snapshot.id(&self.node)? {
             for facet in FacetReader::new(snapshot).named(id, &[name], self.time)? {
                 let body: Value = serde_json::from_str(facet.json()).unwrap_or_default();
-                old.extend(items(&body[list]).filter_map(|it| Some((text(&it[key])?, text(&it["field"])))));
+                old.extend(items(&body[list]).filter_map(|it| {
+                    Some((text(&it["urn"]).or_else(|| text(&it[key]))?, text(&it["field"])))
+                }));
             }
         }
         Ok(described(&self.node, [self.onto(old)?], self.time))

@@ -7,6 +7,7 @@
 mod aspects;
 mod entity;
 mod labels;
+mod pending;
 mod proposal;
 mod runs;
 
@@ -14,7 +15,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 use entity::Entity;
-use labels::Patch;
+use pending::Pending;
 use proposal::Proposal;
 pub(crate) use runs::Runs;
 
@@ -30,8 +31,7 @@ use crate::{Error, Result};
 pub(in crate::formats) struct Told {
     pub events: Vec<Event>,
     pub declarations: Vec<Declaration>,
-    /// Changes to lists of tags and owners whose present items only the store knows.
-    pub patches: Vec<Patch>,
+    pub patches: Vec<Pending>,
 }
 
 struct Dump<'a> {
@@ -67,19 +67,31 @@ pub(in crate::formats) fn read(
 }
 
 impl Dump<'_> {
-    fn add(&mut self, proposal: Proposal) -> Result<()> {
+    fn add(&mut self, proposal: Proposal, line: u64) -> Result<()> {
         self.latest = proposal.time.or(self.latest);
         if let Some(id) = proposal.urn.strip_prefix("urn:li:dataProcessInstance:") {
             self.run_ids.push(id.into());
-            return self.runs.take(id, &proposal);
+            return self.runs.take(id, &proposal).inspect(|()| self.outbox.understood());
         }
         self.has_models |= proposal.urn.starts_with("urn:li:ml");
-        let Some(node) = proposal.subject()?.filter(|it| it.kind() != Kind::Column) else { return Ok(()) };
+        let Some(node) = proposal.subject()?.filter(|it| it.kind() != Kind::Column) else {
+            self.outbox
+                .not_understood("it is not about a dataset, a job, a run, a chart or a dashboard", line);
+            return Ok(());
+        };
         let time = self.at.or(self.latest).unwrap_or(self.now);
-        let entity =
-            self.entities.entry(node.clone()).or_insert_with(|| Entity::new(node, &proposal.urn, time));
+        let is_new = !self.entities.contains_key(&node);
+        let entity = self
+            .entities
+            .entry(node.clone())
+            .or_insert_with(|| Entity::new(node.clone(), &proposal.urn, time));
         entity.advance(time, &mut self.told)?;
-        aspects::apply(entity, &proposal)
+        let applied = aspects::apply(entity, &proposal);
+        // An entity that only bad records name is no fact.
+        if applied.is_err() && is_new {
+            self.entities.remove(&node);
+        }
+        applied
     }
 }
 
@@ -89,11 +101,11 @@ impl Reader for Dump<'_> {
     }
 
     /// One bad proposal of a batch does not cost the others.
-    fn take(&mut self, record: &Record, _: u64) -> Result<()> {
+    fn take(&mut self, record: &Record, line: u64) -> Result<()> {
         let outcomes = Proposal::all(record).into_iter().map(|proposal| {
             let proposal = proposal?;
             let place = format!("{} of {}", proposal.aspect, proposal.urn);
-            self.add(proposal).map_err(|error| error.within(place))
+            self.add(proposal, line).map_err(|error| error.within(place))
         });
         outcomes.fold(Ok(()), Result::and)
     }

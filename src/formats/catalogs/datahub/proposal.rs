@@ -16,6 +16,8 @@ pub(super) struct Proposal {
     /// The aspect, or for a patch its operations.
     pub body: Value,
     pub is_patch: bool,
+    /// Whether it is only for an entity that lacks the aspect, and so replaces nothing.
+    pub is_if_absent: bool,
 }
 
 impl Proposal {
@@ -38,7 +40,14 @@ impl Proposal {
         let mut body = match (&record.get("aspect")["json"], record.get("aspect")["value"].as_str()) {
             _ if change == "DELETE" && (aspect.is_empty() || aspect.ends_with("Key")) => {
                 let (aspect, body) = ("status".into(), json!({ "removed": true }));
-                return Ok(Self { urn, aspect, time: time(record), body, is_patch: false });
+                return Ok(Self {
+                    urn,
+                    aspect,
+                    time: time(record),
+                    body,
+                    is_patch: false,
+                    is_if_absent: false,
+                });
             }
             _ if change == "DELETE" => json!({}),
             (Value::Null, Some(text)) => serde_json::from_str(text).map_err(|cause| {
@@ -56,7 +65,8 @@ impl Proposal {
                 "{aspect} of {urn} has no aspect.json or aspect.value of the form that its changeType needs"
             )));
         }
-        Ok(Self { urn, aspect, time: time(record), body, is_patch })
+        let is_if_absent = change == "CREATE" || change == "CREATE_ENTITY";
+        Ok(Self { urn, aspect, time: time(record), body, is_patch, is_if_absent })
     }
 
     /// A snapshot, and each of its aspects, is the one value of an object whose key is its class.
@@ -75,7 +85,14 @@ impl Proposal {
             let mut name = class.rsplit('.').next().unwrap_or_default().chars();
             let aspect =
                 name.next().map(|first| first.to_ascii_lowercase()).into_iter().chain(name).collect();
-            Ok(Self { urn: urn.into(), aspect, time: time(record), body: body.clone(), is_patch: false })
+            Ok(Self {
+                urn: urn.into(),
+                aspect,
+                time: time(record),
+                body: body.clone(),
+                is_patch: false,
+                is_if_absent: false,
+            })
         };
         items(aspects).map(proposal).collect()
     }
