@@ -84,7 +84,7 @@ fn the_copy_that_a_check_makes_never_has_a_name() {
     std::fs::File::open(sandbox.path("temporary")).unwrap().set_modified(untouched).unwrap();
     let mut check = sandbox.command("check --dbt examples/shop/manifest.json --namespace db --format json");
     let answer = check.env("TMPDIR", sandbox.path("temporary")).output().unwrap();
-    assert!(String::from_utf8_lossy(&answer.stdout).contains("\"impact\""), "{answer:?}");
+    assert!(String::from_utf8_lossy(&answer.stdout).contains("\"gained\""), "{answer:?}");
     // A name that came and went would have changed the folder.
     assert_eq!(sandbox.path("temporary").metadata().unwrap().modified().unwrap(), untouched);
 }

@@ -106,7 +106,7 @@ fn a_backup_from_before_the_journal_takes_in_what_waits() {
     sandbox.fails("serve --listen 127.0.0.1:0", &["has events for a store that is gone"]);
     std::fs::rename(sandbox.path("backup.db"), sandbox.path("lineage.db")).unwrap();
     assert_eq!(sandbox.json("stats")["notes"][0]["code"], "journaled");
-    sandbox.ok("link b c");
+    sandbox.ok("link a b");
     assert_eq!(sandbox.json("stats")["runs"], 2);
 }
 
