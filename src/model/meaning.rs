@@ -79,13 +79,7 @@ impl Lineage {
         /// An edge costs less than a name, and one that is not stored still takes time to list.
         const STORED_PER_RECORD: usize = 4;
         const LISTED_PER_RECORD: usize = 50;
-        const NAME_BYTES_PER_RECORD: usize = 256;
-        let of = |table: &Node, column: &str| {
-            let bytes = table.namespace().len() + table.name().len() + column.len();
-            // Each column that it is inside has a name too.
-            (1 + memchr::memchr_iter(b'.', column.as_bytes()).take(NodeRef::MAX_NESTING).count())
-                * (1 + bytes / NAME_BYTES_PER_RECORD)
-        };
+        let of = Self::name_weight;
         let output = self.target.as_ref().unwrap_or(output);
         let sources = self.fields.iter().flat_map(|it| &it.1).chain(&self.whole);
         let names = sources
@@ -95,6 +89,15 @@ impl Lineage {
         let pairs = whole.saturating_mul(columns)
             / if Self::fans_out(whole, columns, is_stream) { LISTED_PER_RECORD } else { STORED_PER_RECORD };
         names.sum::<usize>() + more * of(output, "") + pairs
+    }
+
+    /// About how many records it takes to store the name of a column.
+    pub fn name_weight(table: &Node, column: &str) -> usize {
+        const BYTES_PER_RECORD: usize = 256;
+        let bytes = table.namespace().len() + table.name().len() + column.len();
+        // Each column that it is inside has a name too.
+        (1 + memchr::memchr_iter(b'.', column.as_bytes()).take(NodeRef::MAX_NESTING).count())
+            * (1 + bytes / BYTES_PER_RECORD)
     }
 
     pub fn has_columns(&self) -> bool {

@@ -1,8 +1,8 @@
 //! From flows to the column lineage of a dataset.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Dialect, Doubt, Effect, Flow, Input, Lineage};
 use crate::facets::{SqlColumn, SqlColumns, SqlOrigin};
@@ -35,6 +35,64 @@ impl Lineage {
         }
         targets
     }
+}
+
+/// How much more column lineage an event may get from its SQL, in [records](model::Lineage::weight).
+pub(super) struct Room {
+    records: usize,
+    is_stream: bool,
+}
+
+impl Room {
+    /// What is said of an output whose lineage does not fit.
+    pub const DOUBT: &str =
+        "line 1, column 1: its column lineage is over the limit for one event; split the script";
+
+    pub fn new(is_stream: bool) -> Self {
+        Self { records: model::Lineage::MAX_WEIGHT, is_stream }
+    }
+
+    /// The [`column_lineage`] of a target whose schema has `listed` columns, if there is room for it.
+    pub fn lineage(
+        &mut self,
+        flows: &[&Flow],
+        target: &Node,
+        listed: usize,
+        nodes: &dyn Nodes,
+    ) -> Option<model::Lineage> {
+        // Each edge has a copy of its dataset's name, so they are weighed before they are made as well.
+        let mut weights = HashMap::default();
+        let mut least = 0;
+        for flow in flows {
+            for input in flow.columns.iter().flat_map(|it| &it.inputs).chain(&flow.rows) {
+                let table = &input.column.table;
+                least += *weights.entry(table).or_insert_with(|| {
+                    nodes.dataset(table).map_or(0, |it| model::Lineage::name_weight(&it, ""))
+                });
+            }
+        }
+        if least > self.records {
+            return None;
+        }
+        let lineage = column_lineage(flows, target, nodes);
+        let more = if lineage.whole.is_empty() { 0 } else { listed };
+        self.take(lineage.weight(target, more, self.is_stream)).then_some(lineage)
+    }
+
+    /// Says whether there was room. None is left after a refusal, so that work is not done in vain again.
+    pub fn take(&mut self, records: usize) -> bool {
+        let fits = records <= self.records;
+        self.records = self.records.saturating_sub(records);
+        fits
+    }
+}
+
+/// The lineage that says only that any column of the flows' sources may feed any of `target`.
+pub(super) fn unknown_lineage(flows: &[&Flow], target: &Node, nodes: &dyn Nodes) -> model::Lineage {
+    let tables: BTreeSet<_> = flows.iter().flat_map(|it| &it.sources).collect();
+    let sources = tables.into_iter().filter_map(|it| nodes.dataset(it)).filter(|it| it != target);
+    let stars = sources.map(|it| (it.with_column("*"), Label::DIRECT)).collect();
+    model::Lineage { fields: vec![("*".into(), stars)], ..model::Lineage::default() }
 }
 
 /// The edges into the columns of `target`.
@@ -110,8 +168,8 @@ pub(crate) fn describe(
     let is_complete =
         since_made.first().is_some_and(|it| is_whole(it) && !it.columns.is_empty()) && !is_altered;
     let left_out = since_made.iter().flat_map(|it| &it.leaves_out).map(ToString::to_string);
-    let left_out =
-        left_out.filter(|name| !columns.iter().any(|it| it.name.eq_ignore_ascii_case(name))).collect();
+    let listed: HashSet<_> = columns.iter().map(|it| it.name.to_ascii_lowercase()).collect();
+    let left_out = left_out.filter(|name| !listed.contains(&name.to_ascii_lowercase())).collect();
     let doubts = doubts.iter().filter(|_| flows.is_empty() || flows.iter().any(|it| !it.is_certain));
     SqlColumns {
         origin,

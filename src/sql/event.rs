@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::edges::{Nodes, column_lineage, describe, usual_spelling};
+use super::edges::{Nodes, Room, describe, unknown_lineage, usual_spelling};
 use super::{Dialect, Effect, Flow, Lineage, Settings};
 use crate::Result;
 use crate::facets::{SqlOrigin, SqlText};
@@ -44,6 +44,7 @@ impl Lineage {
         let dataset = |table: &str| nodes.dataset(table).map(|it| Dataset::of(&it));
         let name = |table: &str| json!({"namespace": namespace, "name": table});
         let (mut entries, mut reads) = (Vec::new(), self.reads());
+        let mut room = Room::new(false);
         for (table, mut flows) in self.by_target() {
             // A later query of the log may read a temporary table.
             flows.retain(|it| is_run || !matches!(it.effect, Effect::Drop | Effect::CreateTemporary));
@@ -53,8 +54,11 @@ impl Lineage {
             }
             match (last.effect, &last.sources[..]) {
                 _ if !is_run => {
-                    let columns = describe(&flows, &self.doubts, SqlOrigin::Script, &output.node, &nodes);
-                    let lineage = column_lineage(&flows, &output.node, &nodes);
+                    let mut columns = describe(&flows, &self.doubts, SqlOrigin::Script, &output.node, &nodes);
+                    let lineage = room.lineage(&flows, &output.node, 0, &nodes).unwrap_or_else(|| {
+                        columns.doubts.push(Room::DOUBT.into());
+                        unknown_lineage(&flows, &output.node, &nodes)
+                    });
                     output = output.facet(columns.to_facet(Some(lineage)));
                 }
                 (Effect::Drop, _) => output = output.lifecycle(Lifecycle::Drop),

@@ -6,6 +6,7 @@
 
 #![cfg_attr(not(feature = "sql"), allow(dead_code, unused_imports))]
 
+mod budget;
 mod dialect;
 mod edges;
 mod event;

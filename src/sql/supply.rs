@@ -8,9 +8,9 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use twox_hash::XxHash3_128;
 
-use super::edges::{Nodes, column_lineage, describe, usual_spelling};
-use super::{Dialect, Effect, Flow, Settings, Table, Tables};
-use crate::facets::{Profile, SqlOrigin, SqlText};
+use super::edges::{Nodes, Room, describe, unknown_lineage, usual_spelling};
+use super::{Dialect, Effect, Settings, Table, Tables};
+use crate::facets::{Profile, SqlColumns, SqlOrigin, SqlText};
 use crate::model::{self, Dataset, Event, Facet, Label, Meaning, Node, NodeRef};
 
 /// What the SQL adds for one output.
@@ -80,36 +80,53 @@ fn work_out(event: &Event, sql: &Facet) -> Vec<Supplied> {
     let Some((text, first)) = SqlText::of(sql).zip(event.outputs.first()) else { return Vec::new() };
     let settings = Settings::of(&text, first.node.namespace());
     let known = Known::of(event, settings.dialect);
-    let lineage = super::read(&text.query, &settings, &|name| known.tables.nearest(name).cloned());
+    let lineage = super::read(&text.query, &settings, &|name| known.table(name));
 
+    let mut by_target = HashMap::<_, Vec<_>>::default();
+    for flow in &lineage.flows {
+        if let Some(target) = flow.target.as_deref().and_then(|it| known.described(it)) {
+            by_target.entry(target.node).or_default().push(flow);
+        }
+    }
+    let is_stream =
+        event.facets().iter().any(|it| matches!(it.meaning(), Meaning::JobType { streaming: true, .. }));
+    let mut room = Room::new(is_stream);
+    let weight_of_stars: usize =
+        event.inputs.iter().map(|it| model::Lineage::name_weight(&it.node, "*")).sum();
     let mut supplied = Vec::new();
     for (at, output) in event.outputs.iter().enumerate() {
-        let writes_it = |flow: &&Flow| {
-            flow.target.as_ref().and_then(|it| known.dataset(it)).as_ref() == Some(&output.node)
-        };
-        let mut flows: Vec<_> = lineage.flows.iter().filter(writes_it).collect();
+        let mut flows = by_target.get(&output.node).cloned().unwrap_or_default();
         // dbt sends the SELECT of a model, without the statement around it.
         if let ([flow], [_]) = (&lineage.flows[..], &event.outputs[..]) {
             flows.extend((flow.effect == Effect::Read).then_some(flow));
         }
-        let mut columns = column_lineage(&flows, &output.node, &known);
+        let listed = known.datasets[event.inputs.len() + at].columns.len();
+        let Some(mut columns) = room.lineage(&flows, &output.node, listed, &known) else {
+            let said = SqlColumns { doubts: vec![Room::DOUBT.into()], ..SqlColumns::default() };
+            let lineage = unknown_lineage(&flows, &output.node, &known);
+            supplied.push(Supplied { output: at, lineage, facet: said.to_facet(None) });
+            continue;
+        };
         let has_edges = !columns.whole.is_empty()
             || columns.fields.iter().any(|(name, inputs)| name != "*" && !inputs.is_empty());
+        if !has_edges {
+            continue;
+        }
         let is_certain = flows.iter().all(|it| it.is_certain);
         match reported(output) {
             Some(reported) => keep_what_is_new(&mut columns, reported, is_certain),
             // An input that the SQL knows by another name may still feed any column.
-            None if flows.iter().flat_map(|it| &it.sources).any(|it| known.dataset(it).is_none()) => {
+            None if flows.iter().flat_map(|it| &it.sources).any(|it| known.described(it).is_none()) => {
+                if !room.take(weight_of_stars) {
+                    continue;
+                }
                 let inputs = event.inputs.iter().map(|it| (it.node.clone().with_column("*"), Label::DIRECT));
                 columns.fields.push(("*".into(), inputs.collect()));
             }
             None => {}
         }
-        if has_edges {
-            let facet =
-                describe(&flows, &lineage.doubts, SqlOrigin::Event, &output.node, &known).to_facet(None);
-            supplied.push(Supplied { output: at, lineage: columns, facet });
-        }
+        let facet = describe(&flows, &lineage.doubts, SqlOrigin::Event, &output.node, &known).to_facet(None);
+        supplied.push(Supplied { output: at, lineage: columns, facet });
     }
     supplied
 }
@@ -141,21 +158,41 @@ fn keep_what_is_new(ours: &mut model::Lineage, reported: &model::Lineage, is_cer
 }
 
 /// What an event says of its datasets.
-struct Known {
+struct Known<'a> {
     dialect: Dialect,
+    /// Only their names, as many of those may share one wide schema.
     tables: Tables,
-    /// By the names of those tables.
-    datasets: HashMap<String, Node>,
-    /// By the dataset and the name in lower case.
-    spellings: HashMap<(Node, String), String>,
+    /// The inputs, and then the outputs.
+    datasets: Vec<Described<'a>>,
+    /// The place among those of each table's dataset.
+    places: HashMap<&'a str, usize>,
+    /// By the dataset, and then by the name in lower case.
+    spellings: HashMap<&'a Node, HashMap<String, String>>,
 }
 
-impl Known {
-    fn of(event: &Event, dialect: Dialect) -> Self {
+struct Described<'a> {
+    node: &'a Node,
+    columns: Vec<String>,
+    is_complete: bool,
+}
+
+impl<'a> Known<'a> {
+    fn described(&self, table: &str) -> Option<&Described<'a>> {
+        self.places.get(table).map(|&at| &self.datasets[at])
+    }
+
+    fn table(&self, name: &str) -> Option<Table> {
+        let name = self.tables.nearest(name)?.name.clone();
+        let described = self.described(&name)?;
+        Some(Table { name, columns: described.columns.clone(), is_complete: described.is_complete })
+    }
+
+    fn of(event: &'a Event, dialect: Dialect) -> Self {
         let mut known = Self {
             dialect,
             tables: Tables::default(),
-            datasets: HashMap::default(),
+            datasets: Vec::new(),
+            places: HashMap::default(),
             spellings: HashMap::default(),
         };
         let is_of_dbt = Profile::new(event.facets().iter().filter(|it| it.name() == "jobType")).is_of_dbt();
@@ -173,36 +210,30 @@ impl Known {
             let schema = Profile::new(dataset.facets.iter().filter(|it| it.name() == "schema")).schema();
             let listed: Vec<_> =
                 schema.into_iter().map(|it| it.name).filter(|it| !it.contains('.')).collect();
-            for name in in_lineage
-                .get(&dataset.node.as_ref())
-                .into_iter()
-                .flatten()
-                .copied()
-                .chain(listed.iter().map(String::as_str))
-            {
-                known
-                    .spellings
-                    .entry((dataset.node.clone(), name.to_lowercase()))
-                    .or_insert_with(|| name.into());
+            let spellings = known.spellings.entry(&dataset.node).or_default();
+            let named = in_lineage.remove(&dataset.node.as_ref()).unwrap_or_default();
+            for name in named.into_iter().chain(listed.iter().map(String::as_str)) {
+                spellings.entry(name.to_lowercase()).or_insert_with(|| name.into());
             }
             // A reader may list only the columns that it touched, and dbt only those that are documented.
             let is_complete = at >= event.inputs.len() && !is_of_dbt;
             for name in dataset.names().map(Node::name) {
-                known.tables.insert(Table { name: name.into(), columns: listed.clone(), is_complete });
-                known.datasets.insert(name.into(), dataset.node.clone());
+                known.tables.insert(Table { name: name.into(), ..Table::default() });
+                known.places.insert(name, at);
             }
+            known.datasets.push(Described { node: &dataset.node, columns: listed, is_complete });
         }
         known
     }
 }
 
-impl Nodes for Known {
+impl Nodes for Known<'_> {
     fn dataset(&self, table: &str) -> Option<Node> {
-        self.datasets.get(table).cloned()
+        self.described(table).map(|it| it.node.clone())
     }
 
     fn column(&self, dataset: &Node, name: &str) -> String {
-        let spelled = self.spellings.get(&(dataset.clone(), name.to_lowercase())).cloned();
+        let spelled = self.spellings.get(dataset).and_then(|it| it.get(&name.to_lowercase())).cloned();
         spelled.unwrap_or_else(|| usual_spelling(self.dialect, dataset, name))
     }
 }

@@ -1,6 +1,6 @@
 //! What a caller knows of the tables that a script may name.
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Table {
@@ -14,40 +14,35 @@ pub(crate) struct Table {
 /// Tables that are found by name in any case.
 #[derive(Debug, Default)]
 pub(crate) struct Tables {
-    /// By the last part of the name, in lower case.
-    by_last_part: HashMap<String, Vec<Table>>,
+    /// By the name in lower case and backwards, so that those which end alike lie together, and then by the name.
+    by_ending: BTreeMap<String, BTreeMap<String, Table>>,
 }
 
 impl Tables {
     /// Adds a table, or replaces the one of that name.
     pub fn insert(&mut self, table: Table) {
-        let namesakes = self.by_last_part.entry(last_part(&table.name)).or_default();
-        namesakes.retain(|it| it.name != table.name);
-        namesakes.push(table);
+        self.by_ending.entry(backwards(&table.name)).or_default().insert(table.name.clone(), table);
     }
 
     /// The table of that name, or the only one whose name differs from it in case alone.
     pub fn named(&self, name: &str) -> Option<&Table> {
-        let lower = name.to_lowercase();
-        self.only(name, |it| it == name).or_else(|| self.only(name, |it| it.to_lowercase() == lower))
+        let alike = self.by_ending.get(&backwards(name))?;
+        alike.get(name).or_else(|| only(alike.values()))
     }
 
     /// Failing that, the only one whose name has more or fewer of the leading parts.
     pub fn nearest(&self, name: &str) -> Option<&Table> {
-        let lower = name.to_lowercase();
-        let ends =
-            |long: &str, short: &str| long.strip_suffix(short).is_some_and(|it| it.ends_with(['.', '/']));
+        const SEPARATORS: [char; 2] = ['.', '/'];
         self.named(name).or_else(|| {
-            self.only(name, |it| {
-                let it = it.to_lowercase();
-                ends(&it, &lower) || ends(&lower, &it)
-            })
+            let key = backwards(name);
+            let shorter = key.match_indices(SEPARATORS).filter_map(|(at, _)| self.by_ending.get(&key[..at]));
+            let longer = SEPARATORS.into_iter().flat_map(|separator| {
+                let start = format!("{key}{separator}");
+                let later = self.by_ending.range(start.clone()..);
+                later.take_while(move |(other, _)| other.starts_with(&start)).map(|(_, alike)| alike)
+            });
+            only(shorter.chain(longer).flat_map(BTreeMap::values))
         })
-    }
-
-    fn only(&self, name: &str, fits: impl Fn(&str) -> bool) -> Option<&Table> {
-        let mut found = self.by_last_part.get(&last_part(name))?.iter().filter(|it| fits(&it.name));
-        found.next().filter(|_| found.next().is_none())
     }
 }
 
@@ -59,6 +54,11 @@ impl FromIterator<Table> for Tables {
     }
 }
 
-fn last_part(name: &str) -> String {
-    name.rsplit(['.', '/']).next().unwrap_or(name).to_lowercase()
+fn backwards(name: &str) -> String {
+    name.to_lowercase().chars().rev().collect()
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let first = items.next()?;
+    items.next().is_none().then_some(first)
 }

@@ -6,6 +6,7 @@ use sqlparser::tokenizer::{Location, Token};
 
 use super::cursor::Cursor;
 use super::{Level, Reader, Statement};
+use crate::sql::budget;
 
 /// Statements that move no data, though they may quote one that does.
 const INERT: &str = "ABORT ADD ANALYSE ANALYZE ATTACH CHECK CHECKPOINT CLEAR CLUSTER COLLECT COMMENT COMPUTE DBCC \
@@ -94,7 +95,7 @@ impl Reader<'_> {
         let mut variable = start.ident().filter(|_| !start.is(CONTROL) && !start.is("AS IS RETURNS"));
         self.declare(variable.clone());
         let (mut before, mut here) = (start, start);
-        while !here.is_done() {
+        while !here.is_done() && !budget::is_spent() {
             self.fetch(here);
             if here.is("DECLARE SET LET FOR CURSOR") && !here.next().is("FOR") && !here.next().starts_query()
             {
@@ -148,12 +149,8 @@ impl Reader<'_> {
 
     /// Reads a query whose result goes to no table.
     pub(super) fn aside(&mut self, query: Cursor<'_>, variable: Option<Ident>) {
-        match self.query(query.rest()) {
-            Ok(query) => self.emit(Statement::Aside { query, variable }),
-            Err(failure) => {
-                self.fail(failure);
-                self.emit(Statement::Skimmed { reads: super::skim::reads(query.rest()), target: None });
-            }
+        if let Some(reads) = self.parse_or_skim(query.rest(), |query| Statement::Aside { query, variable }) {
+            self.emit(Statement::Skimmed { reads, target: None });
         }
     }
 

@@ -3,7 +3,11 @@
 use sqlparser::ast::{Ident, ObjectName};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
+use crate::sql::budget;
+
 /// It never rests on white space. Lists of words are written as one string, with spaces between.
+///
+/// A search may start at every token, so it pays the budget, and finds the end if that is spent.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'t> {
     rest: &'t [TokenWithSpan],
@@ -12,6 +16,7 @@ pub(super) struct Cursor<'t> {
 impl<'t> Cursor<'t> {
     pub fn new(tokens: &'t [TokenWithSpan]) -> Self {
         let blank = tokens.iter().take_while(|it| matches!(it.token, Token::Whitespace(_))).count();
+        budget::spend(blank / 16);
         Self { rest: &tokens[blank..] }
     }
 
@@ -51,12 +56,16 @@ impl<'t> Cursor<'t> {
         if *self.token() != Token::LParen {
             return None;
         }
+        if budget::is_spent() {
+            return Some((Self::new(&[]), Self::new(&[])));
+        }
         let mut depth = 0;
         let end = self.rest.iter().position(|it| {
             depth += i32::from(it.token == Token::LParen) - i32::from(it.token == Token::RParen);
             depth == 0
         });
         let (inside, after) = self.rest.split_at(end.unwrap_or(self.rest.len()));
+        budget::spend(inside.len() / 4);
         Some((Self::new(&inside[1..]), Self::new(after).next()))
     }
 
@@ -67,7 +76,8 @@ impl<'t> Cursor<'t> {
 
     /// Each place from here on that is outside brackets.
     pub fn places(self) -> impl Iterator<Item = Self> {
-        std::iter::successors(Some(self), |it| Some(it.over())).take_while(|it| !it.is_done())
+        std::iter::successors(Some(self), |it| Some(it.over()))
+            .take_while(|it| !it.is_done() && budget::affords(1))
     }
 
     /// The first of `words` outside brackets.
@@ -131,7 +141,9 @@ impl<'t> Cursor<'t> {
 
     /// Moves past a dotted name. A part may be empty, as in `db..t`, or have hyphens, as BigQuery's projects do.
     pub fn name(&mut self) -> Option<ObjectName> {
-        if let Some((inside, after)) = self.next().bracket().filter(|_| self.is("IDENTIFIER")) {
+        if self.is("IDENTIFIER")
+            && let Some((inside, after)) = self.next().bracket()
+        {
             return inside.string().map(name_in_string).inspect(|_| *self = after);
         }
         let mut parts = vec![self.ident()?];
@@ -159,7 +171,7 @@ impl<'t> Cursor<'t> {
 
     /// Whether a query starts here, perhaps in brackets.
     pub fn starts_query(mut self) -> bool {
-        while *self.token() == Token::LParen {
+        while *self.token() == Token::LParen && budget::affords(1) {
             self = self.next();
         }
         self.is("SELECT SEL") || self.starts_cte()

@@ -130,14 +130,23 @@ impl Reader<'_> {
         if let Some((inside, _)) = options.find("PARTITIONED").and_then(|it| it.next().next().bracket()) {
             columns.extend(inside.items().filter(|it| it.next().word().is_some()).filter_map(Cursor::ident));
         }
-        if let Some(query) = query {
-            body = self.query(without_options(query).rest()).map(Body::Query).unwrap_or_else(|failure| {
-                self.fail(failure);
-                Body::Skimmed(super::skim::reads(query.rest()))
-            });
-        }
         let is_temporary = has("TEMP TEMPORARY VOLATILE CACHE");
-        self.emit(Statement::Create(Definition { name, is_view, is_temporary, columns, body }));
+        let create = |body| {
+            Statement::Create(Definition {
+                name: name.clone(),
+                is_view,
+                is_temporary,
+                columns: columns.clone(),
+                body,
+            })
+        };
+        if let Some(query) = query {
+            match self.parse_or_skim(without_options(query).rest(), |query| create(Body::Query(query))) {
+                Some(reads) => body = Body::Skimmed(reads),
+                None => return Some(()),
+            }
+        }
+        self.emit(create(body));
         Some(())
     }
 

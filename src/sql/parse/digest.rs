@@ -7,7 +7,7 @@ use twox_hash::XxHash3_64;
 
 use super::MAX_BYTES;
 use super::cursor::Cursor;
-use crate::sql::Dialect;
+use crate::sql::{Dialect, budget};
 
 /// A digest of a text without its comments, spaces and literals, and with a list of any length as one item.
 pub(crate) fn without_literals(text: &str, dialect: Dialect) -> u64 {
@@ -77,14 +77,15 @@ fn end_of_select_list<'t>(start: Cursor<'t>, out: &mut String) -> Cursor<'t> {
     Cursor::new(&[])
 }
 
-/// A text that has no tokens stands for itself.
+/// A text that has no tokens, or is too complex, stands for itself.
 fn digest(text: &str, dialect: Dialect, write: impl FnOnce(&[TokenWithSpan], &mut String)) -> u64 {
     let tokens =
         (text.len() <= MAX_BYTES).then(|| Tokenizer::new(dialect.grammar(), text).tokenize_with_location());
     let Some(Ok(tokens)) = tokens else { return XxHash3_64::oneshot(text.as_bytes()) };
     let mut out = String::with_capacity(text.len());
+    budget::start();
     write(&tokens, &mut out);
-    XxHash3_64::oneshot(out.as_bytes())
+    XxHash3_64::oneshot(if budget::is_spent() { text } else { &out }.as_bytes())
 }
 
 fn add(here: Cursor<'_>, out: &mut String) {

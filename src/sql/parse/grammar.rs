@@ -1,13 +1,13 @@
 //! Queries and the statements that change rows, parsed by `sqlparser`.
 
-use sqlparser::ast::{self, Query, SetExpr};
+use sqlparser::ast::{self, ObjectName, Query, SetExpr};
 use sqlparser::dialect::{self as grammars, Dialect as Grammar};
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use super::cursor::Cursor;
 use super::{Failure, Reader, Statement, hive, repair, skim};
-use crate::sql::Dialect;
+use crate::sql::{Dialect, budget};
 
 /// The parser's levels of recursion. A subquery takes two.
 const MAX_DEPTH: usize = 400;
@@ -35,23 +35,43 @@ impl Reader<'_> {
         if let Some(query) = hive::written_to_directory(start) {
             return self.aside(query, None);
         }
-        let inserts = hive::separate_inserts(start);
-        for tokens in inserts.iter().map(Vec::as_slice).chain(inserts.is_empty().then_some(start.rest())) {
-            match self.query(tokens) {
-                Ok(query) => self.emit(Statement::Query { query, is_in_procedure: self.is_in_procedure }),
-                Err(failure) => {
-                    self.fail(failure);
-                    self.emit(Statement::Skimmed {
-                        reads: skim::reads(tokens),
-                        target: skim::target(tokens),
-                    });
-                }
-            }
+        match hive::separate_inserts(start) {
+            Some(inserts) => inserts.for_each(|tokens| self.one_query(&tokens)),
+            None => self.one_query(start.rest()),
         }
     }
 
+    fn one_query(&mut self, tokens: &[TokenWithSpan]) {
+        let is_in_procedure = self.is_in_procedure;
+        if let Some(reads) = self.parse_or_skim(tokens, |query| Statement::Query { query, is_in_procedure }) {
+            self.emit(Statement::Skimmed { reads, target: skim::target(tokens) });
+        }
+    }
+
+    /// Emits what `statement` makes of a query. If that cannot be parsed, or resolved within the budget, it gives
+    /// the tables that the query seems to read.
+    pub(super) fn parse_or_skim(
+        &mut self,
+        tokens: &[TokenWithSpan],
+        statement: impl FnOnce(Box<Query>) -> Statement,
+    ) -> Option<Vec<ObjectName>> {
+        if !budget::has_run_out() {
+            match self.query(tokens) {
+                Ok(query) => {
+                    self.emit(statement(query));
+                    if !budget::has_run_out() {
+                        return None;
+                    }
+                }
+                Err(failure) => self.fail(failure),
+            }
+        }
+        self.report_spent();
+        Some(skim::reads(tokens))
+    }
+
     /// Parses all of `tokens`. A failure is that of the dialect's own grammar.
-    pub(super) fn query(&self, tokens: &[TokenWithSpan]) -> Result<Box<Query>, Failure> {
+    fn query(&self, tokens: &[TokenWithSpan]) -> Result<Box<Query>, Failure> {
         let own = self.dialect.grammar();
         // DuckDB's grammar would take `total: a + b` for a path into JSON.
         let has_colon = self.dialect == Dialect::DuckDb && tokens.iter().any(|it| it.token == Token::Colon);

@@ -21,7 +21,7 @@ use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 use self::cursor::Cursor;
 pub(super) use self::cursor::name_in_string;
 pub(crate) use self::digest::{outline, without_literals};
-use super::{Dialect, MAX_BYTES};
+use super::{Dialect, MAX_BYTES, budget};
 use crate::words;
 
 /// The most names and operators in one statement. Each may add a level to its syntax tree.
@@ -126,6 +126,7 @@ struct Reader<'a> {
 
 /// Gives each statement to `sink`, with its place, on a stack that has room for its syntax tree.
 pub(super) fn statements(text: &str, dialect: Dialect, sink: &mut dyn FnMut(Location, Statement)) {
+    budget::start();
     let place = Location::new(1, 1);
     Reader { dialect, sink, place, is_in_procedure: false, depth: 0 }.script(text, place);
 }
@@ -148,8 +149,10 @@ impl Reader<'_> {
             // Its end is missing.
             pieces.pop();
         }
+        self.report_spent();
         for piece in pieces {
             self.piece(piece);
+            self.report_spent();
         }
         if let Err(error) = outcome {
             self.place = within(start, error.location);
@@ -171,7 +174,7 @@ impl Reader<'_> {
 
     fn piece(&mut self, tokens: &[TokenWithSpan]) {
         let cursor = Cursor::new(tokens);
-        if cursor.is_done() {
+        if cursor.is_done() || budget::is_spent() {
             return;
         }
         self.place = cursor.place();
@@ -191,6 +194,13 @@ impl Reader<'_> {
 
     fn unknown(&mut self, reason: impl Into<String>) {
         self.emit(Statement::Unknown(reason.into()));
+    }
+
+    /// A search that the budget cut short may have found no statement, and the resolver must still hear of it.
+    fn report_spent(&mut self) {
+        if budget::is_spent() {
+            self.unknown("the script is too complex");
+        }
     }
 
     fn fail(&mut self, failure: Failure) {

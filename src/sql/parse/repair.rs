@@ -3,6 +3,7 @@
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::cursor::Cursor;
+use crate::sql::budget;
 
 /// The tokens without what only tunes a statement, and with standard words for vendors' own.
 /// `None` if there is nothing to change.
@@ -11,6 +12,9 @@ pub(super) fn plainer(tokens: &[TokenWithSpan]) -> Option<Vec<TokenWithSpan>> {
     let mut is_changed = false;
     let (mut before, mut here) = (Cursor::new(&[]), Cursor::new(tokens));
     while !here.is_done() {
+        if budget::is_spent() {
+            return None;
+        }
         let after = match rewrite(before, here) {
             Some((new, after)) => {
                 is_changed = true;
@@ -51,7 +55,11 @@ fn spelled(text: &str) -> Vec<Token> {
 }
 
 fn copied(from: Cursor<'_>, to: Cursor<'_>) -> Vec<Token> {
-    from.up_to(to).iter().map(|it| it.token.clone()).collect()
+    let tokens = from.up_to(to).iter().map(|it| &it.token);
+    tokens
+        .take_while(|it| budget::affords(budget::COLUMN + budget::of_text(&it.to_string())))
+        .cloned()
+        .collect()
 }
 
 /// The first of `words` outside brackets, or else the end of the bracket or the statement that `start` is in.

@@ -12,7 +12,7 @@ use super::inputs::Inputs;
 use super::names::{Key, Name, Names, idents};
 use super::relation::{Column, Open, Relation};
 use crate::sql::parse::{Level, name_in_string};
-use crate::sql::{self, Dialect, Lookup, Settings};
+use crate::sql::{self, Dialect, Lookup, Settings, budget};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct TableId(u32);
@@ -106,6 +106,11 @@ impl<'a> Catalog<'a> {
 
     /// A name with the defaults in place of the parts that it lacks.
     fn full_name(&self, name: &ObjectName) -> String {
+        let defaults = [&self.database, &self.schema].into_iter().flatten();
+        // The catalog keeps several copies of each name.
+        if !budget::affords(4 * defaults.map(|it| budget::of_text(it)).sum::<usize>()) {
+            return String::new();
+        }
         let mut parts = self.parts(name);
         let is_short = self.dialect.has_two_part_names();
         match parts.len() {
@@ -133,6 +138,7 @@ impl<'a> Catalog<'a> {
             return id;
         }
         let known = (self.lookup)(&name).unwrap_or(sql::Table { name, ..Default::default() });
+        budget::spend(known.columns.iter().map(|it| budget::COLUMN + budget::of_text(it)).sum());
         let listed_key = self.key(&known.name);
         let id = self.by_name.get(&listed_key).copied().unwrap_or_else(|| self.add_known(&known, names));
         self.by_name.extend([(key, id), (listed_key, id)]);
@@ -187,7 +193,7 @@ impl<'a> Catalog<'a> {
 
     /// A table's relation, if it has these columns and no others.
     pub fn own_columns(&mut self, id: TableId, columns: &[Name], names: &Names) -> Relation {
-        let columns = columns.iter().map(|&name| Column {
+        let columns = budget::metered(columns, 1).map(|&name| Column {
             digest: names.digest(name),
             ..Column::new(name, Inputs::of(self.exact_column(id, name)))
         });
@@ -197,6 +203,7 @@ impl<'a> Catalog<'a> {
     fn exact_column(&mut self, table: TableId, name: Name) -> ColumnId {
         let found = self.seen(table, name).filter(|it| self.columns[it.0 as usize].name == name);
         found.unwrap_or_else(|| {
+            budget::spend(budget::RECORD + budget::of_text(&self.tables[table.0 as usize].name));
             let id = ColumnId(self.columns.len() as u32);
             self.columns.push(TableColumn { table, name, is_used: false });
             self.tables[table.0 as usize].seen.entry(name.key).or_default().push(id);
@@ -211,6 +218,7 @@ impl<'a> Catalog<'a> {
 
     fn seen(&self, table: TableId, name: Name) -> Option<ColumnId> {
         let alike = self.tables[table.0 as usize].seen.get(&name.key)?;
+        budget::spend(alike.len());
         alike.iter().copied().min_by_key(|it| self.columns[it.0 as usize].name != name)
     }
 
@@ -251,11 +259,12 @@ impl<'a> Catalog<'a> {
     pub fn read(&mut self, id: TableId, reads: &mut Vec<TableId>) {
         let table = &mut self.tables[id.0 as usize];
         table.was_read = true;
-        reads.extend(table.sources.as_deref().unwrap_or(&[id]));
+        reads.extend(budget::metered(table.sources.as_deref().unwrap_or(&[id]), 1));
     }
 
     pub fn add_sources(&mut self, temporary: TableId, more: &[TableId]) {
         if let Some(sources) = &mut self.tables[temporary.0 as usize].sources {
+            budget::spend(sources.len() + more.len());
             sources.extend(more);
             crate::model::make_set(sources);
         }

@@ -7,11 +7,11 @@ use sqlparser::ast::{
 
 use super::Resolver;
 use super::catalog::TableId;
-use super::inputs::How;
+use super::inputs::{How, copied};
 use super::names::idents;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
-use crate::sql::{Dialect, DoubtKind, Effect, Role};
+use crate::sql::{Dialect, DoubtKind, Effect, Role, budget};
 
 impl Resolver<'_> {
     /// Makes the flows of a change, and gives the rows that it returns.
@@ -83,6 +83,7 @@ impl Resolver<'_> {
 
     /// Puts the target of a change first among the sources. T-SQL names it again in the FROM clause.
     fn add_target(&mut self, factor: &TableFactor, scope: &mut Scope<'_>) {
+        budget::spend(scope.sources.len());
         let TableFactor::Table { name, alias, .. } = factor else {
             self.doubt_at(self.current.place, DoubtKind::Tables, "what it changes is not a table".into());
             let source = self.factor(factor, scope);
@@ -106,7 +107,9 @@ impl Resolver<'_> {
                     .opens
                     .iter()
                     .flat_map(|it| it.tables.first().copied())
-                    .chain(relation.columns.iter().filter_map(|it| self.catalog.copied_table(it)))
+                    .chain(
+                        budget::metered(&relation.columns, 1).filter_map(|it| self.catalog.copied_table(it)),
+                    )
                     .next();
                 Source { path, table, relation, ..Source::default() }
             }
@@ -118,7 +121,9 @@ impl Resolver<'_> {
 
     /// Takes back the read of a table that turns out to be the target.
     fn unread(&mut self, table: TableId) {
-        if let Some(at) = self.current.reads.iter().rposition(|it| *it == table) {
+        if budget::affords(self.current.reads.len())
+            && let Some(at) = self.current.reads.iter().rposition(|it| *it == table)
+        {
             self.current.reads.remove(at);
         }
     }
@@ -136,8 +141,8 @@ impl Resolver<'_> {
         let mut owners: Vec<usize> = update.assignments.iter().map(|it| self.owner(it, scope)).collect();
         let assignments: Vec<_> = update.assignments.iter().zip(owners.clone()).collect();
         crate::model::make_set(&mut owners);
-        for owner in owners {
-            let mut written = Relation::new(Vec::new(), Vec::new(), scope.rows.clone().into());
+        for owner in budget::metered(owners, assignments.len()) {
+            let mut written = Relation::new(Vec::new(), Vec::new(), copied(&scope.rows).into());
             self.assign_all(
                 assignments.iter().filter(|it| it.1 == owner).map(|it| it.0),
                 scope,
@@ -152,12 +157,12 @@ impl Resolver<'_> {
         let AssignmentTarget::ColumnName(name) = &assignment.target else { return 0 };
         let path = self.path_of(name);
         let qualifier = &path[..path.len().saturating_sub(1)];
-        self.spend(scope.sources.len());
+
         let sets = |source: &Source| match path[..] {
             [column] => self.dialect == Dialect::MySql && source.relation.column(column).is_some(),
             _ => source.answers_to(qualifier),
         };
-        scope.sources.iter().position(sets).unwrap_or(0)
+        budget::metered(&scope.sources, 1).position(sets).unwrap_or(0)
     }
 
     fn write_source(&mut self, target: Option<&Source>, written: &Relation) {
@@ -205,7 +210,7 @@ impl Resolver<'_> {
         let mut targets = Vec::new();
         if delete.tables.is_empty() {
             using.for_each(|it| self.joined_tables(it, scope));
-            for table in from {
+            for table in budget::metered(from, 1) {
                 self.add_target(&table.relation, scope);
                 targets.extend(scope.sources.first().cloned());
                 table.joins.iter().for_each(|join| self.join(join, 0, scope));
@@ -220,7 +225,7 @@ impl Resolver<'_> {
             }
         }
         self.restrict(&delete.selection, Role::Filter, scope);
-        let written = Relation::new(Vec::new(), Vec::new(), scope.rows.clone().into());
+        let written = Relation::new(Vec::new(), Vec::new(), copied(&scope.rows).into());
         targets.iter().for_each(|target| self.write_source(Some(target), &written));
     }
 
@@ -231,7 +236,7 @@ impl Resolver<'_> {
         let target = scope.sources[0].clone();
         self.restrict([&*merge.on], Role::Join, scope);
         let mut written = Relation::default();
-        for clause in &merge.clauses {
+        for clause in budget::metered(&merge.clauses, 1) {
             self.restrict(&clause.predicate, Role::Filter, scope);
             match &clause.action {
                 MergeAction::Insert(insert) => {

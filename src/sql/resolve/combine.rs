@@ -6,10 +6,10 @@
 use sqlparser::ast::{SetOperator, SetQuantifier};
 
 use super::Resolver;
-use super::inputs::{How, Input, Inputs};
+use super::inputs::{How, Input, Inputs, copied};
 use super::relation::{Column, Relation, chained};
 use crate::model::make_set;
-use crate::sql::Role;
+use crate::sql::{Role, budget};
 
 /// The result of some set operations so far.
 pub(super) struct Combined {
@@ -23,8 +23,8 @@ pub(super) struct Combined {
 
 impl Combined {
     pub fn new(first: Relation) -> Self {
-        let inputs = first.columns.iter().map(|it| it.inputs.to_vec()).collect();
-        Self { inputs, rows: first.rows.to_vec(), compared: (Vec::new(), Role::GroupBy), first }
+        let inputs = first.columns.iter().map(|it| copied(&it.inputs)).collect();
+        Self { inputs, rows: copied(&first.rows), compared: (Vec::new(), Role::GroupBy), first }
     }
 }
 
@@ -37,6 +37,9 @@ impl Resolver<'_> {
         next: &Relation,
     ) {
         use SetQuantifier::{AllByName, ByName, DistinctByName};
+        if !budget::affords(all.first.columns.len() + all.first.opens.len()) {
+            return;
+        }
         let subtracts = matches!(operator, SetOperator::Except | SetOperator::Minus);
         // The right side of EXCEPT gives no values. It is a test on those of the left.
         let how = How::of(if subtracts { Role::Conditional } else { Role::Identity });
@@ -81,7 +84,7 @@ impl Resolver<'_> {
         }
         // Tables that are joined by a star are taken to name their columns alike.
         for (open, other) in all.first.opens.iter_mut().zip(&next.opens).filter(|_| !subtracts) {
-            self.spend(open.tables.len());
+            budget::spend(open.tables.len());
             open.tables.extend(&other.tables);
             make_set(&mut open.tables);
             open.inputs = open.inputs.union(&other.inputs);
@@ -108,7 +111,7 @@ impl Resolver<'_> {
     /// The columns of `next` in the order of the result, which gains those that it lacks.
     fn by_name(&mut self, all: &mut Combined, next: &Relation) -> Vec<Column> {
         let first = all.first.copy();
-        self.spend(first.columns.len());
+
         for column in next.columns.iter().filter(|it| first.column(it.name).is_none()) {
             all.first.columns.push(Column::new(column.name, Inputs::default()));
             all.inputs.push(Vec::new());

@@ -11,7 +11,7 @@ use super::names::idents;
 use super::relation::{Column, Relation};
 use super::scope::Scope;
 use crate::sql::parse::{Body, Definition};
-use crate::sql::{Dialect, Effect};
+use crate::sql::{Dialect, Effect, budget};
 
 impl Resolver<'_> {
     pub(super) fn create(&mut self, definition: &Definition) {
@@ -95,7 +95,7 @@ impl Resolver<'_> {
             || into.table
             || !self.current.is_in_procedure
                 && !matches!(self.dialect, Dialect::MySql | Dialect::Oracle | Dialect::Snowflake);
-        for (at, target) in into.targets.iter().enumerate() {
+        for (at, target) in budget::metered(&into.targets, 1).enumerate() {
             match path(target) {
                 Some(path) if makes_tables => {
                     let name = path.into_iter().cloned().collect::<Vec<_>>().into();
@@ -113,7 +113,7 @@ impl Resolver<'_> {
 
     /// T-SQL's `OUTPUT ... INTO audit (a, b)`.
     pub(super) fn output_into(&mut self, into: &SelectInto, rows: &Relation) {
-        for target in &into.targets {
+        for target in budget::metered(&into.targets, 1) {
             let (name, listed): (ObjectName, Vec<_>) = match target {
                 Expr::Function(call) => (
                     call.name.clone(),
@@ -191,7 +191,9 @@ impl Resolver<'_> {
         let table = self.table(name);
         let (from, to) = (from.map(|it| self.name(it)), to.map(|it| self.name(it)));
         let old = self.catalog.relation(table);
-        self.spend(old.columns.len());
+        if budget::is_spent() {
+            return;
+        }
         let mut new = old.copy();
         match (from, from.and_then(|it| old.position(it)), to) {
             (_, Some(at), Some(to)) => new.columns[at].name = to,

@@ -8,11 +8,11 @@ use sqlparser::ast::{AccessExpr, Expr, Ident, InTarget, JsonPathElem, Query, Sub
 use twox_hash::XxHash3_64;
 
 use super::Resolver;
-use super::inputs::{How, Input, Inputs};
+use super::inputs::{How, Input, Inputs, copied};
 use super::names::idents;
-use super::relation::Column;
+use super::relation::{Column, Fields};
 use super::scope::Scope;
-use crate::sql::Role;
+use crate::sql::{Role, budget};
 
 /// The parts of an expression that are yet to be read. `a + b + ...` is too deep to read by recursion.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub(super) struct Pending<'e>(SmallVec<[(&'e Expr, How); 8]>);
 
 impl<'e> Pending<'e> {
     pub fn add(&mut self, exprs: impl IntoIterator<Item = &'e Expr>, how: How) {
-        self.0.extend(exprs.into_iter().map(|expr| (expr, how)));
+        self.0.extend(budget::metered(exprs, 4).map(|expr| (expr, how)));
     }
 }
 
@@ -35,8 +35,10 @@ impl Resolver<'_> {
             self.current.digest = outer;
             return column;
         }
-        let (text, own_digest, length) = printed(expr);
-        self.spend(length / 8);
+        if budget::is_spent() {
+            return Column::new(self.names.of(""), Inputs::default());
+        }
+        let (text, own_digest) = printed(expr);
         let outer = std::mem::replace(&mut self.current.digest, own_digest);
         let name = match natural_name(expr) {
             Some(ident) => self.name(ident),
@@ -54,7 +56,13 @@ impl Resolver<'_> {
             None => self.gather([expr], How::of(Role::Identity), scope, &mut inputs),
         }
         let digest = std::mem::replace(&mut self.current.digest, outer);
-        Column { name, inputs: inputs.into(), expression: Some(text), fields: fields.map(Into::into), digest }
+        Column {
+            name,
+            inputs: inputs.into(),
+            expression: Some(text),
+            fields: fields.and_then(Fields::of),
+            digest,
+        }
     }
 
     pub(super) fn inputs<'e>(
@@ -94,7 +102,7 @@ impl Resolver<'_> {
     ) {
         let mut pending = Pending::default();
         pending.add(exprs, how);
-        while let Some((expr, how)) = pending.0.pop().filter(|_| !self.is_spent()) {
+        while let Some((expr, how)) = pending.0.pop().filter(|_| !budget::is_spent()) {
             match path(expr) {
                 Some(path) => {
                     let column = self.column(&path, scope);
@@ -196,7 +204,8 @@ impl Resolver<'_> {
                     InTarget::Table { name, .. } => {
                         let relation = self.named_source(name, scope).relation;
                         let inputs = self.whole_row(&relation, changed);
-                        into.extend(inputs.iter().chain(relation.rows.iter()));
+                        into.extend(inputs.iter());
+                        into.extend(copied(&relation.rows));
                     }
                 }
             }
@@ -235,9 +244,10 @@ impl Resolver<'_> {
                     if let Some(column) = self.numbered(name, || scope.star()) {
                         return self.take(&column.inputs, how, into);
                     }
-                    let variable = self.variable(&Ident::new(name.trim_start_matches('$'))).clone();
-                    self.current.reads.extend(variable.reads);
-                    self.take(&variable.inputs, how, into);
+                    let key = self.variable_key(&Ident::new(name.trim_start_matches('$')));
+                    self.variables.entry(key).or_default();
+                    let inputs = self.read_variable(key).unwrap_or_default();
+                    self.take(&inputs, how, into);
                 }
             }
             Expr::TypedString(_) | Expr::Identifier(_) | Expr::CompoundIdentifier(_) => {}
@@ -328,13 +338,14 @@ pub(super) fn excerpt(expr: &Expr) -> Arc<str> {
     printed(expr).0
 }
 
-/// That, with a digest of the whole text and its length.
-fn printed(expr: &Expr) -> (Arc<str>, u64, usize) {
+/// That, with a digest of the whole text.
+fn printed(expr: &Expr) -> (Arc<str>, u64) {
     const MAX_BYTES: usize = 300;
     let text = expr.to_string();
+    budget::spend(budget::COLUMN + budget::of_text(&text));
     let short = match text.len() > MAX_BYTES {
         true => format!("{}…", &text[..text.floor_char_boundary(MAX_BYTES)]).into(),
         false => text.as_str().into(),
     };
-    (short, XxHash3_64::oneshot(text.as_bytes()), text.len())
+    (short, XxHash3_64::oneshot(text.as_bytes()))
 }

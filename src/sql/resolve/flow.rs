@@ -4,10 +4,10 @@ use foldhash::HashMap;
 
 use super::Resolver;
 use super::catalog::TableId;
-use super::inputs::{Input, Inputs};
+use super::inputs::{Input, Inputs, copied};
 use super::relation::{Column, Relation};
 use crate::model::make_set;
-use crate::sql::{self, Effect, Flow, Output, Role};
+use crate::sql::{self, Effect, Flow, Output, Role, budget};
 
 impl Resolver<'_> {
     /// A bare SELECT.
@@ -26,6 +26,9 @@ impl Resolver<'_> {
     }
 
     pub(super) fn write(&mut self, table: TableId, effect: Effect, content: &Relation) {
+        if !budget::affords(1) {
+            return;
+        }
         let stored = self.catalog.relation(table);
         if self.catalog.is_temporary(table) {
             if effect == Effect::CreateTemporary && !self.current.reads.is_empty() {
@@ -58,12 +61,11 @@ impl Resolver<'_> {
     /// A temporary table holds the inputs of all that was written to it, so that its readers see through it.
     fn keep_in_temporary(&mut self, table: TableId, stored: &Relation, content: &Relation) {
         self.catalog.add_sources(table, &self.current.reads);
-        self.spend(stored.columns.len() + stored.rows.len() + stored.opens.len());
+
         let mut kept = stored.copy();
-        for column in &content.columns {
+        for column in budget::metered(&content.columns, 1) {
             match stored.position(column.name).map(|at| &mut kept.columns[at]) {
                 Some(old) => {
-                    self.spend(old.inputs.len());
                     old.inputs = old.inputs.union(&column.inputs);
                     old.expression = column.expression.clone().or(old.expression.take());
                     old.fields = None;
@@ -78,9 +80,10 @@ impl Resolver<'_> {
                 }
             }
         }
-        for open in &content.opens {
+        for open in budget::metered(&content.opens, 1) {
             match kept.opens.first_mut().filter(|_| !stored.opens.is_empty()) {
                 Some(old) => {
+                    budget::spend(old.cost());
                     old.tables.extend(&open.tables);
                     make_set(&mut old.tables);
                     old.inputs = old.inputs.union(&open.inputs);
@@ -93,8 +96,13 @@ impl Resolver<'_> {
     }
 
     fn add_flow(&mut self, target: Option<TableId>, effect: Effect, columns: &[Column], content: &Relation) {
+        if !budget::affords(self.current.reads.len()) {
+            return;
+        }
         make_set(&mut self.current.reads);
-        self.spend(20 * (self.current.reads.len() + columns.len()));
+        if !budget::affords(self.cost_of_flow(columns, content)) {
+            return;
+        }
         // MERGE writes a column in each of its branches.
         let (mut united, mut places) = (Vec::<(&Column, Vec<Input>)>::new(), HashMap::default());
         for column in columns {
@@ -102,17 +110,18 @@ impl Resolver<'_> {
             if at == united.len() {
                 united.push((column, Vec::new()));
             }
-            united[at].1.extend(column.inputs.iter());
+            united[at].1.extend(copied(&column.inputs));
         }
+        let target_text = target.map_or(0, |it| budget::of_text(&self.catalog.name(it)));
         let output = |(column, inputs): (&Column, Vec<Input>)| Output {
             name: self.names.text(column.name),
             expression: column.expression.clone(),
             digest: column.digest,
-            inputs: self.described(&inputs.into()),
+            inputs: self.described(&inputs.into(), target_text + self.cost_of_text(column)),
         };
         let flow = Flow {
             columns: united.into_iter().map(output).collect(),
-            rows: self.described(&content.rows),
+            rows: self.described(&content.rows, target_text),
             target: target.map(|it| self.catalog.name(it)),
             effect,
             rows_digest: self.current.digest,
@@ -135,16 +144,32 @@ impl Resolver<'_> {
         self.flows.push((flow, target.filter(|&it| self.catalog.is_temporary(it))));
     }
 
-    /// One input for each column's direct roles, the greatest, and one for each of its other roles.
-    fn described(&mut self, inputs: &Inputs) -> Vec<sql::Input> {
+    /// The cost of a flow without its inputs, to those who copy its names too.
+    fn cost_of_flow(&self, columns: &[Column], content: &Relation) -> usize {
+        let tables = self.current.reads.iter().chain(content.opens.iter().flat_map(|it| &it.tables));
+        let tables = tables.map(|&it| 2 * budget::RECORD + budget::of_text(&self.catalog.name(it)));
+        let left_out = content.opens.iter().flat_map(|it| &it.without);
+        let left_out = left_out.map(|&it| budget::COLUMN + budget::of_text(&self.names.text(it.into())));
+        let columns = columns.iter().map(|it| budget::RECORD + self.cost_of_text(it));
+        tables.chain(left_out).chain(columns).sum()
+    }
+
+    fn cost_of_text(&self, column: &Column) -> usize {
+        budget::of_text(&self.names.text(column.name))
+            + column.expression.as_deref().map_or(0, budget::of_text)
+    }
+
+    /// One input for each column's direct roles, the greatest, and one for each of its other roles. Each becomes an
+    /// edge, which repeats the text of its target at `target_cost`.
+    fn described(&mut self, inputs: &Inputs, target_cost: usize) -> Vec<sql::Input> {
         self.mark_used(inputs);
-        self.spend(10 * inputs.len());
         let group = |it: &Input| (it.column, it.how.role.max(Role::Aggregation));
         let groups =
-            inputs.chunk_by(|a, b| group(a) == group(b)).take(if self.is_spent() { 0 } else { inputs.len() });
+            budget::metered(inputs.chunk_by(|a, b| group(a) == group(b)), budget::RECORD + target_cost);
         let described = groups.filter_map(|ways| {
             let last = ways.last()?;
             let column = self.catalog.describe(last.column, &self.names);
+            budget::spend(budget::of_text(&column.table) + budget::of_text(&column.name));
             Some(sql::Input {
                 column,
                 role: last.how.role,

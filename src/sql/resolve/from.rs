@@ -12,7 +12,7 @@ use super::inputs::How;
 use super::names::{Name, idents, last_word, lists};
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
-use crate::sql::{Dialect, DoubtKind, Role};
+use crate::sql::{Dialect, DoubtKind, Role, budget};
 
 impl Resolver<'_> {
     pub(super) fn joined_tables(&mut self, tables: &TableWithJoins, scope: &mut Scope<'_>) {
@@ -40,6 +40,9 @@ impl Resolver<'_> {
 
     /// Joins a table to the sources from `first` on.
     pub(super) fn join(&mut self, join: &Join, first: usize, scope: &mut Scope<'_>) {
+        if !budget::affords(1) {
+            return;
+        }
         use JoinOperator as J;
         let right = scope.sources.len();
         if matches!(join.join_operator, J::ArrayJoin | J::LeftArrayJoin | J::InnerArrayJoin) {
@@ -90,12 +93,16 @@ impl Resolver<'_> {
             if others.iter().any(|it| !it.relation.opens.is_empty()) {
                 columns.iter().for_each(|it| self.mark_used(&it.inputs));
             }
-            self.spend(columns.len());
+
             Relation::of(columns)
         };
         let (left, right) = (columns(left, right), columns(right, left));
         let shared = right.columns.iter().filter(|it| left.column(it.name).is_some());
-        shared.map(|it| Ident::with_quote('"', &*self.names.text(it.name))).collect()
+        let names = shared.map(|it| self.names.text(it.name));
+        names
+            .take_while(|it| budget::affords(budget::of_text(it)))
+            .map(|it| Ident::with_quote('"', &*it))
+            .collect()
     }
 
     /// Makes one column of the two that a USING names.
@@ -106,8 +113,10 @@ impl Resolver<'_> {
         gives_both: bool,
         scope: &mut Scope<'_>,
     ) {
+        if !budget::affords(scope.merged.len()) {
+            return;
+        }
         let key = self.name(ident).key;
-        self.spend(scope.sources.len() + scope.merged.len());
         let mut side = |sources: &mut Vec<Source>, from: usize, to: usize| {
             let part = Scope { sources: sources[from..to].to_vec(), ..Scope::default() };
             self.column(&[ident], &part)
@@ -118,11 +127,14 @@ impl Resolver<'_> {
         let other = side(&mut scope.sources, right, end);
         let both = left.inputs.union(&other.inputs);
         self.take(&both, How::of(Role::Join), &mut scope.rows);
-        scope.sources[first..].iter_mut().for_each(|source| source.merged.push(key));
+        scope.mark_merged(first, key);
         scope.merged.push(if gives_both { Column { inputs: both, ..left } } else { left });
     }
 
     pub(super) fn factor(&mut self, factor: &TableFactor, scope: &Scope<'_>) -> Source {
+        if !budget::affords(budget::COLUMN) {
+            return Source::default();
+        }
         let (source, alias) = match factor {
             // sqlparser takes the word for a table, and the table for its alias.
             TableFactor::Table { name, alias: Some(alias), args: None, .. }
@@ -256,9 +268,9 @@ impl Resolver<'_> {
     }
 
     pub(super) fn read_table(&mut self, name: &ObjectName) -> TableId {
-        let (table, before) = (self.table(name), self.current.reads.len());
+        let table = self.table(name);
         self.catalog.read(table, &mut self.current.reads);
-        self.spend(self.current.reads.len() - before);
+
         table
     }
 }

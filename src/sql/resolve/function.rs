@@ -12,7 +12,7 @@ use super::names::{idents, last_word, lists};
 use super::relation::{Column, chained};
 use super::scope::Scope;
 use crate::sql::parse::name_in_string;
-use crate::sql::{Dialect, Role};
+use crate::sql::{Dialect, Role, budget};
 
 const AGGREGATES: &str = "any_value approx_percentile approx_quantiles arbitrary arg_max arg_min argmax argmin avg \
     avgif bit_and bit_or bit_xor bool_and bool_or collect_list collect_set corr covar_pop covar_samp every first \
@@ -31,6 +31,9 @@ const DATE_PARTS: &str = "century d day dayofmonth dayofweek dayofweekiso dayofy
     quarter quarters s sec second seconds secs ss us w week weekday weekiso weekofyear weeks wk ww y year years yr \
     yy yyyy date";
 
+/// How deep named windows may lie in each other's keys. They are followed by recursion.
+const MAX_WINDOWS: usize = 4;
+
 impl Resolver<'_> {
     pub(super) fn call<'e>(
         &mut self,
@@ -41,6 +44,7 @@ impl Resolver<'_> {
         into: &mut Vec<Input>,
     ) {
         let name = last_word(&function.name);
+        budget::spend(budget::RECORD + budget::of_text(&name));
         if name == "identifier" && self.dialect == Dialect::Snowflake {
             let Some(named) = expressions(arguments(function)).next().and_then(string).map(name_in_string)
             else {
@@ -112,7 +116,9 @@ impl Resolver<'_> {
         let mut path: Vec<_> = idents(function).collect();
         path.pop();
         let Some(last) = path.last().map(|it| self.name(it)) else { return };
-        if scope.outward().flat_map(|it| &it.sources).any(|it| it.relation.column(last).is_some()) {
+        if budget::metered(scope.outward().flat_map(|it| &it.sources), 1)
+            .any(|it| it.relation.column(last).is_some())
+        {
             let column = self.column(&path, scope);
             self.take(&column.inputs, how, into);
         }
@@ -171,6 +177,7 @@ impl Resolver<'_> {
         into: &mut Vec<Input>,
     ) {
         let named = scope.outward().map(|it| it.windows).find(|it| !it.is_empty()).unwrap_or_default();
+        let outer = self.current.windows;
         // Each named window may build on another, and bad SQL can make a ring of them.
         for _ in 0..=named.len() {
             if let Some(window) = window.take() {
@@ -178,14 +185,25 @@ impl Resolver<'_> {
                 self.gather(keys, how.and(Role::Window), scope, into);
                 base = window.window_name.as_ref();
             }
-            let Some(name) = base.take().filter(|_| !self.is_spent()) else { return };
-            self.spend(named.len() + 1000);
+            let Some(name) = base.take() else { break };
+            if !budget::affords(budget::RECORD + named.len() * (1 + budget::of_text(&name.value))) {
+                break;
+            }
+            if outer == MAX_WINDOWS {
+                self.doubt(
+                    Some(name),
+                    format!("the window {name} lies within itself, or within too many others"),
+                );
+                break;
+            }
+            self.current.windows = outer + 1;
             match named.iter().find(|it| it.0.value.eq_ignore_ascii_case(&name.value)).map(|it| &it.1) {
                 Some(NamedWindowExpr::WindowSpec(spec)) => window = Some(spec),
                 Some(NamedWindowExpr::NamedWindow(other)) => base = Some(other),
                 None => self.doubt(Some(name), format!("no window here is called {name}")),
             }
         }
+        self.current.windows = outer;
     }
 
     pub(super) fn lambda(

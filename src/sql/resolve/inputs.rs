@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Resolver;
 use super::catalog::ColumnId;
 use crate::model::make_set;
-use crate::sql::Role;
+use crate::sql::{Role, budget};
 
 /// How a value is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,15 +46,25 @@ impl Inputs {
 
     pub fn union(&self, other: &Self) -> Self {
         match (&self.0, &other.0) {
-            (Some(first), Some(second)) if !Rc::ptr_eq(first, second) => [&first[..], second].concat().into(),
+            (Some(first), Some(second)) if !Rc::ptr_eq(first, second) => {
+                [copied(first), copied(second)].concat().into()
+            }
             (None, _) => other.clone(),
             _ => self.clone(),
         }
     }
 }
 
+/// A list to add to. It is empty if the budget is spent.
+pub(super) fn copied(inputs: &[Input]) -> Vec<Input> {
+    if budget::affords(inputs.len()) { inputs.to_vec() } else { Vec::new() }
+}
+
 impl From<Vec<Input>> for Inputs {
     fn from(mut inputs: Vec<Input>) -> Self {
+        if !budget::affords(inputs.len()) {
+            return Self::default();
+        }
         make_set(&mut inputs);
         Self((!inputs.is_empty()).then(|| inputs.into()))
     }
@@ -72,7 +82,7 @@ impl Resolver<'_> {
     /// Adds `inputs` to those of a value that uses them.
     pub(super) fn take(&mut self, inputs: &[Input], how: How, into: &mut Vec<Input>) {
         self.mark_used(inputs);
-        if !self.is_spent() {
+        if !budget::is_spent() {
             let used = |it: &Input| Input { how: how.and(it.how.role).masked(it.how.is_masked), ..*it };
             into.extend(inputs.iter().map(used));
         }
@@ -80,8 +90,7 @@ impl Resolver<'_> {
 
     /// Notes that the script depends on there being these columns.
     pub(super) fn mark_used(&mut self, inputs: &[Input]) {
-        self.spend(1 + inputs.len());
-        if !self.is_spent() {
+        if budget::affords(1 + inputs.len()) {
             inputs.iter().for_each(|input| self.catalog.mark_used(input.column));
         }
     }

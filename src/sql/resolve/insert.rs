@@ -6,11 +6,11 @@ use sqlparser::ast::{
 };
 
 use super::Resolver;
-use super::inputs::Inputs;
+use super::inputs::{Inputs, copied};
 use super::names::idents;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
-use crate::sql::{Dialect, DoubtKind, Effect, Role};
+use crate::sql::{Dialect, DoubtKind, Effect, Role, budget};
 
 impl Resolver<'_> {
     pub(super) fn insert(&mut self, insert: &Insert, scope: &mut Scope<'_>) {
@@ -34,6 +34,9 @@ impl Resolver<'_> {
         // Hive's PARTITION (a = 1, b): `a` takes no column of the query, and `b` takes one after the others.
         let mut fixed = Vec::new();
         for key in insert.partitioned.iter().flatten() {
+            if !budget::affords(listed.len()) {
+                return;
+            }
             match key {
                 Expr::BinaryOp { left, op: BinaryOperator::Eq, .. } => {
                     fixed.push(self.value(left, &Self::scope_of(&target)).name.key)
@@ -132,7 +135,7 @@ impl Resolver<'_> {
         self.restrict(insert.multi_table_when_clauses.iter().map(|it| &it.condition), Role::Filter, scope);
         let conditional = insert.multi_table_when_clauses.iter().flat_map(|it| &it.into_clauses);
         let clauses = insert.multi_table_into_clauses.iter().chain(conditional);
-        for clause in clauses.chain(insert.multi_table_else_clause.iter().flatten()) {
+        for clause in budget::metered(clauses.chain(insert.multi_table_else_clause.iter().flatten()), 1) {
             let mut rows = scope.star();
             if let Some(values) = &clause.values {
                 let columns = values.values.iter().map(|value| match value {
@@ -141,7 +144,7 @@ impl Resolver<'_> {
                 });
                 rows = Relation::of(columns.collect());
             }
-            rows.rows = scope.rows.clone().into();
+            rows.rows = copied(&scope.rows).into();
             let table = self.table(&clause.table_name);
             let listed: Vec<_> = clause.columns.iter().collect();
             let written = self.placed(rows, &listed, &self.catalog.relation(table), false);

@@ -12,11 +12,12 @@ use smallvec::SmallVec;
 use sqlparser::ast::Ident;
 
 use super::Resolver;
+use super::catalog::TableId;
 use super::inputs::{How, Inputs};
 use super::names::{Name, lists};
-use super::relation::{Column, Open, Relation, chained};
+use super::relation::{Column, Fields, Open, Relation, chained};
 use super::scope::{AliasRule, Scope, Source};
-use crate::sql::{Dialect, Role};
+use crate::sql::{Dialect, Role, budget};
 use crate::words;
 
 /// Words that look like columns and are none, unless a table is known to have one.
@@ -36,6 +37,9 @@ impl Resolver<'_> {
     pub(super) fn column(&mut self, idents: &[&Ident], scope: &Scope<'_>) -> Column {
         let path: SmallVec<[Name; 4]> = idents.iter().map(|it| self.name(it)).collect();
         let last = path.last().copied().unwrap_or_else(|| self.names.of(""));
+        if budget::is_spent() {
+            return Column::new(last, Inputs::default());
+        }
         let found = self.qualified(idents, &path, scope).or_else(|| {
             let first = self.unqualified(idents.first()?, scope, path.len() > 1)?;
             Some((first, 1))
@@ -50,7 +54,8 @@ impl Resolver<'_> {
     }
 
     pub(super) fn field(&mut self, column: &Column, name: Name) -> Column {
-        let known = column.fields.iter().flat_map(|it| it.iter()).find(|it| it.name.key == name.key);
+        let known = budget::metered(column.fields.as_deref().unwrap_or_default(), 1)
+            .find(|it| it.name.key == name.key);
         known.cloned().unwrap_or_else(|| {
             let mut inputs = Vec::new();
             self.take(&column.inputs, How::of(Role::Transformation), &mut inputs);
@@ -64,7 +69,7 @@ impl Resolver<'_> {
     /// With how many parts of the path name it.
     fn qualified(&mut self, idents: &[&Ident], path: &[Name], scope: &Scope<'_>) -> Option<(Column, usize)> {
         for scope in scope.outward().take_while(|_| path.len() > 1) {
-            self.spend(scope.sources.len());
+            budget::spend(1 + scope.merged.len());
             if scope.merged.iter().any(|it| it.name.key == path[0].key) && scope.source(&path[..1]).is_none()
             {
                 return None;
@@ -103,7 +108,7 @@ impl Resolver<'_> {
         let mut guess: Option<SmallVec<[&Open; 2]>> = None;
         let mut guess_has_alias = true;
         for scope in start.outward() {
-            self.spend(scope.sources.len() + scope.merged.len());
+            budget::spend(scope.sources.len() + scope.merged.len());
             let alias = scope.aliases.get(&name.key).filter(|_| scope.alias_rule != AliasRule::Never);
             let first = alias.filter(|_| scope.alias_rule == AliasRule::First);
             if let Some(column) = first.or_else(|| scope.merged.iter().find(|it| it.name.key == name.key)) {
@@ -139,9 +144,8 @@ impl Resolver<'_> {
                 break;
             }
         }
-        if let Some(variable) = self.variables.get(&name.key).cloned() {
-            self.current.reads.extend(variable.reads);
-            return Some(Column::new(name, variable.inputs));
+        if let Some(inputs) = self.read_variable(name.key) {
+            return Some(Column::new(name, inputs));
         }
         if self.is_pseudo_column(ident) {
             return None;
@@ -162,7 +166,17 @@ impl Resolver<'_> {
 
     /// Notes that the script may use a column of any of these tables.
     fn may_be_of(&mut self, opens: &[&Open], name: Name) {
-        self.ambiguous.extend(opens.iter().flat_map(|it| &it.tables).map(|&table| (table, name.key)));
+        opens.iter().flat_map(|it| &it.tables).for_each(|&table| self.may_use(table, name));
+    }
+
+    fn may_use(&mut self, table: TableId, name: Name) {
+        if !budget::is_spent() && self.ambiguous.insert((table, name.key)) {
+            budget::spend(
+                budget::RECORD
+                    + budget::of_text(&self.catalog.name(table))
+                    + budget::of_text(&self.names.text(name)),
+            );
+        }
     }
 
     /// A name that is taken for an unknown column of a subquery's table may be one of an outer table instead.
@@ -220,19 +234,21 @@ impl Resolver<'_> {
             return source.value.clone();
         }
         let inputs = self.whole_row(&source.relation, How::of(Role::Transformation));
-        let fields = Some(source.relation.columns[..].into()).filter(|_| source.relation.opens.is_empty());
+        let fields =
+            if source.relation.opens.is_empty() { Fields::of(source.relation.copy().columns) } else { None };
         Some(Column { fields, ..Column::new(name, inputs) })
     }
 
     fn among<'s>(&mut self, relations: impl IntoIterator<Item = &'s Relation>, name: Name) -> Match<'s> {
         let mut opens = SmallVec::<[&Open; 2]>::new();
-        for relation in relations {
+        for relation in budget::metered(relations, 1) {
             if let Some(column) = relation.column(name) {
                 return Match::Known(column.clone());
             }
-            opens.extend(relation.opens.iter().filter(|it| !it.without.contains(&name.key)));
+            let searched = relation.opens.iter().take_while(|it| budget::affords(it.cost()));
+            opens.extend(searched.filter(|it| !it.without.contains(&name.key)));
         }
-        self.spend(opens.iter().map(|it| it.tables.len() + it.without.len()).sum());
+
         let has_it =
             |open: &&&Open| open.tables.iter().any(|&table| self.catalog.has_column(table, name.key));
         match opens.iter().find(has_it) {
@@ -243,7 +259,8 @@ impl Resolver<'_> {
 
     /// The column of that name among unknown ones.
     pub(super) fn opened(&mut self, open: &Open, name: Name) -> Column {
-        let own = open.tables.iter().flat_map(|&table| Inputs::of(self.catalog.column(table, name)).to_vec());
+        let own = budget::metered(&open.tables, 1)
+            .flat_map(|&table| Inputs::of(self.catalog.column(table, name)).to_vec());
         let inputs = Inputs::from(own.collect::<Vec<_>>()).union(&open.inputs);
         Column { digest: self.names.digest(name), ..Column::new(name, inputs) }
     }
@@ -254,6 +271,9 @@ impl Resolver<'_> {
         let of_tables: SmallVec<[_; 2]> = opens.iter().copied().filter(|it| !it.tables.is_empty()).collect();
         let opens = if of_tables.is_empty() { opens } else { &of_tables };
         let first = opens.first()?;
+        if !budget::affords((opens.len() - 1) * first.inputs.len()) {
+            return None;
+        }
         if opens.iter().all(|it| it.tables == first.tables && it.inputs == first.inputs) {
             return Some(self.opened(first, name));
         }
@@ -270,13 +290,13 @@ impl Resolver<'_> {
     /// No source has the column, so either the statement fails or a schema is out of date.
     fn missing(&mut self, ident: &Ident, sources: &[&Source]) -> Option<Column> {
         let name = self.name(ident);
-        let columns = sources.iter().flat_map(|it| &it.relation.columns);
+        let columns = budget::metered(sources.iter().flat_map(|it| &it.relation.columns), 1);
         // A source that passes a table's columns on with `*` would have passed this one on too.
         let copied = columns.filter_map(|it| self.catalog.copied_table(it));
         let mut tables: Vec<_> = sources.iter().filter_map(|it| it.table).chain(copied).collect();
-        self.spend(tables.len());
+        budget::spend(tables.len());
         crate::model::make_set(&mut tables);
-        self.ambiguous.extend(tables.iter().map(|&table| (table, name.key)));
+        tables.iter().for_each(|&table| self.may_use(table, name));
         self.doubt(Some(ident), format!("no table here is known to have a column {ident}"));
         // If the statement runs at all, a lone table has the column.
         let [Source { table: Some(table), .. }] = sources else { return None };
@@ -291,18 +311,20 @@ impl Resolver<'_> {
             self.depend_on(&column);
             self.take(&column.inputs, how, &mut inputs);
         }
-        relation.opens.iter().for_each(|open| self.take(&open.inputs, how, &mut inputs));
+        budget::metered(&relation.opens, 1).for_each(|open| self.take(&open.inputs, how, &mut inputs));
         inputs.into()
     }
 
     /// The columns of a relation, with those of its unknown ones that have been seen. The rest get a doubt.
     pub(super) fn known_columns(&mut self, relation: &Relation) -> Vec<Column> {
+        if budget::is_spent() {
+            return Vec::new();
+        }
         let mut columns = relation.columns.clone();
-        for open in &relation.opens {
+        for open in budget::metered(&relation.opens, 1) {
             let Some(&table) = open.tables.first() else { continue };
             let seen = self.catalog.seen_columns(table);
-            self.spend(seen.len() * (open.tables.len() + open.without.len()));
-            for name in seen.into_iter().filter(|it| !open.without.contains(&it.key)) {
+            for name in budget::metered(seen, open.cost()).filter(|it| !open.without.contains(&it.key)) {
                 columns.push(self.opened(open, name));
             }
             let table = self.catalog.name(table);

@@ -45,11 +45,8 @@ use self::names::{Key, Name, Names};
 use self::scope::Scope;
 pub(super) use self::table_function::gives_rows;
 use super::parse::Statement;
-use super::{Dialect, Doubt, DoubtKind, Effect, Flow, Lineage, Lookup, Role, Settings};
+use super::{Dialect, Doubt, DoubtKind, Effect, Flow, Lineage, Lookup, Role, Settings, budget};
 
-/// The most columns and inputs that the statements of one script may handle. `SELECT *, *` in a chain of CTEs
-/// doubles them at each link.
-const MAX_WORK: usize = 50_000_000;
 /// The most doubts of one kind that are kept.
 const MAX_DOUBTS: usize = 1000;
 
@@ -64,7 +61,8 @@ pub(super) struct Resolver<'a> {
     doubts: BTreeSet<Doubt>,
     /// The names that might have been of several open tables.
     ambiguous: HashSet<(TableId, Key)>,
-    work: usize,
+    /// Whether the reserve of the budget is spent too.
+    has_stopped: bool,
     current: Current,
 }
 
@@ -74,17 +72,19 @@ struct Current {
     reads: Vec<TableId>,
     has_doubt: bool,
     is_in_procedure: bool,
+    /// How many named windows the expression in hand lies within.
+    windows: usize,
     /// Stands for the columns that the expression in hand has read. Outside any, for those that decide rows.
     digest: u64,
 }
 
 impl Current {
     fn at(place: Location) -> Self {
-        Self { place, reads: Vec::new(), has_doubt: false, is_in_procedure: false, digest: 0 }
+        Self { place, reads: Vec::new(), has_doubt: false, is_in_procedure: false, windows: 0, digest: 0 }
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Variable {
     inputs: Inputs,
     reads: Vec<TableId>,
@@ -101,16 +101,19 @@ impl<'a> Resolver<'a> {
             flows: Vec::new(),
             doubts: BTreeSet::new(),
             ambiguous: HashSet::default(),
-            work: 0,
+
+            has_stopped: false,
             current: Current::at(Location::empty()),
         }
     }
 
     pub fn statement(&mut self, place: Location, statement: Statement) {
-        if self.is_spent() {
-            return;
+        if budget::is_spent() {
+            return self.give_up(place);
         }
         self.current = Current::at(place);
+        // The statement that was thrown away may have left any table half made.
+        self.current.has_doubt = budget::has_run_out();
         let flows = self.flows.len();
         match statement {
             Statement::Query { query, is_in_procedure } => {
@@ -121,9 +124,10 @@ impl<'a> Resolver<'a> {
             Statement::Skimmed { reads, target } => self.skimmed(&reads, target.as_ref()),
             Statement::Declare(variable) => _ = self.variable(&variable),
             Statement::Fetch { cursor, variable } => {
-                let rows = self.variable(&cursor).clone();
-                self.current.reads = rows.reads;
-                self.assign(&variable, &rows.inputs);
+                let cursor = self.variable_key(&cursor);
+                self.variables.entry(cursor).or_default();
+                let rows = self.read_variable(cursor).unwrap_or_default();
+                self.assign(&variable, &rows);
             }
             Statement::Create(definition) => self.create(&definition),
             Statement::Touch(name) => self.touch(&name, Effect::Change),
@@ -138,20 +142,40 @@ impl<'a> Resolver<'a> {
             Statement::Use { level, name } => self.catalog.use_(level, &name),
             Statement::Unknown(reason) => self.doubt_at(place, DoubtKind::Tables, reason),
         }
-        if self.is_spent() {
+        if budget::is_spent() {
             self.flows.truncate(flows);
-            let reason = "this statement and those after it were not read, as their columns are too many";
-            self.doubt_at(place, DoubtKind::Tables, reason.into());
+            self.give_up(place);
         }
+    }
+
+    /// Says that the budget is spent. The first time, the reserve takes its place.
+    fn give_up(&mut self, place: Location) {
+        if self.has_stopped {
+            return;
+        }
+        budget::draw_on_reserve();
+        self.has_stopped = budget::is_spent();
+        let text = match self.has_stopped {
+            true => "this statement and those after it were not read, as the script is too complex; split it",
+            false => {
+                "only the tables of this statement and those after it were read, as their columns are too many or their clauses too complex; split the script"
+            }
+        };
+        self.doubts.insert(Doubt {
+            line: place.line,
+            column: place.column,
+            kind: DoubtKind::Tables,
+            text: text.into(),
+        });
     }
 
     /// Starts again, keeping what was learnt of tables' columns, if that settles a name that was ambiguous.
     pub fn restart_with_evidence(&mut self) -> bool {
         let helps = self.ambiguous.iter().any(|&(table, key)| self.catalog.has_column(table, key));
-        if helps && !self.is_spent() {
+        if helps && !budget::has_run_out() {
             self.catalog.restart(self.settings);
             (self.variables, self.flows, self.doubts, self.ambiguous) = Default::default();
-            self.work = 0;
+
             return true;
         }
         false
@@ -179,33 +203,37 @@ impl<'a> Resolver<'a> {
         self.read_only();
     }
 
+    fn variable_key(&mut self, name: &Ident) -> Key {
+        self.names.of(name.value.trim_start_matches(':')).key
+    }
+
     fn variable(&mut self, name: &Ident) -> &mut Variable {
-        let name = self.names.of(name.value.trim_start_matches(':'));
-        self.variables.entry(name.key).or_default()
+        let key = self.variable_key(name);
+        self.variables.entry(key).or_default()
+    }
+
+    /// The inputs of a variable. The statement in hand reads the tables that they come from.
+    fn read_variable(&mut self, key: Key) -> Option<Inputs> {
+        let variable = self.variables.get(&key)?;
+        self.current.reads.extend(budget::metered(&variable.reads, 1));
+        Some(variable.inputs.clone())
     }
 
     /// A variable keeps what it had, since the assignment may be in a branch that is not taken.
     fn assign(&mut self, variable: &Ident, inputs: &Inputs) {
+        if !budget::affords(self.current.reads.len()) {
+            return;
+        }
         let reads = self.current.reads.clone();
         let variable = self.variable(variable);
         variable.inputs = variable.inputs.union(inputs);
         variable.reads.extend(reads);
         crate::model::make_set(&mut variable.reads);
-        let size = variable.inputs.len() + variable.reads.len();
-        self.spend(size);
+        budget::spend(variable.reads.len());
     }
 
     fn depend_on(&mut self, column: &relation::Column) {
         self.current.digest = relation::chained(self.current.digest, column.digest);
-    }
-
-    fn spend(&mut self, work: usize) {
-        self.work = self.work.saturating_add(work);
-    }
-
-    /// Once it is, every step gives an empty result at once.
-    fn is_spent(&self) -> bool {
-        self.work > MAX_WORK
     }
 
     /// Notes that some column's lineage is short, at a name or else at the statement.
@@ -216,7 +244,9 @@ impl<'a> Resolver<'a> {
 
     fn doubt_at(&mut self, place: Location, kind: DoubtKind, text: String) {
         self.current.has_doubt = true;
-        if self.doubts.len() < MAX_DOUBTS * if kind == DoubtKind::Tables { 2 } else { 1 } {
+        if budget::affords(budget::of_text(&text))
+            && self.doubts.len() < MAX_DOUBTS * if kind == DoubtKind::Tables { 2 } else { 1 }
+        {
             self.doubts.insert(Doubt { line: place.line, column: place.column, kind, text });
         }
     }

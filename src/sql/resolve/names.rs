@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use sqlparser::ast::{Ident, ObjectName};
 
-use crate::sql::Dialect;
+use crate::sql::{Dialect, budget};
 
 /// Two names match if their keys do. Of several that match, the one that is equal wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +36,7 @@ impl Names {
     }
 
     pub fn of(&mut self, text: &str) -> Name {
+        budget::spend(budget::of_text(text));
         if let Some(&name) = self.by_text.get(text) {
             return name;
         }
@@ -58,7 +59,12 @@ impl Names {
     }
 
     pub fn digest(&self, name: Name) -> u64 {
-        twox_hash::XxHash3_64::oneshot(self.texts[name.key.0 as usize].as_bytes())
+        let text = &self.texts[name.key.0 as usize];
+        if budget::affords(budget::of_text(text)) {
+            twox_hash::XxHash3_64::oneshot(text.as_bytes())
+        } else {
+            0
+        }
     }
 
     pub fn text(&self, name: Name) -> Arc<str> {

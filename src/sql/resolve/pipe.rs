@@ -7,7 +7,7 @@ use super::combine::Combined;
 use super::names::idents;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
-use crate::sql::{DoubtKind, Role};
+use crate::sql::{DoubtKind, Role, budget};
 
 impl Resolver<'_> {
     /// Applies the operators of a query to the result of its body.
@@ -23,9 +23,8 @@ impl Resolver<'_> {
             }
             _ => self.add_source(Source::of(start), &mut scope),
         }
-        for operator in &query.pipe_operators {
-            if let Some(next) = self.pipe_step(operator, &mut scope).filter(|_| !self.is_spent()) {
-                self.spend(20 * next.relation.columns.len());
+        for operator in budget::metered(&query.pipe_operators, 1) {
+            if let Some(next) = self.pipe_step(operator, &mut scope) {
                 (scope.sources, scope.merged, scope.aliases) = Default::default();
                 self.add_source(next, &mut scope);
             }

@@ -10,7 +10,7 @@ use super::combine::Combined;
 use super::inputs::{How, Inputs};
 use super::relation::{Column, Relation};
 use super::scope::{Cte, Scope, Source};
-use crate::sql::Role;
+use crate::sql::{Role, budget};
 
 fn is_change(query: &Query) -> bool {
     let first = operands(&query.body).0;
@@ -29,12 +29,12 @@ impl Resolver<'_> {
     }
 
     pub(super) fn query(&mut self, query: &Query, outer: &Scope<'_>) -> Relation {
-        if self.is_spent() {
+        if !budget::affords(budget::RECORD) {
             return Relation::default();
         }
         let mut scope = Scope::within(outer);
-        for (cte, with) in query.with.iter().flat_map(|with| with.cte_tables.iter().map(move |it| (it, with)))
-        {
+        let ctes = query.with.iter().flat_map(|with| with.cte_tables.iter().map(move |it| (it, with)));
+        for (cte, with) in budget::metered(ctes, 1) {
             let is_inlined = self
                 .settings
                 .inlined_prefix
@@ -118,7 +118,7 @@ impl Resolver<'_> {
         relation: Relation,
         names: impl IntoIterator<Item = &'i Ident>,
     ) -> Relation {
-        let names: Vec<_> = names.into_iter().map(|it| self.name(it)).collect();
+        let names: Vec<_> = budget::metered(names, 1).map(|it| self.name(it)).collect();
         if names.is_empty() {
             return relation;
         }
@@ -133,6 +133,9 @@ impl Resolver<'_> {
 
     /// The first `count` columns. Those whose places are not known have no inputs, and a doubt.
     pub(super) fn by_position(&mut self, relation: &Relation, count: usize) -> Vec<Column> {
+        if !budget::affords(1) {
+            return Vec::new();
+        }
         let mut columns: Vec<_> = relation.leading().iter().take(count).cloned().collect();
         columns.iter().for_each(|it| self.mark_used(&it.inputs));
         if columns.len() < count {
@@ -157,7 +160,7 @@ impl Resolver<'_> {
                     Inputs::default()
                 }
             };
-            self.spend(count);
+
             columns.resize(count - trailing.len(), Column::new(nameless, inputs));
             columns.extend_from_slice(trailing);
         }
@@ -165,6 +168,9 @@ impl Resolver<'_> {
     }
 
     fn set_expr(&mut self, body: &SetExpr, scope: &Scope<'_>) -> Relation {
+        if !budget::affords(budget::RECORD) {
+            return Relation::default();
+        }
         match body {
             SetExpr::Select(select) => self.select(select, None, scope),
             SetExpr::Query(query) => self.query(query, scope),

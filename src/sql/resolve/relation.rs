@@ -11,21 +11,61 @@ use twox_hash::XxHash3_64;
 use super::catalog::TableId;
 use super::inputs::Inputs;
 use super::names::{Key, Name};
+use crate::sql::budget;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(super) struct Column {
     pub name: Name,
     pub inputs: Inputs,
     pub expression: Option<Arc<str>>,
     /// Those of a struct that the query built.
-    pub fields: Option<Rc<[Column]>>,
+    pub fields: Option<Fields>,
     /// Stands for every expression on the way here.
     pub digest: u64,
 }
 
 impl Column {
     pub fn new(name: Name, inputs: Inputs) -> Self {
+        budget::spend(budget::COLUMN);
         Self { name, inputs, expression: None, fields: None, digest: 0 }
+    }
+}
+
+impl Clone for Column {
+    fn clone(&self) -> Self {
+        Self {
+            expression: self.expression.clone(),
+            fields: self.fields.clone(),
+            digest: self.digest,
+            ..Self::new(self.name, self.inputs.clone())
+        }
+    }
+}
+
+/// The fields of a struct, shared by every column that copies it.
+#[derive(Clone, Debug)]
+pub(super) struct Fields {
+    columns: Rc<[Column]>,
+    depth: usize,
+}
+
+impl Fields {
+    /// They are dropped by recursion, and each statement of a script can add a level.
+    const MAX_DEPTH: usize = 100;
+
+    /// `None` if they nest too deep. Each field is then taken to have the inputs of the whole struct.
+    pub fn of(columns: Vec<Column>) -> Option<Self> {
+        let inner = columns.iter().filter_map(|it| it.fields.as_ref());
+        let depth = 1 + inner.map(|it| it.depth).max().unwrap_or(0);
+        (depth <= Self::MAX_DEPTH).then(|| Self { columns: columns.into(), depth })
+    }
+}
+
+impl std::ops::Deref for Fields {
+    type Target = [Column];
+
+    fn deref(&self) -> &[Column] {
+        &self.columns
     }
 }
 
@@ -35,7 +75,7 @@ pub(super) fn chained(digest: u64, next: u64) -> u64 {
 }
 
 /// Further columns, whose names are not known.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(super) struct Open {
     /// How many known columns come before them.
     pub at: usize,
@@ -47,7 +87,28 @@ pub(super) struct Open {
     pub without: Vec<Key>,
 }
 
-#[derive(Clone, Debug, Default)]
+impl Open {
+    /// The cost of copying it, or of searching it for a name.
+    pub fn cost(&self) -> usize {
+        1 + self.tables.len() + self.without.len()
+    }
+}
+
+impl Clone for Open {
+    fn clone(&self) -> Self {
+        if !budget::affords(budget::COLUMN + self.cost()) {
+            return Self::default();
+        }
+        Self {
+            at: self.at,
+            tables: self.tables.clone(),
+            inputs: self.inputs.clone(),
+            without: self.without.clone(),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
 pub(super) struct Relation {
     pub columns: Vec<Column>,
     pub opens: Vec<Open>,
@@ -73,8 +134,11 @@ impl Relation {
         Self::new(Vec::new(), vec![Open { inputs, ..Open::default() }], Inputs::default())
     }
 
-    /// A copy to change.
+    /// A copy to change. It is empty if the budget is spent.
     pub fn copy(&self) -> Self {
+        if budget::is_spent() {
+            return Self::default();
+        }
         Self::new(self.columns.clone(), self.opens.clone(), self.rows.clone())
     }
 
@@ -111,7 +175,7 @@ impl Relation {
 
     /// A copy without the columns of some names.
     pub fn without(&self, keys: &[Key]) -> Self {
-        if keys.is_empty() {
+        if keys.is_empty() || !budget::affords((1 + self.opens.len()) * (keys.len() + self.columns.len())) {
             return self.copy();
         }
         let gone: foldhash::HashSet<_> = keys.iter().collect();

@@ -9,7 +9,7 @@ use super::inputs::Inputs;
 use super::names::Key;
 use super::relation::{Column, Open, Relation};
 use super::scope::{Scope, Source};
-use crate::sql::{Dialect, Role};
+use crate::sql::{Dialect, Role, budget};
 
 impl Resolver<'_> {
     pub(super) fn reshape(&mut self, factor: &TableFactor, outer: &Scope<'_>) -> Source {
@@ -23,13 +23,12 @@ impl Resolver<'_> {
             base = table;
         }
         let mut source = self.factor(base, outer);
-        for step in steps.into_iter().rev() {
+        for step in budget::metered(steps.into_iter().rev(), 1 + source.path.len()) {
             let path = source.path.clone();
-            self.spend(20 * source.relation.columns.len());
+
             let mut scope = Scope::within(outer);
             self.add_source(source, &mut scope);
             let mut relation = match step {
-                _ if self.is_spent() => Relation::default(),
                 TableFactor::Pivot { aggregate_functions, value_column, value_source, .. } => {
                     self.pivot(aggregate_functions, value_column, value_source, &mut scope)
                 }
@@ -68,10 +67,9 @@ impl Resolver<'_> {
             result.opens.push(Open { at: result.columns.len(), inputs, ..Open::default() });
             return result;
         };
-        self.spend(100 * values.len() * cells.len());
-        for value in values.iter().take(if self.is_spent() { 0 } else { values.len() }) {
+        for value in budget::metered(values, 1) {
             let label = self.label(value);
-            for (cell, aggregate) in cells.iter().zip(aggregates) {
+            for (cell, aggregate) in budget::metered(cells.iter().zip(aggregates), 2 * budget::RECORD) {
                 let name =
                     match aggregate.alias.as_ref().map(|it| self.name(it)).map(|it| self.names.text(it)) {
                         Some(alias) if self.dialect == Dialect::BigQuery => format!("{alias}_{label}"),
@@ -133,8 +131,9 @@ impl Resolver<'_> {
             self.inputs(columns.iter().map(|it| &it.expr), Role::Conditional, scope),
         );
         let mut values = Vec::new();
-        for (at, ident) in parts(value).iter().filter_map(|it| path(it)?.pop()).enumerate() {
-            self.spend(columns.len());
+        for (at, ident) in
+            budget::metered(parts(value), columns.len()).filter_map(|it| path(it)?.pop()).enumerate()
+        {
             let inputs =
                 self.inputs(columns.iter().filter_map(|it| parts(&it.expr).get(at)), Role::Identity, scope);
             values.push(Column::new(self.name(ident), inputs));

@@ -11,6 +11,7 @@ use super::catalog::TableId;
 use super::inputs::Input;
 use super::names::{Key, Name};
 use super::relation::{Column, Relation};
+use crate::sql::budget;
 
 #[derive(Default)]
 pub(super) struct Scope<'s> {
@@ -45,7 +46,7 @@ pub(super) enum AliasRule {
 }
 
 /// One item of a FROM clause.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Source {
     /// Its alias, or else the parts of its name.
     pub path: SmallVec<[Name; 3]>,
@@ -53,11 +54,33 @@ pub(super) struct Source {
     pub table: Option<TableId>,
     pub relation: Rc<Relation>,
     /// Columns that only a qualified name reaches, as they were merged.
-    pub merged: Vec<Key>,
+    pub merged: Vec<Merged>,
     /// What its alias alone means, as in `UNNEST(tags) AS tag`.
     pub value: Option<Column>,
     /// The right side of a semi or anti join gives no columns.
     pub is_hidden: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Merged {
+    pub key: Key,
+    /// How many of the sources just before this one have it merged too.
+    pub reach: usize,
+}
+
+impl Clone for Source {
+    fn clone(&self) -> Self {
+        if !budget::affords(budget::COLUMN + self.path.len() + 2 * self.merged.len()) {
+            return Self::default();
+        }
+        Self {
+            path: self.path.clone(),
+            relation: self.relation.clone(),
+            merged: self.merged.clone(),
+            value: self.value.clone(),
+            ..*self
+        }
+    }
 }
 
 impl Source {
@@ -90,15 +113,31 @@ impl<'s> Scope<'s> {
     }
 
     pub fn source(&self, qualifier: &[Name]) -> Option<&Source> {
-        let fitting = self.sources.iter().filter(|it| it.answers_to(qualifier));
+        let fitting = budget::metered(&self.sources, 1).filter(|it| it.answers_to(qualifier));
         fitting.min_by_key(|it| (it.path.len().abs_diff(qualifier.len()), it.path.last() != qualifier.last()))
+    }
+
+    /// Notes that a column of the sources from `first` on was merged. A chain of joins visits each source once.
+    pub fn mark_merged(&mut self, first: usize, key: Key) {
+        for (reach, source) in self.sources[first..].iter_mut().enumerate().rev() {
+            budget::spend(2 + source.merged.len());
+            match source.merged.iter_mut().find(|it| it.key == key) {
+                Some(known) if known.reach >= reach => return,
+                Some(known) => known.reach = reach,
+                None => source.merged.push(Merged { key, reach }),
+            }
+        }
     }
 
     /// The columns of `*`.
     pub fn star(&self) -> Relation {
+        if !budget::affords(self.sources.len()) {
+            return Relation::default();
+        }
         let mut all = Relation::of(self.merged.clone());
         for source in self.sources.iter().filter(|it| !it.is_hidden) {
-            all.append(source.relation.without(&source.merged));
+            let merged = Vec::from_iter(source.merged.iter().map(|it| it.key));
+            all.append(source.relation.without(&merged));
         }
         all
     }

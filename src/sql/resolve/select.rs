@@ -9,11 +9,11 @@ use sqlparser::ast::{
 
 use super::Resolver;
 use super::expr::{excerpt, string};
-use super::inputs::How;
+use super::inputs::{How, copied};
 use super::names::{idents, last_word};
 use super::relation::{Column, Relation};
 use super::scope::{AliasRule, Scope};
-use crate::sql::{Dialect, Role};
+use crate::sql::{Dialect, Role, budget};
 
 impl Resolver<'_> {
     /// The ORDER BY and the LIMIT BY of its `query` can name columns that the SELECT leaves out.
@@ -86,7 +86,7 @@ impl Resolver<'_> {
 
     pub(super) fn select_list(&mut self, items: &[SelectItem], scope: &mut Scope<'_>) -> Relation {
         let mut result = Relation::default();
-        for item in items {
+        for item in budget::metered(items, 1) {
             let (expr, aliases) = match item {
                 SelectItem::UnnamedExpr(expr) => {
                     if let Expr::Function(function) = expr
@@ -96,7 +96,7 @@ impl Resolver<'_> {
                     } else if let Some((alias, expr)) = self.leading_alias(expr) {
                         let column = self.value(expr, scope);
                         if alias.value.starts_with('@') {
-                            self.assign(&alias, &column.inputs.union(&scope.rows.clone().into()));
+                            self.assign(&alias, &column.inputs.union(&copied(&scope.rows).into()));
                         }
                         result.columns.push(Column { name: self.name(&alias), ..column });
                     } else {
@@ -161,9 +161,19 @@ impl Resolver<'_> {
     }
 
     fn matching(&mut self, relation: &Relation, pattern: &str) -> Relation {
-        let pattern = regex_lite::Regex::new(pattern).ok();
+        /// The most bytes of a compiled pattern. A short one can repeat its parts many times.
+        const MAX_COMPILED: usize = 1 << 16;
+        if !budget::affords(1000 + pattern.len()) {
+            return Relation::default();
+        }
+        let steps = if pattern.contains('{') { MAX_COMPILED / 32 } else { pattern.len() };
+        let pattern = regex_lite::RegexBuilder::new(pattern).size_limit(MAX_COMPILED).build().ok();
         let mut columns = self.known_columns(relation);
-        columns.retain(|column| pattern.as_ref().is_none_or(|it| it.is_match(&self.names.text(column.name))));
+        columns.retain(|column| {
+            let name = self.names.text(column.name);
+            budget::affords(steps * budget::of_text(&name))
+                && pattern.as_ref().is_none_or(|it| it.is_match(&name))
+        });
         Relation::of(columns)
     }
 
@@ -196,8 +206,7 @@ impl Resolver<'_> {
         options: &WildcardAdditionalOptions,
         scope: &Scope<'_>,
     ) -> Relation {
-        self.spend(20 * (star.columns.len() + star.opens.len()));
-        if self.is_spent() {
+        if budget::is_spent() {
             return Relation::default();
         }
         if let Some(like) = &options.opt_ilike {
@@ -231,7 +240,7 @@ impl Resolver<'_> {
     ) -> Relation {
         let source = super::scope::Source::of(relation.copy());
         let mut keys = Vec::new();
-        for ident in names {
+        for ident in budget::metered(names, 1) {
             // The statement fails without the column, though it takes nothing from it.
             let column = self.column_of(&source, ident);
             self.mark_used(&column.inputs);
@@ -250,7 +259,7 @@ impl Resolver<'_> {
             return relation;
         }
         let (mut result, source) = (relation.copy(), super::scope::Source::of(relation));
-        for (ident, new_name, value) in changes {
+        for (ident, new_name, value) in budget::metered(changes, 1 + result.opens.len()) {
             let old = self.column_of(&source, ident);
             // DuckDB passes over a new name for a column that is not there.
             if new_name.is_none() || self.dialect != Dialect::DuckDb {
@@ -279,7 +288,8 @@ impl Resolver<'_> {
             GroupByExpr::Expressions(keys, _) => self.keys(keys, Role::GroupBy, result, scope),
             GroupByExpr::All(_) => {
                 let is_key = |it: &&Column| {
-                    it.inputs.iter().any(|it| it.how.role < Role::Aggregation) || it.expression.is_none()
+                    budget::metered(it.inputs.iter(), 1).any(|it| it.how.role < Role::Aggregation)
+                        || it.expression.is_none()
                 };
                 for column in result.columns.iter().filter(is_key) {
                     self.restrict_by(column, Role::GroupBy, scope);
@@ -309,7 +319,7 @@ impl Resolver<'_> {
         result: &Relation,
         scope: &mut Scope<'_>,
     ) {
-        for key in keys {
+        for key in budget::metered(keys, 1) {
             let Some(place) = position(key) else {
                 self.restrict([key], role, scope);
                 continue;

@@ -12,7 +12,7 @@ use super::names::{idents, last_word, lists};
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
 use crate::sql::parse::name_in_string;
-use crate::sql::{Dialect, DoubtKind, Role};
+use crate::sql::{Dialect, DoubtKind, Role, budget};
 
 /// Functions that make rows from their arguments alone, with the columns that they give if those are fixed.
 const GENERATORS: [(&str, &str); 7] = [
@@ -100,6 +100,7 @@ impl Resolver<'_> {
         scope: &Scope<'_>,
     ) -> Source {
         let function = last_word(name);
+        budget::spend(budget::RECORD + budget::of_text(&function));
         let first = expressions(arguments).next();
         let table = match (function.as_str(), first) {
             ("table" | "identifier", Some(text)) => string(text).map(name_in_string),
