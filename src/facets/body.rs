@@ -4,6 +4,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::json::text;
+use super::size;
 use crate::model::{Facet, Meaning};
 use crate::{Error, Result};
 
@@ -15,7 +16,7 @@ impl Facet {
     ///
     /// # Errors
     ///
-    /// If `json` is not JSON, or the facet bears on the graph and lacks the form that the
+    /// If `json` is not JSON or is past a limit, or the facet bears on the graph and lacks the form that the
     /// OpenLineage specification gives it.
     pub fn new(name: &str, json: &str) -> Result<Self> {
         serde_json::from_str::<IgnoredAny>(json)
@@ -25,6 +26,7 @@ impl Facet {
     }
 
     pub(crate) fn from_valid_json(name: &str, json: &str) -> Result<Self> {
+        size::check_size(name, json)?;
         let json = compact(json)?;
         let meaning = Meaning::of(name, &json);
         Ok(Self::with_faults(name, json, meaning))
@@ -47,8 +49,9 @@ impl Facet {
                 _ => path.is_empty() && text(value).is_some_and(|text| text == wanted),
             }
         }
-        inside(path, self.name())
-            .is_some_and(|rest| serde_json::from_str(self.json()).is_ok_and(|body| has(&body, rest, wanted)))
+        inside(path, self.name()).is_some_and(|rest| {
+            size::parsed(self.name(), self.json()).is_some_and(|body| has(&body, rest, wanted))
+        })
     }
 }
 

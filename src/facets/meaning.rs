@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::json::{Faults, is, items, parse_json, text};
-use super::{SqlText, lineage};
+use super::{SqlText, lineage, size};
 use crate::model::{Lifecycle, Meaning, NameType, Node, Partition};
 use crate::{Error, Result};
 
@@ -35,6 +35,9 @@ impl Meaning {
             _ => return (unspecified(name, json).unwrap_or(Self::None), Vec::new()),
         };
         let mut faults = Faults::default();
+        if let Err(error) = size::check_parts(name, json) {
+            return (Self::None, vec![error.to_string()]);
+        }
         let meaning = faults.within("", |faults| match parse_json(json)? {
             facet @ Value::Object(_) => read(&facet, faults),
             _ => Err(Error::invalid("expected an object; give it the form in the OpenLineage specification")),
@@ -100,7 +103,7 @@ fn partitions(facet: &Value) -> Option<Vec<Partition>> {
 
 /// The facets whose form varies, or that no specification fixes. Another form of one is no fault.
 fn unspecified(name: &str, json: &str) -> Option<Meaning> {
-    let facet = || serde_json::from_str::<Value>(json).ok();
+    let facet = || size::parsed(name, json);
     match name {
         "parent" | "parentRun" => {
             let facet = facet()?;

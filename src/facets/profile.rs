@@ -3,13 +3,16 @@
 //! These facets only describe, and producers take liberties with them. What does not have the
 //! expected form is passed over; the raw facet is still there.
 
+use std::cell::OnceCell;
+
 use serde_json::Value;
 
 use super::json::{is, items, text};
+use super::size;
 use crate::model::{Facet, Field, Tag, Time, make_set};
 
-/// Some facets, parsed.
-pub(crate) struct Profile<'a>(Vec<(&'a str, Value)>);
+/// Some facets, each parsed when it is first looked into.
+pub(crate) struct Profile<'a>(Vec<(&'a Facet, OnceCell<Option<Value>>)>);
 
 impl<'a> Profile<'a> {
     /// The facet in which a manifest describes a dataset. It has its own, so that it neither
@@ -39,27 +42,29 @@ impl<'a> Profile<'a> {
     pub const OWNERS: [&'static str; 4] = ["ownership", Self::OF_CATALOGS[0], Self::DBT_TAGS, Self::DBT];
 
     pub fn new(facets: impl IntoIterator<Item = &'a Facet>) -> Self {
-        Self(
-            facets
-                .into_iter()
-                .filter_map(|it| Some((it.name(), serde_json::from_str(it.json()).ok()?)))
-                .collect(),
-        )
+        Self(facets.into_iter().map(|facet| (facet, OnceCell::new())).collect())
+    }
+
+    fn bodies(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &Value> {
+        let wanted = self.0.iter().filter(move |(facet, _)| is_wanted(facet.name()));
+        wanted.filter_map(|(facet, body)| {
+            body.get_or_init(|| size::parsed(facet.name(), facet.json())).as_ref()
+        })
     }
 
     pub(super) fn facet(&self, name: &str) -> &Value {
-        self.0.iter().find(|it| it.0 == name).map_or(&Value::Null, |it| &it.1)
+        self.bodies(|it| it == name).next().unwrap_or(&Value::Null)
     }
 
     /// The items of a list in the facet that events send, and in those of catalogs.
     fn listed(&self, facet: &'static str, list: &'static str) -> impl Iterator<Item = &Value> {
-        let holders = self.0.iter().filter(move |it| it.0 == facet || Self::OF_CATALOGS.contains(&it.0));
-        holders.flat_map(move |it| items(&it.1[list]))
+        let holders = self.bodies(move |it| it == facet || Self::OF_CATALOGS.contains(&it));
+        holders.flat_map(move |it| items(&it[list]))
     }
 
     /// Each project's `dbt` facet, the one that has the say first.
     fn projects(&self) -> impl Iterator<Item = &Value> {
-        self.0.iter().filter(|it| it.0 == Self::DBT).map(|it| &it.1)
+        self.bodies(|it| it == Self::DBT)
     }
 
     /// Those of the projects that build the table.
@@ -99,22 +104,7 @@ impl<'a> Profile<'a> {
     pub fn schema(&self) -> Vec<Field> {
         let reported = &self.facet("schema")["fields"];
         let top = if items(reported).next().is_some() { reported } else { &self.facet(Self::DBT)["columns"] };
-        let (mut fields, mut pending) = (Vec::new(), vec![(String::new(), items(top))]);
-        while let Some((prefix, rest)) = pending.last_mut() {
-            let Some(field) = rest.next() else {
-                pending.pop();
-                continue;
-            };
-            if let Some(name) = text(&field["name"]).map(|name| format!("{prefix}{name}")) {
-                pending.push((format!("{name}."), items(&field["fields"])));
-                fields.push(Field {
-                    name,
-                    data_type: text(&field["type"]),
-                    description: text(&field["description"]),
-                });
-            }
-        }
-        fields
+        size::flat_fields(top).unwrap_or_default()
     }
 
     /// In `meta`, the key `owner` is no tag.

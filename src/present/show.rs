@@ -1,24 +1,25 @@
 //! `show`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use crate::api::{Reply, ShowAnswer};
-use crate::{Description, Facet, Field, Tag};
+use crate::{Description, Facet, Field};
 
 use super::failures;
 use super::output::{Csv, Report};
 use super::text::{self, printable};
 
-fn tags(about: &Description, column: Option<&str>) -> String {
-    text::join(about.tags.iter().filter(|tag: &&Tag| tag.column.as_deref() == column))
-}
-
 fn schema(about: &Description) -> impl Iterator<Item = [String; 4]> {
-    let row = |it: &Field| {
+    let mut tags = BTreeMap::<_, Vec<_>>::new();
+    for tag in &about.tags {
+        tags.entry(tag.column.as_ref()).or_default().push(tag);
+    }
+    let row = move |it: &Field| {
         [
             it.name.clone(),
             text::or_blank(it.data_type.as_ref()),
-            tags(about, Some(&it.name)),
+            text::join(tags.get(&Some(&it.name)).into_iter().flatten()),
             text::or_blank(it.description.as_ref()),
         ]
     };
@@ -39,13 +40,14 @@ impl Report for Reply<ShowAnswer> {
             text::known(self)
         )?;
         let unlisted = about.tags.iter().filter_map(|tag| Some((tag, tag.column.as_ref()?)));
-        let unlisted = unlisted.filter(|(_, column)| about.schema.iter().all(|field| field.name != **column));
+        let listed = BTreeSet::from_iter(about.schema.iter().map(|field| &field.name));
+        let unlisted = unlisted.filter(|(_, column)| !listed.contains(column));
         let rows = [
             ("type", text::or_blank(about.node_type.as_ref())),
             ("description", text::or_blank(about.description.as_ref())),
             ("aliases", text::join(&about.aliases)),
             ("owners", text::join(&about.owners)),
-            ("tags", tags(about, None)),
+            ("tags", text::join(about.tags.iter().filter(|tag| tag.column.is_none()))),
             ("column tags", text::join(unlisted.map(|(tag, column)| format!("{column}: {tag}")))),
             (
                 if about.dropped { "dropped" } else { "last seen" },

@@ -1,6 +1,7 @@
 //! Tests of the library through its public API, with a module for each topic.
 
 mod batches;
+mod bounds;
 mod column_corrections;
 mod compacted_histories;
 mod export;

@@ -5,6 +5,7 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
+use crate::facets::check_size;
 use crate::model::sorted;
 use crate::query::ColumnLineage;
 use crate::{
@@ -75,11 +76,22 @@ impl Question for ShowRequest {
             let doubts = doubts.map(|(by, doubt)| {
                 Note::new(NoteCode::SqlUnknown, format!("In the SQL of {}, at {doubt}.", words::name(&by)))
             });
+            let too_large = Vec::from_iter(about.facets.iter().filter_map(too_large));
             Ok(Reply::new(ShowAnswer { about, failed_runs, lineage, at }, snapshot)
                 .noting(note)
-                .noting(doubts))
+                .noting(doubts)
+                .noting(too_large))
         })
     }
+}
+
+/// A store may have a facet that would be refused now.
+fn too_large(facet: &Facet) -> Option<Note> {
+    let error = check_size(facet.name(), facet.json()).err()?;
+    Some(Note::new(
+        NoteCode::Capped,
+        format!("The facet {:?} is kept but not read, as {error}.", facet.name()),
+    ))
 }
 
 /// The column that `text` means, if its dataset describes it at `time` or lately, and no lineage names it.

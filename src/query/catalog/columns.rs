@@ -77,7 +77,7 @@ impl Snapshot {
             return Ok(None);
         }
         let mut known: Vec<_> = known.into_iter().collect();
-        known.sort_by_key(|other| strsim::osa_distance(&other.to_lowercase(), &name.to_lowercase()));
+        known.sort_by_cached_key(|other| strsim::osa_distance(&other.to_lowercase(), &name.to_lowercase()));
         known.truncate(10);
         let candidates = known.iter().map(|column| table.to_node().with_column(column)).collect();
         let message = format!("{table} has no column {name:?}; the nearest are {}", known.join(", "));

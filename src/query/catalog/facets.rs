@@ -19,6 +19,8 @@ pub(crate) struct FacetReader<'a> {
     pub blobs: Blobs,
     pub(super) observations: Observations,
     parsed: HashMap<BlobId, Facet>,
+    /// The length of their JSON.
+    parsed_bytes: usize,
     /// The series of the nodes that have many names.
     series: HashMap<(NodeId, Range<u64>), Vec<Series>>,
 }
@@ -42,6 +44,7 @@ impl<'a> FacetReader<'a> {
             blobs,
             observations: Observations::new(snapshot),
             parsed: HashMap::default(),
+            parsed_bytes: 0,
             series: HashMap::default(),
         }
     }
@@ -49,12 +52,15 @@ impl<'a> FacetReader<'a> {
     pub fn facet(&mut self, id: BlobId) -> Result<Facet> {
         /// How many facets stay parsed.
         const KEPT: usize = 4096;
+        const KEPT_BYTES: usize = 64 << 20;
         if let Some(facet) = self.parsed.get(&id) {
             return Ok(facet.clone());
-        } else if self.parsed.len() == KEPT {
+        } else if self.parsed.len() == KEPT || self.parsed_bytes > KEPT_BYTES {
             self.parsed.clear();
+            self.parsed_bytes = 0;
         }
         let stored = self.blobs.get::<StoredFacet>(id)?;
+        self.parsed_bytes += stored.json.len();
         let meaning = Meaning::of(&stored.name, &stored.json).0;
         Ok(self
             .parsed

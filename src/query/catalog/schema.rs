@@ -96,9 +96,11 @@ impl FacetReader<'_> {
         if read.is_empty() {
             return Ok(stated);
         }
-        let mut schemas = Vec::from_iter(read.iter().map(|facet| Profile::new([facet]).schema()));
         // What dbt documents mostly lacks the types.
-        schemas.insert(if self.has_writers_schema(node, time)? { 0 } else { schemas.len() }, stated);
+        let (first, last) =
+            if self.has_writers_schema(node, time)? { (stated, Vec::new()) } else { (Vec::new(), stated) };
+        let read = read.iter().map(|facet| Profile::new([facet]).schema());
+        let schemas = [first].into_iter().chain(read).chain([last]);
         let (mut fields, mut seen) = (Vec::new(), foldhash::HashSet::default());
         for schema in schemas {
             let start = fields.len();
