@@ -169,11 +169,11 @@ impl Write<'_> {
     }
 }
 
-/// The words and signs of a run's SQL, in lower case.
+/// The words and signs of a run's SQL, in lower case, each between spaces.
 ///
 /// Only lines that are all comment are left out. Dialects differ in their quotes, and a mistake there could hide a
 /// statement.
-struct Sql(Vec<String>);
+struct Sql(String);
 
 impl Sql {
     fn of(run: &Profile<'_>) -> Self {
@@ -184,11 +184,12 @@ impl Sql {
             let (word, sign) = piece.split_at(piece.trim_end_matches(is_sign).len());
             [word, sign.trim()]
         });
-        Self(words.filter(|it| !it.is_empty()).map(String::from).collect())
+        let spaced = words.filter(|it| !it.is_empty()).flat_map(|it| [it, " "]);
+        Self([" "].into_iter().chain(spaced).collect())
     }
 
     fn has(&self, words: &[&str]) -> bool {
-        self.0.windows(words.len()).any(|it| it == words)
+        self.0.contains(&format!(" {} ", words.join(" ")))
     }
 
     /// A window's `PARTITION BY` is no such thing.
@@ -206,8 +207,11 @@ impl Sql {
             ("delete", "where"),
         ];
         let has_clause = |(verb, clause): &(&str, &str)| {
-            let mut pairs = self.0.windows(2).skip_while(|it| it[0] != *verb || it[1] == "'");
-            pairs.any(|it| it[1] == *clause)
+            let verb = format!(" {verb} ");
+            let mut rests = self.0.match_indices(&verb).map(|(at, _)| &self.0[at + verb.len() - 1..]);
+            rests
+                .find(|rest| !rest.starts_with(" ' "))
+                .is_some_and(|rest| rest.contains(&format!(" {clause} ")))
         };
         self.has(&["replace", "where"]) || CLAUSES.iter().any(has_clause)
     }

@@ -65,3 +65,49 @@ pub(super) fn is_spent() -> bool {
 pub(super) fn has_run_out() -> bool {
     is_spent() || IS_ON_RESERVE.get()
 }
+
+#[cfg(all(test, feature = "sql"))]
+mod tests {
+    use super::*;
+    use crate::sql::{Dialect, DoubtKind, Effect, Lineage, Settings, Table, parse, resolve};
+
+    /// With only `left` of the budget. Says too whether that ran out.
+    fn read(text: &str, dialect: &str, left: usize) -> (Lineage, bool) {
+        let settings = Settings { dialect: Dialect::choose(Some(dialect)).0, ..Settings::default() };
+        let lookup = |name: &str| {
+            let columns = ["id", "k", "p", "q"].map(String::from).into();
+            name.eq_ignore_ascii_case("a").then(|| Table { name: name.into(), columns, is_complete: true })
+        };
+        let mut resolver = resolve::Resolver::new(&settings, &lookup);
+        let mut left = Some(left);
+        parse::statements(&format!("select 1; {text}"), settings.dialect, &mut |place, statement| {
+            resolver.statement(place, statement);
+            if let Some(left) = left.take() {
+                LEFT.set(left);
+            }
+        });
+        let ran_out = has_run_out();
+        (resolver.finish(), ran_out)
+    }
+
+    #[test]
+    fn wherever_it_runs_out_there_is_a_doubt_and_no_certain_flow_is_wrong() {
+        let lines = include_str!("../../tests/library/sql.txt").lines();
+        let cases = lines.filter(|it| !it.starts_with([' ', '#'])).filter_map(|it| it.split_once(": "));
+        for (dialect, text) in cases {
+            let whole = format!("{:?}", read(text, dialect, ALLOWANCE).0.flows);
+            for left in (1..).step_by(7) {
+                let (lineage, ran_out) = read(text, dialect, left);
+                for flow in
+                    lineage.flows.iter().filter(|it| it.is_certain && it.effect != Effect::CreateTemporary)
+                {
+                    assert!(whole.contains(&format!("{flow:?}")), "{left}: {text}");
+                }
+                if !ran_out {
+                    break;
+                }
+                assert!(lineage.doubts.iter().any(|it| it.kind == DoubtKind::Tables), "{left}: {text}");
+            }
+        }
+    }
+}

@@ -32,7 +32,7 @@ struct Remembered {
     size: usize,
 }
 
-/// The most edges and entries that are remembered: some 50 MB.
+/// The most records that are remembered: some 50 MB.
 const MAX_REMEMBERED: usize = 400_000;
 
 impl Supplier {
@@ -47,7 +47,7 @@ impl Supplier {
         }
         let supplied: Arc<[_]> = work_out(event, sql).into();
         let size = |it: &Supplied| {
-            it.lineage.whole.len() + it.lineage.fields.iter().map(|it| 2 + it.1.len()).sum::<usize>()
+            it.lineage.weight(&event.outputs[it.output].node, 0, false) + it.facet.json().len() / 128
         };
         let mut remembered = self.0.lock();
         remembered.size += 1 + supplied.iter().map(size).sum::<usize>();

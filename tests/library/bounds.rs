@@ -167,6 +167,13 @@ mod sql {
     }
 
     #[test]
+    fn a_list_of_too_many_literals_is_not_parsed() {
+        let answer = read("postgres", &format!("insert into t select {}1 from s", "1,".repeat(500_001)));
+        assert!(answer.notes[0].text.contains("over 500,000 items"), "{:?}", answer.notes);
+        assert_eq!((answer.reads, answer.writes), (vec!["s".into()], vec!["t".into()]));
+    }
+
+    #[test]
     fn a_window_within_itself_is_a_doubt() {
         let answer = read("postgres", "select sum(a) over w from s window w as (partition by sum(b) over w)");
         assert_eq!(answer.uses, ["s#a", "s#b"]);

@@ -2,15 +2,20 @@
 
 use sqlparser::ast::{self, ObjectName, Query, SetExpr};
 use sqlparser::dialect::{self as grammars, Dialect as Grammar};
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use super::cursor::Cursor;
 use super::{Failure, Reader, Statement, hive, repair, skim};
 use crate::sql::{Dialect, budget};
+use crate::words;
 
 /// The parser's levels of recursion. A subquery takes two.
 const MAX_DEPTH: usize = 400;
+
+/// The most [`items`] in one statement. Each takes up to 2.5 KB of its syntax tree, even a literal.
+const MAX_ITEMS: usize = 500_000;
 
 /// The most tokens of a statement that is tried again after it fails.
 const MAX_RETRIED: usize = 50_000;
@@ -72,6 +77,13 @@ impl Reader<'_> {
 
     /// Parses all of `tokens`. A failure is that of the dialect's own grammar.
     fn query(&self, tokens: &[TokenWithSpan]) -> Result<Box<Query>, Failure> {
+        if items(tokens) > MAX_ITEMS {
+            let reason = format!(
+                "the statement has over {} items in its lists, brackets and queries; split it",
+                words::number(MAX_ITEMS)
+            );
+            return Err(Failure { place: self.place, reason });
+        }
         let own = self.dialect.grammar();
         // DuckDB's grammar would take `total: a + b` for a path into JSON.
         let has_colon = self.dialect == Dialect::DuckDb && tokens.iter().any(|it| it.token == Token::Colon);
@@ -120,6 +132,17 @@ impl Reader<'_> {
             reason: format!("the statement cannot be read as {}: {message}", self.dialect.name()),
         }
     }
+}
+
+/// How large a syntax tree the tokens can make, as items of a list.
+fn items(tokens: &[TokenWithSpan]) -> usize {
+    let weight = |it: &TokenWithSpan| match &it.token {
+        Token::Comma => 1,
+        Token::LParen => 2,
+        Token::Word(word) if word.keyword == Keyword::SELECT => 4,
+        _ => 0,
+    };
+    tokens.iter().map(weight).sum()
 }
 
 fn parse(grammar: &dyn Grammar, tokens: &[TokenWithSpan]) -> Result<Box<Query>, ParserError> {
