@@ -1,16 +1,21 @@
 //! Queries and the statements that change rows, parsed by `sqlparser`.
 
-use sqlparser::ast::{self, Query, SetExpr};
+use sqlparser::ast::{self, ObjectName, Query, SetExpr};
 use sqlparser::dialect::{self as grammars, Dialect as Grammar};
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use super::cursor::Cursor;
 use super::{Failure, Reader, Statement, hive, repair, skim};
-use crate::sql::Dialect;
+use crate::sql::{Dialect, budget};
+use crate::words;
 
 /// The parser's levels of recursion. A subquery takes two.
 const MAX_DEPTH: usize = 400;
+
+/// The most [`items`] in one statement. Each takes up to 2.5 KB of its syntax tree, even a literal.
+const MAX_ITEMS: usize = 500_000;
 
 /// The most tokens of a statement that is tried again after it fails.
 const MAX_RETRIED: usize = 50_000;
@@ -35,23 +40,50 @@ impl Reader<'_> {
         if let Some(query) = hive::written_to_directory(start) {
             return self.aside(query, None);
         }
-        let inserts = hive::separate_inserts(start);
-        for tokens in inserts.iter().map(Vec::as_slice).chain(inserts.is_empty().then_some(start.rest())) {
-            match self.query(tokens) {
-                Ok(query) => self.emit(Statement::Query { query, is_in_procedure: self.is_in_procedure }),
-                Err(failure) => {
-                    self.fail(failure);
-                    self.emit(Statement::Skimmed {
-                        reads: skim::reads(tokens),
-                        target: skim::target(tokens),
-                    });
-                }
-            }
+        match hive::separate_inserts(start) {
+            Some(inserts) => inserts.for_each(|tokens| self.one_query(&tokens)),
+            None => self.one_query(start.rest()),
         }
     }
 
+    fn one_query(&mut self, tokens: &[TokenWithSpan]) {
+        let is_in_procedure = self.is_in_procedure;
+        if let Some(reads) = self.parse_or_skim(tokens, |query| Statement::Query { query, is_in_procedure }) {
+            self.emit(Statement::Skimmed { reads, target: skim::target(tokens) });
+        }
+    }
+
+    /// Emits what `statement` makes of a query. If that cannot be parsed, or resolved within the budget, it gives
+    /// the tables that the query seems to read.
+    pub(super) fn parse_or_skim(
+        &mut self,
+        tokens: &[TokenWithSpan],
+        statement: impl FnOnce(Box<Query>) -> Statement,
+    ) -> Option<Vec<ObjectName>> {
+        if !budget::has_run_out() {
+            match self.query(tokens) {
+                Ok(query) => {
+                    self.emit(statement(query));
+                    if !budget::has_run_out() {
+                        return None;
+                    }
+                }
+                Err(failure) => self.fail(failure),
+            }
+        }
+        self.report_spent();
+        Some(skim::reads(tokens))
+    }
+
     /// Parses all of `tokens`. A failure is that of the dialect's own grammar.
-    pub(super) fn query(&self, tokens: &[TokenWithSpan]) -> Result<Box<Query>, Failure> {
+    fn query(&self, tokens: &[TokenWithSpan]) -> Result<Box<Query>, Failure> {
+        if items(tokens) > MAX_ITEMS {
+            let reason = format!(
+                "the statement has over {} items in its lists, brackets and queries; split it",
+                words::number(MAX_ITEMS)
+            );
+            return Err(Failure { place: self.place, reason });
+        }
         let own = self.dialect.grammar();
         // DuckDB's grammar would take `total: a + b` for a path into JSON.
         let has_colon = self.dialect == Dialect::DuckDb && tokens.iter().any(|it| it.token == Token::Colon);
@@ -100,6 +132,17 @@ impl Reader<'_> {
             reason: format!("the statement cannot be read as {}: {message}", self.dialect.name()),
         }
     }
+}
+
+/// How large a syntax tree the tokens can make, as items of a list.
+fn items(tokens: &[TokenWithSpan]) -> usize {
+    let weight = |it: &TokenWithSpan| match &it.token {
+        Token::Comma => 1,
+        Token::LParen => 2,
+        Token::Word(word) if word.keyword == Keyword::SELECT => 4,
+        _ => 0,
+    };
+    tokens.iter().map(weight).sum()
 }
 
 fn parse(grammar: &dyn Grammar, tokens: &[TokenWithSpan]) -> Result<Box<Query>, ParserError> {
