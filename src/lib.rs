@@ -55,6 +55,7 @@ pub mod operations;
 mod present;
 mod query;
 mod retention;
+mod secrets;
 #[cfg(feature = "http")]
 pub mod server;
 mod sql;

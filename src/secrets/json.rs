@@ -1,0 +1,175 @@
+//! Secrets in JSON. It is edited where it stands, so that all else keeps its order and its digits.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde::de::IgnoredAny;
+
+use super::edits::{Edits, then};
+use super::keys::{Secrecy, is_harmless, is_key_variable, is_setting, lists, may_have_secret};
+use super::{MASK, MAX_DEPTH, sql};
+
+/// Under these keys, and in facets of these names, a key or a name is that of a column or a tag.
+const OF_DATA: &str = "schema fields columns columnMetrics dimensions tags labels terms assertions";
+const OF_VARIABLES: &str = "environmentVariables environment-properties environment env env_vars";
+/// Keys whose values become names of nodes.
+const OF_NAMES: &str = "namespace name field column identifier";
+const OF_SQL: &str = "query sql expression compiled_code compiled_sql raw_code raw_sql viewLogic";
+
+/// An object or an array that is open.
+#[derive(Default)]
+struct Level<'a> {
+    is_object: bool,
+    /// The key that it stands under. The items of an array stand under the array's.
+    under: Cow<'a, str>,
+    /// The key of the value that comes next.
+    key: Option<Cow<'a, str>>,
+    /// Of an object, its `name`. Of an array, the last item.
+    name: Cow<'a, str>,
+    /// An object's `value`, which may come before its name.
+    value: Option<(Range<usize>, Cow<'a, str>)>,
+    items: usize,
+}
+
+pub(super) fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+/// `json` is valid, and stands under the key `name`.
+pub(super) fn masked<'a>(name: &str, json: &'a str, depth: usize) -> Cow<'a, str> {
+    let mut edits = Edits::new(json);
+    let mut outer = Vec::new();
+    let mut level = Level { under: name.into(), ..Level::default() };
+    let mut at = 0;
+    while let Some(&byte) = json.as_bytes().get(at) {
+        let start = at;
+        at += 1;
+        match byte {
+            b'{' | b'[' => {
+                let under = level.key.take().unwrap_or_else(|| clipped(&level.under));
+                let inner = Level { is_object: byte == b'{', under, ..Level::default() };
+                outer.push(std::mem::replace(&mut level, inner));
+            }
+            b'}' | b']' => {
+                let closed = std::mem::replace(&mut level, outer.pop().unwrap_or_default());
+                closed.mask_named_value(&mut edits);
+            }
+            b',' => level.key = None,
+            b'"' => {
+                at = end_of_string(json, at);
+                level.take_string(start..at, unescaped(&json[start..at]), depth, &mut edits);
+            }
+            b'-' | b'0'..=b'9' => {
+                at += json[at..].bytes().take_while(|it| b"0123456789+-.eE".contains(it)).count();
+                if level.key.as_ref().is_some_and(|key| Secrecy::of(key) == Secrecy::Sure)
+                    && !level.is_of_data()
+                {
+                    edits.change(start..at, in_quotes(MASK));
+                }
+            }
+            _ => {}
+        }
+    }
+    edits.apply()
+}
+
+/// A copy for an item of an array. A long key means nothing, and would be copied very often.
+fn clipped<'a>(key: &str) -> Cow<'a, str> {
+    if key.len() > 256 { "".into() } else { key.to_owned().into() }
+}
+
+impl<'a> Level<'a> {
+    fn is_of_data(&self) -> bool {
+        lists(OF_DATA, &self.under)
+    }
+
+    fn take_string(&mut self, place: Range<usize>, text: Cow<'a, str>, depth: usize, edits: &mut Edits<'_>) {
+        let is_key = self.is_object && self.key.is_none();
+        let clean = if is_key {
+            super::name(&text)
+        } else if self.is_secret(&text) {
+            MASK.into()
+        } else {
+            within(self.key.as_ref().unwrap_or(&self.under), &text, depth)
+        };
+        if clean != text {
+            edits.change(place.clone(), in_quotes(&clean));
+        }
+        match self.key.as_deref() {
+            None if is_key => self.key = Some(text),
+            None => {
+                self.name = text;
+                self.items += 1;
+            }
+            Some(key) if lists("name key", key) => self.name = text,
+            Some(key) if key.eq_ignore_ascii_case("value") => self.value = Some((place, text)),
+            Some(_) => {}
+        }
+    }
+
+    fn is_secret(&self, value: &str) -> bool {
+        let key = match self.key.as_deref() {
+            Some("value") => &self.under,
+            Some(key) => key,
+            // The arguments of a command, or a setting as a pair.
+            None if self.name.starts_with("--") && !self.name.contains('=') && !value.starts_with('-') => {
+                &self.name
+            }
+            None if self.items == 1 && self.name.matches('.').count() > 1 && !is_setting(value) => &self.name,
+            None => &self.under,
+        };
+        self.holds_secret(key, value)
+    }
+
+    fn mask_named_value(mut self, edits: &mut Edits<'_>) {
+        let Some((place, value)) = self.value.take() else { return };
+        if self.holds_secret(&self.name, &value) {
+            edits.change(place, in_quotes(MASK));
+        }
+    }
+
+    fn holds_secret(&self, key: &str, value: &str) -> bool {
+        let is_secret =
+            Secrecy::of(key) > Secrecy::None || is_key_variable(key) && lists(OF_VARIABLES, &self.under);
+        is_secret && !is_harmless(key, value) && !self.is_of_data()
+    }
+}
+
+/// A string that is no secret as a whole.
+fn within<'t>(key: &str, text: &'t str, depth: usize) -> Cow<'t, str> {
+    if !may_have_secret(text) {
+        text.into()
+    } else if lists(OF_NAMES, key) && text.contains(' ') {
+        then(super::name(text), super::prose)
+    } else if lists(OF_NAMES, key) {
+        super::name(text)
+    } else if lists(OF_SQL, key) && depth < MAX_DEPTH && text.contains([' ', '(']) && !is_json(text) {
+        sql::masked(text, depth + 1)
+    } else if lists("message stackTrace error", key) && !is_json(text) {
+        super::prose(text)
+    } else {
+        super::quoted(text, depth)
+    }
+}
+
+/// Just after the closing quote of the string whose text starts at `at`.
+fn end_of_string(json: &str, mut at: usize) -> usize {
+    let bytes = json.as_bytes();
+    while let Some(length) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if bytes[at + length] == b'"' {
+            return at + length + 1;
+        }
+        at += length + 2;
+    }
+    json.len()
+}
+
+/// The text of a string. One with half a surrogate pair has none, and is read with its escapes.
+fn unescaped(string: &str) -> Cow<'_, str> {
+    let raw = string.get(1..string.len() - 1).unwrap_or_default();
+    if raw.contains('\\') { serde_json::from_str(string).map_or(raw.into(), Cow::Owned) } else { raw.into() }
+}
+
+fn in_quotes(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}

@@ -1,0 +1,204 @@
+//! Each line of a table is an input, and after ` ⇒ ` what it becomes. A line without that stays as it is.
+
+use std::borrow::Cow;
+
+type Rule = fn(&str) -> Cow<'_, str>;
+
+fn facet(json: &str) -> Cow<'_, str> {
+    super::facet("custom", json)
+}
+
+fn check(rule: Rule, table: &str) {
+    let mut faults = Vec::new();
+    for line in table.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let (input, expected) = line.split_once(" ⇒ ").unwrap_or((line, line));
+        for text in [input, expected] {
+            let found = rule(text);
+            if found != expected {
+                faults.push(format!("{text}\n  gave {found}"));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+const NAMES: &str = r"
+    postgres://etl:hunter2@db:5432 ⇒ postgres://db:5432
+    postgres://etl@db:5432 ⇒ postgres://db:5432
+    postgres://etl:p@ss/w%2Fo#r?d@db.acme.com/shop ⇒ postgres://db.acme.com/shop
+    postgresql+psycopg2://ann@acme.com:it's@db/shop ⇒ postgresql+psycopg2://db/shop
+    redis://:hunter2@cache:6379/0 ⇒ redis://cache:6379/0
+    mongodb://etl:12345@a:27017,b:27017/shop ⇒ mongodb://a:27017,b:27017/shop
+    s3a://AKIA:/abc+d/ef@lake/raw ⇒ s3a://lake/raw
+    https://ghp_abc@github.com/acme/etl ⇒ https://github.com/acme/etl
+    etl:hunter2@db:5432 ⇒ db:5432
+    etl:hunter2@tcp(db:3306)/shop ⇒ tcp(db:3306)/shop
+    jdbc:oracle:thin:scott/ti@ger@//db:1521/orcl ⇒ jdbc:oracle:thin:@//db:1521/orcl
+    oracle://scott/tiger@db ⇒ oracle://db
+    oracle://scott/tiger@db:1521/orcl ⇒ oracle://db:1521/orcl
+    jdbc:postgresql://db/shop?user=etl&password=hunter2 ⇒ jdbc:postgresql://db/shop
+    jdbc:postgresql://db:5432/shop?password=a@b&ssl=true ⇒ jdbc:postgresql://db:5432/shop?ssl=true
+    jdbc:sqlserver://db:1433;user=a@b;password={x;y}}z};databaseName=shop ⇒ jdbc:sqlserver://db:1433;databaseName=shop
+    jdbc:db2://db:50000/shop:user=etl;password=hunter2; ⇒ jdbc:db2://db:50000/shop;
+    jdbc:teradata://db/DATABASE=shop,USER=etl,PASSWORD=hunter2 ⇒ jdbc:teradata://db/DATABASE=shop
+    Server=db;Pwd=hunter 2;Database=shop ⇒ Server=db;Database=shop
+    host=db password='hunter 2' dbname=shop ⇒ host=db dbname=shop
+    https://a.blob.core.windows.net/c/f?sv=2024&se=2026&sp=r&sig=abc%3D ⇒ https://a.blob.core.windows.net/c/f
+    f.csv?versionId=3&X-Amz-Date=1&X-Amz-Credential=a&X-Amz-Signature=b ⇒ f.csv?versionId=3
+    orders?api_key=hunter2&page=2 ⇒ orders?page=2
+    password=hunter2 ⇒ ***
+    abfss://container@account.dfs.core.windows.net
+    abfss://container@account.dfs.core.windows.net:443/a@b
+    wasbs://container@account.blob.core.windows.net
+    oci://bucket@tenancy
+    s3://lake/ann@acme.com/logo@2x.png
+    https://registry:8080/@acme/etl
+    http://[::1]:80/a@b
+    file://C:/Users/ann@acme.com
+    bigquery://acme:shop.orders@1700000000
+    docker://etl:1.0a@sha256:abc
+    jdbc:oracle:thin:@db:1521/orcl
+    mailto:ann@acme.com
+    ann@acme.com
+    @shop.public.stage/a
+    transfers/token=ETH/api_key=7/dt=1
+    token=ETH
+    https://api/orders?user=5&key=7&partition_key=3&page_token=2&se=1
+";
+
+const PROSE: &str = r#"
+    cannot reach postgres://etl:hunter2@db:5432/shop, or 'mysql://a:b@c' ⇒ cannot reach postgres://db:5432/shop, or 'mysql://c'
+    jdbc:postgresql://db/shop?user=etl&password=hunter2&ssl=1 ⇒ jdbc:postgresql://db/shop?user=etl&password=***&ssl=1
+    https://a/b?sv=1&sig=abc%3D failed ⇒ https://a/b?sv=1&sig=*** failed
+    AccountName=a;AccountKey=abc/d==;EndpointSuffix=x ⇒ AccountName=a;AccountKey=***;EndpointSuffix=x
+    PGPASSWORD=a&b;c psql -h db ⇒ PGPASSWORD=*** psql -h db
+    export API_TOKEN="a b" && run --password hunter2 --token=abc --verbose ⇒ export API_TOKEN="***" && run --password *** --token=*** --verbose
+    --conf spark.hadoop.fs.azure.account.key.a.dfs.core.windows.net=abc x ⇒ --conf spark.hadoop.fs.azure.account.key.a.dfs.core.windows.net=*** x
+    curl -H 'Authorization: Basic YTpi' -H "X-Api-Key: abc" ⇒ curl -H 'Authorization: Basic ***' -H "X-Api-Key: ***"
+    curl -u etl:hunter2 https://api ⇒ curl -u etl:*** https://api
+    mysql -u etl -phunter2 shop ⇒ mysql -u etl -p*** shop
+    sent Bearer eyJ0.a1.b2 in vain ⇒ sent Bearer *** in vain
+    sqlplus -s scott/tiger@orcl ⇒ sqlplus -s @orcl
+    {'user': 'etl', 'password': 'it\'s'} ⇒ {'user': 'etl', 'password': '***'}
+    body {\"token\":\"abc\"} ⇒ body {\"token\":\"***\"}
+    Map(password -> hunter2, user -> etl) ⇒ Map(password -> ***, user -> etl)
+    Conn(password=hunter2, port=1) ⇒ Conn(password=***, port=1)
+    read.option("password", "hunter2") ⇒ read.option("password", "***")
+    PlainLoginModule required username="a" password="b"; ⇒ PlainLoginModule required username="a" password="***";
+    password: hunter2 ⇒ password: ***
+    error in CREATE USER a PASSWORD 'b' or IDENTIFIED BY 'c' ⇒ error in CREATE USER a PASSWORD '***' or IDENTIFIED BY '***'
+    near CREDENTIALS 'aws_iam_role=a;aws_secret_access_key=b' ⇒ near CREDENTIALS 'aws_iam_role=a;aws_secret_access_key=***'
+    -----BEGIN PRIVATE KEY-----abc-----END PRIVATE KEY----- ⇒ -----BEGIN PRIVATE KEY-----***-----END PRIVATE KEY-----
+    cut short at password='hunt ⇒ cut short at password='***
+    password authentication failed for user "etl"
+    Password: the hash of it. The bearer of a token: anyone identified by name.
+    Unexpected token: FROM, unexpected token 'a'
+    arn:aws:secretsmanager:eu-west-1:1:secret:shop
+    tokenizer=bert max_tokens=5 partition_key=day --password-file /a --token-ttl 5 mkdir -pv a
+    s3://lake/token=ETH/a PWD=/home/etl password=${PASSWORD} token={{ var.value.token }} password=$PW
+    url = "password=" + password
+    password = read_password(path) or "password=<PASSWORD>"
+    ssh://git@github.com/acme/etl by ann@acme.com
+"#;
+
+const SQL: &str = r#"
+    COPY y FROM 's3://b/k' CREDENTIALS 'aws_access_key_id=id;aws_secret_access_key=a/b+c;token=d' ⇒ COPY y FROM 's3://b/k' CREDENTIALS 'aws_access_key_id=***;aws_secret_access_key=***;token=***'
+    UNLOAD ('select a.token=b.token from a, b') TO 's3://b' SECRET_ACCESS_KEY 'a' SESSION_TOKEN 'b' ⇒ UNLOAD ('select a.token=b.token from a, b') TO 's3://b' SECRET_ACCESS_KEY '***' SESSION_TOKEN '***'
+    COPY INTO @s FROM (SELECT a FROM t) CREDENTIALS=(AZURE_SAS_TOKEN='?sv=1') ENCRYPTION=(MASTER_KEY='a') ⇒ COPY INTO @s FROM (SELECT a FROM t) CREDENTIALS=(AZURE_SAS_TOKEN='***') ENCRYPTION=(MASTER_KEY='***')
+    CREATE SECRET "s" (TYPE s3, SECRET 'a''b', REGION 'eu') ⇒ CREATE SECRET "s" (TYPE s3, SECRET '***', REGION 'eu')
+    alter user a with password E'b\'c'; alter role b password $$x$$ ⇒ alter user a with password E'***'; alter role b password $$***$$
+    CREATE LOGIN a WITH PASSWORD = N'b' ⇒ CREATE LOGIN a WITH PASSWORD = N'***'
+    CREATE USER a IDENTIFIED BY ti#ger; ⇒ CREATE USER a IDENTIFIED BY '***';
+    GRANT SELECT, INSERT ON t TO a IDENTIFIED WITH plugin BY "b" ⇒ GRANT SELECT, INSERT ON t TO a IDENTIFIED WITH plugin BY "***"
+    CREATE TABLE t USING jdbc OPTIONS (url "jdbc:mysql://a:b@db", password "c") ⇒ CREATE TABLE t USING jdbc OPTIONS (url "jdbc:mysql://db", password "***")
+    CREATE TABLE t (password text) WITH ('password' = 'a', 'key.format' = 'json') ⇒ CREATE TABLE t (password text) WITH ('password' = '***', 'key.format' = 'json')
+    SELECT * FROM dblink('host=a password=''b c'' port=1', 'select 1') ⇒ SELECT * FROM dblink('host=a password=''***'' port=1', 'select 1')
+    SET fs.s3a.secret.key=a/b+c;SELECT 1 ⇒ SET fs.s3a.secret.key='***';SELECT 1
+    SELECT * FROM s3('https://a', 'id', 'b', 'CSV'), mysql('a', 'b', 'c', 'd', 'e') ⇒ SELECT * FROM s3('https://a', 'id', '***', 'CSV'), mysql('a', 'b', 'c', 'd', '***')
+    UPDATE users SET password = 'a' -- was password=b ⇒ UPDATE users SET password = '***' -- was password=***
+    DO $$ BEGIN CREATE USER a PASSWORD 'b'; END $$ ⇒ DO $$ BEGIN CREATE USER a PASSWORD '***'; END $$
+    SELECT 'a' LIKE b ESCAPE '\', f(token => 'c') ⇒ SELECT 'a' LIKE b ESCAPE '\', f(token => '***')
+    COPY y FROM 's3://b/k' CREDENTIALS 'aws_iam_role=arn:aws:iam::1:role/a'
+    SELECT * FROM s3('https://a', 'CSV', 'a String')
+    SELECT password, token "t", identified AS i FROM a JOIN b ON a.password=b.password AND a.token="b" WHERE token = 'ETH'
+    UPDATE a SET password=b.password FROM b WHERE account_key = '7' AND kind IN ('password', 'token')
+    CREATE VIEW v AS SELECT CASE WHEN kind = 'password' THEN 'yes' END, password = "hash" FROM t
+    INSERT INTO t PARTITION (token='ETH') SELECT regexp_extract(url, 'token=([^&]+)') FROM u WHERE url LIKE '%token=%'
+    COPY INTO t FROM 'abfss://container@account.dfs.core.windows.net/a'
+    CREATE TABLE t (password varchar(9) DEFAULT 'none', secret_key text COMMENT 'Who knows')
+"#;
+
+const JSON: &str = r#"
+    {"a":1.10,"password":"x\"y","db":{"clientSecret":"x","pwd":1234}} ⇒ {"a":1.10,"password":"***","db":{"clientSecret":"***","pwd":"***"}}
+    [{"name":"AWS_SECRET_ACCESS_KEY","value":"x"},{"value":"x","key":"DB_PASS"},{"name":"HOME","value":"/a"}] ⇒ [{"name":"AWS_SECRET_ACCESS_KEY","value":"***"},{"value":"***","key":"DB_PASS"},{"name":"HOME","value":"/a"}]
+    {"spark.hadoop.fs.s3a.secret.key":"x","spark.openlineage.transport.auth.apiKey":"x"} ⇒ {"spark.hadoop.fs.s3a.secret.key":"***","spark.openlineage.transport.auth.apiKey":"***"}
+    {"AIRFLOW__CORE__FERNET_KEY":"x","GITHUB_TOKEN":"x","basic.auth.user.info":"a:b"} ⇒ {"AIRFLOW__CORE__FERNET_KEY":"***","GITHUB_TOKEN":"***","basic.auth.user.info":"***"}
+    {"extra":"{\"token\": \"x\", \"n\": 1}"} ⇒ {"extra":"{\"token\": \"***\", \"n\": 1}"}
+    {"args":["--password","x","--user","etl"],"conf":[["fs.s3a.secret.key","x"]]} ⇒ {"args":["--password","***","--user","etl"],"conf":[["fs.s3a.secret.key","***"]]}
+    {"uri":"postgres:\/\/a:b@db","password":{"value":"x"}} ⇒ {"uri":"postgres://db","password":{"value":"***"}}
+    {"namespace":"postgres://db?password=x","query":"-- a\ncreate user a password 'x'"} ⇒ {"namespace":"postgres://db","query":"-- a\ncreate user a password '***'"}
+    {"env":{"STRIPE_KEY":"x","PARTITION_KEY":"day"},"ORDER_KEY":"7"} ⇒ {"env":{"STRIPE_KEY":"***","PARTITION_KEY":"day"},"ORDER_KEY":"7"}
+    {"fields":{"password":{"inputFields":[{"name":"users","field":"token"}]}}}
+    {"fields":[{"name":"password","type":"text","description":"A secret"}],"columns":{"token":"Its id"}}
+    {"tags":[{"key":"secret","value":"yes"},"secret","token"],"dimensions":{"token":"ETH"}}
+    {"partition_key":"day","tokenizer":"bert","max_tokens":5,"token":7,"password":null,"has_password":"yes","secret":""}
+    {"fs.s3a.aws.credentials.provider":"a.B","spark.authenticate.secret.file":"/a","secret_name":"shop","author":"ann@acme.com"}
+    {"GOOGLE_APPLICATION_CREDENTIALS":"/keys/a.json","PWD":"/home/etl","primary_key":"id","key":"token"}
+"#;
+
+#[test]
+fn names_lose_their_credentials_and_nothing_else() {
+    check(super::name, NAMES);
+}
+
+#[test]
+fn prose_is_masked() {
+    check(super::prose, PROSE);
+}
+
+#[test]
+fn sql_is_masked_in_its_literals() {
+    check(super::sql, SQL);
+}
+
+#[test]
+fn json_is_masked_by_its_keys() {
+    check(facet, JSON);
+}
+
+#[test]
+fn naming_rules_keep_their_wildcards() {
+    let table = r#"
+        namespace = "postgres://etl:hunter2@db*" ⇒ namespace = "postgres://db*"
+        rename = [{ namespace = "postgres://*:*@*", to_namespace = "postgres://$3" }]
+        pattern = 'a://[^:]+:[^@]+@b'
+    "#;
+    check(super::rules, table);
+}
+
+/// Pieces of the tables, spliced at random, are as odd as any input.
+#[test]
+fn any_text_is_taken_and_a_second_pass_changes_nothing() {
+    let all = [NAMES, PROSE, SQL, JSON].concat();
+    let lines = Vec::from_iter(all.lines().map(|line| Vec::from_iter(line.trim().chars())));
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut faults = Vec::new();
+    for _ in 0..3000 {
+        let mut text = String::new();
+        for _ in 0..3 {
+            let line = &lines[random.usize(..lines.len())];
+            text.extend(line.iter().skip(random.usize(..=line.len())).take(random.usize(..40)));
+        }
+        let json = serde_json::json!({"a": text, "query": text}).to_string();
+        assert!(super::json::is_json(&facet(&json)), "{json}");
+        let rules: [(Rule, &str); 4] =
+            [(super::name, &text), (super::prose, &text), (super::sql, &text), (facet, &json)];
+        for (number, (rule, text)) in rules.into_iter().enumerate() {
+            let once = rule(text);
+            if rule(&once) != once {
+                faults.push(format!("rule {number}: {text}\n  gave {once}\n  then {}", rule(&once)));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{} faults\n{}", faults.len(), faults[..faults.len().min(20)].join("\n"));
+}

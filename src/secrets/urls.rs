@@ -1,0 +1,130 @@
+//! The login in front of a host. People seldom escape a password, so it may hold `@`, `/`, `?` or `#`.
+
+use std::borrow::Cow;
+
+use super::edits::Edits;
+use super::keys::{is_in_key, lists};
+
+/// What becomes of a user who has no password.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Users {
+    Kept,
+    Dropped,
+}
+
+/// Servers at which `name@` is a user. At others it may be part of the address, as in `abfss://container@account`.
+const SERVERS: &str = "postgres postgresql redshift mysql mariadb mssql sqlserver oracle db2 teradata snowflake trino \
+                       presto hive hive2 clickhouse vertica cassandra mongodb redis rediss amqp amqps kafka ftp ftps sftp";
+
+/// Whether a name is the address of a server to which users log in.
+pub(super) fn is_of_a_server(name: &str) -> bool {
+    name.starts_with("jdbc:") || name.split_once("://").is_some_and(|(scheme, _)| is_server(scheme))
+}
+
+fn is_server(scheme: &str) -> bool {
+    lists(SERVERS, scheme.split('+').next().unwrap_or(scheme))
+}
+
+pub(super) fn without_logins(text: &str, users: Users) -> Cow<'_, str> {
+    if !text.contains('@') {
+        return text.into();
+    }
+    let mut edits = Edits::new(text);
+    // A quote ends a URL, unless it is in one that stands alone.
+    let stands_alone = !text.contains(char::is_whitespace) && !text.contains(['(', '[', '{', '=']);
+    let is_end = |it: char| it.is_whitespace() || matches!(it, '"' | '`') || it == '\'' && !stands_alone;
+    let mut start = 0;
+    let mut follows_client = false;
+    for piece in text.split_inclusive(is_end) {
+        let word = piece.trim_end_matches(is_end);
+        if word.contains('@') {
+            drop_logins(word, start, users, &mut edits);
+            if let Some(length) = oracle_login(word).filter(|_| follows_client) {
+                edits.change(start..start + length, "");
+            } else if let Some(length) = bare_login(word) {
+                edits.change(start..start + length, "");
+            }
+        }
+        follows_client = lists("sqlplus sqlldr expdp impdp", word) || follows_client && word.starts_with('-');
+        start += piece.len();
+    }
+    edits.apply()
+}
+
+/// `word` starts at `offset` of the text.
+fn drop_logins(word: &str, offset: usize, users: Users, edits: &mut Edits<'_>) {
+    let mut start = 0;
+    let mut scheme = "";
+    for part in word.split("://") {
+        if start > 0 {
+            let length = login(scheme, part, users);
+            edits.change(offset + start..offset + start + length, "");
+        }
+        for driver in ["oracle:thin:", "oracle:oci:", "oracle:oci8:"] {
+            let Some(login) = part.find(driver).map(|at| at + driver.len()) else { continue };
+            let length = oracle_login(&part[login..]).unwrap_or(0);
+            edits.change(offset + start + login..offset + start + login + length, "");
+        }
+        scheme = part.rsplit(|it: char| !it.is_ascii_alphanumeric() && it != '+').next().unwrap_or_default();
+        start += part.len() + "://".len();
+    }
+}
+
+/// The length of the login at the start of `rest`, which follows `scheme://`, with its `@`.
+fn login(scheme: &str, rest: &str, users: Users) -> usize {
+    /// No user of a web server has a name this long, and tokens are sent in that place.
+    const TOKEN_BYTES: usize = 20;
+    let mut length = 0;
+    if scheme == "oracle" && !authority(rest).contains([':', '@', '.']) {
+        length = oracle_login(rest).map_or(0, |it| it + 1);
+    }
+    while let Some(more) = login_with_password(&rest[length..]) {
+        length += more;
+    }
+    let Some(at) = authority(&rest[length..]).rfind('@') else { return length };
+    let is_token = scheme.contains("http") && (at >= TOKEN_BYTES || users == Users::Dropped);
+    if is_token || users == Users::Dropped && is_server(scheme) { length + at + 1 } else { length }
+}
+
+fn authority(rest: &str) -> &str {
+    rest.split(['/', '?', '#', ';']).next().unwrap_or_default()
+}
+
+fn login_with_password(rest: &str) -> Option<usize> {
+    let (user, after_colon) = authority(rest).split_once(':')?;
+    let is_port = after_colon.split(',').next()?.bytes().all(|it| it.is_ascii_digit());
+    let is_drive = user.len() == 1 && (after_colon.is_empty() || after_colon.starts_with('\\'));
+    if user.starts_with('[') || is_drive || is_port && !after_colon.is_empty() && !after_colon.contains('@') {
+        return None;
+    }
+    let mut end = user.len() + rest[user.len()..].find('@')? + 1;
+    // Each further `@` is part of the password, until what follows it can only be a host.
+    while let Some((between, _)) = rest[end..].split_once('@') {
+        let host = authority(between);
+        let is_host = host.contains(['.', ':']) || host == "localhost" || between.contains('=');
+        if host.len() < between.len() && is_host {
+            break;
+        }
+        end += between.len() + 1;
+    }
+    // These are versions: `project:table@1700000000` and `image:tag@sha256:…`.
+    let host = authority(&rest[end..]);
+    let is_version = host.starts_with("sha256:") || !host.is_empty() && host.parse::<i64>().is_ok();
+    (!is_version).then_some(end)
+}
+
+/// The length of `user/password` in front of an `@`, which Oracle's addresses keep.
+fn oracle_login(rest: &str) -> Option<usize> {
+    let (user, _) = rest.split_once('/')?;
+    let at = rest.split(['?', '(']).next()?.rfind('@')?;
+    (at > user.len() && user.bytes().all(is_in_key)).then_some(at)
+}
+
+/// The length of `user:password@` with no scheme. Only a port tells it from `mailto:ann@example.com`.
+fn bare_login(word: &str) -> Option<usize> {
+    let (login, host) = word.rsplit_once('@')?;
+    let (user, password) = login.split_once(':')?;
+    let has_port = authority(host).split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let is_login = user.bytes().all(is_in_key) && !password.contains([':', '/']);
+    (is_login && (has_port || host.starts_with("tcp("))).then_some(login.len() + 1)
+}
