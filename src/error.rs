@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::model::Node;
+use crate::secrets;
 
 /// The result of anything that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -111,9 +112,10 @@ impl Error {
     }
 }
 
-/// A message quotes its input, which may be megabytes. The action comes first and the remedy last.
+/// A message quotes its input, which may have secrets and be megabytes. The action comes first and the remedy last.
 fn clipped(mut message: String) -> String {
     const KEPT: usize = 1000;
+    secrets::clean(&mut message, secrets::prose);
     if message.len() > 4 * KEPT {
         message.replace_range(
             message.floor_char_boundary(KEPT)..message.ceil_char_boundary(message.len() - KEPT),

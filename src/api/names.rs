@@ -92,7 +92,7 @@ impl<'a> Names<'a> {
         found.or_else(|error| {
             let is_inside = |node: &&Node| {
                 self.namespaces.iter().any(|it| {
-                    it == node.namespace()
+                    crate::secrets::name(it) == node.namespace()
                         || self.snapshot.naming().is_ok_and(|rules| rules.namespace(it) == node.namespace())
                 })
             };

@@ -81,7 +81,8 @@ impl SqlRequest {
         };
         let tables: Tables = self.tables.iter().map(table).collect();
         let settings = Settings { dialect, database, schema, inlined_prefix: None };
-        let lineage = sql::read(&self.text, &settings, &|name| tables.named(name).cloned());
+        let lineage =
+            sql::read(&crate::secrets::sql(&self.text), &settings, &|name| tables.named(name).cloned());
 
         let mut seen = foldhash::HashSet::default();
         let doubts = lineage.doubts.iter().map(|it| Note::new(NoteCode::SqlUnknown, format!("At {it}.")));

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::json::text;
 use crate::model::{Facet, Meaning};
-use crate::{Error, Result};
+use crate::{Error, Result, secrets};
 
 impl Facet {
     /// How deep a facet's arrays and objects may nest.
@@ -25,7 +25,7 @@ impl Facet {
     }
 
     pub(crate) fn from_valid_json(name: &str, json: &str) -> Result<Self> {
-        let json = compact(json)?;
+        let json = secrets::cleaned(compact(json)?, |json| secrets::facet(name, json));
         let meaning = Meaning::of(name, &json);
         Ok(Self::with_faults(name, json, meaning))
     }

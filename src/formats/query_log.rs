@@ -107,6 +107,7 @@ impl Log<'_> {
             Some(own).filter(|it| !it.is_empty()).or_else(|| usual.clone())
         };
         let (database, schema) = (or_usual(database, &usual.database), or_usual(schema, &usual.schema));
+        let query = crate::secrets::cleaned(query, crate::secrets::sql);
         let text = SqlText { query, database, schema, ..usual.clone() };
         let settings = Settings::of(&text, namespace);
         let lineage = sql::read(&text.query, &settings, &|_| None);

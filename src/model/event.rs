@@ -4,7 +4,7 @@ use super::facet::Facet;
 use super::meaning::{Lifecycle, Lineage, Meaning};
 use super::node::{Node, NodeRef};
 use crate::model::Time;
-use crate::{Error, Result};
+use crate::{Error, Result, secrets};
 
 /// What an event says about its run.
 //
@@ -233,7 +233,7 @@ impl Event {
     /// Names the program that sent the event.
     #[must_use]
     pub fn with_producer(self, uri: impl Into<String>) -> Self {
-        Self { producer: uri.into(), ..self }
+        Self { producer: secrets::cleaned(uri, secrets::prose), ..self }
     }
 
     /// When it happened.

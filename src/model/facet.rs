@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::meaning::Meaning;
-use crate::Result;
+use crate::{Result, secrets};
 
 /// One OpenLineage facet. Cheap to clone, and stored once however often it is sent.
 ///
@@ -33,9 +33,11 @@ struct Inner {
 
 impl Facet {
     pub(crate) fn with_meaning(name: &str, json: String, meaning: Meaning) -> Self {
+        let json = secrets::cleaned(json, |json| secrets::facet(name, json));
         Self::with_faults(name, json, (meaning, Vec::new()))
     }
 
+    /// `json` must have no secrets.
     pub(crate) fn with_faults(name: &str, json: String, (meaning, faults): (Meaning, Vec<String>)) -> Self {
         Self(Arc::new(Inner {
             digest: Self::digest_of(name, &json),
@@ -55,7 +57,7 @@ impl Facet {
         &self.0.name
     }
 
-    /// The body as it was sent, less the white space between tokens.
+    /// The body as it was sent, less the white space between tokens, and with `***` for each secret.
     pub fn json(&self) -> &str {
         &self.0.json
     }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::secrets;
+
 /// What a node is.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
@@ -38,7 +40,8 @@ impl fmt::Display for Kind {
     }
 }
 
-/// The identity of a node. Case matters, and the parts may hold any character.
+/// The identity of a node. Case matters, and the parts may hold any character. Credentials in a namespace or a
+/// name are left out, so `postgres://etl:hunter2@db` is `postgres://db`.
 ///
 /// ```
 /// use lineagedb::{Kind, Node};
@@ -57,7 +60,9 @@ pub struct Node {
 impl Node {
     /// A dataset.
     pub fn dataset(namespace: impl Into<String>, name: impl Into<String>) -> Self {
-        Self { kind: Kind::Dataset, namespace: namespace.into(), name: name.into(), column: String::new() }
+        let namespace = secrets::cleaned(namespace, secrets::name);
+        let name = secrets::cleaned(name, secrets::name);
+        Self { kind: Kind::Dataset, namespace, name, column: String::new() }
     }
 
     /// A job.
@@ -140,7 +145,12 @@ impl<'a> NodeRef<'a> {
 
     /// A copy that owns its text.
     pub fn to_node(self) -> Node {
-        Node { kind: self.kind, column: self.column.into(), ..Node::dataset(self.namespace, self.name) }
+        Node {
+            kind: self.kind,
+            name: self.name.into(),
+            namespace: self.namespace.into(),
+            column: self.column.into(),
+        }
     }
 
     /// The dataset of a column.

@@ -100,7 +100,7 @@ pub enum NoteCode {
 
 impl Note {
     pub(crate) fn new(code: NoteCode, text: impl Into<String>) -> Self {
-        Self { code, text: text.into() }
+        Self { code, text: crate::secrets::cleaned(text, crate::secrets::prose) }
     }
 
     /// How many bad parts one load or request lists. The rest are only counted.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::pattern::{Glob, Pattern, Suffix, missing_group};
-use crate::{Error, Result};
+use crate::{Error, Result, secrets};
 
 /// A store's naming rules, which are a text in TOML. The default has none.
 ///
@@ -213,7 +213,7 @@ impl Naming {
             && rename.len() + case.len() + partition.len() + overwrites.len() + jobs.len() == 0
     }
 
-    /// The text, as it was given.
+    /// The text, as it was given but for credentials.
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -228,6 +228,7 @@ impl FromStr for Naming {
                 "the naming rules are longer than 4 MiB; let one pattern stand for many names",
             ));
         }
+        let text = &*secrets::rules(text);
         let tables: Tables =
             toml::from_str(text).map_err(|cause| Error::invalid(cause.to_string().trim_end()))?;
         match tables.fault() {

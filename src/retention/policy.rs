@@ -88,13 +88,14 @@ impl Retention {
     /// Gives the jobs of one namespace a horizon of their own, earlier or later, and stores it as that namespace's
     /// rule.
     pub fn namespace(mut self, namespace: impl Into<String>, horizon: Time) -> Self {
-        self.namespaces.insert(namespace.into(), Keep::Since(horizon));
+        self.namespaces
+            .insert(crate::secrets::cleaned(namespace, crate::secrets::name), Keep::Since(horizon));
         self
     }
 
     /// As [`namespace`](Self::namespace), with a horizon that is `age` ago at each compaction.
     pub fn keep_namespace(mut self, namespace: impl Into<String>, age: Age) -> Self {
-        self.namespaces.insert(namespace.into(), Keep::For(age));
+        self.namespaces.insert(crate::secrets::cleaned(namespace, crate::secrets::name), Keep::For(age));
         self
     }
 

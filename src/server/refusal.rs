@@ -29,7 +29,7 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(status: StatusCode, message: impl ToString) -> Self {
-        let message = message.to_string();
+        let message = crate::secrets::cleaned(message.to_string(), crate::secrets::prose);
         Self {
             status,
             kind: None,

@@ -12,6 +12,7 @@ mod file;
 #[cfg(fuzzing)]
 mod fuzz;
 pub(crate) mod schema;
+mod scrub;
 mod shrink;
 mod tables;
 
@@ -26,4 +27,5 @@ pub use file::Options;
 pub(crate) use file::{Access, JournalFile, Place, Rest, Txn, folder_of, sync_folder_of};
 #[cfg(fuzzing)]
 pub use fuzz::fuzz_decoders;
+pub(crate) use scrub::{Renamed, has_secrets, scrub};
 pub(crate) use tables::{Fingerprint, Record, Table, ensure};

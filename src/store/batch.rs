@@ -10,7 +10,7 @@ use crate::model::{Commit, Edge, Event, Interval, Kind, Manifest, NodeRef, Overr
 use crate::query::Snapshot;
 use crate::storage::Graph;
 use crate::write::{EdgeList, Writer};
-use crate::{Error, Result};
+use crate::{Error, Result, secrets};
 
 /// Facts that are committed together or not at all. Dropping a batch discards it.
 ///
@@ -133,10 +133,11 @@ impl Batch {
     ///
     /// [`Compacted`](crate::ErrorKind::Compacted) if one is from a time that is forgotten.
     pub fn unload(&mut self, project: &str, at: Option<Time>, namespace: Option<&str>) -> Result<Vec<Time>> {
-        let project = self.snapshot()?.id(NodeRef::new(Kind::Source, "", project))?;
+        let project = self.snapshot()?.id(NodeRef::new(Kind::Source, "", &secrets::name(project)))?;
+        let namespace = namespace.map(secrets::name);
         project.map_or(Ok(Vec::new()), |project| {
             self.with_writer(|writer| {
-                writer.make_scripts_stale().and_then(|()| writer.unload(project, at, namespace))
+                writer.make_scripts_stale().and_then(|()| writer.unload(project, at, namespace.as_deref()))
             })?
         })
     }
@@ -187,7 +188,7 @@ impl Batch {
     pub fn clear_retention(&mut self, namespace: Option<&str>) -> Result<bool> {
         self.with_writer(|writer| {
             writer.change_policy(|policy| match namespace {
-                Some(namespace) => _ = policy.namespaces.remove(namespace),
+                Some(namespace) => _ = policy.namespaces.remove(&*secrets::name(namespace)),
                 None => *policy = RetentionPolicy::default(),
             })
         })
@@ -227,7 +228,13 @@ impl Batch {
     pub fn commit(mut self) -> Result<Commit> {
         self.write_stated()?;
         self.read_scripts()?;
-        self.writer?.commit()
+        let writer = self.writer?;
+        let has_residue = writer.has_residue();
+        let commit = writer.commit()?;
+        if has_residue {
+            self.store.leave_residue();
+        }
+        Ok(commit)
     }
 }
 

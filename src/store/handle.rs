@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
@@ -19,6 +20,8 @@ pub struct Store {
     pub(super) cache: Arc<Cache>,
     pub(super) group: Arc<Mutex<Group>>,
     pub(super) supplier: Arc<Supplier>,
+    /// See [`Self::leave_residue`].
+    pub(super) has_tried_to_move: Arc<AtomicBool>,
 }
 
 impl Store {
@@ -63,6 +66,7 @@ impl Store {
             cache: Arc::new(Cache::new(engine.options.block_budget())),
             engine: Arc::new(engine),
             group: Arc::default(),
+            has_tried_to_move: Arc::default(),
         }
     }
 

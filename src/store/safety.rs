@@ -53,7 +53,7 @@ impl Store {
         let partial = partial.map_err(fail)?.into_temp_path();
         // Read first, so that what leaves the journal meanwhile is in the snapshot.
         let waiting = self.snapshot()?.journaled()?;
-        let mut copy = self.snapshot()?.copy_to(&partial)?;
+        let mut copy = self.snapshot()?.without_secrets(|clean| clean.copy_to(&partial))?;
         waiting.map(|waiting| copy.write()?.commit_journaled(&waiting)).transpose()?;
         copy.shrink()?;
         drop(copy);

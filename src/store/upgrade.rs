@@ -1,13 +1,16 @@
-//! The commit in which a store of format 1 gets today's rules.
+//! What an upgrade does besides the writer's part: today's rules for a store of format 1, and a file without secrets.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::handle::Store;
 use super::run_pages::Page;
 use crate::Result;
 use crate::query::{RunReader, Snapshot};
-use crate::storage::Record;
-use crate::storage::schema::RunRow;
+use crate::storage::schema::{Head, RunRow};
+use crate::storage::{Record, has_secrets};
 use crate::write::Writer;
 
-/// Makes that commit in the writer's transaction, and gives the writer of the next. `old` is the store as it stands.
+/// Makes the commit in which a store of format 1 gets today's rules, in the writer's transaction, and gives the writer of the next. `old` is the store as it stands.
 pub(super) fn reread(mut writer: Writer, old: &Snapshot) -> Result<Writer> {
     let (mut reader, mut next) = (RunReader::new(old)?, Some(RunRow::MIN));
     while let Some(first) = next {
@@ -17,4 +20,34 @@ pub(super) fn reread(mut writer: Writer, old: &Snapshot) -> Result<Writer> {
     }
     writer.reread_rest()?;
     writer.next_commit()
+}
+
+impl Store {
+    /// Moves the store to a copy of its file, which lacks the pages that an upgrade has freed. The commit before this
+    /// stands whatever happens here. If the move fails or is killed, the head still asks for it, and the next handle
+    /// that commits tries again.
+    pub(super) fn leave_residue(&self) {
+        if !self.has_tried_to_move.swap(true, Relaxed) && self.engine.relocate().unwrap_or(false) {
+            self.note_no_residue().ok();
+        }
+    }
+
+    fn note_no_residue(&self) -> Result<()> {
+        let writing = self.engine.write()?;
+        Head { has_residue: false, ..Head::read(writing.txn())? }.write(writing.txn())?;
+        writing.commit()
+    }
+}
+
+impl Snapshot {
+    /// Asks this snapshot or, if it is of an earlier format and has secrets, a copy that is upgraded.
+    pub(crate) fn without_secrets<T>(&self, ask: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        if !self.head.may_have_secrets() || !has_secrets(&self.graph.txn, &self.head)? {
+            return ask(self);
+        }
+        self.with_copy(|copy| {
+            copy.write()?.commit()?;
+            ask(&copy.snapshot()?)
+        })
+    }
 }

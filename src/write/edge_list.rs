@@ -1,7 +1,7 @@
 //! Edges by name, gathered apart from any store.
 
 use crate::model::{Interval, Label, NodeIndex, NodeList, NodeRef};
-use crate::{Error, Result};
+use crate::{Error, Result, secrets};
 
 /// Many edges in little memory. The store then looks each name up once, and not once a row.
 #[derive(Debug, Default)]
@@ -63,8 +63,16 @@ impl EdgeList {
                 "a snapshot has more than 4 GiB of names; split it between several sources",
             ));
         }
-        let (source, target) = (self.nodes.position(source), self.nodes.position(target));
+        let source = self.position(source);
+        let target = self.position(target);
         self.rows.push(Row { source, target, label, interval });
         Ok(())
+    }
+
+    /// Readers lend names straight from their rows, so these have not lost their secrets as a `Node` has.
+    fn position(&mut self, node: NodeRef<'_>) -> u32 {
+        let namespace = secrets::name(node.namespace);
+        let name = secrets::name(node.name);
+        self.nodes.position(NodeRef { namespace: &namespace, name: &name, ..node })
     }
 }

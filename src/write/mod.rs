@@ -18,6 +18,7 @@ mod facts;
 mod reread;
 mod respell;
 mod retention;
+mod twins;
 mod upgrade;
 mod writer;
 

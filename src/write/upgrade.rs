@@ -6,12 +6,12 @@
 use crate::Result;
 use crate::model::RetentionPolicy;
 use crate::storage::schema::{Counts, FORMAT, Head, LOOK_ALIKES, Setting, StoredPolicy, create_tables};
-use crate::storage::{Blobs, Settings, Txn, look_alike_keys, read_policy};
+use crate::storage::{Blobs, Renamed, Settings, Txn, look_alike_keys, read_policy, scrub};
 
-/// Gives the head of the last commit, in this format. No answer about any commit changes.
-pub(super) fn upgrade(txn: &Txn, old: Head) -> Result<Head> {
+/// Gives the head of the last commit, in this format. No answer about any commit changes, but for secrets.
+pub(super) fn upgrade(txn: &Txn, old: Head) -> Result<(Head, Renamed)> {
     if old.format == FORMAT {
-        return Ok(old);
+        return Ok((old, Renamed::default()));
     }
     create_tables(txn, old.format)?;
     let mut blobs = Blobs::new(txn, old.last_blob);
@@ -22,8 +22,12 @@ pub(super) fn upgrade(txn: &Txn, old: Head) -> Result<Head> {
         look_alikes.flush()?;
     }
     blobs.flush()?;
-    let head = Head { format: FORMAT, last_blob: blobs.last(), ..old };
-    head.write(txn).map(|()| head)
+    // Free pages may have secrets even if no record has, as of runs that are compacted.
+    let head = Head { format: FORMAT, last_blob: blobs.last(), has_residue: true, ..old };
+    head.write(txn)?;
+    let renamed = scrub(txn, &head, &mut blobs)?;
+    blobs.flush()?;
+    Ok((head, renamed))
 }
 
 fn store_implied_policy(txn: &Txn, old: &Head, blobs: &mut Blobs) -> Result<()> {

@@ -18,7 +18,7 @@ use crate::storage::{Blobs, Engine, Horizons, NameWriter, Place, Relations, Tabl
 use crate::write::derive::{
     Claims, Identities, Projects, Renames, RunEvent, Runs, Siblings, Timelines, marks_of_instant,
 };
-use crate::{Naming, Result};
+use crate::{Naming, Result, secrets};
 
 /// Turns facts into records. After an error it must be dropped.
 ///
@@ -59,11 +59,12 @@ impl Writer {
     pub fn begin(engine: &Engine, supplier: Arc<Supplier>) -> Result<Self> {
         let writing = engine.write()?;
         let old = Head::read(writing.txn())?;
-        let naming = engine.naming.read(writing.txn(), &old)?;
-        Ok(Self {
-            needs_rereading: old.format < 2,
-            ..Self::after(upgrade(writing.txn(), old)?, naming, supplier, writing)?
-        })
+        let (head, renamed) = upgrade(writing.txn(), old)?;
+        let naming = engine.naming.read(writing.txn(), &head)?;
+        let mut writer = Self::after(head, naming, supplier, writing)?;
+        writer.needs_rereading = old.format < 2;
+        writer.take_renamed(renamed)?;
+        Ok(writer)
     }
 
     /// The writer of the commit after that of `head`.
@@ -103,12 +104,16 @@ impl Writer {
         &mut self.head.file.journal
     }
 
+    pub fn has_residue(&self) -> bool {
+        self.head.has_residue
+    }
+
     pub fn is_full(&self) -> bool {
         self.observations.len() + 4 * self.run_events.len() >= Self::QUEUED
     }
 
     pub(super) fn origin(&mut self, name: &str) -> Result<NodeId> {
-        self.names.intern(NodeRef::new(Kind::Source, "", name))
+        self.names.intern(NodeRef::new(Kind::Source, "", &secrets::name(name)))
     }
 
     /// Takes each row of `edges` as an interval that `source` states.

@@ -23,6 +23,7 @@ mod provenance;
 mod retention;
 mod retention_policy;
 mod runs;
+mod secrets;
 mod shortcuts;
 mod shrinking;
 mod sql;

@@ -135,7 +135,7 @@ impl CompactRequest {
             };
             // A slip here would give the namespace the usual horizon, and that cannot be undone.
             let known = snapshot.namespaces(Kind::Job)?;
-            if !known.iter().any(|it| it == namespace) {
+            if !known.iter().any(|it| *it == crate::secrets::name(namespace)) {
                 let known = words::join(known);
                 return Err(Error::invalid(format!(
                     "no job is in the namespace {namespace:?}; jobs are in [{known}]"

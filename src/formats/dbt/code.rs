@@ -38,7 +38,7 @@ pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> 
     let documented = node.columns.iter().flat_map(|it| &it.0).filter_map(|(_, it)| it["name"].as_str());
     Code {
         is_sql,
-        compiled: compiled.map(String::from),
+        compiled: compiled.map(|text| crate::secrets::sql(text).into()),
         inlined_as: node
             .alias
             .iter()

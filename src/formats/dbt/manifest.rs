@@ -128,7 +128,7 @@ fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result
     let facets = described.into_iter().map(facet).collect::<Result<_>>()?;
     let mut manifest = Manifest {
         project: project_name(&metadata, nodes.iter().filter_map(|(_, node)| node.package_name.as_deref())),
-        namespace: namespace.into(),
+        namespace: crate::secrets::name(namespace).into(),
         time: time.map_err(|error: Error| error.within("metadata.generated_at"))?,
         adapter: metadata.adapter_type,
         notes: Vec::new(),

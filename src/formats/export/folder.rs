@@ -13,11 +13,16 @@ use std::path::Path;
 /// If the folder is not empty or cannot be written, or the snapshot is one [`known_at`](Snapshot::known_at)
 /// an earlier commit.
 pub fn export(snapshot: &Snapshot, folder: impl AsRef<Path>, layout: Layout) -> Result<Exported> {
-    let folder = folder.as_ref();
-    let fail = |cause| Error::io(format!("export to {}", folder.display()), cause);
     if snapshot.graph.known_at.is_some() {
         return Err(Error::invalid("an export has every commit; take it from the latest snapshot"));
-    } else if folder.exists() && folder.read_dir().map_err(fail)?.next().is_some() {
+    }
+    let exported = snapshot.without_secrets(|clean| write_folder(clean, folder.as_ref(), layout))?;
+    Ok(Exported { commit: snapshot.commit(), ..exported })
+}
+
+fn write_folder(snapshot: &Snapshot, folder: &Path, layout: Layout) -> Result<Exported> {
+    let fail = |cause| Error::io(format!("export to {}", folder.display()), cause);
+    if folder.exists() && folder.read_dir().map_err(fail)?.next().is_some() {
         return Err(Error::invalid(format!("{} is not empty; give a new folder", folder.display())));
     }
     // Inside a folder that exists, as that may be a mount or a link.

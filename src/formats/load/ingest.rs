@@ -64,7 +64,7 @@ impl<'a> Ingest<'a> {
     /// The namespace of nodes for which an edge list gives none; `default` by default. Manifests,
     /// scripts and query logs need one.
     pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
-        self.settings.namespace = Some(namespace.into());
+        self.settings.namespace = Some(crate::secrets::cleaned(namespace, crate::secrets::name));
         self
     }
 

@@ -183,7 +183,7 @@ impl EventParser {
         event.inputs = datasets("inputs", raw.inputs);
         event.outputs = datasets("outputs", raw.outputs);
         event.warnings = std::mem::take(&mut self.warnings);
-        event.producer = raw.producer.unwrap_or_default();
+        let event = event.with_producer(raw.producer.unwrap_or_default());
         event.validate().map(|()| event)
     }
 

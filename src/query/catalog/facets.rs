@@ -18,6 +18,7 @@ pub(crate) struct FacetReader<'a> {
     pub pinned: Pinned<'a>,
     pub blobs: Blobs,
     pub(super) observations: Observations,
+    may_have_secrets: bool,
     parsed: HashMap<BlobId, Facet>,
     /// The series of the nodes that have many names.
     series: HashMap<(NodeId, Range<u64>), Vec<Series>>,
@@ -41,6 +42,7 @@ impl<'a> FacetReader<'a> {
             pinned,
             blobs,
             observations: Observations::new(snapshot),
+            may_have_secrets: snapshot.head.may_have_secrets(),
             parsed: HashMap::default(),
             series: HashMap::default(),
         }
@@ -56,11 +58,11 @@ impl<'a> FacetReader<'a> {
         }
         let stored = self.blobs.get::<StoredFacet>(id)?;
         let meaning = Meaning::of(&stored.name, &stored.json).0;
-        Ok(self
-            .parsed
-            .entry(id)
-            .or_insert(Facet::with_meaning(&stored.name, stored.json.clone(), meaning))
-            .clone())
+        let facet = match self.may_have_secrets {
+            true => Facet::with_meaning(&stored.name, stored.json.clone(), meaning),
+            false => Facet::with_faults(&stored.name, stored.json.clone(), (meaning, Vec::new())),
+        };
+        Ok(self.parsed.entry(id).or_insert(facet).clone())
     }
 
     fn holders(&mut self, node: NodeId) -> Result<Vec<NodeId>> {

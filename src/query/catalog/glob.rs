@@ -21,6 +21,7 @@ impl Snapshot {
     /// The datasets and jobs whose name, the end of whose dotted name, or whose `namespace/name` fits
     /// `pattern`. It has at least one `*`, which is any text.
     pub(crate) fn glob(&self, pattern: &str) -> Result<NodeSet> {
+        let pattern = &*crate::secrets::name(pattern);
         let (mut ids, dotted) = (Vec::new(), format!("*.{pattern}"));
         self.each_name(|id, node| {
             let fits = fits(pattern, node.name)

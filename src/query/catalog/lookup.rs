@@ -10,7 +10,7 @@ use crate::naming::ends_with_parts;
 use crate::query::view::Snapshot;
 use crate::storage::schema::{DBT_NODES, DbtNode, dbt_key};
 use crate::storage::{Pinned, Record};
-use crate::{Cancel, Error, ErrorKind, Result};
+use crate::{Cancel, Error, ErrorKind, Result, secrets};
 
 type Matches = SmallVec<[NodeId; 2]>;
 
@@ -18,6 +18,8 @@ type Matches = SmallVec<[NodeId; 2]>;
 const NAMED: [Kind; 2] = [Kind::Dataset, Kind::Job];
 /// How many nodes a message lists.
 const LISTED: usize = 10;
+/// At how many slashes a text with a secret is tried as a namespace and a name.
+const MAX_READINGS: usize = 8;
 const SUGGESTED: usize = 5;
 /// How alike two names must be, from 0 to 1, for one to be suggested in place of the other.
 const NEAR: f64 = 0.6;
@@ -45,6 +47,21 @@ impl Snapshot {
     /// [`Ambiguous`](ErrorKind::Ambiguous) with the matches as [`Error::candidates`], or
     /// [`NotFound`](ErrorKind::NotFound) with near names.
     pub fn find(&self, text: &str) -> Result<NodeId> {
+        let clean = secrets::name(text);
+        if clean == text {
+            return self.find_as_typed(text);
+        }
+        // A parameter at the end of a namespace may seem to take in the name, so each reading is tried. And a store
+        // of an earlier format has its names as they came.
+        let slashes = text.rmatch_indices('/').take(MAX_READINGS);
+        let readings =
+            slashes.map(|(slash, _)| Node::dataset(&text[..slash], &text[slash + 1..]).to_string());
+        let mut found = readings.chain([text.into()]).map(|reading| self.find_as_typed(&reading));
+        self.find_as_typed(&clean).or_else(|error| found.find(Result::is_ok).unwrap_or(Err(error)))
+    }
+
+    #[inline]
+    fn find_as_typed(&self, text: &str) -> Result<NodeId> {
         match self.matches(text)?[..] {
             [id] => Ok(id),
             [] => self.find_column(text)?.map_or_else(|| Err(self.not_found(text)?), Ok),
@@ -190,7 +207,7 @@ impl Snapshot {
         limit: usize,
         cancel: &Cancel,
     ) -> Result<Vec<(bool, Node)>> {
-        let text = text.trim().to_lowercase();
+        let text = secrets::name(text.trim()).to_lowercase();
         let words: Vec<_> = text.split_whitespace().collect();
         self.best(limit, cancel, |node| {
             let name = node.name.to_lowercase();

@@ -9,8 +9,8 @@ use super::readers::WayToRead;
 use crate::model::{Interval, Kind, NodeId, Partition, Run, RunState, RunSummary, Time};
 use crate::query::cancel::Cancel;
 use crate::query::view::{Snapshot, View};
-use crate::storage::Record;
 use crate::storage::schema::{RUNS, RunRow, run_id_bits};
+use crate::storage::{Record, Relations};
 use crate::{Error, Result};
 
 /// A question about runs. Set its options, then [`run`](Self::run) it.
@@ -86,7 +86,11 @@ impl Snapshot {
     /// Of a job, or of each job that has written a dataset, the last run to begin by `time`.
     pub(crate) fn latest_runs(&self, node: NodeId, time: Time) -> Result<Vec<Run>> {
         let (mut reader, mut rows) = (RunReader::new(self)?, Vec::new());
-        for job in if node.kind() == Kind::Job { [node].into() } else { reader.jobs(node, true)? } {
+        let jobs = match node.kind() {
+            Kind::Job => (&self.graph.pin()).names(node)?.into_iter().collect(),
+            _ => reader.jobs(node, true)?,
+        };
+        for job in jobs {
             rows.extend(reader.latest(job, time)?);
         }
         in_order(rows, &mut reader)
@@ -242,8 +246,13 @@ impl<'a> RunQuery<'a> {
                 Kind::Dataset => jobs.extend(provenance.reader.jobs(node, true)?),
                 Kind::Job => {
                     let (job, output) = self.snapshot.lane_of(node)?.unzip();
-                    jobs.insert(job.unwrap_or(node));
-                    subjects.lanes.extend(job.zip(output));
+                    // A job has several ids if an upgrade has made their names one.
+                    let twins = (&provenance.reader.facets.pinned).names(job.unwrap_or(node))?;
+                    match output {
+                        Some(output) => subjects.lanes.extend(twins.iter().map(|&job| (job, output))),
+                        None => subjects.own.extend(twins.iter().copied()),
+                    }
+                    jobs.extend(twins);
                 }
                 kind => return Err(Error::invalid(format!("a {kind} has no runs; name a job or a dataset"))),
             }
@@ -255,11 +264,9 @@ impl<'a> RunQuery<'a> {
         if self.nodes.is_empty() {
             jobs.extend(self.snapshot.graph.counts.ids(Kind::Job));
         }
-        let named = jobs
-            .into_iter()
-            .map(|job| Ok((provenance.name(job)?, job)))
-            .collect::<Result<BTreeMap<_, _>>>()?;
-        Ok((subjects, named.into_values().collect()))
+        let named = jobs.into_iter().map(|job| Ok((provenance.name(job)?, job)));
+        let named = named.collect::<Result<BTreeSet<_>>>()?;
+        Ok((subjects, named.into_iter().map(|(_, job)| job).collect()))
     }
 
     /// The place before which this page lies.

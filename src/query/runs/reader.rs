@@ -295,8 +295,9 @@ impl<'a> RunReader<'a> {
             (row.run_detail != BlobId::NONE).then(|| self.facets.blobs.get::<RunDetail>(row.run_detail));
         let of_run = of_run.transpose()?;
         let id = of_run.as_ref().and_then(|it| it.id.clone()).unwrap_or_else(|| uuid_text(run));
-        let job =
-            Job { node: self.facets.pinned.name(run.job)?.to_node(), facets: self.load(&detail.job_facets)? };
+        let facets = self.load(&detail.job_facets)?;
+        let name = self.facets.pinned.name(run.job)?;
+        let job = Job { facets, ..Job::new(name.namespace, name.name) };
         let [inputs, outputs] =
             detail.sides().map(|side| side.map(|it| self.dataset(it)).collect::<Result<_>>());
         Ok(Event {
@@ -305,7 +306,7 @@ impl<'a> RunReader<'a> {
             inputs: inputs?,
             outputs: outputs?,
             run_facets: self.load(of_run.as_ref().map_or(&[], |it| &it.facets))?,
-            producer: detail.producer.clone(),
+            producer: crate::secrets::prose(&detail.producer).into(),
             warnings: Vec::new(),
         })
     }

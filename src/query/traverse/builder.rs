@@ -77,7 +77,9 @@ impl<'a> Query<'a> {
 
     /// Lists only nodes in this namespace, or in any of them if called again.
     pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
-        self.filter.wanted.push((Property::Namespace, namespace.into()));
+        self.filter
+            .wanted
+            .push((Property::Namespace, crate::secrets::cleaned(namespace, crate::secrets::name)));
         self
     }
 

@@ -72,13 +72,38 @@ impl Blobs {
 
     /// The id of `blob`, which is stored if it is new. It lasts past a flush only if something refers to it.
     pub fn intern<B: Blob>(&mut self, blob: &B) -> Result<BlobId> {
-        let (digest, body) = digested(blob)?;
+        let (digest, body) = Self::digested(blob)?;
         self.find(digest)?.map_or_else(|| self.add(digest, blob.children(), &body), Ok)
     }
 
     /// The id of `blob`, if it is stored.
     pub fn id_of<B: Blob>(&mut self, blob: &B) -> Result<Option<BlobId>> {
-        self.find(digested(blob)?.0)
+        self.find(Self::digested(blob)?.0)
+    }
+
+    /// The digest and the body of `blob`.
+    pub fn digested<B: Blob>(blob: &B) -> Result<(u128, Vec<u8>)> {
+        encode(blob).map(|body| (digest::<B>(&body), body))
+    }
+
+    pub fn body(&self, id: BlobId) -> Result<Vec<u8>> {
+        Ok(decode::<Envelope<'_>>(&self.bytes(id)?)?.body.into())
+    }
+
+    /// The blob with this key and body, if it is a `B`. Only its digest tells.
+    pub fn as_kind<B: Blob>(key: BlobKey, body: &[u8]) -> Result<Option<B>> {
+        if digest::<B>(body) == key.digest { decode(body).map(Some) } else { Ok(None) }
+    }
+
+    /// Gives a blob another body, with the same id and children. Another blob may have that body too.
+    pub fn rewrite(&mut self, old: BlobKey, digest: u128, body: &[u8]) -> Result<()> {
+        let children = decode::<Envelope<'_>>(&self.bytes(old.id)?)?.children;
+        let envelope = Envelope { digest: digest.to_be_bytes(), children, body };
+        self.txn.replace(&[], [(key(old.id), pack(encode(&envelope)?)?)])?;
+        self.by_digest.remove(&old.digest);
+        self.decoded.remove(&old.id);
+        self.ids.remove(&old)?;
+        self.ids.insert(BlobKey { digest, ..old }).map(drop)
     }
 
     /// Checks that the stored blobs are those that records, which have these `uses`, and other blobs refer to.
@@ -186,8 +211,8 @@ impl Blobs {
     }
 }
 
-fn digested<B: Blob>(blob: &B) -> Result<(u128, Vec<u8>)> {
-    encode(blob).map(|body| (XxHash3_128::oneshot_with_seed(B::KIND.into(), &body), body))
+fn digest<B: Blob>(body: &[u8]) -> u128 {
+    XxHash3_128::oneshot_with_seed(B::KIND.into(), body)
 }
 
 fn key(id: BlobId) -> Vec<u8> {

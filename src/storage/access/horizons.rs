@@ -1,6 +1,6 @@
 //! The times before which runs are compacted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use twox_hash::XxHash3_128;
 
@@ -46,6 +46,22 @@ impl Horizons {
             table.remove(&HorizonRow { namespace, time: before })?;
             table.insert(HorizonRow { namespace, time: before.max(asked) })?;
             head.compacted = head.compacted.max(asked);
+        }
+        table.flush()
+    }
+
+    /// Gives each new name of a namespace the horizon of its old one, or the latest where it has several.
+    pub fn rename(txn: &Txn, head: &Head, names: &BTreeSet<(String, String)>) -> Result<()> {
+        let mut horizons = Self::read(txn, head)?;
+        let mut table = HORIZONS.open(txn);
+        for (old, new) in names {
+            let Some(time) = horizons.0.remove(&key(old)) else { continue };
+            table.remove(&HorizonRow { namespace: key(old), time })?;
+            let namespace = key(new);
+            let kept = horizons.0.entry(namespace).or_insert(time);
+            table.remove(&HorizonRow { namespace, time: *kept })?;
+            *kept = time.max(*kept);
+            table.insert(HorizonRow { namespace, time: *kept })?;
         }
         table.flush()
     }

@@ -18,7 +18,7 @@ pub(crate) fn likeness_hash(table: NodeRef<'_>, partition: &Partition) -> u64 {
     mix(mix(0, table.namespace), table.name) & !SCOPE | part & SCOPE
 }
 
-pub(super) fn look_alike_key(name: NodeRef<'_>, node: NodeId) -> Option<NameKey> {
+pub(crate) fn look_alike_key(name: NodeRef<'_>, node: NodeId) -> Option<NameKey> {
     let likeness = Likeness::of(Some(name).filter(|it| it.kind == Kind::Dataset)?);
     (likeness.table() != name)
         .then(|| NameKey { hash: likeness_hash(likeness.table(), &likeness.partition), node })

@@ -15,9 +15,11 @@ mod settings;
 
 pub(crate) use blobs::Blobs;
 pub(crate) use horizons::Horizons;
-pub(crate) use look_alikes::{likeness_hash, look_alike_keys};
+pub(crate) use look_alikes::{likeness_hash, look_alike_key, look_alike_keys};
 pub(crate) use name_writer::NameWriter;
-pub(crate) use names::{SCOPE, decode_names, index_block, name_hash, node_hash, read_names, stored_names};
+pub(crate) use names::{
+    SCOPE, decode_names, encode_names, index_block, name_hash, node_hash, read_names, stored_names,
+};
 pub(crate) use naming::NamingCache;
 pub(crate) use overrides::{BY_HAND, Corrections, Span, table_overrides};
 pub(crate) use policy::read_policy;

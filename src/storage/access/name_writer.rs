@@ -86,15 +86,17 @@ impl NameWriter {
         Some(NodeId::new(Kind::Column, index))
     }
 
+    /// Of [twins](crate::storage::Renamed), this gives the greatest.
     fn find(&mut self, node: NodeRef<'_>, hash: u64) -> Result<Option<NodeId>> {
+        let mut found = None;
         let mut from = NameKey { hash, ..NameKey::MIN };
         while let Some(key) = self.index.first(from, |key| key.hash == hash)? {
             if self.block(key.node)?.get(key.node.slot()) == Some(node) {
-                return Ok(Some(key.node));
+                found = Some(key.node);
             }
             from.node = NodeId(key.node.0 + 1);
         }
-        Ok(None)
+        Ok(found)
     }
 
     pub fn id(&mut self, node: NodeRef<'_>) -> Result<Option<NodeId>> {

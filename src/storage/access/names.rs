@@ -49,7 +49,7 @@ pub(crate) fn stored_names(txn: &Txn, block: u32) -> Result<Vec<u8>> {
     txn.get(&key(block))?.ok_or_else(|| Error::damaged("a block of names is missing"))
 }
 
-pub(super) fn encode_names(block: u32, names: &NodeList) -> Result<Pair> {
+pub(crate) fn encode_names(block: u32, names: &NodeList) -> Result<Pair> {
     let parts: Vec<_> = names.iter().map(|node| (node.namespace, node.name, node.column)).collect();
     Ok((key(block), pack(encode(&parts)?)?))
 }

@@ -71,8 +71,10 @@ impl Pinned<'_> {
     /// The other names of a listed node.
     pub fn aliases(&self, id: NodeId) -> Result<Ids> {
         let mut aliases = Ids::new();
+        // Twins have the same name.
+        let mut names = foldhash::HashSet::from_iter([self.name(id)?]);
         for alias in (&mut &*self).others(id, Role::Alias)? {
-            if id.kind() != Kind::Column || self.is_claimed(alias)? {
+            if (id.kind() != Kind::Column || self.is_claimed(alias)?) && names.insert(self.name(alias)?) {
                 aliases.push(alias);
             }
         }

@@ -11,7 +11,7 @@ use crate::storage::tables::Record;
 use crate::{Error, ErrorKind, Result};
 
 /// The format that this version writes. It reads the earlier ones too.
-pub(crate) const FORMAT: u32 = 2;
+pub(crate) const FORMAT: u32 = 3;
 
 /// The latest commit, and the counters that the next one carries on.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,8 @@ pub(crate) struct Head {
     pub forgotten: Time,
     pub first_commit: CommitId,
     pub file: FileState,
+    /// Whether the file's free pages may still have secrets from an earlier format.
+    pub has_residue: bool,
 }
 
 /// What concerns the file, and no answer. Format 1 has none.
@@ -61,7 +63,13 @@ impl Head {
             forgotten: Time::MIN,
             first_commit: CommitId(0),
             file: FileState::default(),
+            has_residue: false,
         }
+    }
+
+    /// Whether its format kept names and facets as they came.
+    pub fn may_have_secrets(&self) -> bool {
+        self.format < 3
     }
 
     /// Whether no question that is still allowed can see `entry`.
@@ -91,8 +99,12 @@ impl Head {
             ));
         }
         let (commit, counters) = rest.split_at_checked(CommitRow::WIDTH).ok_or_else(malformed_head)?;
-        let ((last_blob, last_run, last_override, compacted, forgotten, first_commit), file) =
-            if format < 2 { (decode(counters)?, FileState::default()) } else { decode(counters)? };
+        let (counters, file, has_residue) = match format {
+            1 => (decode(counters)?, FileState::default(), false),
+            2 => decode(counters).map(|(counters, file)| (counters, file, false))?,
+            _ => decode(counters)?,
+        };
+        let (last_blob, last_run, last_override, compacted, forgotten, first_commit) = counters;
         Ok(Self {
             format,
             commit: CommitRow::read(commit).ok_or_else(malformed_head)?,
@@ -103,6 +115,7 @@ impl Head {
             forgotten: Time::from_raw(forgotten),
             first_commit: CommitId(first_commit),
             file,
+            has_residue,
         })
     }
 
@@ -113,6 +126,9 @@ impl Head {
         bytes.extend(encode(&(last_blob, last_run, last_override, compacted, forgotten, first_commit.0))?);
         if self.format >= 2 {
             bytes.extend(encode(&self.file)?);
+        }
+        if self.format >= 3 {
+            bytes.extend(encode(&self.has_residue)?);
         }
         txn.replace(&[], [(vec![HEAD], bytes)])
     }

@@ -5,7 +5,7 @@ use crate::storage::schema::{Basis, Claim, EdgeSet, OverrideRow, Reason, Scope, 
 use crate::storage::{BY_HAND, Record};
 use crate::write::derive::Maker;
 use crate::write::writer::Writer;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, secrets};
 
 impl Writer {
     /// Gives the override's id, which is an old one if the same override already stands. The inner error
@@ -40,7 +40,7 @@ impl Writer {
             return Ok(Err(refusal));
         }
         self.head.last_override += 1;
-        let (id, note) = (self.head.last_override, self.blobs.intern(&Reason(note.into()))?);
+        let (id, note) = (self.head.last_override, self.blobs.intern(&Reason(secrets::prose(note).into()))?);
         let row = OverrideRow { id, made: self.head.commit.id, note, ..what };
         self.blobs.add_ref(note);
         self.overrides.insert(row)?;
