@@ -45,3 +45,15 @@ pub(super) fn then<'a>(text: Cow<'a, str>, rule: impl FnOnce(&str) -> Cow<'_, st
         Cow::Borrowed(_) => text,
     }
 }
+
+/// Applies a rule until it changes nothing, as what it takes out of garbled text can change how the rest reads.
+pub(super) fn settled(text: &str, rule: impl Fn(&str) -> Cow<'_, str>) -> Cow<'_, str> {
+    /// Only text that is made for it needs more, and the cost must stay linear.
+    const MAX_ROUNDS: usize = 8;
+    let mut text = Cow::Borrowed(text);
+    for _ in 0..MAX_ROUNDS {
+        let Cow::Owned(changed) = rule(&text) else { break };
+        text = changed.into();
+    }
+    text
+}

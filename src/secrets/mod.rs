@@ -25,7 +25,7 @@ mod urls;
 
 use std::borrow::Cow;
 
-use edits::then;
+use edits::{settled, then};
 
 const MASK: &str = "***";
 
@@ -38,22 +38,22 @@ pub(crate) fn name(name: &str) -> Cow<'_, str> {
     if memchr::memchr2(b'@', b'=', name.as_bytes()).is_none() {
         return name.into();
     }
-    then(urls::without_logins(name, urls::Users::Dropped), names::without_parameters)
+    settled(name, |name| then(urls::without_logins(name, urls::Users::Dropped), names::without_parameters))
 }
 
 /// Messages, notes and command lines.
 pub(crate) fn prose(text: &str) -> Cow<'_, str> {
-    then(urls::without_logins(text, urls::Users::Kept), pairs::masked)
+    settled(text, |text| then(urls::without_logins(text, urls::Users::Kept), pairs::masked))
 }
 
 /// SQL in any dialect. It parses as it did, and has the same tables and columns.
 pub(crate) fn sql(text: &str) -> Cow<'_, str> {
-    if keys::may_have_secret(text) { sql::masked(text, 0) } else { text.into() }
+    if keys::may_have_secret(text) { settled(text, |text| sql::masked(text, 0)) } else { text.into() }
 }
 
 /// The body of a facet, which is valid JSON.
 pub(crate) fn facet<'a>(name: &str, json: &'a str) -> Cow<'a, str> {
-    if keys::may_have_secret(json) { json::masked(name, json, 0) } else { json.into() }
+    if keys::may_have_secret(json) { settled(json, |json| json::masked(name, json, 0)) } else { json.into() }
 }
 
 /// Naming rules. A rule must go on fitting the same names with the same groups, so wildcards and regular

@@ -50,6 +50,7 @@ const NAMES: &str = r"
     abfss://container@account.dfs.core.windows.net
     abfss://container@account.dfs.core.windows.net:443/a@b
     wasbs://container@account.blob.core.windows.net
+    trino://db:None/shop?owner=ann@acme.com
     oci://bucket@tenancy
     s3://lake/ann@acme.com/logo@2x.png
     https://registry:8080/@acme/etl

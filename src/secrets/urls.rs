@@ -92,7 +92,9 @@ fn authority(rest: &str) -> &str {
 
 fn login_with_password(rest: &str) -> Option<usize> {
     let (user, after_colon) = authority(rest).split_once(':')?;
-    let is_port = after_colon.split(',').next()?.bytes().all(|it| it.is_ascii_digit());
+    // Python prints a missing port as `None`.
+    let is_port =
+        after_colon == "None" || after_colon.split(',').next()?.bytes().all(|it| it.is_ascii_digit());
     let is_drive = user.len() == 1 && (after_colon.is_empty() || after_colon.starts_with('\\'));
     if user.starts_with('[') || is_drive || is_port && !after_colon.is_empty() && !after_colon.contains('@') {
         return None;
@@ -122,7 +124,7 @@ fn oracle_login(rest: &str) -> Option<usize> {
 
 /// The length of `user:password@` with no scheme. Only a port tells it from `mailto:ann@example.com`.
 fn bare_login(word: &str) -> Option<usize> {
-    let (login, host) = word.rsplit_once('@')?;
+    let (login, host) = word.split('?').next()?.rsplit_once('@')?;
     let (user, password) = login.split_once(':')?;
     let has_port = authority(host).split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
     let is_login = user.bytes().all(is_in_key) && !password.contains([':', '/']);
