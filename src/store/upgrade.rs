@@ -45,9 +45,8 @@ impl Snapshot {
         if !self.head.may_have_secrets() || !has_secrets(&self.graph.txn, &self.head)? {
             return ask(self);
         }
-        self.with_copy(|copy| {
-            copy.write()?.commit()?;
-            ask(&copy.snapshot()?)
-        })
+        let copy = self.temporary_copy()?;
+        copy.write()?.commit()?;
+        ask(&copy.snapshot()?)
     }
 }

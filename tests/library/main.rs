@@ -31,3 +31,4 @@ mod threads;
 mod traversal;
 mod windows;
 mod world;
+mod writers;
