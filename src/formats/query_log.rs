@@ -111,9 +111,7 @@ impl Log<'_> {
         let settings = Settings::of(&text, namespace);
         let event_type = outcome(record)?;
         let restored = sql::with_line_breaks(&text.query, &settings)?;
-        if let Some(query) = restored.text {
-            text.query = query;
-        }
+        text.query = crate::secrets::cleaned(restored.text.unwrap_or(text.query), crate::secrets::sql);
         let lineage = sql::read(&text.query, &settings, &|_| None);
         let doubt = match lineage.doubts.iter().find(|it| it.kind == DoubtKind::Tables) {
             Some(doubt) => Some(doubt.text.as_str()),

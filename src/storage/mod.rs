@@ -12,6 +12,7 @@ mod file;
 #[cfg(fuzzing)]
 mod fuzz;
 pub(crate) mod schema;
+mod scrub;
 mod shrink;
 mod tables;
 mod turns;
@@ -30,4 +31,5 @@ pub(crate) use file::{
 };
 #[cfg(fuzzing)]
 pub use fuzz::fuzz_decoders;
+pub(crate) use scrub::{Renamed, has_secrets, scrub};
 pub(crate) use tables::{Fingerprint, Record, Table, ensure};

@@ -54,7 +54,7 @@ impl Store {
         // Read first, so that what leaves the journal meanwhile is in the snapshot.
         let waiting = self.snapshot()?.journaled()?;
         let snapshot = self.snapshot()?;
-        let mut copy = Self::new(Engine::copy(&snapshot.graph.txn, &partial)?);
+        let mut copy = Self::new(snapshot.without_secrets(|clean| Engine::copy(&clean.graph.txn, &partial))?);
         if let Some(waiting) = waiting {
             copy.take_in(&snapshot, &waiting)?;
         }
