@@ -184,7 +184,7 @@ fn only_a_commit_upgrades_it() -> Result<()> {
         assert!(snapshot.known_at(3.into())?.retention_policy()?.namespaces.is_empty());
     }
     drop((old, new, store, reader));
-    assert_eq!(format_of(&file), 2);
+    assert_eq!(format_of(&file), 3);
     Store::verify(&file).map(drop)
 }
 
