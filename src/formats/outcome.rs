@@ -78,7 +78,8 @@ pub(super) fn outcome(record: &Record) -> Result<EventType> {
 fn of_status(status: String) -> EventType {
     let status = status.to_lowercase();
     let says = |words: &[&str]| words.iter().any(|it| status.contains(it));
-    if says(&["fail", "error", "exception", "cancel", "abort", "kill", "incident", "timed", "timeout"]) {
+    let is_stopped = says(&["cancel", "abort", "kill", "timed", "timeout", "reject", "denied", "roll"]);
+    if is_stopped || says(&["fail", "error", "exception", "incident"]) {
         EventType::Fail
     } else if ["ok", "done", "idle"].contains(&&*status)
         || ["succe", "finish", "queryfinish", "complete"].iter().any(|it| status.starts_with(it))

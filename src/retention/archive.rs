@@ -9,15 +9,25 @@ use flate2::write::GzEncoder;
 use twox_hash::XxHash3_64;
 
 use crate::model::Event;
-use crate::storage::{private_file, protect_like, sync_folder_of};
+use crate::storage::{copy_owner, private_file, protect_like, sync_folder_of};
 use crate::{Error, Result};
 
 fn failure(folder: &Path, cause: io::Error) -> Error {
     Error::io(format!("write the archive {}", folder.display()), cause)
 }
 
-pub(super) fn prepare(folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder).and_then(|()| sync_folder_of(folder)).map_err(|cause| failure(folder, cause))
+/// A new folder belongs to the store's owner, whose compactions will use it too.
+pub(super) fn prepare(folder: &Path, store: Option<&Path>) -> Result<()> {
+    if folder.is_dir() {
+        return Ok(());
+    }
+    fs::create_dir_all(folder)
+        .and_then(|()| sync_folder_of(folder))
+        .map_err(|cause| failure(folder, cause))?;
+    if let Some(store) = store {
+        copy_owner(store, folder).ok();
+    }
+    Ok(())
 }
 
 /// Writes one file that is as open as `store`, unless there are no runs, and gives the number of events in it.

@@ -44,7 +44,7 @@ impl Store {
         if let Archive::In(folder) = &policy.archive
             && !policy.dry_run
         {
-            archive::prepare(folder)?;
+            archive::prepare(folder, self.engine().path.as_deref())?;
         }
         let mut compactor = Compactor {
             store: self,

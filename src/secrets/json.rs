@@ -6,7 +6,9 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 
 use super::edits::{Edits, then};
-use super::keys::{Secrecy, is_harmless, is_key_variable, is_setting, lists, may_have_secret};
+use super::keys::{
+    Secrecy, is_among_secrets, is_harmless, is_key_variable, is_setting, lists, may_have_secret,
+};
 use super::{MASK, MAX_DEPTH, sql};
 
 /// Under these keys, and in facets of these names, a key or a name is that of a column or a tag.
@@ -129,8 +131,10 @@ impl<'a> Level<'a> {
     }
 
     fn holds_secret(&self, key: &str, value: &str) -> bool {
-        let is_secret =
-            Secrecy::of(key) > Secrecy::None || is_key_variable(key) && lists(OF_VARIABLES, &self.under);
+        let is_variable = lists(OF_VARIABLES, &self.under) || key.contains("Env.");
+        let is_secret = Secrecy::of(key) > Secrecy::None
+            || is_variable && is_key_variable(key)
+            || self.is_object && is_among_secrets(&self.under, key);
         is_secret && !is_harmless(key, value) && !self.is_of_data()
     }
 }

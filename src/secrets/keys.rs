@@ -15,11 +15,11 @@ pub(super) enum Secrecy {
 }
 
 /// Whatever any rule takes out has one of these in it, or in front of it.
-const HINTS: &str = "@ pass pwd secret token key credential auth sig sas cookie bearer identified user.info _pat \
+const HINTS: &str = "@ pass pwd _pw secret token key credential auth sig sas cookie bearer identified user.info _pat \
                      crypt curl s3( s3cluster( gcs( mysql postgresql( mongodb( remote( remotesecure( blobstorage(";
 
 /// A key that ends in one of these, with or without a break before it, is sure.
-const SURE_ENDS: &str = "password passwd passphrase apikey accesskey secretkey privatekey clientsecret accesstoken \
+const SURE_ENDS: &str = "password passwords passwd passphrase apikey accesskey secretkey privatekey clientsecret accesstoken \
                          authtoken sessiontoken refreshtoken sastoken sharedaccesssignature accesskeyid awskeyid \
                          authuserinfo secretstring keyfiledict dbpass dbpwd";
 
@@ -110,7 +110,7 @@ impl Secrecy {
         match last.as_str() {
             _ if SURE_ENDS.split(' ').any(|it| end.ends_with(it)) => Self::Sure,
             "pwd" => Self::Sure,
-            "secret" if !before.is_empty() => Self::Sure,
+            "secret" | "pw" if !before.is_empty() => Self::Sure,
             "key" if lists(KINDS_OF_KEY, before) => Self::AsSetting,
             "token" if lists(PLAIN_TOKENS, before) => Self::None,
             "pass" if lists("first second single multi one two tests all", before) => Self::None,
@@ -128,6 +128,11 @@ pub(super) fn is_key_variable(name: &str) -> bool {
                               routing cache idempotency object file input output source target s3 asset task public";
     let kind = name.strip_suffix("_KEY").and_then(|rest| rest.rsplit('_').next());
     kind.is_some_and(|kind| !lists(OF_RECORDS, kind))
+}
+
+/// Whether the value of `key` is a secret because its map stands under `outer`.
+pub(super) fn is_among_secrets(outer: &str, key: &str) -> bool {
+    lists("secrets passwords credentials", outer) && !words(key).last().is_some_and(|last| lists(ABOUT, last))
 }
 
 /// Whether a key is written like an environment variable, or like a property of Spark's or Hadoop's.

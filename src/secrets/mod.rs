@@ -38,12 +38,18 @@ pub(crate) fn name(name: &str) -> Cow<'_, str> {
     if memchr::memchr2(b'@', b'=', name.as_bytes()).is_none() {
         return name.into();
     }
-    settled(name, |name| then(urls::without_logins(name, urls::Users::Dropped), names::without_parameters))
+    settled(name, |name| {
+        let name = then(urls::without_logins(name, urls::Users::Dropped), urls::without_encoded_secrets);
+        then(name, names::without_parameters)
+    })
 }
 
 /// Messages, notes and command lines.
 pub(crate) fn prose(text: &str) -> Cow<'_, str> {
-    settled(text, |text| then(urls::without_logins(text, urls::Users::Kept), pairs::masked))
+    settled(text, |text| {
+        let text = then(urls::without_logins(text, urls::Users::Kept), urls::without_encoded_secrets);
+        then(text, pairs::masked)
+    })
 }
 
 /// SQL in any dialect. It parses as it did, and has the same tables and columns.

@@ -25,7 +25,7 @@ pub(super) fn without_parameters(name: &str) -> Cow<'_, str> {
     if !is_server && !may_have_secret(name) {
         return name.into();
     }
-    let parameters = parameters(name);
+    let parameters = parameters(name, is_server);
     let is_signed = parameters.iter().any(|it| it.is_secret && is_secret_parameter(it.key, ""));
     let is_dropped = |parameter: &Parameter<'_>| {
         let key = parameter.key.to_ascii_lowercase();
@@ -59,7 +59,14 @@ pub(super) fn without_parameters(name: &str) -> Cow<'_, str> {
     edits.apply()
 }
 
-fn parameters(name: &str) -> Vec<Parameter<'_>> {
+/// Whether a value is a number or a short code, as in `?account_key=17` or `?token=ETH`. Names that differ only in that
+/// are different things, and no real secret is so short.
+fn starts_with_label(rest: &str) -> bool {
+    let value = Vec::from_iter(rest.bytes().take(16).take_while(|it| !b"&;".contains(it)));
+    value.len() <= 5 || value.len() < 16 && value.iter().all(u8::is_ascii_digit)
+}
+
+fn parameters(name: &str, is_server: bool) -> Vec<Parameter<'_>> {
     let mut found = Vec::new();
     let mut done = 0;
     while let Some(sign) = name[done..].find('=').map(|at| done + at) {
@@ -68,11 +75,14 @@ fn parameters(name: &str) -> Vec<Parameter<'_>> {
         let before = name[..start].chars().next_back();
         done = sign + 1;
         let is_secret = match before {
-            Some('?' | '&' | ';') => {
-                Secrecy::of(key) > Secrecy::None || is_secret_parameter(key, &name[done..])
-            }
+            Some('?' | '&' | ';') => match Secrecy::of(key) {
+                Secrecy::Sure => true,
+                Secrecy::AsSetting => is_server || !starts_with_label(&name[done..]),
+                Secrecy::None => is_secret_parameter(key, &name[done..]),
+            },
             // A partition's folder.
             Some('/') if !name.starts_with("jdbc:") => continue,
+            None if name.contains('/') && !name.contains([';', ' ', '&']) => continue,
             _ => Secrecy::of(key) == Secrecy::Sure,
         };
         let end = match is_secret {

@@ -208,7 +208,7 @@ fn in_quotes(text: &str, start: usize, close: &str) -> Value {
 
 /// A flag of one letter means a password only to some programs.
 fn masked_flags(text: &str) -> Cow<'_, str> {
-    if !text.contains("curl ") && !text.contains("mysql") {
+    if !["curl ", "mysql", "sshpass "].iter().any(|program| text.contains(program)) {
         return text.into();
     }
     let mut edits = Edits::new(text);
@@ -220,16 +220,18 @@ fn masked_flags(text: &str) -> Cow<'_, str> {
         let password = match program {
             "curl" if matches!(last, "-u" | "--user") => word.split_once(':').map(|(_, password)| password),
             "mysql" | "mysqldump" => word.strip_prefix("-p"),
+            "sshpass" if last == "-p" => Some(word),
             _ => None,
         };
+        let command = word.rsplit('/').next().unwrap_or(word);
         if let Some(password) = password {
             let first = start + word.len() - password.trim_start_matches(QUOTES).len();
             let secret = password.trim_matches(QUOTES);
             if !is_harmless("", secret) {
                 edits.change(first..first + secret.len(), MASK);
             }
-        } else if matches!(word, "curl" | "mysql" | "mysqldump" | "&&" | "|" | ";") {
-            program = word;
+        } else if lists("curl mysql mysqldump sshpass ssh scp sftp && | ;", command) {
+            program = command;
         }
         if piece.ends_with('\n') && word != "\\" {
             program = "";

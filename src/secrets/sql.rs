@@ -16,6 +16,8 @@ const QUERIES: &str = "select where insert update merge delete check partition";
 /// These begin a statement that has options, if they come first.
 const COMMANDS: &str =
     "copy unload set attach exec execute call backup restore load open connect change export declare";
+/// In a procedure or a plan, a statement also begins after these.
+const OPENERS: &str = "begin then else loop explain analyze";
 /// And these do wherever they stand, as T-SQL needs no semicolon.
 const DEFINITIONS: &str = "create alter grant";
 const OPTION_LISTS: &str = "options tblproperties properties serdeproperties dbproperties";
@@ -59,6 +61,7 @@ struct Scope<'a> {
     has_options: bool,
     is_option_list: bool,
     is_definition: bool,
+    is_of_a_login: bool,
     is_after_identified: bool,
     function: &'a str,
     commas: usize,
@@ -68,7 +71,9 @@ struct Scope<'a> {
 pub(super) fn is_statement(text: &str) -> bool {
     let text = text.trim_start_matches(|it: char| it.is_whitespace() || it == '(');
     let word = text.split(char::is_whitespace).next().unwrap_or_default();
-    [QUERIES, COMMANDS, DEFINITIONS, "with begin use drop truncate -- /*"].iter().any(|it| lists(it, word))
+    [QUERIES, COMMANDS, DEFINITIONS, "with begin explain use drop truncate -- /* //"]
+        .iter()
+        .any(|it| lists(it, word))
         && !lists("export check open connect", word)
 }
 
@@ -129,13 +134,21 @@ fn masked_tokens(text: &str, depth: usize) -> Cow<'_, str> {
 
 impl Scope<'_> {
     fn take_word(&mut self, word: &str, last: &str) {
-        if lists(QUERIES, word) && !self.is_option_list {
+        let is_in_query =
+            lists(QUERIES, word) || lists("join", word) || lists("as", last) && lists("from", word);
+        let is_command =
+            last == ";" && lists(COMMANDS, word) || lists(OPENERS, last) && lists("copy unload", word);
+        if is_in_query && !self.is_option_list {
             self.has_options = false;
             self.is_after_identified = false;
             // `GRANT SELECT` begins no query.
             self.is_definition &= last.eq_ignore_ascii_case("grant") || last == ",";
-        } else if lists(DEFINITIONS, word) || last == ";" && lists(COMMANDS, word) {
+        } else if lists(DEFINITIONS, word) || is_command {
             self.has_options = true;
+        } else if lists(DEFINITIONS, last) && lists("user role login", word)
+            || lists("password", last) && lists("for", word)
+        {
+            self.is_of_a_login = self.has_options;
         } else if word.eq_ignore_ascii_case("identified") {
             self.is_after_identified = self.is_definition;
         }
@@ -146,10 +159,15 @@ impl Scope<'_> {
     fn holds(&self, key: &Token<'_>, last: &Token<'_>, value: &Token<'_>) -> bool {
         let secrecy = Secrecy::of(key.text);
         let is_assigned = last.class == Class::Sign;
-        if secrecy == Secrecy::None || is_list_of_settings(key.text, value.text) {
+        if self.is_of_a_login && last.text == "=" && key.class != Class::Word {
+            // `SET PASSWORD FOR 'ann'@'host' = '…'`
+            true
+        } else if secrecy == Secrecy::None || is_list_of_settings(key.text, value.text) {
             false
         } else if value.class == Class::Quoted {
-            self.is_option_list || self.has_options && is_assigned
+            self.is_option_list
+                || self.is_of_a_login && lists("password", key.text)
+                || self.has_options && is_assigned
         } else {
             self.has_options || last.text == "=>" || is_assigned && secrecy == Secrecy::Sure
         }
@@ -212,10 +230,13 @@ fn next_token(text: &str, at: usize) -> Option<Token<'_>> {
     }
     let rest = &text[start..];
     let until = |mark: &str| rest[2..].find(mark).map_or(rest.len(), |length| length + 2);
+    // Elsewhere these are operators, or start the name of a temporary table.
+    let starts_line = at == 0 || text[at..start].contains('\n') || text[..at].ends_with(';');
     // The lengths of the opening mark, of that and the text, and of the closing mark.
     let (class, open, length, close) = match rest.as_bytes() {
         [] => return None,
         [b'-', b'-', ..] => (Class::Comment, 2, until("\n"), 0),
+        [b'/', b'/', ..] | [b'#', b' ', ..] if starts_line => (Class::Comment, 2, until("\n"), 0),
         [b'/', b'*', ..] => (Class::Comment, 2, until("*/"), 2),
         [b'$', b'$', ..] => (Class::String, 2, until("$$"), 2),
         [b'\'', ..] => (Class::String, 1, closing_quote(rest.as_bytes()), 1),

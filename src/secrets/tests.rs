@@ -47,6 +47,16 @@ const NAMES: &str = r"
     f.csv?versionId=3&X-Amz-Date=1&X-Amz-Credential=a&X-Amz-Signature=b ⇒ f.csv?versionId=3
     orders?api_key=hunter2&page=2 ⇒ orders?page=2
     password=hunter2 ⇒ ***
+    postgres://etl:123#Abc@db ⇒ postgres://db
+    postgres://etl:2024/Abc@db:5432 ⇒ postgres://db:5432
+    postgres://etl:Abc d@db:5432 ⇒ postgres://db:5432
+    postgres://etl:a@b.c/Abc@db ⇒ postgres://db
+    mssql:///?odbc_connect=SERVER%3Dx%3BPWD%3DAbc%3BDATABASE%3Dy ⇒ mssql:///?odbc_connect=SERVER%3Dx%3BPWD%3D%3BDATABASE%3Dy
+    sftp://acme:hunter2@host ⇒ sftp://acme@host
+    /prices?token=hunter2 ⇒ /prices
+    /prices?token=ETH&account_key=1234567
+    reset_password=true/p
+    oracle://db:1521/orders@link
     abfss://container@account.dfs.core.windows.net
     abfss://container@account.dfs.core.windows.net:443/a@b
     wasbs://container@account.blob.core.windows.net
@@ -78,6 +88,7 @@ const PROSE: &str = r#"
     curl -H 'Authorization: Basic YTpi' -H "X-Api-Key: abc" ⇒ curl -H 'Authorization: Basic ***' -H "X-Api-Key: ***"
     curl -u etl:hunter2 https://api ⇒ curl -u etl:*** https://api
     mysql -u etl -phunter2 shop ⇒ mysql -u etl -p*** shop
+    /usr/bin/mysql -phunter2 && sshpass -p hunter2 ssh -p 22 a ⇒ /usr/bin/mysql -p*** && sshpass -p *** ssh -p 22 a
     sent Bearer eyJ0.a1.b2 in vain ⇒ sent Bearer *** in vain
     sqlplus -s scott/tiger@orcl ⇒ sqlplus -s @orcl
     {'user': 'etl', 'password': 'it\'s'} ⇒ {'user': 'etl', 'password': '***'}
@@ -119,6 +130,10 @@ const SQL: &str = r#"
     UPDATE users SET password = 'a' -- was password=b ⇒ UPDATE users SET password = '***' -- was password=***
     DO $$ BEGIN CREATE USER a PASSWORD 'b'; END $$ ⇒ DO $$ BEGIN CREATE USER a PASSWORD '***'; END $$
     SELECT 'a' LIKE b ESCAPE '\', f(token => 'c') ⇒ SELECT 'a' LIKE b ESCAPE '\', f(token => '***')
+    CREATE PROCEDURE p() AS $$ BEGIN COPY t FROM 'b' SECRET_ACCESS_KEY 'a'; END $$ ⇒ CREATE PROCEDURE p() AS $$ BEGIN COPY t FROM 'b' SECRET_ACCESS_KEY '***'; END $$
+    EXPLAIN UNLOAD ('select 1') TO 'b' SESSION_TOKEN 'a' ⇒ EXPLAIN UNLOAD ('select 1') TO 'b' SESSION_TOKEN '***'
+    SET PASSWORD FOR 'a'@'b' = 'x'; ALTER USER a PASSWORD "x" ⇒ SET PASSWORD FOR 'a'@'b' = '***'; ALTER USER a PASSWORD "***"
+    CREATE TABLE t AS FROM s JOIN u ON s.API_KEY = u.API_KEY |> SET password = other
     COPY y FROM 's3://b/k' CREDENTIALS 'aws_iam_role=arn:aws:iam::1:role/a'
     SELECT * FROM s3('https://a', 'CSV', 'a String')
     SELECT password, token "t", identified AS i FROM a JOIN b ON a.password=b.password AND a.token="b" WHERE token = 'ETH'
@@ -139,6 +154,8 @@ const JSON: &str = r#"
     {"uri":"postgres:\/\/a:b@db","password":{"value":"x"}} ⇒ {"uri":"postgres://db","password":{"value":"***"}}
     {"namespace":"postgres://db?password=x","query":"-- a\ncreate user a password 'x'"} ⇒ {"namespace":"postgres://db","query":"-- a\ncreate user a password '***'"}
     {"env":{"STRIPE_KEY":"x","PARTITION_KEY":"day"},"ORDER_KEY":"7"} ⇒ {"env":{"STRIPE_KEY":"***","PARTITION_KEY":"day"},"ORDER_KEY":"7"}
+    {"secrets":{"db":"x","name":"a"},"passwords":["x"],"DB_PW":"x","spark.executorEnv.STRIPE_KEY":"x"} ⇒ {"secrets":{"db":"***","name":"a"},"passwords":["***"],"DB_PW":"***","spark.executorEnv.STRIPE_KEY":"***"}
+    {"sql":"// don't\nCOPY t FROM 'a' SESSION_TOKEN 'x';\n# it's new\nCREATE USER a IDENTIFIED BY 'x'"} ⇒ {"sql":"// don't\nCOPY t FROM 'a' SESSION_TOKEN '***';\n# it's new\nCREATE USER a IDENTIFIED BY '***'"}
     {"fields":{"password":{"inputFields":[{"name":"users","field":"token"}]}}}
     {"fields":[{"name":"password","type":"text","description":"A secret"}],"columns":{"token":"Its id"}}
     {"tags":[{"key":"secret","value":"yes"},"secret","token"],"dimensions":{"token":"ETH"}}

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::edits::Edits;
-use super::keys::{is_in_key, lists};
+use super::keys::{Secrecy, is_in_key, lists};
 
 /// What becomes of a user who has no password.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,7 +14,9 @@ pub(super) enum Users {
 
 /// Servers at which `name@` is a user. At others it may be part of the address, as in `abfss://container@account`.
 const SERVERS: &str = "postgres postgresql redshift mysql mariadb mssql sqlserver oracle db2 teradata snowflake trino \
-                       presto hive hive2 clickhouse vertica cassandra mongodb redis rediss amqp amqps kafka ftp ftps sftp";
+                       presto hive hive2 clickhouse vertica cassandra mongodb redis rediss amqp amqps kafka";
+/// Servers at which each user has files of their own, so the user is part of the address.
+const HOMES: &str = "ftp ftps sftp";
 
 /// Whether a name is the address of a server to which users log in.
 pub(super) fn is_of_a_server(name: &str) -> bool {
@@ -30,6 +32,10 @@ pub(super) fn without_logins(text: &str, users: Users) -> Cow<'_, str> {
         return text.into();
     }
     let mut edits = Edits::new(text);
+    if users == Users::Dropped && has_space_in_password(text) {
+        drop_logins(text, 0, users, &mut edits);
+        return edits.apply();
+    }
     // A quote ends a URL, unless it is in one that stands alone.
     let stands_alone = !text.contains(char::is_whitespace) && !text.contains(['(', '[', '{', '=']);
     let is_end = |it: char| it.is_whitespace() || matches!(it, '"' | '`') || it == '\'' && !stands_alone;
@@ -51,6 +57,32 @@ pub(super) fn without_logins(text: &str, users: Users) -> Cow<'_, str> {
     edits.apply()
 }
 
+/// Whether the address of a server is cut off by a space after `user:`, where neither a port nor a host has come yet.
+fn has_space_in_password(name: &str) -> bool {
+    let Some((first, _)) = name.split_once(' ') else { return false };
+    let Some((scheme, rest)) = first.split_once("://") else { return false };
+    let password = rest.split_once(':').map(|(_, password)| password);
+    is_server(scheme) && password.is_some_and(|it| !it.contains('@') && !is_port(authority(it)))
+}
+
+/// Empties the secret settings of a connection string that is percent-encoded, as SQLAlchemy's `odbc_connect` is.
+pub(super) fn without_encoded_secrets(text: &str) -> Cow<'_, str> {
+    let mut edits = Edits::new(text);
+    let mut start = 0;
+    for setting in text.split("%3B") {
+        if let Some((before, value)) = setting.split_once("%3D") {
+            let key = before.rsplit('=').next().unwrap_or(before);
+            if key.bytes().all(is_in_key) && Secrecy::of(key) == Secrecy::Sure {
+                let first = start + setting.len() - value.len();
+                let length = value.find(|it: char| it.is_whitespace() || "&\"'".contains(it));
+                edits.change(first..first + length.unwrap_or(value.len()), "");
+            }
+        }
+        start += setting.len() + "%3B".len();
+    }
+    edits.apply()
+}
+
 /// `word` starts at `offset` of the text.
 fn drop_logins(word: &str, offset: usize, users: Users, edits: &mut Edits<'_>) {
     let mut start = 0;
@@ -58,7 +90,13 @@ fn drop_logins(word: &str, offset: usize, users: Users, edits: &mut Edits<'_>) {
     for part in word.split("://") {
         if start > 0 {
             let length = login(scheme, part, users);
-            edits.change(offset + start..offset + start + length, "");
+            let first = offset + start;
+            match part[..length].find(':') {
+                Some(colon) if lists(HOMES, scheme) && part[..length].ends_with('@') => {
+                    edits.change(first + colon..first + length - 1, "");
+                }
+                _ => edits.change(first..first + length, ""),
+            }
         }
         for driver in ["oracle:thin:", "oracle:oci:", "oracle:oci8:"] {
             let Some(login) = part.find(driver).map(|at| at + driver.len()) else { continue };
@@ -78,7 +116,7 @@ fn login(scheme: &str, rest: &str, users: Users) -> usize {
     if scheme == "oracle" && !authority(rest).contains([':', '@', '.']) {
         length = oracle_login(rest).map_or(0, |it| it + 1);
     }
-    while let Some(more) = login_with_password(&rest[length..]) {
+    while let Some(more) = login_with_password(&rest[length..], is_server(scheme)) {
         length += more;
     }
     let Some(at) = authority(&rest[length..]).rfind('@') else { return length };
@@ -90,20 +128,37 @@ fn authority(rest: &str) -> &str {
     rest.split(['/', '?', '#', ';']).next().unwrap_or_default()
 }
 
-fn login_with_password(rest: &str) -> Option<usize> {
+/// Python prints a missing port as `None`.
+fn is_port(text: &str) -> bool {
+    let first = text.split(',').next().unwrap_or(text);
+    text == "None" || !first.is_empty() && first.bytes().all(|it| it.is_ascii_digit())
+}
+
+fn has_port(address: &str) -> bool {
+    authority(address).split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok())
+}
+
+/// Whether what looks like `host:port` is `user:password`, as in `etl:2024/Abc@db:5432`.
+fn goes_on_to_a_host(rest: &str) -> bool {
+    let Some((login, host)) = rest.split_once('@') else { return false };
+    !login.contains('=') && (has_port(host) || login[authority(login).len()..].starts_with('#'))
+}
+
+fn login_with_password(rest: &str, is_server: bool) -> Option<usize> {
     let (user, after_colon) = authority(rest).split_once(':')?;
-    // Python prints a missing port as `None`.
-    let is_port =
-        after_colon == "None" || after_colon.split(',').next()?.bytes().all(|it| it.is_ascii_digit());
+    let is_address =
+        is_port(after_colon) && !after_colon.contains('@') && !(is_server && goes_on_to_a_host(rest));
     let is_drive = user.len() == 1 && (after_colon.is_empty() || after_colon.starts_with('\\'));
-    if user.starts_with('[') || is_drive || is_port && !after_colon.is_empty() && !after_colon.contains('@') {
+    if user.starts_with('[') || is_drive || is_address {
         return None;
     }
     let mut end = user.len() + rest[user.len()..].find('@')? + 1;
     // Each further `@` is part of the password, until what follows it can only be a host.
     while let Some((between, _)) = rest[end..].split_once('@') {
         let host = authority(between);
-        let is_host = host.contains(['.', ':']) || host == "localhost" || between.contains('=');
+        // The path at a server hardly ever has an `@`, but that of a file may.
+        let is_named = !is_server && (host.contains('.') || host == "localhost");
+        let is_host = is_named || host.contains(':') || between.contains('=');
         if host.len() < between.len() && is_host {
             break;
         }
@@ -126,7 +181,6 @@ fn oracle_login(rest: &str) -> Option<usize> {
 fn bare_login(word: &str) -> Option<usize> {
     let (login, host) = word.split('?').next()?.rsplit_once('@')?;
     let (user, password) = login.split_once(':')?;
-    let has_port = authority(host).split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
     let is_login = user.bytes().all(is_in_key) && !password.contains([':', '/']);
-    (is_login && (has_port || host.starts_with("tcp("))).then_some(login.len() + 1)
+    (is_login && (has_port(host) || host.starts_with("tcp("))).then_some(login.len() + 1)
 }

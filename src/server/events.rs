@@ -66,10 +66,10 @@ impl Service {
         let recorded = if commit || store.engine().journal.is_none() {
             Recorded::in_store(store, events)?
         } else {
-            let recorded = Recorded::in_journal(store, &self.draining.journal(store)?, events)?;
-            // Here, as the request may be gone by now.
+            let recorded = Recorded::in_journal(store, &self.draining.journal(store)?, events);
+            // Here, as the request may be gone by now. After a failure, it tells `/health` of any damage.
             self.drain_soon();
-            recorded
+            recorded?
         };
         // Clients do not read what comes with a success.
         let dropped = recorded.notes.iter().filter(|it| it.code == NoteCode::PartDropped);

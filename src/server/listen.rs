@@ -54,11 +54,8 @@ impl Listening {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().max_blocking_threads(threads).enable_all().build();
         let runtime = runtime.map_err(fail)?;
-        let service = Service::new(self.settings, store.clone());
-        if store.engine().journal.is_some() && !store.engine().options.read_only {
-            service.draining.journal(&store)?;
-        }
-        drop(store);
+        store.ready_to_serve()?;
+        let service = Service::new(self.settings, store);
         let served = runtime.block_on(serve(self.listener, service));
         runtime.shutdown_timeout(GRACE);
         served.map_err(fail)

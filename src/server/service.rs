@@ -57,7 +57,9 @@ impl Service {
         }
         let mut store = self.store.write();
         if store.engine().is_replaced() {
-            *store = store.reopen()?;
+            let found = store.reopen()?;
+            found.ready_to_serve()?;
+            *store = found;
             tracing::warn!("another file has taken the store's place, and is served from now on");
         }
         Ok(store.clone())

@@ -257,7 +257,7 @@ impl Engine {
 
 /// Fails if `path` no longer leads to `file`, as nobody would see what is written to that. Shrinking moves a store only
 /// under the lock for writing, so it cannot be the cause while the caller has that.
-fn check_place(path: Option<&Path>, file: &OpenFile) -> Result<()> {
+pub(super) fn check_place(path: Option<&Path>, file: &OpenFile) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
     match path.metadata() {
         Ok(found) if file_id(&found) != file.id => Err(replaced(path)),

@@ -26,8 +26,8 @@ pub(crate) use cache::{Asked, Cache, ClaimReader, ColumnHides, Cut, Graph, Hop, 
 pub(crate) use engine::{Engine, WriteTxn};
 pub use file::Options;
 pub(crate) use file::{
-    Access, JournalFile, Place, Rest, Txn, append_like, folder_of, private_file, private_folder_in,
-    protect_like, sync_folder_of,
+    Access, JournalFile, Place, Rest, Txn, append_like, copy_owner, folder_of, private_file,
+    private_folder_in, protect_like, sync_folder_of,
 };
 #[cfg(fuzzing)]
 pub use fuzz::fuzz_decoders;

@@ -14,7 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::engine::Engine;
+use super::engine::{Engine, check_place};
 use super::file::{OpenFile, Options, Txn, Writing, copy_rights, private_file, sync_folder_of};
 use super::schema::{FileState, Head};
 use crate::{Error, ErrorKind, Result};
@@ -94,7 +94,7 @@ impl Engine {
                 let mut name = OsString::from(".lineagedb-shrink-");
                 name.extend(path.file_name());
                 let partial = path.with_file_name(name);
-                let moved = replace(path, &partial, &self.read()?.0)
+                let moved = replace(path, &partial, &self.read()?.0, &writing.file)
                     .inspect_err(|_| _ = std::fs::remove_file(&partial));
                 // The disk may lack the room, or the folder be closed to us.
                 return moved
@@ -113,7 +113,7 @@ fn commit_file_state(writing: Writing, head: Head, weight: u64, moving: bool) ->
     writing.commit()
 }
 
-fn replace(path: &Path, partial: &Path, txn: &Txn) -> Result<()> {
+fn replace(path: &Path, partial: &Path, txn: &Txn, old: &OpenFile) -> Result<()> {
     let fail = |cause| Error::io("shrink the store", cause);
     std::fs::remove_file(partial).ok();
     let file = private_file().write(true).create_new(true).open(partial).map_err(fail)?;
@@ -124,6 +124,8 @@ fn replace(path: &Path, partial: &Path, txn: &Txn) -> Result<()> {
     commit_file_state(writing, head, weight, true)?;
     copy.pack()?;
     drop(copy);
+    // A backup may have been moved here while the copy was made.
+    check_place(Some(path), old)?;
     std::fs::rename(partial, path).and_then(|()| sync_folder_of(path)).map_err(fail)
 }
 
@@ -136,4 +138,18 @@ fn has_one_name(path: &Path) -> bool {
 #[cfg(not(unix))]
 fn has_one_name(_: &Path) -> bool {
     false
+}
+
+#[test]
+#[cfg(unix)]
+fn a_copy_does_not_replace_a_file_that_has_taken_the_stores_place() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, partial, backup] = ["store", "partial", "backup"].map(|name| folder.path().join(name));
+    let engine = Engine::open(&path, &Options::new())?;
+    let (txn, _) = engine.read()?;
+    std::fs::write(&backup, "restored").unwrap();
+    std::fs::rename(&backup, &path).unwrap();
+    assert!(replace(&path, &partial, &txn, &engine.file.read()).is_err());
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), "restored");
+    Ok(())
 }

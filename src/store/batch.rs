@@ -182,14 +182,16 @@ impl Batch {
     }
 
     /// Removes one namespace's rule from the [stored policy](Snapshot::retention_policy), or with `None` all of
-    /// the policy, and says whether there was anything to remove. Holds stay, and no horizon moves back.
+    /// the policy, and says whether there was anything to remove. Holds and the archive stay, and no horizon moves back.
     ///
     /// From the next compaction on, the namespace keeps only as much as the others.
     pub fn clear_retention(&mut self, namespace: Option<&str>) -> Result<bool> {
         self.with_writer(|writer| {
             writer.change_policy(|policy| match namespace {
                 Some(namespace) => _ = policy.namespaces.remove(&*secrets::name(namespace)),
-                None => *policy = RetentionPolicy::default(),
+                None => {
+                    *policy = RetentionPolicy { archive: policy.archive.take(), ..RetentionPolicy::default() }
+                }
             })
         })
     }

@@ -70,6 +70,14 @@ impl Store {
 
 #[cfg(feature = "http")]
 impl Store {
+    /// Makes the journal, and upgrades a store of an earlier format, so that its secrets are not served.
+    pub(crate) fn ready_to_serve(&self) -> Result<()> {
+        if self.engine.journal.is_some() && !self.engine.options.read_only {
+            self.journal()?;
+        }
+        Ok(())
+    }
+
     /// Fails if an event could not be made durable now, as on a full disk.
     pub(crate) fn check_room(&self) -> Result<()> {
         use std::io::Write;

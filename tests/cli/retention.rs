@@ -73,7 +73,8 @@ fn an_archive_is_stored_until_it_is_turned_off() {
     assert!(String::from_utf8_lossy(&done.stdout).contains("Archived 2 events"), "{done:?}");
     assert_eq!(folder.read_dir().unwrap().count(), 2);
 
-    assert_eq!(sandbox.json("compact --no-archive")["archive"], Value::Null);
+    assert_eq!(sandbox.json("retention --clear")["archive"], json!(folder));
+    assert_eq!(sandbox.json("compact --keep 150d --no-archive")["archive"], Value::Null);
     assert_eq!(sandbox.json("retention")["archive"], Value::Null);
     sandbox.ok("verify");
 }

@@ -36,7 +36,7 @@ request! {
 }
 
 request! {
-    /// Clears the stored retention policy. Holds stay.
+    /// Clears the stored retention policy. Holds and the archive stay.
     ClearRetentionRequest {
         /// Clear only the rule of this namespace.
         pub namespace: Option<String>,

@@ -18,6 +18,8 @@ pub(crate) use journal::{JournalFile, Place, Rest};
 pub(crate) use memo::Memo;
 pub(crate) use open::{OpenFile, Writing};
 pub use options::Options;
-pub(crate) use rights::{append_like, copy_rights, private_file, private_folder_in, protect_like};
+pub(crate) use rights::{
+    append_like, copy_owner, copy_rights, private_file, private_folder_in, protect_like,
+};
 pub(crate) use txn::{Pair, Txn};
 pub(crate) use waiting::{POLL, Rivals};

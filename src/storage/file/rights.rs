@@ -40,6 +40,18 @@ pub(crate) fn copy_rights(_: &Path, _: &File) -> io::Result<()> {
     Ok(())
 }
 
+/// Gives `path` the group of `store`, and then its owner.
+pub(crate) fn copy_owner(store: &Path, path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, chown};
+        let model = store.metadata()?;
+        chown(path, None, Some(model.gid()))?;
+        chown(path, Some(model.uid()), None)?;
+    }
+    Ok(())
+}
+
 /// Under an ACL, the group's bits are only its mask. Copied without it, they would be the rights of the owning group.
 #[cfg(unix)]
 fn copy_attributes(store: &Path, file: &File) -> io::Result<()> {
