@@ -13,8 +13,9 @@ use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, RequestBuilder, SendBody};
 
+use crate::api::operations::{Operation, Printed, Printing, wire};
+use crate::api::parameters::Keywords;
 use crate::formats::Input;
-use crate::operations::{Operation, Printed, Printing, wire};
 use crate::{Error, ErrorKind, Kind, Node, Result};
 
 #[derive(Clone)]
@@ -98,13 +99,12 @@ impl Client {
     pub fn call(
         &self,
         operation: &Operation,
-        request: Value,
+        keywords: Keywords,
         inputs: Vec<Input>,
         printing: &Printing,
     ) -> Result<Printed> {
-        operation.refusal(&request).map_or(Ok(()), Err)?;
-        let (url, keywords) =
-            (format!("{}/api/v1/{}", self.url, operation.name), operation.parameters().keywords(request));
+        operation.refusal(&keywords).map_or(Ok(()), Err)?;
+        let url = format!("{}/api/v1/{}", self.url, operation.name);
         let printing = json!(printing).to_string();
         let response = if operation.is_get() {
             let pairs = keywords.iter().flat_map(|(name, value)| {

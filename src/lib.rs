@@ -48,11 +48,6 @@ mod facets;
 pub mod formats;
 mod model;
 mod naming;
-#[cfg(feature = "_operations")]
-#[doc(hidden)]
-pub mod operations;
-#[cfg(feature = "_operations")]
-mod present;
 mod query;
 mod retention;
 mod secrets;

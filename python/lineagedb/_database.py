@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
+from . import _declared, _native
 from . import _keywords as k
-from . import _native
 from ._answer import Answer
 from ._errors import BadRequestError, ClosedError
 from ._questions import Questions, Snapshot
 from ._sources import event_texts, rules_text, sources_of
+from ._types import Format, Path
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
 
 def open(
-    path: k.Path = ":memory:",
+    path: Path = ":memory:",
     *,
     read_only: bool = False,
     create: bool = True,
@@ -50,12 +51,12 @@ def connect(url: str | None = None, *, token: str | None = None, timeout: float 
     return Database(_native.Handle.connect(url, token, None if timeout is None else timedelta(seconds=timeout)), None)
 
 
-def sql(text: str, *, tables: Mapping[str, Iterable[str]] | None = None, **keywords: Unpack[k.Reading]) -> Answer:
+def sql(text: str, **keywords: Unpack[_declared.Sql]) -> Answer:
     """The lineage of a script, with no store. `tables` has all the columns of each, in order."""
-    return Answer("sql", json.loads(_native.sql(k.encoded({"text": text, "tables": tables, **keywords}))))
+    return Answer("sql", json.loads(_native.sql(k.encoded({"text": text, **keywords}))))
 
 
-class Database(Questions):
+class Database(Questions, _declared.Acting):
     """From `open` or `connect`. Threads may share it, and a child process must open its own.
 
     Each method is a command, and each keyword one of its flags: `lineagedb COMMAND --help` describes them.
@@ -75,11 +76,11 @@ class Database(Questions):
         self,
         data: Any,
         *,
-        format: k.Format | None = None,
+        format: Format | None = None,
         dbt: bool = False,
         sql: bool = False,
         name: str | None = None,
-        **keywords: Unpack[k.Ingest],
+        **keywords: Unpack[_declared.Ingest],
     ) -> Answer:
         """Loads files and folders, bytes or an open file, or an edge list in a data frame or a list of dicts.
 
@@ -119,11 +120,11 @@ class Database(Questions):
 
         return commits(self.log(limit=1).commit if after is None else after)
 
-    def check(self, rules: k.Path | None = None, *, dbt: k.Path | None = None, **keywords: Unpack[k.Check]) -> Answer:
+    def check(self, rules: Path | None = None, *, dbt: Path | None = None, **keywords: Unpack[_declared.Check]) -> Answer:
         """Holds the lineage, or the proposed manifest `dbt`, against rules: TOML or its path. See `answer.passed`."""
         return self._call("check", {"rules": rules_text(rules), **keywords}, sources_of(dbt, "dbt") if dbt else [])
 
-    def naming(self, rules: k.Path | None = None, *, standard: bool = False, dry_run: bool = False) -> Answer:
+    def naming(self, rules: Path | None = None, *, standard: bool = False, dry_run: bool = False) -> Answer:
         """The naming rules. With `rules`, as TOML or its path, or with `standard`, it sets them."""
         if rules is None and not standard:
             return super().naming()
@@ -132,46 +133,6 @@ class Database(Questions):
     def retention(self, *, clear: bool = False, namespace: str | None = None) -> Answer:
         """The retention policy that compaction has stored. `clear` removes it, or only the rule of a `namespace`."""
         return self._call("clear-retention", {"namespace": namespace}) if clear else super().retention()
-
-    def link(self, source: str, target: str, **keywords: Unpack[k.Link]) -> Answer:
-        """Adds an edge by hand."""
-        return self._call("link", {"source": source, "target": target, **keywords})
-
-    def unlink(self, source: str, target: str, **keywords: Unpack[k.Link]) -> Answer:
-        """Hides an edge, whoever claims it."""
-        return self._call("unlink", {"source": source, "target": target, **keywords})
-
-    def retire(self, jobs: k.Names | None = None, **keywords: Unpack[k.Retire]) -> Answer:
-        """Ends the edges of jobs that no longer run."""
-        return self._call("retire", {"jobs": jobs, **keywords})
-
-    def alias(self, name: str, of: str, **keywords: Unpack[k.Alias]) -> Answer:
-        """Makes two names one dataset, which is listed as the second."""
-        return self._call("alias", {"name": name, "of": of, **keywords})
-
-    def split(self, first: str, second: str, **keywords: Unpack[k.OverrideOptions]) -> Answer:
-        """Parts two names that a symlink or a naming rule joined wrongly."""
-        return self._call("split", {"first": first, "second": second, **keywords})
-
-    def clean(self, name: k.Names, **keywords: Unpack[k.Clean]) -> Answer:
-        """Says that datasets were mended by hand, for `taint`."""
-        return self._call("clean", {"name": name, **keywords})
-
-    def revoke(self, ids: int | Iterable[int]) -> Answer:
-        """Takes overrides back."""
-        return self._call("revoke", {"ids": ids})
-
-    def unload(self, project: str, **keywords: Unpack[k.Unload]) -> Answer:
-        """Takes back the manifests of a dbt project."""
-        return self._call("unload", {"project": project, **keywords})
-
-    def compact(self, **keywords: Unpack[k.Compact]) -> Answer:
-        """Folds old runs into monthly summaries. Other threads that use this object wait for it."""
-        return self._call("compact", keywords)
-
-    def backup(self, path: k.Path) -> Answer:
-        """Copies the store to a new file. Not through a server."""
-        return self._call("backup", {"path": path})
 
     def verify(self) -> Answer:
         """Reads the whole file, and checks it. Not through a server."""

@@ -12,7 +12,8 @@ from datetime import date
 from typing import Any, get_args
 
 from ._errors import BadRequestError, InvalidInputError, IoError
-from ._keywords import Catalog, Path, instant
+from ._keywords import instant
+from ._types import Catalog, Path
 
 Source = tuple[str, str | None, bytes | None]
 """A path or a name, a format, and the contents unless they are at that path."""

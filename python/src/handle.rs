@@ -6,10 +6,10 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use lineagedb::api::operations::{self, Call, Printing, Recorded};
 use lineagedb::api::{Context, ReachRequest};
 use lineagedb::client::Client;
 use lineagedb::formats::parse_event;
-use lineagedb::operations::{Call, Operation, Printing, Recorded};
 use lineagedb::{Cancel, Cut, Direction, Kind, Options, Snapshot, Store, Time};
 use parking_lot::RwLock;
 use pyo3::prelude::*;
@@ -89,19 +89,20 @@ impl Handle {
         sources: Vec<Source>,
         now: Option<i64>,
     ) -> PyResult<String> {
-        let (target, operation) = (self.target()?.clone(), Operation::named(operation).map_err(raised)?);
-        let request = operation.parameters().read_keywords(keywords(request)?).map_err(raised)?;
+        let target = self.target()?.clone();
+        let operation = operations::named(operation).map_err(raised)?;
+        let keywords = operation.parameters.check(keywords(request)?).map_err(raised)?;
         let sources = sources.into_iter().map(Source::detached).collect::<PyResult<Vec<_>>>()?;
         interruptibly(py, move |cancel| {
             let inputs = sources.into_iter().map(|it| it.inputs()).collect::<lineagedb::Result<Vec<_>>>()?;
             let (inputs, printing) = (inputs.into_iter().flatten().collect(), &Printing::default());
             let context = &Context::new(now.map_or_else(Time::now, Time::from_micros)).cancel_on(cancel);
             let printed = match &target {
-                Target::Server(client) => client.call(operation, request, inputs, printing),
+                Target::Server(client) => client.call(operation, keywords, inputs, printing),
                 Target::Store(shared, snapshot) => {
                     let run = |store: &mut Store| {
                         operation.run(Call {
-                            request,
+                            keywords,
                             inputs,
                             printing,
                             context,

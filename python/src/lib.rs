@@ -17,7 +17,8 @@ mod _native {
     use std::ffi::OsString;
 
     use lineagedb::api::SqlRequest;
-    use lineagedb::operations::{OPERATIONS, Parameters, typed_request};
+    use lineagedb::api::operations::OPERATIONS;
+    use lineagedb::api::parameters::Request;
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -38,14 +39,14 @@ mod _native {
     /// The lineage of a script, as JSON.
     #[pyfunction]
     fn sql(py: Python<'_>, request: &str) -> PyResult<String> {
-        let request = Parameters::of::<SqlRequest>(&[]).read_keywords(keywords(request)?);
-        let request: SqlRequest = request.and_then(typed_request).map_err(raised)?;
+        let keywords = SqlRequest::parameters().check(keywords(request)?).map_err(raised)?;
+        let request = SqlRequest::read(&keywords).map_err(raised)?;
         Ok(py.detach(|| serde_json::json!(request.run()).to_string()))
     }
 
     /// The keywords of each operation.
     #[pyfunction]
-    fn operations() -> Vec<(&'static str, Vec<String>)> {
-        OPERATIONS.iter().map(|it| (it.name, it.parameters().schemas.keys().cloned().collect())).collect()
+    fn operations() -> Vec<(&'static str, Vec<&'static str>)> {
+        OPERATIONS.iter().map(|it| (it.name, it.parameters.list.iter().map(|it| it.name).collect())).collect()
     }
 }

@@ -22,28 +22,41 @@
 //!
 //! For the last microsecond, or to combine answers, use a [`View`](crate::View) instead.
 
-mod actions;
 #[cfg(feature = "cli")]
 mod bench;
+mod catalog;
 mod context;
+pub(crate) mod files;
+mod gate;
+mod graph;
 mod names;
-mod questions;
+#[cfg(feature = "_operations")]
+#[doc(hidden)]
+pub mod operations;
+#[doc(hidden)]
+pub mod parameters;
+#[cfg(feature = "_operations")]
+pub(crate) mod print;
 mod reply;
 mod request;
+mod runs;
 mod sql;
 mod time;
+mod upkeep;
 
-pub use actions::*;
 #[cfg(feature = "cli")]
 pub(crate) use bench::{BenchAnswer, BenchRequest};
+pub use catalog::*;
 pub use context::Context;
-pub use questions::*;
+pub use files::{BackupRequest, ExportAnswer, ExportRequest, VerifyAnswer, VerifyRequest};
+pub use gate::{CheckAnswer, CheckRequest, ProposalRequest};
+pub use graph::*;
 pub use reply::Reply;
-#[cfg(feature = "_operations")]
-pub(crate) use request::request;
 pub use request::{Action, Question};
+pub use runs::*;
 pub use sql::{SqlAnswer, SqlEdge, SqlRequest};
 pub use time::{TimeOptions, TimeText, When};
+pub use upkeep::*;
 
 pub use crate::check::{Impact, ModelChange, Rules, Violation};
 pub use crate::query::{ColumnLineage, EdgeEnds, EdgeRevision, Finding, FindingCode, OwnerGroup};

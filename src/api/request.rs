@@ -31,22 +31,90 @@ pub trait Action {
     fn perform(&self, store: &Store, context: &Context) -> Result<Reply<Self::Answer>>;
 }
 
-/// Declares a request, or a part that several share. Its `new` takes the required fields, and the comments on
-/// it are also its description in OpenAPI.
+/// Declares a request, or a part that several share. Every door follows from this, comments included.
+///
+/// ```text
+/// request! {
+///     /// Finds why a dataset is late.
+///     LateRequest {
+///         required {                                 the arguments of `new`, and of the command
+///             /// The dataset.
+///             name: String,
+///         }
+///         optional { … }                             further arguments of the command
+///         /// Look only at this window.              a flag, a parameter and a keyword
+///         pub during: Option<TimeText> as Window,    `as` gives what it holds, where the type does not say
+///     }
+/// }
+/// ```
 macro_rules! request {
-    ($(#[$doc:meta])* $name:ident {
-        $(required { $($(#[$required_doc:meta])* $required:ident: $required_type:ty,)+ })?
-        $($(#[$field_doc:meta])* pub $field:ident: $type:ty,)*
+    ($(#[doc = $doc:literal])* $name:ident {
+        $(required { $($(#[doc = $required_doc:literal])* $required:ident: $required_type:ty,)+ })?
+        $(optional { $($(#[doc = $optional_doc:literal])* $optional:ident: $optional_type:ty,)+ })?
+        $($(#[doc = $field_doc:literal])* $(#[serde($serde:ident)])? pub $field:ident: $type:ty $(as $holds:ident)?,)*
     }) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        $(#[doc = $doc])*
+        #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
         #[non_exhaustive]
         pub struct $name {
-            $($($(#[$required_doc])* pub $required: $required_type,)+)?
-            $($(#[$field_doc])* #[serde(default)] pub $field: $type,)*
+            $($($(#[doc = $required_doc])* pub $required: $required_type,)+)?
+            $($($(#[doc = $optional_doc])* #[serde(default)] pub $optional: $optional_type,)+)?
+            $($(#[doc = $field_doc])* #[serde(default $(, $serde)?)] pub $field: $type,)*
         }
 
-        request!(@make $name [$($($required: $required_type),+)?] $($field)*);
+        request!(@make $name [$($($required: $required_type),+)?] $($($optional)+)? $($field)*);
+
+        #[allow(unused, reason = "a request may have no fields of some kind")]
+        const _: () = {
+            use $crate::api::parameters::{self, Field, Holds, Keywords, Parameters, Place, Request, Setting};
+
+            impl Request for $name {
+                fn parameters() -> Parameters {
+                    let mut all = Parameters::new(concat!($($doc),*));
+                    $($(
+                        let field = Field::new(stringify!($required), concat!($($required_doc),*), Place::Required);
+                        <$required_type>::declare(field, &mut all);
+                    )+)?
+                    $($(
+                        let field = Field::new(stringify!($optional), concat!($($optional_doc),*), Place::Optional);
+                        <$optional_type>::declare(field, &mut all);
+                    )+)?
+                    $(
+                        let field = Field::new(stringify!($field), concat!($($field_doc),*), Place::Keyword);
+                        <$type>::declare(field$(.holding(Holds::$holds))?, &mut all);
+                    )*
+                    all
+                }
+
+                fn read(keywords: &Keywords) -> $crate::Result<Self> {
+                    Ok(Self {
+                        $($($required: parameters::required(stringify!($required), keywords)?,)+)?
+                        $($($optional: parameters::optional(stringify!($optional), keywords)?,)+)?
+                        $($field: parameters::optional(stringify!($field), keywords)?,)*
+                    })
+                }
+            }
+
+            impl Setting for $name {
+                fn declare(_: Field, all: &mut Parameters) {
+                    all.list.extend(Self::parameters().list);
+                }
+
+                fn find(_: &str, keywords: &Keywords) -> $crate::Result<Option<Self>> {
+                    Self::read(keywords).map(Some)
+                }
+            }
+
+            impl schemars::JsonSchema for $name {
+                fn schema_name() -> std::borrow::Cow<'static, str> {
+                    stringify!($name).into()
+                }
+
+                fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                    Self::parameters().schema()
+                }
+            }
+        };
     };
     (@make $name:ident [] $($field:ident)*) => {
         impl Default for $name {
@@ -58,6 +126,7 @@ macro_rules! request {
     (@make $name:ident [$($required:ident: $type:ty),+] $($field:ident)*) => {
         impl $name {
             /// The request, with nothing else set.
+            #[allow(dead_code, reason = "a request that is not public may be made only from keywords")]
             pub fn new($($required: impl Into<$type>),+) -> Self {
                 Self { $($required: $required.into(),)+ $($field: Default::default(),)* }
             }

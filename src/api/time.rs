@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::context::Context;
+use super::parameters::{Holds, Single};
 use super::request::request;
 use crate::{Error, ErrorKind, Interval, Result, Snapshot, Time, View};
 
@@ -20,6 +21,10 @@ impl<T: fmt::Display> From<T> for TimeText {
     fn from(time: T) -> Self {
         Self(time.to_string())
     }
+}
+
+impl Single for TimeText {
+    const HOLDS: Holds = Holds::Time;
 }
 
 impl TimeText {
@@ -76,11 +81,11 @@ request! {
         /// At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago".
         pub at: Option<TimeText>,
         /// At any instant of this window: A..B (without B), a date, 2026-03, 2026-Q1, 30d, "last week".
-        pub during: Option<TimeText>,
+        pub during: Option<TimeText> as Window,
         /// Where data could have gone in this window, taking edges in time order.
-        pub flow: Option<TimeText>,
+        pub flow: Option<TimeText> as Window,
         /// Use only what the store knew after this commit, or at this time.
-        pub known_at: Option<TimeText>,
+        pub known_at: Option<TimeText> as Commit,
     }
 }
 

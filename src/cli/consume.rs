@@ -7,9 +7,10 @@ use super::failure::{Failure, Outcome};
 use super::session::Session;
 use super::terminal::tell;
 use crate::Error;
+use crate::api::files::text::Loaded;
 use crate::formats::kafka::Topic;
-use crate::present::Loaded;
 
+/// Loads OpenLineage events from a Kafka topic.
 #[derive(clap::Args)]
 pub struct Flags {
     /// The topic, in which each message is one OpenLineage event

@@ -40,6 +40,12 @@ impl From<crate::Error> for Failure {
     }
 }
 
+impl From<clap::Error> for Failure {
+    fn from(error: clap::Error) -> Self {
+        Self::Usage(error.to_string())
+    }
+}
+
 /// For writes to standard output. A command that reads a file names it in an error of its own.
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {

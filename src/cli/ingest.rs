@@ -7,13 +7,13 @@ use std::time::Instant;
 use super::failure::{Failure, Outcome};
 use super::session::Session;
 use super::terminal::{progress_bar, tell};
-use crate::Time;
+use crate::api::files::text::{Loaded, taken};
+use crate::api::operations::{self, IngestRequest, Printing};
+use crate::api::parameters::{Keywords, Request};
 use crate::formats::{Format, Input};
-use crate::operations::IngestRequest;
-use crate::present::{Loaded, Printing, taken};
 
 #[derive(clap::Args)]
-pub struct Flags {
+pub struct Files {
     /// Files, folders, or - for standard input. OpenLineage: .json, .jsonl, .ndjson. Edge lists:
     /// .csv, .tsv. Each may end in .gz or .zst
     #[arg(required = true, value_name = "PATH")]
@@ -24,34 +24,9 @@ pub struct Flags {
     /// The paths are scripts of SQL, or folders of them. Needs --namespace
     #[arg(long, conflicts_with_all = ["dbt", "holds", "delimiter"])]
     sql: bool,
-    #[command(flatten)]
-    reading: crate::cli::sql::Reading,
     /// What the paths hold, if their names do not say [default for -: json]
     #[arg(long = "as", value_name = "FORMAT")]
     holds: Option<Holds>,
-    /// Who claims the edges of edge lists. A source ends only its own edges [default: edges].
-    /// With --dbt, the name of the project [default: the manifest's]. For SQL, the namespace of its jobs
-    /// [default: sql, or queries]
-    #[arg(long, value_name = "NAME")]
-    source: Option<String>,
-    /// The namespace of nodes for which an edge list gives none [default: default].
-    /// With --dbt and for SQL, the namespace of the tables in OpenLineage events
-    #[arg(long)]
-    namespace: Option<String>,
-    /// Take edge lists without time columns as all of the source's edges from this time on.
-    /// With --dbt, use this in place of generated_at. With --sql, the scripts hold from then on [default: now].
-    /// For a catalog, the time of its dump
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| Time::parse_relative(text, Time::now()))]
-    at: Option<Time>,
-    /// What separates the cells of a table [default: whichever of , ; | and tab splits its header]
-    #[arg(long, value_name = "CHARACTER", value_parser = |text: &str| IngestRequest::delimiter(text).map(|_| text.to_owned()))]
-    delimiter: Option<String>,
-    /// Load the rest and count the rejects, instead of stopping at a bad event or row
-    #[arg(long)]
-    skip_invalid: bool,
-    /// Let an empty snapshot or manifest end edges, and a load understand none of its records
-    #[arg(long)]
-    allow_empty: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -77,62 +52,62 @@ enum Holds {
     Dataplex,
 }
 
-/// The value of `--namespace`, which `flag` needs.
-pub fn needed_namespace<'a>(flag: &str, namespace: Option<&'a str>, session: &Session) -> Outcome<&'a str> {
-    namespace.ok_or_else(|| {
-        let stats = session.printed("stats", serde_json::json!({}), Vec::new(), &Printing::default()).ok();
-        let stats = stats.and_then(|it| serde_json::from_str::<serde_json::Value>(&it.output).ok());
-        let known = stats.and_then(|mut it| serde_json::from_value::<Vec<String>>(it["namespaces"].take()).ok());
-        let listed: String = known.iter().flatten().map(|namespace| format!("\n  {namespace}")).collect();
-        let listed = if listed.is_empty() { listed } else { format!(" The store has these:{listed}") };
-        let what = match flag {
-            "--dbt" => "A manifest",
-            "--sql" | "--as queries" => "SQL",
-            _ => "An export",
-        };
-        Failure::Usage(format!(
-            "{flag} needs --namespace. {what} does not say which server its tables are on, and they join up with \
-             events only under the namespace that those use, such as postgres://host:5432 or bigquery.{listed}"
-        ))
-    })
+/// Fails unless there is a `--namespace`, which `flag` needs.
+pub fn require_namespace(flag: &str, keywords: &Keywords, session: &Session) -> Outcome {
+    if keywords.contains_key("namespace") {
+        return Ok(());
+    }
+    let mut listed = String::new();
+    for namespace in namespaces(session).unwrap_or_default() {
+        listed += &format!("\n  {namespace}");
+    }
+    if !listed.is_empty() {
+        listed.insert_str(0, " The store has these:");
+    }
+    let what = match flag {
+        "--dbt" => "A manifest",
+        "--sql" | "--as queries" => "SQL",
+        _ => "An export",
+    };
+    Err(Failure::Usage(format!(
+        "{flag} needs --namespace. {what} does not say which server its tables are on, and they join up with \
+         events only under the namespace that those use, such as postgres://host:5432 or bigquery.{listed}"
+    )))
 }
 
-impl Flags {
-    pub fn run(self, session: &Session) -> Outcome {
+fn namespaces(session: &Session) -> Option<Vec<String>> {
+    let stats = operations::named("stats").ok()?;
+    let printed = session.printed(stats, Keywords::new(), Vec::new(), &Printing::default()).ok()?;
+    let mut stats: serde_json::Value = serde_json::from_str(&printed.output).ok()?;
+    serde_json::from_value(stats["namespaces"].take()).ok()
+}
+
+impl Files {
+    pub fn run(self, keywords: Keywords, session: &Session) -> Outcome {
         session.plain()?;
-        let is_log = matches!(self.holds, Some(Holds::Queries));
-        let flags = [
-            (self.dbt, "--dbt"),
-            (self.sql, "--sql"),
-            (is_log, "--as queries"),
-            (matches!(self.holds, Some(Holds::Snowflake)), "--as snowflake"),
-            (matches!(self.holds, Some(Holds::Databricks)), "--as databricks"),
-        ];
-        for (_, flag) in flags.iter().filter(|it| it.0) {
-            needed_namespace(flag, self.namespace.as_deref(), session)?;
+        let request = IngestRequest::read(&keywords)?;
+        request.delimiter()?;
+        let needs_namespace = match self.holds {
+            _ if self.dbt => Some("--dbt"),
+            _ if self.sql => Some("--sql"),
+            Some(Holds::Queries) => Some("--as queries"),
+            Some(Holds::Snowflake) => Some("--as snowflake"),
+            Some(Holds::Databricks) => Some("--as databricks"),
+            _ => None,
+        };
+        if let Some(flag) = needs_namespace {
+            require_namespace(flag, &keywords, session)?;
         }
-        let crate::cli::sql::Reading { dialect, database, schema } = &self.reading;
-        if !(self.sql || is_log) && [dialect, database, schema].iter().any(|it| it.is_some()) {
+        let reads_sql = self.sql || matches!(self.holds, Some(Holds::Queries));
+        if !reads_sql && [&request.dialect, &request.database, &request.schema].iter().any(|it| it.is_some())
+        {
             return Err(Failure::Usage(
                 "--dialect, --database and --schema go with --sql or --as queries".into(),
             ));
         }
-        let (inputs, Self { source, namespace, at, delimiter, skip_invalid, allow_empty, reading, .. }) =
-            (self.inputs()?, self);
-        let super::sql::Reading { dialect, database, schema } = reading;
-        let request = IngestRequest {
-            source,
-            namespace,
-            at: at.map(Into::into),
-            delimiter,
-            skip_invalid,
-            allow_empty,
-            dialect,
-            database,
-            schema,
-        };
+        let inputs = self.inputs()?;
         if session.is_remote() {
-            session.run_with("ingest", request, inputs, &session.printing)
+            session.run(operations::named("ingest")?, keywords, inputs, &session.printing)
         } else {
             load(&request, inputs, session)
         }

@@ -14,9 +14,10 @@ mod terminal;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{Args, Command, FromArgMatches};
 
-use command::Command;
+use crate::api::operations::Printing;
+use failure::Outcome;
 use session::{Globals, Session};
 
 const EXAMPLES: &str = "\
@@ -29,16 +30,6 @@ Examples:
 
 Exit status: 0 success, 1 failure, 2 usage, 3 a rule of `check` is broken.";
 
-/// A graph database for data lineage over time
-#[derive(Parser)]
-#[command(name = "lineagedb", version, after_help = EXAMPLES, max_term_width = 100)]
-struct Cli {
-    #[command(flatten)]
-    globals: Globals,
-    #[command(subcommand)]
-    command: Command,
-}
-
 /// Runs the command that `arguments` give after the program's name, and gives its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     // redb panics on a damaged page. The library turns that into an error, which says all there is to say.
@@ -48,13 +39,30 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             report(panic);
         }
     }));
-    let matches = Cli::command().get_matches_from(arguments);
-    let Cli { globals, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let session = Session::new(globals, Cli::command(), &matches);
-    let Err(failure) = command.run(&session) else { return 0 };
+    let mut printing = Printing::default();
+    let Err(failure) = parse_and_run(arguments.into_iter().collect(), &mut printing) else { return 0 };
     let (message, status) = failure.explain();
-    message
-        .iter()
-        .for_each(|message| terminal::tell(format!("error: {}", session.printing.with_flags(message))));
+    if let Some(message) = message {
+        terminal::tell(format!("error: {}", printing.with_flags(&message)));
+    }
     status
+}
+
+/// Leaves in `printing` how an error is to be printed.
+fn parse_and_run(arguments: Vec<OsString>, printing: &mut Printing) -> Outcome {
+    let program = Globals::augment_args(Command::new("lineagedb"))
+        .about("A graph database for data lineage over time")
+        .version(env!("CARGO_PKG_VERSION"))
+        .after_help(EXAMPLES)
+        .max_term_width(100)
+        .subcommands(command::declare()?)
+        .subcommand_required(true)
+        .arg_required_else_help(true);
+    let matches = program.clone().get_matches_from(arguments);
+    let session = Session::new(Globals::from_arg_matches(&matches)?, program, &matches);
+    printing.clone_from(&session.printing);
+    match matches.subcommand() {
+        Some((name, given)) => command::run(name, given, &session),
+        None => Ok(()),
+    }
 }

@@ -10,6 +10,7 @@ use crate::{Age, Retention};
 use crate::cli::failure::Outcome;
 use crate::cli::session::{Session, parse_seconds};
 
+/// Takes OpenLineage events over HTTP, answers questions, and shows the explorer.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("compacts").multiple(true))]
 pub struct Flags {

@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueHint};
-use serde::Serialize;
 
 use super::failure::{Failure, Outcome};
 use super::terminal::tell;
 use crate::api::Context;
+use crate::api::operations::{Access, Call, Operation};
+use crate::api::parameters::Keywords;
+use crate::api::print::{Format, Printed, Printing, Report};
 use crate::client::Client;
 use crate::formats::Input;
-use crate::operations::{Access, Call, Operation};
-use crate::present::{Format, Printed, Printing, Report};
-use crate::{Error, Note, Options, Store, Time};
+use crate::{Note, Options, Store, Time};
 
 pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     text.parse()
@@ -132,46 +132,40 @@ impl Session {
     }
 
     /// Runs an operation on the file or the server, and prints its result.
-    pub fn run(&self, operation: &str, request: impl Serialize) -> Outcome {
-        self.run_with(operation, request, Vec::new(), &self.printing)
-    }
-
-    pub fn run_with(
+    pub fn run(
         &self,
-        operation: &str,
-        request: impl Serialize,
+        operation: &Operation,
+        keywords: Keywords,
         inputs: Vec<Input>,
         printing: &Printing,
     ) -> Outcome {
-        emit(&self.printed(operation, request, inputs, printing)?)
+        emit(&self.printed(operation, keywords, inputs, printing)?)
     }
 
     /// The store is closed again before a slow reader of the output can hold it up.
     pub fn printed(
         &self,
-        operation: &str,
-        request: impl Serialize,
+        operation: &Operation,
+        keywords: Keywords,
         inputs: Vec<Input>,
         printing: &Printing,
     ) -> Outcome<Printed> {
-        let operation = Operation::named(operation)?;
-        let request = serde_json::to_value(request).map_err(|cause| Error::bad_request(cause.to_string()))?;
         if self.has_two_stores {
             return Err(Failure::Usage("give only one of --db and --url".into()));
         } else if let Some(url) = &self.globals.url {
             let token =
                 ["LINEAGEDB_TOKEN", "LINEAGEDB_READ_TOKEN"].iter().find_map(|it| std::env::var(it).ok());
-            return Ok(Client::new(url, token.as_deref())?.call(operation, request, inputs, printing)?);
+            return Ok(Client::new(url, token.as_deref())?.call(operation, keywords, inputs, printing)?);
         }
         let mut store = match operation.access {
-            Access::Write if operation.name == "set-naming" && request["dry_run"] != true => {
+            Access::Write if operation.name == "set-naming" && !keywords.contains_key("dry_run") => {
                 self.plain()?.create()?
             }
             Access::Write => self.plain()?.open()?,
             _ => self.read_only()?,
         };
         Ok(operation.run(Call {
-            request,
+            keywords,
             inputs,
             printing,
             context: &self.context,
@@ -180,7 +174,7 @@ impl Session {
         })?)
     }
 
-    pub fn print(&self, report: &impl Report, notes: &[Note]) -> Outcome {
+    pub fn print(&self, report: &dyn Report, notes: &[Note]) -> Outcome {
         emit(&self.printing.print(report, notes)?)
     }
 

@@ -3,37 +3,28 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+
+use super::failure::{Failure, Outcome};
+use super::flags;
+use super::session::Session;
 use crate::api::SqlRequest;
+use crate::api::parameters::Request;
 use crate::formats::{Format, Input};
 
-use crate::cli::failure::{Failure, Outcome};
-use crate::cli::session::Session;
-
-#[derive(clap::Args)]
-pub struct Flags {
+#[derive(Args)]
+struct Files {
     /// The script, or - for standard input
     #[arg(value_name = "FILE")]
     path: PathBuf,
-    #[command(flatten)]
-    reading: Reading,
     /// A JSON object from the dotted names of tables to lists of their columns
     #[arg(long, value_name = "FILE.json")]
     tables: Option<PathBuf>,
 }
 
-/// How SQL is read.
-#[derive(clap::Args)]
-pub struct Reading {
-    /// The dialect of the SQL: snowflake, bigquery, postgres, redshift, spark, databricks, hive, trino, duckdb,
-    /// mysql, tsql, clickhouse, oracle, sqlite or teradata [default: the namespace's, or generic]
-    #[arg(long, value_name = "NAME")]
-    pub dialect: Option<String>,
-    /// The database of a table whose name in the SQL gives none
-    #[arg(long, value_name = "NAME")]
-    pub database: Option<String>,
-    /// The schema of a table whose name in the SQL gives none
-    #[arg(long, value_name = "NAME")]
-    pub schema: Option<String>,
+pub fn declare() -> Command {
+    let parameters = SqlRequest::parameters().without(&["text", "tables"]);
+    Files::augment_args(flags::command("sql", &parameters))
 }
 
 fn read(path: &Path) -> Outcome<String> {
@@ -44,19 +35,18 @@ fn read(path: &Path) -> Outcome<String> {
     Ok(input.read_text()?)
 }
 
-impl Flags {
-    pub fn run(self, session: &Session) -> Outcome {
-        session.plain()?;
-        let mut request = SqlRequest::new(read(&self.path)?);
-        Reading { dialect: request.dialect, database: request.database, schema: request.schema } =
-            self.reading;
-        if let Some(path) = self.tables {
-            request.tables = serde_json::from_str(&read(&path)?).map_err(|cause| {
-                let form = r#"{"db.schema.table": ["column", ...]}"#;
-                Failure::Failed(format!("{}: {cause}; give it the form {form}", path.display()))
-            })?;
-        }
-        let answer = request.run();
-        session.print(&answer, &answer.notes)
+pub fn run(given: &ArgMatches, session: &Session) -> Outcome {
+    session.plain()?;
+    let files = Files::from_arg_matches(given)?;
+    let mut keywords = flags::keywords(&SqlRequest::parameters(), given);
+    keywords.insert("text".into(), read(&files.path)?.into());
+    let mut request = SqlRequest::read(&keywords)?;
+    if let Some(path) = files.tables {
+        request.tables = serde_json::from_str(&read(&path)?).map_err(|cause| {
+            let form = r#"{"db.schema.table": ["column", ...]}"#;
+            Failure::Failed(format!("{}: {cause}; give it the form {form}", path.display()))
+        })?;
     }
+    let answer = request.run();
+    session.print(&answer, &answer.notes)
 }

@@ -13,8 +13,8 @@ use serde_json::value::RawValue;
 use super::admission::Admitted;
 use super::refusal::Refusal;
 use super::service::Service;
+use crate::api::operations::Recorded;
 use crate::formats::{parse_event, without_non_finite};
-use crate::operations::Recorded;
 use crate::{Event, NoteCode, Store};
 
 /// How long one event may wait for its answer. OpenLineage's clients give up after 5 seconds.

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::refusal::Refusal;
 use super::service::Service;
+use crate::api::parameters::{Holds, Parameter, Parameters, Place};
 use crate::api::{Context, Reply, TimeText};
 use crate::facets::Profile;
 use crate::model::{make_set, sorted};
@@ -24,16 +25,23 @@ use crate::{Cut, Direction, Kind, Node, NodeId, NodeSet, Run, RunState, Snapshot
 /// At how many of its last dots a name is tried as that of a parent and a child.
 const MAX_DOTS: usize = 16;
 
-/// Finds the graph around a node, in Marquez's form.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct GraphRequest {
-    /// dataset:NAMESPACE:NAME or job:NAMESPACE:NAME.
     node_id: String,
-    /// Hops each way; 20 by default.
     depth: Option<u32>,
-    /// As of this time; now by default.
     at: Option<TimeText>,
+}
+
+/// Those of a [`GraphRequest`], whose names are Marquez's.
+pub fn parameters() -> Parameters {
+    let parameter = |name, about, place, holds| Parameter { name, about, place, holds, is_list: false };
+    let list = vec![
+        parameter("nodeId", "dataset:NAMESPACE:NAME or job:NAMESPACE:NAME.", Place::Required, Holds::Text),
+        parameter("depth", "Hops each way; 20 by default.", Place::Keyword, Holds::Count),
+        parameter("at", "As of this time; now by default.", Place::Keyword, Holds::Time),
+    ];
+    Parameters { about: "Finds the graph around a node, in Marquez's form.", list }
 }
 
 #[derive(Serialize, JsonSchema)]

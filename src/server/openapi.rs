@@ -5,11 +5,12 @@ use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use super::events::BatchReceipt;
-use super::marquez::{Graph, GraphRequest};
+use super::marquez::{self, Graph};
 use super::operations::served;
 use super::refusal::Refusal;
 use crate::api::Reply;
-use crate::operations::{Parameters, Recorded};
+use crate::api::operations::Recorded;
+use crate::api::parameters::{Parameter, Parameters, Place};
 
 pub fn describe() -> Value {
     let settings = SchemaSettings::draft2020_12().for_serialize();
@@ -18,8 +19,8 @@ pub fn describe() -> Value {
     let refusal = response("Why the request was not served", types.subschema_for::<Refusal>());
     let operation = |id: &str, summary: Value, status: &str, answer: Value| json!({ "operationId": id, "summary": summary, "responses": { status: answer, "default": refusal } });
     let question = |id: &str, parameters: &Parameters, answer: Schema| {
-        let mut operation = operation(id, parameters.summary.clone(), "200", response("The answer", answer));
-        operation["parameters"] = parameters.schemas.keys().map(|name| parameter(name, parameters)).collect();
+        let mut operation = operation(id, parameters.about.into(), "200", response("The answer", answer));
+        operation["parameters"] = parameters.list.iter().map(parameter).collect();
         operation
     };
     let post = |id: &str, summary: &str, body: Schema, status: &str, answer: Schema| {
@@ -43,19 +44,19 @@ pub fn describe() -> Value {
 
     let mut paths = Map::new();
     for it in served() {
-        let (parameters, reply) = (it.parameters(), (it.reply)(&mut types));
+        let parameters = &it.parameters;
+        let reply = (it.reply)(&mut types);
         let route = if it.is_get() {
             json!({ "get": question(it.name, parameters, reply) })
         } else {
             let mut post =
-                operation(it.name, parameters.summary.clone(), "200", response("What came of it", reply));
+                operation(it.name, parameters.about.into(), "200", response("What came of it", reply));
             post["requestBody"] = json!({ "content": bodies(it.name, parameters) });
             json!({ "post": post })
         };
         paths.insert(format!("/api/v1/{}", it.name), route);
     }
-    let graph =
-        question("graph", &Parameters::of::<GraphRequest>(&[]), types.subschema_for::<Reply<Graph>>());
+    let graph = question("graph", &marquez::parameters(), types.subschema_for::<Reply<Graph>>());
     let record = post("record", "Records an event.", event, "201", types.subschema_for::<Recorded>());
     let batch = post(
         "record_batch",
@@ -66,7 +67,7 @@ pub fn describe() -> Value {
     );
     let mut health = operation(
         "health",
-        "Whether the store can be read.".into(),
+        "Whether the store can be read and written.".into(),
         "200",
         json!({ "description": "It can" }),
     );
@@ -122,9 +123,10 @@ fn unlink_descriptions(value: &mut Value) {
 
 /// The forms that the body of a POST may have.
 fn bodies(operation: &str, parameters: &Parameters) -> Value {
-    let mut properties = parameters.schemas.clone();
-    properties.remove("archive");
-    let request = json!({ "type": "object", "properties": properties, "required": parameters.required });
+    let mut request = parameters.schema().to_value();
+    if let Some(properties) = request["properties"].as_object_mut() {
+        properties.remove("archive");
+    }
     let file = json!({ "type": "string", "format": "binary" });
     let files = json!({ "type": "array", "items": file });
     let form = |parts: Value| json!({ "schema": { "type": "object", "properties": parts } });
@@ -151,14 +153,8 @@ fn response(description: &str, schema: Schema) -> Value {
     json!({ "description": description, "content": content(schema) })
 }
 
-fn parameter(name: &String, parameters: &Parameters) -> Value {
-    let mut schema = parameters.schemas[name].clone();
-    let description = schema.as_object_mut().and_then(|it| it.remove("description")).unwrap_or("".into());
-    schema.as_object_mut().map(|it| it.remove("default"));
-    // In a query string, a value that is not set is left out.
-    if let Some(first) = schema["type"].get(0).cloned() {
-        schema["type"] = first;
-    }
-    let required = parameters.required.contains(name);
-    json!({ "name": name, "in": "query", "required": required, "description": description, "schema": schema })
+fn parameter(parameter: &Parameter) -> Value {
+    let Parameter { name, about, place, .. } = *parameter;
+    let required = place == Place::Required;
+    json!({ "name": name, "in": "query", "required": required, "description": about, "schema": parameter.schema() })
 }

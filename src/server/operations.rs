@@ -10,14 +10,14 @@ use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use serde_json::Value;
 
 use super::refusal::Refusal;
 use super::service::Service;
 use super::upload::{MAX_UPLOAD, Upload};
 use crate::Time;
+use crate::api::operations::{Access, Call, OPERATIONS, Operation, Printed, Printing, wire};
+use crate::api::parameters::{Keywords, Request as _};
 use crate::api::{Context, WaitRequest};
-use crate::operations::{Access, Call, OPERATIONS, Operation, Printed, Printing, typed_request, wire};
 
 /// The most bytes in an answer, for those that no limit on nodes bounds.
 const MAX_ANSWER: usize = 64 << 20;
@@ -48,13 +48,14 @@ async fn ask(
     pairs: Result<Query<Pairs>, QueryRejection>,
 ) -> Result<Response, Refusal> {
     let Query(pairs) = pairs.map_err(Refusal::bad)?;
-    let (printing, mut request) = (printing(&headers)?, operation.parameters().read_pairs(&pairs)?);
+    let printing = printing(&headers)?;
+    let mut keywords = operation.parameters.read_pairs(&pairs)?;
     if operation.name == "wait" {
-        request = wait(&service, request).await?;
+        wait(&service, &mut keywords).await?;
     }
     let printed = service.ask(move |store, context| {
         Ok(operation.run(Call {
-            request,
+            keywords,
             inputs: Vec::new(),
             printing: &printing,
             context,
@@ -65,9 +66,10 @@ async fn ask(
     Ok(respond(printed.await?, &headers))
 }
 
-/// Waits without a thread, and gives the request that has no more waiting to do.
-async fn wait(service: &Arc<Service>, request: Value) -> Result<Value, Refusal> {
-    let (mut request, began): (WaitRequest, _) = (typed_request(request)?, Instant::now());
+/// Waits without a thread, and leaves the request with no more waiting to do.
+async fn wait(service: &Arc<Service>, keywords: &mut Keywords) -> Result<(), Refusal> {
+    let mut request = WaitRequest::read(keywords)?;
+    let began = Instant::now();
     let patience = request.patience()?.min(MAX_WAIT);
     loop {
         let latest = service.with_store(|store| store.snapshot().map(|it| it.commit().id.0)).await?;
@@ -75,7 +77,9 @@ async fn wait(service: &Arc<Service>, request: Value) -> Result<Value, Refusal> 
             || began.elapsed() >= patience
             || service.stopping.is_cancelled()
         {
-            return Ok(serde_json::json!(WaitRequest { timeout: Some(0.0), ..request }));
+            keywords.insert("after".into(), request.after.into());
+            keywords.insert("timeout".into(), 0.into());
+            return Ok(());
         }
         tokio::time::sleep(WaitRequest::POLL).await;
     }
@@ -90,14 +94,14 @@ async fn perform(
     let (printing, place) =
         (printing(&headers)?, place.map_err(|_| Refusal::busy("the queue of changes is full"))?);
     let Upload { keywords, inputs, folder } = Upload::read(request).await?;
-    let request = operation.parameters().read_keywords(keywords)?;
-    operation.refusal(&request).map_or(Ok(()), Err)?;
+    let keywords = operation.parameters.check(keywords)?;
+    operation.refusal(&keywords).map_or(Ok(()), Err)?;
     // A load takes as long as it needs, and a check has no limit on what it lists.
     let context = Context::new(Time::now()).cancel_on(&service.stopping);
     let printed = service.with_store(move |mut store| {
         let _held = (place, folder);
         operation.run(Call {
-            request,
+            keywords,
             inputs,
             printing: &printing,
             context: &context,

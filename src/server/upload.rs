@@ -12,8 +12,8 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use super::refusal::Refusal;
 use crate::Error;
+use crate::api::operations::wire;
 use crate::formats::{Format, Input};
-use crate::operations::wire;
 use crate::storage::private_folder_in;
 
 /// The most bytes in a form, as they are sent.

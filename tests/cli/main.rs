@@ -17,6 +17,7 @@ mod notes;
 mod output;
 mod overrides;
 mod processes;
+mod python;
 mod recorded;
 mod replacement;
 mod retention;

@@ -56,7 +56,7 @@ fn a_warning_is_in_the_json_and_names_a_flag_only_on_the_command_line() {
 fn the_library_names_no_flag() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let files = walkdir::WalkDir::new(root).into_iter().filter_entry(|it| {
-        !["cli", "present", "faults", "secrets"].contains(&it.file_name().to_str().unwrap())
+        !["cli", "print", "text", "text.rs", "faults", "secrets"].contains(&it.file_name().to_str().unwrap())
     });
     let mut read = 0;
     for file in files.map(Result::unwrap).filter(|it| it.path().extension().is_some_and(|it| it == "rs")) {

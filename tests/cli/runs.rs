@@ -97,7 +97,7 @@ fn taint_names_owners_and_warns_of_a_window_that_ends_too_soon() {
     assert!(sandbox.run("taint rates --between 2024-12-31T23:00..2025-01-01").err.contains("No run wrote"));
     let warning = sandbox.run("taint rates --between 2025-01-01").err;
     assert!(warning.contains("No run wrote it in 2025-01-02T00:00:00Z..2025-01-05T00:00:00Z"), "{warning}");
-    let whole = "taint rates --during 2025-01-01..2025-01-05 --owners";
+    let whole = "taint rates --between 2025-01-01..2025-01-05 --owners";
     assert_eq!(sandbox.run(whole).err, "");
     assert_eq!(each(&sandbox.json(whole)["owners"], "/owner"), "finance ops");
     assert!(sandbox.ok(&format!("{whole} --format csv")).contains(",finance\n"));

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -22,7 +23,7 @@ import polars
 import pyarrow
 import pytest
 from conftest import ROOT, event
-from lineagedb import _keywords, _native
+from lineagedb import _declared, _native
 from openlineage.client import event_v2
 
 AT = "2026-03-04"
@@ -103,7 +104,7 @@ def test_every_operation_and_keyword_is_a_method_and_has_a_type():
         parameters = inspect.signature(getattr(lineagedb.Database, methods.get(operation, operation))).parameters
         names = set(parameters)
         if "keywords" in parameters:
-            typed = set(typing.get_type_hints(getattr(_keywords, parameters["keywords"].annotation[9:-1])))
+            typed = set(typing.get_type_hints(getattr(_declared, re.findall(r"\w+", parameters["keywords"].annotation)[-1])))
             assert {it.removesuffix("_") for it in typed} <= set(keywords), operation
             names |= typed
         assert set(keywords) - by_position.get(operation, set()) <= {it.removesuffix("_") for it in names}, operation

@@ -7,13 +7,16 @@ use std::path::Path;
 use crate::{Error, Result, Time};
 
 /// The files of an [`export`](crate::formats::export).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Layout {
     /// Nodes, edges and runs as CSV, and an edge list that loads into another store.
+    #[cfg_attr(not(feature = "parquet"), default)]
     Csv,
-    /// The same, with the tables as Parquet.
+    /// The same, with the tables as Parquet. It is the default in a build that has it.
     #[cfg(feature = "parquet")]
+    #[default]
     Parquet,
     /// Nodes and edges for Neo4j's bulk importer, and the Cypher for a question about some time.
     Neo4j,

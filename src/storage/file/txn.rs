@@ -89,29 +89,25 @@ impl Txn {
 
     /// The last entry up to `bound`.
     pub(crate) fn floor(&self, bound: Bound<&[u8]>) -> Result<Option<Pair>> {
-        self.with_floor(bound, |key, value| (key.to_vec(), value.to_vec()))
+        let mut found = None;
+        self.with_floor(bound, &mut |key, value| found = Some((key.to_vec(), value.to_vec())))?;
+        Ok(found)
     }
 
-    /// What `read` makes of that entry, where it lies. It must not use this transaction.
-    pub(crate) fn with_floor<T>(
-        &self,
-        bound: Bound<&[u8]>,
-        read: impl FnOnce(&[u8], &[u8]) -> T,
-    ) -> Result<Option<T>> {
-        fn last<T>(
+    /// Shows that entry to `read`, where it lies. That must not use this transaction.
+    pub(crate) fn with_floor(&self, bound: Bound<&[u8]>, read: &mut dyn FnMut(&[u8], &[u8])) -> Result<()> {
+        fn last(
             table: &impl ReadableTable<Bytes, Bytes>,
             to: Bound<&[u8]>,
-            read: impl FnOnce(&[u8], &[u8]) -> T,
-        ) -> Result<Option<Result<T>>, redb::Error> {
-            let entry = table.upper_bound(to)?.peek_prev()?;
-            Ok(entry
-                .map(|(key, value)| checked(key.value(), value.value()).map(|body| read(key.value(), body))))
+            read: &mut dyn FnMut(&[u8], &[u8]),
+        ) -> Result<Result<()>, redb::Error> {
+            let Some((key, value)) = table.upper_bound(to)?.peek_prev()? else { return Ok(Ok(())) };
+            Ok(checked(key.value(), value.value()).map(|body| read(key.value(), body)))
         }
-        let entry = match &*self.0 {
+        match &*self.0 {
             Inner::Read { table, .. } => guard(|| last(table, bound, read))?,
             Inner::Write(..) => self.with_writable(|table| last(table, bound, read))?,
-        };
-        entry.transpose()
+        }
     }
 
     /// Makes `target` a copy of this.
@@ -147,6 +143,10 @@ impl Txn {
 
     /// Removes some keys, then writes some pairs, which go fastest in order.
     pub(crate) fn replace(&self, old: &[Vec<u8>], new: impl IntoIterator<Item = Pair>) -> Result<()> {
+        self.replace_from(old, &mut new.into_iter())
+    }
+
+    fn replace_from(&self, old: &[Vec<u8>], new: &mut dyn Iterator<Item = Pair>) -> Result<()> {
         self.with_writable(|table| {
             for key in old {
                 table.remove(key.as_slice())?;

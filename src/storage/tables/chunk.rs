@@ -169,7 +169,7 @@ impl<R: Record> Chunk<R> {
         key: &[u8],
         value: &[u8],
         first: &R,
-        wanted: impl Fn(&R) -> bool,
+        wanted: &dyn Fn(&R) -> bool,
         memo: &Memo,
     ) -> Result<Self> {
         let [bytes @ .., BARE] = value else { return Self::decode((key.into(), value.into()), memo) };
@@ -290,7 +290,8 @@ mod tests {
         for pair in random().encode(1, Form::Bare).unwrap() {
             for list in decode(pair.clone()).records.chunk_by(|a, b| a.node == b.node) {
                 let first = Entry { node: list[0].node, ..Entry::MIN };
-                let part = Chunk::glance(&pair.0, &pair.1, &first, |it| it.node == first.node, &Memo::new(0));
+                let part =
+                    Chunk::glance(&pair.0, &pair.1, &first, &|it| it.node == first.node, &Memo::new(0));
                 assert_eq!(*part.unwrap().records, list);
             }
         }

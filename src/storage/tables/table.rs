@@ -9,8 +9,10 @@
 //! A [`Table`] keeps the chunks that it has decoded, and makes its changes in those. But a bare table is often
 //! opened to read one short list, so its first few scans only *glance*: they decode the records that they want,
 //! and keep nothing.
+//!
+//! All of this is compiled again for each of some forty types of record. So it takes closures by reference where it
+//! can, and keeps its chunks in a vector.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -28,13 +30,19 @@ pub(crate) struct Table<R> {
     form: Form,
     /// How many more scans may read a part of a chunk, and keep nothing.
     glances: u8,
-    /// Decoded chunks, by lower fence.
-    chunks: BTreeMap<R, Arc<Chunk<R>>>,
-    changed: BTreeSet<R>,
+    /// Decoded chunks, in order.
+    chunks: Vec<Kept<R>>,
     /// The chunk last read, which is usually the next one wanted.
     recent: Option<Arc<Chunk<R>>>,
     /// At least how many records the chunks have.
     held: usize,
+}
+
+struct Kept<R> {
+    /// That of the chunk, at hand for searches.
+    lower: R,
+    chunk: Arc<Chunk<R>>,
+    is_changed: bool,
 }
 
 /// How many bytes of decoded records a table keeps before it writes them out and starts again.
@@ -43,6 +51,10 @@ const KEPT_BYTES: usize = 16 << 20;
 const SPLIT_AT: usize = 2048;
 /// A table that is scanned more often than this is better off with whole chunks.
 const GLANCES: u8 = 4;
+
+type Choice<'a, R> = &'a mut dyn FnMut(&R, bool, Option<&R>) -> bool;
+/// A chunk, and a position among its records.
+type Place<R> = (Arc<Chunk<R>>, usize);
 
 fn missing() -> Error {
     Error::damaged("a chunk of records is missing")
@@ -56,8 +68,7 @@ impl<R: Record> Table<R> {
             since,
             form,
             glances: if form == Form::Bare { GLANCES } else { 0 },
-            chunks: BTreeMap::new(),
-            changed: BTreeSet::new(),
+            chunks: Vec::new(),
             recent: None,
             held: 0,
         }
@@ -73,22 +84,37 @@ impl<R: Record> Table<R> {
         if let Some(chunk) = self.recent.as_ref().filter(|chunk| fits(chunk)) {
             return Ok(chunk.clone());
         }
-        let chunk = match self.chunks.range((Bound::Unbounded, bound)).next_back() {
-            Some((_, chunk)) if fits(chunk) => chunk.clone(),
+        let after = match bound {
+            Bound::Included(record) => self.chunks.partition_point(|kept| kept.lower <= *record),
+            Bound::Excluded(fence) => self.position(fence),
+            Bound::Unbounded => self.chunks.len(),
+        };
+        let chunk = match self.chunks[..after].last() {
+            Some(kept) if fits(&kept.chunk) => kept.chunk.clone(),
             _ => {
-                let key = bound.map(|record| key(self.tag, record));
-                let pair = self.txn.floor(key.as_ref().map(Vec::as_slice))?;
-                let chunk = match pair.filter(|(key, _)| key.first() == Some(&self.tag)) {
-                    None if read_format(&self.txn)? < self.since => Some(Chunk::whole()),
-                    pair => pair.map(|pair| Chunk::decode(pair, self.txn.memo())).transpose()?.filter(fits),
-                };
-                let chunk = Arc::new(chunk.ok_or_else(missing)?);
+                let chunk = Arc::new(self.read(bound)?.filter(fits).ok_or_else(missing)?);
                 self.held += chunk.records.len() + 2;
-                self.chunks.insert(chunk.lower, chunk.clone());
+                self.chunks
+                    .insert(after, Kept { lower: chunk.lower, chunk: chunk.clone(), is_changed: false });
                 chunk
             }
         };
         Ok(self.recent.insert(chunk).clone())
+    }
+
+    /// How many of the decoded chunks start before `fence`.
+    fn position(&self, fence: &R) -> usize {
+        self.chunks.partition_point(|kept| kept.lower < *fence)
+    }
+
+    /// The last stored chunk that starts up to `bound`.
+    fn read(&self, bound: Bound<&R>) -> Result<Option<Chunk<R>>> {
+        let key = bound.map(|record| key(self.tag, record));
+        match self.txn.floor(key.as_ref().map(Vec::as_slice))? {
+            Some(pair) if pair.0.first() == Some(&self.tag) => Chunk::decode(pair, self.txn.memo()).map(Some),
+            _ if read_format(&self.txn)? < self.since => Ok(Some(Chunk::whole())),
+            _ => Ok(None),
+        }
     }
 
     /// As `chunk`, within the limit on memory. It may move fences, so hold none across it.
@@ -102,20 +128,18 @@ impl<R: Record> Table<R> {
     }
 
     /// As `seek`, but it may give only the part of the chunk that is `wanted`.
-    fn seek_part(&mut self, first: &R, wanted: impl Fn(&R) -> bool) -> Result<Arc<Chunk<R>>> {
+    fn seek_part(&mut self, first: &R, wanted: &dyn Fn(&R) -> bool) -> Result<Arc<Chunk<R>>> {
         if self.glances == 0 || !self.chunks.is_empty() {
             return self.seek(first);
         }
         self.glances -= 1;
-        let glance = |key: &[u8], value: &[u8]| {
-            (key.first() == Some(&self.tag))
-                .then(|| Chunk::glance(key, value, first, wanted, self.txn.memo()))
-        };
-        let part = self
-            .txn
-            .with_floor(Bound::Included(&key(self.tag, first)), glance)?
-            .flatten()
-            .ok_or_else(missing)??;
+        let mut part = None;
+        self.txn.with_floor(Bound::Included(&key(self.tag, first)), &mut |key, value| {
+            if key.first() == Some(&self.tag) {
+                part = Some(Chunk::glance(key, value, first, wanted, self.txn.memo()));
+            }
+        })?;
+        let part = part.ok_or_else(missing)??;
         // An unwanted `first` is itself the part's upper fence.
         let fits = part.lower <= *first && part.upper.is_none_or(|upper| *first <= upper);
         if fits { Ok(Arc::new(part)) } else { Err(missing()) }
@@ -123,25 +147,24 @@ impl<R: Record> Table<R> {
 
     /// See [`Chunk::toggle`].
     fn toggle(&mut self, chunk: Arc<Chunk<R>>, changes: &[R]) {
-        let lower = chunk.lower;
+        if changes.is_empty() {
+            return;
+        }
+        let at = self.position(&chunk.lower);
         // With no other reference left, `make_mut` copies nothing.
         self.recent = None;
         drop(chunk);
-        let Some(chunk) = self.chunks.get_mut(&lower).filter(|_| !changes.is_empty()).map(Arc::make_mut)
-        else {
-            return;
-        };
+        self.chunks[at].is_changed = true;
+        let chunk = Arc::make_mut(&mut self.chunks[at].chunk);
         let before = chunk.records.len();
         chunk.toggle(changes);
         self.held += chunk.records.len().saturating_sub(before);
-        self.changed.insert(lower);
         let mut tails = Vec::new();
         while chunk.records.len() >= SPLIT_AT {
             tails.push(chunk.split_off(chunk.records.len() - SPLIT_AT / 2));
         }
         for tail in tails {
-            self.changed.insert(tail.lower);
-            self.chunks.insert(tail.lower, Arc::new(tail));
+            self.chunks.insert(at + 1, Kept { lower: tail.lower, chunk: Arc::new(tail), is_changed: true });
         }
     }
 
@@ -167,11 +190,7 @@ impl<R: Record> Table<R> {
 
     /// Toggles those of `records` that are `chosen`, visiting each chunk once. That is told whether the table has the
     /// record, and which one comes before it.
-    fn toggle_all(
-        &mut self,
-        mut records: Vec<R>,
-        mut chosen: impl FnMut(&R, bool, Option<&R>) -> bool,
-    ) -> Result<()> {
+    fn toggle_all(&mut self, mut records: Vec<R>, chosen: Choice<'_, R>) -> Result<()> {
         records.sort_unstable();
         records.dedup();
         let (mut rest, mut changes) = (&records[..], Vec::new());
@@ -196,7 +215,7 @@ impl<R: Record> Table<R> {
 
     /// Removes many records, faster than one by one.
     pub fn remove_all(&mut self, records: Vec<R>) -> Result<()> {
-        self.toggle_all(records, |_, is_there, _| is_there)
+        self.toggle_all(records, &mut |_, is_there, _| is_there)
     }
 
     /// Adds many records, faster than one by one, and shows `on_new` each that is new.
@@ -211,7 +230,7 @@ impl<R: Record> Table<R> {
         repeats: impl Fn(&R, &R) -> bool,
         mut on_new: impl FnMut(&R),
     ) -> Result<()> {
-        self.toggle_all(records, |record, is_there, before| {
+        self.toggle_all(records, &mut |record, is_there, before| {
             let is_new = !is_there && !before.is_some_and(|before| repeats(before, record));
             if is_new {
                 on_new(record);
@@ -222,7 +241,8 @@ impl<R: Record> Table<R> {
 
     /// The records from `first` on, for as long as `wanted` holds.
     pub fn scan(&mut self, first: R, wanted: impl Fn(&R) -> bool) -> impl Iterator<Item = Result<R>> {
-        let (mut next, mut place) = (Some(first), None::<(Arc<Chunk<R>>, usize)>);
+        let mut next = Some(first);
+        let mut place = None::<Place<R>>;
         std::iter::from_fn(move || {
             loop {
                 if let Some((chunk, at)) = &mut place {
@@ -233,21 +253,33 @@ impl<R: Record> Table<R> {
                     next = chunk.upper.filter(&wanted);
                     place = None;
                 }
-                let from = next.take()?;
-                match self.seek_part(&from, &wanted) {
-                    Ok(chunk) => {
-                        let at = chunk.records.partition_point(|record| *record < from);
-                        place = Some((chunk, at));
-                    }
+                match self.place_from(&next.take()?, &wanted) {
+                    Ok(found) => place = Some(found),
                     Err(error) => return Some(Err(error)),
                 }
             }
         })
     }
 
+    fn place_from(&mut self, first: &R, wanted: &dyn Fn(&R) -> bool) -> Result<Place<R>> {
+        let chunk = self.seek_part(first, wanted)?;
+        let at = chunk.records.partition_point(|record| record < first);
+        Ok((chunk, at))
+    }
+
+    fn place_before(&mut self, limit: &R) -> Result<Place<R>> {
+        let mut chunk = self.seek(limit)?;
+        if chunk.lower == *limit {
+            chunk = self.chunk(Bound::Excluded(limit))?;
+        }
+        let at = chunk.records.partition_point(|record| record < limit);
+        Ok((chunk, at))
+    }
+
     /// The records before `limit`, backwards, for as long as `wanted` holds.
     pub fn scan_back(&mut self, limit: R, wanted: impl Fn(&R) -> bool) -> impl Iterator<Item = Result<R>> {
-        let (mut next, mut place) = (Some(limit), None::<(Arc<Chunk<R>>, usize)>);
+        let mut next = Some(limit);
+        let mut place = None::<Place<R>>;
         std::iter::from_fn(move || {
             loop {
                 if let Some((chunk, at)) = &mut place {
@@ -259,15 +291,8 @@ impl<R: Record> Table<R> {
                     place = None;
                 }
                 let limit = next.take().filter(|limit| *limit != R::MIN)?;
-                let found = self.seek(&limit).and_then(|chunk| match chunk.lower == limit {
-                    true => self.chunk(Bound::Excluded(&limit)),
-                    false => Ok(chunk),
-                });
-                match found {
-                    Ok(chunk) => {
-                        let at = chunk.records.partition_point(|record| *record < limit);
-                        place = Some((chunk, at));
-                    }
+                match self.place_before(&limit) {
+                    Ok(found) => place = Some(found),
                     Err(error) => return Some(Err(error)),
                 }
             }
@@ -276,56 +301,71 @@ impl<R: Record> Table<R> {
 
     /// Every record, in order.
     pub fn all(&mut self) -> impl Iterator<Item = Result<R>> {
-        self.scan(R::MIN, |_| true)
+        self.scan(R::MIN, Self::any)
+    }
+
+    fn any(_: &R) -> bool {
+        true
     }
 
     /// Up to `limit` records from `first` on, and the record from which to go on, if any.
     pub fn page(&mut self, first: R, limit: usize) -> Result<(Vec<R>, Option<R>)> {
-        let mut records = self.scan(first, |_| true).take(limit + 1).collect::<Result<Vec<_>>>()?;
+        let mut records = self.scan(first, Self::any).take(limit + 1).collect::<Result<Vec<_>>>()?;
         let next = if records.len() > limit { records.pop() } else { None };
         Ok((records, next))
     }
 
     /// The first record from `first` on, if it is `wanted`.
     pub fn first(&mut self, first: R, wanted: impl Fn(&R) -> bool) -> Result<Option<R>> {
-        self.scan(first, wanted).next().transpose()
+        self.scan(first, &wanted as &dyn Fn(&R) -> bool).next().transpose()
     }
 
     /// The last record before `limit`, if it is `wanted`.
     pub fn last(&mut self, limit: R, wanted: impl Fn(&R) -> bool) -> Result<Option<R>> {
-        self.scan_back(limit, wanted).next().transpose()
+        self.scan_back(limit, &wanted as &dyn Fn(&R) -> bool).next().transpose()
     }
 
     /// Writes the changes into the transaction. A chunk that is packed anew takes in its changed neighbours, which
     /// fills pages and joins chunks that have shrunk.
     pub fn flush(&mut self) -> Result<()> {
         self.recent = None;
-        while let Some(lower) = self.changed.pop_first() {
-            let mut run = self.take(&lower)?;
-            let mut old_keys = vec![key(self.tag, &lower)];
-            // An empty chunk takes in its neighbour, changed or not.
-            while let Some(next) = run.upper.filter(|next| {
-                !run.is_amended(self.form) && (self.changed.remove(next) || run.records.is_empty())
-            }) {
-                run.append(&self.take(&next)?);
-                old_keys.push(key(self.tag, &next));
+        if !self.chunks.iter().any(|kept| kept.is_changed) {
+            return Ok(());
+        }
+        let mut rest = std::mem::take(&mut self.chunks).into_iter().peekable();
+        while let Some(kept) = rest.next() {
+            if !kept.is_changed {
+                self.chunks.push(kept);
+                continue;
             }
+            let mut run = Arc::unwrap_or_clone(kept.chunk);
             // The first key stays, and is overwritten.
-            self.txn.replace(&old_keys[1..], run.encode(self.tag, self.form)?)?;
+            let mut old_keys = Vec::new();
+            while let Some(upper) = run.upper
+                && !run.is_amended(self.form)
+            {
+                // An empty chunk takes in its neighbour, changed or not.
+                let is_empty = run.records.is_empty();
+                match rest.next_if(|next| next.lower == upper && (next.is_changed || is_empty)) {
+                    Some(next) => run.append(&next.chunk),
+                    None if is_empty => {
+                        let next = self.read(Bound::Included(&upper))?;
+                        run.append(&next.filter(|it| it.lower == upper).ok_or_else(missing)?);
+                    }
+                    None => break,
+                }
+                old_keys.push(key(self.tag, &upper));
+            }
+            self.txn.replace(&old_keys, run.encode(self.tag, self.form)?)?;
         }
         Ok(())
-    }
-
-    fn take(&mut self, lower: &R) -> Result<Chunk<R>> {
-        let chunk = self.chunk(Bound::Included(lower))?;
-        self.recent = None;
-        self.chunks.remove(lower);
-        Ok(Arc::unwrap_or_clone(chunk))
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
     use crate::storage::schema::{BlobId, BlobKey};
     use crate::storage::tables::Definition;

@@ -1,0 +1,68 @@
+//! `check`, against a dbt manifest that is only proposed.
+
+use std::collections::HashMap;
+
+use super::check::{CheckAnswer, CheckRequest};
+use crate::api::context::Context;
+use crate::api::reply::Reply;
+use crate::api::request::Action;
+use crate::check::{Impact, Judge, Proposal, Rules};
+use crate::{Error, Manifest, Result, Snapshot, Store, words};
+
+/// Tries a manifest as of now, and commits nothing. Only the violations that it adds fail the check.
+///
+/// It works on a temporary copy of the store, so the store may be read-only, and no writer waits for it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ProposalRequest {
+    /// The manifest.
+    pub manifest: Manifest,
+    /// The rules. With none, the answer only says what would change.
+    pub rules: Rules,
+}
+
+impl ProposalRequest {
+    /// The request, with no rules.
+    pub fn new(manifest: Manifest) -> Self {
+        Self { manifest, rules: Rules::default() }
+    }
+}
+
+impl Action for ProposalRequest {
+    type Answer = CheckAnswer;
+
+    fn perform(&self, store: &Store, context: &Context) -> Result<Reply<CheckAnswer>> {
+        let snapshot = store.snapshot()?;
+        Ok(snapshot.with_journaled(|before| self.judge(before, context))?.no_later_than(&snapshot))
+    }
+}
+
+impl ProposalRequest {
+    fn judge(&self, before: &Snapshot, context: &Context) -> Result<Reply<CheckAnswer>> {
+        let (known, namespace) = (before.namespaces(None)?, &self.manifest.namespace);
+        if !known.contains(namespace) && !known.contains(&before.naming()?.namespace(namespace)) {
+            return Err(Error::invalid(format!(
+                "there is nothing in {namespace:?} to compare with; mend it, or ingest the project's present manifest. The store has [{}]",
+                words::join(known)
+            )));
+        }
+        let view = before.at(context.now).cancel_on(&context.cancel);
+        let standing = Judge { view, time: context.now, is_strict: false }.violations(&self.rules)?;
+        let standing: HashMap<_, _> =
+            standing.into_iter().map(|it| ((it.rule, it.subject), it.percent)).collect();
+
+        let proposal = Proposal::new(self.manifest.clone().at(context.now), before, context.now)?;
+        let mut batch = before.temporary_copy()?.write()?;
+        batch.record_manifest(&proposal.manifest)?;
+        let after = batch.snapshot()?;
+        let Reply { answer: verdict, notes, .. } =
+            CheckRequest::new(self.rules.clone()).judge(after, context)?;
+        let (already_broken, added): (_, Vec<_>) = (verdict.violations.into_iter())
+            .partition(|it| standing.get(&(it.rule.clone(), it.subject.clone())) >= Some(&it.percent));
+        let view = after.at(context.now).cancel_on(&context.cancel);
+        let violations = [proposal.breakages(&self.rules, view, context.now)?, added].concat();
+        let impact = Some(Impact::of(&proposal, after, context.now, &context.cancel)?);
+        let verdict = CheckAnswer { violations, already_broken, impact, ..verdict };
+        Ok(Reply::new(verdict, before).noting(proposal.notes.clone()).noting(notes))
+    }
+}

@@ -1,0 +1,13 @@
+//! Questions about edges: what is reached, by which path, and what changed.
+
+mod changes;
+mod listing;
+mod path;
+mod reach;
+#[cfg(feature = "_operations")]
+pub(super) mod text;
+
+pub use changes::{DiffAnswer, DiffRequest, HistoryAnswer, HistoryRequest};
+pub use listing::{Asked, ListAnswer, ListOptions, Listed};
+pub use path::{FollowOptions, PathAnswer, PathRequest};
+pub use reach::{BetweenRequest, ReachRequest, SelectRequest};

@@ -1,0 +1,8 @@
+//! The answers of this folder as text, as CSV and as drawings.
+
+mod changes;
+mod listing;
+mod path;
+mod tree;
+
+pub use listing::Tree;

@@ -1,0 +1,215 @@
+//! `trace` and `taint`.
+
+use std::collections::BTreeSet;
+
+use super::taint_doubts::{doubts, note_later_readers, note_unknown_then};
+use crate::api::context::Context;
+use crate::api::names::Names;
+use crate::api::reply::Reply;
+use crate::api::request::{Question, answer, request};
+use crate::api::time::TimeText;
+use crate::model::{Partition, TimeSet, make_set, sorted};
+use crate::query::OwnerGroup;
+use crate::{
+    Direction, Error, Interval, Kind, Node, NodeId, Note, NoteCode, Result, Run, Snapshot, Taint, Time,
+    Trace, Writes, words,
+};
+
+request! {
+    /// Finds which runs made a dataset what it was.
+    TraceRequest {
+        required {
+            /// The dataset.
+            name: String,
+        }
+        /// Only this partition of it, such as day=2026-03-01. A partition's path as the name does the same.
+        pub partition: Option<String>,
+        /// As things stood at this time; now by default.
+        pub at: Option<TimeText>,
+        /// Settles which dataset an ambiguous name means.
+        pub namespace: Option<String>,
+        /// Follow every write back to the last that replaced the contents, not only the latest.
+        pub all: bool,
+    }
+}
+
+request! {
+    /// Finds where bad data went, and which jobs to run again.
+    TaintRequest {
+        optional {
+            /// The datasets that were bad, or patterns with *. With `run`, only these of its outputs. Alone, the ids of runs.
+            name: Vec<String>,
+        }
+        /// When they held bad data, which is usually until the next write: A..B, a date, 6h. Leave B out if
+        /// they still do.
+        pub between: Option<TimeText> as Window,
+        /// Only these partitions were bad, such as day=2026-03-01. A partition's path as a name does the same.
+        pub partition: Vec<String>,
+        /// In place of a window, the ids of the runs that wrote bad data. The runs that they started count too.
+        pub run: Vec<String>,
+        /// As things stood at this time; now by default.
+        pub at: Option<TimeText>,
+        /// Settles which dataset an ambiguous name means.
+        pub namespace: Option<String>,
+        /// Add whom to notify: each owner with its datasets that are not clean, and its jobs to run again.
+        pub owners: bool,
+    }
+}
+
+answer! {
+    /// The runs that made a dataset what it was.
+    pub struct TraceAnswer {
+        /// The dataset.
+        pub start: Node,
+        /// The partition, if one was named.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub partition: Option<String>,
+        /// As of when.
+        pub at: Time,
+        /// The runs, and what they read.
+        #[serde(flatten)]
+        pub trace: Trace,
+    }
+
+    /// What bad data has done.
+    pub struct TaintAnswer {
+        /// The datasets that were bad, by name.
+        pub starts: Vec<Node>,
+        /// The partitions of them that were, if any were named.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub partitions: Vec<String>,
+        /// When they were, or when the bad runs were at work.
+        pub between: Interval,
+        /// The bad runs that wrote something, if the request named runs.
+        pub runs: Vec<Run>,
+        /// As of when.
+        pub at: Time,
+        /// Where the data went.
+        #[serde(flatten)]
+        pub taint: Taint,
+        /// Whom to notify, if that was asked for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub owners: Option<Vec<OwnerGroup>>,
+    }
+}
+
+impl Question for TraceRequest {
+    type Answer = TraceAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<TraceAnswer>> {
+        let (at, which) =
+            (context.time("at", &self.at)?, if self.all { Writes::All } else { Writes::Latest });
+        let names = Names::new(snapshot, self.namespace.as_slice());
+        let (id, start) = names.dataset(&self.name)?;
+        let part = names.partitions(&self.name, id, self.partition.as_slice())?.pop().unwrap_or_default();
+        let (partition, unnamed) = (Partition::texts([&part]).pop(), snapshot.note_unnamed(id, &part)?);
+        let trace = snapshot.at(at).cancel_on(&context.cancel).trace_of(id, part, which)?;
+        let lost = (!trace.compacted.is_empty()).then(|| {
+            let text = format!(
+                "Compaction has removed runs that may have written {}.",
+                words::names(&trace.compacted)
+            );
+            Note::new(NoteCode::RunsCompacted, text)
+        });
+        let mut split = Vec::new();
+        for write in trace.writes.iter().filter(|write| write.run.inputs.is_empty()) {
+            let (view, job) = (snapshot.at(write.run.last_seen.min(at)), snapshot.id(&write.run.job)?);
+            split.extend(view.note_split_streams(&job.into_iter().collect(), Direction::Upstream)?);
+        }
+        let read = trace
+            .nodes
+            .iter()
+            .filter(|it| it.node.kind() == Kind::Dataset)
+            .filter_map(|it| snapshot.id(&it.node).transpose());
+        let read = read.chain([Ok(id)]).collect::<Result<_>>()?;
+        split.extend(
+            snapshot
+                .during(Interval::closed(snapshot.head.forgotten, at))
+                .note_look_alikes(&read, Direction::Upstream)?,
+        );
+        make_set(&mut split);
+        Ok(Reply::new(TraceAnswer { start, partition, at, trace }, snapshot)
+            .noting(unnamed)
+            .noting(lost)
+            .noting(split))
+    }
+}
+
+impl Question for TaintRequest {
+    type Answer = TaintAnswer;
+
+    fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<TaintAnswer>> {
+        let at = context.time("at", &self.at)?;
+        let (view, (parts, runs)) = (snapshot.at(at).cancel_on(&context.cancel), self.suspects(snapshot)?);
+        let (mut ids, mut notes) = (Vec::from_iter(parts.iter().map(|it| it.0)), Vec::new());
+        ids.dedup();
+        for (id, part) in &parts {
+            notes.extend(snapshot.note_unnamed(*id, part)?);
+        }
+        let (taint, runs, starts, between) = if runs.is_empty() {
+            let between = context.window("between", &self.between)?;
+            let (taint, starts) =
+                (view.taint_of_datasets(&parts, between)?, sorted(ids.iter().map(|&id| snapshot.node(id)))?);
+            for (id, _) in parts.iter().filter(|(_, part)| part.is_whole()).cloned() {
+                let subject = if ids.len() > 1 { words::name(&snapshot.node(id)?) } else { "it".into() };
+                notes.extend(note_later_readers(snapshot, (id, &subject), between, at, context)?);
+            }
+            notes.extend(note_unknown_then(snapshot, &ids, between, at, &taint)?);
+            (taint, Vec::new(), starts, between)
+        } else {
+            let (taint, runs, starts) = view.taint_of_runs(runs, &ids)?;
+            let at_work =
+                TimeSet::from_iter(runs.iter().map(|run| Interval::closed(run.started, run.last_seen)));
+            (taint, runs, starts, at_work.span())
+        };
+        let owners = self.owners.then(|| {
+            let nodes = taint.nodes.iter().map(|it| &it.node).chain(taint.rerun.iter().flatten());
+            let ids = nodes.filter_map(|node| snapshot.id(node).transpose());
+            OwnerGroup::all([&view.list(&ids.collect::<Result<_>>()?).run()?])
+        });
+        let doubts =
+            doubts(&taint, snapshot.during(Interval { start: between.start.min(at), ..view.window }))?;
+        if starts.is_empty() {
+            return Err(Error::bad_request("give a `name` or a `run`"));
+        }
+        let partitions = Partition::texts(BTreeSet::from_iter(parts.iter().map(|it| &it.1)));
+        let answer =
+            TaintAnswer { starts, partitions, between, runs, at, owners: owners.transpose()?, taint };
+        Ok(Reply::new(answer, snapshot).noting(doubts).noting(notes))
+    }
+}
+
+/// A dataset, and the part of it that was bad.
+type Suspect = (NodeId, Partition);
+
+impl TaintRequest {
+    /// The datasets that it names, and the runs.
+    fn suspects(&self, snapshot: &Snapshot) -> Result<(Vec<Suspect>, &[String])> {
+        let names = Names::new(snapshot, self.namespace.as_slice());
+        if self.name.is_empty() && self.run.is_empty() {
+            return Err(Error::bad_request("give a dataset's `name` and `between`, or the id of a `run`"));
+        } else if self.between.is_some() && !self.run.is_empty() {
+            return Err(Error::bad_request("give only one of `between` and `run`"));
+        } else if self.between.is_none() && self.run.is_empty() {
+            return match self.name.iter().find(|name| names.datasets(name).is_ok()) {
+                Some(name) => {
+                    Err(Error::bad_request(format!("say when {name} was bad, with `between` or `run`")))
+                }
+                None => Ok((Vec::new(), &self.name)),
+            };
+        }
+        let mut parts = Vec::new();
+        for name in &self.name {
+            for id in names.datasets(name)? {
+                parts.extend(names.partitions(name, id, &self.partition)?.into_iter().map(|part| (id, part)));
+            }
+        }
+        if !self.run.is_empty() && (!self.partition.is_empty() || parts.iter().any(|it| !it.1.is_whole())) {
+            return Err(Error::bad_request(
+                "a `run` is bad for all the partitions that it wrote; name only the table",
+            ));
+        }
+        make_set(&mut parts);
+        Ok((parts, &self.run))
+    }
+}

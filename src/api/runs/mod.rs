@@ -1,0 +1,12 @@
+//! Questions about runs: which there were, how two differ, and what they did with bad data.
+
+mod incident;
+mod list;
+mod run_diff;
+mod taint_doubts;
+#[cfg(feature = "_operations")]
+pub(super) mod text;
+
+pub use incident::{TaintAnswer, TaintRequest, TraceAnswer, TraceRequest};
+pub use list::{RunsAnswer, RunsRequest, WholeRun};
+pub use run_diff::{RunChange, RunDiffAnswer, RunDiffRequest};

@@ -1,0 +1,161 @@
+//! `trace` and `taint`.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::{self, Write};
+
+use super::list as runs;
+use crate::api::print::text::{self, count, duration};
+use crate::api::print::{Csv, Format, Report};
+use crate::api::print::{failures, owners};
+use crate::api::{Reply, TaintAnswer, TraceAnswer};
+use crate::formats::Drawing;
+use crate::{Kind, Node, Silence, Taint, Tainted, Time, Trace};
+
+fn overdue(Silence { job, since, until, usual, .. }: &Silence) -> String {
+    let (job, silence, usual) = (text::name(job), duration(until.since(*since)), duration(*usual));
+    format!("{job} had not completed for {silence} at {until}; it usually does every {usual}.")
+}
+
+impl Report for Reply<TraceAnswer> {
+    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Trace { nodes, writes, possible, .. } = &self.trace;
+        let datasets = nodes.iter().map(|it| &it.node).filter(|node| node.kind() == Kind::Dataset);
+        let (name, from) =
+            (text::parts(&self.start, self.partition.as_slice()), text::census(datasets.clone()));
+        writeln!(out, "Trace of {name} at {}: {}, from {from}", self.at, count(writes.len(), "write"))?;
+        let apart = "\nFailed, stopped or still at work, so these may have written too:\n";
+        for (heading, writes) in [("", writes), (apart, possible)].into_iter().filter(|it| !it.1.is_empty()) {
+            let header = ["depth", "dataset"].into_iter().chain(runs::HEADER).map(String::from).collect();
+            let rows = writes.iter().map(|it| {
+                let output = it.run.outputs.iter().find(|output| output.dataset == it.dataset);
+                let dataset = text::parts(&it.dataset, output.map_or(&[], |output| &output.partitions));
+                Vec::from_iter([it.depth.to_string(), dataset].into_iter().chain(runs::cells(&it.run)))
+            });
+            writeln!(out, "{heading}")?;
+            text::table(out, [header].into_iter().chain(rows))?;
+        }
+        failures::runs(out, possible.iter().map(|it| &it.run).filter(|run| run.error.is_some()))?;
+        failures::tests(out, &self.trace.failed_tests)?;
+        let written: HashSet<_> = writes.iter().map(|it| &it.dataset).chain(&self.trace.compacted).collect();
+        let others: Vec<_> = datasets.filter(|node| !written.contains(node)).cloned().collect();
+        let others =
+            (!others.is_empty()).then(|| format!("Also read, as sources or views: {}", text::names(&others)));
+        text::paragraph(out, others.into_iter().chain(self.trace.silences.iter().map(overdue)))
+    }
+
+    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
+        out.row(["write", "depth", "namespace", "dataset"].into_iter().chain(runs::CSV_HEADER))?;
+        let writes = self.trace.writes.iter().map(|it| ("certain", it));
+        writes.chain(self.trace.possible.iter().map(|it| ("possible", it))).try_for_each(|(how, it)| {
+            let cells =
+                [how, &it.depth.to_string(), it.dataset.namespace(), it.dataset.name()].map(String::from);
+            out.row(cells.into_iter().chain(runs::csv_cells(&it.run)))
+        })
+    }
+
+    fn drawing(&self) -> Option<Drawing<'_>> {
+        Some(Drawing::new(&self.trace.subgraph).highlight(std::slice::from_ref(&self.start)))
+    }
+
+    fn asides(&self, format: Format) -> Vec<String> {
+        self.trace.silences.iter().filter(|_| format != Format::Text).map(overdue).collect()
+    }
+}
+
+impl Report for Reply<TaintAnswer> {
+    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Taint { nodes, cleaned, cleaned_by, failed_tests, readers, rerun, backfill, .. } = &self.taint;
+        let (names, not_clean) = (text::names(&self.starts), count(nodes.len(), "dataset"));
+        let when = match &self.runs[..] {
+            [] => format!("in {}", self.between),
+            [run] => format!("from run {}", text::printable(&run.id)),
+            runs => format!("from {}", count(runs.len(), "run")),
+        };
+        let names = if self.partitions.is_empty() {
+            names
+        } else {
+            format!("{names} [{}]", text::ends(&self.partitions))
+        };
+        writeln!(out, "With {names} bad {when}, at {}: {not_clean} not clean", self.at)?;
+        let rows = nodes.iter().map(|Tainted { node, status, since, partitions, evidence, .. }| {
+            [
+                status.to_string(),
+                text::parts(node, partitions),
+                node.namespace().into(),
+                since.to_string(),
+                evidence.text.clone(),
+            ]
+        });
+        text::headed(out, ["status", "name", "namespace", "since", "evidence"], rows)?;
+
+        let mut by_job = BTreeMap::<_, Vec<_>>::new();
+        readers.iter().for_each(|run| by_job.entry(&run.job).or_default().push(run));
+        let rows = by_job.iter().map(|(job, runs)| {
+            [
+                text::name(job),
+                count(runs.len(), "run"),
+                format!("from {}", runs[0].started),
+                runs[0].id.clone(),
+            ]
+        });
+        text::section(out, "Read while it was bad by:", rows)?;
+        let step = |jobs: &Vec<Node>| text::names(jobs) + if jobs.len() > 1 { " (a cycle)" } else { "" };
+        let steps = rerun.iter().zip(1..).map(|(jobs, at)| [format!("{at}."), step(jobs)]);
+        text::section(out, "Run again, in this order:", steps)?;
+        let rows = backfill.iter().map(|it| {
+            let times = Some(&it.nominal_times)
+                .filter(|it| !it.is_empty())
+                .map(|it| format!("scheduled for {}", text::join(it)));
+            [text::name(&it.job), text::join(&it.partitions), text::or_blank(times)]
+        });
+        text::section(out, "Backfill:", rows)?;
+        owners::write(out, self.owners.as_deref().unwrap_or_default())?;
+        failures::tests(out, failed_tests)?;
+        let rows = cleaned
+            .iter()
+            .zip(cleaned_by)
+            .map(|(node, why)| [text::name(node), why.time.to_string(), why.text.clone()]);
+        text::section(out, &format!("Clean again: {}", text::names(cleaned)), rows)
+    }
+
+    /// A row for each dataset that is not clean, and for each job to run again.
+    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
+        let owners = self.owners.as_deref().map(owners::cells);
+        let owners_of = |node| owners.as_ref().map(|cell| cell(node));
+        let backfill = BTreeMap::from_iter(self.taint.backfill.iter().map(|it| (&it.job, it)));
+        let has_parts = !backfill.is_empty() || self.taint.nodes.iter().any(|it| !it.partitions.is_empty());
+        let parts = |partitions: &[String], times: &[Time]| {
+            has_parts.then(|| [text::join(partitions), text::join(times)]).into_iter().flatten()
+        };
+        let more = owners
+            .as_ref()
+            .map(|_| "owners")
+            .into_iter()
+            .chain(["partitions", "nominal_times"].into_iter().filter(|_| has_parts));
+        out.row(Csv::NODE.into_iter().chain(["status", "since", "step"]).chain(more))?;
+        for it in &self.taint.nodes {
+            let cells = [it.status.to_string(), it.since.to_string(), String::new()];
+            out.node_row(
+                it.node.as_ref(),
+                cells.into_iter().chain(owners_of(&it.node)).chain(parts(&it.partitions, &[])),
+            )?;
+        }
+        let mut jobs = self
+            .taint
+            .rerun
+            .iter()
+            .zip(1u32..)
+            .flat_map(|(jobs, step)| jobs.iter().map(move |job| (job, step)));
+        jobs.try_for_each(|(job, step)| {
+            let cells = [String::new(), String::new(), step.to_string()];
+            let parts = backfill
+                .get(job)
+                .map_or_else(|| parts(&[], &[]), |it| parts(&it.partitions, &it.nominal_times));
+            out.node_row(job.as_ref(), cells.into_iter().chain(owners_of(job)).chain(parts))
+        })
+    }
+
+    fn drawing(&self) -> Option<Drawing<'_>> {
+        Some(Drawing::of_taint(&self.taint).highlight(&self.starts))
+    }
+}

@@ -1,0 +1,18 @@
+//! The requests that correct or compact a store, and the one that waits for a change.
+
+mod compact;
+mod naming;
+mod overrides;
+#[cfg(feature = "_operations")]
+pub(super) mod text;
+mod unload;
+mod wait;
+
+pub use compact::{ClearRetentionRequest, CompactAnswer, CompactRequest};
+pub use naming::{NameGroup, SetNamingAnswer, SetNamingRequest};
+pub use overrides::{
+    AliasRequest, CleanRequest, EdgeOverride, LinkRequest, OverrideOptions, RetireRequest, RevokeRequest,
+    SplitRequest, UnlinkRequest,
+};
+pub use unload::{UnloadAnswer, UnloadRequest};
+pub use wait::{WaitAnswer, WaitRequest};

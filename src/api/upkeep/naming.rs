@@ -1,0 +1,136 @@
+//! `naming`, where it sets the rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::overrides::dry_run_note;
+use crate::api::request::{answer, request};
+use crate::api::{Action, Context, Reply};
+use crate::naming::Jobs;
+use crate::{Kind, Naming, Node, Note, NoteCode, Override, Result, Snapshot, Store, words};
+
+request! {
+    /// Sets the naming rules, for all of a store's history.
+    SetNamingRequest {
+        optional {
+            /// The rules, in place of those that the store has. With none, it keeps them.
+            rules: Option<Naming>,
+        }
+        /// Add the standard rules.
+        pub standard: bool,
+        /// Say what would be joined or parted, and change nothing.
+        pub dry_run: bool,
+    }
+}
+
+answer! {
+    /// What a change of naming rules does to the nodes.
+    pub struct SetNamingAnswer {
+        /// The rules from then on, as the text of their file.
+        pub rules: String,
+        /// Whether those are other rules than before.
+        pub changed: bool,
+        /// Each dataset that takes in others, or is listed under another name, with the names that were listed.
+        pub joined: Vec<NameGroup>,
+        /// Each dataset that was listed, with the names that are now listed apart from it or in its place.
+        pub parted: Vec<NameGroup>,
+        /// The jobs that are now taken as one-off queries, or as loops over tables, or no longer are.
+        pub jobs: Vec<Node>,
+    }
+
+    /// A node and some other names.
+    pub struct NameGroup {
+        /// The node.
+        pub node: Node,
+        /// The others, in order.
+        pub names: Vec<Node>,
+    }
+}
+
+impl Action for SetNamingRequest {
+    type Answer = SetNamingAnswer;
+
+    fn perform(&self, store: &Store, _: &Context) -> Result<Reply<SetNamingAnswer>> {
+        let mut batch = store.write()?;
+        let before = store.snapshot()?;
+        let rules = self.rules.as_ref().map_or_else(|| before.naming(), Ok)?;
+        let rules = if self.standard { rules.with_standard()? } else { rules.clone() };
+        let changed = batch.set_naming(&rules)?;
+        let after = batch.snapshot()?;
+        let (joined, mut parted) = (taken_in(&before, after)?, taken_in(after, &before)?);
+        // What is only listed under another name shows both ways.
+        let renamed =
+            BTreeSet::from_iter(joined.iter().flat_map(|it| it.names.iter().map(|name| (name, &it.node))));
+        parted.retain(|it| !matches!(&it.names[..], [name] if renamed.contains(&(&it.node, name))));
+        let (old, mut jobs) = (before.naming()?, Vec::new());
+        before.each_name(|_, name| {
+            jobs.extend(
+                (name.kind == Kind::Job && old.jobs(name) != rules.jobs(name)).then(|| name.to_node()),
+            );
+        })?;
+        jobs.sort_unstable();
+        let compacted = before.compacted_before().filter(|_| changed).map(|horizon| {
+            let text = format!(
+                "Runs before {horizon} are compacted. Their edges stay as the rules of that time made them: with a table in place of its partitions, and with each job as it was taken then."
+            );
+            Note::new(NoteCode::RunsCompacted, text)
+        });
+        let notes = [
+            compacted,
+            note_unlinked(&rules, after)?,
+            note_idle(&rules, after)?,
+            self.dry_run.then(dry_run_note),
+        ];
+        let commit = if changed && !self.dry_run { batch.commit()? } else { before.commit() };
+        let answer = SetNamingAnswer { rules: rules.as_str().into(), changed, joined, parted, jobs };
+        Ok(Reply::at(answer, commit.id).noting(notes.into_iter().flatten()))
+    }
+}
+
+/// The datasets that `to` lists for those that `from` lists under other names.
+fn taken_in(from: &Snapshot, to: &Snapshot) -> Result<Vec<NameGroup>> {
+    let (mut listed, mut groups) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    let pinned = from.graph.pin();
+    for id in from.graph.counts.ids(Kind::Dataset) {
+        if pinned.resolve(id)? == id && !from.is_left_over(&pinned, id)? {
+            listed.push(pinned.name(id)?.to_node());
+        }
+    }
+    for name in listed {
+        let node = to.id(&name)?.map(|id| to.node(id)).transpose()?;
+        if let Some(node) = node.filter(|node| *node != name) {
+            groups.entry(node).or_default().insert(name);
+        }
+    }
+    Ok(groups.into_iter().map(|(node, names)| NameGroup { node, names: Vec::from_iter(names) }).collect())
+}
+
+/// An override is about names, and a job that loops has its edges under others.
+fn note_unlinked(rules: &Naming, snapshot: &Snapshot) -> Result<Option<Note>> {
+    let loops = |node: &Node| node.kind() == Kind::Job && rules.jobs(node.as_ref()) == Some(Jobs::PerOutput);
+    let ids = Vec::from_iter(snapshot.overrides()?.into_iter().filter_map(|record| match &record.action {
+        Override::Link { source, target, .. } | Override::Unlink { source, target, .. }
+            if record.revoked.is_none() && (loops(source) || loops(target)) =>
+        {
+            Some(record.id)
+        }
+        _ => None,
+    }));
+    let text = format!(
+        "The overrides {} name a job that loops, and do not hold for its identities. Make them again for those.",
+        words::join(&ids)
+    );
+    Ok(ids.first().map(|_| Note::new(NoteCode::PerOutputJob, text)))
+}
+
+/// A rule that fits no name is usually mistyped.
+fn note_idle(rules: &Naming, snapshot: &Snapshot) -> Result<Option<Note>> {
+    let (pinned, counts) = (snapshot.graph.pin(), snapshot.graph.counts);
+    let names = counts
+        .ids(Kind::Dataset)
+        .chain(counts.ids(Kind::Job))
+        .map(|id| pinned.name(id))
+        .collect::<Result<Vec<_>>>()?;
+    let lines = rules.idle_lines(&names);
+    let text = format!("No name in the store fits the rules at these lines: {}.", words::join(&lines));
+    Ok((!names.is_empty() && !lines.is_empty()).then(|| Note::new(NoteCode::IdleRule, text)))
+}

@@ -1,0 +1,5 @@
+//! The answers of this folder as text and as CSV.
+
+mod compact;
+pub mod naming;
+mod overrides;

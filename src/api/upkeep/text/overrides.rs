@@ -1,0 +1,64 @@
+//! Corrections by hand.
+
+use std::io::{self, Write};
+
+use crate::api::print::text;
+use crate::api::print::{Csv, Report};
+use crate::api::{OverridesAnswer, Reply, UnloadAnswer};
+use crate::{NoteCode, Override, OverrideRecord};
+
+fn rows(answer: &OverridesAnswer) -> impl Iterator<Item = [String; 7]> {
+    let row = |record: &OverrideRecord| {
+        let edge = |source, target| format!("{} → {}", text::name(source), text::name(target));
+        let (action, what, when) = match &record.action {
+            Override::Link { source, target, interval, .. } => {
+                ("link", edge(source, target), text::interval(*interval))
+            }
+            Override::Unlink { source, target, interval, .. } => {
+                ("unlink", edge(source, target), text::interval(*interval))
+            }
+            Override::Retire { job, time, .. } => ("retire", text::name(job), time.to_string()),
+            Override::Split { names, .. } => ("split", text::join(names), "always".into()),
+            Override::Alias { name, of, .. } => ("alias", text::join([name, of]), "always".into()),
+            Override::Clean { dataset, time, partition, .. } => {
+                ("clean", text::parts(dataset, partition.as_slice()), time.to_string())
+            }
+        };
+        [
+            record.id.to_string(),
+            action.into(),
+            what,
+            when,
+            record.made.to_string(),
+            text::or_blank(record.revoked),
+            record.note.clone(),
+        ]
+    };
+    [["id", "action", "what", "when", "made_in", "revoked_in", "note"].map(String::from)]
+        .into_iter()
+        .chain(answer.overrides.iter().map(row))
+}
+
+impl Report for Reply<OverridesAnswer> {
+    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        if self.overrides.is_empty() { writeln!(out, "None.") } else { text::table(out, rows(self)) }
+    }
+
+    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
+        rows(self).try_for_each(|row| out.row(row))
+    }
+}
+
+impl Report for Reply<UnloadAnswer> {
+    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (manifests, times) = (text::count(self.manifests.len(), "manifest"), text::join(&self.manifests));
+        let verb =
+            if self.notes.iter().any(|it| it.code == NoteCode::DryRun) { "Would take" } else { "Took" };
+        writeln!(out, "{verb} back {manifests} of {:?}: {times}", self.project)
+    }
+
+    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
+        out.row(["project", "time"])?;
+        self.manifests.iter().try_for_each(|time| out.row([self.project.clone(), time.to_string()]))
+    }
+}
