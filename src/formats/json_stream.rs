@@ -3,9 +3,8 @@
 //! This reads only the brackets and commas between the values. A [`Sink`] parses each where it lies in the buffer,
 //! and if that ends too soon, more is read and the value is parsed again.
 //!
-//! Text that is not JSON has no end to skip to, so the layout has to say where the next value starts. With one value
-//! to a line, that is the next line. Otherwise it is the next `{` that starts a line no further in than the bad value
-//! did. If a bad value of an array does not start its line, there is no telling, and the load stops.
+//! Text that is not JSON has no end to skip to. With one value to a line, the next value is on the next line. In an
+//! array or a pretty-printed file there is no telling, and the load stops.
 
 use std::io::Read;
 
@@ -13,8 +12,10 @@ use memchr::{memchr, memchr_iter, memmem};
 
 use super::dbt::misplaced;
 use super::message::Outbox;
-use super::openlineage::MAX_EVENT_BYTES;
 use crate::{Error, Result};
+
+/// The largest event, in bytes of JSON.
+pub const MAX_EVENT_BYTES: usize = 64 << 20;
 
 /// What the start of some bytes holds.
 pub(crate) enum Parsed<T> {
@@ -49,7 +50,8 @@ const READ: usize = 256 << 10;
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     Outside,
-    Opened,
+    /// Just after a `[` on this line.
+    Opened(u64),
     BeforeItem,
     AfterItem,
 }
@@ -63,24 +65,22 @@ struct Stream<'a, R, S> {
     unread: std::ops::Range<usize>,
     ended: bool,
     line: u64,
-    /// How far `unread` is into its line, if only white space comes before it.
-    indent: Option<usize>,
     sink: &'a mut S,
 }
 
 pub(super) fn read_values<S: Sink>(reader: impl Read, sink: &mut S, outbox: &Outbox<'_>) -> Result<()> {
-    let (buffer, indent, noun) = (Vec::new(), Some(0), S::NOUN);
-    let mut stream = Stream { reader, outbox, buffer, unread: 0..0, ended: false, line: 1, indent, sink };
+    let noun = S::NOUN;
+    let mut stream = Stream { reader, outbox, buffer: Vec::new(), unread: 0..0, ended: false, line: 1, sink };
     let mut place = Place::Outside;
     while let Some(byte) = stream.skip_space()? {
         place = match (place, byte) {
-            (Place::Outside, b'[') => stream.step(Place::Opened),
+            (Place::Outside, b'[') => stream.step(Place::Opened(stream.line)),
             (Place::AfterItem, b',') => stream.step(Place::BeforeItem),
-            (Place::Opened | Place::BeforeItem | Place::AfterItem, b']') | (Place::Outside, b',') => {
+            (Place::Opened(_) | Place::BeforeItem | Place::AfterItem, b']') | (Place::Outside, b',') => {
                 stream.step(Place::Outside)
             }
             // Such as `[INFO]` in a log.
-            (Place::Opened, byte) if byte != b'{' => {
+            (Place::Opened(line), byte) if byte != b'{' && line == stream.line => {
                 outbox.reject(
                     Error::invalid(format!("this is not an array of {noun}s; mend or remove the line")),
                     stream.line,
@@ -117,7 +117,6 @@ impl<R: Read, S: Sink> Stream<'_, R, S> {
     }
 
     fn step(&mut self, place: Place) -> Place {
-        self.indent = None;
         self.advance(1);
         place
     }
@@ -151,29 +150,28 @@ impl<R: Read, S: Sink> Stream<'_, R, S> {
     fn skip_space(&mut self) -> Result<Option<u8>> {
         loop {
             match self.rest().first().copied() {
-                None if self.fill()? => continue,
-                Some(b'\n') => self.indent = Some(0),
-                Some(b' ' | b'\t' | b'\r') => self.indent = self.indent.map(|indent| indent + 1),
+                None if self.fill()? => {}
+                Some(b' ' | b'\t' | b'\r' | b'\n') => self.advance(1),
                 other => return Ok(other),
             }
-            self.advance(1);
         }
     }
 
     fn value(&mut self, in_array: bool) -> Result<()> {
-        let indent = self.indent.take();
         let (error, lines_in) = loop {
             let bytes = &self.buffer[self.unread.clone()];
             match self.sink.take(&bytes[..bytes.len().min(MAX_EVENT_BYTES)], self.line) {
                 Parsed::Whole(result, length) => {
-                    result.or_else(|error| {
-                        self.outbox.reject(misplaced(&bytes[..length]).unwrap_or(error), self.line)
-                    })?;
+                    if let Err(error) = result {
+                        self.outbox.reject(misplaced(&bytes[..length]).unwrap_or(error), self.line)?;
+                    }
                     self.advance(length);
                     return Ok(());
                 }
                 Parsed::Partial if bytes.len() >= MAX_EVENT_BYTES => {
-                    misplaced(bytes).map_or(Ok(()), |error| Err(self.outbox.locate(error, self.line)))?;
+                    if let Some(error) = misplaced(bytes) {
+                        return Err(self.outbox.locate(error, self.line));
+                    }
                     break (too_large(S::NOUN), 0);
                 }
                 Parsed::Partial if self.fill()? => {}
@@ -187,18 +185,15 @@ impl<R: Read, S: Sink> Stream<'_, R, S> {
             }
         };
         let first_line = self.rest().split(|&byte| byte == b'\n').next().unwrap_or_default();
-        if first_line.trim_ascii() != b"{" && !in_array {
-            // One value to a line. The parser may have run on, but the fault is in this one.
-            return self.outbox.reject(error, self.line).and_then(|()| self.skip_line());
+        if first_line.trim_ascii() == b"{" {
+            return Err(self.outbox.locate(error, self.line + lines_in));
         }
-        let line = self.line + if first_line.trim_ascii() == b"{" { lines_in } else { 0 };
-        match indent.or((!in_array).then_some(0)) {
-            Some(indent) => {
-                self.outbox.reject(error, line).and_then(|()| self.skip_to_next(indent, in_array))
-            }
-            // The next value cannot be found, and skipping would lose the rest of the array unseen.
-            None => Err(self.outbox.locate(error, line)),
+        // With one value to a line the parser may have run on, but the fault is in this one.
+        if in_array {
+            return Err(self.outbox.locate(error, self.line));
         }
+        self.outbox.reject(error, self.line)?;
+        self.skip_line()
     }
 
     fn skip_line(&mut self) -> Result<()> {
@@ -207,18 +202,6 @@ impl<R: Read, S: Sink> Stream<'_, R, S> {
             self.advance(end.unwrap_or(self.unread.len()));
             if end.is_some() || !self.fill()? {
                 return Ok(());
-            }
-        }
-    }
-
-    /// Goes on to the next line that, no further in than `indent`, opens an object or closes the array.
-    fn skip_to_next(&mut self, indent: usize, in_array: bool) -> Result<()> {
-        loop {
-            self.skip_line()?;
-            match (self.skip_space()?, self.indent.is_some_and(|found| found <= indent)) {
-                (None, _) | (Some(b'{'), true) => return Ok(()),
-                (Some(b']'), true) if in_array => return Ok(()),
-                _ => {}
             }
         }
     }

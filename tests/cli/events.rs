@@ -85,6 +85,33 @@ fn a_bad_event_is_named_by_file_line_and_field() {
 }
 
 #[test]
+fn broken_json_stops_an_array_or_a_pretty_file_but_a_value_that_is_no_event_does_not() {
+    let [first, _, last] = chain();
+    let layouts = |middle: &str| {
+        [
+            format!("[{first},\n{middle},{last}]"),
+            format!("[\n{middle},\n{first},\n{last}\n]"),
+            format!("{middle}\n{first:#}\n{last:#}\n"),
+        ]
+    };
+    for text in layouts("{\n  oops\n}") {
+        let sandbox = Sandbox::new();
+        sandbox.write("events.json", text);
+        sandbox.fails(
+            "ingest events.json --skip-invalid",
+            &["events.json, line ", "not JSON", "Nothing was committed"],
+        );
+        assert_eq!(sandbox.json("stats")["runs"], 0);
+    }
+    for text in layouts("{\n  \"a\": 1\n}").into_iter().chain(layouts("null")) {
+        let sandbox = Sandbox::new();
+        sandbox.write("events.json", &text);
+        let summary = sandbox.json("ingest events.json --skip-invalid");
+        assert_eq!((&summary["events"], &summary["rejected"]), (&json!(2), &json!(1)), "{text}");
+    }
+}
+
+#[test]
 fn a_bad_part_is_left_out_and_counted_and_the_rest_is_stored() {
     let lineage = json!({"fields": {"x": {"inputFields": [{"field": "y"}, {"namespace": "db", "name": "b", "field": "z"}]}}});
     let mut event = event("k", 1, "b", "c");
@@ -141,9 +168,9 @@ fn only_a_load_that_can_start_creates_a_store() {
 }
 
 #[test]
-fn skipping_a_broken_indented_event_keeps_the_others() {
+fn a_broken_indented_event_is_named_by_the_line_of_its_fault() {
     let sandbox = Sandbox::new();
     sandbox.write("events.json", format!("{:#}", json!(chain())).replace("\"k-1\"", "k-1"));
-    sandbox.ok("ingest events.json --skip-invalid");
-    assert_eq!((sandbox.names("downstream a"), sandbox.names("upstream d")), ("j b".into(), "l c".into()));
+    sandbox
+        .fails("ingest events.json --skip-invalid", &["line 45: this is not JSON", "Nothing was committed"]);
 }

@@ -5,8 +5,9 @@ mod parse;
 mod stream;
 mod write;
 
+pub use super::json_stream::MAX_EVENT_BYTES;
 #[cfg(feature = "http")]
 pub(crate) use non_finite::without_non_finite;
 pub(crate) use parse::EventParser;
-pub use parse::{MAX_EVENT_BYTES, parse_event};
+pub use parse::parse_event;
 pub(crate) use stream::read_events;

@@ -14,12 +14,9 @@ use serde_json::value::RawValue;
 use super::non_finite::{is_at_non_finite, without_non_finite};
 use crate::facets::{json_cause, parse_json};
 use crate::formats::entries::IfObject;
-use crate::formats::json_stream::{Parsed, too_large};
+use crate::formats::json_stream::{MAX_EVENT_BYTES, Parsed, too_large};
 use crate::model::{Dataset, Event, EventType, Facet, Job, Subject, Time};
 use crate::{Error, Result};
-
-/// The largest event, in bytes of JSON.
-pub const MAX_EVENT_BYTES: usize = 64 << 20;
 
 /// Reads one OpenLineage run, job or dataset event.
 ///
