@@ -36,6 +36,7 @@
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 pub mod api;
+mod cache;
 mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -3,6 +3,7 @@
 //! Everything here is a function of a name alone, so that rules give the same graph whenever they are set.
 
 mod file;
+pub(crate) mod glob;
 mod likeness;
 mod pattern;
 mod rules;

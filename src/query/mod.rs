@@ -1,12 +1,14 @@
 //! Snapshots, and the questions that can be asked of them.
 //!
 //! Each folder uses only those before it: `view`, `catalog`, `traverse`, `history`, `runs`, `gaps` and `doctor`.
+//! `methods` lists what they offer, as the methods of [`Snapshot`] and [`View`].
 
 mod cancel;
 mod catalog;
 mod doctor;
 mod gaps;
 mod history;
+mod methods;
 mod runs;
 mod traverse;
 mod view;

@@ -1,20 +1,17 @@
 //! What to compact, and what came of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::Result;
-use crate::model::{Age, Interval, Keep, Node, NodeId, RetentionPolicy, Time};
-use crate::query::{Cancel, Snapshot};
-use crate::storage::read_policy;
-use crate::storage::schema::HOLDS;
+use crate::model::{Age, Keep, Node, Time};
+use crate::query::Cancel;
 
 /// What [`Store::compact`](crate::Store::compact) is to do. A new one does nothing.
 ///
 /// A horizon is for good: from then on, an event about a job that is dated before it changes nothing.
 /// A hold is stored too, and lasts until it is released.
 ///
-/// The general [age](Self::keep), the rules of namespaces and the [archive](Self::archive) are [stored](Snapshot::retention_policy) as well. A
+/// The general [age](Self::keep), the rules of namespaces and the [archive](Self::archive) are [stored](crate::Snapshot::retention_policy) as well. A
 /// compaction that has any horizon follows the stored rule of each namespace to which it gives none.
 ///
 /// ```
@@ -76,7 +73,7 @@ impl Retention {
         Self::default()
     }
 
-    /// Applies all of the [stored policy](Snapshot::retention_policy), the general age too. A horizon that is then
+    /// Applies all of the [stored policy](crate::Snapshot::retention_policy), the general age too. A horizon that is then
     /// given takes the place of the stored one.
     pub fn stored() -> Self {
         Self { stored: true, ..Self::default() }
@@ -151,29 +148,5 @@ impl Retention {
     /// Lets `cancel` stop the compaction between two transactions.
     pub fn cancel_on(self, cancel: &Cancel) -> Self {
         Self { cancel: Some(cancel.clone()), ..self }
-    }
-}
-
-impl Snapshot {
-    /// The rules that [compactions](Retention) have stored. [`Batch::clear_retention`](crate::Batch::clear_retention)
-    /// removes them.
-    pub fn retention_policy(&self) -> Result<RetentionPolicy> {
-        read_policy(&self.graph.txn, &self.head)
-    }
-
-    /// The jobs and datasets that are [held](Retention::hold), in order.
-    pub fn holds(&self) -> Result<Vec<Node>> {
-        let nodes = self.hold_ids()?.into_iter().map(|id| self.node(id));
-        Ok(Vec::from_iter(nodes.collect::<Result<BTreeSet<_>>>()?))
-    }
-
-    pub(super) fn hold_ids(&self) -> Result<BTreeSet<NodeId>> {
-        let (pinned, mut table) = (self.graph.pin(), HOLDS.open(&self.graph.txn));
-        table.all().map(|hold| pinned.resolve(hold?.node)).collect()
-    }
-
-    /// The latest horizon that compaction has had, in any namespace.
-    pub fn compacted_before(&self) -> Option<Time> {
-        Interval::since(self.head.compacted).start()
     }
 }

@@ -10,6 +10,7 @@ use twox_hash::XxHash3_128;
 
 use super::edges::{Nodes, Room, describe, unknown_lineage, usual_spelling};
 use super::{Dialect, Effect, Settings, Table, Tables};
+use crate::cache::{self, Cache, Weighed};
 use crate::facets::{Profile, SqlColumns, SqlOrigin, SqlText};
 use crate::model::{self, Dataset, Event, Facet, Label, Meaning, Node, NodeRef};
 
@@ -23,17 +24,16 @@ pub(crate) struct Supplied {
 }
 
 /// Remembers what it has worked out, since a job sends the same text with each run.
-#[derive(Default)]
-pub(crate) struct Supplier(Mutex<Remembered>);
-
-#[derive(Default)]
-struct Remembered {
-    by_digest: HashMap<u128, Arc<[Supplied]>>,
-    size: usize,
-}
+pub(crate) struct Supplier(Mutex<Cache<u128, Arc<[Supplied]>>>);
 
 /// The most records that are remembered: some 50 MB.
 const MAX_REMEMBERED: usize = 400_000;
+
+impl Default for Supplier {
+    fn default() -> Self {
+        Self(Mutex::new(cache::with_room(MAX_REMEMBERED)))
+    }
+}
 
 impl Supplier {
     pub fn supply(&self, event: &Event) -> Option<Arc<[Supplied]>> {
@@ -42,19 +42,15 @@ impl Supplier {
             return None;
         }
         let key = digest(event, sql);
-        if let Some(known) = self.0.lock().by_digest.get(&key) {
-            return Some(known.clone());
+        if let Some(known) = self.0.lock().get(&key) {
+            return Some(known.value.clone());
         }
         let supplied: Arc<[_]> = work_out(event, sql).into();
         let size = |it: &Supplied| {
             it.lineage.weight(&event.outputs[it.output].node, 0, false) + it.facet.json().len() / 128
         };
-        let mut remembered = self.0.lock();
-        remembered.size += 1 + supplied.iter().map(size).sum::<usize>();
-        if remembered.size > MAX_REMEMBERED {
-            *remembered = Remembered::default();
-        }
-        remembered.by_digest.insert(key, supplied.clone());
+        let weight = 1 + supplied.iter().map(size).sum::<usize>();
+        self.0.lock().insert(key, Weighed { value: supplied.clone(), weight });
         Some(supplied)
     }
 }

@@ -115,7 +115,7 @@ impl Store {
             self.write()?.commit()?;
         }
         file.create()?;
-        self.snapshot()?.journaled()?;
+        journaled(&self.snapshot()?)?;
         Ok(Journal(Arc::new(Shared { file, waiting: Mutex::default(), end: Mutex::default() })))
     }
 
@@ -158,26 +158,12 @@ impl Store {
     }
 }
 
-impl Snapshot {
-    /// What waits in the journal, if anything does.
-    pub(super) fn journaled(&self) -> Result<Option<Rest>> {
-        let Some(file) = &self.engine.journal else { return Ok(None) };
-        let Some(lines) = file.lock(Access::Read)? else { return Ok(None) };
-        let rest = lines.after(self.head.file.journal.unwrap_or_default())?;
-        Ok((rest.bytes() > 0).then_some(rest))
-    }
-
-    /// Asks this snapshot, or if events wait in the journal, a copy that has them too.
-    pub(crate) fn with_journaled<T>(&self, ask: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        match self.journaled()? {
-            Some(rest) if self.graph.known_at.is_none() => {
-                let copy = self.temporary_copy()?;
-                copy.take_in(self, &rest)?;
-                ask(&copy.snapshot()?)
-            }
-            _ => ask(self),
-        }
-    }
+/// What waits in the journal, if anything does.
+pub(super) fn journaled(snapshot: &Snapshot) -> Result<Option<Rest>> {
+    let Some(file) = &snapshot.engine.journal else { return Ok(None) };
+    let Some(lines) = file.lock(Access::Read)? else { return Ok(None) };
+    let rest = lines.after(snapshot.head.file.journal.unwrap_or_default())?;
+    Ok((rest.bytes() > 0).then_some(rest))
 }
 
 impl Batch {

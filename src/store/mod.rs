@@ -1,6 +1,7 @@
 //! The handle that an embedder holds, and its batches.
 
 mod batch;
+mod copies;
 #[cfg(test)]
 mod faults;
 mod group;
@@ -12,6 +13,7 @@ mod run_pages;
 mod safety;
 mod screen;
 mod scripts;
+mod snapshot_methods;
 mod upgrade;
 
 pub use batch::Batch;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::handle::Store;
+use super::{copies, journal};
 use crate::model::Commit;
 use crate::query::Snapshot;
 use crate::storage::{Engine, Options, audit_tables, folder_of, protect_like, sync_folder_of};
@@ -27,9 +28,7 @@ impl Store {
     /// # Errors
     /// [`Damaged`](crate::ErrorKind::Damaged) at the first fault, which the message names.
     pub fn verify(path: impl AsRef<Path>) -> Result<Verified> {
-        Self::open_with(&path, &Options::for_checking())?
-            .snapshot()?
-            .verify()
+        verify(&Self::open_with(&path, &Options::for_checking())?.snapshot()?)
             .map_err(|error| error.within(path.as_ref().display()))
     }
 
@@ -52,9 +51,10 @@ impl Store {
         let partial = tempfile::Builder::new().prefix(".lineagedb-backup").tempfile_in(folder_of(path));
         let (file, partial) = partial.map_err(fail)?.into_parts();
         // Read first, so that what leaves the journal meanwhile is in the snapshot.
-        let waiting = self.snapshot()?.journaled()?;
+        let waiting = journal::journaled(&self.snapshot()?)?;
         let snapshot = self.snapshot()?;
-        let mut copy = Self::new(snapshot.without_secrets(|clean| Engine::copy(&clean.graph.txn, &partial))?);
+        let mut copy =
+            Self::new(copies::without_secrets(&snapshot, |clean| Engine::copy(&clean.graph.txn, &partial))?);
         if let Some(waiting) = waiting {
             copy.take_in(&snapshot, &waiting)?;
         }
@@ -95,16 +95,10 @@ impl Store {
     }
 }
 
-impl Snapshot {
-    /// A copy to try things on, so that no writer of the store waits for them.
-    pub(crate) fn temporary_copy(&self) -> Result<Store> {
-        Engine::temporary()?.filled_from(&self.graph.txn).map(Store::new)
-    }
-
-    /// All of [`Store::verify`] but the file's own pages.
-    pub(crate) fn verify(&self) -> Result<Verified> {
-        self.journaled()?;
-        let records = audit_tables(&self.graph.txn, &self.head)?;
-        audit_derived(&self.graph.txn, &self.head).map(|()| Verified { commit: self.commit(), records })
-    }
+/// All of [`Store::verify`] but the file's own pages.
+pub(crate) fn verify(snapshot: &Snapshot) -> Result<Verified> {
+    journal::journaled(snapshot)?;
+    let records = audit_tables(&snapshot.graph.txn, &snapshot.head)?;
+    audit_derived(&snapshot.graph.txn, &snapshot.head)
+        .map(|()| Verified { commit: snapshot.commit(), records })
 }

@@ -6,13 +6,14 @@ use super::handle::Store;
 use super::run_pages::Page;
 use crate::Result;
 use crate::query::{RunReader, Snapshot};
+use crate::storage::Record;
 use crate::storage::schema::{Head, RunRow};
-use crate::storage::{Record, has_secrets};
 use crate::write::Writer;
 
 /// Makes the commit in which a store of format 1 gets today's rules, in the writer's transaction, and gives the writer of the next. `old` is the store as it stands.
 pub(super) fn reread(mut writer: Writer, old: &Snapshot) -> Result<Writer> {
-    let (mut reader, mut next) = (RunReader::new(old)?, Some(RunRow::MIN));
+    let mut reader = RunReader::new(old)?;
+    let mut next = Some(RunRow::MIN);
     while let Some(first) = next {
         let page = Page::read(&mut reader, first, |_| true)?;
         writer.reread_runs(&page.runs)?;
@@ -36,17 +37,5 @@ impl Store {
         let writing = self.engine.write()?;
         Head { has_residue: false, ..Head::read(writing.txn())? }.write(writing.txn())?;
         writing.commit()
-    }
-}
-
-impl Snapshot {
-    /// Asks this snapshot or, if it is of an earlier format and has secrets, a copy that is upgraded.
-    pub(crate) fn without_secrets<T>(&self, ask: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        if !self.head.may_have_secrets() || !has_secrets(&self.graph.txn, &self.head)? {
-            return ask(self);
-        }
-        let copy = self.temporary_copy()?;
-        copy.write()?.commit()?;
-        ask(&copy.snapshot()?)
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::import::{Found, at_url, facet};
+use super::describe::facet;
+use super::import::{Found, at_url};
 use crate::facets::{Profile, items};
 use crate::formats::record::Record;
 use crate::model::{Dataset, Event, Kind, Node};

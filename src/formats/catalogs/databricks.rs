@@ -4,7 +4,8 @@
 
 use serde_json::json;
 
-use super::import::{Found, at_url, facet};
+use super::describe::facet;
+use super::import::{Found, at_url};
 use super::statement::job_name;
 use crate::Result;
 use crate::formats::record::Record;

@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use serde_json::Value;
-
-use super::snowflake;
+use super::snowflake_header;
 use crate::Result;
 use crate::formats::Format;
 use crate::formats::message::{Facts, Outbox};
 use crate::formats::record::Record;
 use crate::formats::records::{Reader, read_records};
-use crate::model::{Event, Facet, Interval, Label, Node, Time};
+use crate::model::{Event, Interval, Label, Node, Time};
 use crate::write::EdgeList;
 
 /// The settings for one input.
@@ -110,8 +108,8 @@ impl Reader for Found<'_> {
     }
 
     fn begin(&mut self, headings: &Record) -> Result<()> {
-        if self.import.format == Format::Snowflake && snowflake::is_dependency(headings) {
-            snowflake::check_header(headings)?;
+        if self.import.format == Format::Snowflake && snowflake_header::is_dependency(headings) {
+            snowflake_header::check_header(headings)?;
             self.snapshot.get_or_insert_default();
         }
         Ok(())
@@ -146,10 +144,6 @@ impl Reader for Found<'_> {
         }
         self.doubts.iter().try_for_each(|text| outbox.notice(format!("{}: {text}", outbox.name)))
     }
-}
-
-pub(super) fn facet(name: &str, body: &Value) -> Result<Facet> {
-    Facet::from_valid_json(name, &body.to_string())
 }
 
 /// `s3://bucket/a/b` is `a/b` in `s3://bucket`.

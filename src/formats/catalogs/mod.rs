@@ -6,8 +6,10 @@ pub(super) mod bigquery;
 pub(super) mod databricks;
 pub(crate) mod datahub;
 pub(super) mod dataplex;
+mod describe;
 mod import;
 pub(super) mod snowflake;
+mod snowflake_header;
 mod statement;
 
 pub(super) use datahub::Told;

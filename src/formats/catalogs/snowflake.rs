@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use super::import::{Found, at_url, facet};
+use super::describe::facet;
+use super::import::{Found, at_url};
+use super::snowflake_header::is_dependency;
 use super::statement::Statement;
 use crate::facets::items;
 use crate::formats::message::have_own_times;
@@ -20,19 +22,6 @@ const UNNAMED: &str = "queries whose objects have no objectName or location were
 
 pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
     if is_dependency(record) { dependency(record, found) } else { access(record, found) }
-}
-
-/// Without one of these columns every object would get another name, and all the edges of the last export would end.
-pub(super) fn check_header(headings: &Record) -> Result<()> {
-    let needed = ["referenced_database", "referenced_schema", "referencing_database", "referencing_schema"];
-    match needed.into_iter().find(|it| !headings.has(it)) {
-        Some(heading) => Err(Error::invalid(format!("{heading} is missing; export that column too"))),
-        None => Ok(()),
-    }
-}
-
-pub(super) fn is_dependency(record: &Record) -> bool {
-    record.has("referenced_object_name")
 }
 
 /// One end of a dependency. An object of the account, or one that a share gives, may be in no database.

@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 use serde_json::json;
 use twox_hash::XxHash3_64;
 
-use super::import::{Found, facet};
+use super::describe::facet;
+use super::import::Found;
 use crate::Result;
 use crate::model::{Dataset, Event, EventType, Facet, Job, Lifecycle, Node, Time};
 

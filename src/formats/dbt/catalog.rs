@@ -5,7 +5,7 @@ use std::io::Read;
 
 use serde::Deserialize;
 
-use super::manifest::read_artifact;
+use super::artifact::read_artifact;
 use crate::{Error, Result};
 
 #[derive(Default, Deserialize)]

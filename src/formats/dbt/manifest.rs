@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::de::SliceRead;
 use serde_json::{Deserializer, Value};
 
+use super::artifact::read_artifact;
 use super::catalog::Catalog;
 use super::checksum::{Checksums, Macro};
 use super::code::code_of;
@@ -15,9 +16,6 @@ use super::node::{RawNode, describe, one_or_many};
 use crate::facets::Profile;
 use crate::model::{Facet, Manifest, Node, Resource};
 use crate::{Error, Result};
-
-/// The largest manifest, in bytes. It is held in memory whole.
-const MAX_MANIFEST: u64 = 1 << 30;
 
 /// Enough of any dbt artifact, or of an event, to say what it is.
 #[derive(Deserialize)]
@@ -146,15 +144,6 @@ pub(crate) fn read_manifest(
     name: &str,
 ) -> Result<Manifest> {
     parse_with_catalog(&read_artifact(reader, name, "manifest")?, catalog, namespace)
-}
-
-pub(super) fn read_artifact(reader: impl Read, name: &str, kind: &str) -> Result<Vec<u8>> {
-    let mut json = Vec::new();
-    reader.take(MAX_MANIFEST + 1).read_to_end(&mut json).map_err(|cause| Error::unreadable(name, cause))?;
-    if json.len() as u64 > MAX_MANIFEST {
-        return Err(Error::invalid(format!("the {kind} is over the limit of 1 GiB; split the project")));
-    }
-    Ok(json)
 }
 
 /// Parses the next JSON value.

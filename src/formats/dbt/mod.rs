@@ -1,5 +1,6 @@
 //! dbt's artifacts.
 
+mod artifact;
 mod catalog;
 mod checksum;
 mod code;

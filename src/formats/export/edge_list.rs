@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::cell::Type::Text;
 use super::exporter::Exporter;
-use super::sheet::Type::Text;
 use super::sheet::{Layout, row};
 use crate::Result;
 use crate::formats::edge_list::HEADINGS;

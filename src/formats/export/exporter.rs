@@ -1,11 +1,13 @@
 //! What the writers of an export's files share.
 
-use super::sheet::{Column, Layout, Sheet};
+use super::cell::Column;
+use super::sheet::{Layout, Sheet};
 use crate::model::{Kind, NodeId, NodeRef};
 use crate::storage::Pinned;
 use crate::{Commit, Result, Snapshot};
 use std::collections::BTreeMap;
 use std::path::Path;
+
 use twox_hash::XxHash3_64;
 
 /// What an [`export`](crate::formats::export) wrote.

@@ -1,5 +1,6 @@
 //! A snapshot as a folder of tables. `docs/export.md` gives their columns.
 
+mod cell;
 mod datahub;
 mod edge_list;
 mod exporter;

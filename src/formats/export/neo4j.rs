@@ -1,7 +1,7 @@
 //! The graph as it is known now, for `neo4j-admin database import`.
 
+use super::cell::Type::{Number, Text, Time};
 use super::exporter::{Exporter, stable_id};
-use super::sheet::Type::{Number, Text, Time};
 use super::sheet::{Layout, row};
 use crate::{Error, Result};
 

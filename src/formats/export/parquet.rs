@@ -10,7 +10,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
-use super::sheet::{Cell, Column, Type};
+use super::cell::{Cell, Column, Type};
 
 const GROUP_ROWS: usize = 1 << 17;
 

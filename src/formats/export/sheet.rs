@@ -1,9 +1,9 @@
 //! One file of typed rows.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
 
+use super::cell::{Cell, Column};
 use crate::{Error, Result, Time};
 
 /// The files of an [`export`](crate::formats::export).
@@ -19,23 +19,6 @@ pub enum Layout {
     Neo4j,
     /// The lineage that holds now, as a file that DataHub's `file` source loads.
     DataHub,
-}
-
-pub(super) type Column = (&'static str, Type);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Type {
-    Number,
-    Text,
-    Time,
-}
-
-#[derive(Clone)]
-pub(super) enum Cell<'a> {
-    Null,
-    Number(i64),
-    Text(Cow<'a, str>),
-    Time(Time),
 }
 
 macro_rules! cells {
@@ -54,12 +37,6 @@ cells! {
     &'a str => |it: &'a str| Cell::Text(it.into()),
     String => |it: String| Cell::Text(it.into()),
     Time => Cell::Time,
-}
-
-impl<T: Into<Self>> From<Option<T>> for Cell<'_> {
-    fn from(value: Option<T>) -> Self {
-        value.map_or(Self::Null, Into::into)
-    }
 }
 
 /// Adds a row of anything that converts to cells.

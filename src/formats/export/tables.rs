@@ -1,7 +1,7 @@
 //! The tables of nodes, edges and runs.
 
+use super::cell::Type::{Number, Text, Time};
 use super::exporter::{Exporter, stable_id};
-use super::sheet::Type::{Number, Text, Time};
 use super::sheet::{Layout, row};
 use crate::Result;
 use crate::model::{CommitId, Kind};

@@ -5,6 +5,7 @@ mod ingest;
 mod input;
 mod parse;
 mod progress;
+mod start;
 mod unpack;
 mod write;
 

@@ -84,34 +84,32 @@ struct Survey<'a> {
     coverage: Coverage,
 }
 
-impl View<'_> {
-    /// Measures the gaps in this view's lineage. What has not been reported from `since` on is stale.
-    /// This reads every edge and every schema.
-    pub fn coverage(self, since: Time) -> Result<Coverage> {
-        self.check_horizon()?;
-        let (facets, marks, (heard, coverage)) =
-            (FacetReader::new(self.snapshot), MARKS.open(&self.graph().txn), Default::default());
-        let mut survey = Survey { view: self, since, facets, marks, heard, coverage };
-        let (mut reader, mut claims) = (survey.facets.pinned.claims(Direction::Downstream), Vec::new());
-        for id in Kind::OF_EDGES.into_iter().flat_map(|kind| self.graph().counts.ids(kind)) {
-            self.check_cancelled()?;
-            survey.facets.pinned.renew();
-            claims.clear();
-            reader.read(id, &mut claims, |claim| claim.end.0 > self.window.start)?;
-            claims.retain(|claim| !claim.interval().meet(self.window).is_empty());
-            claims.sort_unstable_by_key(|claim| claim.peer);
-            claims.chunk_by(|a, b| a.peer == b.peer).try_for_each(|claims| survey.edge(id, claims))?;
-            if id.kind() == Kind::Dataset && survey.facets.pinned.resolve(id)? == id {
-                survey.dataset(id)?;
-            }
+pub(crate) fn coverage(view: View<'_>, since: Time) -> Result<Coverage> {
+    view.check_horizon()?;
+    let (facets, marks, (heard, coverage)) =
+        (FacetReader::new(view.snapshot), MARKS.open(&view.graph().txn), Default::default());
+    let mut survey = Survey { view, since, facets, marks, heard, coverage };
+    let mut reader = survey.facets.pinned.claims(Direction::Downstream);
+    let mut claims = Vec::new();
+    for id in Kind::OF_EDGES.into_iter().flat_map(|kind| view.graph().counts.ids(kind)) {
+        view.check_cancelled()?;
+        survey.facets.pinned.renew();
+        claims.clear();
+        reader.read(id, &mut claims, |claim| claim.end.0 > view.window.start)?;
+        claims.retain(|claim| !claim.interval().meet(view.window).is_empty());
+        claims.sort_unstable_by_key(|claim| claim.peer);
+        claims.chunk_by(|a, b| a.peer == b.peer).try_for_each(|claims| survey.edge(id, claims))?;
+        if id.kind() == Kind::Dataset && survey.facets.pinned.resolve(id)? == id {
+            survey.dataset(id)?;
         }
-        Ok(survey.coverage)
     }
+    Ok(survey.coverage)
 }
 
 impl Survey<'_> {
     fn dataset(&mut self, id: NodeId) -> Result<()> {
-        let (window, time) = (self.view.window, self.view.last_instant());
+        let window = self.view.window;
+        let time = self.view.last_instant();
         let has_edge = self.facets.has_edge(id, window)?;
         let had_edge = self.facets.has_edge(id, Interval { start: Time::MIN, ..window })?
             || self.facets.has(id, Observation::HAD_EDGES)?;

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::facets::FacetReader;
-use super::glob::fits;
 use crate::model::{Kind, NodeId};
+use crate::naming::glob::fits;
 use crate::query::view::{NodeSet, View};
 use crate::{Error, Result};
 
@@ -38,35 +38,37 @@ fn literal(name: &str) -> String {
     pattern
 }
 
-impl View<'_> {
-    /// The datasets whose dbt nodes fit `method:value`, at the end of the view.
-    pub(crate) fn dbt_select(self, method: &str, value: &str) -> Result<NodeSet> {
-        if method == "version" && !["latest", "prerelease", "old", "none"].contains(&value) {
-            return Err(Error::invalid(format!(
-                "version:{value} selects nothing; write latest, prerelease, old or none"
-            )));
-        }
-        let (mut reader, mut found) = (FacetReader::new(self.snapshot), Vec::new());
-        for id in self.all()?.iter().filter(|it| it.kind() == Kind::Dataset) {
-            let facets = self.dbt_facets(&mut reader, id)?;
-            found.extend(facets.iter().flat_map(DbtNode::all).any(|it| it.fits(method, value)).then_some(id));
-        }
-        Ok(found.into_iter().collect())
+/// The datasets whose dbt nodes fit `method:value`, at the end of the view.
+pub(crate) fn dbt_select(view: View<'_>, method: &str, value: &str) -> Result<NodeSet> {
+    if method == "version" && !["latest", "prerelease", "old", "none"].contains(&value) {
+        return Err(Error::invalid(format!(
+            "version:{value} selects nothing; write latest, prerelease, old or none"
+        )));
     }
+    let mut reader = FacetReader::new(view.snapshot);
+    let mut found = Vec::new();
+    for id in view.all()?.iter().filter(|it| it.kind() == Kind::Dataset) {
+        let facets = dbt_facets(view, &mut reader, id)?;
+        found.extend(facets.iter().flat_map(DbtNode::all).any(|it| it.fits(method, value)).then_some(id));
+    }
+    Ok(found.into_iter().collect())
+}
 
-    /// What selects exactly the node that builds a dataset in `dbt build -s`, or else its source.
-    pub(crate) fn dbt_selectors(self, nodes: impl Iterator<Item = NodeId>) -> Result<Vec<Option<String>>> {
-        let mut reader = FacetReader::new(self.snapshot);
-        let selector = |id| {
-            Ok(self.dbt_facets(&mut reader, id)?.iter().flat_map(DbtNode::all).next().map(|it| it.selector()))
-        };
-        nodes.map(selector).collect()
-    }
+/// What selects exactly the node that builds a dataset in `dbt build -s`, or else its source.
+pub(crate) fn dbt_selectors(
+    view: View<'_>,
+    nodes: impl Iterator<Item = NodeId>,
+) -> Result<Vec<Option<String>>> {
+    let mut reader = FacetReader::new(view.snapshot);
+    let selector = |id| {
+        Ok(dbt_facets(view, &mut reader, id)?.iter().flat_map(DbtNode::all).next().map(|it| it.selector()))
+    };
+    nodes.map(selector).collect()
+}
 
-    fn dbt_facets(self, reader: &mut FacetReader<'_>, id: NodeId) -> Result<Vec<Value>> {
-        let projects = reader.in_projects(id, self.last_instant())?.into_iter().filter(|it| it.is_current);
-        Ok(projects.filter_map(|it| serde_json::from_str(it.facet.json()).ok()).collect())
-    }
+fn dbt_facets(view: View<'_>, reader: &mut FacetReader<'_>, id: NodeId) -> Result<Vec<Value>> {
+    let projects = reader.in_projects(id, view.last_instant())?.into_iter().filter(|it| it.is_current);
+    Ok(projects.filter_map(|it| serde_json::from_str(it.facet.json()).ok()).collect())
 }
 
 impl<'a> DbtNode<'a> {

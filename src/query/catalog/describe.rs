@@ -56,47 +56,45 @@ impl Description {
     }
 }
 
-impl Snapshot {
-    /// What the store knows of a node as of `time`. A column gets its dataset's description, with
-    /// the schema and the tags narrowed to it.
-    pub fn describe(&self, node: NodeId, time: Time) -> Result<Description> {
-        self.at(time).check_horizon()?;
-        let mut reader = FacetReader::new(self);
-        let (id, name) = (reader.pinned.resolve(node)?, |id| reader.pinned.name(id).map(|it| it.to_node()));
-        let (listed, aliases) = (name(id)?, sorted(reader.pinned.aliases(id)?.into_iter().map(name))?);
-        let (mut facets, seen, tags) =
-            (reader.all(node, time)?, reader.seen(node, time)?, reader.tags(node, Interval::instant(time))?);
-        let (profile, mut schema) = (Profile::new(&facets), reader.schema(node, time)?);
-        let (node_type, description, owners) = (profile.node_type(), profile.description(), profile.owners());
-        facets.dedup_by(|a, b| a.name() == b.name());
-        schema.retain(|field| listed.column().is_none_or(|column| overlap(column, &field.name)));
-        let mut failed_tests = reader.failed_tests(node, time)?;
-        failed_tests.retain(|it| listed.column().is_none_or(|column| it.is_of(column)));
-        Ok(Description {
-            node: listed,
-            aliases,
-            node_type,
-            description,
-            owners,
-            tags,
-            schema,
-            last_seen: seen.map(|seen| seen.time),
-            dropped: seen.is_some_and(|seen| !seen.exists),
-            gone: reader.is_gone(node, time)?,
-            failed_tests,
-            facets,
-        })
-    }
+pub(crate) fn describe(snapshot: &Snapshot, node: NodeId, time: Time) -> Result<Description> {
+    snapshot.at(time).check_horizon()?;
+    let mut reader = FacetReader::new(snapshot);
+    let (id, name) = (reader.pinned.resolve(node)?, |id| reader.pinned.name(id).map(|it| it.to_node()));
+    let listed = name(id)?;
+    let aliases = sorted(reader.pinned.aliases(id)?.into_iter().map(name))?;
+    let mut facets = reader.all(node, time)?;
+    let seen = reader.seen(node, time)?;
+    let tags = reader.tags(node, Interval::instant(time))?;
+    let profile = Profile::new(&facets);
+    let mut schema = reader.schema(node, time)?;
+    let node_type = profile.node_type();
+    let description = profile.description();
+    let owners = profile.owners();
+    facets.dedup_by(|a, b| a.name() == b.name());
+    schema.retain(|field| listed.column().is_none_or(|column| overlap(column, &field.name)));
+    let mut failed_tests = reader.failed_tests(node, time)?;
+    failed_tests.retain(|it| listed.column().is_none_or(|column| it.is_of(column)));
+    Ok(Description {
+        node: listed,
+        aliases,
+        node_type,
+        description,
+        owners,
+        tags,
+        schema,
+        last_seen: seen.map(|seen| seen.time),
+        dropped: seen.is_some_and(|seen| !seen.exists),
+        gone: reader.is_gone(node, time)?,
+        failed_tests,
+        facets,
+    })
 }
 
-impl View<'_> {
-    /// The tags that a node has at any time of the view, in order. A dataset has its columns' tags too.
-    pub fn tags(self, node: NodeId) -> Result<Vec<Tag>> {
-        self.check_horizon()?;
-        let mut reader = FacetReader::new(self.snapshot);
-        let node = reader.pinned.resolve(node)?;
-        Ok(Vec::from_iter(reader.tags_in(node, self.window)?))
-    }
+pub(crate) fn tags(view: View<'_>, node: NodeId) -> Result<Vec<Tag>> {
+    view.check_horizon()?;
+    let mut reader = FacetReader::new(view.snapshot);
+    let node = reader.pinned.resolve(node)?;
+    Ok(Vec::from_iter(reader.tags_in(node, view.window)?))
 }
 
 impl FacetReader<'_> {

@@ -33,20 +33,19 @@ impl FailedTest {
     }
 }
 
-impl View<'_> {
-    /// Those of every dataset, the latest first.
-    pub(crate) fn failed_tests(self) -> Result<Vec<FailedTest>> {
-        let (mut reader, mut failed) = (FacetReader::new(self.snapshot), Vec::new());
-        for id in self.graph().counts.ids(Kind::Dataset) {
-            self.check_cancelled()?;
-            reader.pinned.renew();
-            if reader.pinned.resolve(id)? == id {
-                failed.extend(reader.failed_tests(id, self.window.start)?);
-            }
+/// Those of every dataset, the latest first.
+pub(crate) fn failed_tests(view: View<'_>) -> Result<Vec<FailedTest>> {
+    let mut reader = FacetReader::new(view.snapshot);
+    let mut failed = Vec::new();
+    for id in view.graph().counts.ids(Kind::Dataset) {
+        view.check_cancelled()?;
+        reader.pinned.renew();
+        if reader.pinned.resolve(id)? == id {
+            failed.extend(reader.failed_tests(id, view.window.start)?);
         }
-        failed.sort_by_key(|it| std::cmp::Reverse(it.time));
-        Ok(failed)
     }
+    failed.sort_by_key(|it| std::cmp::Reverse(it.time));
+    Ok(failed)
 }
 
 impl FacetReader<'_> {
@@ -56,13 +55,15 @@ impl FacetReader<'_> {
         let mut reports = self.latest_of_each(dataset, Observation::TESTS, time)?;
         reports.sort_by_key(|(it, _)| (it.name, std::cmp::Reverse(it.time)));
         for of_job in reports.chunk_by(|a, b| a.0.name == b.0.name) {
-            let (author, last) = (of_job[0].0.author(), of_job[0].0.time);
+            let author = of_job[0].0.author();
+            let last = of_job[0].0.time;
             let job = (author.kind() == Kind::Job).then_some(author);
             if job.is_some() && !self.has_edge(author, Interval::instant(time))? {
                 continue;
             }
             let name = |id| self.pinned.name(id).map(|name| name.to_node());
-            let (dataset, job) = (name(self.pinned.table_of(dataset)?)?, job.map(name).transpose()?);
+            let dataset = name(self.pinned.table_of(dataset)?)?;
+            let job = job.map(name).transpose()?;
             for (_, facet) in of_job.iter().filter(|(it, _)| it.time == last) {
                 failed.extend(Profile::new([facet]).failed_assertions().map(|(test, column, warning)| {
                     FailedTest {

@@ -1,22 +1,25 @@
 //! What nodes are called, and what describes them.
 
-mod columns;
-mod coverage;
-mod dbt_nodes;
-mod describe;
+pub(super) mod columns;
+pub(super) mod coverage;
+pub(super) mod dbt_nodes;
+pub(super) mod describe;
+pub(super) mod every_name;
 mod facets;
-mod failed_tests;
-mod glob;
-mod identities;
-mod lookup;
+pub(super) mod failed_tests;
+pub(super) mod glob;
+pub(super) mod holds;
+pub(super) mod identities;
+pub(super) mod lookup;
 mod observations;
-mod overrides;
-mod projects;
+pub(super) mod overrides;
+pub(super) mod projects;
+mod readings;
 mod schema;
-mod spellings;
-mod sql;
-mod stats;
-mod unseen;
+pub(super) mod spellings;
+pub(super) mod sql;
+pub(super) mod stats;
+pub(super) mod unseen;
 
 pub(crate) use columns::columns_of;
 pub use coverage::{Coverage, Share};
@@ -24,7 +27,6 @@ pub(crate) use dbt_nodes::is_dbt_method;
 pub use describe::Description;
 pub(crate) use facets::FacetReader;
 pub use failed_tests::FailedTest;
-pub(crate) use glob::fits;
 pub use schema::SchemaChange;
 pub use sql::ColumnLineage;
 pub use stats::Stats;

@@ -75,52 +75,51 @@ impl InProject {
     }
 }
 
-impl Snapshot {
-    /// Each dbt project, with the times of its manifests.
-    pub(crate) fn projects(&self) -> Result<BTreeMap<String, Vec<Time>>> {
-        let (mut reader, mut projects) = (FacetReader::new(self), BTreeMap::new());
-        for source in self.graph.counts.ids(Kind::Source) {
-            let manifests = reader.observations.within(source, Observation::MANIFEST, Interval::ALWAYS)?;
-            let mut times = Vec::from_iter(manifests.iter().map(|it| it.time));
-            make_set(&mut times);
-            projects
-                .extend((!times.is_empty()).then_some((reader.pinned.name(source)?.name.to_owned(), times)));
-        }
-        Ok(projects)
+/// Each dbt project, with the times of its manifests.
+pub(crate) fn projects(snapshot: &Snapshot) -> Result<BTreeMap<String, Vec<Time>>> {
+    let mut reader = FacetReader::new(snapshot);
+    let mut projects = BTreeMap::new();
+    for source in snapshot.graph.counts.ids(Kind::Source) {
+        let manifests = reader.observations.within(source, Observation::MANIFEST, Interval::ALWAYS)?;
+        let mut times = Vec::from_iter(manifests.iter().map(|it| it.time));
+        make_set(&mut times);
+        projects.extend((!times.is_empty()).then_some((reader.pinned.name(source)?.name.to_owned(), times)));
     }
+    Ok(projects)
+}
 
-    /// A note for each other project that builds tables which a manifest does, as after a project is renamed, and one
-    /// if its own project has built none of them, as in another environment.
-    pub(crate) fn note_overlap(&self, manifest: &Manifest) -> Result<Vec<Note>> {
-        let (mut reader, mut others) = (FacetReader::new(self), BTreeMap::<_, Vec<_>>::new());
-        let built = manifest.facets.iter().filter(|(_, facet)| Profile::new([facet]).dbt_node().1);
-        for (table, _) in built.clone() {
-            let projects =
-                self.id(table)?.map(|id| reader.in_projects(id, Time::MAX.previous())).transpose()?;
-            for other in projects.into_iter().flatten().filter(|it| it.builds && it.is_current) {
-                others.entry(reader.pinned.name(other.project)?.name.to_owned()).or_default().push(table);
-            }
+/// A note for each other project that builds tables which a manifest does, as after a project is renamed, and one
+/// if its own project has built none of them, as in another environment.
+pub(crate) fn note_overlap(snapshot: &Snapshot, manifest: &Manifest) -> Result<Vec<Note>> {
+    let mut reader = FacetReader::new(snapshot);
+    let mut others = BTreeMap::<_, Vec<_>>::new();
+    let built = manifest.facets.iter().filter(|(_, facet)| Profile::new([facet]).dbt_node().1);
+    for (table, _) in built.clone() {
+        let projects =
+            snapshot.id(table)?.map(|id| reader.in_projects(id, Time::MAX.previous())).transpose()?;
+        for other in projects.into_iter().flatten().filter(|it| it.builds && it.is_current) {
+            others.entry(reader.pinned.name(other.project)?.name.to_owned()).or_default().push(table);
         }
-        let is_apart = others.remove(&manifest.project).is_none()
-            && built.clone().next().is_some()
-            && self
-                .projects()?
-                .get(&manifest.project)
-                .is_some_and(|times| times.last() <= manifest.time.as_ref());
-        let apart = is_apart.then(|| {
-            let project = &manifest.project;
-            let text = format!("This manifest has none of the tables that {project:?} built, so it ends all of their edges. If it is of another environment, `unload` it, and load it again with a `source` of its own.");
-            Note::new(NoteCode::OtherEnvironment, text)
-        });
-        let note = |(other, tables): (String, Vec<&Node>)| {
-            let (project, count, first) =
-                (&manifest.project, words::count(tables.len(), "table"), words::name(tables[0]));
-            let text = format!(
-                "The project {other:?} also builds {count} of {project:?}, such as {first}, and its edges stay. If it is the \
-                 same project, `unload` {project:?}, and load this again with `source` {other:?}."
-            );
-            Note::new(NoteCode::ProjectsOverlap, text)
-        };
-        Ok(others.into_iter().map(note).chain(apart).collect())
     }
+    let is_apart = others.remove(&manifest.project).is_none()
+        && built.clone().next().is_some()
+        && projects(snapshot)?
+            .get(&manifest.project)
+            .is_some_and(|times| times.last() <= manifest.time.as_ref());
+    let apart = is_apart.then(|| {
+        let project = &manifest.project;
+        let text = format!("This manifest has none of the tables that {project:?} built, so it ends all of their edges. If it is of another environment, `unload` it, and load it again with a `source` of its own.");
+        Note::new(NoteCode::OtherEnvironment, text)
+    });
+    let note = |(other, tables): (String, Vec<&Node>)| {
+        let project = &manifest.project;
+        let count = words::count(tables.len(), "table");
+        let first = words::name(tables[0]);
+        let text = format!(
+            "The project {other:?} also builds {count} of {project:?}, such as {first}, and its edges stay. If it is the \
+             same project, `unload` {project:?}, and load this again with `source` {other:?}."
+        );
+        Note::new(NoteCode::ProjectsOverlap, text)
+    };
+    Ok(others.into_iter().map(note).chain(apart).collect())
 }

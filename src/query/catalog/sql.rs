@@ -59,7 +59,8 @@ impl FacetReader<'_> {
         made.retain(|(by, ..)| Some(*by) != script);
         let altered = made.iter().find(|it| it.2.is_altered).map(|it| it.1);
         made.retain(|it| it.2.is_complete);
-        let (sent, is_whole) = (self.schema_sent(table, time)?, self.knows_all_columns(table, time)?);
+        let sent = self.schema_sent(table, time)?;
+        let is_whole = self.knows_all_columns(table, time)?;
         if let Some((_, since, made)) = made.into_iter().next().filter(|it| !is_whole || Some(it.1) > sent) {
             return Ok((made.columns.into_iter().map(|it| it.name).collect(), altered < Some(since)));
         }
@@ -72,69 +73,69 @@ impl FacetReader<'_> {
     }
 }
 
-impl Snapshot {
-    /// Who says what of the way in which a column is made, at `time`.
-    pub(crate) fn column_lineage(&self, column: NodeId, time: Time) -> Result<Vec<ColumnLineage>> {
-        let mut reader = FacetReader::new(self);
-        let column = reader.pinned.resolve(column)?;
-        let name = self.node(column)?.column().unwrap_or_default().to_owned();
-        let mut inputs = BTreeMap::<_, [BTreeSet<_>; 2]>::new();
-        for version in versions(&mut reader.pinned.claims(Direction::Upstream), column, |_| true)? {
-            for claimant in version.claimants(time).filter(|_| version.interval.contains(time)) {
-                inputs.entry(claimant).or_default()[usize::from(version.label.is_indirect())]
-                    .insert(self.node(version.peer)?);
-            }
+/// Who says what of the way in which a column is made, at `time`.
+pub(crate) fn column_lineage(snapshot: &Snapshot, column: NodeId, time: Time) -> Result<Vec<ColumnLineage>> {
+    let mut reader = FacetReader::new(snapshot);
+    let column = reader.pinned.resolve(column)?;
+    let name = snapshot.node(column)?.column().unwrap_or_default().to_owned();
+    let mut inputs = BTreeMap::<_, [BTreeSet<_>; 2]>::new();
+    for version in versions(&mut reader.pinned.claims(Direction::Upstream), column, |_| true)? {
+        for claimant in version.claimants(time).filter(|_| version.interval.contains(time)) {
+            inputs.entry(claimant).or_default()[usize::from(version.label.is_indirect())]
+                .insert(snapshot.node(version.peer)?);
         }
-        let from_sql = reader.sql_columns(column, time)?;
-        // A constant has no edges.
-        for (by, ..) in from_sql.iter().take(1).filter(|it| it.2.column(&name).is_some()) {
-            let table = reader.pinned.table_of(column)?;
-            if inputs.is_empty() && reader.has_edge(table, Interval::instant(time))? {
-                inputs.entry(*by).or_default();
-            }
-        }
-        let reported = reader.named(column, &["columnLineage"], time)?;
-        let is_reported = reported.iter().any(
-            |it| matches!(it.meaning(), Meaning::Columns(it) if it.fields.iter().any(|it| it.0 == name)),
-        );
-        let mut all = Vec::new();
-        for (claimant, [direct, indirect]) in inputs {
-            let sql = from_sql.iter().find(|it| it.0 == claimant).map(|it| &it.2);
-            let origin = match sql.map(|it| it.origin) {
-                Some(SqlOrigin::Dbt) => "dbt",
-                Some(SqlOrigin::Script) => "script",
-                Some(SqlOrigin::Event) if is_reported => "reported and sql",
-                Some(SqlOrigin::Event) => "sql",
-                None if claimant.kind() == Kind::Source => "stated",
-                None => "reported",
-            };
-            let expression = sql.and_then(|it| it.column(&name)?.expression.clone());
-            let (direct, indirect) = (Vec::from_iter(direct), Vec::from_iter(indirect));
-            all.push(ColumnLineage { by: self.node(claimant)?, origin, expression, direct, indirect });
-        }
-        all.sort_by(|a, b| a.by.cmp(&b.by));
-        Ok(all)
     }
+    let from_sql = reader.sql_columns(column, time)?;
+    // A constant has no edges.
+    for (by, ..) in from_sql.iter().take(1).filter(|it| it.2.column(&name).is_some()) {
+        let table = reader.pinned.table_of(column)?;
+        if inputs.is_empty() && reader.has_edge(table, Interval::instant(time))? {
+            inputs.entry(*by).or_default();
+        }
+    }
+    let reported = reader.named(column, &["columnLineage"], time)?;
+    let is_reported = reported
+        .iter()
+        .any(|it| matches!(it.meaning(), Meaning::Columns(it) if it.fields.iter().any(|it| it.0 == name)));
+    let mut all = Vec::new();
+    for (claimant, [direct, indirect]) in inputs {
+        let sql = from_sql.iter().find(|it| it.0 == claimant).map(|it| &it.2);
+        let origin = match sql.map(|it| it.origin) {
+            Some(SqlOrigin::Dbt) => "dbt",
+            Some(SqlOrigin::Script) => "script",
+            Some(SqlOrigin::Event) if is_reported => "reported and sql",
+            Some(SqlOrigin::Event) => "sql",
+            None if claimant.kind() == Kind::Source => "stated",
+            None => "reported",
+        };
+        let expression = sql.and_then(|it| it.column(&name)?.expression.clone());
+        let direct = Vec::from_iter(direct);
+        let indirect = Vec::from_iter(indirect);
+        all.push(ColumnLineage { by: snapshot.node(claimant)?, origin, expression, direct, indirect });
+    }
+    all.sort_by(|a, b| a.by.cmp(&b.by));
+    Ok(all)
+}
 
-    /// The doubts about the SQL that last made a table.
-    pub(crate) fn sql_doubts(&self, table: NodeId, time: Time) -> Result<Vec<(Node, String)>> {
-        let latest = FacetReader::new(self).sql_columns(table, time)?.into_iter().next();
-        let Some((by, _, columns)) = latest else { return Ok(Vec::new()) };
-        let by = self.node(by)?;
-        Ok(columns.doubts.into_iter().map(|it| (by.clone(), it)).collect())
-    }
+/// The doubts about the SQL that last made a table.
+pub(crate) fn sql_doubts(snapshot: &Snapshot, table: NodeId, time: Time) -> Result<Vec<(Node, String)>> {
+    let latest = FacetReader::new(snapshot).sql_columns(table, time)?.into_iter().next();
+    let Some((by, _, columns)) = latest else { return Ok(Vec::new()) };
+    let by = snapshot.node(by)?;
+    Ok(columns.doubts.into_iter().map(|it| (by.clone(), it)).collect())
+}
 
-    /// The jobs in a namespace that are scripts, and have edges at `time`.
-    pub(crate) fn scripts(&self, namespace: &str, time: Time) -> Result<Vec<Node>> {
-        let (mut reader, mut scripts) = (FacetReader::new(self), Vec::new());
-        for job in self.graph.counts.ids(Kind::Job) {
-            if reader.pinned.name(job)?.namespace == namespace
-                && reader.has(job, Observation::series(Observation::SCRIPTS, job))?
-                && reader.has_edge(job, Interval::instant(time))?
-            {
-                scripts.push(self.node(job)?);
-            }
+/// The jobs in a namespace that are scripts, and have edges at `time`.
+pub(crate) fn scripts(snapshot: &Snapshot, namespace: &str, time: Time) -> Result<Vec<Node>> {
+    let mut reader = FacetReader::new(snapshot);
+    let mut scripts = Vec::new();
+    for job in snapshot.graph.counts.ids(Kind::Job) {
+        if reader.pinned.name(job)?.namespace == namespace
+            && reader.has(job, Observation::series(Observation::SCRIPTS, job))?
+            && reader.has_edge(job, Interval::instant(time))?
+        {
+            scripts.push(snapshot.node(job)?);
         }
-        Ok(scripts)
     }
+    Ok(scripts)
 }

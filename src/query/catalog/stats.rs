@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::spellings;
 use crate::model::{Direction, Kind, Time};
 use crate::query::view::Snapshot;
 use crate::storage::merge;
@@ -29,61 +30,58 @@ pub struct Stats {
     pub namespaces: Vec<String>,
 }
 
-impl Snapshot {
-    /// The namespaces of the datasets, of the jobs, or with `None` of both, in order. This reads every name.
-    pub fn namespaces(&self, kind: impl Into<Option<Kind>>) -> Result<Vec<String>> {
-        let (mut pinned, mut namespaces) = (self.graph.pin(), BTreeSet::new());
-        let unlisted = self.unlisted()?;
-        let kinds = kind.into().map_or(vec![Kind::Dataset, Kind::Job], |kind| vec![kind]);
-        for id in kinds
-            .into_iter()
-            .flat_map(|kind| self.graph.counts.ids(kind))
-            .filter(|&id| !unlisted.contains(id))
-        {
+pub(crate) fn namespaces(snapshot: &Snapshot, kind: impl Into<Option<Kind>>) -> Result<Vec<String>> {
+    let mut pinned = snapshot.graph.pin();
+    let mut namespaces = BTreeSet::new();
+    let unlisted = spellings::unlisted(snapshot)?;
+    let kinds = kind.into().map_or(vec![Kind::Dataset, Kind::Job], |kind| vec![kind]);
+    for id in kinds
+        .into_iter()
+        .flat_map(|kind| snapshot.graph.counts.ids(kind))
+        .filter(|&id| !unlisted.contains(id))
+    {
+        pinned.renew();
+        let namespace = pinned.name(pinned.resolve(id)?)?.namespace;
+        if !namespaces.contains(namespace) {
+            namespaces.insert(namespace.to_owned());
+        }
+    }
+    Ok(namespaces.into_iter().collect())
+}
+
+pub(crate) fn stats(snapshot: &Snapshot) -> Result<Stats> {
+    stats_until(snapshot, &Cancel::new())
+}
+
+pub(crate) fn stats_until(snapshot: &Snapshot, cancel: &Cancel) -> Result<Stats> {
+    let mut stats = Stats { runs: snapshot.head.commit.runs, ..Stats::default() };
+    let mut pinned = snapshot.graph.pin();
+    let unlisted = spellings::unlisted(snapshot)?;
+    let mut reader = pinned.claims(Direction::Downstream);
+    let mut claims = Vec::new();
+    let mut hops = Vec::new();
+    for (kind, count) in [
+        (Kind::Dataset, &mut stats.datasets),
+        (Kind::Job, &mut stats.jobs),
+        (Kind::Column, &mut stats.columns),
+    ] {
+        for id in snapshot.graph.counts.ids(kind) {
+            cancel.check()?;
             pinned.renew();
-            let namespace = pinned.name(pinned.resolve(id)?)?.namespace;
-            if !namespaces.contains(namespace) {
-                namespaces.insert(namespace.to_owned());
+            if !pinned.is_listed(id)? || unlisted.contains(id) {
+                continue;
+            }
+            *count += 1;
+            claims.clear();
+            hops.clear();
+            reader.read(id, &mut claims, |_| true)?;
+            merge(&mut claims, &mut hops);
+            stats.edge_versions += hops.len() as u64;
+            for time in hops.iter().flat_map(|hop| [hop.interval().start(), hop.interval().end()]).flatten() {
+                stats.first_change = Some(stats.first_change.map_or(time, |first| first.min(time)));
+                stats.last_change = stats.last_change.max(Some(time));
             }
         }
-        Ok(namespaces.into_iter().collect())
     }
-
-    /// Counts what the store holds. This reads every name and every edge.
-    pub fn stats(&self) -> Result<Stats> {
-        self.stats_until(&Cancel::new())
-    }
-
-    pub(crate) fn stats_until(&self, cancel: &Cancel) -> Result<Stats> {
-        let mut stats = Stats { runs: self.head.commit.runs, ..Stats::default() };
-        let (mut pinned, unlisted) = (self.graph.pin(), self.unlisted()?);
-        let mut reader = pinned.claims(Direction::Downstream);
-        let (mut claims, mut hops) = (Vec::new(), Vec::new());
-        for (kind, count) in [
-            (Kind::Dataset, &mut stats.datasets),
-            (Kind::Job, &mut stats.jobs),
-            (Kind::Column, &mut stats.columns),
-        ] {
-            for id in self.graph.counts.ids(kind) {
-                cancel.check()?;
-                pinned.renew();
-                if !pinned.is_listed(id)? || unlisted.contains(id) {
-                    continue;
-                }
-                *count += 1;
-                claims.clear();
-                hops.clear();
-                reader.read(id, &mut claims, |_| true)?;
-                merge(&mut claims, &mut hops);
-                stats.edge_versions += hops.len() as u64;
-                for time in
-                    hops.iter().flat_map(|hop| [hop.interval().start(), hop.interval().end()]).flatten()
-                {
-                    stats.first_change = Some(stats.first_change.map_or(time, |first| first.min(time)));
-                    stats.last_change = stats.last_change.max(Some(time));
-                }
-            }
-        }
-        Ok(Stats { namespaces: self.namespaces(None)?, ..stats })
-    }
+    Ok(Stats { namespaces: snapshot.namespaces(None)?, ..stats })
 }

@@ -1,6 +1,7 @@
 //! Jobs that may have been switched off.
 
 use super::facets::FacetReader;
+use super::identities;
 use crate::Result;
 use crate::model::{Direction, Kind, Node, Time};
 use crate::query::view::View;
@@ -16,31 +17,28 @@ pub struct UnseenJob {
     pub last_seen: Time,
 }
 
-impl View<'_> {
-    /// The jobs whose runs still claim an edge at the end of the view, although their latest event is
-    /// from before `since`. The longest unseen come first. See [`Override::retire`](crate::Override::retire).
-    pub fn unseen_jobs(self, since: Time) -> Result<Vec<UnseenJob>> {
-        self.check_horizon()?;
-        let (mut reader, time, mut unseen) =
-            (FacetReader::new(self.snapshot), self.last_instant(), Vec::new());
-        let mut lists = Direction::BOTH.map(|direction| reader.pinned.claims(direction));
-        for job in self.graph().counts.ids(Kind::Job) {
-            self.check_cancelled()?;
-            let Some(seen) = reader.seen(job, Time::MAX.previous())?.filter(|seen| seen.time < since) else {
-                continue;
-            };
-            let mut claims = Vec::new();
-            for actor in self.snapshot.with_identities(job)? {
-                lists.iter_mut().try_for_each(|list| {
-                    list.read(actor, &mut claims, |claim| claim.end.0 > time).map(drop)
-                })?;
-            }
-            let is_own = |claim: &&Entry| (claim.claimant, claim.basis) == (job, Basis::Derived);
-            if claims.iter().filter(is_own).any(|claim| claim.interval().contains(time)) {
-                unseen.push(UnseenJob { job: reader.pinned.name(job)?.to_node(), last_seen: seen.time });
-            }
+pub(crate) fn unseen_jobs(view: View<'_>, since: Time) -> Result<Vec<UnseenJob>> {
+    view.check_horizon()?;
+    let mut reader = FacetReader::new(view.snapshot);
+    let time = view.last_instant();
+    let mut unseen = Vec::new();
+    let mut lists = Direction::BOTH.map(|direction| reader.pinned.claims(direction));
+    for job in view.graph().counts.ids(Kind::Job) {
+        view.check_cancelled()?;
+        let Some(seen) = reader.seen(job, Time::MAX.previous())?.filter(|seen| seen.time < since) else {
+            continue;
+        };
+        let mut claims = Vec::new();
+        for actor in identities::with_identities(view.snapshot, job)? {
+            lists
+                .iter_mut()
+                .try_for_each(|list| list.read(actor, &mut claims, |claim| claim.end.0 > time).map(drop))?;
         }
-        unseen.sort_unstable_by(|a, b| (a.last_seen, &a.job).cmp(&(b.last_seen, &b.job)));
-        Ok(unseen)
+        let is_own = |claim: &&Entry| (claim.claimant, claim.basis) == (job, Basis::Derived);
+        if claims.iter().filter(is_own).any(|claim| claim.interval().contains(time)) {
+            unseen.push(UnseenJob { job: reader.pinned.name(job)?.to_node(), last_seen: seen.time });
+        }
     }
+    unseen.sort_unstable_by(|a, b| (a.last_seen, &a.job).cmp(&(b.last_seen, &b.job)));
+    Ok(unseen)
 }

@@ -10,6 +10,7 @@ use super::{Doctor, FindingCode};
 use crate::model::{Kind, Node, NodeId, Time};
 use crate::naming::{Jobs, is_query_id};
 use crate::query::UnseenJob;
+use crate::query::gaps::flipping;
 use crate::storage::schema::RunRow;
 use crate::{Error, Result, words};
 
@@ -21,8 +22,10 @@ const DAY: Duration = Duration::from_secs(86_400);
 impl Doctor<'_> {
     /// Silence is measured up to the store's latest event, so that a store which is no longer fed does not seem ill.
     pub(super) fn jobs(&mut self) -> Result<()> {
-        let (jobs, now) = (self.view.graph().counts.ids(Kind::Job), self.view.last_instant());
-        let (mut latest, mut single) = (Time::MIN, Vec::new());
+        let jobs = self.view.graph().counts.ids(Kind::Job);
+        let now = self.view.last_instant();
+        let mut latest = Time::MIN;
+        let mut single = Vec::new();
         for job in self.view.graph().counts.ids(Kind::Job) {
             latest = latest.max(self.reader.facets.seen(job, now)?.map_or(Time::MIN, |seen| seen.time));
         }
@@ -46,7 +49,9 @@ impl Doctor<'_> {
     }
 
     fn flipping(&mut self, job: NodeId) -> Result<()> {
-        let Some(flips) = self.view.snapshot.flips(job, self.view.last_instant())? else { return Ok(()) };
+        let Some(flips) = flipping::flips(self.view.snapshot, job, self.view.last_instant())? else {
+            return Ok(());
+        };
         self.proposal.jobs(flips.job.namespace(), Choice::Name(flips.job.name()), flips.rule);
         let rule = match flips.rule {
             Jobs::PerOutput => {
@@ -64,7 +69,8 @@ impl Doctor<'_> {
     /// Takes the runs that are their jobs' only ones, and gives the jobs that it has reported, in order.
     fn one_offs(&mut self, runs: &[RunRow]) -> Result<Vec<Node>> {
         let id = Regex::new(ID).map_err(|cause| Error::invalid(cause.to_string()))?;
-        let (mut shapes, mut all) = (BTreeMap::<_, (Vec<_>, BTreeMap<_, usize>)>::new(), Vec::new());
+        let mut shapes = BTreeMap::<_, (Vec<_>, BTreeMap<_, usize>)>::new();
+        let mut all = Vec::new();
         for run in runs {
             let job = self.name(run.job)?;
             if id.is_match(job.name()) && self.reader.naming.jobs(job.as_ref()).is_none() {

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::Result;
 use crate::model::{Kind, Node, NodeId};
+use crate::query::catalog::spellings;
 use crate::query::runs::RunReader;
 use crate::query::view::View;
 use crate::storage::Relations;
@@ -70,42 +71,37 @@ struct Doctor<'a> {
     proposal: Proposal,
 }
 
-impl View<'_> {
-    /// The findings in order, and the text of the store's naming rules with those added that would mend some.
-    pub(crate) fn doctor(self) -> Result<(Vec<Finding>, String)> {
-        let (pinned, unlisted, mut datasets) = (self.graph().pin(), self.snapshot.unlisted()?, Vec::new());
-        for id in self.graph().counts.ids(Kind::Dataset).filter(|&id| !unlisted.contains(id)) {
-            datasets.extend(((&pinned).listed_as(id)? == id).then_some(id));
-        }
-        let (doubted, findings, proposal) = Default::default();
-        let mut doctor = Doctor {
-            view: self,
-            reader: RunReader::new(self.snapshot)?,
-            datasets,
-            doubted,
-            findings,
-            proposal,
-        };
-        for check in [
-            Doctor::families,
-            Doctor::dated_names,
-            Doctor::symlinks,
-            Doctor::jobs,
-            Doctor::projects,
-            Doctor::unread,
-        ] {
-            self.check_cancelled()?;
-            check(&mut doctor)?;
-        }
-        doctor.findings.sort_unstable();
-        Ok((doctor.findings, doctor.proposal.text(self.snapshot.naming()?)?))
+/// The findings in order, and the text of the store's naming rules with those added that would mend some.
+pub(crate) fn doctor(view: View<'_>) -> Result<(Vec<Finding>, String)> {
+    let pinned = view.graph().pin();
+    let unlisted = spellings::unlisted(view.snapshot)?;
+    let mut datasets = Vec::new();
+    for id in view.graph().counts.ids(Kind::Dataset).filter(|&id| !unlisted.contains(id)) {
+        datasets.extend(((&pinned).listed_as(id)? == id).then_some(id));
     }
+    let (doubted, findings, proposal) = Default::default();
+    let mut doctor =
+        Doctor { view, reader: RunReader::new(view.snapshot)?, datasets, doubted, findings, proposal };
+    for check in [
+        Doctor::families,
+        Doctor::dated_names,
+        Doctor::symlinks,
+        Doctor::jobs,
+        Doctor::projects,
+        Doctor::unread,
+    ] {
+        view.check_cancelled()?;
+        check(&mut doctor)?;
+    }
+    doctor.findings.sort_unstable();
+    Ok((doctor.findings, doctor.proposal.text(view.snapshot.naming()?)?))
 }
 
 impl Doctor<'_> {
     fn find(&mut self, code: FindingCode, mut nodes: Vec<Node>, text: String, remedy: impl Into<String>) {
         nodes.sort_unstable();
-        let (count, mended_by_rules) = (nodes.len(), code <= FindingCode::OneOffJobs);
+        let count = nodes.len();
+        let mended_by_rules = code <= FindingCode::OneOffJobs;
         nodes.truncate(20);
         self.findings.push(Finding { code, nodes, count, text, remedy: remedy.into(), mended_by_rules });
     }

@@ -8,7 +8,7 @@ use super::proposal::Choice;
 use super::{Doctor, FindingCode};
 use crate::model::{Node, NodeId, Partition};
 use crate::naming::{Likeness, may_be_same_table};
-use crate::query::gaps::Family;
+use crate::query::gaps::{Family, look_alikes};
 use crate::storage::Relations;
 use crate::storage::schema::{SYMLINKS, Tie};
 use crate::{Error, Result, words};
@@ -21,7 +21,7 @@ impl Doctor<'_> {
     pub(super) fn families(&mut self) -> Result<()> {
         let standard = self.reader.naming.with_standard()?;
         for Family { table, members } in
-            self.view.snapshot.families(self.datasets.iter().copied(), usize::MAX)?
+            look_alikes::families(self.view.snapshot, self.datasets.iter().copied(), usize::MAX)?
         {
             let spelled = |name: &Node| standard.canonical(name.as_ref()).unwrap_or_else(|| name.clone());
             let spellings = BTreeSet::from_iter(members.iter().map(|it| spelled(&it.name).to_string()));
@@ -112,7 +112,8 @@ impl Doctor<'_> {
 
     /// One place can have a name in each of several catalogs, but seldom two in one.
     pub(super) fn symlinks(&mut self) -> Result<()> {
-        let (pinned, mut tables) = (self.view.graph().pin(), BTreeMap::<_, BTreeSet<_>>::new());
+        let pinned = self.view.graph().pin();
+        let mut tables = BTreeMap::<_, BTreeSet<_>>::new();
         for row in SYMLINKS.open(&self.view.graph().txn).all() {
             let row = row?;
             if row.tie == Tie::Table {
@@ -125,7 +126,8 @@ impl Doctor<'_> {
             }
         }
         for ((dataset, _), names) in tables {
-            let (names, dataset) = (Vec::from_iter(names), self.name(dataset)?);
+            let names = Vec::from_iter(names);
+            let dataset = self.name(dataset)?;
             if names.iter().any(|name| !may_be_same_table(name, &names[0])) {
                 let text = format!(
                     "Symlinks make {} one dataset, {dataset}, so they share all lineage.",

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::first_few;
 use crate::model::{Direction, Kind, Node, NodeId, Note, NoteCode, Time, TimeSet, sorted};
 use crate::naming::{Jobs, Likeness};
-use crate::query::catalog::FacetReader;
+use crate::query::catalog::{FacetReader, identities};
 use crate::query::view::{NodeSet, Snapshot, View};
 use crate::{Result, words};
 
@@ -31,11 +31,9 @@ pub(crate) struct Flips {
 impl Flips {
     pub fn evidence(&self) -> String {
         let side = if self.rule == Jobs::PerOutput { "outputs" } else { "inputs" };
-        let (job, peers, returns) = (
-            words::name(&self.job),
-            words::some(self.peers.iter().map(words::name)),
-            words::count(self.returns, "time"),
-        );
+        let job = words::name(&self.job);
+        let peers = words::some(self.peers.iter().map(words::name));
+        let returns = words::count(self.returns, "time");
         format!(
             "The {side} of {job} change from run to run: edges of {peers} have ended and come back {returns}."
         )
@@ -50,92 +48,83 @@ impl Flips {
     }
 }
 
-impl Snapshot {
-    /// `None` if a job's edges were steady around `time`, or a rule has said what the job is.
-    pub(crate) fn flips(&self, job: NodeId, time: Time) -> Result<Option<Flips>> {
-        let mut reader = FacetReader::new(self);
-        let Some(seen) = reader.seen(job, time)? else { return Ok(None) };
-        let (pinned, since) = (self.graph.pin(), (seen.time - RECENT).max(self.head.forgotten));
-        // By table, as a job that goes from one partition to the next is steady.
-        let tables = |direction| -> Result<_> {
-            let mut tables = BTreeMap::<_, (NodeId, TimeSet)>::new();
-            let hops =
-                pinned.hops(direction, job, since)?.iter().filter(|hop| hop.peer.kind() == Kind::Dataset);
-            for hop in hops.filter(|hop| hop.end > since && hop.start < seen.time + RECENT) {
-                let table = Likeness::of(pinned.name(hop.peer)?).table().to_node();
-                tables.entry(table).or_insert((hop.peer, TimeSet::default())).1.add(hop.interval());
-            }
-            Ok(tables)
-        };
-        // One change that was taken back is no habit, and inputs differ for more reasons than outputs.
-        for (direction, least, rule) in
-            [(Direction::Downstream, 2, Jobs::PerOutput), (Direction::Upstream, 3, Jobs::OneOff)]
-        {
-            let (mut returns, mut peers) = (BTreeSet::new(), Vec::new());
-            // An incremental job reads its own table in some runs only.
-            let own = if direction == Direction::Upstream {
-                tables(Direction::Downstream)?
-            } else {
-                BTreeMap::new()
-            };
-            for (_, (peer, times)) in tables(direction)?
-                .into_iter()
-                .filter(|(table, (_, times))| times.intervals().len() > 1 && !own.contains_key(table))
-            {
-                returns.extend(times.intervals()[1..].iter().map(|it| it.start));
-                peers.push(peer);
-            }
-            if returns.len() >= least {
-                let name = pinned.name(job)?;
-                let is_settled = self.naming()?.jobs(name).is_some()
-                    || self.lane_of(job)?.is_some()
-                    || reader.is_dbt_job(job, time)?;
-                let peers = sorted(peers.into_iter().map(|id| self.node(id)))?;
-                return Ok((!is_settled).then(|| Flips {
-                    job: name.to_node(),
-                    rule,
-                    peers,
-                    returns: returns.len(),
-                    since,
-                }));
-            }
+/// `None` if a job's edges were steady around `time`, or a rule has said what the job is.
+pub(crate) fn flips(snapshot: &Snapshot, job: NodeId, time: Time) -> Result<Option<Flips>> {
+    let mut reader = FacetReader::new(snapshot);
+    let Some(seen) = reader.seen(job, time)? else { return Ok(None) };
+    let pinned = snapshot.graph.pin();
+    let since = (seen.time - RECENT).max(snapshot.head.forgotten);
+    // By table, as a job that goes from one partition to the next is steady.
+    let tables = |direction| -> Result<_> {
+        let mut tables = BTreeMap::<_, (NodeId, TimeSet)>::new();
+        let hops = pinned.hops(direction, job, since)?.iter().filter(|hop| hop.peer.kind() == Kind::Dataset);
+        for hop in hops.filter(|hop| hop.end > since && hop.start < seen.time + RECENT) {
+            let table = Likeness::of(pinned.name(hop.peer)?).table().to_node();
+            tables.entry(table).or_insert((hop.peer, TimeSet::default())).1.add(hop.interval());
         }
-        Ok(None)
+        Ok(tables)
+    };
+    // One change that was taken back is no habit, and inputs differ for more reasons than outputs.
+    for (direction, least, rule) in
+        [(Direction::Downstream, 2, Jobs::PerOutput), (Direction::Upstream, 3, Jobs::OneOff)]
+    {
+        let mut returns = BTreeSet::new();
+        let mut peers = Vec::new();
+        // An incremental job reads its own table in some runs only.
+        let own =
+            if direction == Direction::Upstream { tables(Direction::Downstream)? } else { BTreeMap::new() };
+        for (_, (peer, times)) in tables(direction)?
+            .into_iter()
+            .filter(|(table, (_, times))| times.intervals().len() > 1 && !own.contains_key(table))
+        {
+            returns.extend(times.intervals()[1..].iter().map(|it| it.start));
+            peers.push(peer);
+        }
+        if returns.len() >= least {
+            let name = pinned.name(job)?;
+            let is_settled = snapshot.naming()?.jobs(name).is_some()
+                || identities::lane_of(snapshot, job)?.is_some()
+                || reader.is_dbt_job(job, time)?;
+            let peers = sorted(peers.into_iter().map(|id| snapshot.node(id)))?;
+            return Ok((!is_settled).then(|| Flips {
+                job: name.to_node(),
+                rule,
+                peers,
+                returns: returns.len(),
+                since,
+            }));
+        }
     }
-
-    /// A note for each of some jobs that flips.
-    pub(crate) fn note_flips(&self, jobs: impl Iterator<Item = NodeId>) -> Result<Vec<Note>> {
-        let flips = jobs.filter_map(|job| self.flips(job, Time::MAX.previous()).transpose());
-        flips.map(|flips| Ok(flips?.note())).collect()
-    }
+    Ok(None)
 }
 
-impl View<'_> {
-    /// A note for each flipping job whose edge from one of `nodes` had lately ended.
-    pub(super) fn note_flipping_jobs(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
-        let (mut pinned, mut lost) = (self.graph().pin(), BTreeMap::<_, Time>::new());
-        let since = (self.window.start - RECENT).max(self.snapshot.head.forgotten);
-        for node in nodes.iter().filter(|id| id.kind() != Kind::Column) {
-            pinned.renew();
-            let hops = pinned.hops(direction, node, since)?;
-            let open = NodeSet::from_iter(self.open(hops).map(|it| it.0));
-            for hop in hops.iter().filter(|hop| {
-                hop.end <= self.window.start && hop.peer.kind() != node.kind() && !open.contains(hop.peer)
-            }) {
-                let end =
-                    lost.entry(if node.kind() == Kind::Job { node } else { hop.peer }).or_insert(hop.end);
-                *end = hop.end.max(*end);
-            }
+/// A note for each of some jobs that flips.
+pub(crate) fn note_flips(snapshot: &Snapshot, jobs: impl Iterator<Item = NodeId>) -> Result<Vec<Note>> {
+    let flips = jobs.filter_map(|job| flips(snapshot, job, Time::MAX.previous()).transpose());
+    flips.map(|flips| Ok(flips?.note())).collect()
+}
+
+/// A note for each flipping job whose edge from one of `nodes` had lately ended.
+pub(super) fn note_flipping_jobs(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
+    let mut pinned = view.graph().pin();
+    let mut lost = BTreeMap::<_, Time>::new();
+    let since = (view.window.start - RECENT).max(view.snapshot.head.forgotten);
+    for node in nodes.iter().filter(|id| id.kind() != Kind::Column) {
+        pinned.renew();
+        let hops = pinned.hops(direction, node, since)?;
+        let open = NodeSet::from_iter(view.open(hops).map(|it| it.0));
+        for hop in hops.iter().filter(|hop| {
+            hop.end <= view.window.start && hop.peer.kind() != node.kind() && !open.contains(hop.peer)
+        }) {
+            let end = lost.entry(if node.kind() == Kind::Job { node } else { hop.peer }).or_insert(hop.end);
+            *end = hop.end.max(*end);
         }
-        let mut notes = Vec::new();
-        for (job, end) in lost.into_iter().filter(|(job, _)| job.kind() == Kind::Job) {
-            notes.extend(
-                self.snapshot
-                    .flips(job, self.last_instant())?
-                    .filter(|it| end > it.since)
-                    .map(|it| it.note()),
-            );
-        }
-        Ok(first_few(notes))
     }
+    let mut notes = Vec::new();
+    for (job, end) in lost.into_iter().filter(|(job, _)| job.kind() == Kind::Job) {
+        notes.extend(
+            flips(view.snapshot, job, view.last_instant())?.filter(|it| end > it.since).map(|it| it.note()),
+        );
+    }
+    Ok(first_few(notes))
 }

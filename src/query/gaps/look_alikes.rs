@@ -31,96 +31,100 @@ pub(crate) struct Member {
     pub id: NodeId,
 }
 
-impl Snapshot {
-    /// The families of some datasets, each with at most `limit` members beside those.
-    pub(crate) fn families(
-        &self,
-        datasets: impl Iterator<Item = NodeId>,
-        limit: usize,
-    ) -> Result<Vec<Family>> {
-        let (mut index, mut reader) = (LOOK_ALIKES.open(&self.graph.txn), FacetReader::new(self));
-        // A file that has not been written since format 1 has no such index.
-        let unindexed = if LOOK_ALIKES.is_in(self.head.format) {
-            Vec::new()
-        } else {
-            look_alike_keys(&self.graph.txn, self.graph.counts)?
+/// The families of some datasets, each with at most `limit` members beside those.
+pub(crate) fn families(
+    snapshot: &Snapshot,
+    datasets: impl Iterator<Item = NodeId>,
+    limit: usize,
+) -> Result<Vec<Family>> {
+    let mut index = LOOK_ALIKES.open(&snapshot.graph.txn);
+    let mut reader = FacetReader::new(snapshot);
+    // A file that has not been written since format 1 has no such index.
+    let unindexed = if LOOK_ALIKES.is_in(snapshot.head.format) {
+        Vec::new()
+    } else {
+        look_alike_keys(&snapshot.graph.txn, snapshot.graph.counts)?
+    };
+    if unindexed.is_empty() && index.all().next().is_none() {
+        return Ok(Vec::new());
+    }
+    let mut pinned = snapshot.graph.pin();
+    let mut tables = BTreeMap::<_, BTreeSet<_>>::new();
+    for dataset in datasets.filter(|id| id.kind() == Kind::Dataset) {
+        pinned.renew();
+        for name in (&pinned).names(dataset)? {
+            tables.entry(Likeness::of(pinned.name(name)?).table().to_node()).or_default().insert(name);
+        }
+    }
+    let mut families = Vec::new();
+    let mut splits = None;
+    for (table, mut names) in tables {
+        let first = NameKey { hash: likeness_hash(table.as_ref(), &Partition::default()), ..NameKey::MIN };
+        let fits = |key: &NameKey| key.hash & !SCOPE == first.hash;
+        let old = unindexed[unindexed.partition_point(|key| *key < first)..].iter().copied().take_while(fits);
+        for key in index.scan(first, fits).chain(old.map(Ok)).take(limit) {
+            names.extend(Some(key?.node).filter(|&id| snapshot.graph.counts.contains(id)));
+        }
+        names.extend(pinned.id(table.as_ref())?);
+        let ids = names.iter().map(|&name| pinned.resolve(name)).collect::<Result<Vec<_>>>()?;
+        if ids.iter().all(|&id| id == ids[0]) {
+            continue;
+        }
+        let splits = match &splits {
+            Some(splits) => splits,
+            None => splits.insert(split_names(snapshot)?),
         };
-        if unindexed.is_empty() && index.all().next().is_none() {
-            return Ok(Vec::new());
-        }
-        let (mut pinned, mut tables) = (self.graph.pin(), BTreeMap::<_, BTreeSet<_>>::new());
-        for dataset in datasets.filter(|id| id.kind() == Kind::Dataset) {
-            pinned.renew();
-            for name in (&pinned).names(dataset)? {
-                tables.entry(Likeness::of(pinned.name(name)?).table().to_node()).or_default().insert(name);
+        let mut members = Vec::new();
+        for (name, id) in names.into_iter().zip(ids) {
+            let name = pinned.name(name)?;
+            let rules = snapshot.naming()?;
+            let likeness = Likeness::of(name);
+            let is_told_apart = splits.contains(&name.to_node()) && name != table.as_ref()
+                || rules.minds_case(name)
+                    && name.name.contains(char::is_uppercase)
+                    && likeness.partition.is_whole()
+                || !likeness.partition.is_whole() && rules.keeps_whole(name);
+            if likeness.table() == table.as_ref() && !is_told_apart && reader.is_known(id)? {
+                members.push(Member { partition: likeness.partition, name: name.to_node(), id });
             }
         }
-        let (mut families, mut splits) = (Vec::new(), None);
-        for (table, mut names) in tables {
-            let first =
-                NameKey { hash: likeness_hash(table.as_ref(), &Partition::default()), ..NameKey::MIN };
-            let fits = |key: &NameKey| key.hash & !SCOPE == first.hash;
-            let old =
-                unindexed[unindexed.partition_point(|key| *key < first)..].iter().copied().take_while(fits);
-            for key in index.scan(first, fits).chain(old.map(Ok)).take(limit) {
-                names.extend(Some(key?.node).filter(|&id| self.graph.counts.contains(id)));
-            }
-            names.extend(pinned.id(table.as_ref())?);
-            let ids = names.iter().map(|&name| pinned.resolve(name)).collect::<Result<Vec<_>>>()?;
-            if ids.iter().all(|&id| id == ids[0]) {
-                continue;
-            }
-            let splits = match &splits {
-                Some(splits) => splits,
-                None => splits.insert(self.split_names()?),
-            };
-            let mut members = Vec::new();
-            for (name, id) in names.into_iter().zip(ids) {
-                let (name, rules) = (pinned.name(name)?, self.naming()?);
-                let likeness = Likeness::of(name);
-                let is_told_apart = splits.contains(&name.to_node()) && name != table.as_ref()
-                    || rules.minds_case(name)
-                        && name.name.contains(char::is_uppercase)
-                        && likeness.partition.is_whole()
-                    || !likeness.partition.is_whole() && rules.keeps_whole(name);
-                if likeness.table() == table.as_ref() && !is_told_apart && reader.is_known(id)? {
-                    members.push(Member { partition: likeness.partition, name: name.to_node(), id });
-                }
-            }
-            members.sort_unstable();
-            if members.iter().any(|it| it.id != members[0].id) {
-                families.push(Family { table, members });
-            }
+        members.sort_unstable();
+        if members.iter().any(|it| it.id != members[0].id) {
+            families.push(Family { table, members });
         }
-        Ok(families)
     }
+    Ok(families)
+}
 
-    /// The names that someone has parted from others.
-    fn split_names(&self) -> Result<BTreeSet<Node>> {
-        let splits = self.overrides()?.into_iter().filter_map(|record| match record.action {
-            Override::Split { names } if record.revoked.is_none() => Some(names),
-            _ => None,
-        });
-        Ok(splits.flatten().collect())
-    }
+/// The names that someone has parted from others.
+fn split_names(snapshot: &Snapshot) -> Result<BTreeSet<Node>> {
+    let splits = snapshot.overrides()?.into_iter().filter_map(|record| match record.action {
+        Override::Split { names } if record.revoked.is_none() => Some(names),
+        _ => None,
+    });
+    Ok(splits.flatten().collect())
+}
 
-    /// A note for each family of some datasets that are new.
-    pub(crate) fn note_families(&self, datasets: impl Iterator<Item = NodeId>) -> Result<Vec<Note>> {
-        let note = |Family { members, .. }: Family| {
-            let other = members.iter().rfind(|it| it.id != members[0].id).unwrap_or(&members[0]);
-            Note::new(
-                NoteCode::LookAlike,
-                format!("{}, so their lineage is apart. {REMEDY}", likeness(&members[0], other)),
-            )
-        };
-        Ok(self.families(datasets, SAMPLE)?.into_iter().map(note).collect())
-    }
+/// A note for each family of some datasets that are new.
+pub(crate) fn note_families(
+    snapshot: &Snapshot,
+    datasets: impl Iterator<Item = NodeId>,
+) -> Result<Vec<Note>> {
+    let note = |Family { members, .. }: Family| {
+        let other = members.iter().rfind(|it| it.id != members[0].id).unwrap_or(&members[0]);
+        Note::new(
+            NoteCode::LookAlike,
+            format!("{}, so their lineage is apart. {REMEDY}", likeness(&members[0], other)),
+        )
+    };
+    Ok(families(snapshot, datasets, SAMPLE)?.into_iter().map(note).collect())
 }
 
 const REMEDY: &str = "`doctor` proposes naming rules that join them.";
 
 fn likeness(first: &Member, second: &Member) -> String {
-    let (a, b) = (&first.name, &second.name);
+    let a = &first.name;
+    let b = &second.name;
     match (first.partition.is_whole(), second.partition.is_whole()) {
         (true, true) => format!("{a} and {b} look like one table"),
         (true, false) => format!("{b} looks like a partition of {a}"),
@@ -132,41 +136,40 @@ fn likeness(first: &Member, second: &Member) -> String {
     }
 }
 
-impl View<'_> {
-    /// A note for each family in which the rows of one of `nodes` may go on under another name.
-    pub(crate) fn note_look_alikes(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
-        let (pinned, mut notes) = (self.graph().pin(), Vec::new());
-        let nodes = nodes.iter().map(|id| pinned.table_of(id)).collect::<Result<NodeSet>>()?;
-        for Family { members, .. } in self.snapshot.families(nodes.iter(), SAMPLE)? {
-            let (found, others): (Vec<_>, Vec<_>) = members.iter().partition(|it| nodes.contains(it.id));
-            let by_partition = BTreeMap::from_iter(found.iter().map(|it| (&it.partition, *it)));
-            let index = PartitionIndex::new(by_partition.keys().copied());
-            for other in others {
-                let Some(own) = index
-                    .overlapping(&other.partition)
-                    .into_iter()
-                    .find_map(|at| by_partition.get(&index.all()[at]))
-                else {
-                    continue;
-                };
-                // A job's edges go from one day's partition to the next, and the rows stay in the table.
-                let is_whole = own.partition.is_whole() && other.partition.is_whole();
-                let window = if is_whole { self.window } else { Interval::ALWAYS };
-                if pinned
-                    .hops(direction, other.id, window.start)?
-                    .iter()
-                    .any(|hop| !hop.interval().meet(window).is_empty())
-                {
-                    let text = format!(
-                        "{}, and what is {direction} of {} was not followed. {REMEDY}",
-                        likeness(own, other),
-                        other.name
-                    );
-                    notes.push(Note::new(NoteCode::LookAlike, text));
-                    break;
-                }
+/// A note for each family in which the rows of one of `nodes` may go on under another name.
+pub(crate) fn note_look_alikes(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
+    let pinned = view.graph().pin();
+    let mut notes = Vec::new();
+    let nodes = nodes.iter().map(|id| pinned.table_of(id)).collect::<Result<NodeSet>>()?;
+    for Family { members, .. } in families(view.snapshot, nodes.iter(), SAMPLE)? {
+        let (found, others): (Vec<_>, Vec<_>) = members.iter().partition(|it| nodes.contains(it.id));
+        let by_partition = BTreeMap::from_iter(found.iter().map(|it| (&it.partition, *it)));
+        let index = PartitionIndex::new(by_partition.keys().copied());
+        for other in others {
+            let Some(own) = index
+                .overlapping(&other.partition)
+                .into_iter()
+                .find_map(|at| by_partition.get(&index.all()[at]))
+            else {
+                continue;
+            };
+            // A job's edges go from one day's partition to the next, and the rows stay in the table.
+            let is_whole = own.partition.is_whole() && other.partition.is_whole();
+            let window = if is_whole { view.window } else { Interval::ALWAYS };
+            if pinned
+                .hops(direction, other.id, window.start)?
+                .iter()
+                .any(|hop| !hop.interval().meet(window).is_empty())
+            {
+                let text = format!(
+                    "{}, and what is {direction} of {} was not followed. {REMEDY}",
+                    likeness(own, other),
+                    other.name
+                );
+                notes.push(Note::new(NoteCode::LookAlike, text));
+                break;
             }
         }
-        Ok(first_few(notes))
     }
+    Ok(first_few(notes))
 }

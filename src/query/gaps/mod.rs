@@ -1,9 +1,9 @@
 //! Where a traversal stops although the data may go on.
 
-mod flipping;
-mod look_alikes;
+pub(super) mod flipping;
+pub(super) mod look_alikes;
 mod missing_siblings;
-mod split_streams;
+pub(super) mod split_streams;
 
 pub(crate) use look_alikes::Family;
 
@@ -12,35 +12,38 @@ use crate::query::view::{NodeSet, Snapshot, View};
 use crate::storage::schema::Counts;
 use crate::{Result, words};
 
-impl View<'_> {
-    /// The doubts about a traversal in `direction` that started from, or found, these `nodes`.
-    pub(crate) fn note_gaps(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
-        Ok([
-            self.note_split_streams(nodes, direction)?,
-            self.note_missing_siblings(nodes, direction)?,
-            self.note_look_alikes(nodes, direction)?,
-            self.note_flipping_jobs(nodes, direction)?,
-        ]
-        .concat())
-    }
-
-    /// The same for all that `starts` reach.
-    pub(crate) fn note_gaps_beyond(
-        self,
-        starts: impl IntoIterator<Item = NodeId>,
-        direction: Direction,
-    ) -> Result<Vec<Note>> {
-        let starts = NodeSet::from_iter(starts);
-        self.note_gaps(&(self.traverse(direction, &starts).set()? | starts), direction)
-    }
+/// The doubts about a traversal in `direction` that started from, or found, these `nodes`.
+pub(crate) fn note_gaps(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
+    Ok([
+        split_streams::note_split_streams(view, nodes, direction)?,
+        missing_siblings::note_missing_siblings(view, nodes, direction)?,
+        look_alikes::note_look_alikes(view, nodes, direction)?,
+        flipping::note_flipping_jobs(view, nodes, direction)?,
+    ]
+    .concat())
 }
 
-impl Snapshot {
-    /// What naming rules would settle among the datasets that `before` lacks, and these jobs.
-    pub(crate) fn note_load(&self, before: Counts, jobs: impl Iterator<Item = NodeId>) -> Result<Vec<Note>> {
-        let new = self.graph.counts.ids(Kind::Dataset).skip(before.of(Kind::Dataset) as usize);
-        Ok([self.note_families(new)?, self.note_flips(jobs)?].into_iter().flat_map(first_few).collect())
-    }
+/// The same for all that `starts` reach.
+pub(crate) fn note_gaps_beyond(
+    view: View<'_>,
+    starts: impl IntoIterator<Item = NodeId>,
+    direction: Direction,
+) -> Result<Vec<Note>> {
+    let starts = NodeSet::from_iter(starts);
+    note_gaps(view, &(view.traverse(direction, &starts).set()? | starts), direction)
+}
+
+/// What naming rules would settle among the datasets that `before` lacks, and these jobs.
+pub(crate) fn note_load(
+    snapshot: &Snapshot,
+    before: Counts,
+    jobs: impl Iterator<Item = NodeId>,
+) -> Result<Vec<Note>> {
+    let new = snapshot.graph.counts.ids(Kind::Dataset).skip(before.of(Kind::Dataset) as usize);
+    Ok([look_alikes::note_families(snapshot, new)?, flipping::note_flips(snapshot, jobs)?]
+        .into_iter()
+        .flat_map(first_few)
+        .collect())
 }
 
 /// Some notes of one kind, with a count in place of the rest.

@@ -10,74 +10,73 @@ use crate::storage::Record;
 use crate::storage::schema::{Child, run_id_bits};
 use crate::{Result, words};
 
-impl View<'_> {
-    /// A note for each of `nodes` that is one half of such a stream, where a traversal in `direction` stops.
-    pub(crate) fn note_split_streams(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
-        if self.graph().known_at.is_some() {
-            return Ok(Vec::new());
-        }
-        let (mut reader, pinned) = (RunReader::new(self.snapshot)?, self.graph().pin());
-        if reader.children.all().next().is_none() {
-            return Ok(Vec::new());
-        }
-        let peers = |job, way| -> Result<Vec<_>> {
-            Ok(Vec::from_iter(self.open(pinned.hops(way, job, self.window.start)?).map(|it| it.0)))
-        };
-        let (ahead, behind) = direction.orient(Direction::Downstream, Direction::Upstream);
-        let is_half = |job, has, lacks| -> Result<bool> {
-            Ok(peers(job, lacks)?.is_empty() && !peers(job, has)?.is_empty())
-        };
-        let (mut halves, mut notes) = (BTreeMap::new(), BTreeSet::new());
-        for job in nodes.iter().filter(|id| id.kind() == Kind::Job) {
-            let row =
-                if is_half(job, behind, ahead)? { reader.latest(job, self.last_instant())? } else { None };
-            let Some(row) = row else { continue };
-            let is_stream = reader.is_streaming(&row)?;
-            let parent =
-                if is_stream || direction == Direction::Upstream { reader.run(&row)?.parent } else { None };
-            let Some(parent) = parent.map(|id| run_id_bits(&id).0) else { continue };
-            if let Entry::Vacant(place) = halves.entry(parent) {
-                let mut others = Vec::new();
-                for other in reader.jobs_under(parent)? {
-                    let row = if is_half(other, ahead, behind)? {
-                        reader.latest(other, self.last_instant())?
-                    } else {
-                        None
-                    };
-                    others.extend(
-                        row.map(|row| reader.is_streaming(&row).map(|streams| (other, streams)))
-                            .transpose()?,
-                    );
-                }
-                place.insert(others);
-            }
-            for &(other, _) in
-                halves[&parent].iter().filter(|(_, streams)| direction == Direction::Downstream || *streams)
-            {
-                let name = |id| pinned.name(id).map(|name| name.to_node());
-                let (reads, writes) = direction.orient(job, other);
-                let [sources, sinks] =
-                    [(reads, Direction::Upstream), (writes, Direction::Downstream)].map(|(job, way)| {
-                        sorted(peers(job, way)?.into_iter().map(name)).map(|nodes| words::names(&nodes))
-                    });
-                let text = format!(
-                    "The stream {} reports no output, and {} in the same run no input, so {} may feed {}. If so, `link` the two jobs.",
-                    words::name(&name(reads)?),
-                    words::name(&name(writes)?),
-                    sources?,
-                    sinks?
-                );
-                notes.insert(Note::new(NoteCode::SplitStream, text));
-            }
-        }
-        Ok(Vec::from_iter(notes))
+/// A note for each of `nodes` that is one half of such a stream, where a traversal in `direction` stops.
+pub(crate) fn note_split_streams(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
+    if view.graph().known_at.is_some() {
+        return Ok(Vec::new());
     }
+    let mut reader = RunReader::new(view.snapshot)?;
+    let pinned = view.graph().pin();
+    if reader.children.all().next().is_none() {
+        return Ok(Vec::new());
+    }
+    let peers = |job, way| -> Result<Vec<_>> {
+        Ok(Vec::from_iter(view.open(pinned.hops(way, job, view.window.start)?).map(|it| it.0)))
+    };
+    let (ahead, behind) = direction.orient(Direction::Downstream, Direction::Upstream);
+    let is_half = |job, has, lacks| -> Result<bool> {
+        Ok(peers(job, lacks)?.is_empty() && !peers(job, has)?.is_empty())
+    };
+    let mut halves = BTreeMap::new();
+    let mut notes = BTreeSet::new();
+    for job in nodes.iter().filter(|id| id.kind() == Kind::Job) {
+        let row = if is_half(job, behind, ahead)? { reader.latest(job, view.last_instant())? } else { None };
+        let Some(row) = row else { continue };
+        let is_stream = reader.is_streaming(&row)?;
+        let parent =
+            if is_stream || direction == Direction::Upstream { reader.run(&row)?.parent } else { None };
+        let Some(parent) = parent.map(|id| run_id_bits(&id).0) else { continue };
+        if let Entry::Vacant(place) = halves.entry(parent) {
+            let mut others = Vec::new();
+            for other in reader.jobs_under(parent)? {
+                let row = if is_half(other, ahead, behind)? {
+                    reader.latest(other, view.last_instant())?
+                } else {
+                    None
+                };
+                others.extend(
+                    row.map(|row| reader.is_streaming(&row).map(|streams| (other, streams))).transpose()?,
+                );
+            }
+            place.insert(others);
+        }
+        for &(other, _) in
+            halves[&parent].iter().filter(|(_, streams)| direction == Direction::Downstream || *streams)
+        {
+            let name = |id| pinned.name(id).map(|name| name.to_node());
+            let (reads, writes) = direction.orient(job, other);
+            let [sources, sinks] =
+                [(reads, Direction::Upstream), (writes, Direction::Downstream)].map(|(job, way)| {
+                    sorted(peers(job, way)?.into_iter().map(name)).map(|nodes| words::names(&nodes))
+                });
+            let text = format!(
+                "The stream {} reports no output, and {} in the same run no input, so {} may feed {}. If so, `link` the two jobs.",
+                words::name(&name(reads)?),
+                words::name(&name(writes)?),
+                sources?,
+                sinks?
+            );
+            notes.insert(Note::new(NoteCode::SplitStream, text));
+        }
+    }
+    Ok(Vec::from_iter(notes))
 }
 
 impl RunReader<'_> {
     /// The jobs with a run that names this parent.
     fn jobs_under(&mut self, parent: u128) -> Result<Vec<NodeId>> {
-        let (mut jobs, mut next) = (Vec::new(), Child { parent, ..Child::MIN });
+        let mut jobs = Vec::new();
+        let mut next = Child { parent, ..Child::MIN };
         while let Some(child) = self.children.first(next, |it| it.parent == parent)? {
             jobs.push(child.job);
             next.job = NodeId(child.job.0 + 1);

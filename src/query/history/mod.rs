@@ -1,9 +1,9 @@
 //! How edges changed.
 
 mod claim_history;
-mod commits;
+pub(super) mod commits;
 mod diff;
-mod edges;
+pub(super) mod edges;
 mod job_changes;
 
 pub(crate) use claim_history::{ClaimHistory, ClaimVersion};

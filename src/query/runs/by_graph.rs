@@ -3,34 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::provenance::{Provenance, RunSpan};
+use super::provenance::Provenance;
+use super::remembered::Claimed;
+use super::span::RunSpan;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, Time, TimeSet};
 use crate::query::view::{Mode, View};
-
-/// Who claims the edges that lead into a node.
-#[derive(Default)]
-pub(super) struct Claimed {
-    /// The sources that only its writers claim. A rename has moved those edges here, and they stand for runs that
-    /// wrote the old name.
-    moved: BTreeSet<NodeId>,
-    /// The sources that a link, an edge list or a manifest states, each with when a job claims it too.
-    stated: BTreeMap<NodeId, TimeSet>,
-    /// Whether one of those is a job.
-    has_stated_job: bool,
-    /// Of the jobs that feed a dataset, those with stated sources of their own.
-    of_jobs: Vec<Rc<Claimed>>,
-}
-
-impl Claimed {
-    /// Whether a stated edge may lie on the way from `source`.
-    fn may_state(&self, source: NodeId) -> bool {
-        self.has_stated_job
-            || self.stated.contains_key(&source)
-            || self.of_jobs.iter().any(|it| it.may_state(source))
-    }
-}
 
 impl Provenance<'_> {
     /// The datasets that the graph has a run's job read, or write, for all of the run. One that names none may have
@@ -45,7 +24,8 @@ impl Provenance<'_> {
 
     /// The parts of `window` in which a dataset was a view or an ephemeral model.
     pub fn as_view(&mut self, dataset: NodeId, window: Interval) -> Result<TimeSet> {
-        let (facets, mut times) = (&mut self.reader.facets, TimeSet::default());
+        let facets = &mut self.reader.facets;
+        let mut times = TimeSet::default();
         for start in [window.start].into_iter().chain(facets.turns(dataset, &Profile::TYPE, window)?) {
             let rest = Interval { start, ..window };
             if facets.is_view(dataset, start)? {
@@ -83,7 +63,8 @@ impl Provenance<'_> {
         dataset: NodeId,
         neighbours: BTreeMap<NodeId, TimeSet>,
     ) -> Result<BTreeMap<NodeId, TimeSet>> {
-        let (writers, mut sources) = (self.reader.jobs(dataset, true)?, neighbours);
+        let writers = self.reader.jobs(dataset, true)?;
+        let mut sources = neighbours;
         sources.retain(|source, _| source.kind() == Kind::Dataset);
         if writers.is_empty() || sources.is_empty() {
             return Ok(sources);
@@ -113,7 +94,8 @@ impl Provenance<'_> {
         if let Some(claimed) = self.claimed.get(&node) {
             return Ok(claimed.clone());
         }
-        let (writers, mut claims) = (self.reader.jobs(node, true)?, Vec::new());
+        let writers = self.reader.jobs(node, true)?;
+        let mut claims = Vec::new();
         self.reader.facets.pinned.claims(Direction::Upstream).read(node, &mut claims, |_| true)?;
         let mut claimed = Claimed { moved: claims.iter().map(|it| it.peer).collect(), ..Claimed::default() };
         for &job in claimed.moved.iter().filter(|it| it.kind() == Kind::Job && node.kind() == Kind::Dataset) {

@@ -2,26 +2,20 @@
 
 use std::rc::Rc;
 
-use super::provenance::{Provenance, RunSpan};
+use super::provenance::Provenance;
+use super::remembered::TableFacts;
+use super::span::RunSpan;
 use crate::Result;
 use crate::facets::{Effect, Profile, Write};
 use crate::model::{Direction, Interval, Lifecycle, NodeId, Part, Partition, Time};
-use crate::naming::Overwrites;
 use crate::storage::Relations;
 use crate::storage::schema::Observation;
-
-/// What holds for every write of one table.
-pub(super) struct TableFacts {
-    is_partitioned: bool,
-    rule: Option<Overwrites>,
-    /// When each completed drop was under way, by end.
-    drops: Vec<Interval>,
-}
 
 impl Provenance<'_> {
     /// The parts of a dataset that a run wrote, each with what that did to its old rows.
     pub fn effects(&mut self, span: &RunSpan, dataset: NodeId) -> Result<Vec<(Partition, Effect)>> {
-        let (run, table) = (self.run(span)?, self.table(dataset)?);
+        let run = self.run(span)?;
+        let table = self.table(dataset)?;
         let facets = &mut self.reader.facets;
         let dbt = if facets.is_gone(dataset, span.end)? {
             Vec::new()
@@ -81,9 +75,10 @@ impl Provenance<'_> {
         drops.sort_unstable_by_key(|it| it.end);
         // One that began before an earlier one did says no more.
         drops.dedup_by(|later, earlier| later.start <= earlier.start);
-        let (mut is_partitioned, mut rule) =
-            (self.reader.facets.has(dataset, Observation::PARTITIONED)?, None);
-        let (naming, mut pinned) = (self.reader.naming, &self.reader.facets.pinned);
+        let mut is_partitioned = self.reader.facets.has(dataset, Observation::PARTITIONED)?;
+        let mut rule = None;
+        let naming = self.reader.naming;
+        let mut pinned = &self.reader.facets.pinned;
         for name in pinned.names(dataset)? {
             let name = pinned.name(name)?;
             is_partitioned |= naming.partition(name).is_some();
@@ -94,8 +89,10 @@ impl Provenance<'_> {
 
     /// When a drop that `author` reported at `time` was under way, if it completed.
     fn completed_drops(&mut self, dataset: NodeId, author: NodeId, time: Time) -> Result<Vec<Interval>> {
-        let (log, instant) = (self.log_of(author)?, Interval::instant(time));
-        let (runs, mut drops) = (Vec::from_iter(log.during(instant)), Vec::new());
+        let log = self.log_of(author)?;
+        let instant = Interval::instant(time);
+        let runs = Vec::from_iter(log.during(instant));
+        let mut drops = Vec::new();
         // With no run it was a job event or a dataset event, unless compaction has taken the run.
         if runs.is_empty() && log.removed.iter().all(|it| !it.span.contains(time)) {
             return Ok(vec![instant]);
@@ -116,7 +113,8 @@ impl Provenance<'_> {
     fn follows_drop(&mut self, span: &RunSpan, dataset: NodeId, table: &TableFacts) -> Result<bool> {
         let over = table.drops.partition_point(|it| it.end.previous() <= span.end);
         let Some(drop) = over.checked_sub(1).map(|last| table.drops[last]) else { return Ok(false) };
-        let (since, log) = (Interval::closed(drop.start, span.end), self.log(dataset, true)?);
+        let since = Interval::closed(drop.start, span.end);
+        let log = self.log(dataset, true)?;
         for other in log.during(since).filter(|it| it.row.number != span.row.number) {
             if self.wrote(&other, dataset)? {
                 return Ok(false);

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::provenance::{Provenance, RunSpan};
+use super::provenance::Provenance;
+use super::span::RunSpan;
 use crate::facets::Effect;
 use crate::model::{Node, NodeId, RunState, Time};
 use crate::{Result, words};
@@ -73,7 +74,8 @@ impl Why {
         use EvidenceCode::*;
         let run = self.run.map(|span| provenance.run(&span)).transpose()?;
         let [job, source] = [self.job, self.source].map(|id| id.map(|id| provenance.name(id)).transpose());
-        let (job, source) = (job?, source?);
+        let job = job?;
+        let source = source?;
         let [by, from] = [&job, &source].map(|node| node.as_ref().map(words::name).unwrap_or_default());
         let reason =
             self.effect.map_or("", |(Effect::Replaces(it) | Effect::Presumed(it) | Effect::Keeps(it))| it);

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::provenance::{Provenance, RunSpan};
+use super::provenance::Provenance;
 use super::reader::RunReader;
 use super::readers::WayToRead;
+use super::span::RunSpan;
 use crate::model::{Interval, Kind, NodeId, Partition, Run, RunState, RunSummary, Time};
 use crate::query::cancel::Cancel;
+use crate::query::catalog::identities;
 use crate::query::view::{Snapshot, View};
 use crate::storage::schema::{RUNS, RunRow, run_id_bits};
 use crate::storage::{Record, Relations};
@@ -71,61 +73,47 @@ struct Subjects {
 /// A run's place in a listing: its start, its id, and the rank of its job's name.
 type Place = (Time, u128, usize);
 
-impl Snapshot {
-    /// When the earliest run that the store still holds began.
-    pub(crate) fn first_run(&self) -> Result<Option<Time>> {
-        let (mut rows, mut firsts) = (RUNS.open(&self.graph.txn), Vec::new());
-        for job in self.graph.counts.ids(Kind::Job) {
-            firsts.extend(
-                rows.first(RunRow { job, ..RunRow::MIN }, |row| row.job == job)?.map(|row| row.first),
-            );
-        }
-        Ok(firsts.into_iter().min())
+/// When the earliest run that the store still holds began.
+pub(crate) fn first_run(snapshot: &Snapshot) -> Result<Option<Time>> {
+    let mut rows = RUNS.open(&snapshot.graph.txn);
+    let mut firsts = Vec::new();
+    for job in snapshot.graph.counts.ids(Kind::Job) {
+        firsts.extend(rows.first(RunRow { job, ..RunRow::MIN }, |row| row.job == job)?.map(|row| row.first));
     }
+    Ok(firsts.into_iter().min())
+}
 
-    /// Of a job, or of each job that has written a dataset, the last run to begin by `time`.
-    pub(crate) fn latest_runs(&self, node: NodeId, time: Time) -> Result<Vec<Run>> {
-        let (mut reader, mut rows) = (RunReader::new(self)?, Vec::new());
-        let jobs = match node.kind() {
-            Kind::Job => (&self.graph.pin()).names(node)?.into_iter().collect(),
-            _ => reader.jobs(node, true)?,
-        };
-        for job in jobs {
-            rows.extend(reader.latest(job, time)?);
-        }
-        in_order(rows, &mut reader)
+/// Of a job, or of each job that has written a dataset, the last run to begin by `time`.
+pub(crate) fn latest_runs(snapshot: &Snapshot, node: NodeId, time: Time) -> Result<Vec<Run>> {
+    let mut reader = RunReader::new(snapshot)?;
+    let mut rows = Vec::new();
+    let jobs = match node.kind() {
+        Kind::Job => (&snapshot.graph.pin()).names(node)?.into_iter().collect(),
+        _ => reader.jobs(node, true)?,
+    };
+    for job in jobs {
+        rows.extend(reader.latest(job, time)?);
     }
+    in_order(rows, &mut reader)
+}
 
-    /// Starts a question about runs. With no option set, it lists all.
-    pub fn runs(&self) -> RunQuery<'_> {
-        let (nodes, states, facets) = Default::default();
-        let (window, limit) = (Interval::ALWAYS, usize::MAX);
-        RunQuery {
-            snapshot: self,
-            nodes,
-            window,
-            states,
-            facets,
-            part: None,
-            after: None,
-            limit,
-            cancel: None,
-        }
-    }
+pub(crate) fn runs(snapshot: &Snapshot) -> RunQuery<'_> {
+    let (nodes, states, facets) = Default::default();
+    let window = Interval::ALWAYS;
+    let limit = usize::MAX;
+    RunQuery { snapshot, nodes, window, states, facets, part: None, after: None, limit, cancel: None }
+}
 
-    /// The runs with this id, by start. There is usually one, but each job has ids of its own.
-    pub fn runs_with_id(&self, id: &str) -> Result<Vec<Run>> {
-        let mut reader = RunReader::new(self)?;
-        let rows = reader.with_id(run_id_bits(id).0)?;
-        in_order(rows, &mut reader)
-    }
+pub(crate) fn runs_with_id(snapshot: &Snapshot, id: &str) -> Result<Vec<Run>> {
+    let mut reader = RunReader::new(snapshot)?;
+    let rows = reader.with_id(run_id_bits(id).0)?;
+    in_order(rows, &mut reader)
+}
 
-    /// The runs that name the run with this id as their parent, by start.
-    pub fn child_runs(&self, id: &str) -> Result<Vec<Run>> {
-        let mut reader = RunReader::new(self)?;
-        let rows = reader.children_of(run_id_bits(id).0)?;
-        in_order(rows, &mut reader)
-    }
+pub(crate) fn child_runs(snapshot: &Snapshot, id: &str) -> Result<Vec<Run>> {
+    let mut reader = RunReader::new(snapshot)?;
+    let rows = reader.children_of(run_id_bits(id).0)?;
+    in_order(rows, &mut reader)
 }
 
 pub(crate) fn in_order(rows: Vec<RunRow>, reader: &mut RunReader<'_>) -> Result<Vec<Run>> {
@@ -196,7 +184,8 @@ impl<'a> RunQuery<'a> {
         let mut provenance = Provenance::new(self.cancel.into_iter().fold(view, View::cancel_on))?;
         let (subjects, jobs) = self.subjects(&mut provenance)?;
         let end = self.end(&jobs)?;
-        let (mut best, mut summaries) = (BTreeMap::<Place, Run>::new(), Vec::new());
+        let mut best = BTreeMap::<Place, Run>::new();
+        let mut summaries = Vec::new();
         let mut rows = RUNS.open(&self.snapshot.graph.txn);
         for (rank, &job) in jobs.iter().enumerate() {
             summaries.extend(
@@ -236,7 +225,8 @@ impl<'a> RunQuery<'a> {
 
     /// What a run must do to be listed, and the jobs whose runs may, by name.
     fn subjects(&self, provenance: &mut Provenance<'_>) -> Result<(Subjects, Vec<NodeId>)> {
-        let (mut subjects, mut jobs) = (Subjects::default(), BTreeSet::new());
+        let mut subjects = Subjects::default();
+        let mut jobs = BTreeSet::new();
         for &(node, written) in &self.nodes {
             let node = provenance.reader.facets.pinned.resolve(node)?;
             match node.kind() {
@@ -245,7 +235,7 @@ impl<'a> RunQuery<'a> {
                 }
                 Kind::Dataset => jobs.extend(provenance.reader.jobs(node, true)?),
                 Kind::Job => {
-                    let (job, output) = self.snapshot.lane_of(node)?.unzip();
+                    let (job, output) = identities::lane_of(self.snapshot, node)?.unzip();
                     // A job has several ids if an upgrade has made their names one.
                     let twins = (&provenance.reader.facets.pinned).names(job.unwrap_or(node))?;
                     match output {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::provenance::{Removed, RunSpan};
 use super::reader::RunReader;
+use super::span::{Removed, RunSpan};
 use crate::Result;
 use crate::model::{Interval, NodeId, Time};
 
@@ -81,7 +81,8 @@ impl Log {
 
 impl Index {
     pub fn new(job: &Log, written: bool, reader: &mut RunReader<'_>) -> Result<Self> {
-        let (mut named, mut silent) = (HashMap::<_, Vec<_>>::default(), Vec::new());
+        let mut named = HashMap::<_, Vec<_>>::default();
+        let mut silent = Vec::new();
         for span in &job.spans {
             let of_run = reader.named(&span.row)?;
             let datasets = of_run.side(written);

@@ -7,8 +7,9 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::log::Log;
-use super::provenance::{Provenance, RunSpan};
+use super::provenance::Provenance;
 use super::reader::RunReader;
+use super::span::RunSpan;
 use crate::model::{NodeId, Note, NoteCode, Partition, PartitionIndex, Time};
 use crate::query::view::Snapshot;
 use crate::{Result, words};
@@ -47,35 +48,34 @@ impl PartitionLogs {
     }
 }
 
-impl Snapshot {
-    /// A note if no run has named any part of a partition, which may then be mistyped.
-    pub(crate) fn note_unnamed(&self, dataset: NodeId, partition: &Partition) -> Result<Option<Note>> {
-        if partition.is_whole() {
-            return Ok(None);
-        }
-        let (mut reader, mut example) = (RunReader::new(self)?, None);
-        for job in &reader.jobs(dataset, true)? | &reader.jobs(dataset, false)? {
-            for row in reader.of_job(job)?.iter().rev() {
-                let run = reader.run(row)?;
-                let parts = run
-                    .inputs
-                    .iter()
-                    .chain(&run.outputs)
-                    .filter(|it| it.id == dataset)
-                    .flat_map(|it| &it.parts);
-                for named in parts.map(|it| &it.partition).filter(|it| !it.is_whole()) {
-                    if named.covers(partition) || partition.covers(named) {
-                        return Ok(None);
-                    }
-                    example.get_or_insert_with(|| named.clone());
+/// A note if no run has named any part of a partition, which may then be mistyped.
+pub(crate) fn note_unnamed(
+    snapshot: &Snapshot,
+    dataset: NodeId,
+    partition: &Partition,
+) -> Result<Option<Note>> {
+    if partition.is_whole() {
+        return Ok(None);
+    }
+    let mut reader = RunReader::new(snapshot)?;
+    let mut example = None;
+    for job in &reader.jobs(dataset, true)? | &reader.jobs(dataset, false)? {
+        for row in reader.of_job(job)?.iter().rev() {
+            let run = reader.run(row)?;
+            let parts =
+                run.inputs.iter().chain(&run.outputs).filter(|it| it.id == dataset).flat_map(|it| &it.parts);
+            for named in parts.map(|it| &it.partition).filter(|it| !it.is_whole()) {
+                if named.covers(partition) || partition.covers(named) {
+                    return Ok(None);
                 }
+                example.get_or_insert_with(|| named.clone());
             }
         }
-        let hint = example.map_or("Its runs name none".into(), |it| format!("Its runs name such as {it}"));
-        let text = format!(
-            "No run that the store holds names the partition {partition} of {}. {hint}.",
-            words::name(&self.node(dataset)?)
-        );
-        Ok(Some(Note::new(NoteCode::UnknownPartition, text)))
     }
+    let hint = example.map_or("Its runs name none".into(), |it| format!("Its runs name such as {it}"));
+    let text = format!(
+        "No run that the store holds names the partition {partition} of {}. {hint}.",
+        words::name(&snapshot.node(dataset)?)
+    );
+    Ok(Some(Note::new(NoteCode::UnknownPartition, text)))
 }

@@ -5,54 +5,19 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::by_graph::Claimed;
-use super::effects::TableFacts;
 use super::log::{Index, Log};
 use super::reader::RunReader;
+use super::remembered::{Claimed, TableFacts};
+use super::span::RunSpan;
 use crate::facets::Profile;
 use crate::model::{
-    Access, Direction, EventType, Extent, Interval, Kind, Meaning, Node, NodeId, Partition, Run, Time,
-    TimeSet,
+    Access, Direction, Extent, Interval, Kind, Meaning, Node, NodeId, Partition, Run, Time, TimeSet,
 };
+use crate::query::catalog::identities;
 use crate::query::view::{Mode, View};
 use crate::storage::Relations;
-use crate::storage::schema::{OVERRIDES, OverrideRow, RunRow, Verb};
+use crate::storage::schema::{OVERRIDES, OverrideRow, Verb};
 use crate::{Error, Result};
-
-/// A run, with the time for which it was at work.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct RunSpan {
-    pub row: RunRow,
-    /// See [`RunReader::end_of`].
-    pub end: Time,
-}
-
-impl RunSpan {
-    pub fn is_completed(&self) -> bool {
-        self.row.outcome == EventType::Complete
-    }
-
-    /// The instants at which it read its inputs.
-    pub fn reading(&self) -> Interval {
-        Interval::closed(self.row.first, self.end.max(self.row.last))
-    }
-
-    /// The instants at which it read a dataset that it wrote as well.
-    pub fn before_writing(&self) -> Interval {
-        Interval::closed(self.row.first.min(self.end.previous()), self.end.previous())
-    }
-}
-
-/// A stretch of time from which compaction has removed runs of a job.
-#[derive(Clone, Copy)]
-pub(crate) struct Removed {
-    pub job: NodeId,
-    pub span: Interval,
-    /// Whether any named a version that it read.
-    pub pinned: bool,
-    /// Whether any did not complete.
-    pub faulty: bool,
-}
 
 /// What a run read of a dataset.
 #[derive(Clone)]
@@ -131,7 +96,8 @@ impl<'a> Provenance<'a> {
             return Err(Error::invalid("runs are followed as of an instant, not over a window"));
         }
         let reader = RunReader::new(view.snapshot)?;
-        let (pinned, mut hidden) = (&reader.facets.pinned, HashMap::<_, TimeSet>::default());
+        let pinned = &reader.facets.pinned;
+        let mut hidden = HashMap::<_, TimeSet>::default();
         let mut cleanings = HashMap::<_, Vec<_>>::default();
         for row in OVERRIDES.open(&view.graph().txn).all() {
             let row @ OverrideRow { source, target, start, end, .. } = row?;
@@ -219,7 +185,7 @@ impl<'a> Provenance<'a> {
 
     /// The node that stands in the graph for those runs of a job that write `output`.
     pub fn actor(&self, job: NodeId, output: NodeId) -> Result<NodeId> {
-        self.view.snapshot.identity(job, output)
+        identities::identity(self.view.snapshot, job, output)
     }
 
     /// The partitions of a dataset that a run wrote, or the whole if it names none.
@@ -285,7 +251,8 @@ impl<'a> Provenance<'a> {
     ) -> Result<Vec<Read>> {
         let mut inputs = self.inputs_among(span, among)?;
         if self.lists(span, output)? {
-            let (events, pinned) = (self.reader.event_edges(&span.row)?, &self.reader.facets.pinned);
+            let events = self.reader.event_edges(&span.row)?;
+            let pinned = &self.reader.facets.pinned;
             let mut sources = BTreeSet::new();
             for (source, target) in events.iter().flat_map(|edges| edges.listed()) {
                 let edge = (pinned.resolve(source)?, pinned.resolve(target)?);

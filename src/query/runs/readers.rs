@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::provenance::{Provenance, Read, RunSpan};
+use super::provenance::{Provenance, Read};
+use super::span::RunSpan;
 use crate::Result;
 use crate::model::{Direction, Interval, Kind, NodeId, TimeSet};
 
@@ -23,7 +24,8 @@ impl Provenance<'_> {
         through_views: bool,
     ) -> Result<Vec<WayToRead>> {
         let mut holders = BTreeMap::from([(dataset, TimeSet::from(Interval::ALWAYS))]);
-        let (mut pending, mut ways) = (vec![(dataset, window)], Vec::new());
+        let mut pending = vec![(dataset, window)];
+        let mut ways = Vec::new();
         while let Some((holder, span)) = pending.pop() {
             for (fed, times) in self.neighbours(holder, Direction::Downstream, span)? {
                 if fed.kind() != Kind::Dataset {

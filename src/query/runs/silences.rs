@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::provenance::{Provenance, RunSpan};
+use super::provenance::Provenance;
+use super::span::RunSpan;
 use crate::Result;
 use crate::model::{Node, NodeId, Time, seconds, sorted};
 
@@ -42,7 +43,8 @@ impl Silences {
         let mut waits: Vec<_> = ends.windows(2).map(|pair| pair[0].since(pair[1])).collect();
         waits.sort_unstable();
         if WAITS.contains(&waits.len()) && write.end <= until {
-            let (silence, usual) = (until.since(ends[0]), waits[(waits.len() * 9).div_ceil(10) - 1]);
+            let silence = until.since(ends[0]);
+            let usual = waits[(waits.len() * 9).div_ceil(10) - 1];
             if silence > usual + usual / 50 {
                 let longest = self.0.entry(write.row.job).or_insert((silence, ends[0], usual));
                 *longest = (silence, ends[0], usual).max(*longest);

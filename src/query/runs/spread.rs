@@ -17,7 +17,8 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::forces::Outcome;
-use super::provenance::{Provenance, Read, Removed, RunSpan};
+use super::provenance::{Provenance, Read};
+use super::span::{Removed, RunSpan};
 use super::status_timeline::{Cells, Status, StatusTimeline};
 use crate::Result;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet};
@@ -123,8 +124,8 @@ impl<'s, 'a> Spread<'s, 'a> {
         while let Some(next) = pending.pop_front() {
             queued.remove(&next);
             if unspread.remove(&next) | (!is_alone(next) && this.work_out(next)?) {
-                let (writers, readers) =
-                    (this.provenance.reader.jobs(next, true)?, this.provenance.reader.jobs(next, false)?);
+                let writers = this.provenance.reader.jobs(next, true)?;
+                let readers = this.provenance.reader.jobs(next, false)?;
                 let itself = (!writers.is_disjoint(&readers)).then_some(next);
                 let fed = this.spread_from(next)?.into_iter().chain(itself);
                 pending.extend(fed.filter(|&id| id.kind() == Kind::Dataset && queued.insert(id)));
@@ -183,7 +184,8 @@ impl<'s, 'a> Spread<'s, 'a> {
         if self.cells(*dataset).next().is_none() {
             return Ok(Vec::new());
         }
-        let (write, writers) = (self.provenance.write_of(read, span)?, self.provenance.log(*dataset, true)?);
+        let write = self.provenance.write_of(read, span)?;
+        let writers = self.provenance.log(*dataset, true)?;
         // Where the premise gives the timeline, a run has no write of its own to overlook.
         let is_own = !self.premise.settles(*dataset, partition)
             && span.is_completed()

@@ -63,101 +63,79 @@ pub struct Tainted {
     pub evidence: Evidence,
 }
 
-impl View<'_> {
-    /// Given that `dataset` was bad within `window` only: what read it, what is not clean at this view's
-    /// instant, and which jobs to run again.
-    ///
-    /// ```
-    /// use lineagedb::{Dataset, Event, EventType, Interval, Job, Status, Store, Time};
-    ///
-    /// let store = Store::in_memory()?;
-    /// let mut batch = store.write()?;
-    /// let event = Event::run(Job::new("airflow", "build"), "run-1", EventType::Complete, Time::from_seconds(15));
-    /// batch.record(&event.input(Dataset::new("db", "orders")).output(Dataset::new("db", "revenue")))?;
-    ///
-    /// let snapshot = batch.snapshot()?;
-    /// let bad = Interval::new(Time::from_seconds(10), Time::from_seconds(20))?;
-    /// let taint = snapshot.now().taint(snapshot.find("orders")?, bad)?;
-    /// assert_eq!((taint.nodes[0].node.name(), taint.nodes[0].status), ("revenue", Status::Bad));
-    /// assert_eq!(taint.rerun[0][0].name(), "build");
-    /// # Ok::<(), lineagedb::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As for [`trace`](Self::trace), and if `window` has no start.
-    pub fn taint(self, dataset: NodeId, window: Interval) -> Result<Taint> {
-        self.taint_of_datasets(&[(dataset, Partition::default())], window)
-    }
+pub(crate) fn taint(view: View<'_>, dataset: NodeId, window: Interval) -> Result<Taint> {
+    taint_of_datasets(view, &[(dataset, Partition::default())], window)
+}
 
-    pub(crate) fn taint_of_datasets(
-        self,
-        datasets: &[(NodeId, Partition)],
-        window: Interval,
-    ) -> Result<Taint> {
-        let start = window
-            .start()
-            .ok_or_else(|| Error::invalid("the window has no start; say when the data went bad"))?;
-        let (provenance, mut parts) = (Provenance::new(self)?, BTreeMap::<_, Vec<_>>::new());
-        for (dataset, partition) in datasets {
-            parts.entry(provenance.dataset(*dataset)?).or_default().push(partition.clone());
+pub(crate) fn taint_of_datasets(
+    view: View<'_>,
+    datasets: &[(NodeId, Partition)],
+    window: Interval,
+) -> Result<Taint> {
+    let start = window
+        .start()
+        .ok_or_else(|| Error::invalid("the window has no start; say when the data went bad"))?;
+    let provenance = Provenance::new(view)?;
+    let mut parts = BTreeMap::<_, Vec<_>>::new();
+    for (dataset, partition) in datasets {
+        parts.entry(provenance.dataset(*dataset)?).or_default().push(partition.clone());
+    }
+    let bad = window.meet(Interval { start, ..view.window });
+    let datasets = parts.into_iter().map(|(dataset, parts)| (dataset, Cells::bad(&parts, bad))).collect();
+    let premise = Premise { datasets, ..Premise::default() };
+    assess(provenance, &premise, start)
+}
+
+/// Given that the runs with these ids wrote bad data, as did all that they started: to any output, or `only` to
+/// some. It also gives the runs that wrote, and what they wrote.
+pub(crate) fn taint_of_runs(
+    view: View<'_>,
+    ids: &[String],
+    only: &[NodeId],
+) -> Result<(Taint, Vec<Run>, Vec<Node>)> {
+    let mut provenance = Provenance::new(view)?;
+    let mut premise = Premise::default();
+    let mut writers = BTreeMap::new();
+    let only = only.iter().map(|&it| provenance.dataset(it)).collect::<Result<BTreeSet<_>>>()?;
+    for id in ids {
+        let reader = &mut provenance.reader;
+        let mut met = BTreeSet::new();
+        let bits = run_id_bits(id).0;
+        let mut pending = [reader.with_id(bits)?, reader.children_of(bits)?].concat();
+        if pending.is_empty() {
+            let message =
+                format!("there is no run {id}; it was never reported, or compaction has removed it");
+            return Err(Error::new(ErrorKind::NotFound, message));
         }
-        let bad = window.meet(Interval { start, ..self.window });
-        let datasets = parts.into_iter().map(|(dataset, parts)| (dataset, Cells::bad(&parts, bad))).collect();
-        let premise = Premise { datasets, ..Premise::default() };
-        assess(provenance, &premise, start)
-    }
-
-    /// Given that the runs with these ids wrote bad data, as did all that they started: to any output, or `only` to
-    /// some. It also gives the runs that wrote, and what they wrote.
-    pub(crate) fn taint_of_runs(
-        self,
-        ids: &[String],
-        only: &[NodeId],
-    ) -> Result<(Taint, Vec<Run>, Vec<Node>)> {
-        let (mut provenance, mut premise, mut writers) =
-            (Provenance::new(self)?, Premise::default(), BTreeMap::new());
-        let only = only.iter().map(|&it| provenance.dataset(it)).collect::<Result<BTreeSet<_>>>()?;
-        for id in ids {
-            let (reader, mut met) = (&mut provenance.reader, BTreeSet::new());
-            let bits = run_id_bits(id).0;
-            let mut pending = [reader.with_id(bits)?, reader.children_of(bits)?].concat();
-            if pending.is_empty() {
-                let message =
-                    format!("there is no run {id}; it was never reported, or compaction has removed it");
-                return Err(Error::new(ErrorKind::NotFound, message));
-            }
-            let mut wrote = false;
-            while let Some(row) = pending.pop() {
-                if met.insert(row.number) {
-                    pending.extend(reader.children_of(row.id)?);
-                    for dataset in reader
-                        .datasets(&row, true)?
-                        .into_iter()
-                        .filter(|it| only.is_empty() || only.contains(it))
-                    {
-                        premise.writes.insert((row.number, dataset));
-                        writers.insert(row.number, row);
-                        wrote = true;
-                    }
+        let mut wrote = false;
+        while let Some(row) = pending.pop() {
+            if met.insert(row.number) {
+                pending.extend(reader.children_of(row.id)?);
+                for dataset in
+                    reader.datasets(&row, true)?.into_iter().filter(|it| only.is_empty() || only.contains(it))
+                {
+                    premise.writes.insert((row.number, dataset));
+                    writers.insert(row.number, row);
+                    wrote = true;
                 }
             }
-            if !wrote {
-                let what = if only.is_empty() { "no output" } else { "none of those as an output" };
-                return Err(Error::invalid(format!(
-                    "run {id} names {what}; give the dataset and when it was bad"
-                )));
-            }
         }
-        let runs = in_order(writers.into_values().collect(), &mut provenance.reader)?;
-        let start = runs.first().map_or(self.window.start, |run| run.started);
-        if start >= self.window.end {
+        if !wrote {
+            let what = if only.is_empty() { "no output" } else { "none of those as an output" };
             return Err(Error::invalid(format!(
-                "the run began at {start}, after the time asked about; give a later `at`"
+                "run {id} names {what}; give the dataset and when it was bad"
             )));
         }
-        let starts = sorted(premise.starts().into_iter().map(|id| provenance.name(id)))?;
-        Ok((assess(provenance, &premise, start)?, runs, starts))
     }
+    let runs = in_order(writers.into_values().collect(), &mut provenance.reader)?;
+    let start = runs.first().map_or(view.window.start, |run| run.started);
+    if start >= view.window.end {
+        return Err(Error::invalid(format!(
+            "the run began at {start}, after the time asked about; give a later `at`"
+        )));
+    }
+    let starts = sorted(premise.starts().into_iter().map(|id| provenance.name(id)))?;
+    Ok((assess(provenance, &premise, start)?, runs, starts))
 }
 
 /// Follows bad data from `start` on. Where a write only seems to replace, it does so again without trusting that.
@@ -165,7 +143,8 @@ fn assess(mut provenance: Provenance<'_>, premise: &Premise, start: Time) -> Res
     provenance.view.snapshot.at(start).check_horizon()?;
     let window = Interval { start, ..provenance.view.window };
     let spread = Spread::search(&mut provenance, premise, window, true)?;
-    let (has_presumed, mut taint) = (spread.met_presumption, report(spread, premise, window)?);
+    let has_presumed = spread.met_presumption;
+    let mut taint = report(spread, premise, window)?;
     if has_presumed && !taint.cleaned.is_empty() {
         let damage = Spread::search(&mut provenance, premise, window, false)?.damage;
         let doubted =
@@ -177,11 +156,14 @@ fn assess(mut provenance: Provenance<'_>, premise: &Premise, start: Time) -> Res
 }
 
 fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Result<Taint> {
-    let (readers, view) = (readers(&mut spread, premise, window)?, spread.provenance.view);
+    let readers = readers(&mut spread, premise, window)?;
+    let view = spread.provenance.view;
     let (Spread { provenance, damage, compacted, .. }, now, pinned) =
         (spread, view.last_instant(), view.graph().pin());
-    let (mut nodes, mut cleaned, mut repairs, mut edges) =
-        (Vec::new(), Vec::new(), Repairs::default(), BTreeSet::new());
+    let mut nodes = Vec::new();
+    let mut cleaned = Vec::new();
+    let mut repairs = Repairs::default();
+    let mut edges = BTreeSet::new();
     for (&dataset, damage) in &damage {
         for carrier in &damage.carriers {
             let path = Vec::from_iter(carrier.source.into_iter().chain(carrier.job).chain([dataset]));
@@ -189,7 +171,8 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
         }
         repairs.add(damage, provenance)?;
         let (Cells { index, timelines, any }, (time, why)) = (&damage.outcome.cells, damage.outcome.why);
-        let (node, evidence) = (provenance.name(dataset)?, why.in_words(time, provenance)?);
+        let node = provenance.name(dataset)?;
+        let evidence = why.in_words(time, provenance)?;
         let partitions =
             index.all().iter().zip(timelines).filter(|(_, it)| it.since(now).is_some()).map(|it| it.0);
         match any.since(now) {

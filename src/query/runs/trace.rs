@@ -14,8 +14,9 @@ use serde::Serialize;
 
 use super::log::Log;
 use super::partition_logs::PartitionLogs;
-use super::provenance::{Provenance, RunSpan};
+use super::provenance::Provenance;
 use super::silences::{Silence, Silences};
+use super::span::RunSpan;
 use crate::Result;
 use crate::facets::Effect;
 use crate::model::{Direction, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, sorted};
@@ -117,73 +118,55 @@ struct Tracer<'a> {
     tested: BTreeSet<(NodeId, Time)>,
 }
 
-impl View<'_> {
-    /// The runs that made `dataset` as it stood at this view's instant: its latest write, then the same for
-    /// what that run read, and so on. Views, and edges that have no runs, are passed through.
-    ///
-    /// ```
-    /// use lineagedb::{Dataset, Event, EventType, Job, Store, Time, Writes};
-    ///
-    /// let store = Store::in_memory()?;
-    /// let mut batch = store.write()?;
-    /// for (second, input) in [(10, "orders"), (20, "payments")] {
-    ///     let event = Event::run(Job::new("airflow", "build"), input, EventType::Complete, Time::from_seconds(second));
-    ///     batch.record(&event.input(Dataset::new("db", input)).output(Dataset::new("db", "revenue")))?;
-    /// }
-    ///
-    /// let snapshot = batch.snapshot()?;
-    /// let trace = snapshot.at(Time::from_seconds(15)).trace(snapshot.find("revenue")?, Writes::Latest)?;
-    /// assert_eq!(trace.writes[0].run.inputs[0].dataset.name(), "orders");
-    /// # Ok::<(), lineagedb::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If the node is not a dataset, the view is of a window or of an earlier commit, or the question is cancelled.
-    pub fn trace(self, dataset: NodeId, which: Writes) -> Result<Trace> {
-        self.trace_of(dataset, Partition::default(), which)
-    }
+pub(crate) fn trace(view: View<'_>, dataset: NodeId, which: Writes) -> Result<Trace> {
+    trace_of(view, dataset, Partition::default(), which)
+}
 
-    pub(crate) fn trace_of(self, dataset: NodeId, partition: Partition, which: Writes) -> Result<Trace> {
-        let provenance = Provenance::new(self)?;
-        let dataset = provenance.dataset(dataset)?;
-        let (logs, pending, visited, explained, depths, edges, writes, possible, silences, compacted, tested) =
-            Default::default();
-        let mut tracer = Tracer {
-            provenance,
-            which,
-            logs,
-            pending,
-            visited,
-            explained,
-            depths,
-            edges,
-            writes,
-            possible,
-            silences,
-            compacted,
-            tested,
-        };
-        tracer.pending.push_back(Visit {
-            dataset,
-            partition,
-            depth: 0,
-            window: self.window,
-            reader: 0,
-            pinned: None,
-        });
-        while let Some(visit) = tracer.pending.pop_front() {
-            if tracer.visited.insert((
-                visit.dataset,
-                visit.partition.clone(),
-                visit.window,
-                visit.reader,
-                visit.pinned.map(|it| it.row.number),
-            )) {
-                tracer.visit(&visit)?;
-            }
+pub(crate) fn trace_of(
+    view: View<'_>,
+    dataset: NodeId,
+    partition: Partition,
+    which: Writes,
+) -> Result<Trace> {
+    let provenance = Provenance::new(view)?;
+    let dataset = provenance.dataset(dataset)?;
+    let (logs, pending, visited, explained, depths, edges, writes, possible, silences, compacted, tested) =
+        Default::default();
+    let mut tracer = Tracer {
+        provenance,
+        which,
+        logs,
+        pending,
+        visited,
+        explained,
+        depths,
+        edges,
+        writes,
+        possible,
+        silences,
+        compacted,
+        tested,
+    };
+    tracer.pending.push_back(Visit {
+        dataset,
+        partition,
+        depth: 0,
+        window: view.window,
+        reader: 0,
+        pinned: None,
+    });
+    while let Some(visit) = tracer.pending.pop_front() {
+        if tracer.visited.insert((
+            visit.dataset,
+            visit.partition.clone(),
+            visit.window,
+            visit.reader,
+            visit.pinned.map(|it| it.row.number),
+        )) {
+            tracer.visit(&visit)?;
         }
-        tracer.finish(dataset)
     }
+    tracer.finish(dataset)
 }
 
 impl Tracer<'_> {
@@ -225,7 +208,9 @@ impl Tracer<'_> {
     /// or, for [`Writes::All`], to the last that replaced the contents, or to one that an earlier visit has explained.
     /// Last, runs that compaction has removed from that time may put the answer in doubt.
     fn writes(&mut self, visit: &Visit, seen: Interval, log: &Log) -> Result<(Vec<RunSpan>, Time)> {
-        let (dataset, mut writes, mut since) = (visit.dataset, Vec::new(), None);
+        let dataset = visit.dataset;
+        let mut writes = Vec::new();
+        let mut since = None;
         if let Some(write) = visit.pinned.filter(|_| self.which == Writes::Latest) {
             return Ok((vec![write], write.end));
         }
@@ -244,7 +229,8 @@ impl Tracer<'_> {
             since = Some(seen.start);
         }
         // `renewed` has the partitions that were made anew, each with the last time that it was.
-        let (mut earlier, mut renewed) = (Vec::new(), BTreeMap::new());
+        let mut earlier = Vec::new();
+        let mut renewed = BTreeMap::new();
         let known = &mut self.explained.entry((dataset, visit.partition.clone())).or_default().since;
         let own = self.writes.get(&(dataset, visit.reader)).map(|(_, write)| write.end);
         // From this place in `earlier` on, no write was left out.
@@ -318,13 +304,12 @@ impl Tracer<'_> {
 
     /// Lists a write, and queues a visit to all that its run read.
     fn follow(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<()> {
-        let (dataset, job, depth, reader) = (
-            visit.dataset,
-            self.provenance.actor(write.row.job, visit.dataset)?,
-            visit.depth + 1,
-            write.row.number,
-        );
-        let (mut window, is_stream) = (write.reading(), self.provenance.reader.is_streaming(&write.row)?);
+        let dataset = visit.dataset;
+        let job = self.provenance.actor(write.row.job, visit.dataset)?;
+        let depth = visit.depth + 1;
+        let reader = write.row.number;
+        let mut window = write.reading();
+        let is_stream = self.provenance.reader.is_streaming(&write.row)?;
         if is_stream {
             window.end = Interval::instant(write.end).end.min(seen.end);
             if self.which == Writes::Latest {
@@ -421,7 +406,8 @@ impl Tracer<'_> {
             Ok(listed)
         };
         self.possible.retain(|key, _| !self.writes.contains_key(key));
-        let (writes, possible) = (listed(self.writes)?, listed(self.possible)?);
+        let writes = listed(self.writes)?;
+        let possible = listed(self.possible)?;
         let nodes = self.depths.iter().filter(|(id, _)| **id != start);
         let nodes = nodes.map(|(&id, &depth)| Ok(Traced { depth, node: name(id)? }));
         let edges = self.edges.iter().map(|&(source, target)| (source, target, Interval::ALWAYS)).collect();

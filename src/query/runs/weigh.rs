@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 
 use super::evidence::{EvidenceCode, Why};
 use super::forces::{Completion, Forces};
-use super::provenance::{Read, Removed, RunSpan};
+use super::provenance::Read;
+use super::span::{Removed, RunSpan};
 use super::spread::{Carrier, Spread};
 use super::status_timeline::Status;
 use crate::Result;
@@ -47,7 +48,8 @@ impl Spread<'_, '_> {
 
     /// Adds what came by edges for which there are no runs: into a view, unreported, or compacted.
     fn weigh_edges(&mut self, Case { dataset, forces, carriers, implied }: &mut Case) -> Result<()> {
-        let (window, log) = (self.window, self.provenance.log(*dataset, true)?);
+        let window = self.window;
+        let log = self.provenance.log(*dataset, true)?;
         let sources = self.feeds.get(dataset).cloned().unwrap_or_default();
         let runless = if implied.is_empty() {
             self.provenance.unreported_among(*dataset, sources.clone())?
@@ -66,7 +68,8 @@ impl Spread<'_, '_> {
             for timeline in self.cells(source).map(|cells| &cells.any) {
                 let why = |code, job| Why { job, source: Some(source), ..Why::new(code) };
                 let mut carry = |job, last: Option<Time>| {
-                    let (read, written) = (Vec::new(), vec![Partition::default()]);
+                    let read = Vec::new();
+                    let written = vec![Partition::default()];
                     carriers.extend(last.map(|last| Carrier {
                         source: Some(source),
                         job,
@@ -113,10 +116,8 @@ impl Spread<'_, '_> {
             return Ok(());
         }
         let among = [self.reads.get(&span.row.number).map_or(&[][..], Vec::as_slice), &[dataset]].concat();
-        let (mut reads, parts) = (
-            self.provenance.inputs_of(span, dataset, Some(&among))?,
-            self.provenance.written_parts(span, dataset)?,
-        );
+        let mut reads = self.provenance.inputs_of(span, dataset, Some(&among))?;
+        let parts = self.provenance.written_parts(span, dataset)?;
         if parts.iter().all(|part| self.premise.settles(dataset, part)) {
             reads.retain(|read| read.dataset != dataset);
         }
@@ -127,7 +128,8 @@ impl Spread<'_, '_> {
         let onsets = self.onsets(span, dataset, &reads, why)?;
         let job = Some(self.provenance.actor(span.row.job, dataset)?);
         for alike in onsets.chunk_by(|a, b| a.why.source == b.why.source) {
-            let (source, read) = (alike[0].why.source, alike.iter().map(|it| it.read.clone()).collect());
+            let source = alike[0].why.source;
+            let read = alike.iter().map(|it| it.read.clone()).collect();
             case.carriers.push(Carrier {
                 source,
                 job,

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::filter::{Filter, Property};
 use crate::Result;
 use crate::model::{Direction, Kind, NodeId};
-use crate::query::catalog::columns_of;
+use crate::query::catalog::{columns, columns_of};
 use crate::query::view::{NodeSet, View};
 use crate::storage::Pinned;
 
@@ -114,10 +114,11 @@ impl<'a> Query<'a> {
     ///
     /// If a start is not a dataset, or its schema has no such column.
     pub fn columns(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        let (datasets, time) = (std::mem::take(&mut self.starts), self.view.last_instant());
+        let datasets = std::mem::take(&mut self.starts);
+        let time = self.view.last_instant();
         for name in names {
             for &dataset in &datasets {
-                match self.view.snapshot.column(dataset, name.as_ref(), time)? {
+                match columns::column(self.view.snapshot, dataset, name.as_ref(), time)? {
                     Some(column) => self.starts.push(column),
                     None => self.tables.push(dataset),
                 }
@@ -142,48 +143,38 @@ impl<'a> Query<'a> {
     }
 }
 
-impl<'a> View<'a> {
-    /// What some columns of a table feed, under any of their spellings and with the fields nested in them.
-    pub(crate) fn downstream_of_columns(self, table: NodeId, names: &[String]) -> Result<Query<'a>> {
-        let (pinned, mut starts) = (self.graph().pin(), Vec::new());
-        let names: foldhash::HashSet<_> = names.iter().map(|it| it.to_lowercase()).collect();
-        for id in columns_of(&pinned, table)? {
-            let name = pinned.name(id)?.column.to_lowercase();
-            let outer = name.split('.').next().unwrap_or_default();
-            starts.extend((names.contains(&name) || names.contains(outer)).then_some(id));
-        }
-        let mut query = self.downstream(starts);
-        query.tables.push(table);
-        Ok(query)
+/// What some columns of a table feed, under any of their spellings and with the fields nested in them.
+pub(crate) fn downstream_of_columns<'a>(
+    view: View<'a>,
+    table: NodeId,
+    names: &[String],
+) -> Result<Query<'a>> {
+    let pinned = view.graph().pin();
+    let mut starts = Vec::new();
+    let names: foldhash::HashSet<_> = names.iter().map(|it| it.to_lowercase()).collect();
+    for id in columns_of(&pinned, table)? {
+        let name = pinned.name(id)?.column.to_lowercase();
+        let outer = name.split('.').next().unwrap_or_default();
+        starts.extend((names.contains(&name) || names.contains(outer)).then_some(id));
     }
+    let mut query = view.downstream(starts);
+    query.tables.push(table);
+    Ok(query)
+}
 
-    /// Starts a question about what `starts` feed. Give one id or many.
-    #[inline]
-    pub fn downstream(self, starts: impl IntoIterator<Item = NodeId>) -> Query<'a> {
-        self.traverse(Direction::Downstream, starts)
-    }
+#[inline]
+pub(crate) fn traverse<'a>(
+    view: View<'a>,
+    direction: Direction,
+    starts: impl IntoIterator<Item = NodeId>,
+) -> Query<'a> {
+    Query::new(view, Question::Reach, direction, starts.into_iter().collect())
+}
 
-    /// Starts a question about what feeds `starts`.
-    #[inline]
-    pub fn upstream(self, starts: impl IntoIterator<Item = NodeId>) -> Query<'a> {
-        self.traverse(Direction::Upstream, starts)
-    }
+pub(crate) fn between<'a>(view: View<'a>, from: NodeId, to: NodeId) -> Query<'a> {
+    Query::new(view, Question::Between(to), Direction::Downstream, from.into_iter().collect())
+}
 
-    /// Starts a question in either direction.
-    #[inline]
-    pub fn traverse(self, direction: Direction, starts: impl IntoIterator<Item = NodeId>) -> Query<'a> {
-        Query::new(self, Question::Reach, direction, starts.into_iter().collect())
-    }
-
-    /// Starts a question about everything on any path from `from` to `to`, without those two.
-    /// Depths count from `from`. The cost does not depend on how many paths there are.
-    pub fn between(self, from: NodeId, to: NodeId) -> Query<'a> {
-        Query::new(self, Question::Between(to), Direction::Downstream, from.into_iter().collect())
-    }
-
-    /// Starts a question whose answer is just these nodes, at depth 0: for their names, to filter
-    /// them, or for the subgraph that they span.
-    pub fn list(self, nodes: &NodeSet) -> Query<'a> {
-        Query::new(self, Question::List, Direction::Downstream, nodes.iter().collect())
-    }
+pub(crate) fn list<'a>(view: View<'a>, nodes: &NodeSet) -> Query<'a> {
+    Query::new(view, Question::List, Direction::Downstream, nodes.iter().collect())
 }

@@ -6,7 +6,7 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::path::{Leg, Route, unmirrored};
+use super::route::{Leg, Route, unmirrored};
 use crate::Result;
 use crate::model::{Direction, Kind, NodeId};
 use crate::query::view::View;
@@ -53,7 +53,9 @@ impl Side {
         other: &Self,
         wanted: impl Fn(NodeId) -> bool,
     ) -> Result<Stepped> {
-        let (mut round, mut stepped, mut late) = (std::mem::take(&mut self.frontier), Stepped::default(), 0);
+        let mut round = std::mem::take(&mut self.frontier);
+        let mut stepped = Stepped::default();
+        let mut late = 0;
         self.steps += 1;
         while !round.is_empty() {
             let mut jobs = Vec::new();
@@ -83,56 +85,56 @@ impl Side {
     }
 }
 
-impl View<'_> {
-    /// The route, if there is one. Nothing at all if the search cannot be made from both ends: a nested column shares
-    /// edges that its peers' lists do not give it. `from` is no job, as to leave that would take a hop.
-    pub(super) fn meet(
-        &self,
-        from: NodeId,
-        to: NodeId,
-        pinned: &mut Pinned<'_>,
-    ) -> Result<Option<Option<Route>>> {
-        let may_be_nested = self.snapshot.head.commit.relations_version > 0;
-        if from.kind() == Kind::Job || may_be_nested && [from, to].iter().any(|it| it.kind() == Kind::Column)
-        {
+/// The route, if there is one. Nothing at all if the search cannot be made from both ends: a nested column shares
+/// edges that its peers' lists do not give it. `from` is no job, as to leave that would take a hop.
+pub(super) fn meet(
+    view: View<'_>,
+    from: NodeId,
+    to: NodeId,
+    pinned: &mut Pinned<'_>,
+) -> Result<Option<Option<Route>>> {
+    let may_be_nested = view.snapshot.head.commit.relations_version > 0;
+    if from.kind() == Kind::Job || may_be_nested && [from, to].iter().any(|it| it.kind() == Kind::Column) {
+        return Ok(None);
+    }
+    let mut ahead = Side::new(Direction::Downstream, from);
+    let mut behind = Side::new(Direction::Upstream, to);
+    let mut costs = [ahead.cost(&view, pinned)?, behind.cost(&view, pinned)?];
+    let mut has_met = from == to;
+    while !has_met {
+        if costs.contains(&0) {
+            return Ok(Some(None));
+        }
+        let turn = usize::from(costs[1] < costs[0]);
+        let (side, other) = if turn == 0 { (&mut ahead, &behind) } else { (&mut behind, &ahead) };
+        let stepped = side.step(&view, pinned, other, |_| true)?;
+        if stepped.has_column && may_be_nested {
             return Ok(None);
         }
-        let (mut ahead, mut behind) =
-            (Side::new(Direction::Downstream, from), Side::new(Direction::Upstream, to));
-        let (mut costs, mut has_met) = ([ahead.cost(self, pinned)?, behind.cost(self, pinned)?], from == to);
-        while !has_met {
-            if costs.contains(&0) {
-                return Ok(Some(None));
-            }
-            let turn = usize::from(costs[1] < costs[0]);
-            let (side, other) = if turn == 0 { (&mut ahead, &behind) } else { (&mut behind, &ahead) };
-            let stepped = side.step(self, pinned, other, |_| true)?;
-            if stepped.has_column && may_be_nested {
-                return Ok(None);
-            }
-            has_met = stepped.has_met;
-            costs[turn] = if has_met { 0 } else { side.cost(self, pinned)? };
-        }
-        let hops = ahead.steps + behind.steps;
-        ahead.frontier.retain(|node| behind.rounds.contains_key(node));
-        for left in (0..behind.steps).rev() {
-            ahead.step(self, pinned, &behind, |node| behind.hops_from(node) == Some(left))?;
-        }
-
-        let (mut legs, mut here, time) = (Vec::new(), to, self.window.start);
-        while here != from {
-            pinned.renew();
-            let mut best = None;
-            for (peer, _) in self.open(pinned.hops(Direction::Upstream, here, time)?) {
-                let Some(&round) = ahead.rounds.get(&peer) else { continue };
-                let rank = (round, pinned.name(peer)?, peer);
-                best = Some(best.map_or(rank, |best| rank.min(best)));
-            }
-            let (.., before) =
-                best.filter(|best| Some(&best.0) < ahead.rounds.get(&here)).ok_or_else(unmirrored)?;
-            legs.push(Leg { before, source: before, target: here, time });
-            here = before;
-        }
-        Ok(Some(Some(Route { legs, hops, intervals: Vec::new() })))
+        has_met = stepped.has_met;
+        costs[turn] = if has_met { 0 } else { side.cost(&view, pinned)? };
     }
+    let hops = ahead.steps + behind.steps;
+    ahead.frontier.retain(|node| behind.rounds.contains_key(node));
+    for left in (0..behind.steps).rev() {
+        ahead.step(&view, pinned, &behind, |node| behind.hops_from(node) == Some(left))?;
+    }
+
+    let mut legs = Vec::new();
+    let mut here = to;
+    let time = view.window.start;
+    while here != from {
+        pinned.renew();
+        let mut best = None;
+        for (peer, _) in view.open(pinned.hops(Direction::Upstream, here, time)?) {
+            let Some(&round) = ahead.rounds.get(&peer) else { continue };
+            let rank = (round, pinned.name(peer)?, peer);
+            best = Some(best.map_or(rank, |best| rank.min(best)));
+        }
+        let (.., before) =
+            best.filter(|best| Some(&best.0) < ahead.rounds.get(&here)).ok_or_else(unmirrored)?;
+        legs.push(Leg { before, source: before, target: here, time });
+        here = before;
+    }
+    Ok(Some(Some(Route { legs, hops, intervals: Vec::new() })))
 }

@@ -4,20 +4,21 @@
 //! of `window_search` for windows, flows, paths and diffs. Only `meet`, for a path at an instant, has a loop of its own.
 
 mod answer;
-mod builder;
+pub(super) mod builder;
 mod filter;
 mod found;
 mod instant_search;
 mod meet;
 mod named;
-mod path;
-mod reach_cache;
+pub(super) mod path;
+pub(super) mod reach_cache;
+mod route;
 mod run;
 mod search;
-mod select;
+pub(super) mod select;
 mod selection;
-mod top;
-mod unknown;
+pub(super) mod top;
+pub(super) mod unknown;
 mod window_search;
 
 pub use answer::{Answer, Reached};

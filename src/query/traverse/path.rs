@@ -2,11 +2,13 @@
 
 use foldhash::HashMap;
 
+use super::meet;
+use super::route::{Leg, Route, unmirrored};
 use super::window_search::{Arrival, Watch, search_window};
+use crate::Result;
 use crate::model::{Direction, Interval, Kind, Label, Node, NodeId, Time, TimeSet};
 use crate::query::view::{Mode, Subgraph, View, named, versions};
 use crate::storage::{Pinned, Relations};
-use crate::{Error, Result};
 
 /// One of the paths with the fewest hops. There may be others as short.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -49,136 +51,96 @@ impl Path {
     }
 }
 
-/// A path by ids.
-pub(super) struct Route {
-    /// The last first.
-    pub legs: Vec<Leg>,
-    pub hops: u32,
-    pub intervals: Vec<Interval>,
+pub(crate) fn path(view: View<'_>, from: NodeId, to: NodeId) -> Result<Option<Path>> {
+    view.check_horizon()?;
+    let mut pinned = view.graph().pin();
+    let from = pinned.resolve(from)?;
+    let to = pinned.resolve(to)?;
+    let met = if view.mode == Mode::At { meet::meet(view, from, to, &mut pinned)? } else { None };
+    let route = met.map_or_else(|| route(view, from, to, &mut pinned), Ok)?;
+    view.check_cancelled()?;
+    let Some(Route { legs, hops, intervals }) = route else { return Ok(None) };
+    let mut nodes = vec![pinned.name(from)?.to_node()];
+    let mut edges = Vec::with_capacity(legs.len());
+    for leg in legs.iter().rev() {
+        pinned.renew();
+        nodes.push(pinned.name(leg.target)?.to_node());
+        edges.push(step(view, leg, &pinned)?);
+    }
+    Ok(Some(Path { nodes, edges, hops, intervals }))
 }
 
-pub(super) struct Leg {
-    pub before: NodeId,
-    /// The source of the edge: `before`, or a column that shares its edges.
-    pub source: NodeId,
-    pub target: NodeId,
-    pub time: Time,
+fn step(view: View<'_>, &Leg { before, source, target, time }: &Leg, pinned: &Pinned<'_>) -> Result<Step> {
+    let is_open = |label: Label, interval: Interval| interval.contains(time) && !label.meets(view.avoid);
+    let unended = pinned.hops(Direction::Upstream, target, time)?.iter().take_while(|hop| hop.end > time);
+    let hop =
+        unended.filter(|it| it.peer == source && is_open(it.label, it.interval())).min_by_key(|it| it.label);
+    let hop = hop.ok_or_else(unmirrored)?;
+    let (interval, by) = match hop.claimant.get() {
+        Some(claimant) => (hop.interval(), vec![pinned.name(claimant)?.to_node()]),
+        None => {
+            let versions = versions(&mut pinned.claims(Direction::Upstream), target, |peer| peer == source)?;
+            let version = versions.iter().find(|it| is_open(it.label, it.interval)).ok_or_else(unmirrored)?;
+            (version.interval, named(pinned, version.claimants(time))?)
+        }
+    };
+    let source = pinned.name(before)?.to_node();
+    let target = pinned.name(target)?.to_node();
+    Ok(Step { source, target, label: hop.label, time: (time != Time::MIN).then_some(time), interval, by })
 }
 
-impl View<'_> {
-    /// One shortest path from `from` to `to`, if there is any. Over a window, it is the earliest of
-    /// the shortest. Other ties go by name.
-    ///
-    /// ```
-    /// # use lineagedb::{Store, formats::{Ingest, Input}};
-    /// # let store = Store::in_memory()?;
-    /// # Ingest::new(&store).run(Input::find("examples/retail")?)?;
-    /// let snapshot = store.snapshot()?;
-    /// let (orders, report) = (snapshot.find("staging.orders")?, snapshot.find("revenue_overview")?);
-    /// let path = snapshot.at("2026-03-04".parse()?).path(orders, report)?;
-    /// assert_eq!(path.map(|path| path.hops), Some(2));
-    /// # Ok::<(), lineagedb::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If an end is not in this snapshot, or the question is cancelled.
-    pub fn path(self, from: NodeId, to: NodeId) -> Result<Option<Path>> {
-        self.check_horizon()?;
-        let mut pinned = self.graph().pin();
-        let (from, to) = (pinned.resolve(from)?, pinned.resolve(to)?);
-        let met = if self.mode == Mode::At { self.meet(from, to, &mut pinned)? } else { None };
-        let route = met.map_or_else(|| self.route(from, to, &mut pinned), Ok)?;
-        self.check_cancelled()?;
-        let Some(Route { legs, hops, intervals }) = route else { return Ok(None) };
-        let (mut nodes, mut edges) = (vec![pinned.name(from)?.to_node()], Vec::with_capacity(legs.len()));
-        for leg in legs.iter().rev() {
-            pinned.renew();
-            nodes.push(pinned.name(leg.target)?.to_node());
-            edges.push(self.step(leg, &pinned)?);
-        }
-        Ok(Some(Path { nodes, edges, hops, intervals }))
+/// Searches from the start alone.
+fn route(view: View<'_>, from: NodeId, to: NodeId, pinned: &mut Pinned<'_>) -> Result<Option<Route>> {
+    let mut watch = Watch { target: Some(to), arrivals: Vec::new() };
+    search_window(&view.downstream(from), pinned, &mut watch)?;
+    view.check_cancelled()?;
+    let mut arrivals = HashMap::<_, Vec<_>>::default();
+    watch.arrivals.iter().for_each(|arrival| arrivals.entry(arrival.node).or_default().push(arrival));
+    let at_end = arrivals.get(&to).map_or(&[][..], Vec::as_slice);
+    let Some(&last) = at_end.iter().min_by_key(|it| (it.depth, it.times.span().start)) else {
+        return Ok(None);
+    };
+
+    let mut here = last;
+    let mut time = last.times.span().start;
+    let mut legs = Vec::new();
+    while here.depth > 0 {
+        pinned.renew();
+        let (before, source);
+        (before, source, time) = cause(view, here, time, &arrivals, pinned)?;
+        legs.push(Leg { before: before.node, source, target: here.node, time });
+        here = before;
     }
+    let connected = at_end.iter().filter(|_| view.mode == Mode::During).flat_map(|it| it.times.intervals());
+    let intervals = connected.copied().collect::<TimeSet>().intervals().to_vec();
+    Ok(Some(Route { legs, hops: last.depth, intervals }))
+}
 
-    fn step(&self, &Leg { before, source, target, time }: &Leg, pinned: &Pinned<'_>) -> Result<Step> {
-        let is_open = |label: Label, interval: Interval| interval.contains(time) && !label.meets(self.avoid);
-        let unended = pinned.hops(Direction::Upstream, target, time)?.iter().take_while(|hop| hop.end > time);
-        let hop = unended
-            .filter(|it| it.peer == source && is_open(it.label, it.interval()))
-            .min_by_key(|it| it.label);
-        let hop = hop.ok_or_else(unmirrored)?;
-        let (interval, by) = match hop.claimant.get() {
-            Some(claimant) => (hop.interval(), vec![pinned.name(claimant)?.to_node()]),
-            None => {
-                let versions =
-                    versions(&mut pinned.claims(Direction::Upstream), target, |peer| peer == source)?;
-                let version =
-                    versions.iter().find(|it| is_open(it.label, it.interval)).ok_or_else(unmirrored)?;
-                (version.interval, named(pinned, version.claimants(time))?)
-            }
-        };
-        let (source, target) = (pinned.name(before)?.to_node(), pinned.name(target)?.to_node());
-        Ok(Step { source, target, label: hop.label, time: (time != Time::MIN).then_some(time), interval, by })
+/// An arrival one step before `here` that leads to it by `time`, the source of the edge that it
+/// takes, and when. The source is the arrival's node, or a column that shares its edges.
+fn cause<'a>(
+    view: View<'_>,
+    here: &Arrival,
+    time: Time,
+    arrivals: &HashMap<NodeId, Vec<&'a Arrival>>,
+    pinned: &Pinned<'_>,
+) -> Result<(&'a Arrival, NodeId, Time)> {
+    let mut usable = Interval::instant(time);
+    if view.mode == Mode::Flow && here.node.kind() != Kind::Job {
+        usable.start = view.window.start;
     }
-
-    /// Searches from the start alone.
-    fn route(&self, from: NodeId, to: NodeId, pinned: &mut Pinned<'_>) -> Result<Option<Route>> {
-        let mut watch = Watch { target: Some(to), arrivals: Vec::new() };
-        search_window(&self.downstream(from), pinned, &mut watch)?;
-        self.check_cancelled()?;
-        let mut arrivals = HashMap::<_, Vec<_>>::default();
-        watch.arrivals.iter().for_each(|arrival| arrivals.entry(arrival.node).or_default().push(arrival));
-        let at_end = arrivals.get(&to).map_or(&[][..], Vec::as_slice);
-        let Some(&last) = at_end.iter().min_by_key(|it| (it.depth, it.times.span().start)) else {
-            return Ok(None);
-        };
-
-        let (mut here, mut time, mut legs) = (last, last.times.span().start, Vec::new());
-        while here.depth > 0 {
-            pinned.renew();
-            let (before, source);
-            (before, source, time) = self.cause(here, time, &arrivals, pinned)?;
-            legs.push(Leg { before: before.node, source, target: here.node, time });
-            here = before;
-        }
-        let connected =
-            at_end.iter().filter(|_| self.mode == Mode::During).flat_map(|it| it.times.intervals());
-        let intervals = connected.copied().collect::<TimeSet>().intervals().to_vec();
-        Ok(Some(Route { legs, hops: last.depth, intervals }))
-    }
-
-    /// An arrival one step before `here` that leads to it by `time`, the source of the edge that it
-    /// takes, and when. The source is the arrival's node, or a column that shares its edges.
-    fn cause<'a>(
-        &self,
-        here: &Arrival,
-        time: Time,
-        arrivals: &HashMap<NodeId, Vec<&'a Arrival>>,
-        pinned: &Pinned<'_>,
-    ) -> Result<(&'a Arrival, NodeId, Time)> {
-        let mut usable = Interval::instant(time);
-        if self.mode == Mode::Flow && here.node.kind() != Kind::Job {
-            usable.start = self.window.start;
-        }
-        let mut causes = Vec::new();
-        for (peer, held) in
-            self.open_within(pinned.hops(Direction::Upstream, here.node, usable.start)?, usable)
+    let mut causes = Vec::new();
+    for (peer, held) in view.open_within(pinned.hops(Direction::Upstream, here.node, usable.start)?, usable) {
+        let sharing = (&mut &*pinned).sharing(peer)?;
+        for &before in
+            sharing.iter().filter_map(|id| arrivals.get(id)).flatten().filter(|it| it.round < here.round)
         {
-            let sharing = (&mut &*pinned).sharing(peer)?;
-            for &before in
-                sharing.iter().filter_map(|id| arrivals.get(id)).flatten().filter(|it| it.round < here.round)
-            {
-                if let Some(first) = before.times.within(held).next() {
-                    causes.push(((before.round, first.start, pinned.name(before.node)?), before, peer));
-                }
+            if let Some(first) = before.times.within(held).next() {
+                causes.push(((before.round, first.start, pinned.name(before.node)?), before, peer));
             }
         }
-        let ((_, time, _), before, source) =
-            causes.into_iter().min_by_key(|(rank, ..)| *rank).ok_or_else(unmirrored)?;
-        Ok((before, source, time))
     }
-}
-
-pub(super) fn unmirrored() -> Error {
-    Error::damaged("an edge is in one direction's list and not in the other's")
+    let ((_, time, _), before, source) =
+        causes.into_iter().min_by_key(|(rank, ..)| *rank).ok_or_else(unmirrored)?;
+    Ok((before, source, time))
 }

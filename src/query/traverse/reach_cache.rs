@@ -21,7 +21,8 @@ impl Query<'_> {
     /// # Errors
     /// As for [`run`](Self::run), and if the question is cancelled.
     pub fn set(mut self) -> Result<NodeSet> {
-        let (view, mut pinned) = (self.view, self.view.graph().pin());
+        let view = self.view;
+        let mut pinned = self.view.graph().pin();
         self.resolve(&pinned)?;
         let is_kept = (view.mode, self.question) == (Mode::At, Question::Reach) && self.is_unfiltered();
         if !is_kept {
@@ -53,7 +54,9 @@ impl Query<'_> {
     fn kept_nearby(&self, asked: &Asked, pinned: &Pinned<'_>) -> Result<(RoaringBitmap, Interval)> {
         /// How many nodes are looked up.
         const MOST: usize = 256;
-        let (mut known, mut held, cache) = (RoaringBitmap::new(), Interval::ALWAYS, pinned.reach_cache());
+        let mut known = RoaringBitmap::new();
+        let mut held = Interval::ALWAYS;
+        let cache = pinned.reach_cache();
         if self.depth != u32::MAX || cache.is_empty() {
             return Ok((known, held));
         }
@@ -70,10 +73,6 @@ impl Query<'_> {
     }
 }
 
-impl View<'_> {
-    /// Whether `to` is downstream of `from`. At an instant, further tests from the same node are
-    /// [served from a kept set](Query::set).
-    pub fn reaches(self, from: NodeId, to: NodeId) -> Result<bool> {
-        Ok(self.downstream(from).set()?.contains(self.graph().pin().resolve(to)?))
-    }
+pub(crate) fn reaches(view: View<'_>, from: NodeId, to: NodeId) -> Result<bool> {
+    Ok(view.downstream(from).set()?.contains(view.graph().pin().resolve(to)?))
 }

@@ -2,7 +2,8 @@
 
 use super::selection::Selection;
 use crate::model::{Direction, Tag};
-use crate::query::catalog::{FacetReader, fits, is_dbt_method};
+use crate::naming::glob::fits;
+use crate::query::catalog::{FacetReader, dbt_nodes, glob, identities, is_dbt_method};
 use crate::query::view::{NodeSet, View};
 use crate::{Error, ErrorKind, Result};
 
@@ -18,131 +19,97 @@ struct Term {
     with_feeders: bool,
 }
 
-impl View<'_> {
-    /// The nodes that `expression` selects, in dbt's syntax. As in dbt, the named nodes are included.
-    ///
-    /// | Write | For |
-    /// |---|---|
-    /// | `+a`, `a+` | `a` and all that is upstream, or downstream |
-    /// | `2+a+1` | The same, to that many hops |
-    /// | `@a` | `a+`, and all that is upstream of any of it |
-    /// | `a b`, `a,b` | Union, and intersection, which binds tighter |
-    /// | `staging.*` | Every name that fits; `*` is any text |
-    /// | `tag:pii`, `owner:finance` | Every node with that tag or owner; a tag may have `*` |
-    /// | `source:shop`, `exposure:`, `path:`, `package:`, `config.materialized:`, `resource_type:`, `version:` | As in dbt, from the manifests |
-    /// | `"a b"+` | A name that holds one of these characters |
-    ///
-    /// Names are found as by [`Snapshot::find`](crate::Snapshot::find). Over a window, a node is
-    /// selected if it is at some instant; for a flow, the operators combine each term's whole answer.
-    ///
-    /// ```
-    /// # use lineagedb::{Store, formats::{Ingest, Input}};
-    /// # let store = Store::in_memory()?;
-    /// # Ingest::new(&store).run(Input::find("examples/retail")?)?;
-    /// let snapshot = store.snapshot()?;
-    /// let on_the_way = snapshot.now().select("tag:pii+,+customer_health")?;
-    /// assert!(on_the_way.contains(snapshot.find("marts.customer_orders")?));
-    /// # Ok::<(), lineagedb::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If the expression is malformed, a name does not stand for one node, or the question is
-    /// cancelled.
-    pub fn select(self, expression: &str) -> Result<NodeSet> {
-        self.selection(expression, false).map(NodeSet::from)
-    }
+pub(crate) fn select(view: View<'_>, expression: &str) -> Result<NodeSet> {
+    selection(view, expression, false).map(NodeSet::from)
+}
 
-    /// As [`select`](Self::select), less what `exclude` selects, which may be nothing.
-    pub fn select_except(self, expression: &str, exclude: &str) -> Result<NodeSet> {
-        Ok(self.selection(expression, false)?.difference(&self.selection(exclude, true)?, self.window).into())
-    }
+pub(crate) fn select_except(view: View<'_>, expression: &str, exclude: &str) -> Result<NodeSet> {
+    Ok(selection(view, expression, false)?.difference(&selection(view, exclude, true)?, view.window).into())
+}
 
-    fn selection(self, expression: &str, may_be_empty: bool) -> Result<Selection> {
-        self.check_horizon()?;
-        let mut union = Selection::default();
-        for terms in
-            parse(expression).map_err(|cause| Error::invalid(format!("in {expression:?}, {cause}")))?
-        {
-            let sets =
-                terms.iter().map(|term| self.evaluate(term, may_be_empty)).collect::<Result<Vec<_>>>()?;
-            let common = sets.into_iter().reduce(|a, b| a.intersection(&b, self.window));
-            union = union.union(&common.unwrap_or_default(), self.window);
-        }
-        self.check_cancelled().map(|()| union)
+fn selection(view: View<'_>, expression: &str, may_be_empty: bool) -> Result<Selection> {
+    view.check_horizon()?;
+    let mut union = Selection::default();
+    for terms in parse(expression).map_err(|cause| Error::invalid(format!("in {expression:?}, {cause}")))? {
+        let sets = terms.iter().map(|term| evaluate(view, term, may_be_empty)).collect::<Result<Vec<_>>>()?;
+        let common = sets.into_iter().reduce(|a, b| a.intersection(&b, view.window));
+        union = union.union(&common.unwrap_or_default(), view.window);
     }
+    view.check_cancelled().map(|()| union)
+}
 
-    fn evaluate(self, term: &Term, may_be_empty: bool) -> Result<Selection> {
-        let named = self.named(term)?;
-        if named.is_empty() && !may_be_empty {
-            return Err(Error::new(ErrorKind::NotFound, format!("nothing fits {:?}", term.name)));
-        }
-        let add_reach = |mut set: Selection, direction, starts: &Selection, depth: Option<Option<u32>>| {
-            let Some(depth) = depth else { return Ok::<_, Error>(set) };
-            for (window, starts) in starts.by_interval(self.window) {
-                let reach = Self { window, ..self }.traverse(direction, starts).depth(depth).run()?;
-                set = set.union(&Selection::of(&reach, self.window), self.window);
-            }
-            Ok(set)
-        };
-        let named = Selection::from(named);
-        let below = add_reach(named.clone(), Direction::Downstream, &named, term.downstream)?;
-        add_reach(
-            below.clone(),
-            Direction::Upstream,
-            if term.with_feeders { &below } else { &named },
-            term.upstream,
-        )
+fn evaluate(view: View<'_>, term: &Term, may_be_empty: bool) -> Result<Selection> {
+    let named = named(view, term)?;
+    if named.is_empty() && !may_be_empty {
+        return Err(Error::new(ErrorKind::NotFound, format!("nothing fits {:?}", term.name)));
     }
+    let add_reach = |mut set: Selection, direction, starts: &Selection, depth: Option<Option<u32>>| {
+        let Some(depth) = depth else { return Ok::<_, Error>(set) };
+        for (window, starts) in starts.by_interval(view.window) {
+            let reach = View { window, ..view }.traverse(direction, starts).depth(depth).run()?;
+            set = set.union(&Selection::of(&reach, view.window), view.window);
+        }
+        Ok(set)
+    };
+    let named = Selection::from(named);
+    let below = add_reach(named.clone(), Direction::Downstream, &named, term.downstream)?;
+    add_reach(
+        below.clone(),
+        Direction::Upstream,
+        if term.with_feeders { &below } else { &named },
+        term.upstream,
+    )
+}
 
-    fn named(self, Term { name, quoted, .. }: &Term) -> Result<NodeSet> {
-        let find = || Ok(self.snapshot.with_identities(self.snapshot.find(name)?)?.into_iter().collect());
-        match name.split_once(':') {
-            _ if *quoted => return find(),
-            Some(("tag", pattern)) if pattern.contains('*') => return self.tagged_like(pattern),
-            Some(("tag", tag)) => return Ok(self.list(&self.all()?).tag(tag).run()?.set()),
-            Some(("owner", owner)) => return Ok(self.list(&self.all()?).owner(owner).run()?.set()),
-            _ => {}
-        }
-        // The name of a node comes first, as a namespace may be called `file` or `source`.
-        let by_name: Result<NodeSet> = if name.contains('*') { self.snapshot.glob(name) } else { find() };
-        if !by_name.as_ref().map_or_else(|error| error.kind() == ErrorKind::NotFound, NodeSet::is_empty) {
-            return by_name;
-        }
-        match name.split_once(':') {
-            Some((method, value)) if is_dbt_method(method) && !value.starts_with("//") => {
-                self.dbt_select(method, value)
-            }
-            Some(("state" | "result" | "source_status" | "test_type" | "test_name" | "unit_test", _)) => {
-                Err(Error::invalid(format!(
-                    "dbt's {name} is not supported; `check` with a manifest lists the models that changed"
-                )))
-            }
-            _ => {
-                let is_file = [".sql", ".py", ".csv"].iter().any(|it| name.ends_with(it));
-                let method = if name.contains('/') {
-                    "path"
-                } else if is_file {
-                    "file"
-                } else {
-                    "fqn"
-                };
-                Some(self.dbt_select(method, name)?).filter(|it| !it.is_empty()).map_or(by_name, Ok)
-            }
-        }
+fn named(view: View<'_>, Term { name, quoted, .. }: &Term) -> Result<NodeSet> {
+    let find =
+        || Ok(identities::with_identities(view.snapshot, view.snapshot.find(name)?)?.into_iter().collect());
+    match name.split_once(':') {
+        _ if *quoted => return find(),
+        Some(("tag", pattern)) if pattern.contains('*') => return tagged_like(view, pattern),
+        Some(("tag", tag)) => return Ok(view.list(&view.all()?).tag(tag).run()?.set()),
+        Some(("owner", owner)) => return Ok(view.list(&view.all()?).owner(owner).run()?.set()),
+        _ => {}
     }
-
-    fn tagged_like(self, pattern: &str) -> Result<NodeSet> {
-        let (mut reader, mut found) = (FacetReader::new(self.snapshot), Vec::new());
-        for id in self.all()?.iter() {
-            let is_like = |tag: &Tag| {
-                fits(pattern, &tag.key) && tag.matches(&tag.key)
-                    || pattern.contains('=') && fits(pattern, &format!("{}={}", tag.key, tag.value))
+    // The name of a node comes first, as a namespace may be called `file` or `source`.
+    let by_name: Result<NodeSet> = if name.contains('*') { glob::glob(view.snapshot, name) } else { find() };
+    if !by_name.as_ref().map_or_else(|error| error.kind() == ErrorKind::NotFound, NodeSet::is_empty) {
+        return by_name;
+    }
+    match name.split_once(':') {
+        Some((method, value)) if is_dbt_method(method) && !value.starts_with("//") => {
+            dbt_nodes::dbt_select(view, method, value)
+        }
+        Some(("state" | "result" | "source_status" | "test_type" | "test_name" | "unit_test", _)) => {
+            Err(Error::invalid(format!(
+                "dbt's {name} is not supported; `check` with a manifest lists the models that changed"
+            )))
+        }
+        _ => {
+            let is_file = [".sql", ".py", ".csv"].iter().any(|it| name.ends_with(it));
+            let method = if name.contains('/') {
+                "path"
+            } else if is_file {
+                "file"
+            } else {
+                "fqn"
             };
-            found.extend(reader.tags_in(id, self.window)?.iter().any(is_like).then_some(id));
+            Some(dbt_nodes::dbt_select(view, method, name)?).filter(|it| !it.is_empty()).map_or(by_name, Ok)
         }
-        Ok(found.into_iter().collect())
     }
+}
+
+fn tagged_like(view: View<'_>, pattern: &str) -> Result<NodeSet> {
+    let mut reader = FacetReader::new(view.snapshot);
+    let mut found = Vec::new();
+    for id in view.all()?.iter() {
+        let is_like = |tag: &Tag| {
+            fits(pattern, &tag.key) && tag.matches(&tag.key)
+                || pattern.contains('=') && fits(pattern, &format!("{}={}", tag.key, tag.value))
+        };
+        found.extend(reader.tags_in(id, view.window)?.iter().any(is_like).then_some(id));
+    }
+    Ok(found.into_iter().collect())
 }
 
 /// A union of intersections.
@@ -171,7 +138,8 @@ fn split(text: &str, separates: impl Fn(char) -> bool) -> impl Iterator<Item = &
 fn term(text: &str) -> Result<Term, String> {
     let is_count = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let depth = |count: &str| Some(count.parse().ok());
-    let (mut term, mut name) = (Term::default(), text);
+    let mut term = Term::default();
+    let mut name = text;
     if let Some((count, rest)) =
         name.split_once('+').filter(|(count, rest)| is_count(count) && !rest.is_empty())
     {

@@ -3,8 +3,8 @@
 mod components;
 mod edge_versions;
 mod node_set;
-mod record_time;
-mod snapshot;
+pub(super) mod record_time;
+pub(super) mod snapshot;
 mod subgraph;
 mod window;
 

@@ -2,9 +2,9 @@
 //! and queries within are read.
 
 use sqlparser::ast::Ident;
-use sqlparser::tokenizer::{Location, Token};
+use sqlparser::tokenizer::Token;
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, inside_quotes};
 use super::{Level, Reader, Statement};
 use crate::sql::budget;
 
@@ -187,13 +187,4 @@ fn starts_statement(here: Cursor<'_>) -> bool {
         || here.is("INSERT UPDATE DELETE MERGE CREATE DROP ALTER TRUNCATE COPY CALL") && !is_function
         || here.is("EXEC EXECUTE") && !here.next().is("AS")
         || here.is("REPLACE") && here.next().is("INTO")
-}
-
-/// Where the text of the string at a cursor starts.
-pub(super) fn inside_quotes(string: Cursor<'_>) -> Location {
-    let quote = match string.token() {
-        Token::DollarQuotedString(it) => 2 + it.tag.as_ref().map_or(0, String::len) as u64,
-        _ => 1,
-    };
-    Location::new(string.place().line, string.place().column + quote)
 }

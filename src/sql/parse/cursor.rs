@@ -198,3 +198,12 @@ pub(in crate::sql) fn name_in_string(text: &str) -> ObjectName {
     };
     Vec::from_iter(text.split('.').map(part)).into()
 }
+
+/// Where the text of the string at a cursor starts.
+pub(super) fn inside_quotes(string: Cursor<'_>) -> Location {
+    let quote = match string.token() {
+        Token::DollarQuotedString(it) => 2 + it.tag.as_ref().map_or(0, String::len) as u64,
+        _ => 1,
+    };
+    Location::new(string.place().line, string.place().column + quote)
+}

@@ -3,8 +3,7 @@
 use sqlparser::ast::{Ident, ObjectName};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::control::inside_quotes;
-use super::cursor::Cursor;
+use super::cursor::{Cursor, inside_quotes};
 use super::{Body, Definition, Level, Reader, Statement};
 use crate::sql::Dialect;
 

@@ -7,19 +7,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use sqlparser::ast::{FunctionArg, FunctionArgExpr, Ident, ObjectName, ObjectNamePart};
 
-use super::expr::string;
+use super::ids::{ColumnId, TableId};
 use super::inputs::Inputs;
-use super::names::{Key, Name, Names, idents};
+use super::names::{Key, Name, Names, idents, string};
 use super::relation::{Column, Open, Relation};
 use crate::sql::parse::{Level, name_in_string};
 use crate::sql::{self, Dialect, Lookup, Settings, budget};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct TableId(u32);
-
-/// A column of a table that outlasts the script.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct ColumnId(u32);
 
 pub(super) struct Catalog<'a> {
     dialect: Dialect,

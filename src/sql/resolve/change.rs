@@ -6,7 +6,7 @@ use sqlparser::ast::{
 };
 
 use super::Resolver;
-use super::catalog::TableId;
+use super::ids::TableId;
 use super::inputs::{How, copied};
 use super::names::idents;
 use super::relation::{Column, Relation};

@@ -3,9 +3,9 @@
 use sqlparser::ast::{Expr, Ident, ObjectName, SelectInto};
 
 use super::Resolver;
-use super::catalog::TableId;
 use super::expr::path;
 use super::function::{arguments, expressions};
+use super::ids::TableId;
 use super::inputs::Inputs;
 use super::names::idents;
 use super::relation::{Column, Relation};

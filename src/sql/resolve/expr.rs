@@ -308,14 +308,6 @@ pub(super) fn path(expr: &Expr) -> Option<SmallVec<[&Ident; 4]>> {
     }
 }
 
-pub(super) fn string(expr: &Expr) -> Option<&str> {
-    let Expr::Value(value) = expr else { return None };
-    match &value.value {
-        Value::SingleQuotedString(text) | Value::DoubleQuotedString(text) => Some(text),
-        _ => None,
-    }
-}
-
 /// The name that an expression passes on to its column.
 fn natural_name(mut expr: &Expr) -> Option<&Ident> {
     loop {
@@ -348,4 +340,22 @@ fn printed(expr: &Expr) -> (Arc<str>, u64) {
         false => text.as_str().into(),
     };
     (short, XxHash3_64::oneshot(text.as_bytes()))
+}
+
+impl Resolver<'_> {
+    /// Adds `inputs` to those of a value that uses them.
+    pub(super) fn take(&mut self, inputs: &[Input], how: How, into: &mut Vec<Input>) {
+        self.mark_used(inputs);
+        if !budget::is_spent() {
+            let used = |it: &Input| Input { how: how.and(it.how.role).masked(it.how.is_masked), ..*it };
+            into.extend(inputs.iter().map(used));
+        }
+    }
+
+    /// Notes that the script depends on there being these columns.
+    pub(super) fn mark_used(&mut self, inputs: &[Input]) {
+        if budget::affords(1 + inputs.len()) {
+            inputs.iter().for_each(|input| self.catalog.mark_used(input.column));
+        }
+    }
 }

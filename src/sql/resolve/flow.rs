@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Resolver;
-use super::catalog::TableId;
+use super::ids::TableId;
 use super::inputs::{Input, Inputs, copied};
 use super::relation::{Column, Relation};
 use crate::model::make_set;

@@ -7,7 +7,7 @@ use sqlparser::ast::{
 };
 
 use super::Resolver;
-use super::catalog::TableId;
+use super::ids::TableId;
 use super::inputs::How;
 use super::names::{Name, idents, last_word, lists};
 use super::relation::{Column, Relation};

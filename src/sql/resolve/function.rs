@@ -6,9 +6,9 @@ use sqlparser::ast::{
 };
 
 use super::Resolver;
-use super::expr::{Pending, path, string};
+use super::expr::{Pending, path};
 use super::inputs::{How, Input, Inputs};
-use super::names::{idents, last_word, lists};
+use super::names::{idents, last_word, lists, string};
 use super::relation::{Column, chained};
 use super::scope::Scope;
 use crate::sql::parse::name_in_string;

@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Resolver;
-use super::catalog::ColumnId;
+use super::ids::ColumnId;
 use crate::model::make_set;
 use crate::sql::{Role, budget};
 
@@ -75,23 +74,5 @@ impl std::ops::Deref for Inputs {
 
     fn deref(&self) -> &[Input] {
         self.0.as_deref().unwrap_or_default()
-    }
-}
-
-impl Resolver<'_> {
-    /// Adds `inputs` to those of a value that uses them.
-    pub(super) fn take(&mut self, inputs: &[Input], how: How, into: &mut Vec<Input>) {
-        self.mark_used(inputs);
-        if !budget::is_spent() {
-            let used = |it: &Input| Input { how: how.and(it.how.role).masked(it.how.is_masked), ..*it };
-            into.extend(inputs.iter().map(used));
-        }
-    }
-
-    /// Notes that the script depends on there being these columns.
-    pub(super) fn mark_used(&mut self, inputs: &[Input]) {
-        if budget::affords(1 + inputs.len()) {
-            inputs.iter().for_each(|input| self.catalog.mark_used(input.column));
-        }
     }
 }

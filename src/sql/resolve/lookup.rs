@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use sqlparser::ast::Ident;
 
 use super::Resolver;
-use super::catalog::TableId;
+use super::ids::TableId;
 use super::inputs::{How, Inputs};
 use super::names::{Name, lists};
 use super::relation::{Column, Fields, Open, Relation, chained};

@@ -21,6 +21,7 @@ mod expr;
 mod flow;
 mod from;
 mod function;
+mod ids;
 mod inputs;
 mod insert;
 mod lookup;
@@ -39,7 +40,8 @@ use foldhash::{HashMap, HashSet};
 use sqlparser::ast::{Ident, Query};
 use sqlparser::tokenizer::Location;
 
-use self::catalog::{Catalog, TableId};
+use self::catalog::Catalog;
+use self::ids::TableId;
 use self::inputs::{How, Inputs};
 use self::names::{Key, Name, Names};
 use self::scope::Scope;

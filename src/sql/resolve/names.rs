@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use sqlparser::ast::{Ident, ObjectName};
+use sqlparser::ast::{Expr, Ident, ObjectName, Value};
 
 use crate::sql::{Dialect, budget};
 
@@ -84,4 +84,12 @@ pub(super) fn last_word(name: &ObjectName) -> String {
 /// Whether a list of words with spaces between has this one.
 pub(super) fn lists(words: &str, word: &str) -> bool {
     words.split(' ').any(|it| it.eq_ignore_ascii_case(word))
+}
+
+pub(super) fn string(expr: &Expr) -> Option<&str> {
+    let Expr::Value(value) = expr else { return None };
+    match &value.value {
+        Value::SingleQuotedString(text) | Value::DoubleQuotedString(text) => Some(text),
+        _ => None,
+    }
 }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 use twox_hash::XxHash3_64;
 
-use super::catalog::TableId;
+use super::ids::TableId;
 use super::inputs::Inputs;
 use super::names::{Key, Name};
 use crate::sql::budget;

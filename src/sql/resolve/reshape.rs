@@ -3,10 +3,10 @@
 use sqlparser::ast::{Expr, ExprWithAlias, Ident, PivotValueSource, RowsPerMatch, TableFactor};
 
 use super::Resolver;
-use super::expr::{excerpt, path, string};
+use super::expr::{excerpt, path};
 use super::function::{arguments, expressions};
 use super::inputs::Inputs;
-use super::names::Key;
+use super::names::{Key, string};
 use super::relation::{Column, Open, Relation};
 use super::scope::{Scope, Source};
 use crate::sql::{Dialect, Role, budget};

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 use sqlparser::ast::NamedWindowDefinition;
 
-use super::catalog::TableId;
+use super::ids::TableId;
 use super::inputs::Input;
 use super::names::{Key, Name};
 use super::relation::{Column, Relation};

@@ -8,9 +8,9 @@ use sqlparser::ast::{
 };
 
 use super::Resolver;
-use super::expr::{excerpt, string};
+use super::expr::excerpt;
 use super::inputs::{How, copied};
-use super::names::{idents, last_word};
+use super::names::{idents, last_word, string};
 use super::relation::{Column, Relation};
 use super::scope::{AliasRule, Scope};
 use crate::sql::{Dialect, Role, budget};

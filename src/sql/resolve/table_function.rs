@@ -5,10 +5,10 @@ use sqlparser::ast::{
 };
 
 use super::Resolver;
-use super::expr::{path, string};
+use super::expr::path;
 use super::function::{arguments, expressions};
 use super::inputs::Inputs;
-use super::names::{idents, last_word, lists};
+use super::names::{idents, last_word, lists, string};
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
 use crate::sql::parse::name_in_string;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use parking_lot::RwLock;
 use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
+use crate::cache::{self, Cache, Weighed};
 use crate::model::{Direction, Interval, Label, NodeId, Time};
 
 /// A traversal, less its instant.
@@ -19,13 +19,15 @@ pub(crate) struct Asked {
 }
 
 /// Reach sets, each with the interval over which it holds.
-#[derive(Default)]
-pub(crate) struct ReachCache(RwLock<Sets>);
+pub(crate) struct ReachCache(RwLock<Cache<Asked, Versions>>);
 
-#[derive(Default)]
-struct Sets {
-    by_question: HashMap<Asked, Vec<(Interval, Arc<RoaringBitmap>)>>,
-    bytes: usize,
+/// The answers to one question, the last found first.
+type Versions = Vec<Weighed<(Interval, Arc<RoaringBitmap>)>>;
+
+impl Default for ReachCache {
+    fn default() -> Self {
+        Self(RwLock::new(cache::with_room(0)))
+    }
 }
 
 impl ReachCache {
@@ -33,25 +35,34 @@ impl ReachCache {
     const VERSIONS: usize = 64;
 
     pub fn is_empty(&self) -> bool {
-        self.0.read().bytes == 0
+        self.0.read().is_empty()
     }
 
     pub fn get(&self, asked: &Asked, time: Time) -> Option<(Interval, Arc<RoaringBitmap>)> {
-        self.0.read().by_question.get(asked)?.iter().find(|(held, _)| held.contains(time)).cloned()
+        let cache = self.0.read();
+        let mut versions = cache.get(asked)?.value.iter().map(|it| &it.value);
+        versions.find(|(held, _)| held.contains(time)).cloned()
     }
 
-    /// Starts afresh when the sets take more than `room` bytes.
+    /// Drops other sets if all would take more than `room` bytes.
     pub fn put(&self, asked: Asked, held: Interval, set: Arc<RoaringBitmap>, room: usize) {
         /// About what a set takes besides its members.
         const OVERHEAD: usize = 256;
-        let (mut sets, bytes) =
-            (self.0.write(), set.serialized_size() + size_of_val(&*asked.starts) + OVERHEAD);
-        if sets.bytes + bytes > room {
-            *sets = Sets::default();
+        let mut cache = self.0.write();
+        if cache.capacity() != room as u64 {
+            cache.set_capacity(room as u64);
         }
-        sets.bytes += bytes;
-        let versions = sets.by_question.entry(asked).or_default();
-        versions.truncate(Self::VERSIONS - 1);
-        versions.insert(0, (held, set));
+        let mut weight = set.serialized_size() + size_of_val(&*asked.starts) + OVERHEAD;
+        let mut versions = vec![Weighed { value: (held, set), weight }];
+        let earlier = cache.remove(&asked).map(|(_, entry)| entry.value).unwrap_or_default();
+        for version in earlier.into_iter().take(Self::VERSIONS - 1) {
+            // The cache refuses an entry that nearly fills it, and the new set would go with that.
+            if weight + version.weight > room / 2 {
+                break;
+            }
+            weight += version.weight;
+            versions.push(version);
+        }
+        cache.insert(asked, Weighed { value: versions, weight });
     }
 }

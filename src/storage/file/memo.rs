@@ -2,28 +2,18 @@
 
 use std::any::Any;
 
-use foldhash::HashMap;
 use parking_lot::Mutex;
 use twox_hash::XxHash3_128;
 
 use crate::Result;
+use crate::cache::{self, Cache, Weighed};
 
 /// It goes by the bytes of a value, and not by its key. So no commit, of any process, can make it stale.
-pub(crate) struct Memo {
-    room: usize,
-    kept: Mutex<Kept>,
-}
-
-#[derive(Default)]
-struct Kept {
-    /// Each with its size.
-    by_digest: HashMap<u128, (usize, Box<dyn Any + Send>)>,
-    bytes: usize,
-}
+pub(crate) struct Memo(Mutex<Cache<u128, Box<dyn Any + Send>>>);
 
 impl Memo {
     pub fn new(room: usize) -> Self {
-        Self { room, kept: Mutex::default() }
+        Self(Mutex::new(cache::with_room(room)))
     }
 
     /// What `decode` makes of `value`. That also gives its size in bytes.
@@ -35,19 +25,11 @@ impl Memo {
         /// About what an entry takes besides.
         const OVERHEAD: usize = 256;
         let digest = XxHash3_128::oneshot(value);
-        if let Some(known) = self.kept.lock().by_digest.get(&digest).and_then(|it| it.1.downcast_ref::<T>()) {
+        if let Some(known) = self.0.lock().get(&digest).and_then(|it| it.value.downcast_ref::<T>()) {
             return Ok(known.clone());
         }
         let (size, decoded) = decode()?;
-        let Kept { by_digest, bytes } = &mut *self.kept.lock();
-        if *bytes > self.room {
-            // Digests are random, so this drops a quarter at random.
-            let unlucky = digest % 4;
-            by_digest.retain(|digest, _| digest % 4 != unlucky);
-            *bytes = by_digest.values().map(|it| it.0).sum();
-        }
-        *bytes += size + OVERHEAD;
-        by_digest.insert(digest, (size + OVERHEAD, Box::new(decoded.clone())));
+        self.0.lock().insert(digest, Weighed { value: Box::new(decoded.clone()), weight: size + OVERHEAD });
         Ok(decoded)
     }
 }

@@ -3,6 +3,7 @@
 mod backend;
 mod compress;
 mod format;
+mod handle;
 mod journal;
 mod memo;
 mod open;
@@ -14,9 +15,10 @@ mod waiting;
 pub(crate) use backend::{Access, file_id, folder_of, sync_folder_of};
 pub(crate) use compress::{decode, encode, pack, unpack};
 pub(crate) use format::{HEAD, malformed_head, read_format, split_format};
+pub(crate) use handle::OpenFile;
 pub(crate) use journal::{JournalFile, Place, Rest};
 pub(crate) use memo::Memo;
-pub(crate) use open::{OpenFile, Writing};
+pub(crate) use open::Writing;
 pub use options::Options;
 pub(crate) use rights::{
     append_like, copy_owner, copy_rights, private_file, private_folder_in, protect_like,

@@ -4,31 +4,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use redb::{
-    CompactionError, CompactionMode, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase,
-    StorageBackend, TransactionError,
+    CompactionError, CompactionMode, DatabaseError, ReadableDatabase, StorageBackend, TransactionError,
 };
 
 use super::backend::{Access, FileId, StoreFile, check_length};
+use super::handle::{Handle, OpenFile};
 use super::memo::Memo;
 use super::options::Options;
 use super::txn::{RECORDS, Txn, guard};
 use super::waiting::Rivals;
 use crate::{Error, ErrorKind, Result};
-
-enum Handle {
-    Writable(Database),
-    ReadOnly(ReadOnlyDatabase),
-    Closed,
-}
-
-pub(crate) struct OpenFile {
-    handle: Handle,
-    /// Tells whether a path still leads to this file.
-    pub id: Option<FileId>,
-    /// Nothing if the file has no name, and so no other handle.
-    pub rivals: Option<Rivals>,
-    pub(super) memo: Arc<Memo>,
-}
 
 impl OpenFile {
     fn new(handle: Handle, options: &Options) -> Self {

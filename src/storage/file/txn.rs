@@ -9,8 +9,8 @@ use redb::{ReadOnlyTable, ReadableTable, ReadableTableMetadata, TableDefinition,
 use self_cell::self_cell;
 use twox_hash::XxHash3_64;
 
+use super::handle::OpenFile;
 use super::memo::Memo;
-use super::open::OpenFile;
 use crate::{Error, ErrorKind, Result};
 
 type Bytes = &'static [u8];

@@ -8,6 +8,7 @@ use std::{fmt, io};
 use parking_lot::{Mutex, MutexGuard};
 use redb::{BackendError, StorageBackend};
 
+use crate::store::safety;
 use crate::{Options, Result, Store};
 
 pub const PAGE: usize = 4096;
@@ -120,7 +121,7 @@ impl Disk {
     pub fn verify(&self) -> Result<()> {
         let mut options = Options::new();
         options.check_pages = true;
-        Store::on(self.clone(), &options)?.snapshot()?.verify().map(drop)
+        safety::verify(&Store::on(self.clone(), &options)?.snapshot()?).map(drop)
     }
 }
 

@@ -4,13 +4,14 @@ use super::work::{day, ingested};
 use crate::model::{CommitId, NodeId};
 use crate::storage::schema::*;
 use crate::storage::{Record, Table, Txn};
+use crate::store::safety;
 use crate::{Direction, ErrorKind};
 
 /// Breaks a sound store, and expects `verify` to say `fault`.
 #[track_caller]
 fn finds(fault: &str, wrong: impl FnOnce(&Txn)) {
     let (disk, store) = ingested();
-    store.snapshot().unwrap().verify().unwrap();
+    safety::verify(&store.snapshot().unwrap()).unwrap();
     let writing = store.engine.write().unwrap();
     wrong(writing.txn());
     writing.commit().unwrap();

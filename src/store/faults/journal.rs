@@ -5,6 +5,7 @@ use super::disk::{Call, Disk, Fault};
 use super::tally::{Tally, Verdict, during, require, sample};
 use super::work::day;
 use crate::storage::{Engine, JournalFile};
+use crate::store::safety;
 use crate::{Dataset, ErrorKind, Event, EventType, Job, Options, Result, Store};
 
 /// The store's file, and the journal's.
@@ -50,7 +51,7 @@ fn check(disks: &Disks, acked: usize) -> Verdict {
     store.journal().and_then(|it| it.append([event(99)])).map_err(during("append again"))?;
     store.drain_journal().map_err(during("drain"))?;
     let snapshot = store.snapshot().map_err(during("ask"))?;
-    snapshot.verify().map_err(during("verify"))?;
+    safety::verify(&snapshot).map_err(during("verify"))?;
     let runs = snapshot.runs().run().map_err(during("ask"))?.runs;
     let has = |number: usize| runs.iter().any(|run| run.id == number.to_string());
     require((0..acked).chain([99]).all(has), "an acknowledged event is lost")?;

@@ -6,6 +6,7 @@ use super::tally::{Tally, during, require};
 use super::work::{Dump, day};
 use crate::storage::Record;
 use crate::storage::schema::{FORMAT, Hold, SettingRow};
+use crate::store::safety;
 use crate::{Edge, ErrorKind, Interval, Node, Result, RetentionPolicy, Store};
 
 const FORMAT_1: &[u8] = include_bytes!("../../../tests/formats/1.lineagedb");
@@ -66,7 +67,7 @@ fn a_missing_table_is_damage_if_the_format_has_it() -> Result<()> {
     };
     let errors = [
         without(true, 30, SettingRow::WIDTH)?.retention_policy().unwrap_err(),
-        without(true, 30, SettingRow::WIDTH)?.verify().unwrap_err(),
+        safety::verify(&without(true, 30, SettingRow::WIDTH)?).unwrap_err(),
         without(false, 29, Hold::WIDTH)?.holds().unwrap_err(),
     ];
     assert_eq!(errors.map(|error| error.kind()), [ErrorKind::Damaged; 3]);

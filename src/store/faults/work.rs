@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use super::disk::{Call, Change, Disk};
 use super::tally::{Verdict, during, require};
+use crate::store::safety;
 use crate::{
     Batch, Dataset, Edge, Event, EventType, Facet, Interval, Job, Kind, Node, Override, Result, Retention,
     Snapshot, Store, Time,
@@ -181,7 +182,7 @@ impl Reference {
         let dump = Dump::of(store).map_err(during("ask at the end"))?;
         let same = self.dumps.values().next_back().is_some_and(|last| last.answers == dump.answers);
         require(same, "the finished work has other answers")?;
-        store.snapshot().and_then(|it| it.verify()).map(drop).map_err(during("verify at the end"))
+        store.snapshot().and_then(|it| safety::verify(&it)).map(drop).map_err(during("verify at the end"))
     }
 
     /// Opens what a fault left, and checks its answers and then all of it.

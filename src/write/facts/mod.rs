@@ -7,6 +7,7 @@ mod manifests;
 mod observations;
 mod overrides;
 mod scripts;
+mod stale;
 
 pub(super) use events::is_readers_schema;
-pub(super) use scripts::Scripts;
+pub(super) use stale::Scripts;

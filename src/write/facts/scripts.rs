@@ -3,50 +3,13 @@
 //! So each table notes the scripts that name it. When it gets a schema dated no later than one of them, that script
 //! is *stale*, and the batch reads it again and puts the result in place of the old.
 
-use std::collections::BTreeSet;
-
-use foldhash::HashMap;
-
+use super::stale::Version;
 use crate::Result;
 use crate::facets::SqlText;
-use crate::model::{Event, Facet, Kind, Node, NodeId, Time};
+use crate::model::{Event, Kind, Node, Time};
 use crate::storage::schema::{BlobId, OBSERVATIONS, Observation, StoredFacet};
 use crate::storage::{Record, Relations};
 use crate::write::writer::Writer;
-
-/// A script's job, and the time from which one text of it holds.
-pub(crate) type Version = (NodeId, Time);
-
-pub(crate) struct Scripts {
-    stale: BTreeSet<Version>,
-    /// The tables with a new schema, and the earliest time of one.
-    described: HashMap<NodeId, Time>,
-    schema_series: u64,
-}
-
-impl Default for Scripts {
-    fn default() -> Self {
-        Self {
-            stale: BTreeSet::new(),
-            described: HashMap::default(),
-            schema_series: Facet::name_hash("schema"),
-        }
-    }
-}
-
-impl Scripts {
-    /// Takes note of an observation that is new.
-    pub fn note(&mut self, it: &Observation) {
-        let series = [Observation::READ_SCHEMAS, Observation::PROJECTS, Observation::SQL_COLUMNS];
-        if it.name == self.schema_series || series.iter().any(|series| series.contains(&it.name)) {
-            self.note_schema(it.node, it.time);
-        }
-    }
-
-    pub fn note_schema(&mut self, table: NodeId, time: Time) {
-        self.described.entry(table).and_modify(|since| *since = time.min(*since)).or_insert(time);
-    }
-}
 
 impl Writer {
     /// Takes a script, which is stale until it is read.
@@ -94,7 +57,8 @@ impl Writer {
         }
         let mut stale = Vec::new();
         for (node, time) in std::mem::take(&mut self.scripts.stale) {
-            let (name, mut texts) = (Observation::series(Observation::SCRIPTS, node), Vec::new());
+            let name = Observation::series(Observation::SCRIPTS, node);
+            let mut texts = Vec::new();
             for row in table.series_at(node, name, time) {
                 texts.extend(serde_json::from_str(&self.blobs.get::<StoredFacet>(row?.facet)?.json).ok());
             }
@@ -109,7 +73,8 @@ impl Writer {
     pub fn replace_script(&mut self, (job, time): Version, events: &[Event]) -> Result<()> {
         let marks = self.timelines.marks_in(job, time, time)?.into_iter().filter(|it| it.run == 0);
         marks.into_iter().try_for_each(|mark| self.timelines.remove(mark, &mut self.blobs))?;
-        let (queued, mut tables) = (self.observations.len(), Vec::new());
+        let queued = self.observations.len();
+        let mut tables = Vec::new();
         for event in events {
             self.take_apart(event)?;
             for dataset in event.inputs.iter().chain(&event.outputs) {

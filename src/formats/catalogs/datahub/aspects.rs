@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::entity::Entity;
 use super::labels::Labels;
-use super::node;
-use super::proposal::Proposal;
+use super::proposal::{Proposal, node};
 use crate::facets::{items, text};
 use crate::model::{Kind, Node, Side, urn};
 use crate::{Error, Result};

@@ -4,39 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::Told;
-use super::labels::{Label, Labels, Patch};
-use super::pending::Pending;
+use super::labels::{Change, Label, Labels, Patch};
+use super::pending::{Pending, Told};
 use crate::Result;
-use crate::formats::catalogs::import::facet;
-use crate::model::{
-    Dataset, Declaration, Edge, Event, Facet, Job, Kind, Lifecycle, Node, NodeRef, Side, Time, urn,
-};
-
-/// A list as some records leave it.
-#[derive(Clone)]
-pub(super) struct Change<T> {
-    /// Whether nothing is left of what it had before them.
-    pub replaces: bool,
-    /// Whether each is in it now.
-    pub items: BTreeMap<T, bool>,
-}
-
-impl<T> Default for Change<T> {
-    fn default() -> Self {
-        Self { replaces: false, items: BTreeMap::new() }
-    }
-}
-
-impl<T: Ord> Change<T> {
-    pub fn clear(&mut self) {
-        *self = Self { replaces: true, ..Self::default() };
-    }
-
-    pub fn set(&mut self, items: impl IntoIterator<Item = T>, is_present: bool) {
-        self.items.extend(items.into_iter().map(|item| (item, is_present)));
-    }
-}
+use crate::formats::catalogs::describe::{described, facet};
+use crate::model::{Declaration, Edge, Facet, Kind, Lifecycle, Node, NodeRef, Side, Time, urn};
 
 pub(super) struct Entity {
     pub node: Node,
@@ -52,14 +24,6 @@ pub(super) struct Entity {
     relabelled: BTreeSet<Labels>,
     pub siblings: BTreeSet<Node>,
     pub is_removed: bool,
-}
-
-pub(super) fn described(node: &Node, facets: impl IntoIterator<Item = Facet>, time: Time) -> Event {
-    let (facets, namespace, name) = (facets.into_iter(), node.namespace(), node.name());
-    match node.kind() {
-        Kind::Job => Event::job(facets.fold(Job::new(namespace, name), Job::facet), time),
-        _ => Event::dataset(facets.fold(Dataset::new(namespace, name), Dataset::facet), time),
-    }
 }
 
 fn platform(node: NodeRef<'_>) -> &str {

@@ -1,12 +1,11 @@
 //! Tags, terms and owners: the lists that are facets, and that a patch can change in part.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::entity::{Change, described};
 use crate::facets::{Profile, items, text};
-use crate::formats::catalogs::import::facet;
+use crate::formats::catalogs::describe::{described, facet};
 use crate::model::{Event, Facet, Node, Time, urn};
 use crate::query::FacetReader;
 use crate::{Result, Snapshot};
@@ -114,5 +113,30 @@ impl Patch {
             }
         }
         Ok(described(&self.node, [self.onto(old)?], self.time))
+    }
+}
+
+/// A list as some records leave it.
+#[derive(Clone)]
+pub(super) struct Change<T> {
+    /// Whether nothing is left of what it had before them.
+    pub replaces: bool,
+    /// Whether each is in it now.
+    pub items: BTreeMap<T, bool>,
+}
+
+impl<T> Default for Change<T> {
+    fn default() -> Self {
+        Self { replaces: false, items: BTreeMap::new() }
+    }
+}
+
+impl<T: Ord> Change<T> {
+    pub fn clear(&mut self) {
+        *self = Self { replaces: true, ..Self::default() };
+    }
+
+    pub fn set(&mut self, items: impl IntoIterator<Item = T>, is_present: bool) {
+        self.items.extend(items.into_iter().map(|item| (item, is_present)));
     }
 }

@@ -15,24 +15,16 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 use entity::Entity;
-use pending::Pending;
 use proposal::Proposal;
 pub(crate) use runs::Runs;
 
+use crate::Result;
 use crate::formats::Format;
 use crate::formats::message::{Facts, Outbox};
 use crate::formats::record::Record;
 use crate::formats::records::{Reader, read_records};
-use crate::model::{Declaration, Event, Kind, Node, Time, urn};
-use crate::{Error, Result};
-
-/// What some records come to.
-#[derive(Default)]
-pub(in crate::formats) struct Told {
-    pub events: Vec<Event>,
-    pub declarations: Vec<Declaration>,
-    pub patches: Vec<Pending>,
-}
+use crate::model::{Kind, Node, Time};
+pub(in crate::formats) use pending::Told;
 
 struct Dump<'a> {
     /// Replaces the time of each record.
@@ -133,11 +125,4 @@ impl Reader for Dump<'_> {
         let mut doubts = doubts.into_iter().filter(|doubt| doubt.0);
         doubts.try_for_each(|(_, text)| self.outbox.notice(format!("{}: {text}", self.outbox.name)))
     }
-}
-
-/// The node of a URN that must name one.
-fn node(text: &str) -> Result<Node> {
-    let node = urn::node(text)
-        .ok_or_else(|| Error::invalid(format!("{text:?} is not the URN of a dataset, a job or a field")))?;
-    node.as_ref().validate().map(|()| node)
 }

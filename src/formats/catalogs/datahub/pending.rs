@@ -1,8 +1,8 @@
 //! Changes whose outcome depends on what the store has.
 
-use super::entity::described;
 use super::labels::Patch;
-use crate::model::{Event, Facet, Node, Time};
+use crate::formats::catalogs::describe::described;
+use crate::model::{Declaration, Event, Facet, Node, Time};
 use crate::query::FacetReader;
 use crate::{Result, Snapshot};
 
@@ -28,4 +28,12 @@ impl Pending {
             }
         }
     }
+}
+
+/// What some records come to.
+#[derive(Default)]
+pub(in crate::formats) struct Told {
+    pub events: Vec<Event>,
+    pub declarations: Vec<Declaration>,
+    pub patches: Vec<Pending>,
 }

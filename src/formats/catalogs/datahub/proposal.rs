@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::node;
 use crate::facets::{items, json_cause};
 use crate::formats::record::Record;
-use crate::model::{Node, Time};
+use crate::model::{Node, Time, urn};
 use crate::{Error, Result};
 
 pub(super) struct Proposal {
@@ -145,4 +144,11 @@ fn unescaped(value: Value) -> Value {
         Value::Object(fields) => fields.into_iter().map(|(key, value)| (key, unescaped(value))).collect(),
         other => other,
     }
+}
+
+/// The node of a URN that must name one.
+pub(super) fn node(text: &str) -> Result<Node> {
+    let node = urn::node(text)
+        .ok_or_else(|| Error::invalid(format!("{text:?} is not the URN of a dataset, a job or a field")))?;
+    node.as_ref().validate().map(|()| node)
 }

@@ -7,8 +7,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::node;
-use super::proposal::{Proposal, millis};
+use super::proposal::{Proposal, millis, node};
 use crate::facets::items;
 use crate::model::{Dataset, Event, EventType, Job, Kind, Node, Time, urn};
 use crate::{Error, Result};

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::entity_type;
 use crate::model::Time;
 
 pub(super) enum Change {
@@ -63,4 +62,8 @@ impl Patch {
 /// DataHub's way to say that it is not known who made a change, or when.
 pub(super) fn stamp() -> Value {
     json!({ "time": 0, "actor": "urn:li:corpuser:unknown" })
+}
+
+pub(super) fn entity_type(urn: &str) -> &str {
+    urn.split(':').nth(2).unwrap_or_default()
 }

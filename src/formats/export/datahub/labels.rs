@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::change::{Change, Patch};
-use super::entity_type;
+use super::change::{Change, Patch, entity_type};
 use crate::facets::{Profile, items, text};
 use crate::model::Facet;
 use crate::model::urn::escape;

@@ -19,6 +19,7 @@ use crate::model::urn::{self, escape};
 use crate::model::{Direction, Interval, Kind, NodeId, NodeRef, Time};
 use crate::query::{FacetReader, View, columns_of};
 use crate::{Error, Result};
+use change::entity_type;
 
 const FILE: &str = "datahub.json";
 
@@ -240,10 +241,6 @@ impl Catalog<'_> {
         let is_read = self.peers(id, Direction::Downstream)?.into_values().any(|holds| holds);
         Ok(Change::Replace(json!({ "removed": is_gone && !is_read })))
     }
-}
-
-fn entity_type(urn: &str) -> &str {
-    urn.split(':').nth(2).unwrap_or_default()
 }
 
 fn field(name: &str, data_type: &str) -> Value {

@@ -1,0 +1,19 @@
+//! The nodes that compaction must leave alone.
+
+use std::collections::BTreeSet;
+
+use crate::Result;
+use crate::model::{Node, NodeId};
+use crate::query::view::Snapshot;
+use crate::storage::schema::HOLDS;
+
+pub(crate) fn holds(snapshot: &Snapshot) -> Result<Vec<Node>> {
+    let nodes = hold_ids(snapshot)?.into_iter().map(|id| snapshot.node(id));
+    Ok(Vec::from_iter(nodes.collect::<Result<BTreeSet<_>>>()?))
+}
+
+pub(crate) fn hold_ids(snapshot: &Snapshot) -> Result<BTreeSet<NodeId>> {
+    let pinned = snapshot.graph.pin();
+    let mut table = HOLDS.open(&snapshot.graph.txn);
+    table.all().map(|hold| pinned.resolve(hold?.node)).collect()
+}

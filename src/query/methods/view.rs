@@ -1,0 +1,280 @@
+//! The methods of [`View`], by topic. Each hands its work to the module of that topic.
+
+use crate::Result;
+use crate::model::{Direction, Interval, Label, Node, NodeId, Note, Partition, Run, Tag, Time};
+use crate::query::catalog::{coverage, dbt_nodes, describe, failed_tests, glob, unseen};
+use crate::query::gaps::{look_alikes, split_streams};
+use crate::query::runs::{taint, trace};
+use crate::query::traverse::{builder, path, reach_cache, select, top, unknown};
+use crate::query::view::NodeSet;
+use crate::query::{
+    Cancel, Coverage, FailedTest, Finding, Path, Query, Ranked, Taint, Trace, UnseenJob, View, Writes,
+    doctor, gaps,
+};
+
+impl<'a> View<'a> {
+    // Narrowing a view
+
+    /// Leaves out edges with this label: [`Label::INDIRECT`] to follow values only, or
+    /// [`Label::MASKED`] to follow personal data until it is masked. [`Label::DIRECT`] is the lack of a
+    /// label, and leaves out nothing.
+    pub fn avoid(self, label: Label) -> Self {
+        Self { avoid: self.avoid | label, ..self }
+    }
+
+    /// Lets `cancel` stop this view's questions. An [`Answer`](crate::Answer) then has what was
+    /// found so far and says that it is cut. Other results would mislead, so those questions fail
+    /// with [`Cancelled`](crate::ErrorKind::Cancelled).
+    pub fn cancel_on(self, cancel: &'a Cancel) -> Self {
+        Self { cancel: Some(cancel), ..self }
+    }
+
+    // Following edges
+
+    /// Starts a question about what `starts` feed. Give one id or many.
+    #[inline]
+    pub fn downstream(self, starts: impl IntoIterator<Item = NodeId>) -> Query<'a> {
+        self.traverse(Direction::Downstream, starts)
+    }
+
+    /// Starts a question about what feeds `starts`.
+    #[inline]
+    pub fn upstream(self, starts: impl IntoIterator<Item = NodeId>) -> Query<'a> {
+        self.traverse(Direction::Upstream, starts)
+    }
+
+    /// Starts a question in either direction.
+    #[inline]
+    pub fn traverse(self, direction: Direction, starts: impl IntoIterator<Item = NodeId>) -> Query<'a> {
+        builder::traverse(self, direction, starts)
+    }
+
+    /// Starts a question about everything on any path from `from` to `to`, without those two.
+    /// Depths count from `from`. The cost does not depend on how many paths there are.
+    pub fn between(self, from: NodeId, to: NodeId) -> Query<'a> {
+        builder::between(self, from, to)
+    }
+
+    /// Whether `to` is downstream of `from`. At an instant, further tests from the same node are
+    /// [served from a kept set](Query::set).
+    pub fn reaches(self, from: NodeId, to: NodeId) -> Result<bool> {
+        reach_cache::reaches(self, from, to)
+    }
+
+    /// One shortest path from `from` to `to`, if there is any. Over a window, it is the earliest of
+    /// the shortest. Other ties go by name.
+    ///
+    /// ```
+    /// # use lineagedb::{Store, formats::{Ingest, Input}};
+    /// # let store = Store::in_memory()?;
+    /// # Ingest::new(&store).run(Input::find("examples/retail")?)?;
+    /// let snapshot = store.snapshot()?;
+    /// let (orders, report) = (snapshot.find("staging.orders")?, snapshot.find("revenue_overview")?);
+    /// let path = snapshot.at("2026-03-04".parse()?).path(orders, report)?;
+    /// assert_eq!(path.map(|path| path.hops), Some(2));
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If an end is not in this snapshot, or the question is cancelled.
+    pub fn path(self, from: NodeId, to: NodeId) -> Result<Option<Path>> {
+        path::path(self, from, to)
+    }
+
+    /// The `count` datasets with the most datasets downstream, of those that have any. Ties go by
+    /// name. Takes about 100 bytes of memory for each node, beyond the budget.
+    ///
+    /// # Errors
+    ///
+    /// If the view is of a window, or the question is cancelled.
+    pub fn top(self, count: usize) -> Result<Vec<Ranked>> {
+        top::top(self, count)
+    }
+
+    // Choosing nodes
+
+    /// Every dataset and job that the snapshot knows, whether or not it has an edge in this view.
+    pub fn all(self) -> Result<NodeSet> {
+        glob::all(self)
+    }
+
+    /// The nodes that `expression` selects, in dbt's syntax. As in dbt, the named nodes are included.
+    ///
+    /// | Write | For |
+    /// |---|---|
+    /// | `+a`, `a+` | `a` and all that is upstream, or downstream |
+    /// | `2+a+1` | The same, to that many hops |
+    /// | `@a` | `a+`, and all that is upstream of any of it |
+    /// | `a b`, `a,b` | Union, and intersection, which binds tighter |
+    /// | `staging.*` | Every name that fits; `*` is any text |
+    /// | `tag:pii`, `owner:finance` | Every node with that tag or owner; a tag may have `*` |
+    /// | `source:shop`, `exposure:`, `path:`, `package:`, `config.materialized:`, `resource_type:`, `version:` | As in dbt, from the manifests |
+    /// | `"a b"+` | A name that holds one of these characters |
+    ///
+    /// Names are found as by [`Snapshot::find`](crate::Snapshot::find). Over a window, a node is
+    /// selected if it is at some instant; for a flow, the operators combine each term's whole answer.
+    ///
+    /// ```
+    /// # use lineagedb::{Store, formats::{Ingest, Input}};
+    /// # let store = Store::in_memory()?;
+    /// # Ingest::new(&store).run(Input::find("examples/retail")?)?;
+    /// let snapshot = store.snapshot()?;
+    /// let on_the_way = snapshot.now().select("tag:pii+,+customer_health")?;
+    /// assert!(on_the_way.contains(snapshot.find("marts.customer_orders")?));
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the expression is malformed, a name does not stand for one node, or the question is
+    /// cancelled.
+    pub fn select(self, expression: &str) -> Result<NodeSet> {
+        select::select(self, expression)
+    }
+
+    /// As [`select`](Self::select), less what `exclude` selects, which may be nothing.
+    pub fn select_except(self, expression: &str, exclude: &str) -> Result<NodeSet> {
+        select::select_except(self, expression, exclude)
+    }
+
+    /// Starts a question whose answer is just these nodes, at depth 0: for their names, to filter
+    /// them, or for the subgraph that they span.
+    pub fn list(self, nodes: &NodeSet) -> Query<'a> {
+        builder::list(self, nodes)
+    }
+
+    /// The tags that a node has at any time of the view, in order. A dataset has its columns' tags too.
+    pub fn tags(self, node: NodeId) -> Result<Vec<Tag>> {
+        describe::tags(self, node)
+    }
+
+    // Following runs
+
+    /// The runs that made `dataset` as it stood at this view's instant: its latest write, then the same for
+    /// what that run read, and so on. Views, and edges that have no runs, are passed through.
+    ///
+    /// ```
+    /// use lineagedb::{Dataset, Event, EventType, Job, Store, Time, Writes};
+    ///
+    /// let store = Store::in_memory()?;
+    /// let mut batch = store.write()?;
+    /// for (second, input) in [(10, "orders"), (20, "payments")] {
+    ///     let event = Event::run(Job::new("airflow", "build"), input, EventType::Complete, Time::from_seconds(second));
+    ///     batch.record(&event.input(Dataset::new("db", input)).output(Dataset::new("db", "revenue")))?;
+    /// }
+    ///
+    /// let snapshot = batch.snapshot()?;
+    /// let trace = snapshot.at(Time::from_seconds(15)).trace(snapshot.find("revenue")?, Writes::Latest)?;
+    /// assert_eq!(trace.writes[0].run.inputs[0].dataset.name(), "orders");
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the node is not a dataset, the view is of a window or of an earlier commit, or the question is cancelled.
+    pub fn trace(self, dataset: NodeId, which: Writes) -> Result<Trace> {
+        trace::trace(self, dataset, which)
+    }
+
+    /// Given that `dataset` was bad within `window` only: what read it, what is not clean at this view's
+    /// instant, and which jobs to run again.
+    ///
+    /// ```
+    /// use lineagedb::{Dataset, Event, EventType, Interval, Job, Status, Store, Time};
+    ///
+    /// let store = Store::in_memory()?;
+    /// let mut batch = store.write()?;
+    /// let event = Event::run(Job::new("airflow", "build"), "run-1", EventType::Complete, Time::from_seconds(15));
+    /// batch.record(&event.input(Dataset::new("db", "orders")).output(Dataset::new("db", "revenue")))?;
+    ///
+    /// let snapshot = batch.snapshot()?;
+    /// let bad = Interval::new(Time::from_seconds(10), Time::from_seconds(20))?;
+    /// let taint = snapshot.now().taint(snapshot.find("orders")?, bad)?;
+    /// assert_eq!((taint.nodes[0].node.name(), taint.nodes[0].status), ("revenue", Status::Bad));
+    /// assert_eq!(taint.rerun[0][0].name(), "build");
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`trace`](Self::trace), and if `window` has no start.
+    pub fn taint(self, dataset: NodeId, window: Interval) -> Result<Taint> {
+        taint::taint(self, dataset, window)
+    }
+
+    // What the lineage lacks
+
+    /// Measures the gaps in this view's lineage. What has not been reported from `since` on is stale.
+    /// This reads every edge and every schema.
+    pub fn coverage(self, since: Time) -> Result<Coverage> {
+        coverage::coverage(self, since)
+    }
+
+    /// The jobs whose runs still claim an edge at the end of the view, although their latest event is
+    /// from before `since`. The longest unseen come first. See [`Override::retire`](crate::Override::retire).
+    pub fn unseen_jobs(self, since: Time) -> Result<Vec<UnseenJob>> {
+        unseen::unseen_jobs(self, since)
+    }
+}
+
+// For the rest of the crate.
+impl<'a> View<'a> {
+    pub(crate) fn dbt_selectors(self, nodes: impl Iterator<Item = NodeId>) -> Result<Vec<Option<String>>> {
+        dbt_nodes::dbt_selectors(self, nodes)
+    }
+
+    pub(crate) fn failed_tests(self) -> Result<Vec<FailedTest>> {
+        failed_tests::failed_tests(self)
+    }
+
+    pub(crate) fn doctor(self) -> Result<(Vec<Finding>, String)> {
+        doctor::doctor(self)
+    }
+
+    pub(crate) fn note_look_alikes(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
+        look_alikes::note_look_alikes(self, nodes, direction)
+    }
+
+    pub(crate) fn note_gaps(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
+        gaps::note_gaps(self, nodes, direction)
+    }
+
+    pub(crate) fn note_gaps_beyond(
+        self,
+        starts: impl IntoIterator<Item = NodeId>,
+        direction: Direction,
+    ) -> Result<Vec<Note>> {
+        gaps::note_gaps_beyond(self, starts, direction)
+    }
+
+    pub(crate) fn note_split_streams(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
+        split_streams::note_split_streams(self, nodes, direction)
+    }
+
+    pub(crate) fn taint_of_datasets(
+        self,
+        datasets: &[(NodeId, Partition)],
+        window: Interval,
+    ) -> Result<Taint> {
+        taint::taint_of_datasets(self, datasets, window)
+    }
+
+    pub(crate) fn taint_of_runs(
+        self,
+        ids: &[String],
+        only: &[NodeId],
+    ) -> Result<(Taint, Vec<Run>, Vec<Node>)> {
+        taint::taint_of_runs(self, ids, only)
+    }
+
+    pub(crate) fn trace_of(self, dataset: NodeId, partition: Partition, which: Writes) -> Result<Trace> {
+        trace::trace_of(self, dataset, partition, which)
+    }
+
+    pub(crate) fn downstream_of_columns(self, table: NodeId, names: &[String]) -> Result<Query<'a>> {
+        builder::downstream_of_columns(self, table, names)
+    }
+
+    pub(crate) fn fed_by(&self, node: NodeId) -> Result<Vec<NodeId>> {
+        unknown::fed_by(*self, node)
+    }
+}
