@@ -51,7 +51,7 @@ def connect(url: str | None = None, *, token: str | None = None, timeout: float 
     return Database(_native.Handle.connect(url, token, None if timeout is None else timedelta(seconds=timeout)), None)
 
 
-def sql(text: str, **keywords: Unpack[_declared.Sql]) -> Answer:
+def sql(text: str, **keywords: Unpack[_declared.SqlKeywords]) -> Answer:
     """The lineage of a script, with no store. `tables` has all the columns of each, in order."""
     return Answer("sql", json.loads(_native.sql(k.encoded({"text": text, **keywords}))))
 
@@ -80,7 +80,7 @@ class Database(Questions, _declared.Acting):
         dbt: bool = False,
         sql: bool = False,
         name: str | None = None,
-        **keywords: Unpack[_declared.Ingest],
+        **keywords: Unpack[_declared.IngestKeywords],
     ) -> Answer:
         """Loads files and folders, bytes or an open file, or an edge list in a data frame or a list of dicts.
 
@@ -120,7 +120,7 @@ class Database(Questions, _declared.Acting):
 
         return commits(self.log(limit=1).commit if after is None else after)
 
-    def check(self, rules: Path | None = None, *, dbt: Path | None = None, **keywords: Unpack[_declared.Check]) -> Answer:
+    def check(self, rules: Path | None = None, *, dbt: Path | None = None, **keywords: Unpack[_declared.CheckKeywords]) -> Answer:
         """Holds the lineage, or the proposed manifest `dbt`, against rules: TOML or its path. See `answer.passed`."""
         return self._call("check", {"rules": rules_text(rules), **keywords}, sources_of(dbt, "dbt") if dbt else [])
 

@@ -69,11 +69,11 @@ class Questions(_declared.Asking):
                 return Answer(operation, None, handle, keywords, names)
         return self._call(operation, keywords)
 
-    def downstream(self, name: Names, **keywords: Unpack[_declared.Downstream]) -> Answer:
+    def downstream(self, name: Names, **keywords: Unpack[_declared.DownstreamKeywords]) -> Answer:
         """What some nodes feed. A name may be the end of a dotted one, have `*`, or be `table#column`."""
         return self._reach("downstream", name, keywords)
 
-    def upstream(self, name: Names, **keywords: Unpack[_declared.Upstream]) -> Answer:
+    def upstream(self, name: Names, **keywords: Unpack[_declared.UpstreamKeywords]) -> Answer:
         """What feeds some nodes."""
         return self._reach("upstream", name, keywords)
 

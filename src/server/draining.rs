@@ -1,4 +1,4 @@
-//! The server's journal, and the task that commits what is in it.
+//! The server's journal, and how far it has been committed.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,12 +6,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 
-use super::refusal::Refusal;
-use super::service::Service;
 use crate::{CommitId, Drained, Error, ErrorKind, Journal, Store};
 
-const IDLE: Duration = Duration::from_secs(5);
-const RETRY: Duration = Duration::from_secs(1);
 /// How long an event that is durable waits for its commit, if nothing is known to hold that up.
 const COMMIT_WITHIN: Duration = Duration::from_millis(500);
 
@@ -20,8 +16,8 @@ pub struct Draining {
     journal: Mutex<Option<Journal>>,
     progress: watch::Sender<Progress>,
     /// A permit for the drain that is under way, and one for the next.
-    running: Semaphore,
-    next: Arc<Semaphore>,
+    pub running: Semaphore,
+    pub next: Arc<Semaphore>,
 }
 
 /// Drains are numbered as they begin.
@@ -64,13 +60,31 @@ impl Draining {
         }
     }
 
-    fn drain(&self, store: &Store) -> crate::Result<Drained> {
+    pub fn begun(&self) -> u64 {
+        self.progress.borrow().begun
+    }
+
+    /// The commit of a drain later than number `begun`, unless that is held up.
+    pub async fn commit_after(&self, begun: u64) -> Option<CommitId> {
+        let mut progress = self.progress.subscribe();
+        let settled = progress.wait_for(|now| now.done > begun || now.is_held_up);
+        match tokio::time::timeout(COMMIT_WITHIN, settled).await {
+            Ok(Ok(now)) if now.done > begun => now.commit,
+            Ok(_) => None,
+            Err(_) => {
+                self.progress.send_modify(|now| now.is_held_up |= now.begun > now.done);
+                None
+            }
+        }
+    }
+
+    pub fn drain(&self, store: &Store) -> crate::Result<Drained> {
         let is_held_up = store.engine().is_being_written();
         self.progress.send_modify(|progress| {
             progress.begun += 1;
             progress.is_held_up = is_held_up;
         });
-        let round = self.progress.borrow().begun;
+        let round = self.begun();
         let outcome = store.drain_journal().and_then(|drained| Ok((drained, store.snapshot()?.commit().id)));
         self.progress.send_modify(|progress| {
             progress.is_held_up = outcome.is_err();
@@ -81,61 +95,5 @@ impl Draining {
             }
         });
         outcome.map(|(drained, _)| drained)
-    }
-}
-
-impl Service {
-    /// Sees to it that all that is in the journal now gets committed.
-    pub fn drain_soon(self: &Arc<Self>) {
-        let Ok(next) = self.draining.next.clone().try_acquire_owned() else { return };
-        let service = self.clone();
-        tokio::spawn(async move {
-            let _running = service.draining.running.acquire().await;
-            drop(next);
-            while let Err(refusal) = service.drain().await {
-                tracing::warn!(error = ?refusal.message, "events wait in the journal");
-                tokio::time::sleep(RETRY).await;
-            }
-        });
-    }
-
-    /// The commit that has all that is in the journal now, if that can be had without holding a sender up.
-    pub async fn commit_journal(self: &Arc<Self>) -> Option<CommitId> {
-        let mut progress = self.draining.progress.subscribe();
-        let begun = progress.borrow().begun;
-        self.drain_soon();
-        let settled = progress.wait_for(|now| now.done > begun || now.is_held_up);
-        match tokio::time::timeout(COMMIT_WITHIN, settled).await {
-            Ok(Ok(now)) if now.done > begun => now.commit,
-            Ok(_) => None,
-            Err(_) => {
-                self.draining.progress.send_modify(|now| now.is_held_up |= now.begun > now.done);
-                None
-            }
-        }
-    }
-
-    /// Takes in what another server has left, and lets go of a file that another has replaced.
-    pub async fn drain_on_a_timer(self: Arc<Self>) {
-        loop {
-            self.drain_soon();
-            tokio::time::sleep(IDLE).await;
-        }
-    }
-
-    pub async fn drain(self: &Arc<Self>) -> Result<(), Refusal> {
-        let service = self.clone();
-        let drained = self.with_store(move |store| service.draining.drain(&store)).await?;
-        if drained.expired > 0 {
-            tracing::warn!(events = drained.expired, "ignored, as they are dated before the horizon");
-        }
-        if drained.set_aside > 0 {
-            tracing::error!(
-                events = drained.set_aside,
-                "cannot be stored, and are in STORE-journal-aside.jsonl"
-            );
-            self.metrics.count_events("set_aside", drained.set_aside);
-        }
-        Ok(())
     }
 }

@@ -14,6 +14,7 @@ mod access;
 mod admission;
 mod connections;
 mod datahub;
+mod drain_task;
 mod draining;
 mod events;
 mod explorer;

@@ -62,7 +62,7 @@ fn annotation(parameter: &Parameter) -> String {
 }
 
 fn class_name(operation: &str) -> String {
-    operation.split('-').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
+    String::from_iter(operation.split('-').map(|word| word[..1].to_uppercase() + &word[1..])) + "Keywords"
 }
 
 fn docstring(text: &str) -> String {
