@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use crate::facets::{Profile, SqlColumns};
-use crate::model::{Kind, NodeRef, Resource, make_set};
+use crate::model::{Kind, NodeRef, Order, Resource, make_set};
 use crate::query::FacetReader;
 use crate::{Facet, Manifest, Node, NodeId, Note, NoteCode, Result, Snapshot, Time, words};
 
@@ -114,7 +114,7 @@ impl Proposal {
                 changes.push(ModelChange { node: old.node.clone(), columns, removed });
             }
         }
-        changes.sort_by(|a, b| a.node.cmp(&b.node));
+        changes.order_by(|a, b| a.node.cmp(&b.node));
         let removed = tables
             .iter()
             .filter(|it| it.builds && !kept.contains(&it.id))
@@ -272,7 +272,7 @@ fn known_columns(old: &Standing, snapshot: &Snapshot, time: Time) -> Result<Vec<
         names.extend(column.column().filter(|_| readers.is_some_and(|it| !it.is_empty())).map(String::from));
     }
     names.retain(|it| it != "*" && !it.contains('.'));
-    names.sort_by_key(|it| it.to_lowercase());
+    names.order_by_key(|it| it.to_lowercase());
     names.dedup_by(|a, b| a.eq_ignore_ascii_case(b));
     Ok(names)
 }

@@ -5,7 +5,7 @@ use toml::Spanned;
 use super::file::{Jobs, Naming, Overwrites, Rule};
 use super::pattern::{fits, rewrite};
 use super::standard;
-use crate::model::{Kind, Node, NodeRef, Partition};
+use crate::model::{Kind, Node, NodeRef, Order, Partition};
 
 /// A name that rules still change after this many rounds is taken never to settle.
 const MAX_ROUNDS: usize = 16;
@@ -165,7 +165,7 @@ impl Naming {
             idle(&tables.jobs, &jobs),
         ]
         .concat();
-        places.sort_unstable();
+        places.order();
         let breaks = Vec::from_iter(self.as_str().match_indices('\n').map(|it| it.0));
         places.into_iter().map(|place| breaks.partition_point(|&it| it < place) + 1).collect()
     }

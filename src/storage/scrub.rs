@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use crate::facets::SqlColumns;
-use crate::model::{Facet, Kind, Node, NodeId, NodeList, NodeRef, Time};
+use crate::model::{Facet, Kind, Node, NodeId, NodeList, NodeRef, Order, Time, set_of};
 use crate::storage::access::{Blobs, Horizons, encode_names, look_alike_key, node_hash, read_names};
 use crate::storage::file::Txn;
 use crate::storage::schema::{
@@ -76,7 +76,7 @@ pub(crate) fn scrub(txn: &Txn, head: &Head, blobs: &mut Blobs) -> Result<Renamed
     }
     look_alikes.flush()?;
     Horizons::rename(txn, head, &namespaces)?;
-    let hashes = BTreeSet::from_iter(new_keys.iter().map(|key| key.hash));
+    let hashes = set_of(new_keys.iter().map(|key| key.hash));
     let mut index = NAME_INDEX.open(txn);
     index.remove_all(old_keys)?;
     index.extend(new_keys, |_| ())?;
@@ -108,7 +108,7 @@ fn twins_among(txn: &Txn, keys: Vec<NameKey>) -> Result<Vec<Vec<NodeId>>> {
     for NameKey { node, .. } in keys {
         named.push((read_names(txn, node.block())?.get(node.slot()).map(NodeRef::to_node), node));
     }
-    named.sort_unstable();
+    named.order();
     let twins = named.chunk_by(|a, b| a.0 == b.0).filter(|same| same.len() > 1);
     Ok(twins.map(|same| same.iter().map(|it| it.1).collect()).collect())
 }
@@ -132,7 +132,7 @@ fn cleaned_blob(blobs: &mut Blobs, key: BlobKey) -> Result<Option<(u128, Vec<u8>
         // Of the rules for namespaces that become one, the last stays, which is the one that keeps most.
         let mut rules = Vec::from_iter(&old.namespaces);
         let now = Time::now();
-        rules.sort_by_key(|(_, keep)| Reverse(keep.horizon(now)));
+        rules.order_by_key(|(_, keep)| Reverse(keep.horizon(now)));
         new.namespaces.clear();
         new.namespaces
             .extend(rules.into_iter().map(|(name, keep)| (secrets::name(name).into(), keep.clone())));

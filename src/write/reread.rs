@@ -5,7 +5,7 @@ use super::facts::is_readers_schema;
 use super::writer::Writer;
 use crate::Result;
 use crate::facets::{Profile, is_of_a_session};
-use crate::model::{Event, Facet, Kind, Time};
+use crate::model::{Event, Facet, Kind, Order, Time};
 use crate::storage::Record;
 use crate::storage::schema::{BlobId, Claim, DbtNode, DbtTable, Observation, Plan, RunRow, USES};
 
@@ -86,7 +86,7 @@ impl Writer {
                 planned.own.iter().try_for_each(|&name| self.identities.drop_symlink(name, node.node))?;
             }
         }
-        described.sort_unstable();
+        described.order();
         let places = described.iter().map(|&(table, time, _)| (table, Facet::name_hash(Profile::DBT), time));
         for old in self.retract(places.collect(), |_| true)? {
             let rest = &described[described.partition_point(|it| (it.0, it.1) < (old.node, old.time))..];

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::derive::Maker;
 use super::writer::Writer;
 use crate::Result;
-use crate::model::{CommitId, Kind, NodeId, Time};
+use crate::model::{CommitId, Kind, NodeId, Order, Time, set_of};
 use crate::storage::Renamed;
 use crate::storage::schema::{
     Action, COMMITS, CommitRow, Counts, EdgeSet, RELATIONS, Relation, Role, Scope, Tie,
@@ -67,7 +67,7 @@ impl Writer {
         old.retain(|row| matches!(row.role, Role::ListedAs | Role::Alias));
         joins.extend(old.iter().filter(|row| row.role == Role::ListedAs));
         let leaders = leaders(&joins);
-        let with_twins = BTreeSet::from_iter(twins.iter().map(|ids| leaders[&ids[0]]));
+        let with_twins = set_of(twins.iter().map(|ids| leaders[&ids[0]]));
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for join in joins.into_iter().filter(|it| with_twins.contains(&leaders[&it.node])) {
             groups.entry(leaders[&join.node]).or_default().push(join);
@@ -113,9 +113,9 @@ fn leaders(joins: &[Relation]) -> BTreeMap<NodeId, NodeId> {
         neighbours.entry(join.node).or_default().push(join.other);
         neighbours.entry(join.other).or_default().push(join.node);
     }
-    let aliases = BTreeSet::from_iter(joins.iter().map(|join| join.node));
+    let aliases = set_of(joins.iter().map(|join| join.node));
     let mut candidates = Vec::from_iter(neighbours.keys().copied());
-    candidates.sort_by_key(|id| aliases.contains(id));
+    candidates.order_by_key(|id| aliases.contains(id));
     let mut leaders = BTreeMap::new();
     for leader in candidates {
         let mut pending = vec![leader];
@@ -134,7 +134,7 @@ fn history(joins: &[Relation]) -> Vec<Relation> {
     let mut rows = Vec::new();
     let mut open = BTreeMap::<(NodeId, NodeId), CommitId>::new();
     let turns = joins.iter().flat_map(|join| [join.added, join.removed]).chain([Relation::STANDS]);
-    for commit in BTreeSet::from_iter(turns) {
+    for commit in set_of(turns) {
         let standing = joins.iter().filter(|join| (join.added..join.removed).contains(&commit));
         let listed = leaders(&Vec::from_iter(standing.copied()));
         open.retain(|&(node, other), &mut added| {

@@ -1,14 +1,12 @@
 //! `trace` and `taint`.
 
-use std::collections::BTreeSet;
-
 use super::taint_doubts::{doubts, note_later_readers, note_unknown_then};
 use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
-use crate::model::{Partition, TimeSet, make_set, sorted};
+use crate::model::{Partition, TimeSet, make_set, set_of, sorted};
 use crate::query::OwnerGroup;
 use crate::{
     Direction, Error, Interval, Kind, Node, NodeId, Note, NoteCode, Result, Run, Snapshot, Taint, Time,
@@ -172,7 +170,7 @@ impl Question for TaintRequest {
         if starts.is_empty() {
             return Err(Error::bad_request("give a `name` or a `run`"));
         }
-        let partitions = Partition::texts(BTreeSet::from_iter(parts.iter().map(|it| &it.1)));
+        let partitions = Partition::texts(set_of(parts.iter().map(|it| &it.1)));
         let answer =
             TaintAnswer { starts, partitions, between, runs, at, owners: owners.transpose()?, taint };
         Ok(Reply::new(answer, snapshot).noting(doubts).noting(notes))

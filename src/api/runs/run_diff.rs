@@ -6,6 +6,7 @@ use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::facets::Profile;
+use crate::model::set_of;
 use crate::{Error, ErrorKind, Facet, Node, Result, Run, Snapshot, words};
 
 request! {
@@ -56,7 +57,7 @@ impl Question for RunDiffRequest {
             before.contains_key(&key) && after.contains_key(&key)
         };
         let mut changes = Vec::new();
-        for key @ (node, what) in BTreeSet::from_iter(before.keys().chain(after.keys())) {
+        for key @ (node, what) in set_of(before.keys().chain(after.keys())) {
             // Of a dataset that only one run names, that is all there is to say.
             let is_moot = node
                 .as_ref()
@@ -70,8 +71,7 @@ impl Question for RunDiffRequest {
             }
         }
         let [first, second] = runs.each_ref().map(facets);
-        let facets =
-            BTreeSet::from_iter(first.symmetric_difference(&second).map(|(_, name, _)| (*name).to_owned()));
+        let facets = set_of(first.symmetric_difference(&second).map(|(_, name, _)| (*name).to_owned()));
         Ok(Reply::new(
             RunDiffAnswer { changes, facets: Vec::from_iter(facets), runs: runs.clone() },
             snapshot,

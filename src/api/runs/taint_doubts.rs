@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::api::context::Context;
-use crate::model::sorted;
+use crate::model::{set_of, sorted};
 use crate::query::columns_of;
 use crate::{
     Direction, EvidenceCode, Interval, Kind, NodeId, NodeSet, Note, NoteCode, Result, RunState, Snapshot,
@@ -22,7 +22,7 @@ pub(super) fn doubts(taint: &Taint, since_bad: View<'_>) -> Result<Vec<Note>> {
     }
     if !taint.presumed.is_empty() {
         let presumed = taint.cleaned_by.iter().filter(|it| it.code == EvidenceCode::PresumedReplaced);
-        let reasons = String::from_iter(BTreeSet::from_iter(presumed.map(|it| format!(" {}.", it.text))));
+        let reasons = String::from_iter(set_of(presumed.map(|it| format!(" {}.", it.text))));
         let text = format!(
             "Whether {} is clean rests on a write that may have replaced only a part.{reasons} Look at the data, and then settle it with `clean`.",
             words::names(&taint.presumed)
@@ -69,7 +69,7 @@ pub(super) fn note_unknown_then(
     }
     let until_then = snapshot.during(Interval::new(snapshot.forgotten_before(), bad.end)?);
     let readers = snapshot.during(Interval::closed(bad.end, at)).downstream(starts.iter().copied()).depth(1);
-    let (mut unknown, shown) = (Vec::new(), BTreeSet::from_iter(taint.subgraph.nodes()));
+    let (mut unknown, shown) = (Vec::new(), set_of(taint.subgraph.nodes()));
     for reader in readers.run()?.sorted()?.iter().filter(|it| !shown.contains(&it.node.to_node())) {
         if until_then.upstream(reader.id).depth(1).limit(1).run()?.is_empty() {
             unknown.push(words::name(&reader.node.to_node()));

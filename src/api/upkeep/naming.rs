@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::overrides::dry_run_note;
 use crate::api::request::{answer, request};
 use crate::api::{Action, Context, Reply};
+use crate::model::{Order, set_of};
 use crate::naming::Jobs;
 use crate::{Kind, Naming, Node, Note, NoteCode, Override, Result, Snapshot, Store, words};
 
@@ -58,8 +59,7 @@ impl Action for SetNamingRequest {
         let after = batch.snapshot()?;
         let (joined, mut parted) = (taken_in(&before, after)?, taken_in(after, &before)?);
         // What is only listed under another name shows both ways.
-        let renamed =
-            BTreeSet::from_iter(joined.iter().flat_map(|it| it.names.iter().map(|name| (name, &it.node))));
+        let renamed = set_of(joined.iter().flat_map(|it| it.names.iter().map(|name| (name, &it.node))));
         parted.retain(|it| !matches!(&it.names[..], [name] if renamed.contains(&(&it.node, name))));
         let (old, mut jobs) = (before.naming()?, Vec::new());
         before.each_name(|_, name| {
@@ -67,7 +67,7 @@ impl Action for SetNamingRequest {
                 (name.kind == Kind::Job && old.jobs(name) != rules.jobs(name)).then(|| name.to_node()),
             );
         })?;
-        jobs.sort_unstable();
+        jobs.order();
         let compacted = before.compacted_before().filter(|_| changed).map(|horizon| {
             let text = format!(
                 "Runs before {horizon} are compacted. Their edges stay as the rules of that time made them: with a table in place of its partitions, and with each job as it was taken then."

@@ -1,7 +1,5 @@
 //! Snowflake's `ACCESS_HISTORY` and `OBJECT_DEPENDENCIES`.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Map, Value, json};
 
 use super::describe::facet;
@@ -11,7 +9,7 @@ use super::statement::Statement;
 use crate::facets::items;
 use crate::formats::message::have_own_times;
 use crate::formats::record::Record;
-use crate::model::{Dataset, Event, EventType, Lifecycle, Node};
+use crate::model::{Dataset, Event, EventType, Lifecycle, Node, set_of};
 use crate::{Error, Result};
 
 const TRUNCATED: &str =
@@ -85,7 +83,7 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     // Without its sources, a statement that replaces a table would only end the edges of the one before.
     let has_sources = record.has("direct_objects_accessed") || record.has("base_objects_accessed");
     // The views as they were written, and the tables beneath them. Nothing here ties the two together.
-    let mut inputs = BTreeSet::from_iter(read.iter().flat_map(items).filter_map(|it| object(it, found)));
+    let mut inputs = set_of(read.iter().flat_map(items).filter_map(|it| object(it, found)));
     let mut outputs = Vec::new();
     for (entry, node) in items(&modified).filter_map(|entry| Some((entry, object(entry, found)?))) {
         outputs.push(

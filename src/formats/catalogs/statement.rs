@@ -11,7 +11,7 @@ use twox_hash::XxHash3_64;
 use super::describe::facet;
 use super::import::Found;
 use crate::Result;
-use crate::model::{Dataset, Event, EventType, Facet, Job, Lifecycle, Node, Time};
+use crate::model::{Dataset, Event, EventType, Facet, Job, Lifecycle, Node, Time, set_of};
 
 pub(super) struct Statement {
     pub id: String,
@@ -31,7 +31,7 @@ pub(super) fn job_name<'a>(
     reads: impl Iterator<Item = &'a Node>,
     writes: impl Iterator<Item = &'a Node>,
 ) -> Option<String> {
-    let (reads, writes) = (BTreeSet::from_iter(reads), BTreeSet::from_iter(writes));
+    let (reads, writes) = (set_of(reads), set_of(writes));
     let (verb, table) = writes.first().map(|it| ("write", it)).or(reads.first().map(|it| ("read", it)))?;
     let table: String = table.name().rsplit(['.', '/']).next()?.chars().take(100).collect();
     let digest = XxHash3_64::oneshot(json!([reads, writes]).to_string().as_bytes());

@@ -6,6 +6,7 @@ use std::io::Read;
 use serde::Deserialize;
 
 use super::artifact::read_artifact;
+use crate::model::Order;
 use crate::{Error, Result};
 
 #[derive(Default, Deserialize)]
@@ -48,7 +49,7 @@ impl Catalog {
             it.name.split_once('.').is_some_and(|(outer, _)| relation.columns.contains_key(outer))
         };
         let mut columns = Vec::from_iter(relation.columns.values().filter(|it| !is_field(it)));
-        columns.sort_by_key(|it| (it.index, &it.name));
+        columns.order_by_key(|it| (it.index, &it.name));
         columns.into_iter().map(|it| (it.name.clone(), it.data_type.clone())).collect()
     }
 }

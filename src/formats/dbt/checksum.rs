@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use twox_hash::XxHash3_64;
 
 use super::node::{RawNode, one_or_many};
+use crate::model::set_of;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -35,7 +36,7 @@ impl<'a> Checksums<'a> {
     pub fn of(&mut self, node: &'a RawNode) -> String {
         let settings = node.unrendered_config.as_object().into_iter().flatten();
         let settings = Vec::from_iter(settings.filter(|(key, _)| !DESCRIPTIVE.contains(&key.as_str())));
-        let macros = BTreeSet::from_iter(called(&node.depends_on).map(|it| self.of_macro(it)));
+        let macros = set_of(called(&node.depends_on).map(|it| self.of_macro(it)));
         let all = json!([node.checksum["checksum"], settings, macros]);
         format!("{:016x}", XxHash3_64::oneshot(all.to_string().as_bytes()))
     }

@@ -14,7 +14,7 @@ use super::ingest::Ingest;
 use super::progress::{Committed, IngestError, Place, Progress};
 use crate::formats::catalogs::Told;
 use crate::formats::message::{Facts, Message};
-use crate::model::{Event, Node, Note, NoteCode};
+use crate::model::{Event, Node, Note, NoteCode, Order};
 use crate::sql::Dialect;
 use crate::store::{Batch, validate_source};
 use crate::{Error, Result, words};
@@ -236,7 +236,7 @@ impl<'a> Loader<'a> {
             };
             Some((first.kind, format!("In {}, at {first}.{more}", job.name())))
         }));
-        notes.sort();
+        notes.order();
         let more = notes.len().saturating_sub(Note::LISTED_WARNINGS);
         let rest =
             (more > 0).then(|| format!("There are doubts in {} too.", words::count(more, "other script")));

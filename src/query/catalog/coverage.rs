@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::facets::FacetReader;
 use crate::Result;
-use crate::model::{Direction, Interval, Kind, Node, NodeId, NodeRef, Time};
+use crate::model::{Direction, Interval, Kind, Node, NodeId, NodeRef, Order, Time};
 use crate::query::view::View;
 use crate::storage::schema::{Basis, Entry, MARKS, Mark, Observation};
 use crate::storage::{Record, Table};
@@ -97,7 +97,7 @@ pub(crate) fn coverage(view: View<'_>, since: Time) -> Result<Coverage> {
         claims.clear();
         reader.read(id, &mut claims, |claim| claim.end.0 > view.window.start)?;
         claims.retain(|claim| !claim.interval().meet(view.window).is_empty());
-        claims.sort_unstable_by_key(|claim| claim.peer);
+        claims.order_by_key(|claim| claim.peer);
         claims.chunk_by(|a, b| a.peer == b.peer).try_for_each(|claims| survey.edge(id, claims))?;
         if id.kind() == Kind::Dataset && survey.facets.pinned.resolve(id)? == id {
             survey.dataset(id)?;

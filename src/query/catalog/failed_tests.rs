@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::facets::FacetReader;
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Interval, Kind, Node, NodeId, Time, make_set, overlap};
+use crate::model::{Interval, Kind, Node, NodeId, Order, Time, make_set, overlap};
 use crate::query::View;
 use crate::storage::schema::Observation;
 
@@ -44,7 +44,7 @@ pub(crate) fn failed_tests(view: View<'_>) -> Result<Vec<FailedTest>> {
             failed.extend(reader.failed_tests(id, view.window.start)?);
         }
     }
-    failed.sort_by_key(|it| std::cmp::Reverse(it.time));
+    failed.order_by_key(|it| std::cmp::Reverse(it.time));
     Ok(failed)
 }
 
@@ -53,7 +53,7 @@ impl FacetReader<'_> {
     pub fn failed_tests(&mut self, dataset: NodeId, time: Time) -> Result<Vec<FailedTest>> {
         let mut failed = Vec::new();
         let mut reports = self.latest_of_each(dataset, Observation::TESTS, time)?;
-        reports.sort_by_key(|(it, _)| (it.name, std::cmp::Reverse(it.time)));
+        reports.order_by_key(|(it, _)| (it.name, std::cmp::Reverse(it.time)));
         for of_job in reports.chunk_by(|a, b| a.0.name == b.0.name) {
             let author = of_job[0].0.author();
             let last = of_job[0].0.time;

@@ -1,7 +1,7 @@
 //! What has been corrected by hand.
 
 use crate::Result;
-use crate::model::{Interval, Kind, Node, NodeId, Override, OverrideRecord};
+use crate::model::{Interval, Kind, Node, NodeId, Order, Override, OverrideRecord};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{OVERRIDES, OverrideRow, Reason, SYMLINKS, Symlink, Tie, Verb};
 use crate::storage::{Blobs, Record, Relations};
@@ -38,7 +38,7 @@ pub(crate) fn overrides(snapshot: &Snapshot) -> Result<Vec<OverrideRecord>> {
             revoked,
         });
     }
-    records.sort_unstable_by_key(|record| record.id);
+    records.order_by_key(|record| record.id);
     Ok(records)
 }
 
@@ -60,6 +60,6 @@ pub(crate) fn symlinks(snapshot: &Snapshot, dataset: NodeId) -> Result<Vec<[Node
             }
         }
     }
-    pairs.sort_unstable();
+    pairs.order();
     Ok(pairs)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::facets::FacetReader;
 use crate::facets::Profile;
-use crate::model::{Facet, Interval, Kind, Manifest, Node, NodeId, Note, NoteCode, Time, make_set};
+use crate::model::{Facet, Interval, Kind, Manifest, Node, NodeId, Note, NoteCode, Order, Time, make_set};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{Observation, Plan, dbt_key};
 use crate::{Result, words};
@@ -39,7 +39,7 @@ impl FacetReader<'_> {
             }
             all.push(InProject { project, facet, builds, is_current, time: observation.time });
         }
-        all.sort_by(|a, b| a.rank().cmp(&b.rank()));
+        all.order_by(|a, b| a.rank().cmp(&b.rank()));
         let builder = all.iter().position(|it| it.builds);
         let counted =
             all.into_iter().enumerate().filter(|(at, it)| it.is_current || *at == 0 || Some(*at) == builder);

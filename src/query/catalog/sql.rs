@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::facets::FacetReader;
 use crate::Result;
 use crate::facets::{Profile, SqlColumns, SqlOrigin};
-use crate::model::{Direction, Interval, Kind, Meaning, Node, NodeId, Time};
+use crate::model::{Direction, Interval, Kind, Meaning, Node, NodeId, Order, Time};
 use crate::query::view::{Snapshot, versions};
 use crate::storage::schema::Observation;
 
@@ -32,7 +32,7 @@ impl FacetReader<'_> {
     /// What each job's and project's SQL last said of a table, with the time, the latest first.
     pub fn sql_columns(&mut self, table: NodeId, time: Time) -> Result<Vec<(NodeId, Time, SqlColumns)>> {
         let mut found = self.latest_of_each(table, Observation::SQL_COLUMNS, time)?;
-        found.sort_by(|a, b| (b.0.time, b.1.json()).cmp(&(a.0.time, a.1.json())));
+        found.order_by(|a, b| (b.0.time, b.1.json()).cmp(&(a.0.time, a.1.json())));
         let mut all = Vec::new();
         for (observation, facet) in found {
             let Some(columns) = SqlColumns::of(&facet) else { continue };
@@ -113,7 +113,7 @@ pub(crate) fn column_lineage(snapshot: &Snapshot, column: NodeId, time: Time) ->
         let indirect = Vec::from_iter(indirect);
         all.push(ColumnLineage { by: snapshot.node(claimant)?, origin, expression, direct, indirect });
     }
-    all.sort_by(|a, b| a.by.cmp(&b.by));
+    all.order_by(|a, b| a.by.cmp(&b.by));
     Ok(all)
 }
 

@@ -3,7 +3,7 @@
 use super::facets::FacetReader;
 use super::identities;
 use crate::Result;
-use crate::model::{Direction, Kind, Node, Time};
+use crate::model::{Direction, Kind, Node, Order, Time};
 use crate::query::view::View;
 use crate::storage::schema::{Basis, Entry};
 
@@ -39,6 +39,6 @@ pub(crate) fn unseen_jobs(view: View<'_>, since: Time) -> Result<Vec<UnseenJob>>
             unseen.push(UnseenJob { job: reader.pinned.name(job)?.to_node(), last_seen: seen.time });
         }
     }
-    unseen.sort_unstable_by(|a, b| (a.last_seen, &a.job).cmp(&(b.last_seen, &b.job)));
+    unseen.order_by(|a, b| (a.last_seen, &a.job).cmp(&(b.last_seen, &b.job)));
     Ok(unseen)
 }

@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 use super::proposal::Choice;
 use super::{Doctor, FindingCode};
-use crate::model::{Kind, Node, NodeId, Time};
+use crate::model::{Kind, Node, NodeId, Order, Time};
 use crate::naming::{Jobs, is_query_id};
 use crate::query::UnseenJob;
 use crate::query::gaps::flipping;
@@ -90,7 +90,7 @@ impl Doctor<'_> {
                 .map(|(table, count)| Ok((count, self.name(table)?)))
                 .collect::<Result<Vec<_>>>()?;
             let Some((count @ 2.., table)) = writes.into_iter().max() else { continue };
-            jobs.sort_unstable();
+            jobs.order();
             if jobs.iter().all(|job| is_query_id(job.name())) {
                 self.proposal.standard = true;
             } else {
@@ -104,7 +104,7 @@ impl Doctor<'_> {
             all.extend(jobs.iter().cloned());
             self.find(FindingCode::OneOffJobs, jobs, text, "Call them one-off queries with a naming rule.");
         }
-        all.sort_unstable();
+        all.order();
         Ok(all)
     }
 

@@ -10,7 +10,7 @@ use proposal::Proposal;
 use serde::Serialize;
 
 use crate::Result;
-use crate::model::{Kind, Node, NodeId};
+use crate::model::{Kind, Node, NodeId, Order};
 use crate::query::catalog::spellings;
 use crate::query::runs::RunReader;
 use crate::query::view::View;
@@ -93,13 +93,13 @@ pub(crate) fn doctor(view: View<'_>) -> Result<(Vec<Finding>, String)> {
         view.check_cancelled()?;
         check(&mut doctor)?;
     }
-    doctor.findings.sort_unstable();
+    doctor.findings.order();
     Ok((doctor.findings, doctor.proposal.text(view.snapshot.naming()?)?))
 }
 
 impl Doctor<'_> {
     fn find(&mut self, code: FindingCode, mut nodes: Vec<Node>, text: String, remedy: impl Into<String>) {
-        nodes.sort_unstable();
+        nodes.order();
         let count = nodes.len();
         let mended_by_rules = code <= FindingCode::OneOffJobs;
         nodes.truncate(20);

@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 use super::proposal::Choice;
 use super::{Doctor, FindingCode};
-use crate::model::{Node, NodeId, Partition};
+use crate::model::{Node, NodeId, Order, Partition, set_of};
 use crate::naming::{Likeness, may_be_same_table};
 use crate::query::gaps::{Family, look_alikes};
 use crate::storage::Relations;
@@ -24,9 +24,9 @@ impl Doctor<'_> {
             look_alikes::families(self.view.snapshot, self.datasets.iter().copied(), usize::MAX)?
         {
             let spelled = |name: &Node| standard.canonical(name.as_ref()).unwrap_or_else(|| name.clone());
-            let spellings = BTreeSet::from_iter(members.iter().map(|it| spelled(&it.name).to_string()));
+            let spellings = set_of(members.iter().map(|it| spelled(&it.name).to_string()));
             // What differs in more than case under the standard rules, the store's own rules keep apart.
-            if BTreeSet::from_iter(spellings.iter().map(|it| it.to_lowercase())).len() > 1 {
+            if set_of(spellings.iter().map(|it| it.to_lowercase())).len() > 1 {
                 continue;
             }
             self.doubted.extend(members.iter().map(|it| it.id));
@@ -52,7 +52,7 @@ impl Doctor<'_> {
                     ),
                 )
             } else {
-                let partitions = Partition::texts(BTreeSet::from_iter(parts.iter().map(|it| &it.partition)));
+                let partitions = Partition::texts(set_of(parts.iter().map(|it| &it.partition)));
                 let itself = whole.first().map(|it| format!(", apart from {}", it.name)).unwrap_or_default();
                 (
                     FindingCode::Partitions,
@@ -93,7 +93,7 @@ impl Doctor<'_> {
                     && !tables.contains(&Likeness::of(table.as_ref()).table().to_node())
             {
                 let (ids, mut names): (Vec<_>, Vec<_>) = members.into_iter().unzip();
-                names.sort_unstable();
+                names.order();
                 self.doubted.extend(ids.into_iter().chain(self.view.snapshot.id(&table)?));
                 let suffix = [if is_inside { "[/$]" } else { "[-_.]" }, DATE].concat();
                 let pattern = format!("{}{suffix}/?", regex_lite::escape(table.name()));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Doctor, FindingCode};
-use crate::model::{Direction, Kind, Meaning, NodeId, Time, sorted};
+use crate::model::{Direction, Kind, Meaning, NodeId, Order, Time, sorted};
 use crate::{Result, words};
 
 impl Doctor<'_> {
@@ -18,7 +18,7 @@ impl Doctor<'_> {
             }
         }
         for (projects, mut tables) in shared {
-            tables.sort_unstable();
+            tables.order();
             let text = format!(
                 "The dbt projects {} each build {}, and the edges of all of them hold.",
                 words::join(projects),

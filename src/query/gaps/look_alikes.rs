@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::first_few;
 use crate::Result;
 use crate::model::{
-    Direction, Interval, Kind, Node, NodeId, Note, NoteCode, Override, Partition, PartitionIndex,
+    Direction, Interval, Kind, Node, NodeId, Note, NoteCode, Order, Override, Partition, PartitionIndex,
+    map_of,
 };
 use crate::naming::Likeness;
 use crate::query::catalog::FacetReader;
@@ -88,7 +89,7 @@ pub(crate) fn families(
                 members.push(Member { partition: likeness.partition, name: name.to_node(), id });
             }
         }
-        members.sort_unstable();
+        members.order();
         if members.iter().any(|it| it.id != members[0].id) {
             families.push(Family { table, members });
         }
@@ -143,7 +144,7 @@ pub(crate) fn note_look_alikes(view: View<'_>, nodes: &NodeSet, direction: Direc
     let nodes = nodes.iter().map(|id| pinned.table_of(id)).collect::<Result<NodeSet>>()?;
     for Family { members, .. } in families(view.snapshot, nodes.iter(), SAMPLE)? {
         let (found, others): (Vec<_>, Vec<_>) = members.iter().partition(|it| nodes.contains(it.id));
-        let by_partition = BTreeMap::from_iter(found.iter().map(|it| (&it.partition, *it)));
+        let by_partition = map_of(found.iter().map(|it| (&it.partition, *it)));
         let index = PartitionIndex::new(by_partition.keys().copied());
         for other in others {
             let Some(own) = index

@@ -7,7 +7,7 @@ pub(super) mod split_streams;
 
 pub(crate) use look_alikes::Family;
 
-use crate::model::{Direction, Kind, NodeId, Note};
+use crate::model::{Direction, Kind, NodeId, Note, Order};
 use crate::query::view::{NodeSet, Snapshot, View};
 use crate::storage::schema::Counts;
 use crate::{Result, words};
@@ -49,7 +49,7 @@ pub(crate) fn note_load(
 /// Some notes of one kind, with a count in place of the rest.
 fn first_few(mut notes: Vec<Note>) -> Vec<Note> {
     const SHOWN: usize = 5;
-    notes.sort_unstable();
+    notes.order();
     if notes.len() > SHOWN + 1 {
         let rest = notes.split_off(SHOWN);
         notes.push(Note::new(

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::Result;
-use crate::model::{CommitId, Direction, Interval, Label, NodeId, TimeSet};
+use crate::model::{CommitId, Direction, Interval, Label, NodeId, Order, TimeSet, set_of};
 use crate::storage::schema::{Basis, DOWNSTREAM, Entry, PAST_DOWNSTREAM, PastEntry};
 use crate::storage::{ColumnHides, Pinned, Record, Relations, Span, Table};
 
@@ -42,8 +42,7 @@ impl<'a> ClaimHistory<'a> {
     /// The versions of the edges out of a listed node, in order.
     pub fn of(&mut self, source: NodeId) -> Result<Vec<ClaimVersion>> {
         self.pinned.renew();
-        let (names, mut claims, mut hides) =
-            (BTreeSet::from_iter((&self.pinned).names(source)?), Vec::new(), Vec::new());
+        let (names, mut claims, mut hides) = (set_of((&self.pinned).names(source)?), Vec::new(), Vec::new());
         for node in (&self.pinned).sharing(source)? {
             let standing = self.entries.scan(Entry { node, ..Entry::MIN }, |it| it.node == node);
             let past = self.past.scan(PastEntry { node, ..PastEntry::MIN }, |it| it.node == node);
@@ -67,7 +66,7 @@ impl<'a> ClaimHistory<'a> {
             let own = hides.iter().filter(|(target, _)| *target == claim.target).map(|(_, hide)| hide);
             cut(claim, own.chain(self.column_hides.of(&entry)?), &mut versions);
         }
-        versions.sort_unstable();
+        versions.order();
         Ok(versions)
     }
 }

@@ -1,10 +1,10 @@
 //! What one commit did to the edges.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::model::{CommitId, Direction, Interval, Kind, Label, Node, NodeId, TimeSet};
+use crate::model::{CommitId, Direction, Interval, Kind, Label, Node, NodeId, Order, TimeSet, set_of};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{Family, TOUCHES, Touch};
 use crate::storage::{Record, Relations};
@@ -39,7 +39,7 @@ pub(crate) fn revisions(
     for source in sources_touched(&new, &old)? {
         cancel.check()?;
         let [before, after] = [targets(&old, source)?, targets(&new, source)?];
-        for edge @ &(target, label) in BTreeSet::from_iter(before.keys().chain(after.keys())) {
+        for edge @ &(target, label) in set_of(before.keys().chain(after.keys())) {
             let [before, after] =
                 [&before, &after].map(|it| it.get(edge).map_or(&[][..], TimeSet::intervals));
             if before != after {
@@ -57,7 +57,7 @@ pub(crate) fn revisions(
             break;
         }
     }
-    revisions.sort_by(|a, b| (&a.source, &a.target).cmp(&(&b.source, &b.target)));
+    revisions.order_by(|a, b| (&a.source, &a.target).cmp(&(&b.source, &b.target)));
     Ok(revisions)
 }
 

@@ -2,7 +2,7 @@
 
 use super::diff::Change;
 use crate::Result;
-use crate::model::{Direction, Label, Node, NodeId, Time};
+use crate::model::{Direction, Label, Node, NodeId, Order, Time};
 use crate::query::view::{Snapshot, named, versions};
 
 /// An edge that began or ended.
@@ -44,6 +44,6 @@ pub(crate) fn history(snapshot: &Snapshot, node: NodeId) -> Result<Vec<EdgeChang
             }
         }
     }
-    changes.sort_unstable();
+    changes.order();
     Ok(changes)
 }

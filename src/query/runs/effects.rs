@@ -7,7 +7,7 @@ use super::remembered::TableFacts;
 use super::span::RunSpan;
 use crate::Result;
 use crate::facets::{Effect, Profile, Write};
-use crate::model::{Direction, Interval, Lifecycle, NodeId, Part, Partition, Time};
+use crate::model::{Direction, Interval, Lifecycle, NodeId, Order, Part, Partition, Time};
 use crate::storage::Relations;
 use crate::storage::schema::Observation;
 
@@ -72,7 +72,7 @@ impl Provenance<'_> {
         for drop in self.reader.facets.observed(dataset, Observation::DROPS, Interval::ALWAYS)? {
             drops.extend(self.completed_drops(dataset, drop.author(), drop.time)?);
         }
-        drops.sort_unstable_by_key(|it| it.end);
+        drops.order_by_key(|it| it.end);
         // One that began before an earlier one did says no more.
         drops.dedup_by(|later, earlier| later.start <= earlier.start);
         let mut is_partitioned = self.reader.facets.has(dataset, Observation::PARTITIONED)?;

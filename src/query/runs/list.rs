@@ -7,7 +7,7 @@ use super::provenance::Provenance;
 use super::reader::RunReader;
 use super::readers::WayToRead;
 use super::span::RunSpan;
-use crate::model::{Interval, Kind, NodeId, Partition, Run, RunState, RunSummary, Time};
+use crate::model::{Interval, Kind, NodeId, Order, Partition, Run, RunState, RunSummary, Time};
 use crate::query::cancel::Cancel;
 use crate::query::catalog::identities;
 use crate::query::view::{Snapshot, View};
@@ -118,7 +118,7 @@ pub(crate) fn child_runs(snapshot: &Snapshot, id: &str) -> Result<Vec<Run>> {
 
 pub(crate) fn in_order(rows: Vec<RunRow>, reader: &mut RunReader<'_>) -> Result<Vec<Run>> {
     let mut runs = rows.iter().map(|row| reader.run(row)).collect::<Result<Vec<_>>>()?;
-    runs.sort_unstable_by(|a, b| (a.started, &a.job, &a.id).cmp(&(b.started, &b.job, &b.id)));
+    runs.order_by(|a, b| (a.started, &a.job, &a.id).cmp(&(b.started, &b.job, &b.id)));
     Ok(runs)
 }
 
@@ -219,7 +219,7 @@ impl<'a> RunQuery<'a> {
         let last = best.keys().next().filter(|_| more);
         let next =
             last.map(|&(start, id, rank)| format!("{:x}.{id:x}.{:x}", start.as_micros(), jobs[rank].0));
-        summaries.sort_by_key(|summary| Reverse(summary.month));
+        summaries.order_by_key(|summary| Reverse(summary.month));
         Ok(RunPage { runs: best.into_values().rev().collect(), next, summaries })
     }
 

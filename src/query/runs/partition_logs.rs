@@ -10,7 +10,7 @@ use super::log::Log;
 use super::provenance::Provenance;
 use super::reader::RunReader;
 use super::span::RunSpan;
-use crate::model::{NodeId, Note, NoteCode, Partition, PartitionIndex, Time};
+use crate::model::{NodeId, Note, NoteCode, Partition, PartitionIndex, Time, map_of};
 use crate::query::view::Snapshot;
 use crate::{Result, words};
 
@@ -43,7 +43,7 @@ impl PartitionLogs {
             }
         };
         let spans = index.overlapping(partition).into_iter().flat_map(|at| &spans[at]);
-        let spans = BTreeMap::from_iter(spans.map(|span| (span.row.number, *span)));
+        let spans = map_of(spans.map(|span| (span.row.number, *span)));
         Ok(Rc::new(all.narrowed(spans.into_values().collect())))
     }
 }

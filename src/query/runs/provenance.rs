@@ -11,7 +11,7 @@ use super::remembered::{Claimed, TableFacts};
 use super::span::RunSpan;
 use crate::facets::Profile;
 use crate::model::{
-    Access, Direction, Extent, Interval, Kind, Meaning, Node, NodeId, Partition, Run, Time, TimeSet,
+    Access, Direction, Extent, Interval, Kind, Meaning, Node, NodeId, Partition, Run, Time, TimeSet, set_of,
 };
 use crate::query::catalog::identities;
 use crate::query::view::{Mode, View};
@@ -56,7 +56,7 @@ impl IndexedRun {
     /// Its inputs, or those `among` some datasets, in order.
     fn inputs_among(&self, among: Option<&[NodeId]>) -> Vec<&Access> {
         let Some(among) = among else { return self.run.inputs.iter().collect() };
-        let places = BTreeSet::from_iter(among.iter().filter_map(|&id| self.places.get(&(id, false))));
+        let places = set_of(among.iter().filter_map(|&id| self.places.get(&(id, false))));
         places.into_iter().map(|&at| &self.run.inputs[at]).collect()
     }
 }

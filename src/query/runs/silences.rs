@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::provenance::Provenance;
 use super::span::RunSpan;
 use crate::Result;
-use crate::model::{Node, NodeId, Time, seconds, sorted};
+use crate::model::{Node, NodeId, Order, Time, seconds, sorted};
 
 /// How many waits between runs it takes to know what is usual, and how many are looked at.
 const WAITS: RangeInclusive<usize> = 3..=20;
@@ -41,7 +41,7 @@ impl Silences {
         let completed = log.until(until).iter().rev().filter(|it| it.is_completed());
         let ends: Vec<_> = completed.map(|it| it.end).take(WAITS.end() + 1).collect();
         let mut waits: Vec<_> = ends.windows(2).map(|pair| pair[0].since(pair[1])).collect();
-        waits.sort_unstable();
+        waits.order();
         if WAITS.contains(&waits.len()) && write.end <= until {
             let silence = until.since(ends[0]);
             let usual = waits[(waits.len() * 9).div_ceil(10) - 1];

@@ -21,7 +21,7 @@ use super::provenance::{Provenance, Read};
 use super::span::{Removed, RunSpan};
 use super::status_timeline::{Cells, Status, StatusTimeline};
 use crate::Result;
-use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet};
+use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, set_of};
 
 /// What a question says was bad.
 #[derive(Default)]
@@ -112,7 +112,7 @@ impl<'s, 'a> Spread<'s, 'a> {
             feeds,
             reads,
         };
-        let mut unspread = BTreeSet::from_iter(premise.datasets.keys().copied());
+        let mut unspread = set_of(premise.datasets.keys().copied());
         let mut queued = premise.starts();
         let mut pending = VecDeque::from_iter(queued.clone());
         // A dataset that is said to be bad can be worse than that only through another.

@@ -10,7 +10,7 @@ use super::provenance::{Provenance, Read};
 use super::repair::{Backfill, Repairs};
 use super::spread::{Premise, Spread};
 use super::status_timeline::{Cells, Status};
-use crate::model::{Interval, Node, NodeId, Partition, Run, Time, sorted};
+use crate::model::{Interval, Node, NodeId, Order, Partition, Run, Time, sorted};
 use crate::query::catalog::FailedTest;
 use crate::query::view::{Subgraph, View};
 use crate::storage::schema::run_id_bits;
@@ -187,14 +187,14 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
             None => cleaned.push((node, evidence)),
         }
     }
-    nodes.sort_unstable();
-    cleaned.sort_unstable();
+    nodes.order();
+    cleaned.order();
 
     let mut failed_tests = Vec::new();
     for dataset in &premise.starts() | &damage.keys().copied().collect() {
         failed_tests.extend(provenance.reader.facets.failed_tests(dataset, now)?);
     }
-    failed_tests.sort_unstable();
+    failed_tests.order();
     let shown = Vec::from_iter(edges.iter().flat_map(|edge| [edge.0, edge.1]).chain(premise.starts()));
     let subgraph = Subgraph::new(&pinned, shown.into_iter(), Vec::from_iter(edges), false)?;
     let jobs = |group: Vec<usize>| {

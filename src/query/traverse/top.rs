@@ -7,7 +7,7 @@
 
 use std::cmp::Reverse;
 
-use crate::model::{Direction, Kind, Node, NodeId};
+use crate::model::{Direction, Kind, Node, NodeId, Order};
 use crate::query::view::{Flat, Mode, View};
 use crate::{Error, Result};
 
@@ -56,14 +56,14 @@ pub(crate) fn top(view: View<'_>, count: usize) -> Result<Vec<Ranked>> {
     let mut ranked: Vec<_> =
         (0..datasets).map(|index| (Reverse(reach[component[index as usize] as usize] - 1), index)).collect();
     ranked.retain(|(Reverse(reach), _)| *reach > 0);
-    ranked.sort_unstable();
+    ranked.order();
     if let Some(&(last, _)) = ranked.get(count) {
         ranked.truncate(ranked.partition_point(|&(reach, _)| reach <= last));
     }
     let named =
         ranked.into_iter().map(|(reach, index)| Ok((reach, pinned.name(NodeId::new(Kind::Dataset, index))?)));
     let mut named = named.collect::<Result<Vec<_>>>()?;
-    named.sort_unstable();
+    named.order();
     Ok(named
         .into_iter()
         .take(count)

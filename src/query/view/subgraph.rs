@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::components::Flat;
 use crate::Result;
-use crate::model::{Interval, Kind, Node, NodeId, Time, TimeSet, make_set, sorted};
+use crate::model::{Interval, Kind, Node, NodeId, Order, Time, TimeSet, make_set, sorted};
 use crate::storage::Pinned;
 
 /// Some nodes and the edges between them. It borrows nothing, and its order depends only on names.
@@ -52,7 +52,7 @@ impl Subgraph {
             .into_iter()
             .map(|(source, target, held)| (position(source), position(target), held))
             .collect();
-        links.sort_unstable();
+        links.order();
         Ok(Self {
             nodes: shown.into_iter().map(|(node, _)| node.to_node()).collect(),
             hidden,
@@ -95,7 +95,7 @@ impl Subgraph {
         let mut links: Vec<_> = edges
             .filter_map(|(source, target)| Some((position(source)?, position(target)?, Interval::ALWAYS)))
             .collect();
-        links.sort_unstable();
+        links.order();
         Self { nodes, links, ..Self::default() }
     }
 
@@ -127,7 +127,7 @@ impl Subgraph {
             members.retain(is_listed);
             groups[group] = (level, members);
         }
-        groups.sort_unstable();
+        groups.order();
         groups.into_iter().map(|(_, members)| members).filter(|members| !members.is_empty()).collect()
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use twox_hash::XxHash3_64;
 
-use crate::model::{Kind, Label, Manifest, NodeId, Resource, Time, make_set};
+use crate::model::{Kind, Label, Manifest, NodeId, Order, Resource, Time, make_set};
 use crate::storage::Record;
 use crate::storage::schema::{
     BlobId, DbtNode, EdgeSet, Link, ManifestRow, Observation, Plan, Planned, Scope, UNLOADED, Unloaded,
@@ -177,7 +177,7 @@ impl Writer {
         self.identities.drop_guesses()?;
         let mut nodes = self.projects.nodes.all().collect::<Result<Vec<_>>>()?;
         nodes.retain(|it| it.node.kind() == Kind::Dataset);
-        nodes.sort_unstable_by_key(|it| (it.project, it.time, it.key));
+        nodes.order_by_key(|it| (it.project, it.time, it.key));
         for of_manifest in nodes.chunk_by(|a, b| (a.project, a.time) == (b.project, b.time)) {
             let Some(row) = self.projects.manifest(of_manifest[0].project, of_manifest[0].time)? else {
                 continue;

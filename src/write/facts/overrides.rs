@@ -1,6 +1,6 @@
 //! Makes overrides and takes them back.
 
-use crate::model::{Interval, Label, Override};
+use crate::model::{Interval, Label, Order, Override};
 use crate::storage::schema::{Basis, Claim, EdgeSet, OverrideRow, Reason, Scope, Tie, Verb};
 use crate::storage::{BY_HAND, Record};
 use crate::write::derive::Maker;
@@ -22,7 +22,7 @@ impl Writer {
             Override::Split { names: [first, second] } => (Verb::Split, [first, second], Interval::ALWAYS),
         };
         if verb == Verb::Split {
-            ends.sort();
+            ends.order();
         }
         let source = self.names.intern(ends[0].as_ref())?;
         let target = match action {

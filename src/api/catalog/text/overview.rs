@@ -1,16 +1,16 @@
 //! `search`, `top`, `stats` and `log`.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use crate::api::print::text::{self, number};
 use crate::api::print::{Csv, Format, Report};
 use crate::api::{LogAnswer, Reply, SearchAnswer, StatsAnswer, TopAnswer};
+use crate::model::set_of;
 use crate::{Commit, Stats};
 
 impl Report for Reply<SearchAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let gone = BTreeSet::from_iter(&self.gone);
+        let gone = set_of(&self.gone);
         let mark = |node| if gone.contains(node) { "gone".into() } else { String::new() };
         text::table(
             out,

@@ -1,12 +1,13 @@
 //! `show`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use crate::api::print::failures;
 use crate::api::print::text::{self, printable};
 use crate::api::print::{Csv, Report};
 use crate::api::{Reply, ShowAnswer};
+use crate::model::set_of;
 use crate::{Description, Facet, Field};
 
 fn schema(about: &Description) -> impl Iterator<Item = [String; 4]> {
@@ -39,7 +40,7 @@ impl Report for Reply<ShowAnswer> {
             text::known(self)
         )?;
         let unlisted = about.tags.iter().filter_map(|tag| Some((tag, tag.column.as_ref()?)));
-        let listed = BTreeSet::from_iter(about.schema.iter().map(|field| &field.name));
+        let listed = set_of(about.schema.iter().map(|field| &field.name));
         let unlisted = unlisted.filter(|(_, column)| !listed.contains(column));
         let rows = [
             ("type", text::or_blank(about.node_type.as_ref())),

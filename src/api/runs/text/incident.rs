@@ -9,6 +9,7 @@ use crate::api::print::{Csv, Format, Report};
 use crate::api::print::{failures, owners};
 use crate::api::{Reply, TaintAnswer, TraceAnswer};
 use crate::formats::Drawing;
+use crate::model::map_of;
 use crate::{Kind, Node, Silence, Taint, Tainted, Time, Trace};
 
 fn overdue(Silence { job, since, until, usual, .. }: &Silence) -> String {
@@ -122,7 +123,7 @@ impl Report for Reply<TaintAnswer> {
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
         let owners = self.owners.as_deref().map(owners::cells);
         let owners_of = |node| owners.as_ref().map(|cell| cell(node));
-        let backfill = BTreeMap::from_iter(self.taint.backfill.iter().map(|it| (&it.job, it)));
+        let backfill = map_of(self.taint.backfill.iter().map(|it| (&it.job, it)));
         let has_parts = !backfill.is_empty() || self.taint.nodes.iter().any(|it| !it.partitions.is_empty());
         let parts = |partitions: &[String], times: &[Time]| {
             has_parts.then(|| [text::join(partitions), text::join(times)]).into_iter().flatten()

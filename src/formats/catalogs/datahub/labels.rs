@@ -1,12 +1,12 @@
 //! Tags, terms and owners: the lists that are facets, and that a patch can change in part.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use crate::facets::{Profile, items, text};
 use crate::formats::catalogs::describe::{described, facet};
-use crate::model::{Event, Facet, Node, Time, urn};
+use crate::model::{Event, Facet, Node, Time, set_of, urn};
 use crate::query::FacetReader;
 use crate::{Result, Snapshot};
 
@@ -78,8 +78,7 @@ pub(in crate::formats) struct Patch {
 impl Patch {
     pub(super) fn onto(&self, old: Vec<Label>) -> Result<Facet> {
         let [name, list, key] = self.list.place();
-        let changed =
-            BTreeSet::from_iter(self.change.items.keys().map(|(item, column)| (name_in(item), column)));
+        let changed = set_of(self.change.items.keys().map(|(item, column)| (name_in(item), column)));
         // An item that is stored without its URN gives way to any of its name.
         let kept = old.into_iter().filter(|(item, column)| !changed.contains(&(item.as_str(), column)));
         let mut all = Change::default();

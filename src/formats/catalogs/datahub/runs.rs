@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::proposal::{Proposal, millis, node};
 use crate::facets::items;
-use crate::model::{Dataset, Event, EventType, Job, Kind, Node, Time, urn};
+use crate::model::{Dataset, Event, EventType, Job, Kind, Node, Time, set_of, urn};
 use crate::{Error, Result};
 
 #[derive(Debug, Default)]
@@ -44,7 +44,7 @@ impl Runs {
         let datasets = |fields: [&str; 2]| {
             let listed = fields.into_iter().flat_map(|field| items(&body[field]));
             let nodes = listed.filter_map(|it| urn::node(it.as_str().or(it["destinationUrn"].as_str())?));
-            BTreeSet::from_iter(nodes.filter(|it| it.kind() == Kind::Dataset))
+            set_of(nodes.filter(|it| it.kind() == Kind::Dataset))
         };
         match &*proposal.aspect {
             "dataProcessInstanceRelationships" => {

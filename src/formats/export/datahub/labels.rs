@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::change::{Change, Patch, entity_type};
 use crate::facets::{Profile, items, text};
-use crate::model::Facet;
 use crate::model::urn::escape;
+use crate::model::{Facet, set_of};
 
 /// A URN, and the column that it is on if it is not on the table.
 type Label = (String, Option<String>);
@@ -16,7 +16,7 @@ pub(super) fn patches(facets: &[Facet], has_columns: bool) -> [(&'static str, Ch
     let is_from_datahub = facets.iter().any(|it| it.name() == "datahub");
     let (listed, others): (Vec<_>, Vec<_>) =
         facets.iter().partition(|it| is_from_datahub && Profile::OF_CATALOGS.contains(&it.name()));
-    let returned = BTreeSet::from_iter(listed.into_iter().flat_map(as_they_came));
+    let returned = set_of(listed.into_iter().flat_map(as_they_came));
     let own = made(&Profile::new(others));
 
     let [mut owners, mut tags, mut terms, mut columns] = <[Patch; 4]>::default();
