@@ -17,7 +17,7 @@ WINDOWS = {"between", "during", "flow"}
 AGES = {"keep", "unseen_for"}
 
 
-class Ingest(TypedDict, total=False):
+class IngestKeywords(TypedDict, total=False):
     source: str | None
     """Who claims the edges of edge lists; edges by default. A source ends only its own edges. For a manifest, the name of its project. For SQL, the namespace of its jobs; sql or queries by default."""
     namespace: str | None
@@ -38,7 +38,7 @@ class Ingest(TypedDict, total=False):
     """The schema of a table whose name in the SQL gives none."""
 
 
-class Downstream(TypedDict, total=False):
+class DownstreamKeywords(TypedDict, total=False):
     depth: int | None
     """Go at most this many hops. A hop is dataset to dataset."""
     column: Names | None
@@ -75,7 +75,7 @@ class Downstream(TypedDict, total=False):
     """Use only what the store knew after this commit, or at this time."""
 
 
-class Upstream(TypedDict, total=False):
+class UpstreamKeywords(TypedDict, total=False):
     depth: int | None
     """Go at most this many hops. A hop is dataset to dataset."""
     column: Names | None
@@ -112,7 +112,7 @@ class Upstream(TypedDict, total=False):
     """Use only what the store knew after this commit, or at this time."""
 
 
-class Path(TypedDict, total=False):
+class PathKeywords(TypedDict, total=False):
     direct: bool
     """Along column edges, follow values only, not filters and join keys."""
     stop_at_masking: bool
@@ -127,7 +127,7 @@ class Path(TypedDict, total=False):
     """Use only what the store knew after this commit, or at this time."""
 
 
-class Between(TypedDict, total=False):
+class BetweenKeywords(TypedDict, total=False):
     direct: bool
     """Along column edges, follow values only, not filters and join keys."""
     stop_at_masking: bool
@@ -160,7 +160,7 @@ class Between(TypedDict, total=False):
     """Use only what the store knew after this commit, or at this time."""
 
 
-class Select(TypedDict, total=False):
+class SelectKeywords(TypedDict, total=False):
     exclude: Names | None
     """Leave out what this selects."""
     kind: Literal["dataset", "job", "column"] | None
@@ -191,7 +191,7 @@ class Select(TypedDict, total=False):
     """Use only what the store knew after this commit, or at this time."""
 
 
-class Diff(TypedDict, total=False):
+class DiffKeywords(TypedDict, total=False):
     upstream: bool
     """Compare what is upstream."""
     downstream: bool
@@ -200,7 +200,7 @@ class Diff(TypedDict, total=False):
     """Use only what the store knew after this commit, or at this time."""
 
 
-class History(TypedDict, total=False):
+class HistoryKeywords(TypedDict, total=False):
     upstream: bool
     """Only edges into the node."""
     downstream: bool
@@ -211,7 +211,7 @@ class History(TypedDict, total=False):
     """Use only what the store knew after this commit, or at this time."""
 
 
-class Top(TypedDict, total=False):
+class TopKeywords(TypedDict, total=False):
     at: Time | None
     """Rank as of this time; now by default."""
     limit: int | None
@@ -220,14 +220,14 @@ class Top(TypedDict, total=False):
     """Use only what the store knew after this commit, or at this time."""
 
 
-class Log(TypedDict, total=False):
+class LogKeywords(TypedDict, total=False):
     limit: int | None
     """List this many, the latest first; 20 by default."""
     known_at: int | Time | None
     """Start from this commit, or from the last one made by this time."""
 
 
-class Show(TypedDict, total=False):
+class ShowKeywords(TypedDict, total=False):
     at: Time | None
     """As of this time; now by default."""
     namespace: str | None
@@ -238,12 +238,12 @@ class Show(TypedDict, total=False):
     """Give only this facet, as it was sent."""
 
 
-class Search(TypedDict, total=False):
+class SearchKeywords(TypedDict, total=False):
     limit: int | None
     """List at most this many; 50 by default."""
 
 
-class Runs(TypedDict, total=False):
+class RunsKeywords(TypedDict, total=False):
     readers: bool
     """For a dataset, list the runs that read it or a view of it instead. Tests do not count."""
     during: Window | None
@@ -262,7 +262,7 @@ class Runs(TypedDict, total=False):
     """Settles which node an ambiguous name means."""
 
 
-class Trace(TypedDict, total=False):
+class TraceKeywords(TypedDict, total=False):
     partition: str | None
     """Only this partition of it, such as day=2026-03-01. A partition's path as the name does the same."""
     at: Time | None
@@ -273,7 +273,7 @@ class Trace(TypedDict, total=False):
     """Follow every write back to the last that replaced the contents, not only the latest."""
 
 
-class Taint(TypedDict, total=False):
+class TaintKeywords(TypedDict, total=False):
     between: Window | None
     """When they held bad data, which is usually until the next write: A..B, a date, 6h. Leave B out if they still do."""
     partition: Names | None
@@ -288,12 +288,12 @@ class Taint(TypedDict, total=False):
     """Add whom to notify: each owner with its datasets that are not clean, and its jobs to run again."""
 
 
-class Doctor(TypedDict, total=False):
+class DoctorKeywords(TypedDict, total=False):
     limit: int | None
     """List at most this many findings of each kind; 20 by default."""
 
 
-class Link(TypedDict, total=False):
+class LinkKeywords(TypedDict, total=False):
     from_: Time | None
     """From this time on; now by default."""
     to: Time | None
@@ -308,7 +308,7 @@ class Link(TypedDict, total=False):
     """Say what would be done, and change nothing."""
 
 
-class Unlink(TypedDict, total=False):
+class UnlinkKeywords(TypedDict, total=False):
     from_: Time | None
     """From this time on; now by default."""
     to: Time | None
@@ -323,7 +323,7 @@ class Unlink(TypedDict, total=False):
     """Say what would be done, and change nothing."""
 
 
-class Retire(TypedDict, total=False):
+class RetireKeywords(TypedDict, total=False):
     unseen_for: Age | None
     """Every job with edges that no event has mentioned for this long, such as 90d."""
     at: Time | None
@@ -334,7 +334,7 @@ class Retire(TypedDict, total=False):
     """Say what would be done, and change nothing."""
 
 
-class Alias(TypedDict, total=False):
+class AliasKeywords(TypedDict, total=False):
     namespace: str | None
     """Settles an ambiguous name. A name that is new is taken to be here."""
     note: str | None
@@ -343,14 +343,14 @@ class Alias(TypedDict, total=False):
     """Say what would be done, and change nothing."""
 
 
-class Split(TypedDict, total=False):
+class SplitKeywords(TypedDict, total=False):
     note: str | None
     """Why, for whoever lists the overrides."""
     dry_run: bool
     """Say what would be done, and change nothing."""
 
 
-class Clean(TypedDict, total=False):
+class CleanKeywords(TypedDict, total=False):
     partition: Names | None
     """Only these partitions, such as day=2026-03-01. A partition's path as a name does the same."""
     at: Time | None
@@ -363,7 +363,7 @@ class Clean(TypedDict, total=False):
     """Say what would be done, and change nothing."""
 
 
-class Unload(TypedDict, total=False):
+class UnloadKeywords(TypedDict, total=False):
     at: Time | None
     """Only the manifest of this time."""
     namespace: str | None
@@ -372,7 +372,7 @@ class Unload(TypedDict, total=False):
     """Say what would be done, and change nothing."""
 
 
-class Compact(TypedDict, total=False):
+class CompactKeywords(TypedDict, total=False):
     before: Time | None
     """Compact the runs that ended before this time."""
     keep: Age | None
@@ -393,7 +393,7 @@ class Compact(TypedDict, total=False):
     """Count what would go, and change nothing."""
 
 
-class Check(TypedDict, total=False):
+class CheckKeywords(TypedDict, total=False):
     namespace: str | None
     """The namespace of the manifest's tables."""
     source: str | None
@@ -408,12 +408,12 @@ class Check(TypedDict, total=False):
     """Use only what the store knew after this commit, or at this time."""
 
 
-class Export(TypedDict, total=False):
+class ExportKeywords(TypedDict, total=False):
     format: Literal["parquet", "csv", "neo4j", "datahub"] | None
     """Which files to write; Parquet by default."""
 
 
-class Sql(TypedDict, total=False):
+class SqlKeywords(TypedDict, total=False):
     dialect: str | None
     """One of snowflake, bigquery, postgres, redshift, spark, databricks, hive, trino, duckdb, mysql, tsql, clickhouse, oracle, sqlite and teradata; generic by default."""
     database: str | None
@@ -430,19 +430,19 @@ class Caller:
 
 
 class Asking(Caller):
-    def path(self, from_: str, to: str, **keywords: Unpack[Path]) -> Answer:
+    def path(self, from_: str, to: str, **keywords: Unpack[PathKeywords]) -> Answer:
         """Finds one shortest path from one node to another."""
         return self._call("path", {"from": from_, "to": to, **keywords})
 
-    def between(self, from_: str, to: str, **keywords: Unpack[Between]) -> Answer:
+    def between(self, from_: str, to: str, **keywords: Unpack[BetweenKeywords]) -> Answer:
         """Lists all that is downstream of one node and upstream of another."""
         return self._call("between", {"from": from_, "to": to, **keywords})
 
-    def select(self, expression: Names, **keywords: Unpack[Select]) -> Answer:
+    def select(self, expression: Names, **keywords: Unpack[SelectKeywords]) -> Answer:
         """Lists nodes by dbt's selection syntax."""
         return self._call("select", {"expression": expression, **keywords})
 
-    def diff(self, name: str, from_: Time, to: Time | None = None, **keywords: Unpack[Diff]) -> Answer:
+    def diff(self, name: str, from_: Time, to: Time | None = None, **keywords: Unpack[DiffKeywords]) -> Answer:
         """Finds what a node's lineage gained and lost between two times."""
         return self._call("diff", {"name": name, "from": from_, "to": to, **keywords})
 
@@ -450,23 +450,23 @@ class Asking(Caller):
         """Finds how two runs differ."""
         return self._call("run-diff", {"first": first, "second": second})
 
-    def history(self, name: str, **keywords: Unpack[History]) -> Answer:
+    def history(self, name: str, **keywords: Unpack[HistoryKeywords]) -> Answer:
         """Lists each change to a node's own edges."""
         return self._call("history", {"name": name, **keywords})
 
-    def top(self, **keywords: Unpack[Top]) -> Answer:
+    def top(self, **keywords: Unpack[TopKeywords]) -> Answer:
         """Ranks datasets by how much is downstream."""
         return self._call("top", {**keywords})
 
-    def log(self, **keywords: Unpack[Log]) -> Answer:
+    def log(self, **keywords: Unpack[LogKeywords]) -> Answer:
         """Lists commits, whose numbers other questions can be asked about."""
         return self._call("log", {**keywords})
 
-    def show(self, name: str, **keywords: Unpack[Show]) -> Answer:
+    def show(self, name: str, **keywords: Unpack[ShowKeywords]) -> Answer:
         """Finds a node's schema, owners, tags, aliases and facets."""
         return self._call("show", {"name": name, **keywords})
 
-    def search(self, text: Names, **keywords: Unpack[Search]) -> Answer:
+    def search(self, text: Names, **keywords: Unpack[SearchKeywords]) -> Answer:
         """Finds datasets and jobs by part of their name."""
         return self._call("search", {"text": text, **keywords})
 
@@ -474,19 +474,19 @@ class Asking(Caller):
         """Counts what the store holds."""
         return self._call("stats", {})
 
-    def runs(self, name: str | None = None, **keywords: Unpack[Runs]) -> Answer:
+    def runs(self, name: str | None = None, **keywords: Unpack[RunsKeywords]) -> Answer:
         """Lists runs, or finds one."""
         return self._call("runs", {"name": name, **keywords})
 
-    def trace(self, name: str, **keywords: Unpack[Trace]) -> Answer:
+    def trace(self, name: str, **keywords: Unpack[TraceKeywords]) -> Answer:
         """Finds which runs made a dataset what it was."""
         return self._call("trace", {"name": name, **keywords})
 
-    def taint(self, name: Names | None = None, **keywords: Unpack[Taint]) -> Answer:
+    def taint(self, name: Names | None = None, **keywords: Unpack[TaintKeywords]) -> Answer:
         """Finds where bad data went, and which jobs to run again."""
         return self._call("taint", {"name": name, **keywords})
 
-    def doctor(self, **keywords: Unpack[Doctor]) -> Answer:
+    def doctor(self, **keywords: Unpack[DoctorKeywords]) -> Answer:
         """Finds what looks wrong in the store, each thing with its evidence and its remedy. It reads all names and runs."""
         return self._call("doctor", {**keywords})
 
@@ -502,33 +502,33 @@ class Asking(Caller):
         """Finds the stored retention policy."""
         return self._call("retention", {})
 
-    def export(self, folder: Path, **keywords: Unpack[Export]) -> Answer:
+    def export(self, folder: Path, **keywords: Unpack[ExportKeywords]) -> Answer:
         """Writes nodes, edges and runs as Parquet or CSV, or for Neo4j or DataHub."""
         return self._call("export", {"folder": folder, **keywords})
 
 
 class Acting(Caller):
-    def link(self, source: str, target: str, **keywords: Unpack[Link]) -> Answer:
+    def link(self, source: str, target: str, **keywords: Unpack[LinkKeywords]) -> Answer:
         """Adds an edge by hand."""
         return self._call("link", {"source": source, "target": target, **keywords})
 
-    def unlink(self, source: str, target: str, **keywords: Unpack[Unlink]) -> Answer:
+    def unlink(self, source: str, target: str, **keywords: Unpack[UnlinkKeywords]) -> Answer:
         """Hides an edge, whoever claims it, and the column edges that go along it."""
         return self._call("unlink", {"source": source, "target": target, **keywords})
 
-    def retire(self, jobs: Names | None = None, **keywords: Unpack[Retire]) -> Answer:
+    def retire(self, jobs: Names | None = None, **keywords: Unpack[RetireKeywords]) -> Answer:
         """Ends the edges of jobs that no longer run."""
         return self._call("retire", {"jobs": jobs, **keywords})
 
-    def alias(self, name: str, of: str, **keywords: Unpack[Alias]) -> Answer:
+    def alias(self, name: str, of: str, **keywords: Unpack[AliasKeywords]) -> Answer:
         """Makes two names one dataset, for all of history."""
         return self._call("alias", {"name": name, "of": of, **keywords})
 
-    def split(self, first: str, second: str, **keywords: Unpack[Split]) -> Answer:
+    def split(self, first: str, second: str, **keywords: Unpack[SplitKeywords]) -> Answer:
         """Parts two names that a wrong symlink joined."""
         return self._call("split", {"first": first, "second": second, **keywords})
 
-    def clean(self, name: Names, **keywords: Unpack[Clean]) -> Answer:
+    def clean(self, name: Names, **keywords: Unpack[CleanKeywords]) -> Answer:
         """Says that datasets hold no bad data, as someone has mended them in a way that no run reports."""
         return self._call("clean", {"name": name, **keywords})
 
@@ -536,11 +536,11 @@ class Acting(Caller):
         """Takes overrides back."""
         return self._call("revoke", {"ids": ids})
 
-    def unload(self, project: str, **keywords: Unpack[Unload]) -> Answer:
+    def unload(self, project: str, **keywords: Unpack[UnloadKeywords]) -> Answer:
         """Takes back the manifests of a dbt project, as if they had never been loaded."""
         return self._call("unload", {"project": project, **keywords})
 
-    def compact(self, **keywords: Unpack[Compact]) -> Answer:
+    def compact(self, **keywords: Unpack[CompactKeywords]) -> Answer:
         """Folds old runs into monthly summaries, and shrinks the file. With nothing set, it follows the stored policy."""
         return self._call("compact", {**keywords})
 

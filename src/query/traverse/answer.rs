@@ -86,18 +86,22 @@ impl<'a> Answer<'a> {
     /// copied. An item is an error if its name cannot be read from the store.
     #[inline]
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = Result<Reached<'_>>> {
-        self.found.nodes.ids.iter().enumerate().map(|(at, &(id, depth))| {
-            let times = self.found.nodes.times.get(at).map_or(&[][..], TimeSet::intervals);
-            let (intervals, time) = match (self.query.view.mode, self.query.direction) {
-                (Mode::At, _) => (&[][..], None),
-                (Mode::During, _) => (times, None),
-                (Mode::Flow, Direction::Downstream) => (&[][..], times.first().and_then(|it| it.start())),
-                (Mode::Flow, Direction::Upstream) => {
-                    (&[][..], times.last().and_then(|it| it.end()).map(Time::previous))
-                }
-            };
-            Ok(Reached { id, node: self.pinned.name(id)?, depth, intervals, time })
-        })
+        self.found.nodes.ids.iter().enumerate().map(
+            // Inlined, the cache misses of neighbouring names overlap.
+            #[inline(always)]
+            |(at, &(id, depth))| {
+                let times = self.found.nodes.times.get(at).map_or(&[][..], TimeSet::intervals);
+                let (intervals, time) = match (self.query.view.mode, self.query.direction) {
+                    (Mode::At, _) => (&[][..], None),
+                    (Mode::During, _) => (times, None),
+                    (Mode::Flow, Direction::Downstream) => (&[][..], times.first().and_then(|it| it.start())),
+                    (Mode::Flow, Direction::Upstream) => {
+                        (&[][..], times.last().and_then(|it| it.end()).map(Time::previous))
+                    }
+                };
+                Ok(Reached { id, node: self.pinned.name(id)?, depth, intervals, time })
+            },
+        )
     }
 
     /// The nodes by depth, then jobs before the datasets that they write, then by name. This order

@@ -47,10 +47,10 @@ impl<'a> ClaimReader<'a> {
         &mut self,
         node: NodeId,
         claims: &mut Vec<Entry>,
-        more: impl FnMut(&Entry) -> bool,
+        mut more: impl FnMut(&Entry) -> bool,
     ) -> Result<Option<Time>> {
         let first = claims.len();
-        let floor = self.read_shared(node, claims, more)?;
+        let floor = self.read_shared(node, claims, &mut more)?;
         self.cuts.clear();
         if let Some(hides) = self.hides.as_mut().filter(|_| node.kind() == Kind::Column) {
             hides.cut(claims, first, &mut self.cuts)?;
@@ -66,21 +66,21 @@ impl<'a> ClaimReader<'a> {
     /// Whether any claim is stored under this very id.
     pub(super) fn has_any(&mut self, node: NodeId) -> Result<bool> {
         let mut past = Vec::new();
-        Ok(self.read_as_written(node, &mut past, |_| false)?.is_some() || !past.is_empty())
+        Ok(self.read_as_written(node, &mut past, &mut |_| false)?.is_some() || !past.is_empty())
     }
 
     fn read_shared(
         &mut self,
         node: NodeId,
         claims: &mut Vec<Entry>,
-        mut more: impl FnMut(&Entry) -> bool,
+        more: &mut dyn FnMut(&Entry) -> bool,
     ) -> Result<Option<Time>> {
         let Some(pinned) = &mut self.relations else { return self.read_as_written(node, claims, more) };
         pinned.renew();
         let (pinned, first, mut floor) = (pinned.clone(), claims.len(), None);
         if (&pinned).listed_as(node)? == node {
             for id in (&pinned).sharing(node)? {
-                floor = floor.max(self.read_as_written(id, claims, &mut more)?);
+                floor = floor.max(self.read_as_written(id, claims, more)?);
             }
         }
         for claim in &mut claims[first..] {
@@ -94,14 +94,14 @@ impl<'a> ClaimReader<'a> {
         &mut self,
         node: NodeId,
         claims: &mut Vec<Entry>,
-        mut more: impl FnMut(&Entry) -> bool,
+        more: &mut dyn FnMut(&Entry) -> bool,
     ) -> Result<Option<Time>> {
-        let mut floor = self.read_list(node, claims, &mut more)?;
+        let mut floor = self.read_list(node, claims, more)?;
         let may_have_fans = self.direction == Direction::Upstream && node.kind() == Kind::Column;
         if let Some(mut pinned) = self.relations.as_ref().filter(|_| may_have_fans) {
             let first = claims.len();
             for fan in pinned.others(node, Role::Fan)? {
-                floor = floor.max(self.read_list(fan, claims, &mut more)?);
+                floor = floor.max(self.read_list(fan, claims, more)?);
             }
             claims[first..].iter_mut().for_each(|claim| claim.node = node);
         }
@@ -112,7 +112,7 @@ impl<'a> ClaimReader<'a> {
         &mut self,
         node: NodeId,
         claims: &mut Vec<Entry>,
-        mut more: impl FnMut(&Entry) -> bool,
+        more: &mut dyn FnMut(&Entry) -> bool,
     ) -> Result<Option<Time>> {
         let peers = |entry: Entry| {
             self.relations.as_ref().map_or(Ok(smallvec![entry.peer]), |mut it| it.ends(entry.peer))

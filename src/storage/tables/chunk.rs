@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::planes::{Bare, from_planes, to_planes};
+use super::planes::{Bare, from_planes, transpose};
 use super::record::Record;
 use crate::storage::file::{Memo, Pair, pack, unpack};
 use crate::{Error, Result};
@@ -204,24 +204,38 @@ impl<R: Record> Chunk<R> {
             value.extend([changes.len() as u8, AMENDED]);
             return Ok(vec![(key(tag, &self.lower), value)]);
         }
-        let (mut pairs, mut lower, mut rest, mut fit) =
-            (Vec::new(), self.lower, &self.records[..], MAX_RECORDS);
-        loop {
-            let (piece, after) = rest.split_at(rest.len().div_ceil(rest.len().div_ceil(fit).max(1)));
-            let upper = after.first().copied().or(self.upper);
-            let planes = to_planes(piece.iter().chain([&upper.unwrap_or(R::MIN)]));
-            let value = match form {
-                Form::Packed => pack(planes)?,
-                Form::Bare => [&Bare::write(&planes, R::WIDTH)[..], &[BARE]].concat(),
-            };
-            fit = (piece.len() * PAGE * 31 / 32 / value.len()).clamp(1, MAX_RECORDS);
-            if value.len() > PAGE {
-                continue;
-            }
-            pairs.push((key(tag, &lower), value));
-            let Some(next) = after.first() else { return Ok(pairs) };
-            (lower, rest) = (*next, after);
+        let mut bytes = Vec::with_capacity((self.records.len() + 1) * R::WIDTH);
+        for record in self.records.iter().chain([&self.upper.unwrap_or(R::MIN)]) {
+            record.write(&mut bytes);
         }
+        into_pages(key(tag, &self.lower), &bytes, form)
+    }
+}
+
+/// Cuts records, which are followed by their upper fence, into stored values. The first is stored under `key`.
+fn into_pages(mut key: Vec<u8>, mut rest: &[u8], form: Form) -> Result<Vec<Pair>> {
+    let width = key.len() - 1;
+    let mut pairs = Vec::new();
+    let mut fit = MAX_RECORDS;
+    loop {
+        let left = rest.len() / width - 1;
+        let count = left.div_ceil(left.div_ceil(fit).max(1));
+        // The record after a piece is its upper fence.
+        let planes = transpose(&rest[..(count + 1) * width], width);
+        let value = match form {
+            Form::Packed => pack(planes)?,
+            Form::Bare => [&Bare::write(&planes, width)[..], &[BARE]].concat(),
+        };
+        fit = (count * PAGE * 31 / 32 / value.len()).clamp(1, MAX_RECORDS);
+        if value.len() > PAGE {
+            continue;
+        }
+        pairs.push((key.clone(), value));
+        if count == left {
+            return Ok(pairs);
+        }
+        rest = &rest[count * width..];
+        key[1..].copy_from_slice(&rest[..width]);
     }
 }
 

@@ -13,12 +13,6 @@ const TILE: usize = 16;
 /// No record is wider.
 const WIDEST: usize = 128;
 
-pub(super) fn to_planes<'a, R: Record>(records: impl Iterator<Item = &'a R>) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(records.size_hint().0 * R::WIDTH);
-    records.for_each(|record| record.write(&mut bytes));
-    transpose(&bytes, R::WIDTH)
-}
-
 /// Nothing unless they are one or more records.
 pub(super) fn from_planes<R: Record>(planes: &[u8]) -> Option<Vec<R>> {
     let count =
@@ -90,7 +84,8 @@ impl<'a> Bare<'a> {
 }
 
 /// Reads `bytes` as a matrix with `columns` columns, and gives it column by column.
-fn transpose(bytes: &[u8], columns: usize) -> Vec<u8> {
+#[inline(never)]
+pub(super) fn transpose(bytes: &[u8], columns: usize) -> Vec<u8> {
     dispatch!(Level::baseline(), simd => transpose_with(simd, bytes, columns))
 }
 
