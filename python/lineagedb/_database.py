@@ -120,7 +120,9 @@ class Database(Questions, _declared.Acting):
 
         return commits(self.log(limit=1).commit if after is None else after)
 
-    def check(self, rules: Path | None = None, *, dbt: Path | None = None, **keywords: Unpack[_declared.CheckKeywords]) -> Answer:
+    def check(
+        self, rules: Path | None = None, *, dbt: Path | None = None, **keywords: Unpack[_declared.CheckKeywords]
+    ) -> Answer:
         """Holds the lineage, or the proposed manifest `dbt`, against rules: TOML or its path. See `answer.passed`."""
         return self._call("check", {"rules": rules_text(rules), **keywords}, sources_of(dbt, "dbt") if dbt else [])
 

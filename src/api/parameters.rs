@@ -41,6 +41,8 @@ pub struct Parameter {
     pub holds: Holds,
     /// Whether it takes any number of such values.
     pub is_list: bool,
+    /// What stands for the value in a command's help, if neither its kind nor its name will do.
+    pub label: Option<&'static str>,
 }
 
 /// How a command or a method is given a value.
@@ -181,6 +183,7 @@ impl Holds {
                 Ok(number) if number.is_finite() => Ok(number.into()),
                 _ => Err("write a number"),
             },
+            Self::Path if text.is_empty() => Err("give a path"),
             _ => Ok(text.into()),
         }
     }
@@ -196,15 +199,20 @@ pub(crate) struct Field {
     about: &'static str,
     place: Place,
     holds: Option<Holds>,
+    label: Option<&'static str>,
 }
 
 impl Field {
     pub fn new(name: &'static str, about: &'static str, place: Place) -> Self {
-        Self { name, about: about.trim(), place, holds: None }
+        Self { name, about: about.trim(), place, holds: None, label: None }
     }
 
     pub fn holding(self, holds: Holds) -> Self {
         Self { holds: Some(holds), ..self }
+    }
+
+    pub fn labelled(self, label: &'static str) -> Self {
+        Self { label: Some(label), ..self }
     }
 }
 
@@ -230,13 +238,14 @@ pub(crate) trait Single: DeserializeOwned {
 }
 
 impl<T: Single> Setting for T {
-    fn declare(Field { name, about, place, holds }: Field, all: &mut Parameters) {
+    fn declare(Field { name, about, place, holds, label }: Field, all: &mut Parameters) {
         all.list.push(Parameter {
             name,
             about,
             place,
             holds: holds.unwrap_or(T::HOLDS),
             is_list: T::IS_LIST,
+            label,
         });
     }
 

@@ -44,6 +44,8 @@ pub trait Action {
 ///         optional { … }                             further arguments of the command
 ///         /// Look only at this window.              a flag, a parameter and a keyword
 ///         pub during: Option<TimeText> as Window,    `as` gives what it holds, where the type does not say
+///         /// Go this far.
+///         pub depth: Option<u32> => "HOPS",          `=>` names its value in the command's help
 ///     }
 /// }
 /// ```
@@ -51,7 +53,7 @@ macro_rules! request {
     ($(#[doc = $doc:literal])* $name:ident {
         $(required { $($(#[doc = $required_doc:literal])* $required:ident: $required_type:ty,)+ })?
         $(optional { $($(#[doc = $optional_doc:literal])* $optional:ident: $optional_type:ty,)+ })?
-        $($(#[doc = $field_doc:literal])* $(#[serde($serde:ident)])? pub $field:ident: $type:ty $(as $holds:ident)?,)*
+        $($(#[doc = $field_doc:literal])* $(#[serde($serde:ident)])? pub $field:ident: $type:ty $(as $holds:ident)? $(=> $label:literal)?,)*
     }) => {
         $(#[doc = $doc])*
         #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -81,7 +83,7 @@ macro_rules! request {
                     )+)?
                     $(
                         let field = Field::new(stringify!($field), concat!($($field_doc),*), Place::Keyword);
-                        <$type>::declare(field$(.holding(Holds::$holds))?, &mut all);
+                        <$type>::declare(field$(.holding(Holds::$holds))?$(.labelled($label))?, &mut all);
                     )*
                     all
                 }

@@ -78,7 +78,7 @@ impl Context {
 request! {
     /// The choice of an instant or a window. With none, it is now.
     TimeOptions {
-        /// At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago".
+        /// At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"; now by default.
         pub at: Option<TimeText>,
         /// At any instant of this window: A..B (without B), a date, 2026-03, 2026-Q1, 30d, "last week".
         pub during: Option<TimeText> as Window,

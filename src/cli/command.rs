@@ -59,6 +59,8 @@ fn of_operation(operation: &Operation) -> crate::Result<Option<Command>> {
         "verify" => bare,
         "ingest" => ingest::Files::augment_args(command),
         "select" => command.mut_arg("exclude", |flag| flag.num_args(1..)),
+        "export" => command
+            .after_help("--format chooses the files: parquet, which is the default, csv, neo4j or datahub."),
         "diff" => {
             let second =
                 Arg::new("run").value_name("RUN").help("With the id of a run as NAME, that of a second.");
@@ -72,10 +74,15 @@ fn of_operation(operation: &Operation) -> crate::Result<Option<Command>> {
         }
         "naming" => flags::with_flags(bare, &operations::named("set-naming")?.parameters, &["rules"])
             .about("Shows or sets the rules that say which names are one table.")
-            .arg(file("file", "FILE.toml", "Make these the rules, in place of all that the store has."))
+            .arg(file(
+                "file",
+                "FILE.toml",
+                "Make these the rules, in place of all that the store has. An empty file takes them back.",
+            ))
             .group(ArgGroup::new("change").args(["file", "standard"]).multiple(true))
             .mut_arg("dry_run", |flag| flag.requires("change")),
         "retention" => flags::with_flags(bare, &operations::named("clear-retention")?.parameters, &[])
+            .about("Shows the retention policy that compaction has stored, or clears it.")
             .arg(switch("clear", "Clear it. Holds and the archive stay."))
             .mut_arg("namespace", |flag| flag.requires("clear")),
         "check" => {
@@ -87,7 +94,7 @@ fn of_operation(operation: &Operation) -> crate::Result<Option<Command>> {
             let about = "Try this manifest as of now, and commit nothing. Only the violations that it adds fail the check.";
             flags::with_flags(bare, parameters, &["rules"])
                 .arg(rules.required_unless_present("dbt"))
-                .arg(file("dbt", "MANIFEST", about).long("dbt"))
+                .arg(file("dbt", "MANIFEST", about).long("dbt").conflicts_with_all(["when", "known_at"]))
                 .mut_arg("namespace", |flag| flag.requires("dbt"))
                 .mut_arg("source", |flag| flag.requires("dbt"))
         }

@@ -1,7 +1,7 @@
 //! The flags of a command, from the declaration of its request.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
+use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command, ValueHint};
 use serde_json::Value;
 
 use crate::api::parameters::{Holds, Keywords, Parameter, Parameters, Place};
@@ -18,11 +18,15 @@ pub fn command(name: &'static str, parameters: &Parameters) -> Command {
 /// Adds the flags of a request, except those that the command takes in a way of its own.
 pub fn with_flags(command: Command, parameters: &Parameters, except: &[&str]) -> Command {
     let is_flag = |it: &&Parameter| !except.contains(&it.name) && !SET_BY_FORMAT.contains(&it.name);
-    command.args(parameters.list.iter().filter(is_flag).map(argument))
+    let command = command.args(parameters.list.iter().filter(is_flag).map(argument));
+    if parameters.list.iter().any(|it| it.name == "flow") {
+        return command.group(ArgGroup::new("when").args(["at", "during", "flow"]));
+    }
+    command
 }
 
 fn argument(parameter: &Parameter) -> Arg {
-    let &Parameter { name, about, place, holds, is_list } = parameter;
+    let &Parameter { name, about, place, holds, is_list, label } = parameter;
     let argument = match place {
         Place::Keyword => Arg::new(name).help(about).long(name.replace('_', "-")),
         _ => Arg::new(name).help(about).required(place == Place::Required),
@@ -33,7 +37,7 @@ fn argument(parameter: &Parameter) -> Arg {
         Holds::Path => argument.value_parser(parser(holds)).value_hint(ValueHint::AnyPath),
         _ => argument.value_parser(parser(holds)),
     };
-    let label = match holds {
+    let usual = match holds {
         Holds::Count if place == Place::Keyword => "N",
         Holds::Seconds => "SECONDS",
         Holds::Time => "TIME",
@@ -43,7 +47,11 @@ fn argument(parameter: &Parameter) -> Arg {
         Holds::Horizon => "NAMESPACE=AGE",
         _ => &name.to_uppercase(),
     };
-    argument.value_name(label.to_owned()).action(if is_list { ArgAction::Append } else { ArgAction::Set })
+    argument.value_name(label.unwrap_or(usual).to_owned()).action(if is_list {
+        ArgAction::Append
+    } else {
+        ArgAction::Set
+    })
 }
 
 /// A malformed time is a wrong command line, which is told before any store is opened.

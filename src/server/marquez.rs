@@ -35,7 +35,8 @@ pub struct GraphRequest {
 
 /// Those of a [`GraphRequest`], whose names are Marquez's.
 pub fn parameters() -> Parameters {
-    let parameter = |name, about, place, holds| Parameter { name, about, place, holds, is_list: false };
+    let parameter =
+        |name, about, place, holds| Parameter { name, about, place, holds, is_list: false, label: None };
     let list = vec![
         parameter("nodeId", "dataset:NAMESPACE:NAME or job:NAMESPACE:NAME.", Place::Required, Holds::Text),
         parameter("depth", "Hops each way; 20 by default.", Place::Keyword, Holds::Count),

@@ -10,7 +10,7 @@ use super::operations::served;
 use super::refusal::Refusal;
 use crate::api::Reply;
 use crate::api::operations::Recorded;
-use crate::api::parameters::{Parameter, Parameters, Place};
+use crate::api::parameters::{Holds, Parameter, Parameters, Place};
 
 pub fn describe() -> Value {
     let settings = SchemaSettings::draft2020_12().for_serialize();
@@ -125,7 +125,8 @@ fn unlink_descriptions(value: &mut Value) {
 fn bodies(operation: &str, parameters: &Parameters) -> Value {
     let mut request = parameters.schema().to_value();
     if let Some(properties) = request["properties"].as_object_mut() {
-        properties.remove("archive");
+        properties
+            .retain(|name, _| parameters.list.iter().any(|it| it.name == name && it.holds != Holds::Path));
     }
     let file = json!({ "type": "string", "format": "binary" });
     let files = json!({ "type": "array", "items": file });

@@ -88,3 +88,14 @@ fn completions_know_commands_and_flags() {
         assert!(script.contains("downstream") && script.contains("known-at"), "{shell}");
     }
 }
+
+#[test]
+fn an_empty_path_is_not_the_working_folder() {
+    let sandbox = Sandbox::with(&[event("j", 1, "a", "b")]);
+    sandbox.write("nodes.csv", "mine");
+    let export = sandbox.command("export --format csv").arg("").output().unwrap();
+    assert_eq!(export.status.code(), Some(2));
+    assert_eq!(std::fs::read_to_string(sandbox.path("nodes.csv")).unwrap(), "mine");
+    let snapshot = lineagedb::Store::open(sandbox.path("lineage.db")).unwrap().snapshot().unwrap();
+    assert!(lineagedb::formats::export(&snapshot, "", lineagedb::formats::Layout::Csv).is_err());
+}

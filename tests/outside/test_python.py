@@ -104,7 +104,9 @@ def test_every_operation_and_keyword_is_a_method_and_has_a_type():
         parameters = inspect.signature(getattr(lineagedb.Database, methods.get(operation, operation))).parameters
         names = set(parameters)
         if "keywords" in parameters:
-            typed = set(typing.get_type_hints(getattr(_declared, re.findall(r"\w+", parameters["keywords"].annotation)[-1])))
+            typed = set(
+                typing.get_type_hints(getattr(_declared, re.findall(r"\w+", parameters["keywords"].annotation)[-1]))
+            )
             assert {it.removesuffix("_") for it in typed} <= set(keywords), operation
             names |= typed
         assert set(keywords) - by_position.get(operation, set()) <= {it.removesuffix("_") for it in names}, operation

@@ -22,7 +22,7 @@ request! {
             queries: PathBuf,
         }
         /// Timed passes, after one untimed pass; 10 by default.
-        pub repeat: Option<u32>,
+        pub repeat: Option<u32> => "PASSES",
     }
 }
 
@@ -64,10 +64,14 @@ impl Question for BenchRequest {
     type Answer = BenchAnswer;
 
     fn ask(&self, snapshot: &Snapshot, _: &Context) -> Result<Reply<BenchAnswer>> {
+        let repeat = self.repeat.unwrap_or(10);
+        if repeat == 0 {
+            return Err(Error::bad_request("`repeat` is at least 1"));
+        }
         let (mut queries, mut classes, mut notes) = (read(&self.queries)?, Vec::new(), Vec::new());
         while let Some(class) = queries.first().map(|query| query.class.clone()) {
             let queries: Vec<_> = queries.extract_if(.., |query| query.class == class).collect();
-            classes.push(measure(class, &queries, self.repeat.unwrap_or(10).max(1), snapshot, &mut notes)?);
+            classes.push(measure(class, &queries, repeat, snapshot, &mut notes)?);
         }
         Ok(Reply::new(BenchAnswer { classes }, snapshot).noting(notes))
     }

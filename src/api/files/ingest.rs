@@ -25,7 +25,7 @@ request! {
         pub skip_invalid: bool,
         /// Let an empty snapshot or manifest end edges, and a load understand none of its records.
         pub allow_empty: bool,
-        /// The dialect of SQL; by default the namespace's, or generic.
+        /// The dialect of SQL, from those that `sql` lists; by default the namespace's, or generic.
         pub dialect: Option<String>,
         /// The database of a table whose name in the SQL gives none.
         pub database: Option<String>,

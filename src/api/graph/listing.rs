@@ -13,7 +13,7 @@ use crate::{
 request! {
     /// Which of the nodes that were found are listed, and what comes with them.
     ListOptions {
-        /// List only nodes of this kind: dataset, job or column.
+        /// List only nodes of this kind.
         pub kind: Option<Kind>,
         /// List only nodes in these namespaces. They also settle which start an ambiguous name means.
         pub namespace: Vec<String>,

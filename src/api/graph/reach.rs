@@ -20,7 +20,7 @@ request! {
             name: Vec<String>,
         }
         /// Go at most this many hops. A hop is dataset to dataset.
-        pub depth: Option<u32>,
+        pub depth: Option<u32> => "HOPS",
         /// Follow these columns of each start. NAME#COLUMN does the same.
         pub column: Vec<String>,
         /// Which column edges to follow.
@@ -148,7 +148,7 @@ request! {
             expression: Vec<String>,
         }
         /// Leave out what this selects.
-        pub exclude: Vec<String>,
+        pub exclude: Vec<String> => "EXPR",
         /// What to list.
         #[serde(flatten)]
         pub list: ListOptions,

@@ -1,7 +1,7 @@
 //! What the server and its client agree on, beyond the JSON of requests and answers.
 
 use super::operation::{Access, Operation};
-use crate::api::parameters::Keywords;
+use crate::api::parameters::{Holds, Keywords, Parameter};
 
 /// A header with a [`Printing`](super::Printing) as JSON. The answer is then a [`Printed`](super::Printed).
 pub const PRINTING: &str = "lineagedb-printing";
@@ -24,9 +24,10 @@ impl Operation {
     /// Why a server does not do this, if it does not. No request names a path on its machine.
     pub(crate) fn refusal(&self, keywords: &Keywords) -> Option<crate::Error> {
         let what = if self.access == Access::Local {
-            self.name
+            self.name.to_owned()
         } else {
-            keywords.get("archive").map(|_| "`archive`")?
+            let is_given_path = |it: &&Parameter| it.holds == Holds::Path && keywords.contains_key(it.name);
+            format!("`{}`", self.parameters.list.iter().find(is_given_path)?.name)
         };
         Some(crate::Error::bad_request(format!(
             "{what} works on files, and cannot be done through a server; run it where the store is"

@@ -35,7 +35,7 @@ request! {
     /// Finds where bad data went, and which jobs to run again.
     TaintRequest {
         optional {
-            /// The datasets that were bad, or patterns with *. With `run`, only these of its outputs. Alone, the ids of runs.
+            /// The datasets that were bad, or patterns with *. If a run is given, only these of its outputs. Alone, the ids of runs.
             name: Vec<String>,
         }
         /// When they held bad data, which is usually until the next write: A..B, a date, 6h. Leave B out if
@@ -44,7 +44,7 @@ request! {
         /// Only these partitions were bad, such as day=2026-03-01. A partition's path as a name does the same.
         pub partition: Vec<String>,
         /// In place of a window, the ids of the runs that wrote bad data. The runs that they started count too.
-        pub run: Vec<String>,
+        pub run: Vec<String> => "ID",
         /// As things stood at this time; now by default.
         pub at: Option<TimeText>,
         /// Settles which dataset an ambiguous name means.

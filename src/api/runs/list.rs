@@ -26,13 +26,13 @@ request! {
         /// Only runs in one of these states: completed, failed, aborted or unfinished.
         pub state: Vec<String>,
         /// Only runs with these values in their facets, such as processing_engine.version=3.5.1.
-        pub facet: Vec<String>,
+        pub facet: Vec<String> => "PATH=VALUE",
         /// List the datasets that all those runs wrote, instead of the runs.
         pub outputs: bool,
         /// List at most this many, the latest first; 50 by default.
         pub limit: Option<usize>,
         /// Go on from the page whose `next` this is.
-        pub after: Option<String>,
+        pub after: Option<String> => "NEXT",
         /// Settles which node an ambiguous name means.
         pub namespace: Option<String>,
     }

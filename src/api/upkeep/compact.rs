@@ -21,14 +21,14 @@ request! {
         /// Give the jobs of a namespace their own horizon: NAMESPACE=AGE, or a time. It is stored.
         pub namespace: Vec<String> as Horizon,
         /// Keep the runs of these jobs, or those that read or wrote these datasets. A hold is stored.
-        pub hold: Vec<String>,
+        pub hold: Vec<String> => "NAME",
         /// End these holds.
-        pub release: Vec<String>,
+        pub release: Vec<String> => "NAME",
         /// Also forget, for good, the edges that had ended by this time, and what the store knew before it.
         pub forget_before: Option<TimeText>,
         /// First write the runs that go into this folder, as OpenLineage events. It is stored. It is no backup, as it
         /// lacks the kept runs, edge lists and manifests.
-        pub archive: Option<PathBuf>,
+        pub archive: Option<PathBuf> => "DIR",
         /// Remove runs with no archive, and clear the stored one.
         pub no_archive: bool,
         /// Count what would go, and change nothing.

@@ -16,7 +16,7 @@ request! {
     /// What comes with any correction by hand.
     OverrideOptions {
         /// Why, for whoever lists the overrides.
-        pub note: String,
+        pub note: String => "TEXT",
         /// Say what would be done, and change nothing.
         pub dry_run: bool,
     }

@@ -12,7 +12,7 @@ request! {
     /// Waits for the next commit, and lists the edges that it changed.
     WaitRequest {
         /// Wait for the commit after this one; the latest by default. Give each answer's commit, to miss none.
-        pub after: Option<u64>,
+        pub after: Option<u64> => "COMMIT",
         /// Give up after this many seconds; 30 by default.
         pub timeout: Option<f64>,
         /// List at most this many edges.

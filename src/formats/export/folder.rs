@@ -24,7 +24,10 @@ pub fn export(snapshot: &Snapshot, folder: impl AsRef<Path>, layout: Layout) -> 
 
 fn write_folder(snapshot: &Snapshot, folder: &Path, layout: Layout) -> Result<Exported> {
     let fail = |cause| Error::io(format!("export to {}", folder.display()), cause);
-    if folder.exists() && folder.read_dir().map_err(fail)?.next().is_some() {
+    // An empty path does not exist, but leads into the working folder.
+    if folder.as_os_str().is_empty() {
+        return Err(Error::bad_request("give a folder to export to"));
+    } else if folder.exists() && folder.read_dir().map_err(fail)?.next().is_some() {
         return Err(Error::invalid(format!("{} is not empty; give a new folder", folder.display())));
     }
     // Inside a folder that exists, as that may be a mount or a link.
