@@ -11,7 +11,7 @@ pub fn fuzz_decoders(bytes: &[u8]) {
     fn chunk<R: Record>(bytes: &[u8]) {
         let (key, value) = bytes.split_at(bytes.len().min(1 + R::WIDTH));
         let (pair, memo) = ((key.to_vec(), value.to_vec()), Memo::new(0));
-        Chunk::glance(key, value, &R::MIN, |_| true, &memo).ok();
+        Chunk::glance(key, value, &R::MIN, &|_| true, &memo).ok();
         let Ok(chunk) = Chunk::<R>::decode(pair, &memo) else { return };
         for form in [Form::Packed, Form::Bare] {
             let pieces = chunk.encode(0, form).unwrap().into_iter().map(|it| Chunk::<R>::decode(it, &memo));
