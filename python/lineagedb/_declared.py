@@ -31,7 +31,7 @@ class IngestKeywords(TypedDict, total=False):
     allow_empty: bool
     """Let an empty snapshot or manifest end edges, and a load understand none of its records."""
     dialect: str | None
-    """The dialect of SQL; by default the namespace's, or generic."""
+    """The dialect of SQL, from those that `sql` lists; by default the namespace's, or generic."""
     database: str | None
     """The database of a table whose name in the SQL gives none."""
     schema: str | None
@@ -48,7 +48,7 @@ class DownstreamKeywords(TypedDict, total=False):
     stop_at_masking: bool
     """Along column edges, do not follow data past where it is hashed or otherwise masked."""
     kind: Literal["dataset", "job", "column"] | None
-    """List only nodes of this kind: dataset, job or column."""
+    """List only nodes of this kind."""
     namespace: Names | None
     """List only nodes in these namespaces. They also settle which start an ambiguous name means."""
     tag: Names | None
@@ -66,7 +66,7 @@ class DownstreamKeywords(TypedDict, total=False):
     dbt: bool
     """Add what selects each node in `dbt build -s`."""
     at: Time | None
-    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"."""
+    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"; now by default."""
     during: Window | None
     """At any instant of this window: A..B (without B), a date, 2026-03, 2026-Q1, 30d, "last week"."""
     flow: Window | None
@@ -85,7 +85,7 @@ class UpstreamKeywords(TypedDict, total=False):
     stop_at_masking: bool
     """Along column edges, do not follow data past where it is hashed or otherwise masked."""
     kind: Literal["dataset", "job", "column"] | None
-    """List only nodes of this kind: dataset, job or column."""
+    """List only nodes of this kind."""
     namespace: Names | None
     """List only nodes in these namespaces. They also settle which start an ambiguous name means."""
     tag: Names | None
@@ -103,7 +103,7 @@ class UpstreamKeywords(TypedDict, total=False):
     dbt: bool
     """Add what selects each node in `dbt build -s`."""
     at: Time | None
-    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"."""
+    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"; now by default."""
     during: Window | None
     """At any instant of this window: A..B (without B), a date, 2026-03, 2026-Q1, 30d, "last week"."""
     flow: Window | None
@@ -118,7 +118,7 @@ class PathKeywords(TypedDict, total=False):
     stop_at_masking: bool
     """Along column edges, do not follow data past where it is hashed or otherwise masked."""
     at: Time | None
-    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"."""
+    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"; now by default."""
     during: Window | None
     """At any instant of this window: A..B (without B), a date, 2026-03, 2026-Q1, 30d, "last week"."""
     flow: Window | None
@@ -133,7 +133,7 @@ class BetweenKeywords(TypedDict, total=False):
     stop_at_masking: bool
     """Along column edges, do not follow data past where it is hashed or otherwise masked."""
     kind: Literal["dataset", "job", "column"] | None
-    """List only nodes of this kind: dataset, job or column."""
+    """List only nodes of this kind."""
     namespace: Names | None
     """List only nodes in these namespaces. They also settle which start an ambiguous name means."""
     tag: Names | None
@@ -151,7 +151,7 @@ class BetweenKeywords(TypedDict, total=False):
     dbt: bool
     """Add what selects each node in `dbt build -s`."""
     at: Time | None
-    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"."""
+    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"; now by default."""
     during: Window | None
     """At any instant of this window: A..B (without B), a date, 2026-03, 2026-Q1, 30d, "last week"."""
     flow: Window | None
@@ -164,7 +164,7 @@ class SelectKeywords(TypedDict, total=False):
     exclude: Names | None
     """Leave out what this selects."""
     kind: Literal["dataset", "job", "column"] | None
-    """List only nodes of this kind: dataset, job or column."""
+    """List only nodes of this kind."""
     namespace: Names | None
     """List only nodes in these namespaces. They also settle which start an ambiguous name means."""
     tag: Names | None
@@ -182,7 +182,7 @@ class SelectKeywords(TypedDict, total=False):
     dbt: bool
     """Add what selects each node in `dbt build -s`."""
     at: Time | None
-    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"."""
+    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"; now by default."""
     during: Window | None
     """At any instant of this window: A..B (without B), a date, 2026-03, 2026-Q1, 30d, "last week"."""
     flow: Window | None
@@ -399,7 +399,7 @@ class CheckKeywords(TypedDict, total=False):
     source: str | None
     """The name of its project, if that was loaded under another."""
     at: Time | None
-    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"."""
+    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"; now by default."""
     during: Window | None
     """At any instant of this window: A..B (without B), a date, 2026-03, 2026-Q1, 30d, "last week"."""
     flow: Window | None
