@@ -8,7 +8,7 @@ use super::judge::Violation;
 use super::proposal::{Doubt, Proposal, table_id};
 use super::rules::Rules;
 use crate::facets::SqlText;
-use crate::model::{Code, Compiled, Resource, make_set};
+use crate::model::{Code, Compiled, Resource, order_as_set};
 use crate::query::FacetReader;
 use crate::sql::{self, DoubtKind, Settings, Table, Tables};
 use crate::{Error, Kind, Node, NodeId, Result, Time, View, words};
@@ -194,7 +194,7 @@ impl<'a> Search<'a> {
         let is_compiled =
             |models: &HashMap<_, Option<_>>, it: &NodeId| models.get(it).is_some_and(Option::is_some);
         fed.retain(|it| *it != table && !is_compiled(&self.models, it));
-        make_set(&mut fed);
+        order_as_set(&mut fed);
 
         let mut users = self.named_by_sql(table, column);
         for user in self.named_by_templates(table, column)? {
@@ -248,7 +248,7 @@ impl<'a> Search<'a> {
         for &node in outputs.iter().chain([&user]) {
             owners.extend(self.reader.owners(node, self.time)?);
         }
-        make_set(&mut owners);
+        order_as_set(&mut owners);
         let node = snapshot.node(user)?;
         let verb = match evidence {
             Evidence::Sql => "uses it in its SQL",

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::rules::{Coverage, Forbid, Owners, Rules, STALE_AFTER};
-use crate::model::{make_set, overlap};
+use crate::model::{order_as_set, overlap};
 use crate::{
     Age, Direction, Error, ErrorKind, Interval, Kind, Label, Node, NodeId, NodeSet, Note, Result, Time, View,
     words,
@@ -68,7 +68,7 @@ impl Judge<'_> {
             let starts = self.view.list(&self.view.all()?).tag(tag).set()?;
             notes.extend(self.view.note_gaps_beyond(&starts, direction)?);
         }
-        make_set(&mut notes);
+        order_as_set(&mut notes);
         Ok(notes)
     }
 
@@ -166,7 +166,7 @@ impl Judge<'_> {
         let spellings =
             |column: String| alike.get(&column.to_ascii_lowercase()).cloned().unwrap_or(vec![column]);
         let mut columns = Vec::from_iter(tagged.into_iter().flat_map(spellings));
-        make_set(&mut columns);
+        order_as_set(&mut columns);
         Ok(columns)
     }
 

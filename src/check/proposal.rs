@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use crate::facets::{Profile, SqlColumns};
-use crate::model::{Kind, NodeRef, Order, Resource, make_set};
+use crate::model::{Kind, NodeRef, Order, Resource, order_as_set};
 use crate::query::FacetReader;
 use crate::{Facet, Manifest, Node, NodeId, Note, NoteCode, Result, Snapshot, Time, words};
 
@@ -303,7 +303,7 @@ fn differing(old: Option<&SqlColumns>, new: Option<&SqlColumns>) -> Option<Vec<S
         it.columns.iter().map(|it| (it.name.clone(), it.digest.clone())).collect()
     };
     let mut names = Vec::from_iter(digests(old).symmetric_difference(&digests(new)).map(|it| it.0.clone()));
-    make_set(&mut names);
+    order_as_set(&mut names);
     // What changed may lie in code that this target leaves out, or in a setting.
     (!names.is_empty() && old.doubts.is_empty() && new.doubts.is_empty()).then_some(names)
 }

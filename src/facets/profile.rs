@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::json::{is, items, text};
 use super::size;
-use crate::model::{Facet, Field, Tag, Time, make_set};
+use crate::model::{Facet, Field, Tag, Time, order_as_set};
 
 /// Some facets, each parsed when it is first looked into.
 pub(crate) struct Profile<'a>(Vec<(&'a Facet, OnceCell<Option<Value>>)>);
@@ -131,7 +131,7 @@ impl<'a> Profile<'a> {
             let meta = holder["meta"].as_object().into_iter().flatten().filter(|(key, _)| *key != "owner");
             tags.extend(meta.filter_map(|(key, value)| tag(Some(key.clone()), text(value), column.clone())));
         }
-        make_set(&mut tags);
+        order_as_set(&mut tags);
         tags
     }
 
@@ -141,7 +141,7 @@ impl<'a> Profile<'a> {
         let of_dbt = self.projects().map(|dbt| &dbt["owners"]).find(|owners| items(owners).next().is_some());
         let mut owners: Vec<_> =
             reported.chain(of_dbt.into_iter().flat_map(items)).filter_map(text).collect();
-        make_set(&mut owners);
+        order_as_set(&mut owners);
         owners
     }
 

@@ -45,6 +45,6 @@ pub(crate) use partition_index::PartitionIndex;
 pub use retention::{Keep, RetentionPolicy};
 pub use run::{Access, Run, RunState, RunSummary};
 pub(crate) use run::{Extent, Part, seconds};
-pub(crate) use sets::{make_set, sorted};
+pub(crate) use sets::{make_set, order_as_set, sorted};
 pub(crate) use time::TimeSet;
 pub use time::{Age, Interval, Time};

@@ -1,8 +1,9 @@
 //! Finds the partitions that overlap one, without looking at all of a table's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::Partition;
+use super::order::set_of;
 
 /// Some partitions of one table, numbered. The whole table is number 0.
 #[derive(Debug, PartialEq, Eq)]
@@ -21,7 +22,7 @@ struct Dimension {
 impl PartitionIndex {
     pub fn new<'a>(partitions: impl IntoIterator<Item = &'a Partition>) -> Self {
         let whole = Partition::default();
-        let mut distinct = BTreeSet::from([&whole]);
+        let mut distinct = set_of([&whole]);
         partitions.into_iter().for_each(|it| _ = distinct.insert(it));
         let (partitions, mut dimensions) =
             (Vec::from_iter(distinct.into_iter().cloned()), BTreeMap::<_, Dimension>::new());

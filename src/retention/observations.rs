@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::compactor::{Compactor, STEP, Step};
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{CommitId, Facet, Kind, NodeId, Time};
+use crate::model::{CommitId, Facet, Kind, NodeId, Time, set_of};
 use crate::query::Snapshot;
 use crate::storage::schema::{OBSERVATIONS, Observation};
 use crate::storage::{Record, Relations};
@@ -71,7 +71,7 @@ impl Compactor<'_> {
                         false => (snapshot.head.forgotten, snapshot.head.first_commit),
                     };
                 // The latest mention under any name wins, but an earlier commit or a split has the names apart.
-                let together: BTreeSet<_> = repeats(like, horizon).collect();
+                let together = set_of(repeats(like, horizon));
                 let mut by_name = like.to_vec();
                 by_name.sort_by_key(|it| it.node);
                 for own in by_name.chunk_by(|a, b| a.node == b.node) {

@@ -1,12 +1,12 @@
 //! From flows to the column lineage of a dataset.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
 use super::{Dialect, Doubt, Effect, Flow, Input, Lineage};
 use crate::facets::{SqlColumn, SqlColumns, SqlOrigin};
-use crate::model::{self, Label, Node};
+use crate::model::{self, Label, Node, set_of};
 
 /// How the names in some SQL stand for nodes.
 pub(crate) trait Nodes {
@@ -89,7 +89,7 @@ impl Room {
 
 /// The lineage that says only that any column of the flows' sources may feed any of `target`.
 pub(super) fn unknown_lineage(flows: &[&Flow], target: &Node, nodes: &dyn Nodes) -> model::Lineage {
-    let tables: BTreeSet<_> = flows.iter().flat_map(|it| &it.sources).collect();
+    let tables = set_of(flows.iter().flat_map(|it| &it.sources));
     let sources = tables.into_iter().filter_map(|it| nodes.dataset(it)).filter(|it| it != target);
     let stars = sources.map(|it| (it.with_column("*"), Label::DIRECT)).collect();
     model::Lineage { fields: vec![("*".into(), stars)], ..model::Lineage::default() }

@@ -10,7 +10,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
-use crate::model::{Direction, Event, Facet, Kind, Meaning, NameType, Node, NodeId, Time, make_set};
+use crate::model::{Direction, Event, Facet, Kind, Meaning, NameType, Node, NodeId, Time, make_set, sorted};
 use crate::storage::schema::{
     self, Entry, EventRow, OBSERVATIONS, Observation, RunRow, Setting, StoredFacet, StoredNaming, Tie, USES,
     Use,
@@ -175,7 +175,7 @@ impl Writer {
         let (mut table, name) = (OBSERVATIONS.open(self.txn()), Facet::name_hash("symlinks"));
         let rows = table.series(node, name);
         let mut listed = Vec::new();
-        for facet in rows.map(|row| Ok(row?.facet)).collect::<Result<BTreeSet<_>>>()? {
+        for facet in sorted(rows.map(|row| Ok(row?.facet)))? {
             let facet = self.blobs.get::<StoredFacet>(facet)?;
             if let Meaning::Symlinks(names) = Meaning::of(&facet.name, &facet.json).0 {
                 listed.extend(names);

@@ -185,7 +185,7 @@ impl ListOptions {
         nodes.iter_mut().zip(in_dbt).for_each(|(node, selector)| node.dbt = selector);
         let subgraph = if self.order || self.edges { answer.subgraph()? } else { Subgraph::default() };
         if self.order {
-            put_in_order(&mut nodes, &subgraph);
+            order_as_set(&mut nodes, &subgraph);
         }
         let unknown = of_columns.then(|| answer.unknown()).transpose()?;
         let unknown_in_dbt =
@@ -209,7 +209,7 @@ impl ListOptions {
     }
 }
 
-fn put_in_order(nodes: &mut [Listed], graph: &Subgraph) {
+fn order_as_set(nodes: &mut [Listed], graph: &Subgraph) {
     nodes.sort_by(|a, b| a.node.cmp(&b.node));
     let mut steps = 0;
     for group in graph.order() {

@@ -7,7 +7,7 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, request};
 use crate::api::time::TimeOptions;
-use crate::model::{make_set, sorted};
+use crate::model::{order_as_set, sorted};
 use crate::{Cut, Direction, Error, Kind, NodeId, NodeRef, Query, Result, Snapshot, View};
 
 request! {
@@ -180,7 +180,7 @@ impl Question for SelectRequest {
             for direction in directions_of(&expression) {
                 notes.extend(view.note_gaps(&set, direction)?);
             }
-            make_set(&mut notes);
+            order_as_set(&mut notes);
             Ok(reply.noting(notes))
         })
     }

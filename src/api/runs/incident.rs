@@ -6,7 +6,7 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
-use crate::model::{Partition, TimeSet, make_set, set_of, sorted};
+use crate::model::{Partition, TimeSet, order_as_set, set_of, sorted};
 use crate::query::OwnerGroup;
 use crate::{
     Direction, Error, Interval, Kind, Node, NodeId, Note, NoteCode, Result, Run, Snapshot, Taint, Time,
@@ -125,7 +125,7 @@ impl Question for TraceRequest {
                 .during(Interval::closed(snapshot.head.forgotten, at))
                 .note_look_alikes(&read, Direction::Upstream)?,
         );
-        make_set(&mut split);
+        order_as_set(&mut split);
         Ok(Reply::new(TraceAnswer { start, partition, at, trace }, snapshot)
             .noting(unnamed)
             .noting(lost)
@@ -207,7 +207,7 @@ impl TaintRequest {
                 "a `run` is bad for all the partitions that it wrote; name only the table",
             ));
         }
-        make_set(&mut parts);
+        order_as_set(&mut parts);
         Ok((parts, &self.run))
     }
 }

@@ -1,6 +1,6 @@
 //! What says that a node has changed, whatever environment its manifest was made for.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -44,7 +44,7 @@ impl<'a> Checksums<'a> {
     fn of_macro(&mut self, id: &'a str) -> u64 {
         let macros = self.macros;
         *self.of_macros.entry(id).or_insert_with(|| {
-            let (mut seen, mut pending, mut sum) = (BTreeSet::from([id]), vec![id], 0_u64);
+            let (mut seen, mut pending, mut sum) = (set_of([id]), vec![id], 0_u64);
             while let Some(it) = pending.pop() {
                 let Some(found) = macros.and_then(|all| all.get(it)) else { continue };
                 sum = sum.wrapping_add(XxHash3_64::oneshot(

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::node::RawNode;
-use crate::model::{Code, make_set};
+use crate::model::{Code, order_as_set};
 
 /// dbt puts an ephemeral model into each of its children as a CTE with a name that starts so.
 pub(super) const INLINED: &str = "__dbt__cte__";
@@ -83,6 +83,6 @@ fn words<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let lines = texts.into_iter().flat_map(str::lines).filter_map(|it| it.split("--").next());
     let all = lines.flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && it != '_'));
     let mut words = Vec::from_iter(all.filter(|it| !it.is_empty()).map(str::to_lowercase));
-    make_set(&mut words);
+    order_as_set(&mut words);
     words
 }

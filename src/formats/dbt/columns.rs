@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::code::INLINED;
 use crate::facets::{SqlColumn, SqlColumns, SqlOrigin};
-use crate::model::{Compiled, Label, Manifest, Node, Note, NoteCode, Resource, make_set};
+use crate::model::{Compiled, Label, Manifest, Node, Note, NoteCode, Resource, order_as_set};
 use crate::sql::{self, Dialect, DoubtKind, Nodes, Settings, Table};
 use crate::words;
 
@@ -51,7 +51,7 @@ impl Manifest {
                     (resource.compiled, columns, sources) =
                         project.read_model(text, dataset, &resource.parents);
                     columns.left_out.extend(project.left_out_by(&sources, &columns));
-                    make_set(&mut columns.left_out);
+                    order_as_set(&mut columns.left_out);
                     project.left_out.insert(dataset.name().into(), columns.left_out.clone());
                     stars.extend((!sources.is_empty()).then(|| Star {
                         model: at,
@@ -190,7 +190,7 @@ impl Project {
         };
         let mut uses = Vec::from_iter(lineage.reads().into_iter().filter_map(|it| self.dataset(it)));
         uses.extend(lineage.uses.iter().filter_map(of_column));
-        make_set(&mut uses);
+        order_as_set(&mut uses);
         let is_certain = lineage.doubts.iter().all(|it| it.kind != DoubtKind::Tables) && !flows.is_empty();
         (
             Some(Compiled { lineage: sql::column_lineage(&flows, dataset, self), uses, is_certain }),

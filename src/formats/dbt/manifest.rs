@@ -1,6 +1,6 @@
 //! dbt manifests, schemas v1 to v12.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 
 use serde::Deserialize;
@@ -14,7 +14,7 @@ use super::checksum::{Checksums, Macro};
 use super::code::code_of;
 use super::node::{RawNode, describe, one_or_many};
 use crate::facets::Profile;
-use crate::model::{Facet, Manifest, Node, Resource};
+use crate::model::{Facet, Manifest, Node, Resource, set_of};
 use crate::{Error, Result};
 
 /// Enough of any dbt artifact, or of an event, to say what it is.
@@ -192,7 +192,7 @@ pub(crate) fn misplaced(json: &[u8]) -> Option<Error> {
 /// Before v10 there is only an id, which is the MD5 of the name. Finding the name among the
 /// packages keeps a project one claimant when it upgrades dbt.
 fn project_name<'a>(metadata: &Metadata, packages: impl Iterator<Item = &'a str>) -> String {
-    let packages: BTreeSet<_> = packages.collect();
+    let packages = set_of(packages);
     let has_id = |name: &&&str| metadata.project_id.as_ref() == Some(&format!("{:x}", md5::compute(name)));
     let only = packages.first().filter(|_| packages.len() == 1 && metadata.project_id.is_none());
     let found = packages.iter().find(has_id).or(only).map(|name| (*name).to_owned());

@@ -1,6 +1,6 @@
 //! The edges as they are known now, in the form that a load reads.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::cell::Type::Text;
 use super::exporter::Exporter;
@@ -8,7 +8,7 @@ use super::sheet::{Layout, row};
 use crate::Result;
 use crate::formats::edge_list::HEADINGS;
 use crate::formats::rows::is_absent;
-use crate::model::{Interval, Label, NodeId, NodeRef, TimeSet};
+use crate::model::{Interval, Label, NodeId, NodeRef, TimeSet, set_of};
 use crate::query::{ClaimHistory, ClaimVersion};
 
 impl Exporter<'_> {
@@ -69,7 +69,7 @@ fn reads_back(node: NodeRef<'_>) -> bool {
 fn one_label_at_a_time(versions: &[ClaimVersion]) -> BTreeMap<Label, TimeSet> {
     let (mut claimed, mut merged) = <(BTreeMap<_, TimeSet>, BTreeMap<_, TimeSet>)>::default();
     versions.iter().for_each(|it| claimed.entry(it.label).or_default().add(it.interval));
-    let turns: BTreeSet<_> = versions.iter().flat_map(|it| [it.interval.start, it.interval.end]).collect();
+    let turns = set_of(versions.iter().flat_map(|it| [it.interval.start, it.interval.end]));
     for (&start, &end) in turns.iter().zip(turns.iter().skip(1)) {
         let labels = claimed
             .iter()

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::observations::Observations;
 use crate::Result;
 use crate::facets::{Profile, is_deleted};
-use crate::model::{Facet, Interval, Meaning, NodeId, Time};
+use crate::model::{Facet, Interval, Meaning, NodeId, Time, set_of};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{BlobId, Observation, StoredFacet};
 use crate::storage::{Blobs, Pinned, Relations};
@@ -178,7 +178,7 @@ impl<'a> FacetReader<'a> {
     pub fn all(&mut self, node: NodeId, time: Time) -> Result<Vec<Facet>> {
         let names = self.series(node, Observation::ALL)?.into_iter().map(|(_, name)| name);
         let names = names.filter(|&name| Observation::is_named(name)).chain([Facet::name_hash(Profile::DBT)]);
-        let mut facets = self.by_hash(node, BTreeSet::from_iter(names), time)?;
+        let mut facets = self.by_hash(node, set_of(names), time)?;
         facets.extend(self.read_schemas(node, time)?);
         facets.sort_by(|a, b| a.name().cmp(b.name()));
         Ok(facets)
@@ -215,7 +215,7 @@ impl<'a> FacetReader<'a> {
 
     /// The instants in `window` at which one of these facets may have changed, in order.
     pub fn turns(&mut self, node: NodeId, names: &[&str], window: Interval) -> Result<Vec<Time>> {
-        let mut series = BTreeSet::from_iter(names.iter().map(|name| Facet::name_hash(name)));
+        let mut series = set_of(names.iter().map(|name| Facet::name_hash(name)));
         if names.contains(&Profile::DBT) {
             series.extend(self.series(node, Observation::PROJECTS)?.into_iter().map(|(_, name)| name));
         }

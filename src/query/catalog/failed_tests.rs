@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::facets::FacetReader;
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Interval, Kind, Node, NodeId, Order, Time, make_set, overlap};
+use crate::model::{Interval, Kind, Node, NodeId, Order, Time, order_as_set, overlap};
 use crate::query::View;
 use crate::storage::schema::Observation;
 
@@ -77,7 +77,7 @@ impl FacetReader<'_> {
                 }));
             }
         }
-        make_set(&mut failed);
+        order_as_set(&mut failed);
         Ok(failed)
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use crate::Result;
-use crate::model::{Node, NodeId};
+use crate::model::{Node, NodeId, sorted};
 use crate::query::view::Snapshot;
 use crate::storage::schema::HOLDS;
 
 pub(crate) fn holds(snapshot: &Snapshot) -> Result<Vec<Node>> {
     let nodes = hold_ids(snapshot)?.into_iter().map(|id| snapshot.node(id));
-    Ok(Vec::from_iter(nodes.collect::<Result<BTreeSet<_>>>()?))
+    sorted(nodes)
 }
 
 pub(crate) fn hold_ids(snapshot: &Snapshot) -> Result<BTreeSet<NodeId>> {

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use super::facets::FacetReader;
 use crate::facets::Profile;
-use crate::model::{Facet, Interval, Kind, Manifest, Node, NodeId, Note, NoteCode, Order, Time, make_set};
+use crate::model::{
+    Facet, Interval, Kind, Manifest, Node, NodeId, Note, NoteCode, Order, Time, order_as_set,
+};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{Observation, Plan, dbt_key};
 use crate::{Result, words};
@@ -82,7 +84,7 @@ pub(crate) fn projects(snapshot: &Snapshot) -> Result<BTreeMap<String, Vec<Time>
     for source in snapshot.graph.counts.ids(Kind::Source) {
         let manifests = reader.observations.within(source, Observation::MANIFEST, Interval::ALWAYS)?;
         let mut times = Vec::from_iter(manifests.iter().map(|it| it.time));
-        make_set(&mut times);
+        order_as_set(&mut times);
         projects.extend((!times.is_empty()).then_some((reader.pinned.name(source)?.name.to_owned(), times)));
     }
     Ok(projects)

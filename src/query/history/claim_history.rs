@@ -1,7 +1,5 @@
 //! Every claim that the store has held, on both clocks.
 
-use std::collections::BTreeSet;
-
 use crate::Result;
 use crate::model::{CommitId, Direction, Interval, Label, NodeId, Order, TimeSet, set_of};
 use crate::storage::schema::{Basis, DOWNSTREAM, Entry, PAST_DOWNSTREAM, PastEntry};
@@ -79,7 +77,7 @@ fn cut<'a>(
 ) {
     let hides = hides.filter(|it| it.added < it.removed && !it.interval.meet(claim.interval).is_empty());
     let turns = hides.clone().flat_map(|it| [it.added, it.removed]);
-    let turns: BTreeSet<_> = turns.filter(|&it| claim.added < it && it < claim.removed).collect();
+    let turns = set_of(turns.filter(|&it| claim.added < it && it < claim.removed));
     let mut added = claim.added;
     for removed in turns.into_iter().chain([claim.removed]) {
         let mut held = TimeSet::from(claim.interval);

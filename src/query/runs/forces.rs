@@ -9,12 +9,12 @@
 //! status    bad from 12                   maybe from 20                  clean from 30
 //! ```
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::evidence::{EvidenceCode, Why};
 use super::status_timeline::{Cells, Status, StatusTimeline};
 use crate::facets::Effect;
-use crate::model::{Interval, Partition, PartitionIndex, Time, TimeSet};
+use crate::model::{Interval, Partition, PartitionIndex, Time, TimeSet, map_of, set_of};
 
 /// A completed write.
 pub(super) struct Completion {
@@ -128,10 +128,10 @@ impl Forces {
             cells.index.covered_by(partition).into_iter().for_each(|cell| states[cell].floors.push(floor));
         }
         let mut renewed = vec![Time::MIN; states.len()];
-        let mut by_status = BTreeMap::from([(Status::Clean, BTreeSet::from_iter(0..states.len()))]);
+        let mut by_status = map_of([(Status::Clean, set_of(0..states.len()))]);
         for (time, moment) in self.moments(&whole, window) {
             let stirred = moment.stirred.iter().flat_map(|it| cells.index.covered_by(it));
-            let mut touched = BTreeMap::from_iter(stirred.map(|cell| (cell, None::<(Status, Why)>)));
+            let mut touched = map_of(stirred.map(|cell| (cell, None::<(Status, Why)>)));
             let is_alone = matches!(moment.writes[..], [write] if write.parts.len() == 1);
             for write in moment.writes {
                 let own =

@@ -10,7 +10,7 @@ use super::mentions::{Latest, Mentions};
 use crate::facets::Profile;
 use crate::model::{
     Access, Dataset, Event, Facet, Interval, Job, Kind, Meaning, Node, NodeId, Partition, Run, RunState,
-    RunSummary, Subject, Time,
+    RunSummary, Subject, Time, map_of,
 };
 use crate::query::catalog::FacetReader;
 use crate::query::view::Snapshot;
@@ -219,8 +219,8 @@ impl<'a> RunReader<'a> {
             facets.offer(time, self.load(&detail.facets)?);
         }
         let named = self.named(row)?;
-        let mut sides = [&named.read, &named.written]
-            .map(|ids| BTreeMap::from_iter(ids.iter().map(|&id| (id, Mentions::default()))));
+        let mut sides =
+            [&named.read, &named.written].map(|ids| map_of(ids.iter().map(|&id| (id, Mentions::default()))));
         let mut producer = (Time::MIN, String::new());
         for (blob, time) in last_sent(&events, |event| event.detail) {
             let detail = self.facets.blobs.get::<Detail>(blob)?;

@@ -1,11 +1,9 @@
 //! The runs that read a dataset, whether or not they name it.
 
-use std::collections::BTreeMap;
-
 use super::provenance::{Provenance, Read};
 use super::span::RunSpan;
 use crate::Result;
-use crate::model::{Direction, Interval, Kind, NodeId, TimeSet};
+use crate::model::{Direction, Interval, Kind, NodeId, TimeSet, map_of};
 
 /// One way in which runs read a dataset: they name it or a view of it, or build a dbt model whose parent it is.
 pub(super) struct WayToRead {
@@ -23,7 +21,7 @@ impl Provenance<'_> {
         window: Interval,
         through_views: bool,
     ) -> Result<Vec<WayToRead>> {
-        let mut holders = BTreeMap::from([(dataset, TimeSet::from(Interval::ALWAYS))]);
+        let mut holders = map_of([(dataset, TimeSet::from(Interval::ALWAYS))]);
         let mut pending = vec![(dataset, window)];
         let mut ways = Vec::new();
         while let Some((holder, span)) = pending.pop() {

@@ -11,6 +11,7 @@ use super::ids::{ColumnId, TableId};
 use super::inputs::Inputs;
 use super::names::{Key, Name, Names, idents, string};
 use super::relation::{Column, Open, Relation};
+use crate::model::set_of;
 use crate::sql::parse::{Level, name_in_string};
 use crate::sql::{self, Dialect, Lookup, Settings, budget};
 
@@ -221,7 +222,7 @@ impl<'a> Catalog<'a> {
 
     /// The columns that a table is known to have, in the order in which they became known.
     pub fn seen_columns(&self, table: TableId) -> Vec<Name> {
-        let ids: BTreeSet<_> = self.tables[table.0 as usize].seen.values().flatten().collect();
+        let ids = set_of(self.tables[table.0 as usize].seen.values().flatten());
         ids.into_iter().map(|it| self.columns[it.0 as usize].name).collect()
     }
 

@@ -19,7 +19,7 @@ use super::edge_sets::edge_set;
 use super::runs::Runs;
 use super::timeline::{Maker, Timelines};
 use crate::Result;
-use crate::model::{EventType, NodeId, Time, make_set};
+use crate::model::{EventType, NodeId, Time, make_set, map_of, set_of};
 use crate::storage::schema::{
     Action, BlobId, Child, EdgeSet, EventEdges, Flow, GROUP_KEYS, GroupKey, MEMBERS, Mark, Member,
     Membership, RunKey, RunRow, SIBLING_GROUPS, SiblingGroup,
@@ -52,7 +52,7 @@ impl<'a> Siblings<'a> {
     /// Takes in the runs that have `changed`, some of which are the `children` that events have just named.
     pub fn update(mut self, changed: &[RunRow], children: &[Child]) -> Result<()> {
         let mut pairs = Vec::from_iter(children.iter().map(|child| (child.parent, child.job, child.number)));
-        let by_number = BTreeMap::from_iter(changed.iter().map(|run| (run.number, run)));
+        let by_number = map_of(changed.iter().map(|run| (run.number, run)));
         for (&number, run) in &by_number {
             pairs.extend(self.runs.memberships(number)?.iter().map(|it| (it.parent, run.job, number)));
         }
@@ -109,7 +109,7 @@ impl<'a> Siblings<'a> {
         if self.groups.all().next().is_none() {
             return Ok(waiting);
         }
-        for parent in BTreeSet::from_iter(changed.iter().map(|run| run.id)) {
+        for parent in set_of(changed.iter().map(|run| run.id)) {
             for group in
                 self.groups.scan(SiblingGroup { parent, ..SiblingGroup::MIN }, |it| it.parent == parent)
             {
@@ -181,7 +181,7 @@ impl<'a> Siblings<'a> {
         let (old, kinds) = (self.group(parent, job)?, self.kinds(parent, job)?);
         let edges =
             kinds.iter().map(|[it, _]| self.blobs.get::<EventEdges>(it.edges)).collect::<Result<Vec<_>>>()?;
-        let datasets = |it: &EventEdges| (BTreeSet::from_iter(it.read()), BTreeSet::from_iter(it.written()));
+        let datasets = |it: &EventEdges| (set_of(it.read()), set_of(it.written()));
         let flow = match edges.windows(2).any(|pair| datasets(&pair[0]) != datasets(&pair[1])) {
             false => Flow::ThroughJob,
             true if edges.iter().any(|it| it.inputs.is_empty() && !it.outputs.is_empty()) => {

@@ -115,7 +115,7 @@ impl Reader for Dump<'_> {
             entity.tell(&mut self.told)?;
             (count % AT_ONCE == 0).then(|| self.send(line)).transpose()?;
         }
-        crate::model::make_set(&mut self.run_ids);
+        crate::model::order_as_set(&mut self.run_ids);
         let without_job = self.runs.tell(&self.run_ids, &mut self.told.events);
         self.send(line)?;
         let doubts = [
