@@ -11,7 +11,7 @@ from conftest import BINARY, ROOT, event, until
 
 def test_bodies_may_be_gzipped_and_chunked(serve, store):
     packed = gzip.compress(json.dumps(event("job")).encode())
-    assert serve().request("lineage", iter([packed[:9], packed[9:]]), content_encoding="gzip")[0] == 201
+    assert serve().request("lineage?commit=true", iter([packed[:9], packed[9:]]), content_encoding="gzip")[0] == 201
     assert store.ask("stats")["runs"] == 1
 
 
@@ -27,7 +27,7 @@ def test_a_refusal_names_its_cause(serve):
     status, body = server.request("lineage", event("job", at="soon"))
     assert status == 400 and "eventTime" in body["error"]
     assert server.request("lineage", gzip.compress(b" " * (65 << 20)), content_encoding="gzip")[0] == 413
-    assert server.request("lineage", event("job"))[0] == 201
+    assert server.request("lineage?commit=true", event("job"))[0] == 201
     for path, expected, cause in [
         ("downstream", 400, "name"),
         ("downstream?name=nothing", 404, "nothing"),
@@ -40,7 +40,7 @@ def test_a_refusal_names_its_cause(serve):
 
 
 def test_a_batch_keeps_its_good_events(serve, store):
-    status, body = serve().request("lineage/batch", [event("one"), {}, event("two")])
+    status, body = serve().request("lineage/batch?commit=true", [event("one"), {}, event("two")])
     assert (status, body["status"], [it["index"] for it in body["failed_events"]]) == (200, "partial_success", [1])
     assert store.ask("stats")["runs"] == 2
 
@@ -100,7 +100,10 @@ def test_tokens(serve):
     server = serve("--token", "all", "--read-token", "some")
     for token, statuses in {"all": (200, 201), "some": (200, 403), "wrong": (401, 401)}.items():
         header = {"authorization": f"Bearer {token}"}
-        assert (server.request("stats", **header)[0], server.request("lineage", event("job"), **header)[0]) == statuses
+        assert (
+            server.request("stats", **header)[0],
+            server.request("lineage?commit=true", event("job"), **header)[0],
+        ) == statuses
     assert [server.request(path)[0] for path in ["stats", "/metrics", "/health", "/"]] == [401, 401, 200, 200]
 
 
