@@ -28,7 +28,9 @@ struct Level<'a> {
     key: Option<Cow<'a, str>>,
     /// Of an object, its `name`. Of an array, the last item.
     name: Cow<'a, str>,
-    /// An object's `value`, which may come before its name.
+    /// Whether it is an array in an array, as a pair of a name and a value is.
+    may_be_pair: bool,
+    /// An object's `value`, which may come before its name, or the second item of a pair.
     value: Option<(Range<usize>, Cow<'a, str>)>,
     items: usize,
 }
@@ -49,7 +51,8 @@ pub(super) fn masked<'a>(name: &str, json: &'a str, depth: usize) -> Cow<'a, str
         match byte {
             b'{' | b'[' => {
                 let under = level.key.take().unwrap_or_else(|| clipped(&level.under));
-                let inner = Level { is_object: byte == b'{', under, ..Level::default() };
+                let may_be_pair = byte == b'[' && !level.is_object && !outer.is_empty();
+                let inner = Level { is_object: byte == b'{', may_be_pair, under, ..Level::default() };
                 outer.push(std::mem::replace(&mut level, inner));
             }
             b'}' | b']' => {
@@ -99,7 +102,12 @@ impl<'a> Level<'a> {
         }
         match self.key.as_deref() {
             None if is_key => self.key = Some(text),
+            None if self.may_be_pair && self.items == 1 && Secrecy::of(&self.name) > Secrecy::None => {
+                self.value = Some((place, text));
+                self.items += 1;
+            }
             None => {
+                self.value = None;
                 self.name = text;
                 self.items += 1;
             }

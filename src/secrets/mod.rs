@@ -62,6 +62,11 @@ pub(crate) fn facet<'a>(name: &str, json: &'a str) -> Cow<'a, str> {
     if keys::may_have_secret(json) { settled(json, |json| json::masked(name, json, 0)) } else { json.into() }
 }
 
+/// Text that should be JSON, and may not be.
+pub(crate) fn document(text: &str) -> Cow<'_, str> {
+    settled(text, |text| quoted(text, 0))
+}
+
 /// Naming rules. A rule must go on fitting the same names with the same groups, so wildcards and regular
 /// expressions stay.
 pub(crate) fn rules(toml: &str) -> Cow<'_, str> {

@@ -22,13 +22,18 @@ const OPENERS: &str = "begin then else loop explain analyze";
 const DEFINITIONS: &str = "create alter grant";
 const OPTION_LISTS: &str = "options tblproperties properties serdeproperties dbproperties";
 
-/// Functions and ClickHouse's engines, by the position of their secret argument.
+/// Functions, procedures and ClickHouse's engines, by the position of their secret argument.
 const POSITIONS: [(&str, usize); 4] = [
-    ("aes_encrypt aes_decrypt pgp_sym_encrypt pgp_sym_decrypt", 1),
+    (
+        "aes_encrypt aes_decrypt pgp_sym_encrypt pgp_sym_decrypt sp_addlogin sp_addapprole sp_setapprole \
+         sp_xp_cmdshell_proxy_account",
+        1,
+    ),
     ("s3 gcs", 2),
     ("s3cluster", 3),
     (
-        "mysql postgresql materializedmysql materializedpostgresql mongodb remote remotesecure azureblobstorage",
+        "mysql postgresql materializedmysql materializedpostgresql mongodb remote remotesecure azureblobstorage \
+         sp_addlinkedsrvlogin",
         4,
     ),
 ];
@@ -63,8 +68,10 @@ struct Scope<'a> {
     is_definition: bool,
     is_of_a_login: bool,
     is_after_identified: bool,
+    /// The function or the procedure whose arguments these are, without its schema.
     function: &'a str,
     commas: usize,
+    semicolons: usize,
     has_format: bool,
 }
 
@@ -120,10 +127,17 @@ fn masked_tokens(text: &str, depth: usize) -> Cow<'_, str> {
                 let is_option_list = lists(OPTION_LISTS, last.text);
                 let has_options = scope.has_options || is_option_list;
                 outer.push(scope);
-                scope = Scope { has_options, is_option_list, function: last.text, ..Scope::default() };
+                scope = Scope {
+                    has_options,
+                    is_option_list,
+                    function: unqualified(last.text),
+                    ..Scope::default()
+                };
             }
             Class::Sign if token.text == ")" => scope = outer.pop().unwrap_or_default(),
             Class::Sign if token.text == "," => scope.commas += 1,
+            // `OPENROWSET('provider', 'server';'user';'password', …)`
+            Class::Sign if token.text == ";" && lists("openrowset", scope.function) => scope.semicolons += 1,
             Class::Sign if token.text == ";" => scope = Scope::default(),
             Class::Sign => {}
         }
@@ -132,8 +146,20 @@ fn masked_tokens(text: &str, depth: usize) -> Cow<'_, str> {
     edits.apply()
 }
 
-impl Scope<'_> {
-    fn take_word(&mut self, word: &str, last: &str) {
+fn unqualified(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}
+
+impl<'a> Scope<'a> {
+    fn take_word(&mut self, word: &'a str, last: &str) {
+        // T-SQL calls a procedure with no parentheses.
+        let name = unqualified(word);
+        if lists("exec execute", last) || name.get(..3).is_some_and(|start| lists("sp_", start)) {
+            self.function = name;
+            self.commas = 0;
+        } else if lists(QUERIES, word) || lists("go", word) {
+            self.function = "";
+        }
         let is_in_query =
             lists(QUERIES, word) || lists("join", word) || lists("as", last) && lists("from", word);
         let is_command =
@@ -181,7 +207,17 @@ impl Scope<'_> {
         secrecy == Secrecy::Sure || secrecy == Secrecy::AsSetting && is_setting(key.text)
     }
 
+    /// As `sp_password` and `set_user_password` are. Nothing says which of their arguments is the secret.
+    fn is_about_passwords(&self) -> bool {
+        Secrecy::of(self.function) == Secrecy::Sure
+    }
+
     fn is_secret_argument(&mut self, last: &Token<'_>, value: &Token<'_>) -> bool {
+        if value.class == Class::String && self.is_about_passwords()
+            || last.text == ";" && self.semicolons == 2
+        {
+            return true;
+        }
         let Some(&(_, position)) = POSITIONS.iter().find(|it| lists(it.0, self.function)) else {
             return false;
         };

@@ -119,6 +119,10 @@ const SQL: &str = r#"
     COPY INTO @s FROM (SELECT a FROM t) CREDENTIALS=(AZURE_SAS_TOKEN='?sv=1') ENCRYPTION=(MASTER_KEY='a') ⇒ COPY INTO @s FROM (SELECT a FROM t) CREDENTIALS=(AZURE_SAS_TOKEN='***') ENCRYPTION=(MASTER_KEY='***')
     CREATE SECRET "s" (TYPE s3, SECRET 'a''b', REGION 'eu') ⇒ CREATE SECRET "s" (TYPE s3, SECRET '***', REGION 'eu')
     alter user a with password E'b\'c'; alter role b password $$x$$ ⇒ alter user a with password E'***'; alter role b password $$***$$
+    select * from OPENROWSET('p', 'srv';'sa';'b', 'select 1'); select 'c' ⇒ select * from OPENROWSET('p', 'srv';'sa';'***', 'select 1'); select 'c'
+    EXEC master.dbo.sp_addlinkedsrvlogin 'srv', 'false', NULL, 'sa', N'b' select 'c' ⇒ EXEC master.dbo.sp_addlinkedsrvlogin 'srv', 'false', NULL, 'sa', N'***' select 'c'
+    exec sp_password 'a', 'b' select 'c' ⇒ exec sp_password '***', '***' select 'c'
+    call admin.set_user_password('a', 'b'); call login('c') ⇒ call admin.set_user_password('***', '***'); call login('c')
     CREATE LOGIN a WITH PASSWORD = N'b' ⇒ CREATE LOGIN a WITH PASSWORD = N'***'
     CREATE USER a IDENTIFIED BY ti#ger; ⇒ CREATE USER a IDENTIFIED BY '***';
     GRANT SELECT, INSERT ON t TO a IDENTIFIED WITH plugin BY "b" ⇒ GRANT SELECT, INSERT ON t TO a IDENTIFIED WITH plugin BY "***"
@@ -219,4 +223,15 @@ fn any_text_is_taken_and_a_second_pass_changes_nothing() {
         }
     }
     assert!(faults.is_empty(), "{} faults\n{}", faults.len(), faults[..faults.len().min(20)].join("\n"));
+}
+
+#[test]
+fn a_pair_in_a_list_is_a_setting_and_a_list_of_columns_is_not() {
+    check(
+        facet,
+        r#"
+        {"options":[["user","etl"],["password","b"]]} ⇒ {"options":[["user","etl"],["password","***"]]}
+        {"picked":["password","email"],"keys":[["password","email","id"]],"columns":[["password","text"]]}
+        "#,
+    );
 }

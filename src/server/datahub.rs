@@ -60,7 +60,7 @@ async fn act(
         }
         let input = Input::stream("the request", Cursor::new(json), Format::DataHub);
         // A request may well have only proposals that are not read.
-        let ingest = Ingest::new(&store).sharing(&shared.datahub_runs).allow_empty();
+        let ingest = Ingest::new(&store).allow_empty();
         let done = ingest.skip_invalid(|_| ()).run([input]);
         let done = done.map_err(|error| error.cause().clone())?;
         shared.metrics.count_events("stored", done.events);

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use super::refusal::Refusal;
 use super::service::Service;
-use crate::CommitId;
 
 const IDLE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
@@ -23,13 +22,6 @@ impl Service {
                 tokio::time::sleep(RETRY).await;
             }
         });
-    }
-
-    /// The commit that has all that is in the journal now, if that can be had without holding a sender up.
-    pub async fn commit_journal(self: &Arc<Self>) -> Option<CommitId> {
-        let begun = self.draining.begun();
-        self.drain_soon();
-        self.draining.commit_after(begun).await
     }
 
     /// Takes in what another server has left, and lets go of a file that another has replaced.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 
+use crate::storage::JournalFile;
 use crate::{CommitId, Drained, Error, ErrorKind, Journal, Store};
 
 /// How long an event that is durable waits for its commit, if nothing is known to hold that up.
@@ -28,10 +29,21 @@ struct Progress {
     done: u64,
     /// A commit that has all which that one found.
     commit: Option<CommitId>,
+    /// How long the file of events that are set aside was then. Any process may add to it.
+    aside_bytes: u64,
     /// Whether the drain that is due has to wait for another writer, has failed or is slow.
     is_held_up: bool,
     /// Why the last drain failed, unless the store was only busy.
     fault: Option<Error>,
+}
+
+/// Where a sender's events stand among the drains.
+#[derive(Clone, Copy)]
+pub struct Ticket {
+    /// As it was before they were appended.
+    aside_bytes: u64,
+    /// Any drain after this one finds them.
+    begun: u64,
 }
 
 impl Draining {
@@ -60,16 +72,19 @@ impl Draining {
         }
     }
 
-    pub fn begun(&self) -> u64 {
-        self.progress.borrow().begun
+    /// Runs `append`, which adds to the journal.
+    pub fn with_ticket<T>(&self, append: impl FnOnce() -> T) -> (T, Ticket) {
+        let aside_bytes = self.progress.borrow().aside_bytes;
+        let outcome = append();
+        (outcome, Ticket { aside_bytes, begun: self.progress.borrow().begun })
     }
 
-    /// The commit of a drain later than number `begun`, unless that is held up.
-    pub async fn commit_after(&self, begun: u64) -> Option<CommitId> {
+    /// A commit that has a ticket's events, unless that is held up or they may have been set aside.
+    pub async fn commit_of(&self, Ticket { aside_bytes, begun }: Ticket) -> Option<CommitId> {
         let mut progress = self.progress.subscribe();
         let settled = progress.wait_for(|now| now.done > begun || now.is_held_up);
         match tokio::time::timeout(COMMIT_WITHIN, settled).await {
-            Ok(Ok(now)) if now.done > begun => now.commit,
+            Ok(Ok(now)) if now.done > begun && now.aside_bytes == aside_bytes => now.commit,
             Ok(_) => None,
             Err(_) => {
                 self.progress.send_modify(|now| now.is_held_up |= now.begun > now.done);
@@ -84,14 +99,17 @@ impl Draining {
             progress.begun += 1;
             progress.is_held_up = is_held_up;
         });
-        let round = self.begun();
+        let round = self.progress.borrow().begun;
         let outcome = store.drain_journal().and_then(|drained| Ok((drained, store.snapshot()?.commit().id)));
+        let aside = store.engine().path.as_deref().map(JournalFile::aside_path);
+        let aside_bytes = aside.and_then(|path| path.metadata().ok()).map_or(0, |file| file.len());
         self.progress.send_modify(|progress| {
             progress.is_held_up = outcome.is_err();
             progress.fault = outcome.clone().err().filter(|error| error.kind() != ErrorKind::Busy);
-            if let Ok((drained, commit)) = outcome {
+            if let Ok((_, commit)) = outcome {
                 progress.done = round;
-                progress.commit = (drained.set_aside == 0).then_some(commit);
+                progress.commit = Some(commit);
+                progress.aside_bytes = aside_bytes;
             }
         });
         outcome.map(|(drained, _)| drained)

@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::admission::Admitted;
+use super::draining::Ticket;
 use super::refusal::Refusal;
 use super::service::Service;
 use crate::api::operations::Recorded;
@@ -61,15 +62,17 @@ impl Service {
         store: &Store,
         events: Vec<Event>,
         commit: bool,
-    ) -> Result<Recorded, Refusal> {
+    ) -> Result<(Recorded, Option<Ticket>), Refusal> {
         let count = events.len() as u64;
-        let recorded = if commit || store.engine().journal.is_none() {
-            Recorded::in_store(store, events)?
+        let (recorded, ticket) = if commit || store.engine().journal.is_none() {
+            (Recorded::in_store(store, events)?, None)
         } else {
-            let recorded = Recorded::in_journal(store, &self.draining.journal(store)?, events);
+            let journal = self.draining.journal(store)?;
+            let (recorded, ticket) =
+                self.draining.with_ticket(|| Recorded::in_journal(store, &journal, events));
             // Here, as the request may be gone by now. After a failure, it tells `/health` of any damage.
             self.drain_soon();
-            recorded?
+            (recorded?, Some(ticket))
         };
         // Clients do not read what comes with a success.
         let dropped = recorded.notes.iter().filter(|it| it.code == NoteCode::PartDropped);
@@ -77,13 +80,15 @@ impl Service {
         self.metrics.count_events("stored", count - recorded.expired);
         self.metrics.count_events("expired", recorded.expired);
         self.metrics.warnings.inc_by(recorded.warnings);
-        Ok(recorded)
+        Ok((recorded, ticket))
     }
 
     /// Gives events that are in the journal their commit, if the store is free.
-    async fn await_commit(self: &Arc<Self>, recorded: &mut Recorded) {
-        if recorded.commit.is_none() && !self.settings.answers_at_once {
-            recorded.commit = self.commit_journal().await;
+    async fn await_commit(&self, recorded: &mut Recorded, ticket: Option<Ticket>) {
+        if let Some(ticket) = ticket
+            && !self.settings.answers_at_once
+        {
+            recorded.commit = self.draining.commit_of(ticket).await;
         }
     }
 
@@ -101,9 +106,9 @@ pub async fn one(
     let record = move |store| shared.record(&store, vec![shared.parse(body.json()?)?], commit);
     // The write goes on after that, since some clients never send an event twice.
     let late = |_| Refusal::busy("the store is busy, so the event is not yet durable");
-    let mut recorded =
+    let (mut recorded, ticket) =
         tokio::time::timeout(ANSWER_WITHIN, service.with_store(record)).await.map_err(late)??;
-    service.await_commit(&mut recorded).await;
+    service.await_commit(&mut recorded, ticket).await;
     Ok((if recorded.commit.is_some() { StatusCode::CREATED } else { StatusCode::ACCEPTED }, Json(recorded)))
 }
 
@@ -140,7 +145,8 @@ pub async fn batch(
         }
         let (successful, failed) = (events.len(), items.len() - events.len());
         let recorded = (successful > 0).then(|| shared.record(&store, events, commit)).transpose()?;
-        Ok::<_, Refusal>(BatchReceipt {
+        let (recorded, ticket) = recorded.unwrap_or_default();
+        let receipt = BatchReceipt {
             status: if failed == 0 { "success" } else { "partial_success" },
             summary: BatchSummary {
                 received: items.len(),
@@ -150,13 +156,14 @@ pub async fn batch(
                 non_retriable: failed,
             },
             failed_events: failures,
-            recorded: recorded.unwrap_or_default(),
-        })
+            recorded,
+        };
+        Ok::<_, Refusal>((receipt, ticket))
     };
-    let mut receipt = service.with_store(record).await?;
+    let (mut receipt, ticket) = service.with_store(record).await?;
     if receipt.summary.successful == 0 {
         return Ok((StatusCode::OK, Json(receipt)));
     }
-    service.await_commit(&mut receipt.recorded).await;
+    service.await_commit(&mut receipt.recorded, ticket).await;
     Ok((if receipt.recorded.commit.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(receipt)))
 }

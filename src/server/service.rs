@@ -11,7 +11,6 @@ use super::metrics::Metrics;
 use super::refusal::Refusal;
 use super::settings::Server;
 use crate::api::Context;
-use crate::formats::catalogs::datahub::Runs;
 use crate::{Cancel, ErrorKind, Store, Time};
 
 /// How many bytes of request bodies may be in hand at once.
@@ -25,7 +24,6 @@ pub struct Service {
     pub bytes: Arc<Semaphore>,
     pub stopping: Cancel,
     pub draining: Draining,
-    pub datahub_runs: Runs,
     asking: Arc<Semaphore>,
     store: RwLock<Store>,
 }
@@ -42,7 +40,6 @@ impl Service {
             bytes: Arc::new(Semaphore::new(BODY_BYTES)),
             stopping: Cancel::new(),
             draining: Draining::new(),
-            datahub_runs: Runs::default(),
             asking: Arc::new(Semaphore::new(asking_at_once())),
             store: RwLock::new(store),
             settings,

@@ -61,6 +61,7 @@ pub(crate) fn with_line_breaks(query: &str, settings: &Settings) -> Result<Resto
     if !has_code {
         let (prose, statement) = comment.split_at(end_of_comment(comment, settings).ok_or_else(hidden)?);
         restored.text = Some(format!("{code}{}\n{statement}", prose.trim_end()));
+        restored.doubt = Some("the query is on one line, and was taken to start within its comment");
     } else if says(&RARE_IN_PROSE)
         || may_name_tables && !words(code).any(|(_, word)| is_among(word, &["from"]))
     {
@@ -91,13 +92,18 @@ fn end_of_comment(comment: &str, settings: &Settings) -> Option<usize> {
     });
     let (start, first) = readings.next()?;
     let prose = comment[..start].to_lowercase();
-    // With no words before it, the statement may have been commented out.
-    let has_prose = prose.contains(char::is_alphanumeric);
+    // With no words before it, or only a label such as `old:`, the statement may have been commented out.
+    let has_prose = prose.contains(char::is_alphanumeric) && prose.trim_end().ends_with(is_end_of_prose);
     // A SELECT may be the end of a write, or of a longer query, that could not be read.
     let may_be_part =
         first.writes().is_empty() && WRITES.iter().chain(&["select"]).any(|it| prose.contains(it));
     let is_only = readings.all(|(_, other)| other.writes().is_subset(&first.writes()));
     (has_prose && !may_be_part && is_only).then_some(start)
+}
+
+/// A colon, a quote, a bracket or an arrow leads up to what follows it.
+fn is_end_of_prose(last: char) -> bool {
+    !":'\"`([=>".contains(last)
 }
 
 fn starts_statement(word: &str, rest: &str) -> bool {

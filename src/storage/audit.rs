@@ -30,6 +30,7 @@ pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
     MANIFESTS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.plan)))?;
     OVERRIDES.open(txn).all().try_for_each(|row| row.map(|row| hold(row.note)))?;
     SETTINGS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.value)))?;
+    schema::WAITING_RUNS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.parts)))?;
     for row in EVENTS.open(txn).all() {
         let EventRow { edges, detail, run_detail, .. } = row?;
         [edges, detail, run_detail].into_iter().for_each(&mut hold);

@@ -31,7 +31,7 @@ impl Batch {
     pub(super) fn begin(store: Store, rereads: bool) -> Result<Self> {
         let mut writer = Writer::begin(&store.engine, store.supplier.clone())?;
         if writer.needs_rereading && rereads {
-            writer = reread(writer, &store.snapshot()?)?;
+            writer = reread(writer, &store.stored()?)?;
         }
         Ok(Self { writer: Ok(writer), stated: BTreeMap::new(), preview: None, store })
     }

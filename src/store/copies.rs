@@ -1,9 +1,13 @@
 //! Temporary copies of a snapshot, on which work is done that the store itself must not see.
 
+use parking_lot::Mutex;
+
 use super::handle::Store;
 use super::journal;
 use crate::Result;
+use crate::model::CommitId;
 use crate::query::Snapshot;
+use crate::storage::schema::Head;
 use crate::storage::{Engine, has_secrets};
 
 /// A copy to try things on, so that no writer of the store waits for them.
@@ -23,12 +27,30 @@ pub(crate) fn with_journaled<T>(snapshot: &Snapshot, ask: impl FnOnce(&Snapshot)
     }
 }
 
-/// Asks this snapshot or, if it is of an earlier format and has secrets, a copy that is upgraded.
-pub(crate) fn without_secrets<T>(snapshot: &Snapshot, ask: impl FnOnce(&Snapshot) -> Result<T>) -> Result<T> {
-    if !snapshot.head.may_have_secrets() || !has_secrets(&snapshot.graph.txn, &snapshot.head)? {
-        return ask(snapshot);
+/// What answers for a store of an earlier format that has secrets, until a writer upgrades it.
+#[derive(Default)]
+pub(super) struct StandIn(Mutex<Option<(CommitId, Option<Store>)>>);
+
+impl StandIn {
+    /// `stored` itself, or else the same of a copy that is upgraded.
+    pub fn for_snapshot(&self, stored: Snapshot) -> Result<Snapshot> {
+        let commit = stored.head.commit.id;
+        let mut known = self.0.lock();
+        let (_, copy) = match known.take().filter(|(copied, _)| *copied == commit) {
+            Some(same) => known.insert(same),
+            None => known.insert((commit, upgraded_copy(&stored)?)),
+        };
+        let Some(copy) = copy else { return Ok(stored) };
+        let Snapshot { head, graph, .. } = copy.snapshot()?;
+        Ok(Snapshot::new(Head { file: stored.head.file, ..head }, graph, stored.engine))
     }
-    let copy = temporary_copy(snapshot)?;
+}
+
+fn upgraded_copy(stored: &Snapshot) -> Result<Option<Store>> {
+    if !has_secrets(&stored.graph.txn, &stored.head)? {
+        return Ok(None);
+    }
+    let copy = temporary_copy(stored)?;
     copy.write()?.commit()?;
-    ask(&copy.snapshot()?)
+    Ok(Some(copy))
 }

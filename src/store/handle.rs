@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
+use super::copies::StandIn;
 use super::queue::Group;
 use crate::Result;
 use crate::query::Snapshot;
@@ -20,6 +21,7 @@ pub struct Store {
     pub(super) cache: Arc<Cache>,
     pub(super) group: Arc<Mutex<Group>>,
     pub(super) supplier: Arc<Supplier>,
+    stand_in: Arc<StandIn>,
     /// See [`Self::leave_residue`].
     pub(super) has_tried_to_move: Arc<AtomicBool>,
 }
@@ -69,6 +71,7 @@ impl Store {
             cache: Arc::new(Cache::new(engine.options.block_budget())),
             engine: Arc::new(engine),
             group: Arc::default(),
+            stand_in: Arc::default(),
             has_tried_to_move: Arc::default(),
         }
     }
@@ -76,6 +79,12 @@ impl Store {
     /// The store as it stands, with every commit that has returned, in any process. It does not
     /// wait for a writer.
     pub fn snapshot(&self) -> Result<Snapshot> {
+        let stored = self.stored()?;
+        if stored.head.may_have_secrets() { self.stand_in.for_snapshot(stored) } else { Ok(stored) }
+    }
+
+    /// What the file has, whatever its format.
+    pub(super) fn stored(&self) -> Result<Snapshot> {
         let (head, graph) = self.cache.read(&self.engine)?;
         Ok(Snapshot::new(head, graph, self.engine.clone()))
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::handle::Store;
-use super::{copies, journal};
+use super::journal;
 use crate::model::Commit;
 use crate::query::Snapshot;
 use crate::storage::{Engine, Options, audit_tables, folder_of, protect_like, sync_folder_of};
@@ -28,7 +28,7 @@ impl Store {
     /// # Errors
     /// [`Damaged`](crate::ErrorKind::Damaged) at the first fault, which the message names.
     pub fn verify(path: impl AsRef<Path>) -> Result<Verified> {
-        verify(&Self::open_with(&path, &Options::for_checking())?.snapshot()?)
+        verify(&Self::open_with(&path, &Options::for_checking())?.stored()?)
             .map_err(|error| error.within(path.as_ref().display()))
     }
 
@@ -53,8 +53,7 @@ impl Store {
         // Read first, so that what leaves the journal meanwhile is in the snapshot.
         let waiting = journal::journaled(&self.snapshot()?)?;
         let snapshot = self.snapshot()?;
-        let mut copy =
-            Self::new(copies::without_secrets(&snapshot, |clean| Engine::copy(&clean.graph.txn, &partial))?);
+        let mut copy = Self::new(Engine::copy(&snapshot.graph.txn, &partial)?);
         if let Some(waiting) = waiting {
             copy.take_in(&snapshot, &waiting)?;
         }

@@ -14,7 +14,7 @@ use foldhash::HashSet;
 use twox_hash::XxHash3_64;
 
 use crate::storage::{JournalFile, append_like, sync_folder_of};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, secrets};
 
 /// One death may be a kill that had nothing to do with the event.
 const DEATHS: u64 = 2;
@@ -79,7 +79,7 @@ impl<'a> Screen<'a> {
     /// Whether to try this event, which is then the suspect until the next.
     pub fn admits(&mut self, json: &[u8]) -> Result<bool> {
         let event = XxHash3_64::oneshot(json);
-        if self.aside.contains(&event) {
+        if !self.aside.is_empty() && self.aside.contains(&XxHash3_64::oneshot(&without_secrets(json))) {
             return Ok(false);
         }
         let Some(found) = self.found else { return Ok(true) };
@@ -134,6 +134,7 @@ impl<'a> Screen<'a> {
     }
 
     fn set_aside(&mut self, json: &[u8]) -> Result<()> {
+        let json = &without_secrets(json)[..];
         if let Some(store) = self.store {
             let path = JournalFile::aside_path(store);
             let append = || {
@@ -148,6 +149,11 @@ impl<'a> Screen<'a> {
         self.aside.insert(XxHash3_64::oneshot(json));
         Ok(())
     }
+}
+
+/// The journal of an earlier release has events as they came.
+fn without_secrets(json: &[u8]) -> Vec<u8> {
+    secrets::document(&String::from_utf8_lossy(json)).as_bytes().into()
 }
 
 fn mark_path(store: &Path) -> PathBuf {

@@ -13,8 +13,4 @@ impl Snapshot {
     pub(crate) fn temporary_copy(&self) -> Result<Store> {
         copies::temporary_copy(self)
     }
-
-    pub(crate) fn without_secrets<T>(&self, ask: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        copies::without_secrets(self, ask)
-    }
 }

@@ -226,3 +226,23 @@ fn an_export_has_the_columns_of_charts_and_dashboards_in_dashboards() {
         ["c.key", "outer"]
     );
 }
+
+#[test]
+fn the_parts_of_a_run_may_come_in_different_loads() {
+    let job = "urn:li:dataJob:(urn:li:dataFlow:(airflow,daily,prod),load)";
+    let part = |aspect: &str, body| {
+        [proposal(1, "urn:li:dataProcessInstance:r1", &format!("dataProcessInstance{aspect}"), body)]
+    };
+    let parts = [
+        part("Relationships", json!({"parentTemplate": job})),
+        part("Input", json!({"inputs": [table("a")]})),
+        part("RunEvent", json!({"timestampMillis": 1_735_700_000_000_i64, "status": "COMPLETE"})),
+        part("Output", json!({"outputs": [table("b")]})),
+    ];
+    for order in [[0, 1, 2, 3], [3, 2, 1, 0], [2, 0, 3, 1]] {
+        let sandbox = loaded(&order.map(|at| &parts[at][..]));
+        assert_eq!(sandbox.names(&format!("downstream {} --kind dataset", table("a"))), "b", "{order:?}");
+        assert_eq!(sandbox.json("runs")["runs"][0]["state"], "completed");
+        sandbox.ok("verify");
+    }
+}

@@ -263,6 +263,7 @@ fn a_query_that_a_comment_may_hide_is_a_bad_row() {
         "-- nightly insert into t select a from s -- and join u using (a)",
         "-- create table for sales create table t as select a from s",
         "-- tidy up drop table t",
+        "-- old: insert into t select a from s",
         "-- nightly#012insert into t select a from s",
         "insert into t select a -- why from s",
         "insert into t select a from s -- and join u using (a)",
@@ -440,4 +441,18 @@ fn a_server_blames_the_sender_for_a_bad_archive_and_takes_what_it_does_not_read(
     }
     let unread = json!({"proposal": proposal(1, "urn:li:tag:a", "tagKey", json!({}))});
     assert_eq!(server.post("/datahub/aspects?action=ingestProposal", &unread.to_string()).0, 200);
+}
+
+#[test]
+fn a_script_of_another_folder_replaces_none_unless_that_is_meant() {
+    let sandbox = Sandbox::new();
+    sandbox.write("sales/load.sql", "insert into orders select a from raw_orders");
+    sandbox.write("staff/load.sql", "insert into people select a from raw_people");
+    sandbox.ok("ingest --sql sales --namespace db --at 2025-01-01");
+    sandbox.fails("ingest --sql staff --namespace db --at 2025-01-02", &["load.sql", "orders", "people"]);
+    sandbox.write("sales/load.sql", "insert into paid select a from raw_orders");
+    sandbox.ok("ingest --sql sales --namespace db --at 2025-01-03");
+    assert_eq!(sandbox.names("downstream raw_orders --kind dataset"), "paid");
+    sandbox.ok("ingest --sql staff --namespace db --at 2025-01-04 --source sql");
+    assert_eq!(sandbox.names("downstream raw_orders --kind dataset"), "");
 }

@@ -143,7 +143,6 @@ fn a_restored_backup_of_an_earlier_format_serves_no_secret() {
     let sandbox = Sandbox::new();
     let server = Server::start(&sandbox, "");
     std::fs::copy("tests/formats/secrets-2.lineagedb", sandbox.path("backup.db")).unwrap();
-    assert!(sandbox.ok("stats --db backup.db --format json").contains("hunter2"));
     std::fs::rename(sandbox.path("backup.db"), sandbox.path("lineage.db")).unwrap();
     let (status, stats) = server.get("/api/v1/stats");
     assert!(status == 200 && !stats.to_string().contains("hunter2"), "{stats}");

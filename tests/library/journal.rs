@@ -133,3 +133,13 @@ fn an_event_under_which_two_drains_died_is_set_aside_but_one_kill_proves_nothing
     }
     Ok(())
 }
+
+#[test]
+fn an_event_of_an_earlier_journal_is_set_aside_without_its_secrets() -> Result<()> {
+    let (folder, store) =
+        with_one_between(r#"{"eventTime":"never","job":{"namespace":"mysql://etl:hunter2@db"}}"#)?;
+    assert_eq!(store.drain_journal()?.set_aside, 1);
+    let aside = std::fs::read_to_string(folder.path().join("lineage.db-journal-aside.jsonl")).unwrap();
+    assert!(aside.contains("never") && !aside.contains("hunter2"), "{aside}");
+    Ok(())
+}

@@ -153,7 +153,10 @@ fn an_upgraded_store_answers_as_a_new_one_at_every_commit() -> Result<()> {
     let (_folder, path) = old_store();
     let old = Store::open(&path)?;
     let reader = Store::open_with(&path, &Options::new().read_only(true))?;
-    assert!(reader.snapshot()?.find("mysql://etl:hunter3@crm/people").is_ok());
+    let before = reader.snapshot()?;
+    assert_eq!(before.node(before.find("mysql://etl:hunter3@crm/people")?)?.namespace(), "mysql://crm");
+    assert!(!before.namespaces(None)?.concat().contains("hunter"));
+    drop(before);
     old.write()?.commit()?;
     assert!(!has_secret(&path));
     Store::verify(&path)?;

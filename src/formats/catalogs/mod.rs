@@ -4,7 +4,7 @@ pub(super) mod amundsen;
 pub(super) mod atlas;
 pub(super) mod bigquery;
 pub(super) mod databricks;
-pub(crate) mod datahub;
+pub(super) mod datahub;
 pub(super) mod dataplex;
 mod describe;
 mod import;

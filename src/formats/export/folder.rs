@@ -18,7 +18,7 @@ pub fn export(snapshot: &Snapshot, folder: impl AsRef<Path>, layout: Layout) -> 
     if snapshot.graph.known_at.is_some() {
         return Err(Error::invalid("an export has every commit; take it from the latest snapshot"));
     }
-    let exported = snapshot.without_secrets(|clean| write_folder(clean, folder.as_ref(), layout))?;
+    let exported = write_folder(snapshot, folder.as_ref(), layout)?;
     Ok(Exported { commit: snapshot.commit(), ..exported })
 }
 

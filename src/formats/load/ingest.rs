@@ -105,13 +105,6 @@ impl<'a> Ingest<'a> {
         self
     }
 
-    /// Shares with other loads what is known of DataHub's runs, whose parts may come in any of them.
-    #[cfg(feature = "http")]
-    pub(crate) fn sharing(mut self, runs: &crate::formats::catalogs::datahub::Runs) -> Self {
-        self.settings.runs = runs.clone();
-        self
-    }
-
     /// Lets `cancel` stop the load. What it has committed stays.
     pub fn cancel_on(self, cancel: &Cancel) -> Self {
         Self { cancel: cancel.clone(), ..self }

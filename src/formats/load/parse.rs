@@ -30,7 +30,6 @@ pub(super) struct Settings {
     pub sql: SqlText,
     /// When the load began.
     pub now: Option<Time>,
-    pub runs: datahub::Runs,
 }
 
 impl Settings {
@@ -104,7 +103,7 @@ pub(super) fn parse(
             }
             Format::Csv => read_edge_list(reader, &table(b','), &outbox),
             Format::Tsv => read_edge_list(reader, &table(b'\t'), &outbox),
-            Format::DataHub => datahub::read(reader, settings.at, settings.now(), &settings.runs, &outbox),
+            Format::DataHub => datahub::read(reader, settings.at, settings.now(), &outbox),
             Format::Snowflake => {
                 catalog_of(settings.namespace_of("Snowflake's export")?).read(reader, snowflake::read)
             }

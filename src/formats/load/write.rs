@@ -12,7 +12,7 @@ use foldhash::HashSet;
 
 use super::ingest::Ingest;
 use super::progress::{Committed, IngestError, Place, Progress};
-use crate::formats::catalogs::Told;
+use crate::formats::catalogs::{Told, datahub};
 use crate::formats::message::{Facts, Message};
 use crate::model::{Event, Node, Note, NoteCode, Order};
 use crate::sql::Dialect;
@@ -153,7 +153,7 @@ impl<'a> Loader<'a> {
                 self.progress.edges += edges.len() as u64;
                 batch.with_writer(|writer| writer.declare(&source, time, &edges, whole))
             }
-            Facts::DataHub(Told { mut events, declarations, patches }) => {
+            Facts::DataHub(Told { mut events, declarations, patches, runs }) => {
                 self.progress.edges += declarations.iter().map(|it| it.added.len() as u64).sum::<u64>();
                 batch.with_writer(|writer| {
                     declarations.iter().try_for_each(|it| writer.take_declaration(it))
@@ -164,9 +164,20 @@ impl<'a> Loader<'a> {
                         patches.into_iter().map(|it| it.applied(snapshot)).collect::<Result<Vec<_>>>()?,
                     );
                 }
+                if !runs.is_empty() {
+                    let (of_runs, lacks_jobs) = datahub::events_of(runs, batch)?;
+                    events.extend(of_runs);
+                    if lacks_jobs {
+                        let text = "Some runs do not say which job they are of, and count only once they do.";
+                        self.note(Note::new(NoteCode::NotRead, text));
+                    }
+                }
                 self.record(&events, batch)
             }
             Facts::Script(job, time, text) => {
+                if self.ingest.settings.source.is_none() {
+                    batch.check_same_script(&job, time, &text)?;
+                }
                 if let Some(namespace) = text.namespace.as_ref().filter(|_| self.progress.scripts == 0) {
                     self.note_new_namespace(namespace)?;
                 }

@@ -18,7 +18,6 @@ pub(crate) struct FacetReader<'a> {
     pub pinned: Pinned<'a>,
     pub blobs: Blobs,
     pub(super) observations: Observations,
-    may_have_secrets: bool,
     parsed: HashMap<BlobId, Facet>,
     /// The length of their JSON.
     parsed_bytes: usize,
@@ -44,7 +43,6 @@ impl<'a> FacetReader<'a> {
             pinned,
             blobs,
             observations: Observations::new(snapshot),
-            may_have_secrets: snapshot.head.may_have_secrets(),
             parsed: HashMap::default(),
             parsed_bytes: 0,
             series: HashMap::default(),
@@ -64,10 +62,7 @@ impl<'a> FacetReader<'a> {
         let stored = self.blobs.get::<StoredFacet>(id)?;
         self.parsed_bytes += stored.json.len();
         let meaning = Meaning::of(&stored.name, &stored.json).0;
-        let facet = match self.may_have_secrets {
-            true => Facet::with_meaning(&stored.name, stored.json.clone(), meaning),
-            false => Facet::with_faults(&stored.name, stored.json.clone(), (meaning, Vec::new())),
-        };
+        let facet = Facet::with_faults(&stored.name, stored.json.clone(), (meaning, Vec::new()));
         Ok(self.parsed.entry(id).or_insert(facet).clone())
     }
 

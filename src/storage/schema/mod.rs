@@ -12,6 +12,7 @@ mod nodes;
 mod runs;
 mod settings;
 mod tables;
+mod waiting;
 
 pub(crate) use blob::{Blob, BlobId, BlobKey, BlobUses};
 pub(crate) use commits::{CommitRow, Family, Touch};
@@ -37,5 +38,6 @@ pub(crate) use tables::{
     DOWNSTREAM, EVENTS, GROUP_KEYS, HOLDS, HORIZONS, JOB_NODES, LOOK_ALIKES, MANIFESTS, MARKS, MEMBERS,
     MEMBERSHIPS, NAME_INDEX, NAMES, OBSERVATIONS, OVERRIDES, PAST_DOWNSTREAM, PAST_OBSERVATIONS, RELATIONS,
     RENAME_WATCHES, RENAMES, RUN_IDS, RUNS, SETTINGS, SIBLING_GROUPS, SUMMARIES, SYMLINKS, TAILS, TOUCHES,
-    UNLOADED, USES, adjacency, create_tables, read_all,
+    UNLOADED, USES, WAITING_RUNS, adjacency, create_tables, read_all,
 };
+pub(crate) use waiting::{Name, RunParts, WaitingRun};

@@ -8,6 +8,7 @@ use super::groups::{GroupKey, Member, Membership, Rename, RenameWatch, SiblingGr
 use super::nodes::{ColumnRow, NameKey, Observation, PastObservation, Relation, Symlink, Unloaded};
 use super::runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
 use super::settings::SettingRow;
+use super::waiting::WaitingRun;
 use crate::Result;
 use crate::model::Direction;
 use crate::storage::file::Txn;
@@ -87,6 +88,7 @@ tables! {
     39 UNLOADED: Unloaded [since 2],
     40 LOOK_ALIKES: NameKey [since 2],
     41 TAILS: Tail [since 2],
+    42 WAITING_RUNS: WaitingRun [since 3],
 }
 
 /// The adjacency lists of one direction: as they stand, and what commits have removed from them.

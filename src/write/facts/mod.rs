@@ -8,6 +8,7 @@ mod observations;
 mod overrides;
 mod scripts;
 mod stale;
+mod waiting;
 
 pub(super) use events::is_readers_schema;
 pub(super) use stale::Scripts;

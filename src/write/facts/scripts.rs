@@ -24,6 +24,16 @@ impl Writer {
         Ok(())
     }
 
+    /// The stored text of a script at `time`, or else its first.
+    pub fn script_beside(&mut self, job: &Node, time: Time) -> Result<Option<SqlText>> {
+        let Some(job) = self.names.id(job.as_ref())? else { return Ok(None) };
+        let mut table = OBSERVATIONS.open(self.txn());
+        let rows =
+            table.series(job, Observation::series(Observation::SCRIPTS, job)).collect::<Result<Vec<_>>>()?;
+        let Some(row) = rows.iter().rfind(|row| row.time <= time).or(rows.first()) else { return Ok(None) };
+        Ok(serde_json::from_str(&self.blobs.get::<StoredFacet>(row.facet)?.json).ok())
+    }
+
     /// Makes every script stale, as names have been joined or parted, or schemas taken back.
     pub fn make_scripts_stale(&mut self) -> Result<()> {
         let mut table = OBSERVATIONS.open(self.txn());

@@ -16,7 +16,7 @@ use std::io::Read;
 
 use entity::Entity;
 use proposal::Proposal;
-pub(crate) use runs::Runs;
+pub(in crate::formats) use runs::events_of;
 
 use crate::Result;
 use crate::formats::Format;
@@ -24,6 +24,7 @@ use crate::formats::message::{Facts, Outbox};
 use crate::formats::record::Record;
 use crate::formats::records::{Reader, read_records};
 use crate::model::{Kind, Node, Time};
+use crate::storage::schema::RunParts;
 pub(in crate::formats) use pending::Told;
 
 struct Dump<'a> {
@@ -34,9 +35,7 @@ struct Dump<'a> {
     /// The time of the last record that had one.
     latest: Option<Time>,
     entities: BTreeMap<Node, Entity>,
-    runs: &'a Runs,
-    /// The runs that this input names.
-    run_ids: Vec<String>,
+    runs: BTreeMap<String, RunParts>,
     has_models: bool,
     told: Told,
     outbox: &'a Outbox<'a>,
@@ -46,24 +45,18 @@ pub(in crate::formats) fn read(
     input: impl Read,
     at: Option<Time>,
     now: Time,
-    runs: &Runs,
     outbox: &Outbox<'_>,
 ) -> Result<()> {
-    let (latest, entities, run_ids, has_models, told) = Default::default();
-    read_records(
-        input,
-        None,
-        Dump { at, now, latest, entities, runs, run_ids, has_models, told, outbox },
-        outbox,
-    )
+    let (latest, entities, runs, has_models, told) = Default::default();
+    read_records(input, None, Dump { at, now, latest, entities, runs, has_models, told, outbox }, outbox)
 }
 
 impl Dump<'_> {
     fn add(&mut self, proposal: Proposal, line: u64) -> Result<()> {
         self.latest = proposal.time.or(self.latest);
         if let Some(id) = proposal.urn.strip_prefix("urn:li:dataProcessInstance:") {
-            self.run_ids.push(id.into());
-            return self.runs.take(id, &proposal).inspect(|()| self.outbox.understood());
+            let run = self.runs.entry(id.into()).or_default();
+            return runs::take(run, &proposal).inspect(|()| self.outbox.understood());
         }
         self.has_models |= proposal.urn.starts_with("urn:li:ml");
         let Some(node) = proposal.subject()?.filter(|it| it.kind() != Kind::Column) else {
@@ -104,7 +97,7 @@ impl Reader for Dump<'_> {
 
     fn send(&mut self, line: u64) -> Result<()> {
         match std::mem::take(&mut self.told) {
-            told if told.events.is_empty() && told.declarations.is_empty() => Ok(()),
+            told if told.events.is_empty() && told.declarations.is_empty() && told.runs.is_empty() => Ok(()),
             told => self.outbox.send(Facts::DataHub(told), line),
         }
     }
@@ -115,14 +108,12 @@ impl Reader for Dump<'_> {
             entity.tell(&mut self.told)?;
             (count % AT_ONCE == 0).then(|| self.send(line)).transpose()?;
         }
-        crate::model::order_as_set(&mut self.run_ids);
-        let without_job = self.runs.tell(&self.run_ids, &mut self.told.events);
+        self.told.runs.extend(std::mem::take(&mut self.runs));
         self.send(line)?;
-        let doubts = [
-            (without_job, "some runs do not say which job they are of, and were left out"),
-            (self.has_models, "the lineage of ML models and features was not read"),
-        ];
-        let mut doubts = doubts.into_iter().filter(|doubt| doubt.0);
-        doubts.try_for_each(|(_, text)| self.outbox.notice(format!("{}: {text}", self.outbox.name)))
+        if self.has_models {
+            let name = &self.outbox.name;
+            self.outbox.notice(format!("{name}: the lineage of ML models and features was not read"))?;
+        }
+        Ok(())
     }
 }

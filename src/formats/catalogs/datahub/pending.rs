@@ -4,6 +4,7 @@ use super::labels::Patch;
 use crate::formats::catalogs::describe::described;
 use crate::model::{Declaration, Event, Facet, Node, Time};
 use crate::query::FacetReader;
+use crate::storage::schema::RunParts;
 use crate::{Result, Snapshot};
 
 pub(in crate::formats) enum Pending {
@@ -36,4 +37,5 @@ pub(in crate::formats) struct Told {
     pub events: Vec<Event>,
     pub declarations: Vec<Declaration>,
     pub patches: Vec<Pending>,
+    pub runs: Vec<(String, RunParts)>,
 }
