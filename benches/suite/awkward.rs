@@ -11,7 +11,7 @@ pub struct Shape {
 }
 
 /// In each, data goes from `source` to `sink`, from the start of 2025 on.
-pub const SHAPES: [Shape; 7] = [
+pub const SHAPES: [Shape; 11] = [
     Shape { name: "appends", size: 2_000, events: appends },
     Shape { name: "incremental", size: 2_000, events: incremental },
     Shape { name: "partitions", size: 2_000, events: partitions },
@@ -19,6 +19,10 @@ pub const SHAPES: [Shape; 7] = [
     Shape { name: "copier", size: 200, events: copier },
     Shape { name: "stream", size: 2_000, events: stream },
     Shape { name: "wide", size: 100, events: wide },
+    Shape { name: "loop", size: 500, events: looping },
+    Shape { name: "mapped", size: 500, events: mapped },
+    Shape { name: "queries", size: 2_000, events: queries },
+    Shape { name: "connector", size: 1_000, events: connector },
 ];
 
 pub const RULES: &str = "
@@ -89,6 +93,42 @@ fn aliases(count: usize) -> Vec<Value> {
 fn copier(count: usize) -> Vec<Value> {
     let side = |first| tables(first, count).map(table).collect();
     (0..30).map(|day| run("job", 1440 * day, side("source"), side("sink"))).collect()
+}
+
+/// One job copies a table in each run, and goes round them all five times.
+fn looping(count: usize) -> Vec<Value> {
+    let pairs = Vec::from_iter(tables("source", count).zip(tables("sink", count)));
+    let copy =
+        |(at, (from, to)): (usize, &(String, String))| run("job", at, vec![table(from)], vec![table(to)]);
+    pairs.iter().cycle().take(5 * count).enumerate().map(copy).collect()
+}
+
+/// The same, with each time round under one parent.
+fn mapped(count: usize) -> Vec<Value> {
+    let mut events = looping(count);
+    for (at, event) in events.iter_mut().enumerate() {
+        event["run"]["facets"] = json!({ "parent": { "run": { "runId": format!("dag-{}", at / count) } } });
+    }
+    events
+}
+
+/// Each query is a job, and adds to one table.
+fn queries(count: usize) -> Vec<Value> {
+    let query = |at| run(&format!("query_{at:08}"), at, vec![table("source")], vec![table("sink")]);
+    (0..count).map(query).collect()
+}
+
+/// One stream names each table and each topic in an event of its own.
+fn connector(count: usize) -> Vec<Value> {
+    let topics = tables("source", count).skip(1).map(|name| (Vec::new(), vec![table(format!("cdc.{name}"))]));
+    let sides = tables("source", count).map(|name| (vec![table(name)], Vec::new())).chain(topics);
+    let events =
+        sides.chain([(Vec::new(), vec![table("sink")])]).enumerate().map(|(at, (inputs, outputs))| {
+            let mut event = heartbeat(at);
+            (event["inputs"], event["outputs"]) = (inputs.into(), outputs.into());
+            event
+        });
+    events.collect()
 }
 
 /// One run, whose heartbeats each name a new folder.

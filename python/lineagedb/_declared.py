@@ -19,7 +19,7 @@ AGES = {"keep", "unseen_for"}
 
 class IngestKeywords(TypedDict, total=False):
     source: str | None
-    """Who claims the edges of edge lists; edges by default. A source ends only its own edges. For a manifest, the name of its project. For SQL, the namespace of its jobs; sql or queries by default."""
+    """Who claims the edges of edge lists; edges by default. A source ends only its own edges. For a manifest, the name of its project. For SQL, the namespace of its jobs; sql or queries by default. `unload` takes a load back by this name."""
     namespace: str | None
     """The namespace of tables, as OpenLineage events have it. Manifests and SQL need one. For an edge list that gives none, it is default by default."""
     at: Time | None
@@ -262,6 +262,21 @@ class RunsKeywords(TypedDict, total=False):
     """Settles which node an ambiguous name means."""
 
 
+class EventsKeywords(TypedDict, total=False):
+    run: str | None
+    """Only those of the run with this id."""
+    commit: int | None
+    """Only those that this commit loaded."""
+    during: Window | None
+    """Only those dated in this window: A..B, 30d, "last week"."""
+    limit: int | None
+    """List at most this many, the earliest first; 1,000 by default."""
+    after: str | None
+    """Go on from the page whose `next` this is."""
+    namespace: str | None
+    """Settles which node an ambiguous name means."""
+
+
 class TraceKeywords(TypedDict, total=False):
     partition: str | None
     """Only this partition of it, such as day=2026-03-01. A partition's path as the name does the same."""
@@ -364,10 +379,23 @@ class CleanKeywords(TypedDict, total=False):
 
 
 class UnloadKeywords(TypedDict, total=False):
+    run: str | None
+    """Take back the run with this id."""
+    commit: int | None
+    """Take back what this commit loaded, unless another loaded it too."""
     at: Time | None
-    """Only the manifest of this time."""
+    """Of a dbt project, only the manifest of this time."""
     namespace: str | None
-    """Only what was loaded under this namespace."""
+    """Of a dbt project, only what was loaded under this namespace."""
+    dry_run: bool
+    """Say what would be done, and change nothing."""
+
+
+class EraseKeywords(TypedDict, total=False):
+    text: str | None
+    """Blank this text wherever it is stored, in any case."""
+    namespace: str | None
+    """Settles which node an ambiguous name means."""
     dry_run: bool
     """Say what would be done, and change nothing."""
 
@@ -478,6 +506,10 @@ class Asking(Caller):
         """Lists runs, or finds one."""
         return self._call("runs", {"name": name, **keywords})
 
+    def events(self, name: str | None = None, **keywords: Unpack[EventsKeywords]) -> Answer:
+        """Lists the events that the store holds, as they were sent but for their secrets."""
+        return self._call("events", {"name": name, **keywords})
+
     def trace(self, name: str, **keywords: Unpack[TraceKeywords]) -> Answer:
         """Finds which runs made a dataset what it was."""
         return self._call("trace", {"name": name, **keywords})
@@ -536,9 +568,13 @@ class Acting(Caller):
         """Takes overrides back."""
         return self._call("revoke", {"ids": ids})
 
-    def unload(self, project: str, **keywords: Unpack[UnloadKeywords]) -> Answer:
-        """Takes back the manifests of a dbt project, as if they had never been loaded."""
+    def unload(self, project: str | None = None, **keywords: Unpack[UnloadKeywords]) -> Answer:
+        """Takes back a run, what a commit loaded, or all from one source, as if it had never come."""
         return self._call("unload", {"project": project, **keywords})
+
+    def erase(self, name: str | None = None, **keywords: Unpack[EraseKeywords]) -> Answer:
+        """Removes a node or a text from all of history, the store's file and its journal, for good."""
+        return self._call("erase", {"name": name, **keywords})
 
     def compact(self, **keywords: Unpack[CompactKeywords]) -> Answer:
         """Folds old runs into monthly summaries, and shrinks the file. With nothing set, it follows the stored policy."""

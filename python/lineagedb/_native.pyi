@@ -2,7 +2,7 @@ from datetime import timedelta
 from os import PathLike
 from typing import Any, final
 
-__all__ = ["VERSION", "Handle", "arrow_stream", "command", "note_fork", "operations", "sql"]
+__all__ = ["VERSION", "Handle", "Rules", "arrow_stream", "command", "note_fork", "operations", "sql"]
 
 VERSION: str
 
@@ -27,6 +27,12 @@ class Handle:
     def names(
         self, is_downstream: bool, name: str, at: str | None, depth: int | None, kind: str | None
     ) -> tuple[list[str], int, int] | None: ...
+
+@final
+class Rules:
+    def __new__(cls, text: str) -> Rules: ...
+    def family(self, namespace: str, name: str) -> tuple[str, str]: ...
+    def may_be_one_off(self, namespace: str, name: str) -> bool: ...
 
 def arrow_stream(columns: list[tuple[str, str, list[Any]]]) -> object: ...
 def command(arguments: list[str]) -> int: ...

@@ -22,6 +22,7 @@ SHAPES: dict[str, tuple[str, dict[str, str]]] = {
     "run-diff": ("changes", {"what": "text", "before": "text", "after": "text"}),
     "log": ("commits", {"id": "int", "time": "time"}),
     "runs": ("runs", {"id": "text", "job_name": "text", "state": "text", "started": "time", "ended": "time"}),
+    "events": ("events", {"commits": "json", "sources": "texts"}),
     "show": ("schema", {"name": "text", "type": "text", "description": "text"}),
     "doctor": ("findings", {"code": "text", "text": "text", "remedy": "text"}),
     "check": ("violations", {"rule": "text", "message": "text"}),

@@ -5,6 +5,7 @@ mod arrow;
 mod errors;
 mod handle;
 mod inputs;
+mod rules;
 mod waiting;
 
 use pyo3::prelude::*;
@@ -26,6 +27,8 @@ mod _native {
     use super::errors::{keywords, raised};
     #[pymodule_export]
     use super::handle::{Handle, note_fork};
+    #[pymodule_export]
+    use super::rules::Rules;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

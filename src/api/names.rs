@@ -41,13 +41,10 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// As [`one`](Self::one), for a question about its own edges. A job that loops has them in its identities.
-    pub fn with_edges(self, text: &str) -> Result<(NodeId, Node)> {
+    /// As [`one`](Self::one), for a question about its own edges. A job may have them in its identities.
+    pub fn with_edges(self, text: &str) -> Result<(Vec<NodeId>, Node)> {
         let (id, node) = self.one(text)?;
-        match &self.snapshot.with_identities(id)?[1..] {
-            [] => Ok((id, node)),
-            identities => self.settled(Err(self.snapshot.ambiguous(text, identities)?)),
-        }
+        Ok((self.snapshot.with_identities(id)?, node))
     }
 
     /// As [`one`](Self::one), where a job of the same name is never meant.

@@ -58,6 +58,7 @@ fn of_operation(operation: &Operation) -> crate::Result<Option<Command>> {
         "run-diff" | "set-naming" | "clear-retention" => return Ok(None),
         "verify" => bare,
         "ingest" => ingest::Files::augment_args(command),
+        "unload" => command.mut_arg("project", |it| it.value_name("SOURCE")),
         "select" => command.mut_arg("exclude", |flag| flag.num_args(1..)),
         "export" => command
             .after_help("--format chooses the files: parquet, which is the default, csv, neo4j or datahub."),

@@ -15,6 +15,8 @@ use crate::{Error, Result};
 pub(super) enum Message {
     /// Facts, with the input and the last line that they come from.
     Facts(Facts, Arc<str>, u64),
+    /// What the facts that follow are loaded as.
+    Source(Option<String>),
     /// A record that was passed over.
     Reject(Error),
     /// Something that the user may not expect.
@@ -151,6 +153,10 @@ impl<'a> Outbox<'a> {
     /// Sends the events that wait, if there are any.
     pub fn send_events(&self, waiting: &mut Vec<Event>, line: u64) -> Result<()> {
         if waiting.is_empty() { Ok(()) } else { self.send(Facts::Events(std::mem::take(waiting)), line) }
+    }
+
+    pub fn name_source(&self, source: Option<String>) -> Result<()> {
+        self.post(Message::Source(source))
     }
 
     pub fn notice(&self, message: String) -> Result<()> {

@@ -249,6 +249,13 @@ impl Event {
         }
     }
 
+    pub(crate) fn about_job(&self) -> Option<&Job> {
+        match &self.subject {
+            Subject::Run { job, .. } | Subject::Job(job) => Some(job),
+            Subject::Dataset(_) => None,
+        }
+    }
+
     /// The id of its run, if it is a run event.
     pub fn run_id(&self) -> Option<&str> {
         if let Subject::Run { id, .. } = &self.subject { Some(id) } else { None }

@@ -41,7 +41,7 @@ impl Meaning {
 }
 
 /// What a symlink says of the name that it gives. Of a dataset's names, one with the least type is listed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum NameType {
     Table,
     Other,

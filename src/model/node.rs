@@ -58,6 +58,9 @@ pub struct Node {
 }
 
 impl Node {
+    /// What a text has in place of the name of an erased node, before the number of the commit.
+    pub(crate) const ERASED: &str = "erased_node_";
+
     /// A dataset.
     pub fn dataset(namespace: impl Into<String>, name: impl Into<String>) -> Self {
         let namespace = secrets::cleaned(namespace, secrets::name);

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::event::Event;
+use super::time::Time;
 
 /// Something that may make an answer incomplete or misleading, with its cause and its remedy.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -44,11 +45,9 @@ pub enum NoteCode {
     PresumedClean,
     /// A stream reports its source in one job and its sink in another, so data may go further.
     SplitStream,
-    /// An edge has ended only because one of a job's sibling runs has yet to complete, or has failed.
-    SiblingMissing,
     /// Another name looks like that of the same table, and has lineage that was not followed.
     LookAlike,
-    /// A job's edges keep ending and coming back, as it loops over tables or stands for many queries.
+    /// A job's inputs keep ending and coming back, as it may stand for many queries.
     FlippingJob,
     /// No run names a partition that the request does.
     UnknownPartition,
@@ -86,8 +85,12 @@ pub enum NoteCode {
     NewNamespace,
     /// A file, or a column of one, was not read.
     NotRead,
-    /// Facts dated before the horizon of compaction were ignored.
+    /// Facts dated before the horizon of compaction were not kept.
     Expired,
+    /// An event has a time that cannot be true.
+    ImpossibleTime,
+    /// What was erased may still be in copies of the store.
+    CopiesRemain,
     /// A compaction followed the stored policy in something that the request did not say, or kept less than it.
     StoredPolicy,
     /// Rows of an export will not load as they were.
@@ -121,10 +124,30 @@ impl Note {
         })
     }
 
+    /// One for each of some events whose time cannot be true.
+    pub(crate) fn impossible_times(events: &[Event]) -> impl Iterator<Item = Self> {
+        let now = Time::now();
+        events.iter().filter(move |it| it.time.is_unset() || it.time.is_ahead_of(now)).map(|event| {
+            let run = event.run_id().map(|id| format!(" in the run {id}")).unwrap_or_default();
+            let text = format!("The event of {}{run} is {}", event.node(), Self::impossible(event.time));
+            Self::new(NoteCode::ImpossibleTime, text)
+        })
+    }
+
+    /// The end of a sentence about such an event.
+    pub(crate) fn impossible(time: Time) -> String {
+        let fault = if time.is_unset() {
+            "as an unset clock would have it"
+        } else {
+            "which was in the future when it came"
+        };
+        format!("dated {time}, {fault}. If its run has a time that can be true, the nearest counts instead.")
+    }
+
     /// For a load of which `count` facts were dated before the horizon.
     pub(crate) fn expired(count: u64) -> Option<Self> {
         let text = format!(
-            "Ignored {} dated before the horizon of compaction. To read old history, load it into a new store.",
+            "Did not keep {} dated before the horizon of compaction. Such an event adds its new edges, but no run.",
             crate::words::count(count, "record")
         );
         (count > 0).then(|| Self::new(NoteCode::Expired, text))

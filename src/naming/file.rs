@@ -14,7 +14,7 @@ use toml::Spanned;
 use super::pattern::{Glob, Pattern, Suffix, missing_group};
 use crate::{Error, Result, secrets};
 
-/// A store's naming rules, which are a text in TOML. The default has none.
+/// A store's naming rules, which are a text in TOML. The default is the standard rules alone.
 ///
 /// ```
 /// use lineagedb::{Dataset, Event, Naming, Store, Time};
@@ -41,6 +41,8 @@ use crate::{Error, Result, secrets};
 pub struct Naming {
     text: Arc<str>,
     pub(super) tables: Arc<Tables>,
+    /// Whether they are from a time when the standard rules had to be asked for.
+    is_old: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -164,9 +166,25 @@ impl Naming {
     /// The longest text, in bytes.
     const MAX_BYTES: usize = 4 << 20;
 
+    /// Rules that change no name.
     pub(crate) fn none() -> &'static Self {
-        static NONE: LazyLock<Naming> = LazyLock::new(Naming::default);
+        static NONE: LazyLock<Naming> = LazyLock::new(|| Naming::default().as_before_format_3());
         &NONE
+    }
+
+    pub(crate) fn standard() -> &'static Self {
+        static STANDARD: LazyLock<Naming> = LazyLock::new(Naming::default);
+        &STANDARD
+    }
+
+    /// What the same text meant in formats 1 and 2.
+    pub(crate) fn as_before_format_3(&self) -> Self {
+        Self { is_old: true, ..self.clone() }
+    }
+
+    /// What it means now.
+    pub(crate) fn as_today(&self) -> Self {
+        Self { is_old: false, ..self.clone() }
     }
 
     /// Reads rules from a file.
@@ -185,7 +203,7 @@ impl Naming {
         text.parse().map_err(|error: Error| error.within(path.display()))
     }
 
-    /// These rules, with the standard ones too.
+    /// These rules, with `standard = true`: each name is then listed in its standard spelling.
     ///
     /// # Errors
     ///
@@ -203,14 +221,25 @@ impl Naming {
 
     /// Whether the standard rules are among them.
     pub(crate) fn has_standard(&self) -> bool {
+        self.tables.standard.as_ref().map_or(!self.is_old, |it| *it.get_ref())
+    }
+
+    /// Whether they can list a name under another, though the store has no other spelling of it.
+    pub(crate) fn rewrites(&self) -> bool {
+        self.asks_for_standard()
+            || self.tables.rename.len() + self.tables.case.len() + self.tables.partition.len() > 0
+    }
+
+    pub(super) fn asks_for_standard(&self) -> bool {
         self.tables.standard.as_ref().is_some_and(|it| *it.get_ref())
     }
 
-    /// Whether there is no rule.
+    /// Whether there is no rule, as the standard ones are turned off and no other is written.
     pub fn is_empty(&self) -> bool {
-        let Tables { rename, case, partition, overwrites, jobs, .. } = &*self.tables;
         !self.has_standard()
-            && rename.len() + case.len() + partition.len() + overwrites.len() + jobs.len() == 0
+            && !self.rewrites()
+            && self.tables.overwrites.is_empty()
+            && self.tables.jobs.is_empty()
     }
 
     /// The text, as it was given but for credentials.
@@ -235,7 +264,7 @@ impl FromStr for Naming {
             Some((place, fault)) => {
                 Err(Error::invalid(format!("line {}: {fault}", text[..place].split('\n').count())))
             }
-            None => Ok(Self { text: text.into(), tables: tables.into() }),
+            None => Ok(Self { text: text.into(), tables: tables.into(), is_old: false }),
         }
     }
 }
@@ -256,7 +285,7 @@ impl From<Naming> for String {
 
 impl PartialEq for Naming {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
+        self.text == other.text && self.has_standard() == other.has_standard()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::standard::{folded, ignores_case, partition_start, standard_namespace, trimmed};
+use super::standard::{folded, ignores_case, partition_start, plain, standard_namespace};
 use crate::model::{Kind, Node, NodeRef, Partition};
 
 /// What look-alikes have in common: the name by the standard rules, and in lower case unless its platform is known to
@@ -19,7 +19,7 @@ impl<'a> Likeness<'a> {
         let namespace = standard_namespace(dataset.namespace);
         let start = partition_start(&namespace, dataset.name).unwrap_or(dataset.name.len());
         let (table, partition) = dataset.name.split_at(start);
-        let name = match trimmed(&namespace, table) {
+        let name = match plain(&namespace, table) {
             name if ignores_case(&namespace) == Some(false) => name,
             Cow::Borrowed(name) => folded(&namespace, name),
             Cow::Owned(name) => folded(&namespace, &name).into_owned().into(),

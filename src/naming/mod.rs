@@ -12,5 +12,5 @@ mod standard;
 pub use file::Naming;
 pub(crate) use file::{Jobs, Overwrites};
 pub(crate) use likeness::{Likeness, ends_with_parts, may_be_same_table};
-pub(crate) use rules::identity;
-pub(crate) use standard::is_query_id;
+pub(crate) use rules::{QUERIES_INTO, identity};
+pub(crate) use standard::{has_id, lacks_database, platform_of_tables, without_database};

@@ -76,6 +76,19 @@ impl Naming {
         (table.as_ref() != dataset).then_some(table)
     }
 
+    /// Whether a dataset is listed by its [canonical](Self::canonical) name even if no other spelling of it is known.
+    /// Otherwise it keeps the name that it was sent with until one is.
+    pub(crate) fn insists(&self, dataset: NodeRef<'_>) -> bool {
+        self.asks_for_standard()
+            || self.cut(dataset).is_some()
+            || self.rewrites() && self.canonical(dataset) != Self::standard().canonical(dataset)
+    }
+
+    /// The same for the case of its columns.
+    pub(crate) fn insists_on_case(&self, dataset: NodeRef<'_>) -> bool {
+        self.asks_for_standard() || self.rule(&self.tables.case, dataset).is_some()
+    }
+
     /// Whether the rules change a name without end, or into one that is not valid. They then leave it as it is.
     pub(crate) fn is_endless(&self, dataset: NodeRef<'_>) -> bool {
         !self.tables.rename.is_empty() && self.spell(dataset).is_none()
@@ -113,7 +126,7 @@ impl Naming {
         renamed.filter(|it| it.as_ref() != dataset).unwrap_or_else(|| {
             let namespace =
                 if self.has_standard() { standard::standard_namespace(namespace) } else { namespace.into() };
-            let name = if self.has_standard() { standard::trimmed(&namespace, name) } else { name.into() };
+            let name = if self.has_standard() { standard::plain(&namespace, name) } else { name.into() };
             let ignores_case =
                 self.ignores_case_of(&[NodeRef { namespace: &namespace, name: &name, ..dataset }, dataset]);
             Node::dataset(
@@ -170,14 +183,40 @@ impl Naming {
         places.into_iter().map(|place| breaks.partition_point(|&it| it < place) + 1).collect()
     }
 
+    /// A name that all datasets share which the rules may take for one table, whatever else a store holds.
+    ///
+    /// With [`may_be_one_off`](Self::may_be_one_off), it tells what must stay together when events are spread over
+    /// several stores.
+    ///
+    /// ```
+    /// use lineagedb::{Naming, Node};
+    ///
+    /// let family = |name| Naming::default().family(&Node::dataset("snowflake://acme", name));
+    /// assert_eq!(family("SHOP.RAW.ORDERS"), family("raw.orders"));
+    /// assert_ne!(family("raw.orders"), family("marts.orders"));
+    /// ```
+    pub fn family(&self, dataset: &Node) -> Node {
+        let table = self.canonical(dataset.as_ref()).unwrap_or_else(|| dataset.clone());
+        let short = standard::without_database(table.as_ref()).filter(|_| self.has_standard());
+        short.unwrap_or(table.as_ref()).to_node()
+    }
+
+    /// Whether a job may be one query, which then ends the edges of earlier ones into its table.
+    pub fn may_be_one_off(&self, job: &Node) -> bool {
+        self.jobs(job.as_ref()).map_or_else(|| standard::has_id(job.name()), |are| are == Jobs::OneOff)
+    }
+
     /// What a rule says of a job, if one does.
     pub(crate) fn jobs(&self, job: NodeRef<'_>) -> Option<Jobs> {
-        let by_name = || (self.has_standard() && standard::is_query_id(job.name)).then_some(Jobs::OneOff);
+        let by_name = || (self.has_standard() && standard::names_a_query(job.name)).then_some(Jobs::OneOff);
         first(&self.tables.jobs, &[job]).map(|rule| rule.are).or_else(by_name)
     }
 }
 
-/// The job that stands in the graph for those runs of a looping job that write `table`.
+/// What the name of the source starts with that claims the flows of one-off jobs into a table.
+pub(crate) const QUERIES_INTO: &str = "queries into ";
+
+/// The job that stands in the graph for the flows of `job` into `table`.
 pub(crate) fn identity(job: &Node, table: &Node) -> Node {
     Node::job(job.namespace(), format!("{}[{table}]", job.name()))
 }
@@ -206,6 +245,12 @@ mod tests {
             ("s3://lake", "dt=1", "s3://lake dt=1"),
             ("file://", "/data/orders/", "file /data/orders"),
             ("https://api", "orders/id=1", "https://api orders/id=1"),
+            ("sqlserver://db", "[Shop].dbo.[Order Lines]", "mssql://db:1433 shop.dbo.order lines"),
+            ("trino://db", r#"hive."Raw"."a.b""#, r#"trino://db hive.raw."a.b""#),
+            ("bigquery", "`acme.raw.Orders`", "bigquery acme.raw.Orders"),
+            ("mysql://db", "`shop`.`Orders`", "mysql://db:3306 shop.Orders"),
+            ("sqlmesh", r#""wh"."ml"."Scores""#, "sqlmesh wh.ml.Scores"),
+            ("s3://lake", "[old].csv", "s3://lake [old].csv"),
         ] {
             assert_eq!(listed("standard = true", namespace, name), expected);
         }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::model::NodeRef;
+
 /// Schemes that mean another.
 const SYNONYMS: [(&str, &str); 9] = [
     ("s3a", "s3"),
@@ -74,6 +76,21 @@ const EXACT_CASE: [&str; 16] = [
     "https",
 ];
 
+/// Platforms on which quotes keep the case of a name, and so can make it another name.
+const QUOTES_MATTER: [&str; 7] = ["snowflake", "oracle", "db2", "hana", "exasol", "postgres", "cassandra"];
+
+/// Platforms whose names are not those of SQL.
+const NO_TABLES: [&str; 13] = [
+    "mongodb", "kafka", "pubsub", "kinesis", "s3", "gs", "abfss", "wasbs", "hdfs", "dbfs", "file", "http",
+    "https",
+];
+
+/// Platforms on which a database holds tables, with no schema between, and none is the default.
+const NO_SCHEMAS: [&str; 3] = ["mysql", "mariadb", "teradata"];
+
+/// What the ids start with that stand for dbt's nodes which are no tables.
+const DBT_TYPES: [&str; 6] = ["model", "exposure", "metric", "semantic_model", "saved_query", "analysis"];
+
 /// In `lake/table=orders`, the last segment says which table, and not which part of one.
 const KEYS_OF_TABLES: [&str; 12] = [
     "table",
@@ -124,8 +141,61 @@ pub(super) fn ignores_case(namespace: &str) -> Option<bool> {
     (ignores || EXACT_CASE.contains(&platform)).then_some(ignores)
 }
 
+/// The platform of a standard namespace that is the address of a database, and not a name that a tool or a person chose.
+pub(crate) fn platform_of_tables(namespace: &str) -> Option<&str> {
+    Some(platform(namespace)).filter(|it| ignores_case(namespace).is_some() && !NO_TABLES.contains(it))
+}
+
+/// A name without needless slashes or quotes.
+pub(super) fn plain<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
+    unquoted(platform(namespace), name).map_or_else(|| trimmed(namespace, name), Cow::Owned)
+}
+
+/// A dotted name without the quotes, backticks or brackets around its parts, where they change nothing.
+fn unquoted(platform: &str, name: &str) -> Option<String> {
+    if !name.contains(['"', '`', '[']) || QUOTES_MATTER.contains(&platform) || NO_TABLES.contains(&platform) {
+        return None;
+    }
+    let mut parts = Vec::new();
+    let mut rest = name;
+    loop {
+        let (part, after) = match rest.chars().next()? {
+            open @ ('"' | '`' | '[') => {
+                let (inner, after) = rest[1..].split_once(if open == '[' { ']' } else { open })?;
+                let needs_quotes = inner.is_empty() || inner.contains('.') && platform != "bigquery";
+                (if needs_quotes { &rest[..inner.len() + 2] } else { inner }, after)
+            }
+            _ => rest.split_at(rest.find('.').unwrap_or(rest.len())),
+        };
+        parts.push(part);
+        if after.is_empty() {
+            return Some(parts.join("."));
+        }
+        rest = after.strip_prefix('.')?;
+    }
+}
+
+/// How many dots the name of a table has when it says which database it is in. `None` if it is no such name.
+fn dots_with_database(table: NodeRef<'_>) -> Option<usize> {
+    let platform = platform(table.namespace);
+    let is_table = !NO_TABLES.contains(&platform) && !table.name.contains(['/', ':']);
+    is_table.then(|| if NO_SCHEMAS.contains(&platform) { 1 } else { 2 })
+}
+
+/// The rest of a name that starts with its database. The namespace is a standard one.
+pub(crate) fn without_database(table: NodeRef<'_>) -> Option<NodeRef<'_>> {
+    let (database, name) = table.name.split_once('.')?;
+    let is_whole = dots_with_database(table) == Some(table.name.matches('.').count());
+    (is_whole && !DBT_TYPES.contains(&database)).then_some(NodeRef { name, ..table })
+}
+
+/// Whether a name is whole but for its database.
+pub(crate) fn lacks_database(table: NodeRef<'_>) -> bool {
+    dots_with_database(table) == Some(table.name.matches('.').count() + 1)
+}
+
 /// A name without slashes at its ends, but for the one that makes a file's path absolute.
-pub(super) fn trimmed<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
+fn trimmed<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
     match (name.trim_matches('/'), platform(namespace)) {
         ("", _) => name.into(),
         (_, "file") => name.trim_end_matches('/').into(),
@@ -179,8 +249,23 @@ pub(super) fn partition_start(namespace: &str, name: &str) -> Option<usize> {
     start.filter(|&start| start > 0)
 }
 
+/// Whether a job is named as a query is: by Trino, or by our readers of logs.
+pub(super) fn names_a_query(name: &str) -> bool {
+    let is_digest = |end: &str| end.len() == 12 && end.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_query_id(name)
+        || name.starts_with("write_") && name.rsplit('_').next().is_some_and(is_digest)
+        || name.starts_with("replace ") && name.contains('/')
+}
+
+/// Whether a job's name has what may be the id of one query: a UUID, or a long number.
+pub(crate) fn has_id(name: &str) -> bool {
+    let longest = |fits: fn(&u8) -> bool| name.as_bytes().split(|byte| !fits(byte)).map(<[u8]>::len).max();
+    longest(u8::is_ascii_digit) >= Some(8)
+        || longest(|it| it.is_ascii_hexdigit() || b"-_".contains(it)) >= Some(32)
+}
+
 /// Whether a job's name has a query id of Trino's, such as `20261201_093000_00042_ab3de`.
-pub(crate) fn is_query_id(name: &str) -> bool {
+fn is_query_id(name: &str) -> bool {
     const FORM: &[u8] = b"99999999_999999_99999_aaaaa";
     let fits = |(&byte, &form): (&u8, &u8)| match form {
         b'9' => byte.is_ascii_digit(),

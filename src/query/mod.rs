@@ -20,6 +20,7 @@ pub use doctor::{Finding, FindingCode};
 pub use history::{Change, Diff, EdgeChange, EdgeDiff, EdgeRevision, JobChange, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};
 pub(crate) use runs::RunReader;
+pub(crate) use runs::events::{EventFilter, events};
 pub use runs::{
     Backfill, Evidence, EvidenceCode, RunPage, RunQuery, Silence, Status, Taint, Tainted, Trace, Traced,
     TracedWrite, Writes,

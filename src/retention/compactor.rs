@@ -8,7 +8,6 @@ use crate::Result;
 use crate::model::NodeId;
 use crate::query::{Cancel, Snapshot};
 use crate::storage::Horizons;
-use crate::storage::schema::FORMAT;
 use crate::store::Store;
 use crate::write::Writer;
 
@@ -42,7 +41,7 @@ impl Compactor<'_> {
         mut step: impl FnMut(&mut Self, &Snapshot, &mut Writer, Place) -> Result<Step<Place>>,
     ) -> Result<()> {
         // A step reads a snapshot, which would lack what an upgrade changes in the same transaction.
-        if !self.policy.dry_run && self.store.snapshot()?.head.format < FORMAT {
+        if !self.policy.dry_run && self.store.is_of_an_earlier_format()? {
             self.store.write()?.commit()?;
         }
         let mut next = Some(first);

@@ -8,9 +8,10 @@ use super::archive;
 use super::compactor::{Compactor, STEP, Step};
 use crate::Result;
 use crate::model::{EventType, Kind, NodeId, Time};
+use crate::naming::QUERIES_INTO;
 use crate::query::{RunReader, Snapshot};
 use crate::storage::Record;
-use crate::storage::schema::RunRow;
+use crate::storage::schema::{FactRow, RunRow};
 use crate::write::{Fate, Writer};
 
 /// An unfinished batch run that has been silent for this long is taken as dead.
@@ -46,7 +47,37 @@ impl Compactor<'_> {
         let latest = self.latest_writes()?;
         self.repeat(Place::start_of(0), |this, snapshot, writer, place| {
             this.seal_some(snapshot, writer, place, &latest)
+        })?;
+        if self.policy.dry_run {
+            return Ok(());
+        }
+        self.repeat(0, Self::rebase_queries)?;
+        self.repeat(FactRow::MIN, |_, _, writer, first| {
+            writer.remove_descriptions(first, STEP).map(|(count, next)| Step { changed: count > 0, next })
         })
+    }
+
+    /// Gives a base to the timelines that have the flows of one-off jobs, from the source with this index on.
+    fn rebase_queries(&mut self, snapshot: &Snapshot, writer: &mut Writer, from: u32) -> Result<Step<u32>> {
+        let mut reader = RunReader::new(snapshot)?;
+        let mut removed = 0;
+        for source in snapshot.graph.counts.ids(Kind::Source).skip(from as usize) {
+            if removed >= STEP {
+                return Ok(Step { changed: true, next: Some(source.index()) });
+            }
+            let name = snapshot.node(source)?;
+            let Some(table) = name.name().strip_prefix(QUERIES_INTO) else { continue };
+            let Some(table) = snapshot.dataset_named(table)? else { continue };
+            let mut time = self.horizons.earliest();
+            for job in reader.jobs(table, true)? {
+                let old =
+                    reader.rows.scan(RunRow { job, ..RunRow::MIN }, |row| row.job == job && row.first < time);
+                let old = old.collect::<Result<Vec<_>>>()?;
+                time = old.iter().find(|row| !row.sealed).map_or(time, |open| open.first);
+            }
+            removed += writer.rebase(source, time, WORTH_A_BASE)?;
+        }
+        Ok(Step { changed: removed > 0, next: None })
     }
 
     /// When each dataset was last written. Later commits can only make this keep too much.
@@ -57,7 +88,11 @@ impl Compactor<'_> {
             let mut reader = RunReader::new(&snapshot)?;
             let rows;
             (rows, next) = reader.rows.page(first, 5 * STEP)?;
-            for row in rows.iter().filter(|row| row.outcome == EventType::Complete) {
+            // A run that is dated ahead displaces no real write.
+            let now = Time::now();
+            for row in
+                rows.iter().filter(|row| row.outcome == EventType::Complete && !row.ended.is_ahead_of(now))
+            {
                 for dataset in reader.datasets(row, true)? {
                     latest
                         .entry(dataset)
@@ -89,7 +124,7 @@ impl Compactor<'_> {
             let mut rows = rows.take(step / REMOVAL + 1).collect::<Result<Vec<_>>>()?;
             place.run = if rows.len() > step / REMOVAL { rows.pop() } else { None };
             for row in &rows {
-                match self.fate(row, horizon, latest, &mut reader)? {
+                match self.fate(row, horizon, latest, &mut reader, writer)? {
                     None => place.open = place.open.min(row.first),
                     Some(Fate::Kept) if row.sealed => {}
                     Some(fate) => fates.push((*row, fate)),
@@ -126,6 +161,7 @@ impl Compactor<'_> {
         horizon: Time,
         latest: &HashMap<NodeId, Time>,
         reader: &mut RunReader<'_>,
+        writer: &mut Writer,
     ) -> Result<Option<Fate>> {
         self.done.runs_examined += 1;
         let is_dead = row.last < horizon - SILENCE && !reader.is_streaming(row)?;
@@ -138,7 +174,10 @@ impl Compactor<'_> {
         let (read, written) = (reader.datasets(row, false)?, reader.datasets(row, true)?);
         let is_held = self.held.contains(&row.job) || read.union(&written).any(|it| self.held.contains(it));
         let is_latest = |dataset| latest.get(dataset).is_none_or(|&time| time <= row.ended);
-        if is_held || row.outcome == EventType::Complete && written.iter().any(is_latest) {
+        if is_held
+            || row.outcome == EventType::Complete && written.iter().any(is_latest)
+            || writer.is_needed(row, horizon)?
+        {
             self.done.runs_kept += 1;
             return Ok(Some(Fate::Kept));
         }

@@ -19,7 +19,7 @@ use crate::facets::Profile;
 use crate::model::{make_set, sorted};
 use crate::query::FacetReader;
 use crate::storage::Record;
-use crate::storage::schema::{CLAIMS, Claim};
+use crate::storage::schema::{Basis, CLAIMS, Claim};
 use crate::{Cut, Direction, Kind, Node, NodeId, NodeSet, Run, RunState, Snapshot, Time, View};
 
 /// At how many of its last dots a name is tried as that of a parent and a child.
@@ -162,7 +162,8 @@ impl View<'_> {
         {
             let claim = claim?;
             ends.extend(
-                claim.interval().contains(at).then_some(direction.orient(claim.source, claim.target).1),
+                (claim.is_listed() && claim.basis != Basis::Hidden && claim.interval().contains(at))
+                    .then_some(direction.orient(claim.source, claim.target).1),
             );
         }
         ends.into_iter().filter(|id| id.kind() == Kind::Dataset).map(|id| pinned.resolve(id)).collect()

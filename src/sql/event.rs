@@ -15,7 +15,8 @@ struct InNamespace<'a>(&'a str, Dialect);
 
 impl Nodes for InNamespace<'_> {
     fn dataset(&self, table: &str) -> Option<Node> {
-        Some(Node::dataset(self.0, table)).filter(|it| it.as_ref().validate().is_ok())
+        let is_erased = table.to_ascii_lowercase().contains(Node::ERASED);
+        Some(Node::dataset(self.0, table)).filter(|it| !is_erased && it.as_ref().validate().is_ok())
     }
 
     fn column(&self, dataset: &Node, name: &str) -> String {

@@ -7,8 +7,8 @@ use crate::model::{CommitId, Direction, Kind, NodeId};
 use crate::storage::access::{Blobs, look_alike_keys, node_hash, read_names};
 use crate::storage::file::Txn;
 use crate::storage::schema::{
-    self, Basis, CLAIMS, COMMITS, Claim, CommitRow, Counts, EVENTS, Entry, EventRow, Head, LOOK_ALIKES,
-    MANIFESTS, MARKS, MEMBERS, NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, PAST_OBSERVATIONS,
+    self, Basis, CLAIMS, COMMITS, Claim, CommitRow, Counts, EVENTS, Entry, FACTS, Head, LOOK_ALIKES,
+    MANIFESTS, MARKS, NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, PAST_OBSERVATIONS,
     RELATIONS, RENAMES, Relation, Role, SETTINGS, Verb,
 };
 use crate::storage::tables::{Fingerprint, Record, ensure};
@@ -17,7 +17,7 @@ use crate::storage::tables::{Fingerprint, Record, ensure};
 pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
     let (records, counts) = (schema::read_all(txn)?, Counts::after(&head.commit));
     commits(txn, head)?;
-    names(txn, head.format, counts)?;
+    names(txn, counts)?;
     claims(txn, head, counts)?;
     relations(txn, counts)?;
     let mut uses = BTreeMap::new();
@@ -25,15 +25,19 @@ pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
     MARKS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.blob)))?;
     OBSERVATIONS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.facet)))?;
     PAST_OBSERVATIONS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.facet)))?;
-    MEMBERS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.edges)))?;
+    CLAIMS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.arrivals.blob())))?;
+    for row in FACTS.open(txn).all() {
+        let row = row?;
+        hold(row.body);
+        hold(row.arrivals.blob());
+    }
     RENAMES.open(txn).all().try_for_each(|row| row.map(|row| hold(row.inherited)))?;
     MANIFESTS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.plan)))?;
     OVERRIDES.open(txn).all().try_for_each(|row| row.map(|row| hold(row.note)))?;
     SETTINGS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.value)))?;
     schema::WAITING_RUNS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.parts)))?;
     for row in EVENTS.open(txn).all() {
-        let EventRow { edges, detail, run_detail, .. } = row?;
-        [edges, detail, run_detail].into_iter().for_each(&mut hold);
+        row?.blobs().into_iter().for_each(&mut hold);
     }
     Ok(records + Blobs::new(txn, head.last_blob).audit(uses)?)
 }
@@ -50,12 +54,10 @@ fn commits(txn: &Txn, head: &Head) -> Result<()> {
     ensure(last == Some(head.commit), "the head is not the last commit")
 }
 
-fn names(txn: &Txn, format: u32, counts: Counts) -> Result<()> {
-    if LOOK_ALIKES.is_in(format) {
-        let mut keys = Fingerprint::default();
-        look_alike_keys(txn, counts)?.iter().for_each(|key| keys.add(key));
-        ensure(keys == Fingerprint::of(&mut LOOK_ALIKES.open(txn))?, "the index of look-alikes is wrong")?;
-    }
+fn names(txn: &Txn, counts: Counts) -> Result<()> {
+    let mut alike = Fingerprint::default();
+    look_alike_keys(txn, counts)?.iter().for_each(|key| alike.add(key));
+    ensure(alike == Fingerprint::of(&mut LOOK_ALIKES.open(txn))?, "the index of look-alikes is wrong")?;
     let mut keys = Fingerprint::default();
     for block in Kind::ALL.into_iter().flat_map(|kind| counts.blocks_of(kind)) {
         let names = read_names(txn, block)?;
@@ -79,12 +81,12 @@ fn claims(txn: &Txn, head: &Head, counts: Counts) -> Result<()> {
             claim.basis != Basis::Derived || !last.same_edge(&claim) || last.end < claim.start
         });
         ensure(claim.start <= claim.end && apart, "the intervals of an edge are out of order")?;
-        if claim.start < claim.end {
+        if claim.is_listed() {
             Direction::BOTH
                 .into_iter()
                 .for_each(|way| lists[way as usize].add(&claim.entry(way, CommitId(0))));
         }
-        if matches!(claim.basis, Basis::Linked | Basis::Hidden) {
+        if matches!(claim.basis, Basis::Linked | Basis::Hidden) && claim.claimant.kind() == Kind::Source {
             by_hand.add(&Claim { claimant: NodeId(0), ..claim });
         }
         last = Some(claim);
@@ -127,7 +129,7 @@ fn relations(txn: &Txn, counts: Counts) -> Result<()> {
         let role = match row.role {
             Role::ListedAs => Role::Alias,
             Role::Alias => Role::ListedAs,
-            Role::Nested | Role::Guessed | Role::Respelled | Role::Fan => row.role,
+            Role::Nested | Role::Guessed | Role::Doubted | Role::Fan => row.role,
         };
         if row.stands() {
             rows.add(&Relation { added: CommitId(0), ..row });

@@ -6,6 +6,7 @@
 
 mod access;
 mod audit;
+mod blank;
 mod cache;
 mod engine;
 mod file;
@@ -16,12 +17,14 @@ mod scrub;
 mod shrink;
 mod tables;
 mod turns;
+mod upgrade;
 
 pub(crate) use access::{
-    BY_HAND, Blobs, Horizons, Ids, NameWriter, Relations, SCOPE, Settings, Span, likeness_hash,
-    look_alike_keys, read_policy,
+    BY_HAND, Blobs, Horizons, Ids, LONG, NameWriter, Relations, SCOPE, Settings, Span, likeness_hash,
+    long_name_hash, read_event, read_fact, read_policy,
 };
 pub(crate) use audit::audit_tables;
+pub(crate) use blank::Blank;
 pub(crate) use cache::{Asked, Cache, ClaimReader, ColumnHides, Cut, Graph, Hop, Pinned, STRIDE, merge};
 pub(crate) use engine::{Engine, WriteTxn};
 pub use file::Options;
@@ -31,5 +34,6 @@ pub(crate) use file::{
 };
 #[cfg(fuzzing)]
 pub use fuzz::fuzz_decoders;
-pub(crate) use scrub::{Renamed, has_secrets, scrub};
+pub(crate) use scrub::{Renamed, Secrets, has_secrets, rename_nodes, scrub, scrub_blobs};
 pub(crate) use tables::{Fingerprint, Record, Table, ensure};
+pub(crate) use upgrade::upgrade_tables;

@@ -1,52 +1,121 @@
-//! Takes secrets out of the names and blobs of a store in an earlier format, which kept them as they came.
+//! Takes something out of all names and blobs: the secrets that earlier formats kept, or a text that is erased.
 //!
-//! Each keeps its id, so no record that refers to one changes, and earlier commits lose the secrets too. Names that
-//! differed only in a secret become *twins*: several ids with one name.
+//! Each keeps its id, so no record that refers to one changes, and earlier commits lose it too. Names that differed
+//! only in it become *twins*: several ids with one name.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use crate::facets::SqlColumns;
 use crate::model::{Facet, Kind, Node, NodeId, NodeList, NodeRef, Order, Time, set_of};
-use crate::storage::access::{Blobs, Horizons, encode_names, look_alike_key, node_hash, read_names};
+use crate::storage::access::{Blobs, Horizons, encode_names, keys_of_name, node_hash, read_names};
 use crate::storage::file::Txn;
 use crate::storage::schema::{
-    BLOB_IDS, Blob, BlobKey, Counts, Detail, Head, LOOK_ALIKES, NAME_INDEX, NameKey, Reason, StoredFacet,
-    StoredNaming, StoredPolicy,
+    ArrivalList, Blob, BlobId, BlobKey, Counts, Detail, Head, LOOK_ALIKES, NAME_INDEX, NameKey, Reason,
+    RunDetail, RunParts, StoredFacet, StoredNaming, StoredPolicy,
 };
 use crate::storage::tables::Record;
 use crate::{Result, secrets};
 
-/// What an upgrade did to names.
+/// What becomes of each kind of stored text.
+pub(crate) trait Cleaner {
+    fn name<'a>(&self, text: &'a str) -> Cow<'a, str>;
+    /// A column, or a run id.
+    fn word<'a>(&self, text: &'a str) -> Cow<'a, str>;
+    /// The name of a facet, or a key in one.
+    fn key<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        text.into()
+    }
+    fn prose<'a>(&self, text: &'a str) -> Cow<'a, str>;
+    fn rules<'a>(&self, toml: &'a str) -> Cow<'a, str>;
+    fn facet<'a>(&self, name: &str, json: &'a str) -> Cow<'a, str>;
+}
+
+pub(crate) struct Secrets;
+
+impl Cleaner for Secrets {
+    fn name<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        secrets::name(text)
+    }
+
+    fn word<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        text.into()
+    }
+
+    fn prose<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        secrets::prose(text)
+    }
+
+    fn rules<'a>(&self, toml: &'a str) -> Cow<'a, str> {
+        secrets::rules(toml)
+    }
+
+    fn facet<'a>(&self, name: &str, json: &'a str) -> Cow<'a, str> {
+        let clean = secrets::facet(name, json);
+        if name == SqlColumns::NAME {
+            without_quoted_strings(&clean).map_or(clean, Cow::Owned)
+        } else {
+            clean
+        }
+    }
+}
+
+/// What a scrub did.
 #[derive(Default)]
 pub(crate) struct Renamed {
     pub nodes: Vec<NodeId>,
     /// The ids of each name that has several, in order.
     pub twins: BTreeSet<Vec<NodeId>>,
+    /// How many blobs it changed.
+    pub blobs: u64,
 }
 
-/// Whether [`scrub`] would change anything.
+/// Whether a [`scrub`] of secrets would change anything.
 pub(crate) fn has_secrets(txn: &Txn, head: &Head) -> Result<bool> {
     let mut blobs = Blobs::new(txn, head.last_blob);
-    for key in BLOB_IDS.open(txn).all() {
-        if cleaned_blob(&mut blobs, key?)?.is_some() {
+    for key in blobs.keys()? {
+        if cleaned_blob(&mut blobs, key, &Secrets)?.is_some() {
             return Ok(true);
         }
     }
     for block in name_blocks(head) {
-        if read_names(txn, block)?.iter().any(|name| cleaned_name(name).is_some()) {
+        if read_names(txn, block)?.iter().any(|name| cleaned_name(name, &Secrets).is_some()) {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-pub(crate) fn scrub(txn: &Txn, head: &Head, blobs: &mut Blobs) -> Result<Renamed> {
-    for key in BLOB_IDS.open(txn).all().collect::<Result<Vec<_>>>()? {
-        if let Some((digest, body)) = cleaned_blob(blobs, key)? {
+pub(crate) fn scrub(txn: &Txn, head: &Head, cleaner: &dyn Cleaner) -> Result<Renamed> {
+    let blobs = scrub_blobs(txn, head, cleaner, &|_| true)?;
+    Ok(Renamed { blobs, ..rename_nodes(txn, head, &|_, old| cleaned_name(old, cleaner))? })
+}
+
+/// Cleans the blobs that are `chosen`, and says how many changed.
+pub(crate) fn scrub_blobs(
+    txn: &Txn,
+    head: &Head,
+    cleaner: &dyn Cleaner,
+    chosen: &dyn Fn(BlobId) -> bool,
+) -> Result<u64> {
+    let mut blobs = Blobs::new(txn, head.last_blob);
+    let mut count = 0;
+    for key in blobs.keys()?.into_iter().filter(|key| chosen(key.id)) {
+        if let Some((digest, body)) = cleaned_blob(&mut blobs, key, cleaner)? {
             blobs.rewrite(key, digest, &body)?;
+            count += 1;
         }
     }
+    blobs.flush().map(|()| count)
+}
+
+/// Gives each node the name that `new_name` has for it, if any.
+pub(crate) fn rename_nodes(
+    txn: &Txn,
+    head: &Head,
+    new_name: &dyn Fn(NodeId, NodeRef<'_>) -> Option<Node>,
+) -> Result<Renamed> {
     let mut renamed = Renamed::default();
     let mut old_keys = Vec::new();
     let mut new_keys = Vec::new();
@@ -56,7 +125,7 @@ pub(crate) fn scrub(txn: &Txn, head: &Head, blobs: &mut Blobs) -> Result<Renamed
         let mut names = NodeList::default();
         let count = renamed.nodes.len();
         for (old, node) in read_names(txn, block)?.iter().zip(NodeId::in_block(block)) {
-            let Some(new) = cleaned_name(old) else {
+            let Some(new) = new_name(node, old) else {
                 names.push(old);
                 continue;
             };
@@ -64,9 +133,9 @@ pub(crate) fn scrub(txn: &Txn, head: &Head, blobs: &mut Blobs) -> Result<Renamed
             renamed.nodes.push(node);
             old_keys.push(NameKey { hash: node_hash(old), node });
             new_keys.push(NameKey { hash: node_hash(new.as_ref()), node });
-            look_alikes.remove_all(look_alike_key(old, node).into_iter().collect())?;
-            look_alikes.extend(look_alike_key(new.as_ref(), node).into_iter().collect(), |_| ())?;
-            if old.kind == Kind::Job {
+            look_alikes.remove_all(keys_of_name(old, node))?;
+            look_alikes.extend(keys_of_name(new.as_ref(), node), |_| ())?;
+            if old.kind == Kind::Job && !new.namespace().is_empty() {
                 namespaces.insert((old.namespace.to_owned(), new.namespace().to_owned()));
             }
         }
@@ -93,10 +162,11 @@ fn name_blocks(head: &Head) -> impl Iterator<Item = u32> {
     Kind::ALL.into_iter().flat_map(move |kind| counts.blocks_of(kind))
 }
 
-fn cleaned_name(old: NodeRef<'_>) -> Option<Node> {
-    let namespace = secrets::name(old.namespace);
-    let name = secrets::name(old.name);
-    let new = NodeRef { namespace: &namespace, name: &name, ..old };
+fn cleaned_name(old: NodeRef<'_>, cleaner: &dyn Cleaner) -> Option<Node> {
+    let namespace = cleaner.name(old.namespace);
+    let name = cleaner.name(old.name);
+    let column = cleaner.word(old.column);
+    let new = NodeRef { namespace: &namespace, name: &name, column: &column, ..old };
     (new != old).then(|| new.to_node())
 }
 
@@ -113,19 +183,47 @@ fn twins_among(txn: &Txn, keys: Vec<NameKey>) -> Result<Vec<Vec<NodeId>>> {
     Ok(twins.map(|same| same.iter().map(|it| it.1).collect()).collect())
 }
 
-/// The digest and the body that a blob has without secrets, if it has any.
-fn cleaned_blob(blobs: &mut Blobs, key: BlobKey) -> Result<Option<(u128, Vec<u8>)>> {
+/// Cleans some texts, and says whether any changed.
+fn clean_all<'a>(
+    texts: impl IntoIterator<Item = &'a mut String>,
+    clean: &dyn Fn(&str) -> Cow<'_, str>,
+) -> bool {
+    let mut changed = false;
+    for text in texts {
+        let cleaned = clean(text);
+        if cleaned != **text {
+            *text = cleaned.into_owned();
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// The digest and the body that a blob has once it is cleaned, if that changes it.
+fn cleaned_blob(blobs: &mut Blobs, key: BlobKey, cleaner: &dyn Cleaner) -> Result<Option<(u128, Vec<u8>)>> {
     let body = blobs.body(key.id)?;
     if let Some(mut detail) = Blobs::as_kind::<Detail>(key, &body)? {
-        let mut changed = secrets::clean(&mut detail.producer, secrets::prose);
-        for suffix in &mut detail.suffixes {
-            changed |= secrets::clean(suffix, secrets::name);
-        }
+        let tested = detail.more.tested.iter_mut().flat_map(|it| [&mut it.namespace, &mut it.name]);
+        let changed = clean_all([&mut detail.producer], &|it| cleaner.prose(it))
+            | clean_all(detail.more.suffixes.iter_mut().chain(tested), &|it| cleaner.name(it));
         encoded_if(changed, &detail)
+    } else if let Some(mut detail) = Blobs::as_kind::<RunDetail>(key, &body)? {
+        encoded_if(clean_all(&mut detail.id, &|it| cleaner.word(it)), &detail)
     } else if let Some(mut note) = Blobs::as_kind::<Reason>(key, &body)? {
-        encoded_if(secrets::clean(&mut note.0, secrets::prose), &note)
+        encoded_if(clean_all([&mut note.0], &|it| cleaner.prose(it)), &note)
     } else if let Some(mut rules) = Blobs::as_kind::<StoredNaming>(key, &body)? {
-        encoded_if(secrets::clean(&mut rules.0, secrets::rules), &rules)
+        encoded_if(clean_all([&mut rules.0], &|it| cleaner.rules(it)), &rules)
+    } else if let Some(mut list) = Blobs::as_kind::<ArrivalList>(key, &body)? {
+        encoded_if(clean_all(list.0.iter_mut().flat_map(|it| &mut it.source), &|it| cleaner.name(it)), &list)
+    } else if let Some(old) = Blobs::as_kind::<RunParts>(key, &body)? {
+        let name = |it: &(String, String)| (cleaner.name(&it.0).into(), cleaner.name(&it.1).into());
+        let new = RunParts {
+            job: old.job.as_ref().map(name),
+            inputs: set_of(old.inputs.iter().map(name)),
+            outputs: set_of(old.outputs.iter().map(name)),
+            events: old.events.clone(),
+        };
+        encoded_if(new != old, &new)
     } else if let Some(stored) = Blobs::as_kind::<StoredPolicy>(key, &body)? {
         let old = stored.policy();
         let mut new = old.clone();
@@ -135,30 +233,24 @@ fn cleaned_blob(blobs: &mut Blobs, key: BlobKey) -> Result<Option<(u128, Vec<u8>
         rules.order_by_key(|(_, keep)| Reverse(keep.horizon(now)));
         new.namespaces.clear();
         new.namespaces
-            .extend(rules.into_iter().map(|(name, keep)| (secrets::name(name).into(), keep.clone())));
+            .extend(rules.into_iter().map(|(name, keep)| (cleaner.name(name).into(), keep.clone())));
         encoded_if(new != old, &StoredPolicy::from(&new))
     } else {
-        cleaned_facet(key, &body)
+        cleaned_facet(key, &body, cleaner)
     }
 }
 
 /// A facet's digest is of its text, and not of its body.
-fn cleaned_facet(key: BlobKey, body: &[u8]) -> Result<Option<(u128, Vec<u8>)>> {
+fn cleaned_facet(key: BlobKey, body: &[u8], cleaner: &dyn Cleaner) -> Result<Option<(u128, Vec<u8>)>> {
     let Ok((name, json)) = postcard::from_bytes::<(&str, &str)>(body) else { return Ok(None) };
     if Facet::digest_of(name, json) != key.digest {
         return Ok(None);
     }
-    let mut clean = secrets::facet(name, json);
-    if name == SqlColumns::NAME
-        && let Some(json) = without_quoted_strings(&clean)
-    {
-        clean = json.into();
-    }
-    if clean == json {
+    let clean = StoredFacet { name: cleaner.key(name).into(), json: cleaner.facet(name, json).into() };
+    if clean.name == name && clean.json == json {
         return Ok(None);
     }
-    let (_, body) = Blobs::digested(&StoredFacet { name: name.into(), json: clean.to_string() })?;
-    Ok(Some((Facet::digest_of(name, &clean), body)))
+    Ok(Some((Facet::digest_of(&clean.name, &clean.json), Blobs::digested(&clean)?.1)))
 }
 
 /// A doubt about SQL may quote the string at which parsing stopped, with nothing to tell whether that was a password.

@@ -16,7 +16,7 @@ use std::time::Instant;
 
 use super::engine::{Engine, check_place};
 use super::file::{OpenFile, Options, Txn, Writing, copy_rights, private_file, sync_folder_of};
-use super::schema::{FileState, Head};
+use super::schema::{FORMAT, FileState, Head};
 use crate::{Error, ErrorKind, Result};
 
 /// A file may be this many times its records. It grows by doubling, and a large commit can rewrite most of it.
@@ -67,7 +67,7 @@ impl Engine {
     /// their last weight.
     pub(super) fn shrink_if_bloated(&self, writing: Writing, head: Head) -> Result<Writing> {
         let bytes = self.file_bytes();
-        if !is_bloated(bytes, head.file.weight) || head.format < 2 || self.options.exclusive {
+        if !is_bloated(bytes, head.file.weight) || head.format < FORMAT || self.options.exclusive {
             return Ok(writing);
         }
         let weight = writing.txn.weigh()?;
@@ -88,7 +88,8 @@ impl Engine {
         self.check_pages()?;
         for _ in 0..TRIES {
             let (writing, head) = self.begin(Instant::now())?;
-            if head.format < 2 || self.is_at_path(&self.file.read()) != Some(true) || !has_one_name(path) {
+            if head.format < FORMAT || self.is_at_path(&self.file.read()) != Some(true) || !has_one_name(path)
+            {
                 break;
             } else if head.file.moving {
                 let mut name = OsString::from(".lineagedb-shrink-");

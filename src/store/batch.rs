@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::handle::Store;
-use super::upgrade::reread;
 use crate::model::{Commit, Edge, Event, Interval, Kind, Manifest, NodeRef, Override, RetentionPolicy, Time};
 use crate::query::Snapshot;
 use crate::storage::Graph;
@@ -28,12 +27,17 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub(super) fn begin(store: Store, rereads: bool) -> Result<Self> {
-        let mut writer = Writer::begin(&store.engine, store.supplier.clone())?;
-        if writer.needs_rereading && rereads {
-            writer = reread(writer, &store.stored()?)?;
+    /// In a store of an earlier format, today's rules apply first, in a commit of their own, if it `upgrades`.
+    pub(super) fn begin(store: Store, upgrades: bool) -> Result<Self> {
+        let writer = Writer::begin(&store.engine, store.supplier.clone())?;
+        let upgrades = upgrades && writer.has_old_rules();
+        let mut batch = Self { writer: Ok(writer), stated: BTreeMap::new(), preview: None, store };
+        if upgrades {
+            batch.with_writer(Writer::apply_todays_rules)?;
+            batch.read_scripts()?;
+            batch.with_writer(Writer::next_commit)?;
         }
-        Ok(Self { writer: Ok(writer), stated: BTreeMap::new(), preview: None, store })
+        Ok(batch)
     }
 
     pub(crate) fn with_writer<T>(&mut self, action: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
@@ -137,7 +141,9 @@ impl Batch {
         let namespace = namespace.map(secrets::name);
         project.map_or(Ok(Vec::new()), |project| {
             self.with_writer(|writer| {
-                writer.make_scripts_stale().and_then(|()| writer.unload(project, at, namespace.as_deref()))
+                writer
+                    .make_scripts_stale()
+                    .and_then(|()| writer.unload_manifests(project, at, namespace.as_deref()))
             })?
         })
     }
@@ -196,10 +202,18 @@ impl Batch {
         })
     }
 
-    /// How many of its events and declarations changed nothing, because they are dated before a
-    /// [horizon](crate::Retention).
+    /// How many of its events and declarations are not kept, because they are dated before a
+    /// [horizon](crate::Retention). Such an event still adds the edges that are new.
     pub fn expired(&self) -> u64 {
         self.writer.as_ref().map_or(0, |writer| writer.expired)
+    }
+
+    /// Says what the facts from now on are loaded as, so that they can be taken back together.
+    pub(crate) fn set_source(&mut self, source: Option<&str>) -> Result<()> {
+        self.with_writer(|writer| {
+            writer.set_source(source);
+            Ok(())
+        })
     }
 
     /// Whether another writer waits for this batch to end.
@@ -271,7 +285,7 @@ impl Store {
         Batch::begin(self.clone(), true)
     }
 
-    /// A batch that must not be committed, and in which a store of format 1 is as its snapshots show it.
+    /// A batch in which a store of an earlier format is as its snapshots show it.
     pub(crate) fn rehearse(&self) -> Result<Batch> {
         Batch::begin(self.clone(), false)
     }

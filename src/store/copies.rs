@@ -8,7 +8,7 @@ use crate::Result;
 use crate::model::CommitId;
 use crate::query::Snapshot;
 use crate::storage::schema::Head;
-use crate::storage::{Engine, has_secrets};
+use crate::storage::{Engine, has_secrets, upgrade_tables};
 
 /// A copy to try things on, so that no writer of the store waits for them.
 pub(crate) fn temporary_copy(snapshot: &Snapshot) -> Result<Store> {
@@ -27,30 +27,32 @@ pub(crate) fn with_journaled<T>(snapshot: &Snapshot, ask: impl FnOnce(&Snapshot)
     }
 }
 
-/// What answers for a store of an earlier format that has secrets, until a writer upgrades it.
+/// What answers for a store of an earlier format until a writer upgrades it: a copy with the tables of this one.
 #[derive(Default)]
-pub(super) struct StandIn(Mutex<Option<(CommitId, Option<Store>)>>);
+pub(super) struct StandIn(Mutex<Option<(CommitId, Store)>>);
 
 impl StandIn {
-    /// `stored` itself, or else the same of a copy that is upgraded.
     pub fn for_snapshot(&self, stored: Snapshot) -> Result<Snapshot> {
         let commit = stored.head.commit.id;
         let mut known = self.0.lock();
         let (_, copy) = match known.take().filter(|(copied, _)| *copied == commit) {
             Some(same) => known.insert(same),
-            None => known.insert((commit, upgraded_copy(&stored)?)),
+            None => known.insert((commit, readable_copy(&stored)?)),
         };
-        let Some(copy) = copy else { return Ok(stored) };
         let Snapshot { head, graph, .. } = copy.snapshot()?;
         Ok(Snapshot::new(Head { file: stored.head.file, ..head }, graph, stored.engine))
     }
 }
 
-fn upgraded_copy(stored: &Snapshot) -> Result<Option<Store>> {
-    if !has_secrets(&stored.graph.txn, &stored.head)? {
-        return Ok(None);
-    }
+fn readable_copy(stored: &Snapshot) -> Result<Store> {
     let copy = temporary_copy(stored)?;
-    copy.write()?.commit()?;
-    Ok(Some(copy))
+    if has_secrets(&stored.graph.txn, &stored.head)? {
+        // Names that become one take a commit.
+        copy.rehearse()?.commit()?;
+    } else {
+        let writing = copy.engine.write()?;
+        upgrade_tables(writing.txn(), stored.head)?;
+        writing.commit()?;
+    }
+    Ok(copy)
 }

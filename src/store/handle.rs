@@ -12,6 +12,7 @@ use super::queue::Group;
 use crate::Result;
 use crate::query::Snapshot;
 use crate::sql::Supplier;
+use crate::storage::schema::FORMAT;
 use crate::storage::{Cache, Engine, Options};
 
 /// An open store. It is `Send + Sync`, and clones share the file and its cache.
@@ -80,7 +81,7 @@ impl Store {
     /// wait for a writer.
     pub fn snapshot(&self) -> Result<Snapshot> {
         let stored = self.stored()?;
-        if stored.head.may_have_secrets() { self.stand_in.for_snapshot(stored) } else { Ok(stored) }
+        if stored.head.format < FORMAT { self.stand_in.for_snapshot(stored) } else { Ok(stored) }
     }
 
     /// What the file has, whatever its format.

@@ -16,7 +16,6 @@ use super::screen::Screen;
 use crate::formats::parse_event;
 use crate::model::Event;
 use crate::query::Snapshot;
-use crate::storage::schema::FORMAT;
 use crate::storage::{Access, JournalFile, Place, Rest};
 use crate::{Error, Result};
 
@@ -111,7 +110,7 @@ impl Store {
         let file =
             self.engine.journal.clone().ok_or_else(|| Error::invalid("a store in memory has no journal"))?;
         // An earlier release might ignore the journal, and must not open the store from now on.
-        if self.engine.options.read_only || self.engine.read()?.1.format < FORMAT {
+        if self.engine.options.read_only || self.is_of_an_earlier_format()? {
             self.write()?.commit()?;
         }
         file.create()?;

@@ -2,6 +2,7 @@
 
 mod batch;
 mod copies;
+mod erasure;
 #[cfg(test)]
 mod faults;
 mod group;
@@ -9,7 +10,6 @@ mod handle;
 mod journal;
 mod naming;
 mod queue;
-mod run_pages;
 mod safety;
 mod screen;
 mod scripts;

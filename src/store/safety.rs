@@ -6,7 +6,8 @@ use super::handle::Store;
 use super::journal;
 use crate::model::Commit;
 use crate::query::Snapshot;
-use crate::storage::{Engine, Options, audit_tables, folder_of, protect_like, sync_folder_of};
+use crate::storage::schema::FORMAT;
+use crate::storage::{Engine, Options, audit_tables, folder_of, has_secrets, protect_like, sync_folder_of};
 use crate::write::audit_derived;
 use crate::{Error, Result};
 
@@ -51,8 +52,11 @@ impl Store {
         let partial = tempfile::Builder::new().prefix(".lineagedb-backup").tempfile_in(folder_of(path));
         let (file, partial) = partial.map_err(fail)?.into_parts();
         // Read first, so that what leaves the journal meanwhile is in the snapshot.
-        let waiting = journal::journaled(&self.snapshot()?)?;
-        let snapshot = self.snapshot()?;
+        let waiting = journal::journaled(&self.stored()?)?;
+        let mut snapshot = self.stored()?;
+        if snapshot.head.format < FORMAT && has_secrets(&snapshot.graph.txn, &snapshot.head)? {
+            snapshot = self.snapshot()?;
+        }
         let mut copy = Self::new(Engine::copy(&snapshot.graph.txn, &partial)?);
         if let Some(waiting) = waiting {
             copy.take_in(&snapshot, &waiting)?;
@@ -97,7 +101,13 @@ impl Store {
 /// All of [`Store::verify`] but the file's own pages.
 pub(crate) fn verify(snapshot: &Snapshot) -> Result<Verified> {
     journal::journaled(snapshot)?;
+    if snapshot.head.derived_as < FORMAT {
+        // Only today's rules can be checked, so those are applied to a copy.
+        let copy = snapshot.temporary_copy()?;
+        copy.write()?.commit()?;
+        return Ok(Verified { commit: snapshot.commit(), ..verify(&copy.stored()?)? });
+    }
     let records = audit_tables(&snapshot.graph.txn, &snapshot.head)?;
-    audit_derived(&snapshot.graph.txn, &snapshot.head)
+    audit_derived(&snapshot.graph.txn, &snapshot.head, snapshot.naming()?)
         .map(|()| Verified { commit: snapshot.commit(), records })
 }

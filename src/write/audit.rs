@@ -1,17 +1,20 @@
 //! Works everything out again from the stored facts, and compares it with what is stored.
 
+use std::sync::Arc;
+
 use crate::model::{Interval, NodeId, Time, TimeSet, make_set};
 use crate::storage::schema::{
-    Action, Basis, CLAIMS, Checkpoint, Claim, EventEdges, Head, Link, MARKS, Mark, RunRow, USES, Use,
+    Action, Basis, CLAIMS, Checkpoint, Child, Claim, EdgeSet, Head, Link, MARKS, Mark, RUNS, Use,
 };
 use crate::storage::{Blobs, Fingerprint, Record, Table, Txn, ensure};
-use crate::write::derive::{Runs, Sweep};
-use crate::{Error, Result};
+use crate::write::Writer;
+use crate::write::derive::Sweep;
+use crate::{Naming, Result};
 
-pub(crate) fn audit_derived(txn: &Txn, head: &Head) -> Result<()> {
+pub(crate) fn audit_derived(txn: &Txn, head: &Head, naming: &Naming) -> Result<()> {
     let (mut blobs, mut marks, mut claims) =
         (Blobs::new(txn, head.last_blob), MARKS.open(txn), CLAIMS.open(txn));
-    runs(txn, head, &mut marks, &mut blobs)?;
+    runs(&mut Writer::on(txn, *head, naming.clone(), Arc::default())?, &mut marks)?;
     let mut from = NodeId(0);
     loop {
         let with_marks =
@@ -23,9 +26,7 @@ pub(crate) fn audit_derived(txn: &Txn, head: &Head) -> Result<()> {
         let stored = claims.scan(Claim { claimant, ..Claim::MIN }, |claim| claim.claimant == claimant);
         let stored =
             stored.filter(|claim| claim.as_ref().map_or(true, |claim| claim.basis == Basis::Derived));
-        let claim = |(Link { source, target, label, .. }, Interval { start, end })| {
-            Ok(Claim { claimant, source, target, label, basis: Basis::Derived, start, end })
-        };
+        let claim = |(link, interval)| Ok(Claim::new(claimant, link, Basis::Derived, interval));
         let known = Interval::since(base.max(head.forgotten));
         let same = within(known, stored)? == within(known, implied.into_iter().map(claim))?;
         ensure(same, "an edge is not what the stored facts imply")?;
@@ -56,74 +57,72 @@ fn sweep(
         if mark.is_base() {
             (base, sweep) = (mark.time, Sweep::new(mark.time, &*blobs.get(mark.blob)?));
         } else if mark.action == Action::Checkpoint {
-            ensure(*blobs.get::<Checkpoint>(mark.blob)? == sweep.checkpoint(), "a checkpoint is wrong")?;
+            ensure(sweep.is_at(&*blobs.get(mark.blob)?), "a checkpoint is wrong")?;
         }
         sweep.take(&mark, blobs)?;
     }
     Ok((base, sweep.finish(Time::MAX)))
 }
 
-fn runs(txn: &Txn, head: &Head, marks: &mut Table<Mark>, blobs: &mut Blobs) -> Result<()> {
-    let (Runs { mut rows, mut ids, mut events, .. }, mut uses) = (Runs::new(txn), USES.open(txn));
-    let (mut runs, mut has_all_marks) = (Runs::new(txn), head.compacted == Time::MIN);
-    let (mut keys, mut all_events, mut all_marks, mut count) =
-        <(Fingerprint, Fingerprint, Fingerprint, u64)>::default();
-    for run in rows.all() {
+fn runs(writer: &mut Writer, marks: &mut Table<Mark>) -> Result<()> {
+    let head = writer.head;
+    let [mut keys, mut all_events, mut children, mut all_marks] = [Fingerprint::default(); 4];
+    let mut count = 0;
+    let mut known = Default::default();
+    for run in RUNS.open(writer.txn()).all() {
         let run = run?;
-        let mut again = RunRow {
-            first: Time::MAX,
-            last: Time::MIN,
-            ended: Time::MIN,
-            outcome: RunRow::MIN.outcome,
-            ..run
-        };
-        let of_run = events.of_run(run.number)?;
-        for &event in &of_run {
-            again.first = again.first.min(event.time);
-            again.take(&event);
-            all_events.add(&event);
-        }
-        if head.format >= 2 {
-            again.keep_failure(&of_run);
-        }
-        ensure(again == run, "a run is not what its events add up to")?;
+        let events = writer.runs.events.of_run(run.number)?;
+        events.iter().for_each(|event| all_events.add(event));
+        ensure(run.with(&events) == run, "a run is not what its events add up to")?;
         keys.add(&run.key());
         count += 1;
-        let event_edges = events.event_edges(run.number)?;
-        for &(_, edges) in &event_edges {
-            let edges = blobs.get::<EventEdges>(edges)?;
-            for (dataset, writes) in edges.datasets() {
-                let row = Use { dataset, writes, job: run.job };
-                ensure(
-                    uses.first(row, |it| *it == row)?.is_some(),
-                    "a dataset does not list a job that read or wrote it",
-                )?;
-            }
+        for parent in writer.runs.parents(run.number, &mut writer.blobs)? {
+            children.add(&Child::of(parent, &run));
         }
-        // The marks of a sealed run may have gone into a base, and format 1 read a `lineage` facet otherwise.
-        let is_of_old_rule = head.format < 2 && runs.whole(run.number, blobs)?.explicit;
-        has_all_marks &= !is_of_old_rule;
-        if !run.sealed && !is_of_old_rule {
-            let id_of = |blobs: &mut Blobs, edge_set: &_| {
-                blobs.id_of(edge_set)?.ok_or_else(|| Error::damaged("an edge set is missing"))
-            };
-            let mut made = runs.marks(&run, blobs, id_of)?;
-            make_set(&mut made);
-            for mark in made {
-                // Forgetting puts a base on the timeline of one-off queries, whether or not their runs are sealed.
-                let is_forgotten = mark.claimant != run.job && mark.time < head.forgotten;
-                has_all_marks &= !is_forgotten;
-                ensure(
-                    is_forgotten || marks.first(mark, |it| *it == mark)?.is_some(),
-                    "a run has left no mark on its job",
-                )?;
-                all_marks.add(&mark);
-            }
+        for (dataset, writes) in writer.runs.whole(run.number, &mut writer.blobs)?.datasets() {
+            let row = Use { dataset, writes, job: run.job };
+            let is_listed = writer.runs.uses.first(row, |it| *it == row)?.is_some();
+            ensure(is_listed, "a dataset does not list a job that read or wrote it")?;
         }
+        if run.sealed {
+            continue;
+        }
+        // Compaction may have removed other runs that the marks of a job with flows rest on.
+        let is_exact = head.compacted == Time::MIN || writer.runs.habit(run.job)?.is_none();
+        let mut made = Vec::new();
+        for (mark, set) in writer.steps_so_far(&run, &mut known)? {
+            let found = find_mark(mark, &set, marks, &mut writer.blobs)?;
+            let is_folded = writer.timelines.base_after(mark.claimant, mark.time)?.is_some();
+            ensure(found.is_some() || is_folded || !is_exact, "a run has left no mark on its job")?;
+            made.extend(found);
+        }
+        make_set(&mut made);
+        made.iter().for_each(|mark| all_marks.add(mark));
     }
-    ensure(count == head.commit.runs && keys == Fingerprint::of(&mut ids)?, "the index of runs is wrong")?;
-    ensure(all_events == Fingerprint::of(&mut events)?, "an event belongs to no run")?;
+    let runs = &mut writer.runs;
+    ensure(
+        count == head.commit.runs && keys == Fingerprint::of(&mut runs.ids)?,
+        "the index of runs is wrong",
+    )?;
+    ensure(children == Fingerprint::of(&mut runs.children)?, "the index of parent runs is wrong")?;
+    ensure(all_events == Fingerprint::of(&mut runs.events)?, "an event belongs to no run")?;
     let of_runs =
         Fingerprint::of_some(marks, |mark| (1..=head.last_run).contains(&mark.run).then_some(mark))?;
-    ensure(!has_all_marks || all_marks == of_runs, "a mark belongs to no run")
+    ensure(head.compacted > Time::MIN || all_marks == of_runs, "a mark belongs to no run")
+}
+
+/// The stored mark that is `wanted` with this edge set.
+fn find_mark(
+    wanted: Mark,
+    set: &EdgeSet,
+    marks: &mut Table<Mark>,
+    blobs: &mut Blobs,
+) -> Result<Option<Mark>> {
+    for blob in blobs.ids_of(set)? {
+        let mark = Mark { blob, ..wanted };
+        if marks.first(mark, |it| *it == mark)?.is_some() {
+            return Ok(Some(mark));
+        }
+    }
+    Ok(None)
 }

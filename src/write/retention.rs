@@ -6,11 +6,11 @@ use super::writer::Writer;
 use crate::Result;
 use crate::model::{CommitId, Direction, EventType, Kind, NodeId, RetentionPolicy, Time};
 use crate::storage::schema::{
-    self, BlobId, COMMITS, Claim, HOLDS, Hold, OBSERVATIONS, Observation, PAST_OBSERVATIONS, PastEntry,
-    RunRow, SUMMARIES, Setting, StoredArchive, StoredPolicy, SummaryRow, TOUCHES,
+    self, BlobId, COMMITS, Child, Claim, FactKind, FactRow, HOLDS, Hold, OBSERVATIONS, Observation,
+    PAST_OBSERVATIONS, PastEntry, RunRow, Setting, StoredArchive, StoredPolicy, SummaryRow, TOUCHES,
 };
 use crate::storage::{Horizons, Record, Settings, Table, read_policy};
-use crate::write::derive::{Renames, Runs, Siblings};
+use crate::write::derive::Renames;
 
 /// What becomes of a run that is sealed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Writer {
         let (txn, old) = (self.txn().clone(), self.head);
         horizons.advance(&txn, &mut self.head)?;
         if let Some((time, commit)) = forget {
-            self.renames(&mut Runs::new(&txn)).prepare_to_forget(time)?;
+            Renames::new(self).prepare_to_forget(time)?;
             (self.head.forgotten, self.head.first_commit) =
                 (old.forgotten.max(time), old.first_commit.max(commit));
         }
@@ -73,51 +73,93 @@ impl Writer {
         Settings::new(&self.txn().clone(), &mut self.blobs)
     }
 
-    fn renames<'a>(&'a mut self, runs: &'a mut Runs) -> Renames<'a> {
-        let (txn, times) = (self.txn().clone(), [self.head.compacted, self.head.forgotten]);
-        Renames::new(&txn, times, runs, &mut self.blobs, &mut self.timelines, &mut self.claims)
-    }
-
     /// Closes runs to further events. Their marks stay.
     pub fn seal(&mut self, fates: &[(RunRow, Fate)]) -> Result<()> {
-        self.catch_up(fates.iter().map(|(run, _)| run.job))?;
-        let (mut runs, mut summaries) = (Runs::new(self.txn()), SUMMARIES.open(self.txn()));
+        self.flush_tails(fates.iter().map(|(run, _)| run.job))?;
         let mut children = Vec::new();
         for &(run, fate) in fates {
-            runs.rows.remove(&run)?;
+            self.runs.rows.remove(&run)?;
             let Fate::Removed { rows, pinned } = fate else {
                 let sealed = RunRow { sealed: true, ..run };
-                runs.rows.insert(sealed)?;
-                runs.ids.insert(sealed.key())?;
+                self.runs.rows.insert(sealed)?;
+                self.runs.ids.insert(sealed.key())?;
                 continue;
             };
-            children.extend(runs.remove_events(&run, &mut self.blobs)?);
-            fold(&mut summaries, &run, rows, pinned)?;
+            let parents = self.runs.parents(run.number, &mut self.blobs)?;
+            children.extend(parents.into_iter().map(|parent| Child::of(parent, &run)));
+            self.runs.remove_events(&run, &mut self.blobs)?;
+            fold(&mut self.runs.summaries, &run, rows, pinned)?;
             self.head.commit.runs -= 1;
         }
-        runs.ids.remove_all(fates.iter().map(|(run, _)| run.key()).collect())?;
-        runs.children.remove_all(children)?;
-        let (txn, horizon) = (self.txn().clone(), self.horizons.earliest());
-        Siblings::new(&txn, self.head.compacted, &mut runs, &mut self.blobs, &mut self.timelines)
-            .seal(fates.iter().map(|(run, _)| run.key()), horizon)?;
-        self.renames(&mut runs).seal(horizon)?;
-        runs.flush()?;
-        summaries.flush()
+        self.runs.ids.remove_all(fates.iter().map(|(run, _)| run.key()).collect())?;
+        self.runs.children.remove_all(children)?;
+        let horizon = self.horizons.earliest();
+        Renames::new(self).seal(horizon)
     }
 
-    /// See [`Timelines::rebase`](super::derive::Timelines::rebase).
-    pub fn rebase(&mut self, claimant: NodeId, time: Time, worthwhile: usize) -> Result<usize> {
-        self.catch_up([claimant])?;
-        self.timelines.rebase(claimant, time, worthwhile, &mut self.blobs)
+    /// Whether runs that stay open are read by the light of this one.
+    pub fn is_needed(&mut self, run: &RunRow, horizon: Time) -> Result<bool> {
+        let parents = self.runs.parents(run.number, &mut self.blobs)?;
+        let is_open = |it: &RunRow| !it.sealed && (it.last >= horizon || !it.has_ended());
+        Ok(self.summaries_over(parents)?.iter().any(is_open) || self.opens_a_live_round(run, horizon)?)
     }
 
-    /// See [`Runs::catch_up`].
-    fn catch_up(&mut self, jobs: impl IntoIterator<Item = NodeId>) -> Result<()> {
-        let (mut runs, mut changed) = (Runs::new(self.txn()), false);
-        for job in jobs {
-            changed |= runs.catch_up(job, &mut self.blobs, &mut self.timelines)?;
+    /// Whether a run is the first of a round that may yet settle, which needs to know when it began.
+    fn opens_a_live_round(&mut self, run: &RunRow, horizon: Time) -> Result<bool> {
+        if self.runs.habit(run.job)?.is_none_or(|habit| habit.siblings().is_none()) {
+            return Ok(false);
         }
-        if changed { runs.flush().and_then(|()| self.flush().map(drop)) } else { Ok(()) }
+        for parent in self.runs.parents(run.number, &mut self.blobs)? {
+            let first = Child { parent, job: run.job, ..Child::MIN };
+            let is_member = |it: &Child| (it.parent, it.job) == (parent, run.job);
+            if self.runs.children.first(first, is_member)?.is_none_or(|it| it.number != run.number) {
+                continue;
+            }
+            let members = self.runs.children.scan(first, is_member).collect::<Result<Vec<_>>>()?;
+            let latest = members.last().map_or(run.first, |it| it.first);
+            let after = RunRow { job: run.job, first: latest.next(), ..RunRow::MIN };
+            let mut is_live =
+                self.runs.rows.first(after, |it| it.job == run.job && it.first < horizon)?.is_none();
+            for member in members {
+                let member = self.runs.rows.child(member)?;
+                is_live |= !member.sealed && (member.last >= horizon || !member.has_ended());
+            }
+            if is_live {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// See [`Timelines::rebase`](super::derive::Timelines::rebase). The declarations before the base go with their marks.
+    pub fn rebase(&mut self, claimant: NodeId, time: Time, worthwhile: usize) -> Result<usize> {
+        self.flush_tails([claimant])?;
+        let count = self.timelines.rebase(claimant, time, worthwhile, &mut self.blobs)?;
+        if count > 0 {
+            let facts = self
+                .facts
+                .scan(FactRow { claimant, ..FactRow::MIN }, |it| it.claimant == claimant && it.time < time);
+            let mut facts = facts.collect::<Result<Vec<_>>>()?;
+            if claimant.kind() == Kind::Job {
+                // One stays, to show that the job declares its edges.
+                facts.pop();
+            }
+            facts.iter().try_for_each(|fact| self.remove_fact(fact))?;
+        }
+        Ok(count)
+    }
+
+    /// Removes the events about datasets from before the horizon, among `limit` facts from `first` on. What they said
+    /// stays. Gives how many went, and where to go on.
+    pub fn remove_descriptions(&mut self, first: FactRow, limit: usize) -> Result<(usize, Option<FactRow>)> {
+        let (mut facts, next) = self.facts.page(first, limit)?;
+        facts.retain(|fact| fact.kind == FactKind::DatasetEvent && fact.time < self.horizons.earliest());
+        facts.iter().try_for_each(|fact| self.remove_fact(fact))?;
+        Ok((facts.len(), next))
+    }
+
+    fn flush_tails(&mut self, jobs: impl IntoIterator<Item = NodeId>) -> Result<()> {
+        if self.catch_up(jobs)? { self.flush().map(drop) } else { Ok(()) }
     }
 
     /// The first claimant that has a timeline, from `claimant` on.
@@ -139,7 +181,7 @@ impl Writer {
         limit: usize,
         before: Time,
     ) -> Result<(u64, Option<Claim>)> {
-        let (claims, next) = self.claims.forget(first, limit, before)?;
+        let (claims, next) = self.claims.forget(first, limit, before, &mut self.blobs)?;
         for end in claims.iter().flat_map(|it| [it.source, it.target]).filter(|id| id.kind() == Kind::Dataset)
         {
             self.observe_as(end, Observation::HAD_EDGES, Time::MIN, BlobId::NONE);

@@ -1,24 +1,24 @@
 //! One write transaction, and the order in which its parts are flushed.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use super::beside::beside;
-use super::edge_list::EdgeList;
-use super::facts::Scripts;
-use super::upgrade::upgrade;
-use crate::model::{Commit, CommitId, Direction, Interval, Kind, NameType, NodeId, NodeRef, Time, make_set};
+use super::facts::{HeldEdges, Scripts};
+use crate::model::{Commit, CommitId, Direction, Kind, NameType, NodeId, NodeRef, Time, make_set};
 use crate::sql::Supplier;
 use crate::storage::schema::{
-    Basis, COMMITS, Claim, Counts, EdgeSet, Family, Head, Link, OBSERVATIONS, OVERRIDES, Observation,
-    OverrideRow, Scope, TOUCHES, Touch,
+    Arrivals, COMMITS, Counts, DbtJob, DbtTable, FACTS, FORMAT, FactRow, Family, Head, Mark, OBSERVATIONS,
+    OVERRIDES, Observation, OverrideRow, TOUCHES, Touch,
 };
-use crate::storage::{Blobs, Engine, Horizons, NameWriter, Place, Relations, Table, Txn, WriteTxn};
-use crate::write::derive::{
-    Claims, Identities, Projects, Renames, RunEvent, Runs, Siblings, Timelines, marks_of_instant,
+use crate::storage::{
+    Blobs, Engine, Horizons, NameWriter, Place, Relations, Renamed, Secrets, Table, Txn, WriteTxn, scrub,
+    upgrade_tables,
 };
-use crate::{Naming, Result, secrets};
+use crate::write::derive::{Claims, Identities, Projects, RunEvent, Runs, Timelines};
+use crate::{Error, Naming, Result, secrets};
 
 /// Turns facts into records. After an error it must be dropped.
 ///
@@ -28,75 +28,131 @@ pub(crate) struct Writer {
     /// The head as it will be after this commit.
     pub(super) head: Head,
     pub(super) horizons: Horizons,
-    /// How many facts it has passed over because they are from before a horizon.
+    /// How many facts it has not kept because they are from before a horizon.
     pub expired: u64,
     pub naming: Naming,
     pub(super) supplier: Arc<Supplier>,
+    /// What the load in hand is called.
+    pub(super) source: Option<String>,
+    pub(super) began: Time,
+    pub(super) queued: Queued,
     pub(super) scripts: Scripts,
     pub(super) names: NameWriter,
     pub(super) blobs: Blobs,
+    pub(super) facts: Table<FactRow>,
+    pub(super) runs: Runs,
     pub(super) timelines: Timelines,
     pub(super) claims: Claims,
     pub(super) identities: Identities,
     pub(super) projects: Projects,
     pub(super) overrides: Table<OverrideRow>,
-    pub(super) run_events: Vec<RunEvent>,
-    /// The runs, by number, whose stored events give way to the queued ones.
-    pub(super) retaken: HashSet<u64>,
-    pub(super) observations: Vec<Observation>,
-    /// Each dataset with a symlink, the name that it gives, and the type of that.
-    pub(super) symlinks: Vec<(NodeId, NodeId, NameType)>,
-    /// Whether the store had format 1, and has yet to be read again by today's rules.
-    pub needs_rereading: bool,
     touched: HashSet<(Family, u32)>,
-    writing: WriteTxn,
+    txn: Txn,
+    /// An audit has none.
+    writing: Option<WriteTxn>,
+}
+
+/// What waits for the next flush.
+#[derive(Default)]
+pub(super) struct Queued {
+    pub run_events: Vec<RunEvent>,
+    pub facts: Vec<FactRow>,
+    pub traces: Traces,
+    /// The jobs whose overrides have changed.
+    pub corrected: BTreeSet<NodeId>,
+    /// Old datasets that the naming rules have yet to see.
+    pub unspelled: Vec<NodeId>,
+    /// Names that no fact has, while all ties are made again.
+    pub unused: BTreeSet<NodeId>,
+    /// That of the facts in hand, once it has a number.
+    pub arrival: Option<Arrivals>,
+    pub held: HeldEdges,
+    /// The ids of the runs that had an event before their horizon.
+    pub late_runs: foldhash::HashSet<u128>,
+}
+
+/// What facts leave outside their own records.
+#[derive(Default)]
+pub(super) struct Traces {
+    pub observations: Vec<Observation>,
+    /// Each dataset with a symlink, the name that it gives, and the type of that.
+    pub symlinks: Vec<(NodeId, NodeId, NameType)>,
+    pub marks: Vec<Mark>,
+    pub dbt_jobs: Vec<DbtJob>,
+    pub dbt_tables: Vec<DbtTable>,
+}
+
+impl Traces {
+    pub fn append(&mut self, mut other: Self) {
+        self.observations.append(&mut other.observations);
+        self.symlinks.append(&mut other.symlinks);
+        self.marks.append(&mut other.marks);
+        self.dbt_jobs.append(&mut other.dbt_jobs);
+        self.dbt_tables.append(&mut other.dbt_tables);
+    }
 }
 
 impl Writer {
     /// How many records may wait in the queues.
     const QUEUED: usize = 1 << 20;
 
+    /// A store of an earlier format gets this one's tables, and loses its secrets, in the writer's own transaction. So
+    /// a kill, a dropped batch or a dry run leaves the earlier format whole.
     pub fn begin(engine: &Engine, supplier: Arc<Supplier>) -> Result<Self> {
         let writing = engine.write()?;
-        let old = Head::read(writing.txn())?;
-        let (head, renamed) = upgrade(writing.txn(), old)?;
-        let naming = engine.naming.read(writing.txn(), &head)?;
-        let mut writer = Self::after(head, naming, supplier, writing)?;
-        writer.needs_rereading = old.format < 2;
-        writer.take_renamed(renamed)?;
-        Ok(writer)
+        let txn = writing.txn().clone();
+        let mut head = Head::read(&txn)?;
+        let mut renamed = Renamed::default();
+        if head.format < FORMAT {
+            head = upgrade_tables(&txn, head)?;
+            renamed = scrub(&txn, &head, &Secrets)?;
+        }
+        let naming = engine.naming.read(&txn, &head)?;
+        let mut writer = Self::on(&txn, following(head), naming, supplier)?;
+        writer.writing = Some(writing);
+        writer.take_renamed(renamed).map(|()| writer)
     }
 
-    /// The writer of the commit after that of `head`.
-    fn after(mut head: Head, naming: Naming, supplier: Arc<Supplier>, writing: WriteTxn) -> Result<Self> {
-        let txn = writing.txn();
-        (head.commit.id, head.commit.added, head.commit.removed) = (CommitId(head.commit.id.0 + 1), 0, 0);
+    pub(super) fn on(txn: &Txn, head: Head, naming: Naming, supplier: Arc<Supplier>) -> Result<Self> {
         Ok(Self {
             head,
             horizons: Horizons::read(txn, &head)?,
             expired: 0,
             naming,
             supplier,
+            source: None,
+            began: Time::now(),
+            queued: Queued::default(),
             scripts: Scripts::default(),
             names: NameWriter::new(txn, Counts::after(&head.commit)),
             blobs: Blobs::new(txn, head.last_blob),
+            facts: FACTS.open(txn),
+            runs: Runs::new(txn),
             timelines: Timelines::new(txn, head.compacted),
             claims: Claims::new(txn, head.forgotten),
-            identities: Identities::new(txn, head.commit.id),
+            identities: Identities::new(txn, &head.commit),
             projects: Projects::new(txn),
             overrides: OVERRIDES.open(txn),
-            run_events: Vec::new(),
-            retaken: HashSet::default(),
-            observations: Vec::new(),
-            symlinks: Vec::new(),
-            needs_rereading: false,
             touched: HashSet::default(),
-            writing,
+            txn: txn.clone(),
+            writing: None,
         })
     }
 
+    /// Lets `change` work on the transaction itself, and then reads all anew.
+    pub(super) fn behind_its_back<T>(&mut self, change: impl FnOnce(&Txn, &Head) -> Result<T>) -> Result<T> {
+        let head = self.flush()?;
+        let outcome = change(&self.txn, &head)?;
+        let fresh = Self::on(&self.txn, head, self.naming.clone(), self.supplier.clone())?;
+        let old = std::mem::replace(self, fresh);
+        self.touched = old.touched;
+        self.scripts = old.scripts;
+        self.writing = old.writing;
+        Ok(outcome)
+    }
+
     pub fn txn(&self) -> &Txn {
-        self.writing.txn()
+        &self.txn
     }
 
     /// How far this commit has taken in the journal.
@@ -113,106 +169,80 @@ impl Writer {
     }
 
     pub fn is_full(&self) -> bool {
-        self.observations.len() + 4 * self.run_events.len() >= Self::QUEUED
+        self.queued.traces.observations.len() + 4 * (self.queued.run_events.len() + self.queued.facts.len())
+            >= Self::QUEUED
     }
 
     pub(super) fn origin(&mut self, name: &str) -> Result<NodeId> {
         self.names.intern(NodeRef::new(Kind::Source, "", &secrets::name(name)))
     }
 
-    /// Takes each row of `edges` as an interval that `source` states.
-    pub fn state(&mut self, source: &str, edges: EdgeList) -> Result<()> {
-        let (claimant, ids) = (self.origin(source)?, self.names.intern_all(edges.nodes.list())?);
-        drop(edges.nodes);
-        let claims = edges.rows.into_iter().map(|row| {
-            let (source, target) = (ids[row.source as usize], ids[row.target as usize]);
-            let Interval { start, end } = row.interval;
-            Claim { claimant, source, target, label: row.label, basis: Basis::Stated, start, end }
-        });
-        self.claims.state(claims.collect())
-    }
-
-    /// Takes `edges` as all that `source` declares from `time` on. If they are not `whole`, they end
-    /// no others, as with a run that failed.
-    pub fn declare(&mut self, source: &str, time: Time, edges: &EdgeList, whole: bool) -> Result<()> {
-        let (claimant, ids) = (self.origin(source)?, self.names.intern_all(edges.nodes.list())?);
-        let links = edges.rows.iter().map(|row| {
-            let (source, target) = (ids[row.source as usize], ids[row.target as usize]);
-            Link { source, target, label: row.label, scope: Scope::Declared }
-        });
-        self.assert_at(
-            claimant,
-            time,
-            &EdgeSet::new(
-                links.collect(),
-                whole.then_some(Scope::Declared).into_iter().collect(),
-                Vec::new(),
-            ),
-        )
-    }
-
-    /// Claims and settles `edge_set` in one instant.
-    pub(super) fn assert_at(&mut self, claimant: NodeId, time: Time, edge_set: &EdgeSet) -> Result<()> {
-        if self.timelines.base_after(claimant, time)?.is_some() {
-            self.expired += 1;
-            return Ok(());
-        }
-        let marks = marks_of_instant(claimant, time, self.blobs.intern(edge_set)?);
-        marks.into_iter().try_for_each(|mark| self.timelines.add(mark, &mut self.blobs))
-    }
-
     /// Works off the queues, so that the transaction shows all that it was given.
     pub fn flush(&mut self) -> Result<Head> {
-        let Self { head, names, scripts, blobs, timelines, claims, identities, touched, writing, .. } = self;
-        make_set(&mut self.symlinks);
-        let symlinks = std::mem::take(&mut self.symlinks);
-        symlinks.iter().try_for_each(|&(node, other, name_type)| identities.join(node, other, name_type))?;
-        if identities.flush(names, &self.naming)? {
-            head.commit.relations_version += 1;
-            symlinks.iter().for_each(|&(node, ..)| scripts.note_schema(node, Time::MIN));
-        }
-        let (txn, observations) = (writing.txn(), std::mem::take(&mut self.observations));
+        let Traces { observations, mut symlinks, marks, dbt_jobs, dbt_tables } =
+            std::mem::take(&mut self.queued.traces);
+        let txn = self.txn.clone();
         let count = observations.len();
         let observe = || {
-            let (mut table, mut new) = (OBSERVATIONS.open(txn), Vec::new());
+            let (mut table, mut new) = (OBSERVATIONS.open(&txn), Vec::new());
             table.extend_unless(observations, Observation::repeats, |it| new.push(*it))?;
             table.flush().map(|()| new)
         };
         let (observed, changed) = beside(count, observe, || {
-            let mut runs = Runs::new(txn);
-            runs.retaken = std::mem::take(&mut self.retaken);
-            let (changed, children) =
-                runs.apply(std::mem::take(&mut self.run_events), head, blobs, timelines)?;
-            Siblings::new(txn, head.compacted, &mut runs, blobs, timelines).update(&changed, &children)?;
-            self.projects.flush(blobs, timelines)?;
+            self.store_facts()?;
+            marks.into_iter().try_for_each(|mark| self.timelines.add(mark, &mut self.blobs))?;
+            dbt_jobs.into_iter().try_for_each(|job| self.projects.bind(job))?;
+            dbt_tables.into_iter().try_for_each(|table| self.projects.add_table(table))?;
+            self.projects.flush(&mut self.blobs, &mut self.timelines)?;
             self.overrides.flush()?;
-            // This comes last because it also sweeps, for every mark above: renames both read claims and change them.
-            Renames::new(txn, [head.compacted, head.forgotten], &mut runs, blobs, timelines, claims)
-                .update(&changed)?;
-            runs.flush()?;
-            claims.flush(&mut head.commit)
+            self.fold_events()?;
+            self.derive_claims()?;
+            self.runs.flush()?;
+            self.claims.flush(&mut self.head.commit)
         })?;
         for observation in &observed {
-            blobs.add_ref(observation.facet);
-            scripts.note(observation);
+            self.blobs.add_ref(observation.facet);
+            self.scripts.note(observation);
         }
 
-        touch_lists(changed, identities, head.commit.relations_version > 0, touched)?;
-        names.flush(|family, block| _ = touched.insert((family, block)))?;
-        blobs.flush()?;
-        names.counts().store_in(&mut head.commit);
-        head.last_blob = blobs.last();
-        Ok(*head)
+        make_set(&mut symlinks);
+        symlinks
+            .iter()
+            .try_for_each(|&(node, other, name_type)| self.identities.join(node, other, name_type))?;
+        self.identities.register_columns(&mut self.names, &self.naming)?;
+        self.spell_new_names(self.head.commit.datasets)?;
+        let regrouped = self.identities.stale.clone();
+        if self.identities.flush(&mut self.names, &self.naming)? {
+            self.head.commit.relations_version += 1;
+            regrouped.into_iter().for_each(|node| self.scripts.note_schema(node, Time::MIN));
+        }
+
+        touch_lists(
+            changed,
+            &mut self.identities,
+            self.head.commit.relations_version > 0,
+            &mut self.touched,
+        )?;
+        self.names.flush(|family, block| _ = self.touched.insert((family, block)))?;
+        self.blobs.flush()?;
+        self.queued = Queued::default();
+        self.names.counts().store_in(&mut self.head.commit);
+        self.head.last_blob = self.blobs.last();
+        Ok(self.head)
     }
 
     pub fn commit(mut self) -> Result<Commit> {
         let head = self.close()?;
-        self.writing.commit().map(|()| head.commit.into())
+        let writing = self.writing.ok_or_else(|| Error::invalid("an audit commits nothing"))?;
+        writing.commit().map(|()| head.commit.into())
     }
 
     /// Ends this commit and begins the next. The two become durable together.
-    pub fn next_commit(mut self) -> Result<Self> {
-        Self::after(self.close()?, self.naming, self.supplier, self.writing)
+    pub fn next_commit(&mut self) -> Result<()> {
+        let head = following(self.close()?);
+        let next = Self::on(&self.txn, head, self.naming.clone(), self.supplier.clone())?;
+        self.writing = std::mem::replace(self, next).writing;
+        Ok(())
     }
 
     fn close(&mut self) -> Result<Head> {
@@ -227,6 +257,14 @@ impl Writer {
         touches.flush()?;
         head.write(self.txn()).map(|()| head)
     }
+}
+
+/// The head at the start of the next commit.
+fn following(mut head: Head) -> Head {
+    head.commit.id = CommitId(head.commit.id.0 + 1);
+    head.commit.added = 0;
+    head.commit.removed = 0;
+    head
 }
 
 /// Adds to `touched` the block of each decoded list that shows the claims of the `changed` ends.

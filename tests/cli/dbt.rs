@@ -121,7 +121,7 @@ fn a_load_names_its_project_and_a_wrong_one_can_be_taken_back() {
     sandbox.ok("unload shop --namespace typo");
     assert_eq!(sandbox.names(question), before);
     assert_eq!(sandbox.names(&format!("{question} --known-at {}", commit.as_u64().unwrap() + 2)), wrong);
-    sandbox.fails("unload renamed", &["the projects are [shop]"]);
+    sandbox.fails("unload renamed", &["the projects are shop"]);
     sandbox.ok("verify");
 }
 

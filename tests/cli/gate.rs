@@ -332,17 +332,13 @@ fn a_key_or_a_watermark_may_use_a_column_that_no_compiled_code_names() {
 }
 
 #[test]
-fn a_read_without_ref_is_noted_by_the_load_and_by_taint() {
+fn a_read_without_ref_is_an_edge_until_the_code_drops_it() {
     let sandbox = Sandbox::new();
-    let loaded = load(&sandbox, &manifest("prod", 1, &[("notes", "select id from prod.kpi, prod.paid")]));
-    assert!(each(&loaded["notes"], "code").contains("no_table_edge"), "{loaded}");
+    load(&sandbox, &manifest("prod", 1, &[("notes", "select id from prod.kpi, prod.paid")]));
     load(&sandbox, &manifest("prod", 2, &[("notes", "select total from prod.kpi")]));
-    let notes = |name| each(&sandbox.json(&format!("taint {name} --between 2025-01-03"))["notes"], "text");
-    assert!(notes("kpi").contains("feed prod.notes, but no edge"));
-    assert_eq!(
-        (notes("notes"), each(&load(&sandbox, &manifest("prod", 4, &[]))["notes"], "code")),
-        Default::default()
-    );
+    let parents = |day| sandbox.names(&format!("upstream notes --depth 1 --at 2025-01-0{day}T12:00"));
+    assert_eq!([parents(1), parents(2)], ["prod.kpi prod.paid", "prod.kpi"]);
+    assert!(sandbox.ok("taint kpi --between 2025-01-03").contains("prod.notes"));
 }
 
 #[test]

@@ -56,6 +56,8 @@ fn a_look_alike_has_a_note_until_it_is_joined() {
 #[test]
 fn a_dry_run_says_what_would_be_joined_and_a_bad_file_its_line() {
     let sandbox = Sandbox::with(&[event("land", 1, "src", "t/day=1"), event("sum", 2, "t", "total")]);
+    sandbox.write("off.toml", "standard = false");
+    assert_eq!(sandbox.json("naming off.toml")["parted"][0]["names"][0]["name"], "t/day=1");
     let change = sandbox.json("naming --standard --dry-run");
     assert_eq!(
         (&change["joined"][0]["node"]["name"], &change["joined"][0]["names"][0]["name"]),
@@ -65,7 +67,7 @@ fn a_dry_run_says_what_would_be_joined_and_a_bad_file_its_line() {
     sandbox.fails("naming typo.toml", &["typo.toml", "line 4", "ignor"]);
     sandbox.write("endless.toml", "[[rename]]\nname = '*'\nto_name = 'x${1}'\n");
     sandbox.fails("naming endless.toml", &["without end"]);
-    assert_eq!(sandbox.json("naming")["commit"], 1);
+    assert_eq!(sandbox.json("naming")["commit"], 2);
     sandbox.write("idle.toml", "\u{feff}standard = true\r\n[[jobs]]\r\nname = 'lnad'\r\nare = 'one_off'\r\n");
     assert!(sandbox.ok("naming idle.toml").contains("at these lines: 2."));
 }
@@ -115,8 +117,6 @@ fn an_alias_joins_two_names_until_it_is_revoked() {
 #[test]
 fn a_job_that_loops_has_an_identity_for_each_output() {
     let sandbox = looping();
-    assert_eq!(codes(&sandbox.json("downstream a")["notes"]), ["flipping_job"]);
-    mend(&sandbox);
     assert_eq!([sandbox.names("downstream a"), sandbox.names("downstream copy")], ["copy[db/x] x", "x y"]);
     assert_eq!(sandbox.json("runs copy[db/x]")["runs"].as_array().unwrap().len(), 2);
     let taint = sandbox.json("taint a --between 2025-01-01..");
@@ -130,19 +130,92 @@ fn a_job_that_loops_has_an_identity_for_each_output() {
 }
 
 #[test]
-fn a_rule_that_calls_a_job_ordinary_ends_its_notes() {
+fn a_rule_can_call_a_job_ordinary() {
     let sandbox = looping();
     sandbox.write("naming.toml", "[[jobs]]\nname = 'copy'\nare = 'ordinary'");
     sandbox.ok("naming naming.toml");
-    assert_eq!(codes(&sandbox.json("downstream a")["notes"]), [""; 0]);
+    assert_eq!([sandbox.names("downstream a"), sandbox.names("downstream b")], ["", "copy y"]);
+    assert_eq!(sandbox.json("stats")["jobs"], 1);
+}
+
+#[test]
+fn a_job_whose_inputs_keep_coming_back_has_a_note_until_a_rule_says_what_it_is() {
+    let add = |day| event("add", day, if day % 2 == 0 { "a" } else { "b" }, "t");
+    let sandbox = Sandbox::with(&Vec::from_iter((1..=5).map(add)));
+    assert_eq!(codes(&sandbox.json("downstream a")["notes"]), ["flipping_job"]);
+    mend(&sandbox);
+    assert_eq!(sandbox.names("upstream t --kind dataset"), "a b");
+}
+
+fn across(job: &str, [from, input]: [&str; 2], [to, output]: [&str; 2]) -> Value {
+    let mut event = event(job, 1, input, output);
+    event["inputs"][0]["namespace"] = from.into();
+    event["outputs"][0]["namespace"] = to.into();
+    event
+}
+
+#[test]
+fn a_name_keeps_its_spelling_until_the_store_has_another() {
+    let sandbox =
+        Sandbox::with(&[across("land", ["db", "src"], ["sqlserver://DB", "[Shop].[dbo].[Orders]"])]);
+    assert_eq!(sandbox.names("downstream src --kind dataset"), "[Shop].[dbo].[Orders]");
+    for name in ["orders", "DBO.ORDERS", "mssql://db:1433/shop.dbo.orders"] {
+        assert_eq!(sandbox.names(&format!("upstream {name} --kind dataset")), "src");
+    }
+    sandbox.load(&[across("sum", ["mssql://db:1433", "SHOP.dbo.orders"], ["db", "total"])]);
+    assert_eq!(sandbox.names("downstream src --kind dataset"), "shop.dbo.orders total");
+    sandbox.ok("unload --commit 2");
+    assert_eq!(sandbox.names("downstream src --kind dataset"), "[Shop].[dbo].[Orders]");
+}
+
+#[test]
+fn a_name_without_its_database_means_the_only_table_that_fits() {
+    let sandbox =
+        Sandbox::with(&[event("land", 1, "src", "wh.raw.orders"), event("sum", 2, "raw.orders", "total")]);
+    assert_eq!(sandbox.names("downstream src --kind dataset"), "wh.raw.orders total");
+    sandbox.load(&[event("try", 3, "sample", "dev.raw.orders")]);
+    assert_eq!(sandbox.names("downstream src --kind dataset"), "wh.raw.orders");
+    sandbox.ok("unload --run try-3");
+    assert_eq!(sandbox.names("downstream src --kind dataset"), "wh.raw.orders total");
+    sandbox.ok("verify");
+}
+
+#[test]
+fn the_doctor_joins_the_namespace_of_a_tool_to_a_server_and_no_two_servers() {
+    let with_columns = |mut event: Value, side: &str, columns: &[&str]| {
+        let fields = Value::from_iter(columns.iter().map(|name| json!({ "name": name })));
+        event[side][0]["facets"] = json!({"schema": {"fields": fields}});
+        event
+    };
+    let sandbox = Sandbox::with(&[
+        with_columns(
+            across("load", ["api", "src"], ["loader://x", "raw.orders"]),
+            "outputs",
+            &["id", "total", "_load"],
+        ),
+        with_columns(
+            across("sum", ["postgres://db:5432", "wh.raw.orders"], ["db", "sums"]),
+            "inputs",
+            &["ID", "TOTAL"],
+        ),
+        with_columns(
+            across("other", ["api", "feed"], ["tool", "wh.raw.orders"]),
+            "outputs",
+            &["name", "age"],
+        ),
+        across("live", ["postgres://prod:5432", "wh.crm.people"], ["db", "x"]),
+        across("trial", ["postgres://test:5432", "wh.crm.people"], ["db", "y"]),
+    ]);
+    mend(&sandbox);
+    assert_eq!(sandbox.names("upstream sums --kind dataset"), "wh.raw.orders src");
+    assert_eq!(sandbox.names("downstream postgres://prod:5432/wh.crm.people --kind dataset"), "x");
 }
 
 #[test]
 fn only_a_query_that_replaces_a_table_ends_the_edges_of_earlier_ones() {
     let query = |day, input| event(&format!("query_2025010{day}0000"), day, input, "t");
     let sandbox = Sandbox::with(&[query(1, "a"), query(2, "b"), overwriting(query(3, "c")), query(4, "d")]);
-    assert_eq!(codes(&sandbox.json("doctor")["findings"]), ["one_off_jobs", "never_read"]);
-    mend(&sandbox);
+    assert_eq!(codes(&sandbox.json("doctor")["findings"]), ["never_read"]);
     let sources = ["2025-01-02", "2025-01-04"]
         .map(|day| sandbox.names(&format!("upstream t --kind dataset --at {day}")));
     assert_eq!(sources, ["a b", "c d"]);
@@ -186,7 +259,7 @@ fn partitions_are_cleaned_one_by_one_and_are_in_doubt_once_compacted() {
         codes(&sandbox.json("trace t --partition day=3")["notes"]),
         ["unknown_partition", "runs_compacted"]
     );
-    sandbox.write("none.toml", "");
+    sandbox.write("none.toml", "standard = false");
     assert_eq!(codes(&sandbox.json("naming none.toml")["notes"]), ["runs_compacted"]);
 }
 
@@ -199,7 +272,7 @@ fn symlinks_that_share_a_tie_outlast_a_rule() {
         event
     };
     let sandbox = Sandbox::with(&[linked(1, "b", "LOCATION"), linked(2, "b/dt=2", "TABLE")]);
-    sandbox.write("none.toml", "");
+    sandbox.write("none.toml", "standard = false");
     for line in ["naming --standard", "naming none.toml", "verify"] {
         sandbox.ok(line);
     }
@@ -231,9 +304,8 @@ fn the_doctor_heeds_rules_and_sees_loops_behind_partitions() {
     sandbox.write("naming.toml", "[[partition]]\nname = 'kept/*'\nsuffix = ''");
     sandbox.ok("naming naming.toml");
     mend(&sandbox);
-    assert_eq!(sandbox.ok("naming").matches("[[").count(), 2);
+    assert_eq!(sandbox.ok("naming").matches("[[").count(), 1);
     assert_eq!(sandbox.names("downstream a --kind dataset"), "x/a");
-    sandbox.fails("path a copy", &["copy[db/x/a]"]);
 }
 
 #[test]

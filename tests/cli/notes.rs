@@ -125,7 +125,7 @@ fn a_link_between_new_columns_makes_columns() {
 }
 
 #[test]
-fn a_sibling_that_has_not_completed_is_noted_where_its_edge_has_ended() {
+fn a_sibling_that_has_failed_keeps_its_edges() {
     let under = |parent: &str, day, input: &str, output: &str, outcome: &str| {
         let mut run = crate::sandbox::event("press", day, input, output);
         run["run"]["facets"] = serde_json::json!({"parent": {"run": {"runId": parent}}});
@@ -138,13 +138,6 @@ fn a_sibling_that_has_not_completed_is_noted_where_its_edge_has_ended() {
         under("tuesday", 3, "pears", "perry", "FAIL"),
         under("tuesday", 4, "apples", "cider", "COMPLETE"),
     ]);
-    for question in
-        ["downstream pears", "upstream perry", "select pears+", "between pears perry", "path pears perry"]
-    {
-        assert_eq!(sandbox.json(question)["notes"][0]["code"], "sibling_missing", "{question}");
-    }
-    assert!(sandbox.json("downstream apples")["notes"][0].is_null());
-    sandbox.load(&[under("tuesday", 5, "pears", "perry", "COMPLETE")]);
     assert_eq!(sandbox.names("downstream pears --kind dataset"), "perry");
 }
 

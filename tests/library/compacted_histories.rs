@@ -126,7 +126,9 @@ impl Twins {
         for fact in facts {
             let twins = self.for_twin(fact);
             if fact.report().is_some_and(|report| report.at < self.horizons[namespace(report.job)]) {
-                fact.write(&mut batches[0]).unwrap();
+                // A repeat changes nothing. `late.rs` has what any other adds.
+                let is_repeat = self.given.iter().any(|it| it.report() == fact.report());
+                is_repeat.then(|| fact.write(&mut batches[0]).unwrap());
             } else if self.admit(&twins, &fixed) {
                 for (batch, fact) in batches.iter_mut().zip([fact, &twins]) {
                     fact.write(batch).unwrap();

@@ -31,6 +31,9 @@ proptest! {
         }
         let snapshot = store.snapshot()?;
         assert_eq!(export(&snapshot, &folder, Layout::Csv)?.inexact_rows, 0);
+        let mut batch = copy.write()?;
+        batch.set_naming(snapshot.naming()?)?;
+        batch.commit()?;
         Ingest::new(&copy).run(Input::find(folder.path().join("edge_list.csv"))?)?;
         let copy = copy.snapshot()?;
         for name in (0..5).map(Name::dataset).flat_map(|it| [it, it.column('a')]).chain((0..3).map(Name::job)) {

@@ -2,7 +2,7 @@
 //! `tests/answers/questions-2.txt` has its answers.
 
 use lineagedb::formats::{Ingest, Input};
-use lineagedb::{Dataset, Event, EventType, Job, Kind, Result, Retention, Store};
+use lineagedb::{Dataset, Event, EventType, Job, Kind, Result, Retention, Snapshot, Store};
 use tempfile::TempDir;
 
 use crate::fixture::{day, names};
@@ -33,6 +33,7 @@ fn it_is_whole() -> Result<()> {
 #[test]
 fn it_knows_the_facts_that_it_has() -> Result<()> {
     let (_folder, store) = format_2();
+    store.write()?.commit()?;
     let before = store.snapshot()?.stats()?;
     Ingest::new(&store).run(Input::find("tests/formats/events-2.jsonl")?)?;
     assert_eq!(store.snapshot()?.stats()?, before);
@@ -65,6 +66,21 @@ fn new_runs_meet_its_siblings_renames_streams_and_naming_rules() -> Result<()> {
     assert!(store.compact(&Retention::new().before(day("07-01")))?.runs_removed > 0);
     assert_eq!([inputs("05-30"), inputs("06-02")], expected);
     Store::verify(folder.path().join("lineage.db")).map(drop)
+}
+
+#[test]
+fn todays_rules_apply_in_a_commit_of_their_own() -> Result<()> {
+    let (_folder, store) = format_2();
+    let old = store.snapshot()?;
+    let commit = store.write()?.commit()?;
+    assert_eq!(u64::from(commit.id), u64::from(old.commit().id) + 2);
+    let new = store.snapshot()?;
+    assert_eq!(new.known_at(old.commit().id)?.stats()?, old.stats()?);
+    let writers = |snapshot: &Snapshot| {
+        names(&snapshot.at(day("05-30")).upstream(snapshot.find("north_clean")?).kind(Kind::Job).run()?)
+    };
+    assert_eq!([writers(&old)?, writers(&new)?], [vec![], vec!["app.insert[db/north_clean]"]]);
+    Ok(())
 }
 
 #[test]

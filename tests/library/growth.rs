@@ -34,6 +34,12 @@ fn load(store: &Store, events: &[Value]) -> Work {
     work(|| _ = store.record(events).unwrap())
 }
 
+fn set_naming(store: &Store, rules: &str) {
+    let mut batch = store.write().unwrap();
+    batch.set_naming(&rules.parse().unwrap()).unwrap();
+    batch.commit().unwrap();
+}
+
 fn ask<Q: Question + DeserializeOwned>(store: &Store, request: Value) -> Work {
     let request: Q = serde_json::from_value(request).unwrap();
     work(|| _ = request.ask(&store.snapshot().unwrap(), &Context::new(Time::now())).unwrap())
@@ -60,6 +66,17 @@ fn each_command_grows_with_the_history_and_no_faster() {
             assert_within(15, small, large, &format!("{command} on {}", shape.name));
         }
     }
+}
+
+#[test]
+fn a_rule_for_a_job_that_loops_costs_no_more_after_the_load() {
+    let [small, large] = [60, 600].map(|tables| {
+        let store = Store::in_memory().unwrap();
+        set_naming(&store, "[[jobs]]\nare = 'ordinary'");
+        load(&store, &(SHAPES.iter().find(|it| it.name == "loop").unwrap().events)(tables));
+        work(|| set_naming(&store, "[[jobs]]\nare = 'per_output'"))
+    });
+    assert_within(15, small, large, "the rule");
 }
 
 #[test]
@@ -110,6 +127,7 @@ fn an_event_that_stands_for_too_much_is_refused_as_a_whole() {
 #[test]
 fn a_node_that_is_reached_at_many_times_has_them_all() {
     let (store, count) = (Store::in_memory().unwrap(), 300);
+    set_naming(&store, "standard = false");
     load(&store, &(SHAPES.iter().find(|it| it.name == "partitions").unwrap().events)(count));
     let snapshot = store.snapshot().unwrap();
     let [source, sink] = ["source", "sink"].map(|name| snapshot.find(name).unwrap());

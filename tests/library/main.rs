@@ -30,6 +30,7 @@ mod shrinking;
 mod sql;
 mod threads;
 mod traversal;
+mod unloading;
 mod windows;
 mod world;
 mod writers;

@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 
 use crate::histories::config;
 
-const NAMES: [(&str, &str); 14] = [
+const NAMES: [(&str, &str); 17] = [
+    ("snowflake://a", "WH.DB.ORDERS"),
+    ("snowflake://a", "dev.db.orders"),
+    ("new", "\"sales\""),
     ("snowflake://a", "DB.ORDERS"),
     ("snowflake://a", "db.orders"),
     ("snowflake://A/", "Db.Orders"),
@@ -26,11 +29,10 @@ const NAMES: [(&str, &str); 14] = [
     ("new", "log_20260102"),
 ];
 
-const JOBS: [&str; 5] =
-    ["build", "copy", "other", "20260101_000000_00001_abcde", "20260102_000000_00002_abcde"];
+const JOBS: [&str; 6] =
+    ["load_20260101", "build", "copy", "other", "20260101_000000_00001_abcde", "20260102_000000_00002_abcde"];
 
-const RULES: [&str; 7] = [
-    "standard = true",
+const RULES: [&str; 6] = [
     "[[rename]]\nnamespace = 'old'\nto_namespace = 'new'",
     "[[case]]\nnamespace = 'new'\nignore = true",
     "[[partition]]\nname = 'log_*'\nsuffix = '_(?<day>\\d{8})'",
@@ -39,8 +41,10 @@ const RULES: [&str; 7] = [
     "[[jobs]]\nname = 'other'\nare = 'one_off'",
 ];
 
-fn rules() -> impl Strategy<Value = Naming> {
-    subsequence(&RULES[..], 0..=RULES.len()).prop_map(|rules| rules.join("\n").parse().unwrap())
+pub fn rules() -> impl Strategy<Value = Naming> {
+    let standard = select(&["", "", "standard = true", "standard = false"][..]);
+    (standard, subsequence(&RULES[..], 0..=RULES.len()))
+        .prop_map(|(standard, rules)| format!("{standard}\n{}", rules.join("\n")).parse().unwrap())
 }
 
 fn dataset() -> impl Strategy<Value = Value> {
@@ -58,7 +62,7 @@ fn dataset() -> impl Strategy<Value = Value> {
 }
 
 /// Each at a second of its own, in any order.
-fn events() -> impl Strategy<Value = Vec<Event>> {
+pub fn events() -> impl Strategy<Value = Vec<Event>> {
     let sides = || prop::collection::vec(dataset(), 0..3);
     let kinds = select(&["COMPLETE", "COMPLETE", "COMPLETE", "START", "FAIL", ""][..]);
     let event = (select(&JOBS[..]), kinds, 0..6, prop::option::weighted(0.2, 0..2), sides(), sides());
@@ -98,6 +102,7 @@ fn play(steps: &[Step<'_>]) -> Store {
 fn ask<Q: Question<Answer: serde::Serialize>>(request: &Q, snapshot: &Snapshot) -> Value {
     let mut reply = match request.ask(snapshot, &Context::new(Time::from_seconds(20))) {
         Err(error) if error.kind() == ErrorKind::NotFound => json!({}),
+        Err(error) if error.kind() == ErrorKind::Ambiguous => json!({ "ambiguous": error.to_string() }),
         reply => json!(reply.unwrap()),
     };
     reply.as_object_mut().unwrap().retain(|key, _| !["commit", "known_at", "stable"].contains(&key.as_str()));
@@ -105,7 +110,7 @@ fn ask<Q: Question<Answer: serde::Serialize>>(request: &Q, snapshot: &Snapshot) 
 }
 
 /// What is said of the graph, each answer with its question.
-fn graph(snapshot: &Snapshot) -> Vec<(String, Value)> {
+pub fn graph(snapshot: &Snapshot) -> Vec<(String, Value)> {
     let mut answers = vec![("stats".into(), json!(snapshot.stats().unwrap()))];
     for (namespace, name) in NAMES {
         for (direction, column) in
@@ -121,7 +126,7 @@ fn graph(snapshot: &Snapshot) -> Vec<(String, Value)> {
     answers
 }
 
-fn answers(store: &Store) -> Vec<(String, Value)> {
+pub fn answers(store: &Store) -> Vec<(String, Value)> {
     let snapshot = &store.snapshot().unwrap();
     let mut answers = graph(snapshot);
     answers.push(("runs".into(), ask(&RunsRequest::default(), snapshot)));
@@ -140,7 +145,7 @@ fn answers(store: &Store) -> Vec<(String, Value)> {
 }
 
 #[track_caller]
-fn assert_same(found: &[(String, Value)], expected: &[(String, Value)], place: &str) {
+pub fn assert_same(found: &[(String, Value)], expected: &[(String, Value)], place: &str) {
     for ((question, found), (_, expected)) in found.iter().zip(expected) {
         assert!(found == expected, "{place}, {question}:\n{found}\n{expected}");
     }
@@ -162,7 +167,7 @@ fn taking_rules_back_unties_the_table_of_a_partition_that_a_job_event_links_to()
         event(json!({}), "s3://lake", "events/day=2/hour=3"),
         event(json!({"eventType": "COMPLETE", "run": {"runId": "1"}}), "s3a://lake", "/events/day=2/"),
     ];
-    let store = play(&[Load(&events), Set(&RULES[0].parse().unwrap()), Set(&Naming::default())]);
+    let store = play(&[Load(&events), Set(&"standard = true".parse().unwrap()), Set(&Naming::default())]);
     assert_same(&answers(&store), &answers(&play(&[Load(&events)])), "taken back");
 }
 
@@ -178,7 +183,7 @@ fn a_job_that_loops_over_two_names_of_one_table_is_traced_alike_in_any_order() {
         [parse_event(event.to_string().as_bytes()).unwrap()]
     };
     let (rules, first, second) =
-        (RULES[5].parse().unwrap(), write(1, "events", "out"), write(2, "out", "events"));
+        (RULES[4].parse().unwrap(), write(1, "events", "out"), write(2, "out", "events"));
     let [one_way, the_other] =
         [[&first, &second], [&second, &first]].map(|[a, b]| answers(&play(&[Set(&rules), Load(a), Load(b)])));
     assert_same(&one_way, &the_other, "reversed");

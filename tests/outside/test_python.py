@@ -239,6 +239,8 @@ def test_changes_by_hand_rules_and_checks(db, tmp_path):
     db.ingest(ROOT / "examples/shop/earlier.json", dbt=True, **SHOP)
     assert len(db.check('[[breaking]]\nname = "b"', dbt=ROOT / "examples/shop", **SHOP)["gained"]) == 4
     assert db.unload("shop")["project"] == "shop"
+    assert len(db.events("load_orders", limit=2)["events"]) == 2
+    assert db.erase(text="orders", dry_run=True)["names"] > 0
     db.ingest(ROOT / "examples/sql", sql=True, namespace="wh", dialect="postgres")
     assert db.show("marts.revenue#total")["lineage"][0]["by"]["name"] == "revenue.sql"
     assert db.sql("select * from t", tables={"t": ["a"]})["uses"] == ["t#a"]

@@ -43,6 +43,8 @@ STORY = f"""
     retire load_orders {AT} --dry-run
     revoke 1
     unload shop
+    events load_orders --limit 2
+    erase --text orders --dry-run
     compact --before 2026-03-01 --dry-run --format csv
     retention --clear
     wait --after 3

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
 
 import pyarrow.parquet
-from pyspark import StorageLevel
+from pyspark import RDD, StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 import lineagedb
 from lineagedb._sources import rules_text
 
-from ._routing import STAND_IN, one_each, routed
+from . import _spellings
+from ._routing import STAND_INS, one_each, routed
 
 TABLES = ("nodes", "aliases", "edges", "runs", "run_inputs", "run_outputs", "run_summaries")
 SHARED_TABLES = ("nodes", "aliases", "edges")
@@ -52,17 +52,21 @@ class Engine:
             db.export(folder / "tables")
         return folder / "tables"
 
-    def rows(self, partition: Iterable[tuple[int, str]]) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    def rows(self, partition: Iterable[tuple[int, str]]) -> Iterator[_spellings.Row]:
         with tempfile.TemporaryDirectory() as folder:
             tables = self.export((line for _, line in partition), Path(folder))
-            stand_in = None
+            stand_ins = set()
             for table in TABLES:
                 for batch in pyarrow.parquet.ParquetFile(tables / f"{table}.parquet").iter_batches():
                     for row in batch.to_pylist():
-                        if table == "nodes" and STAND_IN.items() <= row.items():
-                            stand_in = row["id"]
-                        elif row.get("known_to") is None and row.get("job_id", "") != stand_in:
-                            yield table, tuple((row | {"known_from": self.now} if table == "edges" else row).values())
+                        if table == "nodes" and row["namespace"] == STAND_INS:
+                            stand_ins.add(row["id"])
+                        elif row.get("known_to") is None and row.get("job_id", row.get("target_id")) not in stand_ins:
+                            yield table, row | {"known_from": self.now} if table == "edges" else row
+
+    def run(self, partitions: RDD[tuple[int, str]]) -> RDD[_spellings.Row]:
+        sent = partitions.context.broadcast(self)
+        return partitions.mapPartitions(lambda it: sent.value.rows(it)).persist(StorageLevel.DISK_ONLY)
 
 
 def artifacts(manifest: str | Path) -> dict[str, bytes]:
@@ -99,8 +103,13 @@ def derive(
         empty = engine.export([], Path(folder))
         schemas = {it: from_arrow_schema(pyarrow.parquet.read_schema(empty / f"{it}.parquet")) for it in TABLES}
 
-    sent = spark.sparkContext.broadcast(engine)
-    rows = by_partition.mapPartitions(lambda it: sent.value.rows(it)).persist(StorageLevel.DISK_ONLY)
+    rows = engine.run(by_partition)
+    # Which columns are one depends on which tables are.
+    for missing in (lambda it: _spellings.of_tables(it, rules), _spellings.of_columns):
+        if spellings := missing(rows):
+            rows.unpersist()
+            engine = replace(engine, shared=engine.shared + spellings)
+            rows = engine.run(by_partition)
     # By default Spark writes times in a form that has no zone.
     setting = "spark.sql.parquet.outputTimestampType"
     usual = spark.conf.get(setting)
@@ -108,7 +117,7 @@ def derive(
     try:
         for table, schema in schemas.items():
             own = rows.filter(lambda it, table=table: it[0] == table).values()  # type: ignore[misc]
-            whole = spark.createDataFrame(own, schema)
+            whole = spark.createDataFrame(own.map(lambda row: tuple(row.values())), schema)
             (whole.distinct() if table in SHARED_TABLES else whole).write.parquet(f"{out}/{table}.parquet")
     finally:
         spark.conf.set(setting, str(usual))

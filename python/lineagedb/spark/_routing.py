@@ -4,26 +4,37 @@ An edge rests on the events of the job that claims it, but for these:
 
 - A *symlink* changes the name under which a dataset is listed. Each partition gets them all.
 - A *rename* ends the edges of the jobs that write the old name, and passes theirs on. Those jobs stay together.
-- A *one-off job*, by the naming rules, ends the edges of earlier ones into its table. All of them stay together.
-- The end of a *parent run* settles its children. The children's partition gets that event, without its datasets.
+- A *one-off job* ends the edges of earlier ones into its table. Those jobs stay together.
+- A run that *sums up its children* takes its pairs from them. Their jobs stay together.
+- A *parent run* says when its children settle. The children's partition gets its events, without their datasets.
 """
 
 from __future__ import annotations
 
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from pyspark import RDD
 
-import lineagedb
+from lineagedb._native import Rules
 
 Name = tuple[str, str]
 Event = dict[str, Any]
 
-STAND_IN = {"namespace": "lineagedb.spark", "name": "parents"}
-"""The job of the parent runs that a partition borrows. It is left out of the tables."""
+STAND_INS = "lineagedb.spark"
+"""The namespace of the nodes that carry what a partition borrows. They are left out of the tables."""
+ANY_TIME = "2000-01-01T00:00:00Z"
+"""For what holds at all times."""
+GENERATIONS = 16
+"""How far beneath a run its parts are looked for. Parents may form a ring."""
+
+
+@cache
+def rules(naming: str | None) -> Rules:
+    return Rules(naming or "")
 
 
 def at(value: Any, *path: str) -> Any:
@@ -63,14 +74,12 @@ def claimant(event: Event) -> Name:
 
 
 def symlinks(event: Event) -> Iterator[str]:
-    """Each as a dataset event. A symlink holds at all times, so the time is any that is the same for all."""
+    """Each as a dataset event."""
     for dataset in [*datasets(event, "inputs", "outputs"), event.get("dataset")]:
         if identifiers := at(dataset, "facets", "symlinks", "identifiers"):
             named = {key: at(dataset, key) for key in ("namespace", "name")}
             facets = {"symlinks": {"identifiers": identifiers}}
-            yield json.dumps(
-                {"eventTime": "1970-01-01T00:00:00Z", "dataset": named | {"facets": facets}}, sort_keys=True
-            )
+            yield json.dumps({"eventTime": ANY_TIME, "dataset": named | {"facets": facets}}, sort_keys=True)
 
 
 def renamed(event: Event) -> list[Name]:
@@ -78,60 +87,85 @@ def renamed(event: Event) -> list[Name]:
     return [name_of(it) for it in old if it]
 
 
-def ruled(jobs: Iterable[Name], naming: str) -> list[Name]:
-    """Those of some jobs that the rules take as one-off queries, or as loops."""
-    events = ({"eventTime": "1970-01-01T00:00:00Z", "job": {"namespace": it[0], "name": it[1]}} for it in jobs)
-    with lineagedb.open() as db:
-        db.ingest("\n".join(map(json.dumps, events)).encode(), skip_invalid=True, allow_empty=True)
-        return [name_of(it) for it in db.naming(naming, dry_run=True)["jobs"]]
+def written(event: Event) -> list[Name]:
+    entries = at(event, "job", "facets", "lineage", "entries")
+    return [name_of(it) for it in datasets(event, "outputs") + (entries if isinstance(entries, list) else [])]
 
 
-def groups(events: RDD[Event], naming: str | None) -> dict[Name, Name]:
+def run_id(event: Event) -> str:
+    return str(at(event, "run", "runId")).lower()
+
+
+def parent_ids(event: Event) -> list[str]:
+    ids = (at(event, "run", "facets", facet, "run", "runId") for facet in ("parent", "parentRun"))
+    return [str(it).lower() for it in ids if it]
+
+
+def ties(events: RDD[Event], naming: str | None) -> RDD[tuple[Name, Name]]:
+    """Pairs of jobs that must stay together."""
+
+    def family(name: Name) -> Name:
+        return rules(naming).family(*name)
+
+    old_names = set(events.flatMap(renamed).map(family).distinct().collect())
+
+    def tables(event: Event) -> list[tuple[Name, Name]]:
+        job = claimant(event)
+        is_query = rules(naming).may_be_one_off(*job)
+        return [(it, job) for it in map(family, renamed(event) + written(event)) if is_query or it in old_names]
+
+    writers = events.flatMap(tables).distinct()
+    by_table = writers.reduceByKey(min).join(writers).values()
+
+    outputs = events.flatMap(lambda event: [((run_id(event), claimant(event)), it) for it in written(event)])
+    counts = outputs.distinct().mapValues(lambda _: 1).reduceByKey(lambda a, b: a + b)
+    summaries = counts.filter(lambda it: it[1] > 1).keys()
+    children = events.flatMap(lambda event: [(it, (run_id(event), claimant(event))) for it in parent_ids(event)])
+    found = by_table
+    for _ in range(GENERATIONS):
+        if summaries.isEmpty():
+            break
+        under = summaries.join(children).values().distinct().cache()
+        found = found.union(under.map(lambda it: (it[0], it[1][1])))
+        summaries = under.map(lambda it: (it[1][0], it[0]))
+    return found.distinct()
+
+
+def leaders_of(pairs: list[tuple[Name, Name]]) -> dict[Name, Name]:
     """For each job that is tied to others, the job whose partition it goes to."""
-    old_names = set(events.flatMap(renamed).distinct().collect())
-    jobs = events.filter(lambda it: "job" in it).map(claimant).distinct()
-    one_off = [] if naming is None else jobs.mapPartitions(lambda it: ruled(it, naming)).collect()
-
-    def ties(event: Event) -> list[tuple[Name, Name]]:
-        names = renamed(event) + [name_of(it) for it in datasets(event, "outputs")]
-        return [(name, claimant(event)) for name in names if name in old_names]
-
     leaders: dict[Name, Name] = {}
 
     def leader(job: Name) -> Name:
         while job in leaders:
+            leaders[job] = leaders.get(leaders[job], leaders[job])
             job = leaders[job]
         return job
 
-    first_job: dict[Name, Name] = {}
-    tied = events.flatMap(ties).distinct().collect() if old_names else []
-    for name, job in sorted([*tied, *((("", ""), job) for job in one_off)]):
-        first, own = leader(first_job.setdefault(name, job)), leader(job)
-        if first != own:
-            leaders[own] = first
+    for pair in pairs:
+        first, second = sorted(map(leader, pair))
+        if first != second:
+            leaders[second] = first
     return {job: leader(job) for job in leaders}
 
 
 def routed(lines: RDD[str], count: int, naming: str | None) -> tuple[RDD[tuple[int, str]], list[str]]:
     """Each line under its partition, with those that partitions borrow; and the lines that all of them get."""
     events = lines.map(parsed)
-    leaders = lines.context.broadcast(groups(events, naming))
+    leaders = lines.context.broadcast(leaders_of(ties(events, naming).collect()))
 
     def partition(event: Event) -> int:
         job = claimant(event)
         return zlib.crc32(json.dumps(leaders.value.get(job, job)).encode()) % count
 
     def parents(event: Event) -> list[tuple[str, int]]:
-        ids = (at(event, "run", "facets", facet, "run", "runId") for facet in ("parent", "parentRun"))
-        return [(str(it).lower(), partition(event)) for it in ids if it]
+        return [(it, partition(event)) for it in parent_ids(event)]
 
-    def endings(event: Event) -> list[tuple[str, tuple[int, str]]]:
-        run, kind = at(event, "run", "runId"), event.get("eventType")
-        bare = {"eventType": kind, "eventTime": event.get("eventTime"), "run": {"runId": run}, "job": STAND_IN}
-        is_ending = run and str(kind).upper() in ("COMPLETE", "FAIL", "ABORT")
-        return [(str(run).lower(), (partition(event), json.dumps(bare)))] if is_ending else []
+    def without_datasets(event: Event) -> tuple[str, tuple[int, str]]:
+        bare = {key: event.get(key) for key in ("eventType", "eventTime")}
+        bare |= {"run": {"runId": at(event, "run", "runId")}, "job": {"namespace": STAND_INS, "name": "parents"}}
+        return run_id(event), (partition(event), json.dumps(bare))
 
-    wanted = events.flatMap(parents).distinct().join(events.flatMap(endings)).values()
+    wanted = events.flatMap(parents).distinct().join(events.map(without_datasets)).values()
     borrowed = wanted.filter(lambda it: it[0] != it[1][0]).map(lambda it: (it[0], it[1][1]))
     own = lines.map(lambda line: (partition(parsed(line)), line))
     shared = lines.filter(lambda it: "symlinks" in it).map(parsed).flatMap(symlinks).distinct().collect()

@@ -10,7 +10,8 @@ request! {
     /// Loads OpenLineage events, dbt manifests, SQL, query logs, catalogs and edge lists.
     IngestRequest {
         /// Who claims the edges of edge lists; edges by default. A source ends only its own edges. For a manifest, the
-        /// name of its project. For SQL, the namespace of its jobs; sql or queries by default.
+        /// name of its project. For SQL, the namespace of its jobs; sql or queries by default. `unload` takes a load
+        /// back by this name.
         pub source: Option<String>,
         /// The namespace of tables, as OpenLineage events have it. Manifests and SQL need one. For an edge list that
         /// gives none, it is default by default.

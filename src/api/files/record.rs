@@ -12,7 +12,7 @@ use crate::{CommitId, Event, Journal, Note, Receipt, Result, Store};
 pub struct Recorded {
     /// The commit that has them. Nothing if they wait in the journal.
     pub commit: Option<CommitId>,
-    /// How many events are dated before the horizon of compaction, and were ignored.
+    /// How many events are dated before the horizon of compaction, and so are not kept as runs.
     pub expired: u64,
     /// How many bad parts of events were left out, while the rest was stored.
     pub warnings: u64,
@@ -46,7 +46,10 @@ impl Recorded {
         let warnings = events.iter().map(|it| it.warnings().len() as u64).sum();
         Self {
             warnings,
-            notes: Note::parts_dropped(events).take(Note::LISTED_WARNINGS).collect(),
+            notes: Note::parts_dropped(events)
+                .chain(Note::impossible_times(events))
+                .take(Note::LISTED_WARNINGS)
+                .collect(),
             ..Self::default()
         }
     }

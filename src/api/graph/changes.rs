@@ -6,6 +6,7 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
+use crate::model::Order;
 use crate::{Diff, Direction, EdgeChange, Error, Interval, Node, Note, NoteCode, Result, Snapshot, Time};
 
 request! {
@@ -95,17 +96,17 @@ impl Question for DiffRequest {
         }
         let chosen = chosen(self.upstream, self.downstream)?;
         context.known_at(&self.known_at, snapshot, |snapshot| {
-            let (id, start) = Names::new(snapshot, &[]).with_edges(&self.name)?;
+            let (ids, start) = Names::new(snapshot, &[]).with_edges(&self.name)?;
             let (view, direction) =
                 (snapshot.at(from).cancel_on(&context.cancel), chosen.unwrap_or(Direction::Downstream));
-            let diff = view.traverse(direction, id).diff(to)?;
+            let diff = view.traverse(direction, ids.clone()).diff(to)?;
             let has_more = |above: Diff| {
                 !above.edges.is_empty()
                     || above.job_changes.iter().any(|it| !diff.job_changes.contains(it))
                     || above.schema_changes.iter().any(|it| !diff.schema_changes.contains(it))
             };
             let may_mean_upstream =
-                chosen.is_none() && diff.nodes.is_empty() && has_more(view.upstream(id).diff(to)?);
+                chosen.is_none() && diff.nodes.is_empty() && has_more(view.upstream(ids).diff(to)?);
             let note = Note::new(NoteCode::UpstreamChanged, "What is upstream did change: add `upstream`.");
             let answer = DiffAnswer { start, direction, from, to, diff };
             Ok(Reply::new(answer, snapshot).noting(may_mean_upstream.then_some(note)))
@@ -128,12 +129,21 @@ impl Question for HistoryRequest {
                     notes.push(Note::new(NoteCode::ColumnLineageMissing, text));
                     (column.node, Vec::new())
                 }
-                None => names.with_edges(&self.name).and_then(|(id, node)| Ok((node, snapshot.history(id)?)))?,
+                None => {
+                    let (ids, node) = names.with_edges(&self.name)?;
+                    let mut changes = Vec::new();
+                    for &id in &ids {
+                        let own = snapshot.node(id)?;
+                        let is_chosen = |it: &EdgeChange| chosen.is_none_or(|way| *way.orient(&it.source, &it.target).0 == own);
+                        changes.extend(snapshot.history(id)?.into_iter().filter(is_chosen));
+                    }
+                    if ids.len() > 1 {
+                        changes.order_by_key(|it| it.change.time);
+                    }
+                    (node, changes)
+                }
             };
-            changes.retain(|it| {
-                chosen.is_none_or(|direction| *direction.orient(&it.source, &it.target).0 == start)
-                    && window.contains(it.change.time.unwrap_or(Time::MIN))
-            });
+            changes.retain(|it| window.contains(it.change.time.unwrap_or(Time::MIN)));
             if changes.is_empty() && notes.is_empty() {
                 let text = "These are only its own edges. `diff` also shows changes further up or down.";
                 notes.push(Note::new(NoteCode::OwnEdgesOnly, text));

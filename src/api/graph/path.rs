@@ -5,9 +5,10 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::{TimeOptions, When};
+use crate::model::Order;
 use crate::{
-    Direction, Error, Interval, Kind, Label, Node, NodeId, Note, NoteCode, Result, Snapshot, Step, Subgraph,
-    View,
+    Direction, Error, Interval, Kind, Label, Node, NodeId, Note, NoteCode, Path, Result, Snapshot, Step,
+    Subgraph, View,
 };
 
 request! {
@@ -77,13 +78,13 @@ impl Question for PathRequest {
         self.time.with(snapshot, context, |view, when| {
             let [from, to] = ends(Names::new(view.snapshot, &[]), [&self.from, &self.to])?;
             let view = self.follow.narrow(view);
-            let path = view.path(from.0, to.0)?;
+            let path = paths(view, &from.0, &to.0)?.into_iter().next().map(|(_, path)| path);
             let (hops, subgraph) = path.as_ref().map(|it| (it.hops, it.subgraph())).unzip();
             let (nodes, edges, intervals) =
                 path.map(|it| (it.nodes, it.edges, it.intervals)).unwrap_or_default();
             let (ends, found, subgraph) = ([from.1, to.1], hops.is_some(), subgraph.unwrap_or_default());
             let answer = PathAnswer { ends, when, found, hops, nodes, edges, intervals, subgraph };
-            let is_unsure = !found && from.0.kind() == Kind::Column;
+            let is_unsure = !found && from.0[0].kind() == Kind::Column;
             let gaps = if found { Vec::new() } else { view.note_gaps_beyond(from.0, Direction::Downstream)? };
             Ok(Reply::new(answer, view.snapshot)
                 .noting(is_unsure.then(|| unreported(Direction::Downstream)))
@@ -92,10 +93,22 @@ impl Question for PathRequest {
     }
 }
 
+/// A shortest path between each two of some nodes that have one, the shortest first.
+pub(super) fn paths(view: View<'_>, from: &[NodeId], to: &[NodeId]) -> Result<Vec<([NodeId; 2], Path)>> {
+    let mut paths = Vec::new();
+    for &start in from {
+        for &end in to {
+            paths.extend(view.path(start, end)?.map(|path| ([start, end], path)));
+        }
+    }
+    paths.order_by(|(_, a), (_, b)| (a.hops, &a.nodes).cmp(&(b.hops, &b.nodes)));
+    Ok(paths)
+}
+
 /// The two ends of a way. No edge joins a column to anything else.
-pub(super) fn ends(names: Names<'_>, texts: [&str; 2]) -> Result<[(NodeId, Node); 2]> {
+pub(super) fn ends(names: Names<'_>, texts: [&str; 2]) -> Result<[(Vec<NodeId>, Node); 2]> {
     let ends = [names.with_edges(texts[0])?, names.with_edges(texts[1])?];
-    if (ends[0].0.kind() == Kind::Column) == (ends[1].0.kind() == Kind::Column) {
+    if (ends[0].1.kind() == Kind::Column) == (ends[1].1.kind() == Kind::Column) {
         return Ok(ends);
     }
     let advice = "give two columns or two tables, or ask `downstream` or `upstream` about the column";

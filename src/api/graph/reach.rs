@@ -1,12 +1,13 @@
 //! `downstream`, `upstream`, `between` and `select`: the questions whose answer is a set of nodes.
 
 use super::listing::{Asked, ListAnswer, ListOptions};
-use super::path::{FollowOptions, ends, note_unreported};
+use super::path::{FollowOptions, ends, note_unreported, paths};
 use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, request};
 use crate::api::time::TimeOptions;
+use crate::model::set_of;
 use crate::model::{order_as_set, sorted};
 use crate::{Cut, Direction, Error, Kind, NodeId, NodeRef, Query, Result, Snapshot, View};
 
@@ -129,10 +130,18 @@ impl Question for BetweenRequest {
         self.time.with(snapshot, context, |view, when| {
             let [from, to] = ends(Names::new(view.snapshot, &self.list.namespace), [&self.from, &self.to])?;
             let view = self.follow.narrow(view);
-            let asked = Asked::Between { ends: [from.1, to.1], found: view.path(from.0, to.0)?.is_some() };
-            let reply = self.list.list(view.between(from.0, to.0), asked, when, context)?;
+            let joined = Vec::from_iter(paths(view, &from.0, &to.0)?.into_iter().map(|(ends, _)| ends));
+            for (side, text) in [&self.from, &self.to].into_iter().enumerate() {
+                let identities = Vec::from_iter(set_of(joined.iter().map(|ends| ends[side])));
+                if identities.len() > 1 {
+                    return Err(view.snapshot.ambiguous(text, &identities)?);
+                }
+            }
+            let [start, end] = joined.first().copied().unwrap_or([from.0[0], to.0[0]]);
+            let asked = Asked::Between { ends: [from.1, to.1], found: !joined.is_empty() };
+            let reply = self.list.list(view.between(start, end), asked, when, context)?;
             Ok(reply
-                .noting(note_unreported(view, from.0, &[Direction::Downstream])?)
+                .noting(note_unreported(view, from.0.clone(), &[Direction::Downstream])?)
                 .noting(view.note_gaps_beyond(from.0, Direction::Downstream)?))
         })
     }

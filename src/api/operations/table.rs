@@ -36,6 +36,7 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         question::<api::SearchRequest>("search"),
         question::<api::StatsRequest>("stats"),
         question::<api::RunsRequest>("runs"),
+        question::<api::EventsRequest>("events"),
         question::<api::TraceRequest>("trace"),
         question::<api::TaintRequest>("taint"),
         Operation {
@@ -59,6 +60,7 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         action::<api::CleanRequest>("clean"),
         action::<api::RevokeRequest>("revoke"),
         action::<api::UnloadRequest>("unload"),
+        action::<api::EraseRequest>("erase"),
         operation::<api::CompactRequest, Reply<api::CompactAnswer>>("compact", Write, |call| {
             let reply = api::CompactRequest::read(&call.keywords)?.run(call.store, call.context, |_| ())?;
             call.printing.print(&reply, &reply.notes)

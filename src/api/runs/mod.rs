@@ -1,5 +1,6 @@
 //! Questions about runs: which there were, how two differ, and what they did with bad data.
 
+mod events;
 mod incident;
 mod list;
 mod run_diff;
@@ -7,6 +8,7 @@ mod taint_doubts;
 #[cfg(feature = "_operations")]
 pub(super) mod text;
 
+pub use events::{EventsAnswer, EventsRequest, HeldEvent};
 pub use incident::{TaintAnswer, TaintRequest, TraceAnswer, TraceRequest};
 pub use list::{RunsAnswer, RunsRequest, WholeRun};
 pub use run_diff::{RunChange, RunDiffAnswer, RunDiffRequest};

@@ -50,7 +50,7 @@ fn note_columns_only(since_bad: View<'_>, tainted: &NodeSet, readers: &NodeSet) 
     tables.retain(|&id| !tainted.contains(id) && !readers.contains(id));
     let missed = sorted(tables.into_iter().map(|id| since_bad.snapshot.node(id)))?;
     let text = format!(
-        "Columns of what was not clean feed {}, but no edge between the tables does, so that was not followed. In dbt, name the table with `ref`, or `link` the two.",
+        "Columns of what was not clean feed {}, but no edge between the tables does, so that was not followed. To follow it, `link` the two.",
         words::some(missed.iter().map(words::name))
     );
     Ok(missed.first().map(|_| Note::new(NoteCode::NoTableEdge, text)))

@@ -1,6 +1,7 @@
 //! The requests that correct or compact a store, and the one that waits for a change.
 
 mod compact;
+mod erase;
 mod naming;
 mod overrides;
 #[cfg(feature = "_operations")]
@@ -9,6 +10,7 @@ mod unload;
 mod wait;
 
 pub use compact::{ClearRetentionRequest, CompactAnswer, CompactRequest};
+pub use erase::{EraseAnswer, EraseRequest};
 pub use naming::{NameGroup, SetNamingAnswer, SetNamingRequest};
 pub use overrides::{
     AliasRequest, CleanRequest, EdgeOverride, LinkRequest, OverrideOptions, RetireRequest, RevokeRequest,

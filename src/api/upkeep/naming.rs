@@ -6,8 +6,7 @@ use super::overrides::dry_run_note;
 use crate::api::request::{answer, request};
 use crate::api::{Action, Context, Reply};
 use crate::model::{Order, set_of};
-use crate::naming::Jobs;
-use crate::{Kind, Naming, Node, Note, NoteCode, Override, Result, Snapshot, Store, words};
+use crate::{Kind, Naming, Node, Note, NoteCode, Result, Snapshot, Store, words};
 
 request! {
     /// Sets the naming rules, for all of a store's history.
@@ -74,12 +73,7 @@ impl Action for SetNamingRequest {
             );
             Note::new(NoteCode::RunsCompacted, text)
         });
-        let notes = [
-            compacted,
-            note_unlinked(&rules, after)?,
-            note_idle(&rules, after)?,
-            self.dry_run.then(dry_run_note),
-        ];
+        let notes = [compacted, note_idle(&rules, after)?, self.dry_run.then(dry_run_note)];
         let commit = if changed && !self.dry_run { batch.commit()? } else { before.commit() };
         let answer = SetNamingAnswer { rules: rules.as_str().into(), changed, joined, parted, jobs };
         Ok(Reply::at(answer, commit.id).noting(notes.into_iter().flatten()))
@@ -102,24 +96,6 @@ fn taken_in(from: &Snapshot, to: &Snapshot) -> Result<Vec<NameGroup>> {
         }
     }
     Ok(groups.into_iter().map(|(node, names)| NameGroup { node, names: Vec::from_iter(names) }).collect())
-}
-
-/// An override is about names, and a job that loops has its edges under others.
-fn note_unlinked(rules: &Naming, snapshot: &Snapshot) -> Result<Option<Note>> {
-    let loops = |node: &Node| node.kind() == Kind::Job && rules.jobs(node.as_ref()) == Some(Jobs::PerOutput);
-    let ids = Vec::from_iter(snapshot.overrides()?.into_iter().filter_map(|record| match &record.action {
-        Override::Link { source, target, .. } | Override::Unlink { source, target, .. }
-            if record.revoked.is_none() && (loops(source) || loops(target)) =>
-        {
-            Some(record.id)
-        }
-        _ => None,
-    }));
-    let text = format!(
-        "The overrides {} name a job that loops, and do not hold for its identities. Make them again for those.",
-        words::join(&ids)
-    );
-    Ok(ids.first().map(|_| Note::new(NoteCode::PerOutputJob, text)))
 }
 
 /// A rule that fits no name is usually mistyped.

@@ -233,8 +233,14 @@ impl Action for UnlinkRequest {
             let hides = |record: &OverrideRecord| {
                 matches!(&record.action, Override::Unlink { source: a, target: b, .. } if (a, b) == (&source, &target))
             };
-            let path = snapshot.during(Interval::new(snapshot.forgotten_before(), None)?).path(from, to)?;
-            if snapshot.history(from)?.iter().any(|it| it.source == source && it.target == target)
+            let path = snapshot.during(Interval::new(snapshot.forgotten_before(), None)?).path(from[0], to[0])?;
+            let targets = to.iter().map(|&id| snapshot.node(id)).collect::<Result<Vec<_>>>()?;
+            let mut has_edge = false;
+            for &id in &from {
+                let own = snapshot.node(id)?;
+                has_edge |= snapshot.history(id)?.iter().any(|it| it.source == own && targets.contains(&it.target));
+            }
+            if has_edge
                 || path.as_ref().is_some_and(|path| path.edges.len() == 1)
                 || snapshot.overrides()?.iter().any(hides)
             {
@@ -293,7 +299,7 @@ fn job(snapshot: &Snapshot, name: &str) -> Result<Node> {
             "{name} is a {kind}; retire the job that writes it, or unlink its edges"
         )));
     }
-    if let Some((job, _)) = snapshot.lane_of(id)? {
+    if let Some((job, _)) = snapshot.flow_of(id)? {
         let job = snapshot.node(job)?;
         return Err(Error::invalid(format!(
             "{name} stands for some runs of {job}; retire that job, or unlink these edges"

@@ -91,26 +91,7 @@ impl Manifest {
             let text = format!("The column lineage of {count} is partly unknown: {some}. `show` lists a model's doubts, and a catalog.json beside the manifest settles most.");
             Note::new(NoteCode::SqlUnknown, text)
         });
-        let without_ref = list(&self.reading_without_ref()).map(|(count, some)| {
-            let text = format!("The SQL of {count} names a table without ref() or source(): {some}. Only column lineage follows such a read.");
-            Note::new(NoteCode::NoTableEdge, text)
-        });
-        self.notes = uncompiled.into_iter().chain(doubted).chain(without_ref).collect();
-    }
-
-    /// The models that read a table of the project which is not among their parents.
-    fn reading_without_ref(&self) -> Vec<String> {
-        let tables: HashSet<_> = self.resources.iter().flat_map(|it| &it.dataset).collect();
-        let reads_another = |model: &&Resource| {
-            let declared = model.parents.iter().map(|&it| &self.resources[it]).chain([*model]);
-            let declared: HashSet<_> = declared.flat_map(|it| &it.dataset).collect();
-            model
-                .compiled
-                .iter()
-                .flat_map(|it| &it.uses)
-                .any(|it| tables.contains(it) && !declared.contains(it))
-        };
-        self.resources.iter().filter(reads_another).flat_map(|it| &it.dataset).map(words::name).collect()
+        self.notes = uncompiled.into_iter().chain(doubted).collect();
     }
 }
 

@@ -38,6 +38,16 @@ impl Settings {
         (self.source.as_deref().unwrap_or("sql"), self.at.unwrap_or(self.now()))
     }
 
+    /// The name by which an input's facts can be taken back, unless their claimants have it anyway.
+    fn source_of(&self, format: Format) -> Option<String> {
+        let usual = match format {
+            Format::Csv | Format::Tsv | Format::Dbt => return None,
+            Format::OpenLineage | Format::Sql | Format::Queries => None,
+            _ => Some(format.name()),
+        };
+        self.source.clone().or(usual)
+    }
+
     fn now(&self) -> Time {
         self.now.unwrap_or_else(Time::now)
     }
@@ -62,6 +72,7 @@ pub(super) fn parse(
         input.notice.take().map(|message| outbox.notice(message)).transpose()?;
         let (format, path_in_folder, catalog) =
             (input.format, input.path_in_folder.take(), input.read_catalog());
+        outbox.name_source(settings.source_of(format))?;
         let may_pause = input.size().is_none();
         let reader = input.open(bytes.clone()).map_err(|cause| outbox.unreadable(cause))?;
         let table = |usual_delimiter| CsvSettings {

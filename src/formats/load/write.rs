@@ -27,6 +27,8 @@ const LINGER: Duration = Duration::from_secs(1);
 /// How long a batch goes on when another writer waits.
 const TURN: Duration = Duration::from_millis(250);
 const KEPT_NOTES: usize = 100;
+/// `doctor` lists the rest.
+const LISTED_TIMES: usize = 3;
 const TICK: Duration = Duration::from_millis(100);
 
 pub(super) struct Loader<'a> {
@@ -39,6 +41,9 @@ pub(super) struct Loader<'a> {
     jobs: HashSet<Node>,
     /// The jobs of the scripts that were loaded.
     scripts: HashSet<Node>,
+    impossible_times: usize,
+    /// What the input in hand is loaded as.
+    source: Option<String>,
 }
 
 impl<'a> Loader<'a> {
@@ -50,6 +55,8 @@ impl<'a> Loader<'a> {
             committed: Committed::default(),
             jobs: HashSet::default(),
             scripts: HashSet::default(),
+            impossible_times: 0,
+            source: None,
         }
     }
 
@@ -88,9 +95,11 @@ impl<'a> Loader<'a> {
                         Some(open) => open,
                         None => open.insert((store.write()?, Instant::now())),
                     };
+                    batch.set_source(self.source.as_deref())?;
                     self.apply(facts, batch)?;
                     self.place = Some((name, line));
                 }
+                Ok(Message::Source(source)) => self.source = source,
                 Ok(Message::Reject(error)) => self.reject(&error),
                 Ok(Message::Notice(note)) => self.note(note),
                 Ok(Message::End(outcome)) => ended = outcome.map(|()| true)?,
@@ -217,6 +226,10 @@ impl<'a> Loader<'a> {
         let room = Note::LISTED_WARNINGS.saturating_sub(self.progress.warnings as usize);
         self.progress.warnings += events.iter().map(|event| event.warnings.len() as u64).sum::<u64>();
         Note::parts_dropped(events).take(room).for_each(|note| self.note(note));
+        for note in Note::impossible_times(events).take(LISTED_TIMES - self.impossible_times) {
+            self.impossible_times += 1;
+            self.note(note);
+        }
         batch.with_writer(|writer| events.iter().try_for_each(|event| writer.record(event)))
     }
 

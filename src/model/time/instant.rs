@@ -58,6 +58,16 @@ impl Time {
         Duration::from_micros(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
     }
 
+    /// Whether it is before 1980, as the time of a clock or a field that was never set is.
+    pub(crate) fn is_unset(self) -> bool {
+        self < Self::from_seconds(315_532_800)
+    }
+
+    /// Whether it is later than `now` by more than a wrong time zone would explain.
+    pub(crate) fn is_ahead_of(self, now: Self) -> bool {
+        self.since(now) > Duration::from_hours(24)
+    }
+
     pub(crate) fn next(self) -> Self {
         Self(self.0.saturating_add(1))
     }

@@ -5,22 +5,21 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::identities;
 use super::observations::Observations;
 use crate::Result;
 use crate::facets::{Profile, is_deleted};
-use crate::model::{Facet, Interval, Meaning, NodeId, Time, set_of};
+use crate::model::{Facet, Interval, Kind, NodeId, Time, set_of};
 use crate::query::view::Snapshot;
-use crate::storage::schema::{BlobId, Observation, StoredFacet};
+use crate::storage::schema::{BlobId, Observation};
 use crate::storage::{Blobs, Pinned, Relations};
 
-/// Reads facets, under all of a node's names. A column has those of its dataset.
+/// Reads facets, under all of a node's names. A column has those of its dataset, and an identity those of its job.
 pub(crate) struct FacetReader<'a> {
+    pub snapshot: &'a Snapshot,
     pub pinned: Pinned<'a>,
     pub blobs: Blobs,
     pub(super) observations: Observations,
-    parsed: HashMap<BlobId, Facet>,
-    /// The length of their JSON.
-    parsed_bytes: usize,
     /// The series of the nodes that have many names.
     series: HashMap<(NodeId, Range<u64>), Vec<Series>>,
 }
@@ -40,35 +39,24 @@ impl<'a> FacetReader<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let (pinned, blobs) = (snapshot.graph.pin(), Blobs::new(&snapshot.graph.txn, 0));
         Self {
+            snapshot,
             pinned,
             blobs,
             observations: Observations::new(snapshot),
-            parsed: HashMap::default(),
-            parsed_bytes: 0,
             series: HashMap::default(),
         }
     }
 
     pub fn facet(&mut self, id: BlobId) -> Result<Facet> {
-        /// How many facets stay parsed.
-        const KEPT: usize = 4096;
-        const KEPT_BYTES: usize = 64 << 20;
-        if let Some(facet) = self.parsed.get(&id) {
-            return Ok(facet.clone());
-        } else if self.parsed.len() == KEPT || self.parsed_bytes > KEPT_BYTES {
-            self.parsed.clear();
-            self.parsed_bytes = 0;
-        }
-        let stored = self.blobs.get::<StoredFacet>(id)?;
-        self.parsed_bytes += stored.json.len();
-        let meaning = Meaning::of(&stored.name, &stored.json).0;
-        let facet = Facet::with_faults(&stored.name, stored.json.clone(), (meaning, Vec::new()));
-        Ok(self.parsed.entry(id).or_insert(facet).clone())
+        self.blobs.facet(id)
     }
 
     fn holders(&mut self, node: NodeId) -> Result<Vec<NodeId>> {
         self.pinned.renew();
-        let holder = self.pinned.table_of(node)?;
+        let holder = match node.kind() {
+            Kind::Job => identities::job_of(self.snapshot, node)?.unwrap_or(node),
+            _ => self.pinned.table_of(node)?,
+        };
         Ok((&self.pinned).names(holder)?.into_vec())
     }
 

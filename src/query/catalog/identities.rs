@@ -1,23 +1,25 @@
-//! Between a job that loops over tables, and the identity that it has in the graph for each of them.
+//! Between a job whose flows are apart, and the identity that it has in the graph for each of its outputs.
 
 use std::collections::BTreeSet;
 
-use super::spellings;
 use crate::Result;
 use crate::model::{Kind, Node, NodeId, NodeRef};
 use crate::naming::{self, Jobs};
 use crate::query::view::Snapshot;
-use crate::storage::Relations;
+use crate::storage::schema::{CLAIMS, Claim};
+use crate::storage::{Record, Relations};
 
-fn loops(snapshot: &Snapshot, job: NodeRef<'_>) -> Result<bool> {
-    Ok(job.kind == Kind::Job && snapshot.naming()?.jobs(job) == Some(Jobs::PerOutput))
+fn may_have_identities(snapshot: &Snapshot, job: NodeId) -> Result<bool> {
+    Ok(job.kind() == Kind::Job
+        && (snapshot.jobs_with_habits()?.contains(&job)
+            || snapshot.naming()?.jobs(snapshot.graph.pin().name(job)?) == Some(Jobs::PerOutput)))
 }
 
 /// The identity that a job has for `output`, or else the job.
 pub(crate) fn identity(snapshot: &Snapshot, job: NodeId, output: NodeId) -> Result<NodeId> {
     let rules = snapshot.naming()?;
     let pinned = snapshot.graph.pin();
-    if loops(snapshot, pinned.name(job)?)? {
+    if may_have_identities(snapshot, job)? {
         // It may have one for several of the output's names, and ids depend on the order of arrival.
         let mut tables = BTreeSet::new();
         for table in (&pinned).names(output)? {
@@ -33,38 +35,59 @@ pub(crate) fn identity(snapshot: &Snapshot, job: NodeId, output: NodeId) -> Resu
     Ok(job)
 }
 
-/// If `node` is an identity, the job and the output that it stands for.
-pub(crate) fn lane_of(snapshot: &Snapshot, node: NodeId) -> Result<Option<(NodeId, NodeId)>> {
+/// If `node` is an identity, its job and the text of its output.
+fn parts(snapshot: &Snapshot, node: NodeId) -> Result<Option<(NodeId, String)>> {
     let pinned = snapshot.graph.pin();
     let name = pinned.name(node)?;
-    let Some(text) = name.name.strip_suffix(']') else { return Ok(None) };
+    let Some(text) = name.name.strip_suffix(']').filter(|_| name.kind == Kind::Job) else { return Ok(None) };
     for (bracket, _) in text.match_indices('[') {
-        let job = NodeRef { name: &text[..bracket], ..name };
-        let table = &text[bracket + 1..];
-        let Some(job) = pinned.listed_id(job)?.filter(|_| loops(snapshot, job).is_ok_and(|it| it)) else {
-            continue;
-        };
-        for (slash, _) in table.match_indices('/') {
-            if let Some(output) = snapshot.id(&Node::dataset(&table[..slash], &table[slash + 1..]))? {
-                return Ok(Some((job, output)));
-            }
+        if let Some(job) = pinned.listed_id(NodeRef { name: &text[..bracket], ..name })?
+            && text[bracket..].contains('/')
+            && may_have_identities(snapshot, job)?
+        {
+            return Ok(Some((job, text[bracket + 1..].into())));
         }
     }
     Ok(None)
 }
 
-/// A node and, if it is a job that loops, its identities.
+/// The job of an identity.
+pub(crate) fn job_of(snapshot: &Snapshot, node: NodeId) -> Result<Option<NodeId>> {
+    Ok(parts(snapshot, node)?.map(|(job, _)| job))
+}
+
+/// If `node` is an identity, the job and the output that it stands for.
+pub(crate) fn flow_of(snapshot: &Snapshot, node: NodeId) -> Result<Option<(NodeId, NodeId)>> {
+    let Some((job, table)) = parts(snapshot, node)? else { return Ok(None) };
+    Ok(dataset_named(snapshot, &table)?.map(|output| (job, output)))
+}
+
+/// The dataset whose namespace and name are `text`, with a slash between.
+pub(crate) fn dataset_named(snapshot: &Snapshot, text: &str) -> Result<Option<NodeId>> {
+    for (slash, _) in text.match_indices('/') {
+        if let Some(id) = snapshot.id(&Node::dataset(&text[..slash], &text[slash + 1..]))? {
+            return Ok(Some(id));
+        }
+    }
+    Ok(None)
+}
+
+/// A node and, if it is a job, its identities.
 pub(crate) fn with_identities(snapshot: &Snapshot, node: NodeId) -> Result<Vec<NodeId>> {
-    let pinned = snapshot.graph.pin();
-    let mut all = vec![node];
-    if loops(snapshot, pinned.name(node)?)? {
-        for other in snapshot.graph.counts.ids(Kind::Job) {
-            if lane_of(snapshot, other)?.is_some_and(|(job, _)| job == node)
-                && !spellings::is_left_over(snapshot, &pinned, other)?
+    let mut identities = BTreeSet::new();
+    if may_have_identities(snapshot, node)? {
+        for claim in CLAIMS
+            .open(&snapshot.graph.txn)
+            .scan(Claim { claimant: node, ..Claim::MIN }, |it| it.claimant == node)
+        {
+            let source = claim?.source;
+            if source.kind() == Kind::Job
+                && snapshot.graph.counts.contains(source)
+                && job_of(snapshot, source)? == Some(node)
             {
-                all.push(other);
+                identities.insert(source);
             }
         }
     }
-    Ok(all)
+    Ok([node].into_iter().chain(identities).collect())
 }

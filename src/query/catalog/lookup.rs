@@ -100,7 +100,7 @@ fn stored(snapshot: &Snapshot, pinned: &Pinned<'_>, text: &str, prefixes: &[Kind
             found.push(id)
         }
     })?;
-    if snapshot.head.commit.relations_version > 0 {
+    if snapshot.head.commit.relations_version > 0 || text.ends_with(']') {
         found = without_left_over(snapshot, pinned, found)?;
     }
     if found.is_empty() { loose_matches(snapshot, text, prefixes) } else { Ok(found) }

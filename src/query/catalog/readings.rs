@@ -1,7 +1,7 @@
 //! The datasets that a text can mean under the naming rules.
 
 use super::every_name;
-use crate::model::{Kind, Node, NodeId};
+use crate::model::{Kind, Node, NodeId, set_of};
 use crate::naming::ends_with_parts;
 use crate::{Result, Snapshot};
 
@@ -25,18 +25,25 @@ pub(super) fn matches_by_rules(snapshot: &Snapshot, text: &str) -> Result<Vec<(N
         return Ok(found);
     }
     let readings = readings(snapshot, text)?.into_iter();
-    let spelled = Vec::from_iter(readings.filter_map(|it| Some((rules.canonical(it.as_ref())?, it))));
+    let spelled =
+        Vec::from_iter(readings.map(|it| (rules.canonical(it.as_ref()).unwrap_or_else(|| it.clone()), it)));
     for (canonical, reading) in &spelled {
         found.extend(snapshot.id(canonical)?.map(|id| (id, reading.clone())));
     }
-    if found.is_empty() && !spelled.is_empty() {
+    let last_word = |name: &str| {
+        name.rsplit(|it: char| !it.is_alphanumeric()).find(|it| !it.is_empty()).map(str::to_lowercase)
+    };
+    let wanted = set_of(spelled.iter().map(|it| last_word(it.0.name())));
+    if found.is_empty() {
         every_name::each_name(snapshot, |id, node| {
-            let fits = |it: &&(Node, Node)| {
-                node.namespace == it.0.namespace() && ends_with_parts(node.name, it.0.name())
-            };
-            found.extend(
-                spelled.iter().find(fits).filter(|_| node.kind == Kind::Dataset).map(|it| (id, it.1.clone())),
-            );
+            if node.kind == Kind::Dataset && wanted.contains(&last_word(node.name)) {
+                let canonical = rules.canonical(node);
+                let node = canonical.as_ref().map_or(node, Node::as_ref);
+                let fits = |it: &&(Node, Node)| {
+                    node.namespace == it.0.namespace() && ends_with_parts(node.name, it.0.name())
+                };
+                found.extend(spelled.iter().find(fits).map(|it| (id, it.1.clone())));
+            }
         })?;
     }
     Ok(found)

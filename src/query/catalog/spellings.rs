@@ -1,19 +1,21 @@
 //! Names that only the naming rules lead to a node, and those that a change of rules has left over.
 
-use super::{FacetReader, columns_of};
-use crate::model::{Interval, Kind, Node, NodeId, NodeRef, Time};
-use crate::storage::Pinned;
-use crate::storage::schema::{Observation, UNLOADED};
+use super::{FacetReader, columns_of, identities};
+use crate::model::{Interval, Kind, Node, NodeId, NodeRef, Partition, Time};
+use crate::naming::Likeness;
+use crate::storage::schema::{LOOK_ALIKES, NameKey, Observation, UNLOADED};
+use crate::storage::{Pinned, Record, likeness_hash};
 use crate::{NodeSet, Result, Snapshot};
 
 impl FacetReader<'_> {
     /// Whether any fact that stands names a listed node.
     pub fn is_known(&mut self, id: NodeId) -> Result<bool> {
-        Ok(self.seen(id, Time::MAX.previous())?.is_some() || self.has_edge(id, Interval::ALWAYS)?)
+        Ok(identities::job_of(self.snapshot, id)?.is_none() && self.seen(id, Time::MAX.previous())?.is_some()
+            || self.has_edge(id, Interval::ALWAYS)?)
     }
 
     fn is_left_over(&mut self, id: NodeId) -> Result<bool> {
-        Ok(self.pinned.is_respelled(id)?
+        Ok(may_be_left_over(self.snapshot, &self.pinned, id)?
             && !self.is_known(id)?
             && !self.has(id, Observation::HAD_EDGES)?
             && columns_of(&self.pinned, id)?.is_empty())
@@ -29,10 +31,16 @@ pub(crate) fn id<'a>(snapshot: &Snapshot, node: impl Into<NodeRef<'a>>) -> Resul
     }
 }
 
-/// Whether a listed node is a name that only earlier naming rules, or the lack of them, had made.
+/// Whether a listed node is a name that no fact gives any more.
 #[inline]
 pub(crate) fn is_left_over(snapshot: &Snapshot, pinned: &Pinned<'_>, id: NodeId) -> Result<bool> {
-    Ok(pinned.is_respelled(id)? && FacetReader::new(snapshot).is_left_over(id)?)
+    Ok(may_be_left_over(snapshot, pinned, id)? && FacetReader::new(snapshot).is_left_over(id)?)
+}
+
+/// An identity is there only for its edges.
+#[inline]
+fn may_be_left_over(snapshot: &Snapshot, pinned: &Pinned<'_>, id: NodeId) -> Result<bool> {
+    Ok(pinned.is_doubted(id)? || id.kind() == Kind::Job && identities::job_of(snapshot, id)?.is_some())
 }
 
 /// The nodes that keep their ids and are in no listing: names that are left over, and datasets that were named
@@ -47,10 +55,13 @@ pub(crate) fn unlisted(snapshot: &Snapshot) -> Result<NodeSet> {
             unlisted.extend((!reader.is_known(id)?).then_some(id));
         }
     }
-    for kind in [Kind::Dataset, Kind::Job].into_iter().filter(|_| snapshot.head.commit.relations_version > 0)
-    {
+    let has_relations = snapshot.head.commit.relations_version > 0;
+    for kind in [Kind::Dataset, Kind::Job] {
+        if !has_relations && (kind == Kind::Dataset || snapshot.jobs_with_habits()?.is_empty()) {
+            continue;
+        }
         for id in snapshot.graph.counts.ids(kind) {
-            if reader.pinned.is_respelled(id)? {
+            if may_be_left_over(snapshot, &reader.pinned, id)? {
                 let id = reader.pinned.resolve(id)?;
                 unlisted.extend(reader.is_left_over(id)?.then_some(id));
             }
@@ -66,11 +77,45 @@ pub(crate) fn id_by_rules(snapshot: &Snapshot, node: NodeRef<'_>) -> Result<Opti
         return Ok(None);
     }
     let canonical = rules.canonical(node.dataset());
-    let column =
-        if rules.ignores_case(node.dataset()) { node.column.to_lowercase() } else { node.column.into() };
-    let table = canonical.as_ref().map_or(node, Node::as_ref);
-    let Some(id) = pinned.listed_id(NodeRef { kind: node.kind, column: &column, ..table })? else {
+    let Some(table) = spelled(snapshot, &pinned, canonical.as_ref().map_or(node.dataset(), Node::as_ref))?
+    else {
         return Ok(None);
     };
-    Ok((!is_left_over(snapshot, &pinned, id)?).then_some(id))
+    if node.kind == Kind::Dataset {
+        return Ok(Some(table));
+    } else if let Some(id) =
+        pinned.listed_id(NodeRef { kind: Kind::Column, column: node.column, ..pinned.name(table)? })?
+    {
+        return Ok(Some(id));
+    } else if rules.ignores_case(node.dataset()) {
+        let folded = node.column.to_lowercase();
+        for column in columns_of(&pinned, table)? {
+            if pinned.name(column)?.column.to_lowercase() == folded {
+                return Ok(Some(column));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// The dataset with a canonical name, which the store may have only in another spelling.
+fn spelled(snapshot: &Snapshot, pinned: &Pinned<'_>, table: NodeRef<'_>) -> Result<Option<NodeId>> {
+    if let Some(id) = pinned.listed_id(table)?
+        && !is_left_over(snapshot, pinned, id)?
+    {
+        return Ok(Some(id));
+    }
+    let hash = likeness_hash(Likeness::of(table).table(), &Partition::default());
+    for key in
+        LOOK_ALIKES.open(&snapshot.graph.txn).scan(NameKey { hash, ..NameKey::MIN }, |key| key.hash == hash)
+    {
+        let name = key?.node;
+        if snapshot.graph.counts.contains(name)
+            && snapshot.naming()?.canonical(pinned.name(name)?).is_some_and(|it| it.as_ref() == table)
+            && !is_left_over(snapshot, pinned, pinned.resolve(name)?)?
+        {
+            return pinned.resolve(name).map(Some);
+        }
+    }
+    Ok(None)
 }

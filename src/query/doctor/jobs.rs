@@ -1,22 +1,15 @@
 //! Jobs that are not what they seem, or that have stopped reporting.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
-
-use regex_lite::Regex;
 
 use super::proposal::Choice;
 use super::{Doctor, FindingCode};
-use crate::model::{Kind, Node, NodeId, Order, Time};
-use crate::naming::{Jobs, is_query_id};
+use crate::model::{Kind, NodeId, Note, Time};
 use crate::query::UnseenJob;
 use crate::query::gaps::flipping;
 use crate::storage::schema::RunRow;
-use crate::{Error, Result, words};
+use crate::{Result, words};
 
-/// What differs between the names of one-off jobs: a query id of Trino's, a UUID, or a long number.
-const ID: &str =
-    r"\d{8}_\d{6}_\d{5}_\w{5}|[0-9a-fA-F]{8}(?:[-_]?[0-9a-fA-F]{4}){3}[-_]?[0-9a-fA-F]{12}|\d{8,}";
 const DAY: Duration = Duration::from_secs(86_400);
 
 impl Doctor<'_> {
@@ -25,24 +18,20 @@ impl Doctor<'_> {
         let jobs = self.view.graph().counts.ids(Kind::Job);
         let now = self.view.last_instant();
         let mut latest = Time::MIN;
-        let mut single = Vec::new();
         for job in self.view.graph().counts.ids(Kind::Job) {
             latest = latest.max(self.reader.facets.seen(job, now)?.map_or(Time::MIN, |seen| seen.time));
         }
         for job in jobs {
+            if self.view.snapshot.flow_of(job)?.is_some() {
+                continue;
+            }
             self.view.check_cancelled()?;
             self.flipping(job)?;
             let runs = self.reader.of_job(job)?;
-            single.extend(runs.first().filter(|_| runs.len() == 1));
             self.unended(job, &runs, latest)?;
+            self.impossible_times(job, &runs)?;
         }
-        let one_offs = self.one_offs(&single)?;
-        for unseen in self
-            .view
-            .unseen_jobs(latest - DAY)?
-            .into_iter()
-            .filter(|it| one_offs.binary_search(&it.job).is_err())
-        {
+        for unseen in self.view.unseen_jobs(latest - DAY)? {
             self.silent(unseen, latest)?;
         }
         Ok(())
@@ -52,60 +41,30 @@ impl Doctor<'_> {
         let Some(flips) = flipping::flips(self.view.snapshot, job, self.view.last_instant())? else {
             return Ok(());
         };
-        self.proposal.jobs(flips.job.namespace(), Choice::Name(flips.job.name()), flips.rule);
-        let rule = match flips.rule {
-            Jobs::PerOutput => {
-                "If it loops over tables, give it one identity for each output with a naming rule"
-            }
-            _ => {
-                "If each run adds to its output from another source, call its runs one-off queries with a naming rule"
-            }
-        };
-        let remedy = format!(r#"{rule}. If not, a rule with are = "ordinary" ends the notes about it."#);
+        self.proposal.one_off(flips.job.namespace(), Choice::Name(flips.job.name()));
+        let remedy = r#"If each run adds to its output from another source, call its runs one-off queries with a naming rule. If not, a rule with are = "ordinary" ends the notes about it."#;
         self.find(FindingCode::FlippingJob, vec![flips.job.clone()], flips.evidence(), remedy);
         Ok(())
     }
 
-    /// Takes the runs that are their jobs' only ones, and gives the jobs that it has reported, in order.
-    fn one_offs(&mut self, runs: &[RunRow]) -> Result<Vec<Node>> {
-        let id = Regex::new(ID).map_err(|cause| Error::invalid(cause.to_string()))?;
-        let mut shapes = BTreeMap::<_, (Vec<_>, BTreeMap<_, usize>)>::new();
-        let mut all = Vec::new();
+    fn impossible_times(&mut self, job: NodeId, runs: &[RunRow]) -> Result<()> {
+        let mut found = Vec::new();
         for run in runs {
-            let job = self.name(run.job)?;
-            if id.is_match(job.name()) && self.reader.naming.jobs(job.as_ref()).is_none() {
-                let pattern =
-                    Vec::from_iter(id.split(job.name()).map(regex_lite::escape)).join(&format!("(?:{ID})"));
-                let (jobs, writes) = shapes.entry((job.namespace().to_owned(), pattern)).or_default();
-                self.reader
-                    .datasets(run, true)?
-                    .into_iter()
-                    .for_each(|table| *writes.entry(table).or_default() += 1);
-                jobs.push(job);
-            }
+            let events = self.reader.events.of_run(run.number)?;
+            found.extend(events.into_iter().filter(|it| !it.is_possible()).map(|event| (run, event.time)));
         }
-        for ((namespace, pattern), (mut jobs, writes)) in shapes {
-            let writes = writes
-                .into_iter()
-                .map(|(table, count)| Ok((count, self.name(table)?)))
-                .collect::<Result<Vec<_>>>()?;
-            let Some((count @ 2.., table)) = writes.into_iter().max() else { continue };
-            jobs.order();
-            if jobs.iter().all(|job| is_query_id(job.name())) {
-                self.proposal.standard = true;
-            } else {
-                self.proposal.jobs(&namespace, Choice::Pattern(&pattern), Jobs::OneOff);
-            }
-            let text = format!(
-                "{} ran once each, and differ only in an id. {count} of them wrote {}, and none ends the edges of another.",
-                words::some(jobs.iter()),
-                words::name(&table)
-            );
-            all.extend(jobs.iter().cloned());
-            self.find(FindingCode::OneOffJobs, jobs, text, "Call them one-off queries with a naming rule.");
-        }
-        all.order();
-        Ok(all)
+        let Some(&(run, time)) = found.last() else { return Ok(()) };
+        let run = self.reader.run(run)?;
+        let text = format!(
+            "{} has {} with a time that cannot be true. One, in the run {}, is {}",
+            words::name(&run.job),
+            words::count(found.len(), "event"),
+            run.id,
+            Note::impossible(time)
+        );
+        let remedy = "Mend the producer's clock. To date a run rightly, `unload` it and load it again.";
+        self.find(FindingCode::ImpossibleTime, vec![self.name(job)?], text, remedy);
+        Ok(())
     }
 
     fn unended(&mut self, job: NodeId, runs: &[RunRow], latest: Time) -> Result<()> {
@@ -133,9 +92,14 @@ impl Doctor<'_> {
         let Some(last) = runs.last() else { return Ok(()) };
         let waits = runs.windows(2).rev().take(20).map(|pair| pair[1].first.since(pair[0].first));
         let longest = waits.max().filter(|wait| runs.len() > 3 && *wait >= DAY / 24);
+        // Its edges end when its table is replaced.
+        let is_one_off = self.reader.event_edges(last)?.iter().any(|it| !it.more.queries.is_empty());
         let is_at_work = !last.has_ended() && self.reader.is_streaming(last)?;
         // With too few runs to go by, it may be a quarterly job.
-        if is_at_work || latest.since(last_seen) <= longest.map_or(DAY * 100, |wait| wait * 3) {
+        if is_at_work
+            || is_one_off && runs.len() == 1
+            || latest.since(last_seen) <= longest.map_or(DAY * 100, |wait| wait * 3)
+        {
             return Ok(());
         }
         let usual = longest.map(|wait| {

@@ -2,6 +2,7 @@
 
 mod jobs;
 mod names;
+mod namespaces;
 mod proposal;
 mod tables;
 
@@ -41,12 +42,16 @@ pub struct Finding {
 pub enum FindingCode {
     /// Names that differ only in how they are written.
     LookAlike,
+    /// Tables that two tools report under different namespaces.
+    SameTables,
     /// Names that look like the partitions of one table.
     Partitions,
-    /// A job whose edges keep ending and coming back.
+    /// A job whose inputs keep ending and coming back.
     FlippingJob,
-    /// Jobs that ran once each, under names that differ only in an id.
-    OneOffJobs,
+    /// Tables of one tool that fit those of several namespaces.
+    AmbiguousTables,
+    /// A job with events whose time cannot be true.
+    ImpossibleTime,
     /// Symlinks that join two tables of one catalog.
     SuspectSymlink,
     /// dbt projects that build the same tables.
@@ -84,6 +89,7 @@ pub(crate) fn doctor(view: View<'_>) -> Result<(Vec<Finding>, String)> {
         Doctor { view, reader: RunReader::new(view.snapshot)?, datasets, doubted, findings, proposal };
     for check in [
         Doctor::families,
+        Doctor::namespaces,
         Doctor::dated_names,
         Doctor::symlinks,
         Doctor::jobs,
@@ -101,7 +107,7 @@ impl Doctor<'_> {
     fn find(&mut self, code: FindingCode, mut nodes: Vec<Node>, text: String, remedy: impl Into<String>) {
         nodes.order();
         let count = nodes.len();
-        let mended_by_rules = code <= FindingCode::OneOffJobs;
+        let mended_by_rules = code <= FindingCode::FlippingJob;
         nodes.truncate(20);
         self.findings.push(Finding { code, nodes, count, text, remedy: remedy.into(), mended_by_rules });
     }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::naming::Jobs;
 use crate::{Naming, Result};
 
 #[derive(Default)]
@@ -27,13 +26,17 @@ impl Proposal {
         self.add("partition", namespace, names, &format!("suffix = {}", quoted(suffix)));
     }
 
-    pub fn jobs(&mut self, namespace: &str, names: Choice<'_>, are: Jobs) {
-        self.add(
-            "jobs",
-            namespace,
-            names,
-            if are == Jobs::PerOutput { r#"are = "per_output""# } else { r#"are = "one_off""# },
-        );
+    pub fn one_off(&mut self, namespace: &str, names: Choice<'_>) {
+        self.add("jobs", namespace, names, r#"are = "one_off""#);
+    }
+
+    /// Moves some names to another namespace, and may put a database in front.
+    pub fn rename(&mut self, namespace: &str, names: Choice<'_>, to: &str, database: Option<&str>) {
+        let mut rest = format!("to_namespace = {}", quoted(&to.replace('$', "$$")));
+        if let Some(database) = database {
+            rest += &format!("\nto_name = {}", quoted(&format!("{}.${{0}}", database.replace('$', "$$"))));
+        }
+        self.add("rename", namespace, names, &rest);
     }
 
     fn add(&mut self, kind: &str, namespace: &str, names: Choice<'_>, rest: &str) {
@@ -48,7 +51,8 @@ impl Proposal {
 
     /// A whole file: the rules that there are, and then these.
     pub fn text(&self, rules: &Naming) -> Result<String> {
-        let rules = if self.standard { rules.with_standard()? } else { rules.clone() };
+        let rules =
+            if self.standard && !rules.has_standard() { rules.with_standard()? } else { rules.clone() };
         let own = Some(format!("{}\n", rules.as_str().trim_end())).filter(|text| text.len() > 1);
         Ok(Vec::from_iter(own.into_iter().chain(self.rules.iter().cloned())).join("\n"))
     }

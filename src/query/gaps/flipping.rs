@@ -1,7 +1,7 @@
-//! Jobs whose edges keep ending and coming back, so that the latest run does not stand for the job.
+//! Jobs whose inputs keep ending and coming back, so that the latest run may not stand for the job.
 //!
 //! ```text
-//! 01:00  a ► copy ► x     01:10  b ► copy ► y, which ends the edges of a and x     and so on, each night
+//! 01:00  a ► add ► t     01:10  b ► add ► t, which ends the edge of a     and so on, each night
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::first_few;
 use crate::model::{Direction, Kind, Node, NodeId, Note, NoteCode, Time, TimeSet, sorted};
-use crate::naming::{Jobs, Likeness};
+use crate::naming::Likeness;
 use crate::query::catalog::{FacetReader, identities};
 use crate::query::view::{NodeSet, Snapshot, View};
 use crate::{Result, words};
@@ -17,11 +17,12 @@ use crate::{Result, words};
 /// How far back from a job's latest event its edges are looked at. It holds two turns of a monthly job.
 const RECENT: Duration = Duration::from_secs(62 * 86_400);
 
+/// How many returns make a habit. Inputs differ for many reasons.
+const HABIT: usize = 3;
+
 /// How a job's edges have come back.
 pub(crate) struct Flips {
     pub job: Node,
-    /// The rule that would keep them.
-    pub rule: Jobs,
     /// The datasets at their other ends.
     pub peers: Vec<Node>,
     returns: usize,
@@ -30,12 +31,11 @@ pub(crate) struct Flips {
 
 impl Flips {
     pub fn evidence(&self) -> String {
-        let side = if self.rule == Jobs::PerOutput { "outputs" } else { "inputs" };
         let job = words::name(&self.job);
         let peers = words::some(self.peers.iter().map(words::name));
         let returns = words::count(self.returns, "time");
         format!(
-            "The {side} of {job} change from run to run: edges of {peers} have ended and come back {returns}."
+            "The inputs of {job} change from run to run: edges of {peers} have ended and come back {returns}."
         )
     }
 
@@ -64,38 +64,26 @@ pub(crate) fn flips(snapshot: &Snapshot, job: NodeId, time: Time) -> Result<Opti
         }
         Ok(tables)
     };
-    // One change that was taken back is no habit, and inputs differ for more reasons than outputs.
-    for (direction, least, rule) in
-        [(Direction::Downstream, 2, Jobs::PerOutput), (Direction::Upstream, 3, Jobs::OneOff)]
-    {
-        let mut returns = BTreeSet::new();
-        let mut peers = Vec::new();
-        // An incremental job reads its own table in some runs only.
-        let own =
-            if direction == Direction::Upstream { tables(Direction::Downstream)? } else { BTreeMap::new() };
-        for (_, (peer, times)) in tables(direction)?
-            .into_iter()
-            .filter(|(table, (_, times))| times.intervals().len() > 1 && !own.contains_key(table))
-        {
+    // An incremental job reads its own table in some runs only.
+    let own = tables(Direction::Downstream)?;
+    let mut returns = BTreeSet::new();
+    let mut peers = Vec::new();
+    for (table, (peer, times)) in tables(Direction::Upstream)? {
+        if times.intervals().len() > 1 && !own.contains_key(&table) {
             returns.extend(times.intervals()[1..].iter().map(|it| it.start));
             peers.push(peer);
         }
-        if returns.len() >= least {
-            let name = pinned.name(job)?;
-            let is_settled = snapshot.naming()?.jobs(name).is_some()
-                || identities::lane_of(snapshot, job)?.is_some()
-                || reader.is_dbt_job(job, time)?;
-            let peers = sorted(peers.into_iter().map(|id| snapshot.node(id)))?;
-            return Ok((!is_settled).then(|| Flips {
-                job: name.to_node(),
-                rule,
-                peers,
-                returns: returns.len(),
-                since,
-            }));
-        }
     }
-    Ok(None)
+    let name = pinned.name(job)?;
+    if returns.len() < HABIT
+        || snapshot.naming()?.jobs(name).is_some()
+        || identities::job_of(snapshot, job)?.is_some()
+        || reader.is_dbt_job(job, time)?
+    {
+        return Ok(None);
+    }
+    let peers = sorted(peers.into_iter().map(|id| snapshot.node(id)))?;
+    Ok(Some(Flips { job: name.to_node(), peers, returns: returns.len(), since }))
 }
 
 /// A note for each of some jobs that flips.

@@ -12,7 +12,7 @@ use crate::naming::Likeness;
 use crate::query::catalog::FacetReader;
 use crate::query::view::{NodeSet, Snapshot, View};
 use crate::storage::schema::{LOOK_ALIKES, NameKey};
-use crate::storage::{Record, Relations, SCOPE, likeness_hash, look_alike_keys};
+use crate::storage::{LONG, Record, Relations, SCOPE, likeness_hash};
 
 /// How many names of one family a note looks at. Those of the table itself come first.
 const SAMPLE: usize = 2_000;
@@ -40,13 +40,7 @@ pub(crate) fn families(
 ) -> Result<Vec<Family>> {
     let mut index = LOOK_ALIKES.open(&snapshot.graph.txn);
     let mut reader = FacetReader::new(snapshot);
-    // A file that has not been written since format 1 has no such index.
-    let unindexed = if LOOK_ALIKES.is_in(snapshot.head.format) {
-        Vec::new()
-    } else {
-        look_alike_keys(&snapshot.graph.txn, snapshot.graph.counts)?
-    };
-    if unindexed.is_empty() && index.all().next().is_none() {
+    if index.first(NameKey::MIN, |key| key.hash < LONG)?.is_none() {
         return Ok(Vec::new());
     }
     let mut pinned = snapshot.graph.pin();
@@ -62,8 +56,7 @@ pub(crate) fn families(
     for (table, mut names) in tables {
         let first = NameKey { hash: likeness_hash(table.as_ref(), &Partition::default()), ..NameKey::MIN };
         let fits = |key: &NameKey| key.hash & !SCOPE == first.hash;
-        let old = unindexed[unindexed.partition_point(|key| *key < first)..].iter().copied().take_while(fits);
-        for key in index.scan(first, fits).chain(old.map(Ok)).take(limit) {
+        for key in index.scan(first, fits).take(limit) {
             names.extend(Some(key?.node).filter(|&id| snapshot.graph.counts.contains(id)));
         }
         names.extend(pinned.id(table.as_ref())?);

@@ -2,7 +2,6 @@
 
 pub(super) mod flipping;
 pub(super) mod look_alikes;
-mod missing_siblings;
 pub(super) mod split_streams;
 
 pub(crate) use look_alikes::Family;
@@ -16,7 +15,6 @@ use crate::{Result, words};
 pub(crate) fn note_gaps(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
     Ok([
         split_streams::note_split_streams(view, nodes, direction)?,
-        missing_siblings::note_missing_siblings(view, nodes, direction)?,
         look_alikes::note_look_alikes(view, nodes, direction)?,
         flipping::note_flipping_jobs(view, nodes, direction)?,
     ]

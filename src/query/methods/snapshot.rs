@@ -263,8 +263,16 @@ impl Snapshot {
         holds::hold_ids(self)
     }
 
-    pub(crate) fn lane_of(&self, node: NodeId) -> Result<Option<(NodeId, NodeId)>> {
-        identities::lane_of(self, node)
+    pub(crate) fn flow_of(&self, node: NodeId) -> Result<Option<(NodeId, NodeId)>> {
+        identities::flow_of(self, node)
+    }
+
+    pub(crate) fn dataset_named(&self, text: &str) -> Result<Option<NodeId>> {
+        identities::dataset_named(self, text)
+    }
+
+    pub(crate) fn jobs_with_habits(&self) -> Result<&std::collections::BTreeSet<NodeId>> {
+        snapshot::jobs_with_habits(self)
     }
 
     pub(crate) fn with_identities(&self, node: NodeId) -> Result<Vec<NodeId>> {

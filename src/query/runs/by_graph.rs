@@ -9,6 +9,7 @@ use super::span::RunSpan;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, Time, TimeSet};
+use crate::naming::QUERIES_INTO;
 use crate::query::view::{Mode, View};
 
 impl Provenance<'_> {
@@ -54,10 +55,21 @@ impl Provenance<'_> {
     /// The datasets that feed `dataset` in `window` by the graph, each with the times at which no job's runs
     /// account for that.
     pub fn unreported(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
+        // A dataset may have a job for each of its writes. So if it comes up again, all its history is looked at once.
+        let is_all_reported = match self.all_reported.get(&dataset) {
+            None => None,
+            Some(None) => Some(self.unreported_in(dataset, Interval::ALWAYS)?.is_empty()),
+            Some(&known) => known,
+        };
+        self.all_reported.insert(dataset, is_all_reported);
+        if is_all_reported == Some(true) { Ok(BTreeMap::new()) } else { self.unreported_in(dataset, window) }
+    }
+
+    fn unreported_in(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
         self.unreported_among(dataset, self.neighbours(dataset, Direction::Upstream, window)?)
     }
 
-    /// The same among some of its `neighbours`.
+    /// The [`unreported`](Self::unreported) sources among some of a dataset's `neighbours`.
     pub fn unreported_among(
         &mut self,
         dataset: NodeId,
@@ -97,6 +109,12 @@ impl Provenance<'_> {
         let writers = self.reader.jobs(node, true)?;
         let mut claims = Vec::new();
         self.reader.facets.pinned.claims(Direction::Upstream).read(node, &mut claims, |_| true)?;
+        for claim in claims.iter_mut().filter(|it| it.claimant.kind() == Kind::Source) {
+            // The edge of a one-off job is reported by that job's run.
+            if self.reader.facets.pinned.name(claim.claimant)?.name.starts_with(QUERIES_INTO) {
+                claim.claimant = if node.kind() == Kind::Job { node } else { claim.peer };
+            }
+        }
         let mut claimed = Claimed { moved: claims.iter().map(|it| it.peer).collect(), ..Claimed::default() };
         for &job in claimed.moved.iter().filter(|it| it.kind() == Kind::Job && node.kind() == Kind::Dataset) {
             claimed.of_jobs.extend(Some(self.claimed(job)?).filter(|it| !it.stated.is_empty()));

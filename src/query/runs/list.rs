@@ -65,8 +65,8 @@ pub struct RunPage {
 struct Subjects {
     /// The jobs, and the datasets whose writers are wanted.
     own: BTreeSet<NodeId>,
-    /// Looping jobs, each with an output whose runs are wanted.
-    lanes: BTreeSet<(NodeId, NodeId)>,
+    /// Jobs with identities, each with an output whose runs are wanted.
+    flows: BTreeSet<(NodeId, NodeId)>,
     ways: Vec<WayToRead>,
 }
 
@@ -235,11 +235,11 @@ impl<'a> RunQuery<'a> {
                 }
                 Kind::Dataset => jobs.extend(provenance.reader.jobs(node, true)?),
                 Kind::Job => {
-                    let (job, output) = identities::lane_of(self.snapshot, node)?.unzip();
+                    let (job, output) = identities::flow_of(self.snapshot, node)?.unzip();
                     // A job has several ids if an upgrade has made their names one.
                     let twins = (&provenance.reader.facets.pinned).names(job.unwrap_or(node))?;
                     match output {
-                        Some(output) => subjects.lanes.extend(twins.iter().map(|&job| (job, output))),
+                        Some(output) => subjects.flows.extend(twins.iter().map(|&job| (job, output))),
                         None => subjects.own.extend(twins.iter().copied()),
                     }
                     jobs.extend(twins);
@@ -293,7 +293,7 @@ impl<'a> RunQuery<'a> {
                 .named(row)?
                 .written
                 .iter()
-                .any(|&it| subjects.own.contains(&it) || subjects.lanes.contains(&(row.job, it)));
+                .any(|&it| subjects.own.contains(&it) || subjects.flows.contains(&(row.job, it)));
         for way in &subjects.ways {
             named = named || !provenance.read_by(&span, way)?.is_empty();
         }

@@ -2,6 +2,7 @@
 
 mod by_graph;
 mod effects;
+pub(crate) mod events;
 mod evidence;
 mod forces;
 pub(super) mod list;

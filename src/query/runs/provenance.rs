@@ -79,6 +79,8 @@ pub(crate) struct Provenance<'a> {
     pub cleanings: HashMap<NodeId, Vec<(Time, Partition)>>,
     pub(super) tables: HashMap<NodeId, Rc<TableFacts>>,
     pub(super) claimed: HashMap<NodeId, Rc<Claimed>>,
+    /// The datasets whose unreported sources were asked for, and whether they never have any, if that is known.
+    pub(super) all_reported: HashMap<NodeId, Option<bool>>,
     job_logs: HashMap<NodeId, Rc<Log>>,
     /// By job, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
@@ -119,8 +121,21 @@ impl<'a> Provenance<'a> {
                 _ => {}
             }
         }
-        let (job_logs, indexes, logs, runs, versions, tables, claimed) = Default::default();
-        Ok(Self { view, reader, hidden, cleanings, job_logs, indexes, logs, runs, versions, tables, claimed })
+        let (job_logs, indexes, logs, runs, versions, tables, claimed, all_reported) = Default::default();
+        Ok(Self {
+            view,
+            reader,
+            hidden,
+            cleanings,
+            job_logs,
+            indexes,
+            logs,
+            runs,
+            versions,
+            tables,
+            claimed,
+            all_reported,
+        })
     }
 
     /// The listed id of a node that must be a dataset.
@@ -180,7 +195,8 @@ impl<'a> Provenance<'a> {
         let named = self.reader.named(&span.row)?.written.contains(&dataset);
         Ok(named
             && (self.hidden.is_empty()
-                || !self.is_hidden((self.actor(span.row.job, dataset)?, dataset), span)))
+                || !self.is_hidden((span.row.job, dataset), span)
+                    && !self.is_hidden((self.actor(span.row.job, dataset)?, dataset), span)))
     }
 
     /// The node that stands in the graph for those runs of a job that write `output`.
@@ -262,6 +278,22 @@ impl<'a> Provenance<'a> {
         }
         let actor = self.actor(span.row.job, output)?;
         inputs.retain(|input| !self.is_hidden((input.dataset, actor), span));
+        if actor != span.row.job && !self.lists(span, output)? {
+            let feeding = |node| -> Result<BTreeSet<NodeId>> {
+                let hops = self.reader.facets.pinned.hops(Direction::Upstream, node, span.row.last)?;
+                Ok(hops
+                    .iter()
+                    .filter(|hop| hop.interval().contains(span.row.last))
+                    .map(|hop| hop.peer)
+                    .collect())
+            };
+            // The flow says which of the run's inputs fed it.
+            let writers = feeding(output)?;
+            if writers.contains(&actor) && !writers.contains(&span.row.job) {
+                let sources = feeding(actor)?;
+                inputs.retain(|input| sources.contains(&input.dataset));
+            }
+        }
         Ok(inputs)
     }
 

@@ -9,23 +9,23 @@ use foldhash::HashMap;
 use super::mentions::{Latest, Mentions};
 use crate::facets::Profile;
 use crate::model::{
-    Access, Dataset, Event, Facet, Interval, Job, Kind, Meaning, Node, NodeId, Partition, Run, RunState,
-    RunSummary, Subject, Time, map_of,
+    Access, Event, Facet, Interval, Kind, Meaning, Node, NodeId, Partition, Run, RunState, RunSummary, Time,
+    map_of,
 };
 use crate::query::catalog::FacetReader;
 use crate::query::view::Snapshot;
 use crate::storage::schema::{
-    BlobId, CHILDREN, Child, Detail, EVENTS, EventEdges, EventRow, Mention, RUN_IDS, RUNS, RunDetail, RunKey,
-    RunRow, SUMMARIES, SummaryRow, USES, Use,
+    BlobId, CHILDREN, Child, Detail, EVENTS, EventEdges, EventRow, RUN_IDS, RUNS, RunDetail, RunKey, RunRow,
+    SUMMARIES, SummaryRow, USES, Use,
 };
-use crate::storage::{Record, Relations, Table};
+use crate::storage::{Record, Relations, Table, read_event};
 use crate::{Error, Naming, Result};
 
 pub(crate) struct RunReader<'a> {
     pub(crate) facets: FacetReader<'a>,
     pub rows: Table<RunRow>,
     ids: Table<RunKey>,
-    events: Table<EventRow>,
+    pub events: Table<EventRow>,
     uses: Table<Use>,
     pub children: Table<Child>,
     summaries: Table<SummaryRow>,
@@ -114,12 +114,8 @@ impl<'a> RunReader<'a> {
 
     /// The runs that name the run with this id as their parent.
     pub fn children_of(&mut self, parent: u128) -> Result<Vec<RunRow>> {
-        let (children, mut rows) =
-            (self.children.scan(Child { parent, ..Child::MIN }, |it| it.parent == parent), Vec::new());
-        for child in children.collect::<Result<Vec<_>>>()? {
-            rows.extend(self.with_id(child.id)?.into_iter().filter(|row| row.number == child.number));
-        }
-        Ok(rows)
+        let children = self.children.scan(Child { parent, ..Child::MIN }, |it| it.parent == parent);
+        children.map(|child| self.rows.child(child?)).collect()
     }
 
     pub fn with_id(&mut self, id: u128) -> Result<Vec<RunRow>> {
@@ -261,7 +257,8 @@ impl<'a> RunReader<'a> {
 
     /// The partition in a name, as the rules have it now. A run that was sealed under other rules has at least its suffix.
     fn partition(&self, table: NodeId, suffix: &str) -> Result<Partition> {
-        if self.naming.is_empty() {
+        if suffix.is_empty() && !self.naming.rewrites() && !self.facets.pinned.name(table)?.name.contains('=')
+        {
             return Ok(Partition::parse(suffix));
         }
         let name = self.as_sent(table, suffix)?;
@@ -289,34 +286,9 @@ impl<'a> RunReader<'a> {
         rows.into_iter().map(|event| self.event(row, &event)).collect()
     }
 
-    fn event(&mut self, run: &RunRow, row: &EventRow) -> Result<Event> {
-        let detail = self.facets.blobs.get::<Detail>(row.detail)?;
-        let of_run =
-            (row.run_detail != BlobId::NONE).then(|| self.facets.blobs.get::<RunDetail>(row.run_detail));
-        let of_run = of_run.transpose()?;
-        let id = of_run.as_ref().and_then(|it| it.id.clone()).unwrap_or_else(|| uuid_text(run));
-        let facets = self.load(&detail.job_facets)?;
-        let name = self.facets.pinned.name(run.job)?;
-        let job = Job { facets, ..Job::new(name.namespace, name.name) };
-        let [inputs, outputs] =
-            detail.sides().map(|side| side.map(|it| self.dataset(it)).collect::<Result<_>>());
-        Ok(Event {
-            time: row.time,
-            subject: Subject::Run { job, id, event_type: row.event_type },
-            inputs: inputs?,
-            outputs: outputs?,
-            run_facets: self.load(of_run.as_ref().map_or(&[], |it| &it.facets))?,
-            producer: crate::secrets::prose(&detail.producer).into(),
-            warnings: Vec::new(),
-        })
-    }
-
-    fn dataset(&mut self, (mention, suffix): (&Mention, &str)) -> Result<Dataset> {
-        Ok(Dataset {
-            node: self.as_sent(mention.node, suffix)?,
-            facets: self.load(&mention.facets)?,
-            run_facets: self.load(&mention.run_facets)?,
-        })
+    pub fn event(&mut self, run: &RunRow, row: &EventRow) -> Result<Event> {
+        let FacetReader { blobs, pinned, .. } = &mut self.facets;
+        read_event(run, row, blobs, &mut |id| Ok(pinned.name(id)?.to_node()))
     }
 }
 

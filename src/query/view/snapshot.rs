@@ -1,10 +1,11 @@
 //! The store as it stood after one commit.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use crate::model::{Node, NodeId, Note, NoteCode};
-use crate::storage::schema::Head;
+use crate::storage::schema::{HABITS, Head};
 use crate::storage::{Access, Engine, Graph, JournalFile};
 use crate::{Naming, Result};
 
@@ -18,11 +19,12 @@ pub struct Snapshot {
     /// Keeps the file open.
     pub(crate) engine: Arc<Engine>,
     naming: OnceLock<Naming>,
+    jobs_with_habits: OnceLock<BTreeSet<NodeId>>,
 }
 
 impl Snapshot {
     pub(crate) fn new(head: Head, graph: Graph, engine: Arc<Engine>) -> Self {
-        Self { head, graph, engine, naming: OnceLock::new() }
+        Self { head, graph, engine, naming: OnceLock::new(), jobs_with_habits: OnceLock::new() }
     }
 }
 
@@ -50,7 +52,7 @@ pub(crate) fn note_set_aside(snapshot: &Snapshot) -> Option<Note> {
     Some(Note::new(NoteCode::SetAside, text))
 }
 
-/// How many of these events would change nothing, because they are dated before a horizon.
+/// How many of these events would not be kept, because they are dated before a horizon.
 #[cfg(feature = "_operations")]
 pub(crate) fn count_expired(snapshot: &Snapshot, events: &[crate::Event]) -> Result<u64> {
     let horizons = crate::storage::Horizons::read(&snapshot.graph.txn, &snapshot.head)?;
@@ -66,6 +68,14 @@ pub(crate) fn naming(snapshot: &Snapshot) -> Result<&Naming> {
             .read(&snapshot.graph.txn, &snapshot.head)
             .map(|read| snapshot.naming.get_or_init(|| read)),
     }
+}
+
+pub(crate) fn jobs_with_habits(snapshot: &Snapshot) -> Result<&BTreeSet<NodeId>> {
+    if let Some(jobs) = snapshot.jobs_with_habits.get() {
+        return Ok(jobs);
+    }
+    let jobs = HABITS.open(&snapshot.graph.txn).all().map(|row| Ok(row?.job)).collect::<Result<_>>()?;
+    Ok(snapshot.jobs_with_habits.get_or_init(|| jobs))
 }
 
 pub(crate) fn node(snapshot: &Snapshot, id: NodeId) -> Result<Node> {

@@ -8,8 +8,11 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
+use crate::model::{Facet, Meaning};
 use crate::storage::file::{Txn, decode, encode, pack, unpack};
-use crate::storage::schema::{BLOB_IDS, BLOB_USES, BLOBS, Blob, BlobId, BlobKey, BlobUses};
+use crate::storage::schema::{
+    Arrivals, BLOB_IDS, BLOB_USES, BLOBS, Blob, BlobId, BlobKey, BlobUses, StoredFacet,
+};
 use crate::storage::tables::{Fingerprint, Record, Table, ensure};
 use crate::{Error, Result};
 
@@ -31,6 +34,10 @@ pub(crate) struct Blobs {
     decoded: HashMap<BlobId, Arc<dyn Any + Send + Sync>>,
     /// Changes to the counts of uses since the last flush.
     deltas: HashMap<BlobId, i64>,
+    parsed: HashMap<BlobId, Facet>,
+    /// The length of their JSON.
+    parsed_bytes: usize,
+    pub(super) united: HashMap<[Arrivals; 2], Arrivals>,
 }
 
 impl Blobs {
@@ -47,6 +54,9 @@ impl Blobs {
             by_digest,
             decoded,
             deltas,
+            parsed: HashMap::default(),
+            parsed_bytes: 0,
+            united: HashMap::default(),
         }
     }
 
@@ -70,15 +80,36 @@ impl Blobs {
         Ok(blob)
     }
 
+    pub fn facet(&mut self, id: BlobId) -> Result<Facet> {
+        /// How many facets stay parsed.
+        const KEPT: usize = 4096;
+        const KEPT_BYTES: usize = 64 << 20;
+        if let Some(facet) = self.parsed.get(&id) {
+            return Ok(facet.clone());
+        } else if self.parsed.len() == KEPT || self.parsed_bytes > KEPT_BYTES {
+            self.parsed.clear();
+            self.parsed_bytes = 0;
+        }
+        let stored = self.get::<StoredFacet>(id)?;
+        self.parsed_bytes += stored.json.len();
+        let meaning = Meaning::of(&stored.name, &stored.json).0;
+        let facet = Facet::with_faults(&stored.name, stored.json.clone(), (meaning, Vec::new()));
+        Ok(self.parsed.entry(id).or_insert(facet).clone())
+    }
+
     /// The id of `blob`, which is stored if it is new. It lasts past a flush only if something refers to it.
     pub fn intern<B: Blob>(&mut self, blob: &B) -> Result<BlobId> {
         let (digest, body) = Self::digested(blob)?;
         self.find(digest)?.map_or_else(|| self.add(digest, blob.children(), &body), Ok)
     }
 
-    /// The id of `blob`, if it is stored.
-    pub fn id_of<B: Blob>(&mut self, blob: &B) -> Result<Option<BlobId>> {
-        self.find(Self::digested(blob)?.0)
+    /// The ids that `blob` has. It has several only if others have been [rewritten](Self::rewrite) to be the same.
+    pub fn ids_of<B: Blob>(&mut self, blob: &B) -> Result<Vec<BlobId>> {
+        let (digest, _) = Self::digested(blob)?;
+        self.ids
+            .scan(BlobKey { digest, ..BlobKey::MIN }, |key| key.digest == digest)
+            .map(|key| Ok(key?.id))
+            .collect()
     }
 
     /// The digest and the body of `blob`.
@@ -95,6 +126,19 @@ impl Blobs {
         if digest::<B>(body) == key.digest { decode(body).map(Some) } else { Ok(None) }
     }
 
+    /// Every blob.
+    pub fn keys(&mut self) -> Result<Vec<BlobKey>> {
+        self.ids.all().collect()
+    }
+
+    /// Changes a blob in place, if it is a `B`.
+    pub fn edit<B: Blob>(&mut self, key: BlobKey, change: impl FnOnce(&mut B)) -> Result<()> {
+        let Some(mut blob) = Self::as_kind::<B>(key, &self.body(key.id)?)? else { return Ok(()) };
+        change(&mut blob);
+        let (digest, body) = Self::digested(&blob)?;
+        if digest == key.digest { Ok(()) } else { self.rewrite(key, digest, &body) }
+    }
+
     /// Gives a blob another body, with the same id and children. Another blob may have that body too.
     pub fn rewrite(&mut self, old: BlobKey, digest: u128, body: &[u8]) -> Result<()> {
         let children = decode::<Envelope<'_>>(&self.bytes(old.id)?)?.children;
@@ -102,6 +146,7 @@ impl Blobs {
         self.txn.replace(&[], [(key(old.id), pack(encode(&envelope)?)?)])?;
         self.by_digest.remove(&old.digest);
         self.decoded.remove(&old.id);
+        self.parsed.remove(&old.id);
         self.ids.remove(&old)?;
         self.ids.insert(BlobKey { digest, ..old }).map(drop)
     }
@@ -163,7 +208,9 @@ impl Blobs {
 
     /// Counts one more reference to a blob.
     pub fn add_ref(&mut self, id: BlobId) {
-        *self.deltas.entry(id).or_default() += 1;
+        if id != BlobId::NONE {
+            *self.deltas.entry(id).or_default() += 1;
+        }
     }
 
     /// Counts one less.
@@ -197,6 +244,7 @@ impl Blobs {
         }
         self.ids.remove_all(unused)?;
         self.by_digest.clear();
+        self.united.clear();
         self.decoded.clear();
         self.ids.flush()?;
         self.uses.flush()

@@ -75,11 +75,13 @@ impl Horizons {
         self.by_key(key(namespace))
     }
 
-    /// Whether `event` is about a job, and from before its horizon.
+    /// Whether `event` is about a job, and from before its horizon. One whose time was never set may be of any run.
     pub fn have_passed(&self, event: &Event) -> bool {
-        !self.0.is_empty()
-            && !matches!(event.subject, Subject::Dataset(_))
-            && event.time < self.of(event.node().namespace())
+        if self.0.is_empty() || matches!(event.subject, Subject::Dataset(_)) {
+            return false;
+        }
+        let horizon = self.of(event.node().namespace());
+        event.time < horizon && (horizon.is_unset() || !event.time.is_unset())
     }
 
     /// That of the namespaces that have none of their own.

@@ -1,6 +1,8 @@
 //! Reading and writing what spans several tables or values, for the writer and for queries alike.
 
+mod arrivals;
 mod blobs;
+mod events;
 mod horizons;
 mod look_alikes;
 mod name_writer;
@@ -14,8 +16,9 @@ mod runs;
 mod settings;
 
 pub(crate) use blobs::Blobs;
+pub(crate) use events::{read_event, read_fact};
 pub(crate) use horizons::Horizons;
-pub(crate) use look_alikes::{likeness_hash, look_alike_key, look_alike_keys};
+pub(crate) use look_alikes::{LONG, keys_of_name, likeness_hash, long_name_hash, look_alike_keys};
 pub(crate) use name_writer::NameWriter;
 pub(crate) use names::{
     SCOPE, decode_names, encode_names, index_block, name_hash, node_hash, read_names, stored_names,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use twox_hash::XxHash3_128;
 
-use super::look_alikes::look_alike_key;
+use super::look_alikes::{LONG, keys_of_name};
 use super::names::{encode_names, index_block, node_hash, read_names};
 use crate::model::{Kind, Node, NodeId, NodeIndex, NodeList, NodeRef};
 use crate::storage::file::{Txn, encode};
@@ -23,7 +23,8 @@ pub(crate) struct NameWriter {
     /// The blocks that have gained a name since the last flush, and the hashes of those names.
     changed: HashSet<u32>,
     added: Vec<u64>,
-    look_alikes: Vec<NameKey>,
+    look_alikes: Table<NameKey>,
+    new_look_alikes: Vec<NameKey>,
     /// The datasets that facts have named since this was last emptied.
     pub met: Vec<NodeId>,
     /// Each new fan with each of its columns, since this was last emptied.
@@ -39,7 +40,7 @@ impl NameWriter {
     const KEPT_BLOCKS: usize = 1 << 15;
 
     pub fn new(txn: &Txn, counts: Counts) -> Self {
-        let (blocks, changed, added, look_alikes, met, known) = Default::default();
+        let (blocks, changed, added, new_look_alikes, met, known) = Default::default();
         Self {
             txn: txn.clone(),
             counts,
@@ -47,7 +48,8 @@ impl NameWriter {
             blocks,
             changed,
             added,
-            look_alikes,
+            look_alikes: LOOK_ALIKES.open(txn),
+            new_look_alikes,
             met,
             fans: Vec::new(),
             known,
@@ -114,7 +116,7 @@ impl NameWriter {
         self.changed.insert(id.block());
         self.counts.0[node.kind as usize] += 1;
         self.added.push(hash);
-        self.look_alikes.extend(look_alike_key(node, id));
+        self.new_look_alikes.extend(keys_of_name(node, id));
         Ok(NameKey { hash, node: id })
     }
 
@@ -170,6 +172,29 @@ impl NameWriter {
         Ok(ids)
     }
 
+    fn look_alikes(&mut self) -> Result<&mut Table<NameKey>> {
+        if !self.new_look_alikes.is_empty() {
+            self.look_alikes.extend(std::mem::take(&mut self.new_look_alikes), |_| ())?;
+        }
+        Ok(&mut self.look_alikes)
+    }
+
+    /// Whether any dataset's name is not in its plainest form.
+    pub fn has_odd_names(&mut self) -> Result<bool> {
+        Ok(self.look_alikes()?.first(NameKey::MIN, |key| key.hash < LONG)?.is_some())
+    }
+
+    /// Whether any has a database in front.
+    pub fn has_long_names(&mut self) -> Result<bool> {
+        Ok(self.look_alikes()?.first(NameKey { hash: LONG, ..NameKey::MIN }, |_| true)?.is_some())
+    }
+
+    /// The datasets that the index of look-alikes has under a hash.
+    pub fn alike(&mut self, hash: u64) -> Result<Vec<NodeId>> {
+        let keys = self.look_alikes()?.scan(NameKey { hash, ..NameKey::MIN }, |key| key.hash == hash);
+        keys.map(|key| Ok(key?.node)).collect()
+    }
+
     /// Writes the new names, and tells `touch` which blocks they change.
     pub fn flush(&mut self, mut touch: impl FnMut(Family, u32)) -> Result<()> {
         let mut changed: Vec<_> = self.changed.drain().collect();
@@ -184,9 +209,7 @@ impl NameWriter {
         self.added.drain(..).for_each(|hash| touch(Family::NameIndex, index_block(hash, bits)));
         self.known = Default::default();
         self.txn.replace(&[], pairs)?;
-        let mut look_alikes = LOOK_ALIKES.open(&self.txn);
-        look_alikes.extend(std::mem::take(&mut self.look_alikes), |_| ())?;
-        look_alikes.flush()?;
+        self.look_alikes()?.flush()?;
         self.index.flush()
     }
 }

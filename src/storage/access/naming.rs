@@ -14,15 +14,12 @@ pub(crate) struct NamingCache(Mutex<Naming>);
 impl NamingCache {
     pub fn read(&self, txn: &Txn, head: &Head) -> Result<Naming> {
         let mut blobs = Blobs::new(txn, head.last_blob);
-        let Some(stored) =
-            Settings::new(txn, &mut blobs).get::<StoredNaming>(Setting::Naming, head.commit.id)?
-        else {
-            return Ok(Naming::none().clone());
-        };
+        let stored = Settings::new(txn, &mut blobs).get::<StoredNaming>(Setting::Naming, head.commit.id)?;
+        let text = stored.as_ref().map_or("", |it| &it.0);
         let mut last = self.0.lock();
-        if last.as_str() != stored.0 {
-            *last = stored.0.parse()?;
+        if last.as_str() != text {
+            *last = text.parse()?;
         }
-        Ok(last.clone())
+        Ok(if head.commit.id < head.standard_since { last.as_before_format_3() } else { last.clone() })
     }
 }

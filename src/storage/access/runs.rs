@@ -1,12 +1,16 @@
 //! Lookups in the tables of runs, for the writer and for queries alike.
 
 use crate::model::Time;
-use crate::storage::schema::{BlobId, EventRow, RunKey, RunRow};
+use crate::storage::schema::{BlobId, Child, EventRow, RunKey, RunRow};
 use crate::storage::tables::{Record, Table};
 use crate::{Error, Result};
 
 impl Table<RunRow> {
     pub fn run(&mut self, RunKey { job, first, number, .. }: RunKey) -> Result<RunRow> {
+        self.child(Child { parent: 0, job, first, number })
+    }
+
+    pub fn child(&mut self, Child { job, first, number, .. }: Child) -> Result<RunRow> {
         let row = self.first(RunRow { job, first, number, ..RunRow::MIN }, |row| row.number == number)?;
         row.ok_or_else(|| Error::damaged("a run is missing"))
     }

@@ -43,17 +43,17 @@ impl Pinned<'_> {
         }
         let (mut relations, table) = (self, self.table_of(column)?);
         for name in relations.names(table)? {
-            if !relations.others(name, Role::Guessed)?.is_empty() || self.is_respelled(name)? {
+            if !relations.others(name, Role::Guessed)?.is_empty() || self.is_doubted(name)? {
                 return Ok(true);
             }
         }
         Ok(split.contains(&table))
     }
 
-    /// See [`Role::Respelled`].
+    /// See [`Role::Doubted`].
     #[inline]
-    pub fn is_respelled(&self, name: NodeId) -> Result<bool> {
-        Ok(!(&mut &*self).others(name, Role::Respelled)?.is_empty())
+    pub fn is_doubted(&self, name: NodeId) -> Result<bool> {
+        Ok(!(&mut &*self).others(name, Role::Doubted)?.is_empty())
     }
 
     /// The node with this name or alias, as it is listed. A column is found under any name of its dataset.

@@ -1,6 +1,5 @@
 //! The number that says which format a store has.
 
-use super::txn::Txn;
 use crate::{Error, Result};
 
 /// The key of the head, whose value starts with the format in every format.
@@ -10,10 +9,6 @@ pub(crate) const HEAD: u8 = 0;
 pub(crate) fn split_format(head: &[u8]) -> Result<(u32, &[u8])> {
     let (format, rest) = head.split_first_chunk().ok_or_else(malformed_head)?;
     Ok((u32::from_be_bytes(*format), rest))
-}
-
-pub(crate) fn read_format(txn: &Txn) -> Result<u32> {
-    split_format(&txn.get(&[HEAD])?.unwrap_or_default()).map(|(format, _)| format)
 }
 
 pub(crate) fn malformed_head() -> Error {

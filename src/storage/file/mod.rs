@@ -14,7 +14,7 @@ mod waiting;
 
 pub(crate) use backend::{Access, file_id, folder_of, sync_folder_of};
 pub(crate) use compress::{decode, encode, pack, unpack};
-pub(crate) use format::{HEAD, malformed_head, read_format, split_format};
+pub(crate) use format::{HEAD, malformed_head, split_format};
 pub(crate) use handle::OpenFile;
 pub(crate) use journal::{JournalFile, Place, Rest};
 pub(crate) use memo::Memo;

@@ -16,14 +16,16 @@ pub(crate) enum Scope {
     Declared,
     /// The column lineage of one output.
     Columns(NodeId),
-    /// What one identity of a job that loops over tables reads.
-    LaneInputs(NodeId),
+    /// What one flow reads, by the identity or the one-off job that stands for it.
+    FlowInputs(NodeId),
     /// What it writes.
-    LaneOutputs(NodeId),
+    FlowOutputs(NodeId),
     /// The column lineage of a dbt model, from the code that has this checksum.
     Compiled(NodeId, u32),
     /// It has no links. Settling `Declared` ends every `Compiled` but those that are settled with it like this.
     Unchanged(NodeId, u32),
+    /// It has no links. Settling it settles `Outputs`, if the job has long done no other work.
+    Loop,
 }
 
 impl Scope {
@@ -48,6 +50,12 @@ pub(crate) struct Link {
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Label")]
 struct LabelBits(u8);
+
+impl Link {
+    pub fn direct(scope: Scope, source: NodeId, target: NodeId) -> Self {
+        Self { scope, source, target, label: Label::DIRECT }
+    }
+}
 
 /// Some edges, and the scopes for which they are all there are. Most of a job's runs share one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +87,10 @@ impl EdgeSet {
             all.written.extend(written);
         }
         Self::new(all.links, all.settles, all.written)
+    }
+
+    pub fn settles(&self, scope: Scope) -> bool {
+        self.settles.binary_search(&scope).is_ok()
     }
 
     pub fn names(&self, link: &Link) -> bool {

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 
 use super::blob::BlobId;
+use super::edge_sets::Link;
+use super::facts::Arrivals;
 use crate::model::{CommitId, Direction, Interval, Label, NodeId, Time};
 use crate::storage::tables::{byte_enum, record};
 
@@ -17,6 +19,8 @@ byte_enum! {
         Linked,
         /// Someone unlinked it by hand: the edge does not hold, whoever else claims it.
         Hidden,
+        /// It stated the interval, and one with the same start that ends sooner. No list has it.
+        Beaten,
     }
 }
 
@@ -30,22 +34,34 @@ record! {
         basis: Basis,
         start: Time,
         end: Time,
+        /// Of one that is stated or beaten.
+        arrivals: Arrivals,
     }
 }
 
 impl Claim {
+    pub fn new(claimant: NodeId, link: Link, basis: Basis, Interval { start, end }: Interval) -> Self {
+        let Link { source, target, label, .. } = link;
+        Self { claimant, source, target, label, basis, start, end, arrivals: Arrivals::NONE }
+    }
+
+    /// Whether the adjacency lists have it. An empty interval is a fact, since it beats a longer one, but no edge.
+    pub fn is_listed(&self) -> bool {
+        self.start < self.end && self.basis != Basis::Beaten
+    }
+
     pub fn interval(&self) -> Interval {
         Interval { start: self.start, end: self.end }
     }
 
     /// Overrides are few, and stay as long as their records do.
     pub fn is_forgotten(&self, before: Time) -> bool {
-        self.end <= before && matches!(self.basis, Basis::Derived | Basis::Stated)
+        self.end <= before && !matches!(self.basis, Basis::Linked | Basis::Hidden)
     }
 
     /// Whether the two differ in their intervals at most.
     pub fn same_edge(&self, other: &Self) -> bool {
-        *self == Self { start: self.start, end: self.end, ..*other }
+        *self == Self { start: self.start, end: self.end, arrivals: self.arrivals, ..*other }
     }
 
     pub fn entry(&self, direction: Direction, added: CommitId) -> Entry {

@@ -34,10 +34,35 @@ pub(crate) struct Detail {
     pub job_facets: Vec<BlobId>,
     pub inputs: Vec<Mention>,
     pub outputs: Vec<Mention>,
-    /// For each input and then each output, the end of its name that a naming rule has cut off as a partition. Left
-    /// out when none has one, and missing in format 1.
-    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_empty")]
+    /// Left out when it is empty.
+    #[serde(skip_serializing_if = "MoreDetail::is_empty", deserialize_with = "or_empty")]
+    pub more: MoreDetail,
+}
+
+/// What few events say about their datasets.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct MoreDetail {
+    /// For each input and then each output, the end of its name that a naming rule has cut off as a partition. Empty
+    /// when none has one.
     pub suffixes: Vec<String>,
+    /// Left out when there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_empty")]
+    pub tested: Vec<Tested>,
+}
+
+/// An output of a test, which is no node.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Tested {
+    pub namespace: String,
+    pub name: String,
+    pub facets: Vec<BlobId>,
+    pub run_facets: Vec<BlobId>,
+}
+
+impl MoreDetail {
+    fn is_empty(&self) -> bool {
+        self.suffixes.is_empty() && self.tested.is_empty()
+    }
 }
 
 impl Detail {
@@ -47,7 +72,7 @@ impl Detail {
             mentions
                 .iter()
                 .zip(first..)
-                .map(|(it, at)| (it, self.suffixes.get(at).map_or("", String::as_str)))
+                .map(|(it, at)| (it, self.more.suffixes.get(at).map_or("", String::as_str)))
         })
     }
 }
@@ -60,6 +85,7 @@ impl Blob for Detail {
         mentions
             .flat_map(|it| it.facets.iter().chain(&it.run_facets))
             .chain(&self.job_facets)
+            .chain(self.more.tested.iter().flat_map(|it| it.facets.iter().chain(&it.run_facets)))
             .copied()
             .collect()
     }
@@ -111,16 +137,16 @@ pub(crate) struct MoreEdges {
     pub renames: Vec<(NodeId, NodeId)>,
     /// The edges from datasets to dbt's exposures.
     pub exposures: Vec<Link>,
-    /// One for each output, if a naming rule says that the job loops over tables or is one query.
-    pub lanes: Vec<Lane>,
+    /// One for each output, if the job may be one query.
+    pub queries: Vec<Query>,
 }
 
-/// The edges into one output, which only runs with the same output can end.
+/// A write by what may be a one-off job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Lane {
+pub(crate) struct Query {
     pub output: NodeId,
-    /// The job's identity for this output, or the source that claims what all one-off queries lead into it.
-    pub node: NodeId,
+    /// The source that claims the flows of all one-off jobs into that table.
+    pub claimant: NodeId,
     pub fill: Fill,
 }
 
@@ -130,12 +156,6 @@ pub(crate) enum Fill {
     Unknown,
     Whole,
     Part,
-}
-
-impl Lane {
-    pub fn is_one_off(&self) -> bool {
-        self.node.kind() == Kind::Source
-    }
 }
 
 impl MoreEdges {
@@ -169,7 +189,7 @@ impl EventEdges {
             all.more.from_job |= event.more.from_job;
             all.more.renames.extend(&event.more.renames);
             all.more.exposures.extend(&event.more.exposures);
-            all.more.lanes.extend(&event.more.lanes);
+            all.more.queries.extend(&event.more.queries);
         }
         all.in_order()
     }
@@ -180,19 +200,14 @@ impl EventEdges {
             .for_each(make_set);
         [&mut self.links, &mut self.more.exposures].into_iter().for_each(make_set);
         make_set(&mut self.more.renames);
-        self.more.lanes.sort_unstable_by_key(|lane| (lane.output, Reverse(lane.fill)));
-        self.more.lanes.dedup_by_key(|lane| lane.output);
+        self.more.queries.sort_unstable_by_key(|query| (query.output, Reverse(query.fill)));
+        self.more.queries.dedup_by_key(|query| query.output);
         self
     }
 
-    /// Whether its edges go by output. Those of a rename stay with the job, which may have to move them.
-    pub fn has_lanes(&self) -> bool {
-        !self.more.lanes.is_empty() && self.more.renames.is_empty()
-    }
-
-    pub fn lane(&self, output: NodeId) -> Option<Lane> {
-        let lanes = &self.more.lanes;
-        lanes.binary_search_by_key(&output, |lane| lane.output).ok().map(|at| lanes[at])
+    /// Whether it names one dataset at most.
+    pub fn is_single(&self) -> bool {
+        !self.explicit && self.inputs.len() + self.outputs.len() <= 1
     }
 
     /// Whether an entry of a `lineage` facet says what feeds `output`.

@@ -27,8 +27,12 @@ pub(crate) struct Head {
     pub forgotten: Time,
     pub first_commit: CommitId,
     pub file: FileState,
-    /// Whether the file's free pages may still have secrets from an earlier format.
+    /// Whether the file's free pages may still have secrets from an earlier format, or what was erased.
     pub has_residue: bool,
+    /// The format by whose rules the claims were derived.
+    pub derived_as: u32,
+    /// The first commit at which the standard naming rules apply unless they are turned off.
+    pub standard_since: CommitId,
 }
 
 /// What concerns the file, and no answer. Format 1 has none.
@@ -64,12 +68,9 @@ impl Head {
             first_commit: CommitId(0),
             file: FileState::default(),
             has_residue: false,
+            derived_as: FORMAT,
+            standard_since: CommitId(0),
         }
-    }
-
-    /// Whether its format kept names and facets as they came.
-    pub fn may_have_secrets(&self) -> bool {
-        self.format < 3
     }
 
     /// Whether no question that is still allowed can see `entry`.
@@ -99,9 +100,10 @@ impl Head {
             ));
         }
         let (commit, counters) = rest.split_at_checked(CommitRow::WIDTH).ok_or_else(malformed_head)?;
-        let (counters, file, has_residue) = match format {
-            1 => (decode(counters)?, FileState::default(), false),
-            2 => decode(counters).map(|(counters, file)| (counters, file, false))?,
+        let earlier = (false, format, u64::MAX);
+        let (counters, file, (has_residue, derived_as, standard_since)) = match format {
+            1 => (decode(counters)?, FileState::default(), earlier),
+            2 => decode(counters).map(|(counters, file)| (counters, file, earlier))?,
             _ => decode(counters)?,
         };
         let (last_blob, last_run, last_override, compacted, forgotten, first_commit) = counters;
@@ -116,6 +118,8 @@ impl Head {
             first_commit: CommitId(first_commit),
             file,
             has_residue,
+            derived_as,
+            standard_since: CommitId(standard_since),
         })
     }
 
@@ -128,7 +132,7 @@ impl Head {
             bytes.extend(encode(&self.file)?);
         }
         if self.format >= 3 {
-            bytes.extend(encode(&self.has_residue)?);
+            bytes.extend(encode(&(self.has_residue, self.derived_as, self.standard_since.0))?);
         }
         txn.replace(&[], [(vec![HEAD], bytes)])
     }

@@ -6,9 +6,10 @@ mod corrections;
 mod edge_sets;
 mod edges;
 mod event_parts;
-mod groups;
+mod facts;
 mod head;
 mod nodes;
+mod renames;
 mod runs;
 mod settings;
 mod tables;
@@ -21,13 +22,16 @@ pub(crate) use corrections::{
 };
 pub(crate) use edge_sets::{Checkpoint, EdgeSet, Link, Scope};
 pub(crate) use edges::{Action, Basis, Claim, Entry, Mark, PastEntry};
-pub(crate) use event_parts::{Detail, EventEdges, Fill, Lane, Mention, RunDetail, StoredFacet, run_id_bits};
-pub(crate) use groups::{Flow, GroupKey, Member, Membership, Rename, RenameWatch, SiblingGroup};
+pub(crate) use event_parts::{
+    Detail, EventEdges, Fill, Mention, MoreDetail, Query, RunDetail, StoredFacet, Tested, run_id_bits,
+};
+pub(crate) use facts::{Arrival, ArrivalList, Arrivals, FactKind, FactRow};
 pub(crate) use head::{Counts, FORMAT, FileState, Head};
 pub(crate) use nodes::{
     ColumnRow, NameKey, Observation, PastObservation, Relation, Role, Symlink, Tie, Unloaded,
 };
-pub(crate) use runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
+pub(crate) use renames::{Rename, RenameWatch};
+pub(crate) use runs::{Child, EventRow, HabitRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
 pub(crate) use settings::{Setting, SettingRow, StoredArchive, StoredNaming, StoredPolicy};
 #[cfg(test)]
 pub(crate) use tables::UPSTREAM;
@@ -35,9 +39,9 @@ pub(crate) use tables::UPSTREAM;
 pub(crate) use tables::unused;
 pub(crate) use tables::{
     BLOB_IDS, BLOB_USES, BLOBS, CHILDREN, CLAIMS, COLUMNS, COMMITS, DBT_JOBS, DBT_NODES, DBT_TABLES,
-    DOWNSTREAM, EVENTS, GROUP_KEYS, HOLDS, HORIZONS, JOB_NODES, LOOK_ALIKES, MANIFESTS, MARKS, MEMBERS,
-    MEMBERSHIPS, NAME_INDEX, NAMES, OBSERVATIONS, OVERRIDES, PAST_DOWNSTREAM, PAST_OBSERVATIONS, RELATIONS,
-    RENAME_WATCHES, RENAMES, RUN_IDS, RUNS, SETTINGS, SIBLING_GROUPS, SUMMARIES, SYMLINKS, TAILS, TOUCHES,
-    UNLOADED, USES, WAITING_RUNS, adjacency, create_tables, read_all,
+    DOWNSTREAM, EVENTS, FACTS, HABITS, HOLDS, HORIZONS, JOB_NODES, LOOK_ALIKES, MANIFESTS, MARKS, NAME_INDEX,
+    NAMES, OBSERVATIONS, OVERRIDES, PAST_DOWNSTREAM, PAST_OBSERVATIONS, RELATIONS, RENAME_WATCHES, RENAMES,
+    RUN_IDS, RUNS, SETTINGS, SUMMARIES, SYMLINKS, TAILS, TOUCHES, UNLOADED, USES, WAITING_RUNS, adjacency,
+    create_tables, read_all,
 };
 pub(crate) use waiting::{Name, RunParts, WaitingRun};

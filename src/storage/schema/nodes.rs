@@ -117,8 +117,8 @@ byte_enum! {
         Nested,
         /// The other name of a dbt source, whether or not that still joins the two.
         Guessed,
-        /// Itself. Naming rules have changed for this name, so it may be one that no fact has any more.
-        Respelled,
+        /// Itself. A fact or a rule that gave this name is gone, so it may be one that no fact has any more.
+        Doubted,
         /// Of a *fan*, a column that it stands for, and of a column, a fan that stands for it. A fan is a source that
         /// is named for a set of columns. An edge to it is one to each of them.
         Fan,
@@ -155,8 +155,8 @@ byte_enum! {
         Split,
         /// An alias, in which `node` is the place where a table is kept.
         Location,
-        /// dbt calls the table `other` by the name `node`, which may be the table's own. It counts only if
-        /// `node` stands for no other table.
+        /// dbt calls the table `other` by the name `node`, which may be the table's own, or `node` lacks only its
+        /// database. It counts only if `node` stands for no other table.
         Guess,
         /// The same, from the table's end.
         Guessed,

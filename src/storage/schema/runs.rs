@@ -1,7 +1,8 @@
 //! Records about runs, and about what compaction leaves of them.
 
 use super::blob::BlobId;
-use crate::model::{EventType, NodeId, Time};
+use super::facts::Arrivals;
+use crate::model::{EventType, Interval, NodeId, Time};
 use crate::storage::tables::record;
 
 record! {
@@ -21,8 +22,32 @@ record! {
 }
 
 impl RunRow {
-    /// Adds an event. It leaves `first` alone, which the caller has to know beforehand.
+    /// This run, with the times and the outcome that all of its `events` give it. A time that cannot be true counts as
+    /// the nearest that can.
+    pub fn with(self, events: &[EventRow]) -> Self {
+        let has_possible = events.iter().any(EventRow::is_possible);
+        let mut run =
+            Self { first: Time::MAX, last: Time::MIN, outcome: EventType::Other, ended: Time::MIN, ..self };
+        events.iter().for_each(|event| run.take(event));
+        run.keep_failure(events);
+        if has_possible {
+            let times = || events.iter().filter(|it| it.is_possible()).map(|it| it.time);
+            run.first = times().fold(Time::MAX, Time::min);
+            run.last = times().fold(Time::MIN, Time::max);
+            if run.has_ended() {
+                run.ended = run.believed(run.ended);
+            }
+        }
+        run
+    }
+
+    /// The time that one of its events counts as having.
+    pub fn believed(&self, time: Time) -> Time {
+        time.max(self.first).min(self.last)
+    }
+
     pub fn take(&mut self, event: &EventRow) {
+        self.first = self.first.min(event.time);
         self.last = self.last.max(event.time);
         if event.event_type.is_terminal() {
             (self.ended, self.outcome) = (self.ended, self.outcome).max((event.time, event.event_type));
@@ -30,7 +55,7 @@ impl RunRow {
     }
 
     /// Undoes a COMPLETE that follows a failure with no START between: Spark sends both for one failed run.
-    pub fn keep_failure(&mut self, events: &[EventRow]) {
+    fn keep_failure(&mut self, events: &[EventRow]) {
         let of = |types: &'static [EventType]| {
             events.iter().filter(|it| types.contains(&it.event_type)).map(|it| (it.time, it.event_type))
         };
@@ -72,6 +97,24 @@ record! {
         event_type: EventType,
         detail: BlobId,
         run_detail: BlobId,
+        /// Whether it came before its time.
+        is_ahead: bool,
+        arrivals: Arrivals,
+    }
+}
+
+impl EventRow {
+    pub fn is_possible(&self) -> bool {
+        !self.is_ahead && !self.time.is_unset()
+    }
+
+    /// The least record that is the same event.
+    pub fn key(&self) -> Self {
+        Self { is_ahead: false, arrivals: Arrivals::NONE, ..*self }
+    }
+
+    pub fn blobs(&self) -> [BlobId; 4] {
+        [self.edges, self.detail, self.run_detail, self.arrivals.blob()]
     }
 }
 
@@ -89,8 +132,46 @@ record! {
     Child {
         parent: u128,
         job: NodeId,
+        first: Time,
         number: u64,
-        id: u128,
+    }
+}
+
+impl Child {
+    pub fn of(parent: u128, run: &RunRow) -> Self {
+        Self { parent, job: run.job, first: run.first, number: run.number }
+    }
+}
+
+record! {
+    /// What a job's runs show of it. Each habit has the interval in which the runs that first showed it began,
+    /// or the least time twice. A job that has a row may have identities.
+    HabitRow {
+        job: NodeId,
+        siblings_from: Time,
+        siblings_to: Time,
+        loops_from: Time,
+        loops_to: Time,
+    }
+}
+
+impl HabitRow {
+    pub fn new(job: NodeId, siblings: Option<Interval>, loops: Option<Interval>) -> Self {
+        let ends = |seen: Option<Interval>| seen.map_or((Time::MIN, Time::MIN), |it| (it.start, it.end));
+        let (siblings_from, siblings_to) = ends(siblings);
+        let (loops_from, loops_to) = ends(loops);
+        Self { job, siblings_from, siblings_to, loops_from, loops_to }
+    }
+
+    /// When runs under one parent did different work.
+    pub fn siblings(&self) -> Option<Interval> {
+        (self.siblings_to > Time::MIN)
+            .then_some(Interval { start: self.siblings_from, end: self.siblings_to })
+    }
+
+    /// When it kept coming back to outputs that it had left.
+    pub fn loops(&self) -> Option<Interval> {
+        (self.loops_to > Time::MIN).then_some(Interval { start: self.loops_from, end: self.loops_to })
     }
 }
 

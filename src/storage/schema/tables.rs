@@ -4,9 +4,10 @@ use super::blob::{BlobKey, BlobUses};
 use super::commits::{CommitRow, Touch};
 use super::corrections::{DbtJob, DbtNode, DbtTable, JobNode, ManifestRow, OverrideRow};
 use super::edges::{Claim, Entry, Mark, PastEntry};
-use super::groups::{GroupKey, Member, Membership, Rename, RenameWatch, SiblingGroup};
+use super::facts::FactRow;
 use super::nodes::{ColumnRow, NameKey, Observation, PastObservation, Relation, Symlink, Unloaded};
-use super::runs::{Child, EventRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
+use super::renames::{Rename, RenameWatch};
+use super::runs::{Child, EventRow, HabitRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
 use super::settings::SettingRow;
 use super::waiting::WaitingRun;
 use crate::Result;
@@ -19,8 +20,7 @@ pub(crate) const NAMES: u8 = 1;
 /// Keys of blobs start with this. They go last, so that new ones are appended.
 pub(crate) const BLOBS: u8 = 255;
 
-/// A table that format 1 lacks says which format brought it. That is all that reading an earlier store, and
-/// creating the table at its upgrade, need.
+/// A table that format 1 lacks says which format brought it, so that an upgrade creates it.
 macro_rules! tables {
     ($($(#[$doc:meta])* $tag:literal $name:ident: $record:ty $([since $format:literal])? $(as $form:ident)?,)+) => {
         $($(#[$doc])* pub(crate) const $name: Definition<$record> = Definition::new($tag)$(.since($format))?$(.$form())?;)+
@@ -51,7 +51,6 @@ tables! {
     2 COMMITS: CommitRow,
     3 TOUCHES: Touch,
     4 NAME_INDEX: NameKey as bare,
-    5 CLAIMS: Claim,
     6 DOWNSTREAM: Entry as bare,
     7 UPSTREAM: Entry as bare,
     8 PAST_DOWNSTREAM: PastEntry as bare,
@@ -59,7 +58,6 @@ tables! {
     10 MARKS: Mark,
     11 RUNS: RunRow,
     12 RUN_IDS: RunKey as bare,
-    13 EVENTS: EventRow,
     14 OBSERVATIONS: Observation,
     15 BLOB_IDS: BlobKey as bare,
     16 BLOB_USES: BlobUses,
@@ -72,23 +70,23 @@ tables! {
     23 JOB_NODES: JobNode,
     24 OVERRIDES: OverrideRow,
     25 USES: Use,
-    26 CHILDREN: Child,
     27 SUMMARIES: SummaryRow,
     28 HORIZONS: HorizonRow,
     29 HOLDS: Hold,
     30 SETTINGS: SettingRow [since 2],
     31 PAST_OBSERVATIONS: PastObservation [since 2],
     32 DBT_TABLES: DbtTable [since 2],
-    33 MEMBERS: Member [since 2],
-    34 MEMBERSHIPS: Membership [since 2],
-    35 SIBLING_GROUPS: SiblingGroup [since 2],
-    36 GROUP_KEYS: GroupKey [since 2],
     37 RENAMES: Rename [since 2],
     38 RENAME_WATCHES: RenameWatch [since 2],
     39 UNLOADED: Unloaded [since 2],
     40 LOOK_ALIKES: NameKey [since 2],
     41 TAILS: Tail [since 2],
     42 WAITING_RUNS: WaitingRun [since 3],
+    43 CLAIMS: Claim [since 3],
+    44 EVENTS: EventRow [since 3],
+    45 CHILDREN: Child [since 3],
+    46 FACTS: FactRow [since 3],
+    47 HABITS: HabitRow [since 3],
 }
 
 /// The adjacency lists of one direction: as they stand, and what commits have removed from them.

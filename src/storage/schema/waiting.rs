@@ -20,7 +20,7 @@ record! {
 pub(crate) type Name = (String, String);
 
 /// What has come of a run so far.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct RunParts {
     pub job: Option<Name>,
     pub inputs: BTreeSet<Name>,

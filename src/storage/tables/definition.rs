@@ -1,6 +1,7 @@
 //! What tells one table from another, in any transaction.
 
 use std::marker::PhantomData;
+use std::ops::Bound;
 
 use super::chunk::{Chunk, Form};
 use super::record::Record;
@@ -23,7 +24,7 @@ impl<R: Record> Definition<R> {
         Self { tag, since: 1, form: Form::Packed, record: PhantomData }
     }
 
-    /// A table that came with `format`. In a store of an earlier one, it reads as empty.
+    /// A table that came with `format`.
     pub(crate) const fn since(self, format: u32) -> Self {
         Self { since: format, ..self }
     }
@@ -41,7 +42,17 @@ impl<R: Record> Definition<R> {
         txn.replace(&[], Chunk::<R>::whole().encode(self.tag, self.form)?)
     }
 
+    /// Removes the table from the store.
+    pub(crate) fn destroy(self, txn: &Txn) -> Result<()> {
+        while let Some((key, _)) = txn.floor(Bound::Excluded(&[self.tag + 1]))?
+            && key.first() == Some(&self.tag)
+        {
+            txn.replace(&[key], [])?;
+        }
+        Ok(())
+    }
+
     pub fn open(self, txn: &Txn) -> Table<R> {
-        Table::new(txn, self.tag, self.since, self.form)
+        Table::new(txn, self.tag, self.form)
     }
 }

@@ -18,15 +18,13 @@ use std::sync::Arc;
 
 use super::chunk::{Chunk, Form, key};
 use super::record::Record;
-use crate::storage::file::{Txn, read_format};
+use crate::storage::file::Txn;
 use crate::{Error, Result};
 
 /// A table in one transaction. Changes wait in memory until [`Table::flush`].
 pub(crate) struct Table<R> {
     txn: Txn,
     tag: u8,
-    /// The first format that has the table.
-    since: u32,
     form: Form,
     /// How many more scans may read a part of a chunk, and keep nothing.
     glances: u8,
@@ -61,11 +59,10 @@ fn missing() -> Error {
 }
 
 impl<R: Record> Table<R> {
-    pub(super) fn new(txn: &Txn, tag: u8, since: u32, form: Form) -> Self {
+    pub(super) fn new(txn: &Txn, tag: u8, form: Form) -> Self {
         Self {
             txn: txn.clone(),
             tag,
-            since,
             form,
             glances: if form == Form::Bare { GLANCES } else { 0 },
             chunks: Vec::new(),
@@ -112,7 +109,6 @@ impl<R: Record> Table<R> {
         let key = bound.map(|record| key(self.tag, record));
         match self.txn.floor(key.as_ref().map(Vec::as_slice))? {
             Some(pair) if pair.0.first() == Some(&self.tag) => Chunk::decode(pair, self.txn.memo()).map(Some),
-            _ if read_format(&self.txn)? < self.since => Ok(Some(Chunk::whole())),
             _ => Ok(None),
         }
     }

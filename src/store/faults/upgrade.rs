@@ -20,7 +20,7 @@ fn write(store: &Store) -> Result<()> {
 
 fn state(store: &Store) -> Result<(u32, RetentionPolicy, Dump)> {
     let snapshot = store.snapshot()?;
-    Ok((snapshot.head.format, snapshot.retention_policy()?, Dump::of(store)?))
+    Ok((store.engine.read()?.1.format, snapshot.retention_policy()?, Dump::of(store)?))
 }
 
 #[test]

@@ -1,61 +1,109 @@
 //! Claimants' claims, and their mirror in the adjacency lists of both directions.
 
+use std::collections::BTreeSet;
+
 use crate::model::{CommitId, Direction, Interval, Label, NodeId, Time, TimeSet};
-use crate::storage::schema::{self, Basis, CLAIMS, Claim, CommitRow, Entry, Link};
-use crate::storage::{Record, Table, Txn};
+use crate::storage::schema::{self, Arrivals, Basis, CLAIMS, Claim, CommitRow, Entry, Link, Scope};
+use crate::storage::{Blobs, Record, Table, Txn};
 use crate::write::beside::beside;
 use crate::{Error, Result};
 
 pub(crate) struct Claims {
     txn: Txn,
-    table: Table<Claim>,
+    pub table: Table<Claim>,
     /// No interval that has ended by this time is kept.
     forgotten: Time,
     /// What the adjacency lists have yet to hear of.
     added: Vec<Claim>,
     removed: Vec<Claim>,
+    /// The ends of the edges that have been removed, while someone wants to know.
+    pub losses: Option<BTreeSet<NodeId>>,
 }
 
 impl Claims {
     pub fn new(txn: &Txn, forgotten: Time) -> Self {
-        Self { txn: txn.clone(), table: CLAIMS.open(txn), forgotten, added: Vec::new(), removed: Vec::new() }
+        Self {
+            txn: txn.clone(),
+            table: CLAIMS.open(txn),
+            forgotten,
+            added: Vec::new(),
+            removed: Vec::new(),
+            losses: None,
+        }
     }
 
     pub fn add(&mut self, claim: Claim) -> Result<()> {
         if !claim.is_forgotten(self.forgotten) && self.table.insert(claim)? {
-            self.added.push(claim);
+            self.added.push(Claim { arrivals: Arrivals::NONE, ..claim });
         }
         Ok(())
     }
 
     pub fn remove(&mut self, claim: Claim) -> Result<()> {
         if self.table.remove(&claim)? {
-            self.removed.push(claim);
+            self.removed.push(Claim { arrivals: Arrivals::NONE, ..claim });
         }
         Ok(())
     }
 
-    /// Takes stated intervals. Of those with the same ends and start, the earliest to end wins, and
-    /// of those the one with the least label.
-    pub fn state(&mut self, mut claims: Vec<Claim>) -> Result<()> {
+    /// Takes stated intervals that have each come once. Of those with the same ends and start, the earliest to end
+    /// wins, and of those the one with the least label. The others are kept as beaten.
+    pub fn state(&mut self, mut claims: Vec<Claim>, blobs: &mut Blobs) -> Result<()> {
         // An empty interval still beats the open one of a file that is loaded again.
         claims.iter_mut().filter(|it| it.is_forgotten(self.forgotten)).for_each(|it| it.end = it.start);
-        let row = |it: &Claim| (it.claimant, it.source, it.target, it.basis, it.start);
-        claims.sort_unstable_by_key(|claim| (row(claim), claim.end, claim.label));
-        claims.dedup_by_key(|claim| row(claim));
+        let row = |it: &Claim| (it.claimant, it.source, it.target, it.start);
+        claims.sort_unstable_by_key(row);
         let mut kept = 0;
-        for at in 0..claims.len() {
-            let claim = claims[at];
-            match self.rival(claim)? {
-                Some(old) if (old.end, old.label) <= (claim.end, claim.label) => continue,
-                Some(old) => self.remove(old)?,
-                None => {}
+        let mut at = 0;
+        while let Some(&first) = claims.get(at) {
+            let end = at + claims[at..].iter().take_while(|it| row(it) == row(&first)).count();
+            let old = self.rivals(first)?;
+            if old.is_empty() && end == at + 1 {
+                claims[kept] = first;
+                kept += 1;
+            } else {
+                self.restate(&old, [&old, &claims[at..end]].concat(), blobs)?;
             }
-            claims[kept] = claim;
-            kept += 1;
+            at = end;
         }
         claims.truncate(kept);
-        self.table.extend(claims, |claim| self.added.push(*claim))
+        self.table.extend(claims, |claim| self.added.push(Claim { arrivals: Arrivals::NONE, ..*claim }))
+    }
+
+    /// Gives a stated or beaten claim other arrivals, or with none takes it back.
+    pub fn unstate(&mut self, claim: Claim, arrivals: Option<Arrivals>, blobs: &mut Blobs) -> Result<()> {
+        let old = self.rivals(claim)?;
+        let others = old.iter().copied().filter(|it| (it.end, it.label) != (claim.end, claim.label));
+        self.restate(
+            &old,
+            others.chain(arrivals.map(|arrivals| Claim { arrivals, ..claim })).collect(),
+            blobs,
+        )
+    }
+
+    /// Puts `stated` in the place of `old`. All have the same ends and start.
+    fn restate(&mut self, old: &[Claim], mut stated: Vec<Claim>, blobs: &mut Blobs) -> Result<()> {
+        stated.sort_unstable_by_key(|it| (it.end, it.label));
+        let mut new = Vec::<Claim>::new();
+        for claim in stated {
+            match new.last_mut() {
+                Some(last) if (last.end, last.label) == (claim.end, claim.label) => {
+                    last.arrivals = blobs.unite_arrivals(last.arrivals, claim.arrivals)?;
+                }
+                Some(_) => new.push(Claim { basis: Basis::Beaten, ..claim }),
+                None => new.push(Claim { basis: Basis::Stated, ..claim }),
+            }
+        }
+        for &claim in old.iter().filter(|it| !new.contains(it)) {
+            self.remove(claim)?;
+            blobs.drop_ref(claim.arrivals.blob());
+        }
+        for &claim in new.iter().filter(|it| !old.contains(it)) {
+            self.table.insert(claim)?;
+            self.added.push(Claim { arrivals: Arrivals::NONE, ..claim });
+            blobs.add_ref(claim.arrivals.blob());
+        }
+        Ok(())
     }
 
     /// Forgets what it should among `limit` claims from `first` on. Gives those, and where to go on.
@@ -64,6 +112,7 @@ impl Claims {
         first: Claim,
         limit: usize,
         before: Time,
+        blobs: &mut Blobs,
     ) -> Result<(Vec<Claim>, Option<Claim>)> {
         self.forgotten = self.forgotten.max(before);
         let (mut claims, next) = self.table.page(first, limit)?;
@@ -72,9 +121,25 @@ impl Claims {
             self.remove(claim)?;
             if claim.basis == Basis::Stated {
                 self.table.insert(Claim { end: claim.start, ..claim })?;
+            } else {
+                blobs.drop_ref(claim.arrivals.blob());
             }
         }
+        claims.retain(Claim::is_listed);
         Ok((claims, next))
+    }
+
+    /// Whether a claimant's marks give it an edge at `time`.
+    pub fn holds(&mut self, claimant: NodeId, link: Link, time: Time) -> Result<bool> {
+        let limit =
+            Claim::new(claimant, link, Basis::Derived, Interval { start: time.next(), end: Time::MIN });
+        Ok(self.table.last(limit, |old| old.same_edge(&limit) && old.end > time)?.is_some())
+    }
+
+    /// Whether a claimant has had an edge for a while that was over before `time`.
+    pub fn has_ended_before(&mut self, claimant: NodeId, link: Link, time: Time) -> Result<bool> {
+        let limit = Claim::new(claimant, link, Basis::Derived, Interval { start: time, end: Time::MIN });
+        Ok(self.table.last(limit, |old| old.same_edge(&limit) && old.end < time)?.is_some())
     }
 
     /// All that a job has claimed, at any time.
@@ -82,19 +147,22 @@ impl Claims {
         self.table.scan(Claim { claimant: job, ..Claim::MIN }, |claim| claim.claimant == job).collect()
     }
 
-    /// The stored claim with the same ends and start, whatever its label.
-    fn rival(&mut self, claim: Claim) -> Result<Option<Claim>> {
-        let same_ends = |old: &Claim| {
-            (old.claimant, old.source, old.target) == (claim.claimant, claim.source, claim.target)
-        };
-        let mut from = Claim { label: Label::DIRECT, end: Time::MIN, ..claim };
-        while let Some(old) = self.table.first(from, same_ends)? {
-            if (old.basis, old.start) == (claim.basis, claim.start) {
-                return Ok(Some(old));
+    /// The stated and beaten claims with the same ends and start, whatever their label.
+    fn rivals(&mut self, Claim { claimant, source, target, start, .. }: Claim) -> Result<Vec<Claim>> {
+        let mut rivals = Vec::new();
+        let mut from = Claim { claimant, source, target, ..Claim::MIN };
+        let has_same_ends =
+            |old: &Claim| (old.claimant, old.source, old.target) == (claimant, source, target);
+        while let Some(Claim { label, .. }) = self.table.first(from, has_same_ends)? {
+            for basis in [Basis::Stated, Basis::Beaten] {
+                let first = Claim { label, basis, start, ..from };
+                for rival in self.table.scan(first, |old| old.same_edge(&first) && old.start == start) {
+                    rivals.push(rival?);
+                }
             }
-            from.label = Label(old.label.0.max(from.label.0 + 1));
+            from.label = Label(label.0 + 1);
         }
-        Ok(None)
+        Ok(rivals)
     }
 
     /// Makes `held` the claimant's derived claims within `window`, where it may also have had claims
@@ -104,15 +172,16 @@ impl Claims {
         claimant: NodeId,
         window: Interval,
         held: &[(Link, Interval)],
-        mut stale: Vec<Link>,
+        stale: Vec<Link>,
     ) -> Result<()> {
-        for intervals in held.chunk_by(|a, b| a.0 == b.0) {
-            self.replace_edge(claimant, intervals[0].0, window, intervals)?;
-        }
-        stale.sort_unstable();
-        stale.dedup();
-        stale.retain(|link| held.binary_search_by_key(link, |(link, _)| *link).is_err());
-        stale.into_iter().try_for_each(|link| self.replace_edge(claimant, link, window, &[]))
+        // One edge may be in several scopes.
+        let edge = |link: Link| Link { scope: Scope::Declared, ..link };
+        let held = held.iter().map(|&(link, interval)| (edge(link), interval));
+        let none = Interval { start: window.start, end: window.start };
+        let mut all = Vec::from_iter(held.chain(stale.into_iter().map(|link| (edge(link), none))));
+        all.sort();
+        all.chunk_by(|a, b| a.0 == b.0)
+            .try_for_each(|same| self.replace_edge(claimant, same[0].0, window, same))
     }
 
     fn replace_edge(
@@ -122,16 +191,7 @@ impl Claims {
         window: Interval,
         held: &[(Link, Interval)],
     ) -> Result<()> {
-        let Link { source, target, label, .. } = link;
-        let claim = |Interval { start, end }| Claim {
-            claimant,
-            source,
-            target,
-            label,
-            basis: Basis::Derived,
-            start,
-            end,
-        };
+        let claim = |interval| Claim::new(claimant, link, Basis::Derived, interval);
         let first = claim(Interval { start: window.start, end: Time::MIN });
         // Claims that only touch the window count too, because they may merge with new ones.
         let before = self.table.last(first, |old| old.same_edge(&first) && old.end >= window.start)?;
@@ -140,7 +200,7 @@ impl Claims {
         let old = old.collect::<Result<TimeSet>>()?;
         let mut new = old.clone();
         new.remove(window);
-        new.extend(held.iter().map(|&(_, interval)| interval));
+        new.extend(held.iter().map(|&(_, interval)| interval).filter(|it| !it.is_empty()));
         let (old, new) = (old.intervals(), new.intervals());
         old.iter().filter(|it| new.binary_search(it).is_err()).try_for_each(|&it| self.remove(claim(it)))?;
         new.iter().filter(|it| old.binary_search(it).is_err()).try_for_each(|&it| self.add(claim(it)))
@@ -150,9 +210,11 @@ impl Claims {
     pub fn flush(&mut self, commit: &mut CommitRow) -> Result<Vec<(Direction, NodeId)>> {
         let (mut added, mut removed) = (std::mem::take(&mut self.added), std::mem::take(&mut self.removed));
         cancel(&mut added, &mut removed);
-        // An empty interval is a fact, since it beats a longer one, but it is no edge.
-        added.retain(|claim| !claim.interval().is_empty());
-        removed.retain(|claim| !claim.interval().is_empty());
+        added.retain(Claim::is_listed);
+        removed.retain(Claim::is_listed);
+        if let Some(losses) = &mut self.losses {
+            losses.extend(removed.iter().flat_map(|claim| [claim.source, claim.target]));
+        }
         let mirror = Mirror { txn: &self.txn, added, removed, commit: commit.id, forgotten: self.forgotten };
         let (upstream, (downstream, never_shown)) = beside(
             mirror.added.len(),

@@ -1,32 +1,28 @@
-//! From what the events of a run name to the edges that it claims.
+//! The edges that events claim if their inputs lead to their outputs through their job.
 
-use crate::model::{Label, NodeId};
-use crate::storage::schema::{EdgeSet, EventEdges, Flow, Link, Scope};
+use crate::model::NodeId;
+use crate::storage::schema::{EdgeSet, EventEdges, Link, Scope};
 
-/// A run whose inputs and outputs make more pairs than this goes through its job, whatever its flow.
-const MAX_PAIRS: usize = 100_000;
+/// A run whose inputs and outputs make more pairs than this goes through its job, whatever else is known of it.
+pub(super) const MAX_PAIRS: usize = 100_000;
 
-/// Whether the inputs of a run lead straight to its outputs. Through the job they would mix with a sibling's, or
-/// reach what the job makes alone.
-pub(crate) fn is_straight(whole: &EventEdges, flow: Flow) -> bool {
-    (whole.more.from_job || flow != Flow::ThroughJob)
-        && whole.inputs.len().saturating_mul(whole.outputs.len()) <= MAX_PAIRS
+/// Whether the inputs of a run lead straight to its outputs. Through the job they would reach what it makes alone.
+pub(super) fn is_straight(whole: &EventEdges) -> bool {
+    whole.more.from_job && whole.inputs.len().saturating_mul(whole.outputs.len()) <= MAX_PAIRS
 }
 
 /// The edges that `named`, which is some or all of a run, claims. It settles each scope in which it names anything.
-pub(crate) fn edge_set(job: NodeId, named: &EventEdges, whole: &EventEdges, flow: Flow) -> EdgeSet {
-    let link = |source, target, scope| Link { source, target, label: Label::DIRECT, scope };
-    let is_straight = is_straight(whole, flow);
-    let job_feeds_others = whole.more.from_job || flow == Flow::BesideWriter && !whole.outputs.is_empty();
+pub(crate) fn edge_set(job: NodeId, named: &EventEdges, whole: &EventEdges) -> EdgeSet {
+    let is_straight = is_straight(whole);
     let mut links = [&named.links[..], &named.more.exposures].concat();
-    if !(is_straight && job_feeds_others) {
-        links.extend(named.inputs.iter().map(|&input| link(input, job, Scope::Inputs)));
+    if !is_straight {
+        links.extend(named.inputs.iter().map(|&input| Link::direct(Scope::Inputs, input, job)));
     }
     for output in named.outputs.iter().copied().filter(|&output| !whole.lists(output)) {
-        let inputs = named.inputs.iter().filter(|&&input| is_straight && input != output);
-        links.extend(inputs.map(|&input| link(input, output, Scope::Outputs)));
-        if !is_straight || whole.more.from_job || whole.inputs.is_empty() {
-            links.push(link(job, output, Scope::Outputs));
+        links.push(Link::direct(Scope::Outputs, job, output));
+        if is_straight {
+            let inputs = named.inputs.iter().filter(|&&input| input != output);
+            links.extend(inputs.map(|&input| Link::direct(Scope::Outputs, input, output)));
         }
     }
 

@@ -19,7 +19,9 @@ pub(crate) struct EdgeCollector<'a> {
     claimant: NodeId,
     /// The event's inputs and outputs.
     datasets: [&'a [Dataset]; 2],
-    /// For each dataset that column lineage names, the input that it spells another way, if any.
+    /// All their names, once column lineage has asked.
+    named: HashSet<(&'a str, &'a str)>,
+    /// For each other dataset that column lineage names, the input that it spells another way, if any.
     spellings: HashMap<(&'a str, &'a str), Option<&'a Node>>,
     /// The datasets whose columns a `lineage` facet gives. Two partitions of a table each speak for themselves.
     explicit_columns: HashSet<&'a Node>,
@@ -32,8 +34,8 @@ impl<'a> EdgeCollector<'a> {
         names: &'a mut NameWriter,
         rules: &'a Naming,
     ) -> Self {
-        let (edges, spellings, explicit_columns) = Default::default();
-        Self { edges, names, rules, claimant, datasets, spellings, explicit_columns }
+        let (edges, named, spellings, explicit_columns) = Default::default();
+        Self { edges, names, rules, claimant, datasets, named, spellings, explicit_columns }
     }
 
     fn id(&mut self, node: NodeRef<'_>) -> Result<NodeId> {
@@ -71,10 +73,28 @@ impl<'a> EdgeCollector<'a> {
         // What a `lineage` facet says of a dataset's columns comes before its `columnLineage`.
         match dataset.meanings().find(|it| matches!(it, Meaning::Columns(_))) {
             Some(Meaning::Columns(lineage)) if !self.explicit_columns.contains(&dataset.node) => {
+                self.imply_inputs(lineage, &dataset.node)?;
                 self.columns(lineage, &dataset.node, Some(dataset))
             }
             _ => Ok(()),
         }
+    }
+
+    /// A table that only column lineage names was read too.
+    fn imply_inputs(&mut self, lineage: &'a Lineage, output: &Node) -> Result<()> {
+        let mut last = output.as_ref();
+        for (column, _) in lineage.fields.iter().flat_map(|(_, inputs)| inputs).chain(&lineage.whole) {
+            let table = self.as_input(column).dataset();
+            if table != last
+                && table != output.as_ref()
+                && !self.named.contains(&(table.namespace, table.name))
+            {
+                let id = self.id(table)?;
+                self.edges.inputs.push(id);
+            }
+            last = table;
+        }
+        Ok(())
     }
 
     /// Adds to the column lineage of an output, unless a `lineage` facet gives that.
@@ -175,9 +195,12 @@ impl<'a> EdgeCollector<'a> {
     /// A column, under the name of the one input that its dataset can mean, if the event has none of that name.
     fn as_input(&mut self, column: &'a Node) -> NodeRef<'a> {
         let [inputs, outputs] = self.datasets;
-        if self.spellings.is_empty() {
+        if self.named.is_empty() {
             let names = inputs.iter().chain(outputs).flat_map(Dataset::names);
-            self.spellings.extend(names.map(|name| ((name.namespace(), name.name()), None)));
+            self.named.extend(names.map(|name| (name.namespace(), name.name())));
+        }
+        if self.named.contains(&(column.namespace(), column.name())) {
+            return column.as_ref();
         }
         let input = self.spellings.entry((column.namespace(), column.name())).or_insert_with(|| {
             let alike =

@@ -15,12 +15,13 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{CommitId, Kind, NameType, NodeId, NodeRef};
-use crate::storage::schema::{COLUMNS, ColumnRow, RELATIONS, Relation, Role, SYMLINKS, Symlink, Tie};
+use super::spellings::is_claimed;
+use crate::model::{CommitId, Kind, NameType, NodeId, NodeRef, set_of};
+use crate::storage::schema::{
+    COLUMNS, ColumnRow, CommitRow, RELATIONS, Relation, Role, SYMLINKS, Symlink, Tie,
+};
 use crate::storage::{Ids, NameWriter, Record, Relations, Table, Txn};
 use crate::{Naming, Result};
-
-const SPELLING: [Tie; 2] = [Tie::Spelling, Tie::Spelled];
 
 /// What a symlink is from the end of the dataset that has it, and from that of the name that it gives.
 pub(crate) fn ties_of_symlink(name_type: NameType) -> [Tie; 2] {
@@ -78,8 +79,11 @@ pub(crate) struct Identities {
     columns: Table<ColumnRow>,
     relations: Table<Relation>,
     /// Datasets whose group must be worked out again.
-    stale: BTreeSet<NodeId>,
+    pub stale: BTreeSet<NodeId>,
     changed: bool,
+    /// How many columns there were at the last flush.
+    known_columns: u32,
+    txn: Txn,
 }
 
 impl Relations for Identities {
@@ -89,9 +93,11 @@ impl Relations for Identities {
 }
 
 impl Identities {
-    pub fn new(txn: &Txn, commit: CommitId) -> Self {
+    pub fn new(txn: &Txn, commit: &CommitRow) -> Self {
         Self {
-            commit,
+            commit: commit.id,
+            known_columns: commit.columns,
+            txn: txn.clone(),
             symlinks: SYMLINKS.open(txn),
             columns: COLUMNS.open(txn),
             relations: RELATIONS.open(txn),
@@ -105,13 +111,19 @@ impl Identities {
         self.tie(node, other, ties_of_symlink(other_type), true)
     }
 
-    /// Notes that dbt calls `table` by this `name`.
+    /// Notes that `name` may stand for `table`: dbt calls it so, or it is the same but for the database.
     pub fn guess(&mut self, name: NodeId, table: NodeId) -> Result<()> {
         if self.symlinks.insert(Symlink { node: name, other: table, tie: Tie::Guess })? {
             self.symlinks.insert(Symlink { node: table, other: name, tie: Tie::Guessed })?;
-            let guesses = self.guesses(name)?;
-            self.stale.extend(guesses.iter().filter(|&&it| it != name).flat_map(|&it| [it, name]));
-            if name != table && !self.others(name, Role::Guessed)?.contains(&table) {
+            // The table that it has stood for so far is among its names.
+            let names = self.names(name)?;
+            if name != table || names.len() > 1 {
+                self.stale.extend(names.into_iter().chain([table]));
+            }
+            let first = Relation { node: name, role: Role::Guessed, other: table, ..Relation::MIN };
+            let is_same = |it: &Relation| (it.node, it.role, it.other) == (name, Role::Guessed, table);
+            let known = self.relations.scan(first, is_same).collect::<Result<Vec<_>>>()?;
+            if name != table && !known.iter().any(Relation::stands) {
                 self.add(name, Role::Guessed, table)?;
                 self.add(table, Role::Guessed, name)?;
             }
@@ -123,9 +135,24 @@ impl Identities {
         self.symlinks.scan(Symlink { node, ..Symlink::MIN }, |row| row.node == node).collect()
     }
 
-    /// The tables that dbt calls by a name.
-    fn guesses(&mut self, name: NodeId) -> Result<Vec<NodeId>> {
-        Ok(self.ties(name)?.iter().filter(|it| it.tie == Tie::Guess).map(|it| it.other).collect())
+    /// Whether the tables that a name may stand for are all spellings of one.
+    fn has_one_guess(&mut self, name: NodeId) -> Result<bool> {
+        let (mut only, mut from) = (None, Symlink { node: name, ..Symlink::MIN });
+        // A name may fit thousands, and the second settles it.
+        while let Some(Symlink { other: table, .. }) = self.next_guess(from)? {
+            from.other = NodeId(table.0 + 1);
+            let spelled =
+                self.ties(table)?.iter().find(|it| it.tie == Tie::Spelling).map_or(table, |it| it.other);
+            if *only.get_or_insert(spelled) != spelled {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn next_guess(&mut self, from: Symlink) -> Result<Option<Symlink>> {
+        let mut ties = self.symlinks.scan(from, |row| row.node == from.node);
+        ties.find(|row| row.as_ref().map_or(true, |row| row.tie == Tie::Guess)).transpose()
     }
 
     fn drop_ties(&mut self, mut ties: Vec<Symlink>, is_dropped: impl Fn(&Symlink) -> bool) -> Result<()> {
@@ -134,9 +161,11 @@ impl Identities {
         self.symlinks.remove_all(ties)
     }
 
-    pub fn drop_guesses(&mut self) -> Result<()> {
-        let ties = self.symlinks.all().collect::<Result<_>>()?;
-        self.drop_ties(ties, |it| matches!(it.tie, Tie::Guess | Tie::Guessed))
+    /// Forgets the ties that follow from names and manifests alone, and gives them.
+    pub fn drop_derived(&mut self) -> Result<Vec<Symlink>> {
+        let mut ties = self.symlinks.all().collect::<Result<Vec<_>>>()?;
+        ties.retain(|it| matches!(it.tie, Tie::Guess | Tie::Guessed | Tie::Spelling | Tie::Spelled));
+        self.drop_ties(ties.clone(), |_| true).map(|()| ties)
     }
 
     /// Forgets that `table` was given as the table of `name`.
@@ -165,8 +194,8 @@ impl Identities {
             Tie::Table => Some(NameType::Table),
             Tie::Location => Some(NameType::Location),
             Tie::Guess | Tie::Guessed if tie.node == tie.other => None,
-            Tie::Guess => (self.guesses(tie.node)?.len() == 1).then_some(NameType::Other),
-            Tie::Guessed => (self.guesses(tie.other)?.len() == 1).then_some(NameType::Table),
+            Tie::Guess => self.has_one_guess(tie.node)?.then_some(NameType::Other),
+            Tie::Guessed => self.has_one_guess(tie.other)?.then_some(NameType::Table),
             Tie::Split => None,
         })
     }
@@ -182,23 +211,22 @@ impl Identities {
         Ok(())
     }
 
-    /// Ties a dataset to the name that the rules give it, if that is another.
-    pub fn spell(&mut self, dataset: NodeId, names: &mut NameWriter, rules: &Naming) -> Result<()> {
-        let Some(canonical) = rules.canonical(names.name(dataset)?.as_ref()) else { return Ok(()) };
-        self.tie(dataset, names.intern(canonical.as_ref())?, SPELLING, true)
-    }
-
-    /// Takes back what earlier rules made of a name.
-    pub fn unspell(&mut self, dataset: NodeId, canonical: NodeId) -> Result<()> {
-        self.tie(dataset, canonical, SPELLING, false).and_then(|()| self.respell(canonical))
-    }
-
-    /// Notes that the rules have changed for a name, so that it or its columns may be left over.
-    pub fn respell(&mut self, node: NodeId) -> Result<()> {
+    /// Notes that a fact or a rule that gave a name is gone, so that it or its columns may be left over.
+    pub fn doubt(&mut self, node: NodeId) -> Result<()> {
         if !self.columns_of(node)?.is_empty() || self.names(node)?.len() > 1 {
             self.stale.insert(node);
         }
-        self.add(node, Role::Respelled, node)
+        if self.is_doubted(node)? { Ok(()) } else { self.add(node, Role::Doubted, node) }
+    }
+
+    /// Whether any name is spelled as this one.
+    pub fn is_spelled(&mut self, node: NodeId) -> Result<bool> {
+        let mut ties = self.symlinks.scan(Symlink { node, ..Symlink::MIN }, |row| row.node == node);
+        Ok(ties.find(|row| row.as_ref().map_or(true, |row| row.tie == Tie::Spelled)).transpose()?.is_some())
+    }
+
+    pub fn is_doubted(&mut self, node: NodeId) -> Result<bool> {
+        Ok(!self.others(node, Role::Doubted)?.is_empty())
     }
 
     pub fn columns_of(&mut self, dataset: NodeId) -> Result<Vec<NodeId>> {
@@ -206,27 +234,29 @@ impl Identities {
         rows.map(|row| Ok(row?.column)).collect()
     }
 
-    /// Takes in new names, columns and symlinks. Says whether any node's relations changed.
+    /// Takes in new fans and ties. Says whether any node's relations changed.
     pub fn flush(&mut self, names: &mut NameWriter, rules: &Naming) -> Result<bool> {
         let (role, added) = (Role::Fan, self.commit);
         let fans = names.fans.drain(..).flat_map(|(fan, column)| [(fan, column), (column, fan)]);
         let fans = fans.map(|(node, other)| Relation { node, role, other, added, removed: Relation::STANDS });
         self.relations.extend(fans.collect(), |_| self.changed = true)?;
-        loop {
-            if let Some(column) = names.next_new_column() {
-                self.register(column, names, rules)?;
-            } else if let Some(dataset) = names.met.pop() {
-                (!rules.is_empty()).then(|| self.spell(dataset, names, rules)).transpose()?;
-            } else if let Some(dataset) = self.stale.pop_first() {
-                self.regroup(dataset, names, rules)?;
-            } else {
-                break;
-            }
+        while let Some(dataset) = self.stale.pop_first() {
+            self.regroup(dataset, names, rules)?;
+            self.register_columns(names, rules)?;
         }
+        self.known_columns = names.counts().of(Kind::Column);
         self.symlinks.flush()?;
         self.columns.flush()?;
         self.relations.flush()?;
         Ok(std::mem::take(&mut self.changed))
+    }
+
+    /// Gives each new column its dataset, which may be new too.
+    pub fn register_columns(&mut self, names: &mut NameWriter, rules: &Naming) -> Result<()> {
+        while let Some(column) = names.next_new_column() {
+            self.register(column, names, rules)?;
+        }
+        Ok(())
     }
 
     fn register(&mut self, column: NodeId, names: &mut NameWriter, rules: &Naming) -> Result<()> {
@@ -234,8 +264,9 @@ impl Identities {
         let node = node.as_ref();
         let dataset = names.intern(node.dataset())?;
         self.columns.insert(ColumnRow { dataset, column })?;
-        let is_folded = || node.column.contains(char::is_uppercase) && rules.ignores_case(node.dataset());
-        if !self.stale.contains(&dataset) && (self.names(dataset)?.len() > 1 || is_folded()) {
+        if !self.stale.contains(&dataset)
+            && (self.names(dataset)?.len() > 1 || self.may_fold(node, dataset, rules)?)
+        {
             self.stale.insert(dataset);
         }
         for (dot, _) in node.column.match_indices('.').filter(|(dot, _)| *dot > 0).take(NodeRef::MAX_NESTING)
@@ -245,6 +276,13 @@ impl Identities {
             self.add(outer, Role::Nested, column)?;
         }
         Ok(())
+    }
+
+    /// Whether a new column may be one with another of its dataset, by case.
+    fn may_fold(&mut self, name: NodeRef<'_>, dataset: NodeId, rules: &Naming) -> Result<bool> {
+        let is_old = |row: &ColumnRow| row.dataset == dataset && row.column.index() < self.known_columns;
+        let has_old = self.columns.first(ColumnRow { dataset, ..ColumnRow::MIN }, is_old)?.is_some();
+        Ok((has_old || name.column.contains(char::is_uppercase)) && rules.ignores_case(name.dataset()))
     }
 
     /// Finds all names that are tied to `dataset`.
@@ -281,24 +319,35 @@ impl Identities {
         self.unite(*listed, &group.keys().copied().collect())?;
 
         let ignores_case = ranked.iter().any(|(_, name, _)| rules.ignores_case(name.as_ref()));
-        let mut by_field = BTreeMap::<_, BTreeSet<_>>::new();
+        let insists = ranked.iter().any(|(_, name, _)| rules.insists_on_case(name.as_ref()));
+        let mut by_field = BTreeMap::<_, BTreeMap<_, _>>::new();
         for &dataset in group.keys() {
             for column in self.columns_of(dataset)? {
-                let name = names.name(column)?;
-                let field = name.as_ref().column;
-                by_field
-                    .entry(if ignores_case { field.to_lowercase() } else { field.into() })
-                    .or_default()
-                    .insert(column);
+                let field = names.name(column)?.as_ref().column.to_owned();
+                let key = if ignores_case { field.to_lowercase() } else { field.clone() };
+                by_field.entry(key).or_default().insert(column, field);
             }
         }
-        for (field, mut columns) in by_field {
+        for (folded, columns) in by_field {
+            let sent = if insists { None } else { self.one_spelling(&columns)? };
             let listed =
-                names.intern(NodeRef { kind: Kind::Column, column: &field, ..listed_name.as_ref() })?;
-            columns.insert(listed);
-            self.unite(listed, &columns)?;
+                NodeRef { kind: Kind::Column, column: sent.unwrap_or(&folded), ..listed_name.as_ref() };
+            let listed = names.intern(listed)?;
+            self.unite(listed, &columns.into_keys().chain([listed]).collect())?;
         }
         Ok(())
+    }
+
+    /// How some columns are written, if those that have edges are all written alike.
+    fn one_spelling<'a>(&self, columns: &'a BTreeMap<NodeId, String>) -> Result<Option<&'a str>> {
+        let mut spellings = set_of(columns.values());
+        if spellings.len() > 1 {
+            spellings.clear();
+            for (&column, field) in columns {
+                spellings.extend(is_claimed(&self.txn, column)?.then_some(field));
+            }
+        }
+        Ok(spellings.pop_first().filter(|_| spellings.is_empty()).map(String::as_str))
     }
 
     fn unite(&mut self, listed: NodeId, group: &BTreeSet<NodeId>) -> Result<()> {

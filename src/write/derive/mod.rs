@@ -1,15 +1,19 @@
 //! What follows from the facts: runs, marks, claims and identities.
 
 mod claims;
+mod corrections;
 mod edge_sets;
 mod event_edges;
+mod flows;
+mod habits;
 mod identity;
-mod lanes;
 mod marks;
+mod pairs;
 mod projects;
 mod renames;
+mod rounds;
 mod runs;
-mod siblings;
+mod spellings;
 mod sweep;
 mod tails;
 mod timeline;
@@ -21,7 +25,6 @@ pub(crate) use identity::{Identities, ties_of_symlink};
 pub(crate) use marks::marks_of_instant;
 pub(crate) use projects::Projects;
 pub(crate) use renames::Renames;
-pub(crate) use runs::{RunEvent, Runs, uses_of};
-pub(crate) use siblings::Siblings;
+pub(crate) use runs::{RunEvent, Runs};
 pub(crate) use sweep::Sweep;
 pub(crate) use timeline::{Maker, Timelines};

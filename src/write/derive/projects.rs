@@ -13,7 +13,7 @@ use crate::Result;
 use crate::model::{Label, NodeId, Time, make_set};
 use crate::storage::schema::{
     DBT_JOBS, DBT_NODES, DBT_TABLES, DbtJob, DbtNode, DbtTable, EdgeSet, JOB_NODES, JobNode, Link, MANIFESTS,
-    ManifestRow, Plan, Planned, Scope, dbt_key,
+    ManifestRow, Plan, Planned, Scope,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
 
@@ -47,8 +47,7 @@ impl Projects {
     }
 
     /// Notes that `job` builds or tests a dbt node.
-    pub fn bind(&mut self, unique_id: &str, job: NodeId) -> Result<()> {
-        let key = dbt_key(unique_id);
+    pub fn bind(&mut self, DbtJob { key, job }: DbtJob) -> Result<()> {
         if self.jobs.insert(DbtJob { key, job })? {
             self.job_nodes.insert(JobNode { job, key })?;
             self.new_jobs.insert(job);
@@ -60,6 +59,22 @@ impl Projects {
     pub fn add_table(&mut self, table: DbtTable) -> Result<()> {
         self.new_jobs.extend(self.tables.insert(table)?.then_some(table.job));
         Ok(())
+    }
+
+    /// Takes back that a job builds a node. Its marks are the caller's to remove.
+    pub fn unbind(&mut self, DbtJob { key, job }: DbtJob) -> Result<()> {
+        self.new_jobs.insert(job);
+        self.jobs.remove(&DbtJob { key, job })?;
+        self.job_nodes.remove(&JobNode { job, key }).map(drop)
+    }
+
+    pub fn remove_table(&mut self, table: DbtTable) -> Result<()> {
+        self.new_jobs.insert(table.job);
+        self.tables.remove(&table).map(drop)
+    }
+
+    pub fn has_job(&mut self, job: NodeId) -> Result<bool> {
+        Ok(self.job_nodes.first(JobNode { job, key: 0 }, |row| row.job == job)?.is_some())
     }
 
     pub fn all_jobs(&mut self) -> Result<BTreeSet<NodeId>> {

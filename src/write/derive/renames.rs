@@ -18,52 +18,36 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::claims::Claims;
-use super::runs::Runs;
-use super::timeline::{Maker, Timelines};
+use super::timeline::Maker;
 use crate::Result;
-use crate::model::{Kind, Label, NodeId, Time};
+use crate::model::{Kind, Label, NodeId, Time, set_of};
 use crate::storage::schema::{
     Action, BlobId, Claim, EdgeSet, EventEdges, Link, Mark, RENAME_WATCHES, RENAMES, Rename, RenameWatch,
     RunRow, Scope,
 };
-use crate::storage::{Blobs, Record, Table, Txn};
+use crate::storage::{Record, Table};
+use crate::write::Writer;
 
 pub(crate) struct Renames<'a> {
-    runs: &'a mut Runs,
-    blobs: &'a mut Blobs,
-    timelines: &'a mut Timelines,
-    claims: &'a mut Claims,
+    writer: &'a mut Writer,
     rows: Table<Rename>,
     watches: Table<RenameWatch>,
-    /// A move before this time is for good.
-    compacted: Time,
-    /// Claims that had ended by this time are gone.
-    forgotten: Time,
 }
 
 impl<'a> Renames<'a> {
-    pub fn new(
-        txn: &Txn,
-        [compacted, forgotten]: [Time; 2],
-        runs: &'a mut Runs,
-        blobs: &'a mut Blobs,
-        timelines: &'a mut Timelines,
-        claims: &'a mut Claims,
-    ) -> Self {
-        let (rows, watches) = (RENAMES.open(txn), RENAME_WATCHES.open(txn));
-        Self { runs, blobs, timelines, claims, rows, watches, compacted, forgotten }
+    pub fn new(writer: &'a mut Writer) -> Self {
+        Self { rows: RENAMES.open(writer.txn()), watches: RENAME_WATCHES.open(writer.txn()), writer }
     }
 
     /// Brings the claims up to date with all marks, and with the moves that follow from the runs that have `changed`.
     pub fn update(mut self, changed: &[RunRow]) -> Result<()> {
         let mut due = self.take_renames()?;
         if self.watches.all().next().is_none() {
-            return self.sweep();
+            return self.writer.sweep();
         }
         let mut jobs = Vec::from_iter(changed.iter().map(|run| (run.job, run.first)));
         loop {
-            jobs.extend(self.timelines.changes());
+            jobs.extend(self.writer.timelines.changes());
             jobs.sort_unstable();
             jobs.dedup_by_key(|(job, _)| *job);
             for (job, since) in jobs.drain(..) {
@@ -71,7 +55,7 @@ impl<'a> Renames<'a> {
                     bring_forward(&mut due, watch?.from, since);
                 }
             }
-            self.sweep()?;
+            self.writer.sweep()?;
             let Some((from, since)) = due.pop_first() else { break };
             self.affected(from, since)?.into_iter().try_for_each(|rename| self.work_out(rename, since))?;
         }
@@ -79,35 +63,32 @@ impl<'a> Renames<'a> {
         self.watches.flush()
     }
 
-    /// Turns the marks that have changed, whoever made them, into claims.
-    fn sweep(&mut self) -> Result<()> {
-        self.runs.catch_up_changed(self.blobs, self.timelines)?;
-        self.timelines.flush(self.blobs, self.claims)
-    }
-
     /// Stores the renames that runs have gained and lost. Gives the names to work out again, each from some time.
     fn take_renames(&mut self) -> Result<BTreeMap<NodeId, Time>> {
         let mut due = BTreeMap::new();
-        for lost in std::mem::take(&mut self.runs.lost_renames) {
-            if let Some(old) = self.stored(&lost)?.filter(|old| old.reused >= self.compacted) {
+        let renames = std::mem::take(&mut self.writer.runs.changes.renames);
+        let standing = set_of(renames.iter().map(Rename::key));
+        let old = std::mem::take(&mut self.writer.runs.changes.old_renames);
+        for lost in old.into_iter().filter(|it| !standing.contains(&it.key())) {
+            if let Some(old) = self.stored(&lost)?.filter(|old| old.reused >= self.writer.head.compacted) {
                 self.remove(&old)?;
                 self.mark(&old, None)?;
             }
             bring_forward(&mut due, lost.from, lost.time);
         }
-        for rename in std::mem::take(&mut self.runs.renames) {
+        for rename in renames {
             let (from, old) = (rename.from, self.stored(&rename)?.unwrap_or(rename));
             self.replace(&old, Rename { last: rename.last, ..old })?;
             let watches = self.jobs(&rename)?.into_iter().map(|job| RenameWatch { job, from });
             self.watches.extend(watches.collect(), |_| ())?;
             bring_forward(&mut due, from, rename.time);
         }
-        for written in std::mem::take(&mut self.runs.first_writes) {
+        for written in std::mem::take(&mut self.writer.runs.changes.first_writes) {
             let from = written.dataset;
             if self.rows.first(Rename { from, ..Rename::MIN }, |it| it.from == from)?.is_some() {
                 self.watches.insert(RenameWatch { job: written.job, from })?;
                 // The job may have read an earlier table of this name.
-                if let Some(since) = self.claims.of(written.job)?.iter().map(|it| it.start).min() {
+                if let Some(since) = self.writer.claims.of(written.job)?.iter().map(|it| it.start).min() {
                     bring_forward(&mut due, from, since);
                 }
             }
@@ -121,20 +102,20 @@ impl<'a> Renames<'a> {
 
     fn remove(&mut self, rename: &Rename) -> Result<()> {
         if self.rows.remove(rename)? {
-            self.blobs.drop_ref(rename.inherited);
+            self.writer.blobs.drop_ref(rename.inherited);
         }
         Ok(())
     }
 
     fn replace(&mut self, old: &Rename, new: Rename) -> Result<()> {
         self.remove(old)?;
-        self.blobs.add_ref(new.inherited);
+        self.writer.blobs.add_ref(new.inherited);
         self.rows.insert(new).map(drop)
     }
 
     /// The job of a rename, and all that have written the name.
     fn jobs(&mut self, rename: &Rename) -> Result<BTreeSet<NodeId>> {
-        Ok(self.runs.writers(rename.from)?.into_iter().chain([rename.job]).collect())
+        Ok(self.writer.runs.users(rename.from, true)?.into_iter().chain([rename.job]).collect())
     }
 
     /// The renames of a name that a change from `since` on can bear on.
@@ -150,17 +131,19 @@ impl<'a> Renames<'a> {
             {
                 break;
             }
-            affected.extend((rename.reused >= self.compacted).then_some(rename));
+            affected.extend((rename.reused >= self.writer.head.compacted).then_some(rename));
         }
         Ok(affected)
     }
 
     fn work_out(&mut self, old: Rename, since: Time) -> Result<()> {
         let (from, jobs) = (old.from, self.jobs(&old)?);
-        // Runs only ever name more, and sooner. So one that began after the rename cannot undo a reuse.
-        let mut reused = if since <= old.time { Time::MAX } else { old.reused };
+        // A run that began after the reuse cannot undo it, and one that began before the change did not make it.
+        let start = if since <= old.reused && old.reused < Time::MAX { Time::MIN } else { since }
+            .max(old.time.next());
+        let mut reused = if since <= old.reused { Time::MAX } else { old.reused };
         for &job in &jobs {
-            reused = self.first_write(job, from, since.max(old.time.next()), reused)?;
+            reused = self.first_write(job, from, start, reused)?;
         }
         self.replace(&old, Rename { reused, ..old })?;
 
@@ -179,14 +162,16 @@ impl<'a> Renames<'a> {
 
     /// When a run of `job` that began at `start` or later first named `dataset` as written, if that is before `best`.
     fn first_write(&mut self, job: NodeId, dataset: NodeId, start: Time, mut best: Time) -> Result<Time> {
-        for run in self.runs.rows.scan(RunRow { job, first: start, ..RunRow::MIN }, |run| run.job == job) {
+        for run in
+            self.writer.runs.rows.scan(RunRow { job, first: start, ..RunRow::MIN }, |run| run.job == job)
+        {
             let run = run?;
             if run.first >= best {
                 break;
             }
-            for (time, edges) in self.runs.events.event_edges(run.number)? {
-                if self.blobs.get::<EventEdges>(edges)?.written().any(|it| it == dataset) {
-                    best = best.min(time);
+            for (time, edges) in self.writer.runs.events.event_edges(run.number)? {
+                if self.writer.blobs.get::<EventEdges>(edges)?.written().any(|it| it == dataset) {
+                    best = best.min(run.believed(time));
                 }
             }
         }
@@ -197,7 +182,7 @@ impl<'a> Renames<'a> {
     fn mark(&mut self, old: &Rename, time: Option<Time>) -> Result<()> {
         let (jobs, mut marks) = (self.jobs(old)?, Vec::new());
         if let Some(time) = time {
-            let vacated = self.blobs.intern(&EdgeSet::new(Vec::new(), Vec::new(), vec![old.from]))?;
+            let vacated = self.writer.blobs.intern(&EdgeSet::new(Vec::new(), Vec::new(), vec![old.from]))?;
             let moved = self.inherited(old, &mut BTreeMap::new())?;
             // The renaming run may have events after the reuse, and the new table's edges must outlast those.
             let bound = old.last.min(time.previous());
@@ -206,12 +191,12 @@ impl<'a> Renames<'a> {
         }
         for job in jobs {
             let own = marks.iter().copied().filter(|mark| job == old.job || mark.action == Action::Vacate);
-            self.timelines.replace(
+            self.writer.timelines.replace(
                 job,
                 Maker::Rename(old.from, old.to, old.run),
                 Some(old.reused),
                 own,
-                self.blobs,
+                &mut self.writer.blobs,
             )?;
         }
         Ok(())
@@ -223,11 +208,11 @@ impl<'a> Renames<'a> {
         if rename.inherited != BlobId::NONE {
             return Ok(rename.inherited);
         }
-        let (time, mut sources) = (rename.time.previous().max(self.forgotten), Vec::new());
+        let (time, mut sources) = (rename.time.previous().max(self.writer.head.forgotten), Vec::new());
         for job in self.jobs(rename)? {
             let claims = match claims.entry(job) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(unknown) => unknown.insert(self.claims.of(job)?),
+                Entry::Vacant(unknown) => unknown.insert(self.writer.claims.of(job)?),
             };
             let held = || claims.iter().filter(|it| it.interval().contains(time));
             let feeding = |node| held().filter(move |it| it.target == node).map(|it| it.source);
@@ -237,14 +222,18 @@ impl<'a> Renames<'a> {
         }
         sources.retain(|source| source.kind() == Kind::Dataset && ![rename.from, rename.to].contains(source));
         let link = |source| Link { scope: Scope::Outputs, source, target: rename.to, label: Label::DIRECT };
-        self.blobs.intern(&EdgeSet::new(sources.into_iter().map(link).collect(), Vec::new(), Vec::new()))
+        self.writer.blobs.intern(&EdgeSet::new(
+            sources.into_iter().map(link).collect(),
+            Vec::new(),
+            Vec::new(),
+        ))
     }
 
     /// Notes what the renames up to `time` may yet move, before the claims that say so are forgotten.
     pub fn prepare_to_forget(mut self, time: Time) -> Result<()> {
         let mut claims = BTreeMap::new();
         for old in self.rows.all().collect::<Result<Vec<_>>>()? {
-            if old.time <= time && old.reused >= self.compacted {
+            if old.time <= time && old.reused >= self.writer.head.compacted {
                 let inherited = self.inherited(&old, &mut claims)?;
                 self.replace(&old, Rename { inherited, ..old })?;
             }

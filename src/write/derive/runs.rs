@@ -1,16 +1,17 @@
-//! Folds events into runs, and moves each run's marks to match.
+//! Folds events into runs, and notes which runs have changed.
 
-use foldhash::HashSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use super::marks::marks_of_run;
-use super::timeline::Timelines;
+use super::rounds::Round;
 use crate::Result;
 use crate::model::{EventType, NodeId, Time, make_set};
 use crate::storage::schema::{
-    BlobId, CHILDREN, Child, Counts, EVENTS, EventEdges, EventRow, Flow, Head, MEMBERSHIPS, Mark, Membership,
-    RUN_IDS, RUNS, Rename, RunDetail, RunKey, RunRow, TAILS, Tail, USES, Use,
+    BlobId, CHILDREN, Child, EVENTS, EventEdges, EventRow, HABITS, HabitRow, RUN_IDS, RUNS, Rename,
+    RunDetail, RunKey, RunRow, SUMMARIES, SummaryRow, TAILS, Tail, USES, Use,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
+use crate::write::Writer;
 
 /// An event whose run has no number yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,16 +27,74 @@ pub(crate) struct Runs {
     pub ids: Table<RunKey>,
     pub events: Table<EventRow>,
     pub children: Table<Child>,
-    pub memberships: Table<Membership>,
     pub uses: Table<Use>,
-    pub(super) tails: Table<Tail>,
-    /// The runs, by number, whose stored events give way to those that are applied.
-    pub retaken: HashSet<u64>,
-    /// The renames of the runs that have changed, and those that they no longer have.
+    pub summaries: Table<SummaryRow>,
+    pub habits: Table<HabitRow>,
+    pub tails: Table<Tail>,
+    pub changes: Changes,
+    /// Rows with random keys, which are added together.
+    new_keys: Vec<RunKey>,
+    new_children: Vec<Child>,
+}
+
+/// What has happened to runs since the last flush.
+#[derive(Default)]
+pub(crate) struct Changes {
+    /// The runs that have changed, as they were and as they are.
+    pub touched: Vec<RunRow>,
+    /// Their numbers, in each round that they were or are in.
+    pub members: BTreeMap<Round, BTreeSet<u64>>,
+    /// The runs to mark, by number.
+    pub due: BTreeMap<u64, RunRow>,
+    /// Where their marks lie now: a claimant, a time and a run's number.
+    pub stale: Vec<(NodeId, Time, u64)>,
+    /// The jobs whose habits must be looked for anew.
+    pub unsure: BTreeSet<NodeId>,
+    /// The renames of the runs that have changed, and those that they had.
     pub renames: Vec<Rename>,
-    pub lost_renames: Vec<Rename>,
+    pub old_renames: Vec<Rename>,
     /// The datasets that a job has written for the first time.
     pub first_writes: Vec<Use>,
+}
+
+impl Writer {
+    /// Adds the queued events to their runs.
+    pub(in crate::write) fn fold_events(&mut self) -> Result<()> {
+        // Each table is visited in its own order: first the ids, then the jobs, then the ids again.
+        let mut events = std::mem::take(&mut self.queued.run_events);
+        events.sort_unstable();
+        let late = std::mem::take(&mut self.queued.late_runs);
+        let mut runs = Vec::new();
+        for events in events.chunk_by(|a, b| (a.id, a.job) == (b.id, b.job)) {
+            let RunEvent { id, job, .. } = events[0];
+            let is_open = |key: &RunKey| (key.id, key.job, key.sealed) == (id, job, false);
+            let stored = self.runs.ids.first(RunKey { id, job, ..RunKey::MIN }, is_open)?;
+            // Times that cannot be true go with the rest of their run.
+            if stored.is_none() && late.contains(&id) && !events.iter().any(|it| it.row.is_possible()) {
+                continue;
+            }
+            let first = events.iter().map(|event| event.row.time).chain(stored.map(|key| key.first)).min();
+            runs.push(((job, first, id), stored, events));
+        }
+        runs.sort_unstable_by_key(|run| run.0);
+        for ((job, _, id), stored, events) in runs {
+            let Some(key) = stored else {
+                let blank = RunRow { job, id, number: self.head.next_run(), ..RunRow::MIN };
+                self.runs.insert(blank, events, &mut self.blobs)?;
+                continue;
+            };
+            let old = self.runs.rows.run(key)?;
+            let mut new = Vec::new();
+            for event in events {
+                let row = EventRow { run: old.number, ..event.row };
+                new.extend((!self.runs.note_repeat(row, &mut self.blobs)?).then_some(*event));
+            }
+            if !new.is_empty() && !self.lengthen(old, &new)? {
+                self.runs.extend(old, &new, &mut self.blobs)?;
+            }
+        }
+        self.runs.index(&events, &mut self.blobs)
+    }
 }
 
 impl Runs {
@@ -45,69 +104,14 @@ impl Runs {
             ids: RUN_IDS.open(txn),
             events: EVENTS.open(txn),
             children: CHILDREN.open(txn),
-            memberships: MEMBERSHIPS.open(txn),
             uses: USES.open(txn),
+            summaries: SUMMARIES.open(txn),
+            habits: HABITS.open(txn),
             tails: TAILS.open(txn),
-            retaken: HashSet::default(),
-            renames: Vec::new(),
-            lost_renames: Vec::new(),
-            first_writes: Vec::new(),
+            changes: Changes::default(),
+            new_keys: Vec::new(),
+            new_children: Vec::new(),
         }
-    }
-
-    /// Gives the runs that have changed, and the parents that their events name.
-    pub fn apply(
-        &mut self,
-        mut events: Vec<RunEvent>,
-        head: &mut Head,
-        blobs: &mut Blobs,
-        timelines: &mut Timelines,
-    ) -> Result<(Vec<RunRow>, Vec<Child>)> {
-        // Each table is visited in its own order: first the ids, then the jobs, then the ids again.
-        events.sort_unstable();
-        let mut runs = Vec::new();
-        for events in events.chunk_by(|a, b| (a.id, a.job) == (b.id, b.job)) {
-            let RunEvent { id, job, .. } = events[0];
-            let stored = self.ids.first(RunKey { id, job, ..RunKey::MIN }, |key| {
-                (key.id, key.job, key.sealed) == (id, job, false)
-            })?;
-            let first = events.iter().map(|event| event.row.time).chain(stored.map(|key| key.first)).min();
-            runs.push((RunKey { id, job, first: first.unwrap_or(Time::MAX), ..RunKey::MIN }, stored, events));
-        }
-        runs.sort_unstable_by_key(|(key, ..)| (key.job, key.first, key.id));
-        let (mut new_keys, mut children, mut changed) = (Vec::new(), Vec::new(), Vec::new());
-        for (mut key, stored, events) in runs {
-            key.number = stored.map_or_else(|| head.next_run(), |stored| stored.number);
-            if stored != Some(key) {
-                stored.map(|stored| self.ids.remove(&stored)).transpose()?;
-                new_keys.push(key);
-            }
-            let RunKey { id, job, number, .. } = key;
-            children.extend(events.iter().filter_map(|it| it.parent).map(|parent| Child {
-                parent,
-                job,
-                number,
-                id,
-            }));
-            changed.extend(self.update(
-                key,
-                stored,
-                events,
-                Counts::after(&head.commit),
-                blobs,
-                timelines,
-            )?);
-        }
-        self.ids.extend(new_keys, |_| ())?;
-        let mut new_children = Vec::new();
-        self.children.extend(children, |child| new_children.push(*child))?;
-        self.note_uses(&events, blobs)?;
-        Ok((changed, new_children))
-    }
-
-    fn note_uses(&mut self, events: &[RunEvent], blobs: &mut Blobs) -> Result<()> {
-        let uses = uses_of(events, blobs)?;
-        self.uses.extend(uses, |it| self.first_writes.extend(it.writes.then_some(*it)))
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -115,66 +119,136 @@ impl Runs {
         self.rows.flush()?;
         self.events.flush()?;
         self.children.flush()?;
-        self.memberships.flush()?;
+        self.summaries.flush()?;
+        self.habits.flush()?;
         self.tails.flush()?;
         self.uses.flush()
     }
 
-    fn update(
-        &mut self,
-        RunKey { id, job, first, number, .. }: RunKey,
-        stored: Option<RunKey>,
-        events: &[RunEvent],
-        known: Counts,
-        blobs: &mut Blobs,
-        timelines: &mut Timelines,
-    ) -> Result<Option<RunRow>> {
-        let old = stored.map(|key| self.rows.run(key)).transpose()?;
-        if let Some(old) = old.filter(|_| !self.retaken.contains(&number)) {
-            let is_stored = |event: &RunEvent| {
-                let row = EventRow { run: number, ..event.row };
-                self.events.first(row, |it| *it == row).map(|it| it.is_some())
-            };
-            if events.iter().map(is_stored).try_fold(true, |all, it| it.map(|it| all && it))? {
-                return Ok(None);
-            } else if let Some(run) = self.lengthen(old, events, known, blobs, timelines)? {
-                return Ok(Some(run));
-            }
-        }
-        self.catch_up(job, blobs, timelines)?;
-        let old_edges = if old.is_some() { self.events.event_edges(number)? } else { Vec::new() };
-        let mut run = RunRow { job, first, number, id, ..old.unwrap_or(RunRow::MIN) };
-        if self.retaken.contains(&number) {
-            self.remove_events(&run, blobs)?;
-        }
-        for event in events {
-            self.add_event(&mut run, EventRow { run: number, ..event.row }, blobs)?;
-        }
-        let is_failure = |outcome| outcome > EventType::Complete;
-        if events.iter().map(|it| it.row.event_type).chain(old.map(|old| old.outcome)).any(is_failure) {
-            run.keep_failure(&self.events.of_run(number)?);
-        }
-        let (edges, flow) = (
-            self.events.event_edges(number)?,
-            if old.is_some() { self.flow(number)? } else { Flow::ThroughJob },
-        );
-        let (mut old_marks, renames) = (Vec::new(), renames_of(&run, &edges, blobs)?);
-        if let Some(old) = old {
-            self.rows.remove(&old)?;
-            old_marks = marks_of_run(&old, &old_edges, flow, blobs, Blobs::intern)?;
-            let is_lost = |old: &Rename| renames.iter().all(|it| it.key() != old.key());
-            self.lost_renames.extend(renames_of(&old, &old_edges, blobs)?.into_iter().filter(is_lost));
-        }
-        self.rows.insert(run)?;
-        self.renames.extend(renames);
-        move_marks(old_marks, marks_of_run(&run, &edges, flow, blobs, Blobs::intern)?, blobs, timelines)
-            .map(|()| Some(run))
+    /// Makes the runs that have been stored known by their ids and their parents, and by the datasets of `events`.
+    pub fn index(&mut self, events: &[RunEvent], blobs: &mut Blobs) -> Result<()> {
+        self.ids.extend(std::mem::take(&mut self.new_keys), |_| ())?;
+        self.children.extend(std::mem::take(&mut self.new_children), |_| ())?;
+        self.uses
+            .extend(uses_of(events, blobs)?, |it| self.changes.first_writes.extend(it.writes.then_some(*it)))
     }
 
-    pub(super) fn add_event(&mut self, run: &mut RunRow, row: EventRow, blobs: &mut Blobs) -> Result<()> {
-        if self.events.insert(row)? {
-            [row.edges, row.detail, row.run_detail].into_iter().for_each(|blob| blobs.add_ref(blob));
-            run.take(&row);
+    /// Stores a run that has no events yet.
+    pub fn insert(&mut self, blank: RunRow, events: &[RunEvent], blobs: &mut Blobs) -> Result<()> {
+        let rows = Vec::from_iter(events.iter().map(|event| EventRow { run: blank.number, ..event.row }));
+        rows.iter().try_for_each(|&row| self.add_event(row, blobs))?;
+        let run = blank.with(&rows);
+        self.new_keys.push(run.key());
+        self.store(run, Vec::from_iter(events.iter().filter_map(|event| event.parent)), blobs)
+    }
+
+    /// Adds new events to a run.
+    fn extend(&mut self, old: RunRow, events: &[RunEvent], blobs: &mut Blobs) -> Result<()> {
+        let rows = Vec::from_iter(events.iter().map(|event| EventRow { run: old.number, ..event.row }));
+        let mut run = old;
+        rows.iter().for_each(|row| run.take(row));
+        // A stream has too many events to read them all for each.
+        let just_goes_on = run.first == old.first && self.just_goes_on(&old, &rows)?;
+        let is_stream = just_goes_on && self.is_streaming(old.number, blobs)?;
+        let mut parents = if is_stream { Vec::new() } else { self.parents(old.number, blobs)? };
+        self.take_out(&old, &parents, blobs)?;
+        rows.iter().try_for_each(|&row| self.add_event(row, blobs))?;
+        if !just_goes_on {
+            run = old.with(&self.events.of_run(old.number)?);
+        }
+        if run.key() != old.key() {
+            self.ids.remove(&old.key())?;
+            self.new_keys.push(run.key());
+        }
+        parents.extend(events.iter().filter_map(|event| event.parent));
+        self.store(run, parents, blobs)
+    }
+
+    /// Whether new events leave a run with no end, and no time in doubt.
+    pub(super) fn just_goes_on(&mut self, run: &RunRow, new: &[EventRow]) -> Result<bool> {
+        let known = self.events.first(EventRow { run: run.number, ..EventRow::MIN }, |_| true)?;
+        Ok(!run.has_ended()
+            && new.iter().chain(&known).all(|it| it.is_possible() && !it.event_type.is_terminal()))
+    }
+
+    fn store(&mut self, run: RunRow, parents: Vec<u128>, blobs: &mut Blobs) -> Result<()> {
+        self.rows.insert(run)?;
+        self.changes.touched.push(run);
+        for parent in parents {
+            self.new_children.push(Child::of(parent, &run));
+            self.changes.members.entry((parent, run.job)).or_default().insert(run.number);
+        }
+        if !run.sealed {
+            self.changes.due.insert(run.number, run);
+            self.changes.renames.extend(renames_of(&run, &self.events.event_edges(run.number)?, blobs)?);
+        }
+        Ok(())
+    }
+
+    /// Undoes [`store`](Self::store).
+    fn take_out(&mut self, run: &RunRow, parents: &[u128], blobs: &mut Blobs) -> Result<()> {
+        self.reopen(run, blobs)?;
+        self.changes.due.remove(&run.number);
+        self.changes.touched.push(*run);
+        for &parent in parents {
+            self.children.remove(&Child::of(parent, run))?;
+            self.changes.members.entry((parent, run.job)).or_default();
+        }
+        if !run.sealed {
+            self.changes.old_renames.extend(renames_of(run, &self.events.event_edges(run.number)?, blobs)?);
+        }
+        self.rows.remove(run).map(drop)
+    }
+
+    /// Takes a run back, with its marks unless it is sealed.
+    pub fn remove(&mut self, run: &RunRow, blobs: &mut Blobs) -> Result<()> {
+        let parents = self.parents(run.number, blobs)?;
+        self.take_out(run, &parents, blobs)?;
+        self.ids.remove(&run.key())?;
+        self.remove_events(run, blobs)
+    }
+
+    pub fn remove_events(&mut self, run: &RunRow, blobs: &mut Blobs) -> Result<()> {
+        for event in self.events.of_run(run.number)? {
+            self.events.remove(&event)?;
+            event.blobs().into_iter().for_each(|blob| blobs.drop_ref(blob));
+        }
+        Ok(())
+    }
+
+    /// Has the next flush mark a run again, unless it is sealed.
+    pub fn reopen(&mut self, run: &RunRow, blobs: &mut Blobs) -> Result<()> {
+        if run.sealed || self.changes.due.insert(run.number, *run).is_some() {
+            return Ok(());
+        }
+        let said = self.said(run, blobs)?;
+        let mut claimants =
+            Vec::from_iter(said.iter().flat_map(|it| &it.1.more.queries).map(|it| it.claimant));
+        claimants.push(run.job);
+        make_set(&mut claimants);
+        for time in said.iter().map(|it| it.0).chain([run.first, run.believed(run.ended)]) {
+            self.changes.stale.extend(claimants.iter().map(|&claimant| (claimant, time, run.number)));
+        }
+        self.tail(run)?.map(|tail| self.tails.remove(&tail)).transpose().map(drop)
+    }
+
+    /// Says whether the store has this event. If so, it has now come once more.
+    fn note_repeat(&mut self, row: EventRow, blobs: &mut Blobs) -> Result<bool> {
+        let Some(old) = self.events.first(row.key(), |it| it.key() == row.key())? else { return Ok(false) };
+        let arrivals = blobs.unite_arrivals(old.arrivals, row.arrivals)?;
+        if arrivals != old.arrivals {
+            self.events.remove(&old)?;
+            self.events.insert(EventRow { arrivals, ..old })?;
+            blobs.drop_ref(old.arrivals.blob());
+            blobs.add_ref(arrivals.blob());
+        }
+        Ok(true)
+    }
+
+    pub(super) fn add_event(&mut self, row: EventRow, blobs: &mut Blobs) -> Result<()> {
+        if !self.note_repeat(row, blobs)? {
+            self.events.insert(row)?;
+            row.blobs().into_iter().for_each(|blob| blobs.add_ref(blob));
         }
         Ok(())
     }
@@ -186,10 +260,48 @@ impl Runs {
             .collect()
     }
 
-    /// The claimants of the runs that have written `dataset`, under that name.
-    pub fn writers(&mut self, dataset: NodeId) -> Result<Vec<NodeId>> {
-        let rows = self.uses.scan(Use { dataset, writes: true, ..Use::MIN }, |it| it.dataset == dataset);
-        rows.map(|row| Ok(row?.job)).collect()
+    /// The first run of `next`'s job from there on. It moves `next` past that.
+    pub fn next_of_job(&mut self, next: &mut RunRow) -> Result<Option<RunRow>> {
+        let job = next.job;
+        let found = self.rows.first(*next, |run| run.job == job)?;
+        if let Some(RunRow { first, number, .. }) = found {
+            *next = RunRow { job, first, number: number + 1, ..RunRow::MIN };
+        }
+        Ok(found)
+    }
+
+    pub fn first_two(&mut self, job: NodeId) -> Result<Vec<RunRow>> {
+        self.rows.scan(RunRow { job, ..RunRow::MIN }, |run| run.job == job).take(2).collect()
+    }
+
+    /// Whether compaction has removed any run of a job.
+    pub fn has_summaries(&mut self, job: NodeId) -> Result<bool> {
+        Ok(self.summaries.first(SummaryRow { job, ..SummaryRow::MIN }, |it| it.job == job)?.is_some())
+    }
+
+    pub fn habit(&mut self, job: NodeId) -> Result<Option<HabitRow>> {
+        self.habits.first(HabitRow { job, ..HabitRow::MIN }, |row| row.job == job)
+    }
+
+    pub fn set_habit(&mut self, new: HabitRow) -> Result<()> {
+        self.habit(new.job)?.map(|old| self.habits.remove(&old)).transpose()?;
+        self.habits.insert(new).map(drop)
+    }
+
+    /// The claimants of the runs that have read `dataset` under that name, or that have written it.
+    pub fn users(&mut self, dataset: NodeId, writes: bool) -> Result<Vec<NodeId>> {
+        let first = Use { dataset, writes, ..Use::MIN };
+        self.uses
+            .scan(first, |it| (it.dataset, it.writes) == (dataset, writes))
+            .map(|row| Ok(row?.job))
+            .collect()
+    }
+
+    /// See [`Said`](super::flows::Said).
+    pub fn said(&mut self, run: &RunRow, blobs: &mut Blobs) -> Result<Vec<(Time, Arc<EventEdges>)>> {
+        let mut edges = self.events.event_edges(run.number)?;
+        edges.sort_unstable();
+        edges.into_iter().map(|(time, id)| Ok((run.believed(time), blobs.get(id)?))).collect()
     }
 
     /// All that a run's events say of edges.
@@ -198,71 +310,25 @@ impl Runs {
         Ok(EventEdges::merged(edges.collect::<Result<Vec<_>>>()?.iter().map(|it| &**it)))
     }
 
-    /// A run has one parent, unless its events disagree.
-    pub fn memberships(&mut self, number: u64) -> Result<Vec<Membership>> {
-        self.memberships.scan(Membership { number, ..Membership::MIN }, |it| it.number == number).collect()
-    }
-
-    pub fn flow(&mut self, number: u64) -> Result<Flow> {
-        Ok(self.memberships(number)?.iter().map(|it| it.flow).fold(Flow::ThroughJob, Flow::max))
-    }
-
-    /// Gives an open run the flow of its group under `parent`.
-    pub fn set_flow(
-        &mut self,
-        job: NodeId,
-        number: u64,
-        parent: u128,
-        flow: Flow,
-        blobs: &mut Blobs,
-        timelines: &mut Timelines,
-    ) -> Result<()> {
-        let Some(old) =
-            self.memberships(number)?.into_iter().find(|it| it.parent == parent && it.flow != flow)
-        else {
-            return Ok(());
-        };
-        self.catch_up(job, blobs, timelines)?;
-        let run = self.rows.run(RunKey { job, first: old.first, number, ..RunKey::MIN })?;
-        let old_marks = self.marks(&run, blobs, Blobs::intern)?;
-        self.memberships.remove(&old)?;
-        self.memberships.insert(Membership { flow, ..old })?;
-        move_marks(old_marks, self.marks(&run, blobs, Blobs::intern)?, blobs, timelines)
-    }
-
-    /// Removes a run and its events. Its marks stay.
-    pub fn remove(&mut self, run: &RunRow, blobs: &mut Blobs) -> Result<()> {
-        let children = self.remove_events(run, blobs)?;
-        self.children.remove_all(children)?;
-        self.ids.remove(&run.key())?;
-        self.rows.remove(run).map(drop)
-    }
-
-    /// Removes a run's events, and gives the rows that name it as a child.
-    pub fn remove_events(&mut self, run: &RunRow, blobs: &mut Blobs) -> Result<Vec<Child>> {
-        let mut children = Vec::new();
-        for event in self.events.of_run(run.number)? {
-            if event.run_detail != BlobId::NONE {
-                let parent = blobs.get::<RunDetail>(event.run_detail)?.parent;
-                children.extend(parent.map(|parent| Child {
-                    parent,
-                    job: run.job,
-                    number: run.number,
-                    id: run.id,
-                }));
+    pub fn is_streaming(&mut self, number: u64, blobs: &mut Blobs) -> Result<bool> {
+        for (_, edges) in self.events.event_edges(number)? {
+            if blobs.get::<EventEdges>(edges)?.streaming {
+                return Ok(true);
             }
-            self.events.remove(&event)?;
-            [event.edges, event.detail, event.run_detail].into_iter().for_each(|blob| blobs.drop_ref(blob));
         }
-        Ok(children)
+        Ok(false)
     }
 
-    /// Gives a run of format 1 the outcome that its events have now.
-    pub fn correct_outcome(&mut self, old: &RunRow) -> Result<()> {
-        let mut run = *old;
-        run.keep_failure(&self.events.of_run(run.number)?);
-        self.rows.remove(old)?;
-        self.rows.insert(run).map(drop)
+    /// A run has one at most, unless its events disagree.
+    pub fn parents(&mut self, number: u64, blobs: &mut Blobs) -> Result<Vec<u128>> {
+        let mut details = Vec::from_iter(self.events.of_run(number)?.iter().map(|event| event.run_detail));
+        make_set(&mut details);
+        let mut parents = Vec::new();
+        for detail in details.into_iter().filter(|&it| it != BlobId::NONE) {
+            parents.extend(blobs.get::<RunDetail>(detail)?.parent);
+        }
+        make_set(&mut parents);
+        Ok(parents)
     }
 }
 
@@ -278,29 +344,19 @@ fn renames_of(run: &RunRow, edges: &[(Time, BlobId)], blobs: &mut Blobs) -> Resu
     Ok(names.into_iter().map(|(from, to)| Rename { from, to, ..unused }).collect())
 }
 
-pub(super) fn move_marks(
-    old: Vec<Mark>,
-    mut new: Vec<Mark>,
-    blobs: &mut Blobs,
-    timelines: &mut Timelines,
-) -> Result<()> {
-    new.sort_unstable();
-    old.into_iter()
-        .filter(|it| new.binary_search(it).is_err())
-        .try_for_each(|it| timelines.remove(it, blobs))?;
-    new.into_iter().try_for_each(|mark| timelines.add(mark, blobs))
-}
-
 /// The datasets that some events read and write, each with the job, and with any other claimant of its edges.
-pub(crate) fn uses_of(events: &[RunEvent], blobs: &mut Blobs) -> Result<Vec<Use>> {
+fn uses_of(events: &[RunEvent], blobs: &mut Blobs) -> Result<Vec<Use>> {
     let (mut event_edges, mut uses) =
         (Vec::from_iter(events.iter().map(|it| (it.job, it.row.edges))), Vec::new());
     make_set(&mut event_edges);
     for (job, edges) in event_edges {
         let edges = blobs.get::<EventEdges>(edges)?;
-        let one_offs = edges.more.lanes.iter().filter(|lane| lane.is_one_off());
         uses.extend(edges.datasets().map(|(dataset, writes)| Use { dataset, writes, job }));
-        uses.extend(one_offs.map(|lane| Use { dataset: lane.output, writes: true, job: lane.node }));
+        uses.extend(edges.more.queries.iter().map(|it| Use {
+            dataset: it.output,
+            writes: true,
+            job: it.claimant,
+        }));
     }
     Ok(uses)
 }

@@ -20,11 +20,15 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeBounds;
+use std::time::Duration;
 
 use crate::Result;
 use crate::model::{Interval, NodeId, Time};
 use crate::storage::Blobs;
 use crate::storage::schema::{Action, Checkpoint, EdgeSet, Link, Mark, Scope};
+
+/// How long a job that loops may be away from an output. It holds two turns of a monthly job.
+pub(super) const RECENT: Duration = Duration::from_hours(62 * 24);
 
 struct Held {
     since: Time,
@@ -36,12 +40,14 @@ pub(crate) struct Sweep {
     ended: Vec<(Link, Interval)>,
     /// The work done since the last checkpoint.
     steps: usize,
+    /// The edge that last showed that a job still loops, which mostly shows it again.
+    other_work: Option<Link>,
 }
 
 impl Sweep {
     pub fn new(start: Time, checkpoint: &Checkpoint) -> Self {
         let held = checkpoint.0.iter().map(|&(link, guard)| (link, Held { since: start, guard }));
-        Self { held: held.collect(), ended: Vec::new(), steps: 0 }
+        Self { held: held.collect(), ended: Vec::new(), steps: 0, other_work: None }
     }
 
     /// Whether enough work has been done for each edge held. That bounds both the length of a sweep
@@ -75,20 +81,41 @@ impl Sweep {
 
     fn settle(&mut self, time: Time, bound: Time, edge_set: &EdgeSet) {
         self.steps += 1;
+        let is_named = |link: &Link| edge_set.names(link);
         for &scope in &edge_set.settles {
-            self.end(scope.links(), time, bound, |link| edge_set.names(link));
-            if scope == Scope::Outputs {
-                // With them go the lanes, and the column lineage of other outputs.
-                let is_written = |link: &Link| matches!(link.scope, Scope::Columns(output) if edge_set.written.binary_search(&output).is_ok());
-                self.end(*Scope::Columns(NodeId(0)).links().start().., time, bound, is_written);
-            } else if scope == Scope::Declared {
-                let is_unchanged = |link: &Link| matches!(link.scope, Scope::Compiled(model, checksum) if edge_set.settles.binary_search(&Scope::Unchanged(model, checksum)).is_ok());
-                self.end(*Scope::Compiled(NodeId(0), 0).links().start().., time, bound, is_unchanged);
-            } else if matches!(scope, Scope::LaneOutputs(_)) {
-                // What the job claimed as a whole ends too.
-                self.end(..*Scope::Declared.links().start(), time, bound, |_| false);
-            }
+            self.end(scope.links(), time, bound, is_named);
         }
+        if edge_set.settles.iter().any(|scope| matches!(scope, Scope::FlowOutputs(_))) {
+            // What the job claimed as a whole ends too.
+            self.end(..*Scope::Declared.links().start(), time, bound, is_named);
+        }
+        // With the other outputs go their flows and their column lineage.
+        let others = *Scope::Columns(NodeId(0)).links().start()..;
+        if edge_set.settles(Scope::Outputs) {
+            self.end(others, time, bound, |link| is_own(link, edge_set));
+        } else if edge_set.settles(Scope::Loop) && !self.has_other_work(time, edge_set) {
+            self.end(others, time, bound.min(time - RECENT), |link| is_own(link, edge_set));
+        }
+        if edge_set.settles(Scope::Declared) {
+            let is_unchanged = |link: &Link| match link.scope {
+                Scope::Compiled(model, checksum) => edge_set.settles(Scope::Unchanged(model, checksum)),
+                _ => false,
+            };
+            self.end(*Scope::Compiled(NodeId(0), 0).links().start().., time, bound, is_unchanged);
+        }
+    }
+
+    /// Whether a flow that `edge_set` lacks has been claimed recently.
+    fn has_other_work(&mut self, time: Time, edge_set: &EdgeSet) -> bool {
+        let is_other = |(link, held): &(&Link, &Held)| {
+            matches!(link.scope, Scope::FlowOutputs(_))
+                && time.since(held.guard) <= RECENT
+                && !is_own(link, edge_set)
+        };
+        if self.other_work.and_then(|link| self.held.get_key_value(&link)).is_none_or(|it| !is_other(&it)) {
+            self.other_work = self.held.iter().filter(is_other).max_by_key(|it| it.1.guard).map(|it| *it.0);
+        }
+        self.other_work.is_some()
     }
 
     /// Ends the edges into and out of the tables that `edge_set` writes, and the lineage of their columns.
@@ -108,6 +135,10 @@ impl Sweep {
         self.ended.extend(ended.map(|(link, held)| (link, Interval { start: held.since, end: time })));
     }
 
+    pub fn is_at(&self, checkpoint: &Checkpoint) -> bool {
+        self.held.iter().map(|(&link, held)| (link, held.guard)).eq(checkpoint.0.iter().copied())
+    }
+
     pub fn checkpoint(&mut self) -> Checkpoint {
         self.steps = 0;
         Checkpoint(self.held.iter().map(|(&link, held)| (link, held.guard)).collect())
@@ -120,4 +151,16 @@ impl Sweep {
         self.ended.sort();
         self.ended
     }
+}
+
+/// Whether an edge is of a flow or of the columns of an output that `edge_set` has.
+fn is_own(link: &Link, edge_set: &EdgeSet) -> bool {
+    edge_set.names(link)
+        || match link.scope {
+            Scope::Columns(output) => edge_set.written.binary_search(&output).is_ok(),
+            Scope::FlowInputs(actor) | Scope::FlowOutputs(actor) => {
+                edge_set.settles(Scope::FlowOutputs(actor))
+            }
+            _ => false,
+        }
 }

@@ -2,37 +2,27 @@
 //!
 //! Each event of a run moves the guard in all of the run's marks, and may add to what its settlements spare. Neither
 //! matters while no mark follows the run's own, and its events name only what the one before did or what is new to the
-//! store. Such an event just leaves a claim, and the run gets a [`Tail`]. Before anything else changes on the job's
-//! timeline, the marks *catch up*:
-//!
-//! - before a run's marks are worked out anew, for an event that fits no tail or for a change of its flow;
-//! - before a sweep, if anything else has marked the timeline, such as a manifest or a retirement;
-//! - before compaction seals the job's runs, or gives it a base.
+//! store. Such an event just leaves a claim, and the run gets a [`Tail`]. Before anything else on the job's timeline is
+//! swept or compacted, the run is reopened, and so *catches up*.
 
-use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use foldhash::HashSet;
 
 use super::edge_sets::edge_set;
-use super::marks::marks_of_run;
-use super::runs::{RunEvent, Runs, move_marks};
-use super::timeline::Timelines;
+use super::marks::{Known, Step};
+use super::runs::{RunEvent, Runs};
 use crate::Result;
-use crate::model::{NodeId, Time};
+use crate::model::{NodeId, Time, set_of};
+use crate::storage::Record;
 use crate::storage::schema::{
-    Action, BlobId, Counts, EdgeSet, EventEdges, EventRow, Flow, Mark, RunKey, RunRow, Scope, Tail,
+    Action, BlobId, Child, Counts, EdgeSet, EventEdges, EventRow, Mark, RunKey, RunRow, Scope, Tail,
 };
-use crate::storage::{Blobs, Record};
-
-type IdOf = fn(&mut Blobs, &EdgeSet) -> Result<BlobId>;
+use crate::write::Writer;
 
 /// Whether each edge that it gives is the same whatever else its run names.
 fn is_plain(edges: &EventEdges) -> bool {
-    !edges.explicit && edges.more.lanes.is_empty() && edges.more.renames.is_empty()
-}
-
-fn set_of(job: NodeId, edges: &EventEdges) -> EdgeSet {
-    edge_set(job, edges, edges, Flow::ThroughJob)
+    !edges.explicit && edges.more.queries.is_empty() && edges.more.renames.is_empty()
 }
 
 /// Whether `set` adds to `before` only nodes that are not among the `known`.
@@ -53,99 +43,116 @@ impl Runs {
         self.tails.scan(Tail { job, ..Tail::MIN }, |it| it.job == job).collect()
     }
 
-    fn tail(&mut self, run: &RunRow) -> Result<Option<Tail>> {
+    pub(super) fn tail(&mut self, run: &RunRow) -> Result<Option<Tail>> {
         Ok(self.tails_of(run.job)?.into_iter().find(|it| it.number == run.number))
     }
+}
 
+impl Writer {
     /// The tail that a run would begin with, if it can have one.
-    fn new_tail(&mut self, run: &RunRow, blobs: &mut Blobs) -> Result<Option<Tail>> {
-        let (whole, RunRow { job, first, number, last: marked, .. }) = (self.whole(run.number, blobs)?, *run);
-        let latest = self.events.event_edges(number)?.into_iter().max();
+    fn new_tail(&mut self, run: &RunRow) -> Result<Option<Tail>> {
+        let RunRow { job, first, number, last: marked, .. } = *run;
+        let whole = self.runs.whole(number, &mut self.blobs)?;
+        let latest = self.runs.events.event_edges(number)?.into_iter().max();
         let latest = latest.filter(|_| whole.streaming && is_plain(&whole));
         Ok(latest.map(|(_, edges)| Tail { job, first, number, marked, edges }))
     }
 
-    /// Adds `events` to the tail of a run, and gives the run. Nothing, and no change, unless all of them fit.
-    pub(super) fn lengthen(
-        &mut self,
-        old: RunRow,
-        events: &[RunEvent],
-        known: Counts,
-        blobs: &mut Blobs,
-        timelines: &mut Timelines,
-    ) -> Result<Option<RunRow>> {
-        if old.has_ended()
-            || events.iter().any(|it| it.row.time <= old.last || it.row.event_type.is_terminal())
-            || timelines.last_mark(old.job)? > Some(old.last)
-        {
-            return Ok(None);
-        }
-        let stored = self.tail(&old)?;
-        let Some(mut tail) = stored.map_or_else(|| self.new_tail(&old, blobs), |it| Ok(Some(it)))? else {
-            return Ok(None);
-        };
+    /// Adds `events` to the tail of a run. Says whether all of them fit. If not, nothing changes.
+    pub(super) fn lengthen(&mut self, old: RunRow, events: &[RunEvent]) -> Result<bool> {
         let mut rows = Vec::from_iter(events.iter().map(|it| EventRow { run: old.number, ..it.row }));
+        if !self.runs.just_goes_on(&old, &rows)?
+            || rows.iter().any(|row| row.time <= old.last)
+            || self.timelines.last_mark(old.job)? > Some(old.last)
+        {
+            return Ok(false);
+        }
+        let stored = self.runs.tail(&old)?;
+        let Some(mut tail) = stored.map_or_else(|| self.new_tail(&old), |it| Ok(Some(it)))? else {
+            return Ok(false);
+        };
         rows.sort_unstable_by_key(|row| row.time);
-        let (mut before, mut sent, mut claims) =
-            (set_of(old.job, &*blobs.get(tail.edges)?), HashSet::default(), Vec::new());
+        let known = Counts::after(&self.head.commit);
+        let has_flows = self.runs.habit(old.job)?.is_some() || self.habit(old.job)?.is_split(true);
+        let mut before = self.blobs.get::<EventEdges>(tail.edges)?;
+        let mut sent = HashSet::default();
+        let mut claims = Vec::new();
         for &EventRow { run, edges: id, time, .. } in &rows {
             let first = EventRow { run, edges: id, ..EventRow::MIN };
-            if !sent.insert(id) || self.events.first(first, |it| (it.run, it.edges) == (run, id))?.is_some() {
+            if !sent.insert(id)
+                || self.runs.events.first(first, |it| (it.run, it.edges) == (run, id))?.is_some()
+            {
                 continue;
             }
-            let edges = blobs.get::<EventEdges>(id)?;
-            let set = set_of(old.job, &edges);
-            if !(is_plain(&edges) && only_adds_new(&set, &before, known)) {
-                return Ok(None);
-            } else if !set.settles.is_empty() {
-                claims.push(claim(&old, time, blobs.intern(&set)?));
-                (before, tail.edges) = (set, id);
+            let edges = self.blobs.get::<EventEdges>(id)?;
+            let set = edge_set(old.job, &edges, &edges);
+            if is_plain(&edges) && set.settles.is_empty() {
+                continue;
             }
+            // A run whose events each name one dataset may yet be found to know its pairs.
+            let may_have_flows = has_flows || before.is_single();
+            if may_have_flows
+                || !is_plain(&edges)
+                || !only_adds_new(&set, &edge_set(old.job, &before, &before), known)
+            {
+                return Ok(false);
+            }
+            claims.push(claim(&old, time, self.blobs.intern(&set)?));
+            before = edges;
+            tail.edges = id;
         }
 
         let mut run = old;
-        rows.into_iter().try_for_each(|row| self.add_event(&mut run, row, blobs))?;
-        claims.into_iter().try_for_each(|mark| timelines.append(mark, blobs))?;
-        self.rows.remove(&old)?;
-        self.rows.insert(run)?;
-        stored.map(|stored| self.tails.remove(&stored)).transpose()?;
-        self.tails.insert(tail).map(|_| Some(run))
+        for row in rows {
+            run.take(&row);
+            self.runs.add_event(row, &mut self.blobs)?;
+        }
+        claims.into_iter().try_for_each(|mark| self.timelines.append(mark, &mut self.blobs))?;
+        self.runs.rows.remove(&old)?;
+        self.runs.rows.insert(run)?;
+        self.runs.changes.touched.push(run);
+        let parents = events.iter().filter_map(|event| event.parent);
+        self.runs.children.extend(parents.map(|parent| Child::of(parent, &run)).collect(), |_| ())?;
+        stored.map(|stored| self.runs.tails.remove(&stored)).transpose()?;
+        self.runs.tails.insert(tail).map(|_| true)
     }
 
     /// The marks that a run has now, with or without a tail.
-    pub fn marks(&mut self, run: &RunRow, blobs: &mut Blobs, id_of: IdOf) -> Result<Vec<Mark>> {
-        let (marked, flow) = (self.tail(run)?.map_or(run.last, |tail| tail.marked), self.flow(run.number)?);
-        let (early, late): (Vec<_>, _) =
-            self.events.event_edges(run.number)?.into_iter().partition(|it| it.0 <= marked);
-        let mut marks = marks_of_run(&RunRow { last: marked, ..*run }, &early, flow, blobs, id_of)?;
+    pub(in crate::write) fn steps_so_far(&mut self, run: &RunRow, known: &mut Known) -> Result<Vec<Step>> {
+        let marked = self.runs.tail(run)?.map_or(run.last, |tail| tail.marked);
+        let said = self.runs.said(run, &mut self.blobs)?;
+        let (early, late) = said.split_at(said.partition_point(|it| it.0 <= marked));
+        let mut steps = self.steps_from(&RunRow { last: marked, ..*run }, early, known)?;
         for (time, edges) in late {
-            let set = set_of(run.job, &*blobs.get(edges)?);
+            let set = edge_set(run.job, edges, edges);
             if !set.settles.is_empty() {
-                marks.push(claim(run, time, id_of(blobs, &set)?));
+                steps.push((claim(run, *time, BlobId::NONE), Rc::new(set)));
             }
         }
-        Ok(marks)
+        Ok(steps)
     }
 
-    /// Gives the runs of a job their full marks. Says whether any had a tail.
-    pub fn catch_up(&mut self, job: NodeId, blobs: &mut Blobs, timelines: &mut Timelines) -> Result<bool> {
-        let tails = self.tails_of(job)?;
-        for tail @ &Tail { first, number, .. } in &tails {
-            let run = self.rows.run(RunKey { job, first, number, ..RunKey::MIN })?;
-            let old = self.marks(&run, blobs, Blobs::intern)?;
-            self.tails.remove(tail)?;
-            move_marks(old, self.marks(&run, blobs, Blobs::intern)?, blobs, timelines)?;
-        }
-        Ok(!tails.is_empty())
-    }
-
-    /// Does that for each claimant whose marks have changed since the timelines were flushed.
-    pub(super) fn catch_up_changed(&mut self, blobs: &mut Blobs, timelines: &mut Timelines) -> Result<()> {
-        if self.tails.all().next().is_some() {
-            for job in BTreeSet::from_iter(timelines.changes().map(|(job, _)| job)) {
-                self.catch_up(job, blobs, timelines)?;
+    /// Gives the runs of some jobs their full marks. Says whether any had a tail.
+    pub(in crate::write) fn catch_up(&mut self, jobs: impl IntoIterator<Item = NodeId>) -> Result<bool> {
+        let mut has_tails = false;
+        for job in jobs {
+            for Tail { first, number, .. } in self.runs.tails_of(job)? {
+                let run = self.runs.rows.run(RunKey { job, first, number, ..RunKey::MIN })?;
+                self.runs.reopen(&run, &mut self.blobs)?;
+                has_tails = true;
             }
         }
-        Ok(())
+        if has_tails {
+            self.mark_runs()?;
+        }
+        Ok(has_tails)
+    }
+
+    /// Turns the marks that have changed, whoever made them, into claims.
+    pub(super) fn sweep(&mut self) -> Result<()> {
+        if self.runs.tails.all().next().is_some() {
+            self.catch_up(set_of(self.timelines.changes().map(|(job, _)| job)))?;
+        }
+        self.timelines.flush(&mut self.blobs, &mut self.claims)
     }
 }

@@ -11,6 +11,7 @@
 //!
 //! Compaction replaces all the marks before some time with one checkpoint, the *base*.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -19,8 +20,8 @@ use twox_hash::XxHash3_64;
 use super::claims::Claims;
 use super::sweep::Sweep;
 use crate::Result;
-use crate::model::{Interval, NodeId, Time};
-use crate::storage::schema::{Action, BlobId, Checkpoint, EdgeSet, Link, MARKS, Mark};
+use crate::model::{Interval, Kind, NodeId, Time};
+use crate::storage::schema::{Action, BlobId, Checkpoint, EdgeSet, Link, MARKS, Mark, Scope};
 use crate::storage::{Blobs, Record, Table, Txn};
 
 /// The marks of all claimants.
@@ -32,15 +33,17 @@ pub(crate) struct Timelines {
     changes: Vec<(NodeId, Time, Option<BlobId>)>,
     /// The claims that were put at the end of a timeline since then.
     appended: Vec<Mark>,
+    /// The jobs in whose sweep an edge to an output has come back.
+    pub returned: BTreeSet<NodeId>,
 }
 
 /// What marks a job's timeline without being one of its runs.
 #[derive(Clone, Copy)]
 pub(crate) enum Maker {
     Retirement,
+    /// That of a one-off job, on the timeline that has its flows.
+    RetirementOf(NodeId),
     Project(NodeId),
-    /// The siblings under this parent run.
-    Siblings(u128),
     /// The rename of one name to another by this run.
     Rename(NodeId, NodeId, u64),
 }
@@ -51,7 +54,7 @@ impl Maker {
         match self {
             Self::Retirement => 1 << 62,
             Self::Project(id) => 1 << 63 | u64::from(id.0),
-            Self::Siblings(parent) => 1 << 61 | XxHash3_64::oneshot(&parent.to_be_bytes()) >> 4,
+            Self::RetirementOf(job) => 1 << 62 | 1 << 32 | u64::from(job.0),
             Self::Rename(from, to, run) => {
                 1 << 60
                     | XxHash3_64::oneshot_with_seed(run, &[from.0, to.0].map(u32::to_be_bytes).concat()) >> 4
@@ -65,7 +68,13 @@ const STRIDE: usize = 64;
 
 impl Timelines {
     pub fn new(txn: &Txn, compacted: Time) -> Self {
-        Self { marks: MARKS.open(txn), compacted, changes: Vec::new(), appended: Vec::new() }
+        Self {
+            marks: MARKS.open(txn),
+            compacted,
+            changes: Vec::new(),
+            appended: Vec::new(),
+            returned: BTreeSet::new(),
+        }
     }
 
     /// The time of the claimant's base, if that is after `time`: nothing can then change what held at `time`.
@@ -187,6 +196,20 @@ impl Timelines {
         marks.filter(|mark| mark.as_ref().map_or(true, |mark| mark.action != Action::Checkpoint)).collect()
     }
 
+    /// Removes the marks that manifests have left for a job.
+    pub fn remove_projects(&mut self, job: NodeId, blobs: &mut Blobs) -> Result<()> {
+        let marks = self.marks_in(job, Time::MIN, Time::MAX)?.into_iter();
+        marks.filter(|mark| mark.run >> 63 == 1).try_for_each(|mark| self.remove(mark, blobs))
+    }
+
+    /// Removes all of a claimant's marks, and leaves its claims as they are.
+    pub fn clear(&mut self, claimant: NodeId, blobs: &mut Blobs) -> Result<()> {
+        let marks = self.marks.scan(Mark { claimant, ..Mark::MIN }, |mark| mark.claimant == claimant);
+        let marks = marks.collect::<Result<Vec<_>>>()?;
+        marks.iter().for_each(|mark| blobs.drop_ref(mark.blob));
+        self.marks.remove_all(marks)
+    }
+
     /// The time of a claimant's last mark, if it has one besides its base.
     pub fn last_mark(&mut self, claimant: NodeId) -> Result<Option<Time>> {
         let limit = Mark { claimant, time: Time::MAX, ..Mark::MIN };
@@ -226,6 +249,13 @@ impl Timelines {
                 stale.extend(&blobs.get::<EdgeSet>(edge_set)?.links);
             }
             claims.replace(claimant, window, &held, stale)?;
+            let is_output = |link: &Link| matches!(link.scope, Scope::Outputs | Scope::FlowOutputs(_));
+            for (link, interval) in held.iter().filter(|it| it.1.start >= time && is_output(&it.0)) {
+                if claimant.kind() == Kind::Job && claims.has_ended_before(claimant, *link, interval.start)? {
+                    self.returned.insert(claimant);
+                    break;
+                }
+            }
         }
         self.marks.flush()
     }
@@ -252,15 +282,14 @@ impl Timelines {
             for &mark in &marks {
                 if mark.action == Action::Checkpoint {
                     let stored = blobs.get::<Checkpoint>(mark.blob)?;
-                    if *stored == sweep.checkpoint() {
+                    if sweep.is_at(&stored) {
                         break 'sweep mark.time;
                     }
                     stale.extend(stored.0.iter().map(|(link, _)| link));
                     self.marks.remove(&mark)?;
                     blobs.drop_ref(mark.blob);
                 }
-                let due = mark.time > previous && sweep.is_checkpoint_due();
-                if due || mark.action == Action::Checkpoint {
+                if mark.time > previous && sweep.is_checkpoint_due() {
                     let blob = blobs.intern(&sweep.checkpoint())?;
                     self.marks.insert(Mark { claimant, time: mark.time, blob, ..Mark::MIN })?;
                     blobs.add_ref(blob);

@@ -1,11 +1,86 @@
-//! What a job or a dataset says of its own edges.
+//! Edges that a source, a job or a dataset states outright.
 
 use crate::Result;
-use crate::model::{Declaration, Edge, Kind, NodeId, Side};
-use crate::storage::schema::{Action, EdgeSet, Link, Mark, Scope};
+use crate::model::{Declaration, Edge, Kind, NodeId, Side, Time};
+use crate::storage::schema::{Action, Arrivals, Basis, Claim, EdgeSet, FactKind, FactRow, Link, Mark, Scope};
+use crate::write::derive::marks_of_instant;
+use crate::write::edge_list::{EdgeList, Row};
 use crate::write::writer::Writer;
 
+/// The marks of a declaration or a withdrawal.
+pub(in crate::write) fn marks_of_fact(&FactRow { claimant, time, kind, body, .. }: &FactRow) -> Vec<Mark> {
+    let [claim, settle] = marks_of_instant(claimant, time, body);
+    match kind {
+        FactKind::Declaration => vec![claim, settle],
+        FactKind::Withdrawal => vec![Mark { action: Action::Withdraw, ..settle }],
+        _ => Vec::new(),
+    }
+}
+
+fn link_of(row: &Row, ids: &[NodeId]) -> Link {
+    Link {
+        scope: Scope::Declared,
+        source: ids[row.source as usize],
+        target: ids[row.target as usize],
+        label: row.label,
+    }
+}
+
 impl Writer {
+    /// Takes each row of `edges` as an interval that `source` states.
+    pub fn state(&mut self, source: &str, edges: EdgeList) -> Result<()> {
+        let claimant = self.origin(source)?;
+        let ids = self.names.intern_all(edges.nodes.list())?;
+        drop(edges.nodes);
+        let arrivals = Arrivals::once(self.head.commit.id);
+        let claim = |row: Row| Claim {
+            arrivals,
+            ..Claim::new(claimant, link_of(&row, &ids), Basis::Stated, row.interval)
+        };
+        self.claims.state(edges.rows.into_iter().map(claim).collect(), &mut self.blobs)
+    }
+
+    /// Takes `edges` as all that `source` declares from `time` on. If they are not `whole`, they end
+    /// no others, as with a run that failed.
+    pub fn declare(&mut self, source: &str, time: Time, edges: &EdgeList, whole: bool) -> Result<()> {
+        let claimant = self.origin(source)?;
+        let ids = self.names.intern_all(edges.nodes.list())?;
+        let links = edges.rows.iter().map(|row| link_of(row, &ids)).collect();
+        let set = EdgeSet::new(links, Vec::from_iter(whole.then_some(Scope::Declared)), Vec::new());
+        self.declare_set(claimant, time, FactKind::Declaration, &set)
+    }
+
+    /// Keeps a declaration or a withdrawal, and queues its marks.
+    pub(in crate::write) fn declare_set(
+        &mut self,
+        claimant: NodeId,
+        time: Time,
+        kind: FactKind,
+        set: &EdgeSet,
+    ) -> Result<()> {
+        if !self.is_expired(claimant, time)? {
+            let body = self.blobs.intern(set)?;
+            let row = self.keep(claimant, time, kind, body)?;
+            self.queued.traces.marks.extend(marks_of_fact(&row));
+        }
+        Ok(())
+    }
+
+    /// Claims and settles `set` in one instant, for a fact that is kept otherwise.
+    pub(super) fn assert_at(&mut self, claimant: NodeId, time: Time, set: &EdgeSet) -> Result<()> {
+        if !self.is_expired(claimant, time)? {
+            self.queued.traces.marks.extend(marks_of_instant(claimant, time, self.blobs.intern(set)?));
+        }
+        Ok(())
+    }
+
+    /// Counts a fact from before its claimant's base.
+    pub(super) fn is_expired(&mut self, claimant: NodeId, time: Time) -> Result<bool> {
+        let is_expired = self.timelines.base_after(claimant, time)?.is_some();
+        self.expired += u64::from(is_expired);
+        Ok(is_expired)
+    }
+
     /// Takes a declaration whose names have been validated. Its edges have the scopes that an event would give them, so
     /// the runs of a job and its declarations settle each other.
     pub fn take_declaration(&mut self, declaration: &Declaration) -> Result<()> {
@@ -25,13 +100,16 @@ impl Writer {
             Side::Outputs => vec![Scope::Outputs],
             Side::Columns => written.iter().map(|&table| Scope::Columns(table)).collect(),
         });
-        self.assert_at(claimant, time, &EdgeSet::new(added, settles.collect(), written))?;
+        self.declare_set(
+            claimant,
+            time,
+            FactKind::Declaration,
+            &EdgeSet::new(added, settles.collect(), written),
+        )?;
         if removed.is_empty() {
             return Ok(());
         }
-        let blob = self.blobs.intern(&EdgeSet::new(removed, Vec::new(), Vec::new()))?;
-        let mark = Mark { claimant, time, action: Action::Withdraw, bound: time.previous(), blob, run: 0 };
-        self.timelines.add(mark, &mut self.blobs)
+        self.declare_set(claimant, time, FactKind::Withdrawal, &EdgeSet::new(removed, Vec::new(), Vec::new()))
     }
 
     fn link(&mut self, claimant: NodeId, edge: &Edge) -> Result<Link> {

@@ -4,43 +4,43 @@ use crate::facets::{Profile, SqlColumns, is_deleted};
 use crate::model::{Dataset, Event, Facet, Job, Meaning, Node, NodeId, Subject, Time};
 use crate::sql::Supplied;
 use crate::storage::schema::{
-    BlobId, DbtTable, Detail, EventEdges, EventRow, Flow, Mention, Observation, RunDetail, run_id_bits,
+    BlobId, DbtJob, DbtTable, Detail, EventEdges, Mention, MoreDetail, Observation, Tested, dbt_key,
 };
-use crate::write::derive::{EdgeCollector, RunEvent, edge_set};
+use crate::write::derive::{EdgeCollector, edge_set};
 use crate::write::writer::Writer;
 use crate::{Naming, Result};
 
-impl Writer {
-    /// Queues an event that has been validated.
-    pub fn record(&mut self, event: &Event) -> Result<()> {
-        let time = event.time;
-        match &event.subject {
-            Subject::Dataset(dataset) => self.describe(dataset, time),
-            _ if self.horizons.have_passed(event) => {
-                self.expired += 1;
-                Ok(())
-            }
-            _ => self.take_apart(event).map(|of_run| self.run_events.extend(of_run)),
-        }
-    }
+/// An event as ids and blobs.
+pub(in crate::write) struct Parts {
+    /// Its job, or its dataset.
+    pub claimant: NodeId,
+    /// What it was sent with.
+    pub detail: Detail,
+    /// What that means for the graph.
+    pub edges: EventEdges,
+}
 
-    /// Takes in all that an event about a job says, but gives what it adds to its run instead of queueing that.
-    pub(crate) fn take_apart(&mut self, event: &Event) -> Result<Option<RunEvent>> {
-        let (time, Subject::Run { job, .. } | Subject::Job(job)) = (event.time, &event.subject) else {
-            return Ok(None);
+impl Writer {
+    /// Takes an event apart by the rules of today, and queues its traces.
+    pub(in crate::write) fn take_apart(&mut self, event: &Event) -> Result<Parts> {
+        let job = match &event.subject {
+            Subject::Run { job, .. } | Subject::Job(job) => job,
+            Subject::Dataset(dataset) => return self.describe(dataset, event),
         };
-        // Only a run's events are kept, so only their names could be put together again.
+        let time = event.time;
+        // Only a run keeps its partitions. Any other name of one is tied to its table.
         let rules = &if event.run_id().is_some() { &self.naming } else { Naming::none() }.clone();
         let claimant = self.names.intern(job.node.as_ref())?;
         let job_facets = self.observe(claimant, time, &job.facets)?;
-        let written = if job.job_type().1 { &[] } else { &event.outputs[..] };
+        let (written, tested) =
+            event.outputs.split_at(if job.job_type().1 { 0 } else { event.outputs.len() });
         let mut mentions = |datasets: &[Dataset], is_input| -> Result<Vec<_>> {
             datasets.iter().map(|it| self.mention(it, claimant, time, is_input, rules)).collect()
         };
-        let (mut inputs, mut outputs) = (mentions(&event.inputs, true)?, mentions(written, false)?);
+        let (inputs, outputs) = (mentions(&event.inputs, true)?, mentions(written, false)?);
         let mut edges = self.edges_of(event, job, claimant, [&inputs, &outputs], rules)?;
-        if let Some(jobs) = rules.jobs(job.node.as_ref()) {
-            edges.more.lanes = self.lanes(jobs, event, job, &edges)?;
+        if event.run_id().is_some() && self.may_be_one_off(job) {
+            edges.more.queries = self.queries(event, job, &edges)?;
             edges = edges.in_order();
         }
         for (dataset, (mention, _)) in written.iter().zip(&outputs) {
@@ -54,41 +54,31 @@ impl Writer {
         }
         self.note_dbt(event, claimant, &edges)?;
 
-        let Subject::Run { id, event_type, .. } = &event.subject else {
-            return self.declare_edges(claimant, time, &edges).map(|()| None);
-        };
-        inputs.sort_unstable();
-        outputs.sort_unstable();
+        if event.run_id().is_none() {
+            self.declare_edges(claimant, time, &edges)?;
+        }
+
         let suffixes = inputs.iter().chain(&outputs).map(|(_, suffix)| suffix);
         let suffixes =
             if suffixes.clone().all(String::is_empty) { Vec::new() } else { suffixes.cloned().collect() };
         let [inputs, outputs] =
             [inputs, outputs].map(|side| side.into_iter().map(|(mention, _)| mention).collect());
-        let (bits, is_uuid) = run_id_bits(id);
-        let parent = event.run_facets.iter().find_map(|facet| match facet.meaning() {
-            Meaning::Parent(id, _) => Some(run_id_bits(id).0),
-            _ => None,
-        });
-        let run_detail =
-            RunDetail { id: (!is_uuid).then(|| id.clone()), parent, facets: self.facets(&event.run_facets)? };
-        let row = EventRow {
-            run: 0,
-            edges: self.blobs.intern(&edges)?,
-            time,
-            event_type: *event_type,
-            detail: self.blobs.intern(&Detail {
-                producer: event.producer.clone(),
-                job_facets,
-                inputs,
-                outputs,
-                suffixes,
-            })?,
-            run_detail: match is_uuid && run_detail.facets.is_empty() {
-                true => BlobId::NONE,
-                false => self.blobs.intern(&run_detail)?,
-            },
-        };
-        Ok(Some(RunEvent { id: bits, job: claimant, row, parent }))
+        let tested = tested.iter().map(|dataset| self.tested(dataset)).collect::<Result<_>>()?;
+        let more = MoreDetail { suffixes, tested };
+        Ok(Parts {
+            claimant,
+            detail: Detail { producer: event.producer.clone(), job_facets, inputs, outputs, more },
+            edges,
+        })
+    }
+
+    fn tested(&mut self, Dataset { node, facets, run_facets }: &Dataset) -> Result<Tested> {
+        Ok(Tested {
+            namespace: node.namespace().into(),
+            name: node.name().into(),
+            facets: self.facets(facets)?,
+            run_facets: self.facets(run_facets)?,
+        })
     }
 
     fn edges_of(
@@ -147,10 +137,13 @@ impl Writer {
     fn note_dbt(&mut self, event: &Event, job: NodeId, edges: &EventEdges) -> Result<()> {
         for facet in event.facets() {
             if let Meaning::DbtNode(unique_id) = facet.meaning() {
-                self.projects.bind(unique_id, job)?;
-                for (dataset, writes) in edges.datasets() {
-                    self.projects.add_table(DbtTable { job, writes, dataset })?;
-                }
+                let traces = &mut self.queued.traces;
+                traces.dbt_jobs.push(DbtJob { key: dbt_key(unique_id), job });
+                traces.dbt_tables.extend(edges.datasets().map(|(dataset, writes)| DbtTable {
+                    job,
+                    writes,
+                    dataset,
+                }));
             }
         }
         let named = |name| event.run_facets.iter().find(|facet| facet.name() == name);
@@ -165,18 +158,27 @@ impl Writer {
     }
 
     /// A dataset event. Any lineage in it belongs to the dataset itself.
-    fn describe(&mut self, dataset: &Dataset, time: Time) -> Result<()> {
+    fn describe(&mut self, dataset: &Dataset, event: &Event) -> Result<Parts> {
+        let time = event.time;
         let id = self.names.intern(dataset.node.as_ref())?;
-        self.mention(dataset, id, time, false, Naming::none())?;
+        let (mention, _) = self.mention(dataset, id, time, false, Naming::none())?;
         self.note_drop(id, dataset, id, time, Naming::none())?;
         let mut collector = EdgeCollector::new(id, [&[], &[]], &mut self.names, Naming::none());
         collector.dataset_facets(dataset)?;
         let edges = collector.finish();
-        self.declare_edges(id, time, &edges)
+        self.declare_edges(id, time, &edges)?;
+        let detail = Detail {
+            producer: event.producer.clone(),
+            job_facets: Vec::new(),
+            inputs: Vec::new(),
+            outputs: vec![mention],
+            more: MoreDetail::default(),
+        };
+        Ok(Parts { claimant: id, detail, edges })
     }
 
     fn declare_edges(&mut self, claimant: NodeId, time: Time, edges: &EventEdges) -> Result<()> {
-        let edge_set = edge_set(claimant, edges, edges, Flow::ThroughJob);
+        let edge_set = edge_set(claimant, edges, edges);
         if edge_set.settles.is_empty() { Ok(()) } else { self.assert_at(claimant, time, &edge_set) }
     }
 
@@ -203,7 +205,11 @@ impl Writer {
         for meaning in dataset.meanings() {
             let Meaning::Symlinks(names) = meaning else { continue };
             for (name, name_type) in names {
-                self.symlinks.push((node, self.names.intern(rules.table(name.as_ref()))?, *name_type));
+                self.queued.traces.symlinks.push((
+                    node,
+                    self.names.intern(rules.table(name.as_ref()))?,
+                    *name_type,
+                ));
             }
         }
         let series = |facet: &Facet| match facet.name() {
@@ -251,6 +257,6 @@ impl Writer {
 }
 
 /// Whether a facet of an input may list only the columns that were read.
-pub(crate) fn is_readers_schema(facet: &Facet) -> bool {
+fn is_readers_schema(facet: &Facet) -> bool {
     facet.name() == "schema" && !is_deleted(facet.json())
 }

@@ -7,8 +7,8 @@ use twox_hash::XxHash3_64;
 use crate::model::{Kind, Label, Manifest, NodeId, Order, Resource, Time, make_set};
 use crate::storage::Record;
 use crate::storage::schema::{
-    BlobId, DbtNode, EdgeSet, Link, ManifestRow, Observation, Plan, Planned, Scope, UNLOADED, Unloaded,
-    dbt_key,
+    BlobId, DbtNode, EdgeSet, FactKind, FactRow, Link, ManifestRow, Observation, Plan, Planned, Reason,
+    Scope, UNLOADED, Unloaded, dbt_key,
 };
 use crate::write::derive::EdgeCollector;
 use crate::write::writer::Writer;
@@ -18,13 +18,15 @@ impl Writer {
     /// Takes a manifest whose project's name has been validated.
     pub fn record_manifest(&mut self, manifest: &Manifest, time: Time) -> Result<()> {
         let project = self.origin(&manifest.project)?;
+        let namespace = self.blobs.intern(&Reason(manifest.namespace.clone()))?;
+        self.keep(project, time, FactKind::Manifest, namespace)?;
         let mut names = Vec::new();
         for resource in &manifest.resources {
             let own =
                 resource.dataset.iter().chain(&resource.alias).map(|node| self.names.intern(node.as_ref()));
             names.push(own.collect::<Result<Vec<_>>>()?);
         }
-        let (mut plan, mut links) = (Plan::default(), Vec::new());
+        let (mut plan, mut links, mut settles) = (Plan::default(), Vec::new(), vec![Scope::Declared]);
         for (resource, own) in manifest.resources.iter().zip(&names) {
             if resource.is_stub {
                 own.iter().for_each(|&table| self.observe_as(table, Observation::BARE, time, BlobId::NONE));
@@ -43,9 +45,15 @@ impl Writer {
                     label: Label::DIRECT,
                 }));
             }
+            let mut parents = Vec::from_iter(parents.flatten().copied());
+            if let Some(&table) = own.first() {
+                let others = self.read_without_ref(resource, &[&parents[..], own].concat())?;
+                settles.extend(self.record_code(resource, table, &others, project, time)?);
+                parents.extend(others);
+            }
             let node = own.first().copied().unwrap_or(project);
             self.projects.add_node(DbtNode { key, project, time, node, added: self.head.commit.id })?;
-            plan.0.insert(key, Planned { own: own.clone(), parents: parents.flatten().copied().collect() });
+            plan.0.insert(key, Planned { own: own.clone(), parents });
         }
         for (node, facet) in &manifest.facets {
             let node = self.names.intern(node.as_ref())?;
@@ -53,25 +61,26 @@ impl Writer {
                 Observation::series(Observation::PROJECTS, project)
             })?;
         }
-        let mut settles = vec![Scope::Declared];
-        for (resource, own) in manifest.resources.iter().zip(&names) {
-            settles.extend(
-                own.first()
-                    .map(|&table| self.record_columns(resource, table, project, time))
-                    .transpose()?
-                    .flatten(),
-            );
-        }
         self.assert_at(project, time, &EdgeSet::new(links, settles, Vec::new()))?;
         self.add_plan(project, time, plan)
     }
 
-    /// Each model's column lineage is a fact of its own, so that a manifest which lacks its compiled code can leave it
-    /// standing. Gives the scope that does so.
-    fn record_columns(
+    /// The tables that a model's SQL reads, other than those that are `declared`.
+    fn read_without_ref(&mut self, resource: &Resource, declared: &[NodeId]) -> Result<Vec<NodeId>> {
+        let mut tables = Vec::new();
+        for used in resource.compiled.iter().flat_map(|it| &it.uses).filter(|it| it.kind() == Kind::Dataset) {
+            tables.extend(Some(self.names.intern(used.as_ref())?).filter(|id| !declared.contains(id)));
+        }
+        Ok(tables)
+    }
+
+    /// What a model's code shows is a fact of its own, so that a manifest which lacks the compiled code can leave it
+    /// standing. That is its column lineage, and the `others` that it reads. Gives the scope that does so.
+    fn record_code(
         &mut self,
         resource: &Resource,
         table: NodeId,
+        others: &[NodeId],
         project: NodeId,
         time: Time,
     ) -> Result<Option<Scope>> {
@@ -84,7 +93,9 @@ impl Writer {
             let mut collector = EdgeCollector::new(project, [&[], &[]], &mut self.names, Naming::none());
             collector.columns(&compiled.lineage, dataset, None)?;
             let scope = Scope::Compiled(table, checksum);
-            let links = collector.finish().links.into_iter().map(|link| Link { scope, ..link }).collect();
+            let columns = collector.finish().links.into_iter().map(|link| Link { scope, ..link });
+            let links =
+                columns.chain(others.iter().map(|&source| Link::direct(scope, source, table))).collect();
             self.assert_at(project, time, &EdgeSet::new(links, vec![scope], Vec::new()))?;
         }
         Ok(resource.code.is_sql.then_some(Scope::Unchanged(table, checksum)))
@@ -99,7 +110,7 @@ impl Writer {
 
     /// Takes back a project's manifests: those of one instant or all, and what they put in one namespace or in any.
     /// Gives their times. The inner error is a refusal, which changes nothing.
-    pub fn unload(
+    pub fn unload_manifests(
         &mut self,
         project: NodeId,
         at: Option<Time>,
@@ -126,7 +137,15 @@ impl Writer {
             wrong.push((row, tables));
         }
         wrong.iter().try_for_each(|(row, tables)| self.unload_one(*row, tables))?;
-        self.guess_again()?;
+        let facts =
+            self.facts.scan(FactRow { claimant: project, ..FactRow::MIN }, |it| it.claimant == project);
+        for fact in facts.collect::<Result<Vec<_>>>()? {
+            if fact.kind == FactKind::Manifest && wrong.iter().any(|(row, _)| row.time == fact.time) {
+                let own = self.blobs.get::<Reason>(fact.body)?;
+                namespace.is_none_or(|it| it == own.0).then(|| self.remove_fact(&fact)).transpose()?;
+            }
+        }
+        self.tie_names_again()?;
         Ok(Ok(wrong.iter().map(|(row, _)| row.time).collect()))
     }
 
@@ -172,9 +191,8 @@ impl Writer {
         if plan.0.is_empty() { Ok(()) } else { self.add_plan(project, time, plan) }
     }
 
-    /// Works out anew, from all manifests, which table each of dbt's names stands for.
-    pub(crate) fn guess_again(&mut self) -> Result<()> {
-        self.identities.drop_guesses()?;
+    /// Works out, from all manifests, which table each of dbt's names stands for.
+    pub(in crate::write) fn guess_from_manifests(&mut self) -> Result<()> {
         let mut nodes = self.projects.nodes.all().collect::<Result<Vec<_>>>()?;
         nodes.retain(|it| it.node.kind() == Kind::Dataset);
         nodes.order_by_key(|it| (it.project, it.time, it.key));

@@ -2,13 +2,17 @@
 
 mod declarations;
 mod events;
-mod lanes;
+mod late;
 mod manifests;
 mod observations;
 mod overrides;
+mod queries;
+mod rows;
 mod scripts;
 mod stale;
 mod waiting;
 
-pub(super) use events::is_readers_schema;
+pub(super) use declarations::marks_of_fact;
+pub(super) use events::Parts;
+pub(super) use late::HeldEdges;
 pub(super) use stale::Scripts;

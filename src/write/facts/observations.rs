@@ -13,7 +13,13 @@ impl Writer {
 
     /// Queues an observation in one of a node's series.
     pub(crate) fn observe_as(&mut self, node: NodeId, name: u64, time: Time, facet: BlobId) {
-        self.observations.push(Observation { node, name, time, facet, added: self.head.commit.id });
+        self.queued.traces.observations.push(Observation {
+            node,
+            name,
+            time,
+            facet,
+            added: self.head.commit.id,
+        });
     }
 
     /// Notes that `node` was seen with these facets, and gives their ids.

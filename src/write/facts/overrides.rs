@@ -1,7 +1,7 @@
 //! Makes overrides and takes them back.
 
-use crate::model::{Interval, Label, Order, Override};
-use crate::storage::schema::{Basis, Claim, EdgeSet, OverrideRow, Reason, Scope, Tie, Verb};
+use crate::model::{Interval, Kind, Order, Override};
+use crate::storage::schema::{Basis, Claim, EdgeSet, Link, OverrideRow, Reason, Scope, Tie, Verb};
 use crate::storage::{BY_HAND, Record};
 use crate::write::derive::Maker;
 use crate::write::writer::Writer;
@@ -78,18 +78,12 @@ impl Writer {
 
     fn enforce(&mut self, row: &OverrideRow, on: bool) -> Result<()> {
         let OverrideRow { verb, source, target, start, end, .. } = *row;
+        self.queued.corrected.extend([source, target].into_iter().filter(|end| end.kind() == Kind::Job));
         match verb {
             Verb::Link | Verb::Unlink => {
                 let basis = if verb == Verb::Link { Basis::Linked } else { Basis::Hidden };
-                let claim = Claim {
-                    claimant: self.origin(BY_HAND)?,
-                    source,
-                    target,
-                    label: Label::DIRECT,
-                    basis,
-                    start,
-                    end,
-                };
+                let link = Link::direct(Scope::Declared, source, target);
+                let claim = Claim::new(self.origin(BY_HAND)?, link, basis, Interval { start, end });
                 if on { self.claims.add(claim) } else { self.claims.remove(claim) }
             }
             Verb::Retire => {

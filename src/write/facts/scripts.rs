@@ -7,7 +7,7 @@ use super::stale::Version;
 use crate::Result;
 use crate::facets::SqlText;
 use crate::model::{Event, Kind, Node, Time};
-use crate::storage::schema::{BlobId, OBSERVATIONS, Observation, StoredFacet};
+use crate::storage::schema::{BlobId, FactKind, OBSERVATIONS, Observation, StoredFacet};
 use crate::storage::{Record, Relations};
 use crate::write::writer::Writer;
 
@@ -15,11 +15,13 @@ impl Writer {
     /// Takes a script, which is stale until it is read.
     pub fn add_script(&mut self, job: &Node, time: Time, text: &SqlText) -> Result<()> {
         let job = self.names.intern(job.as_ref())?;
-        if self.timelines.base_after(job, time)?.is_some() {
-            self.expired += 1;
+        if self.is_expired(job, time)? {
             return Ok(());
         }
-        self.observe_by(job, time, &[text.to_facet()?], |_| Observation::series(Observation::SCRIPTS, job))?;
+        let series = Observation::series(Observation::SCRIPTS, job);
+        for facet in self.observe_by(job, time, &[text.to_facet()?], |_| series)? {
+            self.keep(job, time, FactKind::Script, facet)?;
+        }
         self.scripts.stale.insert((job, time));
         Ok(())
     }
@@ -83,7 +85,7 @@ impl Writer {
     pub fn replace_script(&mut self, (job, time): Version, events: &[Event]) -> Result<()> {
         let marks = self.timelines.marks_in(job, time, time)?.into_iter().filter(|it| it.run == 0);
         marks.into_iter().try_for_each(|mark| self.timelines.remove(mark, &mut self.blobs))?;
-        let queued = self.observations.len();
+        let queued = self.queued.traces.observations.len();
         let mut tables = Vec::new();
         for event in events {
             self.take_apart(event)?;
@@ -92,7 +94,7 @@ impl Writer {
             }
         }
         let said: foldhash::HashSet<_> =
-            self.observations[queued..].iter().map(|it| (it.node, it.facet)).collect();
+            self.queued.traces.observations[queued..].iter().map(|it| (it.node, it.facet)).collect();
         let columns =
             tables.iter().map(|&table| (table, Observation::series(Observation::SQL_COLUMNS, job), time));
         self.retract(columns.collect(), |it| !said.contains(&(it.node, it.facet)))?;

@@ -1,8 +1,9 @@
 //! Facts as plain values, and how each is written to a batch.
 
 use std::fmt;
+use std::sync::LazyLock;
 
-use lineagedb::{Batch, Edge, Event, EventType, Interval, Job, Kind, Label, Lifecycle, Node, Time};
+use lineagedb::{Batch, Edge, Event, EventType, Interval, Job, Kind, Label, Lifecycle, Naming, Node, Time};
 
 use super::aliases::Symlink;
 use super::dbt::{Manifest, Unload};
@@ -37,22 +38,28 @@ pub enum Spelling {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Name {
     pub kind: Kind,
-    number: u16,
+    pub number: u16,
     pub spelling: Spelling,
     pub field: Option<char>,
+    /// The output that an identity of a job stands for.
+    pub output: Option<(u16, Spelling)>,
 }
 
 impl Name {
     pub fn dataset(number: u16) -> Self {
-        Self { kind: Kind::Dataset, number, spelling: Spelling::Usual, field: None }
+        Self { kind: Kind::Dataset, number, spelling: Spelling::Usual, field: None, output: None }
     }
 
     pub fn job(number: u16) -> Self {
-        Self { kind: Kind::Job, number, spelling: Spelling::Usual, field: None }
+        Self { kind: Kind::Job, number, spelling: Spelling::Usual, field: None, output: None }
     }
 
     pub fn column(self, field: char) -> Self {
         Self { kind: Kind::Column, field: Some(field), ..self }
+    }
+
+    pub fn identity(self, output: Self) -> Self {
+        Self { output: Some((output.number, output.spelling)), ..self }
     }
 
     /// A column's dataset. Any other node is its own.
@@ -80,6 +87,9 @@ impl Name {
     /// Names recur across namespaces and kinds, so that every part of an identity matters.
     pub fn parts(self) -> (String, String) {
         let (namespace, name) = (Self::namespace(self.number), format!("db.main.{}", self.unqualified()));
+        if let Some((number, spelling)) = self.output {
+            return (namespace, format!("{name}[{}]", Self::dataset(number).spelled(spelling).node()));
+        }
         match self.spelling {
             Spelling::Usual => (namespace, name),
             Spelling::OtherScheme => (namespace.replace("postgres", "postgresql"), name),
@@ -105,6 +115,9 @@ impl fmt::Debug for Name {
         write!(f, "{}{}", self.table().kind, self.number)?;
         if self.spelling != Spelling::Usual {
             write!(f, "({:?})", self.spelling)?;
+        }
+        if let Some((number, spelling)) = self.output {
+            write!(f, "[{:?}]", Self::dataset(number).spelled(spelling))?;
         }
         self.field.map_or(Ok(()), |field| write!(f, ".{field}"))
     }
@@ -201,7 +214,14 @@ pub enum Fact {
 }
 
 impl Fact {
+    /// The model knows no naming rules. `naming.rs` and `unloading.rs` hold the store to itself under those.
     pub fn write(&self, batch: &mut Batch) -> lineagedb::Result<()> {
+        static NO_RULES: LazyLock<Naming> = LazyLock::new(|| "standard = false".parse().unwrap());
+        batch.set_naming(&NO_RULES)?;
+        self.write_as_it_is(batch)
+    }
+
+    pub fn write_as_it_is(&self, batch: &mut Batch) -> lineagedb::Result<()> {
         match self {
             Self::RunEvent { .. } | Self::JobEvent(_) => {
                 self.event().iter().try_for_each(|it| batch.record(it))

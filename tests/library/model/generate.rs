@@ -120,6 +120,8 @@ fn related_facts() -> impl Strategy<Value = Vec<Fact>> {
         1 => plots::reuse().boxed(),
         1 => plots::dbt_run().boxed(),
         1 => plots::retry().boxed(),
+        1 => plots::circuit().boxed(),
+        1 => plots::connector().boxed(),
     ]
 }
 

@@ -4,7 +4,7 @@
 //!
 //! 1. [`generate`], [`enrich`], [`plots`] and [`seeded`] make [`facts`], with their [`facets`], [`dbt`] manifests
 //!    and [`overrides`].
-//! 2. Each event is a [`statement`], and events make [`runs`]. Those, their [`siblings`] and [`renames`], and the
+//! 2. Each event is a [`statement`], and events make [`runs`]. Those, their jobs' [`habits`], their [`renames`], and the
 //!    manifests of [`projects`] give [`accounts`], from which [`jobs`] have their claims.
 //! 3. [`rules`] adds all other claims, [`aliases`] joins their names, and [`search`] answers questions from those.
 //! 4. [`replay`] writes the same facts to a store, and [`check`] compares the two.
@@ -21,6 +21,7 @@ pub mod facets;
 pub mod facts;
 pub mod fixed;
 pub mod generate;
+pub mod habits;
 pub mod jobs;
 pub mod overrides;
 pub mod plots;
@@ -31,6 +32,5 @@ pub mod rules;
 pub mod runs;
 pub mod search;
 pub mod seeded;
-pub mod siblings;
 pub mod simulation;
 pub mod statement;

@@ -33,12 +33,13 @@ pub fn retry() -> impl Strategy<Value = Vec<Fact>> {
     )
 }
 
-/// Runs of one job under a parent, which may end.
+/// Runs of one job under a parent, which may end, and may sum them up.
 pub fn family() -> impl Strategy<Value = Vec<Fact>> {
     let parent = (Parent::FIRST..Parent::FIRST + 3, select(&["parent", "parentRun"]));
     let completed = (id(), report()).prop_map(|(id, report)| vec![event(id, Complete, report)]);
     let children = vec(prop_oneof![2 => completed, 1 => run()], 2..5);
-    let end = option::weighted(0.7, (job(), select(&[Complete, Fail]), tick()));
+    let summary = (vec(dataset(), 0..4), vec(dataset(), 0..4));
+    let end = option::weighted(0.7, (job(), select(&[Complete, Complete, Fail, Start]), tick(), summary));
     (job(), parent, children, end).prop_map(|(job, (run, facet), children, end)| {
         let mut facts = children.concat();
         for fact in &mut facts {
@@ -46,8 +47,35 @@ pub fn family() -> impl Strategy<Value = Vec<Fact>> {
                 (report.job, report.facets.parent) = (job, Some(Parent { run, facet }));
             }
         }
-        facts.extend(end.map(|(job, how, at)| event(run, how, Report::plain(job, at, &[], &[]))));
+        facts.extend(end.map(|(job, how, at, (inputs, outputs))| {
+            event(run, how, Report::plain(job, at, &inputs, &outputs))
+        }));
         facts
+    })
+}
+
+/// A job that goes round some outputs.
+pub fn circuit() -> impl Strategy<Value = Vec<Fact>> {
+    (job(), -4..0_i64, vec((dataset(), dataset()), 2..4), 4..9_usize).prop_map(
+        |(job, start, pairs, count)| {
+            let turns = pairs.into_iter().cycle().take(count).zip(start..);
+            turns
+                .map(|((input, output), at)| {
+                    event((100 + at) as u32, Complete, Report::plain(job, at, &[input], &[output]))
+                })
+                .collect()
+        },
+    )
+}
+
+/// A stream that names its datasets one by one.
+pub fn connector() -> impl Strategy<Value = Vec<Fact>> {
+    (id(), job(), vec((tick(), dataset(), any::<bool>()), 2..6)).prop_map(|(id, job, names)| {
+        let names = names.into_iter().map(|(at, name, writes)| match writes {
+            true => Report::plain(job, at, &[], &[name]),
+            false => Report::plain(job, at, &[name], &[]),
+        });
+        names.map(|report| event(id, EventType::Running, Report { streaming: true, ..report })).collect()
     })
 }
 

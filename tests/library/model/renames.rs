@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use lineagedb::Kind;
 
-use super::accounts::Account;
+use super::accounts::{Account, Side};
 use super::facts::{Link, Name, Tick};
 use super::rules::{Claim, Owner};
 use super::runs::Run;
@@ -97,7 +97,7 @@ impl<'a> Move<'a> {
     pub fn account(&self, claims: &[Claim]) -> Account {
         let links = self.rename.sources(claims).into_iter().map(|it| Link::direct(it, self.rename.new));
         Account {
-            named: links.map(|link| (link, self.at)).collect(),
+            named: links.map(|link| ((Side::Outputs, link), self.at)).collect(),
             ..Account::blank(self.rename.run.job, self.at)
         }
     }

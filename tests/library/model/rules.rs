@@ -26,13 +26,32 @@ pub struct Claim {
 /// All claims, between the names as they were sent.
 fn sent_claims(facts: &[Fact]) -> Vec<Claim> {
     let mut claims = [jobs::claims(facts), declared_claims(facts), row_claims(facts)].concat();
+    claims.retain(|claim| claim.from < claim.to);
+    let identities = identities(&claims);
     for action in overrides::standing(facts) {
         if let Action::Link { source, target, from, to } = action {
-            claims.push(Claim { link: Link::direct(source, target), from, to, owner: Owner::Hand });
+            let links = with_identities(source, target, &identities);
+            claims.extend(links.into_iter().map(|link| Claim { link, from, to, owner: Owner::Hand }));
         }
     }
-    claims.retain(|claim| claim.from < claim.to);
     claims
+}
+
+/// Those that lead to a dataset.
+fn identities(claims: &[Claim]) -> BTreeSet<Name> {
+    claims.iter().map(|claim| claim.link.source).filter(|name| name.output.is_some()).collect()
+}
+
+/// An override of a job's edge holds for its identities too.
+fn with_identities(source: Name, target: Name, identities: &BTreeSet<Name>) -> Vec<Link> {
+    let of = |job: Name| {
+        identities.iter().filter(move |it| source != target && Name { output: None, ..**it } == job)
+    };
+    let mut links = vec![Link::direct(source, target)];
+    links.extend(
+        of(source).map(|&it| Link::direct(it, target)).chain(of(target).map(|&it| Link::direct(source, it))),
+    );
+    links
 }
 
 /// The names at the ends of claims and unlinks.
@@ -45,6 +64,7 @@ pub fn ends(facts: &[Fact]) -> BTreeSet<Name> {
 /// The edges that hold: all claims, between the names in `listed`, less what is unlinked.
 pub fn claims(facts: &[Fact], listed: &BTreeMap<Name, Name>) -> Vec<Claim> {
     let mut all = sent_claims(facts);
+    let identities = identities(&all);
     for Claim { link, .. } in &mut all {
         (link.source, link.target) = (listed[&link.source], listed[&link.target]);
     }
@@ -53,7 +73,8 @@ pub fn claims(facts: &[Fact], listed: &BTreeMap<Name, Name>) -> Vec<Claim> {
         let Action::Unlink { source, target, from, to } = action else { continue };
         let hide = |claim: Claim| {
             let mut parts = vec![claim];
-            for (start, end) in rests_on(claim, (listed[&source], listed[&target]), &all) {
+            let edges = with_identities(listed[&source], listed[&target], &identities).into_iter();
+            for (start, end) in edges.flat_map(|edge| rests_on(claim, (edge.source, edge.target), &all)) {
                 let (from, to) = (from.max(start), to.min(end));
                 let around =
                     |it: Claim| [Claim { to: it.to.min(from), ..it }, Claim { from: it.from.max(to), ..it }];

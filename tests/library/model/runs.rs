@@ -15,6 +15,9 @@ pub struct Run {
     /// One at most, unless its events disagree.
     pub parents: BTreeSet<u32>,
     pub streaming: bool,
+    /// Whether each of its events names one dataset at most.
+    pub is_one_by_one: bool,
+    pub is_of_dbt: bool,
     pub first: Tick,
     pub last: Tick,
     pub completed: Option<Tick>,
@@ -43,6 +46,11 @@ impl Run {
             id,
             parents: events.iter().filter_map(|it| Some(id.and(it.1.facets.parent)?.run)).collect(),
             streaming: events.iter().any(|(_, report)| report.streaming),
+            is_one_by_one: events
+                .iter()
+                .map(|it| Statement::new(it.1))
+                .all(|it| !it.explicit && it.inputs.len() + it.outputs.len() <= 1),
+            is_of_dbt: events.iter().any(|it| it.1.facets.dbt_node.is_some()),
             first: so_far[0].0,
             last: so_far[so_far.len() - 1].0,
             completed,
@@ -50,6 +58,12 @@ impl Run {
             so_far,
             whole,
         }
+    }
+}
+
+impl Run {
+    pub fn has_failed(&self) -> bool {
+        self.ended.is_some() && self.completed.is_none()
     }
 }
 

@@ -60,7 +60,11 @@ pub struct Model {
 impl Model {
     pub fn new(facts: &[Fact]) -> Self {
         let (mut listed, ends) = (aliases::listed(facts), rules::ends(facts));
+        listed.extend(ends.iter().filter(|name| name.output.is_some()).map(|&name| (name, name)));
         let mut claims = rules::claims(facts, &listed);
+        listed.retain(|name, _| {
+            name.output.is_none() || claims.iter().any(|it| [it.link.source, it.link.target].contains(name))
+        });
         aliases::drop_unclaimed(&mut listed, facts, &ends);
         claims.sort();
         let mut versions: Vec<(Link, Range<Tick>)> = Vec::new();

@@ -58,8 +58,13 @@ impl Statement {
         }
         for (field, feeds) in facets.columns() {
             self.reported.insert(output);
-            let feeds = feeds.into_iter().map(|(column, label)| (meant(report, column), label)).collect();
+            let feeds: Feeds =
+                feeds.into_iter().map(|(column, label)| (meant(report, column), label)).collect();
             self.list(output.column(field), &feeds);
+            let is_read = |table: &Name| {
+                facets.lineage.as_ref().is_none_or(|it| it.fields.is_empty()) && !is_named(report, *table)
+            };
+            self.inputs.extend(feeds.iter().map(|it| it.0.table()).filter(is_read));
         }
     }
 
@@ -88,10 +93,14 @@ fn datasets(names: impl Iterator<Item = Name>) -> BTreeSet<Name> {
 /// The column that column lineage means, though it may spell one of the event's inputs another way.
 fn meant(report: &Report, column: Name) -> Name {
     let names = |dataset| report.facets.of(dataset).symlinks(dataset).map(|it| it.other).chain([dataset]);
-    let is_named = report.datasets().flat_map(names).any(|name| name == column.table());
     let alike = report.inputs.iter().filter(|&&input| names(input).any(|name| name.is_spelling_of(column)));
     match (Vec::from_iter(BTreeSet::from_iter(alike)).as_slice(), column.field) {
-        ([input], Some(field)) if !is_named => input.column(field),
+        ([input], Some(field)) if !is_named(report, column.table()) => input.column(field),
         _ => column,
     }
+}
+
+fn is_named(report: &Report, table: Name) -> bool {
+    let names = |dataset| report.facets.of(dataset).symlinks(dataset).map(|it| it.other).chain([dataset]);
+    report.datasets().flat_map(names).any(|name| name == table)
 }

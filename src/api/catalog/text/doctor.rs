@@ -20,12 +20,7 @@ impl Report for Reply<DoctorAnswer> {
             writeln!(
                 out,
                 "\n{} ({})\n",
-                text::capital(
-                    code(kind)
-                        .replace('_', " ")
-                        .replace("look alike", "look-alikes")
-                        .replace("one off", "one-off")
-                ),
+                text::capital(code(kind).replace('_', " ").replace("look alike", "look-alikes")),
                 text::number(count)
             )?;
             let findings = Vec::from_iter(self.findings.iter().filter(|it| it.code == kind));

@@ -3,3 +3,4 @@
 mod compact;
 pub mod naming;
 mod overrides;
+mod removal;

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use crate::api::print::text;
 use crate::api::print::{Csv, Report};
-use crate::api::{OverridesAnswer, Reply, UnloadAnswer};
-use crate::{NoteCode, Override, OverrideRecord};
+use crate::api::{OverridesAnswer, Reply};
+use crate::{Override, OverrideRecord};
 
 fn rows(answer: &OverridesAnswer) -> impl Iterator<Item = [String; 7]> {
     let row = |record: &OverrideRecord| {
@@ -46,19 +46,5 @@ impl Report for Reply<OverridesAnswer> {
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
         rows(self).try_for_each(|row| out.row(row))
-    }
-}
-
-impl Report for Reply<UnloadAnswer> {
-    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (manifests, times) = (text::count(self.manifests.len(), "manifest"), text::join(&self.manifests));
-        let verb =
-            if self.notes.iter().any(|it| it.code == NoteCode::DryRun) { "Would take" } else { "Took" };
-        writeln!(out, "{verb} back {manifests} of {:?}: {times}", self.project)
-    }
-
-    fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
-        out.row(["project", "time"])?;
-        self.manifests.iter().try_for_each(|time| out.row([self.project.clone(), time.to_string()]))
     }
 }

@@ -1,56 +1,51 @@
-//! Applies today's rules to the facts in a store of format 1, whose producers were taken at their word.
+//! Applies today's rules to the facts in a store of an earlier format.
 
-use super::derive::Runs;
-use super::facts::is_readers_schema;
-use super::writer::Writer;
+use super::again::AsTheyAre;
 use crate::Result;
 use crate::facets::{Profile, is_of_a_session};
-use crate::model::{Event, Facet, Kind, Order, Time};
+use crate::model::{Facet, Kind, Order, Time};
 use crate::storage::Record;
-use crate::storage::schema::{BlobId, Claim, DbtNode, DbtTable, Observation, Plan, RunRow, USES};
+use crate::storage::schema::{BlobId, Claim, DbtNode, DbtTable, FORMAT, Observation, Plan, USES};
+use crate::write::Writer;
 
 impl Writer {
-    /// Records some runs again, from their events. The edges of one that is sealed stay as they are.
-    pub fn reread_runs(&mut self, held: &[(RunRow, Vec<Event>)]) -> Result<()> {
-        let (mut runs, mut read_schemas) = (Runs::new(self.txn()), Vec::new());
-        for (run, events) in held {
-            if run.sealed {
-                runs.correct_outcome(run)?;
-            } else {
-                let marks = self.timelines.marks_in(run.job, run.first, run.last)?.into_iter();
-                marks
-                    .filter(|mark| mark.run == run.number)
-                    .try_for_each(|it| self.timelines.remove(it, &mut self.blobs))?;
-                runs.remove(run, &mut self.blobs)?;
-                self.head.commit.runs -= 1;
-            }
-            for event in events {
-                for input in event.inputs.iter().filter(|it| it.facets.iter().any(is_readers_schema)) {
-                    if event.outputs.iter().all(|output| output.node != input.node) {
-                        read_schemas.push((
-                            self.names.intern(input.node.as_ref())?,
-                            Facet::name_hash("schema"),
-                            event.time,
-                        ));
-                    }
-                }
-                let of_run = self.take_apart(event)?;
-                self.run_events.extend(of_run.filter(|_| !run.sealed));
-            }
-        }
-        runs.flush()?;
-        // A writer's schema of the same instant stays.
-        let read = self.observations.iter().filter(|it| Observation::READ_SCHEMAS.contains(&it.name));
-        let read = foldhash::HashSet::from_iter(read.map(|it| (it.node, it.time, it.facet)));
-        self.retract(read_schemas, |it| read.contains(&(it.node, it.time, it.facet)))?;
-        self.flush().map(drop)
+    pub fn has_old_rules(&self) -> bool {
+        self.head.derived_as < FORMAT
     }
 
-    /// Corrects what does not come from runs that are held.
-    pub fn reread_rest(&mut self) -> Result<()> {
+    /// The edges of sealed runs stay as they are.
+    pub fn apply_todays_rules(&mut self) -> Result<()> {
+        self.flush()?;
+        if self.head.derived_as == 1 {
+            self.correct_format_1()?;
+        } else {
+            self.remove_groups()?;
+        }
+        self.head.standard_since = self.head.commit.id;
+        let old = self.naming.clone();
+        self.naming = old.as_today();
+        self.derive_again(None, old, &mut AsTheyAre)?;
+        self.head.derived_as = FORMAT;
+        Ok(())
+    }
+
+    /// In format 2 a group of siblings had a mark of its own.
+    fn remove_groups(&mut self) -> Result<()> {
+        for job in self.names.counts().ids(Kind::Job) {
+            let horizon = self.horizons.of(self.names.name(job)?.namespace());
+            let marks = self.timelines.marks_in(job, horizon, Time::MAX)?.into_iter();
+            marks
+                .filter(|mark| mark.run >> 61 == 1)
+                .try_for_each(|mark| self.timelines.remove(mark, &mut self.blobs))?;
+        }
+        Ok(())
+    }
+
+    /// Format 1 took producers at their word. This corrects what does not come from runs that are held.
+    fn correct_format_1(&mut self) -> Result<()> {
         let names = &mut self.names;
         self.identities.drop_symlinks(|id| Ok(is_of_a_session(names.name(id)?.name())))?;
-        self.reread_manifests()?;
+        self.correct_manifests()?;
         for job in self.projects.all_jobs()? {
             for Claim { source, target, .. } in self.claims.of(job)? {
                 let (dataset, writes) = if source == job { (target, true) } else { (source, false) };
@@ -64,11 +59,11 @@ impl Writer {
                 self.observe_as(row?.dataset, Observation::HAD_EDGES, Time::MIN, BlobId::NONE);
             }
         }
-        self.flush().map(drop)
+        Ok(())
     }
 
     /// Gives each project its own series of facets, and makes the aliases of dbt's sources guesses.
-    fn reread_manifests(&mut self) -> Result<()> {
+    fn correct_manifests(&mut self) -> Result<()> {
         let mut described = Vec::new();
         for row in self.projects.manifests.all().collect::<Result<Vec<_>>>()? {
             let (project, time) = (row.project, row.time);
@@ -94,6 +89,6 @@ impl Writer {
                 self.observe_as(table, Observation::series(Observation::PROJECTS, project), time, old.facet);
             }
         }
-        self.guess_again()
+        Ok(())
     }
 }

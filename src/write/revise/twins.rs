@@ -1,29 +1,29 @@
-//! Makes one node of the ids that an upgrade has left with one name.
+//! Makes one node of the ids that a scrub has left with one name.
 //!
 //! They are listed as the least of them from the commit that first had two, so questions about earlier commits find one
 //! node too. New facts go to the greatest, which is the one that was named last.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::derive::Maker;
-use super::writer::Writer;
 use crate::Result;
 use crate::model::{CommitId, Kind, NodeId, Order, Time, set_of};
 use crate::storage::Renamed;
 use crate::storage::schema::{
     Action, COMMITS, CommitRow, Counts, EdgeSet, RELATIONS, Relation, Role, Scope, Tie,
 };
+use crate::write::Writer;
+use crate::write::derive::Maker;
 
 impl Writer {
     /// Nothing may have been queued or read.
-    pub(super) fn take_renamed(&mut self, Renamed { nodes, twins }: Renamed) -> Result<()> {
+    pub(in crate::write) fn take_renamed(&mut self, Renamed { nodes, twins, .. }: Renamed) -> Result<()> {
         if nodes.is_empty() {
             return Ok(());
         }
         // Caches keep no block across this, and so no old name.
         self.head.commit.relations_version += 1;
         // Naming rules may fit the new names.
-        self.names.met.extend(nodes.into_iter().filter(|id| id.kind() == Kind::Dataset));
+        self.queued.unspelled.extend(nodes.into_iter().filter(|id| id.kind() == Kind::Dataset));
         if twins.is_empty() {
             return Ok(());
         }
@@ -41,8 +41,7 @@ impl Writer {
 
     /// Rewrites the history of relations, with twins as aliases of one another.
     fn list_as_one(&mut self, twins: &BTreeSet<Vec<NodeId>>) -> Result<()> {
-        let mut commits = COMMITS.open(self.txn());
-        let mut log = commits.all().collect::<Result<Vec<_>>>()?;
+        let log = COMMITS.open(self.txn()).all().collect::<Result<Vec<_>>>()?;
         let first_with = |id: NodeId| {
             let at = log.partition_point(|commit| !Counts::after(commit).contains(id));
             log.get(at).map_or(CommitId(0), |commit| commit.id)
@@ -77,8 +76,14 @@ impl Writer {
         relations.extend(groups.values().flat_map(|joins| history(joins)).collect(), |_| ())?;
         relations.flush()?;
 
-        // Readers skip the relations of a commit that says it has none.
-        log.retain(|commit| commit.relations_version == 0 && Some(commit.id) >= since);
+        self.note_relations_since(since.unwrap_or(CommitId(0)))
+    }
+
+    /// Readers skip the relations of a commit that says it has none.
+    pub(super) fn note_relations_since(&mut self, since: CommitId) -> Result<()> {
+        let mut commits = COMMITS.open(self.txn());
+        let mut log = commits.all().collect::<Result<Vec<_>>>()?;
+        log.retain(|commit| commit.relations_version == 0 && commit.id >= since);
         let with_relations = log.iter().map(|&commit| CommitRow { relations_version: 1, ..commit }).collect();
         commits.remove_all(log)?;
         commits.extend(with_relations, |_| ())?;

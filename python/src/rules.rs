@@ -1,0 +1,26 @@
+//! What `lineagedb.spark` asks of the naming rules, with no store.
+
+use lineagedb::{Naming, Node};
+use pyo3::prelude::*;
+
+use crate::errors::raised;
+
+#[pyclass(frozen, module = "lineagedb._native")]
+pub struct Rules(Naming);
+
+#[pymethods]
+impl Rules {
+    #[new]
+    fn new(text: &str) -> PyResult<Self> {
+        text.parse().map(Self).map_err(raised)
+    }
+
+    fn family(&self, namespace: &str, name: &str) -> (String, String) {
+        let family = self.0.family(&Node::dataset(namespace, name));
+        (family.namespace().into(), family.name().into())
+    }
+
+    fn may_be_one_off(&self, namespace: &str, name: &str) -> bool {
+        self.0.may_be_one_off(&Node::job(namespace, name))
+    }
+}

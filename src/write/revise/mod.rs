@@ -1,0 +1,11 @@
+//! Changes to facts that are stored, or to how they are read. Each is the one derivation in `again`, with a revision.
+
+mod again;
+mod erase;
+mod naming;
+mod twins;
+mod unload;
+mod upgrade;
+
+pub(crate) use erase::Erased;
+pub(crate) use unload::{Unloaded, Unwanted};

@@ -1,0 +1,132 @@
+//! Takes facts back.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::again::{Fact, Revision};
+use crate::Result;
+use crate::model::{CommitId, Kind, NodeId, NodeRef};
+use crate::storage::schema::{Arrival, Arrivals};
+use crate::write::Writer;
+
+/// Which facts to take back.
+#[derive(Clone, Copy)]
+pub(crate) enum Unwanted<'a> {
+    /// The events of the runs with this id.
+    Run(u128),
+    /// What this commit brought, unless another brought it too.
+    Commit(CommitId),
+    /// What was loaded under this name, and all the edges that a source of that name states. If there is no such
+    /// thing, the facts of the jobs in this namespace.
+    Source(&'a str),
+}
+
+/// What was taken back.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Unloaded {
+    /// Those that are gone.
+    pub facts: u64,
+    /// Those that another commit or source has brought too.
+    pub repeated: u64,
+    /// Those that compaction has made final.
+    pub compacted: u64,
+}
+
+struct Unloading<'a> {
+    unwanted: Unwanted<'a>,
+    /// The claimants all of whose facts go.
+    whole: BTreeSet<NodeId>,
+    done: Unloaded,
+}
+
+impl Unwanted<'_> {
+    fn has(self, arrival: &Arrival) -> bool {
+        match self {
+            Self::Run(_) => false,
+            Self::Commit(commit) => arrival.commit == commit.0,
+            Self::Source(name) => arrival.source.as_deref() == Some(name),
+        }
+    }
+}
+
+impl Revision for Unloading<'_> {
+    fn arrivals(&mut self, fact: &Fact<'_>, arrivals: &mut Vec<Arrival>) {
+        let is_of_run = matches!((self.unwanted, fact.run), (Unwanted::Run(id), Some(run)) if run.id == id);
+        let goes = |arrival: &Arrival| {
+            is_of_run || self.whole.contains(&fact.claimant) || self.unwanted.has(arrival)
+        };
+        if !arrivals.iter().any(goes) {
+            return;
+        } else if fact.is_compacted {
+            self.done.compacted += 1;
+            return;
+        }
+        arrivals.retain(|arrival| !goes(arrival));
+        *if arrivals.is_empty() { &mut self.done.facts } else { &mut self.done.repeated } += 1;
+    }
+}
+
+impl Writer {
+    pub fn unload(&mut self, unwanted: Unwanted<'_>) -> Result<Unloaded> {
+        self.flush()?;
+        let mut claimants = match unwanted {
+            Unwanted::Run(id) => self.runs.with_id(id)?.iter().map(|run| run.job).collect(),
+            _ => self.claimants_with(unwanted)?,
+        };
+        let mut whole = BTreeSet::new();
+        if let Unwanted::Source(name) = unwanted {
+            whole.extend(self.names.id(NodeRef::new(Kind::Source, "", name))?);
+            if whole.is_empty() && claimants.is_empty() {
+                whole = self.jobs_in(name)?;
+            }
+            claimants.extend(&whole);
+        }
+        let mut unloading = Unloading { unwanted, whole, done: Unloaded::default() };
+        if !claimants.is_empty() {
+            self.derive_again(Some(&claimants), self.naming.clone(), &mut unloading)?;
+        }
+        Ok(unloading.done)
+    }
+
+    /// The claimants with a fact that has an unwanted arrival. No index serves this.
+    fn claimants_with(&mut self, unwanted: Unwanted<'_>) -> Result<BTreeSet<NodeId>> {
+        let mut known = HashMap::<Arrivals, bool>::default();
+        let mut fits = |arrivals: Arrivals| -> Result<bool> {
+            if let Some(commit) = arrivals.commit() {
+                return Ok(unwanted.has(&Arrival { commit: commit.0, source: None }));
+            } else if let Some(&fits) = known.get(&arrivals) {
+                return Ok(fits);
+            }
+            let fits = self.blobs.list_arrivals(arrivals)?.iter().any(|it| unwanted.has(it));
+            Ok(*known.entry(arrivals).or_insert(fits))
+        };
+        let mut runs = BTreeSet::new();
+        let mut claimants = BTreeSet::new();
+        for event in self.runs.events.all() {
+            let event = event?;
+            runs.extend(fits(event.arrivals)?.then_some(event.run));
+        }
+        for run in self.runs.rows.all() {
+            let run = run?;
+            claimants.extend(runs.contains(&run.number).then_some(run.job));
+        }
+        for fact in self.facts.all() {
+            let fact = fact?;
+            claimants.extend(fits(fact.arrivals)?.then_some(fact.claimant));
+        }
+        for claim in self.claims.table.all() {
+            let claim = claim?;
+            claimants.extend(fits(claim.arrivals)?.then_some(claim.claimant));
+        }
+        Ok(claimants)
+    }
+
+    fn jobs_in(&mut self, namespace: &str) -> Result<BTreeSet<NodeId>> {
+        let mut jobs = BTreeSet::new();
+        for job in self.names.counts().ids(Kind::Job) {
+            jobs.extend((self.names.name(job)?.namespace() == namespace).then_some(job));
+        }
+        Ok(jobs)
+    }
+}
