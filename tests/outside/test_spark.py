@@ -28,7 +28,11 @@ def history(seed):
         facets = chance.choices(
             [
                 {},
-                {"symlinks": {"identifiers": [{"namespace": "lake", "name": f"files/{name['name']}", "type": "TABLE"}]}},
+                {
+                    "symlinks": {
+                        "identifiers": [{"namespace": "lake", "name": f"files/{name['name']}", "type": "TABLE"}]
+                    }
+                },
                 {"lifecycleStateChange": {"lifecycleStateChange": "RENAME", "previousIdentifier": other}},
                 {"columnLineage": {"fields": {column: {"inputFields": [other | {"field": column}]}}}},
             ],

@@ -21,8 +21,8 @@ Spelling = tuple[str, ...]
 
 def alike(spellings: RDD[Spelling], key: Callable[[Spelling], Hashable]) -> list[Spelling]:
     """Those that share their key with another."""
-    groups = spellings.distinct().groupBy(key).values()
-    return sorted(groups.filter(lambda it: len(it) > 1).flatMap(list).collect())
+    groups = spellings.distinct().groupBy(key).values().map(list)
+    return sorted(groups.filter(lambda it: len(it) > 1).flatMap(iter).collect())
 
 
 def of_tables(rows: RDD[Row], naming: str | None) -> list[str]:
