@@ -55,6 +55,7 @@ mod secrets;
 #[cfg(feature = "http")]
 pub mod server;
 mod sql;
+mod statements;
 mod storage;
 mod store;
 mod words;
@@ -69,9 +70,9 @@ pub use model::{
 pub use naming::Naming;
 pub use query::{
     Answer, Backfill, Cancel, Change, Coverage, Cut, Description, Diff, EdgeChange, EdgeDiff, Evidence,
-    EvidenceCode, FailedTest, JobChange, NetChange, NodeDiff, NodeSet, Path, Query, Ranked, Reached, RunPage,
-    RunQuery, SchemaChange, Share, Silence, Snapshot, Stats, Status, Step, Subgraph, Taint, Tainted, Trace,
-    Traced, TracedWrite, UnseenJob, View, Writes,
+    EvidenceCode, FailedTest, JobChange, NetChange, NodeDiff, NodeSet, Path, Query, Ranked, Reached, Reason,
+    RunPage, RunQuery, SchemaChange, Share, Silence, Snapshot, Stats, Status, Step, Subgraph, Taint, Tainted,
+    Trace, Traced, TracedWrite, Unknown, Unknowns, UnseenJob, View, Writes,
 };
 pub use retention::{Compaction, Retention};
 pub use storage::Options;

@@ -27,6 +27,7 @@ from ._errors import (
     NotFoundError,
     ReadOnlyError,
     StaleSnapshotError,
+    UnknownsWarning,
     WrongFormatError,
 )
 from ._questions import Snapshot
@@ -52,6 +53,7 @@ __all__ = [
     "ReadOnlyError",
     "Snapshot",
     "StaleSnapshotError",
+    "UnknownsWarning",
     "WrongFormatError",
     "connect",
     "open",

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import copy
 import json
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _display, _native, _table
-from ._errors import BadRequestError, Error
+from ._errors import BadRequestError, Error, NotFoundError, UnknownsWarning
 from ._keywords import encoded
 from ._table import Row
 
@@ -25,10 +26,11 @@ class Answer:
     """The result of a question or a change.
 
     It iterates over its rows, as dicts, and `answer["key"]` is a key of the command's JSON. pandas, Polars, DuckDB and
-    pyarrow take it as a table. Read `notes`, and for columns `unknown`, before acting on it.
+    pyarrow take it as a table. Its rows are what sure edges reach. If possible edges reach more, to use the rows before
+    reading `unknown` gives an `UnknownsWarning`.
     """
 
-    __slots__ = ("_data", "_handle", "_names", "_operation", "_request")
+    __slots__ = ("_data", "_handle", "_is_warned", "_names", "_operation", "_request")
 
     def __init__(
         self,
@@ -40,7 +42,14 @@ class Answer:
     ) -> None:
         """With only `names`, their commit and their present, the rest is asked for when it is wanted."""
         self._operation, self._data, self._handle = operation, data, handle
-        self._request, self._names = request, names
+        self._request, self._names, self._is_warned = request, names, False
+
+    def _warn(self) -> None:
+        if not self._is_warned and self._data is not None and (unknown := self.unknown):
+            text = (
+                f"this answer is not whole: {len(unknown):,} more may belong in it, such as {unknown[0]}; see `unknown`"
+            )
+            warnings.warn(text, UnknownsWarning, stacklevel=3)
 
     def _ask_again(self, commit: int, now: int | None, **more: Any) -> Row:
         assert self._handle is not None and self._request is not None
@@ -64,7 +73,9 @@ class Answer:
         return _table.rows_of(self._operation, self._json)
 
     def _columns(self) -> list[_table.Column]:
-        return _table.columns_of(self._operation, self._rows())
+        rows = self._rows()
+        self._warn()
+        return _table.columns_of(self._operation, rows)
 
     def names(self) -> list[str]:
         """The names of its nodes, in any order. That of a column is `table#column`."""
@@ -72,6 +83,7 @@ class Answer:
             return self._names[0].copy()
         if "nodes" not in self._json:
             raise BadRequestError(f"the answer of `{self._operation}` lists no nodes; iterate over it")
+        self._warn()
         return [_display.label(node) for node in self._json["nodes"]]
 
     def to_dict(self) -> dict[str, Any]:
@@ -85,7 +97,8 @@ class Answer:
 
     @property
     def unknown(self) -> list[str]:
-        """In a traversal of columns, the consumers that report no column lineage. Treat them as affected."""
+        """The nodes that only possible edges reach. Treat them as affected. `answer["unknown"]` has the reasons."""
+        self._is_warned = True
         return [_display.label(node) for node in self._json.get("unknown") or ()]
 
     @property
@@ -99,21 +112,44 @@ class Answer:
         return not self["violations"]
 
     def __getitem__(self, key: str) -> Any:
+        self._is_warned |= key == "unknown"
         return copy.deepcopy(self._json[key])
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return (copy.deepcopy(row) for row in self._rows())
+        rows = self._rows()
+        self._warn()
+        return (copy.deepcopy(row) for row in rows)
 
     def __contains__(self, item: object) -> bool:
-        """Whether it lists the node of a name, or has a row."""
-        return item in (self.names() if isinstance(item, str) else self._rows())
+        """Whether it has a row, or has the node of a name, surely or among the unknown."""
+        if not isinstance(item, str):
+            return item in self._rows()
+        if "nodes" not in self._json:
+            raise BadRequestError(f"the answer of `{self._operation}` lists no nodes; iterate over it")
+        nodes = [*self._json["nodes"], *self._json.get("unknown", ())]
+        if any(item == _display.label(node) for node in nodes):
+            return True
+        if self._handle is None:
+            return any(
+                _display.key(node).endswith((f".{item}", f"/{item}", f":{item}")) or _display.key(node) == item
+                for node in nodes
+            )
+        try:
+            named = json.loads(self._handle.call("show", encoded({"name": item}), [], None))
+        except NotFoundError:
+            return False
+        return _display.key(named) in map(_display.key, nodes)
 
     def __len__(self) -> int:
-        return len(self._rows() if self._names is None else self._names[0])
+        count = len(self._rows() if self._names is None else self._names[0])
+        self._warn()
+        return count
 
     def __bool__(self) -> bool:
-        """Whether it has rows. `if db.check(...)` would read as "passed", so a check is true if it did."""
-        return self.passed if self._operation == "check" else len(self) > 0
+        """Whether it has rows, or may have. `if db.check(...)` would read as "passed", so a check is true if it did."""
+        if self._operation == "check":
+            return self.passed
+        return bool(self._names and self._names[0] or self._rows() or self._json.get("unknown"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Answer, (self._operation, self._json)
@@ -165,12 +201,12 @@ class Answer:
 
     def __repr__(self) -> str:
         shown = _table.columns_of(self._operation, self._rows()[: _display.SHOWN_ROWS])
-        return _display.as_text(shown, self._json, len(self))
+        return _display.as_text(shown, self._json, len(self._rows()))
 
     def _repr_html_(self) -> str:
         shown = _table.columns_of(self._operation, self._rows()[: _display.SHOWN_ROWS])
-        table = _display.as_html(shown, self._json, len(self))
-        if self._operation not in (*LISTINGS, "path") or len(self) > _display.MOST_DRAWN:
+        table = _display.as_html(shown, self._json, len(self._rows()))
+        if self._operation not in (*LISTINGS, "path") or len(self._rows()) > _display.MOST_DRAWN:
             return table
         try:
             data = self._graph()

@@ -40,7 +40,7 @@ def remarks(data: Row, count: int) -> list[str]:
     unknown = [label(it) for it in data.get("unknown") or ()]
     lines = [f"{count:,} rows; the first {SHOWN_ROWS} are shown."] * (count > SHOWN_ROWS) + ["No rows."] * (count == 0)
     lines += [f"Cut short by {data.get('cut')}."] * bool(data.get("cut"))
-    lines += [f"Unknown, for lack of column lineage: {', '.join(unknown)}"] * bool(unknown)
+    lines += [f"Unknown, so they may belong here too: {', '.join(unknown)}"] * bool(unknown)
     return [clipped(it, 1000) for it in lines + [note["text"] for note in data.get("notes", ())]]
 
 

@@ -80,3 +80,7 @@ def of_kind(kind: str, message: str, candidates: str) -> Error:
     error = next((it for it in Error.__subclasses__() if it.__name__ == name), Error)(message)
     error.candidates = json.loads(candidates)
     return error
+
+
+class UnknownsWarning(UserWarning):
+    """The rows of an answer were used, and possible edges reach nodes that they lack."""

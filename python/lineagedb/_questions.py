@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _declared, _native
 from . import _keywords as k
-from ._answer import LISTINGS, Answer
+from ._answer import Answer
 from ._errors import ClosedError, StaleSnapshotError
 from ._sources import Source
 from ._types import Names
@@ -49,7 +49,7 @@ class Questions(_declared.Asking):
     def _call(self, operation: str, keywords: Mapping[str, Any], sources: list[Source] | None = None) -> Answer:
         request = k.settled(keywords)
         data = self._json(operation, request, sources or [])
-        return Answer(operation, data, self._handle if operation in LISTINGS else None, request)
+        return Answer(operation, data, self._handle, request)
 
     def _reach(self, operation: str, name: Names, keywords: Any) -> Answer:
         at, depth, handle = keywords.get("at"), keywords.get("depth"), self._open

@@ -168,6 +168,9 @@ impl Handle {
                 (None, None) => return Ok(None),
             };
             let Some(snapshot) = snapshot.as_deref().or(latest.as_ref()) else { return Ok(None) };
+            if request.is_in_doubt(snapshot)? {
+                return Ok(None);
+            }
             let cut = request.each_node(
                 snapshot,
                 &Context::new(now).cancel_on(&Cancel::after(A_WHILE)),

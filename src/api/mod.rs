@@ -49,7 +49,7 @@ pub(crate) use bench::{BenchAnswer, BenchRequest};
 pub use catalog::*;
 pub use context::Context;
 pub use files::{BackupRequest, ExportAnswer, ExportRequest, VerifyAnswer, VerifyRequest};
-pub use gate::{CheckAnswer, CheckRequest, ProposalRequest};
+pub use gate::{CheckAnswer, CheckRequest, ProposalRequest, Verdict};
 pub use graph::*;
 pub use reply::Reply;
 pub use request::{Action, Question};

@@ -75,7 +75,11 @@ impl Proposal {
         }
         let of_rule = |rule: &super::rules::Breaking| {
             let counted = found.iter().filter(|(is_sure, _)| *is_sure || !rule.allow_unknown);
-            Vec::from_iter(counted.map(|(_, it)| Violation { rule: rule.name.clone(), ..it.clone() }))
+            Vec::from_iter(counted.map(|&(is_sure, ref it)| Violation {
+                is_sure,
+                rule: rule.name.clone(),
+                ..it.clone()
+            }))
         };
         Ok(rules.breaking.iter().flat_map(of_rule).collect())
     }
@@ -238,6 +242,7 @@ impl<'a> Search<'a> {
         let uses =
             lineage.uses.iter().any(|it| *it.table == *node.name() && it.name.eq_ignore_ascii_case(column));
         let is_whole = lineage.reads().contains(node.name())
+            && !lineage.counts_columns
             && lineage.doubts.iter().all(|it| it.kind != DoubtKind::Tables);
         Ok((uses || is_whole).then_some(uses))
     }
@@ -271,6 +276,14 @@ impl<'a> Search<'a> {
         let mut path = vec![gone.clone(), node.clone()];
         path.extend(outputs.first().filter(|it| **it != user).map(|it| snapshot.node(*it)).transpose()?);
         let (subject, paths) = (format!("{gone} {node}"), vec![path]);
-        Ok(Violation { rule: String::new(), subject, percent: 0.0, message, paths, intervals: Vec::new() })
+        Ok(Violation {
+            rule: String::new(),
+            is_sure: true,
+            subject,
+            percent: 0.0,
+            message,
+            paths,
+            intervals: Vec::new(),
+        })
     }
 }

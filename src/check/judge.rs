@@ -1,6 +1,6 @@
 //! Holds a view against the rules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::rules::{Coverage, Forbid, Owners, Rules, STALE_AFTER};
 use crate::model::{order_as_set, overlap};
 use crate::{
-    Age, Direction, Error, ErrorKind, Interval, Kind, Label, Node, NodeId, NodeSet, Note, Result, Time, View,
-    words,
+    Age, Direction, Error, ErrorKind, Interval, Kind, Label, Node, NodeId, NodeSet, Note, Reason, Result,
+    Time, View, words,
 };
 
 /// One way in which a rule is broken.
@@ -24,6 +24,8 @@ pub struct Violation {
     /// For coverage, the share at fault.
     #[serde(skip)]
     pub(crate) percent: f64,
+    /// False if it rests on a possible edge, so that the rule may hold after all.
+    pub is_sure: bool,
     /// What is wrong.
     pub message: String,
     /// One path from cause to effect or, for coverage, some of the nodes or edges at fault.
@@ -32,6 +34,9 @@ pub struct Violation {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub intervals: Vec<Interval>,
 }
+
+/// The nodes that only possible edges reach.
+type Doubted = BTreeMap<NodeId, Reason>;
 
 /// How sure it is that one node reaches another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +71,7 @@ impl Judge<'_> {
             forbidden.chain(rules.owners.iter().map(|rule| (&rule.upstream_of, Direction::Upstream)))
         {
             let starts = self.view.list(&self.view.all()?).tag(tag).set()?;
-            notes.extend(self.view.note_gaps_beyond(&starts, direction)?);
+            notes.extend(self.view.traverse(direction, &starts).run()?.unknowns()?.notes);
         }
         order_as_set(&mut notes);
         Ok(notes)
@@ -126,14 +131,27 @@ impl Judge<'_> {
             }
             let (columns, mut reached) = (self.to_follow(id, columns, rule)?, BTreeMap::new());
             let mut ways = Vec::new();
+            let (ends, mut doubts) = self.follow(view, id, &columns)?;
             if columns.is_empty() {
-                ways.extend(
-                    view.downstream(id).run()?.sorted()?.iter().map(|it| (Reach::Surely, [id, it.id])),
-                );
+                let answer = view.downstream(id).run()?;
+                ways.extend(answer.sorted()?.iter().map(|it| (Reach::Surely, [id, it.id])));
+                doubts = answer.unknowns()?.reasons;
             }
-            let (ends, doubts) = self.follow(view, id, &columns)?;
             ways.extend(ends.into_iter().map(|ends| (Reach::Surely, ends)));
-            ways.extend(doubts.iter().map(|end| (Reach::Perhaps, [id, end])));
+            ways.extend(doubts.keys().map(|&end| (Reach::Perhaps, [id, end])));
+            // What cannot be seen to write may write anything in its namespace.
+            let blind = doubts.iter().find(|it| *it.1 == Reason::UnseenWrites && it.0.kind() == Kind::Job);
+            let mut namespaces = BTreeSet::from([start.namespace().to_owned()]);
+            for (_, ends) in ways.iter().filter(|_| blind.is_some()) {
+                namespaces.insert(self.view.snapshot.node(ends[1])?.namespace().into());
+            }
+            let is_open =
+                rule.leaves.is_some() || barred.keys().any(|it| namespaces.contains(it.namespace()));
+            if let Some((&job, _)) = blind.filter(|_| is_open) {
+                let verb = "may reach anything in its namespace through";
+                found
+                    .push(Violation { is_sure: false, ..self.violation(&rule.name, view, [id, job], verb)? });
+            }
             for (reach, ends) in ways {
                 let node = self.view.snapshot.node(ends[1])?;
                 if let Some(reach) = barring(&node).map(|it| it.min(reach))
@@ -143,9 +161,10 @@ impl Judge<'_> {
                 }
             }
             for (reach, ends) in reached.into_values() {
-                let verb =
-                    if reach == Reach::Surely { "reaches" } else { "may, for lack of column lineage, reach" };
-                found.push(self.violation(&rule.name, view, ends, verb)?);
+                let reason = doubts.get(&ends[1]).unwrap_or(&Reason::NoColumnLineage);
+                let is_sure = reach == Reach::Surely;
+                let verb = if is_sure { "reaches".into() } else { format!("may, {reason}, reach") };
+                found.push(Violation { is_sure, ..self.violation(&rule.name, view, ends, &verb)? });
             }
         }
         Ok(())
@@ -176,7 +195,7 @@ impl Judge<'_> {
         view: View<'_>,
         dataset: NodeId,
         columns: &[String],
-    ) -> Result<(Vec<[NodeId; 2]>, NodeSet)> {
+    ) -> Result<(Vec<[NodeId; 2]>, Doubted)> {
         let (mut ends, mut found) = (Vec::new(), Vec::new());
         for column in columns {
             match self.view.snapshot.column(dataset, column, view.last_instant()) {
@@ -194,8 +213,10 @@ impl Judge<'_> {
         }
         let lost =
             if found.len() < columns.len() { view.downstream(dataset).set()? } else { NodeSet::default() };
+        let unreported =
+            |nodes: NodeSet| BTreeMap::from_iter(nodes.iter().map(|id| (id, Reason::NoColumnLineage)));
         if found.is_empty() {
-            return Ok((ends, lost));
+            return Ok((ends, unreported(lost)));
         }
         let answer = view.downstream(dataset).columns(found)?.run()?;
         // Column lineage names no jobs, so any that reads one of these tables may read the column.
@@ -204,7 +225,9 @@ impl Judge<'_> {
         let tables: NodeSet =
             tables.filter_map(Result::transpose).chain([Ok(dataset)]).collect::<Result<_>>()?;
         let readers = view.downstream(&tables).depth(1).kind(Kind::Job).set()?;
-        Ok((ends, answer.unknown()?.set() | readers | lost))
+        let mut doubts = unreported(readers | lost);
+        doubts.extend(answer.unknowns()?.reasons);
+        Ok((ends, doubts))
     }
 
     fn violation(
@@ -223,20 +246,37 @@ impl Judge<'_> {
             format!("{} {verb} {}", words::name(&first), words::name(&last))
         };
         let (path, intervals) = path.map_or((vec![first, last], Vec::new()), |it| (it.nodes, it.intervals));
-        Ok(Violation { rule: rule.into(), subject, percent: 0.0, message, paths: vec![path], intervals })
+        Ok(Violation {
+            rule: rule.into(),
+            is_sure: true,
+            subject,
+            percent: 0.0,
+            message,
+            paths: vec![path],
+            intervals,
+        })
     }
 
     fn owners(&self, rule: &Owners, found: &mut Vec<Violation>) -> Result<()> {
         let mut judged = NodeSet::default();
-        for (critical, _) in self.tagged(&rule.upstream_of, &rule.name, rule.allow_unused_tags)?.into_values()
+        let tagged = self.tagged(&rule.upstream_of, &rule.name, rule.allow_unused_tags)?;
+        for (is_sure, &(critical, _)) in
+            [true, false].into_iter().flat_map(|it| tagged.values().map(move |node| (it, node)))
         {
-            let new = &(self.view.upstream(critical).set()? | critical.into_iter().collect()) - &judged;
+            let upstream = self.view.upstream(critical);
+            let feeding = if is_sure { upstream.set()? } else { upstream.run()?.unknowns()?.set() };
+            let new = &(feeding | critical.into_iter().collect()) - &judged;
             for node in
                 self.view.list(&new).kind(Kind::Dataset).run()?.owners()?.remove(&None).unwrap_or_default()
             {
                 let Some(id) = self.view.snapshot.id(&node)? else { continue };
-                let verb = if id == critical { "has no owner" } else { "has no owner, and feeds" };
+                let verb = match is_sure {
+                    _ if id == critical => "has no owner",
+                    true => "has no owner, and feeds",
+                    false => "has no owner, and may feed",
+                };
                 found.push(Violation {
+                    is_sure,
                     subject: node.to_string(),
                     ..self.violation(&rule.name, self.view, [id, critical], verb)?
                 });
@@ -269,6 +309,7 @@ impl Judge<'_> {
                 let message = format!("{share} {subject}, and the limit is {most:.1}%");
                 found.push(Violation {
                     rule: rule.name.clone(),
+                    is_sure: true,
                     subject: subject.into(),
                     percent: share.percent(),
                     message,

@@ -23,7 +23,7 @@ pub(crate) fn parse_json<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
 }
 
 /// Whether a value is this word, in any case.
-pub(super) fn is(value: &Value, word: &str) -> bool {
+pub(crate) fn is(value: &Value, word: &str) -> bool {
     value.as_str().is_some_and(|value| value.eq_ignore_ascii_case(word))
 }
 

@@ -52,7 +52,7 @@ impl<'a> Profile<'a> {
         })
     }
 
-    pub(super) fn facet(&self, name: &str) -> &Value {
+    pub fn facet(&self, name: &str) -> &Value {
         self.bodies(|it| it == name).next().unwrap_or(&Value::Null)
     }
 
@@ -68,7 +68,7 @@ impl<'a> Profile<'a> {
     }
 
     /// Those of the projects that build the table.
-    pub(super) fn builds(&self) -> impl Iterator<Item = &Value> {
+    pub fn builds(&self) -> impl Iterator<Item = &Value> {
         self.projects().filter(|dbt| dbt["resource_type"] != "source")
     }
 
@@ -171,6 +171,15 @@ impl<'a> Profile<'a> {
             || self.facet(Self::DBT)["resource_type"]
                 .as_str()
                 .is_some_and(|it| Self::DBT_WITHOUT_TABLE.contains(&it))
+    }
+
+    /// Whether the warehouse brings it up to date, with no run. On Postgres, only a run refreshes a materialized view.
+    pub fn refreshes_itself(&self, namespace: &str) -> bool {
+        match self.node_type().map(|it| it.replace(' ', "_")).as_deref() {
+            Some("dynamic_table" | "streaming_table") => true,
+            Some("materialized_view") => !namespace.starts_with("postgres"),
+            _ => false,
+        }
     }
 
     /// The assertions that did not hold: each with its column, and whether it only warns.

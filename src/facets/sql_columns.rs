@@ -68,9 +68,16 @@ pub(crate) struct SqlColumn {
 
 impl SqlText {
     pub const NAME: &'static str = "sql";
+    /// What dbt puts before the name of an ephemeral model, as that of a CTE.
+    pub const INLINED: &'static str = "__dbt__cte__";
 
     pub fn of(facet: &Facet) -> Option<Self> {
         serde_json::from_str(facet.json()).ok()
+    }
+
+    /// Whether a facet is SQL in which dbt has put an ephemeral model's code in place of its name.
+    pub fn inlines_a_model(facet: &Facet) -> bool {
+        facet.name() == Self::NAME && facet.json().contains(Self::INLINED)
     }
 
     pub fn to_facet(&self) -> Result<Facet> {

@@ -18,6 +18,7 @@ mod record;
 mod records;
 mod rows;
 mod script;
+mod transactions;
 
 pub use dbt::parse_manifest;
 pub use draw::Drawing;

@@ -1,17 +1,22 @@
 //! Logs of queries, in CSV or in JSON. Each query is a run, and those that differ only in literals are one job.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 
 use serde_json::json;
 use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::Format;
+use super::message::Facts;
 use super::message::Outbox;
 use super::outcome::outcome;
 use super::record::Record;
 use super::records::{Reader, read_records};
+use super::transactions::{Row, Transactions};
 use crate::facets::SqlText;
 use crate::model::{Event, EventType, Facet, Job, Note, NoteCode};
+use crate::model::{Subject, Time};
+use crate::sql::Transaction;
 use crate::sql::{self, DoubtKind, Lineage, Settings};
 use crate::{Result, words};
 
@@ -43,10 +48,19 @@ const FIELDS: [&[&str]; 6] = [
     &["schema", "schema_name"],
 ];
 
+/// Those that tell one connection from another.
+const SESSIONS: [&str; 7] =
+    ["session_id", "session", "sessionid", "connection_id", "pid", "process_id", "thread_id"];
+/// Those of when a query began, beside another time.
+const STARTS: [&str; 4] = ["start_time", "starttime", "query_start", "query_start_time"];
+
 struct Log<'a> {
     settings: &'a LogSettings<'a>,
     outbox: &'a Outbox<'a>,
     events: Vec<Event>,
+    transactions: Transactions,
+    /// For each session, when it last set its database and its schema, and to what.
+    scopes: BTreeMap<String, (Time, [Option<String>; 2])>,
     /// How many queries may have tables that were not found, and the first such.
     unknown: (u64, Option<String>),
 }
@@ -59,7 +73,14 @@ pub(super) fn read_query_log(
     read_records(
         reader,
         settings.delimiter,
-        Log { settings, outbox, events: Vec::new(), unknown: (0, None) },
+        Log {
+            settings,
+            outbox,
+            events: Vec::new(),
+            transactions: Transactions::default(),
+            scopes: BTreeMap::new(),
+            unknown: (0, None),
+        },
         outbox,
     )
 }
@@ -75,14 +96,33 @@ impl Reader for Log<'_> {
     }
 
     fn take(&mut self, record: &Record, line: u64) -> Result<()> {
-        self.event(record, line).map(|event| self.events.extend(event))
+        let (time, event_type) = (record.needed_time(FIELDS[0])?, outcome(record)?);
+        let session = record.text(&SESSIONS).or_else(|| record.text(FIELDS[3])).unwrap_or_default();
+        let (event, steps) = self.event(record, (time, event_type), &session, line)?;
+        // It read its sources from when it began.
+        let began = record.time(&STARTS).ok().flatten().filter(|&it| it < time);
+        let start = began
+            .zip(event.as_ref())
+            .filter(|it| !it.1.inputs.is_empty())
+            .map(|(time, it)| start_of(it, time));
+        let (mut events, has_failed) =
+            (Vec::from_iter(start.into_iter().chain(event)), event_type == EventType::Fail);
+        self.transactions.pass(time);
+        match has_failed || !steps.is_empty() || events.iter().any(|it| !it.outputs.is_empty()) {
+            true => self.transactions.rows.push(Row { session, time, steps, has_failed, events }),
+            false => self.events.append(&mut events),
+        }
+        Ok(())
     }
 
     fn send(&mut self, line: u64) -> Result<()> {
-        self.outbox.send_events(&mut self.events, line)
+        let mut events = std::mem::take(&mut self.events);
+        events.extend(self.transactions.settled(false));
+        if events.is_empty() { Ok(()) } else { self.outbox.send_as_is(Facts::Events(events), line) }
     }
 
     fn finish(mut self, line: u64) -> Result<()> {
+        self.events.extend(self.transactions.settled(true));
         self.send(line)?;
         let (count, Some(first)) = self.unknown else { return Ok(()) };
         let (count, name) = (words::count(count, "statement"), &self.outbox.name);
@@ -92,9 +132,14 @@ impl Reader for Log<'_> {
 }
 
 impl Log<'_> {
-    /// `None` for a query that names no table.
-    fn event(&mut self, record: &Record, line: u64) -> Result<Option<Event>> {
-        let time = record.needed_time(FIELDS[0])?;
+    /// There is no event for a query that plainly has no table.
+    fn event(
+        &mut self,
+        record: &Record,
+        (time, event_type): (Time, EventType),
+        session: &str,
+        line: u64,
+    ) -> Result<(Option<Event>, Vec<Transaction>)> {
         let [_, query, _, user, database, schema] = FIELDS.map(|names| {
             names
                 .iter()
@@ -106,13 +151,17 @@ impl Log<'_> {
         let or_usual = |own: String, usual: &Option<String>| {
             Some(own).filter(|it| !it.is_empty()).or_else(|| usual.clone())
         };
-        let (database, schema) = (or_usual(database, &usual.database), or_usual(schema, &usual.schema));
+        let in_use = self.scopes.get(session).filter(|it| it.0 <= time).map(|it| it.1.each_ref());
+        let [usual_database, usual_schema] = in_use.unwrap_or([&usual.database, &usual.schema]);
+        let (database, schema) = (or_usual(database, usual_database), or_usual(schema, usual_schema));
         let mut text = SqlText { query, database, schema, ..usual.clone() };
         let settings = Settings::of(&text, namespace);
-        let event_type = outcome(record)?;
         let restored = sql::with_line_breaks(&text.query, &settings)?;
         text.query = crate::secrets::cleaned(restored.text.unwrap_or(text.query), crate::secrets::sql);
-        let lineage = sql::read(&text.query, &settings, &|_| None);
+        let mut lineage = sql::read(&text.query, &settings, &|_| None);
+        let steps = std::mem::take(&mut lineage.transactions);
+        let scope = lineage.scope.take().filter(|_| event_type == EventType::Complete);
+        self.scopes.extend(scope.map(|scope| (session.into(), (time, scope))));
         let doubt = match lineage.doubts.iter().find(|it| it.kind == DoubtKind::Tables) {
             Some(doubt) => Some(doubt.text.as_str()),
             None if text.query.is_empty() => Some("the query has no text"),
@@ -122,14 +171,28 @@ impl Log<'_> {
             self.unknown.0 += 1;
             self.unknown.1.get_or_insert_with(|| format!("at line {line}: {doubt}"));
         }
-        let Some(name) = job_name(&lineage, sql::without_literals(&text.query, settings.dialect)) else {
-            match doubt {
-                Some(doubt) => self.outbox.not_understood(doubt, line),
-                None => self.outbox.understood(),
+        let shape = sql::without_literals(&text.query, settings.dialect);
+        let name = match (job_name(&lineage, shape), doubt) {
+            (Some(name), _) => {
+                self.outbox.understood();
+                name
             }
-            return Ok(None);
+            (None, None) => {
+                self.outbox.understood();
+                return Ok((None, steps));
+            }
+            (None, Some(doubt)) => {
+                let verb = text.query.split_whitespace().next().unwrap_or_default().to_lowercase();
+                match verb == "call" || verb.starts_with("exec") {
+                    true => self.outbox.understood(),
+                    false => self.outbox.not_understood(doubt, line),
+                }
+                if lineage.unseen.is_none() || event_type == EventType::Fail {
+                    return Ok((None, steps));
+                }
+                format!("write_unseen_{:012x}", shape >> 16)
+            }
         };
-
         // The same row is the same run, however often it is loaded.
         let digest = || XxHash3_128::oneshot(json!([time, user, name, text.query]).to_string().as_bytes());
         let heading = FIELDS[2].iter().copied().find(|name| record.has(name));
@@ -143,8 +206,17 @@ impl Log<'_> {
         if event_type != EventType::Fail {
             lineage.fill(&mut event, namespace, settings.dialect)?;
         }
-        event.validate().map(|()| Some(event))
+        event.validate().map(|()| (Some(event), steps))
     }
+}
+
+fn start_of(end: &Event, time: Time) -> Event {
+    let mut start = Event { time, outputs: Vec::new(), ..end.clone() };
+    if let Subject::Run { event_type, job, .. } = &mut start.subject {
+        *event_type = EventType::Start;
+        job.facets.clear();
+    }
+    start
 }
 
 /// The same text in another schema is another job, so the tables count as well.

@@ -41,8 +41,6 @@ pub enum NoteCode {
     RunsCompacted,
     /// A dataset was read after the time for which it was said to be bad, and before its next write.
     WindowMayBeShort,
-    /// A dataset is called clean on a write that only seems to replace its contents.
-    PresumedClean,
     /// A stream reports its source in one job and its sink in another, so data may go further.
     SplitStream,
     /// Another name looks like that of the same table, and has lineage that was not followed.

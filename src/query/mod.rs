@@ -1,12 +1,13 @@
 //! Snapshots, and the questions that can be asked of them.
 //!
-//! Each folder uses only those before it: `view`, `catalog`, `traverse`, `history`, `runs`, `gaps` and `doctor`.
+//! Each folder uses only those before it: `view`, `catalog`, `traverse`, `history`, `runs` and `doctor`.
+//! `doubts` has the possible edges, which `traverse` and `runs` both follow.
 //! `methods` lists what they offer, as the methods of [`Snapshot`] and [`View`].
 
 mod cancel;
 mod catalog;
 mod doctor;
-mod gaps;
+mod doubts;
 mod history;
 mod methods;
 mod runs;
@@ -17,6 +18,7 @@ pub use cancel::{Cancel, Cut};
 pub use catalog::{ColumnLineage, Coverage, Description, FailedTest, SchemaChange, Share, Stats, UnseenJob};
 pub(crate) use catalog::{FacetReader, columns_of};
 pub use doctor::{Finding, FindingCode};
+pub use doubts::{Reason, Unknown, Unknowns};
 pub use history::{Change, Diff, EdgeChange, EdgeDiff, EdgeRevision, JobChange, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};
 pub(crate) use runs::RunReader;

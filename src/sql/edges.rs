@@ -151,8 +151,9 @@ pub(crate) fn describe(
 ) -> SqlColumns {
     /// The most doubts that are kept for one table.
     const KEPT: usize = 10;
-    let creates =
-        |flow: &&Flow| matches!(flow.effect, Effect::CreateTable | Effect::CreateView | Effect::Rename);
+    let creates = |flow: &&Flow| {
+        matches!(flow.effect, Effect::CreateTable | Effect::CreateView | Effect::CreateLive | Effect::Rename)
+    };
     let since_made = &flows[flows.iter().rposition(creates).unwrap_or(0)..];
     let (mut columns, mut places) = (Vec::<SqlColumn>::new(), HashMap::default());
     for output in since_made.iter().flat_map(|it| &it.columns) {

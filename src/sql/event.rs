@@ -6,8 +6,10 @@ use serde_json::json;
 
 use super::edges::{Nodes, Room, describe, unknown_lineage, usual_spelling};
 use super::{Dialect, Effect, Flow, Lineage, Settings};
+use super::{Fate, Fill};
 use crate::Result;
 use crate::facets::{SqlOrigin, SqlText};
+use crate::model::Job;
 use crate::model::{Dataset, Event, Facet, Lifecycle, Node, Subject};
 
 /// Every table is the dataset of its name in one namespace.
@@ -15,8 +17,9 @@ struct InNamespace<'a>(&'a str, Dialect);
 
 impl Nodes for InNamespace<'_> {
     fn dataset(&self, table: &str) -> Option<Node> {
-        let is_erased = table.to_ascii_lowercase().contains(Node::ERASED);
-        Some(Node::dataset(self.0, table)).filter(|it| !is_erased && it.as_ref().validate().is_ok())
+        let is_stand_in =
+            [Node::ERASED, super::CHOSEN_LATER].iter().any(|it| table.to_ascii_lowercase().contains(it));
+        Some(Node::dataset(self.0, table)).filter(|it| !is_stand_in && it.as_ref().validate().is_ok())
     }
 
     fn column(&self, dataset: &Node, name: &str) -> String {
@@ -45,14 +48,16 @@ impl Lineage {
         let dataset = |table: &str| nodes.dataset(table).map(|it| Dataset::of(&it));
         let name = |table: &str| json!({"namespace": namespace, "name": table});
         let (mut entries, mut reads) = (Vec::new(), self.reads());
-        let mut room = Room::new(false);
+        let (mut room, outcome) = (Room::new(false), self.outcome());
         for (table, mut flows) in self.by_target() {
             // A later query of the log may read a temporary table.
             flows.retain(|it| is_run || !matches!(it.effect, Effect::Drop | Effect::CreateTemporary));
             let (Some(last), Some(mut output)) = (flows.last(), dataset(table)) else { continue };
-            if flows.iter().any(|it| it.effect == Effect::CreateView) {
-                output = output.facet(Facet::from_valid_json("datasetType", r#"{"datasetType":"VIEW"}"#)?);
-            }
+            let written = &outcome[table];
+            // A procedure's branches say what a name is, though they may not run.
+            let is_view = !is_run && flows.iter().any(|it| it.effect == Effect::CreateView);
+            let fate = written.fate.or(is_view.then_some(Fate::View)).filter(|&it| it != Fate::Table);
+            output = fate.and_then(Fate::to_facet).into_iter().fold(output, Dataset::facet);
             match (last.effect, &last.sources[..]) {
                 _ if !is_run => {
                     let mut columns = describe(&flows, &self.doubts, SqlOrigin::Script, &output.node, &nodes);
@@ -62,7 +67,7 @@ impl Lineage {
                     });
                     output = output.facet(columns.to_facet(Some(lineage)));
                 }
-                (Effect::Drop, _) => output = output.lifecycle(Lifecycle::Drop),
+                _ if written.fate == Some(Fate::Gone) => output = output.lifecycle(Lifecycle::Drop),
                 (Effect::Rename, [previous]) if self.flows.len() == 1 => {
                     let facet =
                         json!({"lifecycleStateChange": "RENAME", "previousIdentifier": name(previous)});
@@ -70,13 +75,30 @@ impl Lineage {
                         output.facet(Facet::from_valid_json("lifecycleStateChange", &facet.to_string())?);
                     reads.clear();
                 }
-                _ if flows.iter().any(|it| !matches!(it.effect, Effect::Change | Effect::AlterColumns)) => {
+                _ if written.fill == Fill::Whole && written.is_sure => {
                     output = output.lifecycle(Lifecycle::Overwrite)
                 }
                 _ => {}
             }
-            entries.push((table, sources(&flows)));
+            // What it drops again is no node on the way.
+            let is_dropped =
+                |it: &&str| is_run && outcome.get(*it).is_some_and(|it| it.fate == Some(Fate::Gone));
+            let mut direct = sources(&flows);
+            if direct.iter().any(is_dropped) && self.flows.len() > 1 {
+                direct = written.sources.iter().map(AsRef::as_ref).collect();
+            }
+            entries.extend((!is_dropped(&table) || self.flows.len() == 1).then_some((table, direct)));
             event.outputs.push(output);
+        }
+        // The old name of a rename that is one of several statements.
+        let written = self.writes();
+        let left = outcome.keys().filter(|it| is_run && self.flows.len() > 1 && !written.contains(&***it));
+        event.outputs.extend(left.filter_map(|it| dataset(it)).map(|it| it.lifecycle(Lifecycle::Drop)));
+        if let Subject::Run { job, .. } | Subject::Job(job) = &mut event.subject {
+            *job = self
+                .blind_spots(namespace, &|it| nodes.dataset(it))
+                .into_iter()
+                .fold(job.clone(), Job::facet);
         }
         event.inputs.extend(reads.iter().copied().filter_map(dataset));
         // Through the job, every input would feed every output.
@@ -88,7 +110,7 @@ impl Lineage {
                 json!({"namespace": namespace, "name": table, "inputs": inputs})
             };
             let facet = json!({"entries": Vec::from_iter(entries.into_iter().map(entry))});
-            job.facets.push(Facet::from_valid_json("lineage", &facet.to_string())?);
+            *job = job.clone().facet(Facet::from_valid_json("lineage", &facet.to_string())?);
         }
         Ok(())
     }

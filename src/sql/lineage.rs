@@ -13,6 +13,57 @@ pub(crate) struct Lineage {
     /// result. One that may be of several tables is listed for each.
     pub uses: BTreeSet<Column>,
     pub doubts: Vec<Doubt>,
+    /// The first statement that may read and write anything.
+    pub unseen: Option<Doubt>,
+    /// Whether it writes rows to files.
+    pub exports: bool,
+    /// Whether it takes a column by its position.
+    pub counts_columns: bool,
+    /// Whether it reads a table as it was at an earlier time.
+    pub reads_the_past: bool,
+    /// The database and the schema that it leaves in use, if it sets them.
+    pub scope: Option<[Option<String>; 2]>,
+    /// Where it begins and ends transactions, in order.
+    pub transactions: Vec<Transaction>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Transaction {
+    Begin,
+    /// From now on, each that ends begins another.
+    Manual,
+    Commit,
+    Rollback,
+    /// To a savepoint, so the transaction goes on.
+    PartialRollback,
+}
+
+/// What a statement does to the rows that its target had.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Fill {
+    /// None is left.
+    Whole,
+    /// None is left, unless the table has partitions and the statement wrote only some.
+    Overwrite,
+    /// None is left in the partitions that it wrote.
+    Partitions,
+    /// All stay.
+    Adds,
+    /// All stay, and if there was a table nothing is added.
+    IfAbsent,
+    /// None is left, and the new ones follow from the table's definition.
+    Refresh,
+    #[default]
+    Changes,
+}
+
+/// What a statement reads beside its sources.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Unseen {
+    #[default]
+    Nothing,
+    Files,
+    Anything,
 }
 
 /// What one statement does to one table.
@@ -21,6 +72,12 @@ pub(crate) struct Flow {
     /// `None` for a bare SELECT or an export.
     pub target: Option<Arc<str>>,
     pub effect: Effect,
+    pub fill: Fill,
+    /// The number of its statement. The flows of one all read before any writes.
+    pub statement: usize,
+    pub unseen: Unseen,
+    /// False if it is in a branch, or was rolled back.
+    pub has_run: bool,
     pub sources: Vec<Arc<str>>,
     pub columns: Vec<Output>,
     /// The columns that decide which rows there are, and so bear on every column of the target.
@@ -45,6 +102,8 @@ pub(crate) enum Effect {
     /// The target is made anew, so the flow's columns are its schema.
     CreateTable,
     CreateView,
+    /// A table that follows its sources, at times that nobody reports.
+    CreateLive,
     /// A temporary table that the script does not read back.
     CreateTemporary,
     /// Rows of the target change.

@@ -6,12 +6,15 @@
 
 #![cfg_attr(not(feature = "sql"), allow(dead_code, unused_imports))]
 
+mod blind_spots;
 mod budget;
 mod dialect;
 mod edges;
 mod event;
 mod lineage;
+mod omissions;
 mod one_line;
+mod outcome;
 #[cfg(feature = "sql")]
 mod parse;
 #[cfg(feature = "sql")]
@@ -21,17 +24,23 @@ mod tables;
 
 pub(crate) use dialect::Dialect;
 pub(crate) use edges::{Nodes, column_lineage, describe, usual_spelling};
-pub(crate) use lineage::{Column, Doubt, DoubtKind, Effect, Flow, Input, Lineage, Output, Role};
+pub(crate) use lineage::{
+    Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Output, Role, Transaction, Unseen,
+};
 pub(crate) use one_line::with_line_breaks;
+pub(crate) use outcome::{Fate, Written};
 #[cfg(feature = "sql")]
 pub(crate) use parse::{outline, without_literals};
-pub(crate) use supply::{Supplied, Supplier};
+pub(crate) use supply::{Reading, Supplied, Supplier};
 pub(crate) use tables::{Table, Tables};
 #[cfg(not(feature = "sql"))]
 pub(crate) use {whole_digest as outline, whole_digest as without_literals};
 
 /// The longest script, in bytes. Its tokens take about fifty times as much memory.
 pub(crate) const MAX_BYTES: usize = 4 << 20;
+
+/// What the name of a table has in it if a variable gives it.
+const CHOSEN_LATER: &str = "identifier(";
 
 /// How a text is to be read.
 #[derive(Clone, Debug, Default)]
@@ -64,10 +73,8 @@ pub(crate) fn read(text: &str, settings: &Settings, lookup: Lookup<'_>) -> Linea
 #[cfg(not(feature = "sql"))]
 pub(crate) fn read(_: &str, _: &Settings, _: Lookup<'_>) -> Lineage {
     let text = "this build of lineagedb lacks the feature that reads SQL".into();
-    Lineage {
-        doubts: vec![Doubt { line: 1, column: 1, kind: DoubtKind::Tables, text }],
-        ..Lineage::default()
-    }
+    let doubt = Doubt { line: 1, column: 1, kind: DoubtKind::Tables, text };
+    Lineage { doubts: vec![doubt.clone()], unseen: Some(doubt), ..Lineage::default() }
 }
 
 #[cfg(not(feature = "sql"))]

@@ -8,6 +8,7 @@ mod dbt;
 mod docs;
 mod edge_lists;
 mod events;
+mod evidence;
 mod flows;
 mod gate;
 mod incidents;

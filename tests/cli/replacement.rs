@@ -35,8 +35,6 @@ fn sql(query: &str) -> Sent {
 fn after_bad_write(later: &[Value]) -> String {
     let answer = Sandbox::with(&[&[event("first", 1, "src", "out")], later].concat()).json(TAINT);
     let code = answer["nodes"][0]["evidence"]["code"].as_str().or(answer["cleaned_by"][0]["code"].as_str());
-    let is_noted = answer["notes"].as_array().unwrap().iter().any(|note| note["code"] == "presumed_clean");
-    assert_eq!(is_noted, code == Some("presumed_replaced"), "{answer}");
     code.unwrap().into()
 }
 
@@ -56,8 +54,8 @@ fn a_lifecycle_means_what_its_producer_means() {
         ("j", "OVERWRITE", vec![subset], "old_rows"),
         ("app.save", "CREATE", vec![spark()], "old_rows"),
         ("app.save", "CREATE", vec![("/run", "spark_version", json!({}))], "old_rows"),
-        ("app.insert_into_hive_table", "OVERWRITE", vec![spark()], "presumed_replaced"),
-        ("merge_into.insert_into_hive_table", "OVERWRITE", vec![spark(), window], "presumed_replaced"),
+        ("app.insert_into_hive_table", "OVERWRITE", vec![spark()], "old_rows"),
+        ("merge_into.insert_into_hive_table", "OVERWRITE", vec![spark(), window], "replaced"),
         (
             "app.insert",
             "OVERWRITE",
@@ -68,7 +66,7 @@ fn a_lifecycle_means_what_its_producer_means() {
         ("app.OverwritePartitionsDynamic", "OVERWRITE", vec![spark()], "old_rows"),
         ("app.replace_data.out", "OVERWRITE", vec![spark()], "old_rows"),
         ("app.atomic_replace_table_as_select", "OVERWRITE", vec![spark()], "replaced"),
-        ("app.insert.replace_table_log", "OVERWRITE", vec![spark()], "presumed_replaced"),
+        ("app.insert.replace_table_log", "OVERWRITE", vec![spark()], "old_rows"),
         ("j", "OVERWRITE", vec![sql("insert overwrite out partition (d=1) select 1")], "old_rows"),
         (
             "j",
@@ -84,12 +82,12 @@ fn a_lifecycle_means_what_its_producer_means() {
         (
             "j",
             "OVERWRITE",
-            vec![sql("insert overwrite out select 'delete', t.merge, 1 as update from t\n-- merge into")],
+            vec![sql("insert overwrite out select 'delete', t.merge from t\n-- merge into")],
             "replaced",
         ),
         ("j", "CREATE", vec![sql("create table if not exists out as select 1")], "old_rows"),
         ("m", "", vec![by("DBT"), table.clone()], "replaced"),
-        ("m", "", vec![by("AIRFLOW"), table.clone()], "presumed_replaced"),
+        ("m", "", vec![by("AIRFLOW"), table.clone()], "old_rows"),
         ("m", "", vec![spark(), table], "old_rows"),
         ("m", "", vec![incremental.clone()], "old_rows"),
         ("m", "", vec![incremental, refresh()], "replaced"),
@@ -120,7 +118,7 @@ fn a_run_that_names_no_input_is_weak_evidence() {
         after_bad_write(&[run])
     };
     assert_eq!([silent("ddl", "CREATE"), silent("ddl", "TRUNCATE")], ["old_rows", "replaced"]);
-    assert_eq!(silent("first", "OVERWRITE"), "presumed_replaced");
+    assert_eq!(silent("first", "OVERWRITE"), "old_rows");
 }
 
 #[test]
@@ -132,26 +130,30 @@ fn the_first_write_after_a_completed_drop_replaces() {
     assert_eq!(after_bad_write(&[drop(2), create(3)]), "replaced");
     assert_eq!(after_bad_write(&[failed, create(3)]), "old_rows");
     assert_eq!(after_bad_write(&[drop(1), create(3)]), "old_rows");
-    assert_eq!(after_bad_write(&[create(3), drop(4)]), "old_rows");
+    let sandbox = Sandbox::with(&[create(1), drop(2)]);
+    assert_eq!(
+        (sandbox.names(TAINT), &sandbox.json(TAINT)["gone"][0]["name"]),
+        (String::new(), &json!("out"))
+    );
 
     let sandbox = Sandbox::with(&[create(1), drop(2), create(3), create(4)]);
     assert_eq!(sandbox.json("trace out --all")["writes"].as_array().unwrap().len(), 2);
 }
 
 #[test]
-fn a_doubt_reaches_all_that_is_clean_on_it_until_someone_settles_it() {
+fn a_doubt_reaches_all_that_is_built_on_it_until_someone_settles_it() {
     let mut copy = event("copy", 2, "out", "copy");
     copy["outputs"][0]["facets"] = json!({"lifecycleStateChange": {"lifecycleStateChange": "OVERWRITE"}});
     let mut again = copy.clone();
     (again["run"]["runId"], again["eventTime"]) = (json!("again"), json!("2025-01-05T00:00:00Z"));
     let spark = |day| write("app.insert", day, "OVERWRITE", &[by("SPARK")]);
     let sandbox = Sandbox::with(&[spark(1), copy, spark(3), again]);
-    let presumed = || sandbox.json(TAINT)["presumed"].as_array().unwrap().len();
-    assert_eq!(presumed(), 2);
+    let doubted = || sandbox.json(TAINT)["nodes"].as_array().unwrap().len();
+    assert_eq!(doubted(), 2);
     sandbox.ok("clean out --at 2025-01-04");
-    assert_eq!((presumed(), &sandbox.json(TAINT)["notes"]), (0, &json!([])));
+    assert_eq!((doubted(), &sandbox.json(TAINT)["notes"]), (0, &json!([])));
     sandbox.ok("revoke 1");
-    assert_eq!(presumed(), 2);
+    assert_eq!(doubted(), 2);
 }
 
 #[test]

@@ -142,7 +142,7 @@ fn queries_that_differ_only_in_literals_are_one_job() {
     assert!(load["notes"][0]["text"].as_str().unwrap().contains("line 6: what mystery reads"));
     sandbox.ok("ingest --as queries log.jsonl --namespace db");
     let stats = sandbox.json("stats");
-    assert_eq!([&stats["jobs"], &stats["runs"]], [2, 3]);
+    assert_eq!([&stats["jobs"], &stats["runs"]], [3, 4]);
     assert_eq!(sandbox.names("upstream s.x#n"), "s.a.k s.a.n");
 
     sandbox.write("bad.csv", "time,text\nyesterday noon,select 1\n");

@@ -137,7 +137,9 @@ fn check_taint(world: &World, from: Tick, length: Tick, at: Tick) {
             let spell = table.iter().rev().take_while(|row| row[dataset] != Status::Clean).count() as Tick;
             if spell > 0 {
                 nodes.push((dataset, table[at as usize][dataset], time(at + 1 - spell)));
-            } else if table.iter().any(|row| row[dataset] != Status::Clean) {
+            } else if table.iter().any(|row| row[dataset] != Status::Clean)
+                && !world.is_absent(dataset, at, false)
+            {
                 cleaned.push(dataset);
             }
         }
@@ -155,7 +157,13 @@ fn check_taint(world: &World, from: Tick, length: Tick, at: Tick) {
             "cleaned, from d{start}"
         );
         let found = BTreeSet::from_iter(taint.readers.into_iter().map(|it| it.id));
-        assert_eq!(found, readers, "readers of d{start}");
+        let reads_a_view = |id: &String| {
+            world.runs[id.parse::<usize>().unwrap()].inputs.iter().any(|it| world.views.contains(&it.0))
+        };
+        assert!(
+            found.is_superset(&readers) && found.difference(&readers).all(reads_a_view),
+            "readers of d{start}: {found:?}"
+        );
     }
 }
 

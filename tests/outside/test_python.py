@@ -366,3 +366,19 @@ db.ingest([{"source": "b", "target": "c"}])
 print(sorted(db.downstream("a").names()), db.verify().commit, "pandas" in sys.modules or "pyarrow" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "db"], text=True) == "['b', 'c'] 2 False\n"
+
+
+def test_an_answer_with_unknowns_is_not_taken_for_a_whole_one():
+    log = "time,text\n2026-03-01,create table s.u as from s.src\n2026-03-02,create table s.t as from mystery()\n"
+    with lineagedb.open() as db:
+        db.ingest(log.encode(), format="queries", namespace="duckdb://wh")
+        with pytest.warns(lineagedb.UnknownsWarning, match="1 more"):
+            assert db.downstream("src", kind="dataset").names() == ["s.u"]
+        answer = db.downstream("u", kind="dataset")
+        assert answer and answer.unknown == ["s.t"]
+        assert ["t" in answer, "duckdb://wh/s.t" in answer, "src" in answer, "nothing" in answer] == [
+            True,
+            True,
+            False,
+            False,
+        ]

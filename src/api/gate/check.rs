@@ -26,6 +26,8 @@ answer! {
         /// About which time.
         #[serde(flatten)]
         pub when: When,
+        /// Whether the rules hold.
+        pub verdict: Verdict,
         /// The names of the rules.
         pub rules: Vec<String>,
         /// What breaks them. For a proposal, only what it adds.
@@ -39,8 +41,31 @@ answer! {
     }
 }
 
+/// Whether rules hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// They do, over sure and possible edges.
+    Passed,
+    /// One is broken.
+    Failed,
+    /// One is broken if a possible edge is real. That does not pass.
+    Undecided,
+}
+
+impl Verdict {
+    pub(super) fn of(violations: &[Violation]) -> Self {
+        match violations.iter().map(|it| it.is_sure).max() {
+            None => Self::Passed,
+            Some(true) => Self::Failed,
+            Some(false) => Self::Undecided,
+        }
+    }
+}
+
 impl CheckAnswer {
-    /// Whether there is no violation.
+    /// Whether the verdict is [`Verdict::Passed`].
     pub fn passed(&self) -> bool {
         self.violations.is_empty()
     }
@@ -74,7 +99,14 @@ impl CheckRequest {
         self.time.with(snapshot, context, |view, when| {
             let judge = Judge { view, time: when.last_instant(context.now), is_strict: true };
             let (rules, violations) = (self.rules.names().cloned().collect(), judge.violations(&self.rules)?);
-            let verdict = CheckAnswer { when, rules, violations, already_broken: Vec::new(), impact: None };
+            let verdict = CheckAnswer {
+                when,
+                verdict: Verdict::of(&violations),
+                rules,
+                violations,
+                already_broken: Vec::new(),
+                impact: None,
+            };
             Ok(Reply::new(verdict, view.snapshot).noting(judge.notes(&self.rules)?))
         })
     }

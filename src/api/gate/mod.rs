@@ -7,7 +7,7 @@ mod request;
 #[cfg(feature = "_operations")]
 mod text;
 
-pub use check::{CheckAnswer, CheckRequest};
+pub use check::{CheckAnswer, CheckRequest, Verdict};
 pub use proposal::ProposalRequest;
 #[cfg(feature = "_operations")]
 pub(super) use request::GateRequest;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::Verdict;
 use super::check::{CheckAnswer, CheckRequest};
 use crate::api::context::Context;
 use crate::api::reply::Reply;
@@ -49,7 +50,7 @@ impl ProposalRequest {
         let view = before.at(context.now).cancel_on(&context.cancel);
         let standing = Judge { view, time: context.now, is_strict: false }.violations(&self.rules)?;
         let standing: HashMap<_, _> =
-            standing.into_iter().map(|it| ((it.rule, it.subject), it.percent)).collect();
+            standing.into_iter().map(|it| ((it.rule, it.subject), (it.is_sure, it.percent))).collect();
 
         let proposal = Proposal::new(self.manifest.clone().at(context.now), before, context.now)?;
         let mut batch = before.temporary_copy()?.write()?;
@@ -57,12 +58,14 @@ impl ProposalRequest {
         let after = batch.snapshot()?;
         let Reply { answer: verdict, notes, .. } =
             CheckRequest::new(self.rules.clone()).judge(after, context)?;
-        let (already_broken, added): (_, Vec<_>) = (verdict.violations.into_iter())
-            .partition(|it| standing.get(&(it.rule.clone(), it.subject.clone())) >= Some(&it.percent));
+        let (already_broken, added): (_, Vec<_>) = (verdict.violations.into_iter()).partition(|it| {
+            standing.get(&(it.rule.clone(), it.subject.clone())) >= Some(&(it.is_sure, it.percent))
+        });
         let view = after.at(context.now).cancel_on(&context.cancel);
         let violations = [proposal.breakages(&self.rules, view, context.now)?, added].concat();
         let impact = Some(Impact::of(&proposal, after, context.now, &context.cancel)?);
-        let verdict = CheckAnswer { violations, already_broken, impact, ..verdict };
+        let verdict =
+            CheckAnswer { verdict: Verdict::of(&violations), violations, already_broken, impact, ..verdict };
         Ok(Reply::new(verdict, before).noting(proposal.notes.clone()).noting(notes))
     }
 }

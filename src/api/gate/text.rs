@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::Verdict;
 use crate::api::print::text::{self, count, printable};
 use crate::api::print::{Csv, Report};
 use crate::api::{CheckAnswer, EdgeEnds, Impact, ModelChange, Reply, Violation};
@@ -41,6 +42,11 @@ fn sections(verdict: &Reply<CheckAnswer>) -> Vec<Section> {
         };
         let rules = violations.chunk_by(|a, b| a.rule == b.rule);
         Vec::from_iter(rules.map(|of_rule| {
+            let heading = if heading == "Broken" && Verdict::of(of_rule) == Verdict::Undecided {
+                "Undecided"
+            } else {
+                heading
+            };
             (format!("{heading}: {}", of_rule[0].rule), of_rule.iter().map(item).collect::<Vec<_>>())
         }))
     };
@@ -109,10 +115,11 @@ impl Report for Reply<CheckAnswer> {
         /// GitHub takes a comment of up to 65,536 characters.
         const ROOM: usize = 60_000;
         const ITEMS: usize = 20;
-        let heading = match self.passed() {
+        let heading = match self.verdict {
             _ if self.rules.is_empty() => "Lineage changes",
-            true => "Lineage check passed",
-            false => "Lineage check failed",
+            Verdict::Passed => "Lineage check passed",
+            Verdict::Failed => "Lineage check failed",
+            Verdict::Undecided => "Lineage check is undecided, and so failed",
         };
         let mut lines = vec![format!("### {heading}\n\n{}.", title(self))];
         lines.extend(notes.iter().map(|(_, text)| format!("\n> {}", code(text))));

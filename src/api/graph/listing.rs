@@ -7,7 +7,7 @@ use crate::api::time::When;
 use crate::query::{EdgeEnds, OwnerGroup};
 use crate::{
     Cut, Direction, Error, Interval, Kind, Node, NodeId, Note, NoteCode, Query, Reached, Result, Subgraph,
-    Time, words,
+    Time, Unknown, words,
 };
 
 request! {
@@ -50,9 +50,8 @@ answer! {
         pub cut: Option<Cut>,
         /// The nodes, by depth and name unless an order was asked for.
         pub nodes: Vec<Listed>,
-        /// In a traversal of columns, the consumers that report no column lineage. Treat them as affected.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub unknown: Option<Vec<Node>>,
+        /// The nodes that only possible edges reach, by reason and name. Treat them as affected.
+        pub unknown: Vec<Unknown>,
         /// What selects those in dbt, if that was asked for.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         pub unknown_in_dbt: Vec<String>,
@@ -149,12 +148,17 @@ impl ListOptions {
         let answer = narrowed.limit(context.cap(limit)).run()?;
 
         let mut notes = Vec::from_iter(context.note_cap(limit, answer.cut() == Some(Cut::Limit)));
-        let (view, starts) = (query.view, query.starts.clone());
+        let view = query.view;
+        let unknowns = match &asked {
+            Asked::Select { expression, exclude } => {
+                view.select_unknowns(expression, exclude.as_deref())?.narrowed(&answer.query)?
+            }
+            _ => answer.unknowns()?,
+        };
+        let unknown = view.list(&unknowns.set()).run()?;
+        notes.extend(unknowns.notes);
         let unfiltered = is_filtered.then(|| query.run()).transpose()?;
         let found = unfiltered.as_ref().unwrap_or(&answer);
-        if let Asked::Reach { direction, .. } = asked {
-            notes.extend(view.note_gaps(&found.ids().chain(starts).collect(), direction)?);
-        }
         if answer.cut() == Some(Cut::Cancelled) {
             notes.push(Note::new(NoteCode::Cancelled, "The search was stopped early, so there may be more."));
         } else if is_filtered && answer.is_empty() && answer.cut() != Some(Cut::Limit) {
@@ -187,21 +191,16 @@ impl ListOptions {
         if self.order {
             order_as_set(&mut nodes, &subgraph);
         }
-        let unknown = of_columns.then(|| answer.unknown()).transpose()?;
-        let unknown_in_dbt =
-            view.dbt_selectors(unknown.iter().filter(|_| self.dbt).flat_map(|it| it.ids()))?;
+        let unknown_in_dbt = view.dbt_selectors(unknown.ids().take_while(|_| self.dbt))?;
         let listing = ListAnswer {
             asked,
             when,
             stable: answer.stable().filter(|_| !of_columns),
-            cut: answer.cut(),
+            cut: answer.cut().or(unknowns.is_cut.then_some(Cut::Depth)),
             nodes,
-            unknown: unknown.as_ref().map(|it| it.names()).transpose()?,
+            unknown: unknowns.nodes,
             unknown_in_dbt: unknown_in_dbt.into_iter().flatten().collect(),
-            owners: self
-                .owners
-                .then(|| OwnerGroup::all([&answer].into_iter().chain(&unknown)))
-                .transpose()?,
+            owners: self.owners.then(|| OwnerGroup::all([&answer, &unknown])).transpose()?,
             edges: self.edges.then(|| EdgeEnds::all(&subgraph).collect()),
             subgraph,
         };

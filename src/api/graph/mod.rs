@@ -11,3 +11,5 @@ pub use changes::{DiffAnswer, DiffRequest, HistoryAnswer, HistoryRequest};
 pub use listing::{Asked, ListAnswer, ListOptions, Listed};
 pub use path::{FollowOptions, PathAnswer, PathRequest};
 pub use reach::{BetweenRequest, ReachRequest, SelectRequest};
+#[cfg(feature = "_operations")]
+pub(super) use text::listing::unknown;

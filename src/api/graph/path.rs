@@ -85,7 +85,8 @@ impl Question for PathRequest {
             let (ends, found, subgraph) = ([from.1, to.1], hops.is_some(), subgraph.unwrap_or_default());
             let answer = PathAnswer { ends, when, found, hops, nodes, edges, intervals, subgraph };
             let is_unsure = !found && from.0[0].kind() == Kind::Column;
-            let gaps = if found { Vec::new() } else { view.note_gaps_beyond(from.0, Direction::Downstream)? };
+            let gaps =
+                if found { Vec::new() } else { view.between(from.0[0], to.0[0]).run()?.unknowns()?.notes };
             Ok(Reply::new(answer, view.snapshot)
                 .noting(is_unsure.then(|| unreported(Direction::Downstream)))
                 .noting(gaps))
@@ -123,7 +124,7 @@ pub(super) fn note_unreported(
 ) -> Result<Option<Note>> {
     let columns = Vec::from_iter(starts.into_iter().filter(|id| id.kind() == Kind::Column));
     for &direction in directions.iter().filter(|_| !columns.is_empty()) {
-        if !view.traverse(direction, columns.iter().copied()).run()?.unknown()?.is_empty() {
+        if !view.traverse(direction, columns.iter().copied()).run()?.unknowns()?.nodes.is_empty() {
             return Ok(Some(unreported(direction)));
         }
     }

@@ -8,8 +8,8 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, request};
 use crate::api::time::TimeOptions;
 use crate::model::set_of;
-use crate::model::{order_as_set, sorted};
-use crate::{Cut, Direction, Error, Kind, NodeId, NodeRef, Query, Result, Snapshot, View};
+use crate::model::sorted;
+use crate::{Cut, Direction, Error, NodeId, NodeRef, Query, Result, Snapshot, View};
 
 request! {
     /// Lists what some nodes feed, or what feeds them.
@@ -55,6 +55,12 @@ impl Question for ReachRequest {
 }
 
 impl ReachRequest {
+    /// Whether its answer is likely to have unknowns, which [`each_node`](Self::each_node) would not show.
+    #[doc(hidden)]
+    pub fn is_in_doubt(&self, snapshot: &Snapshot) -> Result<bool> {
+        Ok(self.name.iter().any(|it| it.contains('#')) || snapshot.has_blind_spots()?)
+    }
+
     /// The nodes of the answer alone, in any order and with no text copied, and what cut them short.
     #[doc(hidden)]
     pub fn each_node(
@@ -140,9 +146,7 @@ impl Question for BetweenRequest {
             let [start, end] = joined.first().copied().unwrap_or([from.0[0], to.0[0]]);
             let asked = Asked::Between { ends: [from.1, to.1], found: !joined.is_empty() };
             let reply = self.list.list(view.between(start, end), asked, when, context)?;
-            Ok(reply
-                .noting(note_unreported(view, from.0.clone(), &[Direction::Downstream])?)
-                .noting(view.note_gaps_beyond(from.0, Direction::Downstream)?))
+            Ok(reply.noting(note_unreported(view, from.0, &[Direction::Downstream])?))
         })
     }
 }
@@ -178,29 +182,7 @@ impl Question for SelectRequest {
                 Some(exclude) => view.select_except(&expression, exclude)?,
                 None => view.select(&expression)?,
             };
-            let reply = self.list.list(
-                view.list(&set),
-                Asked::Select { expression: expression.clone(), exclude },
-                when,
-                context,
-            )?;
-            let columns = Vec::from_iter(set.iter().filter(|id| id.kind() == Kind::Column));
-            let mut notes = Vec::from_iter(note_unreported(view, columns, &Direction::BOTH)?);
-            for direction in directions_of(&expression) {
-                notes.extend(view.note_gaps(&set, direction)?);
-            }
-            order_as_set(&mut notes);
-            Ok(reply.noting(notes))
+            self.list.list(view.list(&set), Asked::Select { expression, exclude }, when, context)
         })
     }
-}
-
-/// The ways in which an expression goes from the nodes that it names.
-fn directions_of(expression: &str) -> impl Iterator<Item = Direction> {
-    let has = |term: &str, direction| {
-        let term = term.trim_matches(|it: char| it.is_ascii_digit());
-        term.starts_with('@')
-            || if direction == Direction::Upstream { term.starts_with('+') } else { term.ends_with('+') }
-    };
-    Direction::BOTH.into_iter().filter(move |&way| expression.split([' ', ',']).any(|term| has(term, way)))
 }

@@ -1,6 +1,5 @@
 //! `trace` and `taint`.
 
-use super::taint_doubts::{doubts, note_later_readers, note_unknown_then};
 use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
@@ -8,10 +7,7 @@ use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
 use crate::model::{Partition, TimeSet, order_as_set, set_of, sorted};
 use crate::query::OwnerGroup;
-use crate::{
-    Direction, Error, Interval, Kind, Node, NodeId, Note, NoteCode, Result, Run, Snapshot, Taint, Time,
-    Trace, Writes, words,
-};
+use crate::{Error, Interval, Node, NodeId, Result, Run, Snapshot, Taint, Time, Trace, Writes};
 
 request! {
     /// Finds which runs made a dataset what it was.
@@ -102,34 +98,8 @@ impl Question for TraceRequest {
         let part = names.partitions(&self.name, id, self.partition.as_slice())?.pop().unwrap_or_default();
         let (partition, unnamed) = (Partition::texts([&part]).pop(), snapshot.note_unnamed(id, &part)?);
         let trace = snapshot.at(at).cancel_on(&context.cancel).trace_of(id, part, which)?;
-        let lost = (!trace.compacted.is_empty()).then(|| {
-            let text = format!(
-                "Compaction has removed runs that may have written {}.",
-                words::names(&trace.compacted)
-            );
-            Note::new(NoteCode::RunsCompacted, text)
-        });
-        let mut split = Vec::new();
-        for write in trace.writes.iter().filter(|write| write.run.inputs.is_empty()) {
-            let (view, job) = (snapshot.at(write.run.last_seen.min(at)), snapshot.id(&write.run.job)?);
-            split.extend(view.note_split_streams(&job.into_iter().collect(), Direction::Upstream)?);
-        }
-        let read = trace
-            .nodes
-            .iter()
-            .filter(|it| it.node.kind() == Kind::Dataset)
-            .filter_map(|it| snapshot.id(&it.node).transpose());
-        let read = read.chain([Ok(id)]).collect::<Result<_>>()?;
-        split.extend(
-            snapshot
-                .during(Interval::closed(snapshot.head.forgotten, at))
-                .note_look_alikes(&read, Direction::Upstream)?,
-        );
-        order_as_set(&mut split);
-        Ok(Reply::new(TraceAnswer { start, partition, at, trace }, snapshot)
-            .noting(unnamed)
-            .noting(lost)
-            .noting(split))
+        let notes = trace.notes.clone();
+        Ok(Reply::new(TraceAnswer { start, partition, at, trace }, snapshot).noting(unnamed).noting(notes))
     }
 }
 
@@ -148,11 +118,6 @@ impl Question for TaintRequest {
             let between = context.window("between", &self.between)?;
             let (taint, starts) =
                 (view.taint_of_datasets(&parts, between)?, sorted(ids.iter().map(|&id| snapshot.node(id)))?);
-            for (id, _) in parts.iter().filter(|(_, part)| part.is_whole()).cloned() {
-                let subject = if ids.len() > 1 { words::name(&snapshot.node(id)?) } else { "it".into() };
-                notes.extend(note_later_readers(snapshot, (id, &subject), between, at, context)?);
-            }
-            notes.extend(note_unknown_then(snapshot, &ids, between, at, &taint)?);
             (taint, Vec::new(), starts, between)
         } else {
             let (taint, runs, starts) = view.taint_of_runs(runs, &ids)?;
@@ -165,8 +130,7 @@ impl Question for TaintRequest {
             let ids = nodes.filter_map(|node| snapshot.id(node).transpose());
             OwnerGroup::all([&view.list(&ids.collect::<Result<_>>()?).run()?])
         });
-        let doubts =
-            doubts(&taint, snapshot.during(Interval { start: between.start.min(at), ..view.window }))?;
+        let doubts = taint.notes.clone();
         if starts.is_empty() {
             return Err(Error::bad_request("give a `name` or a `run`"));
         }

@@ -86,6 +86,7 @@ impl Question for RunsRequest {
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<RunsAnswer>> {
         let (mut query, limit) =
             (self.narrowed(snapshot.runs().cancel_on(&context.cancel), context)?, self.limit.unwrap_or(50));
+        let mut dataset = None;
         if let Some(name) = &self.name {
             if snapshot.find(name).is_err_and(|error| error.kind() == ErrorKind::NotFound)
                 && let Some(runs) = with_id(snapshot, name)?
@@ -104,6 +105,7 @@ impl Question for RunsRequest {
             if let [id] = ids[..]
                 && id.kind() == Kind::Dataset
             {
+                dataset = Some(snapshot.node(id)?);
                 query = query.using(id, snapshot.partition_named(name, id)?);
             }
             query = ids.into_iter().fold(query, if self.readers { RunQuery::reading } else { RunQuery::of });
@@ -119,7 +121,8 @@ impl Question for RunsRequest {
         let page = self.after.iter().fold(query, RunQuery::after).limit(context.cap(limit)).run()?;
         let none = page.runs.is_empty().then(|| note_none(snapshot)).transpose()?;
         let notes = [context.note_cap(limit, page.next.is_some()), note_removed(&page.summaries), none];
-        Ok(Reply::new(RunsAnswer::Page(page), snapshot).noting(notes.into_iter().flatten()))
+        Ok(Reply::new(RunsAnswer::Page(RunPage { dataset, ..page }), snapshot)
+            .noting(notes.into_iter().flatten()))
     }
 }
 

@@ -4,7 +4,6 @@ mod events;
 mod incident;
 mod list;
 mod run_diff;
-mod taint_doubts;
 #[cfg(feature = "_operations")]
 pub(super) mod text;
 

@@ -7,6 +7,7 @@ use super::import::{Found, at_url};
 use super::snowflake_header::is_dependency;
 use super::statement::Statement;
 use crate::facets::items;
+use crate::facets::{BlindSpots, Named};
 use crate::formats::message::have_own_times;
 use crate::formats::record::Record;
 use crate::model::{Dataset, Event, EventType, Lifecycle, Node, set_of};
@@ -86,9 +87,9 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     let mut inputs = set_of(read.iter().flat_map(items).filter_map(|it| object(it, found)));
     let mut outputs = Vec::new();
     for (entry, node) in items(&modified).filter_map(|entry| Some((entry, object(entry, found)?))) {
-        outputs.push(
-            Dataset::of(&node).facet(facet("columnLineage", &json!({ "fields": columns(entry, found) }))?),
-        );
+        let fields = columns(entry, found);
+        let lineage = json!({ "dataset": filters(&read, &fields, found), "fields": fields });
+        outputs.push(Dataset::of(&node).facet(facet("columnLineage", &lineage)?));
     }
     let ddl = record.nested("object_modified_by_ddl")?;
     let mut replaces = record.text(&["query_type"]).as_deref() == Some("CREATE_TABLE_AS_SELECT");
@@ -110,6 +111,12 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
             _ => {}
         }
     }
+    let spots = BlindSpots {
+        namespace: outputs.first().map(|it| it.node.namespace().into()).unwrap_or_default(),
+        cause: "Snowflake cut its record short".into(),
+        from_anything: outputs.iter().filter(|_| is_cut).map(|it| Named::of(&it.node)).collect(),
+        ..BlindSpots::default()
+    };
     let start = record.needed_time(&["query_start_time", "start_time"])?;
     Statement {
         id: record
@@ -121,7 +128,7 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
         inputs,
         outputs,
         replaces: replaces && has_sources && !is_cut,
-        job_facets: Vec::new(),
+        job_facets: spots.to_facet().into_iter().collect(),
     }
     .record(found)
 }
@@ -129,6 +136,24 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
 fn holds_rows(ddl: &Value) -> bool {
     let domain = ddl["objectDomain"].as_str().unwrap_or_default().to_lowercase();
     domain.ends_with("table") || domain.ends_with("view")
+}
+
+/// The columns that a query read and that give no field its values. They filter or join, and so bear on all.
+fn filters(read: &[Value], fields: &Map<String, Value>, found: &Found<'_>) -> Vec<Value> {
+    let mut seen = set_of(fields.values().flat_map(|it| items(&it["inputFields"])).map(Value::to_string));
+    let mut filters = Vec::new();
+    for entry in read.iter().flat_map(items).filter(|_| !fields.is_empty()) {
+        for (table, column) in
+            items(&entry["columns"]).filter_map(|it| object(entry, found).zip(it["columnName"].as_str()))
+        {
+            let mut input = json!({ "namespace": table.namespace(), "name": table.name(), "field": column });
+            if seen.insert(input.to_string()) {
+                input["transformations"] = json!([{ "type": "INDIRECT" }]);
+                filters.push(input);
+            }
+        }
+    }
+    filters
 }
 
 /// The `fields` of a `columnLineage` facet.

@@ -6,7 +6,7 @@ use super::node::RawNode;
 use crate::model::{Code, order_as_set};
 
 /// dbt puts an ephemeral model into each of its children as a CTE with a name that starts so.
-pub(super) const INLINED: &str = "__dbt__cte__";
+pub(super) const INLINED: &str = crate::facets::SqlText::INLINED;
 
 /// Settings that name a model's own columns.
 const KEYS: [&str; 9] = [

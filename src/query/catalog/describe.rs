@@ -103,7 +103,7 @@ impl FacetReader<'_> {
     }
 
     /// Whether a node has an edge at any time of `window`.
-    pub(super) fn has_edge(&self, id: NodeId, window: Interval) -> Result<bool> {
+    pub fn has_edge(&self, id: NodeId, window: Interval) -> Result<bool> {
         let [below, above] = Direction::BOTH.map(|way| self.pinned.hops(way, id, window.start));
         Ok(below?.iter().chain(above?).any(|hop| !hop.interval().meet(window).is_empty()))
     }

@@ -115,7 +115,7 @@ impl<'a> FacetReader<'a> {
     }
 
     /// The last facet of one series up to `time`, which may say that it is deleted, and when it was sent.
-    pub(super) fn last_sent(&mut self, node: NodeId, name: u64, time: Time) -> Result<Option<(Time, Facet)>> {
+    pub fn last_sent(&mut self, node: NodeId, name: u64, time: Time) -> Result<Option<(Time, Facet)>> {
         let rivals = self.last_of_each_name(node, name, time)?;
         Ok(rivals.into_iter().max_by(|a, b| (a.0, a.1.json()).cmp(&(b.0, b.1.json()))))
     }

@@ -6,7 +6,7 @@ use super::proposal::Choice;
 use super::{Doctor, FindingCode};
 use crate::model::{Kind, NodeId, Note, Time};
 use crate::query::UnseenJob;
-use crate::query::gaps::flipping;
+use crate::query::doubts::flipping;
 use crate::storage::schema::RunRow;
 use crate::{Result, words};
 

@@ -8,7 +8,7 @@ use super::proposal::Choice;
 use super::{Doctor, FindingCode};
 use crate::model::{Node, NodeId, Order, Partition, set_of};
 use crate::naming::{Likeness, may_be_same_table};
-use crate::query::gaps::{Family, look_alikes};
+use crate::query::doubts::{Family, look_alikes};
 use crate::storage::Relations;
 use crate::storage::schema::{SYMLINKS, Tie};
 use crate::{Error, Result, words};

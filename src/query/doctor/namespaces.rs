@@ -1,65 +1,28 @@
 //! One table that several tools report, each under a namespace of its own.
-//!
-//! Two servers may well have tables that are alike, as copies and environments do. So at least one of the namespaces
-//! must be no server's address, and nothing may be known that tells the two apart.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::proposal::Choice;
 use super::{Doctor, FindingCode};
-use crate::model::{Direction, Interval, Node, NodeId, set_of};
-use crate::naming::{Likeness, lacks_database, platform_of_tables, without_database};
+use crate::model::set_of;
+use crate::naming::platform_of_tables;
+use crate::query::doubts::same_tables::{Comparison, MAX_ALIKE, Table};
 use crate::storage::Relations;
 use crate::{Result, words};
-
-/// A name that more tables than this have says nothing.
-const MAX_ALIKE: usize = 64;
-
-/// What Databricks' tables go under, the best first.
-const OF_DATABRICKS: [&str; 3] = ["unitycatalog://", "databricks://", "unity-catalog"];
-
-struct Table {
-    id: NodeId,
-    /// As it is stored.
-    name: Node,
-    /// In its plainest form.
-    plain: Node,
-}
-
-impl Table {
-    fn namespace(&self) -> &str {
-        self.plain.namespace()
-    }
-
-    fn database(&self) -> Option<&str> {
-        without_database(self.plain.as_ref()).and(self.plain.name().split('.').next())
-    }
-
-    /// Its place among [`OF_DATABRICKS`], and its host.
-    fn in_databricks(&self) -> Option<(usize, &str)> {
-        OF_DATABRICKS
-            .iter()
-            .enumerate()
-            .find_map(|(at, start)| Some((at, self.namespace().strip_prefix(start)?)))
-    }
-}
 
 impl Doctor<'_> {
     pub(super) fn namespaces(&mut self) -> Result<()> {
         let pinned = self.view.graph().pin();
+        let mut likeness = Comparison::new(self.view);
         let mut by_name = BTreeMap::<String, Vec<Table>>::new();
         let mut sizes = BTreeMap::<String, usize>::new();
         for &id in &self.datasets {
             for name in (&pinned).names(id)? {
-                let name = pinned.name(name)?;
-                let canonical = self.reader.naming.canonical(name);
-                let plain = Likeness::of(canonical.as_ref().map_or(name, Node::as_ref)).table().to_node();
-                *sizes.entry(plain.namespace().into()).or_default() += 1;
-                let short = without_database(plain.as_ref())
-                    .or(lacks_database(plain.as_ref()).then_some(plain.as_ref()));
-                if let Some(short) = short.map(|it| it.name.to_lowercase()) {
-                    by_name.entry(short).or_default().push(Table { id, name: name.to_node(), plain });
+                let table = Table::new(self.view.snapshot, id, pinned.name(name)?)?;
+                *sizes.entry(table.namespace().into()).or_default() += 1;
+                if let Some(short) = table.short().map(|it| it.name.to_lowercase()) {
+                    by_name.entry(short).or_default().push(table);
                 }
             }
         }
@@ -76,7 +39,7 @@ impl Doctor<'_> {
                 )
             };
             for (from, to) in tables.iter().flat_map(|from| tables.iter().map(move |to| (from, to))) {
-                if rank(to) < rank(from) && from.id != to.id && self.may_be_one(from, to)? {
+                if rank(to) < rank(from) && from.id != to.id && likeness.may_be_one(from, to)? {
                     matches
                         .entry(from.namespace())
                         .or_default()
@@ -95,41 +58,6 @@ impl Doctor<'_> {
             self.propose(namespace, &targets);
         }
         Ok(())
-    }
-
-    fn may_be_one(&mut self, from: &Table, to: &Table) -> Result<bool> {
-        let databases = from.database().zip(to.database());
-        if databases.is_some_and(|(a, b)| !a.eq_ignore_ascii_case(b)) {
-            return Ok(false);
-        } else if let Some(((_, host), (_, other))) = from.in_databricks().zip(to.in_databricks()) {
-            return Ok(databases.is_some() && (host.is_empty() || host == other));
-        } else if platform_of_tables(from.namespace()).is_some() {
-            return Ok(false);
-        }
-        let platform = platform_of_tables(to.namespace());
-        let is_copy = self.feeds(from.id, to.id)? || self.feeds(to.id, from.id)?;
-        if is_copy || platform.is_none() && self.is_written(from.id)? && self.is_written(to.id)? {
-            return Ok(false);
-        }
-        let [own, others] = [self.columns(from.id)?, self.columns(to.id)?];
-        Ok(match own.len().min(others.len()) {
-            0 => platform.is_some_and(|it| databases.is_some() || from.namespace().contains(it)),
-            fewest => 3 * own.intersection(&others).count() >= 2 * fewest,
-        })
-    }
-
-    fn feeds(&self, source: NodeId, target: NodeId) -> Result<bool> {
-        let always = self.view.snapshot.during(Interval::since(self.view.snapshot.head.forgotten));
-        Ok(always.downstream(source).depth(2).set()?.contains(target))
-    }
-
-    fn is_written(&self, table: NodeId) -> Result<bool> {
-        Ok(!self.reader.facets.pinned.hops(Direction::Upstream, table, self.view.last_instant())?.is_empty())
-    }
-
-    fn columns(&mut self, table: NodeId) -> Result<BTreeSet<String>> {
-        let schema = self.reader.facets.schema(table, self.view.last_instant())?;
-        Ok(set_of(schema.iter().map(|field| field.name.to_lowercase())))
     }
 
     /// All of a namespace moves if its tables lead to one other. If not, each table that fits just one does.

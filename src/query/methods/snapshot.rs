@@ -13,7 +13,7 @@ use crate::query::catalog::{
 use crate::query::history::{commits, edges};
 use crate::query::runs::{list, partition_logs};
 use crate::query::view::{Mode, View, record_time, snapshot};
-use crate::query::{ColumnLineage, Description, EdgeChange, EdgeRevision, RunQuery, Snapshot, Stats, gaps};
+use crate::query::{ColumnLineage, Description, EdgeChange, EdgeRevision, RunQuery, Snapshot, Stats, doubts};
 use crate::storage::schema::Counts;
 use crate::storage::{Pinned, read_policy};
 use crate::{Cancel, Error, Naming, NodeSet, Result};
@@ -334,7 +334,7 @@ impl Snapshot {
     }
 
     pub(crate) fn note_load(&self, before: Counts, jobs: impl Iterator<Item = NodeId>) -> Result<Vec<Note>> {
-        gaps::note_load(self, before, jobs)
+        doubts::note_load(self, before, jobs)
     }
 
     pub(crate) fn revisions(

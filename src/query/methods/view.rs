@@ -1,15 +1,14 @@
 //! The methods of [`View`], by topic. Each hands its work to the module of that topic.
 
 use crate::Result;
-use crate::model::{Direction, Interval, Label, Node, NodeId, Note, Partition, Run, Tag, Time};
+use crate::model::{Direction, Interval, Label, Node, NodeId, Partition, Run, Tag, Time};
 use crate::query::catalog::{coverage, dbt_nodes, describe, failed_tests, glob, unseen};
-use crate::query::gaps::{look_alikes, split_streams};
 use crate::query::runs::{taint, trace};
-use crate::query::traverse::{builder, path, reach_cache, select, top, unknown};
+use crate::query::traverse::{builder, path, reach_cache, select, top};
 use crate::query::view::NodeSet;
 use crate::query::{
-    Cancel, Coverage, FailedTest, Finding, Path, Query, Ranked, Taint, Trace, UnseenJob, View, Writes,
-    doctor, gaps,
+    Cancel, Coverage, FailedTest, Finding, Path, Query, Ranked, Taint, Trace, Unknowns, UnseenJob, View,
+    Writes, doctor, doubts,
 };
 
 impl<'a> View<'a> {
@@ -138,6 +137,11 @@ impl<'a> View<'a> {
         select::select_except(self, expression, exclude)
     }
 
+    /// What `expression` may select too, by [possible edges](crate::Answer::unknowns), less what `exclude` selects.
+    pub fn select_unknowns(self, expression: &str, exclude: Option<&str>) -> Result<Unknowns> {
+        select::select_unknowns(self, expression, exclude)
+    }
+
     /// Starts a question whose answer is just these nodes, at depth 0: for their names, to filter
     /// them, or for the subgraph that they span.
     pub fn list(self, nodes: &NodeSet) -> Query<'a> {
@@ -230,26 +234,6 @@ impl<'a> View<'a> {
         doctor::doctor(self)
     }
 
-    pub(crate) fn note_look_alikes(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
-        look_alikes::note_look_alikes(self, nodes, direction)
-    }
-
-    pub(crate) fn note_gaps(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
-        gaps::note_gaps(self, nodes, direction)
-    }
-
-    pub(crate) fn note_gaps_beyond(
-        self,
-        starts: impl IntoIterator<Item = NodeId>,
-        direction: Direction,
-    ) -> Result<Vec<Note>> {
-        gaps::note_gaps_beyond(self, starts, direction)
-    }
-
-    pub(crate) fn note_split_streams(self, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
-        split_streams::note_split_streams(self, nodes, direction)
-    }
-
     pub(crate) fn taint_of_datasets(
         self,
         datasets: &[(NodeId, Partition)],
@@ -275,6 +259,6 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn fed_by(&self, node: NodeId) -> Result<Vec<NodeId>> {
-        unknown::fed_by(*self, node)
+        doubts::columns::fed_by(*self, node)
     }
 }

@@ -6,8 +6,10 @@ use super::provenance::Provenance;
 use super::remembered::TableFacts;
 use super::span::RunSpan;
 use crate::Result;
-use crate::facets::{Effect, Profile, Write};
+use crate::facets::{Profile, SqlText};
 use crate::model::{Direction, Interval, Lifecycle, NodeId, Order, Part, Partition, Time};
+use crate::sql::Fill;
+use crate::statements::{Effect, Report, Script, Scripted};
 use crate::storage::Relations;
 use crate::storage::schema::Observation;
 
@@ -15,7 +17,8 @@ impl Provenance<'_> {
     /// The parts of a dataset that a run wrote, each with what that did to its old rows.
     pub fn effects(&mut self, span: &RunSpan, dataset: NodeId) -> Result<Vec<(Partition, Effect)>> {
         let run = self.run(span)?;
-        let table = self.table(dataset)?;
+        let (table, script) = (self.table(dataset)?, self.script(span)?);
+        let sql = script.of(dataset);
         let facets = &mut self.reader.facets;
         let dbt = if facets.is_gone(dataset, span.end)? {
             Vec::new()
@@ -26,36 +29,88 @@ impl Provenance<'_> {
         let parts = run.output(dataset).map_or(&whole[..], |output| &output.parts);
         let mut effects = Vec::new();
         for part in parts.iter().filter(|it| parts.len() == 1 || it.lifecycle() != Some(Lifecycle::Drop)) {
-            let write = Write {
+            let report = Report {
                 job: run.job.name(),
                 producer: &run.producer,
                 run: [&run.facets, &run.job_facets],
                 has_inputs: !run.inputs.is_empty(),
                 output: &part.facets,
-                lifecycle: part.lifecycle(),
                 extent: part.extent,
+                sql,
                 table: Profile::new(&dbt),
                 is_partitioned: table.is_partitioned,
                 rule: table.rule,
             };
-            let effect = match write.effect() {
-                effect @ Effect::Replaces(_) => effect,
-                _ if self.follows_drop(span, dataset, &table)? => {
-                    Effect::Replaces("the table had been dropped")
-                }
-                other => other,
-            };
-            let is_silent = matches!(effect, Effect::Replaces(_))
-                && run.inputs.is_empty()
-                && !self.usual(span, dataset, Direction::Upstream)?.is_empty();
-            let effect = if is_silent {
-                Effect::Presumed("it names no input, though its job has some")
-            } else {
-                effect
-            };
+            let mut effect = report.effect();
+            if !effect.replaces() && self.follows_drop(span, dataset, &table)? {
+                effect = Effect::AFTER_DROP;
+            }
+            if effect.replaces() && run.inputs.is_empty() {
+                effect = self.doubt_of_silence(span, dataset, sql)?.map_or(effect, Effect::Unknown);
+            }
             effects.push((part.partition.clone(), effect));
         }
         Ok(effects)
+    }
+
+    /// Why a run that names no input may have had some.
+    fn doubt_of_silence(
+        &mut self,
+        span: &RunSpan,
+        dataset: NodeId,
+        sql: Option<&Scripted>,
+    ) -> Result<Option<&'static str>> {
+        Ok(match sql.filter(|it| it.is_sure) {
+            Some(sql) if sql.fill == Fill::Refresh => self
+                .inputs_of(span, dataset, None)?
+                .is_empty()
+                .then_some("the definition that it refreshed is not known"),
+            Some(_) => None,
+            None => (!self.usual(span, dataset, Direction::Upstream)?.is_empty())
+                .then_some("it names no input, though its job has some"),
+        })
+    }
+
+    /// What a run's SQL says of its outputs.
+    pub fn script(&mut self, span: &RunSpan) -> Result<Rc<Script>> {
+        let run = self.run(span)?;
+        let Some(sql) = run.job_facets.iter().find(|it| it.name() == SqlText::NAME) else {
+            return Ok(Rc::default());
+        };
+        if let Some(script) = run.script.get() {
+            return Ok(script.clone());
+        }
+        let key = (
+            sql.digest(),
+            [&run.inputs, &run.outputs].map(|side| Vec::from_iter(side.iter().map(|it| it.id))),
+        );
+        if !self.scripts.contains_key(&key) {
+            let pinned = &self.reader.facets.pinned;
+            let mut sides = [Vec::new(), Vec::new()];
+            for (side, ids) in sides.iter_mut().zip(&key.1) {
+                for &id in ids {
+                    for name in [id].into_iter().chain({ pinned }.names(id)?) {
+                        side.push((id, pinned.name(name)?));
+                    }
+                }
+            }
+            self.scripts.insert(key.clone(), Rc::new(Script::read(sql, &sides[0], &sides[1])));
+        }
+        Ok(run.script.get_or_init(|| self.scripts[&key].clone()).clone())
+    }
+
+    /// From each completed drop of a table until a run may have written it again.
+    pub fn absences(&mut self, dataset: NodeId) -> Result<Vec<Interval>> {
+        let (table, log) = (self.table(dataset)?, self.log(dataset, true)?);
+        let mut times = Vec::new();
+        for drop in &table.drops {
+            let later =
+                log.until(Time::MAX)[log.until(drop.start.previous()).len()..].first().map(|it| it.end);
+            let removed = log.removed.iter().filter(|it| it.span.end > drop.start).map(|it| it.span.start);
+            let end = removed.chain(later).min().unwrap_or(Time::MAX);
+            times.extend((drop.end < end).then_some(Interval { start: drop.end, end }));
+        }
+        Ok(times)
     }
 
     /// Whether the table held nothing before a run wrote it.

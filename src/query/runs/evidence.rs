@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use super::provenance::Provenance;
 use super::span::RunSpan;
-use crate::facets::Effect;
 use crate::model::{Node, NodeId, RunState, Time};
+use crate::query::doubts::Reason;
+use crate::statements::Effect;
 use crate::{Result, words};
 
 /// What last settled a dataset's [`Status`](crate::Status).
@@ -49,8 +50,12 @@ pub enum EvidenceCode {
     RunsCompacted,
     /// A run replaced its contents from clean inputs.
     Replaced,
-    /// The same by its producer's word, which is also used for less.
-    PresumedReplaced,
+    /// A possible edge leads to it from something that was not clean.
+    PossibleEdge,
+    /// It is written on a schedule, and no run is reported for a turn in which its source was not clean.
+    MissedTurn,
+    /// It was dropped, or renamed away.
+    Dropped,
     /// Someone called it clean.
     ByHand,
 }
@@ -63,11 +68,12 @@ pub(super) struct Why {
     pub job: Option<NodeId>,
     pub source: Option<NodeId>,
     pub effect: Option<Effect>,
+    pub doubt: Option<Reason>,
 }
 
 impl Why {
     pub fn new(code: EvidenceCode) -> Self {
-        Self { code, run: None, job: None, source: None, effect: None }
+        Self { code, run: None, job: None, source: None, effect: None, doubt: None }
     }
 
     pub fn in_words(self, time: Time, provenance: &mut Provenance<'_>) -> Result<Evidence> {
@@ -77,11 +83,13 @@ impl Why {
         let job = job?;
         let source = source?;
         let [by, from] = [&job, &source].map(|node| node.as_ref().map(words::name).unwrap_or_default());
-        let reason =
-            self.effect.map_or("", |(Effect::Replaces(it) | Effect::Presumed(it) | Effect::Keeps(it))| it);
+        let reason = self.effect.map_or("", Effect::reason);
         let text = match self.code {
             BadRun => format!("the bad run of {by} wrote it"),
             Read => format!("{by} wrote it from {from}"),
+            OldRows if matches!(self.effect, Some(Effect::Keeps(_))) => {
+                format!("{by} kept the old rows, as {reason}")
+            }
             OldRows => format!("{by} may have kept old rows, as {reason}"),
             PossibleWrite => {
                 let how = match run.as_ref().map(|run| run.state) {
@@ -98,7 +106,9 @@ impl Why {
             NoRuns => format!("{from} feeds it, and no runs are reported"),
             RunsCompacted => format!("{from} feeds it, and compaction has removed runs of {by}"),
             Replaced => format!("{by} left no old rows, as {reason}"),
-            PresumedReplaced => format!("{by} seems to have left no old rows, but {reason}"),
+            PossibleEdge => format!("{from} may feed it, {}", self.doubt.unwrap_or(Reason::UnseenReads)),
+            MissedTurn => format!("{from} feeds it, and no run is reported for one of its usual turns"),
+            Dropped => "it was dropped".into(),
             ByHand => "someone called it clean".into(),
         };
         Ok(Evidence { code: self.code, time, run: run.map(|run| run.id.clone()), job, source, text })

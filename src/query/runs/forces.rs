@@ -1,11 +1,11 @@
 //! Works out how clean each part of one dataset is, from all that acts on it.
 //!
 //! A status changes only at a write, or where something else that acts on it begins or ends. So those instants
-//! are taken in order: a write that replaces sets the status to what its run read, and any other write can only
-//! make it worse, or turn `bad` into `maybe`. What acts on a partition acts on each cell that lies in it.
+//! are taken in order: a write that replaces sets the status to what its run read, one that only adds rows can only
+//! make it worse, and any other also turns `bad` into `maybe`. What acts on a partition acts on each cell that lies in it.
 //!
 //! ```text
-//! writes    replaces, read bad at 12      appends, read clean at 20      replaces, read clean at 30
+//! writes    replaces, read bad at 12      merges, read clean at 20       replaces, read clean at 30
 //! status    bad from 12                   maybe from 20                  clean from 30
 //! ```
 
@@ -13,8 +13,8 @@ use std::collections::BTreeMap;
 
 use super::evidence::{EvidenceCode, Why};
 use super::status_timeline::{Cells, Status, StatusTimeline};
-use crate::facets::Effect;
 use crate::model::{Interval, Partition, PartitionIndex, Time, TimeSet, map_of, set_of};
+use crate::statements::Effect;
 
 /// A completed write.
 pub(super) struct Completion {
@@ -206,7 +206,9 @@ impl Forces {
         if self.as_view.covers(Interval::instant(time)) {
             (state.status, turn) = (self.through.timeline.at(time), Some(Turn::View));
         }
-        if before.max(state.status) > Status::Clean {
+        let was_dropped =
+            matches!(state.last, Some((_, Turn::Write(why))) if why.code == EvidenceCode::Dropped);
+        if before.max(state.status) > Status::Clean || was_dropped {
             state.last = turn.map(|turn| (time, turn)).or(state.last);
         }
     }
@@ -221,17 +223,22 @@ impl Completion {
         effect: Option<Effect>,
         own: Option<Status>,
     ) -> (Status, Why) {
-        let kept = if replaces { Status::Clean } else { before.min(Status::Maybe) };
+        let kept = match effect {
+            _ if replaces => Status::Clean,
+            Some(Effect::Keeps(_)) => before,
+            _ => before.min(Status::Maybe),
+        };
         let old = own.unwrap_or(Status::Clean).max(kept);
         let code = match effect {
             _ if old > self.read => EvidenceCode::OldRows,
             _ if self.read > Status::Clean => self.why.code,
-            Some(Effect::Presumed(_)) => EvidenceCode::PresumedReplaced,
             Some(_) => EvidenceCode::Replaced,
             None => self.why.code,
         };
-        let reread = Some(Effect::Keeps("it read the table itself")).filter(|_| own > Some(self.read));
-        let source = self.why.source.filter(|_| matches!(code, EvidenceCode::Read | EvidenceCode::SilentRun));
+        let reread = Some(Effect::Unknown("it read the table itself")).filter(|_| own > Some(self.read));
+        let source = self.why.source.filter(|_| {
+            matches!(code, EvidenceCode::Read | EvidenceCode::SilentRun | EvidenceCode::PossibleEdge)
+        });
         (old.max(self.read), Why { code, source, effect: reread.or(effect), ..self.why })
     }
 }

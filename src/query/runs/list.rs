@@ -59,6 +59,9 @@ pub struct RunPage {
     /// What is left of the runs that compaction removed from the window, by job and month. No other
     /// option narrows these, so any of them may stand for runs that would have been listed.
     pub summaries: Vec<RunSummary>,
+    /// The one dataset whose runs were asked for by name.
+    #[serde(skip)]
+    pub(crate) dataset: Option<crate::Node>,
 }
 
 #[derive(Default)]
@@ -220,7 +223,7 @@ impl<'a> RunQuery<'a> {
         let next =
             last.map(|&(start, id, rank)| format!("{:x}.{id:x}.{:x}", start.as_micros(), jobs[rank].0));
         summaries.order_by_key(|summary| Reverse(summary.month));
-        Ok(RunPage { runs: best.into_values().rev().collect(), next, summaries })
+        Ok(RunPage { runs: best.into_values().rev().collect(), next, summaries, dataset: None })
     }
 
     /// What a run must do to be listed, and the jobs whose runs may, by name.

@@ -1,6 +1,7 @@
 //! Runs, and what they read and wrote.
 
 mod by_graph;
+mod cautions;
 mod effects;
 pub(crate) mod events;
 mod evidence;
@@ -8,7 +9,9 @@ mod forces;
 pub(super) mod list;
 mod log;
 mod mentions;
+mod missed_turns;
 pub(super) mod partition_logs;
+mod possible;
 mod provenance;
 mod reader;
 mod readers;

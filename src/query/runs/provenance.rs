@@ -1,5 +1,6 @@
 //! Which runs wrote a dataset and what they read. `trace` and `taint` both build on this.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -15,6 +16,8 @@ use crate::model::{
 };
 use crate::query::catalog::identities;
 use crate::query::view::{Mode, View};
+use crate::sql::Fill;
+use crate::statements::Script;
 use crate::storage::Relations;
 use crate::storage::schema::{OVERRIDES, OverrideRow, Verb};
 use crate::{Error, Result};
@@ -39,6 +42,7 @@ pub(crate) struct IndexedRun {
     run: Run,
     /// Positions, by dataset and by whether it is an output.
     places: HashMap<(NodeId, bool), usize>,
+    pub script: OnceCell<Rc<Script>>,
 }
 
 impl IndexedRun {
@@ -46,7 +50,7 @@ impl IndexedRun {
         let sides = [(&run.inputs, false), (&run.outputs, true)].into_iter();
         let places = sides
             .flat_map(|(side, writes)| side.iter().enumerate().map(move |(at, it)| ((it.id, writes), at)));
-        Self { places: places.collect(), run }
+        Self { places: places.collect(), run, script: OnceCell::new() }
     }
 
     pub fn output(&self, dataset: NodeId) -> Option<&Access> {
@@ -81,6 +85,8 @@ pub(crate) struct Provenance<'a> {
     pub(super) claimed: HashMap<NodeId, Rc<Claimed>>,
     /// The datasets whose unreported sources were asked for, and whether they never have any, if that is known.
     pub(super) all_reported: HashMap<NodeId, Option<bool>>,
+    /// By the digest of the SQL, and the inputs and the outputs.
+    pub(super) scripts: HashMap<(u128, [Vec<NodeId>; 2]), Rc<Script>>,
     job_logs: HashMap<NodeId, Rc<Log>>,
     /// By job, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
@@ -121,7 +127,8 @@ impl<'a> Provenance<'a> {
                 _ => {}
             }
         }
-        let (job_logs, indexes, logs, runs, versions, tables, claimed, all_reported) = Default::default();
+        let (job_logs, indexes, logs, runs, versions, tables, claimed, all_reported, scripts) =
+            Default::default();
         Ok(Self {
             view,
             reader,
@@ -135,6 +142,7 @@ impl<'a> Provenance<'a> {
             tables,
             claimed,
             all_reported,
+            scripts,
         })
     }
 
@@ -269,12 +277,27 @@ impl<'a> Provenance<'a> {
         if self.lists(span, output)? {
             let events = self.reader.event_edges(&span.row)?;
             let pinned = &self.reader.facets.pinned;
-            let mut sources = BTreeSet::new();
+            let mut feeding = HashMap::<_, Vec<_>>::default();
             for (source, target) in events.iter().flat_map(|edges| edges.listed()) {
                 let edge = (pinned.resolve(source)?, pinned.resolve(target)?);
-                sources.extend((edge.1 == output && !self.is_hidden(edge, span)).then_some(edge.0));
+                feeding.entry(edge.1).or_default().extend((!self.is_hidden(edge, span)).then_some(edge.0));
+            }
+            // A source that the run has written too brings its own sources along.
+            let (mut sources, mut pending) = (BTreeSet::new(), vec![output]);
+            while let Some(target) = pending.pop() {
+                let direct = feeding.remove(&target).unwrap_or_default();
+                pending.extend(
+                    direct.into_iter().filter(|&it| sources.insert(it) && it.kind() == Kind::Dataset),
+                );
             }
             inputs.retain(|input| sources.contains(&input.dataset));
+        }
+        if let Some(sql) = self.script(span)?.of(output) {
+            inputs.retain(|input| !sql.unread.contains(&input.dataset));
+            if sql.fill == Fill::Refresh {
+                let defined = self.neighbours(output, Direction::Upstream, span.reading())?.into_keys();
+                inputs.extend(defined.filter(|it| it.kind() == Kind::Dataset).map(Read::whole));
+            }
         }
         let actor = self.actor(span.row.job, output)?;
         inputs.retain(|input| !self.is_hidden((input.dataset, actor), span));

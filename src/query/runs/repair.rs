@@ -60,6 +60,14 @@ impl Repairs {
         Ok(())
     }
 
+    /// Adds the jobs that made a table which has since been renamed.
+    pub fn add_steps(&mut self, step: &Damage, provenance: &Provenance<'_>) -> Result<()> {
+        for job in step.carriers.iter().filter_map(|it| it.job) {
+            self.0.entry(provenance.name(job)?).or_default();
+        }
+        Ok(())
+    }
+
     pub fn has(&self, job: &Node) -> bool {
         self.0.contains_key(job)
     }

@@ -17,11 +17,14 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::forces::Outcome;
+use super::possible::{Namespace, UnseenWrite};
 use super::provenance::{Provenance, Read};
 use super::span::{Removed, RunSpan};
 use super::status_timeline::{Cells, Status, StatusTimeline};
 use crate::Result;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, set_of};
+use crate::query::doubts::{Doubt, Doubts};
+use crate::query::view::{Mode, View};
 
 /// What a question says was bad.
 #[derive(Default)]
@@ -73,18 +76,22 @@ pub(super) struct Spread<'s, 'a> {
     pub premise: &'s Premise,
     /// From when the data went bad until just after the question's instant.
     pub window: Interval,
-    /// Whether a write that only seems to replace is taken to.
-    pub presumes: bool,
-    /// Whether there was such a write.
-    pub met_presumption: bool,
+    pub doubts: Doubts<'a>,
+    /// The possible edges into each dataset, from those that are not clean.
+    pub possible: HashMap<NodeId, Vec<Doubt>>,
+    /// Those from anything in a namespace, each with that.
+    pub blind: HashMap<NodeId, Vec<(String, Doubt)>>,
+    pub namespaces: BTreeMap<String, Namespace>,
+    /// The unseen writes that may have put bad data back, in order.
+    pub suspects: Vec<UnseenWrite>,
     pub damage: BTreeMap<NodeId, Damage>,
     /// The jobs whose removed runs may have carried bad data.
     pub compacted: BTreeSet<NodeId>,
     /// The answers of [`Self::for_readers`], until a dataset is worked out again.
     as_read: BTreeMap<NodeId, BTreeMap<Partition, Rc<StatusTimeline>>>,
-    /// The datasets that are not clean. Only these are in `feeds` and `reads`: the others do not matter, and a job
+    /// The datasets that are not clean, each with the targets of its possible edges. Only these are in `feeds` and `reads`: the others do not matter, and a job
     /// that copies many tables would make them many.
-    tainted: BTreeSet<NodeId>,
+    tainted: BTreeMap<NodeId, BTreeSet<NodeId>>,
     /// Which of them feed each dataset, and when.
     pub feeds: HashMap<NodeId, BTreeMap<NodeId, TimeSet>>,
     /// Which of them each run read, by its number.
@@ -96,15 +103,23 @@ impl<'s, 'a> Spread<'s, 'a> {
         provenance: &'s mut Provenance<'a>,
         premise: &'s Premise,
         window: Interval,
-        presumes: bool,
     ) -> Result<Self> {
-        let (damage, compacted, as_read, tainted, feeds, reads) = Default::default();
+        let (damage, compacted, as_read, tainted, feeds, reads, possible, blind, namespaces, suspects) =
+            Default::default();
+        let start = window.start.max(provenance.view.snapshot.head.forgotten);
+        let doubts = Doubts::new(
+            View { mode: Mode::During, window: Interval { start, ..window }, ..provenance.view },
+            Direction::Downstream,
+        )?;
         let mut this = Self {
             provenance,
             premise,
             window,
-            presumes,
-            met_presumption: false,
+            doubts,
+            possible,
+            blind,
+            namespaces,
+            suspects,
             damage,
             compacted,
             as_read,
@@ -112,8 +127,19 @@ impl<'s, 'a> Spread<'s, 'a> {
             feeds,
             reads,
         };
-        let mut unspread = set_of(premise.datasets.keys().copied());
-        let mut queued = premise.starts();
+        this.settle(set_of(premise.datasets.keys().copied()), premise.starts())?;
+        // Such a write takes the witness from what had been tainted. That makes no further run suspect.
+        this.suspects = this.unseen_writes()?;
+        if this.suspects.iter().any(|it| it.run.is_some()) {
+            let tainted = this.damage.keys().copied().filter(|it| !premise.datasets.contains_key(it));
+            this.settle(BTreeSet::new(), tainted.collect())?;
+        }
+        Ok(this)
+    }
+
+    /// Works out the `queued` datasets, and all that they feed, until nothing changes.
+    fn settle(&mut self, mut unspread: BTreeSet<NodeId>, mut queued: BTreeSet<NodeId>) -> Result<()> {
+        let premise = self.premise;
         let mut pending = VecDeque::from_iter(queued.clone());
         // A dataset that is said to be bad can be worse than that only through another.
         let is_alone = |id| {
@@ -123,21 +149,23 @@ impl<'s, 'a> Spread<'s, 'a> {
         };
         while let Some(next) = pending.pop_front() {
             queued.remove(&next);
-            if unspread.remove(&next) | (!is_alone(next) && this.work_out(next)?) {
-                let writers = this.provenance.reader.jobs(next, true)?;
-                let readers = this.provenance.reader.jobs(next, false)?;
+            if unspread.remove(&next) | (!is_alone(next) && self.work_out(next)?) {
+                let writers = self.provenance.reader.jobs(next, true)?;
+                let readers = self.provenance.reader.jobs(next, false)?;
                 let itself = (!writers.is_disjoint(&readers)).then_some(next);
-                let fed = this.spread_from(next)?.into_iter().chain(itself);
+                let fed = self.spread_from(next)?.into_iter().chain(itself);
                 pending.extend(fed.filter(|&id| id.kind() == Kind::Dataset && queued.insert(id)));
             }
         }
-        Ok(this)
+        Ok(())
     }
 
     /// Gives what a dataset that is not clean feeds.
     fn spread_from(&mut self, source: NodeId) -> Result<Vec<NodeId>> {
         let fed = self.provenance.neighbours(source, Direction::Downstream, self.window)?;
-        if self.tainted.insert(source) {
+        if !self.tainted.contains_key(&source) {
+            let targets = self.add_possible_edges(source, fed.keys().copied())?;
+            self.tainted.insert(source, targets);
             for (&target, times) in &fed {
                 self.feeds.entry(target).or_default().insert(source, times.clone());
             }
@@ -145,7 +173,8 @@ impl<'s, 'a> Spread<'s, 'a> {
                 self.reads.entry(span.row.number).or_default().push(source);
             }
         }
-        Ok(fed.into_keys().collect())
+        let unseen = self.spread_unseen(source)?;
+        Ok(fed.into_keys().chain(self.tainted[&source].iter().copied()).chain(unseen).collect())
     }
 
     /// What the premise says of a dataset, and what has come of that.

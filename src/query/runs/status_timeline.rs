@@ -36,6 +36,11 @@ impl StatusTimeline {
         LEVELS.into_iter().zip(&self.0)
     }
 
+    /// When it is at least `maybe`.
+    pub fn unclean(&self) -> &TimeSet {
+        &self.0[0]
+    }
+
     pub fn raise(&mut self, interval: Interval, status: Status) {
         self.0[..status as usize].iter_mut().for_each(|times| times.add(interval));
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::cautions;
 use super::evidence::Evidence;
 use super::list::in_order;
 use super::provenance::{Provenance, Read};
@@ -11,7 +12,9 @@ use super::repair::{Backfill, Repairs};
 use super::spread::{Premise, Spread};
 use super::status_timeline::{Cells, Status};
 use crate::model::{Interval, Node, NodeId, Order, Partition, Run, Time, sorted};
+use crate::model::{Kind, Note};
 use crate::query::catalog::FailedTest;
+use crate::query::doubts::{Unknown, in_brief};
 use crate::query::view::{Subgraph, View};
 use crate::storage::schema::run_id_bits;
 use crate::{Error, ErrorKind, Result};
@@ -26,11 +29,15 @@ pub struct Taint {
     pub cleaned: Vec<Node>,
     /// The evidence for each of those, in the same order.
     pub cleaned_by: Vec<Evidence>,
-    /// Those that would not be clean, but for a write that only seems to replace the contents.
-    pub presumed: Vec<Node>,
+    /// Those that were not clean, and have been dropped or renamed away.
+    pub gone: Vec<Node>,
+    /// The jobs that were at work while something was not clean, and whose writes cannot be seen.
+    pub unknown: Vec<Unknown>,
+    /// How many more are fed by something that was not clean, and rest on this: no reported run read it then.
+    pub not_reached: usize,
     /// The tests that have failed on the starts, and on all that was ever tainted.
     pub failed_tests: Vec<FailedTest>,
-    /// The runs that read a start while it was bad, by when they began. Tests do not count.
+    /// The runs that read a start while it was bad, or a view of one, by when they began. Tests do not count.
     pub readers: Vec<Run>,
     /// The jobs to run again, each after those that feed it. A group is one job, or the jobs of a cycle.
     /// A job that has been retired or deleted is left out.
@@ -40,6 +47,9 @@ pub struct Taint {
     pub backfill: Vec<Backfill>,
     /// Jobs whose runs compaction has removed. Their edges are taken as having no runs for that time.
     pub compacted: Vec<Node>,
+    /// What may make the answer say too little or too much.
+    #[serde(skip)]
+    pub notes: Vec<Note>,
     /// The starts, all that was ever tainted, and the jobs that spread it.
     #[serde(skip)]
     pub subgraph: Subgraph,
@@ -75,15 +85,22 @@ pub(crate) fn taint_of_datasets(
     let start = window
         .start()
         .ok_or_else(|| Error::invalid("the window has no start; say when the data went bad"))?;
+    if start >= view.window.end {
+        let at = view.last_instant();
+        return Err(Error::invalid(format!(
+            "the data went bad at {start}, after the time asked about, {at}; give a later `at`"
+        )));
+    }
     let provenance = Provenance::new(view)?;
     let mut parts = BTreeMap::<_, Vec<_>>::new();
     for (dataset, partition) in datasets {
         parts.entry(provenance.dataset(*dataset)?).or_default().push(partition.clone());
     }
     let bad = window.meet(Interval { start, ..view.window });
-    let datasets = parts.into_iter().map(|(dataset, parts)| (dataset, Cells::bad(&parts, bad))).collect();
-    let premise = Premise { datasets, ..Premise::default() };
-    assess(provenance, &premise, start)
+    let cells = parts.into_iter().map(|(dataset, parts)| (dataset, Cells::bad(&parts, bad))).collect();
+    let mut taint = assess(provenance, &Premise { datasets: cells, ..Premise::default() }, start)?;
+    taint.notes.extend(cautions::of_window(view, datasets, window, &taint)?);
+    Ok(taint)
 }
 
 /// Given that the runs with these ids wrote bad data, as did all that they started: to any output, or `only` to
@@ -138,30 +155,43 @@ pub(crate) fn taint_of_runs(
     Ok((assess(provenance, &premise, start)?, runs, starts))
 }
 
-/// Follows bad data from `start` on. Where a write only seems to replace, it does so again without trusting that.
+/// Follows bad data from `start` on.
 fn assess(mut provenance: Provenance<'_>, premise: &Premise, start: Time) -> Result<Taint> {
     provenance.view.snapshot.at(start).check_horizon()?;
     let window = Interval { start, ..provenance.view.window };
-    let spread = Spread::search(&mut provenance, premise, window, true)?;
-    let has_presumed = spread.met_presumption;
-    let mut taint = report(spread, premise, window)?;
-    if has_presumed && !taint.cleaned.is_empty() {
-        let damage = Spread::search(&mut provenance, premise, window, false)?.damage;
-        let doubted =
-            damage.into_iter().filter(|(_, it)| it.outcome.cells.any.since(window.end.previous()).is_some());
-        taint.presumed = sorted(doubted.map(|(id, _)| provenance.name(id)))?;
-        taint.presumed.retain(|node| taint.nodes.binary_search_by(|it| it.node.cmp(node)).is_err());
-    }
-    Ok(taint)
+    report(Spread::search(&mut provenance, premise, window)?, premise, window)
+}
+
+/// The jobs with unseen writes that may have had something bad in hand, and the notes of the possible edges that mattered.
+fn doubts(spread: &Spread<'_, '_>) -> Result<(Vec<Unknown>, Vec<Note>)> {
+    let jobs = BTreeMap::from_iter(spread.suspects.iter().map(|it| (it.doubt.to, &it.doubt)));
+    let unknown = sorted(
+        jobs.values().map(|it| Ok(Unknown { node: spread.provenance.name(it.to)?, reason: it.reason })),
+    )?;
+    let is_open = |dataset| {
+        spread
+            .damage
+            .get(dataset)
+            .is_some_and(|it| it.outcome.cells.any.at(spread.window.end.previous()) == Status::Maybe)
+    };
+    let open = spread.possible.iter().filter(|it| is_open(it.0)).flat_map(|it| it.1);
+    let blind = spread.blind.iter().filter(|it| is_open(it.0)).flat_map(|it| it.1).map(|it| &it.1);
+    Ok((
+        unknown,
+        in_brief(jobs.into_values().chain(open).chain(blind).filter_map(|it| it.note.clone()).collect()),
+    ))
 }
 
 fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Result<Taint> {
     let readers = readers(&mut spread, premise, window)?;
+    let (unknown, mut notes) = doubts(&spread)?;
+    let is_untouched = |id: &&NodeId| id.kind() == Kind::Dataset && spread.cells(**id).next().is_none();
+    let not_reached = spread.feeds.keys().filter(is_untouched).count();
     let view = spread.provenance.view;
     let (Spread { provenance, damage, compacted, .. }, now, pinned) =
         (spread, view.last_instant(), view.graph().pin());
     let mut nodes = Vec::new();
-    let mut cleaned = Vec::new();
+    let (mut cleaned, mut gone) = (Vec::new(), Vec::new());
     let mut repairs = Repairs::default();
     let mut edges = BTreeSet::new();
     for (&dataset, damage) in &damage {
@@ -184,11 +214,29 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
                 evidence,
             }),
             None if premise.datasets.contains_key(&dataset) => {}
+            None if provenance.absences(dataset)?.iter().any(|it| it.contains(now)) => gone.push(node),
             None => cleaned.push((node, evidence)),
         }
     }
     nodes.order();
     cleaned.order();
+    gone.order();
+    // A table that was built under another name is built again from its first step.
+    let mut pending =
+        Vec::from_iter(damage.values().filter(|it| it.outcome.cells.any.at(now) > Status::Clean));
+    let mut steps = BTreeSet::new();
+    while let Some(later) = pending.pop() {
+        for source in later.carriers.iter().filter_map(|it| it.source) {
+            if let Some(step) = damage
+                .get(&source)
+                .filter(|_| provenance.name(source).is_ok_and(|it| gone.binary_search(&it).is_ok()))
+                && steps.insert(source)
+            {
+                repairs.add_steps(step, provenance)?;
+                pending.push(step);
+            }
+        }
+    }
 
     let mut failed_tests = Vec::new();
     for dataset in &premise.starts() | &damage.keys().copied().collect() {
@@ -204,16 +252,21 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
     };
     let rerun = Vec::from_iter(subgraph.order().into_iter().map(jobs).filter(|group| !group.is_empty()));
     let (cleaned, cleaned_by) = cleaned.into_iter().unzip();
+    let compacted = sorted(compacted.into_iter().map(|job| provenance.name(job)))?;
+    notes.extend(cautions::of_compaction(&compacted));
     Ok(Taint {
         nodes,
         cleaned,
         cleaned_by,
-        presumed: Vec::new(),
+        gone,
+        unknown,
+        not_reached,
+        notes,
         failed_tests,
         readers,
         backfill: rerun.iter().flatten().filter_map(|job| repairs.backfill(job)).collect(),
         rerun,
-        compacted: sorted(compacted.into_iter().map(|job| provenance.name(job)))?,
+        compacted,
         subgraph,
     })
 }
@@ -226,11 +279,12 @@ fn readers(spread: &mut Spread<'_, '_>, premise: &Premise, window: Interval) -> 
         if bad.is_empty() {
             continue;
         }
-        for way in spread.provenance.ways_to_read(start, window, false)? {
+        for way in spread.provenance.ways_to_read(start, window, true)? {
             let log = spread.provenance.log(way.dataset, way.is_implied)?;
             for span in log.during(window) {
                 for read in spread.provenance.read_by(&span, &way)? {
-                    let seen = spread.seen(&span, &Read { dataset: start, ..read })?;
+                    let read = if read.dataset == start { read } else { Read::whole(start) };
+                    let seen = spread.seen(&span, &read)?;
                     readers.extend(seen.first().map(|_| (span.row.number, span.row)));
                 }
             }

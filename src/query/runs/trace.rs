@@ -12,14 +12,14 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::Serialize;
 
+use super::cautions;
 use super::log::Log;
 use super::partition_logs::PartitionLogs;
 use super::provenance::Provenance;
 use super::silences::{Silence, Silences};
 use super::span::RunSpan;
 use crate::Result;
-use crate::facets::Effect;
-use crate::model::{Direction, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, sorted};
+use crate::model::{Direction, Interval, Kind, Node, NodeId, Note, Partition, Run, Time, TimeSet, sorted};
 use crate::query::catalog::FailedTest;
 use crate::query::view::{Subgraph, View};
 
@@ -51,6 +51,9 @@ pub struct Trace {
     pub compacted: Vec<Node>,
     /// The tests that failed on the start and the `nodes`, before each was next written.
     pub failed_tests: Vec<FailedTest>,
+    /// Where data may have come by possible edges, which were not followed.
+    #[serde(skip)]
+    pub notes: Vec<Note>,
     /// The start and the `nodes`, with the way that the data took.
     #[serde(skip)]
     pub subgraph: Subgraph,
@@ -267,9 +270,7 @@ impl Tracer<'_> {
             } else {
                 earlier.push(*span);
             }
-            for (part, _) in
-                effects.into_iter().filter(|(_, effect)| !is_stream && !matches!(effect, Effect::Keeps(_)))
-            {
+            for (part, _) in effects.into_iter().filter(|(_, effect)| !is_stream && effect.replaces()) {
                 if part.covers(&visit.partition) || self.provenance.was_dropped(span, dataset)? {
                     since = Some(span.end);
                 }
@@ -411,13 +412,18 @@ impl Tracer<'_> {
         let nodes = self.depths.iter().filter(|(id, _)| **id != start);
         let nodes = nodes.map(|(&id, &depth)| Ok(Traced { depth, node: name(id)? }));
         let edges = self.edges.iter().map(|&(source, target)| (source, target, Interval::ALWAYS)).collect();
+        let compacted = sorted(self.compacted.into_iter().map(name))?;
+        let view = self.provenance.view;
+        let ever = view.snapshot.during(Interval::closed(view.snapshot.head.forgotten, view.last_instant()));
+        let notes = cautions::of_trace(ever, self.depths.keys().copied().collect(), &compacted)?;
         Ok(Trace {
+            notes,
             nodes: sorted(nodes)?,
             writes,
             possible,
             silences: self.silences.list(&self.provenance)?,
             failed_tests: Vec::from_iter(failed_tests),
-            compacted: sorted(self.compacted.into_iter().map(name))?,
+            compacted,
             subgraph: Subgraph::new(&pinned, self.depths.keys().copied(), edges, false)?,
         })
     }

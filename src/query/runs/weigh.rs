@@ -8,19 +8,21 @@ use std::collections::BTreeMap;
 
 use super::evidence::{EvidenceCode, Why};
 use super::forces::{Completion, Forces};
+use super::missed_turns::missed_turns;
 use super::provenance::Read;
 use super::span::{Removed, RunSpan};
 use super::spread::{Carrier, Spread};
 use super::status_timeline::Status;
 use crate::Result;
-use crate::facets::Effect;
+use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, sorted};
+use crate::sql::Fill;
 
 /// What is being gathered about one dataset.
-struct Case {
-    dataset: NodeId,
-    forces: Forces,
-    carriers: Vec<Carrier>,
+pub(super) struct Case {
+    pub dataset: NodeId,
+    pub forces: Forces,
+    pub carriers: Vec<Carrier>,
     /// What its runs read without saying so.
     implied: BTreeMap<NodeId, TimeSet>,
 }
@@ -29,7 +31,15 @@ impl Spread<'_, '_> {
     /// All that acts on a dataset, and the ways by which something that was not clean came into it.
     pub fn weigh(&mut self, dataset: NodeId) -> Result<(Forces, Vec<Carrier>)> {
         let window = self.window;
-        let forces = Forces { as_view: self.provenance.as_view(dataset, window)?, ..Forces::default() };
+        let mut forces = Forces { as_view: self.provenance.as_view(dataset, window)?, ..Forces::default() };
+        for absence in self.provenance.absences(dataset)? {
+            forces.as_view.remove(absence);
+            forces.writes.push(clearing(
+                absence.start,
+                Partition::default(),
+                Why::new(EvidenceCode::Dropped),
+            ));
+        }
         let implied = self.provenance.implied(dataset, window)?;
         let mut case = Case { dataset, forces, carriers: Vec::new(), implied };
         for span in self.provenance.log(dataset, true)?.all_during(window) {
@@ -39,7 +49,10 @@ impl Spread<'_, '_> {
                 self.weigh_run(&span, false, &mut case)?;
             }
         }
+        add_up_reports(&mut case.forces.writes);
         self.weigh_edges(&mut case)?;
+        self.weigh_possible_edges(&mut case)?;
+        self.weigh_unseen(&mut case)?;
         for (time, partition) in self.provenance.cleanings.get(&dataset).into_iter().flatten() {
             case.forces.writes.push(clearing(*time, partition.clone(), Why::new(EvidenceCode::ByHand)));
         }
@@ -51,7 +64,11 @@ impl Spread<'_, '_> {
         let window = self.window;
         let log = self.provenance.log(*dataset, true)?;
         let sources = self.feeds.get(dataset).cloned().unwrap_or_default();
-        let runless = if implied.is_empty() {
+        let types = self.provenance.reader.facets.named(*dataset, &Profile::TYPE, window.end.previous())?;
+        let missed = missed_turns(&log, window);
+        let runless = if Profile::new(&types).refreshes_itself(self.provenance.name(*dataset)?.namespace()) {
+            sources.clone()
+        } else if implied.is_empty() {
             self.provenance.unreported_among(*dataset, sources.clone())?
         } else {
             BTreeMap::new()
@@ -83,6 +100,15 @@ impl Spread<'_, '_> {
                 carry(
                     None,
                     forces.through.add(timeline, &as_view, Status::Bad, why(EvidenceCode::View, None)),
+                );
+                carry(
+                    None,
+                    floor.add(
+                        timeline,
+                        &times.meet(&missed),
+                        Status::Maybe,
+                        why(EvidenceCode::MissedTurn, None),
+                    ),
                 );
                 if let Some(times) = runless.get(&source) {
                     let why = why(EvidenceCode::NoRuns, None);
@@ -127,7 +153,16 @@ impl Spread<'_, '_> {
         let why = Why { run: Some(*span), job: Some(span.row.job), ..Why::new(code) };
         let onsets = self.onsets(span, dataset, &reads, why)?;
         let job = Some(self.provenance.actor(span.row.job, dataset)?);
-        for alike in onsets.chunk_by(|a, b| a.why.source == b.why.source) {
+        let defines_view = is_write && case.forces.as_view.covers(Interval::instant(span.end));
+        if defines_view && let Some(bad) = onsets.iter().find(|it| it.why.code == EvidenceCode::BadRun) {
+            let log = self.provenance.log(dataset, true)?;
+            let next = log.until(Time::MAX).iter().find(|it| it.end > span.end && it.is_completed());
+            let defined = Interval { start: span.end, end: next.map_or(Time::MAX, |it| it.end) };
+            case.forces.through.raise(defined, Status::Bad, bad.why);
+        }
+        // To define a view again takes nothing out of it.
+        let carried = onsets.chunk_by(|a, b| a.why.source == b.why.source);
+        for alike in carried.filter(|it| !defines_view || it[0].why.source.is_none()) {
             let source = alike[0].why.source;
             let read = alike.iter().map(|it| it.read.clone()).collect();
             case.carriers.push(Carrier {
@@ -141,12 +176,19 @@ impl Spread<'_, '_> {
         }
         if is_write {
             let worst = onsets.iter().max_by_key(|it| (it.status, it.why.source != Some(dataset)));
-            return self.weigh_write(
-                span,
-                &reads,
-                worst.map_or((Status::Clean, why), |it| (it.status, it.why)),
-                case,
-            );
+            let (mut read, why) = worst.map_or((Status::Clean, why), |it| (it.status, it.why));
+            let may_be_idle = self
+                .provenance
+                .script(span)?
+                .of(dataset)
+                .is_some_and(|it| !it.is_sure || it.fill == Fill::IfAbsent);
+            if may_be_idle
+                && why.code != EvidenceCode::BadRun
+                && !self.provenance.was_dropped(span, dataset)?
+            {
+                read = read.min(Status::Maybe);
+            }
+            return self.weigh_write(span, &reads, (read, why), case);
         }
         let cap = if is_stream { Status::Bad } else { Status::Maybe };
         let firsts = [Status::Maybe, Status::Bad]
@@ -171,12 +213,23 @@ impl Spread<'_, '_> {
                 why,
                 read: read.partition.clone(),
             }));
+            let so_far = Interval { start: Time::MIN, ..span.reading() };
+            let was_unclean = self.cells(read.dataset).any(|cells| cells.any.onsets(so_far).next().is_some());
+            if was_unclean && self.provenance.script(span)?.reads_the_past {
+                onsets.push(Onset {
+                    time: span.row.first,
+                    status: Status::Maybe,
+                    why,
+                    read: Partition::default(),
+                });
+            }
         }
         let mut of_whole =
             |time, status, why| onsets.push(Onset { time, status, why, read: Partition::default() });
         if reads.is_empty()
             && self.provenance.run(span)?.inputs.is_empty()
             && !self.provenance.lists(span, dataset)?
+            && self.provenance.script(span)?.of(dataset).is_none_or(|it| !it.is_sure)
         {
             for source in self.by_name(
                 self.provenance
@@ -192,6 +245,9 @@ impl Spread<'_, '_> {
                     );
                 }
             }
+        }
+        if let Some((time, why)) = self.unseen_onset(span, dataset, why)? {
+            of_whole(time, Status::Maybe, why);
         }
         if self.premise.writes.contains(&(span.row.number, dataset)) {
             of_whole(span.row.first, Status::Bad, Why { code: EvidenceCode::BadRun, ..why });
@@ -216,7 +272,6 @@ impl Spread<'_, '_> {
             own.push((read.partition.clone(), when));
         }
         let effects = self.provenance.effects(span, case.dataset)?;
-        let mut parts = Vec::new();
         if !effects.iter().all(|(part, _)| part.is_whole())
             && self.provenance.was_dropped(span, case.dataset)?
         {
@@ -226,15 +281,8 @@ impl Spread<'_, '_> {
                 Why { effect: effects.first().map(|it| it.1), ..why },
             ));
         }
-        for (partition, effect) in effects {
-            self.met_presumption |= matches!(effect, Effect::Presumed(_));
-            let replaces = match effect {
-                Effect::Replaces(_) => true,
-                Effect::Presumed(_) => self.presumes,
-                Effect::Keeps(_) => false,
-            };
-            parts.push((partition, replaces, Some(effect)));
-        }
+        let parts =
+            effects.into_iter().map(|(part, effect)| (part, effect.replaces(), Some(effect))).collect();
         case.forces.writes.push(Completion { time: span.end, parts, read, own, why });
         Ok(())
     }
@@ -254,6 +302,20 @@ struct Onset {
     status: Status,
     why: Why,
     read: Partition,
+}
+
+/// Two reporters may describe one write, as dbt and the warehouse's log do. So a run cannot clean what was written
+/// while it was at work. The runs of `writes` are in order.
+fn add_up_reports(writes: &mut [Completion]) {
+    let mut last_unclean = None::<(Time, Why)>;
+    for write in writes {
+        let Some(run) = write.why.run else { continue };
+        if write.read > Status::Clean {
+            last_unclean = Some((write.time, write.why));
+        } else if let Some((_, why)) = last_unclean.filter(|it| run.row.first < it.0) {
+            (write.read, write.why) = (Status::Maybe, why);
+        }
+    }
 }
 
 /// What leaves no bad row in a partition.

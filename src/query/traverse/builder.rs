@@ -133,6 +133,10 @@ impl<'a> Query<'a> {
         self.starts.iter_mut().try_for_each(|start| pinned.resolve(*start).map(|id| *start = id))
     }
 
+    pub(crate) fn is_of_columns(&self) -> bool {
+        !self.tables.is_empty() || self.starts.iter().any(|id| id.kind() == Kind::Column)
+    }
+
     /// Whether it is a traversal with no option set.
     pub(crate) fn is_plain(&self) -> bool {
         (self.question, self.depth) == (Question::Reach, u32::MAX) && self.is_unfiltered()

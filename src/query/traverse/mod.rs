@@ -5,7 +5,7 @@
 
 mod answer;
 pub(super) mod builder;
-mod filter;
+pub(super) mod filter;
 mod found;
 mod instant_search;
 mod meet;
@@ -18,7 +18,6 @@ mod search;
 pub(super) mod select;
 mod selection;
 pub(super) mod top;
-pub(super) mod unknown;
 mod window_search;
 
 pub use answer::{Answer, Reached};

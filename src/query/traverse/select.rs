@@ -4,6 +4,7 @@ use super::selection::Selection;
 use crate::model::{Direction, Tag};
 use crate::naming::glob::fits;
 use crate::query::catalog::{FacetReader, dbt_nodes, glob, identities, is_dbt_method};
+use crate::query::doubts::Unknowns;
 use crate::query::view::{NodeSet, View};
 use crate::{Error, ErrorKind, Result};
 
@@ -20,34 +21,74 @@ struct Term {
 }
 
 pub(crate) fn select(view: View<'_>, expression: &str) -> Result<NodeSet> {
-    selection(view, expression, false).map(NodeSet::from)
+    selection(view, expression, false, None).map(NodeSet::from)
 }
 
 pub(crate) fn select_except(view: View<'_>, expression: &str, exclude: &str) -> Result<NodeSet> {
-    Ok(selection(view, expression, false)?.difference(&selection(view, exclude, true)?, view.window).into())
+    Ok(selection(view, expression, false, None)?
+        .difference(&selection(view, exclude, true, None)?, view.window)
+        .into())
 }
 
-fn selection(view: View<'_>, expression: &str, may_be_empty: bool) -> Result<Selection> {
+/// What would be selected too if the possible edges were sure.
+pub(crate) fn select_unknowns(view: View<'_>, expression: &str, exclude: Option<&str>) -> Result<Unknowns> {
+    let mut unknowns = Unknowns::default();
+    let most = NodeSet::from(selection(view, expression, false, Some(&mut unknowns))?);
+    if unknowns.reasons.is_empty() {
+        return Ok(unknowns);
+    }
+    let mut open = &most - &select(view, expression)?;
+    if let Some(exclude) = exclude {
+        open = &open - &NodeSet::from(selection(view, exclude, true, None)?);
+    }
+    // One that a term is sure of may be open by another's doubt.
+    let usual = unknowns.reasons.values().copied().min();
+    open.iter()
+        .zip(usual.into_iter().cycle())
+        .for_each(|(id, reason)| _ = unknowns.reasons.entry(id).or_insert(reason));
+    unknowns.among(&open, view)
+}
+
+/// With `unknowns`, it follows possible edges too, and notes there what they reach.
+fn selection(
+    view: View<'_>,
+    expression: &str,
+    may_be_empty: bool,
+    mut unknowns: Option<&mut Unknowns>,
+) -> Result<Selection> {
     view.check_horizon()?;
     let mut union = Selection::default();
     for terms in parse(expression).map_err(|cause| Error::invalid(format!("in {expression:?}, {cause}")))? {
-        let sets = terms.iter().map(|term| evaluate(view, term, may_be_empty)).collect::<Result<Vec<_>>>()?;
+        let sets = terms
+            .iter()
+            .map(|term| evaluate(view, term, may_be_empty, unknowns.as_deref_mut()))
+            .collect::<Result<Vec<_>>>()?;
         let common = sets.into_iter().reduce(|a, b| a.intersection(&b, view.window));
         union = union.union(&common.unwrap_or_default(), view.window);
     }
     view.check_cancelled().map(|()| union)
 }
 
-fn evaluate(view: View<'_>, term: &Term, may_be_empty: bool) -> Result<Selection> {
+fn evaluate(
+    view: View<'_>,
+    term: &Term,
+    may_be_empty: bool,
+    mut unknowns: Option<&mut Unknowns>,
+) -> Result<Selection> {
     let named = named(view, term)?;
     if named.is_empty() && !may_be_empty {
         return Err(Error::new(ErrorKind::NotFound, format!("nothing fits {:?}", term.name)));
     }
-    let add_reach = |mut set: Selection, direction, starts: &Selection, depth: Option<Option<u32>>| {
+    let mut add_reach = |mut set: Selection, direction, starts: &Selection, depth: Option<Option<u32>>| {
         let Some(depth) = depth else { return Ok::<_, Error>(set) };
         for (window, starts) in starts.by_interval(view.window) {
             let reach = View { window, ..view }.traverse(direction, starts).depth(depth).run()?;
             set = set.union(&Selection::of(&reach, view.window), view.window);
+            if let Some(unknowns) = &mut unknowns {
+                let found = reach.unknowns()?;
+                set = set.union(&found.set().into(), view.window);
+                unknowns.add(found);
+            }
         }
         Ok(set)
     };

@@ -20,11 +20,27 @@ pub struct Snapshot {
     pub(crate) engine: Arc<Engine>,
     naming: OnceLock<Naming>,
     jobs_with_habits: OnceLock<BTreeSet<NodeId>>,
+    has_blind_spots: OnceLock<bool>,
 }
 
 impl Snapshot {
     pub(crate) fn new(head: Head, graph: Graph, engine: Arc<Engine>) -> Self {
-        Self { head, graph, engine, naming: OnceLock::new(), jobs_with_habits: OnceLock::new() }
+        Self {
+            head,
+            graph,
+            engine,
+            naming: OnceLock::new(),
+            jobs_with_habits: OnceLock::new(),
+            has_blind_spots: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn has_blind_spots(&self) -> Result<bool> {
+        if let Some(&known) = self.has_blind_spots.get() {
+            return Ok(known);
+        }
+        let holder = self.graph.pin().id(crate::storage::schema::Observation::BLIND_SPOTS_HOLDER)?;
+        Ok(*self.has_blind_spots.get_or_init(|| holder.is_some()))
     }
 }
 

@@ -12,7 +12,7 @@ import { centreOn, change, current } from "./view.js";
 /** Every box has one width, so that an edge which is level across a layer is clear of all its nodes. */
 const WIDTH = 200, HEAD = 46, ROW = 20, ROWS = 10;
 /** @type {Record<string, string>} */
-const WORDS = { origin: "bad from here", maybe: "may be bad", clean: "clean again", presumed: "presumed clean", unknown: "may be involved" };
+const WORDS = { origin: "bad from here", maybe: "may be bad", clean: "clean again", unknown: "may be involved" };
 const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
 
 /** The end of a name is what tells it from its neighbours. @type {(text: string, font: string) => string} */

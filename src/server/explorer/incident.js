@@ -44,7 +44,8 @@ export function incident(taint, view, signal) {
     listed("Failed tests", taint.failed_tests, failedTest),
     listed("Read it while it was bad", taint.readers, (it) => row(`${clock(it.started)} · ${it.id}`, link(it.job))),
     listed("Clean again", [...taint.cleaned.entries()], ([at, node]) => row(taint.cleaned_by[at]?.text, link(node))),
-    listed("Only presumed clean", taint.presumed, link),
+    listed("Their writes cannot be seen", taint.unknown, link),
+    listed("Gone", taint.gone, link),
     listed("Their runs were compacted", taint.compacted, link),
     section("To paste", [pasted]),
   ];

@@ -87,7 +87,7 @@ export class Scene {
     this.lines.push({ text: `${capital(side)}: ${found}${cut ? `; ${CUTS[cut] ?? cut}` : ""}` });
     const doubt = side === "upstream" ? "may feed it" : "may use it";
     for (const node of unknown) {
-      this.rows.push({ node, side, mark: "unknown", detail: `${doubt}: the lineage of its columns is not all reported` });
+      this.rows.push({ node, side, mark: "unknown", detail: `${doubt}: ${node.reason.replaceAll("_", " ")}` });
       if (this.nodes.has(idOf(node))) this.add(node, "unknown");
     }
     if (unknown.length) this.lines.push({ text: `${byKind(unknown).join(" and ")} ${doubt}`, mark: "unknown" });
@@ -130,9 +130,8 @@ export class Scene {
       if (!this.nodes.has(idOf(node)) && node.evidence.source) this.join({ source: node.evidence.source, target: node }, "evidence");
       this.rows.push({ node, side, mark: node.status, detail: node.evidence.text, owners: ownersOf(node) });
     }
-    const presumed = new Set(taint.presumed.map(idOf));
     for (const [at, node] of taint.cleaned.entries()) {
-      const mark = presumed.has(idOf(node)) ? "presumed" : "clean";
+      const mark = "clean";
       if (this.nodes.has(idOf(node))) this.add(node, mark);
       this.rows.push({ node, side, mark, detail: taint.cleaned_by[at]?.text });
     }

@@ -8,8 +8,12 @@ use super::cursor::{Cursor, inside_quotes};
 use super::{Level, Reader, Statement};
 use crate::sql::budget;
 
+use super::skim;
+use crate::sql::{Dialect, Transaction};
+use sqlparser::tokenizer::Tokenizer;
+
 /// Statements that move no data, though they may quote one that does.
-const INERT: &str = "ABORT ADD ANALYSE ANALYZE ATTACH CHECK CHECKPOINT CLEAR CLUSTER COLLECT COMMENT COMPUTE DBCC \
+const INERT: &str = "ADD ANALYSE ANALYZE ATTACH CHECK CHECKPOINT CLEAR CLUSTER COLLECT COMMENT COMPUTE DBCC \
                      DEALLOCATE DENY DESC DESCRIBE DETACH DISCARD EXPLAIN FLUSH FSCK GET GRANT HELP \
                      INSTALL INVALIDATE KILL LIST LISTEN LS MSCK NOTIFY OPTIMIZE PRAGMA PUT REINDEX RELEASE REMOVE \
                      REPAIR RESET REVOKE RM SAVEPOINT SHOW SUMMARIZE SYSTEM UNCACHE UNLISTEN UNLOCK UNSET VACUUM";
@@ -41,6 +45,8 @@ impl Reader<'_> {
         let is_assignment = matches!(start.next().token(), Token::Assignment | Token::Eq | Token::Colon);
         if let Some(kind) = kind.filter(|_| is_routine) {
             self.routine(kind);
+        } else if let Some(step) = self.transaction(start) {
+            self.emit(Statement::Transaction(step));
         } else if let Some(schema) = first_of_search_path(start) {
             self.emit(Statement::Use { level: Level::Schema, name: vec![schema].into() });
         } else if start.is(CONTROL) || is_assignment || *start.token() == Token::ShiftLeft {
@@ -53,8 +59,35 @@ impl Reader<'_> {
             match start.ident().filter(|_| self.is_in_procedure && start.next().word().is_some()) {
                 // In a block of declarations only the first has the word DECLARE.
                 Some(_) => self.step_over(start),
-                None => self.unknown(format!("no statement starts with {}", start.token())),
+                None => self.not_a_statement(start),
             }
+        }
+    }
+
+    fn not_a_statement(&mut self, start: Cursor<'_>) {
+        self.unknown(format!("no statement starts with {}", start.token()));
+        if let target @ Some(_) = skim::target(start.rest()) {
+            self.emit(Statement::Skimmed { reads: skim::reads(start.rest()), target });
+        }
+    }
+
+    /// BEGIN and END also enclose blocks.
+    fn transaction(&self, start: Cursor<'_>) -> Option<Transaction> {
+        let next = start.next();
+        let is_bare = next.is_done() && !self.is_in_procedure && self.dialect != Dialect::TSql;
+        let is_named = next.is("TRANSACTION TRAN WORK ISOLATION READ DEFERRED IMMEDIATE EXCLUSIVE NAME");
+        let setting = start.places().take(4).find(|it| it.is("AUTOCOMMIT")).filter(|_| start.is("SET ALTER"));
+        let is_off = |it: Cursor<'_>| it.is("FALSE OFF") || it.token().to_string() == "0";
+        if setting.is_some_and(|it| it.places().take(3).any(is_off)) {
+            Some(Transaction::Manual)
+        } else if start.is("BEGIN START") && (is_bare || is_named) {
+            Some(Transaction::Begin)
+        } else if start.is("COMMIT") || start.is("END") && (is_bare || is_named) {
+            Some(Transaction::Commit)
+        } else if start.is("ROLLBACK ABORT") {
+            Some(start.find("TO").map_or(Transaction::Rollback, |_| Transaction::PartialRollback))
+        } else {
+            None
         }
     }
 
@@ -84,9 +117,10 @@ impl Reader<'_> {
             return;
         }
         if let Some(language) = rest.find("LANGUAGE").map(Cursor::next).filter(|it| !it.is("SQL PLPGSQL")) {
-            return self.unknown(format!("its body is written in {}", language.token()));
+            return self.emit(Statement::Unreadable(format!("its body is written in {}", language.token())));
         }
         self.is_in_procedure = true;
+        self.emit(Statement::Branch);
         self.step_over(rest);
     }
 
@@ -97,6 +131,14 @@ impl Reader<'_> {
         let (mut before, mut here) = (start, start);
         while !here.is_done() && !budget::is_spent() {
             self.fetch(here);
+            // Whether or not a table was there to drop, it is not there afterwards.
+            if here.is("PREPARE IF CASE WHILE FOR FOREACH LOOP REPEAT GOTO RETURN EXCEPTION CATCH")
+                && !(here.is("IF") && guards_a_drop(here))
+            {
+                self.emit(Statement::Branch);
+            } else if here.is("ROLLBACK") {
+                self.emit(Statement::Transaction(Transaction::Rollback));
+            }
             if here.is("DECLARE SET LET FOR CURSOR") && !here.next().is("FOR") && !here.next().starts_query()
             {
                 variable = here.next().ident();
@@ -163,10 +205,33 @@ impl Reader<'_> {
             what.next().is_done() || what.next().is("USING INTO") || *what.next().token() == Token::Comma;
         match (what.string().filter(|_| is_whole), what.clone().name()) {
             (Some(text), _) => self.body(text, inside_quotes(what)),
-            (None, Some(name)) => self.unknown(format!("what {name} reads and writes is not in this script")),
+            (None, Some(name)) if moves_no_data(&name.to_string().to_lowercase()) => {}
+            (None, Some(name)) => self.unknown(format!("what {name} reads and writes is not known")),
             (None, None) => self.unknown("the statement is put together when the script runs"),
         }
+        // Its first words may name what it writes.
+        if let Some(text) = what.string().filter(|_| !is_whole)
+            && let Ok(tokens) = Tokenizer::new(self.dialect.grammar(), text).tokenize_with_location()
+            && let target @ Some(_) = skim::target(&tokens).filter(|_| text.split_whitespace().count() > 3)
+        {
+            self.emit(Statement::Skimmed { reads: Vec::new(), target });
+        }
     }
+}
+
+/// The engines' own procedures, by the start of a part of their names.
+fn moves_no_data(procedure: &str) -> bool {
+    const STARTS: &str = "sp_reset_connection sp_unprepare sp_updatestats sp_addextendedproperty sp_updateextendedproperty \
+        sp_dropextendedproperty sp_help sp_who sp_spaceused sp_recompile sp_refreshview sp_addrolemember sp_set_session_context \
+        system$ dbms_output dbms_stats dbms_application_info";
+    procedure
+        .split('.')
+        .any(|part| STARTS.split(' ').any(|start| part.trim_start_matches(['[', '"']).starts_with(start)))
+}
+
+/// T-SQL's `IF object_id('t') IS NOT NULL DROP TABLE t`.
+fn guards_a_drop(condition: Cursor<'_>) -> bool {
+    condition.places().take(12).find(|it| it.is("DROP BEGIN THEN")).is_some_and(|it| it.is("DROP"))
 }
 
 /// Postgres's `SET search_path TO a, b`. New tables go into the first, and others are taken to be there.

@@ -6,6 +6,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::cursor::{Cursor, inside_quotes};
 use super::{Body, Definition, Level, Reader, Statement};
 use crate::sql::Dialect;
+use crate::sql::{Effect, Fill};
 
 /// What CREATE, ALTER and DROP act on that holds rows.
 const RELATIONS: &str = "TABLE VIEW STREAM DICTIONARY MODEL";
@@ -34,7 +35,9 @@ impl Reader<'_> {
         rest.skip("IF NOT EXISTS ONLY");
         let has_names = match start.word().unwrap_or_default().to_ascii_uppercase().as_str() {
             "CREATE" | "ALTER" | "DROP" | "UNDROP" if !kind.is_some_and(|it| it.is(RELATIONS)) => {
-                if start.is("CREATE") && start.find("CLONE SYNONYM").is_some() {
+                let moves =
+                    kind.is_some_and(|it| it.is("SCHEMA DATABASE")) && start.find("SWAP RENAME").is_some();
+                if moves || start.is("CREATE") && start.find("CLONE SYNONYM").is_some() {
                     self.unknown("the tables that it gives new names are not followed");
                 } else if start.is("CREATE") && start.find("RULE").is_some() && start.find("DO").is_some() {
                     self.unknown("what a rule does beside or in place of a statement is not followed");
@@ -50,9 +53,16 @@ impl Reader<'_> {
                 self.create(start, rest)
             }
             "ALTER" => self.alter(rest),
-            "DROP" => self.each_table(rest, Statement::Drop),
-            "TRUNCATE" | "UNDROP" | "RESTORE" => self.each_table(rest, Statement::Touch),
-            "REFRESH" if rest.eat("MATERIALIZED") => self.each_table(rest, Statement::Touch),
+            "DROP" => self.each_table(rest, &Statement::Drop),
+            "TRUNCATE" if !rest.each().any(|it| it.is("PARTITION PARTITIONS")) => {
+                self.touch(rest, Fill::Whole)
+            }
+            "TRUNCATE" => self.touch(rest, Fill::Changes),
+            "UNDROP" | "RESTORE" => {
+                self.emit(Statement::Unreadable("the rows that it brings back are not known".into()));
+                self.each_table(rest, &|table| Statement::Skimmed { reads: Vec::new(), target: Some(table) })
+            }
+            "REFRESH" if rest.eat("MATERIALIZED") => self.touch(rest, Fill::Refresh),
             "REFRESH" => Some(()),
             "RENAME" => self.rename(rest),
             "EXCHANGE" => self.exchange(rest.next()),
@@ -82,7 +92,11 @@ impl Reader<'_> {
         true
     }
 
-    fn each_table(&mut self, list: Cursor<'_>, statement: fn(ObjectName) -> Statement) -> Option<()> {
+    fn touch(&mut self, list: Cursor<'_>, fill: Fill) -> Option<()> {
+        self.each_table(list, &|table| Statement::Touch(table, fill))
+    }
+
+    fn each_table(&mut self, list: Cursor<'_>, statement: &dyn Fn(ObjectName) -> Statement) -> Option<()> {
         for mut item in list.items() {
             item.skip("TABLE VIEW IF EXISTS ONLY CONCURRENTLY");
             self.emit(statement(item.name()?));
@@ -94,7 +108,15 @@ impl Reader<'_> {
     fn create(&mut self, header: Cursor<'_>, mut rest: Cursor<'_>) -> Option<()> {
         let mut name = rest.name()?;
         let has = |words| header.places().take_while(|it| !it.is("AS SELECT")).any(|it| it.is(words));
-        let mut is_view = has("VIEW STREAM") && !has("MATERIALIZED");
+        let is_refreshed = matches!(self.dialect, Dialect::Postgres | Dialect::DuckDb | Dialect::Trino);
+        let mut effect = if has("DYNAMIC STREAMING LIVE") || has("MATERIALIZED") && !is_refreshed {
+            Effect::CreateLive
+        } else if has("VIEW STREAM") && !has("MATERIALIZED") {
+            Effect::CreateView
+        } else {
+            Effect::CreateTable
+        };
+        let fill = if has("EXISTS") { Fill::IfAbsent } else { Fill::Whole };
         let query = query_in(rest);
         let options = Cursor::new(query.map_or(rest.rest(), |query| rest.up_to(query)));
         let (mut columns, mut body) = (Vec::new(), Body::Empty);
@@ -103,8 +125,10 @@ impl Reader<'_> {
         for here in options.places() {
             let mut next = here.next();
             if here.is("TO") && has("VIEW") {
-                (name, is_view) = (next.name()?, false);
+                (name, effect) = (next.name()?, Effect::CreateLive);
                 list = Some(next);
+            } else if here.is("LOCATION") && matches!(body, Body::Empty) {
+                body = Body::External;
             } else if here.is("ON") && next.eat("CLUSTER") {
                 list = Some(next.next());
             } else if here.is("LIKE")
@@ -133,7 +157,9 @@ impl Reader<'_> {
         let create = |body| {
             Statement::Create(Definition {
                 name: name.clone(),
-                is_view,
+                effect,
+                // ClickHouse's view into a table adds to that.
+                fill: if options.is("TO") { Fill::Adds } else { fill },
                 is_temporary,
                 columns: columns.clone(),
                 body,
@@ -185,6 +211,12 @@ impl Reader<'_> {
                 Statement::AlterColumn { table, from: None, to: action.ident() }
             } else if verb.is("DROP") && is_column {
                 Statement::AlterColumn { table, from: action.ident(), to: None }
+            } else if verb.is("ATTACH")
+                && action.is("PARTITION")
+                && verb.find("FROM").is_none_or(|_| verb.find("VALUES").is_some())
+                && action.next().ident().is_some()
+            {
+                Statement::Move { from: action.next().name()?, to: table }
             } else if verb.is("CHANGE") {
                 Statement::AlterColumn { table, from: action.ident(), to: action.next().ident() }
             } else if let Some(mut other) =
@@ -204,7 +236,10 @@ impl Reader<'_> {
             self.emit(statement);
         }
         if !says_more {
-            self.emit(Statement::Touch(table));
+            self.emit(Statement::Touch(
+                table,
+                if rest.find("PARTITION PARTITIONS").is_some() { Fill::Changes } else { Fill::Adds },
+            ));
         }
         Some(())
     }
@@ -245,8 +280,10 @@ impl Reader<'_> {
     }
 
     fn load(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        let fill = if rest.is("OVERWRITE") { Fill::Overwrite } else { Fill::Changes };
         rest.skip("OVERWRITE INTO TEMP TABLE");
-        self.emit(Statement::Touch(rest.name()?));
+        let table = rest.name()?;
+        self.emit(Statement::Load(table, rest.find("PARTITION PARTITIONS").map_or(fill, |_| Fill::Changes)));
         Some(())
     }
 
@@ -254,26 +291,32 @@ impl Reader<'_> {
     fn copy(&mut self, mut rest: Cursor<'_>) -> Option<()> {
         let is_into = rest.eat("INTO");
         if let Some((query, _)) = rest.bracket() {
-            self.aside(query, None);
+            self.unload_query(query);
         } else if let Some(table) = table_name(&mut rest) {
             let is_export = !is_into && rest.find("TO FROM").is_some_and(|it| it.is("TO"));
             let from = rest.find("FROM").filter(|_| is_into).and_then(|it| table_name(&mut it.next()));
             self.emit(match from {
                 Some(from) => Statement::Move { from, to: table },
                 None if is_export => Statement::Export(table),
-                None => Statement::Touch(table),
+                None => Statement::Load(table, Fill::Adds),
             });
         } else {
             let mut source = rest.find("FROM")?.next();
             match source.bracket() {
-                Some((query, _)) => self.aside(query, None),
+                Some((query, _)) => self.unload_query(query),
                 None => self.emit(Statement::Export(source.name()?)),
             }
         }
         Some(())
     }
 
+    pub(super) fn unload_query(&mut self, query: Cursor<'_>) {
+        self.emit(Statement::ToFiles);
+        self.aside(query, None);
+    }
+
     fn unload(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+        self.emit(Statement::ToFiles);
         let inside = rest.bracket().map_or(rest, |(inside, _)| inside);
         if let Some(text) = inside.string() {
             self.body(text, inside_quotes(inside));

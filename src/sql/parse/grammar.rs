@@ -38,7 +38,7 @@ impl Reader<'_> {
     /// Reads a SELECT, INSERT, UPDATE, DELETE or MERGE.
     pub(super) fn rows(&mut self, start: Cursor<'_>) {
         if let Some(query) = hive::written_to_directory(start) {
-            return self.aside(query, None);
+            return self.unload_query(query);
         }
         match hive::separate_inserts(start) {
             Some(inserts) => inserts.for_each(|tokens| self.one_query(&tokens)),
@@ -48,7 +48,10 @@ impl Reader<'_> {
 
     fn one_query(&mut self, tokens: &[TokenWithSpan]) {
         let is_in_procedure = self.is_in_procedure;
-        if let Some(reads) = self.parse_or_skim(tokens, |query| Statement::Query { query, is_in_procedure }) {
+        let is_narrowed = Cursor::new(tokens).places().take(8).any(|it| it.is("TOP PARTITION FOR IN"));
+        if let Some(reads) =
+            self.parse_or_skim(tokens, |query| Statement::Query { query, is_in_procedure, is_narrowed })
+        {
             self.emit(Statement::Skimmed { reads, target: skim::target(tokens) });
         }
     }

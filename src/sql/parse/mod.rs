@@ -19,6 +19,8 @@ use sqlparser::ast::{Ident, ObjectName, Query};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
 use self::cursor::Cursor;
+use crate::sql::{Effect, Fill, Transaction};
+
 pub(super) use self::cursor::name_in_string;
 pub(crate) use self::digest::{outline, without_literals};
 use super::{Dialect, MAX_BYTES, budget};
@@ -35,6 +37,8 @@ pub(super) enum Statement {
     Query {
         query: Box<Query>,
         is_in_procedure: bool,
+        /// Whether it has a clause that chooses rows, and that its syntax tree may lack.
+        is_narrowed: bool,
     },
     /// A query whose result goes to a condition, a cursor, a file or a variable.
     Aside {
@@ -53,8 +57,19 @@ pub(super) enum Statement {
         variable: Ident,
     },
     Create(Definition),
-    /// A change to a table that takes nothing from another, such as TRUNCATE or a load from files.
-    Touch(ObjectName),
+    /// A change to a table that names no other, such as TRUNCATE.
+    Touch(ObjectName, Fill),
+    /// Rows come from files.
+    Load(ObjectName, Fill),
+    /// The query that follows goes to files.
+    ToFiles,
+    Transaction(Transaction),
+    /// The statement that follows reads a table as it was.
+    TimeTravel,
+    /// The statements after it may not run.
+    Branch,
+    /// It could not be read, for this reason. Any tables that it seems to name follow.
+    Unreadable(String),
     /// Rows of a table go to a file.
     Export(ObjectName),
     /// Rows go from one table to another, column for column.
@@ -84,7 +99,8 @@ pub(super) enum Statement {
 /// A CREATE TABLE or CREATE VIEW.
 pub(super) struct Definition {
     pub name: ObjectName,
-    pub is_view: bool,
+    pub effect: Effect,
+    pub fill: Fill,
     pub is_temporary: bool,
     pub columns: Vec<Ident>,
     pub body: Body,
@@ -93,6 +109,8 @@ pub(super) struct Definition {
 pub(super) enum Body {
     Empty,
     Query(Box<Query>),
+    /// Its rows are in files.
+    External,
     /// The columns of another table.
     Like(ObjectName),
     /// The columns and the rows of another table.
@@ -183,6 +201,13 @@ impl Reader<'_> {
             let limit = words::number(MAX_LINKS);
             return self.unknown(format!("the statement has over {limit} names and operators; split it"));
         }
+        let is_past = |it: Cursor<'_>| {
+            it.is("AS") && it.next().is("OF")
+                || it.is("AT BEFORE") && it.next().next().is("TIMESTAMP OFFSET STATEMENT VERSION")
+        };
+        if cursor.each().any(is_past) {
+            self.emit(Statement::TimeTravel);
+        }
         // A syntax tree is built, printed and dropped by recursion, and `a + b + ...` is as deep as it is long.
         let room = (256 << 10) + (links * (32 << 10)).min(16 << 20) + links * 1024;
         stacker::maybe_grow(room, room, || self.control_flow(cursor));
@@ -204,7 +229,7 @@ impl Reader<'_> {
     }
 
     fn fail(&mut self, failure: Failure) {
-        (self.sink)(failure.place, Statement::Unknown(failure.reason));
+        (self.sink)(failure.place, Statement::Unreadable(failure.reason));
     }
 }
 

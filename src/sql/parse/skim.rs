@@ -48,10 +48,14 @@ pub(super) fn reads(tokens: &[TokenWithSpan]) -> Vec<ObjectName> {
     tables
 }
 
-/// The table that an INSERT, UPDATE, DELETE or MERGE changes.
+/// The table that an INSERT, UPDATE, DELETE or MERGE changes, or that a CREATE makes.
 pub(super) fn target(tokens: &[TokenWithSpan]) -> Option<ObjectName> {
-    let verb = Cursor::new(tokens).find("SELECT INSERT UPDATE DELETE MERGE").filter(|it| !it.is("SELECT"))?;
+    let verb =
+        Cursor::new(tokens).find("SELECT INSERT UPDATE DELETE MERGE CREATE").filter(|it| !it.is("SELECT"))?;
     let mut name = verb.next();
-    name.skip("INTO OVERWRITE TABLE FROM IGNORE ONLY");
-    if name.is("ALL FIRST WHEN TOP OR FUNCTION") { None } else { name.name() }
+    if verb.is("CREATE") {
+        name = verb.places().take(6).find(|it| it.is("TABLE VIEW"))?.next();
+    }
+    name.skip("INTO OVERWRITE TABLE FROM IGNORE ONLY IF NOT EXISTS OR REPLACE");
+    if name.is("ALL FIRST WHEN TOP FUNCTION") { None } else { name.name() }
 }

@@ -75,6 +75,10 @@ impl<'a> Catalog<'a> {
         }
     }
 
+    pub fn scope(&self) -> [Option<String>; 2] {
+        [self.database.clone(), self.schema.clone()]
+    }
+
     /// The parts of a name as it is written, folded.
     pub fn parts(&self, name: &ObjectName) -> Vec<String> {
         let mut parts = Vec::with_capacity(3);

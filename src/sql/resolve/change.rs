@@ -11,6 +11,7 @@ use super::inputs::{How, copied};
 use super::names::idents;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
+use crate::sql::Fill;
 use crate::sql::{Dialect, DoubtKind, Effect, Role, budget};
 
 impl Resolver<'_> {
@@ -226,6 +227,15 @@ impl Resolver<'_> {
         }
         self.restrict(&delete.selection, Role::Filter, scope);
         let written = Relation::new(Vec::new(), Vec::new(), copied(&scope.rows).into());
+        // T-SQL deletes through a CTE, which may have a condition.
+        if !self.current.is_narrowed
+            && delete.selection.is_none()
+            && delete.limit.is_none()
+            && scope.sources.len() == 1
+            && self.current.reads.is_empty()
+        {
+            self.current.fill = Fill::Whole;
+        }
         targets.iter().for_each(|target| self.write_source(Some(target), &written));
     }
 

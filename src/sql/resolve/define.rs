@@ -12,10 +12,11 @@ use super::relation::{Column, Relation};
 use super::scope::Scope;
 use crate::sql::parse::{Body, Definition};
 use crate::sql::{Dialect, Effect, budget};
+use crate::sql::{Fill, Unseen};
 
 impl Resolver<'_> {
     pub(super) fn create(&mut self, definition: &Definition) {
-        let Definition { name, is_view, is_temporary, columns, body } = definition;
+        let Definition { name, effect, fill, is_temporary, columns, body } = definition;
         let listed = |this: &mut Self| {
             let columns = columns.iter().map(|it| Column::new(this.name(it), Inputs::default()));
             Relation::of(columns.collect())
@@ -24,7 +25,8 @@ impl Resolver<'_> {
             Body::Query(query) => {
                 let rows = self.query(query, &Scope::default());
                 // These match the list to the query by name.
-                let is_by_name = matches!(self.dialect, Dialect::ClickHouse | Dialect::MySql) && !is_view;
+                let is_by_name = matches!(self.dialect, Dialect::ClickHouse | Dialect::MySql)
+                    && *effect != Effect::CreateView;
                 if is_by_name { rows } else { self.rename_columns(rows, columns) }
             }
             Body::Clone(original) => self.rows_of(original),
@@ -37,14 +39,13 @@ impl Resolver<'_> {
                 Relation::of(columns.collect())
             }
             Body::Empty => listed(self),
+            Body::External => {
+                self.current.unseen = Unseen::Files;
+                listed(self)
+            }
             Body::Skimmed(reads) => self.unknown_rows(reads),
         };
-        self.define(
-            name,
-            *is_temporary,
-            if *is_view { Effect::CreateView } else { Effect::CreateTable },
-            &content,
-        );
+        self.define(name, *is_temporary, (*effect, *fill), &content);
     }
 
     pub(super) fn skimmed(&mut self, reads: &[ObjectName], target: Option<&ObjectName>) {
@@ -57,6 +58,7 @@ impl Resolver<'_> {
 
     fn unknown_rows(&mut self, reads: &[ObjectName]) -> Relation {
         self.current.has_doubt = true;
+        self.current.unseen = Unseen::Anything;
         reads.iter().for_each(|it| _ = self.read_table(it));
         Relation::opaque(Inputs::default())
     }
@@ -66,7 +68,14 @@ impl Resolver<'_> {
         self.catalog.relation(table).copy()
     }
 
-    fn define(&mut self, name: &ObjectName, is_temporary: bool, effect: Effect, content: &Relation) {
+    fn define(
+        &mut self,
+        name: &ObjectName,
+        is_temporary: bool,
+        (effect, fill): (Effect, Fill),
+        content: &Relation,
+    ) {
+        self.current.fill = fill;
         // T-SQL and Redshift mark a temporary table by its name, and so does BigQuery's `_SESSION.t`.
         let is_marked =
             |it: &Ident| it.value.starts_with(['#', '@']) || it.value.eq_ignore_ascii_case("_session");
@@ -99,7 +108,7 @@ impl Resolver<'_> {
             match path(target) {
                 Some(path) if makes_tables => {
                     let name = path.into_iter().cloned().collect::<Vec<_>>().into();
-                    self.define(&name, into.temporary, Effect::CreateTable, rows);
+                    self.define(&name, into.temporary, (Effect::CreateTable, Fill::Whole), rows);
                 }
                 _ => {
                     let inputs =
@@ -127,7 +136,8 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn touch(&mut self, name: &ObjectName, effect: Effect) {
+    pub(super) fn touch(&mut self, name: &ObjectName, effect: Effect, fill: Fill) {
+        self.current.fill = fill;
         let table = self.table(name);
         self.write(table, effect, &Relation::default());
     }
@@ -136,7 +146,7 @@ impl Resolver<'_> {
         let table = self.table(name);
         // Scripts drop a temporary table before they make it, in case it is there.
         if !idents(name).any(|it| it.value.starts_with('#')) {
-            self.touch(name, Effect::Drop);
+            self.touch(name, Effect::Drop, Fill::Whole);
         }
         // One that is dropped again is no result of the script.
         self.catalog.read(table, &mut Vec::new());
@@ -144,14 +154,16 @@ impl Resolver<'_> {
     }
 
     pub(super) fn export(&mut self, name: &ObjectName) {
+        self.script.exports = true;
         let rows = self.rows_of(name);
         rows.columns.iter().for_each(|it| self.mark_used(&it.inputs));
         self.read_only();
     }
 
-    pub(super) fn copy_rows(&mut self, from: &ObjectName, to: &ObjectName, effect: Effect) {
+    pub(super) fn copy_rows(&mut self, from: &ObjectName, to: &ObjectName, fill: Fill) {
+        self.current.fill = fill;
         let (rows, table) = (self.rows_of(from), self.table(to));
-        self.write(table, effect, &rows);
+        self.write(table, Effect::Change, &rows);
     }
 
     pub(super) fn rename(&mut self, from: &ObjectName, to: &ObjectName) {
@@ -176,18 +188,18 @@ impl Resolver<'_> {
             );
         }
         let (rows, old) = (self.rows_of(from), self.table(from));
-        self.define(&to, self.catalog.is_temporary(old), Effect::Rename, &rows);
+        self.define(&to, self.catalog.is_temporary(old), (Effect::Rename, Fill::Whole), &rows);
         self.catalog.drop_table(old);
     }
 
     pub(super) fn swap(&mut self, first: &ObjectName, second: &ObjectName) {
-        self.copy_rows(second, first, Effect::Change);
+        self.copy_rows(second, first, Fill::Whole);
         self.current.reads.clear();
-        self.copy_rows(first, second, Effect::Change);
+        self.copy_rows(first, second, Fill::Whole);
     }
 
     pub(super) fn alter_column(&mut self, name: &ObjectName, from: Option<&Ident>, to: Option<&Ident>) {
-        self.touch(name, Effect::AlterColumns);
+        self.touch(name, Effect::AlterColumns, if to.is_some() { Fill::Adds } else { Fill::Changes });
         let table = self.table(name);
         let (from, to) = (from.map(|it| self.name(it)), to.map(|it| self.name(it)));
         let old = self.catalog.relation(table);

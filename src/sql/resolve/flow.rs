@@ -31,6 +31,10 @@ impl Resolver<'_> {
         }
         let stored = self.catalog.relation(table);
         if self.catalog.is_temporary(table) {
+            if self.current.has_doubt || self.current.unseen > sql::Unseen::Nothing {
+                let unseen = self.doubted.entry(table).or_default();
+                *unseen = self.current.unseen.max(*unseen);
+            }
             if effect == Effect::CreateTemporary && !self.current.reads.is_empty() {
                 self.read_only();
             }
@@ -124,6 +128,10 @@ impl Resolver<'_> {
             rows: self.described(&content.rows, target_text),
             target: target.map(|it| self.catalog.name(it)),
             effect,
+            fill: target.map(|_| std::mem::take(&mut self.current.fill)).unwrap_or_default(),
+            unseen: self.current.unseen.max(self.unseen_aside),
+            statement: self.statements,
+            has_run: !self.is_in_branch,
             rows_digest: self.current.digest,
             sources: self.current.reads.iter().map(|&it| self.catalog.name(it)).collect(),
             passes_on: match &content.opens[..] {

@@ -12,7 +12,7 @@ use super::inputs::How;
 use super::names::{Name, idents, last_word, lists};
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
-use crate::sql::{Dialect, DoubtKind, Role, budget};
+use crate::sql::{Dialect, Role, budget};
 
 impl Resolver<'_> {
     pub(super) fn joined_tables(&mut self, tables: &TableWithJoins, scope: &mut Scope<'_>) {
@@ -241,7 +241,7 @@ impl Resolver<'_> {
         let is_file = self.is_of_files(name);
         if is_file || path.len() == 1 && last_word(name) == "dual" {
             if is_file {
-                self.doubt_at(self.current.place, DoubtKind::Tables, format!("it reads the files at {name}"));
+                self.doubt_of_files(self.current.place, format!("it reads the files at {name}"));
             }
             return Source { path, ..Source::of(Relation::opaque(Default::default())) };
         }
@@ -264,13 +264,23 @@ impl Resolver<'_> {
     }
 
     pub(super) fn table(&mut self, name: &ObjectName) -> TableId {
-        self.catalog.table(name, &mut self.names)
+        let table = self.catalog.table(name, &mut self.names);
+        if self.catalog.name(table).to_ascii_lowercase().contains(crate::sql::CHOSEN_LATER) {
+            self.unknown("a table is chosen when the script runs".into());
+        }
+        table
     }
 
     pub(super) fn read_table(&mut self, name: &ObjectName) -> TableId {
         let table = self.table(name);
         self.catalog.read(table, &mut self.current.reads);
-
+        if self.catalog.name(table).ends_with('*') {
+            self.current.unseen = crate::sql::Unseen::Anything;
+        }
+        if let Some(&unseen) = self.doubted.get(&table) {
+            self.current.has_doubt = true;
+            self.current.unseen = self.current.unseen.max(unseen);
+        }
         table
     }
 }

@@ -10,6 +10,7 @@ use super::inputs::{Inputs, copied};
 use super::names::idents;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
+use crate::sql::Fill;
 use crate::sql::{Dialect, DoubtKind, Effect, Role, budget};
 
 impl Resolver<'_> {
@@ -86,6 +87,12 @@ impl Resolver<'_> {
             self.assign_all(assignments, &conflict, &mut written);
             written.rows = written.rows.union(&self.inputs(condition, Role::Filter, &conflict));
         }
+        self.current.fill = match (insert.overwrite, &insert.partitioned) {
+            (true, None) => Fill::Overwrite,
+            (true, Some(_)) => Fill::Partitions,
+            _ if insert.replace_into || insert.or.is_some() || !assignments.is_empty() => Fill::Changes,
+            _ => Fill::Adds,
+        };
         self.write(table, Effect::Change, &written);
     }
 

@@ -211,6 +211,7 @@ impl Resolver<'_> {
             Some('#').filter(|_| self.dialect == Dialect::DuckDb)?
         };
         let place: usize = text.strip_prefix(sign)?.parse().ok().filter(|it| (1..=10_000).contains(it))?;
+        self.script.counts_columns = true;
         self.by_position(&relation(), place).pop()
     }
 

@@ -45,6 +45,8 @@ use self::ids::TableId;
 use self::inputs::{How, Inputs};
 use self::names::{Key, Name, Names};
 use self::scope::Scope;
+use super::{Fill, Transaction, Unseen};
+
 pub(super) use self::table_function::gives_rows;
 use super::parse::Statement;
 use super::{Dialect, Doubt, DoubtKind, Effect, Flow, Lineage, Lookup, Role, Settings, budget};
@@ -66,6 +68,17 @@ pub(super) struct Resolver<'a> {
     /// Whether the reserve of the budget is spent too.
     has_stopped: bool,
     current: Current,
+    /// All that the lineage says beside its flows, uses and doubts.
+    script: Lineage,
+    /// How many flows there were when the last transaction began or ended.
+    committed: usize,
+    /// How many have been read.
+    statements: usize,
+    is_in_branch: bool,
+    /// The temporary tables that were written with a doubt, and what was read unseen into them.
+    doubted: HashMap<TableId, Unseen>,
+    /// What has been read unseen into variables.
+    unseen_aside: Unseen,
 }
 
 /// What is known of the statement in hand.
@@ -73,7 +86,11 @@ struct Current {
     place: Location,
     reads: Vec<TableId>,
     has_doubt: bool,
+    /// That of the next write.
+    fill: Fill,
+    unseen: Unseen,
     is_in_procedure: bool,
+    is_narrowed: bool,
     /// How many named windows the expression in hand lies within.
     windows: usize,
     /// Stands for the columns that the expression in hand has read. Outside any, for those that decide rows.
@@ -82,7 +99,18 @@ struct Current {
 
 impl Current {
     fn at(place: Location) -> Self {
-        Self { place, reads: Vec::new(), has_doubt: false, is_in_procedure: false, windows: 0, digest: 0 }
+        let (fill, unseen) = Default::default();
+        Self {
+            place,
+            reads: Vec::new(),
+            fill,
+            unseen,
+            has_doubt: false,
+            is_in_procedure: false,
+            is_narrowed: false,
+            windows: 0,
+            digest: 0,
+        }
     }
 }
 
@@ -106,6 +134,12 @@ impl<'a> Resolver<'a> {
 
             has_stopped: false,
             current: Current::at(Location::empty()),
+            script: Lineage::default(),
+            committed: 0,
+            statements: 0,
+            is_in_branch: false,
+            doubted: HashMap::default(),
+            unseen_aside: Unseen::Nothing,
         }
     }
 
@@ -114,11 +148,13 @@ impl<'a> Resolver<'a> {
             return self.give_up(place);
         }
         self.current = Current::at(place);
+        self.statements += 1;
         // The statement that was thrown away may have left any table half made.
         self.current.has_doubt = budget::has_run_out();
         let flows = self.flows.len();
         match statement {
-            Statement::Query { query, is_in_procedure } => {
+            Statement::Query { query, is_in_procedure, is_narrowed } => {
+                self.current.is_narrowed = is_narrowed;
                 self.current.is_in_procedure = is_in_procedure;
                 self.top_query(&query);
             }
@@ -132,22 +168,43 @@ impl<'a> Resolver<'a> {
                 self.assign(&variable, &rows);
             }
             Statement::Create(definition) => self.create(&definition),
-            Statement::Touch(name) => self.touch(&name, Effect::Change),
+            Statement::Touch(name, fill) => self.touch(&name, Effect::Change, fill),
+            Statement::Load(name, fill) => {
+                self.current.unseen = Unseen::Files;
+                self.touch(&name, Effect::Change, fill);
+            }
+            Statement::ToFiles => self.script.exports = true,
+            Statement::Transaction(step) => self.transaction(step),
+            Statement::TimeTravel => self.script.reads_the_past = true,
+            Statement::Branch => self.is_in_branch = true,
             Statement::Drop(name) => self.drop_table(&name),
             Statement::Export(name) => self.export(&name),
-            Statement::Move { from, to } => self.copy_rows(&from, &to, Effect::Change),
+            Statement::Move { from, to } => self.copy_rows(&from, &to, Fill::Changes),
             Statement::Rename { from, to } => self.rename(&from, &to),
             Statement::Swap(first, second) => self.swap(&first, &second),
             Statement::AlterColumn { table, from, to } => {
                 self.alter_column(&table, from.as_ref(), to.as_ref())
             }
-            Statement::Use { level, name } => self.catalog.use_(level, &name),
-            Statement::Unknown(reason) => self.doubt_at(place, DoubtKind::Tables, reason),
+            Statement::Use { level, name } => {
+                self.catalog.use_(level, &name);
+                self.script.scope = Some(self.catalog.scope());
+            }
+            Statement::Unreadable(reason) => self.doubt_at(place, DoubtKind::Tables, reason),
+            Statement::Unknown(text) => self.unknown(text),
         }
         if budget::is_spent() {
             self.flows.truncate(flows);
             self.give_up(place);
         }
+    }
+
+    /// Some engines commit DDL whatever follows, so what is rolled back may have happened.
+    fn transaction(&mut self, step: Transaction) {
+        self.script.transactions.push(step);
+        if matches!(step, Transaction::Rollback | Transaction::PartialRollback) {
+            self.flows.iter_mut().skip(self.committed).for_each(|(flow, _)| flow.has_run = false);
+        }
+        self.committed = self.flows.len();
     }
 
     /// Says that the budget is spent. The first time, the reserve takes its place.
@@ -163,12 +220,12 @@ impl<'a> Resolver<'a> {
                 "only the tables of this statement and those after it were read, as their columns are too many or their clauses too complex; split the script"
             }
         };
-        self.doubts.insert(Doubt {
-            line: place.line,
-            column: place.column,
-            kind: DoubtKind::Tables,
-            text: text.into(),
-        });
+        let doubt =
+            Doubt { line: place.line, column: place.column, kind: DoubtKind::Tables, text: text.into() };
+        if self.has_stopped {
+            self.script.unseen.get_or_insert_with(|| doubt.clone());
+        }
+        self.doubts.insert(doubt);
     }
 
     /// Starts again, keeping what was learnt of tables' columns, if that settles a name that was ambiguous.
@@ -177,6 +234,8 @@ impl<'a> Resolver<'a> {
         if helps && !budget::has_run_out() {
             self.catalog.restart(self.settings);
             (self.variables, self.flows, self.doubts, self.ambiguous) = Default::default();
+            (self.script, self.committed, self.is_in_branch, self.doubted, self.unseen_aside) =
+                Default::default();
 
             return true;
         }
@@ -195,6 +254,7 @@ impl<'a> Resolver<'a> {
             flows: flows.map(|(flow, _)| flow).collect(),
             uses,
             doubts: self.doubts.into_iter().collect(),
+            ..self.script
         }
     }
 
@@ -226,6 +286,7 @@ impl<'a> Resolver<'a> {
         if !budget::affords(self.current.reads.len()) {
             return;
         }
+        self.unseen_aside = self.unseen_aside.max(self.current.unseen);
         let reads = self.current.reads.clone();
         let variable = self.variable(variable);
         variable.inputs = variable.inputs.union(inputs);
@@ -244,8 +305,24 @@ impl<'a> Resolver<'a> {
         self.doubt_at(place.unwrap_or(self.current.place), DoubtKind::Columns, text);
     }
 
+    /// Notes that the statement may read and write anything.
+    fn unknown(&mut self, text: String) {
+        let Location { line, column } = self.current.place;
+        self.doubt_at(self.current.place, DoubtKind::Tables, text.clone());
+        self.script.unseen.get_or_insert(Doubt { line, column, kind: DoubtKind::Tables, text });
+    }
+
+    fn doubt_of_files(&mut self, place: Location, text: String) {
+        let before = self.current.unseen;
+        self.doubt_at(place, DoubtKind::Tables, text);
+        self.current.unseen = before.max(Unseen::Files);
+    }
+
     fn doubt_at(&mut self, place: Location, kind: DoubtKind, text: String) {
         self.current.has_doubt = true;
+        if kind == DoubtKind::Tables {
+            self.current.unseen = Unseen::Anything;
+        }
         if budget::affords(budget::of_text(&text))
             && self.doubts.len() < MAX_DOUBTS * if kind == DoubtKind::Tables { 2 } else { 1 }
         {

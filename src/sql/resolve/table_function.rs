@@ -14,6 +14,8 @@ use super::scope::{Scope, Source};
 use crate::sql::parse::name_in_string;
 use crate::sql::{Dialect, DoubtKind, Role, budget};
 
+const OF_FILES: &str = "s3 file url hdfs gcs cloud_files parquet_scan delta_scan iceberg_scan";
+
 /// Functions that make rows from their arguments alone, with the columns that they give if those are fixed.
 const GENERATORS: [(&str, &str); 7] = [
     ("flatten", "seq key path index value this"),
@@ -116,10 +118,15 @@ impl Resolver<'_> {
             return self.elements(arrays, alias);
         }
         let known = GENERATORS.iter().find(|(functions, _)| lists(functions, &function));
-        if known.is_none() {
+        let is_of_engine = idents(name).any(|it| it.value.eq_ignore_ascii_case("information_schema"));
+        if known.is_none() && !is_of_engine {
             let place = idents(name).next().map(|it| it.span.start).filter(|it| it.line > 0);
             let text = format!("what the table function {name} reads is not known");
-            self.doubt_at(place.unwrap_or(self.current.place), DoubtKind::Tables, text);
+            let place = place.unwrap_or(self.current.place);
+            match function.starts_with("read_") || lists(OF_FILES, &function) {
+                true => self.doubt_of_files(place, text),
+                false => self.doubt_at(place, DoubtKind::Tables, text),
+            }
         }
         let inputs = self.inputs(expressions(arguments), Role::Transformation, scope);
         let mut source = Source::of(Relation::opaque(inputs.clone()));

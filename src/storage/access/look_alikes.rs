@@ -22,9 +22,11 @@ pub(crate) fn likeness_hash(table: NodeRef<'_>, partition: &Partition) -> u64 {
     mix(mix(0, table.namespace), table.name) & !SCOPE & !LONG | part & SCOPE
 }
 
-/// That of the names which are `short` with a database in front. `short` is in its plainest form.
+/// That of the names which are `short` with a database in front. `short` is in its plainest form. Only the
+/// [`SCOPE`] bits come from the namespace.
 pub(crate) fn long_name_hash(short: NodeRef<'_>) -> u64 {
-    likeness_hash(short, &Partition::default()) | LONG
+    let name = XxHash3_64::oneshot(short.name.to_lowercase().as_bytes());
+    LONG | name & !SCOPE | XxHash3_64::oneshot(short.namespace.as_bytes()) & SCOPE
 }
 
 pub(crate) fn keys_of_name(name: NodeRef<'_>, node: NodeId) -> Vec<NameKey> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::blob::BlobId;
-use crate::model::{CommitId, NodeId, Time};
+use crate::model::{CommitId, Kind, NodeId, NodeRef, Time};
 use crate::storage::tables::{byte_enum, record};
 
 record! {
@@ -50,12 +50,16 @@ impl Observation {
     /// A series for each script. The script's job has its text there, and each table that it names has no facet.
     pub const SCRIPTS: Range<u64> = 6 << 40..7 << 40;
 
+    /// A series for the `blind_spots` facets of each job. One source holds them all.
+    pub const BLIND_SPOTS: Range<u64> = 7 << 40..8 << 40;
+    pub const BLIND_SPOTS_HOLDER: NodeRef<'static> =
+        NodeRef { kind: Kind::Source, namespace: "unseen", name: "all", column: "" };
     /// Every series.
     pub const ALL: Range<u64> = 0..u64::MAX;
 
     /// Whether a series has the facets of one name, whoever sent them.
     pub fn is_named(name: u64) -> bool {
-        name >= Self::SCRIPTS.end
+        name >= Self::BLIND_SPOTS.end
     }
 
     /// Whether a series says that a fact named the node then.

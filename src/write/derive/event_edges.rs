@@ -17,6 +17,8 @@ pub(crate) struct EdgeCollector<'a> {
     rules: &'a Naming,
     /// The event's job, or the dataset of a dataset event.
     claimant: NodeId,
+    /// False if its column lineage is known to look through some of its inputs.
+    pub implies_inputs: bool,
     /// The event's inputs and outputs.
     datasets: [&'a [Dataset]; 2],
     /// All their names, once column lineage has asked.
@@ -35,7 +37,17 @@ impl<'a> EdgeCollector<'a> {
         rules: &'a Naming,
     ) -> Self {
         let (edges, named, spellings, explicit_columns) = Default::default();
-        Self { edges, names, rules, claimant, datasets, named, spellings, explicit_columns }
+        Self {
+            edges,
+            names,
+            rules,
+            claimant,
+            implies_inputs: true,
+            datasets,
+            named,
+            spellings,
+            explicit_columns,
+        }
     }
 
     fn id(&mut self, node: NodeRef<'_>) -> Result<NodeId> {
@@ -73,7 +85,9 @@ impl<'a> EdgeCollector<'a> {
         // What a `lineage` facet says of a dataset's columns comes before its `columnLineage`.
         match dataset.meanings().find(|it| matches!(it, Meaning::Columns(_))) {
             Some(Meaning::Columns(lineage)) if !self.explicit_columns.contains(&dataset.node) => {
-                self.imply_inputs(lineage, &dataset.node)?;
+                if self.implies_inputs {
+                    self.imply_inputs(lineage, &dataset.node)?;
+                }
                 self.columns(lineage, &dataset.node, Some(dataset))
             }
             _ => Ok(()),
@@ -102,7 +116,20 @@ impl<'a> EdgeCollector<'a> {
         if self.explicit_columns.contains(&output.node) || output.is_dropped() {
             return Ok(());
         }
-        self.columns(lineage, &output.node, Some(output))
+        let reported = self.edges.links.len();
+        self.columns(lineage, &output.node, Some(output))?;
+        // A producer that does not say that a column is hashed has not said that it is not.
+        let added = self.edges.links.split_off(reported);
+        let masked = added
+            .iter()
+            .filter(|it| it.label == Label::MASKED)
+            .map(|&it| Link { label: Label::DIRECT, ..it });
+        let masked = HashSet::from_iter(masked);
+        if !masked.is_empty() {
+            self.edges.links.retain(|link| !masked.contains(link));
+        }
+        self.edges.links.extend(added);
+        Ok(())
     }
 
     fn end(&mut self, node: Option<&Node>) -> Result<NodeId> {

@@ -28,6 +28,9 @@ use crate::write::Writer;
 /// The distinct things that a run's events say, each from when it was first said, in that order.
 pub(in crate::write) type Said = [(Time, Arc<EventEdges>)];
 
+/// A claimant, and some edges.
+type Claimed = (NodeId, Vec<Link>);
+
 /// What a run gives one timeline: edges and the scopes that it speaks for, each from when it first named them.
 #[derive(Default)]
 pub(super) struct Work {
@@ -132,11 +135,7 @@ impl Writer {
     }
 
     /// The edges of a run that is not stored, by claimant, and whether any next run of its job may end them.
-    pub(in crate::write) fn late_work(
-        &mut self,
-        run: &RunRow,
-        said: &Said,
-    ) -> Result<(Vec<(NodeId, Vec<Link>)>, bool)> {
+    pub(in crate::write) fn late_work(&mut self, run: &RunRow, said: &Said) -> Result<(Vec<Claimed>, bool)> {
         let mut habit = self.habit(run.job)?;
         habit.is_one_off |=
             self.runs.first_two(run.job)?.is_empty() && said.iter().any(|it| !it.1.more.queries.is_empty());

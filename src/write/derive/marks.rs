@@ -210,10 +210,12 @@ impl Writer {
             }
         }
         for round in parents.into_iter().map(|parent| (parent, run.job)) {
-            if !known.closers.contains_key(&round) {
-                known.closers.insert(round, self.closer(round, &|_| true)?.map(|closer| closer.number));
-            }
-            if known.closers[&round] == Some(run.number)
+            let closer = match known.closers.get(&round) {
+                Some(&closer) => closer,
+                None => self.closer(round, &|_| true)?.map(|closer| closer.number),
+            };
+            known.closers.insert(round, closer);
+            if closer == Some(run.number)
                 && let Some((bound, set)) = self.close_round(round, habit)?
             {
                 step(run.job, run.ended, Action::Settle, bound, Rc::new(set));

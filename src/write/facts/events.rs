@@ -1,8 +1,8 @@
 //! Takes an event apart into ids and blobs.
 
-use crate::facets::{Profile, SqlColumns, is_deleted};
-use crate::model::{Dataset, Event, Facet, Job, Meaning, Node, NodeId, Subject, Time};
-use crate::sql::Supplied;
+use crate::facets::{BlindSpots, Profile, SqlColumns, SqlText, is_deleted};
+use crate::model::{Dataset, Event, EventType, Facet, Job, Meaning, Node, NodeId, Subject, Time};
+use crate::sql::{Reading, Supplied};
 use crate::storage::schema::{
     BlobId, DbtJob, DbtTable, Detail, EventEdges, Mention, MoreDetail, Observation, Tested, dbt_key,
 };
@@ -27,6 +27,8 @@ impl Writer {
             Subject::Run { job, .. } | Subject::Job(job) => job,
             Subject::Dataset(dataset) => return self.describe(dataset, event),
         };
+        let reading = self.supplier.supply(event).filter(|_| !job.job_type().1).unwrap_or_default();
+        let (sent, event) = ([event.inputs.len(), event.outputs.len()], &*reading.completed(event));
         let time = event.time;
         // Only a run keeps its partitions. Any other name of one is tied to its table.
         let rules = &if event.run_id().is_some() { &self.naming } else { Naming::none() }.clone();
@@ -37,8 +39,8 @@ impl Writer {
         let mut mentions = |datasets: &[Dataset], is_input| -> Result<Vec<_>> {
             datasets.iter().map(|it| self.mention(it, claimant, time, is_input, rules)).collect()
         };
-        let (inputs, outputs) = (mentions(&event.inputs, true)?, mentions(written, false)?);
-        let mut edges = self.edges_of(event, job, claimant, [&inputs, &outputs], rules)?;
+        let (mut inputs, mut outputs) = (mentions(&event.inputs, true)?, mentions(written, false)?);
+        let mut edges = self.edges_of(event, job, claimant, [&inputs, &outputs], &reading.columns, rules)?;
         if event.run_id().is_some() && self.may_be_one_off(job) {
             edges.more.queries = self.queries(event, job, &edges)?;
             edges = edges.in_order();
@@ -53,11 +55,14 @@ impl Writer {
             self.observe_drop(mention.node, claimant, time, edges.outputs.contains(&mention.node));
         }
         self.note_dbt(event, claimant, &edges)?;
+        self.note_sql(event, claimant, &reading, &outputs)?;
 
         if event.run_id().is_none() {
             self.declare_edges(claimant, time, &edges)?;
         }
 
+        inputs.truncate(sent[0]);
+        outputs.truncate(sent[1]);
         let suffixes = inputs.iter().chain(&outputs).map(|(_, suffix)| suffix);
         let suffixes =
             if suffixes.clone().all(String::is_empty) { Vec::new() } else { suffixes.cloned().collect() };
@@ -87,6 +92,7 @@ impl Writer {
         job: &Job,
         claimant: NodeId,
         [inputs, outputs]: [&[(Mention, String)]; 2],
+        supplied: &[Supplied],
         rules: &Naming,
     ) -> Result<EventEdges> {
         let ((streaming, test), mut exposures) = (job.job_type(), Vec::new());
@@ -95,13 +101,13 @@ impl Writer {
         for (dataset, (mention, _)) in exposed.filter(|_| !outputs.is_empty()) {
             exposures.extend(self.exposures(dataset, event.time)?.into_iter().map(|it| (mention.node, it)));
         }
-        let supplied = self.supplier.supply(event).filter(|_| !test).unwrap_or_default();
-        for Supplied { output, facet, .. } in supplied.iter() {
+        for Supplied { output, facet, .. } in supplied {
             let series = Observation::series(Observation::SQL_COLUMNS, claimant);
             self.observe_by(outputs[*output].0.node, event.time, std::slice::from_ref(facet), |_| series)?;
         }
         let mut collector =
             EdgeCollector::new(claimant, [&event.inputs, &event.outputs], &mut self.names, rules);
+        collector.implies_inputs = !job.facets.iter().any(SqlText::inlines_a_model);
         (collector.edges.streaming, collector.edges.inputs) =
             (streaming, inputs.iter().map(|(it, _)| it.node).collect());
         job.facets.iter().filter(|_| !test).try_for_each(|facet| collector.job_facet(facet.meaning()))?;
@@ -113,6 +119,29 @@ impl Writer {
         supplied.iter().try_for_each(|it| collector.add_columns(&it.lineage, &event.outputs[it.output]))?;
         exposures.into_iter().for_each(|(dataset, exposure)| collector.exposure(dataset, exposure));
         Ok(collector.finish())
+    }
+
+    /// Notes what a job's SQL has defined, and what could not be seen of the job.
+    fn note_sql(
+        &mut self,
+        event: &Event,
+        job: NodeId,
+        reading: &Reading,
+        outputs: &[(Mention, String)],
+    ) -> Result<()> {
+        let has_happened = event.event_type().is_none_or(|it| it == EventType::Complete);
+        for (at, facet) in reading.types.iter().filter(|_| has_happened) {
+            if event.outputs[*at].facets.iter().all(|it| it.name() != facet.name()) {
+                self.observe(outputs[*at].0.node, event.time, std::slice::from_ref(facet))?;
+            }
+        }
+        let own = event.facets().iter().find(|it| it.name() == BlindSpots::NAME);
+        if let Some(spots) = own.or(reading.blind_spots.as_ref()) {
+            let register = self.names.intern(Observation::BLIND_SPOTS_HOLDER)?;
+            let series = Observation::series(Observation::BLIND_SPOTS, job);
+            self.observe_by(register, event.time, std::slice::from_ref(spots), |_| series)?;
+        }
+        Ok(())
     }
 
     /// Describes the exposures that a dataset feeds, and gives their ids.

@@ -3,9 +3,10 @@
 use foldhash::HashMap;
 
 use crate::Result;
-use crate::facets::{Effect, Profile, Write};
-use crate::model::{Dataset, Event, Extent, Job, Meaning, Node};
+use crate::facets::{Profile, SqlText};
+use crate::model::{Dataset, Event, Extent, Job, Node, NodeId, NodeRef};
 use crate::naming::QUERIES_INTO;
+use crate::statements::{Report, Script, Scripted};
 use crate::storage::schema::{EventEdges, Fill, Query};
 use crate::write::Writer;
 
@@ -16,9 +17,14 @@ impl Writer {
         let spelled = |name: &Node| rules.canonical(name.as_ref()).unwrap_or_else(|| name.clone());
         let mut fills =
             HashMap::from_iter(event.inputs.iter().map(|input| (spelled(&input.node), Fill::Part)));
-        for output in &event.outputs {
+        let script =
+            job.facets.iter().find(|it| it.name() == SqlText::NAME && !event.outputs.is_empty()).map(|sql| {
+                Script::read(sql, &numbered(&event.inputs, event.outputs.len()), &numbered(&event.outputs, 0))
+            });
+        for (at, output) in event.outputs.iter().enumerate() {
+            let sql = script.as_ref().and_then(|it| it.of(NodeId(at as u32)));
             let known = fills.entry(spelled(&output.node)).or_insert(Fill::Unknown);
-            *known = self.fill(event, job, output).max(*known);
+            *known = self.fill(event, job, output, sql).max(*known);
         }
         let mut queries = Vec::new();
         for output in edges.written() {
@@ -33,25 +39,33 @@ impl Writer {
         Ok(queries)
     }
 
-    fn fill(&self, event: &Event, job: &Job, output: &Dataset) -> Fill {
+    fn fill(&self, event: &Event, job: &Job, output: &Dataset, sql: Option<&Scripted>) -> Fill {
         let facets = [&output.facets[..], &output.run_facets].concat();
         if self.naming.partition(output.node.as_ref()).is_some()
             || facets.iter().any(|it| it.name() == "subset")
         {
             return Fill::Part;
         }
-        let write = Write {
+        let report = Report {
             job: job.node.name(),
             producer: &event.producer,
             run: [&event.run_facets, &job.facets],
             has_inputs: !event.inputs.is_empty(),
             output: &facets,
-            lifecycle: facets.iter().map(|it| it.meaning()).find_map(Meaning::lifecycle),
+            sql,
             extent: Extent::Table,
             table: Profile::new([]),
             is_partitioned: false,
             rule: self.naming.overwrites(output.node.as_ref()),
         };
-        if matches!(write.effect(), Effect::Replaces(_)) { Fill::Whole } else { Fill::Unknown }
+        // A refresh keeps to the sources of the definition.
+        let is_anew = report.effect().replaces() && sql.is_none_or(|it| it.fill != crate::sql::Fill::Refresh);
+        if is_anew { Fill::Whole } else { Fill::Unknown }
     }
+}
+
+/// Each name of some datasets, under their place among them, counted from `first`.
+fn numbered(datasets: &[Dataset], first: usize) -> Vec<(NodeId, NodeRef<'_>)> {
+    let names = datasets.iter().zip(first..).flat_map(|(it, at)| it.names().map(move |name| (at, name)));
+    names.map(|(at, name)| (NodeId(at as u32), name.as_ref())).collect()
 }

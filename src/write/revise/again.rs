@@ -268,6 +268,7 @@ impl Again<'_> {
     /// A script's events are not kept. So it loses all that they may have said, and the scripts that stand say theirs again.
     fn lose_script(&mut self, &FactRow { claimant: job, time, body, .. }: &FactRow) -> Result<()> {
         let mut nodes = BTreeSet::from([job]);
+        nodes.extend(self.writer.names.id(Observation::BLIND_SPOTS_HOLDER)?);
         for mark in self.writer.timelines.marks_in(job, time, time)?.into_iter().filter(|mark| mark.run == 0)
         {
             nodes.extend(

@@ -242,10 +242,14 @@ fn purge(txn: &Txn, ids: &BTreeSet<NodeId>, blobs: &mut Blobs) -> Result<()> {
     for direction in Direction::BOTH {
         remove(schema::adjacency(direction).1.open(txn), &|it| any(&[it.node, it.peer, it.claimant]))?;
     }
+    let is_own_spot =
+        |series| schema::Observation::BLIND_SPOTS.contains(&series) && any(&[NodeId(series as u32)]);
     let mut released = Vec::new();
     released.extend(remove(schema::OBSERVATIONS.open(txn), &|it| any(&[it.node]))?.iter().map(|it| it.facet));
     released.extend(
-        remove(schema::PAST_OBSERVATIONS.open(txn), &|it| any(&[it.node]))?.iter().map(|it| it.facet),
+        remove(schema::PAST_OBSERVATIONS.open(txn), &|it| any(&[it.node]) || is_own_spot(it.name))?
+            .iter()
+            .map(|it| it.facet),
     );
     released.extend(
         remove(schema::OVERRIDES.open(txn), &|it| any(&[it.source, it.target]))?.iter().map(|it| it.note),

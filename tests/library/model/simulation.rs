@@ -68,10 +68,27 @@ impl World {
     }
 
     fn replaces(&self, run: &Play, dataset: usize) -> bool {
-        let is_whole = !run.is_spark && !run.inputs.is_empty();
-        run.says(dataset, Lifecycle::Overwrite)
-            || run.says(dataset, Lifecycle::Create) && is_whole
-            || self.follows_drop(run, dataset)
+        let says_so = run.says(dataset, Lifecycle::Overwrite)
+            || run.says(dataset, Lifecycle::Create) && !run.inputs.is_empty();
+        let is_silent = run.inputs.is_empty() && (0..DATASETS).any(|it| self.is_usual(run, it, Play::reads));
+        (says_so && !run.is_spark || self.follows_drop(run, dataset)) && !is_silent
+    }
+
+    /// Whether a run had dropped a dataset before `at`, or only `just` before, and none may have written it since.
+    pub fn is_absent(&self, dataset: usize, at: Tick, just: bool) -> bool {
+        let drops = self.runs.iter().filter(|it| it.is_batch_write() && it.says(dataset, Lifecycle::Drop));
+        drops.filter(|it| it.last < at && (!just || it.last + 1 == at)).any(|drop| {
+            !self.runs.iter().any(|it| it.writes(dataset) && (drop.first..=at).contains(&self.end(it)))
+        })
+    }
+
+    /// The worst that a run has had in hand by `at` to write a dataset.
+    fn in_hand(&self, table: &Statuses, start: usize, run: &Play, dataset: usize, at: Tick) -> Status {
+        let usual = (0..DATASETS)
+            .filter(|&it| it != dataset && run.inputs.is_empty() && self.is_usual(run, it, Play::reads));
+        let guessed = worst(usual.map(|input| self.read(table, start, run, (input, None), at)));
+        worst(run.inputs.iter().map(|&input| self.read(table, start, run, input, at)))
+            .max(guessed.min(Status::Maybe))
     }
 
     fn follows_drop(&self, run: &Play, dataset: usize) -> bool {
@@ -133,15 +150,11 @@ impl World {
             return fed;
         }
         let old = look(table, dataset, at - 1);
-        let mut written = self.cleanings.contains(&(dataset, at)).then_some(Status::Clean);
+        let mut written = (self.cleanings.contains(&(dataset, at)) || self.is_absent(dataset, at, true))
+            .then_some(Status::Clean);
         let mut floor = fed.min(Status::Maybe);
         for run in &self.runs {
-            let usual = (0..DATASETS)
-                .filter(|&it| it != dataset && run.inputs.is_empty() && self.is_usual(run, it, Play::reads));
-            let guessed =
-                || worst(usual.clone().map(|input| self.read(table, start, run, (input, None), at)));
-            let named = || worst(run.inputs.iter().map(|&input| self.read(table, start, run, input, at)));
-            let read = || named().max(guessed().min(Status::Maybe));
+            let read = || self.in_hand(table, start, run, dataset, at);
             let is_at_work = (run.first..=self.end(run)).contains(&at);
             if !run.writes(dataset) {
                 let is_silent =
@@ -151,7 +164,12 @@ impl World {
                 }
             } else if run.is_batch_write() {
                 let left = if self.replaces(run, dataset) { Status::Clean } else { old.min(Status::Maybe) };
-                written = written.max((run.last == at).then(|| read().max(left)));
+                let beside = self.runs.iter().filter(|it| {
+                    it.is_batch_write() && it.writes(dataset) && (run.first + 1..at).contains(&it.last)
+                });
+                let beside = worst(beside.map(|it| self.in_hand(table, start, it, dataset, it.last)))
+                    .min(Status::Maybe);
+                written = written.max((run.last == at).then(|| read().max(left).max(beside)));
             } else if is_at_work {
                 floor = floor.max(if run.streaming { read() } else { read().min(Status::Maybe) });
             }

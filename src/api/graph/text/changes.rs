@@ -143,7 +143,7 @@ impl Report for Reply<DiffAnswer> {
 
 impl Report for Reply<RunDiffAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        runs::table(out, &self.runs)?;
+        runs::table(out, &self.runs, None)?;
         let is_long = |it: &&RunChange| {
             [&it.before, &it.after].into_iter().flatten().any(|text| text.len() > 60 || text.contains('\n'))
         };

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use super::tree;
+use crate::Unknown;
 use crate::api::print::{Csv, Format, Report};
 use crate::api::print::{owners, text};
 use crate::api::{Asked, ListAnswer, Listed, Reply, When};
@@ -77,6 +78,17 @@ fn table(listing: &ListAnswer, out: &mut dyn Write) -> io::Result<()> {
     text::table(out, [header.map(String::from).collect()].into_iter().chain(rows))
 }
 
+/// A few for each reason.
+pub(in crate::api) fn unknown(out: &mut dyn Write, nodes: &[Unknown]) -> io::Result<()> {
+    const SHOWN: usize = 50;
+    for alike in nodes.chunk_by(|a, b| a.reason == b.reason) {
+        writeln!(out, "\nUnknown, {}: {}\n", alike[0].reason, text::census(alike.iter().map(|it| &it.node)))?;
+        text::table(out, alike.iter().take(SHOWN).map(|it| text::cells(&it.node)))?;
+        text::and_more(out, alike.len(), SHOWN)?;
+    }
+    Ok(())
+}
+
 /// Writes the heading, the nodes as `body` has them, and all that follows.
 fn frame(
     reply: &Reply<ListAnswer>,
@@ -91,10 +103,7 @@ fn frame(
     if !reply.nodes.is_empty() {
         writeln!(out).and_then(|()| body(out))?;
     }
-    if let Some(unknown) = reply.unknown.as_ref().filter(|nodes| !nodes.is_empty()) {
-        writeln!(out, "\nUnknown, for lack of column lineage: {}\n", text::census(unknown.iter()))?;
-        text::table(out, unknown.iter().map(text::cells))?;
-    }
+    unknown(out, &reply.unknown)?;
     owners::write(out, reply.owners.as_deref().unwrap_or_default())?;
     let cut = explain(reply.cut);
     let stable = reply.stable.map(|stable| match (stable.start(), stable.end()) {
@@ -141,8 +150,10 @@ impl Report for Reply<ListAnswer> {
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {
         let (before, after) = columns(self);
         let columns = [before, after].concat();
+        let is_of_columns = matches!(&self.asked, Asked::Reach { starts, .. } if starts.iter().any(|it| it.column().is_some()));
+        let has_both = is_of_columns || !self.unknown.is_empty();
         let extra = |certainty: &str, owners: String| {
-            [self.unknown.as_ref().map(|_| certainty.to_owned()), self.owners.as_ref().map(|_| owners)]
+            [has_both.then(|| certainty.to_owned()), self.owners.as_ref().map(|_| owners)]
                 .into_iter()
                 .flatten()
         };
@@ -160,7 +171,7 @@ impl Report for Reply<ListAnswer> {
                 columns.iter().map(|it| it.1(row)).chain(extra("reported", owners(&row.node))),
             )?;
         }
-        self.unknown.iter().flatten().try_for_each(|node| {
+        self.unknown.iter().try_for_each(|Unknown { node, .. }| {
             out.node_row(
                 node.as_ref(),
                 columns.iter().map(|_| String::new()).chain(extra("unknown", owners(node))),
@@ -173,9 +184,10 @@ impl Report for Reply<ListAnswer> {
     }
 
     fn asides(&self, format: Format) -> Vec<String> {
-        let undrawn = self.unknown.iter().filter(|nodes| format.is_drawing() && !nodes.is_empty());
-        let undrawn =
-            undrawn.map(|nodes| format!("Not drawn, for lack of column lineage: {}", text::join(nodes)));
+        let undrawn = self.unknown.chunk_by(|a, b| a.reason == b.reason).filter(|_| format.is_drawing());
+        let undrawn = undrawn.map(|alike| {
+            format!("Not drawn, {}: {}", alike[0].reason, text::join(alike.iter().map(|it| &it.node)))
+        });
         explain(self.cut).filter(|_| format != Format::Text).into_iter().chain(undrawn).collect()
     }
 }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 
 use super::list as runs;
+use crate::Unknown;
+use crate::api::graph::unknown;
 use crate::api::print::text::{self, count, duration};
 use crate::api::print::{Csv, Format, Report};
 use crate::api::print::{failures, owners};
@@ -30,7 +32,11 @@ impl Report for Reply<TraceAnswer> {
             let rows = writes.iter().map(|it| {
                 let output = it.run.outputs.iter().find(|output| output.dataset == it.dataset);
                 let dataset = text::parts(&it.dataset, output.map_or(&[], |output| &output.partitions));
-                Vec::from_iter([it.depth.to_string(), dataset].into_iter().chain(runs::cells(&it.run)))
+                Vec::from_iter(
+                    [it.depth.to_string(), dataset]
+                        .into_iter()
+                        .chain(runs::cells(&it.run, Some(&it.dataset))),
+                )
             });
             writeln!(out, "{heading}")?;
             text::table(out, [header].into_iter().chain(rows))?;
@@ -50,7 +56,7 @@ impl Report for Reply<TraceAnswer> {
         writes.chain(self.trace.possible.iter().map(|it| ("possible", it))).try_for_each(|(how, it)| {
             let cells =
                 [how, &it.depth.to_string(), it.dataset.namespace(), it.dataset.name()].map(String::from);
-            out.row(cells.into_iter().chain(runs::csv_cells(&it.run)))
+            out.row(cells.into_iter().chain(runs::csv_cells(&it.run, Some(&it.dataset))))
         })
     }
 
@@ -89,6 +95,7 @@ impl Report for Reply<TaintAnswer> {
         });
         text::headed(out, ["status", "name", "namespace", "since", "evidence"], rows)?;
 
+        unknown(out, &self.taint.unknown)?;
         let mut by_job = BTreeMap::<_, Vec<_>>::new();
         readers.iter().for_each(|run| by_job.entry(&run.job).or_default().push(run));
         let rows = by_job.iter().map(|(job, runs)| {
@@ -116,7 +123,16 @@ impl Report for Reply<TaintAnswer> {
             .iter()
             .zip(cleaned_by)
             .map(|(node, why)| [text::name(node), why.time.to_string(), why.text.clone()]);
-        text::section(out, &format!("Clean again: {}", text::names(cleaned)), rows)
+        text::section(out, &format!("Clean again: {}", text::names(cleaned)), rows)?;
+        let Taint { gone, not_reached, .. } = &self.taint;
+        let gone = gone.first().map(|_| format!("Gone: {}", text::names(gone)));
+        let not_reached = (*not_reached > 0).then(|| {
+            format!(
+                "Not reached, as no reported run read bad data for them: {}.",
+                count(*not_reached, "dataset")
+            )
+        });
+        text::paragraph(out, gone.into_iter().chain(not_reached))
     }
 
     /// A row for each dataset that is not clean, and for each job to run again.
@@ -133,13 +149,18 @@ impl Report for Reply<TaintAnswer> {
             .map(|_| "owners")
             .into_iter()
             .chain(["partitions", "nominal_times"].into_iter().filter(|_| has_parts));
-        out.row(Csv::NODE.into_iter().chain(["status", "since", "step"]).chain(more))?;
+        out.row(["status"].into_iter().chain(Csv::NODE).chain(["since", "step"]).chain(more))?;
+        let row = |status: String, node: &Node, since: String, step: String| {
+            let name = [node.kind().as_str(), node.namespace(), node.name(), ""].map(String::from);
+            [status].into_iter().chain(name).chain([since, step])
+        };
         for it in &self.taint.nodes {
-            let cells = [it.status.to_string(), it.since.to_string(), String::new()];
-            out.node_row(
-                it.node.as_ref(),
-                cells.into_iter().chain(owners_of(&it.node)).chain(parts(&it.partitions, &[])),
-            )?;
+            let cells = row(it.status.to_string(), &it.node, it.since.to_string(), String::new());
+            out.row(cells.chain(owners_of(&it.node)).chain(parts(&it.partitions, &[])))?;
+        }
+        for Unknown { node, .. } in &self.taint.unknown {
+            let cells = row("unknown".into(), node, String::new(), String::new());
+            out.row(cells.chain(owners_of(node)).chain(parts(&[], &[])))?;
         }
         let mut jobs = self
             .taint
@@ -148,11 +169,11 @@ impl Report for Reply<TaintAnswer> {
             .zip(1u32..)
             .flat_map(|(jobs, step)| jobs.iter().map(move |job| (job, step)));
         jobs.try_for_each(|(job, step)| {
-            let cells = [String::new(), String::new(), step.to_string()];
+            let cells = row(String::new(), job, String::new(), step.to_string());
             let parts = backfill
                 .get(job)
                 .map_or_else(|| parts(&[], &[]), |it| parts(&it.partitions, &it.nominal_times));
-            out.node_row(job.as_ref(), cells.into_iter().chain(owners_of(job)).chain(parts))
+            out.row(cells.chain(owners_of(job)).chain(parts))
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use crate::Node;
 use crate::api::print::text::{self, count, number, or_blank};
 use crate::api::print::{Csv, Format, Report};
 use crate::api::{Reply, RunsAnswer, WholeRun};
@@ -9,20 +10,26 @@ use crate::{Facet, Run, RunPage, RunSummary};
 
 pub const HEADER: [&str; 6] = ["started", "took", "state", "job", "rows", "run"];
 
-pub fn cells(run: &Run) -> [String; 6] {
+/// Those that a run wrote into one table, or else into all.
+fn rows(run: &Run, table: Option<&Node>) -> Option<u64> {
+    let output = run.outputs.iter().find(|it| Some(&it.dataset) == table);
+    output.map_or_else(|| run.rows(), |output| output.rows)
+}
+
+pub fn cells(run: &Run, table: Option<&Node>) -> [String; 6] {
     let took = or_blank(run.ended.map(|ended| text::duration(ended.since(run.started))));
     [
         run.started.to_string(),
         took,
         run.state.to_string(),
         text::name(&run.job),
-        or_blank(run.rows().map(number)),
+        or_blank(rows(run, table).map(number)),
         run.id.clone(),
     ]
 }
 
-pub fn table(out: &mut dyn Write, runs: &[Run]) -> io::Result<()> {
-    text::table(out, [HEADER.map(String::from)].into_iter().chain(runs.iter().map(cells)))
+pub fn table(out: &mut dyn Write, runs: &[Run], of: Option<&Node>) -> io::Result<()> {
+    text::table(out, [HEADER.map(String::from)].into_iter().chain(runs.iter().map(|run| cells(run, of))))
 }
 
 fn summaries(out: &mut dyn Write, summaries: &[RunSummary]) -> io::Result<()> {
@@ -104,7 +111,7 @@ fn whole(WholeRun { run, children, .. }: &WholeRun, out: &mut dyn Write) -> io::
     }
     if !children.is_empty() {
         writeln!(out, "\nIt started {}:\n", count(children.len(), "run"))?;
-        table(out, children)?;
+        table(out, children, None)?;
     }
     Ok(())
 }
@@ -113,7 +120,11 @@ impl Report for Reply<RunsAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         match &self.answer {
             RunsAnswer::Page(page) => {
-                if page.runs.is_empty() { writeln!(out, "No runs.") } else { table(out, &page.runs) }?;
+                if page.runs.is_empty() {
+                    writeln!(out, "No runs.")
+                } else {
+                    table(out, &page.runs, page.dataset.as_ref())
+                }?;
                 text::paragraph(out, more(&self.answer).into_iter())?;
                 summaries(out, &page.summaries)
             }
@@ -141,7 +152,8 @@ impl Report for Reply<RunsAnswer> {
             }
         };
         out.row(CSV_HEADER)?;
-        runs.into_iter().try_for_each(|run| out.row(csv_cells(run)))
+        let table = if let RunsAnswer::Page(page) = &self.answer { page.dataset.as_ref() } else { None };
+        runs.into_iter().try_for_each(|run| out.row(csv_cells(run, table)))
     }
 
     fn asides(&self, format: Format) -> Vec<String> {
@@ -156,7 +168,7 @@ fn more(answer: &RunsAnswer) -> Option<String> {
 
 pub const CSV_HEADER: [&str; 7] = ["run", "job_namespace", "job", "state", "started", "ended", "rows"];
 
-pub fn csv_cells(run: &Run) -> [String; 7] {
+pub fn csv_cells(run: &Run, table: Option<&Node>) -> [String; 7] {
     let (namespace, job) = (run.job.namespace().into(), run.job.name().into());
     [
         run.id.clone(),
@@ -165,6 +177,6 @@ pub fn csv_cells(run: &Run) -> [String; 7] {
         run.state.to_string(),
         run.started.to_string(),
         or_blank(run.ended),
-        or_blank(run.rows()),
+        or_blank(rows(run, table)),
     ]
 }

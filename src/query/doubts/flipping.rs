@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::first_few;
+use super::{Doubt, Reason};
 use crate::model::{Direction, Kind, Node, NodeId, Note, NoteCode, Time, TimeSet, sorted};
 use crate::naming::Likeness;
 use crate::query::catalog::{FacetReader, identities};
@@ -92,27 +92,24 @@ pub(crate) fn note_flips(snapshot: &Snapshot, jobs: impl Iterator<Item = NodeId>
     flips.map(|flips| Ok(flips?.note())).collect()
 }
 
-/// A note for each flipping job whose edge from one of `nodes` had lately ended.
-pub(super) fn note_flipping_jobs(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
+/// The edges of flipping jobs, from one of `nodes`, that had lately ended.
+pub(super) fn doubts(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Doubt>> {
     let mut pinned = view.graph().pin();
-    let mut lost = BTreeMap::<_, Time>::new();
+    let mut lost = BTreeMap::<_, Vec<_>>::new();
     let since = (view.window.start - RECENT).max(view.snapshot.head.forgotten);
-    for node in nodes.iter().filter(|id| id.kind() != Kind::Column) {
+    let near = direction.orient(Kind::Dataset, Kind::Job).0;
+    for node in nodes.iter().filter(|id| id.kind() == near) {
         pinned.renew();
-        let hops = pinned.hops(direction, node, since)?;
-        let open = NodeSet::from_iter(view.open(hops).map(|it| it.0));
-        for hop in hops.iter().filter(|hop| {
-            hop.end <= view.window.start && hop.peer.kind() != node.kind() && !open.contains(hop.peer)
-        }) {
-            let end = lost.entry(if node.kind() == Kind::Job { node } else { hop.peer }).or_insert(hop.end);
-            *end = hop.end.max(*end);
+        let hops = pinned.hops(direction, node, since)?.iter();
+        for hop in hops.filter(|hop| hop.end <= view.window.start && !nodes.contains(hop.peer)) {
+            lost.entry(direction.orient(node, hop.peer).1).or_default().push((node, hop.peer, hop.end));
         }
     }
-    let mut notes = Vec::new();
-    for (job, end) in lost.into_iter().filter(|(job, _)| job.kind() == Kind::Job) {
-        notes.extend(
-            flips(view.snapshot, job, view.last_instant())?.filter(|it| end > it.since).map(|it| it.note()),
-        );
+    let mut doubts = Vec::new();
+    for (job, edges) in lost.into_iter().filter(|(job, _)| job.kind() == Kind::Job) {
+        let Some(flips) = flips(view.snapshot, job, view.last_instant())? else { continue };
+        let recent = edges.into_iter().filter(|&(.., end)| end > flips.since);
+        doubts.extend(recent.map(|(from, to, _)| Doubt::new(from, to, Reason::ChangingInputs, flips.note())));
     }
-    Ok(first_few(notes))
+    Ok(doubts)
 }

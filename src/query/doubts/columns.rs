@@ -1,59 +1,75 @@
-//! The consumers that do not say which columns they use.
+//! Where the edges of columns and those of their tables do not agree.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::answer::Answer;
-use super::filter::Property;
-use crate::Result;
-use crate::model::{Direction, Kind, NodeId, TimeSet};
+use super::{Doubt, Reason};
+use crate::model::{Direction, Kind, NodeId, Note, NoteCode, TimeSet, set_of};
 use crate::query::catalog::columns_of;
 use crate::query::view::{NodeSet, View, versions};
 use crate::storage::Pinned;
+use crate::{Result, words};
 
-impl<'a> Answer<'a> {
-    /// For a traversal of columns, the datasets and jobs about which it cannot tell: those that take
-    /// from a table of the answer without reporting column lineage from it, and all that lies
-    /// beyond them. Treat them as affected. They are at depth 0.
-    pub fn unknown(&self) -> Result<Answer<'a>> {
-        let view = self.query.view;
-        let direction = self.query.direction;
-        let limit = self.query.depth;
-        let mut pinned = view.graph().pin();
-        let mut tables = BTreeMap::<_, Vec<_>>::new();
-        let starts =
-            self.query.starts.iter().filter(|id| id.kind() == Kind::Column).chain(&self.query.tables);
-        let reached = self.reached().filter(|(id, _)| id.kind() == Kind::Column);
-        for (id, depth) in starts.map(|&id| (id, 0)).chain(reached).filter(|(_, depth)| *depth < limit) {
-            tables.entry(pinned.table_of(id)?).or_default().push((depth, id));
+/// What takes from a table without reporting column lineage from it, and so may use any of the `reached` columns.
+pub(super) fn unreported(
+    view: View<'_>,
+    table: NodeId,
+    reached: BTreeSet<NodeId>,
+    direction: Direction,
+) -> Result<Vec<Doubt>> {
+    let pinned = view.graph().pin();
+    let mut nodes = silent_neighbours(view, table, direction, &pinned)?;
+    for column in lookalikes(&pinned, table, reached)? {
+        for peer in neighbours(view, column, direction, &pinned)?.into_keys() {
+            nodes.push(pinned.table_of(peer)?);
         }
-        let mut blind = BTreeMap::<_, Vec<_>>::new();
-        for (table, columns) in tables {
-            view.check_cancelled()?;
-            pinned.renew();
-            let nodes =
-                blind.entry(columns.iter().map(|(depth, _)| depth + 1).min().unwrap_or(1)).or_default();
-            nodes.extend(silent_neighbours(view, table, direction, &pinned)?);
-            for column in lookalikes(&pinned, table, columns.iter().map(|(_, id)| *id).collect())? {
-                for peer in neighbours(view, column, direction, &pinned)?.into_keys() {
-                    nodes.push(pinned.table_of(peer)?);
-                }
+    }
+    let doubt = |to| Doubt { from: table, to, reason: Reason::NoColumnLineage, by: None, note: None };
+    Ok(nodes.into_iter().map(doubt).collect())
+}
+
+/// The tables to which only column edges lead from one of `nodes`. A job's always have the edges of their tables.
+pub(crate) fn without_tables(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Doubt>> {
+    let (mut pinned, mut doubts) = (view.graph().pin(), Vec::new());
+    let has_columns = view.graph().counts.of(Kind::Column) > 0;
+    for from in nodes.iter().filter(|id| has_columns && id.kind() == Kind::Dataset) {
+        view.check_cancelled()?;
+        pinned.renew();
+        let mut ways = BTreeMap::<_, Vec<_>>::new();
+        for column in columns_of(&pinned, from)? {
+            for peer in neighbours(view, column, direction, &pinned)?.into_keys() {
+                ways.entry(pinned.table_of(peer)?).or_default().push((column, peer));
             }
         }
-        let mut unknown = NodeSet::default();
-        for (depth, nodes) in blind {
-            let datasets = nodes.iter().copied().filter(|id| id.kind() == Kind::Dataset);
-            let beyond = view.traverse(direction, datasets).depth(limit - depth).run()?.set();
-            unknown = unknown | beyond | nodes.into_iter().collect();
+        ways.retain(|&table, _| !nodes.contains(table));
+        let near = if ways.is_empty() {
+            NodeSet::default()
+        } else {
+            view.traverse(direction, from).depth(1).set()?
+        };
+        for (to, edges) in ways.into_iter().filter(|it| !near.contains(it.0)) {
+            let (mut claims, peers) = (Vec::new(), set_of(edges.iter().map(|it| it.1)));
+            for column in set_of(edges.iter().map(|it| it.0)) {
+                pinned
+                    .claims(direction)
+                    .read(column, &mut claims, |claim| claim.end.0 > view.window.start)?;
+            }
+            if claims.iter().any(|claim| claim.claimant.kind() != Kind::Job && peers.contains(&claim.peer)) {
+                let (source, target) = direction.orient(from, to);
+                let [source, target] =
+                    [view.snapshot.node(source)?, view.snapshot.node(target)?].map(|it| words::name(&it));
+                let text = format!(
+                    "Columns of {source} feed {target}, but the tables have no edge. `link` the two."
+                );
+                doubts.push(Doubt::new(
+                    from,
+                    to,
+                    Reason::ColumnsOnly,
+                    Note::new(NoteCode::NoTableEdge, text),
+                ));
+            }
         }
-        view.check_cancelled()?;
-        let mut listed = view.list(&unknown);
-        // A column's tags are not its table's, so a filter by tag would hide what is unknown.
-        listed
-            .filter
-            .wanted
-            .extend(self.query.filter.wanted.iter().filter(|it| it.0 != Property::Tag).cloned());
-        listed.run()
     }
+    Ok(doubts)
 }
 
 /// The nodes that `node` has an edge to.

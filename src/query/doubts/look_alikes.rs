@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::first_few;
+use super::{Doubt, Reason};
 use crate::Result;
 use crate::model::{
     Direction, Interval, Kind, Node, NodeId, Note, NoteCode, Order, Override, Partition, PartitionIndex,
@@ -91,7 +91,7 @@ pub(crate) fn families(
 }
 
 /// The names that someone has parted from others.
-fn split_names(snapshot: &Snapshot) -> Result<BTreeSet<Node>> {
+pub(super) fn split_names(snapshot: &Snapshot) -> Result<BTreeSet<Node>> {
     let splits = snapshot.overrides()?.into_iter().filter_map(|record| match record.action {
         Override::Split { names } if record.revoked.is_none() => Some(names),
         _ => None,
@@ -130,15 +130,15 @@ fn likeness(first: &Member, second: &Member) -> String {
     }
 }
 
-/// A note for each family in which the rows of one of `nodes` may go on under another name.
-pub(crate) fn note_look_alikes(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
+/// The names of its family under which the rows of one of `nodes` may go on.
+pub(super) fn doubts(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Doubt>> {
     let pinned = view.graph().pin();
-    let mut notes = Vec::new();
-    let nodes = nodes.iter().map(|id| pinned.table_of(id)).collect::<Result<NodeSet>>()?;
+    let mut doubts = Vec::new();
     for Family { members, .. } in families(view.snapshot, nodes.iter(), SAMPLE)? {
         let (found, others): (Vec<_>, Vec<_>) = members.iter().partition(|it| nodes.contains(it.id));
         let by_partition = map_of(found.iter().map(|it| (&it.partition, *it)));
         let index = PartitionIndex::new(by_partition.keys().copied());
+        let mut first_note = None;
         for other in others {
             let Some(own) = index
                 .overlapping(&other.partition)
@@ -156,14 +156,22 @@ pub(crate) fn note_look_alikes(view: View<'_>, nodes: &NodeSet, direction: Direc
                 .any(|hop| !hop.interval().meet(window).is_empty())
             {
                 let text = format!(
-                    "{}, and what is {direction} of {} was not followed. {REMEDY}",
+                    "{}, so what is {direction} of {} is unknown. {REMEDY}",
                     likeness(own, other),
                     other.name
                 );
-                notes.push(Note::new(NoteCode::LookAlike, text));
-                break;
+                let note = first_note.get_or_insert_with(|| Note::new(NoteCode::LookAlike, text));
+                doubts.push(Doubt::new(own.id, other.id, Reason::SameTable, note.clone()));
+            } else if is_whole {
+                doubts.push(Doubt {
+                    from: own.id,
+                    to: other.id,
+                    reason: Reason::SameTable,
+                    by: None,
+                    note: None,
+                });
             }
         }
     }
-    Ok(first_few(notes))
+    Ok(doubts)
 }

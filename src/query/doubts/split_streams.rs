@@ -1,18 +1,19 @@
 //! Streams that report their source in one job and their sink in another, so that the graph has no way across.
 
+use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
 
+use super::{Doubt, Reason};
 use crate::model::{Direction, Kind, NodeId, Note, NoteCode, sorted};
 use crate::query::runs::RunReader;
-use crate::query::view::{NodeSet, View};
+use crate::query::view::View;
 use crate::storage::Record;
 use crate::storage::schema::{Child, run_id_bits};
 use crate::{Result, words};
 
-/// A note for each of `nodes` that is one half of such a stream, where a traversal in `direction` stops.
-pub(crate) fn note_split_streams(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Note>> {
-    if view.graph().known_at.is_some() {
+/// The other half, for each of `nodes` that is one half of such a stream.
+pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> Result<Vec<Doubt>> {
+    if view.graph().known_at.is_some() || nodes.iter().all(|id| id.kind() != Kind::Job) {
         return Ok(Vec::new());
     }
     let mut reader = RunReader::new(view.snapshot)?;
@@ -28,8 +29,8 @@ pub(crate) fn note_split_streams(view: View<'_>, nodes: &NodeSet, direction: Dir
         Ok(peers(job, lacks)?.is_empty() && !peers(job, has)?.is_empty())
     };
     let mut halves = BTreeMap::new();
-    let mut notes = BTreeSet::new();
-    for job in nodes.iter().filter(|id| id.kind() == Kind::Job) {
+    let mut doubts = Vec::new();
+    for job in nodes.iter().copied().filter(|id| id.kind() == Kind::Job) {
         let row = if is_half(job, behind, ahead)? { reader.latest(job, view.last_instant())? } else { None };
         let Some(row) = row else { continue };
         let is_stream = reader.is_streaming(&row)?;
@@ -66,10 +67,10 @@ pub(crate) fn note_split_streams(view: View<'_>, nodes: &NodeSet, direction: Dir
                 sources?,
                 sinks?
             );
-            notes.insert(Note::new(NoteCode::SplitStream, text));
+            doubts.push(Doubt::new(job, other, Reason::SplitStream, Note::new(NoteCode::SplitStream, text)));
         }
     }
-    Ok(Vec::from_iter(notes))
+    Ok(doubts)
 }
 
 impl RunReader<'_> {

@@ -1,0 +1,110 @@
+//! Holds a log's writes back until their transaction ends, as what is rolled back has replaced nothing.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Event, EventType, Subject, Time};
+use crate::sql::Transaction;
+
+/// The most rows that wait to be put in order, and the most events that wait for one transaction. Those of a longer
+/// one are let go as unfinished.
+const MOST_HELD: usize = 50_000;
+
+/// One that writes, has failed, or begins or ends a transaction.
+pub(super) struct Row {
+    pub session: String,
+    pub time: Time,
+    pub steps: Vec<Transaction>,
+    pub has_failed: bool,
+    pub events: Vec<Event>,
+}
+
+#[derive(Default)]
+pub(super) struct Transactions {
+    pub rows: Vec<Row>,
+    /// The time of the log's first row, and whether an earlier one has come since.
+    first: Option<Time>,
+    is_backwards: bool,
+    /// By session.
+    open: BTreeMap<String, Open>,
+}
+
+#[derive(Default)]
+struct Open {
+    writes: Vec<Event>,
+    /// Whether a statement of it has failed, which on some engines undoes the others.
+    has_failed: bool,
+    is_manual: bool,
+}
+
+impl Transactions {
+    /// Takes note of the time of any row.
+    pub fn pass(&mut self, time: Time) {
+        self.is_backwards = time < *self.first.get_or_insert(time);
+    }
+
+    /// The events whose fate is known. The rows of a log that has its latest first wait for those before them.
+    pub fn settled(&mut self, is_last: bool) -> Vec<Event> {
+        if self.is_backwards && !is_last && self.rows.len() < MOST_HELD {
+            return Vec::new();
+        }
+        let (mut rows, mut done) = (std::mem::take(&mut self.rows), Vec::new());
+        if self.is_backwards {
+            rows.reverse();
+        }
+        rows.sort_by_key(|row| row.time);
+        rows.into_iter().for_each(|row| self.take(row, &mut done));
+        if is_last || self.is_backwards {
+            done.extend(
+                std::mem::take(&mut self.open)
+                    .into_values()
+                    .flat_map(|it| ended(it.writes, EventType::Other)),
+            );
+        }
+        done
+    }
+
+    fn take(&mut self, Row { session, steps, has_failed, mut events, .. }: Row, done: &mut Vec<Event>) {
+        let mut open = self.open.remove(&session);
+        if open.is_none()
+            && matches!(steps.first(), Some(Transaction::Begin | Transaction::Manual))
+            && steps.len() == 1
+        {
+            open = Some(Open::default());
+        }
+        match &mut open {
+            Some(open) => {
+                open.has_failed |= has_failed;
+                open.writes.append(&mut events);
+            }
+            None => done.append(&mut events),
+        }
+        for step in steps {
+            let Open { writes, has_failed, is_manual } = open.get_or_insert_default();
+            match step {
+                Transaction::Begin => {}
+                Transaction::Manual => *is_manual = true,
+                Transaction::Commit if !*has_failed => done.append(writes),
+                _ => done.extend(ended(std::mem::take(writes), EventType::Abort)),
+            }
+            if matches!(step, Transaction::Commit | Transaction::Rollback) {
+                open = is_manual.then(|| Open { is_manual: true, ..Open::default() });
+            }
+        }
+        if let Some(open) = open.as_mut().filter(|it| it.writes.len() > MOST_HELD) {
+            done.extend(ended(std::mem::take(&mut open.writes), EventType::Other));
+        }
+        self.open.extend(open.map(|open| (session, open)));
+    }
+}
+
+/// Some events, with `outcome` in place of each completion of a write. It then defines nothing either.
+fn ended(mut events: Vec<Event>, outcome: EventType) -> Vec<Event> {
+    for event in events.iter_mut().filter(|it| !it.outputs.is_empty()) {
+        if let Subject::Run { event_type: event_type @ EventType::Complete, .. } = &mut event.subject {
+            *event_type = outcome;
+        }
+        event.outputs.retain(|it| !it.is_dropped());
+        event.outputs.iter_mut().for_each(|it| it.facets.retain(|facet| facet.name() != "datasetType"));
+    }
+    events
+}

@@ -1,0 +1,98 @@
+//! What a reader of a trace or a taint must know, beside its statuses.
+
+use super::taint::Taint;
+use crate::model::{Direction, Interval, Node, NodeId, Note, NoteCode, Partition, RunState, Time, set_of};
+use crate::query::doubts::{Doubts, in_brief};
+use crate::query::view::{NodeSet, Snapshot, View};
+use crate::{Result, words};
+
+pub(super) fn of_compaction(jobs: &[Node]) -> Option<Note> {
+    let text = format!(
+        "Compaction has removed runs of {}, so what they wrote may be bad, and is shown as `maybe`.",
+        words::names(jobs)
+    );
+    jobs.first().map(|_| Note::new(NoteCode::RunsCompacted, text))
+}
+
+/// `ever` is the graph up to the time of the trace.
+pub(super) fn of_trace(ever: View<'_>, nodes: Vec<NodeId>, compacted: &[Node]) -> Result<Vec<Note>> {
+    let finder = Doubts::new(ever, Direction::Upstream)?;
+    let doubts = [finder.ties(&NodeSet::from_iter(nodes.iter().copied()))?, finder.of_jobs(&nodes)?].concat();
+    let mut notes = in_brief(doubts.into_iter().filter_map(|it| it.note).collect());
+    let text = format!("Compaction has removed runs that may have written {}.", words::names(compacted));
+    notes.extend(compacted.first().map(|_| Note::new(NoteCode::RunsCompacted, text)));
+    Ok(notes)
+}
+
+/// Where the window in which some datasets were `bad` may be wrong, or lie before what is known.
+pub(super) fn of_window(
+    view: View<'_>,
+    datasets: &[(NodeId, Partition)],
+    bad: Interval,
+    taint: &Taint,
+) -> Result<Vec<Note>> {
+    let ids = Vec::from_iter(set_of(datasets.iter().map(|it| it.0)));
+    let mut notes = Vec::new();
+    for &(id, _) in datasets.iter().filter(|(_, part)| part.is_whole()) {
+        let subject = if ids.len() > 1 { words::name(&view.snapshot.node(id)?) } else { "it".into() };
+        notes.extend(note_later_readers(view, (id, &subject), bad)?);
+    }
+    notes.extend(note_unknown_then(view.snapshot, &ids, bad, view.last_instant(), taint)?);
+    Ok(notes)
+}
+
+/// A reader that the store first heard of after the bad time may be older than that.
+fn note_unknown_then(
+    snapshot: &Snapshot,
+    starts: &[NodeId],
+    bad: Interval,
+    at: Time,
+    taint: &Taint,
+) -> Result<Option<Note>> {
+    if bad.end >= at {
+        return Ok(None);
+    }
+    let until_then = snapshot.during(Interval::new(snapshot.forgotten_before(), bad.end)?);
+    let readers = snapshot.during(Interval::closed(bad.end, at)).downstream(starts.iter().copied()).depth(1);
+    let (mut unknown, shown) = (Vec::new(), set_of(taint.subgraph.nodes()));
+    for reader in readers.run()?.sorted()?.iter().filter(|it| !shown.contains(&it.node.to_node())) {
+        if until_then.upstream(reader.id).depth(1).limit(1).run()?.is_empty() {
+            unknown.push(words::name(&reader.node.to_node()));
+        }
+    }
+    let text = format!(
+        "The store knows no lineage of {} before {}. If any read the bad data then, what came of that is not shown.",
+        words::some(unknown.iter()),
+        bad.end
+    );
+    Ok(unknown.first().map(|_| Note::new(NoteCode::NoRuns, text)))
+}
+
+/// People give the time of the bad write, and the data stays bad until the next one.
+fn note_later_readers(
+    view: View<'_>,
+    (dataset, subject): (NodeId, &str),
+    bad: Interval,
+) -> Result<Option<Note>> {
+    let at = view.last_instant();
+    if bad.end >= at {
+        return Ok(None);
+    }
+    let (after, runs) = (
+        Interval { start: bad.end, end: at },
+        view.cancel.into_iter().fold(view.snapshot.runs(), |runs, cancel| runs.cancel_on(cancel)),
+    );
+    let writes = runs.clone().of(dataset).state(RunState::Completed);
+    let later = writes.clone().during(after).run()?.runs;
+    // A run that was under way when the window began is the bad one, and not its repair.
+    let repairs = later.iter().filter(|run| run.started > bad.start).filter_map(|run| run.ended);
+    let unwritten =
+        Interval { end: repairs.filter(|&ended| after.contains(ended)).min().unwrap_or(at), ..after };
+    let readers = runs.reading(dataset).during(unwritten).limit(1).run()?.runs;
+    let was_read = readers.iter().any(|run| unwritten.contains(run.started));
+    let text = format!(
+        "No run wrote {subject} in {unwritten}, and it was read then. If it was still bad, widen `between`."
+    );
+    Ok((was_read && !writes.limit(1).run()?.runs.is_empty())
+        .then(|| Note::new(NoteCode::WindowMayBeShort, text)))
+}

@@ -1,0 +1,88 @@
+//! A run's SQL, held against the datasets that the run names.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::facets::SqlText;
+use crate::model::{Facet, NodeId, NodeRef, set_of};
+use crate::sql::{self, DoubtKind, Fill, Settings, Table, Tables, Unseen, Written};
+
+/// What SQL says of the outputs of one run.
+#[derive(Default)]
+pub(crate) struct Script {
+    outputs: BTreeMap<NodeId, Scripted>,
+    /// Whether it reads some table as it was at an earlier time.
+    pub reads_the_past: bool,
+}
+
+/// What it does to one of them.
+#[derive(Clone)]
+pub(crate) struct Scripted {
+    pub fill: Fill,
+    /// False if it may have done something else.
+    pub is_sure: bool,
+    /// Whether it reads what cannot be seen, which may be the table itself.
+    pub is_blind: bool,
+    /// The inputs that it is known not to have taken from.
+    pub unread: BTreeSet<NodeId>,
+}
+
+impl Script {
+    /// Each of the `inputs` and `outputs` is a dataset under one of its names.
+    pub fn read(sql: &Facet, inputs: &[(NodeId, NodeRef<'_>)], outputs: &[(NodeId, NodeRef<'_>)]) -> Self {
+        let Some((text, (_, first))) = SqlText::of(sql).zip(outputs.first()) else { return Self::default() };
+        let ids = BTreeMap::from_iter(inputs.iter().chain(outputs).map(|(id, node)| (node.name, *id)));
+        let tables =
+            Tables::from_iter(ids.keys().map(|&name| Table { name: name.into(), ..Table::default() }));
+        let settings = Settings::of(&text, first.namespace);
+        let lineage = sql::read(&text.query, &settings, &|name| tables.nearest(name).cloned());
+        let read = set_of(lineage.reads().into_iter().filter_map(|it| ids.get(it).copied()));
+        let scripted = |written: &Written| {
+            let sources = set_of(written.sources.iter().filter_map(|it| ids.get(&**it).copied()));
+            // A name that the run does not have may be a view of any that it has.
+            let is_plain = sources.len() == written.sources.len()
+                && written.is_sure
+                && written.unseen == Unseen::Nothing;
+            let unread = if is_plain { &read - &sources } else { BTreeSet::new() };
+            Scripted {
+                fill: written.fill,
+                is_sure: written.is_sure,
+                is_blind: written.unseen == Unseen::Anything,
+                unread,
+            }
+        };
+        let (mut known, mut others) = (BTreeMap::new(), Vec::new());
+        for (table, written) in &lineage.outcome() {
+            match ids.get(&**table) {
+                // Two names that seem to be one table are not known to be.
+                Some(&id) => {
+                    _ = known
+                        .entry(id)
+                        .and_modify(|it: &mut Scripted| it.is_sure = false)
+                        .or_insert(scripted(written))
+                }
+                None => others.push(written.fill),
+            }
+        }
+        // An output that it does not name may be one of the others, or in a statement that could not be read.
+        let is_unread = lineage.flows.iter().all(|it| it.target.is_none())
+            && lineage.doubts.iter().any(|it| it.kind == DoubtKind::Tables);
+        if is_unread
+            || lineage.unseen.is_some()
+            || others.iter().any(|&it| !matches!(it, Fill::Whole | Fill::Overwrite))
+        {
+            for &(id, _) in outputs {
+                known.entry(id).or_insert(Scripted {
+                    fill: Fill::Changes,
+                    is_sure: false,
+                    is_blind: true,
+                    unread: BTreeSet::new(),
+                });
+            }
+        }
+        Self { outputs: known, reads_the_past: lineage.reads_the_past }
+    }
+
+    pub fn of(&self, output: NodeId) -> Option<&Scripted> {
+        self.outputs.get(&output)
+    }
+}
