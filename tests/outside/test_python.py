@@ -217,7 +217,8 @@ def test_an_answer_is_a_typed_table_even_with_no_rows(db):
 
 
 def test_doubts_and_odd_names_are_shown_as_text(db):
-    assert "Unknown, for lack of column lineage" in repr(db.downstream("staging.customers#email"))
+    _, unknown = repr(db.downstream("staging.customers#email")).split("Unknown, so they may belong here too: ")
+    assert "marts.churn_scores" in unknown
     db.record(event("<script>", target="\x1b[31m&"))
     answer = db.downstream("db/a")
     assert "<svg" in answer._repr_html_() and "<script>" not in answer._repr_html_() and "\x1b" not in repr(answer)
