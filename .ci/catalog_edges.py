@@ -132,11 +132,16 @@ def bigquery(path: Path) -> Iterator[Edge]:
         yield from ((node(it), JOB) for it in jobs["statistics"]["query"]["referencedTables"])
         yield JOB, node(jobs["configuration"]["query"]["destinationTable"])
         return
-    for job in (it["extra_info"] for it in jobs):
+    records = [(it["query"], it["extra_info"]) for it in jobs]
+    views = {node(job["destination_table"]) for _, job in records if job["statement_type"] == "CREATE_VIEW"}
+    for query, job in records:
         yield from ((node(it), JOB) for it in job["referenced_tables"])
         written = job["destination_table"]
         if written and not written["table_id"].startswith("anon") and "DROP" not in job["statement_type"]:
             yield JOB, node(written)
+            # BigQuery lists the tables behind a view, and only the SQL names the view.
+            words = set(re.findall(r"[\w.-]+", query))
+            yield from ((it, JOB) for it in views - {node(written)} if {it[1], it[1].partition(".")[2]} & words)
 
 
 def loaded(binary: str, path: Path, kind: str) -> tuple[set[Edge], dict[Node, Node]]:
