@@ -76,6 +76,11 @@ impl Naming {
         (table.as_ref() != dataset).then_some(table)
     }
 
+    /// The [canonical](Self::canonical) name, which may be the dataset's own.
+    pub(crate) fn spelled(&self, dataset: NodeRef<'_>) -> Node {
+        self.canonical(dataset).unwrap_or_else(|| dataset.to_node())
+    }
+
     /// Whether a dataset is listed by its [canonical](Self::canonical) name even if no other spelling of it is known.
     /// Otherwise it keeps the name that it was sent with until one is.
     pub(crate) fn insists(&self, dataset: NodeRef<'_>) -> bool {
@@ -196,7 +201,7 @@ impl Naming {
     /// assert_ne!(family("raw.orders"), family("marts.orders"));
     /// ```
     pub fn family(&self, dataset: &Node) -> Node {
-        let table = self.canonical(dataset.as_ref()).unwrap_or_else(|| dataset.clone());
+        let table = self.spelled(dataset.as_ref());
         let short = standard::without_database(table.as_ref()).filter(|_| self.has_standard());
         short.unwrap_or(table.as_ref()).to_node()
     }
@@ -227,7 +232,7 @@ mod tests {
 
     fn listed(rules: &str, namespace: &str, name: &str) -> String {
         let (rules, node): (Naming, _) = (rules.parse().unwrap(), Node::dataset(namespace, name));
-        let table = rules.canonical(node.as_ref()).unwrap_or(node.clone());
+        let table = rules.spelled(node.as_ref());
         assert_eq!(rules.canonical(table.as_ref()), None);
         let partition = rules.cut(node.as_ref()).map(|it| format!(" [{}]", it.1));
         format!("{} {}{}", table.namespace(), table.name(), partition.unwrap_or_default())

@@ -129,7 +129,7 @@ fn relations(txn: &Txn, counts: Counts) -> Result<()> {
         let role = match row.role {
             Role::ListedAs => Role::Alias,
             Role::Alias => Role::ListedAs,
-            Role::Nested | Role::Guessed | Role::Doubted | Role::Fan => row.role,
+            Role::Nested | Role::Guessed | Role::MayBe | Role::Doubted | Role::Fan => row.role,
         };
         if row.stands() {
             rows.add(&Relation { added: CommitId(0), ..row });

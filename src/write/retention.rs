@@ -106,7 +106,7 @@ impl Writer {
 
     /// Whether a run is the first of a round that may yet settle, which needs to know when it began.
     fn opens_a_live_round(&mut self, run: &RunRow, horizon: Time) -> Result<bool> {
-        if self.runs.habit(run.job)?.is_none_or(|habit| habit.siblings().is_none()) {
+        if !self.has_siblings(run.job)? {
             return Ok(false);
         }
         for parent in self.runs.parents(run.number, &mut self.blobs)? {

@@ -188,7 +188,7 @@ impl Writer {
             table.extend_unless(observations, Observation::repeats, |it| new.push(*it))?;
             table.flush().map(|()| new)
         };
-        let (observed, changed) = beside(count, observe, || {
+        let (observed, mut changed) = beside(count, observe, || {
             self.store_facts()?;
             marks.into_iter().try_for_each(|mark| self.timelines.add(mark, &mut self.blobs))?;
             dbt_jobs.into_iter().try_for_each(|job| self.projects.bind(job))?;
@@ -196,9 +196,7 @@ impl Writer {
             self.projects.flush(&mut self.blobs, &mut self.timelines)?;
             self.overrides.flush()?;
             self.fold_events()?;
-            self.derive_claims()?;
-            self.runs.flush()?;
-            self.claims.flush(&mut self.head.commit)
+            self.flush_claims()
         })?;
         for observation in &observed {
             self.blobs.add_ref(observation.facet);
@@ -217,6 +215,9 @@ impl Writer {
             regrouped.into_iter().for_each(|node| self.scripts.note_schema(node, Time::MIN));
         }
 
+        if self.reopen_regrouped()? {
+            changed.extend(self.flush_claims()?);
+        }
         touch_lists(
             changed,
             &mut self.identities,
@@ -229,6 +230,13 @@ impl Writer {
         self.names.counts().store_in(&mut self.head.commit);
         self.head.last_blob = self.blobs.last();
         Ok(self.head)
+    }
+
+    /// Says whose adjacency lists changed.
+    fn flush_claims(&mut self) -> Result<Vec<(Direction, NodeId)>> {
+        self.derive_claims()?;
+        self.runs.flush()?;
+        self.claims.flush(&mut self.head.commit)
     }
 
     pub fn commit(mut self) -> Result<Commit> {

@@ -250,3 +250,31 @@ fn an_impossible_time_is_harmless_when_it_is_repeated_after_a_compaction() {
     sandbox.load(&events);
     assert_eq!(["2020", "2100"].map(|year| feeding(&sandbox, &format!("t --at {year}-01-01"))), ["", "new"]);
 }
+
+#[test]
+fn a_query_replaces_a_table_under_all_its_names() {
+    let log = |sandbox: &Sandbox, row: &str| {
+        sandbox.write("log.csv", format!("time,text\n{row}"));
+        sandbox.ok("ingest --as queries log.csv --namespace postgres://h");
+    };
+    let rows = [
+        "2025-01-01,create table db.s.t as select a from old",
+        "2025-01-02,create or replace table s.t as select a from new",
+        "2025-01-03,create or replace table s.t as select a from db.s.t",
+    ];
+    for order in [[0, 1, 2], [2, 1, 0], [1, 0, 2]] {
+        let sandbox = Sandbox::new();
+        order.into_iter().for_each(|at| log(&sandbox, rows[at]));
+        assert_eq!(
+            [feeding(&sandbox, "db.s.t --at 2025-01-01T12:00"), feeding(&sandbox, "db.s.t")],
+            ["old", "new"]
+        );
+
+        // With a second database, the short name may be of either.
+        log(&sandbox, "2025-01-04,create table other.s.t as select a from far");
+        assert_eq!(feeding(&sandbox, "db.s.t"), "old");
+        sandbox.ok("alias postgres://h/s.t db.s.t");
+        assert_eq!(feeding(&sandbox, "db.s.t"), "new");
+        sandbox.ok("verify");
+    }
+}

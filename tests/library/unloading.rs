@@ -84,17 +84,11 @@ proptest! {
         // It also repeats what other commits bring.
         let wrong = load(&store, &[&bad, &good[..good.len() / 2]].concat());
         let last = load(&store, late);
-        // Doubts rest on facets, which have no record time.
-        let sure = |snapshot: &Snapshot| {
-            let mut answers = graph(snapshot);
-            answers.iter_mut().for_each(|(_, answer)| _ = answer.as_object_mut().unwrap().remove("unknown"));
-            answers
-        };
-        let before = sure(&store.snapshot()?);
+        let before = graph(&store.snapshot()?);
         unload(&store, |request| request.commit = Some(wrong.into()));
         load(&fresh, &good);
         assert_same(&answers(&store), &answers(&fresh), "taken back");
-        assert_same(&sure(&store.snapshot()?.known_at(last)?), &before, "known before");
+        assert_same(&graph(&store.snapshot()?.known_at(last)?), &before, "known before");
     }
 
     #[test]

@@ -4,7 +4,7 @@ An edge rests on the events of the job that claims it, but for these:
 
 - A *symlink* changes the name under which a dataset is listed. Each partition gets them all.
 - A *rename* ends the edges of the jobs that write the old name, and passes theirs on. Those jobs stay together.
-- A *one-off job* ends the edges of earlier ones into its table. Those jobs stay together.
+- A *one-off job* ends the edges of earlier ones into its table, under any of its names. Those jobs stay together.
 - A run that *sums up its children* takes its pairs from them. Their jobs stay together.
 - A *parent run* says when its children settle. The children's partition gets its events, without their datasets.
 """
@@ -73,13 +73,20 @@ def claimant(event: Event) -> Name:
     return name_of(event.get("job") or event.get("dataset"))
 
 
+def linked(event: Event) -> Iterator[tuple[Any, list[Any]]]:
+    """Each dataset that has symlinks, with those."""
+    for dataset in [*datasets(event, "inputs", "outputs"), event.get("dataset")]:
+        identifiers = at(dataset, "facets", "symlinks", "identifiers")
+        if identifiers and isinstance(identifiers, list):
+            yield dataset, identifiers
+
+
 def symlinks(event: Event) -> Iterator[str]:
     """Each as a dataset event."""
-    for dataset in [*datasets(event, "inputs", "outputs"), event.get("dataset")]:
-        if identifiers := at(dataset, "facets", "symlinks", "identifiers"):
-            named = {key: at(dataset, key) for key in ("namespace", "name")}
-            facets = {"symlinks": {"identifiers": identifiers}}
-            yield json.dumps({"eventTime": ANY_TIME, "dataset": named | {"facets": facets}}, sort_keys=True)
+    for dataset, identifiers in linked(event):
+        named = {key: at(dataset, key) for key in ("namespace", "name")}
+        facets = {"symlinks": {"identifiers": identifiers}}
+        yield json.dumps({"eventTime": ANY_TIME, "dataset": named | {"facets": facets}}, sort_keys=True)
 
 
 def renamed(event: Event) -> list[Name]:
@@ -102,7 +109,7 @@ def parent_ids(event: Event) -> list[str]:
 
 
 def ties(events: RDD[Event], naming: str | None) -> RDD[tuple[Name, Name]]:
-    """Pairs of jobs that must stay together."""
+    """Pairs of jobs that must stay together, and of the tables that hold them together."""
 
     def family(name: Name) -> Name:
         return rules(naming).family(*name)
@@ -114,8 +121,10 @@ def ties(events: RDD[Event], naming: str | None) -> RDD[tuple[Name, Name]]:
         is_query = rules(naming).may_be_one_off(*job)
         return [(it, job) for it in map(family, renamed(event) + written(event)) if is_query or it in old_names]
 
-    writers = events.flatMap(tables).distinct()
-    by_table = writers.reduceByKey(min).join(writers).values()
+    def synonyms(event: Event) -> list[tuple[Name, Name]]:
+        return [(family(name_of(it)), family(name_of(other))) for it, others in linked(event) for other in others]
+
+    by_table = events.flatMap(lambda event: tables(event) + synonyms(event)).distinct()
 
     outputs = events.flatMap(lambda event: [((run_id(event), claimant(event)), it) for it in written(event)])
     counts = outputs.distinct().mapValues(lambda _: 1).reduceByKey(lambda a, b: a + b)

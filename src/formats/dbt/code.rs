@@ -3,10 +3,8 @@
 use serde_json::Value;
 
 use super::node::RawNode;
+use crate::facets::SqlText;
 use crate::model::{Code, order_as_set};
-
-/// dbt puts an ephemeral model into each of its children as a CTE with a name that starts so.
-pub(super) const INLINED: &str = crate::facets::SqlText::INLINED;
 
 /// Settings that name a model's own columns.
 const KEYS: [&str; 9] = [
@@ -44,7 +42,7 @@ pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> 
             .iter()
             .chain([&node.name])
             .filter(|_| is_inlined)
-            .map(|it| format!("{INLINED}{it}"))
+            .map(|it| format!("{}{it}", SqlText::INLINED))
             .collect(),
         has_variables: raw.contains("var(")
             && !["is_incremental", "target.", "env_var("].iter().any(|it| raw.contains(it)),

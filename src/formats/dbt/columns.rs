@@ -10,7 +10,6 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::code::INLINED;
 use crate::facets::{SqlColumn, SqlColumns, SqlOrigin};
 use crate::model::{Compiled, Label, Manifest, Node, Note, NoteCode, Resource, order_as_set};
 use crate::sql::{self, Dialect, DoubtKind, Nodes, Settings, Table};
@@ -101,7 +100,7 @@ impl Project {
             adapter.as_deref().and_then(Dialect::named).or_else(|| Dialect::of_namespace(namespace));
         let settings = Settings {
             dialect: dialect.unwrap_or_default(),
-            inlined_prefix: Some(INLINED),
+            inlined_prefix: Some(crate::facets::SqlText::INLINED),
             ..Settings::default()
         };
         let (mut by_name, mut documented) = (HashMap::default(), HashMap::<_, HashMap<_, _>>::default());

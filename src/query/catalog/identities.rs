@@ -24,7 +24,7 @@ pub(crate) fn identity(snapshot: &Snapshot, job: NodeId, output: NodeId) -> Resu
         let mut tables = BTreeSet::new();
         for table in (&pinned).names(output)? {
             let table = pinned.name(table)?;
-            tables.insert(rules.canonical(table).unwrap_or_else(|| table.to_node()));
+            tables.insert(rules.spelled(table));
         }
         for table in tables {
             if let Some(id) = snapshot.id(&naming::identity(&pinned.name(job)?.to_node(), &table))? {

@@ -25,8 +25,7 @@ pub(super) fn matches_by_rules(snapshot: &Snapshot, text: &str) -> Result<Vec<(N
         return Ok(found);
     }
     let readings = readings(snapshot, text)?.into_iter();
-    let spelled =
-        Vec::from_iter(readings.map(|it| (rules.canonical(it.as_ref()).unwrap_or_else(|| it.clone()), it)));
+    let spelled = Vec::from_iter(readings.map(|it| (rules.spelled(it.as_ref()), it)));
     for (canonical, reading) in &spelled {
         found.extend(snapshot.id(canonical)?.map(|id| (id, reading.clone())));
     }

@@ -23,7 +23,7 @@ impl Doctor<'_> {
         for Family { table, members } in
             look_alikes::families(self.view.snapshot, self.datasets.iter().copied(), usize::MAX)?
         {
-            let spelled = |name: &Node| standard.canonical(name.as_ref()).unwrap_or_else(|| name.clone());
+            let spelled = |name: &Node| standard.spelled(name.as_ref());
             let spellings = set_of(members.iter().map(|it| spelled(&it.name).to_string()));
             // What differs in more than case under the standard rules, the store's own rules keep apart.
             if set_of(spellings.iter().map(|it| it.to_lowercase())).len() > 1 {
@@ -118,7 +118,7 @@ impl Doctor<'_> {
             let row = row?;
             if row.tie == Tie::Table {
                 let name = pinned.name(row.node)?;
-                let spelled = self.reader.naming.canonical(name).unwrap_or_else(|| name.to_node());
+                let spelled = self.reader.naming.spelled(name);
                 tables
                     .entry(((&pinned).listed_as(row.node)?, spelled.namespace().to_owned()))
                     .or_default()

@@ -12,7 +12,7 @@ use crate::model::{Direction, Interval, Kind, Node, NodeId, NodeRef, Note, NoteC
 use crate::naming::{Likeness, lacks_database, platform_of_tables, without_database};
 use crate::query::catalog::FacetReader;
 use crate::query::view::{NodeSet, Snapshot, View};
-use crate::storage::schema::{LOOK_ALIKES, NameKey, Role, SYMLINKS, Symlink, Tie};
+use crate::storage::schema::{LOOK_ALIKES, NameKey, Role};
 use crate::storage::{Record, Relations, SCOPE, long_name_hash};
 
 /// A name that more tables than this have says nothing.
@@ -31,15 +31,12 @@ pub(crate) struct Table {
 
 impl Table {
     pub fn new(snapshot: &Snapshot, id: NodeId, name: NodeRef<'_>) -> Result<Self> {
-        let canonical = snapshot.naming()?.canonical(name);
-        let plain = Likeness::of(canonical.as_ref().map_or(name, Node::as_ref)).table().to_node();
+        let plain = Likeness::of(snapshot.naming()?.spelled(name).as_ref()).table().to_node();
         Ok(Self { id, name: name.to_node(), plain })
     }
 
-    /// Its schema and its table.
     pub fn short(&self) -> Option<NodeRef<'_>> {
-        let plain = self.plain.as_ref();
-        without_database(plain).or(lacks_database(plain).then_some(plain))
+        short_name(self.plain.as_ref())
     }
 
     pub fn namespace(&self) -> &str {
@@ -57,6 +54,11 @@ impl Table {
             .enumerate()
             .find_map(|(at, start)| Some((at, self.namespace().strip_prefix(start)?)))
     }
+}
+
+/// The schema and the table of a name in its plainest form.
+fn short_name(plain: NodeRef<'_>) -> Option<NodeRef<'_>> {
+    without_database(plain).or(lacks_database(plain).then_some(plain))
 }
 
 pub(crate) struct Comparison<'a> {
@@ -141,26 +143,13 @@ fn candidates(view: View<'_>, nodes: &NodeSet) -> Result<Vec<(NodeId, NodeId, bo
     for dataset in nodes.iter().filter(|id| id.kind() == Kind::Dataset) {
         pinned.renew();
         for own in (&pinned).names(dataset)? {
-            if !(&pinned).others(own, Role::Guessed)?.is_empty() {
-                for tie in SYMLINKS
-                    .open(&view.graph().txn)
-                    .scan(Symlink { node: own, ..Symlink::MIN }, |it| it.node == own)
-                {
-                    let Symlink { other, tie, .. } = tie?;
-                    let is_guess =
-                        matches!(tie, Tie::Guess | Tie::Guessed) && view.graph().counts.contains(other);
-                    pairs.extend(is_guess.then_some((own, other, true)));
-                }
-            }
+            pairs.extend((&pinned).others(own, Role::MayBe)?.into_iter().map(|other| (own, other, true)));
             let name = pinned.name(own)?;
             if !name.name.contains('.') {
                 continue;
             }
             let likeness = Likeness::of(name);
-            let plain = likeness.table();
-            let Some(short) = without_database(plain).or(lacks_database(plain).then_some(plain)) else {
-                continue;
-            };
+            let Some(short) = short_name(likeness.table()) else { continue };
             hashes.push((long_name_hash(short), own));
             pinned.named(short.name, |other| {
                 pairs.extend((other != own && other.kind() == Kind::Dataset).then_some((own, other, false)))

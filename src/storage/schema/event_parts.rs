@@ -145,7 +145,7 @@ pub(crate) struct MoreEdges {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Query {
     pub output: NodeId,
-    /// The source that claims the flows of all one-off jobs into that table.
+    /// The source that claims the flows of all one-off jobs into that name.
     pub claimant: NodeId,
     pub fill: Fill,
 }

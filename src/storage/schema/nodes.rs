@@ -126,6 +126,8 @@ byte_enum! {
         /// Of a *fan*, a column that it stands for, and of a column, a fan that stands for it. A fan is a source that
         /// is named for a set of columns. An edge to it is one to each of them.
         Fan,
+        /// A name that it may stand for, or that may stand for it, while that does not join the two.
+        MayBe,
     }
 }
 

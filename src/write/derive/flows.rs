@@ -22,7 +22,7 @@ use super::habits::{Habit, Reach};
 use crate::Result;
 use crate::model::{Kind, NodeId, Time, set_of};
 use crate::naming::identity;
-use crate::storage::schema::{EdgeSet, EventEdges, Fill, Link, RunRow, Scope};
+use crate::storage::schema::{EdgeSet, EventEdges, Link, RunRow, Scope};
 use crate::write::Writer;
 
 /// The distinct things that a run's events say, each from when it was first said, in that order.
@@ -120,15 +120,7 @@ impl Writer {
             });
         }
         if habit.is_one_off {
-            let is_anew = |output| whole.read().all(|input| input != output);
-            for query in &whole.more.queries {
-                let work = works.entry(query.claimant).or_default();
-                work.scopes.clear();
-                if query.fill == Fill::Whole && is_anew(query.output) {
-                    // Format 2 has these flows in the first of the two.
-                    work.scopes.extend([(Scope::Declared, run.first), (Scope::Outputs, run.first)]);
-                }
-            }
+            self.settle_replaced(run, &whole, &mut works)?;
         }
         works.values_mut().for_each(Work::put_in_order);
         Ok(works)
@@ -170,8 +162,7 @@ impl Writer {
         let job = self.names.name(run.job)?;
         for output in outputs {
             // All spellings of the output share one identity.
-            let table = self.names.name(output)?;
-            let actor = identity(&job, &self.naming.canonical(table.as_ref()).unwrap_or(table));
+            let actor = identity(&job, &self.naming.spelled(self.names.name(output)?.as_ref()));
             if actor.as_ref().validate().is_err() {
                 return Ok(Vec::new());
             }

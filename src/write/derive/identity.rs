@@ -80,6 +80,8 @@ pub(crate) struct Identities {
     relations: Table<Relation>,
     /// Datasets whose group must be worked out again.
     pub stale: BTreeSet<NodeId>,
+    /// For each group that has changed, all the names that are in it or were with one of those.
+    pub regrouped: Vec<BTreeSet<NodeId>>,
     changed: bool,
     /// How many columns there were at the last flush.
     known_columns: u32,
@@ -102,6 +104,7 @@ impl Identities {
             columns: COLUMNS.open(txn),
             relations: RELATIONS.open(txn),
             stale: BTreeSet::new(),
+            regrouped: Vec::new(),
             changed: false,
         }
     }
@@ -316,7 +319,14 @@ impl Identities {
         let ranked = ranked.collect::<Result<Vec<_>>>()?;
         let least = ranked.iter().min_by_key(|(rank, name, _)| (rank, name.namespace(), name.name()));
         let Some((_, listed_name, listed)) = least else { return Ok(()) };
-        self.unite(*listed, &group.keys().copied().collect())?;
+        let members = set_of(group.keys().copied());
+        self.note_regrouping(&members)?;
+        self.unite(*listed, &members)?;
+        for &node in &members {
+            let mut guesses = self.ties(node)?;
+            guesses.retain(|it| matches!(it.tie, Tie::Guess | Tie::Guessed) && !members.contains(&it.other));
+            self.set(node, Role::MayBe, &Vec::from_iter(set_of(guesses.iter().map(|it| it.other))))?;
+        }
 
         let ignores_case = ranked.iter().any(|(_, name, _)| rules.ignores_case(name.as_ref()));
         let insists = ranked.iter().any(|(_, name, _)| rules.insists_on_case(name.as_ref()));
@@ -334,6 +344,18 @@ impl Identities {
                 NodeRef { kind: Kind::Column, column: sent.unwrap_or(&folded), ..listed_name.as_ref() };
             let listed = names.intern(listed)?;
             self.unite(listed, &columns.into_keys().chain([listed]).collect())?;
+        }
+        Ok(())
+    }
+
+    fn note_regrouping(&mut self, members: &BTreeSet<NodeId>) -> Result<()> {
+        let old = members.iter().map(|&it| self.listed_as(it)).collect::<Result<BTreeSet<_>>>()?;
+        let mut names = members.clone();
+        for &listed in &old {
+            names.extend(self.names(listed)?);
+        }
+        if old.len() > 1 || names.len() > members.len() {
+            self.regrouped.push(names);
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use super::habits::{Habit, Reach, Signs};
 use super::renames::Renames;
 use super::rounds::Round;
 use crate::Result;
-use crate::model::{EventType, Interval, NodeId, Time, make_set, set_of};
+use crate::model::{EventType, Interval, Kind, NodeId, Time, make_set, set_of};
 use crate::naming::has_id;
 use crate::storage::Record;
 use crate::storage::schema::{Action, BlobId, Child, EdgeSet, HabitRow, Mark, RunRow, Scope};
@@ -104,7 +104,7 @@ impl Writer {
         dependants.iter().try_for_each(|run| self.runs.reopen(run, &mut self.blobs))
     }
 
-    fn has_siblings(&mut self, job: NodeId) -> Result<bool> {
+    pub(in crate::write) fn has_siblings(&mut self, job: NodeId) -> Result<bool> {
         Ok(self.runs.habit(job)?.is_some_and(|row| row.siblings().is_some()))
     }
 
@@ -141,7 +141,15 @@ impl Writer {
 
     /// Gives the reopened runs their marks. Gives each of their jobs with each timeline that it has marked.
     pub(super) fn mark_runs(&mut self) -> Result<BTreeSet<(NodeId, NodeId)>> {
-        let mut stale = std::mem::take(&mut self.runs.changes.stale);
+        let mut stale = Vec::new();
+        for (place, time, run) in std::mem::take(&mut self.runs.changes.stale) {
+            match place.kind() {
+                Kind::Dataset => {
+                    stale.extend(self.all_queries_into(place)?.into_iter().map(|it| (it, time, run)))
+                }
+                _ => stale.push((place, time, run)),
+            }
+        }
         make_set(&mut stale);
         let mut old = HashSet::default();
         for runs in stale.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {

@@ -8,6 +8,7 @@ mod flows;
 mod habits;
 mod identity;
 mod marks;
+mod one_offs;
 mod pairs;
 mod projects;
 mod renames;

@@ -46,7 +46,8 @@ pub(crate) struct Changes {
     pub members: BTreeMap<Round, BTreeSet<u64>>,
     /// The runs to mark, by number.
     pub due: BTreeMap<u64, RunRow>,
-    /// Where their marks lie now: a claimant, a time and a run's number.
+    /// Where their marks lie now: a claimant, a time and a run's number. A table stands for the sources that claim
+    /// the queries into it.
     pub stale: Vec<(NodeId, Time, u64)>,
     /// The jobs whose habits must be looked for anew.
     pub unsure: BTreeSet<NodeId>,
@@ -222,8 +223,8 @@ impl Runs {
             return Ok(());
         }
         let said = self.said(run, blobs)?;
-        let mut claimants =
-            Vec::from_iter(said.iter().flat_map(|it| &it.1.more.queries).map(|it| it.claimant));
+        let queries = said.iter().flat_map(|it| &it.1.more.queries);
+        let mut claimants = Vec::from_iter(queries.flat_map(|it| [it.claimant, it.output]));
         claimants.push(run.job);
         make_set(&mut claimants);
         for time in said.iter().map(|it| it.0).chain([run.first, run.believed(run.ended)]) {

@@ -110,8 +110,7 @@ impl Writer {
     }
 
     fn canonical(&mut self, dataset: NodeId) -> Result<Node> {
-        let name = self.names.name(dataset)?;
-        Ok(self.naming.canonical(name.as_ref()).unwrap_or(name))
+        Ok(self.naming.spelled(self.names.name(dataset)?.as_ref()))
     }
 
     /// The datasets in use that have this canonical name.

@@ -4,37 +4,27 @@ use foldhash::HashMap;
 
 use crate::Result;
 use crate::facets::{Profile, SqlText};
-use crate::model::{Dataset, Event, Extent, Job, Node, NodeId, NodeRef};
-use crate::naming::QUERIES_INTO;
+use crate::model::{Dataset, Event, Extent, Job, NodeId, NodeRef};
 use crate::statements::{Report, Script, Scripted};
 use crate::storage::schema::{EventEdges, Fill, Query};
 use crate::write::Writer;
 
 impl Writer {
-    /// The claimant goes by the name that the rules give the output, so that all spellings share it.
     pub(super) fn queries(&mut self, event: &Event, job: &Job, edges: &EventEdges) -> Result<Vec<Query>> {
-        let rules = self.naming.clone();
-        let spelled = |name: &Node| rules.canonical(name.as_ref()).unwrap_or_else(|| name.clone());
-        let mut fills =
-            HashMap::from_iter(event.inputs.iter().map(|input| (spelled(&input.node), Fill::Part)));
+        let mut fills = HashMap::default();
         let script =
             job.facets.iter().find(|it| it.name() == SqlText::NAME && !event.outputs.is_empty()).map(|sql| {
                 Script::read(sql, &numbered(&event.inputs, event.outputs.len()), &numbered(&event.outputs, 0))
             });
         for (at, output) in event.outputs.iter().enumerate() {
             let sql = script.as_ref().and_then(|it| it.of(NodeId(at as u32)));
-            let known = fills.entry(spelled(&output.node)).or_insert(Fill::Unknown);
+            let known = fills.entry(self.naming.table(output.node.as_ref())).or_insert(Fill::Unknown);
             *known = self.fill(event, job, output, sql).max(*known);
         }
         let mut queries = Vec::new();
         for output in edges.written() {
-            let table = spelled(&self.names.name(output)?);
-            let claimant = self.origin(&format!("{QUERIES_INTO}{table}"))?;
-            queries.push(Query {
-                output,
-                claimant,
-                fill: fills.get(&table).copied().unwrap_or(Fill::Unknown),
-            });
+            let fill = fills.get(&self.names.name(output)?.as_ref()).copied().unwrap_or(Fill::Unknown);
+            queries.push(Query { output, claimant: self.queries_into(output)?, fill });
         }
         Ok(queries)
     }

@@ -7,7 +7,7 @@ use super::stale::Version;
 use crate::Result;
 use crate::facets::SqlText;
 use crate::model::{Event, Kind, Node, Time};
-use crate::storage::schema::{BlobId, FactKind, OBSERVATIONS, Observation, StoredFacet};
+use crate::storage::schema::{BlobId, FactKind, OBSERVATIONS, Observation};
 use crate::storage::{Record, Relations};
 use crate::write::writer::Writer;
 
@@ -33,7 +33,7 @@ impl Writer {
         let rows =
             table.series(job, Observation::series(Observation::SCRIPTS, job)).collect::<Result<Vec<_>>>()?;
         let Some(row) = rows.iter().rfind(|row| row.time <= time).or(rows.first()) else { return Ok(None) };
-        Ok(serde_json::from_str(&self.blobs.get::<StoredFacet>(row.facet)?.json).ok())
+        Ok(SqlText::of(&self.blobs.facet(row.facet)?))
     }
 
     /// Makes every script stale, as names have been joined or parted, or schemas taken back.
@@ -72,7 +72,7 @@ impl Writer {
             let name = Observation::series(Observation::SCRIPTS, node);
             let mut texts = Vec::new();
             for row in table.series_at(node, name, time) {
-                texts.extend(serde_json::from_str(&self.blobs.get::<StoredFacet>(row?.facet)?.json).ok());
+                texts.extend(SqlText::of(&self.blobs.facet(row?.facet)?));
             }
             // What compaction has folded stays as it is.
             let is_open = !texts.is_empty() && self.timelines.base_after(node, time)?.is_none();

@@ -10,7 +10,7 @@ use std::hash::BuildHasher;
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
-use crate::model::{Event, Facet, Kind, Meaning, NameType, NodeId, Time, set_of, sorted};
+use crate::model::{Event, Facet, Kind, NameType, NodeId, Time, set_of};
 use crate::storage::schema::{
     Arrival, Arrivals, Basis, BlobId, Claim, DbtJob, DbtTable, EdgeSet, EventRow, FactKind, FactRow, Mark,
     OBSERVATIONS, Observation, Reason, RunRow, Use,
@@ -388,55 +388,6 @@ impl Again<'_> {
         writer.doubt_names(losers, &old)?;
         writer.tie_names_again()?;
         writer.flush().map(drop)
-    }
-}
-
-impl Writer {
-    /// Makes the ties of all the symlinks of a dataset that stand, whether or not their events are still kept.
-    fn link_again(&mut self, node: NodeId) -> Result<()> {
-        let mut observations = OBSERVATIONS.open(self.txn());
-        for facet in
-            sorted(observations.series(node, Facet::name_hash("symlinks")).map(|row| Ok(row?.facet)))?
-        {
-            let facet = self.blobs.facet(facet)?;
-            let Meaning::Symlinks(names) = facet.meaning() else { continue };
-            for (name, name_type) in names {
-                let other = match self.names.id(name.as_ref())? {
-                    Some(id) if self.is_mentioned(id)? => id,
-                    _ => self.names.intern(self.naming.table(name.as_ref()))?,
-                };
-                self.identities.join(node, other, *name_type)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Notes the names that may be left over: of the nodes that have lost something, and of columns whose case counts otherwise now.
-    fn doubt_names(&mut self, losers: BTreeSet<NodeId>, old: &Naming) -> Result<()> {
-        for node in losers {
-            if node.kind() == Kind::Column {
-                let column = self.names.name(node)?;
-                let table = self.names.intern(column.as_ref().dataset())?;
-                self.identities.doubt(table)?;
-            } else if node.kind() != Kind::Source && !self.is_mentioned(node)? {
-                self.identities.doubt(node)?;
-            }
-        }
-        if *old == self.naming {
-            return Ok(());
-        }
-        for dataset in self.names.counts().ids(Kind::Dataset) {
-            let name = self.names.name(dataset)?;
-            let case = |rules: &Naming| {
-                rules.ignores_case(name.as_ref()).then(|| rules.insists_on_case(name.as_ref()))
-            };
-            let [before, now] = [old, &self.naming].map(case);
-            if before != now && !self.identities.columns_of(dataset)?.is_empty() {
-                self.identities.stale.insert(dataset);
-                before.map(|_| self.identities.doubt(dataset)).transpose()?;
-            }
-        }
-        Ok(())
     }
 }
 

@@ -128,8 +128,7 @@ impl Writer {
         for &id in own {
             ids.extend(self.identities.columns_of(id)?);
         }
-        let spelled =
-            set_of(names.iter().map(|name| self.naming.canonical(name.as_ref()).unwrap_or(name.clone())));
+        let spelled = set_of(names.iter().map(|name| self.naming.spelled(name.as_ref())));
         let derives = |other: &Node, name: &Node| match (name.kind(), other.kind()) {
             (Kind::Job, Kind::Job) => {
                 other.namespace() == name.namespace()

@@ -2,6 +2,7 @@
 
 mod again;
 mod erase;
+mod names;
 mod naming;
 mod twins;
 mod unload;
