@@ -10,7 +10,7 @@ use lineagedb::api::operations::{self, Call, Printing, Recorded};
 use lineagedb::api::{Context, ReachRequest};
 use lineagedb::client::Client;
 use lineagedb::formats::parse_event;
-use lineagedb::{Cancel, Cut, Direction, Kind, Options, Snapshot, Store, Time};
+use lineagedb::{Cancel, Direction, Kind, Options, Snapshot, Store, Time};
 use parking_lot::RwLock;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -168,19 +168,16 @@ impl Handle {
                 (None, None) => return Ok(None),
             };
             let Some(snapshot) = snapshot.as_deref().or(latest.as_ref()) else { return Ok(None) };
-            if request.is_in_doubt(snapshot)? {
-                return Ok(None);
-            }
-            let cut = request.each_node(
-                snapshot,
-                &Context::new(now).cancel_on(&Cancel::after(A_WHILE)),
-                |node| {
+            let is_whole =
+                request.each_node(snapshot, &Context::new(now).cancel_on(&Cancel::after(A_WHILE)), |node| {
                     text.push_str(node.name());
                     text.extend(node.column().into_iter().flat_map(|column| ["#", column]));
                     ends.push(text.len());
-                },
-            )?;
-            Ok((cut != Some(Cut::Cancelled)).then(|| snapshot.commit().id))
+                });
+            match is_whole {
+                Err(error) if error.kind() == lineagedb::ErrorKind::Cancelled => Ok(None),
+                is_whole => Ok(is_whole?.then(|| snapshot.commit().id)),
+            }
         });
         let Some(commit) = found.map_err(raised)? else { return Ok(None) };
         let mut start = 0;

@@ -8,6 +8,7 @@ mod meaning;
 mod profile;
 mod size;
 mod sql_columns;
+mod sql_context;
 mod typed;
 
 pub(crate) use blind_spots::{BlindSpots, Named};
@@ -16,3 +17,4 @@ pub(crate) use meaning::{is_deleted, is_of_a_session};
 pub(crate) use profile::Profile;
 pub(crate) use size::check_size;
 pub(crate) use sql_columns::{SqlColumn, SqlColumns, SqlOrigin, SqlText};
+pub(crate) use sql_context::{Routine, SqlContext, SqlTable};

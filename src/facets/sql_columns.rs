@@ -6,12 +6,12 @@ use crate::Result;
 use crate::model::{Facet, Lineage, Meaning};
 
 /// A job's `sql` facet. That of a script also says how to read it again.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SqlText {
     pub query: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dialect: Option<String>,
-    /// That of its tables.
+    /// That of its tables. Only scripts and query logs have it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,6 +73,11 @@ impl SqlText {
 
     pub fn of(facet: &Facet) -> Option<Self> {
         serde_json::from_str(facet.json()).ok()
+    }
+
+    /// The one among a job's facets.
+    pub fn among(facets: &[Facet]) -> Option<Self> {
+        facets.iter().find(|it| it.name() == Self::NAME).and_then(Self::of)
     }
 
     /// Whether a facet is SQL in which dbt has put an ephemeral model's code in place of its name.

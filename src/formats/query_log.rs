@@ -12,12 +12,10 @@ use super::message::Outbox;
 use super::outcome::outcome;
 use super::record::Record;
 use super::records::{Reader, read_records};
-use super::transactions::{Row, Transactions};
+use super::transactions::{Row, Transactions, may_write};
 use crate::facets::SqlText;
-use crate::model::{Event, EventType, Facet, Job, Note, NoteCode};
-use crate::model::{Subject, Time};
-use crate::sql::Transaction;
-use crate::sql::{self, DoubtKind, Lineage, Settings};
+use crate::model::{Event, EventType, Facet, Job, Note, NoteCode, Subject, Time};
+use crate::sql::{self, DoubtKind, Lineage, Settings, Transaction};
 use crate::{Result, words};
 
 pub(super) struct LogSettings<'a> {
@@ -108,7 +106,7 @@ impl Reader for Log<'_> {
         let (mut events, has_failed) =
             (Vec::from_iter(start.into_iter().chain(event)), event_type == EventType::Fail);
         self.transactions.pass(time);
-        match has_failed || !steps.is_empty() || events.iter().any(|it| !it.outputs.is_empty()) {
+        match has_failed || !steps.is_empty() || events.iter().any(may_write) {
             true => self.transactions.rows.push(Row { session, time, steps, has_failed, events }),
             false => self.events.append(&mut events),
         }
@@ -154,7 +152,8 @@ impl Log<'_> {
         let in_use = self.scopes.get(session).filter(|it| it.0 <= time).map(|it| it.1.each_ref());
         let [usual_database, usual_schema] = in_use.unwrap_or([&usual.database, &usual.schema]);
         let (database, schema) = (or_usual(database, usual_database), or_usual(schema, usual_schema));
-        let mut text = SqlText { query, database, schema, ..usual.clone() };
+        let mut text =
+            SqlText { query, database, schema, namespace: Some(namespace.into()), ..usual.clone() };
         let settings = Settings::of(&text, namespace);
         let restored = sql::with_line_breaks(&text.query, &settings)?;
         text.query = crate::secrets::cleaned(restored.text.unwrap_or(text.query), crate::secrets::sql);
@@ -179,15 +178,19 @@ impl Log<'_> {
             }
             (None, None) => {
                 self.outbox.understood();
-                return Ok((None, steps));
+                // A function that the store knows may read or write tables.
+                let is_idle = lineage.routines.is_empty() && lineage.calls.is_empty();
+                if is_idle || event_type == EventType::Fail {
+                    return Ok((None, steps));
+                }
+                format!("write_unseen_{:012x}", shape >> 16)
             }
             (None, Some(doubt)) => {
-                let verb = text.query.split_whitespace().next().unwrap_or_default().to_lowercase();
-                match verb == "call" || verb.starts_with("exec") {
+                match lineage.has_call {
                     true => self.outbox.understood(),
                     false => self.outbox.not_understood(doubt, line),
                 }
-                if lineage.unseen.is_none() || event_type == EventType::Fail {
+                if lineage.unseen.is_none() || event_type == EventType::Fail && !lineage.has_call {
                     return Ok((None, steps));
                 }
                 format!("write_unseen_{:012x}", shape >> 16)

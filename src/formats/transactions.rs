@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::model::{Event, EventType, Subject, Time};
-use crate::sql::Transaction;
+use crate::sql::{Savepoints, Transaction};
 
 /// The most rows that wait to be put in order, and the most events that wait for one transaction. Those of a longer
 /// one are let go as unfinished.
@@ -34,6 +34,7 @@ struct Open {
     /// Whether a statement of it has failed, which on some engines undoes the others.
     has_failed: bool,
     is_manual: bool,
+    savepoints: Savepoints,
 }
 
 impl Transactions {
@@ -67,27 +68,44 @@ impl Transactions {
         let mut open = self.open.remove(&session);
         if open.is_none()
             && matches!(steps.first(), Some(Transaction::Begin | Transaction::Manual))
-            && steps.len() == 1
+            && !steps.contains(&Transaction::Commit)
         {
             open = Some(Open::default());
         }
+        let earlier = open.as_ref().map_or(0, |it| it.writes.len());
         match &mut open {
-            Some(open) => {
+            // A row that ends what it begins has played that itself.
+            Some(open)
+                if earlier > 0
+                    || steps.len() < 2
+                    || !matches!(steps.last(), Some(Transaction::Rollback(None))) =>
+            {
                 open.has_failed |= has_failed;
                 open.writes.append(&mut events);
             }
-            None => done.append(&mut events),
+            _ => done.append(&mut events),
         }
         for step in steps {
-            let Open { writes, has_failed, is_manual } = open.get_or_insert_default();
-            match step {
-                Transaction::Begin => {}
-                Transaction::Manual => *is_manual = true,
-                Transaction::Commit if !*has_failed => done.append(writes),
-                _ => done.extend(ended(std::mem::take(writes), EventType::Abort)),
-            }
-            if matches!(step, Transaction::Commit | Transaction::Rollback) {
-                open = is_manual.then(|| Open { is_manual: true, ..Open::default() });
+            let state = open.get_or_insert_default();
+            let has_ended = match step {
+                Transaction::Begin => false,
+                Transaction::Manual => {
+                    state.is_manual = true;
+                    false
+                }
+                Transaction::Savepoint(name) => {
+                    state.savepoints.set(name, earlier);
+                    false
+                }
+                Transaction::Commit if !state.has_failed => {
+                    done.append(&mut state.writes);
+                    true
+                }
+                Transaction::Commit => state.roll_back(None, done),
+                Transaction::Rollback(name) => state.roll_back(name, done),
+            };
+            if has_ended {
+                open = state.is_manual.then(|| Open { is_manual: true, ..Open::default() });
             }
         }
         if let Some(open) = open.as_mut().filter(|it| it.writes.len() > MOST_HELD) {
@@ -97,9 +115,20 @@ impl Transactions {
     }
 }
 
+impl Open {
+    /// Says whether that ends the transaction.
+    fn roll_back(&mut self, savepoint: Option<u64>, done: &mut Vec<Event>) -> bool {
+        let kept = self.savepoints.roll_back(savepoint);
+        let undone = self.writes.split_off(kept.unwrap_or(0).min(self.writes.len()));
+        done.extend(ended(undone, EventType::Abort));
+        self.has_failed = false;
+        kept.is_none()
+    }
+}
+
 /// Some events, with `outcome` in place of each completion of a write. It then defines nothing either.
 fn ended(mut events: Vec<Event>, outcome: EventType) -> Vec<Event> {
-    for event in events.iter_mut().filter(|it| !it.outputs.is_empty()) {
+    for event in events.iter_mut().filter(|it| may_write(it)) {
         if let Subject::Run { event_type: event_type @ EventType::Complete, .. } = &mut event.subject {
             *event_type = outcome;
         }
@@ -107,4 +136,9 @@ fn ended(mut events: Vec<Event>, outcome: EventType) -> Vec<Event> {
         event.outputs.iter_mut().for_each(|it| it.facets.retain(|facet| facet.name() != "datasetType"));
     }
     events
+}
+
+/// A query with no table is kept only if it is a call or a definition, or cannot be read.
+pub(super) fn may_write(event: &Event) -> bool {
+    !event.outputs.is_empty() || event.inputs.is_empty()
 }

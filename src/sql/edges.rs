@@ -151,9 +151,7 @@ pub(crate) fn describe(
 ) -> SqlColumns {
     /// The most doubts that are kept for one table.
     const KEPT: usize = 10;
-    let creates = |flow: &&Flow| {
-        matches!(flow.effect, Effect::CreateTable | Effect::CreateView | Effect::CreateLive | Effect::Rename)
-    };
+    let creates = |flow: &&Flow| flow.effect.creates();
     let since_made = &flows[flows.iter().rposition(creates).unwrap_or(0)..];
     let (mut columns, mut places) = (Vec::<SqlColumn>::new(), HashMap::default());
     for output in since_made.iter().flat_map(|it| &it.columns) {
@@ -168,6 +166,8 @@ pub(crate) fn describe(
     let is_altered = since_made.iter().any(|it| it.effect == Effect::AlterColumns);
     let is_complete =
         since_made.first().is_some_and(|it| is_whole(it) && !it.columns.is_empty()) && !is_altered;
+    let is_altered = is_altered
+        || origin == SqlOrigin::Event && !is_complete && flows.iter().any(|it| it.effect.creates());
     let left_out = since_made.iter().flat_map(|it| &it.leaves_out).map(ToString::to_string);
     let listed: HashSet<_> = columns.iter().map(|it| it.name.to_ascii_lowercase()).collect();
     let left_out = left_out.filter(|name| !listed.contains(&name.to_ascii_lowercase())).collect();

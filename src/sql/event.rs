@@ -5,12 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::edges::{Nodes, Room, describe, unknown_lineage, usual_spelling};
-use super::{Dialect, Effect, Flow, Lineage, Settings};
-use super::{Fate, Fill};
+use super::{Dialect, Effect, Fate, Fill, Flow, Lineage, Settings};
 use crate::Result;
 use crate::facets::{SqlOrigin, SqlText};
-use crate::model::Job;
-use crate::model::{Dataset, Event, Facet, Lifecycle, Node, Subject};
+use crate::model::{Dataset, Event, Facet, Job, Lifecycle, Node, Subject};
 
 /// Every table is the dataset of its name in one namespace.
 struct InNamespace<'a>(&'a str, Dialect);
@@ -34,15 +32,15 @@ impl Settings {
             Some(name) => Dialect::choose(Some(name)).0,
             None => Dialect::of_namespace(namespace).unwrap_or_default(),
         };
-        Self { dialect, database: text.database.clone(), schema: text.schema.clone(), inlined_prefix: None }
+        Self { dialect, database: text.database.clone(), schema: text.schema.clone(), ..Self::default() }
     }
 }
 
 impl Lineage {
     /// Gives an event with no datasets those of the SQL.
     ///
-    /// A run did what its statements say, and its column lineage follows from its `sql` facet. A script only says
-    /// what feeds what: it drops nothing, and it brings its column lineage along, as that rests on the store's schemas.
+    /// A run did what its statements say, and its column lineage and its blind spots follow from its `sql` facet. A
+    /// script only says what feeds what: it drops nothing, and it brings both along.
     pub fn fill(&self, event: &mut Event, namespace: &str, dialect: Dialect) -> Result<()> {
         let (nodes, is_run) = (InNamespace(namespace, dialect), event.run_id().is_some());
         let dataset = |table: &str| nodes.dataset(table).map(|it| Dataset::of(&it));
@@ -94,16 +92,15 @@ impl Lineage {
         let written = self.writes();
         let left = outcome.keys().filter(|it| is_run && self.flows.len() > 1 && !written.contains(&***it));
         event.outputs.extend(left.filter_map(|it| dataset(it)).map(|it| it.lifecycle(Lifecycle::Drop)));
-        if let Subject::Run { job, .. } | Subject::Job(job) = &mut event.subject {
-            *job = self
-                .blind_spots(namespace, &|it| nodes.dataset(it))
-                .into_iter()
-                .fold(job.clone(), Job::facet);
+        if let Subject::Job(job) = &mut event.subject {
+            let spots = self.blind_spots(&outcome, namespace, &|it| nodes.dataset(it));
+            *job = spots.to_facet().into_iter().fold(job.clone(), Job::facet);
         }
         event.inputs.extend(reads.iter().copied().filter_map(dataset));
         // Through the job, every input would feed every output.
+        let is_listed = event.facets().iter().any(|it| it.name() == "lineage");
         if let Subject::Run { job, .. } | Subject::Job(job) = &mut event.subject
-            && entries.iter().any(|(_, sources)| *sources != reads && !reads.is_empty())
+            && (is_listed || entries.iter().any(|(_, sources)| *sources != reads && !reads.is_empty()))
         {
             let entry = |(table, sources): (&str, BTreeSet<&str>)| {
                 let inputs = Vec::from_iter(sources.into_iter().filter(|it| dataset(it).is_some()).map(name));

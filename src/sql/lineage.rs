@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
+use super::Transaction;
+use crate::facets::Routine;
+
 /// The lineage of one script. Temporary tables that it reads back are seen through.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lineage {
@@ -25,17 +28,14 @@ pub(crate) struct Lineage {
     pub scope: Option<[Option<String>; 2]>,
     /// Where it begins and ends transactions, in order.
     pub transactions: Vec<Transaction>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Transaction {
-    Begin,
-    /// From now on, each that ends begins another.
-    Manual,
-    Commit,
-    Rollback,
-    /// To a savepoint, so the transaction goes on.
-    PartialRollback,
+    /// The routines that it defines, without their namespace.
+    pub routines: Vec<Routine>,
+    /// The last part of the name of each function and procedure that it calls, in lower case.
+    pub calls: BTreeSet<String>,
+    /// Whether it has a CALL, which may have done a part of its work even if it failed.
+    pub has_call: bool,
+    /// Whether it reads through a function or a pattern, and so may read tables that its text does not name.
+    pub reads_unnamed: bool,
 }
 
 /// What a statement does to the rows that its target had.
@@ -113,6 +113,16 @@ pub(crate) enum Effect {
     /// The one source takes the name of the target.
     Rename,
     Drop,
+}
+
+impl Effect {
+    pub fn creates(self) -> bool {
+        matches!(self, Self::CreateTable | Self::CreateView | Self::CreateLive | Self::Rename)
+    }
+
+    pub fn defines_columns(self) -> bool {
+        self.creates() || self == Self::AlterColumns
+    }
 }
 
 /// A column of a result.

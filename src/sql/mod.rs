@@ -11,6 +11,7 @@ mod budget;
 mod dialect;
 mod edges;
 mod event;
+mod known;
 mod lineage;
 mod omissions;
 mod one_line;
@@ -19,20 +20,30 @@ mod outcome;
 mod parse;
 #[cfg(feature = "sql")]
 mod resolve;
+mod script;
+mod supplied_columns;
 mod supply;
 mod tables;
+mod transaction;
 
 pub(crate) use dialect::Dialect;
 pub(crate) use edges::{Nodes, column_lineage, describe, usual_spelling};
 pub(crate) use lineage::{
-    Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Output, Role, Transaction, Unseen,
+    Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Output, Role, Unseen,
 };
 pub(crate) use one_line::with_line_breaks;
-pub(crate) use outcome::{Fate, Written};
+pub(crate) use outcome::{Fate, Outcome, Written};
 #[cfg(feature = "sql")]
 pub(crate) use parse::{outline, without_literals};
-pub(crate) use supply::{Reading, Supplied, Supplier};
-pub(crate) use tables::{Table, Tables};
+pub(crate) use script::{Script, Scripted};
+pub(crate) use supplied_columns::Supplied;
+pub(crate) use supply::{Reading, Supplier};
+pub(crate) use tables::Tables;
+pub(crate) use transaction::{Savepoints, Transaction};
+
+use crate::facets::Routine;
+pub(crate) use crate::facets::SqlTable as Table;
+
 #[cfg(not(feature = "sql"))]
 pub(crate) use {whole_digest as outline, whole_digest as without_literals};
 
@@ -51,6 +62,8 @@ pub(crate) struct Settings {
     pub schema: Option<String>,
     /// A CTE whose name starts so, and which is found as a table, is taken for that table.
     pub inlined_prefix: Option<&'static str>,
+    /// Those that were defined elsewhere.
+    pub routines: Vec<Routine>,
 }
 
 /// Finds what is known of a table, from its dotted name.

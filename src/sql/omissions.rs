@@ -1,26 +1,26 @@
 //! The tables that an event's SQL names, and that the event leaves out.
 //!
 //! The SQL may know a dataset of the event by another name. So a table is added only beside one that both agree on,
-//! which also shows how the producer would have written it.
+//! or beside another table of a database. That also shows how the producer would have written it.
 
 use std::collections::BTreeSet;
 
-use super::{Effect, Fate, Lineage, Unseen};
+use super::{Dialect, Effect, Fate, Lineage, Outcome, Unseen};
 use crate::model::{Dataset, Event, Node, map_of, set_of};
 
 /// `named` gives the dataset of the event that a table is, with the name of it that fits.
 pub(super) fn omissions<'a>(
     event: &'a Event,
     lineage: &Lineage,
+    outcome: &Outcome,
     named: &dyn Fn(&str) -> Option<(&'a Node, &'a Node)>,
 ) -> [Vec<Dataset>; 2] {
-    let outcome = lineage.outcome();
     let lasts = |table: &&str| outcome.get(*table).is_none_or(|it| it.fate != Some(Fate::Gone));
     let flows =
         || lineage.flows.iter().filter(|it| !matches!(it.effect, Effect::CreateTemporary | Effect::Rename));
-    // The names in a statement that could not be parsed are guesses.
-    let flows = || flows().filter(|it| it.unseen != Unseen::Anything || !it.columns.is_empty());
-    let reads = set_of(flows().flat_map(|it| &it.sources).map(|it| &**it).filter(lasts));
+    // What a statement seems to read, if it could not be parsed, is a guess.
+    let parsed = flows().filter(|it| it.unseen != Unseen::Anything || !it.columns.is_empty());
+    let reads = set_of(parsed.flat_map(|it| &it.sources).map(|it| &**it).filter(lasts));
     let writes = set_of(flows().filter_map(|it| it.target.as_deref()).filter(lasts));
     // For each length of a name, how the producer writes one of that length. An input's word comes first.
     let models =
@@ -29,9 +29,13 @@ pub(super) fn omissions<'a>(
     let are_known = |side: &[Dataset]| side.iter().all(|it| known.contains(&it.node));
     // A bare name may be that of a view of the session.
     let has_views = !are_known(&event.inputs);
+    // A producer may list the tables beneath a view, and not the view.
+    let inputs = event.inputs.iter().map(|it| &it.node);
+    let beneath =
+        inputs.filter(|it| Dialect::of_namespace(it.namespace()).is_some() && it.name().contains('.')).min();
     let model = |table: &str| match table.matches('.').count() {
         0 => models.get(&0).filter(|_| !has_views),
-        dots => models.get(&dots).or(models.values().next()),
+        dots => models.get(&dots).or(models.values().next()).or(beneath.as_ref()),
     };
     let [read, written] = [&event.inputs, &event.outputs].map(|side| set_of(side.iter().map(|it| &it.node)));
     let missing = |table: &str, side: &BTreeSet<&Node>| match named(table) {
@@ -47,10 +51,10 @@ pub(super) fn omissions<'a>(
     // What it reads only after making it anew is no input.
     let old = set_of(outcome.values().flat_map(|it| &it.sources).map(|it| &**it));
     let inputs = reads.iter().filter(|it| !writes.contains(*it) || old.contains(*it));
-    let outputs = writes.iter().take(if are_known(&event.outputs) { usize::MAX } else { 0 });
+    let outputs = if are_known(&event.outputs) { Vec::from_iter(&writes) } else { Vec::new() };
     [
         inputs.filter_map(|it| missing(it, &read)).collect(),
-        outputs.filter_map(|it| missing(it, &written)).collect(),
+        outputs.into_iter().filter_map(|it| missing(it, &written)).collect(),
     ]
 }
 

@@ -40,11 +40,13 @@ pub(crate) enum Fate {
     Gone,
 }
 
+pub(crate) type Outcome = BTreeMap<Arc<str>, Written>;
+
 #[derive(Default)]
-struct Play(BTreeMap<Arc<str>, Written>);
+struct Play(Outcome);
 
 impl Lineage {
-    pub fn outcome(&self) -> BTreeMap<Arc<str>, Written> {
+    pub fn outcome(&self) -> Outcome {
         let mut play = Play::default();
         for flows in self.flows.chunk_by(|a, b| a.statement == b.statement) {
             let incoming = Vec::from_iter(flows.iter().map(|it| (it, play.read(it))));

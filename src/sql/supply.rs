@@ -1,31 +1,44 @@
 //! What an event's `sql` facet adds to it: tables and column lineage that it leaves out, views, and blind spots.
 //!
-//! It follows from that event alone, and never from the store, so no order of arrival can change it.
+//! It follows from that event alone, with its [`SqlContext`], and never from the store.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use twox_hash::XxHash3_128;
 
-use super::edges::{Nodes, Room, describe, unknown_lineage, usual_spelling};
+use super::edges::Nodes;
+use super::known::Known;
 use super::omissions::omissions;
-use super::{Dialect, Effect, Settings, Table, Tables};
-use super::{Fate, Lineage};
+use super::supplied_columns::{Supplied, columns};
+use super::{DoubtKind, Fate, Lineage, Outcome, Script, Settings, Tables};
 use crate::cache::{self, Cache, Weighed};
-use crate::facets::{Profile, SqlColumns, SqlOrigin, SqlText};
-use crate::model::{self, Dataset, Event, Facet, Label, Meaning, Node, NodeRef};
-use std::borrow::Cow;
+use crate::facets::{BlindSpots, Routine, SqlContext, SqlText};
+use crate::model::{Dataset, Event, EventType, Facet, Meaning, NodeId, set_of};
 
 /// What the SQL adds to an event.
 #[derive(Default)]
 pub(crate) struct Reading {
     /// The inputs and the outputs that it leaves out. They come after its own.
     pub omitted: [Vec<Dataset>; 2],
+    /// A `lineage` facet, where the routines that it calls say which inputs feed which output.
+    pub pairs: Option<Facet>,
     pub columns: Vec<Supplied>,
     /// The `datasetType` of each output that it defines, by its place.
     pub types: Vec<(usize, Facet)>,
     pub blind_spots: Option<Facet>,
+    /// What it does to each output. An output's id is its place, and the inputs come after.
+    pub script: Script,
+    /// That of its tables, if it is known.
+    pub namespace: Option<String>,
+    pub routines: Vec<Routine>,
+    /// See [`Lineage::calls`].
+    pub calls: BTreeSet<String>,
+    /// Whether it is a logged query that may have more column lineage if the columns of its tables are known.
+    pub wants_schemas: bool,
 }
 
 impl Reading {
@@ -37,15 +50,6 @@ impl Reading {
         }
         event
     }
-}
-
-/// What the SQL adds for one output.
-pub(crate) struct Supplied {
-    /// Its place among the event's outputs.
-    pub output: usize,
-    pub lineage: model::Lineage,
-    /// Its `sql_columns`.
-    pub facet: Facet,
 }
 
 /// Remembers what it has worked out, since a job sends the same text with each run.
@@ -63,7 +67,12 @@ impl Default for Supplier {
 impl Supplier {
     pub fn supply(&self, event: &Event) -> Option<Arc<Reading>> {
         let sql = event.facets().iter().find(|it| *it.meaning() == Meaning::Sql)?;
-        if event.inputs.is_empty() && event.outputs.is_empty() {
+        // Many producers name the datasets only when a run ends.
+        let is_bare = event.inputs.is_empty() && event.outputs.is_empty();
+        if is_bare
+            && event.event_type().is_some_and(|it| !it.is_terminal())
+            && SqlText::of(sql)?.namespace.is_none()
+        {
             return None;
         }
         let key = digest(event, sql);
@@ -77,6 +86,8 @@ impl Supplier {
         };
         let weight = 1
             + supplied.types.len()
+            + supplied.calls.len()
+            + supplied.routines.iter().map(|it| it.sql.query.len() / 128).sum::<usize>()
             + supplied.omitted.iter().flatten().count()
             + supplied.columns.iter().map(size).sum::<usize>();
         self.0.lock().insert(key, Weighed { value: supplied.clone(), weight });
@@ -88,8 +99,13 @@ impl Supplier {
 fn digest(event: &Event, sql: &Facet) -> u128 {
     let mut bytes = [sql.digest().to_le_bytes(), (event.inputs.len() as u128).to_le_bytes()].concat();
     bytes.extend(
-        event.facets().iter().filter(|it| it.name() == "jobType").flat_map(|it| it.digest().to_le_bytes()),
+        event
+            .facets()
+            .iter()
+            .filter(|it| ["jobType", "lineage", SqlContext::NAME].contains(&it.name()))
+            .flat_map(|it| it.digest().to_le_bytes()),
     );
+    bytes.extend([has_failed(event), event.run_id().is_some()].map(u8::from));
     for dataset in event.inputs.iter().chain(&event.outputs) {
         for part in [dataset.node.namespace(), dataset.node.name()] {
             bytes.extend(part.len().to_le_bytes().iter().chain(part.as_bytes()));
@@ -102,205 +118,132 @@ fn digest(event: &Event, sql: &Facet) -> u128 {
 }
 
 fn read(event: &Event, sql: &Facet) -> Reading {
-    let mut reading = Reading::default();
-    let Some((text, first)) = SqlText::of(sql).zip(event.outputs.iter().chain(&event.inputs).next()) else {
+    let Some(text) = SqlText::of(sql) else { return Reading::default() };
+    let context = SqlContext::among(event.facets());
+    let namespace = namespace_of(event, &text, &context);
+    let is_logged = text.namespace.is_some();
+    let has_routines = !context.routines.is_empty();
+    let settings = Settings {
+        routines: context.routines,
+        ..Settings::of(&text, namespace.as_deref().unwrap_or_default())
+    };
+    let stored = Tables::from_iter(context.tables);
+    let known = Known::of(event, settings.dialect, &stored);
+    // A log's names are whole, and one of them is never short for another.
+    let table = |known: &Known<'_>, name: &str| {
+        known.table(name).filter(|it| !is_logged || it.name.eq_ignore_ascii_case(name))
+    };
+    let mut lineage = super::read(&text.query, &settings, &|name| table(&known, name));
+    let mut outcome = lineage.outcome();
+
+    let is_bare = event.inputs.is_empty() && event.outputs.is_empty();
+    let mut reading =
+        Reading { calls: lineage.calls.clone(), namespace: namespace.clone(), ..Reading::default() };
+    if is_bare && has_failed(event) && !lineage.has_call {
+        return reading;
+    }
+    let Some(namespace) = namespace else {
+        reading.routines.clone_from(&lineage.routines);
+        reading.blind_spots = lineage.unplaced(&outcome).to_facet().filter(|_| !known.is_of_dbt);
         return reading;
     };
-    let settings = Settings::of(&text, first.node.namespace());
-    let known = Known::of(event, settings.dialect);
-    let mut lineage = super::read(&text.query, &settings, &|name| known.table(name));
-    // dbt's own graph says more than the SELECT of one model.
-    if !known.is_of_dbt {
-        reading.omitted = omissions(event, &lineage, &|table| known.named(table));
+    if is_logged || is_bare {
+        if has_routines {
+            reading.take_from_routines(event, &lineage, &namespace, &settings);
+        }
+    } else if !known.is_of_dbt {
+        // dbt's own graph says more than the SELECT of one model.
+        reading.omitted = omissions(event, &lineage, &outcome, &|table| known.named(table));
     }
     let whole = reading.completed(event);
-    let known = Known::of(&whole, settings.dialect);
+    let known = Known::of(&whole, settings.dialect, &stored);
     if matches!(whole, Cow::Owned(_)) {
-        lineage = super::read(&text.query, &settings, &|name| known.table(name));
+        lineage = super::read(&text.query, &settings, &|name| table(&known, name));
+        outcome = lineage.outcome();
     }
-    let places = HashMap::from_iter(whole.outputs.iter().enumerate().map(|(at, it)| (&it.node, at)));
-    for (table, written) in lineage.outcome() {
-        let place = known.described(&table).and_then(|it| places.get(it.node));
-        reading.types.extend(place.copied().zip(written.fate.and_then(Fate::to_facet)));
+    let places = HashMap::from_iter(
+        whole
+            .inputs
+            .iter()
+            .zip(whole.outputs.len()..)
+            .chain(whole.outputs.iter().zip(0..))
+            .map(|(it, at)| (&it.node, at)),
+    );
+    let place = |table: &str| places.get(known.described(table)?.node).copied();
+    for (table, written) in &outcome {
+        let output = place(table).filter(|&at| at < whole.outputs.len());
+        reading.types.extend(output.zip(written.fate.and_then(Fate::to_facet)));
     }
-    // A producer that lists inputs has read the statement, whether or not it can be read here.
-    let is_unread =
-        lineage.flows.iter().all(|it| !it.is_certain) && lineage.uses.is_empty() && lineage.unseen.is_none();
-    if !(known.is_of_dbt || is_unread && !event.inputs.is_empty()) {
-        let namespace =
-            lineage.writes().iter().find_map(|it| known.named(it)).map_or(&first.node, |it| it.1).namespace();
-        reading.blind_spots = lineage.blind_spots(namespace, &|table| known.dataset(table));
+    let outputs = Vec::from_iter((0..whole.outputs.len() as u32).map(NodeId));
+    reading.script =
+        Script::new(&lineage, &outcome, &|table| place(table).map(|at| NodeId(at as u32)), &outputs);
+    if !known.is_of_dbt {
+        reading.blind_spots = blind_spots(event, &text, &namespace, (&lineage, &outcome), &known);
     }
-    reading.columns = columns(&whole, &lineage, &known);
+    reading.columns = columns(&whole, &lineage, &known, is_logged);
+    let is_short = lineage.doubts.iter().any(|it| it.kind == DoubtKind::Columns) || lineage.has_call;
+    reading.wants_schemas = is_logged && is_short && (lineage.has_call || !whole.outputs.is_empty());
+    reading.routines = lineage.routines_in(&namespace);
     reading
 }
 
-fn columns(event: &Event, lineage: &Lineage, known: &Known<'_>) -> Vec<Supplied> {
-    let mut by_target = HashMap::<_, Vec<_>>::default();
-    for flow in &lineage.flows {
-        if let Some(target) = flow.target.as_deref().and_then(|it| known.described(it)) {
-            by_target.entry(target.node).or_default().push(flow);
-        }
-    }
-    let is_stream =
-        event.facets().iter().any(|it| matches!(it.meaning(), Meaning::JobType { streaming: true, .. }));
-    let mut room = Room::new(is_stream);
-    let weight_of_stars: usize =
-        event.inputs.iter().map(|it| model::Lineage::name_weight(&it.node, "*")).sum();
-    let mut supplied = Vec::new();
-    for (at, output) in event.outputs.iter().enumerate() {
-        let mut flows = by_target.get(&output.node).cloned().unwrap_or_default();
-        // dbt sends the SELECT of a model, without the statement around it.
-        if let ([flow], [_]) = (&lineage.flows[..], &event.outputs[..]) {
-            flows.extend((flow.effect == Effect::Read).then_some(flow));
-        }
-        let listed = known.datasets[event.inputs.len() + at].columns.len();
-        let Some(mut columns) = room.lineage(&flows, &output.node, listed, known) else {
-            let said = SqlColumns { doubts: vec![Room::DOUBT.into()], ..SqlColumns::default() };
-            let lineage = unknown_lineage(&flows, &output.node, known);
-            supplied.push(Supplied { output: at, lineage, facet: said.to_facet(None) });
-            continue;
-        };
-        let has_edges = !columns.whole.is_empty()
-            || columns.fields.iter().any(|(name, inputs)| name != "*" && !inputs.is_empty());
-        if !has_edges {
-            continue;
-        }
-        let is_certain = flows.iter().all(|it| it.is_certain);
-        match reported(output) {
-            Some(reported) => keep_what_is_new(&mut columns, reported, is_certain),
-            // An input that the SQL knows by another name may still feed any column.
-            None if flows.iter().flat_map(|it| &it.sources).any(|it| known.described(it).is_none()) => {
-                if !room.take(weight_of_stars) {
-                    continue;
-                }
-                let inputs = event.inputs.iter().map(|it| (it.node.clone().with_column("*"), Label::DIRECT));
-                columns.fields.push(("*".into(), inputs.collect()));
-            }
-            None => {}
-        }
-        let facet = describe(&flows, &lineage.doubts, SqlOrigin::Event, &output.node, known).to_facet(None);
-        supplied.push(Supplied { output: at, lineage: columns, facet });
-    }
-    supplied
+/// An event with no dataset is in the namespace of the routines that it calls, if they have only one.
+fn namespace_of(event: &Event, text: &SqlText, context: &SqlContext) -> Option<String> {
+    let datasets = event.outputs.iter().chain(&event.inputs);
+    let mut of_routines = set_of(context.routines.iter().filter_map(|it| it.sql.namespace.as_deref()));
+    let named =
+        text.namespace.as_deref().or(datasets.flat_map(Dataset::names).map(|it| it.namespace()).next());
+    named.or(of_routines.pop_first().filter(|_| of_routines.is_empty())).map(String::from)
 }
 
-fn reported(output: &Dataset) -> Option<&model::Lineage> {
-    output.meanings().find_map(|it| if let Meaning::Columns(lineage) = it { Some(lineage) } else { None })
+fn has_failed(event: &Event) -> bool {
+    event.event_type() == Some(EventType::Fail)
 }
 
-/// A producer's word stands for each pair of columns that it joins, and for the direct inputs of each column
-/// that it gives some. But to say less unmasks nothing.
-fn keep_what_is_new(ours: &mut model::Lineage, reported: &model::Lineage, is_certain: bool) {
-    let key = |column: &Node| {
-        let table = column.name().rsplit('.').next().unwrap_or_default();
-        format!("{table}#{}", column.column().unwrap_or_default()).to_lowercase()
-    };
-    let keys = |inputs: &[(Node, Label)]| inputs.iter().map(|it| key(&it.0)).collect::<HashSet<_>>();
-    let theirs: HashMap<_, _> =
-        reported.fields.iter().map(|(name, inputs)| (name.as_str(), keys(inputs))).collect();
-    let direct = ours.fields.iter().flat_map(|(name, inputs)| inputs.iter().map(move |it| (name, it)));
-    let bare = HashSet::from_iter(
-        direct.filter(|it| it.1.1 == Label::DIRECT).map(|(name, it)| (name.clone(), key(&it.0))),
-    );
-    let whole = keys(&reported.whole);
-    ours.whole.retain(|it| !whole.contains(&key(&it.0)));
-    ours.fields.retain_mut(|(name, inputs)| match theirs.get(name.as_str()).filter(|it| !it.is_empty()) {
-        Some(given) => {
-            inputs.retain(|(column, label)| match given.contains(&key(column)) {
-                true => *label == Label::MASKED && !bare.contains(&(name.clone(), key(column))),
-                false => label.is_indirect(),
+/// A producer that lists inputs had all of the text. So what cannot be parsed here reads only tables that it names.
+fn blind_spots(
+    event: &Event,
+    text: &SqlText,
+    namespace: &str,
+    (lineage, outcome): (&Lineage, &Outcome),
+    known: &Known<'_>,
+) -> Option<Facet> {
+    let written = lineage.writes().into_iter().find_map(|it| known.named(it));
+    let namespace = written.map_or(namespace, |it| it.1.namespace());
+    let mut spots = lineage.blind_spots(outcome, namespace, &|table| known.dataset(table));
+    if text.namespace.is_none()
+        && !event.inputs.is_empty()
+        && !lineage.reads_unnamed
+        && lineage.unseen.is_none()
+    {
+        let datasets = event.inputs.iter().flat_map(Dataset::names);
+        let listed = set_of(datasets.filter_map(|it| BlindSpots::words_of(it.name()).next_back()));
+        spots.words = Some(Vec::from_iter(&set_of(BlindSpots::words_of(&text.query)) - &listed));
+    }
+    spots.to_facet()
+}
+
+impl Reading {
+    /// Adds what a log's reader would have, had it known the routines.
+    fn take_from_routines(&mut self, event: &Event, lineage: &Lineage, namespace: &str, settings: &Settings) {
+        let mut filled = Event { inputs: Vec::new(), outputs: Vec::new(), ..event.clone() };
+        if lineage.fill(&mut filled, namespace, settings.dialect).is_err() {
+            return;
+        }
+        self.pairs = filled.facets().iter().find(|it| it.name() == "lineage").cloned();
+        self.omitted =
+            [(&filled.inputs, &event.inputs), (&filled.outputs, &event.outputs)].map(|(all, sent)| {
+                let sent = set_of(sent.iter().map(Dataset::node));
+                let new = all.iter().filter(|it| !it.is_dropped() && !sent.contains(&it.node));
+                new.map(|it| Dataset::of(&it.node)).collect()
             });
-            true
-        }
-        None => is_certain || name != "*",
-    });
-    ours.fields.extend(reported.fields.iter().map(|(name, _)| (name.clone(), Vec::new())));
-}
-
-/// What an event says of its datasets.
-struct Known<'a> {
-    dialect: Dialect,
-    is_of_dbt: bool,
-    /// Only their names, as many of those may share one wide schema.
-    tables: Tables,
-    /// The inputs, and then the outputs.
-    datasets: Vec<Described<'a>>,
-    /// The place among those of each table's dataset, and that name of it.
-    places: HashMap<&'a str, (usize, &'a Node)>,
-    /// By the dataset, and then by the name in lower case.
-    spellings: HashMap<&'a Node, HashMap<String, String>>,
-}
-
-struct Described<'a> {
-    node: &'a Node,
-    columns: Vec<String>,
-    is_complete: bool,
-}
-
-impl<'a> Known<'a> {
-    fn described(&self, table: &str) -> Option<&Described<'a>> {
-        self.places.get(table).map(|&(at, _)| &self.datasets[at])
-    }
-
-    fn named(&self, table: &str) -> Option<(&'a Node, &'a Node)> {
-        self.places.get(table).map(|&(at, name)| (self.datasets[at].node, name))
-    }
-
-    fn table(&self, name: &str) -> Option<Table> {
-        let name = self.tables.nearest(name)?.name.clone();
-        let described = self.described(&name)?;
-        Some(Table { name, columns: described.columns.clone(), is_complete: described.is_complete })
-    }
-
-    fn of(event: &'a Event, dialect: Dialect) -> Self {
-        let is_of_dbt = Profile::new(event.facets().iter().filter(|it| it.name() == "jobType")).is_of_dbt();
-        let mut known = Self {
-            dialect,
-            is_of_dbt,
-            tables: Tables::default(),
-            datasets: Vec::new(),
-            places: HashMap::default(),
-            spellings: HashMap::default(),
-        };
-        let mut in_lineage = HashMap::<_, Vec<_>>::default();
-        for (output, lineage) in event.outputs.iter().filter_map(|it| Some((it, reported(it)?))) {
-            in_lineage
-                .entry(output.node.as_ref())
-                .or_default()
-                .extend(lineage.fields.iter().map(|it| it.0.as_str()));
-            for (column, _) in lineage.fields.iter().flat_map(|it| &it.1).chain(&lineage.whole) {
-                in_lineage.entry(NodeRef::dataset(column.as_ref())).or_default().extend(column.column());
-            }
-        }
-        for (at, dataset) in event.inputs.iter().chain(&event.outputs).enumerate() {
-            let schema = Profile::new(dataset.facets.iter().filter(|it| it.name() == "schema")).schema();
-            let listed: Vec<_> =
-                schema.into_iter().map(|it| it.name).filter(|it| !it.contains('.')).collect();
-            let spellings = known.spellings.entry(&dataset.node).or_default();
-            let named = in_lineage.remove(&dataset.node.as_ref()).unwrap_or_default();
-            for name in named.into_iter().chain(listed.iter().map(String::as_str)) {
-                spellings.entry(name.to_lowercase()).or_insert_with(|| name.into());
-            }
-            // A reader may list only the columns that it touched, and dbt only those that are documented.
-            let is_complete = at >= event.inputs.len() && !is_of_dbt;
-            for name in dataset.names() {
-                known.tables.insert(Table { name: name.name().into(), ..Table::default() });
-                known.places.insert(name.name(), (at, name));
-            }
-            known.datasets.push(Described { node: &dataset.node, columns: listed, is_complete });
-        }
-        known
     }
 }
 
-impl Nodes for Known<'_> {
-    fn dataset(&self, table: &str) -> Option<Node> {
-        self.described(table).map(|it| it.node.clone())
-    }
-
-    fn column(&self, dataset: &Node, name: &str) -> String {
-        let spelled = self.spellings.get(dataset).and_then(|it| it.get(&name.to_lowercase())).cloned();
-        spelled.unwrap_or_else(|| usual_spelling(self.dialect, dataset, name))
+impl Lineage {
+    pub fn routines_in(&self, namespace: &str) -> Vec<Routine> {
+        let mut routines = self.routines.clone();
+        routines.iter_mut().for_each(|it| it.sql.namespace = Some(namespace.into()));
+        routines
     }
 }

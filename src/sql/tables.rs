@@ -2,14 +2,7 @@
 
 use std::collections::BTreeMap;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Table {
-    /// Its dotted name, as the lineage is to spell it.
-    pub name: String,
-    pub columns: Vec<String>,
-    /// Whether those are all of its columns, in their order.
-    pub is_complete: bool,
-}
+use super::Table;
 
 /// Tables that are found by name in any case.
 #[derive(Debug, Default)]

@@ -5,11 +5,9 @@
 
 mod dbt;
 mod report;
-mod script;
 mod spark;
 
 pub(crate) use report::Report;
-pub(crate) use script::{Script, Scripted};
 
 /// What a completed write did to the old rows, with the reason to think so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

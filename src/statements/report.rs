@@ -1,11 +1,10 @@
 //! One write, by the word of a rule, of its SQL, or of its event.
 
-use super::script::Scripted;
 use super::{Effect, OVERWROTE_PARTITION, replaces};
 use crate::facets::Profile;
 use crate::model::{Extent, Facet, Lifecycle, Meaning};
 use crate::naming::Overwrites;
-use crate::sql::Fill;
+use crate::sql::{Fill, Scripted};
 
 /// One run's write of one table, or of one partition.
 pub(crate) struct Report<'a> {

@@ -1,12 +1,13 @@
-//! Reading scripts of SQL against the schemas in the store.
+//! Reading SQL against the schemas and the routines in the store.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::facets::SqlText;
+use crate::facets::{Routine, SqlContext, SqlText};
 use crate::model::{Event, Facet, Job, Meaning, Node, NodeId, Time, set_of};
 use crate::query::{FacetReader, Snapshot};
 use crate::sql::{self, Doubt, Settings};
+use crate::write::{Stale, StaleScript, Writer};
 use crate::{Batch, Error, Result, words};
 
 /// Scripts that make each other's tables in a ring may never agree on their columns.
@@ -36,28 +37,69 @@ impl Batch {
         )))
     }
 
-    /// Reads each script that is new, or has a table with a new schema, until none is left. A script gives its
-    /// tables schemas too. Returns the doubts of those that it read.
+    /// Reads the SQL that is new, or has a table with a new schema or a routine with a new body, until none is left.
+    /// It may give schemas and routines too. Returns the doubts of the scripts that it read.
     pub(crate) fn read_scripts(&mut self) -> Result<BTreeMap<(Node, Time), Vec<Doubt>>> {
         let mut doubts = BTreeMap::new();
         for _ in 0..MAX_ROUNDS {
-            let stale = self.with_writer(|writer| writer.stale_scripts())?;
-            if stale.is_empty() {
+            let Stale { scripts, events } = self.with_writer(Writer::take_stale)?;
+            if scripts.is_empty() && events.is_empty() {
                 break;
             }
+            self.renew_contexts(events)?;
             let (snapshot, mut read) = (self.snapshot()?, Vec::new());
-            for ((job, time), texts) in stale {
-                let each = texts.iter().map(|text| read_script(snapshot, job, time, text));
-                let (events, found): (Vec<_>, Vec<_>) = each.collect::<Result<_>>()?;
+            for StaleScript { version: (job, time), texts } in scripts {
+                let each = texts
+                    .into_iter()
+                    .map(|(text, routines)| read_script(snapshot, job, time, &text, routines));
+                let (events, found, defined): (Vec<_>, Vec<_>, Vec<_>) = each.collect::<Result<_>>()?;
                 doubts.insert((snapshot.node(job)?, time), found.concat());
-                read.push(((job, time), events));
+                read.push(((job, time), events, defined.concat()));
             }
             self.with_writer(|writer| {
-                read.iter().try_for_each(|(version, events)| writer.replace_script(*version, events))
+                read.iter().try_for_each(|(version, events, defined)| {
+                    writer.replace_script(*version, events, defined)
+                })
             })?;
         }
         Ok(doubts)
     }
+
+    /// Gives events, each with its job, the contexts that they would have if they came now.
+    fn renew_contexts(&mut self, events: Vec<(NodeId, Event)>) -> Result<()> {
+        let mut renewed = Vec::new();
+        let mut wanted = Vec::new();
+        self.with_writer(|writer| {
+            for (job, event) in events {
+                let context = SqlContext { routines: writer.routines_of(&event)?, tables: Vec::new() };
+                wanted.push(writer.tables_to_describe(&context.put_in(&event)));
+                renewed.push((job, event, context));
+            }
+            Ok(())
+        })?;
+        let snapshot = self.snapshot()?;
+        let mut reader = FacetReader::new(snapshot);
+        for ((job, event, context), tables) in renewed.iter_mut().zip(wanted) {
+            for table in tables {
+                let known = describe(&mut reader, &table, *job, event.time)?;
+                context.tables.extend(known.filter(|it| !it.columns.is_empty()));
+            }
+        }
+        drop(reader);
+        self.with_writer(|writer| writer.set_contexts(renewed))
+    }
+}
+
+/// The columns of a table at `time`, by the word of others than `job`.
+fn describe(
+    reader: &mut FacetReader<'_>,
+    table: &Node,
+    job: NodeId,
+    time: Time,
+) -> Result<Option<sql::Table>> {
+    let Some(id) = reader.snapshot.id(table)? else { return Ok(None) };
+    let (columns, is_complete) = reader.columns_for_sql(id, time, Some(job))?;
+    Ok(Some(sql::Table { name: table.name().into(), columns, is_complete }))
 }
 
 /// The tables that a script reads, and those that it writes.
@@ -68,15 +110,18 @@ fn tables_of(text: &SqlText) -> [BTreeSet<Node>; 2] {
         .map(|names| set_of(names.iter().map(|&it| Node::dataset(namespace, it))))
 }
 
-fn read_script(snapshot: &Snapshot, job: NodeId, time: Time, text: &SqlText) -> Result<(Event, Vec<Doubt>)> {
+/// Gives the event that a script stands for, its doubts, and the routines that it defines.
+fn read_script(
+    snapshot: &Snapshot,
+    job: NodeId,
+    time: Time,
+    text: &SqlText,
+    routines: Vec<Routine>,
+) -> Result<(Event, Vec<Doubt>, Vec<Routine>)> {
     let namespace = text.namespace.as_deref().unwrap_or_default();
-    let settings = Settings::of(text, namespace);
+    let settings = Settings { routines, ..Settings::of(text, namespace) };
     let (reader, failure) = (RefCell::new(FacetReader::new(snapshot)), RefCell::new(Ok(())));
-    let find = |name: &str| -> Result<_> {
-        let Some(table) = snapshot.id(&Node::dataset(namespace, name))? else { return Ok(None) };
-        let (columns, is_complete) = reader.borrow_mut().columns_for_sql(table, time, Some(job))?;
-        Ok(Some(sql::Table { name: name.into(), columns, is_complete }))
-    };
+    let find = |name: &str| describe(&mut reader.borrow_mut(), &Node::dataset(namespace, name), job, time);
     let lookup = |name: &str| find(name).map_err(|error| failure.replace(Err(error))).ok().flatten();
     let lineage = sql::read(&text.query, &settings, &lookup);
     failure.into_inner()?;
@@ -86,5 +131,7 @@ fn read_script(snapshot: &Snapshot, job: NodeId, time: Time, text: &SqlText) -> 
     let node = snapshot.graph.pin().name(job)?.to_node();
     let mut event = Event::job(Job::new(node.namespace(), node.name()).facet(facet), time);
     lineage.fill(&mut event, namespace, settings.dialect)?;
-    Ok((event, lineage.doubts))
+    let context = SqlContext { routines: settings.routines, tables: Vec::new() };
+    let defined = lineage.routines_in(namespace);
+    Ok((context.put_in(&event).into_owned(), lineage.doubts, defined))
 }

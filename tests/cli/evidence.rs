@@ -53,6 +53,17 @@ fn what_a_later_statement_leaves_of_a_bad_table() {
         ("begin | create or replace table t as select * from src | rollback", "t bad"),
         ("begin | create or replace table t as select * from src", "t bad"),
         ("begin; create or replace table t as select * from src; rollback", "t maybe"),
+        (
+            "begin | truncate t | savepoint s | insert into t select * from src | rollback to savepoint s | commit",
+            "",
+        ),
+        ("begin; truncate t; savepoint s; insert into u select 1; rollback to s; commit", ""),
+        ("begin | savepoint s | truncate t | rollback to s | commit", "t bad"),
+        ("create procedure p() language sql as $$ truncate t $$", "t maybe"),
+        ("create procedure p() language sql as $$ truncate t $$ | call p()", ""),
+        ("create procedure p() language sql as $$ truncate t $$ | begin | call p() | rollback", "t maybe"),
+        ("call p() | create procedure p() language sql as $$ truncate t $$", "t maybe"),
+        ("create macro m() as (select max(id) from t) | create table u as select m() as n", "t bad, u bad"),
         ("delete from t where id = 1", "t maybe"),
         ("delete top (10) from t", "t maybe"),
         ("truncate table t with (partitions (1))", "t maybe"),
@@ -170,4 +181,111 @@ fn a_table_that_an_events_sql_names_is_an_edge() {
     assert_eq!(sandbox.names("upstream stock2.t --kind dataset"), "shop.deliveries shop.prices");
     assert_eq!(sandbox.json("events")["events"][0]["event"]["inputs"], run["inputs"]);
     sandbox.ok("verify");
+}
+
+fn with_sql(mut event: Value, query: &str) -> Value {
+    event["job"]["facets"] = json!({"sql": {"query": query}});
+    event
+}
+
+fn bare(job: &str, day: u32, query: &str) -> Value {
+    let mut run = with_sql(event(job, day, "", ""), query);
+    (run["inputs"], run["outputs"]) = (json!([]), json!([]));
+    run
+}
+
+#[test]
+fn sql_that_cannot_be_parsed_may_read_the_tables_that_it_names_and_no_others() {
+    let unparsed = with_sql(event("join", 2, "listed", "t"), "insert into t select ? ? from listed, hidden");
+    let sandbox =
+        Sandbox::with(&[unparsed, event("fill", 1, "apart", "hidden"), event("other", 1, "far", "u")]);
+    assert_eq!(each(&sandbox.json("downstream hidden"), "unknown", "reason"), "t unseen_reads");
+    assert_eq!(sandbox.json("downstream far")["unknown"], json!([]));
+    assert_eq!(
+        each(&sandbox.json("upstream t"), "unknown", "reason"),
+        "apart unseen_reads, hidden unseen_reads"
+    );
+    assert_eq!(sandbox.names("taint hidden --between 2025-01-01T12:00.."), "t");
+}
+
+#[test]
+fn sql_in_an_event_with_no_dataset_is_not_passed_over() {
+    let known = [event("fill", 1, "shop.src", "shop.a"), event("use", 1, "shop.t", "shop.u")];
+    let sandbox = Sandbox::with(&known);
+    sandbox.load(&[bare("copy", 2, "insert into t select * from a")]);
+    assert_eq!(
+        each(&sandbox.json("downstream shop.a --at 2025-01-03"), "unknown", "reason"),
+        "shop.t unseen_reads, shop.u unseen_reads"
+    );
+    assert_eq!(sandbox.names("taint shop.a --between 2025-01-01T12:00.."), "shop.t");
+
+    let sandbox = Sandbox::with(&known);
+    sandbox.load(&[bare("publish", 2, "call publish()")]);
+    assert_eq!(sandbox.json("downstream shop.a --at 2025-01-03")["unknown"][0]["reason"], "unseen_writes");
+}
+
+#[test]
+fn a_call_leads_to_the_body_whenever_that_is_loaded() {
+    let scripts = "ingest --sql code --namespace db --at 2025-01-01 --source code";
+    let calls = [
+        bare("nightly", 2, "call publish()"),
+        with_sql(
+            event("score", 2, "people", "scores"),
+            "insert into scores select rate(id) as r from people",
+        ),
+    ];
+    for is_body_first in [true, false] {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "code/publish.sql",
+            "create procedure publish() begin insert into x select id from a; call more(); end",
+        );
+        sandbox.write("code/more.sql", "create procedure more() begin insert into y select id from b; end");
+        sandbox.write("code/rate.sql", "create function rate(n int) returns int as $$ select pct from rates where id = n $$ language sql");
+        is_body_first.then(|| sandbox.ok(scripts));
+        sandbox.load(&calls);
+        sandbox.ok(scripts);
+        let answer = sandbox.json("downstream a");
+        assert_eq!(
+            (sandbox.names("downstream a --kind dataset"), &answer["unknown"]),
+            ("x".into(), &json!([]))
+        );
+        assert_eq!(sandbox.json("runs y")["runs"][0]["job"]["name"], "nightly");
+        assert_eq!(sandbox.names("upstream scores#r --direct"), "people.id rates.pct");
+        assert!(!sandbox.ok("events --format json").contains("sql_context"));
+        sandbox.load(&calls);
+        assert_eq!(sandbox.json("events")["events"].as_array().unwrap().len(), 2);
+
+        sandbox.ok("unload code");
+        assert_eq!(sandbox.names("upstream scores --kind dataset"), "people");
+        assert_eq!(
+            sandbox.json("downstream people --at 2025-01-03")["unknown"][0]["reason"],
+            "unseen_writes"
+        );
+        sandbox.ok("verify");
+    }
+}
+
+#[test]
+fn a_view_that_only_a_select_names_has_that_reader() {
+    let mut run = with_sql(event("report", 1, "", ""), "select id from shop.core.live");
+    (run["inputs"], run["outputs"]) =
+        (json!([{"namespace": "bigquery", "name": "shop.raw.plans"}]), json!([]));
+    assert_eq!(Sandbox::with(&[run]).names("downstream shop.core.live"), "report");
+}
+
+#[test]
+fn a_log_takes_the_columns_of_its_tables_from_the_store() {
+    let days = [
+        (1, "create table src (id int, fee int)"),
+        (2, "create table t as select * from src | create table u as select * from t"),
+    ];
+    let mut log = rows(&days);
+    for _ in 0..2 {
+        let sandbox = load(&log);
+        assert_eq!(sandbox.names("downstream src#fee"), "t.fee u.fee");
+        assert_eq!(sandbox.json("downstream src#fee")["unknown"], json!([]));
+        sandbox.ok("verify");
+        log.reverse();
+    }
 }

@@ -53,6 +53,7 @@ def statements(form, t, q, night):
     """Every way to write a table."""
     rebuild, made = f"create or replace table {t} as {q}", [f"create table {t} {SHAPE}"] * (night == 1)
     insert, is_late = f"insert into {t} {q}", night > BAD_NIGHT
+    refill = f"delete from {t}; {insert}"
     tonight = f"select * from ({q}) s where night = {night}"
     return {
         "replace": [rebuild],
@@ -111,6 +112,10 @@ def statements(form, t, q, night):
         ],
         "macro": [f"create macro rows_{t}() as table {q}"] * (night == 1)
         + [f"create or replace table {t} as select * from rows_{t}()"],
+        "function": [f"create macro total_{t}() as (select sum(v + w) from ({q}) s)"] * (night == 1)
+        + [f"create or replace table {t} as select id, night, v + total_{t}() as v, w from other"],
+        "procedure": [*made, (f"create procedure fill_{t}() language sql as $$ {refill} $$", "select 1")] * (night == 1)
+        + [(f"call fill_{t}()", refill)],
     }[form]
 
 
@@ -139,8 +144,12 @@ FORMS = [
     "file",
     "copy",
     "macro",
+    "function",
+    "procedure",
 ]
-BLIND = {"file", "copy", "macro"}
+BLIND = {"file", "copy"}
+INDIRECT = {*BLIND, "macro", "function", "procedure"}
+"""The forms whose SQL does not name the tables that they read."""
 
 
 def pipeline(seed):

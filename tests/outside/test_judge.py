@@ -13,11 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from conftest import BINARY
-from pipelines import BAD_NIGHT, BLIND, NIGHTS, pipeline, truth
+from pipelines import BAD_NIGHT, BLIND, INDIRECT, NIGHTS, pipeline, truth
 
 NAMESPACE = "duckdb://wh"
 REPLACING = {"replace", "drop", "truncate", "delete_all", "swap", "temporary", "staged", "refresh", "committed"}
-REPLACING |= {"rolled_back", "fails", "every_other_night", *BLIND}
+REPLACING |= {"rolled_back", "fails", "every_other_night", *INDIRECT}
 
 
 def clock(task, step):
@@ -54,10 +54,14 @@ def events(tasks, chance, has_sql):
         facets = {}
         if (has_sql or task.form in REPLACING) and not is_bare:
             facets["lifecycleStateChange"] = {"lifecycleStateChange": "OVERWRITE"}
-        if task.form in ("view", "redefined") and not is_bare and (not has_sql or blur):
+        if task.form in ("view", "redefined") and not is_bare and not has_sql:
             facets["datasetType"] = {"datasetType": "VIEW"}
-        inputs = [] if has_sql and task.form in BLIND else task.parents
-        outputs = [task.table] + [f"{task.table}_stage"] * (task.form == "staged" and (not has_sql or bool(blur)))
+        inputs = task.parents
+        if has_sql and task.form in INDIRECT:
+            inputs = ["other"] * (task.form == "function" and not is_bare)
+        outputs = [task.table] + [f"{task.table}_stage"] * (task.form == "staged" and (not has_sql or is_bare))
+        if has_sql and text.startswith("call") and not is_bare:
+            outputs = []
         is_undone = any(task.failed) or "rollback" in task.texts and (not has_sql or is_bare)
         event = {
             "run": {"runId": f"{task.table}-{task.night}"},

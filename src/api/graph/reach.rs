@@ -55,28 +55,28 @@ impl Question for ReachRequest {
 }
 
 impl ReachRequest {
-    /// Whether its answer is likely to have unknowns, which [`each_node`](Self::each_node) would not show.
-    #[doc(hidden)]
-    pub fn is_in_doubt(&self, snapshot: &Snapshot) -> Result<bool> {
-        Ok(self.name.iter().any(|it| it.contains('#')) || snapshot.has_blind_spots()?)
-    }
-
-    /// The nodes of the answer alone, in any order and with no text copied, and what cut them short.
+    /// The nodes of the answer alone, in any order and with no text copied. Says whether that is all there is to say:
+    /// not if the answer has unknowns, or was cancelled.
     #[doc(hidden)]
     pub fn each_node(
         &self,
         snapshot: &Snapshot,
         context: &Context,
         mut take: impl FnMut(NodeRef<'_>),
-    ) -> Result<Option<Cut>> {
+    ) -> Result<bool> {
         self.time.with(snapshot, context, |view, _| {
             let answer = self
                 .list
                 .narrow(self.query(view)?.0)?
                 .limit(context.cap(self.list.limit.unwrap_or(usize::MAX)))
                 .run()?;
+            if answer.cut() == Some(Cut::Cancelled)
+                || snapshot.may_have_doubts()? && !answer.unknowns()?.nodes.is_empty()
+            {
+                return Ok(false);
+            }
             answer.nodes().try_for_each(|reached| reached.map(|it| take(it.node)))?;
-            Ok(answer.cut())
+            Ok(true)
         })
     }
 

@@ -84,7 +84,7 @@ impl SqlRequest {
             is_complete: true,
         };
         let tables: Tables = self.tables.iter().map(table).collect();
-        let settings = Settings { dialect, database, schema, inlined_prefix: None };
+        let settings = Settings { dialect, database, schema, ..Settings::default() };
         let lineage =
             sql::read(&crate::secrets::sql(&self.text), &settings, &|name| tables.named(name).cloned());
 

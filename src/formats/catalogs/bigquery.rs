@@ -65,8 +65,8 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     let start = part("creation_time").needed_time(&["creation_time", "start_time", "timestamp"])?;
     let error = Record::from(nested("error_result")?);
     let outcome = error.text(&["reason", "message"]).map_or(EventType::Complete, |_| EventType::Fail);
-    // The text gives the lineage of columns, which no record has.
-    let query = parts[1].text(&["query"]).or_else(|| record.text(&["query"])).filter(|_| !outputs.is_empty());
+    // The text gives the lineage of columns and the views that were read, which no record has.
+    let query = parts[1].text(&["query"]).or_else(|| record.text(&["query"]));
     let may_skip = query.as_ref().is_some_and(|it| it.to_uppercase().contains("IF NOT EXISTS"));
     let sql = query
         .map(|query| SqlText { query, dialect: Some("bigquery".into()), ..SqlText::default() }.to_facet());

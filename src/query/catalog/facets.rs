@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::identities;
 use super::observations::Observations;
 use crate::Result;
-use crate::facets::{Profile, is_deleted};
+use crate::facets::{Profile, SqlContext, is_deleted};
 use crate::model::{Facet, Interval, Kind, NodeId, Time, set_of};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{BlobId, Observation};
@@ -160,7 +160,8 @@ impl<'a> FacetReader<'a> {
     /// The same for all names, in their order.
     pub fn all(&mut self, node: NodeId, time: Time) -> Result<Vec<Facet>> {
         let names = self.series(node, Observation::ALL)?.into_iter().map(|(_, name)| name);
-        let names = names.filter(|&name| Observation::is_named(name)).chain([Facet::name_hash(Profile::DBT)]);
+        let is_sent = |&name: &u64| Observation::is_named(name) && name != Facet::name_hash(SqlContext::NAME);
+        let names = names.filter(is_sent).chain([Facet::name_hash(Profile::DBT)]);
         let mut facets = self.by_hash(node, set_of(names), time)?;
         facets.extend(self.read_schemas(node, time)?);
         facets.sort_by(|a, b| a.name().cmp(b.name()));

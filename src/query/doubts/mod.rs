@@ -13,7 +13,7 @@ mod split_streams;
 
 use serde::Serialize;
 
-pub(crate) use blind_spots::BlindJobs;
+pub(crate) use blind_spots::{BlindJobs, Range};
 pub(crate) use look_alikes::Family;
 pub use search::{Unknown, Unknowns};
 

@@ -8,15 +8,15 @@ use crate::model::{Direction, Kind, NodeId, Note, NoteCode, sorted};
 use crate::query::runs::RunReader;
 use crate::query::view::View;
 use crate::storage::Record;
-use crate::storage::schema::{Child, run_id_bits};
+use crate::storage::schema::{BlobId, Child, RunDetail, RunRow};
 use crate::{Result, words};
 
 /// The other half, for each of `nodes` that is one half of such a stream.
 pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> Result<Vec<Doubt>> {
-    if view.graph().known_at.is_some() || nodes.iter().all(|id| id.kind() != Kind::Job) {
+    if nodes.iter().all(|id| id.kind() != Kind::Job) {
         return Ok(Vec::new());
     }
-    let mut reader = RunReader::new(view.snapshot)?;
+    let mut reader = RunReader::as_known_now(view.snapshot)?;
     let pinned = view.graph().pin();
     if reader.children.all().next().is_none() {
         return Ok(Vec::new());
@@ -35,11 +35,12 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
         let Some(row) = row else { continue };
         let is_stream = reader.is_streaming(&row)?;
         let parent =
-            if is_stream || direction == Direction::Upstream { reader.run(&row)?.parent } else { None };
-        let Some(parent) = parent.map(|id| run_id_bits(&id).0) else { continue };
+            if is_stream || direction == Direction::Upstream { reader.parent_of(&row)? } else { None };
+        let Some(parent) = parent else { continue };
         if let Entry::Vacant(place) = halves.entry(parent) {
             let mut others = Vec::new();
-            for other in reader.jobs_under(parent)? {
+            for other in reader.jobs_under(parent)?.into_iter().filter(|&it| view.graph().counts.contains(it))
+            {
                 let row = if is_half(other, ahead, behind)? {
                     reader.latest(other, view.last_instant())?
                 } else {
@@ -74,6 +75,15 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
 }
 
 impl RunReader<'_> {
+    fn parent_of(&mut self, run: &RunRow) -> Result<Option<u128>> {
+        for event in self.events.of_run(run.number)?.iter().filter(|it| it.run_detail != BlobId::NONE) {
+            if let parent @ Some(_) = self.facets.blobs.get::<RunDetail>(event.run_detail)?.parent {
+                return Ok(parent);
+            }
+        }
+        Ok(None)
+    }
+
     /// The jobs with a run that names this parent.
     fn jobs_under(&mut self, parent: u128) -> Result<Vec<NodeId>> {
         let mut jobs = Vec::new();

@@ -6,10 +6,10 @@ use super::provenance::Provenance;
 use super::remembered::TableFacts;
 use super::span::RunSpan;
 use crate::Result;
-use crate::facets::{Profile, SqlText};
-use crate::model::{Direction, Interval, Lifecycle, NodeId, Order, Part, Partition, Time};
-use crate::sql::Fill;
-use crate::statements::{Effect, Report, Script, Scripted};
+use crate::facets::{Profile, SqlContext, SqlText};
+use crate::model::{Direction, Facet, Interval, Lifecycle, NodeId, Order, Part, Partition, Time};
+use crate::sql::{Fill, Script, Scripted};
+use crate::statements::{Effect, Report};
 use crate::storage::Relations;
 use crate::storage::schema::Observation;
 
@@ -81,7 +81,8 @@ impl Provenance<'_> {
             return Ok(script.clone());
         }
         let key = (
-            sql.digest(),
+            run.job_facets.iter().find(|it| it.name() == SqlContext::NAME).map_or(0, Facet::digest)
+                ^ sql.digest(),
             [&run.inputs, &run.outputs].map(|side| Vec::from_iter(side.iter().map(|it| it.id))),
         );
         if !self.scripts.contains_key(&key) {
@@ -94,9 +95,16 @@ impl Provenance<'_> {
                     }
                 }
             }
-            self.scripts.insert(key.clone(), Rc::new(Script::read(sql, &sides[0], &sides[1])));
+            self.scripts.insert(key.clone(), Rc::new(Script::read(&run.job_facets, &sides[0], &sides[1])));
         }
         Ok(run.script.get_or_init(|| self.scripts[&key].clone()).clone())
+    }
+
+    /// Whether the last run that wrote a dataset by `time` set out to make it a view, and has not said how that went.
+    pub fn may_be_view(&mut self, dataset: NodeId, time: Time) -> Result<bool> {
+        let last = self.log(dataset, true)?.until(time).last().copied();
+        let Some(span) = last.filter(|it| !it.row.outcome.is_terminal()) else { return Ok(false) };
+        Ok(self.script(&span)?.of(dataset).is_some_and(|it| it.is_live))
     }
 
     /// From each completed drop of a table until a run may have written it again.

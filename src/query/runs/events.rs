@@ -54,7 +54,9 @@ impl Stored {
             Self::OfRun(run, row) => reader.event(run, row),
             Self::Other(row) => {
                 let FacetReader { blobs, pinned, .. } = &mut reader.facets;
-                read_fact(row, blobs, &mut |id| Ok(pinned.name(id)?.to_node()))
+                Ok(crate::facets::SqlContext::taken_from(&read_fact(row, blobs, &mut |id| {
+                    Ok(pinned.name(id)?.to_node())
+                })?))
             }
         }
     }

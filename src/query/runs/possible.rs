@@ -9,13 +9,13 @@ use super::status_timeline::Status;
 use super::weigh::Case;
 use crate::Result;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet};
-use crate::query::doubts::{Doubt, Reason, columns};
+use crate::query::doubts::{Doubt, Range, Reason, columns};
 
 /// How many of the latest unseen writes bear on each dataset.
 const SUSPECTS: usize = 64;
 
 pub(super) struct UnseenWrite {
-    namespace: String,
+    range: Range,
     pub doubt: Doubt,
     /// With what was not clean then.
     pub run: Option<(RunSpan, NodeId)>,
@@ -23,7 +23,7 @@ pub(super) struct UnseenWrite {
 
 /// All that a blind job may read.
 #[derive(Default)]
-pub(super) struct Namespace {
+pub(super) struct Exposure {
     /// When any of its datasets was not clean.
     pub unclean: TimeSet,
     /// Which one that was, from each time on.
@@ -34,7 +34,7 @@ pub(super) struct Namespace {
     pub dead_ends: Vec<Doubt>,
 }
 
-impl Namespace {
+impl Exposure {
     /// When in `window` something was first not clean, and what.
     fn onset(&self, window: Interval) -> Option<(Time, NodeId)> {
         let time = self.unclean.within(window).next()?.start;
@@ -43,25 +43,27 @@ impl Namespace {
 }
 
 impl Spread<'_, '_> {
-    /// Adds the times at which a dataset is not clean to those of its namespace. Gives what that may change.
+    /// Adds the times at which a dataset is not clean to those of its ranges. Gives what that may change.
     pub fn spread_unseen(&mut self, source: NodeId) -> Result<Vec<NodeId>> {
         let (mut changed, mut times) = (Vec::new(), TimeSet::default());
-        for name in self.doubts.blind_jobs.namespaces_of(source)? {
+        for name in self.doubts.blind_jobs.ranges_of(source)? {
             times.extend(self.cells(source).flat_map(|it| it.any.unclean().intervals()).copied());
-            let is_new = !self.namespaces.contains_key(&name);
-            let namespace = self.namespaces.entry(name.clone()).or_default();
+            let is_new = !self.ranges.contains_key(&name);
+            let range = self.ranges.entry(name.clone()).or_default();
             for doubt in if is_new { self.doubts.blind_jobs.within(&name, source) } else { Vec::new() } {
                 if doubt.reason == Reason::UnseenWrites {
-                    namespace.dead_ends.push(doubt);
+                    range.dead_ends.push(doubt);
                 } else if doubt.to.kind() == Kind::Dataset {
-                    namespace.targets.push(doubt.to);
+                    range.targets.push(doubt.to);
                     self.blind.entry(doubt.to).or_default().push((name.clone(), doubt));
                 }
             }
-            let gaps = Vec::from_iter(times.intervals().iter().flat_map(|&it| namespace.unclean.gaps(it)));
-            namespace.culprits.extend(gaps.iter().map(|gap| (gap.start, source)));
-            changed.extend(namespace.targets.iter().take(if gaps.is_empty() { 0 } else { usize::MAX }));
-            namespace.unclean.extend(gaps);
+            let gaps = Vec::from_iter(times.intervals().iter().flat_map(|&it| range.unclean.gaps(it)));
+            range.culprits.extend(gaps.iter().map(|gap| (gap.start, source)));
+            if !gaps.is_empty() {
+                changed.extend(&range.targets);
+            }
+            range.unclean.extend(gaps);
         }
         Ok(changed.into_iter().chain(self.blind.contains_key(&source).then_some(source)).collect())
     }
@@ -69,14 +71,13 @@ impl Spread<'_, '_> {
     /// The runs whose writes cannot be seen, and that may have had something bad in hand. A job with no runs has `None`.
     pub fn unseen_writes(&mut self) -> Result<Vec<UnseenWrite>> {
         let mut found = Vec::new();
-        for (name, namespace) in &self.namespaces {
-            for doubt in &namespace.dead_ends {
+        for (name, range) in &self.ranges {
+            for doubt in &range.dead_ends {
                 let log = self.provenance.log_of(doubt.to)?;
-                let met = log
-                    .during(self.window)
-                    .filter_map(|span| Some((span, namespace.onset(span.reading())?.1)));
+                let met =
+                    log.during(self.window).filter_map(|span| Some((span, range.onset(span.reading())?.1)));
                 let write = |run: Option<(RunSpan, NodeId)>| UnseenWrite {
-                    namespace: name.clone(),
+                    range: name.clone(),
                     doubt: doubt.clone(),
                     run,
                 };
@@ -90,11 +91,10 @@ impl Spread<'_, '_> {
     /// Adds what blind jobs may have done to a dataset, other than by their runs' named writes.
     pub fn weigh_unseen(&mut self, Case { dataset, forces, .. }: &mut Case) -> Result<()> {
         for (name, doubt) in self.blind.get(dataset).into_iter().flatten() {
-            let has_runs = doubt
-                .by
-                .map(|job| self.provenance.log_of(job))
-                .transpose()?
-                .is_some_and(|it| !it.until(Time::MAX).is_empty());
+            let has_runs = match doubt.by {
+                Some(job) => self.provenance.reader.jobs(*dataset, true)?.contains(&job),
+                None => false,
+            };
             let (times, raises) = match has_runs {
                 true => (forces.as_view.clone(), &mut forces.through),
                 false if forces.as_view.is_empty() => {
@@ -102,8 +102,8 @@ impl Spread<'_, '_> {
                 }
                 false => (self.window.into(), &mut forces.through),
             };
-            for &interval in self.namespaces[name].unclean.meet(&times).intervals() {
-                let source = self.namespaces[name].onset(interval).map(|it| it.1);
+            for &interval in self.ranges[name].unclean.meet(&times).intervals() {
+                let source = self.ranges[name].onset(interval).map(|it| it.1);
                 raises.raise(
                     interval,
                     Status::Maybe,
@@ -116,17 +116,11 @@ impl Spread<'_, '_> {
                 );
             }
         }
-        let own = if self.suspects.is_empty() {
-            Vec::new()
-        } else {
-            self.doubts.blind_jobs.namespaces_of(*dataset)?
-        };
+        let own =
+            if self.suspects.is_empty() { Vec::new() } else { self.doubts.blind_jobs.ranges_of(*dataset)? };
         // A write of its own after the last of them settles it, so the earlier ones add little.
-        let suspects = self
-            .suspects
-            .iter()
-            .filter(|it| own.contains(&it.namespace))
-            .filter_map(|it| Some((it, it.run?)));
+        let suspects =
+            self.suspects.iter().filter(|it| own.contains(&it.range)).filter_map(|it| Some((it, it.run?)));
         for (write, (span, source)) in suspects.rev().take(SUSPECTS) {
             let why = Why {
                 source: Some(source),
@@ -180,10 +174,7 @@ impl Spread<'_, '_> {
     /// Adds what may have come by the possible edges that no run stands for.
     pub fn weigh_possible_edges(&mut self, Case { dataset, forces, carriers, .. }: &mut Case) -> Result<()> {
         for doubt in self.possible.get(dataset).cloned().unwrap_or_default() {
-            let has_runs = match doubt.by {
-                Some(job) => !self.provenance.log_of(job)?.until(Time::MAX).is_empty(),
-                None => false,
-            };
+            let has_runs = self.provenance.has_runs(doubt.by)?;
             let source = Some(doubt.from);
             let why = Why {
                 source,
@@ -221,7 +212,7 @@ impl Spread<'_, '_> {
             let past = Interval { start: Time::MIN, ..span.before_writing() };
             let own = self.cells(dataset).any(|cells| cells.any.onsets(past).next().is_some());
             if let Some((time, source)) =
-                self.namespaces[name].onset(reading).or(own.then_some((reading.start, dataset)))
+                self.ranges[name].onset(reading).or(own.then_some((reading.start, dataset)))
             {
                 first = first
                     .into_iter()

@@ -16,8 +16,7 @@ use crate::model::{
 };
 use crate::query::catalog::identities;
 use crate::query::view::{Mode, View};
-use crate::sql::Fill;
-use crate::statements::Script;
+use crate::sql::{Fill, Script};
 use crate::storage::Relations;
 use crate::storage::schema::{OVERRIDES, OverrideRow, Verb};
 use crate::{Error, Result};
@@ -185,6 +184,10 @@ impl<'a> Provenance<'a> {
         }
         let log = Rc::new(Log::of_job(job, &mut self.reader)?);
         Ok(self.job_logs.entry(job).or_insert(log).clone())
+    }
+
+    pub fn has_runs(&mut self, job: Option<NodeId>) -> Result<bool> {
+        job.map_or(Ok(false), |job| Ok(!self.log_of(job)?.until(Time::MAX).is_empty()))
     }
 
     pub fn run(&mut self, span: &RunSpan) -> Result<Rc<IndexedRun>> {

@@ -70,6 +70,11 @@ impl<'a> RunReader<'a> {
         if snapshot.graph.known_at.is_some() {
             return Err(Error::invalid("runs are kept only as they are known now; ask the latest snapshot"));
         }
+        Self::as_known_now(snapshot)
+    }
+
+    /// With an earlier commit's snapshot, the runs may have ids that it lacks.
+    pub fn as_known_now(snapshot: &'a Snapshot) -> Result<Self> {
         let txn = &snapshot.graph.txn;
         Ok(Self {
             facets: FacetReader::new(snapshot),
@@ -288,7 +293,9 @@ impl<'a> RunReader<'a> {
 
     pub fn event(&mut self, run: &RunRow, row: &EventRow) -> Result<Event> {
         let FacetReader { blobs, pinned, .. } = &mut self.facets;
-        read_event(run, row, blobs, &mut |id| Ok(pinned.name(id)?.to_node()))
+        Ok(crate::facets::SqlContext::taken_from(&read_event(run, row, blobs, &mut |id| {
+            Ok(pinned.name(id)?.to_node())
+        })?))
     }
 }
 

@@ -17,13 +17,13 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::forces::Outcome;
-use super::possible::{Namespace, UnseenWrite};
+use super::possible::{Exposure, UnseenWrite};
 use super::provenance::{Provenance, Read};
 use super::span::{Removed, RunSpan};
 use super::status_timeline::{Cells, Status, StatusTimeline};
 use crate::Result;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, set_of};
-use crate::query::doubts::{Doubt, Doubts};
+use crate::query::doubts::{Doubt, Doubts, Range};
 use crate::query::view::{Mode, View};
 
 /// What a question says was bad.
@@ -79,9 +79,9 @@ pub(super) struct Spread<'s, 'a> {
     pub doubts: Doubts<'a>,
     /// The possible edges into each dataset, from those that are not clean.
     pub possible: HashMap<NodeId, Vec<Doubt>>,
-    /// Those from anything in a namespace, each with that.
-    pub blind: HashMap<NodeId, Vec<(String, Doubt)>>,
-    pub namespaces: BTreeMap<String, Namespace>,
+    /// Those from anything in a range, each with that.
+    pub blind: HashMap<NodeId, Vec<(Range, Doubt)>>,
+    pub ranges: BTreeMap<Range, Exposure>,
     /// The unseen writes that may have put bad data back, in order.
     pub suspects: Vec<UnseenWrite>,
     pub damage: BTreeMap<NodeId, Damage>,
@@ -104,7 +104,7 @@ impl<'s, 'a> Spread<'s, 'a> {
         premise: &'s Premise,
         window: Interval,
     ) -> Result<Self> {
-        let (damage, compacted, as_read, tainted, feeds, reads, possible, blind, namespaces, suspects) =
+        let (damage, compacted, as_read, tainted, feeds, reads, possible, blind, ranges, suspects) =
             Default::default();
         let start = window.start.max(provenance.view.snapshot.head.forgotten);
         let doubts = Doubts::new(
@@ -118,7 +118,7 @@ impl<'s, 'a> Spread<'s, 'a> {
             doubts,
             possible,
             blind,
-            namespaces,
+            ranges,
             suspects,
             damage,
             compacted,

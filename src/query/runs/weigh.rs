@@ -66,7 +66,8 @@ impl Spread<'_, '_> {
         let sources = self.feeds.get(dataset).cloned().unwrap_or_default();
         let types = self.provenance.reader.facets.named(*dataset, &Profile::TYPE, window.end.previous())?;
         let missed = missed_turns(&log, window);
-        let runless = if Profile::new(&types).refreshes_itself(self.provenance.name(*dataset)?.namespace()) {
+        let is_live = Profile::new(&types).refreshes_itself(self.provenance.name(*dataset)?.namespace());
+        let runless = if is_live || self.provenance.may_be_view(*dataset, window.end)? {
             sources.clone()
         } else if implied.is_empty() {
             self.provenance.unreported_among(*dataset, sources.clone())?

@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use crate::model::{Node, NodeId, Note, NoteCode};
 use crate::storage::schema::{HABITS, Head};
+use crate::storage::schema::{LOOK_ALIKES, NameKey, OBSERVATIONS, Observation};
 use crate::storage::{Access, Engine, Graph, JournalFile};
+use crate::storage::{LONG, Record};
 use crate::{Naming, Result};
 
 /// The store as it stood after one commit. Later commits never change its answers.
@@ -20,7 +22,7 @@ pub struct Snapshot {
     pub(crate) engine: Arc<Engine>,
     naming: OnceLock<Naming>,
     jobs_with_habits: OnceLock<BTreeSet<NodeId>>,
-    has_blind_spots: OnceLock<bool>,
+    may_have_doubts: OnceLock<bool>,
 }
 
 impl Snapshot {
@@ -31,16 +33,23 @@ impl Snapshot {
             engine,
             naming: OnceLock::new(),
             jobs_with_habits: OnceLock::new(),
-            has_blind_spots: OnceLock::new(),
+            may_have_doubts: OnceLock::new(),
         }
     }
 
-    pub(crate) fn has_blind_spots(&self) -> Result<bool> {
-        if let Some(&known) = self.has_blind_spots.get() {
+    /// False only for a plain graph of tables in one namespace, where no possible edge can be.
+    pub(crate) fn may_have_doubts(&self) -> Result<bool> {
+        if let Some(&known) = self.may_have_doubts.get() {
             return Ok(known);
         }
-        let holder = self.graph.pin().id(crate::storage::schema::Observation::BLIND_SPOTS_HOLDER)?;
-        Ok(*self.has_blind_spots.get_or_init(|| holder.is_some()))
+        let txn = &self.graph.txn;
+        let may_have = self.head.has_namespaces
+            || self.head.commit.columns > 0
+            || self.head.commit.relations_version > 0
+            || !self.naming()?.has_standard()
+            || OBSERVATIONS.open(txn).first(Observation::MIN, |_| true)?.is_some()
+            || LOOK_ALIKES.open(txn).first(NameKey::MIN, |key| key.hash < LONG)?.is_some();
+        Ok(*self.may_have_doubts.get_or_init(|| may_have))
     }
 }
 

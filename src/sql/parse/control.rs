@@ -2,28 +2,24 @@
 //! and queries within are read.
 
 use sqlparser::ast::Ident;
-use sqlparser::tokenizer::Token;
+use sqlparser::tokenizer::{Token, Tokenizer};
+use twox_hash::XxHash3_64;
 
 use super::cursor::{Cursor, inside_quotes};
-use super::{Level, Reader, Statement};
-use crate::sql::budget;
-
-use super::skim;
-use crate::sql::{Dialect, Transaction};
-use sqlparser::tokenizer::Tokenizer;
+use super::routines::routine_kind;
+use super::{Level, Reader, Statement, skim};
+use crate::sql::{Dialect, Transaction, budget};
 
 /// Statements that move no data, though they may quote one that does.
 const INERT: &str = "ADD ANALYSE ANALYZE ATTACH CHECK CHECKPOINT CLEAR CLUSTER COLLECT COMMENT COMPUTE DBCC \
                      DEALLOCATE DENY DESC DESCRIBE DETACH DISCARD EXPLAIN FLUSH FSCK GET GRANT HELP \
                      INSTALL INVALIDATE KILL LIST LISTEN LS MSCK NOTIFY OPTIMIZE PRAGMA PUT REINDEX RELEASE REMOVE \
-                     REPAIR RESET REVOKE RM SAVEPOINT SHOW SUMMARIZE SYSTEM UNCACHE UNLISTEN UNLOCK UNSET VACUUM";
+                     REPAIR RESET REVOKE RM SHOW SUMMARIZE SYSTEM UNCACHE UNLISTEN UNLOCK UNSET VACUUM";
 /// What may come before a statement, or hold queries.
 const CONTROL: &str = "ASSERT BEGIN BREAK BT CASE CLOSE COMMIT CONTINUE CURSOR DECLARE DO ELSE ELSEIF ELSIF END ET \
                        EXCEPTION EXIT FETCH FOR FOREACH GOTO IF ITERATE LANGUAGE LEAVE LET LOCK LOCKING LOOP NULL \
                        OPEN PERFORM PREPARE PRINT RAISE RAISERROR REPEAT RETURN ROLLBACK SET SIGNAL START THROW \
                        UNTIL WAITFOR WHEN WHILE";
-/// What CREATE makes that has statements in it.
-const ROUTINES: &str = "PROCEDURE PROC FUNCTION TASK PIPE TRIGGER EVENT MACRO PACKAGE";
 
 /// The statement that runs, unless it is inert. EXPLAIN ANALYZE runs the one that it explains.
 fn to_run(start: Cursor<'_>) -> Option<Cursor<'_>> {
@@ -40,10 +36,8 @@ fn to_run(start: Cursor<'_>) -> Option<Cursor<'_>> {
 impl Reader<'_> {
     /// Reads one piece of a script: any control flow, and then a statement.
     pub(super) fn control_flow(&mut self, start: Cursor<'_>) {
-        let kind = super::ddl::object_kind(start);
-        let is_routine = start.is("CREATE ALTER REPLACE") && kind.is_some_and(|it| it.is(ROUTINES));
         let is_assignment = matches!(start.next().token(), Token::Assignment | Token::Eq | Token::Colon);
-        if let Some(kind) = kind.filter(|_| is_routine) {
+        if let Some(kind) = routine_kind(start) {
             self.routine(kind);
         } else if let Some(step) = self.transaction(start) {
             self.emit(Statement::Transaction(step));
@@ -56,10 +50,15 @@ impl Reader<'_> {
         } else if let Some(start) = to_run(start)
             && !self.statement(start)
         {
-            match start.ident().filter(|_| self.is_in_procedure && start.next().word().is_some()) {
-                // In a block of declarations only the first has the word DECLARE.
-                Some(_) => self.step_over(start),
-                None => self.not_a_statement(start),
+            // In a block of declarations only the first has the word DECLARE, and a function may be one expression.
+            let is_declaration =
+                self.is_in_procedure && start.ident().is_some() && start.next().word().is_some();
+            if is_declaration || self.is_in_function {
+                self.step_over(start);
+            } else if self.is_in_procedure && is_bare_call(start) {
+                self.call_by_name(start);
+            } else {
+                self.not_a_statement(start);
             }
         }
     }
@@ -85,47 +84,16 @@ impl Reader<'_> {
         } else if start.is("COMMIT") || start.is("END") && (is_bare || is_named) {
             Some(Transaction::Commit)
         } else if start.is("ROLLBACK ABORT") {
-            Some(start.find("TO").map_or(Transaction::Rollback, |_| Transaction::PartialRollback))
+            Some(Transaction::Rollback(savepoint(start)))
+        } else if start.is("SAVEPOINT") || start.is("SAVE") && is_named {
+            savepoint(start).map(Transaction::Savepoint)
         } else {
             None
         }
     }
 
-    fn routine(&mut self, kind: Cursor<'_>) {
-        let mut rest = kind.next();
-        rest.skip("IF NOT EXISTS BODY");
-        rest.name();
-        if kind.is("TRIGGER") {
-            self.unknown("what a trigger takes from the rows that fire it is not followed");
-        }
-        if let Some((parameters, after)) = rest.bracket() {
-            for mut parameter in parameters.items() {
-                parameter.skip("IN OUT INOUT");
-                self.declare(parameter.ident());
-            }
-            rest = after;
-        }
-        // Most functions name no table, and the body of those is no statement.
-        let names_table = |it: Cursor<'_>| {
-            let words = it.string().into_iter().flat_map(str::split_whitespace);
-            it.word()
-                .into_iter()
-                .chain(words)
-                .any(|word| ["from", "into", "update"].iter().any(|it| it.eq_ignore_ascii_case(word)))
-        };
-        if kind.is("FUNCTION MACRO") && !rest.each().any(|it| it.is("BEGIN") || names_table(it)) {
-            return;
-        }
-        if let Some(language) = rest.find("LANGUAGE").map(Cursor::next).filter(|it| !it.is("SQL PLPGSQL")) {
-            return self.emit(Statement::Unreadable(format!("its body is written in {}", language.token())));
-        }
-        self.is_in_procedure = true;
-        self.emit(Statement::Branch);
-        self.step_over(rest);
-    }
-
     /// Steps over control flow, reading the queries in it, up to the statement that it leads to.
-    fn step_over(&mut self, start: Cursor<'_>) {
+    pub(super) fn step_over(&mut self, start: Cursor<'_>) {
         let mut variable = start.ident().filter(|_| !start.is(CONTROL) && !start.is("AS IS RETURNS"));
         self.declare(variable.clone());
         let (mut before, mut here) = (start, start);
@@ -137,7 +105,7 @@ impl Reader<'_> {
             {
                 self.emit(Statement::Branch);
             } else if here.is("ROLLBACK") {
-                self.emit(Statement::Transaction(Transaction::Rollback));
+                self.emit(Statement::Transaction(Transaction::Rollback(savepoint(here))));
             }
             if here.is("DECLARE SET LET FOR CURSOR") && !here.next().is("FOR") && !here.next().starts_query()
             {
@@ -156,15 +124,31 @@ impl Reader<'_> {
                 self.aside(Cursor::new(here.up_to(end)), variable.take());
                 here = end;
                 continue;
-            } else if starts_statement(here) && !is_event {
+            } else if before.is("BEGIN THEN ELSE LOOP")
+                && self.dialect == Dialect::Oracle
+                && is_bare_call(here)
+                && !self.is_in_function
+            {
+                return self.call_by_name(here);
+            } else if (starts_statement(here) || before.is("TABLE") && here.is("FROM")) && !is_event {
                 self.place = here.place();
                 self.statement(here);
                 return;
             } else if let Some(text) = here.string().filter(|_| before.is("AS DO PLPGSQL")) {
                 self.is_in_procedure = true;
                 self.body(text, inside_quotes(here));
+            } else if let Some(word) = here.ident().filter(|_| *here.next().token() == Token::LParen) {
+                self.emit(Statement::Evaluate(vec![word].into()));
             }
             (before, here) = (here, here.next());
+        }
+    }
+
+    fn call_by_name(&mut self, mut start: Cursor<'_>) {
+        match start.name() {
+            Some(name) if moves_no_data(&name.to_string().to_lowercase()) => {}
+            Some(name) => self.emit(Statement::Call(name)),
+            None => self.unknown("the statement is put together when the script runs"),
         }
     }
 
@@ -183,7 +167,7 @@ impl Reader<'_> {
         }
     }
 
-    fn declare(&mut self, variable: Option<Ident>) {
+    pub(super) fn declare(&mut self, variable: Option<Ident>) {
         if let Some(variable) = variable {
             self.emit(Statement::Declare(variable));
         }
@@ -203,11 +187,11 @@ impl Reader<'_> {
         let what = what.bracket().map_or(what, |(inside, _)| inside);
         let is_whole =
             what.next().is_done() || what.next().is("USING INTO") || *what.next().token() == Token::Comma;
-        match (what.string().filter(|_| is_whole), what.clone().name()) {
-            (Some(text), _) => self.body(text, inside_quotes(what)),
-            (None, Some(name)) if moves_no_data(&name.to_string().to_lowercase()) => {}
-            (None, Some(name)) => self.unknown(format!("what {name} reads and writes is not known")),
-            (None, None) => self.unknown("the statement is put together when the script runs"),
+        match what.string().filter(|_| is_whole) {
+            Some(text) => self.body(text, inside_quotes(what)),
+            // T-SQL's `EXEC @status = name`.
+            None if *what.next().token() == Token::Eq => self.call_by_name(what.next().next()),
+            None => self.call_by_name(what),
         }
         // Its first words may name what it writes.
         if let Some(text) = what.string().filter(|_| !is_whole)
@@ -217,6 +201,21 @@ impl Reader<'_> {
             self.emit(Statement::Skimmed { reads: Vec::new(), target });
         }
     }
+}
+
+/// PL/SQL calls a procedure by its name alone.
+fn is_bare_call(mut start: Cursor<'_>) -> bool {
+    !start.is(CONTROL)
+        && !starts_statement(start)
+        && start.name().is_some()
+        && start.bracket().map_or(start, |it| it.1).is_done()
+}
+
+/// The savepoint that a statement sets, or rolls back to.
+fn savepoint(start: Cursor<'_>) -> Option<u64> {
+    let mut name = start.next();
+    name.skip("TRANSACTION TRAN WORK TO SAVEPOINT");
+    name.ident().map(|it| XxHash3_64::oneshot(it.value.to_lowercase().as_bytes()))
 }
 
 /// The engines' own procedures, by the start of a part of their names.

@@ -338,7 +338,7 @@ fn table_name(here: &mut Cursor<'_>) -> Option<ObjectName> {
     }
 }
 
-fn column_names(list: Cursor<'_>) -> impl Iterator<Item = Ident> {
+pub(super) fn column_names(list: Cursor<'_>) -> impl Iterator<Item = Ident> {
     let is_index = |it: Cursor<'_>| {
         let keys = it.next().bracket().or_else(|| it.next().next().bracket());
         it.is("KEY INDEX") && keys.is_some_and(|(inside, _)| inside.ident().is_some())

@@ -12,6 +12,7 @@ mod digest;
 mod grammar;
 mod hive;
 mod repair;
+mod routines;
 mod skim;
 mod split;
 
@@ -19,11 +20,10 @@ use sqlparser::ast::{Ident, ObjectName, Query};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
 use self::cursor::Cursor;
-use crate::sql::{Effect, Fill, Transaction};
 
 pub(super) use self::cursor::name_in_string;
 pub(crate) use self::digest::{outline, without_literals};
-use super::{Dialect, MAX_BYTES, budget};
+use super::{Dialect, Effect, Fill, MAX_BYTES, Transaction, budget};
 use crate::words;
 
 /// The most names and operators in one statement. Each may add a level to its syntax tree.
@@ -57,6 +57,20 @@ pub(super) enum Statement {
         variable: Ident,
     },
     Create(Definition),
+    /// The definition of a procedure, a function or a macro. Its statements follow, as a branch.
+    Routine {
+        name: ObjectName,
+        parameters: usize,
+        text: String,
+        is_temporary: bool,
+    },
+    /// The statements after it are no part of a routine.
+    EndOfRoutine,
+    /// The columns of the table that the function in hand gives.
+    Returns(Vec<Ident>),
+    Call(ObjectName),
+    /// A function is called outside any query.
+    Evaluate(ObjectName),
     /// A change to a table that names no other, such as TRUNCATE.
     Touch(ObjectName, Fill),
     /// Rows come from files.
@@ -138,6 +152,9 @@ struct Reader<'a> {
     /// Where the statement in hand starts.
     place: Location,
     is_in_procedure: bool,
+    is_in_function: bool,
+    /// Whether the text is the definition of a routine that is being called.
+    is_called: bool,
     /// How many strings the text in hand lies within.
     depth: usize,
 }
@@ -145,8 +162,20 @@ struct Reader<'a> {
 /// Gives each statement to `sink`, with its place, on a stack that has room for its syntax tree.
 pub(super) fn statements(text: &str, dialect: Dialect, sink: &mut dyn FnMut(Location, Statement)) {
     budget::start();
+    read(text, dialect, false, sink);
+}
+
+/// The same for a routine that is called, from its definition. It draws on its caller's budget.
+pub(super) fn called(text: &str, dialect: Dialect, sink: &mut dyn FnMut(Location, Statement)) {
+    if budget::affords(budget::RECORD + text.len()) {
+        read(text, dialect, true, sink);
+    }
+}
+
+fn read(text: &str, dialect: Dialect, is_called: bool, sink: &mut dyn FnMut(Location, Statement)) {
     let place = Location::new(1, 1);
-    Reader { dialect, sink, place, is_in_procedure: false, depth: 0 }.script(text, place);
+    Reader { dialect, sink, place, is_in_procedure: false, is_in_function: false, is_called, depth: 0 }
+        .script(text, place);
 }
 
 impl Reader<'_> {
@@ -168,7 +197,22 @@ impl Reader<'_> {
             pieces.pop();
         }
         self.report_spent();
+        let mut places = routines::Places::new(text);
+        let mut end_of_routine = None;
         for piece in pieces {
+            let first = Cursor::new(piece);
+            if end_of_routine.take_if(|end| first.place() >= *end).is_some() {
+                (self.is_in_procedure, self.is_in_function) = (false, false);
+                self.emit(Statement::EndOfRoutine);
+            }
+            if end_of_routine.is_none()
+                && self.depth == 0
+                && !self.is_called
+                && first.is("CREATE ALTER REPLACE")
+            {
+                let rest = &tokens[tokens.partition_point(|it| it.span.start < first.place())..];
+                end_of_routine = self.definition(first, Cursor::new(rest), &mut places);
+            }
             self.piece(piece);
             self.report_spent();
         }

@@ -79,6 +79,10 @@ impl<'a> Catalog<'a> {
         [self.database.clone(), self.schema.clone()]
     }
 
+    pub fn set_scope(&mut self, [database, schema]: [Option<String>; 2]) {
+        (self.database, self.schema) = (database, schema);
+    }
+
     /// The parts of a name as it is written, folded.
     pub fn parts(&self, name: &ObjectName) -> Vec<String> {
         let mut parts = Vec::with_capacity(3);
@@ -103,7 +107,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// A name with the defaults in place of the parts that it lacks.
-    fn full_name(&self, name: &ObjectName) -> String {
+    pub fn full_name(&self, name: &ObjectName) -> String {
         let defaults = [&self.database, &self.schema].into_iter().flatten();
         // The catalog keeps several copies of each name.
         if !budget::affords(4 * defaults.map(|it| budget::of_text(it)).sum::<usize>()) {

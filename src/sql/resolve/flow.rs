@@ -12,6 +12,10 @@ use crate::sql::{self, Effect, Flow, Output, Role, budget};
 impl Resolver<'_> {
     /// A bare SELECT.
     pub(super) fn show(&mut self, result: &Relation) {
+        if let Some(returned) = &mut self.returned {
+            returned.results.push(result.copy());
+            return self.read_only();
+        }
         // T-SQL's `SELECT @total = sum(x)` shows nothing.
         if result.columns.first().is_some_and(|it| self.names.text(it.name).starts_with('@')) {
             return self.read_only();
@@ -104,6 +108,13 @@ impl Resolver<'_> {
             return;
         }
         make_set(&mut self.current.reads);
+        // What a function reads, its caller does. T-SQL's return a table that they fill.
+        if let Some(returned) = &mut self.returned
+            && target.is_none_or(|it| self.catalog.name(it).contains('@'))
+        {
+            returned.results.extend(target.map(|_| content.copy()));
+            return returned.take(&self.current);
+        }
         if !budget::affords(self.cost_of_flow(columns, content)) {
             return;
         }

@@ -275,6 +275,7 @@ impl Resolver<'_> {
         let table = self.table(name);
         self.catalog.read(table, &mut self.current.reads);
         if self.catalog.name(table).ends_with('*') {
+            self.script.reads_unnamed = true;
             self.current.unseen = crate::sql::Unseen::Anything;
         }
         if let Some(&unseen) = self.doubted.get(&table) {

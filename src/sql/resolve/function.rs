@@ -56,6 +56,11 @@ impl Resolver<'_> {
         } else if let Some(columns) = self.column_pattern(function, scope) {
             return into.extend(self.whole_row(&columns, how).iter());
         }
+        if let Some(result) = self.call_function(&function.name) {
+            let how = how.and(Role::Transformation);
+            into.extend(self.whole_row(&result, how).iter());
+            self.take(&result.rows, how, into);
+        }
         let is_count = lists(COUNTS, &name);
         let aggregates = is_count || name.ends_with("_agg") || lists(AGGREGATES, &name);
         let role = if aggregates { Role::Aggregation } else { Role::Transformation };

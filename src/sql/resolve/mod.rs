@@ -30,26 +30,32 @@ mod pipe;
 mod query;
 mod relation;
 mod reshape;
+mod routines;
 mod scope;
 mod select;
 mod table_function;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
-use sqlparser::ast::{Ident, Query};
+use sqlparser::ast::{Ident, ObjectName, Query};
 use sqlparser::tokenizer::Location;
 
 use self::catalog::Catalog;
 use self::ids::TableId;
 use self::inputs::{How, Inputs};
 use self::names::{Key, Name, Names};
+use self::routines::Returned;
 use self::scope::Scope;
-use super::{Fill, Transaction, Unseen};
 
 pub(super) use self::table_function::gives_rows;
 use super::parse::Statement;
-use super::{Dialect, Doubt, DoubtKind, Effect, Flow, Lineage, Lookup, Role, Settings, budget};
+use super::{
+    Dialect, Doubt, DoubtKind, Effect, Fill, Flow, Lineage, Lookup, Role, Savepoints, Settings, Transaction,
+    Unseen, budget,
+};
+use crate::facets::Routine;
 
 /// The most doubts of one kind that are kept.
 const MAX_DOUBTS: usize = 1000;
@@ -79,6 +85,17 @@ pub(super) struct Resolver<'a> {
     doubted: HashMap<TableId, Unseen>,
     /// What has been read unseen into variables.
     unseen_aside: Unseen,
+    savepoints: Savepoints,
+    /// By the last part of their names.
+    routines: HashMap<String, Vec<Rc<Routine>>>,
+    /// Those whose bodies are being read, the outermost first.
+    called: Vec<Rc<Routine>>,
+    /// The tables that the arguments of the procedure in hand may come from.
+    passed: Vec<TableId>,
+    /// Only within a function.
+    returned: Option<Returned>,
+    /// Within a definition, `is_in_branch` and `unseen_aside` as they were before it.
+    before_routine: Option<(bool, Unseen)>,
 }
 
 /// What is known of the statement in hand.
@@ -122,7 +139,7 @@ struct Variable {
 
 impl<'a> Resolver<'a> {
     pub fn new(settings: &'a Settings, lookup: Lookup<'a>) -> Self {
-        Self {
+        let mut resolver = Self {
             settings,
             dialect: settings.dialect,
             names: Names::new(settings.dialect),
@@ -140,7 +157,15 @@ impl<'a> Resolver<'a> {
             is_in_branch: false,
             doubted: HashMap::default(),
             unseen_aside: Unseen::Nothing,
-        }
+            savepoints: Savepoints::default(),
+            routines: HashMap::default(),
+            called: Vec::new(),
+            passed: Vec::new(),
+            returned: None,
+            before_routine: None,
+        };
+        settings.routines.iter().for_each(|it| resolver.know_routine(it.clone()));
+        resolver
     }
 
     pub fn statement(&mut self, place: Location, statement: Statement) {
@@ -160,7 +185,17 @@ impl<'a> Resolver<'a> {
             }
             Statement::Aside { query, variable } => self.aside(&query, variable.as_ref()),
             Statement::Skimmed { reads, target } => self.skimmed(&reads, target.as_ref()),
-            Statement::Declare(variable) => _ = self.variable(&variable),
+            Statement::Declare(variable) => {
+                let passed = Vec::from_iter(budget::metered(self.passed.iter().copied(), 1));
+                self.variable(&variable).reads.extend(passed);
+            }
+            Statement::Routine { name, parameters, text, is_temporary } => {
+                self.define_routine(&name, parameters, text, is_temporary)
+            }
+            Statement::EndOfRoutine => self.end_routine(),
+            Statement::Returns(columns) => _ = self.returned.as_mut().map(|it| it.columns = columns),
+            Statement::Call(name) => self.call_procedure(&name),
+            Statement::Evaluate(name) => self.evaluate(&name),
             Statement::Fetch { cursor, variable } => {
                 let cursor = self.variable_key(&cursor);
                 self.variables.entry(cursor).or_default();
@@ -201,8 +236,19 @@ impl<'a> Resolver<'a> {
     /// Some engines commit DDL whatever follows, so what is rolled back may have happened.
     fn transaction(&mut self, step: Transaction) {
         self.script.transactions.push(step);
-        if matches!(step, Transaction::Rollback | Transaction::PartialRollback) {
-            self.flows.iter_mut().skip(self.committed).for_each(|(flow, _)| flow.has_run = false);
+        match step {
+            Transaction::Savepoint(name) => return self.savepoints.set(name, self.flows.len()),
+            Transaction::Rollback(name) => {
+                let kept = self.savepoints.roll_back(name);
+                self.flows
+                    .iter_mut()
+                    .skip(kept.unwrap_or(self.committed))
+                    .for_each(|(flow, _)| flow.has_run = false);
+                if kept.is_some() {
+                    return;
+                }
+            }
+            _ => {}
         }
         self.committed = self.flows.len();
     }
@@ -234,6 +280,8 @@ impl<'a> Resolver<'a> {
         if helps && !budget::has_run_out() {
             self.catalog.restart(self.settings);
             (self.variables, self.flows, self.doubts, self.ambiguous) = Default::default();
+            (self.savepoints, self.routines, self.before_routine) = Default::default();
+            self.settings.routines.iter().for_each(|it| self.know_routine(it.clone()));
             (self.script, self.committed, self.is_in_branch, self.doubted, self.unseen_aside) =
                 Default::default();
 
@@ -261,7 +309,21 @@ impl<'a> Resolver<'a> {
     fn aside(&mut self, query: &Query, variable: Option<&Ident>) {
         let relation = self.query(query, &Scope::default());
         let inputs = self.whole_row(&relation, How::of(Role::Identity)).union(&relation.rows);
-        variable.inspect(|variable| self.assign(variable, &inputs));
+        match (variable, &mut self.returned) {
+            (Some(variable), _) => self.assign(variable, &inputs),
+            (None, Some(returned)) => returned.results.push(relation),
+            (None, None) => {}
+        }
+        self.read_only();
+    }
+
+    /// It is not known which variable takes the value, so all that have been declared do.
+    fn evaluate(&mut self, function: &ObjectName) {
+        let Some(result) = self.call_function(function) else { return };
+        let inputs = self.whole_row(&result, How::of(Role::Transformation)).union(&result.rows);
+        let variables = Vec::from_iter(budget::metered(self.variables.keys().copied(), 1));
+        variables.into_iter().for_each(|key| self.assign_to(key, &inputs));
+        self.returned.iter_mut().for_each(|it| it.results.push(result.copy()));
         self.read_only();
     }
 
@@ -283,12 +345,17 @@ impl<'a> Resolver<'a> {
 
     /// A variable keeps what it had, since the assignment may be in a branch that is not taken.
     fn assign(&mut self, variable: &Ident, inputs: &Inputs) {
+        let key = self.variable_key(variable);
+        self.assign_to(key, inputs);
+    }
+
+    fn assign_to(&mut self, variable: Key, inputs: &Inputs) {
         if !budget::affords(self.current.reads.len()) {
             return;
         }
         self.unseen_aside = self.unseen_aside.max(self.current.unseen);
         let reads = self.current.reads.clone();
-        let variable = self.variable(variable);
+        let variable = self.variables.entry(variable).or_default();
         variable.inputs = variable.inputs.union(inputs);
         variable.reads.extend(reads);
         crate::model::make_set(&mut variable.reads);

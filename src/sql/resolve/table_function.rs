@@ -119,7 +119,12 @@ impl Resolver<'_> {
         }
         let known = GENERATORS.iter().find(|(functions, _)| lists(functions, &function));
         let is_of_engine = idents(name).any(|it| it.value.eq_ignore_ascii_case("information_schema"));
-        if known.is_none() && !is_of_engine {
+        if let Some(mut result) = self.call_function(name) {
+            result.rows = result.rows.union(&self.inputs(expressions(arguments), Role::Filter, scope));
+            let path = self.path_of(name);
+            return self.aliased(Source { path, ..Source::of(result) }, alias);
+        } else if known.is_none() && !is_of_engine {
+            self.script.reads_unnamed = true;
             let place = idents(name).next().map(|it| it.span.start).filter(|it| it.line > 0);
             let text = format!("what the table function {name} reads is not known");
             let place = place.unwrap_or(self.current.place);

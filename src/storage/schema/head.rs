@@ -33,6 +33,8 @@ pub(crate) struct Head {
     pub derived_as: u32,
     /// The first commit at which the standard naming rules apply unless they are turned off.
     pub standard_since: CommitId,
+    /// Whether it has had datasets in more than one namespace.
+    pub has_namespaces: bool,
 }
 
 /// What concerns the file, and no answer. Format 1 has none.
@@ -70,6 +72,7 @@ impl Head {
             has_residue: false,
             derived_as: FORMAT,
             standard_since: CommitId(0),
+            has_namespaces: false,
         }
     }
 
@@ -100,8 +103,8 @@ impl Head {
             ));
         }
         let (commit, counters) = rest.split_at_checked(CommitRow::WIDTH).ok_or_else(malformed_head)?;
-        let earlier = (false, format, u64::MAX);
-        let (counters, file, (has_residue, derived_as, standard_since)) = match format {
+        let earlier = (false, format, u64::MAX, true);
+        let (counters, file, (has_residue, derived_as, standard_since, has_namespaces)) = match format {
             1 => (decode(counters)?, FileState::default(), earlier),
             2 => decode(counters).map(|(counters, file)| (counters, file, earlier))?,
             _ => decode(counters)?,
@@ -120,6 +123,7 @@ impl Head {
             has_residue,
             derived_as,
             standard_since: CommitId(standard_since),
+            has_namespaces,
         })
     }
 
@@ -132,7 +136,12 @@ impl Head {
             bytes.extend(encode(&self.file)?);
         }
         if self.format >= 3 {
-            bytes.extend(encode(&(self.has_residue, self.derived_as, self.standard_since.0))?);
+            bytes.extend(encode(&(
+                self.has_residue,
+                self.derived_as,
+                self.standard_since.0,
+                self.has_namespaces,
+            ))?);
         }
         txn.replace(&[], [(vec![HEAD], bytes)])
     }

@@ -48,18 +48,25 @@ impl Observation {
     /// A series for the `sql_columns` facets of each job or project.
     pub const SQL_COLUMNS: Range<u64> = 5 << 40..6 << 40;
     /// A series for each script. The script's job has its text there, and each table that it names has no facet.
+    /// The tables of a logged query have one too.
     pub const SCRIPTS: Range<u64> = 6 << 40..7 << 40;
 
     /// A series for the `blind_spots` facets of each job. One source holds them all.
     pub const BLIND_SPOTS: Range<u64> = 7 << 40..8 << 40;
     pub const BLIND_SPOTS_HOLDER: NodeRef<'static> =
         NodeRef { kind: Kind::Source, namespace: "unseen", name: "all", column: "" };
+    /// A series for each job that defines routines whose names end in one word. A source of that name holds them.
+    pub const ROUTINES: Range<u64> = 8 << 40..9 << 40;
     /// Every series.
     pub const ALL: Range<u64> = 0..u64::MAX;
 
+    pub fn routines_holder(word: &str) -> NodeRef<'_> {
+        NodeRef::new(Kind::Source, "routines", word)
+    }
+
     /// Whether a series has the facets of one name, whoever sent them.
     pub fn is_named(name: u64) -> bool {
-        name >= Self::BLIND_SPOTS.end
+        name >= Self::ROUTINES.end
     }
 
     /// Whether a series says that a fact named the node then.

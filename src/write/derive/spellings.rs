@@ -81,6 +81,9 @@ impl Writer {
 
     fn spell(&mut self, dataset: NodeId) -> Result<()> {
         let name = self.names.name(dataset)?;
+        let first = NodeId::new(Kind::Dataset, 0);
+        self.head.has_namespaces =
+            self.head.has_namespaces || name.namespace() != self.names.name(first)?.namespace();
         let is_plain = !self.naming.rewrites() && !self.names.has_odd_names()?;
         let canonical = if is_plain { None } else { self.naming.canonical(name.as_ref()) };
         let table = canonical.as_ref().unwrap_or(&name).as_ref();

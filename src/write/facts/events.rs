@@ -1,6 +1,6 @@
 //! Takes an event apart into ids and blobs.
 
-use crate::facets::{BlindSpots, Profile, SqlColumns, SqlText, is_deleted};
+use crate::facets::{BlindSpots, Profile, Routine, SqlColumns, SqlText, is_deleted};
 use crate::model::{Dataset, Event, EventType, Facet, Job, Meaning, Node, NodeId, Subject, Time};
 use crate::sql::{Reading, Supplied};
 use crate::storage::schema::{
@@ -40,9 +40,9 @@ impl Writer {
             datasets.iter().map(|it| self.mention(it, claimant, time, is_input, rules)).collect()
         };
         let (mut inputs, mut outputs) = (mentions(&event.inputs, true)?, mentions(written, false)?);
-        let mut edges = self.edges_of(event, job, claimant, [&inputs, &outputs], &reading.columns, rules)?;
+        let mut edges = self.edges_of(event, job, claimant, [&inputs, &outputs], &reading, rules)?;
         if event.run_id().is_some() && self.may_be_one_off(job) {
-            edges.more.queries = self.queries(event, job, &edges)?;
+            edges.more.queries = self.queries(event, job, &edges, &reading.script)?;
             edges = edges.in_order();
         }
         for (dataset, (mention, _)) in written.iter().zip(&outputs) {
@@ -55,7 +55,7 @@ impl Writer {
             self.observe_drop(mention.node, claimant, time, edges.outputs.contains(&mention.node));
         }
         self.note_dbt(event, claimant, &edges)?;
-        self.note_sql(event, claimant, &reading, &outputs)?;
+        self.note_sql(event, claimant, &reading, [&inputs, &outputs])?;
 
         if event.run_id().is_none() {
             self.declare_edges(claimant, time, &edges)?;
@@ -92,7 +92,7 @@ impl Writer {
         job: &Job,
         claimant: NodeId,
         [inputs, outputs]: [&[(Mention, String)]; 2],
-        supplied: &[Supplied],
+        reading: &Reading,
         rules: &Naming,
     ) -> Result<EventEdges> {
         let ((streaming, test), mut exposures) = (job.job_type(), Vec::new());
@@ -101,7 +101,7 @@ impl Writer {
         for (dataset, (mention, _)) in exposed.filter(|_| !outputs.is_empty()) {
             exposures.extend(self.exposures(dataset, event.time)?.into_iter().map(|it| (mention.node, it)));
         }
-        for Supplied { output, facet, .. } in supplied {
+        for Supplied { output, facet, .. } in &reading.columns {
             let series = Observation::series(Observation::SQL_COLUMNS, claimant);
             self.observe_by(outputs[*output].0.node, event.time, std::slice::from_ref(facet), |_| series)?;
         }
@@ -110,13 +110,20 @@ impl Writer {
         collector.implies_inputs = !job.facets.iter().any(SqlText::inlines_a_model);
         (collector.edges.streaming, collector.edges.inputs) =
             (streaming, inputs.iter().map(|(it, _)| it.node).collect());
-        job.facets.iter().filter(|_| !test).try_for_each(|facet| collector.job_facet(facet.meaning()))?;
+        job.facets
+            .iter()
+            .chain(&reading.pairs)
+            .filter(|_| !test)
+            .try_for_each(|facet| collector.job_facet(facet.meaning()))?;
         event
             .outputs
             .iter()
             .zip(outputs)
             .try_for_each(|(dataset, (mention, _))| collector.output(mention.node, dataset))?;
-        supplied.iter().try_for_each(|it| collector.add_columns(&it.lineage, &event.outputs[it.output]))?;
+        reading
+            .columns
+            .iter()
+            .try_for_each(|it| collector.add_columns(&it.lineage, &event.outputs[it.output]))?;
         exposures.into_iter().for_each(|(dataset, exposure)| collector.exposure(dataset, exposure));
         Ok(collector.finish())
     }
@@ -127,9 +134,21 @@ impl Writer {
         event: &Event,
         job: NodeId,
         reading: &Reading,
-        outputs: &[(Mention, String)],
+        [inputs, outputs]: [&[(Mention, String)]; 2],
     ) -> Result<()> {
         let has_happened = event.event_type().is_none_or(|it| it == EventType::Complete);
+        if event.event_type() <= Some(EventType::Complete) {
+            let routines =
+                reading.routines.iter().map(|it| Routine { is_unsure: !has_happened, ..it.clone() });
+            self.define(job, event.time, &Vec::from_iter(routines))?;
+        }
+        if self.wants_schemas(event) {
+            let series = Observation::series(Observation::SCRIPTS, job);
+            inputs
+                .iter()
+                .chain(outputs)
+                .for_each(|(table, _)| self.observe_as(table.node, series, event.time, BlobId::NONE));
+        }
         for (at, facet) in reading.types.iter().filter(|_| has_happened) {
             if event.outputs[*at].facets.iter().all(|it| it.name() != facet.name()) {
                 self.observe(outputs[*at].0.node, event.time, std::slice::from_ref(facet))?;

@@ -1,5 +1,6 @@
 //! Each kind of fact, taken apart into ids, blobs and marks.
 
+mod contexts;
 mod declarations;
 mod events;
 mod late;
@@ -15,4 +16,5 @@ mod waiting;
 pub(super) use declarations::marks_of_fact;
 pub(super) use events::Parts;
 pub(super) use late::HeldEdges;
+pub(crate) use scripts::{Stale, StaleScript};
 pub(super) use stale::Scripts;

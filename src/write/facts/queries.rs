@@ -3,21 +3,24 @@
 use foldhash::HashMap;
 
 use crate::Result;
-use crate::facets::{Profile, SqlText};
-use crate::model::{Dataset, Event, Extent, Job, NodeId, NodeRef};
-use crate::statements::{Report, Script, Scripted};
+use crate::facets::Profile;
+use crate::model::{Dataset, Event, Extent, Job, NodeId};
+use crate::sql::{Script, Scripted};
+use crate::statements::Report;
 use crate::storage::schema::{EventEdges, Fill, Query};
 use crate::write::Writer;
 
 impl Writer {
-    pub(super) fn queries(&mut self, event: &Event, job: &Job, edges: &EventEdges) -> Result<Vec<Query>> {
+    pub(super) fn queries(
+        &mut self,
+        event: &Event,
+        job: &Job,
+        edges: &EventEdges,
+        script: &Script,
+    ) -> Result<Vec<Query>> {
         let mut fills = HashMap::default();
-        let script =
-            job.facets.iter().find(|it| it.name() == SqlText::NAME && !event.outputs.is_empty()).map(|sql| {
-                Script::read(sql, &numbered(&event.inputs, event.outputs.len()), &numbered(&event.outputs, 0))
-            });
         for (at, output) in event.outputs.iter().enumerate() {
-            let sql = script.as_ref().and_then(|it| it.of(NodeId(at as u32)));
+            let sql = script.of(NodeId(at as u32));
             let known = fills.entry(self.naming.table(output.node.as_ref())).or_insert(Fill::Unknown);
             *known = self.fill(event, job, output, sql).max(*known);
         }
@@ -52,10 +55,4 @@ impl Writer {
         let is_anew = report.effect().replaces() && sql.is_none_or(|it| it.fill != crate::sql::Fill::Refresh);
         if is_anew { Fill::Whole } else { Fill::Unknown }
     }
-}
-
-/// Each name of some datasets, under their place among them, counted from `first`.
-fn numbered(datasets: &[Dataset], first: usize) -> Vec<(NodeId, NodeRef<'_>)> {
-    let names = datasets.iter().zip(first..).flat_map(|(it, at)| it.names().map(move |name| (at, name)));
-    names.map(|(at, name)| (NodeId(at as u32), name.as_ref())).collect()
 }

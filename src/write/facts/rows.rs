@@ -13,6 +13,7 @@ use crate::write::writer::Writer;
 impl Writer {
     /// Queues an event that has been validated.
     pub fn record(&mut self, event: &Event) -> Result<()> {
+        let event = &*self.in_context(event)?;
         if self.horizons.have_passed(event) {
             self.expired += 1;
             return self.take_late(event);

@@ -1,15 +1,32 @@
-//! Scripts of SQL, which are the only facts whose edges rest on other facts: the schemas of their tables.
+//! Scripts of SQL, whose edges rest on other facts: the schemas of their tables, and the routines that they call.
 //!
 //! So each table notes the scripts that name it. When it gets a schema dated no later than one of them, that script
 //! is *stale*, and the batch reads it again and puts the result in place of the old.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::stale::Version;
 use crate::Result;
-use crate::facets::SqlText;
-use crate::model::{Event, Kind, Node, Time};
+use crate::facets::{Routine, SqlContext, SqlText};
+use crate::model::{Event, Facet, Kind, Node, NodeId, Time};
+use crate::sql::{self, Settings};
 use crate::storage::schema::{BlobId, FactKind, OBSERVATIONS, Observation};
 use crate::storage::{Record, Relations};
 use crate::write::writer::Writer;
+
+/// The SQL that must be read again.
+#[derive(Default)]
+pub(crate) struct Stale {
+    pub scripts: Vec<StaleScript>,
+    /// Each with its job.
+    pub events: Vec<(NodeId, Event)>,
+}
+
+pub(crate) struct StaleScript {
+    pub version: Version,
+    /// Each with the routines that it calls. Texts of one instant unite.
+    pub texts: Vec<(SqlText, Vec<Routine>)>,
+}
 
 impl Writer {
     /// Takes a script, which is stale until it is read.
@@ -36,8 +53,15 @@ impl Writer {
         Ok(SqlText::of(&self.blobs.facet(row.facet)?))
     }
 
-    /// Makes every script stale, as names have been joined or parted, or schemas taken back.
+    /// Makes every script and every context stale, as names have been joined or parted, or facts taken back.
     pub fn make_scripts_stale(&mut self) -> Result<()> {
+        self.scripts.has_lost_context = true;
+        for source in self.names.counts().ids(Kind::Source) {
+            let name = self.names.name(source)?;
+            if name.as_ref() == Observation::routines_holder(name.name()) {
+                self.scripts.defined.insert(name.name().into());
+            }
+        }
         let mut table = OBSERVATIONS.open(self.txn());
         for job in self.names.counts().ids(Kind::Job) {
             let name = Observation::series(Observation::SCRIPTS, job);
@@ -48,9 +72,9 @@ impl Writer {
         Ok(())
     }
 
-    /// Takes the scripts that are stale, each with its texts. Texts of one instant unite.
-    pub fn stale_scripts(&mut self) -> Result<Vec<(Version, Vec<SqlText>)>> {
+    pub fn take_stale(&mut self) -> Result<Stale> {
         self.flush()?;
+        self.find_callers()?;
         let mut table = OBSERVATIONS.open(self.txn());
         let mut tables = foldhash::HashMap::<_, Time>::default();
         for (described, since) in std::mem::take(&mut self.scripts.described) {
@@ -67,22 +91,45 @@ impl Writer {
                 }
             }
         }
-        let mut stale = Vec::new();
+        let mut stale = Stale::default();
+        let mut of_events = BTreeMap::<_, BTreeSet<_>>::new();
         for (node, time) in std::mem::take(&mut self.scripts.stale) {
             let name = Observation::series(Observation::SCRIPTS, node);
             let mut texts = Vec::new();
             for row in table.series_at(node, name, time) {
                 texts.extend(SqlText::of(&self.blobs.facet(row?.facet)?));
             }
-            // What compaction has folded stays as it is.
-            let is_open = !texts.is_empty() && self.timelines.base_after(node, time)?.is_none();
-            stale.extend(is_open.then_some(((node, time), texts)));
+            if texts.is_empty() {
+                of_events.entry(node).or_default().insert(time);
+            } else if self.timelines.base_after(node, time)?.is_none() {
+                let texts =
+                    texts.into_iter().map(|text| self.with_routines(text, time)).collect::<Result<_>>()?;
+                stale.scripts.push(StaleScript { version: (node, time), texts });
+            }
+        }
+        for (job, times) in of_events {
+            stale.events.extend(self.events_at(job, &times)?.into_iter().map(|event| (job, event)));
         }
         Ok(stale)
     }
 
-    /// Puts the events that a script stands for in place of those that it stood for.
-    pub fn replace_script(&mut self, (job, time): Version, events: &[Event]) -> Result<()> {
+    fn with_routines(&mut self, text: SqlText, time: Time) -> Result<(SqlText, Vec<Routine>)> {
+        let namespace = text.namespace.as_deref().unwrap_or_default();
+        let routines = self.routines_for(Some(namespace), time, &|routines| {
+            let settings = Settings { routines: routines.into(), ..Settings::of(&text, namespace) };
+            sql::read(&text.query, &settings, &|_| None).calls
+        })?;
+        Ok((text, routines))
+    }
+
+    /// Puts the events that a script stands for in place of those that it stood for, and keeps its routines.
+    pub fn replace_script(
+        &mut self,
+        (job, time): Version,
+        events: &[Event],
+        routines: &[Routine],
+    ) -> Result<()> {
+        self.define(job, time, routines)?;
         let marks = self.timelines.marks_in(job, time, time)?.into_iter().filter(|it| it.run == 0);
         marks.into_iter().try_for_each(|mark| self.timelines.remove(mark, &mut self.blobs))?;
         let queued = self.queued.traces.observations.len();
@@ -97,7 +144,12 @@ impl Writer {
             self.queued.traces.observations[queued..].iter().map(|it| (it.node, it.facet)).collect();
         let columns =
             tables.iter().map(|&table| (table, Observation::series(Observation::SQL_COLUMNS, job), time));
-        self.retract(columns.collect(), |it| !said.contains(&(it.node, it.facet)))?;
+        let spots = self.names.id(Observation::BLIND_SPOTS_HOLDER)?;
+        let spots = spots.map(|holder| (holder, Observation::series(Observation::BLIND_SPOTS, job), time));
+        let context = (job, Facet::name_hash(SqlContext::NAME), time);
+        self.retract(columns.chain(spots).chain([context]).collect(), |it| {
+            !said.contains(&(it.node, it.facet))
+        })?;
         let series = Observation::series(Observation::SCRIPTS, job);
         tables.into_iter().for_each(|table| self.observe_as(table, series, time, BlobId::NONE));
         Ok(())

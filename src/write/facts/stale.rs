@@ -1,4 +1,4 @@
-//! The scripts that a batch must read again, and the new schemas that may add to them.
+//! The SQL that a batch must read again, and the new schemas and routines that may add to it.
 
 use std::collections::BTreeSet;
 
@@ -7,13 +7,17 @@ use foldhash::HashMap;
 use crate::model::{Facet, NodeId, Time};
 use crate::storage::schema::Observation;
 
-/// A script's job, and the time from which one text of it holds.
+/// A job, and the time of one text of its script, or of one of its events.
 pub(crate) type Version = (NodeId, Time);
 
 pub(crate) struct Scripts {
     pub(super) stale: BTreeSet<Version>,
     /// The tables with a new schema, and the earliest time of one.
     pub(super) described: HashMap<NodeId, Time>,
+    /// The last words of the routines that have a new definition.
+    pub(super) defined: BTreeSet<String>,
+    /// Whether any context may rest on what has been taken back.
+    pub(super) has_lost_context: bool,
     pub(super) schema_series: u64,
 }
 
@@ -22,6 +26,8 @@ impl Default for Scripts {
         Self {
             stale: BTreeSet::new(),
             described: HashMap::default(),
+            defined: BTreeSet::new(),
+            has_lost_context: false,
             schema_series: Facet::name_hash("schema"),
         }
     }

@@ -10,7 +10,9 @@ use std::hash::BuildHasher;
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
+use crate::facets::SqlText;
 use crate::model::{Event, Facet, Kind, NameType, NodeId, Time, set_of};
+use crate::sql::{self, Settings};
 use crate::storage::schema::{
     Arrival, Arrivals, Basis, BlobId, Claim, DbtJob, DbtTable, EdgeSet, EventRow, FactKind, FactRow, Mark,
     OBSERVATIONS, Observation, Reason, RunRow, Use,
@@ -41,6 +43,11 @@ pub(super) trait Revision {
     /// What an event is to be, if that is another.
     fn event(&mut self, _: &Event) -> Option<Event> {
         None
+    }
+
+    /// Whether names or schemas may be other ones afterwards, so that all SQL must be read again.
+    fn is_sweeping(&self) -> bool {
+        true
     }
 }
 
@@ -101,7 +108,7 @@ impl Writer {
         }
         again.take_back()?;
         self.expired = expired;
-        self.make_scripts_stale()
+        if revision.is_sweeping() { self.make_scripts_stale() } else { Ok(()) }
     }
 }
 
@@ -269,6 +276,12 @@ impl Again<'_> {
     fn lose_script(&mut self, &FactRow { claimant: job, time, body, .. }: &FactRow) -> Result<()> {
         let mut nodes = BTreeSet::from([job]);
         nodes.extend(self.writer.names.id(Observation::BLIND_SPOTS_HOLDER)?);
+        if let Some(text) = SqlText::of(&self.writer.blobs.facet(body)?) {
+            let settings = Settings::of(&text, text.namespace.as_deref().unwrap_or_default());
+            for routine in sql::read(&text.query, &settings, &|_| None).routines {
+                nodes.extend(self.writer.names.id(Observation::routines_holder(routine.word()))?);
+            }
+        }
         for mark in self.writer.timelines.marks_in(job, time, time)?.into_iter().filter(|mark| mark.run == 0)
         {
             nodes.extend(

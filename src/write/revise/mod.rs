@@ -1,6 +1,7 @@
 //! Changes to facts that are stored, or to how they are read. Each is the one derivation in `again`, with a revision.
 
 mod again;
+mod contexts;
 mod erase;
 mod names;
 mod naming;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::facets::SqlText;
+use super::{DoubtKind, Fate, Fill, Lineage, Outcome, Settings, Table, Tables, Unseen, Written};
+use crate::facets::{SqlContext, SqlText};
 use crate::model::{Facet, NodeId, NodeRef, set_of};
-use crate::sql::{self, DoubtKind, Fill, Settings, Table, Tables, Unseen, Written};
 
 /// What SQL says of the outputs of one run.
 #[derive(Default)]
@@ -22,22 +22,43 @@ pub(crate) struct Scripted {
     pub is_sure: bool,
     /// Whether it reads what cannot be seen, which may be the table itself.
     pub is_blind: bool,
+    /// Whether it makes the table follow its sources from now on.
+    pub is_live: bool,
     /// The inputs that it is known not to have taken from.
     pub unread: BTreeSet<NodeId>,
 }
 
 impl Script {
-    /// Each of the `inputs` and `outputs` is a dataset under one of its names.
-    pub fn read(sql: &Facet, inputs: &[(NodeId, NodeRef<'_>)], outputs: &[(NodeId, NodeRef<'_>)]) -> Self {
-        let Some((text, (_, first))) = SqlText::of(sql).zip(outputs.first()) else { return Self::default() };
+    /// From a job's facets. Each of the `inputs` and `outputs` is a dataset under one of its names.
+    pub fn read(
+        facets: &[Facet],
+        inputs: &[(NodeId, NodeRef<'_>)],
+        outputs: &[(NodeId, NodeRef<'_>)],
+    ) -> Self {
+        let Some((text, (_, first))) = SqlText::among(facets).zip(outputs.first()) else {
+            return Self::default();
+        };
         let ids = BTreeMap::from_iter(inputs.iter().chain(outputs).map(|(id, node)| (node.name, *id)));
         let tables =
             Tables::from_iter(ids.keys().map(|&name| Table { name: name.into(), ..Table::default() }));
-        let settings = Settings::of(&text, first.namespace);
-        let lineage = sql::read(&text.query, &settings, &|name| tables.nearest(name).cloned());
-        let read = set_of(lineage.reads().into_iter().filter_map(|it| ids.get(it).copied()));
+        let namespace = text.namespace.as_deref().unwrap_or(first.namespace);
+        let settings =
+            Settings { routines: SqlContext::among(facets).routines, ..Settings::of(&text, namespace) };
+        let lineage = super::read(&text.query, &settings, &|name| tables.nearest(name).cloned());
+        let outputs = Vec::from_iter(outputs.iter().map(|it| it.0));
+        Self::new(&lineage, &lineage.outcome(), &|table| ids.get(table).copied(), &outputs)
+    }
+
+    /// `id_of` gives the dataset of the run that a table is.
+    pub(super) fn new(
+        lineage: &Lineage,
+        outcome: &Outcome,
+        id_of: &dyn Fn(&str) -> Option<NodeId>,
+        outputs: &[NodeId],
+    ) -> Self {
+        let read = set_of(lineage.reads().into_iter().filter_map(id_of));
         let scripted = |written: &Written| {
-            let sources = set_of(written.sources.iter().filter_map(|it| ids.get(&**it).copied()));
+            let sources = set_of(written.sources.iter().filter_map(|it| id_of(it)));
             // A name that the run does not have may be a view of any that it has.
             let is_plain = sources.len() == written.sources.len()
                 && written.is_sure
@@ -47,14 +68,15 @@ impl Script {
                 fill: written.fill,
                 is_sure: written.is_sure,
                 is_blind: written.unseen == Unseen::Anything,
+                is_live: matches!(written.fate, Some(Fate::View | Fate::Live)),
                 unread,
             }
         };
         let (mut known, mut others) = (BTreeMap::new(), Vec::new());
-        for (table, written) in &lineage.outcome() {
-            match ids.get(&**table) {
+        for (table, written) in outcome {
+            match id_of(table) {
                 // Two names that seem to be one table are not known to be.
-                Some(&id) => {
+                Some(id) => {
                     _ = known
                         .entry(id)
                         .and_modify(|it: &mut Scripted| it.is_sure = false)
@@ -70,11 +92,12 @@ impl Script {
             || lineage.unseen.is_some()
             || others.iter().any(|&it| !matches!(it, Fill::Whole | Fill::Overwrite))
         {
-            for &(id, _) in outputs {
+            for &id in outputs {
                 known.entry(id).or_insert(Scripted {
                     fill: Fill::Changes,
                     is_sure: false,
                     is_blind: true,
+                    is_live: false,
                     unread: BTreeSet::new(),
                 });
             }

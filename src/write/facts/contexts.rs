@@ -1,0 +1,194 @@
+//! Gives SQL the routines that it calls, and finds the events whose [`SqlContext`] may be out of date.
+//!
+//! An event gets what the store holds when it is recorded. The batch mends the rest before it commits.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::Result;
+use crate::facets::{Routine, SqlContext, SqlText};
+use crate::model::{Event, Facet, Kind, Node, NodeId, Order, Time};
+use crate::storage::schema::{BlobId, FactRow, OBSERVATIONS, Observation, RunRow};
+use crate::storage::{Record, read_event, read_fact};
+use crate::write::Writer;
+
+/// How many times the routines that have been found may lead to others.
+const MAX_ROUNDS: usize = 16;
+
+impl Writer {
+    /// Queues the definitions that a job has made.
+    pub(super) fn define(&mut self, job: NodeId, time: Time, routines: &[Routine]) -> Result<()> {
+        for routine in routines.iter().filter(|it| Observation::routines_holder(it.word()).validate().is_ok())
+        {
+            let outranks = |it: &Routine| routine.is_unsure && !it.is_unsure && it.is_version_of(routine);
+            if !self.routines_named(routine.word(), time)?.iter().any(|it| it == routine || outranks(it)) {
+                self.scripts.defined.insert(routine.word().into());
+            }
+            let holder = self.names.intern(Observation::routines_holder(routine.word()))?;
+            let series = Observation::series(Observation::ROUTINES, job);
+            self.observe_by(holder, time, &[routine.to_facet()], |_| series)?;
+        }
+        Ok(())
+    }
+
+    /// Each routine whose name ends in `word`, as it was surely last defined by `time`, or else as it was first.
+    fn routines_named(&mut self, word: &str, time: Time) -> Result<Vec<Routine>> {
+        let Some(node) = self.names.id(Observation::routines_holder(word))? else { return Ok(Vec::new()) };
+        let mut table = OBSERVATIONS.open(self.txn());
+        // For each text, when it was first defined, and when last by `time`.
+        let mut times = BTreeMap::<BlobId, (Time, Option<Time>)>::new();
+        for row in table.scan(Observation { node, ..Observation::MIN }, |it| it.node == node) {
+            let row = row?;
+            let (first, last) = times.entry(row.facet).or_insert((row.time, None));
+            *first = row.time.min(*first);
+            *last = Some(row.time).filter(|&it| it <= time).max(*last);
+        }
+        let mut versions = Vec::new();
+        for (facet, (first, last)) in times {
+            let facet = self.blobs.facet(facet)?;
+            let Some(routine) = Routine::of(&facet) else { continue };
+            let last = last.filter(|_| !routine.is_unsure);
+            versions.push((
+                (Reverse(last), first, facet.digest()),
+                Routine { is_unsure: last.is_none(), ..routine },
+            ));
+        }
+        versions.order_by_key(|it| it.0);
+        let mut routines = Vec::<Routine>::new();
+        for (_, routine) in versions {
+            if routines.iter().all(|other| !routine.is_version_of(other)) {
+                routines.push(routine);
+            }
+        }
+        routines.sort_by_cached_key(|it| (it.name.clone(), it.parameters, it.sql.namespace.clone()));
+        Ok(routines)
+    }
+
+    /// The routines that some SQL calls, however indirectly. `calls` reads it with those that have been found.
+    pub(super) fn routines_for(
+        &mut self,
+        namespace: Option<&str>,
+        time: Time,
+        calls: &dyn Fn(&[Routine]) -> BTreeSet<String>,
+    ) -> Result<Vec<Routine>> {
+        let mut routines = Vec::new();
+        let mut sought = BTreeSet::new();
+        for _ in 0..MAX_ROUNDS {
+            let known = routines.len();
+            for word in calls(&routines).into_iter().filter(|word| sought.insert(word.clone())) {
+                for routine in self.routines_named(&word, time)? {
+                    let both = namespace.zip(routine.sql.namespace.as_deref());
+                    let is_near = both
+                        .is_none_or(|(a, b)| a == b || self.naming.namespace(a) == self.naming.namespace(b));
+                    routines.extend(is_near.then_some(routine));
+                }
+            }
+            if routines.len() == known {
+                break;
+            }
+        }
+        Ok(routines)
+    }
+
+    /// The routines of an event's SQL, as the store has them now.
+    pub fn routines_of(&mut self, event: &Event) -> Result<Vec<Routine>> {
+        let supplier = self.supplier.clone();
+        let read = |routines: &[Routine]| {
+            let context = SqlContext { routines: routines.into(), tables: Vec::new() };
+            supplier.supply(&context.put_in(event)).unwrap_or_default()
+        };
+        let plain = read(&[]);
+        self.routines_for(plain.namespace.as_deref(), event.time, &|routines| match routines {
+            [] => plain.calls.clone(),
+            _ => read(routines).calls.clone(),
+        })
+    }
+
+    /// An event that is being recorded, with its context. A logged query mostly has the tables that it last had.
+    pub(super) fn in_context<'e>(&mut self, event: &'e Event) -> Result<Cow<'e, Event>> {
+        if event.facets().iter().all(|it| it.name() != SqlText::NAME) {
+            return Ok(Cow::Borrowed(event));
+        }
+        let mut context = SqlContext { routines: self.routines_of(event)?, tables: Vec::new() };
+        if self.wants_schemas(event) {
+            let job = self.names.intern(event.node().as_ref())?;
+            let name = Facet::name_hash(SqlContext::NAME);
+            let limit = Observation { node: job, name, time: event.time.next(), ..Observation::MIN };
+            if let Some(last) =
+                OBSERVATIONS.open(self.txn()).last(limit, |it| (it.node, it.name) == (job, name))?
+            {
+                context.tables = SqlContext::among(&[self.blobs.facet(last.facet)?]).tables;
+            }
+            self.scripts.stale.insert((job, event.time));
+        }
+        Ok(context.put_in(event))
+    }
+
+    /// Whether it is a logged query whose columns rest on the schemas of its tables.
+    pub fn wants_schemas(&self, event: &Event) -> bool {
+        self.supplier.supply(&SqlContext::default().put_in(event)).is_some_and(|it| it.wants_schemas)
+    }
+
+    /// Its tables, if it [wants their schemas](Self::wants_schemas).
+    pub fn tables_to_describe(&self, event: &Event) -> BTreeSet<Node> {
+        let Some(reading) = self.supplier.supply(event).filter(|_| self.wants_schemas(event)) else {
+            return BTreeSet::new();
+        };
+        let whole = reading.completed(event);
+        whole.inputs.iter().chain(&whole.outputs).map(|it| it.node.clone()).collect()
+    }
+
+    /// Makes stale all SQL that has one of the words of routines which have been defined, or that has any context.
+    pub(super) fn find_callers(&mut self) -> Result<()> {
+        let words = std::mem::take(&mut self.scripts.defined);
+        let is_all = std::mem::take(&mut self.scripts.has_lost_context);
+        if words.is_empty() && !is_all {
+            return Ok(());
+        }
+        let mut table = OBSERVATIONS.open(self.txn());
+        let mut fitting = foldhash::HashMap::default();
+        for job in self.names.counts().ids(Kind::Job) {
+            for name in [SqlText::NAME, SqlContext::NAME] {
+                for row in table.series(job, Facet::name_hash(name)) {
+                    let Observation { facet, time, .. } = row?;
+                    let fits = match fitting.get(&facet) {
+                        Some(&fits) => fits,
+                        None if words.is_empty() || is_all && name == SqlContext::NAME => {
+                            name == SqlContext::NAME
+                        }
+                        None => {
+                            let text = self.blobs.facet(facet)?.json().to_lowercase();
+                            words.iter().any(|word| text.contains(word))
+                        }
+                    };
+                    fitting.insert(facet, fits);
+                    self.scripts.stale.extend(fits.then_some((job, time)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The events with SQL that a job has at some `times`, unless compaction has made them final.
+    pub(super) fn events_at(&mut self, job: NodeId, times: &BTreeSet<Time>) -> Result<Vec<Event>> {
+        let Self { runs, facts, blobs, names, .. } = self;
+        let mut events = Vec::new();
+        for run in runs.rows.scan(RunRow { job, ..RunRow::MIN }, |run| run.job == job) {
+            let run = run?;
+            if !run.sealed && times.range(run.first..=run.last).next().is_some() {
+                for row in runs.events.of_run(run.number)?.iter().filter(|it| times.contains(&it.time)) {
+                    events.push(read_event(&run, row, blobs, &mut |id| names.name(id))?);
+                }
+            }
+        }
+        for row in facts.scan(FactRow { claimant: job, ..FactRow::MIN }, |it| it.claimant == job) {
+            let row = row?;
+            if row.is_event() && times.contains(&row.time) {
+                events.push(read_fact(&row, blobs, &mut |id| names.name(id))?);
+            }
+        }
+        events.retain(|event| event.facets().iter().any(|it| it.name() == SqlText::NAME));
+        Ok(events)
+    }
+}
