@@ -269,7 +269,11 @@ impl Form {
             self.boundary,
             encoded(&input.name)
         );
-        for (name, value) in [(wire::PATH_IN_FOLDER, &input.path_in_folder), (wire::NOTICE, &input.notice)] {
+        for (name, value) in [
+            (wire::PATH_IN_FOLDER, &input.path_in_folder),
+            (wire::FOLDER, &input.folder),
+            (wire::NOTICE, &input.notice),
+        ] {
             head.extend(value.as_ref().map(|value| format!("{name}: {}\r\n", encoded(value))));
         }
         Ok(Box::new(io::Cursor::new(head + "\r\n").chain(input.into_raw()?)))

@@ -176,7 +176,7 @@ impl<'a> Profile<'a> {
     /// Whether the warehouse brings it up to date, with no run. On Postgres, only a run refreshes a materialized view.
     pub fn refreshes_itself(&self, namespace: &str) -> bool {
         match self.node_type().map(|it| it.replace(' ', "_")).as_deref() {
-            Some("dynamic_table" | "streaming_table") => true,
+            Some("dynamic_table" | "streaming_table" | "external_table") => true,
             Some("materialized_view") => !namespace.starts_with("postgres"),
             _ => false,
         }

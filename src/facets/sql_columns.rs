@@ -18,6 +18,9 @@ pub(crate) struct SqlText {
     pub database: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<String>,
+    /// Of a logged query, the statements of its session that made the temporary tables which it names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<String>,
 }
 
 /// What one job's or project's SQL says of a table.
@@ -31,6 +34,9 @@ pub(crate) struct SqlColumns {
     /// Whether the SQL changes which columns the table has, so that no earlier list of them is whole.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_altered: bool,
+    /// Whether the table may have stayed as it was, as after IF NOT EXISTS.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_unsure: bool,
     /// Where its columns are not all known, names that are not among them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,

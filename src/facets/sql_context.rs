@@ -18,16 +18,29 @@ pub(crate) struct SqlContext {
     pub tables: Vec<SqlTable>,
 }
 
-/// A procedure, a function or a macro.
+/// A name that stands for something else.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Routine {
     /// Its dotted name, in lower case.
     pub name: String,
-    pub parameters: usize,
-    /// The statement that defines it.
+    pub kind: RoutineKind,
+    /// The statement that defines it, or else just the location or the table.
     pub sql: SqlText,
     /// Whether that may not be what ran, as it is from after the call or is not known to have completed.
     pub is_unsure: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum RoutineKind {
+    /// A procedure, a function or a macro, with a digest of its parameters where those tell two apart.
+    Code(u64),
+    /// A stage, for its files.
+    Stage,
+    /// A table, for the files that hold its rows.
+    Location,
+    /// A synonym, for its table.
+    Synonym,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,8 +94,7 @@ impl Routine {
 
     /// Whether a later definition of the one takes the place of the other.
     pub fn is_version_of(&self, other: &Self) -> bool {
-        (&self.name, self.parameters, &self.sql.namespace)
-            == (&other.name, other.parameters, &other.sql.namespace)
+        (&self.name, self.kind, &self.sql.namespace) == (&other.name, other.kind, &other.sql.namespace)
     }
 
     pub fn of(facet: &Facet) -> Option<Self> {

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -43,8 +44,10 @@ pub(crate) struct Topic {
 
 struct Member {
     tell: fn(String),
-    /// The partitions whose end has been reached since they were assigned. There is no set while the group is forming.
-    ended: Mutex<Option<BTreeSet<i32>>>,
+    /// The partitions whose end has been reached since they were assigned.
+    ended: Mutex<BTreeSet<i32>>,
+    /// False while the group is forming.
+    has_share: AtomicBool,
 }
 
 impl ClientContext for Member {
@@ -56,7 +59,12 @@ impl ClientContext for Member {
 
 impl ConsumerContext for Member {
     fn post_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
-        *self.ended.lock() = matches!(rebalance, Rebalance::Assign(_)).then(BTreeSet::new);
+        // A cooperative rebalance names only the partitions that move, and the others do not reach their end again.
+        if let Rebalance::Assign(moved) | Rebalance::Revoke(moved) = rebalance {
+            let mut ended = self.ended.lock();
+            moved.elements().iter().for_each(|it| _ = ended.remove(&it.partition()));
+        }
+        self.has_share.store(matches!(rebalance, Rebalance::Assign(_)), Ordering::Relaxed);
     }
 }
 
@@ -107,8 +115,9 @@ impl Topic {
             .set("enable.auto.commit", "false")
             .set("enable.auto.offset.store", "true")
             .set("enable.partition.eof", "true");
-        let consumer: BaseConsumer<_> =
-            config.create_with_context(Member { tell, ended: None.into() }).map_err(|error| match error {
+        let consumer: BaseConsumer<_> = config
+            .create_with_context(Member { tell, ended: Mutex::default(), has_share: false.into() })
+            .map_err(|error| match error {
                 // The value may be a password.
                 KafkaError::ClientConfig(_, cause, key, _) => Error::bad_request(format!("{key}: {cause}")),
                 other => Error::bad_request(other.to_string()),
@@ -156,7 +165,8 @@ impl Topic {
 
     fn is_at_end(&self) -> Result<bool> {
         let assigned = self.consumer.assignment().map_err(|cause| self.failed(cause))?.count();
-        Ok(self.consumer.context().ended.lock().as_ref().is_some_and(|ended| ended.len() >= assigned))
+        let member = self.consumer.context();
+        Ok(member.has_share.load(Ordering::Relaxed) && member.ended.lock().len() >= assigned)
     }
 
     fn fetch(&self) -> Result<Messages> {
@@ -166,12 +176,7 @@ impl Topic {
                 None => break,
                 Some(Ok(message)) => messages.add(&message),
                 Some(Err(KafkaError::PartitionEOF(partition))) => {
-                    self.consumer
-                        .context()
-                        .ended
-                        .lock()
-                        .iter_mut()
-                        .for_each(|ended| _ = ended.insert(partition));
+                    self.consumer.context().ended.lock().insert(partition);
                 }
                 Some(Err(KafkaError::MessageConsumption(code))) if PASSING.contains(&code) => {
                     self.tell(format!("kafka: {code}"))

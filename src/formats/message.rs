@@ -31,8 +31,8 @@ pub(super) enum Facts {
     Intervals(String, EdgeList),
     DataHub(Told),
     Manifest(Manifest),
-    /// A script's job, and the time from which the text holds.
-    Script(Node, Time, SqlText),
+    /// A script's job, the time from which the text holds, and the folder that it was found in.
+    Script(Node, Time, SqlText, Option<String>),
     /// With its source, and whether it ends the edges that it lacks.
     Snapshot(String, Time, EdgeList, bool),
 }

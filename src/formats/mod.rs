@@ -13,11 +13,13 @@ mod load;
 mod message;
 mod openlineage;
 mod outcome;
+mod postgres_log;
 mod query_log;
 mod record;
 mod records;
 mod rows;
 mod script;
+mod sessions;
 mod transactions;
 
 pub use dbt::parse_manifest;

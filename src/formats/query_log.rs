@@ -1,21 +1,22 @@
 //! Logs of queries, in CSV or in JSON. Each query is a run, and those that differ only in literals are one job.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Cursor, Read};
 
 use serde_json::json;
 use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::Format;
-use super::message::Facts;
-use super::message::Outbox;
+use super::message::{Facts, Outbox};
 use super::outcome::outcome;
+use super::postgres_log;
 use super::record::Record;
 use super::records::{Reader, read_records};
-use super::transactions::{Row, Transactions, may_write};
+use super::sessions::Session;
+use super::transactions::Transactions;
 use crate::facets::SqlText;
-use crate::model::{Event, EventType, Facet, Job, Note, NoteCode, Subject, Time};
-use crate::sql::{self, DoubtKind, Lineage, Settings, Transaction};
+use crate::model::{Dataset, Event, EventType, Facet, Job, Note, NoteCode, Order, Subject, Time};
+use crate::sql::{self, DoubtKind, Lineage, Settings};
 use crate::{Result, words};
 
 pub(super) struct LogSettings<'a> {
@@ -52,35 +53,83 @@ const SESSIONS: [&str; 7] =
 /// Those of when a query began, beside another time.
 const STARTS: [&str; 4] = ["start_time", "starttime", "query_start", "query_start_time"];
 
+/// The most rows of a log with its latest first that wait to be put in order.
+const MOST_HELD: usize = 100_000;
+
+/// Functions that clients call on their own, and that are surely the engine's.
+const IDLE: [&str; 12] = [
+    "now",
+    "version",
+    "current_",
+    "pg_",
+    "set_config",
+    "getdate",
+    "database",
+    "count",
+    "sleep",
+    "last_",
+    "serverproperty",
+    "system$",
+];
+
+struct Query {
+    line: u64,
+    time: Time,
+    /// When it began to read, if that is earlier.
+    began: Option<Time>,
+    outcome: EventType,
+    id: Option<String>,
+    session: String,
+    user: String,
+    text: SqlText,
+    /// Why a part of the text may be hidden.
+    doubt: Option<&'static str>,
+}
+
 struct Log<'a> {
     settings: &'a LogSettings<'a>,
     outbox: &'a Outbox<'a>,
+    waiting: Vec<Query>,
+    /// The time of the first row, and whether the latest is before that.
+    first: Option<Time>,
+    is_backwards: bool,
+    /// Whether each session's rows are known to come in order.
+    is_in_order: bool,
     events: Vec<Event>,
     transactions: Transactions,
-    /// For each session, when it last set its database and its schema, and to what.
-    scopes: BTreeMap<String, (Time, [Option<String>; 2])>,
+    sessions: BTreeMap<String, Session>,
     /// How many queries may have tables that were not found, and the first such.
     unknown: (u64, Option<String>),
 }
 
 pub(super) fn read_query_log(
-    reader: impl Read,
+    input: impl Read,
     settings: &LogSettings<'_>,
     outbox: &Outbox<'_>,
 ) -> Result<()> {
-    read_records(
-        reader,
-        settings.delimiter,
-        Log {
-            settings,
-            outbox,
-            events: Vec::new(),
-            transactions: Transactions::default(),
-            scopes: BTreeMap::new(),
-            unknown: (0, None),
-        },
+    let (waiting, first, is_backwards, events, transactions, sessions, unknown) = Default::default();
+    let log = Log {
+        settings,
         outbox,
-    )
+        waiting,
+        first,
+        is_backwards,
+        is_in_order: false,
+        events,
+        transactions,
+        sessions,
+        unknown,
+    };
+    let mut input = BufReader::with_capacity(256 << 10, input);
+    let mut first = Vec::new();
+    input.by_ref().take(8 << 10).read_until(b'\n', &mut first).map_err(|cause| outbox.unreadable(cause))?;
+    let form = postgres_log::form_of(&String::from_utf8_lossy(&first));
+    first.extend(input.buffer());
+    let input = BufReader::with_capacity(256 << 10, Cursor::new(first).chain(input.into_inner()));
+    match form {
+        Some(form) => postgres_log::read(input, form, Log { is_in_order: true, ..log }, outbox),
+        None => read_records(input, settings.delimiter, log, outbox),
+    }
 }
 
 impl Reader for Log<'_> {
@@ -94,34 +143,47 @@ impl Reader for Log<'_> {
     }
 
     fn take(&mut self, record: &Record, line: u64) -> Result<()> {
-        let (time, event_type) = (record.needed_time(FIELDS[0])?, outcome(record)?);
-        let session = record.text(&SESSIONS).or_else(|| record.text(FIELDS[3])).unwrap_or_default();
-        let (event, steps) = self.event(record, (time, event_type), &session, line)?;
-        // It read its sources from when it began.
-        let began = record.time(&STARTS).ok().flatten().filter(|&it| it < time);
-        let start = began
-            .zip(event.as_ref())
-            .filter(|it| !it.1.inputs.is_empty())
-            .map(|(time, it)| start_of(it, time));
-        let (mut events, has_failed) =
-            (Vec::from_iter(start.into_iter().chain(event)), event_type == EventType::Fail);
-        self.transactions.pass(time);
-        match has_failed || !steps.is_empty() || events.iter().any(may_write) {
-            true => self.transactions.rows.push(Row { session, time, steps, has_failed, events }),
-            false => self.events.append(&mut events),
-        }
+        let time = record.needed_time(FIELDS[0])?;
+        let [_, query, _, user, database, schema] =
+            FIELDS.map(|names| record.text(&[names.iter().find(|name| record.has(name))?]));
+        let namespace = self.settings.namespace;
+        let mut text = SqlText {
+            query: query.unwrap_or_default(),
+            database,
+            schema,
+            namespace: Some(namespace.into()),
+            ..self.settings.sql.clone()
+        };
+        let restored = sql::with_line_breaks(&text.query, &Settings::of(&text, namespace))?;
+        text.query = crate::secrets::cleaned(restored.text.unwrap_or(text.query), crate::secrets::sql);
+        let heading = FIELDS[2].iter().copied().find(|name| record.has(name));
+        self.waiting.push(Query {
+            line,
+            time,
+            began: record.time(&STARTS).ok().flatten().filter(|&it| it < time),
+            outcome: outcome(record)?,
+            id: record.id(heading.as_slice())?,
+            session: record.text(&SESSIONS).or(user.clone()).unwrap_or_default(),
+            user: user.unwrap_or_default(),
+            text,
+            doubt: restored.doubt,
+        });
+        self.is_backwards = !self.is_in_order && time < *self.first.get_or_insert(time);
         Ok(())
     }
 
     fn send(&mut self, line: u64) -> Result<()> {
-        let mut events = std::mem::take(&mut self.events);
-        events.extend(self.transactions.settled(false));
-        if events.is_empty() { Ok(()) } else { self.outbox.send_as_is(Facts::Events(events), line) }
+        if !self.is_backwards || self.waiting.len() >= MOST_HELD {
+            self.play_waiting()?;
+        }
+        self.send_events(line)
     }
 
     fn finish(mut self, line: u64) -> Result<()> {
-        self.events.extend(self.transactions.settled(true));
-        self.send(line)?;
+        self.play_waiting()?;
+        self.events.extend(self.transactions.unfinished());
+        self.keep_unread();
+        self.send_events(line)?;
         let (count, Some(first)) = self.unknown else { return Ok(()) };
         let (count, name) = (words::count(count, "statement"), &self.outbox.name);
         let text = format!("In {name}, the tables of {count} may not all be known. The first is {first}.");
@@ -130,87 +192,141 @@ impl Reader for Log<'_> {
 }
 
 impl Log<'_> {
-    /// There is no event for a query that plainly has no table.
-    fn event(
-        &mut self,
-        record: &Record,
-        (time, event_type): (Time, EventType),
-        session: &str,
-        line: u64,
-    ) -> Result<(Option<Event>, Vec<Transaction>)> {
-        let [_, query, _, user, database, schema] = FIELDS.map(|names| {
-            names
-                .iter()
-                .find(|name| record.has(name))
-                .and_then(|name| record.text(&[name]))
-                .unwrap_or_default()
-        });
-        let LogSettings { namespace, jobs, sql: usual, .. } = *self.settings;
-        let or_usual = |own: String, usual: &Option<String>| {
-            Some(own).filter(|it| !it.is_empty()).or_else(|| usual.clone())
+    fn send_events(&mut self, line: u64) -> Result<()> {
+        let events = std::mem::take(&mut self.events);
+        if events.is_empty() { Ok(()) } else { self.outbox.send_as_is(Facts::Events(events), line) }
+    }
+
+    fn play_waiting(&mut self) -> Result<()> {
+        const AT_ONCE: usize = 1024;
+        let mut queries = std::mem::take(&mut self.waiting);
+        if self.is_backwards {
+            queries.reverse();
+        }
+        queries.order_by_key(|it| it.time);
+        for query in queries {
+            let line = query.line;
+            self.play(query).or_else(|error| self.outbox.reject(error, line))?;
+            if self.events.len() >= AT_ONCE {
+                self.send_events(line)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn play(&mut self, mut query: Query) -> Result<()> {
+        let LogSettings { namespace, sql: usual, .. } = *self.settings;
+        let session = self.sessions.entry(query.session.clone()).or_default();
+        let [database, schema] =
+            session.scope.clone().unwrap_or([usual.database.clone(), usual.schema.clone()]);
+        let text = &mut query.text;
+        (text.database, text.schema) = (text.database.take().or(database), text.schema.take().or(schema));
+        let read = |text: &SqlText| sql::read(&text.query, &Settings::of(text, namespace), &|_| None);
+        let mut lineage = read(text);
+        let earlier = session.before(&lineage);
+        text.earlier = earlier.text();
+        if text.earlier.is_some() {
+            lineage = read(text);
+        }
+        let shape = sql::without_literals(&text.query, Settings::of(text, namespace).dialect);
+        let own_start = query.began.unwrap_or(query.time);
+        query.began = query.began.into_iter().chain(earlier.began()).min().filter(|&it| it < query.time);
+        if query.outcome == EventType::Complete {
+            session.take(earlier, &lineage, &query.text.query, shape, [own_start, query.time]);
+        }
+        let events = match self.job_of(&query, &lineage, shape) {
+            Some(job) => self.events_of(&query, &job, &lineage)?,
+            None => Vec::new(),
         };
-        let in_use = self.scopes.get(session).filter(|it| it.0 <= time).map(|it| it.1.each_ref());
-        let [usual_database, usual_schema] = in_use.unwrap_or([&usual.database, &usual.schema]);
-        let (database, schema) = (or_usual(database, usual_database), or_usual(schema, usual_schema));
-        let mut text =
-            SqlText { query, database, schema, namespace: Some(namespace.into()), ..usual.clone() };
-        let settings = Settings::of(&text, namespace);
-        let restored = sql::with_line_breaks(&text.query, &settings)?;
-        text.query = crate::secrets::cleaned(restored.text.unwrap_or(text.query), crate::secrets::sql);
-        let mut lineage = sql::read(&text.query, &settings, &|_| None);
-        let steps = std::mem::take(&mut lineage.transactions);
-        let scope = lineage.scope.take().filter(|_| event_type == EventType::Complete);
-        self.scopes.extend(scope.map(|scope| (session.into(), (time, scope))));
+        self.transactions.take(
+            &query.session,
+            &lineage.transactions,
+            query.outcome == EventType::Fail,
+            events,
+            &mut self.events,
+        );
+        Ok(())
+    }
+
+    /// There is none for a query that plainly has no table.
+    fn job_of(&mut self, query: &Query, lineage: &Lineage, shape: u64) -> Option<String> {
         let doubt = match lineage.doubts.iter().find(|it| it.kind == DoubtKind::Tables) {
             Some(doubt) => Some(doubt.text.as_str()),
-            None if text.query.is_empty() => Some("the query has no text"),
-            None => restored.doubt,
+            None if query.text.query.is_empty() => Some("the query has no text"),
+            None => query.doubt,
         };
-        if let Some(doubt) = doubt {
+        // The store may have the body of a procedure.
+        if let Some(doubt) = doubt.filter(|_| !lineage.has_call) {
             self.unknown.0 += 1;
-            self.unknown.1.get_or_insert_with(|| format!("at line {line}: {doubt}"));
+            self.unknown.1.get_or_insert_with(|| format!("at line {}: {doubt}", query.line));
         }
-        let shape = sql::without_literals(&text.query, settings.dialect);
-        let name = match (job_name(&lineage, shape), doubt) {
-            (Some(name), _) => {
-                self.outbox.understood();
-                name
-            }
-            (None, None) => {
-                self.outbox.understood();
-                // A function that the store knows may read or write tables.
-                let is_idle = lineage.routines.is_empty() && lineage.calls.is_empty();
-                if is_idle || event_type == EventType::Fail {
-                    return Ok((None, steps));
-                }
-                format!("write_unseen_{:012x}", shape >> 16)
-            }
-            (None, Some(doubt)) => {
-                match lineage.has_call {
-                    true => self.outbox.understood(),
-                    false => self.outbox.not_understood(doubt, line),
-                }
-                if lineage.unseen.is_none() || event_type == EventType::Fail && !lineage.has_call {
-                    return Ok((None, steps));
-                }
-                format!("write_unseen_{:012x}", shape >> 16)
-            }
+        let by_tables = job_name(lineage, shape);
+        match doubt.filter(|_| by_tables.is_none() && !lineage.has_call) {
+            Some(doubt) => self.outbox.not_understood(doubt, query.line),
+            None => self.outbox.understood(),
+        }
+        let has_failed = query.outcome == EventType::Fail;
+        // What it read counts where the temporary table is read.
+        let is_a_step = lineage.temporary.values().any(|it| it.is_written)
+            && lineage.flows.iter().all(|it| it.target.is_none() && it.columns.is_empty());
+        if is_a_step && query.outcome == EventType::Complete && lineage.unseen.is_none() {
+            return None;
+        }
+        let called =
+            lineage.calls.iter().find(|it| lineage.has_call || !IDLE.iter().any(|idle| it.starts_with(idle)));
+        let defined =
+            lineage.routines.first().map(|it| it.word()).or(lineage.moves.first().map(|it| it.1.as_str()));
+        let (verb, what) = match (defined, called) {
+            _ if by_tables.is_some() || has_failed && !lineage.has_call => return by_tables,
+            (Some(name), _) => ("write", name),
+            (None, Some(name)) => ("call", name.as_str()),
+            (None, None) => ("write", lineage.unseen.as_ref().map(|_| "unseen")?),
         };
+        Some(format!("{verb}_{}_{:012x}", String::from_iter(what.chars().take(100)), shape >> 16))
+    }
+
+    fn events_of(&self, query: &Query, job: &str, lineage: &Lineage) -> Result<Vec<Event>> {
+        let LogSettings { namespace, jobs, .. } = *self.settings;
+        let Query { time, outcome, user, text, .. } = query;
         // The same row is the same run, however often it is loaded.
-        let digest = || XxHash3_128::oneshot(json!([time, user, name, text.query]).to_string().as_bytes());
-        let heading = FIELDS[2].iter().copied().find(|name| record.has(name));
-        let id =
-            record.id(heading.as_slice())?.unwrap_or_else(|| uuid::Uuid::from_u128(digest()).to_string());
-        let mut event = Event::run(Job::new(jobs, name).facet(text.to_facet()?), id, event_type, time);
+        let id = query.id.clone().unwrap_or_else(|| run_id(&json!([time, user, job, text.query])));
+        let mut event = Event::run(Job::new(jobs, job).facet(text.to_facet()?), id, *outcome, *time);
         if !user.is_empty() {
             event = event.run_facet(Facet::from_valid_json("user", &json!({"name": user}).to_string())?);
         }
         // A query that failed may have named tables and columns that never were.
-        if event_type != EventType::Fail {
-            lineage.fill(&mut event, namespace, settings.dialect)?;
+        if *outcome != EventType::Fail {
+            lineage.fill(&mut event, namespace, Settings::of(text, namespace).dialect)?;
         }
-        event.validate().map(|()| (Some(event), steps))
+        event.validate()?;
+        let start = query
+            .began
+            .filter(|_| !event.inputs.is_empty() || lineage.has_call)
+            .map(|time| start_of(&event, time));
+        Ok(start.into_iter().chain([event]).collect())
     }
+
+    /// A temporary table that the log leaves unread becomes a dataset, so that a later load can go on from it.
+    fn keep_unread(&mut self) {
+        let LogSettings { namespace, jobs, .. } = *self.settings;
+        for (name, table) in std::mem::take(&mut self.sessions).into_values().flat_map(Session::unread) {
+            let shape = XxHash3_64::oneshot(json!([&*name, table.sources.join(" ")]).to_string().as_bytes());
+            let job = format!("write_temporary_{:012x}", shape >> 16);
+            let id = run_id(&json!([table.written, job]));
+            let mut event = Event::run(Job::new(jobs, job), id, EventType::Complete, table.written)
+                .output(Dataset::new(namespace, &*name));
+            let source = |name: &str| {
+                crate::naming::at_location(name)
+                    .map_or_else(|| Dataset::new(namespace, name), |it| Dataset::of(&it))
+            };
+            event.inputs.extend(table.sources.iter().map(|it| source(it)));
+            self.events.extend(event.validate().is_ok().then_some(event));
+        }
+    }
+}
+
+fn run_id(row: &serde_json::Value) -> String {
+    uuid::Uuid::from_u128(XxHash3_128::oneshot(row.to_string().as_bytes())).to_string()
 }
 
 fn start_of(end: &Event, time: Time) -> Event {
@@ -226,7 +342,8 @@ fn start_of(end: &Event, time: Time) -> Event {
 fn job_name(lineage: &Lineage, shape: u64) -> Option<String> {
     let (reads, writes) = (lineage.reads(), lineage.writes());
     let (verb, table) = writes.first().map(|it| ("write", it)).or(reads.first().map(|it| ("read", it)))?;
-    let table: String = table.rsplit('.').next()?.chars().take(100).collect();
+    let table: String =
+        table.rsplit(if table.contains('/') { '/' } else { '.' }).next()?.chars().take(100).collect();
     let digest = XxHash3_64::oneshot_with_seed(shape, json!([reads, writes]).to_string().as_bytes());
     Some(format!("{verb}_{table}_{:012x}", digest >> 16))
 }

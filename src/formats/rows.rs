@@ -122,7 +122,7 @@ impl<R: Read> Rows<Rejoined<R>> {
 }
 
 impl<R: BufRead> Rows<R> {
-    fn new(input: R, delimiter: u8) -> Self {
+    pub fn new(input: R, delimiter: u8) -> Self {
         let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
         Self {
             input,

@@ -2,31 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Event, EventType, Subject, Time};
+use crate::model::{Event, EventType, Subject};
 use crate::sql::{Savepoints, Transaction};
 
-/// The most rows that wait to be put in order, and the most events that wait for one transaction. Those of a longer
-/// one are let go as unfinished.
+/// The most events that wait for one transaction. Those of a longer one are let go as unfinished.
 const MOST_HELD: usize = 50_000;
 
-/// One that writes, has failed, or begins or ends a transaction.
-pub(super) struct Row {
-    pub session: String,
-    pub time: Time,
-    pub steps: Vec<Transaction>,
-    pub has_failed: bool,
-    pub events: Vec<Event>,
-}
-
+/// Those that are open, by session.
 #[derive(Default)]
-pub(super) struct Transactions {
-    pub rows: Vec<Row>,
-    /// The time of the log's first row, and whether an earlier one has come since.
-    first: Option<Time>,
-    is_backwards: bool,
-    /// By session.
-    open: BTreeMap<String, Open>,
-}
+pub(super) struct Transactions(BTreeMap<String, Open>);
 
 #[derive(Default)]
 struct Open {
@@ -34,88 +18,77 @@ struct Open {
     /// Whether a statement of it has failed, which on some engines undoes the others.
     has_failed: bool,
     is_manual: bool,
+    /// Whether a savepoint began it, so that the release of that commits it.
+    is_implicit: bool,
     savepoints: Savepoints,
 }
 
 impl Transactions {
-    /// Takes note of the time of any row.
-    pub fn pass(&mut self, time: Time) {
-        self.is_backwards = time < *self.first.get_or_insert(time);
-    }
-
-    /// The events whose fate is known. The rows of a log that has its latest first wait for those before them.
-    pub fn settled(&mut self, is_last: bool) -> Vec<Event> {
-        if self.is_backwards && !is_last && self.rows.len() < MOST_HELD {
-            return Vec::new();
-        }
-        let (mut rows, mut done) = (std::mem::take(&mut self.rows), Vec::new());
-        if self.is_backwards {
-            rows.reverse();
-        }
-        rows.sort_by_key(|row| row.time);
-        rows.into_iter().for_each(|row| self.take(row, &mut done));
-        if is_last || self.is_backwards {
-            done.extend(
-                std::mem::take(&mut self.open)
-                    .into_values()
-                    .flat_map(|it| ended(it.writes, EventType::Other)),
-            );
-        }
-        done
-    }
-
-    fn take(&mut self, Row { session, steps, has_failed, mut events, .. }: Row, done: &mut Vec<Event>) {
-        let mut open = self.open.remove(&session);
-        if open.is_none()
-            && matches!(steps.first(), Some(Transaction::Begin | Transaction::Manual))
-            && !steps.contains(&Transaction::Commit)
-        {
+    /// Takes the events of one row, and adds to `done` those whose fate is now known.
+    pub fn take(
+        &mut self,
+        session: &str,
+        steps: &[Transaction],
+        has_failed: bool,
+        mut events: Vec<Event>,
+        done: &mut Vec<Event>,
+    ) {
+        let mut open = self.0.remove(session);
+        // A row that ends what it begins has played that itself.
+        let stays_open =
+            !matches!(steps.last(), None | Some(Transaction::Commit | Transaction::Rollback(None)));
+        if open.is_none() && stays_open && matches!(steps[0], Transaction::Begin | Transaction::Manual) {
             open = Some(Open::default());
         }
         let earlier = open.as_ref().map_or(0, |it| it.writes.len());
         match &mut open {
-            // A row that ends what it begins has played that itself.
-            Some(open)
-                if earlier > 0
-                    || steps.len() < 2
-                    || !matches!(steps.last(), Some(Transaction::Rollback(None))) =>
-            {
+            Some(open) if has_failed || events.iter().any(may_write) => {
                 open.has_failed |= has_failed;
                 open.writes.append(&mut events);
             }
             _ => done.append(&mut events),
         }
-        for step in steps {
-            let state = open.get_or_insert_default();
-            let has_ended = match step {
-                Transaction::Begin => false,
-                Transaction::Manual => {
-                    state.is_manual = true;
-                    false
-                }
-                Transaction::Savepoint(name) => {
-                    state.savepoints.set(name, earlier);
-                    false
-                }
-                Transaction::Commit if !state.has_failed => {
-                    done.append(&mut state.writes);
-                    true
-                }
-                Transaction::Commit => state.roll_back(None, done),
-                Transaction::Rollback(name) => state.roll_back(name, done),
-            };
-            if has_ended {
+        for &step in steps {
+            let is_implicit = matches!(step, Transaction::Savepoint(_) | Transaction::Release(_));
+            let state = open.get_or_insert_with(|| Open { is_implicit, ..Open::default() });
+            if state.play(step, earlier, done) {
                 open = state.is_manual.then(|| Open { is_manual: true, ..Open::default() });
             }
         }
         if let Some(open) = open.as_mut().filter(|it| it.writes.len() > MOST_HELD) {
             done.extend(ended(std::mem::take(&mut open.writes), EventType::Other));
         }
-        self.open.extend(open.map(|open| (session, open)));
+        self.0.extend(open.map(|open| (session.into(), open)));
+    }
+
+    /// The events of the transactions that the log has not seen to their end.
+    pub fn unfinished(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.0).into_values().flat_map(|it| ended(it.writes, EventType::Other)).collect()
     }
 }
 
 impl Open {
+    /// Says whether a step ends the transaction. So many writes came `earlier` than its row.
+    fn play(&mut self, step: Transaction, earlier: usize, done: &mut Vec<Event>) -> bool {
+        match step {
+            Transaction::Begin => self.is_implicit = false,
+            Transaction::Manual => self.is_manual = true,
+            Transaction::Savepoint(name) => self.savepoints.set(name, earlier),
+            Transaction::Release(name) => {
+                return self.savepoints.release(name)
+                    && self.is_implicit
+                    && self.play(Transaction::Commit, earlier, done);
+            }
+            Transaction::Commit if !self.has_failed => {
+                done.append(&mut self.writes);
+                return true;
+            }
+            Transaction::Commit => return self.roll_back(None, done),
+            Transaction::Rollback(name) => return self.roll_back(name, done),
+        }
+        false
+    }
+
     /// Says whether that ends the transaction.
     fn roll_back(&mut self, savepoint: Option<u64>, done: &mut Vec<Event>) -> bool {
         let kept = self.savepoints.roll_back(savepoint);
@@ -139,6 +112,6 @@ fn ended(mut events: Vec<Event>, outcome: EventType) -> Vec<Event> {
 }
 
 /// A query with no table is kept only if it is a call or a definition, or cannot be read.
-pub(super) fn may_write(event: &Event) -> bool {
+fn may_write(event: &Event) -> bool {
     !event.outputs.is_empty() || event.inputs.is_empty()
 }

@@ -146,6 +146,11 @@ pub(crate) fn platform_of_tables(namespace: &str) -> Option<&str> {
     Some(platform(namespace)).filter(|it| ignores_case(namespace).is_some() && !NO_TABLES.contains(it))
 }
 
+/// Whether the names in a namespace are those of files or topics.
+pub(crate) fn has_no_tables(namespace: &str) -> bool {
+    NO_TABLES.contains(&platform(&standard_namespace(namespace)))
+}
+
 /// A name without needless slashes or quotes.
 pub(super) fn plain<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
     unquoted(platform(namespace), name).map_or_else(|| trimmed(namespace, name), Cow::Owned)
@@ -253,7 +258,8 @@ pub(super) fn partition_start(namespace: &str, name: &str) -> Option<usize> {
 pub(super) fn names_a_query(name: &str) -> bool {
     let is_digest = |end: &str| end.len() == 12 && end.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_query_id(name)
-        || name.starts_with("write_") && name.rsplit('_').next().is_some_and(is_digest)
+        || (name.starts_with("write_") || name.starts_with("call_"))
+            && name.rsplit('_').next().is_some_and(is_digest)
         || name.starts_with("replace ") && name.contains('/')
 }
 

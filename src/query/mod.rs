@@ -15,6 +15,7 @@ mod traverse;
 mod view;
 
 pub use cancel::{Cancel, Cut};
+pub(crate) use catalog::SqlTables;
 pub use catalog::{ColumnLineage, Coverage, Description, FailedTest, SchemaChange, Share, Stats, UnseenJob};
 pub(crate) use catalog::{FacetReader, columns_of};
 pub use doctor::{Finding, FindingCode};

@@ -81,8 +81,9 @@ impl Upload {
         copy(&mut part, &mut tokio::fs::File::create(path).await.map_err(unkept)?, MAX_UPLOAD).await?;
         let decoded = |bytes: &[u8]| percent_decode(bytes).decode_utf8_lossy().into_owned();
         let mut input = Input::copy_of(&decoded(part.file_name().unwrap_or(&kind).as_bytes()), path, format);
-        [input.path_in_folder, input.notice] = [wire::PATH_IN_FOLDER, wire::NOTICE]
-            .map(|name| part.headers().get(name).map(|it| decoded(it.as_bytes())));
+        [input.path_in_folder, input.folder, input.notice] =
+            [wire::PATH_IN_FOLDER, wire::FOLDER, wire::NOTICE]
+                .map(|name| part.headers().get(name).map(|it| decoded(it.as_bytes())));
         match self.inputs.last_mut() {
             _ if kind != wire::CATALOG => self.inputs.push(input),
             Some(manifest) if manifest.format == Format::Dbt => manifest.catalog = Some(input.into()),

@@ -151,3 +151,8 @@ impl Dialect {
 fn lower(name: &str) -> Cow<'_, str> {
     if name.chars().any(char::is_uppercase) { name.to_lowercase().into() } else { name.into() }
 }
+
+/// Of the namespaces of an event's datasets, the first that is not one of files, or else the first.
+pub(super) fn namespace_of_tables<'a>(namespaces: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    namespaces.min_by_key(|it| crate::naming::has_no_tables(it))
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Dialect, Doubt, Effect, Flow, Input, Lineage};
+use super::{Dialect, Doubt, Effect, Fill, Flow, Input, Lineage};
 use crate::facets::{SqlColumn, SqlColumns, SqlOrigin};
 use crate::model::{self, Label, Node, set_of};
 
@@ -177,6 +177,9 @@ pub(crate) fn describe(
         columns,
         is_complete,
         is_altered,
+        is_unsure: since_made.first().is_some_and(|it| {
+            it.effect.creates() && (it.fill == Fill::IfAbsent || !it.has_run && origin == SqlOrigin::Event)
+        }),
         left_out,
         doubts: doubts.take(KEPT).map(Doubt::to_string).collect(),
         ..SqlColumns::default()

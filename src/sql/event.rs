@@ -7,17 +7,19 @@ use serde_json::json;
 use super::edges::{Nodes, Room, describe, unknown_lineage, usual_spelling};
 use super::{Dialect, Effect, Fate, Fill, Flow, Lineage, Settings};
 use crate::Result;
-use crate::facets::{SqlOrigin, SqlText};
+use crate::facets::{SchemaMoves, SqlOrigin, SqlText, read_as_folder};
 use crate::model::{Dataset, Event, Facet, Job, Lifecycle, Node, Subject};
+use crate::naming::at_location;
 
-/// Every table is the dataset of its name in one namespace.
+/// Every table is the dataset of its name in one namespace, and every file the one at its location.
 struct InNamespace<'a>(&'a str, Dialect);
 
 impl Nodes for InNamespace<'_> {
     fn dataset(&self, table: &str) -> Option<Node> {
         let is_stand_in =
             [Node::ERASED, super::CHOSEN_LATER].iter().any(|it| table.to_ascii_lowercase().contains(it));
-        Some(Node::dataset(self.0, table)).filter(|it| !is_stand_in && it.as_ref().validate().is_ok())
+        Some(at_location(table).unwrap_or_else(|| Node::dataset(self.0, table)))
+            .filter(|it| !is_stand_in && it.as_ref().validate().is_ok())
     }
 
     fn column(&self, dataset: &Node, name: &str) -> String {
@@ -32,11 +34,27 @@ impl Settings {
             Some(name) => Dialect::choose(Some(name)).0,
             None => Dialect::of_namespace(namespace).unwrap_or_default(),
         };
-        Self { dialect, database: text.database.clone(), schema: text.schema.clone(), ..Self::default() }
+        Self {
+            dialect,
+            database: text.database.clone(),
+            schema: text.schema.clone(),
+            hides_temporary: text.namespace.is_some(),
+            earlier: text.earlier.clone(),
+            ..Self::default()
+        }
     }
 }
 
 impl Lineage {
+    /// The dataset of a table that it reads, with what is to say of that.
+    pub(super) fn as_read(&self, table: &str, dataset: Dataset) -> Dataset {
+        if self.folders.contains(table) { dataset.facet(read_as_folder()) } else { dataset }
+    }
+
+    pub(super) fn schema_moves(&self, namespace: &str) -> Option<Facet> {
+        SchemaMoves { namespace: namespace.into(), moves: self.moves.clone() }.to_facet()
+    }
+
     /// Gives an event with no datasets those of the SQL.
     ///
     /// A run did what its statements say, and its column lineage and its blind spots follow from its `sql` facet. A
@@ -44,12 +62,13 @@ impl Lineage {
     pub fn fill(&self, event: &mut Event, namespace: &str, dialect: Dialect) -> Result<()> {
         let (nodes, is_run) = (InNamespace(namespace, dialect), event.run_id().is_some());
         let dataset = |table: &str| nodes.dataset(table).map(|it| Dataset::of(&it));
-        let name = |table: &str| json!({"namespace": namespace, "name": table});
+        let name = |table: &str| {
+            json!(nodes.dataset(table).map(|it| json!({"namespace": it.namespace(), "name": it.name()})))
+        };
         let (mut entries, mut reads) = (Vec::new(), self.reads());
         let (mut room, outcome) = (Room::new(false), self.outcome());
         for (table, mut flows) in self.by_target() {
-            // A later query of the log may read a temporary table.
-            flows.retain(|it| is_run || !matches!(it.effect, Effect::Drop | Effect::CreateTemporary));
+            flows.retain(|it| is_run || it.effect != Effect::Drop);
             let (Some(last), Some(mut output)) = (flows.last(), dataset(table)) else { continue };
             let written = &outcome[table];
             // A procedure's branches say what a name is, though they may not run.
@@ -94,9 +113,13 @@ impl Lineage {
         event.outputs.extend(left.filter_map(|it| dataset(it)).map(|it| it.lifecycle(Lifecycle::Drop)));
         if let Subject::Job(job) = &mut event.subject {
             let spots = self.blind_spots(&outcome, namespace, &|it| nodes.dataset(it));
-            *job = spots.to_facet().into_iter().fold(job.clone(), Job::facet);
+            *job = spots
+                .to_facet()
+                .into_iter()
+                .chain(self.schema_moves(namespace))
+                .fold(job.clone(), Job::facet);
         }
-        event.inputs.extend(reads.iter().copied().filter_map(dataset));
+        event.inputs.extend(reads.iter().filter_map(|it| Some(self.as_read(it, dataset(it)?))));
         // Through the job, every input would feed every output.
         let is_listed = event.facets().iter().any(|it| it.name() == "lineage");
         if let Subject::Run { job, .. } | Subject::Job(job) = &mut event.subject

@@ -1,5 +1,7 @@
 //! The tables that an event's SQL may mean.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 use super::edges::{Nodes, usual_spelling};
@@ -7,6 +9,7 @@ use super::supplied_columns::reported;
 use super::{Dialect, Table, Tables};
 use crate::facets::Profile;
 use crate::model::{Event, Node, NodeRef};
+use crate::naming::location_of;
 
 /// What an event says of its datasets.
 pub(super) struct Known<'a> {
@@ -16,8 +19,8 @@ pub(super) struct Known<'a> {
     tables: Tables,
     /// The inputs, and then the outputs.
     pub datasets: Vec<Described<'a>>,
-    /// The place among those of each table's dataset, and that name of it.
-    places: HashMap<&'a str, (usize, &'a Node)>,
+    /// The place among those of the dataset of each table and of each file, and that name of it.
+    places: HashMap<Cow<'a, str>, (usize, &'a Node)>,
     /// By the dataset, and then by the name in lower case.
     spellings: HashMap<&'a Node, HashMap<String, String>>,
 }
@@ -79,7 +82,8 @@ impl<'a> Known<'a> {
             let is_complete = stored.map_or(at >= event.inputs.len() && !is_of_dbt, |it| it.is_complete);
             for name in dataset.names() {
                 known.tables.insert(Table { name: name.name().into(), ..Table::default() });
-                known.places.insert(name.name(), (at, name));
+                known.places.insert(name.name().into(), (at, name));
+                known.places.insert(location_of(name.as_ref()).into(), (at, name));
             }
             known.datasets.push(Described { node: &dataset.node, columns: listed, is_complete });
         }

@@ -1,6 +1,6 @@
 //! What a script reads and writes, and what could not be worked out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -36,6 +36,23 @@ pub(crate) struct Lineage {
     pub has_call: bool,
     /// Whether it reads through a function or a pattern, and so may read tables that its text does not name.
     pub reads_unnamed: bool,
+    /// The files, and the paths in stages, that it reads. Each may be a folder.
+    pub folders: BTreeSet<Arc<str>>,
+    /// The schemas and databases whose tables it swaps, renames or clones, each with the other.
+    pub moves: Vec<(String, String)>,
+    /// Every table that it names, temporary or not.
+    pub named: BTreeSet<Arc<str>>,
+    /// The temporary tables that it leaves behind.
+    pub temporary: BTreeMap<Arc<str>, Temporary>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Temporary {
+    /// The lasting tables that its rows come from.
+    pub sources: Vec<Arc<str>>,
+    /// Whether the script has done so, and not just the statements before it.
+    pub is_written: bool,
+    pub is_read: bool,
 }
 
 /// What a statement does to the rows that its target had.
@@ -104,6 +121,10 @@ pub(crate) enum Effect {
     CreateView,
     /// A table that follows its sources, at times that nobody reports.
     CreateLive,
+    /// The same for one whose rows are in files.
+    CreateExternal,
+    /// From now on rows are added to the target, at times that nobody reports.
+    Feed,
     /// A temporary table that the script does not read back.
     CreateTemporary,
     /// Rows of the target change.
@@ -117,7 +138,10 @@ pub(crate) enum Effect {
 
 impl Effect {
     pub fn creates(self) -> bool {
-        matches!(self, Self::CreateTable | Self::CreateView | Self::CreateLive | Self::Rename)
+        matches!(
+            self,
+            Self::CreateTable | Self::CreateView | Self::CreateLive | Self::CreateExternal | Self::Rename
+        )
     }
 
     pub fn defines_columns(self) -> bool {
@@ -212,6 +236,11 @@ impl fmt::Display for Doubt {
 }
 
 impl Lineage {
+    /// Whether it makes what calls its functions later too, whatever their bodies are by then.
+    pub fn defines_view(&self) -> bool {
+        self.flows.iter().any(|it| matches!(it.effect, Effect::CreateView | Effect::CreateLive))
+    }
+
     pub fn reads(&self) -> BTreeSet<&str> {
         self.flows.iter().flat_map(|flow| &flow.sources).map(AsRef::as_ref).collect()
     }

@@ -29,7 +29,7 @@ mod transaction;
 pub(crate) use dialect::Dialect;
 pub(crate) use edges::{Nodes, column_lineage, describe, usual_spelling};
 pub(crate) use lineage::{
-    Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Output, Role, Unseen,
+    Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Output, Role, Temporary, Unseen,
 };
 pub(crate) use one_line::with_line_breaks;
 pub(crate) use outcome::{Fate, Outcome, Written};
@@ -64,6 +64,10 @@ pub(crate) struct Settings {
     pub inlined_prefix: Option<&'static str>,
     /// Those that were defined elsewhere.
     pub routines: Vec<Routine>,
+    /// Whether no temporary table is a result, as the text is all that is known of its tables.
+    pub hides_temporary: bool,
+    /// Statements that ran before, of which only the temporary tables count.
+    pub earlier: Option<String>,
 }
 
 /// Finds what is known of a table, from its dotted name.
@@ -73,12 +77,10 @@ pub(crate) type Lookup<'a> = &'a dyn Fn(&str) -> Option<Table>;
 #[cfg(feature = "sql")]
 pub(crate) fn read(text: &str, settings: &Settings, lookup: Lookup<'_>) -> Lineage {
     let mut resolver = resolve::Resolver::new(settings, lookup);
-    parse::statements(text, settings.dialect, &mut |place, statement| resolver.statement(place, statement));
+    resolver.read(text);
     // `a.x` late in a script says whose `x` an earlier statement meant.
     if resolver.restart_with_evidence() {
-        parse::statements(text, settings.dialect, &mut |place, statement| {
-            resolver.statement(place, statement)
-        });
+        resolver.read(text);
     }
     resolver.finish()
 }

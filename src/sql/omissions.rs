@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use super::{Dialect, Effect, Fate, Lineage, Outcome, Unseen};
 use crate::model::{Dataset, Event, Node, map_of, set_of};
+use crate::naming::at_location;
 
 /// `named` gives the dataset of the event that a table is, with the name of it that fits.
 pub(super) fn omissions<'a>(
@@ -23,8 +24,13 @@ pub(super) fn omissions<'a>(
     let reads = set_of(parsed.flat_map(|it| &it.sources).map(|it| &**it).filter(lasts));
     let writes = set_of(flows().filter_map(|it| it.target.as_deref()).filter(lasts));
     // For each length of a name, how the producer writes one of that length. An input's word comes first.
-    let models =
-        map_of(writes.iter().chain(&reads).filter_map(|it| Some((it.matches('.').count(), named(it)?.1))));
+    let models = map_of(
+        writes
+            .iter()
+            .chain(&reads)
+            .filter(|it| at_location(it).is_none())
+            .filter_map(|it| Some((it.matches('.').count(), named(it)?.1))),
+    );
     let known = set_of(reads.union(&writes).filter_map(|it| Some(named(it)?.0)));
     let are_known = |side: &[Dataset]| side.iter().all(|it| known.contains(&it.node));
     // A bare name may be that of a view of the session.
@@ -46,14 +52,14 @@ pub(super) fn omissions<'a>(
                 symlinks.fold(Dataset::of(node), Dataset::facet)
             })
         }
-        None => spelled_like(model(table)?, table),
+        None => at_location(table).map(|it| Dataset::of(&it)).or_else(|| spelled_like(model(table)?, table)),
     };
     // What it reads only after making it anew is no input.
     let old = set_of(outcome.values().flat_map(|it| &it.sources).map(|it| &**it));
     let inputs = reads.iter().filter(|it| !writes.contains(*it) || old.contains(*it));
     let outputs = if are_known(&event.outputs) { Vec::from_iter(&writes) } else { Vec::new() };
     [
-        inputs.filter_map(|it| missing(it, &read)).collect(),
+        inputs.filter_map(|it| Some(lineage.as_read(it, missing(it, &read)?))).collect(),
         outputs.into_iter().filter_map(|it| missing(it, &written)).collect(),
     ]
 }
@@ -65,10 +71,7 @@ fn spelled_like(model: &Node, table: &str) -> Option<Dataset> {
         matches!(part, "information_schema" | "pg_catalog" | "sys" | "dual" | "global_temp" | "_session")
             || part.starts_with("__")
     };
-    if lower.split('.').any(is_of_engine)
-        || lower.contains(Node::ERASED)
-        || table.contains(['/', '@', '*', '('])
-    {
+    if lower.split('.').any(is_of_engine) || lower.contains(Node::ERASED) || table.contains(['@', '(']) {
         return None;
     }
     let own = if model.name().contains(char::is_uppercase) || table.contains(char::is_lowercase) {
@@ -76,8 +79,10 @@ fn spelled_like(model: &Node, table: &str) -> Option<Dataset> {
     } else {
         &lower
     };
+    // A path in a stage may have dots of its own.
+    let (own, path) = own.split_at(own.find('/').unwrap_or(own.len()));
     let (usual, own) = (Vec::from_iter(model.name().split('.')), Vec::from_iter(own.split('.')));
     let parts = [&usual[..usual.len().saturating_sub(own.len())], &own].concat();
-    let dataset = Dataset::new(model.namespace(), parts.join("."));
+    let dataset = Dataset::new(model.namespace(), parts.join(".") + path);
     dataset.node.as_ref().validate().is_ok().then_some(dataset)
 }

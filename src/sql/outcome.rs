@@ -37,6 +37,8 @@ pub(crate) enum Fate {
     Table,
     View,
     Live,
+    External,
+    Fed,
     Gone,
 }
 
@@ -92,6 +94,8 @@ impl Play {
             _ if !flow.has_run => None,
             Effect::CreateView => Some(Fate::View),
             Effect::CreateLive => Some(Fate::Live),
+            Effect::CreateExternal => Some(Fate::External),
+            Effect::Feed => Some(Fate::Fed),
             Effect::CreateTable if fill == Fill::Whole => Some(Fate::Table),
             Effect::Drop => Some(Fate::Gone),
             _ => None,
@@ -134,6 +138,8 @@ impl Fate {
             Self::Table => "TABLE",
             Self::View => "VIEW",
             Self::Live => "DYNAMIC TABLE",
+            Self::External => "EXTERNAL TABLE",
+            Self::Fed => "STREAMING TABLE",
             Self::Gone => return None,
         };
         Some(Facet::with_meaning("datasetType", format!(r#"{{"datasetType":"{word}"}}"#), Meaning::None))

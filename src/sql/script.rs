@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::dialect::namespace_of_tables;
 use super::{DoubtKind, Fate, Fill, Lineage, Outcome, Settings, Table, Tables, Unseen, Written};
 use crate::facets::{SqlContext, SqlText};
 use crate::model::{Facet, NodeId, NodeRef, set_of};
+use crate::naming::location_of;
 
 /// What SQL says of the outputs of one run.
 #[derive(Default)]
@@ -35,18 +37,26 @@ impl Script {
         inputs: &[(NodeId, NodeRef<'_>)],
         outputs: &[(NodeId, NodeRef<'_>)],
     ) -> Self {
-        let Some((text, (_, first))) = SqlText::among(facets).zip(outputs.first()) else {
+        let first = namespace_of_tables(outputs.iter().chain(inputs).map(|it| it.1.namespace));
+        let Some((text, first)) = SqlText::among(facets).zip(first) else {
             return Self::default();
         };
         let ids = BTreeMap::from_iter(inputs.iter().chain(outputs).map(|(id, node)| (node.name, *id)));
+        let files =
+            BTreeMap::from_iter(inputs.iter().chain(outputs).map(|(id, node)| (location_of(*node), *id)));
         let tables =
             Tables::from_iter(ids.keys().map(|&name| Table { name: name.into(), ..Table::default() }));
-        let namespace = text.namespace.as_deref().unwrap_or(first.namespace);
+        let namespace = text.namespace.as_deref().unwrap_or(first);
         let settings =
             Settings { routines: SqlContext::among(facets).routines, ..Settings::of(&text, namespace) };
         let lineage = super::read(&text.query, &settings, &|name| tables.nearest(name).cloned());
         let outputs = Vec::from_iter(outputs.iter().map(|it| it.0));
-        Self::new(&lineage, &lineage.outcome(), &|table| ids.get(table).copied(), &outputs)
+        Self::new(
+            &lineage,
+            &lineage.outcome(),
+            &|table| ids.get(table).or(files.get(table)).copied(),
+            &outputs,
+        )
     }
 
     /// `id_of` gives the dataset of the run that a table is.
@@ -68,7 +78,7 @@ impl Script {
                 fill: written.fill,
                 is_sure: written.is_sure,
                 is_blind: written.unseen == Unseen::Anything,
-                is_live: matches!(written.fate, Some(Fate::View | Fate::Live)),
+                is_live: written.fate.is_some_and(|it| !matches!(it, Fate::Table | Fate::Gone)),
                 unread,
             }
         };

@@ -10,14 +10,16 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use twox_hash::XxHash3_128;
 
+use super::dialect::namespace_of_tables;
 use super::edges::Nodes;
 use super::known::Known;
 use super::omissions::omissions;
 use super::supplied_columns::{Supplied, columns};
 use super::{DoubtKind, Fate, Lineage, Outcome, Script, Settings, Tables};
 use crate::cache::{self, Cache, Weighed};
-use crate::facets::{BlindSpots, Routine, SqlContext, SqlText};
-use crate::model::{Dataset, Event, EventType, Facet, Meaning, NodeId, set_of};
+use crate::facets::{BlindSpots, READ_AS_FOLDER, Routine, SqlContext, SqlText};
+use crate::model::{Dataset, Event, EventType, Facet, Meaning, Node, NodeId, set_of};
+use crate::naming::at_location;
 
 /// What the SQL adds to an event.
 #[derive(Default)]
@@ -30,6 +32,7 @@ pub(crate) struct Reading {
     /// The `datasetType` of each output that it defines, by its place.
     pub types: Vec<(usize, Facet)>,
     pub blind_spots: Option<Facet>,
+    pub schema_moves: Option<Facet>,
     /// What it does to each output. An output's id is its place, and the inputs come after.
     pub script: Script,
     /// That of its tables, if it is known.
@@ -37,6 +40,8 @@ pub(crate) struct Reading {
     pub routines: Vec<Routine>,
     /// See [`Lineage::calls`].
     pub calls: BTreeSet<String>,
+    /// See [`Lineage::defines_view`].
+    pub defines_view: bool,
     /// Whether it is a logged query that may have more column lineage if the columns of its tables are known.
     pub wants_schemas: bool,
 }
@@ -105,7 +110,7 @@ fn digest(event: &Event, sql: &Facet) -> u128 {
             .filter(|it| ["jobType", "lineage", SqlContext::NAME].contains(&it.name()))
             .flat_map(|it| it.digest().to_le_bytes()),
     );
-    bytes.extend([has_failed(event), event.run_id().is_some()].map(u8::from));
+    bytes.extend([has_failed(event), is_undone(event), event.run_id().is_some()].map(u8::from));
     for dataset in event.inputs.iter().chain(&event.outputs) {
         for part in [dataset.node.namespace(), dataset.node.name()] {
             bytes.extend(part.len().to_le_bytes().iter().chain(part.as_bytes()));
@@ -137,8 +142,12 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     let mut outcome = lineage.outcome();
 
     let is_bare = event.inputs.is_empty() && event.outputs.is_empty();
-    let mut reading =
-        Reading { calls: lineage.calls.clone(), namespace: namespace.clone(), ..Reading::default() };
+    let mut reading = Reading {
+        calls: lineage.calls.clone(),
+        defines_view: lineage.defines_view(),
+        namespace: namespace.clone(),
+        ..Reading::default()
+    };
     if is_bare && has_failed(event) && !lineage.has_call {
         return reading;
     }
@@ -155,6 +164,11 @@ fn read(event: &Event, sql: &Facet) -> Reading {
         // dbt's own graph says more than the SELECT of one model.
         reading.omitted = omissions(event, &lineage, &outcome, &|table| known.named(table));
     }
+    // The columns of a renamed table come from those under its old name.
+    let old_names = event.outputs.iter().filter_map(Dataset::renamed_from);
+    let is_listed = |name: &&Node| event.inputs.iter().chain(&reading.omitted[0]).any(|it| it.node == **name);
+    let old_names = Vec::from_iter(old_names.filter(|it| !is_listed(it)).map(Dataset::of));
+    reading.omitted[0].extend(old_names);
     let whole = reading.completed(event);
     let known = Known::of(&whole, settings.dialect, &stored);
     if matches!(whole, Cow::Owned(_)) {
@@ -180,9 +194,15 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     if !known.is_of_dbt {
         reading.blind_spots = blind_spots(event, &text, &namespace, (&lineage, &outcome), &known);
     }
+    if is_undone(event) {
+        lineage.flows.iter_mut().for_each(|flow| flow.has_run = false);
+    }
     reading.columns = columns(&whole, &lineage, &known, is_logged);
     let is_short = lineage.doubts.iter().any(|it| it.kind == DoubtKind::Columns) || lineage.has_call;
-    reading.wants_schemas = is_logged && is_short && (lineage.has_call || !whole.outputs.is_empty());
+    // Only our own readers say which database is in use.
+    reading.wants_schemas =
+        (is_logged || text.database.is_some()) && is_short && (lineage.has_call || !whole.outputs.is_empty());
+    reading.schema_moves = lineage.schema_moves(&namespace);
     reading.routines = lineage.routines_in(&namespace);
     reading
 }
@@ -191,9 +211,15 @@ fn read(event: &Event, sql: &Facet) -> Reading {
 fn namespace_of(event: &Event, text: &SqlText, context: &SqlContext) -> Option<String> {
     let datasets = event.outputs.iter().chain(&event.inputs);
     let mut of_routines = set_of(context.routines.iter().filter_map(|it| it.sql.namespace.as_deref()));
-    let named =
-        text.namespace.as_deref().or(datasets.flat_map(Dataset::names).map(|it| it.namespace()).next());
+    let named = text
+        .namespace
+        .as_deref()
+        .or_else(|| namespace_of_tables(datasets.flat_map(Dataset::names).map(|it| it.namespace())));
     named.or(of_routines.pop_first().filter(|_| of_routines.is_empty())).map(String::from)
+}
+
+fn is_undone(event: &Event) -> bool {
+    matches!(event.event_type(), Some(EventType::Abort | EventType::Other))
 }
 
 fn has_failed(event: &Event) -> bool {
@@ -208,7 +234,8 @@ fn blind_spots(
     (lineage, outcome): (&Lineage, &Outcome),
     known: &Known<'_>,
 ) -> Option<Facet> {
-    let written = lineage.writes().into_iter().find_map(|it| known.named(it));
+    let written =
+        lineage.writes().into_iter().filter(|it| at_location(it).is_none()).find_map(|it| known.named(it));
     let namespace = written.map_or(namespace, |it| it.1.namespace());
     let mut spots = lineage.blind_spots(outcome, namespace, &|table| known.dataset(table));
     if text.namespace.is_none()
@@ -235,7 +262,12 @@ impl Reading {
             [(&filled.inputs, &event.inputs), (&filled.outputs, &event.outputs)].map(|(all, sent)| {
                 let sent = set_of(sent.iter().map(Dataset::node));
                 let new = all.iter().filter(|it| !it.is_dropped() && !sent.contains(&it.node));
-                new.map(|it| Dataset::of(&it.node)).collect()
+                // What the run has made of its outputs counts only if it completes.
+                new.map(|it| Dataset {
+                    facets: it.facets.iter().filter(|it| it.name() == READ_AS_FOLDER).cloned().collect(),
+                    ..it.clone()
+                })
+                .collect()
             });
     }
 }

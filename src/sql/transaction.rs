@@ -7,6 +7,7 @@ pub(crate) enum Transaction {
     /// From now on, each that ends begins another.
     Manual,
     Savepoint(u64),
+    Release(u64),
     Commit,
     /// To the savepoint, if there is one of that name. The transaction then goes on.
     Rollback(Option<u64>),
@@ -19,6 +20,12 @@ pub(crate) struct Savepoints(Vec<(u64, usize)>);
 impl Savepoints {
     pub fn set(&mut self, name: u64, writes: usize) {
         self.0.push((name, writes));
+    }
+
+    /// Says whether none is left.
+    pub fn release(&mut self, name: u64) -> bool {
+        self.0.truncate(self.0.iter().rposition(|it| it.0 == name).unwrap_or(self.0.len()));
+        self.0.is_empty()
     }
 
     /// How many writes are left. `None` if the whole transaction is rolled back.

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::facets::{Routine, SqlContext, SqlText};
-use crate::model::{Event, Facet, Job, Meaning, Node, NodeId, Time, set_of};
-use crate::query::{FacetReader, Snapshot};
+use crate::facets::{Routine, SqlColumns, SqlContext, SqlText};
+use crate::model::{Event, Facet, Job, Meaning, Node, NodeId, Order, Time, set_of};
+use crate::query::{Snapshot, SqlTables};
 use crate::sql::{self, Doubt, Settings};
 use crate::write::{Stale, StaleScript, Writer};
 use crate::{Batch, Error, Result, words};
@@ -66,40 +66,37 @@ impl Batch {
     }
 
     /// Gives events, each with its job, the contexts that they would have if they came now.
-    fn renew_contexts(&mut self, events: Vec<(NodeId, Event)>) -> Result<()> {
+    fn renew_contexts(&mut self, mut events: Vec<(NodeId, Event)>) -> Result<()> {
+        events.order_by_key(|it| it.1.time);
         let mut renewed = Vec::new();
         let mut wanted = Vec::new();
-        self.with_writer(|writer| {
+        let supplier = self.with_writer(|writer| {
             for (job, event) in events {
                 let context = SqlContext { routines: writer.routines_of(&event)?, tables: Vec::new() };
                 wanted.push(writer.tables_to_describe(&context.put_in(&event)));
                 renewed.push((job, event, context));
             }
-            Ok(())
+            Ok(writer.supplier.clone())
         })?;
-        let snapshot = self.snapshot()?;
-        let mut reader = FacetReader::new(snapshot);
+        let mut known = SqlTables::new(self.snapshot()?);
         for ((job, event, context), tables) in renewed.iter_mut().zip(wanted) {
             for table in tables {
-                let known = describe(&mut reader, &table, *job, event.time)?;
-                context.tables.extend(known.filter(|it| !it.columns.is_empty()));
+                context
+                    .tables
+                    .extend(known.describe(&table, *job, event.time)?.filter(|it| !it.columns.is_empty()));
+            }
+            let event = context.put_in(event);
+            let reading = supplier.supply(&event).unwrap_or_default();
+            let event = reading.completed(&event);
+            for (output, columns) in
+                reading.columns.iter().filter_map(|it| Some((it.output, SqlColumns::of(&it.facet)?)))
+            {
+                known.foresee(&event.outputs[output].node, *job, event.time, columns)?;
             }
         }
-        drop(reader);
+        drop(known);
         self.with_writer(|writer| writer.set_contexts(renewed))
     }
-}
-
-/// The columns of a table at `time`, by the word of others than `job`.
-fn describe(
-    reader: &mut FacetReader<'_>,
-    table: &Node,
-    job: NodeId,
-    time: Time,
-) -> Result<Option<sql::Table>> {
-    let Some(id) = reader.snapshot.id(table)? else { return Ok(None) };
-    let (columns, is_complete) = reader.columns_for_sql(id, time, Some(job))?;
-    Ok(Some(sql::Table { name: table.name().into(), columns, is_complete }))
 }
 
 /// The tables that a script reads, and those that it writes.
@@ -120,8 +117,8 @@ fn read_script(
 ) -> Result<(Event, Vec<Doubt>, Vec<Routine>)> {
     let namespace = text.namespace.as_deref().unwrap_or_default();
     let settings = Settings { routines, ..Settings::of(text, namespace) };
-    let (reader, failure) = (RefCell::new(FacetReader::new(snapshot)), RefCell::new(Ok(())));
-    let find = |name: &str| describe(&mut reader.borrow_mut(), &Node::dataset(namespace, name), job, time);
+    let (reader, failure) = (RefCell::new(SqlTables::new(snapshot)), RefCell::new(Ok(())));
+    let find = |name: &str| reader.borrow_mut().describe(&Node::dataset(namespace, name), job, time);
     let lookup = |name: &str| find(name).map_err(|error| failure.replace(Err(error))).ok().flatten();
     let lineage = sql::read(&text.query, &settings, &lookup);
     failure.into_inner()?;

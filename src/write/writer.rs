@@ -31,7 +31,7 @@ pub(crate) struct Writer {
     /// How many facts it has not kept because they are from before a horizon.
     pub expired: u64,
     pub naming: Naming,
-    pub(super) supplier: Arc<Supplier>,
+    pub supplier: Arc<Supplier>,
     /// What the load in hand is called.
     pub(super) source: Option<String>,
     pub(super) began: Time,
@@ -62,6 +62,8 @@ pub(super) struct Queued {
     pub corrected: BTreeSet<NodeId>,
     /// Old datasets that the naming rules have yet to see.
     pub unspelled: Vec<NodeId>,
+    /// Whether any name may have come into use or gone out of it.
+    pub has_other_names: bool,
     /// Names that no fact has, while all ties are made again.
     pub unused: BTreeSet<NodeId>,
     /// That of the facts in hand, once it has a number.
@@ -208,6 +210,9 @@ impl Writer {
             .iter()
             .try_for_each(|&(node, other, name_type)| self.identities.join(node, other, name_type))?;
         self.identities.register_columns(&mut self.names, &self.naming)?;
+        if self.link_parts(&observed, self.head.commit.datasets)? {
+            changed.extend(self.claims.flush(&mut self.head.commit)?);
+        }
         self.spell_new_names(self.head.commit.datasets)?;
         let regrouped = self.identities.stale.clone();
         if self.identities.flush(&mut self.names, &self.naming)? {

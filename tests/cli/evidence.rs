@@ -7,7 +7,7 @@ use crate::sandbox::{Sandbox, event};
 const TAINT: &str = "taint src --between 2025-01-01..2025-01-02 --at 2025-01-05";
 
 /// Each row is a day of January 2025, and the statements of that day, a minute apart.
-fn rows(days: &[(u32, &str)]) -> Vec<String> {
+pub fn rows(days: &[(u32, &str)]) -> Vec<String> {
     let of_day = |&(day, statements): &(u32, &str)| {
         let row = |(minute, text)| {
             json!({"time": format!("2025-01-{day:02}T01:{minute:02}:00Z"), "text": text}).to_string()
@@ -17,19 +17,19 @@ fn rows(days: &[(u32, &str)]) -> Vec<String> {
     days.iter().flat_map(of_day).collect()
 }
 
-fn load(rows: &[String]) -> Sandbox {
+pub fn load(rows: &[String]) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("log.jsonl", rows.join("\n"));
     sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
     sandbox
 }
 
-fn logged(days: &[(u32, &str)]) -> Sandbox {
+pub fn logged(days: &[(u32, &str)]) -> Sandbox {
     load(&rows(days))
 }
 
 /// Each of the nodes under a key, by name and by one more of its keys.
-fn each(answer: &Value, list: &str, key: &str) -> String {
+pub fn each(answer: &Value, list: &str, key: &str) -> String {
     let told = |it: &Value| format!("{} {}", it["name"].as_str().unwrap(), it[key].as_str().unwrap());
     let datasets = answer[list].as_array().unwrap().iter().filter(|it| it["kind"] == "dataset");
     datasets.map(told).collect::<Vec<_>>().join(", ")
@@ -64,6 +64,13 @@ fn what_a_later_statement_leaves_of_a_bad_table() {
         ("create procedure p() language sql as $$ truncate t $$ | begin | call p() | rollback", "t maybe"),
         ("call p() | create procedure p() language sql as $$ truncate t $$", "t maybe"),
         ("create macro m() as (select max(id) from t) | create table u as select m() as n", "t bad, u bad"),
+        ("begin | savepoint s | truncate t | savepoint s | release s | rollback to s | commit", "t bad"),
+        ("savepoint s | truncate t | release s", ""),
+        (
+            "create procedure p() language plpgsql as $$ begin truncate t; exception when others then null; end $$ | call p()",
+            "t maybe",
+        ),
+        ("create function f() returns int as $$ truncate t $$ | select f() from due", "t maybe"),
         ("delete from t where id = 1", "t maybe"),
         ("delete top (10) from t", "t maybe"),
         ("truncate table t with (partitions (1))", "t maybe"),
@@ -120,10 +127,10 @@ fn a_blind_spot_is_a_possible_edge_until_its_write_is_replaced() {
 }
 
 #[test]
-fn a_load_from_files_is_in_doubt_only_if_something_was_exported() {
-    let loads = "create table u as select * from src | copy t from 'in.csv'";
+fn a_load_from_unknown_files_is_in_doubt_only_if_something_was_exported() {
+    let loads = "create table u as select * from src | copy t from stdin";
     assert_eq!(logged(&[(1, loads)]).json("downstream src")["unknown"], json!([]));
-    let sandbox = logged(&[(1, "copy src to 'out.csv'"), (3, loads)]);
+    let sandbox = logged(&[(1, "copy src to stdout"), (3, loads)]);
     assert_eq!(each(&sandbox.json("downstream src"), "unknown", "reason"), "t files");
     assert_eq!(each(&sandbox.json(TAINT), "nodes", "status"), "t maybe");
 }
@@ -287,5 +294,36 @@ fn a_log_takes_the_columns_of_its_tables_from_the_store() {
         assert_eq!(sandbox.json("downstream src#fee")["unknown"], json!([]));
         sandbox.ok("verify");
         log.reverse();
+    }
+}
+
+#[test]
+fn sql_with_a_gap_may_read_any_table() {
+    for text in
+        ["join {{ params.t }} using (a)", "join ${t} using (a)", "join %s using (a)", "join (select a, b fr"]
+    {
+        let unparsed =
+            with_sql(event("join", 2, "listed", "t"), &format!("insert into t select a from listed {text}"));
+        let sandbox = Sandbox::with(&[unparsed, event("fill", 1, "apart", "hidden")]);
+        assert_eq!(sandbox.names("taint hidden --between 2025-01-01T12:00.."), "t", "{text}");
+    }
+}
+
+#[test]
+fn a_schema_that_may_not_have_taken_effect_gives_no_sure_edge() {
+    for other in [
+        "create table if not exists t (y int, x int)",
+        "begin | drop table t | create table t (y int, x int) | rollback",
+    ] {
+        let sandbox = logged(&[
+            (1, "create table src (a int, b int) | create table t (x int, y int)"),
+            (2, other),
+            (3, "insert into t select * from src"),
+        ]);
+        assert_eq!(
+            each(&sandbox.json("downstream src#a"), "unknown", "reason"),
+            "t no_column_lineage",
+            "{other}"
+        );
     }
 }

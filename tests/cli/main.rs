@@ -30,4 +30,5 @@ mod sandbox;
 mod served_events;
 mod server;
 mod sql;
+mod stand_ins;
 mod time;

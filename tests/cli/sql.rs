@@ -92,7 +92,7 @@ fn each_statement_of_a_script_has_its_own_sources_until_the_next_version() {
     sandbox.write("next/night.sql", "insert into x (n) select m from b");
     let load = sandbox.json("ingest --sql next --namespace db --at 2025-01-07");
     assert!(load["notes"][0]["text"].as_str().unwrap().contains("old.sql"));
-    assert_eq!(sandbox.names("upstream z#n"), "x.n b.m");
+    assert_eq!([sandbox.names("upstream x#n"), sandbox.names("upstream z#n")], ["b.m", ""]);
     assert_eq!(sandbox.names("upstream z#n --at 2025-01-06"), "x.n a.n");
     sandbox.fails("ingest next", &["this is SQL", "--sql"]);
 }
@@ -138,8 +138,9 @@ fn queries_that_differ_only_in_literals_are_one_job() {
     let sandbox = Sandbox::new();
     sandbox.write("log.csv", format!("START_TIME,USER_NAME,SCHEMA_NAME,QUERY_TEXT\n{csv}"));
     sandbox.write("log.jsonl", lines.concat());
-    let load = sandbox.json("ingest --as queries log.csv --namespace db");
-    assert!(load["notes"][0]["text"].as_str().unwrap().contains("line 6: what mystery reads"));
+    sandbox.ok("ingest --as queries log.csv --namespace db");
+    let notes = sandbox.json("downstream s.a --at 2025-01-04")["notes"].to_string();
+    assert!(notes.contains("what mystery reads"), "{notes}");
     sandbox.ok("ingest --as queries log.jsonl --namespace db");
     let stats = sandbox.json("stats");
     assert_eq!([&stats["jobs"], &stats["runs"]], [3, 4]);

@@ -147,8 +147,7 @@ FORMS = [
     "function",
     "procedure",
 ]
-BLIND = {"file", "copy"}
-INDIRECT = {*BLIND, "macro", "function", "procedure"}
+INDIRECT = {"file", "copy", "macro", "function", "procedure"}
 """The forms whose SQL does not name the tables that they read."""
 
 

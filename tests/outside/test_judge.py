@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from conftest import BINARY
-from pipelines import BAD_NIGHT, BLIND, INDIRECT, NIGHTS, pipeline, truth
+from pipelines import BAD_NIGHT, INDIRECT, NIGHTS, pipeline, truth
 
 NAMESPACE = "duckdb://wh"
 REPLACING = {"replace", "drop", "truncate", "delete_all", "swap", "temporary", "staged", "refresh", "committed"}
@@ -131,10 +131,6 @@ def loaded(door, reports, folder):
 def judged(seed):
     """The counts for one pipeline, and its faults."""
     tasks, counts, faults = pipeline(seed), collections.Counter(), []
-    unseen = set()
-    for task in tasks:
-        if task.form in BLIND or unseen & {*task.parents}:
-            unseen |= {task.table, f"{task.table}_stage"}
     window = f"2026-03-0{BAD_NIGHT}..2026-03-0{BAD_NIGHT + 1}"
     with tempfile.TemporaryDirectory() as folder:
         real = truth(tasks, folder)
@@ -153,8 +149,8 @@ def judged(seed):
                 counts[door, "changed columns"] += len(real.changed_columns)
             safer = (listed["whole"].keys() - listed["blurred"].keys()) & real.tables
             faults += [(seed, door, "blurred", "more reassuring", it) for it in safer]
-            counts[door, "healed"] += len(real.healed - unseen)
-            counts[door, "called clean"] += len(real.healed - unseen - listed["whole"].keys())
+            counts[door, "healed"] += len(real.healed)
+            counts[door, "called clean"] += len(real.healed - listed["whole"].keys())
             counts[door, "called bad"] += sum(listed["whole"].get(it) == "bad" for it in real.bad)
     return counts, faults
 

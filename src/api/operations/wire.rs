@@ -11,8 +11,9 @@ pub const PRINTING: &str = "lineagedb-printing";
 pub const REQUEST: &str = "request";
 /// The part after a manifest that has its catalog.
 pub const CATALOG: &str = "catalog";
-/// Headers of a part, percent-encoded: a script's path within its folder, and what to say of the files that were passed over.
+/// Headers of a part, percent-encoded: a script's path within its folder, that folder, and what to say of the files that were passed over.
 pub const PATH_IN_FOLDER: &str = "lineagedb-path-in-folder";
+pub const FOLDER: &str = "lineagedb-folder";
 pub const NOTICE: &str = "lineagedb-notice";
 
 impl Operation {

@@ -35,6 +35,12 @@ answer! {
         pub reads: Vec<String>,
         /// Those that it makes, changes or drops.
         pub writes: Vec<String>,
+        /// The locations of the files that it reads.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub reads_files: Vec<String>,
+        /// Those of the files that it writes.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub writes_files: Vec<String>,
         /// The edges between columns, statement by statement.
         pub columns: Vec<SqlEdge>,
         /// The columns without which it would fail or give other columns, as table#column, whether or not
@@ -90,9 +96,15 @@ impl SqlRequest {
 
         let mut seen = foldhash::HashSet::default();
         let doubts = lineage.doubts.iter().map(|it| Note::new(NoteCode::SqlUnknown, format!("At {it}.")));
+        let [(reads_files, reads), (writes_files, writes)] =
+            [lineage.reads(), lineage.writes()].map(|names| {
+                names.into_iter().map(String::from).partition(|it| crate::naming::at_location(it).is_some())
+            });
         SqlAnswer {
-            reads: lineage.reads().into_iter().map(String::from).collect(),
-            writes: lineage.writes().into_iter().map(String::from).collect(),
+            reads,
+            writes,
+            reads_files,
+            writes_files,
             columns: lineage.flows.iter().flat_map(edges).filter(|it| seen.insert(it.clone())).collect(),
             uses: lineage.uses.iter().map(|it| format!("{}#{}", it.table, it.name)).collect(),
             notes: note.into_iter().chain(doubts).collect(),

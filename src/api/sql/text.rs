@@ -10,7 +10,9 @@ impl Report for SqlAnswer {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         let none = if self.notes.is_empty() { "no table" } else { "no table that is known" };
         let list = |tables: &[String]| if tables.is_empty() { none.into() } else { text::join(tables) };
-        text::properties(out, [("reads", list(&self.reads)), ("writes", list(&self.writes))])?;
+        let [reads, writes] =
+            [[&self.reads[..], &self.reads_files].concat(), [&self.writes[..], &self.writes_files].concat()];
+        text::properties(out, [("reads", list(&reads)), ("writes", list(&writes))])?;
         if self.columns.is_empty() {
             return Ok(());
         }

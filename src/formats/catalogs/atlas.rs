@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::describe::facet;
-use super::import::{Found, at_url};
+use super::import::Found;
 use crate::facets::{Profile, items};
 use crate::formats::record::Record;
 use crate::model::{Dataset, Event, Kind, Node};
+use crate::naming::at_url;
 use crate::{Error, Result};
 
 const DELETED: &str = "the edges of entities that are deleted were left out";

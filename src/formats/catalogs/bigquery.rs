@@ -4,15 +4,18 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::import::{Found, at_url};
-use super::statement::Statement;
+use super::import::Found;
+use super::statement::{Statement, renamed};
 use crate::facets::SqlText;
 use crate::formats::record::Record;
-use crate::model::{Dataset, EventType, Lifecycle, Node};
+use crate::model::{Dataset, EventType, Lifecycle, Node, set_of};
+use crate::naming::{at_location, location_in_sql};
+use crate::sql::{self, Effect, Settings};
 use crate::{Error, Result};
 
 /// The fields that list what a job read.
-const SOURCES: [&str; 3] = ["referenced_tables", "sourceTables", "sourceUris"];
+const SOURCES: [&str; 5] =
+    ["referenced_tables", "referenced_views", "sourceTables", "sourceTable", "sourceUris"];
 
 pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
     // The API spreads over several objects what the view has in one row.
@@ -23,6 +26,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     {
         parts.extend(names.into_iter().map(|name| holder.inner(name)).collect::<Result<Vec<_>>>()?);
     }
+    parts.push(configuration.inner("extract")?);
     let part = |name: &str| parts.iter().chain([&statistics]).find(|it| it.has(name)).unwrap_or(record);
     let (text, nested) = (|name: &str| part(name).text(&[name]), |name: &str| part(name).nested(name));
 
@@ -43,8 +47,8 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     }
     let mut inputs = BTreeSet::new();
     for name in SOURCES {
-        for item in part(name).list(name)? {
-            match item.as_str().and_then(at_url) {
+        for item in if name == "sourceTable" { vec![nested(name)?] } else { part(name).list(name)? } {
+            match item.as_str().and_then(file) {
                 Some(file) => inputs.extend([file]),
                 None => inputs.extend(table(&item, found).map_err(|error| error.within(name))?),
             }
@@ -52,7 +56,12 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     }
     let destination = nested("destination_table")?;
     let written = table(&destination, found).map_err(|error| error.within("destination_table"))?;
-    let mut outputs = Vec::from_iter(written.map(|it| Dataset::of(&it)));
+    let mut outputs = Vec::from_iter(written.iter().map(Dataset::of));
+    let uris = part("destinationUris")
+        .list("destinationUris")?
+        .into_iter()
+        .chain(text("destinationUri").map(Value::from));
+    outputs.extend(set_of(uris.filter_map(|it| file(it.as_str()?))).iter().map(Dataset::of));
     if kind.starts_with("DROP_") && (kind.ends_with("TABLE") || kind.ends_with("VIEW")) {
         outputs = outputs.into_iter().map(|it| it.lifecycle(Lifecycle::Drop)).collect();
     }
@@ -68,8 +77,19 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     // The text gives the lineage of columns and the views that were read, which no record has.
     let query = parts[1].text(&["query"]).or_else(|| record.text(&["query"]));
     let may_skip = query.as_ref().is_some_and(|it| it.to_uppercase().contains("IF NOT EXISTS"));
-    let sql = query
-        .map(|query| SqlText { query, dialect: Some("bigquery".into()), ..SqlText::default() }.to_facet());
+    // A name with no project is in that of the job.
+    let database = text("project_id").or_else(|| Some(written.as_ref()?.name().split('.').next()?.into()));
+    let sql = query.map(|query| SqlText {
+        query,
+        dialect: Some("bigquery".into()),
+        database,
+        ..SqlText::default()
+    });
+    if let Some((sql, old)) = sql.as_ref().zip(written.as_ref()).filter(|_| kind.starts_with("ALTER"))
+        && let Some(new) = new_name(sql, old)
+    {
+        outputs = vec![renamed(old, &new)?];
+    }
     Statement {
         id: part("job_id")
             .id(&["job_id"])?
@@ -80,9 +100,21 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
         inputs,
         outputs,
         replaces: replaces && has_sources && is_whole && !may_skip,
-        job_facets: sql.into_iter().collect::<Result<_>>()?,
+        job_facets: sql.iter().map(SqlText::to_facet).collect::<Result<_>>()?,
     }
     .record(found)
+}
+
+fn file(uri: &str) -> Option<Node> {
+    at_location(&location_in_sql(uri).filter(|_| uri.contains("://"))?)
+}
+
+/// Only the text of a rename has its new name, which is in the same dataset.
+fn new_name(text: &SqlText, old: &Node) -> Option<Node> {
+    let lineage = sql::read(&text.query, &Settings::of(text, old.namespace()), &|_| None);
+    let new = lineage.flows.iter().find(|it| it.effect == Effect::Rename)?.target.clone()?;
+    let name = format!("{}.{}", old.name().rsplit_once('.')?.0, new.rsplit('.').next()?);
+    Some(Node::dataset(old.namespace(), name)).filter(|it| it != old)
 }
 
 /// Without the decorator of a partition or a time. The result of a plain SELECT is no table.

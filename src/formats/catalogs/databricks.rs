@@ -5,20 +5,35 @@
 use serde_json::json;
 
 use super::describe::facet;
-use super::import::{Found, at_url};
+use super::import::Found;
 use super::statement::job_name;
 use crate::Result;
 use crate::formats::record::Record;
 use crate::model::{Dataset, Event, EventType, Job};
+use crate::naming::at_location;
 
 pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
     let text = |name: &str| record.text(&[name]);
-    let [source, target] = ["source", "target"].map(|end| {
-        let table = text(&format!("{end}_table_full_name")).map(|name| found.table(&name));
-        table.or_else(|| {
-            text(&format!("{end}_path")).map(|path| at_url(&path).unwrap_or_else(|| found.table(&path)))
-        })
-    });
+    let end = |end: &str| -> Result<Option<Dataset>> {
+        let path =
+            text(&format!("{end}_path")).map(|path| at_location(&path).unwrap_or_else(|| found.table(&path)));
+        let Some(name) = text(&format!("{end}_table_full_name")) else {
+            return Ok(path.map(|it| Dataset::of(&it)));
+        };
+        let mut table = Dataset::of(&found.table(&name));
+        if let Some(path) = path {
+            let location = json!({ "namespace": path.namespace(), "name": path.name(), "type": "LOCATION" });
+            table = table.facet(facet("symlinks", &json!({ "identifiers": [location] }))?);
+        }
+        match text(&format!("{end}_type")).filter(|it| it.contains("VIEW") || it.contains("STREAMING")) {
+            Some(kind) => Ok(Some(
+                table.facet(facet("datasetType", &json!({ "datasetType": kind.replace("METRIC_", "") }))?),
+            )),
+            None => Ok(Some(table)),
+        }
+    };
+    let (input, output) = (end("source")?, end("target")?);
+    let [source, target] = [&input, &output].map(|it| it.as_ref().map(|it| it.node.clone()));
     let workspace = record.id(&["workspace_id"])?;
     let entity = text("entity_type").zip(record.id(&["entity_id"])?);
     let entity = entity
@@ -34,7 +49,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     if let Some(user) = text("created_by") {
         event = event.run_facet(facet("user", &json!({ "name": user }))?);
     }
-    if let Some(target) = &target {
+    if let Some(output) = output {
         // A notebook reads and writes much that has nothing to do with each other, so each edge is listed.
         let mut lineage = json!({ "inputs": source.as_slice() });
         if let Some(((source, from), to)) =
@@ -43,8 +58,8 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
             let input = json!({ "namespace": source.namespace(), "name": source.name(), "field": from });
             lineage["fields"] = json!({ to: { "inputs": [input] } });
         }
-        event = event.output(Dataset::of(target).facet(facet("lineage", &lineage)?));
+        event = event.output(output.facet(facet("lineage", &lineage)?));
     }
-    event.inputs.extend(source.map(|it| Dataset::of(&it)));
+    event.inputs.extend(input);
     found.event(event)
 }

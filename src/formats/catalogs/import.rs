@@ -145,11 +145,3 @@ impl Reader for Found<'_> {
         self.doubts.iter().try_for_each(|text| outbox.notice(format!("{}: {text}", outbox.name)))
     }
 }
-
-/// `s3://bucket/a/b` is `a/b` in `s3://bucket`.
-pub(super) fn at_url(url: &str) -> Option<Node> {
-    let (scheme, rest) = url.split_once("://")?;
-    let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
-    let path = Some(path.trim_end_matches('/')).filter(|it| !it.is_empty());
-    Some(Node::dataset(format!("{scheme}://{host}"), path.unwrap_or("/")))
-}

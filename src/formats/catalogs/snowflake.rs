@@ -2,15 +2,15 @@
 
 use serde_json::{Map, Value, json};
 
-use super::describe::facet;
-use super::import::{Found, at_url};
+use super::describe::{described, facet};
+use super::import::Found;
 use super::snowflake_header::is_dependency;
-use super::statement::Statement;
-use crate::facets::items;
-use crate::facets::{BlindSpots, Named};
+use super::statement::{Statement, renamed};
+use crate::facets::{BlindSpots, Named, SchemaMoves, SqlText, items};
 use crate::formats::message::have_own_times;
 use crate::formats::record::Record;
-use crate::model::{Dataset, Event, EventType, Lifecycle, Node, set_of};
+use crate::model::{Dataset, Event, EventType, Facet, Lifecycle, Node, Time, set_of};
+use crate::naming::at_url;
 use crate::{Error, Result};
 
 const TRUNCATED: &str =
@@ -83,7 +83,7 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     }
     // Without its sources, a statement that replaces a table would only end the edges of the one before.
     let has_sources = record.has("direct_objects_accessed") || record.has("base_objects_accessed");
-    // The views as they were written, and the tables beneath them. Nothing here ties the two together.
+    // The views as they were written, and the tables beneath them.
     let mut inputs = set_of(read.iter().flat_map(items).filter_map(|it| object(it, found)));
     let mut outputs = Vec::new();
     for (entry, node) in items(&modified).filter_map(|entry| Some((entry, object(entry, found)?))) {
@@ -93,21 +93,29 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     }
     let ddl = record.nested("object_modified_by_ddl")?;
     let mut replaces = record.text(&["query_type"]).as_deref() == Some("CREATE_TABLE_AS_SELECT");
+    let start = record.needed_time(&["query_start_time", "start_time"])?;
+    views(&read, is_cut, start, found)?;
+    move_schema(&ddl, start, found)?;
+    // A statement that does the same, from which the columns follow.
+    let mut moved = None;
     if let Some(node) = object(&ddl, found).filter(|_| holds_rows(&ddl)) {
-        let named = |key: &str| {
-            let property = &ddl["properties"][key];
-            property["value"].as_str().or(property.as_str()).map(|name| found.table(name))
-        };
+        let named = |key: &str| property(&ddl, key).map(|name| found.table(name));
         match (ddl["operationType"].as_str(), named("objectName"), named("swapTargetName")) {
             (Some("DROP"), ..) => outputs = vec![Dataset::of(&node).lifecycle(Lifecycle::Drop)],
             (Some("UNDROP"), ..) => outputs = vec![Dataset::of(&node).lifecycle(Lifecycle::Alter)],
             (Some("ALTER"), Some(new), _) => {
-                let change = json!({ "lifecycleStateChange": "RENAME", "previousIdentifier": node });
-                outputs = vec![Dataset::of(&new).facet(facet("lifecycleStateChange", &change)?)];
+                outputs = vec![renamed(&node, &new)?];
+                moved = Some(format!("ALTER TABLE {} RENAME TO {}", node.name(), new.name()));
             }
             // A swap has a row for each of the two.
-            (Some("ALTER"), _, Some(other)) => (inputs, outputs) = ([other].into(), vec![Dataset::of(&node)]),
-            (Some("CREATE" | "REPLACE"), ..) => replaces |= outputs.iter().any(|it| it.node == node),
+            (Some("ALTER"), _, Some(other)) => {
+                moved = Some(format!("CREATE OR REPLACE TABLE {} CLONE {}", node.name(), other.name()));
+                (inputs, outputs) = ([other].into(), vec![Dataset::of(&node)]);
+            }
+            (Some("CREATE" | "REPLACE"), ..) => {
+                replaces |= outputs.iter().any(|it| it.node == node);
+                found.event(typed(&node, &ddl, start)?)?;
+            }
             _ => {}
         }
     }
@@ -117,7 +125,6 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
         from_anything: outputs.iter().filter(|_| is_cut).map(|it| Named::of(&it.node)).collect(),
         ..BlindSpots::default()
     };
-    let start = record.needed_time(&["query_start_time", "start_time"])?;
     Statement {
         id: record
             .id(&["query_id"])?
@@ -128,9 +135,63 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
         inputs,
         outputs,
         replaces: replaces && has_sources && !is_cut,
-        job_facets: spots.to_facet().into_iter().collect(),
+        job_facets: spots
+            .to_facet()
+            .into_iter()
+            .chain(moved.map(|it| as_sql(it, found)).transpose()?)
+            .collect(),
     }
     .record(found)
+}
+
+fn property<'a>(ddl: &'a Value, key: &str) -> Option<&'a str> {
+    let property = &ddl["properties"][key];
+    property["value"].as_str().or(property.as_str())
+}
+
+fn as_sql(query: String, found: &Found<'_>) -> Result<Facet> {
+    let namespace = Some(found.import.namespace.into());
+    SqlText { query, dialect: Some("snowflake".into()), namespace, ..SqlText::default() }.to_facet()
+}
+
+/// The event that says what an entry is.
+fn typed(node: &Node, entry: &Value, time: Time) -> Result<Event> {
+    let domain = entry["objectDomain"].as_str().unwrap_or_default().to_uppercase();
+    Ok(described(node, [facet("datasetType", &json!({ "datasetType": domain }))?], time))
+}
+
+/// Says which of the objects that a query `read` are views. If it read only one, that rests on the tables beneath.
+fn views([direct, base]: &[Value; 2], is_cut: bool, time: Time, found: &mut Found<'_>) -> Result<()> {
+    let named = Vec::from_iter(items(direct).filter_map(|it| Some((it, object(it, found)?))));
+    for (entry, view) in &named {
+        if holds_rows(entry)
+            && !entry["objectDomain"].as_str().is_some_and(|it| it.eq_ignore_ascii_case("table"))
+        {
+            found.event(typed(view, entry, time)?)?;
+            let beneath = set_of(items(base).filter_map(|it| object(it, found)).filter(|it| it != view));
+            if named.len() == 1 && !is_cut && !beneath.is_empty() {
+                let lineage = facet("lineage", &json!({ "inputs": beneath }))?;
+                found.event(described(view, [lineage], time))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A swap has a row for each of the two.
+fn move_schema(ddl: &Value, time: Time, found: &mut Found<'_>) -> Result<()> {
+    let is_schema =
+        ddl["objectDomain"].as_str().is_some_and(|it| ["schema", "database"].contains(&&*it.to_lowercase()));
+    let other = property(ddl, "swapTargetName").or(property(ddl, "objectName"));
+    let Some((from, to)) =
+        ddl["objectName"].as_str().zip(other).filter(|_| is_schema && ddl["operationType"] == "ALTER")
+    else {
+        return Ok(());
+    };
+    let moves =
+        SchemaMoves { namespace: found.import.namespace.into(), moves: vec![(from.into(), to.into())] };
+    let job = Node::job(&found.import.source, format!("move {from} to {to}"));
+    found.event(described(&job, moves.to_facet(), time))
 }
 
 fn holds_rows(ddl: &Value) -> bool {

@@ -11,7 +11,9 @@ use twox_hash::XxHash3_64;
 use super::describe::facet;
 use super::import::Found;
 use crate::Result;
+use crate::facets::read_as_folder;
 use crate::model::{Dataset, Event, EventType, Facet, Job, Lifecycle, Node, Time, set_of};
+use crate::naming::has_no_tables;
 
 pub(super) struct Statement {
     pub id: String,
@@ -38,6 +40,12 @@ pub(super) fn job_name<'a>(
     Some(format!("{verb}_{table}_{:012x}", digest >> 16))
 }
 
+/// The output of a statement that gives a table another name.
+pub(super) fn renamed(old: &Node, new: &Node) -> Result<Dataset> {
+    let change = json!({ "lifecycleStateChange": "RENAME", "previousIdentifier": old });
+    Ok(Dataset::of(new).facet(facet("lifecycleStateChange", &change)?))
+}
+
 impl Statement {
     pub fn record(mut self, found: &mut Found<'_>) -> Result<()> {
         let name = match &mut self.outputs[..] {
@@ -62,7 +70,14 @@ impl Statement {
                 .iter()
                 .cloned()
                 .fold(Event::run(job.clone(), &self.id, event_type, time), Event::run_facet);
-            event.inputs.extend(self.inputs.iter().map(Dataset::of));
+            let as_read = |it: &Node| {
+                if has_no_tables(it.namespace()) {
+                    Dataset::of(it).facet(read_as_folder())
+                } else {
+                    Dataset::of(it)
+                }
+            };
+            event.inputs.extend(self.inputs.iter().map(as_read));
             event.outputs.clone_from(&self.outputs);
             found.event(event)?;
         }

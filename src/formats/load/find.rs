@@ -64,11 +64,14 @@ impl Input {
     }
 
     fn scripts(path: &Path) -> Result<Vec<Self>> {
+        let place = path.canonicalize().unwrap_or_else(|_| path.into());
+        let folder = format!("{:016x}", twox_hash::XxHash3_64::oneshot(place.as_os_str().as_encoded_bytes()));
         let mut inputs = Vec::new();
         for file in files(path)?.into_iter().filter(|it| it == path || format_of(it) == Some(Format::Sql)) {
             let parts = file.strip_prefix(path).into_iter().flatten().map(|it| it.to_string_lossy());
             let mut input = Self::file(&file, Format::Sql);
             input.path_in_folder = Some(Vec::from_iter(parts).join("/")).filter(|it| !it.is_empty());
+            input.folder = input.path_in_folder.as_ref().map(|_| folder.clone());
             inputs.push(input);
         }
         match inputs.is_empty() {

@@ -66,6 +66,8 @@ pub struct Input {
     pub(crate) notice: Option<String>,
     /// Of a script that was found in a folder, its path within that.
     pub(crate) path_in_folder: Option<String>,
+    /// A digest of where that folder is.
+    pub(crate) folder: Option<String>,
     /// Of a manifest, the catalog beside it.
     pub(crate) catalog: Option<Box<Input>>,
     origin: Origin,
@@ -82,6 +84,7 @@ impl Input {
             format,
             notice: None,
             path_in_folder: None,
+            folder: None,
             catalog: None,
             origin: Origin::File(path.into(), Compression::of(path)),
             len,
@@ -95,6 +98,7 @@ impl Input {
             format,
             notice: None,
             path_in_folder: None,
+            folder: None,
             catalog: None,
             origin: Origin::Stream(Box::new(reader)),
             len: None,

@@ -70,8 +70,8 @@ pub(super) fn parse(
     for mut input in inputs {
         outbox.name = input.name.clone();
         input.notice.take().map(|message| outbox.notice(message)).transpose()?;
-        let (format, path_in_folder, catalog) =
-            (input.format, input.path_in_folder.take(), input.read_catalog());
+        let (format, in_folder, catalog) =
+            (input.format, [input.folder.take(), input.path_in_folder.take()], input.read_catalog());
         outbox.name_source(settings.source_of(format))?;
         let may_pause = input.size().is_none();
         let reader = input.open(bytes.clone()).map_err(|cause| outbox.unreadable(cause))?;
@@ -102,7 +102,7 @@ pub(super) fn parse(
             }
             Format::OpenLineage => read_events(reader, &mut parser, &outbox),
             Format::Dbt => load_manifest(reader, catalog, settings, &outbox),
-            Format::Sql => load_script(reader, path_in_folder, settings, &outbox),
+            Format::Sql => load_script(reader, in_folder, settings, &outbox),
             Format::Queries => {
                 let (namespace, jobs) =
                     (settings.namespace_of("a query log")?, settings.source.as_deref().unwrap_or("queries"));
@@ -157,7 +157,7 @@ fn load_manifest(
 /// A script's job is named for its path within the folder that was given, so that it is the same in any checkout.
 fn load_script(
     reader: impl Read,
-    path_in_folder: Option<String>,
+    [folder, path_in_folder]: [Option<String>; 2],
     settings: &Settings,
     outbox: &Outbox<'_>,
 ) -> Result<()> {
@@ -172,7 +172,7 @@ fn load_script(
             if !outbox.is_any_understood() {
                 judge_script(&text, outbox);
             }
-            outbox.send_as_is(Facts::Script(job, time, text), 1)
+            outbox.send_as_is(Facts::Script(job, time, text, folder), 1)
         }
         Err(error) => outbox.pass_over(error),
     }
@@ -182,7 +182,7 @@ fn judge_script(text: &SqlText, outbox: &Outbox<'_>) {
     let settings = sql::Settings::of(text, text.namespace.as_deref().unwrap_or_default());
     let lineage = sql::read(&text.query, &settings, &|_| None);
     match lineage.doubts.first() {
-        Some(doubt) if lineage.reads().is_empty() && lineage.writes().is_empty() => {
+        Some(doubt) if lineage.reads().is_empty() && lineage.writes().is_empty() && !lineage.has_call => {
             outbox.not_understood(&doubt.text, doubt.line)
         }
         _ => outbox.understood(),

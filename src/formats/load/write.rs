@@ -69,17 +69,19 @@ impl<'a> Loader<'a> {
         may_pause: bool,
         has_folder: bool,
     ) -> Result<Progress, IngestError> {
-        let mut outcome = self.write(messages, bytes, may_pause);
-        if outcome.is_ok() && has_folder {
-            outcome = self.note_missing_scripts();
-        }
-        match outcome {
+        match self.write(messages, bytes, may_pause, has_folder) {
             Ok(()) => Ok(self.progress),
             Err(cause) => Err(IngestError::new(cause, self.committed)),
         }
     }
 
-    fn write(&mut self, messages: &Receiver<Message>, bytes: &AtomicU64, may_pause: bool) -> Result<()> {
+    fn write(
+        &mut self,
+        messages: &Receiver<Message>,
+        bytes: &AtomicU64,
+        may_pause: bool,
+        has_folder: bool,
+    ) -> Result<()> {
         let store = self.ingest.store;
         self.ingest.settings.source.as_deref().map(validate_source).transpose()?;
         let before = store.snapshot()?.graph.counts;
@@ -109,6 +111,9 @@ impl<'a> Loader<'a> {
                 }
             }
             self.progress.bytes = bytes.load(Relaxed);
+            if ended && has_folder && open.is_none() {
+                open = Some((store.write()?, Instant::now()));
+            }
             let is_due = |(batch, since): &mut (Batch, Instant)| {
                 let age = since.elapsed();
                 ended
@@ -116,7 +121,10 @@ impl<'a> Loader<'a> {
                     || may_pause && age >= LINGER
                     || age >= TURN && batch.is_awaited()
             };
-            if let Some((batch, _)) = open.take_if(is_due) {
+            if let Some((mut batch, _)) = open.take_if(is_due) {
+                if ended && has_folder {
+                    self.end_missing_scripts(&mut batch)?;
+                }
                 self.commit(batch)?;
             }
             (self.ingest.on_progress)(&self.progress);
@@ -162,15 +170,16 @@ impl<'a> Loader<'a> {
                 self.progress.edges += edges.len() as u64;
                 batch.with_writer(|writer| writer.declare(&source, time, &edges, whole))
             }
-            Facts::DataHub(Told { mut events, declarations, patches, runs }) => {
+            Facts::DataHub(Told { mut events, declarations, fallbacks, restored, runs }) => {
                 self.progress.edges += declarations.iter().map(|it| it.added.len() as u64).sum::<u64>();
                 batch.with_writer(|writer| {
                     declarations.iter().try_for_each(|it| writer.take_declaration(it))
                 })?;
-                if !patches.is_empty() {
+                batch.with_writer(|writer| writer.restore(&restored))?;
+                if !fallbacks.is_empty() {
                     let snapshot = batch.snapshot()?;
                     events.extend(
-                        patches.into_iter().map(|it| it.applied(snapshot)).collect::<Result<Vec<_>>>()?,
+                        fallbacks.into_iter().map(|it| it.applied(snapshot)).collect::<Result<Vec<_>>>()?,
                     );
                 }
                 if !runs.is_empty() {
@@ -183,7 +192,7 @@ impl<'a> Loader<'a> {
                 }
                 self.record(&events, batch)
             }
-            Facts::Script(job, time, text) => {
+            Facts::Script(job, time, text, folder) => {
                 if self.ingest.settings.source.is_none() {
                     batch.check_same_script(&job, time, &text)?;
                 }
@@ -198,7 +207,7 @@ impl<'a> Loader<'a> {
                     self.note(Note::new(NoteCode::SqlUnknown, text));
                 }
                 self.progress.scripts += 1;
-                batch.with_writer(|writer| writer.add_script(&job, time, &text))
+                batch.with_writer(|writer| writer.add_script(&job, time, &text, folder.as_deref()))
             }
             Facts::Manifest(manifest) => {
                 if self.progress.manifests == 0 {
@@ -270,16 +279,18 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    /// A folder need not have all of a source's scripts, so one that it lacks is not taken to be deleted.
-    fn note_missing_scripts(&mut self) -> Result<()> {
+    /// A script that was refused is not missing.
+    fn end_missing_scripts(&mut self, batch: &mut Batch) -> Result<()> {
+        if self.progress.rejected > 0 {
+            return Ok(());
+        }
         let (namespace, time) = self.ingest.settings.scripts();
-        let mut missing = self.ingest.store.snapshot()?.scripts(namespace, time)?;
-        missing.retain(|job| !self.scripts.contains(job));
+        let missing = batch.with_writer(|writer| writer.end_missing_scripts(namespace, time))?;
         if !missing.is_empty() {
             let count = words::count(missing.len(), "script");
-            let some = words::some(missing.iter().map(Node::name));
             let text = format!(
-                "This load lacks {count} loaded before, whose edges stay: {some}. `retire` those that are deleted."
+                "The folder no longer has {count}, whose edges end: {}.",
+                words::some(missing.iter())
             );
             self.note(Note::new(NoteCode::ScriptsMissing, text));
         }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::identities;
 use super::observations::Observations;
 use crate::Result;
-use crate::facets::{Profile, SqlContext, is_deleted};
+use crate::facets::{Profile, SqlContext, is_deleted, is_patch, patched};
 use crate::model::{Facet, Interval, Kind, NodeId, Time, set_of};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{BlobId, Observation};
@@ -131,6 +131,34 @@ impl<'a> FacetReader<'a> {
         Ok(rivals)
     }
 
+    /// The same for a catalog's list, with its patches applied.
+    fn lists(&mut self, node: NodeId, name: u64, time: Time) -> Result<Vec<(Time, Facet)>> {
+        let mut lists = Vec::new();
+        for (holder, _) in self.series(node, name..name.saturating_add(1))? {
+            let mut patches = Vec::new();
+            let mut wholes = Vec::new();
+            let mut until = time;
+            while wholes.is_empty() {
+                let rows = self.observations.latest(holder, name, until)?;
+                let Some(sent) = rows.first().map(|it| it.time) else { break };
+                let mut facets = rows.iter().map(|it| self.facet(it.facet)).collect::<Result<Vec<_>>>()?;
+                facets.sort_by_key(Facet::digest);
+                facets
+                    .into_iter()
+                    .for_each(|it| if is_patch(&it) { patches.push(it) } else { wholes.push((sent, it)) });
+                until = sent.previous();
+            }
+            if patches.is_empty() {
+                lists.extend(wholes);
+            } else {
+                patches.extend(wholes.into_iter().map(|it| it.1));
+                patches.reverse();
+                lists.extend(patched(&patches).map(|it| (time, it)));
+            }
+        }
+        Ok(lists)
+    }
+
     fn by_hash(
         &mut self,
         node: NodeId,
@@ -143,7 +171,7 @@ impl<'a> FacetReader<'a> {
                 facets.extend(self.in_projects(node, time)?.into_iter().map(|it| it.facet));
             }
             let sent = match of_catalogs.contains(&name) {
-                true => self.last_of_each_name(node, name, time)?,
+                true => self.lists(node, name, time)?,
                 false => Vec::from_iter(self.last_sent(node, name, time)?),
             };
             facets.extend(sent.into_iter().map(|it| it.1).filter(|it| !is_deleted(it.json())));

@@ -18,6 +18,7 @@ mod readings;
 mod schema;
 pub(super) mod spellings;
 pub(super) mod sql;
+mod sql_tables;
 pub(super) mod stats;
 pub(super) mod unseen;
 
@@ -29,5 +30,6 @@ pub(crate) use facets::FacetReader;
 pub use failed_tests::FailedTest;
 pub use schema::SchemaChange;
 pub use sql::ColumnLineage;
+pub(crate) use sql_tables::SqlTables;
 pub use stats::Stats;
 pub use unseen::UnseenJob;

@@ -36,40 +36,25 @@ impl FacetReader<'_> {
         let mut all = Vec::new();
         for (observation, facet) in found {
             let Some(columns) = SqlColumns::of(&facet) else { continue };
-            // A model whose code has changed since it was last compiled may have other columns now.
-            let is_current = columns.origin != SqlOrigin::Dbt
-                || self.in_projects(table, time)?.iter().any(|it| {
-                    it.project == observation.author()
-                        && Profile::new([&it.facet]).dbt_checksum() == columns.checksum
-                });
+            let is_current = self.is_current(table, observation.author(), &columns, time)?;
             all.extend(is_current.then_some((observation.author(), observation.time, columns)));
         }
         Ok(all)
     }
 
-    /// The names of a table's columns, and whether they are all of them, in order. What a `script` said of the
-    /// table itself does not count for that script.
-    pub fn columns_for_sql(
+    /// Whether what a project said of a model is of the code that it has at `time`.
+    pub(super) fn is_current(
         &mut self,
         table: NodeId,
+        by: NodeId,
+        columns: &SqlColumns,
         time: Time,
-        script: Option<NodeId>,
-    ) -> Result<(Vec<String>, bool)> {
-        let mut made = self.sql_columns(table, time)?;
-        made.retain(|(by, ..)| Some(*by) != script);
-        let altered = made.iter().find(|it| it.2.is_altered).map(|it| it.1);
-        made.retain(|it| it.2.is_complete);
-        let sent = self.schema_sent(table, time)?;
-        let is_whole = self.knows_all_columns(table, time)?;
-        if let Some((_, since, made)) = made.into_iter().next().filter(|it| !is_whole || Some(it.1) > sent) {
-            return Ok((made.columns.into_iter().map(|it| it.name).collect(), altered < Some(since)));
-        }
-        let fields =
-            if is_whole { self.stated_schema(table, time)? } else { self.reported_schema(table, time)? };
-        Ok((
-            fields.into_iter().map(|it| it.name).filter(|it| !it.contains('.')).collect(),
-            is_whole && altered < sent,
-        ))
+    ) -> Result<bool> {
+        Ok(columns.origin != SqlOrigin::Dbt
+            || self
+                .in_projects(table, time)?
+                .iter()
+                .any(|it| it.project == by && Profile::new([&it.facet]).dbt_checksum() == columns.checksum))
     }
 }
 
@@ -123,19 +108,4 @@ pub(crate) fn sql_doubts(snapshot: &Snapshot, table: NodeId, time: Time) -> Resu
     let Some((by, _, columns)) = latest else { return Ok(Vec::new()) };
     let by = snapshot.node(by)?;
     Ok(columns.doubts.into_iter().map(|it| (by.clone(), it)).collect())
-}
-
-/// The jobs in a namespace that are scripts, and have edges at `time`.
-pub(crate) fn scripts(snapshot: &Snapshot, namespace: &str, time: Time) -> Result<Vec<Node>> {
-    let mut reader = FacetReader::new(snapshot);
-    let mut scripts = Vec::new();
-    for job in snapshot.graph.counts.ids(Kind::Job) {
-        if reader.pinned.name(job)?.namespace == namespace
-            && reader.has(job, Observation::series(Observation::SCRIPTS, job))?
-            && reader.has_edge(job, Interval::instant(time))?
-        {
-            scripts.push(snapshot.node(job)?);
-        }
-    }
-    Ok(scripts)
 }

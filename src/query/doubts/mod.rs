@@ -6,6 +6,7 @@
 mod blind_spots;
 pub(super) mod columns;
 pub(super) mod flipping;
+mod folders;
 pub(super) mod look_alikes;
 pub(super) mod same_tables;
 pub(super) mod search;
@@ -37,7 +38,7 @@ pub enum Reason {
     SplitStream,
     /// A job's inputs keep ending and coming back.
     ChangingInputs,
-    /// One job writes files and another reads some, and their paths are not known.
+    /// One job writes files and another reads some, and it is not known whether they are the same.
     Files,
     /// What a job reads cannot all be seen.
     UnseenReads,
@@ -104,7 +105,12 @@ impl<'a> Doubts<'a> {
     /// The same, without those that all of a namespace has.
     pub fn between_jobs(&self, nodes: &[NodeId]) -> Result<Vec<Doubt>> {
         let streams = split_streams::doubts(self.view, nodes, self.direction)?;
-        Ok([streams, self.blind_jobs.through_files(nodes, self.direction)?].concat())
+        Ok([
+            streams,
+            folders::doubts(self.view, nodes, self.direction)?,
+            self.blind_jobs.through_files(nodes, self.direction)?,
+        ]
+        .concat())
     }
 }
 

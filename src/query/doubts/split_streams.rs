@@ -33,7 +33,7 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
     for job in nodes.iter().copied().filter(|id| id.kind() == Kind::Job) {
         let row = if is_half(job, behind, ahead)? { reader.latest(job, view.last_instant())? } else { None };
         let Some(row) = row else { continue };
-        let is_stream = reader.is_streaming(&row)?;
+        let is_stream = reader.is_stream(&row)?;
         let parent =
             if is_stream || direction == Direction::Upstream { reader.parent_of(&row)? } else { None };
         let Some(parent) = parent else { continue };
@@ -47,7 +47,7 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
                     None
                 };
                 others.extend(
-                    row.map(|row| reader.is_streaming(&row).map(|streams| (other, streams))).transpose()?,
+                    row.map(|row| reader.is_stream(&row).map(|streams| (other, streams))).transpose()?,
                 );
             }
             place.insert(others);
@@ -75,6 +75,11 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
 }
 
 impl RunReader<'_> {
+    /// It looks at no id, as an earlier commit may lack some.
+    fn is_stream(&mut self, run: &RunRow) -> Result<bool> {
+        Ok(self.event_edges(run)?.iter().any(|it| it.streaming))
+    }
+
     fn parent_of(&mut self, run: &RunRow) -> Result<Option<u128>> {
         for event in self.events.of_run(run.number)?.iter().filter(|it| it.run_detail != BlobId::NONE) {
             if let parent @ Some(_) = self.facets.blobs.get::<RunDetail>(event.run_detail)?.parent {

@@ -325,10 +325,6 @@ impl Snapshot {
         sql::sql_doubts(self, table, time)
     }
 
-    pub(crate) fn scripts(&self, namespace: &str, time: Time) -> Result<Vec<Node>> {
-        sql::scripts(self, namespace, time)
-    }
-
     pub(crate) fn stats_until(&self, cancel: &Cancel) -> Result<Stats> {
         stats::stats_until(self, cancel)
     }

@@ -13,7 +13,7 @@ use crate::sql::{Dialect, Transaction, budget};
 /// Statements that move no data, though they may quote one that does.
 const INERT: &str = "ADD ANALYSE ANALYZE ATTACH CHECK CHECKPOINT CLEAR CLUSTER COLLECT COMMENT COMPUTE DBCC \
                      DEALLOCATE DENY DESC DESCRIBE DETACH DISCARD EXPLAIN FLUSH FSCK GET GRANT HELP \
-                     INSTALL INVALIDATE KILL LIST LISTEN LS MSCK NOTIFY OPTIMIZE PRAGMA PUT REINDEX RELEASE REMOVE \
+                     INSTALL INVALIDATE KILL LIST LISTEN LS MSCK NOTIFY OPTIMIZE PRAGMA PUT REINDEX REMOVE \
                      REPAIR RESET REVOKE RM SHOW SUMMARIZE SYSTEM UNCACHE UNLISTEN UNLOCK UNSET VACUUM";
 /// What may come before a statement, or hold queries.
 const CONTROL: &str = "ASSERT BEGIN BREAK BT CASE CLOSE COMMIT CONTINUE CURSOR DECLARE DO ELSE ELSEIF ELSIF END ET \
@@ -85,6 +85,8 @@ impl Reader<'_> {
             Some(Transaction::Commit)
         } else if start.is("ROLLBACK ABORT") {
             Some(Transaction::Rollback(savepoint(start)))
+        } else if start.is("RELEASE") {
+            savepoint(start).map(Transaction::Release)
         } else if start.is("SAVEPOINT") || start.is("SAVE") && is_named {
             savepoint(start).map(Transaction::Savepoint)
         } else {
@@ -99,6 +101,9 @@ impl Reader<'_> {
         let (mut before, mut here) = (start, start);
         while !here.is_done() && !budget::is_spent() {
             self.fetch(here);
+            if here.is("EXCEPTION") && here.next().is("WHEN") || here.is("CATCH") && before.is("BEGIN") {
+                self.emit(Statement::Handler);
+            }
             // Whether or not a table was there to drop, it is not there afterwards.
             if here.is("PREPARE IF CASE WHILE FOR FOREACH LOOP REPEAT GOTO RETURN EXCEPTION CATCH")
                 && !(here.is("IF") && guards_a_drop(here))
@@ -147,7 +152,23 @@ impl Reader<'_> {
     fn call_by_name(&mut self, mut start: Cursor<'_>) {
         match start.name() {
             Some(name) if moves_no_data(&name.to_string().to_lowercase()) => {}
-            Some(name) => self.emit(Statement::Call(name)),
+            Some(name) => {
+                let mut variables = Vec::new();
+                let mut here = start;
+                while !here.is_done() && budget::affords(1) {
+                    if let Some((query, after)) =
+                        here.bracket().filter(|it| it.0.starts_query() && *it.0.token() != Token::LParen)
+                    {
+                        variables.push(Ident::new("an argument"));
+                        self.aside(query, variables.last().cloned());
+                        here = after;
+                    } else {
+                        variables.extend(here.ident());
+                        here = here.next();
+                    }
+                }
+                self.emit(Statement::Call(name, variables));
+            }
             None => self.unknown("the statement is put together when the script runs"),
         }
     }

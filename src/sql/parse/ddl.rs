@@ -1,17 +1,18 @@
 //! Statements that make, move, load and drop tables. Their names are picked out and their options passed over.
 
-use sqlparser::ast::{Ident, ObjectName};
+use sqlparser::ast::{Expr, Ident, ObjectName};
+use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::cursor::{Cursor, inside_quotes};
+use super::cursor::Cursor;
+use super::files::locations_among;
 use super::{Body, Definition, Level, Reader, Statement};
-use crate::sql::Dialect;
-use crate::sql::{Effect, Fill};
+use crate::sql::{Dialect, Effect, Fill};
 
 /// What CREATE, ALTER and DROP act on that holds rows.
 const RELATIONS: &str = "TABLE VIEW STREAM DICTIONARY MODEL";
 const OTHER_OBJECTS: &str = "PROCEDURE PROC TASK PIPE TRIGGER EVENT MACRO PACKAGE FUNCTION INDEX SCHEMA DATABASE \
-                             SEQUENCE STAGE TYPE USER ROLE POLICY PUBLICATION STATISTICS PRIVILEGES SESSION";
+                             SEQUENCE STAGE TYPE USER ROLE POLICY PUBLICATION STATISTICS PRIVILEGES SESSION SYNONYM";
 /// Items in a list of columns that are no columns.
 const CONSTRAINTS: &str = "CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK EXCLUDE FULLTEXT SPATIAL PROJECTION";
 
@@ -35,14 +36,7 @@ impl Reader<'_> {
         rest.skip("IF NOT EXISTS ONLY");
         let has_names = match start.word().unwrap_or_default().to_ascii_uppercase().as_str() {
             "CREATE" | "ALTER" | "DROP" | "UNDROP" if !kind.is_some_and(|it| it.is(RELATIONS)) => {
-                let moves =
-                    kind.is_some_and(|it| it.is("SCHEMA DATABASE")) && start.find("SWAP RENAME").is_some();
-                if moves || start.is("CREATE") && start.find("CLONE SYNONYM").is_some() {
-                    self.unknown("the tables that it gives new names are not followed");
-                } else if start.is("CREATE") && start.find("RULE").is_some() && start.find("DO").is_some() {
-                    self.unknown("what a rule does beside or in place of a statement is not followed");
-                }
-                Some(())
+                self.other_object(start, kind, rest)
             }
             "CREATE" | "REPLACE" if kind.is_some() => self.create(Cursor::new(start.up_to(rest)), rest),
             "CACHE" => {
@@ -67,9 +61,9 @@ impl Reader<'_> {
             "RENAME" => self.rename(rest),
             "EXCHANGE" => self.exchange(rest.next()),
             "USE" | "DATABASE" => self.use_(rest),
-            "LOAD" => rest.find("INTO TABLE OVERWRITE").map_or(Some(()), |it| self.load(it)),
-            "BULK" => self.load(rest.next()),
-            "COPY" => self.copy(rest),
+            "LOAD" => rest.find("INTO TABLE OVERWRITE").map_or(Some(()), |it| self.load(start, it)),
+            "BULK" => self.load(start, rest),
+            "COPY" => self.copy(rest, Effect::Change),
             "UNLOAD" | "EXPORT" => self.unload(rest),
             "CALL" | "EXEC" | "EXECUTE" => {
                 self.call(start);
@@ -90,6 +84,41 @@ impl Reader<'_> {
             self.unknown(format!("this {} has no table's name where one is expected", start.token()));
         }
         true
+    }
+
+    /// A statement about what holds no rows itself. `rest` is at its name.
+    fn other_object(
+        &mut self,
+        start: Cursor<'_>,
+        kind: Option<Cursor<'_>>,
+        mut rest: Cursor<'_>,
+    ) -> Option<()> {
+        let is = |words| kind.is_some_and(|it| it.is(words)) && !start.is("DROP UNDROP");
+        if is("SYNONYM") {
+            let name = rest.name()?;
+            if let Some(mut table) = rest.find("FOR").map(Cursor::next) {
+                self.emit(Statement::Synonym { name, table: table.name()? });
+            }
+        } else if is("STAGE") {
+            let name = rest.name()?;
+            if let Some(url) = locations_among(rest).into_iter().next() {
+                self.emit(Statement::Stage { name, url });
+            }
+        } else if let Some(verb) = rest.find("SWAP RENAME CLONE").filter(|_| is("SCHEMA DATABASE")) {
+            let mut other = verb.next();
+            other.skip("WITH TO");
+            let (named, other) = (rest.name()?, other.name()?);
+            let level = if is("SCHEMA") { Level::Schema } else { Level::Database };
+            if !verb.is("CLONE") {
+                self.emit(Statement::MoveAll { level, from: named.clone(), to: other.clone() });
+            }
+            if !verb.is("RENAME") {
+                self.emit(Statement::MoveAll { level, from: other, to: named });
+            }
+        } else if start.is("CREATE") && start.find("RULE").is_some() && start.find("DO").is_some() {
+            self.unknown("what a rule does beside or in place of a statement is not followed");
+        }
+        Some(())
     }
 
     fn touch(&mut self, list: Cursor<'_>, fill: Fill) -> Option<()> {
@@ -119,7 +148,9 @@ impl Reader<'_> {
         let fill = if has("EXISTS") { Fill::IfAbsent } else { Fill::Whole };
         let query = query_in(rest);
         let options = Cursor::new(query.map_or(rest.rest(), |query| rest.up_to(query)));
-        let (mut columns, mut body) = (Vec::new(), Body::Empty);
+        let mut columns = Vec::new();
+        let mut generated = Vec::new();
+        let mut body = Body::Empty;
         // The list of columns follows the name, or one of ClickHouse's clauses.
         let mut list = Some(options);
         for here in options.places() {
@@ -127,8 +158,6 @@ impl Reader<'_> {
             if here.is("TO") && has("VIEW") {
                 (name, effect) = (next.name()?, Effect::CreateLive);
                 list = Some(next);
-            } else if here.is("LOCATION") && matches!(body, Body::Empty) {
-                body = Body::External;
             } else if here.is("ON") && next.eat("CLUSTER") {
                 list = Some(next.next());
             } else if here.is("LIKE")
@@ -146,13 +175,18 @@ impl Reader<'_> {
         if let Some((mut inside, _)) = list.and_then(Cursor::bracket) {
             match inside.eat("LIKE") {
                 true => body = Body::Like(inside.name()?),
-                false => columns.extend(column_names(inside)),
+                false => {
+                    columns.extend(column_names(inside));
+                    generated.extend(inside.items().filter_map(|it| self.generated(it)));
+                }
             }
         }
         // Hive lists the columns that it partitions by apart from the others, with their types.
         if let Some((inside, _)) = options.find("PARTITIONED").and_then(|it| it.next().next().bracket()) {
             columns.extend(inside.items().filter(|it| it.next().word().is_some()).filter_map(Cursor::ident));
         }
+        // A column may be called `location`, and have a comment.
+        let files = locations_among(list.and_then(Cursor::bracket).map_or(options, |it| it.1));
         let is_temporary = has("TEMP TEMPORARY VOLATILE CACHE");
         let create = |body| {
             Statement::Create(Definition {
@@ -162,6 +196,8 @@ impl Reader<'_> {
                 fill: if options.is("TO") { Fill::Adds } else { fill },
                 is_temporary,
                 columns: columns.clone(),
+                files: files.clone(),
+                generated: generated.clone(),
                 body,
             })
         };
@@ -173,6 +209,19 @@ impl Reader<'_> {
         }
         self.emit(create(body));
         Some(())
+    }
+
+    /// A column's name and the expression that gives its values, if its definition has one.
+    fn generated(&self, column: Cursor<'_>) -> Option<(Ident, Expr)> {
+        let end = column.places().find(|it| *it.token() == Token::Comma).unwrap_or(Cursor::new(&[]));
+        let definition = Cursor::new(column.up_to(end));
+        let value = definition
+            .places()
+            .skip(1)
+            .find(|it| it.is("AS MATERIALIZED ALIAS") && !it.next().is("IDENTITY ROW"))?;
+        let mut parser =
+            Parser::new(self.dialect.grammar()).with_tokens_with_locations(value.next().rest().to_vec());
+        column.ident().zip(parser.parse_expr().ok())
     }
 
     fn alter(&mut self, mut rest: Cursor<'_>) -> Option<()> {
@@ -205,10 +254,17 @@ impl Reader<'_> {
                 Statement::AlterColumn { table, from: action.ident(), to: action.next().next().ident() }
             } else if verb.is("RENAME") && (action.eat("TO AS") || is_column) {
                 Statement::Rename { from: table, to: action.name()? }
+            } else if let Some(file) =
+                locations_among(verb).pop().filter(|_| verb.is("SET") && action.is("LOCATION"))
+            {
+                Statement::Locate { table, file }
             } else if verb.is("SWAP") && action.eat("WITH") {
                 Statement::Swap(table, action.name()?)
             } else if verb.is("ADD") && is_column {
-                Statement::AlterColumn { table, from: None, to: action.ident() }
+                match self.generated(action) {
+                    Some((column, value)) => Statement::AddGenerated { table, column, value: value.into() },
+                    None => Statement::AlterColumn { table, from: None, to: action.ident() },
+                }
             } else if verb.is("DROP") && is_column {
                 Statement::AlterColumn { table, from: action.ident(), to: None }
             } else if verb.is("ATTACH")
@@ -278,64 +334,6 @@ impl Reader<'_> {
         }
         Some(())
     }
-
-    fn load(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        let fill = if rest.is("OVERWRITE") { Fill::Overwrite } else { Fill::Changes };
-        rest.skip("OVERWRITE INTO TEMP TABLE");
-        let table = rest.name()?;
-        self.emit(Statement::Load(table, rest.find("PARTITION PARTITIONS").map_or(fill, |_| Fill::Changes)));
-        Some(())
-    }
-
-    /// Between a table and files, either way.
-    fn copy(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        let is_into = rest.eat("INTO");
-        if let Some((query, _)) = rest.bracket() {
-            self.unload_query(query);
-        } else if let Some(table) = table_name(&mut rest) {
-            let is_export = !is_into && rest.find("TO FROM").is_some_and(|it| it.is("TO"));
-            let from = rest.find("FROM").filter(|_| is_into).and_then(|it| table_name(&mut it.next()));
-            self.emit(match from {
-                Some(from) => Statement::Move { from, to: table },
-                None if is_export => Statement::Export(table),
-                None => Statement::Load(table, Fill::Adds),
-            });
-        } else {
-            let mut source = rest.find("FROM")?.next();
-            match source.bracket() {
-                Some((query, _)) => self.unload_query(query),
-                None => self.emit(Statement::Export(source.name()?)),
-            }
-        }
-        Some(())
-    }
-
-    pub(super) fn unload_query(&mut self, query: Cursor<'_>) {
-        self.emit(Statement::ToFiles);
-        self.aside(query, None);
-    }
-
-    fn unload(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        self.emit(Statement::ToFiles);
-        let inside = rest.bracket().map_or(rest, |(inside, _)| inside);
-        if let Some(text) = inside.string() {
-            self.body(text, inside_quotes(inside));
-        } else if rest.eat("TABLE") {
-            self.emit(Statement::Export(rest.name()?));
-        } else {
-            self.aside(Some(inside).filter(|it| it.starts_query()).or_else(|| query_in(rest))?, None);
-        }
-        Some(())
-    }
-}
-
-/// The name here, unless it is that of a stage or a path.
-fn table_name(here: &mut Cursor<'_>) -> Option<ObjectName> {
-    if here.ident().is_some_and(|it| it.value.starts_with('@') || it.value.contains('/')) {
-        None
-    } else {
-        here.name()
-    }
 }
 
 pub(super) fn column_names(list: Cursor<'_>) -> impl Iterator<Item = Ident> {
@@ -347,7 +345,7 @@ pub(super) fn column_names(list: Cursor<'_>) -> impl Iterator<Item = Ident> {
 }
 
 /// Where the query of a CREATE starts. Some dialects need no AS before it.
-fn query_in(rest: Cursor<'_>) -> Option<Cursor<'_>> {
+pub(super) fn query_in(rest: Cursor<'_>) -> Option<Cursor<'_>> {
     rest.places().find_map(|here| {
         let first = here.next().bracket().map_or(here.next(), |(inside, _)| inside);
         let is_query = here.is("AS") && (first.is("FROM VALUES WITH PIVOT UNPIVOT") || first.starts_query());

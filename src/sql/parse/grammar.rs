@@ -7,7 +7,7 @@ use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use super::cursor::Cursor;
-use super::{Failure, Reader, Statement, hive, repair, skim};
+use super::{Failure, Reader, Statement, files, hive, repair, skim};
 use crate::sql::{Dialect, budget};
 use crate::words;
 
@@ -37,8 +37,20 @@ const OTHER_GRAMMARS: [&dyn Grammar; 9] = [
 impl Reader<'_> {
     /// Reads a SELECT, INSERT, UPDATE, DELETE or MERGE.
     pub(super) fn rows(&mut self, start: Cursor<'_>) {
-        if let Some(query) = hive::written_to_directory(start) {
-            return self.unload_query(query);
+        if self.written_to_files(start) {
+            return;
+        }
+        // T-SQL's `INSERT INTO t EXEC p` takes the rows that the procedure shows.
+        if let Some(call) =
+            start.find("EXEC EXECUTE").filter(|_| start.is("INSERT") && self.dialect == Dialect::TSql)
+        {
+            let mut after = call.next();
+            if after.name().is_some() {
+                let [select, brackets] = ["SELECT * FROM", "( )"]
+                    .map(|it| repair::spelled(it).into_iter().map(TokenWithSpan::wrap).collect::<Vec<_>>());
+                return self
+                    .one_query(&[start.up_to(call), &select, call.next().up_to(after), &brackets].concat());
+            }
         }
         match hive::separate_inserts(start) {
             Some(inserts) => inserts.for_each(|tokens| self.one_query(&tokens)),
@@ -48,7 +60,10 @@ impl Reader<'_> {
 
     fn one_query(&mut self, tokens: &[TokenWithSpan]) {
         let is_in_procedure = self.is_in_procedure;
-        let is_narrowed = Cursor::new(tokens).places().take(8).any(|it| it.is("TOP PARTITION FOR IN"));
+        let is_narrowed = Cursor::new(tokens)
+            .places()
+            .take(8)
+            .any(|it| it.is("TOP PARTITION FOR IN") || it.is("REPLACE") && it.next().is("WHERE USING ON"));
         if let Some(reads) =
             self.parse_or_skim(tokens, |query| Statement::Query { query, is_in_procedure, is_narrowed })
         {
@@ -71,11 +86,35 @@ impl Reader<'_> {
                         return None;
                     }
                 }
-                Err(failure) => self.fail(failure),
+                Err(failure) => {
+                    self.note_unseen(tokens, &failure);
+                    self.fail(failure);
+                }
             }
         }
         self.report_spent();
         Some(skim::reads(tokens))
+    }
+
+    /// Emits the ways in which a statement that cannot be parsed may read tables that it does not name.
+    fn note_unseen(&mut self, tokens: &[TokenWithSpan], failure: &Failure) {
+        let count = |token: Token| tokens.iter().filter(|it| it.token == token).count();
+        let is_filled_in = |it: Cursor<'_>| {
+            *it.token() == Token::LBrace
+                || it.is("FROM JOIN")
+                    && !it.next().is_done()
+                    && it.next().ident().is_none()
+                    && *it.next().token() != Token::LParen
+        };
+        if count(Token::LParen) > count(Token::RParen)
+            || failure.reason.ends_with("EOF")
+            || Cursor::new(tokens).each().any(is_filled_in)
+        {
+            self.emit(Statement::Gap);
+        }
+        for call in Cursor::new(tokens).each().filter(|it| *it.next().token() == Token::LParen) {
+            call.ident().into_iter().for_each(|name| self.emit(Statement::Evaluate(vec![name].into())));
+        }
     }
 
     /// Parses all of `tokens`. A failure is that of the dialect's own grammar.
@@ -88,6 +127,14 @@ impl Reader<'_> {
             return Err(Failure { place: self.place, reason });
         }
         let own = self.dialect.grammar();
+        // These would be parsed, but as something else.
+        let plainer = match self.dialect {
+            Dialect::Snowflake | Dialect::Generic => files::with_stages_as_strings(tokens),
+            Dialect::BigQuery => repair::without_array_types(tokens),
+            Dialect::Teradata => repair::without_phrases(tokens),
+            _ => None,
+        };
+        let tokens = plainer.as_deref().unwrap_or(tokens);
         // DuckDB's grammar would take `total: a + b` for a path into JSON.
         let has_colon = self.dialect == Dialect::DuckDb && tokens.iter().any(|it| it.token == Token::Colon);
         let repaired = has_colon.then(|| repair::plainer(tokens)).flatten();

@@ -1,16 +1,9 @@
-//! The forms of INSERT that only Hive and Spark have.
+//! The INSERT into several tables that only Hive and Spark have.
 
 use sqlparser::tokenizer::TokenWithSpan;
 
 use super::cursor::Cursor;
 use crate::sql::budget;
-
-/// The query of Hive's `INSERT OVERWRITE DIRECTORY`.
-pub(super) fn written_to_directory(mut start: Cursor<'_>) -> Option<Cursor<'_>> {
-    let is_insert = start.eat("INSERT") && start.eat("OVERWRITE");
-    start.skip("LOCAL");
-    start.places().take_while(|_| is_insert && start.is("DIRECTORY")).find(|it| it.starts_query())
-}
 
 /// Hive's `FROM t INSERT ... SELECT ... INSERT ... SELECT ...` as one statement for each INSERT.
 /// `None` for any other statement. They are made one at a time, as each has a copy of what they share.

@@ -9,6 +9,7 @@ mod control;
 mod cursor;
 mod ddl;
 mod digest;
+mod files;
 mod grammar;
 mod hive;
 mod repair;
@@ -16,7 +17,7 @@ mod routines;
 mod skim;
 mod split;
 
-use sqlparser::ast::{Ident, ObjectName, Query};
+use sqlparser::ast::{Expr, Ident, ObjectName, Query};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 
 use self::cursor::Cursor;
@@ -60,7 +61,8 @@ pub(super) enum Statement {
     /// The definition of a procedure, a function or a macro. Its statements follow, as a branch.
     Routine {
         name: ObjectName,
-        parameters: usize,
+        /// Tells it from others of its name.
+        signature: u64,
         text: String,
         is_temporary: bool,
     },
@@ -68,15 +70,44 @@ pub(super) enum Statement {
     EndOfRoutine,
     /// The columns of the table that the function in hand gives.
     Returns(Vec<Ident>),
-    Call(ObjectName),
+    /// With the variables that are its arguments.
+    Call(ObjectName, Vec<Ident>),
+    Parameter(Ident),
+    /// An error in the statements before it is caught, and may have undone them.
+    Handler,
+    /// A part of the statement that follows is missing, or is filled in later.
+    Gap,
     /// A function is called outside any query.
     Evaluate(ObjectName),
     /// A change to a table that names no other, such as TRUNCATE.
     Touch(ObjectName, Fill),
-    /// Rows come from files.
-    Load(ObjectName, Fill),
-    /// The query that follows goes to files.
-    ToFiles,
+    Load(Load),
+    /// The query that follows goes to files, at this location if it is known.
+    ToFiles(Option<String>, Fill),
+    Stage {
+        name: ObjectName,
+        url: String,
+    },
+    /// The rows of a table are in other files from now on.
+    Locate {
+        table: ObjectName,
+        file: String,
+    },
+    Synonym {
+        name: ObjectName,
+        table: ObjectName,
+    },
+    /// Each table of a schema or a database passes to the same name in another.
+    MoveAll {
+        level: Level,
+        from: ObjectName,
+        to: ObjectName,
+    },
+    AddGenerated {
+        table: ObjectName,
+        column: Ident,
+        value: Box<Expr>,
+    },
     Transaction(Transaction),
     /// The statement that follows reads a table as it was.
     TimeTravel,
@@ -117,14 +148,27 @@ pub(super) struct Definition {
     pub fill: Fill,
     pub is_temporary: bool,
     pub columns: Vec<Ident>,
+    /// Those of them whose values follow from the others.
+    pub generated: Vec<(Ident, Expr)>,
+    /// Where its rows are, if it says.
+    pub files: Vec<String>,
     pub body: Body,
+}
+
+/// Rows come from files.
+pub(super) struct Load {
+    pub table: ObjectName,
+    /// None if they are not known, or if a query reads them.
+    pub files: Vec<String>,
+    pub query: Option<Box<Query>>,
+    pub columns: Vec<Ident>,
+    pub effect: Effect,
+    pub fill: Fill,
 }
 
 pub(super) enum Body {
     Empty,
     Query(Box<Query>),
-    /// Its rows are in files.
-    External,
     /// The columns of another table.
     Like(ObjectName),
     /// The columns and the rows of another table.

@@ -32,6 +32,42 @@ pub(super) fn plainer(tokens: &[TokenWithSpan]) -> Option<Vec<TokenWithSpan>> {
     is_changed.then_some(plain)
 }
 
+/// BigQuery's `ARRAY<STRING>[]` without its type. `None` if there is none.
+pub(super) fn without_array_types(tokens: &[TokenWithSpan]) -> Option<Vec<TokenWithSpan>> {
+    let mut here = Cursor::new(tokens);
+    let mut plain = Vec::new();
+    while let Some(array) = here.each().find(|it| it.is("ARRAY") && *it.next().token() == Token::Lt) {
+        let mut open = 0;
+        let last = budget::metered(array.next().each(), 1).find(|it| {
+            open += match it.token() {
+                Token::Lt => 1,
+                Token::Gt => -1,
+                Token::ShiftRight => -2,
+                _ => 0,
+            };
+            open <= 0
+        });
+        let after = last?.next();
+        plain.extend_from_slice(here.up_to(if *after.token() == Token::LBracket { array } else { after }));
+        here = after;
+    }
+    (!plain.is_empty()).then(|| [&plain, here.rest()].concat())
+}
+
+/// The tokens without the phrases with which Teradata formats a column, as in `born (TITLE 'Birthday')`.
+pub(super) fn without_phrases(tokens: &[TokenWithSpan]) -> Option<Vec<TokenWithSpan>> {
+    let mut here = Cursor::new(tokens);
+    let mut plain = Vec::new();
+    let is_phrase = |it: &Cursor<'_>| {
+        has_bracket(*it) && it.next().is("TITLE FORMAT") && it.next().next().string().is_some()
+    };
+    while let Some(phrase) = here.each().find(is_phrase) {
+        plain.extend_from_slice(here.up_to(phrase));
+        here = phrase.over();
+    }
+    (!plain.is_empty()).then(|| [&plain, here.rest()].concat())
+}
+
 /// What to put in place of the tokens from `here` to the cursor that is returned.
 type Rewrite<'t> = Option<(Vec<Token>, Cursor<'t>)>;
 
@@ -41,7 +77,7 @@ fn rewrite<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
 }
 
 /// Words of SQL, with spaces between all tokens.
-fn spelled(text: &str) -> Vec<Token> {
+pub(super) fn spelled(text: &str) -> Vec<Token> {
     let token = |word| match word {
         "(" => Token::LParen,
         ")" => Token::RParen,

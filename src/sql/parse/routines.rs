@@ -2,11 +2,12 @@
 
 use sqlparser::ast::ObjectName;
 use sqlparser::tokenizer::{Location, Token};
+use twox_hash::XxHash3_64;
 
 use super::cursor::Cursor;
 use super::ddl::{column_names, object_kind};
 use super::{Reader, Statement};
-use crate::sql::Dialect;
+use crate::sql::{Dialect, Effect};
 
 /// The routines that other statements call by name.
 const CALLED: &str = "PROCEDURE PROC FUNCTION MACRO";
@@ -23,7 +24,11 @@ fn header(kind: Cursor<'_>) -> (Option<ObjectName>, Vec<Cursor<'_>>, Cursor<'_>)
     let mut rest = kind.next();
     rest.skip("IF NOT EXISTS BODY");
     let name = rest.name();
-    let Some((inside, after)) = rest.bracket() else { return (name, Vec::new(), rest) };
+    let Some((inside, after)) = rest.bracket() else {
+        // T-SQL needs no brackets.
+        let listed = rest.places().take_while(|it| !it.is("AS IS BEGIN"));
+        return (name, listed.filter(|it| it.word().is_some_and(|it| it.starts_with('@'))).collect(), rest);
+    };
     (name, inside.items().filter(|it| !it.is_done()).collect(), after)
 }
 
@@ -91,20 +96,31 @@ impl Reader<'_> {
         let name = name.filter(|_| !first.is("ALTER") || self.dialect == Dialect::TSql)?;
         let end = end_of(start, self.dialect).map_or(Location::new(u64::MAX, 0), Cursor::place);
         let text = places.text[places.offset(start.place())..places.offset(end)].trim_end().into();
+        let has_overloads =
+            matches!(self.dialect, Dialect::Postgres | Dialect::Redshift | Dialect::Snowflake);
+        let typed = parameters.iter().filter(|_| has_overloads).flat_map(|it| {
+            it.places()
+                .take_while(|it| !it.is("DEFAULT") && !matches!(it.token(), Token::Comma | Token::Eq))
+                .filter_map(Cursor::word)
+        });
+        let signature = XxHash3_64::oneshot(Vec::from_iter(typed).join(" ").to_lowercase().as_bytes()) >> 16;
         let is_temporary = Cursor::new(first.up_to(kind)).find("TEMP TEMPORARY").is_some();
-        self.emit(Statement::Routine { name, parameters: parameters.len(), text, is_temporary });
+        self.emit(Statement::Routine { name, signature, text, is_temporary });
         Some(end)
     }
 
     /// Reads the first piece of a routine. Unless it is being called, its statements only may run.
     pub(super) fn routine(&mut self, kind: Cursor<'_>) {
         let (_, parameters, rest) = header(kind);
-        if kind.is("TRIGGER") {
+        if let Some(copy) = rest.find("COPY").filter(|_| kind.is("PIPE")) {
+            self.copy(copy.next(), Effect::Feed);
+            return;
+        } else if kind.is("TRIGGER") {
             self.unknown("what a trigger takes from the rows that fire it is not followed");
         }
         for mut parameter in parameters {
             parameter.skip("IN OUT INOUT");
-            self.declare(parameter.ident());
+            parameter.ident().into_iter().for_each(|it| self.emit(Statement::Parameter(it)));
         }
         self.is_in_function = kind.is("FUNCTION MACRO");
         if let Some(language) = rest.find("LANGUAGE").map(Cursor::next).filter(|it| !it.is("SQL PLPGSQL")) {

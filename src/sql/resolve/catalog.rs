@@ -147,6 +147,34 @@ impl<'a> Catalog<'a> {
         id
     }
 
+    /// The table that stands for a location.
+    pub fn file(&mut self, location: &str) -> TableId {
+        budget::spend(budget::RECORD + 4 * budget::of_text(location));
+        let key = if location.contains(['/', ':']) { location.into() } else { self.key(location) };
+        let id = self.by_name.get(&key).copied().unwrap_or_else(|| self.add(location, None));
+        self.by_name.insert(key, id);
+        id
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = Arc<str>> {
+        self.tables.iter().map(|it| it.name.clone())
+    }
+
+    /// Those that have not been dropped.
+    pub fn temporary_tables(&self) -> impl Iterator<Item = TableId> {
+        self.temporary.values().copied()
+    }
+
+    /// The names of the tables that the rows of a temporary one come from.
+    pub fn sources(&self, temporary: TableId) -> Vec<Arc<str>> {
+        let sources = self.tables[temporary.0 as usize].sources.iter().flatten();
+        budget::metered(sources, 1).map(|&it| self.name(it)).collect()
+    }
+
+    pub fn forget_reads(&mut self) {
+        self.tables.iter_mut().for_each(|table| table.was_read = false);
+    }
+
     /// Whether the caller knows a table.
     pub fn is_given(&self, name: &str) -> bool {
         (self.lookup)(name).is_some()

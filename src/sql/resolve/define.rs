@@ -7,16 +7,15 @@ use super::expr::path;
 use super::function::{arguments, expressions};
 use super::ids::TableId;
 use super::inputs::Inputs;
-use super::names::idents;
+use super::names::{idents, last_word};
 use super::relation::{Column, Relation};
-use super::scope::Scope;
+use super::scope::{Scope, Source};
 use crate::sql::parse::{Body, Definition};
-use crate::sql::{Dialect, Effect, budget};
-use crate::sql::{Fill, Unseen};
+use crate::sql::{Dialect, Effect, Fill, Unseen, budget};
 
 impl Resolver<'_> {
     pub(super) fn create(&mut self, definition: &Definition) {
-        let Definition { name, effect, fill, is_temporary, columns, body } = definition;
+        let Definition { name, effect, fill, is_temporary, columns, generated, files, body } = definition;
         let listed = |this: &mut Self| {
             let columns = columns.iter().map(|it| Column::new(this.name(it), Inputs::default()));
             Relation::of(columns.collect())
@@ -39,13 +38,42 @@ impl Resolver<'_> {
                 Relation::of(columns.collect())
             }
             Body::Empty => listed(self),
-            Body::External => {
-                self.current.unseen = Unseen::Files;
-                listed(self)
-            }
             Body::Skimmed(reads) => self.unknown_rows(reads),
         };
-        self.define(name, *is_temporary, (*effect, *fill), &content);
+        let is_external = !files.is_empty() && matches!(body, Body::Empty | Body::Like(_));
+        if is_external {
+            self.read_files(files);
+            self.current.has_doubt = true;
+        }
+        self.define(
+            name,
+            *is_temporary,
+            (if is_external { Effect::CreateExternal } else { *effect }, *fill),
+            &content,
+        );
+        if let Some(file) = files.first().filter(|_| !is_external).and_then(|it| self.file_to_write(it)) {
+            self.current.fill = *fill;
+            self.write(file, Effect::Change, &content);
+        }
+        self.locate(name, files);
+        budget::metered(generated, budget::RECORD)
+            .for_each(|(column, value)| self.fill_column(name, column, value));
+    }
+
+    pub(super) fn add_generated(&mut self, name: &ObjectName, column: &Ident, value: &Expr) {
+        self.alter_column(name, None, Some(column));
+        self.fill_column(name, column, value);
+    }
+
+    /// A column takes its values from others of its table.
+    fn fill_column(&mut self, name: &ObjectName, column: &Ident, value: &Expr) {
+        let table = self.table(name);
+        let source =
+            Source { table: Some(table), relation: self.catalog.relation(table), ..Source::default() };
+        let scope = Scope { sources: vec![source], ..Scope::default() };
+        let column = Column { name: self.name(column), ..self.value(value, &scope) };
+        self.current.fill = Fill::Adds;
+        self.write(table, Effect::Change, &Relation::of(vec![column]));
     }
 
     pub(super) fn skimmed(&mut self, reads: &[ObjectName], target: Option<&ObjectName>) {
@@ -63,12 +91,12 @@ impl Resolver<'_> {
         Relation::opaque(Inputs::default())
     }
 
-    fn rows_of(&mut self, name: &ObjectName) -> Relation {
+    pub(super) fn rows_of(&mut self, name: &ObjectName) -> Relation {
         let table = self.read_table(name);
         self.catalog.relation(table).copy()
     }
 
-    fn define(
+    pub(super) fn define(
         &mut self,
         name: &ObjectName,
         is_temporary: bool,
@@ -79,14 +107,26 @@ impl Resolver<'_> {
         // T-SQL and Redshift mark a temporary table by its name, and so does BigQuery's `_SESSION.t`.
         let is_marked =
             |it: &Ident| it.value.starts_with(['#', '@']) || it.value.eq_ignore_ascii_case("_session");
-        if is_temporary || idents(name).any(is_marked) {
+        if is_temporary || idents(name).any(is_marked) || self.is_scratch(name) {
             let table = self.catalog.add_temporary(name);
+            self.scratch_effects.insert(table, effect);
             return self.write(table, Effect::CreateTemporary, content);
         }
         let table = self.table(name);
+        let before = self.catalog.relation(table);
         self.catalog.drop_table(table);
         self.write(table, effect, content);
-        self.set_columns(table, content);
+        match fill == Fill::IfAbsent && before.opens.is_empty() {
+            true => self.catalog.set_relation(table, before.copy()),
+            false => self.set_columns(table, content),
+        }
+    }
+
+    /// dbt builds a model as `NAME__dbt_tmp`, and swaps it in through `NAME__dbt_backup`.
+    fn is_scratch(&self, name: &ObjectName) -> bool {
+        let name = last_word(name);
+        let name = name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '_');
+        self.settings.hides_temporary && (name.ends_with("__dbt_tmp") || name.ends_with("__dbt_backup"))
     }
 
     /// Later statements see a lasting table's own columns, and not where those came from.
@@ -145,7 +185,9 @@ impl Resolver<'_> {
     pub(super) fn drop_table(&mut self, name: &ObjectName) {
         let table = self.table(name);
         // Scripts drop a temporary table before they make it, in case it is there.
-        if !idents(name).any(|it| it.value.starts_with('#')) {
+        if !idents(name).any(|it| it.value.starts_with('#'))
+            && (!self.is_scratch(name) || last_word(name).ends_with("backup"))
+        {
             self.touch(name, Effect::Drop, Fill::Whole);
         }
         // One that is dropped again is no result of the script.
@@ -154,8 +196,10 @@ impl Resolver<'_> {
     }
 
     pub(super) fn export(&mut self, name: &ObjectName) {
-        self.script.exports = true;
         let rows = self.rows_of(name);
+        if self.export_rows(&rows) {
+            return;
+        }
         rows.columns.iter().for_each(|it| self.mark_used(&it.inputs));
         self.read_only();
     }
@@ -187,8 +231,14 @@ impl Resolver<'_> {
                     .0,
             );
         }
+        if self.is_scratch(&to) {
+            return;
+        }
         let (rows, old) = (self.rows_of(from), self.table(from));
-        self.define(&to, self.catalog.is_temporary(old), (Effect::Rename, Fill::Whole), &rows);
+        match self.scratch_effects.get(&old).filter(|_| self.is_scratch(from)) {
+            Some(&effect) => self.define(&to, false, (effect, Fill::Whole), &rows),
+            None => self.define(&to, self.catalog.is_temporary(old), (Effect::Rename, Fill::Whole), &rows),
+        }
         self.catalog.drop_table(old);
     }
 
@@ -199,6 +249,11 @@ impl Resolver<'_> {
     }
 
     pub(super) fn alter_column(&mut self, name: &ObjectName, from: Option<&Ident>, to: Option<&Ident>) {
+        if let Some((from, to)) =
+            from.zip(to).filter(|(from, to)| !from.value.eq_ignore_ascii_case(&to.value))
+        {
+            self.fill_column(name, to, &Expr::Identifier(from.clone()));
+        }
         self.touch(name, Effect::AlterColumns, if to.is_some() { Fill::Adds } else { Fill::Changes });
         let table = self.table(name);
         let (from, to) = (from.map(|it| self.name(it)), to.map(|it| self.name(it)));

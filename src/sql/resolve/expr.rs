@@ -245,7 +245,7 @@ impl Resolver<'_> {
                         return self.take(&column.inputs, how, into);
                     }
                     let key = self.variable_key(&Ident::new(name.trim_start_matches('$')));
-                    self.variables.entry(key).or_default();
+                    self.variables.entry(key).or_insert_with(|| self.frame.arguments.copy());
                     let inputs = self.read_variable(key).unwrap_or_default();
                     self.take(&inputs, how, into);
                 }

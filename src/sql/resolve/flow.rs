@@ -12,12 +12,15 @@ use crate::sql::{self, Effect, Flow, Output, Role, budget};
 impl Resolver<'_> {
     /// A bare SELECT.
     pub(super) fn show(&mut self, result: &Relation) {
-        if let Some(returned) = &mut self.returned {
-            returned.results.push(result.copy());
-            return self.read_only();
-        }
         // T-SQL's `SELECT @total = sum(x)` shows nothing.
         if result.columns.first().is_some_and(|it| self.names.text(it.name).starts_with('@')) {
+            budget::metered(&result.columns, 1)
+                .for_each(|it| self.assign_to(it.name.key, &it.inputs.union(&result.rows)));
+            return self.read_only();
+        } else if self.export_rows(result) {
+            return;
+        } else if let Some(returned) = &mut self.frame.returned {
+            returned.results.push(result.copy());
             return self.read_only();
         }
         let columns = self.result_columns(result);
@@ -30,6 +33,14 @@ impl Resolver<'_> {
     }
 
     pub(super) fn write(&mut self, table: TableId, effect: Effect, content: &Relation) {
+        let fill = self.current.fill;
+        for target in if effect == Effect::Change { self.true_targets(table) } else { vec![table] } {
+            self.current.fill = fill;
+            self.write_one(target, effect, content);
+        }
+    }
+
+    fn write_one(&mut self, table: TableId, effect: Effect, content: &Relation) {
         if !budget::affords(1) {
             return;
         }
@@ -39,7 +50,9 @@ impl Resolver<'_> {
                 let unseen = self.doubted.entry(table).or_default();
                 *unseen = self.current.unseen.max(*unseen);
             }
-            if effect == Effect::CreateTemporary && !self.current.reads.is_empty() {
+            if (effect == Effect::CreateTemporary || self.settings.hides_temporary)
+                && !self.current.reads.is_empty()
+            {
                 self.read_only();
             }
             // Its unknown columns are in doubt only if they are read, or if it never is.
@@ -109,7 +122,7 @@ impl Resolver<'_> {
         }
         make_set(&mut self.current.reads);
         // What a function reads, its caller does. T-SQL's return a table that they fill.
-        if let Some(returned) = &mut self.returned
+        if let Some(returned) = &mut self.frame.returned
             && target.is_none_or(|it| self.catalog.name(it).contains('@'))
         {
             returned.results.extend(target.map(|_| content.copy()));

@@ -156,7 +156,7 @@ impl Resolver<'_> {
                 None => (self.named_source(name, scope), alias),
             },
             TableFactor::Table { name, alias, args: Some(arguments), .. }
-                if self.is_hint(&arguments.args) =>
+                if self.is_hint(&arguments.args) || self.location_in(name).is_some() =>
             {
                 (self.named_source(name, scope), alias)
             }
@@ -238,25 +238,13 @@ impl Resolver<'_> {
         if let Some(relation) = path.first().filter(|_| path.len() == 1).and_then(|it| scope.cte(*it)) {
             return Source { path, relation, ..Source::default() };
         }
-        let is_file = self.is_of_files(name);
-        if is_file || path.len() == 1 && last_word(name) == "dual" {
-            if is_file {
-                self.doubt_of_files(self.current.place, format!("it reads the files at {name}"));
-            }
+        if let Some(location) = self.location_in(name) {
+            return Source { path, ..Source::of(self.read_files(&[location])) };
+        } else if path.len() == 1 && last_word(name) == "dual" {
             return Source { path, ..Source::of(Relation::opaque(Default::default())) };
         }
         let table = self.read_table(name);
         Source { path, table: Some(table), relation: self.catalog.relation(table), ..Source::default() }
-    }
-
-    /// DuckDB's `'a.csv'`, Snowflake's `@stage` and Spark's ``parquet.`/a` ``.
-    fn is_of_files(&self, name: &ObjectName) -> bool {
-        let mut parts = idents(name);
-        let Some(first) = parts.next() else { return false };
-        let has_format = lists("parquet csv json orc avro text delta binaryfile", &first.value);
-        first.quote_style == Some('\'')
-            || first.value.starts_with('@') && self.dialect == Dialect::Snowflake
-            || has_format && parts.next().is_some_and(|it| it.value.contains(['/', '.']))
     }
 
     pub(super) fn path_of(&mut self, name: &ObjectName) -> smallvec::SmallVec<[Name; 3]> {
@@ -264,6 +252,9 @@ impl Resolver<'_> {
     }
 
     pub(super) fn table(&mut self, name: &ObjectName) -> TableId {
+        if let Some(file) = self.location_in(name).and_then(|it| self.file_to_write(&it)) {
+            return file;
+        }
         let table = self.catalog.table(name, &mut self.names);
         if self.catalog.name(table).to_ascii_lowercase().contains(crate::sql::CHOSEN_LATER) {
             self.unknown("a table is chosen when the script runs".into());
@@ -274,10 +265,6 @@ impl Resolver<'_> {
     pub(super) fn read_table(&mut self, name: &ObjectName) -> TableId {
         let table = self.table(name);
         self.catalog.read(table, &mut self.current.reads);
-        if self.catalog.name(table).ends_with('*') {
-            self.script.reads_unnamed = true;
-            self.current.unseen = crate::sql::Unseen::Anything;
-        }
         if let Some(&unseen) = self.doubted.get(&table) {
             self.current.has_doubt = true;
             self.current.unseen = self.current.unseen.max(unseen);

@@ -9,7 +9,7 @@ use super::Resolver;
 use super::expr::{Pending, path};
 use super::inputs::{How, Input, Inputs};
 use super::names::{idents, last_word, lists, string};
-use super::relation::{Column, chained};
+use super::relation::{Column, Relation, chained};
 use super::scope::Scope;
 use crate::sql::parse::name_in_string;
 use crate::sql::{Dialect, Role, budget};
@@ -25,6 +25,8 @@ const COUNTS: &str =
 const HASHES: &str = "cityhash64 crc32 digest farm_fingerprint fnv_hash hash hashbytes hmac mask md5 md5_binary \
     md5_hex md5_number ora_hash sha sha1 sha1_hex sha2 sha2_binary sha2_hex sha224 sha256 sha384 sha512 siphash64 \
     standard_hash xxhash64";
+/// Functions that mostly take a whole row.
+const OF_ROWS: &str = "array_agg hstore json_agg jsonb_agg row_to_json to_json to_json_string to_jsonb";
 const DATE_PARTS: &str = "century d day dayofmonth dayofweek dayofweekiso dayofyear days dd decade dow doy dw dy epoch \
     epoch_millisecond epoch_second h hh hour hours hr iso_week isodow isoweek isoyear m mcs mi microsecond \
     microseconds millisecond milliseconds min mins minute minutes mm mon month months ms n nanosecond ns q qq qtr \
@@ -56,7 +58,7 @@ impl Resolver<'_> {
         } else if let Some(columns) = self.column_pattern(function, scope) {
             return into.extend(self.whole_row(&columns, how).iter());
         }
-        if let Some(result) = self.call_function(&function.name) {
+        if let Some(result) = self.call_function(&function.name, arguments(function), scope) {
             let how = how.and(Role::Transformation);
             into.extend(self.whole_row(&result, how).iter());
             self.take(&result.rows, how, into);
@@ -74,6 +76,12 @@ impl Resolver<'_> {
                 for (at, argument) in list.args.iter().enumerate().filter(|(at, _)| Some(*at) != keyword) {
                     let how = if is_condition(&name, at, list.args.len()) { condition } else { how };
                     let relation = match argument_value(argument) {
+                        FunctionArgExpr::Expr(Expr::Identifier(table))
+                            if lists(OF_ROWS, &name)
+                                && let Some(row) = self.row_named(table, scope) =>
+                        {
+                            row
+                        }
                         FunctionArgExpr::Expr(expr) => {
                             pending.add([expr], how);
                             continue;
@@ -114,6 +122,14 @@ impl Resolver<'_> {
             None => {}
         }
         self.receiver(&function.name, how, scope, into);
+    }
+
+    /// The source of that name, unless a column is known to have it too.
+    fn row_named(&mut self, ident: &Ident, scope: &Scope<'_>) -> Option<Relation> {
+        let name = self.name(ident);
+        let source =
+            scope.source(&[name]).filter(|it| it.value.is_none() && self.dialect.has_row_values())?;
+        scope.sources.iter().all(|it| it.relation.column(name).is_none()).then(|| source.relation.copy())
     }
 
     /// In DuckDB's `name.upper()` and T-SQL's `doc.value(...)`, what looks like a schema is a column.

@@ -90,7 +90,15 @@ impl Resolver<'_> {
         self.current.fill = match (insert.overwrite, &insert.partitioned) {
             (true, None) => Fill::Overwrite,
             (true, Some(_)) => Fill::Partitions,
-            _ if insert.replace_into || insert.or.is_some() || !assignments.is_empty() => Fill::Changes,
+            _ if insert.replace_into
+                || self.current.is_narrowed
+                    && self.dialect != Dialect::TSql
+                    && insert.partitioned.is_none()
+                || insert.or.is_some()
+                || !assignments.is_empty() =>
+            {
+                Fill::Changes
+            }
             _ => Fill::Adds,
         };
         self.write(table, Effect::Change, &written);

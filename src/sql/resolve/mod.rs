@@ -18,6 +18,7 @@ mod change;
 mod combine;
 mod define;
 mod expr;
+mod files;
 mod flow;
 mod from;
 mod function;
@@ -39,21 +40,21 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
-use sqlparser::ast::{Ident, ObjectName, Query};
+use sqlparser::ast::{Ident, Query};
 use sqlparser::tokenizer::Location;
 
 use self::catalog::Catalog;
 use self::ids::TableId;
 use self::inputs::{How, Inputs};
 use self::names::{Key, Name, Names};
-use self::routines::Returned;
+use self::routines::{BeforeRoutine, Frame};
 use self::scope::Scope;
 
 pub(super) use self::table_function::gives_rows;
-use super::parse::Statement;
+use super::parse::{self, Statement};
 use super::{
-    Dialect, Doubt, DoubtKind, Effect, Fill, Flow, Lineage, Lookup, Role, Savepoints, Settings, Transaction,
-    Unseen, budget,
+    Dialect, Doubt, DoubtKind, Effect, Fill, Flow, Lineage, Lookup, Role, Savepoints, Settings, Temporary,
+    Transaction, Unseen, budget,
 };
 use crate::facets::Routine;
 
@@ -83,19 +84,20 @@ pub(super) struct Resolver<'a> {
     is_in_branch: bool,
     /// The temporary tables that were written with a doubt, and what was read unseen into them.
     doubted: HashMap<TableId, Unseen>,
+    /// How each temporary table was made, which counts if it is given a lasting name.
+    scratch_effects: HashMap<TableId, Effect>,
     /// What has been read unseen into variables.
     unseen_aside: Unseen,
     savepoints: Savepoints,
+    /// The files that the rows of the next query go to.
+    destination: Option<(String, Fill)>,
     /// By the last part of their names.
     routines: HashMap<String, Vec<Rc<Routine>>>,
     /// Those whose bodies are being read, the outermost first.
     called: Vec<Rc<Routine>>,
-    /// The tables that the arguments of the procedure in hand may come from.
-    passed: Vec<TableId>,
-    /// Only within a function.
-    returned: Option<Returned>,
-    /// Within a definition, `is_in_branch` and `unseen_aside` as they were before it.
-    before_routine: Option<(bool, Unseen)>,
+    frame: Frame,
+    /// Only within a definition.
+    before_routine: Option<BeforeRoutine>,
 }
 
 /// What is known of the statement in hand.
@@ -135,6 +137,22 @@ impl Current {
 struct Variable {
     inputs: Inputs,
     reads: Vec<TableId>,
+    is_assigned: bool,
+}
+
+impl Variable {
+    fn copy(&self) -> Self {
+        Self {
+            inputs: self.inputs.clone(),
+            reads: budget::metered(self.reads.iter().copied(), 1).collect(),
+            is_assigned: false,
+        }
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.inputs = self.inputs.union(&other.inputs);
+        self.reads.extend(budget::metered(&other.reads, 1));
+    }
 }
 
 impl<'a> Resolver<'a> {
@@ -156,16 +174,38 @@ impl<'a> Resolver<'a> {
             statements: 0,
             is_in_branch: false,
             doubted: HashMap::default(),
+            scratch_effects: HashMap::default(),
             unseen_aside: Unseen::Nothing,
             savepoints: Savepoints::default(),
+            destination: None,
             routines: HashMap::default(),
             called: Vec::new(),
-            passed: Vec::new(),
-            returned: None,
+            frame: Frame::default(),
             before_routine: None,
         };
         settings.routines.iter().for_each(|it| resolver.know_routine(it.clone()));
         resolver
+    }
+
+    pub fn read(&mut self, text: &str) {
+        let (dialect, settings) = (self.dialect, self.settings);
+        if let Some(earlier) = &settings.earlier {
+            parse::statements(earlier, dialect, &mut |place, statement| self.statement(place, statement));
+            self.forget_earlier();
+        }
+        parse::statements(text, dialect, &mut |place, statement| self.statement(place, statement));
+    }
+
+    /// Keeps only what they have left in the session. What could not be seen of them may be in any temporary table.
+    fn forget_earlier(&mut self) {
+        if self.script.unseen.is_some() {
+            self.doubted.extend(self.catalog.temporary_tables().map(|it| (it, Unseen::Anything)));
+        }
+        let Lineage { calls, folders, .. } = std::mem::take(&mut self.script);
+        self.script = Lineage { calls, folders, ..Lineage::default() };
+        (self.flows, self.committed, self.savepoints, self.is_in_branch) = Default::default();
+        self.doubts.retain(|it| it.kind == DoubtKind::Columns);
+        self.catalog.forget_reads();
     }
 
     pub fn statement(&mut self, place: Location, statement: Statement) {
@@ -185,16 +225,18 @@ impl<'a> Resolver<'a> {
             }
             Statement::Aside { query, variable } => self.aside(&query, variable.as_ref()),
             Statement::Skimmed { reads, target } => self.skimmed(&reads, target.as_ref()),
-            Statement::Declare(variable) => {
-                let passed = Vec::from_iter(budget::metered(self.passed.iter().copied(), 1));
-                self.variable(&variable).reads.extend(passed);
+            Statement::Declare(variable) => _ = self.variable(&variable),
+            Statement::Parameter(name) => *self.variable(&name) = self.frame.arguments.copy(),
+            Statement::Handler => {
+                self.flows.iter_mut().skip(self.frame.first_flow).for_each(|(flow, _)| flow.has_run = false)
             }
-            Statement::Routine { name, parameters, text, is_temporary } => {
-                self.define_routine(&name, parameters, text, is_temporary)
+            Statement::Gap => self.script.reads_unnamed = true,
+            Statement::Routine { name, signature, text, is_temporary } => {
+                self.begin_routine(&name, signature, text, is_temporary)
             }
             Statement::EndOfRoutine => self.end_routine(),
-            Statement::Returns(columns) => _ = self.returned.as_mut().map(|it| it.columns = columns),
-            Statement::Call(name) => self.call_procedure(&name),
+            Statement::Returns(columns) => _ = self.frame.returned.as_mut().map(|it| it.columns = columns),
+            Statement::Call(name, variables) => self.call_procedure(&name, &variables),
             Statement::Evaluate(name) => self.evaluate(&name),
             Statement::Fetch { cursor, variable } => {
                 let cursor = self.variable_key(&cursor);
@@ -204,11 +246,16 @@ impl<'a> Resolver<'a> {
             }
             Statement::Create(definition) => self.create(&definition),
             Statement::Touch(name, fill) => self.touch(&name, Effect::Change, fill),
-            Statement::Load(name, fill) => {
-                self.current.unseen = Unseen::Files;
-                self.touch(&name, Effect::Change, fill);
+            Statement::Load(load) => self.load(&load),
+            Statement::ToFiles(location, fill) => {
+                self.script.exports = true;
+                self.destination = location.map(|it| (it, fill));
             }
-            Statement::ToFiles => self.script.exports = true,
+            Statement::Stage { name, url } => self.define_stage(&name, &url),
+            Statement::Locate { table, file } => self.move_files(&table, file),
+            Statement::Synonym { name, table } => self.define_synonym(&name, &table),
+            Statement::MoveAll { level, from, to } => self.move_all(level, &from, &to),
+            Statement::AddGenerated { table, column, value } => self.add_generated(&table, &column, &value),
             Statement::Transaction(step) => self.transaction(step),
             Statement::TimeTravel => self.script.reads_the_past = true,
             Statement::Branch => self.is_in_branch = true,
@@ -238,6 +285,10 @@ impl<'a> Resolver<'a> {
         self.script.transactions.push(step);
         match step {
             Transaction::Savepoint(name) => return self.savepoints.set(name, self.flows.len()),
+            Transaction::Release(name) => {
+                self.savepoints.release(name);
+                return;
+            }
             Transaction::Rollback(name) => {
                 let kept = self.savepoints.roll_back(name);
                 self.flows
@@ -291,7 +342,19 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn finish(self) -> Lineage {
-        let is_shown = |temporary: &Option<TableId>| temporary.is_none_or(|it| !self.catalog.was_read(it));
+        let left = |id| {
+            let is_written = self.flows.iter().any(|it| it.1 == Some(id));
+            let temporary = Temporary {
+                sources: self.catalog.sources(id),
+                is_written,
+                is_read: self.catalog.was_read(id),
+            };
+            (self.catalog.name(id), temporary)
+        };
+        let temporary =
+            budget::metered(self.catalog.temporary_tables(), self.flows.len()).map(left).collect();
+        let is_result = |table| !self.settings.hides_temporary && !self.catalog.was_read(table);
+        let is_shown = |temporary: &Option<TableId>| temporary.is_none_or(is_result);
         let flows = self.flows.into_iter().filter(|(_, temporary)| is_shown(temporary));
         let mut uses = self.catalog.used_columns(&self.names);
         uses.extend(self.ambiguous.iter().map(|&(table, key)| super::Column {
@@ -301,6 +364,8 @@ impl<'a> Resolver<'a> {
         Lineage {
             flows: flows.map(|(flow, _)| flow).collect(),
             uses,
+            temporary,
+            named: self.catalog.names().collect(),
             doubts: self.doubts.into_iter().collect(),
             ..self.script
         }
@@ -308,22 +373,15 @@ impl<'a> Resolver<'a> {
 
     fn aside(&mut self, query: &Query, variable: Option<&Ident>) {
         let relation = self.query(query, &Scope::default());
+        if self.export_rows(&relation) {
+            return;
+        }
         let inputs = self.whole_row(&relation, How::of(Role::Identity)).union(&relation.rows);
-        match (variable, &mut self.returned) {
+        match (variable, &mut self.frame.returned) {
             (Some(variable), _) => self.assign(variable, &inputs),
             (None, Some(returned)) => returned.results.push(relation),
             (None, None) => {}
         }
-        self.read_only();
-    }
-
-    /// It is not known which variable takes the value, so all that have been declared do.
-    fn evaluate(&mut self, function: &ObjectName) {
-        let Some(result) = self.call_function(function) else { return };
-        let inputs = self.whole_row(&result, How::of(Role::Transformation)).union(&result.rows);
-        let variables = Vec::from_iter(budget::metered(self.variables.keys().copied(), 1));
-        variables.into_iter().for_each(|key| self.assign_to(key, &inputs));
-        self.returned.iter_mut().for_each(|it| it.results.push(result.copy()));
         self.read_only();
     }
 
@@ -356,6 +414,7 @@ impl<'a> Resolver<'a> {
         self.unseen_aside = self.unseen_aside.max(self.current.unseen);
         let reads = self.current.reads.clone();
         let variable = self.variables.entry(variable).or_default();
+        variable.is_assigned = true;
         variable.inputs = variable.inputs.union(inputs);
         variable.reads.extend(reads);
         crate::model::make_set(&mut variable.reads);
@@ -377,12 +436,6 @@ impl<'a> Resolver<'a> {
         let Location { line, column } = self.current.place;
         self.doubt_at(self.current.place, DoubtKind::Tables, text.clone());
         self.script.unseen.get_or_insert(Doubt { line, column, kind: DoubtKind::Tables, text });
-    }
-
-    fn doubt_of_files(&mut self, place: Location, text: String) {
-        let before = self.current.unseen;
-        self.doubt_at(place, DoubtKind::Tables, text);
-        self.current.unseen = before.max(Unseen::Files);
     }
 
     fn doubt_at(&mut self, place: Location, kind: DoubtKind, text: String) {

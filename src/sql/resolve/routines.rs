@@ -2,19 +2,39 @@
 
 use std::rc::Rc;
 
-use sqlparser::ast::{Ident, ObjectName};
+use sqlparser::ast::{FunctionArg, Ident, ObjectName};
 
+use super::function::expressions;
 use super::ids::TableId;
-use super::inputs::{How, Inputs};
+use super::inputs::How;
 use super::names::last_word;
 use super::relation::Relation;
-use super::{Current, Resolver};
-use crate::facets::{Routine, SqlText};
+use super::scope::Scope;
+use super::{Current, Resolver, Variable};
+use crate::facets::{Routine, RoutineKind, SqlText};
 use crate::naming::ends_with_parts;
-use crate::sql::{Role, Settings, Unseen, budget, parse};
+use crate::sql::{Dialect, Role, Settings, Unseen, budget, parse};
 
 /// How deep calls may lie in the bodies of others.
 const MAX_CALLS: usize = 16;
+
+/// What belongs to the call in hand.
+#[derive(Default)]
+pub(super) struct Frame {
+    /// All of them as one, which each parameter takes.
+    pub arguments: Variable,
+    /// Only within a function.
+    pub returned: Option<Returned>,
+    /// How many flows there were before it.
+    pub first_flow: usize,
+}
+
+/// What a definition changes until its end.
+pub(super) struct BeforeRoutine {
+    is_in_branch: bool,
+    unseen_aside: Unseen,
+    scope: [Option<String>; 2],
+}
 
 /// What the body of a function has read.
 #[derive(Default)]
@@ -36,95 +56,182 @@ impl Returned {
 
 impl Resolver<'_> {
     pub(super) fn know_routine(&mut self, routine: Routine) {
-        let alike = self.routines.entry(routine.word().into()).or_default();
-        budget::spend(alike.len());
-        alike.retain(|it| (&it.name, it.parameters) != (&routine.name, routine.parameters));
-        alike.push(Rc::new(routine));
+        self.routines.entry(routine.word().into()).or_default().push(Rc::new(routine));
     }
 
     pub(super) fn define_routine(
         &mut self,
         name: &ObjectName,
-        parameters: usize,
+        kind: RoutineKind,
         query: String,
         is_temporary: bool,
     ) {
         let [database, schema] = self.catalog.scope();
-        let sql =
-            SqlText { query, dialect: Some(self.dialect.name().into()), namespace: None, database, schema };
+        let sql = SqlText {
+            query,
+            dialect: Some(self.dialect.name().into()),
+            database,
+            schema,
+            ..SqlText::default()
+        };
         let routine =
-            Routine { name: self.catalog.full_name(name).to_lowercase(), parameters, sql, is_unsure: false };
+            Routine { name: self.catalog.full_name(name).to_lowercase(), kind, sql, is_unsure: false };
+        if let Some(alike) = self.routines.get_mut(routine.word()).filter(|it| budget::affords(it.len())) {
+            alike.retain(|it| (&it.name, it.kind) != (&routine.name, kind));
+        }
         self.script.routines.extend((!is_temporary).then(|| routine.clone()));
         self.know_routine(routine);
-        self.before_routine = Some((self.is_in_branch, self.unseen_aside));
+    }
+
+    pub(super) fn begin_routine(
+        &mut self,
+        name: &ObjectName,
+        signature: u64,
+        text: String,
+        is_temporary: bool,
+    ) {
+        let scope = self.catalog.scope();
+        self.frame.first_flow = self.flows.len();
+        // In these the routine's own schema takes the place of the one in use.
+        if matches!(self.dialect, Dialect::Snowflake | Dialect::Oracle | Dialect::MySql)
+            && scope != [None, None]
+        {
+            let mut parts = self.catalog.parts(name).into_iter().rev().skip(1);
+            let (schema, database) = (parts.next(), parts.next());
+            self.catalog.set_scope(match self.dialect.has_two_part_names() {
+                true => [schema.or(scope[0].clone()), scope[1].clone()],
+                false => [database.or(scope[0].clone()), schema.or(scope[1].clone())],
+            });
+        }
+        self.define_routine(name, RoutineKind::Code(signature), text, is_temporary);
+        self.before_routine =
+            Some(BeforeRoutine { is_in_branch: self.is_in_branch, unseen_aside: self.unseen_aside, scope });
     }
 
     pub(super) fn end_routine(&mut self) {
-        if let Some(before) = self.before_routine.take() {
-            (self.is_in_branch, self.unseen_aside) = before;
+        if let Some(BeforeRoutine { is_in_branch, unseen_aside, scope }) = self.before_routine.take() {
+            (self.is_in_branch, self.unseen_aside) = (is_in_branch, unseen_aside);
+            self.catalog.set_scope(scope);
         }
     }
 
-    /// Those that a name fits. A bare one that fits none may be found by a search path.
-    fn routines_named(&mut self, name: &ObjectName) -> Vec<Rc<Routine>> {
+    /// Those of some kinds that a name fits. A bare name may also be in the schema that every database has.
+    fn fitting(&mut self, name: &ObjectName, is_wanted: &dyn Fn(RoutineKind) -> bool) -> Vec<Rc<Routine>> {
         let word = last_word(name).rsplit('.').next().unwrap_or_default().to_owned();
-        let alike = self.routines.get(&word).cloned().unwrap_or_default();
-        self.script.calls.insert(word);
-        if alike.is_empty() || !budget::affords(alike.len()) {
-            return Vec::new();
+        let alike = budget::metered(self.routines.get(&word).into_iter().flatten(), 1);
+        let alike = Vec::from_iter(alike.filter(|it| is_wanted(it.kind)).cloned());
+        self.script.calls.insert(word.clone());
+        if alike.is_empty() {
+            return alike;
         }
-        let full = self.catalog.full_name(name).to_lowercase();
-        let fits = |it: &&Rc<Routine>| {
-            it.name == full || ends_with_parts(&it.name, &full) || ends_with_parts(&full, &it.name)
-        };
-        let fitting = Vec::from_iter(alike.iter().filter(fits).cloned());
-        if fitting.is_empty() && self.catalog.parts(name).len() == 1 { alike } else { fitting }
+        let usual = ["public", "dbo"].map(|schema| format!("{schema}.{word}"));
+        let others = usual.into_iter().filter(|_| self.catalog.parts(name).len() == 1);
+        for full in [self.catalog.full_name(name).to_lowercase()].into_iter().chain(others) {
+            let fits = |it: &&Rc<Routine>| {
+                it.name == full || ends_with_parts(&it.name, &full) || ends_with_parts(&full, &it.name)
+            };
+            let fitting = Vec::from_iter(alike.iter().filter(fits).cloned());
+            if !fitting.is_empty() {
+                return fitting;
+            }
+        }
+        Vec::new()
     }
 
-    pub(super) fn call_procedure(&mut self, name: &ObjectName) {
+    fn bodies_of(&mut self, name: &ObjectName) -> Vec<Rc<Routine>> {
+        self.fitting(name, &|kind| matches!(kind, RoutineKind::Code(_)))
+    }
+
+    /// The location or the table that a name stands for, if only one fits.
+    pub(super) fn meaning_of(&mut self, name: &ObjectName, kind: RoutineKind) -> Option<String> {
+        let full = self.catalog.full_name(name).to_lowercase();
+        let mut fitting = self.fitting(name, &|it| it == kind);
+        // A synonym mostly has the last word of its table.
+        fitting
+            .retain(|it| kind != RoutineKind::Synonym || it.name == full || ends_with_parts(&it.name, &full));
+        let first = fitting.first().filter(|first| fitting.iter().all(|it| it.name == first.name))?;
+        Some(first.sql.query.clone())
+    }
+
+    /// Any of the `variables` may be passed in, and may be given a value.
+    pub(super) fn call_procedure(&mut self, name: &ObjectName, variables: &[Ident]) {
         self.script.has_call = true;
-        let routines = self.routines_named(name);
+        let routines = self.bodies_of(name);
         if routines.is_empty() {
             return self.unknown(format!("what {name} reads and writes is not known"));
         }
-        // Any variable may be an argument.
-        let passed = self.variables.values().flat_map(|it| it.reads.clone());
-        let passed = budget::metered(passed, 1).collect();
-        let outer = std::mem::replace(&mut self.passed, passed);
-        self.run_bodies(&routines);
-        self.passed = outer;
+        let keys = Vec::from_iter(variables.iter().map(|it| self.variable_key(it)));
+        let mut arguments = Variable::default();
+        keys.iter().filter_map(|key| self.variables.get(key)).for_each(|it| arguments.add(it));
+        let (_, assigned) = self.run_bodies(&routines, Frame { arguments, ..Frame::default() }, false);
+        self.current.reads = assigned.reads;
+        for (key, variable) in keys.into_iter().zip(variables) {
+            if self.variables.contains_key(&key) || variable.value.starts_with('@') {
+                self.assign_to(key, &assigned.inputs);
+            }
+        }
     }
 
-    /// What a function gives, apart from its arguments, if its body is known. The statement in hand reads what that does.
-    pub(super) fn call_function(&mut self, name: &ObjectName) -> Option<Relation> {
-        let routines = self.routines_named(name);
+    /// What a function gives, if its body is known. The statement in hand reads what that does.
+    pub(super) fn call_function(
+        &mut self,
+        name: &ObjectName,
+        arguments: &[FunctionArg],
+        scope: &Scope<'_>,
+    ) -> Option<Relation> {
+        let routines = self.bodies_of(name);
         if routines.is_empty() {
             return None;
         }
-        let outer = self.returned.replace(Returned::default());
-        let assigned = self.run_bodies(&routines);
-        let Returned { mut results, columns, reads, unseen, has_doubt } =
-            std::mem::replace(&mut self.returned, outer)?;
+        let inputs = self.inputs(expressions(arguments), Role::Transformation, scope);
+        let reads = budget::metered(self.current.reads.iter().copied(), 1).collect();
+        let frame = Frame {
+            arguments: Variable { inputs, reads, is_assigned: false },
+            returned: Some(Returned::default()),
+            first_flow: 0,
+        };
+        // It is called once for each row, and there may be none.
+        let has_rows = scope.outward().any(|it| !it.sources.is_empty());
+        let (returned, assigned) = self.run_bodies(&routines, frame, has_rows);
+        let Returned { mut results, columns, reads, unseen, has_doubt } = returned?;
         self.current.reads.extend(reads);
         self.current.unseen = self.current.unseen.max(unseen);
         self.current.has_doubt |= has_doubt;
-        if results.len() == 1 && assigned.is_empty() {
+        if results.len() == 1 && assigned.inputs.is_empty() {
             return Some(self.rename_columns(results.pop()?, &columns));
         }
-        let mut inputs = assigned;
+        let mut inputs = assigned.inputs;
         for result in &results {
             inputs = inputs.union(&self.whole_row(result, How::of(Role::Transformation))).union(&result.rows);
         }
         Some(self.rename_columns(Relation::opaque(inputs), &columns))
     }
 
-    /// Gives the inputs of all that they assign to variables.
-    fn run_bodies(&mut self, routines: &[Rc<Routine>]) -> Inputs {
+    /// A function is called outside any query. It is not known which variable takes its value, so all do.
+    pub(super) fn evaluate(&mut self, function: &ObjectName) {
+        let Some(result) = self.call_function(function, &[], &Scope::default()) else { return };
+        let inputs = self.whole_row(&result, How::of(Role::Transformation)).union(&result.rows);
+        let variables = Vec::from_iter(budget::metered(self.variables.keys().copied(), 1));
+        variables.into_iter().for_each(|key| self.assign_to(key, &inputs));
+        self.frame.returned.iter_mut().for_each(|it| it.results.push(result.copy()));
+        self.read_only();
+    }
+
+    /// Gives what they return, and all that they assign to variables.
+    fn run_bodies(
+        &mut self,
+        routines: &[Rc<Routine>],
+        frame: Frame,
+        may_not_run: bool,
+    ) -> (Option<Returned>, Variable) {
         self.script.reads_unnamed = true;
         let place = self.current.place;
-        let outer = std::mem::replace(&mut self.current, Current::at(place));
+        let current = std::mem::replace(&mut self.current, Current::at(place));
+        let frame = std::mem::replace(&mut self.frame, Frame { first_flow: self.flows.len(), ..frame });
         let variables = std::mem::take(&mut self.variables);
-        let (scope, is_in_branch) = (self.catalog.scope(), self.is_in_branch);
+        let destination = self.destination.take();
+        let scope = self.catalog.scope();
+        let is_in_branch = self.is_in_branch;
         for routine in routines {
             if self.called.iter().any(|it| Rc::ptr_eq(it, routine)) {
                 continue;
@@ -134,7 +241,7 @@ impl Resolver<'_> {
             }
             let own = Settings::of(&routine.sql, "");
             self.catalog.set_scope([own.database.or(scope[0].clone()), own.schema.or(scope[1].clone())]);
-            self.is_in_branch = is_in_branch || routine.is_unsure || routines.len() > 1;
+            self.is_in_branch = is_in_branch || may_not_run || routine.is_unsure || routines.len() > 1;
             self.called.push(routine.clone());
             parse::called(&routine.sql.query, own.dialect, &mut |_, statement| {
                 self.statement(place, statement)
@@ -142,10 +249,13 @@ impl Resolver<'_> {
             self.called.pop();
         }
         self.catalog.set_scope(scope);
-        self.is_in_branch = is_in_branch;
-        self.current = outer;
+        (self.is_in_branch, self.current, self.destination) = (is_in_branch, current, destination);
         self.statements += 1;
-        let own = std::mem::replace(&mut self.variables, variables);
-        own.values().fold(Inputs::default(), |all, variable| all.union(&variable.inputs))
+        let mut assigned = Variable::default();
+        std::mem::replace(&mut self.variables, variables)
+            .values()
+            .filter(|it| it.is_assigned)
+            .for_each(|it| assigned.add(it));
+        (std::mem::replace(&mut self.frame, frame).returned, assigned)
     }
 }

@@ -1,15 +1,15 @@
 //! One SELECT.
 
 use sqlparser::ast::{
-    BinaryOperator, ConnectByKind, Distinct, ExcludeSelectItem, Expr, Function, GroupByExpr,
-    GroupByWithModifier, Ident, LimitClause, ObjectName, OrderBy, OrderByKind, Query, RenameSelectItem,
-    Select, SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, Top, TopQuantity, Value,
-    ValueTableMode, WildcardAdditionalOptions,
+    BinaryOperator, ConnectByKind, Distinct, ExcludeSelectItem, Expr, Function, FunctionArg, FunctionArgExpr,
+    GroupByExpr, GroupByWithModifier, Ident, LimitClause, ObjectName, OrderBy, OrderByKind, Query,
+    RenameSelectItem, Select, SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, Top, TopQuantity,
+    Value, ValueTableMode, WildcardAdditionalOptions,
 };
 
 use super::Resolver;
 use super::expr::excerpt;
-use super::inputs::{How, copied};
+use super::inputs::How;
 use super::names::{idents, last_word, string};
 use super::relation::{Column, Relation};
 use super::scope::{AliasRule, Scope};
@@ -95,9 +95,6 @@ impl Resolver<'_> {
                         result.append(columns);
                     } else if let Some((alias, expr)) = self.leading_alias(expr) {
                         let column = self.value(expr, scope);
-                        if alias.value.starts_with('@') {
-                            self.assign(&alias, &column.inputs.union(&copied(&scope.rows).into()));
-                        }
                         result.columns.push(Column { name: self.name(&alias), ..column });
                     } else {
                         result.columns.push(self.value(expr, scope));
@@ -148,6 +145,11 @@ impl Resolver<'_> {
             || last_word(&function.name) != "columns"
         {
             return None;
+        }
+        if let [FunctionArg::Unnamed(FunctionArgExpr::WildcardWithOptions(options))] =
+            super::function::arguments(function)
+        {
+            return Some(self.adjust(scope.star(), options, scope));
         }
         let pattern =
             super::function::expressions(super::function::arguments(function)).next().and_then(string);

@@ -119,19 +119,22 @@ impl Resolver<'_> {
         }
         let known = GENERATORS.iter().find(|(functions, _)| lists(functions, &function));
         let is_of_engine = idents(name).any(|it| it.value.eq_ignore_ascii_case("information_schema"));
-        if let Some(mut result) = self.call_function(name) {
+        if let Some(mut result) = self.call_function(name, arguments, scope) {
             result.rows = result.rows.union(&self.inputs(expressions(arguments), Role::Filter, scope));
             let path = self.path_of(name);
             return self.aliased(Source { path, ..Source::of(result) }, alias);
+        } else if function.starts_with("read_") || lists(OF_FILES, &function) {
+            let files = first.into_iter().flat_map(|it| {
+                if let Expr::Array(list) = it { &list.elem[..] } else { std::slice::from_ref(it) }
+            });
+            let files = Option::<Vec<_>>::from_iter(files.map(|it| string(it).map(String::from)));
+            let rows = self.read_files(&files.unwrap_or_default());
+            return self.aliased(Source::of(rows), alias);
         } else if known.is_none() && !is_of_engine {
             self.script.reads_unnamed = true;
             let place = idents(name).next().map(|it| it.span.start).filter(|it| it.line > 0);
             let text = format!("what the table function {name} reads is not known");
-            let place = place.unwrap_or(self.current.place);
-            match function.starts_with("read_") || lists(OF_FILES, &function) {
-                true => self.doubt_of_files(place, text),
-                false => self.doubt_at(place, DoubtKind::Tables, text),
-            }
+            self.doubt_at(place.unwrap_or(self.current.place), DoubtKind::Tables, text);
         }
         let inputs = self.inputs(expressions(arguments), Role::Transformation, scope);
         let mut source = Source::of(Relation::opaque(inputs.clone()));

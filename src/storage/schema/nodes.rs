@@ -57,6 +57,8 @@ impl Observation {
         NodeRef { kind: Kind::Source, namespace: "unseen", name: "all", column: "" };
     /// A series for each job that defines routines whose names end in one word. A source of that name holds them.
     pub const ROUTINES: Range<u64> = 8 << 40..9 << 40;
+    /// A series for each node that may stand for others. The source that claims their edges holds them all.
+    pub const WHOLES: Range<u64> = 9 << 40..10 << 40;
     /// Every series.
     pub const ALL: Range<u64> = 0..u64::MAX;
 
@@ -66,7 +68,7 @@ impl Observation {
 
     /// Whether a series has the facets of one name, whoever sent them.
     pub fn is_named(name: u64) -> bool {
-        name >= Self::ROUTINES.end
+        name >= Self::WHOLES.end
     }
 
     /// Whether a series says that a fact named the node then.

@@ -366,7 +366,7 @@ impl Identities {
         if spellings.len() > 1 {
             spellings.clear();
             for (&column, field) in columns {
-                spellings.extend(is_claimed(&self.txn, column)?.then_some(field));
+                spellings.extend(is_claimed(&self.txn, column, None)?.then_some(field));
             }
         }
         Ok(spellings.pop_first().filter(|_| spellings.is_empty()).map(String::as_str))

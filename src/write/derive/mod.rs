@@ -10,6 +10,7 @@ mod identity;
 mod marks;
 mod one_offs;
 mod pairs;
+mod parts;
 mod projects;
 mod renames;
 mod rounds;

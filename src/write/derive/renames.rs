@@ -182,7 +182,8 @@ impl<'a> Renames<'a> {
     fn mark(&mut self, old: &Rename, time: Option<Time>) -> Result<()> {
         let (jobs, mut marks) = (self.jobs(old)?, Vec::new());
         if let Some(time) = time {
-            let vacated = self.writer.blobs.intern(&EdgeSet::new(Vec::new(), Vec::new(), vec![old.from]))?;
+            let vacated = EdgeSet::new(Vec::new(), Vec::new(), self.old_name(old)?);
+            let vacated = self.writer.blobs.intern(&vacated)?;
             let moved = self.inherited(old, &mut BTreeMap::new())?;
             // The renaming run may have events after the reuse, and the new table's edges must outlast those.
             let bound = old.last.min(time.previous());
@@ -200,6 +201,21 @@ impl<'a> Renames<'a> {
             )?;
         }
         Ok(())
+    }
+
+    /// The old name, and those of its columns that the renaming run has given edges.
+    fn old_name(&mut self, rename: &Rename) -> Result<Vec<NodeId>> {
+        let Writer { runs, blobs, names, .. } = self.writer;
+        let table = names.name(rename.from)?;
+        let mut nodes = vec![rename.from];
+        for link in
+            runs.whole(rename.run, blobs)?.links.iter().filter(|it| it.scope == Scope::Columns(rename.to))
+        {
+            nodes.extend(
+                (names.name(link.source)?.as_ref().dataset() == table.as_ref()).then_some(link.source),
+            );
+        }
+        Ok(nodes)
     }
 
     /// The edges to the new name from the datasets that fed the old table just before it was renamed. `claims` keeps

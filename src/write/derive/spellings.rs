@@ -7,20 +7,20 @@ use std::collections::BTreeSet;
 
 use crate::Result;
 use crate::model::{Direction, Kind, Node, NodeId, NodeRef, Partition};
-use crate::naming::{Likeness, lacks_database, without_database};
+use crate::naming::{Likeness, PARTS, lacks_database, without_database};
 use crate::storage::schema::{self, Entry, OBSERVATIONS, Observation, Tie, UNLOADED};
 use crate::storage::{Record, Txn, likeness_hash, long_name_hash};
 use crate::write::Writer;
 
-pub(super) fn is_claimed(txn: &Txn, node: NodeId) -> Result<bool> {
+/// Whether any claimant but `other` has an edge at a node.
+pub(super) fn is_claimed(txn: &Txn, node: NodeId, other: Option<NodeId>) -> Result<bool> {
     for direction in Direction::BOTH {
-        if schema::adjacency(direction)
-            .0
-            .open(txn)
-            .first(Entry { node, ..Entry::MIN }, |it| it.node == node)?
-            .is_some()
+        for entry in
+            schema::adjacency(direction).0.open(txn).scan(Entry { node, ..Entry::MIN }, |it| it.node == node)
         {
-            return Ok(true);
+            if Some(entry?.claimant) != other {
+                return Ok(true);
+            }
         }
     }
     Ok(false)
@@ -58,6 +58,7 @@ impl Writer {
     /// Works out anew all the ties that follow from names and manifests.
     pub(in crate::write) fn tie_names_again(&mut self) -> Result<()> {
         self.flush()?;
+        self.queued.has_other_names = true;
         let old = self.identities.drop_derived()?;
         self.guess_from_manifests()?;
         let spelled = Vec::from_iter(old.iter().filter(|it| it.tie == Tie::Spelling));
@@ -154,8 +155,9 @@ impl Writer {
         if self.identities.ties(node)?.iter().any(|it| !is_derived(it.tie)) {
             return Ok(true);
         }
+        let by_names = self.names.id(PARTS)?;
         for end in [node].into_iter().chain(self.identities.columns_of(node)?) {
-            if is_claimed(self.txn(), end)? {
+            if is_claimed(self.txn(), end, by_names)? {
                 return Ok(true);
             }
         }

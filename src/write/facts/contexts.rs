@@ -7,14 +7,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Result;
-use crate::facets::{Routine, SqlContext, SqlText};
-use crate::model::{Event, Facet, Kind, Node, NodeId, Order, Time};
+use crate::facets::{BlindSpots, Routine, SqlContext, SqlText};
+use crate::model::{Event, Facet, Interval, Kind, Node, NodeId, Order, Time, set_of};
 use crate::storage::schema::{BlobId, FactRow, OBSERVATIONS, Observation, RunRow};
 use crate::storage::{Record, read_event, read_fact};
 use crate::write::Writer;
 
-/// How many times the routines that have been found may lead to others.
-const MAX_ROUNDS: usize = 16;
+/// How many times the routines that have been found may lead to others. A call beyond that is a blind spot.
+const MAX_DEPTH: usize = 16;
 
 impl Writer {
     /// Queues the definitions that a job has made.
@@ -22,7 +22,11 @@ impl Writer {
         for routine in routines.iter().filter(|it| Observation::routines_holder(it.word()).validate().is_ok())
         {
             let outranks = |it: &Routine| routine.is_unsure && !it.is_unsure && it.is_version_of(routine);
-            if !self.routines_named(routine.word(), time)?.iter().any(|it| it == routine || outranks(it)) {
+            if !self
+                .stored_routines(routine.word(), Interval::instant(time))?
+                .iter()
+                .any(|it| it == routine || outranks(it))
+            {
                 self.scripts.defined.insert(routine.word().into());
             }
             let holder = self.names.intern(Observation::routines_holder(routine.word()))?;
@@ -32,36 +36,43 @@ impl Writer {
         Ok(())
     }
 
-    /// Each routine whose name ends in `word`, as it was surely last defined by `time`, or else as it was first.
-    fn routines_named(&mut self, word: &str, time: Time) -> Result<Vec<Routine>> {
+    /// Each routine whose name ends in `word`, as it was surely last defined by the start of `window`, or else as it
+    /// was first. Then each other body that it got within `window`.
+    fn stored_routines(&mut self, word: &str, window: Interval) -> Result<Vec<Routine>> {
         let Some(node) = self.names.id(Observation::routines_holder(word))? else { return Ok(Vec::new()) };
         let mut table = OBSERVATIONS.open(self.txn());
-        // For each text, when it was first defined, and when last by `time`.
+        let mut later = BTreeSet::new();
+        // For each text, when it was first defined, and when last by that start.
         let mut times = BTreeMap::<BlobId, (Time, Option<Time>)>::new();
         for row in table.scan(Observation { node, ..Observation::MIN }, |it| it.node == node) {
             let row = row?;
             let (first, last) = times.entry(row.facet).or_insert((row.time, None));
             *first = row.time.min(*first);
-            *last = Some(row.time).filter(|&it| it <= time).max(*last);
+            *last = Some(row.time).filter(|&it| it <= window.start).max(*last);
+            if window.start < row.time && row.time < window.end {
+                later.insert(row.facet);
+            }
         }
         let mut versions = Vec::new();
         for (facet, (first, last)) in times {
+            let is_later = later.contains(&facet);
             let facet = self.blobs.facet(facet)?;
             let Some(routine) = Routine::of(&facet) else { continue };
             let last = last.filter(|_| !routine.is_unsure);
             versions.push((
                 (Reverse(last), first, facet.digest()),
+                is_later && !routine.is_unsure,
                 Routine { is_unsure: last.is_none(), ..routine },
             ));
         }
         versions.order_by_key(|it| it.0);
         let mut routines = Vec::<Routine>::new();
-        for (_, routine) in versions {
-            if routines.iter().all(|other| !routine.is_version_of(other)) {
+        for (_, is_later, routine) in versions {
+            if is_later || routines.iter().all(|other| !routine.is_version_of(other)) {
                 routines.push(routine);
             }
         }
-        routines.sort_by_cached_key(|it| (it.name.clone(), it.parameters, it.sql.namespace.clone()));
+        routines.sort_by_cached_key(|it| (it.name.clone(), it.kind, it.sql.namespace.clone()));
         Ok(routines)
     }
 
@@ -69,19 +80,20 @@ impl Writer {
     pub(super) fn routines_for(
         &mut self,
         namespace: Option<&str>,
-        time: Time,
+        window: Interval,
         calls: &dyn Fn(&[Routine]) -> BTreeSet<String>,
     ) -> Result<Vec<Routine>> {
         let mut routines = Vec::new();
         let mut sought = BTreeSet::new();
-        for _ in 0..MAX_ROUNDS {
+        for _ in 0..MAX_DEPTH {
             let known = routines.len();
             for word in calls(&routines).into_iter().filter(|word| sought.insert(word.clone())) {
-                for routine in self.routines_named(&word, time)? {
+                for routine in self.stored_routines(&word, window)? {
                     let both = namespace.zip(routine.sql.namespace.as_deref());
                     let is_near = both
                         .is_none_or(|(a, b)| a == b || self.naming.namespace(a) == self.naming.namespace(b));
-                    routines.extend(is_near.then_some(routine));
+                    let is_unsure = routine.is_unsure || namespace.is_some() && both.is_none();
+                    routines.extend(is_near.then_some(Routine { is_unsure, ..routine }));
                 }
             }
             if routines.len() == known {
@@ -99,7 +111,9 @@ impl Writer {
             supplier.supply(&context.put_in(event)).unwrap_or_default()
         };
         let plain = read(&[]);
-        self.routines_for(plain.namespace.as_deref(), event.time, &|routines| match routines {
+        let window =
+            if plain.defines_view { Interval::since(event.time) } else { Interval::instant(event.time) };
+        self.routines_for(plain.namespace.as_deref(), window, &|routines| match routines {
             [] => plain.calls.clone(),
             _ => read(routines).calls.clone(),
         })
@@ -159,7 +173,10 @@ impl Writer {
                         }
                         None => {
                             let text = self.blobs.facet(facet)?.json().to_lowercase();
-                            words.iter().any(|word| text.contains(word))
+                            // In JSON a line break before a word is `\n`.
+                            let text = text.replace("\\n", " ").replace("\\t", " ").replace("\\r", " ");
+                            let own = set_of(BlindSpots::words_of(&text));
+                            words.iter().any(|word| BlindSpots::words_of(word).all(|it| own.contains(&it)))
                         }
                     };
                     fitting.insert(facet, fits);

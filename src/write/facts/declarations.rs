@@ -1,7 +1,7 @@
 //! Edges that a source, a job or a dataset states outright.
 
 use crate::Result;
-use crate::model::{Declaration, Edge, Kind, NodeId, Side, Time};
+use crate::model::{Declaration, Edge, Kind, Node, NodeId, Side, Time};
 use crate::storage::schema::{Action, Arrivals, Basis, Claim, EdgeSet, FactKind, FactRow, Link, Mark, Scope};
 use crate::write::derive::marks_of_instant;
 use crate::write::edge_list::{EdgeList, Row};
@@ -110,6 +110,57 @@ impl Writer {
             return Ok(());
         }
         self.declare_set(claimant, time, FactKind::Withdrawal, &EdgeSet::new(removed, Vec::new(), Vec::new()))
+    }
+
+    /// Each claimant claims again, from its time on, the edges that it lost when it last declared that it had none at
+    /// all, but for those of which it has said anything since.
+    pub fn restore(&mut self, claimants: &[(Node, Time)]) -> Result<()> {
+        if !claimants.is_empty() {
+            self.flush()?;
+        }
+        for (name, time) in claimants {
+            let Some(claimant) = self.names.id(name.as_ref())? else { continue };
+            let mut since = Vec::new();
+            let mut removed = None;
+            for mark in self.timelines.marks_in(claimant, Time::MIN, *time)?.iter().rev() {
+                let set = self.blobs.get::<EdgeSet>(mark.blob)?;
+                let is_all =
+                    [Scope::Inputs, Scope::Outputs, Scope::Declared].into_iter().all(|it| set.settles(it));
+                if mark.action == Action::Settle
+                    && mark.run == 0
+                    && is_all
+                    && set.links.is_empty()
+                    && mark.time < *time
+                {
+                    removed = Some(mark.time);
+                    break;
+                }
+                since.extend((mark.action != Action::Claim).then_some(set));
+            }
+            let Some(removed) = removed else { continue };
+            let mut links = Vec::new();
+            for claim in self
+                .claims
+                .of(claimant)?
+                .into_iter()
+                .filter(|it| it.end == removed && it.basis == Basis::Derived)
+            {
+                let edge = Edge::new(self.names.name(claim.source)?, self.names.name(claim.target)?)
+                    .with_label(claim.label);
+                let link = self.link(claimant, &edge)?;
+                let is_said = since.iter().any(|set| set.names(&link) || set.settles(link.scope));
+                links.extend((!is_said).then_some(link));
+            }
+            if !links.is_empty() {
+                self.declare_set(
+                    claimant,
+                    *time,
+                    FactKind::Declaration,
+                    &EdgeSet::new(links, Vec::new(), Vec::new()),
+                )?;
+            }
+        }
+        Ok(())
     }
 
     fn link(&mut self, claimant: NodeId, edge: &Edge) -> Result<Link> {

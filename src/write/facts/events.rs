@@ -1,6 +1,8 @@
 //! Takes an event apart into ids and blobs.
 
-use crate::facets::{BlindSpots, Profile, Routine, SqlColumns, SqlText, is_deleted};
+use crate::facets::{
+    BlindSpots, Profile, Routine, SqlColumns, SqlText, is_deleted, read_as_folder, wildcard_type,
+};
 use crate::model::{Dataset, Event, EventType, Facet, Job, Meaning, Node, NodeId, Subject, Time};
 use crate::sql::{Reading, Supplied};
 use crate::storage::schema::{
@@ -154,6 +156,9 @@ impl Writer {
                 self.observe(outputs[*at].0.node, event.time, std::slice::from_ref(facet))?;
             }
         }
+        if let Some(moves) = reading.schema_moves.as_ref().filter(|_| has_happened) {
+            self.observe(job, event.time, std::slice::from_ref(moves))?;
+        }
         let own = event.facets().iter().find(|it| it.name() == BlindSpots::NAME);
         if let Some(spots) = own.or(reading.blind_spots.as_ref()) {
             let register = self.names.intern(Observation::BLIND_SPOTS_HOLDER)?;
@@ -249,6 +254,9 @@ impl Writer {
                 .any(|it| matches!(it.meaning(), Meaning::Partitions(_)))
         {
             self.observe_as(node, Observation::PARTITIONED, Time::MIN, BlobId::NONE);
+        }
+        if is_input && table.name.len() > 1 && table.name.ends_with('*') {
+            self.observe(node, time, &[wildcard_type(), read_as_folder()])?;
         }
         for meaning in dataset.meanings() {
             let Meaning::Symlinks(names) = meaning else { continue };

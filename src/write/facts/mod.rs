@@ -3,6 +3,7 @@
 mod contexts;
 mod declarations;
 mod events;
+mod folders;
 mod late;
 mod manifests;
 mod observations;

@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::folders::in_folder;
 use super::stale::Version;
 use crate::Result;
 use crate::facets::{Routine, SqlContext, SqlText};
-use crate::model::{Event, Facet, Kind, Node, NodeId, Time};
+use crate::model::{Event, Facet, Interval, Kind, Node, NodeId, Time};
 use crate::sql::{self, Settings};
 use crate::storage::schema::{BlobId, FactKind, OBSERVATIONS, Observation};
 use crate::storage::{Record, Relations};
@@ -30,7 +31,7 @@ pub(crate) struct StaleScript {
 
 impl Writer {
     /// Takes a script, which is stale until it is read.
-    pub fn add_script(&mut self, job: &Node, time: Time, text: &SqlText) -> Result<()> {
+    pub fn add_script(&mut self, job: &Node, time: Time, text: &SqlText, folder: Option<&str>) -> Result<()> {
         let job = self.names.intern(job.as_ref())?;
         if self.is_expired(job, time)? {
             return Ok(());
@@ -39,7 +40,16 @@ impl Writer {
         for facet in self.observe_by(job, time, &[text.to_facet()?], |_| series)? {
             self.keep(job, time, FactKind::Script, facet)?;
         }
-        self.scripts.stale.insert((job, time));
+        if let Some(folder) = folder {
+            self.observe(job, time, &[in_folder(folder)])?;
+        }
+        // The version before may have followed routines past this time.
+        let mut table = OBSERVATIONS.open(self.txn());
+        let name = Facet::name_hash(SqlContext::NAME);
+        let before = table.last(Observation { node: job, name, time, ..Observation::MIN }, |it| {
+            (it.node, it.name) == (job, name)
+        })?;
+        self.scripts.stale.extend(before.map(|it| (job, it.time)).into_iter().chain([(job, time)]));
         Ok(())
     }
 
@@ -102,8 +112,10 @@ impl Writer {
             if texts.is_empty() {
                 of_events.entry(node).or_default().insert(time);
             } else if self.timelines.base_after(node, time)?.is_none() {
-                let texts =
-                    texts.into_iter().map(|text| self.with_routines(text, time)).collect::<Result<_>>()?;
+                let texts = texts
+                    .into_iter()
+                    .map(|text| self.with_routines(text, (node, time)))
+                    .collect::<Result<_>>()?;
                 stale.scripts.push(StaleScript { version: (node, time), texts });
             }
         }
@@ -113,13 +125,30 @@ impl Writer {
         Ok(stale)
     }
 
-    fn with_routines(&mut self, text: SqlText, time: Time) -> Result<(SqlText, Vec<Routine>)> {
+    /// A view that it defines has the bodies that its functions get until the script's next version.
+    fn with_routines(&mut self, text: SqlText, (job, time): Version) -> Result<(SqlText, Vec<Routine>)> {
         let namespace = text.namespace.as_deref().unwrap_or_default();
-        let routines = self.routines_for(Some(namespace), time, &|routines| {
+        let read = |routines: &[Routine]| {
             let settings = Settings { routines: routines.into(), ..Settings::of(&text, namespace) };
-            sql::read(&text.query, &settings, &|_| None).calls
-        })?;
+            sql::read(&text.query, &settings, &|_| None)
+        };
+        let plain = read(&[]);
+        let next = self.versions_of(job)?.into_iter().find(|&it| it > time).unwrap_or(Time::MAX);
+        let window = Interval { start: time, end: if plain.defines_view() { next } else { time.next() } };
+        let calls = |routines: &[Routine]| {
+            if routines.is_empty() { plain.calls.clone() } else { read(routines).calls }
+        };
+        let routines = self.routines_for(Some(namespace), window, &calls)?;
         Ok((text, routines))
+    }
+
+    /// When each text of a script began to hold, in order.
+    pub(super) fn versions_of(&mut self, job: NodeId) -> Result<Vec<Time>> {
+        OBSERVATIONS
+            .open(self.txn())
+            .series(job, Observation::series(Observation::SCRIPTS, job))
+            .map(|row| Ok(row?.time))
+            .collect()
     }
 
     /// Puts the events that a script stands for in place of those that it stood for, and keeps its routines.

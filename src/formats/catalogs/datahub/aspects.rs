@@ -77,7 +77,7 @@ fn describe(entity: &mut Entity, aspect: &str, body: &Value) -> Result<()> {
     let (is_table, is_model) =
         (entity.node.kind() == Kind::Dataset && !["chart", "dashboard"].contains(&place), platform == "dbt");
     match aspect {
-        "status" => entity.is_removed = body["removed"] == true,
+        "status" => entity.is_removed = Some(body["removed"] == true),
         "siblings" => entity.siblings.extend(urns(&body["siblings"]).map(node).collect::<Result<Vec<_>>>()?),
         // What a model is in its warehouse, its sibling says.
         "subTypes" if is_table && !is_model => {

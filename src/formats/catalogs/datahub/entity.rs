@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::labels::{Change, Label, Labels, Patch};
-use super::pending::{Pending, Told};
+use super::labels::{Change, Label, Labels};
+use super::pending::{Fallbacks, Told};
 use crate::Result;
 use crate::formats::catalogs::describe::{described, facet};
 use crate::model::{Declaration, Edge, Facet, Kind, Lifecycle, Node, NodeRef, Side, Time, urn};
@@ -19,11 +19,10 @@ pub(super) struct Entity {
     pub facets: Vec<Facet>,
     /// Those that count only if the node has none of their name.
     pub fallbacks: Vec<Facet>,
-    /// These outlast an instant, so that each patch builds on those before.
     labels: BTreeMap<Labels, Change<Label>>,
-    relabelled: BTreeSet<Labels>,
     pub siblings: BTreeSet<Node>,
-    pub is_removed: bool,
+    /// What its status says, if a record has one.
+    pub is_removed: Option<bool>,
 }
 
 fn platform(node: NodeRef<'_>) -> &str {
@@ -40,7 +39,7 @@ fn is_model_and_table(ends: [NodeRef<'_>; 2]) -> bool {
 
 impl Entity {
     pub fn new(node: Node, urn: &str, time: Time) -> Self {
-        let (edges, facets, labels, relabelled, siblings, is_removed) = Default::default();
+        let (edges, facets, labels, siblings, is_removed) = Default::default();
         Self {
             node,
             urn: urn.into(),
@@ -49,7 +48,6 @@ impl Entity {
             facets,
             fallbacks: Vec::new(),
             labels,
-            relabelled,
             siblings,
             is_removed,
         }
@@ -60,7 +58,6 @@ impl Entity {
     }
 
     pub fn labels(&mut self, list: Labels) -> &mut Change<Label> {
-        self.relabelled.insert(list);
         self.labels.entry(list).or_default()
     }
 
@@ -68,9 +65,6 @@ impl Entity {
     pub fn advance(&mut self, time: Time, told: &mut Told) -> Result<()> {
         if time != self.time {
             self.tell(told)?;
-        }
-        if time < self.time {
-            self.labels.clear();
         }
         self.time = time;
         Ok(())
@@ -83,7 +77,9 @@ impl Entity {
         facets.push(facet("datahub", &json!({ "urn": self.urn }))?);
         // A model that is removed leaves its table, with which it is one dataset.
         let is_table = self.node.kind() == Kind::Dataset && platform(self.node.as_ref()) != "dbt";
-        if std::mem::take(&mut self.is_removed) && is_table {
+        let is_removed = self.is_removed.take();
+        told.restored.extend((is_removed == Some(false)).then(|| (self.node.clone(), self.time)));
+        if is_removed == Some(true) && is_table {
             facets.push(facet(
                 "lifecycleStateChange",
                 &json!({ "lifecycleStateChange": Lifecycle::Drop.as_str() }),
@@ -95,26 +91,20 @@ impl Entity {
                 &json!({ "identifiers": Vec::from_iter(self.siblings.iter().map(symlink)) }),
             )?);
         }
-        for list in std::mem::take(&mut self.relabelled) {
-            let patch =
-                Patch { node: self.node.clone(), time: self.time, list, change: self.labels[&list].clone() };
-            if patch.change.replaces {
-                facets.push(patch.onto(Vec::new())?)
-            } else {
-                told.patches.push(Pending::Labels(patch))
-            }
+        for (list, change) in std::mem::take(&mut self.labels) {
+            facets.push(list.facet(&change)?);
         }
         let mut fallbacks = std::mem::take(&mut self.fallbacks);
         fallbacks.retain(|fallback| facets.iter().all(|it| it.name() != fallback.name()));
         if !fallbacks.is_empty() {
-            told.patches.push(Pending::Fallbacks(self.node.clone(), self.time, fallbacks));
+            told.fallbacks.push(Fallbacks(self.node.clone(), self.time, fallbacks));
         }
         told.events.push(described(&self.node, facets, self.time));
         Ok(())
     }
 
     fn declaration(&mut self) -> Option<Declaration> {
-        if self.is_removed {
+        if self.is_removed == Some(true) {
             [Side::Inputs, Side::Jobs, Side::Outputs, Side::Columns]
                 .into_iter()
                 .for_each(|side| self.edges.entry(side).or_default().clear());

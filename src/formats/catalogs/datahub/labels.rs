@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::facets::{Profile, items, text};
-use crate::formats::catalogs::describe::{described, facet};
-use crate::model::{Event, Facet, Node, Time, set_of, urn};
-use crate::query::FacetReader;
-use crate::{Result, Snapshot};
+use crate::Result;
+use crate::facets::{Profile, REMOVED, items};
+use crate::formats::catalogs::describe::facet;
+use crate::model::{Facet, urn};
 
 /// A URN, and the column that it is on if it is not on the table. The URN tells a group from a user, and a term from a tag.
 pub(super) type Label = (String, Option<String>);
@@ -67,56 +66,31 @@ fn name_in(item: &str) -> &str {
     item.strip_prefix("urn:li:").and_then(|it| it.split_once(':')).map_or(item, |it| it.1)
 }
 
-/// A change to a list, at some time.
-pub(in crate::formats) struct Patch {
-    pub(super) node: Node,
-    pub(super) time: Time,
-    pub(super) list: Labels,
-    pub(super) change: Change<Label>,
-}
-
-impl Patch {
-    pub(super) fn onto(&self, old: Vec<Label>) -> Result<Facet> {
-        let [name, list, key] = self.list.place();
-        let changed = set_of(self.change.items.keys().map(|(item, column)| (name_in(item), column)));
-        // An item that is stored without its URN gives way to any of its name.
-        let kept = old.into_iter().filter(|(item, column)| !changed.contains(&(item.as_str(), column)));
-        let mut all = Change::default();
-        all.set(kept, true);
-        all.items.extend(self.change.items.clone());
-        let items = all.items.into_iter().filter(|item| item.1).map(|((item, column), _)| {
-            let mut entry = json!({ key: name_in(&item) });
-            if self.list != Labels::Owners {
-                entry["value"] = "true".into();
-            }
-            if let Some(column) = column {
-                entry["field"] = column.into();
-            }
-            if let Some(urn) = self.list.item(&item) {
-                entry["urn"] = urn.into();
-            }
-            entry
-        });
-        facet(name, &json!({ list: Vec::from_iter(items) }))
-    }
-
-    /// The event that gives the node the list that it has in `snapshot`, with this change.
-    pub fn applied(self, snapshot: &Snapshot) -> Result<Event> {
-        let ([name, list, key], mut old) = (self.list.place(), Vec::new());
-        if let Some(id) = snapshot.id(&self.node)? {
-            for facet in FacetReader::new(snapshot).named(id, &[name], self.time)? {
-                let body: Value = serde_json::from_str(facet.json()).unwrap_or_default();
-                old.extend(items(&body[list]).filter_map(|it| {
-                    Some((text(&it["urn"]).or_else(|| text(&it[key]))?, text(&it["field"])))
-                }));
-            }
+impl Labels {
+    /// The facet that makes a change: the whole list, or a [patch](crate::facets::patched) to the one before.
+    pub fn facet(self, change: &Change<Label>) -> Result<Facet> {
+        let [name, list, key] = self.place();
+        let entries = |is_present: bool| {
+            let items = change.items.iter().filter(|item| *item.1 == is_present);
+            Vec::from_iter(items.map(|((item, column), _)| {
+                let mut entry = json!({ key: name_in(item), "urn": item });
+                if self != Self::Owners {
+                    entry["value"] = "true".into();
+                }
+                if let Some(column) = column {
+                    entry["field"] = column.as_str().into();
+                }
+                entry
+            }))
+        };
+        match change.replaces {
+            true => facet(name, &json!({ list: entries(true) })),
+            false => facet(name, &json!({ list: entries(true), REMOVED: entries(false) })),
         }
-        Ok(described(&self.node, [self.onto(old)?], self.time))
     }
 }
 
 /// A list as some records leave it.
-#[derive(Clone)]
 pub(super) struct Change<T> {
     /// Whether nothing is left of what it had before them.
     pub replaces: bool,

@@ -1,33 +1,24 @@
 //! Changes whose outcome depends on what the store has.
 
-use super::labels::Patch;
 use crate::formats::catalogs::describe::described;
 use crate::model::{Declaration, Event, Facet, Node, Time};
 use crate::query::FacetReader;
 use crate::storage::schema::RunParts;
 use crate::{Result, Snapshot};
 
-pub(in crate::formats) enum Pending {
-    /// A change to a list of tags or owners.
-    Labels(Patch),
-    /// Facets that count only if the node has none of their name at that time.
-    Fallbacks(Node, Time, Vec<Facet>),
-}
+/// Facets that count only if the node has none of their name at that time.
+pub(in crate::formats) struct Fallbacks(pub(super) Node, pub(super) Time, pub(super) Vec<Facet>);
 
-impl Pending {
+impl Fallbacks {
     /// The event that makes this change to `snapshot`.
     pub fn applied(self, snapshot: &Snapshot) -> Result<Event> {
-        match self {
-            Self::Labels(patch) => patch.applied(snapshot),
-            Self::Fallbacks(node, time, mut facets) => {
-                if let Some(id) = snapshot.id(&node)? {
-                    let names = Vec::from_iter(facets.iter().map(Facet::name));
-                    let held = FacetReader::new(snapshot).named(id, &names, time)?;
-                    facets.retain(|facet| held.iter().all(|it| it.name() != facet.name()));
-                }
-                Ok(described(&node, facets, time))
-            }
+        let Self(node, time, mut facets) = self;
+        if let Some(id) = snapshot.id(&node)? {
+            let names = Vec::from_iter(facets.iter().map(Facet::name));
+            let held = FacetReader::new(snapshot).named(id, &names, time)?;
+            facets.retain(|facet| held.iter().all(|it| it.name() != facet.name()));
         }
+        Ok(described(&node, facets, time))
     }
 }
 
@@ -36,6 +27,8 @@ impl Pending {
 pub(in crate::formats) struct Told {
     pub events: Vec<Event>,
     pub declarations: Vec<Declaration>,
-    pub patches: Vec<Pending>,
+    pub fallbacks: Vec<Fallbacks>,
+    /// The entities that are not removed, each from some time on.
+    pub restored: Vec<(Node, Time)>,
     pub runs: Vec<(String, RunParts)>,
 }

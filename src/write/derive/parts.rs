@@ -1,0 +1,192 @@
+//! Edges that follow from names: from shards to a wildcard, from files to a folder that is read, and from the tables
+//! of a schema to their namesakes after a swap, a rename or a clone.
+//!
+//! ```text
+//! readings_2025 ─► readings_*        out/a.csv ─► out ◄─ lake        next.stock ─► live.stock
+//! ```
+//!
+//! A folder that holds what is read feeds it too, unless that folder is read itself: its files would then feed one
+//! another. One source claims all of these, each from when its source was first heard of.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::Result;
+use crate::facets::{READ_AS_FOLDER, SchemaMoves};
+use crate::model::{Facet, Interval, Kind, Node, NodeId, NodeRef, Time, make_set};
+use crate::naming::{Likeness, PARTS, location_of};
+use crate::storage::Record;
+use crate::storage::schema::{Basis, BlobId, Claim, Link, OBSERVATIONS, Observation, Scope};
+use crate::write::Writer;
+
+/// All that stands for other datasets, by location.
+#[derive(Default)]
+struct Wholes {
+    folders: BTreeMap<String, Vec<NodeId>>,
+    /// Without the `*`.
+    wildcards: BTreeMap<String, Vec<NodeId>>,
+    /// For each schema, when its tables passed to which other.
+    moves: BTreeMap<String, Vec<(Time, String)>>,
+}
+
+/// One text for all spellings of a name.
+fn place(dataset: NodeRef<'_>) -> String {
+    location_of(Likeness::of(dataset).table())
+}
+
+impl Writer {
+    /// Takes in new observations, and the datasets that are not among the `known`. Says whether any claim changed.
+    pub(in crate::write) fn link_parts(&mut self, observed: &[Observation], known: u32) -> Result<bool> {
+        let has_new_whole = self.register_wholes(observed)?;
+        let Some(claimant) = self.names.id(PARTS)? else { return Ok(false) };
+        let is_all = std::mem::take(&mut self.queued.has_other_names) || has_new_whole;
+        let count = self.names.counts().of(Kind::Dataset);
+        let mut due =
+            Vec::from_iter((if is_all { 0 } else { known }..count).map(|at| NodeId::new(Kind::Dataset, at)));
+        for &Observation { node, time, .. } in
+            observed.iter().filter(|it| !is_all && it.node.kind() == Kind::Dataset)
+        {
+            let claim = self.claims.table.first(Claim { claimant, source: node, ..Claim::MIN }, |it| {
+                (it.claimant, it.source) == (claimant, node)
+            })?;
+            let is_earlier = claim.is_some_and(|it| it.start > time || it.start == Time::MIN);
+            due.extend((is_earlier || self.identities.is_doubted(node)?).then_some(node));
+        }
+        make_set(&mut due);
+        let wholes = if due.is_empty() { Wholes::default() } else { self.wholes(claimant)? };
+        let mut has_changed = false;
+        let mut moved = BTreeSet::new();
+        while let Some(dataset) = due.pop() {
+            let first = Claim { claimant, source: dataset, ..Claim::MIN };
+            let old = self.claims.table.scan(first, |it| (it.claimant, it.source) == (claimant, dataset));
+            let old = old.collect::<Result<Vec<_>>>()?;
+            let mut new = BTreeSet::new();
+            for (target, since, is_move) in self.fed_by_name(dataset, &wholes, moved.contains(&dataset))? {
+                new.insert(Claim::new(
+                    claimant,
+                    Link::direct(Scope::Declared, dataset, target),
+                    Basis::Stated,
+                    Interval::since(since),
+                ));
+                due.extend((is_move && moved.insert(target)).then_some(target));
+            }
+            for &claim in old.iter().filter(|it| !new.contains(it)) {
+                self.claims.remove(claim)?;
+                if !self.is_mentioned(claim.target)? {
+                    self.identities.doubt(claim.target)?;
+                }
+            }
+            has_changed |= !new.iter().eq(&old);
+            new.into_iter().try_for_each(|claim| self.claims.add(claim))?;
+        }
+        Ok(has_changed)
+    }
+
+    /// Lists the nodes whose facets say that they stand for others. Says whether that changes anything.
+    fn register_wholes(&mut self, observed: &[Observation]) -> Result<bool> {
+        let [folder, moves] = [READ_AS_FOLDER, SchemaMoves::NAME].map(Facet::name_hash);
+        let mut table = OBSERVATIONS.open(self.txn());
+        let mut has_new = false;
+        for observation in observed.iter().filter(|it| it.name == folder || it.name == moves) {
+            let name = Observation::series(Observation::WHOLES, observation.node);
+            let row = Observation {
+                node: self.names.intern(PARTS)?,
+                name,
+                facet: BlobId::NONE,
+                ..Observation::MIN
+            };
+            let first = table.series(observation.node, observation.name).next().transpose()?;
+            has_new |= table.insert(row)? || observation.name == moves || first == Some(*observation);
+        }
+        table.flush().map(|()| has_new)
+    }
+
+    fn wholes(&mut self, register: NodeId) -> Result<Wholes> {
+        let mut table = OBSERVATIONS.open(self.txn());
+        let listed = table.scan(Observation { node: register, ..Observation::MIN }, |it| it.node == register);
+        let mut wholes = Wholes::default();
+        for node in listed.collect::<Result<Vec<_>>>()?.iter().map(Observation::author) {
+            for row in table.series(node, Facet::name_hash(SchemaMoves::NAME)).collect::<Result<Vec<_>>>()? {
+                let Some(SchemaMoves { namespace, moves }) = SchemaMoves::of(&self.blobs.facet(row.facet)?)
+                else {
+                    continue;
+                };
+                for (from, to) in
+                    moves.into_iter().filter(|(from, to)| from.split('.').count() == to.split('.').count())
+                {
+                    wholes
+                        .moves
+                        .entry(place(NodeRef::new(Kind::Dataset, &namespace, &from)))
+                        .or_default()
+                        .push((row.time, to));
+                }
+            }
+            if table.series(node, Facet::name_hash(READ_AS_FOLDER)).next().is_some() {
+                let place = place(self.names.name(node)?.as_ref());
+                match place.strip_suffix('*') {
+                    Some(start) => wholes.wildcards.entry(start.into()).or_default().push(node),
+                    None => wholes.folders.entry(place).or_default().push(node),
+                }
+            }
+        }
+        Ok(wholes)
+    }
+
+    /// What a dataset feeds, each from when and with whether that is by a move. One that `is_moved` into need not be
+    /// mentioned.
+    fn fed_by_name(
+        &mut self,
+        dataset: NodeId,
+        wholes: &Wholes,
+        is_moved: bool,
+    ) -> Result<Vec<(NodeId, Time, bool)>> {
+        let name = self.names.name(dataset)?;
+        let own = place(name.as_ref());
+        let mut targets = Vec::<NodeId>::new();
+        for (at, character) in own.char_indices().chain([(own.len(), '*')]) {
+            targets.extend(wholes.wildcards.get(&own[..at]).into_iter().flatten());
+            targets.extend(wholes.folders.get(&own[..at]).filter(|_| character == '/').into_iter().flatten());
+        }
+        targets.retain(|_| !own.ends_with('*'));
+        if !wholes.folders.contains_key(&own) {
+            let inside = format!("{own}/");
+            let beneath = [&wholes.folders, &wholes.wildcards]
+                .map(|it| it.range(inside.clone()..).take_while(|it| it.0.starts_with(&inside)));
+            targets.extend(beneath.into_iter().flatten().flat_map(|it| it.1));
+        }
+        let schemas = name.name().match_indices('.').map(|(at, _)| name.name().split_at(at));
+        let moves = schemas.filter(|_| !wholes.moves.is_empty()).filter_map(|(schema, rest)| {
+            Some((wholes.moves.get(&place(NodeRef { name: schema, ..name.as_ref() }))?, rest))
+        });
+        let moves = Vec::from_iter(moves.flat_map(|(moves, rest)| moves.iter().map(move |it| (it, rest))));
+        if targets.is_empty() && moves.is_empty() || !is_moved && !self.is_mentioned(dataset)? {
+            return Ok(Vec::new());
+        }
+        let since = self.first_mention(dataset)?;
+        let mut fed = Vec::from_iter(targets.into_iter().map(|target| (target, since, false)));
+        let mut firsts = BTreeMap::<NodeId, Time>::new();
+        for (&(time, ref schema), rest) in moves.into_iter().filter(|it| since <= it.0.0) {
+            let namesake = Node::dataset(name.namespace(), format!("{schema}{rest}"));
+            if namesake.as_ref().validate().is_ok() {
+                let first = firsts.entry(self.names.intern(namesake.as_ref())?).or_insert(time);
+                *first = time.min(*first);
+            }
+        }
+        fed.extend(firsts.into_iter().map(|(target, time)| (target, time, true)));
+        fed.retain(|it| it.0 != dataset);
+        Ok(fed)
+    }
+
+    /// The least time if no fact with a time names it.
+    fn first_mention(&mut self, node: NodeId) -> Result<Time> {
+        let mut table = OBSERVATIONS.open(self.txn());
+        let mut from = Observation { node, ..Observation::MIN };
+        let mut first = None::<Time>;
+        while let Some(row) = table.first(from, |it| it.node == node)?.filter(|it| it.name < u64::MAX) {
+            if Observation::is_mention(row.name) {
+                first = Some(first.map_or(row.time, |it| it.min(row.time)));
+            }
+            from.name = row.name + 1;
+        }
+        Ok(first.unwrap_or(Time::MIN))
+    }
+}

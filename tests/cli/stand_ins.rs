@@ -1,0 +1,264 @@
+//! Names that stand for something else: files, stages, wildcards, synonyms, routines and temporary tables.
+
+use serde_json::{Value, json};
+
+use crate::evidence::{each, load, logged, rows};
+use crate::sandbox::Sandbox;
+
+/// The same statements as a script each, as a log, and as a log that is loaded row by row from its end.
+fn by_each_door(namespace: &str, statements: &str) -> [Sandbox; 3] {
+    let doors = [(); 3].map(|()| Sandbox::new());
+    for (number, text) in statements.split(" | ").enumerate() {
+        doors[0].write(&format!("code/{number}.sql"), text);
+    }
+    doors[0].ok(&format!("ingest --sql code --namespace {namespace} --at 2025-01-01"));
+    let rows = rows(&[(1, statements)]);
+    let ingest = |door: &Sandbox, rows: &str| {
+        door.write("log.jsonl", rows);
+        door.ok(&format!("ingest --as queries log.jsonl --namespace {namespace}"));
+    };
+    ingest(&doors[1], &rows.join("\n"));
+    rows.iter().rev().for_each(|row| ingest(&doors[2], row));
+    doors
+}
+
+/// Each line has a namespace, statements, a start, and the datasets or columns that are downstream of it.
+const CASES: &str = r#"
+duckdb://h ¦ copy (select a from src) to 's3://b/out.csv' | create table t as select a from read_csv('s3a://b/out.csv') ¦ src#a ¦ out.csv.a t.a
+duckdb://h ¦ copy src to 's3://b/out/1.csv' | copy far to 's3://b/outer.csv' | create table t as from 's3://b/out/*.csv' ¦ src ¦ out out/1.csv t
+duckdb://h ¦ copy src to 'x/1.csv' | create table t as from 'x/*.csv' | create table u as from 'x/2.csv' ¦ src ¦ t x x/1.csv
+redshift://h ¦ unload ('select a from src') to 's3://b/out/' iam_role default | copy t from 's3://b/out/000' iam_role default ¦ src ¦ out out/000 t
+snowflake://h ¦ create stage s url = 's3://b/in/' | copy into @s/a/ from src | copy into t from @s/a | copy into u from @s/b ¦ s3://b/in/a ¦ T
+snowflake://h ¦ create pipe p as copy into t (a) from (select $1 from @s/table/) ¦ S ¦ S/table T
+bigquery ¦ export data options (uri = 'gs://b/out/*.csv') as select a from d.src | load data into d.t from files (uris = ['gs://b/out/*']) ¦ d.src ¦ d.t out
+hive://h ¦ create external table e (a int) location 's3://b/e' | insert into e select a from src | create table t as select a from parquet.`s3://b/e` ¦ src ¦ e e t
+hive://h ¦ create table e (a int, location string comment 'a place') | insert into e select a, b from src ¦ src ¦ e
+mysql://h ¦ select a into outfile '/x/a.csv' from src | load data infile '/x/a.csv' into table t ¦ src ¦ /x/a.csv t
+bigquery ¦ create table d.day_1 as select a from d.src | create table d.days as select a from d.src | create table d.t as select a from `d.day_*` ¦ d.day_1 ¦ d.day_* d.t
+oracle://h ¦ create synonym app.s for books.s | insert into app.s (a) select a from src | create table t as select a from books.s ¦ SRC#A ¦ APP.S.A BOOKS.S.A T.A
+snowflake://h ¦ create table d.next.s as select a from d.raw.src | alter schema d.next swap with d.live | create table d.out.t as select a from d.live.s ¦ D.RAW.SRC ¦ D.LIVE.S D.NEXT.S D.OUT.T
+postgres://h ¦ create table n as select a from src | alter table n rename to t ¦ src#a ¦ n.a t.a
+postgres://h ¦ create table t (a int, b int generated always as (a * 2) stored) | insert into t (a) select a from src ¦ src#a ¦ t.a t.b
+postgres://h ¦ create table t as select a from src | alter table t rename column a to b | create table u as select b from t ¦ src#a ¦ t.a t.b u.b
+postgres://h ¦ create table src (a int) | create table t as select to_json(src) as j from src ¦ src#a ¦ t.j
+duckdb://h ¦ create table src (a int, b int) | create table t as select columns(* exclude (a)) from src | create table u as select a from src ¦ src#a ¦ u.a
+mssql://h ¦ declare @v int; select @v = max(a) from src; insert into t (a) values (@v) ¦ src#a ¦ t.a
+mssql://h ¦ create proc p as select a from src | insert into t (a) exec p ¦ src#a ¦ t.a
+mysql://h ¦ create procedure p(out v int) begin select max(a) into v from src; end | call p(@w); insert into t (a) values (@w) ¦ src#a ¦ t.a
+bigquery ¦ create procedure d.p(x int64) begin insert into d.t (a) values (x); end | call d.p((select max(a) from d.src)) ¦ d.src#a ¦ d.t.a
+postgres://h ¦ create function f(x int) returns void as $$ insert into t (a) values (x) $$ | select f(a) from src ¦ src#a ¦ t.a
+postgres://h ¦ create function f(x int) returns int as $$ select a from src $$ | create function f(x text) returns int as $$ select a from far $$ | create table t as select f(1) as a ¦ src#a ¦ t.a
+snowflake://h ¦ use d.public; create function etl.f() returns int as $$ select max(a) from src $$ | create table d.x.t as select d.etl.f() as a ¦ D.ETL.SRC#A ¦ D.X.T.A
+"#;
+
+#[test]
+fn data_is_followed_by_every_door() {
+    let mut wrong = Vec::new();
+    for case in CASES.trim().lines() {
+        let [namespace, statements, start, expected] = case.split('¦').map(str::trim).collect::<Vec<_>>()[..]
+        else {
+            panic!("{case}")
+        };
+        let kind = if start.contains('#') { "" } else { " --kind dataset" };
+        for (door, sandbox) in by_each_door(namespace, statements).iter().enumerate() {
+            let question = format!("downstream {start}{kind}");
+            let found =
+                if sandbox.run(&question).status == 0 { sandbox.names(&question) } else { "nothing".into() };
+            let mut found = Vec::from_iter(found.split_whitespace());
+            found.sort_unstable();
+            wrong.extend(
+                (found.join(" ") != expected).then(|| format!("door {door} finds {found:?}: {case}")),
+            );
+            sandbox.ok("verify");
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_shard_feeds_its_wildcard_from_when_it_is_first_heard_of_until_it_is_taken_back() {
+    let sandbox = Sandbox::new();
+    for (source, day, text) in [
+        ("read", 2, "create table d.t as select a from `d.day_*`"),
+        ("late", 4, "insert into d.day_1 select 1"),
+        ("early", 3, "insert into d.day_1 select 2"),
+    ] {
+        sandbox.write("log.jsonl", rows(&[(day, text)]).concat());
+        sandbox.ok(&format!("ingest --as queries log.jsonl --namespace bigquery --source {source}"));
+    }
+    let feeding = |day| sandbox.names(&format!("upstream d.t --kind dataset --at 2025-01-0{day}T12:00"));
+    assert_eq!([feeding(2), feeding(3)], ["d.day_*", "d.day_* d.day_1"]);
+    sandbox.ok("unload early");
+    assert_eq!([feeding(3), feeding(4)], ["d.day_*", "d.day_* d.day_1"]);
+    sandbox.ok("unload late");
+    assert_eq!(feeding(4), "d.day_*");
+    sandbox.ok("verify");
+}
+
+#[test]
+fn a_folder_that_is_written_and_read_may_feed_the_paths_beneath_it() {
+    let sandbox = logged(&[(
+        1,
+        "copy src to 'x' (partition_by a) | create table t as from 'x/*' | create table u as from 'x/one.csv'",
+    )]);
+    assert_eq!(each(&sandbox.json("downstream src"), "unknown", "reason"), "u files, x/one.csv files");
+}
+
+#[test]
+fn a_view_has_the_later_bodies_of_its_functions() {
+    let function =
+        |table| format!("create or replace function f() returns int as $$ select a from {table} $$");
+    let sandbox =
+        logged(&[(1, &function("old")), (2, "create view v as select f() as a"), (3, &function("src"))]);
+    assert_eq!(sandbox.names("taint src --between 2025-01-04.."), "v");
+}
+
+#[test]
+fn dynamic_sql_in_a_function_is_a_blind_spot() {
+    let function = "create function f(t text) returns void as $$ begin execute 'insert into ' || t; end $$";
+    let sandbox = logged(&[(1, function), (3, "insert into u select * from src | select f('t')")]);
+    let unknown = sandbox.json("taint src --between 2025-01-02..")["unknown"].clone();
+    assert!(unknown[0]["name"].as_str().unwrap().starts_with("call_f_"), "{unknown}");
+}
+
+#[test]
+fn a_temporary_table_belongs_to_its_session() {
+    let statements = [
+        (1, "create temp table tmp as select a from one"),
+        (2, "create temp table tmp as select a from two"),
+        (1, "insert into tmp select a from more"),
+        (1, "create table x as select a from tmp"),
+        (2, "create table y as select a from tmp"),
+    ];
+    let row = |(minute, (session, text))| {
+        json!({"time": format!("2025-01-01T01:0{minute}:00Z"), "pid": session, "text": text}).to_string()
+    };
+    let mut rows = Vec::from_iter(statements.into_iter().enumerate().map(row));
+    for _ in 0..2 {
+        let sandbox = load(&rows);
+        assert_eq!([sandbox.names("upstream x#a"), sandbox.names("upstream y#a")], ["more.a one.a", "two.a"]);
+        assert_eq!(sandbox.names("taint one --between 2025-01-01..2025-01-01T01:01"), "x");
+        rows.reverse();
+    }
+
+    let sandbox = logged(&[(1, "create temp table tmp as select a from one")]);
+    sandbox.write("log.jsonl", crate::evidence::rows(&[(2, "create table x as select a from tmp")]).concat());
+    sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
+    assert_eq!(sandbox.names("upstream x --kind dataset"), "tmp one");
+}
+
+#[test]
+fn dbts_scratch_tables_fold_into_their_model() {
+    let build = "begin | create table m__dbt_tmp as select a from src | alter table m rename to m__dbt_backup \
+        | alter table m__dbt_tmp rename to m | commit | drop table if exists m__dbt_backup cascade";
+    let sandbox = logged(&[(1, build), (3, build)]);
+    let answer = sandbox.json("taint src --between 2025-01-01..2025-01-02");
+    assert_eq!(
+        (&answer["nodes"], &answer["gone"], &answer["cleaned"][0]["name"]),
+        (&json!([]), &json!([]), &json!("m"))
+    );
+    assert_eq!(sandbox.names("downstream src#a"), "m.a");
+}
+
+#[test]
+fn postgres_logs_are_read_in_each_form() {
+    let messages = [
+        ("LOG", "statement: create table t as\nselect a from src", ""),
+        ("LOG", "execute <unnamed>: create table u as select a from src", ""),
+        ("ERROR", "no room", "create table u as select a from src"),
+        ("LOG", "checkpoint starting: time", ""),
+    ];
+    let time = |at| format!("2025-01-01 01:00:0{at}.000 UTC");
+    let forms: [&dyn Fn(usize, &str, &str, &str) -> String; 3] = [
+        &|at, level, text, cause| {
+            let line = |level, text: &str| {
+                format!("{} [7] etl@shop {level}:  {}\n", time(at), text.replace('\n', "\n\t"))
+            };
+            line(level, text) + &if cause.is_empty() { String::new() } else { line("STATEMENT", cause) }
+        },
+        &|at, level, text, cause| {
+            format!(
+                "{},\"etl\",\"shop\",7,,a.7,1,,,,0,{level},00000,\"{text}\",,,,,,\"{cause}\",,,\"psql\"\n",
+                time(at)
+            )
+        },
+        &|at, level, text, cause| {
+            let rest = json!({"user": "etl", "dbname": "shop", "session_id": "a.7", "error_severity": level, "message": text, "statement": cause});
+            format!("{{\"timestamp\":\"{}\",{}\n", time(at), &rest.to_string()[1..])
+        },
+    ];
+    for form in forms {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "log",
+            String::from_iter(messages.iter().enumerate().map(|(at, it)| form(at, it.0, it.1, it.2))),
+        );
+        sandbox.ok("ingest --as queries log --namespace postgres://h --schema public");
+        assert_eq!(sandbox.names("downstream src#a"), "shop.public.t.a");
+    }
+}
+
+#[test]
+fn a_script_that_left_its_folder_ends_its_edges() {
+    for order in [[1, 2], [2, 1]] {
+        let sandbox = Sandbox::new();
+        sandbox.write("1/kept.sql", "insert into x select a from src");
+        sandbox.write("1/gone.sql", "insert into y select a from src");
+        sandbox.write("2/kept.sql", "insert into x select a from src");
+        sandbox.write("3/other.sql", "insert into z select a from src");
+        for day in order.into_iter().chain([3]) {
+            sandbox.ok(&format!("ingest --sql {day} --namespace db --at 2025-01-0{day}"));
+        }
+        assert_eq!(
+            [sandbox.names("downstream src#a --at 2025-01-01"), sandbox.names("downstream src#a")],
+            ["x.a y.a", "x.a z.a"]
+        );
+    }
+}
+
+#[test]
+fn an_extract_job_writes_its_files() {
+    let table = json!({"projectId": "p", "datasetId": "d", "tableId": "src"});
+    let extract = json!({"sourceTable": table, "destinationUris": ["gs://b/out/*.avro"]});
+    let job = json!({"jobReference": {"jobId": "j"}, "statistics": {"creationTime": "1735689600000"}, "configuration": {"extract": extract}});
+    let sandbox = Sandbox::new();
+    sandbox.write("jobs.json", job.to_string());
+    sandbox.ok("ingest --as bigquery jobs.json");
+    assert_eq!(sandbox.names("downstream src --kind dataset"), "out");
+}
+
+#[test]
+fn a_datahub_entity_that_is_undeleted_gets_its_edges_back() {
+    let urn = |name| format!("urn:li:dataset:(urn:li:dataPlatform:hive,{name},PROD)");
+    let proposal = |day: i64, aspect: &str, body: Value| {
+        let metadata = json!({"lastObserved": 1_735_689_600_000 + day * 86_400_000});
+        json!({"entityUrn": urn("t"), "changeType": "UPSERT", "aspectName": aspect, "aspect": {"json": body}, "systemMetadata": metadata})
+    };
+    let sandbox = Sandbox::new();
+    let records = json!([
+        proposal(0, "upstreamLineage", json!({"upstreams": [{"dataset": urn("src")}]})),
+        proposal(1, "status", json!({"removed": true})),
+        proposal(2, "status", json!({"removed": false})),
+        proposal(3, "upstreamLineage", json!({"upstreams": []})),
+        proposal(4, "status", json!({"removed": false})),
+    ]);
+    sandbox.write("dump.json", records.to_string());
+    sandbox.ok("ingest --as datahub dump.json");
+    assert_eq!(
+        [1, 2, 3, 4, 5].map(|day| sandbox.names(&format!("downstream src --at 2025-01-0{day}T12:00"))),
+        ["t", "", "t", "", ""]
+    );
+}
+
+#[test]
+fn a_table_that_takes_the_name_of_a_renamed_one_feeds_none_of_its_columns() {
+    let sandbox = logged(&[
+        (1, "create table t as select a from old | alter table t rename to kept"),
+        (2, "create table t as select a from new"),
+    ]);
+    assert_eq!(
+        [sandbox.names("downstream old#a --at 2025-01-01T12:00"), sandbox.names("downstream new#a")],
+        ["t.a kept.a", "t.a"]
+    );
+    assert_eq!(each(&sandbox.json("downstream old#a"), "unknown", "reason"), "kept no_column_lineage");
+}
