@@ -20,6 +20,7 @@ mod records;
 mod rows;
 mod script;
 mod sessions;
+mod shared_names;
 mod transactions;
 
 pub use dbt::parse_manifest;
@@ -27,6 +28,7 @@ pub use draw::Drawing;
 pub use export::{Exported, Layout, export};
 pub use load::{Format, Ingest, IngestError, Input, Progress};
 pub use openlineage::{MAX_EVENT_BYTES, parse_event};
+pub use shared_names::SharedNames;
 
 pub use crate::words::printable;
 #[cfg(feature = "http")]

@@ -16,7 +16,7 @@ use super::sessions::Session;
 use super::transactions::Transactions;
 use crate::facets::SqlText;
 use crate::model::{Dataset, Event, EventType, Facet, Job, Note, NoteCode, Order, Subject, Time};
-use crate::sql::{self, DoubtKind, Lineage, Settings};
+use crate::sql::{self, DoubtKind, Effect, Flow, Lineage, Settings};
 use crate::{Result, words};
 
 pub(super) struct LogSettings<'a> {
@@ -72,6 +72,7 @@ const IDLE: [&str; 12] = [
     "system$",
 ];
 
+#[derive(Clone)]
 struct Query {
     line: u64,
     time: Time,
@@ -223,6 +224,10 @@ impl Log<'_> {
         (text.database, text.schema) = (text.database.take().or(database), text.schema.take().or(schema));
         let read = |text: &SqlText| sql::read(&text.query, &Settings::of(text, namespace), &|_| None);
         let mut lineage = read(text);
+        if let Some(renames) = single_renames(&query, &lineage) {
+            return renames.into_iter().try_for_each(|it| self.play(it));
+        }
+        let text = &mut query.text;
         let earlier = session.before(&lineage);
         text.earlier = earlier.text();
         if text.earlier.is_some() {
@@ -323,6 +328,29 @@ impl Log<'_> {
             self.events.extend(event.validate().is_ok().then_some(event));
         }
     }
+}
+
+/// A row that only renames tables is one run for each, as a later one may take the name that an earlier one has left.
+fn single_renames(query: &Query, lineage: &Lineage) -> Option<Vec<Query>> {
+    if lineage.flows.len() < 2 || !lineage.transactions.is_empty() || lineage.unseen.is_some() {
+        return None;
+    }
+    let is_plain = |name: &str| name.chars().all(|it| it.is_alphanumeric() || "_.".contains(it));
+    let single = |(number, flow): (i64, &Flow)| {
+        let (from, to) = flow
+            .sources
+            .first()
+            .zip(flow.target.as_ref())
+            .filter(|_| flow.effect == Effect::Rename && flow.has_run)?;
+        (is_plain(from) && is_plain(to)).then(|| Query {
+            time: Time::from_micros(query.time.as_micros().saturating_add(number)),
+            began: None,
+            id: query.id.as_ref().map(|id| if number == 0 { id.clone() } else { format!("{id} {number}") }),
+            text: SqlText { query: format!("RENAME TABLE {from} TO {to}"), ..query.text.clone() },
+            ..query.clone()
+        })
+    };
+    (0..).zip(&lineage.flows).map(single).collect()
 }
 
 fn run_id(row: &serde_json::Value) -> String {

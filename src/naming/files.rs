@@ -1,5 +1,6 @@
 //! Files as datasets, under OpenLineage's names.
 
+use super::Likeness;
 use super::standard::standard_namespace;
 use crate::model::{Kind, Node, NodeRef};
 
@@ -29,6 +30,11 @@ pub(crate) fn location_of(dataset: NodeRef<'_>) -> String {
         "file" | "dbfs" => format!("{namespace}:{}", if path.is_empty() { "/" } else { path }),
         _ => format!("{namespace}/{}", path.trim_start_matches('/')).trim_end_matches('/').into(),
     }
+}
+
+/// The same for the plainest form of a name, without its partition. That of a part starts with that of its whole.
+pub(crate) fn place_of(dataset: NodeRef<'_>) -> String {
+    location_of(Likeness::of(dataset).table())
 }
 
 /// The location that SQL means by a URL or a path. A pattern for any file of a folder is that folder, and another

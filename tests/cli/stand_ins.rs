@@ -43,6 +43,10 @@ postgres://h ¦ create table t as select a from src | alter table t rename colum
 postgres://h ¦ create table src (a int) | create table t as select to_json(src) as j from src ¦ src#a ¦ t.j
 duckdb://h ¦ create table src (a int, b int) | create table t as select columns(* exclude (a)) from src | create table u as select a from src ¦ src#a ¦ u.a
 mssql://h ¦ declare @v int; select @v = max(a) from src; insert into t (a) values (@v) ¦ src#a ¦ t.a
+mssql://h ¦ declare @t table (a int); insert into @t select a from src; insert into t (a) select a from @t | insert into u (a) select a from @t ¦ src ¦ t
+mssql://h ¦ create proc p @ids ids readonly as insert into t (a) select id from @ids | declare @x ids; insert into @x (id) select a from src; exec p @x ¦ src#a ¦ t.a
+mssql://h ¦ insert into t (a) select a from src order by a offset @skip rows fetch next @take rows only ¦ src#a ¦ t.a
+clickhouse://h ¦ create dictionary d.names (a String) primary key a source(clickhouse(table 'src')) ¦ d.src ¦ d.names
 mssql://h ¦ create proc p as select a from src | insert into t (a) exec p ¦ src#a ¦ t.a
 mysql://h ¦ create procedure p(out v int) begin select max(a) into v from src; end | call p(@w); insert into t (a) values (@w) ¦ src#a ¦ t.a
 bigquery ¦ create procedure d.p(x int64) begin insert into d.t (a) values (x); end | call d.p((select max(a) from d.src)) ¦ d.src#a ¦ d.t.a
@@ -261,4 +265,28 @@ fn a_table_that_takes_the_name_of_a_renamed_one_feeds_none_of_its_columns() {
         ["t.a kept.a", "t.a"]
     );
     assert_eq!(each(&sandbox.json("downstream old#a"), "unknown", "reason"), "kept no_column_lineage");
+}
+
+#[test]
+fn a_table_that_is_moved_aside_is_not_fed_by_the_one_that_takes_its_place() {
+    let sandbox = logged(&[(
+        1,
+        "create table t as select a from old | create table n as select a from new | rename table t to aside, n to t",
+    )]);
+    assert_eq!(
+        [sandbox.names("downstream new --kind dataset"), sandbox.names("downstream old --kind dataset")],
+        ["n t", "aside"]
+    );
+}
+
+#[test]
+fn replace_where_leaves_some_rows() {
+    let sandbox = logged(&[
+        (1, "create table t as select * from src"),
+        (3, "insert into t replace where day = 1 select * from src"),
+    ]);
+    assert_eq!(
+        each(&sandbox.json("taint src --between 2025-01-01..2025-01-02"), "nodes", "status"),
+        "t maybe"
+    );
 }

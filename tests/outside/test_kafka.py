@@ -77,3 +77,24 @@ def test_bad_messages_are_set_aside_before_their_offsets_are_committed(cluster, 
     aside = [json.loads(it) for it in (tmp_path / "lineage.db-rejects.jsonl").read_text().splitlines()]
     assert [(it["offset"], it["value"]) for it in aside] == [(1, "{broken"), (2, [255]), (3, "")]
     assert (len(runs(store)), committed(address)) == (2, 5)
+
+
+def test_once_ends_after_a_cooperative_rebalance(cluster, consume, store, tmp_path):
+    host, address = cluster
+    with (tmp_path / "kafka.properties").open("a") as properties:
+        properties.write("partition.assignment.strategy=cooperative-sticky\n")
+    for number in range(4):
+        host.produce("lineage", json.dumps(event(f"job{number}")), partition=number)
+    host.flush(30)
+    settings = {"bootstrap.servers": address, "group.id": "lineagedb", "enable.auto.commit": False}
+    settings |= {"partition.assignment.strategy": "cooperative-sticky", "session.timeout.ms": 3000}
+    with Consumer(settings | {"heartbeat.interval.ms": 500}) as other:
+        other.subscribe(["lineage"])
+        until(lambda: other.poll(0.1) is None and other.assignment())
+        with subprocess.Popen([BINARY, "--db", store.path, *consume, "--once"]) as process:
+            try:
+                until(lambda: other.poll(0.1) is None and process.poll() is not None)
+            finally:
+                process.kill()
+    assert process.returncode == 0
+    assert len(runs(store)) == 2

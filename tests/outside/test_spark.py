@@ -65,6 +65,17 @@ def summary():
     return [parent, *children]
 
 
+def stand_ins():
+    """Shards under a wildcard, and functions that other jobs define."""
+    events = [event("sum", "day_*", "total")]
+    for number in range(4):
+        define, call = event(f"define{number}", "rates", "notes"), event(f"call{number}", "people", f"scores{number}")
+        define["job"]["facets"] = {"sql": {"query": f"create function f{number}() as $$ select a from rates $$"}}
+        call["job"]["facets"] = {"sql": {"query": f"insert into scores{number} select f{number}() as a from people"}}
+        events += [event(f"shard{number}", "feed", f"day_{number}"), define, call]
+    return events
+
+
 @pytest.fixture(scope="module")
 def spark():
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
@@ -89,7 +100,7 @@ def test_two_executors_give_the_tables_of_one_store(spark, tmp_path, naming):
     ]
     for query in queries:
         query["outputs"][0]["facets"] = {"lifecycleStateChange": {"lifecycleStateChange": "OVERWRITE"}}
-    (tmp_path / "random.jsonl").write_text("\n".join([*history(1), json.dumps(queries + summary())]))
+    (tmp_path / "random.jsonl").write_text("\n".join([*history(1), json.dumps(queries + summary() + stand_ins())]))
     paths = [
         str(it)
         for it in [tmp_path / "random.jsonl", *ROOT.glob("examples/*/events.jsonl"), ROOT / "examples/lake.jsonl"]

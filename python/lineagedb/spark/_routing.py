@@ -6,6 +6,7 @@ An edge rests on the events of the job that claims it, but for these:
 - A *rename* ends the edges of the jobs that write the old name, and passes theirs on. Those jobs stay together.
 - A *one-off job* ends the edges of earlier ones into its table, under any of its names. Those jobs stay together.
 - A run that *sums up its children* takes its pairs from them. Their jobs stay together.
+- A *routine* gives its callers edges, and a *wildcard* or a *folder* takes some from its parts. Those jobs stay together.
 - A *parent run* says when its children settle. The children's partition gets its events, without their datasets.
 """
 
@@ -140,6 +141,23 @@ def ties(events: RDD[Event], naming: str | None) -> RDD[tuple[Name, Name]]:
     return found.distinct()
 
 
+def shared_names(lines: RDD[str]) -> RDD[tuple[Name, Name]]:
+    """Jobs, each with a routine or a whole that it defines or uses."""
+    given = set(lines.flatMap(lambda line: Rules.shared_names(line)[0]).distinct().collect())
+    around: dict[str, list[str]] = {}
+    for whole in given:
+        for end in (at for at, it in enumerate(whole) if it == "/"):
+            around.setdefault(whole[:end], []).append(whole)
+
+    def touched(line: str) -> list[tuple[Name, Name]]:
+        gives, uses = Rules.shared_names(line)
+        starts = {it[:end] for it in uses if "/" in it for end in range(len(it))}
+        names = {*gives, *(given & {*uses, *starts}), *(whole for it in uses for whole in around.get(it, []))}
+        return [((STAND_INS, it), claimant(parsed(line))) for it in names]
+
+    return lines.flatMap(touched).distinct() if given else lines.context.emptyRDD()
+
+
 def leaders_of(pairs: list[tuple[Name, Name]]) -> dict[Name, Name]:
     """For each job that is tied to others, the job whose partition it goes to."""
     leaders: dict[Name, Name] = {}
@@ -160,7 +178,7 @@ def leaders_of(pairs: list[tuple[Name, Name]]) -> dict[Name, Name]:
 def routed(lines: RDD[str], count: int, naming: str | None) -> tuple[RDD[tuple[int, str]], list[str]]:
     """Each line under its partition, with those that partitions borrow; and the lines that all of them get."""
     events = lines.map(parsed)
-    leaders = lines.context.broadcast(leaders_of(ties(events, naming).collect()))
+    leaders = lines.context.broadcast(leaders_of(ties(events, naming).union(shared_names(lines)).collect()))
 
     def partition(event: Event) -> int:
         job = claimant(event)

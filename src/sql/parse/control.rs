@@ -6,9 +6,10 @@ use sqlparser::tokenizer::{Token, Tokenizer};
 use twox_hash::XxHash3_64;
 
 use super::cursor::{Cursor, inside_quotes};
+use super::ddl::column_names;
 use super::routines::routine_kind;
-use super::{Level, Reader, Statement, skim};
-use crate::sql::{Dialect, Transaction, budget};
+use super::{Body, Definition, Level, Reader, Statement, skim};
+use crate::sql::{Dialect, Effect, Fill, Transaction, budget};
 
 /// Statements that move no data, though they may quote one that does.
 const INERT: &str = "ADD ANALYSE ANALYZE ATTACH CHECK CHECKPOINT CLEAR CLUSTER COLLECT COMMENT COMPUTE DBCC \
@@ -119,6 +120,9 @@ impl Reader<'_> {
             } else if here.is("THEN ELSE BEGIN LOOP DO") {
                 variable = None;
             }
+            if let Some(name) = here.ident().filter(|it| it.value.starts_with('@')) {
+                self.table_variable(name, here.next());
+            }
             let is_event = before.is("BEFORE AFTER OR OF ON FOR") || *before.token() == Token::Comma;
             if let Some((inside, after)) = here.bracket().filter(|(inside, _)| inside.starts_query()) {
                 self.aside(inside, variable.clone());
@@ -170,6 +174,23 @@ impl Reader<'_> {
                 self.emit(Statement::Call(name, variables));
             }
             None => self.unknown("the statement is put together when the script runs"),
+        }
+    }
+
+    /// T-SQL's `@name TABLE (a int)`. `rest` follows the name.
+    fn table_variable(&mut self, name: Ident, mut rest: Cursor<'_>) {
+        rest.skip("AS");
+        if let Some((list, _)) = rest.next().bracket().filter(|_| rest.is("TABLE")) {
+            self.emit(Statement::Create(Definition {
+                name: vec![name].into(),
+                effect: Effect::CreateTable,
+                fill: Fill::Whole,
+                is_temporary: true,
+                columns: column_names(list).collect(),
+                generated: Vec::new(),
+                files: Vec::new(),
+                body: Body::Empty,
+            }));
         }
     }
 

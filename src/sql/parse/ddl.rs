@@ -138,7 +138,7 @@ impl Reader<'_> {
         let mut name = rest.name()?;
         let has = |words| header.places().take_while(|it| !it.is("AS SELECT")).any(|it| it.is(words));
         let is_refreshed = matches!(self.dialect, Dialect::Postgres | Dialect::DuckDb | Dialect::Trino);
-        let mut effect = if has("DYNAMIC STREAMING LIVE") || has("MATERIALIZED") && !is_refreshed {
+        let mut effect = if has("DYNAMIC STREAMING LIVE DICTIONARY") || has("MATERIALIZED") && !is_refreshed {
             Effect::CreateLive
         } else if has("VIEW STREAM") && !has("MATERIALIZED") {
             Effect::CreateView
@@ -158,6 +158,8 @@ impl Reader<'_> {
             if here.is("TO") && has("VIEW") {
                 (name, effect) = (next.name()?, Effect::CreateLive);
                 list = Some(next);
+            } else if here.is("SOURCE") && next.next().is("CLICKHOUSE") {
+                body = dictionary_source(next.next().next(), &name).map_or(body, Body::Clone);
             } else if here.is("ON") && next.eat("CLUSTER") {
                 list = Some(next.next());
             } else if here.is("LIKE")
@@ -334,6 +336,15 @@ impl Reader<'_> {
         }
         Some(())
     }
+}
+
+/// The table in ClickHouse's `(DB 'a' TABLE 'b')`. With no database it is in that of the `dictionary`.
+fn dictionary_source(settings: Cursor<'_>, dictionary: &ObjectName) -> Option<ObjectName> {
+    let (settings, _) = settings.bracket()?;
+    let value =
+        |key| settings.find(key).map(Cursor::next).and_then(|it| it.string().map(Ident::new).or(it.ident()));
+    let own = dictionary.0.iter().rev().nth(1).and_then(|it| it.as_ident().cloned());
+    Some(Vec::from_iter(value("DB").or(own).into_iter().chain([value("TABLE")?])).into())
 }
 
 pub(super) fn column_names(list: Cursor<'_>) -> impl Iterator<Item = Ident> {

@@ -185,6 +185,9 @@ fn synonym<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
         (Token::Plus | Token::Minus | Token::Mul | Token::Div, Token::Eq) => {
             return Some((vec![Token::Eq, before.token().clone(), here.token().clone()], next.next()));
         }
+        (Token::ShiftLeft | Token::ShiftRight, _) if !next.is_done() => {
+            return Some((vec![Token::Plus], next));
+        }
         (Token::Colon, _) if before.is("AS") => return words("", next),
         // The parameters of drivers: `%s`, `%(name)s` and `?`.
         (Token::Mod, _) if is_operand && next.is("s") => return words("NULL", next.next()),
@@ -199,6 +202,11 @@ fn synonym<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
         _ => {}
     }
     match here.word()?.to_ascii_uppercase().as_str() {
+        _ if before.is("NEXT FIRST") && next.is("ROW ROWS") => {
+            Some((vec![Token::Number("1".into(), false)], next))
+        }
+        // A function that is named as a keyword, after its schema.
+        "NULL" | "TRUE" | "FALSE" if *before.token() == Token::Period => words("named", next),
         "SEL" => words("SELECT", next),
         "INS" | "UPSERT" if opens => words("INSERT", next),
         "UPD" if opens => words("UPDATE", next),

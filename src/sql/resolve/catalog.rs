@@ -200,6 +200,21 @@ impl<'a> Catalog<'a> {
         id
     }
 
+    /// T-SQL's table variables belong to one routine, unlike its temporary tables.
+    pub fn take_table_variables(&mut self) -> HashMap<String, TableId> {
+        budget::spend(self.temporary.len());
+        self.temporary.extract_if(|name, _| name.contains('@')).collect()
+    }
+
+    pub fn set_table_variables(&mut self, variables: HashMap<String, TableId>) {
+        self.take_table_variables();
+        self.temporary.extend(variables);
+    }
+
+    pub fn temporary_named(&self, name: &ObjectName) -> Option<TableId> {
+        self.temporary.get(&self.key(&self.full_name(name))).copied()
+    }
+
     /// A new temporary table, with no columns yet.
     pub fn add_temporary(&mut self, name: &ObjectName) -> TableId {
         let name = self.full_name(name);

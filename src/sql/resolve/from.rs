@@ -255,6 +255,12 @@ impl Resolver<'_> {
         if let Some(file) = self.location_in(name).and_then(|it| self.file_to_write(&it)) {
             return file;
         }
+        if self.dialect == Dialect::TSql
+            && last_word(name).starts_with('@')
+            && self.catalog.temporary_named(name).is_none()
+        {
+            return self.table_parameter(name);
+        }
         let table = self.catalog.table(name, &mut self.names);
         if self.catalog.name(table).to_ascii_lowercase().contains(crate::sql::CHOSEN_LATER) {
             self.unknown("a table is chosen when the script runs".into());

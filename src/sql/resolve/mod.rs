@@ -351,8 +351,9 @@ impl<'a> Resolver<'a> {
             };
             (self.catalog.name(id), temporary)
         };
-        let temporary =
-            budget::metered(self.catalog.temporary_tables(), self.flows.len()).map(left).collect();
+        // A table variable does not outlast its batch.
+        let tables = self.catalog.temporary_tables().filter(|&it| !self.catalog.name(it).contains('@'));
+        let temporary = budget::metered(tables, self.flows.len()).map(left).collect();
         let is_result = |table| !self.settings.hides_temporary && !self.catalog.was_read(table);
         let is_shown = |temporary: &Option<TableId>| temporary.is_none_or(is_result);
         let flows = self.flows.into_iter().filter(|(_, temporary)| is_shown(temporary));

@@ -112,6 +112,7 @@ impl Resolver<'_> {
         if let Some(BeforeRoutine { is_in_branch, unseen_aside, scope }) = self.before_routine.take() {
             (self.is_in_branch, self.unseen_aside) = (is_in_branch, unseen_aside);
             self.catalog.set_scope(scope);
+            self.catalog.take_table_variables();
         }
     }
 
@@ -163,6 +164,16 @@ impl Resolver<'_> {
         let keys = Vec::from_iter(variables.iter().map(|it| self.variable_key(it)));
         let mut arguments = Variable::default();
         keys.iter().filter_map(|key| self.variables.get(key)).for_each(|it| arguments.add(it));
+        for variable in variables.iter().filter(|it| it.value.starts_with('@')) {
+            if let Some(table) = self.catalog.temporary_named(&vec![variable.clone()].into()) {
+                self.catalog.read(table, &mut arguments.reads);
+                let rows = self.catalog.relation(table);
+                arguments.inputs = arguments
+                    .inputs
+                    .union(&self.whole_row(&rows, How::of(Role::Transformation)))
+                    .union(&rows.rows);
+            }
+        }
         let (_, assigned) = self.run_bodies(&routines, Frame { arguments, ..Frame::default() }, false);
         self.current.reads = assigned.reads;
         for (key, variable) in keys.into_iter().zip(variables) {
@@ -170,6 +181,14 @@ impl Resolver<'_> {
                 self.assign_to(key, &assigned.inputs);
             }
         }
+    }
+
+    /// A table variable of T-SQL's that no list of columns has declared. It holds what was passed in.
+    pub(super) fn table_parameter(&mut self, name: &ObjectName) -> TableId {
+        let table = self.catalog.add_temporary(name);
+        self.catalog.set_relation(table, Relation::opaque(self.frame.arguments.inputs.clone()));
+        self.catalog.add_sources(table, &self.frame.arguments.reads);
+        table
     }
 
     /// What a function gives, if its body is known. The statement in hand reads what that does.
@@ -230,6 +249,7 @@ impl Resolver<'_> {
         let frame = std::mem::replace(&mut self.frame, Frame { first_flow: self.flows.len(), ..frame });
         let variables = std::mem::take(&mut self.variables);
         let destination = self.destination.take();
+        let table_variables = self.catalog.take_table_variables();
         let scope = self.catalog.scope();
         let is_in_branch = self.is_in_branch;
         for routine in routines {
@@ -249,6 +269,7 @@ impl Resolver<'_> {
             self.called.pop();
         }
         self.catalog.set_scope(scope);
+        self.catalog.set_table_variables(table_variables);
         (self.is_in_branch, self.current, self.destination) = (is_in_branch, current, destination);
         self.statements += 1;
         let mut assigned = Variable::default();

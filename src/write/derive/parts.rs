@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::Result;
 use crate::facets::{READ_AS_FOLDER, SchemaMoves};
 use crate::model::{Facet, Interval, Kind, Node, NodeId, NodeRef, Time, make_set};
-use crate::naming::{Likeness, PARTS, location_of};
+use crate::naming::{PARTS, place_of};
 use crate::storage::Record;
 use crate::storage::schema::{Basis, BlobId, Claim, Link, OBSERVATIONS, Observation, Scope};
 use crate::write::Writer;
@@ -26,11 +26,6 @@ struct Wholes {
     wildcards: BTreeMap<String, Vec<NodeId>>,
     /// For each schema, when its tables passed to which other.
     moves: BTreeMap<String, Vec<(Time, String)>>,
-}
-
-/// One text for all spellings of a name.
-fn place(dataset: NodeRef<'_>) -> String {
-    location_of(Likeness::of(dataset).table())
 }
 
 impl Writer {
@@ -115,13 +110,13 @@ impl Writer {
                 {
                     wholes
                         .moves
-                        .entry(place(NodeRef::new(Kind::Dataset, &namespace, &from)))
+                        .entry(place_of(NodeRef::new(Kind::Dataset, &namespace, &from)))
                         .or_default()
                         .push((row.time, to));
                 }
             }
             if table.series(node, Facet::name_hash(READ_AS_FOLDER)).next().is_some() {
-                let place = place(self.names.name(node)?.as_ref());
+                let place = place_of(self.names.name(node)?.as_ref());
                 match place.strip_suffix('*') {
                     Some(start) => wholes.wildcards.entry(start.into()).or_default().push(node),
                     None => wholes.folders.entry(place).or_default().push(node),
@@ -140,7 +135,7 @@ impl Writer {
         is_moved: bool,
     ) -> Result<Vec<(NodeId, Time, bool)>> {
         let name = self.names.name(dataset)?;
-        let own = place(name.as_ref());
+        let own = place_of(name.as_ref());
         let mut targets = Vec::<NodeId>::new();
         for (at, character) in own.char_indices().chain([(own.len(), '*')]) {
             targets.extend(wholes.wildcards.get(&own[..at]).into_iter().flatten());
@@ -155,7 +150,7 @@ impl Writer {
         }
         let schemas = name.name().match_indices('.').map(|(at, _)| name.name().split_at(at));
         let moves = schemas.filter(|_| !wholes.moves.is_empty()).filter_map(|(schema, rest)| {
-            Some((wholes.moves.get(&place(NodeRef { name: schema, ..name.as_ref() }))?, rest))
+            Some((wholes.moves.get(&place_of(NodeRef { name: schema, ..name.as_ref() }))?, rest))
         });
         let moves = Vec::from_iter(moves.flat_map(|(moves, rest)| moves.iter().map(move |it| (it, rest))));
         if targets.is_empty() && moves.is_empty() || !is_moved && !self.is_mentioned(dataset)? {
