@@ -21,4 +21,4 @@ pub(crate) use profile::Profile;
 pub(crate) use size::check_size;
 pub(crate) use sql_columns::{SqlColumn, SqlColumns, SqlOrigin, SqlText};
 pub(crate) use sql_context::{Routine, RoutineKind, SqlContext, SqlTable};
-pub(crate) use wholes::{READ_AS_FOLDER, SchemaMoves, read_as_folder, wildcard_type};
+pub(crate) use wholes::{Move, READ_AS_FOLDER, SchemaMoves, read_as_folder, read_as_prefix, wildcard_type};

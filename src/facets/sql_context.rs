@@ -24,7 +24,7 @@ pub(crate) struct Routine {
     /// Its dotted name, in lower case.
     pub name: String,
     pub kind: RoutineKind,
-    /// The statement that defines it, or else just the location or the table.
+    /// The statement that defines it, or else just the location or the table. It is empty once that is dropped.
     pub sql: SqlText,
     /// Whether that may not be what ran, as it is from after the call or is not known to have completed.
     pub is_unsure: bool,

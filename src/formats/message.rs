@@ -8,13 +8,15 @@ use crossbeam_channel::Sender;
 
 use super::catalogs::Told;
 use crate::facets::SqlText;
-use crate::model::{Event, Manifest, Node, Note, NoteCode, Time};
+use crate::model::{Event, Facet, Manifest, Node, Note, NoteCode, Time};
 use crate::write::EdgeList;
 use crate::{Error, Result};
 
 pub(super) enum Message {
     /// Facts, with the input and the last line that they come from.
     Facts(Facts, Arc<str>, u64),
+    /// A question for the facet of some name that a node has at a time, with where the answer goes.
+    Ask(Node, &'static str, Time, Sender<Option<Facet>>),
     /// What the facts that follow are loaded as.
     Source(Option<String>),
     /// A record that was passed over.
@@ -32,7 +34,7 @@ pub(super) enum Facts {
     DataHub(Told),
     Manifest(Manifest),
     /// A script's job, the time from which the text holds, and the folder that it was found in.
-    Script(Node, Time, SqlText, Option<String>),
+    Script(Node, Time, Box<SqlText>, Option<String>),
     /// With its source, and whether it ends the edges that it lacks.
     Snapshot(String, Time, EdgeList, bool),
 }
@@ -153,6 +155,13 @@ impl<'a> Outbox<'a> {
     /// Sends the events that wait, if there are any.
     pub fn send_events(&self, waiting: &mut Vec<Event>, line: u64) -> Result<()> {
         if waiting.is_empty() { Ok(()) } else { self.send(Facts::Events(std::mem::take(waiting)), line) }
+    }
+
+    /// Waits for all that has been sent to be taken in.
+    pub fn facet_of(&self, node: Node, name: &'static str, time: Time) -> Result<Option<Facet>> {
+        let (sender, answer) = crossbeam_channel::bounded(1);
+        self.post(Message::Ask(node, name, time, sender))?;
+        answer.recv().map_err(|_| Error::invalid("the writer has stopped"))
     }
 
     pub fn name_source(&self, source: Option<String>) -> Result<()> {

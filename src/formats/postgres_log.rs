@@ -26,6 +26,9 @@ pub(super) enum Form {
 
 /// The most bytes of one message.
 const MAX_MESSAGE: u64 = 16 << 20;
+/// The places of `log_time`, `session_id`, `user_name`, `database_name`, `error_severity`, `message` and `query`.
+const CSV_COLUMNS: [usize; 7] = [0, 5, 1, 2, 11, 13, 19];
+const END_OF_SESSION: &str = "ROLLBACK; DISCARD ALL";
 const TIME: &str = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)? [A-Za-z+\-][A-Za-z\d:]*?";
 
 fn pattern(text: &str) -> Option<Regex> {
@@ -42,9 +45,54 @@ static LINE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 static STATEMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
     pattern(r"^(?:[0-9A-Z]{5}: )?(?:duration: ([\d.]+) ms +)?(?:statement|execute [^:]*): ")
 });
+/// The server's word that it has lost a process, and with it every open transaction.
+static CRASH: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    pattern(
+        r"^[^:]*\(PID \d+\) was terminated|^all server processes terminated|^database system was interrupted",
+    )
+});
 static PROCESS: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r"\[(\d+)"));
 static LOGIN: LazyLock<Option<Regex>> =
     LazyLock::new(|| pattern(r"([\w.$-]+)@([\w$-]+)|user=([\w.$-]+),db=([\w$-]+)"));
+
+/// The zones whose names have one meaning, with their hours east of UTC.
+const ZONES: [(&str, &str); 22] = [
+    ("GMT", "+00"),
+    ("WET", "+00"),
+    ("WEST", "+01"),
+    ("BST", "+01"),
+    ("CET", "+01"),
+    ("CEST", "+02"),
+    ("EET", "+02"),
+    ("SAST", "+02"),
+    ("EEST", "+03"),
+    ("MSK", "+03"),
+    ("HKT", "+08"),
+    ("JST", "+09"),
+    ("KST", "+09"),
+    ("AEST", "+10"),
+    ("AEDT", "+11"),
+    ("EDT", "-04"),
+    ("EST", "-05"),
+    ("CDT", "-05"),
+    ("MDT", "-06"),
+    ("MST", "-07"),
+    ("PDT", "-07"),
+    ("PST", "-08"),
+];
+
+/// A time of the log, with an offset in place of its zone's name.
+fn with_offset(time: String) -> Result<String> {
+    let Some((civil, zone)) =
+        time.rsplit_once(' ').filter(|it| it.1 != "UTC" && it.1.starts_with(char::is_alphabetic))
+    else {
+        return Ok(time);
+    };
+    let offset = ZONES.iter().find(|it| it.0 == zone).ok_or_else(|| {
+        Error::invalid(format!("the time zone {zone} is unknown or has several meanings; put its offset in its place, as in +05:30, or set log_timezone to UTC"))
+    })?;
+    Ok(format!("{civil} {}", offset.1))
+}
 
 /// The form of the log with this first line, if it is PostgreSQL's.
 pub(super) fn form_of(first: &str) -> Option<Form> {
@@ -76,11 +124,17 @@ struct Statements<'a, R> {
     /// The last of each session, with its line.
     held: BTreeMap<String, (Value, u64)>,
     count: u64,
+    has_audit: bool,
 }
 
 impl<R: Reader> Statements<'_, R> {
     fn take(&mut self, message: Message) -> Result<()> {
         let Message { line, time, session, user, database, level, text, statement } = message;
+        let time = match with_offset(time) {
+            Ok(time) => time,
+            Err(error) => return self.outbox.reject(error, line),
+        };
+        self.has_audit |= text.starts_with("AUDIT: ");
         let row = |text: &str| json!({ "time": time, "text": text, "session_id": session, "user": user, "database": database });
         if ["ERROR", "FATAL", "PANIC"].contains(&level.as_str()) {
             let is_held = self
@@ -106,6 +160,20 @@ impl<R: Reader> Statements<'_, R> {
                     json!(Time::from_micros(end.as_micros().saturating_sub((took * 1e3) as i64)));
             }
             self.hold(&session, row, line)?;
+        } else if text.starts_with("disconnection: ") || text.starts_with("connection authorized: ") {
+            // The next session may have the same process id.
+            if self.held.contains_key(&session) {
+                self.hold(&session, row(END_OF_SESSION), line)?;
+                self.held.remove(&session).map(|it| self.let_go(it)).transpose()?;
+            }
+        } else if CRASH.as_ref().is_some_and(|it| it.is_match(&text)) {
+            for (session, (mut last, at)) in std::mem::take(&mut self.held) {
+                if last["start_time"].is_null() && last["status"].is_null() {
+                    last["status"] = "unfinished".into();
+                }
+                self.let_go((last, at))?;
+                self.let_go((json!({ "time": time, "text": END_OF_SESSION, "session_id": session }), line))?;
+            }
         } else if text.starts_with("duration: ")
             && text.ends_with(" ms")
             && let Some((held, _)) = self.held.get_mut(&session)
@@ -153,7 +221,7 @@ impl<R: Reader> Statements<'_, R> {
                             .to_owned()
                     });
                     let process = PROCESS.as_ref().and_then(|it| it.captures(&start[2]));
-                    let session = process.map_or(user.clone(), |it| it[1].into());
+                    let session = format!("{} {user}@{database}", process.as_ref().map_or("", |it| &it[1]));
                     let next = Message {
                         line: number,
                         time: start[1].into(),
@@ -203,9 +271,7 @@ impl<R: Reader> Statements<'_, R> {
             let cells = match rows.next().map_err(|cause| self.outbox.unreadable(cause))? {
                 Next::End => return Ok(()),
                 Next::Lost(error) => return Err(self.outbox.locate(error, rows.line)),
-                Next::Row(row) => {
-                    row.map(|row| Message::of(0, [0, 5, 1, 2, 11, 13, 19].map(|at| row.cell(at))))
-                }
+                Next::Row(row) => row.map(|row| Message::of(0, CSV_COLUMNS.map(|at| row.cell(at)))),
             };
             match cells {
                 Ok(message) => self.take(Message { line: rows.line, ..message })?,
@@ -236,7 +302,7 @@ impl Message {
 
 /// Gives `log` each statement as a row.
 pub(super) fn read(input: impl BufRead, form: Form, log: impl Reader, outbox: &Outbox<'_>) -> Result<()> {
-    let mut statements = Statements { log, outbox, held: BTreeMap::new(), count: 0 };
+    let mut statements = Statements { log, outbox, held: BTreeMap::new(), count: 0, has_audit: false };
     match form {
         Form::Text => statements.read_text(input),
         Form::Csv => statements.read_csv(input),
@@ -248,6 +314,12 @@ pub(super) fn read(input: impl BufRead, form: Form, log: impl Reader, outbox: &O
     last.into_iter().try_for_each(|row| statements.let_go(row))?;
     if statements.count == 0 {
         outbox.not_understood("PostgreSQL has logged no statement; set log_statement = 'all'", 1);
+    }
+    if statements.has_audit {
+        outbox.notice(format!(
+            "In {}, the lines of pgaudit were not read; set log_statement = 'all'.",
+            outbox.name
+        ))?;
     }
     statements.log.finish(end)
 }

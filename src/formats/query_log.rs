@@ -1,6 +1,5 @@
 //! Logs of queries, in CSV or in JSON. Each query is a run, and those that differ only in literals are one job.
 
-use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Cursor, Read};
 
 use serde_json::json;
@@ -12,7 +11,7 @@ use super::outcome::outcome;
 use super::postgres_log;
 use super::record::Record;
 use super::records::{Reader, read_records};
-use super::sessions::Session;
+use super::sessions::{Session, Sessions};
 use super::transactions::Transactions;
 use crate::facets::SqlText;
 use crate::model::{Dataset, Event, EventType, Facet, Job, Note, NoteCode, Order, Subject, Time};
@@ -98,7 +97,11 @@ struct Log<'a> {
     is_in_order: bool,
     events: Vec<Event>,
     transactions: Transactions,
-    sessions: BTreeMap<String, Session>,
+    sessions: Sessions,
+    /// The time of the latest query that has been played.
+    last: Option<Time>,
+    /// Whether an earlier log left any session open.
+    is_resumed: bool,
     /// How many queries may have tables that were not found, and the first such.
     unknown: (u64, Option<String>),
 }
@@ -116,6 +119,8 @@ pub(super) fn read_query_log(
         first,
         is_backwards,
         is_in_order: false,
+        last: None,
+        is_resumed: false,
         events,
         transactions,
         sessions,
@@ -183,7 +188,7 @@ impl Reader for Log<'_> {
     fn finish(mut self, line: u64) -> Result<()> {
         self.play_waiting()?;
         self.events.extend(self.transactions.unfinished());
-        self.keep_unread();
+        self.leave_sessions();
         self.send_events(line)?;
         let (count, Some(first)) = self.unknown else { return Ok(()) };
         let (count, name) = (words::count(count, "statement"), &self.outbox.name);
@@ -205,6 +210,12 @@ impl Log<'_> {
             queries.reverse();
         }
         queries.order_by_key(|it| it.time);
+        if let Some(first) = queries.first().filter(|_| self.last.is_none()) {
+            let kept = self.outbox.facet_of(self.keeper().node, Sessions::NAME, first.time)?;
+            self.sessions = kept.as_ref().map(Sessions::of).unwrap_or_default();
+            self.is_resumed = !self.sessions.0.is_empty();
+        }
+        self.last = self.last.max(queries.last().map(|it| it.time));
         for query in queries {
             let line = query.line;
             self.play(query).or_else(|error| self.outbox.reject(error, line))?;
@@ -217,7 +228,7 @@ impl Log<'_> {
 
     fn play(&mut self, mut query: Query) -> Result<()> {
         let LogSettings { namespace, sql: usual, .. } = *self.settings;
-        let session = self.sessions.entry(query.session.clone()).or_default();
+        let session = self.sessions.0.entry(query.session.clone()).or_default();
         let [database, schema] =
             session.scope.clone().unwrap_or([usual.database.clone(), usual.schema.clone()]);
         let text = &mut query.text;
@@ -237,7 +248,14 @@ impl Log<'_> {
         let own_start = query.began.unwrap_or(query.time);
         query.began = query.began.into_iter().chain(earlier.began()).min().filter(|&it| it < query.time);
         if query.outcome == EventType::Complete {
-            session.take(earlier, &lineage, &query.text.query, shape, [own_start, query.time]);
+            session.take(&earlier, &lineage, &query.text.query, shape, [own_start, query.time]);
+        } else {
+            session.fail();
+        }
+        if lineage.discards_session
+            && let Some(ended) = self.sessions.0.remove(&query.session)
+        {
+            self.report_unread(&mut { ended });
         }
         let events = match self.job_of(&query, &lineage, shape) {
             Some(job) => self.events_of(&query, &job, &lineage)?,
@@ -272,7 +290,7 @@ impl Log<'_> {
         }
         let has_failed = query.outcome == EventType::Fail;
         // What it read counts where the temporary table is read.
-        let is_a_step = lineage.temporary.values().any(|it| it.is_written)
+        let is_a_step = lineage.temporary.values().any(|it| it.change.is_some())
             && lineage.flows.iter().all(|it| it.target.is_none() && it.columns.is_empty());
         if is_a_step && query.outcome == EventType::Complete && lineage.unseen.is_none() {
             return None;
@@ -280,7 +298,7 @@ impl Log<'_> {
         let called =
             lineage.calls.iter().find(|it| lineage.has_call || !IDLE.iter().any(|idle| it.starts_with(idle)));
         let defined =
-            lineage.routines.first().map(|it| it.word()).or(lineage.moves.first().map(|it| it.1.as_str()));
+            lineage.routines.first().map(|it| it.word()).or(lineage.moves.first().map(|it| it.to.as_str()));
         let (verb, what) = match (defined, called) {
             _ if by_tables.is_some() || has_failed && !lineage.has_call => return by_tables,
             (Some(name), _) => ("write", name),
@@ -311,15 +329,31 @@ impl Log<'_> {
         Ok(start.into_iter().chain([event]).collect())
     }
 
-    /// A temporary table that the log leaves unread becomes a dataset, so that a later load can go on from it.
-    fn keep_unread(&mut self) {
+    /// The job that has the open sessions of this namespace as a facet.
+    fn keeper(&self) -> Job {
+        Job::new(self.settings.jobs, format!("sessions of {}", self.settings.namespace))
+    }
+
+    fn leave_sessions(&mut self) {
+        let Some(end) = self.last else { return };
+        let mut sessions = std::mem::take(&mut self.sessions);
+        sessions.0.values_mut().for_each(|it| self.report_unread(it));
+        sessions.keep_open(end);
+        if self.is_resumed || !sessions.0.is_empty() {
+            self.events.push(Event::job(self.keeper().facet(sessions.to_facet()), end));
+        }
+    }
+
+    /// What was read into a temporary table counts where that is read. If nothing has, it is a read of its own.
+    fn report_unread(&mut self, session: &mut Session) {
         let LogSettings { namespace, jobs, .. } = *self.settings;
-        for (name, table) in std::mem::take(&mut self.sessions).into_values().flat_map(Session::unread) {
-            let shape = XxHash3_64::oneshot(json!([&*name, table.sources.join(" ")]).to_string().as_bytes());
-            let job = format!("write_temporary_{:012x}", shape >> 16);
+        for table in session.unread() {
+            let job = format!(
+                "read_into_temporary_{:012x}",
+                XxHash3_64::oneshot(table.sources.join(" ").as_bytes()) >> 16
+            );
             let id = run_id(&json!([table.written, job]));
-            let mut event = Event::run(Job::new(jobs, job), id, EventType::Complete, table.written)
-                .output(Dataset::new(namespace, &*name));
+            let mut event = Event::run(Job::new(jobs, job), id, EventType::Complete, table.written);
             let source = |name: &str| {
                 crate::naming::at_location(name)
                     .map_or_else(|| Dataset::new(namespace, name), |it| Dataset::of(&it))

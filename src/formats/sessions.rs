@@ -1,126 +1,223 @@
 //! What the earlier queries of a log have left in each session: a database in use, and temporary tables.
 //!
-//! A temporary table is no dataset. A query that names one is read after the statements that made it.
+//! A temporary table is no dataset. A query that names one is read after the statements that made it. The sessions that a
+//! log leaves open are kept in the store, so that the next log goes on from them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::model::Time;
-use crate::sql::Lineage;
+use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
+
+use crate::model::{Facet, Meaning, Time};
+use crate::sql::{Change, Lineage, Transaction};
 
 /// The most text that is kept for one temporary table. Past that, only its sources are.
 const MAX_TEXT: usize = 64 << 10;
+/// The most that is kept in the store for all sessions, the latest first.
+const MAX_KEPT: usize = 1 << 20;
+/// How long before the end of a log a session must have had a query, to be kept.
+const MAX_IDLE: Duration = Duration::from_hours(48);
 
-#[derive(Default)]
+/// By their ids.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Sessions(pub BTreeMap<String, Session>);
+
+impl Sessions {
+    pub const NAME: &str = "open_sessions";
+
+    pub fn of(facet: &Facet) -> Self {
+        serde_json::from_str(facet.json()).unwrap_or_default()
+    }
+
+    /// Leaves those that a log which starts after `end` may need.
+    pub fn keep_open(&mut self, end: Time) {
+        let mut open = Vec::from_iter(std::mem::take(&mut self.0));
+        open.retain(|(_, it)| {
+            end.since(it.last) <= MAX_IDLE && (it.scope.is_some() || !it.tables.is_empty())
+        });
+        open.sort_by_key(|it| std::cmp::Reverse(it.1.last));
+        let mut size = 0;
+        self.0.extend(open.into_iter().take_while(|it| {
+            size += serde_json::json!(it).to_string().len();
+            size <= MAX_KEPT
+        }));
+    }
+
+    pub fn to_facet(&self) -> Facet {
+        Facet::with_meaning(Self::NAME, serde_json::json!(self).to_string(), Meaning::None)
+    }
+}
+
+type Tables = BTreeMap<Arc<str>, Arc<Temporary>>;
+
+#[derive(Serialize, Deserialize)]
 pub(super) struct Session {
     /// The database and the schema, once a query has set them.
     pub scope: Option<[Option<String>; 2]>,
-    tables: BTreeMap<Arc<str>, Temporary>,
+    tables: Tables,
+    /// As they were when the transaction began, and at each of its savepoints.
+    saved: Vec<(Option<u64>, Tables)>,
+    has_failed: bool,
     count: u64,
+    last: Time,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Temporary {
-    steps: Vec<Rc<Step>>,
+    steps: BTreeSet<Step>,
+    /// Those that gave it its columns, which count even when it has been emptied.
+    made: BTreeSet<Step>,
     pub sources: Vec<Arc<str>>,
+    /// When the first of its rows were read from those.
+    began: Option<Time>,
     /// When it was last written.
     pub written: Time,
-    pub is_read: bool,
+    is_read: bool,
 }
 
 /// A statement that wrote a temporary table.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Step {
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Step {
     number: u64,
-    pub began: Time,
-    /// The same for texts that differ only in literals.
+    /// The same for texts that name the same tables and files, and differ only in other literals.
     shape: u64,
-    text: String,
+    text: Arc<str>,
 }
 
-/// The statements that a query rests on, in order.
-#[derive(Default)]
-pub(super) struct Earlier {
-    steps: BTreeSet<Rc<Step>>,
-    tables: Vec<Arc<str>>,
-}
+/// The temporary tables that a query names.
+pub(super) struct Earlier(Tables);
 
 impl Earlier {
+    /// The statements that made them, in order.
     pub fn text(&self) -> Option<String> {
-        let texts = Vec::from_iter(self.steps.iter().map(|it| it.text.as_str()));
-        (!texts.is_empty()).then(|| texts.join("\n;\n"))
+        let steps = BTreeSet::from_iter(self.0.values().flat_map(|it| &it.steps));
+        (!steps.is_empty()).then(|| Vec::from_iter(steps.iter().map(|it| &*it.text)).join("\n;\n"))
     }
 
-    /// When the first of them began to read.
+    /// When the first of those began to read.
     pub fn began(&self) -> Option<Time> {
-        self.steps.iter().map(|it| it.began).min()
+        self.0.values().filter_map(|it| it.began).min()
+    }
+}
+
+impl Default for Session {
+    fn default() -> Self {
+        let (scope, tables, saved, has_failed, count) = Default::default();
+        Self { scope, tables, saved, has_failed, count, last: Time::MIN }
     }
 }
 
 impl Session {
     /// `alone` is the query as it reads with no earlier statement.
     pub fn before(&self, alone: &Lineage) -> Earlier {
-        let mut earlier = Earlier::default();
-        for (name, table) in alone.named.iter().filter_map(|it| self.tables.get_key_value(it)) {
-            earlier.steps.extend(table.steps.iter().cloned());
-            earlier.tables.push(name.clone());
-        }
-        earlier
+        let named = alone.named.iter().filter_map(|it| self.tables.get_key_value(it));
+        Earlier(named.map(|(name, table)| (name.clone(), table.clone())).collect())
+    }
+
+    pub fn fail(&mut self) {
+        self.has_failed = !self.saved.is_empty();
     }
 
     /// Takes a query that has completed, from `began` to `time`.
     pub fn take(
         &mut self,
-        earlier: Earlier,
+        earlier: &Earlier,
         lineage: &Lineage,
         text: &str,
         shape: u64,
         [began, time]: [Time; 2],
     ) {
         self.scope = lineage.scope.clone().or(self.scope.take());
-        self.count += 1;
-        for name in earlier.tables.iter().filter(|it| !lineage.temporary.contains_key(*it)) {
+        (self.count, self.last) = (self.count + 1, time);
+        let before = (!lineage.transactions.is_empty()).then(|| self.tables.clone());
+        for name in earlier.0.keys().filter(|it| !lineage.temporary.contains_key(*it)) {
             self.tables.remove(name);
         }
-        let mut steps = Vec::from_iter(earlier.steps);
-        if steps.iter().all(|it| it.shape != shape) {
-            steps.push(Rc::new(Step { number: self.count, began, shape, text: text.into() }));
-        }
+        // One that is gone, as after a rename, may have been read.
+        let read = earlier.0.iter().filter(|it| lineage.temporary.get(it.0).is_none_or(|it| it.is_read));
+        let read = Vec::from_iter(read.map(|it| it.1));
+        let shape =
+            XxHash3_64::oneshot_with_seed(shape, serde_json::json!(lineage.named).to_string().as_bytes());
+        let step = Step { number: self.count, shape, text: text.into() };
         for (name, table) in &lineage.temporary {
-            if table.is_written {
-                let steps = if steps.iter().map(|it| it.text.len()).sum::<usize>() > MAX_TEXT {
-                    vec![self.summary(name, &table.sources, &steps)]
-                } else {
-                    steps.clone()
-                };
-                self.tables.insert(
-                    name.clone(),
-                    Temporary { steps, sources: table.sources.clone(), written: time, is_read: false },
-                );
-            } else if let Some(known) = self.tables.get_mut(name) {
-                known.is_read |= table.is_read;
+            let Some(change) = table.change else {
+                if let Some(known) = self.tables.get_mut(name).filter(|it| table.is_read && !it.is_read) {
+                    Arc::make_mut(known).is_read = true;
+                }
+                continue;
+            };
+            let old = earlier.0.get(name).filter(|_| change != Change::Made);
+            let kept = old.filter(|_| change != Change::Emptied);
+            let mut steps =
+                old.map(|it| if kept.is_some() { &it.steps } else { &it.made }).cloned().unwrap_or_default();
+            let rests_on = read.iter().flat_map(|it| &it.steps);
+            // To repeat a statement adds nothing, unless what it reads has changed.
+            let newest = rests_on.clone().map(|it| it.number).max();
+            let is_repeat = change == Change::Filled
+                && steps.iter().any(|it| it.shape == shape && Some(it.number) > newest);
+            steps.extend(rests_on.cloned().chain((!is_repeat).then(|| step.clone())));
+            let is_long = steps.iter().map(|it| it.text.len()).sum::<usize>() > MAX_TEXT;
+            if is_long {
+                steps = [self.summary(name, &table.sources)].into();
             }
+            let made =
+                old.filter(|_| change < Change::Altered && !is_long).map_or(&steps, |it| &it.made).clone();
+            let own = (!table.sources.is_empty() || !lineage.calls.is_empty() && change != Change::Emptied)
+                .then_some(began);
+            let began = read.iter().copied().chain(kept).filter_map(|it| it.began).chain(own).min();
+            let sources = table.sources.clone();
+            let table = Temporary { steps, made, sources, began, written: time, is_read: false };
+            self.tables.insert(name.clone(), table.into());
+        }
+        before.iter().for_each(|before| lineage.transactions.iter().for_each(|&it| self.play(it, before)));
+    }
+
+    /// `before` has the tables as they were before the row of this step.
+    fn play(&mut self, step: Transaction, before: &Tables) {
+        match step {
+            Transaction::Begin | Transaction::Manual if self.saved.is_empty() => {
+                self.saved.push((None, before.clone()))
+            }
+            Transaction::Savepoint(name) => self.saved.push((Some(name), before.clone())),
+            Transaction::Commit if !self.has_failed => self.saved.clear(),
+            Transaction::Commit => self.play(Transaction::Rollback(None), before),
+            Transaction::Rollback(name) => {
+                let kept = self.saved.iter().rposition(|it| name.is_some() && it.0 == name);
+                // Some engines keep the tables that were made since.
+                self.tables
+                    .extend(self.saved.get(kept.unwrap_or(0)).map(|it| it.1.clone()).unwrap_or_default());
+                self.saved.truncate(kept.map_or(0, |at| at + 1));
+                self.has_failed = false;
+            }
+            _ => {}
         }
     }
 
-    /// One statement that gives a table the same sources as some `steps`.
-    fn summary(&self, name: &str, sources: &[Arc<str>], steps: &[Rc<Step>]) -> Rc<Step> {
-        let query = if sources.is_empty() {
-            "(unknown int)".into()
-        } else {
-            format!("as select * from {}", sources.join(", "))
+    /// One statement that gives a table some `sources`.
+    fn summary(&self, name: &str, sources: &[Arc<str>]) -> Step {
+        let quoted = |it: &Arc<str>| {
+            if it.contains(['/', ':']) { format!("'{}'", it.replace('\'', "''")) } else { it.to_string() }
         };
-        let began = steps.iter().map(|it| it.began).min().unwrap_or(Time::MIN);
-        Rc::new(Step {
+        let query = match sources {
+            [] => "(unknown int)".into(),
+            _ => format!("as select * from {}", Vec::from_iter(sources.iter().map(quoted)).join(", ")),
+        };
+        Step {
             number: self.count,
-            began,
             shape: self.count,
-            text: format!("create temporary table {name} {query}"),
-        })
+            text: format!("create temporary table {name} {query}").into(),
+        }
     }
 
-    /// Those that nothing has read. The next part of the log may.
-    pub fn unread(self) -> impl Iterator<Item = (Arc<str>, Temporary)> {
-        self.tables.into_iter().filter(|(_, table)| !table.is_read && !table.sources.is_empty())
+    /// Those with sources that nothing has read. Each is given once.
+    pub fn unread(&mut self) -> Vec<Arc<Temporary>> {
+        let unread = self.tables.values_mut().filter(|it| !it.is_read && !it.sources.is_empty());
+        let mark = |table: &mut Arc<Temporary>| {
+            Arc::make_mut(table).is_read = true;
+            table.clone()
+        };
+        unread.map(mark).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The names by which one event's edges rest on other events. `lineagedb.spark` keeps those together.
 
 use crate::facets::{READ_AS_FOLDER, RoutineKind, SchemaMoves};
-use crate::model::{Event, Kind, NodeRef};
+use crate::model::Event;
 use crate::naming::{at_location, location_in_sql, place_of};
 use crate::sql::Supplier;
 
@@ -28,21 +28,25 @@ impl SharedNames {
                 .flat_map(|it| it.names())
                 .map(|it| place_of(it.as_ref())),
         );
+        let start = |node: &crate::model::Node| {
+            place_of(node.as_ref()).split('*').next().unwrap_or_default().to_owned()
+        };
         for input in &event.inputs {
             let is_whole =
                 input.node.name().ends_with('*') || input.facets.iter().any(|it| it.name() == READ_AS_FOLDER);
-            names.gives.extend(is_whole.then(|| place_of(input.node.as_ref()).trim_end_matches('*').into()));
+            names.gives.extend(is_whole.then(|| start(&input.node)));
         }
+        names
+            .gives
+            .extend(event.outputs.iter().filter(|it| it.node.name().contains('*')).map(|it| start(&it.node)));
         for routine in &reading.routines {
             names.gives.push(routine.word().into());
             let location = location_in_sql(&routine.sql.query).filter(|_| routine.kind == RoutineKind::Stage);
             names.gives.extend(location.and_then(|it| at_location(&it)).map(|it| place_of(it.as_ref())));
         }
-        for SchemaMoves { namespace, moves } in
-            event.facets().iter().chain(&reading.schema_moves).filter_map(SchemaMoves::of)
-        {
-            let schemas = moves.iter().flat_map(|(from, to)| [from, to]);
-            names.gives.extend(schemas.map(|it| place_of(NodeRef::new(Kind::Dataset, &namespace, it))));
+        for all in event.facets().iter().chain(&reading.schema_moves).filter_map(SchemaMoves::of) {
+            let schemas = all.moves.iter().flat_map(|it| it.from.iter().chain([&it.to]));
+            names.gives.extend(schemas.map(|it| all.place(it)));
         }
         names
     }

@@ -12,7 +12,10 @@ mod standard;
 
 pub use file::Naming;
 pub(crate) use file::{Jobs, Overwrites};
-pub(crate) use files::{PARTS, at_location, at_url, location_in_sql, location_of, place_of};
+pub(crate) use files::{
+    PARTS, at_location, at_url, fits_pattern, location_in_sql, location_of, on_databricks, place_of,
+    written_location,
+};
 pub(crate) use likeness::{Likeness, ends_with_parts, may_be_same_table};
 pub(crate) use rules::{QUERIES_INTO, identity};
 pub(crate) use standard::{has_id, has_no_tables, lacks_database, platform_of_tables, without_database};

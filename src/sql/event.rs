@@ -7,7 +7,7 @@ use serde_json::json;
 use super::edges::{Nodes, Room, describe, unknown_lineage, usual_spelling};
 use super::{Dialect, Effect, Fate, Fill, Flow, Lineage, Settings};
 use crate::Result;
-use crate::facets::{SchemaMoves, SqlOrigin, SqlText, read_as_folder};
+use crate::facets::{SchemaMoves, SqlOrigin, SqlText, read_as_folder, read_as_prefix};
 use crate::model::{Dataset, Event, Facet, Job, Lifecycle, Node, Subject};
 use crate::naming::at_location;
 
@@ -48,11 +48,19 @@ impl Settings {
 impl Lineage {
     /// The dataset of a table that it reads, with what is to say of that.
     pub(super) fn as_read(&self, table: &str, dataset: Dataset) -> Dataset {
-        if self.folders.contains(table) { dataset.facet(read_as_folder()) } else { dataset }
+        if self.prefixes.contains(table) {
+            dataset.facet(read_as_prefix())
+        } else if self.folders.contains(table) {
+            dataset.facet(read_as_folder())
+        } else {
+            dataset
+        }
     }
 
-    pub(super) fn schema_moves(&self, namespace: &str) -> Option<Facet> {
-        SchemaMoves { namespace: namespace.into(), moves: self.moves.clone() }.to_facet()
+    pub(super) fn schema_moves(&self, namespace: &str, is_run: bool) -> Option<Facet> {
+        let is_alone = self.writes().is_empty() && self.transactions.is_empty() && self.unseen.is_none();
+        let has_run = is_run && is_alone && self.has_one_sure_move;
+        SchemaMoves { namespace: namespace.into(), moves: self.moves.clone(), has_run }.to_facet()
     }
 
     /// Gives an event with no datasets those of the SQL.
@@ -116,7 +124,7 @@ impl Lineage {
             *job = spots
                 .to_facet()
                 .into_iter()
-                .chain(self.schema_moves(namespace))
+                .chain(self.schema_moves(namespace, false))
                 .fold(job.clone(), Job::facet);
         }
         event.inputs.extend(reads.iter().filter_map(|it| Some(self.as_read(it, dataset(it)?))));

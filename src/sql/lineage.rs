@@ -38,8 +38,14 @@ pub(crate) struct Lineage {
     pub reads_unnamed: bool,
     /// The files, and the paths in stages, that it reads. Each may be a folder.
     pub folders: BTreeSet<Arc<str>>,
-    /// The schemas and databases whose tables it swaps, renames or clones, each with the other.
-    pub moves: Vec<(String, String)>,
+    /// Those of them that stand for every name that starts so.
+    pub prefixes: BTreeSet<Arc<str>>,
+    /// What it does to whole schemas and databases.
+    pub moves: Vec<crate::facets::Move>,
+    /// Whether those are all of one statement, which runs whenever the script does.
+    pub has_one_sure_move: bool,
+    /// Whether it drops all that its session holds.
+    pub discards_session: bool,
     /// Every table that it names, temporary or not.
     pub named: BTreeSet<Arc<str>>,
     /// The temporary tables that it leaves behind.
@@ -50,9 +56,18 @@ pub(crate) struct Lineage {
 pub(crate) struct Temporary {
     /// The lasting tables that its rows come from.
     pub sources: Vec<Arc<str>>,
-    /// Whether the script has done so, and not just the statements before it.
-    pub is_written: bool,
+    /// The most that the script has done to it, and not just the statements before that.
+    pub change: Option<Change>,
     pub is_read: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Change {
+    Filled,
+    Emptied,
+    /// It has other columns.
+    Altered,
+    Made,
 }
 
 /// What a statement does to the rows that its target had.

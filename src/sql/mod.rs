@@ -29,7 +29,7 @@ mod transaction;
 pub(crate) use dialect::Dialect;
 pub(crate) use edges::{Nodes, column_lineage, describe, usual_spelling};
 pub(crate) use lineage::{
-    Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Output, Role, Temporary, Unseen,
+    Change, Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Output, Role, Temporary, Unseen,
 };
 pub(crate) use one_line::with_line_breaks;
 pub(crate) use outcome::{Fate, Outcome, Written};

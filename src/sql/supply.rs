@@ -202,7 +202,7 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     // Only our own readers say which database is in use.
     reading.wants_schemas =
         (is_logged || text.database.is_some()) && is_short && (lineage.has_call || !whole.outputs.is_empty());
-    reading.schema_moves = lineage.schema_moves(&namespace);
+    reading.schema_moves = lineage.schema_moves(&namespace, event.run_id().is_some());
     reading.routines = lineage.routines_in(&namespace);
     reading
 }

@@ -27,6 +27,9 @@ impl Effect {
     /// That of the first write since a table was dropped.
     pub const AFTER_DROP: Self = Self::Replaces(Witness("the table had been dropped"));
 
+    /// That of a swap, a rename or a clone of a whole schema.
+    pub const WITH_ITS_SCHEMA: Self = Self::Replaces(Witness("it replaced the table's schema"));
+
     pub fn replaces(self) -> bool {
         matches!(self, Self::Replaces(_))
     }

@@ -29,6 +29,14 @@ duckdb://h ¦ copy src to 's3://b/out/1.csv' | copy far to 's3://b/outer.csv' | 
 duckdb://h ¦ copy src to 'x/1.csv' | create table t as from 'x/*.csv' | create table u as from 'x/2.csv' ¦ src ¦ t x x/1.csv
 redshift://h ¦ unload ('select a from src') to 's3://b/out/' iam_role default | copy t from 's3://b/out/000' iam_role default ¦ src ¦ out out/000 t
 snowflake://h ¦ create stage s url = 's3://b/in/' | copy into @s/a/ from src | copy into t from @s/a | copy into u from @s/b ¦ s3://b/in/a ¦ T
+duckdb://h ¦ copy src to 'x/a.csv' | create table t as from './x/a.csv' ¦ src ¦ t x/a.csv
+duckdb://h ¦ copy src to 'x/a[1].csv' | copy far to 'x/a[2].csv' | create table t as from 'x/a[12].csv' ¦ src ¦ t x/a* x/a[1].csv
+duckdb://h ¦ copy src to 'x/other.csv' | create table t as from 'x/partners_*.csv' ¦ src ¦ x/other.csv
+duckdb://h ¦ copy src to 's3://b/1/in/a.csv' | create table t as from 's3://b/*/in/*.csv' | create table u as from 's3://b/*/out/*.csv' ¦ src ¦ */in 1/in/a.csv t
+redshift://h ¦ unload ('select a from src') to 's3://b/x/o_' | copy t from 's3://b/x/o' | copy u from 's3://b/x/o_0000_part_00' | copy v from 's3://b/x/o_manifest' manifest | copy w from 's3://b/x/p' ¦ src ¦ t u v x/o x/o_
+bigquery ¦ export data options (uri = 'gs://b/x/o-*.csv') as select a from d.src | load data into d.t from files (uris = ['gs://b/x/o-01.csv']) | load data into d.u from files (uris = ['gs://b/x/*']) ¦ d.src ¦ d.t d.u x x/o-* x/o-01.csv
+databricks://h ¦ insert into delta.`/mnt/a` select a from src | create table t as select a from delta.`dbfs:/mnt/a` ¦ src ¦ /mnt/a t
+hive://h ¦ alter table e add partition (d = 1) location 's3://b/one' | insert overwrite directory 's3://b/one' select a from src ¦ src ¦ e one
 snowflake://h ¦ create pipe p as copy into t (a) from (select $1 from @s/table/) ¦ S ¦ S/table T
 bigquery ¦ export data options (uri = 'gs://b/out/*.csv') as select a from d.src | load data into d.t from files (uris = ['gs://b/out/*']) ¦ d.src ¦ d.t out
 hive://h ¦ create external table e (a int) location 's3://b/e' | insert into e select a from src | create table t as select a from parquet.`s3://b/e` ¦ src ¦ e e t
@@ -144,11 +152,84 @@ fn a_temporary_table_belongs_to_its_session() {
         assert_eq!(sandbox.names("taint one --between 2025-01-01..2025-01-01T01:01"), "x");
         rows.reverse();
     }
+}
 
-    let sandbox = logged(&[(1, "create temp table tmp as select a from one")]);
+#[test]
+fn a_session_goes_on_in_the_next_load() {
+    let sandbox =
+        logged(&[(1, "create temp table tmp as select a from one | create table w as select a from tmp")]);
     sandbox.write("log.jsonl", crate::evidence::rows(&[(2, "create table x as select a from tmp")]).concat());
     sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
-    assert_eq!(sandbox.names("upstream x --kind dataset"), "tmp one");
+    assert_eq!(sandbox.names("upstream x#a"), "one.a");
+    assert_eq!(sandbox.names("upstream x --kind dataset"), "one");
+}
+
+#[test]
+fn a_temporary_table_holds_what_was_put_in_it_since_it_was_emptied() {
+    let sandbox = logged(&[(
+        1,
+        "create temp table tmp (a int) | copy tmp from '1.csv' | copy tmp from '2.csv' | insert into x select * from tmp \
+        | truncate tmp | copy tmp from '3.csv' | insert into y select * from tmp \
+        | begin | delete from tmp | drop table tmp | rollback | insert into z select * from tmp",
+    )]);
+    let sources = ["x", "y", "z"].map(|it| sandbox.names(&format!("upstream {it} --kind dataset")));
+    assert_eq!(sources, ["1.csv 2.csv", "3.csv", "3.csv"]);
+}
+
+#[test]
+fn a_statement_that_is_repeated_takes_what_has_come_since() {
+    let sandbox = logged(&[(
+        1,
+        "create temp table a (v int) | create temp table b (v int) | insert into b select v from a where v = 1 \
+        | insert into a select v from src | insert into b select v from a where v = 2 | insert into t (v) select v from b",
+    )]);
+    assert_eq!(sandbox.names("downstream src#v"), "t.v");
+}
+
+#[test]
+fn a_name_that_is_dropped_stands_for_nothing() {
+    for statements in [
+        "create synonym s for far | drop synonym s | create table s (a int)",
+        "create external table s (a int) location 's3://b/e' | drop table s | create table s (a int)",
+    ] {
+        let sandbox = logged(&[(1, statements), (2, "insert into s select a from src")]);
+        assert_eq!(sandbox.names("downstream src --kind dataset"), "s", "{statements}");
+    }
+}
+
+#[test]
+fn rows_go_with_their_schema_at_the_time_of_its_move() {
+    let build = "create or replace table next.t as select a from src | alter schema next swap with live";
+    let sandbox = logged(&[
+        (1, "create table live.t as select a from src | create schema early clone live"),
+        (2, build),
+        (3, "create schema late clone live | create schema ci clone live | drop schema ci"),
+        (4, build),
+        (5, build),
+    ]);
+    let at =
+        |day| sandbox.json(&format!("taint src --between 2025-01-02..2025-01-03 --at 2025-01-0{day}T12:00"));
+    assert_eq!(each(&at(2), "nodes", "status"), "live.t bad");
+    assert_eq!(each(&at(4), "nodes", "status"), "late.t bad, next.t bad");
+    assert_eq!(each(&at(5), "nodes", "status"), "late.t bad");
+    assert_eq!(at(5)["gone"][0]["name"], "ci.t");
+}
+
+#[test]
+fn postgres_sessions_end_with_their_connection_or_a_crash() {
+    let lines = [
+        "[7] etl@shop LOG:  statement: create temp table t as select a from src",
+        "[7] etl@shop LOG:  disconnection: session time: 0:00:01",
+        "[7] etl@shop LOG:  statement: create table u as select a from t",
+        "[8] etl@shop LOG:  statement: create table o as select a from src",
+        "[8] etl@shop LOG:  statement: truncate o",
+        "[1] LOG:  server process (PID 8) was terminated by signal 9: Killed",
+    ];
+    let sandbox = Sandbox::new();
+    let line = |(at, text)| format!("2025-01-01 02:00:0{at}.000 CET {text}\n");
+    sandbox.write("log", String::from_iter(lines.into_iter().enumerate().map(line)));
+    sandbox.ok("ingest --as queries log --namespace postgres://h");
+    assert_eq!(sandbox.names("taint src --between 2025-01-01T01:00..2025-01-01T01:30"), "shop.o");
 }
 
 #[test]
@@ -238,20 +319,26 @@ fn a_datahub_entity_that_is_undeleted_gets_its_edges_back() {
         let metadata = json!({"lastObserved": 1_735_689_600_000 + day * 86_400_000});
         json!({"entityUrn": urn("t"), "changeType": "UPSERT", "aspectName": aspect, "aspect": {"json": body}, "systemMetadata": metadata})
     };
-    let sandbox = Sandbox::new();
-    let records = json!([
+    let records = [
         proposal(0, "upstreamLineage", json!({"upstreams": [{"dataset": urn("src")}]})),
         proposal(1, "status", json!({"removed": true})),
         proposal(2, "status", json!({"removed": false})),
         proposal(3, "upstreamLineage", json!({"upstreams": []})),
         proposal(4, "status", json!({"removed": false})),
-    ]);
-    sandbox.write("dump.json", records.to_string());
-    sandbox.ok("ingest --as datahub dump.json");
-    assert_eq!(
-        [1, 2, 3, 4, 5].map(|day| sandbox.names(&format!("downstream src --at 2025-01-0{day}T12:00"))),
-        ["t", "", "t", "", ""]
-    );
+    ];
+    for order in [[0, 1, 2, 3, 4], [4, 3, 2, 1, 0], [0, 2, 4, 1, 3]] {
+        let sandbox = Sandbox::new();
+        for at in order {
+            sandbox.write("dump.json", json!([records[at]]).to_string());
+            sandbox.ok(&format!("ingest --as datahub dump.json --source day{at}"));
+        }
+        let sources =
+            || [1, 2, 3, 4, 5].map(|day| sandbox.names(&format!("upstream t --at 2025-01-0{day}T12:00")));
+        assert_eq!(sources(), ["src", "", "src", "", ""]);
+        sandbox.ok("unload day0");
+        assert_eq!(sources(), [""; 5]);
+        sandbox.ok("verify");
+    }
 }
 
 #[test]

@@ -8,17 +8,19 @@ use super::describe::facet;
 use super::import::Found;
 use super::statement::job_name;
 use crate::Result;
+use crate::facets::read_as_folder;
 use crate::formats::record::Record;
 use crate::model::{Dataset, Event, EventType, Job};
-use crate::naming::at_location;
+use crate::naming::{at_location, on_databricks};
 
 pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
     let text = |name: &str| record.text(&[name]);
     let end = |end: &str| -> Result<Option<Dataset>> {
-        let path =
-            text(&format!("{end}_path")).map(|path| at_location(&path).unwrap_or_else(|| found.table(&path)));
+        let path = text(&format!("{end}_path"))
+            .map(|path| at_location(&on_databricks(&path)).unwrap_or_else(|| found.table(&path)));
         let Some(name) = text(&format!("{end}_table_full_name")) else {
-            return Ok(path.map(|it| Dataset::of(&it)));
+            let folder = (end == "source").then(read_as_folder);
+            return Ok(path.map(|it| folder.into_iter().fold(Dataset::of(&it), Dataset::facet)));
         };
         let mut table = Dataset::of(&found.table(&name));
         if let Some(path) = path {

@@ -6,7 +6,7 @@ use super::describe::{described, facet};
 use super::import::Found;
 use super::snowflake_header::is_dependency;
 use super::statement::{Statement, renamed};
-use crate::facets::{BlindSpots, Named, SchemaMoves, SqlText, items};
+use crate::facets::{BlindSpots, Move, Named, SchemaMoves, SqlText, items};
 use crate::formats::message::have_own_times;
 use crate::formats::record::Record;
 use crate::model::{Dataset, Event, EventType, Facet, Lifecycle, Node, Time, set_of};
@@ -188,8 +188,9 @@ fn move_schema(ddl: &Value, time: Time, found: &mut Found<'_>) -> Result<()> {
     else {
         return Ok(());
     };
-    let moves =
-        SchemaMoves { namespace: found.import.namespace.into(), moves: vec![(from.into(), to.into())] };
+    let mut moves = vec![Move { from: Some(from.into()), to: to.into() }];
+    moves.extend(property(ddl, "swapTargetName").is_none().then(|| Move { from: None, to: from.into() }));
+    let moves = SchemaMoves { namespace: found.import.namespace.into(), moves, has_run: true };
     let job = Node::job(&found.import.source, format!("move {from} to {to}"));
     found.event(described(&job, moves.to_facet(), time))
 }

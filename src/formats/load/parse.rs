@@ -172,7 +172,7 @@ fn load_script(
             if !outbox.is_any_understood() {
                 judge_script(&text, outbox);
             }
-            outbox.send_as_is(Facts::Script(job, time, text, folder), 1)
+            outbox.send_as_is(Facts::Script(job, time, text.into(), folder), 1)
         }
         Err(error) => outbox.pass_over(error),
     }

@@ -15,6 +15,7 @@ use super::progress::{Committed, IngestError, Place, Progress};
 use crate::formats::catalogs::{Told, datahub};
 use crate::formats::message::{Facts, Message};
 use crate::model::{Event, Node, Note, NoteCode, Order};
+use crate::query::FacetReader;
 use crate::sql::Dialect;
 use crate::store::{Batch, validate_source};
 use crate::{Error, Result, words};
@@ -100,6 +101,16 @@ impl<'a> Loader<'a> {
                     batch.set_source(self.source.as_deref())?;
                     self.apply(facts, batch)?;
                     self.place = Some((name, line));
+                }
+                Ok(Message::Ask(node, name, time, answer)) => {
+                    let snapshot = match &mut open {
+                        Some((batch, _)) => batch.snapshot()?,
+                        None => &store.snapshot()?,
+                    };
+                    let held =
+                        snapshot.id(&node)?.map(|id| FacetReader::new(snapshot).named(id, &[name], time));
+                    // The parser waits, unless it has stopped.
+                    _ = answer.send(held.transpose()?.and_then(|mut it| it.pop()));
                 }
                 Ok(Message::Source(source)) => self.source = source,
                 Ok(Message::Reject(error)) => self.reject(&error),

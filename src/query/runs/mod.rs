@@ -10,6 +10,7 @@ pub(super) mod list;
 mod log;
 mod mentions;
 mod missed_turns;
+mod moves;
 pub(super) mod partition_logs;
 mod possible;
 mod provenance;

@@ -17,6 +17,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::forces::Outcome;
+use super::moves::Moves;
 use super::possible::{Exposure, UnseenWrite};
 use super::provenance::{Provenance, Read};
 use super::span::{Removed, RunSpan};
@@ -77,6 +78,7 @@ pub(super) struct Spread<'s, 'a> {
     /// From when the data went bad until just after the question's instant.
     pub window: Interval,
     pub doubts: Doubts<'a>,
+    pub moves: Moves,
     /// The possible edges into each dataset, from those that are not clean.
     pub possible: HashMap<NodeId, Vec<Doubt>>,
     /// Those from anything in a range, each with that.
@@ -112,6 +114,7 @@ impl<'s, 'a> Spread<'s, 'a> {
             Direction::Downstream,
         )?;
         let mut this = Self {
+            moves: Moves::of(provenance)?,
             provenance,
             premise,
             window,

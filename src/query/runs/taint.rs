@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::cautions;
-use super::evidence::Evidence;
+use super::evidence::{Evidence, EvidenceCode};
 use super::list::in_order;
 use super::provenance::{Provenance, Read};
 use super::repair::{Backfill, Repairs};
@@ -214,7 +214,11 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
                 evidence,
             }),
             None if premise.datasets.contains_key(&dataset) => {}
-            None if provenance.absences(dataset)?.iter().any(|it| it.contains(now)) => gone.push(node),
+            None if why.code == EvidenceCode::Dropped && why.job.is_some()
+                || provenance.absences(dataset)?.iter().any(|it| it.contains(now)) =>
+            {
+                gone.push(node)
+            }
             None => cleaned.push((node, evidence)),
         }
     }

@@ -4,7 +4,7 @@
 //! and an edge without runs have no such instant, so they raise a floor for as long as they last. A view holds what
 //! comes through it. `forces` turns all that into timelines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::evidence::{EvidenceCode, Why};
 use super::forces::{Completion, Forces};
@@ -50,7 +50,8 @@ impl Spread<'_, '_> {
             }
         }
         add_up_reports(&mut case.forces.writes);
-        self.weigh_edges(&mut case)?;
+        let moved = self.weigh_moves(&mut case)?;
+        self.weigh_edges(&mut case, &moved)?;
         self.weigh_possible_edges(&mut case)?;
         self.weigh_unseen(&mut case)?;
         for (time, partition) in self.provenance.cleanings.get(&dataset).into_iter().flatten() {
@@ -60,20 +61,25 @@ impl Spread<'_, '_> {
     }
 
     /// Adds what came by edges for which there are no runs: into a view, unreported, or compacted.
-    fn weigh_edges(&mut self, Case { dataset, forces, carriers, implied }: &mut Case) -> Result<()> {
+    fn weigh_edges(
+        &mut self,
+        Case { dataset, forces, carriers, implied }: &mut Case,
+        moved: &BTreeSet<NodeId>,
+    ) -> Result<()> {
         let window = self.window;
         let log = self.provenance.log(*dataset, true)?;
         let sources = self.feeds.get(dataset).cloned().unwrap_or_default();
         let types = self.provenance.reader.facets.named(*dataset, &Profile::TYPE, window.end.previous())?;
         let missed = missed_turns(&log, window);
         let is_live = Profile::new(&types).refreshes_itself(self.provenance.name(*dataset)?.namespace());
-        let runless = if is_live || self.provenance.may_be_view(*dataset, window.end)? {
+        let mut runless = if is_live || self.provenance.may_be_view(*dataset, window.end)? {
             sources.clone()
         } else if implied.is_empty() {
             self.provenance.unreported_among(*dataset, sources.clone())?
         } else {
             BTreeMap::new()
         };
+        runless.retain(|source, _| !moved.contains(source));
         let mut writers = BTreeMap::new();
         if !runless.is_empty() {
             writers = self.provenance.neighbours(*dataset, Direction::Upstream, window)?;

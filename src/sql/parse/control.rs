@@ -42,6 +42,8 @@ impl Reader<'_> {
             self.routine(kind);
         } else if let Some(step) = self.transaction(start) {
             self.emit(Statement::Transaction(step));
+        } else if start.is("DISCARD") && start.next().is("ALL") {
+            self.emit(Statement::Discard);
         } else if let Some(schema) = first_of_search_path(start) {
             self.emit(Statement::Use { level: Level::Schema, name: vec![schema].into() });
         } else if start.is(CONTROL) || is_assignment || *start.token() == Token::ShiftLeft {

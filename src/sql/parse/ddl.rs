@@ -101,23 +101,41 @@ impl Reader<'_> {
             }
         } else if is("STAGE") {
             let name = rest.name()?;
-            if let Some(url) = locations_among(rest).into_iter().next() {
+            // One that is made with no URL has none, whatever an earlier one of its name had.
+            let is_anew = start.is("CREATE") && start.find("EXISTS CLONE").is_none();
+            if let Some(url) = locations_among(rest).into_iter().next().or(is_anew.then(String::new)) {
                 self.emit(Statement::Stage { name, url });
             }
-        } else if let Some(verb) = rest.find("SWAP RENAME CLONE").filter(|_| is("SCHEMA DATABASE")) {
-            let mut other = verb.next();
-            other.skip("WITH TO");
-            let (named, other) = (rest.name()?, other.name()?);
-            let level = if is("SCHEMA") { Level::Schema } else { Level::Database };
-            if !verb.is("CLONE") {
-                self.emit(Statement::MoveAll { level, from: named.clone(), to: other.clone() });
-            }
-            if !verb.is("RENAME") {
-                self.emit(Statement::MoveAll { level, from: other, to: named });
-            }
+        } else if start.is("DROP") && kind.is_some_and(|it| it.is("SYNONYM")) {
+            self.emit(Statement::DropSynonym(rest.name()?));
+        } else if let Some(kind) = kind.filter(|it| it.is("SCHEMA DATABASE")) {
+            self.whole_schema(start, if kind.is("SCHEMA") { Level::Schema } else { Level::Database }, rest);
         } else if start.is("CREATE") && start.find("RULE").is_some() && start.find("DO").is_some() {
             self.unknown("what a rule does beside or in place of a statement is not followed");
         }
+        Some(())
+    }
+
+    /// A swap, a rename, a clone or a drop of all the tables under the name at `rest`.
+    fn whole_schema(&mut self, start: Cursor<'_>, level: Level, mut rest: Cursor<'_>) -> Option<()> {
+        let named = rest.name()?;
+        let pairs = if start.is("DROP") {
+            vec![(None, named)]
+        } else {
+            let verb = rest.find("SWAP RENAME CLONE")?;
+            rest = verb.next();
+            rest.skip("WITH TO");
+            let other = rest.name()?;
+            match verb.is("CLONE") {
+                true => vec![(Some(other), named)],
+                false => {
+                    vec![(Some(named.clone()), other.clone()), (verb.is("SWAP").then_some(other), named)]
+                }
+            }
+        };
+        // A clone may be of an earlier time, or find its name taken.
+        let is_sure = !start.is("CREATE") || start.find("EXISTS AT BEFORE").is_none();
+        self.emit(Statement::MoveAll { level, pairs, is_sure });
         Some(())
     }
 
@@ -256,10 +274,19 @@ impl Reader<'_> {
                 Statement::AlterColumn { table, from: action.ident(), to: action.next().next().ident() }
             } else if verb.is("RENAME") && (action.eat("TO AS") || is_column) {
                 Statement::Rename { from: table, to: action.name()? }
-            } else if let Some(file) =
-                locations_among(verb).pop().filter(|_| verb.is("SET") && action.is("LOCATION"))
+            } else if let Some(location) = verb.find("LOCATION").filter(|it| it.next().string().is_some())
+                && (verb.is("SET") || verb.find("PARTITION").is_some())
             {
-                Statement::Locate { table, file }
+                let files =
+                    location.places().filter(|it| it.is("LOCATION")).filter_map(|it| it.next().string());
+                for file in files.map(String::from) {
+                    self.emit(Statement::Locate {
+                        table: table.clone(),
+                        file,
+                        is_of_partition: !verb.is("SET"),
+                    });
+                }
+                return Some(());
             } else if verb.is("SWAP") && action.eat("WITH") {
                 Statement::Swap(table, action.name()?)
             } else if verb.is("ADD") && is_column {

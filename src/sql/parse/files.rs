@@ -97,10 +97,10 @@ impl Reader<'_> {
         let way = rest.find("TO FROM");
         let far = way.map_or(Cursor::new(&[]), Cursor::next);
         if let Some((query, _)) = rest.bracket() {
-            self.to_files(far, copied_fill(far));
+            self.send_to_files(far, copied_fill(far));
             self.aside(query, None);
         } else if location(rest).is_some() {
-            self.to_files(rest, Fill::Changes);
+            self.send_to_files(rest, Fill::Changes);
             let mut source = location(rest)?.1.find("FROM")?.next();
             match source.bracket() {
                 Some((query, _)) => self.aside(query, None),
@@ -108,13 +108,25 @@ impl Reader<'_> {
             }
         } else if way.is_some_and(|it| it.is("TO")) && !is_into {
             let table = rest.name()?;
-            self.to_files(far, copied_fill(far));
+            self.send_to_files(far, copied_fill(far));
             self.emit(Statement::Export(table));
         } else {
             let table = rest.name()?;
             let columns = rest.bracket().into_iter().flat_map(|it| column_names(it.0)).collect();
+            let mut files = locations(far);
+            // A manifest may list any file, which an empty location stands for.
+            if let Some(manifest) = files.first_mut().filter(|_| far.find("MANIFEST").is_some()) {
+                manifest.truncate(
+                    manifest
+                        .strip_suffix("manifest")
+                        .filter(|it| !it.ends_with(['.', '/']))
+                        .unwrap_or(manifest)
+                        .len(),
+                );
+                files.push(String::new());
+            }
             self.copy_into(
-                Load { table, files: locations(far), query: None, columns, effect, fill: Fill::Adds },
+                Load { table, files, query: None, columns, effect, fill: Fill::Adds },
                 far,
                 is_into,
             );
@@ -137,7 +149,7 @@ impl Reader<'_> {
     }
 
     /// Says that the rows of the next query go to the location at `here`, if there is one.
-    pub(super) fn to_files(&mut self, here: Cursor<'_>, fill: Fill) {
+    pub(super) fn send_to_files(&mut self, here: Cursor<'_>, fill: Fill) {
         self.emit(Statement::ToFiles(location(here).map(|it| it.0), fill));
     }
 
@@ -172,7 +184,7 @@ impl Reader<'_> {
         } else if self.dialect == Dialect::MySql
             && let Some(into) = start.places().find(|it| it.is("INTO") && it.next().is("OUTFILE DUMPFILE"))
         {
-            self.to_files(into.next().next(), Fill::Whole);
+            self.send_to_files(into.next().next(), Fill::Whole);
             let rest = into.find("FROM").map_or(&[][..], Cursor::rest);
             self.aside(Cursor::new(&[start.up_to(into), rest].concat()), None);
         } else {

@@ -92,16 +92,20 @@ pub(super) enum Statement {
     Locate {
         table: ObjectName,
         file: String,
+        is_of_partition: bool,
     },
     Synonym {
         name: ObjectName,
         table: ObjectName,
     },
-    /// Each table of a schema or a database passes to the same name in another.
+    DropSynonym(ObjectName),
+    /// PostgreSQL's DISCARD ALL.
+    Discard,
+    /// Each table of a schema or a database passes to the same name in another. With no first, the second is emptied.
     MoveAll {
         level: Level,
-        from: ObjectName,
-        to: ObjectName,
+        pairs: Vec<(Option<ObjectName>, ObjectName)>,
+        is_sure: bool,
     },
     AddGenerated {
         table: ObjectName,

@@ -315,6 +315,15 @@ impl<'a> Catalog<'a> {
         }
     }
 
+    /// Takes all rows out of a temporary table, which keeps its columns.
+    pub fn empty(&mut self, temporary: TableId) {
+        let old = self.relation(temporary);
+        let columns = budget::metered(&old.columns, 1).map(|it| Column::new(it.name, Inputs::default()));
+        let opens = Vec::from_iter(old.opens.first().map(|_| Open::default()));
+        self.set_relation(temporary, Relation::new(columns.collect(), opens, Inputs::default()));
+        self.tables[temporary.0 as usize].sources = Some(Vec::new());
+    }
+
     pub fn was_read(&self, id: TableId) -> bool {
         self.tables[id.0 as usize].was_read
     }

@@ -10,6 +10,7 @@ use super::inputs::Inputs;
 use super::names::{idents, last_word};
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
+use crate::facets::RoutineKind;
 use crate::sql::parse::{Body, Definition};
 use crate::sql::{Dialect, Effect, Fill, Unseen, budget};
 
@@ -189,6 +190,11 @@ impl Resolver<'_> {
             && (!self.is_scratch(name) || last_word(name).ends_with("backup"))
         {
             self.touch(name, Effect::Drop, Fill::Whole);
+        }
+        if !self.catalog.is_temporary(table)
+            && !self.fitting(name, &|it| it == RoutineKind::Location).is_empty()
+        {
+            self.forget_meaning(name, RoutineKind::Location);
         }
         // One that is dropped again is no result of the script.
         self.catalog.read(table, &mut Vec::new());

@@ -10,8 +10,8 @@ use super::inputs::Inputs;
 use super::names::{idents, lists};
 use super::relation::Relation;
 use super::scope::Scope;
-use crate::facets::RoutineKind;
-use crate::naming::{at_location, location_in_sql};
+use crate::facets::{Move, RoutineKind};
+use crate::naming::{at_location, location_in_sql, on_databricks, written_location};
 use crate::sql::parse::{Level, Load, name_in_string};
 use crate::sql::{Dialect, Effect, Fill, Unseen};
 
@@ -48,22 +48,20 @@ impl Resolver<'_> {
         }
     }
 
-    fn place(&mut self, location: &str) -> Option<Place> {
+    /// `spelled` is [`location_in_sql`] or [`written_location`].
+    fn place(&mut self, location: &str, spelled: fn(&str) -> Option<String>) -> Option<Place> {
         let Some(in_stage) = location.strip_prefix('@') else {
-            return Some(Place {
-                stage: None,
-                file: self.catalog.file(&location_in_sql(location)?),
-                is_root: false,
-            });
+            let is_dbfs = self.dialect == Dialect::Databricks;
+            let file = if is_dbfs { spelled(&on_databricks(location)) } else { spelled(location) }?;
+            return Some(Place { stage: None, file: self.catalog.file(&file), is_root: false });
         };
         let (name, path) = in_stage.split_once('/').unwrap_or((in_stage, ""));
         let name = name_in_string(name);
         let stage = self.catalog.table(&name, &mut self.names);
         let file = match self.meaning_of(&name, RoutineKind::Stage) {
-            Some(url) => location_in_sql(&format!("{url}/{path}"))?,
+            Some(url) => spelled(&format!("{url}/{path}"))?,
             None => {
-                let path =
-                    at_location(&location_in_sql(&format!("/{path}")).unwrap_or_else(|| "file:/".into()))?;
+                let path = at_location(&spelled(&format!("/{path}")).unwrap_or_else(|| "file:/".into()))?;
                 format!("{}{}", self.catalog.name(stage), path.name().trim_end_matches('/'))
             }
         };
@@ -76,9 +74,15 @@ impl Resolver<'_> {
 
     /// The rows at some locations. With none, it is not known which files are read.
     pub(super) fn read_files(&mut self, locations: &[String]) -> Relation {
-        let places = Vec::from_iter(locations.iter().filter_map(|it| self.place(it)));
+        let places = Vec::from_iter(locations.iter().filter_map(|it| self.place(it, location_in_sql)));
         if places.len() < locations.len().max(1) {
             self.current.unseen = self.current.unseen.max(Unseen::Files);
+        }
+        // Redshift takes every key that starts so.
+        for (place, _) in places.iter().zip(locations).filter(|it| !it.1.ends_with('/')) {
+            self.script
+                .prefixes
+                .extend((self.dialect == Dialect::Redshift).then(|| self.catalog.name(place.file)));
         }
         let mut rows = Relation::opaque(Inputs::default());
         for Place { stage, file, is_root } in places {
@@ -92,13 +96,15 @@ impl Resolver<'_> {
     }
 
     pub(super) fn file_to_write(&mut self, location: &str) -> Option<TableId> {
-        self.place(location).map(|it| it.file)
+        self.place(location, written_location).map(|it| it.file)
     }
 
     /// Writes rows to the files that the statement in hand has said they go to. Says whether it has.
     pub(super) fn export_rows(&mut self, rows: &Relation) -> bool {
         let Some((location, fill)) = self.destination.take() else { return false };
-        let Some(Place { stage, file, is_root }) = self.place(&location) else { return false };
+        let Some(Place { stage, file, is_root }) = self.place(&location, written_location) else {
+            return false;
+        };
         for target in stage.filter(|&it| is_root && it != file).into_iter().chain([file]) {
             self.current.fill = fill;
             self.write(target, Effect::Change, rows);
@@ -136,11 +142,19 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn move_files(&mut self, table: &ObjectName, file: String) {
+    /// From now on a table has the rows of these files, as those of one `partition` or as all of its own.
+    pub(super) fn move_files(&mut self, table: &ObjectName, file: String, is_of_partition: bool) {
         self.current.has_doubt = true;
         self.read_files(std::slice::from_ref(&file));
-        self.touch(table, Effect::Change, Fill::Changes);
-        self.locate(table, &[file]);
+        self.touch(table, Effect::Feed, Fill::Changes);
+        if !is_of_partition {
+            self.locate(table, &[file]);
+        }
+    }
+
+    /// A name no longer stands for anything of one kind.
+    pub(super) fn forget_meaning(&mut self, name: &ObjectName, kind: RoutineKind) {
+        self.define_routine(name, kind, String::new(), false);
     }
 
     /// To its readers a synonym is a view.
@@ -174,16 +188,30 @@ impl Resolver<'_> {
         targets
     }
 
-    pub(super) fn move_all(&mut self, level: Level, from: &ObjectName, to: &ObjectName) {
+    /// Each pair has the schema or the database whose tables pass to the other. With none, the other is left empty.
+    pub(super) fn move_all(
+        &mut self,
+        level: Level,
+        pairs: &[(Option<ObjectName>, ObjectName)],
+        is_sure: bool,
+    ) {
         let [database, _] = self.catalog.scope();
-        let [mut from, mut to] = [from, to].map(|it| self.catalog.parts(it));
-        if level == Level::Schema {
-            // A bare name is in the database of the other, or else in the one in use.
-            let own = [&from, &to].into_iter().find(|it| it.len() > 1).map(|it| it[0].clone());
-            for name in [&mut from, &mut to].into_iter().filter(|it| it.len() == 1) {
-                name.splice(..0, database.clone().or(own.clone()));
-            }
-        }
-        self.script.moves.push((from.join("."), to.join(".")));
+        // A bare name is in the database in use, or else in that of another.
+        let names =
+            pairs.iter().flat_map(|(from, to)| from.iter().chain([to])).map(|it| self.catalog.parts(it));
+        let database = database.or(names.filter(|it| it.len() > 1).map(|it| it[0].clone()).next());
+        let full = |name| {
+            let mut parts = self.catalog.parts(name);
+            parts.splice(
+                ..0,
+                database.clone().filter(|_| level == Level::Schema && self.catalog.parts(name).len() == 1),
+            );
+            parts.join(".")
+        };
+        let moves = Vec::from_iter(
+            pairs.iter().map(|(from, to)| Move { from: from.as_ref().map(full), to: full(to) }),
+        );
+        self.script.has_one_sure_move = is_sure && !self.is_in_branch && self.script.moves.is_empty();
+        self.script.moves.extend(moves);
     }
 }

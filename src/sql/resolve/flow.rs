@@ -7,7 +7,7 @@ use super::ids::TableId;
 use super::inputs::{Input, Inputs, copied};
 use super::relation::{Column, Relation};
 use crate::model::make_set;
-use crate::sql::{self, Effect, Flow, Output, Role, budget};
+use crate::sql::{self, Effect, Fill, Flow, Output, Role, budget};
 
 impl Resolver<'_> {
     /// A bare SELECT.
@@ -43,6 +43,17 @@ impl Resolver<'_> {
     fn write_one(&mut self, table: TableId, effect: Effect, content: &Relation) {
         if !budget::affords(1) {
             return;
+        }
+        // A rollback or another branch may need what it held.
+        let is_final = !self.is_in_branch && self.script.transactions.is_empty() && self.called.is_empty();
+        if is_final
+            && (effect, self.current.fill) == (Effect::Change, Fill::Whole)
+            && content.columns.is_empty()
+            && self.current.reads.is_empty()
+            && self.catalog.is_temporary(table)
+        {
+            self.catalog.empty(table);
+            self.emptied.insert(table);
         }
         let stored = self.catalog.relation(table);
         if self.catalog.is_temporary(table) {

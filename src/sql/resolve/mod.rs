@@ -53,10 +53,10 @@ use self::scope::Scope;
 pub(super) use self::table_function::gives_rows;
 use super::parse::{self, Statement};
 use super::{
-    Dialect, Doubt, DoubtKind, Effect, Fill, Flow, Lineage, Lookup, Role, Savepoints, Settings, Temporary,
-    Transaction, Unseen, budget,
+    Change, Dialect, Doubt, DoubtKind, Effect, Fill, Flow, Lineage, Lookup, Role, Savepoints, Settings,
+    Temporary, Transaction, Unseen, budget,
 };
-use crate::facets::Routine;
+use crate::facets::{Routine, RoutineKind};
 
 /// The most doubts of one kind that are kept.
 const MAX_DOUBTS: usize = 1000;
@@ -84,6 +84,8 @@ pub(super) struct Resolver<'a> {
     is_in_branch: bool,
     /// The temporary tables that were written with a doubt, and what was read unseen into them.
     doubted: HashMap<TableId, Unseen>,
+    /// Those that have surely lost all of their rows.
+    emptied: HashSet<TableId>,
     /// How each temporary table was made, which counts if it is given a lasting name.
     scratch_effects: HashMap<TableId, Effect>,
     /// What has been read unseen into variables.
@@ -174,6 +176,7 @@ impl<'a> Resolver<'a> {
             statements: 0,
             is_in_branch: false,
             doubted: HashMap::default(),
+            emptied: HashSet::default(),
             scratch_effects: HashMap::default(),
             unseen_aside: Unseen::Nothing,
             savepoints: Savepoints::default(),
@@ -201,9 +204,10 @@ impl<'a> Resolver<'a> {
         if self.script.unseen.is_some() {
             self.doubted.extend(self.catalog.temporary_tables().map(|it| (it, Unseen::Anything)));
         }
-        let Lineage { calls, folders, .. } = std::mem::take(&mut self.script);
-        self.script = Lineage { calls, folders, ..Lineage::default() };
+        let Lineage { calls, folders, prefixes, .. } = std::mem::take(&mut self.script);
+        self.script = Lineage { calls, folders, prefixes, ..Lineage::default() };
         (self.flows, self.committed, self.savepoints, self.is_in_branch) = Default::default();
+        self.emptied.clear();
         self.doubts.retain(|it| it.kind == DoubtKind::Columns);
         self.catalog.forget_reads();
     }
@@ -252,9 +256,16 @@ impl<'a> Resolver<'a> {
                 self.destination = location.map(|it| (it, fill));
             }
             Statement::Stage { name, url } => self.define_stage(&name, &url),
-            Statement::Locate { table, file } => self.move_files(&table, file),
+            Statement::Locate { table, file, is_of_partition } => {
+                self.move_files(&table, file, is_of_partition)
+            }
+            Statement::DropSynonym(name) => {
+                self.forget_meaning(&name, RoutineKind::Synonym);
+                self.drop_table(&name);
+            }
+            Statement::Discard => self.script.discards_session = true,
             Statement::Synonym { name, table } => self.define_synonym(&name, &table),
-            Statement::MoveAll { level, from, to } => self.move_all(level, &from, &to),
+            Statement::MoveAll { level, pairs, is_sure } => self.move_all(level, &pairs, is_sure),
             Statement::AddGenerated { table, column, value } => self.add_generated(&table, &column, &value),
             Statement::Transaction(step) => self.transaction(step),
             Statement::TimeTravel => self.script.reads_the_past = true,
@@ -343,10 +354,16 @@ impl<'a> Resolver<'a> {
 
     pub fn finish(self) -> Lineage {
         let left = |id| {
-            let is_written = self.flows.iter().any(|it| it.1 == Some(id));
+            let own = self.flows.iter().filter(|it| it.1 == Some(id));
+            let change = own.map(|(flow, _)| match flow.effect {
+                Effect::CreateTemporary if flow.fill != Fill::IfAbsent && flow.has_run => Change::Made,
+                Effect::Change if self.emptied.contains(&id) => Change::Emptied,
+                Effect::Change => Change::Filled,
+                _ => Change::Altered,
+            });
             let temporary = Temporary {
                 sources: self.catalog.sources(id),
-                is_written,
+                change: change.max(),
                 is_read: self.catalog.was_read(id),
             };
             (self.catalog.name(id), temporary)

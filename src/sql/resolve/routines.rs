@@ -79,6 +79,9 @@ impl Resolver<'_> {
         if let Some(alike) = self.routines.get_mut(routine.word()).filter(|it| budget::affords(it.len())) {
             alike.retain(|it| (&it.name, it.kind) != (&routine.name, kind));
         }
+        self.script.routines.retain(|it| {
+            matches!(kind, RoutineKind::Code(_)) || (&it.name, it.kind) != (&routine.name, kind)
+        });
         self.script.routines.extend((!is_temporary).then(|| routine.clone()));
         self.know_routine(routine);
     }
@@ -117,7 +120,11 @@ impl Resolver<'_> {
     }
 
     /// Those of some kinds that a name fits. A bare name may also be in the schema that every database has.
-    fn fitting(&mut self, name: &ObjectName, is_wanted: &dyn Fn(RoutineKind) -> bool) -> Vec<Rc<Routine>> {
+    pub(super) fn fitting(
+        &mut self,
+        name: &ObjectName,
+        is_wanted: &dyn Fn(RoutineKind) -> bool,
+    ) -> Vec<Rc<Routine>> {
         let word = last_word(name).rsplit('.').next().unwrap_or_default().to_owned();
         let alike = budget::metered(self.routines.get(&word).into_iter().flatten(), 1);
         let alike = Vec::from_iter(alike.filter(|it| is_wanted(it.kind)).cloned());
@@ -151,7 +158,7 @@ impl Resolver<'_> {
         fitting
             .retain(|it| kind != RoutineKind::Synonym || it.name == full || ends_with_parts(&it.name, &full));
         let first = fitting.first().filter(|first| fitting.iter().all(|it| it.name == first.name))?;
-        Some(first.sql.query.clone())
+        Some(first.sql.query.clone()).filter(|it| !it.is_empty())
     }
 
     /// Any of the `variables` may be passed in, and may be given a value.

@@ -129,6 +129,8 @@ byte_enum! {
         Vacate,
         /// Ends the edges that it names.
         Withdraw,
+        /// Brings back the edges that a removal has ended.
+        Restore,
     }
 }
 

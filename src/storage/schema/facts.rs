@@ -66,6 +66,8 @@ byte_enum! {
         Manifest,
         /// Its `sql` facet.
         Script,
+        /// An empty `EdgeSet`. It undoes a declaration that there are no edges at all.
+        Restoration,
     }
 }
 

@@ -11,9 +11,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Result;
-use crate::facets::{READ_AS_FOLDER, SchemaMoves};
+use crate::facets::{Move, READ_AS_FOLDER, SchemaMoves, read_as_prefix};
 use crate::model::{Facet, Interval, Kind, Node, NodeId, NodeRef, Time, make_set};
-use crate::naming::{PARTS, place_of};
+use crate::naming::{PARTS, fits_pattern, has_no_tables, place_of};
 use crate::storage::Record;
 use crate::storage::schema::{Basis, BlobId, Claim, Link, OBSERVATIONS, Observation, Scope};
 use crate::write::Writer;
@@ -22,10 +22,30 @@ use crate::write::Writer;
 #[derive(Default)]
 struct Wholes {
     folders: BTreeMap<String, Vec<NodeId>>,
-    /// Without the `*`.
-    wildcards: BTreeMap<String, Vec<NodeId>>,
+    /// By what comes before the first `*`, each with its pattern.
+    wildcards: BTreeMap<String, Vec<(NodeId, String)>>,
     /// For each schema, when its tables passed to which other.
     moves: BTreeMap<String, Vec<(Time, String)>>,
+}
+
+impl Wholes {
+    /// Those that hold a dataset at a `place`, and those that lie in it unless it is read itself.
+    fn fed_by(&self, dataset: NodeId, place: &str) -> Vec<NodeId> {
+        let mut fed = Vec::<NodeId>::new();
+        for (at, character) in place.char_indices().chain([(place.len(), '*')]) {
+            let wildcards = self.wildcards.get(&place[..at]).into_iter().flatten();
+            fed.extend(wildcards.filter(|it| fits_pattern(&it.1, place)).map(|it| it.0));
+            fed.extend(self.folders.get(&place[..at]).filter(|_| character == '/').into_iter().flatten());
+        }
+        if !self.folders.contains_key(place) && !fed.contains(&dataset) {
+            let inside = place.split_once('*').map_or_else(|| format!("{place}/"), |it| it.0.into());
+            let folders = self.folders.range(inside.clone()..).take_while(|it| it.0.starts_with(&inside));
+            fed.extend(folders.filter(|it| fits_pattern(place, it.0)).flat_map(|it| it.1));
+            let wildcards = self.wildcards.range(inside.clone()..).take_while(|it| it.0.starts_with(&inside));
+            fed.extend(wildcards.flat_map(|it| it.1).filter(|it| fits_pattern(place, &it.1)).map(|it| it.0));
+        }
+        fed
+    }
 }
 
 impl Writer {
@@ -90,7 +110,9 @@ impl Writer {
                 ..Observation::MIN
             };
             let first = table.series(observation.node, observation.name).next().transpose()?;
-            has_new |= table.insert(row)? || observation.name == moves || first == Some(*observation);
+            has_new |= table.insert(row)?
+                || observation.name == moves
+                || first.is_some_and(|it| it == *observation || it.facet != observation.facet);
         }
         table.flush().map(|()| has_new)
     }
@@ -101,26 +123,25 @@ impl Writer {
         let mut wholes = Wholes::default();
         for node in listed.collect::<Result<Vec<_>>>()?.iter().map(Observation::author) {
             for row in table.series(node, Facet::name_hash(SchemaMoves::NAME)).collect::<Result<Vec<_>>>()? {
-                let Some(SchemaMoves { namespace, moves }) = SchemaMoves::of(&self.blobs.facet(row.facet)?)
-                else {
-                    continue;
-                };
-                for (from, to) in
-                    moves.into_iter().filter(|(from, to)| from.split('.').count() == to.split('.').count())
-                {
-                    wholes
-                        .moves
-                        .entry(place_of(NodeRef::new(Kind::Dataset, &namespace, &from)))
-                        .or_default()
-                        .push((row.time, to));
+                let Some(all) = SchemaMoves::of(&self.blobs.facet(row.facet)?) else { continue };
+                for Move { from, to } in &all.moves {
+                    if let Some(from) =
+                        from.as_ref().filter(|it| it.split('.').count() == to.split('.').count())
+                    {
+                        wholes.moves.entry(all.place(from)).or_default().push((row.time, to.clone()));
+                    }
                 }
             }
-            if table.series(node, Facet::name_hash(READ_AS_FOLDER)).next().is_some() {
-                let place = place_of(self.names.name(node)?.as_ref());
-                match place.strip_suffix('*') {
-                    Some(start) => wholes.wildcards.entry(start.into()).or_default().push(node),
-                    None => wholes.folders.entry(place).or_default().push(node),
-                }
+            let reads = table.series(node, Facet::name_hash(READ_AS_FOLDER)).map(|it| Ok(it?.facet));
+            let reads = reads.collect::<Result<BTreeSet<_>>>()?;
+            let mut place = place_of(self.names.name(node)?.as_ref());
+            for &facet in &reads {
+                place.extend((self.blobs.facet(facet)? == read_as_prefix()).then_some('*'));
+            }
+            match place.split_once('*') {
+                _ if reads.is_empty() => {}
+                Some((start, _)) => wholes.wildcards.entry(start.into()).or_default().push((node, place)),
+                None => wholes.folders.entry(place).or_default().push(node),
             }
         }
         Ok(wholes)
@@ -136,18 +157,9 @@ impl Writer {
     ) -> Result<Vec<(NodeId, Time, bool)>> {
         let name = self.names.name(dataset)?;
         let own = place_of(name.as_ref());
-        let mut targets = Vec::<NodeId>::new();
-        for (at, character) in own.char_indices().chain([(own.len(), '*')]) {
-            targets.extend(wholes.wildcards.get(&own[..at]).into_iter().flatten());
-            targets.extend(wholes.folders.get(&own[..at]).filter(|_| character == '/').into_iter().flatten());
-        }
-        targets.retain(|_| !own.ends_with('*'));
-        if !wholes.folders.contains_key(&own) {
-            let inside = format!("{own}/");
-            let beneath = [&wholes.folders, &wholes.wildcards]
-                .map(|it| it.range(inside.clone()..).take_while(|it| it.0.starts_with(&inside)));
-            targets.extend(beneath.into_iter().flatten().flat_map(|it| it.1));
-        }
+        // A wildcard of tables has no rows of its own.
+        let is_view = own.ends_with('*') && !has_no_tables(name.namespace()) && !name.name().contains('/');
+        let targets = if is_view { Vec::new() } else { wholes.fed_by(dataset, &own) };
         let schemas = name.name().match_indices('.').map(|(at, _)| name.name().split_at(at));
         let moves = schemas.filter(|_| !wholes.moves.is_empty()).filter_map(|(schema, rest)| {
             Some((wholes.moves.get(&place_of(NodeRef { name: schema, ..name.as_ref() }))?, rest))

@@ -30,6 +30,10 @@ use crate::storage::schema::{Action, Checkpoint, EdgeSet, Link, Mark, Scope};
 /// How long a job that loops may be away from an output. It holds two turns of a monthly job.
 pub(super) const RECENT: Duration = Duration::from_hours(62 * 24);
 
+/// The guard of an edge that a removal has ended, and that a restoration would bring back. Any other mark that would
+/// end it forgets it.
+const REMOVED: Time = Time::MIN;
+
 struct Held {
     since: Time,
     guard: Time,
@@ -66,6 +70,15 @@ impl Sweep {
                     self.end(link..=link, mark.time, mark.bound, |_| false);
                 }
             }
+            Action::Restore => {
+                self.steps += 1 + self.held.len();
+                for held in self.held.values_mut().filter(|it| it.guard == REMOVED) {
+                    *held = Held { since: mark.time, guard: mark.time };
+                }
+            }
+            Action::Settle if mark.run == 0 && is_removal(&*blobs.get(mark.blob)?) => {
+                self.remove(mark.time, mark.bound)
+            }
             Action::Settle => self.settle(mark.time, mark.bound, &*blobs.get(mark.blob)?),
         }
         Ok(())
@@ -74,8 +87,19 @@ impl Sweep {
     fn claim(&mut self, time: Time, bound: Time, edge_set: &EdgeSet) {
         self.steps += 1 + edge_set.links.len();
         for &link in &edge_set.links {
-            let held = self.held.entry(link).or_insert(Held { since: time, guard: bound });
-            held.guard = held.guard.max(bound);
+            let held = self.held.entry(link).or_insert(Held { since: time, guard: REMOVED });
+            if held.guard == REMOVED {
+                held.since = time;
+            }
+            held.guard = held.guard.max(bound).max(REMOVED.next());
+        }
+    }
+
+    fn remove(&mut self, time: Time, bound: Time) {
+        self.steps += 1 + self.held.len();
+        for (&link, held) in self.held.iter_mut().filter(|it| REMOVED < it.1.guard && it.1.guard <= bound) {
+            self.ended.push((link, Interval { start: held.since, end: time }));
+            held.guard = REMOVED;
         }
     }
 
@@ -132,7 +156,11 @@ impl Sweep {
             self.steps += 1;
             held.guard <= bound && !stays(link)
         });
-        self.ended.extend(ended.map(|(link, held)| (link, Interval { start: held.since, end: time })));
+        self.ended.extend(
+            ended
+                .filter(|it| it.1.guard != REMOVED)
+                .map(|(link, held)| (link, Interval { start: held.since, end: time })),
+        );
     }
 
     pub fn is_at(&self, checkpoint: &Checkpoint) -> bool {
@@ -146,8 +174,12 @@ impl Sweep {
 
     /// When each edge held, from the start of the sweep until `end`, in order.
     pub fn finish(mut self, end: Time) -> Vec<(Link, Interval)> {
-        self.ended
-            .extend(self.held.into_iter().map(|(link, held)| (link, Interval { start: held.since, end })));
+        self.ended.extend(
+            self.held
+                .into_iter()
+                .filter(|it| it.1.guard != REMOVED)
+                .map(|(link, held)| (link, Interval { start: held.since, end })),
+        );
         self.ended.sort();
         self.ended
     }
@@ -163,4 +195,10 @@ fn is_own(link: &Link, edge_set: &EdgeSet) -> bool {
             }
             _ => false,
         }
+}
+
+/// Whether a declaration says that its claimant has no edge of any kind.
+fn is_removal(edge_set: &EdgeSet) -> bool {
+    edge_set.links.is_empty()
+        && [Scope::Inputs, Scope::Outputs, Scope::Declared].into_iter().all(|it| edge_set.settles(it))
 }

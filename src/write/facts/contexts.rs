@@ -60,7 +60,7 @@ impl Writer {
             let Some(routine) = Routine::of(&facet) else { continue };
             let last = last.filter(|_| !routine.is_unsure);
             versions.push((
-                (Reverse(last), first, facet.digest()),
+                (Reverse(last), first, routine.sql.query.is_empty(), facet.digest()),
                 is_later && !routine.is_unsure,
                 Routine { is_unsure: last.is_none(), ..routine },
             ));

@@ -7,12 +7,13 @@ use crate::write::derive::marks_of_instant;
 use crate::write::edge_list::{EdgeList, Row};
 use crate::write::writer::Writer;
 
-/// The marks of a declaration or a withdrawal.
+/// The marks of a declaration, a withdrawal or a restoration.
 pub(in crate::write) fn marks_of_fact(&FactRow { claimant, time, kind, body, .. }: &FactRow) -> Vec<Mark> {
     let [claim, settle] = marks_of_instant(claimant, time, body);
     match kind {
         FactKind::Declaration => vec![claim, settle],
         FactKind::Withdrawal => vec![Mark { action: Action::Withdraw, ..settle }],
+        FactKind::Restoration => vec![Mark { action: Action::Restore, ..settle }],
         _ => Vec::new(),
     }
 }
@@ -115,50 +116,9 @@ impl Writer {
     /// Each claimant claims again, from its time on, the edges that it lost when it last declared that it had none at
     /// all, but for those of which it has said anything since.
     pub fn restore(&mut self, claimants: &[(Node, Time)]) -> Result<()> {
-        if !claimants.is_empty() {
-            self.flush()?;
-        }
-        for (name, time) in claimants {
-            let Some(claimant) = self.names.id(name.as_ref())? else { continue };
-            let mut since = Vec::new();
-            let mut removed = None;
-            for mark in self.timelines.marks_in(claimant, Time::MIN, *time)?.iter().rev() {
-                let set = self.blobs.get::<EdgeSet>(mark.blob)?;
-                let is_all =
-                    [Scope::Inputs, Scope::Outputs, Scope::Declared].into_iter().all(|it| set.settles(it));
-                if mark.action == Action::Settle
-                    && mark.run == 0
-                    && is_all
-                    && set.links.is_empty()
-                    && mark.time < *time
-                {
-                    removed = Some(mark.time);
-                    break;
-                }
-                since.extend((mark.action != Action::Claim).then_some(set));
-            }
-            let Some(removed) = removed else { continue };
-            let mut links = Vec::new();
-            for claim in self
-                .claims
-                .of(claimant)?
-                .into_iter()
-                .filter(|it| it.end == removed && it.basis == Basis::Derived)
-            {
-                let edge = Edge::new(self.names.name(claim.source)?, self.names.name(claim.target)?)
-                    .with_label(claim.label);
-                let link = self.link(claimant, &edge)?;
-                let is_said = since.iter().any(|set| set.names(&link) || set.settles(link.scope));
-                links.extend((!is_said).then_some(link));
-            }
-            if !links.is_empty() {
-                self.declare_set(
-                    claimant,
-                    *time,
-                    FactKind::Declaration,
-                    &EdgeSet::new(links, Vec::new(), Vec::new()),
-                )?;
-            }
+        for (claimant, time) in claimants {
+            let claimant = self.names.intern(claimant.as_ref())?;
+            self.declare_set(claimant, *time, FactKind::Restoration, &EdgeSet::default())?;
         }
         Ok(())
     }

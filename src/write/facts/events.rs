@@ -256,7 +256,10 @@ impl Writer {
             self.observe_as(node, Observation::PARTITIONED, Time::MIN, BlobId::NONE);
         }
         if is_input && table.name.len() > 1 && table.name.ends_with('*') {
-            self.observe(node, time, &[wildcard_type(), read_as_folder()])?;
+            // A pattern of files may be written too.
+            let kind = (!crate::naming::has_no_tables(table.namespace) && !table.name.contains('/'))
+                .then(wildcard_type);
+            self.observe(node, time, &Vec::from_iter(kind.into_iter().chain([read_as_folder()])))?;
         }
         for meaning in dataset.meanings() {
             let Meaning::Symlinks(names) = meaning else { continue };
