@@ -254,7 +254,8 @@ fn postgres_logs_are_read_in_each_form() {
         ("LOG", "checkpoint starting: time", ""),
     ];
     let time = |at| format!("2025-01-01 01:00:0{at}.000 UTC");
-    let forms: [&dyn Fn(usize, &str, &str, &str) -> String; 3] = [
+    type Form<'a> = &'a dyn Fn(usize, &str, &str, &str) -> String;
+    let forms: [Form<'_>; 3] = [
         &|at, level, text, cause| {
             let line = |level, text: &str| {
                 format!("{} [7] etl@shop {level}:  {}\n", time(at), text.replace('\n', "\n\t"))
