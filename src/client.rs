@@ -247,8 +247,8 @@ impl Form {
         let random = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0);
         let boundary = format!("{:016x}{:016x}", random(), random());
         let parts = inputs.into_iter().flat_map(|mut input| {
-            let catalog = input.catalog.take().map(|it| (wire::CATALOG.to_owned(), *it));
-            [(json!(input.format).as_str().unwrap_or_default().to_owned(), input)].into_iter().chain(catalog)
+            let companions = Vec::from_iter(input.companions.drain(..).map(|(kind, it)| (kind.name(), it)));
+            [(input.format.name(), input)].into_iter().chain(companions)
         });
         let first = format!(
             "--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"\r\n\r\n{request}",

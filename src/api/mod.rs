@@ -59,4 +59,6 @@ pub use time::{TimeOptions, TimeText, When};
 pub use upkeep::*;
 
 pub use crate::check::{Impact, ModelChange, Rules, Violation};
-pub use crate::query::{ColumnLineage, EdgeEnds, EdgeRevision, Finding, FindingCode, OwnerGroup};
+pub use crate::query::{
+    ColumnLineage, EdgeEnds, EdgeRevision, Finding, FindingCode, OwnerGroup, Rebuild, RebuildStep,
+};

@@ -1,9 +1,10 @@
-//! `[[breaking]]`: who still uses what a proposal removes.
+//! `[[breaking]]`: who still uses what a proposal removes or retypes.
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::failures::Failure;
 use super::judge::Violation;
 use super::proposal::{Doubt, Proposal, table_id};
 use super::rules::Rules;
@@ -50,9 +51,10 @@ impl Proposal {
             self.changes.iter().flat_map(|it| it.removed.iter().map(|column| (&it.node, Some(column), true)));
         let doubts = self.in_doubt.iter().flat_map(|(table, doubt)| match doubt {
             Doubt::AnyColumn => vec![(table, None, false)],
+            Doubt::Unlisted => Vec::new(),
             Doubt::Columns(names) => Vec::from_iter(names.iter().map(|column| (table, Some(column), false))),
         });
-        let mut found = Vec::new();
+        let (mut found, mut named) = (Vec::new(), HashSet::default());
         for (table, column, is_certain) in tables.chain(columns).chain(doubts) {
             view.check_cancelled()?;
             let Some(id) = view.snapshot.id(table)? else { continue };
@@ -67,10 +69,22 @@ impl Proposal {
                 (false, None) => "changes, and with no compiled code it may lose any column",
             };
             for (user, evidence) in users {
+                named.extend((is_certain && evidence == Evidence::Sql).then_some(user));
                 found.push((
                     is_certain && evidence < Evidence::Template,
                     search.violation(&gone, fate, user, evidence)?,
                 ));
+            }
+        }
+        self.add_retyped(&mut search, &mut found)?;
+        self.add_narrowed(&mut search, &mut found)?;
+        for failure in &self.failures {
+            let own = table_id(&self.manifest.resources[failure.at], view.snapshot)?;
+            // A column that is removed has been told of.
+            if !(own.is_some_and(|it| named.contains(&it))
+                && failure.reason.starts_with("none of its tables"))
+            {
+                found.push((failure.is_sure, search.failure(failure)?));
             }
         }
         let of_rule = |rule: &super::rules::Breaking| {
@@ -83,16 +97,70 @@ impl Proposal {
         };
         Ok(rules.breaking.iter().flat_map(of_rule).collect())
     }
+
+    /// A model that only passes a column on takes any type, and one that is altered is judged by its own code.
+    fn add_retyped(&self, search: &mut Search<'_>, found: &mut Vec<(bool, Violation)>) -> Result<()> {
+        for (table, (column, [old, new])) in &self.retyped {
+            let Some(id) = search.view.snapshot.id(table)? else { continue };
+            let changed = table.clone().with_column(column);
+            let is_it = |it: &Node| {
+                it.name() == table.name() && it.column().is_some_and(|it| it.eq_ignore_ascii_case(column))
+            };
+            let mut users = search.users_of_column(id, column)?;
+            users.retain(|user, _| !search.models.get(user).is_some_and(Option::is_some) && *user != id);
+            for resource in self.manifest.resources.iter().chain(&self.manifest.hooks) {
+                let Some(user) = table_id(resource, search.view.snapshot)? else { continue };
+                let in_branch = resource.code.words_in_branches.contains(&column.to_lowercase())
+                    && resource
+                        .parents
+                        .iter()
+                        .any(|&it| self.manifest.resources[it].dataset.as_ref() == Some(table));
+                if resource.compiled.iter().flat_map(|it| &it.typed_uses).any(is_it)
+                    && !self.altered.contains(&user)
+                {
+                    users.insert(user, Evidence::Sql);
+                } else if in_branch {
+                    users.insert(user, Evidence::Template);
+                }
+            }
+            for (user, evidence) in users {
+                let violation =
+                    search.violation(&changed, &format!("turns from {old} into {new}"), user, evidence)?;
+                found.push((evidence < Evidence::Template, violation));
+            }
+        }
+        Ok(())
+    }
+
+    /// Compiled code shows whether it still fits a model that has given up its star. Other readers do not.
+    fn add_narrowed(&self, search: &mut Search<'_>, found: &mut Vec<(bool, Violation)>) -> Result<()> {
+        for (table, _) in self.in_doubt.iter().filter(|it| matches!(it.1, Doubt::Unlisted)) {
+            let Some(id) = search.view.snapshot.id(table)? else { continue };
+            for reader in search.readers(id)? {
+                let is_own =
+                    |it: &&Resource| table_id(it, search.view.snapshot).is_ok_and(|it| it == Some(reader));
+                let model = self.manifest.resources.iter().find(is_own);
+                if model.is_none_or(|it| it.compiled.is_none() || !it.code.words_in_branches.is_empty()) {
+                    let fate =
+                        "lists its columns in place of a star, and may lose one that no catalog has shown";
+                    found.push((false, search.violation(table, fate, reader, Evidence::Edge)?));
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 impl<'a> Search<'a> {
     fn new(proposal: &'a Proposal, view: View<'a>, time: Time) -> Result<Self> {
         let (mut models, mut used_by) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
-        for resource in proposal.manifest.resources.iter().filter(|it| it.code.is_sql) {
+        for resource in
+            proposal.manifest.resources.iter().filter(|it| it.code.is_sql).chain(&proposal.manifest.hooks)
+        {
             let Some(model) = table_id(resource, view.snapshot)? else {
                 continue;
             };
-            models.insert(model, resource.compiled.as_ref().filter(|it| it.is_certain));
+            models.entry(model).or_insert(resource.compiled.as_ref().filter(|it| it.is_certain));
             for used in resource.compiled.iter().flat_map(|it| &it.uses) {
                 let key = view
                     .snapshot
@@ -161,7 +229,7 @@ impl<'a> Search<'a> {
         let mut readers = Vec::new();
         for reader in self.view.fed_by(table)?.into_iter().filter(|it| *it != table) {
             let is_own = reader.kind() == Kind::Job
-                && self.reader.is_dbt_job(reader, self.time)?
+                && self.reader.is_of_a_project(reader, self.time)?
                 && self.outputs(reader)?.iter().all(|it| self.models.contains_key(it) || *it == table);
             readers.extend((!is_own).then_some(reader));
         }
@@ -235,6 +303,7 @@ impl<'a> Search<'a> {
             name: node.name().into(),
             columns: vec![column.into()],
             is_complete: false,
+            families: Vec::new(),
         }]);
         let lineage = sql::read(&text.query, &Settings::of(&text, node.namespace()), &|name| {
             known.nearest(name).cloned()
@@ -245,6 +314,31 @@ impl<'a> Search<'a> {
             && !lineage.counts_columns
             && lineage.doubts.iter().all(|it| it.kind != DoubtKind::Tables);
         Ok((uses || is_whole).then_some(uses))
+    }
+
+    /// A test has the owners of what it tests.
+    fn failure(&mut self, Failure { at, reason, is_sure }: &Failure) -> Result<Violation> {
+        let resource = &self.resources[*at];
+        let table =
+            resource.dataset.as_ref().or_else(|| self.resources[*resource.parents.last()?].dataset.as_ref());
+        let id = table.map(|it| self.view.snapshot.id(it)).transpose()?.flatten();
+        let owners = id.map(|it| self.reader.owners(it, self.time)).transpose()?.unwrap_or_default();
+        let name = resource.dataset.as_ref().map_or(resource.unique_id.clone(), words::name);
+        let message = format!(
+            "{name} {} fail: {reason}{}",
+            if *is_sure { "will" } else { "may" },
+            whom_to_tell(owners)
+        );
+        let (subject, paths) = (format!("{name} {reason}"), Vec::from_iter(table.map(|it| vec![it.clone()])));
+        Ok(Violation {
+            rule: String::new(),
+            is_sure: true,
+            subject,
+            percent: 0.0,
+            message,
+            paths,
+            intervals: Vec::new(),
+        })
     }
 
     fn violation(&mut self, gone: &Node, fate: &str, user: NodeId, evidence: Evidence) -> Result<Violation> {
@@ -268,11 +362,7 @@ impl<'a> Search<'a> {
         if let Some(seen) = self.reader.seen(user, self.time)?.filter(|_| user.kind() == Kind::Job) {
             message += &format!("; last seen at {}", seen.time);
         }
-        message += &if owners.is_empty() {
-            "; it has no owner".into()
-        } else {
-            format!("; tell {}", words::join(owners))
-        };
+        message += &whom_to_tell(owners);
         let mut path = vec![gone.clone(), node.clone()];
         path.extend(outputs.first().filter(|it| **it != user).map(|it| snapshot.node(*it)).transpose()?);
         let (subject, paths) = (format!("{gone} {node}"), vec![path]);
@@ -286,4 +376,8 @@ impl<'a> Search<'a> {
             intervals: Vec::new(),
         })
     }
+}
+
+fn whom_to_tell(owners: Vec<String>) -> String {
+    if owners.is_empty() { "; it has no owner".into() } else { format!("; tell {}", words::join(owners)) }
 }

@@ -1,6 +1,7 @@
 //! Rules for CI, and what a proposed change would do.
 
 mod breaking;
+mod failures;
 mod impact;
 mod judge;
 mod proposal;

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use crate::facets::{Profile, SqlColumns};
+use super::failures::{self, Failure, Retyped};
+use crate::facets::{Profile, SqlColumn, SqlColumns};
 use crate::model::{Kind, NodeRef, Order, Resource, order_as_set};
 use crate::query::FacetReader;
+use crate::storage::schema::dbt_key;
 use crate::{Facet, Manifest, Node, NodeId, Note, NoteCode, Result, Snapshot, Time, words};
 
 /// How a proposal changes one model.
@@ -32,6 +34,11 @@ pub(crate) struct Proposal {
     pub(super) removed: Vec<Node>,
     /// Changed models, with the columns of which it cannot be told whether they stay.
     pub(super) in_doubt: Vec<(Node, Doubt)>,
+    /// The columns of each table that change their family.
+    pub(super) retyped: Vec<(Node, Retyped)>,
+    /// The tables of the models whose own code is altered.
+    pub(super) altered: HashSet<NodeId>,
+    pub(super) failures: Vec<Failure>,
     /// What to say if there is no earlier manifest to compare with.
     pub no_base: Option<String>,
     pub notes: Vec<Note>,
@@ -42,15 +49,20 @@ pub(super) enum Doubt {
     /// It has no compiled code that can be read.
     AnyColumn,
     Columns(Vec<String>),
+    /// It lists its columns, in place of a star over some that were not all known.
+    Unlisted,
 }
 
 /// What the project's present manifest says of one of its tables.
-struct Standing {
+pub(super) struct Standing {
     id: NodeId,
     node: Node,
-    facet: Facet,
+    pub facet: Facet,
     builds: bool,
-    columns: Option<SqlColumns>,
+    /// Those that its code gives.
+    pub columns: Option<SqlColumns>,
+    /// Those that its table has.
+    all_columns: Vec<SqlColumn>,
 }
 
 impl Proposal {
@@ -68,14 +80,19 @@ impl Proposal {
             .iter()
             .flat_map(|it| Profile::new([&it.facet]).dbt_ids().into_iter().map(move |id| (id, it)));
         let by_id: HashMap<_, _> = ids.collect();
+        manifest.events.retain(|it| it.run_id().is_none());
         add_stored_columns(&mut manifest, &by_id);
         let names = names_in_store(&manifest, &by_id, snapshot)?;
         manifest.rename(&names);
 
         let built: HashMap<_, _> = tables.iter().filter(|it| it.builds).map(|it| (it.id, it)).collect();
         let (mut changes, mut in_doubt, mut unchecked) = (Vec::new(), Vec::new(), 0);
-        let (mut kept, mut more_notes, mut narrowed) = (HashSet::default(), Vec::new(), Vec::new());
-        for resource in &manifest.resources {
+        let (mut kept, mut altered, mut changed) =
+            (HashSet::default(), HashSet::default(), HashSet::default());
+        let (mut retyped, mut failures, mut olds) = (Vec::new(), Vec::new(), HashMap::default());
+        let plan = FacetReader::new(snapshot).plan(&manifest.project, time)?.unwrap_or_default();
+        for (at, resource) in manifest.resources.iter().enumerate() {
+            changed.extend((!plan.0.contains_key(&dbt_key(&resource.unique_id))).then_some(at));
             let id = table_id(resource, snapshot)?.filter(|_| !resource.unique_id.starts_with("source."));
             kept.extend(id);
             let Some(&old) = id.and_then(|id| built.get(&id)) else { continue };
@@ -85,7 +102,7 @@ impl Proposal {
             unchecked += usize::from(checksum.is_none() && resource.code.is_sql);
             let is_modified = checksum.is_some_and(|it| it != resource.checksum)
                 && (takes_over || Profile::new([&old.facet]).dbt_node().0 == resource.unique_id);
-            let new = resource.columns.as_ref().and_then(SqlColumns::of);
+            let new = resource.columns.as_ref().and_then(SqlColumns::of).map(without_left_over);
             let differs = |new: &SqlColumns| {
                 old.columns.as_ref().is_some_and(|old| {
                     old.rows.is_some() && (old.rows != new.rows || differing(Some(old), Some(new)).is_some())
@@ -96,12 +113,17 @@ impl Proposal {
                 Some(new) => removed_columns(old, new, snapshot, time)?,
                 None => Vec::new(),
             };
-            let is_narrowed = new
+            let others = old
+                .columns
                 .as_ref()
-                .zip(old.columns.as_ref())
-                .is_some_and(|(new, old)| new.is_complete && !old.is_complete);
-            narrowed.extend((is_modified && is_narrowed).then(|| words::name(&old.node)));
-            more_notes.extend(note_unseen(resource, old, new.as_ref(), is_modified));
+                .zip(new.as_ref())
+                .map(|(old, new)| failures::retyped(old, new))
+                .unwrap_or_default();
+            changed.extend((is_modified || !removed.is_empty() || !others.is_empty()).then_some(at));
+            altered.extend(is_modified.then_some(old.id));
+            retyped.extend(others.into_iter().map(|it| (old.node.clone(), it)));
+            failures.extend(new.iter().flat_map(|new| failures::against_table(&manifest, at, old, new)));
+            olds.insert(at, old);
             in_doubt.extend(
                 doubt(resource, old, new.as_ref()).filter(|_| is_modified).map(|it| (old.node.clone(), it)),
             );
@@ -120,10 +142,12 @@ impl Proposal {
             .filter(|it| it.builds && !kept.contains(&it.id))
             .map(|it| it.node.clone())
             .collect();
-        more_notes.truncate(Note::LISTED_WARNINGS);
-        let notes =
-            [notes(&in_doubt, unchecked), Vec::from_iter(note_narrowed(&narrowed)), more_notes].concat();
-        Ok(Self { manifest, changes, removed, in_doubt, no_base, notes })
+        for at in 0..manifest.resources.len() {
+            let is_touched = failures::is_touched(&manifest, at, &changed);
+            failures.extend(failures::misfits(&manifest, at, olds.get(&at).copied(), is_touched));
+        }
+        let notes = notes(&in_doubt, unchecked);
+        Ok(Self { manifest, changes, removed, in_doubt, retyped, altered, failures, no_base, notes })
     }
 }
 
@@ -142,15 +166,40 @@ fn standing(project: &str, snapshot: &Snapshot, time: Time) -> Result<(Vec<Stand
             current.inspect(|it| _ = projects.insert(it.project)).find(|it| Some(it.project) == project);
         let Some(own) = own else { continue };
         let columns = reader.sql_columns(id, time)?.into_iter().find(|it| it.0 == own.project).map(|it| it.2);
-        tables.push(Standing { id, node: snapshot.node(id)?, facet: own.facet, builds: own.builds, columns });
+        let all_columns = columns.iter().flat_map(|it| it.columns.clone()).collect();
+        let columns = columns.map(without_left_over);
+        tables.push(Standing {
+            id,
+            node: snapshot.node(id)?,
+            facet: own.facet,
+            builds: own.builds,
+            columns,
+            all_columns,
+        });
     }
     let names = projects.into_iter().map(|id| Ok(snapshot.node(id)?.name().to_owned()));
     Ok((tables, names.collect::<Result<_>>()?))
 }
 
+fn without_left_over(mut columns: SqlColumns) -> SqlColumns {
+    columns.columns.retain(|it| !it.is_left_over);
+    columns
+}
+
 /// A manifest from CI seldom has a catalog, and may have compiled only some models. The store knows the columns of
 /// what is unchanged.
 fn add_stored_columns(manifest: &mut Manifest, by_id: &HashMap<String, &Standing>) {
+    for resource in manifest.resources.iter_mut().filter(|it| it.code.is_sql) {
+        resource.code.stored =
+            by_id.get(&resource.unique_id).map(|it| it.all_columns.clone()).unwrap_or_default();
+    }
+    // A seed that is unchanged has the types that the warehouse gave it.
+    for seed in manifest.resources.iter_mut().filter(|it| it.unique_id.starts_with("seed.")) {
+        let stored = by_id.get(&seed.unique_id).and_then(|it| it.columns.as_ref());
+        if stored.is_some_and(|it| it.checksum.as_ref() == Some(&seed.checksum)) {
+            seed.code.listed.clear();
+        }
+    }
     for resource in
         manifest.resources.iter_mut().filter(|it| it.code.listed.is_empty() && it.code.compiled.is_none())
     {
@@ -163,39 +212,7 @@ fn add_stored_columns(manifest: &mut Manifest, by_id: &HashMap<String, &Standing
                 stored.columns.iter().map(|it| (it.name.clone(), it.data_type.clone())).collect();
         }
     }
-    manifest.read_code();
-}
-
-/// What may be wrong with a node, though it breaks no rule.
-fn note_unseen(
-    resource: &Resource,
-    old: &Standing,
-    new: Option<&SqlColumns>,
-    is_modified: bool,
-) -> Option<Note> {
-    let name = words::name(&old.node);
-    if is_modified && resource.unique_id.starts_with("seed.") {
-        let text = format!(
-            "The seed {name} changes. Its columns can be seen only in a catalog that is made after it is loaded."
-        );
-        return Some(Note::new(NoteCode::NotCompiled, text));
-    }
-    let was_certain = old.columns.as_ref().is_some_and(|it| it.doubts.is_empty() && it.rows.is_some());
-    let doubt = new?.doubts.first().filter(|_| was_certain)?;
-    Some(Note::new(
-        NoteCode::SqlUnknown,
-        format!("{name} has a new doubt, and may fail. In its compiled code, at {doubt}."),
-    ))
-}
-
-/// Of the models that list their columns, in place of a star that nothing explains.
-fn note_narrowed(models: &[String]) -> Option<Note> {
-    let text = format!(
-        "The columns that {} had are not all known: {}. One may go that only a template, a test or an outside reader uses. Ingest the present manifest with its catalog.json.",
-        words::count(models.len(), "model"),
-        words::some(models.iter())
-    );
-    models.first().map(|_| Note::new(NoteCode::SqlUnknown, text))
+    manifest.read_code(true);
 }
 
 /// For each table that is only in another place because the manifest was made for another target, the store's name.
@@ -285,12 +302,14 @@ fn lacking(names: &[String], columns: &SqlColumns) -> Vec<String> {
 /// Of a changed model, the columns that may or may not stay.
 fn doubt(resource: &Resource, old: &Standing, new: Option<&SqlColumns>) -> Option<Doubt> {
     match (new, &resource.compiled) {
-        // Most changes to a seed are to its rows.
-        _ if resource.unique_id.starts_with("seed.") => None,
+        (Some(_), _) if resource.unique_id.starts_with("seed.") => None,
         (Some(new), Some(compiled)) if compiled.is_certain => {
             let had = Vec::from_iter(old.columns.iter().flat_map(|it| &it.columns).map(|it| it.name.clone()));
             let unseen = lacking(&had, new);
-            (!new.is_complete && !unseen.is_empty()).then_some(Doubt::Columns(unseen))
+            let is_narrowed = new.is_complete && old.columns.as_ref().is_some_and(|it| !it.is_complete);
+            (!new.is_complete && !unseen.is_empty())
+                .then_some(Doubt::Columns(unseen))
+                .or(is_narrowed.then_some(Doubt::Unlisted))
         }
         _ => Some(Doubt::AnyColumn),
     }
@@ -314,7 +333,7 @@ fn notes(in_doubt: &[(Node, Doubt)], unchecked: usize) -> Vec<Note> {
     );
     let (count, some) = (words::count(blind.len(), "changed model"), words::some(blind.iter()));
     let uncompiled = format!(
-        "There is no compiled code that can be read for {count} ({some}), so all of their columns are taken to change. Run `dbt compile` first."
+        "There is no compiled code that can be read for {count} ({some}), so all of their columns are taken to change. Run `dbt compile` first, and check in the project's folder, where its seeds are."
     );
     let old = format!(
         "The stored manifest has no checksums, so changes to the SQL of {} cannot be seen. Ingest the project's present manifest again, with a later `at`.",

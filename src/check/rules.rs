@@ -44,7 +44,7 @@ pub(super) struct Tables {
     pub coverage: Vec<Coverage>,
 }
 
-/// A proposed change must not remove a table or a column that is still in use.
+/// A proposed change must not break its own build, nor remove or retype what is still in use.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Breaking {

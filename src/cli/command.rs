@@ -148,7 +148,6 @@ fn operate(name: &str, given: &ArgMatches, session: &Session) -> Outcome {
                 keywords.insert("rules".into(), json!(api::Rules::read(path)?));
             }
             if let Some(path) = given.get_one::<PathBuf>("dbt") {
-                ingest::require_namespace("--dbt", &keywords, session)?;
                 inputs.push(Input::manifest(path)?);
             }
         }

@@ -18,7 +18,7 @@ pub struct Files {
     /// .csv, .tsv. Each may end in .gz or .zst
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The paths are dbt manifests, or folders with a manifest.json. Needs --namespace
+    /// The paths are dbt manifests, or folders with a manifest.json. The catalog and the results beside one are read too
     #[arg(long, conflicts_with_all = ["holds", "delimiter"])]
     dbt: bool,
     /// The paths are scripts of SQL, or folders of them. Needs --namespace
@@ -53,7 +53,7 @@ enum Holds {
 }
 
 /// Fails unless there is a `--namespace`, which `flag` needs.
-pub fn require_namespace(flag: &str, keywords: &Keywords, session: &Session) -> Outcome {
+fn require_namespace(flag: &str, keywords: &Keywords, session: &Session) -> Outcome {
     if keywords.contains_key("namespace") {
         return Ok(());
     }
@@ -65,7 +65,6 @@ pub fn require_namespace(flag: &str, keywords: &Keywords, session: &Session) -> 
         listed.insert_str(0, " The store has these:");
     }
     let what = match flag {
-        "--dbt" => "A manifest",
         "--sql" | "--as queries" => "SQL",
         _ => "An export",
     };
@@ -88,7 +87,6 @@ impl Files {
         let request = IngestRequest::read(&keywords)?;
         request.delimiter()?;
         let needs_namespace = match self.holds {
-            _ if self.dbt => Some("--dbt"),
             _ if self.sql => Some("--sql"),
             Some(Holds::Queries) => Some("--as queries"),
             Some(Holds::Snowflake) => Some("--as snowflake"),

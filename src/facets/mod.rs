@@ -2,6 +2,8 @@
 
 mod blind_spots;
 mod body;
+mod dbt_results;
+mod family;
 mod json;
 mod lineage;
 mod meaning;
@@ -14,6 +16,8 @@ mod typed;
 mod wholes;
 
 pub(crate) use blind_spots::{BlindSpots, Named};
+pub(crate) use dbt_results::result_id;
+pub(crate) use family::Family;
 pub(crate) use json::{is, items, json_cause, parse_json, text};
 pub(crate) use meaning::{is_deleted, is_of_a_session};
 pub(crate) use patches::{REMOVED, is_patch, patched};

@@ -21,6 +21,8 @@ impl<'a> Profile<'a> {
     /// The facets in which a dataset gets what dbt's events say of it elsewhere: on the run, or on its parents.
     pub const DBT_TAGS: &'static str = "dbt_tags";
     pub const DBT_EXPOSURE: &'static str = "dbt_exposure";
+    /// The facet of a table that the command which wrote a manifest has built.
+    pub const DBT_BUILD: &'static str = "dbt_build";
     pub const ASSERTIONS: &'static str = "dataQualityAssertions";
     /// The kinds of dbt node that lineage passes through, and that have no table.
     pub const DBT_WITHOUT_TABLE: [&'static str; 5] =
@@ -75,6 +77,15 @@ impl<'a> Profile<'a> {
     /// How dbt's events say that a model is built.
     pub fn reported_materialization(&self) -> Option<String> {
         text(&self.facet("dbt_model")["config"]["materialized"])
+    }
+
+    pub fn is_of_microbatch(facet: &Facet) -> bool {
+        facet.name() == "dbt_model" && facet.json().contains("\"microbatch\"")
+    }
+
+    /// The id of the dbt command that a run was part of.
+    pub fn dbt_invocation(&self) -> Option<String> {
+        text(&self.facet("dbt_run")["invocation_id"])
     }
 
     /// The `unique_id` in a `dbt` facet, and whether the project builds that node.
@@ -183,8 +194,21 @@ impl<'a> Profile<'a> {
     }
 
     /// The assertions that did not hold: each with its column, and whether it only warns.
-    pub fn failed_assertions(&self) -> impl Iterator<Item = (String, Option<String>, bool)> {
-        let failed = items(&self.facet(Self::ASSERTIONS)["assertions"]).filter(|it| it["success"] == false);
+    pub fn failed_assertions(&self, is_of_dbt: bool) -> impl Iterator<Item = (String, Option<String>, bool)> {
+        let facet = self.facet(Self::ASSERTIONS);
+        // dbt's events call a test that did not run a failure. Since 1.54, one that ran has a count.
+        let version = facet["_producer"]
+            .as_str()
+            .and_then(|it| it.split_once("/OpenLineage/tree/1.")?.1.split('.').next()?.parse::<u32>().ok());
+        let is_skipped = move |it: &Value| {
+            is_of_dbt
+                && version >= Some(54)
+                && it["name"].is_string()
+                && it["severity"].is_string()
+                && it["actual"].is_null()
+                && it["expected"].is_null()
+        };
+        let failed = items(&facet["assertions"]).filter(move |it| it["success"] == false && !is_skipped(it));
         failed.map(|it| {
             let name =
                 text(&it["assertion"]).or_else(|| text(&it["name"])).unwrap_or_else(|| "a test".into());

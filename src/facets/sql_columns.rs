@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Family;
 use crate::Result;
 use crate::model::{Facet, Lineage, Meaning};
 
@@ -48,6 +49,9 @@ pub(crate) struct SqlColumns {
     pub rows: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<String>,
+    /// Of a dbt model: where its code seems not to fit its parents. `None` if that was not looked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub misfits: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +74,19 @@ pub(crate) struct SqlColumn {
     /// Of a dbt model's column: a digest of every expression on the way to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    /// Of a dbt model's column: what its code shows it to be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub family: Option<Family>,
+    /// Whether its table keeps it, though the model no longer selects it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_left_over: bool,
+}
+
+impl SqlColumn {
+    /// What the warehouse says that it is, or else the code.
+    pub fn known_family(&self) -> Option<Family> {
+        self.data_type.as_deref().and_then(Family::of_type).or(self.family)
+    }
 }
 
 impl SqlText {

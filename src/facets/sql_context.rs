@@ -50,6 +50,9 @@ pub(crate) struct SqlTable {
     pub columns: Vec<String>,
     /// Whether those are all of its columns, in their order.
     pub is_complete: bool,
+    /// Those of the first columns, as far as they are known.
+    #[serde(skip)]
+    pub families: Vec<Option<super::Family>>,
 }
 
 impl SqlContext {

@@ -8,15 +8,15 @@ use crossbeam_channel::Sender;
 
 use super::catalogs::Told;
 use crate::facets::SqlText;
-use crate::model::{Event, Facet, Manifest, Node, Note, NoteCode, Time};
+use crate::model::{Event, Manifest, Node, Note, NoteCode, Time};
 use crate::write::EdgeList;
-use crate::{Error, Result};
+use crate::{Error, Result, Snapshot};
 
 pub(super) enum Message {
     /// Facts, with the input and the last line that they come from.
     Facts(Facts, Arc<str>, u64),
-    /// A question for the facet of some name that a node has at a time, with where the answer goes.
-    Ask(Node, &'static str, Time, Sender<Option<Facet>>),
+    /// A question to the store, as it is with all that came before.
+    Ask(Box<dyn FnOnce(&Snapshot) + Send>),
     /// What the facts that follow are loaded as.
     Source(Option<String>),
     /// A record that was passed over.
@@ -32,7 +32,7 @@ pub(super) enum Facts {
     /// With the source that states them.
     Intervals(String, EdgeList),
     DataHub(Told),
-    Manifest(Manifest),
+    Manifest(Box<Manifest>),
     /// A script's job, the time from which the text holds, and the folder that it was found in.
     Script(Node, Time, Box<SqlText>, Option<String>),
     /// With its source, and whether it ends the edges that it lacks.
@@ -158,10 +158,13 @@ impl<'a> Outbox<'a> {
     }
 
     /// Waits for all that has been sent to be taken in.
-    pub fn facet_of(&self, node: Node, name: &'static str, time: Time) -> Result<Option<Facet>> {
+    pub fn ask<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&Snapshot) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (sender, answer) = crossbeam_channel::bounded(1);
-        self.post(Message::Ask(node, name, time, sender))?;
-        answer.recv().map_err(|_| Error::invalid("the writer has stopped"))
+        self.post(Message::Ask(Box::new(move |snapshot| _ = sender.send(question(snapshot)))))?;
+        answer.recv().map_err(|_| Error::invalid("the writer has stopped"))?
     }
 
     pub fn name_source(&self, source: Option<String>) -> Result<()> {

@@ -23,6 +23,9 @@ mod sessions;
 mod shared_names;
 mod transactions;
 
+#[cfg(feature = "http")]
+pub(crate) use dbt::Companion;
+pub(crate) use dbt::Whereabouts;
 pub use dbt::parse_manifest;
 pub use draw::Drawing;
 pub use export::{Exported, Layout, export};

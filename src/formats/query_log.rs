@@ -15,6 +15,7 @@ use super::sessions::{Session, Sessions};
 use super::transactions::Transactions;
 use crate::facets::SqlText;
 use crate::model::{Dataset, Event, EventType, Facet, Job, Note, NoteCode, Order, Subject, Time};
+use crate::query::FacetReader;
 use crate::sql::{self, DoubtKind, Effect, Flow, Lineage, Settings};
 use crate::{Result, words};
 
@@ -211,8 +212,13 @@ impl Log<'_> {
         }
         queries.order_by_key(|it| it.time);
         if let Some(first) = queries.first().filter(|_| self.last.is_none()) {
-            let kept = self.outbox.facet_of(self.keeper().node, Sessions::NAME, first.time)?;
-            self.sessions = kept.as_ref().map(Sessions::of).unwrap_or_default();
+            let (keeper, time) = (self.keeper().node, first.time);
+            let kept = self.outbox.ask(move |snapshot| {
+                snapshot.id(&keeper)?.map_or(Ok(Vec::new()), |id| {
+                    FacetReader::new(snapshot).named(id, &[Sessions::NAME], time)
+                })
+            })?;
+            self.sessions = kept.first().map(Sessions::of).unwrap_or_default();
             self.is_resumed = !self.sessions.0.is_empty();
         }
         self.last = self.last.max(queries.last().map(|it| it.time));

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::facet::Facet;
 use super::node::{Kind, Node, NodeRef};
-use crate::model::{Lineage, Note, Time};
+use crate::facets::SqlColumn;
+use crate::model::{Event, Lineage, Note, Time};
 use crate::{Error, Result};
 
 /// A dbt manifest: all of a project's datasets and edges from one time until its next manifest.
@@ -19,6 +20,12 @@ pub struct Manifest {
     pub(crate) namespace: String,
     pub(crate) time: Option<Time>,
     pub(crate) resources: Vec<Resource>,
+    /// What its hooks write: one for each node and table, with the node as its parent.
+    pub(crate) hooks: Vec<Resource>,
+    /// The runs of the command that wrote it, and the hooks that could not be read.
+    pub(crate) events: Vec<Event>,
+    /// The facets of tables that any project may give: their templates, and whether that command built them.
+    pub(crate) shared_facets: Vec<(Node, Facet)>,
     /// The `dbt` facet of each dataset.
     pub(crate) facets: Vec<(Node, Facet)>,
     /// The name of its warehouse's engine.
@@ -28,10 +35,10 @@ pub struct Manifest {
 }
 
 /// A node of a manifest.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Resource {
     pub unique_id: String,
-    /// A test has none.
+    /// A test has none, unless it stores its failures.
     pub dataset: Option<Node>,
     /// What dbt's events call a source whose table has another name.
     pub alias: Option<Node>,
@@ -67,14 +74,45 @@ pub(crate) struct Code {
     pub documented: Vec<String>,
     /// All the columns that its table had in the warehouse, each with its type.
     pub listed: Vec<(String, Option<String>)>,
+    /// For a proposal, the columns that the store has for its table.
+    pub stored: Vec<SqlColumn>,
+    /// The columns that its contract demands, each with its type, if it has one.
+    pub contract: Option<Vec<(String, Option<String>)>>,
+    /// `None` if each run makes its table anew.
+    pub on_schema_change: Option<OnSchemaChange>,
+    /// If a macro lists its parents' columns whenever it is compiled, the words of its template.
+    pub words_beside_star: Option<Vec<String>>,
+    /// Of a snapshot that watches all columns, those of dbt's own that follow from any.
+    pub stamps: Vec<String>,
+    /// The SQL of a test, which only a proposal's check reads.
+    pub test: Option<String>,
+    /// The statements of its hooks, as far as they could be rendered.
+    pub hooks: Vec<String>,
+    /// Whether a hook that could not be rendered may move data. If so, the words of that hook and its macros.
+    pub words_in_unread_hooks: Option<Vec<String>>,
+}
+
+/// What dbt does if a model's columns are not those of the table that it adds to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OnSchemaChange {
+    Ignore,
+    Fail,
+    AppendNewColumns,
+    SyncAllColumns,
 }
 
 /// The lineage of a model's SQL.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Compiled {
     pub lineage: Lineage,
     /// The tables that it reads, and the columns without which it would fail or give other columns.
     pub uses: Vec<Node>,
+    /// Those of the columns that it might not take with another type.
+    pub typed_uses: Vec<Node>,
+    /// Why it fails, if its parents are as they are known.
+    pub misfits: Vec<String>,
+    /// Of a hook, whether it leaves no old row.
+    pub replaces: bool,
     /// Whether no doubt hangs over those.
     pub is_certain: bool,
 }
@@ -96,12 +134,12 @@ impl Manifest {
             let Some(table) = names.get(&node.as_ref().dataset().to_node()).cloned() else { return };
             *node = node.column().into_iter().fold(table, Node::with_column);
         };
-        self.facets.iter_mut().for_each(|(node, _)| rename(node));
-        for resource in &mut self.resources {
+        self.facets.iter_mut().chain(&mut self.shared_facets).for_each(|(node, _)| rename(node));
+        for resource in self.resources.iter_mut().chain(&mut self.hooks) {
             resource.dataset.iter_mut().chain(&mut resource.alias).for_each(rename);
-            let Some(Compiled { lineage, uses, .. }) = &mut resource.compiled else { continue };
+            let Some(Compiled { lineage, uses, typed_uses, .. }) = &mut resource.compiled else { continue };
             let inputs = lineage.fields.iter_mut().flat_map(|it| &mut it.1).chain(&mut lineage.whole);
-            inputs.map(|it| &mut it.0).chain(uses).for_each(rename);
+            inputs.map(|it| &mut it.0).chain(uses).chain(typed_uses).for_each(rename);
         }
     }
 

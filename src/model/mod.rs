@@ -32,7 +32,7 @@ pub(crate) use event::Subject;
 pub use event::{Dataset, Event, EventType, Job};
 pub use facet::Facet;
 pub use manifest::Manifest;
-pub(crate) use manifest::{Code, Compiled, Resource};
+pub(crate) use manifest::{Code, Compiled, OnSchemaChange, Resource};
 pub use meaning::Lifecycle;
 pub(crate) use meaning::{Lineage, Meaning, NameType};
 pub use node::{Kind, Node, NodeId, NodeRef};

@@ -25,8 +25,8 @@ pub(crate) use history::{ClaimHistory, ClaimVersion};
 pub(crate) use runs::RunReader;
 pub(crate) use runs::events::{EventFilter, events};
 pub use runs::{
-    Backfill, Evidence, EvidenceCode, RunPage, RunQuery, Silence, Status, Taint, Tainted, Trace, Traced,
-    TracedWrite, Writes,
+    Backfill, Evidence, EvidenceCode, Rebuild, RebuildStep, RunPage, RunQuery, Silence, Status, Taint,
+    Tainted, Trace, Traced, TracedWrite, Writes,
 };
 pub use traverse::{Answer, EdgeEnds, OwnerGroup, Path, Query, Ranked, Reached, Step};
 pub use view::{NodeSet, Snapshot, Subgraph, View};

@@ -135,7 +135,7 @@ fn bodies(operation: &str, parameters: &Parameters) -> Value {
         "ingest" => {
             let parts = json!({ "request": request, "json": files, "csv": files, "tsv": files, "sql": files, "queries": files,
                 "datahub": files, "snowflake": files, "databricks": files, "bigquery": files, "atlas": files,
-                "amundsen": files, "dataplex": files, "dbt": file, "catalog": file });
+                "amundsen": files, "dataplex": files, "dbt": file, "catalog": file, "run_results": file, "sources": file });
             json!({ "multipart/form-data": form(parts) })
         }
         "check" => json!({

@@ -13,7 +13,7 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 use super::refusal::Refusal;
 use crate::Error;
 use crate::api::operations::wire;
-use crate::formats::{Format, Input};
+use crate::formats::{Companion, Format, Input};
 use crate::storage::private_folder_in;
 
 /// The most bytes in a form, as they are sent.
@@ -70,13 +70,13 @@ impl Upload {
             self.keywords = keywords(&json)?;
             return Ok(());
         }
-        let format = if kind == wire::CATALOG {
-            Ok(Format::Dbt)
-        } else {
-            serde_json::from_value(kind.as_str().into())
-        };
+        let companion = serde_json::from_value::<Companion>(kind.as_str().into()).ok();
+        let format =
+            if companion.is_some() { Ok(Format::Dbt) } else { serde_json::from_value(kind.as_str().into()) };
         let format = format.map_err(|cause| {
-            Refusal::bad(format!("a part is named request, catalog, or for its format: {cause}"))
+            Refusal::bad(format!(
+                "a part is named request, catalog, run_results, sources, or for its format: {cause}"
+            ))
         })?;
         copy(&mut part, &mut tokio::fs::File::create(path).await.map_err(unkept)?, MAX_UPLOAD).await?;
         let decoded = |bytes: &[u8]| percent_decode(bytes).decode_utf8_lossy().into_owned();
@@ -84,10 +84,12 @@ impl Upload {
         [input.path_in_folder, input.folder, input.notice] =
             [wire::PATH_IN_FOLDER, wire::FOLDER, wire::NOTICE]
                 .map(|name| part.headers().get(name).map(|it| decoded(it.as_bytes())));
-        match self.inputs.last_mut() {
-            _ if kind != wire::CATALOG => self.inputs.push(input),
-            Some(manifest) if manifest.format == Format::Dbt => manifest.catalog = Some(input.into()),
-            _ => return Err(Refusal::bad("a catalog comes right after its manifest")),
+        match (companion, self.inputs.last_mut()) {
+            (None, _) => self.inputs.push(input),
+            (Some(kind), Some(manifest)) if manifest.format == Format::Dbt => {
+                manifest.companions.push((kind, input))
+            }
+            _ => return Err(Refusal::bad(format!("a {kind} part comes right after its manifest"))),
         }
         Ok(())
     }

@@ -76,7 +76,12 @@ mod tests {
         let settings = Settings { dialect: Dialect::choose(Some(dialect)).0, ..Settings::default() };
         let lookup = |name: &str| {
             let columns = ["id", "k", "p", "q"].map(String::from).into();
-            name.eq_ignore_ascii_case("a").then(|| Table { name: name.into(), columns, is_complete: true })
+            name.eq_ignore_ascii_case("a").then(|| Table {
+                name: name.into(),
+                columns,
+                is_complete: true,
+                families: Vec::new(),
+            })
         };
         let mut resolver = resolve::Resolver::new(&settings, &lookup);
         let mut left = Some(left);

@@ -160,6 +160,7 @@ pub(crate) fn describe(
         columns.extend((at == columns.len()).then(|| SqlColumn { name, ..SqlColumn::default() }));
         let column = &mut columns[at];
         column.expression = output.expression.as_deref().map(String::from).or(column.expression.take());
+        column.family = output.family;
         column.digest = (origin == SqlOrigin::Dbt).then(|| format!("{:016x}", output.digest));
     }
     let is_whole = |first: &&Flow| (creates(first) || origin == SqlOrigin::Dbt) && first.has_all_columns;

@@ -43,7 +43,12 @@ impl<'a> Known<'a> {
     pub fn table(&self, name: &str) -> Option<Table> {
         let name = self.tables.nearest(name)?.name.clone();
         let described = self.described(&name)?;
-        Some(Table { name, columns: described.columns.clone(), is_complete: described.is_complete })
+        Some(Table {
+            name,
+            columns: described.columns.clone(),
+            is_complete: described.is_complete,
+            families: Vec::new(),
+        })
     }
 
     /// `stored` has the columns of tables that the event does not describe.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Transaction;
-use crate::facets::Routine;
+use crate::facets::{Family, Routine};
 
 /// The lineage of one script. Temporary tables that it reads back are seen through.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,9 @@ pub(crate) struct Lineage {
     /// The columns without which the script would fail or give other columns, whether or not they reach a
     /// result. One that may be of several tables is listed for each.
     pub uses: BTreeSet<Column>,
+    /// Those of them that an operator or a function takes, and which it might not take with another type.
+    pub typed_uses: BTreeSet<Column>,
+    pub misfits: BTreeSet<Misfit>,
     pub doubts: Vec<Doubt>,
     /// The first statement that may read and write anything.
     pub unseen: Option<Doubt>,
@@ -50,6 +53,14 @@ pub(crate) struct Lineage {
     pub named: BTreeSet<Arc<str>>,
     /// The temporary tables that it leaves behind.
     pub temporary: BTreeMap<Arc<str>, Temporary>,
+}
+
+/// A reason for which a script fails, if its tables are as they are known.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Misfit {
+    pub text: String,
+    /// The column that no table has, if that is the reason.
+    pub missing: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -112,6 +123,8 @@ pub(crate) struct Flow {
     pub has_run: bool,
     pub sources: Vec<Arc<str>>,
     pub columns: Vec<Output>,
+    /// The names that it gives to more than one column.
+    pub repeated_names: Vec<Arc<str>>,
     /// The columns that decide which rows there are, and so bear on every column of the target.
     pub rows: Vec<Input>,
     /// Stands for the expressions behind those columns. With the statement's [`outline`](super::outline), it
@@ -172,6 +185,7 @@ pub(crate) struct Output {
     pub expression: Option<Arc<str>>,
     /// Stands for every expression on the way here.
     pub digest: u64,
+    pub family: Option<Family>,
     pub inputs: Vec<Input>,
 }
 

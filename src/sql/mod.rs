@@ -29,7 +29,8 @@ mod transaction;
 pub(crate) use dialect::Dialect;
 pub(crate) use edges::{Nodes, column_lineage, describe, usual_spelling};
 pub(crate) use lineage::{
-    Change, Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Output, Role, Temporary, Unseen,
+    Change, Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Misfit, Output, Role, Temporary,
+    Unseen,
 };
 pub(crate) use one_line::with_line_breaks;
 pub(crate) use outcome::{Fate, Outcome, Written};
@@ -66,6 +67,8 @@ pub(crate) struct Settings {
     pub routines: Vec<Routine>,
     /// Whether no temporary table is a result, as the text is all that is known of its tables.
     pub hides_temporary: bool,
+    /// Whether to work out the families of columns, and the [misfits](Lineage::misfits).
+    pub checks_fit: bool,
     /// Statements that ran before, of which only the temporary tables count.
     pub earlier: Option<String>,
 }

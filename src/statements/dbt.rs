@@ -19,7 +19,12 @@ impl Report<'_> {
         let effect = match configs.into_iter().find_map(|it| text(&it["materialized"])).as_deref() {
             Some("table") if node["reads_itself"] == true => Effect::Unknown("its model reads its own table"),
             Some("table" | "seed") => replaces("dbt builds the table anew in each run"),
-            Some("incremental") | None if is_refresh && !is_snapshot => replaces("it was a full refresh"),
+            Some("materialized_view") => replaces("dbt refreshes it in each run"),
+            Some("incremental" | "dynamic_table" | "streaming_table") | None
+                if is_refresh && !is_snapshot =>
+            {
+                replaces("it was a full refresh")
+            }
             Some("incremental") if only_appends(sent, node) => Effect::Keeps("its model only adds rows"),
             Some("incremental") if !is_protected => {
                 Effect::Unknown("it is incremental, and this was no full refresh")

@@ -143,7 +143,7 @@ impl Batch {
             self.with_writer(|writer| {
                 writer
                     .make_scripts_stale()
-                    .and_then(|()| writer.unload_manifests(project, at, namespace.as_deref()))
+                    .and_then(|()| writer.unload_manifests(project, at, namespace.as_deref(), true))
             })?
         })
     }
@@ -248,6 +248,7 @@ impl Batch {
     /// harmless, open the store again and write it again.
     pub fn commit(mut self) -> Result<Commit> {
         self.write_stated()?;
+        self.with_writer(Writer::merge_results)?;
         self.read_scripts()?;
         let writer = self.writer?;
         let has_residue = writer.has_residue();

@@ -13,8 +13,8 @@ request! {
         /// name of its project. For SQL, the namespace of its jobs; sql or queries by default. `unload` takes a load
         /// back by this name.
         pub source: Option<String>,
-        /// The namespace of tables, as OpenLineage events have it. Manifests and SQL need one. For an edge list that
-        /// gives none, it is default by default.
+        /// The namespace of tables, as OpenLineage events have it. SQL needs one, and so does a manifest of which the store knows
+        /// no table. For an edge list that gives none, it is default by default.
         pub namespace: Option<String>,
         /// Take edge lists without time columns as all of the source's edges from this time on. Manifests and scripts
         /// hold from then on. For a catalog, the time of its dump.

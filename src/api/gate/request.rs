@@ -17,7 +17,7 @@ request! {
             /// The [[breaking]], [[forbid]], [[owners]] and [[coverage]] rules, in TOML.
             rules: Option<Rules>,
         }
-        /// The namespace of the manifest's tables.
+        /// The namespace of the manifest's tables, if its project is in several.
         pub namespace: Option<String>,
         /// The name of its project, if that was loaded under another.
         pub source: Option<String>,
@@ -42,12 +42,10 @@ impl GateRequest {
         if !inputs.is_empty() || at.or(during).or(flow).or(known_at).is_some() {
             return Err(Error::bad_request("one manifest is tried, as of now; give no other, and no time"));
         }
-        let Some(namespace) = self.namespace else {
-            return Err(Error::bad_request(
-                "a manifest does not say where its tables live; give `namespace`",
-            ));
-        };
-        let mut manifest = input.read_manifest(&namespace)?;
+        let mut manifest = input.read_manifest_in(&|mut it| {
+            it.project = self.source.clone().unwrap_or(it.project);
+            self.namespace.clone().map_or_else(|| store.snapshot()?.namespace_of(&it), Ok)
+        })?;
         if let Some(project) = self.source {
             manifest = manifest.with_project(project);
         }

@@ -38,7 +38,7 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         question::<api::RunsRequest>("runs"),
         question::<api::EventsRequest>("events"),
         question::<api::TraceRequest>("trace"),
-        question::<api::TaintRequest>("taint"),
+        operation::<api::TaintRequest, Reply<api::TaintAnswer>>("taint", Access::Read, taint),
         Operation {
             other_form: Some(RULES_ONLY),
             ..operation::<api::DoctorRequest, Reply<api::DoctorAnswer>>("doctor", Read, doctor)
@@ -169,6 +169,12 @@ fn list<Q: Question<Answer = api::ListAnswer> + Request>(mut call: Call<'_>) -> 
     let reply = ask(&Q::read(&call.keywords)?, &call)?;
     let report: &dyn Report = if is_tree { &Tree(&reply) } else { &reply };
     call.printing.print(report, &reply.notes)
+}
+
+fn taint(mut call: Call<'_>) -> Result<Printed> {
+    call.keywords.extend((call.printing.format == Format::Dbt).then(|| ("dbt".into(), true.into())));
+    let reply = ask(&api::TaintRequest::read(&call.keywords)?, &call)?;
+    call.printing.print(&reply, &reply.notes)
 }
 
 fn show(call: Call<'_>) -> Result<Printed> {

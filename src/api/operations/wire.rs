@@ -9,8 +9,6 @@ pub const PRINTING: &str = "lineagedb-printing";
 /// A request with files is a multipart form. One part has this name and the request's JSON, and each other is named for
 /// its [format](crate::formats::Format), with its percent-encoded name as its `filename`.
 pub const REQUEST: &str = "request";
-/// The part after a manifest that has its catalog.
-pub const CATALOG: &str = "catalog";
 /// Headers of a part, percent-encoded: a script's path within its folder, that folder, and what to say of the files that were passed over.
 pub const PATH_IN_FOLDER: &str = "lineagedb-path-in-folder";
 pub const FOLDER: &str = "lineagedb-folder";

@@ -1,6 +1,5 @@
 //! One result, in any of the formats.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use super::json::Json;
@@ -22,7 +21,7 @@ pub enum Format {
     Csv,
     Dot,
     Mermaid,
-    /// For lists of nodes: their names for `dbt build -s`
+    /// For lists of nodes: their names for `dbt build -s`. For `taint`: the commands
     Dbt,
     /// For `check`
     Markdown,
@@ -93,8 +92,8 @@ pub trait Report: Json {
         false
     }
 
-    /// What selects its nodes in dbt.
-    fn dbt(&self) -> Option<BTreeSet<&str>> {
+    /// The lines that select its nodes in dbt, or that build them.
+    fn dbt(&self) -> Option<Vec<String>> {
         None
     }
 
@@ -171,11 +170,7 @@ fn write(
             report.csv(&mut csv).and_then(|()| csv.0.flush())
         }
         Format::Markdown => out.write_all(report.markdown(notes)?.as_bytes()),
-        Format::Dbt => match report.dbt()? {
-            // With nothing after `-s`, dbt would stop or build everything.
-            names if names.is_empty() => writeln!(out, "fqn:nothing_is_selected"),
-            names => names.into_iter().try_for_each(|name| writeln!(out, "{}", printable(name))),
-        },
+        Format::Dbt => report.dbt()?.iter().try_for_each(|line| writeln!(out, "{}", printable(line))),
         Format::Parquet | Format::Neo4j | Format::Datahub => return None,
         Format::Dot => out.write_all(report.drawing()?.dot().as_bytes()),
         Format::Mermaid => out.write_all(report.drawing()?.mermaid().as_bytes()),

@@ -6,7 +6,7 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
 use crate::model::{Partition, TimeSet, order_as_set, set_of, sorted};
-use crate::query::OwnerGroup;
+use crate::query::{OwnerGroup, Rebuild};
 use crate::{Error, Interval, Node, NodeId, Result, Run, Snapshot, Taint, Time, Trace, Writes};
 
 request! {
@@ -47,6 +47,8 @@ request! {
         pub namespace: Option<String>,
         /// Add whom to notify: each owner with its datasets that are not clean, and its jobs to run again.
         pub owners: bool,
+        /// Add the dbt commands that clean what is not clean.
+        pub dbt: bool,
     }
 }
 
@@ -84,6 +86,9 @@ answer! {
         /// Whom to notify, if that was asked for.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub owners: Option<Vec<OwnerGroup>>,
+        /// How to clean it with dbt, if that was asked for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub dbt: Option<Rebuild>,
     }
 }
 
@@ -135,8 +140,9 @@ impl Question for TaintRequest {
             return Err(Error::bad_request("give a `name` or a `run`"));
         }
         let partitions = Partition::texts(set_of(parts.iter().map(|it| &it.1)));
+        let dbt = self.dbt.then(|| Rebuild::of(view, &taint)).transpose()?;
         let answer =
-            TaintAnswer { starts, partitions, between, runs, at, owners: owners.transpose()?, taint };
+            TaintAnswer { dbt, starts, partitions, between, runs, at, owners: owners.transpose()?, taint };
         Ok(Reply::new(answer, snapshot).noting(doubts).noting(notes))
     }
 }

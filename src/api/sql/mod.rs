@@ -85,6 +85,7 @@ impl SqlRequest {
         let (dialect, note) = Dialect::choose(self.dialect.as_deref());
         let (database, schema) = (self.database.clone(), self.schema.clone());
         let table = |(name, columns): (&String, &Vec<String>)| Table {
+            families: Vec::new(),
             name: name.clone(),
             columns: columns.clone(),
             is_complete: true,

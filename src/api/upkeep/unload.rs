@@ -94,8 +94,9 @@ impl Action for UnloadRequest {
     fn perform(&self, store: &Store, context: &Context) -> Result<Reply<UnloadAnswer>> {
         let source = secrets::name(&self.project);
         let is_narrowed = self.at.is_some() || self.namespace.is_some();
+        let runs = self.run.iter().map(|id| run_id_bits(id).0).collect();
         let unwanted = match (&*source, &self.run, self.commit) {
-            ("", Some(id), None) if !is_narrowed => Unwanted::Run(run_id_bits(id).0),
+            ("", Some(_), None) if !is_narrowed => Unwanted::Runs(&runs),
             ("", None, Some(commit @ 1..)) if !is_narrowed => Unwanted::Commit(CommitId(commit)),
             (name, None, None) if !name.is_empty() => Unwanted::Source(name),
             _ => {

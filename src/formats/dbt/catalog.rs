@@ -1,13 +1,10 @@
 //! dbt's `catalog.json`: the columns that the warehouse had when `dbt docs generate` asked.
 
 use std::collections::HashMap;
-use std::io::Read;
 
 use serde::Deserialize;
 
-use super::artifact::read_artifact;
 use crate::model::Order;
-use crate::{Error, Result};
 
 #[derive(Default, Deserialize)]
 #[serde(expecting = "a dbt catalog, which is an object")]
@@ -31,15 +28,6 @@ struct Column {
 }
 
 impl Catalog {
-    pub fn read(reader: impl Read, name: &str) -> Result<Self> {
-        let json = read_artifact(reader, name, "catalog")?;
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&json)).map_err(|error| {
-            Error::invalid(format!(
-                "{name} is not a whole dbt catalog ({error}); make it again with `dbt docs generate`, or remove it"
-            ))
-        })
-    }
-
     /// In order. BigQuery lists the fields of a struct as columns too, and those are left out.
     pub(super) fn columns(&self, unique_id: &str) -> Vec<(String, Option<String>)> {
         let Some(relation) = self.nodes.get(unique_id).or_else(|| self.sources.get(unique_id)) else {

@@ -2,22 +2,15 @@
 
 use std::collections::HashMap;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use twox_hash::XxHash3_64;
 
-use super::node::{RawNode, one_or_many};
+use super::macros::{Macros, called};
+use super::node::RawNode;
 use crate::model::set_of;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Macro {
-    macro_sql: Option<String>,
-    depends_on: Value,
-}
-
 pub(super) struct Checksums<'a> {
-    macros: Option<&'a HashMap<String, Macro>>,
+    macros: &'a Macros,
     /// Of each macro, with all that it calls.
     of_macros: HashMap<&'a str, u64>,
 }
@@ -26,7 +19,7 @@ pub(super) struct Checksums<'a> {
 const DESCRIPTIVE: [&str; 7] = ["tags", "meta", "docs", "persist_docs", "group", "access", "grants"];
 
 impl<'a> Checksums<'a> {
-    pub fn new(macros: Option<&'a HashMap<String, Macro>>) -> Self {
+    pub fn new(macros: &'a Macros) -> Self {
         Self { macros, of_macros: HashMap::new() }
     }
 
@@ -43,20 +36,8 @@ impl<'a> Checksums<'a> {
 
     fn of_macro(&mut self, id: &'a str) -> u64 {
         let macros = self.macros;
-        *self.of_macros.entry(id).or_insert_with(|| {
-            let (mut seen, mut pending, mut sum) = (set_of([id]), vec![id], 0_u64);
-            while let Some(it) = pending.pop() {
-                let Some(found) = macros.and_then(|all| all.get(it)) else { continue };
-                sum = sum.wrapping_add(XxHash3_64::oneshot(
-                    found.macro_sql.as_deref().unwrap_or_default().as_bytes(),
-                ));
-                pending.extend(called(&found.depends_on).filter(|it| seen.insert(it)));
-            }
-            sum
-        })
+        let digests =
+            || macros.texts([id].into_iter()).into_iter().map(|it| XxHash3_64::oneshot(it.as_bytes()));
+        *self.of_macros.entry(id).or_insert_with(|| digests().fold(0, u64::wrapping_add))
     }
-}
-
-fn called(depends_on: &Value) -> impl Iterator<Item = &str> {
-    one_or_many(&depends_on["macros"]).filter_map(Value::as_str).filter(|it| !it.starts_with("macro.dbt."))
 }

@@ -2,9 +2,12 @@
 
 use serde_json::Value;
 
+use super::hooks::Hooks;
+use super::implied::stamped;
+use super::macros::{Macros, called};
 use super::node::RawNode;
 use crate::facets::SqlText;
-use crate::model::{Code, order_as_set};
+use crate::model::{Code, OnSchemaChange, order_as_set};
 
 /// Settings that name a model's own columns.
 const KEYS: [&str; 9] = [
@@ -19,8 +22,14 @@ const KEYS: [&str; 9] = [
     "indexes",
 ];
 
-pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> Code {
-    let has_code = matches!(node.resource_type.as_str(), "model" | "snapshot") && !node.is_stub();
+pub(super) fn code_of(
+    node: &RawNode,
+    listed: Vec<(String, Option<String>)>,
+    hooks: Hooks,
+    macros: &Macros,
+) -> Code {
+    let has_code = matches!(node.resource_type.as_str(), "model" | "snapshot") && !node.is_stub()
+        || node.stores_failures();
     let is_sql = has_code && node.language.as_deref().is_none_or(|it| it == "sql");
     let (compiled, raw) = (node.compiled().filter(|it| is_sql && !it.trim().is_empty()), node.template());
     let is_inlined = compiled.is_some() && node.config["materialized"] == "ephemeral";
@@ -34,9 +43,31 @@ pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> 
         _ => KEYS.iter().flat_map(|key| texts(&node.config[key])).collect(),
     };
     let documented = node.columns.iter().flat_map(|it| &it.0).filter_map(|(_, it)| it["name"].as_str());
+    let (compiled, stamps) = match compiled {
+        Some(query) if node.resource_type == "snapshot" => Some(stamped(node, query)),
+        other => other.map(|it| (it.into(), Vec::new())),
+    }
+    .unzip();
+    let typed = |it: &Value| Some((it["name"].as_str()?.into(), it["data_type"].as_str().map(String::from)));
+    let contract = node.columns.iter().flat_map(|it| &it.0).filter_map(|(_, it)| typed(it));
+    let lists_columns = [raw]
+        .into_iter()
+        .chain(macros.texts(called(&node.depends_on).filter(|_| is_sql)))
+        .any(|it| it.contains("get_columns_in_relation"));
     Code {
         is_sql,
-        compiled: compiled.map(|text| crate::secrets::sql(text).into()),
+        compiled: compiled.map(|text| crate::secrets::sql(&text).into()),
+        stamps: stamps.unwrap_or_default(),
+        stored: Vec::new(),
+        contract: (node.config["contract"]["enforced"] == true).then(|| contract.collect()),
+        on_schema_change: on_schema_change(node),
+        words_beside_star: lists_columns.then(|| words([&*without_lists(raw)])),
+        test: node
+            .compiled()
+            .filter(|_| node.resource_type == "test" && !is_sql)
+            .map(|it| crate::secrets::sql(it).into()),
+        hooks: hooks.statements,
+        words_in_unread_hooks: hooks.unread,
         inlined_as: node
             .alias
             .iter()
@@ -52,6 +83,26 @@ pub(super) fn code_of(node: &RawNode, listed: Vec<(String, Option<String>)>) -> 
         documented: documented.map(String::from).collect(),
         listed,
     }
+}
+
+fn on_schema_change(node: &RawNode) -> Option<OnSchemaChange> {
+    match (node.materialization()?, node.config["on_schema_change"].as_str()) {
+        ("snapshot", _) => Some(OnSchemaChange::AppendNewColumns),
+        _ if node.config["full_refresh"] == true => None,
+        // A seed's table is emptied and filled.
+        ("seed", _) | ("incremental", Some("fail")) => Some(OnSchemaChange::Fail),
+        ("incremental", Some("append_new_columns")) => Some(OnSchemaChange::AppendNewColumns),
+        ("incremental", Some("sync_all_columns")) => Some(OnSchemaChange::SyncAllColumns),
+        ("incremental", _) => Some(OnSchemaChange::Ignore),
+        _ => None,
+    }
+}
+
+/// A template without the names that it tells a star to leave out.
+fn without_lists(template: &str) -> String {
+    let mut parts = template.split("except=[");
+    let first = parts.next().unwrap_or_default();
+    [first].into_iter().chain(parts.map(|it| it.split_once(']').map_or(it, |it| it.1))).collect()
 }
 
 /// The texts in a setting, at any depth.
@@ -77,7 +128,7 @@ fn branches(template: &str) -> Vec<&str> {
     parts
 }
 
-fn words<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+pub(super) fn words<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let lines = texts.into_iter().flat_map(str::lines).filter_map(|it| it.split("--").next());
     let all = lines.flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && it != '_'));
     let mut words = Vec::from_iter(all.filter(|it| !it.is_empty()).map(str::to_lowercase));

@@ -10,9 +10,11 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
+use super::table;
 use crate::facets::{SqlColumn, SqlColumns, SqlOrigin};
-use crate::model::{Compiled, Label, Manifest, Node, Note, NoteCode, Resource, order_as_set};
-use crate::sql::{self, Dialect, DoubtKind, Nodes, Settings, Table};
+use crate::model::{Code, Compiled, Label, Manifest, Node, Note, NoteCode, Resource, order_as_set, set_of};
+use crate::naming::at_location;
+use crate::sql::{self, Dialect, DoubtKind, Fill, Flow, Nodes, Settings, Table};
 use crate::words;
 
 struct Project {
@@ -37,18 +39,35 @@ struct Star {
 
 impl Manifest {
     /// Works out all that follows from the [`Code`](crate::model::Code) of its resources.
-    pub(crate) fn read_code(&mut self) {
+    /// That of tests is read only for a proposal.
+    pub(crate) fn read_code(&mut self, is_proposal: bool) {
         let mut project = Project::new(self);
         let (mut uncompiled, mut doubted, mut stars) = (Vec::new(), Vec::new(), Vec::new());
+        let mut grown = HashSet::default();
         for at in parents_first(&self.resources) {
+            let parents = Vec::from_iter(
+                self.resources[at]
+                    .parents
+                    .iter()
+                    .filter_map(|&it| Some((self.resources[it].dataset.clone()?, it))),
+            );
             let resource = &mut self.resources[at];
+            if let Some(text) = resource.code.test.as_ref().filter(|_| is_proposal) {
+                let nowhere = Node::dataset(&self.namespace, &resource.unique_id);
+                resource.compiled = Some(project.read_model(text, &nowhere, resource).0);
+            }
             let (Some(dataset), code) = (&resource.dataset, &resource.code) else { continue };
             let mut columns = SqlColumns { origin: SqlOrigin::Dbt, ..SqlColumns::default() };
             match &code.compiled {
                 Some(text) => {
-                    let sources;
-                    (resource.compiled, columns, sources) =
-                        project.read_model(text, dataset, &resource.parents);
+                    let (mut compiled, sources);
+                    (compiled, columns, sources) = project.read_model(text, dataset, resource);
+                    let known = parents
+                        .iter()
+                        .filter_map(|(node, at)| Some((node, &project.tables[*at].as_ref()?.columns[..])));
+                    table::add_stamps(code, &mut compiled);
+                    table::add_left_over(code, &Vec::from_iter(known), &mut compiled, &mut columns);
+                    resource.compiled = Some(compiled);
                     columns.left_out.extend(project.left_out_by(&sources, &columns));
                     order_as_set(&mut columns.left_out);
                     project.left_out.insert(dataset.name().into(), columns.left_out.clone());
@@ -60,22 +79,34 @@ impl Manifest {
                 }
                 None => uncompiled.extend(code.is_sql.then(|| words::name(dataset))),
             }
-            // A snapshot has columns of dbt's own too.
-            columns.is_complete &= !resource.unique_id.starts_with("snapshot.");
             project.add_catalog(&mut columns, &code.listed, dataset);
+            table::add_stored_types(code, &mut columns);
             doubted.extend(columns.doubts.first().map(|_| words::name(dataset)));
 
             let mut names = Vec::from_iter(columns.columns.iter().map(|it| it.name.clone()));
             names.extend(
                 code.documented.iter().filter(|it| !columns.is_complete && !it.contains('.')).cloned(),
             );
-            project.tables[at] =
-                Some(Table { name: dataset.name().into(), columns: names, is_complete: columns.is_complete });
+            // A star that was expanded against the old parents lacks what they have gained.
+            let gains = !code.stored.is_empty()
+                && columns.columns.iter().any(|it| code.stored.iter().all(|old| old.name != it.name));
+            let may_gain =
+                code.words_beside_star.is_some() && resource.parents.iter().any(|it| grown.contains(it));
+            grown.extend((gains || may_gain).then_some(at));
+            let families = columns.columns.iter().map(SqlColumn::known_family).collect();
+            project.tables[at] = Some(Table {
+                name: dataset.name().into(),
+                columns: names,
+                is_complete: columns.is_complete && !may_gain,
+                families,
+            });
             // What was compiled before says more than a catalog, for as long as the code is unchanged.
             columns.checksum = Some(resource.checksum.clone());
             resource.columns = (code.compiled.is_some() || columns.is_complete && !code.is_sql)
                 .then(|| columns.to_facet(None));
         }
+        self.hooks =
+            self.resources.iter().enumerate().flat_map(|(at, it)| project.read_hooks(at, it)).collect();
         project.follow_stars(&stars, &mut self.resources);
 
         let list = |models: &[String]| {
@@ -101,6 +132,7 @@ impl Project {
         let settings = Settings {
             dialect: dialect.unwrap_or_default(),
             inlined_prefix: Some(crate::facets::SqlText::INLINED),
+            checks_fit: true,
             ..Settings::default()
         };
         let (mut by_name, mut documented) = (HashMap::default(), HashMap::<_, HashMap<_, _>>::default());
@@ -138,13 +170,8 @@ impl Project {
         self.by_name.get(&lower).map_or_else(by_last_part, |&at| self.tables[at].as_ref())
     }
 
-    /// Also gives the tables whose unknown columns it passes on.
-    fn read_model(
-        &self,
-        code: &str,
-        dataset: &Node,
-        parents: &[usize],
-    ) -> (Option<Compiled>, SqlColumns, Vec<Node>) {
+    /// Some SQL of the node with this `dataset`.
+    fn read(&self, code: &str, dataset: &Node, parents: &[usize]) -> sql::Lineage {
         let lookup = |name: &str| {
             // A name that is written out may leave the model's own database to be understood.
             let database =
@@ -159,24 +186,98 @@ impl Project {
             let found = self.find(full.as_deref().unwrap_or(name), parents).cloned();
             found.or_else(|| itself.or(full).map(|name| Table { name, ..Table::default() }))
         };
-        let lineage = sql::read(code, &self.settings, &lookup);
+        sql::read(code, &self.settings, &lookup)
+    }
+
+    /// Also gives the tables whose unknown columns it passes on.
+    fn read_model(
+        &self,
+        code: &str,
+        dataset: &Node,
+        resource: &Resource,
+    ) -> (Compiled, SqlColumns, Vec<Node>) {
+        let lineage = self.read(code, dataset, &resource.parents);
         let flows = Vec::from_iter(lineage.flows.iter().rfind(|it| it.target.is_none()));
         let mut columns = sql::describe(&flows, &lineage.doubts, SqlOrigin::Dbt, dataset, self);
         let outline = sql::outline(code, self.settings.dialect);
         columns.rows = flows.first().map(|it| format!("{:016x}", outline ^ it.rows_digest));
 
-        let of_column = |it: &sql::Column| {
-            self.dataset(&it.table).map(|table| table.clone().with_column(self.column(&table, &it.name)))
-        };
-        let mut uses = Vec::from_iter(lineage.reads().into_iter().filter_map(|it| self.dataset(it)));
-        uses.extend(lineage.uses.iter().filter_map(of_column));
-        order_as_set(&mut uses);
-        let is_certain = lineage.doubts.iter().all(|it| it.kind != DoubtKind::Tables) && !flows.is_empty();
+        let mut compiled = self.compiled(&lineage, &flows, dataset, lineage.reads());
+        let misfits = lineage.misfits.iter().cloned().collect();
+        compiled.misfits = table::expand_again(&resource.code, misfits, &mut compiled, &mut columns);
+        let repeated = flows.iter().flat_map(|it| &it.repeated_names).map(AsRef::as_ref);
+        compiled.misfits.extend(table::refusals(
+            &resource.code,
+            &Vec::from_iter(repeated),
+            &columns,
+            self.settings.dialect,
+        ));
+        columns.misfits = Some(compiled.misfits.clone());
         (
-            Some(Compiled { lineage: sql::column_lineage(&flows, dataset, self), uses, is_certain }),
+            compiled,
             columns,
             flows.iter().flat_map(|it| &it.passes_on).filter_map(|it| self.dataset(it)).collect(),
         )
+    }
+
+    /// What some `flows` of a script make of a dataset, from the tables that they `read`.
+    fn compiled(
+        &self,
+        lineage: &sql::Lineage,
+        flows: &[&Flow],
+        dataset: &Node,
+        read: BTreeSet<&str>,
+    ) -> Compiled {
+        let of_column = |it: &sql::Column| {
+            self.dataset(&it.table).map(|table| table.clone().with_column(self.column(&table, &it.name)))
+        };
+        let mut uses = Vec::from_iter(read.into_iter().filter_map(|it| self.dataset(it)));
+        uses.extend(lineage.uses.iter().filter_map(of_column));
+        order_as_set(&mut uses);
+        Compiled {
+            lineage: sql::column_lineage(flows, dataset, self),
+            uses,
+            typed_uses: lineage.typed_uses.iter().filter_map(of_column).collect(),
+            is_certain: lineage.doubts.iter().all(|it| it.kind != DoubtKind::Tables) && !flows.is_empty(),
+            ..Compiled::default()
+        }
+    }
+
+    /// One resource for each table that the hooks of the node `at` some place fill from others. One with no table
+    /// stands for the hooks that cannot be followed.
+    fn read_hooks(&self, at: usize, owner: &Resource) -> Vec<Resource> {
+        let id = format!("hook.{}", owner.unique_id);
+        let nowhere = Node::dataset(&self.namespace, &id);
+        let text = owner.code.hooks.join("\n;\n");
+        let own = owner.dataset.as_ref().unwrap_or(&nowhere);
+        let lineage =
+            if text.is_empty() { sql::Lineage::default() } else { self.read(&text, own, &owner.parents) };
+        let (outcome, mut hooks) = (lineage.outcome(), Vec::new());
+        for (table, flows) in lineage.by_target() {
+            let read =
+                set_of(flows.iter().flat_map(|it| &it.sources).map(AsRef::as_ref).filter(|it| *it != table));
+            let Some(dataset) = self.dataset(table).filter(|_| !read.is_empty()) else { continue };
+            let replaces = outcome.get(table).is_some_and(|it| it.fill == Fill::Whole && it.is_sure);
+            let compiled = Compiled { replaces, ..self.compiled(&lineage, &flows, &dataset, read) };
+            let unique_id = format!("{id}.{table}");
+            let checksum = format!("{unique_id} {text}");
+            hooks.push(Resource {
+                unique_id,
+                checksum,
+                dataset: Some(dataset),
+                compiled: Some(compiled),
+                parents: vec![at],
+                ..Resource::default()
+            });
+        }
+        if lineage.unseen.is_some() || owner.code.words_in_unread_hooks.is_some() {
+            // The body of a procedure may name any table.
+            let words_in_unread_hooks =
+                owner.code.words_in_unread_hooks.clone().filter(|_| lineage.unseen.is_none());
+            let code = Code { words_in_unread_hooks, ..Code::default() };
+            hooks.push(Resource { unique_id: id, parents: vec![at], code, ..Resource::default() });
+        }
+        hooks
     }
 
     /// What a model lacks because all the `sources` of its stars leave it out.
@@ -247,7 +348,8 @@ impl Project {
 
 impl Nodes for Project {
     fn dataset(&self, table: &str) -> Option<Node> {
-        Some(Node::dataset(&self.namespace, table)).filter(|it| it.as_ref().validate().is_ok())
+        Some(at_location(table).unwrap_or_else(|| Node::dataset(&self.namespace, table)))
+            .filter(|it| it.as_ref().validate().is_ok())
     }
 
     fn column(&self, dataset: &Node, name: &str) -> String {

@@ -6,16 +6,30 @@ use std::io::Read;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::de::SliceRead;
-use serde_json::{Deserializer, Value};
+use serde_json::{Deserializer, Value, json};
 
 use super::artifact::read_artifact;
-use super::catalog::Catalog;
-use super::checksum::{Checksums, Macro};
+use super::checksum::Checksums;
 use super::code::code_of;
+use super::companions::Companions;
+use super::hooks::Hooks;
+use super::implied::pointer;
+use super::macros::Macros;
 use super::node::{RawNode, describe, one_or_many};
-use crate::facets::Profile;
+use super::results::Runs;
+use crate::facets::{Profile, SqlText};
 use crate::model::{Facet, Manifest, Node, Resource, set_of};
 use crate::{Error, Result};
+
+/// What a manifest shows of where its tables live.
+pub(crate) struct Whereabouts {
+    pub project: String,
+    pub adapter: Option<String>,
+    pub tables: Vec<String>,
+}
+
+/// Gives the namespace of a manifest.
+type Locate<'a> = &'a dyn Fn(Whereabouts) -> Result<String>;
 
 /// Enough of any dbt artifact, or of an event, to say what it is.
 #[derive(Deserialize)]
@@ -33,6 +47,7 @@ struct Metadata {
     project_name: Option<String>,
     project_id: Option<String>,
     adapter_type: Option<String>,
+    invocation_id: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +60,8 @@ struct Body {
     saved_queries: Option<BTreeMap<String, RawNode>>,
     functions: Option<BTreeMap<String, RawNode>>,
     groups: Option<BTreeMap<String, Value>>,
-    macros: Option<HashMap<String, Macro>>,
+    #[serde(default)]
+    macros: Macros,
     parent_map: Option<HashMap<String, Vec<String>>>,
 }
 
@@ -53,16 +69,16 @@ struct Body {
 /// be the one that the project's OpenLineage events use, such as `postgres://host:5432`.
 ///
 /// Column lineage comes from its compiled code. [`Input::find_as`](crate::formats::Input::find_as) also reads
-/// the catalog beside a manifest, which gives the columns of sources.
+/// the files beside a manifest, which give its runs and the columns of sources.
 ///
 /// # Errors
 ///
 /// If it is not a manifest. The message says what it is instead, where that is known.
 pub fn parse_manifest(json: impl AsRef<[u8]>, namespace: &str) -> Result<Manifest> {
-    parse_with_catalog(json.as_ref(), &Catalog::default(), namespace)
+    parse_with(json.as_ref(), &Companions::default(), &|_| Ok(namespace.into()))
 }
 
-fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result<Manifest> {
+fn parse_with(json: &[u8], companions: &Companions, locate: Locate<'_>) -> Result<Manifest> {
     let metadata = identify(json)?;
     let mut values = Deserializer::from_slice(json);
     let body: Body = parse(&mut values)?;
@@ -71,9 +87,6 @@ fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result
             "there is more after the manifest ({error}); give each manifest a file of its own"
         ))
     })?;
-    if namespace.is_empty() {
-        return Err(Error::invalid("the namespace is empty; give the one that the project's events use"));
-    }
     let others = [
         &body.sources,
         &body.exposures,
@@ -83,13 +96,28 @@ fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result
         &body.functions,
     ];
     let nodes = body.nodes.iter().chain(others.into_iter().flatten().flatten());
-    let nodes: Vec<_> = nodes.filter(|(_, node)| node.config["enabled"] != false).collect();
+    let mut nodes: Vec<_> = nodes.filter(|(_, node)| node.config["enabled"] != false).collect();
+    let project = project_name(&metadata, nodes.iter().filter_map(|(_, node)| node.package_name.as_deref()));
+    let by_id = BTreeMap::from_iter(nodes.iter().map(|(id, node)| (id.as_str(), *node)));
+    let mut hooks =
+        Vec::from_iter(nodes.iter().map(|(_, node)| Hooks::of(node, &by_id, &body.macros, &project)));
+    let pointers =
+        nodes.iter().zip(&hooks).filter_map(|((id, node), hooks)| pointer(id, node, hooks.points_to_latest));
+    let pointers = BTreeMap::from_iter(pointers);
+    nodes.extend(&pointers);
+    hooks.resize_with(nodes.len(), Hooks::default);
     let positions: HashMap<_, _> = nodes.iter().enumerate().map(|(at, (id, _))| (id.as_str(), at)).collect();
     let names: Vec<_> = nodes.iter().map(|(id, node)| node.dataset_name(id)).collect();
 
-    let mut checksums = Checksums::new(body.macros.as_ref());
+    let (adapter, tables) = (metadata.adapter_type.clone(), names.iter().flatten().cloned().collect());
+    let namespace = &locate(Whereabouts { project: project.clone(), adapter, tables })?;
+    if namespace.is_empty() {
+        return Err(Error::invalid("the namespace is empty; give the one that the project's events use"));
+    }
+    let mut checksums = Checksums::new(&body.macros);
+    let mut shared_facets = Vec::new();
     let (mut resources, mut described) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-    for ((id, node), name) in nodes.iter().zip(&names) {
+    for (((id, node), name), hooks) in nodes.iter().zip(&names).zip(hooks) {
         let dataset = |name: &String| {
             let dataset = Node::dataset(namespace, name);
             dataset.as_ref().validate().map(|()| dataset).map_err(|error| error.within(id))
@@ -111,8 +139,11 @@ fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result
             checksum,
             compiled: None,
             columns: None,
-            code: code_of(node, catalog.columns(id)),
+            code: code_of(node, companions.columns(id, node), hooks, &body.macros),
         });
+        if let Some(table) = name.as_ref().map(dataset).transpose()? {
+            shared_facets.extend(facets_beside(node, &metadata)?.into_iter().map(|it| (table.clone(), it)));
+        }
         name.iter()
             .filter(|_| !node.is_stub())
             .for_each(|name| described.entry(name).or_default().push((id.as_str(), *node)));
@@ -125,7 +156,10 @@ fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result
     let time = metadata.generated_at.as_deref().map(str::parse).transpose();
     let facets = described.into_iter().map(facet).collect::<Result<_>>()?;
     let mut manifest = Manifest {
-        project: project_name(&metadata, nodes.iter().filter_map(|(_, node)| node.package_name.as_deref())),
+        project,
+        hooks: Vec::new(),
+        events: Vec::new(),
+        shared_facets,
         namespace: crate::secrets::name(namespace).into(),
         time: time.map_err(|error: Error| error.within("metadata.generated_at"))?,
         adapter: metadata.adapter_type,
@@ -133,17 +167,33 @@ fn parse_with_catalog(json: &[u8], catalog: &Catalog, namespace: &str) -> Result
         facets,
         resources,
     };
-    manifest.read_code();
+    manifest.read_code(false);
+    let (events, notes) = Runs::new(&manifest, nodes.iter().map(|it| it.1).collect()).events(companions)?;
+    manifest.events = events;
+    manifest.notes.extend(notes);
     Ok(manifest)
+}
+
+/// A node's template, and the command that has built it.
+fn facets_beside(node: &RawNode, metadata: &Metadata) -> Result<Vec<Facet>> {
+    let mut facets = Vec::new();
+    if !node.template().is_empty() && node.language.as_deref().is_none_or(|it| it == "sql") {
+        facets.push(SqlText { query: node.template().into(), ..SqlText::default() }.to_facet()?);
+    }
+    if node.build_path.is_some() {
+        let build = json!({ "invocation_id": metadata.invocation_id, "time": metadata.generated_at });
+        facets.push(Facet::from_valid_json(Profile::DBT_BUILD, &build.to_string())?);
+    }
+    Ok(facets)
 }
 
 pub(crate) fn read_manifest(
     reader: impl Read,
-    catalog: &Catalog,
-    namespace: &str,
+    companions: &Companions,
+    locate: Locate<'_>,
     name: &str,
 ) -> Result<Manifest> {
-    parse_with_catalog(&read_artifact(reader, name, "manifest")?, catalog, namespace)
+    parse_with(&read_artifact(reader, name, "manifest")?, companions, locate)
 }
 
 /// Parses the next JSON value.

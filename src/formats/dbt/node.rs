@@ -46,6 +46,10 @@ pub(super) struct RawNode {
     /// Its name before v7.
     pub raw_sql: Option<String>,
     pub test_metadata: Value,
+    pub column_name: Option<String>,
+    pub attached_node: Option<String>,
+    /// Set by a command that has built it.
+    pub build_path: Option<String>,
     pub columns: Option<Entries<IgnoredAny, Value>>,
 }
 
@@ -54,9 +58,26 @@ impl RawNode {
         let table = [&self.identifier, &self.alias].into_iter().flatten().find(|name| !name.is_empty());
         match self.resource_type.as_str() {
             "model" | "seed" | "snapshot" | "source" => Some(self.qualified(table.unwrap_or(&self.name))),
+            "test" if self.stores_failures() => Some(self.qualified(table.unwrap_or(&self.name))),
             other if Profile::DBT_WITHOUT_TABLE.contains(&other) => Some(unique_id.into()),
             _ => None,
         }
+    }
+
+    pub fn stores_failures(&self) -> bool {
+        self.resource_type == "test" && self.relation_name.is_some() && self.config["store_failures"] != false
+    }
+
+    /// A test keeps its failures in a table, unless it says otherwise.
+    pub fn materialization(&self) -> Option<&str> {
+        let of_test =
+            self.stores_failures().then(|| self.config["store_failures_as"].as_str().unwrap_or("table"));
+        of_test.or(self.config["materialized"].as_str())
+    }
+
+    /// What SQL calls its table.
+    pub fn relation(&self) -> String {
+        self.relation_name.clone().or_else(|| self.dataset_name("")).unwrap_or_default()
     }
 
     /// dbt writes a public model of another project as a view with no file.
@@ -181,7 +202,7 @@ pub(super) fn describe(
     let mut facet = json!({
         "unique_id": unique_id,
         "resource_type": first.resource_type,
-        "materialized": first.config["materialized"],
+        "materialized": first.materialization(),
         "exposure_type": Some(&first.r#type).filter(|_| first.resource_type == "exposure"),
         "description": first.description,
         "tags": strings(all().flat_map(|node| [&node.tags, &node.config["tags"]])),

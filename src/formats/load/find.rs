@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::input::{Format, Input};
 use super::unpack::Compression;
+use crate::formats::dbt::{Companion, seed_headers};
 use crate::{Error, Result};
 
 const EXTENSIONS: &str = ".json, .jsonl, .ndjson, .csv or .tsv, perhaps followed by .gz or .zst";
@@ -12,8 +13,8 @@ const EXTENSIONS: &str = ".json, .jsonl, .ndjson, .csv or .tsv, perhaps followed
 impl Input {
     /// As [`find`](Self::find), for a path that is known to hold `format`. `None` goes by the names of the files.
     ///
-    /// - For [`Format::Dbt`], `path` is a manifest, or the folder of a project or its `target`. The `catalog.json`
-    ///   beside the manifest is read with it.
+    /// - For [`Format::Dbt`], `path` is a manifest, or the folder of a project or its `target`. The `catalog.json`,
+    ///   `run_results.json` and `sources.json` beside the manifest are read with it, as are the headers of its seeds.
     /// - For [`Format::Sql`], a folder gives its files that end in `.sql`, `.hql` or `.ddl`.
     ///
     /// # Errors
@@ -50,16 +51,24 @@ impl Input {
         let manifest = found.ok_or_else(missing)?;
         // Beside `manifest-2.json` lies `catalog-2.json`.
         let name = manifest.file_name().unwrap_or_default().to_string_lossy();
-        let stem = name
-            .split_once(".json")
-            .filter(|it| it.0.contains("manifest"))
-            .map(|it| it.0.replace("manifest", "catalog"));
-        let places = stem.into_iter().flat_map(|stem| {
-            ["", ".gz", ".zst"].map(|it| manifest.with_file_name(format!("{stem}.json{it}")))
-        });
+        let stem = name.split_once(".json").map(|it| it.0).filter(|it| it.contains("manifest"));
         let mut input = Self::file(&manifest, Format::Dbt);
-        input.catalog =
-            places.into_iter().find(|it| it.is_file()).map(|it| Self::file(it, Format::Dbt).into());
+        for (kind, stem) in
+            Companion::FILES.into_iter().filter_map(|it| Some((it, stem?.replace("manifest", &it.name()))))
+        {
+            let places = ["", ".gz", ".zst"].map(|it| manifest.with_file_name(format!("{stem}.json{it}")));
+            input
+                .companions
+                .extend(places.iter().find(|it| it.is_file()).map(|it| (kind, Self::file(it, Format::Dbt))));
+        }
+        // A pipe can be read only once.
+        let project = manifest.with_file_name("..");
+        let again =
+            manifest.is_file().then(|| Self::file(&manifest, Format::Dbt).open_alone()).transpose()?;
+        let seeds = again.and_then(|it| seed_headers(it, &project));
+        input.companions.extend(
+            seeds.map(|it| (Companion::Seeds, Self::stream("seeds", io::Cursor::new(it), Format::Dbt))),
+        );
         Ok(input)
     }
 

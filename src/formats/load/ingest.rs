@@ -53,8 +53,8 @@ impl<'a> Ingest<'a> {
         self
     }
 
-    /// The namespace of nodes for which an edge list gives none; `default` by default. Manifests,
-    /// scripts and query logs need one.
+    /// The namespace of nodes for which an edge list gives none; `default` by default. Scripts
+    /// and query logs need one, and so does a manifest of which the store knows no table.
     pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
         self.settings.namespace = Some(crate::secrets::cleaned(namespace, crate::secrets::name));
         self

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicU64;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::unpack::{Compression, Counted};
-use crate::formats::dbt::{Catalog, read_manifest};
+use crate::formats::dbt::{Companion, Companions, Whereabouts, read_manifest};
 use crate::{Error, Result};
 
 /// What an [`Input`] holds.
@@ -68,8 +68,8 @@ pub struct Input {
     pub(crate) path_in_folder: Option<String>,
     /// A digest of where that folder is.
     pub(crate) folder: Option<String>,
-    /// Of a manifest, the catalog beside it.
-    pub(crate) catalog: Option<Box<Input>>,
+    /// Of a manifest, the files that are read with it.
+    pub(crate) companions: Vec<(Companion, Input)>,
     origin: Origin,
     len: Option<u64>,
 }
@@ -85,7 +85,7 @@ impl Input {
             notice: None,
             path_in_folder: None,
             folder: None,
-            catalog: None,
+            companions: Vec::new(),
             origin: Origin::File(path.into(), Compression::of(path)),
             len,
         }
@@ -99,7 +99,7 @@ impl Input {
             notice: None,
             path_in_folder: None,
             folder: None,
-            catalog: None,
+            companions: Vec::new(),
             origin: Origin::Stream(Box::new(reader)),
             len: None,
         }
@@ -136,21 +136,28 @@ impl Input {
     /// # Errors
     ///
     /// If it cannot be read, or as [`parse_manifest`](crate::formats::parse_manifest) fails.
-    pub fn read_manifest(mut self, namespace: &str) -> Result<crate::Manifest> {
-        let (name, catalog) = (self.name.clone(), self.read_catalog()?);
-        read_manifest(self.open_alone()?, &catalog, namespace, &name).map_err(|error| error.within(&name))
+    pub fn read_manifest(self, namespace: &str) -> Result<crate::Manifest> {
+        self.read_manifest_in(&|_| Ok(namespace.into()))
     }
 
-    /// The catalog beside a manifest, or an empty one.
-    pub(crate) fn read_catalog(&mut self) -> Result<Catalog> {
-        let Some(input) = self.catalog.take() else {
-            return Ok(Catalog::default());
-        };
-        let name = input.name.clone();
-        Catalog::read(input.open_alone()?, &name)
+    pub(crate) fn read_manifest_in(
+        mut self,
+        locate: &dyn Fn(Whereabouts) -> Result<String>,
+    ) -> Result<crate::Manifest> {
+        let (name, companions) = (self.name.clone(), self.read_companions()?);
+        read_manifest(self.open_alone()?, &companions, locate, &name).map_err(|error| error.within(&name))
     }
 
-    fn open_alone(self) -> Result<impl Read> {
+    pub(crate) fn read_companions(&mut self) -> Result<Companions> {
+        let mut companions = Companions::default();
+        for (kind, input) in self.companions.drain(..) {
+            let name = input.name.clone();
+            companions.read(kind, input.open_alone()?, &name)?;
+        }
+        Ok(companions)
+    }
+
+    pub(super) fn open_alone(self) -> Result<impl Read> {
         let action = format!("read {}", self.name);
         self.open(Arc::default()).map_err(|cause| Error::io(action, cause))
     }

@@ -9,7 +9,7 @@ use crossbeam_channel::Sender;
 use super::input::{Format, Input};
 use crate::facets::SqlText;
 use crate::formats::catalogs::{Import, amundsen, atlas, bigquery, databricks, datahub, dataplex, snowflake};
-use crate::formats::dbt::{Catalog, read_manifest};
+use crate::formats::dbt::{Companions, Whereabouts, read_manifest};
 use crate::formats::edge_list::{CsvSettings, read_edge_list};
 use crate::formats::message::{Facts, Message, Outbox, have_own_times, would_end_all};
 use crate::formats::openlineage::{EventParser, read_events};
@@ -70,8 +70,8 @@ pub(super) fn parse(
     for mut input in inputs {
         outbox.name = input.name.clone();
         input.notice.take().map(|message| outbox.notice(message)).transpose()?;
-        let (format, in_folder, catalog) =
-            (input.format, [input.folder.take(), input.path_in_folder.take()], input.read_catalog());
+        let (format, in_folder, companions) =
+            (input.format, [input.folder.take(), input.path_in_folder.take()], input.read_companions());
         outbox.name_source(settings.source_of(format))?;
         let may_pause = input.size().is_none();
         let reader = input.open(bytes.clone()).map_err(|cause| outbox.unreadable(cause))?;
@@ -101,7 +101,7 @@ pub(super) fn parse(
                 Err(have_own_times(what).within(&outbox.name))
             }
             Format::OpenLineage => read_events(reader, &mut parser, &outbox),
-            Format::Dbt => load_manifest(reader, catalog, settings, &outbox),
+            Format::Dbt => load_manifest(reader, companions, settings, &outbox),
             Format::Sql => load_script(reader, in_folder, settings, &outbox),
             Format::Queries => {
                 let (namespace, jobs) =
@@ -132,13 +132,16 @@ pub(super) fn parse(
 
 fn load_manifest(
     reader: impl Read,
-    catalog: Result<Catalog>,
+    companions: Result<Companions>,
     settings: &Settings,
     outbox: &Outbox<'_>,
 ) -> Result<()> {
-    let namespace = settings.namespace_of("a manifest")?;
-    let manifest = catalog
-        .and_then(|catalog| read_manifest(reader, &catalog, namespace, &outbox.name))
+    let locate = |mut it: Whereabouts| {
+        it.project = settings.source.clone().unwrap_or(it.project);
+        settings.namespace.clone().map_or_else(|| outbox.ask(move |snapshot| snapshot.namespace_of(&it)), Ok)
+    };
+    let manifest = companions
+        .and_then(|companions| read_manifest(reader, &companions, &locate, &outbox.name))
         .and_then(|manifest| {
             let manifest = settings.source.iter().fold(manifest, Manifest::with_project);
             let manifest = settings.at.into_iter().fold(manifest, Manifest::at);
@@ -149,7 +152,7 @@ fn load_manifest(
             Ok(manifest)
         });
     match manifest {
-        Ok(manifest) => outbox.send(Facts::Manifest(manifest), 1),
+        Ok(manifest) => outbox.send(Facts::Manifest(manifest.into()), 1),
         Err(error) => outbox.pass_over(error.within(&outbox.name)),
     }
 }

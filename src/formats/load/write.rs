@@ -15,7 +15,6 @@ use super::progress::{Committed, IngestError, Place, Progress};
 use crate::formats::catalogs::{Told, datahub};
 use crate::formats::message::{Facts, Message};
 use crate::model::{Event, Node, Note, NoteCode, Order};
-use crate::query::FacetReader;
 use crate::sql::Dialect;
 use crate::store::{Batch, validate_source};
 use crate::{Error, Result, words};
@@ -102,16 +101,10 @@ impl<'a> Loader<'a> {
                     self.apply(facts, batch)?;
                     self.place = Some((name, line));
                 }
-                Ok(Message::Ask(node, name, time, answer)) => {
-                    let snapshot = match &mut open {
-                        Some((batch, _)) => batch.snapshot()?,
-                        None => &store.snapshot()?,
-                    };
-                    let held =
-                        snapshot.id(&node)?.map(|id| FacetReader::new(snapshot).named(id, &[name], time));
-                    // The parser waits, unless it has stopped.
-                    _ = answer.send(held.transpose()?.and_then(|mut it| it.pop()));
-                }
+                Ok(Message::Ask(question)) => match &mut open {
+                    Some((batch, _)) => question(batch.snapshot()?),
+                    None => question(&store.snapshot()?),
+                },
                 Ok(Message::Source(source)) => self.source = source,
                 Ok(Message::Reject(error)) => self.reject(&error),
                 Ok(Message::Notice(note)) => self.note(note),
@@ -225,6 +218,7 @@ impl<'a> Loader<'a> {
                     self.note_new_namespace(&manifest.namespace)?;
                 }
                 self.progress.manifests += 1;
+                self.progress.events += manifest.events.len() as u64;
                 if self.progress.projects.insert(manifest.project.clone()) {
                     let overlap = batch.snapshot()?.note_overlap(&manifest)?;
                     for note in overlap.into_iter().chain(manifest.notes.iter().cloned()) {

@@ -98,8 +98,21 @@ pub(crate) fn tags(view: View<'_>, node: NodeId) -> Result<Vec<Tag>> {
 }
 
 impl FacetReader<'_> {
+    /// A job of dbt's that has none of its own has those of its model.
     pub fn owners(&mut self, node: NodeId, time: Time) -> Result<Vec<String>> {
-        Ok(Profile::new(&self.named(node, &Profile::OWNERS, time)?).owners())
+        let mut owners = Profile::new(&self.named(node, &Profile::OWNERS, time)?).owners();
+        if owners.is_empty() && node.kind() == crate::Kind::Job && self.is_of_a_project(node, time)? {
+            // A test writes nothing.
+            let [written, read] =
+                [Direction::Downstream, Direction::Upstream].map(|way| self.pinned.hops(way, node, time));
+            let [written, read] = [written?, read?]
+                .map(|hops| Vec::from_iter(self.snapshot.at(time).open(hops).map(|it| it.0)));
+            for table in if written.is_empty() { read } else { written } {
+                owners.extend(Profile::new(&self.named(table, &Profile::OWNERS, time)?).owners());
+            }
+            crate::model::order_as_set(&mut owners);
+        }
+        Ok(owners)
     }
 
     /// Whether a node has an edge at any time of `window`.

@@ -61,20 +61,21 @@ impl FacetReader<'_> {
             if job.is_some() && !self.has_edge(author, Interval::instant(time))? {
                 continue;
             }
+            let is_of_dbt = self.is_dbt_job(author, last)?;
             let name = |id| self.pinned.name(id).map(|name| name.to_node());
             let dataset = name(self.pinned.table_of(dataset)?)?;
             let job = job.map(name).transpose()?;
             for (_, facet) in of_job.iter().filter(|(it, _)| it.time == last) {
-                failed.extend(Profile::new([facet]).failed_assertions().map(|(test, column, warning)| {
-                    FailedTest {
+                failed.extend(Profile::new([facet]).failed_assertions(is_of_dbt).map(
+                    |(test, column, warning)| FailedTest {
                         dataset: dataset.clone(),
                         column,
                         test,
                         warning,
                         job: job.clone(),
                         time: last,
-                    }
-                }));
+                    },
+                ));
             }
         }
         order_as_set(&mut failed);

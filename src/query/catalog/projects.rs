@@ -2,15 +2,18 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::facets::FacetReader;
 use crate::facets::Profile;
+use crate::formats::Whereabouts;
 use crate::model::{
-    Facet, Interval, Kind, Manifest, Node, NodeId, Note, NoteCode, Order, Time, order_as_set,
+    Facet, Interval, Kind, Manifest, Node, NodeId, NodeRef, Note, NoteCode, Order, Time, order_as_set, set_of,
 };
+use crate::naming::has_no_tables;
 use crate::query::view::Snapshot;
 use crate::storage::schema::{Observation, Plan, dbt_key};
-use crate::{Result, words};
+use crate::{Error, Result, words};
 
 /// One project's word on a table.
 pub(crate) struct InProject {
@@ -60,14 +63,60 @@ impl FacetReader<'_> {
         Ok(Profile::new(&facets).is_view())
     }
 
+    /// The nodes of a project's last manifest by `time`.
+    pub fn plan(&mut self, project: &str, time: Time) -> Result<Option<Arc<Plan>>> {
+        let Some(project) = self.snapshot.id(NodeRef::new(Kind::Source, "", project))? else {
+            return Ok(None);
+        };
+        let last = self.observations.latest(project, Observation::MANIFEST, time)?.pop();
+        last.map(|it| self.blobs.get(it.facet)).transpose()
+    }
+
     /// Whether a job says at `time` that it is one of dbt's.
     pub fn is_dbt_job(&mut self, job: NodeId, time: Time) -> Result<bool> {
         Ok(Profile::new(&self.named(job, &["jobType"], time)?).is_of_dbt())
     }
 
+    /// Whether it is that, or stands for a hook.
+    pub fn is_of_a_project(&mut self, job: NodeId, time: Time) -> Result<bool> {
+        Ok(self.is_dbt_job(job, time)? || !self.named(job, &["dbt_node"], time)?.is_empty())
+    }
+
     /// Whether dbt projects have had a table, and none has it at `time`.
     pub fn is_gone(&mut self, table: NodeId, time: Time) -> Result<bool> {
         Ok(self.in_projects(table, time)?.first().is_some_and(|it| !it.is_current))
+    }
+}
+
+impl Snapshot {
+    /// The only namespace that a manifest can mean: that of its project, or else the one that has any of its tables.
+    pub(crate) fn namespace_of(
+        &self,
+        Whereabouts { project, adapter, tables }: &Whereabouts,
+    ) -> Result<String> {
+        let (all, plan) =
+            (self.namespaces(None)?, FacetReader::new(self).plan(project, Time::MAX.previous())?);
+        let own = plan.iter().flat_map(|it| it.0.values()).flat_map(|it| &it.own).map(|&id| self.node(id));
+        let own = own.collect::<Result<Vec<_>>>()?;
+        let mut fitting = set_of(own.iter().map(Node::namespace).filter(|it| !has_no_tables(it)));
+        if fitting.is_empty() {
+            for (namespace, table) in all.iter().flat_map(|it| tables.iter().map(move |table| (it, table))) {
+                fitting.extend(
+                    self.id(NodeRef::new(Kind::Dataset, namespace, table))?.map(|_| namespace.as_str()),
+                );
+            }
+        }
+        // Its tables are all in one.
+        fitting.extend(adapter.as_deref().filter(|it| *it == "bigquery" && fitting.is_empty()));
+        let listed = match Vec::from_iter(fitting)[..] {
+            [only] => return Ok(only.into()),
+            [] if all.is_empty() => String::new(),
+            [] => format!(". The store has [{}]", words::join(&all)),
+            ref several => format!(". Its tables are in [{}]", words::join(several)),
+        };
+        Err(Error::bad_request(format!(
+            "a manifest does not say which server its tables are on; give the `namespace` that events and queries use, such as postgres://host:5432{listed}"
+        )))
     }
 }
 

@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::facets::FacetReader;
 use crate::Result;
-use crate::facets::{Profile, SqlColumn, SqlOrigin};
-use crate::model::{Facet, Field, Interval, Node, NodeId, Time};
+use crate::facets::{Profile, SqlColumn, SqlColumns, SqlOrigin};
+use crate::model::{Facet, Field, Interval, Node, NodeId, Time, set_of};
 use crate::storage::schema::Observation;
 
 /// A column that came, went or changed its type.
@@ -113,6 +113,65 @@ impl FacetReader<'_> {
     /// How a dataset's schema changed after the first instant of `window`. To learn a schema, or to
     /// lose sight of it, is no change.
     pub fn schema_changes(&mut self, dataset: NodeId, window: Interval) -> Result<Vec<SchemaChange>> {
+        let mut changes = self.stated_changes(dataset, window)?;
+        let is_alike = |a: &SchemaChange, b: &SchemaChange| {
+            let [one, other] = [a, b].map(|it| {
+                (it.column.column().map(str::to_lowercase), it.before.is_some(), it.after.is_some())
+            });
+            one == other
+        };
+        let of_dbt = self.changes_in_dbt(dataset, window)?;
+        changes.retain(|stated| of_dbt.iter().all(|it| !is_alike(it, stated)));
+        changes.extend(of_dbt);
+        changes.sort_by_key(|it| it.time);
+        Ok(changes)
+    }
+
+    /// Those between manifests that give all of a table's columns.
+    fn changes_in_dbt(&mut self, dataset: NodeId, window: Interval) -> Result<Vec<SchemaChange>> {
+        let (mut changes, mut old) = (Vec::new(), None::<SqlColumns>);
+        let mut turns = if self.series(dataset, Observation::PROJECTS)?.is_empty() {
+            Vec::new()
+        } else {
+            vec![window.start]
+        };
+        if !turns.is_empty() {
+            turns.extend(self.observed(dataset, Observation::PROJECTS, window)?.iter().map(|it| it.time));
+        }
+        for time in set_of(turns) {
+            let mut all = self.sql_columns(dataset, time)?.into_iter().map(|it| it.2);
+            let Some(new) = all.find(|it| it.origin == SqlOrigin::Dbt && it.is_complete) else { continue };
+            for name in set_of(
+                old.iter()
+                    .flat_map(|old| old.columns.iter().chain(&new.columns))
+                    .map(|it| it.name.to_lowercase()),
+            ) {
+                let [before, after] = [old.as_ref().and_then(|it| it.column(&name)), new.column(&name)];
+                let types = before.zip(after).map(|(a, b)| a.data_type.as_ref().zip(b.data_type.as_ref()));
+                let Some(own) =
+                    after.or(before).filter(|_| types.is_none_or(|it| it.is_some_and(|(a, b)| a != b)))
+                else {
+                    continue;
+                };
+                let field = |it: &SqlColumn| Field {
+                    name: it.name.clone(),
+                    data_type: it.data_type.clone(),
+                    description: None,
+                };
+                let column = self.pinned.name(dataset)?.to_node().with_column(&own.name);
+                changes.push(SchemaChange {
+                    column,
+                    time,
+                    before: before.map(field),
+                    after: after.map(field),
+                });
+            }
+            old = Some(new);
+        }
+        Ok(changes)
+    }
+
+    fn stated_changes(&mut self, dataset: NodeId, window: Interval) -> Result<Vec<SchemaChange>> {
         let (turns, mut changes) = (self.turns(dataset, &Profile::SCHEMA, window)?, Vec::new());
         let by_name = |fields: Vec<Field>| {
             fields.into_iter().map(|it| (it.name.clone(), it)).collect::<BTreeMap<_, _>>()

@@ -98,7 +98,7 @@ impl<'a> SqlTables<'a> {
                     )
                 }
             };
-        Ok(Some(SqlTable { name: name.name().into(), columns, is_complete }))
+        Ok(Some(SqlTable { name: name.name().into(), columns, is_complete, families: Vec::new() }))
     }
 }
 

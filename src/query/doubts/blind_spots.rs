@@ -103,7 +103,10 @@ impl<'a> BlindJobs<'a> {
             has_edge |= self.view.open(hops).next().is_some();
         }
         let is_script = self.reader.has(job, Observation::series(Observation::SCRIPTS, job))?;
-        let is_recent = is_script || self.view.window.start.since(last) <= RECENT;
+        // A manifest ends the edge into a hook that it lacks.
+        let is_hook = !self.reader.pinned.hops(Direction::Upstream, job, Time::MIN)?.is_empty()
+            && self.reader.is_of_a_project(job, last)?;
+        let is_recent = !is_hook && (is_script || self.view.window.start.since(last) <= RECENT);
         Ok(has_edge
             || last >= self.view.window.start
             || !had_edge && (is_recent || self.reader.has_edge(job, self.view.window)?))

@@ -83,7 +83,7 @@ pub struct Diff {
     pub edges: Vec<EdgeDiff>,
     /// How the schemas of the starts and of all that was reachable changed, by column and time.
     pub schema_changes: Vec<SchemaChange>,
-    /// How the SQL or the source of those of them that are jobs changed, by job.
+    /// How the SQL or the source of those of them that are jobs or dbt models changed, by name.
     pub job_changes: Vec<JobChange>,
     /// All that was reachable at any time in between, changed or not.
     #[serde(skip)]
@@ -176,7 +176,7 @@ impl Query<'_> {
         }
         schema.sort_by(|a, b| a.column.cmp(&b.column));
         let jobs =
-            reached.keys().filter(|id| id.kind() == Kind::Job).map(|&job| reader.job_changes(job, window));
+            reached.keys().filter(|id| id.kind() != Kind::Column).map(|&job| reader.job_changes(job, window));
         let mut job_changes = jobs.collect::<Result<Vec<_>>>()?.concat();
         job_changes.sort_unstable();
         let all = branches.iter().map(|branch| self.direction.orient(branch.near, branch.far));

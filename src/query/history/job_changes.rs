@@ -11,7 +11,7 @@ use crate::query::catalog::FacetReader;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct JobChange {
-    /// The job.
+    /// The job, or the table of a dbt model.
     pub job: Node,
     /// `sql`, `source_version` or `source_code`.
     pub what: String,

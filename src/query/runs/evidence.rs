@@ -54,6 +54,8 @@ pub enum EvidenceCode {
     PossibleEdge,
     /// It is written on a schedule, and no run is reported for a turn in which its source was not clean.
     MissedTurn,
+    /// A manifest shows that dbt built it while its source was not clean, and that run is not reported.
+    UnreportedBuild,
     /// It was dropped, or renamed away.
     Dropped,
     /// Someone called it clean.
@@ -108,6 +110,9 @@ impl Why {
             Replaced => format!("{by} left no old rows, as {reason}"),
             PossibleEdge => format!("{from} may feed it, {}", self.doubt.unwrap_or(Reason::UnseenReads)),
             MissedTurn => format!("{from} feeds it, and no run is reported for one of its usual turns"),
+            UnreportedBuild => {
+                format!("{from} feeds it, and dbt built it with no run reported; load run_results.json")
+            }
             Dropped => "it was dropped".into(),
             ByHand => "someone called it clean".into(),
         };

@@ -71,6 +71,7 @@ impl Spread<'_, '_> {
         let sources = self.feeds.get(dataset).cloned().unwrap_or_default();
         let types = self.provenance.reader.facets.named(*dataset, &Profile::TYPE, window.end.previous())?;
         let missed = missed_turns(&log, window);
+        let built = self.provenance.unreported_builds(*dataset, &log, window)?;
         let is_live = Profile::new(&types).refreshes_itself(self.provenance.name(*dataset)?.namespace());
         let mut runless = if is_live || self.provenance.may_be_view(*dataset, window.end)? {
             sources.clone()
@@ -117,6 +118,17 @@ impl Spread<'_, '_> {
                         why(EvidenceCode::MissedTurn, None),
                     ),
                 );
+                if !runless.contains_key(&source) {
+                    carry(
+                        None,
+                        floor.add(
+                            timeline,
+                            &times.meet(&built),
+                            Status::Maybe,
+                            why(EvidenceCode::UnreportedBuild, None),
+                        ),
+                    );
+                }
                 if let Some(times) = runless.get(&source) {
                     let why = why(EvidenceCode::NoRuns, None);
                     carry(None, floor.add(timeline, times, Status::Maybe, why));

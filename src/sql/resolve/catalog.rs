@@ -183,7 +183,8 @@ impl<'a> Catalog<'a> {
     fn add_known(&mut self, known: &sql::Table, names: &mut Names) -> TableId {
         let id = self.add(&known.name, None);
         let columns: Vec<_> = known.columns.iter().map(|it| names.of(it)).collect();
-        let relation = self.own_columns(id, &columns, names);
+        let mut relation = self.own_columns(id, &columns, names);
+        relation.columns.iter_mut().zip(&known.families).for_each(|(column, family)| column.family = *family);
         let table = &mut self.tables[id.0 as usize];
         if known.is_complete && !columns.is_empty() {
             table.relation = Rc::new(relation);

@@ -45,6 +45,13 @@ impl Resolver<'_> {
         let how = How::of(if subtracts { Role::Conditional } else { Role::Identity });
         let places = |it: &Relation| (it.columns.len(), it.opens.iter().map(|it| it.at).collect::<Vec<_>>());
         let is_by_name = matches!(quantifier, ByName | AllByName | DistinctByName);
+        let counts = [&all.first, next].map(|it| Some(it.columns.len()).filter(|_| it.opens.is_empty()));
+        if let [Some(first), Some(other)] = counts
+            && first != other
+            && !is_by_name
+        {
+            self.misfit(format!("one side of its {operator} has {first} columns, and the other {other}"));
+        }
         let columns = if is_by_name {
             self.by_name(all, next)
         } else if places(&all.first) == places(next) {
@@ -73,6 +80,7 @@ impl Resolver<'_> {
             if !is_by_name {
                 self.mark_used(&first.inputs);
             }
+            first.family = self.united(first, column);
             (first.fields, first.digest) = (None, chained(first.digest, column.digest));
             first.expression = first.expression.take().or_else(|| column.expression.clone());
         }

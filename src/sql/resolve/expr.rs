@@ -55,6 +55,7 @@ impl Resolver<'_> {
             }
             None => self.gather([expr], How::of(Role::Identity), scope, &mut inputs),
         }
+        let family = self.family_of_column(expr, scope);
         let digest = std::mem::replace(&mut self.current.digest, outer);
         Column {
             name,
@@ -62,6 +63,7 @@ impl Resolver<'_> {
             expression: Some(text),
             fields: fields.and_then(Fields::of),
             digest,
+            family,
         }
     }
 
@@ -84,6 +86,10 @@ impl Resolver<'_> {
         scope: &mut Scope<'_>,
     ) {
         let mut rows = std::mem::take(&mut scope.rows);
+        let exprs = Vec::from_iter(exprs);
+        if self.settings.checks_fit && role == Role::Filter {
+            exprs.iter().for_each(|it| self.depend_on_type_of(it, scope));
+        }
         self.gather(exprs, How::of(role), scope, &mut rows);
         scope.rows = rows;
     }
@@ -108,7 +114,14 @@ impl Resolver<'_> {
                     let column = self.column(&path, scope);
                     self.take(&column.inputs, how, into);
                 }
-                None => self.step(expr, how, scope, &mut pending, into),
+                None => {
+                    let others = pending.0.len();
+                    self.step(expr, how, scope, &mut pending, into);
+                    if self.settings.checks_fit {
+                        let operands = Vec::from_iter(pending.0[others..].iter().map(|it| it.0));
+                        self.check_operands(expr, &operands, scope);
+                    }
+                }
             }
         }
     }
@@ -294,6 +307,11 @@ impl Resolver<'_> {
     /// A subquery's filters bear on the value that it gives, and on no other.
     pub(super) fn subquery(&mut self, query: &Query, how: How, scope: &Scope<'_>, into: &mut Vec<Input>) {
         let relation = self.query(query, scope);
+        relation
+            .columns
+            .iter()
+            .filter(|_| how.role != Role::Identity)
+            .for_each(|it| self.depend_on_types(&it.inputs));
         into.extend(self.whole_row(&relation, how).iter());
         self.take(&relation.rows, how, into);
     }
@@ -346,6 +364,9 @@ impl Resolver<'_> {
     /// Adds `inputs` to those of a value that uses them.
     pub(super) fn take(&mut self, inputs: &[Input], how: How, into: &mut Vec<Input>) {
         self.mark_used(inputs);
+        if how.role == Role::Join {
+            self.depend_on_types(inputs);
+        }
         if !budget::is_spent() {
             let used = |it: &Input| Input { how: how.and(it.how.role).masked(it.how.is_masked), ..*it };
             into.extend(inputs.iter().map(used));

@@ -144,10 +144,13 @@ impl Resolver<'_> {
         }
         // MERGE writes a column in each of its branches.
         let (mut united, mut places) = (Vec::<(&Column, Vec<Input>)>::new(), HashMap::default());
+        let mut repeated_names = Vec::new();
         for column in columns {
             let at = *places.entry(column.name).or_insert(united.len());
             if at == united.len() {
                 united.push((column, Vec::new()));
+            } else if content.opens.is_empty() {
+                repeated_names.push(self.names.text(column.name));
             }
             united[at].1.extend(copied(&column.inputs));
         }
@@ -156,10 +159,12 @@ impl Resolver<'_> {
             name: self.names.text(column.name),
             expression: column.expression.clone(),
             digest: column.digest,
+            family: column.family.filter(|_| self.settings.checks_fit),
             inputs: self.described(&inputs.into(), target_text + self.cost_of_text(column)),
         };
         let flow = Flow {
             columns: united.into_iter().map(output).collect(),
+            repeated_names,
             rows: self.described(&content.rows, target_text),
             target: target.map(|it| self.catalog.name(it)),
             effect,

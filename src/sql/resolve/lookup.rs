@@ -116,7 +116,13 @@ impl Resolver<'_> {
             }
             let visible = || scope.sources.iter().filter(|it| !it.is_hidden);
             let mut opens = match self.among(visible().map(|it| &*it.relation), name) {
-                Match::Known(column) => return Some(column),
+                Match::Known(column) => {
+                    let mut having = visible().filter(|it| it.relation.column(name).is_some());
+                    if self.settings.checks_fit && alias.is_none() && having.nth(1).is_some() {
+                        self.misfit(format!("several of its tables have a column {}", ident.value));
+                    }
+                    return Some(column);
+                }
                 Match::Open(opens) => opens,
             };
             if alias.is_some()
@@ -153,6 +159,7 @@ impl Resolver<'_> {
         match guess {
             // In most dialects `x.y` is a field only where `x` is known to be a column.
             _ if has_fields && !self.has_structs() => {
+                self.misfit(format!("no table there is called {}", ident.value));
                 self.doubt(Some(ident), format!("no table here is called {ident}"));
                 None
             }
@@ -298,6 +305,7 @@ impl Resolver<'_> {
         budget::spend(tables.len());
         crate::model::make_set(&mut tables);
         tables.iter().for_each(|&table| self.may_use(table, name));
+        self.lack(ident);
         self.doubt(Some(ident), format!("no table here is known to have a column {ident}"));
         // If the statement runs at all, a lone table has the column.
         let [Source { table: Some(table), .. }] = sources else { return None };

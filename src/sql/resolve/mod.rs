@@ -19,6 +19,7 @@ mod combine;
 mod define;
 mod expr;
 mod files;
+mod fit;
 mod flow;
 mod from;
 mod function;

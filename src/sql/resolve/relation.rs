@@ -11,6 +11,7 @@ use twox_hash::XxHash3_64;
 use super::ids::TableId;
 use super::inputs::Inputs;
 use super::names::{Key, Name};
+use crate::facets::Family;
 use crate::sql::budget;
 
 #[derive(Debug)]
@@ -22,12 +23,13 @@ pub(super) struct Column {
     pub fields: Option<Fields>,
     /// Stands for every expression on the way here.
     pub digest: u64,
+    pub family: Option<Family>,
 }
 
 impl Column {
     pub fn new(name: Name, inputs: Inputs) -> Self {
         budget::spend(budget::COLUMN);
-        Self { name, inputs, expression: None, fields: None, digest: 0 }
+        Self { name, inputs, expression: None, fields: None, digest: 0, family: None }
     }
 }
 
@@ -37,6 +39,7 @@ impl Clone for Column {
             expression: self.expression.clone(),
             fields: self.fields.clone(),
             digest: self.digest,
+            family: self.family,
             ..Self::new(self.name, self.inputs.clone())
         }
     }

@@ -157,6 +157,9 @@ impl Resolver<'_> {
         // The statement fails if nothing matches.
         matches.columns.iter().filter(|_| pattern.is_some()).for_each(|it| self.mark_used(&it.inputs));
         if let Some(pattern) = pattern.filter(|_| matches.columns.is_empty()) {
+            if scope.star().opens.is_empty() {
+                self.misfit(format!("no column matches '{pattern}'"));
+            }
             self.doubt(idents(&function.name).next(), format!("no known column matches '{pattern}'"));
         }
         Some(matches)
@@ -328,7 +331,12 @@ impl Resolver<'_> {
             };
             match result.leading().get(place.wrapping_sub(1)) {
                 Some(column) => self.restrict_by(column, role, scope),
-                None => self.doubt(None, format!("column {} of the select list is not known", excerpt(key))),
+                None => {
+                    if result.opens.is_empty() {
+                        self.misfit(format!("its select list has no column {place}"));
+                    }
+                    self.doubt(None, format!("column {} of the select list is not known", excerpt(key)));
+                }
             }
         }
     }

@@ -61,7 +61,8 @@ impl RunRow {
         };
         let Some((failed, how)) = of(&[EventType::Fail, EventType::Abort]).max() else { return };
         let completed = of(&[EventType::Complete]).map(|(time, _)| time).max().unwrap_or(Time::MIN);
-        let is_retried = of(&[EventType::Start]).any(|(started, _)| failed < started && started <= completed);
+        let is_retried = of(&[EventType::Start]).any(|(started, _)| failed < started && started <= completed)
+            && !events.iter().any(|it| it.has_batches);
         (self.ended, self.outcome) =
             if is_retried { (completed, EventType::Complete) } else { (failed, how) };
     }
@@ -99,6 +100,8 @@ record! {
         run_detail: BlobId,
         /// Whether it came before its time.
         is_ahead: bool,
+        /// Whether its run starts and ends once for each of its batches, so that a new start is no new try.
+        has_batches: bool,
         arrivals: Arrivals,
     }
 }
@@ -110,7 +113,7 @@ impl EventRow {
 
     /// The least record that is the same event.
     pub fn key(&self) -> Self {
-        Self { is_ahead: false, arrivals: Arrivals::NONE, ..*self }
+        Self { is_ahead: false, has_batches: false, arrivals: Arrivals::NONE, ..*self }
     }
 
     pub fn blobs(&self) -> [BlobId; 4] {

@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 
 use twox_hash::XxHash3_64;
 
-use crate::model::{Kind, Label, Manifest, NodeId, Order, Resource, Time, make_set};
+use super::results::source_of_results;
+use crate::facets::{Profile, SqlText};
+use crate::model::{Facet, Kind, Label, Manifest, NodeId, Order, Resource, Time, make_set};
 use crate::storage::Record;
 use crate::storage::schema::{
     BlobId, DbtNode, EdgeSet, FactKind, FactRow, Link, ManifestRow, Observation, Plan, Planned, Reason,
     Scope, UNLOADED, Unloaded, dbt_key,
 };
 use crate::write::derive::EdgeCollector;
+use crate::write::revise::Unwanted;
 use crate::write::writer::Writer;
 use crate::{Error, ErrorKind, Naming, Result};
 
@@ -21,19 +24,24 @@ impl Writer {
         let namespace = self.blobs.intern(&Reason(manifest.namespace.clone()))?;
         self.keep(project, time, FactKind::Manifest, namespace)?;
         let mut names = Vec::new();
-        for resource in &manifest.resources {
+        let resources = || manifest.resources.iter().chain(&manifest.hooks);
+        for resource in resources() {
             let own =
                 resource.dataset.iter().chain(&resource.alias).map(|node| self.names.intern(node.as_ref()));
             names.push(own.collect::<Result<Vec<_>>>()?);
         }
         let (mut plan, mut links, mut settles) = (Plan::default(), Vec::new(), vec![Scope::Declared]);
-        for (resource, own) in manifest.resources.iter().zip(&names) {
+        for (resource, own) in resources().zip(&names) {
             if resource.is_stub {
                 own.iter().for_each(|&table| self.observe_as(table, Observation::BARE, time, BlobId::NONE));
                 continue;
             }
-            let (key, parents) =
-                (dbt_key(&resource.unique_id), resource.parents.iter().map(|&parent| &names[parent]));
+            // A hook need not read its model. What it does read, its SQL names.
+            let is_hook = resource.unique_id.starts_with("hook.") && !own.is_empty();
+            let (key, parents) = (
+                dbt_key(&resource.unique_id),
+                resource.parents.iter().filter(|_| !is_hook).map(|&parent| &names[parent]),
+            );
             if let Some(&target) = own.first() {
                 own.iter().try_for_each(|&name| self.identities.guess(name, target))?;
                 let sources =
@@ -51,6 +59,15 @@ impl Writer {
                 settles.extend(self.record_code(resource, table, &others, project, time)?);
                 parents.extend(others);
             }
+            // A hook that fills its own model's table is part of that model's run.
+            if let Some(model) = resource
+                .parents
+                .first()
+                .map(|&it| &manifest.resources[it])
+                .filter(|it| is_hook && it.dataset == resource.dataset)
+            {
+                plan.0.entry(dbt_key(&model.unique_id)).or_default().parents.extend(&parents);
+            }
             let node = own.first().copied().unwrap_or(project);
             self.projects.add_node(DbtNode { key, project, time, node, added: self.head.commit.id })?;
             plan.0.insert(key, Planned { own: own.clone(), parents });
@@ -61,8 +78,13 @@ impl Writer {
                 Observation::series(Observation::PROJECTS, project)
             })?;
         }
+        for (node, facet) in &manifest.shared_facets {
+            let node = self.names.intern(node.as_ref())?;
+            self.observe(node, time, std::slice::from_ref(facet))?;
+        }
         self.assert_at(project, time, &EdgeSet::new(links, settles, Vec::new()))?;
-        self.add_plan(project, time, plan)
+        self.add_plan(project, time, plan)?;
+        self.record_results(manifest, time)
     }
 
     /// The tables that a model's SQL reads, other than those that are `declared`.
@@ -109,12 +131,13 @@ impl Writer {
     }
 
     /// Takes back a project's manifests: those of one instant or all, and what they put in one namespace or in any.
-    /// Gives their times. The inner error is a refusal, which changes nothing.
+    /// Their runs go too if it is `with_runs`. Gives their times. The inner error is a refusal, which changes nothing.
     pub fn unload_manifests(
         &mut self,
         project: NodeId,
         at: Option<Time>,
         namespace: Option<&str>,
+        with_runs: bool,
     ) -> Result<Result<Vec<Time>>> {
         self.flush()?;
         let rows = self.projects.manifests_since(project, Time::MIN).collect::<Result<Vec<_>>>()?;
@@ -139,11 +162,19 @@ impl Writer {
         wrong.iter().try_for_each(|(row, tables)| self.unload_one(*row, tables))?;
         let facts =
             self.facts.scan(FactRow { claimant: project, ..FactRow::MIN }, |it| it.claimant == project);
-        for fact in facts.collect::<Result<Vec<_>>>()? {
+        let (facts, name, mut loads) =
+            (facts.collect::<Result<Vec<_>>>()?, self.names.name(project)?, BTreeSet::new());
+        for fact in facts {
             if fact.kind == FactKind::Manifest && wrong.iter().any(|(row, _)| row.time == fact.time) {
                 let own = self.blobs.get::<Reason>(fact.body)?;
-                namespace.is_none_or(|it| it == own.0).then(|| self.remove_fact(&fact)).transpose()?;
+                if namespace.is_none_or(|it| it == own.0) {
+                    loads.insert(source_of_results(name.name(), &own.0, fact.time));
+                    self.remove_fact(&fact)?;
+                }
             }
+        }
+        if with_runs {
+            self.unload(Unwanted::Loads(&loads))?;
         }
         self.tie_names_again()?;
         Ok(Ok(wrong.iter().map(|(row, _)| row.time).collect()))
@@ -180,8 +211,10 @@ impl Writer {
             }
         }
         let described = tables.iter().flat_map(|&table| {
-            [Observation::PROJECTS, Observation::SQL_COLUMNS]
-                .map(|series| (table, Observation::series(series, project), time))
+            let own = [Observation::PROJECTS, Observation::SQL_COLUMNS]
+                .map(|series| Observation::series(series, project));
+            let shared = [SqlText::NAME, Profile::DBT_BUILD].map(Facet::name_hash);
+            own.into_iter().chain(shared).map(move |series| (table, series, time))
         });
         self.retract(described.chain([(project, Observation::MANIFEST, time)]).collect(), |_| true)?;
         let (mut unloaded, added) = (UNLOADED.open(self.txn()), self.head.commit.id);

@@ -9,6 +9,7 @@ mod manifests;
 mod observations;
 mod overrides;
 mod queries;
+mod results;
 mod rows;
 mod scripts;
 mod stale;

@@ -2,6 +2,7 @@
 
 use super::events::Parts;
 use crate::Result;
+use crate::facets::Profile;
 use crate::model::{Event, EventType, Meaning, NodeId, Subject, Time};
 use crate::secrets;
 use crate::storage::schema::{
@@ -23,6 +24,7 @@ impl Writer {
         if event.run_id().is_some() {
             let of_run = self.run_event(event, &parts, arrivals)?;
             self.queued.run_events.push(of_run);
+            self.note_result(event)?;
         } else {
             let row = self.fact_row(event, &parts, arrivals)?;
             self.queued.facts.push(row);
@@ -71,6 +73,7 @@ impl Writer {
             } else {
                 self.blobs.intern(&of_run)?
             },
+            has_batches: event.outputs.iter().flat_map(|it| &it.facets).any(Profile::is_of_microbatch),
             is_ahead: event.time.is_ahead_of(self.began),
             arrivals,
         };

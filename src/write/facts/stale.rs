@@ -1,6 +1,6 @@
 //! The SQL that a batch must read again, and the new schemas and routines that may add to it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -18,6 +18,8 @@ pub(crate) struct Scripts {
     pub(super) defined: BTreeSet<String>,
     /// Whether any context may rest on what has been taken back.
     pub(super) has_lost_context: bool,
+    /// The runs from dbt's results that events have reported too.
+    pub(super) results: BTreeMap<u128, super::results::Reported>,
     pub(super) schema_series: u64,
 }
 
@@ -28,6 +30,7 @@ impl Default for Scripts {
             described: HashMap::default(),
             defined: BTreeSet::new(),
             has_lost_context: false,
+            results: BTreeMap::new(),
             schema_series: Facet::name_hash("schema"),
         }
     }

@@ -393,7 +393,7 @@ impl Again<'_> {
         writer.retract(places, |it| lost.contains(&Trace::Observed(it.node, it.name, it.time, it.facet)))?;
         linked.iter().try_for_each(|&node| writer.link_again(node))?;
         for (project, time, namespace) in manifests {
-            writer.unload_manifests(project, Some(time), Some(&namespace))??;
+            writer.unload_manifests(project, Some(time), Some(&namespace), false)??;
         }
         writer.flush()?;
         losers.extend(linked);

@@ -13,8 +13,10 @@ use crate::write::Writer;
 /// Which facts to take back.
 #[derive(Clone, Copy)]
 pub(crate) enum Unwanted<'a> {
-    /// The events of the runs with this id.
-    Run(u128),
+    /// The events of the runs with these ids.
+    Runs(&'a BTreeSet<u128>),
+    /// What was loaded under these names.
+    Loads(&'a BTreeSet<String>),
     /// What this commit brought, unless another brought it too.
     Commit(CommitId),
     /// What was loaded under this name, and all the edges that a source of that name states. If there is no such
@@ -43,7 +45,8 @@ struct Unloading<'a> {
 impl Unwanted<'_> {
     fn has(self, arrival: &Arrival) -> bool {
         match self {
-            Self::Run(_) => false,
+            Self::Runs(_) => false,
+            Self::Loads(names) => arrival.source.as_ref().is_some_and(|it| names.contains(it)),
             Self::Commit(commit) => arrival.commit == commit.0,
             Self::Source(name) => arrival.source.as_deref() == Some(name),
         }
@@ -52,7 +55,8 @@ impl Unwanted<'_> {
 
 impl Revision for Unloading<'_> {
     fn arrivals(&mut self, fact: &Fact<'_>, arrivals: &mut Vec<Arrival>) {
-        let is_of_run = matches!((self.unwanted, fact.run), (Unwanted::Run(id), Some(run)) if run.id == id);
+        let is_of_run =
+            matches!((self.unwanted, fact.run), (Unwanted::Runs(ids), Some(run)) if ids.contains(&run.id));
         let goes = |arrival: &Arrival| {
             is_of_run || self.whole.contains(&fact.claimant) || self.unwanted.has(arrival)
         };
@@ -71,7 +75,10 @@ impl Writer {
     pub fn unload(&mut self, unwanted: Unwanted<'_>) -> Result<Unloaded> {
         self.flush()?;
         let mut claimants = match unwanted {
-            Unwanted::Run(id) => self.runs.with_id(id)?.iter().map(|run| run.job).collect(),
+            Unwanted::Runs(ids) => {
+                let runs = ids.iter().map(|&id| self.runs.with_id(id)).collect::<Result<Vec<_>>>()?;
+                runs.iter().flatten().map(|run| run.job).collect()
+            }
             _ => self.claimants_with(unwanted)?,
         };
         let mut whole = BTreeSet::new();

@@ -136,15 +136,16 @@ impl Report for Reply<ListAnswer> {
         frame(self, out, |out| table(self, out))
     }
 
-    fn dbt(&self) -> Option<BTreeSet<&str>> {
-        Some(
-            self.nodes
-                .iter()
-                .filter_map(|it| it.dbt.as_ref())
-                .chain(&self.unknown_in_dbt)
-                .map(String::as_str)
-                .collect(),
-        )
+    fn dbt(&self) -> Option<Vec<String>> {
+        let names = BTreeSet::from_iter(
+            self.nodes.iter().filter_map(|it| it.dbt.as_ref()).chain(&self.unknown_in_dbt),
+        );
+        // With nothing after `-s`, dbt would stop or build everything.
+        Some(if names.is_empty() {
+            vec!["fqn:nothing_is_selected".into()]
+        } else {
+            names.into_iter().cloned().collect()
+        })
     }
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {

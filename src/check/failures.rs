@@ -1,0 +1,120 @@
+//! The nodes of a proposal whose own builds will fail.
+//!
+//! Only what is new counts. A misfit that the stored manifest has too comes of a stale catalog, or of a reading of
+//! ours, since production builds with it.
+
+use foldhash::HashSet;
+
+use super::proposal::Standing;
+use crate::facets::{Family, Profile, SqlColumn, SqlColumns};
+use crate::model::{Manifest, Node, OnSchemaChange, Resource};
+use crate::words;
+
+/// Why a node's build fails.
+pub(super) struct Failure {
+    /// Its place among the resources.
+    pub at: usize,
+    pub reason: String,
+    pub is_sure: bool,
+}
+
+/// A column whose family changes, with the old one and the new.
+pub(super) type Retyped = (String, [Family; 2]);
+
+/// The columns whose code shows them to be of another family than before.
+pub(super) fn retyped(old: &SqlColumns, new: &SqlColumns) -> Vec<Retyped> {
+    let change = |new: &SqlColumn| {
+        let old = old.column(&new.name).filter(|old| new.digest.is_none() || old.family != new.family)?;
+        let families = [old.known_family()?, new.known_family()?];
+        (families[0] != families[1]).then(|| (new.name.clone(), families))
+    };
+    new.columns.iter().filter_map(change).collect()
+}
+
+/// Those of one node's code against its parents. It `is_touched` if it is new or altered, or if any of those is.
+pub(super) fn misfits(
+    manifest: &Manifest,
+    at: usize,
+    old: Option<&Standing>,
+    is_touched: bool,
+) -> Vec<Failure> {
+    let resource = &manifest.resources[at];
+    let Some(compiled) = &resource.compiled else { return Vec::new() };
+    let stored = old.and_then(|it| it.columns.as_ref());
+    let known = stored.and_then(|it| it.misfits.as_ref());
+    // A source may have gained a column since its catalog was made.
+    let is_sure = resource.parents.iter().all(|&it| !manifest.resources[it].unique_id.starts_with("source."));
+    let new = compiled.misfits.iter().filter(|it| known.map_or(is_touched, |known| !known.contains(it)));
+    let mut failures = Vec::from_iter(new.map(|it| Failure { at, reason: it.clone(), is_sure }));
+    let was_read = old.is_none() || stored.is_some_and(|it| it.doubts.is_empty());
+    let doubts = resource.columns.as_ref().and_then(SqlColumns::of).map(|it| it.doubts).unwrap_or_default();
+    if let Some(doubt) = doubts.first().filter(|_| !compiled.is_certain && was_read && is_touched) {
+        failures.push(Failure { at, reason: format!("its code cannot be read, at {doubt}"), is_sure: false });
+    }
+    failures
+}
+
+/// Those of a node that adds to a table which dbt will not reshape for it.
+pub(super) fn against_table(
+    manifest: &Manifest,
+    at: usize,
+    old: &Standing,
+    new: &SqlColumns,
+) -> Vec<Failure> {
+    let resource = &manifest.resources[at];
+    // A view is dropped, and the table made anew.
+    let stored = old
+        .columns
+        .as_ref()
+        .filter(|it| it.is_complete && new.is_complete && !Profile::new([&old.facet]).is_view());
+    let Some((setting, stored)) = resource.code.on_schema_change.zip(stored) else { return Vec::new() };
+    let lacking = |all: &SqlColumns, other: &SqlColumns| {
+        Vec::from_iter(
+            all.columns.iter().filter(|it| other.column(&it.name).is_none()).map(|it| it.name.clone()),
+        )
+    };
+    let (mut removed, mut added) = (lacking(stored, new), lacking(new, stored));
+    let mut retyped = retyped(stored, new);
+    match setting {
+        OnSchemaChange::Fail => {}
+        // The table does not gain them, which only its readers notice.
+        OnSchemaChange::Ignore => added.retain(|it| is_read(manifest, resource, it)),
+        OnSchemaChange::AppendNewColumns => (removed, added) = Default::default(),
+        OnSchemaChange::SyncAllColumns => {
+            (removed, added) = Default::default();
+            retyped.retain(|it| it.1[1] != Family::Text);
+        }
+    }
+    let mut changes = Vec::from_iter(removed.first().map(|_| format!("loses {}", words::join(&removed))));
+    changes.extend(added.first().map(|_| format!("gains {}", words::join(&added))));
+    changes.extend(retyped.iter().map(|(name, [old, new])| format!("turns {name} from {old} into {new}")));
+    let remedy = match resource.unique_id.split('.').next() {
+        Some("snapshot") => "change the table by hand",
+        Some("seed") => "it needs a full refresh",
+        _ => "it needs a full refresh, or another on_schema_change",
+    };
+    let failure = |change| Failure {
+        at,
+        reason: format!("it {change}, which its table cannot follow; {remedy}"),
+        is_sure: true,
+    };
+    changes.into_iter().map(failure).collect()
+}
+
+/// Whether another node names a column of a model, or passes it on.
+fn is_read(manifest: &Manifest, model: &Resource, column: &str) -> bool {
+    let is_it = |it: &Node| {
+        model.dataset.as_ref().is_some_and(|own| own.name() == it.name())
+            && it.column().is_some_and(|it| it.eq_ignore_ascii_case(column))
+    };
+    let others =
+        manifest.resources.iter().chain(&manifest.hooks).filter(|it| it.unique_id != model.unique_id);
+    others.flat_map(|it| &it.compiled).any(|it| {
+        it.uses.iter().chain(it.lineage.fields.iter().flat_map(|it| &it.1).map(|it| &it.0)).any(is_it)
+    })
+}
+
+/// Whether a node is among the `changed`, or one of its parents is.
+pub(super) fn is_touched(manifest: &Manifest, at: usize, changed: &HashSet<usize>) -> bool {
+    manifest.resources[at].parents.iter().chain([&at]).any(|it| changed.contains(it))
+}

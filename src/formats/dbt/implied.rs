@@ -1,0 +1,52 @@
+//! What dbt builds, and its manifest has no node or no code for.
+
+use serde_json::{Value, json};
+
+use super::node::{RawNode, one_or_many};
+
+/// The view of a model's latest version, with an id of its own. `by_hook` says that a hook makes it.
+pub(super) fn pointer(id: &str, model: &RawNode, by_hook: bool) -> Option<(String, RawNode)> {
+    let setting = &model.config["latest_version_pointer"];
+    let text = |it: &Value| it.to_string().replace('"', "");
+    let is_latest = !model.version.is_null() && text(&model.version) == text(&model.latest_version);
+    let alias = setting["alias"].as_str().unwrap_or(&model.name);
+    let view = || RawNode {
+        resource_type: "model".into(),
+        name: model.name.clone(),
+        package_name: model.package_name.clone(),
+        database: model.database.clone(),
+        schema: model.schema.clone(),
+        alias: Some(alias.into()),
+        fqn: model.fqn.clone(),
+        meta: model.meta.clone(),
+        group: model.group.clone(),
+        config: json!({ "materialized": "view" }),
+        depends_on: json!({ "nodes": [id] }),
+        checksum: json!({ "checksum": id }),
+        compiled_code: Some(format!("select * from {}", model.relation())),
+        ..RawNode::default()
+    };
+    let is_wanted =
+        is_latest && (by_hook || setting["enabled"] == true) && model.alias.as_deref() != Some(alias);
+    is_wanted.then(|| (format!("{}.latest", id.rsplit_once(".v").map_or(id, |it| it.0)), view()))
+}
+
+/// A snapshot's query with the columns that dbt adds. If any column's change sets them, it also gives their names.
+pub(super) fn stamped(snapshot: &RawNode, query: &str) -> (String, Vec<String>) {
+    let config = &snapshot.config;
+    let listed = |key: &str| Vec::from_iter(one_or_many(&config[key]).filter_map(Value::as_str)).join(", ");
+    let watches_all = config["strategy"] == "check" && listed("check_cols") == "all";
+    let mut time = config["updated_at"].as_str().unwrap_or("current_timestamp").to_owned();
+    if config["strategy"] == "check" && !watches_all && !listed("check_cols").is_empty() {
+        time = format!("case when hash({}) is not null then {time} end", listed("check_cols"));
+    }
+    let keys = Some(listed("unique_key")).filter(|it| !it.is_empty()).unwrap_or("null".into());
+    let mut added = vec![("dbt_scd_id", format!("md5(concat({keys}, {time}))"))];
+    added.extend(["dbt_updated_at", "dbt_valid_from", "dbt_valid_to"].map(|it| (it, time.clone())));
+    added.extend((config["hard_deletes"] == "new_record").then(|| ("dbt_is_deleted", "'False'".into())));
+    let name = |usual: &str| config["snapshot_meta_column_names"][usual].as_str().unwrap_or(usual).to_owned();
+    let items = Vec::from_iter(added.iter().map(|(usual, value)| format!("{value} as {}", name(usual))));
+    let query =
+        format!("select *, {} from ({}\n) sbq", items.join(", "), query.trim_end().trim_end_matches(';'));
+    (query, added.iter().filter(|_| watches_all).map(|it| name(it.0)).collect())
+}

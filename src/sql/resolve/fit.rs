@@ -1,0 +1,254 @@
+//! Whether a script fits its tables: the family of each value, and the operators that cannot take theirs.
+//!
+//! What is not known fits anything. So does a string literal, which takes the type of what it meets.
+
+use sqlparser::ast::{BinaryOperator, Expr, Ident, InTarget, UnaryOperator, Value};
+
+use super::Resolver;
+use super::expr::{excerpt, path};
+use super::function::{arguments, expressions};
+use super::inputs::Input;
+use super::names::{last_word, lists, string};
+use super::relation::Column;
+use super::scope::Scope;
+use crate::facets::Family::{self, Boolean, Nested, Number, Text, Time};
+use crate::sql::{Dialect, Misfit, Role, budget};
+
+/// How deep an expression is looked into for its family.
+const MAX_DEPTH: usize = 12;
+
+/// The functions that give one family, whatever they take.
+const RESULTS: [(Family, &str); 5] = [
+    (
+        Number,
+        "approx_count_distinct array_length cardinality char_length count count_if countif date_diff date_part datediff day dense_rank len length ln log month ntile percent_rank power quarter rank round row_number sign sqrt stddev strpos variance year",
+    ),
+    (
+        Text,
+        "array_to_string concat_ws format initcap left listagg lower lpad ltrim md5 regexp_replace replace right rpad rtrim split_part strftime string_agg substr to_char to_varchar upper",
+    ),
+    (
+        Time,
+        "current_date current_timestamp date date_add date_trunc dateadd getdate make_date now strptime timestamp_trunc to_date to_timestamp",
+    ),
+    (Boolean, "bool_and bool_or ends_with logical_and logical_or regexp_contains regexp_like starts_with"),
+    (
+        Nested,
+        "array_agg array_construct collect_list json_agg json_build_object jsonb_agg jsonb_build_object list list_value named_struct object_construct split string_split string_to_array struct struct_pack to_jsonb",
+    ),
+];
+/// Those that give one of their arguments, which must all be alike.
+const CHOOSERS: &str = "coalesce greatest ifnull least nullif nvl";
+/// Those that give a value of their first argument, and take any.
+const PICKERS: &str = "any_value first first_value lag last last_value lead max min";
+/// Others that take any.
+const TOLERANT: &str = "array_agg concat concat_ws count hash json_agg json_build_object jsonb_build_object list to_json to_jsonb";
+const OF_NUMBERS: &str = "abs avg ceiling ln log power round sqrt stddev sum variance";
+const OF_TEXT: &str = "initcap left lower lpad ltrim md5 regexp_replace replace right rpad rtrim split_part starts_with substr upper";
+const OF_TIMES: &str = "date_part date_trunc day month quarter year";
+
+impl Resolver<'_> {
+    pub(super) fn misfit(&mut self, text: String) {
+        if self.settings.checks_fit && budget::affords(budget::of_text(&text)) {
+            self.script.misfits.insert(Misfit { text, missing: None });
+        }
+    }
+
+    pub(super) fn lack(&mut self, column: &Ident) {
+        if self.settings.checks_fit && budget::affords(2 * budget::of_text(&column.value)) {
+            let text = format!("none of its tables has a column {}", column.value);
+            self.script.misfits.insert(Misfit { text, missing: Some(column.value.to_lowercase()) });
+        }
+    }
+
+    /// The family of a select list's item.
+    pub(super) fn family_of_column(&mut self, expr: &Expr, scope: &Scope<'_>) -> Option<Family> {
+        let family = self.settings.checks_fit.then(|| self.family(expr, scope, 0))?;
+        family.or(string(expr).map(|_| Text))
+    }
+
+    /// That of a column to which a set operation adds another. DuckDB makes text of whatever meets text.
+    pub(super) fn united(&mut self, first: &Column, other: &Column) -> Option<Family> {
+        let is_literal =
+            |it: &Column| it.expression.as_ref().is_some_and(|it| it.starts_with('\'') && it.ends_with('\''));
+        match first.family.zip(other.family) {
+            Some((one, two)) if one == two || is_literal(other) => Some(one),
+            Some((_, two)) if is_literal(first) => Some(two),
+            Some((Text, _) | (_, Text)) if self.dialect == Dialect::DuckDb => Some(Text),
+            Some((one, two)) if self.is_refused(one, two) => {
+                self.misfit(format!(
+                    "it unites {one} with {two} in the column {}",
+                    self.names.text(first.name)
+                ));
+                None
+            }
+            Some(_) => None,
+            None => first.family.or(other.family),
+        }
+    }
+
+    fn family(&mut self, expr: &Expr, scope: &Scope<'_>, depth: usize) -> Option<Family> {
+        use BinaryOperator::{Divide, Minus, Modulo, Multiply, Plus, StringConcat};
+        if depth == MAX_DEPTH || !budget::affords(1) {
+            return None;
+        } else if path(expr).is_some() {
+            return self.value(expr, scope).family;
+        }
+        let mut of = |expr: &Expr| self.family(expr, scope, depth + 1);
+        match expr {
+            Expr::Value(it) if matches!(it.value, Value::Number(..)) => Some(Number),
+            Expr::Value(it) if matches!(it.value, Value::Boolean(_)) => Some(Boolean),
+            Expr::Cast { data_type, .. } => Family::of_type(&data_type.to_string()),
+            Expr::TypedString(it) => Family::of_type(&it.data_type.to_string()),
+            Expr::UnaryOp { op: UnaryOperator::Not, .. } => Some(Boolean),
+            Expr::Nested(inner) | Expr::UnaryOp { expr: inner, .. } | Expr::Collate { expr: inner, .. } => {
+                of(inner)
+            }
+            Expr::Extract { .. } | Expr::Ceil { .. } | Expr::Floor { .. } | Expr::Position { .. } => {
+                Some(Number)
+            }
+            Expr::Trim { .. } | Expr::Substring { .. } => Some(Text),
+            Expr::Interval(_) | Expr::AtTimeZone { .. } => Some(Time),
+            Expr::Array(_) | Expr::Struct { .. } | Expr::Dictionary(_) | Expr::Map(_) => Some(Nested),
+            Expr::BinaryOp { left, op: StringConcat, right } => {
+                of(left).or_else(|| of(right)).filter(|&it| it == Nested).or(Some(Text))
+            }
+            // One time less another is a number or an interval, by their types.
+            Expr::BinaryOp { left, op: op @ (Plus | Minus | Multiply | Divide | Modulo), right } => {
+                match (of(left), of(right)) {
+                    (Some(Number), Some(Number)) => Some(Number),
+                    (Some(Time), Some(Number)) => Some(Time),
+                    (Some(Time), _) if *op == Plus || matches!(**right, Expr::Interval(_)) => Some(Time),
+                    _ => None,
+                }
+            }
+            Expr::Case { conditions, else_result, .. } => {
+                let results = || conditions.iter().map(|it| &it.result).chain(else_result.as_deref());
+                results().find_map(&mut of).or(results().all(|it| string(it).is_some()).then_some(Text))
+            }
+            Expr::Function(call) => {
+                let (name, mut given) = (last_word(&call.name), expressions(arguments(call)));
+                match RESULTS.iter().find(|it| lists(it.1, &name)) {
+                    Some(listed) => Some(listed.0),
+                    None if lists(CHOOSERS, &name) => given.find_map(of),
+                    None if lists(PICKERS, &name) || lists(OF_NUMBERS, &name) => of(given.next()?),
+                    None => (name == "concat").then_some(Text),
+                }
+            }
+            _ => is_condition(expr).then_some(Boolean),
+        }
+    }
+
+    /// Takes one operator or call, with the expressions that it reads directly.
+    pub(super) fn check_operands(&mut self, expr: &Expr, operands: &[&Expr], scope: &Scope<'_>) {
+        use BinaryOperator::{And, Divide, Minus, Modulo, Multiply, Or, Plus};
+        if !takes_any(expr) {
+            operands.iter().for_each(|it| self.depend_on_type_of(it, scope));
+        }
+        match expr {
+            Expr::BinaryOp { op: Plus | Minus | Multiply | Divide | Modulo, .. } => {
+                self.expect(expr, operands, &[Number, Time, Nested], scope)
+            }
+            Expr::BinaryOp { op: And | Or, .. } | Expr::UnaryOp { op: UnaryOperator::Not, .. } => {
+                self.expect(expr, operands, &[Boolean, Number], scope)
+            }
+            Expr::Like { .. } | Expr::ILike { .. } | Expr::Trim { .. } => {
+                self.expect(expr, operands, &[Text], scope)
+            }
+            Expr::Extract { .. } => self.expect(expr, operands, &[Time], scope),
+            Expr::BinaryOp { .. } if is_condition(expr) => self.expect_alike(expr, operands, scope),
+            Expr::Between { .. } | Expr::In { target: InTarget::List(_), .. } => {
+                self.expect_alike(expr, operands, scope)
+            }
+            Expr::Case { conditions, else_result, .. } => {
+                let results = conditions.iter().map(|it| &it.result).chain(else_result.as_deref());
+                self.expect_alike(expr, &Vec::from_iter(results), scope);
+            }
+            Expr::Function(call) => {
+                let (name, first) = (last_word(&call.name), &operands[..operands.len().min(1)]);
+                let given = &operands[..operands.len().min(arguments(call).len())];
+                if lists(OF_NUMBERS, &name) {
+                    // PostgreSQL adds up intervals, and DuckDB booleans.
+                    let also = if self.dialect == Dialect::DuckDb { Boolean } else { Number };
+                    self.expect(expr, first, &[Number, Time, also], scope);
+                } else if lists(OF_TEXT, &name) {
+                    self.expect(expr, first, &[Text], scope);
+                } else if lists(OF_TIMES, &name) {
+                    self.expect(expr, given, &[Time], scope);
+                } else if lists(CHOOSERS, &name) {
+                    self.expect_alike(expr, given, scope);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn expect(&mut self, expr: &Expr, operands: &[&Expr], wanted: &[Family], scope: &Scope<'_>) {
+        for operand in operands {
+            let found = self.family(operand, scope, 0).filter(|it| !wanted.contains(it));
+            if let Some(found) = found.filter(|&it| self.is_refused(it, wanted[0])) {
+                self.misfit(format!("{} takes {}, and is given {found}", excerpt(expr), wanted[0]));
+            }
+        }
+    }
+
+    fn expect_alike(&mut self, expr: &Expr, operands: &[&Expr], scope: &Scope<'_>) {
+        let mut families = Vec::from_iter(operands.iter().filter_map(|it| self.family(it, scope, 0)));
+        let is_word = |text: &str| !text.is_empty() && text.chars().all(char::is_alphabetic);
+        if families.first() == Some(&Number) && operands.iter().filter_map(|it| string(it)).any(is_word) {
+            families.push(Text);
+        }
+        if let Some(pair) = families.windows(2).find(|it| it[0] != it[1] && self.is_refused(it[0], it[1])) {
+            self.misfit(format!("{} mixes {} and {}", excerpt(expr), pair[0], pair[1]));
+        }
+    }
+
+    /// Whether the engine will not make the one of the other. Many convert all but nested values as they run.
+    fn is_refused(&self, one: Family, other: Family) -> bool {
+        use Dialect::{BigQuery, DuckDb, Postgres, Trino};
+        matches!(self.dialect, BigQuery | DuckDb | Postgres | Trino) || one == Nested || other == Nested
+    }
+
+    pub(super) fn depend_on_type_of(&mut self, mut expr: &Expr, scope: &Scope<'_>) {
+        while let Expr::Nested(inner) = expr {
+            expr = inner;
+        }
+        if path(expr).is_some() {
+            let column = self.value(expr, scope);
+            self.depend_on_types(&column.inputs);
+        }
+    }
+
+    /// Notes a [typed use](crate::sql::Lineage::typed_uses) of the columns that a value copies.
+    pub(super) fn depend_on_types(&mut self, inputs: &[Input]) {
+        if self.settings.checks_fit {
+            let copied = budget::metered(inputs, 1).filter(|it| it.how.role == Role::Identity);
+            self.script.typed_uses.extend(copied.map(|it| self.catalog.describe(it.column, &self.names)));
+        }
+    }
+}
+
+fn is_condition(expr: &Expr) -> bool {
+    use BinaryOperator::{And, Eq, Gt, GtEq, Lt, LtEq, NotEq, Or};
+    matches!(
+        expr,
+        Expr::BinaryOp { op: Eq | NotEq | Gt | GtEq | Lt | LtEq | And | Or, .. }
+            | Expr::IsNull(_)
+            | Expr::IsNotNull(_)
+            | Expr::Like { .. }
+            | Expr::ILike { .. }
+            | Expr::Between { .. }
+            | Expr::In { .. }
+            | Expr::Exists { .. }
+    )
+}
+
+fn takes_any(expr: &Expr) -> bool {
+    match expr {
+        Expr::Nested(_) | Expr::IsNull(_) | Expr::IsNotNull(_) => true,
+        Expr::BinaryOp { op, .. } => *op == BinaryOperator::StringConcat,
+        Expr::Cast { data_type, .. } => Family::of_type(&data_type.to_string()) == Some(Text),
+        Expr::Function(call) => [PICKERS, TOLERANT].iter().any(|it| lists(it, &last_word(&call.name))),
+        _ => false,
+    }
+}
