@@ -1,4 +1,4 @@
-# A GitHub workflow that fails a dbt pull request which removes a table or a column that is in use.
+# A GitHub workflow that fails a dbt pull request that will not build, or that removes what is in use.
 # Copy it to .github/workflows/, and fill in the three steps that are marked.
 name: Lineage
 on: pull_request
@@ -9,7 +9,6 @@ permissions:
 
 env:
   LINEAGEDB: lineage.db
-  NAMESPACE: postgres://warehouse:5432 # Yours: the namespace in your OpenLineage events.
 
 jobs:
   check:
@@ -27,14 +26,34 @@ jobs:
         env:
           BACKUP: ${{ secrets.LINEAGE_BACKUP_URL }}
 
-      # `dbt parse` is not enough, as it writes no compiled code. Any target will do.
-      - run: dbt deps && dbt compile
+      # Yours: a profile with the name that dbt_project.yml gives. dbt reads the warehouse while it compiles, and writes
+      # nothing. With production's schema, the `is_incremental()` branches are compiled too.
+      - name: Compile
+        run: |
+          cat > profiles.yml <<'END'
+          shop:
+            target: ci
+            outputs:
+              ci:
+                type: postgres
+                host: "{{ env_var('DBT_HOST') }}"
+                port: 5432
+                dbname: warehouse
+                schema: analytics
+                user: "{{ env_var('DBT_USER') }}"
+                password: "{{ env_var('DBT_ENV_SECRET_PASSWORD') }}"
+          END
+          dbt deps && dbt compile
+        env:
+          DBT_HOST: ${{ vars.DBT_HOST }}
+          DBT_USER: ${{ vars.DBT_USER }}
+          DBT_ENV_SECRET_PASSWORD: ${{ secrets.DBT_PASSWORD }}
 
       # If production's manifest is loaded with --source, add the same here.
       - name: Check the lineage
         run: |
-          printf '[[breaking]]\nname = "Nothing in use is removed"\n' > rules.toml
-          lineagedb check rules.toml --dbt target --namespace "$NAMESPACE" --format markdown > comment.md
+          printf '[[breaking]]\nname = "Nothing in use breaks"\n' > rules.toml
+          lineagedb check rules.toml --dbt target --format markdown > comment.md
 
       - name: Comment
         if: ${{ !cancelled() }}

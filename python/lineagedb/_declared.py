@@ -21,7 +21,7 @@ class IngestKeywords(TypedDict, total=False):
     source: str | None
     """Who claims the edges of edge lists; edges by default. A source ends only its own edges. For a manifest, the name of its project. For SQL, the namespace of its jobs; sql or queries by default. `unload` takes a load back by this name."""
     namespace: str | None
-    """The namespace of tables, as OpenLineage events have it. Manifests and SQL need one. For an edge list that gives none, it is default by default."""
+    """The namespace of tables, as OpenLineage events have it. SQL needs one, and so does a manifest of which the store knows no table. For an edge list that gives none, it is default by default."""
     at: Time | None
     """Take edge lists without time columns as all of the source's edges from this time on. Manifests and scripts hold from then on. For a catalog, the time of its dump."""
     delimiter: str | None
@@ -301,6 +301,8 @@ class TaintKeywords(TypedDict, total=False):
     """Settles which dataset an ambiguous name means."""
     owners: bool
     """Add whom to notify: each owner with its datasets that are not clean, and its jobs to run again."""
+    dbt: bool
+    """Add the dbt commands that clean what is not clean."""
 
 
 class DoctorKeywords(TypedDict, total=False):
@@ -423,7 +425,7 @@ class CompactKeywords(TypedDict, total=False):
 
 class CheckKeywords(TypedDict, total=False):
     namespace: str | None
-    """The namespace of the manifest's tables."""
+    """The namespace of the manifest's tables, if its project is in several."""
     source: str | None
     """The name of its project, if that was loaded under another."""
     at: Time | None

@@ -3,11 +3,11 @@
 //! Only what is new counts. A misfit that the stored manifest has too comes of a stale catalog, or of a reading of
 //! ours, since production builds with it.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::proposal::Standing;
 use crate::facets::{Family, Profile, SqlColumn, SqlColumns};
-use crate::model::{Manifest, Node, OnSchemaChange, Resource};
+use crate::model::{Manifest, Node, OnSchemaChange, Resource, set_of};
 use crate::words;
 
 /// Why a node's build fails.
@@ -88,6 +88,15 @@ pub(super) fn against_table(
     let mut changes = Vec::from_iter(removed.first().map(|_| format!("loses {}", words::join(&removed))));
     changes.extend(added.first().map(|_| format!("gains {}", words::join(&added))));
     changes.extend(retyped.iter().map(|(name, [old, new])| format!("turns {name} from {old} into {new}")));
+    // DuckDB loads a seed by position.
+    let names = |it: &SqlColumns| Vec::from_iter(it.columns.iter().map(|it| it.name.to_lowercase()));
+    if changes.is_empty()
+        && resource.unique_id.starts_with("seed.")
+        && manifest.adapter.as_deref() == Some("duckdb")
+        && names(stored) != names(new)
+    {
+        changes.push("puts its columns in another order".into());
+    }
     let remedy = match resource.unique_id.split('.').next() {
         Some("snapshot") => "change the table by hand",
         Some("seed") => "it needs a full refresh",
@@ -99,6 +108,71 @@ pub(super) fn against_table(
         is_sure: true,
     };
     changes.into_iter().map(failure).collect()
+}
+
+/// The columns that are worked out in another way, and not cast to the type that they have.
+pub(super) fn rewritten<'a>(old: &'a SqlColumns, new: &'a SqlColumns) -> impl Iterator<Item = &'a String> {
+    let differs = |new: &&SqlColumn| {
+        let Some(old) = old.column(&new.name) else { return false };
+        let cast = new
+            .expression
+            .as_deref()
+            .filter(|it| it.starts_with("CAST("))
+            .and_then(|it| it.strip_suffix(')')?.rsplit_once(" AS "));
+        old.digest != new.digest
+            && cast.zip(old.data_type.as_ref()).is_none_or(|(cast, own)| !cast.1.eq_ignore_ascii_case(own))
+    };
+    new.columns.iter().filter(differs).map(|it| &it.name)
+}
+
+/// With `on_schema_change` set to `fail`, even another type of one family fails. Any column that is `rewritten`, or
+/// that comes of such a one, may have that, unless a cast that has stayed gives it its type.
+pub(super) fn of_exact_types(
+    manifest: &Manifest,
+    rewritten: HashSet<(&str, String)>,
+    known: &[Failure],
+) -> Vec<Failure> {
+    let key = |table: &str, column: &str| (table.to_owned(), column.to_lowercase());
+    let mut fed = HashMap::<_, Vec<_>>::default();
+    for resource in &manifest.resources {
+        let Some((table, compiled)) = resource.dataset.as_ref().zip(resource.compiled.as_ref()) else {
+            continue;
+        };
+        let columns = resource.columns.as_ref().and_then(SqlColumns::of).unwrap_or_default();
+        let is_cast = |name: &str| {
+            columns
+                .column(name)
+                .and_then(|it| it.expression.as_ref())
+                .is_some_and(|it| it.starts_with("CAST("))
+        };
+        for (name, inputs) in compiled.lineage.fields.iter().filter(|it| !is_cast(&it.0)) {
+            for (input, _) in inputs.iter().filter(|it| !it.1.is_indirect()) {
+                fed.entry(key(input.name(), input.column().unwrap_or_default()))
+                    .or_default()
+                    .push(key(table.name(), name));
+            }
+        }
+    }
+    let mut reached = set_of(rewritten.iter().map(|it| key(it.0, &it.1)));
+    let mut pending = Vec::from_iter(reached.iter().cloned());
+    while let Some(column) = pending.pop() {
+        pending.extend(fed.remove(&column).into_iter().flatten().filter(|it| reached.insert(it.clone())));
+    }
+    let strict = manifest.resources.iter().enumerate().filter(|(at, it)| {
+        it.code.is_sql
+            && it.code.on_schema_change == Some(OnSchemaChange::Fail)
+            && !it.code.stored.is_empty()
+            && known.iter().all(|it| it.at != *at)
+    });
+    let failure = |(at, resource): (usize, &Resource)| {
+        let table = resource.dataset.as_ref()?.name();
+        let own = words::join(reached.range(key(table, "")..).take_while(|it| it.0 == table).map(|it| &it.1));
+        let reason = format!(
+            "{own} may get another type, and its on_schema_change is fail; cast it to the type that it has"
+        );
+        (!own.is_empty()).then_some(Failure { at, reason, is_sure: false })
+    };
+    strict.filter_map(failure).collect()
 }
 
 /// Whether another node names a column of a model, or passes it on.

@@ -90,6 +90,7 @@ impl Proposal {
         let (mut kept, mut altered, mut changed) =
             (HashSet::default(), HashSet::default(), HashSet::default());
         let (mut retyped, mut failures, mut olds) = (Vec::new(), Vec::new(), HashMap::default());
+        let (mut stars, mut rewritten) = (Vec::new(), HashSet::default());
         let plan = FacetReader::new(snapshot).plan(&manifest.project, time)?.unwrap_or_default();
         for (at, resource) in manifest.resources.iter().enumerate() {
             changed.extend((!plan.0.contains_key(&dbt_key(&resource.unique_id))).then_some(at));
@@ -124,9 +125,14 @@ impl Proposal {
             retyped.extend(others.into_iter().map(|it| (old.node.clone(), it)));
             failures.extend(new.iter().flat_map(|new| failures::against_table(&manifest, at, old, new)));
             olds.insert(at, old);
-            in_doubt.extend(
-                doubt(resource, old, new.as_ref()).filter(|_| is_modified).map(|it| (old.node.clone(), it)),
-            );
+            match doubt(resource, old, new.as_ref()) {
+                Some(doubt) if is_modified => in_doubt.push((old.node.clone(), doubt)),
+                Some(Doubt::Unlisted) => stars.push((old.node.clone(), Doubt::Unlisted)),
+                _ => {}
+            }
+            let rewritten_here =
+                old.columns.iter().zip(&new).flat_map(|(old, new)| failures::rewritten(old, new));
+            rewritten.extend(rewritten_here.map(|it| (old.node.name(), it.to_lowercase())));
             if is_modified || !removed.is_empty() {
                 let columns = if is_modified {
                     differing(old.columns.as_ref(), new.as_ref())
@@ -142,6 +148,12 @@ impl Proposal {
             .filter(|it| it.builds && !kept.contains(&it.id))
             .map(|it| it.node.clone())
             .collect();
+        // A star passes on what a model above it no longer lists.
+        if in_doubt.iter().any(|it| matches!(it.1, Doubt::Unlisted)) {
+            in_doubt.append(&mut stars);
+        }
+        let more = failures::of_exact_types(&manifest, rewritten, &failures);
+        failures.extend(more);
         for at in 0..manifest.resources.len() {
             let is_touched = failures::is_touched(&manifest, at, &changed);
             failures.extend(failures::misfits(&manifest, at, olds.get(&at).copied(), is_touched));

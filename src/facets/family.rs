@@ -21,13 +21,13 @@ const TYPES: [(Family, &str); 5] = [
         "bigdecimal bigint bignumeric bigserial byteint dec decimal double float hugeint int integer long mediumint money number numeric real serial smallint tinyint ubigint uint uinteger usmallint utinyint",
     ),
     (Family::Text, "bpchar char character citext fixedstring nchar nvarchar string text varchar"),
-    (Family::Time, "date datetime datetimeoffset interval smalldatetime time timestamp timestamptz timetz"),
+    (Family::Time, "date datetime datetimeoffset smalldatetime time timestamp timestamptz timetz"),
     (Family::Boolean, "bool boolean"),
     (Family::Nested, "array json jsonb list map object record row struct super tuple"),
 ];
 
 impl Family {
-    /// That of a type, as any warehouse writes it.
+    /// That of a type, as any warehouse writes it. An interval has none, as it goes with both numbers and times.
     pub fn of_type(name: &str) -> Option<Self> {
         let name = name.trim().to_lowercase();
         let first = name.split(|it: char| !it.is_alphabetic()).next()?;

@@ -44,8 +44,8 @@ pub(crate) fn place_of(dataset: NodeRef<'_>) -> String {
 /// The location that SQL means by a URL or a path that it reads, which may be a pattern.
 pub(crate) fn location_in_sql(text: &str) -> Option<String> {
     static WILDCARD: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"\?|\[[^\]/]*\]|(^|[^$])\{[^}]*\}").ok());
-    written_location(&WILDCARD.as_ref()?.replace_all(without_query(text), "$1*"))
+        LazyLock::new(|| Regex::new(r"\?|\[[^\]/]*\]|\{[^},]*,[^}]*\}").ok());
+    written_location(&WILDCARD.as_ref()?.replace_all(without_query(text), "*"))
 }
 
 fn without_query(url: &str) -> &str {

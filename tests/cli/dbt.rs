@@ -61,13 +61,16 @@ fn source_names_the_project_and_at_its_time() {
 }
 
 #[test]
-fn a_missing_namespace_is_explained_with_those_in_the_store() {
+fn the_namespace_is_found_where_only_one_can_be_meant() {
     let sandbox = shop(&[]);
     let done = sandbox.run("ingest --dbt project");
-    assert!(done.status == 2 && done.err.contains("--dbt needs --namespace"), "{done:?}");
-    assert!(!sandbox.path("lineage.db").exists());
+    assert!(done.status == 2 && done.err.contains("give the --namespace"), "{done:?}");
     sandbox.ok(EVENTS);
-    assert!(sandbox.run("ingest --dbt project").err.contains("\n  duckdb://shop"));
+    sandbox.ok("ingest --dbt project");
+    assert_eq!(sandbox.json("stats")["namespaces"], json!(["dbt", "duckdb://shop"]));
+    sandbox.ok("ingest --dbt project --namespace duckdb://copy --source copy");
+    sandbox.ok("check --dbt project");
+    assert!(sandbox.run("ingest --dbt project --source third").err.contains("duckdb://copy, duckdb://shop"));
 }
 
 #[test]

@@ -151,9 +151,7 @@ fn removing_what_is_in_use_breaks_the_rule() {
     {
         let mut proposed = manifest("pr_1", 2, &[without_status, ("paid", query)]);
         proposed["metadata"]["adapter_type"] = "duckdb".into();
-        assert!(
-            each(&check(&sandbox, &proposed)["notes"], "text").contains("no known column matches 'stat.*'")
-        );
+        assert!(broken(proposed).contains("prod.paid will fail: no column matches 'stat.*'"));
     }
     let mut renamed = manifest("pr_1", 2, &[without_status]);
     renamed["nodes"]["model.shop.stg"]["alias"] = "stg".into();
@@ -306,7 +304,7 @@ fn a_column_is_missed_behind_stars_that_no_catalog_explains() {
     );
     assert_eq!(messages(&without(3, "select * except (other) from raw.orders")), "");
     let listed = without(3, "select id, note, amount from raw.orders");
-    assert!(each(&listed["notes"], "text").contains("that 1 model had are not all known: prod.stg"));
+    assert!(messages(&listed).contains("lists its columns in place of a star"), "{listed}");
 }
 
 #[test]
@@ -359,8 +357,9 @@ fn a_table_model_that_selects_from_itself_keeps_its_rows() {
             Sandbox::with(&[event("build", 2, "src", "prod.kpi"), event("build", 4, "src", "prod.kpi")]);
         load(&sandbox, &project);
         let answer = sandbox.json("taint src --between 2025-01-02");
+        let own = answer["nodes"].as_array().unwrap().iter().find(|it| it["name"] == "prod.kpi");
         let code =
-            answer["nodes"][0]["evidence"]["code"].as_str().or(answer["cleaned_by"][0]["code"].as_str());
+            own.and_then(|it| it["evidence"]["code"].as_str()).or(answer["cleaned_by"][0]["code"].as_str());
         assert_eq!(code, Some(expected));
     }
 }
@@ -387,4 +386,71 @@ fn a_script_sees_all_of_a_models_columns_though_a_run_documents_only_some() {
     sandbox.write("copy.sql", "create table prod.copy as select * from prod.stg");
     sandbox.ok("ingest --sql copy.sql --namespace db");
     assert!(sandbox.ok("downstream prod.stg#amount").contains("prod.copy#amount"));
+}
+
+/// Each line has the settings of `notes`, the columns that `stg` and `notes` come to select, and a part of the verdict.
+const CHANGES: &str = r#"
+{} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note ¦
+{} ¦ 1 as id, 'x' as status, 'two' as amount, 'n' as note ¦ id, note ¦ prod.kpi will fail: sum(amount) takes a number, and is given text
+{} ¦ 1 as id, true as status, 2 as amount, 'n' as note ¦ id, note ¦ status turns from text into a boolean, and prod.paid uses it
+{} ¦ 1 as id, 'x' as status, 2 as amount, 3 as note ¦ id, note ¦
+{} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, nope ¦ prod.notes will fail: none of its tables has a column nope
+{} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note, id ¦ two columns called id
+{"materialized": "incremental"} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id ¦ it loses note, which its table cannot follow
+{"materialized": "incremental"} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note, status ¦
+{"materialized": "incremental"} ¦ 1 as id, 'x' as status, 2 as amount, 3 as note ¦ id, note ¦ it turns note from text into a number
+{"materialized": "incremental", "on_schema_change": "fail"} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note, status ¦ it gains status
+{"materialized": "incremental", "on_schema_change": "fail"} ¦ 1.5 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note ¦ id may get another type
+{"materialized": "incremental", "on_schema_change": "append_new_columns"} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, status ¦
+{"materialized": "table", "contract": {"enforced": true}} ¦ 1 as id, 'x' as status, 2 as amount, 3 as note ¦ id, note ¦ its contract has note as text, and its code as a number
+{"materialized": "table", "contract": {"enforced": true}} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note, status ¦ its contract lacks status
+"#;
+
+#[test]
+fn a_change_fails_if_its_build_will() {
+    for case in CHANGES.trim().lines() {
+        let [config, stg, notes, expected] = case.split('¦').map(str::trim).collect::<Vec<_>>()[..] else {
+            panic!("{case}")
+        };
+        let project = |day, stg: &str, notes: &str| {
+            let changes = [
+                ("stg", format!("select {stg} from raw.orders")),
+                ("notes", format!("select {notes} from @stg")),
+            ];
+            let mut project = manifest("prod", day, &changes.each_ref().map(|it| (it.0, it.1.as_str())));
+            let notes = &mut project["nodes"]["model.shop.notes"];
+            notes["config"] = serde_json::from_str(config).unwrap();
+            notes["columns"] = json!({"id": {"name": "id", "data_type": "int"}, "note": {"name": "note", "data_type": "text"}});
+            project
+        };
+        let sandbox = shop();
+        load(&sandbox, &project(2, "1 as id, 'x' as status, 2 as amount, 'n' as note", "id, note"));
+        let found = messages(&check(&sandbox, &project(3, stg, notes)));
+        assert!(found.contains(expected) && found.is_empty() == expected.is_empty(), "{case}\n{found}");
+    }
+}
+
+#[test]
+fn a_column_that_only_an_expanded_star_names_goes_with_its_parents() {
+    let project = |day, stg, kpi| {
+        let mut project = manifest("prod", day, &[("stg", stg), ("kpi", kpi)]);
+        project["nodes"]["model.shop.notes"]["raw_code"] =
+            "select {{ adapter.get_columns_in_relation(it) }}".into();
+        project
+    };
+    let [with, without] = [
+        "select 1 as id, 'x' as status, 2 as amount, 'n' as note",
+        "select 1 as id, 'x' as status, 2 as amount",
+    ];
+    for (kpi, expected) in [
+        ("select id from @notes", ""),
+        (
+            "select note from @notes",
+            "prod.notes#note is removed, and prod.kpi uses it in its SQL; tell marts",
+        ),
+    ] {
+        let sandbox = shop();
+        load(&sandbox, &project(2, with, kpi));
+        assert_eq!(messages(&check(&sandbox, &project(3, without, kpi))), expected);
+    }
 }

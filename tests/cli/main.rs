@@ -5,6 +5,7 @@ mod check;
 mod columns;
 mod datahub;
 mod dbt;
+mod dbt_builds;
 mod docs;
 mod edge_lists;
 mod events;

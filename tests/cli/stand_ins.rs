@@ -117,6 +117,20 @@ fn a_folder_that_is_written_and_read_may_feed_the_paths_beneath_it() {
 }
 
 #[test]
+fn a_folder_is_clean_again_once_its_files_are() {
+    let night = "copy src to 'x/1.csv' | create or replace table t as from 'x/*.csv'";
+    let sandbox = logged(&[(1, night), (3, night)]);
+    let at = |day| {
+        each(
+            &sandbox.json(&format!("taint src --between 2025-01-01..2025-01-02 --at 2025-01-0{day}")),
+            "nodes",
+            "status",
+        )
+    };
+    assert_eq!([at(2), at(4)], ["t bad, x bad, x/1.csv bad", ""]);
+}
+
+#[test]
 fn a_view_has_the_later_bodies_of_its_functions() {
     let function =
         |table| format!("create or replace function f() returns int as $$ select a from {table} $$");

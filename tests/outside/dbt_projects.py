@@ -1,7 +1,7 @@
 """Seeded random dbt projects on DuckDB, and changes to them. It runs in dbt's own environment.
 
-    python dbt_projects.py BINARY gate FIRST LAST       builds each change, and prints that beside the gate's verdict
-    python dbt_projects.py BINARY incident FIRST LAST   runs what `taint` prints, and prints which tables are wrong
+python dbt_projects.py BINARY gate FIRST LAST       builds each change, and prints that beside the gate's verdict
+python dbt_projects.py BINARY incident FIRST LAST   runs what `taint` prints, and prints which tables are wrong
 """
 
 import copy
@@ -56,15 +56,17 @@ class Model:
     contract: dict = field(default_factory=dict)
 
     def sql(self):
-        first, *others = (f"{{{{ source('raw', '{it}') }}}}" if "raw" in it else f"{{{{ ref('{it}') }}}}" for it in self.parents)
+        first, *others = (
+            f"{{{{ source('raw', '{it}') }}}}" if "raw" in it else f"{{{{ ref('{it}') }}}}" for it in self.parents
+        )
         items = ", ".join(f"{expression} as {name}" for name, (expression, _) in self.columns.items())
         items = {"star": "*", "union": "*", "macro": f"{{{{ star({first[3:-3]}) }}}}"}.get(self.form, items)
         query = f"select {items} from {first} " + "".join(f"join {it} using (id) " for it in others)
         query += f"where {self.where}"
-        if self.form == "union":
-            query += f" union all select {', '.join(self.columns)} from {first} where false"
         if self.config.get("materialized") == "incremental":
             query += " {% if is_incremental() %} and id > (select max(id) from {{ this }}) {% endif %}"
+        if self.form == "union":
+            query += f" union all select {', '.join(self.columns)} from {first} where false"
         settings = ", ".join(f"{key}={value!r}" for key, value in self.config.items())
         return f"{{{{ config({settings}) }}}}\n{query}\n"
 
@@ -125,7 +127,9 @@ class Project:
             "profiles.yml": {"p": {"target": "t", "outputs": {"t": {"type": "duckdb", "path": "wh.duckdb"}}}},
             "macros/star.sql": STAR,
             "rules.toml": '[[breaking]]\nname = "It builds"\n',
-            "seeds/zones.csv": "\n".join(",".join(map(str, it)) for it in [self.seed, *zip(*self.seed.values())]),
+            "seeds/zones.csv": "\n".join(
+                ",".join(map(str, it)) for it in [self.seed, *zip(*self.seed.values(), strict=False)]
+            ),
             "models/sources.yml": {"sources": [{"name": "raw", "tables": [{"name": it} for it in self.sources]}]},
         }
         for name, model in self.models.items():
@@ -170,7 +174,10 @@ class Project:
             added = dice.choice(EXPRESSIONS[family])[0].format("absent" if kind == "missing" else source)
             model.columns["added"] = (added, family)
         elif kind == "shadow":
-            model.columns[dice.choice([it for other in self.models.values() for it in other.columns][1:])] = ("1", "number")
+            model.columns[dice.choice([it for other in self.models.values() for it in other.columns][1:])] = (
+                "1",
+                "number",
+            )
         elif kind == "value":
             model.columns[column] = (f"case when id >= 0 then {expression} end", family)
         elif kind == "filter":
@@ -180,11 +187,15 @@ class Project:
             model.form = "list"
             del model.columns[dice.choice([it for it in model.columns if it != "id"])]
         elif kind == "header":
-            self.seed[dice.choice(["area", "zone"])] = self.seed.pop("zone") if dice.random() < 0.5 else self.seed["zone"]
+            self.seed[dice.choice(["area", "zone"])] = (
+                self.seed.pop("zone") if dice.random() < 0.5 else self.seed["zone"]
+            )
         elif kind == "rows":
             self.seed["rate"][0] = 7
         elif kind == "model":
-            self.models["new"] = Model([name], {"it": (dice.choice([column, column, "absent"]), family)})
+            self.models["new"] = Model(
+                [name], {"it": (dice.choice([column, column, "absent"]), family)}, config={"materialized": "view"}
+            )
         elif kind == "test" and not self.is_ephemeral(name):
             model.tests[dice.choice([column, column, "absent"])] = "not_null"
         elif kind == "mended":
@@ -216,7 +227,9 @@ def dbt(folder, *words):
 
 
 def lineagedb(folder, *words):
-    done = subprocess.run([BINARY, "--db", "../lineage.db", *words], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        [BINARY, "--db", "../lineage.db", *words], cwd=folder, capture_output=True, text=True, check=False
+    )
     assert done.returncode in (0, 3), done.stderr
     return done.stdout
 
@@ -273,7 +286,7 @@ def incident(seed):
     times = []
     for rows, wrong in [(10, ()), (20, (3, 15)), (30, ())]:
         project.fill(folder, rows, wrong)
-        times.append(datetime.datetime.now(datetime.timezone.utc).isoformat())
+        times.append(datetime.datetime.now(datetime.UTC).isoformat())
         build(folder)
     question = ["taint", "raw0", "--between", f"{times[1]}..{times[2]}"]
 

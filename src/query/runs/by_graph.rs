@@ -7,9 +7,9 @@ use super::provenance::Provenance;
 use super::remembered::Claimed;
 use super::span::RunSpan;
 use crate::Result;
-use crate::facets::Profile;
-use crate::model::{Direction, Interval, Kind, NodeId, Time, TimeSet};
-use crate::naming::QUERIES_INTO;
+use crate::facets::{Profile, READ_AS_FOLDER};
+use crate::model::{Direction, Facet, Interval, Kind, NodeId, Time, TimeSet};
+use crate::naming::{PARTS, QUERIES_INTO};
 use crate::query::view::{Mode, View};
 
 impl Provenance<'_> {
@@ -23,8 +23,11 @@ impl Provenance<'_> {
         Ok(peers.filter(|peer| peer.kind() == Kind::Dataset).collect())
     }
 
-    /// The parts of `window` in which a dataset was a view or an ephemeral model.
+    /// The parts of `window` in which a dataset was a view, an ephemeral model or a mere folder.
     pub fn as_view(&mut self, dataset: NodeId, window: Interval) -> Result<TimeSet> {
+        if self.is_only_its_parts(dataset)? {
+            return Ok(window.into());
+        }
         let facets = &mut self.reader.facets;
         let mut times = TimeSet::default();
         for start in [window.start].into_iter().chain(facets.turns(dataset, &Profile::TYPE, window)?) {
@@ -36,6 +39,17 @@ impl Provenance<'_> {
             }
         }
         Ok(times)
+    }
+
+    /// Whether it is a folder or a pattern that is read, and that nothing feeds but the paths which it covers.
+    fn is_only_its_parts(&mut self, dataset: NodeId) -> Result<bool> {
+        let facets = &mut self.reader.facets;
+        let (Some(by_names), mut claims) = (facets.pinned.id(PARTS)?, Vec::new()) else { return Ok(false) };
+        if !facets.has(dataset, Facet::name_hash(READ_AS_FOLDER))? {
+            return Ok(false);
+        }
+        facets.pinned.claims(Direction::Upstream).read(dataset, &mut claims, |_| true)?;
+        Ok(!claims.is_empty() && claims.iter().all(|it| it.claimant == by_names))
     }
 
     /// The other datasets and the jobs within a hop of `dataset` by the graph, each with when in `window`.

@@ -25,7 +25,7 @@ const RESULTS: [(Family, &str); 5] = [
     ),
     (
         Text,
-        "array_to_string concat_ws format initcap left listagg lower lpad ltrim md5 regexp_replace replace right rpad rtrim split_part strftime string_agg substr to_char to_varchar upper",
+        "array_to_string concat_ws dayname format initcap left listagg lower lpad ltrim md5 monthname regexp_replace replace right rpad rtrim split_part strftime string_agg substr to_char to_varchar upper",
     ),
     (
         Time,
@@ -45,7 +45,9 @@ const PICKERS: &str = "any_value first first_value lag last last_value lead max 
 const TOLERANT: &str = "array_agg concat concat_ws count hash json_agg json_build_object jsonb_build_object list to_json to_jsonb";
 const OF_NUMBERS: &str = "abs avg ceiling ln log power round sqrt stddev sum variance";
 const OF_TEXT: &str = "initcap left lower lpad ltrim md5 regexp_replace replace right rpad rtrim split_part starts_with substr upper";
-const OF_TIMES: &str = "date_part date_trunc day month quarter year";
+const OF_SEQUENCES: &str = "char_length len length reverse";
+const OF_TIMES: &str =
+    "date_part date_trunc day dayname dayofweek hour last_day month monthname quarter strftime week year";
 
 impl Resolver<'_> {
     pub(super) fn misfit(&mut self, text: String) {
@@ -108,7 +110,7 @@ impl Resolver<'_> {
                 Some(Number)
             }
             Expr::Trim { .. } | Expr::Substring { .. } => Some(Text),
-            Expr::Interval(_) | Expr::AtTimeZone { .. } => Some(Time),
+            Expr::AtTimeZone { .. } => Some(Time),
             Expr::Array(_) | Expr::Struct { .. } | Expr::Dictionary(_) | Expr::Map(_) => Some(Nested),
             Expr::BinaryOp { left, op: StringConcat, right } => {
                 of(left).or_else(|| of(right)).filter(|&it| it == Nested).or(Some(Text))
@@ -146,8 +148,11 @@ impl Resolver<'_> {
             operands.iter().for_each(|it| self.depend_on_type_of(it, scope));
         }
         match expr {
-            Expr::BinaryOp { op: Plus | Minus | Multiply | Divide | Modulo, .. } => {
+            Expr::BinaryOp { op: Plus | Minus, .. } => {
                 self.expect(expr, operands, &[Number, Time, Nested], scope)
+            }
+            Expr::BinaryOp { op: Multiply | Divide | Modulo, .. } => {
+                self.expect(expr, operands, &[Number], scope)
             }
             Expr::BinaryOp { op: And | Or, .. } | Expr::UnaryOp { op: UnaryOperator::Not, .. } => {
                 self.expect(expr, operands, &[Boolean, Number], scope)
@@ -160,19 +165,27 @@ impl Resolver<'_> {
             Expr::Between { .. } | Expr::In { target: InTarget::List(_), .. } => {
                 self.expect_alike(expr, operands, scope)
             }
-            Expr::Case { conditions, else_result, .. } => {
+            Expr::Case { operand, conditions, else_result, .. } => {
                 let results = conditions.iter().map(|it| &it.result).chain(else_result.as_deref());
                 self.expect_alike(expr, &Vec::from_iter(results), scope);
+                let tests = conditions.iter().map(|it| &it.condition).filter(|_| operand.is_none());
+                self.expect(expr, &Vec::from_iter(tests), &[Boolean, Number], scope);
             }
             Expr::Function(call) => {
                 let (name, first) = (last_word(&call.name), &operands[..operands.len().min(1)]);
                 let given = &operands[..operands.len().min(arguments(call).len())];
                 if lists(OF_NUMBERS, &name) {
-                    // PostgreSQL adds up intervals, and DuckDB booleans.
-                    let also = if self.dialect == Dialect::DuckDb { Boolean } else { Number };
-                    self.expect(expr, first, &[Number, Time, also], scope);
+                    // DuckDB adds up booleans.
+                    if self.dialect != Dialect::DuckDb
+                        || name != "sum"
+                        || first.iter().all(|it| self.family(it, scope, 0) != Some(Boolean))
+                    {
+                        self.expect(expr, first, &[Number], scope);
+                    }
                 } else if lists(OF_TEXT, &name) {
                     self.expect(expr, first, &[Text], scope);
+                } else if lists(OF_SEQUENCES, &name) {
+                    self.expect(expr, first, &[Text, Nested], scope);
                 } else if lists(OF_TIMES, &name) {
                     self.expect(expr, given, &[Time], scope);
                 } else if lists(CHOOSERS, &name) {
