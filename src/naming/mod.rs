@@ -12,9 +12,10 @@ mod standard;
 
 pub use file::Naming;
 pub(crate) use file::{Jobs, Overwrites};
+#[cfg(feature = "sql")]
+pub(crate) use files::written_location;
 pub(crate) use files::{
     PARTS, at_location, at_url, fits_pattern, location_in_sql, location_of, on_databricks, place_of,
-    written_location,
 };
 pub(crate) use likeness::{Likeness, ends_with_parts, may_be_same_table};
 pub(crate) use rules::{QUERIES_INTO, identity};
