@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::proposal::Standing;
 use crate::facets::{Family, Profile, SqlColumn, SqlColumns};
-use crate::model::{Manifest, Node, OnSchemaChange, Resource, set_of};
+use crate::model::{Code, Manifest, Node, OnSchemaChange, Resource, set_of};
 use crate::words;
 
 /// Why a node's build fails.
@@ -46,6 +46,18 @@ pub(super) fn misfits(
     let is_sure = resource.parents.iter().all(|&it| !manifest.resources[it].unique_id.starts_with("source."));
     let new = compiled.misfits.iter().filter(|it| known.map_or(is_touched, |known| !known.contains(it)));
     let mut failures = Vec::from_iter(new.map(|it| Failure { at, reason: it.clone(), is_sure }));
+    let mut of_hooks = Vec::from_iter(compiled.hooks_misfits.iter().filter(|_| is_touched).cloned());
+    let width = |it: &SqlColumns| {
+        Some(it.columns.iter().filter(|it| !it.is_left_over).count()).filter(|_| it.is_complete)
+    };
+    let widths = stored
+        .and_then(width)
+        .zip(resource.columns.as_ref().and_then(SqlColumns::of).as_ref().and_then(width));
+    let copies_all = |hook: &String| ["insert", "select *"].iter().all(|it| hook.to_lowercase().contains(it));
+    if widths.is_some_and(|(old, new)| old != new) && resource.code.hooks.iter().any(copies_all) {
+        of_hooks.push("a hook inserts all of its columns into a table, and their number changes".into());
+    }
+    failures.extend(of_hooks.into_iter().map(|reason| Failure { at, reason, is_sure: false }));
     let was_read = old.is_none() || stored.is_some_and(|it| it.doubts.is_empty());
     let doubts = resource.columns.as_ref().and_then(SqlColumns::of).map(|it| it.doubts).unwrap_or_default();
     if let Some(doubt) = doubts.first().filter(|_| !compiled.is_certain && was_read && is_touched) {
@@ -79,7 +91,10 @@ pub(super) fn against_table(
         OnSchemaChange::Fail => {}
         // The table does not gain them, which only its readers notice.
         OnSchemaChange::Ignore => added.retain(|it| is_read(manifest, resource, it)),
-        OnSchemaChange::AppendNewColumns => (removed, added) = Default::default(),
+        OnSchemaChange::AppendNewColumns => {
+            removed.clear();
+            added.retain(|name| resource.code.stamps.iter().any(|it| it.eq_ignore_ascii_case(name)));
+        }
         OnSchemaChange::SyncAllColumns => {
             (removed, added) = Default::default();
             retyped.retain(|it| it.1[1] != Family::Text);
@@ -175,17 +190,20 @@ pub(super) fn of_exact_types(
     strict.filter_map(failure).collect()
 }
 
-/// Whether another node names a column of a model, or passes it on.
+/// Whether anything looks for a column in a model's table: the model's own key or watermark, or another node.
 fn is_read(manifest: &Manifest, model: &Resource, column: &str) -> bool {
     let is_it = |it: &Node| {
         model.dataset.as_ref().is_some_and(|own| own.name() == it.name())
             && it.column().is_some_and(|it| it.eq_ignore_ascii_case(column))
     };
-    let others =
-        manifest.resources.iter().chain(&manifest.hooks).filter(|it| it.unique_id != model.unique_id);
-    others.flat_map(|it| &it.compiled).any(|it| {
-        it.uses.iter().chain(it.lineage.fields.iter().flat_map(|it| &it.1).map(|it| &it.0)).any(is_it)
-    })
+    let has = |words: &[String], word: &str| words.iter().any(|it| it.eq_ignore_ascii_case(word));
+    let Code { words_in_keys, words_in_branches, .. } = &model.code;
+    let mut all = manifest.resources.iter().chain(&manifest.hooks).flat_map(|it| &it.compiled);
+    has(words_in_keys, column)
+        || has(words_in_branches, column) && has(words_in_branches, "this")
+        || all.any(|it| {
+            it.uses.iter().chain(it.lineage.fields.iter().flat_map(|it| &it.1).map(|it| &it.0)).any(is_it)
+        })
 }
 
 /// Whether a node is among the `changed`, or one of its parents is.

@@ -49,6 +49,9 @@ pub(crate) struct SqlColumns {
     pub rows: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<String>,
+    /// Of a dbt model: whether it reads a table that dbt does not know to be its parent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reads_without_ref: bool,
     /// Of a dbt model: where its code seems not to fit its parents. `None` if that was not looked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub misfits: Option<Vec<String>>,

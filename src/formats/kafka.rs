@@ -6,8 +6,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rdkafka::config::RDKafkaLogLevel;
@@ -24,6 +23,8 @@ use crate::{Error, ErrorKind, Event, Note, Result, Store};
 /// A batch is what has already arrived, up to these limits.
 const BATCH_MESSAGES: usize = 10_000;
 const BATCH_BYTES: usize = 32 << 20;
+/// How long a member with no partition waits for another rebalance.
+const SECOND_ROUND: Duration = Duration::from_secs(15);
 const FIRST_CONTACT: Duration = Duration::from_secs(15);
 
 /// Errors after which librdkafka goes on where it was. After others it may pass messages over.
@@ -46,8 +47,8 @@ struct Member {
     tell: fn(String),
     /// The partitions whose end has been reached since they were assigned.
     ended: Mutex<BTreeSet<i32>>,
-    /// False while the group is forming.
-    has_share: AtomicBool,
+    /// When it was given its share. `None` while the group is forming.
+    has_share: Mutex<Option<Instant>>,
 }
 
 impl ClientContext for Member {
@@ -64,7 +65,7 @@ impl ConsumerContext for Member {
             let mut ended = self.ended.lock();
             moved.elements().iter().for_each(|it| _ = ended.remove(&it.partition()));
         }
-        self.has_share.store(matches!(rebalance, Rebalance::Assign(_)), Ordering::Relaxed);
+        *self.has_share.lock() = matches!(rebalance, Rebalance::Assign(_)).then(Instant::now);
     }
 }
 
@@ -116,7 +117,7 @@ impl Topic {
             .set("enable.auto.offset.store", "true")
             .set("enable.partition.eof", "true");
         let consumer: BaseConsumer<_> = config
-            .create_with_context(Member { tell, ended: Mutex::default(), has_share: false.into() })
+            .create_with_context(Member { tell, ended: Mutex::default(), has_share: Mutex::default() })
             .map_err(|error| match error {
                 // The value may be a password.
                 KafkaError::ClientConfig(_, cause, key, _) => Error::bad_request(format!("{key}: {cause}")),
@@ -166,7 +167,10 @@ impl Topic {
     fn is_at_end(&self) -> Result<bool> {
         let assigned = self.consumer.assignment().map_err(|cause| self.failed(cause))?.count();
         let member = self.consumer.context();
-        Ok(member.has_share.load(Ordering::Relaxed) && member.ended.lock().len() >= assigned)
+        // In a cooperative group a new member gets nothing at first, and its share once the others have let go of it.
+        let has_share =
+            member.has_share.lock().is_some_and(|since| assigned > 0 || since.elapsed() > SECOND_ROUND);
+        Ok(has_share && member.ended.lock().len() >= assigned)
     }
 
     fn fetch(&self) -> Result<Messages> {

@@ -24,6 +24,8 @@ pub struct Manifest {
     pub(crate) hooks: Vec<Resource>,
     /// The runs of the command that wrote it, and the hooks that could not be read.
     pub(crate) events: Vec<Event>,
+    /// Whether those runs are of an earlier command than the manifest, which may not say how they went.
+    pub(crate) has_earlier_runs: bool,
     /// The facets of tables that any project may give: their templates, and whether that command built them.
     pub(crate) shared_facets: Vec<(Node, Facet)>,
     /// The `dbt` facet of each dataset.
@@ -82,12 +84,18 @@ pub(crate) struct Code {
     pub on_schema_change: Option<OnSchemaChange>,
     /// If a macro lists its parents' columns whenever it is compiled, the words of its template.
     pub words_beside_star: Option<Vec<String>>,
-    /// Of a snapshot that watches all columns, those of dbt's own that follow from any.
+    /// Of a snapshot, the columns that dbt adds.
     pub stamps: Vec<String>,
+    /// Whether a change in any column sets those.
+    pub watches_all: bool,
+    /// Of an incremental model, the columns of its `unique_key`.
+    pub unique_key: Vec<String>,
     /// The SQL of a test, which only a proposal's check reads.
     pub test: Option<String>,
     /// The statements of its hooks, as far as they could be rendered.
     pub hooks: Vec<String>,
+    /// How many of them come before its own.
+    pub pre_hooks: usize,
     /// Whether a hook that could not be rendered may move data. If so, the words of that hook and its macros.
     pub words_in_unread_hooks: Option<Vec<String>>,
 }
@@ -113,6 +121,10 @@ pub(crate) struct Compiled {
     pub misfits: Vec<String>,
     /// Of a hook, whether it leaves no old row.
     pub replaces: bool,
+    /// Of a hook, whether it comes before its model.
+    pub is_before: bool,
+    /// As `misfits`, for its hooks.
+    pub hooks_misfits: Vec<String>,
     /// Whether no doubt hangs over those.
     pub is_certain: bool,
 }

@@ -175,3 +175,28 @@ fn an_incremental_table_keeps_a_column_that_its_model_no_longer_selects() {
     load(&sandbox, &project, None);
     assert_eq!(sandbox.names("downstream src#email"), "s.stg.email s.fct.email");
 }
+
+#[test]
+fn results_that_a_later_manifest_lies_beside_keep_what_they_read() {
+    let mut earlier = results(2, FINE, &json!({"which": "build"}));
+    earlier["results"][2]["compiled_code"] = "select id from s.stg".into();
+    let mut later = manifest(3);
+    later["nodes"]["model.p.fct"]["depends_on"]["nodes"] = json!(["source.p.raw.src"]);
+    for is_known in [true, false] {
+        let sandbox = Sandbox::new();
+        is_known.then(|| build(&sandbox, 2, FINE));
+        load(&sandbox, &later, Some(earlier.clone()));
+        let inputs = sandbox.json("runs s.fct")["runs"][0]["inputs"].to_string();
+        assert!(inputs.contains("s.stg") && !inputs.contains("raw.src"), "{inputs}");
+    }
+}
+
+#[test]
+fn a_model_that_reads_without_ref_is_built_in_a_later_command() {
+    let (sandbox, mut project) = (Sandbox::new(), manifest(2));
+    project["nodes"]["model.p.fct"]["depends_on"] = json!({});
+    project["nodes"]["model.p.fct"]["config"] = json!({"materialized": "table"});
+    load(&sandbox, &project, Some(results(2, FINE, &json!({"which": "build"}))));
+    let commands = sandbox.ok(&format!("{INCIDENT} --format dbt"));
+    assert_eq!(Vec::from_iter(commands.lines().filter_map(|it| it.rsplit(' ').next())), ["p.stg", "p.fct"]);
+}

@@ -396,6 +396,13 @@ const CHANGES: &str = r#"
 {} ¦ 1 as id, 'x' as status, 2 as amount, 3 as note ¦ id, note ¦
 {} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, nope ¦ prod.notes will fail: none of its tables has a column nope
 {} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note, id ¦ two columns called id
+{} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, max(note) ¦ it selects id, and neither groups by it
+{} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note, ¦ a comma before FROM
+{} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as "Note" ¦ id, note ¦ the column Note needs its quotes
+{} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id in (select note from prod.stg) ¦ it compares text with a number
+{"post-hook": [{"sql": "select note from {{ this }}"}]} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id ¦ in a hook, none of its tables has a column note
+{"materialized": "incremental", "unique_key": "id"} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ note ¦ its unique_key has id
+{"materialized": "incremental", "unique_key": "status"} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note, status ¦ it gains status
 {"materialized": "incremental"} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id ¦ it loses note, which its table cannot follow
 {"materialized": "incremental"} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note, status ¦
 {"materialized": "incremental"} ¦ 1 as id, 'x' as status, 2 as amount, 3 as note ¦ id, note ¦ it turns note from text into a number
@@ -453,4 +460,18 @@ fn a_column_that_only_an_expanded_star_names_goes_with_its_parents() {
         load(&sandbox, &project(2, with, kpi));
         assert_eq!(messages(&check(&sandbox, &project(3, without, kpi))), expected);
     }
+}
+
+#[test]
+fn the_fixture_of_a_unit_test_uses_its_columns() {
+    let project = |day, stg| {
+        let mut project = manifest("prod", day, &[("stg", stg), ("notes", "")]);
+        let given = json!([{"input": "ref('stg')", "rows": [{"amount": 1, "note": "a"}]}]);
+        project["unit_tests"] = json!({"unit_test.shop.paid.one": {"given": given, "depends_on": {"nodes": ["model.shop.paid"]}}});
+        project
+    };
+    let sandbox = shop();
+    load(&sandbox, &project(2, "select 'x' as status, 2 as amount, 'n' as note"));
+    let found = messages(&check(&sandbox, &project(3, "select 'x' as status, 2 as amount")));
+    assert!(found.starts_with("unit_test.shop.paid.one") && found.contains("has a column note"), "{found}");
 }

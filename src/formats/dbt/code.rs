@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::hooks::Hooks;
-use super::implied::stamped;
+use super::implied::{is_plain, stamped};
 use super::macros::{Macros, called};
 use super::node::RawNode;
 use crate::facets::SqlText;
@@ -67,6 +67,13 @@ pub(super) fn code_of(
             .filter(|_| node.resource_type == "test" && !is_sql)
             .map(|it| crate::secrets::sql(it).into()),
         hooks: hooks.statements,
+        pre_hooks: hooks.before,
+        watches_all: node.config["strategy"] == "check" && node.config["check_cols"] == "all",
+        unique_key: texts(&node.config["unique_key"])
+            .into_iter()
+            .filter(|it| is_plain(it) && node.materialization() == Some("incremental"))
+            .map(String::from)
+            .collect(),
         words_in_unread_hooks: hooks.unread,
         inlined_as: node
             .alias

@@ -65,6 +65,10 @@ impl Manifest {
                     let known = parents
                         .iter()
                         .filter_map(|(node, at)| Some((node, &project.tables[*at].as_ref()?.columns[..])));
+                    let is_listed =
+                        |table: &Node| table == dataset || parents.iter().any(|it| it.0 == *table);
+                    columns.reads_without_ref =
+                        compiled.uses.iter().any(|it| it.column().is_none() && !is_listed(it));
                     table::add_stamps(code, &mut compiled);
                     table::add_left_over(code, &Vec::from_iter(known), &mut compiled, &mut columns);
                     resource.compiled = Some(compiled);
@@ -106,7 +110,7 @@ impl Manifest {
                 .then(|| columns.to_facet(None));
         }
         self.hooks =
-            self.resources.iter().enumerate().flat_map(|(at, it)| project.read_hooks(at, it)).collect();
+            self.resources.iter_mut().enumerate().flat_map(|(at, it)| project.read_hooks(at, it)).collect();
         project.follow_stars(&stars, &mut self.resources);
 
         let list = |models: &[String]| {
@@ -245,7 +249,7 @@ impl Project {
 
     /// One resource for each table that the hooks of the node `at` some place fill from others. One with no table
     /// stands for the hooks that cannot be followed.
-    fn read_hooks(&self, at: usize, owner: &Resource) -> Vec<Resource> {
+    fn read_hooks(&self, at: usize, owner: &mut Resource) -> Vec<Resource> {
         let id = format!("hook.{}", owner.unique_id);
         let nowhere = Node::dataset(&self.namespace, &id);
         let text = owner.code.hooks.join("\n;\n");
@@ -253,12 +257,23 @@ impl Project {
         let lineage =
             if text.is_empty() { sql::Lineage::default() } else { self.read(&text, own, &owner.parents) };
         let (outcome, mut hooks) = (lineage.outcome(), Vec::new());
+        let before = owner.code.hooks[..owner.code.pre_hooks].join("\n;\n");
+        let before =
+            if before.is_empty() { sql::Lineage::default() } else { self.read(&before, own, &owner.parents) };
+        if let Some(compiled) = &mut owner.compiled {
+            compiled.hooks_misfits =
+                lineage.misfits.iter().map(|it| format!("in a hook, {}", it.text)).collect();
+        }
         for (table, flows) in lineage.by_target() {
             let read =
                 set_of(flows.iter().flat_map(|it| &it.sources).map(AsRef::as_ref).filter(|it| *it != table));
             let Some(dataset) = self.dataset(table).filter(|_| !read.is_empty()) else { continue };
             let replaces = outcome.get(table).is_some_and(|it| it.fill == Fill::Whole && it.is_sure);
-            let compiled = Compiled { replaces, ..self.compiled(&lineage, &flows, &dataset, read) };
+            let compiled = Compiled {
+                replaces,
+                is_before: before.writes().contains(table),
+                ..self.compiled(&lineage, &flows, &dataset, read)
+            };
             let unique_id = format!("{id}.{table}");
             let checksum = format!("{unique_id} {text}");
             hooks.push(Resource {

@@ -16,6 +16,8 @@ const MOVING: [&str; 12] = [
 #[derive(Default)]
 pub(super) struct Hooks {
     pub statements: Vec<String>,
+    /// How many of them come before the node's own.
+    pub before: usize,
     /// The words of those that cannot be rendered and may move data, with those of their macros.
     pub unread: Option<Vec<String>>,
     /// Whether one makes a view of the latest version, in the way that dbt's manual advises.
@@ -29,9 +31,11 @@ impl Hooks {
             node.resource_type == "operation" && node.package_name.as_deref() == Some(project);
         let templates = node.hooks().filter_map(|it| it["sql"].as_str().or(it.as_str()));
         let mut hooks = Self::default();
-        for template in templates.chain(is_own_operation.then(|| node.template())) {
+        let before = super::node::one_or_many(&node.config["pre-hook"]).filter(|it| !it.is_null()).count();
+        for (at, template) in templates.chain(is_own_operation.then(|| node.template())).enumerate() {
             if let Some(text) = rendered(template, node, nodes) {
                 hooks.statements.push(crate::secrets::sql(&text).into());
+                hooks.before += usize::from(at < before);
                 continue;
             }
             let named = called(&node.depends_on)
@@ -64,14 +68,19 @@ fn rendered(template: &str, node: &RawNode, nodes: &BTreeMap<&str, &RawNode>) ->
     for part in parts {
         let (expression, after) = part.split_once("}}")?;
         let is_in_string = text.matches('\'').count() % 2 == 1;
-        text += &value(&expression.replace(char::is_whitespace, ""), node, nodes)
+        text += &relation_named(&expression.replace(char::is_whitespace, ""), node, nodes)
             .or(is_in_string.then(String::new))?;
         text += after;
     }
     Some(text)
 }
 
-fn value(expression: &str, node: &RawNode, nodes: &BTreeMap<&str, &RawNode>) -> Option<String> {
+/// What `this`, a part of it, a `ref` or a `source` is, in a template of a `node`. The `expression` has no spaces.
+pub(super) fn relation_named(
+    expression: &str,
+    node: &RawNode,
+    nodes: &BTreeMap<&str, &RawNode>,
+) -> Option<String> {
     match expression {
         "this" => return Some(node.relation()),
         "this.database" => return node.database.clone(),

@@ -1,8 +1,13 @@
 //! What dbt builds, and its manifest has no node or no code for.
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
+use serde_json::{Value, json};
+use twox_hash::XxHash3_64;
+
+use super::hooks::relation_named;
 use super::node::{RawNode, one_or_many};
+use crate::model::set_of;
 
 /// The view of a model's latest version, with an id of its own. `by_hook` says that a hook makes it.
 pub(super) fn pointer(id: &str, model: &RawNode, by_hook: bool) -> Option<(String, RawNode)> {
@@ -31,7 +36,7 @@ pub(super) fn pointer(id: &str, model: &RawNode, by_hook: bool) -> Option<(Strin
     is_wanted.then(|| (format!("{}.latest", id.rsplit_once(".v").map_or(id, |it| it.0)), view()))
 }
 
-/// A snapshot's query with the columns that dbt adds. If any column's change sets them, it also gives their names.
+/// A snapshot's query with the columns that dbt adds. It also gives their names.
 pub(super) fn stamped(snapshot: &RawNode, query: &str) -> (String, Vec<String>) {
     let config = &snapshot.config;
     let listed = |key: &str| Vec::from_iter(one_or_many(&config[key]).filter_map(Value::as_str)).join(", ");
@@ -48,5 +53,40 @@ pub(super) fn stamped(snapshot: &RawNode, query: &str) -> (String, Vec<String>) 
     let items = Vec::from_iter(added.iter().map(|(usual, value)| format!("{value} as {}", name(usual))));
     let query =
         format!("select *, {} from ({}\n) sbq", items.join(", "), query.trim_end().trim_end_matches(';'));
-    (query, added.iter().filter(|_| watches_all).map(|it| name(it.0)).collect())
+    (query, added.iter().map(|it| name(it.0)).collect())
+}
+
+/// A test whose SQL names each column that the fixtures of a `unit` test do. Its id changes with that.
+pub(super) fn of_fixtures(
+    id: &str,
+    unit: &Value,
+    nodes: &BTreeMap<&str, &RawNode>,
+) -> Option<(String, RawNode)> {
+    let model =
+        nodes.get(unit["depends_on"]["nodes"][0].as_str().filter(|_| unit["config"]["enabled"] != false)?)?;
+    let query = |fixture: &Value| {
+        let table = relation_named(
+            &fixture["input"].as_str().unwrap_or("this").replace(char::is_whitespace, ""),
+            model,
+            nodes,
+        )?;
+        let names =
+            set_of(one_or_many(&fixture["rows"]).filter_map(Value::as_object).flat_map(|it| it.keys()));
+        let plain = Vec::from_iter(names.into_iter().filter(|it| is_plain(it)).map(|it| format!("it.{it}")));
+        plain.first().map(|_| format!("select {} from {table} it", plain.join(", ")))
+    };
+    let text =
+        Vec::from_iter(one_or_many(&unit["given"]).chain([&unit["expect"]]).filter_map(query)).join(";\n");
+    let parents = one_or_many(&model.depends_on["nodes"]).chain([&unit["depends_on"]["nodes"][0]]);
+    let depends_on = json!({ "nodes": Vec::from_iter(parents) });
+    let id = format!("{id}.{:08x}", XxHash3_64::oneshot(text.as_bytes()) >> 32);
+    Some((
+        id,
+        RawNode { resource_type: "test".into(), compiled_code: Some(text), depends_on, ..RawNode::default() },
+    ))
+}
+
+/// Whether a setting is a column's name, and no expression.
+pub(super) fn is_plain(name: &str) -> bool {
+    name.chars().all(|it| it.is_alphanumeric() || it == '_')
 }

@@ -13,7 +13,7 @@ use super::checksum::Checksums;
 use super::code::code_of;
 use super::companions::Companions;
 use super::hooks::Hooks;
-use super::implied::pointer;
+use super::implied::{of_fixtures, pointer};
 use super::macros::Macros;
 use super::node::{RawNode, describe, one_or_many};
 use super::results::Runs;
@@ -59,6 +59,7 @@ struct Body {
     semantic_models: Option<BTreeMap<String, RawNode>>,
     saved_queries: Option<BTreeMap<String, RawNode>>,
     functions: Option<BTreeMap<String, RawNode>>,
+    unit_tests: Option<BTreeMap<String, Value>>,
     groups: Option<BTreeMap<String, Value>>,
     #[serde(default)]
     macros: Macros,
@@ -103,8 +104,9 @@ fn parse_with(json: &[u8], companions: &Companions, locate: Locate<'_>) -> Resul
         Vec::from_iter(nodes.iter().map(|(_, node)| Hooks::of(node, &by_id, &body.macros, &project)));
     let pointers =
         nodes.iter().zip(&hooks).filter_map(|((id, node), hooks)| pointer(id, node, hooks.points_to_latest));
-    let pointers = BTreeMap::from_iter(pointers);
-    nodes.extend(&pointers);
+    let fixtures = body.unit_tests.iter().flatten().filter_map(|(id, unit)| of_fixtures(id, unit, &by_id));
+    let implied = BTreeMap::from_iter(pointers.chain(fixtures));
+    nodes.extend(&implied);
     hooks.resize_with(nodes.len(), Hooks::default);
     let positions: HashMap<_, _> = nodes.iter().enumerate().map(|(at, (id, _))| (id.as_str(), at)).collect();
     let names: Vec<_> = nodes.iter().map(|(id, node)| node.dataset_name(id)).collect();
@@ -159,6 +161,7 @@ fn parse_with(json: &[u8], companions: &Companions, locate: Locate<'_>) -> Resul
         project,
         hooks: Vec::new(),
         events: Vec::new(),
+        has_earlier_runs: companions.runs.invocation() != metadata.invocation_id.as_deref(),
         shared_facets,
         namespace: crate::secrets::name(namespace).into(),
         time: time.map_err(|error: Error| error.within("metadata.generated_at"))?,

@@ -2,7 +2,7 @@
 //!
 //! The jobs have the names that it gives them. So a project that has both has one job for each model.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -31,6 +31,10 @@ pub(super) struct Results {
 }
 
 impl Results {
+    pub fn invocation(&self) -> Option<&str> {
+        self.metadata["invocation_id"].as_str()
+    }
+
     /// When one result began and ended. An error may have no times.
     fn times(&self, result: &Value) -> Option<[Time; 2]> {
         let steps = || result["timing"].as_array().into_iter().flatten();
@@ -46,6 +50,8 @@ pub(super) struct Runs<'a> {
     /// In the order of its resources.
     nodes: Vec<&'a RawNode>,
     places: BTreeMap<&'a str, usize>,
+    /// The tables, by what SQL calls them.
+    relations: BTreeMap<String, &'a Node>,
     events: Vec<Event>,
 }
 
@@ -65,7 +71,12 @@ impl<'a> Runs<'a> {
     pub fn new(manifest: &'a Manifest, nodes: Vec<&'a RawNode>) -> Self {
         let places =
             manifest.resources.iter().enumerate().map(|(at, it)| (it.unique_id.as_str(), at)).collect();
-        Self { manifest, nodes, places, events: Vec::new() }
+        let relations = nodes
+            .iter()
+            .zip(&manifest.resources)
+            .filter_map(|(node, it)| Some((node.relation(), it.dataset.as_ref()?)))
+            .collect();
+        Self { manifest, nodes, places, relations, events: Vec::new() }
     }
 
     pub fn events(
@@ -160,7 +171,9 @@ impl<'a> Runs<'a> {
         // A test that finds rows has stored them. A model of which some batches failed has failed.
         let has_completed = ["success", "pass", "warn", "fail"].contains(&status);
         let mut job = self.job(at, suffix, kind)?;
-        if let Some(query) = node.compiled().filter(|_| resource.code.is_sql) {
+        // A later command may have written the manifest, of a project that has changed since.
+        let earlier = result["compiled_code"].as_str().filter(|_| self.manifest.has_earlier_runs);
+        if let Some(query) = earlier.or(node.compiled()).filter(|_| resource.code.is_sql) {
             job = job.facet(
                 SqlText { query: query.into(), dialect: self.manifest.adapter.clone(), ..SqlText::default() }
                     .to_facet()?,
@@ -178,13 +191,23 @@ impl<'a> Runs<'a> {
         let (own, others): (Vec<_>, Vec<_>) = hooks.partition(|it| it.dataset == resource.dataset);
         let parents = resource.parents.iter().filter_map(|&it| self.manifest.resources[it].dataset.as_ref());
         let read = own.into_iter().chain([resource]).flat_map(tables_read).chain(parents);
-        event.inputs.extend(set_of(read.filter(|it| *it != table)).into_iter().map(Dataset::of));
-        let mut output = Dataset::of(table).facet(facet("dbt_model", &json!({ "config": settings(node) }))?);
+        let read = earlier.map_or_else(|| set_of(read), |code| self.named_in(code));
+        event.inputs.extend(read.into_iter().filter(|it| *it != table).map(Dataset::of));
+        let mut output = Dataset::of(table);
+        if !self.manifest.has_earlier_runs {
+            output = output.facet(facet("dbt_model", &json!({ "config": settings(node) }))?);
+        }
         if let Some(rows) = result["adapter_response"]["rows_affected"].as_u64().filter(|_| has_completed) {
             output = output.run_facet(facet("outputStatistics", &json!({ "rowCount": rows }))?);
         }
         self.add(all, event.output(output), start)?;
         others.into_iter().try_for_each(|hook| self.hook(all, hook, has_completed, [start, end]))
+    }
+
+    /// The tables that some compiled code names as `ref` and `source` do.
+    fn named_in(&self, code: &str) -> BTreeSet<&'a Node> {
+        let words = code.split(|it: char| it.is_whitespace() || "(),;".contains(it));
+        words.filter_map(|it| self.relations.get(it)).copied().collect()
     }
 
     /// A hook reads its model as that run has left it. If the run failed, the hook may have run or not.
@@ -206,8 +229,6 @@ impl<'a> Runs<'a> {
             .then_some(Lifecycle::Overwrite)
             .into_iter()
             .fold(Dataset::of(table), Dataset::lifecycle);
-        let is_before =
-            self.nodes[hook.parents[0]].config["pre-hook"].as_array().is_some_and(|it| !it.is_empty());
         let id = format!(
             "{} {}",
             hook.unique_id,
@@ -215,7 +236,7 @@ impl<'a> Runs<'a> {
         );
         let event = event.output(output);
         for (event_type, time) in
-            [(EventType::Start, if is_before { start } else { end }), (outcome, event.time)]
+            [(EventType::Start, if compiled.is_before { start } else { end }), (outcome, event.time)]
         {
             let subject = Event::run(hook_job(hook)?, &id, event_type, time).subject;
             self.events.push(Event { subject, time, ..event.clone() });

@@ -70,6 +70,6 @@ fn type_of(values: &[&str]) -> Option<&'static str> {
     } else if all(|it| it.parse::<jiff::civil::Date>().is_ok()) {
         Some(if all(|it| it.len() == 10) { "date" } else { "timestamp" })
     } else {
-        values.iter().any(|it| it.starts_with(char::is_alphabetic)).then_some("text")
+        values.iter().any(|it| it.contains(char::is_alphabetic) && !it.contains(':')).then_some("text")
     }
 }

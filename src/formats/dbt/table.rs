@@ -38,6 +38,16 @@ pub(super) fn refusals(
     // DuckDB numbers the later ones.
     let repeated = repeated.iter().filter(|it| !it.is_empty() && dialect != Dialect::DuckDb);
     let mut found = Vec::from_iter(repeated.map(|name| format!("it selects two columns called {name}")));
+    let keys = code.unique_key.iter().filter(|it| columns.is_complete && columns.column(it).is_none());
+    found.extend(keys.map(|key| format!("its unique_key has {key}, and its code does not")));
+    let is_strict = matches!(
+        dialect,
+        Dialect::MySql | Dialect::Postgres | Dialect::Redshift | Dialect::Trino | Dialect::TSql
+    );
+    found.extend(
+        (is_strict && code.compiled.as_deref().is_some_and(has_stray_comma))
+            .then(|| "it has a comma before FROM".into()),
+    );
     let Some(contract) = code.contract.as_ref().filter(|_| columns.is_complete) else { return found };
     for (name, data_type) in contract.iter().filter(|it| !it.0.contains('.')) {
         match (columns.column(name).map(|it| it.family), data_type.as_deref().and_then(Family::of_type)) {
@@ -53,6 +63,13 @@ pub(super) fn refusals(
     let more = words::join(more.map(|it| &it.name));
     found.extend((!more.is_empty()).then(|| format!("its contract lacks {more}")));
     found
+}
+
+/// The parser takes one in any dialect.
+fn has_stray_comma(text: &str) -> bool {
+    let code = Vec::from_iter(text.lines().filter_map(|it| it.split("--").next())).join(" ").to_lowercase();
+    let outside_strings = code.split('\'').step_by(2).flat_map(|it| it.split(',').skip(1));
+    outside_strings.map(str::trim_start).any(|it| it.starts_with("from "))
 }
 
 /// A column keeps the type that the store has for it, for as long as its code shows no change.
@@ -99,7 +116,7 @@ pub(super) fn add_left_over(
 /// Makes the stamps of a snapshot depend on all that it selects.
 pub(super) fn add_stamps(code: &Code, compiled: &mut Compiled) {
     let fields = &mut compiled.lineage.fields;
-    let all = fields.iter().filter(|_| !code.stamps.is_empty()).flat_map(|it| &it.1);
+    let all = fields.iter().filter(|_| code.watches_all).flat_map(|it| &it.1);
     let all = Vec::from_iter(all.map(|it| (it.0.clone(), Label::INDIRECT)));
     for (_, inputs) in
         fields.iter_mut().filter(|it| code.stamps.iter().any(|name| name.eq_ignore_ascii_case(&it.0)))

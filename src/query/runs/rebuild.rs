@@ -3,7 +3,7 @@
 use super::taint::Taint;
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Node, set_of};
+use crate::model::{Kind, Lifecycle, Node, set_of};
 use crate::query::catalog::FacetReader;
 use crate::query::view::View;
 
@@ -38,11 +38,27 @@ impl Rebuild {
         // The steps take turns, and those with odd numbers are full refreshes.
         let mut steps = vec![0; sources.len()];
         for group in graph.order() {
-            let first = group.iter().flat_map(|&it| &sources[it]).map(|&it| steps[it]).max().unwrap_or(0);
+            let before = group.iter().flat_map(|&it| &sources[it]).map(|&it| steps[it]).max().unwrap_or(0);
             for at in group {
-                let node = &graph.nodes()[at];
+                let (node, mut first) = (&graph.nodes()[at], before);
                 steps[at] = first;
                 let Some(id) = view.snapshot.id(node)?.filter(|_| unclean.contains(node)) else { continue };
+                // Within a step dbt orders only what it knows to be connected.
+                let by_hook = sources[at].iter().any(|&it| {
+                    graph.nodes()[it].kind() == Kind::Job && graph.nodes()[it].name().starts_with("hook.")
+                });
+                if by_hook
+                    || reader.sql_columns(id, view.last_instant())?.iter().any(|it| it.2.reads_without_ref)
+                {
+                    first += 1;
+                    steps[at] = first;
+                }
+                let lifecycle = reader.named(id, &["lifecycleStateChange"], view.last_instant())?;
+                if by_hook
+                    && lifecycle.iter().any(|it| it.meaning().lifecycle() == Some(Lifecycle::Overwrite))
+                {
+                    continue;
+                }
                 let facets = reader.named(id, &Profile::TYPE, view.last_instant())?;
                 let table = Profile::new(&facets);
                 let dbt = table.facet(Profile::DBT);

@@ -12,6 +12,7 @@ use super::inputs::{How, Input, Inputs, copied};
 use super::names::idents;
 use super::relation::{Column, Fields};
 use super::scope::Scope;
+use crate::facets::Family;
 use crate::sql::{Role, budget};
 
 /// The parts of an expression that are yet to be read. `a + b + ...` is too deep to read by recursion.
@@ -213,7 +214,11 @@ impl Resolver<'_> {
                 match target {
                     InTarget::List(list) => pending.add(list, changed),
                     InTarget::Unnest(array) => pending.add([&**array], changed),
-                    InTarget::Subquery(query) => self.subquery(query, changed, scope, into),
+                    InTarget::Subquery(query) => {
+                        let families =
+                            [self.subquery(query, changed, scope, into), self.family_of_operand(expr, scope)];
+                        self.compare("a subquery", families);
+                    }
                     InTarget::Table { name, .. } => {
                         let relation = self.named_source(name, scope).relation;
                         let inputs = self.whole_row(&relation, changed);
@@ -222,7 +227,7 @@ impl Resolver<'_> {
                     }
                 }
             }
-            Expr::Subquery(query) => self.subquery(query, how, scope, into),
+            Expr::Subquery(query) => _ = self.subquery(query, how, scope, into),
             Expr::Exists { subquery, .. } => {
                 let relation = self.query(subquery, scope);
                 self.take(&relation.rows, changed, into);
@@ -304,8 +309,14 @@ impl Resolver<'_> {
         }
     }
 
-    /// A subquery's filters bear on the value that it gives, and on no other.
-    pub(super) fn subquery(&mut self, query: &Query, how: How, scope: &Scope<'_>, into: &mut Vec<Input>) {
+    /// A subquery's filters bear on the value that it gives, and on no other. Gives the family of that value.
+    pub(super) fn subquery(
+        &mut self,
+        query: &Query,
+        how: How,
+        scope: &Scope<'_>,
+        into: &mut Vec<Input>,
+    ) -> Option<Family> {
         let relation = self.query(query, scope);
         relation
             .columns
@@ -314,6 +325,7 @@ impl Resolver<'_> {
             .for_each(|it| self.depend_on_types(&it.inputs));
         into.extend(self.whole_row(&relation, how).iter());
         self.take(&relation.rows, how, into);
+        relation.columns.first()?.family
     }
 }
 

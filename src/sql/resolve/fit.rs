@@ -2,16 +2,19 @@
 //!
 //! What is not known fits anything. So does a string literal, which takes the type of what it meets.
 
-use sqlparser::ast::{BinaryOperator, Expr, Ident, InTarget, UnaryOperator, Value};
+use sqlparser::ast::{
+    BinaryOperator, Expr, GroupByExpr, Ident, InTarget, Select, SelectItem, UnaryOperator, Value,
+};
 
 use super::Resolver;
 use super::expr::{excerpt, path};
-use super::function::{arguments, expressions};
+use super::function::{AGGREGATES, COUNTS, arguments, expressions};
 use super::inputs::Input;
 use super::names::{last_word, lists, string};
 use super::relation::Column;
 use super::scope::Scope;
 use crate::facets::Family::{self, Boolean, Nested, Number, Text, Time};
+use crate::model::set_of;
 use crate::sql::{Dialect, Misfit, Role, budget};
 
 /// How deep an expression is looked into for its family.
@@ -65,8 +68,77 @@ impl Resolver<'_> {
 
     /// The family of a select list's item.
     pub(super) fn family_of_column(&mut self, expr: &Expr, scope: &Scope<'_>) -> Option<Family> {
-        let family = self.settings.checks_fit.then(|| self.family(expr, scope, 0))?;
-        family.or(string(expr).map(|_| Text))
+        self.family_of_operand(expr, scope).or(string(expr).map(|_| Text))
+    }
+
+    pub(super) fn family_of_operand(&mut self, expr: &Expr, scope: &Scope<'_>) -> Option<Family> {
+        self.settings.checks_fit.then(|| self.family(expr, scope, 0))?
+    }
+
+    /// Takes two values that a USING or an IN compares.
+    pub(super) fn compare(&mut self, place: &str, families: [Option<Family>; 2]) {
+        if let [Some(one), Some(other)] = families
+            && one != other
+            && self.is_refused(one, other)
+        {
+            self.misfit(format!("it compares {one} with {other}, in {place}"));
+        }
+    }
+
+    /// In PostgreSQL a bare name is in lower case.
+    pub(super) fn check_case(&mut self, written: &Ident, column: &Column) {
+        if self.settings.checks_fit && self.dialect == Dialect::Postgres && written.quote_style.is_none() {
+            let name = self.names.text(column.name);
+            if name.contains(|it: char| it.is_ascii_uppercase()) && name.eq_ignore_ascii_case(&written.value)
+            {
+                self.misfit(format!("the column {name} needs its quotes"));
+            }
+        }
+    }
+
+    /// Finds the bare columns of a select list that it neither groups by nor aggregates.
+    pub(super) fn check_grouping(&mut self, select: &Select, scope: &Scope<'_>) {
+        let GroupByExpr::Expressions(keys, _) = &select.group_by else { return };
+        let is_strict = self.settings.checks_fit && !matches!(self.dialect, Dialect::MySql | Dialect::Sqlite);
+        let items = select.projection.iter().filter(|_| is_strict).map(|item| match item {
+            SelectItem::UnnamedExpr(expr) => Some((expr, None)),
+            SelectItem::ExprWithAlias { expr, alias } => Some((expr, Some(alias))),
+            _ => None,
+        });
+        let Some(items) = items.collect::<Option<Vec<_>>>() else { return };
+        let aggregates = |expr: &Expr| matches!(expr, Expr::Function(it) if it.over.is_none() && [AGGREGATES, COUNTS].iter().any(|all| lists(all, &last_word(&it.name))));
+        let has_sets = keys.iter().any(|it| {
+            matches!(
+                it,
+                Expr::Rollup(_)
+                    | Expr::Cube(_)
+                    | Expr::GroupingSets(_)
+                    | Expr::Tuple(_)
+                    | Expr::Function(_)
+                    | Expr::Nested(_)
+            )
+        });
+        if has_sets || keys.is_empty() && !items.iter().any(|it| aggregates(it.0)) {
+            return;
+        }
+        let word = |expr: &Expr| path(expr).and_then(|it| Some(it.last()?.value.to_lowercase()));
+        let mut grouped = set_of(keys.iter().map(|it| word(it).unwrap_or_else(|| excerpt(it).to_string())));
+        for (place, (expr, alias)) in (1..).zip(&items) {
+            if grouped.contains(&place.to_string())
+                || alias.is_some_and(|it| grouped.contains(&it.value.to_lowercase()))
+            {
+                grouped.extend(word(expr));
+            }
+        }
+        for (expr, _) in items {
+            // A constant such as current_date has no inputs, and an alias is of an item that has been judged.
+            let name = word(expr).filter(|it| !grouped.contains(it));
+            if let Some(name) = name
+                .filter(|_| self.value(expr, scope).inputs.iter().any(|it| it.how.role < Role::Aggregation))
+            {
+                self.misfit(format!("it selects {name}, and neither groups by it nor aggregates it"));
+            }
+        }
     }
 
     /// That of a column to which a set operation adds another. DuckDB makes text of whatever meets text.
@@ -144,6 +216,8 @@ impl Resolver<'_> {
     /// Takes one operator or call, with the expressions that it reads directly.
     pub(super) fn check_operands(&mut self, expr: &Expr, operands: &[&Expr], scope: &Scope<'_>) {
         use BinaryOperator::{And, Divide, Minus, Modulo, Multiply, Or, Plus};
+        let conditions_take: &[_] =
+            if self.dialect == Dialect::DuckDb { &[Boolean, Number] } else { &[Boolean] };
         if !takes_any(expr) {
             operands.iter().for_each(|it| self.depend_on_type_of(it, scope));
         }
@@ -155,7 +229,7 @@ impl Resolver<'_> {
                 self.expect(expr, operands, &[Number], scope)
             }
             Expr::BinaryOp { op: And | Or, .. } | Expr::UnaryOp { op: UnaryOperator::Not, .. } => {
-                self.expect(expr, operands, &[Boolean, Number], scope)
+                self.expect(expr, operands, conditions_take, scope)
             }
             Expr::Like { .. } | Expr::ILike { .. } | Expr::Trim { .. } => {
                 self.expect(expr, operands, &[Text], scope)
@@ -169,7 +243,7 @@ impl Resolver<'_> {
                 let results = conditions.iter().map(|it| &it.result).chain(else_result.as_deref());
                 self.expect_alike(expr, &Vec::from_iter(results), scope);
                 let tests = conditions.iter().map(|it| &it.condition).filter(|_| operand.is_none());
-                self.expect(expr, &Vec::from_iter(tests), &[Boolean, Number], scope);
+                self.expect(expr, &Vec::from_iter(tests), conditions_take, scope);
             }
             Expr::Function(call) => {
                 let (name, first) = (last_word(&call.name), &operands[..operands.len().min(1)]);

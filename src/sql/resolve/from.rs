@@ -125,6 +125,7 @@ impl Resolver<'_> {
         let end = scope.sources.len();
         let left = earlier.unwrap_or_else(|| side(&mut scope.sources, first, right));
         let other = side(&mut scope.sources, right, end);
+        self.compare(&ident.value, [left.family, other.family]);
         let both = left.inputs.union(&other.inputs);
         self.take(&both, How::of(Role::Join), &mut scope.rows);
         scope.mark_merged(first, key);

@@ -14,13 +14,13 @@ use super::scope::Scope;
 use crate::sql::parse::name_in_string;
 use crate::sql::{Dialect, Role, budget};
 
-const AGGREGATES: &str = "any_value approx_percentile approx_quantiles arbitrary arg_max arg_min argmax argmin avg \
+pub(super) const AGGREGATES: &str = "any_value approx_percentile approx_quantiles arbitrary arg_max arg_min argmax argmin avg \
     avgif bit_and bit_or bit_xor bool_and bool_or collect_list collect_set corr covar_pop covar_samp every first \
     group_concat grouparray last list listagg logical_and logical_or max max_by median min min_by mode percentile \
     percentile_approx percentile_cont percentile_disc product quantile stddev stddev_pop stddev_samp stdev sum \
     sumif var_pop var_samp variance";
 /// Aggregates that give away none of the values.
-const COUNTS: &str =
+pub(super) const COUNTS: &str =
     "approx_count_distinct approx_distinct count count_big count_if countif hash_agg hll uniq uniqexact";
 const HASHES: &str = "cityhash64 crc32 digest farm_fingerprint fnv_hash hash hashbytes hmac mask md5 md5_binary \
     md5_hex md5_number ora_hash sha sha1 sha1_hex sha2 sha2_binary sha2_hex sha224 sha256 sha384 sha512 siphash64 \
@@ -70,7 +70,7 @@ impl Resolver<'_> {
         let condition = how.and(Role::Conditional);
         match &function.args {
             FunctionArguments::None => {}
-            FunctionArguments::Subquery(query) => self.subquery(query, how, scope, into),
+            FunctionArguments::Subquery(query) => _ = self.subquery(query, how, scope, into),
             FunctionArguments::List(list) => {
                 let keyword = self.keyword_argument(&name, &list.args);
                 for (at, argument) in list.args.iter().enumerate().filter(|(at, _)| Some(*at) != keyword) {

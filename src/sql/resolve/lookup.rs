@@ -45,6 +45,7 @@ impl Resolver<'_> {
             Some((first, 1))
         });
         let Some((mut column, parts_used)) = found else { return Column::new(last, Inputs::default()) };
+        self.check_case(idents[parts_used - 1], &column);
         for &name in &path[parts_used..] {
             column = self.field(&column, name);
         }

@@ -48,6 +48,7 @@ impl Resolver<'_> {
         if scope.alias_rule != AliasRule::First {
             scope.alias_rule = AliasRule::AfterSelect;
         }
+        self.check_grouping(select, &scope);
         self.group(&select.group_by, &result, &mut scope);
         self.restrict(select.having.iter().chain(&select.qualify), Role::Filter, &mut scope);
         match &select.distinct {

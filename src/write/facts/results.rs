@@ -36,6 +36,8 @@ impl Writer {
         for run in manifest.events.chunk_by(|a, b| a.run_id().is_some() && a.run_id() == b.run_id()) {
             match (&run[run.len() - 1], run[0].run_id()) {
                 (of_job, None) => self.record(&Event { time, ..of_job.clone() })?,
+                (_, Some(id))
+                    if manifest.has_earlier_runs && !self.runs.with_id(run_id_bits(id).0)?.is_empty() => {}
                 (last, _) => match self.reported_by_events(last)? {
                     Some(reported) => self.record_as(run, &reported)?,
                     None => run.iter().try_for_each(|it| self.record(it))?,
