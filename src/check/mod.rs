@@ -6,6 +6,7 @@ mod impact;
 mod judge;
 mod proposal;
 mod rules;
+mod users;
 
 pub use impact::Impact;
 pub(crate) use judge::Judge;

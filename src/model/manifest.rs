@@ -147,6 +147,7 @@ impl Manifest {
             *node = node.column().into_iter().fold(table, Node::with_column);
         };
         self.facets.iter_mut().chain(&mut self.shared_facets).for_each(|(node, _)| rename(node));
+        self.events.iter_mut().flat_map(|it| &mut it.inputs).for_each(|it| rename(&mut it.node));
         for resource in self.resources.iter_mut().chain(&mut self.hooks) {
             resource.dataset.iter_mut().chain(&mut resource.alias).for_each(rename);
             let Some(Compiled { lineage, uses, typed_uses, .. }) = &mut resource.compiled else { continue };

@@ -200,3 +200,20 @@ fn a_model_that_reads_without_ref_is_built_in_a_later_command() {
     let commands = sandbox.ok(&format!("{INCIDENT} --format dbt"));
     assert_eq!(Vec::from_iter(commands.lines().filter_map(|it| it.rsplit(' ').next())), ["p.stg", "p.fct"]);
 }
+
+#[test]
+fn no_secret_of_a_hook_is_kept() {
+    let hook = "copy {{ this }} from {{ var('at') }} secret_access_key 'hunter1'";
+    let (sandbox, mut project) = (Sandbox::new(), manifest(2));
+    project["nodes"]["model.p.fct"]["config"]["post-hook"] = json!([{"sql": hook}]);
+    project["nodes"]["model.p.fct"]["raw_code"] =
+        format!("{{{{ config(post_hook=\"{hook}\") }}}} select id from {{{{ ref('stg') }}}}").into();
+    load(&sandbox, &project, None);
+    let shown = ["show s.fct", "show hook.model.p.fct"].map(|it| sandbox.json(it).to_string()).concat();
+    assert!(
+        shown.contains("select id from {{ ref('stg') }}")
+            && shown.contains("secret_access_key")
+            && !shown.contains("hunter1"),
+        "{shown}"
+    );
+}

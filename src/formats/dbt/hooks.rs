@@ -41,7 +41,8 @@ impl Hooks {
             let named = called(&node.depends_on)
                 .filter(|id| id.rsplit('.').next().is_some_and(|it| template.contains(it)));
             let texts = [macros.texts(named), vec![template]].concat();
-            let mut all = words(texts.iter().copied());
+            let texts = Vec::from_iter(texts.into_iter().map(crate::secrets::sql));
+            let mut all = words(texts.iter().map(AsRef::as_ref));
             let has = |word: &str| all.iter().any(|it| it == word);
             // SELECT is a privilege too, and a query alone writes nothing.
             let moves =

@@ -181,7 +181,7 @@ fn parse_with(json: &[u8], companions: &Companions, locate: Locate<'_>) -> Resul
 fn facets_beside(node: &RawNode, metadata: &Metadata) -> Result<Vec<Facet>> {
     let mut facets = Vec::new();
     if !node.template().is_empty() && node.language.as_deref().is_none_or(|it| it == "sql") {
-        facets.push(SqlText { query: node.template().into(), ..SqlText::default() }.to_facet()?);
+        facets.push(SqlText { query: node.template_without_hooks(), ..SqlText::default() }.to_facet()?);
     }
     if node.build_path.is_some() {
         let build = json!({ "invocation_id": metadata.invocation_id, "time": metadata.generated_at });

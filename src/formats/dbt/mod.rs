@@ -13,7 +13,6 @@ mod manifest;
 mod node;
 mod results;
 mod seeds;
-mod table;
 
 pub(crate) use companions::{Companion, Companions};
 pub use manifest::parse_manifest;

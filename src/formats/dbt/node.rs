@@ -89,6 +89,23 @@ impl RawNode {
         self.raw_code.as_deref().or(self.raw_sql.as_deref()).unwrap_or_default()
     }
 
+    /// Settings that have SQL in strings are cut out, as a secret cannot be told there.
+    pub fn template_without_hooks(&self) -> String {
+        let (mut kept, mut block, mut depth) = (String::new(), String::new(), 0_usize);
+        for piece in self.template().split_inclusive("}}") {
+            let start = if depth == 0 { piece.find("{{").unwrap_or(piece.len()) } else { 0 };
+            kept += &piece[..start];
+            block += &piece[start..];
+            depth = (depth + piece.matches("{{").count()).saturating_sub(1);
+            if depth == 0 {
+                let has_sql = ["hook", "sql_header"].iter().any(|it| block.contains(it));
+                kept += if has_sql { "{{ … }}" } else { &block };
+                block.clear();
+            }
+        }
+        kept
+    }
+
     pub fn compiled(&self) -> Option<&str> {
         self.compiled_code.as_deref().or(self.compiled_sql.as_deref())
     }

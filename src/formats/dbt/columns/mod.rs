@@ -2,19 +2,20 @@
 //!
 //! Each model is read after its parents, so their columns are known even with no catalog. The code is newer than any
 //! catalog, so the catalog counts only for a table whose columns do not all follow from code.
-//!
-//! A model that selects `*` from a source with no catalog has columns that nobody lists. Those that its children
-//! name must be among them, so a pass from the children back gives them their edges.
+
+mod hooks;
+mod stars;
+mod table;
 
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::table;
+use self::stars::Star;
 use crate::facets::{SqlColumn, SqlColumns, SqlOrigin};
-use crate::model::{Code, Compiled, Label, Manifest, Node, Note, NoteCode, Resource, order_as_set, set_of};
+use crate::model::{Compiled, Manifest, Node, Note, NoteCode, Resource, order_as_set};
 use crate::naming::at_location;
-use crate::sql::{self, Dialect, DoubtKind, Fill, Flow, Nodes, Settings, Table};
+use crate::sql::{self, Dialect, DoubtKind, Flow, Nodes, Settings, Table};
 use crate::words;
 
 struct Project {
@@ -28,13 +29,6 @@ struct Project {
     documented: HashMap<String, HashMap<String, String>>,
     /// For each model that has been read, the columns that it is known to lack.
     left_out: HashMap<String, Vec<String>>,
-}
-
-/// A model that takes all the columns of some tables, which are not known.
-struct Star {
-    model: usize,
-    sources: Vec<Node>,
-    left_out: Vec<String>,
 }
 
 impl Manifest {
@@ -244,95 +238,6 @@ impl Project {
             typed_uses: lineage.typed_uses.iter().filter_map(of_column).collect(),
             is_certain: lineage.doubts.iter().all(|it| it.kind != DoubtKind::Tables) && !flows.is_empty(),
             ..Compiled::default()
-        }
-    }
-
-    /// One resource for each table that the hooks of the node `at` some place fill from others. One with no table
-    /// stands for the hooks that cannot be followed.
-    fn read_hooks(&self, at: usize, owner: &mut Resource) -> Vec<Resource> {
-        let id = format!("hook.{}", owner.unique_id);
-        let nowhere = Node::dataset(&self.namespace, &id);
-        let text = owner.code.hooks.join("\n;\n");
-        let own = owner.dataset.as_ref().unwrap_or(&nowhere);
-        let lineage =
-            if text.is_empty() { sql::Lineage::default() } else { self.read(&text, own, &owner.parents) };
-        let (outcome, mut hooks) = (lineage.outcome(), Vec::new());
-        let before = owner.code.hooks[..owner.code.pre_hooks].join("\n;\n");
-        let before =
-            if before.is_empty() { sql::Lineage::default() } else { self.read(&before, own, &owner.parents) };
-        if let Some(compiled) = &mut owner.compiled {
-            compiled.hooks_misfits =
-                lineage.misfits.iter().map(|it| format!("in a hook, {}", it.text)).collect();
-        }
-        for (table, flows) in lineage.by_target() {
-            let read =
-                set_of(flows.iter().flat_map(|it| &it.sources).map(AsRef::as_ref).filter(|it| *it != table));
-            let Some(dataset) = self.dataset(table).filter(|_| !read.is_empty()) else { continue };
-            let replaces = outcome.get(table).is_some_and(|it| it.fill == Fill::Whole && it.is_sure);
-            let compiled = Compiled {
-                replaces,
-                is_before: before.writes().contains(table),
-                ..self.compiled(&lineage, &flows, &dataset, read)
-            };
-            let unique_id = format!("{id}.{table}");
-            let checksum = format!("{unique_id} {text}");
-            hooks.push(Resource {
-                unique_id,
-                checksum,
-                dataset: Some(dataset),
-                compiled: Some(compiled),
-                parents: vec![at],
-                ..Resource::default()
-            });
-        }
-        if lineage.unseen.is_some() || owner.code.words_in_unread_hooks.is_some() {
-            // The body of a procedure may name any table.
-            let words_in_unread_hooks =
-                owner.code.words_in_unread_hooks.clone().filter(|_| lineage.unseen.is_none());
-            let code = Code { words_in_unread_hooks, ..Code::default() };
-            hooks.push(Resource { unique_id: id, parents: vec![at], code, ..Resource::default() });
-        }
-        hooks
-    }
-
-    /// What a model lacks because all the `sources` of its stars leave it out.
-    fn left_out_by(&self, sources: &[Node], columns: &SqlColumns) -> Vec<String> {
-        let of = |source: &Node| self.left_out.get(source.name()).map_or(&[][..], Vec::as_slice);
-        let is_lacking = |name: &&String| {
-            sources.iter().all(|it| of(it).contains(name))
-                && columns.columns.iter().all(|it| it.name.to_lowercase() != **name)
-        };
-        sources.first().map_or(&[][..], of).iter().filter(is_lacking).cloned().collect()
-    }
-
-    /// `stars` has each model after its parents.
-    fn follow_stars(&self, stars: &[Star], resources: &mut [Resource]) {
-        let mut named = HashMap::<_, BTreeSet<_>>::default();
-        for used in resources.iter().flat_map(|it| &it.compiled).flat_map(|it| &it.uses) {
-            named.entry(used.name().to_owned()).or_default().extend(used.column().map(String::from));
-        }
-        for Star { model: at, sources, left_out } in stars.iter().rev() {
-            let Resource { dataset: Some(dataset), compiled: Some(compiled), .. } = &mut resources[*at]
-            else {
-                continue;
-            };
-            let mut names = named.remove(dataset.name()).unwrap_or_default();
-            names.extend(self.tables[*at].iter().flat_map(|it| it.columns.iter().cloned()));
-            let mut has: HashSet<_> = compiled
-                .lineage
-                .fields
-                .iter()
-                .map(|it| it.0.to_lowercase())
-                .chain(left_out.iter().cloned())
-                .collect();
-            for name in names.into_iter().filter(|it| has.insert(it.to_lowercase())) {
-                let inputs =
-                    sources.iter().map(|it| (it.clone().with_column(self.column(it, &name)), Label::DIRECT));
-                compiled.lineage.fields.push((self.column(dataset, &name), inputs.collect()));
-                sources
-                    .iter()
-                    .for_each(|it| _ = named.entry(it.name().to_owned()).or_default().insert(name.clone()));
-            }
         }
     }
 
