@@ -255,6 +255,8 @@ impl Log<'_> {
         query.began = query.began.into_iter().chain(earlier.began()).min().filter(|&it| it < query.time);
         if query.outcome == EventType::Complete {
             session.take(&earlier, &lineage, &query.text.query, shape, [own_start, query.time]);
+        } else if query.outcome != EventType::Fail {
+            session.take_unsure(&lineage, query.began.unwrap_or(query.time));
         } else {
             session.fail();
         }

@@ -120,6 +120,28 @@ impl Session {
         self.has_failed = !self.saved.is_empty();
     }
 
+    /// Takes a query of which it is not known how it ended. A table may hold what it had, and what that gives it.
+    pub fn take_unsure(&mut self, lineage: &Lineage, began: Time) {
+        for (name, new) in lineage.temporary.iter().filter(|it| it.1.change.is_some()) {
+            self.count += 1;
+            let old = self.tables.remove(name);
+            let sources = Vec::from_iter(BTreeSet::from_iter(
+                old.iter().flat_map(|it| &it.sources).chain(&new.sources).cloned(),
+            ));
+            let steps = BTreeSet::from([self.summary(name, &sources)]);
+            let first = old.and_then(|it| it.began).or(Some(began));
+            let table = Temporary {
+                made: steps.clone(),
+                steps,
+                sources,
+                began: first,
+                written: began,
+                is_read: true,
+            };
+            self.tables.insert(name.clone(), table.into());
+        }
+    }
+
     /// Takes a query that has completed, from `began` to `time`.
     pub fn take(
         &mut self,

@@ -135,7 +135,9 @@ impl Lineage {
         {
             let entry = |(table, sources): (&str, BTreeSet<&str>)| {
                 let inputs = Vec::from_iter(sources.into_iter().filter(|it| dataset(it).is_some()).map(name));
-                json!({"namespace": namespace, "name": table, "inputs": inputs})
+                let mut entry = name(table);
+                entry["inputs"] = inputs.into();
+                entry
             };
             let facet = json!({"entries": Vec::from_iter(entries.into_iter().map(entry))});
             *job = job.clone().facet(Facet::from_valid_json("lineage", &facet.to_string())?);

@@ -131,6 +131,26 @@ fn a_folder_is_clean_again_once_its_files_are() {
 }
 
 #[test]
+fn a_script_that_writes_a_file_anew_does_not_read_its_old_rows() {
+    let night = "copy src to 'a.csv'; create or replace table t as from 'a.csv'";
+    let sandbox = logged(&[(1, night), (3, night)]);
+    assert_eq!(sandbox.names("taint src --between 2025-01-01..2025-01-02"), "");
+    assert_eq!(sandbox.names("downstream src --kind dataset"), "a.csv t");
+}
+
+#[test]
+fn a_temporary_table_may_have_been_made_by_a_query_with_no_end() {
+    let row = |minute, text, status| {
+        json!({"time": format!("2025-01-01T01:0{minute}:00Z"), "text": text, "status": status}).to_string()
+    };
+    let sandbox = load(&[
+        row(1, "create temp table tmp as select a from src", "running"),
+        row(2, "create table t as select a from tmp", "done"),
+    ]);
+    assert_eq!(sandbox.names("taint src --between 2025-01-01.."), "t");
+}
+
+#[test]
 fn a_view_has_the_later_bodies_of_its_functions() {
     let function =
         |table| format!("create or replace function f() returns int as $$ select a from {table} $$");
