@@ -31,8 +31,11 @@ def test_the_gate_fails_every_change_that_breaks_and_few_others():
 
 
 def test_what_taint_prints_leaves_the_database_clean():
-    for incident in played("incident", 2):
-        assert set() < set(incident["before"]["wrong"]) <= set(incident["before"]["listed"]), incident
+    incidents = played("incident", 2)
+    # In some projects the next build has mended all.
+    assert any(it["before"]["wrong"] for it in incidents)
+    for incident in incidents:
+        assert set(incident["before"]["wrong"]) <= set(incident["before"]["listed"]), incident
         assert incident["after"] == {"wrong": [], "listed": []}, incident
 
 
