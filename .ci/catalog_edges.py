@@ -139,9 +139,13 @@ def bigquery(path: Path) -> Iterator[Edge]:
         written = job["destination_table"]
         if written and not written["table_id"].startswith("anon") and "DROP" not in job["statement_type"]:
             yield JOB, node(written)
-            # BigQuery lists the tables behind a view, and only the SQL names the view.
-            words = set(re.findall(r"[\w.-]+", query))
-            yield from ((it, JOB) for it in views - {node(written)} if {it[1], it[1].partition(".")[2]} & words)
+        # BigQuery lists the tables behind a view, and only the SQL names the view.
+        words = set(re.findall(r"[\w.-]+", query)) if "DROP" not in job["statement_type"] else set()
+        others = views - {node(written)} if written else views
+        yield from ((it, JOB) for it in others if {it[1], it[1].partition(".")[2]} & words)
+    tables = {node(it) for _, job in records for it in [*job["referenced_tables"], job["destination_table"]] if it}
+    for wildcard in (it for it in tables if it[1].endswith("*")):
+        yield from ((it, wildcard) for it in tables - {wildcard} if it[1].startswith(wildcard[1][:-1]))
 
 
 def loaded(binary: str, path: Path, kind: str) -> tuple[set[Edge], dict[Node, Node]]:
