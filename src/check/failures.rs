@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::proposal::Standing;
 use crate::facets::{Family, Profile, SqlColumn, SqlColumns};
 use crate::model::{Code, Manifest, Node, OnSchemaChange, Resource, set_of};
-use crate::words;
+use crate::{Result, Snapshot, words};
 
 /// Why a node's build fails.
 pub(super) struct Failure {
@@ -25,7 +25,7 @@ pub(super) type Retyped = (String, [Family; 2]);
 pub(super) fn retyped(old: &SqlColumns, new: &SqlColumns) -> Vec<Retyped> {
     let change = |new: &SqlColumn| {
         let old = old.column(&new.name).filter(|old| new.digest.is_none() || old.family != new.family)?;
-        let families = [old.known_family()?, new.known_family()?];
+        let families = [old.known_family()?, new.known_family()?].map(Family::broad);
         (families[0] != families[1]).then(|| (new.name.clone(), families))
     };
     new.columns.iter().filter_map(change).collect()
@@ -47,23 +47,44 @@ pub(super) fn misfits(
     let new = compiled.misfits.iter().filter(|it| known.map_or(is_touched, |known| !known.contains(it)));
     let mut failures = Vec::from_iter(new.map(|it| Failure { at, reason: it.clone(), is_sure }));
     let mut of_hooks = Vec::from_iter(compiled.hooks_misfits.iter().filter(|_| is_touched).cloned());
+    let columns = resource.columns.as_ref().and_then(SqlColumns::of).unwrap_or_default();
     let width = |it: &SqlColumns| {
         Some(it.columns.iter().filter(|it| !it.is_left_over).count()).filter(|_| it.is_complete)
     };
-    let widths = stored
-        .and_then(width)
-        .zip(resource.columns.as_ref().and_then(SqlColumns::of).as_ref().and_then(width));
+    let widths = stored.and_then(width).zip(width(&columns));
     let copies_all = |hook: &String| ["insert", "select *"].iter().all(|it| hook.to_lowercase().contains(it));
     if widths.is_some_and(|(old, new)| old != new) && resource.code.hooks.iter().any(copies_all) {
         of_hooks.push("a hook inserts all of its columns into a table, and their number changes".into());
     }
     failures.extend(of_hooks.into_iter().map(|reason| Failure { at, reason, is_sure: false }));
     let was_read = old.is_none() || stored.is_some_and(|it| it.doubts.is_empty());
-    let doubts = resource.columns.as_ref().and_then(SqlColumns::of).map(|it| it.doubts).unwrap_or_default();
-    if let Some(doubt) = doubts.first().filter(|_| !compiled.is_certain && was_read && is_touched) {
+    if let Some(doubt) = columns.doubts.first().filter(|_| !compiled.is_certain && was_read && is_touched) {
         failures.push(Failure { at, reason: format!("its code cannot be read, at {doubt}"), is_sure: false });
     }
     failures
+}
+
+/// Those of the `changed` models that name a table which nobody knows, in a schema that the project builds.
+pub(super) fn of_unknown_tables(
+    manifest: &Manifest,
+    changed: &HashSet<usize>,
+    snapshot: &Snapshot,
+) -> Result<Vec<Failure>> {
+    let schema = |table: &Node| table.name().rsplit_once('.').map(|it| it.0.to_lowercase());
+    let tables = set_of(manifest.resources.iter().chain(&manifest.hooks).flat_map(|it| &it.dataset));
+    let built = manifest.resources.iter().filter(|it| it.code.is_sql).flat_map(|it| &it.dataset);
+    let schemas = set_of(built.filter_map(schema));
+    let mut failures = Vec::new();
+    for (at, resource) in manifest.resources.iter().enumerate().filter(|it| changed.contains(&it.0)) {
+        for table in resource.compiled.iter().flat_map(|it| &it.uses).filter(|it| it.column().is_none()) {
+            let is_beside = schema(table).is_some_and(|it| schemas.contains(&it));
+            if is_beside && !tables.contains(table) && snapshot.id(table)?.is_none() {
+                let reason = format!("it reads {}, which nothing is known to build", table.name());
+                failures.push(Failure { at, reason, is_sure: false });
+            }
+        }
+    }
+    Ok(failures)
 }
 
 /// Those of a node that adds to a table which dbt will not reshape for it.
@@ -80,12 +101,7 @@ pub(super) fn against_table(
         .as_ref()
         .filter(|it| it.is_complete && new.is_complete && !Profile::new([&old.facet]).is_view());
     let Some((setting, stored)) = resource.code.on_schema_change.zip(stored) else { return Vec::new() };
-    let lacking = |all: &SqlColumns, other: &SqlColumns| {
-        Vec::from_iter(
-            all.columns.iter().filter(|it| other.column(&it.name).is_none()).map(|it| it.name.clone()),
-        )
-    };
-    let (mut removed, mut added) = (lacking(stored, new), lacking(new, stored));
+    let (mut removed, mut added) = (new.lacking(stored.names()), stored.lacking(new.names()));
     let mut retyped = retyped(stored, new);
     match setting {
         OnSchemaChange::Fail => {}
@@ -104,7 +120,7 @@ pub(super) fn against_table(
     changes.extend(added.first().map(|_| format!("gains {}", words::join(&added))));
     changes.extend(retyped.iter().map(|(name, [old, new])| format!("turns {name} from {old} into {new}")));
     // DuckDB loads a seed by position.
-    let names = |it: &SqlColumns| Vec::from_iter(it.columns.iter().map(|it| it.name.to_lowercase()));
+    let names = |it: &SqlColumns| Vec::from_iter(it.names().map(|it| it.to_lowercase()));
     if changes.is_empty()
         && resource.unique_id.starts_with("seed.")
         && manifest.adapter.as_deref() == Some("duckdb")

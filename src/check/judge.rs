@@ -35,6 +35,21 @@ pub struct Violation {
     pub intervals: Vec<Interval>,
 }
 
+impl Violation {
+    /// A sure one, which has yet to be given its rule.
+    pub(super) fn new(subject: String, message: String, paths: Vec<Vec<Node>>) -> Self {
+        Self {
+            rule: String::new(),
+            subject,
+            percent: 0.0,
+            is_sure: true,
+            message,
+            paths,
+            intervals: Vec::new(),
+        }
+    }
+}
+
 /// The nodes that only possible edges reach.
 type Doubted = BTreeMap<NodeId, Reason>;
 
@@ -246,15 +261,7 @@ impl Judge<'_> {
             format!("{} {verb} {}", words::name(&first), words::name(&last))
         };
         let (path, intervals) = path.map_or((vec![first, last], Vec::new()), |it| (it.nodes, it.intervals));
-        Ok(Violation {
-            rule: rule.into(),
-            is_sure: true,
-            subject,
-            percent: 0.0,
-            message,
-            paths: vec![path],
-            intervals,
-        })
+        Ok(Violation { rule: rule.into(), intervals, ..Violation::new(subject, message, vec![path]) })
     }
 
     fn owners(&self, rule: &Owners, found: &mut Vec<Violation>) -> Result<()> {
@@ -309,12 +316,8 @@ impl Judge<'_> {
                 let message = format!("{share} {subject}, and the limit is {most:.1}%");
                 found.push(Violation {
                     rule: rule.name.clone(),
-                    is_sure: true,
-                    subject: subject.into(),
                     percent: share.percent(),
-                    message,
-                    paths: share.examples().map(Vec::from).collect(),
-                    intervals: Vec::new(),
+                    ..Violation::new(subject.into(), message, share.examples().map(Vec::from).collect())
                 });
             }
         }

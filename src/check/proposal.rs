@@ -154,6 +154,7 @@ impl Proposal {
         }
         let more = failures::of_exact_types(&manifest, rewritten, &failures);
         failures.extend(more);
+        failures.extend(failures::of_unknown_tables(&manifest, &changed, snapshot)?);
         for at in 0..manifest.resources.len() {
             let is_touched = failures::is_touched(&manifest, at, &changed);
             failures.extend(failures::misfits(&manifest, at, olds.get(&at).copied(), is_touched));
@@ -283,7 +284,7 @@ fn removed_columns(old: &Standing, new: &SqlColumns, snapshot: &Snapshot, time: 
             |name: &&String| !old.left_out.contains(name) && had.iter().all(|it| it.to_lowercase() != **name);
         had.extend(Vec::from_iter(new.left_out.iter().filter(is_news).cloned()));
     }
-    let mut removed = lacking(&had, new);
+    let mut removed = new.lacking(&had);
     removed.retain(|name| new.is_complete || new.left_out.contains(&name.to_lowercase()));
     Ok(removed)
 }
@@ -306,18 +307,12 @@ fn known_columns(old: &Standing, snapshot: &Snapshot, time: Time) -> Result<Vec<
     Ok(names)
 }
 
-fn lacking(names: &[String], columns: &SqlColumns) -> Vec<String> {
-    let has: HashSet<_> = columns.columns.iter().map(|it| it.name.to_lowercase()).collect();
-    names.iter().filter(|it| !has.contains(&it.to_lowercase())).cloned().collect()
-}
-
 /// Of a changed model, the columns that may or may not stay.
 fn doubt(resource: &Resource, old: &Standing, new: Option<&SqlColumns>) -> Option<Doubt> {
     match (new, &resource.compiled) {
         (Some(_), _) if resource.unique_id.starts_with("seed.") => None,
         (Some(new), Some(compiled)) if compiled.is_certain => {
-            let had = Vec::from_iter(old.columns.iter().flat_map(|it| &it.columns).map(|it| it.name.clone()));
-            let unseen = lacking(&had, new);
+            let unseen = new.lacking(old.columns.iter().flat_map(SqlColumns::names));
             let is_narrowed = new.is_complete && old.columns.as_ref().is_some_and(|it| !it.is_complete);
             (!new.is_complete && !unseen.is_empty())
                 .then_some(Doubt::Columns(unseen))

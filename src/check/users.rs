@@ -214,16 +214,11 @@ impl<'a> Search<'a> {
             if *is_sure { "will" } else { "may" },
             whom_to_tell(owners)
         );
-        let (subject, paths) = (format!("{name} {reason}"), Vec::from_iter(table.map(|it| vec![it.clone()])));
-        Ok(Violation {
-            rule: String::new(),
-            is_sure: true,
-            subject,
-            percent: 0.0,
+        Ok(Violation::new(
+            format!("{name} {reason}"),
             message,
-            paths,
-            intervals: Vec::new(),
-        })
+            Vec::from_iter(table.map(|it| vec![it.clone()])),
+        ))
     }
 
     pub fn violation(
@@ -256,16 +251,7 @@ impl<'a> Search<'a> {
         message += &whom_to_tell(owners);
         let mut path = vec![gone.clone(), node.clone()];
         path.extend(outputs.first().filter(|it| **it != user).map(|it| snapshot.node(*it)).transpose()?);
-        let (subject, paths) = (format!("{gone} {node}"), vec![path]);
-        Ok(Violation {
-            rule: String::new(),
-            is_sure: true,
-            subject,
-            percent: 0.0,
-            message,
-            paths,
-            intervals: Vec::new(),
-        })
+        Ok(Violation::new(format!("{gone} {node}"), message, vec![path]))
     }
 }
 

@@ -32,6 +32,10 @@ impl Facet {
         Ok(Self::with_faults(name, json, meaning))
     }
 
+    pub(crate) fn of(name: &str, body: &Value) -> Result<Self> {
+        Self::from_valid_json(name, &body.to_string())
+    }
+
     /// Whether the value at a dotted `path`, which starts with the facet's name, is `wanted`. Any item of
     /// an array will do.
     pub(crate) fn has(&self, path: &str, wanted: &str) -> bool {

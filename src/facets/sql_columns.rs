@@ -112,7 +112,7 @@ impl SqlText {
     }
 
     pub fn to_facet(&self) -> Result<Facet> {
-        Facet::from_valid_json(Self::NAME, &serde_json::json!(self).to_string())
+        Facet::of(Self::NAME, &serde_json::json!(self))
     }
 }
 
@@ -127,6 +127,16 @@ impl SqlColumns {
     pub fn to_facet(&self, lineage: Option<Lineage>) -> Facet {
         let meaning = lineage.map_or(Meaning::None, Meaning::Columns);
         Facet::with_meaning(Self::NAME, serde_json::json!(self).to_string(), meaning)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().map(|it| &it.name)
+    }
+
+    /// Those of some names that are not its columns.
+    pub fn lacking<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+        let has = foldhash::HashSet::from_iter(self.names().map(|it| it.to_lowercase()));
+        names.into_iter().filter(|it| !has.contains(&it.to_lowercase())).cloned().collect()
     }
 
     pub fn column(&self, name: &str) -> Option<&SqlColumn> {

@@ -11,6 +11,7 @@ mod json_stream;
 pub(crate) mod kafka;
 mod load;
 mod message;
+mod open_sessions;
 mod openlineage;
 mod outcome;
 mod postgres_log;

@@ -7,15 +7,15 @@ use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::Format;
 use super::message::{Facts, Outbox};
+use super::open_sessions::{Keeper, session_facet};
 use super::outcome::outcome;
 use super::postgres_log;
 use super::record::Record;
 use super::records::{Reader, read_records};
-use super::sessions::{Session, Sessions};
+use super::sessions::Sessions;
 use super::transactions::Transactions;
 use crate::facets::SqlText;
-use crate::model::{Dataset, Event, EventType, Facet, Job, Note, NoteCode, Order, Subject, Time};
-use crate::query::FacetReader;
+use crate::model::{Event, EventType, Facet, Job, Note, NoteCode, Order, Subject, Time};
 use crate::sql::{self, DoubtKind, Effect, Flow, Lineage, Settings};
 use crate::{Result, words};
 
@@ -189,7 +189,10 @@ impl Reader for Log<'_> {
     fn finish(mut self, line: u64) -> Result<()> {
         self.play_waiting()?;
         self.events.extend(self.transactions.unfinished());
-        self.leave_sessions();
+        if let Some(end) = self.last {
+            let sessions = std::mem::take(&mut self.sessions);
+            self.events.extend(self.keeper().leave(sessions, end, self.is_resumed)?);
+        }
         self.send_events(line)?;
         let (count, Some(first)) = self.unknown else { return Ok(()) };
         let (count, name) = (words::count(count, "statement"), &self.outbox.name);
@@ -198,7 +201,11 @@ impl Reader for Log<'_> {
     }
 }
 
-impl Log<'_> {
+impl<'a> Log<'a> {
+    fn keeper(&self) -> Keeper<'a> {
+        Keeper { namespace: self.settings.namespace, jobs: self.settings.jobs, outbox: self.outbox }
+    }
+
     fn send_events(&mut self, line: u64) -> Result<()> {
         let events = std::mem::take(&mut self.events);
         if events.is_empty() { Ok(()) } else { self.outbox.send_as_is(Facts::Events(events), line) }
@@ -212,13 +219,7 @@ impl Log<'_> {
         }
         queries.order_by_key(|it| it.time);
         if let Some(first) = queries.first().filter(|_| self.last.is_none()) {
-            let (keeper, time) = (self.keeper().node, first.time);
-            let kept = self.outbox.ask(move |snapshot| {
-                snapshot.id(&keeper)?.map_or(Ok(Vec::new()), |id| {
-                    FacetReader::new(snapshot).named(id, &[Sessions::NAME], time)
-                })
-            })?;
-            self.sessions = kept.first().map(Sessions::of).unwrap_or_default();
+            self.sessions = self.keeper().sessions_at(first.time)?;
             self.is_resumed = !self.sessions.0.is_empty();
         }
         self.last = self.last.max(queries.last().map(|it| it.time));
@@ -263,7 +264,7 @@ impl Log<'_> {
         if lineage.discards_session
             && let Some(ended) = self.sessions.0.remove(&query.session)
         {
-            self.report_unread(&mut { ended });
+            self.events.extend(self.keeper().unread(&query.session, &mut { ended }));
         }
         let events = match self.job_of(&query, &lineage, shape) {
             Some(job) => self.events_of(&query, &job, &lineage)?,
@@ -323,7 +324,10 @@ impl Log<'_> {
         let id = query.id.clone().unwrap_or_else(|| run_id(&json!([time, user, job, text.query])));
         let mut event = Event::run(Job::new(jobs, job).facet(text.to_facet()?), id, *outcome, *time);
         if !user.is_empty() {
-            event = event.run_facet(Facet::from_valid_json("user", &json!({"name": user}).to_string())?);
+            event = event.run_facet(Facet::of("user", &json!({"name": user}))?);
+        }
+        if query.session != *user {
+            event = event.run_facet(session_facet(&query.session)?);
         }
         // A query that failed may have named tables and columns that never were.
         if *outcome != EventType::Fail {
@@ -335,40 +339,6 @@ impl Log<'_> {
             .filter(|_| !event.inputs.is_empty() || lineage.has_call)
             .map(|time| start_of(&event, time));
         Ok(start.into_iter().chain([event]).collect())
-    }
-
-    /// The job that has the open sessions of this namespace as a facet.
-    fn keeper(&self) -> Job {
-        Job::new(self.settings.jobs, format!("sessions of {}", self.settings.namespace))
-    }
-
-    fn leave_sessions(&mut self) {
-        let Some(end) = self.last else { return };
-        let mut sessions = std::mem::take(&mut self.sessions);
-        sessions.0.values_mut().for_each(|it| self.report_unread(it));
-        sessions.keep_open(end);
-        if self.is_resumed || !sessions.0.is_empty() {
-            self.events.push(Event::job(self.keeper().facet(sessions.to_facet()), end));
-        }
-    }
-
-    /// What was read into a temporary table counts where that is read. If nothing has, it is a read of its own.
-    fn report_unread(&mut self, session: &mut Session) {
-        let LogSettings { namespace, jobs, .. } = *self.settings;
-        for table in session.unread() {
-            let job = format!(
-                "read_into_temporary_{:012x}",
-                XxHash3_64::oneshot(table.sources.join(" ").as_bytes()) >> 16
-            );
-            let id = run_id(&json!([table.written, job]));
-            let mut event = Event::run(Job::new(jobs, job), id, EventType::Complete, table.written);
-            let source = |name: &str| {
-                crate::naming::at_location(name)
-                    .map_or_else(|| Dataset::new(namespace, name), |it| Dataset::of(&it))
-            };
-            event.inputs.extend(table.sources.iter().map(|it| source(it)));
-            self.events.extend(event.validate().is_ok().then_some(event));
-        }
     }
 }
 
@@ -395,11 +365,11 @@ fn single_renames(query: &Query, lineage: &Lineage) -> Option<Vec<Query>> {
     (0..).zip(&lineage.flows).map(single).collect()
 }
 
-fn run_id(row: &serde_json::Value) -> String {
+pub(super) fn run_id(row: &serde_json::Value) -> String {
     uuid::Uuid::from_u128(XxHash3_128::oneshot(row.to_string().as_bytes())).to_string()
 }
 
-fn start_of(end: &Event, time: Time) -> Event {
+pub(super) fn start_of(end: &Event, time: Time) -> Event {
     let mut start = Event { time, outputs: Vec::new(), ..end.clone() };
     if let Subject::Run { event_type, job, .. } = &mut start.subject {
         *event_type = EventType::Start;

@@ -18,7 +18,7 @@ const MAX_TEXT: usize = 64 << 10;
 /// The most that is kept in the store for all sessions, the latest first.
 const MAX_KEPT: usize = 1 << 20;
 /// How long before the end of a log a session must have had a query, to be kept.
-const MAX_IDLE: Duration = Duration::from_hours(48);
+pub(super) const MAX_IDLE: Duration = Duration::from_hours(48);
 
 /// By their ids.
 #[derive(Default, Serialize, Deserialize)]
@@ -71,7 +71,7 @@ pub(super) struct Temporary {
     made: BTreeSet<Step>,
     pub sources: Vec<Arc<str>>,
     /// When the first of its rows were read from those.
-    began: Option<Time>,
+    pub began: Option<Time>,
     /// When it was last written.
     pub written: Time,
     is_read: bool,
@@ -231,6 +231,11 @@ impl Session {
             shape: self.count,
             text: format!("create temporary table {name} {query}").into(),
         }
+    }
+
+    /// Its temporary tables that have sources.
+    pub fn filled(&self) -> impl Iterator<Item = (&str, &Temporary)> {
+        self.tables.iter().filter(|it| !it.1.sources.is_empty()).map(|(name, table)| (&**name, &**table))
     }
 
     /// Those with sources that nothing has read. Each is given once.

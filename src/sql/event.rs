@@ -96,8 +96,7 @@ impl Lineage {
                 (Effect::Rename, [previous]) if self.flows.len() == 1 => {
                     let facet =
                         json!({"lifecycleStateChange": "RENAME", "previousIdentifier": name(previous)});
-                    output =
-                        output.facet(Facet::from_valid_json("lifecycleStateChange", &facet.to_string())?);
+                    output = output.facet(Facet::of("lifecycleStateChange", &facet)?);
                     reads.clear();
                 }
                 _ if written.fill == Fill::Whole && written.is_sure => {
@@ -140,7 +139,7 @@ impl Lineage {
                 entry
             };
             let facet = json!({"entries": Vec::from_iter(entries.into_iter().map(entry))});
-            *job = job.clone().facet(Facet::from_valid_json("lineage", &facet.to_string())?);
+            *job = job.clone().facet(Facet::of("lineage", &facet)?);
         }
         Ok(())
     }

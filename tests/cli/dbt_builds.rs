@@ -217,3 +217,17 @@ fn no_secret_of_a_hook_is_kept() {
         "{shown}"
     );
 }
+
+#[test]
+fn a_table_that_a_hook_fills_anew_needs_no_hand() {
+    for (hook, by_hand) in [
+        ("create or replace table audit.log as select email from {{ this }}", false),
+        ("insert into audit.log select email from {{ this }}", true),
+    ] {
+        let (sandbox, mut project) = (Sandbox::new(), manifest(2));
+        project["nodes"]["model.p.fct"]["config"]["post-hook"] = json!([{"sql": hook}]);
+        load(&sandbox, &project, Some(results(2, FINE, &json!({"which": "build"}))));
+        let commands = sandbox.run(&format!("{INCIDENT} --format dbt"));
+        assert_eq!((commands.out + &commands.err).contains("audit.log"), by_hand, "{hook}");
+    }
+}

@@ -10,6 +10,7 @@ mod docs;
 mod edge_lists;
 mod events;
 mod evidence;
+mod failing_builds;
 mod flows;
 mod gate;
 mod incidents;

@@ -199,6 +199,52 @@ fn a_session_goes_on_in_the_next_load() {
 }
 
 #[test]
+fn the_parts_of_a_log_may_come_in_any_order() {
+    let statements = [
+        "create temp table first as select a from one",
+        "create temp table second as select a from first",
+        "create table x as select a from second",
+    ];
+    for order in [[0, 1, 2], [2, 1, 0], [1, 2, 0], [2, 0, 1], [1, 0, 2], [0, 2, 1]] {
+        let sandbox = Sandbox::new();
+        for part in order {
+            load_row(&sandbox, part, 1, statements[part]);
+        }
+        assert!(sandbox.names("upstream x --kind dataset").contains("one"), "{order:?}");
+        assert!(sandbox.names("taint one --between 2025-01-01..2025-01-02").contains('x'), "{order:?}");
+    }
+    let sandbox = Sandbox::new();
+    load_row(&sandbox, 1, 2, "insert into y select a from first");
+    load_row(&sandbox, 0, 1, statements[0]);
+    assert_eq!(sandbox.names("upstream y --kind dataset"), "first", "that of another session");
+}
+
+fn load_row(sandbox: &Sandbox, hour: usize, session: u32, text: &str) {
+    let row = json!({"time": format!("2025-01-01T0{hour}:00:00Z"), "pid": session, "text": text});
+    sandbox.write("log.jsonl", row.to_string());
+    sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
+}
+
+#[test]
+fn a_path_that_two_tables_have_had_joins_neither() {
+    let row = |day: u32, source, target| {
+        let time = format!("2025-01-0{day}T00:00:00Z");
+        json!({"event_time": time, "source_table_full_name": source, "target_table_full_name": target, "target_path": "s3://b/p"})
+    };
+    let sandbox = Sandbox::new();
+    for row in [row(1, "c.s.one", "c.s.old"), row(2, "c.s.two", "c.s.new")] {
+        sandbox.write("rows.jsonl", row.to_string());
+        sandbox.ok("ingest --as databricks rows.jsonl --namespace dbx");
+    }
+    assert_eq!(sandbox.names("upstream c.s.new --kind dataset"), "c.s.two");
+    let unknown = sandbox.json("upstream s3://b/p")["unknown"].to_string();
+    assert!(unknown.contains("c.s.one") && unknown.contains("c.s.two"), "{unknown}");
+    sandbox.ok("unload --commit 1");
+    assert_eq!(sandbox.names("upstream s3://b/p --kind dataset"), "c.s.two");
+    sandbox.ok("verify");
+}
+
+#[test]
 fn a_temporary_table_holds_what_was_put_in_it_since_it_was_emptied() {
     let sandbox = logged(&[(
         1,

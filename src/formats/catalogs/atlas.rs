@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::describe::facet;
 use super::import::Found;
 use crate::facets::{Profile, items};
 use crate::formats::record::Record;
-use crate::model::{Dataset, Event, Kind, Node};
+use crate::model::{Dataset, Event, Facet, Kind, Node};
 use crate::naming::at_url;
 use crate::{Error, Result};
 
@@ -116,10 +115,10 @@ fn described(entity: &Value, node: &Node) -> Result<Dataset> {
     let [of_owners, of_tags, ..] = Profile::OF_CATALOGS;
     if let Some(names) = entity["classificationNames"].as_array() {
         let tags = Vec::from_iter(names.iter().map(|key| json!({ "key": key, "value": "true" })));
-        dataset = dataset.facet(facet(of_tags, &json!({ "tags": tags }))?);
+        dataset = dataset.facet(Facet::of(of_tags, &json!({ "tags": tags }))?);
     }
     if let Some(owner) = attributes["owner"].as_str() {
-        dataset = dataset.facet(facet(of_owners, &json!({ "owners": [{ "name": owner }] }))?);
+        dataset = dataset.facet(Facet::of(of_owners, &json!({ "owners": [{ "name": owner }] }))?);
     }
     // So that the name in the catalog finds it too.
     if let Some(url) = attributes["qualifiedName"]
@@ -129,7 +128,7 @@ fn described(entity: &Value, node: &Node) -> Result<Dataset> {
         .filter(|url| url != node)
     {
         let link = json!({ "namespace": url.namespace(), "name": url.name(), "type": "LOCATION" });
-        dataset = dataset.facet(facet("symlinks", &json!({ "identifiers": [link] }))?);
+        dataset = dataset.facet(Facet::of("symlinks", &json!({ "identifiers": [link] }))?);
     }
     Ok(dataset)
 }

@@ -4,13 +4,12 @@
 
 use serde_json::json;
 
-use super::describe::facet;
 use super::import::Found;
 use super::statement::job_name;
 use crate::Result;
 use crate::facets::read_as_folder;
 use crate::formats::record::Record;
-use crate::model::{Dataset, Event, EventType, Job};
+use crate::model::{Dataset, Event, EventType, Facet, Job};
 use crate::naming::{at_location, on_databricks};
 
 pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
@@ -25,11 +24,12 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
         let mut table = Dataset::of(&found.table(&name));
         if let Some(path) = path {
             let location = json!({ "namespace": path.namespace(), "name": path.name(), "type": "LOCATION" });
-            table = table.facet(facet("symlinks", &json!({ "identifiers": [location] }))?);
+            table = table.facet(Facet::of("symlinks", &json!({ "identifiers": [location] }))?);
         }
         match text(&format!("{end}_type")).filter(|it| it.contains("VIEW") || it.contains("STREAMING")) {
             Some(kind) => Ok(Some(
-                table.facet(facet("datasetType", &json!({ "datasetType": kind.replace("METRIC_", "") }))?),
+                table
+                    .facet(Facet::of("datasetType", &json!({ "datasetType": kind.replace("METRIC_", "") }))?),
             )),
             None => Ok(Some(table)),
         }
@@ -49,7 +49,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     let id = record.id(&["entity_run_id", "statement_id"])?.unwrap_or_else(|| format!("{name} {time}"));
     let mut event = Event::run(Job::new(&found.import.source, name), id, EventType::Other, time);
     if let Some(user) = text("created_by") {
-        event = event.run_facet(facet("user", &json!({ "name": user }))?);
+        event = event.run_facet(Facet::of("user", &json!({ "name": user }))?);
     }
     if let Some(output) = output {
         // A notebook reads and writes much that has nothing to do with each other, so each edge is listed.
@@ -60,7 +60,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
             let input = json!({ "namespace": source.namespace(), "name": source.name(), "field": from });
             lineage["fields"] = json!({ to: { "inputs": [input] } });
         }
-        event = event.output(output.facet(facet("lineage", &lineage)?));
+        event = event.output(output.facet(Facet::of("lineage", &lineage)?));
     }
     event.inputs.extend(input);
     found.event(event)

@@ -1,13 +1,6 @@
-//! Makes the facets and events that describe a node.
+//! Makes the events that describe a node.
 
-use serde_json::Value;
-
-use crate::Result;
 use crate::model::{Dataset, Event, Facet, Job, Kind, Node, Time};
-
-pub(super) fn facet(name: &str, body: &Value) -> Result<Facet> {
-    Facet::from_valid_json(name, &body.to_string())
-}
 
 pub(super) fn described(node: &Node, facets: impl IntoIterator<Item = Facet>, time: Time) -> Event {
     let (facets, namespace, name) = (facets.into_iter(), node.namespace(), node.name());

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::describe::{described, facet};
+use super::describe::described;
 use super::import::Found;
 use super::snowflake_header::is_dependency;
 use super::statement::{Statement, renamed};
@@ -44,7 +44,7 @@ fn dependency(record: &Record, found: &mut Found<'_>) -> Result<()> {
     let Some(domain) = record.text(&["referencing_object_domain"]) else { return Ok(()) };
     let described = Dataset::of(&target);
     found.event(Event::dataset(
-        described.facet(facet("datasetType", &json!({ "datasetType": domain }))?),
+        described.facet(Facet::of("datasetType", &json!({ "datasetType": domain }))?),
         found.time(),
     ))
 }
@@ -89,7 +89,7 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     for (entry, node) in items(&modified).filter_map(|entry| Some((entry, object(entry, found)?))) {
         let fields = columns(entry, found);
         let lineage = json!({ "dataset": filters(&read, &fields, found), "fields": fields });
-        outputs.push(Dataset::of(&node).facet(facet("columnLineage", &lineage)?));
+        outputs.push(Dataset::of(&node).facet(Facet::of("columnLineage", &lineage)?));
     }
     let ddl = record.nested("object_modified_by_ddl")?;
     let mut replaces = record.text(&["query_type"]).as_deref() == Some("CREATE_TABLE_AS_SELECT");
@@ -157,7 +157,7 @@ fn as_sql(query: String, found: &Found<'_>) -> Result<Facet> {
 /// The event that says what an entry is.
 fn typed(node: &Node, entry: &Value, time: Time) -> Result<Event> {
     let domain = entry["objectDomain"].as_str().unwrap_or_default().to_uppercase();
-    Ok(described(node, [facet("datasetType", &json!({ "datasetType": domain }))?], time))
+    Ok(described(node, [Facet::of("datasetType", &json!({ "datasetType": domain }))?], time))
 }
 
 /// Says which of the objects that a query `read` are views. If it read only one, that rests on the tables beneath.
@@ -170,7 +170,7 @@ fn views([direct, base]: &[Value; 2], is_cut: bool, time: Time, found: &mut Foun
             found.event(typed(view, entry, time)?)?;
             let beneath = set_of(items(base).filter_map(|it| object(it, found)).filter(|it| it != view));
             if named.len() == 1 && !is_cut && !beneath.is_empty() {
-                let lineage = facet("lineage", &json!({ "inputs": beneath }))?;
+                let lineage = Facet::of("lineage", &json!({ "inputs": beneath }))?;
                 found.event(described(view, [lineage], time))?;
             }
         }

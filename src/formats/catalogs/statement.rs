@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 use serde_json::json;
 use twox_hash::XxHash3_64;
 
-use super::describe::facet;
 use super::import::Found;
 use crate::Result;
 use crate::facets::read_as_folder;
@@ -43,7 +42,7 @@ pub(super) fn job_name<'a>(
 /// The output of a statement that gives a table another name.
 pub(super) fn renamed(old: &Node, new: &Node) -> Result<Dataset> {
     let change = json!({ "lifecycleStateChange": "RENAME", "previousIdentifier": old });
-    Ok(Dataset::of(new).facet(facet("lifecycleStateChange", &change)?))
+    Ok(Dataset::of(new).facet(Facet::of("lifecycleStateChange", &change)?))
 }
 
 impl Statement {
@@ -63,7 +62,7 @@ impl Statement {
             return Ok(());
         };
         let job = self.job_facets.into_iter().fold(Job::new(&found.import.source, name), Job::facet);
-        let user = self.user.map(|name| facet("user", &json!({ "name": name }))).transpose()?;
+        let user = self.user.map(|name| Facet::of("user", &json!({ "name": name }))).transpose()?;
         let start = (self.start < self.end.1).then_some((EventType::Start, self.start));
         for (event_type, time) in start.into_iter().chain([self.end]) {
             let mut event = user

@@ -56,7 +56,7 @@ pub(super) fn stamped(snapshot: &RawNode, query: &str) -> (String, Vec<String>) 
     (query, added.iter().map(|it| name(it.0)).collect())
 }
 
-/// A test whose SQL names each column that the fixtures of a `unit` test do. Its id changes with that.
+/// A test whose SQL names each column that the fixtures of a `unit` test do.
 pub(super) fn of_fixtures(
     id: &str,
     unit: &Value,
@@ -78,12 +78,32 @@ pub(super) fn of_fixtures(
     let text =
         Vec::from_iter(one_or_many(&unit["given"]).chain([&unit["expect"]]).filter_map(query)).join(";\n");
     let parents = one_or_many(&model.depends_on["nodes"]).chain([&unit["depends_on"]["nodes"][0]]);
-    let depends_on = json!({ "nodes": Vec::from_iter(parents) });
+    Some(test(id, text, json!(Vec::from_iter(parents))))
+}
+
+/// A test whose SQL has the checks and the keys that a model's contract puts on its table.
+pub(super) fn of_constraints(id: &str, model: &RawNode) -> Option<(String, RawNode)> {
+    if model.config["contract"]["enforced"] != true {
+        return None;
+    }
+    let of_columns = model.columns.iter().flat_map(|it| &it.0).map(|(_, column)| &column["constraints"]);
+    let mut items = Vec::new();
+    for constraint in of_columns.chain([&model.constraints]).flat_map(one_or_many) {
+        items.extend(one_or_many(&constraint["columns"]).filter_map(Value::as_str));
+        items.extend(constraint["expression"].as_str().filter(|_| constraint["type"] == "check"));
+    }
+    let text = format!("select ({}) from {}", items.join("), ("), model.relation());
+    (!items.is_empty()).then(|| test(&format!("constraints.{id}"), text, json!([id])))
+}
+
+/// Its id changes with its text.
+fn test(id: &str, text: String, parents: Value) -> (String, RawNode) {
     let id = format!("{id}.{:08x}", XxHash3_64::oneshot(text.as_bytes()) >> 32);
-    Some((
+    let depends_on = json!({ "nodes": parents });
+    (
         id,
         RawNode { resource_type: "test".into(), compiled_code: Some(text), depends_on, ..RawNode::default() },
-    ))
+    )
 }
 
 /// Whether a setting is a column's name, and no expression.

@@ -13,7 +13,7 @@ use super::checksum::Checksums;
 use super::code::code_of;
 use super::companions::Companions;
 use super::hooks::Hooks;
-use super::implied::{of_fixtures, pointer};
+use super::implied::{of_constraints, of_fixtures, pointer};
 use super::macros::Macros;
 use super::node::{RawNode, describe, one_or_many};
 use super::results::Runs;
@@ -105,7 +105,8 @@ fn parse_with(json: &[u8], companions: &Companions, locate: Locate<'_>) -> Resul
     let pointers =
         nodes.iter().zip(&hooks).filter_map(|((id, node), hooks)| pointer(id, node, hooks.points_to_latest));
     let fixtures = body.unit_tests.iter().flatten().filter_map(|(id, unit)| of_fixtures(id, unit, &by_id));
-    let implied = BTreeMap::from_iter(pointers.chain(fixtures));
+    let constraints = nodes.iter().filter_map(|(id, node)| of_constraints(id, node));
+    let implied = BTreeMap::from_iter(pointers.chain(fixtures).chain(constraints));
     nodes.extend(&implied);
     hooks.resize_with(nodes.len(), Hooks::default);
     let positions: HashMap<_, _> = nodes.iter().enumerate().map(|(at, (id, _))| (id.as_str(), at)).collect();
@@ -185,7 +186,7 @@ fn facets_beside(node: &RawNode, metadata: &Metadata) -> Result<Vec<Facet>> {
     }
     if node.build_path.is_some() {
         let build = json!({ "invocation_id": metadata.invocation_id, "time": metadata.generated_at });
-        facets.push(Facet::from_valid_json(Profile::DBT_BUILD, &build.to_string())?);
+        facets.push(Facet::of(Profile::DBT_BUILD, &build)?);
     }
     Ok(facets)
 }

@@ -45,6 +45,7 @@ pub(super) struct RawNode {
     pub raw_code: Option<String>,
     /// Its name before v7.
     pub raw_sql: Option<String>,
+    pub constraints: Value,
     pub test_metadata: Value,
     pub column_name: Option<String>,
     pub attached_node: Option<String>,

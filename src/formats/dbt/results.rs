@@ -63,10 +63,6 @@ struct Outcome<'a> {
     times: [Time; 2],
 }
 
-fn facet(name: &str, body: &Value) -> Result<Facet> {
-    Facet::from_valid_json(name, &body.to_string())
-}
-
 impl<'a> Runs<'a> {
     pub fn new(manifest: &'a Manifest, nodes: Vec<&'a RawNode>) -> Self {
         let places =
@@ -144,15 +140,16 @@ impl<'a> Runs<'a> {
         let id = &self.manifest.resources[at].unique_id;
         let own = ["model.", "snapshot.", "seed."].iter().find_map(|it| id.strip_prefix(it)).unwrap_or(id);
         let job = Job::new(JOBS, self.nodes[at].qualified(own) + suffix);
-        let kind = json!({ "integration": "DBT", "jobType": kind, "processingType": "BATCH" });
-        Ok(job.facet(facet("jobType", &kind)?).facet(facet("dbt_node", &json!({ "unique_id": id }))?))
+        of_node(job, id, "DBT", kind)
     }
 
     /// Adds the start and the end of the run that `end` is the last event of.
     fn add(&mut self, all: &Results, mut end: Event, start: Time) -> Result<()> {
         let command = json!({ "invocation_id": all.metadata["invocation_id"], "full_refresh": all.args["full_refresh"] });
         let engine = json!({ "name": "dbt", "version": all.metadata["dbt_version"] });
-        end = end.run_facet(facet("dbt_run", &command)?).run_facet(facet("processing_engine", &engine)?);
+        end = end
+            .run_facet(Facet::of("dbt_run", &command)?)
+            .run_facet(Facet::of("processing_engine", &engine)?);
         end.validate()?;
         let id = result_id(&end).unwrap_or_else(|| format!("{} {start}", end.node().name()));
         let Some((job, event_type)) = end.about_job().zip(end.event_type()) else { return Ok(()) };
@@ -182,12 +179,14 @@ impl<'a> Runs<'a> {
         let mut event =
             Event::run(job, "-", if has_completed { EventType::Complete } else { EventType::Fail }, end);
         if let Some(message) = result["message"].as_str().filter(|_| !has_completed) {
-            event = event.run_facet(facet(
+            event = event.run_facet(Facet::of(
                 "errorMessage",
                 &json!({ "message": message, "programmingLanguage": "sql" }),
             )?);
         }
-        let hooks = self.manifest.hooks.iter().filter(|it| it.parents == [at] && it.dataset.is_some());
+        // They are in the order of their nodes.
+        let hooks = &self.manifest.hooks[self.manifest.hooks.partition_point(|it| it.parents[0] < at)..];
+        let hooks = hooks.iter().take_while(|it| it.parents == [at]).filter(|it| it.dataset.is_some());
         let (own, others): (Vec<_>, Vec<_>) = hooks.partition(|it| it.dataset == resource.dataset);
         let parents = resource.parents.iter().filter_map(|&it| self.manifest.resources[it].dataset.as_ref());
         let read = own.into_iter().chain([resource]).flat_map(tables_read).chain(parents);
@@ -195,10 +194,10 @@ impl<'a> Runs<'a> {
         event.inputs.extend(read.into_iter().filter(|it| *it != table).map(Dataset::of));
         let mut output = Dataset::of(table);
         if !self.manifest.has_earlier_runs {
-            output = output.facet(facet("dbt_model", &json!({ "config": settings(node) }))?);
+            output = output.facet(Facet::of("dbt_model", &json!({ "config": settings(node) }))?);
         }
         if let Some(rows) = result["adapter_response"]["rows_affected"].as_u64().filter(|_| has_completed) {
-            output = output.run_facet(facet("outputStatistics", &json!({ "rowCount": rows }))?);
+            output = output.run_facet(Facet::of("outputStatistics", &json!({ "rowCount": rows }))?);
         }
         self.add(all, event.output(output), start)?;
         others.into_iter().try_for_each(|hook| self.hook(all, hook, has_completed, [start, end]))
@@ -258,7 +257,7 @@ impl<'a> Runs<'a> {
                 "actual": result["failures"].as_u64().map(|it| it.to_string()).as_deref().or(result["max_loaded_at"].as_str()),
             })
         };
-        let assertions = facet(
+        let assertions = Facet::of(
             Profile::ASSERTIONS,
             &json!({ "assertions": Vec::from_iter(outcomes.iter().map(assertion)) }),
         )?;
@@ -300,9 +299,12 @@ impl<'a> Runs<'a> {
 
 /// It is no build of the table that it writes, and so has an integration of its own.
 fn hook_job(hook: &Resource) -> Result<Job> {
-    let kind = json!({ "integration": "DBT_HOOK", "jobType": "HOOK", "processingType": "BATCH" });
-    let job = Job::new(JOBS, &hook.unique_id).facet(facet("jobType", &kind)?);
-    Ok(job.facet(facet("dbt_node", &json!({ "unique_id": hook.unique_id }))?))
+    of_node(Job::new(JOBS, &hook.unique_id), &hook.unique_id, "DBT_HOOK", "HOOK")
+}
+
+fn of_node(job: Job, id: &str, integration: &str, kind: &str) -> Result<Job> {
+    let kind = json!({ "integration": integration, "jobType": kind, "processingType": "BATCH" });
+    Ok(job.facet(Facet::of("jobType", &kind)?).facet(Facet::of("dbt_node", &json!({ "unique_id": id }))?))
 }
 
 fn tables_read(resource: &Resource) -> impl Iterator<Item = &Node> {

@@ -64,7 +64,7 @@ fn type_of(values: &[&str]) -> Option<&'static str> {
     if values.is_empty() {
         None
     } else if all(|it| it.parse::<f64>().is_ok_and(f64::is_finite)) {
-        Some("numeric")
+        Some("number")
     } else if all(|it| it.eq_ignore_ascii_case("true") || it.eq_ignore_ascii_case("false")) {
         Some("boolean")
     } else if all(|it| it.parse::<jiff::civil::Date>().is_ok()) {
@@ -72,4 +72,9 @@ fn type_of(values: &[&str]) -> Option<&'static str> {
     } else {
         values.iter().any(|it| it.contains(char::is_alphabetic) && !it.contains(':')).then_some("text")
     }
+}
+
+#[test]
+fn one_value_that_is_no_number_makes_a_column_text() {
+    assert_eq!([type_of(&["100", "200"]), type_of(&["100", "20A"])], [Some("number"), Some("text")]);
 }

@@ -13,7 +13,9 @@ use super::inputs::Input;
 use super::names::{last_word, lists, string};
 use super::relation::Column;
 use super::scope::Scope;
-use crate::facets::Family::{self, Boolean, Nested, Number, Text, Time};
+use crate::facets::Family::{
+    self, Boolean, Date, Decimal, Float, Integer, Nested, Number, Text, Time, Timestamp,
+};
 use crate::model::set_of;
 use crate::sql::{Dialect, Misfit, Role, budget};
 
@@ -77,7 +79,7 @@ impl Resolver<'_> {
 
     /// Takes two values that a USING or an IN compares.
     pub(super) fn compare(&mut self, place: &str, families: [Option<Family>; 2]) {
-        if let [Some(one), Some(other)] = families
+        if let [Some(one), Some(other)] = families.map(|it| it.map(Family::broad))
             && one != other
             && self.is_refused(one, other)
         {
@@ -146,18 +148,21 @@ impl Resolver<'_> {
         let is_literal =
             |it: &Column| it.expression.as_ref().is_some_and(|it| it.starts_with('\'') && it.ends_with('\''));
         match first.family.zip(other.family) {
-            Some((one, two)) if one == two || is_literal(other) => Some(one),
+            Some((one, two)) if one.is_like(two) => Some(one.with(two)),
+            Some((one, _)) if is_literal(other) => Some(one),
             Some((_, two)) if is_literal(first) => Some(two),
             Some((Text, _) | (_, Text)) if self.dialect == Dialect::DuckDb => Some(Text),
             Some((one, two)) if self.is_refused(one, two) => {
                 self.misfit(format!(
-                    "it unites {one} with {two} in the column {}",
+                    "it unites {} with {} in the column {}",
+                    one.broad(),
+                    two.broad(),
                     self.names.text(first.name)
                 ));
                 None
             }
             Some(_) => None,
-            None => first.family.or(other.family),
+            None => first.family.or(other.family).map(Family::broad),
         }
     }
 
@@ -168,9 +173,12 @@ impl Resolver<'_> {
         } else if path(expr).is_some() {
             return self.value(expr, scope).family;
         }
+        let dialect = self.dialect;
         let mut of = |expr: &Expr| self.family(expr, scope, depth + 1);
         match expr {
-            Expr::Value(it) if matches!(it.value, Value::Number(..)) => Some(Number),
+            Expr::Value(it) if let Value::Number(digits, _) = &it.value => {
+                Some(if digits.bytes().all(|it| it.is_ascii_digit()) { Integer } else { Number })
+            }
             Expr::Value(it) if matches!(it.value, Value::Boolean(_)) => Some(Boolean),
             Expr::Cast { data_type, .. } => Family::of_type(&data_type.to_string()),
             Expr::TypedString(it) => Family::of_type(&it.data_type.to_string()),
@@ -190,22 +198,34 @@ impl Resolver<'_> {
             // One time less another is a number or an interval, by their types.
             Expr::BinaryOp { left, op: op @ (Plus | Minus | Multiply | Divide | Modulo), right } => {
                 match (of(left), of(right)) {
-                    (Some(Number), Some(Number)) => Some(Number),
-                    (Some(Time), Some(Number)) => Some(Time),
-                    (Some(Time), _) if *op == Plus || matches!(**right, Expr::Interval(_)) => Some(Time),
+                    (Some(Date), Some(Integer)) => Some(Date),
+                    (Some(one), other) if one.is_like(Time) => {
+                        let is_shift = *op == Plus || matches!(**right, Expr::Interval(_));
+                        (is_shift || other.is_some_and(|it| it.is_like(Number))).then_some(Time)
+                    }
+                    // Engines differ in what a division gives.
+                    (Some(one), Some(other)) if one.is_like(Number) && other.is_like(Number) => {
+                        Some(one.with(other)).filter(|&it| it == Float || *op != Divide).or(Some(Number))
+                    }
                     _ => None,
                 }
             }
             Expr::Case { conditions, else_result, .. } => {
                 let results = || conditions.iter().map(|it| &it.result).chain(else_result.as_deref());
-                results().find_map(&mut of).or(results().all(|it| string(it).is_some()).then_some(Text))
+                common(results().map(&mut of)).or(results().all(|it| string(it).is_some()).then_some(Text))
             }
             Expr::Function(call) => {
                 let (name, mut given) = (last_word(&call.name), expressions(arguments(call)));
                 match RESULTS.iter().find(|it| lists(it.1, &name)) {
+                    Some(_) if name == "date_trunc" && dialect == Dialect::Postgres => Some(Timestamp),
+                    Some(_) if name == "round" && of(given.next()?) == Some(Decimal) => Some(Decimal),
                     Some(listed) => Some(listed.0),
-                    None if lists(CHOOSERS, &name) => given.find_map(of),
-                    None if lists(PICKERS, &name) || lists(OF_NUMBERS, &name) => of(given.next()?),
+                    None if lists(CHOOSERS, &name) => common(given.map(of)),
+                    None if lists(PICKERS, &name) => of(given.next()?),
+                    None if lists(OF_NUMBERS, &name) => {
+                        let keeps = |it: Family| it == Float || it == Decimal && name == "sum";
+                        of(given.next()?).map(|it| if keeps(it) { it } else { it.broad() })
+                    }
                     None => (name == "concat").then_some(Text),
                 }
             }
@@ -221,6 +241,7 @@ impl Resolver<'_> {
         if !takes_any(expr) {
             operands.iter().for_each(|it| self.depend_on_type_of(it, scope));
         }
+        self.check_sorts(expr, operands, scope);
         match expr {
             Expr::BinaryOp { op: Plus | Minus, .. } => {
                 self.expect(expr, operands, &[Number, Time, Nested], scope)
@@ -270,9 +291,30 @@ impl Resolver<'_> {
         }
     }
 
+    /// Finds what an engine takes of one sort in a family, and refuses of another.
+    fn check_sorts(&mut self, expr: &Expr, operands: &[&Expr], scope: &Scope<'_>) {
+        use BinaryOperator::{Minus, Modulo, Plus};
+        let is_postgres = self.dialect == Dialect::Postgres;
+        let (first, second, refused) = match (expr, operands) {
+            (Expr::BinaryOp { left, op: Plus | Minus, right }, _) if self.is_refused(Timestamp, Integer) => {
+                (&**left, &**right, Timestamp)
+            }
+            (Expr::BinaryOp { left, op: Modulo, right }, _) if is_postgres => (&**left, &**right, Float),
+            (Expr::Function(call), &[first, second])
+                if is_postgres && lists("round trunc", &last_word(&call.name)) =>
+            {
+                (first, second, Float)
+            }
+            _ => return,
+        };
+        if self.family(first, scope, 0) == Some(refused) && self.family(second, scope, 0) == Some(Integer) {
+            self.misfit(format!("{} cannot take {refused}", excerpt(expr)));
+        }
+    }
+
     fn expect(&mut self, expr: &Expr, operands: &[&Expr], wanted: &[Family], scope: &Scope<'_>) {
         for operand in operands {
-            let found = self.family(operand, scope, 0).filter(|it| !wanted.contains(it));
+            let found = self.family(operand, scope, 0).map(Family::broad).filter(|it| !wanted.contains(it));
             if let Some(found) = found.filter(|&it| self.is_refused(it, wanted[0])) {
                 self.misfit(format!("{} takes {}, and is given {found}", excerpt(expr), wanted[0]));
             }
@@ -280,7 +322,8 @@ impl Resolver<'_> {
     }
 
     fn expect_alike(&mut self, expr: &Expr, operands: &[&Expr], scope: &Scope<'_>) {
-        let mut families = Vec::from_iter(operands.iter().filter_map(|it| self.family(it, scope, 0)));
+        let mut families =
+            Vec::from_iter(operands.iter().filter_map(|it| self.family(it, scope, 0)).map(Family::broad));
         let is_word = |text: &str| !text.is_empty() && text.chars().all(char::is_alphabetic);
         if families.first() == Some(&Number) && operands.iter().filter_map(|it| string(it)).any(is_word) {
             families.push(Text);
@@ -313,6 +356,15 @@ impl Resolver<'_> {
             self.script.typed_uses.extend(copied.map(|it| self.catalog.describe(it.column, &self.names)));
         }
     }
+}
+
+/// The family of a choice among some values. Its sort is known only if each one's is.
+fn common(families: impl Iterator<Item = Option<Family>>) -> Option<Family> {
+    let meet = |one: Option<Family>, other: Option<Family>| match one.zip(other) {
+        Some((one, other)) if one.is_like(other) => Some(one.with(other)),
+        _ => one.or(other).map(Family::broad),
+    };
+    families.reduce(meet)?
 }
 
 fn is_condition(expr: &Expr) -> bool {

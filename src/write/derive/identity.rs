@@ -9,6 +9,8 @@
 //! lineage names s3://lake/orders#id                   s3://lake/orders#id is listed as db/orders#id
 //! ```
 //!
+//! A path that two tables of one catalog have had joins neither: they only may be one.
+//!
 //! Only relations are written. Claims stay on the names as they were sent, so a split gives both histories back.
 //! A column's listed name stays stored after that; `storage/cache/listed_columns.rs` keeps it out of answers.
 
@@ -144,8 +146,7 @@ impl Identities {
         // A name may fit thousands, and the second settles it.
         while let Some(Symlink { other: table, .. }) = self.next_guess(from)? {
             from.other = NodeId(table.0 + 1);
-            let spelled =
-                self.ties(table)?.iter().find(|it| it.tie == Tie::Spelling).map_or(table, |it| it.other);
+            let spelled = self.spelled(table)?;
             if *only.get_or_insert(spelled) != spelled {
                 return Ok(false);
             }
@@ -289,15 +290,18 @@ impl Identities {
     }
 
     /// Finds all names that are tied to `dataset`.
-    fn group(&mut self, dataset: NodeId) -> Result<BTreeMap<NodeId, Member>> {
+    fn group(&mut self, dataset: NodeId, names: &mut NameWriter) -> Result<BTreeMap<NodeId, Member>> {
         let (mut group, mut pending) = (BTreeMap::new(), vec![dataset]);
         while let Some(node) = pending.pop() {
             let Entry::Vacant(place) = group.entry(node) else { continue };
             let member: &mut Member = place.insert(Member::default());
             self.stale.remove(&node);
             for ties in self.ties(node)?.chunk_by(|a, b| a.other == b.other) {
-                let is_split = ties.iter().any(|it| it.tie == Tie::Split);
-                for tie in ties.iter().filter(|it| !is_split || matches!(it.tie, Tie::ByHand | Tie::Chosen)) {
+                let other = ties[0].other;
+                let is_apart = ties.iter().any(|it| it.tie == Tie::Split)
+                    || self.is_shared_path(node, other, names)?
+                    || self.is_shared_path(other, node, names)?;
+                for tie in ties.iter().filter(|it| !is_apart || matches!(it.tie, Tie::ByHand | Tie::Chosen)) {
                     let Some(name_type) = self.name_type(tie)? else { continue };
                     member.standing.take(tie.tie, name_type);
                     member.spelled = member.spelled.or((tie.tie == Tie::Spelling).then_some(tie.other));
@@ -308,9 +312,38 @@ impl Identities {
         Ok(group)
     }
 
+    /// Whether `path` is the location of `table`, and two tables of one namespace have it.
+    fn is_shared_path(&mut self, path: NodeId, table: NodeId, names: &mut NameWriter) -> Result<bool> {
+        let tie = Symlink { node: path, other: table, tie: Tie::Location };
+        if self.symlinks.first(tie, |row| *row == tie)?.is_none() {
+            return Ok(false);
+        }
+        let mut firsts = BTreeMap::new();
+        for ties in self.ties(path)?.chunk_by(|a, b| a.other == b.other) {
+            let has = |tie| ties.iter().any(|it| it.tie == tie);
+            if has(Tie::Location) && !has(Tie::Split) {
+                let table = names.name(self.spelled(ties[0].other)?)?;
+                let name = format!(".{}", table.name());
+                let first = firsts.entry(table.namespace().to_owned()).or_insert_with(|| name.clone());
+                // A name may lack its database.
+                if !first.ends_with(&name) && !name.ends_with(&**first) {
+                    return Ok(true);
+                } else if name.len() > first.len() {
+                    *first = name;
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The name that the rules give a dataset.
+    fn spelled(&mut self, node: NodeId) -> Result<NodeId> {
+        Ok(self.ties(node)?.iter().find(|it| it.tie == Tie::Spelling).map_or(node, |it| it.other))
+    }
+
     /// Makes the names of a dataset's group one, and their columns too.
     fn regroup(&mut self, dataset: NodeId, names: &mut NameWriter, rules: &Naming) -> Result<()> {
-        let (group, mut candidates) = (self.group(dataset)?, BTreeMap::<_, Standing>::new());
+        let (group, mut candidates) = (self.group(dataset, names)?, BTreeMap::<_, Standing>::new());
         for (&node, member) in &group {
             candidates.entry(member.spelled.unwrap_or(node)).or_default().unite(member.standing);
         }
@@ -323,9 +356,11 @@ impl Identities {
         self.note_regrouping(&members)?;
         self.unite(*listed, &members)?;
         for &node in &members {
-            let mut guesses = self.ties(node)?;
-            guesses.retain(|it| matches!(it.tie, Tie::Guess | Tie::Guessed) && !members.contains(&it.other));
-            self.set(node, Role::MayBe, &Vec::from_iter(set_of(guesses.iter().map(|it| it.other))))?;
+            let ties = self.ties(node)?;
+            let open = ties.chunk_by(|a, b| a.other == b.other).filter(|ties| {
+                !members.contains(&ties[0].other) && ties.iter().all(|it| it.tie != Tie::Split)
+            });
+            self.set(node, Role::MayBe, &Vec::from_iter(open.map(|ties| ties[0].other)))?;
         }
 
         let ignores_case = ranked.iter().any(|(_, name, _)| rules.ignores_case(name.as_ref()));
@@ -348,12 +383,14 @@ impl Identities {
         Ok(())
     }
 
+    /// The names that leave a group are stale.
     fn note_regrouping(&mut self, members: &BTreeSet<NodeId>) -> Result<()> {
         let old = members.iter().map(|&it| self.listed_as(it)).collect::<Result<BTreeSet<_>>>()?;
         let mut names = members.clone();
         for &listed in &old {
             names.extend(self.names(listed)?);
         }
+        self.stale.extend(names.difference(members));
         if old.len() > 1 || names.len() > members.len() {
             self.regrouped.push(names);
         }

@@ -32,7 +32,15 @@ impl Symlink {
 pub fn listed(facts: &[Fact]) -> BTreeMap<Name, Name> {
     let standing = overrides::standing(facts);
     let symlinks = facts.iter().flat_map(Fact::symlinks).chain(projects::aliases(facts));
-    let symlinks = Vec::from_iter(symlinks.filter(|it| !standing.contains(&it.split())));
+    let mut symlinks = Vec::from_iter(symlinks.filter(|it| !standing.contains(&it.split())));
+    let paths = Vec::from_iter(symlinks.iter().copied().filter(|it| it.other_type == NameType::Location));
+    let is_shared = |path: Name| {
+        let tables =
+            BTreeSet::from_iter(paths.iter().filter(|it| it.other == path).map(|it| it.dataset.parts()));
+        tables.iter().any(|a| tables.iter().any(|b| a != b && a.0 == b.0))
+    };
+    let apart = Vec::from_iter(paths.iter().filter(|it| is_shared(it.other)).map(|it| it.split()));
+    symlinks.retain(|it| !apart.contains(&it.split()));
     let rank = |name| {
         let is = |wanted: &NameType| symlinks.iter().any(|it| it.other == name && it.other_type == *wanted);
         [NameType::Location, NameType::Table].into_iter().find(is).unwrap_or(NameType::Other)

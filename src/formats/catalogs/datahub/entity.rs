@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::labels::{Change, Label, Labels};
 use super::pending::{Fallbacks, Told};
 use crate::Result;
-use crate::formats::catalogs::describe::{described, facet};
+use crate::formats::catalogs::describe::described;
 use crate::model::{Declaration, Edge, Facet, Kind, Lifecycle, Node, NodeRef, Side, Time, urn};
 
 pub(super) struct Entity {
@@ -54,7 +54,7 @@ impl Entity {
     }
 
     pub fn describe(&mut self, name: &str, body: &Value) -> Result<()> {
-        facet(name, body).map(|facet| self.facets.push(facet))
+        Facet::of(name, body).map(|facet| self.facets.push(facet))
     }
 
     pub fn labels(&mut self, list: Labels) -> &mut Change<Label> {
@@ -74,19 +74,19 @@ impl Entity {
     pub fn tell(&mut self, told: &mut Told) -> Result<()> {
         told.declarations.extend(self.declaration());
         let mut facets = std::mem::take(&mut self.facets);
-        facets.push(facet("datahub", &json!({ "urn": self.urn }))?);
+        facets.push(Facet::of("datahub", &json!({ "urn": self.urn }))?);
         // A model that is removed leaves its table, with which it is one dataset.
         let is_table = self.node.kind() == Kind::Dataset && platform(self.node.as_ref()) != "dbt";
         let is_removed = self.is_removed.take();
         told.restored.extend((is_removed == Some(false)).then(|| (self.node.clone(), self.time)));
         if is_removed == Some(true) && is_table {
-            facets.push(facet(
+            facets.push(Facet::of(
                 "lifecycleStateChange",
                 &json!({ "lifecycleStateChange": Lifecycle::Drop.as_str() }),
             )?);
         }
         if !self.siblings.is_empty() {
-            facets.push(facet(
+            facets.push(Facet::of(
                 "symlinks",
                 &json!({ "identifiers": Vec::from_iter(self.siblings.iter().map(symlink)) }),
             )?);

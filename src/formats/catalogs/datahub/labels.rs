@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::facets::{Profile, REMOVED, items};
-use crate::formats::catalogs::describe::facet;
 use crate::model::{Facet, urn};
 
 /// A URN, and the column that it is on if it is not on the table. The URN tells a group from a user, and a term from a tag.
@@ -84,8 +83,8 @@ impl Labels {
             }))
         };
         match change.replaces {
-            true => facet(name, &json!({ list: entries(true) })),
-            false => facet(name, &json!({ list: entries(true), REMOVED: entries(false) })),
+            true => Facet::of(name, &json!({ list: entries(true) })),
+            false => Facet::of(name, &json!({ list: entries(true), REMOVED: entries(false) })),
         }
     }
 }

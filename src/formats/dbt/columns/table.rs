@@ -52,7 +52,7 @@ pub(super) fn refusals(
     for (name, data_type) in contract.iter().filter(|it| !it.0.contains('.')) {
         match (columns.column(name).map(|it| it.family), data_type.as_deref().and_then(Family::of_type)) {
             (None, _) => found.push(format!("its contract has the column {name}, and its code does not")),
-            (Some(Some(given)), Some(wanted)) if given != wanted => {
+            (Some(Some(given)), Some(wanted)) if is_other_type(given, wanted, dialect) => {
                 found.push(format!("its contract has {name} as {wanted}, and its code as {given}"));
             }
             _ => {}
@@ -63,6 +63,12 @@ pub(super) fn refusals(
     let more = words::join(more.map(|it| &it.name));
     found.extend((!more.is_empty()).then(|| format!("its contract lacks {more}")));
     found
+}
+
+/// Snowflake has one type for integers and decimals.
+fn is_other_type(given: Family, wanted: Family, dialect: Dialect) -> bool {
+    let are_exact = [given, wanted].iter().all(|it| matches!(it, Family::Integer | Family::Decimal));
+    given.differs_from(wanted) && !(are_exact && dialect == Dialect::Snowflake)
 }
 
 /// The parser takes one in any dialect.
@@ -77,7 +83,8 @@ pub(super) fn add_stored_types(code: &Code, columns: &mut SqlColumns) {
     let stored = foldhash::HashMap::from_iter(code.stored.iter().map(|it| (it.name.to_lowercase(), it)));
     for column in columns.columns.iter_mut().filter(|it| it.digest.is_some()) {
         let Some(old) = stored.get(&column.name.to_lowercase()) else { continue };
-        let is_same = old.family == column.family && (column.family.is_some() || old.digest == column.digest);
+        let is_vague = matches!(column.family, None | Some(Family::Number | Family::Time));
+        let is_same = old.family == column.family && (!is_vague || old.digest == column.digest);
         column.data_type = old.data_type.clone().or(column.data_type.take()).filter(|_| is_same);
     }
 }
