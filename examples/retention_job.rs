@@ -9,7 +9,7 @@ use lineagedb::{Compaction, Options, Retention, Store, Time};
 
 fn tidy(path: &Path, archive: &Path, horizon: Time) -> lineagedb::Result<Compaction> {
     // A mistyped path must fail, and not make an empty store.
-    let mut store = Store::open_with(path, &Options::new().create(false))?;
+    let store = Store::open_with(path, &Options::new().create(false))?;
     let policy = Retention::new().before(horizon).archive(archive);
     let done = store.compact_with(&policy, |so_far| eprintln!("{} runs examined", so_far.runs_examined))?;
     if !store.shrink()? {

@@ -149,14 +149,15 @@ impl Client {
         self.read(response)
     }
 
-    /// Records events, each the text of a JSON object, in one commit. Gives the server's receipt.
+    /// Records events, each the text of a JSON object, and if it `commits`, waits for their commit. Gives the
+    /// server's receipt.
     ///
     /// # Errors
     /// As for [`call`](Self::call).
-    pub fn record(&self, events: &[impl AsRef<str>]) -> Result<Value> {
+    pub fn record(&self, events: &[impl AsRef<str>], commits: bool) -> Result<Value> {
         let body = format!("[{}]", Vec::from_iter(events.iter().map(AsRef::as_ref)).join(","));
         let post = self.signed(
-            self.agent.post(format!("{}/api/v1/lineage/batch?commit=true", self.url)),
+            self.agent.post(format!("{}/api/v1/lineage/batch?commit={commits}", self.url)),
             self.timeout.or(Some(PATIENCE)),
         );
         let post = if body.len() > MAX_QUERY { post.header("expect", "100-continue") } else { post };

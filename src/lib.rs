@@ -78,7 +78,7 @@ pub use retention::{Compaction, Retention};
 pub use storage::Options;
 #[cfg(fuzzing)]
 pub use storage::fuzz_decoders;
-pub use store::{Batch, Drained, Journal, Receipt, Store, Verified};
+pub use store::{Batch, Receipt, Store, Verified};
 
 /// Runs the Rust in the README and the docs as tests.
 #[cfg(doctest)]

@@ -121,7 +121,7 @@ impl Scratch {
         Self { store: Store::open(folder.path().join("lineage.db")).unwrap(), folder }
     }
 
-    pub fn shrunk_bytes(&mut self) -> f64 {
+    pub fn shrunk_bytes(&self) -> f64 {
         assert!(self.store.shrink().unwrap());
         self.file_bytes()
     }

@@ -51,21 +51,29 @@ pub fn run(_: &mut Criterion) -> Table {
         let (took, scratch) = seconds(|| ingest(json, Format::OpenLineage));
         let in_load = took * 1e6 / memchr::memchr_iter(b'\n', json).count() as f64;
         let (mut days, store) = (365.., &scratch.store);
-        let [alone, append, empty, shared, sqlite] = medians(|| {
-            let events = Vec::from_iter(warehouse.events(days.next().unwrap()));
-            let (few, rest) = events.split_at(events.len() / 16);
+        let [alone, append, asked, shared, sqlite] = medians(|| {
+            let [first, second] = [(); 2].map(|()| Vec::from_iter(warehouse.events(days.next().unwrap())));
+            let (unasked, asked) = first.split_at(first.len() / 2);
             let record = |event: &Event| _ = store.record([event.clone()]).unwrap();
+            let record_and_ask = |event: &Event| {
+                record(event);
+                let snapshot = store.snapshot().unwrap();
+                let job = snapshot.id(event.node()).unwrap().unwrap();
+                assert!(!snapshot.at(event.time()).downstream(job).depth(1).run().unwrap().is_empty());
+            };
+            // The last fold is paid for too.
+            let folding = |events: &[Event]| seconds(|| store.fold().unwrap()).0 * 1e6 / events.len() as f64;
             [
-                micros(few, 1, record),
-                append_micros(few),
-                micros(few, 1, |_| _ = store.write().unwrap().commit().unwrap()),
-                micros(rest, THREADS, record),
-                sqlite_micros(rest),
+                micros(unasked, 1, record) + folding(unasked),
+                append_micros(unasked),
+                micros(asked, 1, record_and_ask) + folding(asked),
+                micros(&second, THREADS, record) + folding(&second),
+                sqlite_micros(&second),
             ]
         });
-        table.at_most("a durable event, µs: one thread, a synced append", [alone, append], 4.0);
-        table.at_most("an empty commit, µs: the same", [empty, append], 4.0);
-        table.at_most("a durable event, µs: 32 threads, in a load", [shared, in_load], 4.0);
+        table.at_most("a durable event, µs: one thread, a synced append", [alone, append], 1.6);
+        table.at_most("the same with a question about it, µs: a synced append", [asked, append], 2.5);
+        table.at_most("a durable event, µs: 32 threads, in a load", [shared, in_load], 2.5);
         table.at_most("32 threads, µs: ours, SQLite in groups", [shared, sqlite], 1.0);
     }
     table

@@ -60,7 +60,7 @@ pub fn run(_: &mut Criterion) -> Table {
         medians(|| inputs.each_ref().map(|events| load(events).0)),
         2.0,
     );
-    let mut scratch = load(&inputs[0]).1;
+    let scratch = load(&inputs[0]).1;
     let datasets = scratch.store.snapshot().unwrap().stats().unwrap().datasets;
     table.at_most("datasets, tables", [datasets as f64, 3.0], 1.0);
     let whole = scratch.shrunk_bytes();

@@ -128,7 +128,7 @@ pub fn runs(_: &mut Criterion) -> Table {
     );
     let paths = std::env::var_os("LINEAGEDB_BENCH_EVENTS").filter(|_| is_wanted("real/runs"));
     for path in paths.iter().flat_map(std::env::split_paths) {
-        let (text, mut scratch) = (std::fs::read_to_string(&path).unwrap(), Scratch::new());
+        let (text, scratch) = (std::fs::read_to_string(&path).unwrap(), Scratch::new());
         let [early, late] = [0..DAYS, DAYS..2 * DAYS].map(|days| {
             let inputs =
                 days.map(|day| Input::stream("day", Cursor::new(moved(&text, day)), Format::OpenLineage));

@@ -34,12 +34,12 @@ pub fn run(criterion: &mut Criterion) -> Table {
     table.at_most("edge versions: 500,000 identical runs, one", [versions[1], versions[0]], 1.0);
     table.at_most("query, µs: the same", [many, one], 1.2);
 
-    let (warehouse, mut month) = (Warehouse::new(8000), Scratch::new());
+    let (warehouse, month) = (Warehouse::new(8000), Scratch::new());
     (335..365).for_each(|day| commit(&month.store, warehouse.events(day)));
     let runs = month.store.snapshot().unwrap().stats().unwrap().runs;
     table.at_most("bytes, runs: 8,000 datasets for 30 days", [month.shrunk_bytes(), runs as f64], 300.0);
 
-    let (warehouse, [mut whole, mut kept]) = (Warehouse::new(800), [(); 2].map(|()| Scratch::new()));
+    let (warehouse, [whole, kept]) = (Warehouse::new(800), [(); 2].map(|()| Scratch::new()));
     let (mut policy, mut at_day_60) = (Retention::new(), [0.0; 2]);
     for day in 0..365 {
         let events: Vec<_> = warehouse.events(day).collect();

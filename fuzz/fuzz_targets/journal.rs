@@ -1,4 +1,4 @@
-//! Any lines of events, sent through the journal of a store of format 1, come to what recording them does. What is no
+//! Any lines of events, sent through the journal of a store of format 1, come to what one batch of them does. What is no
 //! event is left at the journal's end, and is passed over or refused as damage.
 #![no_main]
 
@@ -13,21 +13,26 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         std::fs::write(folder.path().join(name), include_bytes!("../../tests/formats/1.lineagedb")).unwrap();
         Store::open(folder.path().join(name)).unwrap()
     });
-    let (journal, mut events, mut litter) = (journaled.journal().unwrap(), Vec::new(), &[][..]);
+    let (mut events, mut litter) = (Vec::new(), &[][..]);
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {
         match parse_event(line) {
             Ok(event) => events.push(event),
             Err(_) => litter = line,
         }
     }
+    let mut batch = direct.write().unwrap();
+    journaled.write().unwrap().commit().unwrap();
     for (at, event) in events.iter().enumerate() {
-        journal.append([event.clone()]).unwrap();
-        (at % 2 == 0).then(|| journaled.drain_journal().unwrap());
+        batch.record(event).unwrap();
+        journaled.record([event.clone()]).unwrap();
+        (at % 3 == 0).then(|| journaled.fold().unwrap());
+        (at % 3 == 1).then(|| journaled.snapshot().unwrap());
     }
-    direct.record(events).unwrap();
-    let file = std::fs::File::options().append(true).open(folder.path().join("journaled-journal"));
+    batch.commit().unwrap();
+    let file =
+        std::fs::File::options().append(true).create(true).open(folder.path().join("journaled-journal"));
     file.unwrap().write_all(litter).unwrap();
-    if let Err(error) = journaled.drain_journal() {
+    if let Err(error) = journaled.fold() {
         return assert_eq!(error.kind(), ErrorKind::Damaged, "{error}");
     }
     let [direct, journaled] = [direct, journaled].map(|store| store.snapshot().unwrap().stats().unwrap());

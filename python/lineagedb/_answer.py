@@ -54,11 +54,12 @@ class Answer:
     def _ask_again(self, commit: int, now: int | None, **more: Any) -> Row:
         assert self._handle is not None and self._request is not None
         request = self._request | more
-        data: Row = {}
         # Without `known_at` the store has more at hand, so that is tried first.
-        for known in {}, {"known_at": commit}:
-            if data.get("commit") != commit:
-                data = json.loads(self._handle.call(self._operation, encoded(request | known), [], now))
+        data: Row = json.loads(self._handle.call(self._operation, encoded(request), [], now))
+        # No commit has just the events that were uncommitted, so the answer as it is now is the nearest.
+        uncommitted = self._data is not None and "uncommitted" in self._data
+        if (data["commit"] != commit or "uncommitted" in data) and not (uncommitted or self._handle.is_snapshot):
+            data = json.loads(self._handle.call(self._operation, encoded(request | {"known_at": commit}), [], now))
         data.pop("known_at", None)
         return data
 

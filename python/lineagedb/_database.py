@@ -32,7 +32,7 @@ def open(
     """Opens the store in a file, which is made if it is missing. Other processes may have it open too.
 
     `memory` is for caches, in MiB. `busy_timeout` is how many seconds to wait for another writer.
-    `check_pages` reads the whole file first, to find damage that a question would not.
+    `check_pages` reads the whole file first, to find damage in pages that no question reads.
     """
     file = None if path == ":memory:" else os.path.abspath(path)
     patience = timedelta(seconds=busy_timeout)
@@ -68,6 +68,12 @@ class Database(Questions, _declared.Acting):
 
     sql = staticmethod(sql)
 
+    def close(self) -> None:
+        """Commits what was recorded, and lets go of the store. Answers can still be read."""
+        if self._open is not None:
+            self._open.finish()
+        super().close()
+
     def snapshot(self) -> Snapshot:
         """The store as it stands, for several questions that must agree."""
         return Snapshot(self._handle)
@@ -89,15 +95,16 @@ class Database(Questions, _declared.Acting):
         """
         return self._call("ingest", keywords, sources_of(data, "dbt" if dbt else "sql" if sql else format, name))
 
-    def record(self, *events: Any) -> Answer:
+    def record(self, *events: Any, commit: bool = False) -> Answer:
         """Records OpenLineage events, all or none, and returns when they are durable.
 
-        Each is a dict, JSON text, or an event of openlineage-python. Threads that record at once share commits.
+        Each is a dict, JSON text, or an event of openlineage-python. Every later question sees them, and no batch
+        holds them up. With `commit`, it also waits for a commit that has them, and gives its number.
         """
         texts = event_texts(events)
         if not texts:
             raise BadRequestError("give some events")
-        return Answer("record", json.loads(self._handle.record(texts)))
+        return Answer("record", json.loads(self._handle.record(texts, commit)))
 
     def batch(self) -> Batch:
         """Gathers events, and records them in one commit at the end of a `with`, unless that raises."""
@@ -160,7 +167,7 @@ class Batch:
     def commit(self) -> Answer | None:
         events, self._events = self._events, None
         if events:
-            self.receipt = self._database.record(events)
+            self.receipt = self._database.record(events, commit=True)
         return self.receipt
 
     def __enter__(self) -> Self:

@@ -79,25 +79,29 @@ class Questions(_declared.Asking):
 
 
 class Snapshot(Questions):
-    """The store after one commit, whatever is written meanwhile. Close it soon: the file grows while it is open."""
+    """The store at one moment, whatever is written meanwhile. Close it soon: the file grows while it is open."""
 
     commit: int
 
     def __init__(self, handle: _native.Handle) -> None:
         own = handle.snapshot()
         super().__init__(own or handle)
-        self.commit = json.loads(self._handle.call("log", '{"limit": 1}', [], None))["commit"]
+        log = super()._json("log", {"limit": 1}, [])
+        if own is None and "uncommitted" in log:
+            # A server can go back only to a commit. That comes within a second, unless a batch is open.
+            super()._json("wait", {"after": log["commit"], "timeout": 2, "limit": 1}, [])
+            later = super()._json("log", {"limit": 1}, [])
+            log = {"commit": later["commit"]} if later["commit"] > log["commit"] else later
+        self.commit, self._uncommitted = log["commit"], log.get("uncommitted")
 
     def _json(self, operation: str, request: dict[str, Any], sources: list[Source]) -> dict[str, Any]:
         # A server keeps no snapshot, but can answer most questions as it knew them.
         data = super()._json(operation, request, sources)
-        if (
-            data.get("commit") == self.commit
-            or request.get("known_at") is not None
-            and data.get("commit", 0) < self.commit
-        ):
+        if (data.get("commit"), data.get("uncommitted")) == (self.commit, self._uncommitted):
             return data
-        if "known_at" not in dict(_native.operations())[operation]:
+        if request.get("known_at") is not None and data.get("commit", 0) <= self.commit:
+            return data
+        if self._uncommitted or "known_at" not in dict(_native.operations())[operation]:
             raise StaleSnapshotError(f"`{operation}` cannot be asked as of commit {self.commit}; take a new snapshot")
         data = super()._json(operation, request | {"known_at": self.commit}, sources)
         data.pop("known_at", None)

@@ -11,7 +11,6 @@ use lineagedb::api::{Context, ReachRequest};
 use lineagedb::client::Client;
 use lineagedb::formats::parse_event;
 use lineagedb::{Cancel, Direction, Kind, Options, Snapshot, Store, Time};
-use parking_lot::RwLock;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyList;
@@ -37,8 +36,7 @@ pub struct Handle {
 
 #[derive(Clone)]
 enum Target {
-    /// Only compaction takes the lock to write, as shrinking needs a handle of its own.
-    Store(Arc<RwLock<Store>>, Option<Arc<Snapshot>>),
+    Store(Store, Option<Arc<Snapshot>>),
     Server(Client),
 }
 
@@ -63,7 +61,7 @@ impl Handle {
         let store = interruptibly(py, move |_| {
             path.map_or_else(Store::in_memory, |path| Store::open_with(path, &options))
         })?;
-        Ok(Self::new(Target::Store(Arc::new(RwLock::new(store)), None)))
+        Ok(Self::new(Target::Store(store, None)))
     }
 
     #[staticmethod]
@@ -76,8 +74,13 @@ impl Handle {
     /// A handle whose questions all go to the store as it stands now. A server keeps no snapshot for a client.
     fn snapshot(&self, py: Python<'_>) -> PyResult<Option<Self>> {
         let Target::Store(store, _) = self.target()? else { return Ok(None) };
-        let snapshot = py.detach(|| store.read().snapshot()).map_err(raised)?;
+        let snapshot = py.detach(|| store.snapshot()).map_err(raised)?;
         Ok(Some(Self::new(Target::Store(store.clone(), Some(Arc::new(snapshot))))))
+    }
+
+    #[getter]
+    fn is_snapshot(&self) -> bool {
+        matches!(self.target, Target::Store(_, Some(_)))
     }
 
     /// Runs an operation, and gives its JSON. `now` is in microseconds.
@@ -99,48 +102,45 @@ impl Handle {
             let context = &Context::new(now.map_or_else(Time::now, Time::from_micros)).cancel_on(cancel);
             let printed = match &target {
                 Target::Server(client) => client.call(operation, keywords, inputs, printing),
-                Target::Store(shared, snapshot) => {
-                    let run = |store: &mut Store| {
-                        operation.run(Call {
-                            keywords,
-                            inputs,
-                            printing,
-                            context,
-                            store,
-                            snapshot: snapshot.as_deref(),
-                        })
-                    };
-                    if operation.name == "compact" {
-                        run(&mut shared.write())
-                    } else {
-                        let mut store = shared.read().clone();
-                        run(&mut store)
-                    }
-                }
+                Target::Store(store, snapshot) => operation.run(Call {
+                    keywords,
+                    inputs,
+                    printing,
+                    context,
+                    store,
+                    snapshot: snapshot.as_deref(),
+                }),
             };
             Ok(printed?.output)
         })
     }
 
-    /// Records events, all or none, and gives the receipt as JSON.
-    fn record(&self, py: Python<'_>, events: Vec<String>) -> PyResult<String> {
+    /// Records events, all or none, and gives the receipt as JSON. If it `commits`, it waits for their commit.
+    fn record(&self, py: Python<'_>, events: Vec<String>, commits: bool) -> PyResult<String> {
         let target = self.target()?.clone();
-        interruptibly(py, move |_| {
+        let may_wait = commits || matches!(target, Target::Server(_));
+        let record = move || {
             // A server would store the good ones.
             let parsed = events.iter().map(parse_event).collect::<lineagedb::Result<_>>()?;
             let receipt = match target {
-                Target::Store(store, _) => {
-                    let store = store.read().clone();
-                    json!(Recorded::in_store(&store, parsed)?)
-                }
-                Target::Server(client) => client.record(&events)?,
+                Target::Store(store, _) => json!(Recorded::in_store(&store, parsed, commits)?),
+                Target::Server(client) => client.record(&events, commits)?,
             };
             Ok(json!({ "commit": receipt["commit"], "expired": receipt["expired"], "warnings": receipt["warnings"], "notes": receipt["notes"] }).to_string())
-        })
+        };
+        // A thread costs a good part of what a sync does.
+        if may_wait { interruptibly(py, |_| record()) } else { py.detach(record).map_err(raised) }
+    }
+
+    /// Commits what was recorded, unless that would have to wait.
+    fn finish(&self, py: Python<'_>) {
+        if let Ok(Target::Store(store, _)) = self.target() {
+            py.detach(|| operations::finish_recording(store));
+        }
     }
 
     /// The names of a plain traversal, with its commit and its present. None if it takes a server or a while, which
-    /// `call` can wait for and Ctrl-C can stop.
+    /// `call` can wait for and Ctrl-C can stop, or if no commit would give the same answer again.
     fn names<'py>(
         &self,
         py: Python<'py>,
@@ -162,12 +162,11 @@ impl Handle {
         }
         let (now, mut text, mut ends) = (Time::now(), String::with_capacity(1024), Vec::with_capacity(64));
         let found = py.detach(|| {
-            let latest = match (snapshot, store.try_read()) {
-                (Some(_), _) => None,
-                (None, Some(store)) => Some(store.snapshot()?),
-                (None, None) => return Ok(None),
+            let latest = snapshot.is_none().then(|| store.snapshot()).transpose()?;
+            let Some(snapshot) = snapshot.as_deref().or(latest.as_ref().filter(|it| it.uncommitted() == 0))
+            else {
+                return Ok(None);
             };
-            let Some(snapshot) = snapshot.as_deref().or(latest.as_ref()) else { return Ok(None) };
             let is_whole =
                 request.each_node(snapshot, &Context::new(now).cancel_on(&Cancel::after(A_WHILE)), |node| {
                     text.push_str(node.name());

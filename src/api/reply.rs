@@ -16,6 +16,9 @@ pub struct Reply<T> {
     pub answer: T,
     /// The last commit that the answer includes.
     pub commit: CommitId,
+    /// How many recorded events it includes beyond that commit, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncommitted: Option<u64>,
     /// When that commit was made, if the request chose it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known_at: Option<Time>,
@@ -26,18 +29,16 @@ pub struct Reply<T> {
 impl<T> Reply<T> {
     pub(crate) fn new(answer: T, snapshot: &Snapshot) -> Self {
         let commit = snapshot.commit();
-        Self { known_at: snapshot.graph.known_at.map(|_| commit.time), ..Self::at(answer, commit.id) }
-            .noting(snapshot.note_journal())
-            .noting(snapshot.note_set_aside())
+        Self {
+            uncommitted: Some(snapshot.uncommitted()).filter(|&events| events > 0),
+            known_at: snapshot.graph.known_at.map(|_| commit.time),
+            ..Self::at(answer, commit.id)
+        }
+        .noting(snapshot.note_set_aside())
     }
 
     pub(super) fn at(answer: T, commit: CommitId) -> Self {
-        Self { answer, commit, known_at: None, notes: Vec::new() }
-    }
-
-    /// For an answer from a copy of `snapshot`, whose further commits the store does not have.
-    pub(super) fn no_later_than(self, snapshot: &Snapshot) -> Self {
-        Self { commit: self.commit.min(snapshot.commit().id), ..self }
+        Self { answer, commit, uncommitted: None, known_at: None, notes: Vec::new() }
     }
 
     pub(super) fn noting(mut self, notes: impl IntoIterator<Item = Note>) -> Self {

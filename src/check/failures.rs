@@ -145,18 +145,31 @@ pub(super) fn against_table(
 pub(super) fn rewritten<'a>(old: &'a SqlColumns, new: &'a SqlColumns) -> impl Iterator<Item = &'a String> {
     let differs = |new: &&SqlColumn| {
         let Some(old) = old.column(&new.name) else { return false };
-        let cast = new
-            .expression
-            .as_deref()
-            .filter(|it| it.starts_with("CAST("))
-            .and_then(|it| it.strip_suffix(')')?.rsplit_once(" AS "));
-        old.digest != new.digest
-            && cast.zip(old.data_type.as_ref()).is_none_or(|(cast, own)| !cast.1.eq_ignore_ascii_case(own))
+        old.digest != new.digest && !is_cast_to(new, old.data_type.as_deref())
     };
     new.columns.iter().filter(differs).map(|it| &it.name)
 }
 
-/// With `on_schema_change` set to `fail`, even another type of one family fails. Any column that is `rewritten`, or
+fn is_cast_to(column: &SqlColumn, wanted: Option<&str>) -> bool {
+    let cast = column.expression.as_deref().filter(|it| it.starts_with("CAST("));
+    let given = cast.and_then(|it| it.strip_suffix(')')?.rsplit_once(" AS "));
+    given.zip(wanted).is_some_and(|((_, given), wanted)| given.eq_ignore_ascii_case(wanted))
+}
+
+/// The columns to which a contract gives another type than it did.
+pub(super) fn redeclared<'a>(resource: &'a Resource, old: &Standing) -> Vec<&'a String> {
+    let profile = Profile::new([&old.facet]);
+    let declared = profile.facet(Profile::DBT)["columns"].as_array().map_or(&[][..], Vec::as_slice);
+    let had = |name: &str| declared.iter().find(|it| it["name"] == name)?["type"].as_str();
+    let columns = resource.code.contract.iter().flatten();
+    columns
+        .filter(|(name, new)| had(name).is_some_and(|old| Some(old) != new.as_deref()))
+        .map(|it| &it.0)
+        .collect()
+}
+
+/// Under a contract, or with `on_schema_change` set to `fail`, even another type of one family fails.
+/// Any column that is `rewritten`, or
 /// that comes of such a one, may have that, unless a cast that has stayed gives it its type.
 pub(super) fn of_exact_types(
     manifest: &Manifest,
@@ -189,21 +202,34 @@ pub(super) fn of_exact_types(
     while let Some(column) = pending.pop() {
         pending.extend(fed.remove(&column).into_iter().flatten().filter(|it| reached.insert(it.clone())));
     }
-    let strict = manifest.resources.iter().enumerate().filter(|(at, it)| {
-        it.code.is_sql
-            && it.code.on_schema_change == Some(OnSchemaChange::Fail)
-            && !it.code.stored.is_empty()
-            && known.iter().all(|it| it.at != *at)
-    });
     let failure = |(at, resource): (usize, &Resource)| {
-        let table = resource.dataset.as_ref()?.name();
-        let own = words::join(reached.range(key(table, "")..).take_while(|it| it.0 == table).map(|it| &it.1));
-        let reason = format!(
-            "{own} may get another type, and its on_schema_change is fail; cast it to the type that it has"
-        );
-        (!own.is_empty()).then_some(Failure { at, reason, is_sure: false })
+        let table = resource.dataset.as_ref().filter(|_| resource.code.is_sql)?.name();
+        let mut own =
+            Vec::from_iter(reached.range(key(table, "")..).take_while(|it| it.0 == table).map(|it| &it.1));
+        let demand = if resource.code.on_schema_change == Some(OnSchemaChange::Fail)
+            && !resource.code.stored.is_empty()
+        {
+            "its on_schema_change is fail; cast it to the type that it has"
+        } else {
+            let contract = resource.code.contract.as_ref()?;
+            let columns = resource.columns.as_ref().and_then(SqlColumns::of)?;
+            own.retain(|name| {
+                let declared =
+                    contract.iter().find(|it| it.0.eq_ignore_ascii_case(name)).and_then(|it| it.1.as_deref());
+                // Text has no width that a contract minds.
+                let is_exact = declared.is_some_and(|it| Family::of_type(it) != Some(Family::Text));
+                is_exact && columns.column(name).is_some_and(|it| !is_cast_to(it, declared))
+            });
+            "its contract is enforced; cast it to the type that is declared"
+        };
+        let reason = format!("{} may get another type, and {demand}", words::join(&own));
+        (!own.is_empty() && known.iter().all(|it| it.at != at)).then_some(Failure {
+            at,
+            reason,
+            is_sure: false,
+        })
     };
-    strict.filter_map(failure).collect()
+    manifest.resources.iter().enumerate().filter_map(failure).collect()
 }
 
 /// Whether anything looks for a column in a model's table: the model's own key or watermark, or another node.

@@ -132,6 +132,7 @@ impl Proposal {
             }
             let rewritten_here =
                 old.columns.iter().zip(&new).flat_map(|(old, new)| failures::rewritten(old, new));
+            let rewritten_here = rewritten_here.chain(failures::redeclared(resource, old));
             rewritten.extend(rewritten_here.map(|it| (old.node.name(), it.to_lowercase())));
             if is_modified || !removed.is_empty() {
                 let columns = if is_modified {

@@ -32,9 +32,6 @@ pub struct Flags {
     /// How many requests with events may be in hand at once. Further ones get 503
     #[arg(long, default_value_t = 256, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=4096))]
     queue: u16,
-    /// Answer every event with 202 once it is safe in STORE-journal, and do not wait for its commit even if the store is free
-    #[arg(long)]
-    journal: bool,
     /// Compact on a timer, keeping this much run history, such as 30d. Namespaces keep their stored horizons
     #[arg(long, group = "compacts", value_name = "AGE")]
     keep: Option<Age>,
@@ -67,11 +64,8 @@ fn parse_period(text: &str) -> Result<Duration, &'static str> {
 
 impl Flags {
     pub fn run(self, session: &Session) -> Outcome {
-        let mut server = Server::new()
-            .max_results(self.max_results as usize)
-            .deadline(self.deadline)
-            .queue(self.queue)
-            .journal(self.journal);
+        let mut server =
+            Server::new().max_results(self.max_results as usize).deadline(self.deadline).queue(self.queue);
         server = self.token.into_iter().fold(server, Server::token);
         server = self.read_token.into_iter().fold(server, Server::read_token);
         if self.keep.is_some() || self.compact_every.is_some() {
@@ -86,6 +80,6 @@ impl Flags {
             .with_writer(std::io::stderr)
             .init();
         let listening = server.listen(self.listen)?;
-        Ok(listening.serve(session.create_at_once()?)?)
+        Ok(listening.serve(session.create_to_serve()?)?)
     }
 }

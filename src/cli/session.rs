@@ -42,7 +42,7 @@ pub struct Globals {
     /// How long to wait for another writer
     #[arg(long, global = true, default_value = "30", value_name = "SECONDS", value_parser = parse_seconds)]
     busy_timeout: Duration,
-    /// Check every page of the store first, at about a second a gigabyte
+    /// Check every page of the store first, and not only those that are read, at about a second a gigabyte
     #[arg(long, global = true)]
     check_pages: bool,
 }
@@ -113,9 +113,9 @@ impl Session {
         self.store(|options| options)
     }
 
-    /// The same, without waiting for another writer.
+    /// The same, without writing to it yet.
     #[cfg(feature = "server")]
-    pub fn create_at_once(&self) -> Outcome<Store> {
+    pub fn create_to_serve(&self) -> Outcome<Store> {
         self.store(|mut options| {
             options.writes_later = true;
             options
@@ -157,10 +157,9 @@ impl Session {
                 ["LINEAGEDB_TOKEN", "LINEAGEDB_READ_TOKEN"].iter().find_map(|it| std::env::var(it).ok());
             return Ok(Client::new(url, token.as_deref())?.call(operation, keywords, inputs, printing)?);
         }
-        let mut store = match operation.access {
-            Access::Write if operation.name == "set-naming" && !keywords.contains_key("dry_run") => {
-                self.plain()?.create()?
-            }
+        let store = match operation.access {
+            Access::Write if keywords.get("dry_run") == Some(&true.into()) => self.plain()?.read_only()?,
+            Access::Write if operation.name == "set-naming" => self.plain()?.create()?,
             Access::Write => self.plain()?.open()?,
             _ => self.read_only()?,
         };
@@ -169,7 +168,7 @@ impl Session {
             inputs,
             printing,
             context: &self.context,
-            store: &mut store,
+            store: &store,
             snapshot: None,
         })?)
     }

@@ -161,6 +161,8 @@ impl Topic {
                 }
             }
         }
+        // If another writer has the store, the events are durable all the same.
+        progress.commit = store.fold().ok().filter(|_| progress.events > 0);
         Ok(progress)
     }
 
@@ -230,7 +232,6 @@ impl Topic {
         progress.events += events.len() as u64;
         progress.warnings += events.iter().map(|it| it.warnings().len() as u64).sum::<u64>();
         progress.expired += receipt.expired;
-        progress.commit = Some(receipt.commit);
         Ok(())
     }
 }

@@ -31,6 +31,7 @@ pub use dbt::parse_manifest;
 pub use draw::Drawing;
 pub use export::{Exported, Layout, export};
 pub use load::{Format, Ingest, IngestError, Input, Progress};
+pub(crate) use openlineage::EventParser;
 pub use openlineage::{MAX_EVENT_BYTES, parse_event};
 pub use shared_names::SharedNames;
 

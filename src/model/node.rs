@@ -194,6 +194,9 @@ impl Serialize for Node {
 /// A node's number in one store. It stays valid there, and means nothing in another store. Once a symlink
 /// joins two datasets, either id finds the joined one, and answers use one of the two.
 ///
+/// A node that only [uncommitted](crate::Snapshot::uncommitted) events name may get another number, if another handle
+/// or an open batch commits first. [Fold](crate::Store::fold) before you take an id that is to outlive its snapshot.
+///
 /// It iterates as itself, so a query takes one start or many.
 //
 // Each kind is numbered densely, and the kinds take turns by blocks of 64. So an id tells its kind

@@ -93,8 +93,6 @@ pub enum NoteCode {
     StoredPolicy,
     /// Rows of an export will not load as they were.
     InexactRows,
-    /// Events that were acknowledged wait in the journal, and the answer lacks them.
-    Journaled,
     /// Events that were acknowledged could not be stored, and are kept in a file beside the store.
     SetAside,
     /// A benchmark's query had another count than the one expected.

@@ -49,6 +49,7 @@ impl Store {
         let mut compactor = Compactor {
             store: self,
             policy,
+            rehearsed: policy.dry_run.then(|| self.snapshot()?.settled()).transpose()?.map(Into::into),
             horizons,
             held,
             archive: rules.archive,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use super::policy::{Compaction, Retention};
 use crate::Result;
@@ -17,6 +18,8 @@ pub(super) const STEP: usize = 20_000;
 pub(super) struct Compactor<'a> {
     pub store: &'a Store,
     pub policy: &'a Retention,
+    /// For a dry run, what each of its steps is tried on.
+    pub rehearsed: Option<Rc<Snapshot>>,
     pub horizons: Horizons,
     pub held: BTreeSet<NodeId>,
     /// The folder that gets the runs before they are removed.
@@ -40,16 +43,16 @@ impl Compactor<'_> {
         first: Place,
         mut step: impl FnMut(&mut Self, &Snapshot, &mut Writer, Place) -> Result<Step<Place>>,
     ) -> Result<()> {
-        // A step reads a snapshot, which would lack what an upgrade changes in the same transaction.
-        if !self.policy.dry_run && self.store.is_of_an_earlier_format()? {
-            self.store.write()?.commit()?;
-        }
         let mut next = Some(first);
         while let Some(place) = next {
             self.policy.cancel.as_ref().map_or(Ok(()), Cancel::check)?;
-            let mut batch = if self.policy.dry_run { self.store.rehearse() } else { self.store.write() }?;
-            // Taken while no one else can write, so it shows what the writer sees.
-            let snapshot = self.store.snapshot()?;
+            let (mut batch, snapshot) = match &self.rehearsed {
+                Some(snapshot) => (snapshot.draft()?, snapshot.clone()),
+                None => self
+                    .store
+                    .write_beside_snapshot(false)
+                    .map(|(batch, snapshot)| (batch, Rc::new(snapshot)))?,
+            };
             let taken = batch.with_writer(|writer| step(self, &snapshot, writer, place))?;
             drop(snapshot);
             if taken.changed && !self.policy.dry_run {

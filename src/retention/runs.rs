@@ -84,7 +84,7 @@ impl Compactor<'_> {
     fn latest_writes(&self) -> Result<HashMap<NodeId, Time>> {
         let (mut latest, mut next) = (HashMap::default(), Some(RunRow::MIN));
         while let Some(first) = next {
-            let snapshot = self.store.snapshot()?;
+            let snapshot = self.rehearsed.clone().map_or_else(|| self.store.stored().map(Into::into), Ok)?;
             let mut reader = RunReader::new(&snapshot)?;
             let rows;
             (rows, next) = reader.rows.page(first, 5 * STEP)?;

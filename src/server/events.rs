@@ -11,7 +11,6 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::admission::Admitted;
-use super::draining::Ticket;
 use super::refusal::Refusal;
 use super::service::Service;
 use crate::api::operations::Recorded;
@@ -49,47 +48,23 @@ struct FailedEvent {
     retriable: bool,
 }
 
-/// Whether the request has `?commit=true`, which passes the journal by.
+/// Whether the request has `?commit=true`, and so waits for the commit of its events.
 fn asks_for_commit(request: &Request) -> bool {
     Query::<Vec<(String, String)>>::try_from_uri(request.uri())
         .is_ok_and(|query| query.iter().any(|(key, value)| key == "commit" && value == "true"))
 }
 
 impl Service {
-    /// Makes events durable: in the journal, unless the store is in memory or a `commit` is asked for.
-    fn record(
-        self: &Arc<Self>,
-        store: &Store,
-        events: Vec<Event>,
-        commit: bool,
-    ) -> Result<(Recorded, Option<Ticket>), Refusal> {
+    fn record(&self, store: &Store, events: Vec<Event>, commit: bool) -> Result<Recorded, Refusal> {
         let count = events.len() as u64;
-        let (recorded, ticket) = if commit || store.engine().journal.is_none() {
-            (Recorded::in_store(store, events)?, None)
-        } else {
-            let journal = self.draining.journal(store)?;
-            let (recorded, ticket) =
-                self.draining.with_ticket(|| Recorded::in_journal(store, &journal, events));
-            // Here, as the request may be gone by now. After a failure, it tells `/health` of any damage.
-            self.drain_soon();
-            (recorded?, Some(ticket))
-        };
+        let recorded = Recorded::in_store(store, events, commit)?;
         // Clients do not read what comes with a success.
         let dropped = recorded.notes.iter().filter(|it| it.code == NoteCode::PartDropped);
         dropped.for_each(|note| tracing::warn!(note = ?note.text, "part dropped"));
         self.metrics.count_events("stored", count - recorded.expired);
         self.metrics.count_events("expired", recorded.expired);
         self.metrics.warnings.inc_by(recorded.warnings);
-        Ok((recorded, ticket))
-    }
-
-    /// Gives events that are in the journal their commit, if the store is free.
-    async fn await_commit(&self, recorded: &mut Recorded, ticket: Option<Ticket>) {
-        if let Some(ticket) = ticket
-            && !self.settings.answers_at_once
-        {
-            recorded.commit = self.draining.commit_of(ticket).await;
-        }
+        Ok(recorded)
     }
 
     fn parse(&self, json: &[u8]) -> crate::Result<Event> {
@@ -105,18 +80,16 @@ pub async fn one(
     let (mut body, shared) = (Admitted::read(&service, request).await?, service.clone());
     let record = move |store| shared.record(&store, vec![shared.parse(body.json()?)?], commit);
     // The write goes on after that, since some clients never send an event twice.
-    let late = |_| Refusal::busy("the store is busy, so the event is not yet durable");
-    let (mut recorded, ticket) =
-        tokio::time::timeout(ANSWER_WITHIN, service.with_store(record)).await.map_err(late)??;
-    service.await_commit(&mut recorded, ticket).await;
-    Ok((if recorded.commit.is_some() { StatusCode::CREATED } else { StatusCode::ACCEPTED }, Json(recorded)))
+    let late = |_| Refusal::busy("the store is busy, so the event may not be durable yet; send it again");
+    let recorded = tokio::time::timeout(ANSWER_WITHIN, service.with_store(record)).await.map_err(late)??;
+    Ok((StatusCode::CREATED, Json(recorded)))
 }
 
 /// The good events of a batch are stored, and the others listed, as OpenLineage specifies.
 pub async fn batch(
     State(service): State<Arc<Service>>,
     request: Request,
-) -> Result<(StatusCode, Json<BatchReceipt>), Refusal> {
+) -> Result<Json<BatchReceipt>, Refusal> {
     /// How many failures are listed.
     const LISTED: usize = 1000;
     let commit = asks_for_commit(&request);
@@ -145,7 +118,7 @@ pub async fn batch(
         }
         let (successful, failed) = (events.len(), items.len() - events.len());
         let recorded = (successful > 0).then(|| shared.record(&store, events, commit)).transpose()?;
-        let (recorded, ticket) = recorded.unwrap_or_default();
+        let recorded = recorded.unwrap_or_default();
         let receipt = BatchReceipt {
             status: if failed == 0 { "success" } else { "partial_success" },
             summary: BatchSummary {
@@ -158,12 +131,7 @@ pub async fn batch(
             failed_events: failures,
             recorded,
         };
-        Ok::<_, Refusal>((receipt, ticket))
+        Ok::<_, Refusal>(Json(receipt))
     };
-    let (mut receipt, ticket) = service.with_store(record).await?;
-    if receipt.summary.successful == 0 {
-        return Ok((StatusCode::OK, Json(receipt)));
-    }
-    service.await_commit(&mut receipt.recorded, ticket).await;
-    Ok((if receipt.recorded.commit.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(receipt)))
+    service.with_store(record).await
 }

@@ -15,7 +15,6 @@ use crate::{Error, Result, Store};
 
 /// How long requests in hand get to finish at a shutdown.
 const GRACE: Duration = Duration::from_secs(10);
-const LAST_DRAIN: Duration = Duration::from_secs(2);
 
 /// A server that has its address, and waits for its store.
 #[derive(Debug)]
@@ -47,7 +46,7 @@ impl Listening {
     ///
     /// # Errors
     ///
-    /// If the system refuses the threads, the socket or the journal.
+    /// If the system refuses the threads or the socket.
     pub fn serve(self, store: Store) -> Result<()> {
         let fail = |cause| Error::io("serve", cause);
         let threads = usize::from(self.settings.queue) + 2 * asking_at_once() + 4;
@@ -67,15 +66,12 @@ async fn serve(listener: TcpListener, service: Arc<Service>) -> io::Result<()> {
     let listener = tokio::net::TcpListener::from_std(listener)?;
     let (signal, shutdown) = (stop_signal()?, GracefulShutdown::new());
     tracing::info!("listening on http://{}", listener.local_addr()?);
-    tokio::spawn(service.clone().drain_on_a_timer());
+    tokio::spawn(service.clone().tend_on_a_timer());
     tokio::spawn(service.clone().compact_on_a_timer());
     tokio::select! { () = accept(listener, routes(service.clone()), &shutdown) => {}, () = signal => {} }
     tracing::info!("stopping");
     service.stopping.cancel();
     _ = tokio::time::timeout(GRACE, shutdown.shutdown()).await;
-    if !matches!(tokio::time::timeout(LAST_DRAIN, service.drain()).await, Ok(Ok(()))) {
-        tracing::warn!("events may wait in the journal, for the next writer");
-    }
     Ok(())
 }
 

@@ -14,8 +14,6 @@ mod access;
 mod admission;
 mod connections;
 mod datahub;
-mod drain_task;
-mod draining;
 mod events;
 mod explorer;
 mod listen;
@@ -28,6 +26,7 @@ mod routes;
 mod service;
 mod settings;
 mod upload;
+mod waiting;
 
 /// The version of axum whose `Router` [`Server::router`] gives.
 pub use axum;

@@ -24,10 +24,7 @@ pub fn describe() -> Value {
         operation
     };
     let post = |id: &str, summary: &str, body: Schema, status: &str, answer: Schema| {
-        let mut operation =
-            operation(id, summary.into(), status, response("What is durable", answer.clone()));
-        operation["responses"]["202"] =
-            response("What is durable in the journal, and in no commit yet", answer);
+        let mut operation = operation(id, summary.into(), status, response("What is durable", answer));
         let about =
             "Answer only when a commit has the events, even if that means waiting for another writer.";
         operation["parameters"] = json!([{ "name": "commit", "in": "query", "description": about, "schema": { "type": "boolean" } }]);

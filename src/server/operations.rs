@@ -2,7 +2,6 @@
 //! them. The body of the response is the reply.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{DefaultBodyLimit, Query, Request, State};
@@ -15,14 +14,11 @@ use super::refusal::Refusal;
 use super::service::Service;
 use super::upload::{MAX_UPLOAD, Upload};
 use crate::Time;
+use crate::api::Context;
 use crate::api::operations::{Access, Call, OPERATIONS, Operation, Printed, Printing, wire};
-use crate::api::parameters::{Keywords, Request as _};
-use crate::api::{Context, WaitRequest};
 
 /// The most bytes in an answer, for those that no limit on nodes bounds.
 const MAX_ANSWER: usize = 64 << 20;
-/// The longest that one request waits for a commit.
-const MAX_WAIT: Duration = Duration::from_mins(5);
 
 type Pairs = Vec<(String, String)>;
 
@@ -51,7 +47,7 @@ async fn ask(
     let printing = printing(&headers)?;
     let mut keywords = operation.parameters.read_pairs(&pairs)?;
     if operation.name == "wait" {
-        wait(&service, &mut keywords).await?;
+        service.wait(&mut keywords).await?;
     }
     let printed = service.ask(move |store, context| {
         Ok(operation.run(Call {
@@ -64,25 +60,6 @@ async fn ask(
         })?)
     });
     Ok(respond(printed.await?, &headers))
-}
-
-/// Waits without a thread, and leaves the request with no more waiting to do.
-async fn wait(service: &Arc<Service>, keywords: &mut Keywords) -> Result<(), Refusal> {
-    let mut request = WaitRequest::read(keywords)?;
-    let began = Instant::now();
-    let patience = request.patience()?.min(MAX_WAIT);
-    loop {
-        let latest = service.with_store(|store| store.snapshot().map(|it| it.commit().id.0)).await?;
-        if *request.after.get_or_insert(latest) != latest
-            || began.elapsed() >= patience
-            || service.stopping.is_cancelled()
-        {
-            keywords.insert("after".into(), request.after.into());
-            keywords.insert("timeout".into(), 0.into());
-            return Ok(());
-        }
-        tokio::time::sleep(WaitRequest::POLL).await;
-    }
 }
 
 async fn perform(
@@ -98,14 +75,14 @@ async fn perform(
     operation.refusal(&keywords).map_or(Ok(()), Err)?;
     // A load takes as long as it needs, and a check has no limit on what it lists.
     let context = Context::new(Time::now()).cancel_on(&service.stopping);
-    let printed = service.with_store(move |mut store| {
+    let printed = service.with_store(move |store| {
         let _held = (place, folder);
         operation.run(Call {
             keywords,
             inputs,
             printing: &printing,
             context: &context,
-            store: &mut store,
+            store: &store,
             snapshot: None,
         })
     });

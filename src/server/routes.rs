@@ -52,14 +52,14 @@ async fn health(service: State<Arc<Service>>) -> Result<Json<serde_json::Value>,
     service.with_store(|store| store.snapshot().map(drop)).await?;
     // Not as a fault of the handle, which would be opened again for each probe.
     service.with_store(|store| Ok::<_, Refusal>(store.check_room())).await??;
-    match service.draining.fault() {
+    match service.with_store(|store| Ok::<_, Refusal>(store.fault())).await? {
         Some(fault) => Err(fault.into()),
         None => Ok(Json(serde_json::json!({ "status": "ok" }))),
     }
 }
 
 async fn metrics(service: State<Arc<Service>>) -> Result<impl IntoResponse, Refusal> {
-    let commit = service.with_store(|store| store.snapshot().map(|snapshot| snapshot.commit().id)).await?;
+    let commit = service.with_store(|store| store.latest_commit()).await?;
     let queued = usize::from(service.settings.queue) - service.queue.available_permits();
     let text = service.metrics.encode(commit, queued);
     let text = text.map_err(|cause| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, cause))?;

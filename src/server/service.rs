@@ -1,15 +1,16 @@
 //! What the requests share.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::http::StatusCode;
 use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 
-use super::draining::Draining;
 use super::metrics::Metrics;
 use super::refusal::Refusal;
 use super::settings::Server;
+use super::waiting::Waiters;
 use crate::api::Context;
 use crate::{Cancel, ErrorKind, Store, Time};
 
@@ -23,7 +24,7 @@ pub struct Service {
     pub queue: Arc<Semaphore>,
     pub bytes: Arc<Semaphore>,
     pub stopping: Cancel,
-    pub draining: Draining,
+    pub waiters: Waiters,
     asking: Arc<Semaphore>,
     store: RwLock<Store>,
 }
@@ -39,7 +40,7 @@ impl Service {
             queue: Arc::new(Semaphore::new(settings.queue.into())),
             bytes: Arc::new(Semaphore::new(BODY_BYTES)),
             stopping: Cancel::new(),
-            draining: Draining::new(),
+            waiters: Waiters::default(),
             asking: Arc::new(Semaphore::new(asking_at_once())),
             store: RwLock::new(store),
             settings,
@@ -49,11 +50,11 @@ impl Service {
     /// The store that has the path now, which may be a backup that was put in its place.
     fn store(&self) -> crate::Result<Store> {
         let store = self.store.read().clone();
-        if !store.engine().is_replaced() {
+        if store.engine().check_place().is_ok() {
             return Ok(store);
         }
         let mut store = self.store.write();
-        if store.engine().is_replaced() {
+        if store.engine().check_place().is_err() {
             let found = store.reopen()?;
             found.ready_to_serve()?;
             *store = found;
@@ -85,17 +86,36 @@ impl Service {
     /// Runs a question, when its turn comes, with the deadline counted from now.
     pub async fn ask<T: Send + 'static>(
         self: &Arc<Self>,
-        question: impl FnOnce(&mut Store, &Context) -> Result<T, Refusal> + Send + 'static,
+        question: impl FnOnce(&Store, &Context) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let Server { deadline, max_results, .. } = self.settings;
         let cancel = Cancel::after(deadline);
         let turn = tokio::time::timeout(deadline, self.asking.clone().acquire_owned()).await;
         let turn = turn.map_err(|_| Refusal::busy("too many questions are being answered"))?;
-        self.with_store(move |mut store| {
+        self.with_store(move |store| {
             let _turn = turn;
-            question(&mut store, &Context::new(Time::now()).cancel_on(&cancel).max_results(max_results))
+            question(&store, &Context::new(Time::now()).cancel_on(&cancel).max_results(max_results))
         })
         .await
+    }
+
+    /// Has the store fold what another process has left and let go of a file that was replaced, and logs its faults.
+    pub async fn tend_on_a_timer(self: Arc<Self>) {
+        const PERIOD: Duration = Duration::from_secs(5);
+        let mut told = 0;
+        loop {
+            let looked =
+                self.with_store(|store| store.latest_commit().map(|_| (store.fault(), store.set_aside())));
+            if let Ok((fault, set_aside)) = looked.await {
+                fault.inspect(|it| tracing::warn!(error = ?it.to_string(), "events wait in the journal"));
+                let events = set_aside.saturating_sub(std::mem::replace(&mut told, set_aside));
+                if events > 0 {
+                    tracing::error!(events, "cannot be stored, and are in STORE-journal-aside.jsonl");
+                    self.metrics.count_events("set_aside", events);
+                }
+            }
+            tokio::time::sleep(PERIOD).await;
+        }
     }
 
     pub async fn compact_on_a_timer(self: Arc<Self>) {

@@ -16,7 +16,7 @@ pub struct Server {
     pub(super) max_results: usize,
     pub(super) deadline: Duration,
     pub(super) queue: u16,
-    pub(super) answers_at_once: bool,
+
     pub(super) compaction: Option<(Duration, Retention)>,
 }
 
@@ -29,7 +29,7 @@ impl Default for Server {
             max_results: 10_000,
             deadline: Duration::from_secs(10),
             queue: 256,
-            answers_at_once: false,
+
             compaction: None,
         }
     }
@@ -70,12 +70,6 @@ impl Server {
     /// How many requests with events may be in hand at once; 256 by default. Further ones get 503.
     pub fn queue(self, requests: u16) -> Self {
         Self { queue: requests.max(1), ..self }
-    }
-
-    /// Answers every event with 202 as soon as it is in the store's [journal](crate::Store::journal). By default the
-    /// answer also waits for the commit, unless another writer has the store.
-    pub fn journal(self, answers_at_once: bool) -> Self {
-        Self { answers_at_once, ..self }
     }
 
     /// While it [listens](Self::listen), compacts the store after each `period`.

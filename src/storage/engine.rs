@@ -6,11 +6,11 @@ use std::time::Instant;
 
 use parking_lot::RwLock;
 use redb::StorageBackend;
-use redb::backends::{FileBackend, InMemoryBackend};
+use redb::backends::InMemoryBackend;
 
 use crate::storage::access::NamingCache;
 use crate::storage::file::{
-    JournalFile, OpenFile, Options, POLL, Rivals, Txn, Writing, file_id, folder_of, sync_folder_of,
+    Journal, OpenFile, Options, POLL, Rivals, Txn, Writing, file_id, folder_of, read_only, sync_folder_of,
 };
 use crate::storage::schema::{FileState, Head};
 use crate::storage::turns::{Turn, Turns};
@@ -23,7 +23,7 @@ pub(crate) struct Engine {
     pub options: Options,
     /// Without symlinks. Nothing if the store is in memory.
     pub path: Option<PathBuf>,
-    pub journal: Option<JournalFile>,
+    pub journal: Journal,
     /// The threads of this handle queue here instead of polling the file's lock.
     turns: Arc<Turns>,
     pub naming: NamingCache,
@@ -39,8 +39,7 @@ impl Engine {
             !options.read_only && path.metadata().is_ok_and(|file| (1..=CHECKED_UP_TO).contains(&file.len()));
         let open = || {
             (options.create && !options.read_only).then(|| Self::create(path)).transpose()?;
-            let reads_first = options.writes_later && path.metadata().is_ok_and(|file| file.len() > 0);
-            let file = OpenFile::at(path, &options.clone().read_only(options.read_only || reads_first))?;
+            let file = Self::open_file(path, &options)?;
             Self::new(
                 file,
                 Some(path.canonicalize().map_err(|cause| Error::io("find the store", cause))?),
@@ -50,11 +49,21 @@ impl Engine {
         open().map_err(|error| error.within(path.display()))
     }
 
+    /// To open for writing would wait for a batch that is open, and so is then put off until the first write.
+    fn open_file(path: &Path, options: &Options) -> Result<OpenFile> {
+        let may_read_first =
+            !options.read_only && !options.exclusive && path.metadata().is_ok_and(|file| file.len() > 0);
+        if may_read_first && (options.writes_later || OpenFile::is_being_written(path, options)?) {
+            return OpenFile::at(path, &options.clone().read_only(true));
+        }
+        OpenFile::at(path, options)
+    }
+
     /// Puts an empty store at `path` unless there is a file. It is made under another name, so that neither a
     /// crash nor another process meets half of one.
     fn create(path: &Path) -> Result<()> {
         // Looked at first, as another process may make the store and fill its journal meanwhile.
-        let journal = JournalFile::path_of(path);
+        let journal = Journal::path_of(path);
         let has_events = journal.metadata().is_ok_and(|file| file.len() > 0);
         if path.symlink_metadata().is_ok() {
             return Ok(());
@@ -84,12 +93,6 @@ impl Engine {
         Self::on(InMemoryBackend::new(), &options.clone().exclusive(true))
     }
 
-    /// An empty store in a private file that has no name, and so goes with the process however that ends.
-    pub fn temporary() -> Result<Self> {
-        let file = tempfile::tempfile().map_err(|cause| Error::io("make a temporary file", cause))?;
-        Self::on(FileBackend::new(file), &Options::new().exclusive(true))
-    }
-
     pub fn on(backend: impl StorageBackend, options: &Options) -> Result<Self> {
         Self::new(OpenFile::writable(backend, options)?, None, options)
     }
@@ -99,7 +102,10 @@ impl Engine {
         let engine = Self {
             file: RwLock::new(Arc::new(file)),
             options: options.clone(),
-            journal: path.as_ref().map(|path| JournalFile::of(path, options.busy_timeout)),
+            journal: match &path {
+                Some(path) => Journal::of(path, options.busy_timeout),
+                None => Journal::on(InMemoryBackend::new()),
+            },
             path,
             turns: Arc::default(),
             naming: NamingCache::default(),
@@ -142,12 +148,11 @@ impl Engine {
         self.path.as_ref()?.metadata().ok().map(|found| file_id(&found) == file.id)
     }
 
-    /// Whether the store's file was removed, or another was put in its place by anything but shrinking.
-    #[cfg(feature = "http")]
-    pub fn is_replaced(&self) -> bool {
-        let is_elsewhere = || check_place(self.path.as_deref(), &self.file.read()).is_err();
+    /// Fails if the store's file was removed, or another was put in its place by anything but shrinking.
+    pub fn check_place(&self) -> Result<()> {
+        let check = || check_place(self.path.as_deref(), &self.file.read());
         // A read follows a file that has shrunk.
-        is_elsewhere() && (self.read().is_err() || is_elsewhere())
+        check().or_else(|_| self.read().and_then(|_| check()))
     }
 
     /// Takes the file at the path in place of `old`, unless another thread has.
@@ -181,6 +186,10 @@ impl Engine {
         self.path.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len())
     }
 
+    pub fn check_writable(&self) -> Result<()> {
+        if self.options.read_only { Err(read_only()) } else { Ok(()) }
+    }
+
     pub fn write(&self) -> Result<WriteTxn> {
         let began = Instant::now();
         let turn = self.turn()?;
@@ -200,7 +209,6 @@ impl Engine {
     }
 
     /// Whether a writer would have to wait now.
-    #[cfg(feature = "http")]
     pub fn is_being_written(&self) -> bool {
         self.turns.wanted() > 0 || self.rivals().is_some_and(|rivals| rivals.are_writing())
     }

@@ -25,11 +25,13 @@ pub(crate) use access::{
 };
 pub(crate) use audit::audit_tables;
 pub(crate) use blank::Blank;
-pub(crate) use cache::{Asked, Cache, ClaimReader, ColumnHides, Cut, Graph, Hop, Pinned, STRIDE, merge};
+pub(crate) use cache::{
+    Ahead, Asked, Cache, ClaimReader, ColumnHides, Cut, Graph, Hop, Pinned, STRIDE, merge,
+};
 pub(crate) use engine::{Engine, WriteTxn};
 pub use file::Options;
 pub(crate) use file::{
-    Access, JournalFile, Place, Rest, Txn, append_like, copy_owner, folder_of, private_file,
+    Journal, MAX_BYTES, Overlay, Place, Rest, Txn, append_like, copy_owner, folder_of, private_file,
     private_folder_in, protect_like, sync_folder_of,
 };
 #[cfg(fuzzing)]

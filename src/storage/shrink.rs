@@ -42,10 +42,11 @@ impl Engine {
     }
 
     /// See [`OpenFile::pack`].
-    pub fn pack(&mut self) -> Result<bool> {
+    pub fn pack(&self) -> Result<bool> {
+        let _turn = self.turn()?;
         // Nothing is written here. This follows any move, and reopens to write a file that is only open to read.
         self.begin(Instant::now())?;
-        Arc::get_mut(self.file.get_mut()).map_or(Ok(false), OpenFile::pack)
+        Arc::get_mut(&mut self.file.write()).map_or(Ok(false), OpenFile::pack)
     }
 
     /// Says whether the store could be moved.
@@ -119,7 +120,7 @@ fn replace(path: &Path, partial: &Path, txn: &Txn, old: &OpenFile) -> Result<()>
     std::fs::remove_file(partial).ok();
     let file = private_file().write(true).create_new(true).open(partial).map_err(fail)?;
     copy_rights(path, &file).map_err(fail)?;
-    let mut copy = Engine::copy(txn, partial)?;
+    let copy = Engine::copy(txn, partial)?;
     let (writing, head) = copy.begin(Instant::now())?;
     let weight = writing.txn.weigh()?;
     commit_file_state(writing, head, weight, true)?;

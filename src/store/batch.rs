@@ -3,11 +3,13 @@
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use super::handle::Store;
 use crate::model::{Commit, Edge, Event, Interval, Kind, Manifest, NodeRef, Override, RetentionPolicy, Time};
 use crate::query::Snapshot;
-use crate::storage::Graph;
+use crate::storage::schema::Head;
+use crate::storage::{Engine, Graph, Txn};
 use crate::write::{EdgeList, Writer};
 use crate::{Error, Result, secrets};
 
@@ -23,21 +25,33 @@ pub struct Batch {
     /// Intervals that wait to be written in bulk, by source.
     stated: BTreeMap<String, EdgeList>,
     preview: Option<Snapshot>,
-    store: Store,
+    engine: Arc<Engine>,
+    /// Nothing unless it can be committed.
+    store: Option<Store>,
 }
 
 impl Batch {
-    /// In a store of an earlier format, today's rules apply first, in a commit of their own, if it `upgrades`.
-    pub(super) fn begin(store: Store, upgrades: bool) -> Result<Self> {
-        let writer = Writer::begin(&store.engine, store.supplier.clone())?;
-        let upgrades = upgrades && writer.has_old_rules();
-        let mut batch = Self { writer: Ok(writer), stated: BTreeMap::new(), preview: None, store };
-        if upgrades {
-            batch.with_writer(Writer::apply_todays_rules)?;
-            batch.read_scripts()?;
-            batch.with_writer(Writer::next_commit)?;
+    pub(super) fn new(writer: Writer, engine: Arc<Engine>) -> Self {
+        Self { writer: Ok(writer), stated: BTreeMap::new(), preview: None, engine, store: None }
+    }
+
+    /// One that can be committed, whatever waits in the journal.
+    pub(super) fn begin(store: &Store) -> Result<Self> {
+        let writing = store.engine.write()?;
+        let head = Head::read(writing.txn())?;
+        let writer = Writer::holding(writing, head, &store.engine, store.shared.supplier.clone())?;
+        let mut batch = Self { store: Some(store.clone()), ..Self::new(writer, store.engine.clone()) };
+        batch.apply_todays_rules().map(|()| batch)
+    }
+
+    /// In a store of an earlier format, today's rules apply first, in a commit of their own.
+    pub(super) fn apply_todays_rules(&mut self) -> Result<()> {
+        if self.writer.as_ref().is_ok_and(Writer::has_old_rules) {
+            self.with_writer(Writer::apply_todays_rules)?;
+            self.read_scripts()?;
+            self.with_writer(Writer::next_commit)?;
         }
-        Ok(batch)
+        Ok(())
     }
 
     pub(crate) fn with_writer<T>(&mut self, action: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
@@ -218,7 +232,7 @@ impl Batch {
 
     /// Whether another writer waits for this batch to end.
     pub(crate) fn is_awaited(&self) -> bool {
-        self.store.engine.is_awaited()
+        self.engine.is_awaited()
     }
 
     pub(crate) fn waiting_edges(&self) -> u64 {
@@ -236,8 +250,20 @@ impl Batch {
     pub fn snapshot(&mut self) -> Result<&Snapshot> {
         self.write_stated()?;
         let (head, txn) = self.with_writer(|writer| Ok((writer.flush()?, writer.txn().clone())))?;
-        let graph = Graph::apart(txn, &head.commit, self.store.cache.budget);
-        Ok(self.preview.insert(Snapshot::new(head, graph, self.store.engine.clone())))
+        let snapshot = self.shown(head, txn);
+        Ok(self.preview.insert(snapshot))
+    }
+
+    pub(super) fn shown(&self, head: Head, txn: Txn) -> Snapshot {
+        let graph = Graph::apart(txn, &head.commit, self.engine.options.block_budget());
+        Snapshot::new(head, graph, self.engine.clone())
+    }
+
+    /// Does what its facts leave to the end.
+    pub(super) fn work_off(&mut self) -> Result<()> {
+        self.write_stated()?;
+        self.with_writer(Writer::merge_results)?;
+        self.read_scripts().map(drop)
     }
 
     /// Makes the batch durable and visible.
@@ -245,16 +271,17 @@ impl Batch {
     /// # Errors
     ///
     /// If the store cannot be written. The batch is then there whole or not at all; as repeats are
-    /// harmless, open the store again and write it again.
+    /// harmless, open the store again and write it again. A [draft](Snapshot::draft) cannot be committed.
     pub fn commit(mut self) -> Result<Commit> {
-        self.write_stated()?;
-        self.with_writer(Writer::merge_results)?;
-        self.read_scripts()?;
+        self.work_off()?;
         let writer = self.writer?;
         let has_residue = writer.has_residue();
         let commit = writer.commit()?;
-        if has_residue {
-            self.store.leave_residue();
+        if let Some(store) = &self.store {
+            if has_residue {
+                store.leave_residue();
+            }
+            store.fold_what_waits();
         }
         Ok(commit)
     }
@@ -275,19 +302,15 @@ impl fmt::Debug for Batch {
 }
 
 impl Store {
-    /// Starts a batch. One is open at a time, across all threads and processes, so this waits.
+    /// Starts a batch. One is open at a time, across all threads and processes, so this waits. It has all that was
+    /// [recorded](Self::record) before.
     ///
     /// # Errors
     ///
     /// [`Busy`](crate::ErrorKind::Busy) after [`Options::busy_timeout`](crate::Options::busy_timeout), or
     /// [`ReadOnly`](crate::ErrorKind::ReadOnly).
     pub fn write(&self) -> Result<Batch> {
-        self.drain_journal()?;
-        Batch::begin(self.clone(), true)
-    }
-
-    /// A batch in which a store of an earlier format is as its snapshots show it.
-    pub(crate) fn rehearse(&self) -> Result<Batch> {
-        Batch::begin(self.clone(), false)
+        self.fold_journal()?;
+        Batch::begin(self)
     }
 }

@@ -6,19 +6,19 @@ use std::path::Path;
 use super::batch::Batch;
 use super::handle::Store;
 use crate::model::Commit;
-use crate::storage::{Blank, JournalFile, folder_of, protect_like, sync_folder_of};
+use crate::storage::{Blank, Journal, folder_of, protect_like, sync_folder_of};
 use crate::{Error, Result};
 
 impl Store {
-    /// Commits, and then leaves what was erased in none of the store's files. A batch has emptied the journal.
+    /// Commits, and then leaves what was erased in none of the store's files. The batch began with a fold, so
+    /// the journal has only what has come since.
     pub(crate) fn commit_erasure(&self, batch: Batch, blank: &Blank) -> Result<Commit> {
         let Some(path) = &self.engine.path else { return batch.commit() };
-        // While the batch is open, no drain adds to that file.
+        // While the batch is open, no fold adds to that file.
         blank_set_aside(path, blank)
             .map_err(|cause| Error::io("erase from the events that are set aside", cause))?;
         self.forget_moves();
         let commit = batch.commit()?;
-        self.drain_journal()?;
         if self.engine.read()?.1.has_residue {
             let cause = "it is erased from all answers, but the store could not move to a new file. That needs room for a \
                          copy, the right to write in its folder, no other hard link, and a handle that is not exclusive. \
@@ -30,7 +30,7 @@ impl Store {
 }
 
 fn blank_set_aside(store: &Path, blank: &Blank) -> std::io::Result<()> {
-    let path = JournalFile::aside_path(store);
+    let path = Journal::aside_path(store);
     if !path.exists() {
         return Ok(());
     }

@@ -1,24 +1,28 @@
 //! The handle that an embedder holds, and its batches.
+//!
+//! An event that is recorded alone goes through three files here. `record` appends it to the journal, where it is
+//! durable. `tail` applies it to an overlay, where it is seen. `fold` commits that overlay, and `folder` says when.
 
 mod batch;
-mod copies;
+mod draft;
 mod erasure;
 #[cfg(test)]
 mod faults;
-mod group;
+mod fold;
+mod folder;
 mod handle;
-mod journal;
 mod naming;
-mod queue;
+mod record;
 mod safety;
 mod screen;
 mod scripts;
-mod snapshot_methods;
+mod tail;
 mod upgrade;
+mod watch;
 
 pub use batch::Batch;
 pub(crate) use batch::validate_source;
 pub use handle::Store;
-pub use journal::{Drained, Journal};
-pub use queue::Receipt;
+pub use record::Receipt;
 pub use safety::Verified;
+pub(crate) use watch::POLL;

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::handle::Store;
-use super::journal;
 use crate::model::Commit;
 use crate::query::Snapshot;
 use crate::storage::schema::FORMAT;
@@ -29,12 +28,14 @@ impl Store {
     /// # Errors
     /// [`Damaged`](crate::ErrorKind::Damaged) at the first fault, which the message names.
     pub fn verify(path: impl AsRef<Path>) -> Result<Verified> {
-        verify(&Self::open_with(&path, &Options::for_checking())?.stored()?)
-            .map_err(|error| error.within(path.as_ref().display()))
+        let store = Self::open_with(&path, &Options::for_checking())?;
+        let verified =
+            store.stored().and_then(verify).and_then(|verified| store.snapshot().map(|_| verified));
+        verified.map_err(|error| error.within(path.as_ref().display()))
     }
 
-    /// Writes a copy of the store as it stands, with what waits in its [journal](Self::journal), to a new file, and [verifies](Self::verify) the copy. Writers can
-    /// go on meanwhile. The file appears whole and durable, or not at all. To restore it, just open it.
+    /// Writes a copy of the store as it stands, to a new file, and [verifies](Self::verify) the copy. Writers can go on
+    /// meanwhile. The file appears whole and durable, or not at all. To restore it, just open it.
     ///
     /// # Errors
     /// If there is a file at `path` already, it cannot be written, or the store is damaged.
@@ -51,17 +52,7 @@ impl Store {
         self.engine.check_pages()?;
         let partial = tempfile::Builder::new().prefix(".lineagedb-backup").tempfile_in(folder_of(path));
         let (file, partial) = partial.map_err(fail)?.into_parts();
-        // Read first, so that what leaves the journal meanwhile is in the snapshot.
-        let waiting = journal::journaled(&self.stored()?)?;
-        let mut snapshot = self.stored()?;
-        if snapshot.head.format < FORMAT && has_secrets(&snapshot.graph.txn, &snapshot.head)? {
-            snapshot = self.snapshot()?;
-        }
-        let mut copy = Self::new(Engine::copy(&snapshot.graph.txn, &partial)?);
-        if let Some(waiting) = waiting {
-            copy.take_in(&snapshot, &waiting)?;
-        }
-        drop(snapshot);
+        let copy = Self::new(Engine::copy(&self.to_back_up()?.graph.txn, &partial)?);
         copy.shrink()?;
         drop(copy);
         let verified = Self::verify(&partial)?;
@@ -69,16 +60,24 @@ impl Store {
         partial.persist_noclobber(path).map_err(|refusal| fail(refusal.error))?;
         sync_folder_of(path).map_err(fail).map(|()| verified)
     }
+
+    /// A store of an earlier format keeps that, so that its release can open the backup, unless it has secrets.
+    fn to_back_up(&self) -> Result<Snapshot> {
+        if !self.engine.journal.exists()? {
+            let stored = self.stored()?;
+            if stored.head.format == FORMAT || !has_secrets(&stored.graph.txn, &stored.head)? {
+                return Ok(stored);
+            }
+        }
+        self.snapshot()?.settled()
+    }
 }
 
 #[cfg(feature = "http")]
 impl Store {
-    /// Makes the journal, and upgrades a store of an earlier format, so that its secrets are not served.
+    /// Upgrades a store of an earlier format, so that no event has to wait for that.
     pub(crate) fn ready_to_serve(&self) -> Result<()> {
-        if self.engine.journal.is_some() && !self.engine.options.read_only {
-            self.journal()?;
-        }
-        Ok(())
+        if self.engine.options.read_only { Ok(()) } else { self.upgrade() }
     }
 
     /// Fails if an event could not be made durable now, as on a full disk.
@@ -87,27 +86,21 @@ impl Store {
 
         /// About what a small commit writes.
         const PROBE: usize = 256 << 10;
-        let (Some(path), Some(journal)) = (&self.engine.path, &self.engine.journal) else { return Ok(()) };
-        if self.engine.options.read_only {
+        let Some(path) = self.engine.path.as_ref().filter(|_| !self.engine.options.read_only) else {
             return Ok(());
-        }
-        journal.create()?;
+        };
         let probe =
             tempfile::tempfile_in(folder_of(path)).and_then(|mut file| file.write_all(&vec![1; PROBE]));
         probe.map_err(|cause| Error::io("write in the store's folder", cause))
     }
 }
 
-/// All of [`Store::verify`] but the file's own pages.
-pub(crate) fn verify(snapshot: &Snapshot) -> Result<Verified> {
-    journal::journaled(snapshot)?;
-    if snapshot.head.derived_as < FORMAT {
-        // Only today's rules can be checked, so those are applied to a copy.
-        let copy = snapshot.temporary_copy()?;
-        copy.write()?.commit()?;
-        return Ok(Verified { commit: snapshot.commit(), ..verify(&copy.stored()?)? });
-    }
+/// All of [`Store::verify`] but the file's own pages and its journal.
+pub(crate) fn verify(snapshot: Snapshot) -> Result<Verified> {
+    let commit = snapshot.commit();
+    // Only today's rules can be checked.
+    let snapshot = snapshot.settled()?;
     let records = audit_tables(&snapshot.graph.txn, &snapshot.head)?;
     audit_derived(&snapshot.graph.txn, &snapshot.head, snapshot.naming()?)
-        .map(|()| Verified { commit: snapshot.commit(), records })
+        .map(|()| Verified { commit, records })
 }

@@ -1,10 +1,10 @@
 //! Keeps one event in the journal from stopping those after it.
 //!
-//! An event was valid when it was acknowledged, but storing it may still fail, or even end the process. So a drain
-//! leaves a *mark* in a file while it works. A drain that finds a mark takes the events one by one, and marks each.
-//! An event that then gives an error, or under whose mark two drains have died, is *set aside* in a file of its own.
+//! Storing an event may even end the process. So a fold leaves a *mark* in a file while it works. A fold that finds a
+//! mark takes the events one by one, and marks each. An event under whose mark two folds have died is *set aside* in a
+//! file of its own, as is one that gives an error.
 //!
-//! The mark is read and written only under the store's lock, so one that is found is from a drain that did not finish.
+//! The mark is read and written only under the store's lock, so one that is found is from a fold that did not finish.
 //! It need not be durable, as a power cut is no event's fault.
 
 use std::io::{self, Write};
@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use twox_hash::XxHash3_64;
 
-use crate::storage::{JournalFile, append_like, sync_folder_of};
-use crate::{Error, ErrorKind, Result, secrets};
+use crate::storage::{Journal, append_like, sync_folder_of};
+use crate::{Error, Result, secrets};
 
 /// One death may be a kill that had nothing to do with the event.
 const DEATHS: u64 = 2;
@@ -34,42 +34,39 @@ impl Mark {
     }
 }
 
+/// That of a snapshot is the default, and writes no file.
 #[derive(Default)]
 pub(super) struct Screen<'a> {
-    /// The store's file, if this may write beside it.
     store: Option<&'a Path>,
     /// The hashes of the events that are set aside.
     aside: HashSet<u64>,
-    /// The mark of the attempt before, if that did not finish.
+    /// The mark of the fold before, if that did not finish.
     found: Option<Mark>,
-    /// The event that is being tried alone.
-    suspect: Option<Vec<u8>>,
+    /// How many events it has set aside.
+    pub count: u64,
+}
+
+/// A fold that gets this far has not died of an event.
+impl Drop for Screen<'_> {
+    fn drop(&mut self) {
+        if let Some(store) = self.store {
+            std::fs::remove_file(mark_path(store)).ok();
+        }
+    }
 }
 
 impl<'a> Screen<'a> {
-    pub fn of(store: Option<&'a Path>) -> Self {
-        Self { store, ..Self::default() }
-    }
-
-    /// For a copy of `store`. It passes over what the store has set aside, and writes no file.
-    pub fn for_copy_of(store: Option<&Path>) -> Result<Self> {
+    /// That of a fold.
+    pub fn of(store: Option<&'a Path>) -> Result<Self> {
         let mut screen = Self::default();
-        if let Some(store) = store {
-            screen.read_aside(store)?;
+        let Some(store) = store else { return Ok(screen) };
+        screen.read_aside(store)?;
+        screen.store = Some(store);
+        screen.found = Mark::read(&mark_path(store));
+        if screen.found.is_none() {
+            screen.mark(Mark::default());
         }
         Ok(screen)
-    }
-
-    /// Starts an attempt.
-    pub fn begin(&mut self) -> Result<()> {
-        self.suspect = None;
-        let Some(store) = self.store else { return Ok(()) };
-        self.read_aside(store)?;
-        self.found = Mark::read(&mark_path(store)).or(self.found);
-        if self.found.is_none() {
-            self.mark(Mark::default());
-        }
-        Ok(())
     }
 
     pub fn is_one_by_one(&self) -> bool {
@@ -89,34 +86,10 @@ impl<'a> Screen<'a> {
             return Ok(false);
         }
         self.mark(Mark { event, tries: deaths + 1 });
-        self.suspect = Some(json.to_vec());
         Ok(true)
     }
 
-    /// Ends an attempt for which no event is to blame.
-    pub fn end(&self) {
-        if let Some(store) = self.store {
-            std::fs::remove_file(mark_path(store)).ok();
-        }
-    }
-
-    /// Ends an attempt that failed. Gives the error back, unless another attempt will get further.
-    pub fn blame(&mut self, error: Error) -> Result<()> {
-        let is_of_store = matches!(error.kind(), ErrorKind::Io | ErrorKind::Damaged | ErrorKind::Busy);
-        match self.suspect.take() {
-            Some(json) if !is_of_store => self.set_aside(&json),
-            None if !is_of_store && self.found.is_none() => {
-                self.found = Some(Mark::default());
-                Ok(())
-            }
-            _ => {
-                self.end();
-                Err(error)
-            }
-        }
-    }
-
-    /// Without the mark a drain still works, so a folder that takes no file is no error.
+    /// Without the mark a fold still works, so a folder that takes no file is no error.
     fn mark(&self, Mark { event, tries }: Mark) {
         if let Some(store) = self.store {
             std::fs::write(mark_path(store), format!("{event} {tries}")).ok();
@@ -124,7 +97,7 @@ impl<'a> Screen<'a> {
     }
 
     fn read_aside(&mut self, store: &Path) -> Result<()> {
-        let path = JournalFile::aside_path(store);
+        let path = Journal::aside_path(store);
         match std::fs::read(&path) {
             Ok(lines) => self.aside.extend(lines.split(|&byte| byte == b'\n').map(XxHash3_64::oneshot)),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
@@ -133,10 +106,11 @@ impl<'a> Screen<'a> {
         Ok(())
     }
 
-    fn set_aside(&mut self, json: &[u8]) -> Result<()> {
+    pub fn set_aside(&mut self, json: &[u8]) -> Result<()> {
         let json = &without_secrets(json)[..];
-        if let Some(store) = self.store {
-            let path = JournalFile::aside_path(store);
+        self.count += 1;
+        if let Some(store) = self.store.filter(|_| !self.aside.contains(&XxHash3_64::oneshot(json))) {
+            let path = Journal::aside_path(store);
             let append = || {
                 let mut file = append_like(Some(store), &path)?;
                 // The first newline ends a line that a crash has torn.
@@ -157,5 +131,5 @@ fn without_secrets(json: &[u8]) -> Vec<u8> {
 }
 
 fn mark_path(store: &Path) -> PathBuf {
-    JournalFile::beside(store, "-journal-mark")
+    Journal::beside(store, "-journal-mark")
 }

@@ -14,11 +14,11 @@ use crate::storage::schema::{
     OVERRIDES, Observation, OverrideRow, TOUCHES, Touch,
 };
 use crate::storage::{
-    Blobs, Engine, Horizons, NameWriter, Place, Relations, Renamed, Secrets, Table, Txn, WriteTxn, scrub,
+    Blobs, Engine, Horizons, NameWriter, Relations, Renamed, Secrets, Table, Txn, WriteTxn, scrub,
     upgrade_tables,
 };
 use crate::write::derive::{Claims, Identities, Projects, RunEvent, Runs, Timelines};
-use crate::{Error, Naming, Result, secrets};
+use crate::{Error, ErrorKind, Naming, Result, secrets};
 
 /// Turns facts into records. After an error it must be dropped.
 ///
@@ -46,9 +46,10 @@ pub(crate) struct Writer {
     pub(super) identities: Identities,
     pub(super) projects: Projects,
     pub(super) overrides: Table<OverrideRow>,
-    touched: HashSet<(Family, u32)>,
+    /// The decoded blocks that this commit outdates.
+    pub touched: HashSet<(Family, u32)>,
     txn: Txn,
-    /// An audit has none.
+    /// An audit has none, nor has a writer on an overlay.
     writing: Option<WriteTxn>,
 }
 
@@ -98,20 +99,24 @@ impl Writer {
     /// How many records may wait in the queues.
     const QUEUED: usize = 1 << 20;
 
+    /// One that can commit.
+    pub fn holding(writing: WriteTxn, head: Head, engine: &Engine, supplier: Arc<Supplier>) -> Result<Self> {
+        let writer = Self::within(writing.txn(), head, engine, supplier)?;
+        Ok(Self { writing: Some(writing), ..writer })
+    }
+
+    /// Begins the commit after that of `head`, or goes on with that if it is open.
+    ///
     /// A store of an earlier format gets this one's tables, and loses its secrets, in the writer's own transaction. So
     /// a kill, a dropped batch or a dry run leaves the earlier format whole.
-    pub fn begin(engine: &Engine, supplier: Arc<Supplier>) -> Result<Self> {
-        let writing = engine.write()?;
-        let txn = writing.txn().clone();
-        let mut head = Head::read(&txn)?;
+    pub fn within(txn: &Txn, mut head: Head, engine: &Engine, supplier: Arc<Supplier>) -> Result<Self> {
         let mut renamed = Renamed::default();
         if head.format < FORMAT {
-            head = upgrade_tables(&txn, head)?;
-            renamed = scrub(&txn, &head, &Secrets)?;
+            head = upgrade_tables(txn, head)?;
+            renamed = scrub(txn, &head, &Secrets)?;
         }
-        let naming = engine.naming.read(&txn, &head)?;
-        let mut writer = Self::on(&txn, following(head), naming, supplier)?;
-        writer.writing = Some(writing);
+        let naming = engine.naming.read(txn, &head)?;
+        let mut writer = Self::on(txn, if head.is_open { head } else { following(head) }, naming, supplier)?;
         writer.take_renamed(renamed).map(|()| writer)
     }
 
@@ -155,15 +160,6 @@ impl Writer {
 
     pub fn txn(&self) -> &Txn {
         &self.txn
-    }
-
-    /// How far this commit has taken in the journal.
-    pub fn journal_place(&self) -> Place {
-        self.head.file.journal.unwrap_or_default()
-    }
-
-    pub fn set_journal_place(&mut self, place: Place) {
-        self.head.file.journal = Some(place);
     }
 
     pub fn has_residue(&self) -> bool {
@@ -245,8 +241,10 @@ impl Writer {
     }
 
     pub fn commit(mut self) -> Result<Commit> {
+        let refusal =
+            || Error::new(ErrorKind::ReadOnly, "a draft cannot be committed; write its facts to the store");
+        let writing = self.writing.take().ok_or_else(refusal)?;
         let head = self.close()?;
-        let writing = self.writing.ok_or_else(|| Error::invalid("an audit commits nothing"))?;
         writing.commit().map(|()| head.commit.into())
     }
 
@@ -258,8 +256,9 @@ impl Writer {
         Ok(())
     }
 
-    fn close(&mut self) -> Result<Head> {
-        let mut head = self.flush()?;
+    /// Ends this commit within the transaction.
+    pub fn close(&mut self) -> Result<Head> {
+        let mut head = Head { is_open: false, ..self.flush()? };
         head.commit.time = Time::now().max(Time::from_micros(head.commit.time.as_micros() + 1));
         let (mut commits, mut touches) = (COMMITS.open(self.txn()), TOUCHES.open(self.txn()));
         commits.insert(head.commit)?;
@@ -275,6 +274,7 @@ impl Writer {
 /// The head at the start of the next commit.
 fn following(mut head: Head) -> Head {
     head.commit.id = CommitId(head.commit.id.0 + 1);
+    head.is_open = true;
     head.commit.added = 0;
     head.commit.removed = 0;
     head

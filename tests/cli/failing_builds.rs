@@ -29,6 +29,8 @@ const CHANGES: &str = r#"
 {"materialized": "table", "contract": {"enforced": true}} ¦ 1 as id, 'x' as status, 2 as amount, 3 as note ¦ id, note ¦ its contract has note as text, and its code as an integer
 {"materialized": "table", "contract": {"enforced": true}} ¦ 1 as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note, status ¦ its contract lacks status
 {"materialized": "table", "contract": {"enforced": true}} ¦ 1.5::numeric as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note ¦ its contract has id as an integer, and its code as a decimal
+{"materialized": "table", "contract": {"enforced": true}} ¦ count(*) as id, 'x' as status, 2 as amount, 'n' as note ¦ id, note ¦ id may get another type, and its contract
+{"materialized": "table", "contract": {"enforced": true}} ¦ count(*) as id, 'x' as status, 2 as amount, 'n' as note ¦ cast(id as int) as id, note ¦
 {} ¦ 1::float as id, 'x' as status, 2 as amount, 'n' as note ¦ round(sum(id), 2) as id ¦ cannot take a float
 {} ¦ 1::float as id, 'x' as status, 2 as amount, 'n' as note ¦ round(id) as id, round(id::numeric, 2) as note ¦
 {} ¦ date_trunc('day', now()) as id, 'x' as status, 2 as amount, 'n' as note ¦ id + 1 as id ¦ cannot take a timestamp

@@ -15,11 +15,15 @@ fn mode(path: impl AsRef<Path>) -> u32 {
 
 /// Makes each kind of file that has the store's data, and gives their paths.
 fn make_copies(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
-    lineagedb::Store::open(sandbox.path("lineage.db")).unwrap().journal().unwrap();
     sandbox.ok("backup backup.db");
     sandbox.ok("export export --format csv");
     assert_eq!(sandbox.json("compact --keep 150d --archive archive")["shrunk"], true);
-    let mut paths = Vec::from(["lineage.db", "lineage.db-journal", "backup.db"].map(|it| sandbox.path(it)));
+    let store = lineagedb::Store::open(sandbox.path("lineage.db")).unwrap();
+    // The journal is there only until it is folded.
+    let _batch = store.write().unwrap();
+    store.record([lineagedb::Event::job(lineagedb::Job::new("etl", "job"), lineagedb::Time::now())]).unwrap();
+    std::fs::hard_link(sandbox.path("lineage.db-journal"), sandbox.path("journal")).unwrap();
+    let mut paths = Vec::from(["lineage.db", "journal", "backup.db"].map(|it| sandbox.path(it)));
     for folder in ["export", "archive"] {
         let before = paths.len();
         paths.extend(sandbox.path(folder).read_dir().unwrap().map(|file| file.unwrap().path()));
@@ -38,7 +42,6 @@ fn a_new_store_and_its_copies_are_private() {
 #[test]
 fn a_store_that_is_opened_up_opens_its_journal_and_its_copies() {
     let sandbox = with_old_runs();
-    lineagedb::Store::open(sandbox.path("lineage.db")).unwrap().journal().unwrap();
     std::fs::set_permissions(sandbox.path("lineage.db"), PermissionsExt::from_mode(0o640)).unwrap();
     for path in make_copies(&sandbox) {
         assert_eq!(mode(&path), 0o640, "{path:?}");

@@ -28,44 +28,32 @@ fn it_is_safe_beside_a_load_and_after_a_kill() {
     let load = Store::open(sandbox.path("lineage.db")).unwrap().write().unwrap();
     let server = Server::start(&sandbox, "");
     let (status, receipt) = send(&server, 1);
-    assert_eq!((status, &receipt["commit"]), (202, &Value::Null));
+    assert_eq!((status, &receipt["commit"]), (201, &Value::Null));
     let batch = json!([event("j", 2, "a", "b"), event("j", 3, "a", "b")]);
-    assert_eq!(server.post("/api/v1/lineage/batch", &batch.to_string()).0, 202);
-    assert_eq!(server.get("/api/v1/stats").1["notes"][0]["code"], "journaled");
-    assert_eq!(server.get("/health").0, 200);
+    assert_eq!(server.post("/api/v1/lineage/batch", &batch.to_string()).0, 200);
+    assert_eq!((runs(&server), server.get("/health").0), (json!(3), 200));
     drop(server);
-    assert_eq!(sandbox.json("stats")["notes"][0]["code"], "journaled");
+    assert_eq!([&sandbox.json("stats")["runs"], &sandbox.json("stats")["uncommitted"]], [3, 3]);
+    sandbox.ok("link a b --dry-run --busy-timeout 0");
     sandbox.write("rules.toml", "[[coverage]]\nname = 'fresh'\nmax_percent_stale = 0\n");
     assert_eq!(sandbox.run("check rules.toml").status, 3);
 
-    let server = Server::start(&sandbox, "--journal --busy-timeout 1");
-    assert_eq!((send(&server, 3).0, runs(&server)), (202, json!(0)));
+    let server = Server::start(&sandbox, "--busy-timeout 1");
+    assert_eq!((send(&server, 3).0, runs(&server)), (201, json!(3)));
     drop(load);
     let committed = server.post("/api/v1/lineage?commit=true", &event("j", 4, "a", "b").to_string());
     assert_eq!((committed.0, runs(&server)), (201, json!(4)));
-    assert_eq!(send(&server, 5).0, 202);
-    until(|| runs(&server) == 5);
+    assert_eq!(committed.1["commit"], sandbox.json("stats")["commit"]);
+    assert_eq!(send(&server, 5).0, 201);
+    until(|| !sandbox.path("lineage.db-journal").exists());
+    assert_eq!(runs(&server), 5);
 }
 
 #[test]
-fn on_a_free_store_it_is_committed_before_the_answer() {
-    let sandbox = Sandbox::new();
-    let server = Server::start(&sandbox, "");
-    // A slow disk may make any one of them 202.
-    let committed = (1..=20).filter(|&day| {
-        let (status, receipt) = send(&server, day);
-        let stats = server.get("/api/v1/stats").1;
-        assert!(status == 202 || (stats["runs"] == day && stats["commit"] == receipt["commit"]), "{stats}");
-        status == 201
-    });
-    assert!(committed.count() > 0);
-}
-
-#[test]
-fn one_from_before_the_horizon_is_reported_even_from_the_journal() {
+fn one_from_before_the_horizon_is_reported() {
     let sandbox = Sandbox::with(&[event("j", 9, "a", "b")]);
     sandbox.ok("compact --before 2025-01-05");
-    let server = Server::start(&sandbox, "--journal");
+    let server = Server::start(&sandbox, "");
     assert_eq!([1, 6].map(|day| send(&server, day).1["expired"].take()), [1, 0]);
 }
 
@@ -100,12 +88,12 @@ fn a_backup_from_before_the_journal_takes_in_what_waits() {
     let sandbox = Sandbox::with(&[event("j", 1, "a", "b")]);
     sandbox.ok("backup backup.db");
     let load = Store::open(sandbox.path("lineage.db")).unwrap().write().unwrap();
-    assert_eq!(send(&Server::start(&sandbox, ""), 2).0, 202);
-    drop(load);
+    assert_eq!(send(&Server::start(&sandbox, ""), 2).0, 201);
     std::fs::remove_file(sandbox.path("lineage.db")).unwrap();
+    drop(load);
     sandbox.fails("serve --listen 127.0.0.1:0", &["has events for a store that is gone"]);
     std::fs::rename(sandbox.path("backup.db"), sandbox.path("lineage.db")).unwrap();
-    assert_eq!(sandbox.json("stats")["notes"][0]["code"], "journaled");
+    assert_eq!(sandbox.json("stats")["runs"], 2);
     sandbox.ok("link a b");
     assert_eq!(sandbox.json("stats")["runs"], 2);
 }
@@ -114,9 +102,10 @@ fn a_backup_from_before_the_journal_takes_in_what_waits() {
 fn a_journal_that_was_deleted_is_made_again() {
     let sandbox = Sandbox::new();
     let server = Server::start(&sandbox, "");
+    let _load = Store::open(sandbox.path("lineage.db")).unwrap().write().unwrap();
+    assert_eq!((send(&server, 1).0, runs(&server)), (201, json!(1)));
     std::fs::remove_file(sandbox.path("lineage.db-journal")).unwrap();
-    server.record(&event("j", 1, "a", "b"));
-    assert_eq!(runs(&server), 1);
+    assert_eq!((send(&server, 2).0, runs(&server)), (201, json!(1)));
 }
 
 #[test]

@@ -46,11 +46,8 @@ impl Server {
     /// Sends an event, and waits until it is committed.
     #[track_caller]
     pub fn record(&self, event: &Value) {
-        let (status, receipt) = self.post("/api/v1/lineage", &event.to_string());
-        assert!([201, 202].contains(&status), "{receipt}");
-        while self.get("/api/v1/stats").1["notes"][0]["code"] == "journaled" {
-            std::thread::sleep(Duration::from_millis(10));
-        }
+        let (status, receipt) = self.post("/api/v1/lineage?commit=true", &event.to_string());
+        assert_eq!(status, 201, "{receipt}");
     }
 
     fn spawn(mut command: Command) -> Self {

@@ -88,6 +88,10 @@ fn it_takes_in_a_journal_of_that_format() -> Result<()> {
     let (folder, store) = format_2();
     let event = r#"{"eventTime":"2026-06-01T00:00:00Z","job":{"namespace":"spark","name":"waiting"},"outputs":[{"namespace":"db","name":"late"}]}"#;
     std::fs::write(folder.path().join("lineage.db-journal"), format!("{event}\t7da213f516c8185d\n")).unwrap();
-    assert_eq!(store.drain_journal()?.events, 1);
-    store.snapshot()?.find("late").map(drop)
+    let reader =
+        Store::open_with(folder.path().join("lineage.db"), &lineagedb::Options::new().read_only(true))?;
+    reader.snapshot()?.find("late")?;
+    store.fold()?;
+    assert!(!folder.path().join("lineage.db-journal").exists());
+    reader.snapshot()?.find("late").map(drop)
 }

@@ -31,7 +31,7 @@ fn parsed(events: &[Value]) -> Vec<Event> {
 
 fn load(store: &Store, events: &[Value]) -> Work {
     let events = parsed(events);
-    work(|| _ = store.record(events).unwrap())
+    work(|| _ = store.record(events).and_then(|_| store.fold()).unwrap())
 }
 
 fn set_naming(store: &Store, rules: &str) {

@@ -1,6 +1,10 @@
-//! Events that are durable before any commit has them. `src/store/faults/journal.rs` has the faults.
+//! Events that are recorded one by one. `overlay.rs` holds their answers to the model, and `src/store/faults/journal.rs`
+//! has the faults.
 
-use lineagedb::api::{Context, Question, StatsRequest};
+use std::path::Path;
+use std::time::Duration;
+
+use lineagedb::api::{Action, Context, Question, StatsRequest, UnloadRequest, WaitRequest};
 use lineagedb::{
     Dataset, ErrorKind, Event, EventType, Facet, Job, NoteCode, Options, Result, Retention, Store, Time,
 };
@@ -13,80 +17,122 @@ fn event(run: i64) -> Event {
     run.input(Dataset::new("db", "a\tb\n")).output(Dataset::new("db", "c"))
 }
 
-/// How many runs an answer has, and whether it says that more wait.
-fn seen(store: &Store) -> Result<(u64, bool)> {
-    let snapshot = store.snapshot()?;
-    let notes = StatsRequest::default().ask(&snapshot, &Context::new(Time::now()))?.notes;
-    Ok((snapshot.stats()?.runs, notes.iter().any(|it| it.code == NoteCode::Journaled)))
+fn runs(store: &Store) -> Result<u64> {
+    Ok(store.snapshot()?.stats()?.runs)
+}
+
+fn reader(path: &Path) -> Result<Store> {
+    Store::open_with(path, &Options::new().read_only(true))
 }
 
 #[test]
-fn it_takes_events_beside_a_batch_and_answers_say_that_they_wait() -> Result<()> {
+fn every_handle_sees_an_event_beside_a_batch_and_the_last_leaves_one_file() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("lineage.db");
-    let (store, other) = (Store::open(&path)?, Store::open(&path)?);
-    let (journal, load) = (store.journal()?, other.write()?);
-    journal.append([event(1), event(2)])?;
-    let reader = Store::open_with(&path, &Options::new().read_only(true))?;
-    assert_eq!(seen(&reader)?, (0, true));
-    drop((load, journal, store));
-    add(&other, &[("x", "y")])?;
-    assert_eq!(seen(&reader)?, (2, false));
-    assert_eq!(folder.path().join("lineage.db-journal").metadata().unwrap().len(), 0);
-    assert_eq!(reader.journal().unwrap_err().kind(), ErrorKind::ReadOnly);
+    let other = Store::open(&path)?;
+    let load = other.write()?;
+    let store = Store::open(&path)?;
+    store.record([event(1), event(2)])?;
+    let reader = reader(&path)?;
+    let early = reader.snapshot()?;
+    assert_eq!([runs(&reader)?, runs(&store)?, runs(&other)?], [2; 3]);
+    assert_eq!((early.commit().id, early.uncommitted(), early.log(9)?.len()), (0.into(), 2, 0));
+    assert_eq!(early.known_at(0.into())?.stats()?.jobs, 0);
+    assert_eq!(early.known_at(1.into()).unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(reader.record([event(3)]).unwrap_err().kind(), ErrorKind::ReadOnly);
+
+    store.record([event(3)])?;
+    assert_eq!([runs(&reader)?, early.stats()?.runs], [3, 2]);
+    drop((store, load, other));
+    assert_eq!((runs(&reader)?, folder.path().read_dir().unwrap().count()), (3, 1));
     Ok(())
 }
 
 #[test]
-fn a_backup_and_a_compaction_take_in_what_waits() -> Result<()> {
+fn a_fold_comes_by_itself_and_keeps_the_ids() -> Result<()> {
+    let store = Store::in_memory()?;
+    store.record([event(1)])?;
+    let id = store.snapshot()?.find("c")?;
+    let mut request = WaitRequest::default();
+    (request.after, request.timeout) = (Some(0), Some(60.0));
+    let waits = std::thread::scope(|scope| {
+        let wait = || request.perform(&store, &Context::new(Time::now())).unwrap().changes.len();
+        [(); 20].map(|()| scope.spawn(wait)).map(|it| it.join().unwrap())
+    });
+    assert_eq!((waits, store.snapshot()?.find("c")?, store.fold()?.id), ([2; 20], id, 1.into()));
+    Ok(())
+}
+
+#[test]
+fn a_backup_a_dry_run_and_a_compaction_have_what_waits() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let [path, copy] = ["lineage.db", "copy.db"].map(|name| folder.path().join(name));
+    let store = Store::open_with(&path, &Options::new().busy_timeout(Duration::ZERO))?;
+    let load = store.write()?;
+    store.record((1..=3).map(event))?;
+    reader(&path)?.backup(&copy)?;
+    assert_eq!(runs(&Store::open(&copy)?)?, 3);
+    let policy = Retention::new().before(second(10));
+    assert_eq!(reader(&path)?.compact(&policy.clone().dry_run(true))?.runs_removed, 2);
+    drop(load);
+
     let store = Store::open(&path)?;
-    let journal = store.journal()?;
-    journal.append((1..=3).map(event))?;
-    Store::open_with(&path, &Options::new().read_only(true))?.backup(&copy)?;
-    assert_eq!((seen(&Store::open(&copy)?)?, seen(&store)?), ((3, false), (0, true)));
-    assert_eq!(store.compact(&Retention::new().before(second(10)))?.runs_removed, 2);
-    journal.append([event(4), event(11)])?;
-    let drained = store.drain_journal()?;
-    assert_eq!((drained.events, drained.expired), (2, 1));
+    assert_eq!(store.compact(&policy)?.runs_removed, 2);
+    assert_eq!(store.record([event(4), event(11)])?.expired, 1);
     Ok(())
 }
 
 #[test]
-fn many_appenders_and_drains_lose_nothing() -> Result<()> {
+fn an_event_that_was_taken_back_can_come_again() -> Result<()> {
+    let store = Store::in_memory()?;
+    let mut request = UnloadRequest::new("");
+    request.run = Some("1".into());
+    for _ in 0..2 {
+        store.record([event(1)])?;
+        assert_eq!(runs(&store)?, 1);
+        request.perform(&store, &Context::new(Time::now()))?;
+        assert_eq!(runs(&store)?, 0);
+    }
+    Ok(())
+}
+
+#[test]
+fn no_read_is_stale_among_many_that_record_fold_and_write() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("lineage.db");
-    let stores = [Store::open(&path)?, Store::open(&path)?];
-    let journals = [stores[0].journal()?, stores[1].journal()?];
+    let stores = [Store::open(&path)?, Store::open(&path)?, reader(&path)?];
     let padding = Facet::new("padding", &format!("{{\n\t\"text\": \"{}\"}}", "x".repeat(5_000)))?;
-    std::thread::scope(|scope| {
-        for thread in 0..6 {
-            let (journal, store, padding) = (&journals[thread % 2], &stores[thread / 3], &padding);
-            scope.spawn(move || {
-                for at in 0..40 {
-                    journal.append([event(100 * thread as i64 + at).run_facet(padding.clone())]).unwrap();
-                    (at % 7 == 0).then(|| store.drain_journal().unwrap());
-                }
-            });
+    let send = |thread: usize| {
+        for at in 0..40 {
+            let run = 100 * thread + at;
+            stores[thread % 2].record([event(run as i64).run_facet(padding.clone())])?;
+            assert_eq!(stores[at % 3].snapshot()?.runs_with_id(&run.to_string())?.len(), 1);
+            (at % 7 == 0).then(|| stores[thread / 3].fold()).transpose()?;
+            (at % 13 == 0).then(|| add(&stores[thread / 3], &[("x", "y")])).transpose()?;
         }
-    });
-    stores[0].drain_journal()?;
-    assert_eq!(seen(&stores[1])?, (240, false));
+        Ok::<_, lineagedb::Error>(())
+    };
+    std::thread::scope(|scope| {
+        [0, 1, 2, 3, 4, 5]
+            .map(|thread| scope.spawn(move || send(thread)))
+            .into_iter()
+            .try_for_each(|it| it.join().unwrap())
+    })?;
+    assert_eq!(runs(&stores[2])?, 240);
     Ok(())
 }
 
 #[test]
-fn a_bad_event_is_refused_and_a_store_of_format_1_is_upgraded_first() -> Result<()> {
+fn a_bad_event_refuses_its_call_and_a_store_of_format_1_is_upgraded_first() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("lineage.db");
     std::fs::copy("tests/formats/1.lineagedb", &path).unwrap();
     let store = Store::open(&path)?;
-    let before = store.snapshot()?.commit().id;
-    let journal = store.journal()?;
-    assert!(store.snapshot()?.commit().id > before);
-    let refusal = journal.append([event(1), event(2).input(Dataset::new("db", ""))]).unwrap_err();
-    assert_eq!((refusal.kind(), store.drain_journal()?.events), (ErrorKind::InvalidInput, 0));
+    let before = store.snapshot()?;
+    let refusal = store.record([event(1), event(2).input(Dataset::new("db", ""))]).unwrap_err();
+    assert_eq!((refusal.kind(), runs(&store)?), (ErrorKind::InvalidInput, before.stats()?.runs));
+    store.record([event(1)])?;
+    assert!(store.snapshot()?.commit().id > before.commit().id);
     Ok(())
 }
 
@@ -106,14 +152,14 @@ fn an_event_that_fails_is_set_aside_and_stops_neither_the_rest_nor_a_backup() ->
     let bad = r#"{"eventTime":"never"}"#;
     let (folder, store) = with_one_between(bad)?;
     store.backup(folder.path().join("copy.db"))?;
-    assert_eq!(seen(&Store::open(folder.path().join("copy.db"))?)?, (2, false));
-
-    let drained = store.drain_journal()?;
-    assert_eq!((drained.events, drained.set_aside), (2, 1));
-    let aside = folder.path().join("lineage.db-journal-aside.jsonl");
-    assert_eq!(std::fs::read_to_string(&aside).unwrap().trim(), bad);
+    assert_eq!(runs(&Store::open(folder.path().join("copy.db"))?)?, 2);
     let notes =
         || StatsRequest::default().ask(&store.snapshot()?, &Context::new(Time::now())).map(|it| it.notes);
+    assert_eq!((runs(&store)?, notes()?[0].code), (2, NoteCode::SetAside));
+
+    store.fold()?;
+    let aside = folder.path().join("lineage.db-journal-aside.jsonl");
+    assert_eq!(std::fs::read_to_string(&aside).unwrap().trim(), bad);
     assert_eq!(Vec::from_iter(notes()?.iter().map(|it| it.code)), [NoteCode::SetAside]);
     std::fs::remove_file(aside).unwrap();
     assert!(notes()?.is_empty());
@@ -121,14 +167,15 @@ fn an_event_that_fails_is_set_aside_and_stops_neither_the_rest_nor_a_backup() ->
 }
 
 #[test]
-fn an_event_under_which_two_drains_died_is_set_aside_but_one_kill_proves_nothing() -> Result<()> {
+fn an_event_under_which_two_folds_died_is_set_aside_but_one_kill_proves_nothing() -> Result<()> {
     let middle = serde_json::to_string(&event(2)).unwrap();
-    for (deaths, expected) in [(1, (3, 0)), (2, (2, 1))] {
+    for (deaths, expected) in [(1, 3), (2, 2)] {
         let (folder, store) = with_one_between(&middle)?;
         let mark = folder.path().join("lineage.db-journal-mark");
         std::fs::write(&mark, format!("{} {deaths}", XxHash3_64::oneshot(middle.as_bytes()))).unwrap();
-        let drained = store.drain_journal()?;
-        assert_eq!((drained.events, drained.set_aside), expected);
+        store.fold()?;
+        assert_eq!(runs(&store)?, expected);
+        assert_eq!(folder.path().join("lineage.db-journal-aside.jsonl").exists(), expected < 3);
         assert!(!mark.exists());
     }
     Ok(())
@@ -138,7 +185,7 @@ fn an_event_under_which_two_drains_died_is_set_aside_but_one_kill_proves_nothing
 fn an_event_of_an_earlier_journal_is_set_aside_without_its_secrets() -> Result<()> {
     let (folder, store) =
         with_one_between(r#"{"eventTime":"never","job":{"namespace":"mysql://etl:hunter2@db"}}"#)?;
-    assert_eq!(store.drain_journal()?.set_aside, 1);
+    store.fold()?;
     let aside = std::fs::read_to_string(folder.path().join("lineage.db-journal-aside.jsonl")).unwrap();
     assert!(aside.contains("never") && !aside.contains("hunter2"), "{aside}");
     Ok(())

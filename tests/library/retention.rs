@@ -161,7 +161,7 @@ fn replaying_an_edge_list_revives_nothing_forgotten() -> Result<()> {
 fn shrinking_gives_back_the_room_of_facets_that_only_removed_runs_had() -> Result<()> {
     let (folder, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(1));
     let path = folder.path().join("lineage.db");
-    let (mut store, size) = (Store::open(&path)?, || path.metadata().unwrap().len());
+    let (store, size) = (Store::open(&path)?, || path.metadata().unwrap().len());
     let mut run = |at: i64| -> Result<Event> {
         let text = String::from_iter((0..20_000).map(|_| rng.alphanumeric()));
         let plan = Facet::new("plan", &format!(r#"{{"text":"{text}"}}"#))?;

@@ -59,8 +59,10 @@ fn by_hand(run: &str, password: &str) -> Result<Event> {
 fn no_call_of_the_library_stores_one() -> Result<()> {
     let (folder, path) = new_path();
     let store = Store::open(&path)?;
-    store.journal()?.append([by_hand("r1", "hunter1")?])?;
+    let load = store.write()?;
+    store.record([by_hand("r1", "hunter1")?])?;
     assert!(!has_secret(&folder.path().join("lineage.db-journal")));
+    drop(load);
     store.record([by_hand("r2", "hunter2")?])?;
 
     let orders = Node::dataset("postgres://etl:hunter3@db", "orders");
@@ -164,7 +166,7 @@ fn an_upgraded_store_answers_as_a_new_one_at_every_commit() -> Result<()> {
     let new = Store::in_memory()?;
     let upgraded = reader.snapshot()?;
     for line in std::fs::read_to_string(EVENTS).unwrap().lines() {
-        let commit = new.record([parse_event(line)?])?.commit.id;
+        let commit = new.record([parse_event(line)?]).and_then(|_| new.fold())?.id;
         let then = upgraded.known_at(commit)?;
         let [found, mut expected] = [then.stats()?, new.snapshot()?.stats()?];
         // The file that only the SQL names comes with the upgrade's own commit.

@@ -33,7 +33,7 @@ fn handles_that_read_and_write_meanwhile_lose_nothing() -> Result<()> {
     add(&Store::open(&path)?, &[("a", "b")])?;
     std::os::unix::fs::symlink(&path, &link).unwrap();
     std::fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
-    let (mut shrinker, idle, mut moves) = (Store::open(&link)?, Store::open(&path)?, 0);
+    let (shrinker, idle, mut moves) = (Store::open(&link)?, Store::open(&path)?, 0);
     std::thread::scope(|scope| {
         let writers = ["x", "y"].map(|name| {
             let store = Store::open(&path).unwrap();
@@ -61,7 +61,7 @@ fn handles_that_read_and_write_meanwhile_lose_nothing() -> Result<()> {
 fn a_file_with_two_names_is_packed_where_it_is() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let (path, other) = (folder.path().join("lineage.db"), folder.path().join("other.db"));
-    let mut store = Store::open(&path)?;
+    let store = Store::open(&path)?;
     add(&store, &[("a", "b")])?;
     std::fs::hard_link(&path, &other).unwrap();
     let snapshot = store.snapshot()?;

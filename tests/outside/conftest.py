@@ -40,8 +40,8 @@ class Store:
 
 
 class Server:
-    def __init__(self, store, arguments):
-        self.log = store.path.with_suffix(".log")
+    def __init__(self, store, arguments, name="server"):
+        self.log = store.path.with_name(f"{name}.log")
         with self.log.open("w") as log:
             command = [BINARY, "--db", store.path, "serve", "--listen", "127.0.0.1:0", *arguments]
             self.process = subprocess.Popen(command, stderr=log)

@@ -13,10 +13,6 @@ from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
 
 
-def wait_for_journal(store):
-    until(lambda: not any(note["code"] == "journaled" for note in store.ask("stats")["notes"]))
-
-
 @pytest.mark.parametrize("transport", ["http", "async_http"])
 @pytest.mark.parametrize("extras", [{}, {"compression": "gzip", "auth": {"type": "api_key", "apiKey": "secret"}}])
 def test_the_python_client_delivers(serve, store, transport, extras):
@@ -28,7 +24,6 @@ def test_the_python_client_delivers(serve, store, transport, extras):
         for state, at in [(RunState.START, "2026-01-01T00:00:00Z"), (RunState.COMPLETE, "2026-01-01T00:05:00Z")]:
             client.emit(RunEvent(eventType=state, eventTime=at, run=run, job=job, producer="urn:test", **sides))
     assert client.close(60)
-    wait_for_journal(store)
     assert len(store.ask("downstream", "t0")["nodes"]) == 40
     assert [run["state"] for run in store.ask("runs")["runs"]] == ["completed"] * 20
 
@@ -44,7 +39,7 @@ def test_a_kill_among_a_hundred_senders_loses_no_acknowledged_event(serve, store
                 body, sent = event(f"job{sender}", f"t{sender}", f"t{sender + 1}"), time.monotonic()
                 connection.request("POST", "/api/v1/lineage", json.dumps(body))
                 response = connection.getresponse()
-                assert response.status in (201, 202)
+                assert response.status == 201
                 acknowledged[body["run"]["runId"]] = time.monotonic() - sent
                 response.read()
         except (OSError, HTTPException):
@@ -58,7 +53,6 @@ def test_a_kill_among_a_hundred_senders_loses_no_acknowledged_event(serve, store
         took = time.monotonic() - began
         [sender.result() for sender in senders]
     serve()
-    wait_for_journal(store)
     stored = {run["id"] for run in store.ask("runs", "--limit", "1000000")["runs"]}
     assert acknowledged.keys() <= stored
     assert store.ask("verify")["commit"] < len(acknowledged) / 4
@@ -91,5 +85,4 @@ def test_no_event_is_lost_beside_a_load_a_change_of_naming_and_a_compaction(serv
                 time.sleep(0.01)
             work.result()
             print(f"{command[0]}: {time.monotonic() - began:.1f} s, {len(waits)} events, at most {max(waits):.3f} s")
-    wait_for_journal(store)
     assert {run["id"] for run in store.ask("runs", "sender", "--limit", "1000000")["runs"]} == sent

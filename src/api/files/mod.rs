@@ -12,4 +12,4 @@ pub use copies::{BackupRequest, ExportAnswer, ExportRequest, VerifyAnswer, Verif
 #[cfg(feature = "_operations")]
 pub use ingest::IngestRequest;
 #[cfg(feature = "_operations")]
-pub use record::Recorded;
+pub use record::{Recorded, finish_recording};

@@ -5,12 +5,12 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{CommitId, Event, Journal, Note, Receipt, Result, Store};
+use crate::{CommitId, Event, Note, Result, Store};
 
 /// Says that events are durable.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Recorded {
-    /// The commit that has them. Nothing if they wait in the journal.
+    /// A commit that has them, if one was asked for.
     pub commit: Option<CommitId>,
     /// How many events are dated before the horizon of compaction, and so are not kept as runs.
     pub expired: u64,
@@ -19,38 +19,23 @@ pub struct Recorded {
     pub notes: Vec<Note>,
 }
 
+/// Commits what was recorded, unless another writer has the store. For a handle that is closed while its answers live on.
+pub fn finish_recording(store: &Store) {
+    store.fold_if_free(std::time::Duration::ZERO).ok();
+}
+
 impl Recorded {
-    /// Records events in one commit, which other threads' events may share.
+    /// Records events, and if it `commits`, waits for a commit that has them.
     ///
     /// # Errors
-    /// As for [`Store::record`].
-    pub fn in_store(store: &Store, events: Vec<Event>) -> Result<Self> {
-        let mut recorded = Self::of(&events);
-        let Receipt { commit, expired, .. } = store.record(events)?;
-        recorded.notes.extend(Note::expired(expired));
-        Ok(Self { commit: Some(commit.id), expired, ..recorded })
-    }
-
-    /// Appends events to the journal of `store`.
-    ///
-    /// # Errors
-    /// As for [`Journal::append`].
-    pub fn in_journal(store: &Store, journal: &Journal, events: Vec<Event>) -> Result<Self> {
-        let mut recorded = Self::of(&events);
-        recorded.expired = store.snapshot()?.count_expired(&events)?;
-        recorded.notes.extend(Note::expired(recorded.expired));
-        journal.append(events).map(|()| recorded)
-    }
-
-    fn of(events: &[Event]) -> Self {
+    /// As for [`Store::record`] and [`Store::fold`].
+    pub fn in_store(store: &Store, events: Vec<Event>, commits: bool) -> Result<Self> {
         let warnings = events.iter().map(|it| it.warnings().len() as u64).sum();
-        Self {
-            warnings,
-            notes: Note::parts_dropped(events)
-                .chain(Note::impossible_times(events))
-                .take(Note::LISTED_WARNINGS)
-                .collect(),
-            ..Self::default()
-        }
+        let notes = Note::parts_dropped(&events).chain(Note::impossible_times(&events));
+        let mut notes = Vec::from_iter(notes.take(Note::LISTED_WARNINGS));
+        let expired = store.record(events)?.expired;
+        notes.extend(Note::expired(expired));
+        let commit = commits.then(|| store.fold()).transpose()?.map(|it| it.id);
+        Ok(Self { commit, expired, warnings, notes })
     }
 }

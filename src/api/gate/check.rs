@@ -75,7 +75,7 @@ impl Question for CheckRequest {
     type Answer = CheckAnswer;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<CheckAnswer>> {
-        let mut reply = snapshot.with_journaled(|whole| self.judge(whole, context))?.no_later_than(snapshot);
+        let mut reply = self.judge(snapshot, context)?;
         let skipped = self.rules.of_changes();
         reply.answer.rules.retain(|it| !skipped.contains(&it));
         if reply.rules.is_empty() && !skipped.is_empty() {

@@ -8,11 +8,11 @@ use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::Action;
 use crate::check::{Impact, Judge, Proposal, Rules};
-use crate::{Error, Manifest, Result, Snapshot, Store, words};
+use crate::{Error, Manifest, Result, Store, words};
 
 /// Tries a manifest as of now, and commits nothing. Only the violations that it adds fail the check.
 ///
-/// It works on a temporary copy of the store, so the store may be read-only, and no writer waits for it.
+/// It works on a [draft](crate::Snapshot::draft), so the store may be read-only, and no writer waits for it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ProposalRequest {
@@ -33,13 +33,7 @@ impl Action for ProposalRequest {
     type Answer = CheckAnswer;
 
     fn perform(&self, store: &Store, context: &Context) -> Result<Reply<CheckAnswer>> {
-        let snapshot = store.snapshot()?;
-        Ok(snapshot.with_journaled(|before| self.judge(before, context))?.no_later_than(&snapshot))
-    }
-}
-
-impl ProposalRequest {
-    fn judge(&self, before: &Snapshot, context: &Context) -> Result<Reply<CheckAnswer>> {
+        let before = &store.snapshot()?;
         let (known, namespace) = (before.namespaces(None)?, &self.manifest.namespace);
         if !known.contains(namespace) && !known.contains(&before.naming()?.namespace(namespace)) {
             return Err(Error::invalid(format!(
@@ -53,7 +47,7 @@ impl ProposalRequest {
             standing.into_iter().map(|it| ((it.rule, it.subject), (it.is_sure, it.percent))).collect();
 
         let proposal = Proposal::new(self.manifest.clone().at(context.now), before, context.now)?;
-        let mut batch = before.temporary_copy()?.write()?;
+        let mut batch = before.draft()?;
         batch.record_manifest(&proposal.manifest)?;
         let after = batch.snapshot()?;
         let Reply { answer: verdict, notes, .. } =

@@ -12,5 +12,5 @@ pub(crate) mod wire;
 pub use operation::{Access, Call, Operation, OtherForm};
 pub use table::{OPERATIONS, named};
 
-pub use super::files::{IngestRequest, Recorded};
+pub use super::files::{IngestRequest, Recorded, finish_recording};
 pub use super::print::{Format, Printed, Printing};

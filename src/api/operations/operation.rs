@@ -46,7 +46,7 @@ pub struct Call<'a> {
     pub inputs: Vec<Input>,
     pub printing: &'a Printing,
     pub context: &'a Context,
-    pub store: &'a mut Store,
+    pub store: &'a Store,
     /// What a question is asked of, in place of the store as it stands.
     pub snapshot: Option<&'a Snapshot>,
 }

@@ -73,7 +73,7 @@ impl CompactRequest {
     /// As for [`Store::compact`], and if a time has the unit `m`, which could be minutes or months.
     pub fn run(
         &self,
-        store: &mut Store,
+        store: &Store,
         context: &Context,
         on_progress: impl FnMut(&Compaction),
     ) -> Result<Reply<CompactAnswer>> {

@@ -71,7 +71,7 @@ impl Action for EraseRequest {
                 "`text` has under {SHORTEST} characters, and would blank too much"
             )));
         }
-        let mut batch = store.write()?;
+        let mut batch = store.write_unless(self.dry_run)?;
         let (node, erased, blank) = match &self.name {
             Some(name) => {
                 self.erase_node(name, &mut batch).map(|(node, erased, blank)| (Some(node), erased, blank))?

@@ -50,8 +50,7 @@ impl Action for SetNamingRequest {
     type Answer = SetNamingAnswer;
 
     fn perform(&self, store: &Store, _: &Context) -> Result<Reply<SetNamingAnswer>> {
-        let mut batch = store.write()?;
-        let before = store.snapshot()?;
+        let (mut batch, before) = store.write_beside_snapshot(self.dry_run)?;
         let rules = self.rules.as_ref().map_or_else(|| before.naming(), Ok)?;
         let rules = if self.standard { rules.with_standard()? } else { rules.clone() };
         let changed = batch.set_naming(&rules)?;
@@ -74,7 +73,7 @@ impl Action for SetNamingRequest {
             Note::new(NoteCode::RunsCompacted, text)
         });
         let notes = [compacted, note_idle(&rules, after)?, self.dry_run.then(dry_run_note)];
-        let commit = if changed && !self.dry_run { batch.commit()? } else { before.commit() };
+        let commit = if changed && !self.dry_run { batch.commit()? } else { store.snapshot()?.commit() };
         let answer = SetNamingAnswer { rules: rules.as_str().into(), changed, joined, parted, jobs };
         Ok(Reply::at(answer, commit.id).noting(notes.into_iter().flatten()))
     }

@@ -174,7 +174,7 @@ impl EdgeOverride {
         }
         let to = self.to.as_ref().map(|to| context.time("to", to)).transpose()?;
         let interval = Interval::new(Some(context.time("from", &self.from)?).filter(|_| !self.always), to)?;
-        let mut batch = store.write()?;
+        let mut batch = store.write_unless(self.options.dry_run)?;
         let snapshot = batch.snapshot()?;
         let action = make(snapshot, Names::new(snapshot, self.namespace.as_slice()), interval)?;
         let id = batch.apply(&action, &self.options.note)?;
@@ -262,7 +262,8 @@ impl Action for RetireRequest {
         }
         let age =
             self.unseen_for.as_ref().map(|age| age.read("unseen_for", str::parse::<Age>)).transpose()?;
-        let (at, note, mut batch) = (context.time("at", &self.at)?, &self.options.note, store.write()?);
+        let (at, note, mut batch) =
+            (context.time("at", &self.at)?, &self.options.note, store.write_unless(self.options.dry_run)?);
         let snapshot = batch.snapshot()?;
         let mut jobs = self
             .jobs
@@ -312,7 +313,7 @@ impl Action for AliasRequest {
     type Answer = OverridesAnswer;
 
     fn perform(&self, store: &Store, _: &Context) -> Outcome {
-        let mut batch = store.write()?;
+        let mut batch = store.write_unless(self.options.dry_run)?;
         let snapshot = batch.snapshot()?;
         let names = Names::new(snapshot, self.namespace.as_slice());
         let [name, of] = [&self.name, &self.of].map(|text| match names.dataset(text) {
@@ -340,7 +341,7 @@ impl Action for SplitRequest {
     type Answer = OverridesAnswer;
 
     fn perform(&self, store: &Store, _: &Context) -> Outcome {
-        let (Self { first, second, options }, mut batch) = (self, store.write()?);
+        let (Self { first, second, options }, mut batch) = (self, store.write_unless(self.options.dry_run)?);
         let snapshot = batch.snapshot()?;
         let pairs = snapshot.symlinks(snapshot.find(first)?)?;
         let means = |text: &str, node: &Node| {
@@ -374,8 +375,11 @@ impl Action for CleanRequest {
     type Answer = OverridesAnswer;
 
     fn perform(&self, store: &Store, context: &Context) -> Outcome {
-        let (at, mut batch, (mut ids, mut notes)) =
-            (context.time("at", &self.at)?, store.write()?, (Vec::new(), Vec::new()));
+        let (at, mut batch, (mut ids, mut notes)) = (
+            context.time("at", &self.at)?,
+            store.write_unless(self.options.dry_run)?,
+            (Vec::new(), Vec::new()),
+        );
         for name in &self.name {
             let snapshot = batch.snapshot()?;
             let names = Names::new(snapshot, self.namespace.as_slice());

@@ -105,7 +105,7 @@ impl Action for UnloadRequest {
                 ));
             }
         };
-        let mut batch = store.write()?;
+        let mut batch = store.write_unless(self.dry_run)?;
         let manifests = if source.is_empty() { Vec::new() } else { self.manifests(&mut batch, context)? };
         let Unloaded { facts, repeated, compacted } = if is_narrowed {
             Unloaded::default()

@@ -1,6 +1,6 @@
 //! `wait`.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::api::context::Context;
 use crate::api::reply::Reply;
@@ -33,9 +33,6 @@ answer! {
 }
 
 impl WaitRequest {
-    /// A writer may be another process, which tells nobody. So the store is looked at this often.
-    pub(crate) const POLL: Duration = Duration::from_millis(25);
-
     /// One small event can stand for tens of millions of edges.
     const MOST: usize = 1_000_000;
 
@@ -49,18 +46,16 @@ impl Action for WaitRequest {
     type Answer = WaitAnswer;
 
     fn perform(&self, store: &Store, context: &Context) -> Result<Reply<WaitAnswer>> {
-        let (began, patience, mut snapshot) = (Instant::now(), self.patience()?, store.snapshot()?);
-        let after = self.after.map_or(snapshot.commit().id, CommitId::from);
-        snapshot.known_at(after)?;
-        while snapshot.commit().id == after {
-            if began.elapsed() >= patience {
-                return Ok(Reply::at(WaitAnswer { committed: false, changes: Vec::new(), cut: None }, after));
-            }
-            context.cancel.check()?;
-            drop(snapshot);
-            std::thread::sleep(Self::POLL);
-            snapshot = store.snapshot()?;
+        let patience = self.patience()?;
+        let latest = store.latest_commit()?;
+        let after = self.after.map_or(latest, CommitId::from);
+        if after != latest {
+            store.snapshot()?.known_at(after)?;
         }
+        if !store.wait_for_commit(after, patience, &context.cancel)? {
+            return Ok(Reply::at(WaitAnswer { committed: false, changes: Vec::new(), cut: None }, after));
+        }
+        let snapshot = store.snapshot()?;
         let context = &context.clone().max_results(context.cap(self.limit.unwrap_or(Self::MOST)));
         let (next, limit) = (CommitId(after.0 + 1), self.limit.unwrap_or(usize::MAX));
         let mut changes = snapshot.revisions(next, context.cap(limit), &context.cancel)?;

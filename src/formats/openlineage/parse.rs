@@ -31,16 +31,7 @@ use crate::{Error, Result};
 ///
 /// If it is not one whole event. The message names the field.
 pub fn parse_event(json: impl AsRef<[u8]>) -> Result<Event> {
-    let json = json.as_ref();
-    if json.len() > MAX_EVENT_BYTES {
-        return Err(too_large("event"));
-    }
-    match EventParser::default().parse(json) {
-        Parsed::Whole(event, length) if json[length..].trim_ascii().is_empty() => event,
-        Parsed::Whole(..) => Err(Error::invalid("there is more after the event; send one at a time")),
-        Parsed::Partial => Err(Error::invalid("the event does not end; it may be cut short")),
-        Parsed::Malformed(error, _) => Err(error),
-    }
+    EventParser::default().whole(json.as_ref())
 }
 
 /// Text that is borrowed unless it has escapes.
@@ -95,6 +86,19 @@ pub(crate) struct EventParser {
 impl EventParser {
     /// How many bytes of facets are remembered.
     const MEMORY: usize = 16 << 20;
+
+    /// One event, and nothing else.
+    pub fn whole(&mut self, json: &[u8]) -> Result<Event> {
+        if json.len() > MAX_EVENT_BYTES {
+            return Err(too_large("event"));
+        }
+        match self.parse(json) {
+            Parsed::Whole(event, length) if json[length..].trim_ascii().is_empty() => event,
+            Parsed::Whole(..) => Err(Error::invalid("there is more after the event; send one at a time")),
+            Parsed::Partial => Err(Error::invalid("the event does not end; it may be cut short")),
+            Parsed::Malformed(error, _) => Err(error),
+        }
+    }
 
     pub fn parse(&mut self, bytes: &[u8]) -> Parsed<Event> {
         let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<RawEvent<'_>>();

@@ -172,7 +172,12 @@ impl Snapshot {
 
     /// The last commit that this snapshot includes.
     pub fn commit(&self) -> Commit {
-        self.head.commit.into()
+        self.last_commit
+    }
+
+    /// How many events it has beyond that commit. They were [recorded](crate::Store::record), and wait for their fold.
+    pub fn uncommitted(&self) -> u64 {
+        self.uncommitted
     }
 
     /// The graph as it stood after `commit`. Later facts never change its answers.
@@ -354,16 +359,7 @@ impl Snapshot {
         partition_logs::note_unnamed(self, dataset, partition)
     }
 
-    pub(crate) fn note_journal(&self) -> Option<Note> {
-        snapshot::note_journal(self)
-    }
-
     pub(crate) fn note_set_aside(&self) -> Option<Note> {
         snapshot::note_set_aside(self)
-    }
-
-    #[cfg(feature = "_operations")]
-    pub(crate) fn count_expired(&self, events: &[crate::Event]) -> Result<u64> {
-        snapshot::count_expired(self, events)
     }
 }

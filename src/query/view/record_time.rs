@@ -7,7 +7,7 @@ use crate::storage::{Record, Table};
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) fn known_at(snapshot: &Snapshot, commit: CommitId) -> Result<Snapshot> {
-    let latest = snapshot.head.commit.id;
+    let latest = snapshot.last_commit.id;
     if commit > latest {
         return Err(Error::new(
             ErrorKind::NotFound,
@@ -28,7 +28,7 @@ pub(crate) fn known_at(snapshot: &Snapshot, commit: CommitId) -> Result<Snapshot
 pub(crate) fn commit_at(snapshot: &Snapshot, time: Time) -> Result<CommitId> {
     let mut commits = COMMITS.open(&snapshot.graph.txn);
     let mut made = snapshot.head.first_commit.0;
-    let mut not_made = snapshot.head.commit.id.0 + 1;
+    let mut not_made = snapshot.last_commit.id.0 + 1;
     if made > 0 && commit_row(snapshot, &mut commits, CommitId(made))?.time > time {
         return Err(forgotten(snapshot));
     }
@@ -45,7 +45,7 @@ pub(crate) fn commit_at(snapshot: &Snapshot, time: Time) -> Result<CommitId> {
 
 pub(crate) fn log(snapshot: &Snapshot, limit: usize) -> Result<Vec<Commit>> {
     let mut commits = COMMITS.open(&snapshot.graph.txn);
-    let ids = (snapshot.head.first_commit.0.max(1)..=snapshot.head.commit.id.0).rev().take(limit);
+    let ids = (snapshot.head.first_commit.0.max(1)..=snapshot.last_commit.id.0).rev().take(limit);
     ids.map(|id| Ok(commit_row(snapshot, &mut commits, CommitId(id))?.into())).collect()
 }
 

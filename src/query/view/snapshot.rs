@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use crate::model::{Node, NodeId, Note, NoteCode};
+use crate::model::{Commit, Node, NodeId, Note, NoteCode};
 use crate::storage::schema::{HABITS, Head};
 use crate::storage::schema::{LOOK_ALIKES, NameKey, OBSERVATIONS, Observation};
-use crate::storage::{Access, Engine, Graph, JournalFile};
+use crate::storage::{Engine, Graph, Journal};
 use crate::storage::{LONG, Record};
 use crate::{Naming, Result};
 
-/// The store as it stood after one commit. Later commits never change its answers.
+/// The store as it stood at one moment: a commit, and the events that were recorded since. Later writes never change its answers.
 ///
 /// Snapshots are cheap to take. While one lives, the file cannot reuse the space that later commits
 /// free, so take one for each request rather than keeping one for hours.
@@ -20,6 +20,12 @@ pub struct Snapshot {
     pub(crate) graph: Graph,
     /// Keeps the file open.
     pub(crate) engine: Arc<Engine>,
+    /// That of the head, unless the head's is the one for which recorded events wait.
+    pub(crate) last_commit: Commit,
+    /// How many of those it has.
+    pub(crate) uncommitted: u64,
+    /// Whether events that were recorded could not be stored, and no file says so.
+    pub(crate) lacks_events: bool,
     naming: OnceLock<Naming>,
     jobs_with_habits: OnceLock<BTreeSet<NodeId>>,
     may_have_doubts: OnceLock<bool>,
@@ -31,6 +37,9 @@ impl Snapshot {
             head,
             graph,
             engine,
+            last_commit: head.commit.into(),
+            uncommitted: 0,
+            lacks_events: false,
             naming: OnceLock::new(),
             jobs_with_habits: OnceLock::new(),
             may_have_doubts: OnceLock::new(),
@@ -53,35 +62,22 @@ impl Snapshot {
     }
 }
 
-/// A note if the journal has events that this lacks, or cannot be read.
-pub(crate) fn note_journal(snapshot: &Snapshot) -> Option<Note> {
-    if snapshot.graph.known_at.is_some() {
-        return None;
-    }
-    let lines = snapshot.engine.journal.as_ref()?.peek(Access::Read).transpose()?;
-    let place = snapshot.head.file.journal.unwrap_or_default();
-    let text = "Events that were acknowledged wait in the journal, and this answer lacks them. A running server commits \
-                them when the store is free. Otherwise the next command that writes does.";
-    lines.and_then(|it| it.has_more_than(place)).unwrap_or(true).then(|| Note::new(NoteCode::Journaled, text))
-}
-
-/// A note if a drain of the journal has set events aside.
+/// A note if events of the journal could not be stored.
 pub(crate) fn note_set_aside(snapshot: &Snapshot) -> Option<Note> {
     snapshot.head.file.journal?;
-    let path = JournalFile::aside_path(snapshot.engine.path.as_ref()?);
-    let name = path.file_name().filter(|_| path.exists())?.display();
-    let text = format!(
-        "Events that were acknowledged could not be stored, and this answer lacks them. They are in {name}, \
-         beside the store. Load that file to see why, and remove it when they are mended."
-    );
+    let file = snapshot.engine.path.as_deref().map(Journal::aside_path);
+    if !snapshot.lacks_events && !file.as_ref().is_some_and(|it| it.exists()) {
+        return None;
+    }
+    let mut text =
+        String::from("Events that were acknowledged could not be stored, and this answer lacks them.");
+    if let Some(name) = file.as_ref().and_then(|it| it.file_name()) {
+        text += &format!(
+            " They are set aside in {}, beside the store. Load that file to see why, and remove it when they are mended.",
+            name.display()
+        );
+    }
     Some(Note::new(NoteCode::SetAside, text))
-}
-
-/// How many of these events would not be kept, because they are dated before a horizon.
-#[cfg(feature = "_operations")]
-pub(crate) fn count_expired(snapshot: &Snapshot, events: &[crate::Event]) -> Result<u64> {
-    let horizons = crate::storage::Horizons::read(&snapshot.graph.txn, &snapshot.head)?;
-    Ok(events.iter().filter(|event| horizons.have_passed(event)).count() as u64)
 }
 
 pub(crate) fn naming(snapshot: &Snapshot) -> Result<&Naming> {
@@ -110,6 +106,6 @@ pub(crate) fn node(snapshot: &Snapshot, id: NodeId) -> Result<Node> {
 
 impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Snapshot").field("commit", &self.head.commit.id).finish_non_exhaustive()
+        f.debug_struct("Snapshot").field("commit", &self.last_commit.id).finish_non_exhaustive()
     }
 }

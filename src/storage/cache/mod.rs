@@ -19,4 +19,4 @@ pub(crate) use hops::{Hop, merge};
 #[cfg(fuzzing)]
 pub(crate) use name_block::NameBlock;
 pub(crate) use reach_cache::Asked;
-pub(crate) use versions::Cache;
+pub(crate) use versions::{Ahead, Cache};

@@ -1,10 +1,7 @@
-//! A file beside the store, of events that are durable and in no commit yet.
+//! The file beside the store that has the events which are durable, and in no commit yet.
 //!
-//! Each append is one line, synced once: its entries and then a checksum, with tabs between. The checksum is seeded
-//! with that of the line before, so it stands for all of the file up to there. A [`Place`] from before the file was
-//! last emptied is thus found not to fit, and reading starts from the top.
-//!
-//! Only the last line can be torn, and it then lacks its end or has a hole of zeros. Any other fault is damage.
+//! It is made by the first append, and removed by the fold that commits its last line. Both of those hold its lock.
+//! Readers take none: they pass over a line that is being written as they would over a torn one.
 
 use std::io;
 use std::ops::Bound;
@@ -12,54 +9,81 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use redb::{BackendError, StorageBackend};
-use serde::{Deserialize, Serialize};
-use twox_hash::XxHash3_64;
+use parking_lot::{Mutex, MutexGuard};
+use redb::StorageBackend;
 
-use super::backend::{Access, StoreFile, sync_folder_of};
+use super::backend::{Access, FileId, StoreFile, file_id, sync_folder_of};
+use super::lines::{Lines, Place, Rest, Stamp};
 use super::rights::{copy_rights, private_file};
-use super::txn::guard;
 use crate::{Error, ErrorKind, Result};
 
-/// A journal that is longer takes no more.
-const MAX_BYTES: u64 = 256 << 20;
-/// A checksum in hexadecimal, and a newline.
-const END: usize = 17;
 /// Past any data, as some systems enforce locks.
 const LOCK: Bound<u64> = Bound::Included(1 << 40);
 
-/// The end of a line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Place {
-    offset: u64,
-    checksum: u64,
+pub(crate) struct Journal {
+    /// Nothing if the journal is no file, and so stays open.
+    files: Option<Files>,
+    reading: Mutex<Option<Open>>,
+    /// The threads of a handle take this before the file's lock, which they share.
+    writing: Mutex<Option<Open>>,
 }
 
-impl Place {
-    fn after(self, body: &[u8]) -> Self {
-        let checksum = XxHash3_64::oneshot_with_seed(self.checksum, body);
-        Self { offset: self.offset + (body.len() + END) as u64, checksum }
-    }
-
-    fn end(self) -> Vec<u8> {
-        format!("{:016x}\n", self.checksum).into()
-    }
+struct Files {
+    store: PathBuf,
+    journal: PathBuf,
+    timeout: Duration,
 }
 
-type Opener = dyn Fn(Access) -> io::Result<Box<dyn StorageBackend>> + Send + Sync;
-
-/// It is opened for each use, so its lock keeps threads apart as well as processes.
 #[derive(Clone)]
-pub(crate) struct JournalFile {
-    path: PathBuf,
-    open: Arc<Opener>,
+struct Open {
+    lines: Arc<Lines>,
+    id: Option<FileId>,
 }
 
-impl JournalFile {
+impl Files {
+    fn fail(&self, cause: io::Error) -> Error {
+        Error::io(format!("open {}", self.journal.display()), cause)
+    }
+
+    /// The file's identity and its length, if there is one.
+    fn look(&self) -> Result<Option<(Option<FileId>, u64)>> {
+        match self.journal.metadata() {
+            Ok(file) => Ok(Some((file_id(&file), file.len()))),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(self.fail(cause)),
+        }
+    }
+
+    /// Nothing if there is no file.
+    fn open(&self, access: Access) -> Result<Option<Open>> {
+        match StoreFile::open_any(&self.journal, access, self.timeout) {
+            Ok(file) => Ok(Some(Open {
+                id: file.id,
+                lines: Arc::new(Lines::new(self.journal.clone(), Arc::new(file))),
+            })),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound && access != Access::Create => Ok(None),
+            Err(cause) => Err(self.fail(cause)),
+        }
+    }
+
+    /// Readies an empty file for its first line: it is as open as the store, and its name is durable.
+    fn prepare(&self) -> io::Result<()> {
+        copy_rights(&self.store, &private_file().write(true).open(&self.journal)?).ok();
+        sync_folder_of(&self.journal)
+    }
+}
+
+impl Journal {
     pub fn of(store: &Path, timeout: Duration) -> Self {
-        let path = Self::path_of(store);
-        let store = store.to_owned();
-        Self { path: path.clone(), open: Arc::new(move |access| open(&store, &path, access, timeout)) }
+        let files = Files { store: store.into(), journal: Self::path_of(store), timeout };
+        Self { files: Some(files), reading: Mutex::new(None), writing: Mutex::new(None) }
+    }
+
+    /// That of a store which has no path.
+    pub fn on(backend: impl StorageBackend) -> Self {
+        let open =
+            Some(Open { lines: Arc::new(Lines::new("the journal".into(), Arc::new(backend))), id: None });
+        Self { files: None, reading: Mutex::new(open.clone()), writing: Mutex::new(open) }
     }
 
     pub fn path_of(store: &Path) -> PathBuf {
@@ -77,178 +101,118 @@ impl JournalFile {
         path
     }
 
-    #[cfg(test)]
-    pub fn on(disk: impl StorageBackend + Clone) -> Self {
-        Self { path: "journal".into(), open: Arc::new(move |_| Ok(Box::new(disk.clone()))) }
-    }
-
-    pub fn is_empty(&self) -> Result<bool> {
-        Ok(self.peek(Access::Read)?.map_or(Ok(0), |lines| lines.bytes())? == 0)
-    }
-
-    /// Makes the file unless it is there, and fails if it cannot be appended to.
-    pub fn create(&self) -> Result<()> {
-        self.peek(Access::Create).map(drop)
-    }
-
-    /// Without a lock. Nothing if there is no file or it is empty, unless it is to be created.
-    pub fn peek(&self, access: Access) -> Result<Option<Lines<'_>>> {
-        match (self.open)(access) {
-            Ok(file) => Ok(Some(Lines { journal: self, file, is_locked: false })),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound && access != Access::Create => Ok(None),
-            Err(cause) => Err(Error::io(format!("open {}", self.path.display()), cause)),
+    /// Whether there is anything to fold or to remove.
+    pub fn exists(&self) -> Result<bool> {
+        match &self.files {
+            Some(files) => Ok(files.look()?.is_some()),
+            None => Ok(self.stamp()?.is_some()),
         }
     }
 
-    pub fn lock(&self, access: Access) -> Result<Option<Lines<'_>>> {
-        let Some(mut lines) = self.peek(access)? else { return Ok(None) };
-        let lock = if access == Access::Read {
-            StorageBackend::lock_shared_range
-        } else {
-            StorageBackend::lock_range
-        };
-        lines.call(|file| lock(file, LOCK, LOCK))?;
-        lines.is_locked = true;
-        Ok(Some(lines))
-    }
-}
-
-fn open(store: &Path, path: &Path, access: Access, timeout: Duration) -> io::Result<Box<dyn StorageBackend>> {
-    let length = match path.metadata() {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-        found => Some(found?.len()),
-    };
-    if length.unwrap_or(0) == 0 {
-        // The store's rights may have changed since the journal got them. So an empty one is not opened to read, and
-        // gets them again before it is filled.
-        if access != Access::Create {
-            return Err(io::ErrorKind::NotFound.into());
-        }
-        let file = private_file().write(true).create(true).truncate(false).open(path)?;
-        copy_rights(store, &file).ok();
-        if length.is_none() {
-            sync_folder_of(path)?;
-        }
-    }
-    Ok(Box::new(StoreFile::open_any(path, access, timeout)?))
-}
-
-/// The open journal.
-pub(crate) struct Lines<'a> {
-    journal: &'a JournalFile,
-    file: Box<dyn StorageBackend>,
-    is_locked: bool,
-}
-
-/// The whole lines after some place.
-pub(crate) struct Rest {
-    text: Vec<u8>,
-    pub end: Place,
-}
-
-impl Rest {
-    pub fn bytes(&self) -> usize {
-        self.text.len()
-    }
-
-    pub fn entries(&self) -> impl Iterator<Item = &[u8]> {
-        let lines = self.text.split_inclusive(|&byte| byte == b'\n');
-        lines.flat_map(|line| line.split(|&byte| byte == b'\t').filter(|entry| !entry.ends_with(b"\n")))
-    }
-}
-
-impl Lines<'_> {
-    fn call<T>(&self, call: impl FnOnce(&dyn StorageBackend) -> Result<T, BackendError>) -> Result<T> {
-        guard(|| Ok(call(&*self.file).map_err(redb::StorageError::from)?))
-            .map_err(|error| error.within(self.journal.path.display()))
-    }
-
-    pub fn bytes(&self) -> Result<u64> {
-        self.call(|file| file.len())
-    }
-
-    /// `place` if the file has it, or else the top.
-    fn find(&self, place: Place, bytes: u64) -> Result<Place> {
-        let mut end = [0; END];
-        if (END as u64..=bytes).contains(&place.offset) {
-            self.call(|file| file.read(place.offset - END as u64, &mut end))?;
-        }
-        Ok(if place.end() == end { place } else { Place::default() })
-    }
-
-    pub fn has_more_than(&self, place: Place) -> Result<bool> {
-        let bytes = self.bytes()?;
-        Ok(bytes > self.find(place, bytes)?.offset)
-    }
-
-    pub fn after(&self, place: Place) -> Result<Rest> {
-        let bytes = self.bytes()?;
-        let start = self.find(place, bytes)?;
-        if bytes > 4 * MAX_BYTES {
-            return Err(self.damaged(MAX_BYTES));
-        }
-        let (mut text, mut end) = (vec![0; (bytes - start.offset) as usize], start);
-        self.call(|file| file.read(start.offset, &mut text))?;
-        for line in text.split_inclusive(|&byte| byte == b'\n') {
-            let (body, found) = line.split_at(line.len().saturating_sub(END));
-            let (next, is_last) = (end.after(body), end.offset + line.len() as u64 == bytes);
-            let due = next.end();
-            if found == due {
-                end = next;
-            } else if is_last
-                && (line.contains(&0) || !(line.ends_with(b"\n") || found.starts_with(&due[..END - 1])))
-            {
-                break;
-            } else {
-                return Err(self.damaged(end.offset));
+    /// The file that has the journal's name now. An empty one is not opened, as it may not have its rights yet.
+    fn lines(&self) -> Result<Option<Arc<Lines>>> {
+        let mut open = self.reading.lock();
+        if let Some(files) = &self.files {
+            match files.look()? {
+                None | Some((_, 0)) => *open = None,
+                Some((id, _)) if open.as_ref().is_some_and(|it| it.id == id) => {}
+                Some(_) => *open = files.open(Access::Read)?,
             }
         }
-        text.truncate((end.offset - start.offset) as usize);
-        Ok(Rest { text, end })
+        Ok(open.as_ref().map(|it| it.lines.clone()))
     }
 
-    fn damaged(&self, offset: u64) -> Error {
-        let path = self.journal.path.display();
-        let message = format!(
-            "{path} is damaged in the line at byte {offset}; move it aside, and load its other lines as the manual says under Safety"
-        );
-        Error::new(ErrorKind::Damaged, message)
+    /// What tells this journal from those before and after it. Nothing if it is empty.
+    pub fn stamp(&self) -> Result<Option<Stamp>> {
+        let Some(lines) = self.lines()? else { return Ok(None) };
+        // A fold may empty it between two reads.
+        lines.stamp().or_else(|_| lines.stamp())
     }
 
-    /// Adds a line, and makes it durable. Each entry in `body` ends with a tab. `known` is any earlier place, and
-    /// saves reading up to there.
-    pub fn append(&self, known: Place, mut body: Vec<u8>) -> Result<Place> {
-        let last = self.after(known)?.end;
-        if body.len() as u64 > MAX_BYTES {
-            return Err(Error::invalid("the journal takes at most 256 MiB of events at once; append fewer"));
-        } else if last.offset > MAX_BYTES {
-            let message = "256 MiB of events wait in the journal for the store; try again later";
-            return Err(Error::new(ErrorKind::Busy, message));
-        } else if self.bytes()? > last.offset {
-            self.cut(last.offset)?;
+    /// The lines after `place`, or all of them if it is not in this journal.
+    pub fn after(&self, place: Place) -> Result<Rest> {
+        let Some(lines) = self.lines()? else { return Ok(Rest::default()) };
+        match (lines.after(place), &self.files) {
+            // A read that two appends overtake sees a hole, and a line after it.
+            (Err(error), Some(files)) if error.kind() == ErrorKind::Damaged => {
+                let Some(Open { lines, .. }) = files.open(Access::Read)? else { return Ok(Rest::default()) };
+                lines.call(|file| file.lock_shared_range(LOCK, LOCK))?;
+                let rest = lines.after(place);
+                lines.call(|file| file.unlock_range(LOCK, LOCK)).and(rest)
+            }
+            (rest, _) => rest,
         }
-        let end = last.after(&body);
-        body.extend(end.end());
-        let written = self.call(|file| file.write(last.offset, &body).and_then(|()| file.sync_data()));
-        // After a failed sync the system may drop the line, and the next must not follow a hole.
-        written.inspect_err(|_| _ = self.cut(last.offset)).map(|()| end)
     }
 
-    /// Empties the file, unless it has lines after `committed`.
-    pub fn clear(&self, committed: Place) -> Result<()> {
-        if self.after(committed)?.bytes() == 0 { self.cut(0) } else { Ok(()) }
+    /// Adds a line, and makes it durable. Each of the `entries` ends with a tab.
+    pub fn append(&self, entries: &[u8]) -> Result<()> {
+        let gone = || Error::io("append to the journal", "its file has gone");
+        let locked = self.lock_as(Access::Create)?.ok_or_else(gone)?;
+        if let Some(files) = &self.files
+            && locked.lines.bytes()? == 0
+        {
+            files.prepare().map_err(|cause| files.fail(cause))?;
+        }
+        locked.lines.append(entries)
     }
 
-    fn cut(&self, bytes: u64) -> Result<()> {
-        self.call(|file| file.set_len(bytes).and_then(|()| file.sync_data()))
+    /// Holds up appends. Nothing if there is no journal.
+    pub fn lock(&self) -> Result<Option<Locked<'_>>> {
+        self.lock_as(Access::Write)
+    }
+
+    fn lock_as(&self, access: Access) -> Result<Option<Locked<'_>>> {
+        let mut open = self.writing.lock();
+        if let Some(files) = &self.files {
+            loop {
+                if open.is_none() {
+                    *open = files.open(access)?;
+                }
+                // It is closed if anything fails, which gives up its lock.
+                let Some(tried) = open.take() else { break };
+                tried.lines.call(|file| file.lock_range(LOCK, LOCK))?;
+                // A fold may have removed it.
+                if files.look()?.is_some_and(|(id, _)| id == tried.id) {
+                    *open = Some(tried);
+                    break;
+                }
+                tried.lines.call(|file| file.unlock_range(LOCK, LOCK))?;
+            }
+        }
+        let lines = open.as_ref().map(|it| it.lines.clone());
+        Ok(lines.map(|lines| Locked { files: self.files.as_ref(), lines, open }))
     }
 }
 
-impl Drop for Lines<'_> {
+/// The right to change the journal.
+pub(crate) struct Locked<'a> {
+    files: Option<&'a Files>,
+    lines: Arc<Lines>,
+    open: MutexGuard<'a, Option<Open>>,
+}
+
+impl Locked<'_> {
+    /// As [`Journal::after`], which may wait for this lock.
+    pub fn after(&self, place: Place) -> Result<Rest> {
+        self.lines.after(place)
+    }
+
+    /// Removes the journal, all of which is committed. If a power cut brings it back, the head says so of its lines.
+    pub fn remove(mut self) -> Result<()> {
+        // Where files have no identity, other handles could not tell that theirs is gone.
+        let files = self.files.filter(|_| self.open.as_ref().is_some_and(|it| it.id.is_some()));
+        match files.filter(|it| std::fs::remove_file(&it.journal).is_ok()) {
+            Some(_) => *self.open = None,
+            None => self.lines.cut(0)?,
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Locked<'_> {
     fn drop(&mut self) {
-        // A forked child could keep the file open, and with it the lock.
-        if self.is_locked {
-            self.file.unlock_range(LOCK, LOCK).ok();
+        if self.files.is_some() {
+            self.lines.call(|file| file.unlock_range(LOCK, LOCK)).ok();
         }
     }
 }

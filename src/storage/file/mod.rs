@@ -5,21 +5,26 @@ mod compress;
 mod format;
 mod handle;
 mod journal;
+mod lines;
 mod memo;
 mod open;
 mod options;
+mod overlay;
+mod pages;
 mod rights;
 mod txn;
 mod waiting;
 
-pub(crate) use backend::{Access, file_id, folder_of, sync_folder_of};
+pub(crate) use backend::{file_id, folder_of, sync_folder_of};
 pub(crate) use compress::{decode, encode, pack, unpack};
 pub(crate) use format::{HEAD, malformed_head, split_format};
 pub(crate) use handle::OpenFile;
-pub(crate) use journal::{JournalFile, Place, Rest};
+pub(crate) use journal::Journal;
+pub(crate) use lines::{MAX_BYTES, Place, Rest};
 pub(crate) use memo::Memo;
-pub(crate) use open::Writing;
+pub(crate) use open::{Writing, read_only};
 pub use options::Options;
+pub(crate) use overlay::Overlay;
 pub(crate) use rights::{
     append_like, copy_owner, copy_rights, private_file, private_folder_in, protect_like,
 };

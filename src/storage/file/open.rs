@@ -11,6 +11,7 @@ use super::backend::{Access, FileId, StoreFile, check_length};
 use super::handle::{Handle, OpenFile};
 use super::memo::Memo;
 use super::options::Options;
+use super::pages::Checked;
 use super::txn::{RECORDS, Txn, guard};
 use super::waiting::Rivals;
 use crate::{Error, ErrorKind, Result};
@@ -38,9 +39,14 @@ impl OpenFile {
         Ok(Self::writable(file, options)?.named(id, rivals))
     }
 
+    /// Whether a writer has the file at `path` now. Fails if this process may not write to it.
+    pub fn is_being_written(path: &Path, options: &Options) -> Result<bool> {
+        guard(|| Ok(StoreFile::open_any(path, Access::Write, options.busy_timeout)?.rivals().are_writing()))
+    }
+
     /// Every store that is written comes through here, so the tests put their faults in `backend`.
     pub fn writable(backend: impl StorageBackend, options: &Options) -> Result<Self> {
-        let database = guard(|| Ok(options.builder().create_with_backend(backend)?))?;
+        let database = guard(|| Ok(options.builder().create_with_backend(Checked::new(backend))?))?;
         Ok(Self::new(Handle::Writable(database), options))
     }
 
@@ -51,7 +57,7 @@ impl OpenFile {
                 let file = file(Access::Read)?;
                 let id = file.id;
                 let rivals = file.rivals();
-                match builder.open_read_only_with_backend(file) {
+                match builder.open_read_only_with_backend(Checked::new(file)) {
                     Err(DatabaseError::RepairAborted) => Ok(None),
                     other => Ok(Some(Self::new(Handle::ReadOnly(other?), options).named(id, rivals))),
                 }
@@ -126,7 +132,7 @@ impl Drop for OpenFile {
     }
 }
 
-fn read_only() -> Error {
+pub(crate) fn read_only() -> Error {
     Error::new(ErrorKind::ReadOnly, "the store was opened for reading only")
 }
 

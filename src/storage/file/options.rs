@@ -23,7 +23,7 @@ pub struct Options {
     memory_budget: usize,
     pub(crate) busy_timeout: Duration,
     pub(crate) check_pages: bool,
-    /// Open to write only at the first write, so that opening waits for no batch.
+    /// Open to write only at the first write, so that a server starts and answers even on a full disk.
     pub(crate) writes_later: bool,
 }
 
@@ -73,8 +73,8 @@ impl Options {
         Self { busy_timeout, ..self }
     }
 
-    /// Check redb's checksum of every page when the store is opened, which reads the whole file. A damaged pointer
-    /// then cannot lead to old records. A writer does that anyway, up to 256 MiB.
+    /// Check every page when the store is opened, which reads the whole file. Otherwise a page is checked when it is
+    /// read. A writer checks them all anyway, up to 256 MiB.
     pub fn check_pages(self, check_pages: bool) -> Self {
         Self { check_pages, ..self }
     }

@@ -4,13 +4,15 @@ use std::ops::Bound;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use redb::{ReadOnlyTable, ReadableTable, ReadableTableMetadata, TableDefinition, WriteTransaction};
 use self_cell::self_cell;
 use twox_hash::XxHash3_64;
 
 use super::handle::OpenFile;
 use super::memo::Memo;
+use super::overlay::{Overlay, Read};
+use super::pages::WrongPage;
 use crate::{Error, ErrorKind, Result};
 
 type Bytes = &'static [u8];
@@ -21,7 +23,7 @@ pub(crate) const RECORDS: TableDefinition<Bytes, Bytes> = TableDefinition::new("
 /// A key and its value.
 pub(crate) type Pair = (Vec<u8>, Vec<u8>);
 
-/// A transaction of either kind, so that one piece of code reads committed and uncommitted data.
+/// A transaction of any kind, so that one piece of code reads committed and uncommitted data.
 #[derive(Clone)]
 pub(crate) struct Txn(Arc<Inner>);
 
@@ -32,6 +34,8 @@ enum Inner {
     },
     /// Empty once committed or dropped.
     Write(Mutex<Option<Writable>>, Arc<Memo>),
+    /// What is written stays in memory.
+    Overlaid(Txn, RwLock<Overlay>),
 }
 
 type WritableTable<'a> = redb::Table<'a, Bytes, Bytes>;
@@ -55,17 +59,49 @@ impl Txn {
         Self(Arc::new(Inner::Write(Mutex::new(Some(Writable::new(txn, |_| None))), memo)))
     }
 
+    /// This transaction with an `overlay`, which takes all that is written from here on.
+    pub(crate) fn under(&self, overlay: Overlay) -> Self {
+        Self(Arc::new(Inner::Overlaid(self.clone(), RwLock::new(overlay))))
+    }
+
+    /// The overlay as it stands. It is empty if there is none.
+    pub(crate) fn overlay(&self) -> Overlay {
+        match &*self.0 {
+            Inner::Overlaid(_, overlay) => overlay.read().clone(),
+            _ => Overlay::default(),
+        }
+    }
+
+    /// One with the same entries, whose changes nobody else sees.
+    pub(crate) fn fork(&self) -> Result<Self> {
+        match &*self.0 {
+            Inner::Read { .. } => Ok(self.under(Overlay::default())),
+            Inner::Overlaid(base, _) => Ok(base.under(self.overlay())),
+            Inner::Write(..) => {
+                Err(Error::invalid("this snapshot is of a batch that is open; commit that first"))
+            }
+        }
+    }
+
+    /// Makes the changes of an overlay.
+    pub(crate) fn take_in(&self, overlay: &Overlay) -> Result<()> {
+        let removed = overlay.entries().filter(|it| it.1.is_none()).map(|it| it.0.clone());
+        let written = overlay.entries().filter_map(|(key, value)| Some((key.clone(), value?.clone())));
+        self.replace(&Vec::from_iter(removed), written)
+    }
+
     pub(crate) fn memo(&self) -> &Memo {
         match &*self.0 {
             Inner::Read { file, .. } => &file.memo,
             Inner::Write(_, memo) => memo,
+            Inner::Overlaid(base, _) => base.memo(),
         }
     }
 
     /// Takes the write transaction out, to end it.
     pub(crate) fn finish(&self) -> Option<WriteTransaction> {
         match &*self.0 {
-            Inner::Read { .. } => None,
+            Inner::Read { .. } | Inner::Overlaid(..) => None,
             Inner::Write(txn, _) => txn.lock().take().map(Writable::into_owner),
         }
     }
@@ -95,11 +131,11 @@ impl Txn {
     }
 
     /// Shows that entry to `read`, where it lies. That must not use this transaction.
-    pub(crate) fn with_floor(&self, bound: Bound<&[u8]>, read: &mut dyn FnMut(&[u8], &[u8])) -> Result<()> {
+    pub(crate) fn with_floor(&self, bound: Bound<&[u8]>, read: Read<'_>) -> Result<()> {
         fn last(
             table: &impl ReadableTable<Bytes, Bytes>,
             to: Bound<&[u8]>,
-            read: &mut dyn FnMut(&[u8], &[u8]),
+            read: Read<'_>,
         ) -> Result<Result<()>, redb::Error> {
             let Some((key, value)) = table.upper_bound(to)?.peek_prev()? else { return Ok(Ok(())) };
             Ok(checked(key.value(), value.value()).map(|body| read(key.value(), body)))
@@ -107,13 +143,20 @@ impl Txn {
         match &*self.0 {
             Inner::Read { table, .. } => guard(|| last(table, bound, read))?,
             Inner::Write(..) => self.with_writable(|table| last(table, bound, read))?,
+            Inner::Overlaid(base, overlay) => {
+                overlay.read().with_floor(bound, |bound, read| base.with_floor(bound, read), read)
+            }
         }
     }
 
     /// Makes `target` a copy of this.
     pub fn copy_into(&self, target: &Self) -> Result<()> {
-        let Inner::Read { table, .. } = &*self.0 else {
-            return Err(Error::invalid("commit the batch before it is copied"));
+        let table = match &*self.0 {
+            Inner::Read { table, .. } => table,
+            Inner::Overlaid(base, _) => {
+                return base.copy_into(target).and_then(|()| target.take_in(&self.overlay()));
+            }
+            Inner::Write(..) => return Err(Error::invalid("commit the batch before it is copied")),
         };
         target.with_writable(|table| Ok(table.retain(|_, _| false)?))?;
         let mut entries = guard(|| Ok(table.iter()?))?;
@@ -147,6 +190,12 @@ impl Txn {
     }
 
     fn replace_from(&self, old: &[Vec<u8>], new: &mut dyn Iterator<Item = Pair>) -> Result<()> {
+        if let Inner::Overlaid(_, overlay) = &*self.0 {
+            let mut overlay = overlay.write();
+            old.iter().for_each(|key| overlay.set(key.clone(), None));
+            new.for_each(|(key, value)| overlay.set(key, Some(value)));
+            return Ok(());
+        }
         self.with_writable(|table| {
             for key in old {
                 table.remove(key.as_slice())?;
@@ -188,6 +237,9 @@ fn explain(error: &redb::Error) -> Error {
     let foreign =
         || Error::new(ErrorKind::WrongFormat, "the file is not a lineagedb store, or its start is damaged");
     match error {
+        E::Io(cause) if let Some(page) = cause.get_ref().and_then(|it| it.downcast_ref::<WrongPage>()) => {
+            Error::damaged(page)
+        }
         E::Io(cause) if cause.kind() == NotFound => {
             Error::new(ErrorKind::NoStore, "there is no store at this path")
         }

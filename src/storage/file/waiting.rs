@@ -27,7 +27,6 @@ pub(crate) struct Rivals(pub(super) Arc<FileBackend>);
 pub(crate) struct Waiting<'a>(&'a FileBackend);
 
 impl Rivals {
-    #[cfg(feature = "http")]
     pub fn are_writing(&self) -> bool {
         self.0.query_lock_range(WRITING, WRITING).unwrap_or(false)
     }

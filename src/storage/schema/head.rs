@@ -10,7 +10,7 @@ use crate::storage::file::{HEAD, Place, Txn, decode, encode, malformed_head, spl
 use crate::storage::tables::Record;
 use crate::{Error, ErrorKind, Result};
 
-/// The format that this version writes. It reads the earlier ones too.
+/// The format that this version writes. It migrates the earlier ones.
 pub(crate) const FORMAT: u32 = 3;
 
 /// The latest commit, and the counters that the next one carries on.
@@ -18,6 +18,8 @@ pub(crate) const FORMAT: u32 = 3;
 pub(crate) struct Head {
     pub format: u32,
     pub commit: CommitRow,
+    /// Whether that commit may yet get more. No stored head is so.
+    pub is_open: bool,
     pub last_blob: u64,
     pub last_run: u64,
     pub last_override: u64,
@@ -62,6 +64,7 @@ impl Head {
         Self {
             format: FORMAT,
             commit: CommitRow { time: Time::now(), ..CommitRow::MIN },
+            is_open: false,
             last_blob: 0,
             last_run: 0,
             last_override: 0,
@@ -113,6 +116,7 @@ impl Head {
         Ok(Self {
             format,
             commit: CommitRow::read(commit).ok_or_else(malformed_head)?,
+            is_open: false,
             last_blob,
             last_run,
             last_override,

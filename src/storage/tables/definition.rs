@@ -44,10 +44,12 @@ impl<R: Record> Definition<R> {
 
     /// Removes the table from the store.
     pub(crate) fn destroy(self, txn: &Txn) -> Result<()> {
-        while let Some((key, _)) = txn.floor(Bound::Excluded(&[self.tag + 1]))?
+        let mut limit = vec![self.tag + 1];
+        while let Some((key, _)) = txn.floor(Bound::Excluded(&limit))?
             && key.first() == Some(&self.tag)
         {
-            txn.replace(&[key], [])?;
+            txn.replace(std::slice::from_ref(&key), [])?;
+            limit = key;
         }
         Ok(())
     }

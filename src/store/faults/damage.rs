@@ -36,7 +36,7 @@ fn verify_as_file(file: &[u8]) -> crate::Result<()> {
 
 /// Asks, and then writes, which meets other pages.
 fn judge(file: &[u8]) -> Verdict {
-    let mut store = match Disk::holding(file.to_vec()).open() {
+    let store = match Disk::holding(file.to_vec()).open() {
         Ok(store) => store,
         Err(error) => return names_damage(error, "open").map(|()| "refused on opening"),
     };
@@ -52,7 +52,7 @@ fn judge(file: &[u8]) -> Verdict {
         // redb trusts its list of freed pages, and may panic again while it unwinds.
         excuse("found by verify, and a writer aborts");
     }
-    match (Progress { stage: INGEST - 1, commits: 0 }).work(&mut store, INGEST, |_, _| ()) {
+    match (Progress { stage: INGEST - 1, commits: 0 }).work(&store, INGEST, |_, _| ()) {
         Ok(()) => Ok(asked),
         Err(error) => names_damage(error, "write").map(|()| asked),
     }
@@ -114,7 +114,7 @@ fn flip_pages(tally: &mut Tally) {
 
 /// A page whose old version comes back is whole in itself, like one to which a damaged pointer leads.
 #[test]
-fn a_page_that_is_out_of_date_is_found_by_the_check_of_pages() {
+fn a_page_that_is_out_of_date_gives_no_wrong_answer() {
     let [(_, file), _] = files();
     let disk = Disk::holding(file.clone());
     disk.verify().unwrap();
@@ -128,12 +128,15 @@ fn a_page_that_is_out_of_date_is_found_by_the_check_of_pages() {
         tally.case(format!("page {old} as {at}"), || {
             std::fs::write(&path, [&file[..at * PAGE], page(old), &file[(at + 1) * PAGE..]].concat())
                 .unwrap();
-            let ask = |checks| {
-                Dump::of(&Store::open_with(&path, &Options::new().read_only(true).check_pages(checks))?)
-            };
-            let is_wrong = |dump: Dump| !(dump.commit == INGEST as u64 && REFERENCE.is_whole(&dump));
-            require(!ask(true).is_ok_and(is_wrong), "the answers are wrong")?;
-            Ok(if ask(false).is_ok_and(is_wrong) { "wrong without the check" } else { "never wrong" })
+            match Store::open_with(&path, &Options::new().read_only(true)).and_then(|store| Dump::of(&store))
+            {
+                Ok(dump) => require(
+                    dump.commit == INGEST as u64 && REFERENCE.is_whole(&dump),
+                    "the answers are wrong",
+                )
+                .map(|()| "right answers"),
+                Err(error) => names_damage(error, "ask").map(|()| "refused"),
+            }
         });
     }
     tally.finish("pages that are out of date");

@@ -121,7 +121,7 @@ impl Disk {
     pub fn verify(&self) -> Result<()> {
         let mut options = Options::new();
         options.check_pages = true;
-        safety::verify(&Store::on(self.clone(), &options)?.snapshot()?).map(drop)
+        safety::verify(Store::on(self.clone(), &options)?.snapshot()?).map(drop)
     }
 }
 

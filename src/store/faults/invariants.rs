@@ -11,7 +11,7 @@ use crate::{Direction, ErrorKind};
 #[track_caller]
 fn finds(fault: &str, wrong: impl FnOnce(&Txn)) {
     let (disk, store) = ingested();
-    safety::verify(&store.snapshot().unwrap()).unwrap();
+    safety::verify(store.snapshot().unwrap()).unwrap();
     let writing = store.engine.write().unwrap();
     wrong(writing.txn());
     writing.commit().unwrap();

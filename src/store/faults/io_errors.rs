@@ -23,8 +23,8 @@ fn says_to_reopen(error: &Error, action: &'static str) -> Verdict<()> {
 /// Does the work up to the first error, and gives the handle if there is one.
 fn attempt(disk: &Disk, acked: &mut Progress) -> (Option<Store>, Result<()>) {
     match disk.open() {
-        Ok(mut store) => {
-            let result = acked.work(&mut store, STAGES, |_, _| ());
+        Ok(store) => {
+            let result = acked.work(&store, STAGES, |_, _| ());
             (Some(store), result)
         }
         Err(error) => (None, Err(error)),
@@ -58,12 +58,12 @@ fn work_with(fault: Fault, turn: usize) -> Verdict {
 }
 
 /// Uses a handle that has met an error, now that the disk is mended.
-fn go_on(mut store: Store, acked: &mut Progress) -> Verdict {
+fn go_on(store: Store, acked: &mut Progress) -> Verdict {
     match Dump::of(&store) {
         Ok(dump) => _ = REFERENCE.check(&dump, *acked)?,
         Err(error) => says_to_reopen(&error, "ask the same handle")?,
     }
-    match acked.work(&mut store, STAGES, |_, _| ()) {
+    match acked.work(&store, STAGES, |_, _| ()) {
         Ok(()) => REFERENCE.check_finished(&store).map(|()| "the handle recovered"),
         Err(error) => says_to_reopen(&error, "write to the same handle").map(|()| "told to reopen"),
     }

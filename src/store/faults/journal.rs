@@ -1,10 +1,10 @@
-//! Faults of the journal, and of the store while it takes the journal in.
+//! Faults of the journal, and of the store while it folds. Two handles take turns, as two processes would.
 
 use super::crash::{Loss, image, losses};
 use super::disk::{Call, Disk, Fault};
 use super::tally::{Tally, Verdict, during, require, sample};
 use super::work::day;
-use crate::storage::{Engine, JournalFile};
+use crate::storage::{Engine, Journal};
 use crate::store::safety;
 use crate::{Dataset, ErrorKind, Event, EventType, Job, Options, Result, Store};
 
@@ -15,7 +15,7 @@ const EVENTS: usize = 6;
 
 fn open([store, journal]: &Disks) -> Result<Store> {
     let mut engine = Engine::on(store.clone(), &Options::new())?;
-    engine.journal = Some(JournalFile::on(journal.clone()));
+    engine.journal = Journal::on(journal.clone());
     Ok(Store::new(engine))
 }
 
@@ -25,37 +25,45 @@ fn event(number: usize) -> Event {
     run.output(Dataset::new("db", "x".repeat(1200 + 100 * (number % 3))))
 }
 
-/// A store that has a journal.
 fn start() -> Vec<u8> {
     let disks = Disks::default();
-    open(&disks).unwrap().journal().unwrap();
+    open(&disks).unwrap();
     disks[0].file()
 }
 
-/// Appends each event, and drains after some. Tells `on_step` how many are acknowledged, before and after each step.
+fn runs(store: &Store) -> Result<Vec<String>> {
+    Ok(store.snapshot()?.runs().run()?.runs.into_iter().map(|run| run.id).collect())
+}
+
+/// Records each event through one handle and asks the other, which sometimes folds. Tells `on_step` how many are
+/// acknowledged, before and after each step.
 fn work(disks: &Disks, mut on_step: impl FnMut(usize)) -> Result<()> {
-    let store = open(disks)?;
-    let journal = store.journal()?;
+    let stores = [open(disks)?, open(disks)?];
     for number in 0..EVENTS {
+        let [own, other] = [number % 2, 1 - number % 2].map(|at| &stores[at]);
         on_step(number);
-        journal.append([event(number)])?;
+        own.record([event(number)])?;
         on_step(number + 1);
-        [1, 4].contains(&number).then(|| store.drain_journal()).transpose()?;
+        assert_eq!(runs(other)?.len(), number + 1, "a stale read");
+        [1, 4].contains(&number).then(|| other.fold()).transpose()?;
     }
+    on_step(EVENTS);
+    drop(stores);
+    on_step(EVENTS);
     Ok(())
 }
 
 /// All that was acknowledged must be there, and the journal must take more.
 fn check(disks: &Disks, acked: usize) -> Verdict {
     let store = open(disks).map_err(during("reopen"))?;
-    store.journal().and_then(|it| it.append([event(99)])).map_err(during("append again"))?;
-    store.drain_journal().map_err(during("drain"))?;
-    let snapshot = store.snapshot().map_err(during("ask"))?;
-    safety::verify(&snapshot).map_err(during("verify"))?;
-    let runs = snapshot.runs().run().map_err(during("ask"))?.runs;
-    let has = |number: usize| runs.iter().any(|run| run.id == number.to_string());
+    store.record([event(99)]).map_err(during("record again"))?;
+    let found = runs(&store).map_err(during("ask"))?;
+    store.fold().map_err(during("fold"))?;
+    require(runs(&store).map_err(during("ask again"))? == found, "the fold has changed the answer")?;
+    store.snapshot().and_then(safety::verify).map_err(during("verify"))?;
+    let has = |number: usize| found.contains(&number.to_string());
     require((0..acked).chain([99]).all(has), "an acknowledged event is lost")?;
-    require(runs.len() <= acked + 2 && disks[1].file().is_empty(), "there is more than was sent")?;
+    require(found.len() <= acked + 2 && disks[1].file().is_empty(), "there is more than was sent")?;
     Ok(if has(acked) { "with the event under way" } else { "with those acknowledged" })
 }
 
@@ -119,10 +127,13 @@ fn an_error_or_a_full_disk_loses_no_acknowledged_event() {
 #[test]
 fn a_flipped_bit_is_an_error_and_the_journal_is_kept() {
     let (disks, mut tally) = ([Disk::holding(start()), Disk::default()], Tally::default());
-    let journal = open(&disks).unwrap().journal().unwrap();
-    (0..2).for_each(|number| journal.append([event(number)]).unwrap());
-    let (store, lines) = (disks[0].file(), disks[1].file());
-    let bits = (0..lines.len())
+    let (store, recorder) = (disks[0].file(), open(&disks).unwrap());
+    // A batch keeps the journal from being folded.
+    let _batch = recorder.write().unwrap();
+    (0..2).for_each(|number| _ = recorder.record([event(number)]).unwrap());
+    let lines = disks[1].file();
+    let used = lines.iter().position(|&byte| byte == 0).unwrap();
+    let bits = (0..used + 20)
         .filter(|&at| lines[at] != b'x' || at % 50 == 0)
         .flat_map(|at| (0..8).map(move |bit| (at, bit)));
     for (at, bit) in sample(bits, 40) {
@@ -130,25 +141,20 @@ fn a_flipped_bit_is_an_error_and_the_journal_is_kept() {
         lines[at] ^= 1 << bit;
         tally.case(format!("byte {at} bit {bit}"), || {
             let disks = [store.clone(), lines.clone()].map(Disk::holding);
-            match open(&disks).and_then(|store| store.drain_journal()) {
+            match open(&disks).and_then(|store| runs(&store)) {
                 Err(error) => {
                     require(error.kind() == ErrorKind::Damaged && disks[1].file() == lines, "it is not kept")
                         .map(|()| "refused")
                 }
+                Ok(runs) if at >= used => {
+                    require(runs.len() == 2, "an event is lost").map(|()| "past the end")
+                }
                 // Just what a torn write leaves.
-                Ok(drained) => require(lines[at] == 0 && drained.events == 1, "it is not noticed")
-                    .map(|()| "taken as torn"),
+                Ok(runs) => {
+                    require(lines[at] == 0 && runs.len() == 1, "it is not noticed").map(|()| "taken as torn")
+                }
             }
         });
     }
     tally.finish("flipped bits in the journal");
-}
-
-#[test]
-fn an_append_that_could_not_be_read_back_is_refused() -> Result<()> {
-    let file = JournalFile::on(Disk::default());
-    let lines = file.lock(crate::storage::Access::Write)?.unwrap();
-    let refusal = lines.append(Default::default(), vec![0; 257 << 20]).map(drop).unwrap_err();
-    assert_eq!((refusal.kind(), lines.bytes()?), (ErrorKind::InvalidInput, 0));
-    Ok(())
 }

@@ -67,7 +67,7 @@ fn a_missing_table_is_damage_if_the_format_has_it() -> Result<()> {
     };
     let errors = [
         without(true, 30, SettingRow::WIDTH)?.retention_policy().unwrap_err(),
-        safety::verify(&without(true, 30, SettingRow::WIDTH)?).unwrap_err(),
+        safety::verify(without(true, 30, SettingRow::WIDTH)?).unwrap_err(),
         without(false, 29, Hold::WIDTH)?.holds().unwrap_err(),
     ];
     assert_eq!(errors.map(|error| error.kind()), [ErrorKind::Damaged; 3]);

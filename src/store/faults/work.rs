@@ -70,12 +70,7 @@ pub struct Progress {
 
 impl Progress {
     /// Does the stages from here up to `end`, and calls `on_ack` whenever a commit or a stage has returned.
-    pub fn work(
-        &mut self,
-        store: &mut Store,
-        end: usize,
-        mut on_ack: impl FnMut(&Store, Self),
-    ) -> Result<()> {
+    pub fn work(&mut self, store: &Store, end: usize, mut on_ack: impl FnMut(&Store, Self)) -> Result<()> {
         while self.stage < end {
             if self.stage < INGEST {
                 let mut batch = store.write()?;
@@ -153,9 +148,9 @@ pub static REFERENCE: LazyLock<Reference> = LazyLock::new(|| {
         assert_eq!(dump.commit, progress.commits);
         dumps.insert(dump.commit, dump);
     };
-    let mut store = disk.open().unwrap();
+    let store = disk.open().unwrap();
     note(&store, Progress::default());
-    Progress::default().work(&mut store, STAGES, note).unwrap();
+    Progress::default().work(&store, STAGES, note).unwrap();
     drop(store);
     assert!(disk.state().calls.contains(&Call::SetLen) && dumps.len() > STAGES);
     Reference { log: std::mem::take(&mut disk.state().log), acks, dumps }
@@ -182,7 +177,7 @@ impl Reference {
         let dump = Dump::of(store).map_err(during("ask at the end"))?;
         let same = self.dumps.values().next_back().is_some_and(|last| last.answers == dump.answers);
         require(same, "the finished work has other answers")?;
-        store.snapshot().and_then(|it| safety::verify(&it)).map(drop).map_err(during("verify at the end"))
+        store.snapshot().and_then(safety::verify).map(drop).map_err(during("verify at the end"))
     }
 
     /// Opens what a fault left, and checks its answers and then all of it.
@@ -195,8 +190,8 @@ impl Reference {
     /// As `check_file`, then does all that was not acknowledged.
     pub fn check_and_finish(&self, disk: &Disk, mut acked: Progress) -> Verdict {
         let outcome = self.check_file(disk, acked)?;
-        let mut store = disk.open().map_err(during("reopen"))?;
-        acked.work(&mut store, STAGES, |_, _| ()).map_err(during("finish"))?;
+        let store = disk.open().map_err(during("reopen"))?;
+        acked.work(&store, STAGES, |_, _| ()).map_err(during("finish"))?;
         self.check_finished(&store).map(|()| outcome)
     }
 }
@@ -204,7 +199,7 @@ impl Reference {
 /// An open store that has taken every batch.
 pub fn ingested() -> (Disk, Store) {
     let disk = Disk::default();
-    let mut store = disk.open().unwrap();
-    Progress::default().work(&mut store, INGEST, |_, _| ()).unwrap();
+    let store = disk.open().unwrap();
+    Progress::default().work(&store, INGEST, |_, _| ()).unwrap();
     (disk, store)
 }
