@@ -51,8 +51,9 @@ pub fn run(_: &mut Criterion) -> Table {
         let (took, scratch) = seconds(|| ingest(json, Format::OpenLineage));
         let in_load = took * 1e6 / memchr::memchr_iter(b'\n', json).count() as f64;
         let (mut days, store) = (365.., &scratch.store);
-        let [alone, append, asked, shared, sqlite] = medians(|| {
-            let [first, second] = [(); 2].map(|()| Vec::from_iter(warehouse.events(days.next().unwrap())));
+        let [alone, append, asked, shared, sqlite, batched] = medians(|| {
+            let [first, second, third] =
+                [(); 3].map(|()| Vec::from_iter(warehouse.events(days.next().unwrap())));
             let (unasked, asked) = first.split_at(first.len() / 2);
             let record = |event: &Event| _ = store.record([event.clone()]).unwrap();
             let record_and_ask = |event: &Event| {
@@ -69,11 +70,13 @@ pub fn run(_: &mut Criterion) -> Table {
                 micros(asked, 1, record_and_ask) + folding(asked),
                 micros(&second, THREADS, record) + folding(&second),
                 sqlite_micros(&second),
+                seconds(|| harness::commit(store, &third)).0 * 1e6 / third.len() as f64,
             ]
         });
         table.at_most("a durable event, µs: one thread, a synced append", [alone, append], 1.6);
         table.at_most("the same with a question about it, µs: a synced append", [asked, append], 2.5);
         table.at_most("a durable event, µs: 32 threads, in a load", [shared, in_load], 2.5);
+        table.at_most("32 threads, µs: as many in one batch on that store", [shared, batched], 2.5);
         table.at_most("32 threads, µs: ours, SQLite in groups", [shared, sqlite], 1.0);
     }
     table

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use super::fold::Appends;
 use super::handle::Store;
 use crate::model::{Commit, Edge, Event, Interval, Kind, Manifest, NodeRef, Override, RetentionPolicy, Time};
 use crate::query::Snapshot;
@@ -310,7 +311,7 @@ impl Store {
     /// [`Busy`](crate::ErrorKind::Busy) after [`Options::busy_timeout`](crate::Options::busy_timeout), or
     /// [`ReadOnly`](crate::ErrorKind::ReadOnly).
     pub fn write(&self) -> Result<Batch> {
-        self.fold_journal()?;
+        self.fold_journal(Appends::Wait)?;
         Batch::begin(self)
     }
 }

@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::fold::Appends;
 use super::handle::Store;
 use crate::{Error, ErrorKind};
 
 /// How long events wait for their commit. A fold rewrites each page once, however many of them have changed it.
 const AGE: Duration = Duration::from_millis(500);
 /// So many bytes of them are folded at once. This bounds what a new reader has to apply.
-const SIZE: usize = 8 << 20;
+const SIZE: usize = 32 << 20;
 /// How long a handle that closes waits for another writer. After that it leaves the journal to that one.
 const LAST_WAIT: Duration = Duration::from_millis(200);
 
@@ -109,7 +110,7 @@ impl Store {
         let began = Instant::now();
         while !self.engine.options.read_only && self.engine.journal.exists()? {
             if !self.engine.is_being_written() {
-                return self.fold_journal();
+                return self.fold_journal(Appends::GoOn);
             } else if began.elapsed() >= patience {
                 return Err(Error::new(ErrorKind::Busy, "another writer has the store"));
             }

@@ -6,7 +6,6 @@
 use std::error::Error as _;
 use std::io;
 use std::sync::Arc;
-use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
@@ -31,8 +30,6 @@ pub(super) struct Group {
     /// Each with its entries. The first is the leader, or is told to be.
     waiting: Vec<(Vec<u8>, Sender<Word>)>,
     has_leader: bool,
-    /// How many threads were recording when the last line was written, and until when to wait for as many.
-    expected: Option<(usize, Instant)>,
 }
 
 enum Word {
@@ -97,32 +94,17 @@ impl Store {
     }
 
     fn lead(&self) {
-        let group = &self.shared.group;
-        let _lead = Lead(group);
-        // The threads of the last line are probably about to come back, and would have to wait for all of this one.
-        let is_due = |group: &Group| {
-            group
-                .expected
-                .is_none_or(|(count, until)| group.waiting.len() >= count || Instant::now() >= until)
-        };
-        while !is_due(&group.lock()) {
-            std::thread::yield_now();
-        }
+        let _lead = Lead(&self.shared.group);
         let mut entries = Vec::new();
         let mut members = Vec::new();
-        let mut waiting = group.lock();
-        while waiting.waiting.first().is_some_and(|(own, _)| entries.len() + own.len() <= MAX_BYTES) {
-            let (own, member) = waiting.waiting.remove(0);
+        let mut group = self.shared.group.lock();
+        while group.waiting.first().is_some_and(|(own, _)| entries.len() + own.len() <= MAX_BYTES) {
+            let (own, member) = group.waiting.remove(0);
             entries.extend(own);
             members.push(member);
         }
-        drop(waiting);
-        let began = Instant::now();
+        drop(group);
         let outcome = self.append(&entries).map(Arc::new);
-        let mut waiting = group.lock();
-        waiting.expected =
-            Some((members.len() + waiting.waiting.len(), Instant::now() + began.elapsed().min(MOST_DELAY)));
-        drop(waiting);
         members.iter().for_each(|member| _ = member.send(Word::Done(outcome.clone())));
     }
 
@@ -140,7 +122,7 @@ impl Store {
         if head.derived_as < FORMAT {
             self.upgrade()?;
         }
-        match self.engine.journal.append(entries) {
+        match self.engine.journal.append(head.file.journal.unwrap_or_default(), entries) {
             Ok(()) => self.fold_soon(entries.len()),
             Err(error) if is_forbidden(&error) => self.commit_entries(entries)?,
             Err(error) => return Err(error),
@@ -157,9 +139,6 @@ impl Store {
         batch.commit().map(drop)
     }
 }
-
-/// The longest that a leader waits for others.
-const MOST_DELAY: std::time::Duration = std::time::Duration::from_millis(1);
 
 fn is_forbidden(error: &Error) -> bool {
     let kind = error.source().and_then(|it| it.downcast_ref::<io::Error>()).map(io::Error::kind);

@@ -98,7 +98,7 @@ impl Catching<'_> {
         if tail.pending.is_none() && self.stored.format < FORMAT {
             tail.pending = Some(self.extended(&Pending::over(self.stored), &[], parser)?);
         }
-        if rest.start == rest.end {
+        if rest.is_empty() {
             return Ok(());
         }
         let mut pending = tail.pending.clone().unwrap_or_else(|| Pending::over(self.stored));

@@ -1,7 +1,7 @@
 //! The store's file, with a limit on every wait for a lock.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Bound;
 use std::path::Path;
 use std::sync::Arc;
@@ -20,6 +20,8 @@ type Outcome<T = ()> = Result<T, BackendError>;
 #[derive(Debug)]
 pub(crate) struct StoreFile {
     inner: Arc<FileBackend>,
+    /// The same file, for its length. See [`look_at`].
+    seeker: File,
     timeout: Duration,
     pub id: Option<FileId>,
 }
@@ -36,6 +38,26 @@ pub(crate) fn file_id(file: &Metadata) -> Option<FileId> {
 #[cfg(not(unix))]
 pub(crate) fn file_id(_: &Metadata) -> Option<FileId> {
     None
+}
+
+/// The identity and the length of the file at `path`. On Linux, to ask for its times too would make the next write
+/// renew them, and the next sync write them, which takes as long as the data does.
+#[cfg(target_os = "linux")]
+pub(super) fn look_at(path: &Path) -> io::Result<(Option<FileId>, u64)> {
+    use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
+    match statx(CWD, path, AtFlags::empty(), StatxFlags::INO | StatxFlags::SIZE) {
+        Ok(file) => {
+            Ok((Some((makedev(file.stx_dev_major, file.stx_dev_minor), file.stx_ino)), file.stx_size))
+        }
+        // Some containers forbid the call.
+        Err(rustix::io::Errno::NOSYS) => path.metadata().map(|file| (file_id(&file), file.len())),
+        Err(cause) => Err(cause.into()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn look_at(path: &Path) -> io::Result<(Option<FileId>, u64)> {
+    path.metadata().map(|file| (file_id(&file), file.len()))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +80,12 @@ impl StoreFile {
     pub fn open_any(path: &Path, access: Access, timeout: Duration) -> io::Result<Self> {
         let (write, create) = (access != Access::Read, access == Access::Create);
         let file = private_file().read(true).write(write).create(create).truncate(false).open(path)?;
-        Ok(Self { id: file_id(&file.metadata()?), inner: Arc::new(FileBackend::new(file)), timeout })
+        Ok(Self {
+            id: file_id(&file.metadata()?),
+            seeker: file.try_clone()?,
+            inner: Arc::new(FileBackend::new(file)),
+            timeout,
+        })
     }
 
     pub fn rivals(&self) -> Rivals {
@@ -92,7 +119,7 @@ impl StorageBackend for StoreFile {
     }
 
     fn len(&self) -> Outcome<u64> {
-        self.inner.len()
+        Ok((&self.seeker).seek(SeekFrom::End(0))?)
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Outcome {

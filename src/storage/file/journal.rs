@@ -12,7 +12,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use redb::StorageBackend;
 
-use super::backend::{Access, FileId, StoreFile, file_id, sync_folder_of};
+use super::backend::{Access, FileId, StoreFile, look_at, sync_folder_of};
 use super::lines::{Lines, Place, Rest, Stamp};
 use super::rights::{copy_rights, private_file};
 use crate::{Error, ErrorKind, Result};
@@ -47,8 +47,8 @@ impl Files {
 
     /// The file's identity and its length, if there is one.
     fn look(&self) -> Result<Option<(Option<FileId>, u64)>> {
-        match self.journal.metadata() {
-            Ok(file) => Ok(Some((file_id(&file), file.len()))),
+        match look_at(&self.journal) {
+            Ok(found) => Ok(Some(found)),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(self.fail(cause)),
         }
@@ -144,8 +144,8 @@ impl Journal {
         }
     }
 
-    /// Adds a line, and makes it durable. Each of the `entries` ends with a tab.
-    pub fn append(&self, entries: &[u8]) -> Result<()> {
+    /// Adds a line, and makes it durable. Each of the `entries` ends with a tab. What is `committed` is not read.
+    pub fn append(&self, committed: Place, entries: &[u8]) -> Result<()> {
         let gone = || Error::io("append to the journal", "its file has gone");
         let locked = self.lock_as(Access::Create)?.ok_or_else(gone)?;
         if let Some(files) = &self.files
@@ -153,7 +153,7 @@ impl Journal {
         {
             files.prepare().map_err(|cause| files.fail(cause))?;
         }
-        locked.lines.append(entries)
+        locked.lines.append(committed, entries)
     }
 
     /// Holds up appends. Nothing if there is no journal.

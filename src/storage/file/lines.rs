@@ -4,7 +4,7 @@
 //! with that of the line before, so it stands for all of the file up to there. The first line starts with a random
 //! *stamp*. A [`Place`] in an earlier journal is thus found not to fit, and reading starts from the top.
 //!
-//! Zeros follow the last line. To write over them leaves the file's length as it is, so a sync has only the data to write.
+//! Zeros may follow the last line. To write over them leaves the file's length as it is, so a sync has only the data to write.
 //!
 //! Only the last line can be torn, and it then lacks its end or has a hole of zeros. Any other fault is damage.
 
@@ -26,6 +26,7 @@ pub(crate) const MAX_BYTES: usize = 256 << 20;
 const END: usize = 17;
 /// The least and the most zeros that are added at a time.
 const ROOM: [u64; 2] = [64 << 10, 1 << 20];
+const SHORT: usize = 16 << 10;
 
 pub(super) type Stamp = [u8; 16];
 
@@ -37,6 +38,10 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    pub fn offset(self) -> u64 {
+        self.offset
+    }
+
     fn after(self, body: &[u8]) -> Self {
         let checksum = XxHash3_64::oneshot_with_seed(self.checksum, body);
         Self { offset: self.offset + (body.len() + END) as u64, checksum }
@@ -58,6 +63,10 @@ pub(crate) struct Rest {
 }
 
 impl Rest {
+    pub fn is_empty(&self) -> bool {
+        self.start == self.end
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = &[u8]> {
         let mut start = 0;
         let pieces = memchr::memchr2_iter(b'\t', b'\n', &self.text)
@@ -160,8 +169,8 @@ impl Lines {
     }
 
     /// Adds a line, and makes it durable. Each of the `entries` ends with a tab. The caller has the lock.
-    pub fn append(&self, entries: &[u8]) -> Result<()> {
-        let seen = self.seen.lock().unwrap_or_default();
+    pub fn append(&self, committed: Place, entries: &[u8]) -> Result<()> {
+        let seen = self.seen.lock().unwrap_or(committed);
         let Rest { end: last, is_torn, .. } = self.after(seen)?;
         if last.offset > MAX_BYTES as u64 {
             let message = "256 MiB of events wait in the journal for the store; try again later";
@@ -185,7 +194,8 @@ impl Lines {
     fn write(&self, offset: u64, mut line: Vec<u8>) -> Result<()> {
         let end = offset + line.len() as u64;
         if end > self.bytes()? {
-            let room = offset.clamp(ROOM[0], ROOM[1]);
+            // Zeros pay only if many lines are written over them.
+            let room = if line.len() < SHORT { offset.clamp(ROOM[0], ROOM[1]) } else { 0 };
             line.resize(line.len() + room as usize, 0);
             self.call(|file| file.set_len(end + room))?;
         }
