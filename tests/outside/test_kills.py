@@ -10,9 +10,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 
-from conftest import BINARY, Server, event
-
 import lineagedb
+from conftest import BINARY, Server, event
 
 WRITER = """
 import json, sys, lineagedb
@@ -60,7 +59,9 @@ class Stage:
 
     def record(self, role):
         command = [sys.executable, "-c", WRITER, self.store.path]
-        writer = self.processes[role] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        writer = self.processes[role] = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+        )
         while not self.is_over.is_set():
             try:
                 writer.stdin.write(f"{json.dumps(some_event(role))}\n".encode())

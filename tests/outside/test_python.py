@@ -169,7 +169,7 @@ def test_events_are_recorded_in_any_form_all_or_none(db):
         job=event_v2.Job("jobs", "typed"),
         inputs=[event_v2.InputDataset("db", "a")],
     )
-    assert db.record(event("dict"), json.dumps(event("text")), typed).to_dict() == {
+    assert db.record(event("dict"), json.dumps(event("text")), typed, commit=True).to_dict() == {
         "commit": 2,
         "expired": 0,
         "warnings": 0,
@@ -284,7 +284,7 @@ def test_watching_gives_each_commit_with_its_edges(db):
         ("a", "job", []),
         ("job", "b", []),
     ]
-    db.record(event("job", at="2026-01-02T00:00:00Z"))
+    db.record(event("job", at="2026-01-02T00:00:00Z"), commit=True)
     db.record(event("job", target="c", at="2026-01-03T00:00:00Z"))
     assert len(next(commits)) == 0
     assert [(it["target"]["name"], it["after"][0]["to"]) for it in next(commits)] == [
@@ -303,7 +303,7 @@ def test_waiting_shows_a_change_of_label(db):
             "transformations": [{"type": "DIRECT", "masking": masking}],
         }
         copy["outputs"][0]["facets"] = {"columnLineage": {"fields": {"c": {"inputFields": [source]}}}}
-        db.record(copy)
+        db.record(copy, commit=True)
     assert [(it["label"], bool(it["before"])) for it in db.wait(2)] == [("direct", False), ("masked", True)]
 
 
