@@ -183,7 +183,14 @@ class Answer:
             return data
         window = next((it for it in ("during", "flow") if it in data), None)
         ends = window and "..".join(data[window][end] or "" for end in ("from", "to"))
-        return self._ask_again(data["commit"], None, edges=True, **{window or "at": ends or data["at"]})
+        again = self._ask_again(data["commit"], None, edges=True, **{window or "at": ends or data["at"]})
+        if "uncommitted" not in data:
+            return again
+        # More events may have come since.
+        known = {_display.key(node) for node in [*data.get("starts", ()), *data["nodes"]]}
+        later = {_display.key(node) for node in again["nodes"]} - known
+        edges = [it for it in again["edges"] if later.isdisjoint(_display.key(it[end]) for end in ("source", "target"))]
+        return data | {"edges": edges}
 
     def to_networkx(self) -> networkx.DiGraph[str]:
         """Its nodes, its starts and the edges among them. A node's key is `namespace/name`, after `job:` for a job."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import weakref
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -65,13 +66,14 @@ class Database(Questions, _declared.Acting):
     def __init__(self, handle: _native.Handle, path: str | None) -> None:
         super().__init__(handle)
         self._path = path
+        # This also runs at the exit, when a daemon thread may still hold the store.
+        self._finish = weakref.finalize(self, handle.finish)
 
     sql = staticmethod(sql)
 
     def close(self) -> None:
         """Commits what was recorded, and lets go of the store. Answers can still be read."""
-        if self._open is not None:
-            self._open.finish()
+        self._finish()
         super().close()
 
     def snapshot(self) -> Snapshot:

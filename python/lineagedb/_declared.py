@@ -542,6 +542,10 @@ class Asking(Caller):
 
 
 class Acting(Caller):
+    def fold(self) -> Answer:
+        """Commits the events that wait in the journal, and gives a commit that has them all. No answer changes by that."""
+        return self._call("fold", {})
+
     def link(self, source: str, target: str, **keywords: Unpack[LinkKeywords]) -> Answer:
         """Adds an edge by hand."""
         return self._call("link", {"source": source, "target": target, **keywords})

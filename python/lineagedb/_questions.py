@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from . import _declared, _native
 from . import _keywords as k
 from ._answer import Answer
-from ._errors import ClosedError, StaleSnapshotError
+from ._errors import BusyError, ClosedError, ReadOnlyError, StaleSnapshotError
 from ._sources import Source
 from ._types import Names
 
@@ -88,10 +89,9 @@ class Snapshot(Questions):
         super().__init__(own or handle)
         log = super()._json("log", {"limit": 1}, [])
         if own is None and "uncommitted" in log:
-            # A server can go back only to a commit. That comes within a second, unless a batch is open.
-            super()._json("wait", {"after": log["commit"], "timeout": 2, "limit": 1}, [])
-            later = super()._json("log", {"limit": 1}, [])
-            log = {"commit": later["commit"]} if later["commit"] > log["commit"] else later
+            # A server can go back only to a commit.
+            with contextlib.suppress(BusyError, ReadOnlyError):
+                log = super()._json("fold", {}, [])
         self.commit, self._uncommitted = log["commit"], log.get("uncommitted")
 
     def _json(self, operation: str, request: dict[str, Any], sources: list[Source]) -> dict[str, Any]:

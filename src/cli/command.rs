@@ -164,9 +164,9 @@ fn operate(name: &str, given: &ArgMatches, session: &Session) -> Outcome {
 /// On a file it shows how far it has come.
 fn compact(keywords: &Keywords, session: &Session) -> Outcome {
     let request = api::CompactRequest::read(keywords)?;
-    let mut store = session.plain()?.open()?;
+    let store = if request.dry_run { session.plain()?.read_only() } else { session.plain()?.open() }?;
     let bar = terminal::progress_bar(None, "{spinner} {msg}");
-    let reply = request.run(&mut store, &session.context, |done| {
+    let reply = request.run(&store, &session.context, |done| {
         bar.set_message(format!("{} examined", words::count(done.runs_examined, "run")));
     })?;
     drop((store, bar));

@@ -55,6 +55,7 @@ impl Family {
         }
     }
 
+    #[cfg(feature = "sql")]
     pub fn is_like(self, other: Self) -> bool {
         self.broad() == other.broad()
     }
@@ -65,6 +66,7 @@ impl Family {
     }
 
     /// The sort that an engine makes of two that are alike, when they meet.
+    #[cfg(feature = "sql")]
     pub fn with(self, other: Self) -> Self {
         match (self, other) {
             (Self::Float, _) | (_, Self::Float) => Self::Float,

@@ -220,7 +220,7 @@ impl<'a> Log<'a> {
         queries.order_by_key(|it| it.time);
         if let Some(first) = queries.first().filter(|_| self.last.is_none()) {
             self.sessions = self.keeper().sessions_at(first.time)?;
-            self.is_resumed = !self.sessions.0.is_empty();
+            self.is_resumed = !self.sessions.open.is_empty();
         }
         self.last = self.last.max(queries.last().map(|it| it.time));
         for query in queries {
@@ -235,7 +235,7 @@ impl<'a> Log<'a> {
 
     fn play(&mut self, mut query: Query) -> Result<()> {
         let LogSettings { namespace, sql: usual, .. } = *self.settings;
-        let session = self.sessions.0.entry(query.session.clone()).or_default();
+        let session = self.sessions.open.entry(query.session.clone()).or_default();
         let [database, schema] =
             session.scope.clone().unwrap_or([usual.database.clone(), usual.schema.clone()]);
         let text = &mut query.text;
@@ -262,9 +262,9 @@ impl<'a> Log<'a> {
             session.fail();
         }
         if lineage.discards_session
-            && let Some(ended) = self.sessions.0.remove(&query.session)
+            && let Some(ended) = self.sessions.open.remove(&query.session)
         {
-            self.events.extend(self.keeper().unread(&query.session, &mut { ended }));
+            self.events.extend(self.keeper().unread(&mut { ended }));
         }
         let events = match self.job_of(&query, &lineage, shape) {
             Some(job) => self.events_of(&query, &job, &lineage)?,

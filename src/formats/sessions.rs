@@ -20,9 +20,13 @@ const MAX_KEPT: usize = 1 << 20;
 /// How long before the end of a log a session must have had a query, to be kept.
 pub(super) const MAX_IDLE: Duration = Duration::from_hours(48);
 
-/// By their ids.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Sessions(pub BTreeMap<String, Session>);
+pub(super) struct Sessions {
+    /// By their ids.
+    pub open: BTreeMap<String, Session>,
+    /// That of the log which has left them.
+    pub end: Option<Time>,
+}
 
 impl Sessions {
     pub const NAME: &str = "open_sessions";
@@ -33,16 +37,25 @@ impl Sessions {
 
     /// Leaves those that a log which starts after `end` may need.
     pub fn keep_open(&mut self, end: Time) {
-        let mut open = Vec::from_iter(std::mem::take(&mut self.0));
+        let mut open = Vec::from_iter(std::mem::take(&mut self.open));
+        self.end = Some(end);
         open.retain(|(_, it)| {
             end.since(it.last) <= MAX_IDLE && (it.scope.is_some() || !it.tables.is_empty())
         });
         open.sort_by_key(|it| std::cmp::Reverse(it.1.last));
         let mut size = 0;
-        self.0.extend(open.into_iter().take_while(|it| {
+        self.open.extend(open.into_iter().take_while(|it| {
             size += serde_json::json!(it).to_string().len();
             size <= MAX_KEPT
         }));
+    }
+
+    /// Adds what an `earlier` log has left, which these began without.
+    pub fn go_on_from(&mut self, earlier: Self) {
+        for (id, earlier) in earlier.open {
+            let later = self.open.remove(&id).unwrap_or_default();
+            self.open.insert(id, earlier.followed_by(later));
+        }
     }
 
     pub fn to_facet(&self) -> Facet {
@@ -71,7 +84,7 @@ pub(super) struct Temporary {
     made: BTreeSet<Step>,
     pub sources: Vec<Arc<str>>,
     /// When the first of its rows were read from those.
-    pub began: Option<Time>,
+    began: Option<Time>,
     /// When it was last written.
     pub written: Time,
     is_read: bool,
@@ -233,9 +246,31 @@ impl Session {
         }
     }
 
-    /// Its temporary tables that have sources.
-    pub fn filled(&self) -> impl Iterator<Item = (&str, &Temporary)> {
-        self.tables.iter().filter(|it| !it.1.sources.is_empty()).map(|(name, table)| (&**name, &**table))
+    /// Those of its temporary tables.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.tables.keys().map(AsRef::as_ref)
+    }
+
+    /// One session of this and a `later` part of it, which took this one's temporary tables for others.
+    fn followed_by(self, later: Self) -> Self {
+        let after = |steps: &BTreeSet<Step>| {
+            BTreeSet::from_iter(steps.iter().map(|it| Step { number: it.number + self.count, ..it.clone() }))
+        };
+        let mut tables = self.tables.clone();
+        for (name, table) in &later.tables {
+            let mut joined =
+                Temporary { steps: after(&table.steps), made: after(&table.made), ..(**table).clone() };
+            for source in table.sources.iter().filter_map(|it| self.tables.get(it)) {
+                joined.steps.extend(source.steps.iter().cloned());
+                joined.made.extend(source.made.iter().cloned());
+                joined.sources.extend(source.sources.iter().cloned());
+                joined.began = joined.began.into_iter().chain(source.began).min();
+            }
+            joined.sources.retain(|it| !self.tables.contains_key(it));
+            tables.insert(name.clone(), joined.into());
+        }
+        let (count, last) = (self.count + later.count, self.last.max(later.last));
+        Self { scope: later.scope.or(self.scope), tables, count, last, ..later }
     }
 
     /// Those with sources that nothing has read. Each is given once.

@@ -44,7 +44,7 @@ impl Store {
             return Ok(());
         }
         self.engine.check_writable()?;
-        if journal.stamp()?.is_some() {
+        if !journal.is_empty()? {
             self.upgrade()?;
         }
         let writing = self.engine.write()?;
@@ -55,14 +55,14 @@ impl Store {
 
         // Held until the commit, so that no snapshot goes on from an overlay that is being stored.
         let mut tail = self.shared.tail.lock();
-        let mut rest = tail.unread(&stored, |place| journal.after(place))?;
+        let mut rest = tail.unread(&stored, journal)?;
         catching.up(&mut tail, &rest, &mut screen)?;
         let mut locked = None;
         if appends == Appends::Wait || rest.end.offset() > LONG {
             locked = MutexGuard::unlocked(&mut tail, || journal.lock())?;
         }
-        if let Some(locked) = &locked {
-            rest = tail.unread(&stored, |place| locked.after(place))?;
+        if locked.is_some() {
+            rest = tail.unread(&stored, journal)?;
             catching.up(&mut tail, &rest, &mut screen)?;
         }
         if let Some(pending) = tail.pending.as_ref().filter(|it| it.has_lines()) {
@@ -74,13 +74,11 @@ impl Store {
         tail.pending = None;
         drop(tail);
         match locked.map_or_else(|| journal.lock(), |it| Ok(Some(it)))? {
-            Some(locked) if locked.after(rest.end)?.is_empty() => locked.remove(),
-            Some(_) => {
-                self.fold_soon(0);
-                Ok(())
-            }
-            None => Ok(()),
+            Some(locked) if journal.after(rest.end)?.is_empty() => locked.remove()?,
+            Some(_) => self.fold_soon(0),
+            None => {}
         }
+        Ok(())
     }
 
     fn commit_pending(&self, pending: &Pending, writing: WriteTxn, stored: &Head) -> Result<()> {

@@ -81,7 +81,7 @@ impl Store {
 
     /// As `fold_soon`, for what other handles may have left.
     pub(super) fn fold_what_waits(&self) {
-        if self.engine.journal.exists().unwrap_or(false) {
+        if !self.engine.journal.is_empty().unwrap_or(true) {
             self.fold_soon(0);
         }
     }
@@ -110,7 +110,11 @@ impl Store {
         let began = Instant::now();
         while !self.engine.options.read_only && self.engine.journal.exists()? {
             if !self.engine.is_being_written() {
-                return self.fold_journal(Appends::GoOn);
+                self.fold_journal(Appends::GoOn)?;
+                if self.engine.read()?.1.has_residue {
+                    self.leave_residue();
+                }
+                break;
             } else if began.elapsed() >= patience {
                 return Err(Error::new(ErrorKind::Busy, "another writer has the store"));
             }

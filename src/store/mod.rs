@@ -25,4 +25,5 @@ pub(crate) use batch::validate_source;
 pub use handle::Store;
 pub use record::Receipt;
 pub use safety::Verified;
+#[cfg(feature = "http")]
 pub(crate) use watch::POLL;

@@ -130,7 +130,7 @@ impl Store {
         Ok(horizons)
     }
 
-    /// For a store that may be written in a folder that may not.
+    /// For a store beside which no journal can be made that all of its users could open.
     fn commit_entries(&self, entries: &[u8]) -> Result<()> {
         let mut batch = self.write()?;
         for json in entries.split_inclusive(|&byte| byte == b'\t') {
@@ -140,7 +140,7 @@ impl Store {
     }
 }
 
-fn is_forbidden(error: &Error) -> bool {
+pub(super) fn is_forbidden(error: &Error) -> bool {
     let kind = error.source().and_then(|it| it.downcast_ref::<io::Error>()).map(io::Error::kind);
     matches!(kind, Some(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem))
 }

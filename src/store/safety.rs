@@ -63,7 +63,7 @@ impl Store {
 
     /// A store of an earlier format keeps that, so that its release can open the backup, unless it has secrets.
     fn to_back_up(&self) -> Result<Snapshot> {
-        if !self.engine.journal.exists()? {
+        if self.engine.journal.is_empty()? {
             let stored = self.stored()?;
             if stored.head.format == FORMAT || !has_secrets(&stored.graph.txn, &stored.head)? {
                 return Ok(stored);
@@ -91,7 +91,9 @@ impl Store {
         };
         let probe =
             tempfile::tempfile_in(folder_of(path)).and_then(|mut file| file.write_all(&vec![1; PROBE]));
-        probe.map_err(|cause| Error::io("write in the store's folder", cause))
+        let probe = probe.map_err(|cause| Error::io("write in the store's folder", cause));
+        // Events are then committed with no journal.
+        probe.or_else(|error| if super::record::is_forbidden(&error) { Ok(()) } else { Err(error) })
     }
 }
 

@@ -1,13 +1,14 @@
 //! Keeps one event in the journal from stopping those after it.
 //!
-//! Storing an event may even end the process. So a fold leaves a *mark* in a file while it works. A fold that finds a
-//! mark takes the events one by one, and marks each. An event under whose mark two folds have died is *set aside* in a
+//! Storing an event may even end the process. So a fold leaves a *mark* in a file while it works. After two folds have died,
+//! the next takes the events one by one, and marks each. An event under whose mark two folds have died is *set aside* in a
 //! file of its own, as is one that gives an error.
 //!
 //! The mark is read and written only under the store's lock, so one that is found is from a fold that did not finish.
 //! It need not be durable, as a power cut is no event's fault.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
@@ -29,7 +30,7 @@ struct Mark {
 impl Mark {
     fn read(path: &Path) -> Option<Self> {
         let text = std::fs::read_to_string(path).ok()?;
-        let mut numbers = text.split(' ').map(|number| number.parse().unwrap_or(0));
+        let mut numbers = text.split_whitespace().map(|number| number.parse().unwrap_or(0));
         Some(Self { event: numbers.next().unwrap_or(0), tries: numbers.next().unwrap_or(0) })
     }
 }
@@ -40,8 +41,10 @@ pub(super) struct Screen<'a> {
     store: Option<&'a Path>,
     /// The hashes of the events that are set aside.
     aside: HashSet<u64>,
-    /// The mark of the fold before, if that did not finish.
+    /// The mark of the fold before, if the events are to be taken one by one.
     found: Option<Mark>,
+    /// Without it a fold still works, so a folder that takes no file is no error.
+    mark: Option<File>,
     /// How many events it has set aside.
     pub count: u64,
 }
@@ -62,9 +65,11 @@ impl<'a> Screen<'a> {
         let Some(store) = store else { return Ok(screen) };
         screen.read_aside(store)?;
         screen.store = Some(store);
-        screen.found = Mark::read(&mark_path(store));
-        if screen.found.is_none() {
-            screen.mark(Mark::default());
+        let found = Mark::read(&mark_path(store));
+        screen.mark = File::options().write(true).create(true).truncate(false).open(mark_path(store)).ok();
+        match found {
+            Some(mark) if mark.event != 0 || mark.tries >= DEATHS => screen.found = found,
+            _ => screen.mark(Mark { event: 0, tries: found.map_or(0, |it| it.tries) + 1 }),
         }
         Ok(screen)
     }
@@ -89,10 +94,10 @@ impl<'a> Screen<'a> {
         Ok(true)
     }
 
-    /// Without the mark a fold still works, so a folder that takes no file is no error.
+    /// Each is written over the one before, as to cut a file costs far more.
     fn mark(&self, Mark { event, tries }: Mark) {
-        if let Some(store) = self.store {
-            std::fs::write(mark_path(store), format!("{event} {tries}")).ok();
+        if let Some(mut file) = self.mark.as_ref() {
+            file.rewind().and_then(|()| file.write_all(format!("{event:20} {tries:20}").as_bytes())).ok();
         }
     }
 

@@ -21,7 +21,7 @@ use super::screen::Screen;
 use crate::formats::EventParser;
 use crate::query::Snapshot;
 use crate::storage::schema::{FORMAT, FileState, Head};
-use crate::storage::{Ahead, Overlay, Place, Rest, Txn};
+use crate::storage::{Ahead, Journal, Overlay, Place, Rest, Txn};
 use crate::write::Writer;
 use crate::{Error, ErrorKind, Result};
 
@@ -68,18 +68,18 @@ impl Pending {
 }
 
 impl Tail {
-    /// The lines that neither the `stored` commit nor the overlay has. `after` reads the journal.
-    pub fn unread(&mut self, stored: &Head, after: impl Fn(Place) -> Result<Rest>) -> Result<Rest> {
+    /// The lines that neither the `stored` commit nor the overlay has.
+    pub fn unread(&mut self, stored: &Head, journal: &Journal) -> Result<Rest> {
         self.pending.take_if(|it| it.ahead.base != stored.commit);
         if let Some(end) = self.pending.as_ref().and_then(|it| it.end) {
-            let rest = after(end)?;
+            let rest = journal.after(end)?;
             if rest.start == end {
                 return Ok(rest);
             }
             // An append that failed has taken its line back, or the journal was removed by hand.
             self.pending = None;
         }
-        after(stored.file.journal.unwrap_or_default())
+        journal.after(stored.file.journal.unwrap_or_default())
     }
 }
 
@@ -176,7 +176,7 @@ impl Store {
     /// It waits for no batch.
     pub fn snapshot(&self) -> Result<Snapshot> {
         // Looked at first, since a fold commits before it removes the journal.
-        if self.engine.journal.exists()? {
+        if !self.engine.journal.is_empty()? {
             self.fold_soon(0);
         } else if let Some(stored) = Some(self.stored()?).filter(|it| it.head.format == FORMAT) {
             return Ok(stored);
@@ -186,7 +186,7 @@ impl Store {
         let (base, stored, rest) = loop {
             let stamp = journal.stamp()?;
             let (base, stored) = self.engine.read()?;
-            let rest = tail.unread(&stored, |place| journal.after(place));
+            let rest = tail.unread(&stored, journal);
             // Otherwise a fold has come between, and the lines do not follow on that commit.
             if journal.stamp()? == stamp {
                 break (base, stored, rest?);

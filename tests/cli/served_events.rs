@@ -35,6 +35,7 @@ fn it_is_safe_beside_a_load_and_after_a_kill() {
     drop(server);
     assert_eq!([&sandbox.json("stats")["runs"], &sandbox.json("stats")["uncommitted"]], [3, 3]);
     sandbox.ok("link a b --dry-run --busy-timeout 0");
+    sandbox.ok("compact --keep 1d --dry-run --busy-timeout 0");
     sandbox.write("rules.toml", "[[coverage]]\nname = 'fresh'\nmax_percent_stale = 0\n");
     assert_eq!(sandbox.run("check rules.toml").status, 3);
 
@@ -94,8 +95,11 @@ fn a_backup_from_before_the_journal_takes_in_what_waits() {
     sandbox.fails("serve --listen 127.0.0.1:0", &["has events for a store that is gone"]);
     std::fs::rename(sandbox.path("backup.db"), sandbox.path("lineage.db")).unwrap();
     assert_eq!(sandbox.json("stats")["runs"], 2);
-    sandbox.ok("link a b");
-    assert_eq!(sandbox.json("stats")["runs"], 2);
+    assert_eq!(sandbox.json("fold")["commit"], 2);
+    assert_eq!(
+        (sandbox.json("stats")["runs"].take(), sandbox.path("lineage.db-journal").exists()),
+        (json!(2), false)
+    );
 }
 
 #[test]

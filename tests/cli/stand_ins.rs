@@ -200,29 +200,28 @@ fn a_session_goes_on_in_the_next_load() {
 
 #[test]
 fn the_parts_of_a_log_may_come_in_any_order() {
-    let statements = [
-        "create temp table first as select a from one",
-        "create temp table second as select a from first",
-        "create table x as select a from second",
+    let parts = [
+        ["create temp table t as select a from one", "create temp table t as select a from two"],
+        ["create temp table u as select a from t", "select 1"],
+        ["create table x as select a from u", "create table y as select a from t"],
     ];
     for order in [[0, 1, 2], [2, 1, 0], [1, 2, 0], [2, 0, 1], [1, 0, 2], [0, 2, 1]] {
         let sandbox = Sandbox::new();
-        for part in order {
-            load_row(&sandbox, part, 1, statements[part]);
+        for hour in order {
+            let row = |pid: usize| json!({"time": format!("2025-01-01T0{hour}:00:00Z"), "pid": pid, "text": parts[hour][pid]});
+            sandbox.write("log.jsonl", format!("{}\n{}", row(0), row(1)));
+            sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
         }
-        assert!(sandbox.names("upstream x --kind dataset").contains("one"), "{order:?}");
-        assert!(sandbox.names("taint one --between 2025-01-01..2025-01-02").contains('x'), "{order:?}");
+        for (source, fed) in [("one", "x"), ("two", "y")] {
+            assert_eq!(sandbox.names(&format!("downstream {source} --kind dataset")), fed, "{order:?}");
+            assert_eq!(sandbox.names(&format!("downstream {source}#a")), format!("{fed}.a"), "{order:?}");
+            assert_eq!(
+                sandbox.names(&format!("taint {source} --between 2025-01-01..2025-01-01T00:30")),
+                fed,
+                "{order:?}"
+            );
+        }
     }
-    let sandbox = Sandbox::new();
-    load_row(&sandbox, 1, 2, "insert into y select a from first");
-    load_row(&sandbox, 0, 1, statements[0]);
-    assert_eq!(sandbox.names("upstream y --kind dataset"), "first", "that of another session");
-}
-
-fn load_row(sandbox: &Sandbox, hour: usize, session: u32, text: &str) {
-    let row = json!({"time": format!("2025-01-01T0{hour}:00:00Z"), "pid": session, "text": text});
-    sandbox.write("log.jsonl", row.to_string());
-    sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
 }
 
 #[test]

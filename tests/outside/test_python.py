@@ -293,6 +293,16 @@ def test_watching_gives_each_commit_with_its_edges(db):
     ]
 
 
+def test_an_answer_and_a_snapshot_keep_the_events_that_they_had(db):
+    db.record(event("early", "feed", "first"))
+    answer = db.downstream("feed")
+    with db.snapshot() as then:
+        db.record(event("late", "feed", "second"))
+        db.fold()
+        assert then.downstream("feed").names() == answer.names() == ["early", "first"]
+        assert len(answer.to_networkx()) == 3
+
+
 def test_waiting_shows_a_change_of_label(db):
     for masking, day in (True, 1), (False, 2):
         copy = event("job", at=f"2026-01-0{day}T00:00:00Z")

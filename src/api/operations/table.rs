@@ -32,6 +32,7 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         question::<api::TopRequest>("top"),
         question::<api::LogRequest>("log"),
         Operation { access: Inspect, ..action::<api::WaitRequest>("wait") },
+        action::<api::FoldRequest>("fold"),
         operation::<api::ShowRequest, Reply<api::ShowAnswer>>("show", Read, show),
         question::<api::SearchRequest>("search"),
         question::<api::StatsRequest>("stats"),

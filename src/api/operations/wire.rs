@@ -17,7 +17,7 @@ pub const NOTICE: &str = "lineagedb-notice";
 impl Operation {
     /// Whether its route is a GET, which the reading token may use. Any other is a POST.
     pub(crate) fn is_get(&self) -> bool {
-        self.access == Access::Read || self.name == "wait"
+        self.access == Access::Read || ["wait", "fold"].contains(&self.name)
     }
 
     /// Why a server does not do this, if it does not. No request names a path on its machine.

@@ -2,6 +2,7 @@
 
 mod compact;
 mod erase;
+mod fold;
 mod naming;
 mod overrides;
 #[cfg(feature = "_operations")]
@@ -11,6 +12,7 @@ mod wait;
 
 pub use compact::{ClearRetentionRequest, CompactAnswer, CompactRequest};
 pub use erase::{EraseAnswer, EraseRequest};
+pub use fold::{FoldAnswer, FoldRequest};
 pub use naming::{NameGroup, SetNamingAnswer, SetNamingRequest};
 pub use overrides::{
     AliasRequest, CleanRequest, EdgeOverride, LinkRequest, OverrideOptions, RetireRequest, RevokeRequest,

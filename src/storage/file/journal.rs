@@ -14,7 +14,7 @@ use redb::StorageBackend;
 
 use super::backend::{Access, FileId, StoreFile, look_at, sync_folder_of};
 use super::lines::{Lines, Place, Rest, Stamp};
-use super::rights::{copy_rights, private_file};
+use super::rights::{private_file, share_like};
 use crate::{Error, ErrorKind, Result};
 
 /// Past any data, as some systems enforce locks.
@@ -68,7 +68,7 @@ impl Files {
 
     /// Readies an empty file for its first line: it is as open as the store, and its name is durable.
     fn prepare(&self) -> io::Result<()> {
-        copy_rights(&self.store, &private_file().write(true).open(&self.journal)?).ok();
+        share_like(&self.store, &private_file().write(true).open(&self.journal)?)?;
         sync_folder_of(&self.journal)
     }
 }
@@ -105,7 +105,15 @@ impl Journal {
     pub fn exists(&self) -> Result<bool> {
         match &self.files {
             Some(files) => Ok(files.look()?.is_some()),
-            None => Ok(self.stamp()?.is_some()),
+            None => Ok(!self.is_empty()?),
+        }
+    }
+
+    /// Whether it has no bytes, or is not there.
+    pub fn is_empty(&self) -> Result<bool> {
+        match &self.files {
+            Some(files) => Ok(files.look()?.is_none_or(|(_, bytes)| bytes == 0)),
+            None => Ok(self.stamp()?.is_none()),
         }
     }
 
@@ -132,15 +140,15 @@ impl Journal {
     /// The lines after `place`, or all of them if it is not in this journal.
     pub fn after(&self, place: Place) -> Result<Rest> {
         let Some(lines) = self.lines()? else { return Ok(Rest::default()) };
-        match (lines.after(place), &self.files) {
-            // A read that two appends overtake sees a hole, and a line after it.
-            (Err(error), Some(files)) if error.kind() == ErrorKind::Damaged => {
-                let Some(Open { lines, .. }) = files.open(Access::Read)? else { return Ok(Rest::default()) };
-                lines.call(|file| file.lock_shared_range(LOCK, LOCK))?;
-                let rest = lines.after(place);
-                lines.call(|file| file.unlock_range(LOCK, LOCK)).and(rest)
+        // A read that two appends overtake sees a hole with a line after it. Damage is in the same place each time.
+        let mut fault = String::new();
+        loop {
+            match lines.after(place) {
+                Err(error) if error.kind() == ErrorKind::Damaged && error.to_string() != fault => {
+                    fault = error.to_string()
+                }
+                rest => return rest,
             }
-            (rest, _) => rest,
         }
     }
 
@@ -150,8 +158,10 @@ impl Journal {
         let locked = self.lock_as(Access::Create)?.ok_or_else(gone)?;
         if let Some(files) = &self.files
             && locked.lines.bytes()? == 0
+            && let Err(cause) = files.prepare()
         {
-            files.prepare().map_err(|cause| files.fail(cause))?;
+            locked.remove().ok();
+            return Err(files.fail(cause));
         }
         locked.lines.append(committed, entries)
     }
@@ -192,11 +202,6 @@ pub(crate) struct Locked<'a> {
 }
 
 impl Locked<'_> {
-    /// As [`Journal::after`], which may wait for this lock.
-    pub fn after(&self, place: Place) -> Result<Rest> {
-        self.lines.after(place)
-    }
-
     /// Removes the journal, all of which is committed. If a power cut brings it back, the head says so of its lines.
     pub fn remove(mut self) -> Result<()> {
         // Where files have no identity, other handles could not tell that theirs is gone.

@@ -35,6 +35,25 @@ pub(crate) fn copy_rights(store: &Path, file: &File) -> io::Result<()> {
     fchown(file, Some(model.uid()), None)
 }
 
+/// As `copy_rights`, but fails only if someone who may use the store would be kept out of `file`.
+#[cfg(unix)]
+pub(super) fn share_like(store: &Path, file: &File) -> io::Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    let Err(refusal) = copy_rights(store, file) else { return Ok(()) };
+    let (model, made) = (store.metadata()?, file.metadata()?);
+    let group_has_more = model.mode() >> 3 & !model.mode() & 0o7 != 0;
+    if group_has_more && made.gid() != model.gid() {
+        return Err(refusal);
+    } else if made.mode() != model.mode() {
+        copy_attributes(store, file)?;
+        file.set_permissions(model.permissions())?;
+    }
+    Ok(())
+}
+
+#[cfg(not(unix))]
+pub(super) use copy_rights as share_like;
+
 #[cfg(not(unix))]
 pub(crate) fn copy_rights(_: &Path, _: &File) -> io::Result<()> {
     Ok(())

@@ -85,9 +85,8 @@ impl Txn {
 
     /// Makes the changes of an overlay.
     pub(crate) fn take_in(&self, overlay: &Overlay) -> Result<()> {
-        let removed = overlay.entries().filter(|it| it.1.is_none()).map(|it| it.0.clone());
-        let written = overlay.entries().filter_map(|(key, value)| Some((key.clone(), value?.clone())));
-        self.replace(&Vec::from_iter(removed), written)
+        let written = overlay.written().map(|(key, value)| (key.clone(), value.clone()));
+        self.replace(&Vec::from_iter(overlay.removed().cloned()), written)
     }
 
     pub(crate) fn memo(&self) -> &Memo {
@@ -144,7 +143,7 @@ impl Txn {
             Inner::Read { table, .. } => guard(|| last(table, bound, read))?,
             Inner::Write(..) => self.with_writable(|table| last(table, bound, read))?,
             Inner::Overlaid(base, overlay) => {
-                overlay.read().with_floor(bound, |bound, read| base.with_floor(bound, read), read)
+                overlay.read().with_floor(bound, &|bound, read| base.with_floor(bound, read), read)
             }
         }
     }
@@ -190,10 +189,11 @@ impl Txn {
     }
 
     fn replace_from(&self, old: &[Vec<u8>], new: &mut dyn Iterator<Item = Pair>) -> Result<()> {
-        if let Inner::Overlaid(_, overlay) = &*self.0 {
+        if let Inner::Overlaid(base, overlay) = &*self.0 {
             let mut overlay = overlay.write();
-            old.iter().for_each(|key| overlay.set(key.clone(), None));
-            new.for_each(|(key, value)| overlay.set(key, Some(value)));
+            old.iter()
+                .try_for_each(|key| overlay.remove(key, &|bound, read| base.with_floor(bound, read)))?;
+            new.for_each(|(key, value)| overlay.write(key, value));
             return Ok(());
         }
         self.with_writable(|table| {
