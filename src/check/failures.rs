@@ -168,9 +168,8 @@ pub(super) fn redeclared<'a>(resource: &'a Resource, old: &Standing) -> Vec<&'a 
         .collect()
 }
 
-/// Under a contract, or with `on_schema_change` set to `fail`, even another type of one family fails.
-/// Any column that is `rewritten`, or
-/// that comes of such a one, may have that, unless a cast that has stayed gives it its type.
+/// Under a contract, or with `on_schema_change` set to `fail`, even another type of one family fails. Any column that is
+/// `rewritten`, or that comes of such a one, may have that, unless a cast that has stayed gives it its type.
 pub(super) fn of_exact_types(
     manifest: &Manifest,
     rewritten: HashSet<(&str, String)>,

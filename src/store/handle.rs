@@ -44,7 +44,7 @@ pub(super) struct Shared {
 
 impl Store {
     /// Opens the store at `path`, creating it if it is missing, private to its owner. Other processes may have it open.
-    /// This waits for no batch.
+    /// It waits for no batch, and folds what a process that was killed has left in the journal.
     ///
     /// A store of an earlier format answers as it is, and its first commit upgrades it.
     ///

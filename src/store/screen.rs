@@ -1,8 +1,8 @@
 //! Keeps one event in the journal from stopping those after it.
 //!
-//! Storing an event may even end the process. So a fold leaves a *mark* in a file while it works. After two folds have died,
-//! the next takes the events one by one, and marks each. An event under whose mark two folds have died is *set aside* in a
-//! file of its own, as is one that gives an error.
+//! Storing an event may even end the process. So a fold leaves a *mark* in a file while it works. After two folds have
+//! died, the next takes the events one by one, and marks each. An event under whose mark two folds have died is *set
+//! aside* in a file of its own, as is one that gives an error.
 //!
 //! The mark is read and written only under the store's lock, so one that is found is from a fold that did not finish.
 //! It need not be durable, as a power cut is no event's fault.
