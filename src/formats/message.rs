@@ -8,7 +8,7 @@ use crossbeam_channel::Sender;
 
 use super::catalogs::Told;
 use crate::facets::SqlText;
-use crate::model::{Event, Manifest, Node, Note, NoteCode, Time};
+use crate::model::{Event, Manifest, Node, Note, NoteCode, Run, Time};
 use crate::write::EdgeList;
 use crate::{Error, Result, Snapshot};
 
@@ -29,6 +29,8 @@ pub(super) enum Message {
 
 pub(super) enum Facts {
     Events(Vec<Event>),
+    /// Stored runs, each with the events that take its place.
+    Replaced(Vec<(Run, Vec<Event>)>),
     /// With the source that states them.
     Intervals(String, EdgeList),
     DataHub(Told),

@@ -10,6 +10,8 @@ mod json_stream;
 #[cfg(feature = "kafka")]
 pub(crate) mod kafka;
 mod load;
+mod log_player;
+mod logged_query;
 mod message;
 mod open_sessions;
 mod openlineage;

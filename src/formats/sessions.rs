@@ -10,6 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
+use super::logged_query::Query;
 use crate::model::{Facet, Meaning, Time};
 use crate::sql::{Change, Lineage, Transaction};
 
@@ -20,12 +21,14 @@ const MAX_KEPT: usize = 1 << 20;
 /// How long before the end of a log a session must have had a query, to be kept.
 pub(super) const MAX_IDLE: Duration = Duration::from_hours(48);
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Sessions {
     /// By their ids.
     pub open: BTreeMap<String, Session>,
     /// That of the log which has left them.
     pub end: Option<Time>,
+    /// How many logs that came late have added to them.
+    pub revision: i64,
 }
 
 impl Sessions {
@@ -40,7 +43,7 @@ impl Sessions {
         let mut open = Vec::from_iter(std::mem::take(&mut self.open));
         self.end = Some(end);
         open.retain(|(_, it)| {
-            end.since(it.last) <= MAX_IDLE && (it.scope.is_some() || !it.tables.is_empty())
+            end.since(it.last) <= MAX_IDLE && (it.scope != InUse::default() || !it.tables.is_empty())
         });
         open.sort_by_key(|it| std::cmp::Reverse(it.1.last));
         let mut size = 0;
@@ -52,6 +55,7 @@ impl Sessions {
 
     /// Adds what an `earlier` log has left, which these began without.
     pub fn go_on_from(&mut self, earlier: Self) {
+        self.revision += 1;
         for (id, earlier) in earlier.open {
             let later = self.open.remove(&id).unwrap_or_default();
             self.open.insert(id, earlier.followed_by(later));
@@ -63,12 +67,32 @@ impl Sessions {
     }
 }
 
+/// A database and a schema, each with when it was chosen, if it was. An empty name stands for none.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct InUse(pub [Option<(Time, String)>; 2]);
+
+impl InUse {
+    pub fn chosen_at(time: Time, names: [Option<String>; 2]) -> Self {
+        Self(names.map(|it| it.map(|name| (time, name))))
+    }
+
+    /// Takes those of the `other` choices that were made later than its own.
+    pub fn or_later(mut self, other: &Self) -> Self {
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            if own.as_ref().map(|it| it.0) < other.as_ref().map(|it| it.0) {
+                own.clone_from(other);
+            }
+        }
+        self
+    }
+}
+
 type Tables = BTreeMap<Arc<str>, Arc<Temporary>>;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Session {
-    /// The database and the schema, once a query has set them.
-    pub scope: Option<[Option<String>; 2]>,
+    /// What its queries have chosen.
+    pub scope: InUse,
     tables: Tables,
     /// As they were when the transaction began, and at each of its savepoints.
     saved: Vec<(Option<u64>, Tables)>,
@@ -82,7 +106,9 @@ pub(super) struct Temporary {
     steps: BTreeSet<Step>,
     /// Those that gave it its columns, which count even when it has been emptied.
     made: BTreeSet<Step>,
-    pub sources: Vec<Arc<str>>,
+    sources: Vec<Arc<str>>,
+    /// What was in use when it was last written.
+    pub scope: InUse,
     /// When the first of its rows were read from those.
     began: Option<Time>,
     /// When it was last written.
@@ -94,6 +120,7 @@ pub(super) struct Temporary {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Step {
     number: u64,
+    time: Time,
     /// The same for texts that name the same tables and files, and differ only in other literals.
     shape: u64,
     text: Arc<str>,
@@ -102,11 +129,17 @@ struct Step {
 /// The temporary tables that a query names.
 pub(super) struct Earlier(Tables);
 
+impl Temporary {
+    pub fn steps(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().map(|it| &*it.text)
+    }
+}
+
 impl Earlier {
     /// The statements that made them, in order.
-    pub fn text(&self) -> Option<String> {
+    pub fn steps(&self) -> impl Iterator<Item = (Time, Arc<str>)> {
         let steps = BTreeSet::from_iter(self.0.values().flat_map(|it| &it.steps));
-        (!steps.is_empty()).then(|| Vec::from_iter(steps.iter().map(|it| &*it.text)).join("\n;\n"))
+        steps.into_iter().map(|it| (it.time, it.text.clone()))
     }
 
     /// When the first of those began to read.
@@ -134,19 +167,21 @@ impl Session {
     }
 
     /// Takes a query of which it is not known how it ended. A table may hold what it had, and what that gives it.
-    pub fn take_unsure(&mut self, lineage: &Lineage, began: Time) {
+    pub fn take_unsure(&mut self, query: &Query, lineage: &Lineage) {
+        let began = query.began.unwrap_or(query.time);
         for (name, new) in lineage.temporary.iter().filter(|it| it.1.change.is_some()) {
             self.count += 1;
             let old = self.tables.remove(name);
             let sources = Vec::from_iter(BTreeSet::from_iter(
                 old.iter().flat_map(|it| &it.sources).chain(&new.sources).cloned(),
             ));
-            let steps = BTreeSet::from([self.summary(name, &sources)]);
+            let steps = BTreeSet::from([self.summary(name, &sources, began)]);
             let first = old.and_then(|it| it.began).or(Some(began));
             let table = Temporary {
                 made: steps.clone(),
                 steps,
                 sources,
+                scope: query.scope.clone(),
                 began: first,
                 written: began,
                 is_read: true,
@@ -155,16 +190,11 @@ impl Session {
         }
     }
 
-    /// Takes a query that has completed, from `began` to `time`.
-    pub fn take(
-        &mut self,
-        earlier: &Earlier,
-        lineage: &Lineage,
-        text: &str,
-        shape: u64,
-        [began, time]: [Time; 2],
-    ) {
-        self.scope = lineage.scope.clone().or(self.scope.take());
+    /// Takes a query that has completed.
+    pub fn take(&mut self, query: &Query, earlier: &Earlier, lineage: &Lineage, shape: u64) {
+        let time = query.time;
+        let began = query.began.unwrap_or(time);
+        self.scope = InUse::chosen_at(time, lineage.scope.clone()).or_later(&self.scope);
         (self.count, self.last) = (self.count + 1, time);
         let before = (!lineage.transactions.is_empty()).then(|| self.tables.clone());
         for name in earlier.0.keys().filter(|it| !lineage.temporary.contains_key(*it)) {
@@ -175,7 +205,7 @@ impl Session {
         let read = Vec::from_iter(read.map(|it| it.1));
         let shape =
             XxHash3_64::oneshot_with_seed(shape, serde_json::json!(lineage.named).to_string().as_bytes());
-        let step = Step { number: self.count, shape, text: text.into() };
+        let step = Step { number: self.count, time, shape, text: query.as_step() };
         for (name, table) in &lineage.temporary {
             let Some(change) = table.change else {
                 if let Some(known) = self.tables.get_mut(name).filter(|it| table.is_read && !it.is_read) {
@@ -195,7 +225,7 @@ impl Session {
             steps.extend(rests_on.cloned().chain((!is_repeat).then(|| step.clone())));
             let is_long = steps.iter().map(|it| it.text.len()).sum::<usize>() > MAX_TEXT;
             if is_long {
-                steps = [self.summary(name, &table.sources)].into();
+                steps = [self.summary(name, &table.sources, time)].into();
             }
             let made =
                 old.filter(|_| change < Change::Altered && !is_long).map_or(&steps, |it| &it.made).clone();
@@ -203,7 +233,15 @@ impl Session {
                 .then_some(began);
             let began = read.iter().copied().chain(kept).filter_map(|it| it.began).chain(own).min();
             let sources = table.sources.clone();
-            let table = Temporary { steps, made, sources, began, written: time, is_read: false };
+            let table = Temporary {
+                steps,
+                made,
+                sources,
+                scope: query.scope.clone(),
+                began,
+                written: time,
+                is_read: false,
+            };
             self.tables.insert(name.clone(), table.into());
         }
         before.iter().for_each(|before| lineage.transactions.iter().for_each(|&it| self.play(it, before)));
@@ -231,7 +269,7 @@ impl Session {
     }
 
     /// One statement that gives a table some `sources`.
-    fn summary(&self, name: &str, sources: &[Arc<str>]) -> Step {
+    fn summary(&self, name: &str, sources: &[Arc<str>], time: Time) -> Step {
         let quoted = |it: &Arc<str>| {
             if it.contains(['/', ':']) { format!("'{}'", it.replace('\'', "''")) } else { it.to_string() }
         };
@@ -241,9 +279,15 @@ impl Session {
         };
         Step {
             number: self.count,
+            time,
             shape: self.count,
             text: format!("create temporary table {name} {query}").into(),
         }
+    }
+
+    /// When the oldest rows of its temporary tables were read.
+    pub fn began(&self) -> Option<Time> {
+        self.tables.values().filter_map(|it| it.began).min()
     }
 
     /// Those of its temporary tables.
@@ -270,7 +314,7 @@ impl Session {
             tables.insert(name.clone(), joined.into());
         }
         let (count, last) = (self.count + later.count, self.last.max(later.last));
-        Self { scope: later.scope.or(self.scope), tables, count, last, ..later }
+        Self { scope: later.scope.clone().or_later(&self.scope), tables, count, last, ..later }
     }
 
     /// Those with sources that nothing has read. Each is given once.

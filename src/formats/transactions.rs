@@ -100,7 +100,7 @@ impl Open {
 }
 
 /// Some events, with `outcome` in place of each completion of a write. It then defines nothing either.
-fn ended(mut events: Vec<Event>, outcome: EventType) -> Vec<Event> {
+pub(super) fn ended(mut events: Vec<Event>, outcome: EventType) -> Vec<Event> {
     for event in events.iter_mut().filter(|it| may_write(it)) {
         if let Subject::Run { event_type: event_type @ EventType::Complete, .. } = &mut event.subject {
             *event_type = outcome;

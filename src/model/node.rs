@@ -194,8 +194,8 @@ impl Serialize for Node {
 /// A node's number in one store. It stays valid there, and means nothing in another store. Once a symlink
 /// joins two datasets, either id finds the joined one, and answers use one of the two.
 ///
-/// A node that only [uncommitted](crate::Snapshot::uncommitted) events name may get another number, if another handle
-/// or an open batch commits first. [Fold](crate::Store::fold) before you take an id that is to outlive its snapshot.
+/// A node gets its number when it is committed. Until then it has one only within a snapshot: that of a batch, or one with
+/// [uncommitted](crate::Snapshot::uncommitted) events that is taken by a read-only handle or while a batch is open.
 ///
 /// It iterates as itself, so a query takes one start or many.
 //

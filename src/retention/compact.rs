@@ -40,7 +40,7 @@ impl Store {
         mut on_progress: impl FnMut(&Compaction),
     ) -> Result<Compaction> {
         let now = policy.now.unwrap_or_else(Time::now);
-        let Resolved { horizons, held, rules } = Resolved::new(policy, &self.snapshot()?, now)?;
+        let Resolved { horizons, held, rules } = Resolved::new(policy, &self.latest()?, now)?;
         if let Archive::In(folder) = &policy.archive
             && !policy.dry_run
         {
@@ -49,7 +49,7 @@ impl Store {
         let mut compactor = Compactor {
             store: self,
             policy,
-            rehearsed: policy.dry_run.then(|| self.snapshot()?.settled()).transpose()?.map(Into::into),
+            rehearsed: policy.dry_run.then(|| self.latest()?.settled()).transpose()?.map(Into::into),
             horizons,
             held,
             archive: rules.archive,

@@ -65,7 +65,7 @@ pub async fn graph(
     request: Result<Query<GraphRequest>, QueryRejection>,
 ) -> Result<Json<Reply<Graph>>, Refusal> {
     let Query(request) = request.map_err(Refusal::bad)?;
-    service.ask(move |store, context| answer(&request, &store.snapshot()?, context).map(Json)).await
+    service.ask(move |store, context| answer(&request, &store.latest()?, context).map(Json)).await
 }
 
 fn answer(request: &GraphRequest, snapshot: &Snapshot, context: &Context) -> Result<Reply<Graph>, Refusal> {

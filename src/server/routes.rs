@@ -49,7 +49,7 @@ pub(super) fn routes(service: Arc<Service>) -> Router {
 }
 
 async fn health(service: State<Arc<Service>>) -> Result<Json<serde_json::Value>, Refusal> {
-    service.with_store(|store| store.snapshot().map(drop)).await?;
+    service.with_store(|store| store.latest().map(drop)).await?;
     // Not as a fault of the handle, which would be opened again for each probe.
     service.with_store(|store| Ok::<_, Refusal>(store.check_room())).await??;
     match service.with_store(|store| Ok::<_, Refusal>(store.fault())).await? {

@@ -121,7 +121,7 @@ impl Service {
     pub async fn compact_on_a_timer(self: Arc<Self>) {
         let Some((period, retention)) = self.settings.compaction.clone() else { return };
         let planned = retention.clone();
-        let notes = self.with_store(move |store| planned.notes(&store.snapshot()?, Time::now())).await;
+        let notes = self.with_store(move |store| planned.notes(&store.latest()?, Time::now())).await;
         notes.into_iter().flatten().for_each(|note| tracing::warn!("compaction: {note}"));
         loop {
             tokio::time::sleep(period).await;

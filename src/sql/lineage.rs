@@ -27,8 +27,8 @@ pub(crate) struct Lineage {
     pub counts_columns: bool,
     /// Whether it reads a table as it was at an earlier time.
     pub reads_the_past: bool,
-    /// The database and the schema that it leaves in use, if it sets them.
-    pub scope: Option<[Option<String>; 2]>,
+    /// The database and the schema that it leaves in use, each if it chooses that. An empty name stands for none.
+    pub scope: [Option<String>; 2],
     /// Where it begins and ends transactions, in order.
     pub transactions: Vec<Transaction>,
     /// The routines that it defines, without their namespace.

@@ -62,13 +62,13 @@ impl Snapshot {
 impl Store {
     /// A batch, or for a dry run a draft.
     pub(crate) fn write_unless(&self, is_dry_run: bool) -> Result<Batch> {
-        if is_dry_run { self.snapshot()?.draft() } else { self.write() }
+        if is_dry_run { self.latest()?.draft() } else { self.write() }
     }
 
     /// As `write_unless`, with a snapshot of just what the batch starts from.
     pub(crate) fn write_beside_snapshot(&self, is_dry_run: bool) -> Result<(Batch, Snapshot)> {
         if is_dry_run {
-            let snapshot = self.snapshot()?.settled()?;
+            let snapshot = self.latest()?.settled()?;
             return Ok((snapshot.draft()?, snapshot));
         }
         self.upgrade()?;

@@ -48,7 +48,7 @@ impl Drop for Lead<'_> {
 }
 
 impl Store {
-    /// Records some events, all or none. When this returns they are durable, and every later snapshot of any process
+    /// Accepts some events, all or none. When this returns they are durable, and every later snapshot of any process
     /// has them. It waits for no batch, and threads that call it at the same time share their syncs.
     ///
     /// The events are in the store's journal until a [fold](Self::fold) commits them.
@@ -121,6 +121,9 @@ impl Store {
         // An earlier release might ignore the journal, and must not open the store from now on.
         if head.derived_as < FORMAT {
             self.upgrade()?;
+        }
+        if !self.engine.journal.is_shared() {
+            return self.commit_entries(entries).map(|()| horizons);
         }
         match self.engine.journal.append(head.file.journal.unwrap_or_default(), entries) {
             Ok(()) => self.fold_soon(entries.len()),

@@ -29,8 +29,7 @@ impl Store {
     /// [`Damaged`](crate::ErrorKind::Damaged) at the first fault, which the message names.
     pub fn verify(path: impl AsRef<Path>) -> Result<Verified> {
         let store = Self::open_with(&path, &Options::for_checking())?;
-        let verified =
-            store.stored().and_then(verify).and_then(|verified| store.snapshot().map(|_| verified));
+        let verified = store.stored().and_then(verify).and_then(|verified| store.latest().map(|_| verified));
         verified.map_err(|error| error.within(path.as_ref().display()))
     }
 
@@ -69,7 +68,7 @@ impl Store {
                 return Ok(stored);
             }
         }
-        self.snapshot()?.settled()
+        self.latest()?.settled()
     }
 }
 

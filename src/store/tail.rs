@@ -14,13 +14,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::batch::Batch;
 use super::handle::Store;
 use super::screen::Screen;
 use crate::formats::EventParser;
 use crate::query::Snapshot;
-use crate::storage::schema::{FORMAT, FileState, Head};
+use crate::storage::schema::{Counts, FORMAT, FileState, Head};
 use crate::storage::{Ahead, Journal, Overlay, Place, Rest, Txn};
 use crate::write::Writer;
 use crate::{Error, ErrorKind, Result};
@@ -173,8 +174,20 @@ impl Catching<'_> {
 
 impl Store {
     /// The store as it stands, with every event that was recorded and every commit that has returned, in any process.
-    /// It waits for no batch.
+    /// It waits for no batch. If the events name new nodes and the store is free to be written, it commits them first,
+    /// which makes their [ids](crate::NodeId) final.
     pub fn snapshot(&self) -> Result<Snapshot> {
+        let latest = self.latest()?;
+        if latest.has_new_nodes && !self.engine.options.read_only && self.fold_if_free(Duration::ZERO).is_ok()
+        {
+            drop(latest);
+            return self.latest();
+        }
+        Ok(latest)
+    }
+
+    /// A snapshot for one question, which keeps no id.
+    pub(crate) fn latest(&self) -> Result<Snapshot> {
         // Looked at first, since a fold commits before it removes the journal.
         if !self.engine.journal.is_empty()? {
             self.fold_soon(0);
@@ -203,6 +216,8 @@ impl Store {
         let mut snapshot = Snapshot::new(head, graph, self.engine.clone());
         snapshot.last_commit = stored.commit.into();
         snapshot.uncommitted = pending.events;
+        snapshot.has_new_nodes =
+            pending.has_lines() && Counts::after(&head.commit) != Counts::after(&stored.commit);
         snapshot.lacks_events = !pending.refused.is_empty() || self.has_dropped_events();
         Ok(snapshot)
     }

@@ -31,6 +31,7 @@ mod runs;
 mod sandbox;
 mod served_events;
 mod server;
+mod sessions;
 mod sql;
 mod stand_ins;
 mod time;

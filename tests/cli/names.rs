@@ -226,9 +226,10 @@ fn the_doctor_finds_what_rules_cannot_mend() {
     let mut events = Vec::from_iter((1..=20).map(|day| event("daily", day, "b", "c")));
     events.extend((1..=5).map(|day| event("stopped", day, "a", "b")));
     events[3]["eventType"] = json!("START");
-    for (event, table) in events.iter_mut().zip(["sales.orders", "sales.refunds"]) {
-        event["outputs"][0]["facets"] =
-            json!({"symlinks": {"identifiers": [{"namespace": "hive", "name": table, "type": "TABLE"}]}});
+    for (side, table) in [("inputs", "sales.orders"), ("outputs", "sales.refunds")] {
+        let table = json!({"namespace": "hive", "name": table, "type": "TABLE"});
+        let mirror = json!({"namespace": "glue", "name": "sales", "type": "TABLE"});
+        events[0][side][0]["facets"] = json!({"symlinks": {"identifiers": [table, mirror]}});
     }
     let sandbox = Sandbox::with(&events);
     for project in ["old", "new"] {

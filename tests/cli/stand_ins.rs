@@ -1,8 +1,8 @@
-//! Names that stand for something else: files, stages, wildcards, synonyms, routines and temporary tables.
+//! Names that stand for something else: files, stages, wildcards, synonyms, routines and schemas.
 
 use serde_json::{Value, json};
 
-use crate::evidence::{each, load, logged, rows};
+use crate::evidence::{each, logged, rows};
 use crate::sandbox::Sandbox;
 
 /// The same statements as a script each, as a log, and as a log that is loaded row by row from its end.
@@ -139,18 +139,6 @@ fn a_script_that_writes_a_file_anew_does_not_read_its_old_rows() {
 }
 
 #[test]
-fn a_temporary_table_may_have_been_made_by_a_query_with_no_end() {
-    let row = |minute, text, status| {
-        json!({"time": format!("2025-01-01T01:0{minute}:00Z"), "text": text, "status": status}).to_string()
-    };
-    let sandbox = load(&[
-        row(1, "create temp table tmp as select a from src", "running"),
-        row(2, "create table t as select a from tmp", "done"),
-    ]);
-    assert_eq!(sandbox.names("taint src --between 2025-01-01.."), "t");
-}
-
-#[test]
 fn a_view_has_the_later_bodies_of_its_functions() {
     let function =
         |table| format!("create or replace function f() returns int as $$ select a from {table} $$");
@@ -165,63 +153,6 @@ fn dynamic_sql_in_a_function_is_a_blind_spot() {
     let sandbox = logged(&[(1, function), (3, "insert into u select * from src | select f('t')")]);
     let unknown = sandbox.json("taint src --between 2025-01-02..")["unknown"].clone();
     assert!(unknown[0]["name"].as_str().unwrap().starts_with("call_f_"), "{unknown}");
-}
-
-#[test]
-fn a_temporary_table_belongs_to_its_session() {
-    let statements = [
-        (1, "create temp table tmp as select a from one"),
-        (2, "create temp table tmp as select a from two"),
-        (1, "insert into tmp select a from more"),
-        (1, "create table x as select a from tmp"),
-        (2, "create table y as select a from tmp"),
-    ];
-    let row = |(minute, (session, text))| {
-        json!({"time": format!("2025-01-01T01:0{minute}:00Z"), "pid": session, "text": text}).to_string()
-    };
-    let mut rows = Vec::from_iter(statements.into_iter().enumerate().map(row));
-    for _ in 0..2 {
-        let sandbox = load(&rows);
-        assert_eq!([sandbox.names("upstream x#a"), sandbox.names("upstream y#a")], ["more.a one.a", "two.a"]);
-        assert_eq!(sandbox.names("taint one --between 2025-01-01..2025-01-01T01:01"), "x");
-        rows.reverse();
-    }
-}
-
-#[test]
-fn a_session_goes_on_in_the_next_load() {
-    let sandbox =
-        logged(&[(1, "create temp table tmp as select a from one | create table w as select a from tmp")]);
-    sandbox.write("log.jsonl", crate::evidence::rows(&[(2, "create table x as select a from tmp")]).concat());
-    sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
-    assert_eq!(sandbox.names("upstream x#a"), "one.a");
-    assert_eq!(sandbox.names("upstream x --kind dataset"), "one");
-}
-
-#[test]
-fn the_parts_of_a_log_may_come_in_any_order() {
-    let parts = [
-        ["create temp table t as select a from one", "create temp table t as select a from two"],
-        ["create temp table u as select a from t", "select 1"],
-        ["create table x as select a from u", "create table y as select a from t"],
-    ];
-    for order in [[0, 1, 2], [2, 1, 0], [1, 2, 0], [2, 0, 1], [1, 0, 2], [0, 2, 1]] {
-        let sandbox = Sandbox::new();
-        for hour in order {
-            let row = |pid: usize| json!({"time": format!("2025-01-01T0{hour}:00:00Z"), "pid": pid, "text": parts[hour][pid]});
-            sandbox.write("log.jsonl", format!("{}\n{}", row(0), row(1)));
-            sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
-        }
-        for (source, fed) in [("one", "x"), ("two", "y")] {
-            assert_eq!(sandbox.names(&format!("downstream {source} --kind dataset")), fed, "{order:?}");
-            assert_eq!(sandbox.names(&format!("downstream {source}#a")), format!("{fed}.a"), "{order:?}");
-            assert_eq!(
-                sandbox.names(&format!("taint {source} --between 2025-01-01..2025-01-01T00:30")),
-                fed,
-                "{order:?}"
-            );
-        }
-    }
 }
 
 #[test]
@@ -241,28 +172,6 @@ fn a_path_that_two_tables_have_had_joins_neither() {
     sandbox.ok("unload --commit 1");
     assert_eq!(sandbox.names("upstream s3://b/p --kind dataset"), "c.s.two");
     sandbox.ok("verify");
-}
-
-#[test]
-fn a_temporary_table_holds_what_was_put_in_it_since_it_was_emptied() {
-    let sandbox = logged(&[(
-        1,
-        "create temp table tmp (a int) | copy tmp from '1.csv' | copy tmp from '2.csv' | insert into x select * from tmp \
-        | truncate tmp | copy tmp from '3.csv' | insert into y select * from tmp \
-        | begin | delete from tmp | drop table tmp | rollback | insert into z select * from tmp",
-    )]);
-    let sources = ["x", "y", "z"].map(|it| sandbox.names(&format!("upstream {it} --kind dataset")));
-    assert_eq!(sources, ["1.csv 2.csv", "3.csv", "3.csv"]);
-}
-
-#[test]
-fn a_statement_that_is_repeated_takes_what_has_come_since() {
-    let sandbox = logged(&[(
-        1,
-        "create temp table a (v int) | create temp table b (v int) | insert into b select v from a where v = 1 \
-        | insert into a select v from src | insert into b select v from a where v = 2 | insert into t (v) select v from b",
-    )]);
-    assert_eq!(sandbox.names("downstream src#v"), "t.v");
 }
 
 #[test]
@@ -292,75 +201,6 @@ fn rows_go_with_their_schema_at_the_time_of_its_move() {
     assert_eq!(each(&at(4), "nodes", "status"), "late.t bad, next.t bad");
     assert_eq!(each(&at(5), "nodes", "status"), "late.t bad");
     assert_eq!(at(5)["gone"][0]["name"], "ci.t");
-}
-
-#[test]
-fn postgres_sessions_end_with_their_connection_or_a_crash() {
-    let lines = [
-        "[7] etl@shop LOG:  statement: create temp table t as select a from src",
-        "[7] etl@shop LOG:  disconnection: session time: 0:00:01",
-        "[7] etl@shop LOG:  statement: create table u as select a from t",
-        "[8] etl@shop LOG:  statement: create table o as select a from src",
-        "[8] etl@shop LOG:  statement: truncate o",
-        "[1] LOG:  server process (PID 8) was terminated by signal 9: Killed",
-    ];
-    let sandbox = Sandbox::new();
-    let line = |(at, text)| format!("2025-01-01 02:00:0{at}.000 CET {text}\n");
-    sandbox.write("log", String::from_iter(lines.into_iter().enumerate().map(line)));
-    sandbox.ok("ingest --as queries log --namespace postgres://h");
-    assert_eq!(sandbox.names("taint src --between 2025-01-01T01:00..2025-01-01T01:30"), "shop.o");
-}
-
-#[test]
-fn dbts_scratch_tables_fold_into_their_model() {
-    let build = "begin | create table m__dbt_tmp as select a from src | alter table m rename to m__dbt_backup \
-        | alter table m__dbt_tmp rename to m | commit | drop table if exists m__dbt_backup cascade";
-    let sandbox = logged(&[(1, build), (3, build)]);
-    let answer = sandbox.json("taint src --between 2025-01-01..2025-01-02");
-    assert_eq!(
-        (&answer["nodes"], &answer["gone"], &answer["cleaned"][0]["name"]),
-        (&json!([]), &json!([]), &json!("m"))
-    );
-    assert_eq!(sandbox.names("downstream src#a"), "m.a");
-}
-
-#[test]
-fn postgres_logs_are_read_in_each_form() {
-    let messages = [
-        ("LOG", "statement: create table t as\nselect a from src", ""),
-        ("LOG", "execute <unnamed>: create table u as select a from src", ""),
-        ("ERROR", "no room", "create table u as select a from src"),
-        ("LOG", "checkpoint starting: time", ""),
-    ];
-    let time = |at| format!("2025-01-01 01:00:0{at}.000 UTC");
-    type Form<'a> = &'a dyn Fn(usize, &str, &str, &str) -> String;
-    let forms: [Form<'_>; 3] = [
-        &|at, level, text, cause| {
-            let line = |level, text: &str| {
-                format!("{} [7] etl@shop {level}:  {}\n", time(at), text.replace('\n', "\n\t"))
-            };
-            line(level, text) + &if cause.is_empty() { String::new() } else { line("STATEMENT", cause) }
-        },
-        &|at, level, text, cause| {
-            format!(
-                "{},\"etl\",\"shop\",7,,a.7,1,,,,0,{level},00000,\"{text}\",,,,,,\"{cause}\",,,\"psql\"\n",
-                time(at)
-            )
-        },
-        &|at, level, text, cause| {
-            let rest = json!({"user": "etl", "dbname": "shop", "session_id": "a.7", "error_severity": level, "message": text, "statement": cause});
-            format!("{{\"timestamp\":\"{}\",{}\n", time(at), &rest.to_string()[1..])
-        },
-    ];
-    for form in forms {
-        let sandbox = Sandbox::new();
-        sandbox.write(
-            "log",
-            String::from_iter(messages.iter().enumerate().map(|(at, it)| form(at, it.0, it.1, it.2))),
-        );
-        sandbox.ok("ingest --as queries log --namespace postgres://h --schema public");
-        assert_eq!(sandbox.names("downstream src#a"), "shop.public.t.a");
-    }
 }
 
 #[test]
@@ -456,4 +296,38 @@ fn replace_where_leaves_some_rows() {
         each(&sandbox.json("taint src --between 2025-01-01..2025-01-02"), "nodes", "status"),
         "t maybe"
     );
+}
+
+#[test]
+fn a_path_with_symlinks_to_two_tables_joins_neither() {
+    let write = |day: u32, table: &str| {
+        let symlinks = json!({"identifiers": [{"namespace": "hive://h", "name": table, "type": "TABLE"}]});
+        let mut event = crate::sandbox::event(table, day, "src", "path");
+        event["outputs"][0]["facets"] = json!({ "symlinks": symlinks });
+        event
+    };
+    let mut reader = crate::sandbox::event("read", 3, "db.old", "report");
+    reader["inputs"][0]["namespace"] = json!("hive://h");
+    let sandbox = Sandbox::with(&[write(1, "db.old"), write(2, "db.new"), reader]);
+    assert_eq!(sandbox.names("downstream hive://h/db.new --kind dataset"), "");
+    assert!(sandbox.json("downstream src")["unknown"].to_string().contains("report"));
+}
+
+#[test]
+fn a_clone_is_fed_by_its_original_until_it_is_replaced() {
+    let sandbox = logged(&[
+        (1, "create table a.t as select 1 | create table a.u as select 1 | create table b.t as select 1"),
+        (2, "create schema ci clone a"),
+        (3, "create or replace table ci.u as select a from src | insert into ci.t select 2"),
+        (4, "drop schema ci | create schema ci clone b"),
+    ]);
+    let sources =
+        |table, day| sandbox.names(&format!("upstream {table} --kind dataset --at 2025-01-0{day}T12:00"));
+    for _ in 0..2 {
+        assert_eq!([2, 3, 4].map(|day| sources("ci.t", day)), ["a.t", "a.t", "b.t"]);
+        assert_eq!([2, 3].map(|day| sources("ci.u", day)), ["a.u", "src"]);
+        sandbox.ok("compact --before 2025-01-05");
+        sandbox.write("log.jsonl", rows(&[(6, "create schema other clone b")]).concat());
+        sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
+    }
 }

@@ -153,7 +153,7 @@ fn a_split_leaves_no_name_of_a_column_to_find_or_export() -> Result<()> {
 
 #[test]
 fn a_better_name_for_a_dataset_leaves_its_columns_no_alias() -> Result<()> {
-    for tables in [["old", "new"], ["new", "old"]] {
+    for tables in [["old", "a.old"], ["a.old", "old"]] {
         let store = Store::in_memory()?;
         let edge = Edge::new(column("file#x"), column("b#y"));
         commit(&store, |batch| batch.claim("edges", &edge, Interval::ALWAYS))?;
@@ -162,7 +162,7 @@ fn a_better_name_for_a_dataset_leaves_its_columns_no_alias() -> Result<()> {
         }
         let snapshot = store.snapshot()?;
         let described = snapshot.describe(snapshot.id(&column("old#x"))?.unwrap(), second(0))?;
-        assert_eq!((described.node, described.aliases), (column("new#x"), vec![column("file#x")]));
+        assert_eq!((described.node, described.aliases), (column("a.old#x"), vec![column("file#x")]));
         assert_eq!(exported(&snapshot, "aliases.csv")?.len(), 2 + 1);
     }
     Ok(())

@@ -190,3 +190,34 @@ fn an_event_of_an_earlier_journal_is_set_aside_without_its_secrets() -> Result<(
     assert!(aside.contains("never") && !aside.contains("hunter2"), "{aside}");
     Ok(())
 }
+
+fn loading(table: &str) -> Event {
+    Event::job(lineagedb::Job::new("airflow", table), lineagedb::Time::now())
+        .output(lineagedb::Dataset::new("db", table))
+}
+
+#[test]
+fn an_id_outlives_its_snapshot_though_another_handle_commits_next() -> lineagedb::Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let [first, second] = [(); 2].map(|()| Store::open(folder.path().join("store")).unwrap());
+    first.record([loading("orders")])?;
+    let snapshot = first.snapshot()?;
+    assert_eq!(snapshot.uncommitted(), 0);
+    let orders = snapshot.find("db/orders")?;
+    second.record([loading("refunds")])?;
+    second.fold()?;
+    assert_eq!(second.snapshot()?.find("db/orders")?, orders);
+    Ok(())
+}
+
+#[cfg(unix)]
+#[test]
+fn an_event_is_seen_through_a_second_hard_link() -> lineagedb::Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, link] = ["store", "link"].map(|name| folder.path().join(name));
+    let store = Store::open(&path)?;
+    std::fs::hard_link(&path, &link).unwrap();
+    store.record([loading("orders")])?;
+    assert!(Store::open(&link)?.snapshot()?.find("db/orders").is_ok());
+    Ok(())
+}

@@ -33,7 +33,7 @@ impl Action for ProposalRequest {
     type Answer = CheckAnswer;
 
     fn perform(&self, store: &Store, context: &Context) -> Result<Reply<CheckAnswer>> {
-        let before = &store.snapshot()?;
+        let before = &store.latest()?;
         let (known, namespace) = (before.namespaces(None)?, &self.manifest.namespace);
         if !known.contains(namespace) && !known.contains(&before.naming()?.namespace(namespace)) {
             return Err(Error::invalid(format!(

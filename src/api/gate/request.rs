@@ -36,7 +36,7 @@ impl GateRequest {
     ) -> Result<Reply<CheckAnswer>> {
         let Some(input) = inputs.pop() else {
             let rules = self.rules.ok_or_else(|| Error::bad_request("give `rules`, or a manifest to try"))?;
-            return CheckRequest { rules, time: self.time }.ask(&store.snapshot()?, context);
+            return CheckRequest { rules, time: self.time }.ask(&store.latest()?, context);
         };
         let TimeOptions { at, during, flow, known_at } = self.time;
         if !inputs.is_empty() || at.or(during).or(flow).or(known_at).is_some() {
@@ -44,7 +44,7 @@ impl GateRequest {
         }
         let mut manifest = input.read_manifest_in(&|mut it| {
             it.project = self.source.clone().unwrap_or(it.project);
-            self.namespace.clone().map_or_else(|| store.snapshot()?.namespace_of(&it), Ok)
+            self.namespace.clone().map_or_else(|| store.latest()?.namespace_of(&it), Ok)
         })?;
         if let Some(project) = self.source {
             manifest = manifest.with_project(project);

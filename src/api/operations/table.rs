@@ -142,7 +142,7 @@ fn by_hand(name: &'static str, about: &'static str, run: Run) -> Operation {
 fn ask<Q: Question>(request: &Q, call: &Call<'_>) -> Result<Reply<Q::Answer>> {
     match call.snapshot {
         Some(snapshot) => request.ask(snapshot, call.context),
-        None => request.ask(&call.store.snapshot()?, call.context),
+        None => request.ask(&call.store.latest()?, call.context),
     }
 }
 

@@ -77,14 +77,14 @@ impl CompactRequest {
         context: &Context,
         on_progress: impl FnMut(&Compaction),
     ) -> Result<Reply<CompactAnswer>> {
-        let snapshot = store.snapshot()?;
+        let snapshot = store.latest()?;
         let (file_bytes_before, stored) = (snapshot.engine.file_bytes(), snapshot.retention_policy()?);
         let (policy, before) = self.policy(&snapshot, &stored, context)?;
         let notes = policy.notes(&snapshot, context.now)?;
         drop(snapshot);
         let done = store.compact_with(&policy, on_progress)?;
         let shrunk = !self.dry_run && store.shrink()?;
-        let snapshot = store.snapshot()?;
+        let snapshot = store.latest()?;
         let archive = if self.no_archive { None } else { self.archive.clone().or(stored.archive) };
         let answer = CompactAnswer {
             before,
@@ -172,6 +172,6 @@ impl Action for ClearRetentionRequest {
         } else if let Some(namespace) = &self.namespace {
             return Err(Error::invalid(format!("the namespace {namespace:?} has no rule of its own")));
         }
-        RetentionRequest::default().ask(&store.snapshot()?, context)
+        RetentionRequest::default().ask(&store.latest()?, context)
     }
 }

@@ -117,7 +117,7 @@ impl Action for UnloadRequest {
             return Err(if compacted > 0 {
                 Error::new(ErrorKind::Compacted, message)
             } else {
-                self.nothing(&store.snapshot()?)?
+                self.nothing(&store.latest()?)?
             });
         }
         let horizon = batch.snapshot()?.compacted_before();
@@ -125,7 +125,7 @@ impl Action for UnloadRequest {
             let text = format!("Any of its runs from before {horizon} are compacted, and their edges stay. `unlink` those that are wrong.");
             Note::new(NoteCode::RunsCompacted, text)
         });
-        let commit = if self.dry_run { store.snapshot()?.commit() } else { batch.commit()? };
+        let commit = if self.dry_run { store.latest()?.commit() } else { batch.commit()? };
         let answer = UnloadAnswer { project: source.into(), manifests, facts, repeated };
         Ok(Reply::at(answer, commit.id).noting(note).noting(self.dry_run.then(dry_run_note)))
     }

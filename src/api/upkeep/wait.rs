@@ -50,12 +50,12 @@ impl Action for WaitRequest {
         let latest = store.latest_commit()?;
         let after = self.after.map_or(latest, CommitId::from);
         if after != latest {
-            store.snapshot()?.known_at(after)?;
+            store.latest()?.known_at(after)?;
         }
         if !store.wait_for_commit(after, patience, &context.cancel)? {
             return Ok(Reply::at(WaitAnswer { committed: false, changes: Vec::new(), cut: None }, after));
         }
-        let snapshot = store.snapshot()?;
+        let snapshot = store.latest()?;
         let context = &context.clone().max_results(context.cap(self.limit.unwrap_or(Self::MOST)));
         let (next, limit) = (CommitId(after.0 + 1), self.limit.unwrap_or(usize::MAX));
         let mut changes = snapshot.revisions(next, context.cap(limit), &context.cancel)?;

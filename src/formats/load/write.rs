@@ -163,6 +163,7 @@ impl<'a> Loader<'a> {
     fn apply(&mut self, facts: Facts, batch: &mut Batch) -> Result<()> {
         match facts {
             Facts::Events(events) => self.record(&events, batch),
+            Facts::Replaced(runs) => batch.with_writer(|writer| writer.replace_runs(&runs)),
             Facts::Intervals(source, edges) => {
                 self.progress.edges += edges.len() as u64;
                 batch.state(&source, |list| {

@@ -26,6 +26,8 @@ pub struct Snapshot {
     pub(crate) uncommitted: u64,
     /// Whether events that were recorded could not be stored, and no file says so.
     pub(crate) lacks_events: bool,
+    /// Whether some nodes are named only by events that no commit has.
+    pub(crate) has_new_nodes: bool,
     naming: OnceLock<Naming>,
     jobs_with_habits: OnceLock<BTreeSet<NodeId>>,
     may_have_doubts: OnceLock<bool>,
@@ -40,6 +42,7 @@ impl Snapshot {
             last_commit: head.commit.into(),
             uncommitted: 0,
             lacks_events: false,
+            has_new_nodes: false,
             naming: OnceLock::new(),
             jobs_with_habits: OnceLock::new(),
             may_have_doubts: OnceLock::new(),

@@ -63,15 +63,20 @@ impl<'a> Catalog<'a> {
         self.tables.iter_mut().for_each(|table| table.relation = table.given.clone());
     }
 
-    pub fn use_(&mut self, level: Level, name: &ObjectName) {
+    pub fn use_(&mut self, level: Level, name: &ObjectName, in_use: &mut [Option<String>; 2]) {
         let mut parts = self.parts(name);
-        match (parts.pop(), parts.pop()) {
-            (schema, database @ Some(_)) => (self.database, self.schema) = (database, schema),
-            (schema, None) if level == Level::Schema => self.schema = schema,
-            (database, None) if self.dialect.has_two_part_names() => {
-                (self.database, self.schema) = (database, None)
+        let chosen = match (parts.pop(), parts.pop()) {
+            (schema, database @ Some(_)) => [Some(database), Some(schema)],
+            (schema, None) if level == Level::Schema => [None, Some(schema)],
+            (database, None) => [Some(database), self.dialect.has_two_part_names().then_some(None)],
+        };
+        for ((own, left), chosen) in
+            [&mut self.database, &mut self.schema].into_iter().zip(in_use).zip(chosen)
+        {
+            if let Some(name) = chosen {
+                own.clone_from(&name);
+                *left = Some(name.unwrap_or_default());
             }
-            (database, None) => self.database = database,
         }
     }
 

@@ -279,10 +279,7 @@ impl<'a> Resolver<'a> {
             Statement::AlterColumn { table, from, to } => {
                 self.alter_column(&table, from.as_ref(), to.as_ref())
             }
-            Statement::Use { level, name } => {
-                self.catalog.use_(level, &name);
-                self.script.scope = Some(self.catalog.scope());
-            }
+            Statement::Use { level, name } => self.catalog.use_(level, &name, &mut self.script.scope),
             Statement::Unreadable(reason) => self.doubt_at(place, DoubtKind::Tables, reason),
             Statement::Unknown(text) => self.unknown(text),
         }

@@ -60,6 +60,22 @@ pub(super) fn look_at(path: &Path) -> io::Result<(Option<FileId>, u64)> {
     path.metadata().map(|file| (file_id(&file), file.len()))
 }
 
+/// Whether others may reach the file at `path` and not what lies beside it: it has a second name, or is mounted alone.
+#[cfg(target_os = "linux")]
+pub(super) fn stands_alone(path: &Path) -> bool {
+    use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
+    statx(CWD, path, AtFlags::empty(), StatxFlags::NLINK)
+        .is_ok_and(|file| file.stx_nlink > 1 || file.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn stands_alone(path: &Path) -> bool {
+    #[cfg(unix)]
+    return path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) > 1);
+    #[cfg(not(unix))]
+    false
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
     Read,

@@ -12,7 +12,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use redb::StorageBackend;
 
-use super::backend::{Access, FileId, StoreFile, look_at, sync_folder_of};
+use super::backend::{Access, FileId, StoreFile, look_at, stands_alone, sync_folder_of};
 use super::lines::{Lines, Place, Rest, Stamp};
 use super::rights::{private_file, share_like};
 use crate::{Error, ErrorKind, Result};
@@ -99,6 +99,11 @@ impl Journal {
         let mut path = PathBuf::from(store);
         path.as_mut_os_string().push(suffix);
         path
+    }
+
+    /// Whether all who open the store find this journal, and it lasts as the store does.
+    pub fn is_shared(&self) -> bool {
+        self.files.as_ref().is_none_or(|files| !stands_alone(&files.store))
     }
 
     /// Whether there is anything to fold or to remove.

@@ -35,14 +35,14 @@ pub(crate) fn copy_rights(store: &Path, file: &File) -> io::Result<()> {
     fchown(file, Some(model.uid()), None)
 }
 
-/// As `copy_rights`, but fails only if someone who may use the store would be kept out of `file`.
+/// As `copy_rights`, but fails only if someone would have other rights to `file` than to the store.
 #[cfg(unix)]
 pub(super) fn share_like(store: &Path, file: &File) -> io::Result<()> {
     use std::os::unix::fs::MetadataExt;
     let Err(refusal) = copy_rights(store, file) else { return Ok(()) };
     let (model, made) = (store.metadata()?, file.metadata()?);
-    let group_has_more = model.mode() >> 3 & !model.mode() & 0o7 != 0;
-    if group_has_more && made.gid() != model.gid() {
+    let group_matters = (model.mode() >> 3 ^ model.mode()) & 0o7 != 0;
+    if group_matters && made.gid() != model.gid() {
         return Err(refusal);
     } else if made.mode() != model.mode() {
         copy_attributes(store, file)?;

@@ -9,8 +9,6 @@
 //! lineage names s3://lake/orders#id                   s3://lake/orders#id is listed as db/orders#id
 //! ```
 //!
-//! A path that two tables of one catalog have had joins neither: they only may be one.
-//!
 //! Only relations are written. Claims stay on the names as they were sent, so a split gives both histories back.
 //! A column's listed name stays stored after that; `storage/cache/listed_columns.rs` keeps it out of answers.
 
@@ -312,32 +310,13 @@ impl Identities {
         Ok(group)
     }
 
-    /// Whether `path` is the location of `table`, and two tables of one namespace have it.
-    fn is_shared_path(&mut self, path: NodeId, table: NodeId, names: &mut NameWriter) -> Result<bool> {
-        let tie = Symlink { node: path, other: table, tie: Tie::Location };
-        if self.symlinks.first(tie, |row| *row == tie)?.is_none() {
-            return Ok(false);
-        }
-        let mut firsts = BTreeMap::new();
-        for ties in self.ties(path)?.chunk_by(|a, b| a.other == b.other) {
-            let has = |tie| ties.iter().any(|it| it.tie == tie);
-            if has(Tie::Location) && !has(Tie::Split) {
-                let table = names.name(self.spelled(ties[0].other)?)?;
-                let name = format!(".{}", table.name());
-                let first = firsts.entry(table.namespace().to_owned()).or_insert_with(|| name.clone());
-                // A name may lack its database.
-                if !first.ends_with(&name) && !name.ends_with(&**first) {
-                    return Ok(true);
-                } else if name.len() > first.len() {
-                    *first = name;
-                }
-            }
-        }
-        Ok(false)
+    pub(super) fn has_tie(&mut self, node: NodeId, other: NodeId, tie: Tie) -> Result<bool> {
+        let tie = Symlink { node, other, tie };
+        Ok(self.symlinks.first(tie, |row| *row == tie)?.is_some())
     }
 
     /// The name that the rules give a dataset.
-    fn spelled(&mut self, node: NodeId) -> Result<NodeId> {
+    pub(super) fn spelled(&mut self, node: NodeId) -> Result<NodeId> {
         Ok(self.ties(node)?.iter().find(|it| it.tie == Tie::Spelling).map_or(node, |it| it.other))
     }
 

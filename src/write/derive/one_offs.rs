@@ -20,6 +20,12 @@ impl Writer {
         self.names.intern(NodeRef::new(Kind::Source, "", &source))
     }
 
+    /// The same, if any query has written that name.
+    pub(super) fn known_queries_into(&mut self, name: NodeId) -> Result<Option<NodeId>> {
+        let source = self.name_of_queries(name)?;
+        self.names.id(NodeRef::new(Kind::Source, "", &source))
+    }
+
     fn name_of_queries(&mut self, name: NodeId) -> Result<String> {
         Ok(format!("{QUERIES_INTO}{}", self.names.name(name)?))
     }
@@ -71,8 +77,7 @@ impl Writer {
     /// Only those that are not sealed.
     fn one_off_runs_into(&mut self, name: NodeId) -> Result<Vec<RunRow>> {
         let mut runs = Vec::new();
-        let source = self.name_of_queries(name)?;
-        if self.names.id(NodeRef::new(Kind::Source, "", &source))?.is_none() {
+        if self.known_queries_into(name)?.is_none() {
             return Ok(runs);
         }
         for job in self.runs.users(name, true)? {

@@ -6,13 +6,14 @@
 //! ```
 //!
 //! A folder that holds what is read feeds it too, unless that folder is read itself: its files would then feed one
-//! another. One source claims all of these, each from when its source was first heard of.
+//! another. One source claims all of these, each from when its source was first heard of, or as `moves.rs` says.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::moves::Moves;
 use crate::Result;
-use crate::facets::{Move, READ_AS_FOLDER, SchemaMoves, read_as_prefix};
-use crate::model::{Facet, Interval, Kind, Node, NodeId, NodeRef, Time, make_set};
+use crate::facets::{READ_AS_FOLDER, SchemaMoves, read_as_prefix};
+use crate::model::{Facet, Interval, Kind, NodeId, Time, make_set, set_of};
 use crate::naming::{PARTS, fits_pattern, has_no_tables, place_of};
 use crate::storage::Record;
 use crate::storage::schema::{Basis, BlobId, Claim, Link, OBSERVATIONS, Observation, Scope};
@@ -24,8 +25,7 @@ struct Wholes {
     folders: BTreeMap<String, Vec<NodeId>>,
     /// By what comes before the first `*`, each with its pattern.
     wildcards: BTreeMap<String, Vec<(NodeId, String)>>,
-    /// For each schema, when its tables passed to which other.
-    moves: BTreeMap<String, Vec<(Time, String)>>,
+    moves: Moves,
 }
 
 impl Wholes {
@@ -66,8 +66,19 @@ impl Writer {
             let is_earlier = claim.is_some_and(|it| it.start > time || it.start == Time::MIN);
             due.extend((is_earlier || self.identities.is_doubted(node)?).then_some(node));
         }
+        // A table that a query has replaced is no longer fed by its namesakes.
+        let lifecycle = Facet::name_hash("lifecycleStateChange");
+        let replaced = set_of(observed.iter().filter(|it| it.name == lifecycle).map(|it| it.node));
+        if due.is_empty() && replaced.is_empty() {
+            return Ok(false);
+        }
+        let wholes = self.wholes(claimant)?;
+        for table in replaced {
+            for source in wholes.moves.sources(self.names.name(table)?.as_ref()) {
+                due.extend(self.names.id(source.as_ref())?);
+            }
+        }
         make_set(&mut due);
-        let wholes = if due.is_empty() { Wholes::default() } else { self.wholes(claimant)? };
         let mut has_changed = false;
         let mut moved = BTreeSet::new();
         while let Some(dataset) = due.pop() {
@@ -75,12 +86,14 @@ impl Writer {
             let old = self.claims.table.scan(first, |it| (it.claimant, it.source) == (claimant, dataset));
             let old = old.collect::<Result<Vec<_>>>()?;
             let mut new = BTreeSet::new();
-            for (target, since, is_move) in self.fed_by_name(dataset, &wholes, moved.contains(&dataset))? {
+            for (target, interval, is_move) in
+                self.fed_by_name(dataset, &wholes, moved.contains(&dataset), &old)?
+            {
                 new.insert(Claim::new(
                     claimant,
                     Link::direct(Scope::Declared, dataset, target),
                     Basis::Stated,
-                    Interval::since(since),
+                    interval,
                 ));
                 due.extend((is_move && moved.insert(target)).then_some(target));
             }
@@ -124,13 +137,7 @@ impl Writer {
         for node in listed.collect::<Result<Vec<_>>>()?.iter().map(Observation::author) {
             for row in table.series(node, Facet::name_hash(SchemaMoves::NAME)).collect::<Result<Vec<_>>>()? {
                 let Some(all) = SchemaMoves::of(&self.blobs.facet(row.facet)?) else { continue };
-                for Move { from, to } in &all.moves {
-                    if let Some(from) =
-                        from.as_ref().filter(|it| it.split('.').count() == to.split('.').count())
-                    {
-                        wholes.moves.entry(all.place(from)).or_default().push((row.time, to.clone()));
-                    }
-                }
+                wholes.moves.add(row.time, &all);
             }
             let reads = table.series(node, Facet::name_hash(READ_AS_FOLDER)).map(|it| Ok(it?.facet));
             let reads = reads.collect::<Result<BTreeSet<_>>>()?;
@@ -147,38 +154,35 @@ impl Writer {
         Ok(wholes)
     }
 
-    /// What a dataset feeds, each from when and with whether that is by a move. One that `is_moved` into need not be
-    /// mentioned.
+    /// What a dataset feeds, each with when and with whether that is by a move. One that `is_moved` into need not be
+    /// mentioned. `old` has its claims so far.
     fn fed_by_name(
         &mut self,
         dataset: NodeId,
         wholes: &Wholes,
         is_moved: bool,
-    ) -> Result<Vec<(NodeId, Time, bool)>> {
+        old: &[Claim],
+    ) -> Result<Vec<(NodeId, Interval, bool)>> {
         let name = self.names.name(dataset)?;
         let own = place_of(name.as_ref());
         // A wildcard of tables has no rows of its own.
         let is_view = own.ends_with('*') && !has_no_tables(name.namespace()) && !name.name().contains('/');
         let targets = if is_view { Vec::new() } else { wholes.fed_by(dataset, &own) };
-        let schemas = name.name().match_indices('.').map(|(at, _)| name.name().split_at(at));
-        let moves = schemas.filter(|_| !wholes.moves.is_empty()).filter_map(|(schema, rest)| {
-            Some((wholes.moves.get(&place_of(NodeRef { name: schema, ..name.as_ref() }))?, rest))
-        });
-        let moves = Vec::from_iter(moves.flat_map(|(moves, rest)| moves.iter().map(move |it| (it, rest))));
+        let moves = wholes.moves.targets(name.as_ref());
         if targets.is_empty() && moves.is_empty() || !is_moved && !self.is_mentioned(dataset)? {
             return Ok(Vec::new());
         }
         let since = self.first_mention(dataset)?;
-        let mut fed = Vec::from_iter(targets.into_iter().map(|target| (target, since, false)));
-        let mut firsts = BTreeMap::<NodeId, Time>::new();
-        for (&(time, ref schema), rest) in moves.into_iter().filter(|it| since <= it.0.0) {
-            let namesake = Node::dataset(name.namespace(), format!("{schema}{rest}"));
-            if namesake.as_ref().validate().is_ok() {
-                let first = firsts.entry(self.names.intern(namesake.as_ref())?).or_insert(time);
-                *first = time.min(*first);
+        let mut fed =
+            Vec::from_iter(targets.into_iter().map(|target| (target, Interval::since(since), false)));
+        for (namesake, mut times) in moves {
+            times.retain(|&time| since <= time);
+            if !times.is_empty() {
+                let target = self.names.intern(namesake.as_ref())?;
+                let times = self.times_of_move(target, times, &wholes.moves, old)?;
+                fed.extend(times.intervals().iter().map(|&interval| (target, interval, true)));
             }
         }
-        fed.extend(firsts.into_iter().map(|(target, time)| (target, time, true)));
         fed.retain(|it| it.0 != dataset);
         Ok(fed)
     }

@@ -1,13 +1,13 @@
 //! Takes facts back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
 use super::again::{Fact, Revision};
 use crate::Result;
-use crate::model::{CommitId, Kind, NodeId, NodeRef};
-use crate::storage::schema::{Arrival, Arrivals};
+use crate::model::{CommitId, Event, Kind, NodeId, NodeRef, Run, make_set};
+use crate::storage::schema::{Arrival, Arrivals, run_id_bits};
 use crate::write::Writer;
 
 /// Which facts to take back.
@@ -71,7 +71,42 @@ impl Revision for Unloading<'_> {
     }
 }
 
+/// Takes back the runs with these numbers, and notes how each had come.
+struct Replacing(BTreeMap<u64, Vec<Arrival>>);
+
+impl Revision for Replacing {
+    fn arrivals(&mut self, fact: &Fact<'_>, arrivals: &mut Vec<Arrival>) {
+        if let Some(noted) = fact.run.and_then(|run| self.0.get_mut(&run.number)) {
+            noted.append(arrivals);
+        }
+    }
+}
+
 impl Writer {
+    /// Puts other events in the place of each run that is not sealed. They count as brought by what brought the run.
+    pub fn replace_runs(&mut self, replaced: &[(Run, Vec<Event>)]) -> Result<()> {
+        self.flush()?;
+        let mut rows = Vec::new();
+        for (run, events) in replaced {
+            let job = self.names.id(run.job.as_ref())?;
+            let found = self.runs.with_id(run_id_bits(&run.id).0)?;
+            rows.extend(
+                found.into_iter().find(|it| Some(it.job) == job && !it.sealed).map(|it| (it, events)),
+            );
+        }
+        let mut replacing = Replacing(rows.iter().map(|(row, _)| (row.number, Vec::new())).collect());
+        let jobs = rows.iter().map(|(row, _)| row.job).collect();
+        self.derive_again(Some(&jobs), self.naming.clone(), &mut replacing)?;
+        for (row, events) in rows {
+            let mut arrivals = replacing.0.remove(&row.number).unwrap_or_default();
+            make_set(&mut arrivals);
+            self.queued.arrival = Some(self.blobs.intern_arrivals(arrivals)?);
+            events.iter().try_for_each(|event| self.record(event))?;
+        }
+        self.queued.arrival = None;
+        Ok(())
+    }
+
     pub fn unload(&mut self, unwanted: Unwanted<'_>) -> Result<Unloaded> {
         self.flush()?;
         let mut claimants = match unwanted {

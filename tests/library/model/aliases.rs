@@ -31,15 +31,19 @@ impl Symlink {
 /// Every name that the facts make known, with the name by which its node is listed.
 pub fn listed(facts: &[Fact]) -> BTreeMap<Name, Name> {
     let standing = overrides::standing(facts);
-    let symlinks = facts.iter().flat_map(Fact::symlinks).chain(projects::aliases(facts));
-    let mut symlinks = Vec::from_iter(symlinks.filter(|it| !standing.contains(&it.split())));
-    let paths = Vec::from_iter(symlinks.iter().copied().filter(|it| it.other_type == NameType::Location));
+    let is_kept = |it: &Symlink| !standing.contains(&it.split());
+    let mut symlinks = Vec::from_iter(facts.iter().flat_map(Fact::symlinks).filter(is_kept));
+    let paths = Vec::from_iter(symlinks.iter().filter_map(|it| match it.other_type {
+        NameType::Location => Some((it.other, it.dataset, it.split())),
+        NameType::Table => Some((it.dataset, it.other, it.split())),
+        NameType::Other => None,
+    }));
     let is_shared = |path: Name| {
-        let tables =
-            BTreeSet::from_iter(paths.iter().filter(|it| it.other == path).map(|it| it.dataset.parts()));
+        let tables = BTreeSet::from_iter(paths.iter().filter(|it| it.0 == path).map(|it| it.1.parts()));
         tables.iter().any(|a| tables.iter().any(|b| a != b && a.0 == b.0))
     };
-    let apart = Vec::from_iter(paths.iter().filter(|it| is_shared(it.other)).map(|it| it.split()));
+    symlinks.extend(projects::aliases(facts).into_iter().filter(is_kept));
+    let apart = Vec::from_iter(paths.iter().filter(|it| is_shared(it.0)).map(|it| it.2));
     symlinks.retain(|it| !apart.contains(&it.split()));
     let rank = |name| {
         let is = |wanted: &NameType| symlinks.iter().any(|it| it.other == name && it.other_type == *wanted);
