@@ -7,7 +7,7 @@ use crate::Result;
 use crate::model::{Facet, Lineage, Meaning};
 
 /// A job's `sql` facet. That of a script also says how to read it again.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct SqlText {
     pub query: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -20,8 +20,8 @@ pub(crate) struct SqlText {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<String>,
     /// Of a logged query, the statements of its session that made the temporary tables which it names.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub earlier: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Self>,
 }
 
 /// What one job's or project's SQL says of a table.

@@ -8,8 +8,8 @@ use crossbeam_channel::Sender;
 
 use super::catalogs::Told;
 use crate::facets::SqlText;
-use crate::model::{Event, Manifest, Node, Note, NoteCode, Run, Time};
-use crate::write::EdgeList;
+use crate::model::{Event, Interval, Manifest, Node, Note, NoteCode, Time};
+use crate::write::{EdgeList, Log, LogEntry, Writer};
 use crate::{Error, Result, Snapshot};
 
 pub(super) enum Message {
@@ -17,6 +17,8 @@ pub(super) enum Message {
     Facts(Facts, Arc<str>, u64),
     /// A question to the store, as it is with all that came before.
     Ask(Box<dyn FnOnce(&Snapshot) + Send>),
+    /// The same to the batch itself.
+    AskWriter(Box<dyn FnOnce(&mut Writer) + Send>),
     /// What the facts that follow are loaded as.
     Source(Option<String>),
     /// A record that was passed over.
@@ -29,8 +31,10 @@ pub(super) enum Message {
 
 pub(super) enum Facts {
     Events(Vec<Event>),
-    /// Stored runs, each with the events that take its place.
-    Replaced(Vec<(Run, Vec<Event>)>),
+    /// What a log of queries has besides its runs.
+    Logged(Log, Vec<LogEntry>),
+    /// The times of a part of a log that has not come after all the others.
+    Replay(Log, Interval),
     /// With the source that states them.
     Intervals(String, EdgeList),
     DataHub(Told),
@@ -166,6 +170,16 @@ impl<'a> Outbox<'a> {
     ) -> Result<T> {
         let (sender, answer) = crossbeam_channel::bounded(1);
         self.post(Message::Ask(Box::new(move |snapshot| _ = sender.send(question(snapshot)))))?;
+        answer.recv().map_err(|_| Error::invalid("the writer has stopped"))?
+    }
+
+    /// As [`ask`](Self::ask), for what only a writer reads.
+    pub fn ask_writer<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (sender, answer) = crossbeam_channel::bounded(1);
+        self.post(Message::AskWriter(Box::new(move |writer| _ = sender.send(question(writer)))))?;
         answer.recv().map_err(|_| Error::invalid("the writer has stopped"))?
     }
 

@@ -10,21 +10,15 @@ mod json_stream;
 #[cfg(feature = "kafka")]
 pub(crate) mod kafka;
 mod load;
-mod log_player;
-mod logged_query;
 mod message;
-mod open_sessions;
 mod openlineage;
 mod outcome;
-mod postgres_log;
 mod query_log;
 mod record;
 mod records;
 mod rows;
 mod script;
-mod sessions;
 mod shared_names;
-mod transactions;
 
 #[cfg(feature = "http")]
 pub(crate) use dbt::Companion;
@@ -35,6 +29,7 @@ pub use export::{Exported, Layout, export};
 pub use load::{Format, Ingest, IngestError, Input, Progress};
 pub(crate) use openlineage::EventParser;
 pub use openlineage::{MAX_EVENT_BYTES, parse_event};
+pub(crate) use query_log::replay;
 pub use shared_names::SharedNames;
 
 pub use crate::words::printable;

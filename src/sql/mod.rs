@@ -70,7 +70,7 @@ pub(crate) struct Settings {
     /// Whether to work out the families of columns, and the [misfits](Lineage::misfits).
     pub checks_fit: bool,
     /// Statements that ran before, of which only the temporary tables count.
-    pub earlier: Option<String>,
+    pub earlier: Vec<crate::facets::SqlText>,
 }
 
 /// Finds what is known of a table, from its dotted name.

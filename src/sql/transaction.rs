@@ -14,7 +14,7 @@ pub(crate) enum Transaction {
 }
 
 /// Those of one transaction, each with how many writes came before it.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Savepoints(Vec<(u64, usize)>);
 
 impl Savepoints {

@@ -149,11 +149,16 @@ impl Writer {
         Ok(count)
     }
 
-    /// Removes the events about datasets from before the horizon, among `limit` facts from `first` on. What they said
+    /// Removes the events about datasets, and the rows of logs, from before the horizon, among `limit` facts from `first` on. What they said
     /// stays. Gives how many went, and where to go on.
     pub fn remove_descriptions(&mut self, first: FactRow, limit: usize) -> Result<(usize, Option<FactRow>)> {
         let (mut facts, next) = self.facts.page(first, limit)?;
-        facts.retain(|fact| fact.kind == FactKind::DatasetEvent && fact.time < self.horizons.earliest());
+        let horizon = self.horizons.earliest();
+        facts.retain(|fact| match fact.kind {
+            FactKind::DatasetEvent | FactKind::LogRow | FactKind::LogPage => fact.time < horizon,
+            FactKind::LogEnd => fact.time + super::LONGEST_IDLE < horizon,
+            _ => false,
+        });
         facts.iter().try_for_each(|fact| self.remove_fact(fact))?;
         Ok((facts.len(), next))
     }

@@ -63,6 +63,8 @@ pub(super) struct Queued {
     pub corrected: BTreeSet<NodeId>,
     /// Old datasets that the naming rules have yet to see.
     pub unspelled: Vec<NodeId>,
+    /// The tables that queries have replaced.
+    pub replaced: BTreeSet<NodeId>,
     /// Whether any name may have come into use or gone out of it.
     pub has_other_names: bool,
     /// Names that no fact has, while all ties are made again.

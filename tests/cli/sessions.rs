@@ -139,58 +139,92 @@ fn postgres_logs_are_read_in_each_form() {
     }
 }
 
-/// Loads the `parts` of a log in some `order`. Each is an hour, with a query for each session.
-fn in_parts(parts: &[&[&str]], order: &[usize]) -> Sandbox {
+/// Loads parts of a log in some `order`. A row is its minute and its text, and all are of one session.
+fn in_parts(namespace: &str, parts: &[&[(usize, &str)]], order: &[usize]) -> Sandbox {
     let sandbox = Sandbox::new();
-    for &hour in order {
-        let time = format!("2025-01-01T0{hour}:00:00Z");
-        let rows =
-            parts[hour].iter().enumerate().map(|(pid, text)| json!({"time": time, "pid": pid, "text": text}));
-        sandbox.write("log.jsonl", String::from_iter(rows.map(|row| format!("{row}\n"))));
-        sandbox.ok("ingest --as queries log.jsonl --namespace postgres://wh");
+    for &part in order {
+        let row = |&(minute, text): &(usize, &str)| {
+            format!("{}\n", json!({"time": format!("2025-01-01T00:{minute:02}:00Z"), "pid": 1, "text": text}))
+        };
+        sandbox.write("log.jsonl", String::from_iter(parts[part].iter().map(row)));
+        sandbox.ok(&format!("ingest --as queries log.jsonl --namespace {namespace}"));
     }
     sandbox
 }
 
+/// The runs of the rows themselves.
+fn runs(sandbox: &Sandbox) -> Vec<String> {
+    let names = |side: &serde_json::Value| {
+        Vec::from_iter(side.as_array().unwrap().iter().map(|it| it["name"].to_string()))
+    };
+    let listed = sandbox.json("runs")["runs"].as_array().unwrap().clone();
+    let of_rows = listed.iter().filter(|it| !it["job"]["name"].as_str().unwrap().starts_with("read_into"));
+    let mut runs = Vec::from_iter(of_rows.map(|it| {
+        format!("{} {} {:?} {:?}", it["started"], it["state"], names(&it["inputs"]), names(&it["outputs"]))
+    }));
+    runs.sort();
+    runs
+}
+
+const STATEMENTS: [&str; 14] = [
+    "set search_path to x",
+    "set search_path to y",
+    "create temp table t as select a from one",
+    "create temp table u as select a from t",
+    "insert into t select a from two",
+    "truncate t",
+    "drop table t",
+    "insert into out select a from t",
+    "create table out as select a from u",
+    "begin",
+    "commit",
+    "rollback",
+    "discard all",
+    "select a from t",
+];
+
 #[test]
-fn the_parts_of_a_log_may_come_in_any_order() {
-    let parts: [&[&str]; 4] = [
-        &[
-            "create temp table t as select a from one",
-            "create temp table t as select a from two",
-            "set search_path to a",
-        ],
-        &["create temp table u as select a from t", "select 1", "create table z as select a from src"],
-        &["select 1", "insert into t select a from more", "set search_path to b"],
-        &[
-            "create table x as select a from u",
-            "create table y as select a from t",
-            "create table z as select a from src",
-        ],
-    ];
-    let orders = (0..256).map(|number| [0, 2, 4, 6].map(|shift| number >> shift & 3));
-    for order in orders.filter(|order| (0..4).all(|part| order.contains(&part))) {
-        let sandbox = in_parts(&parts, &order);
-        for (table, sources) in [("x", "one"), ("y", "more two"), ("a.z", "a.src"), ("b.z", "b.src")] {
-            assert_eq!(sandbox.names(&format!("upstream {table} --kind dataset")), sources, "{order:?}");
-        }
-        assert_eq!(sandbox.names("upstream y#a"), "more.a two.a", "{order:?}");
-        assert_eq!(
-            sandbox.names("select * --kind dataset"),
-            "a.src a.z b.src b.z more one two x y",
-            "{order:?}"
-        );
-        assert_eq!(sandbox.names("taint one --between 2025-01-01..2025-01-01T00:30"), "x", "{order:?}");
+fn parts_of_a_log_that_overlap_and_come_in_any_order_read_as_the_whole() {
+    let seeds = std::env::var("LOG_SEEDS").map_or(12, |it| it.parse().unwrap());
+    for seed in 0..seeds {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut texts = STATEMENTS;
+        random.shuffle(&mut texts);
+        // Two rows have each time, and a part may begin between them.
+        let rows = Vec::from_iter(texts.into_iter().enumerate().map(|(at, text)| (at / 2, text)));
+        let cuts = [random.usize(3..6), random.usize(8..12)];
+        let parts = [&rows[..cuts[0] + random.usize(..3)], &rows[cuts[0]..cuts[1]], &rows[cuts[1]..], &rows];
+        let mut order = [0, 1, 2];
+        random.shuffle(&mut order);
+        let sandbox = in_parts("postgres://wh", &parts, &order);
+        let case = format!("{:?} in the order {order:?}", &parts[..3]);
+        assert_eq!(runs(&sandbox), runs(&in_parts("postgres://wh", &parts, &[3])), "{case}");
         sandbox.ok("verify");
+        sandbox.ok("unload --commit 3");
+        assert_eq!(runs(&sandbox), runs(&in_parts("postgres://wh", &parts, &order[..2])), "unloaded: {case}");
     }
 }
 
 #[test]
-fn a_query_that_is_read_again_still_belongs_to_the_commit_that_brought_it() {
-    let parts: [&[&str]; 2] = [&["set search_path to a"], &["create table z as select a from src"]];
-    for (commit, runs) in [(1, 0), (2, 1)] {
-        let sandbox = in_parts(&parts, &[1, 0]);
-        sandbox.ok(&format!("unload --commit {commit}"));
-        assert_eq!(sandbox.json("stats")["runs"], runs);
+fn a_temporary_table_is_no_dataset_once_the_part_that_made_it_has_come() {
+    let parts: [&[_]; 3] = [
+        &[(0, "use x")],
+        &[(1, "create temporary table t as select a from s")],
+        &[(2, "insert into o select a from t")],
+    ];
+    for order in [[1, 0, 2], [2, 1, 0], [2, 0, 1]] {
+        let sandbox = in_parts("mysql://wh", &parts, &order);
+        assert_eq!(sandbox.names("select * --kind dataset"), "x.o x.s", "{order:?}");
+        assert_eq!(sandbox.names("upstream x.o#a"), "x.s.a", "{order:?}");
     }
+}
+
+#[test]
+fn a_temporary_table_keeps_its_sources_under_another_search_path() {
+    let rows = [
+        (0, "create temp table t as select a from s"),
+        (1, "set search_path to y"),
+        (2, "insert into o select a from t"),
+    ];
+    assert_eq!(in_parts("postgres://wh", &[&rows], &[0]).names("upstream y.o --kind dataset"), "s");
 }

@@ -331,3 +331,16 @@ fn a_clone_is_fed_by_its_original_until_it_is_replaced() {
         sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
     }
 }
+
+#[test]
+fn a_clone_of_a_clone_keeps_its_history_when_either_is_overwritten() {
+    for (replaced, left) in [("c.t", "b.t"), ("b.t", "")] {
+        let sandbox =
+            logged(&[(1, "insert into a.t select 1 | create schema b clone a | create schema c clone b")]);
+        let overwrite = format!("insert overwrite into {replaced} select a from other");
+        sandbox.write("log.jsonl", rows(&[(3, &overwrite)]).concat());
+        sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
+        assert_eq!(sandbox.names("downstream a.t --at 2025-01-02"), "b.t c.t");
+        assert_eq!(sandbox.names("downstream a.t"), left);
+    }
+}

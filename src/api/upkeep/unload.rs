@@ -107,11 +107,12 @@ impl Action for UnloadRequest {
         };
         let mut batch = store.write_unless(self.dry_run)?;
         let manifests = if source.is_empty() { Vec::new() } else { self.manifests(&mut batch, context)? };
-        let Unloaded { facts, repeated, compacted } = if is_narrowed {
+        let Unloaded { facts, repeated, compacted, logs } = if is_narrowed {
             Unloaded::default()
         } else {
             batch.with_writer(|writer| writer.unload(unwanted))?
         };
+        logs.iter().try_for_each(|(log, lost)| crate::formats::replay(&mut batch, log, *lost))?;
         if manifests.is_empty() && facts + repeated == 0 {
             let message = "compaction has made that final; `unlink` the edges that are wrong";
             return Err(if compacted > 0 {

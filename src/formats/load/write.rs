@@ -16,7 +16,7 @@ use crate::formats::catalogs::{Told, datahub};
 use crate::formats::message::{Facts, Message};
 use crate::model::{Event, Node, Note, NoteCode, Order};
 use crate::sql::Dialect;
-use crate::store::{Batch, validate_source};
+use crate::store::{Batch, Store, validate_source};
 use crate::{Error, Result, words};
 
 /// A batch is committed when it has this many events, or rows. That bounds the work that a failure loses.
@@ -93,10 +93,7 @@ impl<'a> Loader<'a> {
             self.ingest.cancel.check()?;
             match messages.recv_timeout(TICK) {
                 Ok(Message::Facts(facts, name, line)) => {
-                    let (batch, _) = match &mut open {
-                        Some(open) => open,
-                        None => open.insert((store.write()?, Instant::now())),
-                    };
+                    let batch = opened(&mut open, store)?;
                     batch.set_source(self.source.as_deref())?;
                     self.apply(facts, batch)?;
                     self.place = Some((name, line));
@@ -105,6 +102,10 @@ impl<'a> Loader<'a> {
                     Some((batch, _)) => question(batch.snapshot()?),
                     None => question(&store.snapshot()?),
                 },
+                Ok(Message::AskWriter(question)) => opened(&mut open, store)?.with_writer(|writer| {
+                    question(writer);
+                    Ok(())
+                })?,
                 Ok(Message::Source(source)) => self.source = source,
                 Ok(Message::Reject(error)) => self.reject(&error),
                 Ok(Message::Notice(note)) => self.note(note),
@@ -115,8 +116,8 @@ impl<'a> Loader<'a> {
                 }
             }
             self.progress.bytes = bytes.load(Relaxed);
-            if ended && has_folder && open.is_none() {
-                open = Some((store.write()?, Instant::now()));
+            if ended && has_folder {
+                opened(&mut open, store)?;
             }
             let is_due = |(batch, since): &mut (Batch, Instant)| {
                 let age = since.elapsed();
@@ -163,7 +164,10 @@ impl<'a> Loader<'a> {
     fn apply(&mut self, facts: Facts, batch: &mut Batch) -> Result<()> {
         match facts {
             Facts::Events(events) => self.record(&events, batch),
-            Facts::Replaced(runs) => batch.with_writer(|writer| writer.replace_runs(&runs)),
+            Facts::Logged(log, entries) => {
+                batch.with_writer(|writer| entries.iter().try_for_each(|it| writer.keep_in_log(&log, it)))
+            }
+            Facts::Replay(log, changed) => crate::formats::replay(batch, &log, changed),
             Facts::Intervals(source, edges) => {
                 self.progress.edges += edges.len() as u64;
                 batch.state(&source, |list| {
@@ -315,5 +319,13 @@ impl<'a> Loader<'a> {
             self.note(Note::new(NoteCode::NewNamespace, text));
         }
         Ok(())
+    }
+}
+
+/// The batch that is open, or a new one.
+fn opened<'a>(open: &'a mut Option<(Batch, Instant)>, store: &Store) -> Result<&'a mut Batch> {
+    match open {
+        Some((batch, _)) => Ok(batch),
+        None => Ok(&mut open.insert((store.write()?, Instant::now())).0),
     }
 }

@@ -39,8 +39,6 @@ pub struct RunQuery<'a> {
     /// Each node, with whether to list the runs that wrote it or those that read it.
     nodes: Vec<(NodeId, bool)>,
     window: Interval,
-    /// No run that began before this is listed.
-    earliest: Time,
     states: Vec<RunState>,
     facets: Vec<(String, String)>,
     /// A dataset, and the part of it that a run must have used.
@@ -106,18 +104,7 @@ pub(crate) fn runs(snapshot: &Snapshot) -> RunQuery<'_> {
     let (nodes, states, facets) = Default::default();
     let window = Interval::ALWAYS;
     let limit = usize::MAX;
-    RunQuery {
-        snapshot,
-        nodes,
-        window,
-        earliest: Time::MIN,
-        states,
-        facets,
-        part: None,
-        after: None,
-        limit,
-        cancel: None,
-    }
+    RunQuery { snapshot, nodes, window, states, facets, part: None, after: None, limit, cancel: None }
 }
 
 pub(crate) fn runs_with_id(snapshot: &Snapshot, id: &str) -> Result<Vec<Run>> {
@@ -171,10 +158,6 @@ impl<'a> RunQuery<'a> {
         self
     }
 
-    pub(crate) fn started_from(self, earliest: Time) -> Self {
-        Self { earliest, ..self }
-    }
-
     pub(crate) fn using(self, dataset: NodeId, partition: Partition) -> Self {
         Self { part: Some((dataset, partition)), ..self }
     }
@@ -217,7 +200,7 @@ impl<'a> RunQuery<'a> {
             );
             let limit =
                 RunRow { job, first: Interval::instant(end.0).end.min(self.window.end), ..RunRow::MIN };
-            for row in rows.scan_back(limit, |row| row.job == job && row.first >= self.earliest) {
+            for row in rows.scan_back(limit, |row| row.job == job) {
                 let row = row?;
                 self.cancel.map_or(Ok(()), Cancel::check)?;
                 // One more than the limit is kept, to learn whether there is a next page.

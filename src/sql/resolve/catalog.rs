@@ -56,11 +56,13 @@ impl<'a> Catalog<'a> {
 
     /// Goes back to before the script, and keeps the columns that were seen.
     pub fn restart(&mut self, settings: &Settings) {
-        let fold = |name: &String| self.dialect.fold(name, false).into_owned();
-        self.database = settings.database.as_ref().map(fold);
-        self.schema = settings.schema.as_ref().map(fold);
+        self.use_defaults([&settings.database, &settings.schema]);
         self.temporary.clear();
         self.tables.iter_mut().for_each(|table| table.relation = table.given.clone());
+    }
+
+    pub fn use_defaults(&mut self, names: [&Option<String>; 2]) {
+        self.set_scope(names.map(|name| name.as_ref().map(|it| self.dialect.fold(it, false).into_owned())));
     }
 
     pub fn use_(&mut self, level: Level, name: &ObjectName, in_use: &mut [Option<String>; 2]) {
@@ -139,9 +141,12 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn table(&mut self, name: &ObjectName, names: &mut Names) -> TableId {
+        if let Some(id) = self.temporary_named(name) {
+            return id;
+        }
         let name = self.full_name(name);
         let key = self.key(&name);
-        if let Some(&id) = self.temporary.get(&key).or_else(|| self.by_name.get(&key)) {
+        if let Some(&id) = self.by_name.get(&key) {
             return id;
         }
         let known = (self.lookup)(&name).unwrap_or(sql::Table { name, ..Default::default() });
@@ -218,12 +223,25 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn temporary_named(&self, name: &ObjectName) -> Option<TableId> {
-        self.temporary.get(&self.key(&self.full_name(name))).copied()
+        if self.temporary.is_empty() {
+            return None;
+        }
+        self.temporary.get(&self.key(&self.temporary_name(name))).copied()
+    }
+
+    /// Most engines keep temporary tables apart from every schema, so that `USE` does not hide them.
+    fn temporary_name(&self, name: &ObjectName) -> String {
+        match &self.parts(name)[..] {
+            _ if matches!(self.dialect, Dialect::Snowflake | Dialect::MySql) => self.full_name(name),
+            [name] => name.clone(),
+            [schema, name] if ["pg_temp", "temp"].contains(&&**schema) => name.clone(),
+            _ => self.full_name(name),
+        }
     }
 
     /// A new temporary table, with no columns yet.
     pub fn add_temporary(&mut self, name: &ObjectName) -> TableId {
-        let name = self.full_name(name);
+        let name = self.temporary_name(name);
         let id = self.add(&name, Some(Vec::new()));
         self.temporary.insert(self.key(&name), id);
         self.set_relation(id, Relation::default());

@@ -193,8 +193,14 @@ impl<'a> Resolver<'a> {
 
     pub fn read(&mut self, text: &str) {
         let (dialect, settings) = (self.dialect, self.settings);
-        if let Some(earlier) = &settings.earlier {
-            parse::statements(earlier, dialect, &mut |place, statement| self.statement(place, statement));
+        for earlier in &settings.earlier {
+            self.catalog.use_defaults([&earlier.database, &earlier.schema]);
+            parse::statements(&earlier.query, dialect, &mut |place, statement| {
+                self.statement(place, statement)
+            });
+        }
+        if !settings.earlier.is_empty() {
+            self.catalog.use_defaults([&settings.database, &settings.schema]);
             self.forget_earlier();
         }
         parse::statements(text, dialect, &mut |place, statement| self.statement(place, statement));

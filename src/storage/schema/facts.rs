@@ -68,6 +68,12 @@ byte_enum! {
         Script,
         /// An empty `EdgeSet`. It undoes a declaration that there are no edges at all.
         Restoration,
+        /// A row of a query log that is no run, as a facet.
+        LogRow,
+        /// A facet that says nothing. A part of a log begins here, or has had many rows.
+        LogPage,
+        /// The sessions that a part of a log leaves open, as a facet.
+        LogEnd,
     }
 }
 

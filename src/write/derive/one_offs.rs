@@ -50,6 +50,7 @@ impl Writer {
             if whole.read().any(|input| names.contains(&input)) {
                 continue;
             }
+            self.queued.replaced.extend(names);
             for claimant in self.all_queries_into(query.output)? {
                 // Format 2 has these flows in the first of the two scopes.
                 let scopes = [(Scope::Declared, run.first), (Scope::Outputs, run.first)];

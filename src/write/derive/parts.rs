@@ -13,10 +13,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::moves::Moves;
 use crate::Result;
 use crate::facets::{READ_AS_FOLDER, SchemaMoves, read_as_prefix};
-use crate::model::{Facet, Interval, Kind, NodeId, Time, make_set, set_of};
+use crate::model::{Direction, Facet, Interval, Kind, NodeId, Time, make_set};
 use crate::naming::{PARTS, fits_pattern, has_no_tables, place_of};
 use crate::storage::Record;
-use crate::storage::schema::{Basis, BlobId, Claim, Link, OBSERVATIONS, Observation, Scope};
+use crate::storage::schema::{
+    Basis, BlobId, Claim, Entry, Link, OBSERVATIONS, Observation, Scope, adjacency,
+};
 use crate::write::Writer;
 
 /// All that stands for other datasets, by location.
@@ -67,8 +69,7 @@ impl Writer {
             due.extend((is_earlier || self.identities.is_doubted(node)?).then_some(node));
         }
         // A table that a query has replaced is no longer fed by its namesakes.
-        let lifecycle = Facet::name_hash("lifecycleStateChange");
-        let replaced = set_of(observed.iter().filter(|it| it.name == lifecycle).map(|it| it.node));
+        let replaced = std::mem::take(&mut self.queued.replaced);
         if due.is_empty() && replaced.is_empty() {
             return Ok(false);
         }
@@ -80,22 +81,26 @@ impl Writer {
         }
         make_set(&mut due);
         let mut has_changed = false;
-        let mut moved = BTreeSet::new();
+        // When each table first came by a move.
+        let mut moved = BTreeMap::<NodeId, Time>::new();
         while let Some(dataset) = due.pop() {
             let first = Claim { claimant, source: dataset, ..Claim::MIN };
             let old = self.claims.table.scan(first, |it| (it.claimant, it.source) == (claimant, dataset));
             let old = old.collect::<Result<Vec<_>>>()?;
+            let stored = if is_all || old.is_empty() { None } else { self.first_fed_by(claimant, dataset)? };
+            let came = moved.get(&dataset).copied().into_iter().chain(stored).min();
             let mut new = BTreeSet::new();
-            for (target, interval, is_move) in
-                self.fed_by_name(dataset, &wholes, moved.contains(&dataset), &old)?
-            {
+            for (target, interval, is_move) in self.fed_by_name(dataset, &wholes, came, &old)? {
                 new.insert(Claim::new(
                     claimant,
                     Link::direct(Scope::Declared, dataset, target),
                     Basis::Stated,
                     interval,
                 ));
-                due.extend((is_move && moved.insert(target)).then_some(target));
+                if is_move && moved.get(&target).is_none_or(|&known| interval.start < known) {
+                    moved.insert(target, interval.start);
+                    due.push(target);
+                }
             }
             for &claim in old.iter().filter(|it| !new.contains(it)) {
                 self.claims.remove(claim)?;
@@ -107,6 +112,14 @@ impl Writer {
             new.into_iter().try_for_each(|claim| self.claims.add(claim))?;
         }
         Ok(has_changed)
+    }
+
+    /// When a claimant's first edge to a dataset begins, by its stored list.
+    fn first_fed_by(&self, claimant: NodeId, node: NodeId) -> Result<Option<Time>> {
+        let mut entries = adjacency(Direction::Upstream).0.open(self.txn());
+        let entries =
+            entries.scan(Entry { node, ..Entry::MIN }, |it| it.node == node).collect::<Result<Vec<_>>>()?;
+        Ok(entries.iter().filter(|it| it.claimant == claimant).map(|it| it.start).min())
     }
 
     /// Lists the nodes whose facets say that they stand for others. Says whether that changes anything.
@@ -154,13 +167,13 @@ impl Writer {
         Ok(wholes)
     }
 
-    /// What a dataset feeds, each with when and with whether that is by a move. One that `is_moved` into need not be
+    /// What a dataset feeds, each with when and with whether that is by a move. One that `came` by a move need not be
     /// mentioned. `old` has its claims so far.
     fn fed_by_name(
         &mut self,
         dataset: NodeId,
         wholes: &Wholes,
-        is_moved: bool,
+        came: Option<Time>,
         old: &[Claim],
     ) -> Result<Vec<(NodeId, Interval, bool)>> {
         let name = self.names.name(dataset)?;
@@ -169,14 +182,14 @@ impl Writer {
         let is_view = own.ends_with('*') && !has_no_tables(name.namespace()) && !name.name().contains('/');
         let targets = if is_view { Vec::new() } else { wholes.fed_by(dataset, &own) };
         let moves = wholes.moves.targets(name.as_ref());
-        if targets.is_empty() && moves.is_empty() || !is_moved && !self.is_mentioned(dataset)? {
+        if targets.is_empty() && moves.is_empty() || came.is_none() && !self.is_mentioned(dataset)? {
             return Ok(Vec::new());
         }
         let since = self.first_mention(dataset)?;
         let mut fed =
             Vec::from_iter(targets.into_iter().map(|target| (target, Interval::since(since), false)));
         for (namesake, mut times) in moves {
-            times.retain(|&time| since <= time);
+            times.retain(|&time| since <= time || came.is_some_and(|came| came <= time));
             if !times.is_empty() {
                 let target = self.names.intern(namesake.as_ref())?;
                 let times = self.times_of_move(target, times, &wholes.moves, old)?;

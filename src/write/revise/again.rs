@@ -31,6 +31,8 @@ const AT_ONCE: usize = 10_000;
 pub(super) struct Fact<'a> {
     pub claimant: NodeId,
     pub run: Option<&'a RunRow>,
+    /// That of a fact which is no event of a run, nor a stated interval.
+    pub row: Option<&'a FactRow>,
     /// Whether compaction has made its edges final.
     pub is_compacted: bool,
 }
@@ -143,7 +145,7 @@ impl Again<'_> {
         for claim in claims {
             let claim = claim?;
             if matches!(claim.basis, Basis::Stated | Basis::Beaten) {
-                let fact = Fact { claimant: claim.claimant, run: None, is_compacted: false };
+                let fact = Fact { claimant: claim.claimant, run: None, row: None, is_compacted: false };
                 let arrivals = revised(self.revision, &fact, claim.arrivals, &mut self.writer.blobs)?;
                 changed.extend((arrivals != Some(claim.arrivals)).then_some((claim, arrivals)));
             }
@@ -155,7 +157,7 @@ impl Again<'_> {
 
     /// Gives the events that the run has now, if they are other ones.
     fn retake_run(&mut self, run: &RunRow) -> Result<Vec<RunEvent>> {
-        let fact = Fact { claimant: run.job, run: Some(run), is_compacted: run.sealed };
+        let fact = Fact { claimant: run.job, run: Some(run), row: None, is_compacted: run.sealed };
         let old = self.writer.runs.events.of_run(run.number)?;
         let mut events = Vec::new();
         for row in &old {
@@ -195,7 +197,7 @@ impl Again<'_> {
     fn retake_fact(&mut self, row: FactRow) -> Result<()> {
         let FactRow { claimant, time, .. } = row;
         let is_compacted = self.writer.timelines.base_after(claimant, time)?.is_some();
-        let fact = Fact { claimant, run: None, is_compacted };
+        let fact = Fact { claimant, run: None, row: Some(&row), is_compacted };
         let arrivals = revised(self.revision, &fact, row.arrivals, &mut self.writer.blobs)?;
         let mut new = arrivals.map(|arrivals| FactRow { arrivals, ..row });
         if row.is_event() {

@@ -5,9 +5,11 @@ mod contexts;
 mod erase;
 mod names;
 mod naming;
+mod replace;
 mod twins;
 mod unload;
 mod upgrade;
 
 pub(crate) use erase::Erased;
+pub(crate) use replace::{Replacement, RunName, Stored};
 pub(crate) use unload::{Unloaded, Unwanted};

@@ -6,9 +6,9 @@ use foldhash::HashMap;
 
 use super::again::{Fact, Revision};
 use crate::Result;
-use crate::model::{CommitId, Event, Kind, NodeId, NodeRef, Run, make_set};
-use crate::storage::schema::{Arrival, Arrivals, run_id_bits};
-use crate::write::Writer;
+use crate::model::{CommitId, Interval, Kind, NodeId, NodeRef};
+use crate::storage::schema::{Arrival, Arrivals, FactKind};
+use crate::write::{Log, Writer};
 
 /// Which facts to take back.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub(crate) enum Unwanted<'a> {
 }
 
 /// What was taken back.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct Unloaded {
     /// Those that are gone.
     pub facts: u64,
@@ -33,6 +33,8 @@ pub(crate) struct Unloaded {
     pub repeated: u64,
     /// Those that compaction has made final.
     pub compacted: u64,
+    /// The logs of queries that have lost a part, each with the times of that.
+    pub logs: Vec<(Log, Interval)>,
 }
 
 struct Unloading<'a> {
@@ -40,6 +42,8 @@ struct Unloading<'a> {
     /// The claimants all of whose facts go.
     whole: BTreeSet<NodeId>,
     done: Unloaded,
+    /// By the holders of logs.
+    lost_parts: BTreeMap<NodeId, Interval>,
 }
 
 impl Unwanted<'_> {
@@ -67,46 +71,16 @@ impl Revision for Unloading<'_> {
             return;
         }
         arrivals.retain(|arrival| !goes(arrival));
+        if let Some(row) = fact.row.filter(|it| matches!(it.kind, FactKind::LogPage | FactKind::LogEnd)) {
+            let times = self.lost_parts.entry(fact.claimant).or_insert(Interval::instant(row.time));
+            times.end = row.time.next();
+            return;
+        }
         *if arrivals.is_empty() { &mut self.done.facts } else { &mut self.done.repeated } += 1;
     }
 }
 
-/// Takes back the runs with these numbers, and notes how each had come.
-struct Replacing(BTreeMap<u64, Vec<Arrival>>);
-
-impl Revision for Replacing {
-    fn arrivals(&mut self, fact: &Fact<'_>, arrivals: &mut Vec<Arrival>) {
-        if let Some(noted) = fact.run.and_then(|run| self.0.get_mut(&run.number)) {
-            noted.append(arrivals);
-        }
-    }
-}
-
 impl Writer {
-    /// Puts other events in the place of each run that is not sealed. They count as brought by what brought the run.
-    pub fn replace_runs(&mut self, replaced: &[(Run, Vec<Event>)]) -> Result<()> {
-        self.flush()?;
-        let mut rows = Vec::new();
-        for (run, events) in replaced {
-            let job = self.names.id(run.job.as_ref())?;
-            let found = self.runs.with_id(run_id_bits(&run.id).0)?;
-            rows.extend(
-                found.into_iter().find(|it| Some(it.job) == job && !it.sealed).map(|it| (it, events)),
-            );
-        }
-        let mut replacing = Replacing(rows.iter().map(|(row, _)| (row.number, Vec::new())).collect());
-        let jobs = rows.iter().map(|(row, _)| row.job).collect();
-        self.derive_again(Some(&jobs), self.naming.clone(), &mut replacing)?;
-        for (row, events) in rows {
-            let mut arrivals = replacing.0.remove(&row.number).unwrap_or_default();
-            make_set(&mut arrivals);
-            self.queued.arrival = Some(self.blobs.intern_arrivals(arrivals)?);
-            events.iter().try_for_each(|event| self.record(event))?;
-        }
-        self.queued.arrival = None;
-        Ok(())
-    }
-
     pub fn unload(&mut self, unwanted: Unwanted<'_>) -> Result<Unloaded> {
         self.flush()?;
         let mut claimants = match unwanted {
@@ -124,9 +98,13 @@ impl Writer {
             }
             claimants.extend(&whole);
         }
-        let mut unloading = Unloading { unwanted, whole, done: Unloaded::default() };
+        let mut unloading =
+            Unloading { unwanted, whole, done: Unloaded::default(), lost_parts: BTreeMap::new() };
         if !claimants.is_empty() {
             self.derive_again(Some(&claimants), self.naming.clone(), &mut unloading)?;
+        }
+        for (holder, times) in unloading.lost_parts {
+            unloading.done.logs.extend(Log::held_by(&self.names.name(holder)?).map(|log| (log, times)));
         }
         Ok(unloading.done)
     }
@@ -164,10 +142,15 @@ impl Writer {
         Ok(claimants)
     }
 
+    /// With the holders of their logs.
     fn jobs_in(&mut self, namespace: &str) -> Result<BTreeSet<NodeId>> {
         let mut jobs = BTreeSet::new();
         for job in self.names.counts().ids(Kind::Job) {
             jobs.extend((self.names.name(job)?.namespace() == namespace).then_some(job));
+        }
+        for source in self.names.counts().ids(Kind::Source) {
+            let log = Log::held_by(&self.names.name(source)?);
+            jobs.extend(log.is_some_and(|it| it.jobs == namespace).then_some(source));
         }
         Ok(jobs)
     }

@@ -1,19 +1,22 @@
 //! Holds a log's writes back until their transaction ends, as what is rolled back has replaced nothing.
 
-use std::collections::BTreeMap;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::value::RawValue;
 
+use crate::formats::parse_event;
 use crate::model::{Event, EventType, Subject};
 use crate::sql::{Savepoints, Transaction};
 
 /// The most events that wait for one transaction. Those of a longer one are let go as unfinished.
 const MOST_HELD: usize = 50_000;
 
-/// Those that are open, by session.
-#[derive(Default)]
-pub(super) struct Transactions(BTreeMap<String, Open>);
+/// The transaction of one session, if it has one open.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Held(Option<Open>);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Open {
+    #[serde(deserialize_with = "events")]
     writes: Vec<Event>,
     /// Whether a statement of it has failed, which on some engines undoes the others.
     has_failed: bool,
@@ -23,17 +26,26 @@ struct Open {
     savepoints: Savepoints,
 }
 
-impl Transactions {
+fn events<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Event>, D::Error> {
+    let texts = Vec::<Box<RawValue>>::deserialize(deserializer)?;
+    texts.iter().map(|json| parse_event(json.get()).map_err(de::Error::custom)).collect()
+}
+
+impl Held {
+    pub fn is_open(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// Takes the events of one row, and adds to `done` those whose fate is now known.
     pub fn take(
         &mut self,
-        session: &str,
+
         steps: &[Transaction],
         has_failed: bool,
         mut events: Vec<Event>,
         done: &mut Vec<Event>,
     ) {
-        let mut open = self.0.remove(session);
+        let mut open = self.0.take();
         // A row that ends what it begins has played that itself.
         let stays_open =
             !matches!(steps.last(), None | Some(Transaction::Commit | Transaction::Rollback(None)));
@@ -58,12 +70,12 @@ impl Transactions {
         if let Some(open) = open.as_mut().filter(|it| it.writes.len() > MOST_HELD) {
             done.extend(ended(std::mem::take(&mut open.writes), EventType::Other));
         }
-        self.0.extend(open.map(|open| (session.into(), open)));
+        self.0 = open;
     }
 
-    /// The events of the transactions that the log has not seen to their end.
-    pub fn unfinished(&mut self) -> Vec<Event> {
-        std::mem::take(&mut self.0).into_values().flat_map(|it| ended(it.writes, EventType::Other)).collect()
+    /// What is known of its writes so far.
+    pub fn unfinished(&self) -> Vec<Event> {
+        ended(self.0.iter().flat_map(|it| &it.writes).cloned().collect(), EventType::Other)
     }
 }
 
@@ -100,7 +112,7 @@ impl Open {
 }
 
 /// Some events, with `outcome` in place of each completion of a write. It then defines nothing either.
-pub(super) fn ended(mut events: Vec<Event>, outcome: EventType) -> Vec<Event> {
+fn ended(mut events: Vec<Event>, outcome: EventType) -> Vec<Event> {
     for event in events.iter_mut().filter(|it| may_write(it)) {
         if let Subject::Run { event_type: event_type @ EventType::Complete, .. } = &mut event.subject {
             *event_type = outcome;

@@ -10,10 +10,10 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::{Value, json};
 
-use super::message::Outbox;
-use super::record::Record;
-use super::records::Reader;
-use super::rows::{Next, Rows};
+use crate::formats::message::Outbox;
+use crate::formats::record::Record;
+use crate::formats::records::Reader;
+use crate::formats::rows::{Next, Rows};
 use crate::model::Time;
 use crate::{Error, Result};
 

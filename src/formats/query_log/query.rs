@@ -1,0 +1,287 @@
+//! One row of a log: how it reads in its session, and how it is stored so that it can be read again.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use twox_hash::{XxHash3_64, XxHash3_128};
+
+use super::sessions::{Earlier, Session, Temporary};
+use crate::Result;
+use crate::facets::{Profile, SqlText};
+use crate::model::{Event, EventType, Facet, Job, Meaning, Run, RunState, Subject, Time};
+use crate::sql::{self, Effect, Flow, Lineage, Settings};
+
+/// How the name of a job starts that stands for what was read into a temporary table, which nothing has read in turn.
+pub(super) const UNREAD: &str = "read_into_temporary_";
+
+/// What a log says of one query.
+#[derive(Clone)]
+pub(super) struct Row {
+    pub time: Time,
+    /// When it began to read, if that is earlier.
+    pub began: Option<Time>,
+    pub outcome: EventType,
+    pub id: Option<String>,
+    pub session: String,
+    pub user: String,
+    /// It has the namespace of the tables, and the row's own database and schema, or else the load's.
+    pub text: SqlText,
+    /// Whether each of those two is the row's own.
+    pub is_given: [bool; 2],
+    pub order: Order,
+}
+
+/// The place of a row among those of its session that have the same time.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Order {
+    /// Whether its part of the log begins at that time, and so follows any that has earlier rows.
+    pub is_resumed: bool,
+    pub number: u32,
+}
+
+/// A row as it reads in its session.
+pub(super) struct Query<'r> {
+    pub row: &'r Row,
+    pub text: SqlText,
+    /// When the temporary tables that it names began to be filled.
+    filled: Option<Time>,
+}
+
+/// What a run's other parts do not say of its row.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct SessionFacet {
+    /// A log that has no sessions goes by users.
+    #[serde(skip_serializing_if = "is_default")]
+    id: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    order: Order,
+    #[serde(skip_serializing_if = "is_default")]
+    is_given: [bool; 2],
+    /// The load's database and schema, if the session has chosen others.
+    #[serde(skip_serializing_if = "is_default")]
+    defaults: Option<[Option<String>; 2]>,
+    /// Its own start, if the run has that of a temporary table.
+    #[serde(skip_serializing_if = "is_default")]
+    began: Option<Time>,
+    /// Whether the row does not say that it succeeded. If it does, the run has the fate of its transaction.
+    #[serde(skip_serializing_if = "is_default")]
+    is_unsure: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A row that is no run.
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    #[serde(flatten)]
+    text: SqlText,
+    session: SessionFacet,
+    user: String,
+    id: Option<String>,
+    has_failed: bool,
+}
+
+impl Row {
+    /// Stands for the statements that filled a temporary table which nothing has read.
+    pub fn of_unread(table: &Temporary) -> Option<Self> {
+        let mut steps = Vec::from_iter(table.steps());
+        let last = steps.pop()?.clone();
+        let text = SqlText { earlier: steps.into_iter().map(as_earlier).collect(), ..last };
+        Some(Self::new(table.written, text, String::new(), SessionFacet::default()))
+    }
+
+    fn new(time: Time, mut text: SqlText, user: String, facet: SessionFacet) -> Self {
+        if let Some(defaults) = facet.defaults {
+            [text.database, text.schema] = defaults;
+        }
+        Self {
+            time,
+            began: facet.began.filter(|&it| it < time),
+            outcome: if facet.is_unsure { EventType::Other } else { EventType::Complete },
+            id: None,
+            session: facet.id.unwrap_or_else(|| user.clone()),
+            user,
+            text,
+            is_given: facet.is_given,
+            order: facet.order,
+        }
+    }
+
+    /// Nothing unless it is the run of a logged query.
+    pub fn of_run(run: &Run) -> Option<Self> {
+        let text = SqlText { earlier: Vec::new(), ..SqlText::among(&run.job_facets)? };
+        let profile = Profile::new(&run.facets);
+        let mut facet = SessionFacet::deserialize(profile.facet("session")).unwrap_or_default();
+        facet.began.get_or_insert(run.started);
+        let user = profile.facet("user")["name"].as_str().unwrap_or_default();
+        let mut row = Self::new(run.last_seen, text, user.into(), facet);
+        row.outcome = match run.state {
+            RunState::Completed => EventType::Complete,
+            RunState::Failed => EventType::Fail,
+            RunState::Aborted | RunState::Unfinished => row.outcome,
+        };
+        row.id = (row.run_id(run.job.name()) != run.id).then(|| run.id.clone());
+        Some(row)
+    }
+
+    pub fn of_facet(time: Time, facet: &Facet) -> Option<Self> {
+        let Kept { text, session, user, id, has_failed } = serde_json::from_str(facet.json()).ok()?;
+        let row = Self::new(time, text, user, session);
+        Some(Self { id, outcome: if has_failed { EventType::Fail } else { row.outcome }, ..row })
+    }
+
+    pub fn to_facet(&self) -> Facet {
+        let kept = Kept {
+            text: self.text.clone(),
+            session: SessionFacet { began: self.began, ..self.session_facet() },
+            user: self.user.clone(),
+            id: self.id.clone(),
+            has_failed: self.outcome == EventType::Fail,
+        };
+        Facet::with_meaning(SqlText::NAME, json!(kept).to_string(), Meaning::None)
+    }
+
+    fn session_facet(&self) -> SessionFacet {
+        SessionFacet {
+            id: (self.session != self.user).then(|| self.session.clone()),
+            order: self.order,
+            is_given: self.is_given,
+            is_unsure: !matches!(self.outcome, EventType::Complete | EventType::Fail),
+            ..SessionFacet::default()
+        }
+    }
+
+    /// The same row is the same run, however often it is loaded.
+    fn run_id(&self, job: &str) -> String {
+        let row = json!([self.time, self.user, job, self.text.query]).to_string();
+        uuid::Uuid::from_u128(XxHash3_128::oneshot(row.as_bytes())).to_string()
+    }
+
+    /// A row that only renames tables is one run for each, as a later one may take the name that an earlier one has left.
+    pub fn single_renames(&self, lineage: &Lineage) -> Option<Vec<Self>> {
+        if lineage.flows.len() < 2 || !lineage.transactions.is_empty() || lineage.unseen.is_some() {
+            return None;
+        }
+        let is_plain = |name: &str| name.chars().all(|it| it.is_alphanumeric() || "_.".contains(it));
+        let single = |(number, flow): (i64, &Flow)| {
+            let (from, to) = flow.sources.first().zip(flow.target.as_ref())?;
+            let is_rename = flow.effect == Effect::Rename && flow.has_run;
+            (is_rename && is_plain(from) && is_plain(to)).then(|| Self {
+                time: Time::from_micros(self.time.as_micros().saturating_add(number)),
+                began: None,
+                id: self
+                    .id
+                    .as_ref()
+                    .map(|id| if number == 0 { id.clone() } else { format!("{id} {number}") }),
+                text: SqlText { query: format!("RENAME TABLE {from} TO {to}"), ..self.text.clone() },
+                ..self.clone()
+            })
+        };
+        (0..).zip(&lineage.flows).map(single).collect()
+    }
+
+    /// Takes from its `session` what is in use, and the temporary tables that it names.
+    pub fn read_in(&self, session: &Session) -> (Query<'_>, Lineage, Earlier) {
+        let mut query = Query { row: self, text: self.text.clone(), filled: None };
+        for (at, name) in [&mut query.text.database, &mut query.text.schema].into_iter().enumerate() {
+            if let Some(chosen) = session.scope[at].as_ref().filter(|_| !self.is_given[at]) {
+                *name = (!chosen.is_empty()).then(|| chosen.clone());
+            }
+        }
+        let mut lineage = query.read();
+        let earlier = session.before(&lineage);
+        if earlier.steps().next().is_some() {
+            query.text.earlier = earlier.steps().map(as_earlier).collect();
+            query.filled = earlier.began();
+            lineage = query.read();
+        }
+        (query, lineage, earlier)
+    }
+}
+
+fn as_earlier(step: &SqlText) -> SqlText {
+    SqlText { dialect: None, namespace: None, ..step.clone() }
+}
+
+impl Query<'_> {
+    fn namespace(&self) -> &str {
+        self.text.namespace.as_deref().unwrap_or_default()
+    }
+
+    fn settings(&self) -> Settings {
+        Settings::of(&self.text, self.namespace())
+    }
+
+    fn read(&self) -> Lineage {
+        sql::read(&self.text.query, &self.settings(), &|_| None)
+    }
+
+    /// When the first of its rows may have been read.
+    pub fn start(&self) -> Time {
+        self.row.began.into_iter().chain(self.filled).fold(self.row.time, Time::min)
+    }
+
+    /// A digest of its text, less its literals.
+    pub fn shape(&self) -> u64 {
+        sql::without_literals(&self.text.query, self.settings().dialect)
+    }
+
+    /// `has_start` says whether its run begins before its time.
+    fn session_facet(&self, has_start: bool) -> SessionFacet {
+        let Row { text, began, time, .. } = self.row;
+        let is_chosen = (&text.database, &text.schema) != (&self.text.database, &self.text.schema);
+        let own_start = began.unwrap_or(*time);
+        SessionFacet {
+            defaults: is_chosen.then(|| [text.database.clone(), text.schema.clone()]),
+            began: (has_start && own_start != self.start()).then_some(own_start),
+            ..self.row.session_facet()
+        }
+    }
+
+    pub fn events(&self, job: Job, lineage: &Lineage) -> Result<Vec<Event>> {
+        let Row { time, outcome, id, user, .. } = self.row;
+        let id = id.clone().unwrap_or_else(|| self.row.run_id(job.node.name()));
+        let mut event = Event::run(job.facet(self.text.to_facet()?), id, *outcome, *time);
+        // A query that failed may have named tables and columns that never were.
+        if *outcome != EventType::Fail {
+            lineage.fill(&mut event, self.namespace(), self.settings().dialect)?;
+        }
+        if !user.is_empty() {
+            event = event.run_facet(Facet::of("user", &json!({ "name": user }))?);
+        }
+        let has_start = self.start() < *time && (!event.inputs.is_empty() || lineage.has_call);
+        let session = self.session_facet(has_start);
+        if !is_default(&session) {
+            event = event.run_facet(Facet::of("session", &json!(session))?);
+        }
+        event.validate()?;
+        Ok(has_start.then(|| start_of(&event, self.start())).into_iter().chain([event]).collect())
+    }
+}
+
+/// The name of the job of a query that has tables. The same text in another schema is another job, so those count too.
+pub(super) fn job_by_tables(lineage: &Lineage, shape: u64) -> Option<String> {
+    let (reads, writes) = (lineage.reads(), lineage.writes());
+    let (verb, table) = writes.first().map(|it| ("write", it)).or(reads.first().map(|it| ("read", it)))?;
+    let table = table.rsplit(if table.contains('/') { '/' } else { '.' }).next()?;
+    Some(job_name(
+        verb,
+        table,
+        XxHash3_64::oneshot_with_seed(shape, json!([reads, writes]).to_string().as_bytes()),
+    ))
+}
+
+pub(super) fn job_name(verb: &str, what: &str, digest: u64) -> String {
+    format!("{verb}_{}_{:012x}", String::from_iter(what.chars().take(100)), digest >> 16)
+}
+
+fn start_of(end: &Event, time: Time) -> Event {
+    let mut start = Event { time, outputs: Vec::new(), ..end.clone() };
+    if let Subject::Run { event_type, job, .. } = &mut start.subject {
+        *event_type = EventType::Start;
+        job.facets.clear();
+    }
+    start
+}

@@ -1,0 +1,151 @@
+//! Plays the stored rows of a log again, and replaces what then reads otherwise.
+//!
+//! It starts at the end of the last part before the change. It stops at the first end after the change at which the
+//! sessions come out as they are stored, since all the rest was read from those.
+
+use std::collections::BTreeMap;
+
+use super::player::Player;
+use super::query::{Row, UNREAD};
+use crate::Result;
+use crate::facets::SqlText;
+use crate::model::{Event, Facet, Interval, Order, Run, RunState, Time};
+use crate::storage::schema::{FactKind, FactRow};
+use crate::store::Batch;
+use crate::write::{Log, LogEntry, Replacement, RunName, Stored};
+
+/// Brings a log up to date after its rows within `changed` have come or gone.
+pub(crate) fn replay(batch: &mut Batch, log: &Log, changed: Interval) -> Result<()> {
+    let start = batch.with_writer(|writer| writer.end_before(log, changed.start))?;
+    // Compaction has removed the rows before its horizon.
+    if start.as_ref().map_or(changed.start, |it| it.time) < batch.snapshot()?.head.compacted {
+        return Ok(());
+    }
+    let mut player = Player::new(&log.jobs, start.as_ref().map(|it| &it.facet));
+    let mut from = start.map_or(Time::MIN, |it| it.time.next());
+    loop {
+        let (facts, last) = batch.with_writer(|writer| writer.page_of_log(log, from))?;
+        let window = Interval { start: from, end: last.map_or(Time::MAX, Time::next) };
+        let (ends, kept): (Vec<_>, Vec<_>) = facts.into_iter().partition(|it| it.0.kind == FactKind::LogEnd);
+        let mut page = Page::new(log, batch.snapshot()?.runs().during(window).run()?.runs, kept, window);
+        page.play(&mut player);
+        let mut is_settled = last.is_none();
+        match last.filter(|_| !ends.is_empty()) {
+            Some(time) => is_settled = page.end_part(ends, player.end_part(time)) && time >= changed.end,
+            None => player.show_held(),
+        }
+        let replacements = page.replacements(std::mem::take(&mut player.events));
+        batch.with_writer(|writer| writer.replace_in_log(log, replacements))?;
+        if is_settled {
+            return Ok(());
+        }
+        from = window.end;
+    }
+}
+
+/// The stored rows of some time, and what becomes of them.
+struct Page {
+    /// In order, each with all that it is stored as.
+    rows: Vec<(Row, Vec<Stored>)>,
+    runs: BTreeMap<RunName, Run>,
+    /// For each run that there is to be, what its row was stored as.
+    origins: BTreeMap<RunName, Vec<Stored>>,
+    replacements: Vec<Replacement>,
+}
+
+impl Page {
+    fn new(log: &Log, stored: Vec<Run>, kept: Vec<(FactRow, Facet)>, window: Interval) -> Self {
+        let mut rows = Vec::new();
+        let mut runs = BTreeMap::new();
+        for run in
+            stored.into_iter().filter(|it| it.job.namespace() == log.jobs && window.contains(it.last_seen))
+        {
+            let is_of_log = |row: &Row| row.text.namespace.as_ref() == Some(&log.namespace);
+            let Some(row) = Row::of_run(&run).filter(is_of_log) else { continue };
+            let name = RunName { job: run.job.clone(), id: run.id.clone() };
+            if !run.job.name().starts_with(UNREAD) {
+                rows.push((row, vec![Stored::Run(name.clone())]));
+            }
+            runs.insert(name, run);
+        }
+        for (fact, facet) in kept {
+            rows.extend(Row::of_facet(fact.time, &facet).map(|row| (row, vec![Stored::Fact(fact)])));
+        }
+        Self { rows: without_repeats(rows), runs, origins: BTreeMap::new(), replacements: Vec::new() }
+    }
+
+    fn play(&mut self, player: &mut Player) {
+        for (row, mut stored) in std::mem::take(&mut self.rows) {
+            // One that could not be stored as it reads now is kept as a row.
+            let runs = player.play(&row).map(|it| it.runs).unwrap_or_default();
+            if let Some(run) = runs.into_iter().next() {
+                self.origins.entry(run).or_default().append(&mut stored);
+            } else if !matches!(stored[..], [Stored::Fact(_)]) {
+                let entry = LogEntry { kind: FactKind::LogRow, time: row.time, facet: row.to_facet() };
+                self.replacements.push(Replacement { old: stored, events: Vec::new(), entry: Some(entry) });
+            }
+        }
+    }
+
+    /// Says whether the part had left the same `sessions`.
+    fn end_part(&mut self, ends: Vec<(FactRow, Facet)>, sessions: Facet) -> bool {
+        if ends.iter().all(|(_, stored)| stored.json() == sessions.json()) {
+            return true;
+        }
+        let entry = LogEntry { kind: FactKind::LogEnd, time: ends[0].0.time, facet: sessions };
+        let old = ends.into_iter().map(|(fact, _)| Stored::Fact(fact)).collect();
+        self.replacements.push(Replacement { old, events: Vec::new(), entry: Some(entry) });
+        false
+    }
+
+    fn replacements(mut self, events: Vec<Event>) -> Vec<Replacement> {
+        let mut by_run = BTreeMap::<_, Vec<_>>::new();
+        for event in events {
+            by_run.entry(RunName::of(&event)).or_default().push(event);
+        }
+        for (name, events) in by_run.into_iter().filter_map(|(name, events)| Some((name?, events))) {
+            let mut old = self.origins.remove(&name).unwrap_or_default();
+            let is_stored = self.runs.remove(&name).is_some_and(|run| is_as_stored(&events, &run));
+            let itself = Stored::Run(name);
+            if !is_stored || old.iter().any(|it| *it != itself) {
+                old.push(itself);
+                self.replacements.push(Replacement { old, events, entry: None });
+            }
+        }
+        let old = self.runs.into_keys().filter(|it| it.job.name().starts_with(UNREAD)).map(Stored::Run);
+        self.replacements.push(Replacement { old: old.collect(), events: Vec::new(), entry: None });
+        self.replacements
+    }
+}
+
+fn is_as_stored(events: &[Event], run: &Run) -> bool {
+    let Some(last) = events.last() else { return false };
+    let sql = last.about_job().and_then(|job| SqlText::among(&job.facets));
+    last.event_type().map(RunState::after) == Some(run.state)
+        && events[0].time == run.started
+        && sql == SqlText::among(&run.job_facets)
+}
+
+/// Puts rows in order, and joins those that several parts have.
+fn without_repeats(mut rows: Vec<(Row, Vec<Stored>)>) -> Vec<(Row, Vec<Stored>)> {
+    let is_same = |a: &Row, b: &Row| (&a.text.query, &a.id) == (&b.text.query, &b.id);
+    rows.order_by(|(a, _), (b, _)| {
+        (a.time, &a.session, a.order, &a.text.query).cmp(&(b.time, &b.session, b.order, &b.text.query))
+    });
+    rows.dedup_by(|(a, repeat), (b, stored)| {
+        let is_repeat = (a.time, &a.session, a.order) == (b.time, &b.session, b.order) && is_same(a, b);
+        if is_repeat {
+            stored.append(repeat);
+        }
+        is_repeat
+    });
+    for instant in rows.chunk_by_mut(|(a, _), (b, _)| (a.time, &a.session) == (b.time, &b.session)) {
+        // A part may begin with rows that the one before has too.
+        let (before, resumed) = instant.split_at_mut(instant.partition_point(|it| !it.0.order.is_resumed));
+        let overlaps = |&at: &usize| before[at..].iter().zip(&*resumed).all(|(a, b)| is_same(&a.0, &b.0));
+        let first = (0..before.len()).find(overlaps).unwrap_or(before.len());
+        before[first..].iter_mut().zip(resumed).for_each(|(own, repeat)| own.1.append(&mut repeat.1));
+    }
+    rows.retain(|(_, stored)| !stored.is_empty());
+    rows
+}

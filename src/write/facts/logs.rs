@@ -1,0 +1,85 @@
+//! What a log of queries has besides its runs, so that it can be read again. One source holds all that of each log.
+
+use std::time::Duration;
+
+use crate::Result;
+use crate::model::{Facet, Kind, Node, NodeRef, Time};
+use crate::storage::Record;
+use crate::storage::schema::{FactKind, FactRow};
+use crate::write::Writer;
+
+/// How long before the end of a part a session must have been in use, to be kept.
+pub(crate) const LONGEST_IDLE: Duration = Duration::from_hours(48);
+const HOLDERS: &str = "log ";
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Log {
+    /// The namespace of its jobs.
+    pub jobs: String,
+    /// That of its tables.
+    pub namespace: String,
+}
+
+pub(crate) struct LogEntry {
+    pub kind: FactKind,
+    pub time: Time,
+    pub facet: Facet,
+}
+
+impl Log {
+    pub(in crate::write) fn held_by(node: &Node) -> Option<Self> {
+        let jobs = node.namespace().strip_prefix(HOLDERS).filter(|_| node.kind() == Kind::Source)?;
+        Some(Self { jobs: jobs.into(), namespace: node.name().into() })
+    }
+
+    fn holder(&self) -> Node {
+        NodeRef::new(Kind::Source, &format!("{HOLDERS}{}", self.jobs), &self.namespace).to_node()
+    }
+}
+
+/// Rows and ends, and the time at which they stop unless they are all the rest.
+type Page = (Vec<(FactRow, Facet)>, Option<Time>);
+
+impl Writer {
+    pub fn keep_in_log(&mut self, log: &Log, entry: &LogEntry) -> Result<()> {
+        let claimant = self.names.intern(log.holder().as_ref())?;
+        for body in self.facets(std::slice::from_ref(&entry.facet))? {
+            self.keep(claimant, entry.time, entry.kind, body)?;
+        }
+        Ok(())
+    }
+
+    /// The end of the last part that ends before `time`.
+    pub fn end_before(&mut self, log: &Log, time: Time) -> Result<Option<LogEntry>> {
+        self.store_facts()?;
+        let Some(claimant) = self.names.id(log.holder().as_ref())? else { return Ok(None) };
+        for row in
+            self.facts.scan_back(FactRow { claimant, time, ..FactRow::MIN }, |it| it.claimant == claimant)
+        {
+            let FactRow { kind, time, body, .. } = row?;
+            if kind == FactKind::LogEnd {
+                return Ok(Some(LogEntry { kind, time, facet: self.blobs.facet(body)? }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// From `time` on, up to and with the next page or end.
+    pub fn page_of_log(&mut self, log: &Log, time: Time) -> Result<Page> {
+        self.store_facts()?;
+        let claimant = self.names.intern(log.holder().as_ref())?;
+        let (mut facts, mut last) = (Vec::new(), None);
+        for row in self.facts.scan(FactRow { claimant, time, ..FactRow::MIN }, |it| it.claimant == claimant) {
+            let row = row?;
+            if last.is_some_and(|last| last < row.time) {
+                break;
+            } else if row.kind != FactKind::LogRow {
+                last = Some(row.time);
+            }
+            if row.kind != FactKind::LogPage {
+                facts.push((row, self.blobs.facet(row.body)?));
+            }
+        }
+        Ok((facts, last))
+    }
+}
