@@ -74,7 +74,10 @@ def beside_writer(ask: Ask, commit: Commit, workload: Workload, case: Case, budg
 
 def measure(peer: Peer, workload: Workload, case: Case, budget: float, best: dict[str, str]) -> dict[str, object]:
     """`best` keeps each case's way to ask from one turn to the next."""
-    forms = peer.paths() if case.task == "path" else peer.reach(case)
+    ways = {"path": lambda _: peer.paths(), "tree": peer.trees, "cold": peer.first_questions}
+    forms = ways.get(case.task, peer.reach)(case)
+    if not forms:
+        return {"note": "not raced"}
     form = best[case.name] = best.get(case.name) or fastest(forms, case)
     try:
         if case.task == "busy":

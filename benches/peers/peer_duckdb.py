@@ -1,5 +1,6 @@
 """DuckDB."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,8 @@ class DuckDB(Peer):
     version = duckdb.__version__
 
     def __init__(self, folder: Path) -> None:
-        self.db = duckdb.connect(folder / "lineage.duckdb", config={"autoinstall_known_extensions": False})
+        self.file = folder / "lineage.duckdb"
+        self.db = duckdb.connect(self.file, config={"autoinstall_known_extensions": False})
         self.db.execute("SET enable_progress_bar = false")
 
     def load(self, edges: Path) -> None:
@@ -76,6 +78,23 @@ class DuckDB(Peer):
             return self.names(f"SELECT {JOINED} FROM node WHERE id IN ({listed(found)})")
 
         return ask
+
+    def first_questions(self, case: Case) -> dict[str, Ask]:
+        copy = self.file.with_name("closed.duckdb")
+        if not copy.exists():
+            shutil.copy(self.file, copy)
+        head = sql.closure(case.down) if case.steps is None else sql.counted(case.down, case.steps)
+        text = f"{head} SELECT {JOINED} FROM node WHERE id IN (SELECT id FROM found) AND name <> $1"
+
+        def ask(question: Question) -> list[str]:
+            with duckdb.connect(copy, read_only=True, config={"threads": 1}) as db:
+                return str(db.execute(text, (question.start, question.at)).fetchall()[0][0]).split("\n")
+
+        return {"recursive": ask}
+
+    def trees(self, case: Case) -> dict[str, Ask]:
+        self.db.execute(f"PREPARE tree AS {sql.tree(case)}")
+        return {"recursive": lambda it: self.db.execute(f"EXECUTE tree({quoted(it.start)}, {it.at})").fetchall()}
 
     def paths(self) -> dict[str, Ask]:
         return {"from both ends": self.path()}

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import ladybug
 import pyarrow as pa
 from columns import read_edges
 from pyarrow import parquet
-from search import meet, spread
+from search import meet, spread, tree
 from workload import FOREVER, Ask, Batch, Case, Commit, Peer, Question
 
 TEXT = Path(__file__).with_name("queries.cypher").read_text()
@@ -79,18 +80,18 @@ class Ladybug(Peer):
         return lambda it: self.column("shortest_path", {"start": it.start, "goal": it.goal, "at": it.at})[0]
 
     def paths(self) -> dict[str, Ask]:
-        return {"pattern": self.native(), "from both ends": self.path()}
+        return {
+            "pattern": self.native(),
+            "from both ends": lambda it: meet(it.start, it.goal, partial(self.edges, it.at)),
+        }
 
-    def path(self) -> Ask:
-        def ask(question: Question) -> list[str]:
-            def edges(level: list[str], down: bool) -> Iterator[tuple[str, str]]:
-                for name in level:
-                    for peer in self.column("readers" if down else "sources", {"start": name, "at": question.at}):
-                        yield name, peer
+    def trees(self, case: Case) -> dict[str, Ask]:
+        return {"by levels": lambda it: tree(it.start, case, partial(self.edges, it.at))}
 
-            return meet(question.start, question.goal, edges)
-
-        return ask
+    def edges(self, at: int, level: list[str], down: bool) -> Iterator[tuple[str, str]]:
+        for name in level:
+            for peer in self.column("readers" if down else "sources", {"start": name, "at": at}):
+                yield name, peer
 
     def writer(self) -> Commit:
         db = ladybug.Connection(self.database, num_threads=1)

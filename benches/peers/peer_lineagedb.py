@@ -18,27 +18,44 @@ class Lineagedb(Peer):
     version = lineagedb.__version__
 
     def __init__(self, folder: Path) -> None:
-        self.db = lineagedb.open(folder / "lineage.db")
+        self.file = folder / "lineage.db"
+        self.db = lineagedb.open(self.file)
 
     def load(self, edges: Path) -> None:
         self.db.ingest(edges)
 
     def reach(self, case: Case) -> dict[str, Ask]:
-        """A hop is two steps. No question goes less than a hop, and the jobs in that hop are one step away."""
-        store: Any = self.db if case.task == "busy" else self.db.snapshot()
-        reach, depth = store.downstream if case.down else store.upstream, case.steps and (case.steps + 1) // 2
-        if case.steps == 1:
+        """No question goes less than a hop. If that is two steps, the jobs in it are one step away."""
+        store: Any = self.db.snapshot() if case.task == "reach" else self.db
+        reach, depth = store.downstream if case.down else store.upstream, case.hops
+        if case.steps and case.steps < case.edges_in_a_hop:
             return {"jobs": lambda it: reach(it.start, at=text_of(it.at), depth=1, kind="job").names()}
         return {"names": lambda it: reach(it.start, at=text_of(it.at), depth=depth).names()}
 
-    def paths(self) -> dict[str, Ask]:
-        snapshot = self.db.snapshot()
+    def first_questions(self, case: Case) -> dict[str, Ask]:
+        depth = case.hops
 
         def ask(question: Question) -> list[str]:
-            answer = snapshot.path(question.start, question.goal, at=text_of(question.at))
-            return [node["name"] for node in answer["nodes"]]
+            with lineagedb.open(self.file, read_only=True) as db:
+                reach: Any = db.downstream if case.down else db.upstream
+                names: list[str] = reach(question.start, at=text_of(question.at), depth=depth).names()
+                return names
 
-        return {"path": ask}
+        return {"names": ask}
+
+    def trees(self, case: Case) -> dict[str, Ask]:
+        snapshot: Any = self.db.snapshot()
+        reach, depth = snapshot.downstream if case.down else snapshot.upstream, case.hops
+        first, end = case.page or (0, None)
+
+        def ask(it: Question) -> list[tuple[str, int, str]]:
+            answer: lineagedb.Answer = reach(it.start, at=text_of(it.at), depth=depth, kind="dataset", parents=True, limit=end)
+            return answer.tree()[first:]
+
+        return {"tree": ask}
+
+    def paths(self) -> dict[str, Ask]:
+        return {"path": lambda it: self.db.path(it.start, it.goal, at=text_of(it.at)).names()}
 
     def writer(self) -> Commit:
         def commit(batch: Batch) -> None:

@@ -6,14 +6,14 @@ through the driver, which is slower than neo4j-admin.
 
 import csv
 import os
-from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import neo4j
 from peer_sqlite import seconds
-from search import meet, spread
+from search import meet, spread, tree
 from workload import FOREVER, Ask, Batch, Case, Commit, Peer, Question
 
 NODE = "LineagedbRace"
@@ -59,9 +59,9 @@ class Neo4j(Peer):
         for at in range(0, len(rows), BATCH):
             self.run(ADD_EDGES, rows=rows[at : at + BATCH])
 
-    def step(self, level: list[str], down: bool, at: int) -> list[list[str]]:
+    def edges(self, at: int, level: list[str], down: bool) -> list[tuple[str, str]]:
         cypher = f"UNWIND $level AS name MATCH (:{NODE} {{name: name}}){edge(down)}(b) RETURN collect([name, b.name])"
-        return list(self.run(cypher, level=level, at=at)[0])
+        return [(node, peer) for node, peer in self.run(cypher, level=level, at=at)[0]]
 
     def reach(self, case: Case) -> dict[str, Ask]:
         path = f"(a:{NODE} {{name: $start}}){edge(case.down)}{{1,{case.steps or ''}}}(b) WHERE b <> a"
@@ -71,7 +71,7 @@ class Neo4j(Peer):
 
         def by_levels(it: Question) -> list[str]:
             def expand(level: set[str]) -> list[str]:
-                return [peer for _, peer in self.step(list(level), case.down, it.at)]
+                return [peer for _, peer in self.edges(it.at, list(level), case.down)]
 
             return list(spread(it.start, case.steps, expand))
 
@@ -86,17 +86,13 @@ class Neo4j(Peer):
             f"MATCH p = ANY SHORTEST (:{NODE} {{name: $start}}){edge(True)}+(:{NODE} {{name: $goal}}) "
             "RETURN [n IN nodes(p) | n.name]"
         )
-
-        def both_ends(it: Question) -> list[str]:
-            def edges(level: list[str], down: bool) -> Iterator[tuple[str, str]]:
-                return ((node, peer) for node, peer in self.step(level, down, it.at))
-
-            return meet(it.start, it.goal, edges)
-
         return {
-            "from both ends": both_ends,
+            "from both ends": lambda it: meet(it.start, it.goal, partial(self.edges, it.at)),
             "pattern": lambda it: self.run(cypher, start=it.start, goal=it.goal, at=it.at)[0],
         }
+
+    def trees(self, case: Case) -> dict[str, Ask]:
+        return {"by levels": lambda it: tree(it.start, case, partial(self.edges, it.at))}
 
     def writer(self) -> Commit:
         def commit(batch: Batch) -> None:

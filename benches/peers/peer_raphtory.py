@@ -1,16 +1,24 @@
 """Raphtory, which holds its graph in memory. Loading saves it, but later writes are not durable."""
 
 from collections.abc import Iterator
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import raphtory
 from columns import read_edges
-from search import meet, spread
+from search import meet, spread, tree
 from workload import Ask, Batch, Case, Commit, Peer, Question
 
 COLUMNS = {"src": "source", "dst": "target"}
+
+
+def edges(view: Any, level: list[str], down: bool) -> Iterator[tuple[str, str]]:
+    for name in level:
+        node = view.node(name)
+        for peer in (node.out_neighbours if down else node.in_neighbours).name.collect():
+            yield name, peer
 
 
 class Raphtory(Peer):
@@ -70,21 +78,10 @@ class Raphtory(Peer):
         return ask
 
     def paths(self) -> dict[str, Ask]:
-        return {"from both ends": self.path()}
+        return {"from both ends": lambda it: meet(it.start, it.goal, partial(edges, self.graph.snapshot_at(it.at)))}
 
-    def path(self) -> Ask:
-        def ask(question: Question) -> list[str]:
-            view = self.graph.snapshot_at(question.at)
-
-            def edges(level: list[str], down: bool) -> Iterator[tuple[str, str]]:
-                for name in level:
-                    node = view.node(name)
-                    for peer in (node.out_neighbours if down else node.in_neighbours).name.collect():
-                        yield name, peer
-
-            return meet(question.start, question.goal, edges)
-
-        return ask
+    def trees(self, case: Case) -> dict[str, Ask]:
+        return {"by levels": lambda it: tree(it.start, case, partial(edges, self.graph.snapshot_at(it.at)))}
 
     def writer(self) -> Commit:
         def commit(batch: Batch) -> None:

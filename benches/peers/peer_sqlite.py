@@ -2,16 +2,19 @@
 
 import csv
 import json
+import shutil
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
 import sql
-from search import meet
+from search import meet, tree
 from workload import FOREVER, Ask, Batch, Case, Commit, Peer, Question
 
 EDGES = "(node INT, until INT, since INT, peer INT, PRIMARY KEY (node, until, since, peer)) WITHOUT ROWID"
@@ -20,6 +23,28 @@ EDGES = "(node INT, until INT, since INT, peer INT, PRIMARY KEY (node, until, si
 @cache
 def seconds(text: str) -> int:
     return int(datetime.fromisoformat(text).timestamp()) if text else FOREVER
+
+
+def statements(case: Case) -> dict[str, str]:
+    """The ways to ask for a reach. One string crosses into Python faster than a row for each name."""
+    joined = "found CROSS JOIN node USING (id) WHERE name <> $1"
+    within = "node WHERE id IN (SELECT id FROM found) AND name <> $1"
+    if case.steps is None:
+        ways = {"recursive, joined": (sql.closure(case.down), joined), "recursive, IN": (sql.closure(case.down), within)}
+    else:
+        ways = {
+            "unrolled": (sql.unrolled(case.down, case.steps), joined),
+            "recursive": (sql.counted(case.down, case.steps), within),
+        }
+    return {
+        form: f"{head} SELECT group_concat(name, char(10)) FROM {source}".replace("$", "?")
+        for form, (head, source) in ways.items()
+    }
+
+
+def names(db: sqlite3.Connection, text: str, question: Question) -> list[str]:
+    joined: str = db.execute(text, (question.start, question.at)).fetchone()[0]
+    return joined.split("\n")
 
 
 class SQLite(Peer):
@@ -60,25 +85,37 @@ class SQLite(Peer):
         self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def reach(self, case: Case) -> dict[str, Ask]:
-        joined = "found CROSS JOIN node USING (id) WHERE name <> $1"
-        within = "node WHERE id IN (SELECT id FROM found) AND name <> $1"
-        if case.steps is None:
-            head = sql.closure(case.down)
-            return {"recursive, joined": self.names(head, joined), "recursive, IN": self.names(head, within)}
-        return {
-            "unrolled": self.names(sql.unrolled(case.down, case.steps), joined),
-            "recursive": self.names(sql.counted(case.down, case.steps), within),
-        }
+        return {form: partial(self.names, text) for form, text in statements(case).items()}
 
-    def names(self, head: str, source: str) -> Ask:
-        """One string crosses into Python faster than a row for each name."""
-        text = f"{head} SELECT group_concat(name, char(10)) FROM {source}".replace("$", "?")
+    def names(self, text: str, question: Question) -> list[str]:
+        return names(self.db, text, question)
 
-        def ask(question: Question) -> list[str]:
-            names: str = self.db.execute(text, (question.start, question.at)).fetchone()[0]
-            return names.split("\n")
+    def first_questions(self, case: Case) -> dict[str, Ask]:
+        """On a copy, as the open file is locked, and with no journal to look for."""
+        copy = self.file.with_name("closed.sqlite")
+        if not copy.exists():
+            with closing(sqlite3.connect(shutil.copy(self.file, copy))) as db:
+                db.execute("PRAGMA journal_mode = DELETE")
 
-        return ask
+        def ask(settings: str, text: str, question: Question) -> list[str]:
+            with closing(sqlite3.connect(f"file:{copy}?mode=ro", uri=True)) as db:
+                db.executescript(settings)
+                return names(db, text, question)
+
+        ways = {"read": "PRAGMA temp_store = MEMORY;", "mapped": "PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 4000000000;"}
+        return {f"{form}, {way}": partial(ask, ways[way], text) for form, text in statements(case).items() for way in ways}
+
+    def trees(self, case: Case) -> dict[str, Ask]:
+        whole = sql.tree(case).replace(" JOIN ", " CROSS JOIN ").replace("$", "?")
+        step = f"""
+            SELECT a.name, b.name FROM json_each(?1) j CROSS JOIN node a ON a.name = j.value
+            {sql.hop(case, "a").replace("JOIN", "CROSS JOIN").replace("$", "?")} CROSS JOIN node b ON b.id = e1.peer"""
+        in_hops = replace(case, steps=case.hops, edges_in_a_hop=1)
+
+        def by_levels(it: Question) -> list[tuple[str, int, str]]:
+            return tree(it.start, in_hops, lambda level, _: self.db.execute(step, (json.dumps(level), it.at)))
+
+        return {"recursive": lambda it: self.db.execute(whole, (it.start, it.at)).fetchall(), "by levels": by_levels}
 
     def paths(self) -> dict[str, Ask]:
         return {"from both ends": self.path()}

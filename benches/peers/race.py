@@ -69,6 +69,7 @@ def main() -> None:
     parser.add_argument(
         "--neo4j", metavar="URI", help="a scratch Neo4j to race too; see NEO4J_USERNAME, NEO4J_PASSWORD"
     )
+    parser.add_argument("--cases", nargs="+", help="race only these, such as hub")
     args = parser.parse_args()
     if args.neo4j:
         os.environ["NEO4J_URI"] = args.neo4j
@@ -78,7 +79,7 @@ def main() -> None:
     generate = ["cargo", "bench", "-q", "--profile", "dev", "--bench", "peers", "--", "--folder"]
     subprocess.run([*generate, folder], check=True, cwd=HERE)
     runners = [Runner(name, folder, args.budget) for name in [OURS, *args.peers, *["Neo4j"] * bool(args.neo4j)]]
-    cases = Workload.read(folder).cases
+    cases = [it for it in Workload.read(folder).cases if not args.cases or it.name in args.cases]
     # Writes change the databases, so they come once, and last.
     for case in [it for it in cases if it.task != "busy"] * ROUNDS + [it for it in cases if it.task == "busy"]:
         for runner in runners:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from workload import Case
+
 Key = TypeVar("Key")
 
 
@@ -42,3 +44,25 @@ def meet(start: Key, goal: Key, edges: Callable[[list[Key], bool], Iterable[tupl
                 level.append(neighbour)
         levels[down] = level
     return []
+
+
+def tree(
+    start: str, case: Case, edges: Callable[[list[str], bool], Iterable[tuple[str, str]]]
+) -> list[tuple[str, int, str]]:
+    """The rows of `Peer.trees`. It stops at the depth that fills the page."""
+    first, end = case.page or (0, None)
+    rows: list[tuple[str, int, str]] = []
+    seen, level = {start}, {start: start}
+    for depth in range(1, (case.hops or 0) + 1):
+        for _ in range(case.edges_in_a_hop):
+            parents: dict[str, str] = {}
+            for node, peer in edges(list(level), case.down) if level else ():
+                if peer not in seen:
+                    parents[peer] = min(level[node], parents.get(peer, level[node]))
+            seen.update(parents)
+            level = parents
+        rows += [(name, depth, level[name]) for name in sorted(level)]
+        if end and len(rows) >= end:
+            break
+        level = {name: name for name in level}
+    return rows[first:end]

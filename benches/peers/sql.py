@@ -4,6 +4,8 @@ Both have `node (id, name)`, and each edge in `downstream` and in `upstream`, so
 `(node, until, since, peer)`. In a query, `$1` is the start's name and `$2` the time.
 """
 
+from workload import Case
+
 HOLDS = "e.until > $2 AND e.since <= $2"
 START = "SELECT id FROM node WHERE name = $1"
 
@@ -34,3 +36,26 @@ def unrolled(down: bool, steps: int) -> str:
         parts.append(f"step{n + 1} (id) AS (SELECT DISTINCT e.peer FROM {edges})")
     levels = " UNION ".join(f"SELECT id FROM step{n + 1}" for n in range(steps))
     return f"WITH {', '.join(parts)}, found (id) AS ({levels})"
+
+
+def hop(case: Case, source: str) -> str:
+    """Joins the edges of one hop to the `id` of a `source`. The last is `e1`."""
+    joins, before = [], f"{source}.id"
+    for n in range(case.edges_in_a_hop, 0, -1):
+        holds = HOLDS.replace("e.", f"e{n}.")
+        joins.append(f"JOIN {side(case.down)} e{n} ON e{n}.node = {before} AND {holds}")
+        before = f"e{n}.peer"
+    return " ".join(joins)
+
+
+def tree(case: Case) -> str:
+    """The rows of `Peer.trees`."""
+    page = f"LIMIT {case.page[1] - case.page[0]} OFFSET {case.page[0]}" if case.page else ""
+    return f"""
+        WITH RECURSIVE walk (id, depth, parent) AS (
+            SELECT id, 0, id FROM node WHERE name = $1
+            UNION SELECT e1.peer, depth + 1, walk.id FROM walk {hop(case, "walk")} WHERE depth < {case.hops})
+        SELECT name, depth, parent FROM (
+            SELECT n.name, depth, p.name AS parent, row_number() OVER (PARTITION BY walk.id ORDER BY depth, p.name) AS rank
+            FROM walk JOIN node n ON n.id = walk.id JOIN node p ON p.id = walk.parent)
+        WHERE rank = 1 AND depth > 0 ORDER BY depth, name {page}"""

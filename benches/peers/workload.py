@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from zlib import crc32
 
 FOREVER = 2**31 - 1
@@ -20,9 +20,11 @@ class Question:
     count: int
     digest: int
 
-    def accepts(self, names: list[str]) -> bool:
+    def accepts(self, names: list[Any]) -> bool:
         if len(names) != self.count:
             return False
+        if isinstance(names[0], tuple):
+            names = [f"{at} {name} {depth} {parent}" for at, (name, depth, parent) in enumerate(names)]
         if self.goal:
             return (names[0], names[-1]) == (self.start, self.goal)
         return sum(map(crc32, map(str.encode, names))) == self.digest
@@ -31,10 +33,16 @@ class Question:
 @dataclass(frozen=True)
 class Case:
     name: str
-    task: Literal["reach", "path", "busy"]
+    task: Literal["reach", "path", "fresh", "cold", "tree", "busy"]
     down: bool
     steps: int | None
+    edges_in_a_hop: int
+    page: list[int] | None
     questions: list[Question]
+
+    @property
+    def hops(self) -> int | None:
+        return self.steps and -(-self.steps // self.edges_in_a_hop)
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ class Workload:
         return Workload(**raw)
 
 
-Ask = Callable[[Question], list[str]]
+Ask = Callable[[Question], list[Any]]
 Commit = Callable[[Batch], None]
 
 
@@ -87,6 +95,17 @@ class Peer(ABC):
     @abstractmethod
     def paths(self) -> dict[str, Ask]:
         """The best ways to list the names along one shortest path, with both ends."""
+
+    @abstractmethod
+    def trees(self, case: Case) -> dict[str, Ask]:
+        """The best ways to list the datasets within `case.hops`, each with its depth and the least of its parents.
+
+        They are in the order of depth and name, and only those of `case.page`.
+        """
+
+    def first_questions(self, case: Case) -> dict[str, Ask]:
+        """As `reach`, where each question opens the file and closes it. None if just to open it takes far longer."""
+        return {}
 
     @abstractmethod
     def writer(self) -> Commit:

@@ -1,10 +1,11 @@
 //! The questions and writes that every engine gets, with answers from a naive search. Given `--folder DIR`, it writes
-//! `edges.csv` and `workload.json` there. Otherwise it does nothing.
+//! `edges.csv` and `workload.json` there, for the warehouse or for a real [`project`]. Otherwise it does nothing.
 
 #[path = "../suite"]
 #[allow(dead_code, unused_imports, reason = "only the generator is needed here")]
 mod suite {
     pub mod harness;
+    pub mod project;
     pub mod run_ids;
     pub mod warehouse;
 }
@@ -14,11 +15,11 @@ use std::path::PathBuf;
 use std::{env, fs, io};
 
 use fastrand::Rng;
-use lineagedb::Direction;
+use lineagedb::{Direction, Node};
 use serde::Serialize;
 
 use suite::warehouse::{CLASSES, Class, Version, WAREHOUSE, Warehouse};
-use suite::{harness, run_ids};
+use suite::{harness, project, run_ids, warehouse};
 
 /// 2027-01-01: later than every question, so that writes change no answer.
 const FUTURE: i64 = 1_798_761_600;
@@ -40,6 +41,12 @@ struct Workload<'a> {
 enum Task {
     Reach,
     Path,
+    /// Reach, with no snapshot that was taken before.
+    Fresh,
+    /// Reach, from opening the file to closing it.
+    Cold,
+    /// The datasets that are reached, each with its depth and its parent, in order.
+    Tree,
     /// Reach, beside a writer.
     Busy,
 }
@@ -49,8 +56,11 @@ struct Case<'a> {
     name: &'static str,
     task: Task,
     down: bool,
-    /// The limit in edges, of which a hop has two.
+    /// The limit in edges, and how many of those a hop has.
     steps: Option<u32>,
+    edges_in_a_hop: u32,
+    /// Of a tree, the first row that is wanted and the first that is not.
+    page: Option<[usize; 2]>,
     questions: Vec<Question<'a>>,
 }
 
@@ -76,9 +86,16 @@ fn main() -> io::Result<()> {
     let Some(folder) = env::args().skip_while(|it| it != "--folder").nth(1).map(PathBuf::from) else {
         return Ok(());
     };
-    fs::write(folder.join("edges.csv"), WAREHOUSE.csv())?;
+    // Every engine takes a column for a node like any other.
+    let project = project::graph().map(|(nodes, versions)| {
+        let name =
+            |node: &Node| node.column().map_or(node.name().into(), |it| format!("{}.{it}", node.name()));
+        Warehouse::of(nodes.iter().map(name).collect(), versions, nodes.len())
+    });
+    let graph = project.as_ref().unwrap_or_else(|| &WAREHOUSE);
+    fs::write(folder.join("edges.csv"), graph.csv())?;
     fs::File::open(folder.join("edges.csv"))?.sync_all()?;
-    fs::write(folder.join("workload.json"), serde_json::to_vec(&Workload::new(&WAREHOUSE))?)
+    fs::write(folder.join("workload.json"), serde_json::to_vec(&Workload::new(graph))?)
 }
 
 /// The sum of the names' CRC-32s, which does not depend on their order.
@@ -95,23 +112,32 @@ impl<'a> Workload<'a> {
     fn new(warehouse: &'a Warehouse) -> Self {
         let oracle = Oracle::new(warehouse);
         let [near, three_hops, impact, root_cause, hub] = &CLASSES;
-        let reach = |class: &Class| oracle.case(class.name, Task::Reach, class, class.depth.map(|it| 2 * it));
+        let hop = warehouse.edges_in_a_hop;
+        let case = |name, task, class: &Class| oracle.case(name, task, class, class.depth.map(|it| hop * it));
+        let reach = |class: &Class| case(class.name, Task::Reach, class);
         // All depths share their starts and times, so that only the depth differs.
         let within = |name, steps| oracle.case(name, Task::Reach, three_hops, Some(steps));
-        let cases = vec![
+        let mut cases = vec![
             within("neighbours", 1),
             reach(near),
-            within("two_hops", 4),
+            case("near_fresh", Task::Fresh, near),
+            within("two_hops", 2 * hop),
             reach(three_hops),
-            within("four_hops", 8),
-            within("five_hops", 10),
-            within("six_hops", 12),
+            within("four_hops", 4 * hop),
+            within("five_hops", 5 * hop),
+            within("six_hops", 6 * hop),
             reach(impact),
             reach(root_cause),
             reach(hub),
-            oracle.case("shortest_path", Task::Path, impact, None),
-            oracle.case("during_writes", Task::Busy, three_hops, Some(6)),
+            case("shortest_path", Task::Path, impact),
+            oracle.tree("spanning_tree", three_hops, 3, None),
+            oracle.tree("levels_paged", root_cause, 5, Some([10, 20])),
+            case("first_three_hops", Task::Cold, three_hops),
+            case("first_root_cause", Task::Cold, root_cause),
+            case("first_hub", Task::Cold, hub),
         ];
+        // The writer adds reads by jobs.
+        cases.extend((hop == 2).then(|| case("during_writes", Task::Busy, three_hops)));
         let (nodes, edges) = (warehouse.names.len(), warehouse.versions.len());
         Self { nodes, edges, cases, batches: batches(warehouse), pace: 0.05 }
     }
@@ -169,7 +195,34 @@ impl<'a> Oracle<'a> {
             let (goal, distance) = goals[rng.usize(..goals.len())];
             Question { start, goal, at, count: distance as usize + 1, digest: 0 }
         });
-        Case { name, task, down, steps, questions: questions.collect() }
+        let edges_in_a_hop = self.warehouse.edges_in_a_hop;
+        Case { name, task, down, steps, edges_in_a_hop, page: None, questions: questions.collect() }
+    }
+
+    /// A row is a name, its depth and the first by name of its parents. Only questions that have some rows are kept.
+    fn tree(&self, name: &'static str, class: &Class, hops: u32, page: Option<[usize; 2]>) -> Case<'a> {
+        let hop = self.warehouse.edges_in_a_hop;
+        let mut case = Case { page, ..self.case(name, Task::Tree, class, Some(hop * hops)) };
+        for question in &mut case.questions {
+            let mut found = self.distances(question.start, case.down, case.steps, question.at);
+            found.insert(question.start, 0);
+            let mut rows = Vec::new();
+            for (&node, &distance) in found.iter().filter(|it| *it.1 > 0 && it.1 % hop == 0) {
+                let parents = self.distances(node, !case.down, Some(hop), question.at).into_keys();
+                let parent = parents.filter(|it| found.get(it) == Some(&(distance - hop))).min().unwrap();
+                rows.push((distance / hop, node, parent));
+            }
+            rows.sort_unstable();
+            let [first, end] = page.unwrap_or([0, usize::MAX]);
+            let rows = rows.iter().take(end).skip(first).enumerate();
+            let rows = Vec::from_iter(
+                rows.map(|(at, (depth, node, parent))| format!("{at} {node} {depth} {parent}")),
+            );
+            question.count = rows.len();
+            question.digest = digest(rows.iter().map(String::as_str));
+        }
+        case.questions.retain(|it| it.count > 0);
+        case
     }
 
     /// How many edges away each node is, leaving out the start.

@@ -9,9 +9,11 @@ mod csr;
 mod growth;
 mod harness;
 mod history;
+mod layouts;
 mod load;
 mod naming;
 mod paths;
+mod project;
 mod reach;
 mod readers;
 mod real;
@@ -34,6 +36,7 @@ const GROUPS: &[fn(&mut Criterion) -> Table] = &[
     reach::run,
     paths::run,
     cold::run,
+    layouts::run,
     real::graph,
     real::runs,
     shapes::run,

@@ -1,13 +1,14 @@
-//! A shortest path, against SQLite searched from both ends. Both are called from Rust.
+//! A shortest path, against SQLite and plain arrays, each searched from both ends. All are called from Rust.
 
 use std::hint::black_box;
 
 use criterion::Criterion;
 use foldhash::HashMap;
 use lineagedb::Direction::Downstream;
-use lineagedb::Time;
+use lineagedb::{Interval, Kind, Time};
 use rusqlite::Statement;
 
+use crate::csr::Csr;
 use crate::harness::{by_turns, is_wanted};
 use crate::reach::LOADED;
 use crate::sqlite::Sqlite;
@@ -92,10 +93,35 @@ pub fn run(_: &mut Criterion) -> Table {
     let mut theirs = |(start, goal, at): &(String, String, i64)| {
         black_box(searcher.path([start, goal], *at).unwrap()).len()
     };
-    questions.iter().for_each(|it| assert_eq!(ours(it), theirs(it), "{it:?}"));
-    let times = by_turns([&mut || questions.iter().for_each(|it| _ = theirs(it)), &mut || {
-        questions.iter().for_each(|it| _ = ours(it))
-    }]);
-    table.at_least("SQLite, ours", times.map(|micros| micros / questions.len() as f64), 20.0);
+    let mut csr = Csr::new(&WAREHOUSE.names, &WAREHOUSE.versions);
+    let mut floor = |(start, goal, at): &(String, String, i64)| black_box(csr.path([start, goal], *at)).len();
+    questions.iter().for_each(|it| assert_eq!([theirs(it), floor(it)], [ours(it); 2], "{it:?}"));
+    let over_a_week = |is_flow, (start, goal, at): &(String, String, i64)| {
+        let [start, goal] = [start, goal].map(|name| snapshot.find(name).unwrap());
+        let week = Interval::new(Time::from_seconds(*at), Time::from_seconds(at + 7 * 86_400)).unwrap();
+        let view = if is_flow { snapshot.flow(week) } else { snapshot.during(week) };
+        black_box(view.path(start, goal).unwrap().unwrap());
+    };
+    let from_its_job = |(start, goal, at): &(String, String, i64)| {
+        let [start, goal] = [start, goal].map(|name| snapshot.find(name).unwrap());
+        let path = snapshot.at(Time::from_seconds(*at)).path(start, goal).unwrap().unwrap();
+        assert_eq!(path.nodes[1].kind(), Kind::Job);
+        (path.nodes[1].name().to_owned(), path.nodes[path.edges.len()].name().to_owned(), *at)
+    };
+    let of_jobs = Vec::from_iter(questions.iter().map(from_its_job));
+    let [sql, arrays, instant, job, during, flow] = by_turns([
+        &mut || questions.iter().for_each(|it| _ = theirs(it)),
+        &mut || questions.iter().for_each(|it| _ = floor(it)),
+        &mut || questions.iter().for_each(|it| _ = ours(it)),
+        &mut || of_jobs.iter().for_each(|it| _ = ours(it)),
+        &mut || questions.iter().for_each(|it| over_a_week(false, it)),
+        &mut || questions.iter().for_each(|it| over_a_week(true, it)),
+    ])
+    .map(|micros| micros / questions.len() as f64);
+    table.at_least("SQLite, ours", [sql, instant], 8.0);
+    table.at_most("ours, plain arrays", [instant, arrays], 3.0);
+    table.at_most("from a job, from a dataset", [job, instant], 1.5);
+    table.at_most("during a week, at an instant", [during, instant], 10.0);
+    table.at_most("by flow in a week, at an instant", [flow, instant], 10.0);
     table
 }

@@ -35,7 +35,7 @@ pub fn run(_: &mut Criterion) -> Table {
     table.at_most(
         "load with 256 MiB, µs an edge: a million datasets, 100,000",
         [large_load, usual_load],
-        2.0,
+        1.3,
     );
 
     // `bench` fails if any count is wrong.
@@ -59,8 +59,8 @@ pub fn run(_: &mut Criterion) -> Table {
             );
         }
     }
-    table.at_most("peak MiB loading a million with 256, 1 GiB", [load_peak, 1024.0], 1.0);
-    table.at_most("peak MiB asking with 256, 1 GiB", [query_peak, 1024.0], 1.0);
+    table.at_most("peak MiB loading a million, its budget", [load_peak, 256.0], 1.5);
+    table.at_most("peak MiB asking, its budget", [query_peak, 256.0], 1.5);
     let first = medians(|| {
         [&large, &small].map(|it| seconds(|| (0..20).for_each(|_| it.ask_near())).0 * 1000.0 / 20.0)
     });

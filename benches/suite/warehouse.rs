@@ -26,7 +26,7 @@ const YEAR: i64 = 365 * DAY;
 const BEGIN: i64 = 1_735_689_600;
 const END: i64 = BEGIN + YEAR;
 /// The end of an edge that still holds.
-const OPEN: i64 = 1 << 62;
+pub const OPEN: i64 = 1 << 62;
 const LAYERS: usize = 16;
 const WIDTH: usize = 50;
 const DATASET_NAMESPACE: &str = "snowflake://warehouse";
@@ -59,6 +59,8 @@ pub struct Warehouse {
     pub names: Vec<String>,
     pub versions: Vec<Version>,
     datasets: usize,
+    /// Two if a job lies between the datasets.
+    pub edges_in_a_hop: u32,
     leaving: Vec<Vec<Version>>,
     entering: Vec<Vec<Version>>,
 }
@@ -144,6 +146,11 @@ impl Warehouse {
         // In the order made, neighbours would get neighbouring ids, which real arrivals do not promise.
         rng.shuffle(&mut versions);
         versions.sort_by_key(|version| version.from);
+        Self::of(names, versions, datasets)
+    }
+
+    /// Any graph. The first so many `names` are `datasets`, and the rest jobs.
+    pub fn of(names: Vec<String>, versions: Vec<Version>, datasets: usize) -> Self {
         let (mut leaving, mut entering) = (vec![Vec::new(); names.len()], vec![Vec::new(); names.len()]);
         for &version in &versions {
             leaving[version.source].push(version);
@@ -154,7 +161,8 @@ impl Warehouse {
             names.len() - datasets,
             versions.len()
         );
-        Self { names, versions, datasets, leaving, entering }
+        let edges_in_a_hop = if datasets < names.len() { 2 } else { 1 };
+        Self { names, versions, datasets, edges_in_a_hop, leaving, entering }
     }
 
     /// The whole history as an edge list.

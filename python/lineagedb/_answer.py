@@ -30,7 +30,7 @@ class Answer:
     reading `unknown` gives an `UnknownsWarning`.
     """
 
-    __slots__ = ("_data", "_handle", "_is_warned", "_names", "_operation", "_request")
+    __slots__ = ("_data", "_handle", "_is_warned", "_nodes", "_operation", "_request")
 
     def __init__(
         self,
@@ -38,11 +38,15 @@ class Answer:
         data: Row | None,
         handle: _native.Handle | None = None,
         request: Row | None = None,
-        names: tuple[list[str], int, int] | None = None,
+        nodes: _native.Nodes | None = None,
     ) -> None:
-        """With only `names`, their commit and their present, the rest is asked for when it is wanted."""
-        self._operation, self._data, self._handle = operation, data, handle
-        self._request, self._names, self._is_warned = request, names, False
+        """With only `nodes`, the rest is asked for when it is wanted."""
+        self._operation = operation
+        self._data = data
+        self._handle = handle
+        self._request = request
+        self._nodes = nodes
+        self._is_warned = False
 
     def _warn(self) -> None:
         if not self._is_warned and self._data is not None and (unknown := self.unknown):
@@ -66,8 +70,8 @@ class Answer:
     @property
     def _json(self) -> Row:
         if self._data is None:
-            assert self._names is not None
-            self._data = self._ask_again(*self._names[1:])
+            assert self._nodes is not None
+            self._data = self._ask_again(self._nodes.commit, self._nodes.now)
         return self._data
 
     def _rows(self) -> list[Row]:
@@ -79,13 +83,23 @@ class Answer:
         return _table.columns_of(self._operation, rows)
 
     def names(self) -> list[str]:
-        """The names of its nodes, in any order. That of a column is `table#column`."""
-        if self._names is not None:
-            return self._names[0].copy()
+        """The names of its nodes, in any order unless it is a path. That of a column is `table#column`."""
+        if self._nodes is not None:
+            return self._nodes.names()
         if "nodes" not in self._json:
             raise BadRequestError(f"the answer of `{self._operation}` lists no nodes; iterate over it")
         self._warn()
         return [_display.label(node) for node in self._json["nodes"]]
+
+    def tree(self) -> list[tuple[str, int, str]]:
+        """Of a traversal with `parents=True`: each node's name, its depth and its parent's name, the nearest first."""
+        if self._nodes is not None and self._request and self._request.get("parents"):
+            return self._nodes.tree()
+        nodes = self._json.get("nodes")
+        if nodes is None or any("parent" not in node for node in nodes):
+            raise BadRequestError("only a traversal with `parents=True` has a tree")
+        self._warn()
+        return [(_display.label(node), node["depth"], _display.label(node["parent"])) for node in nodes]
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of the command."""
@@ -142,7 +156,7 @@ class Answer:
         return _display.key(named) in map(_display.key, nodes)
 
     def __len__(self) -> int:
-        count = len(self._rows() if self._names is None else self._names[0])
+        count = len(self._rows() if self._nodes is None or self._operation == "path" else self._nodes)
         self._warn()
         return count
 
@@ -150,7 +164,7 @@ class Answer:
         """Whether it has rows, or may have. `if db.check(...)` would read as "passed", so a check is true if it did."""
         if self._operation == "check":
             return self.passed
-        return bool(self._names and self._names[0] or self._rows() or self._json.get("unknown"))
+        return bool(self._nodes and self._operation != "path" or self._rows() or self._json.get("unknown"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Answer, (self._operation, self._json)

@@ -61,6 +61,8 @@ class DownstreamKeywords(TypedDict, total=False):
     """List at most this many nodes, the nearest first."""
     order: bool
     """List each node after all that feed it, with the nodes of a cycle in one step."""
+    parents: bool
+    """Give each node of a traversal its parent: the listed node or the start from which it was reached."""
     edges: bool
     """Add the edges."""
     dbt: bool
@@ -98,6 +100,8 @@ class UpstreamKeywords(TypedDict, total=False):
     """List at most this many nodes, the nearest first."""
     order: bool
     """List each node after all that feed it, with the nodes of a cycle in one step."""
+    parents: bool
+    """Give each node of a traversal its parent: the listed node or the start from which it was reached."""
     edges: bool
     """Add the edges."""
     dbt: bool
@@ -146,6 +150,8 @@ class BetweenKeywords(TypedDict, total=False):
     """List at most this many nodes, the nearest first."""
     order: bool
     """List each node after all that feed it, with the nodes of a cycle in one step."""
+    parents: bool
+    """Give each node of a traversal its parent: the listed node or the start from which it was reached."""
     edges: bool
     """Add the edges."""
     dbt: bool
@@ -177,6 +183,8 @@ class SelectKeywords(TypedDict, total=False):
     """List at most this many nodes, the nearest first."""
     order: bool
     """List each node after all that feed it, with the nodes of a cycle in one step."""
+    parents: bool
+    """Give each node of a traversal its parent: the listed node or the start from which it was reached."""
     edges: bool
     """Add the edges."""
     dbt: bool
@@ -460,10 +468,6 @@ class Caller:
 
 
 class Asking(Caller):
-    def path(self, from_: str, to: str, **keywords: Unpack[PathKeywords]) -> Answer:
-        """Finds one shortest path from one node to another."""
-        return self._call("path", {"from": from_, "to": to, **keywords})
-
     def between(self, from_: str, to: str, **keywords: Unpack[BetweenKeywords]) -> Answer:
         """Lists all that is downstream of one node and upstream of another."""
         return self._call("between", {"from": from_, "to": to, **keywords})

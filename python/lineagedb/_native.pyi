@@ -2,7 +2,7 @@ from datetime import timedelta
 from os import PathLike
 from typing import Any, final
 
-__all__ = ["VERSION", "Handle", "Rules", "arrow_stream", "command", "note_fork", "operations", "sql"]
+__all__ = ["VERSION", "Handle", "Nodes", "Rules", "arrow_stream", "command", "note_fork", "operations", "sql"]
 
 VERSION: str
 
@@ -27,9 +27,17 @@ class Handle:
     @property
     def is_snapshot(self) -> bool: ...
     def finish(self) -> None: ...
-    def names(
-        self, is_downstream: bool, name: str, at: str | None, depth: int | None, kind: str | None
-    ) -> tuple[list[str], int, int] | None: ...
+    def nodes(self, operation: str, name: Any, keywords: Any, goal: Any = None, /) -> Nodes | None: ...
+
+@final
+class Nodes:
+    @property
+    def commit(self) -> int: ...
+    @property
+    def now(self) -> int: ...
+    def __len__(self) -> int: ...
+    def names(self) -> list[str]: ...
+    def tree(self) -> list[tuple[str, int, str]]: ...
 
 @final
 class Rules:

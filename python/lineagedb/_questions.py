@@ -17,9 +17,6 @@ from ._types import Names
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
-PLAIN = frozenset(["at", "depth", "kind"])
-"""The keywords of a traversal whose names are found without its JSON."""
-
 
 class Questions(_declared.Asking):
     """Each method is a command, and each keyword one of its flags: `lineagedb COMMAND --help` describes them."""
@@ -52,31 +49,35 @@ class Questions(_declared.Asking):
         data = self._json(operation, request, sources or [])
         return Answer(operation, data, self._handle, request)
 
-    def _reach(self, operation: str, name: Names, keywords: Any) -> Answer:
-        at, depth, handle = keywords.get("at"), keywords.get("depth"), self._open
-        is_plain = (
-            type(name) is str
-            and PLAIN.issuperset(keywords)
-            and (depth is None or type(depth) is int and 0 <= depth < 1 << 32)
-        )
-        keywords["name"] = name
-        if is_plain and handle is not None:
-            if at is not None and type(at) is not str:
-                at = keywords["at"] = k.plain("at", at)
-                if type(at) is not str:
-                    return self._call(operation, keywords)
-            names = handle.names(operation == "downstream", keywords["name"], at, depth, keywords.get("kind"))
-            if names is not None:
-                return Answer(operation, None, handle, keywords, names)
-        return self._call(operation, keywords)
+    def _ask(self, operation: str, ends: dict[str, Any], keywords: Any) -> Answer:
+        """For a question that is not plain as it was written. It may be, once its times are text."""
+        request = k.settled(keywords)
+        if any(not isinstance(keywords.get(it), str | None) for it in ("at", "during", "flow")):
+            name, *goal = ends.values()
+            if (nodes := self._handle.nodes(operation, name, request, *goal)) is not None:
+                return Answer(operation, None, self._open, request | ends, nodes)
+        return self._call(operation, request | ends)
 
     def downstream(self, name: Names, **keywords: Unpack[_declared.DownstreamKeywords]) -> Answer:
         """What some nodes feed. A name may be the end of a dotted one, have `*`, or be `table#column`."""
-        return self._reach("downstream", name, keywords)
+        handle = self._open or self._handle
+        if (nodes := handle.nodes("downstream", name, keywords)) is None:
+            return self._ask("downstream", {"name": name}, keywords)
+        return Answer("downstream", None, handle, {"name": name, **keywords}, nodes)
 
     def upstream(self, name: Names, **keywords: Unpack[_declared.UpstreamKeywords]) -> Answer:
         """What feeds some nodes."""
-        return self._reach("upstream", name, keywords)
+        handle = self._open or self._handle
+        if (nodes := handle.nodes("upstream", name, keywords)) is None:
+            return self._ask("upstream", {"name": name}, keywords)
+        return Answer("upstream", None, handle, {"name": name, **keywords}, nodes)
+
+    def path(self, from_: str, to: str, **keywords: Unpack[_declared.PathKeywords]) -> Answer:
+        """Finds one shortest path from one node to another."""
+        ends = {"from": from_, "to": to}
+        if (nodes := self._handle.nodes("path", from_, keywords, to)) is None:
+            return self._ask("path", ends, keywords)
+        return Answer("path", None, self._open, {**ends, **keywords}, nodes)
 
 
 class Snapshot(Questions):

@@ -6,18 +6,18 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use lineagedb::api::Context;
 use lineagedb::api::operations::{self, Call, Printing, Recorded};
-use lineagedb::api::{Context, ReachRequest};
 use lineagedb::client::Client;
 use lineagedb::formats::parse_event;
-use lineagedb::{Cancel, Direction, Kind, Options, Snapshot, Store, Time};
+use lineagedb::{Cancel, Options, Snapshot, Store, Time};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
-use pyo3::types::PyList;
+use pyo3::types::PyDict;
 use serde_json::json;
 
 use crate::errors::{exception, keywords, raised};
 use crate::inputs::Source;
+use crate::nodes::{Nodes, Plain};
 use crate::waiting::interruptibly;
 
 /// How many forks lie between this process and the one that loaded the module.
@@ -58,9 +58,11 @@ impl Handle {
             .memory_budget(memory)
             .busy_timeout(busy_timeout)
             .check_pages(check_pages);
-        let store = interruptibly(py, move |_| {
-            path.map_or_else(Store::in_memory, |path| Store::open_with(path, &options))
-        })?;
+        let open = move || path.map_or_else(Store::in_memory, |path| Store::open_with(path, &options));
+        // A thread costs about as much as the rest, and a reader waits for no writer.
+        let may_take_long = !read_only || check_pages;
+        let store =
+            if may_take_long { interruptibly(py, |_| open())? } else { py.detach(open).map_err(raised)? };
         Ok(Self::new(Target::Store(store, None)))
     }
 
@@ -139,49 +141,35 @@ impl Handle {
         }
     }
 
-    /// The names of a plain traversal, with its commit and its present. None if it takes a server or a while, which
-    /// `call` can wait for and Ctrl-C can stop, or if no commit would give the same answer again.
-    fn names<'py>(
+    /// The nodes of a traversal from one name, or of a path if it has a `goal`. None if the question is not plain, if it
+    /// takes a server or a while, which `call` can wait for and Ctrl-C can stop, or if no commit would give the same
+    /// answer again.
+    #[pyo3(signature = (operation, name, keywords, goal=None, /))]
+    fn nodes(
         &self,
-        py: Python<'py>,
-        is_downstream: bool,
-        name: PyBackedStr,
-        at: Option<PyBackedStr>,
-        depth: Option<u32>,
-        kind: Option<PyBackedStr>,
-    ) -> PyResult<Option<(Bound<'py, PyList>, u64, i64)>> {
+        py: Python<'_>,
+        operation: &str,
+        name: &Bound<'_, PyAny>,
+        keywords: &Bound<'_, PyDict>,
+        goal: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Option<Nodes>> {
         const A_WHILE: Duration = Duration::from_millis(250);
         let Target::Store(store, snapshot) = self.target()? else { return Ok(None) };
-        let direction = if is_downstream { Direction::Downstream } else { Direction::Upstream };
-        let mut request = ReachRequest::new(direction, [name.to_string()]);
-        (request.depth, request.time.at) = (depth, at.map(Into::into));
-        request.list.kind =
-            [Kind::Dataset, Kind::Job].into_iter().find(|it| kind.as_deref() == Some(it.as_str()));
-        if kind.is_some() && request.list.kind.is_none() {
-            return Ok(None);
-        }
-        let (now, mut text, mut ends) = (Time::now(), String::with_capacity(1024), Vec::with_capacity(64));
-        let found = py.detach(|| {
-            let latest = snapshot.is_none().then(|| store.snapshot()).transpose()?;
-            let Some(snapshot) = snapshot.as_deref().or(latest.as_ref().filter(|it| it.uncommitted() == 0))
-            else {
-                return Ok(None);
-            };
-            let is_whole =
-                request.each_node(snapshot, &Context::new(now).cancel_on(&Cancel::after(A_WHILE)), |node| {
-                    text.push_str(node.name());
-                    text.extend(node.column().into_iter().flat_map(|column| ["#", column]));
-                    ends.push(text.len());
-                });
-            match is_whole {
-                Err(error) if error.kind() == lineagedb::ErrorKind::Cancelled => Ok(None),
-                is_whole => Ok(is_whole?.then(|| snapshot.commit().id)),
-            }
+        let Some(request) = Plain::read(operation, name, goal, keywords) else { return Ok(None) };
+        let now = Time::now();
+        let context = Context::new(now).cancel_on(&Cancel::after(A_WHILE));
+        let ask = |snapshot: &Snapshot| {
+            let brief = request.ask(snapshot, &context)?;
+            Ok(brief.map(|brief| Nodes::new(brief, snapshot, now)))
+        };
+        let found = py.detach(|| match snapshot {
+            Some(snapshot) => ask(snapshot),
+            None => store.ask(|latest| if latest.uncommitted() == 0 { ask(latest) } else { Ok(None) }),
         });
-        let Some(commit) = found.map_err(raised)? else { return Ok(None) };
-        let mut start = 0;
-        let names = PyList::new(py, ends.iter().map(|&end| &text[std::mem::replace(&mut start, end)..end]))?;
-        Ok(Some((names, commit.into(), now.as_micros())))
+        match found {
+            Err(error) if error.kind() == lineagedb::ErrorKind::Cancelled => Ok(None),
+            found => found.map_err(raised),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod arrow;
 mod errors;
 mod handle;
 mod inputs;
+mod nodes;
 mod rules;
 mod waiting;
 
@@ -27,6 +28,8 @@ mod _native {
     use super::errors::{keywords, raised};
     #[pymodule_export]
     use super::handle::{Handle, note_fork};
+    #[pymodule_export]
+    use super::nodes::Nodes;
     #[pymodule_export]
     use super::rules::Rules;
 

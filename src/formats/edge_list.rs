@@ -82,7 +82,7 @@ pub(crate) fn read_edge_list(
         let is_due =
             edges.bytes() >= SENT_BYTES || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
         if settings.at.is_none() && is_due {
-            outbox.send(Facts::Intervals(settings.source.into(), std::mem::take(&mut edges)), rows.line)?;
+            outbox.send(Facts::Intervals(settings.source.into(), edges.take()), rows.line)?;
         }
     }
     if header.is_none() {
@@ -168,8 +168,8 @@ impl Header {
     }
 
     fn add(&self, row: &Row<'_>, settings: &CsvSettings<'_>, edges: &mut EdgeList) -> Result<()> {
-        let cut_short = self.positions.iter().flatten().any(|&at| at >= row.len());
-        if cut_short || row.cells().skip(self.width).any(|cell| !cell.is_empty()) {
+        let cut_short = row.len() < self.width && self.positions.iter().flatten().any(|&at| at >= row.len());
+        if cut_short || (self.width..row.len()).any(|at| !row.cell(at).is_empty()) {
             let (cells, width) = (row.len(), self.width);
             return Err(Error::invalid(format!(
                 "the row has {cells} cells and the header {width}; give every cell, and quote names that hold the separator"
@@ -200,7 +200,7 @@ impl Header {
                 })?,
         };
         let name = self.cell(row, end).unwrap_or_default();
-        for heading in [end, end + 1, end + 3] {
+        for heading in [end, end + 1, end + 3].into_iter().filter(|_| !row.is_plain) {
             let cell = self.positions[heading].map_or("", |at| row.cell(at));
             if memchr::memchr2(b'\n', b'\r', cell.as_bytes()).is_some() {
                 let message = "the name runs over several lines; look for a quote that is never closed";
@@ -224,8 +224,8 @@ impl Header {
 
     /// Other people's files have a `label` of their own, so words that we do not know are no fault.
     fn label(&self, row: &Row<'_>) -> Label {
-        let words = self.cell(row, LABEL).into_iter().flat_map(|text| text.split([' ', ',']));
-        words.fold(Label::DIRECT, |label, word| match word {
+        let Some(text) = self.cell(row, LABEL) else { return Label::DIRECT };
+        text.split([' ', ',']).fold(Label::DIRECT, |label, word| match word {
             _ if word.eq_ignore_ascii_case("indirect") => label | Label::INDIRECT,
             _ if word.eq_ignore_ascii_case("masked") => label | Label::MASKED,
             _ => label,

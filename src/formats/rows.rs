@@ -15,12 +15,17 @@ const MAX_ROW: usize = 1 << 20;
 /// Whether a cell has no value, in any of the ways that databases, their clients and data frames write that.
 /// `NA` and `None` are not among them, as they are names too.
 pub(super) fn is_absent(cell: &str) -> bool {
+    const LONGEST: usize = 6;
+    if cell.len() > LONGEST {
+        return false;
+    }
     ["", "\\N", "NaN", "NaT", "<NA>", "#N/A"].contains(&cell)
         || ["null", "(null)", "[null]", "<null>"].iter().any(|it| it.eq_ignore_ascii_case(cell))
 }
 
 pub(crate) struct Rows<R> {
     input: R,
+    delimiter: u8,
     parser: csv_core::Reader,
     text: Vec<u8>,
     ends: Vec<usize>,
@@ -35,6 +40,8 @@ pub(crate) struct Rows<R> {
 pub(crate) struct Row<'a> {
     text: &'a str,
     ends: &'a [usize],
+    /// Whether it has no quotes. Its text then has the delimiters too.
+    pub is_plain: bool,
 }
 
 /// What the input holds next.
@@ -53,8 +60,15 @@ impl<'a> Row<'a> {
 
     /// A cell without the space around it. Empty if there is none.
     pub fn cell(&self, at: usize) -> &'a str {
-        let start = at.checked_sub(1).and_then(|before| self.ends.get(before)).map_or(0, |end| *end);
-        self.ends.get(at).and_then(|end| self.text.get(start..*end)).unwrap_or_default().trim()
+        let start = at
+            .checked_sub(1)
+            .and_then(|before| self.ends.get(before))
+            .map_or(0, |end| end + usize::from(self.is_plain));
+        let cell = self.ends.get(at).and_then(|end| self.text.get(start..*end)).unwrap_or_default();
+        match cell.as_bytes() {
+            [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => cell,
+            _ => cell.trim(),
+        }
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &'a str> + Clone {
@@ -126,6 +140,7 @@ impl<R: BufRead> Rows<R> {
         let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
         Self {
             input,
+            delimiter,
             parser,
             text: vec![0; MAX_ROW],
             ends: vec![0; 64],
@@ -142,6 +157,36 @@ impl<R: BufRead> Rows<R> {
         self.after_return = byte == b'\r';
     }
 
+    /// Takes a line with no quotes, which is several times quicker to split. Gives its length and how many cells it has.
+    fn take_plain_line(&mut self) -> io::Result<Option<(usize, usize)>> {
+        let buffer = self.input.fill_buf()?;
+        let end =
+            memchr::memchr3(b'\n', b'\r', b'"', buffer).filter(|&at| buffer[at] != b'"' && at < MAX_ROW);
+        // The parser takes a byte order mark off the first line.
+        let Some(length) = end.filter(|_| self.line > 1) else { return Ok(None) };
+        self.text[..length].copy_from_slice(&buffer[..length]);
+        self.input.consume(length);
+        let mut cells = 0;
+        for end in memchr::memchr_iter(self.delimiter, &self.text[..length]).chain([length]) {
+            match self.ends.get_mut(cells) {
+                Some(place) => *place = end,
+                None => self.ends.push(end),
+            }
+            cells += 1;
+        }
+        Ok(Some((length, cells)))
+    }
+
+    fn row(&self, length: usize, cells: usize, is_plain: bool) -> Result<Row<'_>> {
+        let ends = &self.ends[..cells];
+        match std::str::from_utf8(&self.text[..length]) {
+            Ok(text) if ends.iter().all(|&end| text.is_char_boundary(end)) => {
+                Ok(Row { text, ends, is_plain })
+            }
+            _ => Err(Error::invalid("the text is not UTF-8; save the file as \"CSV UTF-8\"")),
+        }
+    }
+
     pub fn next(&mut self) -> io::Result<Next<'_>> {
         loop {
             match self.input.fill_buf()?.first().copied() {
@@ -152,6 +197,9 @@ impl<R: BufRead> Rows<R> {
             self.input.consume(1);
         }
         (self.line, self.after_return) = (self.reached, false);
+        if let Some((length, cells)) = self.take_plain_line()? {
+            return Ok(Next::Row(self.row(length, cells, true)));
+        }
         let (mut length, mut cells) = (0, 0);
         loop {
             let buffer = self.input.fill_buf()?;
@@ -166,11 +214,7 @@ impl<R: BufRead> Rows<R> {
                 ReadRecordResult::Record => {
                     self.reached += memchr::memchr_iter(b'\n', &self.text[..length]).count() as u64;
                     last.into_iter().for_each(|byte| self.pass(byte));
-                    let text = std::str::from_utf8(&self.text[..length]).ok();
-                    let ends = &self.ends[..cells];
-                    let text = text.filter(|text| ends.iter().all(|&end| text.is_char_boundary(end)));
-                    let not_text = || Error::invalid("the text is not UTF-8; save the file as \"CSV UTF-8\"");
-                    return Ok(Next::Row(text.map(|text| Row { text, ends }).ok_or_else(not_text)));
+                    return Ok(Next::Row(self.row(length, cells, false)));
                 }
                 ReadRecordResult::InputEmpty if !ended => continue,
                 ReadRecordResult::OutputEndsFull if cells < MAX_ROW => {

@@ -1,6 +1,9 @@
 //! Nodes: their kinds, names and ids.
 
+use std::cell::Cell;
+use std::cmp::Ordering;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -49,12 +52,37 @@ impl fmt::Display for Kind {
 /// let orders = Node::dataset("postgres://db:5432", "shop.public.orders");
 /// assert_eq!((orders.kind(), orders.name()), (Kind::Dataset, "shop.public.orders"));
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Node {
     kind: Kind,
-    name: String,
-    namespace: String,
-    column: String,
+    /// The name, the namespace and the column. Answers have many copies of a node, which share this.
+    text: Arc<str>,
+    /// Where the second and the third of those start.
+    starts: [usize; 2],
+}
+
+impl Ord for Node {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_ref().cmp(&other.as_ref())
+    }
+}
+
+impl PartialOrd for Node {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Debug for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let NodeRef { kind, name, namespace, column } = self.as_ref();
+        let mut node = f.debug_struct("Node");
+        node.field("kind", &kind)
+            .field("name", &name)
+            .field("namespace", &namespace)
+            .field("column", &column)
+            .finish()
+    }
 }
 
 impl Node {
@@ -65,7 +93,7 @@ impl Node {
     pub fn dataset(namespace: impl Into<String>, name: impl Into<String>) -> Self {
         let namespace = secrets::cleaned(namespace, secrets::name);
         let name = secrets::cleaned(name, secrets::name);
-        Self { kind: Kind::Dataset, namespace, name, column: String::new() }
+        NodeRef::new(Kind::Dataset, &namespace, &name).to_node()
     }
 
     /// A job.
@@ -76,7 +104,7 @@ impl Node {
     /// A column of this dataset. A nested field is named by its path, with dots.
     #[must_use]
     pub fn with_column(self, column: impl Into<String>) -> Self {
-        Self { kind: Kind::Column, column: column.into(), ..self }
+        NodeRef { kind: Kind::Column, column: &column.into(), ..self.as_ref() }.to_node()
     }
 
     /// What the node is.
@@ -86,12 +114,12 @@ impl Node {
 
     /// Where the node lives, such as a database server or a scheduler.
     pub fn namespace(&self) -> &str {
-        &self.namespace
+        &self.text[self.starts[0]..self.starts[1]]
     }
 
     /// The node's name; for a column, that of its dataset.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.text[..self.starts[0]]
     }
 
     /// The field, if the node is a column.
@@ -101,7 +129,8 @@ impl Node {
 
     /// The same identity, borrowed.
     pub fn as_ref(&self) -> NodeRef<'_> {
-        NodeRef { kind: self.kind, namespace: &self.namespace, name: &self.name, column: &self.column }
+        let column = &self.text[self.starts[1]..];
+        NodeRef { kind: self.kind, namespace: self.namespace(), name: self.name(), column }
     }
 }
 
@@ -148,12 +177,16 @@ impl<'a> NodeRef<'a> {
 
     /// A copy that owns its text.
     pub fn to_node(self) -> Node {
-        Node {
-            kind: self.kind,
-            name: self.name.into(),
-            namespace: self.namespace.into(),
-            column: self.column.into(),
+        thread_local! {
+         static BUFFER: Cell<String> = const { Cell::new(String::new()) };
         }
+        let Self { kind, name, namespace, column } = self;
+        let mut buffer = BUFFER.try_with(Cell::take).unwrap_or_default();
+        buffer.clear();
+        buffer.extend([name, namespace, column]);
+        let text = buffer.as_str().into();
+        BUFFER.try_with(|it| it.set(buffer)).ok();
+        Node { kind, text, starts: [name.len(), name.len() + namespace.len()] }
     }
 
     /// The dataset of a column.

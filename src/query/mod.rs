@@ -29,4 +29,5 @@ pub use runs::{
     Tainted, Trace, Traced, TracedWrite, Writes,
 };
 pub use traverse::{Answer, EdgeEnds, OwnerGroup, Path, Query, Ranked, Reached, Step};
+pub(crate) use view::Learnt;
 pub use view::{NodeSet, Snapshot, Subgraph, View};

@@ -10,7 +10,8 @@ use redb::backends::InMemoryBackend;
 
 use crate::storage::access::NamingCache;
 use crate::storage::file::{
-    Journal, OpenFile, Options, POLL, Rivals, Txn, Writing, file_id, folder_of, read_only, sync_folder_of,
+    Header, Journal, OpenFile, Options, POLL, Rivals, Txn, Writing, file_id, folder_of, read_only,
+    sync_folder_of,
 };
 use crate::storage::schema::{FileState, Head};
 use crate::storage::turns::{Turn, Turns};
@@ -141,6 +142,18 @@ impl Engine {
             // To open for writing would wait for any batch.
             self.reopen(&file, true)?;
         }
+    }
+
+    /// The file's header, unless a commit may be under way. A read that begins after this has that commit or a later one.
+    pub fn settled_header(&self) -> Option<Header> {
+        let header = self.file.read().header();
+        header.filter(|_| !self.is_being_written())
+    }
+
+    /// A read that costs nothing until it is used, if the file still has this `header`.
+    pub fn read_unchanged(&self, header: &Arc<Header>) -> Option<Txn> {
+        let file = self.file.read().clone();
+        (file.header().as_ref() == Some(&**header)).then(|| Txn::deferred(file, header.clone()))
     }
 
     /// Whether the path leads to `file`, if it leads anywhere.

@@ -1,6 +1,6 @@
 //! The way in for the fuzzer of stored values.
 
-use crate::storage::access::decode_names;
+use crate::storage::access::Names;
 use crate::storage::cache::NameBlock;
 use crate::storage::file::Memo;
 use crate::storage::schema::{Entry, Head, RunRow, Use};
@@ -11,9 +11,8 @@ pub fn fuzz_decoders(bytes: &[u8]) {
     fn chunk<R: Record>(bytes: &[u8]) {
         let (key, value) = bytes.split_at(bytes.len().min(1 + R::WIDTH));
         let (pair, memo) = ((key.to_vec(), value.to_vec()), Memo::new(0));
-        Chunk::glance(key, value, &R::MIN, &|_| true, &memo).ok();
         let Ok(chunk) = Chunk::<R>::decode(pair, &memo) else { return };
-        for form in [Form::Packed, Form::Bare] {
+        for form in [Form::Packed, Form::Columns] {
             let pieces = chunk.encode(0, form).unwrap().into_iter().map(|it| Chunk::<R>::decode(it, &memo));
             assert!(pieces.flat_map(|it| it.unwrap().records.to_vec()).eq(chunk.records.iter().copied()));
         }
@@ -22,5 +21,5 @@ pub fn fuzz_decoders(bytes: &[u8]) {
     chunk::<Use>(bytes);
     chunk::<RunRow>(bytes);
     Head::decode(bytes).ok();
-    decode_names(bytes.into(), 0, NameBlock::new).ok();
+    Names::decode(bytes).map(NameBlock::new).ok();
 }

@@ -15,6 +15,7 @@ mod fuzz;
 pub(crate) mod schema;
 mod scrub;
 mod shrink;
+mod spool;
 mod tables;
 mod turns;
 mod upgrade;
@@ -31,11 +32,12 @@ pub(crate) use cache::{
 pub(crate) use engine::{Engine, WriteTxn};
 pub use file::Options;
 pub(crate) use file::{
-    Journal, MAX_BYTES, Overlay, Place, Rest, Txn, append_like, copy_owner, folder_of, private_file,
+    Header, Journal, MAX_BYTES, Overlay, Place, Rest, Txn, append_like, copy_owner, folder_of, private_file,
     private_folder_in, protect_like, sync_folder_of,
 };
 #[cfg(fuzzing)]
 pub use fuzz::fuzz_decoders;
 pub(crate) use scrub::{Renamed, Secrets, has_secrets, rename_nodes, scrub, scrub_blobs};
+pub(crate) use spool::{Room, Spool};
 pub(crate) use tables::{Fingerprint, Record, Table, ensure};
 pub(crate) use upgrade::upgrade_tables;

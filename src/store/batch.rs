@@ -11,7 +11,7 @@ use crate::model::{Commit, Edge, Event, Interval, Kind, Manifest, NodeRef, Overr
 use crate::query::Snapshot;
 use crate::storage::schema::Head;
 use crate::storage::{Engine, Graph, Txn};
-use crate::write::{EdgeList, Writer};
+use crate::write::{EdgeList, Intervals, Writer};
 use crate::{Error, Result, secrets};
 
 /// Facts that are committed together or not at all. Dropping a batch discards it.
@@ -24,7 +24,7 @@ pub struct Batch {
     /// The error that broke the batch, in place of the writer.
     writer: Result<Writer>,
     /// Intervals that wait to be written in bulk, by source.
-    stated: BTreeMap<String, EdgeList>,
+    stated: BTreeMap<String, Intervals>,
     preview: Option<Snapshot>,
     engine: Arc<Engine>,
     /// Nothing unless it can be committed.
@@ -104,7 +104,10 @@ impl Batch {
     ) -> Result<()> {
         validate_source(source)?;
         let mut list = EdgeList::default();
-        edges.into_iter().try_for_each(|edge| push(&mut list, edge.borrow(), Interval::ALWAYS))?;
+        for edge in edges {
+            let Edge { source, target, label, .. } = edge.borrow();
+            list.push(source.as_ref(), target.as_ref(), *label, Interval::ALWAYS)?;
+        }
         self.with_writer(|writer| writer.declare(source, time, &list, true))
     }
 
@@ -118,18 +121,18 @@ impl Batch {
     /// If a name is empty or too long.
     pub fn claim(&mut self, source: &str, edge: &Edge, interval: Interval) -> Result<()> {
         validate_source(source)?;
-        self.state(source, |list| push(list, edge, interval))
+        self.state(source, |list| list.push(edge.source.as_ref(), edge.target.as_ref(), edge.label, interval))
     }
 
     /// Lets `add` put intervals among those of `source` that wait.
     pub(crate) fn state(
         &mut self,
         source: &str,
-        add: impl FnOnce(&mut EdgeList) -> Result<()>,
+        add: impl FnOnce(&mut Intervals) -> Result<()>,
     ) -> Result<()> {
         // Fails if the batch is broken, and drops its preview.
         self.with_writer(|_| Ok(()))?;
-        let list = self.stated.entry(source.into()).or_default();
+        let list = self.stated.entry(source.into()).or_insert_with(|| Intervals::new(&self.engine));
         add(list)?;
         if list.is_full() { self.write_stated() } else { Ok(()) }
     }
@@ -286,10 +289,6 @@ impl Batch {
         }
         Ok(commit)
     }
-}
-
-fn push(list: &mut EdgeList, edge: &Edge, interval: Interval) -> Result<()> {
-    list.push(edge.source.as_ref(), edge.target.as_ref(), edge.label, interval)
 }
 
 pub(crate) fn validate_source(name: &str) -> Result<(), Error> {

@@ -7,8 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
+use super::ask::LastAsked;
 use super::folder::{Closer, Folder};
 use super::record::Group;
 use super::tail::Tail;
@@ -34,6 +35,7 @@ pub(super) struct Shared {
     pub supplier: Arc<Supplier>,
     pub group: Mutex<Group>,
     pub tail: Mutex<Tail>,
+    pub last_asked: RwLock<Option<LastAsked>>,
     pub folder: Folder,
     pub watch: Watch,
     /// See [`Store::leave_residue`].

@@ -3,6 +3,7 @@
 //! An event that is recorded alone goes through three files here. `record` appends it to the journal, where it is
 //! durable. `tail` applies it to an overlay, where it is seen. `fold` commits that overlay, and `folder` says when.
 
+mod ask;
 mod batch;
 mod draft;
 mod erasure;

@@ -10,7 +10,7 @@ use lineagedb::api::parameters::{Holds, Parameter, Parameters, Place, Request};
 const PATH: &str = "python/lineagedb/_declared.py";
 
 /// These have only their keywords here. Their methods take files or Python's own objects, or have a faster way.
-const BY_HAND: [&str; 5] = ["downstream", "upstream", "ingest", "check", "sql"];
+const BY_HAND: [&str; 6] = ["downstream", "upstream", "path", "ingest", "check", "sql"];
 /// These have nothing here, as another method stands for them or sets their parameters.
 const LEFT_OUT: [&str; 4] = ["set-naming", "clear-retention", "verify", "wait"];
 

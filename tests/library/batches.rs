@@ -168,3 +168,32 @@ fn threads_share_a_store_and_see_only_whole_batches() -> Result<()> {
     assert_eq!(downstream(&store.snapshot()?, "root")?.len(), 81);
     Ok(())
 }
+
+#[test]
+fn an_edge_list_that_outgrows_memory_gives_the_store_that_its_parts_do() -> lineagedb::Result<()> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let rows = Vec::from_iter((0..70_000).map(|_| {
+        let [source, target] = [(); 2].map(|()| random.u32(..300));
+        let start = 2000 + random.u32(..2);
+        let end = ["", "2002-01-01", "2003-01-01"][random.usize(..3)];
+        format!("t{source},t{target},{start}-01-01,{end}\n")
+    }));
+    let edges = |parts: &[&[String]]| -> lineagedb::Result<_> {
+        let folder = tempfile::tempdir().unwrap();
+        let store =
+            Store::open_with(folder.path().join("store"), &lineagedb::Options::new().memory_budget(1 << 20))?;
+        for rows in parts {
+            let csv = format!("source,target,valid_from,valid_to\n{}", rows.concat());
+            let path = folder.path().join("edges.csv");
+            std::fs::write(&path, csv).unwrap();
+            lineagedb::formats::Ingest::new(&store).run(lineagedb::formats::Input::find(&path)?)?;
+        }
+        Store::verify(folder.path().join("store"))?;
+        let mut edges = crate::column_corrections::exported(&store.snapshot()?, "edge_list.csv")?;
+        edges.sort();
+        Ok(edges)
+    };
+    // The second load beats and repeats rows of the first.
+    assert_eq!(edges(&[&rows[..9000], &rows[3000..]])?, edges(&Vec::from_iter(rows.chunks(24_000)))?);
+    Ok(())
+}

@@ -55,7 +55,7 @@ fn claimants(snapshot: &Snapshot) -> Result<Vec<String>> {
 }
 
 /// The rows of one file of an export.
-fn exported(snapshot: &Snapshot, file: &str) -> Result<Vec<String>> {
+pub fn exported(snapshot: &Snapshot, file: &str) -> Result<Vec<String>> {
     let folder = tempfile::tempdir().unwrap();
     export(snapshot, &folder, Layout::Csv)?;
     let text = std::fs::read_to_string(folder.path().join(file)).unwrap();

@@ -221,3 +221,23 @@ fn an_event_is_seen_through_a_second_hard_link() -> lineagedb::Result<()> {
     assert!(Store::open(&link)?.snapshot()?.find("db/orders").is_ok());
     Ok(())
 }
+
+#[test]
+fn a_single_question_has_what_any_handle_has_written_before_it_or_is_asked_again() -> lineagedb::Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let [asker, writer] = [(); 2].map(|()| Store::open(folder.path().join("store")).unwrap());
+    let datasets = |snapshot: &lineagedb::Snapshot| Ok(snapshot.stats()?.datasets);
+    for count in 1..=3 {
+        writer.record([loading(&format!("table_{count}"))])?;
+        assert_eq!(asker.ask(datasets)?, count);
+        writer.fold()?;
+        assert_eq!([asker.ask(datasets)?, asker.ask(datasets)?], [count; 2]);
+    }
+    let write = std::sync::Once::new();
+    let overtaken = asker.ask(|snapshot| {
+        write.call_once(|| _ = writer.record([loading("late")]).and_then(|_| writer.fold()).unwrap());
+        datasets(snapshot)
+    });
+    assert_eq!(overtaken?, 4);
+    Ok(())
+}

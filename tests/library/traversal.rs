@@ -1,6 +1,6 @@
 //! The forms of an answer: its order, its set and its subgraph.
 
-use lineagedb::{ErrorKind, Interval, Kind, Label, NodeSet, Query, Result, Store};
+use lineagedb::{Edge, ErrorKind, Interval, Kind, Label, Node, NodeSet, Query, Result, Store};
 
 use crate::fixture::{add, edge, names, second, store_with};
 
@@ -191,6 +191,36 @@ fn a_set_that_takes_in_kept_sets_is_the_one_that_a_search_finds() -> Result<()> 
             let query = snapshot.at(Time::from_seconds(rng.i64(0..12))).traverse(direction, starts);
             assert_eq!(query.clone().set()?, query.run()?.set(), "seed {seed}");
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn parents_make_a_tree_of_the_nodes_that_are_listed() -> lineagedb::Result<()> {
+    let store = Store::in_memory()?;
+    let node =
+        |name: &str| if name.starts_with('j') { Node::job("db", name) } else { Node::dataset("db", name) };
+    let mut batch = store.write()?;
+    for edge in ["a j2", "a j1", "j1 b", "j2 b", "j2 c", "c j3", "b j3", "j3 d", "d j1", "j1 j0", "j0 e"] {
+        let (source, target) = edge.split_once(' ').unwrap();
+        batch.claim("edges", &Edge::new(node(source), node(target)), Interval::ALWAYS)?;
+    }
+    let snapshot = batch.snapshot()?;
+    let tree = |query: lineagedb::Query<'_>| -> lineagedb::Result<String> {
+        let answer = query.run()?;
+        let mut pairs = Vec::new();
+        for reached in answer.sorted()? {
+            let parent = snapshot.node(answer.parent_of(reached.id)?.unwrap())?;
+            pairs.push(format!("{}<{}", reached.node.name(), parent.name()));
+        }
+        Ok(pairs.join(" "))
+    };
+    let [a, d] = [snapshot.find("a")?, snapshot.find("d")?];
+    for view in [snapshot.now(), snapshot.during(Interval::ALWAYS), snapshot.flow(Interval::ALWAYS)] {
+        assert_eq!(tree(view.downstream(a))?, "j0<j1 j1<a j2<a b<j1 c<j2 e<j0 j3<b d<j3");
+        assert_eq!(tree(view.downstream(a).kind(lineagedb::Kind::Dataset))?, "b<a c<a e<a d<b");
+        assert_eq!(tree(view.downstream(a).limit(1))?, "j0<a");
+        assert_eq!(tree(view.upstream(d).kind(lineagedb::Kind::Dataset))?, "b<d c<d a<b");
     }
     Ok(())
 }

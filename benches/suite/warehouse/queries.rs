@@ -62,7 +62,7 @@ impl Warehouse {
     fn count(&self, class: &Class, start: usize, at: i64) -> usize {
         let (mut seen, mut queue) = (HashSet::from([start]), VecDeque::from([(start, 0)]));
         while let Some((node, steps)) = queue.pop_front() {
-            if class.depth.is_some_and(|hops| steps == 2 * hops) {
+            if class.depth.is_some_and(|hops| steps == self.edges_in_a_hop * hops) {
                 break;
             }
             for edge in self.edges(node, class.direction).iter().filter(|edge| edge.holds(at)) {

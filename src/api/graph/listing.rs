@@ -6,8 +6,8 @@ use crate::api::request::{answer, request};
 use crate::api::time::When;
 use crate::query::{EdgeEnds, OwnerGroup};
 use crate::{
-    Cut, Direction, Error, Interval, Kind, Node, NodeId, Note, NoteCode, Query, Reached, Result, Subgraph,
-    Time, Unknown, words,
+    Answer, Cut, Direction, Error, Interval, Kind, Node, NodeId, Note, NoteCode, Query, Reached, Result,
+    Subgraph, Time, Unknown, words,
 };
 
 request! {
@@ -27,7 +27,9 @@ request! {
         pub limit: Option<usize>,
         /// List each node after all that feed it, with the nodes of a cycle in one step.
         pub order: bool,
-        /// Add the edges.
+        /// Give each node of a traversal its parent: the listed node or the start from which it was reached.
+pub parents: bool,
+/// Add the edges.
         pub edges: bool,
         /// Add what selects each node in `dbt build -s`.
         pub dbt: bool,
@@ -103,7 +105,10 @@ answer! {
         /// The least number of hops to it.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub depth: Option<u32>,
-        /// Its place in the order, from 1, if one was asked for.
+        /// From where it was reached, if that was asked for.
+#[serde(skip_serializing_if = "Option::is_none")]
+pub parent: Option<Node>,
+/// Its place in the order, from 1, if one was asked for.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub step: Option<usize>,
         /// Over a window, when it was reachable.
@@ -133,6 +138,10 @@ impl ListOptions {
             narrowed = narrowed.namespace(namespace).namespace(snapshot.naming()?.namespace(namespace));
         }
         Ok(narrowed.kind(self.kind))
+    }
+
+    pub(super) fn parent_of(&self, answer: &Answer<'_>, id: NodeId) -> Result<Option<NodeId>> {
+        if self.parents { answer.parent_of(id) } else { Ok(None) }
     }
 
     pub(super) fn list(
@@ -174,18 +183,21 @@ impl ListOptions {
             }
             _ => (false, false),
         };
-        let listed = |it: Reached<'_>| Listed {
-            node: it.node.to_node(),
-            depth: (it.depth > 0).then_some(it.depth),
-            step: None,
-            intervals: it.intervals.to_vec(),
-            arrival: it.time.filter(|_| !is_upstream),
-            departure: it.time.filter(|_| is_upstream),
-            dbt: None,
+        let listed = |it: Reached<'_>| {
+            Ok(Listed {
+                node: it.node.to_node(),
+                depth: (it.depth > 0).then_some(it.depth),
+                parent: self.parent_of(&answer, it.id)?.map(|id| snapshot.node(id)).transpose()?,
+                step: None,
+                intervals: it.intervals.to_vec(),
+                arrival: it.time.filter(|_| !is_upstream),
+                departure: it.time.filter(|_| is_upstream),
+                dbt: None,
+            })
         };
         let reached = answer.sorted()?;
         let in_dbt = view.dbt_selectors(reached.iter().map(|it| it.id).take_while(|_| self.dbt))?;
-        let mut nodes: Vec<_> = reached.into_iter().map(listed).collect();
+        let mut nodes = reached.into_iter().map(listed).collect::<Result<Vec<_>>>()?;
         nodes.iter_mut().zip(in_dbt).for_each(|(node, selector)| node.dbt = selector);
         let subgraph = if self.order || self.edges { answer.subgraph()? } else { Subgraph::default() };
         if self.order {

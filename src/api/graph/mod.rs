@@ -1,5 +1,6 @@
 //! Questions about edges: what is reached, by which path, and what changed.
 
+mod brief;
 mod changes;
 mod listing;
 mod path;
@@ -7,6 +8,8 @@ mod reach;
 #[cfg(feature = "_operations")]
 pub(super) mod text;
 
+#[doc(hidden)]
+pub use brief::{Brief, Labels};
 pub use changes::{DiffAnswer, DiffRequest, HistoryAnswer, HistoryRequest};
 pub use listing::{Asked, ListAnswer, ListOptions, Listed};
 pub use path::{FollowOptions, PathAnswer, PathRequest};

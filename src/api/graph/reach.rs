@@ -1,5 +1,6 @@
 //! `downstream`, `upstream`, `between` and `select`: the questions whose answer is a set of nodes.
 
+use super::brief::Brief;
 use super::listing::{Asked, ListAnswer, ListOptions};
 use super::path::{FollowOptions, ends, note_unreported, paths};
 use crate::api::context::Context;
@@ -9,7 +10,7 @@ use crate::api::request::{Question, request};
 use crate::api::time::TimeOptions;
 use crate::model::set_of;
 use crate::model::sorted;
-use crate::{Cut, Direction, Error, NodeId, NodeRef, Query, Result, Snapshot, View};
+use crate::{Cut, Direction, Error, Kind, NodeId, Query, Result, Snapshot, View};
 
 request! {
     /// Lists what some nodes feed, or what feeds them.
@@ -55,28 +56,28 @@ impl Question for ReachRequest {
 }
 
 impl ReachRequest {
-    /// The nodes of the answer alone, in any order and with no text copied. Says whether that is all there is to say:
-    /// not if the answer has unknowns, or was cancelled.
+    /// The nodes of the answer alone: in any order, or with `parents` in the usual one. Nothing if there is more to say,
+    /// as the answer has unknowns or was cancelled.
     #[doc(hidden)]
-    pub fn each_node(
-        &self,
-        snapshot: &Snapshot,
-        context: &Context,
-        mut take: impl FnMut(NodeRef<'_>),
-    ) -> Result<bool> {
+    pub fn briefly(&self, snapshot: &Snapshot, context: &Context) -> Result<Option<Brief>> {
         self.time.with(snapshot, context, |view, _| {
-            let answer = self
-                .list
-                .narrow(self.query(view)?.0)?
-                .limit(context.cap(self.list.limit.unwrap_or(usize::MAX)))
-                .run()?;
+            let limit = context.cap(self.list.limit.unwrap_or(usize::MAX));
+            let answer = self.list.narrow(self.query(view)?.0)?.limit(limit).run()?;
             if answer.cut() == Some(Cut::Cancelled)
                 || snapshot.may_have_doubts()? && !answer.unknowns()?.nodes.is_empty()
             {
-                return Ok(false);
+                return Ok(None);
             }
-            answer.nodes().try_for_each(|reached| reached.map(|it| take(it.node)))?;
-            Ok(true)
+            let mut brief = Brief::default();
+            if !self.list.parents {
+                return brief.names.extend(snapshot, answer.ids_by_block()).map(|()| Some(brief));
+            }
+            let nodes = answer.sorted()?;
+            let parents = nodes.iter().map(|it| Ok(answer.parent_of(it.id)?.unwrap_or(it.id)));
+            brief.parents.extend(snapshot, parents.collect::<Result<Vec<_>>>()?)?;
+            brief.names.extend(snapshot, nodes.iter().map(|it| it.id).collect())?;
+            brief.depths.extend(nodes.iter().map(|it| it.depth));
+            Ok(Some(brief))
         })
     }
 
@@ -95,14 +96,19 @@ impl ReachRequest {
             }
         };
         let mut ids = Vec::new();
-        for found in texts.into_iter().map(|text| names.all(text)) {
+        for text in texts {
+            let mut found = names.all(text)?;
             // Of all that fit a pattern, those that have the columns.
-            let (lacking, found): (Vec<_>, Vec<_>) =
-                found?.into_iter().partition(|&id| view.downstream(id).columns(&columns).is_err());
-            ids.extend(if found.is_empty() { lacking } else { found });
+            let has_columns = |&id: &NodeId| view.downstream(id).columns(&columns).is_ok();
+            if !columns.is_empty() && found.iter().any(has_columns) {
+                found.retain(has_columns);
+            }
+            ids.append(&mut found);
         }
-        let actors =
-            ids.iter().map(|&id| view.snapshot.with_identities(id)).collect::<Result<Vec<_>>>()?.concat();
+        let mut actors = ids.clone();
+        for &job in ids.iter().filter(|it| it.kind() == Kind::Job) {
+            actors.extend(&view.snapshot.with_identities(job)?[1..]);
+        }
         let query = self.follow.narrow(view).traverse(self.direction, actors).depth(self.depth);
         Ok((if columns.is_empty() { query } else { query.columns(&columns)? }, ids, columns))
     }

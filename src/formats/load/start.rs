@@ -30,7 +30,11 @@ impl Ingest<'_> {
         // A queue lets parsing go on during a commit. Only events and intervals come in parts small enough to queue.
         let is_in_parts =
             |input: &Input| matches!(input.format, Format::OpenLineage | Format::Csv | Format::Tsv);
-        let queued = if settings.at.is_none() && inputs.iter().all(is_in_parts) { 512 } else { 0 };
+        let queued = match inputs.iter().all(is_in_parts) && settings.at.is_none() {
+            true if inputs.iter().any(|input| input.format == Format::OpenLineage) => 512,
+            true => 32,
+            false => 0,
+        };
         let (sender, receiver) = crossbeam_channel::bounded(queued);
         let bytes = Arc::<AtomicU64>::default();
         let counter = bytes.clone();

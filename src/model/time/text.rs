@@ -36,6 +36,9 @@ impl Time {
     ///
     /// If the text is none of these, or has the unit `m`, which could be minutes or months.
     pub fn parse_relative(text: &str, now: Self) -> Result<Self> {
+        if let Some(time) = Self::from_standard(text) {
+            return Ok(time);
+        }
         refuse_ambiguous_unit(text)?;
         let words = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
         let back = |span: &str| {
@@ -58,6 +61,17 @@ impl Time {
         }
     }
 
+    /// What programs write, which is most of what is read.
+    fn from_standard(text: &str) -> Option<Self> {
+        let pieces = Pieces::parse(text).ok().filter(|it| it.time_zone_annotation().is_none())?;
+        Some(Self::from_pieces(&pieces))
+    }
+
+    fn from_pieces(pieces: &Pieces<'_>) -> Self {
+        let time = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+        Self::from_civil(time, pieces.to_numeric_offset().map_or(0, |offset| offset.seconds()))
+    }
+
     /// This time less a span such as `30d` or `2 months`.
     fn before(self, span: &str) -> Option<Self> {
         let span = span.parse::<Span>().ok().filter(|span| !span.is_negative())?;
@@ -70,8 +84,9 @@ impl Time {
     }
 
     pub(super) fn from_civil(time: DateTime, offset_seconds: i32) -> Self {
-        let nanos = time.duration_since(EPOCH).as_nanos() - i128::from(offset_seconds) * 1_000_000_000;
-        Self::from_micros(nanos.div_euclid(1000) as i64)
+        let since = time.duration_since(EPOCH);
+        let seconds = since.as_secs() - i64::from(offset_seconds);
+        Self::from_micros(seconds * 1_000_000 + i64::from(since.subsec_nanos().div_euclid(1000)))
     }
 
     pub(super) fn civil(self) -> DateTime {
@@ -155,6 +170,9 @@ impl FromStr for Time {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        if let Some(time) = Self::from_standard(text) {
+            return Ok(time);
+        }
         let refuse = |why: &str| {
             Error::invalid(format!("{text:?} {why}; write it as 2026-03-01 or 2026-03-01T14:00:00Z"))
         };
@@ -186,12 +204,10 @@ impl FromStr for Time {
                 "is not a time"
             }));
         };
-        let offset = pieces.to_numeric_offset();
-        if offset.is_none() && pieces.time_zone_annotation().is_some() {
+        if pieces.to_numeric_offset().is_none() && pieces.time_zone_annotation().is_some() {
             return Err(refuse("names a zone but gives no offset"));
         }
-        let time = pieces.date().to_datetime(pieces.time().unwrap_or_default());
-        Ok(Self::from_civil(time, offset.map_or(0, |offset| offset.seconds())))
+        Ok(Self::from_pieces(&pieces))
     }
 }
 

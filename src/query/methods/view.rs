@@ -81,6 +81,10 @@ impl<'a> View<'a> {
         path::path(self, from, to)
     }
 
+    pub(crate) fn path_ids(self, from: NodeId, to: NodeId) -> Result<Option<Vec<NodeId>>> {
+        path::path_ids(self, from, to)
+    }
+
     /// The `count` datasets with the most datasets downstream, of those that have any. Ties go by
     /// name. Takes about 100 bytes of memory for each node, beyond the budget.
     ///

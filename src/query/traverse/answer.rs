@@ -25,6 +25,7 @@ pub struct Answer<'a> {
     /// The two ends of a question about what lies between them.
     ends: Nodes,
     depths: OnceLock<HashMap<NodeId, u32>>,
+    parents: OnceLock<HashMap<NodeId, NodeId>>,
 }
 
 /// One node of an [`Answer`].
@@ -54,12 +55,23 @@ impl<'a> Answer<'a> {
         unlisted: Nodes,
         ends: Nodes,
     ) -> Self {
-        Self { query, pinned, found, unlisted, ends, depths: OnceLock::new() }
+        Self { query, pinned, found, unlisted, ends, depths: OnceLock::new(), parents: OnceLock::new() }
     }
 
     /// Every node that was reached, listed or not, with its depth.
     pub(crate) fn reached(&self) -> impl Iterator<Item = (NodeId, u32)> {
         self.found.nodes.ids.iter().chain(&self.unlisted.ids).copied()
+    }
+
+    /// The same with its times, which are the `window` if it has none, and whether it is listed.
+    pub(super) fn visited<'s>(
+        &'s self,
+        window: &'s TimeSet,
+    ) -> impl Iterator<Item = (NodeId, &'s TimeSet, bool)> {
+        let parts = [(&self.found.nodes, true), (&self.unlisted, false)].into_iter();
+        parts.flat_map(move |(nodes, is_listed)| {
+            nodes.iter(window).map(move |(id, _, times)| (id, times, is_listed))
+        })
     }
 
     /// The times of each node of a `during` answer. Other answers have none.
@@ -80,6 +92,24 @@ impl<'a> Answer<'a> {
     /// The nodes' ids, the nearest first. The order within one depth is not specified.
     pub fn ids(&self) -> impl ExactSizeIterator<Item = NodeId> + '_ {
         self.found.nodes.ids.iter().map(|&(id, _)| id)
+    }
+
+    /// The same, with neighbours together if they are many. Their names are then read from one block after another.
+    pub(crate) fn ids_by_block(&self) -> Vec<NodeId> {
+        let blocks = self.query.view.graph().counts.blocks();
+        if self.len() < blocks / 2 {
+            return self.ids().collect();
+        }
+        let mut words = vec![0u64; blocks];
+        self.ids().for_each(|id| words[id.block() as usize] |= 1 << id.slot());
+        let mut ids = Vec::with_capacity(self.len());
+        for (block, mut word) in (0..).zip(words) {
+            while word != 0 {
+                ids.push(NodeId(block * NodeId::BLOCK + word.trailing_zeros()));
+                word &= word - 1;
+            }
+        }
+        ids
     }
 
     /// The nodes with their names, depths and times, in the order of [`ids`](Self::ids). No text is
@@ -125,6 +155,17 @@ impl<'a> Answer<'a> {
     /// The least number of hops to a node, if it is in the answer.
     pub fn depth_of(&self, id: NodeId) -> Option<u32> {
         self.depths.get_or_init(|| self.found.nodes.ids.iter().copied().collect()).get(&id).copied()
+    }
+
+    /// The node from which one of the answer's nodes was reached: the one before it on a shortest way from the starts,
+    /// and of several the first by name. A node that a filter leaves out is passed over, so the parents make a tree of
+    /// the starts and the nodes that are listed.
+    pub fn parent_of(&self, id: NodeId) -> Result<Option<NodeId>> {
+        let parents = match self.parents.get() {
+            Some(parents) => parents,
+            None => super::parents::parents(self).map(|parents| self.parents.get_or_init(|| parents))?,
+        };
+        Ok(parents.get(&id).copied())
     }
 
     /// For a traversal at an instant, an interval around it in which the nodes stay the same, though

@@ -67,6 +67,27 @@ struct InstantSearch<'a> {
     stable: Interval,
 }
 
+/// A round of so many nodes is put roughly in the order of their ids, so that it passes through memory once.
+const MANY: usize = 512;
+
+fn group_neighbours(nodes: &mut Vec<NodeId>, grouped: &mut Vec<NodeId>) {
+    const GROUPS: usize = 512;
+    let greatest = nodes.iter().fold(0, |greatest, id| id.0.max(greatest));
+    let shift = (u32::BITS - greatest.leading_zeros()).saturating_sub(GROUPS.ilog2());
+    let mut places = [0; GROUPS];
+    nodes.iter().for_each(|id| places[(id.0 >> shift) as usize % GROUPS] += 1);
+    let mut start = 0;
+    for place in &mut places {
+        start += std::mem::replace(place, start);
+    }
+    grouped.resize(nodes.len(), NodeId(0));
+    for id in nodes.drain(..) {
+        let place = &mut places[(id.0 >> shift) as usize % GROUPS];
+        grouped[*place] = id;
+        *place += 1;
+    }
+}
+
 impl Frontier for InstantSearch<'_> {
     fn found(&self) -> &[(NodeId, u32)] {
         &self.scratch.nodes
@@ -80,7 +101,12 @@ impl Frontier for InstantSearch<'_> {
     fn take_round(&mut self, _: u32) -> usize {
         let Scratch { round, jobs, next, .. } = self.scratch;
         round.clear();
-        std::mem::swap(round, if jobs.is_empty() { next } else { jobs });
+        let waiting = if jobs.is_empty() { next } else { jobs };
+        if waiting.len() < MANY {
+            std::mem::swap(round, waiting);
+        } else {
+            group_neighbours(waiting, round);
+        }
         round.len()
     }
 

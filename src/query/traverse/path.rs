@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::meet;
+use super::meet::{Met, from_both_ends};
 use super::route::{Leg, Route, unmirrored};
 use super::window_search::{Arrival, Watch, search_window};
 use crate::Result;
 use crate::model::{Direction, Interval, Kind, Label, Node, NodeId, Time, TimeSet};
-use crate::query::view::{Mode, Subgraph, View, named, versions};
+use crate::query::view::{Mode, NodeSet, Subgraph, View, named, versions};
 use crate::storage::{Pinned, Relations};
 
 /// One of the paths with the fewest hops. There may be others as short.
@@ -51,47 +51,99 @@ impl Path {
     }
 }
 
-pub(crate) fn path(view: View<'_>, from: NodeId, to: NodeId) -> Result<Option<Path>> {
+/// The route by ids, and its start as it is listed.
+fn find(
+    view: View<'_>,
+    from: NodeId,
+    to: NodeId,
+    pinned: &mut Pinned<'_>,
+) -> Result<Option<(NodeId, Route)>> {
     view.check_horizon()?;
-    let mut pinned = view.graph().pin();
     let from = pinned.resolve(from)?;
     let to = pinned.resolve(to)?;
-    let met = if view.mode == Mode::At { meet::meet(view, from, to, &mut pinned)? } else { None };
-    let route = met.map_or_else(|| route(view, from, to, &mut pinned), Ok)?;
+    let route = from_both_ends(view, [from, to], pinned, |meeting| match meeting.meet()? {
+        Met::Never => Ok(None),
+        Met::Unknown => route(view, [from, to], None, meeting.pinned),
+        Met::After(hops) if view.mode == Mode::At => meeting.route(hops).map(Some),
+        Met::After(hops) => {
+            // The edges of a shortest path mostly hold together, and then the rest of the graph does not matter.
+            let is_final =
+                |it: &Route| it.hops == hops && (view.mode == Mode::Flow || it.intervals == [view.window]);
+            match route(view, [from, to], Some(meeting.near()), meeting.pinned)?.filter(is_final) {
+                None => route(view, [from, to], meeting.ancestors()?, meeting.pinned),
+                found => Ok(found),
+            }
+        }
+    })?;
     view.check_cancelled()?;
-    let Some(Route { legs, hops, intervals }) = route else { return Ok(None) };
-    let mut nodes = vec![pinned.name(from)?.to_node()];
+    Ok(route.map(|route| (from, route)))
+}
+
+/// The nodes of the [`path`] alone.
+pub(crate) fn path_ids(view: View<'_>, from: NodeId, to: NodeId) -> Result<Option<Vec<NodeId>>> {
+    let found = find(view, from, to, &mut view.graph().pin())?;
+    Ok(found
+        .map(|(from, route)| from.into_iter().chain(route.legs.iter().rev().map(|it| it.target)).collect()))
+}
+
+pub(crate) fn path(view: View<'_>, from: NodeId, to: NodeId) -> Result<Option<Path>> {
+    let mut pinned = view.graph().pin();
+    let Some((from, Route { legs, hops, intervals })) = find(view, from, to, &mut pinned)? else {
+        return Ok(None);
+    };
+    let mut nodes = Vec::with_capacity(legs.len() + 1);
+    nodes.push(pinned.name(from)?.to_node());
     let mut edges = Vec::with_capacity(legs.len());
+    let mut claimant = None;
     for leg in legs.iter().rev() {
         pinned.renew();
-        nodes.push(pinned.name(leg.target)?.to_node());
-        edges.push(step(view, leg, &pinned)?);
+        let target = pinned.name(leg.target)?.to_node();
+        let source = nodes[edges.len()].clone();
+        nodes.push(target.clone());
+        edges.push(step(view, leg, [source, target], &mut claimant, &pinned)?);
     }
     Ok(Some(Path { nodes, edges, hops, intervals }))
 }
 
-fn step(view: View<'_>, &Leg { before, source, target, time }: &Leg, pinned: &Pinned<'_>) -> Result<Step> {
+/// `last` keeps the claimant of one edge, which is mostly that of the next.
+fn step(
+    view: View<'_>,
+    &Leg { source, target, time, .. }: &Leg,
+    ends: [Node; 2],
+    last: &mut Option<(NodeId, Node)>,
+    pinned: &Pinned<'_>,
+) -> Result<Step> {
     let is_open = |label: Label, interval: Interval| interval.contains(time) && !label.meets(view.avoid);
     let unended = pinned.hops(Direction::Upstream, target, time)?.iter().take_while(|hop| hop.end > time);
     let hop =
         unended.filter(|it| it.peer == source && is_open(it.label, it.interval())).min_by_key(|it| it.label);
     let hop = hop.ok_or_else(unmirrored)?;
     let (interval, by) = match hop.claimant.get() {
-        Some(claimant) => (hop.interval(), vec![pinned.name(claimant)?.to_node()]),
+        Some(claimant) => {
+            let name = match last.take() {
+                Some((id, name)) if id == claimant => name,
+                _ => pinned.name(claimant)?.to_node(),
+            };
+            (hop.interval(), vec![last.insert((claimant, name)).1.clone()])
+        }
         None => {
             let versions = versions(&mut pinned.claims(Direction::Upstream), target, |peer| peer == source)?;
             let version = versions.iter().find(|it| is_open(it.label, it.interval)).ok_or_else(unmirrored)?;
             (version.interval, named(pinned, version.claimants(time))?)
         }
     };
-    let source = pinned.name(before)?.to_node();
-    let target = pinned.name(target)?.to_node();
+    let [source, target] = ends;
     Ok(Step { source, target, label: hop.label, time: (time != Time::MIN).then_some(time), interval, by })
 }
 
-/// Searches from the start alone.
-fn route(view: View<'_>, from: NodeId, to: NodeId, pinned: &mut Pinned<'_>) -> Result<Option<Route>> {
-    let mut watch = Watch { target: Some(to), arrivals: Vec::new() };
+/// Searches from the start alone, and `within` some nodes if any are given.
+fn route(
+    view: View<'_>,
+    [from, to]: [NodeId; 2],
+    within: Option<NodeSet>,
+    pinned: &mut Pinned<'_>,
+) -> Result<Option<Route>> {
+    let mut watch = Watch { target: Some(to), within, arrivals: Vec::new() };
     search_window(&view.downstream(from), pinned, &mut watch)?;
     view.check_cancelled()?;
     let mut arrivals = HashMap::<_, Vec<_>>::default();
@@ -108,7 +160,7 @@ fn route(view: View<'_>, from: NodeId, to: NodeId, pinned: &mut Pinned<'_>) -> R
         pinned.renew();
         let (before, source);
         (before, source, time) = cause(view, here, time, &arrivals, pinned)?;
-        legs.push(Leg { before: before.node, source, target: here.node, time });
+        legs.push(Leg { source, target: here.node, time });
         here = before;
     }
     let connected = at_end.iter().filter(|_| view.mode == Mode::During).flat_map(|it| it.times.intervals());

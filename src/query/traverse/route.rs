@@ -4,8 +4,7 @@ use crate::Error;
 use crate::model::{Interval, NodeId, Time};
 
 pub(super) struct Leg {
-    pub before: NodeId,
-    /// The source of the edge: `before`, or a column that shares its edges.
+    /// The source of the edge: the node before, or a column that shares its edges.
     pub source: NodeId,
     pub target: NodeId,
     pub time: Time,

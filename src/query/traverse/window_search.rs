@@ -21,7 +21,7 @@ use super::found::{Found, Nodes};
 use super::search::{Frontier, search};
 use crate::Result;
 use crate::model::{Direction, Interval, Kind, NodeId, TimeSet};
-use crate::query::view::Mode;
+use crate::query::view::{Mode, NodeSet};
 use crate::storage::Pinned;
 
 /// Times at which a node was first reached with a given number of steps.
@@ -39,6 +39,8 @@ pub(crate) struct Arrival {
 pub(crate) struct Watch {
     /// The search stops once nothing more can be learnt about this node.
     pub target: Option<NodeId>,
+    /// The only nodes that it may reach.
+    pub within: Option<NodeSet>,
     /// Every arrival, in order, if there is a target.
     pub arrivals: Vec<Arrival>,
 }
@@ -141,6 +143,9 @@ impl Frontier for WindowSearch<'_> {
     ) -> Result<()> {
         let ends_round = part.end == self.scratch.round.len();
         self.scratch.gather(part, query, pinned)?;
+        if let Some(within) = &self.watch.within {
+            self.scratch.offers.retain(|it| within.contains(it.0));
+        }
         for at in 0..self.scratch.offers.len() {
             let (node, interval) = self.scratch.offers[at];
             self.scratch.reach(node, interval, depth);

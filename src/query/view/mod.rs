@@ -11,6 +11,7 @@ mod window;
 pub(crate) use components::Flat;
 pub(crate) use edge_versions::{Version, named, versions};
 pub use node_set::NodeSet;
+pub(crate) use snapshot::Learnt;
 pub use snapshot::Snapshot;
 pub use subgraph::Subgraph;
 pub(crate) use window::Mode;

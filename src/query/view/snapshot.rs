@@ -28,6 +28,12 @@ pub struct Snapshot {
     pub(crate) lacks_events: bool,
     /// Whether some nodes are named only by events that no commit has.
     pub(crate) has_new_nodes: bool,
+    pub(crate) learnt: Arc<Learnt>,
+}
+
+/// What many questions ask of a snapshot, once one has.
+#[derive(Default)]
+pub(crate) struct Learnt {
     naming: OnceLock<Naming>,
     jobs_with_habits: OnceLock<BTreeSet<NodeId>>,
     may_have_doubts: OnceLock<bool>,
@@ -43,15 +49,13 @@ impl Snapshot {
             uncommitted: 0,
             lacks_events: false,
             has_new_nodes: false,
-            naming: OnceLock::new(),
-            jobs_with_habits: OnceLock::new(),
-            may_have_doubts: OnceLock::new(),
+            learnt: Arc::default(),
         }
     }
 
     /// False only for a plain graph of tables in one namespace, where no possible edge can be.
     pub(crate) fn may_have_doubts(&self) -> Result<bool> {
-        if let Some(&known) = self.may_have_doubts.get() {
+        if let Some(&known) = self.learnt.may_have_doubts.get() {
             return Ok(known);
         }
         let txn = &self.graph.txn;
@@ -61,7 +65,7 @@ impl Snapshot {
             || !self.naming()?.has_standard()
             || OBSERVATIONS.open(txn).first(Observation::MIN, |_| true)?.is_some()
             || LOOK_ALIKES.open(txn).first(NameKey::MIN, |key| key.hash < LONG)?.is_some();
-        Ok(*self.may_have_doubts.get_or_init(|| may_have))
+        Ok(*self.learnt.may_have_doubts.get_or_init(|| may_have))
     }
 }
 
@@ -84,22 +88,22 @@ pub(crate) fn note_set_aside(snapshot: &Snapshot) -> Option<Note> {
 }
 
 pub(crate) fn naming(snapshot: &Snapshot) -> Result<&Naming> {
-    match snapshot.naming.get() {
+    match snapshot.learnt.naming.get() {
         Some(naming) => Ok(naming),
         None => snapshot
             .engine
             .naming
             .read(&snapshot.graph.txn, &snapshot.head)
-            .map(|read| snapshot.naming.get_or_init(|| read)),
+            .map(|read| snapshot.learnt.naming.get_or_init(|| read)),
     }
 }
 
 pub(crate) fn jobs_with_habits(snapshot: &Snapshot) -> Result<&BTreeSet<NodeId>> {
-    if let Some(jobs) = snapshot.jobs_with_habits.get() {
+    if let Some(jobs) = snapshot.learnt.jobs_with_habits.get() {
         return Ok(jobs);
     }
     let jobs = HABITS.open(&snapshot.graph.txn).all().map(|row| Ok(row?.job)).collect::<Result<_>>()?;
-    Ok(snapshot.jobs_with_habits.get_or_init(|| jobs))
+    Ok(snapshot.learnt.jobs_with_habits.get_or_init(|| jobs))
 }
 
 pub(crate) fn node(snapshot: &Snapshot, id: NodeId) -> Result<Node> {

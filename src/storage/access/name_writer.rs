@@ -23,8 +23,12 @@ pub(crate) struct NameWriter {
     /// The blocks that have gained a name since the last flush, and the hashes of those names.
     changed: HashSet<u32>,
     added: Vec<u64>,
+    /// Those of them that have been written already.
+    written: Vec<u32>,
     look_alikes: Table<NameKey>,
     new_look_alikes: Vec<NameKey>,
+    /// Until another name comes.
+    has_odd_names: Option<bool>,
     /// The datasets that facts have named since this was last emptied.
     pub met: Vec<NodeId>,
     /// Each new fan with each of its columns, since this was last emptied.
@@ -37,7 +41,7 @@ pub(crate) struct NameWriter {
 
 impl NameWriter {
     /// How many blocks of names stay decoded.
-    const KEPT_BLOCKS: usize = 1 << 15;
+    const KEPT_BLOCKS: usize = 1 << 13;
 
     pub fn new(txn: &Txn, counts: Counts) -> Self {
         let (blocks, changed, added, new_look_alikes, met, known) = Default::default();
@@ -48,8 +52,10 @@ impl NameWriter {
             blocks,
             changed,
             added,
+            written: Vec::new(),
             look_alikes: LOOK_ALIKES.open(txn),
             new_look_alikes,
+            has_odd_names: None,
             met,
             fans: Vec::new(),
             known,
@@ -117,6 +123,7 @@ impl NameWriter {
         self.counts.0[node.kind as usize] += 1;
         self.added.push(hash);
         self.new_look_alikes.extend(keys_of_name(node, id));
+        self.has_odd_names.take_if(|it| !*it);
         Ok(NameKey { hash, node: id })
     }
 
@@ -147,25 +154,38 @@ impl NameWriter {
         Ok(fan)
     }
 
-    /// The ids of many distinct names. New ones are numbered in the order of their names, which
+    /// The ids of many distinct names of the ends of edges. New ones are numbered in the order of their names, which
     /// tends to put nodes that are read together in the same blocks.
     pub fn intern_all(&mut self, nodes: &NodeList) -> Result<Vec<NodeId>> {
-        let mut by_hash: Vec<_> = nodes.iter().map(node_hash).zip(0u32..).collect();
-        by_hash.sort_unstable();
-        let (mut ids, mut new) = (vec![NodeId(0); nodes.len()], Vec::new());
-        for (hash, position) in by_hash {
-            let Some(node) = nodes.get(position as usize) else { continue };
-            match self.find(node, hash)? {
-                Some(id) => ids[position as usize] = id,
-                None => new.push((node, hash, position)),
+        const AT_ONCE: usize = 1 << 16;
+        let mut ids = vec![NodeId(0); nodes.len()];
+        let mut new = Vec::from_iter(0..nodes.len() as u32);
+        if Kind::OF_EDGES.iter().any(|&kind| self.counts.of(kind) > 0) {
+            let mut by_hash: Vec<_> = nodes.iter().map(node_hash).zip(new.drain(..)).collect();
+            by_hash.sort_unstable();
+            for (hash, position) in by_hash {
+                match nodes.get(position as usize).map(|node| self.find(node, hash)).transpose()?.flatten() {
+                    Some(id) => ids[position as usize] = id,
+                    None => new.push(position),
+                }
             }
         }
-        new.sort_unstable();
+        nodes.sort(&mut new);
         let mut keys = Vec::with_capacity(new.len());
-        for (node, hash, position) in new {
-            let key = self.append(node, hash)?;
-            ids[position as usize] = key.node;
-            keys.push(key);
+        for positions in new.chunks(AT_ONCE) {
+            for positions in positions.chunks(256) {
+                nodes.touch(positions);
+                for (&position, node) in
+                    positions.iter().filter_map(|at| Some((at, nodes.get(*at as usize)?)))
+                {
+                    let key = self.append(node, node_hash(node))?;
+                    ids[position as usize] = key.node;
+                    keys.push(key);
+                }
+            }
+            if positions.len() == AT_ONCE {
+                self.write_blocks()?;
+            }
         }
         self.index.extend(keys, |_| ())?;
         self.met.extend(ids.iter().filter(|id| id.kind() == Kind::Dataset));
@@ -181,7 +201,11 @@ impl NameWriter {
 
     /// Whether any dataset's name is not in its plainest form.
     pub fn has_odd_names(&mut self) -> Result<bool> {
-        Ok(self.look_alikes()?.first(NameKey::MIN, |key| key.hash < LONG)?.is_some())
+        if let Some(known) = self.has_odd_names {
+            return Ok(known);
+        }
+        let has_any = self.look_alikes()?.first(NameKey::MIN, |key| key.hash < LONG)?.is_some();
+        Ok(*self.has_odd_names.insert(has_any))
     }
 
     /// Whether any has a database in front.
@@ -195,20 +219,22 @@ impl NameWriter {
         keys.map(|key| Ok(key?.node)).collect()
     }
 
+    fn write_blocks(&mut self) -> Result<()> {
+        let first = self.written.len();
+        self.written.extend(self.changed.drain());
+        self.written[first..].sort_unstable();
+        let encoded = |block: &u32| encode_names(*block, &self.blocks.remove(block).unwrap_or_default());
+        self.txn.replace(&[], self.written[first..].iter().map(encoded).collect::<Result<Vec<_>>>()?)
+    }
+
     /// Writes the new names, and tells `touch` which blocks they change.
     pub fn flush(&mut self, mut touch: impl FnMut(Family, u32)) -> Result<()> {
-        let mut changed: Vec<_> = self.changed.drain().collect();
-        changed.sort_unstable();
-        let mut pairs = Vec::with_capacity(changed.len());
-        for block in changed {
-            let names = self.blocks.remove(&block).unwrap_or_default();
-            pairs.push(encode_names(block, &names)?);
-            touch(Family::Names, block);
-        }
+        self.write_blocks()?;
+        self.written.drain(..).for_each(|block| touch(Family::Names, block));
         let bits = self.counts.index_bits();
         self.added.drain(..).for_each(|hash| touch(Family::NameIndex, index_block(hash, bits)));
         self.known = Default::default();
-        self.txn.replace(&[], pairs)?;
+
         self.look_alikes()?.flush()?;
         self.index.flush()
     }

@@ -1,11 +1,13 @@
 //! How names are stored: by id in blocks, and the hashes by which an index finds their ids.
 
+use std::ops::Bound;
 use std::sync::Arc;
 
 use twox_hash::XxHash3_64;
 
+use super::name_parts::Names;
 use crate::model::{NodeId, NodeList, NodeRef};
-use crate::storage::file::{Pair, Txn, decode, encode, pack, unpack};
+use crate::storage::file::{Pair, Txn};
 use crate::storage::schema::NAMES;
 use crate::{Error, Result};
 
@@ -36,35 +38,30 @@ fn key(block: u32) -> Vec<u8> {
 
 /// The names of a block that has at least one.
 pub(crate) fn read_names(txn: &Txn, block: u32) -> Result<Arc<NodeList>> {
-    let bytes = stored_names(txn, block)?;
+    let key = key(block);
+    let bytes = txn.get(&key)?.ok_or_else(missing)?;
     // The same bytes may name nodes of another kind.
-    txn.memo().of(&[&key(block), &bytes[..]].concat(), || {
+    txn.memo().of(&[&key, &bytes[..]].concat(), || {
         let mut names = NodeList::default();
-        decode_names(bytes, block, |nodes| nodes.iter().for_each(|&it| names.push(it)))?;
+        Names::decode(&bytes)?.nodes(NodeId(block << 6).kind()).for_each(|it| names.push(it));
         Ok((names.bytes(), Arc::new(names)))
     })
 }
 
-pub(crate) fn stored_names(txn: &Txn, block: u32) -> Result<Vec<u8>> {
-    txn.get(&key(block))?.ok_or_else(|| Error::damaged("a block of names is missing"))
+/// The same, by their parts.
+pub(crate) fn read_name_parts(txn: &Txn, block: u32) -> Result<Names> {
+    let key = key(block);
+    let mut names = None;
+    txn.with_floor(Bound::Included(&key), &mut |found, bytes| {
+        names = (found == key).then(|| Names::decode(bytes))
+    })?;
+    names.ok_or_else(missing)?
+}
+
+fn missing() -> Error {
+    Error::damaged("a block of names is missing")
 }
 
 pub(crate) fn encode_names(block: u32, names: &NodeList) -> Result<Pair> {
-    let parts: Vec<_> = names.iter().map(|node| (node.namespace, node.name, node.column)).collect();
-    Ok((key(block), pack(encode(&parts)?)?))
-}
-
-pub(crate) fn decode_names<T>(
-    bytes: Vec<u8>,
-    block: u32,
-    keep: impl FnOnce(&[NodeRef<'_>]) -> T,
-) -> Result<T> {
-    let (bytes, kind) = (unpack(bytes)?, NodeId(block << 6).kind());
-    let parts = decode::<Vec<(&str, &str, &str)>>(&bytes)?.into_iter();
-    Ok(keep(&Vec::from_iter(parts.map(|(namespace, name, column)| NodeRef {
-        kind,
-        namespace,
-        name,
-        column,
-    }))))
+    Ok((key(block), Names::encode(names)?))
 }

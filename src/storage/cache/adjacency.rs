@@ -1,8 +1,9 @@
 //! From stored claims to the lists that a traversal scans.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::column_hides::{ColumnHides, Cut};
 use super::graph::Pinned;
@@ -17,11 +18,10 @@ use crate::storage::tables::{Record, Table};
 /// Reads the claims in the adjacency lists of one direction.
 pub(crate) struct ClaimReader<'a> {
     direction: Direction,
-    entries: Table<Entry>,
+    pinned: Pinned<'a>,
     /// To read as of an earlier commit: that commit, and what has been removed.
     past: Option<(CommitId, Table<PastEntry>)>,
-    /// For looking up relations, if any node has some.
-    relations: Option<Pinned<'a>>,
+
     /// For taking out of columns' claims what is unlinked between their tables, if anything may be.
     hides: Option<ColumnHides<'a>>,
     cuts: Vec<Cut>,
@@ -29,12 +29,12 @@ pub(crate) struct ClaimReader<'a> {
 
 impl<'a> ClaimReader<'a> {
     fn new(pinned: &Pinned<'a>, direction: Direction) -> Self {
-        let (graph, (entries, past)) = (pinned.graph, schema::adjacency(direction));
+        let graph = pinned.graph;
         Self {
             direction,
-            entries: entries.open(&graph.txn),
-            past: graph.known_at.map(|commit| (commit, past.open(&graph.txn))),
-            relations: graph.has_relations.then(|| pinned.clone()),
+            pinned: pinned.clone(),
+            past: graph.known_at.map(|commit| (commit, schema::adjacency(direction).1.open(&graph.txn))),
+
             hides: graph.may_have_overrides.then(|| ColumnHides::new(pinned.clone(), direction)),
             cuts: Vec::new(),
         }
@@ -75,9 +75,11 @@ impl<'a> ClaimReader<'a> {
         claims: &mut Vec<Entry>,
         more: &mut dyn FnMut(&Entry) -> bool,
     ) -> Result<Option<Time>> {
-        let Some(pinned) = &mut self.relations else { return self.read_as_written(node, claims, more) };
-        pinned.renew();
-        let (pinned, first, mut floor) = (pinned.clone(), claims.len(), None);
+        self.pinned.renew();
+        if !self.pinned.graph.has_relations {
+            return self.read_list(node, claims, more);
+        }
+        let (pinned, first, mut floor) = (self.pinned.clone(), claims.len(), None);
         if (&pinned).listed_as(node)? == node {
             for id in (&pinned).sharing(node)? {
                 floor = floor.max(self.read_as_written(id, claims, more)?);
@@ -98,9 +100,9 @@ impl<'a> ClaimReader<'a> {
     ) -> Result<Option<Time>> {
         let mut floor = self.read_list(node, claims, more)?;
         let may_have_fans = self.direction == Direction::Upstream && node.kind() == Kind::Column;
-        if let Some(mut pinned) = self.relations.as_ref().filter(|_| may_have_fans) {
+        if may_have_fans {
             let first = claims.len();
-            for fan in pinned.others(node, Role::Fan)? {
+            for fan in (&self.pinned).others(node, Role::Fan)? {
                 floor = floor.max(self.read_list(fan, claims, more)?);
             }
             claims[first..].iter_mut().for_each(|claim| claim.node = node);
@@ -114,9 +116,7 @@ impl<'a> ClaimReader<'a> {
         claims: &mut Vec<Entry>,
         more: &mut dyn FnMut(&Entry) -> bool,
     ) -> Result<Option<Time>> {
-        let peers = |entry: Entry| {
-            self.relations.as_ref().map_or(Ok(smallvec![entry.peer]), |mut it| it.ends(entry.peer))
-        };
+        let mut pinned = &self.pinned;
         let mut known_at = CommitId(u64::MAX);
         if let Some((commit, past)) = &mut self.past {
             known_at = *commit;
@@ -125,24 +125,45 @@ impl<'a> ClaimReader<'a> {
             {
                 let entry = entry?.entry();
                 if entry.added <= known_at {
-                    claims.extend(peers(entry)?.into_iter().map(|peer| Entry { peer, ..entry }));
+                    claims.extend(pinned.ends(entry.peer)?.into_iter().map(|peer| Entry { peer, ..entry }));
                 }
             }
         }
-        for entry in self.entries.scan(Entry { node, ..Entry::MIN }, |entry| entry.node == node) {
-            let entry = entry?;
-            if entry.added > known_at {
-                continue;
+        let graph = pinned.graph;
+        let mut floor = None;
+        let mut keep = |entry: Entry| {
+            let is_kept = more(&entry);
+            if is_kept {
+                claims.push(entry)
+            } else {
+                floor = Some(entry.end.0)
             }
-            for entry in peers(entry)?.into_iter().map(|peer| Entry { peer, ..entry }) {
-                if !more(&entry) {
-                    return Ok(Some(entry.end.0));
-                }
-                claims.push(entry);
-            }
-        }
-        Ok(None)
+            is_kept
+        };
+        let entries = &self.pinned.blocks.entries[self.direction as usize];
+        let first = Entry { node, ..Entry::MIN };
+        entries.scan(
+            &graph.txn,
+            graph.chunk_budget(),
+            first,
+            |it| it.node == node,
+            |entry| {
+                Ok(match entry.peer.kind() {
+                    _ if entry.added > known_at => true,
+                    Kind::Source => {
+                        pinned.ends(entry.peer)?.into_iter().all(|peer| keep(Entry { peer, ..entry }))
+                    }
+                    _ => keep(entry),
+                })
+            },
+        )?;
+        Ok(floor)
     }
+}
+
+thread_local! {
+    /// The buffers in which a list is decoded.
+    static SCRATCH: Cell<(Vec<Entry>, Vec<Hop>)> = const { Cell::new((Vec::new(), Vec::new())) };
 }
 
 /// How many ended claims the recent part of a long list holds.
@@ -164,15 +185,24 @@ impl<'g> Pinned<'g> {
     pub fn lists<'a>(
         &'a self,
         direction: Direction,
-        nodes: impl Iterator<Item = NodeId>,
+        nodes: impl Iterator<Item = NodeId> + Clone,
         since: Time,
         lists: &mut SmallVec<[&'a [Hop]; STRIDE]>,
     ) -> Result<()> {
         const NONE: &Hop = &Hop::empty(Time::MIN, NodeId(0));
         let mut touched = 0;
-        for node in nodes {
-            let hops = self.hops(direction, node, since)?;
-            for at in [0, 2, 5] {
+        let mut is_fetched = false;
+        for (at, node) in nodes.clone().enumerate() {
+            let hops = match self.decoded(direction, node) {
+                Some(hops) => hops,
+                None => {
+                    if !std::mem::replace(&mut is_fetched, true) {
+                        self.fetch(direction, &mut nodes.clone().skip(at))?;
+                    }
+                    self.load_hops(direction, node, since)?
+                }
+            };
+            for at in [0, 2, 5, 8] {
                 touched ^= hops.get(at).unwrap_or(NONE).end.as_micros();
             }
             lists.push(hops);
@@ -181,17 +211,36 @@ impl<'g> Pinned<'g> {
         Ok(())
     }
 
+    /// The same for the stored lists of those that have not been decoded.
+    #[cold]
+    fn fetch(&self, direction: Direction, nodes: &mut dyn Iterator<Item = NodeId>) -> Result<()> {
+        const FEW: usize = 16;
+        let missing = nodes.filter(|&node| self.slot(direction, node).is_none());
+        let firsts = Vec::from_iter(missing.map(|node| Entry { node, ..Entry::MIN }));
+        if firsts.len() < FEW {
+            return Ok(());
+        }
+        self.blocks.entries[direction as usize].touch(&self.graph.txn, self.graph.chunk_budget(), &firsts)
+    }
+
+    #[inline]
+    fn slot(&self, direction: Direction, node: NodeId) -> Option<&List> {
+        self.blocks.hops[direction as usize].get(node.block())?.0[node.slot()].get()
+    }
+
+    #[inline]
+    fn decoded(&self, direction: Direction, node: NodeId) -> Option<&[Hop]> {
+        match self.slot(direction, node)? {
+            List::One(hop) => Some(std::slice::from_ref(hop)),
+            List::Whole(hops) => Some(hops),
+            List::Long(_) => None,
+        }
+    }
+
     /// A node's hops, the latest to end first. Those that end by `since` may be missing.
     #[inline]
     pub fn hops(&self, direction: Direction, node: NodeId, since: Time) -> Result<&[Hop]> {
-        match self.blocks.hops[direction as usize]
-            .get(node.block())
-            .and_then(|block| block.0[node.slot()].get())
-        {
-            Some(List::One(hop)) => Ok(std::slice::from_ref(hop)),
-            Some(List::Whole(hops)) => Ok(hops),
-            _ => self.load_hops(direction, node, since),
-        }
+        self.decoded(direction, node).map_or_else(|| self.load_hops(direction, node, since), Ok)
     }
 
     #[cold]
@@ -202,11 +251,11 @@ impl<'g> Pinned<'g> {
             Ok,
         )?;
         let list = filled(&block.0[node.slot()], || {
-            Ok(match self.read_hops(direction, node, RECENT_ENDS)? {
-                (hops, None) if hops.len() == 1 => List::One(hops[0]),
-                (hops, None) => List::Whole(hops),
-                (recent, Some(floor)) => {
-                    List::Long(LongList { floor, recent, whole: OnceLock::new() }.into())
+            self.read_hops(direction, node, RECENT_ENDS, |hops, floor| match (hops, floor) {
+                (&[hop], None) => List::One(hop),
+                (_, None) => List::Whole(hops.into()),
+                (_, Some(floor)) => {
+                    List::Long(LongList { floor, recent: hops.into(), whole: OnceLock::new() }.into())
                 }
             })
         })?;
@@ -214,22 +263,29 @@ impl<'g> Pinned<'g> {
             List::One(hop) => std::slice::from_ref(hop),
             List::Whole(hops) => hops,
             List::Long(list) if since >= list.floor => &list.recent,
-            List::Long(list) => filled(&list.whole, || Ok(self.read_hops(direction, node, usize::MAX)?.0))?,
+            List::Long(list) => {
+                filled(&list.whole, || self.read_hops(direction, node, usize::MAX, |hops, _| hops.into()))?
+            }
         })
     }
 
-    /// A node's hops, from no more than `ends` claims that have ended. If that is not all, also the time from which it is.
-    fn read_hops(
+    /// Shows `keep` a node's hops, from no more than `ends` claims that have ended. If that is not all, it also gets the
+    /// time from which it is.
+    fn read_hops<T>(
         &self,
         direction: Direction,
         node: NodeId,
         ends: usize,
-    ) -> Result<(Box<[Hop]>, Option<Time>)> {
-        let (mut claims, mut room) = (Vec::new(), 0..ends);
+        keep: impl FnOnce(&[Hop], Option<Time>) -> T,
+    ) -> Result<T> {
+        /// Larger buffers are not kept.
+        const USUAL: usize = 4096;
+        let (mut claims, mut hops) = SCRATCH.take();
+        let mut room = 0..ends;
         let floor = self
             .claims(direction)
             .read(node, &mut claims, |it| it.end.0 == Time::MAX || room.next().is_some())?;
-        let mut hops = Vec::with_capacity(claims.len());
+
         merge(&mut claims, &mut hops);
         if let Some(floor) = floor {
             // An empty hop marks the floor, so that no answer claims to hold from before it.
@@ -240,6 +296,12 @@ impl<'g> Pinned<'g> {
             hops.push(Hop::empty(floor, node));
         }
         self.loaded(bytes_of(&hops));
-        Ok((hops.into(), floor))
+        let kept = keep(&hops, floor);
+        if claims.len() <= USUAL {
+            claims.clear();
+            hops.clear();
+            SCRATCH.set((claims, hops));
+        }
+        Ok(kept)
     }
 }

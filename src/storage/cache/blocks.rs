@@ -1,6 +1,6 @@
 //! The decoded blocks of one version of the graph.
 //!
-//! Stored records are checksummed and kept for each claimant, which is too slow to search. So the first read of a
+//! Stored records are packed, and kept for each claimant, which is too slow to search. So the first read of a
 //! node merges its list into a flat array, in the *block* of its 64 neighbouring ids, and every later read borrows
 //! from that with no lock. Names are decoded a block at a time.
 //!
@@ -23,19 +23,26 @@ use super::reach_cache::ReachCache;
 use super::slots::Slots;
 use crate::model::Direction;
 use crate::storage::access::relation_blocks;
-use crate::storage::schema::{Counts, Family, NameKey, Relation};
+use crate::storage::schema::{Counts, Entry, Family, NameKey, Relation, adjacency};
+use crate::storage::tables::Searcher;
 
 /// The blocks of one version of the graph that have been decoded so far.
 pub(crate) struct Blocks {
     counts: Counts,
     pub(super) index_bits: u32,
     pub(super) hops: [Slots<HopBlock>; 2],
+    /// The stored chunks from which those come, so that each is found and checked once.
+    pub(super) entries: Arc<[Searcher<Entry>; 2]>,
     pub(super) names: Slots<NameBlock>,
     pub(super) index: Slots<Box<[NameKey]>>,
     pub(super) relations: Slots<Box<[Relation]>>,
     pub(super) reach_cache: Arc<ReachCache>,
     /// At least the size of these blocks. Versions that share pages of slots share it too.
     pub(super) bytes: Arc<AtomicUsize>,
+}
+
+fn no_entries() -> Arc<[Searcher<Entry>; 2]> {
+    Arc::new(Direction::BOTH.map(|way| adjacency(way).0.searcher()))
 }
 
 impl Blocks {
@@ -46,6 +53,7 @@ impl Blocks {
             counts,
             index_bits,
             hops,
+            entries: no_entries(),
             names: Slots::new(len),
             index: Slots::new(1 << index_bits),
             relations: Slots::new(relation_blocks(counts)),
@@ -66,6 +74,7 @@ impl Blocks {
             counts,
             index_bits,
             hops: Direction::BOTH.map(|way| self.hops[way as usize].without(&of(way.into()), len)),
+            entries: no_entries(),
             names: self.names.without(&of(Family::Names), len),
             index: match index_bits == self.index_bits {
                 true => self.index.without(&of(Family::NameIndex), 1 << index_bits),
@@ -97,6 +106,7 @@ impl Blocks {
         Self {
             bytes: Arc::new(kept.into()),
             reach_cache: self.reach_cache.clone(),
+            entries: self.entries.clone(),
             ..self.without(dropped, self.counts)
         }
     }

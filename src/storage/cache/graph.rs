@@ -89,6 +89,11 @@ impl Graph {
         Pinned { graph: self, blocks: Cow::Owned(blocks.clone()) }
     }
 
+    /// How many bytes of stored chunks are kept for each direction, besides the blocks.
+    pub(super) fn chunk_budget(&self) -> usize {
+        self.budget / 8
+    }
+
     /// Refuses an id from another store, or from a later snapshot.
     #[inline]
     pub fn check(&self, id: NodeId) -> Result<()> {

@@ -52,8 +52,26 @@ impl Hop {
     }
 }
 
+/// Whether each of a few claims is a hop as it stands, and they are in order. Most lists are so.
+fn are_apart(claims: &[Entry]) -> bool {
+    const FEW: usize = 24;
+    let is_alone = |(at, claim): (usize, &Entry)| {
+        claim.basis != Basis::Hidden && claims[..at].iter().all(|other| other.peer != claim.peer)
+    };
+    claims.len() <= FEW
+        && claims.is_sorted_by_key(|it| (it.end, it.peer))
+        && claims.iter().enumerate().all(is_alone)
+}
+
 /// Turns one node's claims into its hops, which it appends, the latest to end first.
 pub(crate) fn merge(claims: &mut [Entry], hops: &mut Vec<Hop>) {
+    if are_apart(claims) {
+        let hop = |claim: &Entry| {
+            let Entry { end: Reverse(end), start, peer, label, .. } = *claim;
+            Hop { end, start, peer, label, claimant: SoleClaimant::of(std::slice::from_ref(claim)) }
+        };
+        return hops.extend(claims.iter().map(hop));
+    }
     let first = hops.len();
     claims.sort_unstable_by_key(|claim| (claim.peer, claim.basis != Basis::Hidden, claim.label, claim.start));
     for claims in claims.chunk_by(|a, b| a.peer == b.peer) {

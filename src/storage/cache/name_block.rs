@@ -3,6 +3,7 @@
 use yoke::Yoke;
 
 use crate::model::{Kind, NodeId, NodeRef};
+use crate::storage::access::{self, Names};
 
 const SLOTS: usize = NodeId::BLOCK as usize;
 
@@ -11,17 +12,12 @@ const SLOTS: usize = NodeId::BLOCK as usize;
 struct Texts(Yoke<[&'static str; SLOTS], Box<str>>);
 
 impl Texts {
-    /// Neighbours that are equal share their text.
-    fn new<'a>(texts: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let mut buffer = String::with_capacity(texts.clone().map(str::len).sum());
-        let (mut spans, mut last) = ([(0, 0); SLOTS], "");
-        for (text, span) in texts.zip(&mut spans) {
-            if std::mem::replace(&mut last, text) != text {
-                buffer.push_str(text);
-            }
-            *span = (buffer.len() - text.len(), buffer.len());
-        }
-        Self(Yoke::attach_to_cart(buffer.into(), |buffer| spans.map(|(start, end)| &buffer[start..end])))
+    /// The slots from `count` on are empty.
+    fn new(mut texts: access::Texts, count: usize) -> Self {
+        let buffer = std::mem::take(&mut texts.buffer).into();
+        Self(Yoke::attach_to_cart(buffer, |buffer| {
+            std::array::from_fn(|slot| if slot < count { &buffer[texts.span(slot)] } else { "" })
+        }))
     }
 
     #[inline]
@@ -41,12 +37,11 @@ enum Part {
 }
 
 impl Part {
-    fn new<'a>(mut texts: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let (all, first) = (texts.clone(), texts.next().unwrap_or_default());
-        if texts.all(|text| text == first) {
-            Self::Same(first.into())
+    fn new(texts: access::Texts) -> Self {
+        if texts.is_one_throughout() {
+            Self::Same(texts.buffer.into())
         } else {
-            Self::Each(Texts::new(all).into())
+            Self::Each(Texts::new(texts, SLOTS).into())
         }
     }
 
@@ -74,11 +69,11 @@ pub(crate) struct NameBlock {
 }
 
 impl NameBlock {
-    pub fn new(nodes: &[NodeRef<'_>]) -> Self {
+    pub fn new(Names { count, namespaces, names, columns }: Names) -> Self {
         Self {
-            names: Texts::new(nodes.iter().map(|node| node.name)),
-            namespaces: Part::new(nodes.iter().map(|node| node.namespace)),
-            columns: Part::new(nodes.iter().map(|node| node.column)),
+            names: Texts::new(names, count),
+            namespaces: Part::new(namespaces),
+            columns: Part::new(columns),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::graph::Pinned;
 use super::name_block::NameBlock;
 use crate::model::{Kind, NodeId, NodeRef};
-use crate::storage::access::{SCOPE, decode_names, index_block, name_hash, node_hash, stored_names};
+use crate::storage::access::{SCOPE, index_block, name_hash, node_hash, read_name_parts};
 use crate::storage::schema::{NAME_INDEX, NameKey};
 use crate::storage::tables::Record;
 use crate::{Error, Result};
@@ -37,7 +37,7 @@ impl Pinned<'_> {
     #[cold]
     fn load_names(&self, id: NodeId) -> Result<&NameBlock> {
         self.graph.check(id)?;
-        let names = decode_names(stored_names(&self.graph.txn, id.block())?, id.block(), NameBlock::new)?;
+        let names = NameBlock::new(read_name_parts(&self.graph.txn, id.block())?);
         self.loaded(names.bytes());
         self.blocks.names.fill(id.block(), names)
     }

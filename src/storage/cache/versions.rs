@@ -97,6 +97,15 @@ impl Cache {
         Ok((head, self.graph(txn, &head, blocks)))
     }
 
+    /// The graph of `head`, if that is the one whose blocks it has.
+    pub fn unchanged(&self, txn: Txn, head: &Head) -> Option<Graph> {
+        let latest = self.latest.lock();
+        let blocks =
+            latest.as_ref().filter(|it| it.ahead.is_none() && it.commit.id == head.commit.id)?.blocks.clone();
+        drop(latest);
+        Some(self.graph(txn, head, blocks))
+    }
+
     /// The graph of a transaction with an overlay.
     pub fn overlaid(&self, txn: Txn, head: &Head, ahead: &Ahead) -> Result<Graph> {
         let known = self.latest.lock().clone();

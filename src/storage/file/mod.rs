@@ -25,6 +25,7 @@ pub(crate) use memo::Memo;
 pub(crate) use open::{Writing, read_only};
 pub use options::Options;
 pub(crate) use overlay::Overlay;
+pub(crate) use pages::Header;
 pub(crate) use rights::{
     append_like, copy_owner, copy_rights, private_file, private_folder_in, protect_like,
 };

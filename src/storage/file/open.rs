@@ -11,7 +11,7 @@ use super::backend::{Access, FileId, StoreFile, check_length};
 use super::handle::{Handle, OpenFile};
 use super::memo::Memo;
 use super::options::Options;
-use super::pages::Checked;
+use super::pages::{Checked, Header};
 use super::txn::{RECORDS, Txn, guard};
 use super::waiting::Rivals;
 use crate::{Error, ErrorKind, Result};
@@ -80,6 +80,12 @@ impl OpenFile {
             Handle::ReadOnly(database) => Ok(database.begin_read()?),
             Handle::Closed => Err(redb::Error::DatabaseClosed),
         }
+    }
+
+    /// As it is on disk now. Nothing if the file has no name, or cannot be read.
+    pub fn header(&self) -> Option<Header> {
+        let mut header = [0; _];
+        self.rivals.as_ref()?.0.read(0, &mut header).ok().map(|()| header)
     }
 
     pub fn is_writable(&self) -> bool {

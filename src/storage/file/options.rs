@@ -88,6 +88,15 @@ impl Options {
         self.memory_budget - self.page_budget() - self.memo_budget()
     }
 
+    /// For the names of an edge list that is being loaded. A load decodes few blocks.
+    pub(crate) fn list_budget(&self) -> usize {
+        self.memory_budget / 8 * 5
+    }
+
+    pub(crate) fn spool_budget(&self) -> usize {
+        self.memory_budget / 8
+    }
+
     fn page_budget(&self) -> usize {
         self.memory_budget / 16
     }

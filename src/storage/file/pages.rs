@@ -22,6 +22,8 @@ use twox_hash::XxHash3_128;
 use super::txn::RECORDS;
 
 const HEADER: usize = 320;
+/// The start of a file, which every commit changes.
+pub(crate) type Header = [u8; HEADER];
 const SLOT: usize = 128;
 const FIRST_SLOT: usize = 64;
 const PAGE: u64 = 4096;
@@ -45,7 +47,6 @@ pub(super) struct Checked<B> {
     known: Mutex<Known>,
 }
 
-#[derive(Default)]
 struct Known {
     /// As it was last read or written.
     header: Vec<u8>,
@@ -136,7 +137,10 @@ impl Known {
 
 impl<B> Checked<B> {
     pub fn new(inner: B) -> Self {
-        Self { inner, known: Mutex::default() }
+        /// Room for the children of the branches that a few questions read.
+        const USUAL: usize = 1700;
+        let due = HashMap::with_capacity_and_hasher(USUAL, Default::default());
+        Self { inner, known: Mutex::new(Known { header: Vec::new(), due }) }
     }
 
     fn check(&self, offset: u64, page: &[u8]) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use std::ops::Bound;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use redb::{ReadOnlyTable, ReadableTable, ReadableTableMetadata, TableDefinition, WriteTransaction};
@@ -12,7 +12,7 @@ use twox_hash::XxHash3_64;
 use super::handle::OpenFile;
 use super::memo::Memo;
 use super::overlay::{Overlay, Read};
-use super::pages::WrongPage;
+use super::pages::{Header, WrongPage};
 use crate::{Error, ErrorKind, Result};
 
 type Bytes = &'static [u8];
@@ -36,6 +36,12 @@ enum Inner {
     Write(Mutex<Option<Writable>>, Arc<Memo>),
     /// What is written stays in memory.
     Overlaid(Txn, RwLock<Overlay>),
+    /// A read that begins when it is first used. It has none if the file no longer has that header by then.
+    Deferred {
+        file: Arc<OpenFile>,
+        header: Arc<Header>,
+        begun: OnceLock<Option<Txn>>,
+    },
 }
 
 type WritableTable<'a> = redb::Table<'a, Bytes, Bytes>;
@@ -59,6 +65,26 @@ impl Txn {
         Self(Arc::new(Inner::Write(Mutex::new(Some(Writable::new(txn, |_| None))), memo)))
     }
 
+    /// A read of what the file had with this `header`, which costs nothing until it is used.
+    pub(crate) fn deferred(file: Arc<OpenFile>, header: Arc<Header>) -> Self {
+        Self(Arc::new(Inner::Deferred { file, header, begun: OnceLock::new() }))
+    }
+
+    /// Whether it was deferred, and could not begin.
+    pub(crate) fn is_overtaken(&self) -> bool {
+        matches!(&*self.0, Inner::Deferred { begun, .. } if matches!(begun.get(), Some(None)))
+    }
+
+    /// What a deferred one stands for, or else itself.
+    fn begun(&self) -> Result<&Self> {
+        let Inner::Deferred { file, header, begun } = &*self.0 else { return Ok(self) };
+        let begin = || file.clone().read().ok().filter(|_| file.header().as_ref() == Some(&**header));
+        begun
+            .get_or_init(begin)
+            .as_ref()
+            .ok_or_else(|| Error::new(ErrorKind::Busy, "a commit has come between"))
+    }
+
     /// This transaction with an `overlay`, which takes all that is written from here on.
     pub(crate) fn under(&self, overlay: Overlay) -> Self {
         Self(Arc::new(Inner::Overlaid(self.clone(), RwLock::new(overlay))))
@@ -75,7 +101,7 @@ impl Txn {
     /// One with the same entries, whose changes nobody else sees.
     pub(crate) fn fork(&self) -> Result<Self> {
         match &*self.0 {
-            Inner::Read { .. } => Ok(self.under(Overlay::default())),
+            Inner::Read { .. } | Inner::Deferred { .. } => Ok(self.under(Overlay::default())),
             Inner::Overlaid(base, _) => Ok(base.under(self.overlay())),
             Inner::Write(..) => {
                 Err(Error::invalid("this snapshot is of a batch that is open; commit that first"))
@@ -91,7 +117,7 @@ impl Txn {
 
     pub(crate) fn memo(&self) -> &Memo {
         match &*self.0 {
-            Inner::Read { file, .. } => &file.memo,
+            Inner::Read { file, .. } | Inner::Deferred { file, .. } => &file.memo,
             Inner::Write(_, memo) => memo,
             Inner::Overlaid(base, _) => base.memo(),
         }
@@ -100,7 +126,7 @@ impl Txn {
     /// Takes the write transaction out, to end it.
     pub(crate) fn finish(&self) -> Option<WriteTransaction> {
         match &*self.0 {
-            Inner::Read { .. } | Inner::Overlaid(..) => None,
+            Inner::Read { .. } | Inner::Overlaid(..) | Inner::Deferred { .. } => None,
             Inner::Write(txn, _) => txn.lock().take().map(Writable::into_owner),
         }
     }
@@ -142,6 +168,7 @@ impl Txn {
         match &*self.0 {
             Inner::Read { table, .. } => guard(|| last(table, bound, read))?,
             Inner::Write(..) => self.with_writable(|table| last(table, bound, read))?,
+            Inner::Deferred { .. } => self.begun()?.with_floor(bound, read),
             Inner::Overlaid(base, overlay) => {
                 overlay.read().with_floor(bound, &|bound, read| base.with_floor(bound, read), read)
             }
@@ -152,6 +179,7 @@ impl Txn {
     pub fn copy_into(&self, target: &Self) -> Result<()> {
         let table = match &*self.0 {
             Inner::Read { table, .. } => table,
+            Inner::Deferred { .. } => return self.begun()?.copy_into(target),
             Inner::Overlaid(base, _) => {
                 return base.copy_into(target).and_then(|()| target.take_in(&self.overlay()));
             }

@@ -157,3 +157,14 @@ impl Mark {
         (self.action, self.run) == (Action::Checkpoint, Self::BASE)
     }
 }
+
+record! {
+    /// A row of an edge list on its way to the store. Its ends are positions among the names of the list, or else ids.
+    Stated {
+        source: u32,
+        target: u32,
+        label: Label,
+        start: Time,
+        end: Time,
+    }
+}

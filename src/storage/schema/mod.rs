@@ -21,7 +21,7 @@ pub(crate) use corrections::{
     DbtJob, DbtNode, DbtTable, JobNode, ManifestRow, OverrideRow, Plan, Planned, Reason, Verb, dbt_key,
 };
 pub(crate) use edge_sets::{Checkpoint, EdgeSet, Link, Scope};
-pub(crate) use edges::{Action, Basis, Claim, Entry, Mark, PastEntry};
+pub(crate) use edges::{Action, Basis, Claim, Entry, Mark, PastEntry, Stated};
 pub(crate) use event_parts::{
     Detail, EventEdges, Fill, Mention, MoreDetail, Query, RunDetail, StoredFacet, Tested, run_id_bits,
 };

@@ -1,8 +1,10 @@
 //! One stored value of a table: the records between two fences.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::planes::{Bare, from_planes, transpose};
+use super::in_place::InPlace;
+use super::planes::{from_planes, planes_of_bare, transpose};
 use super::record::Record;
 use crate::storage::file::{Memo, Pair, pack, unpack};
 use crate::{Error, Result};
@@ -21,23 +23,27 @@ pub(crate) struct Chunk<R> {
     amended: Option<(Vec<u8>, Vec<R>)>,
 }
 
-/// How a table writes its chunks. It reads either form.
+/// How a table writes its chunks. It reads any form.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form {
     /// Compressed. A small change is appended as it is, since packing costs far more than writing a page.
     Packed,
-    /// [`Bare`], for a table that is searched at random.
-    Bare,
+    /// For a table that is searched at random, [in place](InPlace).
+    Columns,
 }
 
 /// The last byte of a value, besides those of [`pack`].
 const AMENDED: u8 = 2;
+/// Format 2 has these in place of columns.
 const BARE: u8 = 3;
+pub(super) const COLUMNS: u8 = 4;
 
 /// A stored chunk should fill one 4 KiB page of redb, less its key, checksum and headers.
 const PAGE: usize = 3990;
 /// Bounds the work of changing one record in a table that compresses very well.
 const MAX_RECORDS: usize = 512;
+/// Columns cost less for each record.
+const MAX_IN_COLUMNS: usize = 1024;
 /// How many bytes of changes may follow a packed chunk.
 const MAX_CHANGES: usize = 1024;
 /// Up to this many changes are made in place, and more in a copy.
@@ -49,20 +55,24 @@ pub(crate) fn key<R: Record>(tag: u8, lower: &R) -> Vec<u8> {
     key
 }
 
-fn malformed() -> Error {
+pub(super) fn missing() -> Error {
+    Error::damaged("a chunk of records is missing")
+}
+
+pub(super) fn malformed() -> Error {
     Error::damaged("a chunk of records is malformed")
 }
 
-fn lower_fence<R: Record>(key: &[u8]) -> Option<R> {
+pub(super) fn lower_fence<R: Record>(key: &[u8]) -> Option<R> {
     R::read(key.get(1..)?)
 }
 
-/// The upper fence goes last. The least record cannot be one, so it stands for none.
-fn upper_fence<R: Record>(last: R) -> Option<R> {
+/// The least record cannot be an upper fence, so it stands for none.
+pub(super) fn upper_fence<R: Record>(last: R) -> Option<R> {
     (last != R::MIN).then_some(last)
 }
 
-/// The records of some planes, and their upper fence.
+/// The records of some planes, and their upper fence, which goes last.
 fn listed<R: Record>(planes: &[u8]) -> Option<(Arc<Vec<R>>, Option<R>)> {
     let mut records = from_planes(planes)?;
     let upper = upper_fence(records.pop()?);
@@ -131,8 +141,15 @@ impl<R: Record> Chunk<R> {
 
     pub fn decode((key, mut value): Pair, memo: &Memo) -> Result<Self> {
         let lower = lower_fence(&key).ok_or_else(malformed)?;
-        let mut chunk = if let [bytes @ .., BARE] = &value[..] {
-            let listed = Bare::read(bytes, R::WIDTH).and_then(|bare| listed(&bare.planes()));
+        let mut chunk = if let [.., COLUMNS] = value[..] {
+            let stored = InPlace::<R>::read(&key, &value, memo)?;
+            let mut records = Vec::with_capacity(stored.len() + FEW);
+            for record in stored.records(&R::MIN) {
+                records.push(record.filter(|it| records.last() < Some(it)).ok_or_else(malformed)?);
+            }
+            Self::new(lower, stored.upper, records)
+        } else if let [bytes @ .., BARE] = &value[..] {
+            let listed = planes_of_bare(bytes, R::WIDTH).and_then(|planes| listed(&planes));
             listed
                 .map(|(records, upper)| Self { lower, upper, records, amended: None })
                 .ok_or_else(malformed)?
@@ -164,31 +181,16 @@ impl<R: Record> Chunk<R> {
         changes.is_sorted_by(|a, b| a < b).then_some(changes)
     }
 
-    /// The part of a chunk from `first` on, for as long as `wanted` holds. Of a bare one, no more is decoded.
-    pub fn glance(
-        key: &[u8],
-        value: &[u8],
-        first: &R,
-        wanted: &dyn Fn(&R) -> bool,
-        memo: &Memo,
-    ) -> Result<Self> {
-        let [bytes @ .., BARE] = value else { return Self::decode((key.into(), value.into()), memo) };
-        let part = || {
-            let (bare, lower) = (Bare::read(bytes, R::WIDTH)?, lower_fence::<R>(key)?);
-            let (mut at, mut past, mut records) = (0, bare.count - 1, Vec::new());
-            while at < past {
-                let middle = at.midpoint(past);
-                if bare.record::<R>(middle)? < *first { at = middle + 1 } else { past = middle }
+    /// The part of a `stored` chunk from `first` on, for as long as `wanted` holds.
+    pub fn part_of(stored: &InPlace<R>, first: &R, wanted: &dyn Fn(&R) -> bool) -> Result<Self> {
+        let mut records = Vec::new();
+        for record in stored.records(first) {
+            match record.ok_or_else(malformed)? {
+                record if wanted(&record) => records.push(record),
+                record => return Ok(Self::new(stored.lower, Some(record), records)),
             }
-            for at in at..bare.count - 1 {
-                match bare.record(at)? {
-                    record if wanted(&record) => records.push(record),
-                    record => return Some(Self::new(lower, Some(record), records)),
-                }
-            }
-            Some(Self::new(lower, upper_fence(bare.record(bare.count - 1)?), records))
-        };
-        part().ok_or_else(malformed)
+        }
+        Ok(Self::new(stored.lower, stored.upper, records))
     }
 
     /// Whether it can be stored without being packed again.
@@ -204,38 +206,46 @@ impl<R: Record> Chunk<R> {
             value.extend([changes.len() as u8, AMENDED]);
             return Ok(vec![(key(tag, &self.lower), value)]);
         }
-        let mut bytes = Vec::with_capacity((self.records.len() + 1) * R::WIDTH);
-        for record in self.records.iter().chain([&self.upper.unwrap_or(R::MIN)]) {
-            record.write(&mut bytes);
-        }
-        into_pages(key(tag, &self.lower), &bytes, form)
+        let piece = |range: Range<usize>| {
+            let lower = if range.start == 0 { &self.lower } else { &self.records[range.start] };
+            let upper = self.records.get(range.end).copied().or(self.upper);
+            let value = match form {
+                Form::Packed => packed(&self.records[range], upper),
+                Form::Columns => InPlace::write(&self.records[range], upper),
+            };
+            Ok((key(tag, lower), value?))
+        };
+        into_pages(
+            self.records.len(),
+            if form == Form::Packed { MAX_RECORDS } else { MAX_IN_COLUMNS },
+            &piece,
+        )
     }
 }
 
-/// Cuts records, which are followed by their upper fence, into stored values. The first is stored under `key`.
-fn into_pages(mut key: Vec<u8>, mut rest: &[u8], form: Form) -> Result<Vec<Pair>> {
-    let width = key.len() - 1;
+fn packed<R: Record>(records: &[R], upper: Option<R>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity((records.len() + 1) * R::WIDTH);
+    records.iter().chain([&upper.unwrap_or(R::MIN)]).for_each(|record| record.write(&mut bytes));
+    pack(transpose(&bytes, R::WIDTH))
+}
+
+/// Cuts `total` records into pieces of at `most` so many, each of which is stored in a page.
+fn into_pages(total: usize, most: usize, piece: &dyn Fn(Range<usize>) -> Result<Pair>) -> Result<Vec<Pair>> {
     let mut pairs = Vec::new();
-    let mut fit = MAX_RECORDS;
+    let mut start = 0;
+    let mut fit = most;
     loop {
-        let left = rest.len() / width - 1;
+        let left = total - start;
         let count = left.div_ceil(left.div_ceil(fit).max(1));
-        // The record after a piece is its upper fence.
-        let planes = transpose(&rest[..(count + 1) * width], width);
-        let value = match form {
-            Form::Packed => pack(planes)?,
-            Form::Bare => [&Bare::write(&planes, width)[..], &[BARE]].concat(),
-        };
-        fit = (count * PAGE * 31 / 32 / value.len()).clamp(1, MAX_RECORDS);
-        if value.len() > PAGE {
-            continue;
+        let pair = piece(start..start + count)?;
+        fit = (count * PAGE * 31 / 32 / pair.1.len()).clamp(1, most);
+        if pair.1.len() <= PAGE {
+            pairs.push(pair);
+            start += count;
+            if start == total {
+                return Ok(pairs);
+            }
         }
-        pairs.push((key.clone(), value));
-        if count == left {
-            return Ok(pairs);
-        }
-        rest = &rest[count * width..];
-        key[1..].copy_from_slice(&rest[..width]);
     }
 }
 
@@ -285,14 +295,10 @@ mod tests {
 
     #[test]
     fn pieces_fit_a_page_and_cover_the_whole_with_no_gap() {
-        // A table's last fence differs from its records in every byte, so the bare pieces before it are smaller.
-        let fence = Some(Entry { node: NodeId(1667), peer: NodeId(5000), ..ENTRY });
-        for (form, upper, least) in
-            [(Form::Packed, None, PAGE / 3), (Form::Bare, fence, PAGE / 3), (Form::Bare, None, 1)]
-        {
-            let pairs = Chunk { upper, ..random() }.encode(1, form).unwrap();
+        for form in [Form::Packed, Form::Columns] {
+            let pairs = random().encode(1, form).unwrap();
             let sizes = Vec::from_iter(pairs.iter().map(|(_, value)| value.len()));
-            assert!(sizes.iter().all(|size| (least..=PAGE).contains(size)), "{sizes:?}");
+            assert!(sizes.iter().all(|size| (PAGE / 3..=PAGE).contains(size)), "{sizes:?}");
             let pieces = Vec::from_iter(pairs.into_iter().map(decode));
             assert!(pieces.windows(2).all(|pair| pair[0].upper == Some(pair[1].lower)));
             assert!(pieces.iter().flat_map(|piece| &*piece.records).eq(&*random().records));
@@ -300,12 +306,12 @@ mod tests {
     }
 
     #[test]
-    fn a_glance_gives_the_records_that_decoding_does() {
-        for pair in random().encode(1, Form::Bare).unwrap() {
+    fn a_part_has_the_records_that_decoding_does() {
+        for pair in random().encode(1, Form::Columns).unwrap() {
             for list in decode(pair.clone()).records.chunk_by(|a, b| a.node == b.node) {
                 let first = Entry { node: list[0].node, ..Entry::MIN };
-                let part =
-                    Chunk::glance(&pair.0, &pair.1, &first, &|it| it.node == first.node, &Memo::new(0));
+                let stored = InPlace::read(&pair.0, &pair.1, &Memo::new(0)).unwrap();
+                let part = Chunk::part_of(&stored, &first, &|it| it.node == first.node);
                 assert_eq!(*part.unwrap().records, list);
             }
         }

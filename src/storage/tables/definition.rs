@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Bound;
 
 use super::chunk::{Chunk, Form};
+use super::in_place::Searcher;
 use super::record::Record;
 use super::table::Table;
 use crate::Result;
@@ -29,9 +30,9 @@ impl<R: Record> Definition<R> {
         Self { since: format, ..self }
     }
 
-    /// A table that is searched at random, and so is not compressed.
-    pub(crate) const fn bare(self) -> Self {
-        Self { form: Form::Bare, ..self }
+    /// A table that is searched at random, and so is read in place.
+    pub(crate) const fn columns(self) -> Self {
+        Self { form: Form::Columns, ..self }
     }
 
     pub(crate) fn is_in(self, format: u32) -> bool {
@@ -52,6 +53,10 @@ impl<R: Record> Definition<R> {
             limit = key;
         }
         Ok(())
+    }
+
+    pub fn searcher(self) -> Searcher<R> {
+        Searcher::new(self.tag)
     }
 
     pub fn open(self, txn: &Txn) -> Table<R> {

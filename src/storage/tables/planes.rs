@@ -10,9 +10,6 @@ use fearless_simd::{Level, dispatch, u8x16};
 use super::record::Record;
 
 const TILE: usize = 16;
-/// No record is wider.
-const WIDEST: usize = 128;
-
 /// Nothing unless they are one or more records.
 pub(super) fn from_planes<R: Record>(planes: &[u8]) -> Option<Vec<R>> {
     let count =
@@ -24,63 +21,21 @@ pub(super) fn from_planes<R: Record>(planes: &[u8]) -> Option<Vec<R>> {
     Some(records)
 }
 
-/// Planes without those that are one byte throughout. Any record can be read from them where they lie.
-pub(super) struct Bare<'a> {
-    /// The first record, which has the bytes of the planes that are left out.
-    first: &'a [u8],
-    /// Which planes there are.
-    places: &'a [u8],
-    planes: &'a [u8],
-    pub count: usize,
-}
-
-impl<'a> Bare<'a> {
-    pub fn write(planes: &[u8], width: usize) -> Vec<u8> {
-        let all = planes.chunks_exact(planes.len() / width);
-        let varying = Vec::from_iter((0..).zip(all.clone()).filter(|(_, it)| it[1..] != it[..it.len() - 1]));
-        let mut bytes = Vec::with_capacity(planes.len());
-        bytes.extend(all.map(|plane| plane[0]));
-        bytes.push(varying.len() as u8);
-        bytes.extend(varying.iter().map(|&(place, _): &(u8, _)| place));
-        varying.iter().for_each(|(_, plane)| bytes.extend_from_slice(plane));
-        bytes
+/// All the planes of a *bare* chunk. That has the first record, and then the places and the bytes of those planes that are
+/// not one byte throughout.
+pub(super) fn planes_of_bare(bytes: &[u8], width: usize) -> Option<Vec<u8>> {
+    let (first, rest) = bytes.split_at_checked(width)?;
+    let (&varying, rest) = rest.split_first()?;
+    let (places, stored) = rest.split_at_checked(varying.into())?;
+    let count = stored.len().checked_div(places.len()).unwrap_or(1);
+    if count == 0 || count * places.len() != stored.len() {
+        return None;
     }
-
-    pub fn read(bytes: &'a [u8], width: usize) -> Option<Self> {
-        let (first, rest) = bytes.split_at_checked(width)?;
-        let (&varying, rest) = rest.split_first()?;
-        let (places, planes) = rest.split_at_checked(varying.into())?;
-        let count = planes.len().checked_div(places.len()).unwrap_or(1);
-        let is_whole = count > 0 && count * places.len() == planes.len();
-        (is_whole && places.iter().all(|&place| usize::from(place) < width)).then_some(Self {
-            first,
-            places,
-            planes,
-            count,
-        })
+    let mut planes = Vec::from_iter(first.iter().flat_map(|&byte| std::iter::repeat_n(byte, count)));
+    for (&place, plane) in places.iter().zip(stored.chunks_exact(count)) {
+        planes.chunks_exact_mut(count).nth(place.into())?.copy_from_slice(plane);
     }
-
-    fn varying(&self) -> impl Iterator<Item = (usize, &'a [u8])> {
-        self.places.iter().map(|&place| place.into()).zip(self.planes.chunks_exact(self.count))
-    }
-
-    /// The record at a position below `count`.
-    pub fn record<R: Record>(&self, at: usize) -> Option<R> {
-        const { assert!(R::WIDTH <= WIDEST) };
-        let bytes = &mut [0; WIDEST][..R::WIDTH];
-        bytes.copy_from_slice(self.first);
-        self.varying().for_each(|(place, plane)| bytes[place] = plane[at]);
-        R::read(bytes)
-    }
-
-    /// All the planes.
-    pub fn planes(&self) -> Vec<u8> {
-        let mut planes = Vec::with_capacity(self.first.len() * self.count);
-        self.first.iter().for_each(|&byte| planes.resize(planes.len() + self.count, byte));
-        self.varying()
-            .for_each(|(place, plane)| planes[place * self.count..][..self.count].copy_from_slice(plane));
-        planes
-    }
+    Some(planes)
 }
 
 /// Reads `bytes` as a matrix with `columns` columns, and gives it column by column.

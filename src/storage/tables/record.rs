@@ -19,8 +19,13 @@ pub(crate) trait Record: Copy + Ord + std::fmt::Debug + Send + Sync + 'static {
     const MIN: Self;
     const WIDTH: usize;
 
+    /// How many numbers of 64 bits its fields take. Those sort as the record does.
+    const WORDS: usize;
+
     fn write(&self, bytes: &mut Vec<u8>);
     fn read(bytes: &[u8]) -> Option<Self>;
+    fn to_words(&self, words: &mut [u64]);
+    fn from_words(words: &[u64]) -> Option<Self>;
 }
 
 /// A value that can be a field of a record.
@@ -29,9 +34,29 @@ pub(crate) trait Field: Copy {
     type Units;
     const UNITS: Self::Units;
     const LEAST: Self;
+    const WORDS: usize = size_of::<Self::Bytes>().div_ceil(8);
 
     fn to_bytes(self) -> Self::Bytes;
     fn from_bytes(bytes: Self::Bytes) -> Option<Self>;
+    fn to_bits(self) -> u128;
+    fn from_bits(bits: u128) -> Option<Self>;
+
+    /// Writes it at `at`, and moves that on.
+    #[inline]
+    fn put(self, words: &mut [u64], at: &mut usize) {
+        for word in (0..Self::WORDS).rev() {
+            words[*at] = (self.to_bits() >> (64 * word)) as u64;
+            *at += 1;
+        }
+    }
+
+    #[inline]
+    fn take(words: &[u64], at: &mut usize) -> Option<Self> {
+        *at += Self::WORDS;
+        Self::from_bits(
+            words[*at - Self::WORDS..*at].iter().fold(0, |bits, &word| bits << 64 | u128::from(word)),
+        )
+    }
 }
 
 /// Archives a [`Field`] as its bytes.
@@ -71,14 +96,24 @@ macro_rules! field {
 
             #[inline]
             fn to_bytes(self) -> Self::Bytes {
-                let to: fn(Self) -> $int = $to;
-                to(self).to_be_bytes()
+                (self.to_bits() as $int).to_be_bytes()
             }
 
             #[inline]
             fn from_bytes(bytes: Self::Bytes) -> Option<Self> {
+                Self::from_bits(<$int>::from_be_bytes(bytes).into())
+            }
+
+            #[inline]
+            fn to_bits(self) -> u128 {
+                let to: fn(Self) -> $int = $to;
+                to(self).into()
+            }
+
+            #[inline]
+            fn from_bits(bits: u128) -> Option<Self> {
                 let from: fn($int) -> Option<Self> = $from;
-                from(<$int>::from_be_bytes(bytes))
+                from(bits.try_into().ok()?)
             }
         }
     };
@@ -113,6 +148,7 @@ macro_rules! record {
         impl $crate::storage::Record for $name {
             const MIN: Self = Self { $($field: <$type as $crate::storage::tables::Field>::LEAST,)+ };
             const WIDTH: usize = size_of::<rkyv::Archived<Self>>();
+            const WORDS: usize = 0 $(+ <$type as $crate::storage::tables::Field>::WORDS)+;
 
             #[inline]
             fn write(&self, bytes: &mut Vec<u8>) {
@@ -123,6 +159,18 @@ macro_rules! record {
             fn read(bytes: &[u8]) -> Option<Self> {
                 let archived: &rkyv::Archived<Self> = bytemuck::try_from_bytes(bytes).ok()?;
                 rkyv::api::low::deserialize::<Self, rkyv::rancor::Failure>(archived).ok()
+            }
+
+            #[inline]
+            fn to_words(&self, words: &mut [u64]) {
+                let mut at = 0;
+                $($crate::storage::tables::Field::put(self.$field, words, &mut at);)+
+            }
+
+            #[inline]
+            fn from_words(words: &[u64]) -> Option<Self> {
+                let mut at = 0;
+                Some(Self { $($field: $crate::storage::tables::Field::take(words, &mut at)?,)+ })
             }
         }
     };

@@ -6,7 +6,7 @@
 //! There are no keys and values, only whole records. To look one up by its leading fields, scan
 //! from the least record that has them.
 //!
-//! A [`Table`] keeps the chunks that it has decoded, and makes its changes in those. But a bare table is often
+//! A [`Table`] keeps the chunks that it has decoded, and makes its changes in those. But one in columns is often
 //! opened to read one short list, so its first few scans only *glance*: they decode the records that they want,
 //! and keep nothing.
 //!
@@ -16,10 +16,11 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
-use super::chunk::{Chunk, Form, key};
+use super::chunk::{Chunk, Form, key, missing};
+use super::in_place::InPlace;
 use super::record::Record;
+use crate::Result;
 use crate::storage::file::Txn;
-use crate::{Error, Result};
 
 /// A table in one transaction. Changes wait in memory until [`Table::flush`].
 pub(crate) struct Table<R> {
@@ -54,17 +55,13 @@ type Choice<'a, R> = &'a mut dyn FnMut(&R, bool, Option<&R>) -> bool;
 /// A chunk, and a position among its records.
 type Place<R> = (Arc<Chunk<R>>, usize);
 
-fn missing() -> Error {
-    Error::damaged("a chunk of records is missing")
-}
-
 impl<R: Record> Table<R> {
     pub(super) fn new(txn: &Txn, tag: u8, form: Form) -> Self {
         Self {
             txn: txn.clone(),
             tag,
             form,
-            glances: if form == Form::Bare { GLANCES } else { 0 },
+            glances: if form == Form::Columns { GLANCES } else { 0 },
             chunks: Vec::new(),
             recent: None,
             held: 0,
@@ -129,16 +126,7 @@ impl<R: Record> Table<R> {
             return self.seek(first);
         }
         self.glances -= 1;
-        let mut part = None;
-        self.txn.with_floor(Bound::Included(&key(self.tag, first)), &mut |key, value| {
-            if key.first() == Some(&self.tag) {
-                part = Some(Chunk::glance(key, value, first, wanted, self.txn.memo()));
-            }
-        })?;
-        let part = part.ok_or_else(missing)??;
-        // An unwanted `first` is itself the part's upper fence.
-        let fits = part.lower <= *first && part.upper.is_none_or(|upper| *first <= upper);
-        if fits { Ok(Arc::new(part)) } else { Err(missing()) }
+        Chunk::part_of(&InPlace::find(&self.txn, self.tag, first)?, first, wanted).map(Arc::new)
     }
 
     /// See [`Chunk::toggle`].
@@ -197,7 +185,9 @@ impl<R: Record> Table<R> {
             let mut at = 0;
             changes.clear();
             for record in within {
-                at += chunk.records[at..].partition_point(|it| it < record);
+                if chunk.records.get(at).is_some_and(|it| it < record) {
+                    at += chunk.records[at..].partition_point(|it| it < record);
+                }
                 let before = chunk.records[..at].last().max(changes.last());
                 if chosen(record, chunk.records.get(at) == Some(record), before) {
                     changes.push(*record);
@@ -371,7 +361,7 @@ mod tests {
     fn equals_an_ordered_set_through_splits_joins_and_flushes() {
         // The tag of the index of blobs, which a new store has, empty.
         play(Definition::new(15));
-        play(Definition::new(15).bare());
+        play(Definition::new(15).columns());
     }
 
     fn play(definition: Definition<BlobKey>) {

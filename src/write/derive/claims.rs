@@ -1,12 +1,13 @@
-//! Claimants' claims, and their mirror in the adjacency lists of both directions.
+//! Claimants' claims, and when their changes go to the adjacency lists.
 
 use std::collections::BTreeSet;
 
-use crate::model::{CommitId, Direction, Interval, Label, NodeId, Time, TimeSet};
-use crate::storage::schema::{self, Arrivals, Basis, CLAIMS, Claim, CommitRow, Entry, Link, Scope};
-use crate::storage::{Blobs, Record, Table, Txn};
+use super::mirror::{Changes, Mirror, Updated};
+use crate::Result;
+use crate::model::{Direction, Interval, Label, NodeId, Time, TimeSet};
+use crate::storage::schema::{Arrivals, Basis, CLAIMS, Claim, CommitRow, Entry, Link, Scope};
+use crate::storage::{Blobs, Record, Spool, Table, Txn};
 use crate::write::beside::beside;
-use crate::{Error, Result};
 
 pub(crate) struct Claims {
     txn: Txn,
@@ -16,6 +17,8 @@ pub(crate) struct Claims {
     /// What the adjacency lists have yet to hear of.
     added: Vec<Claim>,
     removed: Vec<Claim>,
+    /// Whose lists have changed since the last flush.
+    changed: Vec<(Direction, NodeId)>,
     /// The ends of the edges that have been removed, while someone wants to know.
     pub losses: Option<BTreeSet<NodeId>>,
 }
@@ -28,6 +31,7 @@ impl Claims {
             forgotten,
             added: Vec::new(),
             removed: Vec::new(),
+            changed: Vec::new(),
             losses: None,
         }
     }
@@ -52,12 +56,19 @@ impl Claims {
         // An empty interval still beats the open one of a file that is loaded again.
         claims.iter_mut().filter(|it| it.is_forgotten(self.forgotten)).for_each(|it| it.end = it.start);
         let row = |it: &Claim| (it.claimant, it.source, it.target, it.start);
-        claims.sort_unstable_by_key(row);
+        // One number compares faster than two.
+        claims.sort_unstable_by_key(|it| {
+            (it.claimant, u64::from(it.source.0) << 32 | u64::from(it.target.0), it.start)
+        });
+        let Some((&first, last)) = claims.first().zip(claims.last()) else { return Ok(()) };
+        let from = Claim { claimant: first.claimant, source: first.source, ..Claim::MIN };
+        let are_all_new =
+            self.table.first(from, |it| (it.claimant, it.source) <= (last.claimant, last.source))?.is_none();
         let mut kept = 0;
         let mut at = 0;
         while let Some(&first) = claims.get(at) {
             let end = at + claims[at..].iter().take_while(|it| row(it) == row(&first)).count();
-            let old = self.rivals(first)?;
+            let old = if are_all_new { Vec::new() } else { self.rivals(first)? };
             if old.is_empty() && end == at + 1 {
                 claims[kept] = first;
                 kept += 1;
@@ -206,8 +217,8 @@ impl Claims {
         new.iter().filter(|it| old.binary_search(it).is_err()).try_for_each(|&it| self.add(claim(it)))
     }
 
-    /// Brings the adjacency lists up to date, counts the changes in `commit`, and says whose lists changed.
-    pub fn flush(&mut self, commit: &mut CommitRow) -> Result<Vec<(Direction, NodeId)>> {
+    /// What the adjacency lists have yet to hear of.
+    fn take_changes(&mut self, commit: &mut CommitRow) -> Changes {
         let (mut added, mut removed) = (std::mem::take(&mut self.added), std::mem::take(&mut self.removed));
         cancel(&mut added, &mut removed);
         added.retain(Claim::is_listed);
@@ -215,55 +226,85 @@ impl Claims {
         if let Some(losses) = &mut self.losses {
             losses.extend(removed.iter().flat_map(|claim| [claim.source, claim.target]));
         }
-        let mirror = Mirror { txn: &self.txn, added, removed, commit: commit.id, forgotten: self.forgotten };
-        let (upstream, (downstream, never_shown)) = beside(
-            mirror.added.len(),
-            || mirror.update(Direction::Upstream),
-            || self.table.flush().and_then(|()| mirror.update(Direction::Downstream)),
-        )?;
-        commit.added = commit.added + mirror.added.len() as u64 - never_shown;
-        commit.removed = commit.removed + mirror.removed.len() as u64 - never_shown;
-        let of = |direction, nodes: Vec<_>| nodes.into_iter().map(move |node| (direction, node));
-        Ok(of(Direction::Downstream, downstream).chain(of(Direction::Upstream, upstream.0)).collect())
+        commit.added += added.len() as u64;
+        commit.removed += removed.len() as u64;
+        Changes { added, removed }
     }
-}
 
-/// Changes to claims, on their way to the adjacency lists.
-struct Mirror<'a> {
-    txn: &'a Txn,
-    added: Vec<Claim>,
-    removed: Vec<Claim>,
-    commit: CommitId,
-    forgotten: Time,
-}
+    fn mirror(&self, commit: &CommitRow) -> Mirror {
+        Mirror { txn: self.txn.clone(), commit: commit.id, forgotten: self.forgotten }
+    }
 
-impl Mirror<'_> {
-    /// Gives the nodes whose lists changed, and how many of the removed claims no commit ever showed.
-    fn update(&self, direction: Direction) -> Result<(Vec<NodeId>, u64)> {
-        let (entries, past) = schema::adjacency(direction);
-        let (mut entries, mut past) = (entries.open(self.txn), past.open(self.txn));
-        let (mut changed, mut never_shown) = (Vec::new(), 0);
-        let mut gone = Vec::from_iter(self.removed.iter().map(|claim| claim.entry(direction, CommitId(0))));
-        gone.sort_unstable();
-        for wanted in gone {
-            let found =
-                entries.first(wanted, |entry| Entry { added: Entry::MIN.added, ..*entry } == wanted)?;
-            let entry = found.ok_or_else(|| Error::damaged("a claim is missing from an adjacency list"))?;
-            entries.remove(&entry)?;
-            if entry.added == self.commit {
-                never_shown += 1;
-            } else if entry.end.0 > self.forgotten {
-                past.insert(entry.removed_in(self.commit))?;
-            }
-            changed.push(entry.node);
+    fn note(&mut self, updated: Updated, commit: &mut CommitRow) {
+        if updated.direction == Direction::Downstream {
+            commit.added -= updated.never_shown;
+            commit.removed -= updated.never_shown;
         }
-        let new = self.added.iter().map(|claim| claim.entry(direction, self.commit)).collect();
-        entries.extend(new, |entry| changed.push(entry.node))?;
-        entries.flush()?;
-        past.flush()?;
-        // Changes come in order, so most repeat the one before.
-        changed.dedup();
-        Ok((changed, never_shown))
+        self.changed.extend(updated.nodes.into_iter().map(|node| (updated.direction, node)));
+    }
+
+    /// Brings the adjacency lists up to date, counts the changes in `commit`, and says whose lists changed.
+    pub fn flush(&mut self, commit: &mut CommitRow) -> Result<Vec<(Direction, NodeId)>> {
+        let mirror = self.mirror(commit);
+        let changes = self.take_changes(commit);
+        let update = |direction| mirror.update(direction, changes.entries(direction, mirror.commit));
+        let (upstream, downstream) = beside(
+            changes.added.len(),
+            || update(Direction::Upstream),
+            || self.table.flush().and_then(|()| update(Direction::Downstream)),
+        )?;
+        self.note(downstream, commit);
+        self.note(upstream, commit);
+        Ok(std::mem::take(&mut self.changed))
+    }
+
+    /// As [`state`](Self::state), for many claims in `parts` that are in the order of their sources. What they add to the
+    /// `upstream` lists and remove from those waits in parts by target. So each chunk of each table is written once.
+    pub fn state_in_parts(
+        &mut self,
+        parts: &mut dyn Iterator<Item = Result<Vec<Claim>>>,
+        mut upstream: [Spool<Entry>; 2],
+        commit: &mut CommitRow,
+        blobs: &mut Blobs,
+    ) -> Result<()> {
+        self.changed = self.flush(commit)?;
+        let mirror = self.mirror(commit);
+        let mut changes = Changes::default();
+        // The lists of one part are written while the claims of the next are, so there is one more turn than parts.
+        for part in parts.chain([Ok(Vec::new())]) {
+            let part = part?;
+            let write_lists = || {
+                for (spool, entries) in
+                    upstream.iter_mut().zip(changes.entries(Direction::Upstream, mirror.commit))
+                {
+                    entries.into_iter().for_each(|entry| spool.push(entry.node.0, entry));
+                }
+                mirror.update(Direction::Downstream, changes.entries(Direction::Downstream, mirror.commit))
+            };
+            let (updated, ()) = beside(part.len(), write_lists, || {
+                self.state(part, blobs).and_then(|()| self.table.flush())
+            })?;
+            self.note(updated, commit);
+            changes = self.take_changes(commit);
+        }
+        let mut entries = [Vec::new(), Vec::new()];
+        for part in 0..=upstream[0].parts() {
+            let size = entries[0].len();
+            let sort_next = || {
+                let [added, removed] = &mut upstream;
+                let mut next = if part < added.parts() {
+                    [added.take(part)?, removed.take(part)?]
+                } else {
+                    Default::default()
+                };
+                next[0].sort_unstable();
+                Ok(next)
+            };
+            let updated;
+            (entries, updated) = beside(size, sort_next, || mirror.update(Direction::Upstream, entries))?;
+            self.note(updated, commit);
+        }
+        Ok(())
     }
 }
 

@@ -8,6 +8,7 @@ mod flows;
 mod habits;
 mod identity;
 mod marks;
+mod mirror;
 mod moves;
 mod one_offs;
 mod pairs;

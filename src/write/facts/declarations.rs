@@ -2,9 +2,12 @@
 
 use crate::Result;
 use crate::model::{Declaration, Edge, Kind, Node, NodeId, Side, Time};
-use crate::storage::schema::{Action, Arrivals, Basis, Claim, EdgeSet, FactKind, FactRow, Link, Mark, Scope};
+use crate::storage::Spool;
+use crate::storage::schema::{
+    Action, Arrivals, Basis, Claim, EdgeSet, FactKind, FactRow, Link, Mark, Scope, Stated,
+};
 use crate::write::derive::marks_of_instant;
-use crate::write::edge_list::{EdgeList, Row};
+use crate::write::edge_list::{EdgeList, Intervals};
 use crate::write::writer::Writer;
 
 /// The marks of a declaration, a withdrawal or a restoration.
@@ -18,7 +21,7 @@ pub(in crate::write) fn marks_of_fact(&FactRow { claimant, time, kind, body, .. 
     }
 }
 
-fn link_of(row: &Row, ids: &[NodeId]) -> Link {
+fn link_of(row: &Stated, ids: &[NodeId]) -> Link {
     Link {
         scope: Scope::Declared,
         source: ids[row.source as usize],
@@ -29,16 +32,38 @@ fn link_of(row: &Row, ids: &[NodeId]) -> Link {
 
 impl Writer {
     /// Takes each row of `edges` as an interval that `source` states.
-    pub fn state(&mut self, source: &str, edges: EdgeList) -> Result<()> {
+    pub fn state(&mut self, source: &str, mut edges: Intervals) -> Result<()> {
         let claimant = self.origin(source)?;
-        let ids = self.names.intern_all(edges.nodes.list())?;
-        drop(edges.nodes);
+        let ids = self.names.intern_all(&edges.nodes.take_list())?;
+        let [sources, targets] = edges.fences(&ids);
+        let mut by_source = Spool::new(sources, &edges.room);
+        edges.rows.drain(0, |rows| {
+            for row in rows {
+                let [source, target] = [row.source, row.target].map(|at| ids[at as usize].0);
+                by_source.push(source, Stated { source, target, ..*row });
+            }
+        })?;
         let arrivals = Arrivals::once(self.head.commit.id);
-        let claim = |row: Row| Claim {
-            arrivals,
-            ..Claim::new(claimant, link_of(&row, &ids), Basis::Stated, row.interval)
+        let claim = |&Stated { source, target, label, start, end }: &Stated| {
+            let [source, target] = [source, target].map(NodeId);
+            Claim { claimant, source, target, label, basis: Basis::Stated, start, end, arrivals }
         };
-        self.claims.state(edges.rows.into_iter().map(claim).collect(), &mut self.blobs)
+        let count = by_source.parts();
+        let mut part = |at| {
+            let mut claims = Vec::new();
+            by_source.drain(at, |rows| claims.extend(rows.iter().map(claim))).map(|()| claims)
+        };
+        if count == 1 {
+            return self.claims.state(part(0)?, &mut self.blobs);
+        }
+        let upstream = [(); 2].map(|()| Spool::new(targets.clone(), &edges.room));
+        drop(edges);
+        self.claims.state_in_parts(
+            &mut (0..count).map(part),
+            upstream,
+            &mut self.head.commit,
+            &mut self.blobs,
+        )
     }
 
     /// Takes `edges` as all that `source` declares from `time` on. If they are not `whole`, they end

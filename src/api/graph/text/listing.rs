@@ -60,9 +60,11 @@ fn columns(listing: &ListAnswer) -> (Vec<Column>, Vec<Column>) {
         (When::Flow(_), Direction::Downstream) => Some(("arrival", |row| text::or_blank(row.arrival))),
         (When::Flow(_), Direction::Upstream) => Some(("departure", |row| text::or_blank(row.departure))),
     };
+    let parent: Column = ("parent", |row| text::or_blank(row.parent.as_ref()));
+    let has_parents = listing.nodes.iter().any(|row| row.parent.is_some());
     (
         ordered.then_some(step).into_iter().chain((!is_selection).then_some(depth)).collect(),
-        times.into_iter().collect(),
+        has_parents.then_some(parent).into_iter().chain(times).collect(),
     )
 }
 
@@ -72,7 +74,9 @@ fn table(listing: &ListAnswer, out: &mut dyn Write) -> io::Result<()> {
         before.iter().map(|it| it.0).chain(["kind", "name", "namespace"]).chain(after.iter().map(|it| it.0));
     let rows = listing.nodes.iter().map(|row| {
         let is_throughout = matches!(listing.when, When::During(window) if row.intervals == [window]);
-        let after = after.iter().map(|it| if is_throughout { "throughout".into() } else { it.1(row) });
+        let after = after
+            .iter()
+            .map(|it| if is_throughout && it.0 == "intervals" { "throughout".into() } else { it.1(row) });
         before.iter().map(|it| it.1(row)).chain(text::cells(&row.node)).chain(after).collect::<Vec<_>>()
     });
     text::table(out, [header.map(String::from).collect()].into_iter().chain(rows))
