@@ -1,4 +1,4 @@
-"""A Neo4j 5.23 or later that the user runs. It has not been tried against one.
+"""A server that the user runs, and that speaks Bolt and Neo4j 5.23's Cypher. It has been tried against ArcadeDB.
 
 It adds nodes with the label LineagedbRace to the default database, and removes them at the end. It loads
 through the driver, which is slower than neo4j-admin.
@@ -6,6 +6,7 @@ through the driver, which is slower than neo4j-admin.
 
 import csv
 import os
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -63,11 +64,21 @@ class Neo4j(Peer):
         cypher = f"UNWIND $level AS name MATCH (:{NODE} {{name: name}}){edge(down)}(b) RETURN collect([name, b.name])"
         return [(node, peer) for node, peer in self.run(cypher, level=level, at=at)[0]]
 
+    def patterns(self, statements: dict[str, str]) -> dict[str, Ask]:
+        """Those that this server can run."""
+
+        def ask(cypher: str, it: Question) -> list[str]:
+            return list(self.run(cypher, start=it.start, goal=it.goal, at=it.at)[0])
+
+        forms: dict[str, Ask] = {}
+        for form, cypher in statements.items():
+            with suppress(neo4j.exceptions.CypherSyntaxError):
+                self.run(f"EXPLAIN {cypher}", start="", goal="", at=0)
+                forms[form] = partial(ask, cypher)
+        return forms
+
     def reach(self, case: Case) -> dict[str, Ask]:
         path = f"(a:{NODE} {{name: $start}}){edge(case.down)}{{1,{case.steps or ''}}}(b) WHERE b <> a"
-
-        def whole(cypher: str) -> Ask:
-            return lambda it: self.run(cypher, start=it.start, at=it.at)[0]
 
         def by_levels(it: Question) -> list[str]:
             def expand(level: set[str]) -> list[str]:
@@ -75,21 +86,21 @@ class Neo4j(Peer):
 
             return list(spread(it.start, case.steps, expand))
 
-        return {
-            "by levels": by_levels,
-            "shortest": whole(f"MATCH ANY SHORTEST {path} RETURN collect(b.name)"),
-            "distinct": whole(f"MATCH {path} WITH DISTINCT b RETURN collect(b.name)"),
-        }
+        statements = {"shortest": f"MATCH ANY SHORTEST {path} RETURN collect(b.name)"}
+        # With no limit, a server that does not prune would walk every path.
+        if case.steps:
+            hops = f"-[es:FEEDS*1..{case.steps}]-"
+            statements["distinct"] = f"""
+                MATCH (a:{NODE} {{name: $start}}){f"{hops}>" if case.down else f"<{hops}"}(b)
+                WHERE b <> a AND all(e IN es WHERE {HOLDS}) WITH DISTINCT b RETURN collect(b.name)"""
+        return {"by levels": by_levels} | self.patterns(statements)
 
     def paths(self) -> dict[str, Ask]:
-        cypher = (
-            f"MATCH p = ANY SHORTEST (:{NODE} {{name: $start}}){edge(True)}+(:{NODE} {{name: $goal}}) "
-            "RETURN [n IN nodes(p) | n.name]"
-        )
-        return {
-            "from both ends": lambda it: meet(it.start, it.goal, partial(self.edges, it.at)),
-            "pattern": lambda it: self.run(cypher, start=it.start, goal=it.goal, at=it.at)[0],
-        }
+        start, goal = f"(a:{NODE} {{name: $start}})", f"(b:{NODE} {{name: $goal}})"
+        names = "RETURN [n IN nodes(p) | n.name]"
+        statements = {"pattern": f"MATCH p = ANY SHORTEST {start}{edge(True)}+{goal} {names}"}
+        both_ends: dict[str, Ask] = {"from both ends": lambda it: meet(it.start, it.goal, partial(self.edges, it.at))}
+        return both_ends | self.patterns(statements)
 
     def trees(self, case: Case) -> dict[str, Ask]:
         return {"by levels": lambda it: tree(it.start, case, partial(self.edges, it.at))}

@@ -228,3 +228,31 @@ fn a_temporary_table_keeps_its_sources_under_another_search_path() {
     ];
     assert_eq!(in_parts("postgres://wh", &[&rows], &[0]).names("upstream y.o --kind dataset"), "s");
 }
+
+#[test]
+fn what_is_erased_does_not_come_back_with_the_next_part() {
+    let open = [
+        (0, "create temp table t as select a from secret"),
+        (1, "begin"),
+        (2, "insert into o select a from secret"),
+    ];
+    let sandbox = in_parts("postgres://wh", &[&open], &[0]);
+    sandbox.ok("erase secret");
+    let rows = [(3, "commit"), (4, "insert into p select a from t")].map(|(minute, text)| {
+        json!({"time": format!("2025-01-01T00:0{minute}:00Z"), "pid": 1, "text": text}).to_string()
+    });
+    sandbox.write("log.jsonl", rows.join("\n"));
+    sandbox.ok("ingest --as queries log.jsonl --namespace postgres://wh");
+    assert_eq!(sandbox.names("select * --kind dataset"), "o p");
+    assert!(!sandbox.json("events").to_string().contains("secret"));
+}
+
+#[test]
+fn a_temporary_table_that_is_thrown_away_has_still_read_its_sources() {
+    let rows = [
+        (0, "create temp table t as select a from one"),
+        (1, "create temp table t as select a from two"),
+        (2, "drop table t"),
+    ];
+    assert_eq!(in_parts("postgres://wh", &[&rows], &[0]).names("select * --kind dataset"), "one two");
+}

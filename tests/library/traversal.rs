@@ -221,6 +221,7 @@ fn parents_make_a_tree_of_the_nodes_that_are_listed() -> lineagedb::Result<()> {
         assert_eq!(tree(view.downstream(a).kind(lineagedb::Kind::Dataset))?, "b<a c<a e<a d<b");
         assert_eq!(tree(view.downstream(a).limit(1))?, "j0<a");
         assert_eq!(tree(view.upstream(d).kind(lineagedb::Kind::Dataset))?, "b<d c<d a<b");
+        assert!(tree(view.between(a, snapshot.find("b")?))?.ends_with("j3<b d<j3"));
     }
     Ok(())
 }

@@ -393,3 +393,13 @@ def test_an_answer_with_unknowns_is_not_taken_for_a_whole_one():
             False,
             False,
         ]
+
+
+def test_paths_and_trees_are_those_of_the_json(db):
+    db.ingest(b"source,target\na,b\na,c\nb,d\nc,d\n", format="csv")
+    assert db.path("a", "d").names() == [node["name"] for node in db.path("a", "d")["nodes"]] == ["a", "b", "d"]
+    assert db.path("d", "a", at=date(2026, 1, 1)).names() == []
+    for keywords in ({}, {"direct": True}):
+        assert db.downstream("a", parents=True, **keywords).tree() == [("b", 1, "a"), ("c", 1, "a"), ("d", 2, "b")]
+    with pytest.raises(lineagedb.BadRequestError):
+        db.downstream("a").tree()

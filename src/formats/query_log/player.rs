@@ -3,7 +3,7 @@
 use twox_hash::XxHash3_64;
 
 use super::query::{Query, Row, UNREAD, job_by_tables, job_name};
-use super::sessions::{Session, Sessions};
+use super::sessions::{Session, Sessions, Temporary};
 use crate::Result;
 use crate::model::{Event, EventType, Facet, Job, Time};
 use crate::sql::{DoubtKind, Lineage};
@@ -75,7 +75,10 @@ impl Player {
         }
         session.go_on(row.time);
         match row.outcome {
-            EventType::Complete => session.take(&query, &earlier, &lineage, shape),
+            EventType::Complete => {
+                let unread = session.take(&query, &earlier, &lineage, shape);
+                self.events.extend(unread.iter().flat_map(|table| read_of(table, &self.jobs)));
+            }
             EventType::Fail => session.fail(),
             _ => session.take_unsure(&query, &lineage),
         }
@@ -129,19 +132,21 @@ fn job_of(query: &Query<'_>, lineage: &Lineage, by_tables: Option<String>, shape
     }
 }
 
-/// The writes of a transaction that has not ended. Also what was read into a temporary table that nothing has read, as a
-/// read of its own.
+/// The writes of a transaction that has not ended, and the reads into temporary tables that nothing has read.
 fn loose_ends(session: &mut Session, jobs: &str) -> Vec<Event> {
     let mut events = session.held.unfinished();
-    for table in session.unread() {
-        let Some(row) = Row::of_unread(&table) else { continue };
-        let (query, lineage, _) = row.read_in(&Session::default());
-        // A row that also wrote a dataset is a run already.
-        if lineage.writes().is_empty() && !lineage.reads().is_empty() {
-            let digest = XxHash3_64::oneshot(serde_json::json!(lineage.reads()).to_string().as_bytes());
-            let job = Job::new(jobs, format!("{UNREAD}{:012x}", digest >> 16));
-            events.extend(query.events(job, &lineage).unwrap_or_default());
-        }
-    }
+    events.extend(session.unread().iter().flat_map(|table| read_of(table, jobs)));
     events
+}
+
+/// What was read into a temporary table counts where that is read. If nothing has, it is a read of its own.
+fn read_of(table: &Temporary, jobs: &str) -> Vec<Event> {
+    let Some(row) = Row::of_unread(table) else { return Vec::new() };
+    let (query, lineage, _) = row.read_in(&Session::default());
+    // A row that also wrote a dataset is a run already.
+    if !lineage.writes().is_empty() || lineage.reads().is_empty() {
+        return Vec::new();
+    }
+    let digest = XxHash3_64::oneshot(serde_json::json!(lineage.reads()).to_string().as_bytes());
+    query.events(Job::new(jobs, format!("{UNREAD}{:012x}", digest >> 16)), &lineage).unwrap_or_default()
 }

@@ -167,8 +167,14 @@ impl Session {
         }
     }
 
-    /// Takes a query that has completed.
-    pub fn take(&mut self, query: &Query, earlier: &Earlier, lineage: &Lineage, shape: u64) {
+    /// Takes a query that has completed. Gives the tables whose rows it throws away before anything has read them.
+    pub fn take(
+        &mut self,
+        query: &Query,
+        earlier: &Earlier,
+        lineage: &Lineage,
+        shape: u64,
+    ) -> Vec<Arc<Temporary>> {
         let time = query.row.time;
         let began = query.row.began.unwrap_or(time);
         for (own, chosen) in self.scope.iter_mut().zip(&lineage.scope).filter(|it| it.1.is_some()) {
@@ -219,6 +225,11 @@ impl Session {
             self.tables.insert(name.clone(), table.into());
         }
         before.iter().for_each(|before| lineage.transactions.iter().for_each(|&it| self.play(it, before)));
+        let kept = lineage.temporary.values().flat_map(|it| &it.sources).map(|it| &**it);
+        let kept = BTreeSet::from_iter(kept.chain(lineage.reads()));
+        let is_lost =
+            |table: &&Arc<Temporary>| !table.is_read && table.sources.iter().any(|it| !kept.contains(&**it));
+        earlier.0.values().filter(is_lost).cloned().collect()
     }
 
     /// `before` has the tables as they were before the row of this step.

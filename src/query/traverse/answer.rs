@@ -63,15 +63,13 @@ impl<'a> Answer<'a> {
         self.found.nodes.ids.iter().chain(&self.unlisted.ids).copied()
     }
 
-    /// The same with its times, which are the `window` if it has none, and whether it is listed.
+    /// The same and the two ends, each with its times, which are the `window` if it has none, and whether it is shown.
     pub(super) fn visited<'s>(
         &'s self,
         window: &'s TimeSet,
-    ) -> impl Iterator<Item = (NodeId, &'s TimeSet, bool)> {
-        let parts = [(&self.found.nodes, true), (&self.unlisted, false)].into_iter();
-        parts.flat_map(move |(nodes, is_listed)| {
-            nodes.iter(window).map(move |(id, _, times)| (id, times, is_listed))
-        })
+    ) -> impl Iterator<Item = ((NodeId, u32, &'s TimeSet), bool)> {
+        let parts = [(&self.found.nodes, true), (&self.unlisted, false), (&self.ends, true)].into_iter();
+        parts.flat_map(move |(nodes, is_shown)| nodes.iter(window).map(move |node| (node, is_shown)))
     }
 
     /// The times of each node of a `during` answer. Other answers have none.
@@ -159,7 +157,8 @@ impl<'a> Answer<'a> {
 
     /// The node from which one of the answer's nodes was reached: the one before it on a shortest way from the starts,
     /// and of several the first by name. A node that a filter leaves out is passed over, so the parents make a tree of
-    /// the starts and the nodes that are listed.
+    /// the starts and the nodes that are listed. Over a window each edge of the tree held at some time, and not all need
+    /// have held together.
     pub fn parent_of(&self, id: NodeId) -> Result<Option<NodeId>> {
         let parents = match self.parents.get() {
             Some(parents) => parents,

@@ -67,8 +67,9 @@ struct InstantSearch<'a> {
     stable: Interval,
 }
 
-/// A round of so many nodes is put roughly in the order of their ids, so that it passes through memory once.
-const MANY: usize = 512;
+/// A round of so many nodes is put roughly in the order of their ids, so that it reads each stored chunk once. A smaller
+/// one gains nothing by that.
+const MANY: usize = 8192;
 
 fn group_neighbours(nodes: &mut Vec<NodeId>, grouped: &mut Vec<NodeId>) {
     const GROUPS: usize = 512;

@@ -19,6 +19,8 @@ pub(crate) struct NameWriter {
     txn: Txn,
     counts: Counts,
     index: Table<NameKey>,
+    /// Hashes that it is known to lack, until the next flush.
+    absent: HashSet<u64>,
     blocks: HashMap<u32, Arc<NodeList>>,
     /// The blocks that have gained a name since the last flush, and the hashes of those names.
     changed: HashSet<u32>,
@@ -49,6 +51,7 @@ impl NameWriter {
             txn: txn.clone(),
             counts,
             index: NAME_INDEX.open(txn),
+            absent: HashSet::default(),
             blocks,
             changed,
             added,
@@ -96,6 +99,9 @@ impl NameWriter {
 
     /// Of [twins](crate::storage::Renamed), this gives the greatest.
     fn find(&mut self, node: NodeRef<'_>, hash: u64) -> Result<Option<NodeId>> {
+        if self.absent.contains(&hash) {
+            return Ok(None);
+        }
         let mut found = None;
         let mut from = NameKey { hash, ..NameKey::MIN };
         while let Some(key) = self.index.first(from, |key| key.hash == hash)? {
@@ -111,6 +117,27 @@ impl NameWriter {
         self.find(node, node_hash(node))
     }
 
+    /// Readies it for many searches in no order, for what `sought` makes of the names of some nodes. It looks for them in
+    /// the order of the index, which may not fit in memory.
+    pub fn foresee(
+        &mut self,
+        nodes: impl Iterator<Item = NodeId>,
+        sought: fn(NodeRef<'_>) -> Option<NodeRef<'_>>,
+    ) -> Result<()> {
+        let mut hashes = Vec::new();
+        for id in nodes {
+            hashes.extend(self.block(id)?.get(id.slot()).and_then(sought).map(node_hash));
+        }
+        hashes.sort_unstable();
+        self.absent.reserve(hashes.len());
+        for hash in hashes {
+            if self.index.first(NameKey { hash, ..NameKey::MIN }, |key| key.hash == hash)?.is_none() {
+                self.absent.insert(hash);
+            }
+        }
+        Ok(())
+    }
+
     /// Gives `node` the next id. The caller puts the result in the index.
     fn append(&mut self, node: NodeRef<'_>, hash: u64) -> Result<NameKey> {
         let index = self.counts.of(node.kind);
@@ -122,6 +149,7 @@ impl NameWriter {
         self.changed.insert(id.block());
         self.counts.0[node.kind as usize] += 1;
         self.added.push(hash);
+        self.absent.remove(&hash);
         self.new_look_alikes.extend(keys_of_name(node, id));
         self.has_odd_names.take_if(|it| !*it);
         Ok(NameKey { hash, node: id })
@@ -234,6 +262,7 @@ impl NameWriter {
         let bits = self.counts.index_bits();
         self.added.drain(..).for_each(|hash| touch(Family::NameIndex, index_block(hash, bits)));
         self.known = Default::default();
+        self.absent = HashSet::default();
 
         self.look_alikes()?.flush()?;
         self.index.flush()

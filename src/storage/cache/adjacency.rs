@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
@@ -225,7 +226,7 @@ impl<'g> Pinned<'g> {
 
     #[inline]
     fn slot(&self, direction: Direction, node: NodeId) -> Option<&List> {
-        self.blocks.hops[direction as usize].get(node.block())?.0[node.slot()].get()
+        self.blocks.hops[direction as usize].get(node.block())?.lists[node.slot()].get()
     }
 
     #[inline]
@@ -250,8 +251,8 @@ impl<'g> Pinned<'g> {
             || slots.fill(node.block(), HopBlock::new()).inspect(|_| self.loaded(size_of::<HopBlock>())),
             Ok,
         )?;
-        let list = filled(&block.0[node.slot()], || {
-            self.read_hops(direction, node, RECENT_ENDS, |hops, floor| match (hops, floor) {
+        let list = filled(&block.lists[node.slot()], || {
+            self.read_hops(direction, node, block, RECENT_ENDS, |hops, floor| match (hops, floor) {
                 (&[hop], None) => List::One(hop),
                 (_, None) => List::Whole(hops.into()),
                 (_, Some(floor)) => {
@@ -263,9 +264,9 @@ impl<'g> Pinned<'g> {
             List::One(hop) => std::slice::from_ref(hop),
             List::Whole(hops) => hops,
             List::Long(list) if since >= list.floor => &list.recent,
-            List::Long(list) => {
-                filled(&list.whole, || self.read_hops(direction, node, usize::MAX, |hops, _| hops.into()))?
-            }
+            List::Long(list) => filled(&list.whole, || {
+                self.read_hops(direction, node, block, usize::MAX, |hops, _| hops.into())
+            })?,
         })
     }
 
@@ -275,6 +276,7 @@ impl<'g> Pinned<'g> {
         &self,
         direction: Direction,
         node: NodeId,
+        block: &HopBlock,
         ends: usize,
         keep: impl FnOnce(&[Hop], Option<Time>) -> T,
     ) -> Result<T> {
@@ -296,6 +298,7 @@ impl<'g> Pinned<'g> {
             hops.push(Hop::empty(floor, node));
         }
         self.loaded(bytes_of(&hops));
+        block.bytes.fetch_add(bytes_of(&hops), Relaxed);
         let kept = keep(&hops, floor);
         if claims.len() <= USUAL {
             claims.clear();

@@ -14,6 +14,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
@@ -89,20 +90,26 @@ impl Blocks {
     /// A copy of at most `room` bytes.
     ///
     /// The blocks to drop are picked at random. That needs no bookkeeping on reads, and a traversal
-    /// larger than the cache still finds part of its blocks, where least-recently-used finds none.
+    /// larger than the cache still finds part of its blocks, where least-recently-used finds none. Names go first, as
+    /// they are the quickest to read again.
     pub(super) fn trimmed(&self, room: usize) -> Self {
         let hops = Direction::BOTH.into_iter().flat_map(|way| {
-            self.hops[way as usize].blocks().map(move |(at, block)| ((way.into(), at), block.bytes()))
+            self.hops[way as usize]
+                .blocks()
+                .map(move |(at, block)| ((way.into(), at), block.bytes.load(Relaxed)))
         });
         let names = self.names.blocks().map(|(at, block)| ((Family::Names, at), block.bytes()));
         let index = self.index.blocks().map(|(at, block)| ((Family::NameIndex, at), size_of_val(&**block)));
         let relations =
             self.relations.blocks().map(|(at, block)| ((Family::Relations, at), size_of_val(&**block)));
-        let shuffled: foldhash::HashMap<_, _> = hops.chain(names).chain(index).chain(relations).collect();
         let (mut kept, mut dropped) = (0, Vec::new());
-        for (block, bytes) in shuffled {
-            if kept + bytes <= room { kept += bytes } else { dropped.push(block) }
-        }
+        let mut keep = |shuffled: foldhash::HashMap<_, usize>, room| {
+            for (block, bytes) in shuffled {
+                if kept + bytes <= room { kept += bytes } else { dropped.push(block) }
+            }
+        };
+        keep(hops.chain(index).chain(relations).collect(), room / 8 * 7);
+        keep(names.collect(), room);
         Self {
             bytes: Arc::new(kept.into()),
             reach_cache: self.reach_cache.clone(),

@@ -84,7 +84,7 @@ impl Graph {
     fn pin_shared(&self) -> Pinned<'_> {
         let mut blocks = self.blocks.lock();
         if blocks.bytes.load(Relaxed) > self.budget {
-            *blocks = Arc::new(blocks.trimmed(self.budget / 4 * 3));
+            *blocks = Arc::new(blocks.trimmed(self.budget / 8 * 7));
         }
         Pinned { graph: self, blocks: Cow::Owned(blocks.clone()) }
     }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::num::NonZeroU8;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
 
 use crate::model::{Interval, Label, NodeId, Time, TimeSet};
 use crate::storage::schema::{Basis, Entry};
@@ -94,7 +95,11 @@ pub(crate) fn merge(claims: &mut [Entry], hops: &mut Vec<Hop>) {
 }
 
 /// The lists of 64 neighbouring ids in one direction. Each is decoded when its node is first visited.
-pub(super) struct HopBlock(pub [OnceLock<List>; NodeId::BLOCK as usize]);
+pub(super) struct HopBlock {
+    pub lists: [OnceLock<List>; NodeId::BLOCK as usize],
+    /// What it takes with its lists.
+    pub bytes: AtomicUsize,
+}
 
 pub(super) enum List {
     /// Most jobs write one table, and most tables have one writer. To hold that hop here saves a cache miss.
@@ -119,15 +124,6 @@ pub(super) fn bytes_of(hops: &[Hop]) -> usize {
 
 impl HopBlock {
     pub fn new() -> Self {
-        Self([const { OnceLock::new() }; _])
-    }
-
-    pub fn bytes(&self) -> usize {
-        let lists = self.0.iter().filter_map(OnceLock::get).map(|list| match list {
-            List::One(_) => 0,
-            List::Whole(hops) => bytes_of(hops),
-            List::Long(list) => bytes_of(&list.recent) + list.whole.get().map_or(0, |hops| bytes_of(hops)),
-        });
-        size_of::<Self>() + lists.sum::<usize>()
+        Self { lists: [const { OnceLock::new() }; _], bytes: size_of::<Self>().into() }
     }
 }

@@ -12,6 +12,9 @@ use crate::storage::schema::{self, Entry, OBSERVATIONS, Observation, Tie, UNLOAD
 use crate::storage::{Record, Txn, likeness_hash, long_name_hash};
 use crate::write::Writer;
 
+/// So many new names are looked up together.
+const MANY: usize = 1 << 14;
+
 /// Whether any claimant but `other` has an edge at a node.
 pub(super) fn is_claimed(txn: &Txn, node: NodeId, other: Option<NodeId>) -> Result<bool> {
     for direction in Direction::BOTH {
@@ -46,6 +49,10 @@ impl Writer {
             if self.is_in_use(dataset)? {
                 self.spell(dataset)?;
             }
+        }
+        let new = known..self.names.counts().of(Kind::Dataset);
+        if new.len() > MANY {
+            self.names.foresee(new.map(|index| NodeId::new(Kind::Dataset, index)), without_database)?;
         }
         // Spelling a name may add its canonical one.
         while next < self.names.counts().of(Kind::Dataset) {

@@ -1,8 +1,10 @@
 //! What a log of queries has besides its runs, so that it can be read again. One source holds all that of each log.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::Result;
+use crate::facets::SqlText;
 use crate::model::{Facet, Kind, Node, NodeRef, Time};
 use crate::storage::Record;
 use crate::storage::schema::{FactKind, FactRow};
@@ -62,6 +64,33 @@ impl Writer {
             }
         }
         Ok(None)
+    }
+
+    /// All that is kept of the logs whose jobs are in some `namespaces`.
+    pub(in crate::write) fn facts_of_logs(&mut self, namespaces: &BTreeSet<String>) -> Result<Vec<FactRow>> {
+        let mut facts = Vec::new();
+        for claimant in self.names.counts().ids(Kind::Source) {
+            if Log::held_by(&self.names.name(claimant)?).is_some_and(|log| namespaces.contains(&log.jobs)) {
+                for row in self.facts.scan(FactRow { claimant, ..FactRow::MIN }, |it| it.claimant == claimant)
+                {
+                    facts.push(row?);
+                }
+            }
+        }
+        Ok(facts)
+    }
+
+    /// Removes the sessions in which a run of a job waits for its transaction, as they have its text.
+    pub(in crate::write) fn forget_sessions_with(&mut self, job: &Node) -> Result<()> {
+        let name = serde_json::json!(job.name()).to_string();
+        for row in self.facts_of_logs(&[job.namespace().to_owned()].into())? {
+            if row.kind == FactKind::LogEnd && self.blobs.facet(row.body)?.json().contains(&name) {
+                self.remove_fact(&row)?;
+                let body = self.facets(&[Facet::of(SqlText::NAME, &serde_json::json!({}))?])?[0];
+                self.queued.facts.push(FactRow { body, ..row });
+            }
+        }
+        Ok(())
     }
 
     /// From `time` on, up to and with the next page or end.

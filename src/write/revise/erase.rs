@@ -79,6 +79,10 @@ impl Writer {
         let claims =
             self.claims.table.all().filter(|it| it.as_ref().map_or(true, |it| is_among(it, &ids))).count();
         self.keep_settlements(&own)?;
+        names
+            .iter()
+            .filter(|it| it.kind() == Kind::Job)
+            .try_for_each(|job| self.forget_sessions_with(job))?;
         let stand_in = format!("{}{}", Node::ERASED, self.head.commit.id);
         // Far from the node, a word such as `date` means something else.
         let (near, blank) =
@@ -166,12 +170,15 @@ impl Writer {
         Ok(job.kind() == Kind::Job && observed.is_some())
     }
 
-    /// The facets of the jobs that have had an edge with some nodes, of their runs, and of their other datasets.
+    /// The facets of the jobs that have had an edge with some nodes, of their runs, of their other datasets, and of their
+    /// logs.
     fn facets_near(&mut self, ids: &BTreeSet<NodeId>) -> Result<BTreeSet<BlobId>> {
         let claims = matching(&mut self.claims.table, |it| is_among(it, ids))?;
         let mut near = set_of(claims.iter().flat_map(|it| [it.claimant, it.source, it.target]));
         let mut facets = BTreeSet::new();
+        let mut namespaces = BTreeSet::new();
         for job in Vec::from_iter(near.iter().copied().filter(|it| it.kind() == Kind::Job)) {
+            namespaces.insert(self.names.name(job)?.namespace().to_owned());
             near.extend(self.claims.of(job)?.iter().flat_map(|it| [it.source, it.target]));
             let mut next = RunRow { job, ..RunRow::MIN };
             while let Some(run) = self.runs.next_of_job(&mut next)? {
@@ -182,6 +189,7 @@ impl Writer {
                 }
             }
         }
+        facets.extend(self.facts_of_logs(&namespaces)?.iter().map(|it| it.body));
         let (mut now, mut past) =
             (schema::OBSERVATIONS.open(self.txn()), schema::PAST_OBSERVATIONS.open(self.txn()));
         facets.extend(matching(&mut now, |it| near.contains(&it.node))?.iter().map(|it| it.facet));
