@@ -45,7 +45,7 @@ pub fn run(_: &mut Criterion) -> Table {
         let times = medians(|| {
             [ways().map(|(settings, form)| peer(settings, form)).fold(f64::MAX, f64::min), micros(&ours)]
         });
-        table.at_least(&format!("{}: SQLite, ours", class.name), times, 1.0);
+        table.at_least(&format!("{}: SQLite, ours", class.name), times, 3.0);
     }
     table
 }

@@ -118,7 +118,7 @@ pub fn run(_: &mut Criterion) -> Table {
         &mut || questions.iter().for_each(|it| over_a_week(true, it)),
     ])
     .map(|micros| micros / questions.len() as f64);
-    table.at_least("SQLite, ours", [sql, instant], 8.0);
+    table.at_least("SQLite, ours", [sql, instant], 20.0);
     table.at_most("ours, plain arrays", [instant, arrays], 3.0);
     table.at_most("from a job, from a dataset", [job, instant], 1.5);
     table.at_most("during a week, at an instant", [during, instant], 10.0);
