@@ -49,7 +49,9 @@ class Lineagedb(Peer):
         first, end = case.page or (0, None)
 
         def ask(it: Question) -> list[tuple[str, int, str]]:
-            answer: lineagedb.Answer = reach(it.start, at=text_of(it.at), depth=depth, kind="dataset", parents=True, limit=end)
+            answer: lineagedb.Answer = reach(
+                it.start, at=text_of(it.at), depth=depth, kind="dataset", parents=True, limit=end
+            )
             return answer.tree()[first:]
 
         return {"tree": ask}

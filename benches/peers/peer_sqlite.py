@@ -30,7 +30,10 @@ def statements(case: Case) -> dict[str, str]:
     joined = "found CROSS JOIN node USING (id) WHERE name <> $1"
     within = "node WHERE id IN (SELECT id FROM found) AND name <> $1"
     if case.steps is None:
-        ways = {"recursive, joined": (sql.closure(case.down), joined), "recursive, IN": (sql.closure(case.down), within)}
+        ways = {
+            "recursive, joined": (sql.closure(case.down), joined),
+            "recursive, IN": (sql.closure(case.down), within),
+        }
     else:
         ways = {
             "unrolled": (sql.unrolled(case.down, case.steps), joined),
@@ -102,8 +105,13 @@ class SQLite(Peer):
                 db.executescript(settings)
                 return names(db, text, question)
 
-        ways = {"read": "PRAGMA temp_store = MEMORY;", "mapped": "PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 4000000000;"}
-        return {f"{form}, {way}": partial(ask, ways[way], text) for form, text in statements(case).items() for way in ways}
+        ways = {
+            "read": "PRAGMA temp_store = MEMORY;",
+            "mapped": "PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 4000000000;",
+        }
+        return {
+            f"{form}, {way}": partial(ask, ways[way], text) for form, text in statements(case).items() for way in ways
+        }
 
     def trees(self, case: Case) -> dict[str, Ask]:
         whole = sql.tree(case).replace(" JOIN ", " CROSS JOIN ").replace("$", "?")

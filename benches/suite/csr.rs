@@ -20,14 +20,16 @@ impl Side {
     }
 }
 
+/// The search from one end of a path: a bit for each node, and the nodes in order, each with the place of its parent.
+type End = (Vec<u64>, Vec<(u32, usize)>);
+
 pub struct Csr<'a> {
     names: &'a [String],
     pub ids: HashMap<&'a str, u32>,
     pub sides: [Side; 2],
     seen: Vec<u64>,
     queue: Vec<u32>,
-    /// For a path, from each end: a bit for each node, and the nodes in order, each with the place of its parent.
-    ends: [(Vec<u64>, Vec<(u32, usize)>); 2],
+    ends: [End; 2],
 }
 
 impl<'a> Csr<'a> {

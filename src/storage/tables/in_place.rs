@@ -86,23 +86,28 @@ impl<R: Record> InPlace<R> {
 /// The chunks of one table that have been read and checked, for as long as its records stay the same. Threads share it.
 pub(crate) struct Searcher<R> {
     tag: u8,
-    /// By their lower fences, and how many bytes they take.
-    chunks: RwLock<(BTreeMap<R, Arc<InPlace<R>>>, usize)>,
+    kept: RwLock<Kept<R>>,
+}
+
+struct Kept<R> {
+    /// By their lower fences.
+    chunks: BTreeMap<R, Arc<InPlace<R>>>,
+    bytes: usize,
 }
 
 impl<R: Record> Searcher<R> {
     pub(super) fn new(tag: u8) -> Self {
-        Self { tag, chunks: RwLock::default() }
+        Self { tag, kept: RwLock::new(Kept { chunks: BTreeMap::new(), bytes: 0 }) }
     }
 
     fn chunk(&self, txn: &Txn, record: &R, room: usize) -> Result<Arc<InPlace<R>>> {
         if let Some((_, chunk)) =
-            self.chunks.read().0.range(..=record).next_back().filter(|it| it.1.covers(record))
+            self.kept.read().chunks.range(..=record).next_back().filter(|it| it.1.covers(record))
         {
             return Ok(chunk.clone());
         }
         let chunk = Arc::new(InPlace::find(txn, self.tag, record)?);
-        let (chunks, bytes) = &mut *self.chunks.write();
+        let Kept { chunks, bytes } = &mut *self.kept.write();
         if *bytes > room {
             chunks.clear();
             *bytes = 0;

@@ -16,8 +16,15 @@ use crate::write::Writer;
 pub(super) struct Moves {
     /// By the place of a schema, when its tables passed to which other.
     departures: BTreeMap<String, Vec<(Time, String)>>,
-    /// The same from the other end, each with whether it surely took the place of what was there.
-    arrivals: BTreeMap<String, Vec<(Time, (String, bool))>>,
+    /// The same from the other end.
+    arrivals: BTreeMap<String, Vec<Arrival>>,
+}
+
+struct Arrival {
+    time: Time,
+    from: String,
+    /// Whether it surely took the place of what was there.
+    is_sure: bool,
 }
 
 impl Moves {
@@ -25,7 +32,11 @@ impl Moves {
         for Move { from, to } in &all.moves {
             if let Some(from) = from.as_ref().filter(|it| it.split('.').count() == to.split('.').count()) {
                 self.departures.entry(all.place(from)).or_default().push((time, to.clone()));
-                self.arrivals.entry(all.place(to)).or_default().push((time, (from.clone(), all.has_run)));
+                self.arrivals.entry(all.place(to)).or_default().push(Arrival {
+                    time,
+                    from: from.clone(),
+                    is_sure: all.has_run,
+                });
             }
         }
     }
@@ -43,7 +54,7 @@ impl Moves {
     /// The namesakes that have passed to a table.
     pub fn sources(&self, table: NodeRef<'_>) -> impl Iterator<Item = Node> {
         of_its_schemas(&self.arrivals, table)
-            .map(move |((_, (schema, _)), rest)| Node::dataset(table.namespace, format!("{schema}{rest}")))
+            .map(move |(it, rest)| Node::dataset(table.namespace, format!("{}{rest}", it.from)))
     }
 }
 
@@ -69,8 +80,8 @@ impl Writer {
         old: &[Claim],
     ) -> Result<TimeSet> {
         let name = self.names.name(target)?;
-        let sure = of_its_schemas(&moves.arrivals, name.as_ref()).filter(|((_, (_, is_sure)), _)| *is_sure);
-        let mut ends = Vec::from_iter(sure.map(|((time, _), _)| *time));
+        let sure = of_its_schemas(&moves.arrivals, name.as_ref()).filter(|(it, _)| it.is_sure);
+        let mut ends = Vec::from_iter(sure.map(|(it, _)| it.time));
         if let Some(queries) = self.known_queries_into(target)? {
             for mark in self.timelines.marks_in(queries, Time::MIN, Time::MAX)? {
                 if mark.action == Action::Settle
