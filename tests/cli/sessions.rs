@@ -256,3 +256,17 @@ fn a_temporary_table_that_is_thrown_away_has_still_read_its_sources() {
     ];
     assert_eq!(in_parts("postgres://wh", &[&rows], &[0]).names("select * --kind dataset"), "one two");
 }
+
+#[test]
+fn a_part_that_comes_late_leaves_a_later_transaction_its_end() {
+    let parts: [&[_]; 4] = [
+        &[(0, "insert into early select a from s")],
+        &[(1, "begin"), (2, "insert into o select a from s")],
+        &[(3, "insert into p select a from s")],
+        &[(4, "commit")],
+    ];
+    for order in [&[1, 2, 3, 0][..], &[0, 1, 2, 3, 1]] {
+        let runs = runs(&in_parts("postgres://wh", &parts, order));
+        assert_eq!(runs.iter().filter(|it| it.contains("completed")).count(), 3, "{order:?}: {runs:?}");
+    }
+}

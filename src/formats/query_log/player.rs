@@ -90,9 +90,19 @@ impl Player {
         Ok(played)
     }
 
-    /// Gives the writes that are held back as unfinished.
+    pub fn holds_a_write_before(&self, time: Time) -> bool {
+        self.sessions.open.values().filter_map(|it| it.held.since()).any(|it| it < time)
+    }
+
+    /// The writes that are held back, as unfinished.
+    pub fn held(&self) -> impl Iterator<Item = Event> {
+        self.sessions.open.values().flat_map(|it| it.held.unfinished())
+    }
+
+    /// Adds those to its events.
     pub fn show_held(&mut self) {
-        self.events.extend(self.sessions.open.values().flat_map(|it| it.held.unfinished()));
+        let held: Vec<_> = self.held().collect();
+        self.events.extend(held);
     }
 
     /// Ends a part of the log, and gives the sessions that it leaves open.

@@ -3,7 +3,7 @@
 //! It starts at the end of the last part before the change. It stops at the first end after the change at which the
 //! sessions come out as they are stored, since all the rest was read from those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::player::Player;
 use super::query::{Row, UNREAD};
@@ -29,14 +29,21 @@ pub(crate) fn replay(batch: &mut Batch, log: &Log, changed: Interval) -> Result<
         let (ends, kept): (Vec<_>, Vec<_>) = facts.into_iter().partition(|it| it.0.kind == FactKind::LogEnd);
         let mut page = Page::new(log, batch.snapshot()?.runs().during(window).run()?.runs, kept, window);
         page.play(&mut player);
-        let mut is_settled = last.is_none();
+        let mut is_settled = false;
         match last.filter(|_| !ends.is_empty()) {
-            Some(time) => is_settled = page.end_part(ends, player.end_part(time)) && time >= changed.end,
+            Some(time) => {
+                let is_as_before = page.end_part(ends, player.end_part(time));
+                // An earlier page has stored such a write as unfinished, so its end must be played too.
+                is_settled = is_as_before && time >= changed.end && !player.holds_a_write_before(from);
+            }
             None => player.show_held(),
+        }
+        if is_settled {
+            page.ended_later = player.held().filter_map(|it| RunName::of(&it)).collect();
         }
         let replacements = page.replacements(std::mem::take(&mut player.events));
         batch.with_writer(|writer| writer.replace_in_log(log, replacements))?;
-        if is_settled {
+        if is_settled || last.is_none() {
             return Ok(());
         }
         from = window.end;
@@ -51,6 +58,8 @@ struct Page {
     /// For each run that there is to be, what its row was stored as.
     origins: BTreeMap<RunName, Vec<Stored>>,
     replacements: Vec<Replacement>,
+    /// The writes that are held at its end, if the rows that give them their fates are not played again.
+    ended_later: BTreeSet<RunName>,
 }
 
 impl Page {
@@ -71,7 +80,13 @@ impl Page {
         for (fact, facet) in kept {
             rows.extend(Row::of_facet(fact.time, &facet).map(|row| (row, vec![Stored::Fact(fact)])));
         }
-        Self { rows: without_repeats(rows), runs, origins: BTreeMap::new(), replacements: Vec::new() }
+        Self {
+            rows: without_repeats(rows),
+            runs,
+            origins: BTreeMap::new(),
+            replacements: Vec::new(),
+            ended_later: BTreeSet::new(),
+        }
     }
 
     fn play(&mut self, player: &mut Player) {
@@ -105,7 +120,9 @@ impl Page {
         }
         for (name, events) in by_run.into_iter().filter_map(|(name, events)| Some((name?, events))) {
             let mut old = self.origins.remove(&name).unwrap_or_default();
-            let is_stored = self.runs.remove(&name).is_some_and(|run| is_as_stored(&events, &run));
+            let ends_later = self.ended_later.contains(&name);
+            let is_stored =
+                self.runs.remove(&name).is_some_and(|run| is_as_stored(&events, &run, ends_later));
             let itself = Stored::Run(name);
             if !is_stored || old.iter().any(|it| *it != itself) {
                 old.push(itself);
@@ -118,10 +135,11 @@ impl Page {
     }
 }
 
-fn is_as_stored(events: &[Event], run: &Run) -> bool {
+fn is_as_stored(events: &[Event], run: &Run, ends_later: bool) -> bool {
     let Some(last) = events.last() else { return false };
     let sql = last.about_job().and_then(|job| SqlText::among(&job.facets));
-    last.event_type().map(RunState::after) == Some(run.state)
+    let state = last.event_type().map(RunState::after);
+    (state == Some(run.state) || ends_later && state == Some(RunState::Unfinished))
         && events[0].time == run.started
         && sql == SqlText::among(&run.job_facets)
 }

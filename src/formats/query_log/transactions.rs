@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
 
 use crate::formats::parse_event;
-use crate::model::{Event, EventType, Subject};
+use crate::model::{Event, EventType, Subject, Time};
 use crate::sql::{Savepoints, Transaction};
 
 /// The most events that wait for one transaction. Those of a longer one are let go as unfinished.
@@ -39,7 +39,6 @@ impl Held {
     /// Takes the events of one row, and adds to `done` those whose fate is now known.
     pub fn take(
         &mut self,
-
         steps: &[Transaction],
         has_failed: bool,
         mut events: Vec<Event>,
@@ -71,6 +70,11 @@ impl Held {
             done.extend(ended(std::mem::take(&mut open.writes), EventType::Other));
         }
         self.0 = open;
+    }
+
+    /// The time of its first write.
+    pub fn since(&self) -> Option<Time> {
+        Some(self.0.as_ref()?.writes.first()?.time)
     }
 
     /// What is known of its writes so far.
