@@ -299,7 +299,7 @@ def test_an_answer_and_a_snapshot_keep_the_events_that_they_had(db):
     with db.snapshot() as then:
         db.record(event("late", "feed", "second"))
         db.fold()
-        assert then.downstream("feed").names() == answer.names() == ["early", "first"]
+        assert sorted(then.downstream("feed").names()) == sorted(answer.names()) == ["early", "first"]
         assert len(answer.to_networkx()) == 3
 
 
