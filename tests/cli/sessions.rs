@@ -270,3 +270,14 @@ fn a_part_that_comes_late_leaves_a_later_transaction_its_end() {
         assert_eq!(runs.iter().filter(|it| it.contains("completed")).count(), 3, "{order:?}: {runs:?}");
     }
 }
+
+#[test]
+fn a_temporary_table_that_is_a_result_is_named_in_full() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "made.sql",
+        "create temp table gone (a int); drop table gone; create temp table t as select a from gone",
+    );
+    let answer = sandbox.json("sql made.sql --dialect postgres --database d --schema s");
+    assert_eq!((&answer["reads"], &answer["writes"]), (&json!(["d.s.gone"]), &json!(["d.s.t"])));
+}

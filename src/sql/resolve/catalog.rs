@@ -29,6 +29,8 @@ pub(super) struct Catalog<'a> {
 
 struct Table {
     name: Arc<str>,
+    /// What a temporary table is found by.
+    key: String,
     /// Its columns before the script, and now.
     given: Rc<Relation>,
     relation: Rc<Relation>,
@@ -207,7 +209,7 @@ impl<'a> Catalog<'a> {
         let id = TableId(self.tables.len() as u32);
         let relation = Rc::new(Self::unknown_columns(id));
         let (name, given, seen) = (name.into(), relation.clone(), HashMap::default());
-        self.tables.push(Table { name, given, relation, seen, sources, was_read: false });
+        self.tables.push(Table { name, key: String::new(), given, relation, seen, sources, was_read: false });
         id
     }
 
@@ -239,18 +241,21 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    /// A new temporary table, with no columns yet.
-    pub fn add_temporary(&mut self, name: &ObjectName) -> TableId {
-        let name = self.temporary_name(name);
+    /// A new temporary table, with no columns yet. One that may be a result is named in full, as other results are.
+    pub fn add_temporary(&mut self, name: &ObjectName, settings: &Settings) -> TableId {
+        let own = self.temporary_name(name);
+        let key = self.key(&own);
+        let name = if settings.hides_temporary { own } else { self.full_name(name) };
         let id = self.add(&name, Some(Vec::new()));
-        self.temporary.insert(self.key(&name), id);
+        self.temporary.insert(key.clone(), id);
+        self.tables[id.0 as usize].key = key;
         self.set_relation(id, Relation::default());
         id
     }
 
     pub fn drop_table(&mut self, id: TableId) {
         if self.is_temporary(id) {
-            self.temporary.remove(&self.key(&self.name(id)));
+            self.temporary.remove(&self.tables[id.0 as usize].key);
         } else {
             self.set_relation(id, Self::unknown_columns(id));
         }

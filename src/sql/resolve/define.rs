@@ -109,7 +109,7 @@ impl Resolver<'_> {
         let is_marked =
             |it: &Ident| it.value.starts_with(['#', '@']) || it.value.eq_ignore_ascii_case("_session");
         if is_temporary || idents(name).any(is_marked) || self.is_scratch(name) {
-            let table = self.catalog.add_temporary(name);
+            let table = self.catalog.add_temporary(name, self.settings);
             self.scratch_effects.insert(table, effect);
             return self.write(table, Effect::CreateTemporary, content);
         }

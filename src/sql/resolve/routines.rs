@@ -192,7 +192,7 @@ impl Resolver<'_> {
 
     /// A table variable of T-SQL's that no list of columns has declared. It holds what was passed in.
     pub(super) fn table_parameter(&mut self, name: &ObjectName) -> TableId {
-        let table = self.catalog.add_temporary(name);
+        let table = self.catalog.add_temporary(name, self.settings);
         self.catalog.set_relation(table, Relation::opaque(self.frame.arguments.inputs.clone()));
         self.catalog.add_sources(table, &self.frame.arguments.reads);
         table
