@@ -60,7 +60,9 @@ pub fn time(iterations: u64, mut work: impl FnMut()) -> Duration {
 pub fn is_wanted(group: &str) -> bool {
     let mut arguments = std::env::args().skip(1);
     !std::env::args().any(|it| it == "--list")
-        && arguments.find(|it| !it.starts_with('-')).is_none_or(|filter| group.contains(&filter))
+        && arguments
+            .find(|it| !it.starts_with('-'))
+            .is_none_or(|filter| filter.split('|').any(|it| group.contains(it)))
 }
 
 /// The median of each of some figures over five rounds. Rivals take turns in a round, so drift hits both.

@@ -217,7 +217,7 @@ impl Engine {
         self.turns.take(self.options.busy_timeout).ok_or_else(|| self.busy())
     }
 
-    fn rivals(&self) -> Option<Rivals> {
+    pub fn rivals(&self) -> Option<Rivals> {
         self.file.read().rivals.clone()
     }
 

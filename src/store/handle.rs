@@ -17,7 +17,7 @@ use super::watch::Watch;
 use crate::Result;
 use crate::query::Snapshot;
 use crate::sql::Supplier;
-use crate::storage::{Cache, Engine, Options};
+use crate::storage::{Cache, Engine, Options, Unfolded};
 
 /// An open store. It is `Send + Sync`, and clones share the file and its cache. Dropping the last clone commits what
 /// was [recorded](Self::record), and leaves one file.
@@ -34,6 +34,7 @@ pub struct Store {
 pub(super) struct Shared {
     pub supplier: Arc<Supplier>,
     pub group: Mutex<Group>,
+    pub unfolded: Mutex<Option<Unfolded>>,
     pub tail: Mutex<Tail>,
     pub last_asked: RwLock<Option<LastAsked>>,
     pub folder: Folder,

@@ -14,7 +14,7 @@ use super::handle::Store;
 use crate::formats::{MAX_EVENT_BYTES, parse_event};
 use crate::model::{Event, Time};
 use crate::storage::schema::FORMAT;
-use crate::storage::{Horizons, MAX_BYTES};
+use crate::storage::{Horizons, MAX_BYTES, Place};
 use crate::{Error, ErrorKind, Result};
 
 /// Says that some events are durable.
@@ -122,18 +122,41 @@ impl Store {
         if head.derived_as < FORMAT {
             self.upgrade()?;
         }
-        if !self.engine.journal.is_shared() {
-            return self.commit_entries(entries).map(|()| horizons);
-        }
-        match self.engine.journal.append(head.file.journal.unwrap_or_default(), entries) {
-            Ok(()) => self.fold_soon(entries.len()),
-            Err(error) if is_forbidden(&error) => self.commit_entries(entries)?,
-            Err(error) => return Err(error),
+        let appended = self.append_if_shared(head.file.journal.unwrap_or_default(), entries);
+        if let Ok(true) = appended {
+            self.fold_soon(entries.len());
+        } else {
+            self.show_if_folded();
+            appended?;
+            self.commit_entries(entries)?;
         }
         Ok(horizons)
     }
 
-    /// For a store beside which no journal can be made that all of its users could open.
+    /// Says whether there is a journal that all of the store's users can open.
+    fn append_if_shared(&self, committed: Place, entries: &[u8]) -> Result<bool> {
+        let mut unfolded = self.shared.unfolded.lock();
+        if let Some(rivals) = self.engine.rivals().filter(|_| !self.engine.options.exclusive) {
+            rivals.show_unfolded(&mut unfolded);
+            if rivals.is_any_apart() {
+                return Ok(false);
+            }
+        }
+        if !self.engine.journal.is_shared() {
+            return Ok(false);
+        }
+        match self.engine.journal.append(committed, entries) {
+            Err(error) if is_forbidden(&error) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    /// Lets a handle that cannot see the journal go on, if nothing waits there.
+    pub(super) fn show_if_folded(&self) {
+        let mut unfolded = self.shared.unfolded.lock();
+        unfolded.take_if(|_| self.engine.journal.is_empty().unwrap_or(false));
+    }
+
     fn commit_entries(&self, entries: &[u8]) -> Result<()> {
         let mut batch = self.write()?;
         for json in entries.split_inclusive(|&byte| byte == b'\t') {

@@ -222,6 +222,30 @@ fn an_event_is_seen_through_a_second_hard_link() -> lineagedb::Result<()> {
     Ok(())
 }
 
+#[cfg(unix)]
+#[test]
+fn a_reader_that_cannot_see_the_journal_lacks_no_event() -> lineagedb::Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, link] = ["store", "link"].map(|name| folder.path().join(name));
+    let store = Store::open(&path)?;
+    let batch = store.write()?;
+    store.record([loading("orders")])?;
+    std::fs::hard_link(&path, &link).unwrap();
+    let options = lineagedb::Options::new().read_only(true);
+    let hasty = Store::open_with(&link, &options.clone().busy_timeout(std::time::Duration::ZERO));
+    assert_eq!(hasty.unwrap_err().kind(), lineagedb::ErrorKind::Busy);
+    drop(batch);
+
+    let reader = Store::open_with(&link, &options)?;
+    assert!(reader.snapshot()?.find("db/orders").is_ok());
+    // As with a mount, the writer's own path now shows nothing of the reader.
+    std::fs::remove_file(&link).unwrap();
+    store.record([loading("refunds")])?;
+    assert!(!folder.path().join("store-journal").exists());
+    assert!(reader.snapshot()?.find("db/refunds").is_ok());
+    Ok(())
+}
+
 #[test]
 fn a_single_question_has_what_any_handle_has_written_before_it_or_is_asked_again() -> lineagedb::Result<()> {
     let folder = tempfile::tempdir().unwrap();

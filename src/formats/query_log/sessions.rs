@@ -158,7 +158,6 @@ impl Session {
                 made: steps.clone(),
                 steps,
                 sources,
-
                 began: first,
                 written: began,
                 is_read: true,

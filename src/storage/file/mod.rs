@@ -1,5 +1,6 @@
 //! The redb file: its locks, its options, and checksummed values in a transaction. Also the journal beside it.
 
+mod apart;
 mod backend;
 mod compress;
 mod format;
@@ -15,6 +16,7 @@ mod rights;
 mod txn;
 mod waiting;
 
+pub(crate) use apart::Unfolded;
 pub(crate) use backend::{file_id, folder_of, sync_folder_of};
 pub(crate) use compress::{decode, encode, pack, unpack};
 pub(crate) use format::{HEAD, malformed_head, split_format};

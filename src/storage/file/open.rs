@@ -7,8 +7,9 @@ use redb::{
     CompactionError, CompactionMode, DatabaseError, ReadableDatabase, StorageBackend, TransactionError,
 };
 
-use super::backend::{Access, FileId, StoreFile, check_length};
+use super::backend::{Access, FileId, StoreFile, check_length, stands_alone};
 use super::handle::{Handle, OpenFile};
+use super::journal::Journal;
 use super::memo::Memo;
 use super::options::Options;
 use super::pages::{Checked, Header};
@@ -28,6 +29,21 @@ impl OpenFile {
     }
 
     pub fn at(path: &Path, options: &Options) -> Result<Self> {
+        let file = Self::open(path, options)?;
+        if let Some(rivals) = &file.rivals
+            && !options.exclusive
+            && stands_alone(path)
+        {
+            rivals.show_apart();
+            // The first of a file's names still has the journal beside it.
+            if !Journal::path_of(path).exists() {
+                rivals.wait_for_folds(options.busy_timeout)?;
+            }
+        }
+        Ok(file)
+    }
+
+    fn open(path: &Path, options: &Options) -> Result<Self> {
         let file = |access| StoreFile::open(path, access, options.busy_timeout);
         if options.read_only {
             let opened = Self::read_only(file, options)?;
