@@ -1,4 +1,4 @@
-//! A service that embeds the store: many threads report events while others ask questions.
+//! A service that embeds the store: many threads report events, and each tenant asks about its own part.
 //!
 //! `cargo run --example service -- service.db examples/retail/events.jsonl staging.orders "2026-03-04"`
 
@@ -6,13 +6,18 @@ use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
-use lineagedb::{Cancel, Cut, Kind, Node, Store, Time, formats};
+use lineagedb::{Cancel, Cut, Direction, Edge, Interval, Kind, Node, Snapshot, Store, Time, formats};
 
 /// What a web framework would hand to each request. Clones share one store.
 #[derive(Clone)]
 struct Service {
     store: Store,
 }
+
+/// A caller, with the namespaces that it may see.
+struct Tenant(&'static [&'static str]);
+
+const ANALYTICS: Tenant = Tenant(&["snowflake://retail", "airflow"]);
 
 struct Impact {
     datasets: Vec<Node>,
@@ -21,18 +26,49 @@ struct Impact {
 }
 
 impl Service {
-    /// Returns once the event is durable. Calls that overlap share a commit.
+    /// Returns once the event is durable. Calls that overlap share a sync.
     fn report(&self, body: &str) -> lineagedb::Result<()> {
         self.store.record([formats::parse_event(body)?]).map(drop)
     }
 
-    /// Each request takes its own snapshot, and its traversal is bounded in size and in time.
-    fn impact(&self, name: &str, when: &str) -> lineagedb::Result<Impact> {
-        let (snapshot, deadline) = (self.store.snapshot()?, Cancel::after(Duration::from_secs(30)));
-        let view = snapshot.at(Time::parse_relative(when, Time::now())?).cancel_on(&deadline);
+    /// Each request takes its own snapshot, in which no name, suggestion or path has another tenant's nodes.
+    fn snapshot(&self, tenant: &Tenant) -> lineagedb::Result<Snapshot> {
+        let snapshot = self.store.snapshot()?;
+        let own = tenant.0.iter().fold(snapshot.nodes(), |nodes, &namespace| nodes.namespace(namespace));
+        snapshot.within(&own.set()?)
+    }
+
+    /// The traversal is bounded in size and in time.
+    fn impact(&self, tenant: &Tenant, name: &str, time: Time) -> lineagedb::Result<Impact> {
+        let snapshot = self.snapshot(tenant)?;
+        let deadline = Cancel::after(Duration::from_secs(30));
+        let view = snapshot.at(time).cancel_on(&deadline);
         let answer = view.downstream(snapshot.find(name)?).kind(Kind::Dataset).limit(1000).run()?;
         let datasets = answer.sorted()?.iter().map(|reached| reached.node.to_node()).collect();
         Ok(Impact { datasets, cut: answer.cut() })
+    }
+
+    /// Notes how soon a reader needs a dataset. No event says that.
+    fn promise(&self, tenant: &Tenant, dataset: &str, reader: &str, deadline: &str) -> lineagedb::Result<()> {
+        let snapshot = self.snapshot(tenant)?;
+        let edge = Edge::new(snapshot.node(snapshot.find(dataset)?)?, snapshot.node(snapshot.find(reader)?)?);
+        let mut batch = self.store.write()?;
+        batch.set_property("promises", edge, "due", deadline, Interval::ALWAYS)?;
+        batch.commit().map(drop)
+    }
+
+    /// A line for each reader of a dataset: since when it reads, and what it was promised.
+    fn readers(&self, tenant: &Tenant, name: &str, time: Time) -> lineagedb::Result<Vec<String>> {
+        let snapshot = self.snapshot(tenant)?;
+        let mut lines = Vec::new();
+        for edge in snapshot.at(time).edges(snapshot.find(name)?, Direction::Downstream)? {
+            let mut line = snapshot.node(edge.peer)?.name().to_owned();
+            line.extend(edge.interval.start().map(|start| format!(" since {start}")));
+            line.extend(edge.properties()?.iter().map(|property| format!(", {property}")));
+            lines.push(line);
+        }
+        lines.sort();
+        Ok(lines)
     }
 }
 
@@ -55,25 +91,32 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [_, path, events, name, when] = &Vec::from_iter(std::env::args())[..] else {
         return Err("usage: service STORE EVENTS.jsonl NAME TIME".into());
     };
+    let time = Time::parse_relative(when, Time::now())?;
     let service = Service { store: Store::open(path)? };
     replay(&service, events.as_ref())?;
-    let impact = service.impact(name, when)?;
+    service.promise(&ANALYTICS, "staging.orders", "build_customer_orders", "03:00")?;
+
+    let impact = service.impact(&ANALYTICS, name, time)?;
     impact.datasets.iter().for_each(|dataset| println!("{dataset}"));
     if let Some(cut) = impact.cut {
         eprintln!("The list is cut short: {cut:?}");
     }
+    service.readers(&ANALYTICS, name, time)?.iter().for_each(|line| println!("read by {line}"));
     Ok(())
 }
 
 #[test]
-fn it_answers_for_the_time_asked() -> Result<(), Box<dyn Error>> {
+fn it_answers_for_the_time_and_the_tenant() -> Result<(), Box<dyn Error>> {
     let service = Service { store: Store::in_memory()? };
     replay(&service, "examples/retail/events.jsonl".as_ref())?;
     for (when, feeds_revenue) in [("2026-03-04", true), ("2026-03-10", false)] {
-        let Impact { datasets, cut } = service.impact("staging.orders", when)?;
+        let Impact { datasets, cut } = service.impact(&ANALYTICS, "staging.orders", when.parse()?)?;
         assert_eq!(datasets.iter().any(|it| it.name() == "marts.daily_revenue"), feeds_revenue);
         assert_eq!(cut, None);
     }
+    assert!(service.impact(&ANALYTICS, "shop.public.orders", Time::now()).is_err());
+    service.promise(&ANALYTICS, "staging.orders", "build_customer_orders", "03:00")?;
+    assert!(service.readers(&ANALYTICS, "staging.orders", Time::now())?[0].ends_with(", due=03:00"));
     assert_eq!(service.report("{}").unwrap_err().kind(), lineagedb::ErrorKind::InvalidInput);
     Ok(())
 }

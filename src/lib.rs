@@ -35,6 +35,10 @@
 
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+// Marquez's answers name the crate as a service that embeds it would.
+#[cfg(feature = "http")]
+extern crate self as lineagedb;
+
 pub mod api;
 mod cache;
 mod check;
@@ -62,23 +66,53 @@ mod words;
 mod write;
 
 pub use error::{Error, ErrorKind, Result};
-pub use model::{
-    Access, Age, Commit, CommitId, Dataset, Direction, Edge, Event, EventType, Facet, Field, Interval, Job,
-    Keep, Kind, Label, Lifecycle, Manifest, Node, NodeId, NodeRef, Note, NoteCode, Override, OverrideRecord,
-    RetentionPolicy, Run, RunState, RunSummary, Tag, Time,
-};
+pub use model::{Dataset, Direction, Edge, Event, EventType, Interval, Job, Kind, Node, NodeId, Time};
 pub use naming::Naming;
-pub use query::{
-    Answer, Backfill, Cancel, Change, Coverage, Cut, Description, Diff, EdgeChange, EdgeDiff, Evidence,
-    EvidenceCode, FailedTest, JobChange, NetChange, NodeDiff, NodeSet, Path, Query, Ranked, Reached, Reason,
-    RunPage, RunQuery, SchemaChange, Share, Silence, Snapshot, Stats, Status, Step, Subgraph, Taint, Tainted,
-    Trace, Traced, TracedWrite, Unknown, Unknowns, UnseenJob, View, Writes,
-};
+pub use query::{Answer, Cancel, Cut, NodeSet, Query, Snapshot, View};
 pub use retention::{Compaction, Retention};
 pub use storage::Options;
+pub use store::{Batch, Store};
+
+/// What traversals and lists of nodes are made of.
+pub mod graph {
+    pub use crate::model::{Label, NodeRef};
+    pub use crate::query::{
+        EdgeRef, NodeQuery, Page, Paging, Path, Ranked, Reached, Reason, Step, Subgraph, Unknown, Unknowns,
+    };
+}
+
+/// What describes nodes and edges, and the store as a whole.
+pub mod catalog {
+    pub use crate::model::{Element, Facet, Field, Property, Tag};
+    pub use crate::query::{Coverage, Description, FailedTest, Share, Stats, UnseenJob};
+}
+
+/// How the graph has changed over time, and what the store knew from commit to commit.
+pub mod history {
+    pub use crate::model::{Commit, CommitId};
+    pub use crate::query::{
+        Change, Diff, EdgeChange, EdgeDiff, EdgeRevision, JobChange, NetChange, NodeDiff, SchemaChange,
+    };
+}
+
+/// Runs and their events, and where data came from and went by them.
+pub mod runs {
+    pub use crate::model::{Access, Lifecycle, Run, RunState, RunSummary};
+    pub use crate::query::{
+        Backfill, EventQuery, Evidence, EvidenceCode, LastRun, RunPage, RunQuery, Silence, Status, Taint,
+        Tainted, Trace, Traced, TracedWrite, Version, Writes,
+    };
+    pub use crate::store::Receipt;
+}
+
+/// Corrections by hand, the policy of retention, and checks of the file.
+pub mod admin {
+    pub use crate::model::{Age, Keep, Override, OverrideRecord, RetentionPolicy};
+    pub use crate::store::Verified;
+}
+
 #[cfg(fuzzing)]
 pub use storage::fuzz_decoders;
-pub use store::{Batch, Receipt, Store, Verified};
 
 /// Runs the Rust in the README and the docs as tests.
 #[cfg(doctest)]

@@ -4,6 +4,7 @@
 //! `LazyCell` that only the measured closures touch, so that a filter skips the set-up too.
 
 mod awkward;
+mod bounded;
 mod cold;
 mod csr;
 mod growth;
@@ -11,6 +12,7 @@ mod harness;
 mod history;
 mod layouts;
 mod load;
+mod marquez;
 mod naming;
 mod paths;
 mod project;
@@ -35,6 +37,7 @@ use table::Table;
 const GROUPS: &[fn(&mut Criterion) -> Table] = &[
     reach::run,
     paths::run,
+    bounded::run,
     cold::run,
     layouts::run,
     real::graph,
@@ -50,6 +53,7 @@ const GROUPS: &[fn(&mut Criterion) -> Table] = &[
     naming::run,
     load::run,
     readers::run,
+    marquez::run,
     scale::run,
 ];
 

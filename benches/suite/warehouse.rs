@@ -20,17 +20,17 @@ pub use queries::{CLASSES, Class, Query};
 /// Built on first use, and shared by the groups.
 pub static WAREHOUSE: LazyLock<Warehouse> = LazyLock::new(|| Warehouse::new(datasets()));
 
-const DAY: i64 = 86_400;
+pub const DAY: i64 = 86_400;
 const YEAR: i64 = 365 * DAY;
 /// 2025-01-01, in seconds like every time here.
-const BEGIN: i64 = 1_735_689_600;
+pub const BEGIN: i64 = 1_735_689_600;
 const END: i64 = BEGIN + YEAR;
 /// The end of an edge that still holds.
 pub const OPEN: i64 = 1 << 62;
 const LAYERS: usize = 16;
 const WIDTH: usize = 50;
-const DATASET_NAMESPACE: &str = "snowflake://warehouse";
-const JOB_NAMESPACE: &str = "airflow";
+pub const DATASET_NAMESPACE: &str = "snowflake://warehouse";
+pub const JOB_NAMESPACE: &str = "airflow";
 
 fn datasets() -> usize {
     match std::env::var("LINEAGEDB_BENCH_DATASETS") {
@@ -58,7 +58,7 @@ pub struct Warehouse {
     /// The datasets, then the jobs.
     pub names: Vec<String>,
     pub versions: Vec<Version>,
-    datasets: usize,
+    pub datasets: usize,
     /// Two if a job lies between the datasets.
     pub edges_in_a_hop: u32,
     leaving: Vec<Vec<Version>>,

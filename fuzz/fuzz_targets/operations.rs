@@ -9,7 +9,9 @@ mod model;
 
 use std::collections::BTreeSet;
 
-use lineagedb::{ErrorKind, EventType, Label, Lifecycle, Retention, Snapshot, Store};
+use lineagedb::graph::Label;
+use lineagedb::runs::Lifecycle;
+use lineagedb::{ErrorKind, EventType, Retention, Snapshot, Store};
 use model::aliases::{NameType, Symlink};
 use model::check::Expected;
 use model::dbt::{Id, Manifest, Resource};

@@ -40,7 +40,7 @@ class Answer:
         request: Row | None = None,
         nodes: _native.Nodes | None = None,
     ) -> None:
-        """With only `nodes`, the rest is asked for when it is wanted."""
+        """With only `nodes`, their JSON is read when it is wanted."""
         self._operation = operation
         self._data = data
         self._handle = handle
@@ -55,15 +55,15 @@ class Answer:
             )
             warnings.warn(text, UnknownsWarning, stacklevel=3)
 
-    def _ask_again(self, commit: int, now: int | None, **more: Any) -> Row:
+    def _ask_again(self, commit: int, **more: Any) -> Row:
         assert self._handle is not None and self._request is not None
         request = self._request | more
         # Without `known_at` the store has more at hand, so that is tried first.
-        data: Row = json.loads(self._handle.call(self._operation, encoded(request), [], now))
+        data: Row = json.loads(self._handle.call(self._operation, encoded(request), []))
         # No commit has just the events that were uncommitted, so the answer as it is now is the nearest.
         uncommitted = self._data is not None and "uncommitted" in self._data
         if (data["commit"] != commit or "uncommitted" in data) and not (uncommitted or self._handle.is_snapshot):
-            data = json.loads(self._handle.call(self._operation, encoded(request | {"known_at": commit}), [], now))
+            data = json.loads(self._handle.call(self._operation, encoded(request | {"known_at": commit}), []))
         data.pop("known_at", None)
         return data
 
@@ -71,14 +71,14 @@ class Answer:
     def _json(self) -> Row:
         if self._data is None:
             assert self._nodes is not None
-            self._data = self._ask_again(self._nodes.commit, self._nodes.now)
+            self._data = json.loads(self._nodes.json())
         return self._data
 
     def _rows(self) -> list[Row]:
         return _table.rows_of(self._operation, self._json)
 
     def _columns(self) -> list[_table.Column]:
-        rows = self._rows()
+        rows = _table.flat_rows_of(self._operation, self._json)
         self._warn()
         return _table.columns_of(self._operation, rows)
 
@@ -93,8 +93,8 @@ class Answer:
 
     def tree(self) -> list[tuple[str, int, str]]:
         """Of a traversal with `parents=True`: each node's name, its depth and its parent's name, the nearest first."""
-        if self._nodes is not None and self._request and self._request.get("parents"):
-            return self._nodes.tree()
+        if self._nodes is not None and (tree := self._nodes.tree()) is not None:
+            return tree
         nodes = self._json.get("nodes")
         if nodes is None or any("parent" not in node for node in nodes):
             raise BadRequestError("only a traversal with `parents=True` has a tree")
@@ -150,7 +150,7 @@ class Answer:
                 for node in nodes
             )
         try:
-            named = json.loads(self._handle.call("show", encoded({"name": item}), [], None))
+            named = json.loads(self._handle.call("show", encoded({"name": item}), []))
         except NotFoundError:
             return False
         return _display.key(named) in map(_display.key, nodes)
@@ -197,10 +197,8 @@ class Answer:
             return data
         window = next((it for it in ("during", "flow") if it in data), None)
         ends = window and "..".join(data[window][end] or "" for end in ("from", "to"))
-        again = self._ask_again(data["commit"], None, edges=True, **{window or "at": ends or data["at"]})
-        if "uncommitted" not in data:
-            return again
-        # More events may have come since.
+        again = self._ask_again(data["commit"], edges=True, **{window or "at": ends or data["at"]})
+        # Events may have come since that no commit tells apart, or a node may have been erased.
         known = {_display.key(node) for node in [*data.get("starts", ()), *data["nodes"]]}
         later = {_display.key(node) for node in again["nodes"]} - known
         edges = [it for it in again["edges"] if later.isdisjoint(_display.key(it[end]) for end in ("source", "target"))]

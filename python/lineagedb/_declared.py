@@ -199,6 +199,23 @@ class SelectKeywords(TypedDict, total=False):
     """Use only what the store knew after this commit, or at this time."""
 
 
+class EdgesKeywords(TypedDict, total=False):
+    upstream: bool
+    """Only edges into the node."""
+    downstream: bool
+    """Only edges out of the node."""
+    limit: int | None
+    """List at most this many."""
+    at: Time | None
+    """At this instant: 2026-03-01T14:00:00Z, a date, yesterday, "7 days ago"; now by default."""
+    during: Window | None
+    """At any instant of this window: A..B (without B), a date, 2026-03, 2026-Q1, 30d, "last week"."""
+    flow: Window | None
+    """Where data could have gone in this window, taking edges in time order."""
+    known_at: int | Time | None
+    """Use only what the store knew after this commit, or at this time."""
+
+
 class DiffKeywords(TypedDict, total=False):
     upstream: bool
     """Compare what is upstream."""
@@ -263,7 +280,7 @@ class RunsKeywords(TypedDict, total=False):
     outputs: bool
     """List the datasets that all those runs wrote, instead of the runs."""
     limit: int | None
-    """List at most this many, the latest first; 50 by default."""
+    """List at most this many, the latest first; 50 by default, and in Python all."""
     after: str | None
     """Go on from the page whose `next` this is."""
     namespace: str | None
@@ -316,6 +333,21 @@ class TaintKeywords(TypedDict, total=False):
 class DoctorKeywords(TypedDict, total=False):
     limit: int | None
     """List at most this many findings of each kind; 20 by default."""
+
+
+class AnnotateKeywords(TypedDict, total=False):
+    target: str | None
+    """Set those of the edge to this node."""
+    source: str | None
+    """On whose word; manual by default. `unload` takes it back by this name."""
+    from_: Time | None
+    """From this time on; now by default."""
+    to: Time | None
+    """Until this time."""
+    always: bool
+    """For all of the past too."""
+    namespace: str | None
+    """Settles an ambiguous name."""
 
 
 class LinkKeywords(TypedDict, total=False):
@@ -476,6 +508,10 @@ class Asking(Caller):
         """Lists nodes by dbt's selection syntax."""
         return self._call("select", {"expression": expression, **keywords})
 
+    def edges(self, name: str, **keywords: Unpack[EdgesKeywords]) -> Answer:
+        """Lists a node's own edges, each with who claims it and its properties."""
+        return self._call("edges", {"name": name, **keywords})
+
     def diff(self, name: str, from_: Time, to: Time | None = None, **keywords: Unpack[DiffKeywords]) -> Answer:
         """Finds what a node's lineage gained and lost between two times."""
         return self._call("diff", {"name": name, "from": from_, "to": to, **keywords})
@@ -549,6 +585,10 @@ class Acting(Caller):
     def fold(self) -> Answer:
         """Commits the events that wait in the journal, and gives a commit that has them all. No answer changes by that."""
         return self._call("fold", {})
+
+    def annotate(self, name: str, property: Names, **keywords: Unpack[AnnotateKeywords]) -> Answer:
+        """Sets properties of a node or an edge. Its tags and owners add to those that others give."""
+        return self._call("annotate", {"name": name, "property": property, **keywords})
 
     def link(self, source: str, target: str, **keywords: Unpack[LinkKeywords]) -> Answer:
         """Adds an edge by hand."""

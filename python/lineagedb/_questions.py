@@ -17,6 +17,9 @@ from ._types import Names
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
+PAGED = ("runs", "events")
+PAGE = 10_000
+
 
 class Questions(_declared.Asking):
     """Each method is a command, and each keyword one of its flags: `lineagedb COMMAND --help` describes them."""
@@ -41,13 +44,25 @@ class Questions(_declared.Asking):
         return self._open
 
     def _json(self, operation: str, request: dict[str, Any], sources: list[Source]) -> dict[str, Any]:
-        data: dict[str, Any] = json.loads(self._handle.call(operation, k.encoded(request), sources, None))
+        data: dict[str, Any] = json.loads(self._handle.call(operation, k.encoded(request), sources))
         return data
 
     def _call(self, operation: str, keywords: Mapping[str, Any], sources: list[Source] | None = None) -> Answer:
         request = k.settled(keywords)
+        if operation in PAGED and request.get("limit") is None and not request.get("outputs"):
+            return Answer(operation, self._all_pages(operation, request), self._handle, request)
         data = self._json(operation, request, sources or [])
         return Answer(operation, data, self._handle, request)
+
+    def _all_pages(self, operation: str, request: dict[str, Any]) -> dict[str, Any]:
+        """A data frame has no place to say that there are more, so with no `limit` it has all."""
+        data = self._json(operation, request | {"limit": PAGE}, [])
+        while data.get("next"):
+            page = self._json(operation, request | {"limit": PAGE, "after": data["next"]}, [])
+            data[operation] += page[operation]
+            data["next"] = page["next"]
+        data["notes"] = [it for it in data["notes"] if it["code"] != "capped"]
+        return data
 
     def _ask(self, operation: str, ends: dict[str, Any], keywords: Any) -> Answer:
         """For a question that is not plain as it was written. It may be, once its times are text."""

@@ -16,8 +16,11 @@ SHAPES: dict[str, tuple[str, dict[str, str]]] = {
     "upstream": ("nodes", NODE | {"depth": "int"}),
     "top": ("nodes", NODE | {"downstream": "int"}),
     "taint": ("nodes", NODE | {"status": "text", "since": "time"}),
-    **dict.fromkeys(["between", "select", "path", "diff", "search", "trace"], ("nodes", NODE)),
+    **dict.fromkeys(["between", "select", "path", "diff", "search"], ("nodes", NODE)),
+    "trace": ("nodes", NODE | {"depth": "int", "run_id": "text", "run_job_name": "text", "run_state": "text"}),
     "history": ("changes", {"time": "time", "gained": "bool"} | ENDS),
+    "edges": ("edges", ENDS | {"label": "text", "by": "json", "properties": "json"}),
+    "annotate": ("properties", {"key": "text", "value": "text", "source": "text"}),
     "wait": ("changes", ENDS | {"label": "text", "before": "json", "after": "json"}),
     "run-diff": ("changes", {"what": "text", "before": "text", "after": "text"}),
     "log": ("commits", {"id": "int", "time": "time"}),
@@ -47,6 +50,23 @@ def rows_of(operation: str, data: Row) -> list[Row]:
     key = SHAPES.get(operation, ("", {}))[0]
     rows: list[Row] | None = data.get(key, data.get("nodes") if key else None)
     return [{name: it for name, it in data.items() if name != "notes"}] if rows is None else rows
+
+
+def flat_rows_of(operation: str, data: Row) -> list[Row]:
+    """The rows of a table. Those of a trace have their runs: one row for each write, or for a node that has none."""
+    rows = rows_of(operation, data)
+    if operation != "trace":
+        return rows
+    writes: dict[tuple[str, str, str], list[Row]] = {}
+    for is_sure, key in (True, "writes"), (False, "possible"):
+        for write in data.get(key, ()):
+            run = {name: it for name, it in write["run"].items() if name not in ("inputs", "outputs")}
+            writes.setdefault(identity(write["dataset"]), []).append({"run": run, "run_is_sure": is_sure})
+    return [row | write for row in rows for write in writes.get(identity(row), [{}])]
+
+
+def identity(node: Row) -> tuple[str, str, str]:
+    return node["kind"], node["namespace"], node["name"]
 
 
 def cells(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,7 +1,6 @@
 //! A store, a snapshot of one, or a server.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -36,7 +35,7 @@ pub struct Handle {
 
 #[derive(Clone)]
 enum Target {
-    Store(Store, Option<Arc<Snapshot>>),
+    Store(Store, Option<Box<Snapshot>>),
     Server(Client),
 }
 
@@ -77,7 +76,7 @@ impl Handle {
     fn snapshot(&self, py: Python<'_>) -> PyResult<Option<Self>> {
         let Target::Store(store, _) = self.target()? else { return Ok(None) };
         let snapshot = py.detach(|| store.snapshot()).map_err(raised)?;
-        Ok(Some(Self::new(Target::Store(store.clone(), Some(Arc::new(snapshot))))))
+        Ok(Some(Self::new(Target::Store(store.clone(), Some(Box::new(snapshot))))))
     }
 
     #[getter]
@@ -85,15 +84,8 @@ impl Handle {
         matches!(self.target, Target::Store(_, Some(_)))
     }
 
-    /// Runs an operation, and gives its JSON. `now` is in microseconds.
-    fn call(
-        &self,
-        py: Python<'_>,
-        operation: &str,
-        request: &str,
-        sources: Vec<Source>,
-        now: Option<i64>,
-    ) -> PyResult<String> {
+    /// Runs an operation, and gives its JSON.
+    fn call(&self, py: Python<'_>, operation: &str, request: &str, sources: Vec<Source>) -> PyResult<String> {
         let target = self.target()?.clone();
         let operation = operations::named(operation).map_err(raised)?;
         let keywords = operation.parameters.check(keywords(request)?).map_err(raised)?;
@@ -101,7 +93,7 @@ impl Handle {
         interruptibly(py, move |cancel| {
             let inputs = sources.into_iter().map(|it| it.inputs()).collect::<lineagedb::Result<Vec<_>>>()?;
             let (inputs, printing) = (inputs.into_iter().flatten().collect(), &Printing::default());
-            let context = &Context::new(now.map_or_else(Time::now, Time::from_micros)).cancel_on(cancel);
+            let context = &Context::new(Time::now()).cancel_on(cancel);
             let printed = match &target {
                 Target::Server(client) => client.call(operation, keywords, inputs, printing),
                 Target::Store(store, snapshot) => operation.run(Call {
@@ -141,9 +133,8 @@ impl Handle {
         }
     }
 
-    /// The nodes of a traversal from one name, or of a path if it has a `goal`. None if the question is not plain, if it
-    /// takes a server or a while, which `call` can wait for and Ctrl-C can stop, or if no commit would give the same
-    /// answer again.
+    /// The nodes of a traversal from one name, or of a path if it has a `goal`. None if the question is not plain, or if it
+    /// takes a server or a while, which `call` can wait for and Ctrl-C can stop.
     #[pyo3(signature = (operation, name, keywords, goal=None, /))]
     fn nodes(
         &self,
@@ -156,15 +147,10 @@ impl Handle {
         const A_WHILE: Duration = Duration::from_millis(250);
         let Target::Store(store, snapshot) = self.target()? else { return Ok(None) };
         let Some(request) = Plain::read(operation, name, goal, keywords) else { return Ok(None) };
-        let now = Time::now();
-        let context = Context::new(now).cancel_on(&Cancel::after(A_WHILE));
-        let ask = |snapshot: &Snapshot| {
-            let brief = request.ask(snapshot, &context)?;
-            Ok(brief.map(|brief| Nodes::new(brief, snapshot, now)))
-        };
+        let context = Context::new(Time::now()).cancel_on(&Cancel::after(A_WHILE));
         let found = py.detach(|| match snapshot {
-            Some(snapshot) => ask(snapshot),
-            None => store.ask(|latest| if latest.uncommitted() == 0 { ask(latest) } else { Ok(None) }),
+            Some(snapshot) => request.ask(snapshot, &context),
+            None => store.ask(|latest| request.ask(latest, &context)),
         });
         match found {
             Err(error) if error.kind() == lineagedb::ErrorKind::Cancelled => Ok(None),

@@ -1,7 +1,10 @@
 //! Plain questions, whose nodes cross into Python with no JSON.
 
-use lineagedb::api::{Brief, Context, PathRequest, ReachRequest, TimeOptions};
-use lineagedb::{Direction, Kind, Snapshot, Time};
+use std::borrow::Cow;
+
+use lineagedb::api::{Brief, Context, PathRequest, Question, ReachRequest, TimeOptions};
+use lineagedb::{Cut, Direction, Kind, Snapshot};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyInt, PyList, PyString};
 
@@ -60,47 +63,57 @@ impl Plain {
         }
     }
 
-    pub fn ask(&self, snapshot: &Snapshot, context: &Context) -> lineagedb::Result<Option<Brief>> {
-        match self {
-            Self::Reach(it) => it.briefly(snapshot, context),
-            Self::Path(it) => it.briefly(snapshot, context),
-        }
+    /// Nothing if it was cancelled, or has unknowns to warn of.
+    pub fn ask(&self, snapshot: &Snapshot, context: &Context) -> lineagedb::Result<Option<Nodes>> {
+        let brief = match self {
+            Self::Reach(it) => it.briefly(snapshot, context)?,
+            Self::Path(it) => Brief::Path(it.ask(snapshot, context)?),
+        };
+        let is_plain = match &brief {
+            Brief::Packed(reply, _) | Brief::List(reply) => {
+                reply.unknown.is_empty() && reply.cut != Some(Cut::Cancelled)
+            }
+            Brief::Path(_) => true,
+        };
+        Ok(is_plain.then_some(Nodes(brief)))
     }
 }
 
-/// The nodes of an answer, with what it takes to ask for the rest.
+/// An answer whose JSON is written only when it is wanted.
 #[pyclass(frozen, module = "lineagedb._native")]
-pub struct Nodes {
-    brief: Brief,
-    #[pyo3(get)]
-    commit: u64,
-    /// In microseconds.
-    #[pyo3(get)]
-    now: i64,
-}
-
-impl Nodes {
-    pub fn new(brief: Brief, snapshot: &Snapshot, now: Time) -> Self {
-        Self { brief, commit: snapshot.commit().id.into(), now: now.as_micros() }
-    }
-}
+pub struct Nodes(Brief);
 
 #[pymethods]
 impl Nodes {
     fn __len__(&self) -> usize {
-        self.brief.names.iter().len()
+        match &self.0 {
+            Brief::Packed(_, nodes) => nodes.names().len(),
+            Brief::List(reply) => reply.nodes.len(),
+            Brief::Path(reply) => reply.nodes.len(),
+        }
     }
 
     fn names<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        PyList::new(py, self.brief.names.iter())
+        match &self.0 {
+            Brief::Packed(_, nodes) => PyList::new(py, nodes.names()),
+            Brief::List(reply) => PyList::new(py, reply.nodes.iter().map(|it| Brief::label(&it.node))),
+            Brief::Path(reply) => PyList::new(py, reply.nodes.iter().map(Brief::label)),
+        }
     }
 
-    /// Each name with its depth and its parent's, if parents were asked for.
-    fn tree<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        let Brief { names, depths, parents } = &self.brief;
-        PyList::new(
-            py,
-            names.iter().zip(depths).zip(parents.iter()).map(|((name, depth), parent)| (name, depth, parent)),
-        )
+    /// Each name with its depth and its parent's. None unless parents were asked for.
+    fn tree(&self) -> Option<Vec<Branch<'_>>> {
+        let Brief::List(reply) = &self.0 else { return None };
+        reply
+            .nodes
+            .iter()
+            .map(|it| Some((Brief::label(&it.node), it.depth?, Brief::label(it.parent.as_ref()?))))
+            .collect()
+    }
+
+    fn json(&self, py: Python<'_>) -> PyResult<String> {
+        py.detach(|| self.0.json()).map_err(|cause| PyValueError::new_err(cause.to_string()))
     }
 }
+
+type Branch<'a> = (Cow<'a, str>, u32, Cow<'a, str>);

@@ -1,6 +1,7 @@
 //! What a request needs from whoever runs it.
 
-use crate::{Cancel, Note, NoteCode, Time};
+use crate::model::{Note, NoteCode};
+use crate::{Cancel, Time};
 
 /// The present, and the bounds of a request.
 #[derive(Clone, Debug)]
@@ -33,8 +34,9 @@ impl Context {
 
     /// For an answer that `was_cut` at the [`cap`](Self::cap) of `limit`.
     pub(super) fn note_cap(&self, limit: usize, was_cut: bool) -> Option<Note> {
-        let text =
-            format!("No answer here lists more than {}, and there is more; ask for less.", self.max_results);
-        (was_cut && limit > self.max_results).then(|| Note::new(NoteCode::Capped, text))
+        let text = || {
+            format!("No answer here lists more than {}, and there is more; ask for less.", self.max_results)
+        };
+        (was_cut && limit > self.max_results).then(|| Note::new(NoteCode::Capped, text()))
     }
 }

@@ -1,7 +1,7 @@
 //! Every question and every action, as a typed request with a typed answer.
 //!
 //! A request has names and times as people write them. It is given the present and a way to cancel in a
-//! [`Context`], and its [`Reply`] has the answer, the commit that it comes from, and [notes](crate::Note). The
+//! [`Context`], and its [`Reply`] has the answer, the commit that it comes from, and [notes](crate::model::Note). The
 //! command line and the server only present these, so a reply's JSON is what they give.
 //!
 //! ```
@@ -59,6 +59,5 @@ pub use time::{TimeOptions, TimeText, When};
 pub use upkeep::*;
 
 pub use crate::check::{Impact, ModelChange, Rules, Violation};
-pub use crate::query::{
-    ColumnLineage, EdgeEnds, EdgeRevision, Finding, FindingCode, OwnerGroup, Rebuild, RebuildStep,
-};
+pub use crate::model::{Note, NoteCode};
+pub use crate::query::{ColumnLineage, EdgeEnds, Finding, FindingCode, OwnerGroup, Rebuild, RebuildStep};

@@ -44,7 +44,7 @@ impl<'a> Names<'a> {
     /// As [`one`](Self::one), for a question about its own edges. A job may have them in its identities.
     pub fn with_edges(self, text: &str) -> Result<(Vec<NodeId>, Node)> {
         let (id, node) = self.one(text)?;
-        Ok((self.snapshot.with_identities(id)?, node))
+        Ok((self.snapshot.identities(id)?, node))
     }
 
     /// As [`one`](Self::one), where a job of the same name is never meant.

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{CommitId, Note, Snapshot, Time};
+use crate::model::{CommitId, Note};
+use crate::{Snapshot, Time};
 
 /// An answer, with the commit that it comes from and the doubts about it. It dereferences to the answer, and
 /// borrows nothing from the store.

@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, Interval, Result, Snapshot, Time, View};
 #[schemars(inline, description = "")]
 pub struct TimeText(String);
 
-/// From text, a [`Time`], an [`Interval`] or a [`CommitId`](crate::CommitId).
+/// From text, a [`Time`], an [`Interval`] or a [`CommitId`](crate::model::CommitId).
 impl<T: fmt::Display> From<T> for TimeText {
     fn from(time: T) -> Self {
         Self(time.to_string())

@@ -6,11 +6,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::rules::{Coverage, Forbid, Owners, Rules, STALE_AFTER};
+use crate::model::{Age, Label, Note};
 use crate::model::{order_as_set, overlap};
-use crate::{
-    Age, Direction, Error, ErrorKind, Interval, Kind, Label, Node, NodeId, NodeSet, Note, Reason, Result,
-    Time, View, words,
-};
+use crate::query::Reason;
+use crate::{Direction, Error, ErrorKind, Interval, Kind, Node, NodeId, NodeSet, Result, Time, View, words};
 
 /// One way in which a rule is broken.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

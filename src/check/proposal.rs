@@ -7,10 +7,11 @@ use serde::Serialize;
 
 use super::failures::{self, Failure, Retyped};
 use crate::facets::{Profile, SqlColumn, SqlColumns};
+use crate::model::{Facet, Manifest, Note, NoteCode};
 use crate::model::{Kind, NodeRef, Order, Resource, order_as_set};
 use crate::query::FacetReader;
 use crate::storage::schema::dbt_key;
-use crate::{Facet, Manifest, Node, NodeId, Note, NoteCode, Result, Snapshot, Time, words};
+use crate::{Node, NodeId, Result, Snapshot, Time, words};
 
 /// How a proposal changes one model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]

@@ -152,7 +152,7 @@ fn load(request: &IngestRequest, inputs: Vec<Input>, session: &Session) -> Outco
         bar.set_message(taken(progress));
     });
     if request.skip_invalid {
-        let mut room = 0..crate::Note::LISTED_WARNINGS;
+        let mut room = 0..crate::model::Note::LISTED_WARNINGS;
         ingest = ingest.skip_invalid(move |error| {
             room.next().into_iter().for_each(|_| say(format!("skipped: {error}")))
         });

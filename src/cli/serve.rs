@@ -4,8 +4,9 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::Retention;
+use crate::model::Age;
 use crate::server::Server;
-use crate::{Age, Retention};
 
 use crate::cli::failure::Outcome;
 use crate::cli::session::{Session, parse_seconds};

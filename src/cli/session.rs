@@ -15,7 +15,8 @@ use crate::api::parameters::Keywords;
 use crate::api::print::{Format, Printed, Printing, Report};
 use crate::client::Client;
 use crate::formats::Input;
-use crate::{Note, Options, Store, Time};
+use crate::model::Note;
+use crate::{Options, Store, Time};
 
 pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     text.parse()

@@ -216,12 +216,6 @@ impl<'a> Profile<'a> {
         })
     }
 
-    /// The name of the system that holds a dataset.
-    #[cfg(feature = "http")]
-    pub fn source_name(&self) -> Option<String> {
-        text(&self.facet("dataSource")["name"])
-    }
-
     /// What ran a run, with its version.
     pub fn engine(&self) -> Option<String> {
         let parts = ["name", "version"].map(|key| text(&self.facet("processing_engine")[key]));

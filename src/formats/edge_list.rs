@@ -6,7 +6,7 @@ use super::Format;
 use super::record::{Record, is_heading};
 use super::rows::{Next, Row, Rows, is_absent};
 use crate::formats::message::{Facts, Outbox};
-use crate::model::{Interval, Kind, Label, NodeRef, Time};
+use crate::model::{Annotation, Edge, Interval, Kind, Label, NodeRef, Time};
 use crate::write::EdgeList;
 use crate::{Error, Result};
 
@@ -49,6 +49,30 @@ const SENT_BYTES: usize = 128 << 10;
 struct Header {
     positions: [Option<usize>; HEADINGS.len()],
     width: usize,
+    others: Vec<Other>,
+}
+
+/// A column that is no part of an edge, and so gives a property.
+struct Other {
+    position: usize,
+    /// The end that has it, as its heading starts with that one's name. Otherwise the edge has.
+    end: Option<usize>,
+    key: String,
+}
+
+impl Other {
+    fn new(position: usize, heading: &str) -> Self {
+        let heading = heading.trim();
+        for end in [SOURCE, TARGET] {
+            if let Some((first, key)) = heading.split_once(['_', ' '])
+                && is_heading(first, HEADINGS[end])
+                && !key.is_empty()
+            {
+                return Self { position, end: Some(end), key: key.into() };
+            }
+        }
+        Self { position, end: None, key: heading.into() }
+    }
 }
 
 pub(crate) fn read_edge_list(
@@ -62,17 +86,27 @@ pub(crate) fn read_edge_list(
         .map_err(|cause| outbox.unreadable(cause))?;
     rows.note_skipped(outbox)?;
     let (mut header, mut edges) = (None::<Header>, EdgeList::default());
+    let mut properties = Vec::new();
+    let send_properties = |properties: &mut Vec<_>, line| match properties.is_empty() {
+        true => Ok(()),
+        false => outbox.send(Facts::Properties(settings.source.into(), std::mem::take(properties)), line),
+    };
     loop {
         let outcome = match (rows.next().map_err(|cause| outbox.unreadable(cause))?, &header) {
             (Next::End, _) => break,
             (Next::Lost(error), _) => return Err(outbox.locate(error, rows.line)),
             (Next::Row(Ok(row)), _) if row.cells().all(is_absent) => Ok(()),
-            (Next::Row(row), Some(header)) => row.and_then(|row| header.add(&row, settings, &mut edges)),
+            (Next::Row(row), Some(header)) => {
+                row.and_then(|row| header.add(&row, settings, &mut edges, &mut properties))
+            }
             (Next::Row(row), None) => {
                 let parsed = row.and_then(|row| Header::parse(&row, settings));
-                let (parsed, ignored) = parsed.map_err(|error| outbox.locate(error, rows.line))?;
-                if !ignored.is_empty() {
-                    outbox.notice(format!("{}: ignored the columns {ignored:?}", outbox.name))?;
+                let (parsed, others) = parsed.map_err(|error| outbox.locate(error, rows.line))?;
+                if !others.is_empty() {
+                    outbox.notice(format!(
+                        "{}: the columns {others:?} are no part of an edge, and are kept as properties",
+                        outbox.name
+                    ))?;
                 }
                 header = Some(parsed);
                 Ok(())
@@ -82,6 +116,7 @@ pub(crate) fn read_edge_list(
         let is_due =
             edges.bytes() >= SENT_BYTES || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
         if settings.at.is_none() && is_due {
+            send_properties(&mut properties, rows.line)?;
             outbox.send(Facts::Intervals(settings.source.into(), edges.take()), rows.line)?;
         }
     }
@@ -90,6 +125,7 @@ pub(crate) fn read_edge_list(
             outbox.locate(Error::invalid("the file is empty; it needs a header with source and target"), 1)
         );
     }
+    send_properties(&mut properties, rows.line)?;
     match settings.at {
         Some(time) => outbox.send_snapshot(settings.source, time, edges, rows.line),
         None if edges.len() == 0 => Ok(()),
@@ -98,7 +134,7 @@ pub(crate) fn read_edge_list(
 }
 
 impl Header {
-    /// The header, and the headings in it that mean nothing to us.
+    /// The header, and the headings in it that give properties.
     fn parse(row: &Row<'_>, settings: &CsvSettings<'_>) -> Result<(Self, Vec<String>)> {
         let mut positions = [None; HEADINGS.len()];
         for (at, cell) in row.cells().enumerate() {
@@ -113,11 +149,11 @@ impl Header {
                 .other_kind(Format::Csv)
                 .unwrap_or_else(|| Self::diagnose(row)));
         }
-        // Ignoring a misspelt time column would make every edge hold for ever.
-        let ignored =
-            row.cells().enumerate().filter(|(at, cell)| !cell.is_empty() && !positions.contains(&Some(*at)));
-        let ignored: Vec<_> = ignored.map(|(_, cell)| cell.to_owned()).collect();
-        for (cell, lower) in ignored.iter().map(|cell| (cell, cell.to_lowercase())) {
+        let is_other =
+            |&(at, cell): &(usize, &str)| !cell.trim().is_empty() && !positions.contains(&Some(at));
+        let others = Vec::from_iter(row.cells().enumerate().filter(is_other));
+        // Taking a misspelt time column for a property would make every edge hold for ever.
+        for (cell, lower) in others.iter().map(|(_, cell)| (cell, cell.to_lowercase())) {
             let absent = HEADINGS.iter().zip(positions).filter(|(it, at)| at.is_none() && it.len() > 6);
             let nearest = absent.map(|(heading, _)| (strsim::osa_distance(&lower, heading), heading)).min();
             let both_valid = |heading: &str| {
@@ -138,7 +174,9 @@ impl Header {
                 "the file has its own times, so it cannot be a snapshot; leave out `at`, or valid_from and valid_to",
             ));
         }
-        Ok((Self { positions, width: row.len() }, ignored))
+        let headings = others.iter().map(|it| it.1.into()).collect();
+        let others = others.into_iter().map(|(at, heading)| Other::new(at, heading)).collect();
+        Ok((Self { positions, width: row.len(), others }, headings))
     }
 
     /// Why a row is not the header.
@@ -167,7 +205,13 @@ impl Header {
         self.positions[heading].map(|at| row.cell(at)).filter(|cell| !is_absent(cell))
     }
 
-    fn add(&self, row: &Row<'_>, settings: &CsvSettings<'_>, edges: &mut EdgeList) -> Result<()> {
+    fn add(
+        &self,
+        row: &Row<'_>,
+        settings: &CsvSettings<'_>,
+        edges: &mut EdgeList,
+        properties: &mut Vec<Annotation>,
+    ) -> Result<()> {
         let cut_short = row.len() < self.width && self.positions.iter().flatten().any(|&at| at >= row.len());
         if cut_short || (self.width..row.len()).any(|at| !row.cell(at).is_empty()) {
             let (cells, width) = (row.len(), self.width);
@@ -177,12 +221,38 @@ impl Header {
         }
         let interval = Interval::new(self.time(row, VALID_FROM)?, self.time(row, VALID_TO)?);
         let interval = interval.map_err(|error| error.within(HEADINGS[VALID_TO]))?;
-        edges.push(
-            self.node(row, SOURCE, settings)?,
-            self.node(row, TARGET, settings)?,
-            self.label(row),
-            interval,
-        )
+        let source = self.node(row, SOURCE, settings)?;
+        let target = self.node(row, TARGET, settings)?;
+        let given = self.properties(row, [source, target], interval, settings.at)?;
+        edges.push(source, target, self.label(row), interval)?;
+        properties.extend(given);
+        Ok(())
+    }
+
+    fn properties(
+        &self,
+        row: &Row<'_>,
+        ends: [NodeRef<'_>; 2],
+        interval: Interval,
+        at: Option<Time>,
+    ) -> Result<Vec<Annotation>> {
+        let mut given = Vec::new();
+        for Other { position, end, key } in self.others.iter().filter(|it| it.position < row.len()) {
+            let value = row.cell(*position);
+            if is_absent(value) {
+                continue;
+            }
+            let [source, target] = ends.map(NodeRef::without_secrets);
+            // A node does not lose its owner when one of its edges ends.
+            let (element, interval) = match *end {
+                None => (Edge::new(source, target).into(), interval),
+                Some(SOURCE) => (source.into(), Interval::since(interval.start)),
+                Some(_) => (target.into(), Interval::since(interval.start)),
+            };
+            let annotation = Annotation::new(element, key, value, at.map_or(interval, Interval::since))?;
+            given.push(Annotation { is_declared: at.is_some(), ..annotation });
+        }
+        Ok(given)
     }
 
     /// The end of an edge whose name, namespace, kind and column are the headings from `end` on.

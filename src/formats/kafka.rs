@@ -17,8 +17,9 @@ use rdkafka::{ClientConfig, ClientContext, Message};
 use serde_json::json;
 
 use super::{Progress, parse_event};
+use crate::model::Note;
 use crate::storage::append_like;
-use crate::{Error, ErrorKind, Event, Note, Result, Store};
+use crate::{Error, ErrorKind, Event, Result, Store};
 
 /// A batch is what has already arrived, up to these limits.
 const BATCH_MESSAGES: usize = 10_000;

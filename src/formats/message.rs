@@ -8,7 +8,7 @@ use crossbeam_channel::Sender;
 
 use super::catalogs::Told;
 use crate::facets::SqlText;
-use crate::model::{Event, Interval, Manifest, Node, Note, NoteCode, Time};
+use crate::model::{Annotation, Event, Interval, Manifest, Node, Note, NoteCode, Time};
 use crate::write::{EdgeList, Log, LogEntry, Writer};
 use crate::{Error, Result, Snapshot};
 
@@ -37,6 +37,8 @@ pub(super) enum Facts {
     Replay(Log, Interval),
     /// With the source that states them.
     Intervals(String, EdgeList),
+    /// With their source.
+    Properties(String, Vec<Annotation>),
     DataHub(Told),
     Manifest(Box<Manifest>),
     /// A script's job, the time from which the text holds, and the folder that it was found in.

@@ -32,6 +32,7 @@ pub use openlineage::{MAX_EVENT_BYTES, parse_event};
 pub(crate) use query_log::replay;
 pub use shared_names::SharedNames;
 
+pub use crate::model::Manifest;
 pub use crate::words::printable;
 #[cfg(feature = "http")]
 pub(crate) use openlineage::without_non_finite;

@@ -13,7 +13,7 @@ use crate::{Result, secrets};
 /// One OpenLineage facet. Cheap to clone, and stored once however often it is sent.
 ///
 /// ```
-/// use lineagedb::Facet;
+/// use lineagedb::catalog::Facet;
 ///
 /// let facet = Facet::new("documentation", r#"{ "description": "All orders" }"#)?;
 /// assert_eq!(facet.json(), r#"{"description":"All orders"}"#);

@@ -101,6 +101,11 @@ impl Node {
         Self { kind: Kind::Job, ..Self::dataset(namespace, name) }
     }
 
+    /// A named origin of edges and properties, such as an edge list.
+    pub fn source(name: impl Into<String>) -> Self {
+        Self { kind: Kind::Source, ..Self::dataset("", name) }
+    }
+
     /// A column of this dataset. A nested field is named by its path, with dots.
     #[must_use]
     pub fn with_column(self, column: impl Into<String>) -> Self {
@@ -189,6 +194,12 @@ impl<'a> NodeRef<'a> {
         Node { kind, text, starts: [name.len(), name.len() + namespace.len()] }
     }
 
+    /// As `to_node`, for text that has come from outside.
+    pub(crate) fn without_secrets(self) -> Node {
+        NodeRef { namespace: &secrets::name(self.namespace), name: &secrets::name(self.name), ..self }
+            .to_node()
+    }
+
     /// The dataset of a column.
     pub(crate) fn dataset(self) -> Self {
         Self::new(Kind::Dataset, self.namespace, self.name)
@@ -221,6 +232,28 @@ impl fmt::Display for Node {
 impl Serialize for Node {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.as_ref().serialize(serializer)
+    }
+}
+
+/// From what `Serialize` gives. Other keys are passed over, so a node of any answer can be read.
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(rename = "Node")]
+        struct Parts {
+            kind: Kind,
+            name: String,
+            namespace: String,
+            column: Option<String>,
+        }
+
+        let Parts { kind, name, namespace, column } = Parts::deserialize(deserializer)?;
+        match (kind, column) {
+            (Kind::Column, Some(column)) => Ok(Self::dataset(namespace, name).with_column(column)),
+            (Kind::Column, None) => Err(serde::de::Error::missing_field("column")),
+            (_, Some(_)) => Err(serde::de::Error::custom(format!("a node of the kind {kind} has no column"))),
+            (_, None) => Ok(Self { kind, ..Self::dataset(namespace, name) }),
+        }
     }
 }
 

@@ -16,18 +16,21 @@ mod view;
 
 pub use cancel::{Cancel, Cut};
 pub(crate) use catalog::SqlTables;
-pub use catalog::{ColumnLineage, Coverage, Description, FailedTest, SchemaChange, Share, Stats, UnseenJob};
+pub use catalog::{
+    ColumnLineage, Coverage, Description, FailedTest, NodeQuery, SchemaChange, Share, Stats, UnseenJob,
+};
 pub(crate) use catalog::{FacetReader, columns_of};
 pub use doctor::{Finding, FindingCode};
 pub use doubts::{Reason, Unknown, Unknowns};
 pub use history::{Change, Diff, EdgeChange, EdgeDiff, EdgeRevision, JobChange, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};
 pub(crate) use runs::RunReader;
-pub(crate) use runs::events::{EventFilter, events};
+pub use runs::events::EventQuery;
 pub use runs::{
-    Backfill, Evidence, EvidenceCode, Rebuild, RebuildStep, RunPage, RunQuery, Silence, Status, Taint,
-    Tainted, Trace, Traced, TracedWrite, Writes,
+    Backfill, Evidence, EvidenceCode, LastRun, Rebuild, RebuildStep, RunPage, RunQuery, Silence, Status,
+    Taint, Tainted, Trace, Traced, TracedWrite, Version, Writes,
 };
+pub(crate) use traverse::rank;
 pub use traverse::{Answer, EdgeEnds, OwnerGroup, Path, Query, Ranked, Reached, Step};
 pub(crate) use view::Learnt;
-pub use view::{NodeSet, Snapshot, Subgraph, View};
+pub use view::{EdgeRef, NodeSet, Page, Paging, Snapshot, Subgraph, View};

@@ -4,7 +4,7 @@ use super::compactor::{Compactor, STEP, Step};
 use crate::Result;
 use crate::model::{Direction, Kind, NodeId, Time};
 use crate::storage::Record;
-use crate::storage::schema::{Claim, PastEntry};
+use crate::storage::schema::{Claim, PastEntry, PropertyRow};
 
 impl Compactor<'_> {
     pub(super) fn forget(&mut self, before: Time) -> Result<()> {
@@ -36,6 +36,9 @@ impl Compactor<'_> {
                     .map(|(count, next)| Step { changed: count > 0, next })
             })?;
         }
+        self.repeat(PropertyRow::MIN, |_, _, writer, first| {
+            writer.forget_properties(first, STEP).map(|(count, next)| Step { changed: count > 0, next })
+        })?;
         self.repeat((), |_, _, writer, ()| {
             let changed = writer.forget_commits(STEP)? > 0;
             Ok(Step { changed, next: changed.then_some(()) })

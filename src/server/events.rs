@@ -15,7 +15,8 @@ use super::refusal::Refusal;
 use super::service::Service;
 use crate::api::operations::Recorded;
 use crate::formats::{parse_event, without_non_finite};
-use crate::{Event, NoteCode, Store};
+use crate::model::NoteCode;
+use crate::{Event, Store};
 
 /// How long one event may wait for its answer. OpenLineage's clients give up after 5 seconds.
 const ANSWER_WITHIN: Duration = Duration::from_secs(4);

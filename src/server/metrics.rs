@@ -6,7 +6,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::CommitId;
+use crate::model::CommitId;
 
 type Labels = Vec<(&'static str, String)>;
 

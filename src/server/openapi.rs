@@ -5,10 +5,9 @@ use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use super::events::BatchReceipt;
-use super::marquez::{self, Graph};
+use super::marquez;
 use super::operations::served;
 use super::refusal::Refusal;
-use crate::api::Reply;
 use crate::api::operations::Recorded;
 use crate::api::parameters::{Holds, Parameter, Parameters, Place};
 
@@ -53,7 +52,6 @@ pub fn describe() -> Value {
         };
         paths.insert(format!("/api/v1/{}", it.name), route);
     }
-    let graph = question("graph", &marquez::parameters(), types.subschema_for::<Reply<Graph>>());
     let record = post("record", "Records an event.", event, "201", types.subschema_for::<Recorded>());
     let batch = post(
         "record_batch",
@@ -76,11 +74,20 @@ pub fn describe() -> Value {
         json!({ "description": "OpenMetrics text" }),
     );
     paths.extend([
-        ("/api/v1/lineage".into(), json!({ "get": graph, "post": record })),
+        ("/api/v1/lineage".into(), json!({ "post": record })),
         ("/api/v1/lineage/batch".into(), json!({ "post": batch })),
         ("/health".into(), json!({ "get": health })),
         ("/metrics".into(), json!({ "get": metrics })),
     ]);
+    for route in marquez::ROUTES.iter().filter(|it| it.is_served() && it.marked_by.is_none()) {
+        let words = route.path.split(['/', '{', '}', '-']).filter(|it| !it.is_empty());
+        let id = Vec::from_iter(["marquez", route.method].into_iter().chain(words)).join("_");
+        let id = if (route.method, route.path) == ("get", "/lineage") { "graph" } else { &id };
+        let answer = response("The answer, in Marquez's form", json_schema!({}));
+        let mut described = operation(id, "As in Marquez's API.".into(), "200", answer);
+        described["parameters"] = marquez_parameters(route);
+        paths.entry(format!("/api/v1{}", route.path)).or_insert(json!({}))[route.method] = described;
+    }
     let mut document = json!({
         "openapi": "3.1.0",
         "info": {
@@ -141,6 +148,13 @@ fn bodies(operation: &str, parameters: &Parameters) -> Value {
         }),
         _ => json!({ "application/json": { "schema": request } }),
     }
+}
+
+fn marquez_parameters(route: &marquez::Route) -> Value {
+    let parameter = |name: &str, place: &str| json!({ "name": name, "in": place, "required": place == "path", "schema": { "type": "string" } });
+    let in_path = route.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+    let in_query = route.parameters.iter().copied().chain((route.method == "get").then_some("at"));
+    in_path.map(|name| parameter(name, "path")).chain(in_query.map(|name| parameter(name, "query"))).collect()
 }
 
 fn content(schema: Schema) -> Value {

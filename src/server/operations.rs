@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 
+use super::marquez;
 use super::refusal::Refusal;
 use super::service::Service;
 use super::upload::{MAX_UPLOAD, Upload};
@@ -44,6 +45,9 @@ async fn ask(
     pairs: Result<Query<Pairs>, QueryRejection>,
 ) -> Result<Response, Refusal> {
     let Query(pairs) = pairs.map_err(Refusal::bad)?;
+    if let Some(answer) = marquez::at_shared_path(&service, operation.name, &pairs).await {
+        return Ok(answer?.into_response());
+    }
     let printing = printing(&headers)?;
     let mut keywords = operation.parameters.read_pairs(&pairs)?;
     if operation.name == "wait" {

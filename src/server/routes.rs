@@ -25,9 +25,10 @@ impl Server {
 
 pub(super) fn routes(service: Arc<Service>) -> Router {
     let api = Router::new()
-        .route("/api/v1/lineage", post(events::one).get(marquez::graph))
+        .route("/api/v1/lineage", post(events::one))
         .route("/api/v1/lineage/batch", post(events::batch))
         .merge(operations::routes())
+        .merge(marquez::routes())
         .merge(datahub::routes())
         .route("/metrics", get(metrics))
         .route_layer(from_fn_with_state(service.clone(), access::check));

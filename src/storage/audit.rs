@@ -39,6 +39,14 @@ pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
     for row in EVENTS.open(txn).all() {
         row?.blobs().into_iter().for_each(&mut hold);
     }
+    for row in schema::PROPERTIES.open(txn).all() {
+        let row = row?;
+        ensure(
+            [row.node, row.peer, row.source].iter().all(|&id| counts.contains(id)),
+            "a property is of an unknown node",
+        )?;
+        row.blobs().into_iter().for_each(&mut hold);
+    }
     Ok(records + Blobs::new(txn, head.last_blob).audit(uses)?)
 }
 

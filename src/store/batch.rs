@@ -7,7 +7,10 @@ use std::sync::Arc;
 
 use super::fold::Appends;
 use super::handle::Store;
-use crate::model::{Commit, Edge, Event, Interval, Kind, Manifest, NodeRef, Override, RetentionPolicy, Time};
+use crate::model::{
+    Annotation, Commit, Edge, Element, Event, Interval, Kind, Manifest, NodeRef, Override, RetentionPolicy,
+    Time,
+};
 use crate::query::Snapshot;
 use crate::storage::schema::Head;
 use crate::storage::{Engine, Graph, Txn};
@@ -17,7 +20,7 @@ use crate::{Error, Result, secrets};
 /// Facts that are committed together or not at all. Dropping a batch discards it.
 ///
 /// The order of facts, their division into batches and repeats of them make no difference to any
-/// answer. A fact or an override that is refused leaves the batch as it was. After a fault of the
+/// answer, except that a [property](Self::set_property) can be set anew. A fact or an override that is refused leaves the batch as it was. After a fault of the
 /// store or the disk, every call on the batch fails.
 #[must_use = "a batch is discarded unless it is committed"]
 pub struct Batch {
@@ -25,7 +28,8 @@ pub struct Batch {
     writer: Result<Writer>,
     /// Intervals that wait to be written in bulk, by source.
     stated: BTreeMap<String, Intervals>,
-    preview: Option<Snapshot>,
+    /// With what lets it and its clones read.
+    preview: Option<(Snapshot, Arc<()>)>,
     engine: Arc<Engine>,
     /// Nothing unless it can be committed.
     store: Option<Store>,
@@ -124,6 +128,42 @@ impl Batch {
         self.state(source, |list| list.push(edge.source.as_ref(), edge.target.as_ref(), edge.label, interval))
     }
 
+    /// Gives a key of a node or an edge a value for `interval`, on the word of `source`. That is no mention of the node, so
+    /// one that was dropped stays so.
+    ///
+    /// Each source has values of its own. Of one source's values for a key, the one that starts last counts while it lasts,
+    /// and of those with the same start the one that was set last. So to end a value, set it again with its end, or set an
+    /// empty one. A node's `tags` and `owners` are lists with commas between, which add to those that others give it.
+    ///
+    /// ```
+    /// use lineagedb::{Interval, Node, Store};
+    ///
+    /// let store = Store::in_memory()?;
+    /// let mut batch = store.write()?;
+    /// let users = Node::dataset("db", "users");
+    /// batch.set_property("scanner", users.clone().with_column("email"), "tags", "pii", Interval::ALWAYS)?;
+    /// batch.set_property("catalog", users, "tags", "gold, tier=1", Interval::ALWAYS)?;
+    /// let snapshot = batch.snapshot()?;
+    /// assert_eq!(snapshot.now().tags(snapshot.find("users")?)?.len(), 3);
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a name or the key is empty or too long, or the value takes over 1 MiB.
+    pub fn set_property(
+        &mut self,
+        source: &str,
+        of: impl Into<Element>,
+        key: &str,
+        value: &str,
+        interval: Interval,
+    ) -> Result<()> {
+        validate_source(source)?;
+        let annotation = Annotation::new(of.into(), key, value, interval)?;
+        self.with_writer(|writer| writer.annotate(source, &[annotation]))
+    }
+
     /// Lets `add` put intervals among those of `source` that wait.
     pub(crate) fn state(
         &mut self,
@@ -173,7 +213,8 @@ impl Batch {
     /// # use lineagedb::{Store, formats::{Ingest, Input}};
     /// # let store = Store::in_memory()?;
     /// # Ingest::new(&store).run(Input::find("examples/retail")?)?;
-    /// use lineagedb::{Node, Override, Time};
+    /// use lineagedb::admin::Override;
+    /// use lineagedb::{Node, Time};
     ///
     /// let mut batch = store.write()?;
     /// let job = Node::job("airflow", "score_churn");
@@ -249,13 +290,14 @@ impl Batch {
     }
 
     /// The store as it would stand if this batch were committed now. Nobody else sees that yet,
-    /// and the ids of new nodes mean nothing if the batch is dropped. A snapshot that
-    /// [`known_at`](Snapshot::known_at) makes from it fails once the batch has ended.
+    /// and the ids of new nodes mean nothing if the batch is dropped. A clone of it, or a snapshot that is
+    /// made from it, fails from the batch's next call on if it has to read the store.
     pub fn snapshot(&mut self) -> Result<&Snapshot> {
         self.write_stated()?;
         let (head, txn) = self.with_writer(|writer| Ok((writer.flush()?, writer.txn().clone())))?;
-        let snapshot = self.shown(head, txn);
-        Ok(self.preview.insert(snapshot))
+        let lease = Arc::new(());
+        let snapshot = self.shown(head, txn.lent(&lease));
+        Ok(&self.preview.insert((snapshot, lease)).0)
     }
 
     pub(super) fn shown(&self, head: Head, txn: Txn) -> Snapshot {

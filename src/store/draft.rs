@@ -49,6 +49,7 @@ impl Snapshot {
     }
 
     fn forked(&self) -> Result<Batch> {
+        self.require_whole("a draft")?;
         if self.graph.known_at.is_some() {
             return Err(Error::invalid(
                 "facts can be tried only on the store as it stands, and not on an earlier commit",

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::handle::Store;
-use crate::{Cancel, CommitId, Result};
+use crate::model::CommitId;
+use crate::{Cancel, Result};
 
 /// How often the store is looked at.
 pub(crate) const POLL: Duration = Duration::from_millis(25);

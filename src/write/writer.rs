@@ -11,7 +11,7 @@ use crate::model::{Commit, CommitId, Direction, Kind, NameType, NodeId, NodeRef,
 use crate::sql::Supplier;
 use crate::storage::schema::{
     Arrivals, COMMITS, Counts, DbtJob, DbtTable, FACTS, FORMAT, FactRow, Family, Head, Mark, OBSERVATIONS,
-    OVERRIDES, Observation, OverrideRow, TOUCHES, Touch,
+    OVERRIDES, Observation, OverrideRow, PropertyRow, TOUCHES, Touch,
 };
 use crate::storage::{
     Blobs, Engine, Horizons, NameWriter, Relations, Renamed, Secrets, Table, Txn, WriteTxn, scrub,
@@ -58,6 +58,8 @@ pub(crate) struct Writer {
 pub(super) struct Queued {
     pub run_events: Vec<RunEvent>,
     pub facts: Vec<FactRow>,
+    /// In the order in which they were set.
+    pub properties: Vec<PropertyRow>,
     pub traces: Traces,
     /// The jobs whose overrides have changed.
     pub corrected: BTreeSet<NodeId>,
@@ -169,8 +171,8 @@ impl Writer {
     }
 
     pub fn is_full(&self) -> bool {
-        self.queued.traces.observations.len() + 4 * (self.queued.run_events.len() + self.queued.facts.len())
-            >= Self::QUEUED
+        let Queued { traces, run_events, facts, properties, .. } = &self.queued;
+        traces.observations.len() + 4 * (run_events.len() + facts.len() + properties.len()) >= Self::QUEUED
     }
 
     pub(super) fn origin(&mut self, name: &str) -> Result<NodeId> {
@@ -190,6 +192,7 @@ impl Writer {
         };
         let (observed, mut changed) = beside(count, observe, || {
             self.store_facts()?;
+            self.store_properties()?;
             marks.into_iter().try_for_each(|mark| self.timelines.add(mark, &mut self.blobs))?;
             dbt_jobs.into_iter().try_for_each(|job| self.projects.bind(job))?;
             dbt_tables.into_iter().try_for_each(|table| self.projects.add_table(table))?;

@@ -112,7 +112,7 @@ fn a_snapshot_with_a_skipped_row_ends_nothing() {
     sandbox.pipe("ingest - --as csv --at 2025-01-01", "source,target\na,b\n");
     let done = sandbox
         .pipe("ingest - --as csv --at 2025-02-01 --skip-invalid", "source,target,note\na,b,x,y\na,c,\n");
-    assert!(done.err.contains("ignored the columns [\"note\"]"), "{done:?}");
+    assert!(done.err.contains("the columns [\"note\"] are no part of an edge"), "{done:?}");
     assert_eq!(sandbox.names("downstream a"), "b c");
 }
 

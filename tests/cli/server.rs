@@ -154,7 +154,7 @@ fn its_graph_has_what_marquez_clients_need() {
         let graph = server.get(&format!("/api/v1/lineage?nodeId={node}&depth=1")).1["graph"].take();
         graph.as_array().unwrap().iter().find(|it| it["data"]["name"] == name).unwrap()["data"].clone()
     };
-    let (job, table) = (data("dataset:db:a", "sink"), data("job:jobs:app.sink", "a"));
+    let (job, table) = (data("dataset:db:a", "app.sink"), data("job:jobs:app.sink", "a"));
     assert_eq!(
         (&job["type"], &job["simpleName"], &job["latestRun"]["state"]),
         (&json!("STREAM"), &json!("sink"), &json!("COMPLETED"))

@@ -3,7 +3,8 @@
 use std::thread;
 use std::time::Duration;
 
-use lineagedb::{Dataset, ErrorKind, Event, EventType, Interval, Job, Label, Options, Result, Store};
+use lineagedb::graph::Label;
+use lineagedb::{Dataset, ErrorKind, Event, EventType, Interval, Job, Options, Result, Store};
 
 use crate::fixture::{add, downstream, edge, node, second, store_with};
 

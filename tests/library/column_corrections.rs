@@ -1,9 +1,9 @@
 //! What unlinks and splits of tables do to their columns.
 
+use lineagedb::admin::Override;
+use lineagedb::catalog::Facet;
 use lineagedb::formats::{Layout, export};
-use lineagedb::{
-    Batch, Dataset, Edge, ErrorKind, Event, Facet, Interval, Job, Node, Override, Result, Snapshot, Store,
-};
+use lineagedb::{Batch, Dataset, Edge, ErrorKind, Event, Interval, Job, Node, Result, Snapshot, Store};
 use serde_json::{Value, json};
 
 use crate::fixture::{node, second};

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use lineagedb::{
-    CommitId, Dataset, Direction, ErrorKind, Event, EventType, Facet, Interval, Retention, Snapshot, Store,
-};
+use lineagedb::catalog::Facet;
+use lineagedb::history::CommitId;
+use lineagedb::{Dataset, Direction, ErrorKind, Event, EventType, Interval, Retention, Snapshot, Store};
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;

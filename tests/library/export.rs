@@ -1,7 +1,8 @@
 //! An exported edge list loads to the same answers.
 
 use lineagedb::formats::{Ingest, Input, Layout, export};
-use lineagedb::{Direction, ErrorKind, Interval, Label, Node, Snapshot, Store};
+use lineagedb::graph::Label;
+use lineagedb::{Direction, ErrorKind, Interval, Node, Snapshot, Store};
 use proptest::prelude::*;
 
 use crate::fixture::store_with;

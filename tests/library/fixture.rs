@@ -1,6 +1,7 @@
 //! Short ways to make small stores and to read answers.
 
-use lineagedb::{Answer, Commit, Edge, Interval, Node, Result, Snapshot, Store, Time};
+use lineagedb::history::Commit;
+use lineagedb::{Answer, Edge, Interval, Node, Result, Snapshot, Store, Time};
 
 /// A job if the name starts with `job`, and otherwise a dataset.
 pub fn node(name: &str) -> Node {

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use lineagedb::admin::Keep;
 use lineagedb::formats::{Ingest, Input};
+use lineagedb::history::CommitId;
+use lineagedb::runs::{RunState, Writes};
 use lineagedb::{
-    CommitId, Dataset, ErrorKind, Event, EventType, Job, Keep, Kind, Node, Options, Result, Retention,
-    RunState, Snapshot, Store, Writes,
+    Dataset, ErrorKind, Event, EventType, Job, Kind, Node, Options, Result, Retention, Snapshot, Store,
 };
 use redb::{ReadableDatabase, ReadableTable, TableDefinition};
 use tempfile::NamedTempFile;

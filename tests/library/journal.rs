@@ -4,10 +4,10 @@
 use std::path::Path;
 use std::time::Duration;
 
+use lineagedb::api::NoteCode;
 use lineagedb::api::{Action, Context, Question, StatsRequest, UnloadRequest, WaitRequest};
-use lineagedb::{
-    Dataset, ErrorKind, Event, EventType, Facet, Job, NoteCode, Options, Result, Retention, Store, Time,
-};
+use lineagedb::catalog::Facet;
+use lineagedb::{Dataset, ErrorKind, Event, EventType, Job, Options, Result, Retention, Store, Time};
 use twox_hash::XxHash3_64;
 
 use crate::fixture::{add, second};

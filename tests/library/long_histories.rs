@@ -3,7 +3,8 @@
 //! Each test tries one seed, and one more for every 256 of `PROPTEST_CASES`.
 
 use fastrand::Rng;
-use lineagedb::{Label, Options};
+use lineagedb::Options;
+use lineagedb::graph::Label;
 
 use crate::model::facts::{Fact, NO_END, Name};
 use crate::model::replay::{Step, Then, replay};

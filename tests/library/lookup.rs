@@ -126,7 +126,8 @@ fn a_kind_in_front_is_taken_off_once() -> Result<()> {
 fn all_has_a_dataset_once_whatever_its_names() -> Result<()> {
     let store = crate::fixture::store_with(&[("a", "b")])?;
     let symlink = r#"{"identifiers": [{"namespace": "db", "name": "b", "type": "TABLE"}]}"#;
-    let file = lineagedb::Dataset::new("file", "/b").facet(lineagedb::Facet::new("symlinks", symlink)?);
+    let file =
+        lineagedb::Dataset::new("file", "/b").facet(lineagedb::catalog::Facet::new("symlinks", symlink)?);
     let event = lineagedb::Event::dataset(file, lineagedb::Time::now());
     assert_eq!((event.node().name(), event.run_id()), ("/b", None));
     store.record([event])?;

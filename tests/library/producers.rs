@@ -1,8 +1,9 @@
 //! Corners of the rules for renames, siblings, the `lineage` facet and dbt's aliases.
 
 use lineagedb::EventType::{Complete, Fail, Other};
+use lineagedb::catalog::Facet;
 use lineagedb::formats::parse_manifest;
-use lineagedb::{Batch, Dataset, Edge, Event, Facet, Interval, Job, Node, Result, Retention, Store};
+use lineagedb::{Batch, Dataset, Edge, Event, Interval, Job, Node, Result, Retention, Store};
 use serde_json::{Value, json};
 
 use crate::fixture::{downstream, names, second};

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use lineagedb::EventType::{Abort, Complete, Fail, Running, Start};
-use lineagedb::{
-    Dataset, Event, Facet, Interval, Job, Lifecycle, Node, Override, Snapshot, Status, Store, Writes,
-};
+use lineagedb::admin::Override;
+use lineagedb::catalog::Facet;
+use lineagedb::runs::{Lifecycle, Status, Writes};
+use lineagedb::{Dataset, Event, Interval, Job, Node, Snapshot, Store};
 use proptest::bool::weighted;
 use proptest::collection::{btree_map, btree_set, vec};
 use proptest::option;

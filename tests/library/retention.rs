@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use lineagedb::EventType::{Complete, Fail, Start};
+use lineagedb::catalog::Facet;
 use lineagedb::formats::{Ingest, Input};
-use lineagedb::{Cancel, Dataset, Event, Facet, Interval, Result, Retention, Run, RunState, Store};
+use lineagedb::runs::{Run, RunState};
+use lineagedb::{Cancel, Dataset, Event, Interval, Result, Retention, Store};
 
 use crate::fixture::{downstream, edge, node, second};
 use crate::runs::{event, ids, record};

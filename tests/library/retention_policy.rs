@@ -1,9 +1,9 @@
 //! The rules that a compaction stores, and what later ones make of them.
 
 use lineagedb::EventType::Complete;
-use lineagedb::{
-    Dataset, ErrorKind, Event, Facet, Job, Node, Result, Retention, RetentionPolicy, Store, Time,
-};
+use lineagedb::admin::RetentionPolicy;
+use lineagedb::catalog::Facet;
+use lineagedb::{Dataset, ErrorKind, Event, Job, Node, Result, Retention, Store, Time};
 use serde_json::{Value, json};
 
 fn day(day: i64) -> Time {

@@ -1,7 +1,9 @@
 //! Listing and finding runs.
 
 use lineagedb::EventType::{Complete, Fail, Start};
-use lineagedb::{Dataset, Event, EventType, Facet, Interval, Job, Result, Run, RunState, Store};
+use lineagedb::catalog::Facet;
+use lineagedb::runs::{Run, RunState};
+use lineagedb::{Dataset, Event, EventType, Interval, Job, Result, Store};
 
 use crate::fixture::second;
 

@@ -3,12 +3,13 @@
 
 use std::path::{Path, PathBuf};
 
+use lineagedb::admin::Override;
+use lineagedb::catalog::Facet;
 #[cfg(feature = "sql")]
 use lineagedb::formats::{Format, Ingest, Input};
 use lineagedb::formats::{Layout, export, parse_event};
 use lineagedb::{
-    Dataset, Edge, Event, EventType, Facet, Interval, Job, Kind, Node, Options, Override, Result, Snapshot,
-    Store,
+    Dataset, Edge, Event, EventType, Interval, Job, Kind, Node, Options, Result, Snapshot, Store,
 };
 use tempfile::TempDir;
 

@@ -1,8 +1,9 @@
 //! A stream's tail and a fan of columns give the answers that the long way does.
 
 use fastrand::Rng;
+use lineagedb::admin::Override;
 use lineagedb::formats::parse_event;
-use lineagedb::{Event, Node, Override, Result, Retention, Snapshot, Store};
+use lineagedb::{Event, Node, Result, Retention, Snapshot, Store};
 use serde_json::{Value, json};
 
 use crate::fixture::second;

@@ -10,7 +10,9 @@ use std::thread;
 use std::time::Duration;
 
 use fastrand::Rng;
-use lineagedb::{CommitId, Node, Options, Retention, Snapshot, Stats, Store};
+use lineagedb::catalog::Stats;
+use lineagedb::history::CommitId;
+use lineagedb::{Node, Options, Retention, Snapshot, Store};
 
 use crate::model::facts::{Fact, Name, Tick, time};
 use crate::model::search::{self, Model, Question};

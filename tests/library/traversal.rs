@@ -1,6 +1,7 @@
 //! The forms of an answer: its order, its set and its subgraph.
 
-use lineagedb::{Edge, ErrorKind, Interval, Kind, Label, Node, NodeSet, Query, Result, Store};
+use lineagedb::graph::Label;
+use lineagedb::{Edge, ErrorKind, Interval, Kind, Node, NodeSet, Query, Result, Store};
 
 use crate::fixture::{add, edge, names, second, store_with};
 

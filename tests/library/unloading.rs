@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use lineagedb::api::{Action, Context, UnloadRequest};
-use lineagedb::{Batch, CommitId, ErrorKind, Event, Kind, Retention, Snapshot, Store, Time};
+use lineagedb::history::CommitId;
+use lineagedb::{Batch, ErrorKind, Event, Kind, Retention, Snapshot, Store, Time};
 use proptest::prelude::*;
 use proptest::sample::Index;
 

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lineagedb::{Answer, Cut, Direction, Kind, Label, NetChange, Store, Time};
+use lineagedb::graph::Label;
+use lineagedb::history::NetChange;
+use lineagedb::{Answer, Cut, Direction, Kind, Store, Time};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -33,7 +35,7 @@ fn turns<T: Ord + Clone>(from: Tick, states: &[BTreeSet<T>]) -> BTreeMap<T, Turn
     turns
 }
 
-fn reported_turns(outcome: NetChange, changes: &[lineagedb::Change]) -> Turns {
+fn reported_turns(outcome: NetChange, changes: &[lineagedb::history::Change]) -> Turns {
     assert!(changes.iter().all(|change| !change.by.is_empty()), "a change by nobody: {changes:?}");
     (outcome, changes.iter().map(|change| (change.time, change.gained)).collect())
 }

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lineagedb::{Answer, Direction, Interval, Kind, Label, Node, NodeId, Snapshot, Store, Time, View};
+use lineagedb::graph::Label;
+use lineagedb::{Answer, Direction, Interval, Kind, Node, NodeId, Snapshot, Store, Time, View};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -95,7 +96,7 @@ pub fn expected_rows(reach: Reach, mode: Mode, direction: Direction) -> Rows {
     reach.into_iter().map(row).collect()
 }
 
-pub fn commit(store: &Store, facts: &[Fact]) -> lineagedb::Commit {
+pub fn commit(store: &Store, facts: &[Fact]) -> lineagedb::history::Commit {
     let mut batch = store.write().unwrap();
     facts.iter().for_each(|fact| fact.write(&mut batch).unwrap());
     batch.commit().unwrap()

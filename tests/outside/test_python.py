@@ -403,3 +403,48 @@ def test_paths_and_trees_are_those_of_the_json(db):
         assert db.downstream("a", parents=True, **keywords).tree() == [("b", 1, "a"), ("c", 1, "a"), ("d", 2, "b")]
     with pytest.raises(lineagedb.BadRequestError):
         db.downstream("a").tree()
+
+
+@pytest.mark.filterwarnings("ignore::lineagedb.UnknownsWarning")
+def test_an_answer_that_was_not_read_outlives_what_it_was_about(db, store):
+    asked = [
+        (db.downstream("staging.orders", at="2026-03-04"), "downstream staging.orders --at 2026-03-04"),
+        (db.upstream("revenue_overview", during="2026-03"), "upstream revenue_overview --during 2026-03"),
+        (
+            db.path("load_orders", "revenue_overview", at="2026-03-04"),
+            "path load_orders revenue_overview --at 2026-03-04",
+        ),
+    ]
+    expected = [store.ask(*line.split()) for _, line in asked]
+    db.erase("marts.daily_revenue")
+    db.compact(keep="1d", forget_before="2026-04-01")
+    assert [answer.to_dict() for answer, _ in asked] == expected
+
+
+def test_runs_are_all_there_unless_a_limit_is_given(db, monkeypatch):
+    monkeypatch.setattr("lineagedb._questions.PAGE", 7)
+    runs = db.runs()
+    assert len({it["id"] for it in runs}) == len(runs) == db.stats()["runs"] > 50
+    assert runs["next"] is None and len(db.runs(limit=3)) == 3
+
+
+def test_a_trace_as_a_table_has_its_runs(db):
+    trace = db.trace("marts.daily_revenue", at="2026-03-04")
+    frame = trace.to_pandas()
+    written = frame.dropna(subset="run_id")
+    assert set(zip(written["name"], written["run_id"])) == {
+        (it["dataset"]["name"], it["run"]["id"]) for it in trace["writes"]
+    }
+    assert set(frame["name"]) == {it["name"] for it in trace} and len(written) > 1
+
+
+def test_properties_are_set_and_read(db):
+    db.annotate("staging.customers#email", ["tags=gdpr"], source="scanner", always=True)
+    db.annotate("staging.orders", "due=03:00", target="build_customer_orders")
+    assert {"pii", "gdpr"} <= {it["key"] for it in db.show("staging.customers")["tags"]}
+    edges = db.edges("staging.orders", downstream=True)
+    assert [(it["target"]["name"], it["properties"][0]["value"]) for it in edges if it["properties"]] == [
+        ("build_customer_orders", "03:00")
+    ]
+    with pytest.raises(lineagedb.NotFoundError):
+        db.annotate("staging.orders", "due=03:00", target="revenue_overview")

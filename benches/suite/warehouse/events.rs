@@ -1,7 +1,8 @@
 //! The warehouse as its scheduler would report it.
 
 use fastrand::Rng;
-use lineagedb::{Dataset, Event, EventType, Facet, Job, Time};
+use lineagedb::catalog::Facet;
+use lineagedb::{Dataset, Event, EventType, Job, Time};
 
 use super::{BEGIN, DATASET_NAMESPACE, DAY, JOB_NAMESPACE, Place, Warehouse};
 use crate::run_ids::RunIds;

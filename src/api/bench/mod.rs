@@ -11,7 +11,8 @@ use serde::Deserialize;
 use super::context::Context;
 use super::reply::Reply;
 use super::request::{Question, answer, request};
-use crate::{Direction, Error, Note, NoteCode, Result, Snapshot, Time};
+use crate::model::{Note, NoteCode};
+use crate::{Direction, Error, Result, Snapshot, Time};
 
 request! {
     /// Replays a file of queries, checks their counts, and reports latency.

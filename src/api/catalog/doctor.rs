@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::api::request::{answer, request};
 use crate::api::{Context, Finding, FindingCode, Question, Reply};
-use crate::{FailedTest, Result, Snapshot};
+use crate::query::FailedTest;
+use crate::{Result, Snapshot};
 
 request! {
     /// Finds what looks wrong in the store, each thing with its evidence and its remedy. It reads all names and runs.

@@ -5,9 +5,9 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
 use crate::check::STALE_AFTER;
-use crate::{
-    Commit, Coverage, Cut, Node, OverrideRecord, Ranked, Result, RetentionPolicy, Snapshot, Stats, Time,
-};
+use crate::model::{Commit, OverrideRecord, RetentionPolicy};
+use crate::query::{Coverage, Ranked, Stats};
+use crate::{Cut, Node, Result, Snapshot, Time};
 
 request! {
     /// Finds datasets and jobs by part of their name.

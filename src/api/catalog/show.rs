@@ -7,10 +7,10 @@ use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
 use crate::facets::check_size;
 use crate::model::sorted;
+use crate::model::{Facet, Note, NoteCode, Run, RunState};
 use crate::query::ColumnLineage;
-use crate::{
-    Description, Error, ErrorKind, Facet, Kind, Note, NoteCode, Result, Run, RunState, Snapshot, Time, words,
-};
+use crate::query::Description;
+use crate::{Error, ErrorKind, Kind, Result, Snapshot, Time, words};
 
 request! {
     /// Finds a node's schema, owners, tags, aliases and facets.
@@ -64,7 +64,7 @@ impl Question for ShowRequest {
             failed_runs.retain(|run| {
                 matches!(run.state, RunState::Failed | RunState::Aborted) && run.ended <= Some(at)
             });
-            let actors = id.map(|id| snapshot.with_identities(id)).transpose()?.unwrap_or_default();
+            let actors = id.map(|id| snapshot.identities(id)).transpose()?.unwrap_or_default();
             let identities = sorted(actors.into_iter().skip(1).map(|id| snapshot.node(id)))?;
             let text = format!(
                 "Its edges are with its identities: {}.",

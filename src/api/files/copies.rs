@@ -7,7 +7,9 @@ use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::{Action, Question, answer, request};
 use crate::formats::{Exported, Layout, export};
-use crate::{Note, NoteCode, Result, Snapshot, Store, Verified, words};
+use crate::model::{Note, NoteCode};
+use crate::store::Verified;
+use crate::{Result, Snapshot, Store, words};
 
 request! {
     /// Reads a whole store, and checks it.

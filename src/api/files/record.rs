@@ -5,7 +5,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{CommitId, Event, Note, Result, Store};
+use crate::model::{CommitId, Note};
+use crate::{Event, Result, Store};
 
 /// Says that events are durable.
 #[derive(Default, Serialize, JsonSchema)]

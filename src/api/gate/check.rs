@@ -5,7 +5,8 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::{TimeOptions, When};
 use crate::check::{Impact, Judge, Rules, Violation};
-use crate::{Error, Note, NoteCode, Result, Snapshot};
+use crate::model::{Note, NoteCode};
+use crate::{Error, Result, Snapshot};
 
 request! {
     /// Holds the lineage against rules.

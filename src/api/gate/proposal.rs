@@ -8,7 +8,8 @@ use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::Action;
 use crate::check::{Impact, Judge, Proposal, Rules};
-use crate::{Error, Manifest, Result, Store, words};
+use crate::model::Manifest;
+use crate::{Error, Result, Store, words};
 
 /// Tries a manifest as of now, and commits nothing. Only the violations that it adds fail the check.
 ///

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 
 use super::Verdict;
+use crate::Node;
 use crate::api::print::text::{self, count, printable};
 use crate::api::print::{Csv, Report};
 use crate::api::{CheckAnswer, EdgeEnds, Impact, ModelChange, Reply, Violation};
-use crate::{Node, NoteCode};
+use crate::model::NoteCode;
 
 /// A heading and its items, each with the lines under it.
 type Section = (String, Vec<(String, Vec<String>)>);

@@ -7,7 +7,9 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
 use crate::model::Order;
-use crate::{Diff, Direction, EdgeChange, Error, Interval, Node, Note, NoteCode, Result, Snapshot, Time};
+use crate::model::{Note, NoteCode};
+use crate::query::{Diff, EdgeChange};
+use crate::{Direction, Error, Interval, Node, Result, Snapshot, Time};
 
 request! {
     /// Finds what a node's lineage gained and lost between two times.
@@ -77,7 +79,7 @@ answer! {
 }
 
 /// The one direction that a request chose, if it chose.
-fn chosen(upstream: bool, downstream: bool) -> Result<Option<Direction>> {
+pub(super) fn chosen(upstream: bool, downstream: bool) -> Result<Option<Direction>> {
     if upstream && downstream {
         return Err(Error::bad_request("give only one of `upstream` and `downstream`"));
     }

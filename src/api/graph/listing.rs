@@ -4,11 +4,10 @@ use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::{answer, request};
 use crate::api::time::When;
+use crate::model::{Note, NoteCode};
 use crate::query::{EdgeEnds, OwnerGroup};
-use crate::{
-    Answer, Cut, Direction, Error, Interval, Kind, Node, NodeId, Note, NoteCode, Query, Reached, Result,
-    Subgraph, Time, Unknown, words,
-};
+use crate::query::{Subgraph, Unknown};
+use crate::{Answer, Cut, Direction, Error, Interval, Kind, Node, NodeId, Query, Result, Time, words};
 
 request! {
     /// Which of the nodes that were found are listed, and what comes with them.
@@ -28,8 +27,8 @@ request! {
         /// List each node after all that feed it, with the nodes of a cycle in one step.
         pub order: bool,
         /// Give each node of a traversal its parent: the listed node or the start from which it was reached.
-pub parents: bool,
-/// Add the edges.
+        pub parents: bool,
+        /// Add the edges.
         pub edges: bool,
         /// Add what selects each node in `dbt build -s`.
         pub dbt: bool,
@@ -106,9 +105,9 @@ answer! {
         #[serde(skip_serializing_if = "Option::is_none")]
         pub depth: Option<u32>,
         /// From where it was reached, if that was asked for.
-#[serde(skip_serializing_if = "Option::is_none")]
-pub parent: Option<Node>,
-/// Its place in the order, from 1, if one was asked for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub parent: Option<Node>,
+        /// Its place in the order, from 1, if one was asked for.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub step: Option<usize>,
         /// Over a window, when it was reachable.
@@ -140,10 +139,6 @@ impl ListOptions {
         Ok(narrowed.kind(self.kind))
     }
 
-    pub(super) fn parent_of(&self, answer: &Answer<'_>, id: NodeId) -> Result<Option<NodeId>> {
-        if self.parents { answer.parent_of(id) } else { Ok(None) }
-    }
-
     pub(super) fn list(
         &self,
         query: Query<'_>,
@@ -151,72 +146,96 @@ impl ListOptions {
         when: When,
         context: &Context,
     ) -> Result<Reply<ListAnswer>> {
-        let (snapshot, limit) = (query.view.snapshot, self.limit.unwrap_or(usize::MAX));
+        let (mut reply, answer) = self.without_nodes(query, asked, when, context)?;
+        let Query { view, direction, .. } = answer.query;
+        let nodes = &mut reply.answer.nodes;
+        let reached = answer.sorted()?;
+        for it in &reached {
+            let parent = if self.parents { answer.parent_of(it.id)? } else { None };
+            let (arrival, departure) = direction.orient(it.time, None);
+            nodes.push(Listed {
+                parent: parent.map(|id| view.snapshot.node(id)).transpose()?,
+                intervals: it.intervals.to_vec(),
+                arrival,
+                departure,
+                ..Listed::new(it.node.to_node(), it.depth)
+            });
+        }
+        if self.dbt {
+            let selectors = view.dbt_selectors(reached.iter().map(|it| it.id))?;
+            nodes.iter_mut().zip(selectors).for_each(|(node, selector)| node.dbt = selector);
+        }
+        if self.order {
+            order_as_set(nodes, &reply.answer.subgraph);
+        }
+        Ok(reply)
+    }
+
+    /// A reply that has all but its list of nodes, and the answer that has those.
+    pub(super) fn without_nodes<'v>(
+        &self,
+        query: Query<'v>,
+        asked: Asked,
+        when: When,
+        context: &Context,
+    ) -> Result<(Reply<ListAnswer>, Answer<'v>)> {
+        let view = query.view;
+        let limit = self.limit.unwrap_or(usize::MAX);
+        let of_columns = matches!(asked, Asked::Reach { .. }) && query.is_of_columns();
         let narrowed = self.narrow(query.clone())?;
         let is_filtered = !narrowed.is_unfiltered();
         let answer = narrowed.limit(context.cap(limit)).run()?;
 
         let mut notes = Vec::from_iter(context.note_cap(limit, answer.cut() == Some(Cut::Limit)));
-        let view = query.view;
-        let unknowns = match &asked {
+        let mut unknowns = match &asked {
             Asked::Select { expression, exclude } => {
                 view.select_unknowns(expression, exclude.as_deref())?.narrowed(&answer.query)?
             }
             _ => answer.unknowns()?,
         };
-        let unknown = view.list(&unknowns.set()).run()?;
-        notes.extend(unknowns.notes);
-        let unfiltered = is_filtered.then(|| query.run()).transpose()?;
-        let found = unfiltered.as_ref().unwrap_or(&answer);
+        notes.append(&mut unknowns.notes);
         if answer.cut() == Some(Cut::Cancelled) {
             notes.push(Note::new(NoteCode::Cancelled, "The search was stopped early, so there may be more."));
         } else if is_filtered && answer.is_empty() && answer.cut() != Some(Cut::Limit) {
-            let hidden = Vec::from_iter(found.ids().map(NodeId::kind));
+            let hidden = Vec::from_iter(query.run()?.ids().map(NodeId::kind));
             let text =
-                format!("The filters hide all that was found: {}.", words::census(hidden.iter().copied()));
-            notes.extend((!hidden.is_empty()).then(|| Note::new(NoteCode::AllFiltered, text)));
+                || format!("The filters hide all that was found: {}.", words::census(hidden.iter().copied()));
+            notes.extend((!hidden.is_empty()).then(|| Note::new(NoteCode::AllFiltered, text())));
         }
 
-        let (is_upstream, of_columns) = match &asked {
-            Asked::Reach { direction, starts } => {
-                (*direction == Direction::Upstream, starts.iter().any(|it| it.kind() == Kind::Column))
-            }
-            _ => (false, false),
-        };
-        let listed = |it: Reached<'_>| {
-            Ok(Listed {
-                node: it.node.to_node(),
-                depth: (it.depth > 0).then_some(it.depth),
-                parent: self.parent_of(&answer, it.id)?.map(|id| snapshot.node(id)).transpose()?,
-                step: None,
-                intervals: it.intervals.to_vec(),
-                arrival: it.time.filter(|_| !is_upstream),
-                departure: it.time.filter(|_| is_upstream),
-                dbt: None,
-            })
-        };
-        let reached = answer.sorted()?;
-        let in_dbt = view.dbt_selectors(reached.iter().map(|it| it.id).take_while(|_| self.dbt))?;
-        let mut nodes = reached.into_iter().map(listed).collect::<Result<Vec<_>>>()?;
-        nodes.iter_mut().zip(in_dbt).for_each(|(node, selector)| node.dbt = selector);
+        let unknown = || view.list(&unknowns.set()).run();
+        let unknown_in_dbt = if self.dbt { view.dbt_selectors(unknown()?.ids())? } else { Vec::new() };
+        let owners = if self.owners { Some(OwnerGroup::all([&answer, &unknown()?])?) } else { None };
         let subgraph = if self.order || self.edges { answer.subgraph()? } else { Subgraph::default() };
-        if self.order {
-            order_as_set(&mut nodes, &subgraph);
-        }
-        let unknown_in_dbt = view.dbt_selectors(unknown.ids().take_while(|_| self.dbt))?;
         let listing = ListAnswer {
             asked,
             when,
             stable: answer.stable().filter(|_| !of_columns),
             cut: answer.cut().or(unknowns.is_cut.then_some(Cut::Depth)),
-            nodes,
+            nodes: Vec::new(),
             unknown: unknowns.nodes,
             unknown_in_dbt: unknown_in_dbt.into_iter().flatten().collect(),
-            owners: self.owners.then(|| OwnerGroup::all([&answer, &unknown])).transpose()?,
+            owners,
             edges: self.edges.then(|| EdgeEnds::all(&subgraph).collect()),
             subgraph,
         };
-        Ok(Reply::new(listing, snapshot).noting(notes))
+        Ok((Reply::new(listing, view.snapshot).noting(notes), answer))
+    }
+}
+
+impl Listed {
+    pub(super) fn new(node: Node, depth: u32) -> Self {
+        let depth = (depth > 0).then_some(depth);
+        Self {
+            node,
+            depth,
+            parent: None,
+            step: None,
+            intervals: Vec::new(),
+            arrival: None,
+            departure: None,
+            dbt: None,
+        }
     }
 }
 

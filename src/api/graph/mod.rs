@@ -2,6 +2,7 @@
 
 mod brief;
 mod changes;
+mod edges;
 mod listing;
 mod path;
 mod reach;
@@ -9,8 +10,9 @@ mod reach;
 pub(super) mod text;
 
 #[doc(hidden)]
-pub use brief::{Brief, Labels};
+pub use brief::{Brief, Packed};
 pub use changes::{DiffAnswer, DiffRequest, HistoryAnswer, HistoryRequest};
+pub use edges::{EdgesAnswer, EdgesRequest, ListedEdge};
 pub use listing::{Asked, ListAnswer, ListOptions, Listed};
 pub use path::{FollowOptions, PathAnswer, PathRequest};
 pub use reach::{BetweenRequest, ReachRequest, SelectRequest};

@@ -1,16 +1,14 @@
 //! `path`, and what the questions about two ends share.
 
-use super::brief::Brief;
 use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::{TimeOptions, When};
 use crate::model::Order;
-use crate::{
-    Direction, Error, Interval, Kind, Label, Node, NodeId, Note, NoteCode, Path, Result, Snapshot, Step,
-    Subgraph, View,
-};
+use crate::model::{Label, Note, NoteCode};
+use crate::query::{Path, Step, Subgraph};
+use crate::{Direction, Error, Interval, Kind, Node, NodeId, Result, Snapshot, View};
 
 request! {
     /// Which column edges to follow.
@@ -91,20 +89,6 @@ impl Question for PathRequest {
             Ok(Reply::new(answer, view.snapshot)
                 .noting(is_unsure.then(|| unreported(Direction::Downstream)))
                 .noting(gaps))
-        })
-    }
-}
-
-impl PathRequest {
-    /// The nodes of the path alone. Nothing if there is none, of which there is more to say, or an end has identities.
-    #[doc(hidden)]
-    pub fn briefly(&self, snapshot: &Snapshot, context: &Context) -> Result<Option<Brief>> {
-        self.time.with(snapshot, context, |view, _| {
-            let [from, to] = ends(Names::new(view.snapshot, &[]), [&self.from, &self.to])?;
-            let (&[from], &[to]) = (&from.0[..], &to.0[..]) else { return Ok(None) };
-            let Some(ids) = self.follow.narrow(view).path_ids(from, to)? else { return Ok(None) };
-            let mut brief = Brief::default();
-            brief.names.extend(snapshot, ids).map(|()| Some(brief))
         })
     }
 }

@@ -1,16 +1,16 @@
 //! `downstream`, `upstream`, `between` and `select`: the questions whose answer is a set of nodes.
 
-use super::brief::Brief;
+use super::brief::{Brief, Packed};
 use super::listing::{Asked, ListAnswer, ListOptions};
 use super::path::{FollowOptions, ends, note_unreported, paths};
 use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, request};
-use crate::api::time::TimeOptions;
+use crate::api::time::{TimeOptions, When};
 use crate::model::set_of;
 use crate::model::sorted;
-use crate::{Cut, Direction, Error, Kind, NodeId, Query, Result, Snapshot, View};
+use crate::{Direction, Error, Kind, NodeId, Query, Result, Snapshot, View};
 
 request! {
     /// Lists what some nodes feed, or what feeds them.
@@ -42,47 +42,28 @@ impl Question for ReachRequest {
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<ListAnswer>> {
         self.time.with(snapshot, context, |view, when| {
-            let (query, ids, columns) = self.query(view)?;
-            let mut starts = sorted(ids.iter().map(|&id| view.snapshot.node(id)))?;
-            if !columns.is_empty() {
-                starts = starts
-                    .iter()
-                    .flat_map(|it| columns.iter().map(|&name| it.clone().with_column(name)))
-                    .collect();
-            }
-            self.list.list(query, Asked::Reach { direction: self.direction, starts }, when, context)
+            let (query, asked) = self.query(view)?;
+            self.list.list(query, asked, when, context)
         })
     }
 }
 
 impl ReachRequest {
-    /// The nodes of the answer alone: in any order, or with `parents` in the usual one. Nothing if there is more to say,
-    /// as the answer has unknowns or was cancelled.
+    /// As [`ask`](Question::ask), with the nodes packed where they can be.
     #[doc(hidden)]
-    pub fn briefly(&self, snapshot: &Snapshot, context: &Context) -> Result<Option<Brief>> {
-        self.time.with(snapshot, context, |view, _| {
-            let limit = context.cap(self.list.limit.unwrap_or(usize::MAX));
-            let answer = self.list.narrow(self.query(view)?.0)?.limit(limit).run()?;
-            if answer.cut() == Some(Cut::Cancelled)
-                || snapshot.may_have_doubts()? && !answer.unknowns()?.nodes.is_empty()
-            {
-                return Ok(None);
+    pub fn briefly(&self, snapshot: &Snapshot, context: &Context) -> Result<Brief> {
+        self.time.with(snapshot, context, |view, when| {
+            let (query, asked) = self.query(view)?;
+            let ListOptions { parents, order, dbt, .. } = self.list;
+            if parents || order || dbt || query.is_of_columns() || !matches!(when, When::At(_)) {
+                return self.list.list(query, asked, when, context).map(Brief::List);
             }
-            let mut brief = Brief::default();
-            if !self.list.parents {
-                return brief.names.extend(snapshot, answer.ids_by_block()).map(|()| Some(brief));
-            }
-            let nodes = answer.sorted()?;
-            let parents = nodes.iter().map(|it| Ok(answer.parent_of(it.id)?.unwrap_or(it.id)));
-            brief.parents.extend(snapshot, parents.collect::<Result<Vec<_>>>()?)?;
-            brief.names.extend(snapshot, nodes.iter().map(|it| it.id).collect())?;
-            brief.depths.extend(nodes.iter().map(|it| it.depth));
-            Ok(Some(brief))
+            let (reply, answer) = self.list.without_nodes(query, asked, when, context)?;
+            Ok(Brief::Packed(reply, Packed::new(&answer)?))
         })
     }
 
-    /// The traversal, with the nodes that were named and the columns of those that it follows.
-    fn query<'v>(&self, view: View<'v>) -> Result<(Query<'v>, Vec<NodeId>, Vec<&str>)> {
+    fn query<'v>(&self, view: View<'v>) -> Result<(Query<'v>, Asked)> {
         let names = Names::new(view.snapshot, &self.list.namespace);
         let through_table = match &self.name[..] {
             [] => return Err(Error::bad_request("give a `name` to start from")),
@@ -107,10 +88,16 @@ impl ReachRequest {
         }
         let mut actors = ids.clone();
         for &job in ids.iter().filter(|it| it.kind() == Kind::Job) {
-            actors.extend(&view.snapshot.with_identities(job)?[1..]);
+            actors.extend(&view.snapshot.identities(job)?[1..]);
         }
         let query = self.follow.narrow(view).traverse(self.direction, actors).depth(self.depth);
-        Ok((if columns.is_empty() { query } else { query.columns(&columns)? }, ids, columns))
+        let mut starts = sorted(ids.iter().map(|&id| view.snapshot.node(id)))?;
+        if columns.is_empty() {
+            return Ok((query, Asked::Reach { direction: self.direction, starts }));
+        }
+        starts =
+            starts.iter().flat_map(|it| columns.iter().map(|&name| it.clone().with_column(name))).collect();
+        Ok((query.columns(&columns)?, Asked::Reach { direction: self.direction, starts }))
     }
 }
 

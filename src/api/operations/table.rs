@@ -26,6 +26,7 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         question::<api::PathRequest>("path"),
         listing::<api::BetweenRequest>("between"),
         listing::<api::SelectRequest>("select"),
+        question::<api::EdgesRequest>("edges"),
         question::<api::DiffRequest>("diff"),
         question::<api::RunDiffRequest>("run-diff"),
         question::<api::HistoryRequest>("history"),
@@ -46,6 +47,7 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         },
         question::<api::NamingRequest>("naming"),
         action::<api::SetNamingRequest>("set-naming"),
+        action::<api::AnnotateRequest>("annotate"),
         question::<api::OverridesRequest>("overrides"),
         by_hand("link", "Adds an edge by hand.", |call| {
             perform(&api::LinkRequest(Request::read(&call.keywords)?), &call)

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use crate::model::Run;
+use crate::query::FailedTest;
 use crate::words::first_line;
-use crate::{FailedTest, Run};
 
 use super::text;
 

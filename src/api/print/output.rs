@@ -3,12 +3,14 @@
 use std::io::{self, Write};
 
 use super::json::Json;
+use crate::Node;
 use crate::formats::{Drawing, printable};
-use crate::{Node, NodeRef, NoteCode};
+use crate::model::{NodeRef, NoteCode};
 use serde::{Deserialize, Serialize};
 
 use super::text;
-use crate::{Error, Note, Result};
+use crate::model::Note;
+use crate::{Error, Result};
 
 /// How a result is printed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use crate::api::Reply;
+use crate::model::Label;
 pub use crate::words::{count, join, name, names, number, printable};
-use crate::{Interval, Kind, Label, Node};
+use crate::{Interval, Kind, Node};
 use unicode_width::UnicodeWidthStr;
 
 pub fn census<'a>(nodes: impl Iterator<Item = &'a Node> + Clone) -> String {

@@ -6,9 +6,9 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
 use crate::model::set_of;
-use crate::query::{EventFilter, events};
-use crate::storage::schema::run_id_bits;
-use crate::{CommitId, Error, Event, Interval, Note, NoteCode, Result, Snapshot};
+use crate::model::{CommitId, Note, NoteCode};
+use crate::query::{Page, Paging};
+use crate::{Error, Event, Interval, Result, Snapshot};
 
 request! {
     /// Lists the events that the store holds, as they were sent but for their secrets.
@@ -63,16 +63,13 @@ impl Question for EventsRequest {
         }
         let names = Names::new(snapshot, self.namespace.as_slice());
         let window = self.during.as_ref().map(|during| context.window("during", during)).transpose()?;
-        let filter = EventFilter {
-            nodes: &self.name.as_ref().map(|name| names.all(name)).transpose()?.unwrap_or_default(),
-            run: self.run.as_ref().map(|id| run_id_bits(id).0),
-            commit: self.commit,
-            window: window.unwrap_or(Interval::ALWAYS),
-            after: self.after.as_deref(),
-            limit: context.cap(limit),
-        };
-        let (page, next) = events(snapshot, &filter, &context.cancel)?;
-        let events = page.into_iter().map(|(event, arrivals)| {
+        let window = window.unwrap_or(Interval::ALWAYS);
+        let nodes = self.name.as_ref().map(|name| names.all(name)).transpose()?.unwrap_or_default();
+        let query =
+            snapshot.events().of(nodes).of_run(self.run.as_deref()).brought_by(self.commit).during(window);
+        let paging = Paging::of(context.cap(limit)).after(self.after.clone());
+        let Page { items, next, .. } = query.cancel_on(&context.cancel).page_with_arrivals(&paging)?;
+        let events = items.into_iter().map(|(event, arrivals)| {
             let mut commits =
                 Vec::from_iter(arrivals.iter().map(|it| CommitId(it.commit)).filter(|it| it.0 > 0));
             commits.dedup();
@@ -80,7 +77,7 @@ impl Question for EventsRequest {
             HeldEvent { event, commits, sources: Vec::from_iter(sources) }
         });
         let compacted =
-            snapshot.compacted_before().filter(|&horizon| filter.window.start < horizon).map(|horizon| {
+            snapshot.compacted_before().filter(|&horizon| window.start < horizon).map(|horizon| {
                 Note::new(
                     NoteCode::RunsCompacted,
                     format!("Compaction has removed most events from before {horizon}."),

@@ -5,9 +5,11 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
+use crate::model::Run;
 use crate::model::{Partition, TimeSet, order_as_set, set_of, sorted};
 use crate::query::{OwnerGroup, Rebuild};
-use crate::{Error, Interval, Node, NodeId, Result, Run, Snapshot, Taint, Time, Trace, Writes};
+use crate::query::{Taint, Trace, Writes};
+use crate::{Error, Interval, Node, NodeId, Result, Snapshot, Time};
 
 request! {
     /// Finds which runs made a dataset what it was.

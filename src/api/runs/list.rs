@@ -7,10 +7,9 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
-use crate::{
-    Access, Error, ErrorKind, Facet, Kind, Node, Note, NoteCode, Result, Run, RunPage, RunQuery, RunState,
-    RunSummary, Snapshot, words,
-};
+use crate::model::{Access, Facet, Note, NoteCode, Run, RunState, RunSummary};
+use crate::query::{RunPage, RunQuery};
+use crate::{Error, ErrorKind, Kind, Node, Result, Snapshot, words};
 
 request! {
     /// Lists runs, or finds one.
@@ -29,7 +28,7 @@ request! {
         pub facet: Vec<String> => "PATH=VALUE",
         /// List the datasets that all those runs wrote, instead of the runs.
         pub outputs: bool,
-        /// List at most this many, the latest first; 50 by default.
+        /// List at most this many, the latest first; 50 by default, and in Python all.
         pub limit: Option<usize>,
         /// Go on from the page whose `next` this is.
         pub after: Option<String> => "NEXT",

@@ -7,7 +7,8 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::facets::Profile;
 use crate::model::set_of;
-use crate::{Error, ErrorKind, Facet, Node, Result, Run, Snapshot, words};
+use crate::model::{Facet, Run};
+use crate::{Error, ErrorKind, Node, Result, Snapshot, words};
 
 request! {
     /// Finds how two runs differ.

@@ -6,8 +6,8 @@ mod text;
 use std::collections::BTreeMap;
 
 use super::request::{answer, request};
+use crate::model::{Note, NoteCode};
 use crate::sql::{self, Dialect, Flow, Input, Output, Settings, Table, Tables};
-use crate::{Note, NoteCode};
 
 request! {
     /// Works out the lineage of a script of SQL. It needs no store.

@@ -8,7 +8,8 @@ use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::{Action, Question, answer, request};
 use crate::api::time::TimeText;
-use crate::{Age, Compaction, Error, Kind, Result, Retention, RetentionPolicy, Snapshot, Store, Time, words};
+use crate::model::{Age, RetentionPolicy};
+use crate::{Compaction, Error, Kind, Result, Retention, Snapshot, Store, Time, words};
 
 request! {
     /// Folds old runs into monthly summaries, and shrinks the file. With nothing set, it follows the stored

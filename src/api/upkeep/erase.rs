@@ -5,9 +5,10 @@ use crate::api::context::Context;
 use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Action, answer, request};
+use crate::model::{Note, NoteCode};
 use crate::storage::Blank;
 use crate::write::Erased;
-use crate::{Batch, Error, Kind, Node, Note, NoteCode, Result, Store};
+use crate::{Batch, Error, Kind, Node, Result, Store};
 
 request! {
     /// Removes a node or a text from all of history, the store's file and its journal, for good.

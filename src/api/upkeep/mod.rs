@@ -1,5 +1,6 @@
 //! The requests that correct or compact a store, and the one that waits for a change.
 
+mod annotate;
 mod compact;
 mod erase;
 mod fold;
@@ -10,6 +11,7 @@ pub(super) mod text;
 mod unload;
 mod wait;
 
+pub use annotate::{AnnotateAnswer, AnnotateRequest};
 pub use compact::{ClearRetentionRequest, CompactAnswer, CompactRequest};
 pub use erase::{EraseAnswer, EraseRequest};
 pub use fold::{FoldAnswer, FoldRequest};

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::overrides::dry_run_note;
 use crate::api::request::{answer, request};
 use crate::api::{Action, Context, Reply};
+use crate::model::{Note, NoteCode};
 use crate::model::{Order, set_of};
-use crate::{Kind, Naming, Node, Note, NoteCode, Result, Snapshot, Store, words};
+use crate::{Kind, Naming, Node, Result, Snapshot, Store, words};
 
 request! {
     /// Sets the naming rules, for all of a store's history.

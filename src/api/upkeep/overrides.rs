@@ -6,11 +6,10 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Action, request};
 use crate::api::time::TimeText;
+use crate::model::{Age, Note, NoteCode, Override, OverrideRecord};
 use crate::query::FacetReader;
-use crate::{
-    Age, Batch, Error, ErrorKind, Interval, Kind, Node, Note, NoteCode, Override, OverrideRecord, Result,
-    Snapshot, Store, UnseenJob, words,
-};
+use crate::query::UnseenJob;
+use crate::{Batch, Error, ErrorKind, Interval, Kind, Node, Result, Snapshot, Store, words};
 
 request! {
     /// What comes with any correction by hand.

@@ -5,11 +5,10 @@ use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::{Action, answer, request};
 use crate::api::time::TimeText;
+use crate::model::{CommitId, Note, NoteCode};
 use crate::storage::schema::run_id_bits;
 use crate::write::{Unloaded, Unwanted};
-use crate::{
-    Batch, CommitId, Error, ErrorKind, Note, NoteCode, Result, Snapshot, Store, Time, secrets, words,
-};
+use crate::{Batch, Error, ErrorKind, Result, Snapshot, Store, Time, secrets, words};
 
 request! {
     /// Takes back a run, what a commit loaded, or all from one source, as if it had never come.

@@ -5,8 +5,9 @@ use std::time::Duration;
 use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::{Action, answer, request};
+use crate::model::CommitId;
 use crate::query::EdgeRevision;
-use crate::{CommitId, Cut, Error, Result, Store};
+use crate::{Cut, Error, Result, Store};
 
 request! {
     /// Waits for the next commit, and lists the edges that it changed.

@@ -2,9 +2,10 @@
 
 use super::cell::Column;
 use super::sheet::{Layout, Sheet};
+use crate::model::Commit;
 use crate::model::{Kind, NodeId, NodeRef};
 use crate::storage::Pinned;
-use crate::{Commit, Result, Snapshot};
+use crate::{Result, Snapshot};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -48,7 +49,7 @@ impl Exporter<'_> {
     /// Shows `visit` each node that can have edges, by the id under which it is listed.
     pub fn each_node(&self, mut visit: impl FnMut(&Pinned<'_>, NodeId) -> Result<()>) -> Result<()> {
         let mut pinned = self.snapshot.graph.pin();
-        for id in Kind::OF_EDGES.into_iter().flat_map(|kind| self.snapshot.graph.counts.ids(kind)) {
+        for id in Kind::OF_EDGES.into_iter().flat_map(|kind| self.snapshot.graph.ids(kind)) {
             pinned.renew();
             if pinned.is_listed(id)? {
                 visit(&pinned, id)?;

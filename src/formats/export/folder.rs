@@ -15,6 +15,7 @@ use std::path::Path;
 /// If the folder is not empty or cannot be written, or the snapshot is one [`known_at`](Snapshot::known_at)
 /// an earlier commit.
 pub fn export(snapshot: &Snapshot, folder: impl AsRef<Path>, layout: Layout) -> Result<Exported> {
+    snapshot.require_whole("an export")?;
     if snapshot.graph.known_at.is_some() {
         return Err(Error::invalid("an export has every commit; take it from the latest snapshot"));
     }

@@ -151,7 +151,7 @@ impl Exporter<'_> {
         ];
         let (mut sheet, mut reader) =
             (self.sheet("run_summaries", layout, columns)?, RunReader::new(self.snapshot)?);
-        for job in self.snapshot.graph.counts.ids(Kind::Job) {
+        for job in self.snapshot.graph.ids(Kind::Job) {
             for it in reader.summaries(job)? {
                 row!(
                     sheet,

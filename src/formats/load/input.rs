@@ -136,14 +136,14 @@ impl Input {
     /// # Errors
     ///
     /// If it cannot be read, or as [`parse_manifest`](crate::formats::parse_manifest) fails.
-    pub fn read_manifest(self, namespace: &str) -> Result<crate::Manifest> {
+    pub fn read_manifest(self, namespace: &str) -> Result<crate::model::Manifest> {
         self.read_manifest_in(&|_| Ok(namespace.into()))
     }
 
     pub(crate) fn read_manifest_in(
         mut self,
         locate: &dyn Fn(Whereabouts) -> Result<String>,
-    ) -> Result<crate::Manifest> {
+    ) -> Result<crate::model::Manifest> {
         let (name, companions) = (self.name.clone(), self.read_companions()?);
         read_manifest(self.open_alone()?, &companions, locate, &name).map_err(|error| error.within(&name))
     }

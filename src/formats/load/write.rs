@@ -175,6 +175,7 @@ impl<'a> Loader<'a> {
                     Ok(())
                 })
             }
+            Facts::Properties(source, all) => batch.with_writer(|writer| writer.annotate(&source, &all)),
             Facts::Snapshot(source, time, edges, whole) => {
                 self.progress.edges += edges.len() as u64;
                 batch.with_writer(|writer| writer.declare(&source, time, &edges, whole))

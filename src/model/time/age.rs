@@ -15,7 +15,7 @@ use crate::{Error, Result};
 /// written.
 ///
 /// ```
-/// use lineagedb::Age;
+/// use lineagedb::admin::Age;
 ///
 /// let age: Age = "6 months".parse()?;
 /// assert_eq!(age.before("2026-09-10".parse()?), "2026-03-10".parse()?);

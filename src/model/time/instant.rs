@@ -89,6 +89,41 @@ impl From<SystemTime> for Time {
     }
 }
 
+/// chrono's and time's types convert to and from this one. Before 1601, which some systems cannot hold, it is 1970.
+impl From<Time> for SystemTime {
+    fn from(time: Time) -> Self {
+        let distance = Duration::from_micros(time.0.unsigned_abs());
+        let moved =
+            if time.0 < 0 { UNIX_EPOCH.checked_sub(distance) } else { UNIX_EPOCH.checked_add(distance) };
+        moved.unwrap_or(UNIX_EPOCH)
+    }
+}
+
+impl From<jiff::Timestamp> for Time {
+    fn from(time: jiff::Timestamp) -> Self {
+        Self::from_micros(time.as_microsecond())
+    }
+}
+
+/// Held to what jiff has, which ends a day before the year 9999 does.
+impl From<Time> for jiff::Timestamp {
+    fn from(time: Time) -> Self {
+        Self::from_microsecond(time.0).unwrap_or(Self::MAX)
+    }
+}
+
+impl std::ops::AddAssign<Duration> for Time {
+    fn add_assign(&mut self, duration: Duration) {
+        *self = *self + duration;
+    }
+}
+
+impl std::ops::SubAssign<Duration> for Time {
+    fn sub_assign(&mut self, duration: Duration) {
+        *self = *self - duration;
+    }
+}
+
 impl std::ops::Add<Duration> for Time {
     type Output = Self;
 
@@ -195,6 +230,21 @@ impl Interval {
 }
 
 /// `START..END`, with nothing in place of an open side.
+/// As [`Interval::new`].
+impl TryFrom<std::ops::Range<Time>> for Interval {
+    type Error = Error;
+
+    fn try_from(range: std::ops::Range<Time>) -> Result<Self> {
+        Self::new(range.start, range.end)
+    }
+}
+
+impl From<std::ops::RangeFrom<Time>> for Interval {
+    fn from(range: std::ops::RangeFrom<Time>) -> Self {
+        Self::since(range.start)
+    }
+}
+
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let side = |time: Option<Time>| time.map(|time| time.to_string()).unwrap_or_default();

@@ -16,7 +16,7 @@ pub(crate) fn columns_of(mut pinned: &Pinned<'_>, dataset: NodeId) -> Result<BTr
     for dataset in pinned.names(dataset)? {
         for row in table.scan(ColumnRow { dataset, ..ColumnRow::MIN }, |row| row.dataset == dataset) {
             let column = row?.column;
-            if pinned.graph.counts.contains(column) {
+            if pinned.graph.has(column) {
                 let listed = pinned.listed_as(column)?;
                 columns.extend(pinned.is_listed(listed)?.then_some(listed));
             }

@@ -91,7 +91,7 @@ pub(crate) fn coverage(view: View<'_>, since: Time) -> Result<Coverage> {
     let mut survey = Survey { view, since, facets, marks, heard, coverage };
     let mut reader = survey.facets.pinned.claims(Direction::Downstream);
     let mut claims = Vec::new();
-    for id in Kind::OF_EDGES.into_iter().flat_map(|kind| view.graph().counts.ids(kind)) {
+    for id in Kind::OF_EDGES.into_iter().flat_map(|kind| view.graph().ids(kind)) {
         view.check_cancelled()?;
         survey.facets.pinned.renew();
         claims.clear();

@@ -8,7 +8,9 @@ use super::facets::FacetReader;
 use super::failed_tests::FailedTest;
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Direction, Facet, Field, Interval, Node, NodeId, Tag, Time, overlap, sorted};
+use crate::model::{
+    Direction, Facet, Field, Interval, Node, NodeId, Property, Tag, Time, order_as_set, overlap, sorted,
+};
 use crate::query::view::{Snapshot, View};
 
 /// A node as its facets described it at some time.
@@ -29,6 +31,8 @@ pub struct Description {
     pub owners: Vec<String>,
     /// In order, with those of its columns.
     pub tags: Vec<Tag>,
+    /// What sources have said of it and of its columns, by column, key and source.
+    pub properties: Vec<Property>,
     /// Its columns, each before those nested in it.
     pub schema: Vec<Field>,
     /// The last event or manifest to mention it, up to that time.
@@ -50,6 +54,7 @@ impl Description {
     pub(crate) fn of_column(mut self, column: &str) -> Self {
         self.schema.retain(|field| overlap(column, &field.name));
         self.tags.retain(|tag| tag.column.as_ref().is_some_and(|tagged| overlap(column, tagged)));
+        self.properties.retain(|it| it.column.as_ref().is_some_and(|own| overlap(column, own)));
         self.failed_tests.retain(|it| it.is_of(column));
         let aliases = self.aliases.into_iter().map(|alias| alias.with_column(column)).collect();
         Self { node: self.node.with_column(column), aliases, ..self }
@@ -69,7 +74,7 @@ pub(crate) fn describe(snapshot: &Snapshot, node: NodeId, time: Time) -> Result<
     let mut schema = reader.schema(node, time)?;
     let node_type = profile.node_type();
     let description = profile.description();
-    let owners = profile.owners();
+    let owners = reader.stated_owners(node, Interval::instant(time), profile.owners())?;
     facets.dedup_by(|a, b| a.name() == b.name());
     schema.retain(|field| listed.column().is_none_or(|column| overlap(column, &field.name)));
     let mut failed_tests = reader.failed_tests(node, time)?;
@@ -81,6 +86,7 @@ pub(crate) fn describe(snapshot: &Snapshot, node: NodeId, time: Time) -> Result<
         description,
         owners,
         tags,
+        properties: reader.node_properties(id, Interval::instant(time))?,
         schema,
         last_seen: seen.map(|seen| seen.time),
         dropped: seen.is_some_and(|seen| !seen.exists),
@@ -100,7 +106,7 @@ pub(crate) fn tags(view: View<'_>, node: NodeId) -> Result<Vec<Tag>> {
 impl FacetReader<'_> {
     /// A job of dbt's that has none of its own has those of its model.
     pub fn owners(&mut self, node: NodeId, time: Time) -> Result<Vec<String>> {
-        let mut owners = Profile::new(&self.named(node, &Profile::OWNERS, time)?).owners();
+        let mut owners = self.own_owners(node, time)?;
         if owners.is_empty() && node.kind() == crate::Kind::Job && self.is_of_a_project(node, time)? {
             // A test writes nothing.
             let [written, read] =
@@ -108,10 +114,28 @@ impl FacetReader<'_> {
             let [written, read] = [written?, read?]
                 .map(|hops| Vec::from_iter(self.snapshot.at(time).open(hops).map(|it| it.0)));
             for table in if written.is_empty() { read } else { written } {
-                owners.extend(Profile::new(&self.named(table, &Profile::OWNERS, time)?).owners());
+                owners.extend(self.own_owners(table, time)?);
             }
-            crate::model::order_as_set(&mut owners);
+            order_as_set(&mut owners);
         }
+        Ok(owners)
+    }
+
+    fn own_owners(&mut self, node: NodeId, time: Time) -> Result<Vec<String>> {
+        let of_facets = Profile::new(&self.named(node, &Profile::OWNERS, time)?).owners();
+        self.stated_owners(node, Interval::instant(time), of_facets)
+    }
+
+    /// Some `owners`, and those that properties name. A column has those of its dataset.
+    fn stated_owners(
+        &mut self,
+        node: NodeId,
+        window: Interval,
+        mut owners: Vec<String>,
+    ) -> Result<Vec<String>> {
+        let properties = self.node_properties(self.pinned.table_of(node)?, window)?;
+        owners.extend(properties.iter().flat_map(Property::owners).map(String::from));
+        order_as_set(&mut owners);
         Ok(owners)
     }
 
@@ -121,7 +145,7 @@ impl FacetReader<'_> {
         Ok(below?.iter().chain(above?).any(|hop| !hop.interval().meet(window).is_empty()))
     }
 
-    /// The tags at the start of `window`. A dataset has its columns' tags too, and a column only its own. A table that
+    /// Those of facets at the start of `window`, and those of properties in all of it. A dataset has its columns' tags too, and a column only its own. A table that
     /// has left dbt keeps its tags if it is still in use in the window.
     fn tags(&mut self, node: NodeId, window: Interval) -> Result<Vec<Tag>> {
         let mut tags = Profile::new(&self.named(node, &Profile::TAGS, window.start)?).tags();
@@ -133,18 +157,23 @@ impl FacetReader<'_> {
         if let Some(column) = self.pinned.name(node)?.column() {
             tags.retain(|tag| tag.column.as_ref().is_some_and(|tagged| overlap(column, tagged)));
         }
+        tags.extend(self.node_properties(node, window)?.iter().flat_map(Property::tags));
+        order_as_set(&mut tags);
         Ok(tags)
     }
 
     pub fn owners_in(&mut self, node: NodeId, window: Interval) -> Result<BTreeSet<String>> {
-        self.all_in(node, &Profile::OWNERS, window, |this, node, rest| this.owners(node, rest.start))
+        self.all_in(node, &Profile::OWNERS, window, |this, node, rest| {
+            let at_start = this.owners(node, rest.start)?;
+            this.stated_owners(node, rest, at_start)
+        })
     }
 
     pub fn tags_in(&mut self, node: NodeId, window: Interval) -> Result<BTreeSet<Tag>> {
         self.all_in(node, &Profile::TAGS, window, Self::tags)
     }
 
-    /// All that `read` gives at any time of a window. It must depend only on the facets with these names.
+    /// All that `read` gives at any time of a window. It gets the rest of the window from each change of these facets.
     fn all_in<T: Ord>(
         &mut self,
         node: NodeId,

@@ -19,7 +19,7 @@ pub(super) fn each_name_until(
 ) -> Result<()> {
     let mut pinned = snapshot.graph.pin();
     let unlisted = spellings::unlisted(snapshot)?;
-    let ids = NAMED.into_iter().flat_map(|kind| snapshot.graph.counts.ids(kind));
+    let ids = NAMED.into_iter().flat_map(|kind| snapshot.graph.ids(kind));
     for id in ids.filter(|&id| !unlisted.contains(id)) {
         cancel.check()?;
         pinned.renew();

@@ -11,8 +11,8 @@ use crate::Result;
 use crate::facets::{Profile, SqlContext, is_deleted, is_patch, patched};
 use crate::model::{Facet, Interval, Kind, NodeId, Time, set_of};
 use crate::query::view::Snapshot;
-use crate::storage::schema::{BlobId, Observation};
-use crate::storage::{Blobs, Pinned, Relations};
+use crate::storage::schema::{BlobId, Observation, PROPERTIES, PropertyRow};
+use crate::storage::{Blobs, Pinned, Relations, Table};
 
 /// Reads facets, under all of a node's names. A column has those of its dataset, and an identity those of its job.
 pub(crate) struct FacetReader<'a> {
@@ -20,6 +20,7 @@ pub(crate) struct FacetReader<'a> {
     pub pinned: Pinned<'a>,
     pub blobs: Blobs,
     pub(super) observations: Observations,
+    pub(super) properties: Table<PropertyRow>,
     /// The series of the nodes that have many names.
     series: HashMap<(NodeId, Range<u64>), Vec<Series>>,
 }
@@ -43,6 +44,7 @@ impl<'a> FacetReader<'a> {
             pinned,
             blobs,
             observations: Observations::new(snapshot),
+            properties: PROPERTIES.open(&snapshot.graph.txn),
             series: HashMap::default(),
         }
     }
@@ -51,7 +53,7 @@ impl<'a> FacetReader<'a> {
         self.blobs.facet(id)
     }
 
-    fn holders(&mut self, node: NodeId) -> Result<Vec<NodeId>> {
+    pub(super) fn holders(&mut self, node: NodeId) -> Result<Vec<NodeId>> {
         self.pinned.renew();
         let holder = match node.kind() {
             Kind::Job => identities::job_of(self.snapshot, node)?.unwrap_or(node),
@@ -69,9 +71,9 @@ impl<'a> FacetReader<'a> {
         }
         let (holders, mut series) = (self.holders(node)?, Vec::new());
         for &holder in &holders {
-            series.extend(
-                self.observations.series(holder, key.1.clone())?.into_iter().map(|name| (holder, name)),
-            );
+            let mut names = self.observations.series(holder, key.1.clone())?;
+            names.retain(|&name| Observation::author_of(name).is_none_or(|it| self.snapshot.graph.shows(it)));
+            series.extend(names.into_iter().map(|name| (holder, name)));
         }
         self.series.extend((holders.len() > MANY_NAMES).then(|| (key, series.clone())));
         Ok(series)
@@ -193,7 +195,7 @@ impl<'a> FacetReader<'a> {
         let mut facets = self.by_hash(node, set_of(names), time)?;
         facets.extend(self.read_schemas(node, time)?);
         facets.sort_by(|a, b| a.name().cmp(b.name()));
-        Ok(facets)
+        self.snapshot.shown_facets(facets)
     }
 
     /// The last mention of `node` up to `time`.
@@ -217,7 +219,6 @@ impl<'a> FacetReader<'a> {
     }
 
     /// The first mention of `node` that is not forgotten.
-    #[cfg(feature = "http")]
     pub fn first_seen(&mut self, node: NodeId) -> Result<Option<Time>> {
         let series =
             self.series(node, Observation::ALL)?.into_iter().filter(|it| Observation::is_mention(it.1));

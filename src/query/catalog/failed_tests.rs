@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::facets::FacetReader;
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Interval, Kind, Node, NodeId, Order, Time, order_as_set, overlap};
+use crate::model::{Facet, Interval, Kind, Node, NodeId, Order, Time, order_as_set, overlap};
 use crate::query::View;
 use crate::storage::schema::Observation;
 
@@ -37,7 +37,7 @@ impl FailedTest {
 pub(crate) fn failed_tests(view: View<'_>) -> Result<Vec<FailedTest>> {
     let mut reader = FacetReader::new(view.snapshot);
     let mut failed = Vec::new();
-    for id in view.graph().counts.ids(Kind::Dataset) {
+    for id in view.graph().ids(Kind::Dataset) {
         view.check_cancelled()?;
         reader.pinned.renew();
         if reader.pinned.resolve(id)? == id {
@@ -48,34 +48,41 @@ pub(crate) fn failed_tests(view: View<'_>) -> Result<Vec<FailedTest>> {
     Ok(failed)
 }
 
+pub(crate) fn assertions(view: View<'_>, dataset: NodeId) -> Result<Vec<Facet>> {
+    let mut reader = FacetReader::new(view.snapshot);
+    let dataset = reader.pinned.resolve(dataset)?;
+    let mut facets =
+        Vec::from_iter(reader.test_reports(dataset, view.last_instant())?.into_iter().map(|it| it.1));
+    facets.order_by(|a, b| a.json().cmp(b.json()));
+    Ok(facets)
+}
+
 impl FacetReader<'_> {
-    /// A job that has lost its edges tests nothing any more, so its last word does not stand.
-    pub fn failed_tests(&mut self, dataset: NodeId, time: Time) -> Result<Vec<FailedTest>> {
-        let mut failed = Vec::new();
+    /// What each tester said last. A job that has lost its edges tests nothing any more, so its word does not stand.
+    fn test_reports(&mut self, dataset: NodeId, time: Time) -> Result<Vec<(Observation, Facet)>> {
+        let mut standing = Vec::new();
         let mut reports = self.latest_of_each(dataset, Observation::TESTS, time)?;
         reports.order_by_key(|(it, _)| (it.name, std::cmp::Reverse(it.time)));
         for of_job in reports.chunk_by(|a, b| a.0.name == b.0.name) {
-            let author = of_job[0].0.author();
-            let last = of_job[0].0.time;
-            let job = (author.kind() == Kind::Job).then_some(author);
-            if job.is_some() && !self.has_edge(author, Interval::instant(time))? {
-                continue;
+            let last = of_job[0].0;
+            if last.author().kind() != Kind::Job || self.has_edge(last.author(), Interval::instant(time))? {
+                standing.extend(of_job.iter().filter(|(it, _)| it.time == last.time).cloned());
             }
-            let is_of_dbt = self.is_dbt_job(author, last)?;
+        }
+        Ok(standing)
+    }
+
+    pub fn failed_tests(&mut self, dataset: NodeId, time: Time) -> Result<Vec<FailedTest>> {
+        let mut failed = Vec::new();
+        for (report, facet) in self.test_reports(dataset, time)? {
+            let author = report.author();
+            let is_of_dbt = self.is_dbt_job(author, report.time)?;
             let name = |id| self.pinned.name(id).map(|name| name.to_node());
             let dataset = name(self.pinned.table_of(dataset)?)?;
-            let job = job.map(name).transpose()?;
-            for (_, facet) in of_job.iter().filter(|(it, _)| it.time == last) {
-                failed.extend(Profile::new([facet]).failed_assertions(is_of_dbt).map(
-                    |(test, column, warning)| FailedTest {
-                        dataset: dataset.clone(),
-                        column,
-                        test,
-                        warning,
-                        job: job.clone(),
-                        time: last,
-                    },
-                ));
+            let job = (author.kind() == Kind::Job).then(|| name(author)).transpose()?;
+            for (test, column, warning) in Profile::new([&facet]).failed_assertions(is_of_dbt) {
+                let (dataset, job) = (dataset.clone(), job.clone());
+                failed.push(FailedTest { dataset, column, test, warning, job, time: report.time });
             }
         }
         order_as_set(&mut failed);

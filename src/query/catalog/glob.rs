@@ -8,8 +8,7 @@ use crate::query::view::{NodeSet, Snapshot, View};
 
 pub(crate) fn all(view: View<'_>) -> Result<NodeSet> {
     let mut pinned = view.graph().pin();
-    let counts = view.graph().counts;
-    let ids = [Kind::Dataset, Kind::Job].into_iter().flat_map(|kind| counts.ids(kind));
+    let ids = [Kind::Dataset, Kind::Job].into_iter().flat_map(|kind| view.graph().ids(kind));
     let listed = ids.map(|id| {
         pinned.renew();
         pinned.resolve(id)

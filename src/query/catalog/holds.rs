@@ -13,7 +13,8 @@ pub(crate) fn holds(snapshot: &Snapshot) -> Result<Vec<Node>> {
 }
 
 pub(crate) fn hold_ids(snapshot: &Snapshot) -> Result<BTreeSet<NodeId>> {
+    let held =
+        HOLDS.open(&snapshot.graph.txn).all().map(|hold| Ok(hold?.node)).collect::<Result<Vec<_>>>()?;
     let pinned = snapshot.graph.pin();
-    let mut table = HOLDS.open(&snapshot.graph.txn);
-    table.all().map(|hold| pinned.resolve(hold?.node)).collect()
+    held.into_iter().filter(|&id| snapshot.graph.shows(id)).map(|id| pinned.resolve(id)).collect()
 }

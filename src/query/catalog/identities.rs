@@ -82,7 +82,7 @@ pub(crate) fn with_identities(snapshot: &Snapshot, node: NodeId) -> Result<Vec<N
         {
             let source = claim?.source;
             if source.kind() == Kind::Job
-                && snapshot.graph.counts.contains(source)
+                && snapshot.graph.has(source)
                 && job_of(snapshot, source)? == Some(node)
             {
                 identities.insert(source);

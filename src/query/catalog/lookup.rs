@@ -134,7 +134,11 @@ fn dbt_matches(snapshot: &Snapshot, unique_id: &str) -> Result<Matches> {
     let mut table = DBT_NODES.open(&snapshot.graph.txn);
     let mut rows =
         table.scan(DbtNode { key, ..DbtNode::MIN }, |row| row.key == key).collect::<Result<Vec<_>>>()?;
-    rows.retain(|row| row.added <= snapshot.head.commit.id && row.node.kind() == Kind::Dataset);
+    rows.retain(|row| {
+        row.added <= snapshot.head.commit.id
+            && row.node.kind() == Kind::Dataset
+            && snapshot.graph.shows(row.node)
+    });
     let by_project = rows.chunk_by(|a, b| a.project == b.project);
     Ok(by_project
         .flat_map(|rows| rows.chunk_by(|a, b| a.time == b.time).next_back())

@@ -46,10 +46,15 @@ impl Observations {
     }
 
     /// The time of the first of one series that stands.
-    #[cfg(feature = "http")]
     pub fn earliest(&mut self, node: NodeId, name: u64) -> Result<Option<Time>> {
         let first = Observation { node, name, ..Observation::MIN };
-        Ok(self.standing.first(first, |it| (it.node, it.name) == (node, name))?.map(|it| it.time))
+        for row in self.standing.scan(first, |it| (it.node, it.name) == (node, name)) {
+            let row = row?;
+            if row.added <= self.known_at {
+                return Ok(Some(row.time));
+            }
+        }
+        Ok(None)
     }
 
     /// Those of one series in `window`, in any order.

@@ -13,7 +13,7 @@ pub(crate) fn overrides(snapshot: &Snapshot) -> Result<Vec<OverrideRecord>> {
     let mut records = Vec::new();
     for row in OVERRIDES.open(&snapshot.graph.txn).all() {
         let row @ OverrideRow { id, made, start, end, .. } = row?;
-        if made > commit {
+        if made > commit || !(snapshot.graph.shows(row.source) && snapshot.graph.shows(row.target)) {
             continue;
         }
         let source = pinned.name(row.source)?.to_node();

@@ -130,7 +130,7 @@ impl InProject {
 pub(crate) fn projects(snapshot: &Snapshot) -> Result<BTreeMap<String, Vec<Time>>> {
     let mut reader = FacetReader::new(snapshot);
     let mut projects = BTreeMap::new();
-    for source in snapshot.graph.counts.ids(Kind::Source) {
+    for source in snapshot.graph.ids(Kind::Source) {
         let manifests = reader.observations.within(source, Observation::MANIFEST, Interval::ALWAYS)?;
         let mut times = Vec::from_iter(manifests.iter().map(|it| it.time));
         order_as_set(&mut times);

@@ -9,7 +9,7 @@ use crate::{Result, Snapshot};
 fn readings(snapshot: &Snapshot, text: &str) -> Result<Vec<Node>> {
     let pinned = snapshot.graph.pin();
     let mut namespaces = std::collections::BTreeSet::new();
-    for id in snapshot.graph.counts.ids(Kind::Dataset) {
+    for id in snapshot.graph.ids(Kind::Dataset) {
         namespaces.insert(pinned.name(id)?.namespace);
     }
     let whole = text.match_indices('/').map(|(slash, _)| Node::dataset(&text[..slash], &text[slash + 1..]));

@@ -11,7 +11,8 @@ impl FacetReader<'_> {
     /// Whether any fact that stands names a listed node.
     pub fn is_known(&mut self, id: NodeId) -> Result<bool> {
         Ok(identities::job_of(self.snapshot, id)?.is_none() && self.seen(id, Time::MAX.previous())?.is_some()
-            || self.has_edge(id, Interval::ALWAYS)?)
+            || self.has_edge(id, Interval::ALWAYS)?
+            || self.has_properties(id)?)
     }
 
     fn is_left_over(&mut self, id: NodeId) -> Result<bool> {
@@ -50,7 +51,7 @@ pub(crate) fn unlisted(snapshot: &Snapshot) -> Result<NodeSet> {
     let mut unlisted = Vec::new();
     for row in UNLOADED.open(&snapshot.graph.txn).all() {
         let row = row?;
-        if row.added <= snapshot.head.commit.id {
+        if row.added <= snapshot.head.commit.id && snapshot.graph.shows(row.node) {
             let id = reader.pinned.resolve(row.node)?;
             unlisted.extend((!reader.is_known(id)?).then_some(id));
         }
@@ -60,7 +61,7 @@ pub(crate) fn unlisted(snapshot: &Snapshot) -> Result<NodeSet> {
         if !has_relations && (kind == Kind::Dataset || snapshot.jobs_with_habits()?.is_empty()) {
             continue;
         }
-        for id in snapshot.graph.counts.ids(kind) {
+        for id in snapshot.graph.ids(kind) {
             if may_be_left_over(snapshot, &reader.pinned, id)? {
                 let id = reader.pinned.resolve(id)?;
                 unlisted.extend(reader.is_left_over(id)?.then_some(id));
@@ -110,7 +111,7 @@ fn spelled(snapshot: &Snapshot, pinned: &Pinned<'_>, table: NodeRef<'_>) -> Resu
         LOOK_ALIKES.open(&snapshot.graph.txn).scan(NameKey { hash, ..NameKey::MIN }, |key| key.hash == hash)
     {
         let name = key?.node;
-        if snapshot.graph.counts.contains(name)
+        if snapshot.graph.has(name)
             && snapshot.naming()?.canonical(pinned.name(name)?).is_some_and(|it| it.as_ref() == table)
             && !is_left_over(snapshot, pinned, pinned.resolve(name)?)?
         {

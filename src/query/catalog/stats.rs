@@ -6,6 +6,7 @@ use super::spellings;
 use crate::model::{Direction, Kind, Time};
 use crate::query::view::Snapshot;
 use crate::storage::merge;
+use crate::storage::schema::RUNS;
 use crate::{Cancel, Result};
 
 /// How much a store holds.
@@ -35,10 +36,7 @@ pub(crate) fn namespaces(snapshot: &Snapshot, kind: impl Into<Option<Kind>>) -> 
     let mut namespaces = BTreeSet::new();
     let unlisted = spellings::unlisted(snapshot)?;
     let kinds = kind.into().map_or(vec![Kind::Dataset, Kind::Job], |kind| vec![kind]);
-    for id in kinds
-        .into_iter()
-        .flat_map(|kind| snapshot.graph.counts.ids(kind))
-        .filter(|&id| !unlisted.contains(id))
+    for id in kinds.into_iter().flat_map(|kind| snapshot.graph.ids(kind)).filter(|&id| !unlisted.contains(id))
     {
         pinned.renew();
         let namespace = pinned.name(pinned.resolve(id)?)?.namespace;
@@ -54,7 +52,7 @@ pub(crate) fn stats(snapshot: &Snapshot) -> Result<Stats> {
 }
 
 pub(crate) fn stats_until(snapshot: &Snapshot, cancel: &Cancel) -> Result<Stats> {
-    let mut stats = Stats { runs: snapshot.head.commit.runs, ..Stats::default() };
+    let mut stats = Stats { runs: count_runs(snapshot)?, ..Stats::default() };
     let mut pinned = snapshot.graph.pin();
     let unlisted = spellings::unlisted(snapshot)?;
     let mut reader = pinned.claims(Direction::Downstream);
@@ -65,7 +63,7 @@ pub(crate) fn stats_until(snapshot: &Snapshot, cancel: &Cancel) -> Result<Stats>
         (Kind::Job, &mut stats.jobs),
         (Kind::Column, &mut stats.columns),
     ] {
-        for id in snapshot.graph.counts.ids(kind) {
+        for id in snapshot.graph.ids(kind) {
             cancel.check()?;
             pinned.renew();
             if !pinned.is_listed(id)? || unlisted.contains(id) {
@@ -84,4 +82,13 @@ pub(crate) fn stats_until(snapshot: &Snapshot, cancel: &Cancel) -> Result<Stats>
         }
     }
     Ok(Stats { namespaces: snapshot.namespaces(None)?, ..stats })
+}
+
+fn count_runs(snapshot: &Snapshot) -> Result<u64> {
+    if snapshot.graph.is_whole() {
+        return Ok(snapshot.head.commit.runs);
+    }
+    RUNS.open(&snapshot.graph.txn)
+        .all()
+        .try_fold(0, |count, run| Ok(count + u64::from(snapshot.graph.shows(run?.job))))
 }

@@ -26,7 +26,7 @@ pub(crate) fn unseen_jobs(view: View<'_>, since: Time) -> Result<Vec<UnseenJob>>
     let latest = time.max(Time::now());
     let mut unseen = Vec::new();
     let mut lists = Direction::BOTH.map(|direction| reader.pinned.claims(direction));
-    for job in view.graph().counts.ids(Kind::Job) {
+    for job in view.graph().ids(Kind::Job) {
         view.check_cancelled()?;
         let Some(seen) = reader.seen(job, latest)?.filter(|seen| seen.time < since) else {
             continue;

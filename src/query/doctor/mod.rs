@@ -81,7 +81,7 @@ pub(crate) fn doctor(view: View<'_>) -> Result<(Vec<Finding>, String)> {
     let pinned = view.graph().pin();
     let unlisted = spellings::unlisted(view.snapshot)?;
     let mut datasets = Vec::new();
-    for id in view.graph().counts.ids(Kind::Dataset).filter(|&id| !unlisted.contains(id)) {
+    for id in view.graph().ids(Kind::Dataset).filter(|&id| !unlisted.contains(id)) {
         datasets.extend(((&pinned).listed_as(id)? == id).then_some(id));
     }
     let (doubted, findings, proposal) = Default::default();

@@ -150,7 +150,7 @@ impl<'a> BlindJobs<'a> {
         }
         if self.by_word.is_none() {
             let mut by_word = BTreeMap::<_, Vec<_>>::new();
-            for id in self.view.graph().counts.ids(Kind::Dataset) {
+            for id in self.view.graph().ids(Kind::Dataset) {
                 by_word.entry(last_word(pinned.name(id)?.name)).or_default().push(id);
             }
             self.by_word = Some(by_word);

@@ -57,7 +57,7 @@ pub(crate) fn families(
         let first = NameKey { hash: likeness_hash(table.as_ref(), &Partition::default()), ..NameKey::MIN };
         let fits = |key: &NameKey| key.hash & !SCOPE == first.hash;
         for key in index.scan(first, fits).take(limit) {
-            names.extend(Some(key?.node).filter(|&id| snapshot.graph.counts.contains(id)));
+            names.extend(Some(key?.node).filter(|&id| snapshot.graph.has(id)));
         }
         names.extend(pinned.id(table.as_ref())?);
         let ids = names.iter().map(|&name| pinned.resolve(name)).collect::<Result<Vec<_>>>()?;

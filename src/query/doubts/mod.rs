@@ -126,7 +126,7 @@ pub(crate) fn note_load(
     before: Counts,
     jobs: impl Iterator<Item = NodeId>,
 ) -> Result<Vec<Note>> {
-    let new = snapshot.graph.counts.ids(Kind::Dataset).skip(before.of(Kind::Dataset) as usize);
+    let new = snapshot.graph.ids(Kind::Dataset).skip(before.of(Kind::Dataset) as usize);
     Ok([look_alikes::note_families(snapshot, new)?, flipping::note_flips(snapshot, jobs)?]
         .into_iter()
         .flat_map(first_few)

@@ -162,10 +162,7 @@ fn candidates(view: View<'_>, nodes: &NodeSet) -> Result<Vec<(NodeId, NodeId, bo
         let first = NameKey { hash: hash & !SCOPE, ..NameKey::MIN };
         for key in index.scan(first, |key| key.hash & !SCOPE == first.hash).take(MAX_ALIKE) {
             let key = key?;
-            pairs.extend(
-                (key.hash != hash && view.graph().counts.contains(key.node))
-                    .then_some((own, key.node, false)),
-            );
+            pairs.extend((key.hash != hash && view.graph().has(key.node)).then_some((own, key.node, false)));
         }
     }
     Ok(pairs)

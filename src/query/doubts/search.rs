@@ -16,6 +16,7 @@ use crate::query::traverse::builder::Question;
 use crate::query::traverse::filter::Property;
 use crate::query::traverse::{Answer, Query};
 use crate::query::view::{Mode, NodeSet, View};
+use crate::storage::Hop;
 
 /// A node that only possible edges reach.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
@@ -86,11 +87,15 @@ impl<'a> Answer<'a> {
     /// does not say which columns it uses.
     pub fn unknowns(&self) -> Result<Unknowns> {
         let Query { view, question, .. } = self.query;
+        if !view.snapshot.may_have_doubts()? {
+            return Ok(Unknowns::default());
+        }
         let found = match question {
             Question::Reach if self.cut() != Some(Cut::Cancelled) => beyond(self)?,
             Question::Between(to) => {
-                let ahead = view.downstream(self.query.starts.iter().copied()).run()?;
-                let behind = view.upstream(to).run()?;
+                let ahead =
+                    self.query.alike(Direction::Downstream, self.query.starts.iter().copied()).run()?;
+                let behind = self.query.alike(Direction::Upstream, to).run()?;
                 let (mut found, back) = (beyond(&ahead)?, beyond(&behind)?);
                 let [below, above] = [(&ahead, &found), (&behind, &back)].map(|it| it.0.set() | it.1.set());
                 let is_open = found.reasons.contains_key(&view.graph().pin().table_of(to)?);
@@ -114,6 +119,7 @@ impl<'a> Answer<'a> {
 }
 
 struct Search<'a> {
+    query: &'a Query<'a>,
     view: View<'a>,
     direction: Direction,
     limit: u32,
@@ -127,7 +133,8 @@ fn beyond(answer: &Answer<'_>) -> Result<Unknowns> {
     let Query { view, direction, depth: limit, ref starts, ref tables, .. } = answer.query;
     let reached = Vec::from_iter(starts.iter().chain(tables).map(|&id| (id, 0)).chain(answer.reached()));
     let (reader, seen) = (FacetReader::new(view.snapshot), reached.iter().map(|it| it.0).collect());
-    let mut search = Search { view, direction, limit, reader, seen, found: Unknowns::default() };
+    let mut search =
+        Search { query: &answer.query, view, direction, limit, reader, seen, found: Unknowns::default() };
     let finder = Doubts::new(view, direction)?;
 
     let (mut depths, mut columns) = (BTreeMap::new(), BTreeMap::<_, BTreeSet<_>>::new());
@@ -155,6 +162,7 @@ fn beyond(answer: &Answer<'_>) -> Result<Unknowns> {
         for (table, reached) in std::mem::take(&mut columns) {
             doubts.extend(columns::unreported(view, table, reached, direction)?);
         }
+        doubts.retain(|it| answer.query.passes(it.from, &Hop::possible(it.to, view.window)));
         tied = doubts.iter().filter(|it| it.reason == Reason::SameTable).map(|it| it.to).collect();
         depths = search.follow(doubts, &depths)?;
     }
@@ -186,10 +194,13 @@ impl Search<'_> {
             let is_whole = matches!(reason, Reason::SplitStream | Reason::ChangingInputs)
                 || (reason, self.direction) == (Reason::Files, Direction::Upstream);
             for kind in [Kind::Dataset].into_iter().chain(is_whole.then_some(Kind::Job)) {
-                let starts = doubts.iter().map(|it| it.to).filter(|id| id.kind() == kind);
+                let starts = doubts
+                    .iter()
+                    .map(|it| it.to)
+                    .filter(|&id| id.kind() == kind && !self.query.gate.stops_at(id));
                 // A job's datasets are at its own depth.
                 let base = depth.saturating_sub(u32::from(kind == Kind::Job));
-                let further = self.view.traverse(self.direction, starts).depth(self.limit - base).run()?;
+                let further = self.query.alike(self.direction, starts).depth(self.limit - base).run()?;
                 self.found.is_cut |= further.cut() == Some(Cut::Depth);
                 reached.extend(further.reached().map(|(id, hops)| (id, base + hops)));
             }

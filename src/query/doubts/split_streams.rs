@@ -39,8 +39,7 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
         let Some(parent) = parent else { continue };
         if let Entry::Vacant(place) = halves.entry(parent) {
             let mut others = Vec::new();
-            for other in reader.jobs_under(parent)?.into_iter().filter(|&it| view.graph().counts.contains(it))
-            {
+            for other in reader.jobs_under(parent)?.into_iter().filter(|&it| view.graph().has(it)) {
                 let row = if is_half(other, ahead, behind)? {
                     reader.latest(other, view.last_instant())?
                 } else {

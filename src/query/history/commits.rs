@@ -33,7 +33,7 @@ pub(crate) fn revisions(
     limit: usize,
     cancel: &Cancel,
 ) -> Result<Vec<EdgeRevision>> {
-    let old = snapshot.known_at(CommitId(commit.0 - 1))?;
+    let old = snapshot.known_at(CommitId(commit.0.saturating_sub(1)))?;
     let new = snapshot.known_at(commit)?;
     let mut revisions = Vec::new();
     for source in sources_touched(&new, &old)? {
@@ -88,7 +88,7 @@ fn sources_touched(snapshot: &Snapshot, before: &Snapshot) -> Result<Vec<NodeId>
 fn targets(snapshot: &Snapshot, source: NodeId) -> Result<BTreeMap<(NodeId, Label), TimeSet>> {
     let pinned = snapshot.graph.pin();
     let mut targets = BTreeMap::<_, TimeSet>::new();
-    if snapshot.graph.counts.contains(source) && (&pinned).listed_as(source)? == source {
+    if snapshot.graph.has(source) && (&pinned).listed_as(source)? == source {
         for hop in pinned.hops(Direction::Downstream, source, Time::MIN)? {
             targets.entry((hop.peer, hop.label)).or_default().add(hop.interval());
         }

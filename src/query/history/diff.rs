@@ -107,7 +107,8 @@ impl Query<'_> {
     /// How the answer changes from this query's instant to `to`.
     ///
     /// ```
-    /// use lineagedb::{Edge, Interval, Node, NetChange, Store, Time};
+    /// use lineagedb::history::NetChange;
+    /// use lineagedb::{Edge, Interval, Node, Store, Time};
     ///
     /// let store = Store::in_memory()?;
     /// let mut batch = store.write()?;

@@ -7,7 +7,7 @@ use crate::facets::Profile;
 use crate::model::{Interval, Node, NodeId, Time};
 use crate::query::catalog::FacetReader;
 
-/// A part of a job's code that differs between the two ends of a [`Diff`](crate::Diff).
+/// A part of a job's code that differs between the two ends of a [`Diff`](crate::query::Diff).
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct JobChange {

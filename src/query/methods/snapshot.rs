@@ -12,8 +12,11 @@ use crate::query::catalog::{
 };
 use crate::query::history::{commits, edges};
 use crate::query::runs::{list, partition_logs};
-use crate::query::view::{Mode, View, record_time, snapshot};
-use crate::query::{ColumnLineage, Description, EdgeChange, EdgeRevision, RunQuery, Snapshot, Stats, doubts};
+use crate::query::view::{Mode, View, record_time, snapshot, within};
+use crate::query::{
+    ColumnLineage, Description, EdgeChange, EdgeRevision, EventQuery, NodeQuery, RunQuery, Snapshot, Stats,
+    doubts,
+};
 use crate::storage::schema::Counts;
 use crate::storage::{Pinned, read_policy};
 use crate::{Cancel, Error, Naming, NodeSet, Result};
@@ -38,14 +41,14 @@ impl Snapshot {
     }
 
     /// The graph over a window: a path counts if all its edges held together at some instant of it.
-    /// Answers give those instants as [`Reached::intervals`](crate::Reached::intervals).
+    /// Answers give those instants as [`Reached::intervals`](crate::query::Reached::intervals).
     #[inline]
     pub fn during(&self, window: Interval) -> View<'_> {
         self.view(Mode::During, window)
     }
 
     /// Where data could have gone in a window: a path counts if it can be walked in time order,
-    /// waiting in datasets but never in jobs. Answers give [`Reached::time`](crate::Reached::time).
+    /// waiting in datasets but never in jobs. Answers give [`Reached::time`](crate::query::Reached::time).
     ///
     /// ```
     /// use lineagedb::{Edge, Interval, Node, Store, Time};
@@ -68,7 +71,44 @@ impl Snapshot {
         self.view(Mode::Flow, window)
     }
 
+    // A part of the graph
+
+    /// The same snapshot as if it had only these datasets and jobs, with their columns, aliases and identities. Use it
+    /// to serve one tenant.
+    ///
+    /// No question to it names another node, or passes through one: not a traversal, a lookup, a suggestion, a note, a run
+    /// or an event. An edge is there if both of its ends are, and so is a job or a source that claims it. A facet that
+    /// ties a node to a hidden one is left out. Other text, such as a job's own SQL, is shown as it was sent, and so are
+    /// the names of sources, the naming rules and the log of commits. It cannot be exported or [drafted](Self::draft) on.
+    ///
+    /// This takes time in proportion to the set. Make the set from the same snapshot, so that it has the latest nodes.
+    ///
+    /// ```
+    /// # use lineagedb::{Store, formats::{Ingest, Input}};
+    /// # let store = Store::in_memory()?;
+    /// # Ingest::new(&store).run(Input::find("examples/retail")?)?;
+    /// let snapshot = store.snapshot()?;
+    /// let tenant = snapshot.within(&snapshot.nodes().namespace("snowflake://retail").namespace("airflow").set()?)?;
+    /// assert!(tenant.find("staging.orders").is_ok());
+    /// assert!(tenant.find("shop.public.orders").is_err());
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    pub fn within(&self, nodes: &NodeSet) -> Result<Self> {
+        within::within(self, nodes)
+    }
+
     // Names and ids
+
+    /// Starts a question about which nodes there are.
+    pub fn nodes(&self) -> NodeQuery<'_> {
+        NodeQuery::new(self)
+    }
+
+    /// A node and, if it is a job whose flows are apart, the *identity* that it has in the graph for each output. Those
+    /// have the job's edges.
+    pub fn identities(&self, node: NodeId) -> Result<Vec<NodeId>> {
+        identities::with_identities(self, self.graph.pin().resolve(node)?)
+    }
 
     /// The node that `text` means.
     ///
@@ -121,7 +161,7 @@ impl Snapshot {
         columns::columns(self, dataset)
     }
 
-    /// The pairs of names that symlinks or naming rules join into a dataset, in order. [`Override::Split`](crate::Override::Split) takes
+    /// The pairs of names that symlinks or naming rules join into a dataset, in order. [`Override::Split`](crate::model::Override::Split) takes
     /// one of them.
     pub fn symlinks(&self, dataset: NodeId) -> Result<Vec<[Node; 2]>> {
         overrides::symlinks(self, dataset)
@@ -166,6 +206,11 @@ impl Snapshot {
     /// The runs that name the run with this id as their parent, by start.
     pub fn child_runs(&self, id: &str) -> Result<Vec<Run>> {
         list::child_runs(self, id)
+    }
+
+    /// Starts a question about the events that the store holds.
+    pub fn events(&self) -> EventQuery<'_> {
+        EventQuery::new(self)
     }
 
     // Commits
@@ -218,6 +263,15 @@ impl Snapshot {
         record_time::log(self, limit)
     }
 
+    /// The edges that `commit` made, ended or moved in time, in order. One small event can stand for millions, so it stops
+    /// soon after it has more than `limit`.
+    ///
+    /// # Errors
+    /// As for [`known_at`](Self::known_at), with that commit and the one before.
+    pub fn changes(&self, commit: CommitId, limit: usize) -> Result<Vec<EdgeRevision>> {
+        commits::revisions(self, commit, limit, &Cancel::new())
+    }
+
     // The store as a whole
 
     /// Counts what the store holds. This reads every name and every edge.
@@ -235,6 +289,7 @@ impl Snapshot {
     /// The rules that [compactions](crate::Retention) have stored. [`Batch::clear_retention`](crate::Batch::clear_retention)
     /// removes them.
     pub fn retention_policy(&self) -> Result<RetentionPolicy> {
+        self.require_whole("the retention policy")?;
         read_policy(&self.graph.txn, &self.head)
     }
 
@@ -278,10 +333,6 @@ impl Snapshot {
 
     pub(crate) fn jobs_with_habits(&self) -> Result<&std::collections::BTreeSet<NodeId>> {
         snapshot::jobs_with_habits(self)
-    }
-
-    pub(crate) fn with_identities(&self, node: NodeId) -> Result<Vec<NodeId>> {
-        identities::with_identities(self, node)
     }
 
     pub(crate) fn search_until(

@@ -1,14 +1,16 @@
 //! The methods of [`View`], by topic. Each hands its work to the module of that topic.
 
+use std::ops::RangeInclusive;
+
 use crate::Result;
-use crate::model::{Direction, Interval, Label, Node, NodeId, Partition, Run, Tag, Time};
-use crate::query::catalog::{coverage, dbt_nodes, describe, failed_tests, glob, unseen};
-use crate::query::runs::{taint, trace};
+use crate::model::{Direction, Facet, Interval, Label, Node, NodeId, Partition, Property, Run, Tag, Time};
+use crate::query::catalog::{coverage, dbt_nodes, describe, failed_tests, glob, nodes, properties, unseen};
+use crate::query::runs::{taint, trace, versions};
 use crate::query::traverse::{builder, path, reach_cache, select, top};
-use crate::query::view::NodeSet;
+use crate::query::view::{NodeSet, edges};
 use crate::query::{
-    Cancel, Coverage, FailedTest, Finding, Path, Query, Ranked, Taint, Trace, Unknowns, UnseenJob, View,
-    Writes, doctor, doubts,
+    Cancel, Coverage, EdgeRef, FailedTest, Finding, LastRun, Page, Paging, Path, Query, Ranked, Taint, Trace,
+    Unknowns, UnseenJob, Version, View, Writes, doctor, doubts,
 };
 
 impl<'a> View<'a> {
@@ -29,6 +31,33 @@ impl<'a> View<'a> {
     }
 
     // Following edges
+
+    /// The edges into a node or out of it, in any order. Over a window, an edge that ended and returned comes once for
+    /// each interval.
+    ///
+    /// ```
+    /// # use lineagedb::{Direction, Store, formats::{Ingest, Input}};
+    /// # let store = Store::in_memory()?;
+    /// # Ingest::new(&store).run(Input::find("examples/retail")?)?;
+    /// let snapshot = store.snapshot()?;
+    /// let writers = snapshot.now().edges(snapshot.find("staging.orders")?, Direction::Upstream)?;
+    /// assert_eq!(snapshot.node(writers[0].peer)?.name(), "load_orders");
+    /// assert_eq!(writers[0].claimants()?[0].name(), "load_orders");
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the node is not in this snapshot, or the view reaches into forgotten time.
+    #[inline]
+    pub fn edges(self, node: NodeId, direction: Direction) -> Result<Vec<EdgeRef<'a>>> {
+        edges::edges(self, node, direction)
+    }
+
+    /// The datasets that a job reads, upstream, or writes, downstream. Unlike its [`edges`](Self::edges), this has those of
+    /// its identities, and those between which it claims an edge that passes it by.
+    pub fn datasets_of(self, job: NodeId, direction: Direction) -> Result<NodeSet> {
+        edges::datasets_of(self, job, direction)
+    }
 
     /// Starts a question about what `starts` feed. Give one id or many.
     #[inline]
@@ -79,10 +108,6 @@ impl<'a> View<'a> {
     /// If an end is not in this snapshot, or the question is cancelled.
     pub fn path(self, from: NodeId, to: NodeId) -> Result<Option<Path>> {
         path::path(self, from, to)
-    }
-
-    pub(crate) fn path_ids(self, from: NodeId, to: NodeId) -> Result<Option<Vec<NodeId>>> {
-        path::path_ids(self, from, to)
     }
 
     /// The `count` datasets with the most datasets downstream, of those that have any. Ties go by
@@ -152,6 +177,30 @@ impl<'a> View<'a> {
         builder::list(self, nodes)
     }
 
+    /// The nodes that have a property with this key at any time of the view. A dataset counts for its columns.
+    pub fn with_property(self, key: &str) -> Result<NodeSet> {
+        properties::holders(self, key)
+    }
+
+    // What is known of a node
+
+    /// The [properties](crate::Batch::set_property) that a node has at any time of the view, by column, key and source. A
+    /// dataset has its columns' too.
+    pub fn properties(self, node: NodeId) -> Result<Vec<Property>> {
+        properties::of_node(self, node)
+    }
+
+    /// For each of some nodes, the first and the last time up to the end of the view at which a fact mentioned it or an
+    /// edge of it began. An edge that has always held gives no time.
+    pub fn seen(self, nodes: impl IntoIterator<Item = NodeId>) -> Result<Vec<Option<RangeInclusive<Time>>>> {
+        nodes::seen(self, &mut nodes.into_iter())
+    }
+
+    /// What the jobs that test a dataset said last, up to the end of the view: each one's `dataQualityAssertions` facet.
+    pub fn assertions(self, dataset: NodeId) -> Result<Vec<Facet>> {
+        failed_tests::assertions(self, dataset)
+    }
+
     /// The tags that a node has at any time of the view, in order. A dataset has its columns' tags too.
     pub fn tags(self, node: NodeId) -> Result<Vec<Tag>> {
         describe::tags(self, node)
@@ -159,11 +208,27 @@ impl<'a> View<'a> {
 
     // Following runs
 
+    /// The versions that a dataset has had by the end of the view, the latest first: one for each run that wrote it and
+    /// completed. Compaction removes them with their runs.
+    ///
+    /// # Errors
+    /// If the node is not a dataset, and as for [`RunQuery::run`](crate::query::RunQuery::run).
+    pub fn versions(self, dataset: NodeId, paging: &Paging) -> Result<Page<Version>> {
+        versions::versions(self, dataset, paging)
+    }
+
+    /// How each of some jobs stood at the end of the view, for those that had had a run. That is far quicker than reading
+    /// the runs.
+    pub fn last_runs(self, jobs: impl IntoIterator<Item = NodeId>) -> Result<Vec<LastRun>> {
+        versions::last_runs(self, &mut jobs.into_iter())
+    }
+
     /// The runs that made `dataset` as it stood at this view's instant: its latest write, then the same for
     /// what that run read, and so on. Views, and edges that have no runs, are passed through.
     ///
     /// ```
-    /// use lineagedb::{Dataset, Event, EventType, Job, Store, Time, Writes};
+    /// use lineagedb::runs::Writes;
+    /// use lineagedb::{Dataset, Event, EventType, Job, Store, Time};
     ///
     /// let store = Store::in_memory()?;
     /// let mut batch = store.write()?;
@@ -188,7 +253,8 @@ impl<'a> View<'a> {
     /// instant, and which jobs to run again.
     ///
     /// ```
-    /// use lineagedb::{Dataset, Event, EventType, Interval, Job, Status, Store, Time};
+    /// use lineagedb::runs::Status;
+    /// use lineagedb::{Dataset, Event, EventType, Interval, Job, Store, Time};
     ///
     /// let store = Store::in_memory()?;
     /// let mut batch = store.write()?;
@@ -218,7 +284,7 @@ impl<'a> View<'a> {
     }
 
     /// The jobs whose runs still claim an edge at the end of the view, although their latest event is
-    /// from before `since`. The longest unseen come first. See [`Override::retire`](crate::Override::retire).
+    /// from before `since`. The longest unseen come first. See [`Override::retire`](crate::model::Override::retire).
     pub fn unseen_jobs(self, since: Time) -> Result<Vec<UnseenJob>> {
         unseen::unseen_jobs(self, since)
     }

@@ -1,132 +1,246 @@
 //! The events that a store holds, in order of time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::reader::RunReader;
-use crate::model::{Event, Interval, Kind, NodeId, Time};
-use crate::query::catalog::FacetReader;
-use crate::query::view::Snapshot;
-use crate::storage::schema::{Arrival, Arrivals, Detail, EventRow, FACTS, FactRow, RUNS, RunRow};
+use crate::facets::SqlContext;
+use crate::model::{Event, EventType, Interval, Kind, NodeId, Time};
+use crate::query::view::{Page, Pager, Paging, Snapshot};
+use crate::storage::schema::{
+    Arrival, Arrivals, Detail, EVENTS, EventRow, FACTS, FactRow, RUNS, RunRow, run_id_bits,
+};
 use crate::storage::{Relations, read_fact};
 use crate::{Cancel, Error, Result};
 
-/// Which events to list.
-pub(crate) struct EventFilter<'a> {
-    /// The jobs, or the datasets that they name. With none, all.
-    pub nodes: &'a [NodeId],
-    pub run: Option<u128>,
-    pub commit: Option<u64>,
-    pub window: Interval,
-    pub after: Option<&'a str>,
-    pub limit: usize,
+/// A question about the events that the store holds. With no option set, it has them all, the earliest first. No index
+/// serves it.
+#[derive(Clone, Debug)]
+#[must_use = "a query does nothing until it is run"]
+pub struct EventQuery<'a> {
+    snapshot: &'a Snapshot,
+    nodes: Vec<NodeId>,
+    run: Option<u128>,
+    commit: Option<u64>,
+    window: Interval,
+    is_reversed: bool,
+    cancel: Option<&'a Cancel>,
 }
 
-/// A page of events, each with how it came, and where the next page starts.
-pub(crate) type EventPage = (Vec<(Event, Vec<Arrival>)>, Option<String>);
-
+#[derive(Clone, Copy)]
 enum Stored {
-    OfRun(RunRow, EventRow),
+    OfRun(EventRow),
     Other(FactRow),
 }
 
 /// An event's place in a listing: its time, and then numbers that tell it from all others.
-type Place = (Time, [u64; 4]);
+type Place = (i64, [u64; 4]);
 
 impl Stored {
-    fn place(&self) -> Place {
+    fn time(&self) -> Time {
         match self {
-            Self::OfRun(_, row) => {
-                (row.time, [row.run, row.event_type as u64, row.detail.0, row.run_detail.0])
-            }
-            Self::Other(row) => (row.time, [0, row.claimant.0.into(), row.body.0, 0]),
+            Self::OfRun(row) => row.time,
+            Self::Other(row) => row.time,
         }
+    }
+
+    fn place(&self, is_reversed: bool) -> Place {
+        let time = self.time().as_micros();
+        let numbers = match self {
+            Self::OfRun(row) => [row.run, row.event_type as u64, row.detail.0, row.run_detail.0],
+            Self::Other(row) => [0, row.claimant.0.into(), row.body.0, 0],
+        };
+        if is_reversed { (!time, numbers.map(|it| !it)) } else { (time, numbers) }
     }
 
     fn arrivals(&self) -> Arrivals {
         match self {
-            Self::OfRun(_, row) => row.arrivals,
+            Self::OfRun(row) => row.arrivals,
             Self::Other(row) => row.arrivals,
         }
     }
-
-    fn read(&self, reader: &mut RunReader<'_>) -> Result<Event> {
-        match self {
-            Self::OfRun(run, row) => reader.event(run, row),
-            Self::Other(row) => {
-                let FacetReader { blobs, pinned, .. } = &mut reader.facets;
-                Ok(crate::facets::SqlContext::taken_from(&read_fact(row, blobs, &mut |id| {
-                    Ok(pinned.name(id)?.to_node())
-                })?))
-            }
-        }
-    }
 }
 
-pub(crate) fn events(snapshot: &Snapshot, filter: &EventFilter<'_>, cancel: &Cancel) -> Result<EventPage> {
-    let mut reader = RunReader::new(snapshot)?;
-    let after = filter.after.map(place_of).transpose()?;
-    let mut wanted = BTreeSet::new();
-    let mut jobs = BTreeSet::new();
-    for &node in filter.nodes {
-        wanted.extend((&reader.facets.pinned).names(node)?);
-        if node.kind() == Kind::Dataset {
-            jobs.extend(reader.jobs(node, false)?.into_iter().chain(reader.jobs(node, true)?));
+impl<'a> EventQuery<'a> {
+    pub(crate) fn new(snapshot: &'a Snapshot) -> Self {
+        let window = Interval::ALWAYS;
+        Self {
+            snapshot,
+            nodes: Vec::new(),
+            run: None,
+            commit: None,
+            window,
+            is_reversed: false,
+            cancel: None,
         }
     }
-    let mut best = BTreeMap::<Place, Stored>::new();
-    let mut offer = |stored: Stored, reader: &mut RunReader<'_>| -> Result<()> {
-        let place = stored.place();
-        let has_room =
-            best.len() <= filter.limit || best.last_key_value().is_some_and(|last| place < *last.0);
-        if !(has_room && filter.window.contains(place.0) && Some(place) > after) {
-            return Ok(());
+
+    /// Only the events of these jobs, and those that name these datasets. Further calls add to them.
+    pub fn of(mut self, nodes: impl IntoIterator<Item = NodeId>) -> Self {
+        self.nodes.extend(nodes);
+        self
+    }
+
+    /// Only those in `window`.
+    pub fn during(self, window: Interval) -> Self {
+        Self { window, ..self }
+    }
+
+    /// Turns the order round.
+    pub fn latest_first(self) -> Self {
+        Self { is_reversed: true, ..self }
+    }
+
+    /// Lets `cancel` stop the question, which then fails.
+    pub fn cancel_on(self, cancel: &'a Cancel) -> Self {
+        Self { cancel: Some(cancel), ..self }
+    }
+
+    pub(crate) fn of_run(self, id: Option<&str>) -> Self {
+        Self { run: id.map(|id| run_id_bits(id).0), ..self }
+    }
+
+    pub(crate) fn brought_by(self, commit: Option<u64>) -> Self {
+        Self { commit, ..self }
+    }
+
+    /// Finds a page of them.
+    ///
+    /// # Errors
+    /// If the snapshot is one [`known_at`](Snapshot::known_at) an earlier commit, or the cursor is not the `next` of such
+    /// a page.
+    pub fn page(self, paging: &Paging) -> Result<Page<Event>> {
+        self.page_with_arrivals(paging)?.try_map(|(event, _)| Ok(event))
+    }
+
+    /// Shows `visit` the time of each, and its type if it is of a run, in any order. That is far quicker than reading them.
+    pub fn tally(self, mut visit: impl FnMut(Time, Option<EventType>)) -> Result<()> {
+        self.each(&mut RunReader::new(self.snapshot)?, |stored| match stored {
+            Stored::OfRun(row) => visit(row.time, Some(row.event_type)),
+            Stored::Other(row) => visit(row.time, None),
+        })
+    }
+
+    pub(crate) fn page_with_arrivals(self, paging: &Paging) -> Result<Page<(Event, Vec<Arrival>)>> {
+        let mut reader = RunReader::new(self.snapshot)?;
+        let mut pager = Pager::new(paging, paging.cursor(place_of)?);
+        self.each(&mut reader, |stored| pager.offer(stored.place(self.is_reversed), stored))?;
+        let page = pager.finish(|(time, numbers)| {
+            numbers.iter().fold(format!("{time:x}"), |text, number| format!("{text}.{number:x}"))
+        });
+        let runs = runs_of(&page.items, &mut reader)?;
+        page.try_map(|stored| {
+            let event = match &stored {
+                Stored::OfRun(row) => reader
+                    .event(runs.get(&row.run).ok_or_else(|| Error::damaged("an event has no run"))?, row)?,
+                Stored::Other(row) => {
+                    let whole = reader.facets.pinned.whole();
+                    let event =
+                        read_fact(row, &mut reader.facets.blobs, &mut |id| Ok(whole.name(id)?.to_node()))?;
+                    self.snapshot.shown_event(SqlContext::taken_from(&event))?
+                }
+            };
+            Ok((event, reader.facets.blobs.list_arrivals(stored.arrivals())?))
+        })
+    }
+
+    fn each(&self, reader: &mut RunReader<'_>, mut visit: impl FnMut(Stored)) -> Result<()> {
+        let graph = &self.snapshot.graph;
+        let mut offer = |stored: Stored, reader: &mut RunReader<'_>| -> Result<()> {
+            if !self.window.contains(stored.time()) {
+                return Ok(());
+            } else if let Some(commit) = self.commit
+                && reader.facets.blobs.list_arrivals(stored.arrivals())?.iter().all(|it| it.commit != commit)
+            {
+                return Ok(());
+            }
+            visit(stored);
+            Ok(())
+        };
+        let nodes =
+            self.nodes.iter().map(|&id| reader.facets.pinned.resolve(id)).collect::<Result<BTreeSet<_>>>()?;
+        let mut names = BTreeSet::new();
+        for &node in &nodes {
+            names.extend((&reader.facets.pinned).names(node)?);
         }
-        let arrivals = reader.facets.blobs.list_arrivals(stored.arrivals())?;
-        if filter.commit.is_none_or(|commit| arrivals.iter().any(|it| it.commit == commit)) {
-            best.insert(place, stored);
-            (best.len() - 1 > filter.limit).then(|| best.pop_last());
-        }
-        Ok(())
-    };
-    for run in RUNS.open(&snapshot.graph.txn).all() {
-        let run = run?;
-        cancel.check()?;
-        if filter.run.is_some_and(|id| id != run.id) {
-            continue;
-        }
-        let is_own = wanted.is_empty() || wanted.contains(&run.job);
-        if is_own || jobs.contains(&run.job) && names_any(&mut reader, &run, filter.nodes)? {
-            for row in reader.events.of_run(run.number)? {
-                offer(Stored::OfRun(run, row), &mut reader)?;
+        if nodes.is_empty() && self.run.is_none() && graph.is_whole() {
+            for (at, row) in EVENTS.open(&graph.txn).all().enumerate() {
+                self.cancel.filter(|_| at % 1024 == 0).map_or(Ok(()), Cancel::check)?;
+                offer(Stored::OfRun(row?), reader)?;
+            }
+        } else {
+            for number in self.runs(&nodes, &names, reader)? {
+                for row in reader.events.of_run(number)? {
+                    offer(Stored::OfRun(row), reader)?;
+                }
             }
         }
-    }
-    if filter.run.is_none() {
-        for row in FACTS.open(&snapshot.graph.txn).all() {
+        for row in FACTS.open(&graph.txn).all().take_while(|_| self.run.is_none()) {
             let row = row?;
             if row.is_event()
-                && (wanted.is_empty()
-                    || wanted.contains(&row.claimant)
-                    || mentions_any(&mut reader, &row, &wanted)?)
+                && graph.shows(row.claimant)
+                && (names.is_empty() || names.contains(&row.claimant) || mentions_any(reader, &row, &names)?)
             {
-                offer(Stored::Other(row), &mut reader)?;
+                offer(Stored::Other(row), reader)?;
             }
         }
+        Ok(())
     }
-    let has_more = best.len() > filter.limit && best.pop_last().is_some();
-    let next = best.keys().next_back().filter(|_| has_more).map(|(time, numbers)| {
-        numbers.iter().fold(format!("{:x}", time.as_micros()), |text, number| format!("{text}.{number:x}"))
-    });
-    let mut page = Vec::new();
-    for stored in best.values() {
-        page.push((stored.read(&mut reader)?, reader.facets.blobs.list_arrivals(stored.arrivals())?));
+
+    /// The numbers of the runs whose events are wanted. `names` are all those of the `nodes`.
+    fn runs(
+        &self,
+        nodes: &BTreeSet<NodeId>,
+        names: &BTreeSet<NodeId>,
+        reader: &mut RunReader<'_>,
+    ) -> Result<Vec<u64>> {
+        let mut jobs = BTreeSet::new();
+        for &dataset in nodes.iter().filter(|it| it.kind() == Kind::Dataset) {
+            jobs.extend(reader.jobs(dataset, false)?.into_iter().chain(reader.jobs(dataset, true)?));
+        }
+        let mut numbers = Vec::new();
+        for run in RUNS.open(&self.snapshot.graph.txn).all() {
+            let run = run?;
+            self.cancel.map_or(Ok(()), Cancel::check)?;
+            if self.run.is_some_and(|id| id != run.id) || !self.snapshot.graph.shows(run.job) {
+                continue;
+            }
+            if nodes.is_empty()
+                || names.contains(&run.job)
+                || jobs.contains(&run.job) && names_any(reader, &run, nodes)?
+            {
+                numbers.push(run.number);
+            }
+        }
+        numbers.sort_unstable();
+        Ok(numbers)
     }
-    Ok((page, next))
 }
 
-fn names_any(reader: &mut RunReader<'_>, run: &RunRow, datasets: &[NodeId]) -> Result<bool> {
+/// The runs of some events, by number.
+fn runs_of(events: &[Stored], reader: &mut RunReader<'_>) -> Result<HashMap<u64, RunRow>> {
+    let mut missing = foldhash::HashSet::default();
+    for stored in events {
+        if let Stored::OfRun(row) = stored {
+            missing.insert(row.run);
+        }
+    }
+    let mut runs = HashMap::default();
+    let mut all = reader.rows.all();
+    while !missing.is_empty()
+        && let Some(run) = all.next().transpose()?
+    {
+        if missing.remove(&run.number) {
+            runs.insert(run.number, run);
+        }
+    }
+    Ok(runs)
+}
+
+fn names_any(reader: &mut RunReader<'_>, run: &RunRow, datasets: &BTreeSet<NodeId>) -> Result<bool> {
     let named = reader.named(run)?;
-    Ok(datasets.iter().any(|id| named.read.contains(id) || named.written.contains(id)))
+    Ok(named.read.iter().chain(&named.written).any(|id| datasets.contains(id)))
 }
 
 fn mentions_any(reader: &mut RunReader<'_>, row: &FactRow, names: &BTreeSet<NodeId>) -> Result<bool> {
@@ -134,9 +248,9 @@ fn mentions_any(reader: &mut RunReader<'_>, row: &FactRow, names: &BTreeSet<Node
     Ok(detail.inputs.iter().chain(&detail.outputs).any(|it| names.contains(&it.node)))
 }
 
-fn place_of(text: &str) -> Result<Place> {
-    let numbers: Option<Vec<_>> = text.split('.').map(|part| u64::from_str_radix(part, 16).ok()).collect();
-    let place =
-        numbers.and_then(|all| Some((Time::from_micros(*all.first()? as i64), all[1..].try_into().ok()?)));
-    place.ok_or_else(|| Error::invalid(format!("{text:?} is not where a page of this question ended")))
+fn place_of(text: &str) -> Option<Place> {
+    let numbers =
+        text.split('.').map(|part| u64::from_str_radix(part, 16).ok()).collect::<Option<Vec<_>>>()?;
+    let (&time, rest) = numbers.split_first()?;
+    Some((time as i64, rest.try_into().ok()?))
 }

@@ -9,7 +9,7 @@ use crate::query::doubts::Reason;
 use crate::statements::Effect;
 use crate::{Result, words};
 
-/// What last settled a dataset's [`Status`](crate::Status).
+/// What last settled a dataset's [`Status`](crate::query::Status).
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Evidence {

@@ -10,7 +10,7 @@ use super::span::RunSpan;
 use crate::model::{Interval, Kind, NodeId, Order, Partition, Run, RunState, RunSummary, Time};
 use crate::query::cancel::Cancel;
 use crate::query::catalog::identities;
-use crate::query::view::{Snapshot, View};
+use crate::query::view::{Page, Paging, Snapshot, View};
 use crate::storage::schema::{RUNS, RunRow, run_id_bits};
 use crate::storage::{Record, Relations};
 use crate::{Error, Result};
@@ -18,7 +18,8 @@ use crate::{Error, Result};
 /// A question about runs. Set its options, then [`run`](Self::run) it.
 ///
 /// ```
-/// use lineagedb::{Dataset, Event, EventType, Job, RunState, Store, Time};
+/// use lineagedb::runs::RunState;
+/// use lineagedb::{Dataset, Event, EventType, Job, Store, Time};
 ///
 /// let store = Store::in_memory()?;
 /// let mut batch = store.write()?;
@@ -43,8 +44,9 @@ pub struct RunQuery<'a> {
     facets: Vec<(String, String)>,
     /// A dataset, and the part of it that a run must have used.
     part: Option<(NodeId, Partition)>,
-    after: Option<String>,
-    limit: usize,
+    /// The time by which a run must have ended.
+    ended_by: Option<Time>,
+    paging: Paging,
     cancel: Option<&'a Cancel>,
 }
 
@@ -80,7 +82,7 @@ type Place = (Time, u128, usize);
 pub(crate) fn first_run(snapshot: &Snapshot) -> Result<Option<Time>> {
     let mut rows = RUNS.open(&snapshot.graph.txn);
     let mut firsts = Vec::new();
-    for job in snapshot.graph.counts.ids(Kind::Job) {
+    for job in snapshot.graph.ids(Kind::Job) {
         firsts.extend(rows.first(RunRow { job, ..RunRow::MIN }, |row| row.job == job)?.map(|row| row.first));
     }
     Ok(firsts.into_iter().min())
@@ -103,8 +105,17 @@ pub(crate) fn latest_runs(snapshot: &Snapshot, node: NodeId, time: Time) -> Resu
 pub(crate) fn runs(snapshot: &Snapshot) -> RunQuery<'_> {
     let (nodes, states, facets) = Default::default();
     let window = Interval::ALWAYS;
-    let limit = usize::MAX;
-    RunQuery { snapshot, nodes, window, states, facets, part: None, after: None, limit, cancel: None }
+    RunQuery {
+        snapshot,
+        nodes,
+        window,
+        states,
+        facets,
+        part: None,
+        ended_by: None,
+        paging: Paging::default(),
+        cancel: None,
+    }
 }
 
 pub(crate) fn runs_with_id(snapshot: &Snapshot, id: &str) -> Result<Vec<Run>> {
@@ -162,14 +173,19 @@ impl<'a> RunQuery<'a> {
         Self { part: Some((dataset, partition)), ..self }
     }
 
+    pub(super) fn ended_by(self, time: Time) -> Self {
+        Self { ended_by: Some(time), ..self }
+    }
+
     /// Lists at most this many, and at least one.
-    pub fn limit(self, runs: impl Into<Option<usize>>) -> Self {
-        Self { limit: runs.into().unwrap_or(usize::MAX).max(1), ..self }
+    pub fn limit(mut self, runs: impl Into<Option<usize>>) -> Self {
+        self.paging.limit = runs.into().unwrap_or(usize::MAX).max(1);
+        self
     }
 
     /// Goes on from the page whose [`next`](RunPage::next) this is.
     pub fn after(self, next: impl Into<String>) -> Self {
-        Self { after: Some(next.into()), ..self }
+        Self { paging: self.paging.after(next.into()), ..self }
     }
 
     /// Lets `cancel` stop the question, which then fails.
@@ -183,47 +199,58 @@ impl<'a> RunQuery<'a> {
     /// If a node is a column, the snapshot is one [`known_at`](Snapshot::known_at) an earlier commit, or
     /// [`after`](Self::after) was not given the `next` of a page.
     pub fn run(self) -> Result<RunPage> {
+        let (Page { items, next, .. }, summaries) = self.find(false)?;
+        Ok(RunPage { runs: items, next, summaries, dataset: None })
+    }
+
+    /// Finds a page of them, and counts them all, which takes longer than [`run`](Self::run).
+    pub fn page(self, paging: &Paging) -> Result<Page<Run>> {
+        Ok(Self { paging: paging.clone(), ..self }.find(true)?.0)
+    }
+
+    /// Unless it `counts`, it reads no more than the page needs, and the total means nothing.
+    fn find(self, counts: bool) -> Result<(Page<Run>, Vec<RunSummary>)> {
         let view = self.snapshot.at(Time::MAX.previous());
         let mut provenance = Provenance::new(self.cancel.into_iter().fold(view, View::cancel_on))?;
         let (subjects, jobs) = self.subjects(&mut provenance)?;
         let end = self.end(&jobs)?;
-        let mut best = BTreeMap::<Place, Run>::new();
+        let wanted = self.paging.skip.saturating_add(self.paging.limit);
+        let until = if counts { self.window.end } else { Interval::instant(end.0).end.min(self.window.end) };
+        let mut best = BTreeMap::<Place, RunRow>::new();
+        let mut total = 0;
         let mut summaries = Vec::new();
         let mut rows = RUNS.open(&self.snapshot.graph.txn);
         for (rank, &job) in jobs.iter().enumerate() {
-            summaries.extend(
-                provenance
-                    .reader
-                    .summaries(job)?
-                    .into_iter()
-                    .filter(|it| self.overlaps(it.first_seen, it.last_seen)),
-            );
-            let limit =
-                RunRow { job, first: Interval::instant(end.0).end.min(self.window.end), ..RunRow::MIN };
-            for row in rows.scan_back(limit, |row| row.job == job) {
+            let of_job = provenance.reader.summaries(job)?.into_iter();
+            summaries.extend(of_job.filter(|it| self.overlaps(it.first_seen, it.last_seen)));
+            for row in rows.scan_back(RunRow { job, first: until, ..RunRow::MIN }, |row| row.job == job) {
                 let row = row?;
                 self.cancel.map_or(Ok(()), Cancel::check)?;
-                // One more than the limit is kept, to learn whether there is a next page.
-                if best.len() > self.limit && best.keys().next().is_some_and(|worst| row.first < worst.0) {
+                // One more is kept, to learn whether there is a next page.
+                let is_past_page =
+                    best.len() > wanted && best.keys().next().is_some_and(|worst| row.first < worst.0);
+                if is_past_page && !counts {
                     break;
+                } else if !self.matches(&row, &subjects, &mut provenance)? {
+                    continue;
                 }
+                total += 1;
                 let place = (row.first, row.id, rank);
-                if place < end
-                    && let Some(run) = self.matching(&row, &subjects, &mut provenance)?
-                {
-                    best.insert(place, run);
-                    if best.len() - 1 > self.limit {
+                if place < end && !is_past_page {
+                    best.insert(place, row);
+                    if best.len() - 1 > wanted {
                         best.pop_first();
                     }
                 }
             }
         }
-        let more = best.len() > self.limit && best.pop_first().is_some();
+        let more = best.len() > wanted && best.pop_first().is_some();
         let last = best.keys().next().filter(|_| more);
         let next =
             last.map(|&(start, id, rank)| format!("{:x}.{id:x}.{:x}", start.as_micros(), jobs[rank].0));
         summaries.order_by_key(|summary| Reverse(summary.month));
-        Ok(RunPage { runs: best.into_values().rev().collect(), next, summaries, dataset: None })
+        let runs = best.values().rev().skip(self.paging.skip).map(|row| provenance.reader.run(row));
+        Ok((Page { items: runs.collect::<Result<_>>()?, total, next }, summaries))
     }
 
     /// What a run must do to be listed, and the jobs whose runs may, by name.
@@ -255,7 +282,7 @@ impl<'a> RunQuery<'a> {
             jobs.extend(provenance.reader.jobs(way.dataset, way.is_implied)?);
         }
         if self.nodes.is_empty() {
-            jobs.extend(self.snapshot.graph.counts.ids(Kind::Job));
+            jobs.extend(self.snapshot.graph.ids(Kind::Job));
         }
         let named = jobs.into_iter().map(|job| Ok((provenance.name(job)?, job)));
         let named = named.collect::<Result<BTreeSet<_>>>()?;
@@ -264,30 +291,27 @@ impl<'a> RunQuery<'a> {
 
     /// The place before which this page lies.
     fn end(&self, jobs: &[NodeId]) -> Result<Place> {
-        let Some(text) = &self.after else { return Ok((Time::MAX, 0, 0)) };
-        let numbers: Option<Vec<_>> =
-            text.split('.').map(|part| u128::from_str_radix(part, 16).ok()).collect();
-        let place = numbers.and_then(|numbers| {
+        let place = self.paging.cursor(|text| {
+            let numbers = text
+                .split('.')
+                .map(|part| u128::from_str_radix(part, 16).ok())
+                .collect::<Option<Vec<_>>>()?;
             let [start, id, job] = numbers[..] else { return None };
             Some((Time::from_micros(start as i64), id, jobs.iter().position(|it| u128::from(it.0) == job)?))
-        });
-        place.ok_or_else(|| Error::invalid(format!("{text:?} is not where a page of this question ended")))
+        })?;
+        Ok(place.unwrap_or((Time::MAX, 0, 0)))
     }
 
     fn overlaps(&self, first: Time, last: Time) -> bool {
         !self.window.meet(Interval::closed(first, last)).is_empty()
     }
 
-    fn matching(
-        &self,
-        row: &RunRow,
-        subjects: &Subjects,
-        provenance: &mut Provenance<'_>,
-    ) -> Result<Option<Run>> {
+    fn matches(&self, row: &RunRow, subjects: &Subjects, provenance: &mut Provenance<'_>) -> Result<bool> {
         let in_state = self.states.is_empty() || self.states.contains(&RunState::after(row.outcome));
         let span = RunSpan { row: *row, end: provenance.reader.end_of(row)? };
-        if !(in_state && self.overlaps(row.first, row.last.max(span.end))) {
-            return Ok(None);
+        let is_in_time = self.ended_by.is_none_or(|time| span.end <= time);
+        if !(in_state && is_in_time && self.overlaps(row.first, row.last.max(span.end))) {
+            return Ok(false);
         }
         let mut named = self.nodes.is_empty()
             || subjects.own.contains(&row.job)
@@ -304,7 +328,10 @@ impl<'a> RunQuery<'a> {
             let of_datasets = run.inputs.iter().chain(&run.outputs).flat_map(|it| &it.facets);
             run.facets.iter().chain(&run.job_facets).chain(of_datasets).any(|facet| facet.has(path, value))
         };
-        let run = named.then(|| provenance.reader.run(row)).transpose()?;
+        if !named || self.facets.is_empty() && self.part.is_none() {
+            return Ok(named);
+        }
+        let run = provenance.reader.run(row)?;
         let has_part = |run: &Run| {
             self.part.as_ref().is_none_or(|(dataset, wanted)| {
                 let side = if subjects.ways.is_empty() { &run.outputs } else { &run.inputs };
@@ -313,6 +340,6 @@ impl<'a> RunQuery<'a> {
                     .is_none_or(|it| it.parts.iter().any(|part| part.partition.overlaps(wanted)))
             })
         };
-        Ok(run.filter(|run| has_part(run) && self.facets.iter().all(|wanted| has(run, wanted))))
+        Ok(has_part(&run) && self.facets.iter().all(|wanted| has(&run, wanted)))
     }
 }

@@ -25,6 +25,7 @@ mod spread;
 mod status_timeline;
 pub(super) mod taint;
 pub(super) mod trace;
+pub(super) mod versions;
 mod weigh;
 
 pub use evidence::{Evidence, EvidenceCode};
@@ -36,3 +37,4 @@ pub use silences::Silence;
 pub use status_timeline::Status;
 pub use taint::{Taint, Tainted};
 pub use trace::{Trace, Traced, TracedWrite, Writes};
+pub use versions::{LastRun, Version};

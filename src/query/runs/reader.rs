@@ -7,7 +7,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::mentions::{Latest, Mentions};
-use crate::facets::Profile;
+use crate::facets::{Profile, SqlContext};
 use crate::model::{
     Access, Event, Facet, Interval, Kind, Meaning, Node, NodeId, Partition, Run, RunState, RunSummary, Time,
     map_of,
@@ -99,7 +99,10 @@ impl<'a> RunReader<'a> {
         for &dataset in &names {
             let first = Use { dataset, writes, ..Use::MIN };
             for row in self.uses.scan(first, |row| (row.dataset, row.writes) == (dataset, writes)) {
-                jobs.extend(Some(row?.job).filter(|job| job.kind() == Kind::Job));
+                jobs.extend(
+                    Some(row?.job)
+                        .filter(|&job| job.kind() == Kind::Job && self.facets.snapshot.graph.shows(job)),
+                );
             }
         }
         self.jobs.extend((names.len() > MANY).then(|| ((dataset, writes), jobs.clone())));
@@ -120,12 +123,15 @@ impl<'a> RunReader<'a> {
     /// The runs that name the run with this id as their parent.
     pub fn children_of(&mut self, parent: u128) -> Result<Vec<RunRow>> {
         let children = self.children.scan(Child { parent, ..Child::MIN }, |it| it.parent == parent);
-        children.map(|child| self.rows.child(child?)).collect()
+        let shown =
+            children.filter(|it| it.as_ref().map_or(true, |it| self.facets.snapshot.graph.shows(it.job)));
+        shown.map(|child| self.rows.child(child?)).collect()
     }
 
     pub fn with_id(&mut self, id: u128) -> Result<Vec<RunRow>> {
         let keys = self.ids.scan(RunKey { id, ..RunKey::MIN }, |key| key.id == id);
-        keys.map(|key| self.rows.run(key?)).collect()
+        let shown = keys.filter(|it| it.as_ref().map_or(true, |it| self.facets.snapshot.graph.shows(it.job)));
+        shown.map(|key| self.rows.run(key?)).collect()
     }
 
     pub fn summaries(&mut self, job: NodeId) -> Result<Vec<RunSummary>> {
@@ -182,13 +188,14 @@ impl<'a> RunReader<'a> {
         }
         let (events, mut named) = (self.event_edges(row)?, Named::default());
         self.facets.pinned.renew();
+        let is_shown = |&id: &NodeId| self.facets.snapshot.graph.shows(id);
         for edges in &events {
             named.streaming |= edges.streaming;
             named.explicit |= edges.explicit;
-            for id in edges.read() {
+            for id in edges.read().filter(is_shown) {
                 named.read.insert(self.facets.pinned.resolve(id)?);
             }
-            for id in edges.written() {
+            for id in edges.written().filter(is_shown) {
                 named.written.insert(self.facets.pinned.resolve(id)?);
             }
         }
@@ -208,7 +215,8 @@ impl<'a> RunReader<'a> {
     }
 
     fn load(&mut self, ids: &[BlobId]) -> Result<Vec<Facet>> {
-        ids.iter().map(|&id| self.facets.facet(id)).collect()
+        let facets = ids.iter().map(|&id| self.facets.facet(id)).collect::<Result<_>>()?;
+        self.facets.snapshot.shown_facets(facets)
     }
 
     pub fn run(&mut self, row: &RunRow) -> Result<Run> {
@@ -222,13 +230,14 @@ impl<'a> RunReader<'a> {
         let named = self.named(row)?;
         let mut sides =
             [&named.read, &named.written].map(|ids| map_of(ids.iter().map(|&id| (id, Mentions::default()))));
+        let graph = &self.facets.snapshot.graph;
         let mut producer = (Time::MIN, String::new());
         for (blob, time) in last_sent(&events, |event| event.detail) {
             let detail = self.facets.blobs.get::<Detail>(blob)?;
             producer = producer.max((time, detail.producer.clone()));
             job_facets.offer(time, self.load(&detail.job_facets)?);
             for (side, mentions) in sides.iter_mut().zip(detail.sides()) {
-                for (mention, suffix) in mentions {
+                for (mention, suffix) in mentions.filter(|it| graph.shows(it.0.node)) {
                     let facets = [self.load(&mention.facets)?, self.load(&mention.run_facets)?].concat();
                     let table = side.entry(self.facets.pinned.resolve(mention.node)?).or_default();
                     table.offer(self.partition(mention.node, suffix)?, time, facets);
@@ -292,10 +301,9 @@ impl<'a> RunReader<'a> {
     }
 
     pub fn event(&mut self, run: &RunRow, row: &EventRow) -> Result<Event> {
-        let FacetReader { blobs, pinned, .. } = &mut self.facets;
-        Ok(crate::facets::SqlContext::taken_from(&read_event(run, row, blobs, &mut |id| {
-            Ok(pinned.name(id)?.to_node())
-        })?))
+        let whole = self.facets.pinned.whole();
+        let event = read_event(run, row, &mut self.facets.blobs, &mut |id| Ok(whole.name(id)?.to_node()))?;
+        self.facets.snapshot.shown_event(SqlContext::taken_from(&event))
     }
 }
 

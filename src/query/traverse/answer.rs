@@ -92,7 +92,11 @@ impl<'a> Answer<'a> {
         self.found.nodes.ids.iter().map(|&(id, _)| id)
     }
 
-    /// The same, with neighbours together if they are many. Their names are then read from one block after another.
+    pub(crate) fn depths(&self) -> &[(NodeId, u32)] {
+        &self.found.nodes.ids
+    }
+
+    /// The ids, with neighbours together if they are many. Their names are then read from one block after another.
     pub(crate) fn ids_by_block(&self) -> Vec<NodeId> {
         let blocks = self.query.view.graph().counts.blocks();
         if self.len() < blocks / 2 {
@@ -169,7 +173,7 @@ impl<'a> Answer<'a> {
 
     /// For a traversal at an instant, an interval around it in which the nodes stay the same, though
     /// [`cut`](Self::cut) may not. It ends where an edge out of one of the nodes changes, even if that
-    /// makes no difference. There is none with a filter by tag or owner.
+    /// makes no difference. There is none with a predicate, or a filter by tag or owner.
     pub fn stable(&self) -> Option<Interval> {
         self.found.stable
     }
@@ -198,7 +202,9 @@ impl<'a> Answer<'a> {
         for (&node, times) in &all {
             view.check_cancelled()?;
             pinned.renew();
-            for (peer, held) in view.open(pinned.hops(direction, node, view.window.start)?) {
+            for (peer, held) in
+                self.query.open(node, pinned.hops(direction, node, self.query.since())?, view.window)
+            {
                 let meets = |far: &&TimeSet| times.within(held).any(|near| far.within(near).next().is_some());
                 let (source, target) = direction.orient(node, peer);
                 edges.extend(all.get(&peer).is_some_and(meets).then_some((source, target, held)));

@@ -3,10 +3,11 @@
 use smallvec::SmallVec;
 
 use super::filter::{Filter, Property};
+use super::gate::Gate;
 use crate::Result;
 use crate::model::{Direction, Kind, NodeId};
 use crate::query::catalog::{columns, columns_of};
-use crate::query::view::{NodeSet, View};
+use crate::query::view::{EdgeRef, NodeSet, View};
 use crate::storage::Pinned;
 
 /// A question whose answer is a set of nodes. Set its options, then [`run`](Self::run) it.
@@ -22,6 +23,7 @@ pub struct Query<'a> {
     pub(crate) tables: Vec<NodeId>,
     pub(crate) limit: usize,
     pub(crate) filter: Filter,
+    pub(crate) gate: Gate<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +52,7 @@ impl<'a> Query<'a> {
             tables: Vec::new(),
             limit: usize::MAX,
             filter: Filter::default(),
+            gate: Gate::default(),
         }
     }
 
@@ -68,6 +71,40 @@ impl<'a> Query<'a> {
         self
     }
 
+    /// Goes no further than these nodes, which it still lists. A start among them is left all the same. Further calls
+    /// add to them.
+    pub fn stop_at(mut self, nodes: &NodeSet) -> Self {
+        self.gate.stops = Some(self.gate.stops.map_or_else(|| nodes.clone(), |stops| &stops | nodes));
+        self
+    }
+
+    /// Takes only the edges that `predicate` accepts, in place of any earlier predicate. It may be asked about an edge
+    /// more than once. It is also asked about [possible edges](crate::Answer::unknowns), which nobody claims.
+    ///
+    /// ```
+    /// use lineagedb::{Edge, Interval, Node, Store};
+    ///
+    /// let store = Store::in_memory()?;
+    /// let mut batch = store.write()?;
+    /// for (target, tool) in [("copy", "fivetran"), ("export", "script")] {
+    ///     let edge = Edge::new(Node::dataset("db", "orders"), Node::dataset("db", target));
+    ///     batch.claim("edges", &edge, Interval::ALWAYS)?;
+    ///     batch.set_property("edges", edge, "tool", tool, Interval::ALWAYS)?;
+    /// }
+    /// let snapshot = batch.snapshot()?;
+    /// let answer = snapshot
+    ///     .now()
+    ///     .downstream(snapshot.find("orders")?)
+    ///     .follow(&|edge| edge.properties().is_ok_and(|all| all.iter().any(|it| it.value == "script")))
+    ///     .set()?;
+    /// assert_eq!(Vec::from_iter(answer), [snapshot.find("export")?]);
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    pub fn follow(mut self, predicate: &'a (dyn Fn(&EdgeRef<'_>) -> bool + Sync)) -> Self {
+        self.gate.follows = Some(predicate);
+        self
+    }
+
     /// Lists only nodes of this kind. Paths still pass through the others, as with every filter.
     #[inline]
     pub fn kind(mut self, kind: impl Into<Option<Kind>>) -> Self {
@@ -75,7 +112,8 @@ impl<'a> Query<'a> {
         self
     }
 
-    /// Lists only nodes in this namespace, or in any of them if called again.
+    /// Lists only nodes in this namespace, or in any of them if called again. For a boundary, use
+    /// [`Snapshot::within`](crate::Snapshot::within).
     pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
         self.filter
             .wanted
@@ -83,7 +121,7 @@ impl<'a> Query<'a> {
         self
     }
 
-    /// Lists only nodes with a tag that [matches](crate::Tag::matches), or with any of them if called
+    /// Lists only nodes with a tag that [matches](crate::model::Tag::matches), or with any of them if called
     /// again. Over a window, a tag or an owner counts if the node had it at any time.
     pub fn tag(mut self, tag: impl Into<String>) -> Self {
         self.filter.wanted.push((Property::Tag, tag.into()));
@@ -130,7 +168,21 @@ impl<'a> Query<'a> {
     #[inline]
     pub(crate) fn resolve(&mut self, pinned: &Pinned<'_>) -> Result<()> {
         self.view.check_horizon()?;
-        self.starts.iter_mut().try_for_each(|start| pinned.resolve(*start).map(|id| *start = id))
+        self.starts.iter_mut().try_for_each(|start| pinned.resolve(*start).map(|id| *start = id))?;
+        if let Some(stops) = &mut self.gate.stops {
+            if self.view.snapshot.head.commit.relations_version > 0 {
+                *stops = self.view.snapshot.shown_ids(stops.iter())?;
+            }
+            if self.starts.iter().any(|&start| stops.contains(start)) {
+                *stops = &*stops - &self.starts.iter().copied().collect();
+            }
+        }
+        Ok(())
+    }
+
+    /// Another traversal, which stops where this one does.
+    pub(crate) fn alike(&self, direction: Direction, starts: impl IntoIterator<Item = NodeId>) -> Self {
+        Self { gate: self.gate.clone(), ..self.view.traverse(direction, starts) }
     }
 
     pub(crate) fn is_of_columns(&self) -> bool {
@@ -139,7 +191,9 @@ impl<'a> Query<'a> {
 
     /// Whether it is a traversal with no option set.
     pub(crate) fn is_plain(&self) -> bool {
-        (self.question, self.depth) == (Question::Reach, u32::MAX) && self.is_unfiltered()
+        (self.question, self.depth) == (Question::Reach, u32::MAX)
+            && self.is_unfiltered()
+            && self.gate.is_open()
     }
 
     pub(crate) fn is_unfiltered(&self) -> bool {

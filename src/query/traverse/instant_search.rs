@@ -17,7 +17,7 @@ use super::search::{Frontier, search};
 use crate::Result;
 use crate::model::{Interval, Kind, NodeId, Time};
 use crate::query::cancel::Cut;
-use crate::storage::Pinned;
+use crate::storage::{Hop, Pinned};
 
 /// Buffers that a thread reuses from search to search.
 #[derive(Default)]
@@ -119,14 +119,20 @@ impl Frontier for InstantSearch<'_> {
         query: &Query<'_>,
         pinned: &Pinned<'_>,
     ) -> Result<()> {
-        let count = self.scratch.gather(part, query, pinned, &mut self.stable)?;
+        let count = match query.gate.is_open() {
+            true => self.scratch.gather(part, query, pinned, &mut self.stable, |_, _| true)?,
+            false => self
+                .scratch
+                .gather(part, query, pinned, &mut self.stable, |node, hop| query.passes(node, hop))?,
+        };
         self.scratch.keep_new(count, depth);
         Ok(())
     }
 
     fn leads_on(&mut self, at: usize, query: &Query<'_>, pinned: &Pinned<'_>) -> Result<bool> {
-        let hops = pinned.hops(query.direction, self.scratch.round[at], query.view.window.start)?;
-        Ok(query.view.open(hops).any(|(peer, _)| !self.scratch.is_seen(peer)))
+        let node = self.scratch.round[at];
+        let hops = pinned.hops(query.direction, node, query.since())?;
+        Ok(query.open(node, hops, query.view.window).any(|(peer, _)| !self.scratch.is_seen(peer)))
     }
 }
 
@@ -164,16 +170,17 @@ impl Scratch {
         query: &Query<'_>,
         pinned: &Pinned<'_>,
         stable: &mut Interval,
+        passes: impl Fn(NodeId, &Hop) -> bool,
     ) -> Result<usize> {
         let (time, avoid, mut count) = (query.view.window.start, query.view.avoid, 0);
         let Interval { start: mut since, end: mut until } = *stable;
         let mut lists = SmallVec::new();
-        pinned.lists(query.direction, self.round[part].iter().copied(), time, &mut lists)?;
+        pinned.lists(query.direction, self.round[part.clone()].iter().copied(), query.since(), &mut lists)?;
         let total = lists.iter().map(|hops| hops.len()).sum();
         if self.candidates.len() < total {
             self.candidates.resize(total, NodeId(0));
         }
-        for &hops in &lists {
+        for (&node, &hops) in self.round[part].iter().zip(&lists) {
             for hop in hops {
                 if hop.end <= time {
                     since = since.max(hop.end);
@@ -183,7 +190,7 @@ impl Scratch {
                 since = since.max(select_unpredictable(begun, hop.start, Time::MIN));
                 until = until.min(select_unpredictable(begun, hop.end, hop.start));
                 self.candidates[count] = hop.peer;
-                count += usize::from(begun & !hop.label.meets(avoid));
+                count += usize::from(begun & !hop.label.meets(avoid) && passes(node, hop));
             }
         }
         *stable = Interval { start: since, end: until };

@@ -7,6 +7,7 @@ mod answer;
 pub(super) mod builder;
 pub(super) mod filter;
 mod found;
+mod gate;
 mod instant_search;
 mod meet;
 mod named;
@@ -21,6 +22,7 @@ mod selection;
 pub(super) mod top;
 mod window_search;
 
+pub(crate) use answer::rank;
 pub use answer::{Answer, Reached};
 pub use builder::Query;
 pub use named::{EdgeEnds, OwnerGroup};

@@ -59,7 +59,9 @@ pub(super) fn parents(answer: &Answer<'_>) -> Result<HashMap<NodeId, NodeId>> {
             pinned.renew();
             let Visit { depth, times, is_shown, parent, .. } = visits[&node];
             let depth = depth + u32::from(round == 1 || node.kind() != Kind::Job);
-            for (peer, held) in view.open(pinned.hops(query.direction, node, view.window.start)?) {
+            for (peer, held) in
+                query.open(node, pinned.hops(query.direction, node, query.since())?, view.window)
+            {
                 // A limit may have cut off a job that leads to another.
                 if peer.kind() == Kind::Job && answer.cut() == Some(Cut::Limit) {
                     visits.entry(peer).or_insert(Visit::new((peer, depth, &window), false).1);

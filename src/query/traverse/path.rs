@@ -79,13 +79,6 @@ fn find(
     Ok(route.map(|route| (from, route)))
 }
 
-/// The nodes of the [`path`] alone.
-pub(crate) fn path_ids(view: View<'_>, from: NodeId, to: NodeId) -> Result<Option<Vec<NodeId>>> {
-    let found = find(view, from, to, &mut view.graph().pin())?;
-    Ok(found
-        .map(|(from, route)| from.into_iter().chain(route.legs.iter().rev().map(|it| it.target)).collect()))
-}
-
 pub(crate) fn path(view: View<'_>, from: NodeId, to: NodeId) -> Result<Option<Path>> {
     let mut pinned = view.graph().pin();
     let Some((from, Route { legs, hops, intervals })) = find(view, from, to, &mut pinned)? else {

@@ -24,7 +24,9 @@ impl Query<'_> {
         let view = self.view;
         let mut pinned = self.view.graph().pin();
         self.resolve(&pinned)?;
-        let is_kept = (view.mode, self.question) == (Mode::At, Question::Reach) && self.is_unfiltered();
+        let is_kept = (view.mode, self.question) == (Mode::At, Question::Reach)
+            && self.is_unfiltered()
+            && self.gate.is_open();
         if !is_kept {
             let answer = self.run()?;
             return view.check_cancelled().map(|()| answer.set());

@@ -10,7 +10,7 @@ use super::found::{Found, Nodes};
 use super::instant_search::search_instant;
 use super::window_search::{Watch, search_window};
 use crate::Result;
-use crate::model::{NodeId, TimeSet};
+use crate::model::{Direction, NodeId, TimeSet};
 use crate::query::cancel::Cut;
 use crate::query::view::Mode;
 use crate::storage::Pinned;
@@ -41,6 +41,7 @@ impl<'a> Query<'a> {
             // Tags and owners change at times of their own.
             found.stable.take_if(|_| self.filter.wanted.iter().any(|it| it.0 != Property::Namespace));
         }
+        found.stable.take_if(|_| self.gate.follows.is_some());
         if found.nodes.ids.len() > self.limit {
             self.truncate(&mut found, &pinned)?;
         }
@@ -60,10 +61,16 @@ impl<'a> Query<'a> {
     /// where data can arrive no later than it must leave.
     fn between(&self, to: NodeId, ends: &mut Nodes, pinned: &mut Pinned<'_>) -> Result<Found> {
         let window = TimeSet::from(self.view.window);
-        let ahead = self.view.downstream(self.starts.iter().copied()).depth(self.depth).search(pinned)?;
-        let behind = self.view.upstream(to).search(pinned)?;
+        let ahead = self
+            .alike(Direction::Downstream, self.starts.iter().copied())
+            .depth(self.depth)
+            .search(pinned)?;
+        let mut back = self.alike(Direction::Upstream, to);
+        back.resolve(pinned)?;
+        let behind = back.search(pinned)?;
         let mut leads_on: HashMap<_, _> =
             behind.nodes.iter(&window).map(|(id, _, times)| (id, times)).collect();
+        leads_on.retain(|&id, _| !self.gate.stops_at(id));
         leads_on.insert(to, &window);
         let mut nodes = Nodes::default();
         let starts = self.starts.iter().map(|&start| (start, 0, &window));

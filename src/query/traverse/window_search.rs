@@ -175,12 +175,12 @@ impl Scratch {
     fn gather(&mut self, part: Range<usize>, query: &Query<'_>, pinned: &Pinned<'_>) -> Result<()> {
         let (view, nodes) = (&query.view, &self.round[part]);
         let mut lists = Default::default();
-        pinned.lists(query.direction, nodes.iter().map(|(node, _)| *node), view.window.start, &mut lists)?;
+        pinned.lists(query.direction, nodes.iter().map(|(node, _)| *node), query.since(), &mut lists)?;
         self.offers.clear();
-        for ((_, times), hops) in nodes.iter().zip(&lists) {
+        for ((node, times), hops) in nodes.iter().zip(&lists) {
             match times.intervals() {
-                &[only] => self.offers.extend(view.open_within(hops, only)),
-                _ => view.open_within(hops, times.span()).for_each(|(peer, held)| {
+                &[only] => self.offers.extend(query.open(*node, hops, only)),
+                _ => query.open(*node, hops, times.span()).for_each(|(peer, held)| {
                     self.offers.extend(times.within(held).map(|interval| (peer, interval)));
                 }),
             }

@@ -19,7 +19,14 @@ pub(crate) struct Version {
 impl Version {
     /// Who claimed the edge at `time`.
     pub fn claimants(&self, time: Time) -> impl Iterator<Item = NodeId> {
-        self.claims.iter().filter(move |claim| claim.interval().contains(time)).map(|claim| claim.claimant)
+        self.claimants_in(Interval::instant(time))
+    }
+
+    pub fn claimants_in(&self, window: Interval) -> impl Iterator<Item = NodeId> {
+        self.claims
+            .iter()
+            .filter(move |claim| !claim.interval().meet(window).is_empty())
+            .map(|claim| claim.claimant)
     }
 
     /// Who made the edge begin at `time`, or end at it. Nobody if it did neither.

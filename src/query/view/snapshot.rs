@@ -14,7 +14,8 @@ use crate::{Naming, Result};
 /// The store as it stood at one moment: a commit, and the events that were recorded since. Later writes never change its answers.
 ///
 /// Snapshots are cheap to take. While one lives, the file cannot reuse the space that later commits
-/// free, so take one for each request rather than keeping one for hours.
+/// free, so take one for each request rather than keeping one for hours. Clones share all that they have read.
+#[derive(Clone)]
 pub struct Snapshot {
     pub(crate) head: Head,
     pub(crate) graph: Graph,
@@ -37,6 +38,8 @@ pub(crate) struct Learnt {
     naming: OnceLock<Naming>,
     jobs_with_habits: OnceLock<BTreeSet<NodeId>>,
     may_have_doubts: OnceLock<bool>,
+    /// Only a commit sets events aside.
+    has_none_aside: OnceLock<()>,
 }
 
 impl Snapshot {
@@ -71,9 +74,10 @@ impl Snapshot {
 
 /// A note if events of the journal could not be stored.
 pub(crate) fn note_set_aside(snapshot: &Snapshot) -> Option<Note> {
-    snapshot.head.file.journal?;
+    snapshot.head.file.journal.filter(|_| snapshot.learnt.has_none_aside.get().is_none())?;
     let file = snapshot.engine.path.as_deref().map(Journal::aside_path);
     if !snapshot.lacks_events && !file.as_ref().is_some_and(|it| it.exists()) {
+        snapshot.learnt.has_none_aside.get_or_init(|| ());
         return None;
     }
     let mut text =
@@ -102,7 +106,9 @@ pub(crate) fn jobs_with_habits(snapshot: &Snapshot) -> Result<&BTreeSet<NodeId>>
     if let Some(jobs) = snapshot.learnt.jobs_with_habits.get() {
         return Ok(jobs);
     }
-    let jobs = HABITS.open(&snapshot.graph.txn).all().map(|row| Ok(row?.job)).collect::<Result<_>>()?;
+    let mut jobs =
+        HABITS.open(&snapshot.graph.txn).all().map(|row| Ok(row?.job)).collect::<Result<BTreeSet<_>>>()?;
+    jobs.retain(|&job| snapshot.graph.shows(job));
     Ok(snapshot.learnt.jobs_with_habits.get_or_init(|| jobs))
 }
 

@@ -60,10 +60,18 @@ impl<'a> View<'a> {
         hops: &[Hop],
         span: Interval,
     ) -> impl Iterator<Item = (NodeId, Interval)> {
+        self.hops_within(hops, span).map(move |hop| (hop.peer, hop.interval().meet(span)))
+    }
+
+    #[inline]
+    pub(crate) fn hops_within<'h>(
+        &self,
+        hops: &'h [Hop],
+        span: Interval,
+    ) -> impl Iterator<Item = &'h Hop> + use<'h> {
         let avoid = self.avoid;
         let unended = hops.iter().take_while(move |hop| hop.end > span.start);
-        let begun = unended.filter(move |hop| hop.start < span.end && !hop.label.meets(avoid));
-        begun.map(move |hop| (hop.peer, hop.interval().meet(span)))
+        unended.filter(move |hop| hop.start < span.end && !hop.label.meets(avoid))
     }
 
     #[inline]

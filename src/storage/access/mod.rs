@@ -12,6 +12,7 @@ mod naming;
 mod observations;
 mod overrides;
 mod policy;
+mod properties;
 mod relations;
 mod runs;
 mod settings;

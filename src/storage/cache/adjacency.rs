@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use smallvec::SmallVec;
 
 use super::column_hides::{ColumnHides, Cut};
-use super::graph::Pinned;
+use super::graph::{Graph, Pinned};
 use super::hops::{Hop, HopBlock, List, LongList, SoleClaimant, bytes_of, merge};
 use super::slots::filled;
 use crate::Result;
@@ -19,6 +19,8 @@ use crate::storage::tables::{Record, Table};
 /// Reads the claims in the adjacency lists of one direction.
 pub(crate) struct ClaimReader<'a> {
     direction: Direction,
+    /// The one whose claims are shown. All are read from the whole.
+    graph: &'a Graph,
     pinned: Pinned<'a>,
     /// To read as of an earlier commit: that commit, and what has been removed.
     past: Option<(CommitId, Table<PastEntry>)>,
@@ -33,10 +35,11 @@ impl<'a> ClaimReader<'a> {
         let graph = pinned.graph;
         Self {
             direction,
-            pinned: pinned.clone(),
+            graph,
+            pinned: pinned.whole(),
             past: graph.known_at.map(|commit| (commit, schema::adjacency(direction).1.open(&graph.txn))),
 
-            hides: graph.may_have_overrides.then(|| ColumnHides::new(pinned.clone(), direction)),
+            hides: graph.may_have_overrides.then(|| ColumnHides::new(pinned.whole(), direction)),
             cuts: Vec::new(),
         }
     }
@@ -55,6 +58,11 @@ impl<'a> ClaimReader<'a> {
         self.cuts.clear();
         if let Some(hides) = self.hides.as_mut().filter(|_| node.kind() == Kind::Column) {
             hides.cut(claims, first, &mut self.cuts)?;
+        }
+        if !self.graph.is_whole() {
+            let is_hidden =
+                |it: &mut Entry| [node, it.peer, it.claimant].iter().any(|&id| !self.graph.shows(id));
+            claims.extract_if(first.., is_hidden).for_each(drop);
         }
         Ok(floor)
     }
@@ -206,7 +214,7 @@ impl<'g> Pinned<'g> {
             for at in [0, 2, 5, 8] {
                 touched ^= hops.get(at).unwrap_or(NONE).end.as_micros();
             }
-            lists.push(hops);
+            lists.push(self.shown(direction, node, hops)?);
         }
         std::hint::black_box(touched);
         Ok(())
@@ -241,7 +249,9 @@ impl<'g> Pinned<'g> {
     /// A node's hops, the latest to end first. Those that end by `since` may be missing.
     #[inline]
     pub fn hops(&self, direction: Direction, node: NodeId, since: Time) -> Result<&[Hop]> {
-        self.decoded(direction, node).map_or_else(|| self.load_hops(direction, node, since), Ok)
+        let hops =
+            self.decoded(direction, node).map_or_else(|| self.load_hops(direction, node, since), Ok)?;
+        self.shown(direction, node, hops)
     }
 
     #[cold]
@@ -285,6 +295,7 @@ impl<'g> Pinned<'g> {
         let (mut claims, mut hops) = SCRATCH.take();
         let mut room = 0..ends;
         let floor = self
+            .whole()
             .claims(direction)
             .read(node, &mut claims, |it| it.end.0 == Time::MAX || room.next().is_some())?;
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::blocks::{Blocks, Shared};
 use super::reach_cache::ReachCache;
+use super::scope::Scope;
 use super::slots::filled;
 use crate::model::{CommitId, NodeId};
 use crate::storage::access::{Corrections, Ids, RELATION_BITS, Relations, read_relations};
@@ -14,6 +15,7 @@ use crate::storage::schema::{CommitRow, Counts, Role};
 use crate::{Error, ErrorKind, Result};
 
 /// One version of the graph: a transaction to read it from, and what has been read.
+#[derive(Clone)]
 pub(crate) struct Graph {
     pub txn: Txn,
     pub counts: Counts,
@@ -21,15 +23,16 @@ pub(crate) struct Graph {
     /// If not, there are no `corrections` to read.
     pub(super) may_have_overrides: bool,
     /// Read by the first question about columns that needs them.
-    corrections: OnceLock<Corrections>,
+    pub(super) corrections: OnceLock<Arc<Corrections>>,
     /// Shared by all snapshots in which the graph is the same.
-    blocks: Shared,
+    pub(super) blocks: Shared,
     /// The blocks of a graph that should fit the budget. While they do, threads borrow them with no lock
     /// or count to contend for.
-    own: Option<Arc<Blocks>>,
+    pub(super) own: Option<Arc<Blocks>>,
     pub budget: usize,
     /// The commit, if it is earlier than the transaction's.
     pub known_at: Option<CommitId>,
+    pub(super) scope: Option<Arc<Scope>>,
 }
 
 impl Graph {
@@ -54,6 +57,7 @@ impl Graph {
             blocks,
             budget,
             known_at: None,
+            scope: None,
         }
     }
 
@@ -64,10 +68,14 @@ impl Graph {
 
     /// The graph as it stood after an earlier commit.
     pub fn known_at(&self, commit: &CommitRow) -> Self {
-        Self {
+        let whole = Self {
             known_at: Some(commit.id),
             may_have_overrides: self.may_have_overrides,
             ..Self::apart(self.txn.clone(), commit, self.budget)
+        };
+        match &self.scope {
+            Some(scope) => whole.within(scope.shown.clone()),
+            None => whole,
         }
     }
 
@@ -97,7 +105,7 @@ impl Graph {
     /// Refuses an id from another store, or from a later snapshot.
     #[inline]
     pub fn check(&self, id: NodeId) -> Result<()> {
-        if self.counts.contains(id) {
+        if self.has(id) {
             return Ok(());
         }
         Err(Error::new(ErrorKind::NotFound, "this snapshot has no node with that id; look the name up in it"))
@@ -127,7 +135,8 @@ impl Relations for &Pinned<'_> {
             }
         };
         let rows = &rows[rows.partition_point(|row| (row.node, row.role) < (node, role))..];
-        Ok(rows.iter().take_while(|row| (row.node, row.role) == (node, role)).map(|row| row.other).collect())
+        let others = rows.iter().take_while(|row| (row.node, row.role) == (node, role)).map(|row| row.other);
+        Ok(others.filter(|&other| self.graph.shows(other)).collect())
     }
 }
 
@@ -141,7 +150,7 @@ impl<'g> Pinned<'g> {
     }
 
     pub fn reach_cache(&self) -> &ReachCache {
-        &self.blocks.reach_cache
+        self.graph.scope.as_ref().map_or(&self.blocks.reach_cache, |scope| &scope.reach_cache)
     }
 
     /// Checks an id that a caller gave, and gives the one by which its node is listed.
@@ -152,14 +161,12 @@ impl<'g> Pinned<'g> {
     }
 
     pub(super) fn corrections(&self) -> Result<&'g Corrections> {
-        let Graph { txn, may_have_overrides, corrections, known_at, .. } = self.graph;
-        filled(corrections, || {
-            if *may_have_overrides {
-                Corrections::read(txn, *known_at, self)
-            } else {
-                Ok(Corrections::default())
-            }
-        })
+        let Graph { txn, may_have_overrides, corrections, known_at, .. } = self.graph.whole();
+        let read = || match may_have_overrides {
+            true => Corrections::read(txn, *known_at, &self.whole()).map(Arc::new),
+            false => Ok(Arc::default()),
+        };
+        Ok(filled(corrections, read)?)
     }
 
     pub(super) fn loaded(&self, bytes: usize) {

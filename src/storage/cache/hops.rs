@@ -48,6 +48,11 @@ impl Hop {
         Self { end: time, start: time, peer, label: Label::DIRECT, claimant: SoleClaimant::UNKNOWN }
     }
 
+    /// One that nobody claims.
+    pub fn possible(peer: NodeId, Interval { start, end }: Interval) -> Self {
+        Self { start, ..Self::empty(end, peer) }
+    }
+
     pub fn interval(&self) -> Interval {
         Interval { start: self.start, end: self.end }
     }

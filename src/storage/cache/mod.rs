@@ -9,6 +9,7 @@ mod listed_columns;
 mod name_block;
 mod name_lookup;
 mod reach_cache;
+mod scope;
 mod slots;
 mod versions;
 

@@ -21,7 +21,7 @@ impl Pinned<'_> {
 
     #[inline]
     pub fn name(&self, id: NodeId) -> Result<NodeRef<'_>> {
-        self.name_block(id)?.get(id).ok_or_else(|| self.unnamed(id))
+        self.name_block(id)?.get(id).filter(|_| self.graph.shows(id)).ok_or_else(|| self.unnamed(id))
     }
 
     #[inline]
@@ -54,7 +54,10 @@ impl Pinned<'_> {
         let mut at = ((((first << self.blocks.index_bits) >> 32) * keys.len() as u64) >> 32) as usize;
         at -= keys[..at].iter().rev().take_while(|key| key.hash >= first).count();
         let keys = keys[at..].iter().skip_while(move |key| key.hash < first);
-        Ok(keys.take_while(move |key| key.hash <= last).map(|key| key.node))
+        Ok(keys
+            .take_while(move |key| key.hash <= last)
+            .map(|key| key.node)
+            .filter(|&id| self.graph.shows(id)))
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 
 use std::ops::Bound;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::{Mutex, RwLock};
 use redb::{ReadOnlyTable, ReadableTable, ReadableTableMetadata, TableDefinition, WriteTransaction};
@@ -36,6 +36,8 @@ enum Inner {
     Write(Mutex<Option<Writable>>, Arc<Memo>),
     /// What is written stays in memory.
     Overlaid(Txn, RwLock<Overlay>),
+    /// One that its owner will write to again. It can be read until the lease is dropped.
+    Lent(Txn, Weak<()>),
     /// A read that begins when it is first used. It has none if the file no longer has that header by then.
     Deferred {
         file: Arc<OpenFile>,
@@ -70,13 +72,23 @@ impl Txn {
         Self(Arc::new(Inner::Deferred { file, header, begun: OnceLock::new() }))
     }
 
+    pub(crate) fn lent(&self, lease: &Arc<()>) -> Self {
+        Self(Arc::new(Inner::Lent(self.clone(), Arc::downgrade(lease))))
+    }
+
     /// Whether it was deferred, and could not begin.
     pub(crate) fn is_overtaken(&self) -> bool {
         matches!(&*self.0, Inner::Deferred { begun, .. } if matches!(begun.get(), Some(None)))
     }
 
-    /// What a deferred one stands for, or else itself.
+    /// What a deferred or a lent one stands for, or else itself.
     fn begun(&self) -> Result<&Self> {
+        if let Inner::Lent(owned, lease) = &*self.0 {
+            let ended = || {
+                Error::invalid("this snapshot is of a batch that has changed or ended since; take another")
+            };
+            return Some(owned).filter(|_| lease.strong_count() > 0).ok_or_else(ended);
+        }
         let Inner::Deferred { file, header, begun } = &*self.0 else { return Ok(self) };
         let begin = || file.clone().read().ok().filter(|_| file.header().as_ref() == Some(&**header));
         begun
@@ -103,6 +115,7 @@ impl Txn {
         match &*self.0 {
             Inner::Read { .. } | Inner::Deferred { .. } => Ok(self.under(Overlay::default())),
             Inner::Overlaid(base, _) => Ok(base.under(self.overlay())),
+            Inner::Lent(..) => self.begun()?.fork(),
             Inner::Write(..) => {
                 Err(Error::invalid("this snapshot is of a batch that is open; commit that first"))
             }
@@ -119,14 +132,14 @@ impl Txn {
         match &*self.0 {
             Inner::Read { file, .. } | Inner::Deferred { file, .. } => &file.memo,
             Inner::Write(_, memo) => memo,
-            Inner::Overlaid(base, _) => base.memo(),
+            Inner::Overlaid(base, _) | Inner::Lent(base, _) => base.memo(),
         }
     }
 
     /// Takes the write transaction out, to end it.
     pub(crate) fn finish(&self) -> Option<WriteTransaction> {
         match &*self.0 {
-            Inner::Read { .. } | Inner::Overlaid(..) | Inner::Deferred { .. } => None,
+            Inner::Read { .. } | Inner::Overlaid(..) | Inner::Deferred { .. } | Inner::Lent(..) => None,
             Inner::Write(txn, _) => txn.lock().take().map(Writable::into_owner),
         }
     }
@@ -168,7 +181,7 @@ impl Txn {
         match &*self.0 {
             Inner::Read { table, .. } => guard(|| last(table, bound, read))?,
             Inner::Write(..) => self.with_writable(|table| last(table, bound, read))?,
-            Inner::Deferred { .. } => self.begun()?.with_floor(bound, read),
+            Inner::Deferred { .. } | Inner::Lent(..) => self.begun()?.with_floor(bound, read),
             Inner::Overlaid(base, overlay) => {
                 overlay.read().with_floor(bound, &|bound, read| base.with_floor(bound, read), read)
             }
@@ -179,7 +192,7 @@ impl Txn {
     pub fn copy_into(&self, target: &Self) -> Result<()> {
         let table = match &*self.0 {
             Inner::Read { table, .. } => table,
-            Inner::Deferred { .. } => return self.begun()?.copy_into(target),
+            Inner::Deferred { .. } | Inner::Lent(..) => return self.begun()?.copy_into(target),
             Inner::Overlaid(base, _) => {
                 return base.copy_into(target).and_then(|()| target.take_in(&self.overlay()));
             }

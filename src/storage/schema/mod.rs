@@ -9,6 +9,7 @@ mod event_parts;
 mod facts;
 mod head;
 mod nodes;
+mod properties;
 mod renames;
 mod runs;
 mod settings;
@@ -30,6 +31,7 @@ pub(crate) use head::{Counts, FORMAT, FileState, Head};
 pub(crate) use nodes::{
     ColumnRow, NameKey, Observation, PastObservation, Relation, Role, Symlink, Tie, Unloaded,
 };
+pub(crate) use properties::PropertyRow;
 pub(crate) use renames::{Rename, RenameWatch};
 pub(crate) use runs::{Child, EventRow, HabitRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
 pub(crate) use settings::{Setting, SettingRow, StoredArchive, StoredNaming, StoredPolicy};
@@ -40,8 +42,8 @@ pub(crate) use tables::unused;
 pub(crate) use tables::{
     BLOB_IDS, BLOB_USES, BLOBS, CHILDREN, CLAIMS, COLUMNS, COMMITS, DBT_JOBS, DBT_NODES, DBT_TABLES,
     DOWNSTREAM, EVENTS, FACTS, HABITS, HOLDS, HORIZONS, JOB_NODES, LOOK_ALIKES, MANIFESTS, MARKS, NAME_INDEX,
-    NAMES, OBSERVATIONS, OVERRIDES, PAST_DOWNSTREAM, PAST_OBSERVATIONS, RELATIONS, RENAME_WATCHES, RENAMES,
-    RUN_IDS, RUNS, SETTINGS, SUMMARIES, SYMLINKS, TAILS, TOUCHES, UNLOADED, USES, WAITING_RUNS, adjacency,
-    create_tables, read_all,
+    NAMES, OBSERVATIONS, OVERRIDES, PAST_DOWNSTREAM, PAST_OBSERVATIONS, PROPERTIES, RELATIONS,
+    RENAME_WATCHES, RENAMES, RUN_IDS, RUNS, SETTINGS, SUMMARIES, SYMLINKS, TAILS, TOUCHES, UNLOADED, USES,
+    WAITING_RUNS, adjacency, create_tables, read_all,
 };
 pub(crate) use waiting::{Name, RunParts, WaitingRun};

@@ -90,6 +90,11 @@ impl Observation {
         NodeId(self.name as u32)
     }
 
+    /// The same of a series, if it is one that belongs to a node.
+    pub fn author_of(name: u64) -> Option<NodeId> {
+        (Self::PROJECTS.start..Self::WHOLES.end).contains(&name).then_some(NodeId(name as u32))
+    }
+
     pub fn removed_in(&self, removed: CommitId) -> PastObservation {
         let Self { node, name, time, facet, added } = *self;
         PastObservation { node, name, time, facet, added, removed }

@@ -6,6 +6,7 @@ use super::corrections::{DbtJob, DbtNode, DbtTable, JobNode, ManifestRow, Overri
 use super::edges::{Claim, Entry, Mark, PastEntry};
 use super::facts::FactRow;
 use super::nodes::{ColumnRow, NameKey, Observation, PastObservation, Relation, Symlink, Unloaded};
+use super::properties::PropertyRow;
 use super::renames::{Rename, RenameWatch};
 use super::runs::{Child, EventRow, HabitRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
 use super::settings::SettingRow;
@@ -87,6 +88,7 @@ tables! {
     45 CHILDREN: Child [since 3],
     46 FACTS: FactRow [since 3],
     47 HABITS: HabitRow [since 3],
+    48 PROPERTIES: PropertyRow [since 3],
 }
 
 /// The adjacency lists of one direction: as they stand, and what commits have removed from them.

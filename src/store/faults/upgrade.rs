@@ -4,10 +4,11 @@ use super::crash::{image, losses};
 use super::disk::Disk;
 use super::tally::{Tally, during, require};
 use super::work::{Dump, day};
+use crate::model::RetentionPolicy;
 use crate::storage::Record;
 use crate::storage::schema::{FORMAT, Hold, SettingRow};
 use crate::store::safety;
-use crate::{Edge, ErrorKind, Interval, Node, Result, RetentionPolicy, Store};
+use crate::{Edge, ErrorKind, Interval, Node, Result, Store};
 
 const FORMAT_1: &[u8] = include_bytes!("../../../tests/formats/1.lineagedb");
 

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use super::disk::{Call, Change, Disk};
 use super::tally::{Verdict, during, require};
+use crate::model::{Facet, Override};
 use crate::store::safety;
 use crate::{
-    Batch, Dataset, Edge, Event, EventType, Facet, Interval, Job, Kind, Node, Override, Result, Retention,
-    Snapshot, Store, Time,
+    Batch, Dataset, Edge, Event, EventType, Interval, Job, Kind, Node, Result, Retention, Snapshot, Store,
+    Time,
 };
 
 /// The stages before this one are batches. Two compactions and a shrink follow.

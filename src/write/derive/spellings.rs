@@ -149,7 +149,7 @@ impl Writer {
             && (!self.identities.is_doubted(dataset)? || self.is_mentioned(dataset)?))
     }
 
-    /// Whether any observation, claim, symlink or override has this node, or any claim one of its columns.
+    /// Whether any observation, claim, symlink, override or property has this node, or any claim one of its columns.
     pub(in crate::write) fn is_mentioned(&mut self, node: NodeId) -> Result<bool> {
         let mut observations = OBSERVATIONS.open(self.txn());
         let is_of_node = |it: &Observation| it.node == node && it.name != Observation::PARTITIONED;
@@ -159,7 +159,7 @@ impl Writer {
             }
         }
         let is_derived = |tie| matches!(tie, Tie::Spelling | Tie::Spelled | Tie::Guess | Tie::Guessed);
-        if self.identities.ties(node)?.iter().any(|it| !is_derived(it.tie)) {
+        if self.identities.ties(node)?.iter().any(|it| !is_derived(it.tie)) || self.has_properties(node)? {
             return Ok(true);
         }
         let by_names = self.names.id(PARTS)?;

@@ -73,6 +73,7 @@ impl Writer {
         let ids = self.names.intern_all(edges.nodes.list())?;
         let links = edges.rows.iter().map(|row| link_of(row, &ids)).collect();
         let set = EdgeSet::new(links, Vec::from_iter(whole.then_some(Scope::Declared)), Vec::new());
+        whole.then(|| self.end_declared_properties(claimant, time)).transpose()?;
         self.declare_set(claimant, time, FactKind::Declaration, &set)
     }
 

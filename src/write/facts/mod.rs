@@ -9,6 +9,7 @@ mod logs;
 mod manifests;
 mod observations;
 mod overrides;
+mod properties;
 mod queries;
 mod results;
 mod rows;

@@ -79,6 +79,7 @@ impl Writer {
         let claims =
             self.claims.table.all().filter(|it| it.as_ref().map_or(true, |it| is_among(it, &ids))).count();
         self.keep_settlements(&own)?;
+        self.erase_properties(&ids, &names)?;
         names
             .iter()
             .filter(|it| it.kind() == Kind::Job)

@@ -98,10 +98,16 @@ impl Writer {
             }
             claimants.extend(&whole);
         }
-        let mut unloading =
-            Unloading { unwanted, whole, done: Unloaded::default(), lost_parts: BTreeMap::new() };
+        let (losers, facts, repeated) =
+            self.unload_properties(&|source, it| whole.contains(&source) || unwanted.has(it))?;
+        let done = Unloaded { facts, repeated, ..Unloaded::default() };
+        let mut unloading = Unloading { unwanted, whole, done, lost_parts: BTreeMap::new() };
         if !claimants.is_empty() {
             self.derive_again(Some(&claimants), self.naming.clone(), &mut unloading)?;
+        }
+        if !losers.is_empty() {
+            self.doubt_names(losers, &self.naming.clone())?;
+            self.tie_names_again()?;
         }
         for (holder, times) in unloading.lost_parts {
             unloading.done.logs.extend(Log::held_by(&self.names.name(holder)?).map(|log| (log, times)));

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use lineagedb::{Dataset, Facet, Job, Kind, Label, Lifecycle};
+use lineagedb::catalog::Facet;
+use lineagedb::graph::Label;
+use lineagedb::runs::Lifecycle;
+use lineagedb::{Dataset, Job, Kind};
 use serde_json::{Map, Value, json};
 
 use super::aliases::{NameType, Symlink};

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use lineagedb::{Batch, Edge, Event, EventType, Interval, Job, Kind, Label, Lifecycle, Naming, Node, Time};
+use lineagedb::graph::Label;
+use lineagedb::runs::Lifecycle;
+use lineagedb::{Batch, Edge, Event, EventType, Interval, Job, Kind, Naming, Node, Time};
 
 use super::aliases::Symlink;
 use super::dbt::{Manifest, Unload};

@@ -1,6 +1,8 @@
 //! Strategies over a universe so small that facts keep meeting and tying in time.
 
-use lineagedb::{Direction, EventType, Kind, Label, Lifecycle, Options};
+use lineagedb::graph::Label;
+use lineagedb::runs::Lifecycle;
+use lineagedb::{Direction, EventType, Kind, Options};
 use proptest::bool::weighted;
 use proptest::collection::vec;
 use proptest::option;

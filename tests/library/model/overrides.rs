@@ -1,6 +1,7 @@
 //! Overrides as plain values, and which of them stand.
 
-use lineagedb::{Batch, Interval, Override};
+use lineagedb::admin::Override;
+use lineagedb::{Batch, Interval};
 
 use super::facts::{Fact, Name, Tick, bound, time};
 

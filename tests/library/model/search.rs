@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use lineagedb::{Direction, Kind, Label, Stats};
+use lineagedb::catalog::Stats;
+use lineagedb::graph::Label;
+use lineagedb::{Direction, Kind};
 
 use super::facts::{Fact, Link, Name, Tick, bound};
 use super::{aliases, projects, rules};

@@ -1,7 +1,8 @@
 //! Histories too long to shrink, each made from a seed. All are roughly in time order.
 
 use fastrand::Rng;
-use lineagedb::{EventType, Label};
+use lineagedb::EventType;
+use lineagedb::graph::Label;
 
 use super::facets::{Facets, Parent};
 use super::facts::{Fact, Link, NO_END, Name, Report, Tick};

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 
-use lineagedb::{EventType, Lifecycle, Status, Writes};
+use lineagedb::EventType;
+use lineagedb::runs::{Lifecycle, Status, Writes};
 
 use super::facts::Tick;
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use lineagedb::{Kind, Lifecycle};
+use lineagedb::Kind;
+use lineagedb::runs::Lifecycle;
 
 use super::facets::Feeds;
 use super::facts::{Link, Name, Report};

@@ -8,7 +8,8 @@ use crate::api::print::text::{self, printable};
 use crate::api::print::{Csv, Report};
 use crate::api::{Reply, ShowAnswer};
 use crate::model::set_of;
-use crate::{Description, Facet, Field};
+use crate::model::{Facet, Field};
+use crate::query::Description;
 
 fn schema(about: &Description) -> impl Iterator<Item = [String; 4]> {
     let mut tags = BTreeMap::<_, Vec<_>>::new();
@@ -49,6 +50,7 @@ impl Report for Reply<ShowAnswer> {
             ("owners", text::join(&about.owners)),
             ("tags", text::join(about.tags.iter().filter(|tag| tag.column.is_none()))),
             ("column tags", text::join(unlisted.map(|(tag, column)| format!("{column}: {tag}")))),
+            ("properties", text::join(about.properties.iter().map(|it| format!("{it} ({})", it.source)))),
             (
                 if about.dropped { "dropped" } else { "last seen" },
                 about.last_seen.map_or_else(|| "in no event by then".into(), |time| time.to_string()),

@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use crate::Node;
 use crate::api::{DiffAnswer, HistoryAnswer, Reply, RunChange, RunDiffAnswer, WaitAnswer};
 use crate::formats::Drawing;
-use crate::{Change, EdgeChange, NetChange, Node, SchemaChange};
+use crate::query::{Change, EdgeChange, NetChange, SchemaChange};
 
 use crate::api::print::{Csv, Report};
 use crate::api::print::{lines, text};

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use super::tree;
-use crate::Unknown;
 use crate::api::print::{Csv, Format, Report};
 use crate::api::print::{owners, text};
 use crate::api::{Asked, ListAnswer, Listed, Reply, When};
 use crate::formats::Drawing;
+use crate::query::Unknown;
 use crate::{Cut, Direction, Node};
 
 /// A listing whose text is a tree.

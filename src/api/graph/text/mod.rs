@@ -1,6 +1,7 @@
 //! The answers of this folder as text, as CSV and as drawings.
 
 mod changes;
+mod edges;
 pub(super) mod listing;
 mod path;
 mod tree;

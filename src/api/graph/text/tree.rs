@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use crate::api::print::text;
 use crate::formats::printable;
-use crate::{Direction, Kind, Node, Subgraph};
+use crate::query::Subgraph;
+use crate::{Direction, Kind, Node};
 
 /// Deeper lines are numbered instead of indented further, so a long chain stays readable.
 const MAX_INDENT: usize = 24;

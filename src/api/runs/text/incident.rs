@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 
 use super::list as runs;
-use crate::Unknown;
 use crate::api::graph::unknown;
 use crate::api::print::text::{self, count, duration};
 use crate::api::print::{Csv, Format, Report};
@@ -12,7 +11,9 @@ use crate::api::print::{failures, owners};
 use crate::api::{Reply, TaintAnswer, TraceAnswer};
 use crate::formats::Drawing;
 use crate::model::map_of;
-use crate::{Kind, Node, Silence, Taint, Tainted, Time, Trace};
+use crate::query::Unknown;
+use crate::query::{Silence, Taint, Tainted, Trace};
+use crate::{Kind, Node, Time};
 
 fn overdue(Silence { job, since, until, usual, .. }: &Silence) -> String {
     let (job, silence, usual) = (text::name(job), duration(until.since(*since)), duration(*usual));

@@ -6,7 +6,8 @@ use crate::Node;
 use crate::api::print::text::{self, count, number, or_blank};
 use crate::api::print::{Csv, Format, Report};
 use crate::api::{Reply, RunsAnswer, WholeRun};
-use crate::{Facet, Run, RunPage, RunSummary};
+use crate::model::{Facet, Run, RunSummary};
+use crate::query::RunPage;
 
 pub const HEADER: [&str; 6] = ["started", "took", "state", "job", "rows", "run"];
 

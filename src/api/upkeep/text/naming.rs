@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use crate::NoteCode;
 use crate::api::print::text::{self, count};
 use crate::api::print::{Csv, Report};
 use crate::api::{NameGroup, NamingAnswer, Reply, SetNamingAnswer};
+use crate::model::NoteCode;
 
 /// Writes a file of rules so that it can be read again.
 pub fn file(out: &mut dyn Write, rules: &str) -> io::Result<()> {

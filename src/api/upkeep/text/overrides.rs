@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::api::print::text;
 use crate::api::print::{Csv, Report};
 use crate::api::{OverridesAnswer, Reply};
-use crate::{Override, OverrideRecord};
+use crate::model::{Override, OverrideRecord};
 
 fn rows(answer: &OverridesAnswer) -> impl Iterator<Item = [String; 7]> {
     let row = |record: &OverrideRecord| {

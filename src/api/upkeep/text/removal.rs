@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::NoteCode;
 use crate::api::print::{Csv, Report, text};
 use crate::api::{EraseAnswer, Reply, UnloadAnswer};
+use crate::model::NoteCode;
 
 fn is_dry_run<T>(reply: &Reply<T>) -> bool {
     reply.notes.iter().any(|it| it.code == NoteCode::DryRun)

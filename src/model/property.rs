@@ -1,0 +1,115 @@
+//! What a named source says of a node or an edge.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Edge, Interval, Node, Tag};
+use crate::{Error, Result, secrets};
+
+/// What can have properties.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Element {
+    /// A dataset, a column, a job or a source.
+    Node(Node),
+    /// The edge between two nodes, whatever its label.
+    Edge(Edge),
+}
+
+impl From<Node> for Element {
+    fn from(node: Node) -> Self {
+        Self::Node(node)
+    }
+}
+
+impl From<Edge> for Element {
+    fn from(edge: Edge) -> Self {
+        Self::Edge(edge)
+    }
+}
+
+/// A value that one source has given a key, for one interval. See [`Batch::set_property`](crate::Batch::set_property).
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct Property {
+    /// The column that has it, if not the whole dataset.
+    pub column: Option<String>,
+    /// Its name.
+    pub key: String,
+    /// Who says so.
+    pub source: String,
+    /// For when.
+    pub interval: Interval,
+    /// Its value.
+    pub value: String,
+}
+
+impl Property {
+    /// The items of its value, if its key is one of `keys`.
+    fn items(&self, keys: [&str; 2]) -> impl Iterator<Item = &str> {
+        let is_wanted = keys.iter().any(|it| it.eq_ignore_ascii_case(&self.key));
+        let list = if is_wanted { self.value.as_str() } else { "" };
+        list.split(',').map(str::trim).filter(|it| !it.is_empty())
+    }
+
+    /// The tags that it gives its node, if its key is `tags` or `tag`.
+    pub fn tags(&self) -> impl Iterator<Item = Tag> {
+        self.items(["tags", "tag"]).map(|item| {
+            let (key, value) = item.split_once('=').unwrap_or((item, "true"));
+            Tag { key: key.into(), value: value.into(), column: self.column.clone() }
+        })
+    }
+
+    /// The owners that it gives its node, if its key is `owners` or `owner`.
+    pub fn owners(&self) -> impl Iterator<Item = &str> {
+        self.items(["owners", "owner"]).filter(|_| self.column.is_none())
+    }
+}
+
+/// `key=value`, after `column: ` if it has one.
+impl fmt::Display for Property {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.column.iter().try_for_each(|column| write!(f, "{column}: "))?;
+        write!(f, "{}={}", self.key, self.value)
+    }
+}
+
+/// A property that is to be stored. It is valid, and has no secrets.
+pub(crate) struct Annotation {
+    pub element: Element,
+    pub key: String,
+    pub value: String,
+    pub interval: Interval,
+    /// Whether it is part of a snapshot of edges, and so ends at its source's next.
+    pub is_declared: bool,
+}
+
+impl Annotation {
+    const MAX_KEY: usize = 1 << 10;
+    const MAX_VALUE: usize = 1 << 20;
+
+    pub fn new(element: Element, key: &str, value: &str, interval: Interval) -> Result<Self> {
+        match &element {
+            Element::Node(node) => node.as_ref().validate()?,
+            Element::Edge(edge) => edge.source.as_ref().validate_edge(edge.target.as_ref())?,
+        }
+        if !(1..=Self::MAX_KEY).contains(&key.len()) {
+            return Err(Error::invalid(format!(
+                "a property's key has 1 to 1,024 bytes, and not {}",
+                key.len()
+            )));
+        } else if value.len() > Self::MAX_VALUE {
+            return Err(Error::invalid(format!("the value of {key:?} takes over 1 MiB; shorten it")));
+        }
+        // As an object, so that a key such as `password` counts.
+        let pair = serde_json::json!({ key: value }).to_string();
+        let clean = match secrets::facet("properties", &pair) {
+            clean if clean == pair => value.into(),
+            clean => {
+                let object = serde_json::from_str::<serde_json::Map<_, _>>(&clean).unwrap_or_default();
+                object.values().find_map(|it| it.as_str()).unwrap_or("***").into()
+            }
+        };
+        Ok(Self { element, key: secrets::prose(key).into(), value: clean, interval, is_declared: false })
+    }
+}

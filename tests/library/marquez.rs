@@ -1,0 +1,160 @@
+//! Marquez's answers, compiled as a service would: with only the public API.
+
+#[path = "../../src/server/marquez/answers/mod.rs"]
+#[expect(dead_code, reason = "the server has the other uses")]
+mod answers;
+
+use answers::{Failure, ROUTES, Request};
+use lineagedb::formats::{Ingest, Input};
+use lineagedb::{Cancel, Store, Time};
+use serde_json::{Value, json};
+
+const ORDERS: &str = "/namespaces/snowflake:~~retail/datasets/staging.orders";
+
+fn retail() -> Store {
+    let store = Store::in_memory().unwrap();
+    Ingest::new(&store).run(Input::find("examples/retail").unwrap()).unwrap();
+    store
+}
+
+/// In a part of the path, `~` stands for a slash. A failure gives its status.
+fn call(store: &Store, method: &str, url: &str) -> Value {
+    let (path, query) = url.split_once('?').unwrap_or((url, ""));
+    let pairs = |pattern: &'static str| pattern.split('/').zip(path.split('/'));
+    let fits = |pattern: &'static str| {
+        pattern.matches('/').count() == path.matches('/').count()
+            && pairs(pattern).all(|(own, part)| own == part || own.starts_with('{'))
+    };
+    let route = ROUTES.iter().find(|it| it.method == method && fits(it.path)).unwrap();
+    let request = Request {
+        path: pairs(route.path)
+            .map(|(name, part)| (name.trim_matches(['{', '}']).into(), part.replace('~', "/")))
+            .collect(),
+        query: query
+            .split('&')
+            .filter_map(|it| it.split_once('='))
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect(),
+        body: br#"{"description": "Personal"}"#.into(),
+        now: Time::now(),
+        cancel: Cancel::new(),
+        most: 1000,
+    };
+    match route.handler.answer(store, &request) {
+        Ok(answer) => answer,
+        Err(Failure::Refused(status, _)) => status.into(),
+        Err(Failure::Store(error)) => panic!("{url}: {error}"),
+    }
+}
+
+fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
+    list.as_array().unwrap().iter().map(|it| it[key].as_str().unwrap()).collect()
+}
+
+#[test]
+fn depth_adds_the_jobs_that_share_a_dataset() {
+    let store = retail();
+    let jobs = |depth| {
+        let graph = call(
+            &store,
+            "get",
+            &format!("/lineage?nodeId=job:airflow:build_daily_revenue&at=2026-03-04&depth={depth}"),
+        );
+        Vec::from_iter(
+            each(&graph["graph"], "id")
+                .iter()
+                .filter_map(|id| Some(id.strip_prefix("job:airflow:")?.to_owned())),
+        )
+    };
+    assert_eq!(jobs(0), ["build_daily_revenue"]);
+    assert!(
+        ["load_orders", "build_customer_orders"].iter().all(|it| jobs(1).iter().any(|job| job == it)),
+        "{:?}",
+        jobs(1)
+    );
+}
+
+#[test]
+fn each_route_answers_for_a_time() {
+    let store = retail();
+    assert_eq!(call(&store, "get", "/namespaces?at=2020-01-01")["namespaces"], json!([]));
+    assert_eq!(call(&store, "get", &format!("{ORDERS}?at=2020-01-01")), 404);
+    assert_eq!(call(&store, "get", "/events/lineage?at=2020-01-01")["totalCount"], 0);
+    let [then, now] =
+        ["2026-03-04", "now"].map(|at| call(&store, "get", &format!("{ORDERS}/versions?limit=1&at={at}")));
+    assert!(then["totalCount"].as_u64() < now["totalCount"].as_u64());
+    let version = then["versions"][0]["version"].as_str().unwrap();
+    assert_eq!(call(&store, "get", &format!("{ORDERS}?at=2026-03-04"))["currentVersion"], version);
+    assert_eq!(call(&store, "get", &format!("{ORDERS}/versions/{version}")), then["versions"][0]);
+
+    let days =
+        call(&store, "get", "/stats/lineage-events?period=WEEK&timezone=Asia/Kolkata&at=2026-03-04T12:00Z");
+    assert_eq!(days[6]["startInterval"], "2026-03-03T18:30:00Z");
+    let ended: u64 = days.as_array().unwrap().iter().map(|it| it["complete"].as_u64().unwrap()).sum();
+    let events =
+        call(&store, "get", "/events/lineage?limit=1000&after=2026-02-25T18:30Z&at=2026-03-04T12:00Z");
+    let completed =
+        events["events"].as_array().unwrap().iter().filter(|it| it["eventType"] == "COMPLETE").count();
+    assert!(ended > 0 && ended == completed as u64);
+}
+
+#[test]
+fn pages_of_jobs_add_up_to_all() {
+    let store = retail();
+    store
+        .record([lineagedb::Event::job(lineagedb::Job::new("airflow", "idle"), Time::from_seconds(1 << 30))])
+        .unwrap();
+    let all = call(&store, "get", "/jobs");
+    let names = each(&all["jobs"], "name");
+    assert_eq!((json!(names.len()), names.last()), (all["totalCount"].clone(), Some(&"idle")));
+    for (offset, name) in names.iter().enumerate() {
+        assert_eq!(
+            each(&call(&store, "get", &format!("/jobs?limit=1&offset={offset}"))["jobs"], "name"),
+            [*name]
+        );
+    }
+    assert_eq!(each(&call(&store, "get", "/jobs?lastRunStates=NEW")["jobs"], "name"), ["idle"]);
+    assert_eq!(
+        [call(&store, "get", "/jobs?limit=1001"), call(&store, "get", "/namespaces/none/jobs")],
+        [400, 404]
+    );
+}
+
+#[test]
+fn a_tag_adds_to_a_producers_and_cannot_remove_it() {
+    let store = retail();
+    let customers = "/namespaces/snowflake:~~retail/datasets/staging.customers";
+    let tags = |answer: Value| {
+        answer["fields"].as_array().unwrap().iter().find(|it| it["name"] == "email").unwrap()["tags"].clone()
+    };
+    assert_eq!(
+        tags(call(&store, "post", &format!("{customers}/fields/email/tags/GDPR"))),
+        json!(["GDPR", "pii"])
+    );
+    assert_eq!(call(&store, "delete", &format!("{customers}/fields/email/tags/pii")), 409);
+    assert_eq!(call(&store, "post", &format!("{customers}/fields/none/tags/GDPR")), 404);
+    assert_eq!(tags(call(&store, "delete", &format!("{customers}/fields/email/tags/GDPR"))), json!(["pii"]));
+    call(&store, "put", "/tags/GDPR");
+    assert_eq!(call(&store, "get", "/tags")["tags"], json!([{"name": "GDPR", "description": "Personal"}]));
+}
+
+#[test]
+fn a_deleted_node_is_hidden_until_it_is_mentioned_again() {
+    let store = retail();
+    let job = "/namespaces/airflow/jobs/load_orders";
+    for path in [job, ORDERS] {
+        let name = call(&store, "delete", path)["name"].take();
+        assert_eq!(call(&store, "get", path), 404);
+        assert_eq!(call(&store, "get", &format!("{path}?at=2026-03-04"))["name"], name);
+        assert!(
+            !each(&call(&store, "get", "/search?q=orders&limit=50")["results"], "name")
+                .contains(&name.as_str().unwrap())
+        );
+    }
+    assert_eq!(store.snapshot().unwrap().overrides().unwrap().len(), 1);
+    store
+        .record([lineagedb::Event::job(lineagedb::Job::new("airflow", "load_orders"), Time::now())])
+        .unwrap();
+    assert_eq!(call(&store, "get", job)["name"], "load_orders");
+    assert_eq!(call(&store, "put", job), 405);
+}
