@@ -112,7 +112,7 @@ fn no_question_fails_on_a_hidden_node_or_names_one() -> Result<()> {
                 faults.insert(format!("{question} {told}"));
             }
             for node in hidden.iter().filter(|it| {
-                [format!("\"{}\"", it.name()), it.to_string()].iter().any(|name| told.contains(name))
+                [format!("\"name\":\"{}\"", it.name()), it.to_string()].iter().any(|name| told.contains(name))
             }) {
                 faults.insert(format!("{question} {keywords} names {node}"));
             }

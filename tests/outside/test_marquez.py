@@ -22,7 +22,7 @@ SHOP = "food_delivery"
 
 
 def lenient(schema):
-    """The document has no null, though its own examples do. Some of its lists are strings or have no type."""
+    """The document has no null, though its own examples do. It calls some lists of tags strings."""
     if isinstance(schema, list):
         return [lenient(it) for it in schema]
     if not isinstance(schema, dict):
@@ -31,7 +31,7 @@ def lenient(schema):
     if "properties" in schema:
         needed = schema.get("required", ())
         for name, it in schema["properties"].items():
-            if name == "tags":
+            if name == "tags" and it.get("type") == "string":
                 schema["properties"][name] = {"type": "array", "items": {"type": "string"}}
             elif name not in needed or name in ("description", "type"):
                 schema["properties"][name] = {"anyOf": [{"type": "null"}, it]}
@@ -123,7 +123,8 @@ def test_the_lists_of_the_demo_lead_to_their_items(demo, store):
 
 def test_the_demo_has_what_its_events_say(demo):
     client = MarquezClient(demo.url)
-    assert client.list_datasets(SHOP)["totalCount"] == client.list_jobs(SHOP)["totalCount"] == 13
+    # One dataset is named only in column lineage.
+    assert (client.list_datasets(SHOP)["totalCount"], client.list_jobs(SHOP)["totalCount"]) == (14, 13)
     assert names(client.list_datasets(SHOP, limit=2, offset=1)["datasets"]) == [
         "public.customers",
         "public.delivery_7_days",
