@@ -53,7 +53,7 @@ def rows_of(operation: str, data: Row) -> list[Row]:
 
 
 def flat_rows_of(operation: str, data: Row) -> list[Row]:
-    """The rows of a table. Those of a trace have their runs: one row for each write, or for a node that has none."""
+    """The rows of a table. A trace has one for each write of its start and its nodes, or for a node that has none."""
     rows = rows_of(operation, data)
     if operation != "trace":
         return rows
@@ -62,6 +62,7 @@ def flat_rows_of(operation: str, data: Row) -> list[Row]:
         for write in data.get(key, ()):
             run = {name: it for name, it in write["run"].items() if name not in ("inputs", "outputs")}
             writes.setdefault(identity(write["dataset"]), []).append({"run": run, "run_is_sure": is_sure})
+    rows = [{"depth": 0, **data["start"]}, *rows]
     return [row | write for row in rows for write in writes.get(identity(row), [{}])]
 
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lineagedb::api::{Brief, Context, PathRequest, Question, ReachRequest, TimeOptions};
+use lineagedb::api::{Brief, Context, PathRequest, ReachRequest, TimeOptions};
 use lineagedb::{Cut, Direction, Kind, Snapshot};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -67,7 +67,7 @@ impl Plain {
     pub fn ask(&self, snapshot: &Snapshot, context: &Context) -> lineagedb::Result<Option<Nodes>> {
         let brief = match self {
             Self::Reach(it) => it.briefly(snapshot, context)?,
-            Self::Path(it) => Brief::Path(it.ask(snapshot, context)?),
+            Self::Path(it) => Brief::Path(it.without_drawing(snapshot, context)?),
         };
         let is_plain = match &brief {
             Brief::Packed(reply, _) | Brief::List(reply) => {

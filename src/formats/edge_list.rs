@@ -3,10 +3,11 @@
 use std::io::{BufReader, Read};
 
 use super::Format;
+use super::edge_properties::{Other, Properties};
 use super::record::{Record, is_heading};
 use super::rows::{Next, Row, Rows, is_absent};
 use crate::formats::message::{Facts, Outbox};
-use crate::model::{Annotation, Edge, Interval, Kind, Label, NodeRef, Time};
+use crate::model::{Interval, Kind, Label, NodeRef, Time};
 use crate::write::EdgeList;
 use crate::{Error, Result};
 
@@ -52,29 +53,6 @@ struct Header {
     others: Vec<Other>,
 }
 
-/// A column that is no part of an edge, and so gives a property.
-struct Other {
-    position: usize,
-    /// The end that has it, as its heading starts with that one's name. Otherwise the edge has.
-    end: Option<usize>,
-    key: String,
-}
-
-impl Other {
-    fn new(position: usize, heading: &str) -> Self {
-        let heading = heading.trim();
-        for end in [SOURCE, TARGET] {
-            if let Some((first, key)) = heading.split_once(['_', ' '])
-                && is_heading(first, HEADINGS[end])
-                && !key.is_empty()
-            {
-                return Self { position, end: Some(end), key: key.into() };
-            }
-        }
-        Self { position, end: None, key: heading.into() }
-    }
-}
-
 pub(crate) fn read_edge_list(
     reader: impl Read,
     settings: &CsvSettings<'_>,
@@ -86,11 +64,7 @@ pub(crate) fn read_edge_list(
         .map_err(|cause| outbox.unreadable(cause))?;
     rows.note_skipped(outbox)?;
     let (mut header, mut edges) = (None::<Header>, EdgeList::default());
-    let mut properties = Vec::new();
-    let send_properties = |properties: &mut Vec<_>, line| match properties.is_empty() {
-        true => Ok(()),
-        false => outbox.send(Facts::Properties(settings.source.into(), std::mem::take(properties)), line),
-    };
+    let mut properties = Properties::new(settings);
     loop {
         let outcome = match (rows.next().map_err(|cause| outbox.unreadable(cause))?, &header) {
             (Next::End, _) => break,
@@ -116,7 +90,7 @@ pub(crate) fn read_edge_list(
         let is_due =
             edges.bytes() >= SENT_BYTES || settings.may_pause && edges.len() > 0 && !rows.has_line_in_hand();
         if settings.at.is_none() && is_due {
-            send_properties(&mut properties, rows.line)?;
+            properties.send(outbox, rows.line)?;
             outbox.send(Facts::Intervals(settings.source.into(), edges.take()), rows.line)?;
         }
     }
@@ -125,7 +99,7 @@ pub(crate) fn read_edge_list(
             outbox.locate(Error::invalid("the file is empty; it needs a header with source and target"), 1)
         );
     }
-    send_properties(&mut properties, rows.line)?;
+    properties.send(outbox, rows.line)?;
     match settings.at {
         Some(time) => outbox.send_snapshot(settings.source, time, edges, rows.line),
         None if edges.len() == 0 => Ok(()),
@@ -210,7 +184,7 @@ impl Header {
         row: &Row<'_>,
         settings: &CsvSettings<'_>,
         edges: &mut EdgeList,
-        properties: &mut Vec<Annotation>,
+        properties: &mut Properties<'_>,
     ) -> Result<()> {
         let cut_short = row.len() < self.width && self.positions.iter().flatten().any(|&at| at >= row.len());
         if cut_short || (self.width..row.len()).any(|at| !row.cell(at).is_empty()) {
@@ -223,36 +197,10 @@ impl Header {
         let interval = interval.map_err(|error| error.within(HEADINGS[VALID_TO]))?;
         let source = self.node(row, SOURCE, settings)?;
         let target = self.node(row, TARGET, settings)?;
-        let given = self.properties(row, [source, target], interval, settings.at)?;
+        let given = properties.of_row(&self.others, row, [source, target], interval)?;
         edges.push(source, target, self.label(row), interval)?;
         properties.extend(given);
         Ok(())
-    }
-
-    fn properties(
-        &self,
-        row: &Row<'_>,
-        ends: [NodeRef<'_>; 2],
-        interval: Interval,
-        at: Option<Time>,
-    ) -> Result<Vec<Annotation>> {
-        let mut given = Vec::new();
-        for Other { position, end, key } in self.others.iter().filter(|it| it.position < row.len()) {
-            let value = row.cell(*position);
-            if is_absent(value) {
-                continue;
-            }
-            let [source, target] = ends.map(NodeRef::without_secrets);
-            // A node does not lose its owner when one of its edges ends.
-            let (element, interval) = match *end {
-                None => (Edge::new(source, target).into(), interval),
-                Some(SOURCE) => (source.into(), Interval::since(interval.start)),
-                Some(_) => (target.into(), Interval::since(interval.start)),
-            };
-            let annotation = Annotation::new(element, key, value, at.map_or(interval, Interval::since))?;
-            given.push(Annotation { is_declared: at.is_some(), ..annotation });
-        }
-        Ok(given)
     }
 
     /// The end of an edge whose name, namespace, kind and column are the headings from `end` on.

@@ -4,6 +4,7 @@ pub(crate) mod catalogs;
 mod dbt;
 mod draw;
 mod edge_list;
+mod edge_properties;
 mod entries;
 mod export;
 mod json_stream;

@@ -8,7 +8,7 @@ use super::{Edge, Interval, Node, Tag};
 use crate::{Error, Result, secrets};
 
 /// What can have properties.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
     /// A dataset, a column, a job or a source.
     Node(Node),
@@ -44,17 +44,26 @@ pub struct Property {
     pub value: String,
 }
 
+const TAGS: [&str; 2] = ["tags", "tag"];
+const OWNERS: [&str; 2] = ["owners", "owner"];
+
+fn is_among(key: &str, keys: &[&str]) -> bool {
+    keys.iter().any(|it| it.eq_ignore_ascii_case(key))
+}
+
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|it| !it.is_empty())
+}
+
 impl Property {
     /// The items of its value, if its key is one of `keys`.
-    fn items(&self, keys: [&str; 2]) -> impl Iterator<Item = &str> {
-        let is_wanted = keys.iter().any(|it| it.eq_ignore_ascii_case(&self.key));
-        let list = if is_wanted { self.value.as_str() } else { "" };
-        list.split(',').map(str::trim).filter(|it| !it.is_empty())
+    fn items(&self, keys: &[&str]) -> impl Iterator<Item = &str> {
+        items(if is_among(&self.key, keys) { &self.value } else { "" })
     }
 
     /// The tags that it gives its node, if its key is `tags` or `tag`.
     pub fn tags(&self) -> impl Iterator<Item = Tag> {
-        self.items(["tags", "tag"]).map(|item| {
+        self.items(&TAGS).map(|item| {
             let (key, value) = item.split_once('=').unwrap_or((item, "true"));
             Tag { key: key.into(), value: value.into(), column: self.column.clone() }
         })
@@ -62,7 +71,7 @@ impl Property {
 
     /// The owners that it gives its node, if its key is `owners` or `owner`.
     pub fn owners(&self) -> impl Iterator<Item = &str> {
-        self.items(["owners", "owner"]).filter(|_| self.column.is_none())
+        self.items(&OWNERS).filter(|_| self.column.is_none())
     }
 }
 
@@ -87,6 +96,15 @@ pub(crate) struct Annotation {
 impl Annotation {
     const MAX_KEY: usize = 1 << 10;
     const MAX_VALUE: usize = 1 << 20;
+
+    /// Takes in an `earlier` value of its key, if both are lists, and says whether they are.
+    pub fn unite(&mut self, earlier: &str) -> bool {
+        let is_list = is_among(&self.key, &TAGS) || is_among(&self.key, &OWNERS);
+        if is_list {
+            self.value = Vec::from_iter(super::set_of(items(earlier).chain(items(&self.value)))).join(",");
+        }
+        is_list
+    }
 
     pub fn new(element: Element, key: &str, value: &str, interval: Interval) -> Result<Self> {
         match &element {

@@ -136,13 +136,7 @@ impl Store {
     /// Says whether there is a journal that all of the store's users can open.
     fn append_if_shared(&self, committed: Place, entries: &[u8]) -> Result<bool> {
         let mut unfolded = self.shared.unfolded.lock();
-        if let Some(rivals) = self.engine.rivals().filter(|_| !self.engine.options.exclusive) {
-            rivals.show_unfolded(&mut unfolded);
-            if rivals.is_any_apart() {
-                return Ok(false);
-            }
-        }
-        if !self.engine.journal.is_shared() {
+        if !self.engine.announce_append(&mut unfolded)? || !self.engine.journal.is_shared() {
             return Ok(false);
         }
         match self.engine.journal.append(committed, entries) {

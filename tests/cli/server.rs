@@ -160,6 +160,7 @@ fn its_graph_has_what_marquez_clients_need() {
         (&json!("STREAM"), &json!("sink"), &json!("COMPLETED"))
     );
     assert_eq!(job["inputs"].as_array().unwrap().len(), 2);
+    assert_eq!(server.get("/api/v1/search?q=app.sin").1["results"][0]["nodeId"], "job:jobs:app.sink");
     assert_eq!(
         [&table["createdAt"], &table["updatedAt"], &table["sourceName"]],
         ["2025-01-01T00:00:00Z", "2025-01-02T00:00:00Z", "default"]

@@ -227,8 +227,9 @@ fn an_event_is_seen_through_a_second_hard_link() -> lineagedb::Result<()> {
 fn a_reader_that_cannot_see_the_journal_lacks_no_event() -> lineagedb::Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let [path, link] = ["store", "link"].map(|name| folder.path().join(name));
+    // Opened beside a batch, the store's file is opened again for its first fold.
+    let batch = Store::open(&path)?.write()?;
     let store = Store::open(&path)?;
-    let batch = store.write()?;
     store.record([loading("orders")])?;
     std::fs::hard_link(&path, &link).unwrap();
     let options = lineagedb::Options::new().read_only(true);

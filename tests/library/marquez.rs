@@ -134,8 +134,12 @@ fn a_tag_adds_to_a_producers_and_cannot_remove_it() {
     assert_eq!(call(&store, "delete", &format!("{customers}/fields/email/tags/pii")), 409);
     assert_eq!(call(&store, "post", &format!("{customers}/fields/none/tags/GDPR")), 404);
     assert_eq!(tags(call(&store, "delete", &format!("{customers}/fields/email/tags/GDPR"))), json!(["pii"]));
+    assert_eq!(call(&store, "put", "/tags/password")["name"], "password");
     call(&store, "put", "/tags/GDPR");
-    assert_eq!(call(&store, "get", "/tags")["tags"], json!([{"name": "GDPR", "description": "Personal"}]));
+    assert_eq!(
+        call(&store, "get", "/tags")["tags"],
+        json!(["GDPR", "password"].map(|name| json!({"name": name, "description": "Personal"})))
+    );
 }
 
 #[test]

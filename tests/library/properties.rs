@@ -2,6 +2,7 @@
 
 use std::io::Cursor;
 
+use lineagedb::admin::Override;
 use lineagedb::api::{Action, Context, EraseRequest, UnloadRequest};
 use lineagedb::catalog::Facet;
 use lineagedb::formats::{Format, Ingest, Input};
@@ -144,6 +145,20 @@ fn unloading_erasing_and_forgetting_leave_none() -> Result<()> {
         erase.name = Some("users".into());
         erase.perform(store, &context)?;
         assert!(store.snapshot()?.now().with_property("contact")?.is_empty());
+        Ok(())
+    })
+}
+
+#[test]
+fn no_tag_is_lost_to_another_row_or_another_name() -> Result<()> {
+    on_disk(|store| {
+        load(store, None, "source,target,source_tags\nusers,a,pii\nusers,b,gold\nusers,c,\npeople,d,hr\n");
+        let mut batch = store.write()?;
+        batch.apply(&Override::alias(node("people"), node("users")), "")?;
+        batch.commit()?;
+        assert_eq!(of_users(&store.snapshot()?, "01-01")?, ["tags=gold,pii", "tags=hr"]);
+        set(store, "list", "tags", "all", Interval::since(day("02-01")))?;
+        assert_eq!(of_users(&store.snapshot()?, "02-01")?, ["tags=all"]);
         Ok(())
     })
 }

@@ -1,9 +1,15 @@
 //! A snapshot within a set answers every question, and names nothing outside it.
 
+use std::collections::BTreeSet;
+
+use lineagedb::admin::Override;
 use lineagedb::api::Context;
 use lineagedb::api::operations::{self, Call, Printing};
+use lineagedb::catalog::Facet;
 use lineagedb::formats::{Format, Ingest, Input};
-use lineagedb::{ErrorKind, Kind, Node, NodeSet, Result, Snapshot, Store};
+use lineagedb::{
+    Dataset, ErrorKind, Event, EventType, Interval, Job, Kind, Node, NodeSet, Result, Snapshot, Store,
+};
 use serde_json::{Value, json};
 
 use crate::fixture::day;
@@ -15,6 +21,33 @@ fn examples() -> Result<Store> {
     }
     let scripts = Input::find_as("examples/sql", Format::Sql)?;
     Ingest::new(&store).namespace("scripts").at(day("03-01")).run(scripts).unwrap();
+
+    let mut batch = store.write()?;
+    let copies = ["alpha", "beta", "gamma"].into_iter().cycle().zip(1..20);
+    for (table, number) in copies {
+        let listed =
+            Facet::new("vendor", r#"{"outlets": [{"name": "copy_of_alpha"}, {"name": "copy_of_beta"}]}"#)?;
+        let link = format!(
+            r#"{{"identifiers": [{{"namespace": "hive", "name": "{table}_table", "type": "TABLE"}}]}}"#
+        );
+        let input = Dataset::new("loop", table).facet(Facet::new("symlinks", &link)?);
+        let run = Event::run(
+            Job::new("loop", "copier"),
+            number.to_string(),
+            EventType::Complete,
+            day(&format!("03-{number:02}")),
+        );
+        batch.record(
+            &run.run_facet(listed).input(input).output(Dataset::new("loop", format!("copy_of_{table}"))),
+        )?;
+    }
+    let rates = Node::dataset("warehouse", "fx.rates");
+    batch.apply(&Override::clean(rates.clone(), day("04-05")), "")?;
+    batch.apply(
+        &Override::unlink(rates, Node::job("nightly", "price_invoices"), Interval::since(day("05-01"))),
+        "",
+    )?;
+    batch.commit()?;
     Ok(store)
 }
 
@@ -29,7 +62,7 @@ fn questions(name: &str, other: &str) -> Vec<(&'static str, Value)> {
         ("trace", json!({"name": name, "all": true})),
     ];
     for question in ["downstream", "upstream"] {
-        all.push((question, json!({"name": [name], "owners": true, "parents": true, "during": "2026"})));
+        all.push((question, json!({"name": [name], "owners": true, "parents": true, "during": "2026-Q1"})));
     }
     all.extend(
         ["show", "history", "edges", "runs", "events", "trace"]
@@ -47,19 +80,24 @@ fn ask(store: &Store, snapshot: &Snapshot, question: &str, keywords: Value) -> R
         .output)
 }
 
-/// Takes out what a node's own producer has written of it in free text.
-fn without_own_text(value: &mut Value) {
-    match value {
-        Value::Object(keys) => {
-            keys.retain(|key, _| {
-                !["sql", "expression", "error", "errorMessage", "description", "documentation"]
-                    .contains(&&**key)
-            });
-            keys.values_mut().for_each(without_own_text);
+/// What a node's own producer has written of it in free text.
+const OWN_TEXT: [&str; 6] = ["sql", "expression", "error", "errorMessage", "description", "documentation"];
+
+/// An answer, less some keys at any depth.
+fn without(left_out: &[&str], answer: &str) -> String {
+    fn strip(left_out: &[&str], value: &mut Value) {
+        match value {
+            Value::Object(keys) => {
+                keys.retain(|key, _| !left_out.contains(&&**key));
+                keys.values_mut().for_each(|it| strip(left_out, it));
+            }
+            Value::Array(items) => items.iter_mut().for_each(|it| strip(left_out, it)),
+            _ => {}
         }
-        Value::Array(items) => items.iter_mut().for_each(without_own_text),
-        _ => {}
     }
+    let mut answer = serde_json::from_str(answer).unwrap();
+    strip(left_out, &mut answer);
+    answer.to_string()
 }
 
 #[test]
@@ -67,7 +105,7 @@ fn no_question_fails_on_a_hidden_node_or_names_one() -> Result<()> {
     let store = examples()?;
     let whole = store.snapshot()?;
     let all = whole.nodes().set()?;
-    let mut faults = std::collections::BTreeSet::new();
+    let mut faults = BTreeSet::new();
     for seed in 0..6 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let shown = NodeSet::from_iter(all.iter().filter(|_| rng.u8(..4) > 0));
@@ -100,11 +138,7 @@ fn no_question_fails_on_a_hidden_node_or_names_one() -> Result<()> {
         }
         for (question, keywords) in asked {
             let told = match ask(&store, &tenant, question, keywords.clone()) {
-                Ok(text) => {
-                    let mut answer = serde_json::from_str(&text).unwrap();
-                    without_own_text(&mut answer);
-                    answer.to_string()
-                }
+                Ok(text) => without(&OWN_TEXT, &text),
                 Err(error) if ask(&store, &whole, question, keywords.clone()).is_err() => error.to_string(),
                 Err(error) => format!("failed: {error}"),
             };
@@ -128,13 +162,18 @@ fn a_set_of_all_changes_no_answer() -> Result<()> {
     let whole = store.snapshot()?;
     let all = whole.nodes().set()?;
     let tenant = whole.within(&all)?;
+    let mut answered = BTreeSet::new();
     for node in all.iter().map(|id| whole.node(id).unwrap()) {
         for (question, keywords) in questions(&node.to_string(), "revenue_overview") {
             let [expected, found] = [&whole, &tenant]
                 .map(|it| ask(&store, it, question, keywords.clone()).map_err(|error| error.to_string()));
+            answered.extend(found.is_ok().then_some(question));
+            let [expected, found] =
+                [expected, found].map(|told| told.map(|text| without(&["facets", "notes"], &text)));
             assert_eq!(found, expected, "{question} {keywords}");
         }
     }
+    assert_eq!(answered, questions("", "").into_iter().map(|it| it.0).collect());
     Ok(())
 }
 

@@ -55,14 +55,12 @@ def held_to_the_document(monkeypatch):
         response = send(session, request, **options)
         path = urlsplit(request.url).path.removeprefix("/api/v1")
         for pattern, methods in document["paths"].items():
-            if response.ok and re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), path):
-                if operation := methods.get(request.method.lower()):
-                    [answer] = operation["responses"].values()
-                    schema = answer["content"]["application/json"]["schema"]
-                    jsonschema.Draft7Validator(schema | {"components": document["components"]}).validate(
-                        response.json()
-                    )
-                    print("held", request.method, pattern)
+            operation = methods.get(request.method.lower())
+            if response.ok and operation and re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), path):
+                [answer] = operation["responses"].values()
+                schema = answer["content"]["application/json"]["schema"]
+                jsonschema.Draft7Validator(schema | {"components": document["components"]}).validate(response.json())
+                print("held", request.method, pattern)
         return response
 
     monkeypatch.setattr(requests.Session, "send", checked)
@@ -133,11 +131,11 @@ def test_the_demo_has_what_its_events_say(demo):
     assert names(job["outputs"]) == ["public.orders_7_days"] and "public.menus" in names(job["inputs"])
     run = client.get_job_run(job["latestRun"]["id"])
     assert (run["state"], run["jobVersion"]["name"]) == ("COMPLETED", "etl_orders_7_days")
-    read = {it["datasetVersionId"]["name"]: it["datasetVersionId"]["version"] for it in run["inputDatasetVersions"]}
-    assert (
-        client.get_dataset_version(SHOP, "public.menus", read["public.menus"])["createdByRun"]["jobVersion"]["name"]
-        == "etl_menus"
-    )
+    [written] = [it["datasetVersionId"] for it in run["outputDatasetVersions"]]
+    assert client.get_dataset_version(SHOP, written["name"], written["version"])["createdByRun"] == run
+    # All of the demo's runs start together, so this one read what no run had written yet.
+    read = run["inputDatasetVersions"][0]["datasetVersionId"]
+    assert client.get_dataset_version(SHOP, read["name"], read["version"])["createdByRun"] is None
 
     graph = client.get_column_lineage_by_dataset_field(SHOP, "public.orders_7_days", "order_id", with_downstream=True)
     [column] = [it for it in graph["graph"] if it["id"] == f"datasetField:{SHOP}:public.orders_7_days:order_id"]

@@ -432,10 +432,10 @@ def test_a_trace_as_a_table_has_its_runs(db):
     trace = db.trace("marts.daily_revenue", at="2026-03-04")
     frame = trace.to_pandas()
     written = frame.dropna(subset="run_id")
-    assert set(zip(written["name"], written["run_id"])) == {
+    assert set(zip(written["name"], written["run_id"], strict=True)) == {
         (it["dataset"]["name"], it["run"]["id"]) for it in trace["writes"]
     }
-    assert set(frame["name"]) == {it["name"] for it in trace} and len(written) > 1
+    assert set(frame["name"]) == {"marts.daily_revenue", *trace.names()} and len(written) > 1
 
 
 def test_properties_are_set_and_read(db):

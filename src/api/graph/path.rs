@@ -74,15 +74,35 @@ impl Question for PathRequest {
     type Answer = PathAnswer;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<PathAnswer>> {
+        let mut reply = self.without_drawing(snapshot, context)?;
+        let ends = reply.edges.iter().map(|step| (&step.source, &step.target));
+        reply.answer.subgraph = Subgraph::of_names(&reply.nodes, ends);
+        Ok(reply)
+    }
+}
+
+impl PathRequest {
+    /// As [`ask`](Question::ask), with an empty `subgraph`.
+    #[doc(hidden)]
+    pub fn without_drawing(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<PathAnswer>> {
         self.time.with(snapshot, context, |view, when| {
             let [from, to] = ends(Names::new(view.snapshot, &[]), [&self.from, &self.to])?;
             let view = self.follow.narrow(view);
             let path = paths(view, &from.0, &to.0)?.into_iter().next().map(|(_, path)| path);
-            let (hops, subgraph) = path.as_ref().map(|it| (it.hops, it.subgraph())).unzip();
+            let hops = path.as_ref().map(|it| it.hops);
             let (nodes, edges, intervals) =
                 path.map(|it| (it.nodes, it.edges, it.intervals)).unwrap_or_default();
-            let (ends, found, subgraph) = ([from.1, to.1], hops.is_some(), subgraph.unwrap_or_default());
-            let answer = PathAnswer { ends, when, found, hops, nodes, edges, intervals, subgraph };
+            let found = hops.is_some();
+            let answer = PathAnswer {
+                ends: [from.1, to.1],
+                when,
+                found,
+                hops,
+                nodes,
+                edges,
+                intervals,
+                subgraph: Subgraph::default(),
+            };
             let is_unsure = !found && from.0[0].kind() == Kind::Column;
             let gaps =
                 if found { Vec::new() } else { view.between(from.0[0], to.0[0]).run()?.unknowns()?.notes };

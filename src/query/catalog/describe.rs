@@ -92,7 +92,7 @@ pub(crate) fn describe(snapshot: &Snapshot, node: NodeId, time: Time) -> Result<
         dropped: seen.is_some_and(|seen| !seen.exists),
         gone: reader.is_gone(node, time)?,
         failed_tests,
-        facets,
+        facets: snapshot.shown_facets(facets)?,
     })
 }
 

@@ -195,7 +195,7 @@ impl<'a> FacetReader<'a> {
         let mut facets = self.by_hash(node, set_of(names), time)?;
         facets.extend(self.read_schemas(node, time)?);
         facets.sort_by(|a, b| a.name().cmp(b.name()));
-        self.snapshot.shown_facets(facets)
+        Ok(facets)
     }
 
     /// The last mention of `node` up to `time`.

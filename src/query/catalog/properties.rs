@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use super::facets::FacetReader;
 use crate::Result;
-use crate::model::{Interval, Kind, NodeId, Order, Property, TimeSet, overlap};
+use crate::model::{Interval, Kind, NodeId, Order, Property, TimeSet, order_as_set, overlap};
 use crate::query::view::{NodeSet, View};
-use crate::storage::schema::{BlobId, PROPERTIES, PropertyRow, Reason};
+use crate::storage::schema::{BlobId, PROPERTIES, PropertyRow, RELATIONS, Reason, Relation, Role};
 use crate::storage::{Record, Relations};
 
 pub(crate) fn of_node(view: View<'_>, node: NodeId) -> Result<Vec<Property>> {
@@ -89,42 +89,94 @@ impl FacetReader<'_> {
         (blob != BlobId::NONE).then(|| Ok(self.blobs.get::<Reason>(blob)?.0.clone())).transpose()
     }
 
+    /// The commit since which the name of a row is an alias, or 0.
+    fn joined(&self, row: &PropertyRow) -> Result<u64> {
+        let mut joined = 0;
+        for node in [row.node, row.peer] {
+            if !self.pinned.is_listed(node)? {
+                let first = Relation { node, role: Role::ListedAs, ..Relation::MIN };
+                let mut relations = RELATIONS.open(&self.snapshot.graph.txn);
+                let first_tie = relations
+                    .scan(first, |it| (it.node, it.role) == (node, Role::ListedAs))
+                    .map(|it| Ok(it?.added.0));
+                joined = joined.max(first_tie.collect::<Result<Vec<_>>>()?.into_iter().min().unwrap_or(0));
+            }
+        }
+        Ok(joined)
+    }
+
     /// What some rows come to at any time of `window`.
     fn in_force(&mut self, rows: Vec<PropertyRow>, window: Interval) -> Result<Vec<Property>> {
         let commit = self.snapshot.head.commit.id;
         let mut given = Vec::new();
-        for row in rows {
-            let arrivals = self.blobs.list_arrivals(row.arrivals)?;
-            let arrived = arrivals.iter().map(|it| it.commit).filter(|&it| it <= commit.0).max();
-            let property = Property {
-                column: self.text(row.column)?,
-                key: self.text(row.key)?.unwrap_or_default(),
-                source: self.pinned.name(row.source)?.name.into(),
-                interval: self.properties.interval_of(&row, commit)?,
-                value: self.text(row.value)?.unwrap_or_default(),
-            };
-            given.push((property, arrived));
-        }
-        fn series(it: &Property) -> impl Ord {
-            (&it.column, &it.key, &it.source)
-        }
-        given.order_by(|(a, a_arrived), (b, b_arrived)| {
-            let rank = |it: &Property, arrived| Reverse((it.interval.start, arrived));
-            (series(a), rank(a, *a_arrived), a).cmp(&(series(b), rank(b, *b_arrived), b))
-        });
-        given.dedup_by(|(a, _), (b, _)| series(a) == series(b) && a.interval.start == b.interval.start);
-
-        let mut found = Vec::new();
-        for of_series in given.chunk_by(|a, b| series(&a.0) == series(&b.0)) {
-            let mut taken = TimeSet::default();
-            for (property, _) in of_series.iter().filter(|it| !it.0.interval.is_empty()) {
-                let parts = taken.gaps(property.interval).filter(|it| !it.meet(window).is_empty());
-                found.extend(parts.map(|interval| Property { interval, ..property.clone() }));
-                taken.add(property.interval);
+        let mut names = Vec::new();
+        for of_name in rows.chunk_by(PropertyRow::has_element_of) {
+            for row in of_name {
+                let arrivals = self.blobs.list_arrivals(row.arrivals)?;
+                let arrived =
+                    arrivals.iter().map(|it| it.commit).filter(|&it| it <= commit.0).max().unwrap_or(0);
+                let property = Property {
+                    column: self.text(row.column)?,
+                    key: self.text(row.key)?.unwrap_or_default(),
+                    source: self.pinned.name(row.source)?.name.into(),
+                    interval: self.properties.interval_of(row, commit)?,
+                    value: self.text(row.value)?.unwrap_or_default(),
+                };
+                given.push(Given { property, name: names.len(), arrived });
             }
+            names.push(self.joined(&of_name[0])?);
         }
-        found.retain(|it| !it.value.is_empty());
-        found.order();
+        given.order_by(|a, b| (a.series(), a.rank()).cmp(&(b.series(), b.rank())));
+        let mut found = Vec::new();
+        for series in given.chunk_by(|a, b| a.series() == b.series()) {
+            found.extend(uncovered(series, &names));
+        }
+        found.retain(|it| !it.value.is_empty() && !it.interval.meet(window).is_empty());
+        order_as_set(&mut found);
         Ok(found)
     }
+}
+
+/// A property as it was set.
+struct Given {
+    property: Property,
+    /// Which of its element's names it was set under.
+    name: usize,
+    /// The last commit that set it.
+    arrived: u64,
+}
+
+impl Given {
+    fn series(&self) -> impl Ord {
+        (&self.property.column, &self.property.key, &self.property.source)
+    }
+
+    fn rank(&self) -> impl Ord {
+        (Reverse((self.property.interval.start, self.arrived)), &self.property)
+    }
+}
+
+/// The parts of one source's values for a key that no value before them in `series` covers or replaces.
+///
+/// `joined` has the commit since which each name stands for the element. A value that was set before two names were one
+/// says nothing of the other's, so both stay.
+fn uncovered(series: &[Given], joined: &[u64]) -> Vec<Property> {
+    let mut covered = vec![(TimeSet::default(), None); joined.len()];
+    let mut found = Vec::new();
+    for Given { property, name, arrived } in series {
+        let Interval { start, .. } = property.interval;
+        if covered[*name].1 == Some(start) {
+            continue;
+        }
+        let held = Some(property.interval).filter(|it| !it.is_empty());
+        let parts = held.iter().flat_map(|&held| covered[*name].0.gaps(held));
+        found.extend(parts.map(|interval| Property { interval, ..property.clone() }));
+        for (other, (times, last_start)) in covered.iter_mut().enumerate() {
+            if other == *name || *arrived > joined[*name].max(joined[other]) {
+                times.extend(held);
+                *last_start = Some(start);
+            }
+        }
+    }
+    found
 }

@@ -107,5 +107,9 @@ pub(crate) fn sql_doubts(snapshot: &Snapshot, table: NodeId, time: Time) -> Resu
     let latest = FacetReader::new(snapshot).sql_columns(table, time)?.into_iter().next();
     let Some((by, _, columns)) = latest else { return Ok(Vec::new()) };
     let by = snapshot.node(by)?;
+    if !snapshot.graph.is_whole() && !columns.doubts.is_empty() {
+        // A doubt may name any table of the SQL.
+        return Ok(vec![(by, "one place or more, the lineage is in doubt".into())]);
+    }
     Ok(columns.doubts.into_iter().map(|it| (by.clone(), it)).collect())
 }

@@ -116,7 +116,7 @@ impl Doctor<'_> {
         let mut tables = BTreeMap::<_, BTreeSet<_>>::new();
         for row in SYMLINKS.open(&self.view.graph().txn).all() {
             let row = row?;
-            if row.tie == Tie::Table {
+            if row.tie == Tie::Table && self.view.graph().shows(row.node) {
                 let name = pinned.name(row.node)?;
                 let spelled = self.reader.naming.spelled(name);
                 tables

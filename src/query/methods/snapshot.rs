@@ -78,8 +78,8 @@ impl Snapshot {
     ///
     /// No question to it names another node, or passes through one: not a traversal, a lookup, a suggestion, a note, a run
     /// or an event. An edge is there if both of its ends are, and so is a job or a source that claims it. A facet that
-    /// ties a node to a hidden one is left out. Other text, such as a job's own SQL, is shown as it was sent, and so are
-    /// the names of sources, the naming rules and the log of commits. It cannot be exported or [drafted](Self::draft) on.
+    /// ties a node to a hidden one is left out, and so are vendors' own facets, which may. A node's own free text, such as
+    /// its SQL, is shown as it was sent, and so are the names of sources, the naming rules and the log of commits. It cannot be exported or [drafted](Self::draft) on.
     ///
     /// This takes time in proportion to the set. Make the set from the same snapshot, so that it has the latest nodes.
     ///

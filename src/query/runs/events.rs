@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::reader::RunReader;
 use crate::facets::SqlContext;
 use crate::model::{Event, EventType, Interval, Kind, NodeId, Time};
 use crate::query::view::{Page, Pager, Paging, Snapshot};
 use crate::storage::schema::{
-    Arrival, Arrivals, Detail, EVENTS, EventRow, FACTS, FactRow, RUNS, RunRow, run_id_bits,
+    Arrival, Arrivals, Detail, EVENTS, EventEdges, EventRow, FACTS, FactRow, RUNS, RunRow, run_id_bits,
 };
 use crate::storage::{Relations, read_fact};
 use crate::{Cancel, Error, Result};
@@ -220,13 +220,18 @@ impl<'a> EventQuery<'a> {
 
 /// The runs of some events, by number.
 fn runs_of(events: &[Stored], reader: &mut RunReader<'_>) -> Result<HashMap<u64, RunRow>> {
-    let mut missing = foldhash::HashSet::default();
+    let mut runs = HashMap::default();
+    let mut missing = HashSet::default();
     for stored in events {
-        if let Stored::OfRun(row) = stored {
-            missing.insert(row.run);
+        if let Stored::OfRun(row) = stored
+            && !runs.contains_key(&row.run)
+        {
+            match run_by_its_outputs(row, reader)? {
+                Some(run) => _ = runs.insert(run.number, run),
+                None => _ = missing.insert(row.run),
+            }
         }
     }
-    let mut runs = HashMap::default();
     let mut all = reader.rows.all();
     while !missing.is_empty()
         && let Some(run) = all.next().transpose()?
@@ -236,6 +241,21 @@ fn runs_of(events: &[Stored], reader: &mut RunReader<'_>) -> Result<HashMap<u64,
         }
     }
     Ok(runs)
+}
+
+/// No index leads from an event to its run. But that is mostly the last run by then of a job that writes what it does.
+fn run_by_its_outputs(event: &EventRow, reader: &mut RunReader<'_>) -> Result<Option<RunRow>> {
+    const JOBS_TRIED: usize = 16;
+    for (_, blob) in reader.events.event_edges(event.run)? {
+        let edges = reader.facets.blobs.get::<EventEdges>(blob)?;
+        let Some(output) = edges.written().next() else { continue };
+        for job in reader.jobs(output, true)?.into_iter().take(JOBS_TRIED) {
+            if let Some(run) = reader.latest(job, event.time)?.filter(|it| it.number == event.run) {
+                return Ok(Some(run));
+            }
+        }
+    }
+    Ok(None)
 }
 
 fn names_any(reader: &mut RunReader<'_>, run: &RunRow, datasets: &BTreeSet<NodeId>) -> Result<bool> {

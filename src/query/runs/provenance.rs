@@ -109,6 +109,7 @@ impl<'a> Provenance<'a> {
         for row in OVERRIDES.open(&view.graph().txn).all() {
             let row @ OverrideRow { source, target, start, end, .. } = row?;
             match row.verb {
+                _ if !(view.graph().shows(source) && view.graph().shows(target)) => {}
                 Verb::Unlink if row.stands() => {
                     let edge = (pinned.resolve(source)?, pinned.resolve(target)?);
                     hidden.entry(edge).or_default().add(Interval { start, end });

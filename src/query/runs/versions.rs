@@ -35,6 +35,8 @@ pub struct LastRun {
     pub state: RunState,
     /// The time of its first event.
     pub started: Time,
+    /// That of its last, or the end of the view if that is earlier.
+    pub last_seen: Time,
 }
 
 pub(crate) fn versions(view: View<'_>, dataset: NodeId, paging: &Paging) -> Result<Page<Version>> {
@@ -73,7 +75,7 @@ pub(crate) fn last_runs(view: View<'_>, jobs: &mut dyn Iterator<Item = NodeId>) 
         }
         if let Some(run) = last {
             let state = if run.ended <= time { RunState::after(run.outcome) } else { RunState::Unfinished };
-            all.push(LastRun { job, state, started: run.first });
+            all.push(LastRun { job, state, started: run.first, last_seen: run.last.min(time) });
         }
     }
     Ok(all)

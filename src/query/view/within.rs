@@ -12,6 +12,7 @@ pub(crate) fn within(snapshot: &Snapshot, nodes: &NodeSet) -> Result<Snapshot> {
     let mut pinned = graph.pin();
     let mut columns = COLUMNS.open(&graph.txn);
     let mut shown = Vec::with_capacity(nodes.len());
+    let mut flows = Vec::new();
     for id in nodes.iter().filter(|&id| graph.has(id)) {
         pinned.renew();
         match id.kind() {
@@ -28,17 +29,58 @@ pub(crate) fn within(snapshot: &Snapshot, nodes: &NodeSet) -> Result<Snapshot> {
                     }
                 }
             }
-            Kind::Job => {
-                for job in (&pinned).names(identities::job_of(snapshot, id)?.unwrap_or(id))? {
-                    shown.extend(identities::with_identities(snapshot, job)?);
+            Kind::Job if identities::job_of(snapshot, id)?.is_none() => {
+                for job in (&pinned).names(id)? {
+                    shown.push(job);
+                    flows.extend(&identities::with_identities(snapshot, job)?[1..]);
                 }
             }
-            Kind::Column | Kind::Source => {}
+            _ => {}
         }
     }
-    let graph = graph.within(NodeSet::from_iter(shown).0);
-    Ok(Snapshot { graph, learnt: Default::default(), ..snapshot.clone() })
+    let mut part = Snapshot {
+        graph: graph.within(shown.iter().copied()),
+        learnt: Default::default(),
+        ..snapshot.clone()
+    };
+    if !flows.is_empty() {
+        for identity in flows {
+            // It is named after its output.
+            let output = identities::flow_of(snapshot, identity)?.map(|(_, output)| output);
+            shown.extend(output.is_some_and(|it| part.graph.has(it)).then_some(identity));
+        }
+        part.graph = graph.within(shown.into_iter());
+    }
+    Ok(part)
 }
+
+/// The facets that speak only of the node or the run that has them. Any other may name any node.
+const OWN_FACETS: [&str; 24] = [
+    "catalog",
+    "dataQualityAssertions",
+    "dataQualityMetrics",
+    "dataSource",
+    "datasetType",
+    "dbt_model",
+    "dbt_node",
+    "dbt_run",
+    "documentation",
+    "errorMessage",
+    "inputStatistics",
+    "jobType",
+    "lifecycleStateChange",
+    "nominalTime",
+    "outputStatistics",
+    "ownership",
+    "processing_engine",
+    "schema",
+    "sourceCodeLocation",
+    "sql",
+    "storage",
+    "subset",
+    "tags",
+    "version",
+];
 
 fn nodes_in(lineage: &Lineage) -> impl Iterator<Item = &Node> {
     let of_fields = lineage.fields.iter().flat_map(|it| &it.1).chain(&lineage.whole).map(|it| &it.0);
@@ -62,14 +104,14 @@ impl Snapshot {
         Ok(self.id(holder)?.is_some())
     }
 
-    /// Whether a facet ties its node to none that is hidden.
+    /// Whether a facet is known to tie its node to none that is hidden.
     fn shows_facet(&self, facet: &Facet) -> Result<bool> {
         let named = match facet.meaning() {
             Meaning::RenamedFrom(node) | Meaning::Parent(_, Some(node)) => vec![node],
             Meaning::Symlinks(names) => names.iter().map(|it| &it.0).collect(),
             Meaning::Columns(lineage) => nodes_in(lineage).collect(),
             Meaning::Explicit(entries) => entries.iter().flat_map(nodes_in).collect(),
-            _ => Vec::new(),
+            _ => return Ok(OWN_FACETS.contains(&facet.name())),
         };
         for node in named {
             if !self.shows_name(node)? {
@@ -97,7 +139,11 @@ impl Snapshot {
         for side in [&mut event.inputs, &mut event.outputs] {
             for Dataset { node, facets, run_facets } in std::mem::take(side) {
                 if self.shows_name(&node)? {
-                    side.push(Dataset { node, facets: self.shown_facets(facets)?, run_facets });
+                    side.push(Dataset {
+                        node,
+                        facets: self.shown_facets(facets)?,
+                        run_facets: self.shown_facets(run_facets)?,
+                    });
                 }
             }
         }

@@ -74,7 +74,7 @@ impl Graph {
             ..Self::apart(self.txn.clone(), commit, self.budget)
         };
         match &self.scope {
-            Some(scope) => whole.within(scope.shown.clone()),
+            Some(scope) => whole.showing(scope.shown.clone()),
             None => whole,
         }
     }

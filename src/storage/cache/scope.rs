@@ -7,8 +7,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use roaring::RoaringBitmap;
-
 use super::graph::{Graph, Pinned};
 use super::hops::{Hop, merge};
 use super::reach_cache::ReachCache;
@@ -20,23 +18,30 @@ type Lists = [OnceLock<Box<[Hop]>>; NodeId::BLOCK as usize];
 
 pub(crate) struct Scope {
     whole: Graph,
-    /// With their aliases, columns and identities.
-    pub(super) shown: Arc<RoaringBitmap>,
+    /// A bit for each id that is shown. To look in a roaring bitmap for each hop doubles the time of a traversal.
+    pub(super) shown: Arc<[u64]>,
     lists: [Slots<Lists>; 2],
     pub(super) reach_cache: ReachCache,
 }
 
 impl Scope {
-    /// A source is the end of no edge, and belongs to nobody.
     #[inline]
     fn shows(&self, id: NodeId) -> bool {
-        id.kind() == Kind::Source || self.shown.contains(id.0)
+        self.shown.get(id.block() as usize).is_some_and(|word| word >> id.slot() & 1 == 1)
     }
 }
 
 impl Graph {
-    /// The same graph, with only the nodes that are `shown`.
-    pub fn within(&self, shown: Arc<RoaringBitmap>) -> Self {
+    /// The same graph with only some nodes, and all sources. A source is the end of no edge, and belongs to nobody.
+    pub fn within(&self, nodes: impl Iterator<Item = NodeId>) -> Self {
+        let mut shown = vec![0; self.counts.blocks()];
+        for id in nodes.filter(|&id| self.counts.contains(id)).chain(self.counts.ids(Kind::Source)) {
+            shown[id.block() as usize] |= 1 << id.slot();
+        }
+        self.showing(shown.into())
+    }
+
+    pub(super) fn showing(&self, shown: Arc<[u64]>) -> Self {
         let whole = self.whole().clone();
         let lists = [(); 2].map(|()| Slots::new(self.counts.blocks()));
         let scope = Scope { whole: whole.clone(), shown, lists, reach_cache: ReachCache::default() };

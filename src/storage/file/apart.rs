@@ -5,19 +5,34 @@
 //! first waits. Each takes its own lock before it looks at the other's, so one of the two always gives way.
 
 use std::ops::Bound;
-use std::sync::Arc;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use redb::StorageBackend;
 
+use super::backend::{Access, FileId, StoreFile};
+use super::txn::guard;
 use super::waiting::{POLL, Rivals};
 use crate::{Error, ErrorKind, Result};
 
 const APART: Bound<u64> = Bound::Included((1 << 62) + 1001);
 const UNFOLDED: Bound<u64> = Bound::Included((1 << 62) + 1002);
 
-/// Shows that this handle has events in the journal, until it is dropped.
-pub(crate) struct Unfolded(Rivals);
+/// Shows that this handle has events in the journal, until it is dropped. It has a descriptor of its own, as the handle
+/// may open the file anew in order to fold them.
+pub(crate) struct Unfolded {
+    pub file: Option<FileId>,
+    _locked: Rivals,
+}
+
+impl Unfolded {
+    pub fn at(path: &Path, timeout: Duration) -> Result<Self> {
+        let file = guard(|| Ok(StoreFile::open_any(path, Access::Read, timeout)?))?;
+        let rivals = file.rivals();
+        rivals.0.try_lock_shared_range(UNFOLDED, UNFOLDED).ok();
+        Ok(Self { file: file.id, _locked: rivals })
+    }
+}
 
 impl Rivals {
     /// Shows that this handle is apart, until its file is closed.
@@ -40,19 +55,5 @@ impl Rivals {
             std::thread::sleep(POLL);
         }
         Ok(())
-    }
-
-    pub fn show_unfolded(&self, shown: &mut Option<Unfolded>) {
-        // Shrinking puts another file in the store's place.
-        if shown.as_ref().is_none_or(|it| !Arc::ptr_eq(&it.0.0, &self.0)) {
-            self.0.try_lock_shared_range(UNFOLDED, UNFOLDED).ok();
-            *shown = Some(Unfolded(self.clone()));
-        }
-    }
-}
-
-impl Drop for Unfolded {
-    fn drop(&mut self) {
-        self.0.0.unlock_range(UNFOLDED, UNFOLDED).ok();
     }
 }

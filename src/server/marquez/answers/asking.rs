@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use lineagedb::catalog::{Facet, Property};
 use lineagedb::graph::NodeQuery;
-use lineagedb::runs::{Run, RunQuery};
+use lineagedb::runs::{Run, RunQuery, RunState};
 use lineagedb::{Interval, Kind, Node, NodeId, NodeSet, Snapshot, Time, View};
 use serde_json::{Map, Value, json};
 use twox_hash::XxHash3_128;
@@ -59,18 +59,28 @@ impl<'a> Asking<'a> {
         self.snapshot.nodes().kind(kind).known_by(self.chosen).except(&self.deleted)
     }
 
-    /// The same in the request's namespace, if it has one. That must be known.
-    pub fn nodes_in_namespace(&self, kind: Kind) -> Outcome<NodeQuery<'a>> {
-        let Some(namespace) = self.request.part("namespace") else { return Ok(self.nodes(kind)) };
-        if self.snapshot.nodes().namespace(namespace).set()?.is_empty() {
-            return Err(Failure::missing(format_args!("namespace {namespace}")));
+    /// The same in the request's namespace, if it has one.
+    pub fn nodes_in_namespace(&self, kind: impl Into<Option<Kind>>) -> NodeQuery<'a> {
+        self.request.part("namespace").into_iter().fold(self.nodes(kind), |query, it| query.namespace(it))
+    }
+
+    /// For a list that is empty: fails if that is for lack of the request's namespace.
+    pub fn check_namespace(&self) -> Outcome<()> {
+        match self.request.part("namespace") {
+            Some(name) if self.snapshot.nodes().namespace(name).set()?.is_empty() => {
+                Err(Failure::missing(format_args!("namespace {name}")))
+            }
+            _ => Ok(()),
         }
-        Ok(self.nodes(kind).namespace(namespace))
     }
 
     /// The runs that had begun by then.
     pub fn runs(&self) -> Outcome<RunQuery<'a>> {
         Ok(self.snapshot.runs().during(self.so_far()?).cancel_on(&self.request.cancel))
+    }
+
+    pub fn has_completed(&self, run: &Run) -> bool {
+        run.state == RunState::Completed && run.ended <= Some(self.at)
     }
 
     pub fn latest_run(&self, job: NodeId) -> Outcome<Option<Run>> {

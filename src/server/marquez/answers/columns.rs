@@ -1,4 +1,4 @@
-//! Column lineage.
+//! Column lineage, without the edges of filters and join keys, which a client would draw as if values went by them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,7 +25,7 @@ fn columns_of(asking: &Asking<'_>, dataset: NodeId) -> Outcome<Vec<NodeId>> {
 /// The columns from which one is made, by name.
 fn inputs(asking: &Asking<'_>, column: NodeId) -> Outcome<BTreeMap<Node, (NodeId, Label)>> {
     let mut inputs = BTreeMap::new();
-    for edge in asking.view.edges(column, Direction::Upstream)? {
+    for edge in asking.view.avoid(Label::INDIRECT).edges(column, Direction::Upstream)? {
         let (_, label) = inputs.entry(asking.snapshot.node(edge.peer)?).or_insert((edge.peer, edge.label));
         *label = edge.label.min(*label);
     }
@@ -98,7 +98,8 @@ pub fn graph(asking: &Asking<'_>) -> Outcome {
 }
 
 fn graph_from(asking: &Asking<'_>, node: NodeId, column: Option<String>) -> Outcome {
-    let Asking { snapshot, request, view, .. } = *asking;
+    let Asking { snapshot, request, .. } = *asking;
+    let view = asking.view.avoid(Label::INDIRECT);
     let mut starts = Vec::new();
     match (node.kind(), column) {
         (_, Some(column)) => starts.extend(snapshot.id(&snapshot.node(node)?.with_column(column))?),

@@ -12,7 +12,10 @@ use super::{Failure, Outcome, columns, jobs};
 
 pub fn list(asking: &Asking<'_>) -> Outcome {
     let slice = asking.request.slice(100)?;
-    let page = asking.nodes_in_namespace(Kind::Dataset)?.page(&slice.paging())?;
+    let page = asking.nodes_in_namespace(Kind::Dataset).page(&slice.paging())?;
+    if page.total == 0 {
+        asking.check_namespace()?;
+    }
     let mut datasets = Vec::new();
     for node in page.items.iter().take(slice.limit) {
         datasets.extend(asking.snapshot.id(node)?.map(|id| whole(asking, id)).transpose()?);
@@ -107,7 +110,7 @@ pub fn brief(asking: &Asking<'_>, dataset: NodeId) -> Outcome {
     let write = last_write(asking, dataset, asking.at)?;
     let more = json!({
         "createdAt": lifetime.start(),
-        "updatedAt": lifetime.end(),
+        "updatedAt": write.as_ref().and_then(|run| run.ended).max(Some(*lifetime.end())),
         "lastModifiedAt": write.as_ref().and_then(|run| run.ended),
         "lastLifecycleState": facets["lifecycleStateChange"]["lifecycleStateChange"],
         "currentVersion": write.map_or_else(|| first_version(&about.node), |run| run.id),
@@ -147,7 +150,7 @@ pub fn writer_of(asking: &Asking<'_>, dataset: NodeId, version: &str) -> Outcome
     if version == first_version(&node) {
         return Ok(None);
     }
-    let wrote_it = |run: &Run| run.started <= asking.at && run.outputs.iter().any(|it| it.dataset == node);
+    let wrote_it = |run: &Run| asking.has_completed(run) && run.outputs.iter().any(|it| it.dataset == node);
     let run = asking.snapshot.runs_with_id(version)?.into_iter().find(wrote_it);
     run.map(Some).ok_or_else(|| Failure::missing(format_args!("version {version} of {node}")))
 }

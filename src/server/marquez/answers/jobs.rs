@@ -19,19 +19,22 @@ const STATES: [(&str, Option<RunState>); 5] = [
     ("ABORTED", Some(RunState::Aborted)),
 ];
 
-/// The latest to have begun a run come first, and those with none last, by name.
+/// Those whose runs were last heard of come first, and those with none last, by name.
 pub fn list(asking: &Asking<'_>) -> Outcome {
     let slice = asking.request.slice(100)?;
     let words = asking.request.all("lastRunStates").flat_map(|it| it.split(','));
     let states = words.map(|it| chosen("lastRunStates", it, &STATES)).collect::<Outcome<Vec<_>>>()?;
     let is_wanted = |state| states.is_empty() || states.contains(&state);
 
-    let query = asking.nodes_in_namespace(Kind::Job)?;
+    let query = asking.nodes_in_namespace(Kind::Job);
     let all = query.clone().set()?;
+    if all.is_empty() {
+        asking.check_namespace()?;
+    }
     let mut last_runs = asking.view.last_runs(&all)?;
     let with_runs = NodeSet::from_iter(last_runs.iter().map(|it| it.job));
     last_runs.retain(|it| is_wanted(Some(it.state)));
-    last_runs.sort_unstable_by_key(|it| (Reverse(it.started), it.job));
+    last_runs.sort_unstable_by_key(|it| (Reverse(it.last_seen), it.job));
     let mut ids = Vec::from_iter(slice.of(&last_runs).map(|it| it.job));
 
     let idle = if is_wanted(None) { all.len() - with_runs.len() } else { 0 };
@@ -146,7 +149,8 @@ pub fn whole_run(asking: &Asking<'_>, run: &Run) -> Outcome {
             inputs.push(used(input, &datasets::version_at(asking, id, run.started)?));
         }
     }
-    let outputs = Vec::from_iter(run.outputs.iter().map(|it| used(it, &run.id)));
+    let outputs =
+        Vec::from_iter(run.outputs.iter().filter(|_| asking.has_completed(run)).map(|it| used(it, &run.id)));
     let name = asking.snapshot.id(&run.job)?.map(|id| asking.name(id)).transpose()?;
     let versions = json!({ "inputDatasetVersions": inputs, "outputDatasetVersions": outputs });
     Ok(merged(with_facets(asking, run, name.as_deref().unwrap_or(run.job.name())), versions))

@@ -3,13 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use lineagedb::catalog::Property;
 use lineagedb::graph::Paging;
 use lineagedb::{Interval, Kind, Node, NodeId, Time};
 use serde_json::{Value, json};
 
 use super::asking::{Asking, SOURCE, facets_by_name};
-use super::writes::TAGS;
 use super::{Failure, Outcome, datasets};
 
 /// The web UI asks for no page of namespaces or tags, and should get them all.
@@ -48,7 +46,7 @@ pub fn namespaces(asking: &Asking<'_>) -> Outcome {
 
 pub fn namespace(asking: &Asking<'_>) -> Outcome {
     let name = asking.request.part("namespace").unwrap_or_default();
-    let nodes = Vec::from_iter(asking.nodes(None).namespace(name).set()?);
+    let nodes = Vec::from_iter(asking.nodes_in_namespace(None).set()?);
     if nodes.is_empty() {
         return Err(Failure::missing(format_args!("namespace {name}")));
     }
@@ -111,14 +109,14 @@ pub fn source(asking: &Asking<'_>) -> Outcome {
 pub fn tags(asking: &Asking<'_>) -> Outcome {
     let known =
         asking.snapshot.id(&Node::source(SOURCE))?.map(|id| asking.view.properties(id)).transpose()?;
-    let tag = |it: Property| {
-        let definition: Value = serde_json::from_str(&it.value).ok()?;
-        Some(
-            json!({ "name": it.key.strip_prefix(TAGS)?.strip_prefix(':')?, "description": definition["description"] }),
-        )
-    };
-    let all = known.into_iter().flatten().filter_map(tag);
-    Ok(json!({ "tags": Value::from_iter(asking.request.slice(ALL)?.of(all)) }))
+    let definitions = known.into_iter().flatten().filter_map(|it| serde_json::from_str(&it.value).ok());
+    let all = BTreeMap::<String, Option<String>>::from_iter(definitions);
+    let page = asking
+        .request
+        .slice(ALL)?
+        .of(all)
+        .map(|(name, description)| json!({ "name": name, "description": description }));
+    Ok(json!({ "tags": Value::from_iter(page) }))
 }
 
 pub fn search(asking: &Asking<'_>) -> Outcome {
@@ -129,30 +127,39 @@ pub fn search(asking: &Asking<'_>) -> Outcome {
     let kind = request.choice("filter", &[("DATASET", Kind::Dataset), ("JOB", Kind::Job)])?;
     let by_time = request.choice("sort", &[("NAME", false), ("UPDATE_AT", true)])? == Some(true);
     let window = Interval::new(request.time("after")?, request.time("before")?)?;
-    let query = asking.nodes(kind).containing(request.text("q").unwrap_or_default());
-    let query = request.text("namespace").into_iter().fold(query, |query, it| query.namespace(it));
-
-    let mut found = Vec::new();
-    let mut total = 0;
-    let wanted = if window != Interval::ALWAYS {
-        ALL
-    } else if by_time {
-        limit.max(DATED)
-    } else {
-        limit
+    let text = request.text("q").unwrap_or_default();
+    let query =
+        request.text("namespace").into_iter().fold(asking.nodes(None), |query, it| query.namespace(it));
+    let wanted = match (window == Interval::ALWAYS, by_time) {
+        (true, false) => limit,
+        (true, true) => limit.max(DATED),
+        (false, _) => ALL,
     };
+    let mut ids = Vec::new();
+    let mut total = 0;
     for kind in kind.map_or(vec![Kind::Dataset, Kind::Job], |it| vec![it]) {
-        let page = query.clone().kind(kind).page(&Paging::of(wanted))?;
-        let mut ids = Vec::new();
+        let page = query.clone().kind(kind).containing(text).page(&Paging::of(wanted))?;
+        total += page.total - page.items.len();
         for node in &page.items {
             ids.extend(asking.snapshot.id(node)?);
         }
-        total += page.total;
-        for ((id, node), seen) in ids.iter().zip(page.items).zip(asking.view.seen(ids.iter().copied())?) {
-            let updated = seen.map_or(asking.undated(), |it| *it.end());
-            if window.contains(updated) { found.push((*id, node, updated)) } else { total -= 1 }
+    }
+    if let Some((_, child)) = text.rsplit_once('.').filter(|_| kind != Some(Kind::Dataset)) {
+        let text = text.to_lowercase();
+        for node in query.kind(Kind::Job).containing(child).page(&Paging::of(DATED))?.items {
+            if let Some(id) =
+                asking.snapshot.id(&node)?.filter(|_| !node.name().to_lowercase().contains(&text))
+            {
+                ids.extend(asking.name(id)?.to_lowercase().contains(&text).then_some(id));
+            }
         }
     }
+    let mut found = Vec::new();
+    for (&id, seen) in ids.iter().zip(asking.view.seen(ids.iter().copied())?) {
+        let updated = seen.map_or(asking.undated(), |it| *it.end());
+        found.extend(window.contains(updated).then_some((id, asking.snapshot.node(id)?, updated)));
+    }
+    total += found.len();
     found.sort_by_cached_key(|(_, node, updated)| {
         (by_time.then_some(Reverse(*updated)), node.name().to_owned())
     });
@@ -181,7 +188,7 @@ pub fn events(asking: &Asking<'_>) -> Outcome {
         query = query.latest_first();
     }
     if request.part("namespace").is_some() {
-        let nodes = asking.nodes_in_namespace(Kind::Job)?.kind(None).set()?;
+        let nodes = asking.nodes_in_namespace(None).set()?;
         if nodes.is_empty() {
             return Ok(json!({ "events": [], "totalCount": 0 }));
         }

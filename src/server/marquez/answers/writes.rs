@@ -7,26 +7,31 @@ use lineagedb::catalog::Property;
 use lineagedb::{Batch, Interval, Kind, Node, NodeId, Snapshot, Store, Time};
 use serde_json::{Value, json};
 
-use super::asking::{Asking, DELETED, SOURCE};
+use super::asking::{Asking, DELETED, SOURCE, uuid_of};
 use super::{Failure, Outcome, Request, datasets, jobs};
 
-/// The key of a node's tags. With a colon and a tag after it, it is that of the tag's definition.
-pub const TAGS: &str = "tags";
+const TAGS: &str = "tags";
 
 fn tag_name(request: &Request) -> Outcome<&str> {
     let name = request.part("tag").unwrap_or_default().trim();
+    let name = name.strip_suffix("=true").unwrap_or(name);
     if name.is_empty() || name.contains(',') {
         return Err(Failure::bad("a tag has some text, and no comma"));
     }
     Ok(name)
 }
 
+/// The key of the source's own property that defines a tag. A name such as `secret` in it would have its value masked.
+fn definition_key(tag: &str) -> String {
+    uuid_of(&[tag])
+}
+
 fn define(batch: &mut Batch, tag: &str, description: &Value, time: Time) -> Outcome<()> {
-    let definition = json!({ "description": description }).to_string();
+    let definition = json!([tag, description]).to_string();
     Ok(batch.set_property(
         SOURCE,
         Node::source(SOURCE),
-        &format!("{TAGS}:{tag}"),
+        &definition_key(tag),
         &definition,
         Interval::since(time),
     )?)
@@ -75,7 +80,7 @@ fn change_tags(store: &Store, request: &Request, adds: bool) -> Outcome {
     };
     let definitions =
         snapshot.id(&Node::source(SOURCE))?.map(|id| snapshot.at(now).properties(id)).transpose()?;
-    if adds && definitions.iter().flatten().all(|it| it.key != format!("{TAGS}:{tag}")) {
+    if adds && definitions.iter().flatten().all(|it| it.key != definition_key(tag)) {
         define(&mut batch, tag, &Value::Null, now)?;
     }
     let node = field.into_iter().fold(about.node, Node::with_column);
