@@ -101,7 +101,9 @@ impl Snapshot {
 
     fn shows_name(&self, node: &Node) -> Result<bool> {
         let holder = if node.kind() == Kind::Column { node.as_ref().dataset() } else { node.as_ref() };
-        Ok(self.id(holder)?.is_some())
+        // Here the naming rules might take a hidden name for a spelling of one that is shown.
+        let exact = self.graph.pin().whole().id(holder)?;
+        exact.map_or_else(|| Ok(self.id(holder)?.is_some()), |id| Ok(self.graph.shows(id)))
     }
 
     /// Whether a facet is known to tie its node to none that is hidden.
