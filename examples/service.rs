@@ -1,12 +1,14 @@
 //! A service that embeds the store: many threads report events, and each tenant asks about its own part.
 //!
-//! `cargo run --example service -- service.db examples/retail/events.jsonl staging.orders "2026-03-04"`
+//! `cargo run --example service -- service.db examples/retail/events.jsonl staging.orders "2026-03-04" [NAMESPACE…]`
 
 use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
-use lineagedb::{Cancel, Cut, Direction, Edge, Interval, Kind, Node, Snapshot, Store, Time, formats};
+use lineagedb::{
+    Cancel, Cut, Direction, Edge, Interval, Kind, Node, NodeSet, Snapshot, Store, Time, formats,
+};
 
 /// What a web framework would hand to each request. Clones share one store.
 #[derive(Clone)]
@@ -15,9 +17,7 @@ struct Service {
 }
 
 /// A caller, with the namespaces that it may see.
-struct Tenant(&'static [&'static str]);
-
-const ANALYTICS: Tenant = Tenant(&["snowflake://retail", "airflow"]);
+struct Tenant(Vec<String>);
 
 struct Impact {
     datasets: Vec<Node>,
@@ -34,8 +34,11 @@ impl Service {
     /// Each request takes its own snapshot, in which no name, suggestion or path has another tenant's nodes.
     fn snapshot(&self, tenant: &Tenant) -> lineagedb::Result<Snapshot> {
         let snapshot = self.store.snapshot()?;
-        let own = tenant.0.iter().fold(snapshot.nodes(), |nodes, &namespace| nodes.namespace(namespace));
-        snapshot.within(&own.set()?)
+        let mut own = NodeSet::default();
+        for namespace in &tenant.0 {
+            own = own | snapshot.nodes().namespace(namespace).set()?;
+        }
+        snapshot.within(&own)
     }
 
     /// The traversal is bounded in size and in time.
@@ -48,12 +51,14 @@ impl Service {
         Ok(Impact { datasets, cut: answer.cut() })
     }
 
-    /// Notes how soon a reader needs a dataset. No event says that.
-    fn promise(&self, tenant: &Tenant, dataset: &str, reader: &str, deadline: &str) -> lineagedb::Result<()> {
+    /// Notes by when the readers of a dataset were promised it. No event says that.
+    fn promise(&self, tenant: &Tenant, name: &str, time: Time, due: &str) -> lineagedb::Result<()> {
         let snapshot = self.snapshot(tenant)?;
-        let edge = Edge::new(snapshot.node(snapshot.find(dataset)?)?, snapshot.node(snapshot.find(reader)?)?);
         let mut batch = self.store.write()?;
-        batch.set_property("promises", edge, "due", deadline, Interval::ALWAYS)?;
+        for edge in snapshot.at(time).edges(snapshot.find(name)?, Direction::Downstream)? {
+            let edge = Edge::new(snapshot.node(edge.source)?, snapshot.node(edge.target)?);
+            batch.set_property("promises", edge, "due", due, Interval::since(time))?;
+        }
         batch.commit().map(drop)
     }
 
@@ -88,20 +93,24 @@ fn replay(service: &Service, events: &Path) -> Result<(), Box<dyn Error>> {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let [_, path, events, name, when] = &Vec::from_iter(std::env::args())[..] else {
-        return Err("usage: service STORE EVENTS.jsonl NAME TIME".into());
+    let [_, path, events, name, when, namespaces @ ..] = &Vec::from_iter(std::env::args())[..] else {
+        return Err("usage: service STORE EVENTS.jsonl NAME TIME [NAMESPACE…]".into());
     };
     let time = Time::parse_relative(when, Time::now())?;
     let service = Service { store: Store::open(path)? };
     replay(&service, events.as_ref())?;
-    service.promise(&ANALYTICS, "staging.orders", "build_customer_orders", "03:00")?;
+    let tenant = match namespaces {
+        [] => Tenant(service.store.snapshot()?.namespaces(None)?),
+        _ => Tenant(namespaces.into()),
+    };
+    service.promise(&tenant, name, time, "03:00")?;
 
-    let impact = service.impact(&ANALYTICS, name, time)?;
+    let impact = service.impact(&tenant, name, time)?;
     impact.datasets.iter().for_each(|dataset| println!("{dataset}"));
     if let Some(cut) = impact.cut {
         eprintln!("The list is cut short: {cut:?}");
     }
-    service.readers(&ANALYTICS, name, time)?.iter().for_each(|line| println!("read by {line}"));
+    service.readers(&tenant, name, time)?.iter().for_each(|line| println!("read by {line}"));
     Ok(())
 }
 
@@ -109,14 +118,16 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn it_answers_for_the_time_and_the_tenant() -> Result<(), Box<dyn Error>> {
     let service = Service { store: Store::in_memory()? };
     replay(&service, "examples/retail/events.jsonl".as_ref())?;
+    let tenant = Tenant(vec!["snowflake://retail".into(), "airflow".into()]);
     for (when, feeds_revenue) in [("2026-03-04", true), ("2026-03-10", false)] {
-        let Impact { datasets, cut } = service.impact(&ANALYTICS, "staging.orders", when.parse()?)?;
+        let Impact { datasets, cut } = service.impact(&tenant, "staging.orders", when.parse()?)?;
         assert_eq!(datasets.iter().any(|it| it.name() == "marts.daily_revenue"), feeds_revenue);
         assert_eq!(cut, None);
     }
-    assert!(service.impact(&ANALYTICS, "shop.public.orders", Time::now()).is_err());
-    service.promise(&ANALYTICS, "staging.orders", "build_customer_orders", "03:00")?;
-    assert!(service.readers(&ANALYTICS, "staging.orders", Time::now())?[0].ends_with(", due=03:00"));
+    assert!(service.impact(&tenant, "shop.public.orders", Time::now()).is_err());
+    assert!(service.impact(&Tenant(Vec::new()), "staging.orders", Time::now()).is_err());
+    service.promise(&tenant, "staging.orders", "2026-03-04".parse()?, "03:00")?;
+    assert!(service.readers(&tenant, "staging.orders", Time::now())?[0].ends_with(", due=03:00"));
     assert_eq!(service.report("{}").unwrap_err().kind(), lineagedb::ErrorKind::InvalidInput);
     Ok(())
 }

@@ -4,6 +4,7 @@ Each line of its input names the case of the next turn.
 """
 
 import json
+import os
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from time import perf_counter, sleep
 
 from workload import Ask, Case, Commit, Peer, Question, Workload
 
+LOADS = 3
 BUSY = 2.0
 """Seconds of questions beside a writer."""
 TRIAL = 0.3
@@ -91,13 +93,23 @@ def measure(peer: Peer, workload: Workload, case: Case, budget: float, best: dic
     return {"micros": micros, "note": form + (f", beside {commits} commits" if commits else "")}
 
 
+def load(peer: Peer, folder: Path) -> float:
+    # Otherwise its syncs would also write what a build or the peer before has left.
+    os.sync()
+    began = perf_counter()
+    peer.load(folder / "edges.csv")
+    return perf_counter() - began
+
+
 def main(name: str, folder: Path, budget: float) -> None:
     workload = Workload.read(folder)
     kind: type[Peer] = getattr(import_module(f"peer_{name.lower()}"), name.capitalize() if name.islower() else name)
+    loads = []
+    for _ in range(LOADS - 1):
+        with tempfile.TemporaryDirectory(dir=folder) as scratch, closing(kind(Path(scratch))) as peer:
+            loads.append(load(peer, folder))
     with tempfile.TemporaryDirectory(dir=folder) as scratch, closing(kind(Path(scratch))) as peer:
-        began = perf_counter()
-        peer.load(folder / "edges.csv")
-        seconds = perf_counter() - began
+        seconds = median([*loads, load(peer, folder)])
         size = sum(512 * file.stat().st_blocks for file in Path(scratch).rglob("*") if file.is_file())
         print(json.dumps({"version": peer.version, "seconds": seconds, "bytes": size}), flush=True)
         cases = {case.name: case for case in workload.cases}

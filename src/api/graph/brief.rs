@@ -51,7 +51,7 @@ impl Packed {
             // In a loop of their own, the cache misses of the names overlap.
             let mut nodes = Vec::with_capacity(ids.len());
             for &id in ids {
-                nodes.push(pinned.name(id)?);
+                nodes.push(pinned.name_of_reached(id)?);
             }
             std::hint::black_box(
                 nodes.iter().fold(0, |sum, it| sum ^ it.name.bytes().next_back().unwrap_or(0)),

@@ -131,7 +131,7 @@ impl<'a> Answer<'a> {
                         (&[][..], times.last().and_then(|it| it.end()).map(Time::previous))
                     }
                 };
-                Ok(Reached { id, node: self.pinned.name(id)?, depth, intervals, time })
+                Ok(Reached { id, node: self.pinned.name_of_reached(id)?, depth, intervals, time })
             },
         )
     }

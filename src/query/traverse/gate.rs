@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use smallvec::SmallVec;
+
 use super::builder::Query;
+use crate::Result;
 use crate::model::{Interval, NodeId, Time};
 use crate::query::view::{EdgeRef, NodeSet};
-use crate::storage::Hop;
+use crate::storage::{Hop, Pinned, STRIDE};
 
 pub(crate) type Predicate<'a> = &'a (dyn Fn(&EdgeRef<'_>) -> bool + Sync);
 
@@ -41,14 +44,33 @@ impl Query<'_> {
         if self.gate.follows.is_some() { Time::MIN } else { self.view.window.start }
     }
 
-    /// Whether the gate lets the search take a hop of `node`.
+    /// The lists of some nodes, of which a stop's is empty.
     #[inline]
+    pub(crate) fn lists<'p>(
+        &self,
+        pinned: &'p Pinned<'_>,
+        nodes: impl Iterator<Item = NodeId> + Clone,
+        lists: &mut SmallVec<[&'p [Hop]; STRIDE]>,
+    ) -> Result<()> {
+        pinned.lists(self.direction, nodes.clone(), self.since(), lists)?;
+        if let Some(stops) = &self.gate.stops {
+            for (node, hops) in nodes.zip(lists) {
+                if !hops.is_empty() && stops.contains(node) {
+                    *hops = &[];
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn follows(&self, node: NodeId, hop: &Hop) -> bool {
+        self.gate.follows.is_none_or(|follows| follows(&EdgeRef::new(&self.view, node, self.direction, hop)))
+    }
+
+    /// Whether the gate lets the search take a hop of `node`.
     pub(crate) fn passes(&self, node: NodeId, hop: &Hop) -> bool {
-        !self.gate.stops_at(node)
-            && self
-                .gate
-                .follows
-                .is_none_or(|follows| follows(&EdgeRef::new(&self.view, node, self.direction, hop)))
+        !self.gate.stops_at(node) && self.follows(node, hop)
     }
 
     /// Those of a node's hops that the search takes, each with its part of `span`.

@@ -119,11 +119,9 @@ impl Frontier for InstantSearch<'_> {
         query: &Query<'_>,
         pinned: &Pinned<'_>,
     ) -> Result<()> {
-        let count = match query.gate.is_open() {
-            true => self.scratch.gather(part, query, pinned, &mut self.stable, |_, _| true)?,
-            false => self
-                .scratch
-                .gather(part, query, pinned, &mut self.stable, |node, hop| query.passes(node, hop))?,
+        let count = match query.gate.follows {
+            None => self.scratch.gather(part, query, pinned, &mut self.stable, |_, _| true)?,
+            Some(_) => self.scratch.gather_chosen(part, query, pinned, &mut self.stable)?,
         };
         self.scratch.keep_new(count, depth);
         Ok(())
@@ -162,6 +160,18 @@ impl Scratch {
         self.seen[id.block() as usize] >> id.slot() & 1 == 1
     }
 
+    /// Kept out of line, it costs a search with no predicate nothing.
+    #[inline(never)]
+    fn gather_chosen(
+        &mut self,
+        part: Range<usize>,
+        query: &Query<'_>,
+        pinned: &Pinned<'_>,
+        stable: &mut Interval,
+    ) -> Result<usize> {
+        self.gather(part, query, pinned, stable, |node, hop| query.follows(node, hop))
+    }
+
     /// Fills `candidates` from part of the round, and says how many there are.
     #[inline]
     fn gather(
@@ -170,12 +180,12 @@ impl Scratch {
         query: &Query<'_>,
         pinned: &Pinned<'_>,
         stable: &mut Interval,
-        passes: impl Fn(NodeId, &Hop) -> bool,
+        follows: impl Fn(NodeId, &Hop) -> bool,
     ) -> Result<usize> {
         let (time, avoid, mut count) = (query.view.window.start, query.view.avoid, 0);
         let Interval { start: mut since, end: mut until } = *stable;
         let mut lists = SmallVec::new();
-        pinned.lists(query.direction, self.round[part.clone()].iter().copied(), query.since(), &mut lists)?;
+        query.lists(pinned, self.round[part.clone()].iter().copied(), &mut lists)?;
         let total = lists.iter().map(|hops| hops.len()).sum();
         if self.candidates.len() < total {
             self.candidates.resize(total, NodeId(0));
@@ -190,7 +200,7 @@ impl Scratch {
                 since = since.max(select_unpredictable(begun, hop.start, Time::MIN));
                 until = until.min(select_unpredictable(begun, hop.end, hop.start));
                 self.candidates[count] = hop.peer;
-                count += usize::from(begun & !hop.label.meets(avoid) && passes(node, hop));
+                count += usize::from(begun & !hop.label.meets(avoid) && follows(node, hop));
             }
         }
         *stable = Interval { start: since, end: until };

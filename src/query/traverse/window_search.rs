@@ -175,11 +175,11 @@ impl Scratch {
     fn gather(&mut self, part: Range<usize>, query: &Query<'_>, pinned: &Pinned<'_>) -> Result<()> {
         let (view, nodes) = (&query.view, &self.round[part]);
         let mut lists = Default::default();
-        pinned.lists(query.direction, nodes.iter().map(|(node, _)| *node), query.since(), &mut lists)?;
+        query.lists(pinned, nodes.iter().map(|(node, _)| *node), &mut lists)?;
         self.offers.clear();
         for ((node, times), hops) in nodes.iter().zip(&lists) {
             match times.intervals() {
-                &[only] => self.offers.extend(query.open(*node, hops, only)),
+                &[only] if query.gate.follows.is_none() => self.offers.extend(view.open_within(hops, only)),
                 _ => query.open(*node, hops, times.span()).for_each(|(peer, held)| {
                     self.offers.extend(times.within(held).map(|interval| (peer, interval)));
                 }),

@@ -186,7 +186,7 @@ impl<'g> Pinned<'g> {
         ClaimReader::new(self, direction)
     }
 
-    /// Appends the [`hops`](Self::hops) of up to [`STRIDE`] nodes to `lists`.
+    /// Fills `lists` with the [`hops`](Self::hops) of up to [`STRIDE`] nodes.
     ///
     /// Finding and touching them all before any is scanned lets their cache misses overlap.
     /// Otherwise each would wait for the mispredicted end of the list before.
@@ -214,10 +214,10 @@ impl<'g> Pinned<'g> {
             for at in [0, 2, 5, 8] {
                 touched ^= hops.get(at).unwrap_or(NONE).end.as_micros();
             }
-            lists.push(self.shown(direction, node, hops)?);
+            lists.push(hops);
         }
         std::hint::black_box(touched);
-        Ok(())
+        if self.graph.is_whole() { Ok(()) } else { self.show_all(direction, nodes, lists) }
     }
 
     /// The same for the stored lists of those that have not been decoded.

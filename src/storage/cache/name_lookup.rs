@@ -21,7 +21,13 @@ impl Pinned<'_> {
 
     #[inline]
     pub fn name(&self, id: NodeId) -> Result<NodeRef<'_>> {
-        self.name_block(id)?.get(id).filter(|_| self.graph.shows(id)).ok_or_else(|| self.unnamed(id))
+        if self.graph.shows(id) { self.name_of_reached(id) } else { Err(self.unnamed(id)) }
+    }
+
+    /// As `name`, for a node that a search of this graph has reached, and so is not hidden.
+    #[inline]
+    pub fn name_of_reached(&self, id: NodeId) -> Result<NodeRef<'_>> {
+        self.name_block(id)?.get(id).ok_or_else(|| self.unnamed(id))
     }
 
     #[inline]

@@ -93,6 +93,21 @@ impl<'g> Pinned<'g> {
         }
     }
 
+    /// The same for the lists of some nodes. Kept out of line, it costs a search of the whole graph nothing.
+    #[inline(never)]
+    pub(super) fn show_all<'a>(
+        &'a self,
+        direction: Direction,
+        nodes: impl Iterator<Item = NodeId>,
+        lists: &mut [&'a [Hop]],
+    ) -> Result<()> {
+        for (node, hops) in nodes.zip(lists) {
+            *hops = self.shown(direction, node, hops)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     fn shown_in<'a>(
         &self,
         scope: &'a Scope,

@@ -181,12 +181,16 @@ impl Writer {
         limit: usize,
     ) -> Result<(usize, Option<PropertyRow>)> {
         let mut table = PROPERTIES.open(self.txn());
-        let (rows, next) = table.page(first, limit)?;
+        let (mut rows, next) = table.page(first, limit)?;
+        // A row that has ended may be what closes another, so the rows of a place go together.
+        let next = next.map(|it| it.place());
+        if let Some(place) = next {
+            rows.retain(|it| it.place() != place);
+            rows.extend(table.scan(place, |it| it.place() == place).collect::<Result<Vec<_>>>()?);
+        }
         let mut gone = Vec::new();
         for place in rows.chunk_by(|a, b| a.place() == b.place()) {
-            // A row that has ended may be what closes another, so the rows of a place go together.
-            let mut has_ended =
-                next.is_none_or(|it| it.place() != place[0].place()) && first <= place[0].place();
+            let mut has_ended = true;
             for row in place {
                 has_ended &= !row.is_snapshot()
                     && table.interval_of(row, self.head.commit.id)?.end <= self.head.forgotten;
@@ -194,7 +198,9 @@ impl Writer {
             gone.extend(place.iter().filter(|it| has_ended || it.removed <= self.head.first_commit));
         }
         gone.iter().try_for_each(|row| self.replace_property(&mut table, row, None))?;
-        table.flush().map(|()| (gone.len(), next))
+        table
+            .flush()
+            .map(|()| (gone.len(), next.map(|place| PropertyRow { start: place.start.next(), ..place })))
     }
 
     pub(in crate::write) fn has_properties(&mut self, node: NodeId) -> Result<bool> {
