@@ -91,7 +91,9 @@ def db(request, store, serve):
 def test_an_answer_is_the_commands_json_and_a_table(db, store, line, ask):
     answer = ask(db)
     assert answer.to_dict() == store.ask(*line.split())
-    assert pyarrow.table(answer).num_rows == len(answer.to_pandas()) == len(answer.to_polars()) == len(list(answer))
+    # A trace's table also has its start, for the run that wrote it.
+    rows = len(list(answer)) + line.startswith("trace")
+    assert pyarrow.table(answer).num_rows == len(answer.to_pandas()) == len(answer.to_polars()) == rows
     assert pickle.loads(pickle.dumps(answer)).to_dict() == answer.to_dict()
     ElementTree.fromstring(f"<div>{answer._repr_html_()}</div>")
     assert repr(answer)

@@ -75,7 +75,10 @@ def test_answers_have_a_cap_and_routes_a_description(retail, serve):
     assert (len(answer["nodes"]), answer["cut"]) == (2, "limit")
     paths = server.request("openapi.json")[1]["paths"]
     assert "depth" in [it["name"] for it in paths["/api/v1/downstream"]["get"]["parameters"]]
-    assert all(server.request(path)[0] in (200, 400) for path in paths if "get" in paths[path])
+    for path in (it for it in paths if "get" in paths[it]):
+        status, answer = server.request(path)
+        # A template's placeholder is taken for a name, which the store does not have.
+        assert status in (200, 400) or re.match(r"there is no \w+ \{", answer["error"]), path
 
 
 def test_a_question_stops_at_the_deadline(store, serve, tmp_path):
