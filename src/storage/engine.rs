@@ -10,7 +10,7 @@ use redb::backends::InMemoryBackend;
 
 use crate::storage::access::NamingCache;
 use crate::storage::file::{
-    Header, Journal, OpenFile, Options, POLL, Rivals, Txn, Unfolded, Writing, file_id, folder_of, read_only,
+    Header, Journal, OpenFile, Options, POLL, Rivals, Txn, Writing, file_id, folder_of, read_only,
     sync_folder_of,
 };
 use crate::storage::schema::{FileState, Head};
@@ -217,14 +217,9 @@ impl Engine {
         self.turns.take(self.options.busy_timeout).ok_or_else(|| self.busy())
     }
 
-    /// Shows that events are about to be appended. Says whether no other handle is apart from the journal.
-    pub fn announce_append(&self, shown: &mut Option<Unfolded>) -> Result<bool> {
-        let Some(path) = self.path.as_ref().filter(|_| !self.options.exclusive) else { return Ok(true) };
-        // Shrinking puts another file in the store's place.
-        if shown.as_ref().is_none_or(|it| it.file != self.file.read().id) {
-            *shown = Some(Unfolded::at(path, self.options.busy_timeout)?);
-        }
-        Ok(self.rivals().is_none_or(|rivals| !rivals.is_any_apart()))
+    /// Whether another handle has the file, and cannot see the journal.
+    pub fn is_any_apart(&self) -> bool {
+        !self.options.exclusive && self.rivals().is_some_and(|rivals| rivals.is_any_apart())
     }
 
     fn rivals(&self) -> Option<Rivals> {

@@ -32,8 +32,8 @@ pub(crate) use cache::{
 pub(crate) use engine::{Engine, WriteTxn};
 pub use file::Options;
 pub(crate) use file::{
-    Header, Journal, MAX_BYTES, Overlay, Place, Rest, Txn, Unfolded, append_like, copy_owner, folder_of,
-    private_file, private_folder_in, protect_like, sync_folder_of,
+    Header, Journal, MAX_BYTES, Overlay, Place, Rest, Txn, append_like, copy_owner, folder_of, private_file,
+    private_folder_in, protect_like, sync_folder_of,
 };
 #[cfg(fuzzing)]
 pub use fuzz::fuzz_decoders;

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::engine::{Engine, check_place};
-use super::file::{OpenFile, Options, Txn, Writing, copy_rights, private_file, sync_folder_of};
+use super::file::{Journal, OpenFile, Options, Txn, Writing, copy_rights, private_file, sync_folder_of};
 use super::schema::{FORMAT, FileState, Head};
 use crate::{Error, ErrorKind, Result};
 
@@ -98,6 +98,7 @@ impl Engine {
                 let partial = path.with_file_name(name);
                 let moved = replace(path, &partial, &self.read()?.0, &writing.file)
                     .inspect_err(|_| _ = std::fs::remove_file(&partial));
+                self.journal.drop_stale_mark().ok();
                 // The disk may lack the room, or the folder be closed to us.
                 return moved
                     .map(|()| true)
@@ -126,6 +127,7 @@ fn replace(path: &Path, partial: &Path, txn: &Txn, old: &OpenFile) -> Result<()>
     commit_file_state(writing, head, weight, true)?;
     copy.pack()?;
     drop(copy);
+    Journal::mark_copy(path, partial).map_err(fail)?;
     // A backup may have been moved here while the copy was made.
     check_place(Some(path), old)?;
     std::fs::rename(partial, path).and_then(|()| sync_folder_of(path)).map_err(fail)

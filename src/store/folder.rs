@@ -52,7 +52,6 @@ impl Drop for Closer {
         thread.map(JoinHandle::join);
         // The events are durable in any case, and the next writer folds them.
         store.fold_if_free(LAST_WAIT).ok();
-        store.show_if_folded();
     }
 }
 
@@ -96,9 +95,7 @@ impl Store {
                 Some(due) if Instant::now() < due => _ = folder.changed.wait_until(&mut state, due),
                 Some(_) => {
                     (state.due, state.bytes) = (None, 0);
-                    let outcome = MutexGuard::unlocked(&mut state, || {
-                        self.fold_if_free(Duration::ZERO).map(|()| self.show_if_folded())
-                    });
+                    let outcome = MutexGuard::unlocked(&mut state, || self.fold_if_free(Duration::ZERO));
                     if outcome.is_err() {
                         state.due.get_or_insert(Instant::now() + AGE);
                     }

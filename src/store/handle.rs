@@ -17,7 +17,7 @@ use super::watch::Watch;
 use crate::Result;
 use crate::query::Snapshot;
 use crate::sql::Supplier;
-use crate::storage::{Cache, Engine, Options, Unfolded};
+use crate::storage::{Cache, Engine, Options};
 
 /// An open store. It is `Send + Sync`, and clones share the file and its cache. Dropping the last clone commits what
 /// was [recorded](Self::record), and leaves one file.
@@ -34,7 +34,6 @@ pub struct Store {
 pub(super) struct Shared {
     pub supplier: Arc<Supplier>,
     pub group: Mutex<Group>,
-    pub unfolded: Mutex<Option<Unfolded>>,
     pub tail: Mutex<Tail>,
     pub last_asked: RwLock<Option<LastAsked>>,
     pub folder: Folder,
@@ -63,6 +62,9 @@ impl Store {
         let store = Self::new(Engine::open(path.as_ref(), options)?);
         // If an event has ended a process, only a fold can tell which. A fault shows again at the first use.
         store.fold_if_free(Duration::ZERO).ok();
+        if !options.read_only {
+            store.engine.journal.drop_stale_mark().ok();
+        }
         Ok(store)
     }
 

@@ -122,12 +122,9 @@ impl Store {
         if head.derived_as < FORMAT {
             self.upgrade()?;
         }
-        let appended = self.append_if_shared(head.file.journal.unwrap_or_default(), entries);
-        if let Ok(true) = appended {
+        if self.append_if_shared(head.file.journal.unwrap_or_default(), entries)? {
             self.fold_soon(entries.len());
         } else {
-            self.show_if_folded();
-            appended?;
             self.commit_entries(entries)?;
         }
         Ok(horizons)
@@ -135,20 +132,16 @@ impl Store {
 
     /// Says whether there is a journal that all of the store's users can open.
     fn append_if_shared(&self, committed: Place, entries: &[u8]) -> Result<bool> {
-        let mut unfolded = self.shared.unfolded.lock();
-        if !self.engine.announce_append(&mut unfolded)? || !self.engine.journal.is_shared() {
+        let journal = &self.engine.journal;
+        // Asked first so that no journal is made in vain, and again once the file is marked.
+        let is_seen_by_all = || !self.engine.is_any_apart();
+        if !journal.is_shared() || !is_seen_by_all() {
             return Ok(false);
         }
-        match self.engine.journal.append(committed, entries) {
+        match journal.append_if(committed, entries, is_seen_by_all) {
             Err(error) if is_forbidden(&error) => Ok(false),
-            outcome => outcome.map(|()| true),
+            outcome => outcome,
         }
-    }
-
-    /// Lets a handle that cannot see the journal go on, if nothing waits there.
-    pub(super) fn show_if_folded(&self) {
-        let mut unfolded = self.shared.unfolded.lock();
-        unfolded.take_if(|_| self.engine.journal.is_empty().unwrap_or(false));
     }
 
     fn commit_entries(&self, entries: &[u8]) -> Result<()> {

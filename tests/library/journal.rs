@@ -247,6 +247,51 @@ fn a_reader_that_cannot_see_the_journal_lacks_no_event() -> lineagedb::Result<()
     Ok(())
 }
 
+#[cfg(unix)]
+#[test]
+fn the_file_alone_is_refused_while_the_journal_of_a_writer_that_is_gone_has_events() -> Result<()> {
+    for shrinks in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, link] = ["store", "link"].map(|name| folder.path().join(name));
+        let bystander = Store::open(&path)?;
+        let batch = bystander.write()?;
+        // A handle that closes beside a batch leaves its journal, as one that is killed does.
+        Store::open(&path)?.record([loading("orders")])?;
+        batch.commit()?;
+        assert!(!shrinks || bystander.shrink()?);
+        std::fs::hard_link(&path, &link).unwrap();
+
+        let hasty = Options::new().busy_timeout(Duration::ZERO);
+        for options in [hasty.clone(), hasty.clone().read_only(true)] {
+            let refusal = Store::open_with(&link, &options).unwrap_err();
+            assert!(refusal.to_string().contains("lineagedb fold"), "{refusal}");
+        }
+        assert!(reader(&path)?.snapshot()?.find("db/orders").is_ok());
+        bystander.fold()?;
+        assert!(Store::open_with(&link, &hasty)?.snapshot()?.find("db/orders").is_ok());
+    }
+    Ok(())
+}
+
+#[cfg(unix)]
+#[test]
+fn a_mark_with_no_journal_stops_no_handle_in_the_folder_and_the_next_writer_drops_it() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, link, journal] = ["store", "link", "store-journal"].map(|name| folder.path().join(name));
+    let bystander = Store::open(&path)?;
+    assert!(bystander.shrink()?);
+    let batch = bystander.write()?;
+    Store::open(&path)?.record([loading("orders")])?;
+    drop(batch);
+    std::fs::remove_file(journal).unwrap();
+    std::fs::hard_link(&path, &link).unwrap();
+
+    let hasty = Options::new().busy_timeout(Duration::ZERO);
+    assert_eq!(Store::open_with(&link, &hasty).unwrap_err().kind(), ErrorKind::Busy);
+    Store::open_with(&path, &hasty)?;
+    Store::open_with(&link, &hasty).map(drop)
+}
+
 #[test]
 fn a_single_question_has_what_any_handle_has_written_before_it_or_is_asked_again() -> lineagedb::Result<()> {
     let folder = tempfile::tempdir().unwrap();

@@ -1,55 +1,92 @@
-//! How a handle that has the store's file, and not its folder, still sees every event.
+//! How a handle that has the store's file, and not its folder, lacks no event.
 //!
 //! Such a handle is *apart*: it cannot see the journal. It says so with a shared lock on one byte of the file, and other
-//! handles then commit each call. A handle whose events are not yet folded says that with another byte, for which the
-//! first waits. Each takes its own lock before it looks at the other's, so one of the two always gives way.
+//! handles then commit each call. While a journal may have events, the file bears that journal's *mark*, which outlasts
+//! a writer that is killed. A handle that is apart waits until no other journal's mark is there. Each side shows itself
+//! before it looks for the other, so one of the two always gives way.
 
+use std::io;
 use std::ops::Bound;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use redb::StorageBackend;
+use twox_hash::XxHash3_64;
 
-use super::backend::{Access, FileId, StoreFile};
+use super::backend::{Access, StoreFile, folder_of, look_at, stands_alone};
+use super::journal::Journal;
 use super::txn::guard;
 use super::waiting::{POLL, Rivals};
 use crate::{Error, ErrorKind, Result};
 
 const APART: Bound<u64> = Bound::Included((1 << 62) + 1001);
-const UNFOLDED: Bound<u64> = Bound::Included((1 << 62) + 1002);
+/// In the part of the first page that redb leaves unused, so that no lock for writing is needed.
+const MARK_AT: u64 = 2048;
 
-/// Shows that this handle has events in the journal, until it is dropped. It has a descriptor of its own, as the handle
-/// may open the file anew in order to fold them.
-pub(crate) struct Unfolded {
-    pub file: Option<FileId>,
-    _locked: Rivals,
-}
+/// Tells the journal of one of a file's names from those of the others, by whatever path its folder is reached.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Mark([u8; 8]);
 
-impl Unfolded {
-    pub fn at(path: &Path, timeout: Duration) -> Result<Self> {
-        let file = guard(|| Ok(StoreFile::open_any(path, Access::Read, timeout)?))?;
-        let rivals = file.rivals();
-        rivals.0.try_lock_shared_range(UNFOLDED, UNFOLDED).ok();
-        Ok(Self { file: file.id, _locked: rivals })
+impl Mark {
+    pub const NONE: Self = Self([0; 8]);
+
+    /// That of the journal beside `store`.
+    pub fn of(store: &Path) -> io::Result<Self> {
+        let (device, inode) = look_at(folder_of(store))?.0.unwrap_or_default();
+        let name = store.file_name().unwrap_or_default().as_encoded_bytes();
+        let place = [&device.to_be_bytes(), &inode.to_be_bytes(), name].concat();
+        Ok(Self((XxHash3_64::oneshot(&place) | 1).to_be_bytes()))
+    }
+
+    /// The one that a store's file bears.
+    pub fn on(file: &Path) -> Result<Self> {
+        let mut mark = Self::NONE;
+        guard(|| Ok(StoreFile::open_any(file, Access::Read, Duration::ZERO)?.read(MARK_AT, &mut mark.0)?))?;
+        Ok(mark)
+    }
+
+    /// Makes a store's file bear it. Only its own bytes are synced, and not what an open batch has written.
+    #[cfg(unix)]
+    pub fn put_on(self, file: &Path) -> io::Result<()> {
+        use std::os::unix::fs::{FileExt, OpenOptionsExt};
+
+        let synced = if self == Self::NONE { 0 } else { rustix::fs::OFlags::DSYNC.bits() as i32 };
+        let file = std::fs::File::options().read(true).write(true).custom_flags(synced).open(file)?;
+        let mut found = Self::NONE;
+        file.read_exact_at(&mut found.0, MARK_AT)?;
+        if found == self { Ok(()) } else { file.write_all_at(&self.0, MARK_AT) }
+    }
+
+    /// No handle is apart where files have no identity.
+    #[cfg(not(unix))]
+    pub fn put_on(self, _: &Path) -> io::Result<()> {
+        Ok(())
     }
 }
 
 impl Rivals {
-    /// Shows that this handle is apart, until its file is closed.
-    pub(super) fn show_apart(&self) {
-        self.0.try_lock_shared_range(APART, APART).ok();
-    }
-
     pub fn is_any_apart(&self) -> bool {
         self.0.query_lock_range(APART, APART).unwrap_or(false)
     }
 
-    pub(super) fn wait_for_folds(&self, timeout: Duration) -> Result<()> {
+    /// If this handle is apart, shows that until its file is closed, and waits for the events that it cannot see.
+    pub(super) fn wait_if_apart(&self, path: &Path, timeout: Duration) -> Result<()> {
+        if !stands_alone(path) {
+            return Ok(());
+        }
+        self.0.try_lock_shared_range(APART, APART).ok();
+        let fail = |cause| Error::io("find the store", cause);
+        let path = path.canonicalize().map_err(fail)?;
+        if Journal::path_of(&path).exists() {
+            return Ok(());
+        }
+        let own = Mark::of(&path).map_err(fail)?;
         let began = Instant::now();
-        while self.0.query_lock_range(UNFOLDED, UNFOLDED).unwrap_or(false) {
+        while ![Mark::NONE, own].contains(&Mark::on(&path)?) {
             if began.elapsed() > timeout {
-                let message = "events wait in a journal that cannot be seen from here; try again later, or mount the \
-                               store's folder and not the file alone";
+                let message = "events wait in a journal that cannot be seen from here, and its writer is busy or was \
+                               killed; run `lineagedb fold` where that writer had the store, or mount the store's \
+                               folder and not the file alone";
                 return Err(Error::new(ErrorKind::Busy, message));
             }
             std::thread::sleep(POLL);

@@ -12,6 +12,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use redb::StorageBackend;
 
+use super::apart::Mark;
 use super::backend::{Access, FileId, StoreFile, look_at, stands_alone, sync_folder_of};
 use super::lines::{Lines, Place, Rest, Stamp};
 use super::rights::{private_file, share_like};
@@ -66,10 +67,16 @@ impl Files {
         }
     }
 
-    /// Readies an empty file for its first line: it is as open as the store, and its name is durable.
-    fn prepare(&self) -> io::Result<()> {
-        share_like(&self.store, &private_file().write(true).open(&self.journal)?)?;
-        sync_folder_of(&self.journal)
+    /// Readies the file for a line: the store has its mark, and a new one is as open as the store and has a durable name.
+    fn ready(&self, is_new: bool) -> Result<()> {
+        let steps = || {
+            if is_new {
+                share_like(&self.store, &private_file().write(true).open(&self.journal)?)?;
+                sync_folder_of(&self.journal)?;
+            }
+            Mark::of(&self.store)?.put_on(&self.store)
+        };
+        steps().map_err(|cause| self.fail(cause))
     }
 }
 
@@ -157,18 +164,39 @@ impl Journal {
         }
     }
 
-    /// Adds a line, and makes it durable. Each of the `entries` ends with a tab. What is `committed` is not read.
-    pub fn append(&self, committed: Place, entries: &[u8]) -> Result<()> {
+    /// Marks the store's file, and then adds a durable line if that `is_wanted`. Each of the `entries` ends with a tab.
+    /// What is `committed` is not read.
+    pub fn append_if(&self, committed: Place, entries: &[u8], is_wanted: impl Fn() -> bool) -> Result<bool> {
         let gone = || Error::io("append to the journal", "its file has gone");
         let locked = self.lock_as(Access::Create)?.ok_or_else(gone)?;
-        if let Some(files) = &self.files
-            && locked.lines.bytes()? == 0
-            && let Err(cause) = files.prepare()
-        {
-            locked.remove().ok();
-            return Err(files.fail(cause));
+        let is_new = locked.lines.bytes()? == 0;
+        let readied = self.files.as_ref().map_or(Ok(()), |files| files.ready(is_new));
+        if readied.is_ok() && is_wanted() {
+            return locked.lines.append(committed, entries).map(|()| true);
         }
-        locked.lines.append(committed, entries)
+        if is_new {
+            locked.remove().ok();
+        }
+        readied.map(|()| false)
+    }
+
+    /// Takes the mark off a file that has outlived its journal, as a power cut or shrinking may leave it.
+    pub fn drop_stale_mark(&self) -> Result<()> {
+        let Some(files) = &self.files else { return Ok(()) };
+        let mark = Mark::on(&files.store)?;
+        let is_ours = || self.is_shared() || Mark::of(&files.store).is_ok_and(|own| own == mark);
+        if mark == Mark::NONE || !is_ours() {
+            return Ok(());
+        }
+        match self.lock_as(Access::Create)? {
+            Some(locked) if locked.lines.bytes()? == 0 => locked.remove(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Marks a copy that is to take the store's place, since events may come until it does.
+    pub fn mark_copy(store: &Path, copy: &Path) -> io::Result<()> {
+        Mark::of(store)?.put_on(copy)
     }
 
     /// Holds up appends. Nothing if there is no journal.
@@ -209,6 +237,10 @@ pub(crate) struct Locked<'a> {
 impl Locked<'_> {
     /// Removes the journal, all of which is committed. If a power cut brings it back, the head says so of its lines.
     pub fn remove(mut self) -> Result<()> {
+        // This comes first, as the next journal has another lock, and may be marked as soon as this one is gone.
+        if let Some(files) = self.files {
+            Mark::NONE.put_on(&files.store).map_err(|cause| files.fail(cause))?;
+        }
         // Where files have no identity, other handles could not tell that theirs is gone.
         let files = self.files.filter(|_| self.open.as_ref().is_some_and(|it| it.id.is_some()));
         match files.filter(|it| std::fs::remove_file(&it.journal).is_ok()) {

@@ -16,7 +16,6 @@ mod rights;
 mod txn;
 mod waiting;
 
-pub(crate) use apart::Unfolded;
 pub(crate) use backend::{file_id, folder_of, sync_folder_of};
 pub(crate) use compress::{decode, encode, pack, unpack};
 pub(crate) use format::{HEAD, malformed_head, split_format};

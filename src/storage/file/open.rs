@@ -7,9 +7,8 @@ use redb::{
     CompactionError, CompactionMode, DatabaseError, ReadableDatabase, StorageBackend, TransactionError,
 };
 
-use super::backend::{Access, FileId, StoreFile, check_length, stands_alone};
+use super::backend::{Access, FileId, StoreFile, check_length};
 use super::handle::{Handle, OpenFile};
-use super::journal::Journal;
 use super::memo::Memo;
 use super::options::Options;
 use super::pages::{Checked, Header};
@@ -30,15 +29,8 @@ impl OpenFile {
 
     pub fn at(path: &Path, options: &Options) -> Result<Self> {
         let file = Self::open(path, options)?;
-        if let Some(rivals) = &file.rivals
-            && !options.exclusive
-            && stands_alone(path)
-        {
-            rivals.show_apart();
-            // The first of a file's names still has the journal beside it.
-            if !Journal::path_of(path).exists() {
-                rivals.wait_for_folds(options.busy_timeout)?;
-            }
+        if let Some(rivals) = &file.rivals {
+            rivals.wait_if_apart(path, options.busy_timeout)?;
         }
         Ok(file)
     }
