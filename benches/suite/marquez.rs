@@ -4,8 +4,9 @@ use std::io::{BufRead, BufReader, Cursor};
 use std::process::{Command, Stdio};
 
 use criterion::Criterion;
-use lineagedb::Time;
+use lineagedb::catalog::Facet;
 use lineagedb::formats::{Format, Ingest, Input};
+use lineagedb::{Dataset, Event, Time};
 use serde_json::Value;
 
 use crate::harness::{self, Scratch, is_wanted, medians, seconds};
@@ -26,6 +27,12 @@ pub fn run(_: &mut Criterion) -> Table {
     Ingest::new(&scratch.store)
         .run([Input::stream("bench", Cursor::new(WAREHOUSE.csv()), Format::Csv)])
         .unwrap();
+    let source = Facet::new("dataSource", r#"{"name": "warehouse", "uri": "postgres://warehouse"}"#).unwrap();
+    let describe = |name| {
+        let dataset = Dataset::new(DATASET_NAMESPACE, name).facet(source.clone());
+        Event::dataset(dataset, Time::from_seconds(BEGIN))
+    };
+    harness::commit(&scratch.store, WAREHOUSE.names[..WAREHOUSE.datasets].iter().map(describe));
     (358..365).for_each(|day| harness::commit(&scratch.store, WAREHOUSE.events(day)));
     let mut later = WAREHOUSE.events(365);
 

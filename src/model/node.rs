@@ -31,6 +31,11 @@ impl Kind {
     /// Those that an edge can have at its ends.
     pub(crate) const OF_EDGES: [Self; 3] = [Self::Dataset, Self::Job, Self::Column];
 
+    /// The kind that was asked for, or else those that lists have.
+    pub(crate) fn or_listed(kind: Option<Self>) -> Vec<Self> {
+        kind.map_or(vec![Self::Dataset, Self::Job], |kind| vec![kind])
+    }
+
     /// The kind's name in lower case.
     pub fn as_str(self) -> &'static str {
         ["dataset", "job", "column", "source"][self as usize]

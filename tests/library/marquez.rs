@@ -162,3 +162,73 @@ fn a_deleted_node_is_hidden_until_it_is_mentioned_again() {
     assert_eq!(call(&store, "get", job)["name"], "load_orders");
     assert_eq!(call(&store, "put", job), 405);
 }
+
+#[test]
+fn sources_and_search_miss_nothing_among_many_datasets() {
+    use lineagedb::catalog::Facet;
+    use lineagedb::{Dataset, Event, EventType, Job};
+
+    let store = Store::in_memory().unwrap();
+    let time = |step: i64| Time::from_seconds((1 << 30) + step);
+    let source = |name| {
+        Facet::new("dataSource", &json!({ "name": name, "uri": "postgres://db" }).to_string()).unwrap()
+    };
+    let tables = (0..1200).map(|at| {
+        let table =
+            Dataset::new("db", format!("t{at:04}")).facet(source(if at == 700 { "rare" } else { "main" }));
+        Event::dataset(table, time(if at == 1100 { 5000 } else { at }))
+    });
+    store.record(tables.chain([Event::dataset(Dataset::new("zoo", "t"), time(0))])).unwrap();
+    assert_eq!(each(&call(&store, "get", "/sources")["sources"], "name"), ["default", "main", "rare"]);
+    assert_eq!(call(&store, "get", "/sources/rare")["createdAt"], json!(time(700)));
+    let found = |query: &str| call(&store, "get", &format!("/search?limit=2&{query}"));
+    assert_eq!(each(&found("q=t&sort=UPDATE_AT")["results"], "name"), ["t1100", "t1199"]);
+    assert_eq!(each(&found("q=t")["results"], "name"), ["t", "t0000"]);
+    assert_eq!(found(&format!("q=t&after={}", time(1198)))["totalCount"], 3);
+
+    let parent = json!({ "run": { "runId": "p" }, "job": { "namespace": "etl", "name": "nightly" } });
+    let steps = (0..1200).map(|at| {
+        Event::run(Job::new("etl", format!("step{at:04}")), "r", EventType::Complete, time(at))
+            .run_facet(Facet::new("parent", &parent.to_string()).unwrap())
+    });
+    store.record(steps).unwrap();
+    for text in ["ghtl", "nightly.step"] {
+        let jobs = found(&format!("q={text}&sort=UPDATE_AT"));
+        assert_eq!(
+            (&jobs["totalCount"], &jobs["results"][0]["name"]),
+            (&json!(1200), &json!("nightly.step1199"))
+        );
+    }
+}
+
+#[test]
+fn facets_and_times_in_bulk_are_those_of_each_description() {
+    use lineagedb::catalog::Facet;
+    use lineagedb::{Dataset, Event, Kind};
+
+    let store = Store::in_memory().unwrap();
+    let mut rng = fastrand::Rng::with_seed(7);
+    // Some series span several stored chunks, and many have several facets at one instant.
+    let events = (0..6000).map(|_| {
+        let facet = Facet::new("dataSource", &json!({ "name": rng.u8(..4) }).to_string()).unwrap();
+        let table = Dataset::new("db", format!("t{}", rng.u32(1..4096).ilog2()));
+        Event::dataset(
+            if rng.bool() { table.facet(facet) } else { table },
+            Time::from_seconds(rng.i64(1..900)),
+        )
+    });
+    store.record(events).unwrap();
+    let snapshot = store.snapshot().unwrap();
+    let all = snapshot.nodes().kind(Kind::Dataset).set().unwrap();
+    for time in [0, 300, 897, 899, 2000].map(Time::from_seconds) {
+        for (facet, datasets) in snapshot.at(time).by_facet(&all, "dataSource").unwrap() {
+            for (&id, seen) in datasets.iter().zip(snapshot.at(time).seen(datasets.clone()).unwrap()) {
+                let about = snapshot.describe(id, time).unwrap();
+                assert_eq!(
+                    (about.facets.first(), about.last_seen),
+                    (facet.as_ref(), seen.map(|it| *it.end()))
+                );
+            }
+        }
+    }
+}

@@ -229,7 +229,6 @@ impl Interval {
     }
 }
 
-/// `START..END`, with nothing in place of an open side.
 /// As [`Interval::new`].
 impl TryFrom<std::ops::Range<Time>> for Interval {
     type Error = Error;
@@ -245,6 +244,7 @@ impl From<std::ops::RangeFrom<Time>> for Interval {
     }
 }
 
+/// `START..END`, with nothing in place of an open side.
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let side = |time: Option<Time>| time.map(|time| time.to_string()).unwrap_or_default();

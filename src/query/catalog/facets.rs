@@ -49,6 +49,11 @@ impl<'a> FacetReader<'a> {
         }
     }
 
+    /// One for a question about many nodes.
+    pub fn of_many(snapshot: &'a Snapshot) -> Self {
+        Self { observations: Observations::of_many(snapshot), ..Self::new(snapshot) }
+    }
+
     pub fn facet(&mut self, id: BlobId) -> Result<Facet> {
         self.blobs.facet(id)
     }

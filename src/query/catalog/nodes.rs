@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{FacetReader, identities, spellings};
-use crate::model::{Direction, Interval, Kind, Node, NodeId, Time};
+use crate::model::{Direction, Facet, Interval, Kind, Node, NodeId, Time};
 use crate::query::view::{NodeSet, Page, Pager, Paging, Snapshot, View};
 use crate::{Result, secrets};
 
@@ -80,8 +80,10 @@ impl<'a> NodeQuery<'a> {
         let left_out = snapshot.shown_ids(&self.except)? | spellings::unlisted(snapshot)?;
         let mut reader = FacetReader::new(snapshot);
         let mut ids = Vec::new();
-        let kinds = self.kind.map_or(vec![Kind::Dataset, Kind::Job], |kind| vec![kind]);
-        for id in kinds.into_iter().filter(|&it| it != Kind::Source).flat_map(|kind| snapshot.graph.ids(kind))
+        for id in Kind::or_listed(self.kind)
+            .into_iter()
+            .filter(|&it| it != Kind::Source)
+            .flat_map(|kind| snapshot.graph.ids(kind))
         {
             reader.pinned.renew();
             let name = reader.pinned.name(id)?;
@@ -117,13 +119,16 @@ pub(crate) fn seen(
     nodes: &mut dyn Iterator<Item = NodeId>,
 ) -> Result<Vec<Option<RangeInclusive<Time>>>> {
     let until = view.last_instant();
-    let mut reader = FacetReader::new(view.snapshot);
+    let mut reader = FacetReader::of_many(view.snapshot);
     let mut all = Vec::new();
+    let mut times = Vec::new();
     for node in nodes {
         view.check_cancelled()?;
         let node = reader.pinned.resolve(node)?;
-        let mut times = Vec::from_iter(reader.first_seen(node)?);
-        times.extend(reader.seen(node, until)?.map(|it| it.time));
+        times.clear();
+        for holder in reader.holders(node)? {
+            reader.observations.add_mentions(holder, until, &mut times)?;
+        }
         for direction in Direction::BOTH {
             times.extend(
                 reader.pinned.hops(direction, node, Time::MIN)?.iter().filter_map(|it| it.interval().start()),
@@ -133,4 +138,27 @@ pub(crate) fn seen(
         all.push(times.iter().min().zip(times.iter().max()).map(|(&first, &last)| first..=last));
     }
     Ok(all)
+}
+
+pub(crate) fn by_facet(
+    view: View<'_>,
+    nodes: &mut dyn Iterator<Item = NodeId>,
+    name: &str,
+) -> Result<Vec<(Option<Facet>, Vec<NodeId>)>> {
+    view.check_horizon()?;
+    let mut reader = FacetReader::of_many(view.snapshot);
+    let mut places = foldhash::HashMap::default();
+    let mut groups = Vec::<(_, Vec<_>)>::new();
+    for node in nodes {
+        view.check_cancelled()?;
+        let node = reader.pinned.resolve(node)?;
+        let facets = reader.named(node, &[name], view.last_instant())?;
+        let facet = view.snapshot.shown_facets(facets)?.into_iter().next();
+        let place = *places.entry(facet.as_ref().map(Facet::digest)).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push((facet, Vec::new()));
+        }
+        groups[place].1.push(node);
+    }
+    Ok(groups)
 }

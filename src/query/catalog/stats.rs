@@ -35,7 +35,7 @@ pub(crate) fn namespaces(snapshot: &Snapshot, kind: impl Into<Option<Kind>>) -> 
     let mut pinned = snapshot.graph.pin();
     let mut namespaces = BTreeSet::new();
     let unlisted = spellings::unlisted(snapshot)?;
-    let kinds = kind.into().map_or(vec![Kind::Dataset, Kind::Job], |kind| vec![kind]);
+    let kinds = Kind::or_listed(kind.into());
     for id in kinds.into_iter().flat_map(|kind| snapshot.graph.ids(kind)).filter(|&id| !unlisted.contains(id))
     {
         pinned.renew();

@@ -196,6 +196,16 @@ impl<'a> View<'a> {
         nodes::seen(self, &mut nodes.into_iter())
     }
 
+    /// Some nodes, by the facet of this name that each has at the end of the view, or by their lack of one. That is far
+    /// quicker than to describe each.
+    pub fn by_facet(
+        self,
+        nodes: impl IntoIterator<Item = NodeId>,
+        name: &str,
+    ) -> Result<Vec<(Option<Facet>, Vec<NodeId>)>> {
+        nodes::by_facet(self, &mut nodes.into_iter(), name)
+    }
+
     /// What the jobs that test a dataset said last, up to the end of the view: each one's `dataQualityAssertions` facet.
     pub fn assertions(self, dataset: NodeId) -> Result<Vec<Facet>> {
         failed_tests::assertions(self, dataset)
@@ -221,6 +231,11 @@ impl<'a> View<'a> {
     /// the runs.
     pub fn last_runs(self, jobs: impl IntoIterator<Item = NodeId>) -> Result<Vec<LastRun>> {
         versions::last_runs(self, &mut jobs.into_iter())
+    }
+
+    /// Those of some jobs whose [last run](Self::last_runs) names the job that started it, each with that job.
+    pub fn parent_jobs(self, jobs: impl IntoIterator<Item = NodeId>) -> Result<Vec<(NodeId, Node)>> {
+        versions::parent_jobs(self, &mut jobs.into_iter())
     }
 
     /// The runs that made `dataset` as it stood at this view's instant: its latest write, then the same for

@@ -173,7 +173,8 @@ impl<'a> RunQuery<'a> {
         Self { part: Some((dataset, partition)), ..self }
     }
 
-    pub(super) fn ended_by(self, time: Time) -> Self {
+    /// Lists only runs that had ended by `time`, or had sent their last event.
+    pub fn ended_by(self, time: Time) -> Self {
         Self { ended_by: Some(time), ..self }
     }
 
@@ -216,6 +217,7 @@ impl<'a> RunQuery<'a> {
         let end = self.end(&jobs)?;
         let wanted = self.paging.skip.saturating_add(self.paging.limit);
         let until = if counts { self.window.end } else { Interval::instant(end.0).end.min(self.window.end) };
+        let until = self.ended_by.map_or(until, |time| until.min(Interval::instant(time).end));
         let mut best = BTreeMap::<Place, RunRow>::new();
         let mut total = 0;
         let mut summaries = Vec::new();

@@ -120,6 +120,15 @@ impl<'a> RunReader<'a> {
             .last(RunRow { job, first: Interval::instant(time).end, ..RunRow::MIN }, |row| row.job == job)
     }
 
+    /// The same of a job that has several ids, as an upgrade has made their names one.
+    pub fn latest_of_any_name(&mut self, job: NodeId, time: Time) -> Result<Option<RunRow>> {
+        let mut last = None;
+        for name in (&self.facets.pinned).names(job)? {
+            last = last.into_iter().chain(self.latest(name, time)?).max_by_key(|it| it.first);
+        }
+        Ok(last)
+    }
+
     /// The runs that name the run with this id as their parent.
     pub fn children_of(&mut self, parent: u128) -> Result<Vec<RunRow>> {
         let children = self.children.scan(Child { parent, ..Child::MIN }, |it| it.parent == parent);
@@ -219,14 +228,27 @@ impl<'a> RunReader<'a> {
         self.facets.snapshot.shown_facets(facets)
     }
 
-    pub fn run(&mut self, row: &RunRow) -> Result<Run> {
-        let events = self.events.of_run(row.number)?;
-        let (mut id, mut facets, mut job_facets) = (None, Latest::default(), Latest::default());
-        for (blob, time) in last_sent(&events, |event| event.run_detail) {
+    /// A run's id, unless that is a UUID, and its own facets.
+    fn own_facets(&mut self, events: &[EventRow]) -> Result<(Option<String>, Vec<Facet>)> {
+        let mut id = None;
+        let mut facets = Latest::default();
+        for (blob, time) in last_sent(events, |event| event.run_detail) {
             let detail = self.facets.blobs.get::<RunDetail>(blob)?;
             id.clone_from(&detail.id);
             facets.offer(time, self.load(&detail.facets)?);
         }
+        Ok((id, facets.finish()))
+    }
+
+    pub fn parent_job(&mut self, row: &RunRow) -> Result<Option<Node>> {
+        let events = self.events.of_run(row.number)?;
+        Ok(parent_in(&self.own_facets(&events)?.1).and_then(|it| it.1))
+    }
+
+    pub fn run(&mut self, row: &RunRow) -> Result<Run> {
+        let events = self.events.of_run(row.number)?;
+        let (id, facets) = self.own_facets(&events)?;
+        let mut job_facets = Latest::default();
         let named = self.named(row)?;
         let mut sides =
             [&named.read, &named.written].map(|ids| map_of(ids.iter().map(|&id| (id, Mentions::default()))));
@@ -244,12 +266,8 @@ impl<'a> RunReader<'a> {
                 }
             }
         }
-        let ([inputs, outputs], facets) = (sides, facets.finish());
-        let parent = facets.iter().find_map(|facet| match facet.meaning() {
-            Meaning::Parent(id, job) => Some((id.clone(), job.clone())),
-            _ => None,
-        });
-        let (parent, parent_job) = parent.unzip();
+        let [inputs, outputs] = sides;
+        let (parent, parent_job) = parent_in(&facets).unzip();
         Ok(Run {
             id: id.unwrap_or_else(|| uuid_text(row)),
             job: self.facets.pinned.name(row.job)?.to_node(),
@@ -305,6 +323,14 @@ impl<'a> RunReader<'a> {
         let event = read_event(run, row, &mut self.facets.blobs, &mut |id| Ok(whole.name(id)?.to_node()))?;
         self.facets.snapshot.shown_event(SqlContext::taken_from(&event))
     }
+}
+
+/// The id and the job of the run that started one with these facets.
+fn parent_in(facets: &[Facet]) -> Option<(String, Option<Node>)> {
+    facets.iter().find_map(|facet| match facet.meaning() {
+        Meaning::Parent(id, job) => Some((id.clone(), job.clone())),
+        _ => None,
+    })
 }
 
 fn uuid_text(row: &RunRow) -> String {

@@ -3,10 +3,9 @@
 use serde::Serialize;
 
 use super::reader::RunReader;
-use crate::model::{Field, Kind, NodeId, Run, RunState, Time};
-use crate::query::catalog::FacetReader;
+use crate::model::{Field, Kind, Node, NodeId, Run, RunState, Time};
+use crate::query::catalog::{FacetReader, identities};
 use crate::query::view::{Page, Paging, View};
-use crate::storage::Relations;
 use crate::{Error, Result};
 
 /// A dataset as a run that completed left it.
@@ -69,13 +68,29 @@ pub(crate) fn last_runs(view: View<'_>, jobs: &mut dyn Iterator<Item = NodeId>) 
             view.check_cancelled()?;
         }
         let job = reader.facets.pinned.resolve(job)?;
-        let mut last = None;
-        for name in (&reader.facets.pinned).names(job)? {
-            last = last.into_iter().chain(reader.latest(name, time)?).max_by_key(|it| it.first);
-        }
-        if let Some(run) = last {
+        if let Some(run) = reader.latest_of_any_name(job, time)? {
             let state = if run.ended <= time { RunState::after(run.outcome) } else { RunState::Unfinished };
             all.push(LastRun { job, state, started: run.first, last_seen: run.last.min(time) });
+        }
+    }
+    Ok(all)
+}
+
+pub(crate) fn parent_jobs(
+    view: View<'_>,
+    jobs: &mut dyn Iterator<Item = NodeId>,
+) -> Result<Vec<(NodeId, Node)>> {
+    let mut reader = RunReader::new(view.snapshot)?;
+    let mut all = Vec::new();
+    if reader.children.all().next().is_none() {
+        return Ok(all);
+    }
+    for job in jobs {
+        view.check_cancelled()?;
+        let job = reader.facets.pinned.resolve(job)?;
+        let own = identities::job_of(view.snapshot, job)?.unwrap_or(job);
+        if let Some(run) = reader.latest_of_any_name(own, view.last_instant())? {
+            all.extend(reader.parent_job(&run)?.map(|parent| (job, parent)));
         }
     }
     Ok(all)

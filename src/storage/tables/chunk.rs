@@ -172,6 +172,17 @@ impl<R: Record> Chunk<R> {
         }
     }
 
+    /// As `decode`, with only the records that `thin` keeps. The rest do not crowd the `memo`.
+    pub fn decode_thinly((key, mut value): Pair, memo: &Memo, thin: fn(&[R]) -> Vec<R>) -> Result<Self> {
+        let length = value.len();
+        value.extend(&key);
+        memo.of(&value, || {
+            let whole = Self::decode((key, value[..length].into()), &Memo::new(0))?;
+            let records = Arc::new(thin(&whole.records));
+            Ok((size_of_val(&**records), Self { records, amended: None, ..whole }))
+        })
+    }
+
     /// Leaves the packed part of a value.
     fn take_changes(value: &mut Vec<u8>) -> Option<Vec<R>> {
         let [rest @ .., count, AMENDED] = &value[..] else { return Some(Vec::new()) };

@@ -27,6 +27,8 @@ pub(crate) struct Table<R> {
     txn: Txn,
     tag: u8,
     form: Form,
+    /// If it is given, the table is only read, and lacks the records that this leaves out of each chunk.
+    thin: Option<Thinning<R>>,
     /// How many more scans may read a part of a chunk, and keep nothing.
     glances: u8,
     /// Decoded chunks, in order.
@@ -51,6 +53,7 @@ const SPLIT_AT: usize = 2048;
 /// A table that is scanned more often than this is better off with whole chunks.
 const GLANCES: u8 = 4;
 
+type Thinning<R> = fn(&[R]) -> Vec<R>;
 type Choice<'a, R> = &'a mut dyn FnMut(&R, bool, Option<&R>) -> bool;
 /// A chunk, and a position among its records.
 type Place<R> = (Arc<Chunk<R>>, usize);
@@ -61,11 +64,18 @@ impl<R: Record> Table<R> {
             txn: txn.clone(),
             tag,
             form,
+            thin: None,
             glances: if form == Form::Columns { GLANCES } else { 0 },
             chunks: Vec::new(),
             recent: None,
             held: 0,
         }
+    }
+
+    /// The table with a part of each chunk, which stays in memory long after whole chunks would. A type of record has one
+    /// way to be thinned.
+    pub fn thinned(self, thin: Thinning<R>) -> Self {
+        Self { thin: Some(thin), ..self }
     }
 
     /// The chunk that holds the last possible record up to `bound`.
@@ -104,10 +114,13 @@ impl<R: Record> Table<R> {
     /// The last stored chunk that starts up to `bound`.
     fn read(&self, bound: Bound<&R>) -> Result<Option<Chunk<R>>> {
         let key = bound.map(|record| key(self.tag, record));
-        match self.txn.floor(key.as_ref().map(Vec::as_slice))? {
-            Some(pair) if pair.0.first() == Some(&self.tag) => Chunk::decode(pair, self.txn.memo()).map(Some),
-            _ => Ok(None),
-        }
+        let pair = self.txn.floor(key.as_ref().map(Vec::as_slice))?;
+        let pair = pair.filter(|it| it.0.first() == Some(&self.tag));
+        let decode = |pair| match self.thin {
+            Some(thin) => Chunk::decode_thinly(pair, self.txn.memo(), thin),
+            None => Chunk::decode(pair, self.txn.memo()),
+        };
+        pair.map(decode).transpose()
     }
 
     /// As `chunk`, within the limit on memory. It may move fences, so hold none across it.

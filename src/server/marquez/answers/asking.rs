@@ -1,5 +1,6 @@
 //! A store at the time of a request, with nodes named as Marquez names them.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -153,11 +154,24 @@ impl<'a> Asking<'a> {
 
     /// A job whose latest run has a parent is called `PARENT.CHILD`, unless its name already starts so.
     pub fn name(&self, id: NodeId) -> Outcome<String> {
+        self.name_under(id, |job| Ok(self.view.parent_jobs(job)?.pop().map(|it| it.1)))
+    }
+
+    /// The same for those of many jobs that have a parent.
+    pub fn names_with_parents(&self, jobs: NodeSet) -> Outcome<HashMap<NodeId, String>> {
+        let parents = HashMap::<_, _>::from_iter(self.view.parent_jobs(&jobs)?);
+        let parent_of = |job| match jobs.contains(job) {
+            true => Ok(parents.get(&job).cloned()),
+            false => Ok(self.view.parent_jobs(job)?.pop().map(|it| it.1)),
+        };
+        parents.keys().map(|&job| Ok((job, self.name_under(job, parent_of)?))).collect()
+    }
+
+    fn name_under(&self, id: NodeId, parent_of: impl Fn(NodeId) -> Outcome<Option<Node>>) -> Outcome<String> {
         let mut names = vec![self.snapshot.node(id)?];
         let mut job = Some(id).filter(|it| it.kind() == Kind::Job);
         while let Some(child) = job.filter(|_| names.len() <= MAX_PARENTS) {
-            let parent =
-                self.latest_run(child)?.and_then(|run| run.parent_job).filter(|it| !names.contains(it));
+            let parent = parent_of(child)?.filter(|it| !names.contains(it));
             job = parent.as_ref().map(|it| self.snapshot.id(it)).transpose()?.flatten();
             names.extend(parent);
         }

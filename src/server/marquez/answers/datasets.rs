@@ -1,10 +1,8 @@
 //! Datasets and their versions. A version has the id of the run that wrote it.
 
-use std::time::Duration;
-
 use lineagedb::catalog::{Description, Field, Tag};
 use lineagedb::runs::{Run, RunState};
-use lineagedb::{Interval, Kind, Node, NodeId, Time};
+use lineagedb::{Kind, Node, NodeId, Time};
 use serde_json::{Value, json};
 
 use super::asking::{Asking, facets_by_name, merged, uuid_of};
@@ -82,14 +80,8 @@ fn facets(asking: &Asking<'_>, dataset: NodeId, about: &Description) -> Outcome 
 
 /// The last run to complete a write of it by `time`.
 fn last_write(asking: &Asking<'_>, dataset: NodeId, time: Time) -> Outcome<Option<Run>> {
-    let until = Interval::new(None, time + Duration::from_micros(1))?;
-    let runs = asking.runs()?.of(dataset).state(RunState::Completed).during(until).limit(1);
-    let mut page = runs.clone().run()?;
-    while page.runs.first().is_some_and(|run| run.ended > Some(time)) {
-        let Some(next) = page.next else { return Ok(None) };
-        page = runs.clone().after(next).run()?;
-    }
-    Ok(page.runs.pop())
+    let runs = asking.runs()?.of(dataset).state(RunState::Completed).ended_by(time);
+    Ok(runs.limit(1).run()?.runs.pop())
 }
 
 /// That of a dataset which no run has written.

@@ -1,9 +1,8 @@
-//! Namespaces, sources, tags, search and events.
+//! Namespaces, sources, tags and events.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
-use lineagedb::graph::Paging;
 use lineagedb::{Interval, Kind, Node, NodeId, Time};
 use serde_json::{Value, json};
 
@@ -14,9 +13,9 @@ use super::{Failure, Outcome, datasets};
 const ALL: usize = usize::MAX;
 
 /// The nodes of each namespace, in the order in which the store learnt of them.
-fn by_namespace(asking: &Asking<'_>, kind: Option<Kind>) -> Outcome<BTreeMap<String, Vec<NodeId>>> {
+fn by_namespace(asking: &Asking<'_>) -> Outcome<BTreeMap<String, Vec<NodeId>>> {
     let mut all = BTreeMap::<String, Vec<_>>::new();
-    for reached in asking.view.list(&asking.nodes(kind).set()?).run()?.nodes() {
+    for reached in asking.view.list(&asking.nodes(None).set()?).run()?.nodes() {
         let reached = reached?;
         match all.get_mut(reached.node.namespace()) {
             Some(nodes) => nodes.push(reached.id),
@@ -26,20 +25,25 @@ fn by_namespace(asking: &Asking<'_>, kind: Option<Kind>) -> Outcome<BTreeMap<Str
     Ok(all)
 }
 
-/// Its times are those of its first node and its last.
-fn namespace_of(asking: &Asking<'_>, name: &str, nodes: &[NodeId]) -> Outcome {
+/// Those of the first and the last of some nodes.
+fn times_of_ends(asking: &Asking<'_>, nodes: &[NodeId]) -> Outcome<RangeInclusive<Time>> {
     let mut times = Vec::new();
     for &id in nodes.first().into_iter().chain(nodes.last()) {
         times.extend(<[Time; 2]>::from(asking.lifetime(id)?.into_inner()));
     }
-    let (created, updated) = (times.iter().min(), times.iter().max());
+    let [first, last] = [times.iter().min(), times.iter().max()].map(|it| it.copied().unwrap_or(asking.at));
+    Ok(first..=last)
+}
+
+fn namespace_of(asking: &Asking<'_>, name: &str, nodes: &[NodeId]) -> Outcome {
+    let (created, updated) = times_of_ends(asking, nodes)?.into_inner();
     Ok(json!({
         "name": name, "createdAt": created, "updatedAt": updated, "ownerName": "anonymous", "description": null, "isHidden": false,
     }))
 }
 
 pub fn namespaces(asking: &Asking<'_>) -> Outcome {
-    let all = by_namespace(asking, None)?;
+    let all = by_namespace(asking)?;
     let page = asking.request.slice(ALL)?.of(&all).map(|(name, nodes)| namespace_of(asking, name, nodes));
     Ok(json!({ "namespaces": page.collect::<Outcome<Vec<_>>>()? }))
 }
@@ -59,24 +63,17 @@ pub struct Source {
     updated: Time,
 }
 
-/// By OpenLineage's naming a namespace is one source, so only the first datasets of each are looked at.
+/// A source's times are those of its first dataset and its last.
 pub fn all_sources(asking: &Asking<'_>) -> Outcome<BTreeMap<String, Source>> {
-    const LOOKED_AT: usize = 100;
     let mut sources = BTreeMap::new();
-    for nodes in by_namespace(asking, Some(Kind::Dataset))?.values() {
-        for &id in nodes.iter().take(LOOKED_AT) {
-            let about = asking.snapshot.describe(id, asking.at)?;
-            let facets = facets_by_name(about.facets.iter().filter(|it| it.name() == "dataSource"));
-            let (created, updated) = asking.lifetime(id)?.into_inner();
-            let url = facets["dataSource"]["uri"].as_str().map(String::from);
-            let source = sources.entry(datasets::source_name(&facets).into()).or_insert(Source {
-                url,
-                created,
-                updated,
-            });
-            source.created = source.created.min(created);
-            source.updated = source.updated.max(updated);
-        }
+    for (facet, datasets) in asking.view.by_facet(asking.nodes(Kind::Dataset).set()?, "dataSource")? {
+        let facets = facets_by_name(&facet);
+        let url = facets["dataSource"]["uri"].as_str().map(String::from);
+        let (created, updated) = times_of_ends(asking, &datasets)?.into_inner();
+        let name = datasets::source_name(&facets).into();
+        let source = sources.entry(name).or_insert(Source { url, created, updated });
+        source.created = source.created.min(created);
+        source.updated = source.updated.max(updated);
     }
     Ok(sources)
 }
@@ -117,63 +114,6 @@ pub fn tags(asking: &Asking<'_>) -> Outcome {
         .of(all)
         .map(|(name, description)| json!({ "name": name, "description": description }));
     Ok(json!({ "tags": Value::from_iter(page) }))
-}
-
-pub fn search(asking: &Asking<'_>) -> Outcome {
-    /// Of more matches than this, only the first by name are put in order of time.
-    const DATED: usize = 1000;
-    let request = asking.request;
-    let limit = request.slice(10)?.limit;
-    let kind = request.choice("filter", &[("DATASET", Kind::Dataset), ("JOB", Kind::Job)])?;
-    let by_time = request.choice("sort", &[("NAME", false), ("UPDATE_AT", true)])? == Some(true);
-    let window = Interval::new(request.time("after")?, request.time("before")?)?;
-    let text = request.text("q").unwrap_or_default();
-    let query =
-        request.text("namespace").into_iter().fold(asking.nodes(None), |query, it| query.namespace(it));
-    let wanted = match (window == Interval::ALWAYS, by_time) {
-        (true, false) => limit,
-        (true, true) => limit.max(DATED),
-        (false, _) => ALL,
-    };
-    let mut ids = Vec::new();
-    let mut total = 0;
-    for kind in kind.map_or(vec![Kind::Dataset, Kind::Job], |it| vec![it]) {
-        let page = query.clone().kind(kind).containing(text).page(&Paging::of(wanted))?;
-        total += page.total - page.items.len();
-        for node in &page.items {
-            ids.extend(asking.snapshot.id(node)?);
-        }
-    }
-    if let Some((_, child)) = text.rsplit_once('.').filter(|_| kind != Some(Kind::Dataset)) {
-        let text = text.to_lowercase();
-        for node in query.kind(Kind::Job).containing(child).page(&Paging::of(DATED))?.items {
-            if let Some(id) =
-                asking.snapshot.id(&node)?.filter(|_| !node.name().to_lowercase().contains(&text))
-            {
-                ids.extend(asking.name(id)?.to_lowercase().contains(&text).then_some(id));
-            }
-        }
-    }
-    let mut found = Vec::new();
-    for (&id, seen) in ids.iter().zip(asking.view.seen(ids.iter().copied())?) {
-        let updated = seen.map_or(asking.undated(), |it| *it.end());
-        found.extend(window.contains(updated).then_some((id, asking.snapshot.node(id)?, updated)));
-    }
-    total += found.len();
-    found.sort_by_cached_key(|(_, node, updated)| {
-        (by_time.then_some(Reverse(*updated)), node.name().to_owned())
-    });
-    let mut results = Vec::new();
-    for (id, node, updated) in found.into_iter().take(limit) {
-        results.push(json!({
-            "type": id.kind().as_str().to_uppercase(),
-            "name": asking.name(id)?,
-            "namespace": node.namespace(),
-            "nodeId": asking.node_id(id)?,
-            "updatedAt": updated,
-        }));
-    }
-    Ok(json!({ "totalCount": total, "results": results }))
 }
 
 pub fn events(asking: &Asking<'_>) -> Outcome {

@@ -10,6 +10,7 @@ mod graph;
 mod jobs;
 mod lists;
 mod request;
+mod search;
 mod stats;
 mod writes;
 
@@ -88,7 +89,7 @@ pub static ROUTES: &[Route] = &[
     get("/sources", PAGED, lists::sources),
     get("/sources/{source}", &[], lists::source),
     get("/tags", PAGED, lists::tags),
-    Route { marked_by: Some("q"), ..get("/search", OF_SEARCH, lists::search) },
+    Route { marked_by: Some("q"), ..get("/search", OF_SEARCH, search::search) },
     get("/events/lineage", OF_EVENTS, lists::events),
     get("/events/{namespace}", OF_EVENTS, lists::events),
     Route { marked_by: Some("offset"), ..get("/events", OF_EVENTS, lists::events) },

@@ -42,8 +42,8 @@ pub fn define_tag(store: &Store, request: &Request) -> Outcome {
     let body: Value =
         serde_json::from_slice(&request.body).map_err(|cause| Failure::bad(format!("the body: {cause}")))?;
     let description = json!(body["description"].as_str());
-    let mut batch = store.write()?;
-    define(&mut batch, name, &description, Time::now())?;
+    let (mut batch, now) = begin(store)?;
+    define(&mut batch, name, &description, now)?;
     batch.commit()?;
     Ok(json!({ "name": name, "description": description }))
 }
