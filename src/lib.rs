@@ -99,8 +99,9 @@ pub mod history {
 pub mod runs {
     pub use crate::model::{Access, Lifecycle, Run, RunState, RunSummary};
     pub use crate::query::{
-        Backfill, EventQuery, Evidence, EvidenceCode, LastRun, RunPage, RunQuery, Silence, Status, Taint,
-        Tainted, Trace, Traced, TracedWrite, Version, Writes,
+        Backfill, EventQuery, Evidence, EvidenceCode, Figures, LastRun, NewerSource, Outlook, RunPage,
+        RunQuery, Silence, Status, Suspect, SuspectCode, Taint, Tainted, Trace, Traced, TracedWrite, Turn,
+        Version, Why, WhyQuery, Writes,
     };
     pub use crate::store::Receipt;
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::time::Duration;
 
 use crate::model::{Kind, Node};
 
@@ -73,4 +74,16 @@ pub(crate) fn some(items: impl ExactSizeIterator<Item: Display>) -> String {
 /// The items, with commas between them.
 pub fn join(items: impl IntoIterator<Item: Display>) -> String {
     items.into_iter().map(|it| it.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// `2d 3h`, `5m 10s`, `0.25s`: the two largest units.
+pub fn duration(duration: Duration) -> String {
+    let seconds = duration.as_secs();
+    let parts =
+        [(seconds / 86_400, 'd'), (seconds / 3600 % 24, 'h'), (seconds / 60 % 60, 'm'), (seconds % 60, 's')];
+    let parts = parts.into_iter().skip_while(|part| part.0 == 0).take(2).filter(|part| part.0 > 0);
+    match seconds {
+        0..10 => format!("{}s", duration.as_millis() as f64 / 1000.0),
+        _ => parts.map(|(count, unit)| format!("{count}{unit}")).collect::<Vec<_>>().join(" "),
+    }
 }

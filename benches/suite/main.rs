@@ -26,6 +26,7 @@ mod shapes;
 mod sqlite;
 mod table;
 mod warehouse;
+mod why;
 mod windows;
 
 use std::time::Duration;
@@ -54,6 +55,7 @@ const GROUPS: &[fn(&mut Criterion) -> Table] = &[
     load::run,
     readers::run,
     marquez::run,
+    why::run,
     scale::run,
 ];
 

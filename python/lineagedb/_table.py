@@ -18,6 +18,7 @@ SHAPES: dict[str, tuple[str, dict[str, str]]] = {
     "taint": ("nodes", NODE | {"status": "text", "since": "time"}),
     **dict.fromkeys(["between", "select", "path", "diff", "search"], ("nodes", NODE)),
     "trace": ("nodes", NODE | {"depth": "int", "run_id": "text", "run_job_name": "text", "run_state": "text"}),
+    "why": ("suspects", {"code": "text", "node_name": "text", "text": "text", "time": "time", "owners": "texts"}),
     "history": ("changes", {"time": "time", "gained": "bool"} | ENDS),
     "edges": ("edges", ENDS | {"label": "text", "by": "json", "properties": "json"}),
     "annotate": ("properties", {"key": "text", "value": "text", "source": "text"}),

@@ -55,6 +55,8 @@ pub enum NoteCode {
     IdleRule,
     /// The store knows runs only from some time on, and there may have been others that bear on the answer.
     NoRuns,
+    /// Too few earlier runs are known to tell what is usual.
+    ShortHistory,
     /// SQL reads a table from which there is no edge, so questions about tables do not follow that.
     NoTableEdge,
     /// A bad part of an event was left out, and the rest was stored.

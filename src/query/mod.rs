@@ -27,8 +27,9 @@ pub(crate) use history::{ClaimHistory, ClaimVersion};
 pub(crate) use runs::RunReader;
 pub use runs::events::EventQuery;
 pub use runs::{
-    Backfill, Evidence, EvidenceCode, LastRun, Rebuild, RebuildStep, RunPage, RunQuery, Silence, Status,
-    Taint, Tainted, Trace, Traced, TracedWrite, Version, Writes,
+    Backfill, Evidence, EvidenceCode, Figures, LastRun, NewerSource, Outlook, Rebuild, RebuildStep, RunPage,
+    RunQuery, Silence, Status, Suspect, SuspectCode, Taint, Tainted, Trace, Traced, TracedWrite, Turn,
+    Version, Why, WhyQuery, Writes,
 };
 pub(crate) use traverse::rank;
 pub use traverse::{Answer, EdgeEnds, OwnerGroup, Path, Query, Ranked, Reached, Step};

@@ -38,6 +38,7 @@ mod tenants;
 mod threads;
 mod traversal;
 mod unloading;
+mod why;
 mod windows;
 mod world;
 mod writers;

@@ -39,6 +39,7 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         question::<api::StatsRequest>("stats"),
         question::<api::RunsRequest>("runs"),
         question::<api::EventsRequest>("events"),
+        question::<api::WhyRequest>("why"),
         question::<api::TraceRequest>("trace"),
         operation::<api::TaintRequest, Reply<api::TaintAnswer>>("taint", Access::Read, taint),
         Operation {

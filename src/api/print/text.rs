@@ -2,11 +2,10 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::time::Duration;
 
 use crate::api::Reply;
 use crate::model::Label;
-pub use crate::words::{count, join, name, names, number, printable};
+pub use crate::words::{count, duration, join, name, names, number, printable};
 use crate::{Interval, Kind, Node};
 use unicode_width::UnicodeWidthStr;
 
@@ -149,14 +148,10 @@ pub fn and_more(out: &mut dyn Write, total: usize, shown: usize) -> io::Result<(
     }
 }
 
-/// `2d 3h`, `5m 10s`, `0.25s`: the two largest units.
-pub fn duration(duration: Duration) -> String {
-    let seconds = duration.as_secs();
-    let parts =
-        [(seconds / 86_400, 'd'), (seconds / 3600 % 24, 'h'), (seconds / 60 % 60, 'm'), (seconds % 60, 's')];
-    let parts = parts.into_iter().skip_while(|part| part.0 == 0).take(2).filter(|part| part.0 > 0);
-    match seconds {
-        0..10 => format!("{}s", duration.as_millis() as f64 / 1000.0),
-        _ => parts.map(|(count, unit)| format!("{count}{unit}")).collect::<Vec<_>>().join(" "),
+/// Text as one word for a shell.
+pub fn shell_word(text: &str) -> String {
+    match text.chars().all(|it| it.is_ascii_alphanumeric() || "._:-".contains(it)) {
+        true => text.into(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }

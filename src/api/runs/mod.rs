@@ -6,8 +6,10 @@ mod list;
 mod run_diff;
 #[cfg(feature = "_operations")]
 pub(super) mod text;
+mod why;
 
 pub use events::{EventsAnswer, EventsRequest, HeldEvent};
 pub use incident::{TaintAnswer, TaintRequest, TraceAnswer, TraceRequest};
 pub use list::{RunsAnswer, RunsRequest, WholeRun};
 pub use run_diff::{RunChange, RunDiffAnswer, RunDiffRequest};
+pub use why::{NextTaint, WhyAnswer, WhyRequest};

@@ -25,7 +25,7 @@ pub struct JobChange {
 
 impl FacetReader<'_> {
     /// A part that is reported at only one end is not known to have changed.
-    pub(super) fn job_changes(&mut self, job: NodeId, window: Interval) -> Result<Vec<JobChange>> {
+    pub fn job_changes(&mut self, job: NodeId, window: Interval) -> Result<Vec<JobChange>> {
         let code = |this: &mut Self, time| {
             this.named(job, &Profile::CODE, time).map(|facets| Profile::new(&facets).code())
         };

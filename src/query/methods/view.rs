@@ -10,7 +10,7 @@ use crate::query::traverse::{builder, path, reach_cache, select, top};
 use crate::query::view::{NodeSet, edges};
 use crate::query::{
     Cancel, Coverage, EdgeRef, FailedTest, Finding, LastRun, Page, Paging, Path, Query, Ranked, Taint, Trace,
-    Unknowns, UnseenJob, Version, View, Writes, doctor, doubts,
+    Unknowns, UnseenJob, Version, View, WhyQuery, Writes, doctor, doubts,
 };
 
 impl<'a> View<'a> {
@@ -262,6 +262,21 @@ impl<'a> View<'a> {
     /// If the node is not a dataset, the view is of a window or of an earlier commit, or the question is cancelled.
     pub fn trace(self, dataset: NodeId, which: Writes) -> Result<Trace> {
         trace::trace(self, dataset, which)
+    }
+
+    /// What was unusual upstream of a dataset or a job at this view's instant, and may have made it wrong or late.
+    ///
+    /// ```
+    /// # use lineagedb::{Store, formats::{Ingest, Input}};
+    /// # let store = Store::in_memory()?;
+    /// # Ingest::new(&store).run(Input::find("examples/morning")?)?;
+    /// let snapshot = store.snapshot()?;
+    /// let why = snapshot.at("2026-05-26T09:00".parse()?).why(snapshot.find("marts.revenue")?).run()?;
+    /// assert_eq!(why.suspects[0].node.name(), "raw.orders");
+    /// # Ok::<(), lineagedb::Error>(())
+    /// ```
+    pub fn why(self, node: NodeId) -> WhyQuery<'a> {
+        WhyQuery::new(self, node)
     }
 
     /// Given that `dataset` was bad within `window` only: what read it, what is not clean at this view's

@@ -14,8 +14,9 @@ pub(super) fn of_compaction(jobs: &[Node]) -> Option<Note> {
     jobs.first().map(|_| Note::new(NoteCode::RunsCompacted, text))
 }
 
-/// `ever` is the graph up to the time of the trace.
-pub(super) fn of_trace(ever: View<'_>, nodes: Vec<NodeId>, compacted: &[Node]) -> Result<Vec<Note>> {
+/// Where data may have come to some nodes by possible edges, at any time up to that of `view`.
+pub(super) fn of_trace(view: View<'_>, nodes: Vec<NodeId>, compacted: &[Node]) -> Result<Vec<Note>> {
+    let ever = view.snapshot.during(Interval::closed(view.snapshot.head.forgotten, view.last_instant()));
     let finder = Doubts::new(ever, Direction::Upstream)?;
     let doubts = [finder.ties(&NodeSet::from_iter(nodes.iter().copied()))?, finder.of_jobs(&nodes)?].concat();
     let mut notes = in_brief(doubts.into_iter().filter_map(|it| it.note).collect());

@@ -78,6 +78,8 @@ pub(crate) struct Provenance<'a> {
     pub reader: RunReader<'a>,
     /// The edges that someone has unlinked.
     hidden: HashMap<(NodeId, NodeId), TimeSet>,
+    /// When someone has retired each job.
+    retired: HashMap<NodeId, Vec<Time>>,
     /// When someone has called each dataset clean, and which part of it.
     pub cleanings: HashMap<NodeId, Vec<(Time, Partition)>>,
     pub(super) tables: HashMap<NodeId, Rc<TableFacts>>,
@@ -105,6 +107,7 @@ impl<'a> Provenance<'a> {
         let reader = RunReader::new(view.snapshot)?;
         let pinned = &reader.facets.pinned;
         let mut hidden = HashMap::<_, TimeSet>::default();
+        let mut retired = HashMap::<_, Vec<_>>::default();
         let mut cleanings = HashMap::<_, Vec<_>>::default();
         for row in OVERRIDES.open(&view.graph().txn).all() {
             let row @ OverrideRow { source, target, start, end, .. } = row?;
@@ -113,6 +116,9 @@ impl<'a> Provenance<'a> {
                 Verb::Unlink if row.stands() => {
                     let edge = (pinned.resolve(source)?, pinned.resolve(target)?);
                     hidden.entry(edge).or_default().add(Interval { start, end });
+                }
+                Verb::Retire if row.stands() => {
+                    retired.entry(pinned.resolve(source)?).or_default().push(start);
                 }
                 Verb::Clean if row.stands() => {
                     let partition = match target.kind() {
@@ -133,6 +139,7 @@ impl<'a> Provenance<'a> {
             view,
             reader,
             hidden,
+            retired,
             cleanings,
             job_logs,
             indexes,
@@ -199,6 +206,16 @@ impl<'a> Provenance<'a> {
         Ok(self.runs.entry(span.row.number).or_insert(run).clone())
     }
 
+    /// Whether someone has retired a job at some time in `window`.
+    pub fn was_retired(&self, job: NodeId, window: Interval) -> bool {
+        self.retired.get(&job).is_some_and(|times| times.iter().any(|&it| window.contains(it)))
+    }
+
+    /// Whether someone has unlinked any edge.
+    pub fn has_unlinks(&self) -> bool {
+        !self.hidden.is_empty()
+    }
+
     fn is_hidden(&self, edge: (NodeId, NodeId), span: &RunSpan) -> bool {
         self.hidden.get(&edge).is_some_and(|times| times.covers(span.reading()))
     }
@@ -206,7 +223,7 @@ impl<'a> Provenance<'a> {
     pub fn wrote(&mut self, span: &RunSpan, dataset: NodeId) -> Result<bool> {
         let named = self.reader.named(&span.row)?.written.contains(&dataset);
         Ok(named
-            && (self.hidden.is_empty()
+            && (!self.has_unlinks()
                 || !self.is_hidden((span.row.job, dataset), span)
                     && !self.is_hidden((self.actor(span.row.job, dataset)?, dataset), span)))
     }

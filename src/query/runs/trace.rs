@@ -413,9 +413,8 @@ impl Tracer<'_> {
         let nodes = nodes.map(|(&id, &depth)| Ok(Traced { depth, node: name(id)? }));
         let edges = self.edges.iter().map(|&(source, target)| (source, target, Interval::ALWAYS)).collect();
         let compacted = sorted(self.compacted.into_iter().map(name))?;
-        let view = self.provenance.view;
-        let ever = view.snapshot.during(Interval::closed(view.snapshot.head.forgotten, view.last_instant()));
-        let notes = cautions::of_trace(ever, self.depths.keys().copied().collect(), &compacted)?;
+        let notes =
+            cautions::of_trace(self.provenance.view, self.depths.keys().copied().collect(), &compacted)?;
         Ok(Trace {
             notes,
             nodes: sorted(nodes)?,

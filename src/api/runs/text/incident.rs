@@ -181,18 +181,13 @@ impl Report for Reply<TaintAnswer> {
     /// A script for a shell. It leaves tests out, as one that spans two steps would fail and stop the first.
     fn dbt(&self) -> Option<Vec<String>> {
         let rebuild = self.dbt.as_ref()?;
-        let quoted = |it: &String| match it.chars().all(|it| it.is_ascii_alphanumeric() || "._:".contains(it))
-        {
-            true => it.clone(),
-            false => format!("'{}'", it.replace('\'', r"'\''")),
-        };
         let by_hand =
             rebuild.by_hand.iter().map(|it| format!("# dbt cannot clean {}; mend it first", text::name(it)));
         let commands = rebuild.steps.iter().map(|step| {
             let refresh = if step.full_refresh { " --full-refresh" } else { "" };
             format!(
                 "dbt build --indirect-selection empty{refresh} --select {}",
-                Vec::from_iter(step.select.iter().map(quoted)).join(" ")
+                Vec::from_iter(step.select.iter().map(|it| text::shell_word(it))).join(" ")
             )
         });
         Some(by_hand.chain(commands).collect())

@@ -3,3 +3,4 @@
 mod events;
 mod incident;
 pub mod list;
+mod why;
