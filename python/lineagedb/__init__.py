@@ -31,6 +31,7 @@ from ._errors import (
     WrongFormatError,
 )
 from ._questions import Snapshot
+from ._tables import Table
 
 __all__ = [
     "AmbiguousError",
@@ -53,6 +54,7 @@ __all__ = [
     "ReadOnlyError",
     "Snapshot",
     "StaleSnapshotError",
+    "Table",
     "UnknownsWarning",
     "WrongFormatError",
     "connect",

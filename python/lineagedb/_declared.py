@@ -302,6 +302,19 @@ class EventsKeywords(TypedDict, total=False):
     """Settles which node an ambiguous name means."""
 
 
+class WhyKeywords(TypedDict, total=False):
+    at: Time | None
+    """As things stood at this time; now by default."""
+    since: Time | None
+    """When it was last known to be right. By default, only what is new in its last run is looked at."""
+    namespace: str | None
+    """Settles which node an ambiguous name means."""
+    limit: int | None
+    """List at most this many suspects; 20 by default."""
+    turns: bool
+    """In JSON, add the latest runs of each suspect's job, with their usual rows and durations."""
+
+
 class TraceKeywords(TypedDict, total=False):
     partition: str | None
     """Only this partition of it, such as day=2026-03-01. A partition's path as the name does the same."""
@@ -551,6 +564,10 @@ class Asking(Caller):
     def events(self, name: str | None = None, **keywords: Unpack[EventsKeywords]) -> Answer:
         """Lists the events that the store holds, as they were sent but for their secrets."""
         return self._call("events", {"name": name, **keywords})
+
+    def why(self, name: str, **keywords: Unpack[WhyKeywords]) -> Answer:
+        """Finds why a dataset is wrong or late: what was unusual upstream, the likeliest cause first."""
+        return self._call("why", {"name": name, **keywords})
 
     def trace(self, name: str, **keywords: Unpack[TraceKeywords]) -> Answer:
         """Finds which runs made a dataset what it was."""

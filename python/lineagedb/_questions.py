@@ -12,6 +12,7 @@ from . import _keywords as k
 from ._answer import Answer
 from ._errors import BusyError, ClosedError, ReadOnlyError, StaleSnapshotError
 from ._sources import Source
+from ._tables import Table, in_duckdb
 from ._types import Names
 
 if TYPE_CHECKING:
@@ -93,6 +94,14 @@ class Questions(_declared.Asking):
         if (nodes := self._handle.nodes("path", from_, keywords, to)) is None:
             return self._ask("path", ends, keywords)
         return Answer("path", None, self._open, {**ends, **keywords}, nodes)
+
+    def tables(self, *names: str) -> dict[str, Table]:
+        """The tables of an export, with no files: those named, or all."""
+        return {name: Table(rows) for name, rows in self._handle.tables(list(names))}
+
+    def to_duckdb(self) -> Any:
+        """A DuckDB connection that has a copy of all the tables, and the macros that give them as of a time."""
+        return in_duckdb(self.tables())
 
 
 class Snapshot(Questions):

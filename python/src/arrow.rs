@@ -18,9 +18,17 @@ pub fn arrow_stream<'py>(
     py: Python<'py>,
     columns: Vec<(String, String, Bound<'py, PyAny>)>,
 ) -> PyResult<Bound<'py, PyCapsule>> {
-    let arrays = columns.iter().map(|(name, kind, values)| Ok((name, array(kind, values)?, true)));
-    let batch = RecordBatch::try_from_iter_with_nullable(arrays.collect::<PyResult<Vec<_>>>()?);
-    let batch = batch.map_err(|cause| PyValueError::new_err(cause.to_string()))?;
+    let arrays = columns.iter().map(|(name, kind, values)| Ok((name, array(kind, values)?)));
+    stream(py, batch(arrays.collect::<PyResult<Vec<_>>>()?)?)
+}
+
+pub fn batch(arrays: impl IntoIterator<Item = (impl AsRef<str>, ArrayRef)>) -> PyResult<RecordBatch> {
+    let nullable = arrays.into_iter().map(|(name, array)| (name, array, true));
+    RecordBatch::try_from_iter_with_nullable(nullable)
+        .map_err(|cause| PyValueError::new_err(cause.to_string()))
+}
+
+pub fn stream(py: Python<'_>, batch: RecordBatch) -> PyResult<Bound<'_, PyCapsule>> {
     let schema = batch.schema();
     let stream = FFI_ArrowArrayStream::new(Box::new(RecordBatchIterator::new([Ok(batch)], schema)));
     PyCapsule::new_with_value(py, stream, c"arrow_array_stream")

@@ -17,6 +17,7 @@ use serde_json::json;
 use crate::errors::{exception, keywords, raised};
 use crate::inputs::Source;
 use crate::nodes::{Nodes, Plain};
+use crate::tables::Table;
 use crate::waiting::interruptibly;
 
 /// How many forks lie between this process and the one that loaded the module.
@@ -124,6 +125,20 @@ impl Handle {
         };
         // A thread costs a good part of what a sync does.
         if may_wait { interruptibly(py, |_| record()) } else { py.detach(record).map_err(raised) }
+    }
+
+    /// The tables of an export that have these names, or all.
+    fn tables(&self, py: Python<'_>, names: Vec<String>) -> PyResult<Vec<(String, Table)>> {
+        let Target::Store(store, snapshot) = self.target()?.clone() else {
+            let message =
+                "tables are made from a store's file, and not through a server; open it where it is";
+            return Err(exception("bad_request", message, &json!([])));
+        };
+        let tables = interruptibly(py, move |cancel| {
+            let snapshot = snapshot.map_or_else(|| store.snapshot(), |it| Ok(*it))?;
+            operations::tables(&snapshot, &names, cancel)
+        })?;
+        tables.into_iter().map(Table::new).collect()
     }
 
     /// Commits what was recorded, unless that would have to wait.

@@ -7,6 +7,7 @@ mod handle;
 mod inputs;
 mod nodes;
 mod rules;
+mod tables;
 mod waiting;
 
 use pyo3::prelude::*;
@@ -32,6 +33,11 @@ mod _native {
     use super::nodes::Nodes;
     #[pymodule_export]
     use super::rules::Rules;
+    #[pymodule_export]
+    use super::tables::Table;
+
+    #[pymodule_export]
+    const AS_OF: &str = lineagedb::api::operations::AS_OF;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -11,6 +11,15 @@ use super::json::{is, items, text};
 use super::size;
 use crate::model::{Facet, Field, Tag, Time, order_as_set};
 
+/// One test of a dataset, and how it came out.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Assertion {
+    pub name: String,
+    pub column: Option<String>,
+    pub has_passed: bool,
+    pub only_warns: bool,
+}
+
 /// Some facets, each parsed when it is first looked into.
 pub(crate) struct Profile<'a>(Vec<(&'a Facet, OnceCell<Option<Value>>)>);
 
@@ -193,8 +202,8 @@ impl<'a> Profile<'a> {
         }
     }
 
-    /// The assertions that did not hold: each with its column, and whether it only warns.
-    pub fn failed_assertions(&self, is_of_dbt: bool) -> impl Iterator<Item = (String, Option<String>, bool)> {
+    /// The assertions that were tried.
+    pub fn assertions(&self, is_of_dbt: bool) -> impl Iterator<Item = Assertion> {
         let facet = self.facet(Self::ASSERTIONS);
         // dbt's events call a test that did not run a failure. Since 1.54, one that ran has a count.
         let version = facet["_producer"]
@@ -208,11 +217,14 @@ impl<'a> Profile<'a> {
                 && it["actual"].is_null()
                 && it["expected"].is_null()
         };
-        let failed = items(&facet["assertions"]).filter(move |it| it["success"] == false && !is_skipped(it));
-        failed.map(|it| {
-            let name =
-                text(&it["assertion"]).or_else(|| text(&it["name"])).unwrap_or_else(|| "a test".into());
-            (name, text(&it["column"]), is(&it["severity"], "warn"))
+        let tried = items(&facet["assertions"]).filter(move |it| it["success"] == true || !is_skipped(it));
+        tried.filter_map(|it| {
+            Some(Assertion {
+                name: text(&it["assertion"]).or_else(|| text(&it["name"])).unwrap_or_else(|| "a test".into()),
+                column: text(&it["column"]),
+                has_passed: it["success"].as_bool()?,
+                only_warns: is(&it["severity"], "warn"),
+            })
         })
     }
 

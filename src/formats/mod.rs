@@ -6,7 +6,7 @@ mod draw;
 mod edge_list;
 mod edge_properties;
 mod entries;
-mod export;
+pub(crate) mod export;
 mod json_stream;
 #[cfg(feature = "kafka")]
 pub(crate) mod kafka;

@@ -24,13 +24,13 @@ pub use doctor::{Finding, FindingCode};
 pub use doubts::{Reason, Unknown, Unknowns};
 pub use history::{Change, Diff, EdgeChange, EdgeDiff, EdgeRevision, JobChange, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};
-pub(crate) use runs::RunReader;
 pub use runs::events::EventQuery;
 pub use runs::{
     Backfill, Evidence, EvidenceCode, Figures, LastRun, NewerSource, Outlook, Rebuild, RebuildStep, RunPage,
     RunQuery, Silence, Status, Suspect, SuspectCode, Taint, Tainted, Trace, Traced, TracedWrite, Turn,
     Version, Why, WhyQuery, Writes,
 };
+pub(crate) use runs::{DatasetUse, RunReader, each_use};
 pub(crate) use traverse::rank;
 pub use traverse::{Answer, EdgeEnds, OwnerGroup, Path, Query, Ranked, Reached, Step};
 pub(crate) use view::Learnt;

@@ -57,3 +57,15 @@ def test_events_and_results_of_one_build_are_the_same_runs(tmp_path):
         store.run("verify")
     assert answers[0] == answers[1] == answers[2]
     assert len(answers[0][0]) == 1
+
+
+def test_why_names_a_thin_load_and_a_slow_model_and_nobody_else():
+    command = [TOOLS / "python", "-B", ROOT / "tests/outside/dbt_mornings.py", BINARY, "0", "5"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    expected = {None: [], "rows": [["rows", "wh.main.orders"]], "slow": [["slow", "wh.main.rates"]]}
+    mornings = [json.loads(line) for line in done.stdout.splitlines()]
+    assert {it["planted"] for it in mornings} == set(expected)
+    for morning in mornings:
+        assert morning["suspects"][:1] == expected[morning["planted"]], mornings
+        assert morning["verdict"] != "undecided"

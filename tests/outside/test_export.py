@@ -6,15 +6,17 @@ import os
 import random
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import duckdb
+import lineagedb
 import pytest
 from conftest import ROOT, Store, event
 
 TIMES = ["2026-01-03T00:00:00Z", "2026-01-11T00:00:00Z", "2026-01-30T00:00:00Z"]
+FORMS = ["parquet", "csv", "memory"]
 STARTS = ["t0", "t1", "t3"]
-[REACH] = [part.split("```")[0] for part in (ROOT / "docs/export.md").read_text().split("```sql")[1:]]
+*RECIPES, REACH = [part.split("```")[0] for part in (ROOT / "docs/export.md").read_text().split("```sql")[1:]]
 
 
 def history(seed, prefix):
@@ -42,6 +44,16 @@ def downstream(store, start, at, *more):
     return {(it["kind"], it["name"]) for it in store.ask("downstream", start, "--at", at, *more)["nodes"]}
 
 
+def in_duckdb(store, form):
+    if form == "memory":
+        with lineagedb.open(store.path, read_only=True) as db:
+            return db.to_duckdb()
+    folder = store.path.with_name(form)
+    store.run("export", folder, "--format", form)
+    db = duckdb.connect(config={"autoinstall_known_extensions": False, "file_search_path": str(folder)})
+    return db.execute((folder / "views.sql").read_text())
+
+
 @pytest.fixture
 def corrected(store):
     """Six commits: late events, an unlink that is taken back, one that stays, and a link."""
@@ -55,12 +67,9 @@ def corrected(store):
     return store
 
 
-@pytest.mark.parametrize("form", ["parquet", "csv"])
-def test_duckdb_answers_on_both_clocks(corrected, tmp_path, form):
-    corrected.run("export", tmp_path / "out", "--format", form)
-    db = duckdb.connect(config={"autoinstall_known_extensions": False})
-    for table in ["nodes", "edges", "runs", "run_inputs"]:
-        db.execute(f"CREATE VIEW {table} AS FROM '{tmp_path}/out/{table}.{form}'")
+@pytest.mark.parametrize("form", FORMS)
+def test_duckdb_answers_on_both_clocks(corrected, form):
+    db = in_duckdb(corrected, form)
     answers = set()
     for commit in corrected.ask("log")["commits"]:
         for start, at in ((start, at) for start in STARTS for at in TIMES):
@@ -74,6 +83,60 @@ def test_duckdb_answers_on_both_clocks(corrected, tmp_path, form):
     runs = corrected.ask("runs", "--limit", "1000")["runs"]
     expected = {(it["id"], datetime.fromisoformat(it["started"]), it["inputs"][0]["name"]) for it in runs}
     assert {(run, at.astimezone(UTC), name) for run, at, name in db.execute(reads).fetchall()} == expected
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_recipes(store, form):
+    def run(days, job, source, target, **facets):
+        made = event(job, source, target, (datetime.now(UTC) - timedelta(days=days)).isoformat())
+        made["outputs"][0]["facets"] = facets
+        return made
+
+    def schema(**types):
+        return {"fields": [{"name": name, "type": kind} for name, kind in types.items()]}
+
+    pii = {"tags": [{"key": "pii", "value": "true", "field": "email"}]}
+    tested = run(1, "test", "owned", "log")
+    tested["inputs"][0]["facets"] = {"dataQualityAssertions": {"assertions": [{"assertion": "unique", "success": True}]}}
+    events = [
+        *(run(90, f"load_{it}", "app", it, tags=pii) for it in ["forgotten", "never_read", "busy"]),
+        run(90, "load_owned", "app", "owned", tags=pii, ownership={"owners": [{"name": "ana"}]}),
+        run(40, "old", "forgotten", "old_report"),
+        run(20, "first", "busy", "report", schema=schema(id="int", total="int", note="text")),
+        run(2, "first", "busy", "report", schema=schema(id="int", total="decimal", added="text")),
+        run(3, "second", "busy", "other"),
+        run(3, "third", "owned", "third_report"),
+        tested,
+    ]
+    load(store, events)
+    db = in_duckdb(store, form)
+    unread, changed, untested = (db.execute(recipe).fetchall() for recipe in RECIPES)
+    assert {(name, last_read is None) for name, last_read in unread} == {("forgotten", False), ("never_read", True)}
+    assert set(changed) == {("report", "total", "int", "decimal"), ("report", "note", "text", None)}
+    assert untested == [("busy", 2)]
+
+
+@pytest.mark.parametrize("at", ["2026-02-10T00:00:00Z", "2026-03-10T00:00:00Z"])
+def test_the_tables_as_of_a_time_are_the_stores_answers(retail, at):
+    retail.run("annotate", "staging.orders", "tags=gold", "owners=ana", "--from", "2026-03-01")
+    db = in_duckdb(retail, "memory")
+
+    def rows(columns, table, node):
+        return db.execute(f"SELECT {columns} FROM {table}_at(?) WHERE node_id = ? ORDER BY ALL", [at, node]).fetchall()
+
+    seen = set()
+    for node, namespace, name in db.execute("SELECT id, namespace, name FROM nodes WHERE kind = 'dataset'").fetchall():
+        shown = retail.ask("show", f"dataset:{namespace}/{name}", "--at", at)
+        columns = rows('position, "column", type', "columns", node)
+        assert [it[1:] for it in columns] == [(it["name"], it["type"]) for it in shown["schema"]]
+        tags = {(it["column"], it["key"], it["value"]) for it in shown["tags"]}
+        assert set(rows('"column", key, value', "tags", node)) == tags
+        assert [owner for (owner,) in rows("owner", "owners", node)] == sorted(shown["owners"])
+        readers = retail.ask("runs", f"dataset:{namespace}/{name}", "--readers", "--during", f"..{at}")["runs"]
+        last_read = max((datetime.fromisoformat(it["ended"]) for it in readers), default=None)
+        assert rows("last_read", "activity", node) == [(last_read,)]
+        seen |= {key for key in ["schema", "tags", "owners"] if shown[key]}
+    assert len(seen) == 3
 
 
 def test_the_files_for_neo4j_hold_the_same_graph(corrected, tmp_path):

@@ -87,7 +87,7 @@ def derive(
     naming: str | Path | None = None,
     skip_invalid: bool = False,
 ) -> None:
-    """Writes under `out` the Parquet tables that `export` would, had one store loaded all the events.
+    """Writes under `out` the tables of nodes, edges and runs that `export` would, had one store loaded all the events.
 
     `events` is the paths of JSON lines, or a data frame whose first column has each event's JSON. `manifests` are the
     paths of dbt's, each with its namespace, and `naming` is rules as TOML or its path. Both are read on the driver. Choose

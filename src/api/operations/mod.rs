@@ -14,3 +14,4 @@ pub use table::{OPERATIONS, named};
 
 pub use super::files::{IngestRequest, Recorded, finish_recording};
 pub use super::print::{Format, Printed, Printing};
+pub use crate::formats::export::memory::{AS_OF, Table, Values, tables};

@@ -1,15 +1,16 @@
 //! What the writers of an export's files share.
 
-use super::cell::Column;
-use super::sheet::{Layout, Sheet};
-use crate::model::Commit;
-use crate::model::{Kind, NodeId, NodeRef};
-use crate::storage::Pinned;
-use crate::{Result, Snapshot};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use twox_hash::XxHash3_64;
+
+use super::cell::Column;
+use super::memory::Table;
+use super::sheet::{Layout, Sheet};
+use crate::model::{Commit, Kind, NodeId, NodeRef};
+use crate::storage::Pinned;
+use crate::{Cancel, Error, Result, Snapshot};
 
 /// What an [`export`](crate::formats::export) wrote.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -27,22 +28,48 @@ pub struct Exported {
 
 pub(super) struct Exporter<'a> {
     pub snapshot: &'a Snapshot,
-    pub folder: &'a Path,
+    pub cancel: &'a Cancel,
+    /// With none, the tables are `kept`.
+    folder: Option<&'a Path>,
+    pub kept: Vec<Table>,
+    /// Those that are written, each with its columns.
+    pub files: Vec<(String, Vec<Column>)>,
     pub done: Exported,
 }
 
-impl Exporter<'_> {
+impl<'a> Exporter<'a> {
+    pub fn new(snapshot: &'a Snapshot, folder: Option<&'a Path>, cancel: &'a Cancel) -> Result<Self> {
+        snapshot.require_whole("an export")?;
+        if snapshot.graph.known_at.is_some() {
+            return Err(Error::invalid("an export has every commit; take it from the latest snapshot"));
+        }
+        let done = Exported { commit: snapshot.commit(), rows: BTreeMap::new(), inexact_rows: 0 };
+        Ok(Self { snapshot, cancel, folder, kept: Vec::new(), files: Vec::new(), done })
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.folder.map(|folder| folder.join(file)).unwrap_or_default()
+    }
+
+    pub fn write_file(&self, file: &str, text: &str) -> Result<()> {
+        std::fs::write(self.path(file), text).map_err(|cause| Error::io(format!("write {file}"), cause))
+    }
+
     pub fn sheet<const N: usize>(
-        &self,
+        &mut self,
         name: &str,
         layout: Layout,
         columns: [Column; N],
     ) -> Result<Sheet<N>> {
-        Sheet::create(self.folder, name, layout, columns)
+        let Some(folder) = self.folder else { return Ok(Sheet::in_memory(name, columns)) };
+        let sheet = Sheet::create(folder, name, layout, columns)?;
+        self.files.push((sheet.name.clone(), columns.into()));
+        Ok(sheet)
     }
 
     pub fn finish<const N: usize>(&mut self, sheet: Sheet<N>) -> Result<()> {
-        self.done.rows.extend([sheet.finish()?]);
+        self.done.rows.insert(sheet.name.clone(), sheet.rows);
+        self.kept.extend(sheet.finish()?);
         Ok(())
     }
 
@@ -50,6 +77,7 @@ impl Exporter<'_> {
     pub fn each_node(&self, mut visit: impl FnMut(&Pinned<'_>, NodeId) -> Result<()>) -> Result<()> {
         let mut pinned = self.snapshot.graph.pin();
         for id in Kind::OF_EDGES.into_iter().flat_map(|kind| self.snapshot.graph.ids(kind)) {
+            self.cancel.check()?;
             pinned.renew();
             if pinned.is_listed(id)? {
                 visit(&pinned, id)?;

@@ -1,11 +1,11 @@
 //! Writes an export into a folder.
 
+use std::path::Path;
+
 use super::exporter::{Exported, Exporter};
 use super::sheet::Layout;
 use crate::storage::{private_folder_in, protect_like};
-use crate::{Error, Result, Snapshot};
-use std::collections::BTreeMap;
-use std::path::Path;
+use crate::{Cancel, Error, Result, Snapshot};
 
 /// Writes all of a snapshot into a new or empty folder, a few rows at a time. The files get their names once all are whole.
 /// Whoever may read the store may read them, and nobody else.
@@ -15,15 +15,7 @@ use std::path::Path;
 /// If the folder is not empty or cannot be written, or the snapshot is one [`known_at`](Snapshot::known_at)
 /// an earlier commit.
 pub fn export(snapshot: &Snapshot, folder: impl AsRef<Path>, layout: Layout) -> Result<Exported> {
-    snapshot.require_whole("an export")?;
-    if snapshot.graph.known_at.is_some() {
-        return Err(Error::invalid("an export has every commit; take it from the latest snapshot"));
-    }
-    let exported = write_folder(snapshot, folder.as_ref(), layout)?;
-    Ok(Exported { commit: snapshot.commit(), ..exported })
-}
-
-fn write_folder(snapshot: &Snapshot, folder: &Path, layout: Layout) -> Result<Exported> {
+    let folder = folder.as_ref();
     let fail = |cause| Error::io(format!("export to {}", folder.display()), cause);
     // An empty path does not exist, but leads into the working folder.
     if folder.as_os_str().is_empty() {
@@ -34,14 +26,15 @@ fn write_folder(snapshot: &Snapshot, folder: &Path, layout: Layout) -> Result<Ex
     // Inside a folder that exists, as that may be a mount or a link.
     std::fs::create_dir_all(folder).map_err(fail)?;
     let partial = private_folder_in(folder, ".lineagedb-export").map_err(fail)?;
-    let done = Exported { commit: snapshot.commit(), rows: BTreeMap::new(), inexact_rows: 0 };
-    let mut exporter = Exporter { snapshot, folder: partial.path(), done };
+    let cancel = Cancel::new();
+    let mut exporter = Exporter::new(snapshot, Some(partial.path()), &cancel)?;
     if layout == Layout::Neo4j {
         exporter.neo4j()?;
     } else if layout == Layout::DataHub {
         exporter.datahub()?;
     } else {
-        exporter.tables(layout)?;
+        exporter.tables(layout, &[])?;
+        exporter.views()?;
         exporter.edge_list()?;
     }
     for file in partial.path().read_dir().map_err(fail)? {

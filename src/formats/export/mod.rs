@@ -1,15 +1,19 @@
 //! A snapshot as a folder of tables. `docs/export.md` gives their columns.
 
+mod activity;
+mod catalog;
 mod cell;
 mod datahub;
 mod edge_list;
 mod exporter;
 mod folder;
+pub(crate) mod memory;
 mod neo4j;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod sheet;
 mod tables;
+mod views;
 
 pub use exporter::Exported;
 pub use folder::export;

@@ -3,7 +3,7 @@
 use super::cell::Type::{Number, Text, Time};
 use super::exporter::{Exporter, stable_id};
 use super::sheet::{Layout, row};
-use crate::{Error, Result};
+use crate::Result;
 
 impl Exporter<'_> {
     pub(super) fn neo4j(&mut self) -> Result<()> {
@@ -37,7 +37,6 @@ impl Exporter<'_> {
         })?;
         self.finish(nodes)?;
         self.finish(edges)?;
-        std::fs::write(self.folder.join("as_of.cypher"), include_str!("as_of.cypher"))
-            .map_err(|cause| Error::io("write as_of.cypher", cause))
+        self.write_file("as_of.cypher", include_str!("as_of.cypher"))
     }
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use super::cell::{Cell, Column};
+use super::memory::Table;
 use crate::{Error, Result, Time};
 
 /// The files of an [`export`](crate::formats::export).
@@ -51,12 +52,13 @@ macro_rules! row {
 pub(super) use row;
 
 pub(super) struct Sheet<const N: usize> {
-    name: String,
-    rows: u64,
+    pub name: String,
+    pub rows: u64,
     sink: Sink,
 }
 
 enum Sink {
+    Memory(Table),
     Csv(Box<csv::Writer<File>>),
     #[cfg(feature = "parquet")]
     Parquet(Box<super::parquet::Writer>),
@@ -69,6 +71,10 @@ fn writing<T>(name: &str, action: impl FnOnce() -> Outcome<T>) -> Result<T> {
 }
 
 impl<const N: usize> Sheet<N> {
+    pub fn in_memory(name: &str, columns: [Column; N]) -> Self {
+        Self { name: name.into(), rows: 0, sink: Sink::Memory(Table::new(name, &columns)) }
+    }
+
     pub fn create(folder: &Path, name: &str, layout: Layout, columns: [Column; N]) -> Result<Self> {
         let name = format!(
             "{name}.{}",
@@ -96,19 +102,26 @@ impl<const N: usize> Sheet<N> {
             Cell::Time(time) => time.to_string(),
         };
         writing(&self.name, || match &mut self.sink {
+            Sink::Memory(table) => {
+                table.add(cells);
+                Ok(())
+            }
             Sink::Csv(csv) => Ok(csv.write_record(cells.map(text))?),
             #[cfg(feature = "parquet")]
             Sink::Parquet(parquet) => Ok(parquet.add(cells)?),
         })
     }
 
-    /// Gives the file's name, and its number of rows.
-    pub fn finish(self) -> Result<(String, u64)> {
-        writing(&self.name, || match self.sink {
-            Sink::Csv(mut csv) => Ok(csv.flush()?),
-            #[cfg(feature = "parquet")]
-            Sink::Parquet(parquet) => Ok(parquet.finish()?),
-        })?;
-        Ok((self.name, self.rows))
+    /// Gives the table, if it is in no file.
+    pub fn finish(self) -> Result<Option<Table>> {
+        writing(&self.name, || {
+            match self.sink {
+                Sink::Memory(table) => return Ok(Some(table)),
+                Sink::Csv(mut csv) => csv.flush()?,
+                #[cfg(feature = "parquet")]
+                Sink::Parquet(parquet) => parquet.finish()?,
+            }
+            Ok(None)
+        })
     }
 }

@@ -3,18 +3,43 @@
 use super::cell::Type::{Number, Text, Time};
 use super::exporter::{Exporter, stable_id};
 use super::sheet::{Layout, row};
-use crate::Result;
 use crate::model::{CommitId, Kind};
 use crate::query::{ClaimHistory, ClaimVersion, RunReader};
 use crate::storage::Record;
 use crate::storage::schema::{COMMITS, CommitRow, RUNS};
+use crate::{Error, Result, words};
+
+type Maker<E> = fn(&mut E, Layout) -> Result<()>;
 
 impl Exporter<'_> {
-    pub(super) fn tables(&mut self, layout: Layout) -> Result<()> {
-        self.nodes(layout)?;
-        self.edges(layout)?;
-        self.runs(layout)?;
-        self.summaries(layout)
+    /// Makes at least the tables with these names, or all if there are none.
+    pub(super) fn tables(&mut self, layout: Layout, names: &[String]) -> Result<()> {
+        let makers: [(&[&str], Maker<Self>); 11] = [
+            (&["nodes", "aliases"], Self::nodes),
+            (&["edges"], Self::edges),
+            (&["runs", "run_inputs", "run_outputs"], Self::runs),
+            (&["run_summaries"], Self::summaries),
+            (&["descriptions"], Self::descriptions),
+            (&["columns"], Self::columns),
+            (&["tags"], Self::tags),
+            (&["owners"], Self::owners),
+            (&["tests"], Self::tests),
+            (&["properties"], Self::properties),
+            (&["uses", "activity"], Self::activity),
+        ];
+        let known = makers.map(|it| it.0).concat();
+        if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+            return Err(Error::bad_request(format!(
+                "there is no table {name:?}; there are {}",
+                words::join(known)
+            )));
+        }
+        for (made, make) in makers {
+            if names.is_empty() || names.iter().any(|name| made.contains(&name.as_str())) {
+                make(self, layout)?;
+            }
+        }
+        Ok(())
     }
 
     fn nodes(&mut self, layout: Layout) -> Result<()> {
@@ -107,6 +132,7 @@ impl Exporter<'_> {
             [self.sheet("run_inputs", layout, columns)?, self.sheet("run_outputs", layout, columns)?];
         let mut reader = RunReader::new(self.snapshot)?;
         for stored in RUNS.open(&self.snapshot.graph.txn).all() {
+            self.cancel.check()?;
             let run = reader.run(&stored?)?;
             let job = stable_id(run.job.as_ref());
             row!(

@@ -147,7 +147,7 @@ impl FacetReader<'_> {
 
     /// Those of facets at the start of `window`, and those of properties in all of it. A dataset has its columns' tags too, and a column only its own. A table that
     /// has left dbt keeps its tags if it is still in use in the window.
-    fn tags(&mut self, node: NodeId, window: Interval) -> Result<Vec<Tag>> {
+    pub(super) fn tags(&mut self, node: NodeId, window: Interval) -> Result<Vec<Tag>> {
         let mut tags = Profile::new(&self.named(node, &Profile::TAGS, window.start)?).tags();
         let table = self.pinned.table_of(node)?;
         if !tags.is_empty() && !self.has_edge(table, window)? && self.is_gone(table, window.start)? {

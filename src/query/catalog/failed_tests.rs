@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::facets::FacetReader;
 use crate::Result;
-use crate::facets::Profile;
+use crate::facets::{Assertion, Profile};
 use crate::model::{Facet, Interval, Kind, Node, NodeId, Order, Time, order_as_set, overlap};
 use crate::query::View;
 use crate::storage::schema::Observation;
@@ -72,18 +72,28 @@ impl FacetReader<'_> {
         Ok(standing)
     }
 
+    /// Each assertion that stands at `time`, with the report that has it.
+    pub(super) fn tests(&mut self, dataset: NodeId, time: Time) -> Result<Vec<(Observation, Assertion)>> {
+        let mut tests = Vec::new();
+        for (report, facet) in self.test_reports(dataset, time)? {
+            let is_of_dbt = self.is_dbt_job(report.author(), report.time)?;
+            tests.extend(Profile::new([&facet]).assertions(is_of_dbt).map(|it| (report, it)));
+        }
+        Ok(tests)
+    }
+
     pub fn failed_tests(&mut self, dataset: NodeId, time: Time) -> Result<Vec<FailedTest>> {
         let mut failed = Vec::new();
-        for (report, facet) in self.test_reports(dataset, time)? {
-            let author = report.author();
-            let is_of_dbt = self.is_dbt_job(author, report.time)?;
+        for (report, test) in self.tests(dataset, time)?.into_iter().filter(|it| !it.1.has_passed) {
             let name = |id| self.pinned.name(id).map(|name| name.to_node());
-            let dataset = name(self.pinned.table_of(dataset)?)?;
-            let job = (author.kind() == Kind::Job).then(|| name(author)).transpose()?;
-            for (test, column, warning) in Profile::new([&facet]).failed_assertions(is_of_dbt) {
-                let (dataset, job) = (dataset.clone(), job.clone());
-                failed.push(FailedTest { dataset, column, test, warning, job, time: report.time });
-            }
+            failed.push(FailedTest {
+                dataset: name(self.pinned.table_of(dataset)?)?,
+                column: test.column,
+                test: test.name,
+                warning: test.only_warns,
+                job: (report.author().kind() == Kind::Job).then(|| name(report.author())).transpose()?,
+                time: report.time,
+            });
         }
         order_as_set(&mut failed);
         Ok(failed)

@@ -1,5 +1,6 @@
 //! What nodes are called, and what describes them.
 
+mod chronicle;
 pub(super) mod columns;
 pub(super) mod coverage;
 pub(super) mod dbt_nodes;

@@ -1,6 +1,7 @@
 //! The properties of nodes and edges, as of any time.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::facets::FacetReader;
 use crate::Result;
@@ -52,6 +53,13 @@ impl FacetReader<'_> {
 
     pub fn has_properties(&mut self, node: NodeId) -> Result<bool> {
         Ok(!self.rows_of_node(node)?.is_empty())
+    }
+
+    /// The edges that have ever had a property, by their listed ends.
+    pub fn edges_with_properties(&mut self) -> Result<BTreeSet<[NodeId; 2]>> {
+        let rows = self.properties.scan(PropertyRow { is_of_edge: true, ..PropertyRow::MIN }, |_| true);
+        rows.map(|row| row.and_then(|it| Ok([self.pinned.resolve(it.node)?, self.pinned.resolve(it.peer)?])))
+            .collect()
     }
 
     pub fn edge_properties(

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::facets::FacetReader;
 use crate::Result;
 use crate::facets::{Profile, SqlColumn, SqlColumns, SqlOrigin};
-use crate::model::{Facet, Field, Interval, Node, NodeId, Time, map_of, set_of};
+use crate::model::{Facet, Field, Interval, Node, NodeId, Time, set_of};
 use crate::storage::schema::Observation;
 
 /// A column that came, went or changed its type.
@@ -59,7 +59,7 @@ impl FacetReader<'_> {
     }
 
     /// Whether a writer has listed a dataset's columns.
-    fn has_writers_schema(&mut self, node: NodeId, time: Time) -> Result<bool> {
+    pub fn has_writers_schema(&mut self, node: NodeId, time: Time) -> Result<bool> {
         Ok(!Profile::new(&self.named(node, &["schema"], time)?).schema().is_empty())
     }
 
@@ -125,33 +125,6 @@ impl FacetReader<'_> {
         changes.extend(of_dbt);
         changes.sort_by_key(|it| it.time);
         Ok(changes)
-    }
-
-    /// The same by the word of its readers, for a dataset whose writer says nothing. A reader may list only what it
-    /// touched, so a column is gone only if no reader lists it any more, and none is ever new.
-    pub fn changes_by_readers(&mut self, dataset: NodeId, window: Interval) -> Result<Vec<SchemaChange>> {
-        let mut changes = BTreeMap::new();
-        let before = self.latest_of_each(dataset, Observation::READ_SCHEMAS, window.start)?;
-        let after = self.latest_of_each(dataset, Observation::READ_SCHEMAS, window.end.previous())?;
-        let fields_of = |facet| Profile::new([facet]).schema();
-        let still_read =
-            set_of(after.iter().flat_map(|it| fields_of(&it.1)).map(|it| it.name.to_lowercase()));
-        for (sent, facet) in &after {
-            let Some((_, old)) = before.iter().find(|(it, _)| it.name == sent.name && it.facet != sent.facet)
-            else {
-                continue;
-            };
-            let new = map_of(fields_of(facet).into_iter().map(|it| (it.name.to_lowercase(), it)));
-            for old in fields_of(old).into_iter().filter(|_| !new.is_empty()) {
-                let key = old.name.to_lowercase();
-                let after = new.get(&key).cloned();
-                if after.as_ref().map_or(!still_read.contains(&key), |it| it.data_type != old.data_type) {
-                    let column = self.pinned.name(dataset)?.to_node().with_column(&old.name);
-                    changes.insert(key, SchemaChange { column, time: sent.time, before: Some(old), after });
-                }
-            }
-        }
-        Ok(changes.into_values().collect())
     }
 
     /// Those between manifests that give all of a table's columns.

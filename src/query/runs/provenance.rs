@@ -52,6 +52,10 @@ impl IndexedRun {
         Self { places: places.collect(), run, script: OnceCell::new() }
     }
 
+    pub fn input(&self, dataset: NodeId) -> Option<&Access> {
+        self.places.get(&(dataset, false)).map(|&at| &self.run.inputs[at])
+    }
+
     pub fn output(&self, dataset: NodeId) -> Option<&Access> {
         self.places.get(&(dataset, true)).map(|&at| &self.run.outputs[at])
     }
@@ -151,6 +155,12 @@ impl<'a> Provenance<'a> {
             all_reported,
             scripts,
         })
+    }
+
+    /// Lets go of the runs that have been read, for a pass over all of them.
+    pub fn forget_runs(&mut self) {
+        self.job_logs.clear();
+        self.runs.clear();
     }
 
     /// The listed id of a node that must be a dataset.

@@ -68,7 +68,7 @@ impl Exporter<'_> {
         let shared = hosts.into_iter().filter(|it| it.1.len() > 1).map(|it| it.0).collect();
         let view = self.snapshot.during(Interval::new(None, now + Duration::from_micros(1))?);
         let mut catalog = Catalog { view, now, reader: FacetReader::new(self.snapshot), shared };
-        let (mut file, mut count) = (BufWriter::new(File::create(self.folder.join(FILE)).map_err(fail)?), 0);
+        let (mut file, mut count) = (BufWriter::new(File::create(self.path(FILE)).map_err(fail)?), 0);
         let unlisted = self.snapshot.unlisted()?;
         file.write_all(b"[").map_err(fail)?;
         self.each_node(|_, id| {

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::super::schedule::{DAY, WEEK};
 use super::answer::SuspectCode;
 use super::inquiry::{Finding, Inquiry, Subject};
-use crate::model::{Field, Interval, NodeId, Time};
+use super::series::Attempt;
+use crate::facets::Profile;
+use crate::model::{Access, Facet, Field, Interval, NodeId, Time};
 use crate::query::catalog::{FailedTest, SchemaChange};
 use crate::{Result, words};
 
@@ -28,21 +30,46 @@ impl<'s> Inquiry<'s, '_> {
             let earlier = Interval::closed(window.start - WEEK * 2, window.start);
             let earlier = facets.schema_changes(dataset, earlier)?;
             changes.retain(|change| earlier.iter().filter(|it| it.column == change.column).count() < 2);
-        } else if subject.stage.series.is_empty() {
-            changes = facets.changes_by_readers(dataset, window)?;
         }
         let mut by_column = BTreeMap::<_, [Option<&Field>; 2]>::new();
         for SchemaChange { column, before, after, .. } in &changes {
             by_column.entry(column).or_insert([before.as_ref(), None])[1] = after.as_ref();
         }
-        let mut told = Vec::from_iter(by_column.into_values().filter_map(describe));
-        told.sort();
-        let Some((&(is_harmless, _), first)) = told.first().zip(changes.first()) else { return Ok(()) };
-        let text = format!("{name} {}", words::some(told.iter().map(|it| words::printable(&it.1))));
-        let finding =
-            subject.finding(SuspectCode::Schema, if is_harmless { 3.0 } else { 8.0 }, first.time, text);
+        let Some(first) = changes.first() else { return Ok(()) };
         let run = subject.series.and_then(|it| it.all.iter().find(|run| run.at_work().contains(first.time)));
-        self.findings.push(Finding { run: run.copied(), ..finding });
+        let finding = schema_finding(subject, &name, first.time, by_column.into_values());
+        self.findings.extend(finding.map(|it| Finding { run: run.copied(), ..it }));
+        Ok(())
+    }
+
+    /// Where only its readers report a dataset's columns, holds what `run` read against what two runs before it did.
+    /// A reader may list only the columns that it uses, so if its code changed, only types count.
+    pub fn check_schemas_read(&mut self, past: &[Attempt], run: &Attempt, has_new_code: bool) -> Result<()> {
+        let [.., earlier, before] = past else { return Ok(()) };
+        let now = self.provenance.run(&run.span)?;
+        for input in &now.inputs {
+            let Some(new) = schema_in(input) else { continue };
+            let mut schema_of = |run: &Attempt| -> Result<Option<Facet>> {
+                Ok(self.provenance.run(&run.span)?.input(input.id).and_then(schema_in).cloned())
+            };
+            let Some(old) = schema_of(before)?.filter(|old| old != new) else { continue };
+            let is_steady = schema_of(earlier)?.as_ref() == Some(&old);
+            let is_stated = self.provenance.reader.facets.has_writers_schema(input.id, run.end)?;
+            let Some(&place) = self.scope.places.get(&input.id).filter(|_| is_steady && !is_stated) else {
+                continue;
+            };
+            let [old, new] = [&old, new].map(|facet| Profile::new([facet]).schema());
+            let mut by_column = BTreeMap::<_, [Option<&Field>; 2]>::new();
+            for (side, fields) in [&old, &new].into_iter().enumerate() {
+                fields
+                    .iter()
+                    .for_each(|it| by_column.entry(it.name.to_lowercase()).or_default()[side] = Some(it));
+            }
+            by_column.retain(|_, [old, new]| !has_new_code || old.is_some() && new.is_some());
+            let subject = Subject::whole(place, &self.scope.stages[place]);
+            let finding = schema_finding(subject, &self.name(input.id)?, run.start, by_column.into_values());
+            self.findings.extend(finding.filter(|_| !new.is_empty() && !old.is_empty()));
+        }
         Ok(())
     }
 
@@ -96,6 +123,24 @@ impl<'s> Inquiry<'s, '_> {
         self.findings.push(Finding { run: tested, onset: tested.map_or(first, |it| it.start), ..finding });
         Ok(())
     }
+}
+
+fn schema_in(access: &Access) -> Option<&Facet> {
+    access.facets.iter().find(|it| it.name() == "schema")
+}
+
+/// `columns` has each as it was and as it is.
+fn schema_finding<'s, 'f>(
+    subject: Subject<'s>,
+    name: &str,
+    time: Time,
+    columns: impl Iterator<Item = [Option<&'f Field>; 2]>,
+) -> Option<Finding<'s>> {
+    let mut told = Vec::from_iter(columns.filter_map(describe));
+    told.sort();
+    let weight = if told.first()?.0 { 3.0 } else { 8.0 };
+    let text = format!("{name} {}", words::some(told.iter().map(|it| words::printable(&it.1))));
+    Some(subject.finding(SuspectCode::Schema, weight, time, text))
 }
 
 /// Whether the change of a column is one that seldom breaks a reader, and what it is. `None` if it was undone.

@@ -46,6 +46,11 @@ impl Finding<'_> {
 }
 
 impl<'s> Subject<'s> {
+    /// A stage as a whole, with the series that ran last.
+    pub fn whole(place: usize, stage: &'s Stage) -> Self {
+        Self { place, stage, series: stage.series.iter().max_by_key(|it| it.last().start) }
+    }
+
     /// A finding at one instant, of no run.
     pub fn finding(self, code: SuspectCode, weight: f64, time: Time, text: String) -> Finding<'s> {
         Finding { subject: self, code, text, run: None, onset: time, seen: time, weight }

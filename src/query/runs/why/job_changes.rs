@@ -25,6 +25,9 @@ impl<'s> Inquiry<'s, '_> {
         later.retain(|run| run.end < window.end);
         let code = self.code(subject, past, &later)?;
         let inputs = self.inputs(subject, past, &later)?;
+        if let Some(last) = later.last() {
+            self.check_schemas_read(past, last, code.is_some())?;
+        }
         self.findings.extend(code.into_iter().chain(inputs));
         Ok(())
     }

@@ -127,7 +127,7 @@ impl<'s> Inquiry<'s, '_> {
             self.check_runs(subject, series)?;
             self.check_job(subject, series, window)?;
         }
-        let subject = Subject { place, stage, series: stage.series.iter().max_by_key(|it| it.last().start) };
+        let subject = Subject::whole(place, stage);
         if stage.series.is_empty() {
             self.check_definition(subject, window)?;
         }

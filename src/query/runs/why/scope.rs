@@ -100,6 +100,7 @@ impl Stage {
 pub(super) struct Scope {
     /// The start first, and each before all that feed it.
     pub stages: Vec<Stage>,
+    pub places: HashMap<NodeId, usize>,
     pub at: Time,
     /// Nothing earlier is a suspect, unless it is a job's last word.
     pub floor: Time,
@@ -142,7 +143,8 @@ impl Scope {
             Some(since) => since,
             None => floor_of(&stages[0], at),
         };
-        Ok(Self { stages, at, floor, compacted: reader.compacted })
+        let places = stages.iter().map(|it| it.node).zip(0..).collect();
+        Ok(Self { stages, places, at, floor, compacted: reader.compacted })
     }
 
     /// The time up to which what happened to a stage can have mattered.
