@@ -51,6 +51,8 @@ pub mod client;
 mod error;
 mod facets;
 pub mod formats;
+#[cfg(feature = "server")]
+mod mcp;
 mod model;
 mod naming;
 mod query;

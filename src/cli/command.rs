@@ -24,6 +24,8 @@ pub fn declare() -> crate::Result<Vec<Command>> {
     commands.push(flags::command("bench", &api::BenchRequest::parameters()));
     #[cfg(feature = "server")]
     commands.push(super::serve::Flags::augment_args(Command::new("serve")));
+    #[cfg(feature = "server")]
+    commands.push(super::mcp::Flags::augment_args(Command::new("mcp")));
     #[cfg(feature = "kafka")]
     commands.push(super::consume::Flags::augment_args(Command::new("consume")));
     commands.push(Completions::augment_args(Command::new("completions")));
@@ -109,6 +111,8 @@ pub fn run(name: &str, given: &ArgMatches, session: &Session) -> Outcome {
         "bench" => bench(given, session),
         #[cfg(feature = "server")]
         "serve" => super::serve::Flags::from_arg_matches(given)?.run(session),
+        #[cfg(feature = "server")]
+        "mcp" => super::mcp::Flags::from_arg_matches(given)?.run(session),
         #[cfg(feature = "kafka")]
         "consume" => super::consume::Flags::from_arg_matches(given)?.run(session),
         "completions" => session.print_completions(Completions::from_arg_matches(given)?.shell),

@@ -7,6 +7,8 @@ mod failure;
 mod flags;
 mod ingest;
 #[cfg(feature = "server")]
+mod mcp;
+#[cfg(feature = "server")]
 mod serve;
 mod session;
 mod sql;

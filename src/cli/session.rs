@@ -25,7 +25,7 @@ pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
         .ok_or("give a number of seconds")
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
     /// The store's file
@@ -48,6 +48,7 @@ pub struct Globals {
     check_pages: bool,
 }
 
+#[derive(Clone)]
 pub struct Session {
     pub context: Context,
     pub printing: Printing,

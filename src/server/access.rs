@@ -12,9 +12,25 @@ use subtle::ConstantTimeEq;
 
 use super::refusal::Refusal;
 use super::service::Service;
+use super::settings::Server;
 
 pub async fn check(service: State<Arc<Service>>, request: Request, next: Next) -> Result<Response, Refusal> {
-    let (headers, settings) = (request.headers(), &service.settings);
+    admit(&service.settings, request.headers(), !request.method().is_safe())?;
+    Ok(next.run(request).await)
+}
+
+/// For a route that only reads, whatever the method.
+#[cfg(feature = "server")]
+pub async fn check_reader(
+    service: State<Arc<Service>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    admit(&service.settings, request.headers(), false)?;
+    Ok(next.run(request).await)
+}
+
+fn admit(settings: &Server, headers: &HeaderMap, writes: bool) -> Result<(), Refusal> {
     let forbidden = |message| Err(Refusal::new(StatusCode::FORBIDDEN, message));
     if is_from_another_origin(headers) {
         return forbidden("web pages from other origins may not use this server");
@@ -37,11 +53,11 @@ pub async fn check(service: State<Arc<Service>>, request: Request, next: Next) -
                 StatusCode::UNAUTHORIZED,
                 "send the server's token as `Authorization: Bearer TOKEN`",
             ));
-        } else if !request.method().is_safe() {
+        } else if writes {
             return forbidden("this token may only read");
         }
     }
-    Ok(next.run(request).await)
+    Ok(())
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

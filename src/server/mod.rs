@@ -18,6 +18,8 @@ mod events;
 mod explorer;
 mod listen;
 mod marquez;
+#[cfg(feature = "server")]
+mod mcp;
 mod metrics;
 mod openapi;
 mod operations;

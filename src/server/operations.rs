@@ -19,7 +19,7 @@ use crate::api::Context;
 use crate::api::operations::{Access, Call, OPERATIONS, Operation, Printed, Printing, wire};
 
 /// The most bytes in an answer, for those that no limit on nodes bounds.
-const MAX_ANSWER: usize = 64 << 20;
+pub const MAX_ANSWER: usize = 64 << 20;
 
 type Pairs = Vec<(String, String)>;
 

@@ -32,6 +32,8 @@ pub(super) fn routes(service: Arc<Service>) -> Router {
         .merge(datahub::routes())
         .route("/metrics", get(metrics))
         .route_layer(from_fn_with_state(service.clone(), access::check));
+    #[cfg(feature = "server")]
+    let api = api.merge(super::mcp::routes(&service));
     api.route("/api/v1/openapi.json", get(async || Json(openapi::describe())))
         .route("/health", get(health))
         .merge(explorer::routes())
@@ -71,7 +73,7 @@ async fn metrics(service: State<Arc<Service>>) -> Result<impl IntoResponse, Refu
 async fn observe(service: State<Arc<Service>>, request: Request, next: Next) -> Response {
     // Not the path itself, of which there are as many as anyone cares to send.
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
-    let (writes, began) = (!request.method().is_safe(), Instant::now());
+    let (writes, began) = (!request.method().is_safe() && !route.ends_with("/mcp"), Instant::now());
     let response = next.run(request).await;
     let (status, seconds) = (response.status().as_u16(), began.elapsed().as_secs_f64());
     // A client may drop a refused event without a word, so that is worth a warning.
