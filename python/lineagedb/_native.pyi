@@ -2,7 +2,19 @@ from datetime import timedelta
 from os import PathLike
 from typing import Any, final
 
-__all__ = ["AS_OF", "VERSION", "Handle", "Nodes", "Rules", "Table", "arrow_stream", "command", "note_fork", "operations", "sql"]
+__all__ = [
+    "AS_OF",
+    "VERSION",
+    "Handle",
+    "Nodes",
+    "Rules",
+    "Table",
+    "arrow_stream",
+    "command",
+    "note_fork",
+    "operations",
+    "sql",
+]
 
 AS_OF: str
 VERSION: str

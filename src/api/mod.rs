@@ -60,4 +60,6 @@ pub use upkeep::*;
 
 pub use crate::check::{Impact, ModelChange, Rules, Violation};
 pub use crate::model::{Note, NoteCode};
-pub use crate::query::{ColumnLineage, EdgeEnds, Finding, FindingCode, OwnerGroup, Rebuild, RebuildStep};
+pub use crate::query::{
+    ColumnLineage, EdgeEnds, Finding, FindingCode, OwnerGroup, PossibleEdge, Rebuild, RebuildStep,
+};

@@ -21,7 +21,7 @@ pub use catalog::{
 };
 pub(crate) use catalog::{FacetReader, columns_of};
 pub use doctor::{Finding, FindingCode};
-pub use doubts::{Reason, Unknown, Unknowns};
+pub use doubts::{PossibleEdge, Reason, Unknown, Unknowns};
 pub use history::{Change, Diff, EdgeChange, EdgeDiff, EdgeRevision, JobChange, NetChange, NodeDiff};
 pub(crate) use history::{ClaimHistory, ClaimVersion};
 pub use runs::events::EventQuery;

@@ -6,11 +6,15 @@ import shutil
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import urlencode
 
+import pytest
 from playwright.sync_api import expect
 
 expect.set_options(timeout=20_000)
+CORPUS = Path(__file__).resolve().parents[3] / "shared/corpus"
+needs_corpus = pytest.mark.skipif(not CORPUS.exists(), reason="the public files are not here")
 
 
 def launch(playwright):
@@ -55,7 +59,7 @@ class Proxy(ThreadingHTTPServer):
 
     def __init__(self, behind):
         super().__init__(("127.0.0.1", 0), Forward)
-        self.behind, self.latency, self.failing, self.held = behind, 0.15, set(), set()
+        self.behind, self.latency, self.failing, self.held = behind, 0.2, set(), set()
         self.url = f"http://127.0.0.1:{self.server_port}{self.PREFIX}/"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

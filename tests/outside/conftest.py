@@ -10,6 +10,8 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
+from browsing import CORPUS, Proxy, launch
+from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("LINEAGEDB_BINARY", ROOT / "target/debug/lineagedb")).resolve()
@@ -34,6 +36,11 @@ class Store:
         done = subprocess.run([BINARY, "--db", self.path, *arguments], capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stderr
         return done.stdout
+
+    def load(self, events):
+        file = self.path.with_suffix(".json")
+        file.write_text(json.dumps(events))
+        self.run("ingest", file)
 
     def ask(self, *arguments):
         return json.loads(self.run(*arguments, "--format", "json"))
@@ -98,3 +105,35 @@ def serve(store):
     for server in servers:
         server.process.kill()
         server.process.wait()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield launch(playwright)
+
+
+@pytest.fixture
+def page(browser):
+    page, errors = browser.new_page(), []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    page.close()
+    assert not errors
+
+
+@pytest.fixture
+def proxy(serve):
+    proxy = Proxy(serve())
+    yield proxy
+    proxy.held.clear()
+    proxy.shutdown()
+    proxy.server_close()
+
+
+@pytest.fixture
+def dbt_shop(store):
+    for revision in sorted(CORPUS.glob("captured/dbt-shop/rev*")):
+        store.run("ingest", "--dbt", revision / "manifest.json.gz", "--namespace", "duckdb://shop.duckdb")
+        store.run("ingest", revision / "events.jsonl")
+    return store

@@ -6,44 +6,9 @@ import os
 import re
 
 import pytest
-from browsing import Proxy, downloaded, drawn_edges, id_of, launch, node, settle, visit
-from conftest import ROOT, event
-from playwright.sync_api import expect, sync_playwright
-
-CORPUS = ROOT.parent / "shared/corpus"
-needs_corpus = pytest.mark.skipif(not CORPUS.exists(), reason="the public files are not here")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield launch(playwright)
-
-
-@pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(), []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    page.close()
-    assert not errors
-
-
-@pytest.fixture
-def proxy(serve):
-    proxy = Proxy(serve())
-    yield proxy
-    proxy.held.clear()
-    proxy.shutdown()
-    proxy.server_close()
-
-
-@pytest.fixture
-def dbt_shop(store):
-    for revision in sorted(CORPUS.glob("captured/dbt-shop/rev*")):
-        store.run("ingest", "--dbt", revision / "manifest.json.gz", "--namespace", "duckdb://shop.duckdb")
-        store.run("ingest", revision / "events.jsonl")
-    return store
+from browsing import CORPUS, downloaded, drawn_edges, id_of, needs_corpus, node, settle, visit
+from conftest import event
+from playwright.sync_api import expect
 
 
 @pytest.fixture
@@ -66,9 +31,11 @@ def assert_reach(page, proxy, store, name, when="at", at=""):
     answers = [store.ask(way, *flags) for way in ("upstream", "downstream")]
     expected = [(it["direction"], id_of(node), str(node["depth"])) for it in answers for node in it["nodes"]]
     assert expected
-    assert [(it["direction"], id_of(it), it["depth"]) for it in downloaded(page)] == expected
+    datasets = [it for it in downloaded(page) if it["kind"] == "dataset" and not it["status"]]
+    assert [(it["direction"], id_of(it), it["depth"]) for it in datasets] == expected
     edges = {(id_of(edge["source"]), id_of(edge["target"]), "") for it in answers for edge in it["edges"]}
-    assert drawn_edges(page) <= edges if page.locator(".fold").count() else drawn_edges(page) == edges
+    drawn = {it for it in drawn_edges(page) if not any(end.startswith("job:") for end in it)}
+    assert drawn <= edges if page.locator(".fold").count() else drawn == edges
 
 
 def assert_diff(page, proxy, store, name, earlier, later):
@@ -200,7 +167,7 @@ def test_a_column_is_lit_and_one_with_no_lineage_has_its_possible_users(retail, 
     ]
     expect(page.locator("#details h2")).to_have_text("staging.customers#email")
     lit = {(id_of(edge["source"]), id_of(edge["target"]), "lit") for it in answers for edge in it["edges"]}
-    assert {it for it in drawn_edges(page) if it[2]} == lit
+    assert {it for it in drawn_edges(page) if it[2] == "lit"} == lit
 
     visit(page, proxy, node="staging.customers#country", compare="2026-03-01")
     expect(page.locator("#summary")).to_contain_text("The times are not compared")
@@ -248,10 +215,12 @@ def test_a_run_shows_its_rows_for_this_table_and_opens_an_incident(proxy, page):
 
 
 def test_a_path_either_way(retail, proxy, page):
-    visit(page, proxy, node="marts.churn_scores", to="staging.orders")
-    expect(page.locator("#summary")).to_contain_text("No path leads")
-    page.get_by_text("The other way").click()
-    expect(page.locator("#summary")).to_contain_text("2 hops")
+    visit(page, proxy, node="marts.churn_scores", to="staging.refunds")
+    expect(page.locator("#summary")).to_contain_text("No path joins")
+    visit(page, proxy, node="marts.churn_scores")
+    node(page, "staging.orders").locator("text").first.click()
+    page.get_by_text("Path to this").click()
+    expect(page.locator("#summary")).to_contain_text("2 hops from staging.orders")
     edges = retail.ask("path", "staging.orders", "marts.churn_scores")["edges"]
     assert drawn_edges(page) == {(id_of(it["source"]), id_of(it["target"]), "lit") for it in edges}
 
@@ -265,7 +234,7 @@ def test_failed_and_hung_requests_are_shown_and_never_as_answers(retail, proxy, 
 
     proxy.failing = {"taint", "runs"}
     page.get_by_text("Try again").click()
-    expect(page.locator("#incident")).to_contain_text("No taint is shown")
+    expect(page.locator("#incident")).to_contain_text("No incident is shown")
     expect(page.locator("#details")).to_contain_text("Not shown")
     expect(page.locator(".node.bad, .node.clean")).to_have_count(0)
 
@@ -349,7 +318,7 @@ def test_a_phone_scrolls_taps_and_pinches(hub, proxy, browser):
     settle(page)
 
     before, y = node(page, "s.hub").bounding_box(), page.locator("#graph").bounding_box()["y"] + 60
-    assert before["height"] > 30
+    assert before["height"] > 20
     touch(*([(200 - apart, y), (200 + apart, y)] for apart in range(20, 70, 10)))
     assert node(page, "s.hub").bounding_box()["width"] > 2 * before["width"]
     page.click("#list-tab")

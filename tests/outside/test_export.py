@@ -1,7 +1,6 @@
 """DuckDB and Spark give the store's own answers over its exports."""
 
 import csv
-import json
 import os
 import random
 import subprocess
@@ -29,12 +28,6 @@ def history(seed, prefix):
     ]
 
 
-def load(store, events):
-    file = store.path.with_suffix(".json")
-    file.write_text(json.dumps(events))
-    store.run("ingest", file)
-
-
 def alias(name, table):
     links = {"identifiers": [{"namespace": "db", "name": table, "type": "TABLE"}]}
     return {"eventTime": TIMES[0], "dataset": {"namespace": "db", "name": name, "facets": {"symlinks": links}}}
@@ -58,9 +51,9 @@ def in_duckdb(store, form):
 def corrected(store):
     """Six commits: late events, an unlink that is taken back, one that stays, and a link."""
     events = history(1, "job")
-    load(store, [alias("file", "t2"), event("reader", "file", "report"), *events[:30]])
+    store.load([alias("file", "t2"), event("reader", "file", "report"), *events[:30]])
     store.run("unlink", events[0]["job"]["name"], events[0]["outputs"][0]["name"], "--always")
-    load(store, events[30:])
+    store.load(events[30:])
     store.run("revoke", "1")
     store.run("unlink", "t2", "reader", "--from", "2026-01-10", "--to", "2026-01-12")
     store.run("link", "t11", "t0", "--from", "2026-01-20")
@@ -97,7 +90,9 @@ def test_the_recipes(store, form):
 
     pii = {"tags": [{"key": "pii", "value": "true", "field": "email"}]}
     tested = run(1, "test", "owned", "log")
-    tested["inputs"][0]["facets"] = {"dataQualityAssertions": {"assertions": [{"assertion": "unique", "success": True}]}}
+    tested["inputs"][0]["facets"] = {
+        "dataQualityAssertions": {"assertions": [{"assertion": "unique", "success": True}]}
+    }
     events = [
         *(run(90, f"load_{it}", "app", it, tags=pii) for it in ["forgotten", "never_read", "busy"]),
         run(90, "load_owned", "app", "owned", tags=pii, ownership={"owners": [{"name": "ana"}]}),
@@ -108,7 +103,7 @@ def test_the_recipes(store, form):
         run(3, "third", "owned", "third_report"),
         tested,
     ]
-    load(store, events)
+    store.load(events)
     db = in_duckdb(store, form)
     unread, changed, untested = (db.execute(recipe).fetchall() for recipe in RECIPES)
     assert {(name, last_read is None) for name, last_read in unread} == {("forgotten", False), ("never_read", True)}
@@ -158,7 +153,7 @@ def test_spark_joins_two_stores_as_one_store_would(tmp_path):
     # Only the first knows that the file is t1, and only the second reads it.
     parts = [[alias("file", "t1"), *history(2, "job")], [event("reader", "file", "report"), *history(3, "task")]]
     for store, events in [(one, parts[0]), (other, parts[1]), (whole, parts[0] + parts[1])]:
-        load(store, events)
+        store.load(events)
         store.run("export", store.path.with_suffix(""))
     (tmp_path / "starts.txt").write_text("".join(f"db/{start}\n" for start in STARTS))
     settings = "--master local[2] --conf spark.sql.shuffle.partitions=1 --conf spark.ui.enabled=false pyspark-shell"

@@ -52,13 +52,12 @@ def connect(request, store, serve):
     return run
 
 
-def test_a_hub_has_exact_totals_its_nearest_nodes_and_its_unknowns(store, tmp_path, connect):
+def test_a_hub_has_exact_totals_its_nearest_nodes_and_its_unknowns(store, connect):
     events = [event(f"job{n}", "hub", f"warehouse.marts.table_{n}") for n in range(READERS)]
     events.append(event("far", "warehouse.marts.table_0", "a_far_table"))
     events.append(event("opaque", "hub", "opaque_table"))
     events[-1]["job"]["facets"] = {"sql": {"query": "CALL refresh_everything()"}}
-    (tmp_path / "hub.jsonl").write_text("\n".join(map(json.dumps, events)))
-    store.run("ingest", tmp_path / "hub.jsonl")
+    store.load(events)
     whole = store.ask("downstream", "hub")
     assert len(whole["nodes"]) == 2 * (READERS + 2)
 
@@ -91,6 +90,8 @@ def test_an_incident_is_worked_with_the_commands_own_answers(store, connect):
         assert why == store.ask("why", "marts.revenue", "--at", "2026-05-26T09:00")
         taint = (await agent.call("taint", **why["next"]))["data"]
         assert [it["name"] for it in taint["nodes"]] == ["marts.revenue", "raw.orders"]
+
+        assert (await agent.call("runs", outputs=True))["totals"]["nodes"] == 3
 
         assert "marts.revenue" in (await agent.call("show", fails=True, name="marts.revenu"))["data"]["error"]
         assert "`depth`" in (await agent.call("upstream", fails=True, name="x", depth="far"))["data"]["error"]

@@ -16,6 +16,8 @@ request! {
             /// Words that the namespace or the name must hold, in any case.
             text: Vec<String>,
         }
+        /// Find columns instead. It reads every schema, so it takes longer.
+        pub columns: bool,
         /// List at most this many; 50 by default.
         pub limit: Option<usize>,
     }
@@ -140,7 +142,12 @@ impl Question for SearchRequest {
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<SearchAnswer>> {
         let (text, asked) = (self.text.join(" "), self.limit.unwrap_or(50));
         let limit = context.cap(asked);
-        let mut found = snapshot.search_until(&text, limit.saturating_add(1), &context.cancel)?;
+        let mut found = if self.columns {
+            let columns = snapshot.search_columns(&text, context.now, &context.cancel)?;
+            columns.into_iter().map(|column| (false, column)).collect()
+        } else {
+            snapshot.search_until(&text, limit.saturating_add(1), &context.cancel)?
+        };
         let cut = (found.len() > limit).then_some(Cut::Limit);
         found.truncate(limit);
         let gone = found.iter().filter(|(is_gone, _)| *is_gone).map(|(_, node)| node.clone()).collect();

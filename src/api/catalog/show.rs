@@ -6,10 +6,8 @@ use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
 use crate::facets::check_size;
-use crate::model::sorted;
-use crate::model::{Facet, Note, NoteCode, Run, RunState};
-use crate::query::ColumnLineage;
-use crate::query::Description;
+use crate::model::{Facet, Note, NoteCode, Partition, Run, RunState, sorted};
+use crate::query::{ColumnLineage, Description, FacetReader};
 use crate::{Error, ErrorKind, Kind, Result, Snapshot, Time, words};
 
 request! {
@@ -36,6 +34,12 @@ answer! {
         /// What is known of it.
         #[serde(flatten)]
         pub about: Description,
+        /// The partition, if the name was the path of one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub partition: Option<String>,
+        /// Of a dataset, the columns that have edges and are not in its schema.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub other_columns: Vec<String>,
         /// Of a job, or of the jobs that write a dataset, the latest runs if they failed or were stopped.
         pub failed_runs: Vec<Run>,
         /// Of a column, who says how it is made, and from what.
@@ -79,7 +83,13 @@ impl Question for ShowRequest {
                 Note::new(NoteCode::SqlUnknown, format!("In the SQL of {}, at {doubt}.", words::name(&by)))
             });
             let too_large = Vec::from_iter(about.facets.iter().filter_map(too_large));
-            let mut answer = ShowAnswer { about, failed_runs, lineage, at };
+            let mut partition = None;
+            let mut other_columns = Vec::new();
+            if let Some(dataset) = own.filter(|id| id.kind() == Kind::Dataset) {
+                partition = Partition::texts([&snapshot.partition_named(&self.name, dataset)?]).pop();
+                other_columns = FacetReader::new(snapshot).beyond_schema(dataset, &about.schema, at)?;
+            }
+            let mut answer = ShowAnswer { about, partition, other_columns, failed_runs, lineage, at };
             if let Some(name) = &self.facet {
                 answer.about.facets = vec![answer.facet(name)?.clone()];
             }

@@ -5,8 +5,7 @@ use crate::api::reply::Reply;
 use crate::api::request::{answer, request};
 use crate::api::time::When;
 use crate::model::{Note, NoteCode};
-use crate::query::{EdgeEnds, OwnerGroup};
-use crate::query::{Subgraph, Unknown};
+use crate::query::{EdgeEnds, OwnerGroup, PossibleEdge, Subgraph, Unknown};
 use crate::{Answer, Cut, Direction, Error, Interval, Kind, Node, NodeId, Query, Result, Time, words};
 
 request! {
@@ -62,7 +61,13 @@ answer! {
         /// The edges among the nodes and the starts, if they were asked for.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub edges: Option<Vec<EdgeEnds>>,
-        /// The same, to draw.
+        /// With those, the possible edges that lead to the unknown nodes.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub possible_edges: Vec<PossibleEdge>,
+        /// And the edges among the unknown nodes.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub unknown_edges: Vec<EdgeEnds>,
+        /// The nodes, the starts and their edges, to draw.
         #[serde(skip)]
         pub subgraph: Subgraph,
     }
@@ -207,6 +212,12 @@ impl ListOptions {
         let unknown_in_dbt = if self.dbt { view.dbt_selectors(unknown()?.ids())? } else { Vec::new() };
         let owners = if self.owners { Some(OwnerGroup::all([&answer, &unknown()?])?) } else { None };
         let subgraph = if self.order || self.edges { answer.subgraph()? } else { Subgraph::default() };
+        let mut possible_edges = Vec::new();
+        let mut unknown_edges = Vec::new();
+        if self.edges && !unknowns.nodes.is_empty() {
+            possible_edges = unknowns.possible_edges(&answer)?;
+            unknown_edges.extend(EdgeEnds::all(&unknown()?.subgraph()?));
+        }
         let listing = ListAnswer {
             asked,
             when,
@@ -217,6 +228,8 @@ impl ListOptions {
             unknown_in_dbt: unknown_in_dbt.into_iter().flatten().collect(),
             owners,
             edges: self.edges.then(|| EdgeEnds::all(&subgraph).collect()),
+            possible_edges,
+            unknown_edges,
             subgraph,
         };
         Ok((Reply::new(listing, view.snapshot).noting(notes), answer))

@@ -142,7 +142,7 @@ pub fn paragraph(out: &mut dyn Write, lines: impl Iterator<Item = String>) -> io
 /// Says how many rows a table has left out, if any.
 pub fn and_more(out: &mut dyn Write, total: usize, shown: usize) -> io::Result<()> {
     if total > shown {
-        writeln!(out, "and {} more; --format json has all", number(total - shown))
+        writeln!(out, "and {} more, which are all in the JSON", number(total - shown))
     } else {
         Ok(())
     }

@@ -41,7 +41,8 @@ request! {
         pub between: Option<TimeText> as Window,
         /// Only these partitions were bad, such as day=2026-03-01. A partition's path as a name does the same.
         pub partition: Vec<String>,
-        /// In place of a window, the ids of the runs that wrote bad data. The runs that they started count too.
+        /// In place of a window, the ids of the runs that wrote bad data. The runs that they started count too. A dbt
+        /// command's invocation id stands for all of its runs.
         pub run: Vec<String> => "ID",
         /// As things stood at this time; now by default.
         pub at: Option<TimeText>,

@@ -130,7 +130,7 @@ impl RunsRequest {
         let faults = [
             (self.limit == Some(0), "`limit` is at least 1"),
             (
-                self.outputs && (self.limit.is_some() || self.after.is_some()),
+                self.outputs && (self.limit.is_some_and(|it| it < usize::MAX) || self.after.is_some()),
                 "`outputs` takes no `limit` or `after`",
             ),
             (

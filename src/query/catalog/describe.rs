@@ -25,7 +25,7 @@ pub struct Description {
     /// In lower case: `table`, `view`, `incremental`, `dashboard` and so on.
     #[serde(rename = "type")]
     pub node_type: Option<String>,
-    /// Its documentation.
+    /// Its documentation. A column has its own, and not its table's.
     pub description: Option<String>,
     /// In order.
     pub owners: Vec<String>,
@@ -57,8 +57,14 @@ impl Description {
         self.properties.retain(|it| it.column.as_ref().is_some_and(|own| overlap(column, own)));
         self.failed_tests.retain(|it| it.is_of(column));
         let aliases = self.aliases.into_iter().map(|alias| alias.with_column(column)).collect();
-        Self { node: self.node.with_column(column), aliases, ..self }
+        let description = documentation(&self.schema, column);
+        Self { node: self.node.with_column(column), aliases, description, ..self }
     }
+}
+
+fn documentation(schema: &[Field], column: &str) -> Option<String> {
+    let named = schema.iter().filter(|it| it.name.eq_ignore_ascii_case(column));
+    named.min_by_key(|it| it.name != column)?.description.clone()
 }
 
 pub(crate) fn describe(snapshot: &Snapshot, node: NodeId, time: Time) -> Result<Description> {
@@ -73,7 +79,7 @@ pub(crate) fn describe(snapshot: &Snapshot, node: NodeId, time: Time) -> Result<
     let profile = Profile::new(&facets);
     let mut schema = reader.schema(node, time)?;
     let node_type = profile.node_type();
-    let description = profile.description();
+    let description = listed.column().map_or_else(|| profile.description(), |it| documentation(&schema, it));
     let owners = reader.stated_owners(node, Interval::instant(time), profile.owners())?;
     facets.dedup_by(|a, b| a.name() == b.name());
     schema.retain(|field| listed.column().is_none_or(|column| overlap(column, &field.name)));

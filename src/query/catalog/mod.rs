@@ -1,6 +1,7 @@
 //! What nodes are called, and what describes them.
 
 mod chronicle;
+pub(super) mod column_names;
 pub(super) mod columns;
 pub(super) mod coverage;
 pub(super) mod dbt_nodes;

@@ -78,7 +78,7 @@ pub(crate) fn fed_by(view: View<'_>, node: NodeId) -> Result<Vec<NodeId>> {
 }
 
 /// The neighbours of a node, each with when it is one.
-fn neighbours(
+pub(super) fn neighbours(
     view: View<'_>,
     node: NodeId,
     direction: Direction,

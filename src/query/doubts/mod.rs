@@ -5,6 +5,7 @@
 
 mod blind_spots;
 pub(super) mod columns;
+mod edges;
 pub(super) mod flipping;
 mod folders;
 pub(super) mod look_alikes;
@@ -15,6 +16,7 @@ mod split_streams;
 use serde::Serialize;
 
 pub(crate) use blind_spots::{BlindJobs, Range};
+pub use edges::PossibleEdge;
 pub(crate) use look_alikes::Family;
 pub use search::{Unknown, Unknowns};
 
@@ -46,6 +48,23 @@ pub enum Reason {
     UnseenWrites,
 }
 
+impl Reason {
+    /// What would settle such an edge, unless its note says so.
+    fn remedy(self) -> Option<&'static str> {
+        match self {
+            Self::NoColumnLineage => {
+                Some("Nobody says which columns pass here. Have the producer send column lineage or its SQL.")
+            }
+            Self::UnseenReads | Self::UnseenWrites => {
+                Some("Load the SQL that the job runs, or have it report its tables.")
+            }
+            Self::SameTable | Self::ColumnsOnly | Self::SplitStream | Self::ChangingInputs | Self::Files => {
+                None
+            }
+        }
+    }
+}
+
 impl std::fmt::Display for Reason {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(match self {
@@ -62,7 +81,7 @@ impl std::fmt::Display for Reason {
 }
 
 /// A possible edge, in the direction of a search.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Doubt {
     pub from: NodeId,
     pub to: NodeId,

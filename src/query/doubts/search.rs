@@ -40,6 +40,8 @@ pub struct Unknowns {
     /// Whether there are more beyond the depth.
     pub is_cut: bool,
     pub(crate) reasons: BTreeMap<NodeId, Reason>,
+    /// The possible edges that were taken, each with the direction of its search.
+    pub(super) crossed: Vec<(Direction, Doubt)>,
 }
 
 impl Unknowns {
@@ -51,6 +53,7 @@ impl Unknowns {
     pub(crate) fn add(&mut self, other: Self) {
         other.reasons.into_iter().for_each(|(id, reason)| _ = self.reasons.entry(id).or_insert(reason));
         self.notes.extend(other.notes);
+        self.crossed.extend(other.crossed);
         self.is_cut |= other.is_cut;
     }
 
@@ -212,7 +215,8 @@ impl Search<'_> {
                     }
                 }
             }
-            self.found.notes.extend(doubts.into_iter().filter_map(|it| it.note));
+            self.found.notes.extend(doubts.iter().filter_map(|it| it.note.clone()));
+            self.found.crossed.extend(doubts.into_iter().map(|it| (self.direction, it)));
         }
         Ok(new)
     }

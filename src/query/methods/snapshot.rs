@@ -344,6 +344,10 @@ impl Snapshot {
         lookup::search_until(self, text, limit, cancel)
     }
 
+    pub(crate) fn search_columns(&self, text: &str, time: Time, cancel: &Cancel) -> Result<Vec<Node>> {
+        crate::query::catalog::column_names::search_columns(self, text, time, cancel)
+    }
+
     pub(crate) fn ambiguous(&self, text: &str, ids: &[NodeId]) -> Result<Error> {
         lookup::ambiguous(self, text, ids)
     }

@@ -6,13 +6,12 @@ use serde::Serialize;
 
 use super::cautions;
 use super::evidence::{Evidence, EvidenceCode};
-use super::list::in_order;
+use super::list::{RunQuery, in_order};
 use super::provenance::{Provenance, Read};
 use super::repair::{Backfill, Repairs};
 use super::spread::{Premise, Spread};
 use super::status_timeline::{Cells, Status};
-use crate::model::{Interval, Node, NodeId, Order, Partition, Run, Time, sorted};
-use crate::model::{Kind, Note};
+use crate::model::{Interval, Kind, Node, NodeId, Note, Order, Partition, Run, Time, sorted};
 use crate::query::catalog::FailedTest;
 use crate::query::doubts::{Unknown, in_brief};
 use crate::query::view::{Subgraph, View};
@@ -119,6 +118,13 @@ pub(crate) fn taint_of_runs(
         let mut met = BTreeSet::new();
         let bits = run_id_bits(id).0;
         let mut pending = [reader.with_id(bits)?, reader.children_of(bits)?].concat();
+        if pending.is_empty() {
+            // The runs that are read from dbt's results have no parent, and share the id of their command.
+            let of_command = view.snapshot.runs().facet("dbt_run.invocation_id", id);
+            for run in view.cancel.into_iter().fold(of_command, RunQuery::cancel_on).run()?.runs {
+                pending.extend(reader.with_id(run_id_bits(&run.id).0)?);
+            }
+        }
         if pending.is_empty() {
             let message =
                 format!("there is no run {id}; it was never reported, or compaction has removed it");

@@ -1,20 +1,40 @@
 // Questions to the server.
 
+import { learnName } from "./names.js";
+
 /** @import {Name} from "./names.js" */
 /** @typedef {Record<string, string | number | boolean | undefined>} Parameters Empty ones are left out. */
 
-/** What the page calls the server's parameters. @type {Record<string, string>} */
-const FIELDS = { at: "Time", during: "During", flow: "Flow", from: "Compare with", to: "Time", depth: "Depth", between: "When it was bad" };
+/** What the page calls the server's parameters. */
+const FIELDS = new Map([
+  ["at", "Time"],
+  ["during", "During"],
+  ["flow", "Flow"],
+  ["compare", "Compare with"],
+  ["depth", "Depth"],
+  ["between", "When it was bad"],
+  ["partition", "Partition"],
+  ["since", "Last known to be right"],
+  ["upstream", "Upstream"],
+  ["downstream", "Downstream"],
+]);
 
 /** @type {(text: string) => string} */
-export const inPageWords = (text) => text.replace(/`(\w+)`/g, (whole, name) => (Object.hasOwn(FIELDS, name) ? `“${FIELDS[name]}”` : whole));
+export const inPageWords = (text) => text.replace(/`(\w+)`/g, (_, name) => `“${FIELDS.get(name) ?? name}”`);
 
 export class Refusal extends Error {
+  /** The field of the view that the refused name came from, if it is about a name. */
+  field = "";
+
   /** @param {number} status @param {{error: string, candidates?: Name[]}} body */
   constructor(status, { error, candidates = [] }) {
     super(inPageWords(candidates.length ? error.split("\n")[0] : error));
     this.status = status;
     this.candidates = candidates;
+  }
+
+  get isOfName() {
+    return this.status === 404 || this.candidates.length > 0;
   }
 }
 
@@ -25,12 +45,27 @@ export async function ask(question, parameters, signal, headers = {}) {
   const token = sessionStorage.getItem("token");
   if (token) headers.Authorization = `Bearer ${token}`;
   const response = await fetch(`api/v1/${question}?${query}`, { headers, signal });
-  if (response.ok) return response.json();
-  throw new Refusal(response.status, await response.json().catch(() => ({ error: `the server answered ${response.status}` })));
+  if (response.ok) return JSON.parse(await response.text(), (_, value) => learnName(value));
+  if (response.status === 401 && token === sessionStorage.getItem("token")) dispatchEvent(new Event("unauthorized"));
+  const body = await response.json().catch(() => ({ error: `the server answered ${response.status}` }));
+  throw new Refusal(response.status, body);
 }
 
 /** The answer as the command line prints it. @type {(question: string, parameters: Parameters, signal: AbortSignal) => Promise<string>} */
 export async function askForText(question, parameters, signal) {
   const { output, messages } = await ask(question, parameters, signal, { "lineagedb-printing": '{"format":"text"}' });
   return [output, ...messages].join("\n");
+}
+
+/**
+ * Asks about all of history: from no time at all, or from the earliest that the store remembers.
+ * @type {<T>(question: (start: string) => Promise<T>, signal: AbortSignal) => Promise<T>}
+ */
+export async function fromTheStart(question, signal) {
+  try {
+    return await question("");
+  } catch (error) {
+    if (!(error instanceof Refusal && error.status === 410)) throw error;
+    return question((await ask("stats", {}, signal)).forgotten_before);
+  }
 }

@@ -24,9 +24,18 @@ export const html = (tag, attributes = {}, ...children) => filled(document.creat
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** @type {(element: Element, ...children: Child[]) => void} */
-export const show = (element, ...children) =>
+/** A field that was being typed in passes its text and the focus to the one that takes its place. @type {(element: Element, ...children: Child[]) => void} */
+export function show(element, ...children) {
+  const typed = [...element.querySelectorAll("input")].filter((it) => it.value !== it.defaultValue || it === document.activeElement);
+  const focused = document.activeElement;
   element.replaceChildren(...children.flatMap((child) => (child ? [child] : [])));
+  for (const old of typed) {
+    const field = byId(old.id);
+    if (!field) continue;
+    if (old.value !== old.defaultValue) field.value = old.value;
+    if (old === focused) field.focus();
+  }
+}
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));

@@ -5,19 +5,21 @@ import { idOf, tableOf } from "./names.js";
 /** @import {Scene} from "./scene.js" */
 
 /** The most nodes that are drawn, and that are drawn next to one node. */
-const DRAWN = 120, BESIDE = 12;
+const DRAWN = 120;
+const BESIDE = 12;
 /** Layout takes seconds with many more edges than this. */
 const EDGES = 200;
 const WAYS = /** @type {const} */ ([["upstream", "to", "from"], ["downstream", "from", "to"]]);
 
-/** @param {Scene} scene @param {string} unfolded */
+/** @param {Scene} scene @param {string[]} unfolded */
 export function fold({ start, nodes, edges }, unfolded) {
   const links = [...edges.values()].map((it) => ({ ...it, from: idOf(tableOf(it.source)), to: idOf(tableOf(it.target)) }));
   const peers = WAYS.map(([, near, far]) => new Map([...Map.groupBy(links, (it) => it[near])].map(([id, all]) => [id, new Set(all.map((it) => it[far]))])));
   const marked = new Set(links.flatMap((it) => (it.mark ? [it.from, it.to] : [])));
-  nodes.forEach(({ mark }, id) => mark && marked.add(id));
+  nodes.forEach(({ marks }, id) => marks.length && marked.add(id));
 
-  const [shown, visited] = [new Set([start]), WAYS.map(() => new Set([start]))];
+  const shown = new Set([start]);
+  const visited = WAYS.map(() => new Set([start]));
   let drawnLinks = 0;
   const isFull = () => shown.size >= DRAWN || drawnLinks >= EDGES;
   /** @param {string} id */
@@ -41,7 +43,7 @@ export function fold({ start, nodes, edges }, unfolded) {
   const behindFolds = new Set(places.flatMap(hidden));
   for (const id of nodes.keys()) if (!isFull() && !behindFolds.has(id) && (marked.has(id) || !links.length)) add(id);
   // These come last, so that opening a fold takes no other node's room.
-  for (const key of unfolded.split("\n")) places.filter((it) => it.key === key).forEach((it) => open(it, 2 * BESIDE));
+  for (const key of unfolded) places.filter((it) => it.key === key).forEach((it) => open(it, 2 * BESIDE));
 
   const folds = places.map((it) => ({ ...it, upstream: it.way === 0, size: hidden(it).filter((id) => !shown.has(id)).length }));
   return {

@@ -2,14 +2,15 @@
 
 import { ask, inPageWords } from "./api.js";
 import { byId, html, show } from "./dom.js";
-import { clock, count, idOf, label } from "./names.js";
+import { byTime, clock, count } from "./names.js";
 import { searchFor } from "./search.js";
-import { centreOn } from "./view.js";
-import { button, chip, failedTest, fill, link, notes, row, some } from "./widgets.js";
+import { button, chip, failedTest, fill, link, longText, notes, row, section, some } from "./widgets.js";
 
 /** @import {Child} from "./dom.js" */
 
 const MOST = 8;
+/** Of one commit. */
+const CHANGES_READ = 2000;
 
 function waysToLoad() {
   const url = new URL(".", location.href).href.replace(/\/$/, "");
@@ -22,16 +23,28 @@ function waysToLoad() {
   return [html("h1", {}, "No lineage yet"), ...ways.flatMap(([way, text]) => [html("p", {}, way), html("pre", {}, text)])];
 }
 
-/** @type {(change: any) => Child} */
-function changeRow({ source, target, after }) {
-  const { from, to } = after.at(-1) ?? {};
-  const mark = after.length && !to ? "gained" : "lost";
-  return row(to || from ? clock(to ?? from) : "", chip(mark, mark), link(source), "→ ", link(target));
+/** The latest start or end that a commit gave an edge. One that was taken back has no time. @param {any} revision */
+function lastChange({ source, target, before, after }) {
+  const bounds = (/** @type {import("./names.js").Interval[]} */ intervals) =>
+    intervals.flatMap(({ from, to }) => [{ time: from ?? "", mark: "gained" }, ...(to ? [{ time: to, mark: "lost" }] : [])]);
+  const known = new Set(bounds(before).map((it) => it.time + it.mark));
+  const { time, mark } = bounds(after).findLast((it) => !known.has(it.time + it.mark)) ?? bounds(after).at(-1) ?? { time: "", mark: "lost" };
+  return { source, target, time, mark };
+}
+
+/** @type {(commits: any[], signal: AbortSignal) => Promise<Child[]>} */
+async function latestChanges(commits, signal) {
+  const changing = commits.filter((it) => it.added + it.removed > 0).slice(0, MOST);
+  if (!changing.length) return [html("small", {}, `None in the last ${count(commits.length, "commit")}.`)];
+  const answers = await Promise.all(changing.map(({ id }) => ask("wait", { after: id - 1, timeout: 0, limit: CHANGES_READ }, signal)));
+  const changes = answers.flatMap((it) => it.changes.map(lastChange)).sort((a, b) => byTime(b.time, a.time));
+  const scope = `${answers.some((it) => it.cut) ? "Of some" : "Of those"} recorded since ${clock(changing[changing.length - 1].time).slice(0, 19)}`;
+  const draw = (/** @type {any} */ { source, target, time, mark }) => row(clock(time), chip(mark, mark), link(source), "→ ", link(target));
+  return [html("p", {}, scope), ...some(changes, draw, MOST)];
 }
 
 /** @type {(run: any) => Child} */
-const failedRun = ({ job, started, error }) =>
-  row([clock(started), error].filter(Boolean).join(" · "), button(label(job), () => centreOn(idOf(job)), "link"));
+const failedRun = ({ job, started, error }) => html("div", {}, row(clock(started), link(job)), error && longText(error));
 
 /** @type {(children: Child[], answer: any) => Child[]} */
 const withNotes = (children, answer) => [...(children.some(Boolean) ? children : [html("small", {}, "None is recorded.")]), ...notes(answer)];
@@ -43,28 +56,27 @@ export async function showHome(signal) {
     show(byId("page"), html("div", { class: "card" }, ...waysToLoad()));
     return commit;
   }
-  const changed = commits.find((/** @type {any} */ it) => it.added + it.removed > 0);
-  const doctor = ask("doctor", { limit: 3 }, signal);
-  /** @type {[string, Promise<any>, (answer: any) => Child[]][]} */
-  const cards = [
-    ["Where to start", ask("top", { limit: MOST }, signal), (it) => some(it.nodes, (/** @type {any} */ node) => row(`${count(node.downstream, "dataset")} downstream`, link(node)))],
-    ["Namespaces", ask("stats", {}, signal), (it) => [
+  /** @type {(question: string, parameters: import("./api.js").Parameters, draw: (answer: any) => Child[]) => () => Promise<Child[]>} */
+  const card = (question, parameters, draw) => async () => {
+    const answer = await ask(question, parameters, signal);
+    return withNotes(draw(answer), answer);
+  };
+  const cards = Object.entries({
+    "Where to start": card("top", { limit: MOST }, (it) => it.nodes.map((/** @type {any} */ node) => row(`${count(node.downstream, "dataset")} downstream`, link(node)))),
+    Namespaces: card("stats", {}, (it) => [
       html("p", {}, `${count(it.datasets, "dataset")}, ${count(it.jobs, "job")} and ${count(it.runs, "run")}`),
       ...some(it.namespaces, (/** @type {string} */ name) => row("", button(name, () => searchFor(`${name}/`), "link")), MOST),
-    ]],
-    ["Latest changes", ask("wait", { after: changed ? changed.id - 1 : commit, timeout: 0, limit: MOST }, signal), (it) => [
-      html("p", {}, changed ? `${it.cut ? "Some of those" : "Those"} recorded at ${clock(changed.time)}` : `None in the last ${count(commits.length, "commit")}`),
-      ...it.changes.map(changeRow),
-    ]],
-    ["Latest failed runs", ask("runs", { state: "failed", limit: MOST }, signal), (it) => it.runs.map(failedRun)],
-    ["Failing tests", doctor, (it) => some(it.failed_tests ?? [], failedTest, MOST)],
-    ["The doctor's findings", doctor, (it) => [
+    ]),
+    "Latest changes": () => latestChanges(commits, signal),
+    "Latest failed runs": card("runs", { state: "failed", limit: MOST }, (it) => it.runs.map(failedRun)),
+    "The doctor's findings": card("doctor", { limit: 3 }, (it) => [
       it.findings.length > 0 && html("p", {}, ...Object.entries(it.counts).map(([code, number]) => chip(`${code.replaceAll("_", " ")}: ${number}`, "maybe"))),
-      ...it.findings.map((/** @type {any} */ finding) => row(`${finding.text} ${inPageWords(finding.remedy)}`, ...some(finding.nodes, link, 3))),
-    ]],
-  ];
+      ...it.findings.map((/** @type {any} */ finding) => row(inPageWords(`${finding.text} ${finding.remedy}`), ...some(finding.nodes, link, 3))),
+      section("Failing tests", some(it.failed_tests ?? [], failedTest, MOST)),
+    ]),
+  });
   const bodies = cards.map(() => html("div", {}, html("small", {}, "Asking…")));
   show(byId("page"), ...cards.map(([title], at) => html("section", { class: "card", "aria-label": title }, html("h3", {}, title), bodies[at])));
-  await Promise.all(cards.map(([, asked, draw], at) => fill(bodies[at], asked.then((answer) => withNotes(draw(answer), answer)))));
+  await Promise.all(cards.map(([, question], at) => fill(bodies[at], question)));
   return commit;
 }

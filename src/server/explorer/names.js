@@ -1,13 +1,34 @@
-// The names of nodes, and times, as the page writes them.
+// The names of nodes, and times and counts, as the page writes them.
 
 /** @typedef {{kind: string, namespace: string, name: string, column?: string}} Name */
+/** @typedef {{from: string | null, to: string | null}} Interval */
+
+/** The namespaces in which the server has given each name. @type {Map<string, Set<string>>} */
+const namespaces = new Map();
+
+/** @param {Name} node */
+const keyOf = ({ kind, name }) => `${kind === "job"} ${name}`;
+
+/** Takes note of any part of an answer that is a node. @type {(value: any) => any} */
+export function learnName(value) {
+  if (value?.kind && typeof value.namespace === "string" && typeof value.name === "string") {
+    namespaces.set(keyOf(value), (namespaces.get(keyOf(value)) ?? new Set()).add(value.namespace));
+  }
+  return value;
+}
+
+/** Whether another namespace has the same name. @param {Name} node */
+export const hasNamesake = (node) => (namespaces.get(keyOf(node))?.size ?? 0) > 1;
 
 /** A text that the server resolves to just this node. @param {Name} node */
 export const idOf = ({ kind, namespace, name, column }) =>
   `${kind === "job" ? "job" : "dataset"}:${namespace}/${name}${column ? `#${column}` : ""}`;
 
 /** @param {Name} node */
-export const label = ({ name, column }) => (column ? `${name}#${column}` : name);
+export const nameOf = ({ name, column }) => (column ? `${name}#${column}` : name);
+
+/** As much as tells the node from all others that the page has met. @param {Name} node */
+export const label = (node) => (hasNamesake(node) ? `${node.namespace}/${nameOf(node)}` : nameOf(node));
 
 /** The table of a column, or else the node itself. @type {(node: Name) => Name} */
 export const tableOf = ({ kind, namespace, name }) => ({ kind: kind === "job" ? kind : "dataset", namespace, name });
@@ -24,8 +45,20 @@ export function parts({ kind, namespace, name }) {
 /** @param {string} time */
 export const clock = (time) => time.replace("T", " ").replace("Z", "");
 
-/** Sorts as the time does. A `Date` would drop the microseconds. @param {string} time */
-export const exact = (time) => time.slice(0, 19) + time.slice(20, -1).padEnd(6, "0");
+/** A `Date` would drop the microseconds. @param {string} time */
+const exact = (time) => time.slice(0, 19) + time.slice(20, -1).padEnd(6, "0");
+
+/** @type {(a: string, b: string) => number} */
+export const byTime = (a, b) => Number(exact(a) > exact(b)) - Number(exact(a) < exact(b));
+
+/** @param {Interval} interval */
+export const span = ({ from, to }) => [from && `from ${clock(from)}`, to && `until ${clock(to)}`].filter(Boolean).join(" ") || "always";
 
 /** @type {(number: number, noun: string) => string} */
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** @param {string} word */
+export const capital = (word) => word[0].toUpperCase() + word.slice(1);
+
+/** Those that are not empty, in one line. @param {unknown[]} facts */
+export const dotted = (...facts) => facts.filter(Boolean).join(" · ");

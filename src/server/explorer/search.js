@@ -2,13 +2,24 @@
 
 import { ask } from "./api.js";
 import { byId, html, show } from "./dom.js";
-import { idOf } from "./names.js";
+import { dotted, idOf, nameOf } from "./names.js";
 import { centreOn } from "./view.js";
 
-const [input, list] = [byId("search"), byId("matches")];
-/** @type {(import("./names.js").Name & {isGone: boolean})[]} */
+/** @import {Name} from "./names.js" */
+/** @typedef {{id: string, title: string, facts: string}} Match */
+
+const MOST = 40;
+/** Columns take longer to find, so they are sought once typing pauses for this long. */
+const PAUSE = 250;
+const input = byId("search");
+const list = byId("matches");
+/** @type {Match[]} */
 let matches = [];
-let [active, remark, pending, settled] = [0, "", new AbortController(), Promise.resolve()];
+let active = 0;
+let remark = "";
+let pending = new AbortController();
+/** Settles once there is a first match, or it is sure that there is none. */
+let settled = Promise.resolve();
 
 /** @param {boolean} isOpen */
 function setOpen(isOpen) {
@@ -19,46 +30,84 @@ function setOpen(isOpen) {
 /** @param {number} at */
 function choose(at) {
   if (!matches[at]) return;
-  centreOn(idOf(matches[at]));
-  [input.value, matches] = ["", []];
-  byId("graph").focus();
+  centreOn(matches[at].id);
+  pending.abort();
+  input.value = "";
+  matches = [];
+  setOpen(false);
+  input.blur();
 }
 
 function drawMatches() {
-  const rows = matches.map(({ kind, name, namespace, isGone }, at) => {
+  const rows = matches.map(({ title, facts }, at) => {
     const attributes = { id: `match-${at}`, role: "option", "aria-selected": at === active, onclick: () => choose(at) };
-    return html("li", attributes, name, html("small", {}, `${kind} · ${namespace}${isGone ? " · gone" : ""}`));
+    return html("li", attributes, title, html("small", {}, facts));
   });
   show(list, ...rows, remark && html("li", {}, html("small", {}, remark)));
   input.setAttribute("aria-activedescendant", `match-${active}`);
-  setOpen(input.value.trim() !== "");
+  setOpen(input.value.trim() !== "" && document.activeElement === input);
   rows[active]?.scrollIntoView({ block: "nearest" });
 }
 
-async function search() {
+/** Adds some matches. @type {(text: string, columns: boolean, signal: AbortSignal) => Promise<void>} */
+async function find(text, columns, signal) {
+  const { nodes, gone = [], cut } = await ask("search", { text, columns, limit: MOST }, signal);
+  signal.throwIfAborted();
+  const goneIds = gone.map(idOf);
+  for (const node of /** @type {Name[]} */ (nodes)) {
+    matches.push({ id: idOf(node), title: nameOf(node), facts: dotted(node.kind, node.namespace, goneIds.includes(idOf(node)) && "gone") });
+  }
+  if (cut) remark = "There are more: add a word.";
+}
+
+/** A partition is no node, so only its own path finds it. @type {(text: string, signal: AbortSignal) => Promise<void>} */
+async function findPartition(text, signal) {
+  const about = await ask("show", { name: text }, signal).catch(() => ({}));
+  signal.throwIfAborted();
+  if (about.partition) matches.push({ id: text, title: `${about.name} [${about.partition}]`, facts: dotted("partition", about.namespace) });
+}
+
+/** @type {(text: string, signal: AbortSignal, foundFirst: () => void) => Promise<void>} */
+async function findAll(text, signal, foundFirst) {
+  if (text.includes("=")) await findPartition(text, signal);
+  await find(text, false, signal);
+  if (matches.length) {
+    foundFirst();
+    drawMatches();
+  }
+  if (remark) return;
+  await new Promise((resolve) => setTimeout(resolve, PAUSE));
+  await find(text, true, signal);
+  if (!matches.length) remark = "No name holds that.";
+}
+
+function search() {
   pending.abort();
   const { signal } = (pending = new AbortController());
-  [matches, active] = [[], 0];
-  try {
-    const { nodes = [], gone = [], cut } = input.value.trim() ? await ask("search", { text: input.value, limit: 40 }, signal) : {};
-    matches = nodes.map((/** @type {any} */ it) => ({ ...it, isGone: gone.map(idOf).includes(idOf(it)) }));
-    remark = cut ? "There are more: add a word." : nodes.length ? "" : "No name holds that.";
-  } catch (error) {
-    remark = /** @type {Error} */ (error).message;
-  }
-  if (!signal.aborted) drawMatches();
+  const text = input.value.trim();
+  matches = [];
+  active = 0;
+  remark = "";
+  if (!text) return drawMatches();
+  settled = new Promise((settle) => {
+    const fail = (/** @type {Error} */ error) => signal.aborted || (remark = error.message);
+    findAll(text, signal, settle).catch(fail).then(() => {
+      if (!signal.aborted) drawMatches();
+      settle();
+    });
+  });
 }
 
 /** @param {string} text */
 export function searchFor(text) {
   input.value = text;
   input.focus();
-  settled = search();
+  search();
 }
 
 // The box keeps the focus, and so the list stays open, until the click.
 list.addEventListener("mousedown", (event) => event.preventDefault());
-input.addEventListener("input", () => (settled = search()));
+input.addEventListener("input", search);
 input.addEventListener("blur", () => setOpen(false));
 input.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];

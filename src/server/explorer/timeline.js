@@ -1,8 +1,8 @@
 // The time slider. Its steps are the changes to a node's lineage, evenly spaced so that a burst stays apart.
 
-import { Refusal, ask } from "./api.js";
+import { Refusal, ask, fromTheStart, inPageWords } from "./api.js";
 import { byId, html, show } from "./dom.js";
-import { clock, exact } from "./names.js";
+import { byTime, clock } from "./names.js";
 import { change, directions } from "./view.js";
 
 /** @import {View} from "./view.js" */
@@ -10,7 +10,8 @@ import { change, directions } from "./view.js";
 /** @typedef {{time: string | null, gained: boolean}} Change */
 
 const slider = byId("slider");
-const MOST_MARKS = 200, LABEL_WIDTH = 160;
+const MOST_MARKS = 200;
+const LABEL_WIDTH = 160;
 /** @type {Stop[]} */
 let stops = [];
 let subject = "";
@@ -19,10 +20,7 @@ let subject = "";
 async function fetchChanges(view, signal) {
   const diffs = (/** @type {string} */ from) => Promise.all(directions(view).map((way) => ask("diff", { name: view.node, from, [way]: true }, signal)));
   try {
-    const all = await diffs("0001-01-01").catch(async (error) => {
-      const horizon = (await ask("stats", {}, signal)).forgotten_before;
-      return horizon ? diffs(horizon) : Promise.reject(error);
-    });
+    const all = await fromTheStart((start) => diffs(start || "0001-01-01"), signal);
     const changes = all.flatMap((it) => it.edges.flatMap((/** @type {any} */ edge) => edge.changes));
     return [changes, changes.length ? "" : "No change to this lineage is recorded."];
   } catch (error) {
@@ -36,11 +34,11 @@ async function fetchChanges(view, signal) {
 /** @param {Change[]} changes */
 function stopsOf(changes) {
   /** @type {Map<string, Stop>} */
-  const byTime = new Map();
+  const stops = new Map();
   for (const { time, gained } of changes) {
-    if (time) byTime.set(time, { ...byTime.get(time), time, [gained ? "gained" : "lost"]: true });
+    if (time) stops.set(time, { ...stops.get(time), time, [gained ? "gained" : "lost"]: true });
   }
-  const sorted = [...byTime.values()].sort((a, b) => (exact(a.time) < exact(b.time) ? -1 : 1));
+  const sorted = [...stops.values()].sort((a, b) => byTime(a.time, b.time));
   return sorted.length ? [{ time: new Date(Date.parse(sorted[0].time) - 1000).toISOString() }, ...sorted, { time: "" }] : [];
 }
 
@@ -56,7 +54,7 @@ function drawMarks(remark) {
     mark.style.left = `${(100 * at) / (stops.length - 1)}%`;
     return mark;
   });
-  show(byId("marks"), ...marks, remark);
+  show(byId("marks"), ...marks, inPageWords(remark));
   Object.assign(slider, { max: Math.max(0, stops.length - 1), disabled: !stops.length });
 }
 
@@ -64,17 +62,19 @@ function drawMarks(remark) {
 export async function showTimeline(view, { at, commit }, signal) {
   const key = [view.node, view.direction, commit].join();
   if (subject !== key) {
-    [subject, stops] = ["", []];
+    subject = "";
+    stops = [];
     drawMarks("");
     try {
       const [changes, remark] = await fetchChanges(view, signal);
-      [subject, stops] = [key, stopsOf(changes)];
+      subject = key;
+      stops = stopsOf(changes);
       drawMarks(remark);
     } catch (error) {
       if (!signal.aborted) drawMarks(`Its changes are not shown: ${/** @type {Error} */ (error).message}`);
     }
   }
-  slider.value = String(Math.max(0, stops.findLastIndex(({ time }) => (time ? exact(time) <= exact(at) : !view.at))));
+  slider.value = String(Math.max(0, stops.findLastIndex(({ time }) => (time ? byTime(time, at) <= 0 : !view.at))));
   slider.setAttribute("aria-valuetext", clock(at));
 }
 

@@ -2,7 +2,7 @@
 
 import { inPageWords } from "./api.js";
 import { html, show } from "./dom.js";
-import { clock, idOf, label } from "./names.js";
+import { clock, dotted, idOf, label } from "./names.js";
 import { centreOn } from "./view.js";
 
 /** @import {Child} from "./dom.js" */
@@ -10,6 +10,26 @@ import { centreOn } from "./view.js";
 
 /** @type {(text: string, onclick: () => unknown, className?: string) => HTMLElement} */
 export const button = (text, onclick, className = "") => html("button", { class: className, onclick }, text);
+
+/** @type {(id: string, name: string, value: string, placeholder: string) => HTMLInputElement} */
+export const field = (id, name, value, placeholder) =>
+  /** @type {HTMLInputElement} */ (html("input", { id, value, placeholder, "aria-label": name, title: name, spellcheck: "false" }));
+
+/** @type {(action: string, submit: () => void, ...fields: Child[]) => HTMLElement} */
+export function form(action, submit, ...fields) {
+  const onsubmit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    submit();
+  };
+  return html("form", { onsubmit }, ...fields, html("button", {}, action));
+}
+
+/** Its start, which opens to show the rest. @param {string} text */
+export function longText(text) {
+  const start = text.trim().split("\n")[0].slice(0, 200);
+  if (start === text.trim()) return html("p", { class: "text" }, text);
+  return html("details", { class: "text" }, html("summary", {}, `${start.slice(0, 120)}…`), html("pre", {}, text));
+}
 
 /** A source of edges, such as a dbt project, has no view. @param {Name} node */
 export const link = (node) =>
@@ -43,13 +63,27 @@ export function some(items, draw, most = 50) {
   return [...items.slice(0, most).map(draw), rest.length > 0 && more];
 }
 
-/** Fills `holder` when a question is answered, or with why it was not. @type {(holder: HTMLElement, children: Promise<Child[]>) => Promise<void>} */
-export const fill = (holder, children) =>
-  children.then(
-    (children) => show(holder, ...children),
-    (error) => void (error.name === "AbortError" || show(holder, notShown(error))),
-  );
+/** Fills `holder` when a question is answered, or with why it was not. @type {(holder: HTMLElement, question: () => Promise<Child[]>) => Promise<void>} */
+export async function fill(holder, question) {
+  try {
+    show(holder, ...(await question()));
+  } catch (error) {
+    if (/** @type {Error} */ (error).name === "AbortError") return;
+    show(holder, notShown(/** @type {Error} */ (error)), button("Try again", () => fill(holder, question), "retry"));
+  }
+}
+
+/** An element that is filled when its question is answered. @param {() => Promise<Child[]>} question */
+export function later(question) {
+  const holder = html("div", {}, html("small", {}, "Asking…"));
+  fill(holder, question);
+  return holder;
+}
+
+export function retryFailed() {
+  for (const retry of document.querySelectorAll("button.retry")) /** @type {HTMLElement} */ (retry).click();
+}
 
 /** @type {(test: any) => Child} */
 export const failedTest = ({ dataset, column, test, time, warning }) =>
-  row(`${test}${column ? ` on ${column}` : ""} · ${clock(time)}`, chip(warning ? "warned" : "failed", warning ? "maybe" : "bad"), link(dataset));
+  row(dotted(column ? `${test} on ${column}` : test, clock(time)), chip(warning ? "warned" : "failed", warning ? "maybe" : "bad"), link(dataset));

@@ -59,6 +59,7 @@ impl Report for Reply<ShowAnswer> {
                 "gone",
                 if about.gone { "from its dbt project; the table may still be there" } else { "" }.into(),
             ),
+            ("other columns", text::join(&self.other_columns)),
             ("facets", text::join(about.facets.iter().map(Facet::name))),
         ];
         text::properties(out, rows)?;
