@@ -264,6 +264,8 @@ class ShowKeywords(TypedDict, total=False):
 
 
 class SearchKeywords(TypedDict, total=False):
+    columns: bool
+    """Find columns instead. It reads every schema, so it takes longer."""
     limit: int | None
     """List at most this many; 50 by default."""
 
@@ -332,7 +334,7 @@ class TaintKeywords(TypedDict, total=False):
     partition: Names | None
     """Only these partitions were bad, such as day=2026-03-01. A partition's path as a name does the same."""
     run: Names | None
-    """In place of a window, the ids of the runs that wrote bad data. The runs that they started count too."""
+    """In place of a window, the ids of the runs that wrote bad data. The runs that they started count too. A dbt command's invocation id stands for all of its runs."""
     at: Time | None
     """As things stood at this time; now by default."""
     namespace: str | None

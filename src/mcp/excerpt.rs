@@ -27,7 +27,7 @@ const STOPPED: &str = "The question stopped early, as its notes say, so each tot
 #[derive(Default)]
 pub struct Selection {
     /// A JSON pointer, which is empty for the whole answer.
-    part: String,
+    part: Option<String>,
     offset: usize,
     limit: Option<usize>,
 }
@@ -70,8 +70,12 @@ impl Selection {
     }
 
     /// The reply, as JSON.
-    pub fn of(&self, answer: &Value) -> Result<String> {
-        let part = answer.pointer(&self.part).ok_or_else(|| {
+    pub fn of(mut self, answer: &Value) -> Result<String> {
+        if self.part.is_none() && self.offset > 0 {
+            let longest = lists(answer).max_by_key(|&(_, length)| length);
+            self.part = longest.map(|(name, _)| format!("/{name}"));
+        }
+        let part = answer.pointer(self.pointer()).ok_or_else(|| {
             Error::bad_request(
                 "`part`: the answer has no such part; give one that `omitted` names, such as /nodes",
             )
@@ -82,6 +86,10 @@ impl Selection {
         fitted
             .or_else(|| self.fit(answer, &part.to_string().into()))
             .ok_or_else(|| Error::bad_request("`part` is too long"))
+    }
+
+    fn pointer(&self) -> &str {
+        self.part.as_deref().unwrap_or_default()
     }
 
     /// The longest excerpt that fits, if any does.
@@ -97,17 +105,21 @@ impl Selection {
     fn excerpt<'a>(&self, answer: &'a Value, part: &Value, items: usize) -> Excerpt<'a> {
         let characters = LEAST_TEXT.max(items * TEXT_PER_ITEM);
         let mut cutter = Cutter { items, characters, limit: self.limit, omitted: Vec::new() };
-        let data = cutter.cut(part, &self.part, self.offset, true);
-        let members = answer.as_object().into_iter().flatten();
+        let data = cutter.cut(part, self.pointer(), self.offset, true);
         Excerpt {
             notice: NOTICE,
-            totals: members.filter_map(|(name, it)| Some((&**name, it.as_array()?.len()))).take(20).collect(),
+            totals: lists(answer).take(20).collect(),
             warning: has_stopped_early(answer).then_some(STOPPED),
             more: (!cutter.omitted.is_empty()).then_some(MORE),
             omitted: cutter.omitted,
             data,
         }
     }
+}
+
+/// The name and the length of each list at the top of an answer.
+fn lists(answer: &Value) -> impl Iterator<Item = (&str, usize)> {
+    answer.as_object().into_iter().flatten().filter_map(|(name, it)| Some((&**name, it.as_array()?.len())))
 }
 
 fn has_stopped_early(answer: &Value) -> bool {
@@ -196,6 +208,7 @@ mod tests {
         assert_eq!(first["totals"]["nodes"], 5_000);
         assert_eq!(first["data"]["nodes"], json!([hub()["nodes"][0]]));
         assert_eq!(first["data"]["notes"], hub()["notes"]);
+        assert_eq!(reply(&hub(), json!({ "limit": 1, "offset": 7 }))["data"], json!([hub()["nodes"][7]]));
     }
 
     #[test]

@@ -41,7 +41,8 @@ fn declare(operation: &Operation, advice: &str) -> Tool {
     let properties = &mut schema["properties"];
     let count = |about| json!({ "type": "integer", "minimum": 0, "description": about });
     properties["limit"] = count("Show at most this many of each list. The totals still count all.");
-    properties["offset"] = count("With `part`: how many of its items or characters to skip.");
+    properties["offset"] =
+        count("Skip this many items or characters of `part`, or else of the longest list.");
     properties["part"] = json!({
         "type": "string",
         "description": "Show only this list or text of the answer, as `omitted` names it, such as /nodes.",

@@ -133,7 +133,7 @@ def test_during_begins_where_history_does(retail, proxy, page):
 
 @needs_corpus
 def test_a_dbt_column_has_its_own_description_and_its_values_apart(store, proxy, page):
-    manifest = sorted(CORPUS.glob("dbt-manifests/history-fivetran-shopify/*.gz"))[-1]
+    manifest = max(CORPUS.glob("dbt-manifests/history-fivetran-shopify/*.gz"))
     store.run("ingest", "--dbt", manifest, "--namespace", "warehouse")
     [table] = store.ask("search", "stg_shopify__order", "--limit", "1")["nodes"]
     about = store.ask("show", id_of(table))

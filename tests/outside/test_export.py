@@ -134,6 +134,21 @@ def test_the_tables_as_of_a_time_are_the_stores_answers(retail, at):
     assert len(seen) == 3
 
 
+def test_compaction_invents_no_use(store):
+    days = [f"2026-01-{day:02}T00:00:00Z" for day in range(1, 29)]
+    tests = [event("test", "secret", at=day) | {"outputs": []} for day in days]
+    for test in tests:
+        test["inputs"][0]["facets"] = {"dataQualityAssertions": {"assertions": [{"assertion": "a", "success": True}]}}
+    writes = [event("load", at=day) | {"eventType": "FAIL" if day > days[2] else "COMPLETE"} for day in days]
+    store.load(tests + writes)
+    question = "SELECT name, last_read, last_written, evidence FROM {} JOIN nodes ON id = node_id ORDER BY name"
+    before = in_duckdb(store, "memory").execute(question.format("activity")).fetchall()
+    store.run("compact", "--before", "2026-02-01")
+    for table in ["activity", "activity_at(now())"]:
+        after = in_duckdb(store, "memory").execute(question.format(table)).fetchall()
+        assert after == [(*before[0][:3], "compacted"), *before[1:]]
+
+
 def test_the_files_for_neo4j_hold_the_same_graph(corrected, tmp_path):
     corrected.run("export", tmp_path / "out", "--format", "neo4j")
     nodes, edges = (

@@ -81,8 +81,9 @@ impl Question for WhyRequest {
 impl NextTaint {
     fn of(suspect: &Suspect, snapshot: &Snapshot, at: Option<Time>) -> Result<Option<Self>> {
         let Some(dataset) = &suspect.dataset else { return Ok(None) };
-        let is_plain =
-            snapshot.find(dataset.name()).ok() == snapshot.id(dataset)? && !dataset.name().contains('*');
+        let is_plain = snapshot.find(dataset.name()).ok() == snapshot.id(dataset)?
+            && !dataset.name().contains('*')
+            && !dataset.name().starts_with('-');
         let name = if is_plain { dataset.name().into() } else { dataset.to_string() };
         // An odd count or a failed test is of one run's data. A change, or a run that is missing, goes on.
         let mut run = None;

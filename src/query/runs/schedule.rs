@@ -89,6 +89,11 @@ impl<'a> Schedule<'a> {
         self.least_margin().max(self.period / 16)
     }
 
+    /// About how many turns there are in a span.
+    pub fn turns_in(&self, span: Duration) -> usize {
+        (span.as_secs_f64() / self.period.as_secs_f64().max(1.0) + 0.25) as usize
+    }
+
     pub fn is_overdue(&self, time: Time) -> bool {
         time.since(self.due) > self.margin()
     }

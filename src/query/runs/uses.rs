@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::provenance::Provenance;
 use super::span::RunSpan;
 use crate::Result;
-use crate::model::{Direction, Interval, Kind, NodeId, Time, TimeSet};
+use crate::model::{Direction, Interval, Kind, Meaning, NodeId, Time, TimeSet};
 use crate::query::catalog::identities;
 use crate::query::view::View;
 
@@ -40,7 +40,13 @@ pub(crate) fn each_use(view: View<'_>, visit: &mut dyn FnMut(DatasetUse) -> Resu
     for job in view.graph().ids(Kind::Job) {
         let log = uses.provenance.log_of(job)?;
         log.until(Time::MAX).iter().try_for_each(|span| uses.of_run(span))?;
-        log.removed.iter().try_for_each(|it| uses.of_removed(job, it.span))?;
+        for summary in uses.provenance.reader.summaries(job)? {
+            uses.of_removed(
+                job,
+                Interval::closed(summary.first_seen, summary.last_seen),
+                summary.completed > 0,
+            )?;
+        }
         uses.provenance.forget_runs();
     }
     Ok(())
@@ -70,7 +76,7 @@ impl Uses<'_, '_> {
     }
 
     /// They are taken to have used all that the graph has their job use then.
-    fn of_removed(&mut self, job: NodeId, span: Interval) -> Result<()> {
+    fn of_removed(&mut self, job: NodeId, span: Interval, has_completed: bool) -> Result<()> {
         let mut used = [Direction::Upstream, Direction::Downstream].map(|it| (it, BTreeSet::new()));
         for actor in identities::with_identities(self.provenance.view.snapshot, job)? {
             for (direction, datasets) in &mut used {
@@ -80,7 +86,10 @@ impl Uses<'_, '_> {
             }
         }
         let [(_, read), (_, written)] = used;
-        for dataset in written {
+        if written.is_empty() && self.only_tests(job, &read, span.end.previous())? {
+            return Ok(());
+        }
+        for dataset in written.into_iter().filter(|_| has_completed) {
             let last = span.end.previous();
             (self.visit)(DatasetUse {
                 dataset,
@@ -92,6 +101,17 @@ impl Uses<'_, '_> {
             })?;
         }
         self.reads(job, read, span, "compacted")
+    }
+
+    /// Whether a job says that it is a test, or has tested what it `read`.
+    fn only_tests(&mut self, job: NodeId, read: &BTreeSet<NodeId>, time: Time) -> Result<bool> {
+        let facets = &mut self.provenance.reader.facets;
+        let types = facets.named(job, &["jobType"], time)?;
+        let mut is_test = types.iter().any(|it| matches!(it.meaning(), Meaning::JobType { test: true, .. }));
+        for &dataset in read {
+            is_test |= facets.tests_over_time(dataset)?.iter().any(|((author, _), _)| *author == job);
+        }
+        Ok(is_test)
     }
 
     fn reads(

@@ -179,3 +179,59 @@ fn a_job_and_a_cycle_can_be_asked_about() {
     });
     assert_eq!(listed(&why(&store, "make_report", at(30, 720))), ["rows b"]);
 }
+
+/// `a` is loaded every hour, and the last day's loads from five to three are changed.
+fn with_hourly_loads(change: impl Fn(Step) -> Vec<Step>) -> Vec<String> {
+    let store = history(30, |day, steps| {
+        let load = steps.remove(0);
+        for hour in 0..24 {
+            let step = Step { start: hour * 60, ..load.clone() };
+            steps.extend(if day == 29 && (5..15).contains(&hour) { change(step) } else { vec![step] });
+        }
+    });
+    listed(&why(&store, "report", at(30, 200)))
+}
+
+#[test]
+fn turns_that_were_lost_count_unless_they_were_made_up() {
+    assert_eq!(with_hourly_loads(|step| vec![step]), [""; 0]);
+    assert_eq!(with_hourly_loads(|_| Vec::new()), ["late make_a"]);
+    assert_eq!(
+        with_hourly_loads(|step| vec![Step { end: Some(EventType::Fail), ..step }]),
+        ["failed make_a"]
+    );
+    assert_eq!(with_hourly_loads(|step| vec![Step { start: 901 + step.start / 60, ..step }]), [""; 0]);
+}
+
+#[test]
+fn a_long_load_that_was_read_too_soon_is_slow() {
+    assert_eq!(at_noon(|steps| (steps[1].minutes, steps[2].start) = (110, 165)), ["slow make_b"]);
+}
+
+#[test]
+fn earlier_empty_loads_excuse_no_other() {
+    for earlier in [&[1][..], &[5, 17]] {
+        let store = history(30, |day, steps| steps[0].rows *= u64::from(day < 30 && !earlier.contains(&day)));
+        assert_eq!(listed(&why(&store, "report", at(30, 720))), ["rows a"]);
+    }
+}
+
+#[test]
+fn a_table_of_the_day_excuses_no_other_input() {
+    let store = history(30, |day, steps| {
+        steps[2]
+            .inputs
+            .extend([&*format!("events_{day}").leak(), if day < 30 { "dim_v1" } else { "dim_v2" }]);
+    });
+    let text = &why(&store, "report", at(30, 720)).suspects[0].text;
+    assert_eq!(text, "make_report no longer reads dim_v1, and now reads dim_v2");
+}
+
+#[test]
+fn a_new_writer_is_a_suspect_of_its_own() {
+    let store = after_a_month(|_| ());
+    let fix = Event::run(Job::new("etl", "by_hand"), "once", EventType::Complete, at(30, 120));
+    store.record([fix.input(Dataset::new("db", "other")).output(Dataset::new("db", "a"))]).unwrap();
+    let why = why(&store, "report", at(30, 720));
+    assert_eq!(why.suspects[0].text, "by_hand wrote a for the first time, which make_a usually writes");
+}

@@ -78,7 +78,7 @@ pub struct Suspect {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SuspectCode {
-    /// A job reads other datasets than it did.
+    /// A job reads other datasets than it did, or a dataset has a new writer.
     Edges,
     /// Columns came, went or changed their type, or the dataset was dropped.
     Schema,

@@ -1,11 +1,13 @@
 //! Jobs whose code or inputs changed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::answer::SuspectCode;
 use super::code;
 use super::inquiry::{Finding, Inquiry, Subject};
+use super::scope::Stage;
 use super::series::{Attempt, Series};
+use super::usual::LEAST_PAST;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId};
@@ -29,6 +31,24 @@ impl<'s> Inquiry<'s, '_> {
             self.check_schemas_read(past, last, code.is_some())?;
         }
         self.findings.extend(code.into_iter().chain(inputs));
+        Ok(())
+    }
+
+    /// A job that has begun to write a dataset beside its usual writers, unless such jobs keep coming.
+    pub fn check_writers(&mut self, place: usize, stage: &'s Stage) -> Result<()> {
+        let (new, usual): (Vec<_>, Vec<_>) = stage.series.iter().partition(|it| it.all.len() <= LEAST_PAST);
+        let ([series], [first, ..]) = (&new[..], &usual[..]) else { return Ok(()) };
+        let Some(run) = self.scope.examined(stage, series).first() else { return Ok(()) };
+        if run.start == series.starts[0]
+            && run.start > first.starts[LEAST_PAST]
+            && stage.demand.since.is_none_or(|it| run.end > it)
+        {
+            let [job, dataset, usual] = [run.job(), stage.node, first.last().job()].map(|it| self.name(it));
+            let text =
+                format!("{} wrote {} for the first time, which {} usually writes", job?, dataset?, usual?);
+            let subject = Subject { place, stage, series: Some(series) };
+            self.findings.push(subject.finding_in(SuspectCode::Edges, 7.0, run, text));
+        }
         Ok(())
     }
 
@@ -58,17 +78,17 @@ impl<'s> Inquiry<'s, '_> {
         for run in past.iter().rev().take(PAST_TEXTS) {
             texts.extend(self.code_of(run)?[part].take());
         }
-        let has_changed = |text: &str| match part {
-            0 => code::has_changed(&texts, text),
+        let has_changed = |text: &str, run: &Attempt| match part {
+            0 => code::has_changed(&texts, text, [before.start, run.start]),
             _ => text != old && texts.windows(2).filter(|pair| pair[0] != pair[1]).count() < 2,
         };
-        if !has_changed(&new) {
+        if !has_changed(&new, last) {
             return Ok(None);
         }
         let mut first = last;
         for run in later.iter().rev() {
             match self.code_of(run)?[part].take() {
-                Some(text) if !has_changed(&text) => break,
+                Some(text) if !has_changed(&text, run) => break,
                 _ => first = run,
             }
         }
@@ -89,14 +109,15 @@ impl<'s> Inquiry<'s, '_> {
         if now == old || now.is_empty() || old.is_empty() {
             return Ok(None);
         }
-        let InputHabits { seen, come_and_go, dated } = self.habits(subject, past)?;
+        let InputHabits { seen, come_and_go, firsts } = self.habits(subject, past)?;
         let mut changes = [Vec::new(), Vec::new()];
         for &input in old.symmetric_difference(&now) {
             let name = self.name(input)?;
             let is_gained = now.contains(&input);
             // A run that has not completed may not have named all yet.
             let is_unusual = if is_gained { !seen.contains(&input) } else { last.is_completed() };
-            if is_unusual && !come_and_go.contains(&input) && !(dated > 1 && code::has_digit(&name)) {
+            let is_dated = firsts.get(&without_digits(&name)).is_some_and(|&runs| runs > 1);
+            if is_unusual && !come_and_go.contains(&input) && !is_dated {
                 changes[usize::from(is_gained)].push(name);
             }
         }
@@ -127,7 +148,11 @@ impl<'s> Inquiry<'s, '_> {
             if inputs.is_empty() {
                 continue;
             }
-            habits.dated += usize::from(!previous.is_empty() && !inputs.is_subset(&habits.seen));
+            if !previous.is_empty() {
+                for &input in inputs.difference(&habits.seen) {
+                    *habits.firsts.entry(without_digits(&self.name(input)?)).or_default() += 1;
+                }
+            }
             habits.come_and_go.extend(inputs.intersection(&left));
             habits.seen.extend(&inputs);
             left.extend(previous.difference(&inputs));
@@ -183,8 +208,18 @@ struct InputHabits {
     seen: BTreeSet<NodeId>,
     /// Those that it has left and come back to.
     come_and_go: BTreeSet<NodeId>,
-    /// How many runs read something for the first time, as they do where tables are named for the day.
-    dated: usize,
+    /// How often a name of each pattern was read for the first time, as it is where tables are named for the day.
+    firsts: BTreeMap<String, usize>,
+}
+
+fn without_digits(name: &str) -> String {
+    let parts = name.split(|it: char| !it.is_alphanumeric());
+    // A part that begins with a letter, such as `v2`, keeps its letters, unless it is an id.
+    let stem = |part: &str| match part.trim_end_matches(|it: char| it.is_ascii_digit()) {
+        stem if stem.contains(|it: char| it.is_ascii_digit()) => String::new(),
+        stem => stem.to_owned(),
+    };
+    Vec::from_iter(parts.map(stem)).join(" ")
 }
 
 fn code_text(name: &str, before: &str, after: &str) -> String {

@@ -1,6 +1,6 @@
 //! Why a node is wrong or late: what was unusual upstream of it.
 //!
-//! `scope` finds the nodes upstream and the runs that bear on the start. The checks in `runs`, `job_changes` and
+//! `scope` finds the nodes upstream and the runs that bear on the start. The checks in `runs`, `turns`, `job_changes` and
 //! `dataset_changes` hold those against each job's own past. `rank` tells causes from symptoms.
 
 mod answer;
@@ -14,6 +14,7 @@ mod runs;
 mod scope;
 mod series;
 mod suspects;
+mod turns;
 mod usual;
 
 use std::collections::BTreeSet;
@@ -132,6 +133,7 @@ impl<'s> Inquiry<'s, '_> {
             self.check_definition(subject, window)?;
         }
         if let Some(dataset) = stage.dataset() {
+            self.check_writers(place, stage)?;
             self.check_schema(subject, dataset, window)?;
             self.check_tests(subject, dataset)?;
         }

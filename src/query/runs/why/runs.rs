@@ -1,8 +1,7 @@
-//! Runs that failed, came late, took long or wrote an unusual number of rows.
+//! Runs that failed, took long or wrote an unusual number of rows.
 
 use std::time::Duration;
 
-use super::super::schedule::Schedule;
 use super::answer::SuspectCode;
 use super::inquiry::{Finding, Inquiry, Subject};
 use super::series::{Attempt, Series};
@@ -16,7 +15,9 @@ impl<'s> Inquiry<'s, '_> {
     pub fn check_runs(&mut self, subject: Subject<'s>, series: &'s Series) -> Result<()> {
         let failed = self.failed(subject, series)?;
         let is_stopped = failed.is_some() && series.last().has_failed();
-        self.findings.extend(failed);
+        let lost =
+            if failed.is_none() && !subject.stage.is_view { self.lost_turns(subject, series)? } else { None };
+        self.findings.extend(failed.into_iter().chain(lost));
         if series.last().is_stream {
             return Ok(());
         }
@@ -37,7 +38,7 @@ impl<'s> Inquiry<'s, '_> {
     }
 
     /// Whether a series has long stopped, and another writes the dataset now.
-    fn is_superseded(&self, subject: Subject<'_>, series: &Series, since: Time) -> bool {
+    pub fn is_superseded(&self, subject: Subject<'_>, series: &Series, since: Time) -> bool {
         let last = series.last().start;
         last < since
             && subject.stage.series.iter().any(|it| it.done.last().is_some_and(|run| run.start > last))
@@ -81,62 +82,18 @@ impl<'s> Inquiry<'s, '_> {
     }
 
     /// Whether nobody has retired its job since a run.
-    fn is_in_use(&self, run: &Attempt) -> bool {
+    pub fn is_in_use(&self, run: &Attempt) -> bool {
         !self.provenance.was_retired(run.job(), Interval::closed(run.start, self.scope.at))
     }
 
-    fn missing(&mut self, subject: Subject<'s>, series: &Series) -> Result<Option<Finding<'s>>> {
-        let Some(schedule) = Schedule::of(&series.starts) else { return Ok(None) };
-        let at = self.scope.at;
-        let last = series.last();
-        // If a job has gone ahead without it, there is no queue to allow for.
-        let was_missed = Interval { start: schedule.due + schedule.least_margin(), end: at };
-        if !(schedule.is_overdue(at) || subject.stage.demand.was_read_in(was_missed))
-            || self.is_superseded(subject, series, self.scope.floor)
-            || !self.is_in_use(last)
-        {
-            return Ok(None);
-        }
-        let text = format!(
-            "{} was due at about {}, and has not run since {}",
-            self.name(last.job())?,
-            to_the_minute(schedule.due),
-            last.start
-        );
-        Ok(Some(Finding { seen: at, ..subject.finding(SuspectCode::Late, 8.0, schedule.due, text) }))
-    }
-
-    fn started_late(&mut self, subject: Subject<'s>, series: &Series) -> Result<Option<Finding<'s>>> {
-        let demand = &subject.stage.demand;
-        let first_read = demand.reads.first().map_or(self.scope.at, |it| it.start);
-        let current = subject.stage.current(series).map_or(first_read, |it| it.start);
-        let from =
-            series.starts.partition_point(|&start| start < current.min(first_read).max(self.scope.floor));
-        for (place, run) in series.all.iter().enumerate().skip(from) {
-            let Some(schedule) = Schedule::of(&series.starts[..place]).filter(|it| it.is_overdue(run.start))
-            else {
-                continue;
-            };
-            let delay = run.start.since(schedule.due);
-            let was_missed = demand.was_read_in(Interval { start: schedule.due, end: run.start });
-            let is_off_its_time = !schedule.has_turn_at(run.start) || delay < Duration::from_hours(12);
-            if was_missed || is_off_its_time && self.held_the_start(subject, series, run, delay) {
-                let text = format!(
-                    "{} was due at about {}, and started {} later{}",
-                    self.name(run.job())?,
-                    to_the_minute(schedule.due),
-                    duration(Duration::from_mins(delay.as_secs() / 60)),
-                    if was_missed { ", after its output was read" } else { "" }
-                );
-                let finding = subject.finding_in(SuspectCode::Late, 7.0, run, text);
-                return Ok(Some(Finding { onset: schedule.due, ..finding }));
-            }
-        }
-        Ok(None)
-    }
-
     /// Whether the start was ready later, or is not ready yet, as a run ended `delay` later than usual.
-    fn held_the_start(&self, subject: Subject<'_>, series: &Series, run: &Attempt, delay: Duration) -> bool {
+    pub fn held_the_start(
+        &self,
+        subject: Subject<'_>,
+        series: &Series,
+        run: &Attempt,
+        delay: Duration,
+    ) -> bool {
         let demand = &subject.stage.demand;
         let is_unread = !run.is_completed() || run.end > demand.last_read();
         let is_last = run.start == series.last().start;
@@ -152,8 +109,10 @@ impl<'s> Inquiry<'s, '_> {
         let at_work = Some(series.last()).filter(|it| it.state == RunState::Unfinished);
         for run in at_work.into_iter().chain(series.done.iter().rev().filter(|it| it.end >= from)) {
             let seconds = run.took().as_secs_f64();
-            let outlier =
-                self.with_past(Measure::Seconds, (stage, series), run, |it| it.outlier(run.start, seconds))?;
+            let outlier = self.with_past(Measure::Seconds, (stage, series), run, |past| {
+                past.is_keen = run.is_completed() && stage.demand.was_read_in(run.at_work());
+                past.outlier(run.start, seconds)
+            })?;
             let Some(outlier) = outlier.filter(|it| seconds > it.usual) else { continue };
             let usual = Duration::from_secs_f64(outlier.usual);
             let delay = run.took().saturating_sub(usual);
@@ -226,10 +185,6 @@ impl<'s> Inquiry<'s, '_> {
         }
         Ok(worst)
     }
-}
-
-fn to_the_minute(time: Time) -> Time {
-    Time::from_seconds(time.as_micros().div_euclid(60_000_000) * 60)
 }
 
 /// To three digits.

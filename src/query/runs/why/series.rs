@@ -115,7 +115,7 @@ impl SeriesReader {
     pub fn read(&mut self, node: NodeId, provenance: &mut Provenance<'_>) -> Result<Vec<Series>> {
         if node.kind() == Kind::Job {
             let all = self.runs_of(node, provenance)?.all.clone();
-            return Ok(chained(vec![all]));
+            return Ok(chained(vec![all], self.window.end));
         }
         // dbt names a model's job for the command, so `run` and `build` are two.
         let mut of_dbt = Vec::new();
@@ -140,7 +140,7 @@ impl SeriesReader {
             of_each_job.push(writes);
         }
         of_each_job.push(of_dbt);
-        Ok(chained(of_each_job))
+        Ok(chained(of_each_job, self.window.end))
     }
 
     fn runs_of(&mut self, job: NodeId, provenance: &mut Provenance<'_>) -> Result<Rc<JobRuns>> {
@@ -196,17 +196,26 @@ impl SeriesReader {
 
 /// A job that begins when another has stopped is taken to go on with its work. So a renamed job keeps its past, and
 /// so do queries that each have a job of their own.
-fn chained(mut jobs: Vec<Vec<Attempt>>) -> Vec<Series> {
+fn chained(mut jobs: Vec<Vec<Attempt>>, now: Time) -> Vec<Series> {
     jobs.retain(|runs| !runs.is_empty());
     jobs.iter_mut().for_each(|runs| runs.sort_by_key(|it| it.start));
     jobs.sort_by_key(|runs| (runs[0].start, runs[0].span.row.id));
     let mut chains = Vec::<Vec<Attempt>>::new();
     for mut runs in jobs {
-        let stopped = chains.iter_mut().filter(|chain| chain[chain.len() - 1].start < runs[0].start);
+        let stopped = chains.iter_mut().filter(|chain| had_stopped(chain, runs[0].start, now));
         match stopped.max_by_key(|chain| chain.len()) {
             Some(chain) => chain.append(&mut runs),
             None => chains.push(runs),
         }
     }
     chains.into_iter().map(Series::new).collect()
+}
+
+/// Whether some runs had ended for good at `time`: none came later, and they were not just between two turns.
+fn had_stopped(runs: &[Attempt], time: Time, now: Time) -> bool {
+    let is_between_turns = || {
+        let starts = Vec::from_iter(runs[runs.len().saturating_sub(LEAST_RUNS)..].iter().map(|it| it.start));
+        Schedule::of(&starts).is_some_and(|it| time + it.margin() < it.due && now < it.due)
+    };
+    runs[runs.len() - 1].start < time && !is_between_turns()
 }

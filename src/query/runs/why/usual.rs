@@ -15,6 +15,8 @@ use crate::model::Time;
 pub(super) const LEAST_PAST: usize = 4;
 /// How many are looked at for their noise.
 const SAMPLE: usize = 400;
+/// Half as long again as this is a delay that someone notices.
+const LONG_RUN: Duration = Duration::from_mins(45);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Measure {
@@ -28,14 +30,6 @@ impl Measure {
         match self {
             Self::Rows => 1.0,
             Self::Seconds => 0.05,
-        }
-    }
-
-    /// The least distance that is far, however steady the past has been.
-    fn far(self) -> f64 {
-        match self {
-            Self::Rows => 1.8_f64.ln(),
-            Self::Seconds => 2.5_f64.ln(),
         }
     }
 
@@ -59,6 +53,8 @@ pub(super) struct Past<'a> {
     tolerance: Duration,
     /// How many runs the question looks at. The more, the further one of them is off by chance.
     tried: usize,
+    /// Whether a small delay counts, as the run's output was read before it ended.
+    pub is_keen: bool,
 }
 
 pub(super) struct Outlier {
@@ -94,7 +90,17 @@ impl<'a> Past<'a> {
     ) -> Self {
         let gaps = latest_gaps(times);
         let tolerance = gaps.get(gaps.len() / 2).map_or(DAY, |&period| period.min(DAY)) / 2;
-        Self { measure, times, read, tolerance, tried }
+        Self { measure, times, read, tolerance, tried, is_keen: false }
+    }
+
+    /// The least distance from `centre` that is far, however steady the past has been.
+    fn far(&self, centre: f64) -> f64 {
+        let times: f64 = match self.measure {
+            Measure::Rows => 1.8,
+            Measure::Seconds if self.is_keen || self.measure.plain(centre) >= LONG_RUN.as_secs_f64() => 1.5,
+            Measure::Seconds => 2.5,
+        };
+        times.ln()
     }
 
     /// The least and the most that are usual for a run at `time`.
@@ -110,7 +116,7 @@ impl<'a> Past<'a> {
         let log = self.measure.log(value);
         let Some(peers) = self.peers(time)? else { return Ok(None) };
         // Most runs end here, with only their peers read.
-        if (log - median(&peers.logs)).abs() < 0.7 * self.measure.far() {
+        if (log - median(&peers.logs)).abs() < 0.7 * self.far(median(&peers.logs)) {
             return Ok(None);
         }
         let residuals = self.residuals()?;
@@ -124,7 +130,12 @@ impl<'a> Past<'a> {
         let streak = residuals.iter().rev().take_while(|it| it.1 / off > 0.6).count();
         let (earlier, streak) = residuals.split_at(residuals.len() - streak);
         let precedents = earlier.iter().filter(|it| it.1 / off > 0.8).count();
-        if precedents >= (earlier.len() / 100).max(2) || self.was_so_a_month_before(time, off)? {
+        // Peaks recur by nature. Earlier thin loads are more likely earlier incidents.
+        let is_habit = match off > 0.0 {
+            true => precedents >= (earlier.len() / 100).max(2) || self.was_so_a_month_before(time, off)?,
+            false => precedents >= (earlier.len() / 10).max(3),
+        };
+        if is_habit {
             return Ok(None);
         }
         Ok(Some(Outlier {
@@ -150,7 +161,7 @@ impl<'a> Past<'a> {
             return Ok(None);
         }
         let mut centre = median(&peers.logs);
-        let mut reach = self.noise(residuals, centre).max(self.measure.far());
+        let mut reach = self.noise(residuals, centre).max(self.far(centre));
         if peers.are_weekly {
             // Growth leaves the peers behind, and last week's runs show by how much.
             let last_week =
@@ -162,7 +173,7 @@ impl<'a> Past<'a> {
         if self.measure == Measure::Rows && self.may_be_first_weekend(time) {
             reach = reach.max(10_f64.ln());
         }
-        let far = self.measure.far();
+        let far = self.far(centre);
         let low = (centre - reach).min(peers.logs[0] - far);
         let high = (centre + reach).max(peers.logs[peers.logs.len() - 1] + far);
         Ok(Some(Range { low, centre, high }))
