@@ -77,7 +77,8 @@ impl<'a> Names<'a> {
     /// The two parts of `TABLE#COLUMN`, if the table is known and the whole is not. A column that no lineage
     /// names has no id, and is asked about through its dataset.
     pub fn column_without_id(self, text: &str) -> Option<(&str, &str)> {
-        text.rsplit_once('#').filter(|(table, _)| self.exact(text).is_err() && self.all(table).is_ok())
+        let mut readings = text.rmatch_indices('#').map(|(hash, _)| (&text[..hash], &text[hash + 1..]));
+        readings.find(|(table, _)| self.exact(text).is_err() && self.all(table).is_ok())
     }
 
     fn settled(self, found: Result<NodeId>) -> Result<(NodeId, Node)> {

@@ -47,11 +47,51 @@ def test_possible_edges_are_drawn_apart_with_their_reason_and_remedy(store, prox
     expect(page.get_by_label("Possible edges")).to_contain_text(re.compile("blind may read .* Load the SQL"))
 
 
+def test_a_job_that_may_write_anything_is_drawn_and_a_comparison_lists_it(store, proxy, page):
+    call = event("call", "other") | {"outputs": []}
+    call["job"]["facets"] = {"sql": {"query": "CALL rebuild()"}}
+    store.load([call, event("sure", "app", "copy")])
+    answer = store.ask("downstream", "app", "--depth", "3", "--edges")
+    assert [it["name"] for it in answer["unknown"]] == ["call"]
+    visit(page, proxy, node="app", direction="downstream")
+    assert ends(answer["possible_edges"], "possible") < drawn_edges(page)
+    expect(page.get_by_label("Possible edges")).to_contain_text(answer["possible_edges"][0]["text"])
+    visit(page, proxy, node="app", direction="downstream", compare="2026-02-01")
+    assert ("call", "unknown") in {(it["name"], it["status"]) for it in downloaded(page)}
+
+
+def test_a_far_suspect_in_a_wide_graph_is_drawn_and_texts_stay_as_they_came(store, proxy, page):
+    failed = event("load", "outside", "z_root", "2026-01-02T00:00:00Z") | {"eventType": "FAIL"}
+    failed["run"]["facets"] = {"errorMessage": {"message": "no column `at` in `orders`"}}
+    last = event("last", "z_near", "wide")
+    last["outputs"][0]["facets"] = {"snapshot": {"id": 2**53 + 1}}
+    sides = [event(f"side{n}", f"side{n}", "wide") for n in range(14)]
+    sides += [event(f"feed{n}", f"feed{n}", f"side{n % 14}") for n in range(200)]
+    store.load([failed, event("first", "z_root", "z_far"), event("then", "z_far", "z_near"), last, *sides])
+    [suspect] = store.ask("why", "wide")["suspects"]
+    visit(page, proxy, node="wide", why=1)
+    expect(node(page, "z_root")).to_contain_class("suspect")
+    expect(node(page, "z_root")).to_be_in_viewport()
+    assert "`at`" in suspect["text"]
+    assert suspect["text"] in [it["detail"] for it in downloaded(page)]
+    expect(page.get_by_label("Facets")).to_contain_text(str(2**53 + 1))
+
+
+def test_a_column_may_have_a_hash_in_its_name(store, proxy, page):
+    run = event("load")
+    run["outputs"][0]["facets"] = {"schema": {"fields": [{"name": "order#1"}]}}
+    store.load([run])
+    visit(page, proxy, node="b")
+    page.locator(".column").click()
+    expect(page.locator("#details h2")).to_have_text("b#order#1")
+
+
 def test_a_job_with_no_outputs_is_downstream(store, proxy, page):
     store.load([event("mailer") | {"outputs": []}])
     visit(page, proxy, node="a")
     expect(node(page, "mailer")).to_be_visible()
     expect(page.locator("#summary")).to_contain_text("Downstream: 1 job with no output")
+    expect(page.locator("body")).not_to_contain_text("filters hide")
     assert [id_of(it) for it in downloaded(page)] == [id_of(it) for it in store.ask("downstream", "a")["nodes"]]
 
 

@@ -13,14 +13,22 @@ const FIELDS = new Map([
   ["compare", "Compare with"],
   ["depth", "Depth"],
   ["between", "When it was bad"],
+  ["run", "If it was bad…"],
   ["partition", "Partition"],
   ["since", "Last known to be right"],
   ["upstream", "Upstream"],
   ["downstream", "Downstream"],
 ]);
 
-/** @type {(text: string) => string} */
-export const inPageWords = (text) => text.replace(/`(\w+)`/g, (_, name) => `“${FIELDS.get(name) ?? name}”`);
+/** For the server's own sentences, in which what a user wrote is in double quotes. @type {(text: string) => string} */
+export const inPageWords = (text) =>
+  text.replace(/"(?:[^"\\]|\\.)*"|`(\w+)`/g, (whole, name) => (FIELDS.has(name) ? `“${FIELDS.get(name)}”` : whole));
+
+/** An id in a facet may have more digits than a number holds. @type {(key: string, value: any, context?: {source?: string}) => any} */
+function revive(_, value, { source = "" } = {}) {
+  const isRounded = typeof value === "number" && /^-?\d+$/.test(source) && !Number.isSafeInteger(value);
+  return isRounded ? /** @type {any} */ (JSON).rawJSON(source) : learnName(value);
+}
 
 export class Refusal extends Error {
   /** The field of the view that the refused name came from, if it is about a name. */
@@ -45,7 +53,7 @@ export async function ask(question, parameters, signal, headers = {}) {
   const token = sessionStorage.getItem("token");
   if (token) headers.Authorization = `Bearer ${token}`;
   const response = await fetch(`api/v1/${question}?${query}`, { headers, signal });
-  if (response.ok) return JSON.parse(await response.text(), (_, value) => learnName(value));
+  if (response.ok) return JSON.parse(await response.text(), revive);
   if (response.status === 401 && token === sessionStorage.getItem("token")) dispatchEvent(new Event("unauthorized"));
   const body = await response.json().catch(() => ({ error: `the server answered ${response.status}` }));
   throw new Refusal(response.status, body);

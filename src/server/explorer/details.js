@@ -1,6 +1,6 @@
 // What a node is, and its columns.
 
-import { ask, inPageWords } from "./api.js";
+import { ask } from "./api.js";
 import { html } from "./dom.js";
 import { clock, count, dotted, idOf, label, tableOf } from "./names.js";
 import { incidentForm, runs } from "./runs.js";
@@ -56,7 +56,7 @@ function making({ by, origin, expression }, at) {
 /** @type {(table: Name, scene: Scene) => Child[]} */
 function possibleEdges(table, { edges }) {
   const own = [...edges.values()].filter((it) => it.mark === "possible" && [it.source, it.target].map(idOf).includes(idOf(table)));
-  return some(own, ({ source, target, text = "" }) => row(inPageWords(text), link(source), "⇢ ", link(target)), 5);
+  return some(own, ({ source, target, text = "" }) => row(text, link(source), "⇢ ", link(target)), 5);
 }
 
 /** @type {(id: string, view: View, scene: Scene, signal: AbortSignal) => Promise<Child[]>} */
@@ -83,7 +83,7 @@ export async function details(id, view, scene, signal) {
     section("Tags", tags(about, about.column ?? null)),
     section("Failed tests", some(about.failed_tests, failedTest)),
     section("Also known as", some(about.aliases, (/** @type {Name} */ it) => html("p", {}, `${it.namespace}/${it.name}`), 10)),
-    section("Had bad data", [about.kind === "dataset" && incidentForm(about, view)]),
+    section("Had bad data", [about.kind === "dataset" && incidentForm(about, view, scene.taint)]),
     section("Columns", some(columnsOf(about), (field) => column(about, field), 30)),
     section("Latest runs", [latest]),
     section("SQL", [about.facets.sql?.query && html("pre", {}, String(about.facets.sql.query))]),

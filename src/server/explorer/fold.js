@@ -11,6 +11,21 @@ const BESIDE = 12;
 const EDGES = 200;
 const WAYS = /** @type {const} */ ([["upstream", "to", "from"], ["downstream", "from", "to"]]);
 
+/** These are drawn wherever they lie, with a way to each. */
+const SOUGHT = ["origin", "suspect", "symptom"];
+
+/** The nodes after `start` on a shortest way to each of the `goals`. @type {(start: string, peers: Map<string, Set<string>>, goals: string[]) => string[]} */
+function waysTo(start, peers, goals) {
+  const parents = new Map([[start, start]]);
+  for (const id of parents.keys()) for (const next of peers.get(id) ?? []) if (!parents.has(next)) parents.set(next, id);
+  const wayTo = (/** @type {string} */ goal) => {
+    const way = [];
+    for (let id = goal; id !== start; id = parents.get(id) ?? start) way.push(id);
+    return way.reverse();
+  };
+  return [...new Set(goals.filter((it) => parents.has(it)).flatMap(wayTo))];
+}
+
 /** @param {Scene} scene @param {string[]} unfolded */
 export function fold({ start, nodes, edges }, unfolded) {
   const links = [...edges.values()].map((it) => ({ ...it, from: idOf(tableOf(it.source)), to: idOf(tableOf(it.target)) }));
@@ -30,14 +45,18 @@ export function fold({ start, nodes, edges }, unfolded) {
   const places = WAYS.map(([name], way) => ({ id: start, way, key: `${name} ${start}` }));
   /** @param {{id: string, way: number}} place */
   const hidden = ({ id, way }) => [...(peers[way].get(id) ?? [])].filter((it) => !visited[way].has(it));
+  /** @type {(id: string, way: number) => void} */
+  const enter = (id, way) => {
+    add(id);
+    visited[way].add(id);
+    places.push({ id, way, key: `${WAYS[way][0]} ${id}` });
+  };
   /** @type {(place: {id: string, way: number}, room: number) => void} */
   const open = (place, room) => {
-    for (const id of hidden(place).sort((a, b) => Number(marked.has(b)) - Number(marked.has(a))).slice(0, room)) {
-      add(id);
-      visited[place.way].add(id);
-      places.push({ id, way: place.way, key: `${WAYS[place.way][0]} ${id}` });
-    }
+    for (const id of hidden(place).sort((a, b) => Number(marked.has(b)) - Number(marked.has(a))).slice(0, room)) enter(id, place.way);
   };
+  const goals = SOUGHT.flatMap((mark) => [...nodes].filter(([, it]) => it.marks.includes(mark)).map(([id]) => id));
+  for (const way of WAYS.keys()) for (const id of waysTo(start, peers[way], goals)) isFull() || enter(id, way);
   for (const place of places) isFull() || open(place, BESIDE);
   // A diff has no depth, so no edge here may lead to some of its changes. Nor does one to the far end of no path.
   const behindFolds = new Set(places.flatMap(hidden));

@@ -1,6 +1,5 @@
 // Lays a folded scene out from left to right, and draws it.
 
-import { inPageWords } from "./api.js";
 import { Box, commonWidth, pressable } from "./box.js";
 import { byId, show, svg } from "./dom.js";
 import { idOf } from "./names.js";
@@ -50,11 +49,11 @@ function drawEdge({ from, to, mark, text, source, target }, boxes, layout) {
   const edge = svg("path", { class: `edge ${mark}`, d, "data-source": source ? idOf(source) : from, "data-target": target ? idOf(target) : to });
   if (!text) return [edge];
   // A wider line takes the pointer. The details of either end have the same text.
-  return [edge, svg("path", { class: "handle", d, onclick: () => change({ selected: to, tab: "details" }) }, svg("title", {}, inPageWords(text)))];
+  return [edge, svg("path", { class: "handle", d, onclick: () => change({ selected: to, tab: "details" }) }, svg("title", {}, text))];
 }
 
 /**
- * Gives the size of the drawing, where its start is, and where to look first: at the nearest change, if there is one.
+ * Gives the size of the drawing, where its start is, and where to look first: at the nearest change or suspect, if there is one.
  * @param {ReturnType<typeof import("./fold.js").fold>} graph @param {string} start @param {string[]} unfolded
  */
 export function draw({ nodes, edges, folds }, start, unfolded) {
@@ -79,8 +78,10 @@ export function draw({ nodes, edges, folds }, start, unfolded) {
   );
 
   const centre = layout.node(start);
-  const changed = edges.filter((it) => CHANGES.includes(it.mark)).map((it) => layout.node(it.to));
-  const [focus = centre] = changed.sort((a, b) => Math.abs(a.x - centre.x) - Math.abs(b.x - centre.x));
+  const changed = edges.filter((it) => CHANGES.includes(it.mark)).map((it) => it.to);
+  const suspected = nodes.filter(([, it]) => it.marks.includes("suspect")).map(([id]) => id);
+  const sights = [...changed, ...suspected].map((id) => layout.node(id));
+  const [focus = centre] = sights.sort((a, b) => Math.abs(a.x - centre.x) - Math.abs(b.x - centre.x));
   return { width: layout.graph().width, height: layout.graph().height, start: centre, focus };
 }
 

@@ -1,6 +1,6 @@
 // The start page.
 
-import { ask, inPageWords } from "./api.js";
+import { ask } from "./api.js";
 import { byId, html, show } from "./dom.js";
 import { byTime, clock, count } from "./names.js";
 import { searchFor } from "./search.js";
@@ -71,7 +71,7 @@ export async function showHome(signal) {
     "Latest failed runs": card("runs", { state: "failed", limit: MOST }, (it) => it.runs.map(failedRun)),
     "The doctor's findings": card("doctor", { limit: 3 }, (it) => [
       it.findings.length > 0 && html("p", {}, ...Object.entries(it.counts).map(([code, number]) => chip(`${code.replaceAll("_", " ")}: ${number}`, "maybe"))),
-      ...it.findings.map((/** @type {any} */ finding) => row(inPageWords(`${finding.text} ${finding.remedy}`), ...some(finding.nodes, link, 3))),
+      ...it.findings.map((/** @type {any} */ finding) => row(`${finding.text} ${finding.remedy}`, ...some(finding.nodes, link, 3))),
       section("Failing tests", some(it.failed_tests ?? [], failedTest, MOST)),
     ]),
   });

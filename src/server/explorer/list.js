@@ -1,6 +1,5 @@
 // The answer as a list, to filter, sort, group and download.
 
-import { inPageWords } from "./api.js";
 import { byId, html, show } from "./dom.js";
 import { count, dotted, nameOf, parts } from "./names.js";
 import { change, current } from "./view.js";
@@ -34,7 +33,7 @@ const HEADER = ["direction", "kind", "namespace", "name", "column", "target_name
 /** @param {Row} row */
 function cells({ side, node, target, depth, mark, detail = "", owners }) {
   const ends = [target ? "edge" : node?.kind, node?.namespace, node?.name, node?.column, target?.namespace, target && nameOf(target)];
-  return [side, ...ends, depth, mark, inPageWords(detail), owners?.join(", ")].map((it) => String(it ?? ""));
+  return [side, ...ends, depth, mark, detail, owners?.join(", ")].map((it) => String(it ?? ""));
 }
 
 function chosen() {
@@ -50,7 +49,7 @@ function chosen() {
 
 /** @param {Item} item */
 function drawRow({ node, target, depth, mark, detail = "", owners = [] }) {
-  const facts = dotted(target ? "edge" : node.kind, !target && node.namespace, depth && `depth ${depth}`, ...owners, inPageWords(detail));
+  const facts = dotted(target ? "edge" : node.kind, !target && node.namespace, depth && `depth ${depth}`, ...owners, detail);
   return row(facts, mark && chip(mark, mark), link(node), target && "→ ", target && link(target));
 }
 

@@ -3,7 +3,7 @@
 import { Refusal, ask, fromTheStart, inPageWords } from "./api.js";
 import { markChanges, markIncident, markSuspects, suspectsBeyond } from "./marks.js";
 import { byTime, capital, clock, idOf, span, tableOf } from "./names.js";
-import { drawDoubts, drawEndJobs, drawReach, listReach, showPath } from "./reach.js";
+import { drawDoubtedJobs, drawDoubts, drawEndJobs, drawReach, listDoubts, listReach, showPath } from "./reach.js";
 import { Scene } from "./scene.js";
 import { directions } from "./view.js";
 
@@ -101,7 +101,8 @@ class Loader {
       about.column && this.reach(way, idOf(about), { direct: true }),
       from && this.ask("diff", { name: idOf(about), from, to, [way]: true }).catch(unlessNoLineage),
     ]);
-    return { hasJobs, tables, withJobs, columns, direct, diff };
+    // At the limit, a job may only seem to end the answer.
+    return { hasJobs, tables, withJobs: withJobs?.cut === "limit" ? undefined : withJobs, columns, direct, diff };
   }
 
   /** @param {Scene} scene */
@@ -109,14 +110,17 @@ class Loader {
     const sides = await Promise.all(directions(this.view).map((way) => this.side(scene, way)));
     for (const { hasJobs, tables, withJobs, columns, direct, diff } of sides) {
       drawReach(scene, tables);
-      if (withJobs && withJobs.cut !== "limit") drawEndJobs(scene, withJobs);
+      if (withJobs) drawEndJobs(scene, withJobs);
       if (columns) {
         drawReach(scene, columns, "indirect");
         drawReach(scene, direct, "lit");
       }
+      const others = columns ? { direct } : { withJobs };
       drawDoubts(scene, columns || tables, hasJobs);
+      if (others.withJobs) drawDoubtedJobs(scene, others.withJobs);
       if (diff) markChanges(scene, diff);
-      else listReach(scene, columns || tables, columns ? { direct } : { withJobs });
+      else listReach(scene, columns || tables, others);
+      listDoubts(scene, columns || tables, others.withJobs);
     }
   }
 
@@ -138,7 +142,7 @@ class Loader {
 
   /** @param {Scene} scene @param {any} why */
   async suspects(scene, why) {
-    const toStart = (/** @type {string} */ from) => this.ask("path", { from, to: scene.start, at: why.at });
+    const toStart = (/** @type {string} */ from) => this.ask("path", { from, to: scene.start, at: why.at }).catch(() => ({ nodes: [] }));
     const paths = await Promise.all(suspectsBeyond(scene, why).map(toStart));
     const isDrawn = (/** @type {any} */ node, /** @type {number} */ at) => this.view.jobs || at === 0 || node.kind !== "job" || scene.has(node);
     markSuspects(scene, why, paths.map((it) => it.nodes.filter(isDrawn)));
@@ -152,7 +156,7 @@ export async function load(view, signal) {
   const { at } = scene.about;
   const [taint, why] = await Promise.all([
     view.tainted && loader.ask("taint", incidentOf(view, at)).catch(keep),
-    view.why && loader.ask("why", { name: scene.start, at, since: view.since, turns: true }).catch(keep),
+    view.why && loader.ask("why", { name: scene.start, at: loader.time.at ?? at, since: view.since, turns: true }).catch(keep),
     view.to ? loader.paths(scene) : loader.lineage(scene),
   ]);
   if (why) await loader.suspects(scene, why);

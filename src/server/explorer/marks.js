@@ -96,7 +96,7 @@ export function markSuspects(scene, why, ways) {
   }
   const verdicts = { suspects: count(why.total, "suspect"), quiet: "nothing unusual", undecided: "too little history to tell" };
   const verdict = verdicts[/** @type {keyof typeof verdicts} */ (why.verdict)];
-  scene.lines.push({ text: `Why: ${verdict}`, mark: why.verdict === "suspects" ? "suspect" : "" });
+  scene.lines.push({ text: `Why, as of ${clock(why.at).slice(0, 19)}: ${verdict}`, mark: why.verdict === "suspects" ? "suspect" : "" });
   if (why.total > why.suspects.length) scene.rows.push({ side: "why", mark: "cut", detail: "The list is not whole: it has the likeliest." });
 }
 

@@ -20,7 +20,7 @@ export function learnName(value) {
 /** Whether another namespace has the same name. @param {Name} node */
 export const hasNamesake = (node) => (namespaces.get(keyOf(node))?.size ?? 0) > 1;
 
-/** A text that the server resolves to just this node. @param {Name} node */
+/** The fullest text by which the server finds a node. @param {Name} node */
 export const idOf = ({ kind, namespace, name, column }) =>
   `${kind === "job" ? "job" : "dataset"}:${namespace}/${name}${column ? `#${column}` : ""}`;
 

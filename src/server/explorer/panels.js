@@ -86,7 +86,7 @@ export function showScene(next, view, signal) {
   drawnFor = {};
   setRows(scene.rows);
   show(byId("incident"), ...(scene.taint ? incident(scene.taint, view, signal) : []));
-  show(byId("why"), ...(scene.why ? suspects(scene.why, view) : []));
+  show(byId("why"), ...(scene.why ? suspects(scene, view) : []));
   return glance();
 }
 

@@ -17,7 +17,7 @@ function duration(seconds) {
 }
 
 const MEASURES = {
-  rows: { title: "Rows", format: short.format, least: 1 },
+  rows: { title: "Rows", format: (/** @type {number} */ rows) => short.format(Math.round(rows)), least: 1 },
   seconds: { title: "Duration", format: duration, least: 0.05 },
 };
 
@@ -47,6 +47,6 @@ export function plot(turns, measure) {
     "figure",
     { class: `plot ${measure}` },
     svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${title} of each run` }, ...bands, ...ticks, ...dots),
-    html("figcaption", {}, `${title} and the usual range, ${[...new Set(days)].join(" to ")}`),
+    html("figcaption", {}, `${title} and the usual range, on a log scale, ${[...new Set(days)].join(" to ")}`),
   );
 }

@@ -63,43 +63,57 @@ export function drawEndJobs(scene, answer) {
   }
 }
 
+/** The same for the jobs at which possible edges end, such as one with dynamic SQL. @type {(scene: Scene, answer: any) => void} */
+export function drawDoubtedJobs(scene, { direction, unknown, possible_edges = [], unknown_edges = [] }) {
+  const ends = new Set(endJobs({ direction, nodes: unknown, edges: [...possible_edges, ...unknown_edges] }).map(idOf));
+  for (const edge of possible_edges) {
+    const [near, far] = direction === "downstream" ? [edge.source, edge.target] : [edge.target, edge.source];
+    if (!ends.has(idOf(far)) || !scene.has(near)) continue;
+    scene.add(far, "unknown");
+    scene.join(edge, "possible");
+  }
+}
+
 /**
  * @param {Scene} scene
  * @param {any} answer
  * @param {{withJobs?: any, direct?: any}} others The same answer with its jobs, and along values only.
  */
 export function listReach(scene, answer, { withJobs, direct }) {
-  const { direction: side, nodes, possible_edges = [] } = answer;
-  const { cut, unknown, owners } = withJobs ?? answer;
-  const ownersOf = ownersIn([...(owners ?? []), ...(withJobs?.cut === "limit" ? answer.owners : [])]);
+  const { direction: side, nodes } = answer;
+  const ownersOf = ownersIn((withJobs ?? answer).owners);
   const values = direct && new Set(direct.nodes.map(idOf));
   const isIndirect = (/** @type {Name} */ node) => Boolean(values) && !values.has(idOf(node));
   for (const node of nodes) {
     const detail = dotted(timesOf(node), isIndirect(node) && "only by a key or a filter");
     scene.rows.push({ node, side, depth: node.depth, mark: isIndirect(node) ? "indirect" : "", detail, owners: ownersOf(node) });
   }
-  const jobs = withJobs && withJobs.cut !== "limit" ? endJobs(withJobs) : [];
+  const jobs = withJobs ? endJobs(withJobs) : [];
   const lacking = side === "downstream" ? "no output" : "no input";
   for (const node of jobs) {
     scene.rows.push({ node, side, depth: node.depth, detail: dotted(`reports ${lacking}`, timesOf(node)), owners: ownersOf(node) });
   }
 
   const found = [...byKind(nodes), jobs.length && `${count(jobs.length, "job")} with ${lacking}`].filter(Boolean).join(", ");
-  const why = CUTS[answer.cut ?? (cut === "limit" ? "" : cut)];
+  const why = CUTS[answer.cut ?? withJobs?.cut];
   scene.lines.push({ text: `${capital(side)}: ${found || "none is reported"}${why ? `; ${why}` : ""}` });
   const indirect = nodes.filter(isIndirect).length;
   if (indirect) {
     scene.lines.push({ text: `${nodes.length - indirect} by value`, mark: "lit" }, { text: `${indirect} only by keys and filters`, mark: "indirect" });
   }
+  if (why) scene.rows.push({ side, mark: "cut", detail: `The list is not whole: ${why}.` });
+}
 
+/** @type {(scene: Scene, answer: any, withJobs?: any) => void} */
+export function listDoubts(scene, answer, withJobs) {
+  const { direction: side, unknown, owners } = withJobs ?? answer;
+  const ownersOf = ownersIn(owners);
   const doubt = side === "upstream" ? "may feed it" : "may use it";
-  const doubted = cut === "limit" ? answer.unknown : unknown;
-  for (const node of doubted) {
+  for (const node of unknown) {
     scene.rows.push({ node, side, mark: "unknown", detail: `${doubt}: ${node.reason.replaceAll("_", " ")}`, owners: ownersOf(node) });
   }
-  if (doubted.length) scene.lines.push({ text: `${byKind(doubted).join(" and ")} ${doubt}`, mark: "unknown" });
-  for (const { source, target, text } of possible_edges) scene.rows.push({ node: source, target, side, mark: "possible", detail: text });
-  if (why) scene.rows.push({ side, mark: "cut", detail: `The list is not whole: ${why}.` });
+  if (unknown.length) scene.lines.push({ text: `${byKind(unknown).join(" and ")} ${doubt}`, mark: "unknown" });
+  for (const { source, target, text } of answer.possible_edges ?? []) scene.rows.push({ node: source, target, side, mark: "possible", detail: text });
 }
 
 /** A path of a comparison has the `mark` of its time. @type {(scene: Scene, path: any, mark: string, heading: string) => void} */

@@ -40,10 +40,10 @@ export async function runs(name, node, during, after) {
   return [...answer.runs.map((/** @type {any} */ run) => runRow(run, node)), compacted, ...notes(answer), answer.next && older];
 }
 
-/** @type {(about: any, view: import("./view.js").View) => Child} */
-export function incidentForm(about, view) {
+/** @type {(about: any, view: import("./view.js").View, taint: any) => Child} */
+export function incidentForm(about, view, taint) {
   const tainted = idOf(about);
-  const isOpen = view.tainted === tainted;
+  const isOpen = view.tainted === tainted || taint?.starts?.map(idOf).join() === tainted;
   const between = field("between", "When it was bad", isOpen ? view.between : "", "A..B, a date, or 6h");
   const partition = field("partition", "Partition", (isOpen && view.partition) || (about.partition ?? ""), "All partitions");
   between.required = true;

@@ -59,9 +59,9 @@ export class Scene {
     if (mark || !this.edges.has(key)) this.edges.set(key, { source, target, mark, text });
   }
 
-  /** @param {any} answer */
+  /** The only filter is the page's own, on jobs, which it counts apart. @param {any} answer */
   note(answer) {
-    for (const { text } of answer.notes) this.notes.add(text);
+    for (const { code, text } of answer.notes) if (code !== "all_filtered") this.notes.add(text);
   }
 }
 
