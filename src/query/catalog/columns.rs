@@ -53,10 +53,8 @@ pub(crate) fn column(snapshot: &Snapshot, dataset: NodeId, name: &str, time: Tim
     let mut reader = FacetReader::new(snapshot);
     let schema = [reader.schema(dataset, time)?, reader.schema(dataset, Time::MAX.previous())?].concat();
     // Producers disagree about case, as SQL lets them.
-    if let Some(column) = known
-        .iter()
-        .find(|it| it.eq_ignore_ascii_case(name))
-        .filter(|_| schema.iter().any(|it| it.name == name))
+    if schema.iter().any(|it| it.name == name)
+        && let Some(column) = known.iter().find(|it| it.eq_ignore_ascii_case(name))
     {
         return snapshot.id(NodeRef { kind: Kind::Column, column, ..table });
     }

@@ -86,9 +86,14 @@ struct Survey<'a> {
 
 pub(crate) fn coverage(view: View<'_>, since: Time) -> Result<Coverage> {
     view.check_horizon()?;
-    let (facets, marks, (heard, coverage)) =
-        (FacetReader::new(view.snapshot), MARKS.open(&view.graph().txn), Default::default());
-    let mut survey = Survey { view, since, facets, marks, heard, coverage };
+    let mut survey = Survey {
+        view,
+        since,
+        facets: FacetReader::new(view.snapshot),
+        marks: MARKS.open(&view.graph().txn),
+        heard: HashMap::default(),
+        coverage: Coverage::default(),
+    };
     let mut reader = survey.facets.pinned.claims(Direction::Downstream);
     let mut claims = Vec::new();
     for id in Kind::OF_EDGES.into_iter().flat_map(|kind| view.graph().ids(kind)) {

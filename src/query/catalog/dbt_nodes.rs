@@ -106,8 +106,8 @@ impl<'a> DbtNode<'a> {
 
     fn fits(&self, method: &str, value: &str) -> bool {
         let like = |text: &str| text == value || value.contains('*') && fits(value, text);
-        let ([kind, package, name], path) =
-            (self.id(), self.own["path"].as_str().unwrap_or_default().replace('\\', "/"));
+        let [kind, package, name] = self.id();
+        let path = self.own["path"].as_str().unwrap_or_default().replace('\\', "/");
         match method {
             "package" => like(package),
             "resource_type" => kind == value,
@@ -152,7 +152,7 @@ impl<'a> DbtNode<'a> {
         let fqn = self.fqn();
         let is_under =
             |parts: &[&str]| like(&parts.join(".")) || parts.join(".").starts_with(&format!("{value}."));
-        let unversioned = name.rsplit_once(".v").filter(|_| !self.own["version"].is_null());
+        let unversioned = if self.own["version"].is_null() { None } else { name.rsplit_once(".v") };
         like(name)
             || unversioned.is_some_and(|(name, version)| like(name) || like(&format!("{name}_v{version}")))
             || !fqn.is_empty() && (is_under(&fqn) || is_under(&fqn[1..]))

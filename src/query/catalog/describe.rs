@@ -9,7 +9,8 @@ use super::failed_tests::FailedTest;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{
-    Direction, Facet, Field, Interval, Node, NodeId, Property, Tag, Time, order_as_set, overlap, sorted,
+    Direction, Facet, Field, Interval, Kind, Meaning, Node, NodeId, Property, Tag, Time, order_as_set,
+    overlap, sorted,
 };
 use crate::query::view::{Snapshot, View};
 
@@ -70,7 +71,8 @@ fn documentation(schema: &[Field], column: &str) -> Option<String> {
 pub(crate) fn describe(snapshot: &Snapshot, node: NodeId, time: Time) -> Result<Description> {
     snapshot.at(time).check_horizon()?;
     let mut reader = FacetReader::new(snapshot);
-    let (id, name) = (reader.pinned.resolve(node)?, |id| reader.pinned.name(id).map(|it| it.to_node()));
+    let id = reader.pinned.resolve(node)?;
+    let name = |id| reader.pinned.name(id).map(|it| it.to_node());
     let listed = name(id)?;
     let aliases = sorted(reader.pinned.aliases(id)?.into_iter().map(name))?;
     let mut facets = reader.all(node, time)?;
@@ -109,11 +111,16 @@ pub(crate) fn tags(view: View<'_>, node: NodeId) -> Result<Vec<Tag>> {
     Ok(Vec::from_iter(reader.tags_in(node, view.window)?))
 }
 
+/// Whether a job with these facets says that it is a test.
+pub(crate) fn is_test_job(facets: &[Facet]) -> bool {
+    facets.iter().any(|it| matches!(it.meaning(), Meaning::JobType { test: true, .. }))
+}
+
 impl FacetReader<'_> {
     /// A job of dbt's that has none of its own has those of its model.
     pub fn owners(&mut self, node: NodeId, time: Time) -> Result<Vec<String>> {
         let mut owners = self.own_owners(node, time)?;
-        if owners.is_empty() && node.kind() == crate::Kind::Job && self.is_of_a_project(node, time)? {
+        if owners.is_empty() && node.kind() == Kind::Job && self.is_of_a_project(node, time)? {
             // A test writes nothing.
             let [written, read] =
                 [Direction::Downstream, Direction::Upstream].map(|way| self.pinned.hops(way, node, time));
@@ -151,8 +158,8 @@ impl FacetReader<'_> {
         Ok(below?.iter().chain(above?).any(|hop| !hop.interval().meet(window).is_empty()))
     }
 
-    /// Those of facets at the start of `window`, and those of properties in all of it. A dataset has its columns' tags too, and a column only its own. A table that
-    /// has left dbt keeps its tags if it is still in use in the window.
+    /// Those of facets at the start of `window`, and those of properties in all of it. A dataset has its columns' tags too,
+    /// and a column only its own. A table that has left dbt keeps its tags if it is still in use in the window.
     pub(super) fn tags(&mut self, node: NodeId, window: Interval) -> Result<Vec<Tag>> {
         let mut tags = Profile::new(&self.named(node, &Profile::TAGS, window.start)?).tags();
         let table = self.pinned.table_of(node)?;

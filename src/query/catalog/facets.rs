@@ -38,7 +38,8 @@ pub(crate) struct Seen {
 
 impl<'a> FacetReader<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let (pinned, blobs) = (snapshot.graph.pin(), Blobs::new(&snapshot.graph.txn, 0));
+        let pinned = snapshot.graph.pin();
+        let blobs = Blobs::new(&snapshot.graph.txn, 0);
         Self {
             snapshot,
             pinned,
@@ -74,7 +75,8 @@ impl<'a> FacetReader<'a> {
         if let Some(series) = self.series.get(&key) {
             return Ok(series.clone());
         }
-        let (holders, mut series) = (self.holders(node)?, Vec::new());
+        let holders = self.holders(node)?;
+        let mut series = Vec::new();
         for &holder in &holders {
             let mut names = self.observations.series(holder, key.1.clone())?;
             names.retain(|&name| Observation::author_of(name).is_none_or(|it| self.snapshot.graph.shows(it)));
@@ -172,7 +174,8 @@ impl<'a> FacetReader<'a> {
         names: impl IntoIterator<Item = u64>,
         time: Time,
     ) -> Result<Vec<Facet>> {
-        let (mut facets, of_catalogs) = (Vec::new(), Profile::OF_CATALOGS.map(Facet::name_hash));
+        let mut facets = Vec::new();
+        let of_catalogs = Profile::OF_CATALOGS.map(Facet::name_hash);
         for name in names {
             if name == Facet::name_hash(Profile::DBT) {
                 facets.extend(self.in_projects(node, time)?.into_iter().map(|it| it.facet));
@@ -209,9 +212,10 @@ impl<'a> FacetReader<'a> {
         for holder in self.holders(node)? {
             let mut last = None;
             for name in self.observations.series(holder, Observation::ALL)? {
-                let latest = self.observations.latest(holder, name, time)?.pop();
-                let mention = latest.filter(|_| Observation::is_mention(name));
-                last = last.max(mention.map(|it| (it.time, name == Observation::DROPPED)));
+                if Observation::is_mention(name) {
+                    let latest = self.observations.latest(holder, name, time)?.pop();
+                    last = last.max(latest.map(|it| (it.time, name == Observation::DROPPED)));
+                }
             }
             seen = seen.max(last.map(|(time, dropped)| Seen { time, exists: !dropped }));
         }

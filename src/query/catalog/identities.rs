@@ -39,7 +39,10 @@ pub(crate) fn identity(snapshot: &Snapshot, job: NodeId, output: NodeId) -> Resu
 fn parts(snapshot: &Snapshot, node: NodeId) -> Result<Option<(NodeId, String)>> {
     let pinned = snapshot.graph.pin();
     let name = pinned.name(node)?;
-    let Some(text) = name.name.strip_suffix(']').filter(|_| name.kind == Kind::Job) else { return Ok(None) };
+    if name.kind != Kind::Job {
+        return Ok(None);
+    }
+    let Some(text) = name.name.strip_suffix(']') else { return Ok(None) };
     for (bracket, _) in text.match_indices('[') {
         if let Some(job) = pinned.listed_id(NodeRef { name: &text[..bracket], ..name })?
             && text[bracket..].contains('/')

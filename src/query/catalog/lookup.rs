@@ -87,10 +87,6 @@ fn matches_with(snapshot: &Snapshot, text: &str, prefixes: &[Kind]) -> Result<Ma
     Ok(found)
 }
 
-pub(super) fn matches_as_stored(snapshot: &Snapshot, text: &str) -> Result<Matches> {
-    stored(snapshot, &snapshot.graph.pin(), text, &[])
-}
-
 /// The names that `text` means as it stands, whether they are listed or aliases.
 #[inline]
 fn stored(snapshot: &Snapshot, pinned: &Pinned<'_>, text: &str, prefixes: &[Kind]) -> Result<Matches> {
@@ -161,7 +157,9 @@ fn loose_matches(snapshot: &Snapshot, text: &str, prefixes: &[Kind]) -> Result<M
     found = without_left_over(snapshot, &pinned, found)?;
     drop(pinned);
     for &kind in prefixes {
-        if let Some(rest) = text.strip_prefix(&format!("{kind}:")).filter(|_| found.is_empty()) {
+        if found.is_empty()
+            && let Some(rest) = text.strip_prefix(&format!("{kind}:"))
+        {
             found = matches_with(snapshot, rest, &[])?;
             found.retain(|id| id.kind() == kind);
         }
@@ -286,7 +284,7 @@ pub(crate) fn partition_named(snapshot: &Snapshot, text: &str, dataset: NodeId) 
     let pinned = snapshot.graph.pin();
     let text = text.strip_prefix("dataset:").unwrap_or(text);
     let mut names = Vec::new();
-    for id in matches_as_stored(snapshot, text)? {
+    for id in stored(snapshot, &pinned, text, &[])? {
         names.extend((pinned.resolve(id)? == dataset).then_some(pinned.name(id)?.to_node()));
     }
     if names.is_empty() {

@@ -30,6 +30,7 @@ pub(crate) use columns::columns_of;
 pub use coverage::{Coverage, Share};
 pub(crate) use dbt_nodes::is_dbt_method;
 pub use describe::Description;
+pub(crate) use describe::is_test_job;
 pub(crate) use facets::FacetReader;
 pub use failed_tests::FailedTest;
 pub use nodes::NodeQuery;

@@ -110,7 +110,8 @@ impl Observations {
 
     /// Those of `names` that are series of the node at any commit, in order.
     pub fn series(&mut self, node: NodeId, names: std::ops::Range<u64>) -> Result<Vec<u64>> {
-        let (mut found, mut name) = (Vec::new(), names.start);
+        let mut found = Vec::new();
+        let mut name = names.start;
         while name < names.end {
             let table = self.ends.as_mut().unwrap_or(&mut self.standing);
             let standing =

@@ -34,7 +34,8 @@ impl FacetReader<'_> {
     pub fn in_projects(&mut self, table: NodeId, time: Time) -> Result<Vec<InProject>> {
         let mut all = Vec::new();
         for (observation, facet) in self.latest_of_each(table, Observation::PROJECTS, time)? {
-            let (project, (unique_id, builds)) = (observation.author(), Profile::new([&facet]).dbt_node());
+            let project = observation.author();
+            let (unique_id, builds) = Profile::new([&facet]).dbt_node();
             let mut is_current = false;
             for manifest in self.observations.latest(project, Observation::MANIFEST, time)? {
                 let has_it = |plan: &Plan| {
@@ -94,20 +95,22 @@ impl Snapshot {
         &self,
         Whereabouts { project, adapter, tables }: &Whereabouts,
     ) -> Result<String> {
-        let (all, plan) =
-            (self.namespaces(None)?, FacetReader::new(self).plan(project, Time::MAX.previous())?);
+        let all = self.namespaces(None)?;
+        let plan = FacetReader::new(self).plan(project, Time::MAX.previous())?;
         let own = plan.iter().flat_map(|it| it.0.values()).flat_map(|it| &it.own).map(|&id| self.node(id));
         let own = own.collect::<Result<Vec<_>>>()?;
         let mut fitting = set_of(own.iter().map(Node::namespace).filter(|it| !has_no_tables(it)));
         if fitting.is_empty() {
             for (namespace, table) in all.iter().flat_map(|it| tables.iter().map(move |table| (it, table))) {
-                fitting.extend(
-                    self.id(NodeRef::new(Kind::Dataset, namespace, table))?.map(|_| namespace.as_str()),
-                );
+                if self.id(NodeRef::new(Kind::Dataset, namespace, table))?.is_some() {
+                    fitting.insert(namespace.as_str());
+                }
             }
         }
-        // Its tables are all in one.
-        fitting.extend(adapter.as_deref().filter(|it| *it == "bigquery" && fitting.is_empty()));
+        // BigQuery's tables are all in one namespace.
+        if fitting.is_empty() && adapter.as_deref() == Some("bigquery") {
+            fitting.insert("bigquery");
+        }
         let listed = match Vec::from_iter(fitting)[..] {
             [only] => return Ok(only.into()),
             [] if all.is_empty() => String::new(),

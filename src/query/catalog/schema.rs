@@ -101,7 +101,8 @@ impl FacetReader<'_> {
             if self.has_writers_schema(node, time)? { (stated, Vec::new()) } else { (Vec::new(), stated) };
         let read = read.iter().map(|facet| Profile::new([facet]).schema());
         let schemas = [first].into_iter().chain(read).chain([last]);
-        let (mut fields, mut seen) = (Vec::new(), foldhash::HashSet::default());
+        let mut fields = Vec::new();
+        let mut seen = foldhash::HashSet::default();
         for schema in schemas {
             let start = fields.len();
             fields.extend(schema.into_iter().filter(|it| !seen.contains(&it.name.to_ascii_lowercase())));
@@ -129,16 +130,15 @@ impl FacetReader<'_> {
 
     /// Those between manifests that give all of a table's columns.
     fn changes_in_dbt(&mut self, dataset: NodeId, window: Interval) -> Result<Vec<SchemaChange>> {
-        let (mut changes, mut old) = (Vec::new(), None::<SqlColumns>);
-        let mut turns = if self.series(dataset, Observation::PROJECTS)?.is_empty() {
-            Vec::new()
-        } else {
-            vec![window.start]
-        };
-        if !turns.is_empty() {
-            turns.extend(self.observed(dataset, Observation::PROJECTS, window)?.iter().map(|it| it.time));
+        if self.series(dataset, Observation::PROJECTS)?.is_empty() {
+            return Ok(Vec::new());
         }
-        for time in set_of(turns) {
+        let mut turns =
+            set_of(self.observed(dataset, Observation::PROJECTS, window)?.iter().map(|it| it.time));
+        turns.insert(window.start);
+        let mut changes = Vec::new();
+        let mut old = None::<SqlColumns>;
+        for time in turns {
             let mut all = self.sql_columns(dataset, time)?.into_iter().map(|it| it.2);
             let Some(new) = all.find(|it| it.origin == SqlOrigin::Dbt && it.is_complete) else { continue };
             for name in set_of(
@@ -148,11 +148,11 @@ impl FacetReader<'_> {
             ) {
                 let [before, after] = [old.as_ref().and_then(|it| it.column(&name)), new.column(&name)];
                 let types = before.zip(after).map(|(a, b)| a.data_type.as_ref().zip(b.data_type.as_ref()));
-                let Some(own) =
-                    after.or(before).filter(|_| types.is_none_or(|it| it.is_some_and(|(a, b)| a != b)))
-                else {
+                let has_changed = types.is_none_or(|it| it.is_some_and(|(a, b)| a != b));
+                if !has_changed {
                     continue;
-                };
+                }
+                let Some(own) = after.or(before) else { continue };
                 let field = |it: &SqlColumn| Field {
                     name: it.name.clone(),
                     data_type: it.data_type.clone(),
@@ -172,7 +172,8 @@ impl FacetReader<'_> {
     }
 
     fn stated_changes(&mut self, dataset: NodeId, window: Interval) -> Result<Vec<SchemaChange>> {
-        let (turns, mut changes) = (self.turns(dataset, &Profile::SCHEMA, window)?, Vec::new());
+        let turns = self.turns(dataset, &Profile::SCHEMA, window)?;
+        let mut changes = Vec::new();
         let by_name = |fields: Vec<Field>| {
             fields.into_iter().map(|it| (it.name.clone(), it)).collect::<BTreeMap<_, _>>()
         };

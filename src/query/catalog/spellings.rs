@@ -71,7 +71,7 @@ pub(crate) fn unlisted(snapshot: &Snapshot) -> Result<NodeSet> {
     Ok(unlisted.into_iter().collect())
 }
 
-pub(crate) fn id_by_rules(snapshot: &Snapshot, node: NodeRef<'_>) -> Result<Option<NodeId>> {
+fn id_by_rules(snapshot: &Snapshot, node: NodeRef<'_>) -> Result<Option<NodeId>> {
     let rules = snapshot.naming()?;
     let pinned = snapshot.graph.pin();
     if rules.is_empty() || !matches!(node.kind, Kind::Dataset | Kind::Column) {

@@ -65,14 +65,19 @@ pub(crate) fn column_lineage(snapshot: &Snapshot, column: NodeId, time: Time) ->
     let name = snapshot.node(column)?.column().unwrap_or_default().to_owned();
     let mut inputs = BTreeMap::<_, [BTreeSet<_>; 2]>::new();
     for version in versions(&mut reader.pinned.claims(Direction::Upstream), column, |_| true)? {
-        for claimant in version.claimants(time).filter(|_| version.interval.contains(time)) {
+        if !version.interval.contains(time) {
+            continue;
+        }
+        for claimant in version.claimants(time) {
             inputs.entry(claimant).or_default()[usize::from(version.label.is_indirect())]
                 .insert(snapshot.node(version.peer)?);
         }
     }
     let from_sql = reader.sql_columns(column, time)?;
     // A constant has no edges.
-    for (by, ..) in from_sql.iter().take(1).filter(|it| it.2.column(&name).is_some()) {
+    if let Some((by, _, columns)) = from_sql.first()
+        && columns.column(&name).is_some()
+    {
         let table = reader.pinned.table_of(column)?;
         if inputs.is_empty() && reader.has_edge(table, Interval::instant(time))? {
             inputs.entry(*by).or_default();

@@ -15,13 +15,12 @@ const DAY: Duration = Duration::from_secs(86_400);
 impl Doctor<'_> {
     /// Silence is measured up to the store's latest event, so that a store which is no longer fed does not seem ill.
     pub(super) fn jobs(&mut self) -> Result<()> {
-        let jobs = self.view.graph().ids(Kind::Job);
         let now = self.view.last_instant();
         let mut latest = Time::MIN;
         for job in self.view.graph().ids(Kind::Job) {
             latest = latest.max(self.reader.facets.seen(job, now)?.map_or(Time::MIN, |seen| seen.time));
         }
-        for job in jobs {
+        for job in self.view.graph().ids(Kind::Job) {
             if self.view.snapshot.flow_of(job)?.is_some() {
                 continue;
             }

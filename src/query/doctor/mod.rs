@@ -84,9 +84,14 @@ pub(crate) fn doctor(view: View<'_>) -> Result<(Vec<Finding>, String)> {
     for id in view.graph().ids(Kind::Dataset).filter(|&id| !unlisted.contains(id)) {
         datasets.extend(((&pinned).listed_as(id)? == id).then_some(id));
     }
-    let (doubted, findings, proposal) = Default::default();
-    let mut doctor =
-        Doctor { view, reader: RunReader::new(view.snapshot)?, datasets, doubted, findings, proposal };
+    let mut doctor = Doctor {
+        view,
+        reader: RunReader::new(view.snapshot)?,
+        datasets,
+        doubted: HashSet::default(),
+        findings: Vec::new(),
+        proposal: Proposal::default(),
+    };
     for check in [
         Doctor::families,
         Doctor::namespaces,

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Doctor, FindingCode};
-use crate::model::{Direction, Kind, Meaning, NodeId, Order, Time, sorted};
+use crate::model::{Direction, Kind, NodeId, Order, Time, sorted};
+use crate::query::catalog::is_test_job;
 use crate::{Result, words};
 
 impl Doctor<'_> {
@@ -50,7 +51,8 @@ impl Doctor<'_> {
 
     /// When a job that still writes a table last began a run.
     fn last_write(&mut self, table: NodeId) -> Result<Option<Time>> {
-        let (now, mut last) = (self.view.last_instant(), None);
+        let now = self.view.last_instant();
+        let mut last = None;
         if self.view.open(self.reader.facets.pinned.hops(Direction::Upstream, table, now)?).next().is_some() {
             for job in self.reader.jobs(table, true)? {
                 last = last.max(self.reader.latest(job, now)?.map(|run| run.first));
@@ -61,7 +63,8 @@ impl Doctor<'_> {
 
     /// Whether anything but its own writers has ever had an edge from a table, or read it in a run that is no test.
     fn has_reader(&mut self, table: NodeId) -> Result<bool> {
-        let (pinned, forgotten) = (self.view.graph().pin(), self.view.snapshot.head.forgotten);
+        let pinned = self.view.graph().pin();
+        let forgotten = self.view.snapshot.head.forgotten;
         let fed = |node| {
             Ok::<_, crate::Error>(
                 pinned.hops(Direction::Downstream, node, forgotten)?.iter().map(|hop| hop.peer),
@@ -74,8 +77,7 @@ impl Doctor<'_> {
             let is_idle = match outputs[..] {
                 _ if reader.kind() != Kind::Job => false,
                 [] => {
-                    let facets = self.reader.facets.named(reader, &["jobType"], self.view.last_instant())?;
-                    facets.iter().any(|it| matches!(it.meaning(), Meaning::JobType { test: true, .. }))
+                    is_test_job(&self.reader.facets.named(reader, &["jobType"], self.view.last_instant())?)
                 }
                 _ => outputs.iter().all(|&it| it == table),
             };

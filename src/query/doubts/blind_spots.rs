@@ -229,9 +229,8 @@ impl<'a> BlindJobs<'a> {
         }
         let reached = set_of(nodes.iter().copied());
         let in_reach = self.by_range(nodes.iter().copied())?;
-        let all = || self.all.iter();
-        let exporters = Vec::from_iter(all().filter(|it| it.spots.exports));
-        let loads = all().flat_map(|it| {
+        let exporters = Vec::from_iter(self.all.iter().filter(|it| it.spots.exports));
+        let loads = self.all.iter().flat_map(|it| {
             it.outputs.iter().filter(|it| it.1 == Reason::Files).map(move |output| (it, output.0))
         });
         if direction == Direction::Downstream {
@@ -252,13 +251,16 @@ impl<'a> BlindJobs<'a> {
     /// Those between whole ranges and their blind jobs.
     pub(super) fn unseen(&self, nodes: &[NodeId], direction: Direction) -> Result<Vec<Doubt>> {
         let mut doubts = Vec::new();
-        for (range, datasets) in self.by_range(nodes.iter().copied().filter(|_| !self.jobs.is_empty()))? {
+        if self.jobs.is_empty() {
+            return Ok(doubts);
+        }
+        for (range, datasets) in self.by_range(nodes.iter().copied())? {
             let within = self.within(&range, datasets[0]).into_iter();
             doubts.extend(
                 within.filter(|it| direction == Direction::Downstream || it.reason == Reason::UnseenWrites),
             );
         }
-        if direction == Direction::Upstream && !self.jobs.is_empty() {
+        if direction == Direction::Upstream {
             doubts.extend(self.unseen_sources(&set_of(nodes.iter().copied()))?);
         }
         Ok(doubts)

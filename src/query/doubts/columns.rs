@@ -29,9 +29,12 @@ pub(super) fn unreported(
 
 /// The tables to which only column edges lead from one of `nodes`. A job's always have the edges of their tables.
 pub(crate) fn without_tables(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Doubt>> {
-    let (mut pinned, mut doubts) = (view.graph().pin(), Vec::new());
-    let has_columns = view.graph().counts.of(Kind::Column) > 0;
-    for from in nodes.iter().filter(|id| has_columns && id.kind() == Kind::Dataset) {
+    if view.graph().counts.of(Kind::Column) == 0 {
+        return Ok(Vec::new());
+    }
+    let mut pinned = view.graph().pin();
+    let mut doubts = Vec::new();
+    for from in nodes.iter().filter(|id| id.kind() == Kind::Dataset) {
         view.check_cancelled()?;
         pinned.renew();
         let mut ways = BTreeMap::<_, Vec<_>>::new();
@@ -47,7 +50,8 @@ pub(crate) fn without_tables(view: View<'_>, nodes: &NodeSet, direction: Directi
             view.traverse(direction, from).depth(1).set()?
         };
         for (to, edges) in ways.into_iter().filter(|it| !near.contains(it.0)) {
-            let (mut claims, peers) = (Vec::new(), set_of(edges.iter().map(|it| it.1)));
+            let mut claims = Vec::new();
+            let peers = set_of(edges.iter().map(|it| it.1));
             for column in set_of(edges.iter().map(|it| it.0)) {
                 pinned
                     .claims(direction)
@@ -106,7 +110,9 @@ fn silent_neighbours(
             [(next, near.clone())].into()
         };
         // A job that only reads may still use the column.
-        silent.extend(job.filter(|_| ends.is_empty() && direction == Direction::Downstream));
+        if ends.is_empty() && direction == Direction::Downstream {
+            silent.extend(job);
+        }
         for (end, far) in ends {
             if !is_reported(view, direction.orient(table, end), job, near.meet(&far), pinned)? {
                 silent.extend(job.into_iter().chain([end]));

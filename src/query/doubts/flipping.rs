@@ -24,7 +24,7 @@ const HABIT: usize = 3;
 pub(crate) struct Flips {
     pub job: Node,
     /// The datasets at their other ends.
-    pub peers: Vec<Node>,
+    peers: Vec<Node>,
     returns: usize,
     since: Time,
 }

@@ -10,7 +10,7 @@ pub(super) mod flipping;
 mod folders;
 pub(super) mod look_alikes;
 pub(super) mod same_tables;
-pub(super) mod search;
+mod search;
 mod split_streams;
 
 use serde::Serialize;
@@ -20,7 +20,7 @@ pub use edges::PossibleEdge;
 pub(crate) use look_alikes::Family;
 pub use search::{Unknown, Unknowns};
 
-use crate::model::{Direction, Kind, NodeId, Note, Order};
+use crate::model::{Direction, Kind, NodeId, Note, Order, order_as_set};
 use crate::query::view::{NodeSet, Snapshot, View};
 use crate::storage::schema::Counts;
 use crate::{Result, words};
@@ -135,7 +135,7 @@ impl<'a> Doubts<'a> {
 
 /// The notes of some doubts, a few of each kind.
 pub(crate) fn in_brief(mut notes: Vec<Note>) -> Vec<Note> {
-    crate::model::order_as_set(&mut notes);
+    order_as_set(&mut notes);
     notes.chunk_by(|a, b| a.code == b.code).flat_map(|alike| first_few(alike.to_vec())).collect()
 }
 

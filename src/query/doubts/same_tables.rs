@@ -26,7 +26,7 @@ pub(crate) struct Table {
     /// As it is stored.
     pub name: Node,
     /// In its plainest form.
-    pub plain: Node,
+    plain: Node,
 }
 
 impl Table {
@@ -110,8 +110,11 @@ impl<'a> Comparison<'a> {
 
 /// The other names under which the rows of one of `nodes` may go on.
 pub(super) fn doubts(view: View<'_>, nodes: &NodeSet) -> Result<Vec<Doubt>> {
-    let (snapshot, pinned) = (view.snapshot, view.graph().pin());
-    let (mut comparison, mut splits, mut doubts) = (Comparison::new(view), None, Vec::new());
+    let snapshot = view.snapshot;
+    let pinned = view.graph().pin();
+    let mut comparison = Comparison::new(view);
+    let mut splits = None;
+    let mut doubts = Vec::new();
     for (own, name, is_guess) in candidates(view, nodes)? {
         let id = pinned.resolve(name)?;
         if nodes.contains(id) || !comparison.reader.is_known(id)? {
@@ -139,7 +142,9 @@ pub(super) fn doubts(view: View<'_>, nodes: &NodeSet) -> Result<Vec<Doubt>> {
 
 /// Each name of one of `nodes` with another that ends alike, and whether the store has guessed at the two.
 fn candidates(view: View<'_>, nodes: &NodeSet) -> Result<Vec<(NodeId, NodeId, bool)>> {
-    let (mut pinned, mut pairs, mut hashes) = (view.graph().pin(), Vec::new(), Vec::new());
+    let mut pinned = view.graph().pin();
+    let mut pairs = Vec::new();
+    let mut hashes = Vec::new();
     for dataset in nodes.iter().filter(|id| id.kind() == Kind::Dataset) {
         pinned.renew();
         for own in (&pinned).names(dataset)? {

@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::{Doubt, Doubts, Reason, columns, flipping, in_brief};
 use crate::Result;
-use crate::model::{Direction, Kind, Meaning, Node, NodeId, Note, Order};
+use crate::model::{Direction, Kind, Node, NodeId, Note, Order};
 use crate::query::Cut;
-use crate::query::catalog::FacetReader;
+use crate::query::catalog::{FacetReader, is_test_job};
 use crate::query::traverse::builder::Question;
 use crate::query::traverse::filter::Property;
 use crate::query::traverse::{Answer, Query};
@@ -60,7 +60,9 @@ impl Unknowns {
     /// Keeps those that are `among` some nodes, and names them. With none, no note is left either.
     pub(crate) fn among(mut self, nodes: &NodeSet, view: View<'_>) -> Result<Self> {
         self.reasons.retain(|&id, _| nodes.contains(id));
-        self.notes.retain(|_| !self.reasons.is_empty());
+        if self.reasons.is_empty() {
+            self.notes.clear();
+        }
         self.named(view)
     }
 
@@ -135,12 +137,14 @@ struct Search<'a> {
 fn beyond(answer: &Answer<'_>) -> Result<Unknowns> {
     let Query { view, direction, depth: limit, ref starts, ref tables, .. } = answer.query;
     let reached = Vec::from_iter(starts.iter().chain(tables).map(|&id| (id, 0)).chain(answer.reached()));
-    let (reader, seen) = (FacetReader::new(view.snapshot), reached.iter().map(|it| it.0).collect());
+    let reader = FacetReader::new(view.snapshot);
+    let seen = reached.iter().map(|it| it.0).collect();
     let mut search =
         Search { query: &answer.query, view, direction, limit, reader, seen, found: Unknowns::default() };
     let finder = Doubts::new(view, direction)?;
 
-    let (mut depths, mut columns) = (BTreeMap::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    let mut depths = BTreeMap::new();
+    let mut columns = BTreeMap::<_, BTreeSet<_>>::new();
     for (id, depth) in reached {
         let table = search.reader.pinned.table_of(id)?;
         depths.entry(table).or_insert(depth);
@@ -224,8 +228,7 @@ impl Search<'_> {
     fn matters(&mut self, id: NodeId) -> Result<bool> {
         let time = self.view.last_instant();
         if id.kind() == Kind::Job {
-            let facets = self.reader.named(id, &["jobType"], time)?;
-            return Ok(!facets.iter().any(|it| matches!(it.meaning(), Meaning::JobType { test: true, .. })));
+            return Ok(!is_test_job(&self.reader.named(id, &["jobType"], time)?));
         }
         Ok(self.view.mode != Mode::At || self.reader.seen(id, time)?.is_none_or(|it| it.exists))
     }

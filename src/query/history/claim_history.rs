@@ -40,7 +40,9 @@ impl<'a> ClaimHistory<'a> {
     /// The versions of the edges out of a listed node, in order.
     pub fn of(&mut self, source: NodeId) -> Result<Vec<ClaimVersion>> {
         self.pinned.renew();
-        let (names, mut claims, mut hides) = (set_of((&self.pinned).names(source)?), Vec::new(), Vec::new());
+        let names = set_of((&self.pinned).names(source)?);
+        let mut claims = Vec::new();
+        let mut hides = Vec::new();
         for node in (&self.pinned).sharing(source)? {
             let standing = self.entries.scan(Entry { node, ..Entry::MIN }, |it| it.node == node);
             let past = self.past.scan(PastEntry { node, ..PastEntry::MIN }, |it| it.node == node);

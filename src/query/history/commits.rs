@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::model::{CommitId, Direction, Interval, Kind, Label, Node, NodeId, Order, TimeSet, set_of};
+use crate::model::{
+    CommitId, Direction, Interval, Kind, Label, Node, NodeId, Order, TimeSet, make_set, set_of,
+};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{Family, TOUCHES, Touch};
 use crate::storage::{Record, Relations};
@@ -79,9 +81,10 @@ fn sources_touched(snapshot: &Snapshot, before: &Snapshot) -> Result<Vec<NodeId>
         );
     }
     // An unlink of two tables hides the edges between their columns.
-    let has_hidden = snapshot.head.last_override > 0 && !sources.is_empty();
-    sources.extend(counts.ids(Kind::Column).filter(|_| has_hidden));
-    crate::model::make_set(&mut sources);
+    if snapshot.head.last_override > 0 && !sources.is_empty() {
+        sources.extend(counts.ids(Kind::Column));
+    }
+    make_set(&mut sources);
     Ok(sources)
 }
 

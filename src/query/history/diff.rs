@@ -136,7 +136,8 @@ impl Query<'_> {
         (self.view.mode, self.view.window) = (Mode::During, window);
         let mut pinned = self.view.graph().pin();
         self.resolve(&pinned)?;
-        let (found, whole) = (self.search(&mut pinned)?, TimeSet::from(window));
+        let found = self.search(&mut pinned)?;
+        let whole = TimeSet::from(window);
         let reached = found.nodes.iter(&whole).map(|(id, _, times)| (id, times));
         let reached: BTreeMap<_, _> =
             reached.chain(self.starts.iter().map(|&start| (start, &whole))).collect();
@@ -171,7 +172,8 @@ impl Query<'_> {
         }
         nodes.sort_unstable();
         edges.sort_unstable();
-        let (mut reader, mut schema) = (FacetReader::new(self.view.snapshot), Vec::new());
+        let mut reader = FacetReader::new(self.view.snapshot);
+        let mut schema = Vec::new();
         for &dataset in reached.keys().filter(|id| id.kind() == Kind::Dataset) {
             schema.extend(reader.schema_changes(dataset, window)?);
         }
@@ -192,8 +194,9 @@ impl Query<'_> {
     }
 
     fn branches(&self, reached: &BTreeMap<NodeId, &TimeSet>, pinned: &mut Pinned<'_>) -> Result<Vec<Branch>> {
-        let (window, mut branches, mut claims) =
-            (self.view.window, Vec::new(), pinned.claims(self.direction));
+        let window = self.view.window;
+        let mut branches = Vec::new();
+        let mut claims = pinned.claims(self.direction);
         for (&near, times) in reached {
             self.view.check_cancelled()?;
             pinned.renew();
@@ -203,11 +206,10 @@ impl Query<'_> {
             let mut versions = if changing { versions(&mut claims, near, |_| true)? } else { Vec::new() };
             versions.retain(|it| !it.label.meets(self.view.avoid) && !it.interval.meet(window).is_empty());
             for open in open.chunk_by(|a, b| a.0 == b.0) {
-                let (far, held) = (open[0].0, open.iter().map(|(_, held)| *held).collect::<TimeSet>());
-                let (mut own, versions) = (
-                    HashMap::<_, Blame>::default(),
-                    &versions[versions.partition_point(|it| it.peer < far)..],
-                );
+                let far = open[0].0;
+                let held = open.iter().map(|(_, held)| *held).collect::<TimeSet>();
+                let mut own = HashMap::<_, Blame>::default();
+                let versions = &versions[versions.partition_point(|it| it.peer < far)..];
                 for version @ Version { interval, .. } in versions.iter().take_while(|it| it.peer == far) {
                     for (time, gained) in [(interval.start, true), (interval.end, false)] {
                         // A change of label alone is no turn of the edge.
@@ -216,12 +218,10 @@ impl Query<'_> {
                         }
                     }
                 }
-                branches.extend(Some(held.meet(times)).filter(|it| !it.is_empty()).map(|times| Branch {
-                    near,
-                    far,
-                    times,
-                    own,
-                }));
+                let times = held.meet(times);
+                if !times.is_empty() {
+                    branches.push(Branch { near, far, times, own });
+                }
             }
         }
         Ok(branches)
@@ -246,7 +246,8 @@ fn net_change(changes: &[Change]) -> Option<NetChange> {
 /// Who is behind each turn of each node: the claimants of the edges into it that changed then, and
 /// those behind the nodes that came or went with it, before it.
 fn blame(branches: &[Branch], window: Interval) -> HashMap<(NodeId, Turn), Blame> {
-    let (mut blame, mut carried) = (HashMap::<_, Blame>::default(), HashMap::<_, Vec<_>>::default());
+    let mut blame = HashMap::<_, Blame>::default();
+    let mut carried = HashMap::<_, Vec<_>>::default();
     for branch in branches {
         for turn in turns(&branch.times, window) {
             match branch.own.get(&turn) {

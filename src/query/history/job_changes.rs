@@ -29,8 +29,9 @@ impl FacetReader<'_> {
         let code = |this: &mut Self, time| {
             this.named(job, &Profile::CODE, time).map(|facets| Profile::new(&facets).code())
         };
-        let (first, last, mut changes) =
-            (code(self, window.start)?, code(self, window.end.previous())?, Vec::new());
+        let first = code(self, window.start)?;
+        let last = code(self, window.end.previous())?;
+        let mut changes = Vec::new();
         for (at, ((what, before), (_, after))) in first.into_iter().zip(last).enumerate() {
             let Some((before, after)) = before.zip(after).filter(|(before, after)| before != after) else {
                 continue;

@@ -7,8 +7,8 @@ use crate::model::{
     Partition, RetentionPolicy, Run, Time,
 };
 use crate::query::catalog::{
-    columns, describe, every_name, glob, holds, identities, lookup, overrides, projects, spellings, sql,
-    stats,
+    column_names, columns, describe, every_name, glob, holds, identities, lookup, overrides, projects,
+    spellings, sql, stats,
 };
 use crate::query::history::{commits, edges};
 use crate::query::runs::{list, partition_logs};
@@ -79,7 +79,8 @@ impl Snapshot {
     /// No question to it names another node, or passes through one: not a traversal, a lookup, a suggestion, a note, a run
     /// or an event. An edge is there if both of its ends are, and so is a job or a source that claims it. A facet that
     /// ties a node to a hidden one is left out, and so are vendors' own facets, which may. A node's own free text, such as
-    /// its SQL, is shown as it was sent, and so are the names of sources, the naming rules and the log of commits. It cannot be exported or [drafted](Self::draft) on.
+    /// its SQL, is shown as it was sent, and so are the names of sources, the naming rules and the log of commits. It cannot be
+    /// exported or [drafted](Self::draft) on.
     ///
     /// This takes time in proportion to the set. Make the set from the same snapshot, so that it has the latest nodes.
     ///
@@ -113,8 +114,8 @@ impl Snapshot {
     /// The node that `text` means.
     ///
     /// The text is tried as a whole name, then as DataHub's URN, then as `namespace/name`, then as a dbt `unique_id`,
-    /// then as the end of a dotted name, and then as the naming rules spell it. Aliases count. `dataset:` or `job:` in front tells two apart
-    /// that differ in nothing else, and `#column` behind gives a column.
+    /// then as the end of a dotted name, and then as the naming rules spell it. Aliases count. `dataset:` or `job:` in
+    /// front tells two apart that differ in nothing else, and `#column` behind gives a column.
     ///
     /// ```
     /// # use lineagedb::{Dataset, Event, Store, Time};
@@ -161,8 +162,8 @@ impl Snapshot {
         columns::columns(self, dataset)
     }
 
-    /// The pairs of names that symlinks or naming rules join into a dataset, in order. [`Override::Split`](crate::model::Override::Split) takes
-    /// one of them.
+    /// The pairs of names that symlinks or naming rules join into a dataset, in order.
+    /// [`Override::Split`](crate::model::Override::Split) takes one of them.
     pub fn symlinks(&self, dataset: NodeId) -> Result<Vec<[Node; 2]>> {
         overrides::symlinks(self, dataset)
     }
@@ -331,7 +332,7 @@ impl Snapshot {
         identities::dataset_named(self, text)
     }
 
-    pub(crate) fn jobs_with_habits(&self) -> Result<&std::collections::BTreeSet<NodeId>> {
+    pub(crate) fn jobs_with_habits(&self) -> Result<&BTreeSet<NodeId>> {
         snapshot::jobs_with_habits(self)
     }
 
@@ -345,7 +346,7 @@ impl Snapshot {
     }
 
     pub(crate) fn search_columns(&self, text: &str, time: Time, cancel: &Cancel) -> Result<Vec<Node>> {
-        crate::query::catalog::column_names::search_columns(self, text, time, cancel)
+        column_names::search_columns(self, text, time, cancel)
     }
 
     pub(crate) fn ambiguous(&self, text: &str, ids: &[NodeId]) -> Result<Error> {

@@ -1,6 +1,6 @@
 //! What the graph says where runs say nothing: views, edges that no run reports, and what a job usually does.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::provenance::Provenance;
@@ -44,10 +44,11 @@ impl Provenance<'_> {
     /// Whether it is a folder or a pattern that is read, and that nothing feeds but the paths which it covers.
     fn is_only_its_parts(&mut self, dataset: NodeId) -> Result<bool> {
         let facets = &mut self.reader.facets;
-        let (Some(by_names), mut claims) = (facets.pinned.id(PARTS)?, Vec::new()) else { return Ok(false) };
+        let Some(by_names) = facets.pinned.id(PARTS)? else { return Ok(false) };
         if !facets.has(dataset, Facet::name_hash(READ_AS_FOLDER))? {
             return Ok(false);
         }
+        let mut claims = Vec::new();
         facets.pinned.claims(Direction::Upstream).read(dataset, &mut claims, |_| true)?;
         Ok(!claims.is_empty() && claims.iter().all(|it| it.claimant == by_names))
     }
@@ -158,9 +159,11 @@ impl Provenance<'_> {
     /// Those of the [`unreported`](Self::unreported) sources of a dbt model that its runs are taken to read: a
     /// manifest lists its parents, and dbt's events leave some out.
     pub fn implied(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
-        let is_model = !self.reader.facets.named(dataset, &Profile::OF_DBT, Time::MAX.previous())?.is_empty();
+        if self.reader.facets.named(dataset, &Profile::OF_DBT, Time::MAX.previous())?.is_empty() {
+            return Ok(BTreeMap::new());
+        }
         let mut has_runs = false;
-        for job in if is_model { self.reader.jobs(dataset, true)? } else { BTreeSet::new() } {
+        for job in self.reader.jobs(dataset, true)? {
             has_runs |= !self.log_of(job)?.until(window.end).is_empty();
         }
         if has_runs { self.unreported(dataset, window) } else { Ok(BTreeMap::new()) }

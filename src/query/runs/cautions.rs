@@ -1,5 +1,6 @@
 //! What a reader of a trace or a taint must know, beside its statuses.
 
+use super::list::runs_watching;
 use super::taint::Taint;
 use crate::model::{Direction, Interval, Node, NodeId, Note, NoteCode, Partition, RunState, Time, set_of};
 use crate::query::doubts::{Doubts, in_brief};
@@ -7,11 +8,14 @@ use crate::query::view::{NodeSet, Snapshot, View};
 use crate::{Result, words};
 
 pub(super) fn of_compaction(jobs: &[Node]) -> Option<Note> {
+    if jobs.is_empty() {
+        return None;
+    }
     let text = format!(
         "Compaction has removed runs of {}, so what they wrote may be bad, and is shown as `maybe`.",
         words::names(jobs)
     );
-    jobs.first().map(|_| Note::new(NoteCode::RunsCompacted, text))
+    Some(Note::new(NoteCode::RunsCompacted, text))
 }
 
 /// Where data may have come to some nodes by possible edges, at any time up to that of `view`.
@@ -20,8 +24,10 @@ pub(super) fn of_trace(view: View<'_>, nodes: Vec<NodeId>, compacted: &[Node]) -
     let finder = Doubts::new(ever, Direction::Upstream)?;
     let doubts = [finder.ties(&NodeSet::from_iter(nodes.iter().copied()))?, finder.of_jobs(&nodes)?].concat();
     let mut notes = in_brief(doubts.into_iter().filter_map(|it| it.note).collect());
-    let text = format!("Compaction has removed runs that may have written {}.", words::names(compacted));
-    notes.extend(compacted.first().map(|_| Note::new(NoteCode::RunsCompacted, text)));
+    if !compacted.is_empty() {
+        let text = format!("Compaction has removed runs that may have written {}.", words::names(compacted));
+        notes.push(Note::new(NoteCode::RunsCompacted, text));
+    }
     Ok(notes)
 }
 
@@ -55,18 +61,22 @@ fn note_unknown_then(
     }
     let until_then = snapshot.during(Interval::new(snapshot.forgotten_before(), bad.end)?);
     let readers = snapshot.during(Interval::closed(bad.end, at)).downstream(starts.iter().copied()).depth(1);
-    let (mut unknown, shown) = (Vec::new(), set_of(taint.subgraph.nodes()));
+    let mut unknown = Vec::new();
+    let shown = set_of(taint.subgraph.nodes());
     for reader in readers.run()?.sorted()?.iter().filter(|it| !shown.contains(&it.node.to_node())) {
         if until_then.upstream(reader.id).depth(1).limit(1).run()?.is_empty() {
             unknown.push(words::name(&reader.node.to_node()));
         }
+    }
+    if unknown.is_empty() {
+        return Ok(None);
     }
     let text = format!(
         "The store knows no lineage of {} before {}. If any read the bad data then, what came of that is not shown.",
         words::some(unknown.iter()),
         bad.end
     );
-    Ok(unknown.first().map(|_| Note::new(NoteCode::NoRuns, text)))
+    Ok(Some(Note::new(NoteCode::NoRuns, text)))
 }
 
 /// People give the time of the bad write, and the data stays bad until the next one.
@@ -79,10 +89,8 @@ fn note_later_readers(
     if bad.end >= at {
         return Ok(None);
     }
-    let (after, runs) = (
-        Interval { start: bad.end, end: at },
-        view.cancel.into_iter().fold(view.snapshot.runs(), |runs, cancel| runs.cancel_on(cancel)),
-    );
+    let after = Interval { start: bad.end, end: at };
+    let runs = runs_watching(view);
     let writes = runs.clone().of(dataset).state(RunState::Completed);
     let later = writes.clone().during(after).run()?.runs;
     // A run that was under way when the window began is the bad one, and not its repair.

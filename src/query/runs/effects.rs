@@ -17,7 +17,8 @@ impl Provenance<'_> {
     /// The parts of a dataset that a run wrote, each with what that did to its old rows.
     pub fn effects(&mut self, span: &RunSpan, dataset: NodeId) -> Result<Vec<(Partition, Effect)>> {
         let run = self.run(span)?;
-        let (table, script) = (self.table(dataset)?, self.script(span)?);
+        let table = self.table(dataset)?;
+        let script = self.script(span)?;
         let sql = script.of(dataset);
         let facets = &mut self.reader.facets;
         let dbt = if facets.is_gone(dataset, span.end)? {
@@ -109,7 +110,8 @@ impl Provenance<'_> {
 
     /// From each completed drop of a table until a run may have written it again.
     pub fn absences(&mut self, dataset: NodeId) -> Result<Vec<Interval>> {
-        let (table, log) = (self.table(dataset)?, self.log(dataset, true)?);
+        let table = self.table(dataset)?;
+        let log = self.log(dataset, true)?;
         let mut times = Vec::new();
         for drop in &table.drops {
             let later =

@@ -166,7 +166,9 @@ impl<'a> EventQuery<'a> {
         }
         if nodes.is_empty() && self.run.is_none() && graph.is_whole() {
             for (at, row) in EVENTS.open(&graph.txn).all().enumerate() {
-                self.cancel.filter(|_| at % 1024 == 0).map_or(Ok(()), Cancel::check)?;
+                if at % 1024 == 0 {
+                    self.cancel.map_or(Ok(()), Cancel::check)?;
+                }
                 offer(Stored::OfRun(row?), reader)?;
             }
         } else {
@@ -176,7 +178,10 @@ impl<'a> EventQuery<'a> {
                 }
             }
         }
-        for row in FACTS.open(&graph.txn).all().take_while(|_| self.run.is_none()) {
+        if self.run.is_some() {
+            return Ok(());
+        }
+        for row in FACTS.open(&graph.txn).all() {
             let row = row?;
             if row.is_event()
                 && graph.shows(row.claimant)

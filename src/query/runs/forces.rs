@@ -119,8 +119,8 @@ struct Moment<'f> {
 impl Forces {
     /// `None` if all of the dataset stays clean.
     pub fn outcome(&self, window: Interval) -> Option<Outcome> {
-        let (whole, written) =
-            (Partition::default(), self.writes.iter().flat_map(|it| &it.parts).map(|it| &it.0));
+        let whole = Partition::default();
+        let written = self.writes.iter().flat_map(|it| &it.parts).map(|it| &it.0);
         let mut cells = Cells::clean(PartitionIndex::new(written.chain(self.floors.keys())));
         let mut states =
             vec![State { status: Status::Clean, floors: Vec::new(), last: None }; cells.timelines.len()];
@@ -151,9 +151,12 @@ impl Forces {
                         false => cells.index.covered_by(partition),
                     };
                     for cell in covered {
-                        let (after, worst) = (after(states[cell].status), touched.entry(cell).or_default());
+                        let after = after(states[cell].status);
+                        let worst = touched.entry(cell).or_default();
                         *worst = worst.filter(|it| it.0 > after.0).or(Some(after));
-                        renewed[cell] = if renews { time } else { renewed[cell] };
+                        if renews {
+                            renewed[cell] = time;
+                        }
                     }
                 }
             }
@@ -193,7 +196,8 @@ impl Forces {
     }
 
     fn turn<'f>(&self, state: &mut State<'f>, time: Time, written: Option<(Status, Why)>) {
-        let (before, mut turn) = (state.status, None);
+        let before = state.status;
+        let mut turn = None;
         if let Some((after, why)) = written {
             (state.status, turn) = (after, Some(Turn::Write(why)));
         }
@@ -235,10 +239,12 @@ impl Completion {
             Some(_) => EvidenceCode::Replaced,
             None => self.why.code,
         };
-        let reread = Some(Effect::Unknown("it read the table itself")).filter(|_| own > Some(self.read));
-        let source = self.why.source.filter(|_| {
-            matches!(code, EvidenceCode::Read | EvidenceCode::SilentRun | EvidenceCode::PossibleEdge)
-        });
-        (old.max(self.read), Why { code, source, effect: reread.or(effect), ..self.why })
+        let effect =
+            if own > Some(self.read) { Some(Effect::Unknown("it read the table itself")) } else { effect };
+        let source = match code {
+            EvidenceCode::Read | EvidenceCode::SilentRun | EvidenceCode::PossibleEdge => self.why.source,
+            _ => None,
+        };
+        (old.max(self.read), Why { code, source, effect, ..self.why })
     }
 }

@@ -103,19 +103,22 @@ pub(crate) fn latest_runs(snapshot: &Snapshot, node: NodeId, time: Time) -> Resu
 }
 
 pub(crate) fn runs(snapshot: &Snapshot) -> RunQuery<'_> {
-    let (nodes, states, facets) = Default::default();
-    let window = Interval::ALWAYS;
     RunQuery {
         snapshot,
-        nodes,
-        window,
-        states,
-        facets,
+        nodes: Vec::new(),
+        window: Interval::ALWAYS,
+        states: Vec::new(),
+        facets: Vec::new(),
         part: None,
         ended_by: None,
         paging: Paging::default(),
         cancel: None,
     }
+}
+
+/// A question about all the runs of a view's snapshot, which stops when the view is cancelled.
+pub(super) fn runs_watching(view: View<'_>) -> RunQuery<'_> {
+    RunQuery { cancel: view.cancel, ..runs(view.snapshot) }
 }
 
 pub(crate) fn runs_with_id(snapshot: &Snapshot, id: &str) -> Result<Vec<Run>> {
@@ -211,8 +214,8 @@ impl<'a> RunQuery<'a> {
 
     /// Unless it `counts`, it reads no more than the page needs, and the total means nothing.
     fn find(self, counts: bool) -> Result<(Page<Run>, Vec<RunSummary>)> {
-        let view = self.snapshot.at(Time::MAX.previous());
-        let mut provenance = Provenance::new(self.cancel.into_iter().fold(view, View::cancel_on))?;
+        let mut provenance =
+            Provenance::new(View { cancel: self.cancel, ..self.snapshot.at(Time::MAX.previous()) })?;
         let (subjects, jobs) = self.subjects(&mut provenance)?;
         let end = self.end(&jobs)?;
         let wanted = self.paging.skip.saturating_add(self.paging.limit);
@@ -246,8 +249,8 @@ impl<'a> RunQuery<'a> {
                 }
             }
         }
-        let more = best.len() > wanted && best.pop_first().is_some();
-        let last = best.keys().next().filter(|_| more);
+        let has_more = best.len() > wanted && best.pop_first().is_some();
+        let last = if has_more { best.keys().next() } else { None };
         let next =
             last.map(|&(start, id, rank)| format!("{:x}.{id:x}.{:x}", start.as_micros(), jobs[rank].0));
         summaries.order_by_key(|summary| Reverse(summary.month));
@@ -263,7 +266,7 @@ impl<'a> RunQuery<'a> {
             let node = provenance.reader.facets.pinned.resolve(node)?;
             match node.kind() {
                 Kind::Dataset if !written => {
-                    subjects.ways.extend(provenance.ways_to_read(node, Interval::ALWAYS, true)?)
+                    subjects.ways.extend(provenance.ways_to_read(node, Interval::ALWAYS)?)
                 }
                 Kind::Dataset => jobs.extend(provenance.reader.jobs(node, true)?),
                 Kind::Job => {

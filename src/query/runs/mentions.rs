@@ -55,7 +55,9 @@ impl Mentions {
     }
 
     pub fn access(self, id: NodeId, dataset: Node) -> Access {
-        let (mut all, mut parts, mut rows) = (Latest::default(), Vec::new(), None::<u64>);
+        let mut all = Latest::default();
+        let mut parts = Vec::new();
+        let mut rows = None::<u64>;
         // One event may list the partitions that another has left out.
         let has_whole =
             self.listed.is_empty() || self.is_open || !self.times_whole.is_disjoint(&self.times_listed);

@@ -17,7 +17,8 @@ const REGULAR: usize = 3;
 
 /// The times in `window` at which a run may have gone unreported.
 pub(super) fn missed_turns(writers: &Log, window: Interval) -> TimeSet {
-    let (runs, mut missed) = (writers.until(window.end), TimeSet::default());
+    let runs = writers.until(window.end);
+    let mut missed = TimeSet::default();
     for last in writers.until(window.start).len().saturating_sub(1)..runs.len() {
         let next = runs.get(last + 1).map(|it| it.row.first);
         let gap = next.unwrap_or(window.end).since(runs[last].end);
@@ -49,16 +50,20 @@ const LATEST_START: Duration = Duration::from_hours(24);
 impl Provenance<'_> {
     /// The times in `window` at which dbt may have built a table, by a manifest whose command has reported no run of it.
     pub fn unreported_builds(&mut self, dataset: NodeId, writers: &Log, window: Interval) -> Result<TimeSet> {
-        let (name, mut times) = (Facet::name_hash(Profile::DBT_BUILD), TimeSet::default());
+        let name = Facet::name_hash(Profile::DBT_BUILD);
+        let mut times = TimeSet::default();
         for seen in self.reader.facets.observed(dataset, name..name + 1, Interval::ALWAYS)? {
             let build = self.reader.facets.facet(seen.facet)?;
             let build = Profile::new([&build]).facet(Profile::DBT_BUILD).clone();
             let start = build["time"].as_str().and_then(|it| it.parse::<Time>().ok()).unwrap_or(seen.time);
             let mut unreported = Interval { start, end: start + LONGEST_BUILD }.meet(window);
+            if unreported.is_empty() {
+                continue;
+            }
             let later = writers
                 .during(Interval { start, end: start + LATEST_START })
                 .filter(|it| it.row.first >= start);
-            for span in later.take(if unreported.is_empty() { 0 } else { usize::MAX }) {
+            for span in later {
                 // Early versions of dbt's events do not name their command.
                 let command = Profile::new(&self.run(&span)?.facets).dbt_invocation();
                 let is_own =

@@ -3,7 +3,7 @@
 mod by_graph;
 mod cautions;
 mod effects;
-pub(crate) mod events;
+mod events;
 mod evidence;
 mod forces;
 pub(super) mod list;
@@ -29,8 +29,9 @@ pub(super) mod trace;
 mod uses;
 pub(super) mod versions;
 mod weigh;
-pub(super) mod why;
+mod why;
 
+pub use events::EventQuery;
 pub use evidence::{Evidence, EvidenceCode};
 pub use list::{RunPage, RunQuery};
 pub(crate) use reader::RunReader;

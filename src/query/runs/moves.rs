@@ -12,7 +12,7 @@ use super::status_timeline::Status;
 use super::weigh::Case;
 use crate::Result;
 use crate::facets::{Profile, SchemaMoves};
-use crate::model::{Facet, Interval, NodeId, NodeRef, Partition, Time};
+use crate::model::{Facet, Interval, Kind, NodeId, NodeRef, Partition, Time};
 use crate::naming::{PARTS, place_of};
 use crate::statements::Effect;
 use crate::storage::Relations;
@@ -33,11 +33,12 @@ struct Arrival {
 
 impl Moves {
     pub fn of(provenance: &mut Provenance<'_>) -> Result<Self> {
-        let (mut found, facets) = (Self::default(), &mut provenance.reader.facets);
+        let mut found = Self::default();
+        let facets = &mut provenance.reader.facets;
         let Some(register) = facets.pinned.id(PARTS)? else { return Ok(found) };
         let name = Facet::name_hash(SchemaMoves::NAME);
         let wholes = facets.observed(register, Observation::WHOLES, Interval::ALWAYS)?;
-        for job in wholes.iter().map(Observation::author).filter(|it| it.kind() == crate::model::Kind::Job) {
+        for job in wholes.iter().map(Observation::author).filter(|it| it.kind() == Kind::Job) {
             for Observation { time, facet, .. } in facets.observed(job, name..name + 1, Interval::ALWAYS)? {
                 let Some(all) = SchemaMoves::of(&facets.facet(facet)?) else { continue };
                 for it in &all.moves {
@@ -59,15 +60,12 @@ impl Spread<'_, '_> {
     /// Adds the moves into a dataset's schema. Gives the sources whose edges to it they account for.
     pub fn weigh_moves(&mut self, case: &mut Case) -> Result<BTreeSet<NodeId>> {
         let arrivals = self.arrivals(case.dataset)?;
+        if arrivals.is_empty() {
+            return Ok(BTreeSet::new());
+        }
         let (mut weighed, mut unsure) = (BTreeSet::new(), BTreeSet::new());
         let mut sources = BTreeMap::new();
-        for &source in self
-            .feeds
-            .get(&case.dataset)
-            .filter(|_| !arrivals.is_empty())
-            .into_iter()
-            .flat_map(BTreeMap::keys)
-        {
+        for &source in self.feeds.get(&case.dataset).into_iter().flat_map(BTreeMap::keys) {
             let mut pinned = &self.provenance.reader.facets.pinned;
             for name in pinned.names(source)? {
                 sources.insert(place_of(pinned.name(name)?), source);
@@ -89,17 +87,15 @@ impl Spread<'_, '_> {
                 None => (EvidenceCode::Dropped, None),
             };
             let why = Why { job: Some(job), source, ..Why::new(code) };
-            let whole = Partition::default;
             case.forces.writes.push(Completion {
                 time,
-                parts: vec![(whole(), true, effect)],
+                parts: vec![(Partition::default(), true, effect)],
                 read,
                 own: Vec::new(),
                 why,
             });
             if read > Status::Clean && self.window.contains(time) {
-                let (read, written) = (Vec::new(), vec![whole()]);
-                case.carriers.push(Carrier { source, job: Some(job), last: time, run: None, read, written });
+                case.carriers.push(Carrier::without_run(source, Some(job), time));
             }
         }
         Ok(&weighed - &unsure)
@@ -107,8 +103,12 @@ impl Spread<'_, '_> {
 
     /// Those into a dataset, each from the place of its namesake.
     fn arrivals(&self, dataset: NodeId) -> Result<Vec<Arrival>> {
-        let (mut arrivals, mut pinned) = (Vec::new(), &self.provenance.reader.facets.pinned);
-        for name in if self.moves.0.is_empty() { Default::default() } else { pinned.names(dataset)? } {
+        if self.moves.0.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut arrivals = Vec::new();
+        let mut pinned = &self.provenance.reader.facets.pinned;
+        for name in pinned.names(dataset)? {
             let name = pinned.name(name)?;
             let own = place_of(name);
             for (at, _) in name.name.match_indices('.') {

@@ -31,7 +31,7 @@ pub(super) struct Exposure {
     /// The outputs of its blind jobs.
     targets: Vec<NodeId>,
     /// The possible edges into those whose writes cannot be seen.
-    pub dead_ends: Vec<Doubt>,
+    dead_ends: Vec<Doubt>,
 }
 
 impl Exposure {
@@ -45,7 +45,8 @@ impl Exposure {
 impl Spread<'_, '_> {
     /// Adds the times at which a dataset is not clean to those of its ranges. Gives what that may change.
     pub fn spread_unseen(&mut self, source: NodeId) -> Result<Vec<NodeId>> {
-        let (mut changed, mut times) = (Vec::new(), TimeSet::default());
+        let mut changed = Vec::new();
+        let mut times = TimeSet::default();
         for name in self.doubts.blind_jobs.ranges_of(source)? {
             times.extend(self.cells(source).flat_map(|it| it.any.unclean().intervals()).copied());
             let is_new = !self.ranges.contains_key(&name);
@@ -189,15 +190,7 @@ impl Spread<'_, '_> {
                     let floor = forces.floors.entry(Partition::default()).or_default();
                     last = floor.add(timeline, &self.window.into(), Status::Maybe, why);
                 }
-                let (read, written) = (Vec::new(), vec![Partition::default()]);
-                carriers.extend(last.map(|last| Carrier {
-                    source,
-                    job: None,
-                    last,
-                    run: None,
-                    read,
-                    written,
-                }));
+                carriers.extend(last.map(|last| Carrier::without_run(source, None, last)));
             }
         }
         Ok(())
@@ -205,7 +198,8 @@ impl Spread<'_, '_> {
 
     /// The first thing that was not clean of all that a run may have read unseen. A file keeps what was put in it.
     pub fn unseen_onset(&mut self, span: &RunSpan, dataset: NodeId, why: Why) -> Result<Option<(Time, Why)>> {
-        let (mut first, reading) = (None, span.reading());
+        let mut first = None;
+        let reading = span.reading();
         let is_own = |doubt: &&Doubt| doubt.by == Some(span.row.job);
         for (name, doubt) in self.blind.get(&dataset).into_iter().flatten().filter(|it| is_own(&&it.1)) {
             // It may bring back rows that the table once had.

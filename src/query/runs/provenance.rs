@@ -12,9 +12,9 @@ use super::remembered::{Claimed, TableFacts};
 use super::span::RunSpan;
 use crate::facets::Profile;
 use crate::model::{
-    Access, Direction, Extent, Interval, Kind, Meaning, Node, NodeId, Partition, Run, Time, TimeSet, set_of,
+    Access, Direction, Extent, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, set_of,
 };
-use crate::query::catalog::identities;
+use crate::query::catalog::{identities, is_test_job};
 use crate::query::view::{Mode, View};
 use crate::sql::{Fill, Script};
 use crate::storage::Relations;
@@ -137,23 +137,21 @@ impl<'a> Provenance<'a> {
                 _ => {}
             }
         }
-        let (job_logs, indexes, logs, runs, versions, tables, claimed, all_reported, scripts) =
-            Default::default();
         Ok(Self {
             view,
             reader,
             hidden,
             retired,
             cleanings,
-            job_logs,
-            indexes,
-            logs,
-            runs,
-            versions,
-            tables,
-            claimed,
-            all_reported,
-            scripts,
+            tables: HashMap::default(),
+            claimed: HashMap::default(),
+            all_reported: HashMap::default(),
+            scripts: HashMap::default(),
+            job_logs: HashMap::default(),
+            indexes: HashMap::default(),
+            logs: HashMap::default(),
+            runs: HashMap::default(),
+            versions: HashMap::default(),
         })
     }
 
@@ -260,8 +258,7 @@ impl<'a> Provenance<'a> {
         }
         let run = self.reader.run(&span.row)?;
         let asserts = run.inputs.iter().flat_map(|it| &it.facets).any(|it| it.name() == Profile::ASSERTIONS);
-        Ok(asserts
-            || run.job_facets.iter().any(|it| matches!(it.meaning(), Meaning::JobType { test: true, .. })))
+        Ok(asserts || is_test_job(&run.job_facets))
     }
 
     /// All that a run read, unless someone has unlinked it.
@@ -281,7 +278,7 @@ impl<'a> Provenance<'a> {
                 dataset: input.id,
                 partition: part.partition.clone(),
                 // The version of a folder is not its table's.
-                version: input.version.clone().filter(|_| part.extent != Extent::Folder),
+                version: if part.extent == Extent::Folder { None } else { input.version.clone() },
             })
             .collect())
     }
@@ -314,7 +311,8 @@ impl<'a> Provenance<'a> {
                 feeding.entry(edge.1).or_default().extend((!self.is_hidden(edge, span)).then_some(edge.0));
             }
             // A source that the run has written too brings its own sources along.
-            let (mut sources, mut pending) = (BTreeSet::new(), vec![output]);
+            let mut sources = BTreeSet::new();
+            let mut pending = vec![output];
             while let Some(target) = pending.pop() {
                 let direct = feeding.remove(&target).unwrap_or_default();
                 pending.extend(

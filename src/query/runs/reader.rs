@@ -95,7 +95,8 @@ impl<'a> RunReader<'a> {
         if let Some(jobs) = self.jobs.get(&(dataset, writes)) {
             return Ok(jobs.clone());
         }
-        let (names, mut jobs) = ((&self.facets.pinned).names(dataset)?, BTreeSet::new());
+        let names = (&self.facets.pinned).names(dataset)?;
+        let mut jobs = BTreeSet::new();
         for &dataset in &names {
             let first = Use { dataset, writes, ..Use::MIN };
             for row in self.uses.scan(first, |row| (row.dataset, row.writes) == (dataset, writes)) {
@@ -195,7 +196,8 @@ impl<'a> RunReader<'a> {
         if let Some(named) = self.named.get(&row.number) {
             return Ok(named.clone());
         }
-        let (events, mut named) = (self.event_edges(row)?, Named::default());
+        let events = self.event_edges(row)?;
+        let mut named = Named::default();
         self.facets.pinned.renew();
         let is_shown = |&id: &NodeId| self.facets.snapshot.graph.shows(id);
         for edges in &events {

@@ -15,12 +15,7 @@ pub(super) struct WayToRead {
 }
 
 impl Provenance<'_> {
-    pub(super) fn ways_to_read(
-        &mut self,
-        dataset: NodeId,
-        window: Interval,
-        through_views: bool,
-    ) -> Result<Vec<WayToRead>> {
+    pub(super) fn ways_to_read(&mut self, dataset: NodeId, window: Interval) -> Result<Vec<WayToRead>> {
         let mut holders = map_of([(dataset, TimeSet::from(Interval::ALWAYS))]);
         let mut pending = vec![(dataset, window)];
         let mut ways = Vec::new();
@@ -31,11 +26,7 @@ impl Provenance<'_> {
                 }
                 let implied = self.implied(fed, times.span())?.remove(&holder);
                 ways.extend(implied.map(|times| WayToRead { dataset: fed, is_implied: true, times }));
-                let as_view = if through_views {
-                    self.as_view(fed, times.span())?.meet(&times)
-                } else {
-                    TimeSet::default()
-                };
+                let as_view = self.as_view(fed, times.span())?.meet(&times);
                 for &part in as_view.intervals() {
                     let known = holders.entry(fed).or_default();
                     pending.extend(known.gaps(part).map(|gap| (fed, gap)));

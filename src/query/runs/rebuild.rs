@@ -3,7 +3,7 @@
 use super::taint::Taint;
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Kind, Lifecycle, Node, set_of};
+use crate::model::{Kind, Lifecycle, Node, order_as_set, set_of};
 use crate::query::catalog::FacetReader;
 use crate::query::view::View;
 
@@ -31,8 +31,10 @@ pub struct RebuildStep {
 impl Rebuild {
     /// Views are built too, since some warehouses drop them with the tables beneath.
     pub(crate) fn of(view: View<'_>, taint: &Taint) -> Result<Self> {
-        let (mut reader, mut rebuild) = (FacetReader::new(view.snapshot), Self::default());
-        let (graph, unclean) = (&taint.subgraph, set_of(taint.nodes.iter().map(|it| &it.node)));
+        let mut reader = FacetReader::new(view.snapshot);
+        let mut rebuild = Self::default();
+        let graph = &taint.subgraph;
+        let unclean = set_of(taint.nodes.iter().map(|it| &it.node));
         let mut sources = vec![Vec::new(); graph.nodes().len()];
         graph.edges().iter().for_each(|&(source, target)| sources[target].push(source));
         // The steps take turns, and those with odd numbers are full refreshes.
@@ -40,9 +42,13 @@ impl Rebuild {
         for group in graph.order() {
             let before = group.iter().flat_map(|&it| &sources[it]).map(|&it| steps[it]).max().unwrap_or(0);
             for at in group {
-                let (node, mut first) = (&graph.nodes()[at], before);
+                let node = &graph.nodes()[at];
+                let mut first = before;
                 steps[at] = first;
-                let Some(id) = view.snapshot.id(node)?.filter(|_| unclean.contains(node)) else { continue };
+                if !unclean.contains(node) {
+                    continue;
+                }
+                let Some(id) = view.snapshot.id(node)? else { continue };
                 // Within a step dbt orders only what it knows to be connected.
                 let by_hook = sources[at].iter().any(|&it| {
                     graph.nodes()[it].kind() == Kind::Job && graph.nodes()[it].name().starts_with("hook.")
@@ -62,14 +68,15 @@ impl Rebuild {
                 let facets = reader.named(id, &Profile::TYPE, view.last_instant())?;
                 let table = Profile::new(&facets);
                 let dbt = table.facet(Profile::DBT);
+                let (_, builds) = table.dbt_node();
                 let selector =
-                    view.dbt_selectors([id].into_iter())?.pop().flatten().filter(|_| table.dbt_node().1);
+                    if builds { view.dbt_selectors([id].into_iter())?.pop().flatten() } else { None };
                 let full_refresh = match dbt["materialized"].as_str() {
                     _ if table.is_view() && (selector.is_none() || dbt["materialized"] != "view") => continue,
                     Some("view") => Some(first % 2 == 1),
-                    Some("table") => Some(false).filter(|_| dbt["reads_itself"] != true),
+                    Some("table") => (dbt["reads_itself"] != true).then_some(false),
                     Some("snapshot") => None,
-                    _ => Some(true).filter(|_| dbt["full_refresh"] != false),
+                    _ => (dbt["full_refresh"] != false).then_some(true),
                 };
                 let Some((selector, full_refresh)) = selector.zip(full_refresh) else {
                     rebuild.by_hand.push(node.clone());
@@ -82,7 +89,7 @@ impl Rebuild {
             }
         }
         rebuild.steps.retain(|it| !it.select.is_empty());
-        rebuild.steps.iter_mut().for_each(|it| crate::model::order_as_set(&mut it.select));
+        rebuild.steps.iter_mut().for_each(|it| order_as_set(&mut it.select));
         Ok(rebuild)
     }
 }

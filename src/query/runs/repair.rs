@@ -30,7 +30,8 @@ impl Repairs {
         Damage { outcome, carriers }: &Damage,
         provenance: &mut Provenance<'_>,
     ) -> Result<()> {
-        let (view, pinned) = (provenance.view, provenance.view.graph().pin());
+        let view = provenance.view;
+        let pinned = view.graph().pin();
         let is_alive = |job| -> Result<bool> {
             let [fed, read] = Direction::BOTH.map(|way| pinned.hops(way, job, view.last_instant()));
             Ok(view.open(fed?).chain(view.open(read?)).next().is_some())
@@ -41,18 +42,23 @@ impl Repairs {
                 outcome.cells.timelines[cell].since(view.last_instant()).is_some_and(|since| *last >= since)
             };
             let mut left = Vec::from_iter(cells.filter(is_left));
-            let Some(job) = job.filter(|_| !left.is_empty()) else { continue };
-            if !is_alive(job)? {
+            let Some(job) = *job else { continue };
+            if left.is_empty() || !is_alive(job)? {
                 continue;
             }
             let (partitions, nominal_times) = self.0.entry(provenance.name(job)?).or_default();
             left.retain(|&(_, cell)| *last >= outcome.renewed[cell]);
-            let Some(span) = run.filter(|_| !left.is_empty()) else { continue };
+            if left.is_empty() {
+                continue;
+            }
+            let Some(span) = run else { continue };
             let is_added_to =
                 left.iter().any(|&(part, cell)| part.is_whole() && *last > outcome.renewed[cell]);
-            let named = left.iter().map(|it| it.0).chain(read.iter().filter(|_| is_added_to));
-            partitions.extend(named.filter(|it| !it.is_whole()).cloned());
-            let run = provenance.run(&span)?;
+            partitions.extend(left.iter().map(|it| it.0).filter(|it| !it.is_whole()).cloned());
+            if is_added_to {
+                partitions.extend(read.iter().filter(|it| !it.is_whole()).cloned());
+            }
+            let run = provenance.run(span)?;
             nominal_times.extend(
                 Profile::new(run.facets.iter().filter(|it| it.name() == "nominalTime")).nominal_time(),
             );

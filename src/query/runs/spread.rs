@@ -66,6 +66,13 @@ pub(super) struct Carrier {
     pub written: Vec<Partition>,
 }
 
+impl Carrier {
+    /// One of which no run says what partitions it read or wrote.
+    pub fn without_run(source: Option<NodeId>, job: Option<NodeId>, last: Time) -> Self {
+        Self { source, job, last, run: None, read: Vec::new(), written: vec![Partition::default()] }
+    }
+}
+
 /// What bad data has done to one dataset, apart from what the premise says of it.
 pub(super) struct Damage {
     pub outcome: Outcome,
@@ -91,8 +98,8 @@ pub(super) struct Spread<'s, 'a> {
     pub compacted: BTreeSet<NodeId>,
     /// The answers of [`Self::for_readers`], until a dataset is worked out again.
     as_read: BTreeMap<NodeId, BTreeMap<Partition, Rc<StatusTimeline>>>,
-    /// The datasets that are not clean, each with the targets of its possible edges. Only these are in `feeds` and `reads`: the others do not matter, and a job
-    /// that copies many tables would make them many.
+    /// The datasets that are not clean, each with the targets of its possible edges. Only these are in `feeds` and
+    /// `reads`: the others do not matter, and a job that copies many tables would make them many.
     tainted: BTreeMap<NodeId, BTreeSet<NodeId>>,
     /// Which of them feed each dataset, and when.
     pub feeds: HashMap<NodeId, BTreeMap<NodeId, TimeSet>>,
@@ -106,8 +113,6 @@ impl<'s, 'a> Spread<'s, 'a> {
         premise: &'s Premise,
         window: Interval,
     ) -> Result<Self> {
-        let (damage, compacted, as_read, tainted, feeds, reads, possible, blind, ranges, suspects) =
-            Default::default();
         let start = window.start.max(provenance.view.snapshot.head.forgotten);
         let doubts = Doubts::new(
             View { mode: Mode::During, window: Interval { start, ..window }, ..provenance.view },
@@ -119,16 +124,16 @@ impl<'s, 'a> Spread<'s, 'a> {
             premise,
             window,
             doubts,
-            possible,
-            blind,
-            ranges,
-            suspects,
-            damage,
-            compacted,
-            as_read,
-            tainted,
-            feeds,
-            reads,
+            possible: HashMap::default(),
+            blind: HashMap::default(),
+            ranges: BTreeMap::new(),
+            suspects: Vec::new(),
+            damage: BTreeMap::new(),
+            compacted: BTreeSet::new(),
+            as_read: BTreeMap::new(),
+            tainted: BTreeMap::new(),
+            feeds: HashMap::default(),
+            reads: HashMap::default(),
         };
         this.settle(set_of(premise.datasets.keys().copied()), premise.starts())?;
         // Such a write takes the witness from what had been tainted. That makes no further run suspect.
@@ -234,7 +239,9 @@ impl<'s, 'a> Spread<'s, 'a> {
         let mut seen = onsets(if is_own { span.before_writing() } else { span.reading() });
         // The write of that version may be among those that compaction has removed.
         let was_bad = |it: &&Removed| onsets(it.span).iter().any(|&(time, _)| time <= span.end);
-        if let Some(lost) = writers.removed.iter().filter(|_| version.is_some()).find(was_bad) {
+        if version.is_some()
+            && let Some(lost) = writers.removed.iter().find(was_bad)
+        {
             self.compacted.insert(lost.job);
             seen.push((span.row.first, Status::Maybe));
         }

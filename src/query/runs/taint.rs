@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::cautions;
 use super::evidence::{Evidence, EvidenceCode};
-use super::list::{RunQuery, in_order};
+use super::list::{in_order, runs_watching};
 use super::provenance::{Provenance, Read};
 use super::repair::{Backfill, Repairs};
 use super::spread::{Premise, Spread};
@@ -120,8 +120,7 @@ pub(crate) fn taint_of_runs(
         let mut pending = [reader.with_id(bits)?, reader.children_of(bits)?].concat();
         if pending.is_empty() {
             // The runs that are read from dbt's results have no parent, and share the id of their command.
-            let of_command = view.snapshot.runs().facet("dbt_run.invocation_id", id);
-            for run in view.cancel.into_iter().fold(of_command, RunQuery::cancel_on).run()?.runs {
+            for run in runs_watching(view).facet("dbt_run.invocation_id", id).run()?.runs {
                 pending.extend(reader.with_id(run_id_bits(&run.id).0)?);
             }
         }
@@ -194,8 +193,9 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
     let is_untouched = |id: &&NodeId| id.kind() == Kind::Dataset && spread.cells(**id).next().is_none();
     let not_reached = spread.feeds.keys().filter(is_untouched).count();
     let view = spread.provenance.view;
-    let (Spread { provenance, damage, compacted, .. }, now, pinned) =
-        (spread, view.last_instant(), view.graph().pin());
+    let Spread { provenance, damage, compacted, .. } = spread;
+    let now = view.last_instant();
+    let pinned = view.graph().pin();
     let mut nodes = Vec::new();
     let (mut cleaned, mut gone) = (Vec::new(), Vec::new());
     let mut repairs = Repairs::default();
@@ -206,7 +206,8 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
             edges.extend(path.windows(2).map(|pair| (pair[0], pair[1], Interval::ALWAYS)));
         }
         repairs.add(damage, provenance)?;
-        let (Cells { index, timelines, any }, (time, why)) = (&damage.outcome.cells, damage.outcome.why);
+        let Cells { index, timelines, any } = &damage.outcome.cells;
+        let (time, why) = damage.outcome.why;
         let node = provenance.name(dataset)?;
         let evidence = why.in_words(time, provenance)?;
         let partitions =
@@ -237,9 +238,8 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
     let mut steps = BTreeSet::new();
     while let Some(later) = pending.pop() {
         for source in later.carriers.iter().filter_map(|it| it.source) {
-            if let Some(step) = damage
-                .get(&source)
-                .filter(|_| provenance.name(source).is_ok_and(|it| gone.binary_search(&it).is_ok()))
+            if let Some(step) = damage.get(&source)
+                && provenance.name(source).is_ok_and(|it| gone.binary_search(&it).is_ok())
                 && steps.insert(source)
             {
                 repairs.add_steps(step, provenance)?;
@@ -289,13 +289,14 @@ fn readers(spread: &mut Spread<'_, '_>, premise: &Premise, window: Interval) -> 
         if bad.is_empty() {
             continue;
         }
-        for way in spread.provenance.ways_to_read(start, window, true)? {
+        for way in spread.provenance.ways_to_read(start, window)? {
             let log = spread.provenance.log(way.dataset, way.is_implied)?;
             for span in log.during(window) {
                 for read in spread.provenance.read_by(&span, &way)? {
                     let read = if read.dataset == start { read } else { Read::whole(start) };
-                    let seen = spread.seen(&span, &read)?;
-                    readers.extend(seen.first().map(|_| (span.row.number, span.row)));
+                    if !spread.seen(&span, &read)?.is_empty() {
+                        readers.insert(span.row.number, span.row);
+                    }
                 }
             }
             for (bad, since_bad) in &bad {

@@ -133,22 +133,20 @@ pub(crate) fn trace_of(
 ) -> Result<Trace> {
     let provenance = Provenance::new(view)?;
     let dataset = provenance.dataset(dataset)?;
-    let (logs, pending, visited, explained, depths, edges, writes, possible, silences, compacted, tested) =
-        Default::default();
     let mut tracer = Tracer {
         provenance,
         which,
-        logs,
-        pending,
-        visited,
-        explained,
-        depths,
-        edges,
-        writes,
-        possible,
-        silences,
-        compacted,
-        tested,
+        logs: PartitionLogs::default(),
+        pending: VecDeque::new(),
+        visited: BTreeSet::new(),
+        explained: BTreeMap::new(),
+        depths: BTreeMap::new(),
+        edges: BTreeSet::new(),
+        writes: BTreeMap::new(),
+        possible: BTreeMap::new(),
+        silences: Silences::default(),
+        compacted: BTreeSet::new(),
+        tested: BTreeSet::new(),
     };
     tracer.pending.push_back(Visit {
         dataset,
@@ -214,7 +212,9 @@ impl Tracer<'_> {
         let dataset = visit.dataset;
         let mut writes = Vec::new();
         let mut since = None;
-        if let Some(write) = visit.pinned.filter(|_| self.which == Writes::Latest) {
+        if self.which == Writes::Latest
+            && let Some(write) = visit.pinned
+        {
             return Ok((vec![write], write.end));
         }
         let is_other = |span: &RunSpan| span.row.number != visit.reader;
@@ -231,8 +231,8 @@ impl Tracer<'_> {
         if streamed && self.which == Writes::Latest {
             since = Some(seen.start);
         }
-        // `renewed` has the partitions that were made anew, each with the last time that it was.
         let mut earlier = Vec::new();
+        // The partitions that were made anew, each with the last time that it was.
         let mut renewed = BTreeMap::new();
         let known = &mut self.explained.entry((dataset, visit.partition.clone())).or_default().since;
         let own = self.writes.get(&(dataset, visit.reader)).map(|(_, write)| write.end);

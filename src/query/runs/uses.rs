@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use super::provenance::Provenance;
 use super::span::RunSpan;
 use crate::Result;
-use crate::model::{Direction, Interval, Kind, Meaning, NodeId, Time, TimeSet};
-use crate::query::catalog::identities;
+use crate::model::{Direction, Interval, Kind, NodeId, Time, TimeSet};
+use crate::query::catalog::{identities, is_test_job};
 use crate::query::view::View;
 
 /// A job's use of a dataset.
@@ -89,16 +89,18 @@ impl Uses<'_, '_> {
         if written.is_empty() && self.only_tests(job, &read, span.end.previous())? {
             return Ok(());
         }
-        for dataset in written.into_iter().filter(|_| has_completed) {
+        if has_completed {
             let last = span.end.previous();
-            (self.visit)(DatasetUse {
-                dataset,
-                job,
-                writes: true,
-                by: "compacted",
-                first: span.start,
-                last,
-            })?;
+            for dataset in written {
+                (self.visit)(DatasetUse {
+                    dataset,
+                    job,
+                    writes: true,
+                    by: "compacted",
+                    first: span.start,
+                    last,
+                })?;
+            }
         }
         self.reads(job, read, span, "compacted")
     }
@@ -106,8 +108,7 @@ impl Uses<'_, '_> {
     /// Whether a job says that it is a test, or has tested what it `read`.
     fn only_tests(&mut self, job: NodeId, read: &BTreeSet<NodeId>, time: Time) -> Result<bool> {
         let facets = &mut self.provenance.reader.facets;
-        let types = facets.named(job, &["jobType"], time)?;
-        let mut is_test = types.iter().any(|it| matches!(it.meaning(), Meaning::JobType { test: true, .. }));
+        let mut is_test = is_test_job(&facets.named(job, &["jobType"], time)?);
         for &dataset in read {
             is_test |= facets.tests_over_time(dataset)?.iter().any(|((author, _), _)| *author == job);
         }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::list::runs_watching;
 use super::reader::RunReader;
 use crate::model::{Field, Kind, Node, NodeId, Run, RunState, Time};
 use crate::query::catalog::{FacetReader, identities};
@@ -44,8 +45,8 @@ pub(crate) fn versions(view: View<'_>, dataset: NodeId, paging: &Paging) -> Resu
     if dataset.kind() != Kind::Dataset {
         return Err(Error::invalid(format!("a {} has no versions; name a dataset", dataset.kind())));
     }
-    let runs = view.snapshot.runs().of(dataset).state(RunState::Completed).ended_by(view.last_instant());
-    view.cancel.into_iter().fold(runs, |runs, cancel| runs.cancel_on(cancel)).page(paging)?.try_map(|run| {
+    let runs = runs_watching(view).of(dataset).state(RunState::Completed).ended_by(view.last_instant());
+    runs.page(paging)?.try_map(|run| {
         let time = run.ended.unwrap_or(run.last_seen);
         let write = run.outputs.iter().find(|it| it.id == dataset);
         let name = write.and_then(|it| it.version.clone());

@@ -93,16 +93,7 @@ impl Spread<'_, '_> {
             for timeline in self.cells(source).map(|cells| &cells.any) {
                 let why = |code, job| Why { job, source: Some(source), ..Why::new(code) };
                 let mut carry = |job, last: Option<Time>| {
-                    let read = Vec::new();
-                    let written = vec![Partition::default()];
-                    carriers.extend(last.map(|last| Carrier {
-                        source: Some(source),
-                        job,
-                        last,
-                        run: None,
-                        read,
-                        written,
-                    }));
+                    carriers.extend(last.map(|last| Carrier::without_run(Some(source), job, last)));
                 };
                 let as_view = times.meet(&forces.as_view);
                 carry(
@@ -144,7 +135,9 @@ impl Spread<'_, '_> {
                     let why = why(EvidenceCode::RunsCompacted, Some(job));
                     let last = floor.add(read, &times.meet(&span.into()), Status::Maybe, why);
                     carry(Some(self.provenance.actor(job, *dataset)?), last);
-                    compacted.extend(last.map(|_| job));
+                    if last.is_some() {
+                        compacted.push(job);
+                    }
                 }
             }
         }

@@ -74,7 +74,11 @@ impl<'a> Answer<'a> {
 
     /// The times of each node of a `during` answer. Other answers have none.
     pub(crate) fn times(&self) -> impl Iterator<Item = (NodeId, &TimeSet)> {
-        self.ids().zip(&self.found.nodes.times).filter(|_| self.query.view.mode == Mode::During)
+        let times = match self.query.view.mode {
+            Mode::During => &self.found.nodes.times[..],
+            Mode::At | Mode::Flow => &[],
+        };
+        self.ids().zip(times)
     }
 
     /// How many nodes there are.
@@ -187,18 +191,20 @@ impl<'a> Answer<'a> {
     pub fn subgraph(&self) -> Result<Subgraph> {
         let Query { view, question, direction, ref starts, .. } = self.query;
         let window = TimeSet::from(view.window);
-        let mut others: Vec<_> = starts.iter().copied().filter(|_| question == Question::Reach).collect();
-        if question == Question::List {
-            let [below, above] =
-                Direction::BOTH.map(|way| view.traverse(way, self.ids()).run().map(|it| it.set()));
-            others.extend(&(below? & above?));
-        }
-        let all =
-            [&self.found.nodes, &self.unlisted, &self.ends].into_iter().flat_map(|nodes| nodes.iter(&window));
-        let all: HashMap<_, _> =
-            all.map(|(id, _, times)| (id, times)).chain(others.into_iter().map(|id| (id, &window))).collect();
+        let others = match question {
+            Question::Reach => starts.to_vec(),
+            Question::Between(_) => Vec::new(),
+            Question::List => {
+                let [below, above] =
+                    Direction::BOTH.map(|way| view.traverse(way, self.ids()).run().map(|it| it.set()));
+                Vec::from_iter(&(below? & above?))
+            }
+        };
+        let visited = self.visited(&window).map(|((id, _, times), _)| (id, times));
+        let all: HashMap<_, _> = visited.chain(others.into_iter().map(|id| (id, &window))).collect();
 
-        let (mut pinned, mut edges) = (self.pinned.clone(), Vec::new());
+        let mut pinned = self.pinned.clone();
+        let mut edges = Vec::new();
         for (&node, times) in &all {
             view.check_cancelled()?;
             pinned.renew();
@@ -222,8 +228,8 @@ impl<'a> Answer<'a> {
     /// Whom to notify: each owner with its nodes, and under `None` the nodes that have no owner.
     /// Owners are as of the end of the view.
     pub fn owners(&self) -> Result<BTreeMap<Option<String>, Vec<Node>>> {
-        let (mut reader, mut owned) =
-            (FacetReader::new(self.query.view.snapshot), BTreeMap::<_, Vec<_>>::new());
+        let mut reader = FacetReader::new(self.query.view.snapshot);
+        let mut owned = BTreeMap::<_, Vec<_>>::new();
         for reached in self.sorted()? {
             let owners = reader.owners(reached.id, self.query.view.last_instant())?;
             let nobody = owners.is_empty().then_some(None);

@@ -15,11 +15,7 @@ pub(crate) struct Nodes {
 
 impl Nodes {
     /// Moves the nodes that `keep` refuses to `rest`.
-    pub fn retain<E>(
-        &mut self,
-        rest: &mut Self,
-        mut keep: impl FnMut(NodeId) -> Result<bool, E>,
-    ) -> Result<(), E> {
+    pub fn retain(&mut self, rest: &mut Self, mut keep: impl FnMut(NodeId) -> Result<bool>) -> Result<()> {
         let Self { ids, times } = std::mem::take(self);
         let mut times = times.into_iter();
         for node in ids {

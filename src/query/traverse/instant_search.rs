@@ -182,7 +182,9 @@ impl Scratch {
         stable: &mut Interval,
         follows: impl Fn(NodeId, &Hop) -> bool,
     ) -> Result<usize> {
-        let (time, avoid, mut count) = (query.view.window.start, query.view.avoid, 0);
+        let time = query.view.window.start;
+        let avoid = query.view.avoid;
+        let mut count = 0;
         let Interval { start: mut since, end: mut until } = *stable;
         let mut lists = SmallVec::new();
         query.lists(pinned, self.round[part.clone()].iter().copied(), &mut lists)?;

@@ -1,9 +1,9 @@
 //! A search from both ends, for a path.
 //!
 //! Each step takes the cheaper side one hop further, until the two meet. At one instant, the side of the start then goes
-//! on, back along the edges that the other has taken. So it reaches the nodes of shortest paths in the rounds in which a search from the
-//! start alone would, and the same path is chosen among equals. Over a window it knows nothing of times, and only finds
-//! the nodes to which a search that does can keep.
+//! on, back along the edges that the other has taken. So it reaches the nodes of shortest paths in the rounds in which
+//! a search from the start alone would, and the same path is chosen among equals. Over a window it knows nothing of
+//! times, and only finds the nodes to which a search that does can keep.
 
 use std::cell::Cell;
 

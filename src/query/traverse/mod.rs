@@ -1,7 +1,8 @@
 //! Following edges.
 //!
 //! One loop, in `search`, runs every traversal. Its frontier is that of `instant_search` for an instant, or
-//! of `window_search` for windows, flows, paths and diffs. Only `meet`, which searches for a path from both ends, has a loop of its own.
+//! of `window_search` for windows, flows, paths and diffs. Only `meet`, which searches for a path from both ends, has
+//! a loop of its own.
 
 mod answer;
 pub(super) mod builder;

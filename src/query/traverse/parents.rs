@@ -49,7 +49,8 @@ pub(super) fn parents(answer: &Answer<'_>) -> Result<HashMap<NodeId, NodeId>> {
     // What lies between two nodes may have been reached soonest by a way that leads elsewhere.
     let goes_by_depth = query.question == Question::Reach;
     let mut pinned = view.graph().pin();
-    let (mut jobs, mut next) = (Vec::new(), query.starts.to_vec());
+    let mut jobs = Vec::new();
+    let mut next = query.starts.to_vec();
     for round in 1.. {
         let nodes = std::mem::take(if jobs.is_empty() { &mut next } else { &mut jobs });
         if nodes.is_empty() {

@@ -156,8 +156,13 @@ fn route(
         legs.push(Leg { source, target: here.node, time });
         here = before;
     }
-    let connected = at_end.iter().filter(|_| view.mode == Mode::During).flat_map(|it| it.times.intervals());
-    let intervals = connected.copied().collect::<TimeSet>().intervals().to_vec();
+    let intervals = match view.mode {
+        Mode::During => {
+            let connected: TimeSet = at_end.iter().flat_map(|it| it.times.intervals()).copied().collect();
+            connected.intervals().to_vec()
+        }
+        Mode::At | Mode::Flow => Vec::new(),
+    };
     Ok(Some(Route { legs, hops: last.depth, intervals }))
 }
 

@@ -24,7 +24,8 @@ impl<'a> Query<'a> {
     pub fn run(mut self) -> Result<Answer<'a>> {
         let mut pinned = self.view.graph().pin();
         self.resolve(&pinned)?;
-        let (mut unlisted, mut ends) = (Nodes::default(), Nodes::default());
+        let mut unlisted = Nodes::default();
+        let mut ends = Nodes::default();
         let mut found = match self.question {
             Question::Reach => self.search(&mut pinned)?,
             Question::Between(to) => self.between(pinned.resolve(to)?, &mut ends, &mut pinned)?,
@@ -38,10 +39,11 @@ impl<'a> Query<'a> {
         if !self.filter.is_empty() {
             let mut matcher = self.filter.matcher(&self.view);
             found.nodes.retain(&mut unlisted, |id| matcher.matches(id))?;
-            // Tags and owners change at times of their own.
-            found.stable.take_if(|_| self.filter.wanted.iter().any(|it| it.0 != Property::Namespace));
         }
-        found.stable.take_if(|_| self.gate.follows.is_some());
+        // Tags, owners and what a predicate looks at change at times of their own.
+        if self.gate.follows.is_some() || self.filter.wanted.iter().any(|it| it.0 != Property::Namespace) {
+            found.stable = None;
+        }
         if found.nodes.ids.len() > self.limit {
             self.truncate(&mut found, &pinned)?;
         }

@@ -47,7 +47,8 @@ pub(crate) fn search(
     query: &Query<'_>,
     pinned: &mut Pinned<'_>,
 ) -> Result<Option<Cut>> {
-    let (mut depth, mut tally) = (0, Tally::default());
+    let mut depth = 0;
+    let mut tally = Tally::default();
     loop {
         let costs_a_hop = !frontier.has_jobs();
         let round = frontier.take_round(depth);

@@ -42,10 +42,11 @@ pub(crate) fn select_unknowns(view: View<'_>, expression: &str, exclude: Option<
         open = &open - &NodeSet::from(selection(view, exclude, true, None)?);
     }
     // One that a term is sure of may be open by another's doubt.
-    let usual = unknowns.reasons.values().copied().min();
-    open.iter()
-        .zip(usual.into_iter().cycle())
-        .for_each(|(id, reason)| _ = unknowns.reasons.entry(id).or_insert(reason));
+    if let Some(usual) = unknowns.reasons.values().copied().min() {
+        for id in open.iter() {
+            unknowns.reasons.entry(id).or_insert(usual);
+        }
+    }
     unknowns.among(&open, view)
 }
 

@@ -74,7 +74,8 @@ pub(crate) fn top(view: View<'_>, count: usize) -> Result<Vec<Ranked>> {
 /// For each component, how many of the `targets` it reaches. A feeder has a greater number than
 /// what it feeds.
 fn count_reach(view: View<'_>, feeders: &Flat, targets: &[u32]) -> Result<Vec<u32>> {
-    let (mut reach, mut bitmaps) = (vec![0; feeders.len()], vec![[0u64; WORDS]; feeders.len()]);
+    let mut reach = vec![0; feeders.len()];
+    let mut bitmaps = vec![[0u64; WORDS]; feeders.len()];
     let mut pending = vec![0u64; feeders.len().div_ceil(64)];
     for stripe in targets.chunks(WORDS * 64) {
         view.check_cancelled()?;

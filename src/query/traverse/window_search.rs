@@ -173,7 +173,8 @@ impl Scratch {
     /// Fills `offers` with what some of the round's nodes pass on.
     #[inline]
     fn gather(&mut self, part: Range<usize>, query: &Query<'_>, pinned: &Pinned<'_>) -> Result<()> {
-        let (view, nodes) = (&query.view, &self.round[part]);
+        let view = &query.view;
+        let nodes = &self.round[part];
         let mut lists = Default::default();
         query.lists(pinned, nodes.iter().map(|(node, _)| *node), &mut lists)?;
         self.offers.clear();

@@ -34,8 +34,11 @@ impl Flat {
     /// Tarjan's algorithm, with its own stack so that a long chain cannot overflow the thread's.
     pub fn components(&self) -> (Vec<u32>, usize) {
         const NONE: u32 = u32::MAX;
-        let (mut component, mut low) = (vec![NONE; self.len()], vec![NONE; self.len()]);
-        let (mut count, mut open, mut calls) = (0, Vec::new(), Vec::new());
+        let mut component = vec![NONE; self.len()];
+        let mut low = vec![NONE; self.len()];
+        let mut count = 0;
+        let mut open = Vec::new();
+        let mut calls = Vec::new();
         for root in 0..self.len() as u32 {
             let mut entering = (low[root as usize] == NONE).then_some(root);
             loop {

@@ -61,7 +61,9 @@ pub(crate) fn versions(
     node: NodeId,
     wanted: impl Fn(NodeId) -> bool,
 ) -> Result<Vec<Version>> {
-    let (mut claims, mut versions, mut hops) = (Vec::new(), Vec::new(), Vec::new());
+    let mut claims = Vec::new();
+    let mut versions = Vec::new();
+    let mut hops = Vec::new();
     reader.read(node, &mut claims, |_| true)?;
     claims.retain(|claim| wanted(claim.peer));
     claims.sort_unstable_by_key(|claim| claim.peer);

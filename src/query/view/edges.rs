@@ -3,12 +3,12 @@
 use std::fmt;
 
 use super::edge_versions::{named, versions};
+use super::node_set::NodeSet;
 use super::snapshot::Snapshot;
 use super::window::View;
 use crate::Result;
 use crate::model::{Direction, Interval, Kind, Label, Node, NodeId, Property, Time};
 use crate::query::catalog::{FacetReader, identities};
-use crate::query::view::NodeSet;
 use crate::storage::schema::{Basis, CLAIMS, Claim};
 use crate::storage::{Hop, Record};
 

@@ -111,7 +111,7 @@ impl<K: Ord + Clone, V> Pager<K, V> {
         self.best.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let has_more = self.best.len() >= self.wanted;
         self.best.truncate(self.wanted - 1);
-        let next = self.best.last().filter(|_| has_more).map(|last| cursor(&last.0));
+        let next = if has_more { self.best.last().map(|last| cursor(&last.0)) } else { None };
         Page {
             items: self.best.into_iter().skip(self.skip).map(|it| it.1).collect(),
             total: self.total,

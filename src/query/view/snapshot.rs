@@ -1,17 +1,16 @@
-//! The store as it stood after one commit.
+//! The store as it stood at one moment.
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use crate::model::{Commit, Node, NodeId, Note, NoteCode};
-use crate::storage::schema::{HABITS, Head};
-use crate::storage::schema::{LOOK_ALIKES, NameKey, OBSERVATIONS, Observation};
-use crate::storage::{Engine, Graph, Journal};
-use crate::storage::{LONG, Record};
+use crate::storage::schema::{HABITS, Head, LOOK_ALIKES, NameKey, OBSERVATIONS, Observation};
+use crate::storage::{Engine, Graph, Journal, LONG, Record};
 use crate::{Naming, Result};
 
-/// The store as it stood at one moment: a commit, and the events that were recorded since. Later writes never change its answers.
+/// The store as it stood at one moment: a commit, and the events that were recorded since. Later writes never change
+/// its answers.
 ///
 /// Snapshots are cheap to take. While one lives, the file cannot reuse the space that later commits
 /// free, so take one for each request rather than keeping one for hours. Clones share all that they have read.
@@ -74,7 +73,9 @@ impl Snapshot {
 
 /// A note if events of the journal could not be stored.
 pub(crate) fn note_set_aside(snapshot: &Snapshot) -> Option<Note> {
-    snapshot.head.file.journal.filter(|_| snapshot.learnt.has_none_aside.get().is_none())?;
+    if snapshot.head.file.journal.is_none() || snapshot.learnt.has_none_aside.get().is_some() {
+        return None;
+    }
     let file = snapshot.engine.path.as_deref().map(Journal::aside_path);
     if !snapshot.lacks_events && !file.as_ref().is_some_and(|it| it.exists()) {
         snapshot.learnt.has_none_aside.get_or_init(|| ());
@@ -92,14 +93,11 @@ pub(crate) fn note_set_aside(snapshot: &Snapshot) -> Option<Note> {
 }
 
 pub(crate) fn naming(snapshot: &Snapshot) -> Result<&Naming> {
-    match snapshot.learnt.naming.get() {
-        Some(naming) => Ok(naming),
-        None => snapshot
-            .engine
-            .naming
-            .read(&snapshot.graph.txn, &snapshot.head)
-            .map(|read| snapshot.learnt.naming.get_or_init(|| read)),
+    if let Some(naming) = snapshot.learnt.naming.get() {
+        return Ok(naming);
     }
+    let naming = snapshot.engine.naming.read(&snapshot.graph.txn, &snapshot.head)?;
+    Ok(snapshot.learnt.naming.get_or_init(|| naming))
 }
 
 pub(crate) fn jobs_with_habits(snapshot: &Snapshot) -> Result<&BTreeSet<NodeId>> {

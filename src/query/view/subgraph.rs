@@ -63,8 +63,9 @@ impl Subgraph {
 
     /// The listed nodes that `from` feeds, directly or through hidden ones at times that fit together.
     fn targets(&self, from: usize) -> Vec<usize> {
-        let (mut pending, mut passed, mut targets) =
-            (vec![(from as u32, Interval::ALWAYS)], HashMap::<_, TimeSet>::default(), Vec::new());
+        let mut pending = vec![(from as u32, Interval::ALWAYS)];
+        let mut passed = HashMap::<_, TimeSet>::default();
+        let mut targets = Vec::new();
         while let Some((node, times)) = pending.pop() {
             let links = self.links[self.links.partition_point(|link| link.0 < node)..]
                 .iter()

@@ -65,9 +65,10 @@ impl CriticalPath {
 
     /// Whether the start was later because a run of the stage at `place` ended `delay` later than usual.
     pub fn was_held_by(&self, place: usize, series: &Series, run: &Attempt, delay: Duration) -> bool {
-        let Some(waiter) = self.waiters[place].filter(|_| self.ready[place] == Some(run.end)) else {
+        if self.ready[place] != Some(run.end) {
             return false;
-        };
+        }
+        let Some(waiter) = self.waiters[place] else { return false };
         let wait = waiter.at_work.start.since(run.end);
         let usual_wait =
             waiter.before.and_then(|start| Some(start.since(series.done[series.done_by(start)?].end)));

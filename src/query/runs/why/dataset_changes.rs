@@ -55,10 +55,14 @@ impl<'s> Inquiry<'s, '_> {
             let Some(old) = schema_of(before)?.filter(|old| old != new) else { continue };
             let is_steady = schema_of(earlier)?.as_ref() == Some(&old);
             let is_stated = self.provenance.reader.facets.has_writers_schema(input.id, run.end)?;
-            let Some(&place) = self.scope.places.get(&input.id).filter(|_| is_steady && !is_stated) else {
+            if !is_steady || is_stated {
                 continue;
-            };
+            }
+            let Some(&place) = self.scope.places.get(&input.id) else { continue };
             let [old, new] = [&old, new].map(|facet| Profile::new([facet]).schema());
+            if old.is_empty() || new.is_empty() {
+                continue;
+            }
             let mut by_column = BTreeMap::<_, [Option<&Field>; 2]>::new();
             for (side, fields) in [&old, &new].into_iter().enumerate() {
                 fields
@@ -68,7 +72,7 @@ impl<'s> Inquiry<'s, '_> {
             by_column.retain(|_, [old, new]| !has_new_code || old.is_some() && new.is_some());
             let subject = Subject::whole(place, &self.scope.stages[place]);
             let finding = schema_finding(subject, &self.name(input.id)?, run.start, by_column.into_values());
-            self.findings.extend(finding.filter(|_| !new.is_empty() && !old.is_empty()));
+            self.findings.extend(finding);
         }
         Ok(())
     }
@@ -95,7 +99,7 @@ impl<'s> Inquiry<'s, '_> {
         let key = |it: &FailedTest| (it.test.clone(), it.column.clone());
         let mut failing_days = BTreeMap::<_, usize>::new();
         // What is waited for has had no chance to pass since it began to wait.
-        let waiting_since = subject.stage.demand.since.filter(|_| subject.stage.demand.is_awaited);
+        let waiting_since = if subject.stage.demand.is_awaited { subject.stage.demand.since } else { None };
         let from = waiting_since.unwrap_or(last - DAY / 2).min(last.previous());
         for days in 0..14 {
             let then = BTreeSet::from_iter(facets.failed_tests(dataset, from - DAY * days)?.iter().map(key));

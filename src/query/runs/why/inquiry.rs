@@ -40,8 +40,10 @@ impl Finding<'_> {
 
     /// The job or the dataset, whichever it is about.
     pub fn node(&self) -> NodeId {
-        let is_of_data = matches!(self.code, SuspectCode::Rows | SuspectCode::Schema | SuspectCode::Test);
-        self.job().filter(|_| !is_of_data).unwrap_or(self.subject.stage.node)
+        match self.code {
+            SuspectCode::Rows | SuspectCode::Schema | SuspectCode::Test => self.subject.stage.node,
+            _ => self.job().unwrap_or(self.subject.stage.node),
+        }
     }
 }
 
@@ -94,9 +96,10 @@ impl<'s, 'a> Inquiry<'s, 'a> {
         if measure == Measure::Seconds {
             return Ok(Some(run.took().as_secs_f64()));
         }
-        let Some(dataset) = stage.dataset().filter(|_| run.is_completed() && !stage.is_view) else {
+        if !run.is_completed() || stage.is_view {
             return Ok(None);
-        };
+        }
+        let Some(dataset) = stage.dataset() else { return Ok(None) };
         let key = (run.span.row.number, dataset);
         if !self.rows.contains_key(&key) {
             self.rows.insert(key, None);

@@ -20,7 +20,7 @@ const PAST_TEXTS: usize = 8;
 impl<'s> Inquiry<'s, '_> {
     /// Holds the last run that mattered against those from before `window`.
     pub fn check_job(&mut self, subject: Subject<'s>, series: &Series, window: Interval) -> Result<()> {
-        let past = &series.done[..series.done_by(window.start).map_or(1, |at| at + 1).min(series.done.len())];
+        let past = &series.done[..series.count_done_by(window.start).max(1).min(series.done.len())];
         let Some(before) = past.last() else { return Ok(()) };
         let later = series.all.iter().filter(|it| it.start > before.start && it.end >= window.start);
         let mut later = Vec::from_iter(later.copied());
@@ -194,9 +194,12 @@ impl<'s> Inquiry<'s, '_> {
         let Some(time) = moments.filter(|&it| it > window.start && it < window.end).min() else {
             return Ok(());
         };
+        if old.is_empty() {
+            return Ok(());
+        }
         let names =
             |ids: BTreeSet<NodeId>| ids.into_iter().map(|id| self.name(id)).collect::<Result<Vec<_>>>();
-        let text = inputs_text(&name, [names(&old - &now)?, names(&now - &old)?]).filter(|_| !old.is_empty());
+        let text = inputs_text(&name, [names(&old - &now)?, names(&now - &old)?]);
         self.findings.extend(text.map(|text| subject.finding(SuspectCode::Edges, 8.5, time, text)));
         Ok(())
     }

@@ -81,7 +81,7 @@ impl Stage {
 
     /// The places in `done` of the runs that are new in the start, or else of the current one.
     fn read_runs(&self, series: &Series) -> Range<usize> {
-        let end = series.done_by(self.demand.last_read()).map_or(0, |at| at + 1);
+        let end = series.count_done_by(self.demand.last_read());
         let first_new = self.demand.since.and_then(|since| series.done.iter().position(|it| it.end > since));
         first_new.unwrap_or(end).min(end.saturating_sub(1))..end
     }
@@ -89,7 +89,8 @@ impl Stage {
     /// What a series asks of its inputs.
     fn passed_on(&self, series: &Series, at: Time) -> Demand {
         let is_awaited = self.demand.is_awaited || series.is_held_up(at);
-        let Some(current) = self.current(series).filter(|_| !self.is_view && !series.last().is_stream) else {
+        let current = if self.is_view || series.last().is_stream { None } else { self.current(series) };
+        let Some(current) = current else {
             return Demand { is_awaited, ..self.demand.clone() };
         };
         let before = self.read_runs(series).start.checked_sub(1);
@@ -154,7 +155,7 @@ impl Scope {
 
     /// The completed runs of a series that are held against its past.
     pub fn examined<'s>(&self, stage: &Stage, series: &'s Series) -> &'s [Attempt] {
-        let end = series.done_by(self.until(stage)).map_or(0, |at| at + 1);
+        let end = series.count_done_by(self.until(stage));
         let runs = &series.done[stage.read_runs(series).start.min(end)..end];
         &runs[runs.iter().take_while(|it| it.end < self.floor).count()..]
     }
@@ -162,11 +163,11 @@ impl Scope {
 
 /// A week and a day before the start's last run reaches a weekly job's. A monthly start reaches back to its run before.
 fn floor_of(start: &Stage, at: Time) -> Time {
-    match start.latest().filter(|_| !start.is_view) {
-        Some((series, run)) => {
+    match start.latest() {
+        Some((series, run)) if !start.is_view => {
             series.done_before(run).last().unwrap_or(run).start.min(run.start - WEEK - DAY)
         }
-        None => at - WEEK - DAY,
+        _ => at - WEEK - DAY,
     }
 }
 

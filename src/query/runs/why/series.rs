@@ -75,6 +75,11 @@ impl Series {
         self.done.iter().rposition(|it| it.end <= time)
     }
 
+    /// How many of `done` there are up to that one.
+    pub fn count_done_by(&self, time: Time) -> usize {
+        self.done_by(time).map_or(0, |at| at + 1)
+    }
+
     /// The runs that had completed when `run` began.
     pub fn done_before(&self, run: &Attempt) -> &[Attempt] {
         &self.done[..self.done_starts.partition_point(|&start| start < run.start)]

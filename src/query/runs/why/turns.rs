@@ -17,7 +17,7 @@ impl<'s> Inquiry<'s, '_> {
         const LEAST_PART: u32 = 13;
         let Some(since) = subject.stage.demand.since else { return Ok(None) };
         let read = subject.stage.demand.last_read();
-        let starts = &series.done_starts[..series.done_by(read).map_or(0, |at| at + 1)];
+        let starts = &series.done_starts[..series.count_done_by(read)];
         for place in starts.partition_point(|&start| start <= since).max(1)..starts.len() {
             let resumed = starts[place];
             let least = read.since(since) / LEAST_PART;
