@@ -1,4 +1,4 @@
-//! Names and numbers in messages. The command line shares these, and they are no part of the API.
+//! Names and numbers in messages. Only `printable` is part of the API.
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -24,7 +24,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// The start of a message that may be a whole stack trace.
-pub fn first_line(text: &str) -> String {
+pub(crate) fn first_line(text: &str) -> String {
     const LONGEST: usize = 200;
     let line = text.trim().lines().next().unwrap_or_default();
     let start = String::from_iter(line.chars().take(LONGEST));
@@ -47,7 +47,7 @@ pub fn count(value: impl Display, noun: impl Display) -> String {
 }
 
 /// `2 datasets, 1 job`, or `nothing`.
-pub fn census(kinds: impl Iterator<Item = Kind> + Clone) -> String {
+pub(crate) fn census(kinds: impl Iterator<Item = Kind> + Clone) -> String {
     let counts = [Kind::Dataset, Kind::Column, Kind::Job]
         .map(|kind| (kinds.clone().filter(|&it| it == kind).count(), kind));
     let parts: Vec<_> = counts.into_iter().filter(|(n, _)| *n > 0).map(|(n, kind)| count(n, kind)).collect();

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use super::time::Time;
 use crate::Result;
-use crate::model::Time;
 
 /// The number of a commit. A new store is at 0, and each commit adds one.
 #[derive(

@@ -3,7 +3,7 @@
 use super::facet::Facet;
 use super::meaning::{Lifecycle, Lineage, Meaning};
 use super::node::{Node, NodeRef};
-use crate::model::Time;
+use super::time::Time;
 use crate::{Error, Result, secrets};
 
 /// What an event says about its run.
@@ -85,6 +85,14 @@ impl Job {
             _ => None,
         });
         declared.unwrap_or_default()
+    }
+
+    pub(crate) fn is_stream(&self) -> bool {
+        self.job_type().0
+    }
+
+    pub(crate) fn is_test(&self) -> bool {
+        self.job_type().1
     }
 }
 
@@ -190,8 +198,15 @@ pub struct Event {
 
 impl Event {
     pub(crate) fn new(subject: Subject, time: Time) -> Self {
-        let (inputs, outputs, run_facets, producer, warnings) = Default::default();
-        Self { time, subject, inputs, outputs, run_facets, producer, warnings }
+        Self {
+            time,
+            subject,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            run_facets: Vec::new(),
+            producer: String::new(),
+            warnings: Vec::new(),
+        }
     }
 
     /// An event of one run of `job`. The id is usually a UUID, but may be any text.
@@ -335,8 +350,7 @@ impl Event {
     }
 
     fn lineage_weight(&self) -> usize {
-        let is_stream =
-            matches!(&self.subject, Subject::Run { job, .. } | Subject::Job(job) if job.job_type().0);
+        let is_stream = self.about_job().is_some_and(Job::is_stream);
         let weight = |node: &Node, facets: &[Facet]| -> usize {
             let schema = facets.iter().filter(|it| it.name() == "schema");
             let columns = || schema.clone().map(|it| it.json().matches("\"name\"").count()).sum();
@@ -350,14 +364,8 @@ impl Event {
                 .map(|it| it.weight(node, if it.whole.is_empty() { 0 } else { *columns }, is_stream))
                 .sum()
         };
-        let own = match &self.subject {
-            Subject::Run { job, .. } | Subject::Job(job) => weight(&job.node, &job.facets),
-            Subject::Dataset(dataset) => weight(&dataset.node, &dataset.facets),
-        };
-        own + self
-            .outputs
-            .iter()
-            .map(|it| weight(&it.node, &it.facets) + weight(&it.node, &it.run_facets))
-            .sum::<usize>()
+        let outputs =
+            self.outputs.iter().map(|it| weight(&it.node, &it.facets) + weight(&it.node, &it.run_facets));
+        weight(self.node(), self.facets()) + outputs.sum::<usize>()
     }
 }

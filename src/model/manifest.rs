@@ -2,10 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::facet::Facet;
-use super::node::{Kind, Node, NodeRef};
+use super::{Event, Facet, Kind, Lineage, Node, NodeRef, Note, Time};
 use crate::facets::SqlColumn;
-use crate::model::{Event, Lineage, Note, Time};
 use crate::{Error, Result};
 
 /// A dbt manifest: all of a project's datasets and edges from one time until its next manifest.

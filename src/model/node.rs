@@ -188,7 +188,7 @@ impl<'a> NodeRef<'a> {
     /// A copy that owns its text.
     pub fn to_node(self) -> Node {
         thread_local! {
-         static BUFFER: Cell<String> = const { Cell::new(String::new()) };
+            static BUFFER: Cell<String> = const { Cell::new(String::new()) };
         }
         let Self { kind, name, namespace, column } = self;
         let mut buffer = BUFFER.try_with(Cell::take).unwrap_or_default();

@@ -23,81 +23,89 @@ pub struct Note {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum NoteCode {
-    /// The search was cancelled, or passed its deadline, so there may be more.
+    /// The search was cancelled, or passed a server's deadline, so there may be more.
     Cancelled,
-    /// The answer was cut at a limit that the request did not set.
+    /// The answer was cut at a limit that the request did not set, such as the most results that a server gives. Or a
+    /// facet was over a limit, and is kept but not read.
     Capped,
     /// Nodes were found, and the filters hide them all.
     AllFiltered,
-    /// Only reported column lineage was followed, and some consumers report none.
+    /// Only reported column lineage was followed, so a column could not be followed through consumers that report none.
     ColumnLineageMissing,
     /// Nothing changed downstream, and something did upstream.
     UpstreamChanged,
-    /// A node's own edges did not change, which says nothing of those further away.
+    /// Only a node's own edges were looked at, and edges further away may have changed.
     OwnEdgesOnly,
     /// Part of the time asked about is forgotten.
     HistoryForgotten,
     /// Compaction has removed runs that bear on the answer.
     RunsCompacted,
-    /// A dataset was read after the time for which it was said to be bad, and before its next write.
+    /// In `taint`, a dataset was read after the window in which it was said to be bad, and before its next write. It
+    /// was probably still bad then.
     WindowMayBeShort,
     /// A stream reports its source in one job and its sink in another, so data may go further.
     SplitStream,
     /// Another name looks like that of the same table, and has lineage that was not followed.
     LookAlike,
-    /// A job's inputs keep ending and coming back, as it may stand for many queries.
+    /// A job's inputs keep ending and coming back, as it may stand for many queries. The lineage through it may be
+    /// incomplete, and it may need a naming rule.
     FlippingJob,
-    /// No run names a partition that the request does.
+    /// No run names the partition that was asked about.
     UnknownPartition,
-    /// A job stands for its identities, which have its edges.
+    /// A job does different work under one name, so its edges are on its identities, one for each output.
     PerOutputJob,
     /// A naming rule fits no name.
     IdleRule,
-    /// The store knows runs only from some time on, and there may have been others that bear on the answer.
+    /// No run was found, or `taint` met a reader of which nothing is known from the bad time. The store knows only the
+    /// runs that were reported to it.
     NoRuns,
-    /// Too few earlier runs are known to tell what is usual.
+    /// Too few earlier runs of a job are known for `why` to tell what is usual.
     ShortHistory,
-    /// SQL reads a table from which there is no edge, so questions about tables do not follow that.
+    /// A table's columns feed a table that it has no edge to, as an edge list may say. Questions about tables do not
+    /// follow that.
     NoTableEdge,
     /// A bad part of an event was left out, and the rest was stored.
     PartDropped,
     /// Another dbt project builds tables that this one does.
     ProjectsOverlap,
-    /// A manifest has none of the tables that its project built before.
+    /// A manifest has none of the tables that its project built before, and so ends all their edges. It may be of
+    /// another environment, which needs a `source` of its own.
     OtherEnvironment,
-    /// Some SQL could not be read, or a name in it could not be placed, so its lineage may be short.
+    /// Some SQL could not be followed, or a name in it could not be placed, so its lineage may be incomplete.
     SqlUnknown,
-    /// SQL was read in the dialect nearest to the one that was named.
+    /// The dialect that was named is not supported, so SQL was read in the nearest one.
     UnknownDialect,
-    /// dbt models have no compiled code, so nothing is known of their columns.
+    /// Some dbt models have no compiled code, or a stored manifest has no checksums, so their columns or the changes to
+    /// those are not known.
     NotCompiled,
-    /// Scripts that were loaded before are not among those of a load, and their edges stay.
+    /// A folder lacks scripts that were loaded from it before, so their edges end.
     ScriptsMissing,
-    /// A rule applies only to a proposed change, and was not checked.
+    /// A rule applies only to a proposed manifest, and was not checked.
     RuleSkipped,
-    /// Nothing was changed.
+    /// This was a dry run, and nothing was changed.
     DryRun,
     /// A retired job still has edges.
     StillHasEdges,
     /// Two names that were split are still joined through others.
     StillJoined,
-    /// A manifest's namespace is new, so its tables join up with no others.
+    /// A manifest's namespace is new to the store, so its tables join up with no others.
     NewNamespace,
-    /// A file, or a column of one, was not read.
+    /// A load skipped a file, a column of one, or runs that it could not place.
     NotRead,
-    /// Facts dated before the horizon of compaction were not kept.
+    /// Facts dated before the horizon of compaction were not kept. Such an event adds its new edges, but no run.
     Expired,
     /// An event has a time that cannot be true.
     ImpossibleTime,
-    /// What was erased may still be in copies of the store.
+    /// What was erased is still in any backups, exports and archives.
     CopiesRemain,
-    /// A compaction followed the stored policy in something that the request did not say, or kept less than it.
+    /// A compaction applied a namespace's stored rule that the request did not give, or kept less than the stored
+    /// policy would.
     StoredPolicy,
-    /// Rows of an export will not load as they were.
+    /// Some rows of an export will not load back exactly as they were.
     InexactRows,
-    /// Events that were acknowledged could not be stored, and are kept in a file beside the store.
+    /// Acknowledged events from the journal could not be stored, and are kept in a file beside the store.
     SetAside,
-    /// A benchmark's query had another count than the one expected.
+    /// In `bench`, a query found another number of nodes than was expected.
     WrongCount,
 }
 
@@ -113,11 +121,10 @@ impl Note {
     pub(crate) fn parts_dropped(events: &[Event]) -> impl Iterator<Item = Self> {
         events.iter().flat_map(|event| {
             event.warnings.iter().map(|warning| {
-                let (node, time) = (event.node(), event.time);
-                Self::new(
-                    NoteCode::PartDropped,
-                    format!("The event of {node} at {time} was stored without a bad part: {warning}"),
-                )
+                let node = event.node();
+                let text =
+                    format!("The event of {node} at {} was stored without a bad part: {warning}", event.time);
+                Self::new(NoteCode::PartDropped, text)
             })
         })
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Partition;
 use super::commit::CommitId;
 use super::node::{Kind, Node};
-use crate::model::{Interval, Time};
+use super::time::{Interval, Time};
 use crate::{Error, Result};
 
 /// A correction by hand. It is a fact like any other, and can be taken back.

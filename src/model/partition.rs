@@ -1,12 +1,13 @@
 //! A part of a table, such as one day's rows.
 
-use super::NodeRef;
-use crate::{Error, Result};
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
 use percent_encoding::percent_decode_str;
+
+use super::NodeRef;
+use crate::{Error, Result};
 
 /// The rows that have some value in each of some dimensions. The default has none, and is the whole table.
 ///
@@ -33,10 +34,11 @@ impl Partition {
 
     /// The same for what a person gives as one partition.
     pub fn typed(text: &str) -> Result<Self> {
-        let partition =
-            Some(Self::parse(text)).filter(|it| !it.is_whole() && text.len() <= NodeRef::MAX_PART);
-        partition
-            .ok_or_else(|| Error::invalid(format!("{text:?} is no partition; write one as day=2026-03-01")))
+        let partition = Self::parse(text);
+        if partition.is_whole() || text.len() > NodeRef::MAX_PART {
+            return Err(Error::invalid(format!("{text:?} is no partition; write one as day=2026-03-01")));
+        }
+        Ok(partition)
     }
 
     /// The text of the partition with these keys and values.
@@ -68,9 +70,11 @@ impl Partition {
     /// Some partitions as they were written, in order. There are none if they are only the whole table.
     pub fn texts<'a>(partitions: impl IntoIterator<Item = &'a Self>) -> Vec<String> {
         let mut partitions = Vec::from_iter(partitions);
+        if partitions.iter().all(|it| it.is_whole()) {
+            return Vec::new();
+        }
         partitions.sort_by_cached_key(|it| it.place());
-        let is_whole = partitions.iter().all(|it| it.is_whole());
-        partitions.iter().filter(|_| !is_whole).map(ToString::to_string).collect()
+        partitions.iter().map(ToString::to_string).collect()
     }
 
     /// A key that puts partitions in order of their values as written, with 9 before 10.

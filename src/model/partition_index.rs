@@ -24,8 +24,8 @@ impl PartitionIndex {
         let whole = Partition::default();
         let mut distinct = set_of([&whole]);
         partitions.into_iter().for_each(|it| _ = distinct.insert(it));
-        let (partitions, mut dimensions) =
-            (Vec::from_iter(distinct.into_iter().cloned()), BTreeMap::<_, Dimension>::new());
+        let partitions = Vec::from_iter(distinct.into_iter().cloned());
+        let mut dimensions = BTreeMap::<_, Dimension>::new();
         for (number, partition) in partitions.iter().enumerate() {
             for (key, value) in partition.fixed() {
                 dimensions

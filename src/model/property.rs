@@ -71,7 +71,7 @@ impl Property {
 
     /// The owners that it gives its node, if its key is `owners` or `owner`.
     pub fn owners(&self) -> impl Iterator<Item = &str> {
-        self.items(&OWNERS).filter(|_| self.column.is_none())
+        self.items(if self.column.is_none() { &OWNERS } else { &[] })
     }
 }
 

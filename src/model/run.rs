@@ -9,8 +9,8 @@ use super::event::EventType;
 use super::facet::Facet;
 use super::meaning::Lifecycle;
 use super::node::{Node, NodeId};
+use super::time::Time;
 use crate::Result;
-use crate::model::Time;
 
 /// Where a run stands, by its latest terminal event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, schemars::JsonSchema)]

@@ -140,7 +140,8 @@ impl Tables {
 
 impl RenameRule {
     fn fault(&self) -> Option<String> {
-        let (patterns, templates) = (self.patterns(), [&self.to_namespace, &self.to_name]);
+        let patterns = self.patterns();
+        let templates = [&self.to_namespace, &self.to_name];
         let missing = patterns
             .into_iter()
             .zip(templates)
@@ -193,7 +194,8 @@ impl Naming {
     ///
     /// If it cannot be read, or has a fault. The message gives the line.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, mut text) = (path.as_ref(), String::new());
+        let path = path.as_ref();
+        let mut text = String::new();
         fs::File::open(path)
             .and_then(|file| {
                 let file = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);

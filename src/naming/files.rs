@@ -72,7 +72,7 @@ fn without_parts(path: &str) -> &str {
     path.find('*').map_or(path, |at| &path[..=at])
 }
 
-/// The same for one that it writes, in which only `*` is no part of a name.
+/// The location that SQL means by a URL or a path that it writes, in which only `*` is no part of a name.
 pub(crate) fn written_location(text: &str) -> Option<String> {
     let text = without_query(text).replace("/./", "/");
     let text = without_parts(text.strip_prefix("./").unwrap_or(&text));

@@ -20,7 +20,10 @@ fn first<'r, R: Rule>(rules: &'r [Spanned<R>], names: &[NodeRef<'_>]) -> Option<
 impl Naming {
     /// The first of some rules that fits a dataset, as it is written or as the rules spell it.
     fn rule<'r, R: Rule>(&self, rules: &'r [Spanned<R>], dataset: NodeRef<'_>) -> Option<&'r R> {
-        let spelled = rules.first().and_then(|_| self.spell(dataset));
+        if rules.is_empty() {
+            return None;
+        }
+        let spelled = self.spell(dataset);
         first(rules, &[dataset, spelled.as_ref().map_or(dataset, Node::as_ref)])
     }
 
@@ -29,9 +32,11 @@ impl Naming {
         let name = dataset.name;
         let (start, text) = match self.rule(&self.tables.partition, dataset.dataset()) {
             Some(rule) => {
-                let (regex, name) = (&rule.suffix.0, name.trim_end_matches('/'));
+                let regex = &rule.suffix.0;
+                let name = name.trim_end_matches('/');
                 let found = regex.captures(name)?;
-                let (start, keys) = (found.get(0)?.start(), regex.capture_names().flatten());
+                let start = found.get(0)?.start();
+                let keys = regex.capture_names().flatten();
                 let named = Partition::text_of(keys.filter_map(|key| Some((key, found.name(key)?.as_str()))));
                 let unnamed = || name[start..].trim_start_matches(['/', '_', '-', '.', '$']).into();
                 (start, if named.is_empty() { unnamed() } else { named })
@@ -47,9 +52,11 @@ impl Naming {
 
     /// The text of the partition that a name stands for, as it is written or once it is renamed.
     pub(crate) fn partition(&self, dataset: NodeRef<'_>) -> Option<String> {
-        let renamed =
-            || Some(self.cut(self.tables.rename.first().and_then(|_| self.spell(dataset))?.as_ref())?.1);
-        self.cut(dataset).map(|(_, text)| text).or_else(renamed)
+        match self.cut(dataset) {
+            Some((_, text)) => Some(text),
+            None if self.tables.rename.is_empty() => None,
+            None => Some(self.cut(self.spell(dataset)?.as_ref())?.1),
+        }
     }
 
     /// Whether a rule says in so many words that a name has no partition in it.
@@ -150,9 +157,8 @@ impl Naming {
 
     /// Whether the case of a dataset's columns does not matter.
     pub(crate) fn ignores_case(&self, dataset: NodeRef<'_>) -> bool {
-        let spelled =
-            (self.has_standard() || !self.tables.case.is_empty()).then(|| self.spell(dataset)).flatten();
-        spelled.is_some_and(|spelled| self.ignores_case_of(&[spelled.as_ref(), dataset]))
+        (self.has_standard() || !self.tables.case.is_empty())
+            && self.spell(dataset).is_some_and(|spelled| self.ignores_case_of(&[spelled.as_ref(), dataset]))
     }
 
     /// Whether a rule says in so many words that case matters.
@@ -202,7 +208,7 @@ impl Naming {
     /// ```
     pub fn family(&self, dataset: &Node) -> Node {
         let table = self.spelled(dataset.as_ref());
-        let short = standard::without_database(table.as_ref()).filter(|_| self.has_standard());
+        let short = if self.has_standard() { standard::without_database(table.as_ref()) } else { None };
         short.unwrap_or(table.as_ref()).to_node()
     }
 

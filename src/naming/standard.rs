@@ -115,7 +115,8 @@ pub(super) fn standard_namespace(namespace: &str) -> String {
     let Some((scheme, rest)) = namespace.split_once("://") else {
         return namespace.trim_end_matches('/').into();
     };
-    let (scheme, rest) = (scheme.to_ascii_lowercase(), rest.trim_end_matches('/'));
+    let scheme = scheme.to_ascii_lowercase();
+    let rest = rest.trim_end_matches('/');
     let scheme = SYNONYMS.iter().find(|it| it.0 == scheme).map_or(&*scheme, |it| it.1);
     let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let has_port =
@@ -220,11 +221,9 @@ pub(super) fn folded<'a>(namespace: &str, name: &'a str) -> Cow<'a, str> {
     let is_plain = |it: char| {
         matches!(it, '0'..='9' | '_' | '$') || if is_upper { it.is_uppercase() } else { it.is_lowercase() }
     };
-    let part = |(position, part): (usize, &str)| match position % 2 == 0
-        || !part.is_empty() && part.chars().all(is_plain)
-    {
-        true => part.to_lowercase(),
-        false => format!("\"{part}\""),
+    let part = |(position, part): (usize, &str)| {
+        let needs_quotes = position % 2 == 1 && (part.is_empty() || !part.chars().all(is_plain));
+        if needs_quotes { format!("\"{part}\"") } else { part.to_lowercase() }
     };
     name.split('"').enumerate().map(part).collect()
 }
@@ -240,11 +239,13 @@ pub(super) fn partition_start(namespace: &str, name: &str) -> Option<usize> {
             && key.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '-' | '.'))
             && !KEYS_OF_TABLES.iter().any(|it| it.eq_ignore_ascii_case(key))
     };
-    let (mut table, mut start) = (name.trim_end_matches('/'), None);
-    table = table
-        .rsplit_once('/')
-        .filter(|(_, last)| last.starts_with('*') || last.starts_with("part-"))
-        .map_or(table, |it| it.0);
+    let mut table = name.trim_end_matches('/');
+    if let Some((folder, last)) = table.rsplit_once('/')
+        && (last.starts_with('*') || last.starts_with("part-"))
+    {
+        table = folder;
+    }
+    let mut start = None;
     while let Some((rest, segment)) = table.rsplit_once('/')
         && segment.split_once('=').is_some_and(|(key, _)| is_key(key))
     {

@@ -29,7 +29,8 @@ fn masked_values(text: &str) -> Cow<'_, str> {
         let key = key_around(text, done, done + hint.start());
         done = key.end.max(done + hint.start() + 1);
         let Some(value) = secret_after(text, key.clone()) else { continue };
-        let (key, secret) = (&text[key], &text[value.inner.clone()]);
+        let key = &text[key];
+        let secret = &text[value.inner.clone()];
         if is_list_of_settings(key, secret) {
             done = value.inner.start;
             continue;

@@ -45,9 +45,8 @@ pub(super) fn without_logins(text: &str, users: Users) -> Cow<'_, str> {
         let word = piece.trim_end_matches(is_end);
         if word.contains('@') {
             drop_logins(word, start, users, &mut edits);
-            if let Some(length) = oracle_login(word).filter(|_| follows_client) {
-                edits.change(start..start + length, "");
-            } else if let Some(length) = bare_login(word) {
+            let of_client = if follows_client { oracle_login(word) } else { None };
+            if let Some(length) = of_client.or_else(|| bare_login(word)) {
                 edits.change(start..start + length, "");
             }
         }

@@ -9,7 +9,8 @@ impl Report<'_> {
     /// `None` unless it is known how dbt builds the table, and the run is one of dbt's or says nothing itself.
     pub(super) fn by_dbt(&self, run: &Profile<'_>) -> Option<Effect> {
         let own = Profile::new(self.output.iter().filter(|facet| facet.name() == "dbt_model"));
-        let (sent, node) = (&own.facet("dbt_model")["config"], self.table.facet(Profile::DBT));
+        let sent = &own.facet("dbt_model")["config"];
+        let node = self.table.facet(Profile::DBT);
         let configs = [sent, node, &self.table.facet("dbt_model")["config"]];
         let is_protected = configs
             .iter()

@@ -33,7 +33,7 @@ impl Report<'_> {
             .or_else(|| self.by_rule())
             .or_else(|| if is_spark { self.spark_denies(&run) } else { self.by_dbt(&run) })
             .or_else(|| self.by_sql())
-            .or_else(|| is_spark.then(|| self.by_spark()).flatten())
+            .or_else(|| if is_spark { self.by_spark() } else { None })
             .unwrap_or_else(|| self.by_lifecycle())
     }
 
@@ -56,7 +56,10 @@ impl Report<'_> {
     fn by_rule(&self) -> Option<Effect> {
         let overwrites = self.lifecycle() == Some(Lifecycle::Overwrite)
             || self.sql.is_some_and(|it| it.fill == Fill::Overwrite);
-        Some(match self.rule.filter(|_| overwrites && self.extent == Extent::Table)? {
+        if !overwrites || self.extent != Extent::Table {
+            return None;
+        }
+        Some(match self.rule? {
             Overwrites::Whole => replaces("a naming rule says that its overwrites are whole"),
             Overwrites::Partial => Effect::Unknown("a naming rule says that its overwrites are partial"),
         })

@@ -36,12 +36,15 @@ impl Report<'_> {
 
     /// What makes an overwrite partial, whatever its SQL says.
     pub(super) fn spark_denies(&self, run: &Profile<'_>) -> Option<Effect> {
-        let (command, is_listed) = (self.command(), self.extent == Extent::Listed);
+        let command = self.command();
+        let is_listed = self.extent == Extent::Listed;
         let properties = run.facet("spark_properties")["properties"].as_object();
         let mut modes =
             properties.into_iter().flatten().filter(|(key, _)| key.ends_with("partitionOverwriteMode"));
-        if !self.sql.map_or(self.says_overwrite(), |it| matches!(it.fill, Fill::Overwrite | Fill::Partitions))
-        {
+        let overwrites = self
+            .sql
+            .map_or(self.says_overwrite(), |it| matches!(it.fill, Fill::Overwrite | Fill::Partitions));
+        if !overwrites {
             None
         } else if is_listed && command.contains("overwritepartitions") {
             Some(OVERWROTE_PARTITION)

@@ -12,8 +12,9 @@ use crate::write::derive::Sweep;
 use crate::{Naming, Result};
 
 pub(crate) fn audit_derived(txn: &Txn, head: &Head, naming: &Naming) -> Result<()> {
-    let (mut blobs, mut marks, mut claims) =
-        (Blobs::new(txn, head.last_blob), MARKS.open(txn), CLAIMS.open(txn));
+    let mut blobs = Blobs::new(txn, head.last_blob);
+    let mut marks = MARKS.open(txn);
+    let mut claims = CLAIMS.open(txn);
     runs(&mut Writer::on(txn, *head, naming.clone(), Arc::default())?, &mut marks)?;
     let mut from = NodeId(0);
     loop {
@@ -51,11 +52,13 @@ fn sweep(
     marks: &mut Table<Mark>,
     blobs: &mut Blobs,
 ) -> Result<(Time, Vec<(Link, Interval)>)> {
-    let (mut base, mut sweep) = (Time::MIN, Sweep::new(Time::MIN, &Checkpoint::default()));
+    let mut base = Time::MIN;
+    let mut sweep = Sweep::new(Time::MIN, &Checkpoint::default());
     for mark in marks.scan(Mark { claimant, ..Mark::MIN }, |mark| mark.claimant == claimant) {
         let mark = mark?;
         if mark.is_base() {
-            (base, sweep) = (mark.time, Sweep::new(mark.time, &*blobs.get(mark.blob)?));
+            base = mark.time;
+            sweep = Sweep::new(base, &*blobs.get(mark.blob)?);
         } else if mark.action == Action::Checkpoint {
             ensure(sweep.is_at(&*blobs.get(mark.blob)?), "a checkpoint is wrong")?;
         }

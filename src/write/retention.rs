@@ -30,12 +30,13 @@ impl Writer {
         horizons: &Horizons,
         forget: Option<(Time, CommitId)>,
     ) -> Result<bool> {
-        let (txn, old) = (self.txn().clone(), self.head);
+        let txn = self.txn().clone();
+        let old = self.head;
         horizons.advance(&txn, &mut self.head)?;
         if let Some((time, commit)) = forget {
             Renames::new(self).prepare_to_forget(time)?;
-            (self.head.forgotten, self.head.first_commit) =
-                (old.forgotten.max(time), old.first_commit.max(commit));
+            self.head.forgotten = old.forgotten.max(time);
+            self.head.first_commit = old.first_commit.max(commit);
         }
         Ok(Horizons::read(&txn, &self.head)? != self.horizons || self.head.forgotten != old.forgotten)
     }
@@ -43,10 +44,8 @@ impl Writer {
     /// Makes `held` the nodes that are held. Says whether that is a change.
     pub fn set_holds(&mut self, held: &BTreeSet<NodeId>) -> Result<bool> {
         let mut table = HOLDS.open(self.txn());
-        let (old, new) = (
-            table.all().collect::<Result<Vec<_>>>()?,
-            Vec::from_iter(held.iter().map(|&node| Hold { node })),
-        );
+        let old = table.all().collect::<Result<Vec<_>>>()?;
+        let new = Vec::from_iter(held.iter().map(|&node| Hold { node }));
         if old == new {
             return Ok(false);
         }
@@ -57,7 +56,8 @@ impl Writer {
 
     /// Stores what `change` makes of the retention policy. Says whether that is a change.
     pub fn change_policy(&mut self, change: impl FnOnce(&mut RetentionPolicy)) -> Result<bool> {
-        let (old, commit) = (read_policy(self.txn(), &self.head)?, self.head.commit.id);
+        let old = read_policy(self.txn(), &self.head)?;
+        let commit = self.head.commit.id;
         let mut new = old.clone();
         change(&mut new);
         if new == old {
@@ -100,8 +100,8 @@ impl Writer {
     /// Whether runs that stay open are read by the light of this one.
     pub fn is_needed(&mut self, run: &RunRow, horizon: Time) -> Result<bool> {
         let parents = self.runs.parents(run.number, &mut self.blobs)?;
-        let is_open = |it: &RunRow| !it.sealed && (it.last >= horizon || !it.has_ended());
-        Ok(self.summaries_over(parents)?.iter().any(is_open) || self.opens_a_live_round(run, horizon)?)
+        let summaries = self.summaries_over(parents)?;
+        Ok(summaries.iter().any(|it| stays_open(it, horizon)) || self.opens_a_live_round(run, horizon)?)
     }
 
     /// Whether a run is the first of a round that may yet settle, which needs to know when it began.
@@ -121,8 +121,7 @@ impl Writer {
             let mut is_live =
                 self.runs.rows.first(after, |it| it.job == run.job && it.first < horizon)?.is_none();
             for member in members {
-                let member = self.runs.rows.child(member)?;
-                is_live |= !member.sealed && (member.last >= horizon || !member.has_ended());
+                is_live |= stays_open(&self.runs.rows.child(member)?, horizon);
             }
             if is_live {
                 return Ok(true);
@@ -149,8 +148,8 @@ impl Writer {
         Ok(count)
     }
 
-    /// Removes the events about datasets, and the rows of logs, from before the horizon, among `limit` facts from `first` on. What they said
-    /// stays. Gives how many went, and where to go on.
+    /// Removes the events about datasets, and the rows of logs, from before the horizon, among `limit` facts from
+    /// `first` on. What they said stays. Gives how many went, and where to go on.
     pub fn remove_descriptions(&mut self, first: FactRow, limit: usize) -> Result<(usize, Option<FactRow>)> {
         let (mut facts, next) = self.facts.page(first, limit)?;
         let horizon = self.horizons.earliest();
@@ -231,6 +230,10 @@ impl Writer {
     }
 }
 
+fn stays_open(run: &RunRow, horizon: Time) -> bool {
+    !run.sealed && (run.last >= horizon || !run.has_ended())
+}
+
 fn remove_among<R: Record>(
     mut table: Table<R>,
     first: R,
@@ -247,9 +250,12 @@ fn remove_among<R: Record>(
 fn fold(summaries: &mut Table<SummaryRow>, run: &RunRow, rows: u64, pinned: bool) -> Result<()> {
     let blank = SummaryRow { job: run.job, month: run.first.start_of_month(), ..SummaryRow::MIN };
     let old = summaries.first(blank, |row| (row.job, row.month) == (blank.job, blank.month))?;
-    old.map(|old| summaries.remove(&old)).transpose()?;
+    if let Some(old) = old {
+        summaries.remove(&old)?;
+    }
     let mut row = old.unwrap_or(SummaryRow { first: run.first, ..blank });
-    (row.first, row.last) = (row.first.min(run.first), row.last.max(run.last));
+    row.first = row.first.min(run.first);
+    row.last = row.last.max(run.last);
     row.pinned |= pinned;
     match run.outcome {
         EventType::Complete => {

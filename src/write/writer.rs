@@ -34,6 +34,7 @@ pub(crate) struct Writer {
     pub supplier: Arc<Supplier>,
     /// What the load in hand is called.
     pub(super) source: Option<String>,
+    /// The present, against which the times of events are judged.
     pub(super) began: Time,
     pub(super) queued: Queued,
     pub(super) scripts: Scripts,
@@ -75,7 +76,7 @@ pub(super) struct Queued {
     pub arrival: Option<Arrivals>,
     pub held: HeldEdges,
     /// The ids of the runs that had an event before their horizon.
-    pub late_runs: foldhash::HashSet<u128>,
+    pub late_runs: HashSet<u128>,
 }
 
 /// What facts leave outside their own records.
@@ -186,7 +187,8 @@ impl Writer {
         let txn = self.txn.clone();
         let count = observations.len();
         let observe = || {
-            let (mut table, mut new) = (OBSERVATIONS.open(&txn), Vec::new());
+            let mut table = OBSERVATIONS.open(&txn);
+            let mut new = Vec::new();
             table.extend_unless(observations, Observation::repeats, |it| new.push(*it))?;
             table.flush().map(|()| new)
         };
@@ -265,7 +267,8 @@ impl Writer {
     pub fn close(&mut self) -> Result<Head> {
         let mut head = Head { is_open: false, ..self.flush()? };
         head.commit.time = Time::now().max(Time::from_micros(head.commit.time.as_micros() + 1));
-        let (mut commits, mut touches) = (COMMITS.open(self.txn()), TOUCHES.open(self.txn()));
+        let mut commits = COMMITS.open(self.txn());
+        let mut touches = TOUCHES.open(self.txn());
         commits.insert(head.commit)?;
         commits.flush()?;
         let touched =

@@ -1,4 +1,4 @@
-//! Lengths of time, and times before which something is deleted.
+//! Lengths of time.
 
 use std::fmt;
 use std::str::FromStr;
@@ -114,7 +114,7 @@ mod tests {
     }
 
     #[test]
-    fn an_age_counts_back_as_a_cutoff_does_and_reads_its_own_text() {
+    fn an_age_counts_back_as_a_relative_time_does_and_reads_its_own_text() {
         for (text, expected) in [
             ("30d", "2026-03-01T09:30:00Z"),
             ("1 Month", "2026-02-28T09:30:00Z"),

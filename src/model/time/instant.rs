@@ -199,7 +199,7 @@ impl Interval {
 
     /// From `first` to `last`, both included.
     pub(crate) fn closed(first: Time, last: Time) -> Self {
-        Self { start: first, end: Self::instant(last).end }
+        Self { start: first, end: last.next() }
     }
 
     /// What the two have in common, which may be empty.

@@ -102,7 +102,9 @@ impl Extend<Interval> for TimeSet {
         self.0.sort();
         self.0.dedup_by(|later, earlier| {
             let joins = later.start <= earlier.end;
-            earlier.end = if joins { earlier.end.max(later.end) } else { earlier.end };
+            if joins {
+                earlier.end = earlier.end.max(later.end);
+            }
             joins
         });
     }

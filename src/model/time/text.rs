@@ -125,7 +125,11 @@ impl Interval {
             return Self::new(Time::from_civil(start.into(), 0), Time::from_civil(end.into(), 0));
         }
         let span = words.strip_prefix("last ").or(words.strip_prefix("past ")).unwrap_or(&words).trim();
-        let start = now.before(span).or_else(|| now.before(&format!("1 {span}")).filter(|_| span != words));
+        let start = match now.before(span) {
+            // `last week` is `1 week`, but a bare unit is no window.
+            None if span != words => now.before(&format!("1 {span}")),
+            start => start,
+        };
         let refusal = || {
             Error::invalid(format!(
                 "{text:?} is not a window; write 2026-03-01..2026-03-08, a date, 2026-Q1, 30d or \"last week\""
@@ -137,7 +141,8 @@ impl Interval {
 
 /// The first day of a month or a quarter, and the first day after it.
 fn calendar_period(words: &str, today: civil::Date) -> Option<(civil::Date, civil::Date)> {
-    let (quarter, first) = (Span::new().months(3), |year, month| civil::Date::new(year, month, 1).ok());
+    let quarter = Span::new().months(3);
+    let first = |year, month| civil::Date::new(year, month, 1).ok();
     if words == "last quarter" {
         let end = first(today.year(), (today.month() - 1) / 3 * 3 + 1)?;
         return Some((end.checked_sub(quarter).ok()?, end));
@@ -156,7 +161,10 @@ fn with_month_by_name(text: &str) -> Option<DateTime> {
     let words = Vec::from_iter(text.split([' ', '-', '/', ',']).filter(|it| !it.is_empty()));
     let words = Vec::from_iter(words.into_iter().map(|it| if it == "Sept" { "Sep" } else { it }));
     // A year of two digits could be the day.
-    let words = Some(words.join(" ")).filter(|_| words.get(2).is_some_and(|year| year.len() == 4))?;
+    if words.get(2)?.len() != 4 {
+        return None;
+    }
+    let words = words.join(" ");
     let dates = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"].into_iter();
     let times = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p"];
     dates

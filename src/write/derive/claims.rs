@@ -153,9 +153,9 @@ impl Claims {
         Ok(self.table.last(limit, |old| old.same_edge(&limit) && old.end < time)?.is_some())
     }
 
-    /// All that a job has claimed, at any time.
-    pub fn of(&mut self, job: NodeId) -> Result<Vec<Claim>> {
-        self.table.scan(Claim { claimant: job, ..Claim::MIN }, |claim| claim.claimant == job).collect()
+    /// All that a claimant has claimed, at any time.
+    pub fn of(&mut self, claimant: NodeId) -> Result<Vec<Claim>> {
+        self.table.scan(Claim { claimant, ..Claim::MIN }, |claim| claim.claimant == claimant).collect()
     }
 
     /// The stated and beaten claims with the same ends and start, whatever their label.
@@ -219,7 +219,8 @@ impl Claims {
 
     /// What the adjacency lists have yet to hear of.
     fn take_changes(&mut self, commit: &mut CommitRow) -> Changes {
-        let (mut added, mut removed) = (std::mem::take(&mut self.added), std::mem::take(&mut self.removed));
+        let mut added = std::mem::take(&mut self.added);
+        let mut removed = std::mem::take(&mut self.removed);
         cancel(&mut added, &mut removed);
         added.retain(Claim::is_listed);
         removed.retain(Claim::is_listed);

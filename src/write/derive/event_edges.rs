@@ -36,17 +36,16 @@ impl<'a> EdgeCollector<'a> {
         names: &'a mut NameWriter,
         rules: &'a Naming,
     ) -> Self {
-        let (edges, named, spellings, explicit_columns) = Default::default();
         Self {
-            edges,
+            edges: EventEdges::default(),
             names,
             rules,
             claimant,
             implies_inputs: true,
             datasets,
-            named,
-            spellings,
-            explicit_columns,
+            named: HashSet::default(),
+            spellings: HashMap::default(),
+            explicit_columns: HashSet::default(),
         }
     }
 
@@ -159,7 +158,7 @@ impl<'a> EdgeCollector<'a> {
             let column = self.as_input(column);
             let source = self.id(column.dataset())?;
             if sources.insert(source) {
-                self.edges.links.push(Link { scope, source, target, label: Label::DIRECT });
+                self.edges.links.push(Link::direct(scope, source, target));
             }
         }
         match node {
@@ -180,12 +179,13 @@ impl<'a> EdgeCollector<'a> {
         let dataset = self.id(output.as_ref())?;
         self.edges.reported.push(dataset);
         // What bears on the whole output reaches the columns that have no inputs of their own too.
-        let schema = described.iter().filter(|_| !lineage.whole.is_empty()).flat_map(|it| &it.facets);
-        let mut others: Vec<_> = Profile::new(schema.filter(|it| it.name() == "schema"))
-            .schema()
-            .into_iter()
-            .map(|it| it.name)
-            .collect();
+        let mut others = Vec::new();
+        if let Some(described) = described
+            && !lineage.whole.is_empty()
+        {
+            let schema = Profile::new(described.facets.iter().filter(|it| it.name() == "schema")).schema();
+            others.extend(schema.into_iter().map(|it| it.name));
+        }
         others.retain(|name| name.len() <= NodeRef::MAX_PART);
         others.truncate(Lineage::MAX_EDGES / lineage.whole.len().max(1));
         if others.is_empty() && lineage.fields.is_empty() && !lineage.whole.is_empty() {
@@ -243,7 +243,7 @@ impl<'a> EdgeCollector<'a> {
     }
 
     pub fn exposure(&mut self, source: NodeId, target: NodeId) {
-        self.edges.more.exposures.push(Link { scope: Scope::Outputs, source, target, label: Label::DIRECT });
+        self.edges.more.exposures.push(Link::direct(Scope::Outputs, source, target));
     }
 
     pub fn finish(self) -> EventEdges {

@@ -138,7 +138,7 @@ impl Writer {
         Ok((works.collect(), habit.reach == Reach::Job && !habit.is_one_off))
     }
 
-    /// None if the run goes through its job.
+    /// There are none if the run goes through its job.
     fn flows_of(&mut self, run: &RunRow, said: &Said, whole: &EventEdges, habit: Habit) -> Result<Vec<Flow>> {
         let mut pairs = self.exact_pairs(run, said, whole)?;
         let is_split = habit.is_split(whole.streaming) || !pairs.is_empty();
@@ -153,7 +153,10 @@ impl Writer {
         let mut flows = Vec::new();
         if habit.is_one_off {
             // The edges of a rename stay with its job, which may have to move them.
-            for query in whole.more.queries.iter().filter(|_| whole.more.renames.is_empty()) {
+            if !whole.more.renames.is_empty() {
+                return Ok(Vec::new());
+            }
+            for query in &whole.more.queries {
                 let inputs = inputs_of(query.output);
                 flows.push(Flow { output: query.output, inputs, actor: run.job, claimant: query.claimant });
             }

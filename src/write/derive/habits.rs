@@ -83,7 +83,7 @@ impl Writer {
     /// Whether its queries must be taken apart as those of a one-off job.
     pub(in crate::write) fn may_be_one_off(&self, job: &Job) -> bool {
         let is_ruled = self.naming.jobs(job.node.as_ref()).is_some();
-        self.naming.may_be_one_off(&job.node) && (is_ruled || !job.job_type().0)
+        self.naming.may_be_one_off(&job.node) && (is_ruled || !job.is_stream())
     }
 
     /// Brings a job's habits up to date, after its runs from `since` on have changed. Each of the `signs`
@@ -119,8 +119,7 @@ impl Writer {
             self.runs.set_habit(HabitRow::new(job, siblings, loops))?;
         }
         if has_other_rounds || loops.is_some() != was.loops().is_some() {
-            let runs = self.runs.rows.scan(RunRow { job, ..RunRow::MIN }, |run| run.job == job);
-            for run in runs.collect::<Result<Vec<_>>>()? {
+            for run in self.runs.of_job(job).collect::<Result<Vec<_>>>()? {
                 self.runs.reopen(&run, &mut self.blobs)?;
             }
         }

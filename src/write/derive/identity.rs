@@ -33,6 +33,11 @@ pub(crate) fn ties_of_symlink(name_type: NameType) -> [Tie; 2] {
     [Tie::Alias, back]
 }
 
+/// Whether a tie follows from names and manifests alone.
+pub(super) fn is_derived(tie: Tie) -> bool {
+    matches!(tie, Tie::Guess | Tie::Guessed | Tie::Spelling | Tie::Spelled)
+}
+
 /// A name in a group.
 #[derive(Default)]
 struct Member {
@@ -140,7 +145,8 @@ impl Identities {
 
     /// Whether the tables that a name may stand for are all spellings of one.
     fn has_one_guess(&mut self, name: NodeId) -> Result<bool> {
-        let (mut only, mut from) = (None, Symlink { node: name, ..Symlink::MIN });
+        let mut only = None;
+        let mut from = Symlink { node: name, ..Symlink::MIN };
         // A name may fit thousands, and the second settles it.
         while let Some(Symlink { other: table, .. }) = self.next_guess(from)? {
             from.other = NodeId(table.0 + 1);
@@ -163,10 +169,10 @@ impl Identities {
         self.symlinks.remove_all(ties)
     }
 
-    /// Forgets the ties that follow from names and manifests alone, and gives them.
+    /// Forgets the [derived](is_derived) ties, and gives them.
     pub fn drop_derived(&mut self) -> Result<Vec<Symlink>> {
         let mut ties = self.symlinks.all().collect::<Result<Vec<_>>>()?;
-        ties.retain(|it| matches!(it.tie, Tie::Guess | Tie::Guessed | Tie::Spelling | Tie::Spelled));
+        ties.retain(|it| is_derived(it.tie));
         self.drop_ties(ties.clone(), |_| true).map(|()| ties)
     }
 
@@ -206,7 +212,8 @@ impl Identities {
     pub fn tie(&mut self, first: NodeId, second: NodeId, ties: [Tie; 2], on: bool) -> Result<()> {
         for (node, other, tie) in [(first, second, ties[0]), (second, first, ties[1])] {
             let row = Symlink { node, other, tie };
-            if if on { self.symlinks.insert(row) } else { self.symlinks.remove(&row) }? {
+            let has_changed = if on { self.symlinks.insert(row)? } else { self.symlinks.remove(&row)? };
+            if has_changed {
                 self.stale.extend([first, second]);
             }
         }
@@ -238,7 +245,8 @@ impl Identities {
 
     /// Takes in new fans and ties. Says whether any node's relations changed.
     pub fn flush(&mut self, names: &mut NameWriter, rules: &Naming) -> Result<bool> {
-        let (role, added) = (Role::Fan, self.commit);
+        let role = Role::Fan;
+        let added = self.commit;
         let fans = names.fans.drain(..).flat_map(|(fan, column)| [(fan, column), (column, fan)]);
         let fans = fans.map(|(node, other)| Relation { node, role, other, added, removed: Relation::STANDS });
         self.relations.extend(fans.collect(), |_| self.changed = true)?;
@@ -289,7 +297,8 @@ impl Identities {
 
     /// Finds all names that are tied to `dataset`.
     fn group(&mut self, dataset: NodeId, names: &mut NameWriter) -> Result<BTreeMap<NodeId, Member>> {
-        let (mut group, mut pending) = (BTreeMap::new(), vec![dataset]);
+        let mut group = BTreeMap::new();
+        let mut pending = vec![dataset];
         while let Some(node) = pending.pop() {
             let Entry::Vacant(place) = group.entry(node) else { continue };
             let member: &mut Member = place.insert(Member::default());
@@ -322,7 +331,8 @@ impl Identities {
 
     /// Makes the names of a dataset's group one, and their columns too.
     fn regroup(&mut self, dataset: NodeId, names: &mut NameWriter, rules: &Naming) -> Result<()> {
-        let (group, mut candidates) = (self.group(dataset, names)?, BTreeMap::<_, Standing>::new());
+        let group = self.group(dataset, names)?;
+        let mut candidates = BTreeMap::<_, Standing>::new();
         for (&node, member) in &group {
             candidates.entry(member.spelled.unwrap_or(node)).or_default().unite(member.standing);
         }
@@ -385,7 +395,7 @@ impl Identities {
                 spellings.extend(is_claimed(&self.txn, column, None)?.then_some(field));
             }
         }
-        Ok(spellings.pop_first().filter(|_| spellings.is_empty()).map(String::as_str))
+        Ok(if spellings.len() == 1 { spellings.pop_first().map(String::as_str) } else { None })
     }
 
     fn unite(&mut self, listed: NodeId, group: &BTreeSet<NodeId>) -> Result<()> {

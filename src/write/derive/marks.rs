@@ -86,7 +86,7 @@ impl Writer {
             self.review_habits(job, since, signs)?;
             if has_id(self.names.name(job)?.name()) {
                 // It may have been one-off, or be so now.
-                let runs = self.runs.rows.scan(RunRow { job, ..RunRow::MIN }, |run| run.job == job);
+                let runs = self.runs.of_job(job);
                 let others =
                     runs.filter(|run| run.as_ref().map_or(true, |run| !changed.contains(&run.number)));
                 let others = others.take(2).collect::<Result<Vec<_>>>()?;
@@ -161,7 +161,8 @@ impl Writer {
         let mut marked = BTreeSet::new();
         let mut last = None::<(Rc<EdgeSet>, BlobId)>;
         for run in std::mem::take(&mut self.runs.changes.due).into_values() {
-            for (mark, set) in self.steps(&run, &mut known)? {
+            let said = self.runs.said(&run, &mut self.blobs)?;
+            for (mark, set) in self.steps_from(&run, &said, &mut known)? {
                 // Most runs repeat the one before.
                 let blob = match &last {
                     Some((same, blob)) if *same == set => *blob,
@@ -182,12 +183,7 @@ impl Writer {
         Ok(marked)
     }
 
-    /// The marks of a run that has no tail.
-    fn steps(&mut self, run: &RunRow, known: &mut Known) -> Result<Vec<Step>> {
-        let said = self.runs.said(run, &mut self.blobs)?;
-        self.steps_from(run, &said, known)
-    }
-
+    /// The marks that follow from what a run has `said`, were it to have no tail.
     pub(super) fn steps_from(&mut self, run: &RunRow, said: &Said, known: &mut Known) -> Result<Vec<Step>> {
         let habit = match known.habits.get(&run.job) {
             Some(&habit) => habit,
@@ -279,8 +275,8 @@ fn settlements_of(work: &Work, whole: &EdgeSet) -> BTreeMap<Time, EdgeSet> {
             continue;
         }
         let has_flows = set.settles.iter().any(|scope| matches!(scope, Scope::FlowOutputs(_)));
-        let of_job = [Scope::Inputs, Scope::Outputs].into_iter().filter(|_| has_flows);
-        for scope in set_of(set.settles.iter().copied().chain(of_job)).into_iter().map(Scope::links) {
+        let of_job: &[Scope] = if has_flows { &[Scope::Inputs, Scope::Outputs] } else { &[] };
+        for scope in set_of(set.settles.iter().chain(of_job).copied()).into_iter().map(Scope::links) {
             let rest = &whole.links[whole.links.partition_point(|link| link < scope.start())..];
             set.links.extend(rest.iter().take_while(|link| scope.contains(link)));
         }

@@ -36,7 +36,8 @@ pub(super) struct Updated {
 impl Mirror {
     pub fn update(&self, direction: Direction, [added, mut removed]: [Vec<Entry>; 2]) -> Result<Updated> {
         let (entries, past) = schema::adjacency(direction);
-        let (mut entries, mut past) = (entries.open(&self.txn), past.open(&self.txn));
+        let mut entries = entries.open(&self.txn);
+        let mut past = past.open(&self.txn);
         let mut updated = Updated { direction, nodes: Vec::new(), never_shown: 0 };
         removed.sort_unstable();
         for wanted in removed {

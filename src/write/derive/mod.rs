@@ -32,4 +32,4 @@ pub(crate) use projects::Projects;
 pub(crate) use renames::Renames;
 pub(crate) use runs::{RunEvent, Runs};
 pub(crate) use sweep::Sweep;
-pub(crate) use timeline::{Maker, Timelines};
+pub(crate) use timeline::Timelines;

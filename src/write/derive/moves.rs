@@ -63,8 +63,9 @@ fn of_its_schemas<'a, 'n, T>(
     listed: &'a BTreeMap<String, Vec<T>>,
     table: NodeRef<'n>,
 ) -> impl Iterator<Item = (&'a T, &'n str)> {
-    let dots = table.name.match_indices('.').filter(|_| !listed.is_empty());
-    dots.flat_map(move |(at, _)| {
+    // Most stores have no moves, and a place is costly to work out.
+    let dotted = if listed.is_empty() { "" } else { table.name };
+    dotted.match_indices('.').flat_map(move |(at, _)| {
         let (name, rest) = table.name.split_at(at);
         listed.get(&place_of(NodeRef { name, ..table })).into_iter().flatten().map(move |it| (it, rest))
     })

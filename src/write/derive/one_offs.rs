@@ -9,8 +9,8 @@ use super::flows::Work;
 use crate::Result;
 use crate::model::{Kind, NodeId, NodeRef};
 use crate::naming::QUERIES_INTO;
+use crate::storage::Relations;
 use crate::storage::schema::{EventEdges, Fill, RunRow, Scope};
-use crate::storage::{Record, Relations};
 use crate::write::Writer;
 
 impl Writer {
@@ -83,8 +83,7 @@ impl Writer {
         }
         for job in self.runs.users(name, true)? {
             if job.kind() == Kind::Job && self.habit(job)?.is_one_off {
-                let own = self.runs.rows.scan(RunRow { job, ..RunRow::MIN }, |run| run.job == job);
-                runs.extend(own.collect::<Result<Vec<_>>>()?);
+                runs.extend(self.runs.of_job(job).collect::<Result<Vec<_>>>()?);
             }
         }
         runs.retain(|run| !run.sealed);

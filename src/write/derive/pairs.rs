@@ -52,7 +52,9 @@ impl Writer {
 
     /// What a run's children say, and in place of one that names no output, what its own do.
     fn parts_of(&mut self, run: &RunRow) -> Result<Vec<EventEdges>> {
-        let (mut parts, mut seen, mut parents) = (Vec::new(), set_of([run.number]), vec![run.id]);
+        let mut parts = Vec::new();
+        let mut seen = set_of([run.number]);
+        let mut parents = vec![run.id];
         while let Some(parent) = parents.pop() {
             let children = self.runs.children.scan(Child { parent, ..Child::MIN }, |it| it.parent == parent);
             for child in children.collect::<Result<Vec<_>>>()?.into_iter().filter(|it| seen.insert(it.number))
@@ -69,9 +71,13 @@ impl Writer {
 
     /// The runs that may sum up the children of these `parents`.
     pub(in crate::write) fn summaries_over(&mut self, mut parents: Vec<u128>) -> Result<Vec<RunRow>> {
-        let (mut summaries, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut summaries = Vec::new();
+        let mut seen = BTreeSet::new();
         while let Some(parent) = parents.pop() {
-            for run in if seen.insert(parent) { self.runs.with_id(parent)? } else { Vec::new() } {
+            if !seen.insert(parent) {
+                continue;
+            }
+            for run in self.runs.with_id(parent)? {
                 let whole = self.runs.whole(run.number, &mut self.blobs)?;
                 match whole.outputs.len() {
                     0 => parents.extend(self.runs.parents(run.number, &mut self.blobs)?),
@@ -92,7 +98,8 @@ impl Writer {
             let name = self.names.name(input)?.name().to_lowercase();
             endings(&name).for_each(|ending| by_ending.entry(ending.into()).or_default().push(input));
         }
-        let (mut pairs, mut open) = (Pairs::new(), Vec::new());
+        let mut pairs = Pairs::new();
+        let mut open = Vec::new();
         for &output in &whole.outputs {
             let name = self.names.name(output)?.name().to_lowercase();
             let best = endings(&name).find_map(|ending| by_ending.get_key_value(ending));
@@ -104,8 +111,10 @@ impl Writer {
         if open.len().saturating_mul(rest.len()) > MAX_PAIRS {
             return Ok(Pairs::new());
         }
-        for output in open.into_iter().filter(|_| !rest.is_empty()) {
-            pairs.entry(output).or_default().extend(&rest);
+        if !rest.is_empty() {
+            for output in open {
+                pairs.entry(output).or_default().extend(&rest);
+            }
         }
         Ok(pairs)
     }

@@ -37,7 +37,9 @@ impl Wholes {
         for (at, character) in place.char_indices().chain([(place.len(), '*')]) {
             let wildcards = self.wildcards.get(&place[..at]).into_iter().flatten();
             fed.extend(wildcards.filter(|it| fits_pattern(&it.1, place)).map(|it| it.0));
-            fed.extend(self.folders.get(&place[..at]).filter(|_| character == '/').into_iter().flatten());
+            if character == '/' {
+                fed.extend(self.folders.get(&place[..at]).into_iter().flatten());
+            }
         }
         if !self.folders.contains_key(place) && !fed.contains(&dataset) {
             let inside = place.split_once('*').map_or_else(|| format!("{place}/"), |it| it.0.into());

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::timeline::{Maker, Timelines};
 use crate::Result;
-use crate::model::{Label, NodeId, Time, make_set};
+use crate::model::{NodeId, Time, make_set};
 use crate::storage::schema::{
     DBT_JOBS, DBT_NODES, DBT_TABLES, DbtJob, DbtNode, DbtTable, EdgeSet, JOB_NODES, JobNode, Link, MANIFESTS,
     ManifestRow, Plan, Planned, Scope,
@@ -33,16 +33,15 @@ pub(crate) struct Projects {
 
 impl Projects {
     pub fn new(txn: &Txn) -> Self {
-        let (new_since, withdrawn, new_jobs) = Default::default();
         Self {
             manifests: MANIFESTS.open(txn),
             nodes: DBT_NODES.open(txn),
             jobs: DBT_JOBS.open(txn),
             job_nodes: JOB_NODES.open(txn),
             tables: DBT_TABLES.open(txn),
-            new_since,
-            withdrawn,
-            new_jobs,
+            new_since: BTreeMap::new(),
+            withdrawn: Vec::new(),
+            new_jobs: BTreeSet::new(),
         }
     }
 
@@ -133,7 +132,8 @@ impl Projects {
 
     /// The projects that have ever had a node.
     fn projects_of(&mut self, key: u128) -> Result<Vec<NodeId>> {
-        let (mut projects, mut from) = (Vec::new(), DbtNode { key, ..DbtNode::MIN });
+        let mut projects = Vec::new();
+        let mut from = DbtNode { key, ..DbtNode::MIN };
         while let Some(row) = self.nodes.first(from, |row| row.key == key)? {
             projects.push(row.project);
             from.project = NodeId(row.project.0 + 1);
@@ -153,7 +153,8 @@ impl Projects {
             .tables
             .scan(DbtTable { job, ..DbtTable::MIN }, |row| row.job == job)
             .collect::<Result<Vec<_>>>()?;
-        let (writes, mut from) = (tables.iter().any(|it| it.writes), Time::MAX);
+        let writes = tables.iter().any(|it| it.writes);
+        let mut from = Time::MAX;
         let has =
             |dataset: &NodeId| tables.binary_search(&DbtTable { job, writes, dataset: *dataset }).is_ok();
         for &key in keys {
@@ -183,8 +184,8 @@ impl Projects {
 
     /// Leaves a mark for each pair of a job and a manifest that settles it, where either has changed.
     pub fn flush(&mut self, blobs: &mut Blobs, timelines: &mut Timelines) -> Result<()> {
-        let (new_since, withdrawn) =
-            (std::mem::take(&mut self.new_since), std::mem::take(&mut self.withdrawn));
+        let new_since = std::mem::take(&mut self.new_since);
+        let withdrawn = std::mem::take(&mut self.withdrawn);
         let new_jobs = std::mem::take(&mut self.new_jobs);
         for job in if new_since.is_empty() { new_jobs.clone() } else { self.all_jobs()? } {
             let keys =
@@ -220,11 +221,11 @@ impl Plan {
     /// The edges that the job of these nodes may keep. A test, or an incremental model, reads the
     /// node itself.
     fn edge_set(&self, job: NodeId, keys: &[u128]) -> EdgeSet {
-        let link = |source, target, scope| Link { scope, source, target, label: Label::DIRECT };
-        let (mut links, mut written) = (Vec::new(), Vec::new());
+        let mut links = Vec::new();
+        let mut written = Vec::new();
         for Planned { own, parents } in keys.iter().filter_map(|key| self.0.get(key)) {
-            links.extend(own.iter().chain(parents).map(|&input| link(input, job, Scope::Inputs)));
-            links.extend(own.iter().map(|&output| link(job, output, Scope::Outputs)));
+            links.extend(own.iter().chain(parents).map(|&input| Link::direct(Scope::Inputs, input, job)));
+            links.extend(own.iter().map(|&output| Link::direct(Scope::Outputs, job, output)));
             written.extend(own);
         }
         EdgeSet::new(links, vec![Scope::Inputs, Scope::Outputs], written)

@@ -20,7 +20,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::timeline::Maker;
 use crate::Result;
-use crate::model::{Kind, Label, NodeId, Time, set_of};
+use crate::model::{Kind, NodeId, Time, set_of};
 use crate::storage::schema::{
     Action, BlobId, Claim, EdgeSet, EventEdges, Link, Mark, RENAME_WATCHES, RENAMES, Rename, RenameWatch,
     RunRow, Scope,
@@ -77,7 +77,8 @@ impl<'a> Renames<'a> {
             bring_forward(&mut due, lost.from, lost.time);
         }
         for rename in renames {
-            let (from, old) = (rename.from, self.stored(&rename)?.unwrap_or(rename));
+            let from = rename.from;
+            let old = self.stored(&rename)?.unwrap_or(rename);
             self.replace(&old, Rename { last: rename.last, ..old })?;
             let watches = self.jobs(&rename)?.into_iter().map(|job| RenameWatch { job, from });
             self.watches.extend(watches.collect(), |_| ())?;
@@ -120,7 +121,8 @@ impl<'a> Renames<'a> {
 
     /// The renames of a name that a change from `since` on can bear on.
     fn affected(&mut self, from: NodeId, since: Time) -> Result<Vec<Rename>> {
-        let (mut affected, mut latest_before) = (Vec::new(), None);
+        let mut affected = Vec::new();
+        let mut latest_before = None;
         for rename in
             self.rows.scan_back(Rename { from, time: Time::MAX, ..Rename::MIN }, |it| it.from == from)
         {
@@ -137,7 +139,8 @@ impl<'a> Renames<'a> {
     }
 
     fn work_out(&mut self, old: Rename, since: Time) -> Result<()> {
-        let (from, jobs) = (old.from, self.jobs(&old)?);
+        let from = old.from;
+        let jobs = self.jobs(&old)?;
         // A run that began after the reuse cannot undo it, and one that began before the change did not make it.
         let start = if since <= old.reused && old.reused < Time::MAX { Time::MIN } else { since }
             .max(old.time.next());
@@ -149,7 +152,8 @@ impl<'a> Renames<'a> {
 
         let later =
             self.rows.scan(Rename { from, time: old.time.next(), ..Rename::MIN }, |it| it.from == from);
-        let (mut next_time, mut is_swap) = (None, false);
+        let mut next_time = None;
+        let mut is_swap = false;
         for next in later {
             let next = next?;
             if *next_time.get_or_insert(next.time) < next.time {
@@ -180,7 +184,8 @@ impl<'a> Renames<'a> {
 
     /// Moves the old table's edges at `time`, or not at all, in place of what was done for `old` before.
     fn mark(&mut self, old: &Rename, time: Option<Time>) -> Result<()> {
-        let (jobs, mut marks) = (self.jobs(old)?, Vec::new());
+        let jobs = self.jobs(old)?;
+        let mut marks = Vec::new();
         if let Some(time) = time {
             let vacated = EdgeSet::new(Vec::new(), Vec::new(), self.old_name(old)?);
             let vacated = self.writer.blobs.intern(&vacated)?;
@@ -195,7 +200,7 @@ impl<'a> Renames<'a> {
             self.writer.timelines.replace(
                 job,
                 Maker::Rename(old.from, old.to, old.run),
-                Some(old.reused),
+                old.reused,
                 own,
                 &mut self.writer.blobs,
             )?;
@@ -224,7 +229,8 @@ impl<'a> Renames<'a> {
         if rename.inherited != BlobId::NONE {
             return Ok(rename.inherited);
         }
-        let (time, mut sources) = (rename.time.previous().max(self.writer.head.forgotten), Vec::new());
+        let time = rename.time.previous().max(self.writer.head.forgotten);
+        let mut sources = Vec::new();
         for job in self.jobs(rename)? {
             let claims = match claims.entry(job) {
                 Entry::Occupied(known) => known.into_mut(),
@@ -237,7 +243,7 @@ impl<'a> Renames<'a> {
                 .extend(feeding(rename.from).filter(|source| source.kind() == Kind::Job).flat_map(feeding));
         }
         sources.retain(|source| source.kind() == Kind::Dataset && ![rename.from, rename.to].contains(source));
-        let link = |source| Link { scope: Scope::Outputs, source, target: rename.to, label: Label::DIRECT };
+        let link = |source| Link::direct(Scope::Outputs, source, rename.to);
         self.writer.blobs.intern(&EdgeSet::new(
             sources.into_iter().map(link).collect(),
             Vec::new(),

@@ -230,7 +230,10 @@ impl Runs {
         for time in said.iter().map(|it| it.0).chain([run.first, run.believed(run.ended)]) {
             self.changes.stale.extend(claimants.iter().map(|&claimant| (claimant, time, run.number)));
         }
-        self.tail(run)?.map(|tail| self.tails.remove(&tail)).transpose().map(drop)
+        if let Some(tail) = self.tail(run)? {
+            self.tails.remove(&tail)?;
+        }
+        Ok(())
     }
 
     /// Says whether the store has this event. If so, it has now come once more.
@@ -271,8 +274,13 @@ impl Runs {
         Ok(found)
     }
 
+    /// In the order in which they began.
+    pub fn of_job(&mut self, job: NodeId) -> impl Iterator<Item = Result<RunRow>> {
+        self.rows.scan(RunRow { job, ..RunRow::MIN }, move |run| run.job == job)
+    }
+
     pub fn first_two(&mut self, job: NodeId) -> Result<Vec<RunRow>> {
-        self.rows.scan(RunRow { job, ..RunRow::MIN }, |run| run.job == job).take(2).collect()
+        self.of_job(job).take(2).collect()
     }
 
     /// Whether compaction has removed any run of a job.
@@ -285,7 +293,9 @@ impl Runs {
     }
 
     pub fn set_habit(&mut self, new: HabitRow) -> Result<()> {
-        self.habit(new.job)?.map(|old| self.habits.remove(&old)).transpose()?;
+        if let Some(old) = self.habit(new.job)? {
+            self.habits.remove(&old)?;
+        }
         self.habits.insert(new).map(drop)
     }
 
@@ -334,8 +344,10 @@ impl Runs {
 }
 
 fn renames_of(run: &RunRow, edges: &[(Time, BlobId)], blobs: &mut Blobs) -> Result<Vec<Rename>> {
-    let edges = edges.iter().filter(|_| run.outcome == EventType::Complete);
-    let edges = edges.map(|&(_, id)| blobs.get::<EventEdges>(id)).collect::<Result<Vec<_>>>()?;
+    if run.outcome != EventType::Complete {
+        return Ok(Vec::new());
+    }
+    let edges = edges.iter().map(|&(_, id)| blobs.get::<EventEdges>(id)).collect::<Result<Vec<_>>>()?;
     let mut names = Vec::from_iter(edges.iter().flat_map(|it| &it.more.renames).copied());
     make_set(&mut names);
     // A run that also writes the old name has swapped another table in.
@@ -347,8 +359,8 @@ fn renames_of(run: &RunRow, edges: &[(Time, BlobId)], blobs: &mut Blobs) -> Resu
 
 /// The datasets that some events read and write, each with the job, and with any other claimant of its edges.
 fn uses_of(events: &[RunEvent], blobs: &mut Blobs) -> Result<Vec<Use>> {
-    let (mut event_edges, mut uses) =
-        (Vec::from_iter(events.iter().map(|it| (it.job, it.row.edges))), Vec::new());
+    let mut event_edges = Vec::from_iter(events.iter().map(|it| (it.job, it.row.edges)));
+    let mut uses = Vec::new();
     make_set(&mut event_edges);
     for (job, edges) in event_edges {
         let edges = blobs.get::<EventEdges>(edges)?;

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use super::identity::is_derived;
 use crate::Result;
 use crate::model::{Direction, Kind, Node, NodeId, NodeRef, Partition};
 use crate::naming::{Likeness, PARTS, lacks_database, without_database};
@@ -158,7 +159,6 @@ impl Writer {
                 return Ok(true);
             }
         }
-        let is_derived = |tie| matches!(tie, Tie::Spelling | Tie::Spelled | Tie::Guess | Tie::Guessed);
         if self.identities.ties(node)?.iter().any(|it| !is_derived(it.tie)) || self.has_properties(node)? {
             return Ok(true);
         }

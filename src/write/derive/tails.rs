@@ -53,8 +53,10 @@ impl Writer {
     fn new_tail(&mut self, run: &RunRow) -> Result<Option<Tail>> {
         let RunRow { job, first, number, last: marked, .. } = *run;
         let whole = self.runs.whole(number, &mut self.blobs)?;
+        if !whole.streaming || !is_plain(&whole) {
+            return Ok(None);
+        }
         let latest = self.runs.events.event_edges(number)?.into_iter().max();
-        let latest = latest.filter(|_| whole.streaming && is_plain(&whole));
         Ok(latest.map(|(_, edges)| Tail { job, first, number, marked, edges }))
     }
 
@@ -113,7 +115,9 @@ impl Writer {
         self.runs.changes.touched.push(run);
         let parents = events.iter().filter_map(|event| event.parent);
         self.runs.children.extend(parents.map(|parent| Child::of(parent, &run)).collect(), |_| ())?;
-        stored.map(|stored| self.runs.tails.remove(&stored)).transpose()?;
+        if let Some(stored) = stored {
+            self.runs.tails.remove(&stored)?;
+        }
         self.runs.tails.insert(tail).map(|_| true)
     }
 

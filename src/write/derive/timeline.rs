@@ -156,7 +156,7 @@ impl Timelines {
     }
 
     /// Makes `edge_set` what `maker` settles for `claimant` at `time`, in place of what it settled before.
-    pub(crate) fn settle(
+    pub fn settle(
         &mut self,
         claimant: NodeId,
         time: Time,
@@ -167,7 +167,14 @@ impl Timelines {
         let blob = edge_set.map(|edge_set| blobs.intern(edge_set)).transpose()?;
         let mark =
             blob.map(|blob| Mark { time, action: Action::Settle, bound: time.previous(), blob, ..Mark::MIN });
-        self.replace(claimant, maker, Some(time), mark, blobs)
+        self.replace(claimant, maker, time, mark, blobs)
+    }
+
+    /// Ends all of a job's edges at `time`, or takes that back.
+    pub fn retire(&mut self, job: NodeId, time: Time, on: bool, blobs: &mut Blobs) -> Result<()> {
+        let empty =
+            EdgeSet::new(Vec::new(), vec![Scope::Inputs, Scope::Outputs, Scope::Declared], Vec::new());
+        self.settle(job, time, Maker::Retirement, on.then_some(&empty), blobs)
     }
 
     /// Makes `new` the marks of `maker` on a timeline, in place of those that it had at the time `old`.
@@ -175,16 +182,17 @@ impl Timelines {
         &mut self,
         claimant: NodeId,
         maker: Maker,
-        old: Option<Time>,
+        old: Time,
         new: impl IntoIterator<Item = Mark>,
         blobs: &mut Blobs,
     ) -> Result<()> {
         let run = maker.number();
         let new = Vec::from_iter(new.into_iter().map(|mark| Mark { claimant, run, ..mark }));
-        let there = old.map(|time| self.marks_in(claimant, time, time)).transpose()?.into_iter().flatten();
-        there
-            .filter(|mark| mark.run == run && !new.contains(mark))
-            .try_for_each(|old| self.remove(old, blobs))?;
+        for mark in self.marks_in(claimant, old, old)? {
+            if mark.run == run && !new.contains(&mark) {
+                self.remove(mark, blobs)?;
+            }
+        }
         new.into_iter().try_for_each(|mark| self.add(mark, blobs))
     }
 
@@ -223,12 +231,16 @@ impl Timelines {
 
     pub fn flush(&mut self, blobs: &mut Blobs, claims: &mut Claims) -> Result<()> {
         let mut changes = std::mem::take(&mut self.changes);
-        let swept = HashSet::from_iter(changes.iter().map(|it| it.0).filter(|_| !self.appended.is_empty()));
+        let mut swept = HashSet::default();
+        if !self.appended.is_empty() {
+            swept.extend(changes.iter().map(|it| it.0));
+        }
         for Mark { claimant, time, blob, .. } in self.appended.drain(..) {
             if swept.contains(&claimant) {
                 changes.push((claimant, time, None));
             } else {
-                let (window, set) = (Interval::since(time), blobs.get::<EdgeSet>(blob)?);
+                let window = Interval::since(time);
+                let set = blobs.get::<EdgeSet>(blob)?;
                 claims.replace(
                     claimant,
                     window,

@@ -58,7 +58,7 @@ impl Writer {
             let is_later = later.contains(&facet);
             let facet = self.blobs.facet(facet)?;
             let Some(routine) = Routine::of(&facet) else { continue };
-            let last = last.filter(|_| !routine.is_unsure);
+            let last = if routine.is_unsure { None } else { last };
             versions.push((
                 (Reverse(last), first, routine.sql.query.is_empty(), facet.digest()),
                 is_later && !routine.is_unsure,
@@ -127,16 +127,19 @@ impl Writer {
         let mut context = SqlContext { routines: self.routines_of(event)?, tables: Vec::new() };
         if self.wants_schemas(event) {
             let job = self.names.intern(event.node().as_ref())?;
-            let name = Facet::name_hash(SqlContext::NAME);
-            let limit = Observation { node: job, name, time: event.time.next(), ..Observation::MIN };
-            if let Some(last) =
-                OBSERVATIONS.open(self.txn()).last(limit, |it| (it.node, it.name) == (job, name))?
-            {
+            if let Some(last) = self.context_before(job, event.time.next())? {
                 context.tables = SqlContext::among(&[self.blobs.facet(last.facet)?]).tables;
             }
             self.scripts.stale.insert((job, event.time));
         }
         Ok(context.put_in(event))
+    }
+
+    /// The last context that a job was given before `time`.
+    pub(super) fn context_before(&self, job: NodeId, time: Time) -> Result<Option<Observation>> {
+        let name = Facet::name_hash(SqlContext::NAME);
+        let limit = Observation { node: job, name, time, ..Observation::MIN };
+        OBSERVATIONS.open(self.txn()).last(limit, |it| (it.node, it.name) == (job, name))
     }
 
     /// Whether it is a logged query whose columns rest on the schemas of its tables.
@@ -146,9 +149,10 @@ impl Writer {
 
     /// Its tables, if it [wants their schemas](Self::wants_schemas).
     pub fn tables_to_describe(&self, event: &Event) -> BTreeSet<Node> {
-        let Some(reading) = self.supplier.supply(event).filter(|_| self.wants_schemas(event)) else {
+        if !self.wants_schemas(event) {
             return BTreeSet::new();
-        };
+        }
+        let Some(reading) = self.supplier.supply(event) else { return BTreeSet::new() };
         let whole = reading.completed(event);
         whole.inputs.iter().chain(&whole.outputs).map(|it| it.node.clone()).collect()
     }

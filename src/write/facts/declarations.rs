@@ -6,9 +6,9 @@ use crate::storage::Spool;
 use crate::storage::schema::{
     Action, Arrivals, Basis, Claim, EdgeSet, FactKind, FactRow, Link, Mark, Scope, Stated,
 };
+use crate::write::Writer;
 use crate::write::derive::marks_of_instant;
 use crate::write::edge_list::{EdgeList, Intervals};
-use crate::write::writer::Writer;
 
 /// The marks of a declaration, a withdrawal or a restoration.
 pub(in crate::write) fn marks_of_fact(&FactRow { claimant, time, kind, body, .. }: &FactRow) -> Vec<Mark> {
@@ -73,11 +73,13 @@ impl Writer {
         let ids = self.names.intern_all(edges.nodes.list())?;
         let links = edges.rows.iter().map(|row| link_of(row, &ids)).collect();
         let set = EdgeSet::new(links, Vec::from_iter(whole.then_some(Scope::Declared)), Vec::new());
-        whole.then(|| self.end_declared_properties(claimant, time)).transpose()?;
+        if whole {
+            self.end_declared_properties(claimant, time)?;
+        }
         self.declare_set(claimant, time, FactKind::Declaration, &set)
     }
 
-    /// Keeps a declaration or a withdrawal, and queues its marks.
+    /// Keeps a declaration, a withdrawal or a restoration, and queues its marks.
     pub(in crate::write) fn declare_set(
         &mut self,
         claimant: NodeId,
@@ -101,7 +103,7 @@ impl Writer {
         Ok(())
     }
 
-    /// Counts a fact from before its claimant's base.
+    /// Whether a fact is from before its claimant's base. If so, it is counted.
     pub(super) fn is_expired(&mut self, claimant: NodeId, time: Time) -> Result<bool> {
         let is_expired = self.timelines.base_after(claimant, time)?.is_some();
         self.expired += u64::from(is_expired);
@@ -112,10 +114,12 @@ impl Writer {
     /// the runs of a job and its declarations settle each other.
     pub fn take_declaration(&mut self, declaration: &Declaration) -> Result<()> {
         let Declaration { claimant, time, added, removed, replaces } = declaration;
-        let (claimant, time) = (self.names.intern(claimant.as_ref())?, *time);
+        let claimant = self.names.intern(claimant.as_ref())?;
+        let time = *time;
         let mut links =
             |edges: &[Edge]| edges.iter().map(|it| self.link(claimant, it)).collect::<Result<Vec<_>>>();
-        let (added, removed) = (links(added)?, links(removed)?);
+        let added = links(added)?;
+        let removed = links(removed)?;
         let written = added.iter().filter_map(|link| match link.scope {
             Scope::Columns(table) => Some(table),
             _ => Some(link.target).filter(|it| it.kind() == Kind::Dataset),

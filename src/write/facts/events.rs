@@ -8,8 +8,8 @@ use crate::sql::{Reading, Supplied};
 use crate::storage::schema::{
     BlobId, DbtJob, DbtTable, Detail, EventEdges, Mention, MoreDetail, Observation, Tested, dbt_key,
 };
+use crate::write::Writer;
 use crate::write::derive::{EdgeCollector, edge_set};
-use crate::write::writer::Writer;
 use crate::{Naming, Result};
 
 /// An event as ids and blobs.
@@ -23,25 +23,27 @@ pub(in crate::write) struct Parts {
 }
 
 impl Writer {
-    /// Takes an event apart by the rules of today, and queues its traces.
+    /// Takes an event apart by the naming rules in hand, and queues its traces.
     pub(in crate::write) fn take_apart(&mut self, event: &Event) -> Result<Parts> {
         let job = match &event.subject {
             Subject::Run { job, .. } | Subject::Job(job) => job,
             Subject::Dataset(dataset) => return self.describe(dataset, event),
         };
-        let reading = self.supplier.supply(event).filter(|_| !job.job_type().1).unwrap_or_default();
-        let (sent, event) = ([event.inputs.len(), event.outputs.len()], &*reading.completed(event));
+        let is_test = job.is_test();
+        let reading = if is_test { None } else { self.supplier.supply(event) }.unwrap_or_default();
+        let sent = [event.inputs.len(), event.outputs.len()];
+        let event = &*reading.completed(event);
         let time = event.time;
         // Only a run keeps its partitions. Any other name of one is tied to its table.
         let rules = &if event.run_id().is_some() { &self.naming } else { Naming::none() }.clone();
         let claimant = self.names.intern(job.node.as_ref())?;
         let job_facets = self.observe(claimant, time, &job.facets)?;
-        let (written, tested) =
-            event.outputs.split_at(if job.job_type().1 { 0 } else { event.outputs.len() });
+        let (written, tested) = event.outputs.split_at(if is_test { 0 } else { event.outputs.len() });
         let mut mentions = |datasets: &[Dataset], is_input| -> Result<Vec<_>> {
             datasets.iter().map(|it| self.mention(it, claimant, time, is_input, rules)).collect()
         };
-        let (mut inputs, mut outputs) = (mentions(&event.inputs, true)?, mentions(written, false)?);
+        let mut inputs = mentions(&event.inputs, true)?;
+        let mut outputs = mentions(written, false)?;
         let mut edges = self.edges_of(event, job, claimant, [&inputs, &outputs], &reading, rules)?;
         if event.run_id().is_some() && self.may_be_one_off(job) {
             edges.more.queries = self.queries(event, job, &edges, &reading.script)?;
@@ -51,10 +53,10 @@ impl Writer {
             self.note_drop(mention.node, dataset, claimant, time, rules)?;
         }
         // Airflow lists a table that its SQL drops as an input, and as an output too if the SQL makes it again.
-        for (_, (mention, _)) in
-            event.inputs.iter().zip(&inputs).filter(|(it, (_, suffix))| it.is_dropped() && suffix.is_empty())
-        {
-            self.observe_drop(mention.node, claimant, time, edges.outputs.contains(&mention.node));
+        for (dataset, (mention, suffix)) in event.inputs.iter().zip(&inputs) {
+            if dataset.is_dropped() && suffix.is_empty() {
+                self.observe_drop(mention.node, claimant, time, edges.outputs.contains(&mention.node));
+            }
         }
         self.note_dbt(event, claimant, &edges)?;
         self.note_sql(event, claimant, &reading, [&inputs, &outputs])?;
@@ -97,11 +99,15 @@ impl Writer {
         reading: &Reading,
         rules: &Naming,
     ) -> Result<EventEdges> {
-        let ((streaming, test), mut exposures) = (job.job_type(), Vec::new());
+        let mut exposures = Vec::new();
         // A job that writes nothing never settles its outputs, so its claim to an exposure would not end.
-        let exposed = event.inputs.iter().zip(inputs).chain(event.outputs.iter().zip(outputs));
-        for (dataset, (mention, _)) in exposed.filter(|_| !outputs.is_empty()) {
-            exposures.extend(self.exposures(dataset, event.time)?.into_iter().map(|it| (mention.node, it)));
+        if !outputs.is_empty() {
+            for (dataset, (mention, _)) in
+                event.inputs.iter().zip(inputs).chain(event.outputs.iter().zip(outputs))
+            {
+                exposures
+                    .extend(self.exposures(dataset, event.time)?.into_iter().map(|it| (mention.node, it)));
+            }
         }
         for Supplied { output, facet, .. } in &reading.columns {
             let series = Observation::series(Observation::SQL_COLUMNS, claimant);
@@ -110,22 +116,19 @@ impl Writer {
         let mut collector =
             EdgeCollector::new(claimant, [&event.inputs, &event.outputs], &mut self.names, rules);
         collector.implies_inputs = !job.facets.iter().any(SqlText::inlines_a_model);
-        (collector.edges.streaming, collector.edges.inputs) =
-            (streaming, inputs.iter().map(|(it, _)| it.node).collect());
-        job.facets
-            .iter()
-            .chain(&reading.pairs)
-            .filter(|_| !test)
-            .try_for_each(|facet| collector.job_facet(facet.meaning()))?;
-        event
-            .outputs
-            .iter()
-            .zip(outputs)
-            .try_for_each(|(dataset, (mention, _))| collector.output(mention.node, dataset))?;
-        reading
-            .columns
-            .iter()
-            .try_for_each(|it| collector.add_columns(&it.lineage, &event.outputs[it.output]))?;
+        collector.edges.streaming = job.is_stream();
+        collector.edges.inputs = inputs.iter().map(|(it, _)| it.node).collect();
+        if !job.is_test() {
+            for facet in job.facets.iter().chain(&reading.pairs) {
+                collector.job_facet(facet.meaning())?;
+            }
+        }
+        for (dataset, (mention, _)) in event.outputs.iter().zip(outputs) {
+            collector.output(mention.node, dataset)?;
+        }
+        for supplied in &reading.columns {
+            collector.add_columns(&supplied.lineage, &event.outputs[supplied.output])?;
+        }
         exposures.into_iter().for_each(|(dataset, exposure)| collector.exposure(dataset, exposure));
         Ok(collector.finish())
     }
@@ -151,13 +154,15 @@ impl Writer {
                 .chain(outputs)
                 .for_each(|(table, _)| self.observe_as(table.node, series, event.time, BlobId::NONE));
         }
-        for (at, facet) in reading.types.iter().filter(|_| has_happened) {
-            if event.outputs[*at].facets.iter().all(|it| it.name() != facet.name()) {
-                self.observe(outputs[*at].0.node, event.time, std::slice::from_ref(facet))?;
+        if has_happened {
+            for (at, facet) in &reading.types {
+                if event.outputs[*at].facets.iter().all(|it| it.name() != facet.name()) {
+                    self.observe(outputs[*at].0.node, event.time, std::slice::from_ref(facet))?;
+                }
             }
-        }
-        if let Some(moves) = reading.schema_moves.as_ref().filter(|_| has_happened) {
-            self.observe(job, event.time, std::slice::from_ref(moves))?;
+            if let Some(moves) = &reading.schema_moves {
+                self.observe(job, event.time, std::slice::from_ref(moves))?;
+            }
         }
         let own = event.facets().iter().find(|it| it.name() == BlindSpots::NAME);
         if let Some(spots) = own.or(reading.blind_spots.as_ref()) {
@@ -235,7 +240,8 @@ impl Writer {
         if edge_set.settles.is_empty() { Ok(()) } else { self.assert_at(claimant, time, &edge_set) }
     }
 
-    /// A dataset as ids, and the partition that `rules` cut off its name. Its facets hold from `time` on, and its symlinks for all time.
+    /// A dataset as ids, and the partition that `rules` cut off its name. Its facets hold from `time` on, and its
+    /// symlinks for all time.
     fn mention(
         &mut self,
         dataset: &Dataset,
@@ -245,7 +251,8 @@ impl Writer {
         rules: &Naming,
     ) -> Result<(Mention, String)> {
         let table = rules.table(dataset.node.as_ref());
-        let (node, suffix) = (self.names.intern(table)?, &dataset.node.name()[table.name.len()..]);
+        let node = self.names.intern(table)?;
+        let suffix = &dataset.node.name()[table.name.len()..];
         if !suffix.is_empty()
             || dataset
                 .run_facets

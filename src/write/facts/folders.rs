@@ -45,7 +45,10 @@ impl Writer {
                 continue;
             };
             // Those that do not border on this load were dealt with by an earlier one.
-            for &job in scripts.difference(kept).filter(|_| since == time || next == time) {
+            if since != time && next != time {
+                continue;
+            }
+            for &job in scripts.difference(kept) {
                 if self.versions_of(job)?.contains(&next) {
                     continue;
                 }

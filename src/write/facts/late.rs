@@ -9,10 +9,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::Result;
-use crate::model::{Event, Interval, Kind, Node, NodeId, Time, TimeSet};
+use crate::model::{Event, Interval, Job, Kind, Node, NodeId, Time, TimeSet};
 use crate::storage::schema::{Arrivals, Basis, Claim, EdgeSet, FactKind, RunRow, SummaryRow, run_id_bits};
 use crate::storage::{Record, Relations};
-use crate::write::writer::Writer;
+use crate::write::Writer;
 
 /// For some jobs, when each had an edge from a dataset, or to it. A load may repeat all of a job's history.
 pub(in crate::write) type HeldEdges = HashMap<NodeId, HashMap<(NodeId, bool), TimeSet>>;
@@ -66,7 +66,7 @@ impl Writer {
             let held = self.held_edges(job)?;
             self.queued.held.insert(job, held);
         }
-        let is_test = event.about_job().is_some_and(|job| job.job_type().1);
+        let is_test = event.about_job().is_some_and(Job::is_test);
         let outputs = event.outputs.iter().filter(|it| !is_test && !it.is_dropped());
         for (dataset, writes) in event.inputs.iter().map(|it| (it, false)).chain(outputs.map(|it| (it, true)))
         {

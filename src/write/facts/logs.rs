@@ -30,7 +30,10 @@ pub(crate) struct LogEntry {
 
 impl Log {
     pub(in crate::write) fn held_by(node: &Node) -> Option<Self> {
-        let jobs = node.namespace().strip_prefix(HOLDERS).filter(|_| node.kind() == Kind::Source)?;
+        if node.kind() != Kind::Source {
+            return None;
+        }
+        let jobs = node.namespace().strip_prefix(HOLDERS)?;
         Some(Self { jobs: jobs.into(), namespace: node.name().into() })
     }
 
@@ -97,7 +100,8 @@ impl Writer {
     pub fn page_of_log(&mut self, log: &Log, time: Time) -> Result<Page> {
         self.store_facts()?;
         let claimant = self.names.intern(log.holder().as_ref())?;
-        let (mut facts, mut last) = (Vec::new(), None);
+        let mut facts = Vec::new();
+        let mut last = None;
         for row in self.facts.scan(FactRow { claimant, time, ..FactRow::MIN }, |it| it.claimant == claimant) {
             let row = row?;
             if last.is_some_and(|last| last < row.time) {

@@ -6,15 +6,15 @@ use twox_hash::XxHash3_64;
 
 use super::results::source_of_results;
 use crate::facets::{Profile, SqlText};
-use crate::model::{Facet, Kind, Label, Manifest, NodeId, Order, Resource, Time, make_set};
+use crate::model::{Facet, Kind, Manifest, NodeId, Order, Resource, Time, make_set};
 use crate::storage::Record;
 use crate::storage::schema::{
     BlobId, DbtNode, EdgeSet, FactKind, FactRow, Link, ManifestRow, Observation, Plan, Planned, Reason,
     Scope, UNLOADED, Unloaded, dbt_key,
 };
+use crate::write::Writer;
 use crate::write::derive::EdgeCollector;
 use crate::write::revise::Unwanted;
-use crate::write::writer::Writer;
 use crate::{Error, ErrorKind, Naming, Result};
 
 impl Writer {
@@ -30,7 +30,9 @@ impl Writer {
                 resource.dataset.iter().chain(&resource.alias).map(|node| self.names.intern(node.as_ref()));
             names.push(own.collect::<Result<Vec<_>>>()?);
         }
-        let (mut plan, mut links, mut settles) = (Plan::default(), Vec::new(), vec![Scope::Declared]);
+        let mut plan = Plan::default();
+        let mut links = Vec::new();
+        let mut settles = vec![Scope::Declared];
         for (resource, own) in resources().zip(&names) {
             if resource.is_stub {
                 own.iter().for_each(|&table| self.observe_as(table, Observation::BARE, time, BlobId::NONE));
@@ -38,36 +40,25 @@ impl Writer {
             }
             // A hook need not read its model. What it does read, its SQL names.
             let is_hook = resource.unique_id.starts_with("hook.") && !own.is_empty();
-            let (key, parents) = (
-                dbt_key(&resource.unique_id),
-                resource.parents.iter().filter(|_| !is_hook).map(|&parent| &names[parent]),
-            );
-            if let Some(&target) = own.first() {
-                own.iter().try_for_each(|&name| self.identities.guess(name, target))?;
-                let sources =
-                    parents.clone().filter_map(|names| names.first()).filter(|&&source| source != target);
-                links.extend(sources.map(|&source| Link {
-                    scope: Scope::Declared,
-                    source,
-                    target,
-                    label: Label::DIRECT,
-                }));
-            }
-            let mut parents = Vec::from_iter(parents.flatten().copied());
+            let declared: &[usize] = if is_hook { &[] } else { &resource.parents };
+            let mut parents = Vec::from_iter(declared.iter().flat_map(|&parent| &names[parent]).copied());
             if let Some(&table) = own.first() {
+                own.iter().try_for_each(|&name| self.identities.guess(name, table))?;
+                let sources =
+                    declared.iter().filter_map(|&parent| names[parent].first()).filter(|&&it| it != table);
+                links.extend(sources.map(|&source| Link::direct(Scope::Declared, source, table)));
                 let others = self.read_without_ref(resource, &[&parents[..], own].concat())?;
                 settles.extend(self.record_code(resource, table, &others, project, time)?);
                 parents.extend(others);
             }
             // A hook that fills its own model's table is part of that model's run.
-            if let Some(model) = resource
-                .parents
-                .first()
-                .map(|&it| &manifest.resources[it])
-                .filter(|it| is_hook && it.dataset == resource.dataset)
+            if is_hook
+                && let Some(model) = resource.parents.first().map(|&it| &manifest.resources[it])
+                && model.dataset == resource.dataset
             {
                 plan.0.entry(dbt_key(&model.unique_id)).or_default().parents.extend(&parents);
             }
+            let key = dbt_key(&resource.unique_id);
             let node = own.first().copied().unwrap_or(project);
             self.projects.add_node(DbtNode { key, project, time, node, added: self.head.commit.id })?;
             plan.0.insert(key, Planned { own: own.clone(), parents });
@@ -143,7 +134,8 @@ impl Writer {
         let rows = self.projects.manifests_since(project, Time::MIN).collect::<Result<Vec<_>>>()?;
         let mut wrong = Vec::new();
         for row in rows.into_iter().filter(|row| at.is_none_or(|at| at == row.time)) {
-            let (plan, mut tables) = (self.blobs.get::<Plan>(row.plan)?, BTreeSet::new());
+            let plan = self.blobs.get::<Plan>(row.plan)?;
+            let mut tables = BTreeSet::new();
             for &table in plan.0.values().flat_map(|it| it.own.iter().chain(&it.parents)) {
                 let name = self.names.name(table)?;
                 tables.extend(namespace.is_none_or(|it| it == name.namespace()).then_some(table));
@@ -162,8 +154,9 @@ impl Writer {
         wrong.iter().try_for_each(|(row, tables)| self.unload_one(*row, tables))?;
         let facts =
             self.facts.scan(FactRow { claimant: project, ..FactRow::MIN }, |it| it.claimant == project);
-        let (facts, name, mut loads) =
-            (facts.collect::<Result<Vec<_>>>()?, self.names.name(project)?, BTreeSet::new());
+        let facts = facts.collect::<Result<Vec<_>>>()?;
+        let name = self.names.name(project)?;
+        let mut loads = BTreeSet::new();
         for fact in facts {
             if fact.kind == FactKind::Manifest && wrong.iter().any(|(row, _)| row.time == fact.time) {
                 let own = self.blobs.get::<Reason>(fact.body)?;
@@ -183,7 +176,8 @@ impl Writer {
     /// Takes back what the manifests of one instant say of some `tables`. That is all of them, unless one was loaded
     /// under two namespaces.
     fn unload_one(&mut self, row: ManifestRow, tables: &BTreeSet<NodeId>) -> Result<()> {
-        let (ManifestRow { project, time, .. }, old) = (row, self.blobs.get::<Plan>(row.plan)?);
+        let ManifestRow { project, time, .. } = row;
+        let old = self.blobs.get::<Plan>(row.plan)?;
         let mut plan = Plan::clone(&old);
         plan.0
             .values_mut()
@@ -217,7 +211,8 @@ impl Writer {
             own.into_iter().chain(shared).map(move |series| (table, series, time))
         });
         self.retract(described.chain([(project, Observation::MANIFEST, time)]).collect(), |_| true)?;
-        let (mut unloaded, added) = (UNLOADED.open(self.txn()), self.head.commit.id);
+        let mut unloaded = UNLOADED.open(self.txn());
+        let added = self.head.commit.id;
         unloaded.extend(tables.iter().map(|&node| Unloaded { node, added }).collect(), |_| ())?;
         unloaded.flush()?;
         self.projects.remove_plan(row, &mut self.blobs)?;
@@ -235,11 +230,9 @@ impl Writer {
             };
             let plan = self.blobs.get::<Plan>(row.plan)?;
             for of_key in of_manifest.chunk_by(|a, b| a.key == b.key) {
-                let tables = Vec::from_iter(of_key.iter().map(|it| it.node));
-                plan.0
-                    .get(&of_key[0].key)
-                    .map(|planned| self.guess_names(&planned.own, &tables))
-                    .transpose()?;
+                if let Some(planned) = plan.0.get(&of_key[0].key) {
+                    self.guess_names(&planned.own, &Vec::from_iter(of_key.iter().map(|it| it.node)))?;
+                }
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::model::{Facet, NodeId, Time};
 use crate::storage::schema::{BlobId, OBSERVATIONS, Observation, PAST_OBSERVATIONS, StoredFacet};
-use crate::write::writer::Writer;
+use crate::write::Writer;
 
 impl Writer {
     pub(super) fn facets(&mut self, facets: &[Facet]) -> Result<Vec<BlobId>> {
@@ -12,7 +12,7 @@ impl Writer {
     }
 
     /// Queues an observation in one of a node's series.
-    pub(crate) fn observe_as(&mut self, node: NodeId, name: u64, time: Time, facet: BlobId) {
+    pub(in crate::write) fn observe_as(&mut self, node: NodeId, name: u64, time: Time, facet: BlobId) {
         self.queued.traces.observations.push(Observation {
             node,
             name,
@@ -44,13 +44,14 @@ impl Writer {
     }
 
     /// Takes back what is stored in some series, each at one instant, and gives it. Earlier commits still have it.
-    pub(crate) fn retract(
+    pub(in crate::write) fn retract(
         &mut self,
         mut places: Vec<(NodeId, u64, Time)>,
         is_wanted: impl Fn(&Observation) -> bool,
     ) -> Result<Vec<Observation>> {
-        let (mut table, mut past, mut gone) =
-            (OBSERVATIONS.open(self.txn()), PAST_OBSERVATIONS.open(self.txn()), Vec::new());
+        let mut table = OBSERVATIONS.open(self.txn());
+        let mut past = PAST_OBSERVATIONS.open(self.txn());
+        let mut gone = Vec::new();
         crate::model::make_set(&mut places);
         for (node, name, time) in places {
             let rows = table.series_at(node, name, time);

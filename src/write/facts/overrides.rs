@@ -1,10 +1,9 @@
 //! Makes overrides and takes them back.
 
 use crate::model::{Interval, Kind, Order, Override};
-use crate::storage::schema::{Basis, Claim, EdgeSet, Link, OverrideRow, Reason, Scope, Tie, Verb};
+use crate::storage::schema::{Basis, Claim, Link, OverrideRow, Reason, Scope, Tie, Verb};
 use crate::storage::{BY_HAND, Record};
-use crate::write::derive::Maker;
-use crate::write::writer::Writer;
+use crate::write::Writer;
 use crate::{Error, ErrorKind, Result, secrets};
 
 impl Writer {
@@ -40,7 +39,8 @@ impl Writer {
             return Ok(Err(refusal));
         }
         self.head.last_override += 1;
-        let (id, note) = (self.head.last_override, self.blobs.intern(&Reason(secrets::prose(note).into()))?);
+        let id = self.head.last_override;
+        let note = self.blobs.intern(&Reason(secrets::prose(note).into()))?;
         let row = OverrideRow { id, made: self.head.commit.id, note, ..what };
         self.blobs.add_ref(note);
         self.overrides.insert(row)?;
@@ -65,8 +65,10 @@ impl Writer {
     }
 
     fn refusal(&mut self, row: &OverrideRow) -> Result<Option<Error>> {
-        let base = self.timelines.base_after(row.source, row.start)?.filter(|_| row.verb == Verb::Retire);
-        Ok(base.map(|base| {
+        if row.verb != Verb::Retire {
+            return Ok(None);
+        }
+        Ok(self.timelines.base_after(row.source, row.start)?.map(|base| {
             let message = format!(
                 "the job's runs before {base} are compacted, so a retirement at {} cannot be made or taken back; \
                  use a later time, or link and unlink",
@@ -86,14 +88,7 @@ impl Writer {
                 let claim = Claim::new(self.origin(BY_HAND)?, link, basis, Interval { start, end });
                 if on { self.claims.add(claim) } else { self.claims.remove(claim) }
             }
-            Verb::Retire => {
-                let empty = EdgeSet::new(
-                    Vec::new(),
-                    vec![Scope::Inputs, Scope::Outputs, Scope::Declared],
-                    Vec::new(),
-                );
-                self.timelines.settle(source, start, Maker::Retirement, on.then_some(&empty), &mut self.blobs)
-            }
+            Verb::Retire => self.timelines.retire(source, start, on, &mut self.blobs),
             // Only `taint` reads it.
             Verb::Clean => Ok(()),
             Verb::Split => self.identities.tie(source, target, [Tie::Split; 2], on),

@@ -117,7 +117,9 @@ impl Writer {
         old: &PropertyRow,
         new: Option<PropertyRow>,
     ) -> Result<()> {
-        new.map(|new| self.insert_property(table, new)).transpose()?;
+        if let Some(new) = new {
+            self.insert_property(table, new)?;
+        }
         if table.remove(old)? {
             old.blobs().into_iter().for_each(|blob| self.blobs.drop_ref(blob));
         }
@@ -133,27 +135,24 @@ impl Writer {
         let mut table = PROPERTIES.open(self.txn());
         let commit = self.head.commit.id;
         let mut losers = BTreeSet::new();
-        let mut counts = [0, 0];
-        for row in PROPERTIES
-            .open(self.txn())
-            .all()
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .filter(PropertyRow::stands)
-        {
+        let mut gone = 0;
+        let mut kept = 0;
+        let rows = table.all().collect::<Result<Vec<_>>>()?;
+        for row in rows.into_iter().filter(PropertyRow::stands) {
             let Some(left) = self.arrivals_without(row.arrivals, &|it| goes(row.source, it))? else {
                 continue;
             };
             self.replace_property(&mut table, &row, Some(PropertyRow { removed: commit, ..row }))?;
-            match left {
-                Some(arrivals) => {
-                    self.insert_property(&mut table, PropertyRow { arrivals, added: commit, ..row })?
-                }
-                None => losers.extend([row.node, row.peer]),
+            let count = u64::from(!row.is_snapshot());
+            if let Some(arrivals) = left {
+                self.insert_property(&mut table, PropertyRow { arrivals, added: commit, ..row })?;
+                kept += count;
+            } else {
+                losers.extend([row.node, row.peer]);
+                gone += count;
             }
-            counts[usize::from(left.is_some())] += u64::from(!row.is_snapshot());
         }
-        table.flush().map(|()| (losers, counts[0], counts[1]))
+        table.flush().map(|()| (losers, gone, kept))
     }
 
     /// Removes those of some nodes, and of the columns among their `names`, from all commits.
@@ -163,13 +162,15 @@ impl Writer {
         names: &BTreeSet<Node>,
     ) -> Result<()> {
         let mut table = PROPERTIES.open(self.txn());
-        for row in PROPERTIES.open(self.txn()).all().collect::<Result<Vec<_>>>()? {
+        for row in table.all().collect::<Result<Vec<_>>>()? {
             let mut goes = [row.node, row.peer, row.source].iter().any(|id| ids.contains(id));
             if row.column != BlobId::NONE {
                 let column = self.names.name(row.node)?.with_column(&self.blobs.get::<Reason>(row.column)?.0);
                 goes |= names.contains(&column);
             }
-            goes.then(|| self.replace_property(&mut table, &row, None)).transpose()?;
+            if goes {
+                self.replace_property(&mut table, &row, None)?;
+            }
         }
         table.flush()
     }

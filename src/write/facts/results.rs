@@ -2,16 +2,15 @@
 //!
 //! The events give the run its job and its id. They report tests in a form of their own, so those of the results go.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::Result;
 use crate::facets::result_id;
 use crate::model::{Event, Job, Manifest, Node, Subject, Time};
 use crate::storage::schema::{RunRow, run_id_bits};
-use crate::storage::{Record, read_event};
+use crate::storage::{Record, Relations, read_event};
+use crate::write::Writer;
 use crate::write::revise::Unwanted;
-use crate::write::writer::Writer;
 
 /// How far apart the two may start. Events date tests by the end of the command.
 const BEFORE: Duration = Duration::from_hours(1);
@@ -55,7 +54,7 @@ impl Writer {
         };
         let Some(table) = self.names.id(table.node.as_ref())? else { return Ok(None) };
         let mut jobs = Vec::new();
-        for name in crate::storage::Relations::names(&mut self.identities, table)? {
+        for name in self.identities.names(table)? {
             jobs.extend(self.runs.users(name, !last.outputs.is_empty())?);
         }
         for job in jobs {
@@ -112,7 +111,7 @@ impl Writer {
 
     /// Moves the results that have been noted into the runs of their events.
     pub fn merge_results(&mut self) -> Result<()> {
-        let noted: BTreeMap<_, _> = std::mem::take(&mut self.scripts.results);
+        let noted = std::mem::take(&mut self.scripts.results);
         if noted.is_empty() {
             return Ok(());
         }

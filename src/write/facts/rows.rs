@@ -1,15 +1,14 @@
 //! Keeps each fact as it was sent, with the commits that brought it.
 
 use super::events::Parts;
-use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Event, EventType, Meaning, NodeId, Subject, Time};
-use crate::secrets;
 use crate::storage::schema::{
     Arrival, Arrivals, BlobId, EventRow, FactKind, FactRow, RunDetail, run_id_bits,
 };
+use crate::write::Writer;
 use crate::write::derive::RunEvent;
-use crate::write::writer::Writer;
+use crate::{Result, secrets};
 
 impl Writer {
     /// Queues an event that has been validated.

@@ -13,7 +13,7 @@ use crate::model::{Event, Facet, Interval, Kind, Node, NodeId, Time};
 use crate::sql::{self, Settings};
 use crate::storage::schema::{BlobId, FactKind, OBSERVATIONS, Observation};
 use crate::storage::{Record, Relations};
-use crate::write::writer::Writer;
+use crate::write::Writer;
 
 /// The SQL that must be read again.
 #[derive(Default)]
@@ -44,11 +44,7 @@ impl Writer {
             self.observe(job, time, &[in_folder(folder)])?;
         }
         // The version before may have followed routines past this time.
-        let mut table = OBSERVATIONS.open(self.txn());
-        let name = Facet::name_hash(SqlContext::NAME);
-        let before = table.last(Observation { node: job, name, time, ..Observation::MIN }, |it| {
-            (it.node, it.name) == (job, name)
-        })?;
+        let before = self.context_before(job, time)?;
         self.scripts.stale.extend(before.map(|it| (job, it.time)).into_iter().chain([(job, time)]));
         Ok(())
     }

@@ -20,7 +20,8 @@ pub(crate) struct Scripts {
     pub(super) has_lost_context: bool,
     /// The runs from dbt's results that events have reported too.
     pub(super) results: BTreeMap<u128, super::results::Reported>,
-    pub(super) schema_series: u64,
+    /// Kept, as every new observation is compared with it.
+    schema_series: u64,
 }
 
 impl Default for Scripts {

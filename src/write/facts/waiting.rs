@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::storage::Record;
 use crate::storage::schema::{RunParts, WAITING_RUNS, WaitingRun, run_id_bits};
-use crate::write::writer::Writer;
+use crate::write::Writer;
 
 impl Writer {
     /// Adds to each run the parts that have waited for it. One that still lacks its job or an event waits on.

@@ -99,8 +99,14 @@ impl Writer {
         self.flush()?;
         let expired = self.expired;
         self.claims.losses = Some(BTreeSet::new());
-        let (lost, kept, manifests) = Default::default();
-        let mut again = Again { writer: self, old, revision, lost, kept, manifests };
+        let mut again = Again {
+            writer: self,
+            old,
+            revision,
+            lost: HashSet::default(),
+            kept: HashSet::default(),
+            manifests: Vec::new(),
+        };
         match claimants {
             Some(claimants) => {
                 claimants.iter().try_for_each(|&claimant| again.retake(claimant, claimant))?;
@@ -163,10 +169,8 @@ impl Again<'_> {
         for row in &old {
             let arrivals = revised(self.revision, &fact, row.arrivals, &mut self.writer.blobs)?;
             let event = self.read(run, row)?;
-            let (Some(arrivals), Some((event, parts))) = (arrivals, self.revise(event, arrivals.is_some())?)
-            else {
-                continue;
-            };
+            let taken = self.revise(event, arrivals.is_some())?;
+            let Some((arrivals, (event, parts))) = arrivals.zip(taken) else { continue };
             let mut new = self.writer.run_event(&event, &parts, arrivals)?;
             // The text of its id may have been erased, and its job may have a twin.
             new.id = run.id;
@@ -194,6 +198,11 @@ impl Again<'_> {
         read_event(run, row, blobs, &mut |id| names.name(id))
     }
 
+    fn read_fact(&mut self, row: &FactRow) -> Result<Event> {
+        let Writer { blobs, names, .. } = self.writer;
+        read_fact(row, blobs, &mut |id| names.name(id))
+    }
+
     fn retake_fact(&mut self, row: FactRow) -> Result<()> {
         let FactRow { claimant, time, .. } = row;
         let is_compacted = self.writer.timelines.base_after(claimant, time)?.is_some();
@@ -201,11 +210,9 @@ impl Again<'_> {
         let arrivals = revised(self.revision, &fact, row.arrivals, &mut self.writer.blobs)?;
         let mut new = arrivals.map(|arrivals| FactRow { arrivals, ..row });
         if row.is_event() {
-            let Writer { blobs, names, .. } = self.writer;
-            let event = read_fact(&row, blobs, &mut |id| names.name(id))?;
-            if let (Some(arrivals), Some((event, parts))) =
-                (arrivals, self.revise(event, arrivals.is_some())?)
-            {
+            let event = self.read_fact(&row)?;
+            let taken = self.revise(event, arrivals.is_some())?;
+            if let Some((arrivals, (event, parts))) = arrivals.zip(taken) {
                 new = Some(self.writer.fact_row(&event, &parts, arrivals)?);
             }
         } else if new.is_some() {
@@ -227,7 +234,7 @@ impl Again<'_> {
 
     /// Notes the traces of an event as it was, and if it `stands` takes it in as it is revised.
     fn revise(&mut self, event: Event, stands: bool) -> Result<Option<(Event, Parts)>> {
-        let edited = stands.then(|| self.revision.event(&event)).flatten();
+        let edited = if stands { self.revision.event(&event) } else { None };
         let is_format_1 = self.writer.head.derived_as == 1;
         let mut old = Vec::new();
         if !stands || edited.is_some() || is_format_1 || self.old != self.writer.naming {
@@ -302,9 +309,8 @@ impl Again<'_> {
                 let row = row?;
                 let is_text = node == job && Observation::SCRIPTS.contains(&row.name);
                 let is_shared = Observation::is_named(row.name) || row.name <= Observation::DROPPED;
-                if row.time == time
-                    && if is_text { row.facet == body } else { is_shared || row.author() == job }
-                {
+                let is_lost = if is_text { row.facet == body } else { is_shared || row.author() == job };
+                if row.time == time && is_lost {
                     self.lost.insert(Trace::Observed(node, row.name, time, row.facet));
                 }
             }
@@ -349,8 +355,7 @@ impl Again<'_> {
             }
         }
         for row in &facts {
-            let Writer { blobs, names, .. } = self.writer;
-            let event = read_fact(row, blobs, &mut |id| names.name(id))?;
+            let event = self.read_fact(row)?;
             self.hear(&event)?;
         }
         Ok(())

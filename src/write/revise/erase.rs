@@ -86,8 +86,8 @@ impl Writer {
             .try_for_each(|job| self.forget_sessions_with(job))?;
         let stand_in = format!("{}{}", Node::ERASED, self.head.commit.id);
         // Far from the node, a word such as `date` means something else.
-        let (near, blank) =
-            (self.facets_near(&ids)?, Blank::of_nodes(names.clone(), &words, stand_in.clone())?);
+        let near = self.facets_near(&ids)?;
+        let blank = Blank::of_nodes(names.clone(), &words, stand_in.clone())?;
         let qualified = Vec::from_iter(words.into_iter().filter(|word| word.contains(['.', '/', '_'])));
         let far = Blank::of_nodes(names.clone(), &qualified, stand_in.clone())?;
         let values = self.behind_its_back(|txn, head| {
@@ -191,8 +191,8 @@ impl Writer {
             }
         }
         facets.extend(self.facts_of_logs(&namespaces)?.iter().map(|it| it.body));
-        let (mut now, mut past) =
-            (schema::OBSERVATIONS.open(self.txn()), schema::PAST_OBSERVATIONS.open(self.txn()));
+        let mut now = schema::OBSERVATIONS.open(self.txn());
+        let mut past = schema::PAST_OBSERVATIONS.open(self.txn());
         facets.extend(matching(&mut now, |it| near.contains(&it.node))?.iter().map(|it| it.facet));
         facets.extend(matching(&mut past, |it| near.contains(&it.node))?.iter().map(|it| it.facet));
         Ok(facets)

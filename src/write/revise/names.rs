@@ -27,7 +27,8 @@ impl Writer {
         Ok(())
     }
 
-    /// Notes the names that may be left over: of the nodes that have lost something, and of columns whose case counts otherwise now.
+    /// Notes the names that may be left over: of the nodes that have lost something, and of columns whose case
+    /// counts otherwise now.
     pub(super) fn doubt_names(&mut self, losers: BTreeSet<NodeId>, old: &Naming) -> Result<()> {
         for node in losers {
             if node.kind() == Kind::Column {
@@ -49,7 +50,9 @@ impl Writer {
             let [before, now] = [old, &self.naming].map(case);
             if before != now && !self.identities.columns_of(dataset)?.is_empty() {
                 self.identities.stale.insert(dataset);
-                before.map(|_| self.identities.doubt(dataset)).transpose()?;
+                if before.is_some() {
+                    self.identities.doubt(dataset)?;
+                }
             }
         }
         Ok(())

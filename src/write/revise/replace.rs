@@ -54,7 +54,8 @@ impl Writer {
         let mut jobs = BTreeSet::new();
         let mut origins = Vec::new();
         for Replacement { old, .. } in &replacements {
-            let (mut runs, mut arrivals) = (Vec::new(), Vec::new());
+            let mut runs = Vec::new();
+            let mut arrivals = Vec::new();
             for stored in old {
                 match stored {
                     Stored::Run(name) => runs.extend(self.run_named(name)?),

@@ -8,11 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::Result;
 use crate::model::{CommitId, Kind, NodeId, Order, Time, set_of};
 use crate::storage::Renamed;
-use crate::storage::schema::{
-    Action, COMMITS, CommitRow, Counts, EdgeSet, RELATIONS, Relation, Role, Scope, Tie,
-};
+use crate::storage::schema::{Action, COMMITS, CommitRow, Counts, RELATIONS, Relation, Role, Tie};
 use crate::write::Writer;
-use crate::write::derive::Maker;
 
 impl Writer {
     /// Nothing may have been queued or read.
@@ -97,12 +94,7 @@ impl Writer {
             let marks = self.timelines.marks_in(job, Time::MIN, Time::MAX)?;
             let last = marks.last().map_or(Time::MAX, |mark| mark.time);
             if let Some(&time) = later.range(last..).find(|&&time| time > last) {
-                let empty = EdgeSet::new(
-                    Vec::new(),
-                    vec![Scope::Inputs, Scope::Outputs, Scope::Declared],
-                    Vec::new(),
-                );
-                self.timelines.settle(job, time, Maker::Retirement, Some(&empty), &mut self.blobs)?;
+                self.timelines.retire(job, time, true, &mut self.blobs)?;
             }
             later.extend(marks.iter().filter(|mark| mark.action == Action::Settle).map(|mark| mark.time));
         }

@@ -76,7 +76,11 @@ impl Revision for Unloading<'_> {
             times.end = row.time.next();
             return;
         }
-        *if arrivals.is_empty() { &mut self.done.facts } else { &mut self.done.repeated } += 1;
+        if arrivals.is_empty() {
+            self.done.facts += 1;
+        } else {
+            self.done.repeated += 1;
+        }
     }
 }
 

@@ -66,7 +66,8 @@ impl Writer {
     fn correct_manifests(&mut self) -> Result<()> {
         let mut described = Vec::new();
         for row in self.projects.manifests.all().collect::<Result<Vec<_>>>()? {
-            let (project, time) = (row.project, row.time);
+            let project = row.project;
+            let time = row.time;
             self.observe_as(project, Observation::MANIFEST, time, row.plan);
             for (&key, planned) in &self.blobs.get::<Plan>(row.plan)?.0 {
                 // Format 1 left a row out if a later one named the same table.
