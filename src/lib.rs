@@ -30,8 +30,8 @@
 //! cancelled. [`ErrorKind`] tells these apart, and each item lists only its other errors.
 //!
 //! [`api`] has each question as a typed request, with names and times as people write them, and `server` serves
-//! those over HTTP. [`formats`] reads OpenLineage, dbt manifests and edge lists, draws answers, and exports
-//! tables. With `default-features = false` the crate builds no command line and no server.
+//! those over HTTP. [`formats`] reads OpenLineage, dbt manifests, SQL, query logs, catalogs and edge lists, draws
+//! answers, and exports tables. With `default-features = false` the crate builds no command line and no server.
 
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 

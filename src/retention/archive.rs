@@ -39,15 +39,17 @@ pub(super) fn write(
     runs: impl Iterator<Item = Result<Vec<Event>>>,
 ) -> Result<u64> {
     let fail = |cause| failure(folder, cause);
-    let (mut lines, mut count, mut first) =
-        (BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast())), 0, None);
+    let mut lines = BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    let mut count = 0;
+    let mut first = None;
     for events in runs {
         for event in events? {
             serde_json::to_writer(&mut lines, &event)
                 .map_err(io::Error::from)
                 .and_then(|()| writeln!(lines))
                 .map_err(fail)?;
-            (count, first) = (count + 1, Some(event.time().min(first.unwrap_or(event.time()))));
+            count += 1;
+            first = Some(event.time().min(first.unwrap_or(event.time())));
         }
     }
     let Some(first) = first else { return Ok(0) };

@@ -27,8 +27,8 @@ impl Store {
     ///
     /// # Errors
     /// Before anything changes, if a horizon is in the future, history would be forgotten from which runs are
-    /// to be kept, a held node is not in the store, or the stored archive is missing. Later, if the store or the archive cannot be written, or it
-    /// is cancelled.
+    /// to be kept, a held node is not in the store, or the stored archive is missing. Later, if the store or the archive
+    /// cannot be written, or it is cancelled.
     pub fn compact(&self, policy: &Retention) -> Result<Compaction> {
         self.compact_with(policy, |_| ())
     }
@@ -74,8 +74,12 @@ impl Store {
         })?;
         compactor.seal_runs()?;
         compactor.thin_observations()?;
-        policy.forget.map(|before| compactor.forget(before)).transpose()?;
-        (compactor.done.commits_made > 0).then(|| self.engine().forget_weight()).transpose()?;
+        if let Some(before) = policy.forget {
+            compactor.forget(before)?;
+        }
+        if compactor.done.commits_made > 0 {
+            self.engine().forget_weight()?;
+        }
         Ok(compactor.done)
     }
 }

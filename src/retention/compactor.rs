@@ -35,6 +35,13 @@ pub(super) struct Step<Place> {
     pub next: Option<Place>,
 }
 
+impl<Place> Step<Place> {
+    /// That of a step which gives how many records it has removed, and where to go on.
+    pub fn counted((count, next): (usize, Option<Place>)) -> Self {
+        Self { changed: count > 0, next }
+    }
+}
+
 impl Compactor<'_> {
     /// Runs `step` in one transaction after another, until it gives no place to go on from. A dry run does
     /// the same work, and commits none of it.
@@ -48,10 +55,10 @@ impl Compactor<'_> {
             self.policy.cancel.as_ref().map_or(Ok(()), Cancel::check)?;
             let (mut batch, snapshot) = match &self.rehearsed {
                 Some(snapshot) => (snapshot.draft()?, snapshot.clone()),
-                None => self
-                    .store
-                    .write_beside_snapshot(false)
-                    .map(|(batch, snapshot)| (batch, Rc::new(snapshot)))?,
+                None => {
+                    let (batch, snapshot) = self.store.write_beside_snapshot(false)?;
+                    (batch, Rc::new(snapshot))
+                }
             };
             let taken = batch.with_writer(|writer| step(self, &snapshot, writer, place))?;
             drop(snapshot);

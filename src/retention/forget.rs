@@ -31,13 +31,11 @@ impl Compactor<'_> {
         })?;
         for direction in Direction::BOTH {
             self.repeat(PastEntry::MIN, |_, _, writer, first| {
-                writer
-                    .forget_past(direction, first, STEP)
-                    .map(|(count, next)| Step { changed: count > 0, next })
+                writer.forget_past(direction, first, STEP).map(Step::counted)
             })?;
         }
         self.repeat(PropertyRow::MIN, |_, _, writer, first| {
-            writer.forget_properties(first, STEP).map(|(count, next)| Step { changed: count > 0, next })
+            writer.forget_properties(first, STEP).map(Step::counted)
         })?;
         self.repeat((), |_, _, writer, ()| {
             let changed = writer.forget_commits(STEP)? > 0;

@@ -32,13 +32,18 @@ impl Compactor<'_> {
         mut from: NodeId,
         done: &mut BTreeSet<NodeId>,
     ) -> Result<Step<NodeId>> {
-        let (mut pinned, mut table) = (snapshot.graph.pin(), OBSERVATIONS.open(&snapshot.graph.txn));
+        let mut pinned = snapshot.graph.pin();
+        let mut table = OBSERVATIONS.open(&snapshot.graph.txn);
         let of_a_run = Profile::OF_A_RUN.map(Facet::name_hash);
-        let (mut spare, mut work) = (Vec::new(), 0);
+        let mut spare = Vec::new();
+        let mut work = 0;
         let next = loop {
             let next =
                 table.first(Observation { node: from, ..Observation::MIN }, |_| true)?.map(|it| it.node);
-            let Some(node) = next.filter(|_| work < 10 * STEP) else { break next };
+            let node = match next {
+                Some(node) if work < 10 * STEP => node,
+                _ => break next,
+            };
             from = NodeId(node.0 + 1);
             pinned.renew();
 
@@ -46,7 +51,8 @@ impl Compactor<'_> {
             if done.contains(&node) {
                 continue;
             }
-            let (names, mut observations) = ((&pinned).names(node)?, Vec::new());
+            let names = (&pinned).names(node)?;
+            let mut observations = Vec::new();
             done.extend(names.iter().filter(|&&name| name > node));
             if self.held.contains(&names[0]) {
                 continue;

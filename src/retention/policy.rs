@@ -5,14 +5,16 @@ use std::path::PathBuf;
 
 use crate::model::{Age, Keep, Node, Time};
 use crate::query::Cancel;
+use crate::secrets;
 
 /// What [`Store::compact`](crate::Store::compact) is to do. A new one does nothing.
 ///
-/// A horizon is for good: from then on, an event about a job that is dated before it changes nothing.
+/// A horizon is for good: from then on, an event that is dated before it still adds its edges, but no run.
 /// A hold is stored too, and lasts until it is released.
 ///
-/// The general [age](Self::keep), the rules of namespaces and the [archive](Self::archive) are [stored](crate::Snapshot::retention_policy) as well. A
-/// compaction that has any horizon follows the stored rule of each namespace to which it gives none.
+/// The general [age](Self::keep), the rules of namespaces and the [archive](Self::archive) are
+/// [stored](crate::Snapshot::retention_policy) as well. A compaction that has any horizon follows the stored rule of each
+/// namespace to which it gives none.
 ///
 /// ```
 /// use lineagedb::{Retention, Store};
@@ -94,14 +96,13 @@ impl Retention {
     /// Gives the jobs of one namespace a horizon of their own, earlier or later, and stores it as that namespace's
     /// rule.
     pub fn namespace(mut self, namespace: impl Into<String>, horizon: Time) -> Self {
-        self.namespaces
-            .insert(crate::secrets::cleaned(namespace, crate::secrets::name), Keep::Since(horizon));
+        self.namespaces.insert(secrets::cleaned(namespace, secrets::name), Keep::Since(horizon));
         self
     }
 
     /// As [`namespace`](Self::namespace), with a horizon that is `age` ago at each compaction.
     pub fn keep_namespace(mut self, namespace: impl Into<String>, age: Age) -> Self {
-        self.namespaces.insert(crate::secrets::cleaned(namespace, crate::secrets::name), Keep::For(age));
+        self.namespaces.insert(secrets::cleaned(namespace, secrets::name), Keep::For(age));
         self
     }
 

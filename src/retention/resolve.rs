@@ -33,7 +33,8 @@ impl Resolved {
 impl Retention {
     /// Where this would follow the stored policy unasked, or keep less than it.
     pub(crate) fn notes(&self, snapshot: &Snapshot, now: Time) -> Result<Vec<Note>> {
-        let (stored, mut texts) = (snapshot.retention_policy()?, Vec::new());
+        let stored = snapshot.retention_policy()?;
+        let mut texts = Vec::new();
         let mut undercut =
             |whose: &str, old: Keep, new: Option<&Keep>| {
                 let less = new.filter(|new| new.horizon(now) > old.horizon(now));
@@ -78,7 +79,7 @@ fn archive(request: &Retention, stored: Option<PathBuf>) -> Result<Option<PathBu
 
 fn horizons(request: &Retention, rules: &RetentionPolicy, now: Time) -> Result<Horizons> {
     let given = request.general.as_ref().map(|keep| keep.horizon(now));
-    let stored = rules.keep.as_ref().filter(|_| request.stored).map(|age| age.before(now));
+    let stored = if request.stored { rules.keep.as_ref().map(|age| age.before(now)) } else { None };
     let general = given.or(stored).or(request.forget);
     if general.is_none() && request.namespaces.is_empty() && !request.stored {
         return Ok(Horizons::default());
@@ -90,7 +91,9 @@ fn horizons(request: &Retention, rules: &RetentionPolicy, now: Time) -> Result<H
             "the horizon {time} is in the future; new events would be ignored until then"
         )));
     }
-    request.forget.map(|forget| check_forgetting(request, rules, now, forget)).transpose()?;
+    if let Some(forget) = request.forget {
+        check_forgetting(request, rules, now, forget)?;
+    }
     Ok(Horizons::new(general, namespaces()))
 }
 

@@ -53,7 +53,7 @@ impl Compactor<'_> {
         }
         self.repeat(0, Self::rebase_queries)?;
         self.repeat(FactRow::MIN, |_, _, writer, first| {
-            writer.remove_descriptions(first, STEP).map(|(count, next)| Step { changed: count > 0, next })
+            writer.remove_descriptions(first, STEP).map(Step::counted)
         })
     }
 
@@ -82,7 +82,8 @@ impl Compactor<'_> {
 
     /// When each dataset was last written. Later commits can only make this keep too much.
     fn latest_writes(&self) -> Result<HashMap<NodeId, Time>> {
-        let (mut latest, mut next) = (HashMap::default(), Some(RunRow::MIN));
+        let mut latest = HashMap::default();
+        let mut next = Some(RunRow::MIN);
         while let Some(first) = next {
             let snapshot = self.rehearsed.clone().map_or_else(|| self.store.stored().map(Into::into), Ok)?;
             let mut reader = RunReader::new(&snapshot)?;
@@ -111,8 +112,11 @@ impl Compactor<'_> {
         mut place: Place,
         latest: &HashMap<NodeId, Time>,
     ) -> Result<Step<Place>> {
-        let (mut reader, jobs) = (RunReader::new(snapshot)?, snapshot.graph.counts.of(Kind::Job));
-        let (mut fates, mut work, mut rebased) = (Vec::new(), 0, 0);
+        let mut reader = RunReader::new(snapshot)?;
+        let jobs = snapshot.graph.counts.of(Kind::Job);
+        let mut fates = Vec::new();
+        let mut work = 0;
+        let mut rebased = 0;
         let worthwhile = if self.policy.forget.is_some() { 1 } else { WORTH_A_BASE };
         // Each transaction rewrites the indexes of random keys, so a large store takes larger steps.
         let step = (snapshot.head.commit.runs as usize * REMOVAL / STEPS).clamp(STEP, 4 * STEP);

@@ -9,13 +9,14 @@ use crate::storage::file::Txn;
 use crate::storage::schema::{
     self, Basis, CLAIMS, COMMITS, Claim, CommitRow, Counts, EVENTS, Entry, FACTS, Head, LOOK_ALIKES,
     MANIFESTS, MARKS, NAME_INDEX, NameKey, OBSERVATIONS, OVERRIDES, OverrideRow, PAST_OBSERVATIONS,
-    RELATIONS, RENAMES, Relation, Role, SETTINGS, Verb,
+    PROPERTIES, RELATIONS, RENAMES, Relation, Role, SETTINGS, Verb, WAITING_RUNS,
 };
 use crate::storage::tables::{Fingerprint, Record, ensure};
 
 /// Gives how many records and blobs there are.
 pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
-    let (records, counts) = (schema::read_all(txn)?, Counts::after(&head.commit));
+    let records = schema::read_all(txn)?;
+    let counts = Counts::after(&head.commit);
     commits(txn, head)?;
     names(txn, counts)?;
     claims(txn, head, counts)?;
@@ -35,11 +36,11 @@ pub(crate) fn audit_tables(txn: &Txn, head: &Head) -> Result<u64> {
     MANIFESTS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.plan)))?;
     OVERRIDES.open(txn).all().try_for_each(|row| row.map(|row| hold(row.note)))?;
     SETTINGS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.value)))?;
-    schema::WAITING_RUNS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.parts)))?;
+    WAITING_RUNS.open(txn).all().try_for_each(|row| row.map(|row| hold(row.parts)))?;
     for row in EVENTS.open(txn).all() {
         row?.blobs().into_iter().for_each(&mut hold);
     }
-    for row in schema::PROPERTIES.open(txn).all() {
+    for row in PROPERTIES.open(txn).all() {
         let row = row?;
         ensure(
             [row.node, row.peer, row.source].iter().all(|&id| counts.contains(id)),
@@ -67,7 +68,7 @@ fn names(txn: &Txn, counts: Counts) -> Result<()> {
     look_alike_keys(txn, counts)?.iter().for_each(|key| alike.add(key));
     ensure(alike == Fingerprint::of(&mut LOOK_ALIKES.open(txn))?, "the index of look-alikes is wrong")?;
     let mut keys = Fingerprint::default();
-    for block in Kind::ALL.into_iter().flat_map(|kind| counts.blocks_of(kind)) {
+    for block in counts.name_blocks() {
         let names = read_names(txn, block)?;
         let ids = || NodeId::in_block(block).filter(|&id| counts.contains(id));
         ensure(names.len() == ids().count(), "a node has no name")?;
@@ -77,8 +78,9 @@ fn names(txn: &Txn, counts: Counts) -> Result<()> {
 }
 
 fn claims(txn: &Txn, head: &Head, counts: Counts) -> Result<()> {
-    let (mut lists, mut last, mut by_hand) =
-        ([Fingerprint::default(); 2], None::<Claim>, Fingerprint::default());
+    let mut lists = [Fingerprint::default(); 2];
+    let mut last = None::<Claim>;
+    let mut by_hand = Fingerprint::default();
     for claim in CLAIMS.open(txn).all() {
         let claim = claim?;
         ensure(

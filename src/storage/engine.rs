@@ -39,13 +39,12 @@ impl Engine {
         options.check_pages |=
             !options.read_only && path.metadata().is_ok_and(|file| (1..=CHECKED_UP_TO).contains(&file.len()));
         let open = || {
-            (options.create && !options.read_only).then(|| Self::create(path)).transpose()?;
+            if options.create && !options.read_only {
+                Self::create(path)?;
+            }
             let file = Self::open_file(path, &options)?;
-            Self::new(
-                file,
-                Some(path.canonicalize().map_err(|cause| Error::io("find the store", cause))?),
-                &options,
-            )
+            let path = path.canonicalize().map_err(|cause| Error::io("find the store", cause))?;
+            Self::new(file, Some(path), &options)
         };
         open().map_err(|error| error.within(path.display()))
     }
@@ -111,8 +110,11 @@ impl Engine {
             turns: Arc::default(),
             naming: NamingCache::default(),
         };
-        is_writable.then(|| engine.initialize()).transpose()?;
-        engine.read().map(drop).map(|()| engine)
+        if is_writable {
+            engine.initialize()?;
+        }
+        engine.read()?;
+        Ok(engine)
     }
 
     /// Makes a database with no tables into an empty store.
@@ -146,14 +148,14 @@ impl Engine {
 
     /// The file's header, unless a commit may be under way. A read that begins after this has that commit or a later one.
     pub fn settled_header(&self) -> Option<Header> {
-        let header = self.file.read().header();
-        header.filter(|_| !self.is_being_written())
+        let header = self.file.read().header()?;
+        (!self.is_being_written()).then_some(header)
     }
 
     /// A read that costs nothing until it is used, if the file still has this `header`.
     pub fn read_unchanged(&self, header: &Arc<Header>) -> Option<Txn> {
         let file = self.file.read().clone();
-        (file.header().as_ref() == Some(&**header)).then(|| Txn::deferred(file, header.clone()))
+        file.has_header(header).then(|| Txn::deferred(file, header.clone()))
     }
 
     /// Whether the path leads to `file`, if it leads anywhere.
@@ -191,8 +193,12 @@ impl Engine {
 
     /// Checks redb's checksum of each page, unless the store is held exclusively.
     pub fn check_pages(&self) -> Result<()> {
-        let mut shared = self.path.iter().filter(|_| !self.options.exclusive);
-        shared.try_for_each(|path| Self::open(path, &Options::for_checking()).map(drop))
+        self.shared_path().map_or(Ok(()), |path| Self::open(path, &Options::for_checking()).map(drop))
+    }
+
+    /// The path, if another handle can open it.
+    pub(super) fn shared_path(&self) -> Option<&Path> {
+        if self.options.exclusive { None } else { self.path.as_deref() }
     }
 
     pub fn file_bytes(&self) -> u64 {
@@ -243,9 +249,9 @@ impl Engine {
             if file.is_writable() || self.options.read_only {
                 let writing = self.lock(&file, began)?;
                 let head = Head::read(&writing.txn)?;
-                let Some(path) = self.path.as_ref().filter(|_| head.file.moving) else {
-                    check_place(self.path.as_deref(), &file)?;
-                    return Ok((writing, head));
+                let path = match &self.path {
+                    Some(path) if head.file.moving => path,
+                    path => return check_place(path.as_deref(), &file).map(|()| (writing, head)),
                 };
                 if self.is_at_path(&file) == Some(true) {
                     // Whoever gave the file its name may have been killed before that was durable.

@@ -10,7 +10,8 @@ use crate::storage::tables::{Chunk, Form, Record};
 pub fn fuzz_decoders(bytes: &[u8]) {
     fn chunk<R: Record>(bytes: &[u8]) {
         let (key, value) = bytes.split_at(bytes.len().min(1 + R::WIDTH));
-        let (pair, memo) = ((key.to_vec(), value.to_vec()), Memo::new(0));
+        let pair = (key.to_vec(), value.to_vec());
+        let memo = Memo::new(0);
         let Ok(chunk) = Chunk::<R>::decode(pair, &memo) else { return };
         for form in [Form::Packed, Form::Columns] {
             let pieces = chunk.encode(0, form).unwrap().into_iter().map(|it| Chunk::<R>::decode(it, &memo));

@@ -1,4 +1,4 @@
-//! All that knows redb and rkyv. `docs/format.md` gives every stored byte.
+//! All that knows redb and rkyv. Each stored form is described beside the code that writes it.
 //!
 //! Each part uses only those before it. `file` reads and writes checksummed values in a [`Txn`]. `tables` packs
 //! sorted records into such values. `schema` has every stored type, and `access` reads those that span several

@@ -1,7 +1,7 @@
 //! Takes something out of all names and blobs: the secrets that earlier formats kept, or a text that is erased.
 //!
 //! Each keeps its id, so no record that refers to one changes, and earlier commits lose it too. Names that differed
-//! only in it become *twins*: several ids with one name.
+//! only in it become *twins*: several ids with one name. Likewise, two blobs may come to have one digest.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -79,7 +79,7 @@ pub(crate) fn has_secrets(txn: &Txn, head: &Head) -> Result<bool> {
             return Ok(true);
         }
     }
-    for block in name_blocks(head) {
+    for block in Counts::after(&head.commit).name_blocks() {
         if read_names(txn, block)?.iter().any(|name| cleaned_name(name, &Secrets).is_some()) {
             return Ok(true);
         }
@@ -121,7 +121,7 @@ pub(crate) fn rename_nodes(
     let mut new_keys = Vec::new();
     let mut look_alikes = LOOK_ALIKES.open(txn);
     let mut namespaces = BTreeSet::new();
-    for block in name_blocks(head) {
+    for block in Counts::after(&head.commit).name_blocks() {
         let mut names = NodeList::default();
         let count = renamed.nodes.len();
         for (old, node) in read_names(txn, block)?.iter().zip(NodeId::in_block(block)) {
@@ -155,11 +155,6 @@ pub(crate) fn rename_nodes(
         renamed.twins.extend(twins_among(txn, keys.collect::<Result<_>>()?)?);
     }
     Ok(renamed)
-}
-
-fn name_blocks(head: &Head) -> impl Iterator<Item = u32> {
-    let counts = Counts::after(&head.commit);
-    Kind::ALL.into_iter().flat_map(move |kind| counts.blocks_of(kind))
 }
 
 fn cleaned_name(old: NodeRef<'_>, cleaner: &dyn Cleaner) -> Option<Node> {

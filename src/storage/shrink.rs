@@ -31,14 +31,10 @@ fn is_bloated(file_bytes: u64, weight: u64) -> bool {
 impl Engine {
     /// A new store at `path`, with the records of `txn`.
     pub fn copy(txn: &Txn, path: &Path) -> Result<Self> {
-        Self::open(path, &Options::new().exclusive(true))?.filled_from(txn)
-    }
-
-    /// This new store, with the records of `txn`.
-    pub fn filled_from(self, txn: &Txn) -> Result<Self> {
-        let writing = self.write()?;
+        let copy = Self::open(path, &Options::new().exclusive(true))?;
+        let writing = copy.write()?;
         txn.copy_into(writing.txn())?;
-        writing.commit().map(|()| self)
+        writing.commit().map(|()| copy)
     }
 
     /// See [`OpenFile::pack`].
@@ -84,7 +80,7 @@ impl Engine {
         /// Another writer may come between the first two steps.
         const TRIES: usize = 20;
 
-        let Some(path) = self.path.as_ref().filter(|_| !self.options.exclusive) else { return Ok(false) };
+        let Some(path) = self.shared_path() else { return Ok(false) };
         // The copy gets new checksums of pages, whatever it is given.
         self.check_pages()?;
         for _ in 0..TRIES {

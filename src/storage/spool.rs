@@ -46,9 +46,9 @@ pub(crate) struct Spool<R> {
     /// The least key of each part but the first.
     fences: Vec<u32>,
     parts: Vec<Part<R>>,
-    /// What is left of it.
+    /// Its `bytes` are those that are left.
     room: Room,
-    /// It has no name, and how long it is.
+    /// A file with no name, and its length.
     file: Option<(File, u64)>,
     buffer: Vec<u8>,
 }

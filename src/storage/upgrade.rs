@@ -12,7 +12,7 @@ use crate::storage::schema::{
 use crate::storage::tables::{Definition, Record, record};
 
 record! {
-    /// A [`Claim`] before format 3.
+    /// A [`Claim`] before format 3, in table 5.
     OldClaim {
         claimant: NodeId,
         source: NodeId,
@@ -25,7 +25,7 @@ record! {
 }
 
 record! {
-    /// An [`EventRow`] before format 3.
+    /// An [`EventRow`] before format 3, in table 13.
     OldEvent {
         run: u64,
         edges: BlobId,
@@ -37,7 +37,7 @@ record! {
 }
 
 record! {
-    /// A [`Child`] before format 3.
+    /// A [`Child`] before format 3, in table 26.
     OldChild {
         parent: u128,
         job: NodeId,
@@ -141,12 +141,9 @@ fn move_children(txn: &Txn) -> Result<()> {
         for OldChild { parent, job, number, id } in old {
             for key in ids.scan(RunKey { id, job, ..RunKey::MIN }, |key| (key.id, key.job) == (id, job)) {
                 let key = key?;
-                moved.extend((key.number == number).then_some(Child {
-                    parent,
-                    job,
-                    first: key.first,
-                    number,
-                }));
+                if key.number == number {
+                    moved.push(Child { parent, job, first: key.first, number });
+                }
             }
         }
         children.extend(moved, |_| ())

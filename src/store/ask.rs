@@ -34,11 +34,14 @@ impl Store {
         // A file that is moving may lose its name, and keep its header.
         let Head { derived_as, is_open, file, .. } = snapshot.head;
         let is_stored = derived_as == FORMAT && !is_open && !file.moving;
-        *self.shared.last_asked.write() = header.filter(|_| is_stored).map(|header| LastAsked {
-            header: Arc::new(header),
-            head: snapshot.head,
-            learnt: snapshot.learnt.clone(),
-        });
+        *self.shared.last_asked.write() = match header {
+            Some(header) if is_stored => Some(LastAsked {
+                header: Arc::new(header),
+                head: snapshot.head,
+                learnt: snapshot.learnt.clone(),
+            }),
+            _ => None,
+        };
         question(&snapshot)
     }
 

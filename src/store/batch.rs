@@ -15,13 +15,13 @@ use crate::query::Snapshot;
 use crate::storage::schema::Head;
 use crate::storage::{Engine, Graph, Txn};
 use crate::write::{EdgeList, Intervals, Writer};
-use crate::{Error, Result, secrets};
+use crate::{Result, secrets};
 
 /// Facts that are committed together or not at all. Dropping a batch discards it.
 ///
 /// The order of facts, their division into batches and repeats of them make no difference to any
-/// answer, except that a [property](Self::set_property) can be set anew. A fact or an override that is refused leaves the batch as it was. After a fault of the
-/// store or the disk, every call on the batch fails.
+/// answer, except that a [property](Self::set_property) can be set anew. A fact or an override that is refused leaves
+/// the batch as it was. After a fault of the store or the disk, every call on the batch fails.
 #[must_use = "a batch is discarded unless it is committed"]
 pub struct Batch {
     /// The error that broke the batch, in place of the writer.
@@ -197,13 +197,11 @@ impl Batch {
     pub fn unload(&mut self, project: &str, at: Option<Time>, namespace: Option<&str>) -> Result<Vec<Time>> {
         let project = self.snapshot()?.id(NodeRef::new(Kind::Source, "", &secrets::name(project)))?;
         let namespace = namespace.map(secrets::name);
-        project.map_or(Ok(Vec::new()), |project| {
-            self.with_writer(|writer| {
-                writer
-                    .make_scripts_stale()
-                    .and_then(|()| writer.unload_manifests(project, at, namespace.as_deref(), true))
-            })?
-        })
+        let Some(project) = project else { return Ok(Vec::new()) };
+        self.with_writer(|writer| {
+            writer.make_scripts_stale()?;
+            writer.unload_manifests(project, at, namespace.as_deref(), true)
+        })?
     }
 
     /// Makes a correction by hand, with a note that says why, and gives its id. If the same one
@@ -333,7 +331,7 @@ impl Batch {
     }
 }
 
-pub(crate) fn validate_source(name: &str) -> Result<(), Error> {
+pub(crate) fn validate_source(name: &str) -> Result<()> {
     NodeRef::new(Kind::Source, "", name).validate()
 }
 

@@ -10,7 +10,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::fold::Appends;
 use super::handle::Store;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Result};
 
 /// How long events wait for their commit. A fold rewrites each page once, however many of them have changed it.
 const AGE: Duration = Duration::from_millis(500);
@@ -94,7 +94,8 @@ impl Store {
                 None => folder.changed.wait(&mut state),
                 Some(due) if Instant::now() < due => _ = folder.changed.wait_until(&mut state, due),
                 Some(_) => {
-                    (state.due, state.bytes) = (None, 0);
+                    state.due = None;
+                    state.bytes = 0;
                     let outcome = MutexGuard::unlocked(&mut state, || self.fold_if_free(Duration::ZERO));
                     if outcome.is_err() {
                         state.due.get_or_insert(Instant::now() + AGE);
@@ -106,7 +107,7 @@ impl Store {
     }
 
     /// Fails as busy if another writer has the store for longer than `patience`.
-    pub(crate) fn fold_if_free(&self, patience: Duration) -> crate::Result<()> {
+    pub(crate) fn fold_if_free(&self, patience: Duration) -> Result<()> {
         let began = Instant::now();
         while !self.engine.options.read_only && self.engine.journal.exists()? {
             if !self.engine.is_being_written() {

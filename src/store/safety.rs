@@ -85,9 +85,10 @@ impl Store {
 
         /// About what a small commit writes.
         const PROBE: usize = 256 << 10;
-        let Some(path) = self.engine.path.as_ref().filter(|_| !self.engine.options.read_only) else {
+        if self.engine.options.read_only {
             return Ok(());
-        };
+        }
+        let Some(path) = &self.engine.path else { return Ok(()) };
         let probe =
             tempfile::tempfile_in(folder_of(path)).and_then(|mut file| file.write_all(&vec![1; PROBE]));
         let probe = probe.map_err(|cause| Error::io("write in the store's folder", cause));

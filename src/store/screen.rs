@@ -1,8 +1,8 @@
 //! Keeps one event in the journal from stopping those after it.
 //!
-//! Storing an event may even end the process. So a fold leaves a *mark* in a file while it works. After two folds have
-//! died, the next takes the events one by one, and marks each. An event under whose mark two folds have died is *set
-//! aside* in a file of its own, as is one that gives an error.
+//! Storing an event may even end the process. So a fold leaves a *mark* in `STORE-journal-mark` while it works. After
+//! two folds have died, the next takes the events one by one, and marks each. An event under whose mark two folds have
+//! died is *set aside* in `STORE-journal-aside.jsonl`, as is one that gives an error.
 //!
 //! The mark is read and written only under the store's lock, so one that is found is from a fold that did not finish.
 //! It need not be durable, as a power cut is no event's fault.
@@ -20,10 +20,12 @@ use crate::{Error, Result, secrets};
 /// One death may be a kill that had nothing to do with the event.
 const DEATHS: u64 = 2;
 
-#[derive(Clone, Copy, Default)]
+/// Its file has the two numbers, in decimal.
+#[derive(Clone, Copy)]
 struct Mark {
-    /// The hash of an event, or 0 for all of them.
+    /// The XXH3-64 of the event in hand, or 0 for all of them.
     event: u64,
+    /// How many times in a row that has been tried.
     tries: u64,
 }
 
@@ -113,8 +115,11 @@ impl<'a> Screen<'a> {
 
     pub fn set_aside(&mut self, json: &[u8]) -> Result<()> {
         let json = &without_secrets(json)[..];
+        let hash = XxHash3_64::oneshot(json);
         self.count += 1;
-        if let Some(store) = self.store.filter(|_| !self.aside.contains(&XxHash3_64::oneshot(json))) {
+        if let Some(store) = self.store
+            && !self.aside.contains(&hash)
+        {
             let path = Journal::aside_path(store);
             let append = || {
                 let mut file = append_like(Some(store), &path)?;
@@ -125,7 +130,7 @@ impl<'a> Screen<'a> {
             };
             append().map_err(|cause| Error::io(format!("write {}", path.display()), cause))?;
         }
-        self.aside.insert(XxHash3_64::oneshot(json));
+        self.aside.insert(hash);
         Ok(())
     }
 }

@@ -47,7 +47,8 @@ impl Batch {
                 break;
             }
             self.renew_contexts(events)?;
-            let (snapshot, mut read) = (self.snapshot()?, Vec::new());
+            let snapshot = self.snapshot()?;
+            let mut read = Vec::new();
             for StaleScript { version: (job, time), texts } in scripts {
                 let each = texts
                     .into_iter()
@@ -117,7 +118,8 @@ fn read_script(
 ) -> Result<(Event, Vec<Doubt>, Vec<Routine>)> {
     let namespace = text.namespace.as_deref().unwrap_or_default();
     let settings = Settings { routines, ..Settings::of(text, namespace) };
-    let (reader, failure) = (RefCell::new(SqlTables::new(snapshot)), RefCell::new(Ok(())));
+    let reader = RefCell::new(SqlTables::new(snapshot));
+    let failure = RefCell::new(Ok(()));
     let find = |name: &str| reader.borrow_mut().describe(&Node::dataset(namespace, name), job, time);
     let lookup = |name: &str| find(name).map_err(|error| failure.replace(Err(error))).ok().flatten();
     let lineage = sql::read(&text.query, &settings, &lookup);

@@ -188,13 +188,16 @@ impl Store {
 
     /// A snapshot for one question, which keeps no id.
     pub(crate) fn latest(&self) -> Result<Snapshot> {
-        // Looked at first, since a fold commits before it removes the journal.
-        if !self.engine.journal.is_empty()? {
-            self.fold_soon(0);
-        } else if let Some(stored) = Some(self.stored()?).filter(|it| it.head.format == FORMAT) {
-            return Ok(stored);
-        }
         let journal = &self.engine.journal;
+        // Looked at first, since a fold commits before it removes the journal.
+        if journal.is_empty()? {
+            let stored = self.stored()?;
+            if stored.head.format == FORMAT {
+                return Ok(stored);
+            }
+        } else {
+            self.fold_soon(0);
+        }
         let mut tail = self.shared.tail.lock();
         let (base, stored, rest) = loop {
             let stamp = journal.stamp()?;
@@ -205,11 +208,8 @@ impl Store {
                 break (base, stored, rest?);
             }
         };
-        Catching { store: self, base: &base, stored: &stored }.up(
-            &mut tail,
-            &rest,
-            &mut Screen::default(),
-        )?;
+        let catching = Catching { store: self, base: &base, stored: &stored };
+        catching.up(&mut tail, &rest, &mut Screen::default())?;
         let Some(pending) = &tail.pending else { return self.stored() };
         let head = pending.head(&stored);
         let graph = self.cache.overlaid(base.under(pending.overlay.clone()), &head, &pending.ahead)?;

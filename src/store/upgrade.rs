@@ -16,9 +16,9 @@ impl Store {
         Ok(())
     }
 
-    /// Moves the store to a copy of its file, which lacks the pages that an upgrade or an erasure has freed. The commit before this
-    /// stands whatever happens here. If the move fails or is killed, the head still asks for it, and the next handle
-    /// that commits tries again.
+    /// Moves the store to a copy of its file, which lacks the pages that an upgrade or an erasure has freed. The
+    /// commit before this stands whatever happens here. If the move fails or is killed, the head still asks for it, and the
+    /// next handle that commits tries again.
     pub(super) fn leave_residue(&self) {
         if !self.shared.has_tried_to_move.swap(true, Relaxed) && self.engine.relocate().unwrap_or(false) {
             self.note_no_residue().ok();

@@ -16,7 +16,7 @@ use crate::storage::schema::{
 use crate::storage::tables::{Fingerprint, Record, Table, ensure};
 use crate::{Error, Result};
 
-/// A blob's stored form: enough to remove it without knowing its type.
+/// A blob's stored form, in postcard and [packed](pack): enough to remove it without knowing its type.
 #[derive(Serialize, Deserialize)]
 struct Envelope<'a> {
     digest: [u8; 16],
@@ -45,15 +45,14 @@ impl Blobs {
     const KEPT: usize = 1 << 15;
 
     pub fn new(txn: &Txn, last: u64) -> Self {
-        let (by_digest, decoded, deltas) = Default::default();
         Self {
             txn: txn.clone(),
             last,
             ids: BLOB_IDS.open(txn),
             uses: BLOB_USES.open(txn),
-            by_digest,
-            decoded,
-            deltas,
+            by_digest: HashMap::default(),
+            decoded: HashMap::default(),
+            deltas: HashMap::default(),
             parsed: HashMap::default(),
             parsed_bytes: 0,
             united: HashMap::default(),
@@ -66,6 +65,11 @@ impl Blobs {
 
     fn bytes(&self, id: BlobId) -> Result<Vec<u8>> {
         unpack(self.txn.get(&key(id))?.ok_or_else(|| Error::damaged("a facet or an edge set is missing"))?)
+    }
+
+    fn write(&self, id: BlobId, digest: u128, children: Vec<BlobId>, body: &[u8]) -> Result<()> {
+        let envelope = Envelope { digest: digest.to_be_bytes(), children, body };
+        self.txn.replace(&[], [(key(id), pack(encode(&envelope)?)?)])
     }
 
     pub fn get<B: Blob>(&mut self, id: BlobId) -> Result<Arc<B>> {
@@ -142,8 +146,7 @@ impl Blobs {
     /// Gives a blob another body, with the same id and children. Another blob may have that body too.
     pub fn rewrite(&mut self, old: BlobKey, digest: u128, body: &[u8]) -> Result<()> {
         let children = decode::<Envelope<'_>>(&self.bytes(old.id)?)?.children;
-        let envelope = Envelope { digest: digest.to_be_bytes(), children, body };
-        self.txn.replace(&[], [(key(old.id), pack(encode(&envelope)?)?)])?;
+        self.write(old.id, digest, children, body)?;
         self.by_digest.remove(&old.digest);
         self.decoded.remove(&old.id);
         self.parsed.remove(&old.id);
@@ -153,7 +156,9 @@ impl Blobs {
 
     /// Checks that the stored blobs are those that records, which have these `uses`, and other blobs refer to.
     pub(crate) fn audit(&mut self, mut uses: BTreeMap<BlobId, u64>) -> Result<u64> {
-        let (mut counts, mut keys, mut total) = (Fingerprint::default(), Fingerprint::default(), 0);
+        let mut counts = Fingerprint::default();
+        let mut keys = Fingerprint::default();
+        let mut total = 0;
         uses.remove(&BlobId::NONE);
         while let Some((id, count)) = uses.pop_last() {
             let bytes = self.bytes(id)?;
@@ -198,8 +203,7 @@ impl Blobs {
         self.last += 1;
         let id = BlobId(self.last);
         children.iter().for_each(|&child| self.add_ref(child));
-        let envelope = Envelope { digest: digest.to_be_bytes(), children, body };
-        self.txn.replace(&[], [(key(id), pack(encode(&envelope)?)?)])?;
+        self.write(id, digest, children, body)?;
         self.ids.insert(BlobKey { digest, id })?;
         self.by_digest.insert(digest, id);
         self.deltas.insert(id, 0);

@@ -40,7 +40,8 @@ impl Horizons {
 
     /// Stores the later of the old horizon and this one, for each namespace.
     pub fn advance(&self, txn: &Txn, head: &mut Head) -> Result<()> {
-        let (old, mut table) = (Self::read(txn, head)?, HORIZONS.open(txn));
+        let old = Self::read(txn, head)?;
+        let mut table = HORIZONS.open(txn);
         for &namespace in old.0.keys().chain(self.0.keys()) {
             let [before, asked] = [&old, self].map(|horizons| horizons.by_key(namespace));
             table.remove(&HorizonRow { namespace, time: before })?;

@@ -9,7 +9,7 @@ use super::{SCOPE, read_names};
 use crate::Result;
 use crate::model::{Kind, NodeId, NodeRef, Partition};
 use crate::naming::{Likeness, without_database};
-use crate::storage::Txn;
+use crate::storage::file::Txn;
 use crate::storage::schema::{Counts, NameKey};
 
 /// The hashes of names that have a database start here.

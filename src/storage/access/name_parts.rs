@@ -2,6 +2,9 @@
 //!
 //! Neighbours mostly start alike, so each text is stored as how much it shares with the one before, and the rest. That is
 //! about as small as compressing them, and several times quicker to read.
+//!
+//! A block is postcard: a zero, the count of its nodes, and those three parts as [`Stored`]. Before format 3 it is a
+//! packed list of (namespace, name, column).
 
 use std::ops::Range;
 
@@ -23,7 +26,8 @@ pub(crate) struct Texts {
     spans: Vec<Range<u32>>,
 }
 
-/// For each text, how many bytes it shares and how many follow. Then all that follow.
+/// For each text, how many bytes it shares and how many follow. Then all that follow. Nodes after the end of the list
+/// repeat the last text.
 type Stored<'a> = (Vec<(u32, u32)>, &'a str);
 
 impl Texts {
@@ -40,7 +44,9 @@ impl Texts {
     }
 
     fn encode<'a>(texts: impl Iterator<Item = &'a str>) -> (Vec<(u32, u32)>, String) {
-        let (mut lengths, mut rests, mut last) = (Vec::new(), String::new(), "");
+        let mut lengths = Vec::new();
+        let mut rests = String::new();
+        let mut last = "";
         let mut needed = 0;
         for text in texts {
             let shared =

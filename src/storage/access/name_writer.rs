@@ -46,22 +46,21 @@ impl NameWriter {
     const KEPT_BLOCKS: usize = 1 << 13;
 
     pub fn new(txn: &Txn, counts: Counts) -> Self {
-        let (blocks, changed, added, new_look_alikes, met, known) = Default::default();
         Self {
             txn: txn.clone(),
             counts,
             index: NAME_INDEX.open(txn),
             absent: HashSet::default(),
-            blocks,
-            changed,
-            added,
+            blocks: HashMap::default(),
+            changed: HashSet::default(),
+            added: Vec::new(),
             written: Vec::new(),
             look_alikes: LOOK_ALIKES.open(txn),
-            new_look_alikes,
+            new_look_alikes: Vec::new(),
             has_odd_names: None,
-            met,
+            met: Vec::new(),
             fans: Vec::new(),
-            known,
+            known: Default::default(),
             columns_passed: counts.of(Kind::Column),
         }
     }
@@ -174,11 +173,14 @@ impl NameWriter {
         Ok(id)
     }
 
-    /// The [fan](crate::storage::schema::Role::Fan) of a set of columns.
+    /// The [fan](crate::storage::schema::Role::Fan) of a set of columns. It is named by the XXH3-128 of their ids.
     pub fn fan(&mut self, columns: &[NodeId]) -> Result<NodeId> {
         let name = format!("{:032x}", XxHash3_128::oneshot(&encode(&columns)?));
-        let (known, fan) = (self.counts, self.intern(NodeRef::new(Kind::Source, "fan", &name))?);
-        self.fans.extend(columns.iter().filter(|_| !known.contains(fan)).map(|&column| (fan, column)));
+        let known = self.counts;
+        let fan = self.intern(NodeRef::new(Kind::Source, "fan", &name))?;
+        if !known.contains(fan) {
+            self.fans.extend(columns.iter().map(|&column| (fan, column)));
+        }
         Ok(fan)
     }
 
@@ -263,7 +265,6 @@ impl NameWriter {
         self.added.drain(..).for_each(|hash| touch(Family::NameIndex, index_block(hash, bits)));
         self.known = Default::default();
         self.absent = HashSet::default();
-
         self.look_alikes()?.flush()?;
         self.index.flush()
     }

@@ -22,10 +22,8 @@ pub(crate) fn relation_blocks(counts: Counts) -> usize {
 
 /// The rows of a block that stood after a commit, or that stand now.
 pub(crate) fn read_relations(txn: &Txn, block: u32, known_at: Option<CommitId>) -> Result<Box<[Relation]>> {
-    let (first, commit) = (
-        Relation { node: NodeId(block << RELATION_BITS), ..Relation::MIN },
-        known_at.unwrap_or(CommitId(u64::MAX - 1)),
-    );
+    let first = Relation { node: NodeId(block << RELATION_BITS), ..Relation::MIN };
+    let commit = known_at.unwrap_or(CommitId(u64::MAX - 1));
     let mut table = RELATIONS.open(txn);
     let rows = table.scan(first, |row| row.node.0 >> RELATION_BITS == block);
     rows.filter(|row| row.as_ref().map_or(true, |row| row.added <= commit && commit < row.removed)).collect()

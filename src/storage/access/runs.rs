@@ -23,7 +23,8 @@ impl Table<EventRow> {
 
     /// The distinct edges of a run's events, each with the time of its first event.
     pub fn event_edges(&mut self, run: u64) -> Result<Vec<(Time, BlobId)>> {
-        let (mut event_edges, mut from) = (Vec::new(), EventRow { run, ..EventRow::MIN });
+        let mut event_edges = Vec::new();
+        let mut from = EventRow { run, ..EventRow::MIN };
         while let Some(event) = self.first(from, |event| event.run == run)? {
             event_edges.push((event.time, event.edges));
             from.edges = BlobId(event.edges.0 + 1);

@@ -24,7 +24,6 @@ pub(crate) struct ClaimReader<'a> {
     pinned: Pinned<'a>,
     /// To read as of an earlier commit: that commit, and what has been removed.
     past: Option<(CommitId, Table<PastEntry>)>,
-
     /// For taking out of columns' claims what is unlinked between their tables, if anything may be.
     hides: Option<ColumnHides<'a>>,
     cuts: Vec<Cut>,
@@ -38,7 +37,6 @@ impl<'a> ClaimReader<'a> {
             graph,
             pinned: pinned.whole(),
             past: graph.known_at.map(|commit| (commit, schema::adjacency(direction).1.open(&graph.txn))),
-
             hides: graph.may_have_overrides.then(|| ColumnHides::new(pinned.whole(), direction)),
             cuts: Vec::new(),
         }
@@ -56,7 +54,9 @@ impl<'a> ClaimReader<'a> {
         let first = claims.len();
         let floor = self.read_shared(node, claims, &mut more)?;
         self.cuts.clear();
-        if let Some(hides) = self.hides.as_mut().filter(|_| node.kind() == Kind::Column) {
+        if let Some(hides) = &mut self.hides
+            && node.kind() == Kind::Column
+        {
             hides.cut(claims, first, &mut self.cuts)?;
         }
         if !self.graph.is_whole() {
@@ -88,7 +88,9 @@ impl<'a> ClaimReader<'a> {
         if !self.pinned.graph.has_relations {
             return self.read_list(node, claims, more);
         }
-        let (pinned, first, mut floor) = (self.pinned.clone(), claims.len(), None);
+        let pinned = self.pinned.clone();
+        let first = claims.len();
+        let mut floor = None;
         if (&pinned).listed_as(node)? == node {
             for id in (&pinned).sharing(node)? {
                 floor = floor.max(self.read_as_written(id, claims, more)?);
@@ -220,7 +222,7 @@ impl<'g> Pinned<'g> {
         if self.graph.is_whole() { Ok(()) } else { self.show_all(direction, nodes, lists) }
     }
 
-    /// The same for the stored lists of those that have not been decoded.
+    /// Touches the stored lists of those `nodes` that have not been decoded, so that their cache misses overlap too.
     #[cold]
     fn fetch(&self, direction: Direction, nodes: &mut dyn Iterator<Item = NodeId>) -> Result<()> {
         const FEW: usize = 16;

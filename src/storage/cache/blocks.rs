@@ -48,7 +48,8 @@ fn no_entries() -> Arc<[Searcher<Entry>; 2]> {
 
 impl Blocks {
     pub fn new(counts: Counts) -> Self {
-        let (len, index_bits) = (counts.blocks(), counts.index_bits());
+        let len = counts.blocks();
+        let index_bits = counts.index_bits();
         let hops = [Slots::new(len), Slots::new(len)];
         Self {
             counts,
@@ -70,7 +71,8 @@ impl Blocks {
     /// A copy for a graph of `counts` nodes, without some blocks.
     pub(super) fn without(&self, dropped: Vec<(Family, u32)>, counts: Counts) -> Self {
         let of = |family| -> Vec<u32> { dropped.iter().filter(|it| it.0 == family).map(|it| it.1).collect() };
-        let (len, index_bits) = (counts.blocks(), counts.index_bits());
+        let len = counts.blocks();
+        let index_bits = counts.index_bits();
         Self {
             counts,
             index_bits,
@@ -102,7 +104,8 @@ impl Blocks {
         let index = self.index.blocks().map(|(at, block)| ((Family::NameIndex, at), size_of_val(&**block)));
         let relations =
             self.relations.blocks().map(|(at, block)| ((Family::Relations, at), size_of_val(&**block)));
-        let (mut kept, mut dropped) = (0, Vec::new());
+        let mut kept = 0;
+        let mut dropped = Vec::new();
         let mut keep = |shuffled: foldhash::HashMap<_, usize>, room| {
             for (block, bytes) in shuffled {
                 if kept + bytes <= room { kept += bytes } else { dropped.push(block) }

@@ -109,10 +109,12 @@ impl<'a> ColumnHides<'a> {
 
     /// When `job` has claimed the edge from one table to another.
     fn claimed(&self, job: NodeId, source: NodeId, target: NodeId) -> Result<Vec<Span>> {
-        let (mut pinned, txn) = (&self.pinned, &self.pinned.graph.txn);
+        let mut pinned = &self.pinned;
+        let txn = &self.pinned.graph.txn;
         let (entries, past) = schema::adjacency(Direction::Upstream);
         let (mut entries, mut past) = (entries.open(txn), past.open(txn));
-        let (sources, mut spans) = (pinned.names(source)?, Vec::new());
+        let sources = pinned.names(source)?;
+        let mut spans = Vec::new();
         for node in pinned.names(target)? {
             let standing = entries.scan(Entry { node, ..Entry::MIN }, |it| it.node == node);
             let standing = standing.map(|it| it.map(|it| (it, Span::STANDS)));

@@ -84,7 +84,8 @@ pub(crate) fn merge(claims: &mut [Entry], hops: &mut Vec<Hop>) {
         let (hides, claims) =
             claims.split_at(claims.iter().take_while(|it| it.basis == Basis::Hidden).count());
         for claims in claims.chunk_by(|a, b| a.label == b.label) {
-            let (Entry { peer, label, .. }, claimant) = (claims[0], SoleClaimant::of(claims));
+            let Entry { peer, label, .. } = claims[0];
+            let claimant = SoleClaimant::of(claims);
             let mut held: TimeSet = claims.iter().map(Entry::interval).collect();
             hides.iter().for_each(|hide| held.remove(hide.interval()));
             hops.extend(held.intervals().iter().map(|&Interval { start, end }| Hop {

@@ -41,7 +41,8 @@ impl Pinned<'_> {
         if split.is_empty() && !self.graph.has_relations {
             return Ok(false);
         }
-        let (mut relations, table) = (self, self.table_of(column)?);
+        let mut relations = self;
+        let table = self.table_of(column)?;
         for name in relations.names(table)? {
             if !relations.others(name, Role::Guessed)?.is_empty() || self.is_doubted(name)? {
                 return Ok(true);

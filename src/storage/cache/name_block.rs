@@ -79,7 +79,9 @@ impl NameBlock {
 
     #[inline]
     pub fn get(&self, id: NodeId) -> Option<NodeRef<'_>> {
-        let (kind, name, namespace) = (id.kind(), self.names.get(id), self.namespaces.get(id));
+        let kind = id.kind();
+        let name = self.names.get(id);
+        let namespace = self.namespaces.get(id);
         let column = if kind == Kind::Column { self.columns.get(id) } else { "" };
         (!name.is_empty()).then_some(NodeRef { kind, name, namespace, column })
     }

@@ -49,6 +49,11 @@ impl Version {
         self.ahead.as_ref().map_or(self.commit.id, |it| it.base.id)
     }
 
+    /// Whether it is the commit of `head`, with no overlay.
+    fn is_just(&self, head: &Head) -> bool {
+        self.ahead.is_none() && self.commit.id == head.commit.id
+    }
+
     /// The blocks that may differ from those of `head`, unless any may.
     fn outdated(&self, txn: &Txn, head: &Head, ahead: Option<&Ahead>) -> Result<Option<Vec<(Family, u32)>>> {
         let touched = |ahead: Option<&Ahead>| ahead.map_or(Some(Arc::default()), |it| it.touched.clone());
@@ -91,7 +96,7 @@ impl Cache {
         let known = self.latest.lock().clone();
         let (txn, head) = engine.read()?;
         let blocks = match known {
-            Some(known) if known.ahead.is_none() && known.commit.id == head.commit.id => known.blocks,
+            Some(known) if known.is_just(&head) => known.blocks,
             known => self.carry(known, &txn, &head, None)?,
         };
         Ok((head, self.graph(txn, &head, blocks)))
@@ -99,10 +104,7 @@ impl Cache {
 
     /// The graph of `head`, if that is the one whose blocks it has.
     pub fn unchanged(&self, txn: Txn, head: &Head) -> Option<Graph> {
-        let latest = self.latest.lock();
-        let blocks =
-            latest.as_ref().filter(|it| it.ahead.is_none() && it.commit.id == head.commit.id)?.blocks.clone();
-        drop(latest);
+        let blocks = self.latest.lock().as_ref().filter(|it| it.is_just(head))?.blocks.clone();
         Some(self.graph(txn, head, blocks))
     }
 
@@ -134,9 +136,7 @@ impl Cache {
         let new = Version { commit: head.commit, ahead: ahead.cloned(), blocks };
         match &mut *self.latest.lock() {
             Some(latest) if latest.base() > new.base() => Ok(new.blocks),
-            Some(latest) if latest.ahead.is_none() && ahead.is_none() && latest.base() == new.base() => {
-                Ok(latest.blocks.clone())
-            }
+            Some(latest) if ahead.is_none() && latest.is_just(head) => Ok(latest.blocks.clone()),
             latest => Ok(latest.insert(new).blocks.clone()),
         }
     }

@@ -19,11 +19,13 @@ use super::txn::guard;
 use super::waiting::{POLL, Rivals};
 use crate::{Error, ErrorKind, Result};
 
+/// The byte of the store's file on which a handle that is apart holds a shared lock.
 const APART: Bound<u64> = Bound::Included((1 << 62) + 1001);
 /// In the part of the first page that redb leaves unused, so that no lock for writing is needed.
 const MARK_AT: u64 = 2048;
 
-/// Tells the journal of one of a file's names from those of the others, by whatever path its folder is reached.
+/// Tells the journal of one of a file's names from those of the others, by whatever path its folder is reached. It is a
+/// hash of that name and of the folder's identity, and all zeros while no journal has lines.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Mark([u8; 8]);
 

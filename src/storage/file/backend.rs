@@ -14,7 +14,10 @@ use super::rights::private_file;
 use super::waiting::{POLL, Rivals, WRITING};
 use crate::{Error, Result};
 
-type Outcome<T = ()> = Result<T, BackendError>;
+pub(super) type Outcome<T = ()> = Result<T, BackendError>;
+
+/// A flag in the tenth byte of redb's header.
+pub(super) const OPEN_OR_KILLED: u8 = 2;
 
 /// redb would wait for ever on a process that has stalled, even just to open the file.
 #[derive(Debug)]
@@ -177,8 +180,7 @@ impl StorageBackend for StoreFile {
 
 /// Refuses a file that is shorter than redb's header says. Only a writer would notice that by itself, if no more
 /// than free space is gone.
-pub(crate) fn check_length(path: &Path) -> crate::Result<()> {
-    const OPEN_OR_KILLED: u8 = 2;
+pub(crate) fn check_length(path: &Path) -> Result<()> {
     let mut header = [0; 32];
     let read = File::open(path).and_then(|mut file| {
         // A writer may resize it meanwhile.

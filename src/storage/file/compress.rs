@@ -13,6 +13,7 @@ thread_local! {
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
+/// The last byte of a *packed* value: the rest is as it is, or is one zstd frame.
 const PLAIN: u8 = 0;
 const ZSTD: u8 = 1;
 /// Below this many bytes, compression saves less than it costs.

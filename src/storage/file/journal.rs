@@ -1,4 +1,4 @@
-//! The file beside the store that has the events which are durable, and in no commit yet.
+//! `STORE-journal`, the file beside the store that has the events which are durable, and in no commit yet.
 //!
 //! It is made by the first append, and removed by the fold that commits its last line. Both of those hold its lock.
 //! Readers take none: they pass over a line that is being written as they would over a torn one.
@@ -18,7 +18,7 @@ use super::lines::{Lines, Place, Rest, Stamp};
 use super::rights::{private_file, share_like};
 use crate::{Error, ErrorKind, Result};
 
-/// Past any data, as some systems enforce locks.
+/// The byte of the journal that an append or a fold locks. It is past any data, as some systems enforce locks.
 const LOCK: Bound<u64> = Bound::Included(1 << 40);
 
 pub(crate) struct Journal {
@@ -242,10 +242,11 @@ impl Locked<'_> {
             Mark::NONE.put_on(&files.store).map_err(|cause| files.fail(cause))?;
         }
         // Where files have no identity, other handles could not tell that theirs is gone.
-        let files = self.files.filter(|_| self.open.as_ref().is_some_and(|it| it.id.is_some()));
-        match files.filter(|it| std::fs::remove_file(&it.journal).is_ok()) {
-            Some(_) => *self.open = None,
-            None => self.lines.cut(0)?,
+        let has_id = self.open.as_ref().is_some_and(|it| it.id.is_some());
+        if has_id && self.files.is_some_and(|it| std::fs::remove_file(&it.journal).is_ok()) {
+            *self.open = None;
+        } else {
+            self.lines.cut(0)?;
         }
         Ok(())
     }

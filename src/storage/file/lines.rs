@@ -1,8 +1,9 @@
 //! The bytes of the journal.
 //!
-//! Each append is one line, synced once: its entries and then a checksum, with tabs between. The checksum is seeded
-//! with that of the line before, so it stands for all of the file up to there. The first line starts with a random
-//! *stamp*. A [`Place`] in an earlier journal is thus found not to fit, and reading starts from the top.
+//! Each append is one line, synced once: some OpenLineage events, each with a tab after it, and then a checksum in 16
+//! hexadecimal digits. That is the XXH3-64 of all before it on the line, seeded with the checksum of the line before or
+//! with 0, so it stands for all of the file up to there. Since format 3 the first line starts with a *stamp*: 16 random
+//! digits and a tab. A [`Place`] in an earlier journal is thus found not to fit, and reading starts from the top.
 //!
 //! Zeros may follow the last line. To write over them leaves the file's length as it is, so a sync has only the data to write.
 //!
@@ -26,11 +27,12 @@ pub(crate) const MAX_BYTES: usize = 256 << 20;
 const END: usize = 17;
 /// The least and the most zeros that are added at a time.
 const ROOM: [u64; 2] = [64 << 10, 1 << 20];
+/// Only a line that is shorter gets zeros after it.
 const SHORT: usize = 16 << 10;
 
 pub(super) type Stamp = [u8; 16];
 
-/// The end of a line.
+/// The end of a line. The head has that of the last one which is committed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Place {
     offset: u64,

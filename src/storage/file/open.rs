@@ -39,7 +39,10 @@ impl OpenFile {
         let file = |access| StoreFile::open(path, access, options.busy_timeout);
         if options.read_only {
             let opened = Self::read_only(file, options)?;
-            return options.check_pages.then(|| check_length(path)).transpose().map(|_| opened);
+            if options.check_pages {
+                check_length(path)?;
+            }
+            return Ok(opened);
         }
         let file = guard(|| file(if options.create { Access::Create } else { Access::Write }))?;
         let id = file.id;
@@ -94,6 +97,10 @@ impl OpenFile {
     pub fn header(&self) -> Option<Header> {
         let mut header = [0; _];
         self.rivals.as_ref()?.0.read(0, &mut header).ok().map(|()| header)
+    }
+
+    pub fn has_header(&self, header: &Header) -> bool {
+        self.header().as_ref() == Some(header)
     }
 
     pub fn is_writable(&self) -> bool {

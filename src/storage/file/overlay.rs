@@ -86,7 +86,7 @@ impl Overlay {
                 }
             })?;
         }
-        if let Some((key, value)) = own.filter(|_| !is_beneath) {
+        if !is_beneath && let Some((key, value)) = own {
             read(key, value);
         }
         Ok(())
@@ -104,7 +104,8 @@ fn it_equals_an_ordered_map_and_searches_beneath_at_most_twice() -> Result<()> {
         base.range::<[u8], _>((Bound::Unbounded, bound)).next_back().inspect(|(key, value)| read(key, value));
         Ok(())
     };
-    let (mut overlay, mut model) = (Overlay::default(), base.clone());
+    let mut overlay = Overlay::default();
+    let mut model = base.clone();
     for step in 0..3000 {
         let key = vec![rng.u8(..)];
         if step % 8 == 0 {
@@ -114,7 +115,8 @@ fn it_equals_an_ordered_map_and_searches_beneath_at_most_twice() -> Result<()> {
             overlay.remove(&key, &beneath)?;
             model.remove(&key);
         }
-        let (bound, mut found) = (vec![rng.u8(..)], None);
+        let bound = vec![rng.u8(..)];
+        let mut found = None;
         searches.set(0);
         overlay.with_floor(Bound::Included(&bound), &beneath, &mut |key, value| {
             found = Some((key.to_vec(), value.to_vec()))

@@ -16,9 +16,10 @@ use std::{fmt, io};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use redb::{BackendError, StorageBackend, TableHandle};
+use redb::{StorageBackend, TableHandle};
 use twox_hash::XxHash3_128;
 
+use super::backend::{OPEN_OR_KILLED, Outcome};
 use super::txn::RECORDS;
 
 const HEADER: usize = 320;
@@ -104,7 +105,6 @@ impl Known {
 
     fn take_header(&mut self, header: &[u8]) {
         const PRIMARY: u8 = 1;
-        const OPEN_OR_KILLED: u8 = 2;
         const TWO_PHASE: u8 = 4;
         const UNFLUSHED: u8 = 8;
         self.header = header.into();
@@ -160,8 +160,6 @@ impl<B: fmt::Debug> fmt::Debug for Checked<B> {
     }
 }
 
-type Outcome<T = ()> = Result<T, BackendError>;
-
 impl<B: StorageBackend> StorageBackend for Checked<B> {
     fn read(&self, offset: u64, out: &mut [u8]) -> Outcome {
         if offset > 0 {
@@ -184,7 +182,9 @@ impl<B: StorageBackend> StorageBackend for Checked<B> {
         for page in (offset..offset + data.len() as u64).step_by(PAGE as usize) {
             known.due.remove(&page);
         }
-        if let Some(header) = data.get(..HEADER).filter(|_| offset == 0) {
+        if offset == 0
+            && let Some(header) = data.get(..HEADER)
+        {
             known.take_header(header);
         }
         drop(known);

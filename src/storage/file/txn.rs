@@ -84,13 +84,14 @@ impl Txn {
     /// What a deferred or a lent one stands for, or else itself.
     fn begun(&self) -> Result<&Self> {
         if let Inner::Lent(owned, lease) = &*self.0 {
-            let ended = || {
-                Error::invalid("this snapshot is of a batch that has changed or ended since; take another")
-            };
-            return Some(owned).filter(|_| lease.strong_count() > 0).ok_or_else(ended);
+            let ended = "this snapshot is of a batch that has changed or ended since; take another";
+            return if lease.strong_count() > 0 { Ok(owned) } else { Err(Error::invalid(ended)) };
         }
         let Inner::Deferred { file, header, begun } = &*self.0 else { return Ok(self) };
-        let begin = || file.clone().read().ok().filter(|_| file.header().as_ref() == Some(&**header));
+        let begin = || {
+            let txn = file.clone().read().ok()?;
+            file.has_header(header).then_some(txn)
+        };
         begun
             .get_or_init(begin)
             .as_ref()
@@ -258,6 +259,7 @@ fn checked<'a>(key: &[u8], value: &'a [u8]) -> Result<&'a [u8]> {
     }
 }
 
+/// What every stored value ends in.
 fn checksum(key: &[u8], value: &[u8]) -> [u8; 8] {
     XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(key), value).to_be_bytes()
 }

@@ -13,7 +13,7 @@ use redb::backends::FileBackend;
 
 /// The byte that redb locks for a write transaction.
 pub(super) const WRITING: Bound<u64> = Bound::Included(1 << 62);
-/// One of the bytes that redb leaves to its backend.
+/// The byte on which a waiting writer holds a shared lock. It is one of those that redb leaves to its backend.
 const WAITING: Bound<u64> = Bound::Included((1 << 62) + 1000);
 
 /// How often a waiting writer tries the lock.

@@ -17,7 +17,8 @@ impl BlobId {
 
 field!(BlobId as u64, Self::NONE, |it| it.0, |bits| Some(Self(bits)));
 
-/// A type that is stored as a blob.
+/// A type that is stored as a blob, in postcard. Its *digest* is the XXH3-128 of those bytes, seeded with its kind. Only
+/// a [facet's](super::StoredFacet) is not.
 pub(crate) trait Blob: Serialize + DeserializeOwned + Any + Send + Sync {
     /// Keeps apart values of different types that encode alike.
     const KIND: u8;

@@ -8,6 +8,7 @@ record! {
     CommitRow {
         id: CommitId,
         time: Time,
+        /// How many claims it added, and how many it removed.
         added: u64,
         removed: u64,
         runs: u64,
@@ -33,6 +34,7 @@ byte_enum! {
         Upstream,
         Names,
         NameIndex,
+        /// No [`Touch`] has it: a change of relations outdates every block.
         Relations,
     }
 }

@@ -21,6 +21,7 @@ record! {
 record! {
     /// The dataset that a `unique_id` stood for in a manifest. For a test it is the project.
     DbtNode {
+        /// See [`dbt_key`].
         key: u128,
         project: NodeId,
         time: Time,
@@ -89,7 +90,7 @@ impl OverrideRow {
     }
 }
 
-/// Why an override was made.
+/// A text: why an override was made, the column, key or value of a property, or the namespace of a manifest's tables.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Reason(pub String);
 

@@ -140,11 +140,13 @@ record! {
         claimant: NodeId,
         time: Time,
         action: Action,
+        /// See `write/derive/sweep.rs`.
         bound: Time,
         /// An edge set, or the edges held at a checkpoint.
         blob: BlobId,
         /// What made it, which keeps like marks apart: the number of a run or of a timeline's `Maker`, and otherwise
-        /// 0 or [`Mark::BASE`].
+        /// 0 or [`Mark::BASE`]. A maker's highest bit is 63 for a project's manifest, 62 for a retirement and 60 for a
+        /// rename.
         run: u64,
     }
 }

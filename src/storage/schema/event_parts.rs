@@ -9,6 +9,7 @@ use super::blob::{Blob, BlobId};
 use super::edge_sets::Link;
 use crate::model::{Kind, NodeId, make_set};
 
+/// A facet, whose JSON has no white space. Its digest is that of its text: see [`Facet::digest_of`](crate::model::Facet::digest_of).
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct StoredFacet {
     pub name: String,
@@ -180,7 +181,8 @@ impl EventEdges {
     pub fn merged<'a>(events: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut all = Self::default();
         for event in events {
-            (all.streaming, all.explicit) = (all.streaming | event.streaming, all.explicit | event.explicit);
+            all.streaming |= event.streaming;
+            all.explicit |= event.explicit;
             all.inputs.extend(&event.inputs);
             all.outputs.extend(&event.outputs);
             all.links.extend(&event.links);

@@ -30,6 +30,7 @@ pub(crate) struct Arrivals(u64);
 impl Arrivals {
     /// Those of what is derived, or came before format 3.
     pub const NONE: Self = Self(0);
+    /// With this bit the rest is the id of a list, and without it a commit.
     const LISTED: u64 = 1 << 63;
 
     pub fn once(commit: CommitId) -> Self {

@@ -14,6 +14,9 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) const FORMAT: u32 = 3;
 
 /// The latest commit, and the counters that the next one carries on.
+///
+/// It is stored as the format (u32, big-endian), the commit as a record, and the other fields in postcard, in their order
+/// here. Format 1 ends with `first_commit`, and format 2 with `file`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Head {
     pub format: u32,
@@ -54,7 +57,8 @@ impl Head {
     /// Writes an empty store.
     pub fn create(txn: &Txn) -> Result<()> {
         create_tables(txn, 0)?;
-        let (head, mut commits) = (Self::empty(), COMMITS.open(txn));
+        let head = Self::empty();
+        let mut commits = COMMITS.open(txn);
         commits.insert(head.commit)?;
         commits.flush()?;
         head.write(txn)
@@ -151,7 +155,8 @@ impl Head {
     }
 }
 
-/// How many nodes there are of each kind, and so which ids exist.
+/// How many nodes there are of each kind, and so which ids exist. Each kind (dataset 0, job 1, column 2, source 3) is
+/// numbered from 0. The id of number `n` is `(n / 64) << 8 | kind << 6 | n % 64`, and its block is `id >> 6`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Counts(pub(crate) [u32; 4]);
 
@@ -183,6 +188,11 @@ impl Counts {
     /// The blocks that have a node of this kind.
     pub fn blocks_of(self, kind: Kind) -> impl Iterator<Item = u32> {
         (0..self.of(kind)).step_by(NodeId::BLOCK as usize).map(move |index| NodeId::new(kind, index).block())
+    }
+
+    /// The blocks that have a node.
+    pub fn name_blocks(self) -> impl Iterator<Item = u32> {
+        Kind::ALL.into_iter().flat_map(move |kind| self.blocks_of(kind))
     }
 
     /// More than the block of any id.

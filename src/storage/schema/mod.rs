@@ -35,10 +35,6 @@ pub(crate) use properties::PropertyRow;
 pub(crate) use renames::{Rename, RenameWatch};
 pub(crate) use runs::{Child, EventRow, HabitRow, Hold, HorizonRow, RunKey, RunRow, SummaryRow, Tail, Use};
 pub(crate) use settings::{Setting, SettingRow, StoredArchive, StoredNaming, StoredPolicy};
-#[cfg(test)]
-pub(crate) use tables::UPSTREAM;
-#[cfg(test)]
-pub(crate) use tables::unused;
 pub(crate) use tables::{
     BLOB_IDS, BLOB_USES, BLOBS, CHILDREN, CLAIMS, COLUMNS, COMMITS, DBT_JOBS, DBT_NODES, DBT_TABLES,
     DOWNSTREAM, EVENTS, FACTS, HABITS, HOLDS, HORIZONS, JOB_NODES, LOOK_ALIKES, MANIFESTS, MARKS, NAME_INDEX,
@@ -46,4 +42,6 @@ pub(crate) use tables::{
     RENAME_WATCHES, RENAMES, RUN_IDS, RUNS, SETTINGS, SUMMARIES, SYMLINKS, TAILS, TOUCHES, UNLOADED, USES,
     WAITING_RUNS, adjacency, create_tables, read_all,
 };
+#[cfg(test)]
+pub(crate) use tables::{UPSTREAM, unused};
 pub(crate) use waiting::{Name, RunParts, WaitingRun};

@@ -18,7 +18,7 @@ record! {
     /// An event's mention of a job or a dataset with one facet, or with none.
     Observation {
         node: NodeId,
-        /// Its series: the hash of the facet's name, or one of those that `Observation` defines.
+        /// Its series: the XXH3-64 of the facet's name, or one of those that `Observation` defines.
         name: u64,
         time: Time,
         facet: BlobId,
@@ -39,7 +39,7 @@ impl Observation {
     pub const PARTITIONED: u64 = 4;
     /// A series for each schema that readers have sent, so that a short one never hides a longer.
     pub const READ_SCHEMAS: Range<u64> = 1 << 40..2 << 40;
-    /// A series for the `dbt` facets of each project.
+    /// A series for the `dbt` facets of each project. From here on, a series is the range's start plus a node's id.
     pub const PROJECTS: Range<u64> = 2 << 40..3 << 40;
     /// A series for the assertions of each job that tests the dataset.
     pub const TESTS: Range<u64> = 3 << 40..4 << 40;
@@ -50,7 +50,6 @@ impl Observation {
     /// A series for each script. The script's job has its text there, and each table that it names has no facet.
     /// The tables of a logged query have one too.
     pub const SCRIPTS: Range<u64> = 6 << 40..7 << 40;
-
     /// A series for the `blind_spots` facets of each job. One source holds them all.
     pub const BLIND_SPOTS: Range<u64> = 7 << 40..8 << 40;
     pub const BLIND_SPOTS_HOLDER: NodeRef<'static> =

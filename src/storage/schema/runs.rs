@@ -15,8 +15,9 @@ record! {
         /// The type and time of the terminal event that counts; `Other` and the least time if none.
         outcome: EventType,
         ended: Time,
+        /// See [`run_id_bits`](super::run_id_bits).
         id: u128,
-        /// Compaction has closed it, and kept its detail.
+        /// Compaction has closed it to further events, and kept its detail.
         sealed: bool,
     }
 }
@@ -92,7 +93,9 @@ record! {
     /// One event of a run. Those with the same edges lie together, so that a run's edges can be
     /// worked out without reading its heartbeats.
     EventRow {
+        /// The run's number.
         run: u64,
+        /// An [`EventEdges`](super::EventEdges).
         edges: BlobId,
         time: Time,
         event_type: EventType,
@@ -192,6 +195,7 @@ record! {
         /// Of the completed runs, in microseconds.
         total_duration: u64,
         longest_duration: u64,
+        /// Also of the completed runs.
         rows: u64,
         /// Whether any read a version that it named, which may have been older than the clock says.
         pinned: bool,
@@ -208,7 +212,7 @@ record! {
 record! {
     /// The time before which the runs of a namespace are compacted.
     HorizonRow {
-        /// The hash of the namespace, or 0 for all that have no row.
+        /// The XXH3-128 of the namespace, or 0 for all that have no row.
         namespace: u128,
         time: Time,
     }

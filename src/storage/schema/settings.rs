@@ -30,7 +30,7 @@ record! {
     }
 }
 
-/// The ages of a [`RetentionPolicy`].
+/// The ages of a [`RetentionPolicy`]. An age is stored as its text.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredPolicy {
     keep: Option<Age>,
@@ -67,7 +67,7 @@ impl StoredPolicy {
     }
 }
 
-/// The folder of the retention policy's archive, if it has one.
+/// The absolute path of the retention policy's archive, if it has one.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredArchive(pub Option<PathBuf>);
 

@@ -1,4 +1,6 @@
 //! Every table of the store, with its tag and the type of its records.
+//!
+//! The tags 5, 13, 26 and 33 to 36 belong to earlier formats: see `storage/upgrade.rs`.
 
 use super::blob::{BlobKey, BlobUses};
 use super::commits::{CommitRow, Touch};
@@ -16,9 +18,9 @@ use crate::model::Direction;
 use crate::storage::file::Txn;
 use crate::storage::tables::Definition;
 
-/// Keys of blocks of names start with this.
+/// The key of a block of names is this, and the block (u32, big-endian).
 pub(crate) const NAMES: u8 = 1;
-/// Keys of blobs start with this. They go last, so that new ones are appended.
+/// The key of a blob is this, and its id (u64, big-endian). Blobs go last, so that new ones are appended.
 pub(crate) const BLOBS: u8 = 255;
 
 /// A table that format 1 lacks says which format brought it, so that an upgrade creates it.
@@ -51,7 +53,9 @@ macro_rules! tables {
 tables! {
     2 COMMITS: CommitRow,
     3 TOUCHES: Touch,
+    /// By the hashes of `access/names.rs`.
     4 NAME_INDEX: NameKey as columns,
+    /// With the three that follow, it gives the graph after any commit that is not forgotten.
     6 DOWNSTREAM: Entry as columns,
     7 UPSTREAM: Entry as columns,
     8 PAST_DOWNSTREAM: PastEntry as columns,
@@ -80,6 +84,8 @@ tables! {
     37 RENAMES: Rename [since 2],
     38 RENAME_WATCHES: RenameWatch [since 2],
     39 UNLOADED: Unloaded [since 2],
+    /// By the hashes of `access/look_alikes.rs`. They follow from the standard naming rules, so to change those
+    /// changes the format.
     40 LOOK_ALIKES: NameKey [since 2],
     41 TAILS: Tail [since 2],
     42 WAITING_RUNS: WaitingRun [since 3],

@@ -1,4 +1,14 @@
 //! One stored value of a table: the records between two fences.
+//!
+//! Its key is the table's tag and the lower fence. The value has the records and the upper fence, which is all zeros in
+//! the last chunk. Its last byte gives its form, and any table may have any:
+//!
+//! | Last byte | Form | Before it |
+//! |---|---|---|
+//! | 0, 1 | [Packed](pack) | The [planes](super::planes) of the records and then that fence |
+//! | 2 | Amended | A packed chunk, some records in order, and their count (u8). Each is removed if that chunk has it, and otherwise added |
+//! | 3 | Bare | See [`planes_of_bare`] |
+//! | 4 | Columns | The upper fence, and then the records as [columns](super::columns) |
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -110,12 +120,14 @@ impl<R: Record> Chunk<R> {
 
     /// Removes those of `changes` that it has, and adds the others. They are in order.
     pub fn toggle(&mut self, changes: &[R]) {
-        match Arc::get_mut(&mut self.records).filter(|_| changes.len() <= FEW) {
-            Some(records) => changes.iter().for_each(|change| match records.binary_search(change) {
-                Ok(at) => _ = records.remove(at),
-                Err(at) => records.insert(at, *change),
-            }),
-            None => self.records = toggled(&self.records, changes).into(),
+        match Arc::get_mut(&mut self.records) {
+            Some(records) if changes.len() <= FEW => {
+                changes.iter().for_each(|change| match records.binary_search(change) {
+                    Ok(at) => _ = records.remove(at),
+                    Err(at) => records.insert(at, *change),
+                })
+            }
+            _ => self.records = toggled(&self.records, changes).into(),
         }
         self.amended = self.amended.take().and_then(|(packed, earlier)| {
             let count = earlier.len() + changes.len();
@@ -136,7 +148,8 @@ impl<R: Record> Chunk<R> {
     /// Takes in the chunk that follows.
     pub fn append(&mut self, next: &Self) {
         Arc::make_mut(&mut self.records).extend_from_slice(&next.records);
-        (self.upper, self.amended) = (next.upper, None);
+        self.upper = next.upper;
+        self.amended = None;
     }
 
     pub fn decode((key, mut value): Pair, memo: &Memo) -> Result<Self> {
@@ -211,7 +224,9 @@ impl<R: Record> Chunk<R> {
 
     /// The stored form: as many values of about a page, and of like size, as the records need.
     pub fn encode(&self, tag: u8, form: Form) -> Result<Vec<Pair>> {
-        if let Some((packed, changes)) = self.amended.as_ref().filter(|_| self.is_amended(form)) {
+        if self.is_amended(form)
+            && let Some((packed, changes)) = &self.amended
+        {
             let mut value = packed.clone();
             changes.iter().for_each(|record| record.write(&mut value));
             value.extend([changes.len() as u8, AMENDED]);
@@ -332,11 +347,13 @@ mod tests {
     fn small_changes_follow_the_packed_bytes_until_they_are_many() {
         let mut model = random().records[..100].to_vec();
         let mut pair = Chunk::new(Entry::MIN, None, model.clone()).encode(1, Form::Packed).unwrap().remove(0);
-        let (packed, mut kept) = (pair.1.clone(), 0);
+        let packed = pair.1.clone();
+        let mut kept = 0;
         for at in 0..40 {
             let mut chunk = decode(pair);
             assert_eq!(*chunk.records, model);
-            let (gone, new) = (model.remove(at), Entry { node: NodeId(9000 + at as u32), ..ENTRY });
+            let gone = model.remove(at);
+            let new = Entry { node: NodeId(9000 + at as u32), ..ENTRY };
             model.push(new);
             chunk.toggle(&[gone, new]);
             pair = chunk.encode(1, Form::Packed).unwrap().remove(0);

@@ -8,6 +8,9 @@
 //! end    open  09:00:05  open  open  09:00:02        base 09:00:02, step 1 s, 2 bits
 //! flags  0     1         0     0     1               codes 3 0
 //! ```
+//!
+//! The stored form has, in postcard, the count of rows and each column's [`Frame`]. Then come each column's flags and
+//! codes. Both are packed from the lowest bit up, and start on a byte.
 
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;

@@ -10,6 +10,7 @@ use fearless_simd::{Level, dispatch, u8x16};
 use super::record::Record;
 
 const TILE: usize = 16;
+
 /// Nothing unless they are one or more records.
 pub(super) fn from_planes<R: Record>(planes: &[u8]) -> Option<Vec<R>> {
     let count =
@@ -21,8 +22,8 @@ pub(super) fn from_planes<R: Record>(planes: &[u8]) -> Option<Vec<R>> {
     Some(records)
 }
 
-/// All the planes of a *bare* chunk. That has the first record, and then the places and the bytes of those planes that are
-/// not one byte throughout.
+/// All the planes of a *bare* chunk. That has the first record, and then the count (u8), the places (u8) and the bytes of
+/// those planes that are not one byte throughout.
 pub(super) fn planes_of_bare(bytes: &[u8], width: usize) -> Option<Vec<u8>> {
     let (first, rest) = bytes.split_at_checked(width)?;
     let (&varying, rest) = rest.split_first()?;
@@ -49,11 +50,14 @@ pub(super) fn transpose(bytes: &[u8], columns: usize) -> Vec<u8> {
 #[inline(always)]
 fn transpose_with<S: Simd>(simd: S, bytes: &[u8], columns: usize) -> Vec<u8> {
     let rows = bytes.len() / columns;
-    let (height, width, mut source) = (rows.max(TILE), columns.max(TILE), Cow::from(bytes));
+    let height = rows.max(TILE);
+    let width = columns.max(TILE);
+    let mut source = Cow::from(bytes);
     if (height, width) != (rows, columns) {
         source.to_mut().resize(height * columns + TILE, 0);
     }
-    let (source, mut out) = (&*source, vec![0; width * rows + TILE]);
+    let source = &*source;
+    let mut out = vec![0; width * rows + TILE];
     let starts = |count: usize| (0..count).step_by(TILE).map(move |start| start.min(count - TILE));
     for column in starts(width) {
         for row in starts(height) {

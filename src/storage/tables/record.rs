@@ -3,6 +3,9 @@
 //! rkyv's byte order, alignment and pointer width are cargo features, which an embedder may set for
 //! the whole build. So every field is archived as a big-endian byte array, which none of them touch.
 //! Any bytes of the right length are then an archived record, and to read one is a cast.
+//!
+//! A time is microseconds since 1970 with the sign bit flipped, and the least and the greatest are open ends. A
+//! [`Reverse`] has all its bits flipped.
 
 use std::cmp::Reverse;
 
@@ -18,8 +21,8 @@ pub(crate) trait Record: Copy + Ord + std::fmt::Debug + Send + Sync + 'static {
     /// The least record, all zeros when stored. `Record { a, ..Record::MIN }` starts a scan of `a`.
     const MIN: Self;
     const WIDTH: usize;
-
-    /// How many numbers of 64 bits its fields take. Those sort as the record does.
+    /// How many numbers of 64 bits its fields take: one each, or for 128 bits two, the high one first. Those sort as the
+    /// record does.
     const WORDS: usize;
 
     fn write(&self, bytes: &mut Vec<u8>);

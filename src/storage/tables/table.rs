@@ -190,7 +190,8 @@ impl<R: Record> Table<R> {
     fn toggle_all(&mut self, mut records: Vec<R>, chosen: Choice<'_, R>) -> Result<()> {
         records.sort_unstable();
         records.dedup();
-        let (mut rest, mut changes) = (&records[..], Vec::new());
+        let mut rest = &records[..];
+        let mut changes = Vec::new();
         while let Some(first) = rest.first() {
             let chunk = self.seek(first)?;
             let count = rest[..rest.len().min(SPLIT_AT * 16)].partition_point(|record| chunk.covers(record));
@@ -380,7 +381,8 @@ mod tests {
     fn play(definition: Definition<BlobKey>) {
         let engine = Engine::in_memory(&Options::new()).unwrap();
         let writing = engine.write().unwrap();
-        let (mut table, mut model) = (definition.open(writing.txn()), BTreeSet::new());
+        let mut table = definition.open(writing.txn());
+        let mut model = BTreeSet::new();
         let mut rng = fastrand::Rng::with_seed(1);
         let mut any = || {
             let number = rng.u64(..400_000);
@@ -388,7 +390,8 @@ mod tests {
         };
         for round in 0..6 {
             let many: Vec<_> = (0..if round == 1 { 200_000 } else { 3000 }).map(|_| any()).collect();
-            let (before, mut new) = (model.len(), 0);
+            let before = model.len();
+            let mut new = 0;
             model.extend(many.iter().copied());
             table.extend(many, |_| new += 1).unwrap();
             assert_eq!(new, model.len() - before);

@@ -28,7 +28,8 @@ pub fn image(start: &[u8], log: &[Change], loss: Loss) -> Vec<u8> {
         Loss::Everything => {}
         Loss::AllButLast => pending.last().into_iter().for_each(|change| change.apply(&mut file)),
         Loss::Random(seed) => {
-            let (mut rng, mut pending) = (Rng::with_seed(seed), Vec::from_iter(pending));
+            let mut rng = Rng::with_seed(seed);
+            let mut pending = Vec::from_iter(pending);
             rng.shuffle(&mut pending);
             for change in pending {
                 match rng.u8(..3) {

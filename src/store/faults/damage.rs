@@ -68,7 +68,8 @@ fn flip(tally: &mut Tally, name: &str, file: &[u8], at: usize, bit: u8) {
 
 #[test]
 fn a_flipped_bit_in_the_header_gives_no_wrong_answer() {
-    let (mut tally, mut rng) = (Tally::default(), Rng::with_seed(1));
+    let mut tally = Tally::default();
+    let mut rng = Rng::with_seed(1);
     for (name, file) in files() {
         // Every bit of the flags and sizes, which have no checksum, and one in each other byte.
         let bits = (9..32).flat_map(|at| (0..8).map(move |bit| (at, bit)));
@@ -118,9 +119,11 @@ fn a_page_that_is_out_of_date_gives_no_wrong_answer() {
     let [(_, file), _] = files();
     let disk = Disk::holding(file.clone());
     disk.verify().unwrap();
-    let (live, folder) = (disk.state().pages_read.clone(), tempfile::tempdir().unwrap());
+    let live = disk.state().pages_read.clone();
+    let folder = tempfile::tempdir().unwrap();
     let page = |at: usize| &file[at * PAGE..][..PAGE];
-    let (path, mut tally) = (folder.path().join("lineage.db"), Tally::default());
+    let path = folder.path().join("lineage.db");
+    let mut tally = Tally::default();
     // The first byte of a page says whether it is a leaf or a branch.
     let stale = Vec::from_iter((1..file.len() / PAGE).filter(|at| !live.contains(at) && page(*at)[0] > 0));
     let pairs = live.iter().flat_map(|&at| stale.iter().map(move |&old| (at, old)));

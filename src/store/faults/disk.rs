@@ -119,8 +119,7 @@ impl Disk {
 
     /// As [`Store::verify`].
     pub fn verify(&self) -> Result<()> {
-        let mut options = Options::new();
-        options.check_pages = true;
+        let options = Options::new().check_pages(true);
         safety::verify(Store::on(self.clone(), &options)?.snapshot()?).map(drop)
     }
 }
@@ -143,7 +142,8 @@ impl StorageBackend for Disk {
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
-        let (mut state, at) = (self.state(), offset as usize);
+        let mut state = self.state();
+        let at = offset as usize;
         state.call(Call::Read)?;
         let bytes = state.file.get(at..).and_then(|rest| rest.get(..out.len()));
         out.copy_from_slice(bytes.ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?);

@@ -33,7 +33,8 @@ fn attempt(disk: &Disk, acked: &mut Progress) -> (Option<Store>, Result<()>) {
 
 /// By its `turn`, a case also loses power afterwards, or finishes the work, which is the slow part.
 fn work_with(fault: Fault, turn: usize) -> Verdict {
-    let (disk, mut acked) = (Disk::holding(EMPTY.clone()), Progress::default());
+    let disk = Disk::holding(EMPTY.clone());
+    let mut acked = Progress::default();
     disk.state().fault = Some(fault);
     let (store, result) = attempt(&disk, &mut acked);
     let mut outcome = "no error shown";
@@ -70,7 +71,8 @@ fn go_on(store: Store, acked: &mut Progress) -> Verdict {
 }
 
 fn sweep(fault: fn(usize) -> Fault, kinds: &[Call], title: &str) {
-    let (disk, mut tally) = (Disk::holding(EMPTY.clone()), Tally::default());
+    let disk = Disk::holding(EMPTY.clone());
+    let mut tally = Tally::default();
     attempt(&disk, &mut Progress::default()).1.unwrap();
     let calls = disk.state().calls.clone();
     for &kind in kinds {
@@ -94,7 +96,8 @@ fn a_full_disk_is_reported_and_loses_nothing() {
 #[test]
 fn an_error_in_recovery_or_a_query_is_not_taken_for_damage() {
     let (killed, _store) = ingested();
-    let (acked, mut tally) = (Progress { stage: INGEST, commits: INGEST as u64 }, Tally::default());
+    let acked = Progress { stage: INGEST, commits: INGEST as u64 };
+    let mut tally = Tally::default();
     let read = |disk: &Disk| {
         let dump = Dump::of(&disk.open()?)?;
         disk.verify().map(|()| dump)

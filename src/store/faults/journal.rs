@@ -45,7 +45,9 @@ fn work(disks: &Disks, mut on_step: impl FnMut(usize)) -> Result<()> {
         own.record([event(number)])?;
         on_step(number + 1);
         assert_eq!(runs(other)?.len(), number + 1, "a stale read");
-        [1, 4].contains(&number).then(|| other.fold()).transpose()?;
+        if [1, 4].contains(&number) {
+            other.fold()?;
+        }
     }
     on_step(EVENTS);
     drop(stores);
@@ -69,7 +71,9 @@ fn check(disks: &Disks, acked: usize) -> Verdict {
 
 #[test]
 fn a_power_cut_loses_no_acknowledged_event() {
-    let (start, mut steps, mut tally) = (start(), Vec::new(), Tally::default());
+    let start = start();
+    let mut steps = Vec::new();
+    let mut tally = Tally::default();
     let disks = [Disk::holding(start.clone()), Disk::default()];
     work(&disks, |acked| steps.push((disks.each_ref().map(|it| it.state().log.len()), acked))).unwrap();
     // Within a step, the store is written first and the journal second.
@@ -97,7 +101,8 @@ fn a_power_cut_loses_no_acknowledged_event() {
 
 #[test]
 fn an_error_or_a_full_disk_loses_no_acknowledged_event() {
-    let (start, mut tally) = (start(), Tally::default());
+    let start = start();
+    let mut tally = Tally::default();
     let fresh = || [Disk::holding(start.clone()), Disk::default()];
     let disks = fresh();
     work(&disks, |_| ()).unwrap();
@@ -110,7 +115,8 @@ fn an_error_or_a_full_disk_loses_no_acknowledged_event() {
         });
         for (turn, fault) in sample(faults, 20).into_iter().enumerate() {
             tally.case(format!("file {which}, {fault:?}"), || {
-                let (disks, mut acked) = (fresh(), 0);
+                let disks = fresh();
+                let mut acked = 0;
                 disks[which].state().fault = Some(fault);
                 if let Err(error) = work(&disks, |count| acked = count) {
                     require(error.kind() == ErrorKind::Io, &during("the first error")(error))?;
@@ -126,8 +132,10 @@ fn an_error_or_a_full_disk_loses_no_acknowledged_event() {
 
 #[test]
 fn a_flipped_bit_is_an_error_and_the_journal_is_kept() {
-    let (disks, mut tally) = ([Disk::holding(start()), Disk::default()], Tally::default());
-    let (store, recorder) = (disks[0].file(), open(&disks).unwrap());
+    let disks = [Disk::holding(start()), Disk::default()];
+    let mut tally = Tally::default();
+    let store = disks[0].file();
+    let recorder = open(&disks).unwrap();
     // A batch keeps the journal from being folded.
     let _batch = recorder.write().unwrap();
     (0..2).for_each(|number| _ = recorder.record([event(number)]).unwrap());

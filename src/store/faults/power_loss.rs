@@ -6,10 +6,13 @@ use super::tally::{Tally, sample};
 use super::work::{Progress, REFERENCE};
 
 fn cut_at(cuts: impl Iterator<Item = usize>, random: u64, quick: usize, title: &str) {
-    let (log, mut tally, cuts) = (&REFERENCE.log, Tally::default(), Vec::from_iter(cuts));
+    let log = &REFERENCE.log;
+    let mut tally = Tally::default();
+    let cuts = Vec::from_iter(cuts);
     let cases = cuts.iter().flat_map(|&cut| losses(&log[..cut], random).into_iter().map(move |it| (cut, it)));
     for (cut, loss) in sample(cases, quick) {
-        let (disk, acked) = (Disk::holding(image(&[], &log[..cut], loss)), REFERENCE.acknowledged(cut));
+        let disk = Disk::holding(image(&[], &log[..cut], loss));
+        let acked = REFERENCE.acknowledged(cut);
         let name = format!("step {cut}, {loss:?}");
         tally.case(name, || REFERENCE.check_and_finish(&disk, acked.unwrap_or_default()));
     }
@@ -28,12 +31,15 @@ fn no_acknowledged_commit_is_lost() {
 
 #[test]
 fn recovery_can_be_cut_too() {
-    let (log, mut tally, mut steps) = (&REFERENCE.log, Tally::default(), 0);
+    let log = &REFERENCE.log;
+    let mut tally = Tally::default();
+    let mut steps = 0;
     // Just before a sync, the most is in doubt.
     let cuts = created().filter(|&cut| matches!(log.get(cut), Some(Change::Sync))).step_by(3);
     for (index, first) in sample(cuts, 6).into_iter().enumerate() {
         let loss = if index % 2 == 0 { Loss::Nothing } else { Loss::Random(first as u64) };
-        let (start, acked) = (image(&[], &log[..first], loss), REFERENCE.acknowledged(first).unwrap());
+        let start = image(&[], &log[..first], loss);
+        let acked = REFERENCE.acknowledged(first).unwrap();
         let disk = Disk::holding(start.clone());
         let store = disk.open().unwrap();
         // Once a commit has been shown to a reader, it must stay.

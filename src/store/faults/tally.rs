@@ -66,7 +66,8 @@ impl Tally {
         if let Ok(done) = std::env::var(SKIP) {
             return cases(&mut Self { to_skip: Some(done.parse().unwrap()), ..Self::default() });
         }
-        let (mut tally, mut done) = (Self::default(), 0);
+        let mut tally = Self::default();
+        let mut done = 0;
         loop {
             let mut child = Command::new(std::env::current_exe().unwrap());
             let output = child.args([test, "--nocapture"]).env(SKIP, done.to_string()).output().unwrap();

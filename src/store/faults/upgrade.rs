@@ -35,7 +35,8 @@ fn a_power_cut_at_any_step_leaves_one_format_whole() -> Result<()> {
     assert_eq!((before.0, after.0, after.1.namespaces.len()), (1, FORMAT, 1));
     drop(store);
 
-    let (log, mut tally) = (disk.state().log.clone(), Tally::default());
+    let log = disk.state().log.clone();
+    let mut tally = Tally::default();
     for cut in 0..=log.len() {
         for loss in losses(&log[..cut], 1) {
             tally.case(format!("step {cut}, {loss:?}"), || {
@@ -60,7 +61,9 @@ fn a_power_cut_at_any_step_leaves_one_format_whole() -> Result<()> {
 fn a_missing_table_is_damage_if_the_format_has_it() -> Result<()> {
     let without = |is_upgraded: bool, tag: u8, width: usize| {
         let store = Disk::holding(FORMAT_1.to_vec()).open()?;
-        is_upgraded.then(|| write(&store)).transpose()?;
+        if is_upgraded {
+            write(&store)?;
+        }
         let writing = store.engine.write()?;
         writing.txn().replace(&[[vec![tag], vec![0; width]].concat()], [])?;
         writing.commit()?;

@@ -142,7 +142,9 @@ pub struct Reference {
 }
 
 pub static REFERENCE: LazyLock<Reference> = LazyLock::new(|| {
-    let (disk, mut acks, mut dumps) = (Disk::default(), Vec::new(), BTreeMap::new());
+    let disk = Disk::default();
+    let mut acks = Vec::new();
+    let mut dumps = BTreeMap::new();
     let mut note = |store: &Store, progress: Progress| {
         acks.push((disk.state().log.len(), progress));
         let dump = Dump::of(store).unwrap();
