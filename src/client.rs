@@ -103,7 +103,7 @@ impl Client {
         inputs: Vec<Input>,
         printing: &Printing,
     ) -> Result<Printed> {
-        operation.refusal(&keywords).map_or(Ok(()), Err)?;
+        operation.check_served(&keywords)?;
         let url = format!("{}/api/v1/{}", self.url, operation.name);
         let printing = json!(printing).to_string();
         let response = if operation.is_get() {
@@ -128,10 +128,8 @@ impl Client {
                 .query_pairs(pairs)
                 .call()
         } else {
-            let (post, json) = (
-                self.signed(self.agent.post(url), self.timeout).header(wire::PRINTING, printing),
-                json!(keywords).to_string(),
-            );
+            let post = self.signed(self.agent.post(url), self.timeout).header(wire::PRINTING, printing);
+            let json = json!(keywords).to_string();
             match inputs.is_empty() {
                 true => post.content_type("application/json").send(json),
                 false => {
@@ -179,10 +177,8 @@ impl Client {
         const MAX_BODY: u64 = 512 << 20;
         let unreached = |cause| Error::io(format!("reach {}", self.url), cause);
         let mut response = response.map_err(unreached)?;
-        let (status, body) = (
-            response.status(),
-            response.body_mut().with_config().limit(MAX_BODY).read_to_vec().map_err(unreached)?,
-        );
+        let status = response.status();
+        let body = response.body_mut().with_config().limit(MAX_BODY).read_to_vec().map_err(unreached)?;
         let foreign = || {
             let moved = response
                 .headers()

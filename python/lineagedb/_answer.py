@@ -77,6 +77,12 @@ class Answer:
     def _rows(self) -> list[Row]:
         return _table.rows_of(self._operation, self._json)
 
+    def _listed(self) -> list[Row]:
+        if "nodes" not in self._json:
+            raise BadRequestError(f"the answer of `{self._operation}` lists no nodes; iterate over it")
+        nodes: list[Row] = self._json["nodes"]
+        return nodes
+
     def _columns(self) -> list[_table.Column]:
         rows = _table.flat_rows_of(self._operation, self._json)
         self._warn()
@@ -86,10 +92,9 @@ class Answer:
         """The names of its nodes, in any order unless it is a path. That of a column is `table#column`."""
         if self._nodes is not None:
             return self._nodes.names()
-        if "nodes" not in self._json:
-            raise BadRequestError(f"the answer of `{self._operation}` lists no nodes; iterate over it")
+        nodes = self._listed()
         self._warn()
-        return [_display.label(node) for node in self._json["nodes"]]
+        return [_display.label(node) for node in nodes]
 
     def tree(self) -> list[tuple[str, int, str]]:
         """Of a traversal with `parents=True`: each node's name, its depth and its parent's name, the nearest first."""
@@ -139,9 +144,7 @@ class Answer:
         """Whether it has a row, or has the node of a name, surely or among the unknown."""
         if not isinstance(item, str):
             return item in self._rows()
-        if "nodes" not in self._json:
-            raise BadRequestError(f"the answer of `{self._operation}` lists no nodes; iterate over it")
-        nodes = [*self._json["nodes"], *self._json.get("unknown", ())]
+        nodes = [*self._listed(), *self._json.get("unknown", ())]
         if any(item == _display.label(node) for node in nodes):
             return True
         if self._handle is None:

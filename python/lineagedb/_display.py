@@ -92,8 +92,10 @@ def as_svg(edges: list[Row], starts: list[Row]) -> str:
         curve = f"M{x} {y}C{x + 30} {y} {to_x - 30} {to_y} {to_x} {to_y}m-6 -4l6 4l-6 4"
         parts.append(f'<path d="{curve}" fill="none" stroke="#888"/>')
     for node, (x, y) in places.items():
-        fill = "#ffe9a8" if node in map(key, starts) else "#eee" if nodes[node]["kind"] == "job" else "#dbeafe"
-        corner, text = HEIGHT // 2 if nodes[node]["kind"] == "job" else 3, clipped(label(nodes[node])[::-1], 28)[::-1]
+        is_job = nodes[node]["kind"] == "job"
+        fill = "#ffe9a8" if node in map(key, starts) else "#eee" if is_job else "#dbeafe"
+        corner = HEIGHT // 2 if is_job else 3
+        text = clipped(label(nodes[node])[::-1], 28)[::-1]
         parts.append(
             f'<g><title>{escape(node)}</title><rect x="{x}" y="{y}" width="{WIDTH}" height="{HEIGHT}" rx="{corner}" '
             f'fill="{fill}" stroke="#888"/><text x="{x + 8}" y="{y + 17}" fill="#111">{escape(text)}</text></g>'

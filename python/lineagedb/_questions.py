@@ -117,7 +117,8 @@ class Snapshot(Questions):
             # A server can go back only to a commit.
             with contextlib.suppress(BusyError, ReadOnlyError):
                 log = super()._json("fold", {}, [])
-        self.commit, self._uncommitted = log["commit"], log.get("uncommitted")
+        self.commit = log["commit"]
+        self._uncommitted = log.get("uncommitted")
 
     def _json(self, operation: str, request: dict[str, Any], sources: list[Source]) -> dict[str, Any]:
         # A server keeps no snapshot, but can answer most questions as it knew them.

@@ -5,15 +5,16 @@ use pyo3::prelude::*;
 use serde_json::{Map, Value, json};
 
 pub fn raised(error: lineagedb::Error) -> PyErr {
-    exception(
-        json!(error.kind()).as_str().unwrap_or_default(),
-        &error.to_string(),
-        &json!(error.candidates()),
-    )
+    let kind = json!(error.kind());
+    with_candidates(kind.as_str().unwrap_or_default(), &error.to_string(), &json!(error.candidates()))
 }
 
 /// `kind` is one that `lineagedb._errors` has a class for.
-pub fn exception(kind: &str, message: &str, candidates: &Value) -> PyErr {
+pub fn exception(kind: &str, message: &str) -> PyErr {
+    with_candidates(kind, message, &json!([]))
+}
+
+fn with_candidates(kind: &str, message: &str, candidates: &Value) -> PyErr {
     Python::attach(|py| {
         let module = py.import("lineagedb._errors");
         module

@@ -93,7 +93,8 @@ impl Handle {
         let sources = sources.into_iter().map(Source::detached).collect::<PyResult<Vec<_>>>()?;
         interruptibly(py, move |cancel| {
             let inputs = sources.into_iter().map(|it| it.inputs()).collect::<lineagedb::Result<Vec<_>>>()?;
-            let (inputs, printing) = (inputs.into_iter().flatten().collect(), &Printing::default());
+            let inputs = inputs.into_iter().flatten().collect();
+            let printing = &Printing::default();
             let context = &Context::new(Time::now()).cancel_on(cancel);
             let printed = match &target {
                 Target::Server(client) => client.call(operation, keywords, inputs, printing),
@@ -132,7 +133,7 @@ impl Handle {
         let Target::Store(store, snapshot) = self.target()?.clone() else {
             let message =
                 "tables are made from a store's file, and not through a server; open it where it is";
-            return Err(exception("bad_request", message, &json!([])));
+            return Err(exception("bad_request", message));
         };
         let tables = interruptibly(py, move |cancel| {
             let snapshot = snapshot.map_or_else(|| store.snapshot(), |it| Ok(*it))?;
@@ -183,11 +184,7 @@ impl Handle {
         if self.forks == FORKS.load(Relaxed) {
             return Ok(&self.target);
         }
-        Err(exception(
-            "forked",
-            "this was opened before the process forked; open it again in the child",
-            &json!([]),
-        ))
+        Err(exception("forked", "this was opened before the process forked; open it again in the child"))
     }
 }
 

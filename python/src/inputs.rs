@@ -19,9 +19,7 @@ pub struct Found(PathBuf, Option<Format>, Option<Vec<u8>>);
 impl Source {
     pub fn detached(self) -> PyResult<Found> {
         let format = self.1.map(|it| serde_json::from_value(it.into())).transpose();
-        let format = format.map_err(|cause| {
-            exception("bad_request", &format!("`format`: {cause}"), &serde_json::json!([]))
-        })?;
+        let format = format.map_err(|cause| exception("bad_request", &format!("`format`: {cause}")))?;
         Ok(Found(self.0, format, self.2.map(|it| it.to_vec())))
     }
 }

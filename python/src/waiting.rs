@@ -21,8 +21,10 @@ pub fn interruptibly<T: Send + 'static>(
     py: Python<'_>,
     work: impl FnOnce(&Cancel) -> lineagedb::Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let (cancel, (sender, receiver)) = (Cancel::new(), mpsc::channel());
-    let (own, receiver) = (cancel.clone(), Mutex::new(receiver));
+    let cancel = Cancel::new();
+    let own = cancel.clone();
+    let (sender, receiver) = mpsc::channel();
+    let receiver = Mutex::new(receiver);
     std::thread::Builder::new().name("lineagedb".into()).spawn(move || _ = sender.send(work(&own)))?;
     loop {
         match py.detach(|| receiver.lock().recv_timeout(TICK)) {

@@ -12,7 +12,8 @@
 //! use lineagedb::{Direction, Kind};
 //!
 //! let mut request = ReachRequest::new(Direction::Downstream, ["staging.orders".to_owned()]);
-//! (request.time.at, request.list.kind) = (Some("7 days ago".into()), Some(Kind::Dataset));
+//! request.time.at = Some("7 days ago".into());
+//! request.list.kind = Some(Kind::Dataset);
 //!
 //! let reply = request.ask(&store.snapshot()?, &Context::new("2026-03-11".parse()?))?;
 //! assert_eq!(reply.nodes[0].node.name(), "marts.customer_orders");

@@ -24,10 +24,11 @@ impl<'a> Names<'a> {
     pub fn all(self, text: &str) -> Result<Vec<NodeId>> {
         match self.settled_id(self.snapshot.find(text)) {
             Err(error) if error.kind() == ErrorKind::NotFound && text.contains('*') => {
-                let nothing = || Error::new(ErrorKind::NotFound, format!("nothing fits {text:?}"));
-                Some(Vec::from_iter(self.snapshot.glob(text)?))
-                    .filter(|ids| !ids.is_empty())
-                    .ok_or_else(nothing)
+                let ids = Vec::from_iter(self.snapshot.glob(text)?);
+                if ids.is_empty() {
+                    return Err(Error::new(ErrorKind::NotFound, format!("nothing fits {text:?}")));
+                }
+                Ok(ids)
             }
             found => Ok(vec![found?]),
         }

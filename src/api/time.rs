@@ -51,6 +51,18 @@ impl Context {
         text.into().map_or(Ok(Interval::ALWAYS), |text| text.read(name, parse))
     }
 
+    /// The interval that the settings `from`, `to` and `always` give to what is said by hand.
+    pub(super) fn validity(
+        &self,
+        from: &Option<TimeText>,
+        to: &Option<TimeText>,
+        always: bool,
+    ) -> Result<Interval> {
+        let to = to.as_ref().map(|to| self.time("to", to)).transpose()?;
+        let from = if always { None } else { Some(self.time("from", from)?) };
+        Interval::new(from, to)
+    }
+
     /// Gives `ask` the snapshot that `known_at` chooses.
     pub(super) fn known_at<T>(
         &self,

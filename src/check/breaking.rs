@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::judge::Violation;
 use super::proposal::{Doubt, Proposal, table_id};
-use super::rules::Rules;
+use super::rules::{Breaking, Rules};
 use super::users::{Evidence, Search};
 use crate::model::Resource;
 use crate::{Error, Node, Result, Time, View};
@@ -26,7 +26,8 @@ impl Proposal {
             Doubt::Unlisted => Vec::new(),
             Doubt::Columns(names) => Vec::from_iter(names.iter().map(|column| (table, Some(column), false))),
         });
-        let (mut found, mut named) = (Vec::new(), HashSet::default());
+        let mut found = Vec::new();
+        let mut named = HashSet::default();
         for (table, column, is_certain) in tables.chain(columns).chain(doubts) {
             view.check_cancelled()?;
             let Some(id) = view.snapshot.id(table)? else { continue };
@@ -59,7 +60,7 @@ impl Proposal {
                 found.push((failure.is_sure, search.failure(failure)?));
             }
         }
-        let of_rule = |rule: &super::rules::Breaking| {
+        let of_rule = |rule: &Breaking| {
             let counted = found.iter().filter(|(is_sure, _)| *is_sure || !rule.allow_unknown);
             Vec::from_iter(counted.map(|&(is_sure, ref it)| Violation {
                 is_sure,

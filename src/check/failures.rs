@@ -46,11 +46,10 @@ pub(super) fn misfits(
     let is_sure = resource.parents.iter().all(|&it| !manifest.resources[it].unique_id.starts_with("source."));
     let new = compiled.misfits.iter().filter(|it| known.map_or(is_touched, |known| !known.contains(it)));
     let mut failures = Vec::from_iter(new.map(|it| Failure { at, reason: it.clone(), is_sure }));
-    let mut of_hooks = Vec::from_iter(compiled.hooks_misfits.iter().filter(|_| is_touched).cloned());
+    let mut of_hooks = if is_touched { compiled.hooks_misfits.clone() } else { Vec::new() };
     let columns = resource.columns.as_ref().and_then(SqlColumns::of).unwrap_or_default();
-    let width = |it: &SqlColumns| {
-        Some(it.columns.iter().filter(|it| !it.is_left_over).count()).filter(|_| it.is_complete)
-    };
+    let width =
+        |it: &SqlColumns| it.is_complete.then(|| it.columns.iter().filter(|it| !it.is_left_over).count());
     let widths = stored.and_then(width).zip(width(&columns));
     let copies_all = |hook: &String| ["insert", "select *"].iter().all(|it| hook.to_lowercase().contains(it));
     if widths.is_some_and(|(old, new)| old != new) && resource.code.hooks.iter().any(copies_all) {
@@ -58,7 +57,11 @@ pub(super) fn misfits(
     }
     failures.extend(of_hooks.into_iter().map(|reason| Failure { at, reason, is_sure: false }));
     let was_read = old.is_none() || stored.is_some_and(|it| it.doubts.is_empty());
-    if let Some(doubt) = columns.doubts.first().filter(|_| !compiled.is_certain && was_read && is_touched) {
+    if !compiled.is_certain
+        && was_read
+        && is_touched
+        && let Some(doubt) = columns.doubts.first()
+    {
         failures.push(Failure { at, reason: format!("its code cannot be read, at {doubt}"), is_sure: false });
     }
     failures
@@ -101,7 +104,8 @@ pub(super) fn against_table(
         .as_ref()
         .filter(|it| it.is_complete && new.is_complete && !Profile::new([&old.facet]).is_view());
     let Some((setting, stored)) = resource.code.on_schema_change.zip(stored) else { return Vec::new() };
-    let (mut removed, mut added) = (new.lacking(stored.names()), stored.lacking(new.names()));
+    let mut removed = new.lacking(stored.names());
+    let mut added = stored.lacking(new.names());
     let mut retyped = retyped(stored, new);
     match setting {
         OnSchemaChange::Fail => {}
@@ -112,7 +116,8 @@ pub(super) fn against_table(
             added.retain(|name| resource.code.stamps.iter().any(|it| it.eq_ignore_ascii_case(name)));
         }
         OnSchemaChange::SyncAllColumns => {
-            (removed, added) = Default::default();
+            removed.clear();
+            added.clear();
             retyped.retain(|it| it.1[1] != Family::Text);
         }
     }
@@ -202,7 +207,10 @@ pub(super) fn of_exact_types(
         pending.extend(fed.remove(&column).into_iter().flatten().filter(|it| reached.insert(it.clone())));
     }
     let failure = |(at, resource): (usize, &Resource)| {
-        let table = resource.dataset.as_ref().filter(|_| resource.code.is_sql)?.name();
+        if !resource.code.is_sql {
+            return None;
+        }
+        let table = resource.dataset.as_ref()?.name();
         let mut own =
             Vec::from_iter(reached.range(key(table, "")..).take_while(|it| it.0 == table).map(|it| &it.1));
         let demand = if resource.code.on_schema_change == Some(OnSchemaChange::Fail)

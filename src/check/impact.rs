@@ -27,10 +27,12 @@ impl Impact {
     /// `snapshot` has the manifest, as of `time`.
     pub(crate) fn of(proposal: &Proposal, snapshot: &Snapshot, time: Time, cancel: &Cancel) -> Result<Self> {
         let [before, after] = [time.previous(), time].map(|time| snapshot.at(time).cancel_on(cancel));
-        let (old, new) = (arrows(before)?, arrows(after)?);
+        let old = arrows(before)?;
+        let new = arrows(after)?;
         let targets = old.symmetric_difference(&new).map(|arrow| snapshot.id(&arrow.target));
         let mut whole: NodeSet = targets.filter_map(Result::transpose).collect::<Result<_>>()?;
-        let (mut touched, mut columns) = (Vec::new(), Vec::new());
+        let mut touched = Vec::new();
+        let mut columns = Vec::new();
         for change in &proposal.changes {
             let Some(table) = snapshot.id(&change.node)? else { continue };
             touched.push(table);

@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::rules::{Coverage, Forbid, Owners, Rules, STALE_AFTER};
-use crate::model::{Age, Label, Note};
-use crate::model::{order_as_set, overlap};
+use crate::model::{Age, Label, Note, order_as_set, overlap};
 use crate::query::Reason;
 use crate::{Direction, Error, ErrorKind, Interval, Kind, Node, NodeId, NodeSet, Result, Time, View, words};
 
@@ -143,7 +142,7 @@ impl Judge<'_> {
             }) {
                 found.push(self.violation(&rule.name, view, [id, id], "has both tags")?);
             }
-            let (columns, mut reached) = (self.to_follow(id, columns, rule)?, BTreeMap::new());
+            let columns = self.to_follow(id, columns, rule)?;
             let mut ways = Vec::new();
             let (ends, mut doubts) = self.follow(view, id, &columns)?;
             if columns.is_empty() {
@@ -155,17 +154,18 @@ impl Judge<'_> {
             ways.extend(doubts.keys().map(|&end| (Reach::Perhaps, [id, end])));
             // What cannot be seen to write may write anything in its namespace.
             let blind = doubts.iter().find(|it| *it.1 == Reason::UnseenWrites && it.0.kind() == Kind::Job);
-            let mut namespaces = BTreeSet::from([start.namespace().to_owned()]);
-            for (_, ends) in ways.iter().filter(|_| blind.is_some()) {
-                namespaces.insert(self.view.snapshot.node(ends[1])?.namespace().into());
+            if let Some((&job, _)) = blind {
+                let mut namespaces = BTreeSet::from([start.namespace().to_owned()]);
+                for (_, ends) in &ways {
+                    namespaces.insert(self.view.snapshot.node(ends[1])?.namespace().into());
+                }
+                if rule.leaves.is_some() || barred.keys().any(|it| namespaces.contains(it.namespace())) {
+                    let verb = "may reach anything in its namespace through";
+                    let violation = self.violation(&rule.name, view, [id, job], verb)?;
+                    found.push(Violation { is_sure: false, ..violation });
+                }
             }
-            let is_open =
-                rule.leaves.is_some() || barred.keys().any(|it| namespaces.contains(it.namespace()));
-            if let Some((&job, _)) = blind.filter(|_| is_open) {
-                let verb = "may reach anything in its namespace through";
-                found
-                    .push(Violation { is_sure: false, ..self.violation(&rule.name, view, [id, job], verb)? });
-            }
+            let mut reached = BTreeMap::new();
             for (reach, ends) in ways {
                 let node = self.view.snapshot.node(ends[1])?;
                 if let Some(reach) = barring(&node).map(|it| it.min(reach))
@@ -210,7 +210,8 @@ impl Judge<'_> {
         dataset: NodeId,
         columns: &[String],
     ) -> Result<(Vec<[NodeId; 2]>, Doubted)> {
-        let (mut ends, mut found) = (Vec::new(), Vec::new());
+        let mut ends = Vec::new();
+        let mut found = Vec::new();
         for column in columns {
             match self.view.snapshot.column(dataset, column, view.last_instant()) {
                 // A tag may name a column that the schema has lost, or be a job's.
@@ -251,8 +252,9 @@ impl Judge<'_> {
         [from, to]: [NodeId; 2],
         verb: &str,
     ) -> Result<Violation> {
-        let (first, last, path) =
-            (self.view.snapshot.node(from)?, self.view.snapshot.node(to)?, view.path(from, to)?);
+        let first = self.view.snapshot.node(from)?;
+        let last = self.view.snapshot.node(to)?;
+        let path = view.path(from, to)?;
         let subject = format!("{} {}", table_of(&first), table_of(&last));
         let message = if from == to {
             format!("{} {verb}", words::name(&first))

@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use super::failures::{self, Failure, Retyped};
 use crate::facets::{Profile, SqlColumn, SqlColumns};
-use crate::model::{Facet, Manifest, Note, NoteCode};
-use crate::model::{Kind, NodeRef, Order, Resource, order_as_set};
+use crate::model::{Facet, Kind, Manifest, NodeRef, Note, NoteCode, Order, Resource, order_as_set};
 use crate::query::FacetReader;
 use crate::storage::schema::dbt_key;
 use crate::{Node, NodeId, Result, Snapshot, Time, words};
@@ -87,15 +86,27 @@ impl Proposal {
         manifest.rename(&names);
 
         let built: HashMap<_, _> = tables.iter().filter(|it| it.builds).map(|it| (it.id, it)).collect();
-        let (mut changes, mut in_doubt, mut unchecked) = (Vec::new(), Vec::new(), 0);
-        let (mut kept, mut altered, mut changed) =
-            (HashSet::default(), HashSet::default(), HashSet::default());
-        let (mut retyped, mut failures, mut olds) = (Vec::new(), Vec::new(), HashMap::default());
-        let (mut stars, mut rewritten) = (Vec::new(), HashSet::default());
+        let mut changes = Vec::new();
+        let mut in_doubt = Vec::new();
+        let mut retyped = Vec::new();
+        let mut failures = Vec::new();
+        let mut altered = HashSet::default();
+        // The tables that the project still builds.
+        let mut kept = HashSet::default();
+        // By place among the resources: those that are new or differ, and what stands of each.
+        let mut changed = HashSet::default();
+        let mut olds = HashMap::default();
+        // The models with unchanged code whose star now has only known columns.
+        let mut stars = Vec::new();
+        let mut rewritten = HashSet::default();
+        let mut unchecked = 0;
         let plan = FacetReader::new(snapshot).plan(&manifest.project, time)?.unwrap_or_default();
         for (at, resource) in manifest.resources.iter().enumerate() {
             changed.extend((!plan.0.contains_key(&dbt_key(&resource.unique_id))).then_some(at));
-            let id = table_id(resource, snapshot)?.filter(|_| !resource.unique_id.starts_with("source."));
+            if resource.unique_id.starts_with("source.") {
+                continue;
+            }
+            let id = table_id(resource, snapshot)?;
             kept.extend(id);
             let Some(&old) = id.and_then(|id| built.get(&id)) else { continue };
             // A model that is renamed and keeps its table can drop a column as well as any.
@@ -174,7 +185,9 @@ pub(super) fn table_id(resource: &Resource, snapshot: &Snapshot) -> Result<Optio
 /// Also gives the names of all projects.
 fn standing(project: &str, snapshot: &Snapshot, time: Time) -> Result<(Vec<Standing>, Vec<String>)> {
     let project = snapshot.id(NodeRef::new(Kind::Source, "", project))?;
-    let (mut reader, mut tables, mut projects) = (FacetReader::new(snapshot), Vec::new(), BTreeSet::new());
+    let mut reader = FacetReader::new(snapshot);
+    let mut tables = Vec::new();
+    let mut projects = BTreeSet::new();
     for id in snapshot.at(time).all()?.iter().filter(|it| it.kind() == Kind::Dataset) {
         let current = reader.in_projects(id, time)?.into_iter().filter(|it| it.is_current);
         let own =
@@ -240,7 +253,8 @@ fn names_in_store(
         node.name().rsplit_once('.').unwrap_or_default()
     }
     let facets: HashMap<_, _> = manifest.facets.iter().map(|(node, facet)| (node, facet)).collect();
-    let (mut names, mut schemas) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
+    let mut names = HashMap::default();
+    let mut schemas = HashMap::<_, Vec<_>>::default();
     for resource in &manifest.resources {
         let Some((new, old)) = resource.dataset.as_ref().zip(by_id.get(&resource.unique_id)) else {
             continue;
@@ -301,7 +315,9 @@ fn known_columns(old: &Standing, snapshot: &Snapshot, time: Time) -> Result<Vec<
     for column in snapshot.columns(old.id)? {
         let readers =
             snapshot.id(&column)?.map(|id| snapshot.at(time).downstream(id).depth(1).set()).transpose()?;
-        names.extend(column.column().filter(|_| readers.is_some_and(|it| !it.is_empty())).map(String::from));
+        if readers.is_some_and(|it| !it.is_empty()) {
+            names.extend(column.column().map(String::from));
+        }
     }
     names.retain(|it| it != "*" && !it.contains('.'));
     names.order_by_key(|it| it.to_lowercase());
@@ -340,7 +356,8 @@ fn notes(in_doubt: &[(Node, Doubt)], unchecked: usize) -> Vec<Note> {
     let blind = Vec::from_iter(
         in_doubt.iter().filter(|it| matches!(it.1, Doubt::AnyColumn)).map(|it| words::name(&it.0)),
     );
-    let (count, some) = (words::count(blind.len(), "changed model"), words::some(blind.iter()));
+    let count = words::count(blind.len(), "changed model");
+    let some = words::some(blind.iter());
     let uncompiled = format!(
         "There is no compiled code that can be read for {count} ({some}), so all of their columns are taken to change. Run `dbt compile` first, and check in the project's folder, where its seeds are."
     );

@@ -133,13 +133,11 @@ impl Rules {
 
 impl Tables {
     fn names(&self) -> impl Iterator<Item = &String> {
-        let (forbid, owners) = (self.forbid.iter().map(|it| &it.name), self.owners.iter().map(|it| &it.name));
-        self.breaking
-            .iter()
-            .map(|it| &it.name)
-            .chain(forbid)
-            .chain(owners)
-            .chain(self.coverage.iter().map(|it| &it.name))
+        let breaking = self.breaking.iter().map(|it| &it.name);
+        let forbid = self.forbid.iter().map(|it| &it.name);
+        let owners = self.owners.iter().map(|it| &it.name);
+        let coverage = self.coverage.iter().map(|it| &it.name);
+        breaking.chain(forbid).chain(owners).chain(coverage)
     }
 
     /// A rule that could never be broken is a slip.

@@ -38,7 +38,8 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(proposal: &'a Proposal, view: View<'a>, time: Time) -> Result<Self> {
-        let (mut models, mut used_by) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
+        let mut models = HashMap::default();
+        let mut used_by = HashMap::<_, Vec<_>>::default();
         for resource in
             proposal.manifest.resources.iter().filter(|it| it.code.is_sql).chain(&proposal.manifest.hooks)
         {
@@ -47,13 +48,12 @@ impl<'a> Search<'a> {
             };
             models.entry(model).or_insert(resource.compiled.as_ref().filter(|it| it.is_certain));
             for used in resource.compiled.iter().flat_map(|it| &it.uses) {
-                let key = view
-                    .snapshot
-                    .id(used.as_ref().dataset())?
-                    .map(|table| (table, used.column().unwrap_or_default().to_lowercase()));
-                key.filter(|it| it.0 != model)
-                    .into_iter()
-                    .for_each(|key| used_by.entry(key).or_default().push(model));
+                if let Some(table) = view.snapshot.id(used.as_ref().dataset())?
+                    && table != model
+                {
+                    let column = used.column().unwrap_or_default().to_lowercase();
+                    used_by.entry((table, column)).or_default().push(model);
+                }
             }
         }
         Ok(Self {
@@ -77,7 +77,8 @@ impl<'a> Search<'a> {
 
     /// The nodes that have a column's name in code which their compiled SELECT may lack. A test counts for its table.
     fn named_by_templates(&self, table: NodeId, column: &str) -> Result<Vec<NodeId>> {
-        let (node, word) = (self.view.snapshot.node(table)?, column.to_lowercase());
+        let node = self.view.snapshot.node(table)?;
+        let word = column.to_lowercase();
         let last_part = node.name().rsplit('.').next().unwrap_or_default().to_lowercase();
         let has = |words: &[String], word: &str| words.binary_search_by(|it| it.as_str().cmp(word)).is_ok();
         let id = |it: &Resource| table_id(it, self.view.snapshot);
@@ -85,7 +86,8 @@ impl<'a> Search<'a> {
         for resource in self.resources {
             let Code { words_in_branches, words_in_hooks, words_in_keys, .. } = &resource.code;
             let in_settings = |word| has(words_in_hooks, word) || has(words_in_keys, word);
-            let (in_branch, in_setting) = (has(words_in_branches, &word), in_settings(&word));
+            let in_branch = has(words_in_branches, &word);
+            let in_setting = in_settings(&word);
             if !in_branch && !in_setting {
                 continue;
             }
@@ -171,7 +173,9 @@ impl<'a> Search<'a> {
                 _ => None,
             };
             explained.extend(outputs);
-            evidence.inspect(|it| _ = users.entry(reader).or_insert(*it));
+            if let Some(evidence) = evidence {
+                users.entry(reader).or_insert(evidence);
+            }
         }
         for user in fed.into_iter().filter(|it| !explained.contains(it)) {
             users.entry(user).or_insert(Evidence::ColumnLineage);
@@ -228,7 +232,8 @@ impl<'a> Search<'a> {
         user: NodeId,
         evidence: Evidence,
     ) -> Result<Violation> {
-        let (snapshot, outputs) = (self.view.snapshot, self.outputs(user)?);
+        let snapshot = self.view.snapshot;
+        let outputs = self.outputs(user)?;
         let mut owners = Vec::new();
         for &node in outputs.iter().chain([&user]) {
             owners.extend(self.reader.owners(node, self.time)?);
@@ -245,7 +250,9 @@ impl<'a> Search<'a> {
             Evidence::NoColumnLineage => "may use it: it reads the table, and gives no column lineage",
         };
         let mut message = format!("{} {fate}, and {} {verb}", words::name(gone), words::name(&node));
-        if let Some(seen) = self.reader.seen(user, self.time)?.filter(|_| user.kind() == Kind::Job) {
+        if user.kind() == Kind::Job
+            && let Some(seen) = self.reader.seen(user, self.time)?
+        {
             message += &format!("; last seen at {}", seen.time);
         }
         message += &whom_to_tell(owners);

@@ -46,7 +46,8 @@ fn properties(path: PathBuf) -> Outcome<Vec<(String, String)>> {
 
 impl Flags {
     pub fn run(self, session: &Session) -> Outcome {
-        let (began, db) = (Instant::now(), session.plain()?.db().display());
+        let began = Instant::now();
+        let db = session.plain()?.db().display();
         let named = [("bootstrap.servers".into(), self.brokers), ("group.id".into(), self.group)];
         let further = self.properties.map(properties).transpose()?;
         let topic = Topic::join(&self.topic, named.into_iter().chain(further.into_iter().flatten()), tell)?;

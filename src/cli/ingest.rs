@@ -139,7 +139,8 @@ impl Files {
 
 /// Into a file, with a progress bar, and with each note and reject as it comes up.
 fn load(request: &IngestRequest, inputs: Vec<Input>, session: &Session) -> Outcome {
-    let (began, store) = (Instant::now(), session.create()?);
+    let began = Instant::now();
+    let store = session.create()?;
     let bar = match inputs.iter().map(Input::size).sum() {
         Some(bytes) => progress_bar(Some(bytes), "{bar:30} {bytes}/{total_bytes}  {msg}  {eta} left"),
         None => progress_bar(None, "{spinner} {bytes}  {msg}"),
@@ -154,7 +155,9 @@ fn load(request: &IngestRequest, inputs: Vec<Input>, session: &Session) -> Outco
     if request.skip_invalid {
         let mut room = 0..crate::model::Note::LISTED_WARNINGS;
         ingest = ingest.skip_invalid(move |error| {
-            room.next().into_iter().for_each(|_| say(format!("skipped: {error}")))
+            if room.next().is_some() {
+                say(format!("skipped: {error}"));
+            }
         });
     }
     let outcome = ingest.run(inputs);

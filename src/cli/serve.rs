@@ -4,12 +4,11 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::failure::Outcome;
+use super::session::{Session, parse_seconds};
 use crate::Retention;
 use crate::model::Age;
 use crate::server::Server;
-
-use crate::cli::failure::Outcome;
-use crate::cli::session::{Session, parse_seconds};
 
 /// Takes OpenLineage events over HTTP, answers questions, and shows the explorer.
 #[derive(clap::Args)]

@@ -87,13 +87,10 @@ impl Session {
         &self.globals.db
     }
 
-    pub fn format(&self) -> Format {
-        self.globals.format
-    }
-
     /// For commands that change something, so that they refuse a format before they do.
     pub fn plain(&self) -> Outcome<&Self> {
-        Ok(self.format().require_plain().map(|()| self)?)
+        self.globals.format.require_plain()?;
+        Ok(self)
     }
 
     fn store(&self, options: impl FnOnce(Options) -> Options) -> Outcome<Store> {
@@ -200,7 +197,9 @@ impl Session {
 fn emit(printed: &Printed) -> Outcome {
     let mut out = std::io::stdout().lock();
     let written = out.write_all(printed.output.as_bytes()).and_then(|()| out.flush()).map_err(Failure::from);
-    printed.messages.iter().filter(|_| written.is_ok()).for_each(tell);
+    if written.is_ok() {
+        printed.messages.iter().for_each(tell);
+    }
     match written {
         Ok(()) | Err(Failure::PipeClosed) if printed.has_failed_check => Err(Failure::RuleBroken),
         other => other,

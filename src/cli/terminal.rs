@@ -1,4 +1,4 @@
-//! Standard output and standard error.
+//! Messages and progress bars, on standard error.
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -144,8 +144,10 @@ impl Cutter {
                 text.chars().skip(from).take(self.characters).collect::<String>().into()
             }
             Value::Array(list) => {
-                let limit = self.limit.filter(|_| is_outermost && part != "/notes");
-                let items = limit.map_or(self.items, |limit| limit.min(self.items));
+                let items = match self.limit {
+                    Some(limit) if is_outermost && part != "/notes" => limit.min(self.items),
+                    _ => self.items,
+                };
                 self.account(part, list.len(), from.saturating_add(items));
                 let shown = list.iter().enumerate().skip(from).take(items);
                 shown.map(|(at, item)| self.cut(item, &format!("{part}/{at}"), 0, false)).collect()
@@ -178,7 +180,8 @@ mod tests {
 
     /// Each page of a part, as an agent would follow them.
     fn pages(answer: &Value, part: &str) -> Vec<Value> {
-        let (mut pages, mut offset) = (Vec::new(), json!(0));
+        let mut pages = Vec::new();
+        let mut offset = json!(0);
         while !offset.is_null() {
             let page = reply(answer, json!({ "part": part, "offset": offset }));
             offset = page["omitted"][0]["offset"].clone();

@@ -38,21 +38,22 @@ impl Admitted {
         };
         let _place = service.queue.clone().try_acquire_owned().map_err(full)?;
         let room = service.bytes.clone().try_acquire_many_owned(0).map_err(full)?;
-        let (mut this, mut body) = (Self { bytes: Vec::new(), is_packed, room, _place }, request.into_body());
+        let mut this = Self { bytes: Vec::new(), is_packed, room, _place };
+        let mut body = request.into_body();
         let read = async {
             while let Some(frame) = body.frame().await {
                 this.push(&frame.map_err(unread)?.into_data().unwrap_or_default())?;
             }
             Ok(this)
         };
-        let slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
-        tokio::time::timeout(PATIENCE, read).await.map_err(slow)?
+        tokio::time::timeout(PATIENCE, read).await.map_err(|_| Refusal::slow_body())?
     }
 
     /// The body, unpacked. Call it on a thread that may block.
     pub fn json(&mut self) -> Result<&[u8], Refusal> {
         if std::mem::take(&mut self.is_packed) {
-            let (packed, mut part) = (std::mem::take(&mut self.bytes), vec![0; 32 << 10]);
+            let packed = std::mem::take(&mut self.bytes);
+            let mut part = vec![0; 32 << 10];
             let mut unpacked = MultiGzDecoder::new(&packed[..]);
             while let count @ 1.. = unpacked.read(&mut part).map_err(unread)? {
                 self.push(&part[..count])?;

@@ -57,7 +57,8 @@ impl Drop for Connection {
 
 /// Serves each connection on a task of its own, which `shutdown` watches. It never returns.
 pub async fn accept(mut listener: TcpListener, routes: Router, shutdown: &GracefulShutdown) {
-    let (places, idle) = (Arc::new(Semaphore::new(most_connections())), Arc::<Mutex<Idle>>::default());
+    let places = Arc::new(Semaphore::new(most_connections()));
+    let idle = Arc::<Mutex<Idle>>::default();
     loop {
         let (stream, _) = Listener::accept(&mut listener).await;
         _ = stream.set_nodelay(true);
@@ -65,9 +66,11 @@ pub async fn accept(mut listener: TcpListener, routes: Router, shutdown: &Gracef
         let connection =
             Arc::new(Connection { idle: idle.clone(), ticket: 0.into(), shed: Arc::default(), _place });
         connection.rest();
-        let (shed, routes) = (connection.shed.clone(), TowerToHyperService::new(routes.clone()));
+        let shed = connection.shed.clone();
+        let routes = TowerToHyperService::new(routes.clone());
         let service = service_fn(move |request| {
-            let (connection, response) = (connection.clone(), routes.call(request));
+            let connection = connection.clone();
+            let response = routes.call(request);
             connection.stop_resting();
             async move { response.await.inspect(|_| connection.rest()) }
         });

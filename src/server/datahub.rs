@@ -50,7 +50,8 @@ async fn act(
             ));
         }
     };
-    let (mut body, shared) = (Admitted::read(&service, request).await?, service.clone());
+    let mut body = Admitted::read(&service, request).await?;
+    let shared = service.clone();
     let load = move |store| {
         let mut json = body.json()?.to_vec();
         if deletes {

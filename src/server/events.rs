@@ -78,7 +78,8 @@ pub async fn one(
     request: Request,
 ) -> Result<(StatusCode, Json<Recorded>), Refusal> {
     let commit = asks_for_commit(&request);
-    let (mut body, shared) = (Admitted::read(&service, request).await?, service.clone());
+    let mut body = Admitted::read(&service, request).await?;
+    let shared = service.clone();
     let record = move |store| shared.record(&store, vec![shared.parse(body.json()?)?], commit);
     // The write goes on after that, since some clients never send an event twice.
     let late = |_| Refusal::busy("the store is busy, so the event may not be durable yet; send it again");
@@ -94,7 +95,8 @@ pub async fn batch(
     /// How many failures are listed.
     const LISTED: usize = 1000;
     let commit = asks_for_commit(&request);
-    let (mut body, shared) = (Admitted::read(&service, request).await?, service.clone());
+    let mut body = Admitted::read(&service, request).await?;
+    let shared = service.clone();
     let record = move |store| {
         let body = body.json()?;
         let not_an_array = |cause| Refusal::bad(format!("a batch is a JSON array of events: {cause}"));
@@ -107,7 +109,8 @@ pub async fn batch(
                 _ => Err(error),
             })
             .map_err(not_an_array)?;
-        let (mut events, mut failures) = (Vec::new(), Vec::new());
+        let mut events = Vec::new();
+        let mut failures = Vec::new();
         for (index, item) in items.iter().enumerate() {
             match shared.parse(item.get().as_bytes()) {
                 Ok(event) => events.push(event),
@@ -117,7 +120,8 @@ pub async fn batch(
                 }
             }
         }
-        let (successful, failed) = (events.len(), items.len() - events.len());
+        let successful = events.len();
+        let failed = items.len() - successful;
         let recorded = (successful > 0).then(|| shared.record(&store, events, commit)).transpose()?;
         let recorded = recorded.unwrap_or_default();
         let receipt = BatchReceipt {

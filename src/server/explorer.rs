@@ -50,7 +50,6 @@ pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
             "html" => "text/html; charset=utf-8",
             "css" => "text/css; charset=utf-8",
             "js" => "text/javascript; charset=utf-8",
-            "svg" => "image/svg+xml",
             _ => "text/plain; charset=utf-8",
         };
         let path = format!("/{}", name.trim_end_matches("index.html"));

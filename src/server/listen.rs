@@ -64,7 +64,8 @@ impl Listening {
 async fn serve(listener: TcpListener, service: Arc<Service>) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
-    let (signal, shutdown) = (stop_signal()?, GracefulShutdown::new());
+    let signal = stop_signal()?;
+    let shutdown = GracefulShutdown::new();
     tracing::info!("listening on http://{}", listener.local_addr()?);
     tokio::spawn(service.clone().tend_on_a_timer());
     tokio::spawn(service.clone().compact_on_a_timer());
@@ -78,7 +79,8 @@ async fn serve(listener: TcpListener, service: Arc<Service>) -> io::Result<()> {
 #[cfg(unix)]
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
     })

@@ -25,8 +25,11 @@ impl Metrics {
         let requests = Family::new_with_constructor(
             (|| Histogram::new(exponential_buckets(0.001, 4.0, 8))) as fn() -> _,
         );
-        let (events, warnings, runs_compacted, queued, commit) =
-            <(Family<_, _>, Counter, Counter, Gauge, Gauge)>::default();
+        let events = Family::<Labels, Counter>::default();
+        let warnings: Counter = Counter::default();
+        let runs_compacted: Counter = Counter::default();
+        let queued: Gauge = Gauge::default();
+        let commit: Gauge = Gauge::default();
         let mut registry = Registry::with_prefix("lineagedb");
         registry.register("request_seconds", "Time to answer, by route and status", requests.clone());
         registry.register("events", "Events received, by outcome", events.clone());

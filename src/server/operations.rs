@@ -21,7 +21,8 @@ use crate::api::operations::{Access, Call, OPERATIONS, Operation, Printed, Print
 /// The most bytes in an answer, for those that no limit on nodes bounds.
 pub const MAX_ANSWER: usize = 64 << 20;
 
-type Pairs = Vec<(String, String)>;
+/// A query string.
+pub type Pairs = Vec<(String, String)>;
 
 pub fn served() -> impl Iterator<Item = &'static Operation> {
     OPERATIONS.iter().filter(|it| it.access != Access::Local)
@@ -71,12 +72,12 @@ async fn perform(
     State(service): State<Arc<Service>>,
     request: Request,
 ) -> Result<Response, Refusal> {
-    let (headers, place) = (request.headers().clone(), service.queue.clone().try_acquire_owned());
-    let (printing, place) =
-        (printing(&headers)?, place.map_err(|_| Refusal::busy("the queue of changes is full"))?);
+    let headers = request.headers().clone();
+    let printing = printing(&headers)?;
+    let place = service.place_for_change()?;
     let Upload { keywords, inputs, folder } = Upload::read(request).await?;
     let keywords = operation.parameters.check(keywords)?;
-    operation.refusal(&keywords).map_or(Ok(()), Err)?;
+    operation.check_served(&keywords)?;
     // A load takes as long as it needs, and a check has no limit on what it lists.
     let context = Context::new(Time::now()).cancel_on(&service.stopping);
     let printed = service.with_store(move |store| {

@@ -44,6 +44,10 @@ impl Refusal {
         Self::new(StatusCode::BAD_REQUEST, message)
     }
 
+    pub fn slow_body() -> Self {
+        Self::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive")
+    }
+
     /// OpenLineage's clients retry a 503, and drop the event on a 429.
     pub fn busy(cause: &str) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{cause}; try again"))

@@ -73,13 +73,17 @@ async fn metrics(service: State<Arc<Service>>) -> Result<impl IntoResponse, Refu
 async fn observe(service: State<Arc<Service>>, request: Request, next: Next) -> Response {
     // Not the path itself, of which there are as many as anyone cares to send.
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
-    let (writes, began) = (!request.method().is_safe() && !route.ends_with("/mcp"), Instant::now());
+    let writes = !request.method().is_safe() && !route.ends_with("/mcp");
+    let began = Instant::now();
     let response = next.run(request).await;
-    let (status, seconds) = (response.status().as_u16(), began.elapsed().as_secs_f64());
+    let status = response.status().as_u16();
+    let seconds = began.elapsed().as_secs_f64();
     // A client may drop a refused event without a word, so that is worth a warning.
-    match response.extensions().get::<Refusal>().filter(|_| writes || status >= 500) {
-        Some(refusal) => tracing::warn!(route, status, error = ?refusal.message, "refused"),
-        None => tracing::debug!(route, status, seconds, "answered"),
+    match response.extensions().get::<Refusal>() {
+        Some(refusal) if writes || status >= 500 => {
+            tracing::warn!(route, status, error = ?refusal.message, "refused")
+        }
+        _ => tracing::debug!(route, status, seconds, "answered"),
     }
     service.metrics.count_request(route, writes, status, seconds);
     response

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use parking_lot::RwLock;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::metrics::Metrics;
 use super::refusal::Refusal;
@@ -20,7 +20,7 @@ const BODY_BYTES: usize = 256 << 20;
 pub struct Service {
     pub settings: Server,
     pub metrics: Metrics,
-    /// A permit for each request with events, and for each byte of those.
+    /// A permit for each request with events or another change, and for each byte of events.
     pub queue: Arc<Semaphore>,
     pub bytes: Arc<Semaphore>,
     pub stopping: Cancel,
@@ -61,6 +61,10 @@ impl Service {
             tracing::warn!("another file has taken the store's place, and is served from now on");
         }
         Ok(store.clone())
+    }
+
+    pub fn place_for_change(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        self.queue.clone().try_acquire_owned().map_err(|_| Refusal::busy("the queue of changes is full"))
     }
 
     /// Runs `work` on a thread that may block.

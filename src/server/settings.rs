@@ -16,7 +16,6 @@ pub struct Server {
     pub(super) max_results: usize,
     pub(super) deadline: Duration,
     pub(super) queue: u16,
-
     pub(super) compaction: Option<(Duration, Retention)>,
 }
 
@@ -29,7 +28,6 @@ impl Default for Server {
             max_results: 10_000,
             deadline: Duration::from_secs(10),
             queue: 256,
-
             compaction: None,
         }
     }

@@ -107,8 +107,7 @@ async fn copy(part: &mut Field<'_>, to: &mut (impl AsyncWrite + Unpin), limit: u
 }
 
 async fn patiently<T>(reading: impl Future<Output = T>) -> Result<T, Refusal> {
-    let slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
-    tokio::time::timeout(PATIENCE, reading).await.map_err(slow)
+    tokio::time::timeout(PATIENCE, reading).await.map_err(|_| Refusal::slow_body())
 }
 
 fn keywords(json: &[u8]) -> Result<Map<String, Value>, Refusal> {

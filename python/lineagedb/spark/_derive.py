@@ -94,7 +94,8 @@ def derive(
     enough `partitions` for each to fit on an executor's disk. Every edge is known from the time of this call.
     """
     frame = events if isinstance(events, DataFrame) else spark.read.text(events)
-    lines, rules = frame.rdd.flatMap(lambda row: one_each(row[0])), rules_text(naming)
+    lines = frame.rdd.flatMap(lambda row: one_each(row[0]))
+    rules = rules_text(naming)
     by_partition, shared = routed(lines, partitions or spark.sparkContext.defaultParallelism, rules)
     projects = [(namespace, artifacts(path)) for path, namespace in manifests]
     engine = Engine(shared, projects, rules, skip_invalid, datetime.now(timezone.utc))

@@ -69,7 +69,9 @@ impl Question for BenchRequest {
         if repeat == 0 {
             return Err(Error::bad_request("`repeat` is at least 1"));
         }
-        let (mut queries, mut classes, mut notes) = (read(&self.queries)?, Vec::new(), Vec::new());
+        let mut queries = read(&self.queries)?;
+        let mut classes = Vec::new();
+        let mut notes = Vec::new();
         while let Some(class) = queries.first().map(|query| query.class.clone()) {
             let queries: Vec<_> = queries.extract_if(.., |query| query.class == class).collect();
             classes.push(measure(class, &queries, repeat, snapshot, &mut notes)?);
@@ -95,7 +97,8 @@ fn measure(
     snapshot: &Snapshot,
     notes: &mut Vec<Note>,
 ) -> Result<BenchClass> {
-    let (mut is_wrong, mut micros) = (vec![false; queries.len()], Vec::new());
+    let mut is_wrong = vec![false; queries.len()];
+    let mut micros = Vec::new();
     for pass in 0..=repeat {
         for (query, is_wrong) in queries.iter().zip(&mut is_wrong) {
             let began = Instant::now();

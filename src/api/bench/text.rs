@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::api::print::text;
-use crate::api::print::{Csv, Report};
+use crate::api::print::{Csv, Report, text};
 use crate::api::{BenchAnswer, Reply};
 
 fn latencies(answer: &BenchAnswer) -> impl Iterator<Item = [String; 6]> {

@@ -34,8 +34,10 @@ impl Question for DoctorRequest {
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<DoctorAnswer>> {
         let view = snapshot.at(context.now).cancel_on(&context.cancel);
-        let ((all, naming), failed_tests) = (view.doctor()?, view.failed_tests()?);
-        let (kinds, limit) = (all.chunk_by(|a, b| a.code == b.code), context.cap(self.limit.unwrap_or(20)));
+        let (all, naming) = view.doctor()?;
+        let failed_tests = view.failed_tests()?;
+        let limit = context.cap(self.limit.unwrap_or(20));
+        let kinds = all.chunk_by(|a, b| a.code == b.code);
         let counts = kinds.clone().map(|kind| (kind[0].code, kind.len())).collect();
         let findings = kinds.flat_map(|kind| kind.iter().take(limit)).cloned().collect();
         Ok(Reply::new(DoctorAnswer { findings, counts, naming, failed_tests }, snapshot))

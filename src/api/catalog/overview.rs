@@ -140,7 +140,8 @@ impl Question for SearchRequest {
     type Answer = SearchAnswer;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<SearchAnswer>> {
-        let (text, asked) = (self.text.join(" "), self.limit.unwrap_or(50));
+        let text = self.text.join(" ");
+        let asked = self.limit.unwrap_or(50);
         let limit = context.cap(asked);
         let mut found = if self.columns {
             let columns = snapshot.search_columns(&text, context.now, &context.cancel)?;
@@ -161,7 +162,8 @@ impl Question for TopRequest {
     type Answer = TopAnswer;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<TopAnswer>> {
-        let (at, limit) = (context.time("at", &self.at)?, self.limit.unwrap_or(20));
+        let at = context.time("at", &self.at)?;
+        let limit = self.limit.unwrap_or(20);
         context.known_at(&self.known_at, snapshot, |snapshot| {
             let mut nodes =
                 snapshot.at(at).cancel_on(&context.cancel).top(context.cap(limit).saturating_add(1))?;

@@ -61,9 +61,8 @@ impl Question for ShowRequest {
                 Some(column) => column,
                 None => snapshot.describe(names.one(&self.name)?.0, at)?,
             };
-            let id = snapshot
-                .id(&about.node)?
-                .filter(|id| id.kind() != Kind::Column && snapshot.graph.known_at.is_none());
+            let known = snapshot.id(&about.node)?;
+            let id = known.filter(|id| id.kind() != Kind::Column && snapshot.graph.known_at.is_none());
             let mut failed_runs = id.map(|id| snapshot.latest_runs(id, at)).transpose()?.unwrap_or_default();
             failed_runs.retain(|run| {
                 matches!(run.state, RunState::Failed | RunState::Aborted) && run.ended <= Some(at)
@@ -75,7 +74,7 @@ impl Question for ShowRequest {
                 words::some(identities.iter().map(words::name))
             );
             let note = identities.first().map(|_| Note::new(NoteCode::PerOutputJob, text));
-            let own = snapshot.id(&about.node)?.filter(|id| id.kind() != Kind::Job);
+            let own = known.filter(|id| id.kind() != Kind::Job);
             let column = own.filter(|id| id.kind() == Kind::Column);
             let lineage = column.map(|id| snapshot.column_lineage(id, at)).transpose()?.unwrap_or_default();
             let doubts = own.map(|id| snapshot.sql_doubts(id, at)).transpose()?.into_iter().flatten();

@@ -64,7 +64,8 @@ impl Report for Progress {
 
 impl Report for Reply<VerifyAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (path, records) = (text::printable(&self.path), count(self.records, "record"));
+        let path = text::printable(&self.path);
+        let records = count(self.records, "record");
         writeln!(out, "{path} is sound at commit {}: {records} checked.", self.commit)
     }
 

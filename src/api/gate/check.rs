@@ -99,16 +99,16 @@ impl CheckRequest {
     pub(in crate::api) fn judge(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<CheckAnswer>> {
         self.time.with(snapshot, context, |view, when| {
             let judge = Judge { view, time: when.last_instant(context.now), is_strict: true };
-            let (rules, violations) = (self.rules.names().cloned().collect(), judge.violations(&self.rules)?);
-            let verdict = CheckAnswer {
+            let violations = judge.violations(&self.rules)?;
+            let answer = CheckAnswer {
                 when,
                 verdict: Verdict::of(&violations),
-                rules,
+                rules: self.rules.names().cloned().collect(),
                 violations,
                 already_broken: Vec::new(),
                 impact: None,
             };
-            Ok(Reply::new(verdict, view.snapshot).noting(judge.notes(&self.rules)?))
+            Ok(Reply::new(answer, view.snapshot).noting(judge.notes(&self.rules)?))
         })
     }
 }

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Verdict;
-use super::check::{CheckAnswer, CheckRequest};
+use super::check::{CheckAnswer, CheckRequest, Verdict};
 use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::Action;
@@ -35,7 +34,8 @@ impl Action for ProposalRequest {
 
     fn perform(&self, store: &Store, context: &Context) -> Result<Reply<CheckAnswer>> {
         let before = &store.latest()?;
-        let (known, namespace) = (before.namespaces(None)?, &self.manifest.namespace);
+        let known = before.namespaces(None)?;
+        let namespace = &self.manifest.namespace;
         if !known.contains(namespace) && !known.contains(&before.naming()?.namespace(namespace)) {
             return Err(Error::invalid(format!(
                 "there is nothing in {namespace:?} to compare with; mend it, or ingest the project's present manifest. The store has [{}]",
@@ -53,7 +53,7 @@ impl Action for ProposalRequest {
         let after = batch.snapshot()?;
         let Reply { answer: verdict, notes, .. } =
             CheckRequest::new(self.rules.clone()).judge(after, context)?;
-        let (already_broken, added): (_, Vec<_>) = (verdict.violations.into_iter()).partition(|it| {
+        let (already_broken, added): (_, Vec<_>) = verdict.violations.into_iter().partition(|it| {
             standing.get(&(it.rule.clone(), it.subject.clone())) >= Some(&(it.is_sure, it.percent))
         });
         let view = after.at(context.now).cancel_on(&context.cancel);

@@ -17,7 +17,8 @@ fn arrows(path: &[Node]) -> String {
 }
 
 fn title(verdict: &Reply<CheckAnswer>) -> String {
-    let (rules, found) = (count(verdict.rules.len(), "rule"), verdict.violations.len());
+    let rules = count(verdict.rules.len(), "rule");
+    let found = verdict.violations.len();
     match &verdict.impact {
         None => {
             format!("Checked {rules} {}{}: {}", verdict.when, text::known(verdict), count(found, "violation"))
@@ -65,7 +66,7 @@ fn sections(verdict: &Reply<CheckAnswer>) -> Vec<Section> {
             )
         };
         sections.push(("Altered".into(), changed.iter().map(model).collect()));
-        let edge = |it: &EdgeEnds| (arrows(&[it.source.clone(), it.target.clone()]), Vec::new());
+        let edge = |it: &EdgeEnds| (text::arrow(&it.source, &it.target), Vec::new());
         sections.extend(
             [("Gained", gained), ("Lost", lost)]
                 .map(|(heading, links)| (heading.into(), links.iter().map(edge).collect())),

@@ -6,8 +6,7 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
-use crate::model::Order;
-use crate::model::{Note, NoteCode};
+use crate::model::{Note, NoteCode, Order};
 use crate::query::{Diff, EdgeChange};
 use crate::{Direction, Error, Interval, Node, Result, Snapshot, Time};
 
@@ -90,7 +89,8 @@ impl Question for DiffRequest {
     type Answer = DiffAnswer;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<DiffAnswer>> {
-        let (from, to) = (context.time("from", &self.from)?, context.time("to", &self.to)?);
+        let from = context.time("from", &self.from)?;
+        let to = context.time("to", &self.to)?;
         if to < from {
             return Err(Error::bad_request(format!(
                 "`from` {from} is after `to` {to}; put the earlier time first"
@@ -99,8 +99,8 @@ impl Question for DiffRequest {
         let chosen = chosen(self.upstream, self.downstream)?;
         context.known_at(&self.known_at, snapshot, |snapshot| {
             let (ids, start) = Names::new(snapshot, &[]).with_edges(&self.name)?;
-            let (view, direction) =
-                (snapshot.at(from).cancel_on(&context.cancel), chosen.unwrap_or(Direction::Downstream));
+            let view = snapshot.at(from).cancel_on(&context.cancel);
+            let direction = chosen.unwrap_or(Direction::Downstream);
             let diff = view.traverse(direction, ids.clone()).diff(to)?;
             let has_more = |above: Diff| {
                 !above.edges.is_empty()
@@ -120,10 +120,11 @@ impl Question for HistoryRequest {
     type Answer = HistoryAnswer;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<HistoryAnswer>> {
-        let (window, chosen) =
-            (context.window("during", &self.during)?, chosen(self.upstream, self.downstream)?);
+        let window = context.window("during", &self.during)?;
+        let chosen = chosen(self.upstream, self.downstream)?;
         context.known_at(&self.known_at, snapshot, |snapshot| {
-            let (names, mut notes) = (Names::new(snapshot, &[]), Vec::new());
+            let names = Names::new(snapshot, &[]);
+            let mut notes = Vec::new();
             let (start, mut changes) = match unnamed_column(snapshot, names, &self.name, context.now)? {
                 Some(column) => {
                     let text =

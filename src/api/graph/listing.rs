@@ -221,7 +221,7 @@ impl ListOptions {
         let listing = ListAnswer {
             asked,
             when,
-            stable: answer.stable().filter(|_| !of_columns),
+            stable: if of_columns { None } else { answer.stable() },
             cut: answer.cut().or(unknowns.is_cut.then_some(Cut::Depth)),
             nodes: Vec::new(),
             unknown: unknowns.nodes,

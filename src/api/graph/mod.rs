@@ -16,5 +16,3 @@ pub use edges::{EdgesAnswer, EdgesRequest, ListedEdge};
 pub use listing::{Asked, ListAnswer, ListOptions, Listed};
 pub use path::{FollowOptions, PathAnswer, PathRequest};
 pub use reach::{BetweenRequest, ReachRequest, SelectRequest};
-#[cfg(feature = "_operations")]
-pub(super) use text::listing::unknown;

@@ -5,10 +5,9 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::{TimeOptions, When};
-use crate::model::Order;
-use crate::model::{Label, Note, NoteCode};
+use crate::model::{Label, Note, NoteCode, Order};
 use crate::query::{Path, Step, Subgraph};
-use crate::{Direction, Error, Interval, Kind, Node, NodeId, Result, Snapshot, View};
+use crate::{Error, Interval, Kind, Node, NodeId, Result, Snapshot, View};
 
 request! {
     /// Which column edges to follow.
@@ -106,9 +105,7 @@ impl PathRequest {
             let is_unsure = !found && from.0[0].kind() == Kind::Column;
             let gaps =
                 if found { Vec::new() } else { view.between(from.0[0], to.0[0]).run()?.unknowns()?.notes };
-            Ok(Reply::new(answer, view.snapshot)
-                .noting(is_unsure.then(|| unreported(Direction::Downstream)))
-                .noting(gaps))
+            Ok(Reply::new(answer, view.snapshot).noting(is_unsure.then(unreported)).noting(gaps))
         })
     }
 }
@@ -136,23 +133,16 @@ pub(super) fn ends(names: Names<'_>, texts: [&str; 2]) -> Result<[(Vec<NodeId>, 
 }
 
 /// For an answer that has no list of its own for what column lineage cannot tell about.
-pub(super) fn note_unreported(
-    view: View<'_>,
-    starts: impl IntoIterator<Item = NodeId>,
-    directions: &[Direction],
-) -> Result<Option<Note>> {
-    let columns = Vec::from_iter(starts.into_iter().filter(|id| id.kind() == Kind::Column));
-    for &direction in directions.iter().filter(|_| !columns.is_empty()) {
-        if !view.traverse(direction, columns.iter().copied()).run()?.unknowns()?.nodes.is_empty() {
-            return Ok(Some(unreported(direction)));
-        }
+pub(super) fn note_unreported(view: View<'_>, starts: &[NodeId]) -> Result<Option<Note>> {
+    let columns = Vec::from_iter(starts.iter().copied().filter(|id| id.kind() == Kind::Column));
+    if columns.is_empty() {
+        return Ok(None);
     }
-    Ok(None)
+    let unknowns = view.downstream(columns).run()?.unknowns()?;
+    Ok((!unknowns.nodes.is_empty()).then(unreported))
 }
 
-fn unreported(direction: Direction) -> Note {
-    let text = format!(
-        "This follows only the column lineage that was reported. `{direction}` also lists the nodes that report none."
-    );
+fn unreported() -> Note {
+    let text = "This follows only the column lineage that was reported. `downstream` also lists the nodes that report none.";
     Note::new(NoteCode::ColumnLineageMissing, text)
 }

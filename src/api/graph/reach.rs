@@ -8,8 +8,7 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, request};
 use crate::api::time::{TimeOptions, When};
-use crate::model::set_of;
-use crate::model::sorted;
+use crate::model::{set_of, sorted};
 use crate::{Direction, Error, Kind, NodeId, Query, Result, Snapshot, View};
 
 request! {
@@ -139,7 +138,7 @@ impl Question for BetweenRequest {
             let [start, end] = joined.first().copied().unwrap_or([from.0[0], to.0[0]]);
             let asked = Asked::Between { ends: [from.1, to.1], found: !joined.is_empty() };
             let reply = self.list.list(view.between(start, end), asked, when, context)?;
-            Ok(reply.noting(note_unreported(view, from.0, &[Direction::Downstream])?))
+            Ok(reply.noting(note_unreported(view, &from.0)?))
         })
     }
 }

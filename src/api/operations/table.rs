@@ -41,7 +41,7 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         question::<api::EventsRequest>("events"),
         question::<api::WhyRequest>("why"),
         question::<api::TraceRequest>("trace"),
-        operation::<api::TaintRequest, Reply<api::TaintAnswer>>("taint", Access::Read, taint),
+        operation::<api::TaintRequest, Reply<api::TaintAnswer>>("taint", Read, taint),
         Operation {
             other_form: Some(RULES_ONLY),
             ..operation::<api::DoctorRequest, Reply<api::DoctorAnswer>>("doctor", Read, doctor)
@@ -176,7 +176,9 @@ fn list<Q: Question<Answer = api::ListAnswer> + Request>(mut call: Call<'_>) -> 
 }
 
 fn taint(mut call: Call<'_>) -> Result<Printed> {
-    call.keywords.extend((call.printing.format == Format::Dbt).then(|| ("dbt".into(), true.into())));
+    if call.printing.format == Format::Dbt {
+        call.keywords.insert("dbt".into(), true.into());
+    }
     let reply = ask(&api::TaintRequest::read(&call.keywords)?, &call)?;
     call.printing.print(&reply, &reply.notes)
 }

@@ -2,6 +2,7 @@
 
 use super::operation::{Access, Operation};
 use crate::api::parameters::{Holds, Keywords, Parameter};
+use crate::{Error, Result};
 
 /// A header with a [`Printing`](super::Printing) as JSON. The answer is then a [`Printed`](super::Printed).
 pub const PRINTING: &str = "lineagedb-printing";
@@ -20,15 +21,17 @@ impl Operation {
         self.access == Access::Read || ["wait", "fold"].contains(&self.name)
     }
 
-    /// Why a server does not do this, if it does not. No request names a path on its machine.
-    pub(crate) fn refusal(&self, keywords: &Keywords) -> Option<crate::Error> {
+    /// Fails if a server does not do this. No request names a path on its machine.
+    pub(crate) fn check_served(&self, keywords: &Keywords) -> Result<()> {
+        let is_given_path = |it: &&Parameter| it.holds == Holds::Path && keywords.contains_key(it.name);
         let what = if self.access == Access::Local {
             self.name.to_owned()
+        } else if let Some(path) = self.parameters.list.iter().find(is_given_path) {
+            format!("`{}`", path.name)
         } else {
-            let is_given_path = |it: &&Parameter| it.holds == Holds::Path && keywords.contains_key(it.name);
-            format!("`{}`", self.parameters.list.iter().find(is_given_path)?.name)
+            return Ok(());
         };
-        Some(crate::Error::bad_request(format!(
+        Err(Error::bad_request(format!(
             "{what} works on files, and cannot be done through a server; run it where the store is"
         )))
     }

@@ -2,11 +2,10 @@
 
 use std::io::{self, Write};
 
+use super::text;
 use crate::model::Run;
 use crate::query::FailedTest;
 use crate::words::first_line;
-
-use super::text;
 
 pub fn tests(out: &mut dyn Write, tests: &[FailedTest]) -> io::Result<()> {
     let rows = tests.iter().map(|it| {

@@ -1,13 +1,22 @@
 //! How two texts differ, as `diff -U1` prints it without its first header.
 
+use std::io::{self, Write};
 use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, Hunk, InternedInput, Token};
 
+use super::text;
+
 /// The lines that are shown on each side of a change.
 const CONTEXT: u32 = 1;
 
-pub fn difference(before: &str, after: &str) -> Vec<String> {
+/// Writes the lines that differ under a heading, if any do.
+pub fn write_difference(out: &mut dyn Write, heading: &str, before: &str, after: &str) -> io::Result<()> {
+    let [before, after] = [before, after].map(|text| format!("{}\n", text.replace('\t', "    ").trim_end()));
+    text::section(out, heading, difference(&before, &after).into_iter().map(|line| [line]))
+}
+
+fn difference(before: &str, after: &str) -> Vec<String> {
     let input = InternedInput::new(before, after);
     let mut diff = Diff::compute(Algorithm::Myers, &input);
     diff.postprocess_no_heuristic(&input);

@@ -2,15 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::json::Json;
-use crate::Node;
-use crate::formats::{Drawing, printable};
-use crate::model::{NodeRef, NoteCode};
 use serde::{Deserialize, Serialize};
 
+use super::json::Json;
 use super::text;
-use crate::model::Note;
-use crate::{Error, Result};
+use crate::formats::{Drawing, printable};
+use crate::model::{NodeRef, Note, NoteCode};
+use crate::{Error, Node, Result};
 
 /// How a result is printed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,7 +97,7 @@ pub trait Report: Json {
         None
     }
 
-    /// What to tell beside the answer, as a format has no room for it.
+    /// What to tell beside the answer, as a format has no room for it. It is not asked of JSON.
     fn asides(&self, _: Format) -> Vec<String> {
         Vec::new()
     }
@@ -140,10 +138,12 @@ impl Printing {
         write(report, &mut notes, self.format, &mut out)
             .ok_or_else(unfit)?
             .map_err(|cause| Error::bad_request(cause.to_string()))?;
-        let mut messages = report.asides(self.format);
-        messages.extend(notes.iter().map(|(_, text)| format!("note: {text}")));
+        let mut messages = Vec::new();
         // JSON has all of it.
-        messages.retain(|_| self.format != Format::Json);
+        if self.format != Format::Json {
+            messages = report.asides(self.format);
+            messages.extend(notes.iter().map(|(_, text)| format!("note: {text}")));
+        }
         Ok(Printed {
             output: String::from_utf8_lossy(&out.bytes).into(),
             messages,

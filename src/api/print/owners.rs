@@ -3,19 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use super::text;
 use crate::Node;
 use crate::api::OwnerGroup;
 
-use super::text;
-
 /// A table after an empty line, if there are any.
 pub fn write(out: &mut dyn Write, owners: &[OwnerGroup]) -> io::Result<()> {
-    if owners.is_empty() {
-        return Ok(());
-    }
     let row = |it: &OwnerGroup| [it.owner.clone().unwrap_or_else(|| "(none)".into()), text::names(&it.nodes)];
-    writeln!(out)?;
-    text::table(out, [["owner", "nodes"].map(String::from)].into_iter().chain(owners.iter().map(row)))
+    text::headed(out, ["owner", "nodes"], owners.iter().map(row))
 }
 
 /// The cell of each node in CSV.

@@ -3,11 +3,12 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use unicode_width::UnicodeWidthStr;
+
 use crate::api::Reply;
 use crate::model::Label;
 pub use crate::words::{count, duration, join, name, names, number, printable};
 use crate::{Interval, Kind, Node};
-use unicode_width::UnicodeWidthStr;
 
 pub fn census<'a>(nodes: impl Iterator<Item = &'a Node> + Clone) -> String {
     crate::words::census(nodes.map(Node::kind))
@@ -21,6 +22,10 @@ pub fn known<T>(reply: &Reply<T>) -> String {
 /// The name, marked if it is a job's.
 pub fn tagged(node: &Node) -> String {
     name(node) + if node.kind() == Kind::Job { " (job)" } else { "" }
+}
+
+pub fn arrow(source: &Node, target: &Node) -> String {
+    format!("{} → {}", name(source), name(target))
 }
 
 /// The name, and the first and the last few of some partitions.

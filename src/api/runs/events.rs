@@ -5,10 +5,9 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
-use crate::model::set_of;
-use crate::model::{CommitId, Note, NoteCode};
+use crate::model::{CommitId, Note, NoteCode, set_of};
 use crate::query::{Page, Paging};
-use crate::{Error, Event, Interval, Result, Snapshot};
+use crate::{Error, Event, Result, Snapshot};
 
 request! {
     /// Lists the events that the store holds, as they were sent but for their secrets.
@@ -62,8 +61,7 @@ impl Question for EventsRequest {
             return Err(Error::bad_request("`limit` is at least 1"));
         }
         let names = Names::new(snapshot, self.namespace.as_slice());
-        let window = self.during.as_ref().map(|during| context.window("during", during)).transpose()?;
-        let window = window.unwrap_or(Interval::ALWAYS);
+        let window = context.window("during", &self.during)?;
         let nodes = self.name.as_ref().map(|name| names.all(name)).transpose()?.unwrap_or_default();
         let query =
             snapshot.events().of(nodes).of_run(self.run.as_deref()).brought_by(self.commit).during(window);

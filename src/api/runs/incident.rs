@@ -5,10 +5,8 @@ use crate::api::names::Names;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::api::time::TimeText;
-use crate::model::Run;
-use crate::model::{Partition, TimeSet, order_as_set, set_of, sorted};
-use crate::query::{OwnerGroup, Rebuild};
-use crate::query::{Taint, Trace, Writes};
+use crate::model::{Partition, Run, TimeSet, order_as_set, set_of, sorted};
+use crate::query::{OwnerGroup, Rebuild, Taint, Trace, Writes};
 use crate::{Error, Interval, Node, NodeId, Result, Snapshot, Time};
 
 request! {
@@ -99,12 +97,13 @@ impl Question for TraceRequest {
     type Answer = TraceAnswer;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<TraceAnswer>> {
-        let (at, which) =
-            (context.time("at", &self.at)?, if self.all { Writes::All } else { Writes::Latest });
+        let at = context.time("at", &self.at)?;
+        let which = if self.all { Writes::All } else { Writes::Latest };
         let names = Names::new(snapshot, self.namespace.as_slice());
         let (id, start) = names.dataset(&self.name)?;
         let part = names.partitions(&self.name, id, self.partition.as_slice())?.pop().unwrap_or_default();
-        let (partition, unnamed) = (Partition::texts([&part]).pop(), snapshot.note_unnamed(id, &part)?);
+        let partition = Partition::texts([&part]).pop();
+        let unnamed = snapshot.note_unnamed(id, &part)?;
         let trace = snapshot.at(at).cancel_on(&context.cancel).trace_of(id, part, which)?;
         let notes = trace.notes.clone();
         Ok(Reply::new(TraceAnswer { start, partition, at, trace }, snapshot).noting(unnamed).noting(notes))
@@ -116,16 +115,18 @@ impl Question for TaintRequest {
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<TaintAnswer>> {
         let at = context.time("at", &self.at)?;
-        let (view, (parts, runs)) = (snapshot.at(at).cancel_on(&context.cancel), self.suspects(snapshot)?);
-        let (mut ids, mut notes) = (Vec::from_iter(parts.iter().map(|it| it.0)), Vec::new());
+        let view = snapshot.at(at).cancel_on(&context.cancel);
+        let (parts, runs) = self.suspects(snapshot)?;
+        let mut ids = Vec::from_iter(parts.iter().map(|it| it.0));
         ids.dedup();
+        let mut notes = Vec::new();
         for (id, part) in &parts {
             notes.extend(snapshot.note_unnamed(*id, part)?);
         }
         let (taint, runs, starts, between) = if runs.is_empty() {
             let between = context.window("between", &self.between)?;
-            let (taint, starts) =
-                (view.taint_of_datasets(&parts, between)?, sorted(ids.iter().map(|&id| snapshot.node(id)))?);
+            let taint = view.taint_of_datasets(&parts, between)?;
+            let starts = sorted(ids.iter().map(|&id| snapshot.node(id)))?;
             (taint, Vec::new(), starts, between)
         } else {
             let (taint, runs, starts) = view.taint_of_runs(runs, &ids)?;

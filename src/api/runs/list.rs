@@ -83,8 +83,8 @@ impl Question for RunsRequest {
     type Answer = RunsAnswer;
 
     fn ask(&self, snapshot: &Snapshot, context: &Context) -> Result<Reply<RunsAnswer>> {
-        let (mut query, limit) =
-            (self.narrowed(snapshot.runs().cancel_on(&context.cancel), context)?, self.limit.unwrap_or(50));
+        let mut query = self.narrowed(snapshot.runs().cancel_on(&context.cancel), context)?;
+        let limit = self.limit.unwrap_or(50);
         let mut dataset = None;
         if let Some(name) = &self.name {
             if snapshot.find(name).is_err_and(|error| error.kind() == ErrorKind::NotFound)
@@ -183,7 +183,8 @@ fn note_none(snapshot: &Snapshot) -> Result<Note> {
 
 /// All that the runs wrote, a page at a time.
 fn outputs(query: RunQuery<'_>) -> Result<(Vec<Node>, Vec<RunSummary>)> {
-    let (query, mut nodes) = (query.limit(100_000), BTreeSet::new());
+    let query = query.limit(100_000);
+    let mut nodes = BTreeSet::new();
     let mut page = query.clone().run()?;
     loop {
         nodes.extend(page.runs.into_iter().flat_map(|run| run.outputs).map(|output| output.dataset));
@@ -197,12 +198,13 @@ fn with_id(snapshot: &Snapshot, id: &str) -> Result<Option<Vec<WholeRun>>> {
     let by_name =
         |facets: &[Facet]| facets.iter().map(|facet| (facet.name().to_owned(), facet.clone())).collect();
     let of_each = |accesses: &[Access]| accesses.iter().map(|it| by_name(&it.facets)).collect();
-    let (runs, children) = (snapshot.runs_with_id(id)?, snapshot.child_runs(id)?);
+    let runs = snapshot.runs_with_id(id)?;
+    let children = snapshot.child_runs(id)?;
     let missing = |why: String| Err(Error::new(ErrorKind::NotFound, format!("there is no run {id}{why}")));
     if runs.is_empty() && !children.is_empty() {
         let ids = words::join(children.iter().take(5).map(|run| &run.id));
         return missing(format!(", but it is the parent of {}: {ids}", words::count(children.len(), "run")));
-    } else if runs.is_empty() && id.len() == 36 && id.split('-').map(str::len).eq([8, 4, 4, 4, 12]) {
+    } else if runs.is_empty() && id.split('-').map(str::len).eq([8, 4, 4, 4, 12]) {
         return missing("; it was never reported, or compaction has removed it".into());
     }
     let whole = |run: Run| WholeRun {

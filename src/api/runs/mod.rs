@@ -5,7 +5,7 @@ mod incident;
 mod list;
 mod run_diff;
 #[cfg(feature = "_operations")]
-pub(super) mod text;
+mod text;
 mod why;
 
 pub use events::{EventsAnswer, EventsRequest, HeldEvent};

@@ -6,8 +6,7 @@ use crate::api::context::Context;
 use crate::api::reply::Reply;
 use crate::api::request::{Question, answer, request};
 use crate::facets::Profile;
-use crate::model::set_of;
-use crate::model::{Facet, Run};
+use crate::model::{Facet, Run, set_of};
 use crate::{Error, ErrorKind, Node, Result, Snapshot, words};
 
 request! {

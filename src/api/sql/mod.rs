@@ -83,7 +83,6 @@ impl SqlRequest {
     /// ```
     pub fn run(&self) -> SqlAnswer {
         let (dialect, note) = Dialect::choose(self.dialect.as_deref());
-        let (database, schema) = (self.database.clone(), self.schema.clone());
         let table = |(name, columns): (&String, &Vec<String>)| Table {
             families: Vec::new(),
             name: name.clone(),
@@ -91,7 +90,12 @@ impl SqlRequest {
             is_complete: true,
         };
         let tables: Tables = self.tables.iter().map(table).collect();
-        let settings = Settings { dialect, database, schema, ..Settings::default() };
+        let settings = Settings {
+            dialect,
+            database: self.database.clone(),
+            schema: self.schema.clone(),
+            ..Settings::default()
+        };
         let lineage =
             sql::read(&crate::secrets::sql(&self.text), &settings, &|name| tables.named(name).cloned());
 

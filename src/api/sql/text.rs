@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::api::print::text;
-use crate::api::print::{Csv, Report};
+use crate::api::print::{Csv, Report, text};
 use crate::api::{SqlAnswer, SqlEdge};
 
 impl Report for SqlAnswer {
@@ -13,9 +12,6 @@ impl Report for SqlAnswer {
         let [reads, writes] =
             [[&self.reads[..], &self.reads_files].concat(), [&self.writes[..], &self.writes_files].concat()];
         text::properties(out, [("reads", list(&reads)), ("writes", list(&writes))])?;
-        if self.columns.is_empty() {
-            return Ok(());
-        }
         let row = |it: &SqlEdge| {
             let target = match (&it.target_table, &it.target_column) {
                 (Some(table), Some(column)) => format!("{table}#{column}"),
@@ -31,9 +27,7 @@ impl Report for SqlAnswer {
                 text::or_blank(it.expression.as_ref()),
             ]
         };
-        let header = ["target", "source", "how", "expression"].map(String::from);
-        writeln!(out)
-            .and_then(|()| text::table(out, [header].into_iter().chain(self.columns.iter().map(row))))
+        text::headed(out, ["target", "source", "how", "expression"], self.columns.iter().map(row))
     }
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {

@@ -82,8 +82,7 @@ impl Action for AnnotateRequest {
         }
         let source = secrets::name(self.source.as_deref().unwrap_or("manual"));
         validate_source(&source)?;
-        let to = self.to.as_ref().map(|to| context.time("to", to)).transpose()?;
-        let interval = Interval::new(Some(context.time("from", &self.from)?).filter(|_| !self.always), to)?;
+        let interval = context.validity(&self.from, &self.to, self.always)?;
         let mut batch = store.write()?;
         let snapshot = batch.snapshot()?;
         let node = self.node(snapshot)?;
@@ -100,7 +99,7 @@ impl Action for AnnotateRequest {
         };
         let all = self.property.iter().map(annotation).collect::<Result<Vec<_>>>()?;
         batch.with_writer(|writer| writer.annotate(&source, &all))?;
-        let column = node.column().filter(|_| target.is_none()).map(String::from);
+        let column = if target.is_none() { node.column().map(String::from) } else { None };
         let property = |Annotation { key, value, .. }| Property {
             column: column.clone(),
             key,

@@ -79,7 +79,8 @@ impl CompactRequest {
         on_progress: impl FnMut(&Compaction),
     ) -> Result<Reply<CompactAnswer>> {
         let snapshot = store.latest()?;
-        let (file_bytes_before, stored) = (snapshot.engine.file_bytes(), snapshot.retention_policy()?);
+        let file_bytes_before = snapshot.engine.file_bytes();
+        let stored = snapshot.retention_policy()?;
         let (policy, before) = self.policy(&snapshot, &stored, context)?;
         let notes = policy.notes(&snapshot, context.now)?;
         drop(snapshot);
@@ -121,7 +122,8 @@ impl CompactRequest {
             if stored.keep.is_none() && stored.namespaces.is_empty() {
                 return Err(Error::bad_request("the store has no retention policy; give `keep` or `before`"));
             }
-            (policy, keep) = (Retention::stored(), stored.keep.clone());
+            policy = Retention::stored();
+            keep = stored.keep.clone();
         } else {
             policy = keep.iter().cloned().fold(policy, Retention::keep);
         }

@@ -75,7 +75,8 @@ impl Action for EraseRequest {
         let mut batch = store.write_unless(self.dry_run)?;
         let (node, erased, blank) = match &self.name {
             Some(name) => {
-                self.erase_node(name, &mut batch).map(|(node, erased, blank)| (Some(node), erased, blank))?
+                let (node, erased, blank) = self.erase_node(name, &mut batch)?;
+                (Some(node), erased, blank)
             }
             None => {
                 let stand_in = batch.with_writer(|writer| Ok(writer.stand_in()))?;

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::overrides::dry_run_note;
 use crate::api::request::{answer, request};
 use crate::api::{Action, Context, Reply};
-use crate::model::{Note, NoteCode};
-use crate::model::{Order, set_of};
+use crate::model::{Note, NoteCode, Order, set_of};
 use crate::{Kind, Naming, Node, Result, Snapshot, Store, words};
 
 request! {
@@ -56,18 +55,21 @@ impl Action for SetNamingRequest {
         let rules = if self.standard { rules.with_standard()? } else { rules.clone() };
         let changed = batch.set_naming(&rules)?;
         let after = batch.snapshot()?;
-        let (joined, mut parted) = (taken_in(&before, after)?, taken_in(after, &before)?);
+        let joined = taken_in(&before, after)?;
+        let mut parted = taken_in(after, &before)?;
         // What is only listed under another name shows both ways.
         let renamed = set_of(joined.iter().flat_map(|it| it.names.iter().map(|name| (name, &it.node))));
         parted.retain(|it| !matches!(&it.names[..], [name] if renamed.contains(&(&it.node, name))));
-        let (old, mut jobs) = (before.naming()?, Vec::new());
+        let old = before.naming()?;
+        let mut jobs = Vec::new();
         before.each_name(|_, name| {
             jobs.extend(
                 (name.kind == Kind::Job && old.jobs(name) != rules.jobs(name)).then(|| name.to_node()),
             );
         })?;
         jobs.order();
-        let compacted = before.compacted_before().filter(|_| changed).map(|horizon| {
+        let horizon = if changed { before.compacted_before() } else { None };
+        let compacted = horizon.map(|horizon| {
             let text = format!(
                 "Runs before {horizon} are compacted. Their edges stay as the rules of that time made them: with a table in place of its partitions, and with each job as it was taken then."
             );
@@ -82,13 +84,14 @@ impl Action for SetNamingRequest {
 
 /// The datasets that `to` lists for those that `from` lists under other names.
 fn taken_in(from: &Snapshot, to: &Snapshot) -> Result<Vec<NameGroup>> {
-    let (mut listed, mut groups) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    let mut listed = Vec::new();
     let pinned = from.graph.pin();
     for id in from.graph.counts.ids(Kind::Dataset) {
         if pinned.resolve(id)? == id && !from.is_left_over(&pinned, id)? {
             listed.push(pinned.name(id)?.to_node());
         }
     }
+    let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
     for name in listed {
         let node = to.id(&name)?.map(|id| to.node(id)).transpose()?;
         if let Some(node) = node.filter(|node| *node != name) {
@@ -100,7 +103,8 @@ fn taken_in(from: &Snapshot, to: &Snapshot) -> Result<Vec<NameGroup>> {
 
 /// A rule that fits no name is usually mistyped.
 fn note_idle(rules: &Naming, snapshot: &Snapshot) -> Result<Option<Note>> {
-    let (pinned, counts) = (snapshot.graph.pin(), snapshot.graph.counts);
+    let pinned = snapshot.graph.pin();
+    let counts = snapshot.graph.counts;
     let names = counts
         .ids(Kind::Dataset)
         .chain(counts.ids(Kind::Job))

@@ -7,8 +7,7 @@ use crate::api::reply::Reply;
 use crate::api::request::{Action, request};
 use crate::api::time::TimeText;
 use crate::model::{Age, Note, NoteCode, Override, OverrideRecord};
-use crate::query::FacetReader;
-use crate::query::UnseenJob;
+use crate::query::{FacetReader, UnseenJob};
 use crate::{Batch, Error, ErrorKind, Interval, Kind, Node, Result, Snapshot, Store, words};
 
 request! {
@@ -171,8 +170,7 @@ impl EdgeOverride {
         if self.always && self.from.is_some() {
             return Err(Error::bad_request("give only one of `always` and `from`"));
         }
-        let to = self.to.as_ref().map(|to| context.time("to", to)).transpose()?;
-        let interval = Interval::new(Some(context.time("from", &self.from)?).filter(|_| !self.always), to)?;
+        let interval = context.validity(&self.from, &self.to, self.always)?;
         let mut batch = store.write_unless(self.options.dry_run)?;
         let snapshot = batch.snapshot()?;
         let action = make(snapshot, Names::new(snapshot, self.namespace.as_slice()), interval)?;
@@ -228,7 +226,8 @@ impl Action for UnlinkRequest {
     fn perform(&self, store: &Store, context: &Context) -> Outcome {
         self.0.apply(store, context, |snapshot, names, interval| {
             let end = |text| names.exact(text).and_then(|_| names.with_edges(text));
-            let ((from, source), (to, target)) = (end(&self.0.source)?, end(&self.0.target)?);
+            let (from, source) = end(&self.0.source)?;
+            let (to, target) = end(&self.0.target)?;
             let hides = |record: &OverrideRecord| {
                 matches!(&record.action, Override::Unlink { source: a, target: b, .. } if (a, b) == (&source, &target))
             };
@@ -261,8 +260,9 @@ impl Action for RetireRequest {
         }
         let age =
             self.unseen_for.as_ref().map(|age| age.read("unseen_for", str::parse::<Age>)).transpose()?;
-        let (at, note, mut batch) =
-            (context.time("at", &self.at)?, &self.options.note, store.write_unless(self.options.dry_run)?);
+        let at = context.time("at", &self.at)?;
+        let note = &self.options.note;
+        let mut batch = store.write_unless(self.options.dry_run)?;
         let snapshot = batch.snapshot()?;
         let mut jobs = self
             .jobs
@@ -275,9 +275,11 @@ impl Action for RetireRequest {
         }
         let retire = |(job, note): &(Node, String)| batch.apply(&Override::retire(job.clone(), at), note);
         let ids = jobs.iter().map(retire).collect::<Result<Vec<_>>>()?;
-        let (snapshot, mut notes) = (batch.snapshot()?, Vec::new());
+        let snapshot = batch.snapshot()?;
+        let view = snapshot.at(at.max(context.now));
+        let mut notes = Vec::new();
         for (job, _) in &jobs {
-            let (view, id) = (snapshot.at(at.max(context.now)), snapshot.id(job)?);
+            let id = snapshot.id(job)?;
             if !view.downstream(id).depth(1).run()?.is_empty()
                 || !view.upstream(id).depth(1).run()?.is_empty()
             {
@@ -340,7 +342,8 @@ impl Action for SplitRequest {
     type Answer = OverridesAnswer;
 
     fn perform(&self, store: &Store, _: &Context) -> Outcome {
-        let (Self { first, second, options }, mut batch) = (self, store.write_unless(self.options.dry_run)?);
+        let Self { first, second, options } = self;
+        let mut batch = store.write_unless(options.dry_run)?;
         let snapshot = batch.snapshot()?;
         let pairs = snapshot.symlinks(snapshot.find(first)?)?;
         let means = |text: &str, node: &Node| {
@@ -374,11 +377,10 @@ impl Action for CleanRequest {
     type Answer = OverridesAnswer;
 
     fn perform(&self, store: &Store, context: &Context) -> Outcome {
-        let (at, mut batch, (mut ids, mut notes)) = (
-            context.time("at", &self.at)?,
-            store.write_unless(self.options.dry_run)?,
-            (Vec::new(), Vec::new()),
-        );
+        let at = context.time("at", &self.at)?;
+        let mut batch = store.write_unless(self.options.dry_run)?;
+        let mut ids = Vec::new();
+        let mut notes = Vec::new();
         for name in &self.name {
             let snapshot = batch.snapshot()?;
             let names = Names::new(snapshot, self.namespace.as_slice());

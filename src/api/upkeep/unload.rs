@@ -56,7 +56,8 @@ impl UnloadRequest {
     }
 
     fn nothing(&self, snapshot: &Snapshot) -> Result<Error> {
-        let (projects, latest) = (snapshot.projects()?, snapshot.commit().id.0);
+        let projects = snapshot.projects()?;
+        let latest = snapshot.commit().id.0;
         let message = match (&self.run, self.commit, projects.get(&self.project)) {
             (Some(id), ..) => {
                 format!("no run has the id {id:?}; `runs` lists those that compaction has not removed")
@@ -121,12 +122,17 @@ impl Action for UnloadRequest {
             });
         }
         let horizon = batch.snapshot()?.compacted_before();
-        let note = horizon.filter(|_| compacted > 0 || self.run.is_none() && facts > 0).map(|horizon| {
-            let text = format!("Any of its runs from before {horizon} are compacted, and their edges stay. `unlink` those that are wrong.");
-            Note::new(NoteCode::RunsCompacted, text)
-        });
+        let mut notes = Vec::new();
+        if let Some(horizon) = horizon
+            && (compacted > 0 || self.run.is_none() && facts > 0)
+        {
+            let text = format!(
+                "Any of its runs from before {horizon} are compacted, and their edges stay. `unlink` those that are wrong."
+            );
+            notes.push(Note::new(NoteCode::RunsCompacted, text));
+        }
         let commit = if self.dry_run { store.latest()?.commit() } else { batch.commit()? };
         let answer = UnloadAnswer { project: source.into(), manifests, facts, repeated };
-        Ok(Reply::at(answer, commit.id).noting(note).noting(self.dry_run.then(dry_run_note)))
+        Ok(Reply::at(answer, commit.id).noting(notes).noting(self.dry_run.then(dry_run_note)))
     }
 }

@@ -58,7 +58,8 @@ impl Action for WaitRequest {
         }
         let snapshot = store.latest()?;
         let context = &context.clone().max_results(context.cap(self.limit.unwrap_or(Self::MOST)));
-        let (next, limit) = (CommitId(after.0 + 1), self.limit.unwrap_or(usize::MAX));
+        let next = CommitId(after.0 + 1);
+        let limit = self.limit.unwrap_or(usize::MAX);
         let mut changes = snapshot.revisions(next, context.cap(limit), &context.cancel)?;
         let cut = (changes.len() > context.cap(limit)).then_some(Cut::Limit);
         changes.truncate(context.cap(limit));

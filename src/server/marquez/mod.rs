@@ -15,11 +15,10 @@ use axum::routing::{MethodFilter, on};
 use axum::{Json, Router};
 use serde_json::Value;
 
+use super::operations::Pairs;
 use super::refusal::Refusal;
 use super::service::Service;
 use crate::{Cancel, Time};
-
-type Pairs = Vec<(String, String)>;
 
 impl From<Failure> for Refusal {
     fn from(failure: Failure) -> Self {
@@ -83,8 +82,7 @@ async fn answer(
                 .await?
         }
         Handler::Write(_) | Handler::Refused => {
-            let place = service.queue.clone().try_acquire_owned();
-            let place = place.map_err(|_| Refusal::busy("the queue of changes is full"))?;
+            let place = service.place_for_change()?;
             let write = move |store| {
                 let _held = place;
                 handler.answer(&store, &request(Cancel::new()))

@@ -3,8 +3,7 @@
 use std::io::{self, Write};
 
 use crate::api::print::text::{self, printable};
-use crate::api::print::{Csv, Report};
-use crate::api::print::{Format, failures};
+use crate::api::print::{Csv, Format, Report, failures};
 use crate::api::upkeep::text::naming;
 use crate::api::{DoctorAnswer, FindingCode, Reply};
 
@@ -33,11 +32,11 @@ impl Report for Reply<DoctorAnswer> {
             }
         }
         failures::tests(out, &self.failed_tests)?;
-        let advice = "To mend what naming rules can: lineagedb doctor --naming > naming.toml, read the file, and lineagedb naming naming.toml";
-        text::paragraph(
-            out,
-            self.findings.iter().find(|it| it.mended_by_rules).map(|_| advice.into()).into_iter(),
-        )
+        if self.findings.iter().any(|it| it.mended_by_rules) {
+            let advice = "To mend what naming rules can: lineagedb doctor --naming > naming.toml, read the file, and lineagedb naming naming.toml";
+            writeln!(out, "\n{advice}")?;
+        }
+        Ok(())
     }
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {

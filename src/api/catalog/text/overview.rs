@@ -5,8 +5,7 @@ use std::io::{self, Write};
 use crate::api::print::text::{self, number};
 use crate::api::print::{Csv, Format, Report};
 use crate::api::{LogAnswer, Reply, SearchAnswer, StatsAnswer, TopAnswer};
-use crate::model::Commit;
-use crate::model::set_of;
+use crate::model::{Commit, set_of};
 use crate::query::Stats;
 
 impl Report for Reply<SearchAnswer> {

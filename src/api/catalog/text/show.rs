@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use crate::api::print::failures;
 use crate::api::print::text::{self, printable};
-use crate::api::print::{Csv, Report};
+use crate::api::print::{Csv, Report, failures};
 use crate::api::{Reply, ShowAnswer};
-use crate::model::set_of;
-use crate::model::{Facet, Field};
+use crate::model::{Facet, Field, set_of};
 use crate::query::Description;
 
 fn schema(about: &Description) -> impl Iterator<Item = [String; 4]> {
@@ -71,8 +69,8 @@ impl Report for Reply<ShowAnswer> {
             let rows = [
                 ("lineage from", format!("{} ({})", text::name(&it.by), it.origin)),
                 ("expression", text::or_blank(it.expression.as_ref())),
-                ("direct", text::join(it.direct.iter().map(text::name))),
-                ("indirect", text::join(it.indirect.iter().map(text::name))),
+                ("direct", text::names(&it.direct)),
+                ("indirect", text::names(&it.indirect)),
             ];
             text::properties(out, rows)?;
         }

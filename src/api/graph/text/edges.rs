@@ -6,7 +6,7 @@ use crate::api::print::{Csv, Report, text};
 use crate::api::{EdgesAnswer, ListedEdge, Reply};
 
 fn cells(edge: &ListedEdge) -> [String; 2] {
-    [text::join(edge.by.iter().map(text::name)), text::join(&edge.properties)]
+    [text::names(&edge.by), text::join(&edge.properties)]
 }
 
 impl Report for Reply<EdgesAnswer> {
@@ -20,19 +20,12 @@ impl Report for Reply<EdgesAnswer> {
             self.when,
             text::known(self)
         )?;
-        if self.edges.is_empty() {
-            return Ok(());
-        }
         let rows = self.edges.iter().map(|it| {
             let [by, properties] = cells(it);
             let target = format!("{}{}", text::tagged(&it.target), text::label(it.label));
             [text::tagged(&it.source), target, text::interval(it.interval), by, properties]
         });
-        writeln!(out)?;
-        text::table(
-            out,
-            [["source", "target", "when", "by", "properties"].map(String::from)].into_iter().chain(rows),
-        )
+        text::headed(out, ["source", "target", "when", "by", "properties"], rows)
     }
 
     fn csv(&self, out: &mut Csv<'_>) -> io::Result<()> {

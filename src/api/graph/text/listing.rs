@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use super::tree;
-use crate::api::print::{Csv, Format, Report};
-use crate::api::print::{owners, text};
+use crate::api::print::{Csv, Format, Report, owners, text};
 use crate::api::{Asked, ListAnswer, Listed, Reply, When};
 use crate::formats::Drawing;
 use crate::query::Unknown;
@@ -83,7 +82,7 @@ fn table(listing: &ListAnswer, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// A few for each reason.
-pub(in crate::api) fn unknown(out: &mut dyn Write, nodes: &[Unknown]) -> io::Result<()> {
+pub fn unknown(out: &mut dyn Write, nodes: &[Unknown]) -> io::Result<()> {
     const SHOWN: usize = 50;
     for alike in nodes.chunk_by(|a, b| a.reason == b.reason) {
         writeln!(out, "\nUnknown, {}: {}\n", alike[0].reason, text::census(alike.iter().map(|it| &it.node)))?;
@@ -189,10 +188,16 @@ impl Report for Reply<ListAnswer> {
     }
 
     fn asides(&self, format: Format) -> Vec<String> {
-        let undrawn = self.unknown.chunk_by(|a, b| a.reason == b.reason).filter(|_| format.is_drawing());
-        let undrawn = undrawn.map(|alike| {
-            format!("Not drawn, {}: {}", alike[0].reason, text::join(alike.iter().map(|it| &it.node)))
-        });
-        explain(self.cut).filter(|_| format != Format::Text).into_iter().chain(undrawn).collect()
+        let mut asides = Vec::new();
+        if format != Format::Text {
+            asides.extend(explain(self.cut));
+        }
+        if format.is_drawing() {
+            for alike in self.unknown.chunk_by(|a, b| a.reason == b.reason) {
+                let nodes = text::join(alike.iter().map(|it| &it.node));
+                asides.push(format!("Not drawn, {}: {nodes}", alike[0].reason));
+            }
+        }
+        asides
     }
 }

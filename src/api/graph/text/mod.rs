@@ -2,8 +2,8 @@
 
 mod changes;
 mod edges;
-pub(super) mod listing;
+mod listing;
 mod path;
 mod tree;
 
-pub use listing::Tree;
+pub use listing::{Tree, unknown};

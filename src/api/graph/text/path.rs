@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::api::print::text;
-use crate::api::print::{Csv, Format, Report};
+use crate::api::print::{Csv, Format, Report, text};
 use crate::api::{PathAnswer, Reply, When};
 use crate::formats::Drawing;
 
@@ -24,7 +23,7 @@ impl Report for Reply<PathAnswer> {
         let steps = self.edges.iter().map(|step| {
             let label = text::label(step.label);
             let held = text::interval(step.interval);
-            let taken = text::or_blank(step.time.filter(|_| is_flow));
+            let taken = if is_flow { text::or_blank(step.time) } else { String::new() };
             [format!("→ {}{label}", text::tagged(&step.target)), held, text::names(&step.by), taken]
         });
         text::table(out, [header, first].into_iter().chain(steps))?;

@@ -49,8 +49,7 @@ pub fn write(out: &mut dyn Write, graph: &Subgraph, roots: &[Node], direction: D
 fn spanning_tree(graph: &Subgraph, roots: &mut Vec<usize>, direction: Direction) -> Vec<Vec<usize>> {
     let mut children = vec![Vec::new(); graph.nodes().len()];
     for &(source, target) in graph.edges() {
-        let (parent, child) =
-            if direction == Direction::Downstream { (source, target) } else { (target, source) };
+        let (parent, child) = direction.orient(source, target);
         children[parent].push(child);
     }
     let mut placed = vec![false; children.len()];

@@ -26,8 +26,8 @@ impl Report for Reply<EventsAnswer> {
         })
     }
 
-    fn asides(&self, format: Format) -> Vec<String> {
-        let next = self.next.as_ref().filter(|_| format != Format::Json);
+    fn asides(&self, _: Format) -> Vec<String> {
+        let next = self.next.as_ref();
         Vec::from_iter(
             next.map(|next| format!("There are more; raise --limit, or go on with --after {next}")),
         )

@@ -4,19 +4,19 @@ use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 
 use super::list as runs;
-use crate::api::graph::unknown;
+use crate::api::graph::text::unknown;
 use crate::api::print::text::{self, count, duration};
-use crate::api::print::{Csv, Format, Report};
-use crate::api::print::{failures, owners};
+use crate::api::print::{Csv, Format, Report, failures, owners};
 use crate::api::{Reply, TaintAnswer, TraceAnswer};
 use crate::formats::Drawing;
 use crate::model::map_of;
-use crate::query::Unknown;
-use crate::query::{Silence, Taint, Tainted, Trace};
+use crate::query::{Silence, Taint, Tainted, Trace, Unknown};
 use crate::{Kind, Node, Time};
 
 fn overdue(Silence { job, since, until, usual, .. }: &Silence) -> String {
-    let (job, silence, usual) = (text::name(job), duration(until.since(*since)), duration(*usual));
+    let job = text::name(job);
+    let silence = duration(until.since(*since));
+    let usual = duration(*usual);
     format!("{job} had not completed for {silence} at {until}; it usually does every {usual}.")
 }
 
@@ -24,8 +24,8 @@ impl Report for Reply<TraceAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         let Trace { nodes, writes, possible, .. } = &self.trace;
         let datasets = nodes.iter().map(|it| &it.node).filter(|node| node.kind() == Kind::Dataset);
-        let (name, from) =
-            (text::parts(&self.start, self.partition.as_slice()), text::census(datasets.clone()));
+        let name = text::parts(&self.start, self.partition.as_slice());
+        let from = text::census(datasets.clone());
         writeln!(out, "Trace of {name} at {}: {}, from {from}", self.at, count(writes.len(), "write"))?;
         let apart = "\nFailed, stopped or still at work, so these may have written too:\n";
         for (heading, writes) in [("", writes), (apart, possible)].into_iter().filter(|it| !it.1.is_empty()) {
@@ -66,24 +66,23 @@ impl Report for Reply<TraceAnswer> {
     }
 
     fn asides(&self, format: Format) -> Vec<String> {
-        self.trace.silences.iter().filter(|_| format != Format::Text).map(overdue).collect()
+        if format == Format::Text { Vec::new() } else { self.trace.silences.iter().map(overdue).collect() }
     }
 }
 
 impl Report for Reply<TaintAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         let Taint { nodes, cleaned, cleaned_by, failed_tests, readers, rerun, backfill, .. } = &self.taint;
-        let (names, not_clean) = (text::names(&self.starts), count(nodes.len(), "dataset"));
+        let not_clean = count(nodes.len(), "dataset");
         let when = match &self.runs[..] {
             [] => format!("in {}", self.between),
             [run] => format!("from run {}", text::printable(&run.id)),
             runs => format!("from {}", count(runs.len(), "run")),
         };
-        let names = if self.partitions.is_empty() {
-            names
-        } else {
-            format!("{names} [{}]", text::ends(&self.partitions))
-        };
+        let mut names = text::names(&self.starts);
+        if !self.partitions.is_empty() {
+            names += &format!(" [{}]", text::ends(&self.partitions));
+        }
         writeln!(out, "With {names} bad {when}, at {}: {not_clean} not clean", self.at)?;
         let rows = nodes.iter().map(|Tainted { node, status, since, partitions, evidence, .. }| {
             [
@@ -112,9 +111,8 @@ impl Report for Reply<TaintAnswer> {
         let steps = rerun.iter().zip(1..).map(|(jobs, at)| [format!("{at}."), step(jobs)]);
         text::section(out, "Run again, in this order:", steps)?;
         let rows = backfill.iter().map(|it| {
-            let times = Some(&it.nominal_times)
-                .filter(|it| !it.is_empty())
-                .map(|it| format!("scheduled for {}", text::join(it)));
+            let times = (!it.nominal_times.is_empty())
+                .then(|| format!("scheduled for {}", text::join(&it.nominal_times)));
             [text::name(&it.job), text::join(&it.partitions), text::or_blank(times)]
         });
         text::section(out, "Backfill:", rows)?;
@@ -145,12 +143,14 @@ impl Report for Reply<TaintAnswer> {
         let parts = |partitions: &[String], times: &[Time]| {
             has_parts.then(|| [text::join(partitions), text::join(times)]).into_iter().flatten()
         };
-        let more = owners
-            .as_ref()
-            .map(|_| "owners")
-            .into_iter()
-            .chain(["partitions", "nominal_times"].into_iter().filter(|_| has_parts));
-        out.row(["status"].into_iter().chain(Csv::NODE).chain(["since", "step"]).chain(more))?;
+        let mut header = Vec::from_iter(["status"].into_iter().chain(Csv::NODE).chain(["since", "step"]));
+        if owners.is_some() {
+            header.push("owners");
+        }
+        if has_parts {
+            header.extend(["partitions", "nominal_times"]);
+        }
+        out.row(header)?;
         let row = |status: String, node: &Node, since: String, step: String| {
             let name = [node.kind().as_str(), node.namespace(), node.name(), ""].map(String::from);
             [status].into_iter().chain(name).chain([since, step])

@@ -35,10 +35,6 @@ pub fn table(out: &mut dyn Write, runs: &[Run], of: Option<&Node>) -> io::Result
 
 fn summaries(out: &mut dyn Write, summaries: &[RunSummary]) -> io::Result<()> {
     const SHOWN: usize = 50;
-    if summaries.is_empty() {
-        return Ok(());
-    }
-    writeln!(out)?;
     let header = [
         "month",
         "job",
@@ -70,7 +66,7 @@ fn summaries(out: &mut dyn Write, summaries: &[RunSummary]) -> io::Result<()> {
             it.last_seen.to_string(),
         ]
     });
-    text::table(out, [header.map(String::from)].into_iter().chain(rows))?;
+    text::headed(out, header, rows)?;
     text::and_more(out, summaries.len(), SHOWN)
 }
 
@@ -103,13 +99,7 @@ fn whole(WholeRun { run, children, .. }: &WholeRun, out: &mut dyn Write) -> io::
             names(&it.facets),
         ]
     });
-    if run.inputs.len() + run.outputs.len() > 0 {
-        writeln!(out)?;
-        text::table(
-            out,
-            [["", "dataset", "version", "rows", "facets"].map(String::from)].into_iter().chain(rows),
-        )?;
-    }
+    text::headed(out, ["", "dataset", "version", "rows", "facets"], rows)?;
     if !children.is_empty() {
         writeln!(out, "\nIt started {}:\n", count(children.len(), "run"))?;
         table(out, children, None)?;
@@ -158,7 +148,7 @@ impl Report for Reply<RunsAnswer> {
     }
 
     fn asides(&self, format: Format) -> Vec<String> {
-        Vec::from_iter(more(&self.answer).filter(|_| format != Format::Text))
+        if format == Format::Text { Vec::new() } else { Vec::from_iter(more(&self.answer)) }
     }
 }
 
@@ -170,11 +160,10 @@ fn more(answer: &RunsAnswer) -> Option<String> {
 pub const CSV_HEADER: [&str; 7] = ["run", "job_namespace", "job", "state", "started", "ended", "rows"];
 
 pub fn csv_cells(run: &Run, table: Option<&Node>) -> [String; 7] {
-    let (namespace, job) = (run.job.namespace().into(), run.job.name().into());
     [
         run.id.clone(),
-        namespace,
-        job,
+        run.job.namespace().into(),
+        run.job.name().into(),
         run.state.to_string(),
         run.started.to_string(),
         or_blank(run.ended),

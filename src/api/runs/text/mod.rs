@@ -2,5 +2,6 @@
 
 mod events;
 mod incident;
-pub mod list;
+mod list;
+mod run_diff;
 mod why;

@@ -44,7 +44,7 @@ impl Report for Reply<WhyAnswer> {
     }
 
     fn asides(&self, format: Format) -> Vec<String> {
-        Vec::from_iter(self.cut().filter(|_| format == Format::Csv))
+        if format == Format::Csv { Vec::from_iter(self.cut()) } else { Vec::new() }
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
+use super::is_dry_run;
 use crate::api::print::text::{self, count};
 use crate::api::print::{Csv, Report};
 use crate::api::{NameGroup, NamingAnswer, Reply, SetNamingAnswer};
-use crate::model::NoteCode;
 
 /// Writes a file of rules so that it can be read again.
 pub fn file(out: &mut dyn Write, rules: &str) -> io::Result<()> {
@@ -46,8 +46,7 @@ impl Report for Reply<SetNamingAnswer> {
             (self.jobs.len(), format!("change how {} may end edges", count(self.jobs.len(), "job"))),
         ];
         let changes = Vec::from_iter(changes.into_iter().filter(|it| it.0 > 0).map(|it| it.1)).join(", and ");
-        let is_dry = self.notes.iter().any(|it| it.code == NoteCode::DryRun);
-        let subject = if is_dry { "These rules would" } else { "The rules are set. They" };
+        let subject = if is_dry_run(self) { "These rules would" } else { "The rules are set. They" };
         writeln!(out, "{subject} {}.", if changes.is_empty() { "change no node" } else { &changes })?;
         for (heading, arrow, groups) in [("Joined:", "←", &self.joined), ("Parted:", "→", &self.parted)] {
             let row = |it: &NameGroup| [it.node.to_string(), arrow.into(), text::ends(&it.names)];

@@ -2,20 +2,18 @@
 
 use std::io::{self, Write};
 
-use crate::api::print::text;
-use crate::api::print::{Csv, Report};
+use crate::api::print::{Csv, Report, text};
 use crate::api::{OverridesAnswer, Reply};
 use crate::model::{Override, OverrideRecord};
 
 fn rows(answer: &OverridesAnswer) -> impl Iterator<Item = [String; 7]> {
     let row = |record: &OverrideRecord| {
-        let edge = |source, target| format!("{} → {}", text::name(source), text::name(target));
         let (action, what, when) = match &record.action {
             Override::Link { source, target, interval, .. } => {
-                ("link", edge(source, target), text::interval(*interval))
+                ("link", text::arrow(source, target), text::interval(*interval))
             }
             Override::Unlink { source, target, interval, .. } => {
-                ("unlink", edge(source, target), text::interval(*interval))
+                ("unlink", text::arrow(source, target), text::interval(*interval))
             }
             Override::Retire { job, time, .. } => ("retire", text::name(job), time.to_string()),
             Override::Split { names, .. } => ("split", text::join(names), "always".into()),

@@ -2,13 +2,9 @@
 
 use std::io::{self, Write};
 
+use super::is_dry_run;
 use crate::api::print::{Csv, Report, text};
 use crate::api::{EraseAnswer, Reply, UnloadAnswer};
-use crate::model::NoteCode;
-
-fn is_dry_run<T>(reply: &Reply<T>) -> bool {
-    reply.notes.iter().any(|it| it.code == NoteCode::DryRun)
-}
 
 impl Report for Reply<UnloadAnswer> {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -170,7 +170,9 @@ impl<'a> Asking<'a> {
     fn name_under(&self, id: NodeId, parent_of: impl Fn(NodeId) -> Outcome<Option<Node>>) -> Outcome<String> {
         let mut names = vec![self.snapshot.node(id)?];
         let mut job = Some(id).filter(|it| it.kind() == Kind::Job);
-        while let Some(child) = job.filter(|_| names.len() <= MAX_PARENTS) {
+        while names.len() <= MAX_PARENTS
+            && let Some(child) = job
+        {
             let parent = parent_of(child)?.filter(|it| !names.contains(it));
             job = parent.as_ref().map(|it| self.snapshot.id(it)).transpose()?.flatten();
             names.extend(parent);

@@ -149,8 +149,8 @@ pub fn whole_run(asking: &Asking<'_>, run: &Run) -> Outcome {
             inputs.push(used(input, &datasets::version_at(asking, id, run.started)?));
         }
     }
-    let outputs =
-        Vec::from_iter(run.outputs.iter().filter(|_| asking.has_completed(run)).map(|it| used(it, &run.id)));
+    let written = if asking.has_completed(run) { &run.outputs[..] } else { &[] };
+    let outputs = Vec::from_iter(written.iter().map(|it| used(it, &run.id)));
     let name = asking.snapshot.id(&run.job)?.map(|id| asking.name(id)).transpose()?;
     let versions = json!({ "inputDatasetVersions": inputs, "outputDatasetVersions": outputs });
     Ok(merged(with_facets(asking, run, name.as_deref().unwrap_or(run.job.name())), versions))

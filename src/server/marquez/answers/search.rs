@@ -37,7 +37,9 @@ pub fn search(asking: &Asking<'_>) -> Outcome {
         let mut times = updated(asking, found.iter().map(|it| it.2))?.into_iter();
         found.retain_mut(|(order, ..)| {
             let time = times.next();
-            order.0 = time.filter(|_| by_time);
+            if by_time {
+                order.0 = time;
+            }
             time.is_some_and(|it| window.contains(it))
         });
     }

@@ -74,10 +74,10 @@ fn change_tags(store: &Store, request: &Request, adds: bool) -> Outcome {
     let ours = about.properties.iter().filter(is_ours).flat_map(Property::tags);
     let mut tags = BTreeSet::from_iter(ours.map(|it| it.to_string()));
     if adds {
-        tags.insert(tag.into())
+        tags.insert(tag.into());
     } else {
-        tags.remove(tag)
-    };
+        tags.remove(tag);
+    }
     let definitions =
         snapshot.id(&Node::source(SOURCE))?.map(|id| snapshot.at(now).properties(id)).transpose()?;
     if adds && definitions.iter().flatten().all(|it| it.key != definition_key(tag)) {
