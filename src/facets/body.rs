@@ -22,7 +22,10 @@ impl Facet {
         serde_json::from_str::<IgnoredAny>(json)
             .map_err(|error| Error::invalid(format!("the facet {name:?} is not JSON: {error}")))?;
         let facet = Self::from_valid_json(name, json)?;
-        facet.faults().first().map_or(Ok(()), |fault| Err(Error::invalid(fault))).map(|()| facet)
+        match facet.faults().first() {
+            Some(fault) => Err(Error::invalid(fault)),
+            None => Ok(facet),
+        }
     }
 
     pub(crate) fn from_valid_json(name: &str, json: &str) -> Result<Self> {
@@ -62,7 +65,10 @@ impl Facet {
 /// Drops the white space between tokens. Parsing and printing would also round large numbers.
 fn compact(json: &str) -> Result<String> {
     let mut kept = String::with_capacity(json.len());
-    let (mut from, mut depth, mut in_string, mut escaped) = (0, 0usize, false, false);
+    let mut from = 0;
+    let mut depth = 0usize;
+    let mut in_string = false;
+    let mut escaped = false;
     for (at, byte) in json.bytes().enumerate() {
         match byte {
             _ if escaped => escaped = false,

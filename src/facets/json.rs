@@ -59,10 +59,11 @@ impl Faults {
         let part = read(self);
         if part.is_err() || self.found.len() > before {
             let place = place.to_string();
-            self.found[before..]
-                .iter_mut()
-                .filter(|_| !place.is_empty())
-                .for_each(|fault| *fault = format!("{place}.{fault}"));
+            if !place.is_empty() {
+                for fault in &mut self.found[before..] {
+                    *fault = format!("{place}.{fault}");
+                }
+            }
             if let Err(error) = &part {
                 self.add(&place, error);
             }

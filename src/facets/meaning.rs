@@ -52,7 +52,8 @@ fn job_type(facet: &Value, _: &mut Faults) -> Result<Option<Meaning>> {
 }
 
 fn lifecycle(facet: &Value, _: &mut Faults) -> Result<Option<Meaning>> {
-    let (change, previous) = (&facet["lifecycleStateChange"], &facet["previousIdentifier"]);
+    let change = &facet["lifecycleStateChange"];
+    let previous = &facet["previousIdentifier"];
     if is(change, "RENAME") && !previous.is_null() {
         return Ok(Some(Meaning::RenamedFrom(
             dataset(previous).map_err(|error| error.within("previousIdentifier"))?,

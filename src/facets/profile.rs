@@ -167,7 +167,8 @@ impl<'a> Profile<'a> {
 
     /// In lower case: `table`, `view`, `incremental`, `dashboard` and so on.
     pub fn node_type(&self) -> Option<String> {
-        let (dbt, model) = (self.facet(Self::DBT), self.facet("dbt_model"));
+        let dbt = self.facet(Self::DBT);
+        let model = self.facet("dbt_model");
         let said = [
             &dbt["materialized"],
             &model["config"]["materialized"],
@@ -196,7 +197,9 @@ impl<'a> Profile<'a> {
     /// Whether the warehouse brings it up to date, with no run. On Postgres, only a run refreshes a materialized view.
     pub fn refreshes_itself(&self, namespace: &str) -> bool {
         match self.node_type().map(|it| it.replace(' ', "_")).as_deref() {
-            Some("dynamic_table" | "streaming_table" | "external_table") => true,
+            Some(
+                "dynamic_table" | "streaming_table" | "external_table" | "parent_table" | "table_partition",
+            ) => true,
             Some("materialized_view") => !namespace.starts_with("postgres"),
             _ => false,
         }

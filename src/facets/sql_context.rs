@@ -41,6 +41,8 @@ pub(crate) enum RoutineKind {
     Location,
     /// A synonym, for its table.
     Synonym,
+    /// A partition or a table that inherits, for one table above it. A digest of that one's name tells it from others.
+    Parent(u64),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

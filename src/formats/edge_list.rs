@@ -63,7 +63,8 @@ pub(crate) fn read_edge_list(
     let mut rows = Rows::from_header(reader, settings.delimiter, settings.usual_delimiter, is_header)
         .map_err(|cause| outbox.unreadable(cause))?;
     rows.note_skipped(outbox)?;
-    let (mut header, mut edges) = (None::<Header>, EdgeList::default());
+    let mut header = None::<Header>;
+    let mut edges = EdgeList::default();
     let mut properties = Properties::new(settings);
     loop {
         let outcome = match (rows.next().map_err(|cause| outbox.unreadable(cause))?, &header) {
@@ -218,11 +219,13 @@ impl Header {
                 })?,
         };
         let name = self.cell(row, end).unwrap_or_default();
-        for heading in [end, end + 1, end + 3].into_iter().filter(|_| !row.is_plain) {
-            let cell = self.positions[heading].map_or("", |at| row.cell(at));
-            if memchr::memchr2(b'\n', b'\r', cell.as_bytes()).is_some() {
-                let message = "the name runs over several lines; look for a quote that is never closed";
-                return Err(Error::invalid(message).within(HEADINGS[heading]));
+        if !row.is_plain {
+            for heading in [end, end + 1, end + 3] {
+                let cell = self.positions[heading].map_or("", |at| row.cell(at));
+                if memchr::memchr2(b'\n', b'\r', cell.as_bytes()).is_some() {
+                    let message = "the name runs over several lines; look for a quote that is never closed";
+                    return Err(Error::invalid(message).within(HEADINGS[heading]));
+                }
             }
         }
         let node = NodeRef::new(kind, self.cell(row, end + 1).unwrap_or(settings.namespace), name);

@@ -90,7 +90,9 @@ impl<'a> Properties<'a> {
     }
 
     pub fn send(&mut self, outbox: &Outbox<'_>, line: u64) -> Result<()> {
-        if let Some(conflict) = self.conflict.as_ref().filter(|_| !self.has_told) {
+        if !self.has_told
+            && let Some(conflict) = &self.conflict
+        {
             self.has_told = true;
             outbox.notice(format!("{}: {conflict}", outbox.name))?;
         }

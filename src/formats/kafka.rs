@@ -84,8 +84,9 @@ impl Messages {
     }
 
     fn add(&mut self, message: &BorrowedMessage<'_>) {
-        let (value, partition, offset) =
-            (message.payload().unwrap_or_default(), message.partition(), message.offset());
+        let value = message.payload().unwrap_or_default();
+        let partition = message.partition();
+        let offset = message.offset();
         self.bytes += value.len();
         match parse_event(value) {
             Ok(event) => self.events.push(event),
@@ -124,8 +125,8 @@ impl Topic {
                 KafkaError::ClientConfig(_, cause, key, _) => Error::bad_request(format!("{key}: {cause}")),
                 other => Error::bad_request(other.to_string()),
             })?;
-        let (topic, brokers) =
-            (Self { name: name.into(), consumer }, config.get("bootstrap.servers").unwrap_or_default());
+        let topic = Self { name: name.into(), consumer };
+        let brokers = config.get("bootstrap.servers").unwrap_or_default();
         let known = topic.consumer.fetch_metadata(Some(name), FIRST_CONTACT).map_err(|cause| {
             // Only the log says why.
             topic.consumer.poll(Duration::from_millis(100));

@@ -1,6 +1,6 @@
 //! OpenLineage, dbt manifests, SQL, edge lists and catalogs in; tables, DOT and Mermaid out.
 
-pub(crate) mod catalogs;
+mod catalogs;
 mod dbt;
 mod draw;
 mod edge_list;
@@ -27,13 +27,14 @@ pub(crate) use dbt::Whereabouts;
 pub use dbt::parse_manifest;
 pub use draw::Drawing;
 pub use export::{Exported, Layout, export};
+pub use json_stream::MAX_EVENT_BYTES;
 pub use load::{Format, Ingest, IngestError, Input, Progress};
 pub(crate) use openlineage::EventParser;
-pub use openlineage::{MAX_EVENT_BYTES, parse_event};
+pub use openlineage::parse_event;
+#[cfg(feature = "http")]
+pub(crate) use openlineage::without_non_finite;
 pub(crate) use query_log::replay;
 pub use shared_names::SharedNames;
 
 pub use crate::model::Manifest;
 pub use crate::words::printable;
-#[cfg(feature = "http")]
-pub(crate) use openlineage::without_non_finite;

@@ -53,10 +53,12 @@ impl<R: Reader> Records<R> {
             self.reader.check(&headings).is_ok() && row.len() > 1 || headings.kind().is_some()
         };
         let rows = Rows::from_header(input, delimiter, b',', is_header);
-        let (mut rows, mut header) = (rows.map_err(|cause| outbox.unreadable(cause))?, Vec::<String>::new());
+        let mut rows = rows.map_err(|cause| outbox.unreadable(cause))?;
+        let mut header = Vec::<String>::new();
         rows.note_skipped(outbox)?;
         // A header of one column is bad only if the rows below it turn out not to be JSON.
-        let (mut header_check, mut count) = (Err(Error::invalid("the file is empty; it needs a header")), 0);
+        let mut header_check = Err(Error::invalid("the file is empty; it needs a header"));
+        let mut count = 0;
         loop {
             let record = match rows.next().map_err(|cause| outbox.unreadable(cause))? {
                 Next::End => return header_check.map_err(|error| outbox.locate(error, 1)),
@@ -131,7 +133,8 @@ pub(super) fn read_records(
     reader: impl Reader,
     outbox: &Outbox<'_>,
 ) -> Result<()> {
-    let (mut input, mut records) = (BufReader::with_capacity(256 << 10, input), Records { reader, line: 1 });
+    let mut input = BufReader::with_capacity(256 << 10, input);
+    let mut records = Records { reader, line: 1 };
     match input.fill_buf().map_err(|cause| outbox.unreadable(cause))?.trim_ascii_start().first() {
         Some(b'{' | b'[') => read_values(input, &mut records, outbox)?,
         _ => records.table(input, delimiter, outbox)?,

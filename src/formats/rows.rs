@@ -90,7 +90,8 @@ impl<R: Read> Rows<Rejoined<R>> {
     ) -> io::Result<Self> {
         const LINES_ABOVE: u64 = 20;
         let delimiters = given.map_or_else(|| vec![usual, b',', b';', b'\t', b'|'], |it| vec![it]);
-        let (mut top, mut line) = (Vec::new(), 1);
+        let mut top = Vec::new();
+        let mut line = 1;
         while line <= LINES_ABOVE && top.len() < MAX_ROW && !input.fill_buf()?.is_empty() {
             let start = top.len();
             for byte in input.by_ref().bytes().take(MAX_ROW) {
@@ -103,7 +104,8 @@ impl<R: Read> Rows<Rejoined<R>> {
             if let Some(&delimiter) = delimiters.iter().find(splits) {
                 let header = top.split_off(start);
                 let filled = |lines: &[u8]| {
-                    let (mut rows, mut most) = (Rows::new(lines, delimiter), 0);
+                    let mut rows = Rows::new(lines, delimiter);
+                    let mut most = 0;
                     while let Ok(Next::Row(Ok(row))) = rows.next() {
                         most = row.cells().filter(|cell| !cell.is_empty()).count().max(most);
                     }
@@ -159,11 +161,14 @@ impl<R: BufRead> Rows<R> {
 
     /// Takes a line with no quotes, which is several times quicker to split. Gives its length and how many cells it has.
     fn take_plain_line(&mut self) -> io::Result<Option<(usize, usize)>> {
+        // The parser takes a byte order mark off the first line.
+        if self.line <= 1 {
+            return Ok(None);
+        }
         let buffer = self.input.fill_buf()?;
         let end =
             memchr::memchr3(b'\n', b'\r', b'"', buffer).filter(|&at| buffer[at] != b'"' && at < MAX_ROW);
-        // The parser takes a byte order mark off the first line.
-        let Some(length) = end.filter(|_| self.line > 1) else { return Ok(None) };
+        let Some(length) = end else { return Ok(None) };
         self.text[..length].copy_from_slice(&buffer[..length]);
         self.input.consume(length);
         let mut cells = 0;
@@ -200,7 +205,8 @@ impl<R: BufRead> Rows<R> {
         if let Some((length, cells)) = self.take_plain_line()? {
             return Ok(Next::Row(self.row(length, cells, true)));
         }
-        let (mut length, mut cells) = (0, 0);
+        let mut length = 0;
+        let mut cells = 0;
         loop {
             let buffer = self.input.fill_buf()?;
             // A last row with no line break is given one. If that does not end it, a quote is open.

@@ -41,8 +41,10 @@ impl SharedNames {
             .extend(event.outputs.iter().filter(|it| it.node.name().contains('*')).map(|it| start(&it.node)));
         for routine in &reading.routines {
             names.gives.push(routine.word().into());
-            let location = location_in_sql(&routine.sql.query).filter(|_| routine.kind == RoutineKind::Stage);
-            names.gives.extend(location.and_then(|it| at_location(&it)).map(|it| place_of(it.as_ref())));
+            if routine.kind == RoutineKind::Stage {
+                let files = location_in_sql(&routine.sql.query).and_then(|it| at_location(&it));
+                names.gives.extend(files.map(|it| place_of(it.as_ref())));
+            }
         }
         for all in event.facets().iter().chain(&reading.schema_moves).filter_map(SchemaMoves::of) {
             let schemas = all.moves.iter().flat_map(|it| it.from.iter().chain([&it.to]));

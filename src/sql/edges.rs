@@ -1,6 +1,7 @@
 //! From flows to the column lineage of a dataset.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -31,7 +32,9 @@ impl Lineage {
     pub fn by_target(&self) -> BTreeMap<&str, Vec<&Flow>> {
         let mut targets = BTreeMap::<_, Vec<_>>::new();
         for flow in &self.flows {
-            flow.target.as_deref().inspect(|target| targets.entry(*target).or_default().push(flow));
+            if let Some(target) = flow.target.as_deref() {
+                targets.entry(target).or_default().push(flow);
+            }
         }
         targets
     }
@@ -90,9 +93,18 @@ impl Room {
 /// The lineage that says only that any column of the flows' sources may feed any of `target`.
 pub(super) fn unknown_lineage(flows: &[&Flow], target: &Node, nodes: &dyn Nodes) -> model::Lineage {
     let tables = set_of(flows.iter().flat_map(|it| &it.sources));
-    let sources = tables.into_iter().filter_map(|it| nodes.dataset(it)).filter(|it| it != target);
-    let stars = sources.map(|it| (it.with_column("*"), Label::DIRECT)).collect();
+    let stars = stars(tables, target, nodes).collect();
     model::Lineage { fields: vec![("*".into(), stars)], ..model::Lineage::default() }
+}
+
+/// The column `*` of each of some tables, but for `target`.
+fn stars<'a>(
+    tables: impl IntoIterator<Item = &'a Arc<str>>,
+    target: &Node,
+    nodes: &dyn Nodes,
+) -> impl Iterator<Item = (Node, Label)> {
+    let sources = tables.into_iter().filter_map(|it| nodes.dataset(it)).filter(move |it| it != target);
+    sources.map(|it| (it.with_column("*"), Label::DIRECT))
 }
 
 /// The edges into the columns of `target`.
@@ -114,7 +126,8 @@ pub(crate) fn column_lineage(flows: &[&Flow], target: &Node, nodes: &dyn Nodes) 
         };
         inputs.iter().filter_map(edge).collect()
     };
-    let (mut lineage, mut unsure) = (model::Lineage::default(), Vec::new());
+    let mut lineage = model::Lineage::default();
+    let mut unsure = Vec::new();
     for flow in flows {
         lineage.whole.extend(edges(&flow.rows, None));
         let mut is_certain = flow.is_certain && flow.sources.iter().all(|it| nodes.dataset(it).is_some());
@@ -126,8 +139,9 @@ pub(crate) fn column_lineage(flows: &[&Flow], target: &Node, nodes: &dyn Nodes) 
                 false => is_certain = false,
             }
         }
-        let sources = flow.sources.iter().filter(|_| !is_certain).filter_map(|it| nodes.dataset(it));
-        unsure.extend(sources.filter(|it| it != target).map(|it| (it.with_column("*"), Label::DIRECT)));
+        if !is_certain {
+            unsure.extend(stars(&flow.sources, target, nodes));
+        }
     }
     model::make_set(&mut lineage.whole);
     if lineage.whole.len().saturating_mul(lineage.fields.len()) > model::Lineage::MAX_EDGES {
@@ -153,7 +167,8 @@ pub(crate) fn describe(
     const KEPT: usize = 10;
     let creates = |flow: &&Flow| flow.effect.creates();
     let since_made = &flows[flows.iter().rposition(creates).unwrap_or(0)..];
-    let (mut columns, mut places) = (Vec::<SqlColumn>::new(), HashMap::default());
+    let mut columns = Vec::<SqlColumn>::new();
+    let mut places = HashMap::default();
     for output in since_made.iter().flat_map(|it| &it.columns) {
         let name = nodes.column(target, &output.name);
         let at = *places.entry(name.clone()).or_insert(columns.len());
@@ -172,7 +187,8 @@ pub(crate) fn describe(
     let left_out = since_made.iter().flat_map(|it| &it.leaves_out).map(ToString::to_string);
     let listed: HashSet<_> = columns.iter().map(|it| it.name.to_ascii_lowercase()).collect();
     let left_out = left_out.filter(|name| !listed.contains(&name.to_ascii_lowercase())).collect();
-    let doubts = doubts.iter().filter(|_| flows.is_empty() || flows.iter().any(|it| !it.is_certain));
+    let is_certain = !flows.is_empty() && flows.iter().all(|it| it.is_certain);
+    let doubts = if is_certain { &[] } else { doubts };
     SqlColumns {
         origin,
         columns,
@@ -182,7 +198,7 @@ pub(crate) fn describe(
             it.effect.creates() && (it.fill == Fill::IfAbsent || !it.has_run && origin == SqlOrigin::Event)
         }),
         left_out,
-        doubts: doubts.take(KEPT).map(Doubt::to_string).collect(),
+        doubts: doubts.iter().take(KEPT).map(Doubt::to_string).collect(),
         ..SqlColumns::default()
     }
 }

@@ -68,13 +68,16 @@ impl Lineage {
     /// A run did what its statements say, and its column lineage and its blind spots follow from its `sql` facet. A
     /// script only says what feeds what: it drops nothing, and it brings both along.
     pub fn fill(&self, event: &mut Event, namespace: &str, dialect: Dialect) -> Result<()> {
-        let (nodes, is_run) = (InNamespace(namespace, dialect), event.run_id().is_some());
+        let nodes = InNamespace(namespace, dialect);
+        let is_run = event.run_id().is_some();
         let dataset = |table: &str| nodes.dataset(table).map(|it| Dataset::of(&it));
         let name = |table: &str| {
             json!(nodes.dataset(table).map(|it| json!({"namespace": it.namespace(), "name": it.name()})))
         };
-        let (mut entries, mut reads) = (Vec::new(), self.reads());
-        let (mut room, outcome) = (Room::new(false), self.outcome());
+        let mut entries = Vec::new();
+        let mut reads = self.reads();
+        let mut room = Room::new(false);
+        let outcome = self.outcome();
         for (table, mut flows) in self.by_target() {
             flows.retain(|it| is_run || it.effect != Effect::Drop);
             let (Some(last), Some(mut output)) = (flows.last(), dataset(table)) else { continue };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use super::Transaction;
+use super::{Fate, Transaction};
 use crate::facets::{Family, Routine};
 
 /// The lineage of one script. Temporary tables that it reads back are seen through.
@@ -25,6 +25,8 @@ pub(crate) struct Lineage {
     pub exports: bool,
     /// Whether it takes a column by its position.
     pub counts_columns: bool,
+    /// Whether it inserts with no list of columns, and so into all of its target's.
+    pub inserts_whole_rows: bool,
     /// Whether it reads a table as it was at an earlier time.
     pub reads_the_past: bool,
     /// The database and the schema that it leaves in use, each if it chooses that. An empty name stands for none.
@@ -51,6 +53,8 @@ pub(crate) struct Lineage {
     pub discards_session: bool,
     /// Every table that it names, temporary or not.
     pub named: BTreeSet<Arc<str>>,
+    /// The names of its CTEs, in lower case.
+    pub ctes: BTreeSet<String>,
     /// The temporary tables that it leaves behind.
     pub temporary: BTreeMap<Arc<str>, Temporary>,
 }
@@ -151,8 +155,8 @@ pub(crate) enum Effect {
     CreateLive,
     /// The same for one whose rows are in files.
     CreateExternal,
-    /// From now on rows are added to the target, at times that nobody reports.
-    Feed,
+    /// From now on rows are added to the target, at times that nobody reports. The fate says in which way.
+    Feed(Fate),
     /// A temporary table that the script does not read back.
     CreateTemporary,
     /// Rows of the target change.

@@ -8,6 +8,7 @@
 
 mod blind_spots;
 mod budget;
+mod ctes;
 mod dialect;
 mod edges;
 mod event;

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use super::known::Known;
 use super::{Dialect, Effect, Fate, Lineage, Outcome, Unseen};
 use crate::model::{Dataset, Event, Node, map_of, set_of};
 use crate::naming::at_location;
@@ -40,7 +41,8 @@ pub(super) fn omissions<'a>(
     let beneath =
         inputs.filter(|it| Dialect::of_namespace(it.namespace()).is_some() && it.name().contains('.')).min();
     let model = |table: &str| match table.matches('.').count() {
-        0 => models.get(&0).filter(|_| !has_views),
+        0 if has_views => None,
+        0 => models.get(&0),
         dots => models.get(&dots).or(models.values().next()).or(beneath.as_ref()),
     };
     let [read, written] = [&event.inputs, &event.outputs].map(|side| set_of(side.iter().map(|it| &it.node)));
@@ -62,6 +64,16 @@ pub(super) fn omissions<'a>(
         inputs.filter_map(|it| Some(lineage.as_read(it, missing(it, &read)?))).collect(),
         outputs.into_iter().filter_map(|it| missing(it, &written)).collect(),
     ]
+}
+
+/// The tables that a dbt model's SQL reads and its event lacks, as those beneath an ephemeral model. They are in the
+/// warehouse of its output.
+pub(super) fn unlisted_sources(event: &Event, lineage: &Lineage, known: &Known<'_>) -> Vec<Dataset> {
+    let Some(output) = event.outputs.first() else { return Vec::new() };
+    let unlisted = lineage.reads().into_iter().filter(|it| known.described(it).is_none());
+    let dataset =
+        |table| at_location(table).map(|it| Dataset::of(&it)).or_else(|| spelled_like(&output.node, table));
+    unlisted.filter_map(dataset).collect()
 }
 
 /// A table in the namespace of `model`, with as many parts to its name.

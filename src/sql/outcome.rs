@@ -39,6 +39,10 @@ pub(crate) enum Fate {
     Live,
     External,
     Fed,
+    /// Its readers also get the rows of its partitions, or of the tables that inherit from it.
+    Parent,
+    /// It gets some of the rows that are written to its parent.
+    Partition,
     Gone,
 }
 
@@ -55,8 +59,11 @@ impl Lineage {
             incoming.into_iter().for_each(|(flow, rows)| play.write(flow, rows));
         }
         // A statement that cannot be seen may have written any of them, after the others.
-        for written in play.0.values_mut().filter(|_| self.unseen.is_some()) {
-            *written = Written { unseen: Unseen::Anything, is_sure: false, ..std::mem::take(written) };
+        if self.unseen.is_some() {
+            for written in play.0.values_mut() {
+                written.unseen = Unseen::Anything;
+                written.is_sure = false;
+            }
         }
         play.0
     }
@@ -66,8 +73,15 @@ impl Play {
     /// The rows that a statement has in hand.
     fn read(&self, flow: &Flow) -> Written {
         let mut rows = Written { unseen: flow.unseen, is_sure: flow.has_run, ..Written::default() };
-        let (mut pending, mut seen) = (Vec::from_iter(&flow.sources), BTreeSet::new());
-        while let Some(source) = pending.pop().filter(|_| rows.sources.len() <= MAX_SOURCES) {
+        // A table that becomes a partition takes none of the rows that its parent has.
+        if flow.effect == Effect::Feed(Fate::Partition) {
+            return rows;
+        }
+        let mut pending = Vec::from_iter(&flow.sources);
+        let mut seen = BTreeSet::new();
+        while rows.sources.len() <= MAX_SOURCES
+            && let Some(source) = pending.pop()
+        {
             match self.0.get(source) {
                 None => _ = rows.sources.insert(source.clone()),
                 Some(known) if seen.insert(source) => {
@@ -95,7 +109,7 @@ impl Play {
             Effect::CreateView => Some(Fate::View),
             Effect::CreateLive => Some(Fate::Live),
             Effect::CreateExternal => Some(Fate::External),
-            Effect::Feed => Some(Fate::Fed),
+            Effect::Feed(fate) => Some(fate),
             Effect::CreateTable if fill == Fill::Whole => Some(Fate::Table),
             Effect::Drop => Some(Fate::Gone),
             _ => None,
@@ -140,6 +154,8 @@ impl Fate {
             Self::Live => "DYNAMIC TABLE",
             Self::External => "EXTERNAL TABLE",
             Self::Fed => "STREAMING TABLE",
+            Self::Parent => "PARENT TABLE",
+            Self::Partition => "TABLE PARTITION",
             Self::Gone => return None,
         };
         Some(Facet::with_meaning("datasetType", format!(r#"{{"datasetType":"{word}"}}"#), Meaning::None))

@@ -82,7 +82,8 @@ impl Script {
                 unread,
             }
         };
-        let (mut known, mut others) = (BTreeMap::new(), Vec::new());
+        let mut known = BTreeMap::new();
+        let mut others = Vec::new();
         for (table, written) in outcome {
             match id_of(table) {
                 // Two names that seem to be one table are not known to be.

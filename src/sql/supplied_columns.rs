@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::ctes::Trimmed;
 use super::edges::{Room, describe, unknown_lineage};
 use super::known::Known;
 use super::{Effect, Lineage};
@@ -18,7 +19,13 @@ pub(crate) struct Supplied {
 }
 
 /// The SQL of a log is all that is known of its tables, so there a definition counts even if it gives no edge.
-pub(super) fn columns(event: &Event, lineage: &Lineage, known: &Known<'_>, is_logged: bool) -> Vec<Supplied> {
+pub(super) fn columns(
+    event: &Event,
+    lineage: &Lineage,
+    known: &Known<'_>,
+    trimmed: &[Trimmed],
+    is_logged: bool,
+) -> Vec<Supplied> {
     let mut by_target = HashMap::<_, Vec<_>>::default();
     for flow in &lineage.flows {
         if let Some(target) = flow.target.as_deref().and_then(|it| known.described(it)) {
@@ -47,12 +54,13 @@ pub(super) fn columns(event: &Event, lineage: &Lineage, known: &Known<'_>, is_lo
         let has_edges = !columns.whole.is_empty()
             || columns.fields.iter().any(|(name, inputs)| name != "*" && !inputs.is_empty());
         let defines = flows.iter().any(|it| it.effect.defines_columns());
-        if !(has_edges || is_logged && defines) {
+        let cut_short = trimmed.iter().find(|it| it.output == at).map(|it| &it.columns);
+        if !(has_edges || is_logged && defines || cut_short.is_some()) {
             continue;
         }
         let is_certain = flows.iter().all(|it| it.is_certain);
         match reported(output) {
-            Some(reported) => keep_what_is_new(&mut columns, reported, is_certain),
+            Some(reported) => keep_what_is_new(&mut columns, reported, cut_short, is_certain),
             // An input that the SQL knows by another name may still feed any column.
             None if flows.iter().flat_map(|it| &it.sources).any(|it| known.described(it).is_none()) => {
                 if !room.take(weight_of_stars) {
@@ -74,15 +82,20 @@ pub(super) fn reported(output: &Dataset) -> Option<&model::Lineage> {
 }
 
 /// A producer's word stands for each pair of columns that it joins, and for the direct inputs of each column
-/// that it gives some. But to say less unmasks nothing.
-fn keep_what_is_new(ours: &mut model::Lineage, reported: &model::Lineage, is_certain: bool) {
+/// that it gives some, unless it was `cut_short` by a CTE there. But to say less unmasks nothing.
+fn keep_what_is_new(
+    ours: &mut model::Lineage,
+    reported: &model::Lineage,
+    cut_short: Option<&HashSet<String>>,
+    is_certain: bool,
+) {
     let key = |column: &Node| {
         let table = column.name().rsplit('.').next().unwrap_or_default();
         format!("{table}#{}", column.column().unwrap_or_default()).to_lowercase()
     };
     let keys = |inputs: &[(Node, Label)]| inputs.iter().map(|it| key(&it.0)).collect::<HashSet<_>>();
-    let theirs: HashMap<_, _> =
-        reported.fields.iter().map(|(name, inputs)| (name.as_str(), keys(inputs))).collect();
+    let settled = reported.fields.iter().filter(|(name, _)| cut_short.is_none_or(|it| !it.contains(name)));
+    let theirs: HashMap<_, _> = settled.map(|(name, inputs)| (name.as_str(), keys(inputs))).collect();
     let direct = ours.fields.iter().flat_map(|(name, inputs)| inputs.iter().map(move |it| (name, it)));
     let bare = HashSet::from_iter(
         direct.filter(|it| it.1.1 == Label::DIRECT).map(|(name, it)| (name.clone(), key(&it.0))),
@@ -97,7 +110,7 @@ fn keep_what_is_new(ours: &mut model::Lineage, reported: &model::Lineage, is_cer
             });
             true
         }
-        None => is_certain || name != "*",
+        None => is_certain || name != "*" || cut_short.is_some(),
     });
     ours.fields.extend(reported.fields.iter().map(|(name, _)| (name.clone(), Vec::new())));
 }

@@ -10,12 +10,14 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use twox_hash::XxHash3_128;
 
+use super::ctes::{Trimmed, without_ctes};
 use super::dialect::namespace_of_tables;
 use super::edges::Nodes;
 use super::known::Known;
-use super::omissions::omissions;
+use super::omissions::{omissions, unlisted_sources};
 use super::supplied_columns::{Supplied, columns};
-use super::{DoubtKind, Fate, Lineage, Outcome, Script, Settings, Tables};
+use super::tables::only;
+use super::{DoubtKind, Effect, Fate, Lineage, Outcome, Script, Settings, Tables};
 use crate::cache::{self, Cache, Weighed};
 use crate::facets::{BlindSpots, READ_AS_FOLDER, Routine, SqlContext, SqlText};
 use crate::model::{Dataset, Event, EventType, Facet, Meaning, Node, NodeId, set_of};
@@ -29,6 +31,9 @@ pub(crate) struct Reading {
     /// A `lineage` facet, where the routines that it calls say which inputs feed which output.
     pub pairs: Option<Facet>,
     pub columns: Vec<Supplied>,
+    trimmed: Vec<Trimmed>,
+    /// Whether it only changes rows, and need not touch all of their columns.
+    writes_some_columns: bool,
     /// The `datasetType` of each output that it defines, by its place.
     pub types: Vec<(usize, Facet)>,
     pub blind_spots: Option<Facet>,
@@ -53,7 +58,17 @@ impl Reading {
             event.to_mut().inputs.extend_from_slice(inputs);
             event.to_mut().outputs.extend_from_slice(outputs);
         }
+        for Trimmed { output, facet, .. } in &self.trimmed {
+            let facets = &mut event.to_mut().outputs[*output].facets;
+            facets.iter_mut().filter(|it| **it == *facet).for_each(|it| it.clone_from(facet));
+        }
         event
+    }
+
+    /// Whether the schemas of an event's outputs may lack some of their columns. Trino lists only those that a query
+    /// touched, where others describe the whole table.
+    pub fn has_partial_schemas(&self, event: &Event) -> bool {
+        self.writes_some_columns && event.producer.contains("trino")
     }
 }
 
@@ -94,6 +109,7 @@ impl Supplier {
             + supplied.calls.len()
             + supplied.routines.iter().map(|it| it.sql.query.len() / 128).sum::<usize>()
             + supplied.omitted.iter().flatten().count()
+            + supplied.trimmed.iter().map(|it| it.facet.json().len() / 64).sum::<usize>()
             + supplied.columns.iter().map(size).sum::<usize>();
         self.0.lock().insert(key, Weighed { value: supplied.clone(), weight });
         Some(supplied)
@@ -153,7 +169,9 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     }
     let Some(namespace) = namespace else {
         reading.routines.clone_from(&lineage.routines);
-        reading.blind_spots = lineage.unplaced(&outcome).to_facet().filter(|_| !known.is_of_dbt);
+        if !known.is_of_dbt {
+            reading.blind_spots = lineage.unplaced(&outcome).to_facet();
+        }
         return reading;
     };
     if is_logged || is_bare {
@@ -169,7 +187,15 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     let is_listed = |name: &&Node| event.inputs.iter().chain(&reading.omitted[0]).any(|it| it.node == **name);
     let old_names = Vec::from_iter(old_names.filter(|it| !is_listed(it)).map(Dataset::of));
     reading.omitted[0].extend(old_names);
-    let whole = reading.completed(event);
+    reading.trimmed = without_ctes(event, &lineage, &known);
+    reading.writes_some_columns = !lineage.inserts_whole_rows
+        && !lineage.flows.is_empty()
+        && lineage.flows.iter().all(|it| it.effect == Effect::Change);
+    let mut whole = reading.completed(event);
+    if known.is_of_dbt && !reading.trimmed.is_empty() {
+        // They get the edges of columns, and are no inputs of the run.
+        whole.to_mut().inputs.extend(unlisted_sources(event, &lineage, &known));
+    }
     let known = Known::of(&whole, settings.dialect, &stored);
     if matches!(whole, Cow::Owned(_)) {
         lineage = super::read(&text.query, &settings, &|name| table(&known, name));
@@ -197,7 +223,7 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     if is_undone(event) {
         lineage.flows.iter_mut().for_each(|flow| flow.has_run = false);
     }
-    reading.columns = columns(&whole, &lineage, &known, is_logged);
+    reading.columns = columns(&whole, &lineage, &known, &reading.trimmed, is_logged);
     let is_short = lineage.doubts.iter().any(|it| it.kind == DoubtKind::Columns) || lineage.has_call;
     // Only our own readers say which database is in use.
     reading.wants_schemas =
@@ -210,12 +236,12 @@ fn read(event: &Event, sql: &Facet) -> Reading {
 /// An event with no dataset is in the namespace of the routines that it calls, if they have only one.
 fn namespace_of(event: &Event, text: &SqlText, context: &SqlContext) -> Option<String> {
     let datasets = event.outputs.iter().chain(&event.inputs);
-    let mut of_routines = set_of(context.routines.iter().filter_map(|it| it.sql.namespace.as_deref()));
+    let of_routines = set_of(context.routines.iter().filter_map(|it| it.sql.namespace.as_deref()));
     let named = text
         .namespace
         .as_deref()
         .or_else(|| namespace_of_tables(datasets.flat_map(Dataset::names).map(|it| it.namespace())));
-    named.or(of_routines.pop_first().filter(|_| of_routines.is_empty())).map(String::from)
+    named.or(only(of_routines.into_iter())).map(String::from)
 }
 
 fn is_undone(event: &Event) -> bool {

@@ -51,7 +51,7 @@ fn backwards(name: &str) -> String {
     name.to_lowercase().chars().rev().collect()
 }
 
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
     let first = items.next()?;
     items.next().is_none().then_some(first)
 }

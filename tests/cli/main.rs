@@ -35,3 +35,4 @@ mod sessions;
 mod sql;
 mod stand_ins;
 mod time;
+mod true_sources;

@@ -9,8 +9,8 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     let has_columns = record.text(&["source_column_key"]).is_some();
     let [source, target] = ["source", "target"].map(|end| {
         let heading = format!("{end}_{}_key", if has_columns { "column" } else { "table" });
-        let (key, form) =
-            (record.text(&[&heading]).unwrap_or_default(), if has_columns { "/column" } else { "" });
+        let key = record.text(&[&heading]).unwrap_or_default();
+        let form = if has_columns { "/column" } else { "" };
         let refuse =
             || Error::invalid(format!("{heading}: {key:?} is not database://cluster.schema/table{form}"));
         node(&key, has_columns).ok_or_else(refuse)

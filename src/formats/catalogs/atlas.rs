@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::describe::located_at;
 use super::import::Found;
 use crate::facets::{Profile, items};
 use crate::formats::record::Record;
@@ -90,9 +91,11 @@ fn node(entity: &Value, found: &Found<'_>) -> Result<Node> {
     let scheme = ["kafka", "hbase"].into_iter().find(|it| kind.starts_with(it)).unwrap_or("hive");
     let whole = table(name, scheme, found);
     let column = whole.name().rsplit_once('#').or(whole.name().rsplit_once('.'));
-    Ok(match column.filter(|_| kind.ends_with("_column")) {
-        Some((table, column)) => Node::dataset(whole.namespace(), table).with_column(column),
-        None => whole,
+    Ok(match column {
+        Some((table, column)) if kind.ends_with("_column") => {
+            Node::dataset(whole.namespace(), table).with_column(column)
+        }
+        _ => whole,
     })
 }
 
@@ -100,18 +103,25 @@ fn node(entity: &Value, found: &Found<'_>) -> Result<Node> {
 fn table(name: &str, scheme: &str, found: &Found<'_>) -> Node {
     let in_lake = || {
         let (host, path) = name.strip_prefix("https://")?.split_once('/')?;
-        let (container, path) = path.split_once('/').filter(|_| host.ends_with(".dfs.core.windows.net"))?;
+        if !host.ends_with(".dfs.core.windows.net") {
+            return None;
+        }
+        let (container, path) = path.split_once('/')?;
         at_url(&format!("abfss://{container}@{host}/{path}"))
     };
     let in_cluster = || {
         name.rsplit_once('@').map(|(table, cluster)| Node::dataset(format!("{scheme}://{cluster}"), table))
     };
-    let url = name.rsplit_once('@').filter(|_| name.starts_with("hdfs://")).map_or(name, |it| it.0);
+    let url = match name.rsplit_once('@') {
+        Some((url, _)) if name.starts_with("hdfs://") => url,
+        _ => name,
+    };
     in_lake().or_else(|| at_url(url)).or_else(in_cluster).unwrap_or_else(|| found.table(name))
 }
 
 fn described(entity: &Value, node: &Node) -> Result<Dataset> {
-    let (mut dataset, attributes) = (Dataset::of(node), &entity["attributes"]);
+    let mut dataset = Dataset::of(node);
+    let attributes = &entity["attributes"];
     let [of_owners, of_tags, ..] = Profile::OF_CATALOGS;
     if let Some(names) = entity["classificationNames"].as_array() {
         let tags = Vec::from_iter(names.iter().map(|key| json!({ "key": key, "value": "true" })));
@@ -127,8 +137,7 @@ fn described(entity: &Value, node: &Node) -> Result<Dataset> {
         .and_then(at_url)
         .filter(|url| url != node)
     {
-        let link = json!({ "namespace": url.namespace(), "name": url.name(), "type": "LOCATION" });
-        dataset = dataset.facet(Facet::of("symlinks", &json!({ "identifiers": [link] }))?);
+        dataset = dataset.facet(located_at(&url)?);
     }
     Ok(dataset)
 }
@@ -141,14 +150,12 @@ fn columns(mapping: &Value, inputs: &[&Node], found: &mut Found<'_>) -> Result<(
         found.doubt(UNMAPPED);
         return Ok(());
     };
-    let (sources, sink) = (
-        if source == "*" {
-            inputs.iter().map(|&it| it.clone()).collect()
-        } else {
-            vec![table(source, "hive", found)]
-        },
-        table(sink, "hive", found),
-    );
+    let sources = if source == "*" {
+        inputs.iter().map(|&it| it.clone()).collect()
+    } else {
+        vec![table(source, "hive", found)]
+    };
+    let sink = table(sink, "hive", found);
     for (from, to) in items(&mapping["ColumnMapping"]).filter_map(ends) {
         for source in &sources {
             found.edge(&source.clone().with_column(from), &sink.clone().with_column(to), None)?;

@@ -19,7 +19,8 @@ const SOURCES: [&str; 5] =
 
 pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result<()> {
     // The API spreads over several objects what the view has in one row.
-    let (configuration, statistics) = (record.inner("configuration")?, record.inner("statistics")?);
+    let configuration = record.inner("configuration")?;
+    let statistics = record.inner("statistics")?;
     let mut parts = Vec::from_iter([statistics.inner("query")?]);
     for (holder, names) in
         [(&configuration, ["query", "load", "copy"]), (record, ["jobReference", "status", "extra_info"])]
@@ -28,7 +29,8 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     }
     parts.push(configuration.inner("extract")?);
     let part = |name: &str| parts.iter().chain([&statistics]).find(|it| it.has(name)).unwrap_or(record);
-    let (text, nested) = (|name: &str| part(name).text(&[name]), |name: &str| part(name).nested(name));
+    let text = |name: &str| part(name).text(&[name]);
+    let nested = |name: &str| part(name).nested(name);
 
     let kind = text("statement_type").unwrap_or_default().to_uppercase();
     // A script's statements have rows of their own.
@@ -85,7 +87,8 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
         database,
         ..SqlText::default()
     });
-    if let Some((sql, old)) = sql.as_ref().zip(written.as_ref()).filter(|_| kind.starts_with("ALTER"))
+    if kind.starts_with("ALTER")
+        && let (Some(sql), Some(old)) = (&sql, &written)
         && let Some(new) = new_name(sql, old)
     {
         outputs = vec![renamed(old, &new)?];
@@ -106,7 +109,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
 }
 
 fn file(uri: &str) -> Option<Node> {
-    at_location(&location_in_sql(uri).filter(|_| uri.contains("://"))?)
+    if uri.contains("://") { at_location(&location_in_sql(uri)?) } else { None }
 }
 
 /// Only the text of a rename has its new name, which is in the same dataset.

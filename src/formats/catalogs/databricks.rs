@@ -4,8 +4,9 @@
 
 use serde_json::json;
 
+use super::describe::{dataset_type, located_at};
 use super::import::Found;
-use super::statement::job_name;
+use super::statement::job_by_tables;
 use crate::Result;
 use crate::facets::read_as_folder;
 use crate::formats::record::Record;
@@ -23,16 +24,14 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
         };
         let mut table = Dataset::of(&found.table(&name));
         if let Some(path) = path {
-            let location = json!({ "namespace": path.namespace(), "name": path.name(), "type": "LOCATION" });
-            table = table.facet(Facet::of("symlinks", &json!({ "identifiers": [location] }))?);
+            table = table.facet(located_at(&path)?);
         }
-        match text(&format!("{end}_type")).filter(|it| it.contains("VIEW") || it.contains("STREAMING")) {
-            Some(kind) => Ok(Some(
-                table
-                    .facet(Facet::of("datasetType", &json!({ "datasetType": kind.replace("METRIC_", "") }))?),
-            )),
-            None => Ok(Some(table)),
+        if let Some(kind) =
+            text(&format!("{end}_type")).filter(|it| it.contains("VIEW") || it.contains("STREAMING"))
+        {
+            table = table.facet(dataset_type(&kind.replace("METRIC_", ""))?);
         }
+        Ok(Some(table))
     };
     let (input, output) = (end("source")?, end("target")?);
     let [source, target] = [&input, &output].map(|it| it.as_ref().map(|it| it.node.clone()));
@@ -40,7 +39,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
     let entity = text("entity_type").zip(record.id(&["entity_id"])?);
     let entity = entity
         .map(|(kind, id)| Vec::from_iter(workspace.into_iter().chain([kind.to_lowercase(), id])).join("."));
-    let by_tables = job_name(source.iter(), target.iter());
+    let by_tables = job_by_tables(source.iter(), target.iter());
     let Some(name) = by_tables.map(|name| entity.unwrap_or(name)) else {
         found.leave_out("rows with neither a source nor a target were left out");
         return Ok(());

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::describe::described;
+use super::describe::{dataset_type, described};
 use super::import::Found;
 use super::snowflake_header::is_dependency;
 use super::statement::{Statement, renamed};
@@ -42,11 +42,7 @@ fn dependency(record: &Record, found: &mut Found<'_>) -> Result<()> {
     let target = dependency_end("referencing", record, found)?;
     found.edge_of_snapshot(&source, &target)?;
     let Some(domain) = record.text(&["referencing_object_domain"]) else { return Ok(()) };
-    let described = Dataset::of(&target);
-    found.event(Event::dataset(
-        described.facet(Facet::of("datasetType", &json!({ "datasetType": domain }))?),
-        found.time(),
-    ))
+    found.event(described(&target, [dataset_type(&domain)?], found.time()))
 }
 
 /// The table, view, stage or location of an entry. A function holds no data.
@@ -63,10 +59,8 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     if found.import.at.is_some() {
         return Err(have_own_times("queries"));
     }
-    let lists =
-        ["direct_objects_accessed", "base_objects_accessed", "objects_modified"].map(|it| record.nested(it));
-    let [direct, base, modified] = lists;
-    let (read, modified) = ([direct?, base?], modified?);
+    let read = [record.nested("direct_objects_accessed")?, record.nested("base_objects_accessed")?];
+    let modified = record.nested("objects_modified")?;
     if !read.iter().chain([&modified]).all(|list| list.is_array() || list.is_null()) {
         return Err(Error::invalid("the objects accessed and modified must each be a JSON array"));
     } else if !record.has("objects_modified") {
@@ -98,7 +92,9 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     move_schema(&ddl, start, found)?;
     // A statement that does the same, from which the columns follow.
     let mut moved = None;
-    if let Some(node) = object(&ddl, found).filter(|_| holds_rows(&ddl)) {
+    if holds_rows(&ddl)
+        && let Some(node) = object(&ddl, found)
+    {
         let named = |key: &str| property(&ddl, key).map(|name| found.table(name));
         match (ddl["operationType"].as_str(), named("objectName"), named("swapTargetName")) {
             (Some("DROP"), ..) => outputs = vec![Dataset::of(&node).lifecycle(Lifecycle::Drop)],
@@ -122,7 +118,11 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
     let spots = BlindSpots {
         namespace: outputs.first().map(|it| it.node.namespace().into()).unwrap_or_default(),
         cause: "Snowflake cut its record short".into(),
-        from_anything: outputs.iter().filter(|_| is_cut).map(|it| Named::of(&it.node)).collect(),
+        from_anything: if is_cut {
+            outputs.iter().map(|it| Named::of(&it.node)).collect()
+        } else {
+            Vec::new()
+        },
         ..BlindSpots::default()
     };
     Statement {
@@ -157,7 +157,7 @@ fn as_sql(query: String, found: &Found<'_>) -> Result<Facet> {
 /// The event that says what an entry is.
 fn typed(node: &Node, entry: &Value, time: Time) -> Result<Event> {
     let domain = entry["objectDomain"].as_str().unwrap_or_default().to_uppercase();
-    Ok(described(node, [Facet::of("datasetType", &json!({ "datasetType": domain }))?], time))
+    Ok(described(node, [dataset_type(&domain)?], time))
 }
 
 /// Says which of the objects that a query `read` are views. If it read only one, that rests on the tables beneath.
@@ -182,14 +182,17 @@ fn views([direct, base]: &[Value; 2], is_cut: bool, time: Time, found: &mut Foun
 fn move_schema(ddl: &Value, time: Time, found: &mut Found<'_>) -> Result<()> {
     let is_schema =
         ddl["objectDomain"].as_str().is_some_and(|it| ["schema", "database"].contains(&&*it.to_lowercase()));
-    let other = property(ddl, "swapTargetName").or(property(ddl, "objectName"));
-    let Some((from, to)) =
-        ddl["objectName"].as_str().zip(other).filter(|_| is_schema && ddl["operationType"] == "ALTER")
-    else {
+    if !is_schema || ddl["operationType"] != "ALTER" {
+        return Ok(());
+    }
+    let swapped = property(ddl, "swapTargetName");
+    let Some((from, to)) = ddl["objectName"].as_str().zip(swapped.or(property(ddl, "objectName"))) else {
         return Ok(());
     };
     let mut moves = vec![Move { from: Some(from.into()), to: to.into() }];
-    moves.extend(property(ddl, "swapTargetName").is_none().then(|| Move { from: None, to: from.into() }));
+    if swapped.is_none() {
+        moves.push(Move { from: None, to: from.into() });
+    }
     let moves = SchemaMoves { namespace: found.import.namespace.into(), moves, has_run: true };
     let job = Node::job(&found.import.source, format!("move {from} to {to}"));
     found.event(described(&job, moves.to_facet(), time))
@@ -202,9 +205,12 @@ fn holds_rows(ddl: &Value) -> bool {
 
 /// The columns that a query read and that give no field its values. They filter or join, and so bear on all.
 fn filters(read: &[Value], fields: &Map<String, Value>, found: &Found<'_>) -> Vec<Value> {
+    if fields.is_empty() {
+        return Vec::new();
+    }
     let mut seen = set_of(fields.values().flat_map(|it| items(&it["inputFields"])).map(Value::to_string));
     let mut filters = Vec::new();
-    for entry in read.iter().flat_map(items).filter(|_| !fields.is_empty()) {
+    for entry in read.iter().flat_map(items) {
         for (table, column) in
             items(&entry["columns"]).filter_map(|it| object(entry, found).zip(it["columnName"].as_str()))
         {
@@ -221,16 +227,15 @@ fn filters(read: &[Value], fields: &Map<String, Value>, found: &Found<'_>) -> Ve
 /// The `fields` of a `columnLineage` facet.
 fn columns(modified: &Value, found: &Found<'_>) -> Map<String, Value> {
     let source = |it: &Value| {
-        let (table, field) = (object(it, found)?, it["columnName"].as_str()?);
+        let table = object(it, found)?;
+        let field = it["columnName"].as_str()?;
         Some(json!({ "namespace": table.namespace(), "name": table.name(), "field": field }))
     };
     let column = |it: &Value| {
         let sources =
             Vec::from_iter(items(&it["directSources"]).chain(items(&it["baseSources"])).filter_map(source));
-        Some((
-            it["columnName"].as_str().filter(|_| !sources.is_empty())?.to_owned(),
-            json!({ "inputFields": sources }),
-        ))
+        let name = it["columnName"].as_str()?;
+        (!sources.is_empty()).then(|| (name.to_owned(), json!({ "inputFields": sources })))
     };
     items(&modified["columns"]).filter_map(column).collect()
 }

@@ -11,6 +11,7 @@ use twox_hash::XxHash3_64;
 use super::import::Found;
 use crate::Result;
 use crate::facets::read_as_folder;
+use crate::formats::query_log::job_name;
 use crate::model::{Dataset, Event, EventType, Facet, Job, Lifecycle, Node, Time, set_of};
 use crate::naming::has_no_tables;
 
@@ -28,15 +29,14 @@ pub(super) struct Statement {
 }
 
 /// A job that stands for all statements on just these tables.
-pub(super) fn job_name<'a>(
+pub(super) fn job_by_tables<'a>(
     reads: impl Iterator<Item = &'a Node>,
     writes: impl Iterator<Item = &'a Node>,
 ) -> Option<String> {
     let (reads, writes) = (set_of(reads), set_of(writes));
     let (verb, table) = writes.first().map(|it| ("write", it)).or(reads.first().map(|it| ("read", it)))?;
-    let table: String = table.name().rsplit(['.', '/']).next()?.chars().take(100).collect();
-    let digest = XxHash3_64::oneshot(json!([reads, writes]).to_string().as_bytes());
-    Some(format!("{verb}_{table}_{:012x}", digest >> 16))
+    let table = table.name().rsplit(['.', '/']).next()?;
+    Some(job_name(verb, table, XxHash3_64::oneshot(json!([reads, writes]).to_string().as_bytes())))
 }
 
 /// The output of a statement that gives a table another name.
@@ -57,7 +57,7 @@ impl Statement {
             _ => None,
         };
         let Some(name) =
-            name.or_else(|| job_name(self.inputs.iter(), self.outputs.iter().map(Dataset::node)))
+            name.or_else(|| job_by_tables(self.inputs.iter(), self.outputs.iter().map(Dataset::node)))
         else {
             return Ok(());
         };

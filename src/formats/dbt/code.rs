@@ -6,7 +6,7 @@ use super::hooks::Hooks;
 use super::implied::{is_plain, stamped};
 use super::macros::{Macros, called};
 use super::node::RawNode;
-use crate::facets::SqlText;
+use crate::facets::{BlindSpots, SqlText};
 use crate::model::{Code, OnSchemaChange, order_as_set};
 
 /// Settings that name a model's own columns.
@@ -31,7 +31,8 @@ pub(super) fn code_of(
     let has_code = matches!(node.resource_type.as_str(), "model" | "snapshot") && !node.is_stub()
         || node.stores_failures();
     let is_sql = has_code && node.language.as_deref().is_none_or(|it| it == "sql");
-    let (compiled, raw) = (node.compiled().filter(|it| is_sql && !it.trim().is_empty()), node.template());
+    let compiled = node.compiled().filter(|it| is_sql && !it.trim().is_empty());
+    let raw = node.template();
     let is_inlined = compiled.is_some() && node.config["materialized"] == "ephemeral";
     let keys = match (node.resource_type.as_str(), node.test_metadata["kwargs"].as_object()) {
         ("test", Some(arguments)) => {
@@ -50,10 +51,14 @@ pub(super) fn code_of(
     .unzip();
     let typed = |it: &Value| Some((it["name"].as_str()?.into(), it["data_type"].as_str().map(String::from)));
     let contract = node.columns.iter().flat_map(|it| &it.0).filter_map(|(_, it)| typed(it));
-    let lists_columns = [raw]
-        .into_iter()
-        .chain(macros.texts(called(&node.depends_on).filter(|_| is_sql)))
-        .any(|it| it.contains("get_columns_in_relation"));
+    let macro_texts = if is_sql { macros.texts(called(&node.depends_on)) } else { Vec::new() };
+    let lists_columns = [raw].into_iter().chain(macro_texts).any(|it| it.contains("get_columns_in_relation"));
+    let test = if node.resource_type == "test" && !is_sql { node.compiled() } else { None };
+    let inlined_as = if is_inlined {
+        node.alias.iter().chain([&node.name]).map(|it| format!("{}{it}", SqlText::INLINED)).collect()
+    } else {
+        Vec::new()
+    };
     Code {
         is_sql,
         compiled: compiled.map(|text| crate::secrets::sql(&text).into()),
@@ -62,10 +67,7 @@ pub(super) fn code_of(
         contract: (node.config["contract"]["enforced"] == true).then(|| contract.collect()),
         on_schema_change: on_schema_change(node),
         words_beside_star: lists_columns.then(|| words([&*without_lists(raw)])),
-        test: node
-            .compiled()
-            .filter(|_| node.resource_type == "test" && !is_sql)
-            .map(|it| crate::secrets::sql(it).into()),
+        test: test.map(|it| crate::secrets::sql(it).into()),
         hooks: hooks.statements,
         pre_hooks: hooks.before,
         watches_all: node.config["strategy"] == "check" && node.config["check_cols"] == "all",
@@ -75,16 +77,10 @@ pub(super) fn code_of(
             .map(String::from)
             .collect(),
         words_in_unread_hooks: hooks.unread,
-        inlined_as: node
-            .alias
-            .iter()
-            .chain([&node.name])
-            .filter(|_| is_inlined)
-            .map(|it| format!("{}{it}", SqlText::INLINED))
-            .collect(),
+        inlined_as,
         has_variables: raw.contains("var(")
             && !["is_incremental", "target.", "env_var("].iter().any(|it| raw.contains(it)),
-        words_in_branches: words(branches(raw).into_iter().filter(|_| is_sql)),
+        words_in_branches: if is_sql { words(branches(raw)) } else { Vec::new() },
         words_in_hooks: words(node.hooks().flat_map(texts)),
         words_in_keys: words(keys),
         documented: documented.map(String::from).collect(),
@@ -123,7 +119,8 @@ fn texts(setting: &Value) -> Vec<&str> {
 
 /// What lies between the tags of each `{% if %}`. A compiler for another target may take another branch.
 fn branches(template: &str) -> Vec<&str> {
-    let (mut depth, mut parts) = (0_usize, Vec::new());
+    let mut depth = 0_usize;
+    let mut parts = Vec::new();
     for (tag, text) in template.split("{%").skip(1).filter_map(|it| it.split_once("%}")) {
         match tag.split(|it: char| !it.is_alphabetic()).find(|it| !it.is_empty()) {
             Some("if") => depth += 1,
@@ -137,8 +134,7 @@ fn branches(template: &str) -> Vec<&str> {
 
 pub(super) fn words<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let lines = texts.into_iter().flat_map(str::lines).filter_map(|it| it.split("--").next());
-    let all = lines.flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && it != '_'));
-    let mut words = Vec::from_iter(all.filter(|it| !it.is_empty()).map(str::to_lowercase));
+    let mut words = Vec::from_iter(lines.flat_map(BlindSpots::words_of));
     order_as_set(&mut words);
     words
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::code::words;
 use super::macros::{Macros, called};
-use super::node::RawNode;
+use super::node::{RawNode, one_or_many};
 
 /// A hook with none of these words, in itself or in its macros, moves no data.
 const MOVING: [&str; 12] = [
@@ -31,7 +31,7 @@ impl Hooks {
             node.resource_type == "operation" && node.package_name.as_deref() == Some(project);
         let templates = node.hooks().filter_map(|it| it["sql"].as_str().or(it.as_str()));
         let mut hooks = Self::default();
-        let before = super::node::one_or_many(&node.config["pre-hook"]).filter(|it| !it.is_null()).count();
+        let before = one_or_many(&node.config["pre-hook"]).filter(|it| !it.is_null()).count();
         for (at, template) in templates.chain(is_own_operation.then(|| node.template())).enumerate() {
             if let Some(text) = rendered(template, node, nodes) {
                 hooks.statements.push(crate::secrets::sql(&text).into());
@@ -53,9 +53,9 @@ impl Hooks {
                 all.extend(hooks.unread.take().into_iter().flatten());
                 hooks.unread = Some(all);
                 // What dbt has compiled of it is still true.
-                hooks.statements.extend(
-                    node.compiled().filter(|_| is_own_operation).map(|it| crate::secrets::sql(it).into()),
-                );
+                if is_own_operation {
+                    hooks.statements.extend(node.compiled().map(|it| crate::secrets::sql(it).into()));
+                }
             }
         }
         hooks
@@ -91,8 +91,7 @@ pub(super) fn relation_named(
     }
     let (function, given) = expression.strip_suffix(')')?.split_once('(')?;
     let given = Vec::from_iter(given.split(',').map(|it| it.trim_matches(['\'', '"'])));
-    let parents = super::node::one_or_many(&node.depends_on["nodes"])
-        .filter_map(|it| nodes.get_key_value(it.as_str()?));
+    let parents = one_or_many(&node.depends_on["nodes"]).filter_map(|it| nodes.get_key_value(it.as_str()?));
     let mut fitting = parents.filter(|(id, parent)| match function {
         "source" => id.starts_with("source.") && id.ends_with(&format!(".{}", given.join("."))),
         "ref" => {
@@ -100,5 +99,6 @@ pub(super) fn relation_named(
         }
         _ => false,
     });
-    fitting.next().filter(|_| fitting.next().is_none()).map(|it| it.1.relation())
+    let (_, parent) = fitting.next()?;
+    fitting.next().is_none().then(|| parent.relation())
 }

@@ -62,8 +62,10 @@ pub(super) fn of_fixtures(
     unit: &Value,
     nodes: &BTreeMap<&str, &RawNode>,
 ) -> Option<(String, RawNode)> {
-    let model =
-        nodes.get(unit["depends_on"]["nodes"][0].as_str().filter(|_| unit["config"]["enabled"] != false)?)?;
+    if unit["config"]["enabled"] == false {
+        return None;
+    }
+    let model = nodes.get(unit["depends_on"]["nodes"][0].as_str()?)?;
     let query = |fixture: &Value| {
         let table = relation_named(
             &fixture["input"].as_str().unwrap_or("this").replace(char::is_whitespace, ""),
@@ -90,7 +92,9 @@ pub(super) fn of_constraints(id: &str, model: &RawNode) -> Option<(String, RawNo
     let mut items = Vec::new();
     for constraint in of_columns.chain([&model.constraints]).flat_map(one_or_many) {
         items.extend(one_or_many(&constraint["columns"]).filter_map(Value::as_str));
-        items.extend(constraint["expression"].as_str().filter(|_| constraint["type"] == "check"));
+        if constraint["type"] == "check" {
+            items.extend(constraint["expression"].as_str());
+        }
     }
     let text = format!("select ({}) from {}", items.join("), ("), model.relation());
     (!items.is_empty()).then(|| test(&format!("constraints.{id}"), text, json!([id])))

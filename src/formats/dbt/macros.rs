@@ -22,7 +22,8 @@ impl Macros {
     /// The texts of some macros, and of all that they call but for dbt's own.
     pub fn texts<'a>(&'a self, ids: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
         let mut seen = set_of(ids);
-        let (mut pending, mut texts) = (Vec::from_iter(seen.iter().copied()), Vec::new());
+        let mut pending = Vec::from_iter(seen.iter().copied());
+        let mut texts = Vec::new();
         while let Some(id) = pending.pop() {
             let Some(found) = self.0.as_ref().and_then(|all| all.get(id)) else { continue };
             texts.push(found.macro_sql.as_deref().unwrap_or_default());

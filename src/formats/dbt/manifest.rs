@@ -112,14 +112,16 @@ fn parse_with(json: &[u8], companions: &Companions, locate: Locate<'_>) -> Resul
     let positions: HashMap<_, _> = nodes.iter().enumerate().map(|(at, (id, _))| (id.as_str(), at)).collect();
     let names: Vec<_> = nodes.iter().map(|(id, node)| node.dataset_name(id)).collect();
 
-    let (adapter, tables) = (metadata.adapter_type.clone(), names.iter().flatten().cloned().collect());
+    let adapter = metadata.adapter_type.clone();
+    let tables = names.iter().flatten().cloned().collect();
     let namespace = &locate(Whereabouts { project: project.clone(), adapter, tables })?;
     if namespace.is_empty() {
         return Err(Error::invalid("the namespace is empty; give the one that the project's events use"));
     }
     let mut checksums = Checksums::new(&body.macros);
     let mut shared_facets = Vec::new();
-    let (mut resources, mut described) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    let mut resources = Vec::new();
+    let mut described = BTreeMap::<_, Vec<_>>::new();
     for (((id, node), name), hooks) in nodes.iter().zip(&names).zip(hooks) {
         let dataset = |name: &String| {
             let dataset = Node::dataset(namespace, name);
@@ -133,9 +135,10 @@ fn parse_with(json: &[u8], companions: &Companions, locate: Locate<'_>) -> Resul
             None => one_or_many(&node.depends_on["nodes"]).filter_map(Value::as_str).collect(),
         };
         let checksum = name.as_ref().map(|_| checksums.of(node)).unwrap_or_default();
+        let table = name.as_ref().map(dataset).transpose()?;
         resources.push(Resource {
             unique_id: (*id).clone(),
-            dataset: name.as_ref().map(dataset).transpose()?,
+            dataset: table.clone(),
             alias: alias.as_ref().map(dataset).transpose()?,
             is_stub: node.is_stub(),
             parents: parents.into_iter().filter_map(|parent| positions.get(parent).copied()).collect(),
@@ -144,12 +147,14 @@ fn parse_with(json: &[u8], companions: &Companions, locate: Locate<'_>) -> Resul
             columns: None,
             code: code_of(node, companions.columns(id, node), hooks, &body.macros),
         });
-        if let Some(table) = name.as_ref().map(dataset).transpose()? {
+        if let Some(table) = table {
             shared_facets.extend(facets_beside(node, &metadata)?.into_iter().map(|it| (table.clone(), it)));
         }
-        name.iter()
-            .filter(|_| !node.is_stub())
-            .for_each(|name| described.entry(name).or_default().push((id.as_str(), *node)));
+        if !node.is_stub()
+            && let Some(name) = name
+        {
+            described.entry(name).or_default().push((id.as_str(), *node));
+        }
     }
     let facet = |(name, nodes): (&String, Vec<(&str, _)>)| {
         let checksum = &resources[positions[nodes[0].0]].checksum;
@@ -248,7 +253,7 @@ pub(crate) fn misplaced(json: &[u8]) -> Option<Error> {
 fn project_name<'a>(metadata: &Metadata, packages: impl Iterator<Item = &'a str>) -> String {
     let packages = set_of(packages);
     let has_id = |name: &&&str| metadata.project_id.as_ref() == Some(&format!("{:x}", md5::compute(name)));
-    let only = packages.first().filter(|_| packages.len() == 1 && metadata.project_id.is_none());
+    let only = if packages.len() == 1 && metadata.project_id.is_none() { packages.first() } else { None };
     let found = packages.iter().find(has_id).or(only).map(|name| (*name).to_owned());
     let named = metadata.project_name.clone().filter(|name| !name.is_empty()).or(found);
     named.unwrap_or_else(|| {

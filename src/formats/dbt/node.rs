@@ -92,7 +92,9 @@ impl RawNode {
 
     /// Settings that have SQL in strings are cut out, as a secret cannot be told there.
     pub fn template_without_hooks(&self) -> String {
-        let (mut kept, mut block, mut depth) = (String::new(), String::new(), 0_usize);
+        let mut kept = String::new();
+        let mut block = String::new();
+        let mut depth = 0_usize;
         for piece in self.template().split_inclusive("}}") {
             let start = if depth == 0 { piece.find("{{").unwrap_or(piece.len()) } else { 0 };
             kept += &piece[..start];
@@ -221,7 +223,7 @@ pub(super) fn describe(
         "unique_id": unique_id,
         "resource_type": first.resource_type,
         "materialized": first.materialization(),
-        "exposure_type": Some(&first.r#type).filter(|_| first.resource_type == "exposure"),
+        "exposure_type": (first.resource_type == "exposure").then_some(&first.r#type),
         "description": first.description,
         "tags": strings(all().flat_map(|node| [&node.tags, &node.config["tags"]])),
         "owners": strings(owners),

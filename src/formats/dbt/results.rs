@@ -105,7 +105,8 @@ impl<'a> Runs<'a> {
         for outcome in &self.outcomes(freshness).0 {
             self.test(freshness, outcome.at, &[outcome], ".freshness")?;
         }
-        let (count, some) = (words::count(strangers.len(), "result"), words::some(strangers.iter()));
+        let count = words::count(strangers.len(), "result");
+        let some = words::some(strangers.iter());
         let text = format!(
             "run_results.json has {count} for tables that this manifest lacks, which were left out: {some}."
         );
@@ -114,7 +115,8 @@ impl<'a> Runs<'a> {
 
     /// Those of the nodes that ran. It also gives the ids that are of another manifest, or of another target.
     fn outcomes(&self, all: &'a Results) -> (Vec<Outcome<'a>>, Vec<String>) {
-        let (mut outcomes, mut strangers) = (Vec::new(), Vec::new());
+        let mut outcomes = Vec::new();
+        let mut strangers = Vec::new();
         for result in &all.results {
             let [id, status] = ["unique_id", "status"].map(|key| result[key].as_str().unwrap_or_default());
             let is_here = |&&at: &&usize| {
@@ -163,14 +165,17 @@ impl<'a> Runs<'a> {
 
     fn build(&mut self, all: &Results, outcome: &Outcome<'_>, suffix: &str, kind: &str) -> Result<()> {
         let Outcome { at, result, status, times: [start, end] } = *outcome;
-        let (resource, node) = (&self.manifest.resources[at], self.nodes[at]);
+        let resource = &self.manifest.resources[at];
+        let node = self.nodes[at];
         let Some(table) = &resource.dataset else { return Ok(()) };
         // A test that finds rows has stored them. A model of which some batches failed has failed.
         let has_completed = ["success", "pass", "warn", "fail"].contains(&status);
         let mut job = self.job(at, suffix, kind)?;
         // A later command may have written the manifest, of a project that has changed since.
-        let earlier = result["compiled_code"].as_str().filter(|_| self.manifest.has_earlier_runs);
-        if let Some(query) = earlier.or(node.compiled()).filter(|_| resource.code.is_sql) {
+        let earlier = if self.manifest.has_earlier_runs { result["compiled_code"].as_str() } else { None };
+        if resource.code.is_sql
+            && let Some(query) = earlier.or(node.compiled())
+        {
             job = job.facet(
                 SqlText { query: query.into(), dialect: self.manifest.adapter.clone(), ..SqlText::default() }
                     .to_facet()?,
@@ -178,7 +183,7 @@ impl<'a> Runs<'a> {
         }
         let mut event =
             Event::run(job, "-", if has_completed { EventType::Complete } else { EventType::Fail }, end);
-        if let Some(message) = result["message"].as_str().filter(|_| !has_completed) {
+        if !has_completed && let Some(message) = result["message"].as_str() {
             event = event.run_facet(Facet::of(
                 "errorMessage",
                 &json!({ "message": message, "programmingLanguage": "sql" }),
@@ -196,7 +201,7 @@ impl<'a> Runs<'a> {
         if !self.manifest.has_earlier_runs {
             output = output.facet(Facet::of("dbt_model", &json!({ "config": settings(node) }))?);
         }
-        if let Some(rows) = result["adapter_response"]["rows_affected"].as_u64().filter(|_| has_completed) {
+        if has_completed && let Some(rows) = result["adapter_response"]["rows_affected"].as_u64() {
             output = output.run_facet(Facet::of("outputStatistics", &json!({ "rowCount": rows }))?);
         }
         self.add(all, event.output(output), start)?;
@@ -221,24 +226,20 @@ impl<'a> Runs<'a> {
             return Ok(());
         };
         let outcome = if has_completed { EventType::Complete } else { EventType::Fail };
-        let mut event = Event::run(hook_job(hook)?, "-", outcome, end.next());
-        event.inputs.extend(tables_read(hook).map(Dataset::of));
-        let output = compiled
-            .replaces
-            .then_some(Lifecycle::Overwrite)
-            .into_iter()
-            .fold(Dataset::of(table), Dataset::lifecycle);
+        let mut output = Dataset::of(table);
+        if compiled.replaces {
+            output = output.lifecycle(Lifecycle::Overwrite);
+        }
         let id = format!(
             "{} {}",
             hook.unique_id,
             all.metadata["invocation_id"].as_str().unwrap_or(&end.to_string())
         );
-        let event = event.output(output);
-        for (event_type, time) in
-            [(EventType::Start, if compiled.is_before { start } else { end }), (outcome, event.time)]
-        {
-            let subject = Event::run(hook_job(hook)?, &id, event_type, time).subject;
-            self.events.push(Event { subject, time, ..event.clone() });
+        let start = if compiled.is_before { start } else { end };
+        for (event_type, time) in [(EventType::Start, start), (outcome, end.next())] {
+            let mut event = Event::run(hook_job(hook)?, &id, event_type, time).output(output.clone());
+            event.inputs.extend(tables_read(hook).map(Dataset::of));
+            self.events.push(event);
         }
         Ok(())
     }

@@ -73,9 +73,11 @@ impl Exporter<'_> {
             ("known_from", Time),
             ("known_to", Time),
         ];
-        let (mut edges, graph, head) =
-            (self.sheet("edges", layout, columns)?, &self.snapshot.graph, &self.snapshot.head);
-        let (mut history, mut commits) = (ClaimHistory::new(graph.pin()), COMMITS.open(&graph.txn));
+        let mut edges = self.sheet("edges", layout, columns)?;
+        let graph = &self.snapshot.graph;
+        let head = &self.snapshot.head;
+        let mut history = ClaimHistory::new(graph.pin());
+        let mut commits = COMMITS.open(&graph.txn);
         let mut time_of = |id: CommitId| {
             let id = id.max(head.first_commit);
             let row = commits.first(CommitRow { id, ..CommitRow::MIN }, |row| row.id == id);
@@ -85,8 +87,8 @@ impl Exporter<'_> {
         self.each_node(|pinned, id| {
             let source = stable_id(pinned.name(id)?);
             for ClaimVersion { target, label, interval, claimant, added, removed } in history.of(id)? {
-                let (target, claimant) =
-                    (stable_id(pinned.name(target)?), pinned.name(claimant)?.to_string());
+                let target = stable_id(pinned.name(target)?);
+                let claimant = pinned.name(claimant)?.to_string();
                 row!(
                     edges,
                     source,
@@ -175,8 +177,8 @@ impl Exporter<'_> {
             ("total_seconds", Number),
             ("rows", Number),
         ];
-        let (mut sheet, mut reader) =
-            (self.sheet("run_summaries", layout, columns)?, RunReader::new(self.snapshot)?);
+        let mut sheet = self.sheet("run_summaries", layout, columns)?;
+        let mut reader = RunReader::new(self.snapshot)?;
         for job in self.snapshot.graph.ids(Kind::Job) {
             for it in reader.summaries(job)? {
                 row!(

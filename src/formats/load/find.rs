@@ -98,7 +98,9 @@ impl Input {
     ///
     /// If `path` cannot be read, or gives no such file.
     pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>> {
-        let (path, mut inputs, mut others) = (path.as_ref(), Vec::<Self>::new(), Vec::new());
+        let path = path.as_ref();
+        let mut inputs = Vec::<Self>::new();
+        let mut others = Vec::new();
         for file in files(path)? {
             match format_of(&file).filter(|it| *it != Format::Sql) {
                 Some(format) => inputs.push(Self::file(file, format)),

@@ -75,24 +75,7 @@ pub struct Input {
 }
 
 impl Input {
-    /// A file of a known format, whatever its name. A name ending in `.gz` or `.zst` is unpacked.
-    pub fn file(path: impl AsRef<Path>, format: Format) -> Self {
-        let path = path.as_ref();
-        let len = path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
-        Self {
-            name: path.display().to_string().into(),
-            format,
-            notice: None,
-            path_in_folder: None,
-            folder: None,
-            companions: Vec::new(),
-            origin: Origin::File(path.into(), Compression::of(path)),
-            len,
-        }
-    }
-
-    /// A stream, with a name for messages. What has come from it is committed about once a second.
-    pub fn stream(name: &str, reader: impl Read + Send + 'static, format: Format) -> Self {
+    fn new(name: &str, format: Format, origin: Origin, len: Option<u64>) -> Self {
         Self {
             name: name.into(),
             format,
@@ -100,9 +83,21 @@ impl Input {
             path_in_folder: None,
             folder: None,
             companions: Vec::new(),
-            origin: Origin::Stream(Box::new(reader)),
-            len: None,
+            origin,
+            len,
         }
+    }
+
+    /// A file of a known format, whatever its name. A name ending in `.gz` or `.zst` is unpacked.
+    pub fn file(path: impl AsRef<Path>, format: Format) -> Self {
+        let path = path.as_ref();
+        let len = path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+        Self::new(&path.display().to_string(), format, Origin::File(path.into(), Compression::of(path)), len)
+    }
+
+    /// A stream, with a name for messages. What has come from it is committed about once a second.
+    pub fn stream(name: &str, reader: impl Read + Send + 'static, format: Format) -> Self {
+        Self::new(name, format, Origin::Stream(Box::new(reader)), None)
     }
 
     /// A file that stands for the one called `name`, which says whether it is compressed.
@@ -132,19 +127,12 @@ impl Input {
     }
 
     /// Reads it whole as a dbt manifest, whatever its format, unpacking it if need be.
-    ///
-    /// # Errors
-    ///
-    /// If it cannot be read, or as [`parse_manifest`](crate::formats::parse_manifest) fails.
-    pub fn read_manifest(self, namespace: &str) -> Result<crate::model::Manifest> {
-        self.read_manifest_in(&|_| Ok(namespace.into()))
-    }
-
     pub(crate) fn read_manifest_in(
         mut self,
         locate: &dyn Fn(Whereabouts) -> Result<String>,
     ) -> Result<crate::model::Manifest> {
-        let (name, companions) = (self.name.clone(), self.read_companions()?);
+        let name = self.name.clone();
+        let companions = self.read_companions()?;
         read_manifest(self.open_alone()?, &companions, locate, &name).map_err(|error| error.within(&name))
     }
 

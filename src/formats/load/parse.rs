@@ -69,9 +69,12 @@ pub(super) fn parse(
     let mut outbox = Outbox::new(sender, settings.skip_invalid, settings.allow_empty);
     for mut input in inputs {
         outbox.name = input.name.clone();
-        input.notice.take().map(|message| outbox.notice(message)).transpose()?;
-        let (format, in_folder, companions) =
-            (input.format, [input.folder.take(), input.path_in_folder.take()], input.read_companions());
+        if let Some(message) = input.notice.take() {
+            outbox.notice(message)?;
+        }
+        let format = input.format;
+        let in_folder = [input.folder.take(), input.path_in_folder.take()];
+        let companions = input.read_companions();
         outbox.name_source(settings.source_of(format))?;
         let may_pause = input.size().is_none();
         let reader = input.open(bytes.clone()).map_err(|cause| outbox.unreadable(cause))?;
@@ -104,8 +107,8 @@ pub(super) fn parse(
             Format::Dbt => load_manifest(reader, companions, settings, &outbox),
             Format::Sql => load_script(reader, in_folder, settings, &outbox),
             Format::Queries => {
-                let (namespace, jobs) =
-                    (settings.namespace_of("a query log")?, settings.source.as_deref().unwrap_or("queries"));
+                let namespace = settings.namespace_of("a query log")?;
+                let jobs = settings.source.as_deref().unwrap_or("queries");
                 read_query_log(
                     reader,
                     &LogSettings { namespace, jobs, delimiter: settings.delimiter, sql: &settings.sql },

@@ -31,7 +31,8 @@ impl Compression {
 
     /// The file, unpacked. Adds the packed bytes to `read`.
     pub fn open(self, path: &Path, read: Arc<AtomicU64>) -> io::Result<Box<dyn Read>> {
-        let (start, packed) = (read.load(Relaxed), read.clone());
+        let start = read.load(Relaxed);
+        let packed = read.clone();
         let file = Counted { inner: File::open(path)?, read };
         let inner: Box<dyn Read> = match self {
             Self::None => return Ok(Box::new(file)),

@@ -14,6 +14,7 @@ use super::ingest::Ingest;
 use super::progress::{Committed, IngestError, Place, Progress};
 use crate::formats::catalogs::{Told, datahub};
 use crate::formats::message::{Facts, Message};
+use crate::formats::query_log::replay;
 use crate::model::{Event, Node, Note, NoteCode, Order};
 use crate::sql::Dialect;
 use crate::store::{Batch, Store, validate_source};
@@ -83,12 +84,15 @@ impl<'a> Loader<'a> {
         has_folder: bool,
     ) -> Result<()> {
         let store = self.ingest.store;
-        self.ingest.settings.source.as_deref().map(validate_source).transpose()?;
+        if let Some(source) = &self.ingest.settings.source {
+            validate_source(source)?;
+        }
         let before = store.snapshot()?.graph.counts;
         if let (_, Some(note)) = Dialect::choose(self.ingest.settings.sql.dialect.as_deref()) {
             self.note(note);
         }
-        let (mut open, mut ended) = (None::<(Batch, Instant)>, false);
+        let mut open = None::<(Batch, Instant)>;
+        let mut ended = false;
         while !ended {
             self.ingest.cancel.check()?;
             match messages.recv_timeout(TICK) {
@@ -167,7 +171,7 @@ impl<'a> Loader<'a> {
             Facts::Logged(log, entries) => {
                 batch.with_writer(|writer| entries.iter().try_for_each(|it| writer.keep_in_log(&log, it)))
             }
-            Facts::Replay(log, changed) => crate::formats::replay(batch, &log, changed),
+            Facts::Replay(log, changed) => replay(batch, &log, changed),
             Facts::Intervals(source, edges) => {
                 self.progress.edges += edges.len() as u64;
                 batch.state(&source, |list| {
@@ -206,7 +210,9 @@ impl<'a> Loader<'a> {
                 if self.ingest.settings.source.is_none() {
                     batch.check_same_script(&job, time, &text)?;
                 }
-                if let Some(namespace) = text.namespace.as_ref().filter(|_| self.progress.scripts == 0) {
+                if self.progress.scripts == 0
+                    && let Some(namespace) = &text.namespace
+                {
                     self.note_new_namespace(namespace)?;
                 }
                 if !self.scripts.insert(job.clone()) {
@@ -311,7 +317,8 @@ impl<'a> Loader<'a> {
     /// A manifest or a script under the wrong namespace joins up with nothing.
     fn note_new_namespace(&mut self, namespace: &String) -> Result<()> {
         let snapshot = self.ingest.store.snapshot()?;
-        let (known, spelled) = (snapshot.namespaces(None)?, snapshot.naming()?.namespace(namespace));
+        let known = snapshot.namespaces(None)?;
+        let spelled = snapshot.naming()?.namespace(namespace);
         if !known.is_empty() && !known.contains(namespace) && !known.contains(&spelled) {
             let known = words::join(known);
             let text = format!(

@@ -5,7 +5,6 @@ mod parse;
 mod stream;
 mod write;
 
-pub use super::json_stream::MAX_EVENT_BYTES;
 #[cfg(feature = "http")]
 pub(crate) use non_finite::without_non_finite;
 pub(crate) use parse::EventParser;

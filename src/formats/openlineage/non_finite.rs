@@ -13,7 +13,10 @@ pub(crate) fn is_at_non_finite(json: &[u8], error: &serde_json::Error) -> bool {
 /// The array or object at the start of `json` with `null` in their place, and its length as it was. Nothing if it
 /// does not end.
 pub(crate) fn without_non_finite(json: &[u8]) -> Option<(Vec<u8>, usize)> {
-    let (mut mended, mut at, mut depth, mut in_string) = (Vec::new(), 0, 0usize, false);
+    let mut mended = Vec::new();
+    let mut at = 0;
+    let mut depth = 0usize;
+    let mut in_string = false;
     loop {
         let rest = json.get(at..)?;
         if let Some(word) = WORDS.iter().find(|word| !in_string && rest.starts_with(word)) {

@@ -13,5 +13,6 @@ mod rows;
 mod sessions;
 mod transactions;
 
+pub(super) use query::job_name;
 pub(crate) use replay::replay;
 pub(super) use rows::{LogSettings, read_query_log};

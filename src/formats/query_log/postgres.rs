@@ -144,13 +144,13 @@ impl<R: Reader> Statements<'_, R> {
             if !is_held && !statement.is_empty() {
                 self.hold(&session, row(&statement), line)?;
             }
-            if let Some((failed, _)) =
-                self.held.get_mut(&session).filter(|_| is_held || !statement.is_empty())
+            if (is_held || !statement.is_empty())
+                && let Some((failed, _)) = self.held.get_mut(&session)
             {
                 failed["status"] = "failed".into();
             }
-        } else if let Some(start) =
-            STATEMENT.as_ref().and_then(|it| it.captures(&text)).filter(|_| level == "LOG")
+        } else if level == "LOG"
+            && let Some(start) = STATEMENT.as_ref().and_then(|it| it.captures(&text))
         {
             let mut row = row(&text[start[0].len()..]);
             if let Some((took, end)) =

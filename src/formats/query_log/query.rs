@@ -186,7 +186,9 @@ impl Row {
     pub fn read_in(&self, session: &Session) -> (Query<'_>, Lineage, Earlier) {
         let mut query = Query { row: self, text: self.text.clone(), filled: None };
         for (at, name) in [&mut query.text.database, &mut query.text.schema].into_iter().enumerate() {
-            if let Some(chosen) = session.scope[at].as_ref().filter(|_| !self.is_given[at]) {
+            if !self.is_given[at]
+                && let Some(chosen) = &session.scope[at]
+            {
                 *name = (!chosen.is_empty()).then(|| chosen.clone());
             }
         }
@@ -273,7 +275,7 @@ pub(super) fn job_by_tables(lineage: &Lineage, shape: u64) -> Option<String> {
     ))
 }
 
-pub(super) fn job_name(verb: &str, what: &str, digest: u64) -> String {
+pub(in crate::formats) fn job_name(verb: &str, what: &str, digest: u64) -> String {
     format!("{verb}_{}_{:012x}", String::from_iter(what.chars().take(100)), digest >> 16)
 }
 

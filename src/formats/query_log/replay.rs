@@ -30,13 +30,13 @@ pub(crate) fn replay(batch: &mut Batch, log: &Log, changed: Interval) -> Result<
         let mut page = Page::new(log, batch.snapshot()?.runs().during(window).run()?.runs, kept, window);
         page.play(&mut player);
         let mut is_settled = false;
-        match last.filter(|_| !ends.is_empty()) {
-            Some(time) => {
+        match last {
+            Some(time) if !ends.is_empty() => {
                 let is_as_before = page.end_part(ends, player.end_part(time));
                 // An earlier page has stored such a write as unfinished, so its end must be played too.
                 is_settled = is_as_before && time >= changed.end && !player.holds_a_write_before(from);
             }
-            None => player.show_held(),
+            _ => player.show_held(),
         }
         if is_settled {
             page.ended_later = player.held().filter_map(|it| RunName::of(&it)).collect();

@@ -170,7 +170,8 @@ impl Reader for Part<'_> {
     fn finish(mut self, line: u64) -> Result<()> {
         self.play_waiting()?;
         if let Some(span) = self.span {
-            let (time, log) = (span.end.previous(), self.log.clone());
+            let time = span.end.previous();
+            let log = self.log.clone();
             let facet = self.player.end_part(time);
             self.entries.extend([page_at(span.start), LogEntry { kind: FactKind::LogEnd, time, facet }]);
             let last_end = self.outbox.ask_writer(move |writer| writer.end_before(&log, Time::MAX))?;
@@ -180,7 +181,8 @@ impl Reader for Part<'_> {
             }
         }
         let (count, Some(first)) = self.unknown else { return Ok(()) };
-        let (count, name) = (words::count(count, "statement"), &self.outbox.name);
+        let count = words::count(count, "statement");
+        let name = &self.outbox.name;
         let text = format!("In {name}, the tables of {count} may not all be known. The first is {first}.");
         self.outbox.note(Note::new(NoteCode::SqlUnknown, text))
     }
@@ -243,9 +245,9 @@ impl Part<'_> {
             self.unknown.0 += 1;
             self.unknown.1.get_or_insert_with(|| format!("at line {line}: {doubt}"));
         }
-        match doubt.filter(|_| !played.has_lineage) {
-            Some(doubt) => self.outbox.not_understood(doubt, line),
-            None => self.outbox.understood(),
+        match doubt {
+            Some(doubt) if !played.has_lineage => self.outbox.not_understood(doubt, line),
+            _ => self.outbox.understood(),
         }
         Ok(())
     }

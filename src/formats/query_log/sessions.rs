@@ -120,8 +120,15 @@ impl Earlier {
 
 impl Default for Session {
     fn default() -> Self {
-        let (scope, held, tables, saved, has_failed) = Default::default();
-        Self { scope, held, tables, saved, has_failed, count: i64::MIN, last: Time::MIN }
+        Self {
+            scope: [None, None],
+            held: Held::default(),
+            tables: Tables::new(),
+            saved: Vec::new(),
+            has_failed: false,
+            count: i64::MIN,
+            last: Time::MIN,
+        }
     }
 }
 
@@ -200,8 +207,8 @@ impl Session {
                 }
                 continue;
             };
-            let old = earlier.0.get(name).filter(|_| change != Change::Made);
-            let kept = old.filter(|_| change != Change::Emptied);
+            let old = if change == Change::Made { None } else { earlier.0.get(name) };
+            let kept = if change == Change::Emptied { None } else { old };
             let mut steps =
                 old.map(|it| if kept.is_some() { &it.steps } else { &it.made }).cloned().unwrap_or_default();
             let rests_on = read.iter().flat_map(|it| &it.steps);
@@ -214,8 +221,10 @@ impl Session {
             if is_long {
                 steps = [self.summary(name, &table.sources, query)].into();
             }
-            let made =
-                old.filter(|_| change < Change::Altered && !is_long).map_or(&steps, |it| &it.made).clone();
+            let made = match old {
+                Some(old) if change < Change::Altered && !is_long => old.made.clone(),
+                _ => steps.clone(),
+            };
             let own = (!table.sources.is_empty() || !lineage.calls.is_empty() && change != Change::Emptied)
                 .then_some(began);
             let began = read.iter().copied().chain(kept).filter_map(|it| it.began).chain(own).min();
@@ -223,7 +232,9 @@ impl Session {
             let table = Temporary { steps, made, sources, began, written: time, is_read: false };
             self.tables.insert(name.clone(), table.into());
         }
-        before.iter().for_each(|before| lineage.transactions.iter().for_each(|&it| self.play(it, before)));
+        if let Some(before) = &before {
+            lineage.transactions.iter().for_each(|&it| self.play(it, before));
+        }
         let kept = lineage.temporary.values().flat_map(|it| &it.sources).map(|it| &**it);
         let kept = BTreeSet::from_iter(kept.chain(lineage.reads()));
         let is_lost =

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 /// The script as plain statements between semicolons. Everything keeps its line and its column.
 pub(super) fn plain(text: &str) -> String {
-    let (mut plain, mut delimiter, mut is_between) = (String::new(), ";", true);
+    let mut plain = String::new();
+    let mut delimiter = ";";
+    let mut is_between = true;
     // The tokenizer ends a comment only at a line feed.
     let separator = if text.contains('\n') { '\n' } else { '\r' };
     for line in text.split(separator) {
@@ -24,9 +26,9 @@ pub(super) fn plain(text: &str) -> String {
         } else if content == "-- COMMAND ----------" || line.trim_end() == "/" && is_between {
             ";".into()
         } else {
-            match line.trim_end().strip_suffix(delimiter).filter(|_| delimiter != ";") {
-                Some(statement) => format!("{statement};").into(),
-                None => line.into(),
+            match line.trim_end().strip_suffix(delimiter) {
+                Some(statement) if delimiter != ";" => format!("{statement};").into(),
+                _ => line.into(),
             }
         };
         if !content.is_empty() && !kept.trim_start().starts_with("--") {

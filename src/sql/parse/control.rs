@@ -78,9 +78,9 @@ impl Reader<'_> {
         let next = start.next();
         let is_bare = next.is_done() && !self.is_in_procedure && self.dialect != Dialect::TSql;
         let is_named = next.is("TRANSACTION TRAN WORK ISOLATION READ DEFERRED IMMEDIATE EXCLUSIVE NAME");
-        let setting = start.places().take(4).find(|it| it.is("AUTOCOMMIT")).filter(|_| start.is("SET ALTER"));
+        let setting = start.places().take(4).find(|it| it.is("AUTOCOMMIT"));
         let is_off = |it: Cursor<'_>| it.is("FALSE OFF") || it.token().to_string() == "0";
-        if setting.is_some_and(|it| it.places().take(3).any(is_off)) {
+        if start.is("SET ALTER") && setting.is_some_and(|it| it.places().take(3).any(is_off)) {
             Some(Transaction::Manual)
         } else if start.is("BEGIN START") && (is_bare || is_named) {
             Some(Transaction::Begin)
@@ -99,7 +99,7 @@ impl Reader<'_> {
 
     /// Steps over control flow, reading the queries in it, up to the statement that it leads to.
     pub(super) fn step_over(&mut self, start: Cursor<'_>) {
-        let mut variable = start.ident().filter(|_| !start.is(CONTROL) && !start.is("AS IS RETURNS"));
+        let mut variable = if start.is(CONTROL) || start.is("AS IS RETURNS") { None } else { start.ident() };
         self.declare(variable.clone());
         let (mut before, mut here) = (start, start);
         while !here.is_done() && !budget::is_spent() {
@@ -145,10 +145,14 @@ impl Reader<'_> {
                 self.place = here.place();
                 self.statement(here);
                 return;
-            } else if let Some(text) = here.string().filter(|_| before.is("AS DO PLPGSQL")) {
+            } else if before.is("AS DO PLPGSQL")
+                && let Some(text) = here.string()
+            {
                 self.is_in_procedure = true;
                 self.body(text, inside_quotes(here));
-            } else if let Some(word) = here.ident().filter(|_| *here.next().token() == Token::LParen) {
+            } else if let Some(word) = here.ident()
+                && *here.next().token() == Token::LParen
+            {
                 self.emit(Statement::Evaluate(vec![word].into()));
             }
             (before, here) = (here, here.next());
@@ -182,7 +186,9 @@ impl Reader<'_> {
     /// T-SQL's `@name TABLE (a int)`. `rest` follows the name.
     fn table_variable(&mut self, name: Ident, mut rest: Cursor<'_>) {
         rest.skip("AS");
-        if let Some((list, _)) = rest.next().bracket().filter(|_| rest.is("TABLE")) {
+        if rest.is("TABLE")
+            && let Some((list, _)) = rest.next().bracket()
+        {
             self.emit(Statement::Create(Definition {
                 name: vec![name].into(),
                 effect: Effect::CreateTable,
@@ -191,6 +197,8 @@ impl Reader<'_> {
                 columns: column_names(list).collect(),
                 generated: Vec::new(),
                 files: Vec::new(),
+                parents: Vec::new(),
+                is_partition: false,
                 body: Body::Empty,
             }));
         }
@@ -231,16 +239,18 @@ impl Reader<'_> {
         let what = what.bracket().map_or(what, |(inside, _)| inside);
         let is_whole =
             what.next().is_done() || what.next().is("USING INTO") || *what.next().token() == Token::Comma;
-        match what.string().filter(|_| is_whole) {
-            Some(text) => self.body(text, inside_quotes(what)),
+        match what.string() {
+            Some(text) if is_whole => self.body(text, inside_quotes(what)),
             // T-SQL's `EXEC @status = name`.
-            None if *what.next().token() == Token::Eq => self.call_by_name(what.next().next()),
-            None => self.call_by_name(what),
+            _ if *what.next().token() == Token::Eq => self.call_by_name(what.next().next()),
+            _ => self.call_by_name(what),
         }
         // Its first words may name what it writes.
-        if let Some(text) = what.string().filter(|_| !is_whole)
+        if !is_whole
+            && let Some(text) = what.string()
+            && text.split_whitespace().count() > 3
             && let Ok(tokens) = Tokenizer::new(self.dialect.grammar(), text).tokenize_with_location()
-            && let target @ Some(_) = skim::target(&tokens).filter(|_| text.split_whitespace().count() > 3)
+            && let target @ Some(_) = skim::target(&tokens)
         {
             self.emit(Statement::Skimmed { reads: Vec::new(), target });
         }
@@ -281,8 +291,10 @@ fn guards_a_drop(condition: Cursor<'_>) -> bool {
 fn first_of_search_path(mut here: Cursor<'_>) -> Option<Ident> {
     let is_set = here.eat("SET");
     here.skip("SESSION LOCAL");
-    let mut schemas = Some(here.next().next()).filter(|_| is_set && here.is("search_path"))?.items();
-    schemas.find_map(|it| {
+    if !is_set || !here.is("search_path") {
+        return None;
+    }
+    here.next().next().items().find_map(|it| {
         it.ident().or_else(|| it.string().map(Ident::new)).filter(|it| !it.value.starts_with('$'))
     })
 }

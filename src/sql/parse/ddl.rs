@@ -208,6 +208,12 @@ impl Reader<'_> {
         // A column may be called `location`, and have a comment.
         let files = locations_among(list.and_then(Cursor::bracket).map_or(options, |it| it.1));
         let is_temporary = has("TEMP TEMPORARY VOLATILE CACHE");
+        let is_partition = options.is("PARTITION") && options.next().is("OF");
+        let parents = match options.find("INHERITS").and_then(|it| it.next().bracket()) {
+            _ if is_partition => vec![options.next().next().name()?],
+            Some((list, _)) => list.items().filter_map(|mut it| it.name()).collect(),
+            None => Vec::new(),
+        };
         let create = |body| {
             Statement::Create(Definition {
                 name: name.clone(),
@@ -217,6 +223,8 @@ impl Reader<'_> {
                 is_temporary,
                 columns: columns.clone(),
                 files: files.clone(),
+                parents: parents.clone(),
+                is_partition,
                 generated: generated.clone(),
                 body,
             })
@@ -245,13 +253,11 @@ impl Reader<'_> {
     }
 
     fn alter(&mut self, mut rest: Cursor<'_>) -> Option<()> {
-        let (named, table) = (rest, rest.name()?);
+        let named = rest;
+        let table = rest.name()?;
         // ClickHouse's UPDATE and DELETE.
-        if let Some(verb) = rest
-            .places()
-            .take(4)
-            .find(|it| it.is("UPDATE DELETE"))
-            .filter(|_| self.dialect == Dialect::ClickHouse)
+        if self.dialect == Dialect::ClickHouse
+            && let Some(verb) = rest.places().take(4).find(|it| it.is("UPDATE DELETE"))
         {
             let word = |text| vec![TokenWithSpan::wrap(Token::make_keyword(text))];
             let [first, second] = if verb.is("UPDATE") {
@@ -264,7 +270,8 @@ impl Reader<'_> {
         }
         let mut says_more = false;
         for mut action in rest.items() {
-            let (verb, table) = (action, table.clone());
+            let verb = action;
+            let table = table.clone();
             action = action.next();
             let is_column = action.eat("COLUMN COLUMNS");
             action.skip("IF NOT EXISTS");
@@ -296,16 +303,18 @@ impl Reader<'_> {
                 }
             } else if verb.is("DROP") && is_column {
                 Statement::AlterColumn { table, from: action.ident(), to: None }
-            } else if verb.is("ATTACH")
-                && action.is("PARTITION")
-                && verb.find("FROM").is_none_or(|_| verb.find("VALUES").is_some())
-                && action.next().ident().is_some()
-            {
-                Statement::Move { from: action.next().name()?, to: table }
+            } else if verb.is("ATTACH") && action.is("PARTITION") && verb.find("VALUES DEFAULT").is_some() {
+                Statement::Inherit { child: action.next().name()?, parent: table, is_partition: true }
+            } else if verb.is("DETACH") && action.is("PARTITION") && self.dialect == Dialect::Postgres {
+                Statement::Disinherit { child: action.next().name()?, parent: table }
+            } else if verb.is("INHERIT") {
+                Statement::Inherit { child: table, parent: action.name()?, is_partition: false }
+            } else if verb.is("NO") && action.eat("INHERIT") {
+                Statement::Disinherit { child: table, parent: action.name()? }
             } else if verb.is("CHANGE") {
                 Statement::AlterColumn { table, from: action.ident(), to: action.next().ident() }
-            } else if let Some(mut other) =
-                verb.find("FROM TABLE TO").filter(|_| verb.is("APPEND EXCHANGE ATTACH REPLACE SWITCH MOVE"))
+            } else if verb.is("APPEND EXCHANGE ATTACH REPLACE SWITCH MOVE")
+                && let Some(mut other) = verb.find("FROM TABLE TO")
             {
                 let is_target = other.is("TO");
                 other.skip("FROM TO TABLE");

@@ -12,7 +12,8 @@ use crate::sql::{Dialect, budget};
 /// A digest of a text without its comments, spaces and literals, and with a list of any length as one item.
 pub(crate) fn without_literals(text: &str, dialect: Dialect) -> u64 {
     digest(text, dialect, |tokens, out| {
-        let (mut is_in_keys, mut before) = (false, Cursor::new(&[]));
+        let mut is_in_keys = false;
+        let mut before = Cursor::new(&[]);
         for here in Cursor::new(tokens).each() {
             let ends_keys = here.is("LIMIT SELECT") || matches!(here.token(), Token::LParen | Token::RParen);
             is_in_keys = here.is("BY") || is_in_keys && !ends_keys;

@@ -76,9 +76,11 @@ impl Reader<'_> {
         rest.skip("INSERT OVERWRITE INTO TEMP TABLE");
         let table = rest.name()?;
         let mut files = locations_among(start);
-        files.extend(
-            rest.find("FROM").filter(|_| files.is_empty()).into_iter().flat_map(|it| locations(it.next())),
-        );
+        if files.is_empty()
+            && let Some(from) = rest.find("FROM")
+        {
+            files = locations(from.next());
+        }
         let fill = rest.find("PARTITION PARTITIONS").map_or(fill, |_| Fill::Changes);
         self.emit(Statement::Load(Load {
             table,
@@ -115,7 +117,9 @@ impl Reader<'_> {
             let columns = rest.bracket().into_iter().flat_map(|it| column_names(it.0)).collect();
             let mut files = locations(far);
             // A manifest may list any file, which an empty location stands for.
-            if let Some(manifest) = files.first_mut().filter(|_| far.find("MANIFEST").is_some()) {
+            if let Some(manifest) = files.first_mut()
+                && far.find("MANIFEST").is_some()
+            {
                 manifest.truncate(
                     manifest
                         .strip_suffix("manifest")
@@ -141,7 +145,10 @@ impl Reader<'_> {
             if let Some(reads) = self.parse_or_skim(query.rest(), with_query) {
                 self.emit(Statement::Skimmed { reads, target });
             }
-        } else if let Some(from) = table_name(source).filter(|_| is_into && load.files.is_empty()) {
+        } else if is_into
+            && load.files.is_empty()
+            && let Some(from) = table_name(source)
+        {
             self.emit(Statement::Move { from, to: load.table });
         } else {
             self.emit(Statement::Load(load));
@@ -149,7 +156,7 @@ impl Reader<'_> {
     }
 
     /// Says that the rows of the next query go to the location at `here`, if there is one.
-    pub(super) fn send_to_files(&mut self, here: Cursor<'_>, fill: Fill) {
+    fn send_to_files(&mut self, here: Cursor<'_>, fill: Fill) {
         self.emit(Statement::ToFiles(location(here).map(|it| it.0), fill));
     }
 
@@ -172,12 +179,11 @@ impl Reader<'_> {
 
     /// Hive's `INSERT OVERWRITE DIRECTORY` and MySQL's `INTO OUTFILE`. Says whether the statement is one of them.
     pub(super) fn written_to_files(&mut self, start: Cursor<'_>) -> bool {
-        let directory = start
-            .places()
-            .take(4)
-            .find(|it| it.is("DIRECTORY"))
-            .filter(|_| start.is("INSERT") && start.next().is("OVERWRITE"));
-        if let Some(query) = directory.and_then(|it| it.places().find(|it| it.starts_query())) {
+        if start.is("INSERT")
+            && start.next().is("OVERWRITE")
+            && let Some(directory) = start.places().take(4).find(|it| it.is("DIRECTORY"))
+            && let Some(query) = directory.places().find(|it| it.starts_query())
+        {
             let file = locations_among(Cursor::new(start.up_to(query))).into_iter().next();
             self.emit(Statement::ToFiles(file, Fill::Whole));
             self.aside(query, None);

@@ -41,8 +41,9 @@ impl Reader<'_> {
             return;
         }
         // T-SQL's `INSERT INTO t EXEC p` takes the rows that the procedure shows.
-        if let Some(call) =
-            start.find("EXEC EXECUTE").filter(|_| start.is("INSERT") && self.dialect == Dialect::TSql)
+        if self.dialect == Dialect::TSql
+            && start.is("INSERT")
+            && let Some(call) = start.find("EXEC EXECUTE")
         {
             let mut after = call.next();
             if after.name().is_some() {

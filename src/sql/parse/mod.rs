@@ -99,6 +99,16 @@ pub(super) enum Statement {
         table: ObjectName,
     },
     DropSynonym(ObjectName),
+    /// A table becomes a partition of another, or inherits from it.
+    Inherit {
+        child: ObjectName,
+        parent: ObjectName,
+        is_partition: bool,
+    },
+    Disinherit {
+        child: ObjectName,
+        parent: ObjectName,
+    },
     /// PostgreSQL's DISCARD ALL.
     Discard,
     /// Each table of a schema or a database passes to the same name in another. With no first, the second is emptied.
@@ -156,6 +166,9 @@ pub(super) struct Definition {
     pub generated: Vec<(Ident, Expr)>,
     /// Where its rows are, if it says.
     pub files: Vec<String>,
+    /// The tables that it inherits from, or the one of which it is a partition.
+    pub parents: Vec<ObjectName>,
+    pub is_partition: bool,
     pub body: Body,
 }
 

@@ -110,8 +110,8 @@ fn has_bracket(here: Cursor<'_>) -> bool {
 /// The end of a hint, a lock, a sample or a choice of version that starts here. None of them bears on lineage.
 fn tuning<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Option<Cursor<'t>> {
     const CLAUSES: &str = "WHERE JOIN INNER LEFT RIGHT FULL CROSS ON GROUP ORDER UNION LIMIT";
-    let (next, follows_name) =
-        (here.next(), before.ident().is_some() && !before.is("FROM JOIN AS WITH SELECT BY"));
+    let next = here.next();
+    let follows_name = before.ident().is_some() && !before.is("FROM JOIN AS WITH SELECT BY");
     let is_change = before.is("INSERT UPDATE DELETE MERGE");
     Some(match here.word()?.to_ascii_uppercase().as_str() {
         "OPTION" if has_bracket(next) => next.over(),
@@ -230,7 +230,8 @@ fn synonym<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
 
 /// A vendor's clause, as another with the same lineage.
 fn reshaped<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
-    let (next, opens) = (here.next(), before.is_done() || has_bracket(before));
+    let next = here.next();
+    let opens = before.is_done() || has_bracket(before);
     let is_argument = (has_bracket(before) || *before.token() == Token::Comma) && !next.is("FROM AS");
     let mut after_name = next;
     let names_something = here.is("TABLE MODEL") && after_name.name().is_some();
@@ -246,7 +247,8 @@ fn reshaped<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
         // MySQL's `UPDATE a, b SET`.
         "UPDATE" if before.is_done() => {
             let set = next.find("SET")?;
-            let (commas, mut tables) = (next.places().take_while(|it| !it.is("SET")), copied(next, set));
+            let commas = next.places().take_while(|it| !it.is("SET"));
+            let mut tables = copied(next, set);
             let mut commas = commas.filter(|it| *it.token() == Token::Comma).peekable();
             commas.peek()?;
             commas.for_each(|comma| tables[next.up_to(comma).len()] = Token::make_keyword("JOIN"));
@@ -254,7 +256,8 @@ fn reshaped<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
         }
         // DuckDB's `PIVOT t ON year USING sum(n)`, whose columns follow from the data.
         "PIVOT" if opens => {
-            let (on, end) = (until(next, "ON"), until(next, "GROUP ORDER LIMIT"));
+            let on = until(next, "ON");
+            let end = until(next, "GROUP ORDER LIMIT");
             let using = Some(until(on, "USING")).filter(|it| it.is("USING") && on.is("ON"))?;
             let values = Some(until(on, "IN USING")).filter(|it| it.is("IN"));
             let keys = copied(on.next(), values.unwrap_or(using));
@@ -274,7 +277,8 @@ fn reshaped<'t>(before: Cursor<'t>, here: Cursor<'t>) -> Rewrite<'t> {
             }
         }
         "UNPIVOT" if opens => {
-            let (on, end) = (Some(until(next, "ON")).filter(|it| it.is("ON"))?, until(next, "ORDER LIMIT"));
+            let on = Some(until(next, "ON")).filter(|it| it.is("ON"))?;
+            let end = until(next, "ORDER LIMIT");
             let into = until(on, "INTO ORDER LIMIT");
             let (label, value) = match into.is("INTO") {
                 true => (vec![into.next().next().token().clone()], copied(until(into, "VALUE").next(), end)),

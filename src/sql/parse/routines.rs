@@ -7,7 +7,7 @@ use twox_hash::XxHash3_64;
 use super::cursor::Cursor;
 use super::ddl::{column_names, object_kind};
 use super::{Reader, Statement};
-use crate::sql::{Dialect, Effect};
+use crate::sql::{Dialect, Effect, Fate};
 
 /// The routines that other statements call by name.
 const CALLED: &str = "PROCEDURE PROC FUNCTION MACRO";
@@ -70,7 +70,9 @@ impl<'t> Places<'t> {
 
     fn offset(&mut self, wanted: Location) -> usize {
         let (place, offset) = &mut self.reached;
-        while let Some(character) = self.text[*offset..].chars().next().filter(|_| *place < wanted) {
+        while *place < wanted
+            && let Some(character) = self.text[*offset..].chars().next()
+        {
             *offset += character.len_utf8();
             *place = match character {
                 '\n' => Location::new(place.line + 1, 1),
@@ -93,12 +95,16 @@ impl Reader<'_> {
         let kind = routine_kind(first).filter(|it| it.is(CALLED))?;
         let (name, parameters, _) = header(kind);
         // Other dialects alter only a routine's settings.
-        let name = name.filter(|_| !first.is("ALTER") || self.dialect == Dialect::TSql)?;
+        if first.is("ALTER") && self.dialect != Dialect::TSql {
+            return None;
+        }
+        let name = name?;
         let end = end_of(start, self.dialect).map_or(Location::new(u64::MAX, 0), Cursor::place);
         let text = places.text[places.offset(start.place())..places.offset(end)].trim_end().into();
         let has_overloads =
             matches!(self.dialect, Dialect::Postgres | Dialect::Redshift | Dialect::Snowflake);
-        let typed = parameters.iter().filter(|_| has_overloads).flat_map(|it| {
+        let telling = if has_overloads { &parameters[..] } else { &[] };
+        let typed = telling.iter().flat_map(|it| {
             it.places()
                 .take_while(|it| !it.is("DEFAULT") && !matches!(it.token(), Token::Comma | Token::Eq))
                 .filter_map(Cursor::word)
@@ -112,8 +118,10 @@ impl Reader<'_> {
     /// Reads the first piece of a routine. Unless it is being called, its statements only may run.
     pub(super) fn routine(&mut self, kind: Cursor<'_>) {
         let (_, parameters, rest) = header(kind);
-        if let Some(copy) = rest.find("COPY").filter(|_| kind.is("PIPE")) {
-            self.copy(copy.next(), Effect::Feed);
+        if kind.is("PIPE")
+            && let Some(copy) = rest.find("COPY")
+        {
+            self.copy(copy.next(), Effect::Feed(Fate::Fed));
             return;
         } else if kind.is("TRIGGER") {
             self.unknown("what a trigger takes from the rows that fire it is not followed");

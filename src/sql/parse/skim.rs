@@ -14,9 +14,12 @@ pub(super) fn reads(tokens: &[TokenWithSpan]) -> Vec<ObjectName> {
         is_query: bool,
         is_in_from: bool,
     }
-    let (mut tables, mut ctes) = (Vec::new(), foldhash::HashSet::default());
-    let (mut level, mut outer) = (Level { is_query: true, is_in_from: false }, Vec::new());
-    let (mut before, mut last_name) = (Cursor::new(&[]), None);
+    let mut tables = Vec::new();
+    let mut ctes = foldhash::HashSet::default();
+    let mut level = Level { is_query: true, is_in_from: false };
+    let mut outer = Vec::new();
+    let mut before = Cursor::new(&[]);
+    let mut last_name = None;
     for here in Cursor::new(tokens).each() {
         let is_comma = *here.token() == Token::Comma;
         level.is_query |= here.is("SELECT");
@@ -32,7 +35,12 @@ pub(super) fn reads(tokens: &[TokenWithSpan]) -> Vec<ObjectName> {
             level.is_in_from = true;
             let mut after = here.next();
             let is_name = !after.is("LATERAL UNNEST SAMPLE TABLE FIRST LAST");
-            tables.extend(after.name().filter(|_| is_name && *after.token() != Token::LParen));
+            if is_name
+                && let Some(name) = after.name()
+                && *after.token() != Token::LParen
+            {
+                tables.push(name);
+            }
         } else if before.is("WITH RECURSIVE") || *before.token() == Token::Comma && outer.is_empty() {
             last_name = here.ident();
         } else if here.is("AS") && *here.next().token() == Token::LParen {

@@ -8,9 +8,11 @@ use crate::sql::Dialect;
 /// The runs of tokens between semicolons and between lines of `GO`. The last is what follows the last of those.
 pub(super) fn pieces(tokens: &[TokenWithSpan], dialect: Dialect) -> Vec<&[TokenWithSpan]> {
     let mut pieces = Vec::new();
-    let (mut start, mut last_line) = (0, 0);
+    let mut start = 0;
+    let mut last_line = 0;
     for (at, token) in tokens.iter().enumerate().filter(|(_, it)| !matches!(it.token, Token::Whitespace(_))) {
-        let (here, line) = (Cursor::new(&tokens[at..]), token.span.start.line);
+        let here = Cursor::new(&tokens[at..]);
+        let line = token.span.start.line;
         let is_alone = || line > last_line && here.next().place().line != line;
         let is_go = matches!(dialect, Dialect::TSql | Dialect::Generic) && here.is("GO") && is_alone();
         if token.token == Token::SemiColon || is_go {
@@ -31,7 +33,8 @@ fn without_semicolons(tokens: &[TokenWithSpan]) -> Vec<&[TokenWithSpan]> {
     let mut pieces = Vec::new();
     let mut start = Cursor::new(tokens);
     // The last word that said what the statement in hand is, or what it has come to.
-    let (mut verb, mut before) = (start, start);
+    let mut verb = start;
+    let mut before = start;
     let mut open_cases = 0_usize;
     for here in start.places().skip(1) {
         let is_verb = here.is("SELECT INSERT UPDATE DELETE MERGE SET VALUES EXEC EXECUTE");

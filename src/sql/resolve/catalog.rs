@@ -49,9 +49,16 @@ struct TableColumn {
 
 impl<'a> Catalog<'a> {
     pub fn new(settings: &Settings, lookup: Lookup<'a>) -> Self {
-        let (tables, by_name, temporary, columns) = Default::default();
-        let (dialect, database, schema) = (settings.dialect, None, None);
-        let mut catalog = Self { dialect, lookup, database, schema, tables, by_name, temporary, columns };
+        let mut catalog = Self {
+            dialect: settings.dialect,
+            lookup,
+            database: None,
+            schema: None,
+            tables: Vec::new(),
+            by_name: HashMap::default(),
+            temporary: HashMap::default(),
+            columns: Vec::new(),
+        };
         catalog.restart(settings);
         catalog
     }
@@ -208,8 +215,15 @@ impl<'a> Catalog<'a> {
     fn add(&mut self, name: &str, sources: Option<Vec<TableId>>) -> TableId {
         let id = TableId(self.tables.len() as u32);
         let relation = Rc::new(Self::unknown_columns(id));
-        let (name, given, seen) = (name.into(), relation.clone(), HashMap::default());
-        self.tables.push(Table { name, key: String::new(), given, relation, seen, sources, was_read: false });
+        self.tables.push(Table {
+            name: name.into(),
+            key: String::new(),
+            given: relation.clone(),
+            relation,
+            seen: HashMap::default(),
+            sources,
+            was_read: false,
+        });
         id
     }
 

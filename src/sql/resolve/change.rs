@@ -11,8 +11,7 @@ use super::inputs::{How, copied};
 use super::names::idents;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
-use crate::sql::Fill;
-use crate::sql::{Dialect, DoubtKind, Effect, Role, budget};
+use crate::sql::{Dialect, DoubtKind, Effect, Fill, Role, budget};
 
 impl Resolver<'_> {
     /// Makes the flows of a change, and gives the rows that it returns.
@@ -56,7 +55,9 @@ impl Resolver<'_> {
             (None, None) => return Relation::default(),
         };
         if let Some(target) = scope.sources.first().cloned() {
-            target.table.inspect(|&table| self.catalog.read(table, &mut self.current.reads));
+            if let Some(table) = target.table {
+                self.catalog.read(table, &mut self.current.reads);
+            }
             for name in ["inserted", "deleted", "old", "new"] {
                 let path = [self.names.of(name)].into_iter().collect();
                 scope.sources.push(Source { path, is_hidden: true, ..target.clone() });
@@ -64,7 +65,9 @@ impl Resolver<'_> {
         }
         let mut result = self.select_list(items, &mut scope);
         result.rows = scope.rows.into();
-        into.inspect(|into| self.output_into(into, &result));
+        if let Some(into) = into {
+            self.output_into(into, &result);
+        }
         result
     }
 
@@ -95,11 +98,14 @@ impl Resolver<'_> {
             .sources
             .iter()
             .position(|it| it.has_alias && it.path.iter().map(|it| it.key).eq(path.iter().map(|it| it.key)));
-        let listed = by_alias.filter(|_| alias.is_none()).or_else(|| {
-            let table =
-                Some(self.table(name)).filter(|_| alias.is_none() && self.dialect == Dialect::TSql)?;
+        let listed = if alias.is_some() {
+            None
+        } else if by_alias.is_none() && self.dialect == Dialect::TSql {
+            let table = self.table(name);
             scope.sources.iter().position(|it| it.table == Some(table))
-        });
+        } else {
+            by_alias
+        };
         let target = match (listed, scope.cte(path[0]).filter(|_| path.len() == 1)) {
             (Some(at), _) => scope.sources.remove(at),
             (None, Some(relation)) => {
@@ -116,7 +122,11 @@ impl Resolver<'_> {
             }
             (None, None) => self.target(name, alias.as_ref().map(|it| &it.name)),
         };
-        listed.and(target.table).inspect(|&table| self.unread(table));
+        if listed.is_some()
+            && let Some(table) = target.table
+        {
+            self.unread(table);
+        }
         scope.sources.insert(0, target);
     }
 
@@ -221,7 +231,9 @@ impl Resolver<'_> {
             for name in &delete.tables {
                 let path = self.path_of(name);
                 let target = scope.source(&path).cloned().unwrap_or_else(|| self.target(name, None));
-                target.table.inspect(|&table| self.unread(table));
+                if let Some(table) = target.table {
+                    self.unread(table);
+                }
                 targets.push(target);
             }
         }

@@ -45,7 +45,7 @@ impl Resolver<'_> {
         let how = How::of(if subtracts { Role::Conditional } else { Role::Identity });
         let places = |it: &Relation| (it.columns.len(), it.opens.iter().map(|it| it.at).collect::<Vec<_>>());
         let is_by_name = matches!(quantifier, ByName | AllByName | DistinctByName);
-        let counts = [&all.first, next].map(|it| Some(it.columns.len()).filter(|_| it.opens.is_empty()));
+        let counts = [&all.first, next].map(|it| it.opens.is_empty().then_some(it.columns.len()));
         if let [Some(first), Some(other)] = counts
             && first != other
             && !is_by_name
@@ -91,11 +91,13 @@ impl Resolver<'_> {
             all.compared = (all.inputs.iter().map(Vec::len).collect(), all.compared.1.max(Role::GroupBy));
         }
         // Tables that are joined by a star are taken to name their columns alike.
-        for (open, other) in all.first.opens.iter_mut().zip(&next.opens).filter(|_| !subtracts) {
-            budget::spend(open.tables.len());
-            open.tables.extend(&other.tables);
-            make_set(&mut open.tables);
-            open.inputs = open.inputs.union(&other.inputs);
+        if !subtracts {
+            for (open, other) in all.first.opens.iter_mut().zip(&next.opens) {
+                budget::spend(open.tables.len());
+                open.tables.extend(&other.tables);
+                make_set(&mut open.tables);
+                open.inputs = open.inputs.union(&other.inputs);
+            }
         }
         self.take(&next.rows, How::of(Role::Identity), &mut all.rows);
     }

@@ -16,11 +16,18 @@ use crate::sql::{Dialect, Effect, Fill, Unseen, budget};
 
 impl Resolver<'_> {
     pub(super) fn create(&mut self, definition: &Definition) {
-        let Definition { name, effect, fill, is_temporary, columns, generated, files, body } = definition;
-        let listed = |this: &mut Self| {
-            let columns = columns.iter().map(|it| Column::new(this.name(it), Inputs::default()));
-            Relation::of(columns.collect())
-        };
+        let Definition {
+            name,
+            effect,
+            fill,
+            is_temporary,
+            columns,
+            generated,
+            files,
+            parents,
+            is_partition,
+            body,
+        } = definition;
         let content = match body {
             Body::Query(query) => {
                 let rows = self.query(query, &Scope::default());
@@ -38,7 +45,11 @@ impl Resolver<'_> {
                     .map(|it| Column::new(it.name, Inputs::default()));
                 Relation::of(columns.collect())
             }
-            Body::Empty => listed(self),
+            Body::Empty => {
+                let listed = columns.iter().map(|it| Column::new(self.name(it), Inputs::default()));
+                let listed = Relation::of(listed.collect());
+                self.inherited_columns(parents, listed)
+            }
             Body::Skimmed(reads) => self.unknown_rows(reads),
         };
         let is_external = !files.is_empty() && matches!(body, Body::Empty | Body::Like(_));
@@ -52,13 +63,14 @@ impl Resolver<'_> {
             (if is_external { Effect::CreateExternal } else { *effect }, *fill),
             &content,
         );
-        if let Some(file) = files.first().filter(|_| !is_external).and_then(|it| self.file_to_write(it)) {
+        if !is_external && let Some(file) = files.first().and_then(|it| self.file_to_write(it)) {
             self.current.fill = *fill;
             self.write(file, Effect::Change, &content);
         }
         self.locate(name, files);
         budget::metered(generated, budget::RECORD)
             .for_each(|(column, value)| self.fill_column(name, column, value));
+        budget::metered(parents, budget::RECORD).for_each(|it| self.inherit(name, it, *is_partition));
     }
 
     pub(super) fn add_generated(&mut self, name: &ObjectName, column: &Ident, value: &Expr) {
@@ -191,10 +203,11 @@ impl Resolver<'_> {
         {
             self.touch(name, Effect::Drop, Fill::Whole);
         }
-        if !self.catalog.is_temporary(table)
-            && !self.fitting(name, &|it| it == RoutineKind::Location).is_empty()
-        {
-            self.forget_meaning(name, RoutineKind::Location);
+        if !self.catalog.is_temporary(table) {
+            if !self.fitting(name, &|it| it == RoutineKind::Location).is_empty() {
+                self.forget_meaning(name, RoutineKind::Location);
+            }
+            self.forget_parents(name);
         }
         // One that is dropped again is no result of the script.
         self.catalog.read(table, &mut Vec::new());
@@ -212,7 +225,8 @@ impl Resolver<'_> {
 
     pub(super) fn copy_rows(&mut self, from: &ObjectName, to: &ObjectName, fill: Fill) {
         self.current.fill = fill;
-        let (rows, table) = (self.rows_of(from), self.table(to));
+        let rows = self.rows_of(from);
+        let table = self.table(to);
         self.write(table, Effect::Change, &rows);
     }
 
@@ -240,10 +254,11 @@ impl Resolver<'_> {
         if self.is_scratch(&to) {
             return;
         }
-        let (rows, old) = (self.rows_of(from), self.table(from));
-        match self.scratch_effects.get(&old).filter(|_| self.is_scratch(from)) {
-            Some(&effect) => self.define(&to, false, (effect, Fill::Whole), &rows),
-            None => self.define(&to, self.catalog.is_temporary(old), (Effect::Rename, Fill::Whole), &rows),
+        let rows = self.rows_of(from);
+        let old = self.table(from);
+        match self.scratch_effects.get(&old) {
+            Some(&effect) if self.is_scratch(from) => self.define(&to, false, (effect, Fill::Whole), &rows),
+            _ => self.define(&to, self.catalog.is_temporary(old), (Effect::Rename, Fill::Whole), &rows),
         }
         self.catalog.drop_table(old);
     }

@@ -32,7 +32,8 @@ impl Resolver<'_> {
             expr = inner;
         }
         if let Some(path) = path(expr) {
-            let (outer, column) = (self.current.digest, self.column(&path, scope));
+            let outer = self.current.digest;
+            let column = self.column(&path, scope);
             self.current.digest = outer;
             return column;
         }
@@ -109,7 +110,9 @@ impl Resolver<'_> {
     ) {
         let mut pending = Pending::default();
         pending.add(exprs, how);
-        while let Some((expr, how)) = pending.0.pop().filter(|_| !budget::is_spent()) {
+        while !budget::is_spent()
+            && let Some((expr, how)) = pending.0.pop()
+        {
             match path(expr) {
                 Some(path) => {
                     let column = self.column(&path, scope);
@@ -318,11 +321,9 @@ impl Resolver<'_> {
         into: &mut Vec<Input>,
     ) -> Option<Family> {
         let relation = self.query(query, scope);
-        relation
-            .columns
-            .iter()
-            .filter(|_| how.role != Role::Identity)
-            .for_each(|it| self.depend_on_types(&it.inputs));
+        if how.role != Role::Identity {
+            relation.columns.iter().for_each(|it| self.depend_on_types(&it.inputs));
+        }
         into.extend(self.whole_row(&relation, how).iter());
         self.take(&relation.rows, how, into);
         relation.columns.first()?.family

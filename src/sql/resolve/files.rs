@@ -7,13 +7,13 @@ use sqlparser::ast::{Ident, ObjectName};
 use super::Resolver;
 use super::ids::TableId;
 use super::inputs::Inputs;
-use super::names::{idents, lists};
+use super::names::{idents, lists, quoted_name};
 use super::relation::Relation;
 use super::scope::Scope;
 use crate::facets::{Move, RoutineKind};
 use crate::naming::{at_location, location_in_sql, on_databricks, written_location};
 use crate::sql::parse::{Level, Load, name_in_string};
-use crate::sql::{Dialect, Effect, Fill, Unseen};
+use crate::sql::{Dialect, Effect, Fate, Fill, Unseen};
 
 /// How many synonyms may lead to one another.
 const MAX_SYNONYMS: usize = 8;
@@ -79,17 +79,18 @@ impl Resolver<'_> {
             self.current.unseen = self.current.unseen.max(Unseen::Files);
         }
         // Redshift takes every key that starts so.
-        for (place, _) in places.iter().zip(locations).filter(|it| !it.1.ends_with('/')) {
-            self.script
-                .prefixes
-                .extend((self.dialect == Dialect::Redshift).then(|| self.catalog.name(place.file)));
+        if self.dialect == Dialect::Redshift {
+            for (place, _) in places.iter().zip(locations).filter(|it| !it.1.ends_with('/')) {
+                self.script.prefixes.insert(self.catalog.name(place.file));
+            }
         }
         let mut rows = Relation::opaque(Inputs::default());
         for Place { stage, file, is_root } in places {
             self.current.reads.extend(stage.into_iter().chain([file]));
-            self.script
-                .folders
-                .extend(stage.filter(|_| is_root).into_iter().chain([file]).map(|it| self.catalog.name(it)));
+            if is_root {
+                self.script.folders.extend(stage.map(|it| self.catalog.name(it)));
+            }
+            self.script.folders.insert(self.catalog.name(file));
             rows.opens[0].tables.push(file);
         }
         rows
@@ -146,7 +147,7 @@ impl Resolver<'_> {
     pub(super) fn move_files(&mut self, table: &ObjectName, file: String, is_of_partition: bool) {
         self.current.has_doubt = true;
         self.read_files(std::slice::from_ref(&file));
-        self.touch(table, Effect::Feed, Fill::Changes);
+        self.touch(table, Effect::Feed(Fate::Fed), Fill::Changes);
         if !is_of_partition {
             self.locate(table, &[file]);
         }
@@ -165,24 +166,26 @@ impl Resolver<'_> {
         self.define_routine(name, RoutineKind::Synonym, self.catalog.name(table).to_string(), false);
     }
 
+    /// Whether it is neither temporary nor a file.
+    pub(super) fn is_lasting_table(&self, table: TableId) -> bool {
+        !self.catalog.is_temporary(table) && !self.catalog.name(table).contains(['/', ':'])
+    }
+
     /// Where the rows go that are written to a table: through its synonyms, and then to its files too.
     pub(super) fn true_targets(&mut self, mut table: TableId) -> Vec<TableId> {
-        let name_of = |name: &str| {
-            ObjectName::from(Vec::from_iter(name.split('.').map(|it| Ident::with_quote('"', it))))
-        };
         let mut targets = vec![table];
-        if self.catalog.is_temporary(table) || self.catalog.name(table).contains(['/', ':']) {
+        if !self.is_lasting_table(table) {
             return targets;
         }
         for _ in 0..MAX_SYNONYMS {
-            let name = name_of(&self.catalog.name(table));
+            let name = quoted_name(&self.catalog.name(table));
             let Some(other) = self.meaning_of(&name, RoutineKind::Synonym) else {
                 targets.extend(
                     self.meaning_of(&name, RoutineKind::Location).and_then(|it| self.file_to_write(&it)),
                 );
                 break;
             };
-            table = self.catalog.table(&name_of(&other), &mut self.names);
+            table = self.catalog.table(&quoted_name(&other), &mut self.names);
             targets.push(table);
         }
         targets
@@ -202,10 +205,9 @@ impl Resolver<'_> {
         let database = database.or(names.filter(|it| it.len() > 1).map(|it| it[0].clone()).next());
         let full = |name| {
             let mut parts = self.catalog.parts(name);
-            parts.splice(
-                ..0,
-                database.clone().filter(|_| level == Level::Schema && self.catalog.parts(name).len() == 1),
-            );
+            if level == Level::Schema && parts.len() == 1 {
+                parts.splice(..0, database.clone());
+            }
             parts.join(".")
         };
         let moves = Vec::from_iter(

@@ -101,8 +101,10 @@ impl Resolver<'_> {
     /// Finds the bare columns of a select list that it neither groups by nor aggregates.
     pub(super) fn check_grouping(&mut self, select: &Select, scope: &Scope<'_>) {
         let GroupByExpr::Expressions(keys, _) = &select.group_by else { return };
-        let is_strict = self.settings.checks_fit && !matches!(self.dialect, Dialect::MySql | Dialect::Sqlite);
-        let items = select.projection.iter().filter(|_| is_strict).map(|item| match item {
+        if !self.settings.checks_fit || matches!(self.dialect, Dialect::MySql | Dialect::Sqlite) {
+            return;
+        }
+        let items = select.projection.iter().map(|item| match item {
             SelectItem::UnnamedExpr(expr) => Some((expr, None)),
             SelectItem::ExprWithAlias { expr, alias } => Some((expr, Some(alias))),
             _ => None,
@@ -136,7 +138,7 @@ impl Resolver<'_> {
             // A constant such as current_date has no inputs, and an alias is of an item that has been judged.
             let name = word(expr).filter(|it| !grouped.contains(it));
             if let Some(name) = name
-                .filter(|_| self.value(expr, scope).inputs.iter().any(|it| it.how.role < Role::Aggregation))
+                && self.value(expr, scope).inputs.iter().any(|it| it.how.role < Role::Aggregation)
             {
                 self.misfit(format!("it selects {name}, and neither groups by it nor aggregates it"));
             }
@@ -215,7 +217,8 @@ impl Resolver<'_> {
                 common(results().map(&mut of)).or(results().all(|it| string(it).is_some()).then_some(Text))
             }
             Expr::Function(call) => {
-                let (name, mut given) = (last_word(&call.name), expressions(arguments(call)));
+                let name = last_word(&call.name);
+                let mut given = expressions(arguments(call));
                 match RESULTS.iter().find(|it| lists(it.1, &name)) {
                     Some(_) if name == "date_trunc" && dialect == Dialect::Postgres => Some(Timestamp),
                     Some(_) if name == "round" && of(given.next()?) == Some(Decimal) => Some(Decimal),
@@ -263,11 +266,14 @@ impl Resolver<'_> {
             Expr::Case { operand, conditions, else_result, .. } => {
                 let results = conditions.iter().map(|it| &it.result).chain(else_result.as_deref());
                 self.expect_alike(expr, &Vec::from_iter(results), scope);
-                let tests = conditions.iter().map(|it| &it.condition).filter(|_| operand.is_none());
-                self.expect(expr, &Vec::from_iter(tests), conditions_take, scope);
+                if operand.is_none() {
+                    let tests = Vec::from_iter(conditions.iter().map(|it| &it.condition));
+                    self.expect(expr, &tests, conditions_take, scope);
+                }
             }
             Expr::Function(call) => {
-                let (name, first) = (last_word(&call.name), &operands[..operands.len().min(1)]);
+                let name = last_word(&call.name);
+                let first = &operands[..operands.len().min(1)];
                 let given = &operands[..operands.len().min(arguments(call).len())];
                 if lists(OF_NUMBERS, &name) {
                     // DuckDB adds up booleans.

@@ -33,10 +33,20 @@ impl Resolver<'_> {
     }
 
     pub(super) fn write(&mut self, table: TableId, effect: Effect, content: &Relation) {
+        if effect != Effect::Change {
+            return self.write_one(table, effect, content);
+        }
         let fill = self.current.fill;
-        for target in if effect == Effect::Change { self.true_targets(table) } else { vec![table] } {
+        for target in self.true_targets(table) {
+            let ancestors = self.ancestors(target);
+            // To empty a child leaves the other rows of its parents, and does not cut it off from them.
+            let fill = if ancestors.is_empty() || fill == Fill::Adds { fill } else { Fill::Changes };
             self.current.fill = fill;
             self.write_one(target, effect, content);
+            for parent in ancestors {
+                self.current.fill = fill;
+                self.write_one(parent, effect, &self.as_seen_in(parent, content));
+            }
         }
     }
 
@@ -113,14 +123,14 @@ impl Resolver<'_> {
             }
         }
         for open in budget::metered(&content.opens, 1) {
-            match kept.opens.first_mut().filter(|_| !stored.opens.is_empty()) {
-                Some(old) => {
+            match kept.opens.first_mut() {
+                Some(old) if !stored.opens.is_empty() => {
                     budget::spend(old.cost());
                     old.tables.extend(&open.tables);
                     make_set(&mut old.tables);
                     old.inputs = old.inputs.union(&open.inputs);
                 }
-                None => kept.opens.push(open.clone()),
+                _ => kept.opens.push(open.clone()),
             }
         }
         kept.rows = kept.rows.union(&content.rows);
@@ -143,7 +153,8 @@ impl Resolver<'_> {
             return;
         }
         // MERGE writes a column in each of its branches.
-        let (mut united, mut places) = (Vec::<(&Column, Vec<Input>)>::new(), HashMap::default());
+        let mut united = Vec::<(&Column, Vec<Input>)>::new();
+        let mut places = HashMap::default();
         let mut repeated_names = Vec::new();
         for column in columns {
             let at = *places.entry(column.name).or_insert(united.len());
@@ -159,7 +170,7 @@ impl Resolver<'_> {
             name: self.names.text(column.name),
             expression: column.expression.clone(),
             digest: column.digest,
-            family: column.family.filter(|_| self.settings.checks_fit),
+            family: if self.settings.checks_fit { column.family } else { None },
             inputs: self.described(&inputs.into(), target_text + self.cost_of_text(column)),
         };
         let flow = Flow {

@@ -236,7 +236,9 @@ impl Resolver<'_> {
     /// A CTE or a table.
     pub(super) fn named_source(&mut self, name: &ObjectName, scope: &Scope<'_>) -> Source {
         let path = self.path_of(name);
-        if let Some(relation) = path.first().filter(|_| path.len() == 1).and_then(|it| scope.cte(*it)) {
+        if let [only] = path[..]
+            && let Some(relation) = scope.cte(only)
+        {
             return Source { path, relation, ..Source::default() };
         }
         if let Some(location) = self.location_in(name) {

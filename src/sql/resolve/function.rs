@@ -148,11 +148,13 @@ impl Resolver<'_> {
     /// ClickHouse's `dictGet('db.countries', ...)` reads a table that it names in a string.
     fn dictionary(&mut self, function: &str, arguments: &[FunctionArg]) {
         let reads = self.dialect == Dialect::ClickHouse && names_table(function);
-        if let Some(first) = expressions(arguments).next().filter(|_| reads) {
+        if reads && let Some(first) = expressions(arguments).next() {
             let name = string(first)
                 .map(name_in_string)
                 .or_else(|| Some(Vec::from_iter(path(first)?.into_iter().cloned()).into()));
-            name.inspect(|name| _ = self.read_table(name));
+            if let Some(name) = name {
+                self.read_table(&name);
+            }
         }
     }
 
@@ -186,7 +188,7 @@ impl Resolver<'_> {
         };
         let is_text =
             expressions(arguments).next().and_then(string).is_some() && self.dialect != Dialect::BigQuery;
-        places.into_iter().find(is_unit).filter(|_| !is_text)
+        if is_text { None } else { places.into_iter().find(is_unit) }
     }
 
     fn window<'w>(

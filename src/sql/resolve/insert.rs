@@ -10,8 +10,7 @@ use super::inputs::{Inputs, copied};
 use super::names::idents;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Source};
-use crate::sql::Fill;
-use crate::sql::{Dialect, DoubtKind, Effect, Role, budget};
+use crate::sql::{Dialect, DoubtKind, Effect, Fill, Role, budget};
 
 impl Resolver<'_> {
     pub(super) fn insert(&mut self, insert: &Insert, scope: &mut Scope<'_>) {
@@ -72,8 +71,8 @@ impl Resolver<'_> {
             }
         }
         if !assignments.is_empty() {
-            if let Some(ast::SetExpr::Select(select)) =
-                insert.source.as_ref().map(|it| &*it.body).filter(|_| self.dialect == Dialect::MySql)
+            if self.dialect == Dialect::MySql
+                && let Some(ast::SetExpr::Select(select)) = insert.source.as_ref().map(|it| &*it.body)
             {
                 select.from.iter().for_each(|it| self.joined_tables(it, scope));
             }
@@ -121,6 +120,7 @@ impl Resolver<'_> {
             named.columns.truncate(listed.len());
             return Relation::new(named.columns, Vec::new(), named.rows);
         }
+        self.script.inserts_whole_rows = true;
         if !target.opens.is_empty() || target.columns.is_empty() {
             if is_values && rows.columns.iter().all(|it| it.inputs.is_empty()) {
                 return Relation::default();

@@ -110,8 +110,9 @@ impl Resolver<'_> {
         let mut guess_has_alias = true;
         for scope in start.outward() {
             budget::spend(scope.sources.len() + scope.merged.len());
-            let alias = scope.aliases.get(&name.key).filter(|_| scope.alias_rule != AliasRule::Never);
-            let first = alias.filter(|_| scope.alias_rule == AliasRule::First);
+            let alias =
+                if scope.alias_rule == AliasRule::Never { None } else { scope.aliases.get(&name.key) };
+            let first = if scope.alias_rule == AliasRule::First { alias } else { None };
             if let Some(column) = first.or_else(|| scope.merged.iter().find(|it| it.name.key == name.key)) {
                 return Some(column.clone());
             }
@@ -213,10 +214,10 @@ impl Resolver<'_> {
 
     /// Snowflake's `$2` and DuckDB's `#2`.
     pub(super) fn numbered(&mut self, text: &str, relation: impl FnOnce() -> Relation) -> Option<Column> {
-        let sign = if self.dialect == Dialect::Snowflake {
-            '$'
-        } else {
-            Some('#').filter(|_| self.dialect == Dialect::DuckDb)?
+        let sign = match self.dialect {
+            Dialect::Snowflake => '$',
+            Dialect::DuckDb => '#',
+            _ => return None,
         };
         let place: usize = text.strip_prefix(sign)?.parse().ok().filter(|it| (1..=10_000).contains(it))?;
         self.script.counts_columns = true;

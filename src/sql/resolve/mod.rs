@@ -24,6 +24,7 @@ mod flow;
 mod from;
 mod function;
 mod ids;
+mod inherit;
 mod inputs;
 mod insert;
 mod lookup;
@@ -121,12 +122,11 @@ struct Current {
 
 impl Current {
     fn at(place: Location) -> Self {
-        let (fill, unseen) = Default::default();
         Self {
             place,
             reads: Vec::new(),
-            fill,
-            unseen,
+            fill: Fill::default(),
+            unseen: Unseen::Nothing,
             has_doubt: false,
             is_in_procedure: false,
             is_narrowed: false,
@@ -192,7 +192,8 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn read(&mut self, text: &str) {
-        let (dialect, settings) = (self.dialect, self.settings);
+        let dialect = self.dialect;
+        let settings = self.settings;
         for earlier in &settings.earlier {
             self.catalog.use_defaults([&earlier.database, &earlier.schema]);
             parse::statements(&earlier.query, dialect, &mut |place, statement| {
@@ -213,10 +214,17 @@ impl<'a> Resolver<'a> {
         }
         let Lineage { calls, folders, prefixes, .. } = std::mem::take(&mut self.script);
         self.script = Lineage { calls, folders, prefixes, ..Lineage::default() };
-        (self.flows, self.committed, self.savepoints, self.is_in_branch) = Default::default();
+        self.forget_flows();
         self.emptied.clear();
         self.doubts.retain(|it| it.kind == DoubtKind::Columns);
         self.catalog.forget_reads();
+    }
+
+    fn forget_flows(&mut self) {
+        self.flows.clear();
+        self.committed = 0;
+        self.savepoints = Savepoints::default();
+        self.is_in_branch = false;
     }
 
     pub fn statement(&mut self, place: Location, statement: Statement) {
@@ -270,6 +278,8 @@ impl<'a> Resolver<'a> {
                 self.forget_meaning(&name, RoutineKind::Synonym);
                 self.drop_table(&name);
             }
+            Statement::Inherit { child, parent, is_partition } => self.inherit(&child, &parent, is_partition),
+            Statement::Disinherit { child, parent } => self.disinherit(&child, &parent),
             Statement::Discard => self.script.discards_session = true,
             Statement::Synonym { name, table } => self.define_synonym(&name, &table),
             Statement::MoveAll { level, pairs, is_sure } => self.move_all(level, &pairs, is_sure),
@@ -343,17 +353,21 @@ impl<'a> Resolver<'a> {
     /// Starts again, keeping what was learnt of tables' columns, if that settles a name that was ambiguous.
     pub fn restart_with_evidence(&mut self) -> bool {
         let helps = self.ambiguous.iter().any(|&(table, key)| self.catalog.has_column(table, key));
-        if helps && !budget::has_run_out() {
-            self.catalog.restart(self.settings);
-            (self.variables, self.flows, self.doubts, self.ambiguous) = Default::default();
-            (self.savepoints, self.routines, self.before_routine) = Default::default();
-            self.settings.routines.iter().for_each(|it| self.know_routine(it.clone()));
-            (self.script, self.committed, self.is_in_branch, self.doubted, self.unseen_aside) =
-                Default::default();
-
-            return true;
+        if !helps || budget::has_run_out() {
+            return false;
         }
-        false
+        self.catalog.restart(self.settings);
+        self.forget_flows();
+        self.script = Lineage::default();
+        self.variables.clear();
+        self.doubts.clear();
+        self.ambiguous.clear();
+        self.doubted.clear();
+        self.unseen_aside = Unseen::Nothing;
+        self.before_routine = None;
+        self.routines.clear();
+        self.settings.routines.iter().for_each(|it| self.know_routine(it.clone()));
+        true
     }
 
     pub fn finish(self) -> Lineage {

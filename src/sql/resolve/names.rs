@@ -43,7 +43,8 @@ impl Names {
         let lower = text.to_lowercase();
         let key = (lower != text).then(|| self.of(&lower).key);
         let spelling = self.texts.len() as u32;
-        let (name, text) = (Name { spelling, key: key.unwrap_or(Key(spelling)) }, Arc::<str>::from(text));
+        let name = Name { spelling, key: key.unwrap_or(Key(spelling)) };
+        let text = Arc::<str>::from(text);
         self.texts.push(text.clone());
         self.by_text.insert(text, name);
         name
@@ -74,6 +75,11 @@ impl Names {
 
 pub(super) fn idents(name: &ObjectName) -> impl DoubleEndedIterator<Item = &Ident> {
     name.0.iter().filter_map(|part| part.as_ident())
+}
+
+/// A name as the catalog spells it, with each part in quotes so that it is not folded again.
+pub(super) fn quoted_name(dotted: &str) -> ObjectName {
+    Vec::from_iter(dotted.split('.').map(|it| Ident::with_quote('"', it))).into()
 }
 
 /// The last part of a name, in lower case.

@@ -35,10 +35,9 @@ impl Resolver<'_> {
         let mut scope = Scope::within(outer);
         let ctes = query.with.iter().flat_map(|with| with.cte_tables.iter().map(move |it| (it, with)));
         for (cte, with) in budget::metered(ctes, 1) {
-            let is_inlined = self
-                .settings
-                .inlined_prefix
-                .is_some_and(|it| cte.alias.name.value.to_lowercase().starts_with(it));
+            let word = cte.alias.name.value.to_lowercase();
+            let is_inlined = self.settings.inlined_prefix.is_some_and(|it| word.starts_with(it));
+            self.script.ctes.insert(word);
             if is_inlined && self.catalog.is_given(&cte.alias.name.value) {
                 continue;
             }
@@ -73,7 +72,10 @@ impl Resolver<'_> {
         let earlier = is_change(&cte.query).then(|| self.current.reads.clone());
         let relation = self.query(&cte.query, scope);
         // A change that returns nothing gives the rest of the statement none of what it read.
-        if let Some(earlier) = earlier.filter(|_| relation.columns.is_empty() && relation.opens.is_empty()) {
+        if let Some(earlier) = earlier
+            && relation.columns.is_empty()
+            && relation.opens.is_empty()
+        {
             self.current.reads = earlier;
         }
         self.rename_columns(relation, cte.alias.columns.iter().map(|it| &it.name))
@@ -97,15 +99,18 @@ impl Resolver<'_> {
         let key = self.name(&cte.alias.name).key;
         // With no anchor, any name is a column that has no inputs yet.
         let unknown = || Relation::opaque(Inputs::default());
-        let (mut last_size, mut relation) = (anchor.as_ref().map(size), anchor.unwrap_or_else(unknown));
+        let mut last_size = anchor.as_ref().map(size);
+        let mut relation = anchor.unwrap_or_else(unknown);
         loop {
             let mut scope = Scope::within(outer);
             scope.ctes.insert(key, Cte { relation: Rc::new(relation), was_read: Cell::new(false) });
             relation = self.cte(cte, &scope);
-            let reads_itself = scope.ctes.values().any(|it| it.was_read.get());
+            if !scope.ctes.values().any(|it| it.was_read.get()) {
+                return relation;
+            }
             // Any column may feed any other, some rounds later.
-            relation.columns.iter().filter(|_| reads_itself).for_each(|it| self.depend_on(it));
-            if !reads_itself || last_size >= Some(size(&relation)) {
+            relation.columns.iter().for_each(|it| self.depend_on(it));
+            if last_size >= Some(size(&relation)) {
                 return relation;
             }
             last_size = Some(size(&relation));
@@ -202,7 +207,7 @@ impl Resolver<'_> {
                 self.gather([expr], How::of(Role::Identity), scope, inputs);
             }
         }
-        let only_row = values.rows.first().filter(|_| values.rows.len() == 1);
+        let only_row = if let [row] = &values.rows[..] { Some(row) } else { None };
         let columns = inputs.into_iter().enumerate().map(|(at, inputs)| {
             let expr = only_row
                 .and_then(|it| it.content.get(at))

@@ -14,7 +14,8 @@ use crate::sql::{Dialect, Role, budget};
 impl Resolver<'_> {
     pub(super) fn reshape(&mut self, factor: &TableFactor, outer: &Scope<'_>) -> Source {
         // `t PIVOT (...) PIVOT (...) ...` is as deep as it is long.
-        let (mut steps, mut base) = (Vec::new(), factor);
+        let mut steps = Vec::new();
+        let mut base = factor;
         while let TableFactor::Pivot { table, .. }
         | TableFactor::Unpivot { table, .. }
         | TableFactor::MatchRecognize { table, .. } = base

@@ -58,7 +58,9 @@ impl Resolver<'_> {
         }
         let layout = select.cluster_by.iter().chain(&select.distribute_by);
         self.keys(layout.chain(select.sort_by.iter().map(|it| &it.expr)), Role::Sort, &result, &mut scope);
-        query.and_then(|it| it.order_by.as_ref()).inspect(|order| self.order(order, &result, &mut scope));
+        if let Some(order) = query.and_then(|it| it.order_by.as_ref()) {
+            self.order(order, &result, &mut scope);
+        }
         if let Some(LimitClause::LimitOffset { limit_by, .. }) = query.and_then(|it| it.limit_clause.as_ref())
         {
             self.keys(limit_by, Role::Filter, &result, &mut scope);
@@ -155,9 +157,10 @@ impl Resolver<'_> {
         let pattern =
             super::function::expressions(super::function::arguments(function)).next().and_then(string);
         let matches = self.matching(&scope.star(), pattern.unwrap_or_default());
+        let Some(pattern) = pattern else { return Some(matches) };
         // The statement fails if nothing matches.
-        matches.columns.iter().filter(|_| pattern.is_some()).for_each(|it| self.mark_used(&it.inputs));
-        if let Some(pattern) = pattern.filter(|_| matches.columns.is_empty()) {
+        matches.columns.iter().for_each(|it| self.mark_used(&it.inputs));
+        if matches.columns.is_empty() {
             if scope.star().opens.is_empty() {
                 self.misfit(format!("no column matches '{pattern}'"));
             }
@@ -264,7 +267,8 @@ impl Resolver<'_> {
         if changes.is_empty() {
             return relation;
         }
-        let (mut result, source) = (relation.copy(), super::scope::Source::of(relation));
+        let mut result = relation.copy();
+        let source = super::scope::Source::of(relation);
         for (ident, new_name, value) in budget::metered(changes, 1 + result.opens.len()) {
             let old = self.column_of(&source, ident);
             // DuckDB passes over a new name for a column that is not there.

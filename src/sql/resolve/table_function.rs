@@ -143,7 +143,9 @@ impl Resolver<'_> {
                 // In Postgres, the alias of a function with one column names that column too.
                 let name = alias.map(|it| &it.name).or_else(|| idents(name).next_back());
                 let is_scalar = alias.is_none_or(|it| it.columns.is_empty());
-                source.value = name.filter(|_| is_scalar).map(|it| Column::new(self.name(it), inputs));
+                if is_scalar {
+                    source.value = name.map(|it| Column::new(self.name(it), inputs));
+                }
                 source.path = source.value.iter().map(|it| it.name).collect();
             }
             columns => {

@@ -74,8 +74,8 @@ pub(super) fn apply(entity: &mut Entity, proposal: &Proposal) -> Result<()> {
 
 fn describe(entity: &mut Entity, aspect: &str, body: &Value) -> Result<()> {
     let (platform, place) = urn::origin(entity.node.as_ref()).unwrap_or_default();
-    let (is_table, is_model) =
-        (entity.node.kind() == Kind::Dataset && !["chart", "dashboard"].contains(&place), platform == "dbt");
+    let is_table = entity.node.kind() == Kind::Dataset && !["chart", "dashboard"].contains(&place);
+    let is_model = platform == "dbt";
     match aspect {
         "status" => entity.is_removed = Some(body["removed"] == true),
         "siblings" => entity.siblings.extend(urns(&body["siblings"]).map(node).collect::<Result<Vec<_>>>()?),
@@ -93,7 +93,9 @@ fn describe(entity: &mut Entity, aspect: &str, body: &Value) -> Result<()> {
             entity.describe("schema", &json!({ "fields": Vec::from_iter(fields) }))?;
         }
         "chartInfo" | "dashboardInfo" | "dataJobInfo" | "datasetProperties" => {
-            if let Some(kind) = aspect.strip_suffix("Info").filter(|_| entity.node.kind() == Kind::Dataset) {
+            if entity.node.kind() == Kind::Dataset
+                && let Some(kind) = aspect.strip_suffix("Info")
+            {
                 entity.describe("datasetType", &json!({ "datasetType": kind }))?;
             }
             let parts =
@@ -203,9 +205,12 @@ fn patch(entity: &mut Entity, aspect: &str, operation: &Value) -> Result<()> {
         }
         change.set(edges, adds);
     } else if let Some(list) = Labels::of_aspect(aspect) {
-        let column =
-            keys.first().filter(|_| matches!(list, Labels::OfColumns | Labels::Edited)).map(String::as_str);
-        let (named, change) = (keys.iter().find_map(|key| list.item(key)), entity.labels(list));
+        let column = match list {
+            Labels::OfColumns | Labels::Edited => keys.first().map(String::as_str),
+            Labels::Owners | Labels::Tags | Labels::Terms => None,
+        };
+        let named = keys.iter().find_map(|key| list.item(key));
+        let change = entity.labels(list);
         if keys.is_empty() && ["owners", "tags", "terms"].contains(&field.as_str()) {
             change.clear();
         }

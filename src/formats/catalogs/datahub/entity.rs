@@ -39,17 +39,16 @@ fn is_model_and_table(ends: [NodeRef<'_>; 2]) -> bool {
 
 impl Entity {
     pub fn new(node: Node, urn: &str, time: Time) -> Self {
-        let (edges, facets, labels, siblings, is_removed) = Default::default();
         Self {
             node,
             urn: urn.into(),
             time,
-            edges,
-            facets,
+            edges: BTreeMap::new(),
+            facets: Vec::new(),
             fallbacks: Vec::new(),
-            labels,
-            siblings,
-            is_removed,
+            labels: BTreeMap::new(),
+            siblings: BTreeSet::new(),
+            is_removed: None,
         }
     }
 
@@ -78,7 +77,9 @@ impl Entity {
         // A model that is removed leaves its table, with which it is one dataset.
         let is_table = self.node.kind() == Kind::Dataset && platform(self.node.as_ref()) != "dbt";
         let is_removed = self.is_removed.take();
-        told.restored.extend((is_removed == Some(false)).then(|| (self.node.clone(), self.time)));
+        if is_removed == Some(false) {
+            told.restored.push((self.node.clone(), self.time));
+        }
         if is_removed == Some(true) && is_table {
             facets.push(Facet::of(
                 "lifecycleStateChange",
@@ -109,11 +110,13 @@ impl Entity {
                 .into_iter()
                 .for_each(|side| self.edges.entry(side).or_default().clear());
         }
-        let (changes, own) = (std::mem::take(&mut self.edges), self.node.as_ref());
+        let changes = std::mem::take(&mut self.edges);
+        let own = self.node.as_ref();
         let sources = changes.values().flat_map(|it| it.items.keys()).map(|edge| edge.0.as_ref().dataset());
         self.siblings.extend(sources.filter(|&it| is_model_and_table([it, own])).map(NodeRef::to_node));
         let replaces = Vec::from_iter(changes.iter().filter(|it| it.1.replaces).map(|it| *it.0));
-        let (mut added, mut removed) = (Vec::new(), Vec::new());
+        let mut added = Vec::new();
+        let mut removed = Vec::new();
         for ((source, target), is_present) in changes.into_values().flat_map(|it| it.items) {
             // Siblings are one table, which does not feed itself.
             if !self.siblings.contains(&source.as_ref().dataset().to_node()) {

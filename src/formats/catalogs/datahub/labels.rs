@@ -58,14 +58,7 @@ impl Labels {
         let inner = Vec::from_iter(parts.flat_map(|part| self.find(part, column)));
         own.map(|item| (item, column.map(urn::field_name))).chain(inner).collect()
     }
-}
 
-/// `finance`, of `urn:li:corpGroup:finance`.
-fn name_in(item: &str) -> &str {
-    item.strip_prefix("urn:li:").and_then(|it| it.split_once(':')).map_or(item, |it| it.1)
-}
-
-impl Labels {
     /// The facet that makes a change: the whole list, or a [patch](crate::facets::patched) to the one before.
     pub fn facet(self, change: &Change<Label>) -> Result<Facet> {
         let [name, list, key] = self.place();
@@ -87,6 +80,11 @@ impl Labels {
             false => Facet::of(name, &json!({ list: entries(true), REMOVED: entries(false) })),
         }
     }
+}
+
+/// `finance`, of `urn:li:corpGroup:finance`.
+fn name_in(item: &str) -> &str {
+    item.strip_prefix("urn:li:").and_then(|it| it.split_once(':')).map_or(item, |it| it.1)
 }
 
 /// A list as some records leave it.

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 use entity::Entity;
+pub(in crate::formats) use pending::Told;
 use proposal::Proposal;
 pub(in crate::formats) use runs::events_of;
 
@@ -25,7 +26,6 @@ use crate::formats::record::Record;
 use crate::formats::records::{Reader, read_records};
 use crate::model::{Kind, Node, Time};
 use crate::storage::schema::RunParts;
-pub(in crate::formats) use pending::Told;
 
 struct Dump<'a> {
     /// Replaces the time of each record.
@@ -47,8 +47,17 @@ pub(in crate::formats) fn read(
     now: Time,
     outbox: &Outbox<'_>,
 ) -> Result<()> {
-    let (latest, entities, runs, has_models, told) = Default::default();
-    read_records(input, None, Dump { at, now, latest, entities, runs, has_models, told, outbox }, outbox)
+    let dump = Dump {
+        at,
+        now,
+        latest: None,
+        entities: BTreeMap::new(),
+        runs: BTreeMap::new(),
+        has_models: false,
+        told: Told::default(),
+        outbox,
+    };
+    read_records(input, None, dump, outbox)
 }
 
 impl Dump<'_> {
@@ -106,7 +115,9 @@ impl Reader for Dump<'_> {
         const AT_ONCE: usize = 1024;
         for (count, mut entity) in (1..).zip(std::mem::take(&mut self.entities).into_values()) {
             entity.tell(&mut self.told)?;
-            (count % AT_ONCE == 0).then(|| self.send(line)).transpose()?;
+            if count % AT_ONCE == 0 {
+                self.send(line)?;
+            }
         }
         self.told.runs.extend(std::mem::take(&mut self.runs));
         self.send(line)?;

@@ -33,20 +33,19 @@ impl Proposal {
         }
     }
 
+    /// One that replaces the aspect.
+    fn whole(urn: &str, aspect: String, body: Value, record: &Record) -> Self {
+        let time = millis(&record.get("systemMetadata")["lastObserved"]);
+        Self { urn: urn.into(), aspect, time, body, is_patch: false, is_if_absent: false }
+    }
+
     fn one(record: &Record) -> Result<Self> {
         let urn = record.text(&["entityUrn"]).ok_or_else(|| Error::invalid("entityUrn is missing"))?;
-        let (aspect, change) = (record.text(&["aspectName"]).unwrap_or_default(), record.get("changeType"));
+        let aspect = record.text(&["aspectName"]).unwrap_or_default();
+        let change = record.get("changeType");
         let mut body = match (&record.get("aspect")["json"], record.get("aspect")["value"].as_str()) {
             _ if change == "DELETE" && (aspect.is_empty() || aspect.ends_with("Key")) => {
-                let (aspect, body) = ("status".into(), json!({ "removed": true }));
-                return Ok(Self {
-                    urn,
-                    aspect,
-                    time: time(record),
-                    body,
-                    is_patch: false,
-                    is_if_absent: false,
-                });
+                return Ok(Self::whole(&urn, "status".into(), json!({ "removed": true }), record));
             }
             _ if change == "DELETE" => json!({}),
             (Value::Null, Some(text)) => serde_json::from_str(text).map_err(|cause| {
@@ -65,7 +64,7 @@ impl Proposal {
             )));
         }
         let is_if_absent = change == "CREATE" || change == "CREATE_ENTITY";
-        Ok(Self { urn, aspect, time: time(record), body, is_patch, is_if_absent })
+        Ok(Self { is_patch, is_if_absent, ..Self::whole(&urn, aspect, body, record) })
     }
 
     /// A snapshot, and each of its aspects, is the one value of an object whose key is its class.
@@ -84,14 +83,7 @@ impl Proposal {
             let mut name = class.rsplit('.').next().unwrap_or_default().chars();
             let aspect =
                 name.next().map(|first| first.to_ascii_lowercase()).into_iter().chain(name).collect();
-            Ok(Self {
-                urn: urn.into(),
-                aspect,
-                time: time(record),
-                body: body.clone(),
-                is_patch: false,
-                is_if_absent: false,
-            })
+            Ok(Self::whole(urn, aspect, body.clone(), record))
         };
         items(aspects).map(proposal).collect()
     }
@@ -105,10 +97,6 @@ impl Proposal {
             self.urn.contains("urn:li:dataFlow:(datahub,") || self.aspect.starts_with("datahubIngestion");
         (is_node && !is_own).then(|| node(&self.urn)).transpose()
     }
-}
-
-fn time(record: &Record) -> Option<Time> {
-    millis(&record.get("systemMetadata")["lastObserved"])
 }
 
 /// DataHub writes 0 for a time that it lacks. Other tools may have turned the number into a float or into text.

@@ -14,7 +14,8 @@ impl Project {
         let own = owner.dataset.as_ref().unwrap_or(&nowhere);
         let lineage =
             if text.is_empty() { sql::Lineage::default() } else { self.read(&text, own, &owner.parents) };
-        let (outcome, mut hooks) = (lineage.outcome(), Vec::new());
+        let outcome = lineage.outcome();
+        let mut hooks = Vec::new();
         let before = owner.code.hooks[..owner.code.pre_hooks].join("\n;\n");
         let before =
             if before.is_empty() { sql::Lineage::default() } else { self.read(&before, own, &owner.parents) };
@@ -25,7 +26,10 @@ impl Project {
         for (table, flows) in lineage.by_target() {
             let read =
                 set_of(flows.iter().flat_map(|it| &it.sources).map(AsRef::as_ref).filter(|it| *it != table));
-            let Some(dataset) = self.dataset(table).filter(|_| !read.is_empty()) else { continue };
+            if read.is_empty() {
+                continue;
+            }
+            let Some(dataset) = self.dataset(table) else { continue };
             let replaces = outcome.get(table).is_some_and(|it| it.fill == Fill::Whole && it.is_sure);
             let compiled = Compiled {
                 replaces,
@@ -46,7 +50,7 @@ impl Project {
         if lineage.unseen.is_some() || owner.code.words_in_unread_hooks.is_some() {
             // The body of a procedure may name any table.
             let words_in_unread_hooks =
-                owner.code.words_in_unread_hooks.clone().filter(|_| lineage.unseen.is_none());
+                if lineage.unseen.is_some() { None } else { owner.code.words_in_unread_hooks.clone() };
             let code = Code { words_in_unread_hooks, ..Code::default() };
             hooks.push(Resource { unique_id: id, parents: vec![at], code, ..Resource::default() });
         }

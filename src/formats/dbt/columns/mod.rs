@@ -36,7 +36,9 @@ impl Manifest {
     /// That of tests is read only for a proposal.
     pub(crate) fn read_code(&mut self, is_proposal: bool) {
         let mut project = Project::new(self);
-        let (mut uncompiled, mut doubted, mut stars) = (Vec::new(), Vec::new(), Vec::new());
+        let mut uncompiled = Vec::new();
+        let mut doubted = Vec::new();
+        let mut stars = Vec::new();
         let mut grown = HashSet::default();
         for at in parents_first(&self.resources) {
             let parents = Vec::from_iter(
@@ -46,7 +48,7 @@ impl Manifest {
                     .filter_map(|&it| Some((self.resources[it].dataset.clone()?, it))),
             );
             let resource = &mut self.resources[at];
-            if let Some(text) = resource.code.test.as_ref().filter(|_| is_proposal) {
+            if is_proposal && let Some(text) = &resource.code.test {
                 let nowhere = Node::dataset(&self.namespace, &resource.unique_id);
                 resource.compiled = Some(project.read_model(text, &nowhere, resource).0);
             }
@@ -108,8 +110,7 @@ impl Manifest {
         project.follow_stars(&stars, &mut self.resources);
 
         let list = |models: &[String]| {
-            Some((words::count(models.len(), "model"), words::some(models.iter())))
-                .filter(|_| !models.is_empty())
+            (!models.is_empty()).then(|| (words::count(models.len(), "model"), words::some(models.iter())))
         };
         let uncompiled = list(&uncompiled).map(|(count, some)| {
             let text = format!("The manifest has no compiled code for {count}: {some}. Those keep the column lineage that they had if they are unchanged, and otherwise have none. Run `dbt compile` first.");
@@ -133,7 +134,8 @@ impl Project {
             checks_fit: true,
             ..Settings::default()
         };
-        let (mut by_name, mut documented) = (HashMap::default(), HashMap::<_, HashMap<_, _>>::default());
+        let mut by_name = HashMap::default();
+        let mut documented = HashMap::<_, HashMap<_, _>>::default();
         for (at, Resource { dataset, code, .. }) in resources.iter().enumerate() {
             let Some(dataset) = dataset else { continue };
             for name in code.inlined_as.iter().map(String::as_str).chain([dataset.name()]) {
@@ -172,9 +174,10 @@ impl Project {
     fn read(&self, code: &str, dataset: &Node, parents: &[usize]) -> sql::Lineage {
         let lookup = |name: &str| {
             // A name that is written out may leave the model's own database to be understood.
-            let database =
-                dataset.name().split('.').next().filter(|_| dataset.name().matches('.').count() == 2);
-            let full = database.filter(|_| name.matches('.').count() == 1).map(|it| format!("{it}.{name}"));
+            let full = match Vec::from_iter(dataset.name().split('.'))[..] {
+                [database, _, _] if name.matches('.').count() == 1 => Some(format!("{database}.{name}")),
+                _ => None,
+            };
             // An incremental model reads itself.
             let itself = full
                 .as_deref()
@@ -280,7 +283,8 @@ impl Nodes for Project {
 
 /// The positions of all resources, each after its parents unless they are in a ring.
 fn parents_first(resources: &[Resource]) -> Vec<usize> {
-    let (mut order, mut is_seen) = (Vec::new(), vec![false; resources.len()]);
+    let mut order = Vec::new();
+    let mut is_seen = vec![false; resources.len()];
     // Sources and seeds come first of all, as SQL may name one that is no parent.
     let (models, others): (Vec<_>, Vec<_>) = (0..resources.len()).partition(|&at| resources[at].code.is_sql);
     let roots = others.iter().filter(|&&at| resources[at].parents.is_empty());

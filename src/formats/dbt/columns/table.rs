@@ -48,7 +48,10 @@ pub(super) fn refusals(
         (is_strict && code.compiled.as_deref().is_some_and(has_stray_comma))
             .then(|| "it has a comma before FROM".into()),
     );
-    let Some(contract) = code.contract.as_ref().filter(|_| columns.is_complete) else { return found };
+    if !columns.is_complete {
+        return found;
+    }
+    let Some(contract) = &code.contract else { return found };
     for (name, data_type) in contract.iter().filter(|it| !it.0.contains('.')) {
         match (columns.column(name).map(|it| it.family), data_type.as_deref().and_then(Family::of_type)) {
             (None, _) => found.push(format!("its contract has the column {name}, and its code does not")),
@@ -85,7 +88,7 @@ pub(super) fn add_stored_types(code: &Code, columns: &mut SqlColumns) {
         let Some(old) = stored.get(&column.name.to_lowercase()) else { continue };
         let is_vague = matches!(column.family, None | Some(Family::Number | Family::Time));
         let is_same = old.family == column.family && (!is_vague || old.digest == column.digest);
-        column.data_type = old.data_type.clone().or(column.data_type.take()).filter(|_| is_same);
+        column.data_type = if is_same { old.data_type.clone().or(column.data_type.take()) } else { None };
     }
 }
 
@@ -122,8 +125,11 @@ pub(super) fn add_left_over(
 
 /// Makes the stamps of a snapshot depend on all that it selects.
 pub(super) fn add_stamps(code: &Code, compiled: &mut Compiled) {
+    if !code.watches_all {
+        return;
+    }
     let fields = &mut compiled.lineage.fields;
-    let all = fields.iter().filter(|_| code.watches_all).flat_map(|it| &it.1);
+    let all = fields.iter().flat_map(|it| &it.1);
     let all = Vec::from_iter(all.map(|it| (it.0.clone(), Label::INDIRECT)));
     for (_, inputs) in
         fields.iter_mut().filter(|it| code.stamps.iter().any(|name| name.eq_ignore_ascii_case(&it.0)))

@@ -12,14 +12,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use self::change::{Change, Patch, stamp};
+use self::change::{Change, Patch, entity_type, stamp};
 use super::exporter::Exporter;
 use crate::facets::Profile;
 use crate::model::urn::{self, escape};
 use crate::model::{Direction, Interval, Kind, NodeId, NodeRef, Time};
 use crate::query::{FacetReader, View, columns_of};
 use crate::{Error, Result};
-use change::entity_type;
 
 const FILE: &str = "datahub.json";
 
@@ -56,7 +55,8 @@ fn platform(namespace: &str) -> (&str, &str) {
 impl Exporter<'_> {
     pub(super) fn datahub(&mut self) -> Result<()> {
         let fail = |cause| Error::io(format!("write {FILE}"), cause);
-        let (now, mut hosts) = (Time::now(), BTreeMap::<_, BTreeSet<_>>::new());
+        let now = Time::now();
+        let mut hosts = BTreeMap::<_, BTreeSet<_>>::new();
         self.each_node(|pinned, id| {
             let namespace = pinned.name(id)?.namespace;
             hosts
@@ -68,7 +68,8 @@ impl Exporter<'_> {
         let shared = hosts.into_iter().filter(|it| it.1.len() > 1).map(|it| it.0).collect();
         let view = self.snapshot.during(Interval::new(None, now + Duration::from_micros(1))?);
         let mut catalog = Catalog { view, now, reader: FacetReader::new(self.snapshot), shared };
-        let (mut file, mut count) = (BufWriter::new(File::create(self.path(FILE)).map_err(fail)?), 0);
+        let mut file = BufWriter::new(File::create(self.path(FILE)).map_err(fail)?);
+        let mut count = 0;
         let unlisted = self.snapshot.unlisted()?;
         file.write_all(b"[").map_err(fail)?;
         self.each_node(|_, id| {
@@ -110,7 +111,8 @@ impl Catalog<'_> {
     }
 
     fn made_urn(&self, node: NodeRef<'_>) -> String {
-        let (name, origin) = (escape(node.name), urn::origin(node));
+        let name = escape(node.name);
+        let origin = urn::origin(node);
         if node.kind == Kind::Job {
             let (tool, env) = origin.unwrap_or((node.namespace, "PROD"));
             let (flow, task) = name
@@ -253,7 +255,10 @@ fn schema(profile: &Profile<'_>, name: &str, urn: &str) -> Option<Value> {
         field["description"] = column.description.into();
         field
     }));
-    let platform = urn.split(['(', ',']).nth(1).filter(|_| !fields.is_empty())?;
+    if fields.is_empty() {
+        return None;
+    }
+    let platform = urn.split(['(', ',']).nth(1)?;
     Some(json!({
         "schemaName": name, "platform": platform, "version": 0, "hash": "", "fields": fields,
         "platformSchema": { "com.linkedin.schema.OtherSchema": { "rawSchema": "" } },

@@ -1,0 +1,121 @@
+//! Lineage that leads past what a producer or a statement names: CTEs, partitions and inherited tables.
+
+use serde_json::{Value, json};
+
+use crate::evidence::{each, rows};
+use crate::sandbox::{Sandbox, event};
+
+/// A run that builds `d.s.m` from `inputs`. Each of the `reported` edges is a table, its column, and one of `d.s.m`.
+fn built(integration: &str, query: &str, inputs: &[&str], reported: &[[&str; 3]]) -> Sandbox {
+    let mut fields = json!({});
+    for [.., target] in reported {
+        let own = reported.iter().filter(|it| it[2] == *target);
+        let own = own.map(|[table, column, _]| json!({"namespace": "db", "name": table, "field": column}));
+        fields[target] = json!({"inputFields": Vec::from_iter(own)});
+    }
+    let mut run = event("build", 1, "", "d.s.m");
+    run["job"]["facets"] = json!({"jobType": {"integration": integration}, "sql": {"query": query}});
+    run["inputs"] = inputs.iter().map(|name| json!({"namespace": "db", "name": name})).collect::<Value>();
+    run["outputs"][0]["facets"] = json!({"columnLineage": {"fields": fields}});
+    Sandbox::with(&[run])
+}
+
+#[test]
+fn column_lineage_is_followed_through_an_ephemeral_model() {
+    let query = "with __dbt__cte__e as (select * from d.s.src) select e.a, e.a + o.b as c from __dbt__cte__e e, d.s.o o";
+    let reported = [["__dbt__cte__e", "a", "a"], ["__dbt__cte__e", "a", "c"], ["d.s.o", "b", "c"]];
+    let sandbox = built("DBT", query, &["d.s.e", "d.s.o"], &reported);
+    assert_eq!(sandbox.names("upstream d.s.m#a"), "d.s.src.a");
+    assert_eq!(sandbox.names("upstream d.s.m#c"), "d.s.o.b d.s.src.a");
+    assert_eq!(sandbox.names("upstream d.s.m --kind dataset"), "d.s.e d.s.o");
+    assert_eq!(sandbox.run("show __dbt__cte__e").status, 1);
+    assert!(sandbox.ok("events --format json").contains(r#""name":"__dbt__cte__e""#));
+    sandbox.ok("verify");
+}
+
+#[test]
+fn no_other_cte_is_a_dataset_either() {
+    let query = "insert into d.s.m (a) with final as (select * from d.s.src) select a from final";
+    for name in ["final", "d.s.final"] {
+        let sandbox = built("AIRFLOW", query, &["d.s.src"], &[[name, "a", "a"]]);
+        assert_eq!(sandbox.names("upstream d.s.m#a"), "d.s.src.a");
+        assert_eq!(sandbox.names("upstream d.s.m --kind dataset"), "d.s.src");
+    }
+}
+
+#[test]
+fn a_table_with_the_name_of_a_cte_keeps_its_reported_edges() {
+    let query = "with src as (select * from d.s.src) select a from src";
+    let sandbox = built("DBT", query, &[], &[["d.s.src", "b", "a"]]);
+    assert_eq!(sandbox.names("upstream d.s.m#a"), "d.s.src.b");
+}
+
+/// A log with these statements on each day, loaded row by row from its end.
+fn in_postgres(days: &[(u32, &str)]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for row in rows(days).iter().rev() {
+        sandbox.write("log.jsonl", row);
+        sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+    }
+    sandbox.ok("verify");
+    sandbox
+}
+
+fn reached(sandbox: &Sandbox, start: &str) -> String {
+    let kind = if start.contains('#') { "" } else { " --kind dataset" };
+    let found = sandbox.names(&format!("downstream {start}{kind}"));
+    let mut found = Vec::from_iter(found.split_whitespace());
+    found.sort_unstable();
+    found.join(" ")
+}
+
+const PARENT: &str = "create table p (a int)";
+const PARTITION: &str = "create table c partition of p for values from (1) to (2)";
+const INTO_CHILD: &str = "insert into c (a) select a from src | create table r as select a from p";
+const INTO_PARENT: &str = "insert into p (a) select a from src | create table r as select a from c";
+
+#[test]
+fn rows_pass_between_a_table_and_its_children() {
+    let attached = "create table c (a int) | alter table only p attach partition c default";
+    let heir = "create table c (b int) inherits (p)";
+    for (tie, work, expected) in [
+        (PARTITION, INTO_CHILD, "c.a p.a r.a"),
+        (PARTITION, INTO_PARENT, "c.a p.a r.a"),
+        (attached, INTO_CHILD, "c.a p.a r.a"),
+        (attached, INTO_PARENT, "c.a p.a r.a"),
+        (heir, INTO_CHILD, "c.a p.a r.a"),
+        (heir, INTO_PARENT, "p.a"),
+        ("create table c (a int) | alter table c inherit p", INTO_CHILD, "c.a p.a r.a"),
+    ] {
+        let statements = [PARENT, tie, work].join(" | ");
+        let scripts = Sandbox::new();
+        for (number, text) in statements.split(" | ").enumerate() {
+            scripts.write(&format!("code/{number}.sql"), text);
+        }
+        scripts.ok("ingest --sql code --namespace postgres://h --at 2025-01-01");
+        assert_eq!(reached(&scripts, "src#a"), expected, "as scripts: {statements}");
+        assert_eq!(reached(&in_postgres(&[(1, &statements)]), "src#a"), expected, "as a log: {statements}");
+    }
+}
+
+#[test]
+fn a_partition_stays_one_when_either_table_is_emptied() {
+    for work in [INTO_CHILD, INTO_PARENT] {
+        let sandbox = in_postgres(&[(1, PARENT), (2, PARTITION), (3, "truncate c | truncate p"), (4, work)]);
+        assert_eq!(reached(&sandbox, "src"), "c p r", "{work}");
+    }
+}
+
+#[test]
+fn bad_rows_of_a_partition_are_in_its_parent() {
+    let status = |days: &[(u32, &str)]| {
+        let answer = in_postgres(days).json("taint src --between 2025-01-01.. --at 2025-01-05");
+        let statuses = each(&answer, "nodes", "status");
+        let mut statuses = Vec::from_iter(statuses.split(", "));
+        statuses.sort_unstable();
+        statuses.join(", ")
+    };
+    assert_eq!(status(&[(1, PARENT), (2, PARTITION), (3, INTO_CHILD)]), "c bad, p bad, r bad");
+    let fill = "insert into p (a) select a from src";
+    assert_eq!(status(&[(1, PARENT), (2, fill), (3, PARTITION)]), "c maybe, p bad");
+}
