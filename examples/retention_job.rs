@@ -22,7 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [_, path, archive, horizon] = &Vec::from_iter(std::env::args())[..] else {
         return Err("usage: retention_job STORE ARCHIVE HORIZON".into());
     };
-    let done = tidy(path.as_ref(), archive.as_ref(), Time::parse_relative(horizon, Time::now())?)?;
+    let done = tidy(path.as_ref(), archive.as_ref(), Time::parse_cutoff(horizon, Time::now())?)?;
     println!("Folded {} runs, and archived {} events.", done.runs_removed, done.events_archived);
     Ok(())
 }

@@ -220,8 +220,12 @@ fn masked_flags(text: &str) -> Cow<'_, str> {
         let word = piece.trim_end();
         let password = match program {
             "curl" if matches!(last, "-u" | "--user") => word.split_once(':').map(|(_, password)| password),
-            "mysql" | "mysqldump" => word.strip_prefix("-p"),
+            "curl" => {
+                let login = word.strip_prefix("--user=").or(word.strip_prefix("-u"));
+                login.and_then(|it| it.split_once(':')).map(|(_, password)| password)
+            }
             "sshpass" if last == "-p" => Some(word),
+            "mysql" | "mysqldump" | "sshpass" => word.strip_prefix("-p"),
             _ => None,
         };
         let command = word.rsplit('/').next().unwrap_or(word);
@@ -237,7 +241,9 @@ fn masked_flags(text: &str) -> Cow<'_, str> {
         if piece.ends_with('\n') && word != "\\" {
             program = "";
         }
-        last = word;
+        if !matches!(word, "" | "\\") {
+            last = word;
+        }
         start += piece.len();
     }
     edits.apply()

@@ -87,6 +87,8 @@ const PROSE: &str = r#"
     --conf spark.hadoop.fs.azure.account.key.a.dfs.core.windows.net=abc x ⇒ --conf spark.hadoop.fs.azure.account.key.a.dfs.core.windows.net=*** x
     curl -H 'Authorization: Basic YTpi' -H "X-Api-Key: abc" ⇒ curl -H 'Authorization: Basic ***' -H "X-Api-Key: ***"
     curl -u etl:hunter2 https://api ⇒ curl -u etl:*** https://api
+    curl  -u  etl:hunter2 -uetl:hunter3 --user=etl:hunter4 x ⇒ curl  -u  etl:*** -uetl:*** --user=etl:*** x
+    sshpass -phunter2 ssh -p22 a ⇒ sshpass -p*** ssh -p22 a
     mysql -u etl -phunter2 shop ⇒ mysql -u etl -p*** shop
     /usr/bin/mysql -phunter2 && sshpass -p hunter2 ssh -p 22 a ⇒ /usr/bin/mysql -p*** && sshpass -p *** ssh -p 22 a
     sent Bearer eyJ0.a1.b2 in vain ⇒ sent Bearer *** in vain

@@ -325,7 +325,7 @@ impl WriteTxn {
 fn the_stored_sample_of_each_released_format_uses_every_table_of_that_format() -> Result<()> {
     use crate::storage::schema;
 
-    for format in [1, 2] {
+    for format in 1..=schema::FORMAT {
         let copy = tempfile::NamedTempFile::new().unwrap();
         std::fs::copy(format!("tests/formats/{format}.lineagedb"), &copy).unwrap();
         let engine = Engine::open(copy.path(), &Options::new())?;

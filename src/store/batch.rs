@@ -173,7 +173,11 @@ impl Batch {
         // Fails if the batch is broken, and drops its preview.
         self.with_writer(|_| Ok(()))?;
         let list = self.stated.entry(source.into()).or_insert_with(|| Intervals::new(&self.engine));
-        add(list)?;
+        if let Err(error) = add(list) {
+            // An empty list would still make a node of its source.
+            self.stated.retain(|_, list| list.len() > 0);
+            return Err(error);
+        }
         if list.is_full() { self.write_stated() } else { Ok(()) }
     }
 

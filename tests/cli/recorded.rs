@@ -42,9 +42,11 @@ fn command(sandbox: &Sandbox, line: &str) -> (i32, Value) {
 
 #[test]
 fn questions_answer_as_they_did() {
-    for (format, script) in
-        [(1, include_str!("../answers/questions.txt")), (2, include_str!("../answers/questions-2.txt"))]
-    {
+    for (format, script) in [
+        (1, include_str!("../answers/questions.txt")),
+        (2, include_str!("../answers/questions-2.txt")),
+        (3, include_str!("../answers/questions-3.txt")),
+    ] {
         let sandbox = Sandbox::in_format(format);
         play(script, |line| command(&sandbox, line));
     }

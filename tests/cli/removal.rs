@@ -128,6 +128,25 @@ fn an_erased_text_goes_in_any_alphabet_and_spares_the_keys_of_facets() {
 }
 
 #[test]
+fn a_run_whose_id_had_the_text_is_found_by_the_id_that_is_left() {
+    let with_id = |job, id: &str| {
+        let mut run = event(job, 1, "a", job);
+        run["run"]["runId"] = id.into();
+        run
+    };
+    let mut child = with_id("child", "child-1");
+    child["run"]["facets"] =
+        json!({"parent": {"run": {"runId": "for-alice"}, "job": {"namespace": "jobs", "name": "top"}}});
+    let twins = [with_id("twin", "also-alice"), with_id("twin", "also-Alice")];
+    let sandbox = Sandbox::with(&[&[with_id("top", "for-alice"), child], &twins[..]].concat());
+    sandbox.ok("erase --text alice");
+    assert!(sandbox.ok("runs for-erased_2").contains("child-1"));
+    assert!(sandbox.ok("runs also-erased_2").contains("twin"));
+    assert_eq!(sandbox.run("runs for-alice").status, 1);
+    sandbox.ok("verify");
+}
+
+#[test]
 fn an_erased_node_takes_no_other_lineage_with_it() {
     let sandbox = Sandbox::with(&[event("load", 1, "feed", "auth.date"), event("load[1]", 1, "c", "d")]);
     sandbox.write("sql/days.sql", "create table days as select date(x) as day from w.visits group by 1");

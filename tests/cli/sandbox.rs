@@ -38,6 +38,9 @@ impl Sandbox {
     pub fn in_format(format: u32) -> Self {
         let sandbox = Self::beside_examples();
         sandbox.write("lineage.db", std::fs::read(format!("tests/formats/{format}.lineagedb")).unwrap());
+        if let Ok(journal) = std::fs::read(format!("tests/formats/{format}.lineagedb-journal")) {
+            sandbox.write("lineage.db-journal", journal);
+        }
         sandbox
     }
 

@@ -119,3 +119,32 @@ fn bad_rows_of_a_partition_are_in_its_parent() {
     let fill = "insert into p (a) select a from src";
     assert_eq!(status(&[(1, PARENT), (2, fill), (3, PARTITION)]), "c maybe, p bad");
 }
+
+#[test]
+fn an_insert_into_some_columns_removes_none() {
+    let write = |day: u32, query: &str, columns: &[&str]| {
+        let mut run = event(&format!("query_{day}"), day, "src", "t");
+        let fields = Vec::from_iter(columns.iter().map(|name| json!({"name": name, "type": "bigint"})));
+        run["producer"] = "https://github.com/trinodb/trino/plugin/trino-openlineage".into();
+        run["job"]["facets"] = json!({"sql": {"query": query}});
+        run["outputs"][0]["facets"] = json!({"schema": {"fields": fields}});
+        run
+    };
+    let sandbox = Sandbox::with(&[
+        write(1, "create table t as select a, b, c from src", &["a", "b", "c"]),
+        write(3, "insert into t (a) select a from src", &["a"]),
+        write(5, "insert into t select a, b from src", &["a", "b"]),
+    ]);
+    let width =
+        |day| sandbox.json(&format!("show t --at 2025-01-0{day}"))["schema"].as_array().unwrap().len();
+    assert_eq!([2, 4, 6].map(width), [3, 3, 2]);
+}
+
+#[test]
+fn a_pipe_still_fills_a_table_that_was_emptied() {
+    let sandbox = Sandbox::new();
+    let log = "time,text\n2025-01-01,create pipe p as copy into t from 's3://lake/in/'\n2025-01-02,truncate table t\n";
+    sandbox.write("log.csv", log);
+    sandbox.ok("ingest log.csv --as queries --namespace snowflake://a");
+    assert_eq!(sandbox.names("upstream t --kind dataset"), "in");
+}

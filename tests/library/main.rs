@@ -9,6 +9,7 @@ mod export;
 mod fixture;
 mod format_1;
 mod format_2;
+mod format_3;
 mod growth;
 mod histories;
 mod interruptions;

@@ -9,6 +9,8 @@ use crate::api::print::{Csv, Report};
 use crate::api::{CheckAnswer, EdgeEnds, Impact, ModelChange, Reply, Violation};
 use crate::model::NoteCode;
 
+const OF_OWNER: &str = "Affected, of ";
+
 /// A heading and its items, each with the lines under it.
 type Section = (String, Vec<(String, Vec<String>)>);
 
@@ -75,7 +77,7 @@ fn sections(verdict: &Reply<CheckAnswer>) -> Vec<Section> {
             let heading = it
                 .owner
                 .as_ref()
-                .map_or("Affected, with no owner".into(), |owner| format!("Affected, of {owner}"));
+                .map_or("Affected, with no owner".into(), |owner| format!("{OF_OWNER}{owner}"));
             (heading, it.nodes.iter().map(|node| (text::name(node), Vec::new())).collect())
         }));
     }
@@ -126,12 +128,12 @@ impl Report for Reply<CheckAnswer> {
         let mut lines = vec![format!("### {heading}\n\n{}.", title(self))];
         lines.extend(notes.iter().map(|(_, text)| format!("\n> {}", code(text))));
         for (heading, items) in sections(self) {
-            let heading = heading
-                .split_once(": ")
-                .or(heading.split_once(" of "))
-                .map_or(heading.clone(), |(_, name)| {
-                    format!("{}{}", &heading[..heading.len() - name.len()], code(name))
-                });
+            // What follows our own words is an owner's name or a rule's.
+            let name = heading.strip_prefix(OF_OWNER).or(heading.split_once(": ").map(|(_, rule)| rule));
+            let heading = match name {
+                Some(name) => format!("{}{}", &heading[..heading.len() - name.len()], code(name)),
+                None => heading.clone(),
+            };
             lines.push(format!("\n**{heading}**\n"));
             for (item, below) in items.iter().take(ITEMS) {
                 lines.push(format!("- {}", code(item)));

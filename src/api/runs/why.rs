@@ -68,12 +68,14 @@ impl Question for WhyRequest {
         let since = self.since.is_some().then(|| context.time("since", &self.since)).transpose()?;
         let (id, start) = Names::new(snapshot, self.namespace.as_slice()).one(&self.name)?;
         let query = snapshot.at(at).cancel_on(&context.cancel).why(id).since(since).turns(self.turns);
-        let why = query.limit(self.limit.unwrap_or(DEFAULT_LIMIT)).run()?;
+        let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
+        let why = query.limit(context.cap(limit)).run()?;
         let next = match why.suspects.first() {
             Some(suspect) => NextTaint::of(suspect, snapshot, self.at.is_some().then_some(at))?,
             None => None,
         };
-        let notes = why.notes.clone();
+        let mut notes = why.notes.clone();
+        notes.extend(context.note_cap(limit, why.total > why.suspects.len()));
         Ok(Reply::new(WhyAnswer { start, at, why, next }, snapshot).noting(notes))
     }
 }

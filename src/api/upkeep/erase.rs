@@ -86,6 +86,13 @@ impl Action for EraseRequest {
         };
         let text = "Backups, exports and archives are not touched, and a producer may send it again.";
         let mut notes = vec![Note::new(NoteCode::CopiesRemain, text)];
+        let archive = batch.snapshot()?.retention_policy()?.archive.unwrap_or_default();
+        let archive = archive.to_string_lossy();
+        if blank.blanked(&archive) != archive {
+            let text =
+                "The stored path of the archive still has it. Rename that folder, and give it to `compact`.";
+            notes.push(Note::new(NoteCode::CopiesRemain, text));
+        }
         let commit = if self.dry_run {
             notes.push(dry_run_note());
             store.snapshot()?.commit()

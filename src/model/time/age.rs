@@ -38,7 +38,7 @@ impl Age {
 }
 
 impl Time {
-    /// The same as [`parse_relative`](Self::parse_relative).
+    /// Reads a compaction's horizon, such as `30d` or a date, as [`parse_relative`](Self::parse_relative) does.
     ///
     /// # Errors
     ///

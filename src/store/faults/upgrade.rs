@@ -1,4 +1,4 @@
-//! The commit that upgrades a store of format 1, and tables that are not there.
+//! The commit that upgrades a store of an earlier format, and tables that are not there.
 
 use super::crash::{image, losses};
 use super::disk::Disk;
@@ -11,6 +11,7 @@ use crate::store::safety;
 use crate::{Edge, ErrorKind, Interval, Node, Result, Store};
 
 const FORMAT_1: &[u8] = include_bytes!("../../../tests/formats/1.lineagedb");
+const FORMAT_2: &[u8] = include_bytes!("../../../tests/formats/2.lineagedb");
 
 fn write(store: &Store) -> Result<()> {
     let mut batch = store.write()?;
@@ -25,14 +26,23 @@ fn state(store: &Store) -> Result<(u32, RetentionPolicy, Dump)> {
 }
 
 #[test]
-fn a_power_cut_at_any_step_leaves_one_format_whole() -> Result<()> {
-    let disk = Disk::holding(FORMAT_1.to_vec());
+fn a_power_cut_in_the_upgrade_of_format_1_leaves_one_format_whole() -> Result<()> {
+    cut_upgrade(1, FORMAT_1)
+}
+
+#[test]
+fn so_does_one_in_that_of_format_2() -> Result<()> {
+    cut_upgrade(2, FORMAT_2)
+}
+
+fn cut_upgrade(format: u32, file: &[u8]) -> Result<()> {
+    let disk = Disk::holding(file.to_vec());
     let store = disk.open()?;
     let before = state(&store)?;
     write(&store)?;
     let acked = disk.state().log.len();
     let after = state(&store)?;
-    assert_eq!((before.0, after.0, after.1.namespaces.len()), (1, FORMAT, 1));
+    assert_eq!((before.0, after.0, after.1.namespaces.is_empty()), (format, FORMAT, false));
     drop(store);
 
     let log = disk.state().log.clone();
@@ -40,7 +50,7 @@ fn a_power_cut_at_any_step_leaves_one_format_whole() -> Result<()> {
     for cut in 0..=log.len() {
         for loss in losses(&log[..cut], 1) {
             tally.case(format!("step {cut}, {loss:?}"), || {
-                let disk = Disk::holding(image(FORMAT_1, &log[..cut], loss));
+                let disk = Disk::holding(image(file, &log[..cut], loss));
                 let found = disk.open().and_then(|store| state(&store)).map_err(during("ask"))?;
                 disk.verify().map_err(during("verify"))?;
                 if found == after {
@@ -49,11 +59,11 @@ fn a_power_cut_at_any_step_leaves_one_format_whole() -> Result<()> {
                 require(found == before && cut < acked, "the store is of neither commit, or lost the last")?;
                 let again = disk.open().and_then(|store| write(&store).and_then(|()| state(&store)));
                 require(again.map_err(during("write again"))? == after, "a second try has other answers")?;
-                Ok("in format 1")
+                Ok("as it was")
             });
         }
     }
-    tally.finish(&format!("power loss at {} steps of an upgrade", log.len()));
+    tally.finish(&format!("power loss at {} steps of the upgrade of format {format}", log.len()));
     Ok(())
 }
 

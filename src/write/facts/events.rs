@@ -22,6 +22,14 @@ pub(in crate::write) struct Parts {
     pub edges: EventEdges,
 }
 
+/// What an event does with a dataset. Only the schema of a plain write is known to list all of its columns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    Read,
+    Write,
+    WriteOfSomeColumns,
+}
+
 impl Writer {
     /// Takes an event apart by the naming rules in hand, and queues its traces.
     pub(in crate::write) fn take_apart(&mut self, event: &Event) -> Result<Parts> {
@@ -39,11 +47,12 @@ impl Writer {
         let claimant = self.names.intern(job.node.as_ref())?;
         let job_facets = self.observe(claimant, time, &job.facets)?;
         let (written, tested) = event.outputs.split_at(if is_test { 0 } else { event.outputs.len() });
-        let mut mentions = |datasets: &[Dataset], is_input| -> Result<Vec<_>> {
-            datasets.iter().map(|it| self.mention(it, claimant, time, is_input, rules)).collect()
+        let mut mentions = |datasets: &[Dataset], side| -> Result<Vec<_>> {
+            datasets.iter().map(|it| self.mention(it, claimant, time, side, rules)).collect()
         };
-        let mut inputs = mentions(&event.inputs, true)?;
-        let mut outputs = mentions(written, false)?;
+        let mut inputs = mentions(&event.inputs, Use::Read)?;
+        let write = if reading.has_partial_schemas(event) { Use::WriteOfSomeColumns } else { Use::Write };
+        let mut outputs = mentions(written, write)?;
         let mut edges = self.edges_of(event, job, claimant, [&inputs, &outputs], &reading, rules)?;
         if event.run_id().is_some() && self.may_be_one_off(job) {
             edges.more.queries = self.queries(event, job, &edges, &reading.script)?;
@@ -219,7 +228,7 @@ impl Writer {
     fn describe(&mut self, dataset: &Dataset, event: &Event) -> Result<Parts> {
         let time = event.time;
         let id = self.names.intern(dataset.node.as_ref())?;
-        let (mention, _) = self.mention(dataset, id, time, false, Naming::none())?;
+        let (mention, _) = self.mention(dataset, id, time, Use::Write, Naming::none())?;
         self.note_drop(id, dataset, id, time, Naming::none())?;
         let mut collector = EdgeCollector::new(id, [&[], &[]], &mut self.names, Naming::none());
         collector.dataset_facets(dataset)?;
@@ -247,7 +256,7 @@ impl Writer {
         dataset: &Dataset,
         claimant: NodeId,
         time: Time,
-        is_input: bool,
+        side: Use,
         rules: &Naming,
     ) -> Result<(Mention, String)> {
         let table = rules.table(dataset.node.as_ref());
@@ -262,7 +271,7 @@ impl Writer {
         {
             self.observe_as(node, Observation::PARTITIONED, Time::MIN, BlobId::NONE);
         }
-        if is_input && table.name.len() > 1 && table.name.ends_with('*') {
+        if side == Use::Read && table.name.len() > 1 && table.name.ends_with('*') {
             // A pattern of files may be written too.
             let kind = (!crate::naming::has_no_tables(table.namespace) && !table.name.contains('/'))
                 .then(wildcard_type);
@@ -279,7 +288,7 @@ impl Writer {
             }
         }
         let series = |facet: &Facet| match facet.name() {
-            _ if is_input && is_readers_schema(facet) => Observation::of_read_schema(facet.digest()),
+            _ if side != Use::Write && is_schema(facet) => Observation::of_read_schema(facet.digest()),
             SqlColumns::NAME => Observation::series(Observation::SQL_COLUMNS, claimant),
             name => Facet::name_hash(name),
         };
@@ -322,7 +331,6 @@ impl Writer {
     }
 }
 
-/// Whether a facet of an input may list only the columns that were read.
-fn is_readers_schema(facet: &Facet) -> bool {
+fn is_schema(facet: &Facet) -> bool {
     facet.name() == "schema" && !is_deleted(facet.json())
 }

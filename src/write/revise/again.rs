@@ -172,8 +172,7 @@ impl Again<'_> {
             let taken = self.revise(event, arrivals.is_some())?;
             let Some((arrivals, (event, parts))) = arrivals.zip(taken) else { continue };
             let mut new = self.writer.run_event(&event, &parts, arrivals)?;
-            // The text of its id may have been erased, and its job may have a twin.
-            new.id = run.id;
+            // Its job may have a twin.
             new.job = run.job;
             new.row.run = run.number;
             new.row.is_ahead |= row.is_ahead;
@@ -181,14 +180,16 @@ impl Again<'_> {
         }
         let Writer { runs, blobs, head, .. } = self.writer;
         let rows = Vec::from_iter(events.iter().map(|event| event.row));
-        if rows == old && run.with(&rows) == *run {
+        // A part of its id may have been erased.
+        let id = events.first().map_or(run.id, |event| event.id);
+        if rows == old && id == run.id && run.with(&rows) == *run {
             return runs.reopen(run, blobs).map(|()| Vec::new());
         }
         runs.remove(run, blobs)?;
         if events.is_empty() {
             head.commit.runs -= 1;
         } else {
-            runs.insert(*run, &events, blobs)?;
+            runs.insert(RunRow { id, ..*run }, &events, blobs)?;
         }
         Ok(events)
     }

@@ -63,8 +63,8 @@ impl Writer {
         let erased = Erased { names: renamed.nodes.len() as u64, values: renamed.blobs, claims: 0 };
         self.head.has_residue = true;
         self.take_renamed(renamed)?;
-        if erased.names > 0 {
-            // Identities, and the order of spellings, go by names.
+        if erased.names + erased.values > 0 {
+            // Identities, and the order of spellings, go by names. Runs are found by their ids.
             self.derive_again(None, self.naming.clone(), &mut AsTheyAre)?;
         }
         Ok(erased)
