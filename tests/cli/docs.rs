@@ -90,7 +90,8 @@ fn links_lead_to_a_file_and_a_heading() {
         let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
         words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
     };
-    for page in pages() {
+    let others = ["CHANGELOG.md", "benches/README.md", "tests/README.md"].map(|it| Path::new(ROOT).join(it));
+    for page in pages().chain(others) {
         let text = std::fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.starts_with("http")) {
