@@ -116,11 +116,19 @@ impl<'a> Search<'a> {
         let mut readers = Vec::new();
         for reader in self.view.fed_by(table)?.into_iter().filter(|it| *it != table) {
             let is_own = reader.kind() == Kind::Job
-                && self.reader.is_of_a_project(reader, self.time)?
+                && (self.reader.is_of_a_project(reader, self.time)? || self.is_logged_of_dbt(reader)?)
                 && self.outputs(reader)?.iter().all(|it| self.models.contains_key(it) || *it == table);
             readers.extend((!is_own).then_some(reader));
         }
         Ok(readers)
+    }
+
+    /// Whether a job is a query that dbt sent, as the warehouse's log has it.
+    fn is_logged_of_dbt(&mut self, job: NodeId) -> Result<bool> {
+        let text = SqlText::among(&self.reader.named(job, &[SqlText::NAME], self.time)?);
+        let is_marked =
+            |query: &str| query.contains(r#""app": "dbt""#) || query.to_lowercase().contains("__dbt_tmp");
+        Ok(text.is_some_and(|it| is_marked(&it.query)))
     }
 
     /// What a job writes. A dataset stands for itself.

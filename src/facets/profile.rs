@@ -197,12 +197,15 @@ impl<'a> Profile<'a> {
     /// Whether the warehouse brings it up to date, with no run. On Postgres, only a run refreshes a materialized view.
     pub fn refreshes_itself(&self, namespace: &str) -> bool {
         match self.node_type().map(|it| it.replace(' ', "_")).as_deref() {
-            Some(
-                "dynamic_table" | "streaming_table" | "external_table" | "parent_table" | "table_partition",
-            ) => true,
+            Some("dynamic_table" | "streaming_table" | "external_table") => true,
             Some("materialized_view") => !namespace.starts_with("postgres"),
             _ => false,
         }
+    }
+
+    /// Whether it shares rows with its parent or its partitions.
+    pub fn has_relatives(&self) -> bool {
+        matches!(self.node_type().as_deref(), Some("parent table" | "table partition"))
     }
 
     /// The assertions that were tried.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
+use super::commands::Command;
 use super::edits::{Edits, then};
 use super::keys::{
     Secrecy, is_among_secrets, is_harmless, is_key_variable, is_setting, lists, may_have_secret,
@@ -33,6 +34,8 @@ struct Level<'a> {
     /// An object's `value`, which may come before its name, or the second item of a pair.
     value: Option<(Range<usize>, Cow<'a, str>)>,
     items: usize,
+    /// An array may be the words of one.
+    command: Command,
 }
 
 pub(super) fn is_json(text: &str) -> bool {
@@ -90,10 +93,13 @@ impl<'a> Level<'a> {
 
     fn take_string(&mut self, place: Range<usize>, text: Cow<'a, str>, depth: usize, edits: &mut Edits<'_>) {
         let is_key = self.is_object && self.key.is_none();
+        let password = if self.is_object { None } else { self.command.password_in(&text) };
         let clean = if is_key {
             super::name(&text)
         } else if self.is_secret(&text) {
             MASK.into()
+        } else if let Some(at) = password.filter(|&at| !is_harmless("", &text[at..])) {
+            format!("{}{MASK}", &text[..at]).into()
         } else {
             within(self.key.as_ref().unwrap_or(&self.under), &text, depth)
         };

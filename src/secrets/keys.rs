@@ -116,7 +116,9 @@ impl Secrecy {
             "token" if lists(PLAIN_TOKENS, before) => Self::None,
             "pass" if lists("first second single multi one two tests all", before) => Self::None,
             "pat" if !before.is_empty() => Self::AsSetting,
-            "pass" | "credential" | "credentials" | "authorization" | "cookie" | "sas" => Self::AsSetting,
+            "pass" | "sshpass" | "credential" | "credentials" | "authorization" | "cookie" | "sas" => {
+                Self::AsSetting
+            }
             _ if last.ends_with("token") || last.ends_with("secret") => Self::AsSetting,
             _ => Self::None,
         }

@@ -13,6 +13,7 @@
 //! The constructors of nodes, facets, errors and notes apply this, so no reader or door has to. Each function takes
 //! linear time, and changes nothing in its own result.
 
+mod commands;
 mod edits;
 mod json;
 mod keys;

@@ -19,7 +19,7 @@ pub(super) struct Value {
 }
 
 pub(super) fn masked(text: &str) -> Cow<'_, str> {
-    then(then(without_private_keys(text), masked_values), masked_flags)
+    then(then(without_private_keys(text), masked_values), super::commands::masked)
 }
 
 fn masked_values(text: &str) -> Cow<'_, str> {
@@ -205,48 +205,6 @@ fn in_quotes(text: &str, start: usize, close: &str) -> Value {
         }
     }
     Value { inner: first..text.len(), end: text.len() }
-}
-
-/// A flag of one letter means a password only to some programs.
-fn masked_flags(text: &str) -> Cow<'_, str> {
-    if !["curl ", "mysql", "sshpass "].iter().any(|program| text.contains(program)) {
-        return text.into();
-    }
-    let mut edits = Edits::new(text);
-    let mut program = "";
-    let mut last = "";
-    let mut start = 0;
-    for piece in text.split_inclusive(char::is_whitespace) {
-        let word = piece.trim_end();
-        let password = match program {
-            "curl" if matches!(last, "-u" | "--user") => word.split_once(':').map(|(_, password)| password),
-            "curl" => {
-                let login = word.strip_prefix("--user=").or(word.strip_prefix("-u"));
-                login.and_then(|it| it.split_once(':')).map(|(_, password)| password)
-            }
-            "sshpass" if last == "-p" => Some(word),
-            "mysql" | "mysqldump" | "sshpass" => word.strip_prefix("-p"),
-            _ => None,
-        };
-        let command = word.rsplit('/').next().unwrap_or(word);
-        if let Some(password) = password {
-            let first = start + word.len() - password.trim_start_matches(QUOTES).len();
-            let secret = password.trim_matches(QUOTES);
-            if !is_harmless("", secret) {
-                edits.change(first..first + secret.len(), MASK);
-            }
-        } else if lists("curl mysql mysqldump sshpass ssh scp sftp && | ;", command) {
-            program = command;
-        }
-        if piece.ends_with('\n') && word != "\\" {
-            program = "";
-        }
-        if !matches!(word, "" | "\\") {
-            last = word;
-        }
-        start += piece.len();
-    }
-    edits.apply()
 }
 
 /// PEM says itself that it is private, whatever key it stands under.

@@ -88,7 +88,14 @@ const PROSE: &str = r#"
     curl -H 'Authorization: Basic YTpi' -H "X-Api-Key: abc" ⇒ curl -H 'Authorization: Basic ***' -H "X-Api-Key: ***"
     curl -u etl:hunter2 https://api ⇒ curl -u etl:*** https://api
     curl  -u  etl:hunter2 -uetl:hunter3 --user=etl:hunter4 x ⇒ curl  -u  etl:*** -uetl:*** --user=etl:*** x
-    sshpass -phunter2 ssh -p22 a ⇒ sshpass -p*** ssh -p22 a
+    sshpass -phunter2 rsync -pavz a ⇒ sshpass -p*** rsync -pavz a
+    Command 'curl -fsSu etl:hunter2 x' failed ⇒ Command 'curl -fsSu etl:*** x' failed
+    Command '['curl', '-u', 'etl:hunter2', 'x']' failed ⇒ Command '['curl', '-u', 'etl:***', 'x']' failed
+    ('sshpass','-p','hunter2','ssh') ⇒ ('sshpass','-p','***','ssh')
+    Command 'mysql -phunter2' failed ⇒ Command 'mysql -p***' failed
+    a=$(curl --proxy-user "etl:two words" x) ⇒ a=$(curl --proxy-user "etl:***" x)
+    SSHPASS=hunter2 sshpass -e ssh a ⇒ SSHPASS=*** sshpass -e ssh a
+    curl x; docker run -u 1000:1000 y
     mysql -u etl -phunter2 shop ⇒ mysql -u etl -p*** shop
     /usr/bin/mysql -phunter2 && sshpass -p hunter2 ssh -p 22 a ⇒ /usr/bin/mysql -p*** && sshpass -p *** ssh -p 22 a
     sent Bearer eyJ0.a1.b2 in vain ⇒ sent Bearer *** in vain
@@ -151,6 +158,7 @@ const SQL: &str = r#"
 "#;
 
 const JSON: &str = r#"
+    {"args":["curl","-u","etl:two words","x"]} ⇒ {"args":["curl","-u","etl:***","x"]}
     {"a":1.10,"password":"x\"y","db":{"clientSecret":"x","pwd":1234}} ⇒ {"a":1.10,"password":"***","db":{"clientSecret":"***","pwd":"***"}}
     [{"name":"AWS_SECRET_ACCESS_KEY","value":"x"},{"value":"x","key":"DB_PASS"},{"name":"HOME","value":"/a"}] ⇒ [{"name":"AWS_SECRET_ACCESS_KEY","value":"***"},{"value":"***","key":"DB_PASS"},{"name":"HOME","value":"/a"}]
     {"spark.hadoop.fs.s3a.secret.key":"x","spark.openlineage.transport.auth.apiKey":"x"} ⇒ {"spark.hadoop.fs.s3a.secret.key":"***","spark.openlineage.transport.auth.apiKey":"***"}

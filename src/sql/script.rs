@@ -26,6 +26,8 @@ pub(crate) struct Scripted {
     pub is_blind: bool,
     /// Whether it makes the table follow its sources from now on.
     pub is_live: bool,
+    /// Whether it starts a feed into the table, such as a pipe.
+    pub is_fed: bool,
     /// The inputs that it is known not to have taken from.
     pub unread: BTreeSet<NodeId>,
 }
@@ -79,6 +81,7 @@ impl Script {
                 is_sure: written.is_sure,
                 is_blind: written.unseen == Unseen::Anything,
                 is_live: written.fate.is_some_and(|it| !matches!(it, Fate::Table | Fate::Gone)),
+                is_fed: written.fate == Some(Fate::Fed),
                 unread,
             }
         };
@@ -109,6 +112,7 @@ impl Script {
                     is_sure: false,
                     is_blind: true,
                     is_live: false,
+                    is_fed: false,
                     unread: BTreeSet::new(),
                 });
             }

@@ -387,3 +387,19 @@ fn a_script_sees_all_of_a_models_columns_though_a_run_documents_only_some() {
     sandbox.ok("ingest --sql copy.sql --namespace db");
     assert!(sandbox.ok("downstream prod.stg#amount").contains("prod.copy#amount"));
 }
+
+#[test]
+fn dbts_own_logged_build_is_no_outside_user() {
+    let build = "create table prod.notes as select id, note from prod.stg";
+    let changes =
+        [("stg", "select id, status, net + tax as amount from raw.orders"), ("notes", "select id from @stg")];
+    for (comment, verdict) in [(r#"/* {"app": "dbt"} */"#, "passed"), ("/* by hand */", "failed")] {
+        let sandbox = shop();
+        sandbox.write(
+            "log.jsonl",
+            json!({"time": "2025-01-02", "text": format!("{comment} {build}")}).to_string(),
+        );
+        sandbox.ok("ingest log.jsonl --as queries --namespace db");
+        assert_eq!(check(&sandbox, &manifest("prod", 3, &changes))["verdict"], verdict, "{comment}");
+    }
+}

@@ -158,3 +158,16 @@ fn an_erased_node_takes_no_other_lineage_with_it() {
     let feeding = |name| sandbox.names(&format!("upstream {name} --kind dataset"));
     assert_eq!(["db/days", "db/copy", "db/d"].map(feeding), ["w.visits", "", "c"]);
 }
+
+#[test]
+fn the_jobs_that_a_log_named_after_an_erased_table_lose_its_name() {
+    let sandbox = Sandbox::new();
+    let rows =
+        "2025-01-01,create table ops.dossier as select a from src\n2025-01-02,select a from ops.dossier";
+    sandbox.write("log.csv", format!("time,text\n{rows}\n"));
+    sandbox.ok("ingest log.csv --as queries --namespace postgres://h");
+    sandbox.ok("erase ops.dossier");
+    assert!(!bytes_have(&sandbox, "dossier"));
+    assert!(!sandbox.ok("events").contains("dossier"));
+    sandbox.ok("verify");
+}

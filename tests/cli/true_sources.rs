@@ -84,7 +84,7 @@ fn rows_pass_between_a_table_and_its_children() {
         (attached, INTO_CHILD, "c.a p.a r.a"),
         (attached, INTO_PARENT, "c.a p.a r.a"),
         (heir, INTO_CHILD, "c.a p.a r.a"),
-        (heir, INTO_PARENT, "p.a"),
+        (heir, "update p set a = src.a from src | create table r as select a from c", "c.a p.a r.a"),
         ("create table c (a int) | alter table c inherit p", INTO_CHILD, "c.a p.a r.a"),
     ] {
         let statements = [PARENT, tie, work].join(" | ");
@@ -147,4 +147,52 @@ fn a_pipe_still_fills_a_table_that_was_emptied() {
     sandbox.write("log.csv", log);
     sandbox.ok("ingest log.csv --as queries --namespace snowflake://a");
     assert_eq!(sandbox.names("upstream t --kind dataset"), "in");
+}
+
+/// Each statement has a day of its own, and `src` is bad throughout.
+fn not_clean(statements: &str) -> String {
+    let sandbox = in_postgres(&Vec::from_iter((1..).zip(statements.split(" | "))));
+    let answer = sandbox.names("taint src --between 2025-01-01.. --at 2025-02-01");
+    let mut names = Vec::from_iter(answer.split_whitespace());
+    names.sort_unstable();
+    names.join(" ")
+}
+
+#[test]
+fn bad_rows_follow_a_relative_that_is_renamed_or_emptied_alone() {
+    for (work, expected) in [
+        ("insert into c select a from src | truncate only p | create table r as select a from p", "c p r"),
+        (
+            "alter table c rename to e | insert into e select a from src | create table r as select a from p",
+            "e p r",
+        ),
+        (
+            "alter table p rename to q | insert into q select a from src | create table r as select a from c",
+            "c p q r",
+        ),
+        (
+            "alter table p rename to q | insert into c select a from src | create table r as select a from q",
+            "c p q r",
+        ),
+    ] {
+        assert_eq!(not_clean(&[PARENT, PARTITION, work].join(" | ")), expected, "{work}");
+    }
+}
+
+#[test]
+fn a_partition_has_what_runs_brought_to_its_parent_and_no_more() {
+    let sandbox = in_postgres(&[(1, PARENT), (2, PARTITION), (3, INTO_PARENT)]);
+    assert!(sandbox.names("trace r").split(' ').any(|it| it == "src"));
+    assert_eq!(sandbox.names("taint src --between 2025-01-10..2025-01-11"), "");
+}
+
+#[test]
+fn a_subquery_is_no_dataset_and_nor_is_a_cte_with_a_name_from_another_schema() {
+    for (query, reported) in [
+        ("insert into d.s.m (a) select q.a from (select * from d.raw.src) q", "q"),
+        ("insert into d.s.m (a) with src as (select * from d.raw.src) select a from src", "d.s.src"),
+    ] {
+        let sandbox = built("AIRFLOW", query, &["d.raw.src"], &[[reported, "a", "a"]]);
+        assert_eq!(sandbox.names("upstream d.s.m#a"), "d.raw.src.a", "{query}");
+    }
 }

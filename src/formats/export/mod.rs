@@ -7,6 +7,7 @@ mod datahub;
 mod edge_list;
 mod exporter;
 mod folder;
+#[cfg_attr(not(feature = "_operations"), expect(dead_code, reason = "only Python asks for tables in memory"))]
 pub(crate) mod memory;
 mod neo4j;
 #[cfg(feature = "parquet")]

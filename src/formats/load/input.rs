@@ -127,6 +127,14 @@ impl Input {
     }
 
     /// Reads it whole as a dbt manifest, whatever its format, unpacking it if need be.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or as [`parse_manifest`](crate::formats::parse_manifest) fails.
+    pub fn read_manifest(self, namespace: &str) -> Result<crate::model::Manifest> {
+        self.read_manifest_in(&|_| Ok(namespace.into()))
+    }
+
     pub(crate) fn read_manifest_in(
         mut self,
         locate: &dyn Fn(Whereabouts) -> Result<String>,

@@ -20,6 +20,7 @@ mod rebuild;
 mod remembered;
 mod repair;
 mod schedule;
+mod sessions;
 mod silences;
 mod span;
 mod spread;

@@ -237,6 +237,10 @@ impl<'s, 'a> Spread<'s, 'a> {
             return Ok(Vec::from_iter(worst));
         }
         let mut seen = onsets(if is_own { span.before_writing() } else { span.reading() });
+        let just_before = onsets(Interval::instant(span.row.first.previous()));
+        if seen.len() < just_before.len() && self.provenance.read_first(span, *dataset)? {
+            seen = just_before.into_iter().map(|(_, status)| (span.row.first, status)).collect();
+        }
         // The write of that version may be among those that compaction has removed.
         let was_bad = |it: &&Removed| onsets(it.span).iter().any(|&(time, _)| time <= span.end);
         if version.is_some()

@@ -49,6 +49,7 @@ impl Spread<'_, '_> {
                 self.weigh_run(&span, false, &mut case)?;
             }
         }
+        self.provenance.follow_replacements(&mut case.forces.writes)?;
         add_up_reports(&mut case.forces.writes);
         let moved = self.weigh_moves(&mut case)?;
         self.weigh_edges(&mut case, &moved)?;
@@ -80,6 +81,7 @@ impl Spread<'_, '_> {
         } else {
             BTreeMap::new()
         };
+        runless.extend(self.provenance.relatives_among(*dataset, &sources, window)?);
         runless.retain(|source, _| !moved.contains(source));
         let mut writers = BTreeMap::new();
         if !runless.is_empty() {

@@ -198,7 +198,6 @@ impl Reader<'_> {
                 generated: Vec::new(),
                 files: Vec::new(),
                 parents: Vec::new(),
-                is_partition: false,
                 body: Body::Empty,
             }));
         }

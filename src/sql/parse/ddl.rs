@@ -224,7 +224,6 @@ impl Reader<'_> {
                 columns: columns.clone(),
                 files: files.clone(),
                 parents: parents.clone(),
-                is_partition,
                 generated: generated.clone(),
                 body,
             })
@@ -304,11 +303,11 @@ impl Reader<'_> {
             } else if verb.is("DROP") && is_column {
                 Statement::AlterColumn { table, from: action.ident(), to: None }
             } else if verb.is("ATTACH") && action.is("PARTITION") && verb.find("VALUES DEFAULT").is_some() {
-                Statement::Inherit { child: action.next().name()?, parent: table, is_partition: true }
+                Statement::Inherit { child: action.next().name()?, parent: table }
             } else if verb.is("DETACH") && action.is("PARTITION") && self.dialect == Dialect::Postgres {
                 Statement::Disinherit { child: action.next().name()?, parent: table }
             } else if verb.is("INHERIT") {
-                Statement::Inherit { child: table, parent: action.name()?, is_partition: false }
+                Statement::Inherit { child: table, parent: action.name()? }
             } else if verb.is("NO") && action.eat("INHERIT") {
                 Statement::Disinherit { child: table, parent: action.name()? }
             } else if verb.is("CHANGE") {

@@ -103,7 +103,6 @@ pub(super) enum Statement {
     Inherit {
         child: ObjectName,
         parent: ObjectName,
-        is_partition: bool,
     },
     Disinherit {
         child: ObjectName,
@@ -168,7 +167,6 @@ pub(super) struct Definition {
     pub files: Vec<String>,
     /// The tables that it inherits from, or the one of which it is a partition.
     pub parents: Vec<ObjectName>,
-    pub is_partition: bool,
     pub body: Body,
 }
 

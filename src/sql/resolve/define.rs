@@ -16,18 +16,8 @@ use crate::sql::{Dialect, Effect, Fill, Unseen, budget};
 
 impl Resolver<'_> {
     pub(super) fn create(&mut self, definition: &Definition) {
-        let Definition {
-            name,
-            effect,
-            fill,
-            is_temporary,
-            columns,
-            generated,
-            files,
-            parents,
-            is_partition,
-            body,
-        } = definition;
+        let Definition { name, effect, fill, is_temporary, columns, generated, files, parents, body } =
+            definition;
         let content = match body {
             Body::Query(query) => {
                 let rows = self.query(query, &Scope::default());
@@ -70,7 +60,7 @@ impl Resolver<'_> {
         self.locate(name, files);
         budget::metered(generated, budget::RECORD)
             .for_each(|(column, value)| self.fill_column(name, column, value));
-        budget::metered(parents, budget::RECORD).for_each(|it| self.inherit(name, it, *is_partition));
+        budget::metered(parents, budget::RECORD).for_each(|it| self.inherit(name, it));
     }
 
     pub(super) fn add_generated(&mut self, name: &ObjectName, column: &Ident, value: &Expr) {
@@ -259,6 +249,9 @@ impl Resolver<'_> {
         match self.scratch_effects.get(&old) {
             Some(&effect) if self.is_scratch(from) => self.define(&to, false, (effect, Fill::Whole), &rows),
             _ => self.define(&to, self.catalog.is_temporary(old), (Effect::Rename, Fill::Whole), &rows),
+        }
+        if self.has_relatives(old) {
+            self.rename_relative(from, &to);
         }
         self.catalog.drop_table(old);
     }

@@ -39,8 +39,7 @@ impl Resolver<'_> {
         let fill = self.current.fill;
         for target in self.true_targets(table) {
             let ancestors = self.ancestors(target);
-            // To empty a child leaves the other rows of its parents, and does not cut it off from them.
-            let fill = if ancestors.is_empty() || fill == Fill::Adds { fill } else { Fill::Changes };
+            let fill = if fill != Fill::Adds && self.has_relatives(target) { Fill::Changes } else { fill };
             self.current.fill = fill;
             self.write_one(target, effect, content);
             for parent in ancestors {

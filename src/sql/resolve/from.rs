@@ -169,6 +169,7 @@ impl Resolver<'_> {
                         Dialect::TSql | Dialect::DuckDb | Dialect::Oracle | Dialect::Generic
                     );
                 let visible = if sees_left { scope } else { scope.parent.unwrap_or(scope) };
+                self.script.ctes.extend(alias.iter().map(|it| it.name.value.to_lowercase()));
                 (Source::of(self.query(subquery, visible)), alias)
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {

@@ -1,8 +1,10 @@
 //! PostgreSQL's partitions and inheritance.
 //!
-//! A parent follows its children, as an external table does its files, and a partition follows its parent. A write to a
-//! child is also one to each table above it, as with a synonym. A write to a parent is not repeated for each partition,
-//! since there may be thousands.
+//! A parent and its children follow each other: its readers get their rows, and a write to it may land in any of them. A
+//! write to a child is also one to each table above it, as with a synonym. A write to a parent is not repeated for each
+//! child, since there may be thousands. For that reason a parent does not know its children, but only that it has some.
+
+use std::rc::Rc;
 
 use sqlparser::ast::ObjectName;
 use twox_hash::XxHash3_64;
@@ -12,8 +14,13 @@ use super::ids::TableId;
 use super::inputs::Inputs;
 use super::names::quoted_name;
 use super::relation::{Column, Open, Relation};
-use crate::facets::RoutineKind;
+use crate::facets::{Routine, RoutineKind};
 use crate::sql::{Effect, Fate, Fill, budget};
+
+/// What a parent is known by. It names no table.
+const HAS_CHILDREN: RoutineKind = RoutineKind::Parent(0);
+/// Its text, as a routine with none is one that was dropped.
+const MARK: &str = "children";
 
 impl Resolver<'_> {
     /// The columns of a new table: those of its `parents`, and then the others that it lists itself.
@@ -33,15 +40,14 @@ impl Resolver<'_> {
         all
     }
 
-    pub(super) fn inherit(&mut self, child: &ObjectName, parent: &ObjectName, is_partition: bool) {
+    pub(super) fn inherit(&mut self, child: &ObjectName, parent: &ObjectName) {
         let tables = [self.table(child), self.table(parent)];
         if tables.iter().any(|&it| self.catalog.is_temporary(it)) {
             return;
         }
         self.follow(child, tables[1], Fate::Parent);
-        if is_partition {
-            self.follow(parent, tables[0], Fate::Partition);
-        }
+        self.follow(parent, tables[0], Fate::Partition);
+        self.define_routine(parent, HAS_CHILDREN, MARK.into(), false);
         let tie = self.tie_to(parent);
         self.define_routine(child, tie, self.catalog.name(tables[1]).to_string(), false);
     }
@@ -50,6 +56,30 @@ impl Resolver<'_> {
         let tie = self.tie_to(parent);
         self.forget_meaning(child, tie);
         self.touch(parent, Effect::Change, Fill::Changes);
+    }
+
+    /// Carries a renamed table's ties over. Its children still name it as it was, so that name stays as a way between them.
+    pub(super) fn rename_relative(&mut self, from: &ObjectName, to: &ObjectName) {
+        for tie in self.ties(from) {
+            if tie.kind == HAS_CHILDREN {
+                self.inherit(from, to);
+            } else {
+                // The old tie stays, as this statement is read again with what it has defined.
+                self.inherit(to, &quoted_name(&tie.sql.query));
+            }
+        }
+    }
+
+    /// Whether a table is a parent or a child. No query is taken to replace such a table, as it shares its rows.
+    pub(super) fn has_relatives(&mut self, table: TableId) -> bool {
+        self.is_lasting_table(table) && !self.ties(&quoted_name(&self.catalog.name(table))).is_empty()
+    }
+
+    /// Those that had surely been made by now.
+    fn ties(&mut self, table: &ObjectName) -> Vec<Rc<Routine>> {
+        let mut ties = self.fitting(table, &|it| matches!(it, RoutineKind::Parent(_)));
+        ties.retain(|it| !it.is_unsure && !it.sql.query.is_empty());
+        ties
     }
 
     /// A table that is dropped leaves its name with no parents.
@@ -83,7 +113,7 @@ impl Resolver<'_> {
         rows.without(&Vec::from_iter(lacking.map(|it| it.name.key)))
     }
 
-    /// The tables above one, by the ties that had surely been made by now.
+    /// The tables above one.
     pub(super) fn ancestors(&mut self, table: TableId) -> Vec<TableId> {
         if !self.is_lasting_table(table) {
             return Vec::new();
@@ -92,8 +122,7 @@ impl Resolver<'_> {
         let mut pending = vec![table];
         while let Some(child) = pending.pop() {
             let child = quoted_name(&self.catalog.name(child));
-            let ties = self.fitting(&child, &|it| matches!(it, RoutineKind::Parent(_)));
-            for tie in ties.iter().filter(|it| !it.is_unsure && !it.sql.query.is_empty()) {
+            for tie in self.ties(&child).iter().filter(|it| it.kind != HAS_CHILDREN) {
                 let parent = self.catalog.table(&quoted_name(&tie.sql.query), &mut self.names);
                 if budget::affords(found.len()) && !found.contains(&parent) {
                     found.push(parent);

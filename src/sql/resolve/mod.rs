@@ -278,7 +278,7 @@ impl<'a> Resolver<'a> {
                 self.forget_meaning(&name, RoutineKind::Synonym);
                 self.drop_table(&name);
             }
-            Statement::Inherit { child, parent, is_partition } => self.inherit(&child, &parent, is_partition),
+            Statement::Inherit { child, parent } => self.inherit(&child, &parent),
             Statement::Disinherit { child, parent } => self.disinherit(&child, &parent),
             Statement::Discard => self.script.discards_session = true,
             Statement::Synonym { name, table } => self.define_synonym(&name, &table),

@@ -1,6 +1,6 @@
 //! Removes a node or a text from all of history, for good.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::again::{AsTheyAre, Fact, Revision};
 use crate::model::{CommitId, Direction, Event, EventType, Kind, Node, NodeId, NodeRef, set_of};
@@ -87,6 +87,7 @@ impl Writer {
         let stand_in = format!("{}{}", Node::ERASED, self.head.commit.id);
         // Far from the node, a word such as `date` means something else.
         let near = self.facets_near(&ids)?;
+        let queries = self.queries_named_for(&ids, &names, &stand_in)?;
         let blank = Blank::of_nodes(names.clone(), &words, stand_in.clone())?;
         let qualified = Vec::from_iter(words.into_iter().filter(|word| word.contains(['.', '/', '_'])));
         let far = Blank::of_nodes(names.clone(), &qualified, stand_in.clone())?;
@@ -107,6 +108,9 @@ impl Writer {
         self.behind_its_back(|txn, head| {
             purge(txn, &ids, &mut Blobs::new(txn, head.last_blob))?;
             rename_nodes(txn, head, &|id, old| {
+                if let Some(name) = queries.get(&id) {
+                    return Some(NodeRef { name, ..old }.to_node());
+                }
                 // A column must still find its dataset by name.
                 let table =
                     names.iter().position(|it| (it.namespace(), it.name()) == (old.namespace, old.name));
@@ -162,6 +166,40 @@ impl Writer {
             }
         }
         Ok((ids, words.into_iter().filter(|word| !word.is_empty()).collect()))
+    }
+
+    /// New names for the jobs that the readers of logs have named after a table, such as `write_orders_3fa9c01b22de`.
+    fn queries_named_for(
+        &mut self,
+        ids: &BTreeSet<NodeId>,
+        names: &BTreeSet<Node>,
+        stand_in: &str,
+    ) -> Result<BTreeMap<NodeId, String>> {
+        let is_last_word = |word: &str| {
+            names
+                .iter()
+                .any(|it| it.name().rsplit(['.', '/']).next().is_some_and(|it| it.eq_ignore_ascii_case(word)))
+        };
+        let mut renamed = BTreeMap::new();
+        for &table in ids.iter().filter(|it| it.kind() == Kind::Dataset) {
+            for job in [self.runs.users(table, false)?, self.runs.users(table, true)?].concat() {
+                let node = self.names.name(job)?;
+                if let Some((verb @ ("read" | "write"), rest)) = node.name().split_once('_')
+                    && let Some((word, digest)) = rest.rsplit_once('_')
+                    && digest.len() == 12
+                    && is_last_word(word)
+                {
+                    renamed.insert(job, format!("{verb}_{stand_in}_{digest}"));
+                } else if node
+                    .name()
+                    .strip_prefix("replace ")
+                    .is_some_and(|it| it.rsplit(['.', '/']).next().is_some_and(is_last_word))
+                {
+                    renamed.insert(job, format!("replace {stand_in}/{}", job.0));
+                }
+            }
+        }
+        Ok(renamed)
     }
 
     /// Whether any event is of this job, which is then no identity.

@@ -78,11 +78,12 @@ fn differs_as_a_set(past: &[Vec<&str>], now: &[&str]) -> bool {
     has_lost || has_gained(&now, &past) && gains < STEADY
 }
 
-/// The first line that each text has and the other lacks.
+/// The first line that each text has and the other lacks. A comment is the last choice.
 pub(super) fn first_difference<'a>(before: &'a str, after: &'a str) -> [Option<&'a str>; 2] {
     let only_in = |text: &'a str, other: &str| {
         let others = BTreeSet::from_iter(other.lines().map(str::trim));
-        text.lines().map(str::trim).find(|line| !line.is_empty() && !others.contains(line))
+        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !others.contains(line));
+        lines.min_by_key(|line| line.starts_with("--") || line.starts_with("/*"))
     };
     [only_in(before, after), only_in(after, before)]
 }
