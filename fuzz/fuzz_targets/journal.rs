@@ -1,5 +1,5 @@
-//! Any lines of events, sent through the journal of a store of format 1, come to what one batch of them does. What is no
-//! event is left at the journal's end, and is passed over or refused as damage.
+//! Any lines of events, sent through a store's journal, come to what one batch of them does. What is no event is left at
+//! the journal's end, and is passed over or refused as damage.
 #![no_main]
 
 use std::io::Write;
@@ -10,7 +10,11 @@ use lineagedb::{ErrorKind, Store};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folder = tempfile::tempdir().unwrap();
     let [direct, journaled] = ["direct", "journaled"].map(|name| {
-        std::fs::write(folder.path().join(name), include_bytes!("../../tests/formats/1.lineagedb")).unwrap();
+        // An upgrade takes most of the time, so only some inputs begin in format 1.
+        if bytes.len() % 32 == 0 {
+            std::fs::write(folder.path().join(name), include_bytes!("../../tests/formats/1.lineagedb"))
+                .unwrap();
+        }
         Store::open(folder.path().join(name)).unwrap()
     });
     let (mut events, mut litter) = (Vec::new(), &[][..]);
