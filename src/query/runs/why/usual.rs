@@ -130,11 +130,13 @@ impl<'a> Past<'a> {
         let streak = residuals.iter().rev().take_while(|it| it.1 / off > 0.6).count();
         let (earlier, streak) = residuals.split_at(residuals.len() - streak);
         let precedents = earlier.iter().filter(|it| it.1 / off > 0.8).count();
-        // Peaks recur by nature. Earlier thin loads are more likely earlier incidents.
-        let is_habit = match off > 0.0 {
-            true => precedents >= (earlier.len() / 100).max(2) || self.was_so_a_month_before(time, off)?,
-            false => precedents >= (earlier.len() / 10).max(3),
+        // Peaks of rows recur by nature. Earlier slow runs, and thin loads more so, are likely earlier incidents.
+        let habit = match self.measure {
+            Measure::Rows if off > 0.0 => (earlier.len() / 100).max(2),
+            Measure::Seconds if off > 0.0 => (earlier.len() / 20).max(2),
+            _ => (earlier.len() / 10).max(3),
         };
+        let is_habit = precedents >= habit || off > 0.0 && self.was_so_a_month_before(time, off)?;
         if is_habit {
             return Ok(None);
         }
