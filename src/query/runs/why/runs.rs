@@ -57,7 +57,7 @@ impl<'s> Inquiry<'s, '_> {
             let Some((first, last)) = failures.first().zip(failures.last()) else { continue };
             let was_read = demand.was_read_in(Interval { start: first.start, end: mended });
             let stands = mended == Time::MAX
-                && !(series.last().is_stream && !series.last().has_failed())
+                && (!series.last().is_stream || series.last().has_failed())
                 && !self.is_superseded(subject, series, demand.since.unwrap_or(Time::MAX))
                 && self.is_in_use(last);
             if !(stands || was_read && mended != Time::MAX && last.end >= self.scope.floor) {

@@ -8,6 +8,7 @@
 //! daily           ▲ before    ▲ read
 //! ```
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -180,7 +181,7 @@ fn walk(start: NodeId, provenance: &mut Provenance<'_>) -> Result<Vec<Stage>> {
     while let Some((node, is_leaving)) = pending.pop() {
         if is_leaving {
             left.push(node);
-        } else if !feeders.contains_key(&node) {
+        } else if let Entry::Vacant(unknown) = feeders.entry(node) {
             view.check_cancelled()?;
             let pinned = &mut provenance.reader.facets.pinned;
             pinned.renew();
@@ -194,7 +195,7 @@ fn walk(start: NodeId, provenance: &mut Provenance<'_>) -> Result<Vec<Stage>> {
             make_set(&mut peers);
             pending.push((node, true));
             pending.extend(peers.iter().map(|&peer| (peer, false)));
-            feeders.insert(node, peers);
+            unknown.insert(peers);
         }
     }
     left.reverse();
