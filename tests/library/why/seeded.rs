@@ -14,7 +14,7 @@ fn seeds() -> Range<u64> {
 fn ask(pipeline: &Pipeline) -> Why {
     let store = Store::in_memory().unwrap();
     let mut batch = store.write().unwrap();
-    pipeline.events.iter().for_each(|event| _ = batch.record(event).unwrap());
+    pipeline.events.iter().for_each(|event| batch.record(event).unwrap());
     let snapshot = batch.snapshot().unwrap();
     snapshot.at(pipeline.asked_at()).why(snapshot.find(&pipeline.report()).unwrap()).run().unwrap()
 }

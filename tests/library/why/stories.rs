@@ -65,7 +65,11 @@ fn history(days: i64, change: impl Fn(i64, &mut Vec<Step>)) -> Store {
 
 /// Thirty usual days, and one that differs.
 fn after_a_month(change: impl Fn(&mut Vec<Step>)) -> Store {
-    history(30, |day, steps| (day == 30).then(|| change(steps)).unwrap_or_default())
+    history(30, |day, steps| {
+        if day == 30 {
+            change(steps)
+        }
+    })
 }
 
 fn why(store: &Store, name: &str, time: Time) -> Why {
