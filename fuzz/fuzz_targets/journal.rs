@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folder = tempfile::tempdir().unwrap();
     let [direct, journaled] = ["direct", "journaled"].map(|name| {
         // An upgrade takes most of the time, so only some inputs begin in format 1.
-        if bytes.len() % 32 == 0 {
+        if bytes.len().is_multiple_of(32) {
             std::fs::write(folder.path().join(name), include_bytes!("../../tests/formats/1.lineagedb"))
                 .unwrap();
         }
