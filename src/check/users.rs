@@ -123,12 +123,19 @@ impl<'a> Search<'a> {
         Ok(readers)
     }
 
-    /// Whether a job is a query that dbt sent, as the warehouse's log has it.
+    /// Whether a job is a query that dbt sent, as the warehouse's log has it. One that writes no table, as a test does
+    /// not, must name a node of this project.
     fn is_logged_of_dbt(&mut self, job: NodeId) -> Result<bool> {
-        let text = SqlText::among(&self.reader.named(job, &[SqlText::NAME], self.time)?);
-        let is_marked =
-            |query: &str| query.contains(r#""app": "dbt""#) || query.to_lowercase().contains("__dbt_tmp");
-        Ok(text.is_some_and(|it| is_marked(&it.query)))
+        let Some(SqlText { query, .. }) =
+            SqlText::among(&self.reader.named(job, &[SqlText::NAME], self.time)?)
+        else {
+            return Ok(false);
+        };
+        if !self.outputs(job)?.is_empty() {
+            return Ok(query.contains(r#""app": "dbt""#) || query.to_lowercase().contains("__dbt_tmp"));
+        }
+        let package = query.split_once(r#""node_id": ""#).and_then(|(_, id)| id.split('.').nth(1));
+        Ok(package.is_some() && self.resources.iter().any(|it| it.unique_id.split('.').nth(1) == package))
     }
 
     /// What a job writes. A dataset stands for itself.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::MASK;
 use super::edits::Edits;
-use super::keys::{is_harmless, lists};
+use super::keys::is_harmless;
 
 const QUOTES: [char; 2] = ['"', '\''];
 /// What stands around a word in a shell's text, or in a printed list of arguments.
@@ -63,7 +63,8 @@ impl Command {
             "curl" => Some(Program::Curl),
             "mysql" | "mysqldump" => Some(Program::MySql),
             "sshpass" => Some(Program::SshPass),
-            _ if lists("ssh scp sftp rsync && || |", name) => None,
+            "&&" | "||" | "|" => None,
+            "ssh" | "scp" | "sftp" | "rsync" if matches!(self.program, Some(Program::SshPass)) => None,
             _ => self.program,
         };
     }
@@ -105,8 +106,8 @@ pub(super) fn masked(text: &str) -> Cow<'_, str> {
                 edits.change(first..end, MASK);
             }
         }
-        let written = piece.trim_end();
-        if written.ends_with(';') || piece.ends_with('\n') && !written.ends_with(['\\', ',']) {
+        // A semicolon may be within an argument, so only a line's end ends a command.
+        if piece.ends_with('\n') && !piece.trim_end().ends_with(['\\', ',']) {
             command = Command::default();
         }
         start += piece.len();
@@ -117,6 +118,9 @@ pub(super) fn masked(text: &str) -> Cow<'_, str> {
 /// Where a password ends that goes on past `word_end`, as the start of its word, `before`, opens a quote.
 fn closing_quote(text: &str, before: &str, word_end: usize) -> Option<usize> {
     let quote = before.bytes().rfind(|it| b"\"'".contains(it))?;
+    if before.bytes().filter(|&it| it == quote).count().is_multiple_of(2) {
+        return None;
+    }
     let mut line = text[word_end..].bytes().take(LONGEST).take_while(|&it| it != b'\n');
     let length = line.position(|it| it == quote)?;
     Some(word_end + text[word_end..][..length].trim_end_matches('\\').len())

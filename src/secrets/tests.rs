@@ -95,7 +95,10 @@ const PROSE: &str = r#"
     Command 'mysql -phunter2' failed ⇒ Command 'mysql -p***' failed
     a=$(curl --proxy-user "etl:two words" x) ⇒ a=$(curl --proxy-user "etl:***" x)
     SSHPASS=hunter2 sshpass -e ssh a ⇒ SSHPASS=*** sshpass -e ssh a
-    curl x; docker run -u 1000:1000 y
+    curl -H 'Accept: a; b' -u etl:hunter2 x ⇒ curl -H 'Accept: a; b' -u etl:*** x
+    mysql -u rsync -phunter2 ⇒ mysql -u rsync -p***
+    curl -u 'etl':hunter2 x -H 'a: b' ⇒ curl -u 'etl':*** x -H 'a: b'
+    curl x && docker run -u 1000:1000 y
     mysql -u etl -phunter2 shop ⇒ mysql -u etl -p*** shop
     /usr/bin/mysql -phunter2 && sshpass -p hunter2 ssh -p 22 a ⇒ /usr/bin/mysql -p*** && sshpass -p *** ssh -p 22 a
     sent Bearer eyJ0.a1.b2 in vain ⇒ sent Bearer *** in vain

@@ -403,3 +403,17 @@ fn dbts_own_logged_build_is_no_outside_user() {
         assert_eq!(check(&sandbox, &manifest("prod", 3, &changes))["verdict"], verdict, "{comment}");
     }
 }
+
+#[test]
+fn nor_is_its_logged_test_but_another_projects_is() {
+    let changes =
+        [("stg", "select id, status, net + tax as amount from raw.orders"), ("notes", "select id from @stg")];
+    for (project, verdict) in [("shop", "passed"), ("other", "failed")] {
+        let sandbox = shop();
+        let text =
+            format!(r#"/* {{"app": "dbt", "node_id": "test.{project}.x"}} */ select note from prod.stg"#);
+        sandbox.write("log.jsonl", json!({"time": "2025-01-02", "text": text}).to_string());
+        sandbox.ok("ingest log.jsonl --as queries --namespace db");
+        assert_eq!(check(&sandbox, &manifest("prod", 3, &changes))["verdict"], verdict, "{project}");
+    }
+}

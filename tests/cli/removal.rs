@@ -162,8 +162,8 @@ fn an_erased_node_takes_no_other_lineage_with_it() {
 #[test]
 fn the_jobs_that_a_log_named_after_an_erased_table_lose_its_name() {
     let sandbox = Sandbox::new();
-    let rows =
-        "2025-01-01,create table ops.dossier as select a from src\n2025-01-02,select a from ops.dossier";
+    let rows = "2025-01-01,create table ops.dossier as select a from src\n2025-01-02,select a from ops.dossier\n\
+        2025-01-03,drop table ops.dossier";
     sandbox.write("log.csv", format!("time,text\n{rows}\n"));
     sandbox.ok("ingest log.csv --as queries --namespace postgres://h");
     sandbox.ok("erase ops.dossier");

@@ -294,6 +294,7 @@ fn queries_of_one_instant_count_in_the_order_of_their_session() {
     };
     for (tied, not_clean) in [
         ("insert into u select a from t | truncate t", "u"),
+        ("create temp table x as select a from t | truncate t | insert into u select a from x", "u"),
         ("truncate t | insert into u select a from t", ""),
         ("truncate t | insert into t select a from good", ""),
         ("insert into t select a from good | insert into u select a from t", "t u"),

@@ -1,19 +1,28 @@
 //! The order of logged queries that have one time. A log in whole seconds has many, and numbers those of each session.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use super::forces::Completion;
 use super::provenance::Provenance;
 use super::span::RunSpan;
+use super::status_timeline::Status;
 use crate::Result;
-use crate::facets::Profile;
-use crate::model::{Interval, NodeId};
+use crate::facets::{Profile, SqlText};
+use crate::model::{Interval, NodeId, Time};
 
 /// A session, and a place among its queries of one instant. All runs that are from no log have the same place.
 struct Step {
     session: String,
-    place: (bool, u64),
+    place: Place,
 }
+
+/// Whether its part of the log began at that instant, and its number.
+type Place = (bool, u64);
+
+/// For a dataset and an instant, the place of each session's first write.
+#[derive(Default)]
+pub(super) struct FirstWrites(BTreeMap<(NodeId, Time), BTreeMap<String, Place>>);
 
 impl Provenance<'_> {
     fn step(&mut self, span: &RunSpan) -> Result<Step> {
@@ -28,19 +37,41 @@ impl Provenance<'_> {
         })
     }
 
-    /// Whether a run read a dataset before the first of the writes that its session made in the instant of its start.
-    pub fn read_first(&mut self, reader: &RunSpan, dataset: NodeId) -> Result<bool> {
+    /// How much a run saw of what a dataset held until the instant of its start, if it saw any.
+    pub(super) fn overtaken(
+        &mut self,
+        reader: &RunSpan,
+        dataset: NodeId,
+        known: &mut FirstWrites,
+    ) -> Result<Option<Status>> {
+        // Other producers report a write before the runs that wait for it.
+        let logged = SqlText::among(&self.run(reader)?.job_facets).filter(|it| it.namespace.is_some());
+        let Some(text) = logged else { return Ok(None) };
+        let time = reader.row.first;
+        let firsts = match known.0.entry((dataset, time)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(self.first_writes(dataset, time)?),
+        };
+        let Step { session, place } = self.step(reader)?;
+        // What it took from a temporary table, or began with, was read at no known place.
+        let is_placed = text.earlier.is_empty() && reader.end == time;
+        Ok(match firsts.get(&session) {
+            _ if !is_placed => Some(Status::Maybe),
+            Some(&written) if written < place => None,
+            Some(_) => Some(Status::Bad),
+            None => Some(Status::Maybe),
+        })
+    }
+
+    fn first_writes(&mut self, dataset: NodeId, time: Time) -> Result<BTreeMap<String, Place>> {
+        let mut firsts = BTreeMap::new();
         let log = self.log(dataset, true)?;
-        let writes = log.during(Interval::instant(reader.row.first));
-        let mut is_overtaken = false;
-        for write in writes.filter(|it| it.end == reader.end && it.row.number != reader.row.number) {
-            let (read, written) = (self.step(reader)?, self.step(&write)?);
-            if read.session == written.session && read.place >= written.place {
-                return Ok(false);
-            }
-            is_overtaken |= read.session == written.session;
+        for write in log.during(Interval::instant(time)).filter(|it| it.end == time) {
+            let Step { session, place } = self.step(&write)?;
+            let first = firsts.entry(session).or_insert(place);
+            *first = place.min(*first);
         }
-        Ok(is_overtaken)
+        Ok(firsts)
     }
 
     /// A write keeps no old rows if its session has just replaced them. The `writes` of runs are in order of time.

@@ -20,6 +20,7 @@ use super::forces::Outcome;
 use super::moves::Moves;
 use super::possible::{Exposure, UnseenWrite};
 use super::provenance::{Provenance, Read};
+use super::sessions::FirstWrites;
 use super::span::{Removed, RunSpan};
 use super::status_timeline::{Cells, Status, StatusTimeline};
 use crate::Result;
@@ -105,6 +106,7 @@ pub(super) struct Spread<'s, 'a> {
     pub feeds: HashMap<NodeId, BTreeMap<NodeId, TimeSet>>,
     /// Which of them each run read, by its number.
     pub reads: HashMap<u64, Vec<NodeId>>,
+    first_writes: FirstWrites,
 }
 
 impl<'s, 'a> Spread<'s, 'a> {
@@ -134,6 +136,7 @@ impl<'s, 'a> Spread<'s, 'a> {
             tainted: BTreeMap::new(),
             feeds: HashMap::default(),
             reads: HashMap::default(),
+            first_writes: FirstWrites::default(),
         };
         this.settle(set_of(premise.datasets.keys().copied()), premise.starts())?;
         // Such a write takes the witness from what had been tainted. That makes no further run suspect.
@@ -238,8 +241,10 @@ impl<'s, 'a> Spread<'s, 'a> {
         }
         let mut seen = onsets(if is_own { span.before_writing() } else { span.reading() });
         let just_before = onsets(Interval::instant(span.row.first.previous()));
-        if seen.len() < just_before.len() && self.provenance.read_first(span, *dataset)? {
-            seen = just_before.into_iter().map(|(_, status)| (span.row.first, status)).collect();
+        if seen.len() < just_before.len()
+            && let Some(cap) = self.provenance.overtaken(span, *dataset, &mut self.first_writes)?
+        {
+            seen.extend(just_before.into_iter().map(|(_, status)| (span.row.first, status.min(cap))));
         }
         // The write of that version may be among those that compaction has removed.
         let was_bad = |it: &&Removed| onsets(it.span).iter().any(|&(time, _)| time <= span.end);

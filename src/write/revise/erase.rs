@@ -182,7 +182,13 @@ impl Writer {
         };
         let mut renamed = BTreeMap::new();
         for &table in ids.iter().filter(|it| it.kind() == Kind::Dataset) {
-            for job in [self.runs.users(table, false)?, self.runs.users(table, true)?].concat() {
+            let mut jobs = [self.runs.users(table, false)?, self.runs.users(table, true)?].concat();
+            let first = schema::Observation { node: table, ..schema::Observation::MIN };
+            for seen in schema::OBSERVATIONS.open(self.txn()).scan(first, |it| it.node == table) {
+                let seen = seen?;
+                jobs.extend(schema::Observation::DROPS.contains(&seen.name).then(|| seen.author()));
+            }
+            for job in jobs {
                 let node = self.names.name(job)?;
                 if let Some((verb @ ("read" | "write"), rest)) = node.name().split_once('_')
                     && let Some((word, digest)) = rest.rsplit_once('_')

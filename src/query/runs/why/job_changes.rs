@@ -65,19 +65,15 @@ impl<'s> Inquiry<'s, '_> {
         later: &[Attempt],
     ) -> Result<Option<Finding<'s>>> {
         let Some((before, last)) = past.last().zip(later.last()) else { return Ok(None) };
-        // A query that only creates or empties a table is no other version of the one that fills it.
-        if before.job() != last.job()
-            && (self.read_by(before, subject)?.is_empty() || self.read_by(last, subject)?.is_empty())
-        {
-            return Ok(None);
-        }
         let now = self.code_of(last)?;
         // A repository's version moves with any job's code, so it counts only where there is no text.
         let part = usize::from(now[0].is_none());
         let Some((old, new)) = self.code_of(before)?[part].take().zip(now[part].clone()) else {
             return Ok(None);
         };
-        if old == new {
+        // A query that only creates or empties a table is no other version of the one that fills it.
+        let selects = |text: &str| text.to_lowercase().contains("select");
+        if old == new || before.job() != last.job() && selects(&old) != selects(&new) {
             return Ok(None);
         }
         let mut texts = Vec::new();
