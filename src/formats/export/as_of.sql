@@ -1,6 +1,7 @@
 -- Each table as of a time, such as tags_at(now()) or edges_at('2026-03-04'). A time with no zone is in the session's.
 CREATE OR REPLACE MACRO holds_at(valid_from, valid_to, moment) AS
-    coalesce(valid_from, '-infinity') <= moment::TIMESTAMPTZ AND moment::TIMESTAMPTZ < coalesce(valid_to, 'infinity');
+    coalesce(valid_from::TIMESTAMPTZ, '-infinity') <= moment::TIMESTAMPTZ
+    AND moment::TIMESTAMPTZ < coalesce(valid_to::TIMESTAMPTZ, 'infinity');
 CREATE OR REPLACE MACRO edges_at(moment) AS TABLE
     SELECT DISTINCT source_id, target_id, label FROM edges WHERE known_to IS NULL AND holds_at(valid_from, valid_to, moment);
 CREATE OR REPLACE MACRO descriptions_at(moment) AS TABLE FROM descriptions WHERE holds_at(valid_from, valid_to, moment);
