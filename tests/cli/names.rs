@@ -322,3 +322,14 @@ fn two_partitions_in_one_event_both_give_their_column_lineage() {
     sandbox.ok("naming --standard");
     assert_eq!(sandbox.names("upstream t#id"), "a.id b.id");
 }
+
+#[test]
+fn two_nodes_with_one_text_are_told_apart_as_pairs() {
+    let mut run = event("copy", 1, "a/b", "b");
+    run["outputs"][0]["namespace"] = "db/a".into();
+    let sandbox = Sandbox::with(&[run]);
+    let refusal = sandbox.run("show db/a/b").err;
+    assert!(refusal.contains(r#"["db","a/b"]"#) && refusal.contains(r#"["db/a","b"]"#), "{refusal}");
+    assert_eq!(sandbox.names(r#"downstream ["db","a/b"] --kind dataset"#), "b");
+    assert_eq!(sandbox.names(r#"upstream dataset:["db/a","b"] --kind dataset"#), "a/b");
+}

@@ -336,3 +336,19 @@ def test_token_empty_and_error_states(serve, page):
     expect(page.get_by_text("No lineage yet")).to_be_visible()
     page.goto(f"{server.url}/?node=nothing")
     expect(page.get_by_role("alert")).to_contain_text("nothing")
+
+
+def test_two_nodes_with_one_text_are_two_boxes_that_each_open(store, proxy, page):
+    run = event("copy", "a/b/c", "b/c")
+    run["inputs"][0]["namespace"], run["outputs"][0]["namespace"] = "n", "n/a"
+    store.load([run])
+    visit(page, proxy, node="n/a/b/c")
+    page.get_by_role("alert").get_by_role("button", name="a/b/c").click()
+    expect(page.locator(".node")).to_have_count(2)
+    assert drawn_edges(page) == {("dataset:n/a/b/c", 'dataset:["n/a","b/c"]', "")}
+    page.locator(".node:not(.start)").click()
+    expect(page.locator("#details h2")).to_have_text("b/c")
+    page.get_by_text("Centre on this").click()
+    settle(page)
+    page.locator(".node:not(.start)").click()
+    expect(page.locator("#details h2")).to_have_text("a/b/c")

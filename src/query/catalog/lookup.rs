@@ -149,9 +149,12 @@ fn loose_matches(snapshot: &Snapshot, text: &str, prefixes: &[Kind]) -> Result<M
     }
     let pinned = snapshot.graph.pin();
     let mut found = Matches::new();
-    for (slash, _) in text.match_indices('/') {
+    // Both parts may have slashes, so there is a form that keeps them apart.
+    let pair = serde_json::from_str::<[String; 2]>(text).ok();
+    let at_slashes = text.match_indices('/').map(|(slash, _)| (&text[..slash], &text[slash + 1..]));
+    for (namespace, name) in at_slashes.chain(pair.iter().map(|[a, b]| (a.as_str(), b.as_str()))) {
         for kind in NAMED {
-            found.extend(pinned.id(NodeRef::new(kind, &text[..slash], &text[slash + 1..]))?);
+            found.extend(pinned.id(NodeRef::new(kind, namespace, name))?);
         }
     }
     found = without_left_over(snapshot, &pinned, found)?;
@@ -272,7 +275,11 @@ fn list(nodes: &[Node]) -> String {
             .iter()
             .any(|it| it != node && (it.namespace(), it.name()) == (node.namespace(), node.name()));
         let kind = if has_twin { format!("{}:", node.kind()) } else { String::new() };
-        format!("\n  {kind}{}", node.to_string().replace('\n', "\\n"))
+        let text = node.to_string();
+        match nodes.iter().any(|it| it.namespace() != node.namespace() && it.to_string() == text) {
+            true => format!("\n  {kind}{}", serde_json::json!([node.namespace(), node.name()])),
+            false => format!("\n  {kind}{}", text.replace('\n', "\\n")),
+        }
     };
     let more = (nodes.len() > LISTED).then(|| format!("\n  and {} more", nodes.len() - LISTED));
     nodes.iter().take(LISTED).map(line).chain(more).collect()

@@ -1,6 +1,6 @@
 // Questions to the server.
 
-import { learnName } from "./names.js";
+import { exactly, learnName } from "./names.js";
 
 /** @import {Name} from "./names.js" */
 /** @typedef {Record<string, string | number | boolean | undefined>} Parameters Empty ones are left out. */
@@ -49,7 +49,7 @@ export class Refusal extends Error {
 /** @type {(question: string, parameters: Parameters, signal?: AbortSignal, headers?: Record<string, string>) => Promise<any>} */
 export async function ask(question, parameters, signal, headers = {}) {
   const given = Object.entries(parameters).filter(([, value]) => (value ?? "") !== "");
-  const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+  const query = new URLSearchParams(given.map(([name, value]) => [name, exactly(String(value))]));
   const token = sessionStorage.getItem("token");
   if (token) headers.Authorization = `Bearer ${token}`;
   const response = await fetch(`api/v1/${question}?${query}`, { headers, signal });

@@ -20,9 +20,24 @@ export function learnName(value) {
 /** Whether another namespace has the same name. @param {Name} node */
 export const hasNamesake = (node) => (namespaces.get(keyOf(node))?.size ?? 0) > 1;
 
-/** The fullest text by which the server finds a node. @param {Name} node */
-export const idOf = ({ kind, namespace, name, column }) =>
-  `${kind === "job" ? "job" : "dataset"}:${namespace}/${name}${column ? `#${column}` : ""}`;
+/** A namespace that ends at the first slash after any scheme. */
+const PLAIN = /^([^/]*:\/\/)?[^/]*[^/:]$/;
+
+/** The short ids that the server might cut at another slash, each with its exact form. @type {Map<string, string>} */
+const exactForms = new Map();
+
+/** A text that no other node has, and by which the server finds this one. @param {Name} node */
+export function idOf({ kind, namespace, name, column }) {
+  const whole = (/** @type {string} */ table) => `${kind === "job" ? "job" : "dataset"}:${table}${column ? `#${column}` : ""}`;
+  const pair = whole(JSON.stringify([namespace, name]));
+  if (!PLAIN.test(namespace) || (namespace + name).includes("#")) return pair;
+  const id = whole(`${namespace}/${name}`);
+  if (name.includes("/")) exactForms.set(id, pair);
+  return id;
+}
+
+/** What to send to the server for an id, or for any other text. @param {string} text */
+export const exactly = (text) => exactForms.get(text) ?? text;
 
 /** @param {Name} node */
 export const nameOf = ({ name, column }) => (column ? `${name}#${column}` : name);
