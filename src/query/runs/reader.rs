@@ -32,6 +32,8 @@ pub(crate) struct RunReader<'a> {
     pub naming: &'a Naming,
     /// By run number. Only what took much reading is kept.
     named: HashMap<u64, Arc<Named>>,
+    /// The last that was worked out, with the edges that it is of. Most runs repeat the one before.
+    last_named: Option<(Vec<BlobId>, Arc<Named>)>,
     /// The answers of [`Self::jobs`], for datasets with many names.
     jobs: HashMap<(NodeId, bool), BTreeSet<NodeId>>,
 }
@@ -86,6 +88,7 @@ impl<'a> RunReader<'a> {
             summaries: SUMMARIES.open(txn),
             naming: snapshot.naming()?,
             named: HashMap::default(),
+            last_named: None,
             jobs: HashMap::default(),
         })
     }
@@ -196,7 +199,12 @@ impl<'a> RunReader<'a> {
         if let Some(named) = self.named.get(&row.number) {
             return Ok(named.clone());
         }
-        let events = self.event_edges(row)?;
+        let ids = Vec::from_iter(self.events.event_edges(row.number)?.into_iter().map(|it| it.1));
+        if let Some((_, named)) = self.last_named.as_ref().filter(|it| it.0 == ids && ids.len() <= MANY) {
+            return Ok(named.clone());
+        }
+        let events =
+            ids.iter().map(|&id| self.facets.blobs.get::<EventEdges>(id)).collect::<Result<Vec<_>>>()?;
         let mut named = Named::default();
         self.facets.pinned.renew();
         let is_shown = |&id: &NodeId| self.facets.snapshot.graph.shows(id);
@@ -217,6 +225,7 @@ impl<'a> RunReader<'a> {
             }
             self.named.insert(row.number, named.clone());
         }
+        self.last_named = Some((ids, named.clone()));
         Ok(named)
     }
 
@@ -252,23 +261,12 @@ impl<'a> RunReader<'a> {
         let (id, facets) = self.own_facets(&events)?;
         let mut job_facets = Latest::default();
         let named = self.named(row)?;
-        let mut sides =
-            [&named.read, &named.written].map(|ids| map_of(ids.iter().map(|&id| (id, Mentions::default()))));
-        let graph = &self.facets.snapshot.graph;
         let mut producer = (Time::MIN, String::new());
-        for (blob, time) in last_sent(&events, |event| event.detail) {
-            let detail = self.facets.blobs.get::<Detail>(blob)?;
-            producer = producer.max((time, detail.producer.clone()));
-            job_facets.offer(time, self.load(&detail.job_facets)?);
-            for (side, mentions) in sides.iter_mut().zip(detail.sides()) {
-                for (mention, suffix) in mentions.filter(|it| graph.shows(it.0.node)) {
-                    let facets = [self.load(&mention.facets)?, self.load(&mention.run_facets)?].concat();
-                    let table = side.entry(self.facets.pinned.resolve(mention.node)?).or_default();
-                    table.offer(self.partition(mention.node, suffix)?, time, facets);
-                }
-            }
+        let details = self.details(&events)?;
+        for (detail, time) in &details {
+            producer = producer.max((*time, detail.producer.clone()));
+            job_facets.offer(*time, self.load(&detail.job_facets)?);
         }
-        let [inputs, outputs] = sides;
         let (parent, parent_job) = parent_in(&facets).unzip();
         Ok(Run {
             id: id.unwrap_or_else(|| uuid_text(row)),
@@ -281,12 +279,25 @@ impl<'a> RunReader<'a> {
             parent,
             parent_job: parent_job.flatten(),
             error: Profile::new(facets.iter().filter(|facet| facet.name() == "errorMessage")).error(),
-            inputs: self.accesses(inputs)?,
-            outputs: self.accesses(outputs)?,
+            inputs: self.accesses(&named, &details, false)?,
+            outputs: self.accesses(&named, &details, true)?,
             facets,
             job_facets: job_facets.finish(),
             producer: producer.1,
         })
+    }
+
+    /// Those of [`Self::run`], for far less.
+    pub fn outputs(&mut self, row: &RunRow) -> Result<Vec<Access>> {
+        let (named, events) = (self.named(row)?, self.events.of_run(row.number)?);
+        let details = self.details(&events)?;
+        self.accesses(&named, &details, true)
+    }
+
+    /// What some events were sent with, each with when it last was.
+    fn details(&mut self, events: &[EventRow]) -> Result<Vec<(Arc<Detail>, Time)>> {
+        let sent = last_sent(events, |event| event.detail).into_iter();
+        sent.map(|(blob, time)| Ok((self.facets.blobs.get(blob)?, time))).collect()
     }
 
     /// The partition in a name, as the rules have it now. A run that was sealed under other rules has at least its suffix.
@@ -304,7 +315,24 @@ impl<'a> RunReader<'a> {
         Ok(Node::dataset(table.namespace, [table.name, suffix].concat()))
     }
 
-    fn accesses(&self, side: BTreeMap<NodeId, Mentions>) -> Result<Vec<Access>> {
+    fn accesses(
+        &mut self,
+        named: &Named,
+        details: &[(Arc<Detail>, Time)],
+        written: bool,
+    ) -> Result<Vec<Access>> {
+        let graph = &self.facets.snapshot.graph;
+        let mut side = map_of(named.side(written).iter().map(|&id| (id, Mentions::default())));
+        for (detail, time) in details {
+            let [inputs, outputs] = detail.sides();
+            for (mention, suffix) in
+                if written { outputs } else { inputs }.filter(|it| graph.shows(it.0.node))
+            {
+                let facets = [self.load(&mention.facets)?, self.load(&mention.run_facets)?].concat();
+                let table = side.entry(self.facets.pinned.resolve(mention.node)?).or_default();
+                table.offer(self.partition(mention.node, suffix)?, *time, facets);
+            }
+        }
         let access = |(id, mentions): (NodeId, Mentions)| {
             Ok(mentions.access(id, self.facets.pinned.name(id)?.to_node()))
         };

@@ -103,7 +103,7 @@ impl<'s, 'a> Inquiry<'s, 'a> {
         let key = (run.span.row.number, dataset);
         if !self.rows.contains_key(&key) {
             self.rows.insert(key, None);
-            for output in self.provenance.reader.run(&run.span.row)?.outputs {
+            for output in self.provenance.reader.outputs(&run.span.row)? {
                 self.rows.insert((key.0, output.id), output.rows);
             }
         }
