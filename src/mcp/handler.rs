@@ -60,7 +60,7 @@ impl<S: Source> ServerHandler for Handler<S> {
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        tools::all().into_iter().find(|it| it.name == name)
+        tools::named(name)
     }
 
     async fn call_tool(

@@ -31,7 +31,12 @@ pub fn operation(name: &str) -> Option<&'static Operation> {
 }
 
 pub fn all() -> Vec<Tool> {
-    OFFERED.iter().filter_map(|(name, advice)| Some(declare(operation(name)?, advice))).collect()
+    OFFERED.iter().filter_map(|(name, _)| named(name)).collect()
+}
+
+pub fn named(name: &str) -> Option<Tool> {
+    let (_, advice) = OFFERED.iter().find(|it| it.0 == name)?;
+    Some(declare(operation(name)?, advice))
 }
 
 fn declare(operation: &Operation, advice: &str) -> Tool {

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use super::MASK;
 use super::edits::Edits;
 use super::keys::is_harmless;
+use super::pairs::QUOTES;
 
-const QUOTES: [char; 2] = ['"', '\''];
 /// What stands around a word in a shell's text, or in a printed list of arguments.
 const OPENERS: [char; 6] = ['"', '\'', '\\', '[', '(', '`'];
 const CLOSERS: [char; 8] = ['"', '\'', '\\', ']', ')', '`', ',', ';'];

@@ -9,7 +9,7 @@ use super::keys::{Secrecy, hints, is_harmless, is_in_key, is_setting, lists};
 
 /// How far to look for what follows a value, which keeps the cost linear.
 const LOOKAHEAD: usize = 64;
-const QUOTES: [char; 2] = ['"', '\''];
+pub(super) const QUOTES: [char; 2] = ['"', '\''];
 
 /// Where a value stands.
 pub(super) struct Value {

@@ -113,7 +113,7 @@ impl Manifest {
             (!models.is_empty()).then(|| (words::count(models.len(), "model"), words::some(models.iter())))
         };
         let uncompiled = list(&uncompiled).map(|(count, some)| {
-            let text = format!("The manifest has no compiled code for {count}: {some}. Those keep the column lineage that they had if they are unchanged, and otherwise have none. Run `dbt compile` first.");
+            let text = format!("The manifest has no compiled code for {count}: {some}. Those keep the column lineage that they had if they are unchanged, and otherwise have none. If any is new or has changed, run `dbt compile` first.");
             Note::new(NoteCode::NotCompiled, text)
         });
         let doubted = list(&doubted).map(|(count, some)| {
