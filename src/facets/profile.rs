@@ -203,11 +203,6 @@ impl<'a> Profile<'a> {
         }
     }
 
-    /// Whether it shares rows with its parent or its partitions.
-    pub fn has_relatives(&self) -> bool {
-        matches!(self.node_type().as_deref(), Some("parent table" | "table partition"))
-    }
-
     /// The assertions that were tried.
     pub fn assertions(&self, is_of_dbt: bool) -> impl Iterator<Item = Assertion> {
         let facet = self.facet(Self::ASSERTIONS);

@@ -28,6 +28,9 @@ pub(crate) struct Routine {
     pub sql: SqlText,
     /// Whether that may not be what ran, as it is from after the call or is not known to have completed.
     pub is_unsure: bool,
+    /// If it stands for a parent: how many parents had been renamed away from that name before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub era: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,6 +46,10 @@ pub(crate) enum RoutineKind {
     Synonym,
     /// A partition or a table that inherits, for one table above it. A digest of that one's name tells it from others.
     Parent(u64),
+    /// A table that has partitions or heirs. It names none of them.
+    Children,
+    /// The name that a parent had in one [era](Routine::era), for the name that it got next.
+    Renamed(u32),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

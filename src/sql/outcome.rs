@@ -73,10 +73,6 @@ impl Play {
     /// The rows that a statement has in hand.
     fn read(&self, flow: &Flow) -> Written {
         let mut rows = Written { unseen: flow.unseen, is_sure: flow.has_run, ..Written::default() };
-        // A table that becomes a partition takes none of the rows that its parent has.
-        if flow.effect == Effect::Feed(Fate::Partition) {
-            return rows;
-        }
         let mut pending = Vec::from_iter(&flow.sources);
         let mut seen = BTreeSet::new();
         while rows.sources.len() <= MAX_SOURCES

@@ -26,7 +26,7 @@ pub(crate) struct Scripted {
     pub is_blind: bool,
     /// Whether it makes the table follow its sources from now on.
     pub is_live: bool,
-    /// Whether it starts a feed into the table, such as a pipe.
+    /// Whether it starts a feed into the table, such as a pipe or a partition.
     pub is_fed: bool,
     /// The inputs that it is known not to have taken from.
     pub unread: BTreeSet<NodeId>,
@@ -81,7 +81,7 @@ impl Script {
                 is_sure: written.is_sure,
                 is_blind: written.unseen == Unseen::Anything,
                 is_live: written.fate.is_some_and(|it| !matches!(it, Fate::Table | Fate::Gone)),
-                is_fed: written.fate == Some(Fate::Fed),
+                is_fed: matches!(written.fate, Some(Fate::Fed | Fate::Parent)),
                 unread,
             }
         };

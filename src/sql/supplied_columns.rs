@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::ctes::Trimmed;
 use super::edges::{Room, describe, unknown_lineage};
 use super::known::Known;
-use super::{Effect, Lineage};
+use super::{Effect, Fate, Lineage};
 use crate::facets::{SqlColumns, SqlOrigin};
 use crate::model::{self, Dataset, Event, Facet, Label, Meaning, Node};
 
@@ -53,7 +53,8 @@ pub(super) fn columns(
         };
         let has_edges = !columns.whole.is_empty()
             || columns.fields.iter().any(|(name, inputs)| name != "*" && !inputs.is_empty());
-        let defines = flows.iter().any(|it| it.effect.defines_columns());
+        let defines =
+            flows.iter().any(|it| it.effect.defines_columns() || it.effect == Effect::Feed(Fate::Parent));
         let cut_short = trimmed.iter().find(|it| it.output == at).map(|it| &it.columns);
         if !(has_edges || is_logged && defines || cut_short.is_some()) {
             continue;

@@ -283,28 +283,6 @@ fn a_temporary_table_that_is_a_result_is_named_in_full() {
 }
 
 #[test]
-fn queries_of_one_instant_count_in_the_order_of_their_session() {
-    let load = |tied: &str| {
-        let rows = String::from_iter(tied.split(" | ").map(|text| format!("2025-01-03,{text}\n")));
-        let sandbox = Sandbox::new();
-        sandbox
-            .write("log.csv", format!("time,text\n2025-01-01,create table t as select a from src\n{rows}"));
-        sandbox.ok("ingest log.csv --as queries --namespace postgres://h");
-        sandbox
-    };
-    for (tied, not_clean) in [
-        ("insert into u select a from t | truncate t", "u"),
-        ("create temp table x as select a from t | truncate t | insert into u select a from x", "u"),
-        ("truncate t | insert into u select a from t", ""),
-        ("truncate t | insert into t select a from good", ""),
-        ("insert into t select a from good | insert into u select a from t", "t u"),
-    ] {
-        assert_eq!(load(tied).names("taint src --between 2025-01-01..2025-01-02"), not_clean, "{tied}");
-    }
-    assert_eq!(load("drop table t | create table t as select a from good").json("show t")["dropped"], false);
-}
-
-#[test]
 fn to_create_a_table_and_then_fill_it_is_no_change_of_code() {
     let sandbox = Sandbox::new();
     let rows = "2025-01-01,create table t (a int)\n2025-01-02,truncate t\n2025-01-02 00:01,insert into t select a from src";

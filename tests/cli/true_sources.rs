@@ -1,8 +1,7 @@
-//! Lineage that leads past what a producer or a statement names: CTEs, partitions and inherited tables.
+//! Lineage that leads past what a producer or a statement names: CTEs, subqueries, partial schemas and pipes.
 
 use serde_json::{Value, json};
 
-use crate::evidence::{each, rows};
 use crate::sandbox::{Sandbox, event};
 
 /// A run that builds `d.s.m` from `inputs`. Each of the `reported` edges is a table, its column, and one of `d.s.m`.
@@ -50,76 +49,6 @@ fn a_table_with_the_name_of_a_cte_keeps_its_reported_edges() {
     assert_eq!(sandbox.names("upstream d.s.m#a"), "d.s.src.b");
 }
 
-/// A log with these statements on each day, loaded row by row from its end.
-fn in_postgres(days: &[(u32, &str)]) -> Sandbox {
-    let sandbox = Sandbox::new();
-    for row in rows(days).iter().rev() {
-        sandbox.write("log.jsonl", row);
-        sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
-    }
-    sandbox.ok("verify");
-    sandbox
-}
-
-fn reached(sandbox: &Sandbox, start: &str) -> String {
-    let kind = if start.contains('#') { "" } else { " --kind dataset" };
-    let found = sandbox.names(&format!("downstream {start}{kind}"));
-    let mut found = Vec::from_iter(found.split_whitespace());
-    found.sort_unstable();
-    found.join(" ")
-}
-
-const PARENT: &str = "create table p (a int)";
-const PARTITION: &str = "create table c partition of p for values from (1) to (2)";
-const INTO_CHILD: &str = "insert into c (a) select a from src | create table r as select a from p";
-const INTO_PARENT: &str = "insert into p (a) select a from src | create table r as select a from c";
-
-#[test]
-fn rows_pass_between_a_table_and_its_children() {
-    let attached = "create table c (a int) | alter table only p attach partition c default";
-    let heir = "create table c (b int) inherits (p)";
-    for (tie, work, expected) in [
-        (PARTITION, INTO_CHILD, "c.a p.a r.a"),
-        (PARTITION, INTO_PARENT, "c.a p.a r.a"),
-        (attached, INTO_CHILD, "c.a p.a r.a"),
-        (attached, INTO_PARENT, "c.a p.a r.a"),
-        (heir, INTO_CHILD, "c.a p.a r.a"),
-        (heir, "update p set a = src.a from src | create table r as select a from c", "c.a p.a r.a"),
-        ("create table c (a int) | alter table c inherit p", INTO_CHILD, "c.a p.a r.a"),
-    ] {
-        let statements = [PARENT, tie, work].join(" | ");
-        let scripts = Sandbox::new();
-        for (number, text) in statements.split(" | ").enumerate() {
-            scripts.write(&format!("code/{number}.sql"), text);
-        }
-        scripts.ok("ingest --sql code --namespace postgres://h --at 2025-01-01");
-        assert_eq!(reached(&scripts, "src#a"), expected, "as scripts: {statements}");
-        assert_eq!(reached(&in_postgres(&[(1, &statements)]), "src#a"), expected, "as a log: {statements}");
-    }
-}
-
-#[test]
-fn a_partition_stays_one_when_either_table_is_emptied() {
-    for work in [INTO_CHILD, INTO_PARENT] {
-        let sandbox = in_postgres(&[(1, PARENT), (2, PARTITION), (3, "truncate c | truncate p"), (4, work)]);
-        assert_eq!(reached(&sandbox, "src"), "c p r", "{work}");
-    }
-}
-
-#[test]
-fn bad_rows_of_a_partition_are_in_its_parent() {
-    let status = |days: &[(u32, &str)]| {
-        let answer = in_postgres(days).json("taint src --between 2025-01-01.. --at 2025-01-05");
-        let statuses = each(&answer, "nodes", "status");
-        let mut statuses = Vec::from_iter(statuses.split(", "));
-        statuses.sort_unstable();
-        statuses.join(", ")
-    };
-    assert_eq!(status(&[(1, PARENT), (2, PARTITION), (3, INTO_CHILD)]), "c bad, p bad, r bad");
-    let fill = "insert into p (a) select a from src";
-    assert_eq!(status(&[(1, PARENT), (2, fill), (3, PARTITION)]), "c maybe, p bad");
-}
-
 #[test]
 fn an_insert_into_some_columns_removes_none() {
     let write = |day: u32, query: &str, columns: &[&str]| {
@@ -147,41 +76,6 @@ fn a_pipe_still_fills_a_table_that_was_emptied() {
     sandbox.write("log.csv", log);
     sandbox.ok("ingest log.csv --as queries --namespace snowflake://a");
     assert_eq!(sandbox.names("upstream t --kind dataset"), "in");
-}
-
-/// Each statement has a day of its own, and `src` is bad throughout.
-fn not_clean(statements: &str) -> String {
-    let sandbox = in_postgres(&Vec::from_iter((1..).zip(statements.split(" | "))));
-    sandbox.names("taint src --between 2025-01-01.. --at 2025-02-01")
-}
-
-#[test]
-fn bad_rows_follow_a_relative_that_is_renamed_or_emptied_alone() {
-    for (work, bad) in [
-        ("insert into c select a from src | truncate only p | create table r as select a from p", "c p r"),
-        (
-            "alter table c rename to e | insert into e select a from src | create table r as select a from p",
-            "e p r",
-        ),
-        (
-            "alter table p rename to q | insert into q select a from src | create table r as select a from c",
-            "c q r",
-        ),
-        (
-            "alter table p rename to q | insert into c select a from src | create table r as select a from q",
-            "c q r",
-        ),
-    ] {
-        let found = not_clean(&[PARENT, PARTITION, work].join(" | "));
-        assert!(bad.split(' ').all(|table| found.split(' ').any(|it| it == table)), "{work}: {found}");
-    }
-}
-
-#[test]
-fn a_partition_has_what_runs_brought_to_its_parent_and_no_more() {
-    let sandbox = in_postgres(&[(1, PARENT), (2, PARTITION), (3, INTO_PARENT)]);
-    assert!(sandbox.names("trace r").split(' ').any(|it| it == "src"));
-    assert_eq!(sandbox.names("taint src --between 2025-01-10..2025-01-11"), "");
 }
 
 #[test]

@@ -8,6 +8,7 @@
 mod player;
 mod postgres;
 mod query;
+mod repeats;
 mod replay;
 mod rows;
 mod sessions;

@@ -5,6 +5,7 @@ use twox_hash::XxHash3_64;
 use super::query::{Query, Row, UNREAD, job_by_tables, job_name};
 use super::sessions::{Session, Sessions, Temporary};
 use crate::Result;
+use crate::facets::RoutineKind;
 use crate::model::{Event, EventType, Facet, Job, Time};
 use crate::sql::{DoubtKind, Lineage};
 use crate::write::RunName;
@@ -66,7 +67,7 @@ impl Player {
             doubt: doubt.map(|it| it.text.clone()),
             ..Played::default()
         };
-        let job = job_of(&query, &lineage, by_tables, shape);
+        let job = job_of_partition(&lineage).or_else(|| job_of(&query, &lineage, by_tables, shape));
         let events = job.map(|job| query.events(Job::new(&self.jobs, job), &lineage)).transpose()?;
         played.runs.extend(events.iter().filter_map(|it| RunName::of(it.last()?)));
         played.is_to_be_kept = events.is_none() && bears_on_its_session(row, &lineage);
@@ -120,6 +121,14 @@ fn bears_on_its_session(row: &Row, lineage: &Lineage) -> bool {
         || row.outcome == EventType::Fail
         || !lineage.transactions.is_empty()
         || !lineage.named.is_empty()
+}
+
+/// The statements that attach a partition and detach it are one job, so that the later ends the edge of the earlier.
+fn job_of_partition(lineage: &Lineage) -> Option<String> {
+    let ties = Vec::from_iter(lineage.routines.iter().filter(|it| matches!(it.kind, RoutineKind::Parent(_))));
+    let ([tie], [first, rest @ ..]) = (&ties[..], &lineage.flows[..]) else { return None };
+    let digest = XxHash3_64::oneshot(serde_json::json!([tie.name, tie.kind]).to_string().as_bytes());
+    rest.iter().all(|it| it.statement == first.statement).then(|| job_name("write", tie.word(), digest))
 }
 
 /// There is none for a query that plainly has no table.

@@ -6,7 +6,7 @@ use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::sessions::{Earlier, Session, Temporary};
 use crate::Result;
-use crate::facets::{Profile, SqlText};
+use crate::facets::{RowOrder, SessionFacet, SqlText};
 use crate::model::{Event, EventType, Facet, Job, Meaning, Run, RunState, Subject, Time};
 use crate::sql::{self, Effect, Flow, Lineage, Settings};
 
@@ -27,15 +27,7 @@ pub(super) struct Row {
     pub text: SqlText,
     /// Whether each of those two is the row's own.
     pub is_given: [bool; 2],
-    pub order: Order,
-}
-
-/// The place of a row among those of its session that have the same time.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Order {
-    /// Whether its part of the log begins at that time, and so follows any that has earlier rows.
-    pub is_resumed: bool,
-    pub number: u32,
+    pub order: RowOrder,
 }
 
 /// A row as it reads in its session.
@@ -44,32 +36,6 @@ pub(super) struct Query<'r> {
     pub text: SqlText,
     /// When the temporary tables that it names began to be filled.
     filled: Option<Time>,
-}
-
-/// What a run's other parts do not say of its row.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-struct SessionFacet {
-    /// A log that has no sessions goes by users.
-    #[serde(skip_serializing_if = "is_default")]
-    id: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    order: Order,
-    #[serde(skip_serializing_if = "is_default")]
-    is_given: [bool; 2],
-    /// The load's database and schema, if the session has chosen others.
-    #[serde(skip_serializing_if = "is_default")]
-    defaults: Option<[Option<String>; 2]>,
-    /// Its own start, if the run has that of a temporary table.
-    #[serde(skip_serializing_if = "is_default")]
-    began: Option<Time>,
-    /// Whether the row does not say that it succeeded. If it does, the run has the fate of its transaction.
-    #[serde(skip_serializing_if = "is_default")]
-    is_unsure: bool,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// A row that is no run.
@@ -112,11 +78,9 @@ impl Row {
     /// Nothing unless it is the run of a logged query.
     pub fn of_run(run: &Run) -> Option<Self> {
         let text = SqlText { earlier: Vec::new(), ..SqlText::among(&run.job_facets)? };
-        let profile = Profile::new(&run.facets);
-        let mut facet = SessionFacet::deserialize(profile.facet("session")).unwrap_or_default();
+        let (mut facet, user) = SessionFacet::of(run);
         facet.began.get_or_insert(run.started);
-        let user = profile.facet("user")["name"].as_str().unwrap_or_default();
-        let mut row = Self::new(run.last_seen, text, user.into(), facet);
+        let mut row = Self::new(run.last_seen, text, user, facet);
         row.outcome = match run.state {
             RunState::Completed => EventType::Complete,
             RunState::Failed => EventType::Fail,
@@ -255,8 +219,8 @@ impl Query<'_> {
         }
         let has_start = self.start() < *time && (!event.inputs.is_empty() || lineage.has_call);
         let session = self.session_facet(has_start);
-        if !is_default(&session) {
-            event = event.run_facet(Facet::of("session", &json!(session))?);
+        if session != SessionFacet::default() {
+            event = event.run_facet(Facet::of(SessionFacet::NAME, &json!(session))?);
         }
         event.validate()?;
         Ok(has_start.then(|| start_of(&event, self.start())).into_iter().chain([event]).collect())

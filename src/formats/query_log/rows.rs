@@ -6,8 +6,9 @@ use foldhash::HashMap;
 
 use super::player::Player;
 use super::postgres;
-use super::query::{self, Row};
-use crate::facets::SqlText;
+use super::query::Row;
+use super::repeats::Repeats;
+use crate::facets::{RowOrder, SqlText};
 use crate::formats::Format;
 use crate::formats::message::{Facts, Outbox};
 use crate::formats::outcome::outcome;
@@ -81,6 +82,7 @@ struct Part<'a> {
     count: u64,
     /// The time and the number of each session's last row.
     places: HashMap<String, (Time, u32)>,
+    repeats: Repeats,
     /// How many queries may have tables that were not found, and the first such.
     unknown: (u64, Option<String>),
 }
@@ -103,6 +105,7 @@ pub(in crate::formats) fn read_query_log(
         span: None,
         count: 0,
         places: HashMap::default(),
+        repeats: Repeats::default(),
         unknown: (0, None),
     };
     let mut input = BufReader::with_capacity(256 << 10, input);
@@ -144,7 +147,7 @@ impl Reader for Part<'_> {
         text.query = crate::secrets::cleaned(restored.text.unwrap_or(text.query), crate::secrets::sql);
         let heading = FIELDS[2].iter().copied().find(|name| record.has(name));
         let doubt = if text.query.is_empty() { Some("the query has no text") } else { restored.doubt };
-        let row = Row {
+        let mut row = Row {
             time,
             began: record.time(&STARTS).ok().flatten().filter(|&it| it < time),
             outcome: outcome(record)?,
@@ -153,8 +156,9 @@ impl Reader for Part<'_> {
             user: user.unwrap_or_default(),
             text,
             is_given,
-            order: query::Order::default(),
+            order: RowOrder::default(),
         };
+        self.repeats.tell_apart(&mut row);
         self.waiting.push((row, line, doubt));
         self.is_backwards = !self.is_in_order && time < *self.first.get_or_insert(time);
         Ok(())
@@ -229,7 +233,7 @@ impl Part<'_> {
         *span = Interval { start: span.start.min(time), end: span.end.max(time.next()) };
         let last = self.places.entry(row.session.clone()).or_insert((Time::MIN, 0));
         *last = (time, if last.0 == time { last.1 + 1 } else { 0 });
-        row.order = query::Order { is_resumed: time == span.start, number: last.1 };
+        row.order = RowOrder { is_resumed: time == span.start, number: last.1 };
         self.count += 1;
         self.entries.extend(self.count.is_multiple_of(PAGE).then(|| page_at(time)));
         Ok(())

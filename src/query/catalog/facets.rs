@@ -9,7 +9,7 @@ use super::identities;
 use super::observations::Observations;
 use crate::Result;
 use crate::facets::{Profile, SqlContext, is_deleted, is_patch, patched};
-use crate::model::{Facet, Interval, Kind, Lifecycle, NodeId, Time, set_of};
+use crate::model::{Facet, Interval, Kind, NodeId, Time, set_of};
 use crate::query::view::Snapshot;
 use crate::storage::schema::{BlobId, Observation, PROPERTIES, PropertyRow};
 use crate::storage::{Blobs, Pinned, Relations, Table};
@@ -218,22 +218,10 @@ impl<'a> FacetReader<'a> {
                 }
             }
             if let Some((time, dropped)) = last {
-                seen = seen.max(Some(Seen { time, exists: !dropped || self.was_made_at(holder, time)? }));
+                seen = seen.max(Some(Seen { time, exists: !dropped || self.outlasts_drop(holder, time)? }));
             }
         }
         Ok(seen)
-    }
-
-    /// Whether a table was made in an instant. A log may have its drop in the same one.
-    fn was_made_at(&mut self, table: NodeId, time: Time) -> Result<bool> {
-        let changes = self.observations.latest(table, Facet::name_hash("lifecycleStateChange"), time)?;
-        for change in changes.into_iter().filter(|it| it.time == time) {
-            let lifecycle = self.facet(change.facet)?.meaning().lifecycle();
-            if matches!(lifecycle, Some(Lifecycle::Create | Lifecycle::Overwrite)) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     /// Whether `node` has been dropped, even if it was made again.

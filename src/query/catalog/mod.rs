@@ -19,6 +19,8 @@ pub(super) mod overrides;
 pub(super) mod projects;
 pub(super) mod properties;
 mod readings;
+mod relatives;
+mod remade;
 mod schema;
 pub(super) mod spellings;
 pub(super) mod sql;

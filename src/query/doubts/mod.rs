@@ -9,6 +9,7 @@ mod edges;
 pub(super) mod flipping;
 mod folders;
 pub(super) mod look_alikes;
+mod partitions;
 pub(super) mod same_tables;
 mod search;
 mod split_streams;
@@ -42,6 +43,8 @@ pub enum Reason {
     ChangingInputs,
     /// One job writes files and another reads some, and it is not known whether they are the same.
     Files,
+    /// What is written to a partitioned table may land in any of its partitions.
+    Partition,
     /// What a job reads cannot all be seen.
     UnseenReads,
     /// What a job writes cannot all be seen, so data may go anywhere from it.
@@ -58,9 +61,12 @@ impl Reason {
             Self::UnseenReads | Self::UnseenWrites => {
                 Some("Load the SQL that the job runs, or have it report its tables.")
             }
-            Self::SameTable | Self::ColumnsOnly | Self::SplitStream | Self::ChangingInputs | Self::Files => {
-                None
-            }
+            Self::SameTable
+            | Self::ColumnsOnly
+            | Self::SplitStream
+            | Self::ChangingInputs
+            | Self::Files
+            | Self::Partition => None,
         }
     }
 }
@@ -74,6 +80,7 @@ impl std::fmt::Display for Reason {
             Self::SplitStream => "as a stream is reported in halves",
             Self::ChangingInputs => "as a job's inputs keep changing",
             Self::Files => "as data may pass through files",
+            Self::Partition => "as rows may land in any partition",
             Self::UnseenReads => "as a job's reads cannot all be seen",
             Self::UnseenWrites => "as a job's writes cannot all be seen",
         })
@@ -127,6 +134,7 @@ impl<'a> Doubts<'a> {
         Ok([
             streams,
             folders::doubts(self.view, nodes, self.direction)?,
+            partitions::doubts(self.view, nodes, self.direction)?,
             self.blind_jobs.through_files(nodes, self.direction)?,
         ]
         .concat())

@@ -200,6 +200,9 @@ impl Search<'_> {
             // Otherwise the doubt has said which of a job's datasets it bears on.
             let is_whole = matches!(reason, Reason::SplitStream | Reason::ChangingInputs)
                 || (reason, self.direction) == (Reason::Files, Direction::Upstream);
+            // What a partition has from its parent does not come back to that as something new.
+            let origins =
+                NodeSet::from_iter(doubts.iter().filter(|_| reason == Reason::Partition).map(|it| it.from));
             for kind in [Kind::Dataset].into_iter().chain(is_whole.then_some(Kind::Job)) {
                 let starts = doubts
                     .iter()
@@ -207,9 +210,18 @@ impl Search<'_> {
                     .filter(|&id| id.kind() == kind && !self.query.gate.stops_at(id));
                 // A job's datasets are at its own depth.
                 let base = depth.saturating_sub(u32::from(kind == Kind::Job));
-                let further = self.query.alike(self.direction, starts).depth(self.limit - base).run()?;
+                let mut further = self.query.alike(self.direction, starts).depth(self.limit - base);
+                if !origins.is_empty() {
+                    further = further.stop_at(&origins);
+                }
+                let further = further.run()?;
                 self.found.is_cut |= further.cut() == Some(Cut::Depth);
-                reached.extend(further.reached().map(|(id, hops)| (id, base + hops)));
+                reached.extend(
+                    further
+                        .reached()
+                        .filter(|it| !origins.contains(it.0))
+                        .map(|(id, hops)| (id, base + hops)),
+                );
             }
             for (id, depth) in reached {
                 if self.seen.insert(id) {

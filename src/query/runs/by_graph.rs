@@ -117,30 +117,6 @@ impl Provenance<'_> {
         Ok(sources)
     }
 
-    /// Whether a table was a parent or a partition at the end of `window`.
-    pub fn has_relatives(&mut self, table: NodeId, window: Interval) -> Result<bool> {
-        let types = self.reader.facets.named(table, &Profile::TYPE, window.end.previous())?;
-        Ok(Profile::new(&types).has_relatives())
-    }
-
-    /// The parents and partitions among some of a table's `neighbours`. Their rows come with no run.
-    pub fn relatives_among(
-        &mut self,
-        table: NodeId,
-        neighbours: &BTreeMap<NodeId, TimeSet>,
-        window: Interval,
-    ) -> Result<BTreeMap<NodeId, TimeSet>> {
-        let mut relatives = BTreeMap::new();
-        if self.has_relatives(table, window)? {
-            for (&source, times) in neighbours {
-                if source.kind() == Kind::Dataset && self.has_relatives(source, window)? {
-                    relatives.insert(source, times.clone());
-                }
-            }
-        }
-        Ok(relatives)
-    }
-
     fn claimed(&mut self, node: NodeId) -> Result<Rc<Claimed>> {
         if let Some(claimed) = self.claimed.get(&node) {
             return Ok(claimed.clone());

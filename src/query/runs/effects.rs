@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use super::provenance::Provenance;
-use super::remembered::TableFacts;
+use super::remembered::{Dropping, TableFacts};
 use super::span::RunSpan;
 use crate::Result;
-use crate::facets::{Profile, SqlContext, SqlText};
+use crate::facets::{Profile, SqlContext, SqlText, Step};
 use crate::model::{Direction, Facet, Interval, Lifecycle, NodeId, Order, Part, Partition, Time};
 use crate::sql::{Fill, Script, Scripted};
 use crate::statements::{Effect, Report};
@@ -114,13 +114,27 @@ impl Provenance<'_> {
         let log = self.log(dataset, true)?;
         let mut times = Vec::new();
         for drop in &table.drops {
-            let later =
-                log.until(Time::MAX)[log.until(drop.start.previous()).len()..].first().map(|it| it.end);
+            let mut later = None;
+            for span in &log.until(Time::MAX)[log.until(drop.during.start.previous()).len()..] {
+                if !self.precedes(span, drop)? {
+                    later = Some(span.end);
+                    break;
+                }
+            }
+            let drop = drop.during;
             let removed = log.removed.iter().filter(|it| it.span.end > drop.start).map(|it| it.span.start);
             let end = removed.chain(later).min().unwrap_or(Time::MAX);
             times.extend((drop.end < end).then_some(Interval { start: drop.end, end }));
         }
         Ok(times)
+    }
+
+    /// Whether a logged query of the same instant as a drop is known to have come first.
+    fn precedes(&mut self, span: &RunSpan, drop: &Dropping) -> Result<bool> {
+        let Some(own) = drop.step.as_ref().filter(|_| span.end == drop.during.end.previous()) else {
+            return Ok(false);
+        };
+        Ok(self.step(span)?.is_some_and(|it| it.precedes(own)))
     }
 
     /// Whether the table held nothing before a run wrote it.
@@ -137,9 +151,9 @@ impl Provenance<'_> {
         for drop in self.reader.facets.observed(dataset, Observation::DROPS, Interval::ALWAYS)? {
             drops.extend(self.completed_drops(dataset, drop.author(), drop.time)?);
         }
-        drops.order_by_key(|it| it.end);
+        drops.order_by_key(|it| (it.during.end, std::cmp::Reverse(it.step.clone())));
         // One that began before an earlier one did says no more.
-        drops.dedup_by(|later, earlier| later.start <= earlier.start);
+        drops.dedup_by(|later, earlier| later.during.start <= earlier.during.start);
         let mut is_partitioned = self.reader.facets.has(dataset, Observation::PARTITIONED)?;
         let mut rule = None;
         let naming = self.reader.naming;
@@ -152,15 +166,15 @@ impl Provenance<'_> {
         Ok(self.tables.entry(dataset).or_insert(Rc::new(TableFacts { is_partitioned, rule, drops })).clone())
     }
 
-    /// When a drop that `author` reported at `time` was under way, if it completed.
-    fn completed_drops(&mut self, dataset: NodeId, author: NodeId, time: Time) -> Result<Vec<Interval>> {
+    /// The drops that `author` reported at `time`, if they completed.
+    fn completed_drops(&mut self, dataset: NodeId, author: NodeId, time: Time) -> Result<Vec<Dropping>> {
         let log = self.log_of(author)?;
         let instant = Interval::instant(time);
         let runs = Vec::from_iter(log.during(instant));
         let mut drops = Vec::new();
         // With no run it was a job event or a dataset event, unless compaction has taken the run.
         if runs.is_empty() && log.removed.iter().all(|it| !it.span.contains(time)) {
-            return Ok(vec![instant]);
+            return Ok(vec![Dropping { during: instant, step: None }]);
         }
         for span in runs.iter().filter(|it| it.is_completed()) {
             let run = self.run(span)?;
@@ -169,19 +183,24 @@ impl Provenance<'_> {
                 .iter()
                 .chain(&run.outputs)
                 .any(|it| it.id == dataset && it.lifecycle == Some(Lifecycle::Drop));
-            drops.extend((says_so || runs.len() == 1).then(|| Interval::closed(span.row.first, span.end)));
+            let drop =
+                || Dropping { during: Interval::closed(span.row.first, span.end), step: Step::of(&run) };
+            drops.extend((says_so || runs.len() == 1).then(drop));
         }
         Ok(drops)
     }
 
     /// Whether nothing else may have written a table since it was last dropped.
     fn follows_drop(&mut self, span: &RunSpan, dataset: NodeId, table: &TableFacts) -> Result<bool> {
-        let over = table.drops.partition_point(|it| it.end.previous() <= span.end);
-        let Some(drop) = over.checked_sub(1).map(|last| table.drops[last]) else { return Ok(false) };
-        let since = Interval::closed(drop.start, span.end);
+        let over = table.drops.partition_point(|it| it.during.end.previous() <= span.end);
+        let Some(drop) = table.drops[..over].last() else { return Ok(false) };
+        if self.precedes(span, drop)? {
+            return Ok(false);
+        }
+        let since = Interval::closed(drop.during.start, span.end);
         let log = self.log(dataset, true)?;
         for other in log.during(since).filter(|it| it.row.number != span.row.number) {
-            if self.wrote(&other, dataset)? {
+            if self.wrote(&other, dataset)? && !self.precedes(&other, drop)? {
                 return Ok(false);
             }
         }

@@ -89,6 +89,7 @@ impl Why {
         let text = match self.code {
             BadRun => format!("the bad run of {by} wrote it"),
             Read => format!("{by} wrote it from {from}"),
+            OldRows if job.is_none() => format!("a partition of it was dropped, and {reason}"),
             OldRows if matches!(self.effect, Some(Effect::Keeps(_))) => {
                 format!("{by} kept the old rows, as {reason}")
             }

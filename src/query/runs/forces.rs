@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 
 use super::evidence::{EvidenceCode, Why};
 use super::status_timeline::{Cells, Status, StatusTimeline};
+use super::ties::Ties;
 use crate::model::{Interval, Partition, PartitionIndex, Time, TimeSet, map_of, set_of};
 use crate::statements::Effect;
 
@@ -81,6 +82,8 @@ pub(super) struct Forces {
     /// When it is a view, and so holds only what comes `through`.
     pub as_view: TimeSet,
     pub through: Raises,
+    /// The instants that have several writes.
+    pub ties: Ties,
 }
 
 /// What all that comes to.
@@ -180,6 +183,12 @@ impl Forces {
         Some(Outcome { cells, renewed, why })
     }
 
+    /// The worst that anything but a write makes it at `time`.
+    pub fn without_writes(&self, time: Time) -> Status {
+        let raises = self.floors.values().chain([&self.through]);
+        raises.map(|it| it.timeline.at(time)).max().unwrap_or(Status::Clean)
+    }
+
     fn moments<'f>(&'f self, whole: &'f Partition, window: Interval) -> BTreeMap<Time, Moment<'f>> {
         let mut moments = BTreeMap::<_, Moment<'_>>::new();
         let floors = self
@@ -219,6 +228,17 @@ impl Forces {
 }
 
 impl Completion {
+    /// Whether it names no partition.
+    pub fn is_of_whole(&self) -> bool {
+        self.parts.iter().all(|it| it.0.is_whole())
+    }
+
+    /// The worst that it may leave of the old rows, where it is of the whole.
+    pub fn spares(&self) -> Status {
+        let kept = self.parts.iter().map(|&(_, replaces, effect)| most_kept(replaces, effect));
+        kept.max().filter(|_| self.own.is_empty()).unwrap_or(Status::Bad)
+    }
+
     /// `own` is the worst that its run read of the dataset itself.
     fn after(
         &self,
@@ -227,11 +247,7 @@ impl Completion {
         effect: Option<Effect>,
         own: Option<Status>,
     ) -> (Status, Why) {
-        let kept = match effect {
-            _ if replaces => Status::Clean,
-            Some(Effect::Keeps(_)) => before,
-            _ => before.min(Status::Maybe),
-        };
+        let kept = before.min(most_kept(replaces, effect));
         let old = own.unwrap_or(Status::Clean).max(kept);
         let code = match effect {
             _ if old > self.read => EvidenceCode::OldRows,
@@ -246,5 +262,14 @@ impl Completion {
             _ => None,
         };
         (old.max(self.read), Why { code, source, effect, ..self.why })
+    }
+}
+
+/// The worst that a write may leave of the old rows.
+fn most_kept(replaces: bool, effect: Option<Effect>) -> Status {
+    match effect {
+        _ if replaces => Status::Clean,
+        Some(Effect::Keeps(_)) => Status::Bad,
+        _ => Status::Maybe,
     }
 }

@@ -183,12 +183,20 @@ impl Spread<'_, '_> {
                 doubt: Some(doubt.reason),
                 ..Why::new(EvidenceCode::PossibleEdge)
             };
+            let times = match doubt.reason {
+                Reason::Partition => {
+                    let mut parents =
+                        self.provenance.relatives(*dataset, Direction::Downstream, self.window)?;
+                    parents.remove(&doubt.from).unwrap_or_default()
+                }
+                _ => self.window.into(),
+            };
             for cells in self.cells(doubt.from) {
                 let timeline = if doubt.reason == Reason::Files { &cells.any.lasting() } else { &cells.any };
                 let mut last = forces.through.add(timeline, &forces.as_view, Status::Maybe, why);
                 if !has_runs {
                     let floor = forces.floors.entry(Partition::default()).or_default();
-                    last = floor.add(timeline, &self.window.into(), Status::Maybe, why);
+                    last = floor.add(timeline, &times, Status::Maybe, why);
                 }
                 carriers.extend(last.map(|last| Carrier::without_run(source, None, last)));
             }

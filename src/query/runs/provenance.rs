@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::evidence::Why;
 use super::log::{Index, Log};
 use super::reader::RunReader;
 use super::remembered::{Claimed, TableFacts};
@@ -92,6 +93,8 @@ pub(crate) struct Provenance<'a> {
     pub(super) all_reported: HashMap<NodeId, Option<bool>>,
     /// By the digest of the SQL, and the inputs and the outputs.
     pub(super) scripts: HashMap<(u128, [Vec<NodeId>; 2]), Rc<Script>>,
+    /// When each partitioned table was emptied, within the window of the question.
+    pub(super) emptyings: HashMap<NodeId, Rc<[(Time, Why)]>>,
     job_logs: HashMap<NodeId, Rc<Log>>,
     /// By job, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
@@ -147,6 +150,7 @@ impl<'a> Provenance<'a> {
             claimed: HashMap::default(),
             all_reported: HashMap::default(),
             scripts: HashMap::default(),
+            emptyings: HashMap::default(),
             job_logs: HashMap::default(),
             indexes: HashMap::default(),
             logs: HashMap::default(),
@@ -369,8 +373,8 @@ impl<'a> Provenance<'a> {
         if !self.versions.contains_key(dataset) {
             let mut writes = HashMap::<_, Vec<_>>::default();
             for span in self.log(*dataset, true)?.until(Time::MAX).iter().filter(|it| it.is_completed()) {
-                let run = self.reader.run(&span.row)?;
-                let version = run.outputs.into_iter().find(|it| it.id == *dataset).and_then(|it| it.version);
+                let outputs = self.reader.outputs(&span.row)?;
+                let version = outputs.into_iter().find(|it| it.id == *dataset).and_then(|it| it.version);
                 version.into_iter().for_each(|version| writes.entry(version).or_default().push(*span));
             }
             self.versions.insert(*dataset, writes);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use crate::facets::Step;
 use crate::model::{Interval, NodeId, TimeSet};
 use crate::naming::Overwrites;
 
@@ -33,6 +34,13 @@ impl Claimed {
 pub(super) struct TableFacts {
     pub(super) is_partitioned: bool,
     pub(super) rule: Option<Overwrites>,
-    /// When each completed drop was under way, by end.
-    pub(super) drops: Vec<Interval>,
+    /// By end.
+    pub(super) drops: Vec<Dropping>,
+}
+
+/// A completed drop.
+pub(super) struct Dropping {
+    /// When it was under way.
+    pub(super) during: Interval,
+    pub(super) step: Option<Step>,
 }

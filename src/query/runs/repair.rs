@@ -27,7 +27,7 @@ pub(super) struct Repairs(BTreeMap<Node, (BTreeSet<Partition>, BTreeSet<Time>)>)
 impl Repairs {
     pub fn add(
         &mut self,
-        Damage { outcome, carriers }: &Damage,
+        Damage { outcome, carriers, .. }: &Damage,
         provenance: &mut Provenance<'_>,
     ) -> Result<()> {
         let view = provenance.view;

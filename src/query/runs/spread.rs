@@ -16,13 +16,13 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::forces::Outcome;
+use super::forces::{Forces, Outcome};
 use super::moves::Moves;
 use super::possible::{Exposure, UnseenWrite};
 use super::provenance::{Provenance, Read};
-use super::sessions::FirstWrites;
 use super::span::{Removed, RunSpan};
 use super::status_timeline::{Cells, Status, StatusTimeline};
+use super::ties::Ties;
 use crate::Result;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, set_of};
 use crate::query::doubts::{Doubt, Doubts, Range};
@@ -76,6 +76,8 @@ impl Carrier {
 
 /// What bad data has done to one dataset, apart from what the premise says of it.
 pub(super) struct Damage {
+    /// Without the writes, which are many.
+    pub forces: Forces,
     pub outcome: Outcome,
     pub carriers: Vec<Carrier>,
 }
@@ -106,7 +108,8 @@ pub(super) struct Spread<'s, 'a> {
     pub feeds: HashMap<NodeId, BTreeMap<NodeId, TimeSet>>,
     /// Which of them each run read, by its number.
     pub reads: HashMap<u64, Vec<NodeId>>,
-    first_writes: FirstWrites,
+    /// The instants at which a dataset changed and its own [`Forces`] have no tie, until it is worked out again.
+    pub plain_ties: HashMap<NodeId, Ties>,
 }
 
 impl<'s, 'a> Spread<'s, 'a> {
@@ -136,7 +139,7 @@ impl<'s, 'a> Spread<'s, 'a> {
             tainted: BTreeMap::new(),
             feeds: HashMap::default(),
             reads: HashMap::default(),
-            first_writes: FirstWrites::default(),
+            plain_ties: HashMap::default(),
         };
         this.settle(set_of(premise.datasets.keys().copied()), premise.starts())?;
         // Such a write takes the witness from what had been tainted. That makes no further run suspect.
@@ -199,11 +202,14 @@ impl<'s, 'a> Spread<'s, 'a> {
 
     /// Works out a dataset's timelines from those of its sources. Says whether it changed.
     fn work_out(&mut self, dataset: NodeId) -> Result<bool> {
-        let (forces, carriers) = self.weigh(dataset)?;
+        let (mut forces, carriers) = self.weigh(dataset)?;
         let Some(outcome) = forces.outcome(self.window) else { return Ok(false) };
-        let is_news = self.damage.get(&dataset).is_none_or(|old| old.outcome.cells != outcome.cells);
+        let is_same = |old: &Damage| old.outcome.cells == outcome.cells && old.forces.ties == forces.ties;
+        let is_news = !self.damage.get(&dataset).is_some_and(is_same);
         self.as_read.remove(&dataset);
-        self.damage.insert(dataset, Damage { outcome, carriers });
+        self.plain_ties.remove(&dataset);
+        forces.writes = Vec::new();
+        self.damage.insert(dataset, Damage { forces, outcome, carriers });
         Ok(is_news)
     }
 
@@ -239,12 +245,19 @@ impl<'s, 'a> Spread<'s, 'a> {
                 .max();
             return Ok(Vec::from_iter(worst));
         }
-        let mut seen = onsets(if is_own { span.before_writing() } else { span.reading() });
-        let just_before = onsets(Interval::instant(span.row.first.previous()));
-        if seen.len() < just_before.len()
-            && let Some(cap) = self.provenance.overtaken(span, *dataset, &mut self.first_writes)?
+        if partition.is_whole()
+            && let Some(status) = self.found_in_tie(span, *dataset, &timeline)?
         {
-            seen.extend(just_before.into_iter().map(|(_, status)| (span.row.first, status.min(cap))));
+            return Ok(Vec::from_iter((status > Status::Clean).then_some((span.end, status))));
+        }
+        let mut seen = onsets(if is_own { span.before_writing() } else { span.reading() });
+        // A logged query may have come before what ended the bad time in its instant. Other producers report a write
+        // before the runs that wait for it.
+        if timeline.at(span.row.first.previous()) > Status::Clean
+            && seen.is_empty()
+            && self.provenance.step(span)?.is_some()
+        {
+            seen.push((span.row.first, Status::Maybe));
         }
         // The write of that version may be among those that compaction has removed.
         let was_bad = |it: &&Removed| onsets(it.span).iter().any(|&(time, _)| time <= span.end);

@@ -194,11 +194,8 @@ impl Tracer<'_> {
             let sources = self.provenance.unreported(dataset, window)?;
             self.pass_through(visit, sources, visit.reader);
         }
-        if self.provenance.has_relatives(dataset, window)? {
-            let sources = self.provenance.neighbours(dataset, Direction::Upstream, window)?;
-            let relatives = self.provenance.relatives_among(dataset, &sources, window)?;
-            self.pass_through(visit, relatives, visit.reader);
-        }
+        let partitions = self.provenance.relatives(dataset, Direction::Upstream, window)?;
+        self.pass_through(visit, partitions, visit.reader);
         if visit.pinned.is_none() {
             self.note_possible(visit, Interval { start: since, ..window }, &log)?;
             if let Some(latest) = writes.iter().max_by_key(|write| write.end) {

@@ -17,6 +17,7 @@ use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, sorted};
 use crate::sql::Fill;
+use crate::statements::Effect;
 
 /// What is being gathered about one dataset.
 pub(super) struct Case {
@@ -49,7 +50,6 @@ impl Spread<'_, '_> {
                 self.weigh_run(&span, false, &mut case)?;
             }
         }
-        self.provenance.follow_replacements(&mut case.forces.writes)?;
         add_up_reports(&mut case.forces.writes);
         let moved = self.weigh_moves(&mut case)?;
         self.weigh_edges(&mut case, &moved)?;
@@ -58,6 +58,18 @@ impl Spread<'_, '_> {
         for (time, partition) in self.provenance.cleanings.get(&dataset).into_iter().flatten() {
             case.forces.writes.push(clearing(*time, partition.clone(), Why::new(EvidenceCode::ByHand)));
         }
+        for (time, why) in self.provenance.emptied_by_parents(dataset, window)? {
+            case.forces.writes.push(clearing(time, Partition::default(), why));
+        }
+        for time in self.provenance.partitions_dropped(dataset, window)? {
+            let effect = Some(Effect::Unknown("the others stay"));
+            let parts = vec![(Partition::default(), false, effect)];
+            case.forces.writes.push(Completion {
+                parts,
+                ..clearing(time, Partition::default(), Why::new(EvidenceCode::OldRows))
+            });
+        }
+        self.provenance.untie(&mut case.forces)?;
         Ok((case.forces, case.carriers))
     }
 
@@ -81,7 +93,8 @@ impl Spread<'_, '_> {
         } else {
             BTreeMap::new()
         };
-        runless.extend(self.provenance.relatives_among(*dataset, &sources, window)?);
+        let partitions = self.provenance.relatives(*dataset, Direction::Upstream, window)?;
+        runless.extend(partitions.into_iter().filter(|it| sources.contains_key(&it.0)));
         runless.retain(|source, _| !moved.contains(source));
         let mut writers = BTreeMap::new();
         if !runless.is_empty() {

@@ -48,9 +48,7 @@ impl Reader<'_> {
             }
             "ALTER" => self.alter(rest),
             "DROP" => self.each_table(rest, &Statement::Drop),
-            "TRUNCATE" if !rest.each().any(|it| it.is("PARTITION PARTITIONS")) => {
-                self.touch(rest, Fill::Whole)
-            }
+            "TRUNCATE" if !rest.each().any(|it| it.is("PARTITION PARTITIONS")) => self.truncate(start.next()),
             "TRUNCATE" => self.touch(rest, Fill::Changes),
             "UNDROP" | "RESTORE" => {
                 self.emit(Statement::Unreadable("the rows that it brings back are not known".into()));
@@ -141,6 +139,20 @@ impl Reader<'_> {
 
     fn touch(&mut self, list: Cursor<'_>, fill: Fill) -> Option<()> {
         self.each_table(list, &|table| Statement::Touch(table, fill))
+    }
+
+    fn truncate(&mut self, list: Cursor<'_>) -> Option<()> {
+        for mut item in list.items() {
+            item.skip("TABLE VIEW IF NOT EXISTS");
+            let is_only = item.eat("ONLY");
+            let name = item.name()?;
+            self.emit(if is_only {
+                Statement::TruncateOnly(name)
+            } else {
+                Statement::Touch(name, Fill::Whole)
+            });
+        }
+        Some(())
     }
 
     fn each_table(&mut self, list: Cursor<'_>, statement: &dyn Fn(ObjectName) -> Statement) -> Option<()> {

@@ -99,6 +99,8 @@ pub(super) enum Statement {
         table: ObjectName,
     },
     DropSynonym(ObjectName),
+    /// `TRUNCATE ONLY`.
+    TruncateOnly(ObjectName),
     /// A table becomes a partition of another, or inherits from it.
     Inherit {
         child: ObjectName,

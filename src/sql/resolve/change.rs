@@ -2,7 +2,8 @@
 
 use sqlparser::ast::{
     self, Assignment, AssignmentTarget, Delete, Expr, FromTable, Ident, Merge, MergeAction, MergeInsertKind,
-    MergeUpdateKind, ObjectName, OutputClause, SelectItem, TableFactor, Update, UpdateTableFromKind,
+    MergeUpdateKind, ObjectName, OutputClause, SelectItem, TableFactor, TableInheritance, Update,
+    UpdateTableFromKind,
 };
 
 use super::Resolver;
@@ -246,7 +247,12 @@ impl Resolver<'_> {
             && scope.sources.len() == 1
             && self.current.reads.is_empty()
         {
-            self.current.fill = Fill::Whole;
+            self.current.fill = match from.first().map(|it| &it.relation) {
+                Some(TableFactor::Table {
+                    name, inheritance: Some(TableInheritance::Only { .. }), ..
+                }) => self.fill_without_children(name),
+                _ => Fill::Whole,
+            };
         }
         targets.iter().for_each(|target| self.write_source(Some(target), &written));
     }

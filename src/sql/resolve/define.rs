@@ -60,6 +60,12 @@ impl Resolver<'_> {
         self.locate(name, files);
         budget::metered(generated, budget::RECORD)
             .for_each(|(column, value)| self.fill_column(name, column, value));
+        // Scripts are in no order, so one that makes a table does not undo another's ATTACH.
+        if (*effect, *fill, *is_temporary) == (Effect::CreateTable, Fill::Whole, false)
+            && self.settings.hides_temporary
+        {
+            self.forget_relatives(name);
+        }
         budget::metered(parents, budget::RECORD).for_each(|it| self.inherit(name, it));
     }
 
@@ -197,7 +203,7 @@ impl Resolver<'_> {
             if !self.fitting(name, &|it| it == RoutineKind::Location).is_empty() {
                 self.forget_meaning(name, RoutineKind::Location);
             }
-            self.forget_parents(name);
+            self.forget_relatives(name);
         }
         // One that is dropped again is no result of the script.
         self.catalog.read(table, &mut Vec::new());
@@ -250,7 +256,7 @@ impl Resolver<'_> {
             Some(&effect) if self.is_scratch(from) => self.define(&to, false, (effect, Fill::Whole), &rows),
             _ => self.define(&to, self.catalog.is_temporary(old), (Effect::Rename, Fill::Whole), &rows),
         }
-        if self.has_relatives(old) {
+        if self.is_lasting_table(old) {
             self.rename_relative(from, &to);
         }
         self.catalog.drop_table(old);

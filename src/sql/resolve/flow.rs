@@ -38,12 +38,10 @@ impl Resolver<'_> {
         }
         let fill = self.current.fill;
         for target in self.true_targets(table) {
-            let ancestors = self.ancestors(target);
-            let fill = if fill != Fill::Adds && self.has_relatives(target) { Fill::Changes } else { fill };
             self.current.fill = fill;
             self.write_one(target, effect, content);
-            for parent in ancestors {
-                self.current.fill = fill;
+            for parent in self.ancestors(target) {
+                self.current.fill = if fill == Fill::Adds { fill } else { Fill::Changes };
                 self.write_one(parent, effect, &self.as_seen_in(parent, content));
             }
         }

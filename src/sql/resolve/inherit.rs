@@ -1,8 +1,8 @@
 //! PostgreSQL's partitions and inheritance.
 //!
-//! A parent and its children follow each other: its readers get their rows, and a write to it may land in any of them. A
-//! write to a child is also one to each table above it, as with a synonym. A write to a parent is not repeated for each
-//! child, since there may be thousands. For that reason a parent does not know its children, but only that it has some.
+//! A child feeds its parent, and a write to it is also one to each table above it, as with a synonym. A write to a parent
+//! is not repeated for each child, since there may be thousands, and it may land in any: questions take that for a
+//! possible edge. So a parent does not know its children, and when it is renamed, its old name says where it went.
 
 use std::rc::Rc;
 
@@ -17,9 +17,7 @@ use super::relation::{Column, Open, Relation};
 use crate::facets::{Routine, RoutineKind};
 use crate::sql::{Effect, Fate, Fill, budget};
 
-/// What a parent is known by. It names no table.
-const HAS_CHILDREN: RoutineKind = RoutineKind::Parent(0);
-/// Its text, as a routine with none is one that was dropped.
+/// The text of [`RoutineKind::Children`], as a routine with none is one that was dropped.
 const MARK: &str = "children";
 
 impl Resolver<'_> {
@@ -45,48 +43,109 @@ impl Resolver<'_> {
         if tables.iter().any(|&it| self.catalog.is_temporary(it)) {
             return;
         }
-        self.follow(child, tables[1], Fate::Parent);
-        self.follow(parent, tables[0], Fate::Partition);
-        self.define_routine(parent, HAS_CHILDREN, MARK.into(), false);
-        let tie = self.tie_to(parent);
-        self.define_routine(child, tie, self.catalog.name(tables[1]).to_string(), false);
+        self.feed_parent(child, parent);
+        self.current.reads.clear();
+        self.touch(child, Effect::Feed(Fate::Partition), Fill::Adds);
+        let kind = self.tie_to(parent);
+        self.lead_to(child, kind, parent);
     }
 
+    /// It reads the child and gives the parent none of that, which ends the edge between them.
     pub(super) fn disinherit(&mut self, child: &ObjectName, parent: &ObjectName) {
-        let tie = self.tie_to(parent);
-        self.forget_meaning(child, tie);
-        self.touch(parent, Effect::Change, Fill::Changes);
+        let table = self.table(parent);
+        // When it is read again, it finds those that it has ended.
+        for tie in self.fitting(child, &|it| matches!(it, RoutineKind::Parent(_))) {
+            if !tie.is_unsure && (tie.sql.query.is_empty() || self.parent_by(&tie) == table) {
+                self.forget_meaning(child, tie.kind);
+            }
+        }
+        let kind = self.tie_to(parent);
+        self.forget_meaning(child, kind);
+        self.touch(parent, Effect::Feed(Fate::Parent), Fill::Changes);
+        let fate = if self.is_parent(child) { Fate::Parent } else { Fate::Table };
+        self.touch(child, Effect::Feed(fate), Fill::Adds);
+        self.read_table(child);
+        self.read_only();
     }
 
-    /// Carries a renamed table's ties over. Its children still name it as it was, so that name stays as a way between them.
+    /// Carries a renamed table's ties over. The old ones stay, as this statement is read again with what it has defined.
     pub(super) fn rename_relative(&mut self, from: &ObjectName, to: &ObjectName) {
         for tie in self.ties(from) {
-            if tie.kind == HAS_CHILDREN {
-                self.inherit(from, to);
-            } else {
-                // The old tie stays, as this statement is read again with what it has defined.
-                self.inherit(to, &quoted_name(&tie.sql.query));
+            let parent = self.parent_by(&tie);
+            self.inherit(to, &quoted_name(&self.catalog.name(parent)));
+        }
+        if self.is_parent(from) {
+            let table = self.table(to);
+            let new_name = self.catalog.name(table);
+            let mut era = self.era(from);
+            let is_read_again = era > 0
+                && self
+                    .known(from, RoutineKind::Renamed(era - 1))
+                    .is_some_and(|it| *it.sql.query == *new_name);
+            era -= u32::from(is_read_again);
+            self.feed_parent(from, to);
+            self.lead_to(from, RoutineKind::Renamed(era), to);
+        }
+    }
+
+    /// `TRUNCATE ONLY` and the like leave the rows of a table's children.
+    pub(super) fn fill_without_children(&mut self, table: &ObjectName) -> Fill {
+        if self.is_parent(table) { Fill::Changes } else { Fill::Whole }
+    }
+
+    fn is_parent(&mut self, table: &ObjectName) -> bool {
+        self.known(table, RoutineKind::Children).is_some()
+    }
+
+    /// Those that had surely been made by now.
+    fn standing(&mut self, table: &ObjectName, is_wanted: &dyn Fn(RoutineKind) -> bool) -> Vec<Rc<Routine>> {
+        let mut found = self.fitting(table, is_wanted);
+        found.retain(|it| !it.is_unsure && !it.sql.query.is_empty());
+        found
+    }
+
+    fn known(&mut self, table: &ObjectName, kind: RoutineKind) -> Option<Rc<Routine>> {
+        self.standing(table, &|it| it == kind).pop()
+    }
+
+    /// Those to a table's parents.
+    fn ties(&mut self, table: &ObjectName) -> Vec<Rc<Routine>> {
+        self.standing(table, &|it| matches!(it, RoutineKind::Parent(_)))
+    }
+
+    /// How many parents have been renamed away from a name.
+    fn era(&mut self, name: &ObjectName) -> u32 {
+        self.standing(name, &|it| matches!(it, RoutineKind::Renamed(_))).len() as u32
+    }
+
+    fn lead_to(&mut self, name: &ObjectName, kind: RoutineKind, parent: &ObjectName) {
+        let table = self.table(parent);
+        let routine = self.routine(name, kind, self.catalog.name(table).to_string());
+        let era = Some(self.era(parent)).filter(|&it| it > 0);
+        self.define_as(Routine { era, ..routine }, false);
+    }
+
+    /// The table that a tie leads to, under the name that it has now.
+    fn parent_by(&mut self, tie: &Rc<Routine>) -> TableId {
+        let mut tie = tie.clone();
+        // Reading a rename again may lead round to an earlier one.
+        let mut taken = Vec::new();
+        loop {
+            let name = quoted_name(&tie.sql.query);
+            match self.known(&name, RoutineKind::Renamed(tie.era.unwrap_or(0))) {
+                Some(next) if budget::affords(taken.len()) && !taken.contains(&next) => {
+                    taken.push(next.clone());
+                    tie = next;
+                }
+                _ => return self.catalog.table(&name, &mut self.names),
             }
         }
     }
 
-    /// Whether a table is a parent or a child. No query is taken to replace such a table, as it shares its rows.
-    pub(super) fn has_relatives(&mut self, table: TableId) -> bool {
-        self.is_lasting_table(table) && !self.ties(&quoted_name(&self.catalog.name(table))).is_empty()
-    }
-
-    /// Those that had surely been made by now.
-    fn ties(&mut self, table: &ObjectName) -> Vec<Rc<Routine>> {
-        let mut ties = self.fitting(table, &|it| matches!(it, RoutineKind::Parent(_)));
-        ties.retain(|it| !it.is_unsure && !it.sql.query.is_empty());
-        ties
-    }
-
-    /// A table that is dropped leaves its name with no parents.
-    pub(super) fn forget_parents(&mut self, child: &ObjectName) {
-        for tie in self.fitting(child, &|it| matches!(it, RoutineKind::Parent(_))) {
-            self.forget_meaning(child, tie.kind);
-        }
+    /// A table that is dropped, or made anew, leaves its name with no parents and no children.
+    pub(super) fn forget_relatives(&mut self, table: &ObjectName) {
+        let ties = self.fitting(table, &|it| matches!(it, RoutineKind::Parent(_) | RoutineKind::Children));
+        ties.iter().filter(|it| !it.is_unsure).for_each(|it| self.forget_meaning(table, it.kind));
     }
 
     /// By the parent's last word, as one statement may give its schema and another leave that out.
@@ -95,12 +154,13 @@ impl Resolver<'_> {
         RoutineKind::Parent(XxHash3_64::oneshot(word.as_bytes()) >> 16)
     }
 
-    fn follow(&mut self, source: &ObjectName, target: TableId, fate: Fate) {
+    fn feed_parent(&mut self, child: &ObjectName, parent: &ObjectName) {
         self.current.reads.clear();
-        let rows = self.rows_of(source);
-        let rows = self.as_seen_in(target, &rows);
+        let (rows, table) = (self.rows_of(child), self.table(parent));
+        let rows = self.as_seen_in(table, &rows);
         self.current.fill = Fill::Adds;
-        self.write(target, Effect::Feed(fate), &rows);
+        self.write(table, Effect::Feed(Fate::Parent), &rows);
+        self.define_routine(parent, RoutineKind::Children, MARK.into(), false);
     }
 
     /// Some rows without the columns that `table` is known to lack.
@@ -122,8 +182,8 @@ impl Resolver<'_> {
         let mut pending = vec![table];
         while let Some(child) = pending.pop() {
             let child = quoted_name(&self.catalog.name(child));
-            for tie in self.ties(&child).iter().filter(|it| it.kind != HAS_CHILDREN) {
-                let parent = self.catalog.table(&quoted_name(&tie.sql.query), &mut self.names);
+            for tie in self.ties(&child) {
+                let parent = self.parent_by(&tie);
                 if budget::affords(found.len()) && !found.contains(&parent) {
                     found.push(parent);
                     pending.push(parent);

@@ -265,6 +265,10 @@ impl<'a> Resolver<'a> {
             }
             Statement::Create(definition) => self.create(&definition),
             Statement::Touch(name, fill) => self.touch(&name, Effect::Change, fill),
+            Statement::TruncateOnly(name) => {
+                let fill = self.fill_without_children(&name);
+                self.touch(&name, Effect::Change, fill)
+            }
             Statement::Load(load) => self.load(&load),
             Statement::ToFiles(location, fill) => {
                 self.script.exports = true;

@@ -66,6 +66,11 @@ impl Resolver<'_> {
         query: String,
         is_temporary: bool,
     ) {
+        let routine = self.routine(name, kind, query);
+        self.define_as(routine, is_temporary);
+    }
+
+    pub(super) fn routine(&self, name: &ObjectName, kind: RoutineKind, query: String) -> Routine {
         let [database, schema] = self.catalog.scope();
         let sql = SqlText {
             query,
@@ -74,8 +79,11 @@ impl Resolver<'_> {
             schema,
             ..SqlText::default()
         };
-        let routine =
-            Routine { name: self.catalog.full_name(name).to_lowercase(), kind, sql, is_unsure: false };
+        Routine { name: self.catalog.full_name(name).to_lowercase(), kind, sql, is_unsure: false, era: None }
+    }
+
+    pub(super) fn define_as(&mut self, routine: Routine, is_temporary: bool) {
+        let kind = routine.kind;
         if let Some(alike) = self.routines.get_mut(routine.word()).filter(|it| budget::affords(it.len())) {
             alike.retain(|it| (&it.name, it.kind) != (&routine.name, kind));
         }

@@ -109,7 +109,11 @@ impl Blobs {
 
     /// The ids that `blob` has. It has several only if others have been [rewritten](Self::rewrite) to be the same.
     pub fn ids_of<B: Blob>(&mut self, blob: &B) -> Result<Vec<BlobId>> {
-        let (digest, _) = Self::digested(blob)?;
+        self.ids_with(Self::digested(blob)?.0)
+    }
+
+    /// The same for a digest, such as that of a facet.
+    pub fn ids_with(&mut self, digest: u128) -> Result<Vec<BlobId>> {
         self.ids
             .scan(BlobKey { digest, ..BlobKey::MIN }, |key| key.digest == digest)
             .map(|key| Ok(key?.id))

@@ -1,0 +1,75 @@
+//! The `session` facet, which the run of a logged query has, and the order that it gives to queries of one instant.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Profile, SqlText};
+use crate::model::{Run, Time};
+
+/// What a run's other parts do not say of its row in the log.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct SessionFacet {
+    /// A log that has no sessions goes by users.
+    #[serde(skip_serializing_if = "is_default")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub order: RowOrder,
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_given: [bool; 2],
+    /// The load's database and schema, if the session has chosen others.
+    #[serde(skip_serializing_if = "is_default")]
+    pub defaults: Option<[Option<String>; 2]>,
+    /// Its own start, if the run has that of a temporary table.
+    #[serde(skip_serializing_if = "is_default")]
+    pub began: Option<Time>,
+    /// Whether the row does not say that it succeeded. If it does, the run has the fate of its transaction.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_unsure: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl SessionFacet {
+    pub const NAME: &'static str = "session";
+
+    /// A run's, and the name of its user.
+    pub fn of(run: &Run) -> (Self, String) {
+        let profile = Profile::new(&run.facets);
+        let user = profile.facet("user")["name"].as_str().unwrap_or_default();
+        (Self::deserialize(profile.facet(Self::NAME)).unwrap_or_default(), user.into())
+    }
+}
+
+/// The place of a row among those of its session that have the same time.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct RowOrder {
+    /// Whether its part of the log begins at that time, and so follows any that has earlier rows.
+    pub is_resumed: bool,
+    pub number: u32,
+}
+
+/// A logged query's session, and its place there among the queries of one instant.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Step {
+    pub session: String,
+    pub order: RowOrder,
+}
+
+impl Step {
+    /// Nothing unless it is the run of a logged query.
+    pub fn of(run: &Run) -> Option<Self> {
+        SqlText::among(&run.job_facets)?.namespace?;
+        let (facet, user) = SessionFacet::of(run);
+        Some(Self {
+            session: format!("{} {}", run.job.namespace(), facet.id.unwrap_or(user)),
+            order: facet.order,
+        })
+    }
+
+    /// Whether it is known to come before another of the same instant.
+    pub fn precedes(&self, other: &Self) -> bool {
+        self.session == other.session && self.order < other.order
+    }
+}

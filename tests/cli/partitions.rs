@@ -1,0 +1,148 @@
+//! PostgreSQL's partitions and inheritance.
+
+use serde_json::Value;
+
+use crate::evidence::{each, rows};
+use crate::sandbox::Sandbox;
+
+const PARENT: &str = "create table p (a int)";
+const PARTITIONS: &str =
+    "create table c partition of p for values in (1) | create table d partition of p default";
+const INTO_CHILD: &str = "insert into c (a) select a from src";
+const INTO_PARENT: &str = "insert into p (a) select a from src";
+const FROM_CHILD: &str = "create table r as select a from c";
+const FROM_PARENT: &str = "create table r as select a from p";
+
+/// A log of the parent and then these statements, in parts of so many rows that are loaded from its end.
+fn in_parts(statements: &[&str], size: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for part in rows(&[(1, PARENT), (2, &statements.join(" | "))]).rchunks(size) {
+        sandbox.write("log.jsonl", part.join("\n"));
+        sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+    }
+    sandbox
+}
+
+fn logged(statements: &[&str]) -> Sandbox {
+    in_parts(statements, usize::MAX)
+}
+
+fn scripted(statements: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (number, text) in [PARENT].iter().chain(statements).flat_map(|it| it.split(" | ")).enumerate() {
+        sandbox.write(&format!("code/{number}.sql"), text);
+    }
+    sandbox.ok("ingest --sql code --namespace postgres://h --at 2025-01-01");
+    sandbox
+}
+
+/// The tables that are surely downstream, and those that may be. The other columns of `c` are left aside.
+fn reached(sandbox: &Sandbox, start: &str) -> [String; 2] {
+    let answer = sandbox.json(&format!("downstream {start}"));
+    let has_c = answer["nodes"].as_array().unwrap().iter().any(|it| it["name"] == "c");
+    ["nodes", "unknown"].map(|list| {
+        let is_aside = |it: &Value| it["kind"] == "job" || list == "unknown" && has_c && it["name"] == "c";
+        let nodes = answer[list].as_array().unwrap().iter().filter(|it| !is_aside(it));
+        let mut names = Vec::from_iter(nodes.map(|it: &Value| it["name"].as_str().unwrap()));
+        names.sort_unstable();
+        names.join(" ")
+    })
+}
+
+#[test]
+fn a_child_feeds_its_parent_and_may_get_what_is_written_to_that() {
+    let attached = "create table c (a int) | alter table only p attach partition c default";
+    let heir = "create table c (b int) inherits (p)";
+    for (statements, expected) in [
+        ([PARTITIONS, INTO_CHILD, FROM_PARENT], ["c p r", "d"]),
+        ([PARTITIONS, INTO_PARENT, FROM_CHILD], ["p", "c d r"]),
+        ([attached, INTO_CHILD, FROM_PARENT], ["c p r", ""]),
+        ([attached, INTO_PARENT, FROM_CHILD], ["p", "c r"]),
+        ([heir, INTO_CHILD, FROM_PARENT], ["c p r", ""]),
+        ([heir, "update p set a = src.a from src", FROM_CHILD], ["p", "c r"]),
+        (["create table c (a int) | alter table c inherit p", INTO_CHILD, FROM_PARENT], ["c p r", ""]),
+    ] {
+        for sandbox in [scripted(&statements), logged(&statements)] {
+            assert_eq!(["src", "src#a"].map(|it| reached(&sandbox, it)), [expected; 2], "{statements:?}");
+        }
+    }
+}
+
+#[test]
+fn a_column_that_a_parent_gains_may_be_in_its_partitions() {
+    let added = "alter table p add column z int | insert into p (z) select a from src";
+    let sandbox = logged(&[PARTITIONS, added, "create table r as select z from c"]);
+    assert_eq!(reached(&sandbox, "src#a"), ["p", "c d r"]);
+    assert_eq!(sandbox.json("downstream src#a")["unknown"][0]["reason"], "partition");
+}
+
+#[test]
+fn a_partition_stays_one_until_it_is_detached() {
+    let detach = "alter table p detach partition c";
+    for (between, expected) in [("truncate c | truncate p", ["c p r", "d"]), (detach, ["c", ""])] {
+        let sandbox = logged(&[PARTITIONS, between, INTO_CHILD, FROM_PARENT]);
+        assert_eq!(["src", "src#a"].map(|it| reached(&sandbox, it)), [expected; 2], "{between}");
+    }
+    let again =
+        logged(&[PARTITIONS, detach, "alter table p attach partition c for values in (1)", INTO_CHILD]);
+    assert_eq!(reached(&again, "c"), ["p", "d"]);
+    assert_eq!(reached(&logged(&[PARTITIONS, detach, INTO_PARENT, FROM_CHILD]), "src"), ["p", "d"]);
+}
+
+#[test]
+fn bad_rows_follow_partitions() {
+    let rename = "alter table p rename to q";
+    for (statements, expected) in [
+        (&[INTO_CHILD, FROM_PARENT][..], "c bad, d maybe, p bad, r bad"),
+        (&[INTO_PARENT, FROM_CHILD], "c maybe, d maybe, p bad, r maybe"),
+        (&[INTO_CHILD, INTO_PARENT, "truncate p", FROM_CHILD], ""),
+        (&[INTO_CHILD, "delete from p", FROM_PARENT], ""),
+        (&[INTO_CHILD, "truncate only p"], "c bad, d maybe, p maybe"),
+        (&[INTO_CHILD, "delete from only p"], "c bad, d maybe, p maybe"),
+        (&[INTO_CHILD, "alter table p detach partition c | truncate p"], "c bad"),
+        (
+            &[
+                INTO_CHILD,
+                "create table o partition of x default | insert into x select a from c | truncate x",
+            ],
+            "c bad, d maybe, p bad",
+        ),
+        (&["alter table c rename to e | insert into e select a from src"], "d maybe, e bad, p bad"),
+        (&["alter table p detach partition c", INTO_PARENT], "d maybe, p bad"),
+        (&[INTO_CHILD, "drop table c"], "d maybe, p maybe"),
+        (&[rename, INTO_CHILD], "c bad, d maybe, q bad"),
+        (&[INTO_CHILD, rename], "c bad, d maybe, q bad"),
+        (&[rename, "insert into q select a from src"], "c maybe, d maybe, q bad"),
+        (&[rename, PARENT, INTO_CHILD], "c bad, d maybe, q bad"),
+        (
+            &[rename, PARENT, "create table n partition of p default | insert into n select a from src"],
+            "n bad, p bad",
+        ),
+    ] {
+        let sandbox = logged(&[&[PARTITIONS], statements].concat());
+        let statuses =
+            each(&sandbox.json("taint src --between 2025-01-01.. --at 2025-01-05"), "nodes", "status");
+        let mut statuses = Vec::from_iter(statuses.split(", "));
+        statuses.sort_unstable();
+        assert_eq!(statuses.join(", "), expected, "{statements:?}");
+    }
+}
+
+#[test]
+fn a_trace_of_a_partition_says_that_rows_may_be_its_parents() {
+    let sandbox = logged(&[PARTITIONS, INTO_PARENT, FROM_CHILD]);
+    assert!(sandbox.json("trace r")["notes"].to_string().contains("written to p"));
+    assert_eq!(sandbox.names("taint src --between 2025-01-10..2025-01-11"), "");
+}
+
+#[test]
+fn the_order_of_a_logs_parts_changes_no_edge() {
+    let moves = "alter table p rename to q | alter table c rename to e | alter table q detach partition d";
+    let writes = "insert into e select a from src | insert into d select a from other | create table r as select a from q";
+    let [whole, backwards] = [usize::MAX, 1].map(|size| in_parts(&[PARTITIONS, moves, PARENT, writes], size));
+    backwards.ok("verify");
+    for start in ["src", "src#a", "other", "p"] {
+        assert_eq!(reached(&whole, start), reached(&backwards, start), "{start}");
+    }
+    assert_eq!(reached(&whole, "src")[0], "e q r");
+}
