@@ -17,7 +17,7 @@ pub(super) enum Secrecy {
 /// Whatever any rule takes out has one of these in it, or in front of it.
 const HINTS: &str = "@ pass pwd _pw secret token key credential auth sig sas cookie bearer identified user.info _pat \
                      crypt curl s3( s3cluster( gcs( mysql postgresql( mongodb( remote( remotesecure( blobstorage( \
-                     openrowset login approle proxy_account";
+                     hooks.slack telegram.org webhook openrowset login approle proxy_account";
 
 /// A key that ends in one of these, with or without a break before it, is sure.
 const SURE_ENDS: &str = "password passwords passwd passphrase apikey accesskey secretkey privatekey clientsecret accesstoken \

@@ -49,7 +49,7 @@ pub(crate) fn name(name: &str) -> Cow<'_, str> {
 pub(crate) fn prose(text: &str) -> Cow<'_, str> {
     settled(text, |text| {
         let text = then(urls::without_logins(text, urls::Users::Kept), urls::without_encoded_secrets);
-        then(text, pairs::masked)
+        then(then(text, urls::without_hooks), pairs::masked)
     })
 }
 

@@ -23,7 +23,8 @@ const DEFINITIONS: &str = "create alter grant";
 const OPTION_LISTS: &str = "options tblproperties properties serdeproperties dbproperties";
 
 /// Functions, procedures and ClickHouse's engines, by the position of their secret argument.
-const POSITIONS: [(&str, usize); 4] = [
+const POSITIONS: [(&str, usize); 5] = [
+    ("crypt", 0),
     (
         "aes_encrypt aes_decrypt pgp_sym_encrypt pgp_sym_decrypt sp_addlogin sp_addapprole sp_setapprole \
          sp_xp_cmdshell_proxy_account",
@@ -73,6 +74,12 @@ struct Scope<'a> {
     commas: usize,
     semicolons: usize,
     has_format: bool,
+    /// Sets of positions in a list: where this one names a secret, where the last one within it did, where each row of its
+    /// VALUES has one, and where this one has.
+    naming: u128,
+    last_naming: u128,
+    in_rows: u128,
+    secrets: u128,
 }
 
 pub(super) fn is_statement(text: &str) -> bool {
@@ -102,6 +109,9 @@ fn masked_tokens(text: &str, depth: usize) -> Cow<'_, str> {
         let key = if is_assigned { &earlier } else { &last };
         let follows_by =
             scope.is_after_identified && last.class == Class::Word && lists("by as replace", last.text);
+        if matches!(token.class, Class::Word | Class::Quoted) && Secrecy::of(token.text) == Secrecy::Sure {
+            scope.naming |= scope.position();
+        }
         match token.class {
             Class::Comment => {
                 edits.change(token.inner, quoted(token.text, depth));
@@ -126,15 +136,20 @@ fn masked_tokens(text: &str, depth: usize) -> Cow<'_, str> {
             Class::Sign if token.text == "(" => {
                 let is_option_list = lists(OPTION_LISTS, last.text);
                 let has_options = scope.has_options || is_option_list;
+                // A function's arguments are as secret as its value.
+                let secrets = if scope.secrets & scope.position() == 0 { scope.in_rows } else { u128::MAX };
                 outer.push(scope);
                 scope = Scope {
+                    secrets,
                     has_options,
                     is_option_list,
                     function: unqualified(last.text),
                     ..Scope::default()
                 };
             }
-            Class::Sign if token.text == ")" => scope = outer.pop().unwrap_or_default(),
+            Class::Sign if token.text == ")" => {
+                scope = Scope { last_naming: scope.naming, ..outer.pop().unwrap_or_default() };
+            }
             Class::Sign if token.text == "," => scope.commas += 1,
             // `OPENROWSET('provider', 'server';'user';'password', …)`
             Class::Sign if token.text == ";" && lists("openrowset", scope.function) => scope.semicolons += 1,
@@ -151,7 +166,13 @@ fn unqualified(name: &str) -> &str {
 }
 
 impl<'a> Scope<'a> {
+    /// The set of the one that the list has come to.
+    fn position(&self) -> u128 {
+        u32::try_from(self.commas).ok().and_then(|it| 1_u128.checked_shl(it)).unwrap_or(0)
+    }
+
     fn take_word(&mut self, word: &'a str, last: &str) {
+        self.in_rows = if last == ")" && lists("values", word) { self.last_naming } else { 0 };
         // T-SQL calls a procedure with no parentheses.
         let name = unqualified(word);
         if lists("exec execute", last) || name.get(..3).is_some_and(|start| lists("sp_", start)) {
@@ -213,7 +234,7 @@ impl<'a> Scope<'a> {
     }
 
     fn is_secret_argument(&mut self, last: &Token<'_>, value: &Token<'_>) -> bool {
-        if value.class == Class::String && self.is_about_passwords()
+        if value.class == Class::String && (self.is_about_passwords() || self.secrets & self.position() != 0)
             || last.text == ";" && self.semicolons == 2
         {
             return true;
@@ -221,7 +242,7 @@ impl<'a> Scope<'a> {
         let Some(&(_, position)) = POSITIONS.iter().find(|it| lists(it.0, self.function)) else {
             return false;
         };
-        if value.class != Class::String || last.text != "," {
+        if value.class != Class::String || !matches!(last.text, "," | "(") {
             return false;
         } else if self.commas + 1 == position && matches!(position, 2 | 3) {
             let start = value.text.to_ascii_lowercase();

@@ -78,6 +78,8 @@ const NAMES: &str = r"
 ";
 
 const PROSE: &str = r#"
+    404 for https://hooks.slack.com/services/T0/B0/hunter2 today ⇒ 404 for https://hooks.slack.com/services/*** today
+    POST https://api.telegram.org/bot123:hunter2/sendMessage ⇒ POST https://api.telegram.org/bot***
     cannot reach postgres://etl:hunter2@db:5432/shop, or 'mysql://a:b@c' ⇒ cannot reach postgres://db:5432/shop, or 'mysql://c'
     jdbc:postgresql://db/shop?user=etl&password=hunter2&ssl=1 ⇒ jdbc:postgresql://db/shop?user=etl&password=***&ssl=1
     https://a/b?sv=1&sig=abc%3D failed ⇒ https://a/b?sv=1&sig=*** failed
@@ -126,6 +128,9 @@ const PROSE: &str = r#"
 "#;
 
 const SQL: &str = r#"
+    insert into users (name, "password", note) values ('ann', 'hunter2', 'a'), ('bob', md5('hunter2'), lower('b')) ⇒ insert into users (name, "password", note) values ('ann', '***', 'a'), ('bob', md5('***'), lower('b'))
+    insert into users (password, name) values (null, 'ann') on conflict (name) do update set note = lower('a')
+    select crypt('hunter2', gen_salt('bf')) ⇒ select crypt('***', gen_salt('bf'))
     COPY y FROM 's3://b/k' CREDENTIALS 'aws_access_key_id=id;aws_secret_access_key=a/b+c;token=d' ⇒ COPY y FROM 's3://b/k' CREDENTIALS 'aws_access_key_id=***;aws_secret_access_key=***;token=***'
     UNLOAD ('select a.token=b.token from a, b') TO 's3://b' SECRET_ACCESS_KEY 'a' SESSION_TOKEN 'b' ⇒ UNLOAD ('select a.token=b.token from a, b') TO 's3://b' SECRET_ACCESS_KEY '***' SESSION_TOKEN '***'
     COPY INTO @s FROM (SELECT a FROM t) CREDENTIALS=(AZURE_SAS_TOKEN='?sv=1') ENCRYPTION=(MASTER_KEY='a') ⇒ COPY INTO @s FROM (SELECT a FROM t) CREDENTIALS=(AZURE_SAS_TOKEN='***') ENCRYPTION=(MASTER_KEY='***')

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::edits::Edits;
+use super::MASK;
+use super::edits::{Edits, then};
 use super::keys::{Secrecy, is_in_key, lists};
 
 /// What becomes of a user who has no password.
@@ -80,6 +81,32 @@ pub(super) fn without_encoded_secrets(text: &str) -> Cow<'_, str> {
         start += setting.len() + "%3B".len();
     }
     edits.apply()
+}
+
+/// Masks the paths of the addresses that let anyone who knows them post a message.
+pub(super) fn without_hooks(text: &str) -> Cow<'_, str> {
+    const HOOKS: [&str; 4] = [
+        "hooks.slack.com/services/",
+        "api.telegram.org/bot",
+        "discord.com/api/webhooks/",
+        "webhook.office.com/webhookb2/",
+    ];
+    let mut text = Cow::Borrowed(text);
+    for hook in HOOKS {
+        text = then(text, |text| {
+            let mut edits = Edits::new(text);
+            let mut end = 0;
+            for start in text.match_indices(hook).map(|(at, _)| at + hook.len()) {
+                if start >= end {
+                    let is_in_path = |byte: &u8| is_in_key(*byte) || b"/:@".contains(byte);
+                    end = start + text[start..].bytes().take_while(is_in_path).count();
+                    edits.change(start..end, if end > start { MASK } else { "" });
+                }
+            }
+            edits.apply()
+        });
+    }
+    text
 }
 
 /// `word` starts at `offset` of the text.
