@@ -320,6 +320,18 @@ fn a_key_or_a_watermark_may_use_a_column_that_no_compiled_code_names() {
         messages(&check(&sandbox, &keyed)).starts_with("prod.stg#note is removed, and prod.paid may use it")
     );
 
+    for (template, text) in [
+        ("{% if is_incremental() %} {{ recent() }} {% endif %}", "where note > 1"),
+        ("{{ recent() }}", "{% if is_incremental() %} where note > 1 {% endif %}"),
+    ] {
+        let mut called = manifest("prod", 2, &[without_note, ("notes", "select id from @stg")]);
+        called["macros"] = json!({"macro.shop.recent": {"macro_sql": text}});
+        let model = &mut called["nodes"]["model.shop.notes"];
+        (model["package_name"], model["raw_code"]) = ("shop".into(), template.into());
+        model["depends_on"]["macros"] = json!(["macro.shop.recent"]);
+        assert!(messages(&check(&sandbox, &called)).contains("prod.notes may use it"), "{template}");
+    }
+
     let mut marked = manifest("prod", 2, &[("notes", "select note from @stg")]);
     marked["nodes"]["model.shop.notes"]["raw_code"] =
         "{% if is_incremental() %} where 1 > (select max(id) from {{ this }}) {% endif %}".into();

@@ -80,7 +80,7 @@ pub(super) fn code_of(
         inlined_as,
         has_variables: raw.contains("var(")
             && !["is_incremental", "target.", "env_var("].iter().any(|it| raw.contains(it)),
-        words_in_branches: if is_sql { words(branches(raw)) } else { Vec::new() },
+        words_in_branches: if is_sql { words_in_branches(node, macros) } else { Vec::new() },
         words_in_hooks: words(node.hooks().flat_map(texts)),
         words_in_keys: words(keys),
         documented: documented.map(String::from).collect(),
@@ -115,6 +115,26 @@ fn texts(setting: &Value) -> Vec<&str> {
         Value::Object(entries) => entries.values().flat_map(texts).collect(),
         other => other.as_str().into_iter().collect(),
     }
+}
+
+/// Those of a model's branches and of the project's macros that they call, and of the branches of any such macro that
+/// asks whether the build is incremental. A package's macros know no columns of the project.
+fn words_in_branches(node: &RawNode, macros: &Macros) -> Vec<String> {
+    let mut texts = branches(node.template());
+    let in_model = words(texts.iter().copied());
+    let package = format!("macro.{}.", node.package_name.as_deref().unwrap_or_default());
+    for id in called(&node.depends_on) {
+        let Some(name) = id.strip_prefix(&package) else { continue };
+        let is_in_branch = in_model.contains(&name.to_lowercase());
+        for text in macros.texts([id].into_iter()) {
+            if is_in_branch {
+                texts.push(text);
+            } else if text.contains("is_incremental") {
+                texts.extend(branches(text));
+            }
+        }
+    }
+    words(texts)
 }
 
 /// What lies between the tags of each `{% if %}`. A compiler for another target may take another branch.

@@ -147,7 +147,14 @@ pub(crate) fn projects(snapshot: &Snapshot) -> Result<BTreeMap<String, Vec<Time>
 pub(crate) fn note_overlap(snapshot: &Snapshot, manifest: &Manifest) -> Result<Vec<Note>> {
     let mut reader = FacetReader::new(snapshot);
     let mut others = BTreeMap::<_, Vec<_>>::new();
-    let built = manifest.facets.iter().filter(|(_, facet)| Profile::new([facet]).dbt_node().1);
+    // An exposure or a metric has one name in every environment.
+    let is_table = |it: Profile<'_>| {
+        it.dbt_node().1
+            && !it.facet(Profile::DBT)["resource_type"]
+                .as_str()
+                .is_some_and(|it| Profile::DBT_WITHOUT_TABLE.contains(&it))
+    };
+    let built = manifest.facets.iter().filter(|(_, facet)| is_table(Profile::new([facet])));
     for (table, _) in built.clone() {
         let projects =
             snapshot.id(table)?.map(|id| reader.in_projects(id, Time::MAX.previous())).transpose()?;
