@@ -32,6 +32,8 @@ impl<'a> Profile<'a> {
     pub const DBT_EXPOSURE: &'static str = "dbt_exposure";
     /// The facet of a table that the command which wrote a manifest has built.
     pub const DBT_BUILD: &'static str = "dbt_build";
+    /// Our own, of an input or an output: the warehouse's id for the table that had its name.
+    pub const OBJECT: &'static str = "object";
     pub const ASSERTIONS: &'static str = "dataQualityAssertions";
     /// The kinds of dbt node that lineage passes through, and that have no table.
     pub const DBT_WITHOUT_TABLE: [&'static str; 5] =

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Profile, SqlText};
-use crate::model::{Run, Time};
+use super::Profile;
+use crate::model::{Facet, Time};
 
 /// What a run's other parts do not say of its row in the log.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -34,9 +34,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl SessionFacet {
     pub const NAME: &'static str = "session";
 
-    /// A run's, and the name of its user.
-    pub fn of(run: &Run) -> (Self, String) {
-        let profile = Profile::new(&run.facets);
+    /// The one among a run's facets, and the name of its user.
+    pub fn among(facets: &[Facet]) -> (Self, String) {
+        let profile = Profile::new(facets);
         let user = profile.facet("user")["name"].as_str().unwrap_or_default();
         (Self::deserialize(profile.facet(Self::NAME)).unwrap_or_default(), user.into())
     }
@@ -47,7 +47,16 @@ impl SessionFacet {
 pub(crate) struct RowOrder {
     /// Whether its part of the log begins at that time, and so follows any that has earlier rows.
     pub is_resumed: bool,
+    /// If so, a digest of that part's first row. Nothing orders two parts that begin at one time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub part: u32,
     pub number: u32,
+}
+
+impl RowOrder {
+    pub fn is_comparable(self, other: Self) -> bool {
+        !(self.is_resumed && other.is_resumed) || self.part == other.part
+    }
 }
 
 /// A logged query's session, and its place there among the queries of one instant.
@@ -58,18 +67,8 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    /// Nothing unless it is the run of a logged query.
-    pub fn of(run: &Run) -> Option<Self> {
-        SqlText::among(&run.job_facets)?.namespace?;
-        let (facet, user) = SessionFacet::of(run);
-        Some(Self {
-            session: format!("{} {}", run.job.namespace(), facet.id.unwrap_or(user)),
-            order: facet.order,
-        })
-    }
-
     /// Whether it is known to come before another of the same instant.
     pub fn precedes(&self, other: &Self) -> bool {
-        self.session == other.session && self.order < other.order
+        self.session == other.session && self.order.is_comparable(other.order) && self.order < other.order
     }
 }

@@ -52,6 +52,13 @@ pub(crate) enum RoutineKind {
     Renamed(u32),
 }
 
+impl RoutineKind {
+    /// Whether it is about parents and their partitions.
+    pub fn is_of_relatives(self) -> bool {
+        matches!(self, Self::Parent(_) | Self::Children | Self::Renamed(_))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SqlTable {
     /// Its dotted name, as the lineage is to spell it.

@@ -269,6 +269,9 @@ impl fmt::Display for Doubt {
 }
 
 impl Lineage {
+    /// In its `scope`, this stands for the schema that a new session has.
+    pub const USUAL_SCHEMA: &str = "$user";
+
     /// Whether it makes what calls its functions later too, whatever their bodies are by then.
     pub fn defines_view(&self) -> bool {
         self.flows.iter().any(|it| matches!(it.effect, Effect::CreateView | Effect::CreateLive))

@@ -43,6 +43,8 @@ pub(crate) enum Fate {
     Parent,
     /// It gets some of the rows that are written to its parent.
     Partition,
+    /// It was a partition, and is a table of its own.
+    Detached,
     Gone,
 }
 
@@ -145,7 +147,7 @@ impl Fate {
     /// The `datasetType` that says it.
     pub fn to_facet(self) -> Option<Facet> {
         let word = match self {
-            Self::Table => "TABLE",
+            Self::Table | Self::Detached => "TABLE",
             Self::View => "VIEW",
             Self::Live => "DYNAMIC TABLE",
             Self::External => "EXTERNAL TABLE",

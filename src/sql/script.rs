@@ -24,12 +24,22 @@ pub(crate) struct Scripted {
     pub is_sure: bool,
     /// Whether it reads what cannot be seen, which may be the table itself.
     pub is_blind: bool,
-    /// Whether it makes the table follow its sources from now on.
-    pub is_live: bool,
-    /// Whether it starts a feed into the table, such as a pipe or a partition.
-    pub is_fed: bool,
+    /// What the name stands for afterwards, if it decides that.
+    pub fate: Option<Fate>,
     /// The inputs that it is known not to have taken from.
     pub unread: BTreeSet<NodeId>,
+}
+
+impl Scripted {
+    /// Whether it makes the table follow its sources from now on.
+    pub fn is_live(&self) -> bool {
+        self.fate.is_some_and(|it| !matches!(it, Fate::Table | Fate::Detached | Fate::Gone))
+    }
+
+    /// Whether it starts a feed into the table, such as a pipe or a partition.
+    pub fn is_fed(&self) -> bool {
+        matches!(self.fate, Some(Fate::Fed | Fate::Parent))
+    }
 }
 
 impl Script {
@@ -80,8 +90,7 @@ impl Script {
                 fill: written.fill,
                 is_sure: written.is_sure,
                 is_blind: written.unseen == Unseen::Anything,
-                is_live: written.fate.is_some_and(|it| !matches!(it, Fate::Table | Fate::Gone)),
-                is_fed: matches!(written.fate, Some(Fate::Fed | Fate::Parent)),
+                fate: written.fate,
                 unread,
             }
         };
@@ -111,8 +120,7 @@ impl Script {
                     fill: Fill::Changes,
                     is_sure: false,
                     is_blind: true,
-                    is_live: false,
-                    is_fed: false,
+                    fate: None,
                     unread: BTreeSet::new(),
                 });
             }

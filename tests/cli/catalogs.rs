@@ -215,3 +215,24 @@ fn rows_above_a_header_get_a_note_and_a_title_gets_none() {
         assert_eq!(said.contains("above the header, on line 2"), is_noted, "{said}");
     }
 }
+
+#[test]
+fn two_sessions_temporary_tables_of_one_name_are_told_apart_by_their_ids() {
+    let copy = |day, (source, read): (&str, u32), (target, written): (&str, u32)| {
+        let mut row = access(day, "CREATE_TABLE_AS_SELECT", source);
+        row["DIRECT_OBJECTS_ACCESSED"][0]["objectId"] = read.into();
+        row["OBJECTS_MODIFIED"] =
+            json!([{"objectDomain": "Table", "objectName": target, "objectId": written}]);
+        row
+    };
+    let rows = [
+        copy(1, ("PII", 1), ("TMP", 10)),
+        copy(2, ("B", 2), ("TMP", 11)),
+        copy(3, ("TMP", 10), ("X", 3)),
+        copy(4, ("TMP", 11), ("Y", 4)),
+    ];
+    let sandbox = Sandbox::new();
+    load(&sandbox, "snowflake --namespace sf", &rows);
+    assert_eq!(sandbox.names("taint PII --between 2025-01-01.."), "X");
+    assert!(sandbox.names("trace X").contains("PII") && !sandbox.names("trace Y").contains("PII"));
+}

@@ -83,7 +83,7 @@ fn a_namespace_narrows_the_answer_and_picks_the_start() {
 
 #[test]
 fn completions_know_commands_and_flags() {
-    for shell in ["bash", "zsh", "fish"] {
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
         let script = Sandbox::new().ok(&format!("completions {shell}"));
         assert!(script.contains("downstream") && script.contains("known-at"), "{shell}");
     }

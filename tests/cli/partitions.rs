@@ -146,3 +146,30 @@ fn the_order_of_a_logs_parts_changes_no_edge() {
     }
     assert_eq!(reached(&whole, "src")[0], "e q r");
 }
+
+#[test]
+fn to_empty_a_parent_cleans_only_what_is_surely_its_partition() {
+    let detach = "alter table p detach partition c";
+    let stories = [
+        format!("{INTO_CHILD} | {detach}; alter table p detach partition d | truncate p"),
+        format!("{INTO_CHILD} | {detach}; truncate p"),
+        format!("{INTO_CHILD} | {detach}; alter table other attach partition c default | truncate p"),
+        format!("{INTO_CHILD} | do $$ begin if x then {detach}; end if; end $$ | truncate p"),
+        format!("drop table c | create table c (a int) | {INTO_CHILD} | truncate p"),
+        format!("{INTO_CHILD} | alter table p rename to q | alter table q detach partition c | truncate q"),
+        format!("{INTO_CHILD} | alter table p rename to q | {PARENT} | truncate p"),
+    ];
+    for story in stories {
+        let found = logged(&[PARTITIONS, &story]).names("taint src --between 2025-01-01.. --at 2025-01-05");
+        assert!(found.split(' ').any(|it| it == "c"), "{story}: {found}");
+    }
+}
+
+#[test]
+fn a_parent_that_gets_its_name_back_has_its_partitions() {
+    let away = "alter table p rename to q | create table p (a int) | create table e partition of p default";
+    let sandbox =
+        logged(&[PARTITIONS, away, "alter table p rename to o | alter table q rename to p", INTO_CHILD]);
+    let statuses = each(&sandbox.json("taint src --between 2025-01-01.. --at 2025-01-05"), "nodes", "status");
+    assert!(statuses.contains("p bad") && !statuses.contains("o bad"), "{statuses}");
+}

@@ -50,6 +50,11 @@ fn queries_of_one_instant_count_in_the_order_of_their_session() {
         ("insert into u select a from t | truncate u | insert into u select a from t", "t bad, u bad"),
         ("insert into t select a from good | insert into u select a from t | drop table t", "u bad"),
         ("create table u as select a from t | drop table u", "t bad"),
+        (
+            "alter table n rename to o; alter table t rename to n | insert into u select a from n",
+            "n bad, u bad",
+        ),
+        ("create table p (a int) | alter table p attach partition t default", "p bad, t bad"),
         ("+insert into u select a from t | truncate t", "u maybe"),
         ("+insert into u select a from t | truncate u", "t bad, u maybe"),
         ("+insert into t select a from good | truncate t", ""),
@@ -118,4 +123,34 @@ fn one_session_gives_the_same_statuses_as_if_each_query_had_a_time_of_its_own() 
         let story = Vec::from_iter(queries.iter().filter(|it| name.starts_with(&format!("t{}_", it.0))));
         assert_eq!(at_once.get(name), in_turn.get(name), "{name}: {story:#?}");
     }
+}
+
+#[test]
+fn parts_that_are_cut_within_an_instant_clean_nothing_in_doubt() {
+    let [fill, empty] = ["insert into u select a from src", "truncate u"];
+    for parts in [
+        [&["truncate v", fill, empty][..], &[fill]],
+        [&["truncate v", empty], &[fill]],
+        [&["truncate v", fill, empty, fill], &[empty, fill]],
+    ] {
+        let sandbox = Sandbox::new();
+        for part in parts {
+            sandbox.write(
+                "log.csv",
+                format!(
+                    "time,text\n{}",
+                    String::from_iter(part.iter().map(|it| format!("2025-01-03,{it}\n")))
+                ),
+            );
+            sandbox.ok("ingest log.csv --as queries --namespace postgres://h");
+        }
+        assert!(statuses(&sandbox).contains_key("u"), "{parts:?}");
+    }
+}
+
+#[test]
+fn a_trace_passes_over_a_write_that_came_after_the_read() {
+    let sandbox = tied("insert into u select a from t | drop table t | create table t as select a from good");
+    let traced = sandbox.names("trace u");
+    assert!(traced.contains("src") && !traced.contains("good"), "{traced}");
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::evidence::{each, rows};
 use crate::sandbox::{Sandbox, event};
 
 /// A run that builds `d.s.m` from `inputs`. Each of the `reported` edges is a table, its column, and one of `d.s.m`.
@@ -86,5 +87,66 @@ fn a_subquery_is_no_dataset_and_nor_is_a_cte_with_a_name_from_another_schema() {
     ] {
         let sandbox = built("AIRFLOW", query, &["d.raw.src"], &[[reported, "a", "a"]]);
         assert_eq!(sandbox.names("upstream d.s.m#a"), "d.raw.src.a", "{query}");
+    }
+}
+
+fn in_postgres(statements: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.jsonl", rows(&[(1, statements)]).join("\n"));
+    sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+    sandbox
+}
+
+#[test]
+fn a_table_that_is_rebuilt_from_its_copy_may_keep_its_sources() {
+    let copy =
+        "create table t as select a from src | create table copy as select distinct a from t | drop table t";
+    for rebuild in ["alter table copy rename to t", "create table t as select a from copy | drop table copy"]
+    {
+        let sandbox = in_postgres(&format!("{copy} | {rebuild}"));
+        assert_eq!(each(&sandbox.json("downstream src"), "unknown", "reason"), "t own_copy", "{rebuild}");
+        assert_eq!(each(&sandbox.json("upstream t"), "unknown", "reason"), "src own_copy", "{rebuild}");
+    }
+    let anew = in_postgres(&format!("{copy} | create table t as select a from other"));
+    assert_eq!(anew.json("downstream src")["unknown"], json!([]));
+}
+
+#[test]
+fn a_select_of_an_unknown_function_of_a_schema_is_a_call() {
+    for (call, count) in [("etl.refresh()", 1), ("pg_catalog.version()", 0), ("nextval('s')", 0)] {
+        let sandbox = in_postgres(&format!("create table t as select a from src | select {call}"));
+        assert_eq!(
+            sandbox.json("downstream src --at 2025-01-02")["unknown"].as_array().unwrap().len(),
+            count,
+            "{call}"
+        );
+    }
+}
+
+#[test]
+fn a_search_path_that_is_reset_is_the_usual_one() {
+    for reset in ["reset search_path", "reset all", "set search_path to default"] {
+        let sandbox =
+            in_postgres(&format!("set search_path to s | {reset} | create table t as select a from src"));
+        assert_eq!(sandbox.names("upstream t --kind dataset"), "src", "{reset}");
+    }
+}
+
+#[test]
+fn a_task_that_skipped_itself_cleans_nothing() {
+    for (state, expected) in [("skipped", "m bad"), ("success", "")] {
+        let task = |day| {
+            let mut run = event("dag.task", day, "src", "m");
+            let sql = json!({"query": "create or replace table m as select a from src"});
+            run["job"]["facets"] = json!({"jobType": {"integration": "AIRFLOW"}, "sql": sql});
+            run
+        };
+        let mut dag = event("dag", 4, "", "");
+        (dag["inputs"], dag["outputs"]) = (json!([]), json!([]));
+        dag["run"]["facets"] = json!({"airflowState": {"tasksState": {"task": state}}});
+        let mut last = task(3);
+        last["run"]["facets"] = json!({"parent": {"run": {"runId": dag["run"]["runId"]}, "job": dag["job"]}});
+        let answer = Sandbox::with(&[task(1), last, dag]).json("taint src --between 2025-01-01..2025-01-02");
+        assert_eq!(each(&answer, "nodes", "status"), expected);
     }
 }

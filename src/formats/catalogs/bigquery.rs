@@ -1,6 +1,6 @@
 //! BigQuery's jobs: rows of `INFORMATION_SCHEMA.JOBS`, answers to `jobs.get`, or DataHub's log of them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -94,6 +94,7 @@ pub(in crate::formats) fn read(record: &Record, found: &mut Found<'_>) -> Result
         outputs = vec![renamed(old, &new)?];
     }
     Statement {
+        objects: BTreeMap::new(),
         id: part("job_id")
             .id(&["job_id"])?
             .ok_or_else(|| Error::invalid("job_id is missing; export that column too"))?,

@@ -125,7 +125,9 @@ fn access(record: &Record, found: &mut Found<'_>) -> Result<()> {
         },
         ..BlindSpots::default()
     };
+    let objects = entries.iter().filter_map(|it| object(it, found).zip(it["objectId"].as_u64())).collect();
     Statement {
+        objects,
         id: record
             .id(&["query_id"])?
             .ok_or_else(|| Error::invalid("query_id is missing; export that column too"))?,

@@ -3,14 +3,14 @@
 //! A log has no jobs, and which statements are one job decides which edges end. Those that replace a table are one, so
 //! that each ends the edges of the one before. Any other is one job only with those that name the same tables.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use twox_hash::XxHash3_64;
 
 use super::import::Found;
 use crate::Result;
-use crate::facets::read_as_folder;
+use crate::facets::{Profile, read_as_folder};
 use crate::formats::query_log::job_name;
 use crate::model::{Dataset, Event, EventType, Facet, Job, Lifecycle, Node, Time, set_of};
 use crate::naming::has_no_tables;
@@ -26,6 +26,8 @@ pub(super) struct Statement {
     /// Whether nothing is left of what its one output held.
     pub replaces: bool,
     pub job_facets: Vec<Facet>,
+    /// Which of the tables that have had its name each dataset was, where the log says.
+    pub objects: BTreeMap<Node, u64>,
 }
 
 /// A job that stands for all statements on just these tables.
@@ -78,6 +80,13 @@ impl Statement {
             };
             event.inputs.extend(self.inputs.iter().map(as_read));
             event.outputs.clone_from(&self.outputs);
+            for dataset in event.inputs.iter_mut().chain(&mut event.outputs) {
+                let object = self
+                    .objects
+                    .get(&dataset.node)
+                    .map(|id| Facet::of(Profile::OBJECT, &json!({ "id": id })));
+                dataset.run_facets.extend(object.transpose()?);
+            }
             found.event(event)?;
         }
         Ok(())

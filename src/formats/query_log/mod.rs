@@ -5,6 +5,7 @@
 //! The next part goes on from those. A part that overlaps others, comes late or is taken back is followed by a
 //! [`replay`] of the stored rows, so no answer depends on the order of the parts.
 
+mod places;
 mod player;
 mod postgres;
 mod query;

@@ -38,6 +38,8 @@ pub(super) struct Player {
 #[derive(Default)]
 pub(super) struct Played {
     pub runs: Vec<RunName>,
+    /// The time of the last, if it is several runs.
+    pub reached: Option<Time>,
     /// Whether it is no run, and yet bears on later rows.
     pub is_to_be_kept: bool,
     /// Whether it names a table or calls a routine.
@@ -57,7 +59,8 @@ impl Player {
         let (query, lineage, earlier) = row.read_in(session);
         if let Some(singles) = row.single_renames(&lineage) {
             let runs = singles.iter().map(|it| Ok(self.play(it)?.runs)).collect::<Result<Vec<_>>>()?;
-            return Ok(Played { runs: runs.concat(), has_lineage: true, ..Played::default() });
+            let reached = singles.last().map(|it| it.time);
+            return Ok(Played { runs: runs.concat(), reached, has_lineage: true, ..Played::default() });
         }
         let shape = query.shape();
         let by_tables = job_by_tables(&lineage, shape);
@@ -127,7 +130,7 @@ fn bears_on_its_session(row: &Row, lineage: &Lineage) -> bool {
 fn job_of_partition(lineage: &Lineage) -> Option<String> {
     let ties = Vec::from_iter(lineage.routines.iter().filter(|it| matches!(it.kind, RoutineKind::Parent(_))));
     let ([tie], [first, rest @ ..]) = (&ties[..], &lineage.flows[..]) else { return None };
-    let digest = XxHash3_64::oneshot(serde_json::json!([tie.name, tie.kind]).to_string().as_bytes());
+    let digest = XxHash3_64::oneshot(serde_json::json!(lineage.writes()).to_string().as_bytes());
     rest.iter().all(|it| it.statement == first.statement).then(|| job_name("write", tie.word(), digest))
 }
 

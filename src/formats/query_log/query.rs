@@ -78,7 +78,7 @@ impl Row {
     /// Nothing unless it is the run of a logged query.
     pub fn of_run(run: &Run) -> Option<Self> {
         let text = SqlText { earlier: Vec::new(), ..SqlText::among(&run.job_facets)? };
-        let (mut facet, user) = SessionFacet::of(run);
+        let (mut facet, user) = SessionFacet::among(&run.facets);
         facet.began.get_or_insert(run.started);
         let mut row = Self::new(run.last_seen, text, user, facet);
         row.outcome = match run.state {

@@ -2,8 +2,7 @@
 
 use std::io::{BufRead, BufReader, Cursor, Read};
 
-use foldhash::HashMap;
-
+use super::places::Places;
 use super::player::Player;
 use super::postgres;
 use super::query::Row;
@@ -80,8 +79,7 @@ struct Part<'a> {
     /// From the first to the last row that has been played, and how many those are.
     span: Option<Interval>,
     count: u64,
-    /// The time and the number of each session's last row.
-    places: HashMap<String, (Time, u32)>,
+    places: Places,
     repeats: Repeats,
     /// How many queries may have tables that were not found, and the first such.
     unknown: (u64, Option<String>),
@@ -104,7 +102,7 @@ pub(in crate::formats) fn read_query_log(
         entries: Vec::new(),
         span: None,
         count: 0,
-        places: HashMap::default(),
+        places: Places::default(),
         repeats: Repeats::default(),
         unknown: (0, None),
     };
@@ -231,9 +229,7 @@ impl Part<'_> {
         }
         let span = self.span.get_or_insert(Interval::instant(time));
         *span = Interval { start: span.start.min(time), end: span.end.max(time.next()) };
-        let last = self.places.entry(row.session.clone()).or_insert((Time::MIN, 0));
-        *last = (time, if last.0 == time { last.1 + 1 } else { 0 });
-        row.order = RowOrder { is_resumed: time == span.start, number: last.1 };
+        self.places.give(row);
         self.count += 1;
         self.entries.extend(self.count.is_multiple_of(PAGE).then(|| page_at(time)));
         Ok(())
@@ -241,6 +237,9 @@ impl Part<'_> {
 
     fn play(&mut self, row: &Row, line: u64, doubt: Option<&str>) -> Result<()> {
         let played = self.player.play(row)?;
+        if let Some(time) = played.reached {
+            self.places.reach(&row.session, time);
+        }
         if played.is_to_be_kept {
             self.entries.push(LogEntry { kind: FactKind::LogRow, time: row.time, facet: row.to_facet() });
         }

@@ -184,7 +184,7 @@ impl Session {
         let time = query.row.time;
         let began = query.row.began.unwrap_or(time);
         for (own, chosen) in self.scope.iter_mut().zip(&lineage.scope).filter(|it| it.1.is_some()) {
-            own.clone_from(chosen);
+            *own = chosen.clone().filter(|it| it != Lineage::USUAL_SCHEMA);
         }
         let before = (!lineage.transactions.is_empty()).then(|| self.tables.clone());
         for name in earlier.0.keys().filter(|it| !lineage.temporary.contains_key(*it)) {

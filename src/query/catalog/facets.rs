@@ -23,6 +23,8 @@ pub(crate) struct FacetReader<'a> {
     pub(super) properties: Table<PropertyRow>,
     /// The series of the nodes that have many names.
     series: HashMap<(NodeId, Range<u64>), Vec<Series>>,
+    /// The answers of [`Self::outlasts_drop`] that took runs to find.
+    pub(super) outlasting: HashMap<(NodeId, Time), bool>,
 }
 
 /// One name of a node, and a series that it has.
@@ -47,6 +49,7 @@ impl<'a> FacetReader<'a> {
             observations: Observations::new(snapshot),
             properties: PROPERTIES.open(&snapshot.graph.txn),
             series: HashMap::default(),
+            outlasting: HashMap::default(),
         }
     }
 

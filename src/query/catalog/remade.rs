@@ -16,6 +16,8 @@ impl FacetReader<'_> {
         } else if self.snapshot.graph.known_at.is_some() {
             // Runs are known only as they are now.
             return Ok(true);
+        } else if let Some(&known) = self.outlasting.get(&(table, time)) {
+            return Ok(known);
         }
         let droppers = self.observed(table, Observation::DROPS, Interval::instant(time))?;
         let mut reader = RunReader::new(self.snapshot)?;
@@ -23,7 +25,8 @@ impl FacetReader<'_> {
         let writers = reader.jobs(table, true)?;
         let writes = steps(&mut reader, writers.into_iter(), time)?;
         let is_last = |drop: &Step| writes.iter().all(|it| it.as_ref().is_some_and(|it| it.precedes(drop)));
-        Ok(writes.is_empty() || !drops.iter().flatten().any(is_last))
+        let outlasts = writes.is_empty() || !drops.iter().flatten().any(is_last);
+        Ok(*self.outlasting.entry((table, time)).or_insert(outlasts))
     }
 
     fn was_made_at(&mut self, table: NodeId, time: Time) -> Result<bool> {
@@ -54,5 +57,5 @@ fn steps(
             rows.extend(Some(row?).filter(|it| it.last == time));
         }
     }
-    rows.iter().map(|row| Ok(Step::of(&reader.run(row)?))).collect()
+    rows.iter().map(|row| reader.step(row)).collect()
 }

@@ -5,6 +5,7 @@
 
 mod blind_spots;
 pub(super) mod columns;
+mod copies;
 mod edges;
 pub(super) mod flipping;
 mod folders;
@@ -45,6 +46,8 @@ pub enum Reason {
     Files,
     /// What is written to a partitioned table may land in any of its partitions.
     Partition,
+    /// A query rebuilt a table from a copy of it, which ended the edges from its sources.
+    OwnCopy,
     /// What a job reads cannot all be seen.
     UnseenReads,
     /// What a job writes cannot all be seen, so data may go anywhere from it.
@@ -66,7 +69,8 @@ impl Reason {
             | Self::SplitStream
             | Self::ChangingInputs
             | Self::Files
-            | Self::Partition => None,
+            | Self::Partition
+            | Self::OwnCopy => None,
         }
     }
 }
@@ -81,6 +85,7 @@ impl std::fmt::Display for Reason {
             Self::ChangingInputs => "as a job's inputs keep changing",
             Self::Files => "as data may pass through files",
             Self::Partition => "as rows may land in any partition",
+            Self::OwnCopy => "as a table was rebuilt from its own copy",
             Self::UnseenReads => "as a job's reads cannot all be seen",
             Self::UnseenWrites => "as a job's writes cannot all be seen",
         })

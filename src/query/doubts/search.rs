@@ -7,11 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Doubt, Doubts, Reason, columns, flipping, in_brief};
+use super::{Doubt, Doubts, Reason, columns, copies, flipping, in_brief};
 use crate::Result;
 use crate::model::{Direction, Kind, Node, NodeId, Note, Order};
 use crate::query::Cut;
 use crate::query::catalog::{FacetReader, is_test_job};
+use crate::query::runs::RunReader;
 use crate::query::traverse::builder::Question;
 use crate::query::traverse::filter::Property;
 use crate::query::traverse::{Answer, Query};
@@ -163,6 +164,7 @@ fn beyond(answer: &Answer<'_>) -> Result<Unknowns> {
         let mut doubts = finder.ties(&(&nodes - &tied))?;
         doubts.extend(finder.of_jobs(&nearest_first)?);
         doubts.extend(flipping::doubts(view, &nodes, direction)?);
+        doubts.extend(copies::doubts(view, &nodes, direction)?);
         if columns.is_empty() {
             doubts.extend(columns::without_tables(view, &nodes, direction)?);
         }
@@ -223,10 +225,11 @@ impl Search<'_> {
                         .map(|(id, hops)| (id, base + hops)),
                 );
             }
+            let writers = self.writers_of(&origins)?;
             for (id, depth) in reached {
                 if self.seen.insert(id) {
                     new.insert(id, depth);
-                    if self.matters(id)? {
+                    if !writers.contains(&id) && self.matters(id)? {
                         self.found.reasons.insert(id, reason);
                     }
                 }
@@ -235,6 +238,15 @@ impl Search<'_> {
             self.found.crossed.extend(doubts.into_iter().map(|it| (self.direction, it)));
         }
         Ok(new)
+    }
+
+    /// Among those of a parent is the statement that attached each partition, which reads that and is no user of it.
+    fn writers_of(&self, tables: &NodeSet) -> Result<BTreeSet<NodeId>> {
+        let mut writers = BTreeSet::new();
+        for table in tables.iter().filter(|_| self.direction == Direction::Downstream) {
+            writers.extend(RunReader::as_known_now(self.view.snapshot)?.jobs(table, true)?);
+        }
+        Ok(writers)
     }
 
     fn matters(&mut self, id: NodeId) -> Result<bool> {

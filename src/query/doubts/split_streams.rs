@@ -8,7 +8,7 @@ use crate::model::{Direction, Kind, NodeId, Note, NoteCode, sorted};
 use crate::query::runs::RunReader;
 use crate::query::view::View;
 use crate::storage::Record;
-use crate::storage::schema::{BlobId, Child, RunDetail, RunRow};
+use crate::storage::schema::{Child, RunRow};
 use crate::{Result, words};
 
 /// The other half, for each of `nodes` that is one half of such a stream.
@@ -77,15 +77,6 @@ impl RunReader<'_> {
     /// It looks at no id, as an earlier commit may lack some.
     fn is_stream(&mut self, run: &RunRow) -> Result<bool> {
         Ok(self.event_edges(run)?.iter().any(|it| it.streaming))
-    }
-
-    fn parent_of(&mut self, run: &RunRow) -> Result<Option<u128>> {
-        for event in self.events.of_run(run.number)?.iter().filter(|it| it.run_detail != BlobId::NONE) {
-            if let parent @ Some(_) = self.facets.blobs.get::<RunDetail>(event.run_detail)?.parent {
-                return Ok(parent);
-            }
-        }
-        Ok(None)
     }
 
     /// The jobs with a run that names this parent.

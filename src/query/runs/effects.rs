@@ -6,7 +6,7 @@ use super::provenance::Provenance;
 use super::remembered::{Dropping, TableFacts};
 use super::span::RunSpan;
 use crate::Result;
-use crate::facets::{Profile, SqlContext, SqlText, Step};
+use crate::facets::{Profile, SqlContext, SqlText};
 use crate::model::{Direction, Facet, Interval, Lifecycle, NodeId, Order, Part, Partition, Time};
 use crate::sql::{Fill, Script, Scripted};
 use crate::statements::{Effect, Report};
@@ -105,7 +105,7 @@ impl Provenance<'_> {
     pub fn may_be_view(&mut self, dataset: NodeId, time: Time) -> Result<bool> {
         let last = self.log(dataset, true)?.until(time).last().copied();
         let Some(span) = last.filter(|it| !it.row.outcome.is_terminal()) else { return Ok(false) };
-        Ok(self.script(&span)?.of(dataset).is_some_and(|it| it.is_live))
+        Ok(self.script(&span)?.of(dataset).is_some_and(|it| it.is_live()))
     }
 
     /// From each completed drop of a table until a run may have written it again.
@@ -134,7 +134,7 @@ impl Provenance<'_> {
         let Some(own) = drop.step.as_ref().filter(|_| span.end == drop.during.end.previous()) else {
             return Ok(false);
         };
-        Ok(self.step(span)?.is_some_and(|it| it.precedes(own)))
+        Ok(self.reader.step(&span.row)?.is_some_and(|it| it.precedes(own)))
     }
 
     /// Whether the table held nothing before a run wrote it.
@@ -183,9 +183,10 @@ impl Provenance<'_> {
                 .iter()
                 .chain(&run.outputs)
                 .any(|it| it.id == dataset && it.lifecycle == Some(Lifecycle::Drop));
-            let drop =
-                || Dropping { during: Interval::closed(span.row.first, span.end), step: Step::of(&run) };
-            drops.extend((says_so || runs.len() == 1).then(drop));
+            if says_so || runs.len() == 1 {
+                let during = Interval::closed(span.row.first, span.end);
+                drops.push(Dropping { during, step: self.reader.step(&span.row)? });
+            }
         }
         Ok(drops)
     }

@@ -89,7 +89,6 @@ impl Why {
         let text = match self.code {
             BadRun => format!("the bad run of {by} wrote it"),
             Read => format!("{by} wrote it from {from}"),
-            OldRows if job.is_none() => format!("a partition of it was dropped, and {reason}"),
             OldRows if matches!(self.effect, Some(Effect::Keeps(_))) => {
                 format!("{by} kept the old rows, as {reason}")
             }
@@ -97,7 +96,7 @@ impl Why {
             PossibleWrite => {
                 let how = match run.as_ref().map(|run| run.state) {
                     Some(RunState::Failed) => "failed",
-                    Some(RunState::Aborted) => "was stopped",
+                    Some(RunState::Aborted) => "was stopped or skipped",
                     _ => "did not end",
                 };
                 let error = run.as_ref().and_then(|run| run.error.as_deref()).map(words::first_line);

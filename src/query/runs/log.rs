@@ -28,7 +28,9 @@ pub(super) struct Index {
 
 impl Log {
     pub(super) fn of_job(job: NodeId, reader: &mut RunReader<'_>) -> Result<Self> {
-        let spans = reader.of_job(job)?.into_iter().map(|row| Ok(RunSpan { row, end: reader.end_of(&row)? }));
+        let mut rows = reader.of_job(job)?;
+        reader.abort_skipped(job, &mut rows)?;
+        let spans = rows.into_iter().map(|row| Ok(RunSpan { row, end: reader.end_of(&row)? }));
         let spans = spans.collect::<Result<_>>()?;
         let removed = reader.summaries(job)?.into_iter().map(|it| Removed {
             job,

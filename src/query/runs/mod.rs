@@ -22,6 +22,7 @@ mod remembered;
 mod repair;
 mod schedule;
 mod silences;
+mod skipped;
 mod span;
 mod spread;
 mod status_timeline;

@@ -187,7 +187,13 @@ impl Spread<'_, '_> {
                 Reason::Partition => {
                     let mut parents =
                         self.provenance.relatives(*dataset, Direction::Downstream, self.window)?;
-                    parents.remove(&doubt.from).unwrap_or_default()
+                    let attached = parents.remove(&doubt.from).unwrap_or_default();
+                    // A write may have come just before a DETACH of the same instant.
+                    attached
+                        .intervals()
+                        .iter()
+                        .map(|it| Interval::closed(it.start, it.end).meet(self.window))
+                        .collect()
                 }
                 _ => self.window.into(),
             };

@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::evidence::Why;
 use super::log::{Index, Log};
+use super::parents::Deeds;
 use super::reader::RunReader;
 use super::remembered::{Claimed, TableFacts};
 use super::span::RunSpan;
@@ -93,8 +93,7 @@ pub(crate) struct Provenance<'a> {
     pub(super) all_reported: HashMap<NodeId, Option<bool>>,
     /// By the digest of the SQL, and the inputs and the outputs.
     pub(super) scripts: HashMap<(u128, [Vec<NodeId>; 2]), Rc<Script>>,
-    /// When each partitioned table was emptied, within the window of the question.
-    pub(super) emptyings: HashMap<NodeId, Rc<[(Time, Why)]>>,
+    pub(super) deeds: HashMap<NodeId, Rc<Deeds>>,
     job_logs: HashMap<NodeId, Rc<Log>>,
     /// By job, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
@@ -150,7 +149,7 @@ impl<'a> Provenance<'a> {
             claimed: HashMap::default(),
             all_reported: HashMap::default(),
             scripts: HashMap::default(),
-            emptyings: HashMap::default(),
+            deeds: HashMap::default(),
             job_logs: HashMap::default(),
             indexes: HashMap::default(),
             logs: HashMap::default(),
@@ -369,7 +368,7 @@ impl<'a> Provenance<'a> {
         Read { dataset, version, .. }: &Read,
         reader: &RunSpan,
     ) -> Result<Option<RunSpan>> {
-        let Some(version) = version else { return Ok(None) };
+        let Some(version) = version else { return self.write_of_namesake(*dataset, reader) };
         if !self.versions.contains_key(dataset) {
             let mut writes = HashMap::<_, Vec<_>>::default();
             for span in self.log(*dataset, true)?.until(Time::MAX).iter().filter(|it| it.is_completed()) {
@@ -383,5 +382,26 @@ impl<'a> Provenance<'a> {
         let mut others = writes.into_iter().flatten().filter(|write| write.row.number != reader.row.number);
         // Clocks differ, so a version may seem to be read before it is written.
         Ok(others.clone().rfind(|write| reader.reading().end > write.end).or(others.next()).copied())
+    }
+
+    /// The last write of the table that a run read, if another table has had that name since. Each session of Snowflake's
+    /// has temporary tables of its own.
+    fn write_of_namesake(&mut self, dataset: NodeId, reader: &RunSpan) -> Result<Option<RunSpan>> {
+        /// How many writes back it is sought.
+        const MOST: usize = 256;
+        let object =
+            |access: Option<&Access>| access?.facets.iter().find(|it| it.name() == Profile::OBJECT).cloned();
+        let Some(read) = object(self.run(reader)?.input(dataset)) else { return Ok(None) };
+        let log = self.log(dataset, true)?;
+        let earlier =
+            log.until(reader.row.first).iter().rev().filter(|it| it.row.number != reader.row.number);
+        for (count, write) in earlier.take(MOST).enumerate() {
+            match object(self.run(write)?.output(dataset)) {
+                Some(written) if written.json() != read.json() => {}
+                Some(_) if count > 0 => return Ok(Some(*write)),
+                _ => break,
+            }
+        }
+        Ok(None)
     }
 }

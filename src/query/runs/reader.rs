@@ -7,10 +7,11 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::mentions::{Latest, Mentions};
-use crate::facets::{Profile, SqlContext};
+use super::skipped::SkippedTasks;
+use crate::facets::{Profile, SessionFacet, SqlContext, SqlText, Step};
 use crate::model::{
     Access, Event, Facet, Interval, Kind, Meaning, Node, NodeId, Partition, Run, RunState, RunSummary, Time,
-    map_of,
+    map_of, set_of,
 };
 use crate::query::catalog::FacetReader;
 use crate::query::view::Snapshot;
@@ -34,6 +35,7 @@ pub(crate) struct RunReader<'a> {
     named: HashMap<u64, Arc<Named>>,
     /// The last that was worked out, with the edges that it is of. Most runs repeat the one before.
     last_named: Option<(Vec<BlobId>, Arc<Named>)>,
+    pub(super) skipped: SkippedTasks,
     /// The answers of [`Self::jobs`], for datasets with many names.
     jobs: HashMap<(NodeId, bool), BTreeSet<NodeId>>,
 }
@@ -89,6 +91,7 @@ impl<'a> RunReader<'a> {
             naming: snapshot.naming()?,
             named: HashMap::default(),
             last_named: None,
+            skipped: SkippedTasks::new(),
             jobs: HashMap::default(),
         })
     }
@@ -240,7 +243,7 @@ impl<'a> RunReader<'a> {
     }
 
     /// A run's id, unless that is a UUID, and its own facets.
-    fn own_facets(&mut self, events: &[EventRow]) -> Result<(Option<String>, Vec<Facet>)> {
+    pub(super) fn own_facets(&mut self, events: &[EventRow]) -> Result<(Option<String>, Vec<Facet>)> {
         let mut id = None;
         let mut facets = Latest::default();
         for (blob, time) in last_sent(events, |event| event.run_detail) {
@@ -249,6 +252,39 @@ impl<'a> RunReader<'a> {
             facets.offer(time, self.load(&detail.facets)?);
         }
         Ok((id, facets.finish()))
+    }
+
+    /// The place of a logged query. It has none if overlapping parts of its log have numbered it differently.
+    pub fn step(&mut self, row: &RunRow) -> Result<Option<Step>> {
+        let events = self.events.of_run(row.number)?;
+        let mut is_logged = false;
+        for (detail, _) in self.details(&events)? {
+            is_logged |=
+                SqlText::among(&self.load(&detail.job_facets)?).is_some_and(|it| it.namespace.is_some());
+        }
+        let mut steps = Vec::new();
+        for blob in set_of(events.iter().map(|it| it.run_detail).filter(|_| is_logged)) {
+            let detail =
+                (blob != BlobId::NONE).then(|| self.facets.blobs.get::<RunDetail>(blob)).transpose()?;
+            let (facet, user) =
+                SessionFacet::among(&self.load(detail.as_ref().map_or(&[], |it| &it.facets))?);
+            let jobs = self.facets.pinned.name(row.job)?.namespace;
+            steps.push(Step { session: format!("{jobs} {}", facet.id.unwrap_or(user)), order: facet.order });
+        }
+        let is_agreed = steps
+            .windows(2)
+            .all(|it| (&it[0].session, it[0].order.number) == (&it[1].session, it[1].order.number));
+        Ok(steps.into_iter().max().filter(|_| is_agreed))
+    }
+
+    /// The id of the run that started one.
+    pub fn parent_of(&mut self, run: &RunRow) -> Result<Option<u128>> {
+        for event in self.events.of_run(run.number)?.iter().filter(|it| it.run_detail != BlobId::NONE) {
+            if let parent @ Some(_) = self.facets.blobs.get::<RunDetail>(event.run_detail)?.parent {
+                return Ok(parent);
+            }
+        }
+        Ok(None)
     }
 
     pub fn parent_job(&mut self, row: &RunRow) -> Result<Option<Node>> {

@@ -24,6 +24,7 @@ use super::span::{Removed, RunSpan};
 use super::status_timeline::{Cells, Status, StatusTimeline};
 use super::ties::Ties;
 use crate::Result;
+use crate::facets::SqlText;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, set_of};
 use crate::query::doubts::{Doubt, Doubts, Range};
 use crate::query::view::{Mode, View};
@@ -255,7 +256,7 @@ impl<'s, 'a> Spread<'s, 'a> {
         // before the runs that wait for it.
         if timeline.at(span.row.first.previous()) > Status::Clean
             && seen.is_empty()
-            && self.provenance.step(span)?.is_some()
+            && SqlText::among(&self.provenance.run(span)?.job_facets).is_some_and(|it| it.namespace.is_some())
         {
             seen.push((span.row.first, Status::Maybe));
         }

@@ -34,15 +34,22 @@ pub(super) struct Tie {
     /// The sessions that may take bad rows out, and those that may put some in.
     cleaning: BTreeSet<String>,
     soiling: BTreeSet<String>,
+    /// The greatest of any write.
+    last: RowOrder,
 }
 
 /// By instant. There is `None` where some write is no logged query, or is of a partition.
 pub(super) type Ties = BTreeMap<Time, Option<Rc<Tie>>>;
 
 impl Tie {
-    fn new(mut writes: Vec<(Step, Change)>) -> Self {
+    /// Nothing if there are none, or they are of parts of a log that have no order.
+    fn new(mut writes: Vec<(Step, Change)>) -> Option<Self> {
+        let last = writes.iter().map(|it| it.0.order).max()?;
+        if !writes.iter().all(|it| it.0.order.is_comparable(last)) {
+            return None;
+        }
         writes.order_by(|a, b| a.0.cmp(&b.0));
-        let mut tie = Self::default();
+        let mut tie = Self { last, ..Self::default() };
         for (Step { session, order }, change) in writes {
             tie.cleaning.extend((change[Status::Bad as usize] < Status::Bad).then(|| session.clone()));
             tie.soiling.extend((change[Status::Clean as usize] > Status::Clean).then(|| session.clone()));
@@ -50,7 +57,7 @@ impl Tie {
             let so_far = steps.last().map_or(UNCHANGED, |it| it.1);
             steps.push((order, so_far.map(|status| change[status as usize])));
         }
-        tie
+        Some(tie)
     }
 
     /// What a query finds, if the dataset was so `before` the instant.
@@ -75,8 +82,11 @@ impl Tie {
 }
 
 impl Provenance<'_> {
-    pub(super) fn step(&mut self, span: &RunSpan) -> Result<Option<Step>> {
-        Ok(Step::of(&*self.run(span)?))
+    /// Whether a write is known to have come after a reader that has its time.
+    pub(super) fn is_after(&mut self, write: &RunSpan, reader: Option<&RunSpan>) -> Result<bool> {
+        let Some(reader) = reader.filter(|it| it.end == write.end) else { return Ok(false) };
+        let steps = self.reader.step(&reader.row)?.zip(self.reader.step(&write.row)?);
+        Ok(steps.is_some_and(|(reader, write)| reader.precedes(&write)))
     }
 
     /// Finds the ties among a dataset's writes, and puts what each comes to in their place.
@@ -97,10 +107,10 @@ impl Provenance<'_> {
         let mut writes = Vec::new();
         for write in tied {
             let (Some(run), true) = (write.why.run, write.is_of_whole()) else { return Ok(None) };
-            let Some(step) = self.step(&run)? else { return Ok(None) };
+            let Some(step) = self.reader.step(&run.row)? else { return Ok(None) };
             writes.push((step, UNCHANGED.map(|before| before.min(write.spares()).max(write.read))));
         }
-        Ok(Some(Tie::new(writes)))
+        Ok(Tie::new(writes))
     }
 
     /// The writes of an instant that were not weighed against each other. The first has made all of its `change`.
@@ -108,10 +118,10 @@ impl Provenance<'_> {
         let mut writes = Vec::new();
         let log = self.log(dataset, true)?;
         for span in log.during(Interval::instant(time)).filter(|it| it.end == time && it.is_completed()) {
-            let Some(step) = self.step(&span)? else { return Ok(None) };
+            let Some(step) = self.reader.step(&span.row)? else { return Ok(None) };
             writes.push((step, change));
         }
-        Ok((!writes.is_empty()).then(|| Tie::new(writes)))
+        Ok(Tie::new(writes))
     }
 }
 
@@ -149,7 +159,10 @@ impl Spread<'_, '_> {
         let run = self.provenance.run(reader)?;
         // What it took from a temporary table was read at no known place.
         let is_placed = SqlText::among(&run.job_facets).is_some_and(|it| it.earlier.is_empty());
-        let Some(step) = Step::of(&run).filter(|_| is_placed) else { return Ok(None) };
+        let step = self.provenance.reader.step(&reader.row)?;
+        let Some(step) = step.filter(|it| is_placed && it.order.is_comparable(tie.last)) else {
+            return Ok(None);
+        };
         let given = self.premise.datasets.get(&dataset).map(|it| it.any.at(time));
         let unwritten = self.damage.get(&dataset).map(|it| it.forces.without_writes(time));
         Ok([Some(tie.found_by(&step, before)), given, unwritten].into_iter().max().flatten())

@@ -115,6 +115,8 @@ struct Tracer<'a> {
     /// By dataset and run number, with the depth.
     writes: BTreeMap<(NodeId, u64), (u32, RunSpan)>,
     possible: BTreeMap<(NodeId, u64), (u32, RunSpan)>,
+    /// By number, those of the writes that read in one instant.
+    readers: BTreeMap<u64, RunSpan>,
     silences: Silences,
     compacted: BTreeSet<NodeId>,
     /// Each dataset, with the last instant at which it held what was read.
@@ -144,6 +146,7 @@ pub(crate) fn trace_of(
         edges: BTreeSet::new(),
         writes: BTreeMap::new(),
         possible: BTreeMap::new(),
+        readers: BTreeMap::new(),
         silences: Silences::default(),
         compacted: BTreeSet::new(),
         tested: BTreeSet::new(),
@@ -220,6 +223,7 @@ impl Tracer<'_> {
             return Ok((vec![write], write.end));
         }
         let is_other = |span: &RunSpan| span.row.number != visit.reader;
+        let reader = self.readers.get(&visit.reader);
         let mut streamed = false;
         for span in log.during(seen).filter(|it| is_other(it) && it.end > seen.start) {
             let is_stream = self.provenance.reader.is_streaming(&span.row)?;
@@ -244,7 +248,7 @@ impl Tracer<'_> {
             // Writes at one instant are all the latest.
             if since.is_some_and(|since| span.end < since) {
                 break;
-            } else if !is_other(span) {
+            } else if !is_other(span) || self.provenance.is_after(span, reader)? {
                 unbroken = earlier.len();
                 continue;
             } else if let Some(&time) = known.get(&span.row.number)
@@ -323,6 +327,7 @@ impl Tracer<'_> {
             return Ok(());
         }
         self.writes.entry((dataset, reader)).or_insert((depth, *write));
+        self.readers.extend((write.row.first == write.end).then_some((reader, *write)));
         self.depths.entry(job).or_insert(depth);
         self.edges.insert((job, dataset));
         for read in self.provenance.inputs_of(write, dataset, None)? {

@@ -17,7 +17,6 @@ use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, sorted};
 use crate::sql::Fill;
-use crate::statements::Effect;
 
 /// What is being gathered about one dataset.
 pub(super) struct Case {
@@ -60,14 +59,6 @@ impl Spread<'_, '_> {
         }
         for (time, why) in self.provenance.emptied_by_parents(dataset, window)? {
             case.forces.writes.push(clearing(time, Partition::default(), why));
-        }
-        for time in self.provenance.partitions_dropped(dataset, window)? {
-            let effect = Some(Effect::Unknown("the others stay"));
-            let parts = vec![(Partition::default(), false, effect)];
-            case.forces.writes.push(Completion {
-                parts,
-                ..clearing(time, Partition::default(), Why::new(EvidenceCode::OldRows))
-            });
         }
         self.provenance.untie(&mut case.forces)?;
         Ok((case.forces, case.carriers))

@@ -66,7 +66,7 @@ export function markIncident(scene, taint) {
   scene.lines.push({ text: `From bad data in ${origin}${partitions ? ` [${partitions.join(", ")}]` : ""}, as of ${clock(taint.at)}:` });
   for (const [mark, words] of [["bad", "bad"], ["maybe", "may be bad"]]) {
     const size = taint.nodes.filter((/** @type {any} */ it) => it.status === mark).length;
-    scene.lines.push({ text: `${count(size, "dataset")} ${words}`, mark });
+    scene.lines.push({ text: `${count(size, "dataset")} ${words}`, mark: size ? mark : "" });
   }
   scene.note(taint);
 }

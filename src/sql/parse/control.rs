@@ -44,6 +44,8 @@ impl Reader<'_> {
             self.emit(Statement::Transaction(step));
         } else if start.is("DISCARD") && start.next().is("ALL") {
             self.emit(Statement::Discard);
+        } else if resets_search_path(start) {
+            self.emit(Statement::ResetSchema);
         } else if let Some(schema) = first_of_search_path(start) {
             self.emit(Statement::Use { level: Level::Schema, name: vec![schema].into() });
         } else if start.is(CONTROL) || is_assignment || *start.token() == Token::ShiftLeft {
@@ -284,6 +286,15 @@ fn moves_no_data(procedure: &str) -> bool {
 /// T-SQL's `IF object_id('t') IS NOT NULL DROP TABLE t`.
 fn guards_a_drop(condition: Cursor<'_>) -> bool {
     condition.places().take(12).find(|it| it.is("DROP BEGIN THEN")).is_some_and(|it| it.is("DROP"))
+}
+
+fn resets_search_path(mut here: Cursor<'_>) -> bool {
+    if here.eat("RESET") {
+        return here.is("search_path ALL");
+    }
+    let is_set = here.eat("SET");
+    here.skip("SESSION LOCAL");
+    is_set && here.is("search_path") && here.next().next().is("DEFAULT")
 }
 
 /// Postgres's `SET search_path TO a, b`. New tables go into the first, and others are taken to be there.

@@ -110,6 +110,8 @@ pub(super) enum Statement {
         child: ObjectName,
         parent: ObjectName,
     },
+    /// PostgreSQL's `RESET search_path`.
+    ResetSchema,
     /// PostgreSQL's DISCARD ALL.
     Discard,
     /// Each table of a schema or a database passes to the same name in another. With no first, the second is emptied.

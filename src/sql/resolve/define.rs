@@ -60,10 +60,7 @@ impl Resolver<'_> {
         self.locate(name, files);
         budget::metered(generated, budget::RECORD)
             .for_each(|(column, value)| self.fill_column(name, column, value));
-        // Scripts are in no order, so one that makes a table does not undo another's ATTACH.
-        if (*effect, *fill, *is_temporary) == (Effect::CreateTable, Fill::Whole, false)
-            && self.settings.hides_temporary
-        {
+        if (*effect, *fill, *is_temporary) == (Effect::CreateTable, Fill::Whole, false) {
             self.forget_relatives(name);
         }
         budget::metered(parents, budget::RECORD).for_each(|it| self.inherit(name, it));
@@ -203,7 +200,7 @@ impl Resolver<'_> {
             if !self.fitting(name, &|it| it == RoutineKind::Location).is_empty() {
                 self.forget_meaning(name, RoutineKind::Location);
             }
-            self.forget_relatives(name);
+            self.drop_relative(name);
         }
         // One that is dropped again is no result of the script.
         self.catalog.read(table, &mut Vec::new());

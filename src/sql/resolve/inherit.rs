@@ -53,36 +53,29 @@ impl Resolver<'_> {
     /// It reads the child and gives the parent none of that, which ends the edge between them.
     pub(super) fn disinherit(&mut self, child: &ObjectName, parent: &ObjectName) {
         let table = self.table(parent);
-        // When it is read again, it finds those that it has ended.
-        for tie in self.fitting(child, &|it| matches!(it, RoutineKind::Parent(_))) {
-            if !tie.is_unsure && (tie.sql.query.is_empty() || self.parent_by(&tie) == table) {
+        for tie in self.ties(child) {
+            if self.parent_by(&tie) == table {
                 self.forget_meaning(child, tie.kind);
             }
         }
         let kind = self.tie_to(parent);
         self.forget_meaning(child, kind);
         self.touch(parent, Effect::Feed(Fate::Parent), Fill::Changes);
-        let fate = if self.is_parent(child) { Fate::Parent } else { Fate::Table };
-        self.touch(child, Effect::Feed(fate), Fill::Adds);
+        self.touch(child, Effect::Feed(Fate::Detached), Fill::Adds);
         self.read_table(child);
         self.read_only();
     }
 
-    /// Carries a renamed table's ties over. The old ones stay, as this statement is read again with what it has defined.
+    /// Carries a renamed table's ties over.
     pub(super) fn rename_relative(&mut self, from: &ObjectName, to: &ObjectName) {
-        for tie in self.ties(from) {
-            let parent = self.parent_by(&tie);
+        let parents = Vec::from_iter(self.ties(from).iter().map(|tie| self.parent_by(tie)));
+        let is_parent = self.is_parent(from);
+        self.forget_relatives(from);
+        for parent in parents {
             self.inherit(to, &quoted_name(&self.catalog.name(parent)));
         }
-        if self.is_parent(from) {
-            let table = self.table(to);
-            let new_name = self.catalog.name(table);
-            let mut era = self.era(from);
-            let is_read_again = era > 0
-                && self
-                    .known(from, RoutineKind::Renamed(era - 1))
-                    .is_some_and(|it| *it.sql.query == *new_name);
-            era -= u32::from(is_read_again);
+        if is_parent {
+            let era = self.era(from);
             self.feed_parent(from, to);
             self.lead_to(from, RoutineKind::Renamed(era), to);
         }
@@ -128,7 +121,7 @@ impl Resolver<'_> {
     /// The table that a tie leads to, under the name that it has now.
     fn parent_by(&mut self, tie: &Rc<Routine>) -> TableId {
         let mut tie = tie.clone();
-        // Reading a rename again may lead round to an earlier one.
+        // Renames of one instant may lead round in a ring.
         let mut taken = Vec::new();
         loop {
             let name = quoted_name(&tie.sql.query);
@@ -142,10 +135,20 @@ impl Resolver<'_> {
         }
     }
 
-    /// A table that is dropped, or made anew, leaves its name with no parents and no children.
+    /// A table that is dropped, renamed or made anew leaves its name with no parents and no children.
     pub(super) fn forget_relatives(&mut self, table: &ObjectName) {
-        let ties = self.fitting(table, &|it| matches!(it, RoutineKind::Parent(_) | RoutineKind::Children));
-        ties.iter().filter(|it| !it.is_unsure).for_each(|it| self.forget_meaning(table, it.kind));
+        for tie in self.standing(table, &|it| matches!(it, RoutineKind::Parent(_) | RoutineKind::Children)) {
+            self.forget_meaning(table, tie.kind);
+        }
+    }
+
+    /// A partition that is dropped takes its rows out of the tables above it.
+    pub(super) fn drop_relative(&mut self, name: &ObjectName) {
+        let table = self.table(name);
+        for parent in self.ancestors(table) {
+            self.touch(&quoted_name(&self.catalog.name(parent)), Effect::Change, Fill::Changes);
+        }
+        self.forget_relatives(name);
     }
 
     /// By the parent's last word, as one statement may give its schema and another leave that out.

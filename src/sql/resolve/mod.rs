@@ -300,6 +300,13 @@ impl<'a> Resolver<'a> {
                 self.alter_column(&table, from.as_ref(), to.as_ref())
             }
             Statement::Use { level, name } => self.catalog.use_(level, &name, &mut self.script.scope),
+            Statement::ResetSchema => {
+                let [database, _] = self.catalog.scope();
+                self.catalog.use_defaults([&None, &self.settings.schema]);
+                let [_, schema] = self.catalog.scope();
+                self.catalog.set_scope([database, schema]);
+                self.script.scope[1] = Some(Lineage::USUAL_SCHEMA.into());
+            }
             Statement::Unreadable(reason) => self.doubt_at(place, DoubtKind::Tables, reason),
             Statement::Unknown(text) => self.unknown(text),
         }

@@ -21,6 +21,7 @@ impl Resolver<'_> {
     /// A whole statement. A change makes its own flows, as it may also lie in a CTE.
     pub(super) fn top_query(&mut self, query: &Query) {
         let result = self.query(query, &Scope::default());
+        self.doubt_calls_by_select(query);
         match operands(&query.body).0 {
             _ if is_change(query) => {}
             SetExpr::Select(select) if let Some(into) = &select.into => self.select_into(into, &result),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use sqlparser::ast::{FunctionArg, Ident, ObjectName};
+use sqlparser::ast::{Expr, FunctionArg, Ident, ObjectName, Query, SelectItem, SetExpr};
 
 use super::function::expressions;
 use super::ids::TableId;
@@ -195,6 +195,20 @@ impl Resolver<'_> {
             if self.variables.contains_key(&key) || variable.value.starts_with('@') {
                 self.assign_to(key, &assigned.inputs);
             }
+        }
+    }
+
+    /// `SELECT etl.refresh()` is how PostgreSQL calls a function for what it writes. One with no schema may be built in.
+    pub(super) fn doubt_calls_by_select(&mut self, query: &Query) {
+        let SetExpr::Select(select) = &*query.body else { return };
+        if self.dialect == Dialect::Postgres
+            && select.from.is_empty()
+            && let [SelectItem::UnnamedExpr(Expr::Function(call))] = &select.projection[..]
+            && let [.., schema, _] = &self.catalog.parts(&call.name)[..]
+            && !["pg_catalog", "information_schema"].contains(&schema.as_str())
+            && self.bodies_of(&call.name).is_empty()
+        {
+            self.call_procedure(&call.name, &[]);
         }
     }
 

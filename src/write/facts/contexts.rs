@@ -21,24 +21,34 @@ impl Writer {
     pub(super) fn define(&mut self, job: NodeId, time: Time, routines: &[Routine]) -> Result<()> {
         for routine in routines.iter().filter(|it| Observation::routines_holder(it.word()).validate().is_ok())
         {
+            let holder = self.names.intern(Observation::routines_holder(routine.word()))?;
+            let series = Observation::series(Observation::ROUTINES, job);
+            let ids = self.observe_by(holder, time, &[routine.to_facet()], |_| series)?;
+            let own =
+                OBSERVATIONS.open(self.txn()).series_at(holder, series, time).collect::<Result<Vec<_>>>()?;
             let outranks = |it: &Routine| routine.is_unsure && !it.is_unsure && it.is_version_of(routine);
-            if !self
-                .stored_routines(routine.word(), Interval::instant(time))?
-                .iter()
-                .any(|it| it == routine || outranks(it))
+            // One that has lost to another of its instant is no news either.
+            if !own.iter().any(|it| ids.contains(&it.facet))
+                && !self
+                    .stored_routines(routine.word(), Interval::instant(time), None)?
+                    .iter()
+                    .any(|it| it == routine || outranks(it))
             {
                 self.scripts.defined.insert(routine.word().into());
             }
-            let holder = self.names.intern(Observation::routines_holder(routine.word()))?;
-            let series = Observation::series(Observation::ROUTINES, job);
-            self.observe_by(holder, time, &[routine.to_facet()], |_| series)?;
         }
         Ok(())
     }
 
     /// Each routine whose name ends in `word`, as it was surely last defined by the start of `window`, or else as it
-    /// was first. Then each other body that it got within `window`.
-    fn stored_routines(&mut self, word: &str, window: Interval) -> Result<Vec<Routine>> {
+    /// was first. Then each other body that it got within `window`. The SQL of `reader` finds tables related as they were
+    /// before it ran.
+    fn stored_routines(
+        &mut self,
+        word: &str,
+        window: Interval,
+        reader: Option<NodeId>,
+    ) -> Result<Vec<Routine>> {
         let Some(node) = self.names.id(Observation::routines_holder(word))? else { return Ok(Vec::new()) };
         let mut table = OBSERVATIONS.open(self.txn());
         let mut later = BTreeSet::new();
@@ -46,6 +56,11 @@ impl Writer {
         let mut times = BTreeMap::<BlobId, (Time, Option<Time>)>::new();
         for row in table.scan(Observation { node, ..Observation::MIN }, |it| it.node == node) {
             let row = row?;
+            if (Some(row.author()), row.time) == (reader, window.start)
+                && Routine::of(&self.blobs.facet(row.facet)?).is_some_and(|it| it.kind.is_of_relatives())
+            {
+                continue;
+            }
             let (first, last) = times.entry(row.facet).or_insert((row.time, None));
             *first = row.time.min(*first);
             *last = Some(row.time).filter(|&it| it <= window.start).max(*last);
@@ -80,7 +95,7 @@ impl Writer {
     pub(super) fn routines_for(
         &mut self,
         namespace: Option<&str>,
-        window: Interval,
+        (reader, window): (Option<NodeId>, Interval),
         calls: &dyn Fn(&[Routine]) -> BTreeSet<String>,
     ) -> Result<Vec<Routine>> {
         let mut routines = Vec::new();
@@ -88,7 +103,7 @@ impl Writer {
         for _ in 0..MAX_DEPTH {
             let known = routines.len();
             for word in calls(&routines).into_iter().filter(|word| sought.insert(word.clone())) {
-                for routine in self.stored_routines(&word, window)? {
+                for routine in self.stored_routines(&word, window, reader)? {
                     let both = namespace.zip(routine.sql.namespace.as_deref());
                     let is_near = both
                         .is_none_or(|(a, b)| a == b || self.naming.namespace(a) == self.naming.namespace(b));
@@ -113,7 +128,8 @@ impl Writer {
         let plain = read(&[]);
         let window =
             if plain.defines_view { Interval::since(event.time) } else { Interval::instant(event.time) };
-        self.routines_for(plain.namespace.as_deref(), window, &|routines| match routines {
+        let job = self.names.id(event.node().as_ref())?;
+        self.routines_for(plain.namespace.as_deref(), (job, window), &|routines| match routines {
             [] => plain.calls.clone(),
             _ => read(routines).calls.clone(),
         })

@@ -22,7 +22,7 @@ impl Writer {
         for (at, output) in event.outputs.iter().enumerate() {
             let sql = script.of(NodeId(at as u32));
             // A feed goes on after a query has replaced the rows. So its edges stay with its job.
-            if sql.is_some_and(|it| it.is_fed) {
+            if sql.is_some_and(|it| it.is_fed()) {
                 return Ok(Vec::new());
             }
             let known = fills.entry(self.naming.table(output.node.as_ref())).or_insert(Fill::Unknown);

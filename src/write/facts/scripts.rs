@@ -134,7 +134,7 @@ impl Writer {
         let calls = |routines: &[Routine]| {
             if routines.is_empty() { plain.calls.clone() } else { read(routines).calls }
         };
-        let routines = self.routines_for(Some(namespace), window, &calls)?;
+        let routines = self.routines_for(Some(namespace), (Some(job), window), &calls)?;
         Ok((text, routines))
     }
 

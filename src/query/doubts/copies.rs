@@ -1,0 +1,83 @@
+//! A table that queries have rebuilt from a copy of it. That ended the edges from its sources, whose rows it may still have.
+//!
+//! ```text
+//! src ► t     t ► copy     copy ► t, which replaces t and so ends the edge of src
+//! ```
+
+use std::collections::BTreeMap;
+
+use super::{Doubt, Reason};
+use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, TimeSet};
+use crate::naming::QUERIES_INTO;
+use crate::query::view::{Mode, NodeSet, View};
+use crate::{Result, words};
+
+struct Duplicate {
+    table: NodeId,
+    /// When the original fed it, and when it fed the original.
+    taken: TimeSet,
+    given: TimeSet,
+}
+
+pub(super) fn doubts(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Doubt>> {
+    let mut doubts = Vec::new();
+    if !has_queries(view)? {
+        return Ok(doubts);
+    }
+    let start = view.snapshot.head.forgotten;
+    let past = View { mode: Mode::During, window: Interval { start, ..view.window }, ..view };
+    let mut known = BTreeMap::new();
+    for node in nodes.iter().filter(|it| it.kind() == Kind::Dataset) {
+        view.check_cancelled()?;
+        for (peer, held) in tables_near(past, node, direction)? {
+            let (source, table) = direction.orient(node, peer);
+            let ended = held.span().end;
+            if nodes.contains(peer) || ended > view.window.start {
+                continue;
+            } else if !known.contains_key(&table) {
+                known.insert(table, copies_of(past, table, view.window)?);
+            }
+            let has_ended_it = |copy: &&Duplicate| {
+                copy.table != source
+                    && copy.given.covers(Interval::instant(ended))
+                    && !copy.taken.meet(&held).is_empty()
+            };
+            if let Some(copy) = known[&table].iter().find(has_ended_it) {
+                let [table, copy] =
+                    [view.snapshot.node(table)?, view.snapshot.node(copy.table)?].map(|it| words::name(&it));
+                let text = format!(
+                    "{table} was rebuilt from its copy {copy}, and may keep the rows of its earlier sources."
+                );
+                doubts.push(Doubt::new(node, peer, Reason::OwnCopy, Note::new(NoteCode::SqlUnknown, text)));
+            }
+        }
+    }
+    Ok(doubts)
+}
+
+/// Whether any job of the store is one query.
+fn has_queries(view: View<'_>) -> Result<bool> {
+    let pinned = view.graph().pin();
+    for source in view.graph().ids(Kind::Source) {
+        if pinned.name(source)?.name.starts_with(QUERIES_INTO) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Those that still feed the table in `window`.
+fn copies_of(past: View<'_>, table: NodeId, window: Interval) -> Result<Vec<Duplicate>> {
+    let mut sources = tables_near(past, table, Direction::Upstream)?;
+    sources.retain(|_, given| given.within(window).next().is_some());
+    let fed = tables_near(past, table, Direction::Downstream)?.into_iter();
+    Ok(fed
+        .filter_map(|(table, taken)| Some(Duplicate { table, taken, given: sources.remove(&table)? }))
+        .collect())
+}
+
+fn tables_near(past: View<'_>, table: NodeId, direction: Direction) -> Result<BTreeMap<NodeId, TimeSet>> {
+    let answer = past.traverse(direction, table).depth(1).run()?;
+    let tables = answer.times().filter(|it| it.0.kind() == Kind::Dataset && it.0 != table);
+    Ok(tables.map(|(id, times)| (id, times.clone())).collect())
+}
