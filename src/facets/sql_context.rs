@@ -31,6 +31,9 @@ pub(crate) struct Routine {
     /// If it stands for a parent: how many parents had been renamed away from that name before.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub era: Option<u32>,
+    /// Of a rename: whether it has the time of the SQL that finds it, and so may be either before or after that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_simultaneous: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -105,6 +108,7 @@ impl SqlContext {
 
 impl Routine {
     const NAME: &'static str = "routine";
+    pub const UNKNOWN_ERA: u32 = u32::MAX;
 
     /// The last part of its name, by which it is found.
     pub fn word(&self) -> &str {

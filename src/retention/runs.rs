@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::archive;
 use super::compactor::{Compactor, STEP, Step};
@@ -40,6 +40,15 @@ impl Place {
     fn start_of(job: u32) -> Self {
         Self { job, run: None, open: Time::MAX }
     }
+}
+
+/// What the runs say before any is removed.
+#[derive(Default)]
+struct Latest {
+    /// When each dataset was last written. Later commits can only make this keep too much.
+    writes: HashMap<NodeId, Time>,
+    /// The runs that only seem to be writes, by number. Their parents say so, and may be removed first.
+    skipped: HashSet<u64>,
 }
 
 impl Compactor<'_> {
@@ -80,15 +89,21 @@ impl Compactor<'_> {
         Ok(Step { changed: removed > 0, next: None })
     }
 
-    /// When each dataset was last written. Later commits can only make this keep too much.
-    fn latest_writes(&self) -> Result<HashMap<NodeId, Time>> {
-        let mut latest = HashMap::default();
+    fn latest_writes(&self) -> Result<Latest> {
+        let mut latest = Latest::default();
         let mut next = Some(RunRow::MIN);
         while let Some(first) = next {
             let snapshot = self.rehearsed.clone().map_or_else(|| self.store.stored().map(Into::into), Ok)?;
             let mut reader = RunReader::new(&snapshot)?;
-            let rows;
+            let mut rows;
             (rows, next) = reader.rows.page(first, 5 * STEP)?;
+            rows.retain(|row| row.outcome == EventType::Complete);
+            for of_job in rows.chunk_by_mut(|a, b| a.job == b.job) {
+                reader.abort_skipped(of_job[0].job, of_job)?;
+            }
+            latest
+                .skipped
+                .extend(rows.iter().filter(|row| row.outcome != EventType::Complete).map(|row| row.number));
             // A run that is dated ahead displaces no real write.
             let now = Time::now();
             for row in
@@ -96,6 +111,7 @@ impl Compactor<'_> {
             {
                 for dataset in reader.datasets(row, true)? {
                     latest
+                        .writes
                         .entry(dataset)
                         .and_modify(|time| *time = row.ended.max(*time))
                         .or_insert(row.ended);
@@ -110,7 +126,7 @@ impl Compactor<'_> {
         snapshot: &Snapshot,
         writer: &mut Writer,
         mut place: Place,
-        latest: &HashMap<NodeId, Time>,
+        latest: &Latest,
     ) -> Result<Step<Place>> {
         let mut reader = RunReader::new(snapshot)?;
         let jobs = snapshot.graph.counts.of(Kind::Job);
@@ -163,7 +179,7 @@ impl Compactor<'_> {
         &mut self,
         row: &RunRow,
         horizon: Time,
-        latest: &HashMap<NodeId, Time>,
+        latest: &Latest,
         reader: &mut RunReader<'_>,
         writer: &mut Writer,
     ) -> Result<Option<Fate>> {
@@ -177,9 +193,11 @@ impl Compactor<'_> {
         }
         let (read, written) = (reader.datasets(row, false)?, reader.datasets(row, true)?);
         let is_held = self.held.contains(&row.job) || read.union(&written).any(|it| self.held.contains(it));
-        let is_latest = |dataset| latest.get(dataset).is_none_or(|&time| time <= row.ended);
+        let is_latest = |dataset| latest.writes.get(dataset).is_none_or(|&time| time <= row.ended);
         if is_held
-            || row.outcome == EventType::Complete && written.iter().any(is_latest)
+            || row.outcome == EventType::Complete
+                && !latest.skipped.contains(&row.number)
+                && written.iter().any(is_latest)
             || writer.is_needed(row, horizon)?
         {
             self.done.runs_kept += 1;

@@ -71,7 +71,9 @@ struct Scope<'a> {
     is_after_identified: bool,
     /// The function or the procedure whose arguments these are, without its schema.
     function: &'a str,
+    /// Those outside any `brackets` of an array or a map.
     commas: usize,
+    brackets: usize,
     semicolons: usize,
     has_format: bool,
     /// Sets of positions in a list: where this one names a secret, where the last one within it did, where each row of its
@@ -150,7 +152,9 @@ fn masked_tokens(text: &str, depth: usize) -> Cow<'_, str> {
             Class::Sign if token.text == ")" => {
                 scope = Scope { last_naming: scope.naming, ..outer.pop().unwrap_or_default() };
             }
-            Class::Sign if token.text == "," => scope.commas += 1,
+            Class::Sign if lists("[ {", token.text) => scope.brackets += 1,
+            Class::Sign if lists("] }", token.text) => scope.brackets = scope.brackets.saturating_sub(1),
+            Class::Sign if token.text == "," && scope.brackets == 0 => scope.commas += 1,
             // `OPENROWSET('provider', 'server';'user';'password', …)`
             Class::Sign if token.text == ";" && lists("openrowset", scope.function) => scope.semicolons += 1,
             Class::Sign if token.text == ";" => scope = Scope::default(),
@@ -172,7 +176,10 @@ impl<'a> Scope<'a> {
     }
 
     fn take_word(&mut self, word: &'a str, last: &str) {
-        self.in_rows = if last == ")" && lists("values", word) { self.last_naming } else { 0 };
+        self.in_rows = if lists("values", word) { self.last_naming } else { 0 };
+        if lists(QUERIES, word) {
+            (self.last_naming, self.secrets) = (0, 0);
+        }
         // T-SQL calls a procedure with no parentheses.
         let name = unqualified(word);
         if lists("exec execute", last) || name.get(..3).is_some_and(|start| lists("sp_", start)) {

@@ -130,6 +130,8 @@ const PROSE: &str = r#"
 const SQL: &str = r#"
     insert into users (name, "password", note) values ('ann', 'hunter2', 'a'), ('bob', md5('hunter2'), lower('b')) ⇒ insert into users (name, "password", note) values ('ann', '***', 'a'), ('bob', md5('***'), lower('b'))
     insert into users (password, name) values (null, 'ann') on conflict (name) do update set note = lower('a')
+    insert into u (tags, password) overriding system value values (array['a','b'], 'hunter2') ⇒ insert into u (tags, password) overriding system value values (array['a','b'], '***')
+    insert into u ([name], [password]) values ('ann', N'hunter2') ⇒ insert into u ([name], [password]) values ('ann', N'***')
     select crypt('hunter2', gen_salt('bf')) ⇒ select crypt('***', gen_salt('bf'))
     COPY y FROM 's3://b/k' CREDENTIALS 'aws_access_key_id=id;aws_secret_access_key=a/b+c;token=d' ⇒ COPY y FROM 's3://b/k' CREDENTIALS 'aws_access_key_id=***;aws_secret_access_key=***;token=***'
     UNLOAD ('select a.token=b.token from a, b') TO 's3://b' SECRET_ACCESS_KEY 'a' SESSION_TOKEN 'b' ⇒ UNLOAD ('select a.token=b.token from a, b') TO 's3://b' SECRET_ACCESS_KEY '***' SESSION_TOKEN '***'

@@ -85,7 +85,10 @@ pub(super) fn without_encoded_secrets(text: &str) -> Cow<'_, str> {
 
 /// Masks the paths of the addresses that let anyone who knows them post a message.
 pub(super) fn without_hooks(text: &str) -> Cow<'_, str> {
-    const HOOKS: [&str; 4] = [
+    const HOOKS: [&str; 7] = [
+        "hooks.slack.com/triggers/",
+        "hooks.slack.com/workflows/",
+        "discordapp.com/api/webhooks/",
         "hooks.slack.com/services/",
         "api.telegram.org/bot",
         "discord.com/api/webhooks/",

@@ -131,6 +131,8 @@ fn read_script(
     let mut event = Event::job(Job::new(node.namespace(), node.name()).facet(facet), time);
     lineage.fill(&mut event, namespace, settings.dialect)?;
     let context = SqlContext { routines: settings.routines, tables: Vec::new() };
-    let defined = lineage.routines_in(namespace);
+    let mut defined = lineage.routines_in(namespace);
+    // Nothing says that it ran, so it parts no table from its relatives.
+    defined.retain(|it| !(it.kind.is_of_relatives() && it.sql.query.is_empty()));
     Ok((context.put_in(&event).into_owned(), lineage.doubts, defined))
 }

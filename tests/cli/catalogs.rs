@@ -235,4 +235,9 @@ fn two_sessions_temporary_tables_of_one_name_are_told_apart_by_their_ids() {
     load(&sandbox, "snowflake --namespace sf", &rows);
     assert_eq!(sandbox.names("taint PII --between 2025-01-01.."), "X");
     assert!(sandbox.names("trace X").contains("PII") && !sandbox.names("trace Y").contains("PII"));
+
+    let mut append = copy(5, ("B", 2), ("TMP", 10));
+    append["QUERY_TYPE"] = "INSERT".into();
+    load(&sandbox, "snowflake --namespace sf", &[append, copy(6, ("TMP", 10), ("Z", 5))]);
+    assert!(sandbox.names("taint PII --between 2025-01-01..").contains('Z'));
 }

@@ -328,7 +328,8 @@ fn a_key_or_a_watermark_may_use_a_column_that_no_compiled_code_names() {
         called["macros"] = json!({"macro.shop.recent": {"macro_sql": text}});
         let model = &mut called["nodes"]["model.shop.notes"];
         (model["package_name"], model["raw_code"]) = ("shop".into(), template.into());
-        model["depends_on"]["macros"] = json!(["macro.shop.recent"]);
+        model["depends_on"]["macros"] =
+            json!(if template.starts_with("{{") { &["macro.shop.recent"][..] } else { &[] });
         assert!(messages(&check(&sandbox, &called)).contains("prod.notes may use it"), "{template}");
     }
 

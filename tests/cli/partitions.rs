@@ -173,3 +173,13 @@ fn a_parent_that_gets_its_name_back_has_its_partitions() {
     let statuses = each(&sandbox.json("taint src --between 2025-01-01.. --at 2025-01-05"), "nodes", "status");
     assert!(statuses.contains("p bad") && !statuses.contains("o bad"), "{statuses}");
 }
+
+#[test]
+fn a_script_undoes_nothing_that_a_log_has_shown() {
+    let sandbox = logged(&["create table c () inherits (p)"]);
+    sandbox.write("p.sql", PARENT);
+    sandbox.ok("ingest --sql p.sql --namespace postgres://h --at 2025-01-03");
+    sandbox.write("later.jsonl", rows(&[(4, &format!("{INTO_CHILD} | truncate only p"))]).join("\n"));
+    sandbox.ok("ingest --as queries later.jsonl --namespace postgres://h");
+    assert_eq!(sandbox.names("taint src --between 2025-01-01.. --at 2025-01-05"), "c p");
+}

@@ -154,3 +154,21 @@ fn a_trace_passes_over_a_write_that_came_after_the_read() {
     let traced = sandbox.names("trace u");
     assert!(traced.contains("src") && !traced.contains("good"), "{traced}");
 }
+
+#[test]
+fn a_parent_that_is_renamed_among_other_queries_of_an_instant_keeps_its_partitions() {
+    for (then, written, reached) in [
+        ("create table p (a int)", "o", "c"),
+        ("alter table o rename to q", "c", "q"),
+        ("alter table n rename to p", "m", "p"),
+    ] {
+        let sandbox = Sandbox::new();
+        let log = format!(
+            "time,text\n2025-01-01,create table c partition of p default\n2025-01-01,create table m partition of n default\n\
+             2025-01-02,alter table p rename to o\n2025-01-02,{then}\n2025-01-03,insert into {written} select a from src\n"
+        );
+        sandbox.write("log.csv", log);
+        sandbox.ok("ingest log.csv --as queries --namespace postgres://h");
+        assert!(statuses(&sandbox).contains_key(reached), "{then}");
+    }
+}

@@ -107,6 +107,12 @@ fn a_table_that_is_rebuilt_from_its_copy_may_keep_its_sources() {
         assert_eq!(each(&sandbox.json("downstream src"), "unknown", "reason"), "t own_copy", "{rebuild}");
         assert_eq!(each(&sandbox.json("upstream t"), "unknown", "reason"), "src own_copy", "{rebuild}");
     }
+    for kind in ["", "temp"] {
+        let refill =
+            format!("create {kind} table c as select a from t | truncate t | insert into t select a from c");
+        let sandbox = in_postgres(&format!("create table t as select a from src | {refill}"));
+        assert!(each(&sandbox.json("downstream src"), "unknown", "reason").contains("t own_copy"), "{kind}");
+    }
     let anew = in_postgres(&format!("{copy} | create table t as select a from other"));
     assert_eq!(anew.json("downstream src")["unknown"], json!([]));
 }
@@ -146,7 +152,16 @@ fn a_task_that_skipped_itself_cleans_nothing() {
         dag["run"]["facets"] = json!({"airflowState": {"tasksState": {"task": state}}});
         let mut last = task(3);
         last["run"]["facets"] = json!({"parent": {"run": {"runId": dag["run"]["runId"]}, "job": dag["job"]}});
-        let answer = Sandbox::with(&[task(1), last, dag]).json("taint src --between 2025-01-01..2025-01-02");
-        assert_eq!(each(&answer, "nodes", "status"), expected);
+        let sandbox = Sandbox::with(&[task(1), last, dag]);
+        let taint = || each(&sandbox.json("taint src --between 2025-01-01..2025-01-02"), "nodes", "status");
+        assert_eq!(taint(), expected);
+        sandbox.ok("compact --before 2025-01-10");
+        assert_eq!(taint(), expected);
     }
+}
+
+#[test]
+fn a_table_that_moves_to_another_schema_keeps_its_sources() {
+    let sandbox = in_postgres("create table a.t as select x from a.src | alter table a.t set schema b");
+    assert_eq!(sandbox.names("upstream b.t --kind dataset"), "a.t a.src");
 }

@@ -118,22 +118,20 @@ fn texts(setting: &Value) -> Vec<&str> {
 }
 
 /// Those of a model's branches and of the project's macros that they call, and of the branches of any such macro that
-/// asks whether the build is incremental. A package's macros know no columns of the project.
+/// asks what kind of build it is. A package's macros know no columns of the project.
 fn words_in_branches(node: &RawNode, macros: &Macros) -> Vec<String> {
     let mut texts = branches(node.template());
-    let in_model = words(texts.iter().copied());
     let package = format!("macro.{}.", node.package_name.as_deref().unwrap_or_default());
-    for id in called(&node.depends_on) {
-        let Some(name) = id.strip_prefix(&package) else { continue };
-        let is_in_branch = in_model.contains(&name.to_lowercase());
-        for text in macros.texts([id].into_iter()) {
-            if is_in_branch {
-                texts.push(text);
-            } else if text.contains("is_incremental") {
-                texts.extend(branches(text));
-            }
-        }
-    }
+    // dbt lists only the macros that were called in compiling.
+    let named = texts.iter().flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && it != '_'));
+    let named = Vec::from_iter(named.map(|word| format!("{package}{word}")));
+    texts.extend(macros.texts(named.iter().map(String::as_str)));
+    let own = macros.texts(called(&node.depends_on).filter(|it| it.starts_with(&package)));
+    texts.extend(
+        own.into_iter()
+            .filter(|it| it.contains("is_incremental") || it.contains("target.name"))
+            .flat_map(branches),
+    );
     words(texts)
 }
 

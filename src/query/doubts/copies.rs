@@ -3,8 +3,11 @@
 //! ```text
 //! src ► t     t ► copy     copy ► t, which replaces t and so ends the edge of src
 //! ```
+//!
+//! A temporary copy is no dataset, so the query that reads it stands for it.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use super::{Doubt, Reason};
 use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, TimeSet};
@@ -29,24 +32,24 @@ pub(super) fn doubts(view: View<'_>, nodes: &NodeSet, direction: Direction) -> R
     let mut known = BTreeMap::new();
     for node in nodes.iter().filter(|it| it.kind() == Kind::Dataset) {
         view.check_cancelled()?;
-        for (peer, held) in tables_near(past, node, direction)? {
+        for (peer, held) in near(past, node, direction)? {
             let (source, table) = direction.orient(node, peer);
             let ended = held.span().end;
-            if nodes.contains(peer) || ended > view.window.start {
+            if peer.kind() != Kind::Dataset || nodes.contains(peer) || ended > view.window.start {
                 continue;
-            } else if !known.contains_key(&table) {
-                known.insert(table, copies_of(past, table, view.window)?);
+            } else if let Entry::Vacant(unknown) = known.entry(table) {
+                unknown.insert(copies_of(past, table, view.window)?);
             }
             let has_ended_it = |copy: &&Duplicate| {
                 copy.table != source
-                    && copy.given.covers(Interval::instant(ended))
+                    && (copy.table.kind() == Kind::Dataset || copy.given.span().start >= ended)
                     && !copy.taken.meet(&held).is_empty()
             };
             if let Some(copy) = known[&table].iter().find(has_ended_it) {
                 let [table, copy] =
                     [view.snapshot.node(table)?, view.snapshot.node(copy.table)?].map(|it| words::name(&it));
                 let text = format!(
-                    "{table} was rebuilt from its copy {copy}, and may keep the rows of its earlier sources."
+                    "{table} was rebuilt from itself through {copy}, and may keep the rows of its earlier sources."
                 );
                 doubts.push(Doubt::new(node, peer, Reason::OwnCopy, Note::new(NoteCode::SqlUnknown, text)));
             }
@@ -68,16 +71,16 @@ fn has_queries(view: View<'_>) -> Result<bool> {
 
 /// Those that still feed the table in `window`.
 fn copies_of(past: View<'_>, table: NodeId, window: Interval) -> Result<Vec<Duplicate>> {
-    let mut sources = tables_near(past, table, Direction::Upstream)?;
+    let mut sources = near(past, table, Direction::Upstream)?;
     sources.retain(|_, given| given.within(window).next().is_some());
-    let fed = tables_near(past, table, Direction::Downstream)?.into_iter();
+    let fed = near(past, table, Direction::Downstream)?.into_iter();
     Ok(fed
         .filter_map(|(table, taken)| Some(Duplicate { table, taken, given: sources.remove(&table)? }))
         .collect())
 }
 
-fn tables_near(past: View<'_>, table: NodeId, direction: Direction) -> Result<BTreeMap<NodeId, TimeSet>> {
+fn near(past: View<'_>, table: NodeId, direction: Direction) -> Result<BTreeMap<NodeId, TimeSet>> {
     let answer = past.traverse(direction, table).depth(1).run()?;
-    let tables = answer.times().filter(|it| it.0.kind() == Kind::Dataset && it.0 != table);
-    Ok(tables.map(|(id, times)| (id, times.clone())).collect())
+    let nodes = answer.times().filter(|it| it.0 != table);
+    Ok(nodes.map(|(id, times)| (id, times.clone())).collect())
 }

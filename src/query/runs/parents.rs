@@ -51,8 +51,8 @@ impl Provenance<'_> {
             for parent in self.relatives(child, Direction::Downstream, window)?.into_keys() {
                 if seen.insert(parent) {
                     let times = times.meet(&self.surely_attached(child, parent)?);
-                    let runs = self.deeds(parent)?;
-                    found.extend(runs.emptyings.iter().filter(|it| times.covers(Interval::instant(it.0))));
+                    let deeds = self.deeds(parent)?;
+                    found.extend(deeds.emptyings.iter().filter(|it| times.covers(Interval::instant(it.0))));
                     pending.push((parent, times));
                 }
             }

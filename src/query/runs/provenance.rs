@@ -368,7 +368,9 @@ impl<'a> Provenance<'a> {
         Read { dataset, version, .. }: &Read,
         reader: &RunSpan,
     ) -> Result<Option<RunSpan>> {
-        let Some(version) = version else { return self.write_of_namesake(*dataset, reader) };
+        let Some(version) = version else {
+            return Ok(self.writes_of_namesake(*dataset, reader)?.first().copied());
+        };
         if !self.versions.contains_key(dataset) {
             let mut writes = HashMap::<_, Vec<_>>::default();
             for span in self.log(*dataset, true)?.until(Time::MAX).iter().filter(|it| it.is_completed()) {
@@ -382,26 +384,5 @@ impl<'a> Provenance<'a> {
         let mut others = writes.into_iter().flatten().filter(|write| write.row.number != reader.row.number);
         // Clocks differ, so a version may seem to be read before it is written.
         Ok(others.clone().rfind(|write| reader.reading().end > write.end).or(others.next()).copied())
-    }
-
-    /// The last write of the table that a run read, if another table has had that name since. Each session of Snowflake's
-    /// has temporary tables of its own.
-    fn write_of_namesake(&mut self, dataset: NodeId, reader: &RunSpan) -> Result<Option<RunSpan>> {
-        /// How many writes back it is sought.
-        const MOST: usize = 256;
-        let object =
-            |access: Option<&Access>| access?.facets.iter().find(|it| it.name() == Profile::OBJECT).cloned();
-        let Some(read) = object(self.run(reader)?.input(dataset)) else { return Ok(None) };
-        let log = self.log(dataset, true)?;
-        let earlier =
-            log.until(reader.row.first).iter().rev().filter(|it| it.row.number != reader.row.number);
-        for (count, write) in earlier.take(MOST).enumerate() {
-            match object(self.run(write)?.output(dataset)) {
-                Some(written) if written.json() != read.json() => {}
-                Some(_) if count > 0 => return Ok(Some(*write)),
-                _ => break,
-            }
-        }
-        Ok(None)
     }
 }

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 
 use super::mentions::{Latest, Mentions};
 use super::skipped::SkippedTasks;
-use crate::facets::{Profile, SessionFacet, SqlContext, SqlText, Step};
+use crate::facets::{Profile, SqlContext};
 use crate::model::{
     Access, Event, Facet, Interval, Kind, Meaning, Node, NodeId, Partition, Run, RunState, RunSummary, Time,
-    map_of, set_of,
+    map_of,
 };
 use crate::query::catalog::FacetReader;
 use crate::query::view::Snapshot;
@@ -237,7 +237,7 @@ impl<'a> RunReader<'a> {
         Ok(self.named(row)?.side(written).clone())
     }
 
-    fn load(&mut self, ids: &[BlobId]) -> Result<Vec<Facet>> {
+    pub(super) fn load(&mut self, ids: &[BlobId]) -> Result<Vec<Facet>> {
         let facets = ids.iter().map(|&id| self.facets.facet(id)).collect::<Result<_>>()?;
         self.facets.snapshot.shown_facets(facets)
     }
@@ -252,29 +252,6 @@ impl<'a> RunReader<'a> {
             facets.offer(time, self.load(&detail.facets)?);
         }
         Ok((id, facets.finish()))
-    }
-
-    /// The place of a logged query. It has none if overlapping parts of its log have numbered it differently.
-    pub fn step(&mut self, row: &RunRow) -> Result<Option<Step>> {
-        let events = self.events.of_run(row.number)?;
-        let mut is_logged = false;
-        for (detail, _) in self.details(&events)? {
-            is_logged |=
-                SqlText::among(&self.load(&detail.job_facets)?).is_some_and(|it| it.namespace.is_some());
-        }
-        let mut steps = Vec::new();
-        for blob in set_of(events.iter().map(|it| it.run_detail).filter(|_| is_logged)) {
-            let detail =
-                (blob != BlobId::NONE).then(|| self.facets.blobs.get::<RunDetail>(blob)).transpose()?;
-            let (facet, user) =
-                SessionFacet::among(&self.load(detail.as_ref().map_or(&[], |it| &it.facets))?);
-            let jobs = self.facets.pinned.name(row.job)?.namespace;
-            steps.push(Step { session: format!("{jobs} {}", facet.id.unwrap_or(user)), order: facet.order });
-        }
-        let is_agreed = steps
-            .windows(2)
-            .all(|it| (&it[0].session, it[0].order.number) == (&it[1].session, it[1].order.number));
-        Ok(steps.into_iter().max().filter(|_| is_agreed))
     }
 
     /// The id of the run that started one.
@@ -331,7 +308,7 @@ impl<'a> RunReader<'a> {
     }
 
     /// What some events were sent with, each with when it last was.
-    fn details(&mut self, events: &[EventRow]) -> Result<Vec<(Arc<Detail>, Time)>> {
+    pub(super) fn details(&mut self, events: &[EventRow]) -> Result<Vec<(Arc<Detail>, Time)>> {
         let sent = last_sent(events, |event| event.detail).into_iter();
         sent.map(|(blob, time)| Ok((self.facets.blobs.get(blob)?, time))).collect()
     }

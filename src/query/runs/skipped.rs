@@ -16,7 +16,7 @@ const STATE: &str = "airflowState";
 impl RunReader<'_> {
     /// Makes aborted runs of those of a job that were skipped. They stay possible writes, since the instances of a mapped
     /// task share one state.
-    pub(super) fn abort_skipped(&mut self, job: NodeId, rows: &mut [RunRow]) -> Result<()> {
+    pub fn abort_skipped(&mut self, job: NodeId, rows: &mut [RunRow]) -> Result<()> {
         if job.kind() != Kind::Job || self.children.all().next().is_none() {
             return Ok(());
         }

@@ -240,11 +240,10 @@ impl<'s, 'a> Spread<'s, 'a> {
         let timeline = self.for_readers(*dataset, partition);
         let onsets = |window| Vec::from_iter(timeline.onsets(window));
         if let Some(write) = write {
-            let worst = onsets(Interval::instant(write.end))
-                .into_iter()
-                .map(|(_, status)| (span.row.first, status))
-                .max();
-            return Ok(Vec::from_iter(worst));
+            let earlier = self.provenance.writes_of_namesake(*dataset, span)?;
+            let earlier = earlier.iter().map(|it| timeline.at(it.end).min(Status::Maybe));
+            let worst = earlier.fold(timeline.at(write.end), Status::max);
+            return Ok(Vec::from_iter((worst > Status::Clean).then_some((span.row.first, worst))));
         }
         if partition.is_whole()
             && let Some(status) = self.found_in_tie(span, *dataset, &timeline)?

@@ -318,6 +318,10 @@ impl Reader<'_> {
                 Statement::Inherit { child: action.next().name()?, parent: table }
             } else if verb.is("DETACH") && action.is("PARTITION") && self.dialect == Dialect::Postgres {
                 Statement::Disinherit { child: action.next().name()?, parent: table }
+            } else if verb.is("SET") && action.eat("SCHEMA") {
+                let mut to = action.name()?;
+                to.0.extend(table.0.last().cloned());
+                Statement::Rename { from: table, to }
             } else if verb.is("INHERIT") {
                 Statement::Inherit { child: table, parent: action.name()? }
             } else if verb.is("NO") && action.eat("INHERIT") {

@@ -54,7 +54,7 @@ impl Resolver<'_> {
     pub(super) fn disinherit(&mut self, child: &ObjectName, parent: &ObjectName) {
         let table = self.table(parent);
         for tie in self.ties(child) {
-            if self.parent_by(&tie) == table {
+            if self.parent_by(&tie).0 == table {
                 self.forget_meaning(child, tie.kind);
             }
         }
@@ -68,7 +68,7 @@ impl Resolver<'_> {
 
     /// Carries a renamed table's ties over.
     pub(super) fn rename_relative(&mut self, from: &ObjectName, to: &ObjectName) {
-        let parents = Vec::from_iter(self.ties(from).iter().map(|tie| self.parent_by(tie)));
+        let parents = Vec::from_iter(self.ties(from).iter().map(|tie| self.parent_by(tie).0));
         let is_parent = self.is_parent(from);
         self.forget_relatives(from);
         for parent in parents {
@@ -114,12 +114,18 @@ impl Resolver<'_> {
     fn lead_to(&mut self, name: &ObjectName, kind: RoutineKind, parent: &ObjectName) {
         let table = self.table(parent);
         let routine = self.routine(name, kind, self.catalog.name(table).to_string());
-        let era = Some(self.era(parent)).filter(|&it| it > 0);
+        let is_in_doubt = matches!(kind, RoutineKind::Renamed(_))
+            && self
+                .standing(parent, &|it| matches!(it, RoutineKind::Renamed(_)))
+                .iter()
+                .any(|it| it.is_simultaneous);
+        let era =
+            Some(if is_in_doubt { Routine::UNKNOWN_ERA } else { self.era(parent) }).filter(|&it| it > 0);
         self.define_as(Routine { era, ..routine }, false);
     }
 
-    /// The table that a tie leads to, under the name that it has now.
-    fn parent_by(&mut self, tie: &Rc<Routine>) -> TableId {
+    /// The table that a tie leads to, under the name that it has now, and whether that name is sure.
+    fn parent_by(&mut self, tie: &Rc<Routine>) -> (TableId, bool) {
         let mut tie = tie.clone();
         // Renames of one instant may lead round in a ring.
         let mut taken = Vec::new();
@@ -130,7 +136,12 @@ impl Resolver<'_> {
                     taken.push(next.clone());
                     tie = next;
                 }
-                _ => return self.catalog.table(&name, &mut self.names),
+                _ => {
+                    return (
+                        self.catalog.table(&name, &mut self.names),
+                        tie.era != Some(Routine::UNKNOWN_ERA),
+                    );
+                }
             }
         }
     }
@@ -186,8 +197,9 @@ impl Resolver<'_> {
         while let Some(child) = pending.pop() {
             let child = quoted_name(&self.catalog.name(child));
             for tie in self.ties(&child) {
-                let parent = self.parent_by(&tie);
-                if budget::affords(found.len()) && !found.contains(&parent) {
+                // A parent whose name is in doubt is left to the edges of its renames.
+                let (parent, is_sure) = self.parent_by(&tie);
+                if is_sure && budget::affords(found.len()) && !found.contains(&parent) {
                     found.push(parent);
                     pending.push(parent);
                 }

@@ -79,7 +79,14 @@ impl Resolver<'_> {
             schema,
             ..SqlText::default()
         };
-        Routine { name: self.catalog.full_name(name).to_lowercase(), kind, sql, is_unsure: false, era: None }
+        Routine {
+            name: self.catalog.full_name(name).to_lowercase(),
+            kind,
+            sql,
+            is_unsure: false,
+            era: None,
+            is_simultaneous: false,
+        }
     }
 
     pub(super) fn define_as(&mut self, routine: Routine, is_temporary: bool) {
@@ -203,7 +210,9 @@ impl Resolver<'_> {
         let SetExpr::Select(select) = &*query.body else { return };
         if self.dialect == Dialect::Postgres
             && select.from.is_empty()
-            && let [SelectItem::UnnamedExpr(Expr::Function(call))] = &select.projection[..]
+            && let [SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }] =
+                &select.projection[..]
+            && let Expr::Function(call) = expr
             && let [.., schema, _] = &self.catalog.parts(&call.name)[..]
             && !["pg_catalog", "information_schema"].contains(&schema.as_str())
             && self.bodies_of(&call.name).is_empty()

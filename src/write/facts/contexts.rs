@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Result;
-use crate::facets::{BlindSpots, Routine, SqlContext, SqlText};
+use crate::facets::{BlindSpots, Routine, RoutineKind, SqlContext, SqlText};
 use crate::model::{Event, Facet, Interval, Kind, Node, NodeId, Order, Time, set_of};
 use crate::storage::schema::{BlobId, FactRow, OBSERVATIONS, Observation, RunRow};
 use crate::storage::{Record, read_event, read_fact};
@@ -56,8 +56,13 @@ impl Writer {
         let mut times = BTreeMap::<BlobId, (Time, Option<Time>)>::new();
         for row in table.scan(Observation { node, ..Observation::MIN }, |it| it.node == node) {
             let row = row?;
-            if (Some(row.author()), row.time) == (reader, window.start)
-                && Routine::of(&self.blobs.facet(row.facet)?).is_some_and(|it| it.kind.is_of_relatives())
+            // What another statement of its instant has undone, it may have done afterwards.
+            let is_hidden = |it: Routine| {
+                it.kind.is_of_relatives() && (Some(row.author()) == reader || it.sql.query.is_empty())
+            };
+            if reader.is_some()
+                && row.time == window.start
+                && Routine::of(&self.blobs.facet(row.facet)?).is_some_and(is_hidden)
             {
                 continue;
             }
@@ -74,10 +79,12 @@ impl Writer {
             let facet = self.blobs.facet(facet)?;
             let Some(routine) = Routine::of(&facet) else { continue };
             let last = if routine.is_unsure { None } else { last };
+            let is_rename = matches!(routine.kind, RoutineKind::Renamed(_));
+            let is_simultaneous = is_rename && reader.is_some() && last == Some(window.start);
             versions.push((
                 (Reverse(last), first, routine.sql.query.is_empty(), facet.digest()),
                 is_later && !routine.is_unsure,
-                Routine { is_unsure: last.is_none(), ..routine },
+                Routine { is_unsure: last.is_none(), is_simultaneous, ..routine },
             ));
         }
         versions.order_by_key(|it| it.0);
