@@ -108,7 +108,6 @@ impl SqlContext {
 
 impl Routine {
     const NAME: &'static str = "routine";
-    pub const UNKNOWN_ERA: u32 = u32::MAX;
 
     /// The last part of its name, by which it is found.
     pub fn word(&self) -> &str {

@@ -20,6 +20,9 @@ use crate::sql::{Effect, Fate, Fill, budget};
 /// The text of [`RoutineKind::Children`], as a routine with none is one that was dropped.
 const MARK: &str = "children";
 
+/// No name has been renamed away so often.
+const UNKNOWN_ERA: u32 = u32::MAX;
+
 impl Resolver<'_> {
     /// The columns of a new table: those of its `parents`, and then the others that it lists itself.
     pub(super) fn inherited_columns(&mut self, parents: &[ObjectName], own: Relation) -> Relation {
@@ -119,8 +122,7 @@ impl Resolver<'_> {
                 .standing(parent, &|it| matches!(it, RoutineKind::Renamed(_)))
                 .iter()
                 .any(|it| it.is_simultaneous);
-        let era =
-            Some(if is_in_doubt { Routine::UNKNOWN_ERA } else { self.era(parent) }).filter(|&it| it > 0);
+        let era = Some(if is_in_doubt { UNKNOWN_ERA } else { self.era(parent) }).filter(|&it| it > 0);
         self.define_as(Routine { era, ..routine }, false);
     }
 
@@ -137,10 +139,7 @@ impl Resolver<'_> {
                     tie = next;
                 }
                 _ => {
-                    return (
-                        self.catalog.table(&name, &mut self.names),
-                        tie.era != Some(Routine::UNKNOWN_ERA),
-                    );
+                    return (self.catalog.table(&name, &mut self.names), tie.era != Some(UNKNOWN_ERA));
                 }
             }
         }
