@@ -343,7 +343,7 @@ def test_two_nodes_with_one_text_are_two_boxes_that_each_open(store, proxy, page
     run["inputs"][0]["namespace"], run["outputs"][0]["namespace"] = "n", "n/a"
     store.load([run])
     visit(page, proxy, node="n/a/b/c")
-    page.get_by_role("alert").get_by_role("button", name="a/b/c").click()
+    page.get_by_role("button", name="a/b/c").click()
     expect(page.locator(".node")).to_have_count(2)
     assert drawn_edges(page) == {("dataset:n/a/b/c", 'dataset:["n/a","b/c"]', "")}
     page.locator(".node:not(.start)").click()
