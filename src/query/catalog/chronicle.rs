@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::facets::FacetReader;
+use super::identities;
 use crate::Result;
 use crate::facets::{Assertion, Profile};
 use crate::model::{Direction, Facet, Field, Interval, Kind, NodeId, Tag, Time};
@@ -111,8 +112,20 @@ impl FacetReader<'_> {
         Ok(ended)
     }
 
-    /// When facets of these names changed. A manifest can also change which project's word counts, by leaving a table out.
+    /// When facets of these names changed. All the identities of a job have its facets, so those are read once.
     fn changes_of(&mut self, node: NodeId, names: &[&str]) -> Result<Moments> {
+        let job = if node.kind() == Kind::Job { identities::job_of(self.snapshot, node)? } else { None };
+        let Some(job) = job else { return self.own_changes(node, names) };
+        let key = (job, names.join(" "));
+        if let Some(known) = self.changes_of_jobs.get(&key) {
+            return Ok(known.clone());
+        }
+        let moments = self.own_changes(job, names)?;
+        Ok(self.changes_of_jobs.entry(key).or_insert(moments).clone())
+    }
+
+    /// A manifest can also change which project's word counts, by leaving a table out.
+    fn own_changes(&mut self, node: NodeId, names: &[&str]) -> Result<Moments> {
         let mut moments = Moments::from_iter(self.turns(node, names, Interval::ALWAYS)?);
         let projects = self.series(node, Observation::PROJECTS)?;
         let manifests = Observation::MANIFEST..Observation::MANIFEST + 1;

@@ -25,6 +25,8 @@ pub(crate) struct FacetReader<'a> {
     series: HashMap<(NodeId, Range<u64>), Vec<Series>>,
     /// The answers of [`Self::outlasts_drop`] that took runs to find.
     pub(super) outlasting: HashMap<(NodeId, Time), bool>,
+    /// When some facets changed, of the jobs that have identities.
+    pub(super) changes_of_jobs: HashMap<(NodeId, String), BTreeSet<Time>>,
 }
 
 /// One name of a node, and a series that it has.
@@ -50,6 +52,7 @@ impl<'a> FacetReader<'a> {
             properties: PROPERTIES.open(&snapshot.graph.txn),
             series: HashMap::default(),
             outlasting: HashMap::default(),
+            changes_of_jobs: HashMap::default(),
         }
     }
 
