@@ -5,25 +5,21 @@
 use std::io::Write;
 
 use lineagedb::formats::parse_event;
-use lineagedb::{ErrorKind, Store, Time};
+use lineagedb::{ErrorKind, Store};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folder = tempfile::tempdir().unwrap();
-    // An upgrade takes most of the time, so only some inputs begin in format 1.
-    let is_compacted = bytes.len().is_multiple_of(32);
     let [direct, journaled] = ["direct", "journaled"].map(|name| {
-        if is_compacted {
+        // An upgrade takes most of the time, so only some inputs begin in format 1.
+        if bytes.len().is_multiple_of(32) {
             std::fs::write(folder.path().join(name), include_bytes!("../../tests/formats/1.lineagedb"))
                 .unwrap();
         }
         Store::open(folder.path().join(name)).unwrap()
     });
-    let earliest = "1981-01-01".parse().unwrap();
     let (mut events, mut litter) = (Vec::new(), &[][..]);
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {
         match parse_event(line) {
-            // Only within one commit is it known that the rest of such an event's run lies before the horizon.
-            Ok(event) if is_compacted && !(earliest..Time::now()).contains(&event.time()) => {}
             Ok(event) => events.push(event),
             Err(_) => litter = line,
         }
