@@ -191,9 +191,13 @@ impl<'a> Profile<'a> {
         let is_view = matches!(self.node_type().as_deref(), Some("view" | "ephemeral"));
         is_view && !subtype.to_lowercase().starts_with("materialized")
             || !self.facet(Self::DBT_EXPOSURE).is_null()
-            || self.facet(Self::DBT)["resource_type"]
-                .as_str()
-                .is_some_and(|it| Self::DBT_WITHOUT_TABLE.contains(&it))
+            || self.is_dbt_node_without_table()
+    }
+
+    pub fn is_dbt_node_without_table(&self) -> bool {
+        self.facet(Self::DBT)["resource_type"]
+            .as_str()
+            .is_some_and(|it| Self::DBT_WITHOUT_TABLE.contains(&it))
     }
 
     /// Whether the warehouse brings it up to date, with no run. On Postgres, only a run refreshes a materialized view.

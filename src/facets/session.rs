@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Profile;
+use super::{Profile, SqlText};
 use crate::model::{Facet, Time};
 
 /// What a run's other parts do not say of its row in the log.
@@ -14,6 +14,8 @@ pub(crate) struct SessionFacet {
     pub id: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub order: RowOrder,
+    #[serde(skip_serializing_if = "is_default")]
+    pub shift: Shift,
     #[serde(skip_serializing_if = "is_default")]
     pub is_given: [bool; 2],
     /// The load's database and schema, if the session has chosen others.
@@ -42,8 +44,17 @@ impl SessionFacet {
     }
 }
 
-/// The place of a row among those of its session that have the same time.
+/// How far a run lies after the time of its row. A row of several renames is one run for each, a microsecond apart, and
+/// the later rows of its session and its instant follow the last of those.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Shift {
+    pub micros: u32,
+    /// Whether it is such a rename, and not the first.
+    pub adds_one: bool,
+}
+
+/// The place of a row among those of its session that have the same time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct RowOrder {
     /// Whether its part of the log begins at that time, and so follows any that has earlier rows.
     pub is_resumed: bool,
@@ -60,13 +71,21 @@ impl RowOrder {
 }
 
 /// A logged query's session, and its place there among the queries of one instant.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Step {
     pub session: String,
     pub order: RowOrder,
 }
 
 impl Step {
+    /// From the facets of a job and of its run. Nothing unless that is a logged query.
+    pub fn of(job: &[Facet], run: &[Facet]) -> Option<Self> {
+        SqlText::is_logged(job).then(|| {
+            let (facet, user) = SessionFacet::among(run);
+            Self { session: facet.id.unwrap_or(user), order: facet.order }
+        })
+    }
+
     /// Whether it is known to come before another of the same instant.
     pub fn precedes(&self, other: &Self) -> bool {
         self.session == other.session && self.order.is_comparable(other.order) && self.order < other.order

@@ -22,6 +22,18 @@ pub(crate) struct SqlText {
     /// Of a logged query, the statements of its session that made the temporary tables which it names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<Self>,
+    /// Of a logged query that may go back to another schema than the one in use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search_path: Option<SearchPath>,
+}
+
+/// The schemas that a session of PostgreSQL's may go back to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct SearchPath {
+    /// That of a new session.
+    pub usual: Option<String>,
+    /// If the open transaction has set another: that after a commit, and that after a rollback.
+    pub afterwards: Option<[Option<String>; 2]>,
 }
 
 /// What one job's or project's SQL says of a table.
@@ -93,6 +105,11 @@ impl SqlColumn {
 }
 
 impl SqlText {
+    /// Whether the job of a run that has these facets is a logged query.
+    pub fn is_logged(facets: &[Facet]) -> bool {
+        Self::among(facets).is_some_and(|it| it.namespace.is_some())
+    }
+
     pub const NAME: &'static str = "sql";
     /// What dbt puts before the name of an ephemeral model, as that of a CTE.
     pub const INLINED: &'static str = "__dbt__cte__";

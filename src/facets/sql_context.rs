@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::SqlText;
+use super::{SqlText, Step};
 use crate::model::{Event, Facet, Meaning, Subject};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +34,9 @@ pub(crate) struct Routine {
     /// Of a rename: whether it has the time of the SQL that finds it, and so may be either before or after that.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_simultaneous: bool,
+    /// As it is stored, if it is about relatives: the place of the logged query that defined it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<Step>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -18,5 +18,5 @@ pub(crate) use files::{
     PARTS, at_location, at_url, fits_pattern, location_in_sql, location_of, on_databricks, place_of,
 };
 pub(crate) use likeness::{Likeness, ends_with_parts, may_be_same_table};
-pub(crate) use rules::{QUERIES_INTO, identity};
+pub(crate) use rules::{PARTITIONS_OF, QUERIES_INTO, identity};
 pub(crate) use standard::{has_id, has_no_tables, lacks_database, platform_of_tables, without_database};

@@ -227,6 +227,9 @@ impl Naming {
 /// What the name of the source starts with that claims the flows of one-off jobs into a table.
 pub(crate) const QUERIES_INTO: &str = "queries into ";
 
+/// The same for the edges from a table's partitions.
+pub(crate) const PARTITIONS_OF: &str = "partitions of ";
+
 /// The job that stands in the graph for the flows of `job` into `table`.
 pub(crate) fn identity(job: &Node, table: &Node) -> Node {
     Node::job(job.namespace(), format!("{}[{table}]", job.name()))

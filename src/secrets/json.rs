@@ -14,6 +14,9 @@ use super::{MASK, MAX_DEPTH, sql};
 
 /// Under these keys, and in facets of these names, a key or a name is that of a column or a tag.
 const OF_DATA: &str = "schema fields columns columnMetrics dimensions tags labels terms assertions";
+/// What a tag such as `password` says of a column. With any other value, it is taken to be one.
+const CLASSES: &str = "pii sensitive confidential restricted internal secret credential hashed masked encrypted plaintext \
+                       high medium low";
 const OF_VARIABLES: &str = "environmentVariables environment-properties environment env env_vars";
 /// Keys whose values become names of nodes.
 const OF_NAMES: &str = "namespace name field column identifier";
@@ -149,7 +152,13 @@ impl<'a> Level<'a> {
         let is_secret = Secrecy::of(key) > Secrecy::None
             || is_variable && is_key_variable(key)
             || self.is_object && is_among_secrets(&self.under, key);
-        is_secret && !is_harmless(key, value) && !self.is_of_data()
+        let is_in_tag = || {
+            self.is_object
+                && lists("tags labels", &self.under)
+                && Secrecy::of(key) == Secrecy::Sure
+                && !lists(CLASSES, value)
+        };
+        is_secret && !is_harmless(key, value) && (!self.is_of_data() || is_in_tag())
     }
 }
 

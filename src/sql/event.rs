@@ -40,6 +40,7 @@ impl Settings {
             schema: text.schema.clone(),
             hides_temporary: text.namespace.is_some(),
             earlier: text.earlier.clone(),
+            search_path: text.search_path.clone(),
             ..Self::default()
         }
     }

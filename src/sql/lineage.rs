@@ -31,6 +31,12 @@ pub(crate) struct Lineage {
     pub reads_the_past: bool,
     /// The database and the schema that it leaves in use, each if it chooses that. An empty name stands for none.
     pub scope: [Option<String>; 2],
+    /// Whether it goes back to the schema of a new session.
+    pub resets_schema: bool,
+    /// If it leaves a search path that the end of its transaction may undo: the schema after a commit, and after a rollback.
+    pub schemas_afterwards: Option<[Option<String>; 2]>,
+    /// The partitions that it attaches, and those that it surely parts from their parents.
+    pub ties: Vec<Attachment<Arc<str>>>,
     /// Where it begins and ends transactions, in order.
     pub transactions: Vec<Transaction>,
     /// The routines that it defines, without their namespace.
@@ -57,6 +63,24 @@ pub(crate) struct Lineage {
     pub ctes: BTreeSet<String>,
     /// The temporary tables that it leaves behind.
     pub temporary: BTreeMap<Arc<str>, Temporary>,
+}
+
+/// What a statement does to the edge from a partition to its parent.
+#[derive(Clone, Debug)]
+pub(crate) struct Attachment<T> {
+    pub parent: T,
+    /// With none, it is about all of them.
+    pub child: Option<T>,
+    pub turn: Turn,
+}
+
+/// It is stored by its place in this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Turn {
+    Begins,
+    Ends,
+    /// It begins, and a later statement of the same run ends it.
+    Passes,
 }
 
 /// A reason for which a script fails, if its tables are as they are known.

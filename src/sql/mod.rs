@@ -30,8 +30,8 @@ mod transaction;
 pub(crate) use dialect::Dialect;
 pub(crate) use edges::{Nodes, column_lineage, describe, usual_spelling};
 pub(crate) use lineage::{
-    Change, Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Misfit, Output, Role, Temporary,
-    Unseen,
+    Attachment, Change, Column, Doubt, DoubtKind, Effect, Fill, Flow, Input, Lineage, Misfit, Output, Role,
+    Temporary, Turn, Unseen,
 };
 pub(crate) use one_line::with_line_breaks;
 pub(crate) use outcome::{Fate, Outcome, Written};
@@ -72,6 +72,8 @@ pub(crate) struct Settings {
     pub checks_fit: bool,
     /// Statements that ran before, of which only the temporary tables count.
     pub earlier: Vec<crate::facets::SqlText>,
+    /// With none, a new session has `schema`.
+    pub search_path: Option<crate::facets::SearchPath>,
 }
 
 /// Finds what is known of a table, from its dotted name.

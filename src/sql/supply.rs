@@ -17,7 +17,7 @@ use super::known::Known;
 use super::omissions::{omissions, unlisted_sources};
 use super::supplied_columns::{Supplied, columns};
 use super::tables::only;
-use super::{DoubtKind, Effect, Fate, Lineage, Outcome, Script, Settings, Tables};
+use super::{Attachment, DoubtKind, Effect, Fate, Lineage, Outcome, Script, Settings, Tables, Turn};
 use crate::cache::{self, Cache, Weighed};
 use crate::facets::{BlindSpots, READ_AS_FOLDER, Routine, SqlContext, SqlText};
 use crate::model::{Dataset, Event, EventType, Facet, Meaning, Node, NodeId, set_of};
@@ -43,6 +43,8 @@ pub(crate) struct Reading {
     /// That of its tables, if it is known.
     pub namespace: Option<String>,
     pub routines: Vec<Routine>,
+    /// See [`Lineage::ties`]. Each comes with whether another statement reads its child.
+    pub ties: Vec<(Attachment<Node>, bool)>,
     /// See [`Lineage::calls`].
     pub calls: BTreeSet<String>,
     /// See [`Lineage::defines_view`].
@@ -106,6 +108,7 @@ impl Supplier {
         };
         let weight = 1
             + supplied.types.len()
+            + supplied.ties.len()
             + supplied.calls.len()
             + supplied.routines.iter().map(|it| it.sql.query.len() / 128).sum::<usize>()
             + supplied.omitted.iter().flatten().count()
@@ -220,6 +223,8 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     if !known.is_of_dbt {
         reading.blind_spots = blind_spots(event, &text, &namespace, (&lineage, &outcome), &known);
     }
+    reading.ties =
+        ties(&lineage, &|table| known.dataset(table).unwrap_or_else(|| Node::dataset(&namespace, table)));
     if is_undone(event) {
         lineage.flows.iter_mut().for_each(|flow| flow.has_run = false);
     }
@@ -231,6 +236,19 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     reading.schema_moves = lineage.schema_moves(&namespace, event.run_id().is_some());
     reading.routines = lineage.routines_in(&namespace);
     reading
+}
+
+fn ties(lineage: &Lineage, dataset: &dyn Fn(&str) -> Node) -> Vec<(Attachment<Node>, bool)> {
+    let others =
+        lineage.flows.iter().filter(|it| !lineage.ties.is_empty() && it.effect != Effect::Feed(Fate::Parent));
+    let read = set_of(others.flat_map(|it| &it.sources));
+    let placed = |Attachment { parent, child, turn }: &Attachment<Arc<str>>| {
+        // A statement that reads the parent in between gets the child's rows.
+        let is_read =
+            child.iter().chain((*turn == Turn::Passes).then_some(parent)).any(|it| read.contains(it));
+        (Attachment { parent: dataset(parent), child: child.as_deref().map(dataset), turn: *turn }, is_read)
+    };
+    lineage.ties.iter().map(placed).collect()
 }
 
 /// An event with no dataset is in the namespace of the routines that it calls, if they have only one.

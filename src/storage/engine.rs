@@ -44,6 +44,7 @@ impl Engine {
             }
             let file = Self::open_file(path, &options)?;
             let path = path.canonicalize().map_err(|cause| Error::io("find the store", cause))?;
+            file.rivals.iter().try_for_each(|rivals| rivals.require_journal(&path))?;
             Self::new(file, Some(path), &options)
         };
         open().map_err(|error| error.within(path.display()))

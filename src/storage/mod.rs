@@ -22,7 +22,7 @@ mod upgrade;
 
 pub(crate) use access::{
     BY_HAND, Blobs, Horizons, Ids, LONG, NameWriter, Relations, SCOPE, Settings, Span, likeness_hash,
-    long_name_hash, read_event, read_fact, read_policy,
+    long_name_hash, read_event, read_fact, read_policy, read_step,
 };
 pub(crate) use audit::audit_tables;
 pub(crate) use blank::Blank;

@@ -17,6 +17,7 @@ mod record;
 mod safety;
 mod screen;
 mod scripts;
+mod strangers;
 mod tail;
 mod upgrade;
 mod watch;
@@ -26,5 +27,6 @@ pub(crate) use batch::validate_source;
 pub use handle::Store;
 pub use record::Receipt;
 pub use safety::Verified;
+pub(crate) use strangers::Kinship;
 #[cfg(feature = "http")]
 pub(crate) use watch::POLL;

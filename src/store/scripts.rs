@@ -1,42 +1,19 @@
 //! Reading SQL against the schemas and the routines in the store.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::facets::{Routine, SqlColumns, SqlContext, SqlText};
-use crate::model::{Event, Facet, Job, Meaning, Node, NodeId, Order, Time, set_of};
+use crate::model::{Event, Facet, Job, Meaning, Node, NodeId, Order, Time};
 use crate::query::{Snapshot, SqlTables};
 use crate::sql::{self, Doubt, Settings};
 use crate::write::{Stale, StaleScript, Writer};
-use crate::{Batch, Error, Result, words};
+use crate::{Batch, Result};
 
 /// Scripts that make each other's tables in a ring may never agree on their columns.
 const MAX_ROUNDS: usize = 500;
 
 impl Batch {
-    /// Fails if the store has a script of this name that `text` does not seem to be a version of: it writes other
-    /// tables, from other sources.
-    pub(crate) fn check_same_script(&mut self, job: &Node, time: Time, text: &SqlText) -> Result<()> {
-        let Some(known) = self.with_writer(|writer| writer.script_beside(job, time))? else { return Ok(()) };
-        let [old_reads, old_writes] = tables_of(&known);
-        let [reads, writes] = tables_of(text);
-        if reads == old_reads
-            || writes.is_empty()
-            || old_writes.is_empty()
-            || !writes.is_disjoint(&old_writes)
-        {
-            return Ok(());
-        }
-        Err(Error::invalid(format!(
-            "the store has a script {} that writes {}, and this one writes {}; give this folder a source of its \
-             own, or the source {:?} if this is that script's next version",
-            job.name(),
-            words::some(old_writes.iter()),
-            words::some(writes.iter()),
-            job.namespace()
-        )))
-    }
-
     /// Reads the SQL that is new, or has a table with a new schema or a routine with a new body, until none is left.
     /// It may give schemas and routines too. Returns the doubts of the scripts that it read.
     pub(crate) fn read_scripts(&mut self) -> Result<BTreeMap<(Node, Time), Vec<Doubt>>> {
@@ -98,14 +75,6 @@ impl Batch {
         drop(known);
         self.with_writer(|writer| writer.set_contexts(renewed))
     }
-}
-
-/// The tables that a script reads, and those that it writes.
-fn tables_of(text: &SqlText) -> [BTreeSet<Node>; 2] {
-    let namespace = text.namespace.as_deref().unwrap_or_default();
-    let lineage = sql::read(&text.query, &Settings::of(text, namespace), &|_| None);
-    [lineage.reads(), lineage.writes()]
-        .map(|names| set_of(names.iter().map(|&it| Node::dataset(namespace, it))))
 }
 
 /// Gives the event that a script stands for, its doubts, and the routines that it defines.

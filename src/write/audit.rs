@@ -104,7 +104,8 @@ fn runs(writer: &mut Writer, marks: &mut Table<Mark>) -> Result<()> {
     }
     let runs = &mut writer.runs;
     ensure(
-        count == head.commit.runs && keys == Fingerprint::of(&mut runs.ids)?,
+        count == head.commit.runs
+            && keys == Fingerprint::of_some(&mut runs.ids, |key| key.has_run().then_some(key))?,
         "the index of runs is wrong",
     )?;
     ensure(children == Fingerprint::of(&mut runs.children)?, "the index of parent runs is wrong")?;

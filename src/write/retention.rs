@@ -87,6 +87,11 @@ impl Writer {
             };
             let parents = self.runs.parents(run.number, &mut self.blobs)?;
             children.extend(parents.into_iter().map(|parent| Child::of(parent, &run)));
+            if !self.head.compacted.is_unset()
+                && !self.runs.events.of_run(run.number)?.iter().all(|it| it.is_possible())
+            {
+                self.runs.ids.insert(run.remnant())?;
+            }
             self.runs.remove_events(&run, &mut self.blobs)?;
             fold(&mut self.runs.summaries, &run, rows, pinned)?;
             self.head.commit.runs -= 1;

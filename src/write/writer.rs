@@ -75,8 +75,6 @@ pub(super) struct Queued {
     /// That of the facts in hand, once it has a number.
     pub arrival: Option<Arrivals>,
     pub held: HeldEdges,
-    /// The ids of the runs that had an event before their horizon.
-    pub late_runs: HashSet<u128>,
 }
 
 /// What facts leave outside their own records.

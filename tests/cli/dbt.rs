@@ -108,6 +108,20 @@ fn a_manifest_saved_on_windows_loads() {
 }
 
 #[test]
+fn a_manifest_of_another_environment_needs_a_source() {
+    let sandbox = shop(&[EARLIER]);
+    let before = sandbox.names("select * --kind dataset");
+    sandbox.write("dev.json", SHOP[1].1.replace("main", "dbt_dev"));
+    for time in ["2020-01-01", "2026-06-01"] {
+        let load = format!("ingest --dbt dev.json --at {time}");
+        sandbox.fails(&load, &["another environment", "shop.dbt_dev."]);
+    }
+    assert_eq!(sandbox.names("select * --kind dataset"), before);
+    sandbox.ok("ingest --dbt dev.json --at 2026-06-01 --source shop");
+    assert!(sandbox.names("select * --kind dataset").contains("shop.dbt_dev.revenue"));
+}
+
+#[test]
 fn a_load_names_its_project_and_a_wrong_one_can_be_taken_back() {
     let (sandbox, question) = (shop(&[EVENTS, EARLIER]), "select * --kind dataset");
     let (before, commit) = (sandbox.names(question), sandbox.json("stats")["commit"].clone());

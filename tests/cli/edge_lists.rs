@@ -127,3 +127,20 @@ fn a_row_closes_an_interval_whatever_its_label() {
         ("b".into(), "".into())
     );
 }
+
+#[test]
+fn a_snapshot_that_has_no_node_of_the_last_needs_a_source() {
+    let sandbox = Sandbox::new();
+    for (name, rows) in [("sales", "a,b\nb,c\nc,d"), ("staff", "w,x\nx,y\ny,z"), ("more", "d,e")] {
+        sandbox.write(&format!("{name}.csv"), format!("source,target\n{rows}\n"));
+    }
+    sandbox.ok("ingest sales.csv --at 2025-02-01");
+    for time in ["2025-01-01", "2025-03-01"] {
+        sandbox.fails(&format!("ingest staff.csv --at {time}"), &["a source of its own"]);
+    }
+    assert_eq!(sandbox.names("downstream a"), "b c d");
+    sandbox.ok("ingest more.csv staff.csv --at 2025-03-01");
+    sandbox.ok("ingest sales.csv --at 2025-04-01");
+    sandbox.ok("ingest staff.csv --at 2025-05-01 --source edges");
+    assert_eq!(sandbox.names("downstream a"), "");
+}

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::evidence::each;
 use crate::sandbox::{Sandbox, event};
 
 fn tables(names: &str) -> Value {
@@ -245,10 +246,46 @@ fn an_impossible_time_is_harmless_when_it_is_repeated_after_a_compaction() {
         run("build 2 START 1970-01-01T00", "new", "t"),
         run("build 2 COMPLETE 2025-01-02T00", "new", "t"),
     ];
-    let sandbox = Sandbox::with(&events);
-    sandbox.ok("compact --before 2025-02-01");
-    sandbox.load(&events);
-    assert_eq!(["2020", "2100"].map(|year| feeding(&sandbox, &format!("t --at {year}-01-01"))), ["", "new"]);
+    for size in [1, 4] {
+        let sandbox = Sandbox::with(&events);
+        sandbox.ok("compact --before 2025-02-01");
+        events.rchunks(size).for_each(|part| sandbox.load(part));
+        assert_eq!(
+            ["2020", "2100"].map(|year| feeding(&sandbox, &format!("t --at {year}-01-01"))),
+            ["", "new"]
+        );
+        assert_eq!(sandbox.json("stats")["runs"], 1);
+        assert_eq!(sandbox.json("events --run 1")["events"], json!([]));
+        sandbox.ok("verify");
+    }
+}
+
+#[test]
+fn a_misdated_event_of_a_run_that_was_never_loaded_is_kept_in_any_commit() {
+    let events = [run("late 1 START 2025-01-01T00", "a", ""), run("late 1 COMPLETE 2099-01-01T00", "a", "b")];
+    for size in [1, 2] {
+        let sandbox = Sandbox::with(&[event("other", 1, "x", "y")]);
+        sandbox.ok("compact --before 2025-02-01");
+        events.chunks(size).for_each(|part| sandbox.load(part));
+        assert_eq!(sandbox.json("stats")["runs"], 2, "{size}");
+    }
+}
+
+#[test]
+fn the_first_lap_of_a_loop_leaves_possible_edges() {
+    let lap = [event("copy", 1, "a", "x"), event("copy", 2, "b", "y"), event("copy", 3, "c", "z")];
+    let unknown = |events: &[Value], question: &str| {
+        each(&Sandbox::with(events).json(&format!("{question} --at 2025-01-09")), "unknown", "reason")
+    };
+    assert_eq!(unknown(&lap, "downstream a"), "x changing_outputs");
+    assert_eq!(unknown(&lap, "upstream y"), "b changing_outputs");
+    assert_eq!(unknown(&lap[..2], "downstream a"), "");
+    let steady =
+        [1, 2, 3].map(|day| event("copy", day, "a", &format!("to_{}", ["x", "y", "z"][day as usize - 1])));
+    assert_eq!(unknown(&steady, "downstream a"), "to_x changing_outputs, to_y changing_outputs");
+    let changed =
+        [(1, "x"), (2, "x"), (3, "y"), (4, "y"), (5, "z")].map(|(day, to)| event("copy", day, "a", to));
+    assert_eq!(unknown(&changed, "downstream a"), "");
 }
 
 #[test]

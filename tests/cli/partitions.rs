@@ -1,9 +1,9 @@
 //! PostgreSQL's partitions and inheritance.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::evidence::{each, rows};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, event};
 
 const PARENT: &str = "create table p (a int)";
 const PARTITIONS: &str =
@@ -109,6 +109,12 @@ fn bad_rows_follow_partitions() {
         ),
         (&["alter table c rename to e | insert into e select a from src"], "d maybe, e bad, p bad"),
         (&["alter table p detach partition c", INTO_PARENT], "d maybe, p bad"),
+        (&[INTO_CHILD, "drop table p"], ""),
+        (
+            &[INTO_CHILD, "alter table p detach partition c | insert into p select a from c | truncate p"],
+            "c bad",
+        ),
+        (&["call maintain()", INTO_CHILD, "truncate p"], "c maybe, d maybe, p maybe"),
         (&[INTO_CHILD, "drop table c"], "d maybe, p maybe"),
         (&[rename, INTO_CHILD], "c bad, d maybe, q bad"),
         (&[INTO_CHILD, rename], "c bad, d maybe, q bad"),
@@ -129,10 +135,65 @@ fn bad_rows_follow_partitions() {
 }
 
 #[test]
-fn a_trace_of_a_partition_says_that_rows_may_be_its_parents() {
-    let sandbox = logged(&[PARTITIONS, INTO_PARENT, FROM_CHILD]);
-    assert!(sandbox.json("trace r")["notes"].to_string().contains("written to p"));
+fn a_trace_of_a_partition_follows_what_was_written_to_its_parent() {
+    let sandbox = logged(&[PARTITIONS, INTO_PARENT, "insert into d select a from other", FROM_CHILD]);
+    for question in ["trace r", "trace r --all"] {
+        let traced = sandbox.names(question);
+        assert_eq!(
+            Vec::from_iter(traced.split(' ').filter(|it| !it.starts_with("write_"))),
+            ["c", "p", "src"]
+        );
+        assert!(sandbox.json(question)["notes"].to_string().contains("written to p"));
+    }
     assert_eq!(sandbox.names("taint src --between 2025-01-10..2025-01-11"), "");
+}
+
+#[test]
+fn the_edge_of_a_partition_ends_however_it_leaves_its_parent() {
+    let [detach, rename] = ["alter table p detach partition c", "alter table p rename to q"];
+    for (story, expected) in [
+        (format!("{detach}; alter table p detach partition d"), ""),
+        (format!("{detach}; alter table o attach partition c default"), "o"),
+        (format!("begin | {detach} | rollback"), "p"),
+        (format!("do $$ begin if x then {detach}; end if; end $$"), "p"),
+        (
+            format!("{detach} | alter table o attach partition c default; alter table o detach partition c"),
+            "",
+        ),
+        ("drop table c".into(), ""),
+        (format!("drop table p | {PARENT}"), ""),
+        (format!("{rename} | alter table q detach partition c"), ""),
+        (format!("{rename} | {PARENT}"), "q"),
+        (format!("{rename} | {PARENT} | alter table q detach partition c"), ""),
+        (format!("{rename} | alter table q detach partition c | {PARENT}"), ""),
+        (format!("{rename} | {PARENT} | alter table q rename to o | create table q (a int)"), "o"),
+    ] {
+        for size in [usize::MAX, 1] {
+            let sandbox = in_parts(&[PARTITIONS, &story], size);
+            assert_eq!(sandbox.names("downstream c --kind dataset"), expected, "{story}, in parts of {size}");
+            assert!(!expected.is_empty() || sandbox.names("downstream c#a").is_empty(), "{story}");
+            sandbox.ok("verify");
+        }
+    }
+}
+
+#[test]
+fn a_task_that_adds_a_partition_each_day_keeps_them_until_another_detaches_one() {
+    let task = |job, day, sql: &str| {
+        let mut run = event(job, day, "", "");
+        run["inputs"] = json!([]);
+        run["outputs"] = json!([{"namespace": "postgres://h", "name": "p"}]);
+        run["job"]["facets"] = json!({"sql": {"query": sql}});
+        run
+    };
+    let sandbox = Sandbox::with(&[
+        task("add", 1, "create table c partition of p for values in (1)"),
+        task("add", 2, "create table d partition of p for values in (2)"),
+        task("prune", 4, "alter table p detach partition c"),
+    ]);
+    let partitions =
+        [3, 5].map(|day| sandbox.names(&format!("upstream p --kind dataset --at 2025-01-0{day}")));
+    assert_eq!(partitions, ["c d", "d"]);
 }
 
 #[test]
@@ -155,6 +216,10 @@ fn to_empty_a_parent_cleans_only_what_is_surely_its_partition() {
         format!("{INTO_CHILD} | {detach}; truncate p"),
         format!("{INTO_CHILD} | {detach}; alter table other attach partition c default | truncate p"),
         format!("{INTO_CHILD} | do $$ begin if x then {detach}; end if; end $$ | truncate p"),
+        format!("{INTO_CHILD} | {detach}; drop table p"),
+        format!(
+            "do $$ begin execute 'alter table p detach partition ' || x; end $$ | {INTO_CHILD} | truncate p"
+        ),
         format!("drop table c | create table c (a int) | {INTO_CHILD} | truncate p"),
         format!("{INTO_CHILD} | alter table p rename to q | alter table q detach partition c | truncate q"),
         format!("{INTO_CHILD} | alter table p rename to q | {PARENT} | truncate p"),

@@ -103,6 +103,20 @@ fn a_backup_from_before_the_journal_takes_in_what_waits() {
 }
 
 #[test]
+fn a_store_that_is_copied_without_its_journal_says_so() {
+    let sandbox = Sandbox::in_format(3);
+    std::fs::copy(sandbox.path("lineage.db"), sandbox.path("copy.db")).unwrap();
+    for command in ["stats", "fold"] {
+        sandbox.fails(&format!("{command} --db copy.db"), &["without its journal", "copy.db-journal"]);
+    }
+    sandbox.write("copy.db-journal", "");
+    sandbox.ok("fold --db copy.db");
+    assert!(!sandbox.path("copy.db-journal").exists());
+    let runs = ["stats --db copy.db", "stats"].map(|it| sandbox.json(it)["runs"].as_u64().unwrap());
+    assert_eq!(runs[0] + 1, runs[1]);
+}
+
+#[test]
 fn a_journal_that_was_deleted_is_made_again() {
     let sandbox = Sandbox::new();
     let server = Server::start(&sandbox, "");

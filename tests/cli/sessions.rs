@@ -42,8 +42,11 @@ fn a_temporary_table_belongs_to_its_session() {
 fn a_session_goes_on_in_the_next_load() {
     let sandbox =
         logged(&[(1, "create temp table tmp as select a from one | create table w as select a from tmp")]);
-    sandbox.write("log.jsonl", crate::evidence::rows(&[(2, "create table x as select a from tmp")]).concat());
-    sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
+    let other = json!({"time": "2025-01-09", "user": "other", "text": "select a from w"}).to_string();
+    for part in [other, crate::evidence::rows(&[(10, "create table x as select a from tmp")]).concat()] {
+        sandbox.write("log.jsonl", part);
+        sandbox.ok("ingest --as queries log.jsonl --namespace duckdb://wh");
+    }
     assert_eq!(sandbox.names("upstream x#a"), "one.a");
     assert_eq!(sandbox.names("upstream x --kind dataset"), "one");
 }

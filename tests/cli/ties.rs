@@ -172,3 +172,58 @@ fn a_parent_that_is_renamed_among_other_queries_of_an_instant_keeps_its_partitio
         assert!(statuses(&sandbox).contains_key(reached), "{then}");
     }
 }
+
+#[test]
+fn the_later_of_two_definitions_in_an_instant_ends_the_edges_of_the_earlier() {
+    let [a, b] = ["one", "two"].map(|source| format!("create or replace view v as select a from {source}"));
+    for (texts, sources) in [
+        (format!("{a} | {b}"), "two"),
+        (format!("{a} | {b} | {a}"), "one"),
+        (format!("{a} | +{b}"), "one two"),
+        ("insert into v select a from one | truncate v | insert into v select a from two".into(), "two"),
+        ("create table one partition of v default | alter table v detach partition one".into(), ""),
+    ] {
+        let sandbox = tied(&texts);
+        assert_eq!(sandbox.names("upstream v --kind dataset"), sources, "{texts}");
+        assert!(sandbox.names("upstream v --during 2025-01-03..2025-01-04").contains("one"), "{texts}");
+        sandbox.ok("verify");
+    }
+}
+
+/// Loads parts whose rows are of one session. A row that starts with `<` has an earlier time than the others.
+fn in_parts(parts: &[&[&str]]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for part in parts {
+        let row = |text: &&str| {
+            let day = if text.starts_with('<') { "2025-01-01" } else { "2025-01-03" };
+            format!("{}\n", json!({"time": day, "text": text.trim_start_matches('<')}))
+        };
+        sandbox.write("log.jsonl", String::from_iter(part.iter().map(row)));
+        sandbox.ok("ingest log.jsonl --as queries --namespace postgres://h");
+    }
+    sandbox
+}
+
+#[test]
+fn a_part_may_begin_in_the_instant_of_a_row_of_several_renames() {
+    let first =
+        ["<create table t as select a from src", "alter table n rename to o; alter table t rename to n"];
+    let second = ["insert into u select a from n"];
+    for parts in [[&first[..], &second], [&second, &first]] {
+        let sandbox = in_parts(&parts);
+        assert_eq!(statuses(&sandbox), [("n".into(), "bad".into()), ("u".into(), "bad".into())].into());
+        assert_eq!(sandbox.json("stats")["runs"], 4);
+    }
+}
+
+#[test]
+fn a_parent_that_is_renamed_twice_in_an_instant_is_not_the_table_that_takes_its_middle_name() {
+    let sandbox = in_parts(&[&[
+        "<create table c partition of p default",
+        "alter table p rename to q",
+        "alter table q rename to o",
+        "create table q (a int)",
+        "insert into c select a from src",
+    ]]);
+    assert_eq!(statuses(&sandbox)["o"], "bad");
+}

@@ -101,8 +101,11 @@ fn in_postgres(statements: &str) -> Sandbox {
 fn a_table_that_is_rebuilt_from_its_copy_may_keep_its_sources() {
     let copy =
         "create table t as select a from src | create table copy as select distinct a from t | drop table t";
-    for rebuild in ["alter table copy rename to t", "create table t as select a from copy | drop table copy"]
-    {
+    for rebuild in [
+        "alter table copy rename to t",
+        "create table t as select a from copy | drop table copy",
+        "create table second as select a from copy | drop table copy | alter table second rename to t",
+    ] {
         let sandbox = in_postgres(&format!("{copy} | {rebuild}"));
         assert_eq!(each(&sandbox.json("downstream src"), "unknown", "reason"), "t own_copy", "{rebuild}");
         assert_eq!(each(&sandbox.json("upstream t"), "unknown", "reason"), "src own_copy", "{rebuild}");
@@ -130,11 +133,26 @@ fn a_select_of_an_unknown_function_of_a_schema_is_a_call() {
 }
 
 #[test]
-fn a_search_path_that_is_reset_is_the_usual_one() {
-    for reset in ["reset search_path", "reset all", "set search_path to default"] {
-        let sandbox =
-            in_postgres(&format!("set search_path to s | {reset} | create table t as select a from src"));
-        assert_eq!(sandbox.names("upstream t --kind dataset"), "src", "{reset}");
+fn a_search_path_holds_until_it_is_reset_or_its_transaction_undoes_it() {
+    for (statements, source) in [
+        ("set search_path to s | reset search_path", "src"),
+        ("set search_path to s | reset all", "src"),
+        ("set search_path to s | set search_path to default", "src"),
+        ("begin | set local search_path to s", "s.src"),
+        ("begin | set local search_path to s | commit", "src"),
+        ("set search_path to r | begin | set local search_path to s | commit", "r.src"),
+        ("begin | set search_path to s | commit", "s.src"),
+        ("begin | set search_path to s | set local search_path to r | commit", "s.src"),
+        ("set search_path to r | begin | set search_path to s | rollback", "r.src"),
+        ("set search_path to r | begin | reset search_path | rollback", "r.src"),
+    ] {
+        let all = format!("{statements} | create table t as select a from src");
+        let cuts = all.matches(" | ").count();
+        let last_two = all.replacen(" | ", "\n", cuts - 1).replace(" | ", "; ").replace('\n', " | ");
+        for rows in [all.replace(" | ", "; "), last_two, all] {
+            let inputs = in_postgres(&rows).json("runs")["runs"][0]["inputs"].take();
+            assert_eq!(inputs[0]["name"], source, "{rows}");
+        }
     }
 }
 

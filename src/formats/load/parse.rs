@@ -33,6 +33,9 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    /// The source of an edge list that is given none.
+    pub const EDGES: &str = "edges";
+
     /// The namespace of the jobs of scripts, and the time from which they hold.
     pub fn scripts(&self) -> (&str, Time) {
         (self.source.as_deref().unwrap_or("sql"), self.at.unwrap_or(self.now()))
@@ -81,7 +84,7 @@ pub(super) fn parse(
         let table = |usual_delimiter| CsvSettings {
             delimiter: settings.delimiter,
             usual_delimiter,
-            source: settings.source.as_deref().unwrap_or("edges"),
+            source: settings.source.as_deref().unwrap_or(Settings::EDGES),
             namespace: settings.namespace.as_deref().unwrap_or("default"),
             at: settings.at,
             may_pause,

@@ -11,13 +11,14 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use foldhash::HashSet;
 
 use super::ingest::Ingest;
+use super::parse::Settings;
 use super::progress::{Committed, IngestError, Place, Progress};
 use crate::formats::catalogs::{Told, datahub};
 use crate::formats::message::{Facts, Message};
 use crate::formats::query_log::replay;
 use crate::model::{Event, Node, Note, NoteCode, Order};
 use crate::sql::Dialect;
-use crate::store::{Batch, Store, validate_source};
+use crate::store::{Batch, Kinship, Store, validate_source};
 use crate::{Error, Result, words};
 
 /// A batch is committed when it has this many events, or rows. That bounds the work that a failure loses.
@@ -43,6 +44,7 @@ pub(super) struct Loader<'a> {
     /// The jobs of the scripts that were loaded.
     scripts: HashSet<Node>,
     impossible_times: usize,
+    kinship: Kinship,
     /// What the input in hand is loaded as.
     source: Option<String>,
 }
@@ -57,6 +59,7 @@ impl<'a> Loader<'a> {
             jobs: HashSet::default(),
             scripts: HashSet::default(),
             impossible_times: 0,
+            kinship: Kinship::default(),
             source: None,
         }
     }
@@ -181,6 +184,9 @@ impl<'a> Loader<'a> {
             }
             Facts::Properties(source, all) => batch.with_writer(|writer| writer.annotate(&source, &all)),
             Facts::Snapshot(source, time, edges, whole) => {
+                if self.ingest.settings.source.is_none() && source == Settings::EDGES {
+                    batch.check_same_list((&source, time), &edges, whole, &mut self.kinship)?;
+                }
                 self.progress.edges += edges.len() as u64;
                 batch.with_writer(|writer| writer.declare(&source, time, &edges, whole))
             }
@@ -226,6 +232,9 @@ impl<'a> Loader<'a> {
                 batch.with_writer(|writer| writer.add_script(&job, time, &text, folder.as_deref()))
             }
             Facts::Manifest(manifest) => {
+                if self.ingest.settings.source.is_none() {
+                    batch.check_same_environment(&manifest)?;
+                }
                 if self.progress.manifests == 0 {
                     self.note_new_namespace(&manifest.namespace)?;
                 }

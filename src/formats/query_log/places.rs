@@ -20,8 +20,6 @@ struct Instant {
     time: Option<Time>,
     /// The numbers of its rows, by their digests. A row that stands twice has one.
     numbers: HashMap<u64, u32>,
-    /// The time of its last run, which a row of several renames has put later.
-    reached: Option<Time>,
 }
 
 impl Places {
@@ -38,11 +36,5 @@ impl Places {
         let number = *instant.numbers.entry(digest).or_insert(next);
         let is_resumed = row.time <= start;
         row.order = RowOrder { is_resumed, part: if is_resumed { part } else { 0 }, number };
-        row.time = instant.reached.unwrap_or(row.time);
-    }
-
-    /// The session's later rows of this instant follow a run at `time`.
-    pub fn reach(&mut self, session: &str, time: Time) {
-        self.sessions.get_mut(session).into_iter().for_each(|it| it.reached = Some(time));
     }
 }

@@ -1,11 +1,15 @@
 //! Plays the rows of a log in their sessions.
 
+use std::borrow::Cow;
+use std::time::Duration;
+
+use foldhash::HashMap;
 use twox_hash::XxHash3_64;
 
 use super::query::{Query, Row, UNREAD, job_by_tables, job_name};
 use super::sessions::{Session, Sessions, Temporary};
 use crate::Result;
-use crate::facets::RoutineKind;
+use crate::facets::Shift;
 use crate::model::{Event, EventType, Facet, Job, Time};
 use crate::sql::{DoubtKind, Lineage};
 use crate::write::RunName;
@@ -30,6 +34,8 @@ pub(super) struct Player {
     /// The namespace of the jobs.
     jobs: String,
     sessions: Sessions,
+    /// The sessions whose last instant has had a row of several renames, each with that and with its [`Shift`] so far.
+    shifts: HashMap<String, (Time, u32)>,
     /// Those whose fate is known, for the caller to take.
     pub events: Vec<Event>,
 }
@@ -38,8 +44,6 @@ pub(super) struct Player {
 #[derive(Default)]
 pub(super) struct Played {
     pub runs: Vec<RunName>,
-    /// The time of the last, if it is several runs.
-    pub reached: Option<Time>,
     /// Whether it is no run, and yet bears on later rows.
     pub is_to_be_kept: bool,
     /// Whether it names a table or calls a routine.
@@ -51,16 +55,29 @@ pub(super) struct Played {
 impl Player {
     /// Goes on from the sessions that the part before has `left`.
     pub fn new(jobs: &str, left: Option<&Facet>) -> Self {
-        Self { jobs: jobs.into(), sessions: left.map(Sessions::of).unwrap_or_default(), events: Vec::new() }
+        let sessions = left.map(Sessions::of).unwrap_or_default();
+        Self { jobs: jobs.into(), sessions, shifts: HashMap::default(), events: Vec::new() }
     }
 
-    pub fn play(&mut self, row: &Row) -> Result<Played> {
+    /// A row at the time of its run.
+    fn shifted<'r>(&mut self, row: &'r Row) -> Cow<'r, Row> {
+        let so_far = self.shifts.get(&row.session).filter(|it| it.0 == row.time).map_or(0, |it| it.1);
+        let micros = so_far + u32::from(row.shift.adds_one);
+        if micros == 0 && row.shift.micros == 0 {
+            return Cow::Borrowed(row);
+        }
+        self.shifts.insert(row.session.clone(), (row.time, micros));
+        let time = row.time + Duration::from_micros(micros.into());
+        Cow::Owned(Row { time, shift: Shift { micros, ..row.shift }, ..row.clone() })
+    }
+
+    pub fn play(&mut self, logged: &Row) -> Result<Played> {
+        let row = &*self.shifted(logged);
         let session = self.sessions.open.entry(row.session.clone()).or_default();
         let (query, lineage, earlier) = row.read_in(session);
-        if let Some(singles) = row.single_renames(&lineage) {
+        if let Some(singles) = logged.single_renames(&lineage) {
             let runs = singles.iter().map(|it| Ok(self.play(it)?.runs)).collect::<Result<Vec<_>>>()?;
-            let reached = singles.last().map(|it| it.time);
-            return Ok(Played { runs: runs.concat(), reached, has_lineage: true, ..Played::default() });
+            return Ok(Played { runs: runs.concat(), has_lineage: true, ..Played::default() });
         }
         let shape = query.shape();
         let by_tables = job_by_tables(&lineage, shape);
@@ -70,7 +87,7 @@ impl Player {
             doubt: doubt.map(|it| it.text.clone()),
             ..Played::default()
         };
-        let job = job_of_partition(&lineage).or_else(|| job_of(&query, &lineage, by_tables, shape));
+        let job = job_of(&query, &lineage, by_tables, shape);
         let events = job.map(|job| query.events(Job::new(&self.jobs, job), &lineage)).transpose()?;
         played.runs.extend(events.iter().filter_map(|it| RunName::of(it.last()?)));
         played.is_to_be_kept = events.is_none() && bears_on_its_session(row, &lineage);
@@ -124,14 +141,6 @@ fn bears_on_its_session(row: &Row, lineage: &Lineage) -> bool {
         || row.outcome == EventType::Fail
         || !lineage.transactions.is_empty()
         || !lineage.named.is_empty()
-}
-
-/// The statements that attach a partition and detach it are one job, so that the later ends the edge of the earlier.
-fn job_of_partition(lineage: &Lineage) -> Option<String> {
-    let ties = Vec::from_iter(lineage.routines.iter().filter(|it| matches!(it.kind, RoutineKind::Parent(_))));
-    let ([tie], [first, rest @ ..]) = (&ties[..], &lineage.flows[..]) else { return None };
-    let digest = XxHash3_64::oneshot(serde_json::json!(lineage.writes()).to_string().as_bytes());
-    rest.iter().all(|it| it.statement == first.statement).then(|| job_name("write", tie.word(), digest))
 }
 
 /// There is none for a query that plainly has no table.

@@ -1,12 +1,14 @@
 //! One row of a log: how it reads in its session, and how it is stored so that it can be read again.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::sessions::{Earlier, Session, Temporary};
 use crate::Result;
-use crate::facets::{RowOrder, SessionFacet, SqlText};
+use crate::facets::{RowOrder, SearchPath, SessionFacet, Shift, SqlText};
 use crate::model::{Event, EventType, Facet, Job, Meaning, Run, RunState, Subject, Time};
 use crate::sql::{self, Effect, Flow, Lineage, Settings};
 
@@ -28,6 +30,8 @@ pub(super) struct Row {
     /// Whether each of those two is the row's own.
     pub is_given: [bool; 2],
     pub order: RowOrder,
+    /// Its `time` includes this only while it is played.
+    pub shift: Shift,
 }
 
 /// A row as it reads in its session.
@@ -72,12 +76,13 @@ impl Row {
             text,
             is_given: facet.is_given,
             order: facet.order,
+            shift: facet.shift,
         }
     }
 
     /// Nothing unless it is the run of a logged query.
     pub fn of_run(run: &Run) -> Option<Self> {
-        let text = SqlText { earlier: Vec::new(), ..SqlText::among(&run.job_facets)? };
+        let text = SqlText { earlier: Vec::new(), search_path: None, ..SqlText::among(&run.job_facets)? };
         let (mut facet, user) = SessionFacet::among(&run.facets);
         facet.began.get_or_insert(run.started);
         let mut row = Self::new(run.last_seen, text, user, facet);
@@ -87,6 +92,8 @@ impl Row {
             RunState::Aborted | RunState::Unfinished => row.outcome,
         };
         row.id = (row.run_id(run.job.name()) != run.id).then(|| run.id.clone());
+        row.time -= Duration::from_micros(row.shift.micros.into());
+        row.began = row.began.filter(|&it| it < row.time);
         Some(row)
     }
 
@@ -111,6 +118,7 @@ impl Row {
         SessionFacet {
             id: (self.session != self.user).then(|| self.session.clone()),
             order: self.order,
+            shift: self.shift,
             is_given: self.is_given,
             is_unsure: !matches!(self.outcome, EventType::Complete | EventType::Fail),
             ..SessionFacet::default()
@@ -133,7 +141,7 @@ impl Row {
             let (from, to) = flow.sources.first().zip(flow.target.as_ref())?;
             let is_rename = flow.effect == Effect::Rename && flow.has_run;
             (is_rename && is_plain(from) && is_plain(to)).then(|| Self {
-                time: Time::from_micros(self.time.as_micros().saturating_add(number)),
+                shift: Shift { micros: 0, adds_one: number > 0 },
                 began: None,
                 id: self
                     .id
@@ -157,6 +165,13 @@ impl Row {
             }
         }
         let mut lineage = query.read();
+        let afterwards = session.schemas_afterwards.clone();
+        let may_go_back =
+            lineage.resets_schema || lineage.schemas_afterwards.is_some() || !lineage.transactions.is_empty();
+        if lineage.resets_schema && session.scope[1].is_some() || afterwards.is_some() && may_go_back {
+            query.text.search_path = Some(SearchPath { usual: self.text.schema.clone(), afterwards });
+            lineage = query.read();
+        }
         let earlier = session.before(&lineage);
         if earlier.steps().next().is_some() {
             query.text.earlier = earlier.steps().map(as_earlier).collect();

@@ -4,6 +4,7 @@
 //! sessions come out as they are stored, since all the rest was read from those.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use super::player::Player;
 use super::query::{Row, UNREAD};
@@ -13,6 +14,9 @@ use crate::model::{Event, Facet, Interval, Order, Run, RunState, Time};
 use crate::storage::schema::{FactKind, FactRow};
 use crate::store::Batch;
 use crate::write::{Log, LogEntry, Replacement, RunName, Stored};
+
+/// No run lies further after the time of its row.
+const LONGEST_SHIFT: Duration = Duration::from_millis(100);
 
 /// Brings a log up to date after its rows within `changed` have come or gone.
 pub(crate) fn replay(batch: &mut Batch, log: &Log, changed: Interval) -> Result<()> {
@@ -27,7 +31,9 @@ pub(crate) fn replay(batch: &mut Batch, log: &Log, changed: Interval) -> Result<
         let (facts, last) = batch.with_writer(|writer| writer.page_of_log(log, from))?;
         let window = Interval { start: from, end: last.map_or(Time::MAX, Time::next) };
         let (ends, kept): (Vec<_>, Vec<_>) = facts.into_iter().partition(|it| it.0.kind == FactKind::LogEnd);
-        let mut page = Page::new(log, batch.snapshot()?.runs().during(window).run()?.runs, kept, window);
+        let runs =
+            batch.snapshot()?.runs().during(Interval { end: window.end + LONGEST_SHIFT, ..window }).run()?;
+        let mut page = Page::new(log, runs.runs, kept, window);
         page.play(&mut player);
         let mut is_settled = false;
         match last {
@@ -66,10 +72,9 @@ impl Page {
     fn new(log: &Log, stored: Vec<Run>, kept: Vec<(FactRow, Facet)>, window: Interval) -> Self {
         let mut rows = Vec::new();
         let mut runs = BTreeMap::new();
-        for run in
-            stored.into_iter().filter(|it| it.job.namespace() == log.jobs && window.contains(it.last_seen))
-        {
-            let is_of_log = |row: &Row| row.text.namespace.as_ref() == Some(&log.namespace);
+        for run in stored.into_iter().filter(|it| it.job.namespace() == log.jobs) {
+            let is_of_log =
+                |row: &Row| row.text.namespace.as_ref() == Some(&log.namespace) && window.contains(row.time);
             let Some(row) = Row::of_run(&run).filter(is_of_log) else { continue };
             let name = RunName { job: run.job.clone(), id: run.id.clone() };
             if !run.job.name().starts_with(UNREAD) {
@@ -148,7 +153,8 @@ fn is_as_stored(events: &[Event], run: &Run, ends_later: bool) -> bool {
 fn without_repeats(mut rows: Vec<(Row, Vec<Stored>)>) -> Vec<(Row, Vec<Stored>)> {
     let is_same = |a: &Row, b: &Row| (&a.text.query, &a.id) == (&b.text.query, &b.id);
     rows.order_by(|(a, _), (b, _)| {
-        (a.time, &a.session, a.order, &a.text.query).cmp(&(b.time, &b.session, b.order, &b.text.query))
+        let [a, b] = [a, b].map(|it| (it.time, &it.session, it.order, it.shift, &it.text.query));
+        a.cmp(&b)
     });
     rows.dedup_by(|(a, repeat), (b, stored)| {
         let is_repeat = (a.time, &a.session, a.order) == (b.time, &b.session, b.order) && is_same(a, b);

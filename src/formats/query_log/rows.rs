@@ -7,7 +7,7 @@ use super::player::Player;
 use super::postgres;
 use super::query::Row;
 use super::repeats::Repeats;
-use crate::facets::{RowOrder, SqlText};
+use crate::facets::{RowOrder, Shift, SqlText};
 use crate::formats::Format;
 use crate::formats::message::{Facts, Outbox};
 use crate::formats::outcome::outcome;
@@ -155,6 +155,7 @@ impl Reader for Part<'_> {
             text,
             is_given,
             order: RowOrder::default(),
+            shift: Shift::default(),
         };
         self.repeats.tell_apart(&mut row);
         self.waiting.push((row, line, doubt));
@@ -237,9 +238,6 @@ impl Part<'_> {
 
     fn play(&mut self, row: &Row, line: u64, doubt: Option<&str>) -> Result<()> {
         let played = self.player.play(row)?;
-        if let Some(time) = played.reached {
-            self.places.reach(&row.session, time);
-        }
         if played.is_to_be_kept {
             self.entries.push(LogEntry { kind: FactKind::LogRow, time: row.time, facet: row.to_facet() });
         }

@@ -19,6 +19,8 @@ use crate::write::LONGEST_IDLE;
 const MAX_TEXT: usize = 64 << 10;
 /// The most that is kept in the store for all sessions, the latest first.
 const MAX_KEPT: usize = 1 << 20;
+/// How much of that may be of those that have long been idle. Few logs say when a session ends, so most of them have.
+const MAX_KEPT_IDLE: usize = 64 << 10;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Sessions {
@@ -35,13 +37,14 @@ impl Sessions {
     pub fn keep_open(&mut self, end: Time) {
         let mut open = Vec::from_iter(std::mem::take(&mut self.open));
         open.retain(|(_, it)| {
-            let has_state =
-                it.scope.iter().any(Option::is_some) || !it.tables.is_empty() || it.held.is_open();
-            has_state && end.since(it.last) <= LONGEST_IDLE
+            it.scope.iter().any(Option::is_some) || !it.tables.is_empty() || it.held.is_open()
         });
         open.sort_by_key(|it| std::cmp::Reverse(it.1.last));
         let mut room = MAX_KEPT;
         self.open.extend(open.into_iter().filter(|it| {
+            if end.since(it.1.last) > LONGEST_IDLE {
+                room = room.min(MAX_KEPT_IDLE);
+            }
             let left = room.checked_sub(json_of(it).len());
             left.inspect(|&left| room = left).is_some()
         }));
@@ -62,6 +65,9 @@ type Tables = BTreeMap<Arc<str>, Arc<Temporary>>;
 pub(super) struct Session {
     /// The database and the schema, each once a query has chosen it. An empty name stands for none.
     pub scope: [Option<String>; 2],
+    /// See [`SearchPath::afterwards`](crate::facets::SearchPath::afterwards).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schemas_afterwards: Option<[Option<String>; 2]>,
     pub held: Held,
     tables: Tables,
     /// As they were when the transaction began, and at each of its savepoints.
@@ -122,6 +128,7 @@ impl Default for Session {
     fn default() -> Self {
         Self {
             scope: [None, None],
+            schemas_afterwards: None,
             held: Held::default(),
             tables: Tables::new(),
             saved: Vec::new(),
@@ -149,6 +156,8 @@ impl Session {
 
     pub fn fail(&mut self) {
         self.has_failed = !self.saved.is_empty();
+        // Its commit is a rollback.
+        self.schemas_afterwards.iter_mut().for_each(|[commit, rollback]| commit.clone_from(rollback));
     }
 
     /// Takes a query of which it is not known how it ended. A table may hold what it had, and what that gives it.
@@ -235,11 +244,24 @@ impl Session {
         if let Some(before) = &before {
             lineage.transactions.iter().for_each(|&it| self.play(it, before));
         }
+        if query.text.search_path.is_some() || lineage.schemas_afterwards.is_some() {
+            self.follow_search_path(lineage);
+        }
         let kept = lineage.temporary.values().flat_map(|it| &it.sources).map(|it| &**it);
         let kept = BTreeSet::from_iter(kept.chain(lineage.reads()));
         let is_lost =
             |table: &&Arc<Temporary>| !table.is_read && table.sources.iter().any(|it| !kept.contains(&**it));
         earlier.0.values().filter(is_lost).cloned().collect()
+    }
+
+    /// A row outside a transaction commits itself.
+    fn follow_search_path(&mut self, lineage: &Lineage) {
+        self.schemas_afterwards.clone_from(&lineage.schemas_afterwards);
+        if let Some([committed, _]) = self.schemas_afterwards.take_if(|_| self.saved.is_empty())
+            && self.scope[1].is_some()
+        {
+            self.scope[1] = Some(committed.unwrap_or_default());
+        }
     }
 
     /// `before` has the tables as they were before the row of this step.

@@ -148,12 +148,7 @@ pub(crate) fn note_overlap(snapshot: &Snapshot, manifest: &Manifest) -> Result<V
     let mut reader = FacetReader::new(snapshot);
     let mut others = BTreeMap::<_, Vec<_>>::new();
     // An exposure or a metric has one name in every environment.
-    let is_table = |it: Profile<'_>| {
-        it.dbt_node().1
-            && !it.facet(Profile::DBT)["resource_type"]
-                .as_str()
-                .is_some_and(|it| Profile::DBT_WITHOUT_TABLE.contains(&it))
-    };
+    let is_table = |it: Profile<'_>| it.dbt_node().1 && !it.is_dbt_node_without_table();
     let built = manifest.facets.iter().filter(|(_, facet)| is_table(Profile::new([facet])));
     for (table, _) in built.clone() {
         let projects =

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::FacetReader;
 use crate::Result;
 use crate::model::{Direction, Facet, Interval, Kind, NodeId, TimeSet};
-use crate::query::view::{Mode, View};
+use crate::query::view::View;
 use crate::sql::Fate;
 use crate::storage::schema::BlobId;
 
@@ -30,27 +30,26 @@ impl FacetReader<'_> {
         if !self.has_had_relatives(table)? {
             return Ok(relatives);
         }
-        let near = View { mode: Mode::During, ..view }.traverse(direction, table).depth(1).run()?;
-        for (peer, times) in near.times().filter(|it| it.0.kind() == Kind::Dataset && it.0 != table) {
+        let mut direct = BTreeMap::<_, TimeSet>::new();
+        for (peer, held) in
+            view.open_within(self.pinned.hops(direction, table, view.window.start)?, view.window)
+        {
+            direct.entry(peer).or_default().add(held);
+        }
+        for (peer, times) in view.near(table, direction, view.window)? {
             let (child, parent) = direction.orient(table, peer);
-            if self.has_been(parent, Fate::Parent)? && self.may_be_under(view, child, parent)? {
-                relatives.insert(peer, times.clone());
+            if peer.kind() != Kind::Dataset || !self.has_been(parent, Fate::Parent)? {
+                continue;
+            }
+            // A query that copies rows stands between two tables. So does the rename of a parent, whose old name counts
+            // as a partition of the new.
+            if self.has_been(child, Fate::Parent)? && self.was_ever_dropped(child)? {
+                relatives.insert(peer, times);
+            } else if self.has_had_relatives(child)? {
+                relatives.extend(direct.remove_entry(&peer));
             }
         }
         Ok(relatives)
-    }
-
-    /// A partition with partitions of its own may be known only as a parent, and so is the old name of a renamed
-    /// parent. A query that copies one parent into another is neither: it stands between the two, and both stay.
-    fn may_be_under(&mut self, view: View<'_>, child: NodeId, parent: NodeId) -> Result<bool> {
-        if self.has_been(child, Fate::Partition)? {
-            return Ok(true);
-        } else if !self.has_been(child, Fate::Parent)? {
-            return Ok(false);
-        }
-        let hops = self.pinned.hops(Direction::Downstream, child, view.window.start)?;
-        let is_direct = view.open(hops).any(|it| it.0 == parent);
-        Ok(is_direct || self.was_ever_dropped(child)?)
     }
 
     fn has_been(&mut self, table: NodeId, fate: Fate) -> Result<bool> {

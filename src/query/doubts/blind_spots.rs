@@ -49,7 +49,7 @@ pub(crate) struct BlindJobs<'a> {
 }
 
 impl<'a> BlindJobs<'a> {
-    pub(super) fn new(view: View<'a>) -> Result<Self> {
+    pub fn new(view: View<'a>) -> Result<Self> {
         let reader = FacetReader::new(view.snapshot);
         let holder = reader.pinned.id(Observation::BLIND_SPOTS_HOLDER)?;
         let mut this = Self {

@@ -4,7 +4,7 @@
 //! src ► t     t ► copy     copy ► t, which replaces t and so ends the edge of src
 //! ```
 //!
-//! A temporary copy is no dataset, so the query that reads it stands for it.
+//! The rows may come back through copies of the copy. A temporary one is no dataset, so the query that reads it stands for it.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -27,22 +27,21 @@ pub(super) fn doubts(view: View<'_>, nodes: &NodeSet, direction: Direction) -> R
     if !has_queries(view)? {
         return Ok(doubts);
     }
-    let start = view.snapshot.head.forgotten;
-    let past = View { mode: Mode::During, window: Interval { start, ..view.window }, ..view };
+    let past = Interval { start: view.snapshot.head.forgotten, ..view.window };
     let mut known = BTreeMap::new();
     for node in nodes.iter().filter(|it| it.kind() == Kind::Dataset) {
         view.check_cancelled()?;
-        for (peer, held) in near(past, node, direction)? {
+        for (peer, held) in view.near(node, direction, past)? {
             let (source, table) = direction.orient(node, peer);
             let ended = held.span().end;
             if peer.kind() != Kind::Dataset || nodes.contains(peer) || ended > view.window.start {
                 continue;
             } else if let Entry::Vacant(unknown) = known.entry(table) {
-                unknown.insert(copies_of(past, table, view.window)?);
+                unknown.insert(copies_of(view, table, past)?);
             }
             let has_ended_it = |copy: &&Duplicate| {
                 copy.table != source
-                    && (copy.table.kind() == Kind::Dataset || copy.given.span().start >= ended)
+                    && (copy.table.kind() == Kind::Dataset || copy.given.span().start >= ended.previous())
                     && !copy.taken.meet(&held).is_empty()
             };
             if let Some(copy) = known[&table].iter().find(has_ended_it) {
@@ -69,18 +68,22 @@ fn has_queries(view: View<'_>) -> Result<bool> {
     Ok(false)
 }
 
-/// Those that still feed the table in `window`.
-fn copies_of(past: View<'_>, table: NodeId, window: Interval) -> Result<Vec<Duplicate>> {
-    let mut sources = near(past, table, Direction::Upstream)?;
-    sources.retain(|_, given| given.within(window).next().is_some());
-    let fed = near(past, table, Direction::Downstream)?.into_iter();
-    Ok(fed
-        .filter_map(|(table, taken)| Some(Duplicate { table, taken, given: sources.remove(&table)? }))
-        .collect())
-}
-
-fn near(past: View<'_>, table: NodeId, direction: Direction) -> Result<BTreeMap<NodeId, TimeSet>> {
-    let answer = past.traverse(direction, table).depth(1).run()?;
-    let nodes = answer.times().filter(|it| it.0 != table);
-    Ok(nodes.map(|(id, times)| (id, times.clone())).collect())
+/// Those whose rows may be in what still feeds the table.
+fn copies_of(view: View<'_>, table: NodeId, past: Interval) -> Result<Vec<Duplicate>> {
+    let mut sources = view.near(table, Direction::Upstream, past)?;
+    sources.retain(|_, given| given.within(view.window).next().is_some());
+    let fed = view.near(table, Direction::Downstream, past)?;
+    let mut behind = NodeSet::default();
+    if !fed.is_empty() {
+        let starts = sources.keys().copied().filter(|it| it.kind() == Kind::Dataset);
+        let itself = NodeSet::from_iter([table]);
+        behind =
+            View { mode: Mode::During, window: past, ..view }.upstream(starts).stop_at(&itself).run()?.set();
+    }
+    let copy = |(table, taken): (NodeId, TimeSet)| {
+        let is_behind = table.kind() == Kind::Dataset && behind.contains(table);
+        let given = sources.remove(&table).or(is_behind.then(TimeSet::default))?;
+        Some(Duplicate { table, taken, given })
+    };
+    Ok(fed.into_iter().filter_map(copy).collect())
 }

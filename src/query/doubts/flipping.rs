@@ -15,7 +15,7 @@ use crate::query::view::{NodeSet, Snapshot, View};
 use crate::{Result, words};
 
 /// How far back from a job's latest event its edges are looked at. It holds two turns of a monthly job.
-const RECENT: Duration = Duration::from_secs(62 * 86_400);
+pub(super) const RECENT: Duration = Duration::from_secs(62 * 86_400);
 
 /// How many returns make a habit. Inputs differ for many reasons.
 const HABIT: usize = 3;
@@ -75,15 +75,18 @@ pub(crate) fn flips(snapshot: &Snapshot, job: NodeId, time: Time) -> Result<Opti
         }
     }
     let name = pinned.name(job)?;
-    if returns.len() < HABIT
-        || snapshot.naming()?.jobs(name).is_some()
-        || identities::job_of(snapshot, job)?.is_some()
-        || reader.is_dbt_job(job, time)?
-    {
+    if returns.len() < HABIT || !is_left_to_its_runs(snapshot, job, time)? {
         return Ok(None);
     }
     let peers = sorted(peers.into_iter().map(|id| snapshot.node(id)))?;
     Ok(Some(Flips { job: name.to_node(), peers, returns: returns.len(), since }))
+}
+
+/// Whether no rule and no project says what a job does, and it is no identity.
+pub(super) fn is_left_to_its_runs(snapshot: &Snapshot, job: NodeId, time: Time) -> Result<bool> {
+    Ok(snapshot.naming()?.jobs(snapshot.node(job)?.as_ref()).is_none()
+        && identities::job_of(snapshot, job)?.is_none()
+        && !FacetReader::new(snapshot).is_dbt_job(job, time)?)
 }
 
 /// A note for each of some jobs that flips.

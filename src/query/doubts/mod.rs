@@ -7,6 +7,7 @@ mod blind_spots;
 pub(super) mod columns;
 mod copies;
 mod edges;
+mod first_laps;
 pub(super) mod flipping;
 mod folders;
 pub(super) mod look_alikes;
@@ -42,6 +43,8 @@ pub enum Reason {
     SplitStream,
     /// A job's inputs keep ending and coming back.
     ChangingInputs,
+    /// A job writes another output in each run, and may be in the first laps of a loop.
+    ChangingOutputs,
     /// One job writes files and another reads some, and it is not known whether they are the same.
     Files,
     /// What is written to a partitioned table may land in any of its partitions.
@@ -68,6 +71,7 @@ impl Reason {
             | Self::ColumnsOnly
             | Self::SplitStream
             | Self::ChangingInputs
+            | Self::ChangingOutputs
             | Self::Files
             | Self::Partition
             | Self::OwnCopy => None,
@@ -83,6 +87,7 @@ impl std::fmt::Display for Reason {
             Self::ColumnsOnly => "as only columns are linked",
             Self::SplitStream => "as a stream is reported in halves",
             Self::ChangingInputs => "as a job's inputs keep changing",
+            Self::ChangingOutputs => "as a job's outputs keep changing",
             Self::Files => "as data may pass through files",
             Self::Partition => "as rows may land in any partition",
             Self::OwnCopy => "as a table was rebuilt from its own copy",

@@ -10,7 +10,6 @@ use crate::Result;
 use crate::facets::{Profile, READ_AS_FOLDER};
 use crate::model::{Direction, Facet, Interval, Kind, NodeId, Time, TimeSet};
 use crate::naming::{PARTS, QUERIES_INTO};
-use crate::query::view::{Mode, View};
 
 impl Provenance<'_> {
     /// The datasets that the graph has a run's job read, or write, for all of the run. One that names none may have
@@ -53,20 +52,6 @@ impl Provenance<'_> {
         Ok(!claims.is_empty() && claims.iter().all(|it| it.claimant == by_names))
     }
 
-    /// The other datasets and the jobs within a hop of `dataset` by the graph, each with when in `window`.
-    pub fn neighbours(
-        &self,
-        dataset: NodeId,
-        direction: Direction,
-        mut window: Interval,
-    ) -> Result<BTreeMap<NodeId, TimeSet>> {
-        window.start = window.start.max(self.view.snapshot.head.forgotten);
-        let answer =
-            View { mode: Mode::During, window, ..self.view }.traverse(direction, dataset).depth(1).run()?;
-        self.view.check_cancelled()?;
-        Ok(answer.times().map(|(id, times)| (id, times.clone())).collect())
-    }
-
     /// The datasets that feed `dataset` in `window` by the graph, each with the times at which no job's runs
     /// account for that.
     pub fn unreported(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
@@ -81,7 +66,7 @@ impl Provenance<'_> {
     }
 
     fn unreported_in(&mut self, dataset: NodeId, window: Interval) -> Result<BTreeMap<NodeId, TimeSet>> {
-        self.unreported_among(dataset, self.neighbours(dataset, Direction::Upstream, window)?)
+        self.unreported_among(dataset, self.view.near(dataset, Direction::Upstream, window)?)
     }
 
     /// The [`unreported`](Self::unreported) sources among some of a dataset's `neighbours`.

@@ -98,14 +98,17 @@ fn note_later_readers(
     let unwritten =
         Interval { end: repairs.filter(|&ended| after.contains(ended)).min().unwrap_or(at), ..after };
     let readers = runs.reading(dataset).during(unwritten).limit(1).run()?.runs;
-    let was_read = readers.iter().any(|run| unwritten.contains(run.started));
+    if !readers.iter().any(|run| unwritten.contains(run.started))
+        || writes.clone().limit(1).run()?.runs.is_empty()
+    {
+        return Ok(None);
+    }
     // Of two writes in the window, the later may be the repair.
-    let condition = match &writes.clone().during(bad).ended_by(bad.end.previous()).limit(2).run()?.runs[..] {
+    let condition = match &writes.during(bad).ended_by(bad.end.previous()).limit(2).run()?.runs[..] {
         [last, _] => format!("Unless the write at {} repaired it", last.last_seen),
         _ => "If it was still bad".into(),
     };
     let text =
         format!("No run wrote {subject} in {unwritten}, and it was read then. {condition}, widen `between`.");
-    Ok((was_read && !writes.limit(1).run()?.runs.is_empty())
-        .then(|| Note::new(NoteCode::WindowMayBeShort, text)))
+    Ok(Some(Note::new(NoteCode::WindowMayBeShort, text)))
 }

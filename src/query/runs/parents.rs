@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::evidence::{EvidenceCode, Why};
+use super::forces::Completion;
 use super::provenance::Provenance;
 use super::span::RunSpan;
+use super::status_timeline::Status;
 use crate::Result;
-use crate::model::{Direction, Interval, NodeId, Time, TimeSet, set_of};
-use crate::query::view::View;
+use crate::model::{Direction, Interval, NodeId, Partition, Time, TimeSet, set_of};
+use crate::query::doubts::{BlindJobs, Range, Reason};
+use crate::query::view::{Mode, View};
 use crate::sql::{Fate, Fill};
+use crate::statements::Effect;
 use crate::storage::schema::Observation;
 
 /// What logged queries have done to a parent or a partition, each in order of time.
@@ -22,6 +26,15 @@ pub(super) struct Deeds {
     /// When its name ceased to stand for the table that it had.
     unmade: Vec<Time>,
     emptyings: Vec<(Time, Why)>,
+    /// The drops, which take its partitions along.
+    drops: Vec<(Time, Why)>,
+}
+
+/// The runs that may have detached any partition, as their SQL cannot be seen.
+pub(super) struct UnseenDeeds<'a> {
+    jobs: BlindJobs<'a>,
+    /// When those of each range ended, in order.
+    times: BTreeMap<Range, Vec<Time>>,
 }
 
 impl Provenance<'_> {
@@ -42,18 +55,108 @@ impl Provenance<'_> {
             && self.absences(table)?.iter().any(|it| it.contains(time)))
     }
 
-    /// When in `window` a query emptied a table above this one.
-    pub(super) fn emptied_by_parents(&mut self, table: NodeId, window: Interval) -> Result<Vec<(Time, Why)>> {
+    /// What the queries in `window` that emptied or dropped a table above this one did to it. They leave it as it is
+    /// unless it was surely their partition then.
+    pub(super) fn emptied_by_parents(&mut self, table: NodeId, window: Interval) -> Result<Vec<Completion>> {
         let mut found = Vec::new();
         let mut seen = set_of([table]);
+        let mut pending = vec![(table, TimeSet::from(window), TimeSet::from(window))];
+        while let Some((child, surely, perhaps)) = pending.pop() {
+            for (parent, attached) in self.relatives(child, Direction::Downstream, window)? {
+                if !seen.insert(parent) {
+                    continue;
+                }
+                let (surely, perhaps) =
+                    (surely.meet(&self.surely_attached(child, parent)?), perhaps.meet(&attached));
+                let deeds = self.deeds(parent)?;
+                for &(time, why) in deeds.emptyings.iter().chain(&deeds.drops) {
+                    let is_sure = surely.covers(Interval::instant(time));
+                    if is_sure || perhaps.covers(Interval::instant(time.previous())) {
+                        let effect =
+                            (!is_sure).then_some(Effect::Unknown("it may no longer have been a partition"));
+                        let parts = vec![(Partition::default(), is_sure, effect)];
+                        // A table is gone from just after its drop.
+                        let time = if why.code == EvidenceCode::Dropped { time.next() } else { time };
+                        found.push(Completion { time, parts, read: Status::Clean, own: Vec::new(), why });
+                    }
+                }
+                pending.push((parent, surely, perhaps));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The first run from `time` on that may have detached a table unseen.
+    fn next_unseen(&mut self, table: NodeId, time: Time) -> Result<Option<Time>> {
+        let mut unseen = match self.unseen_deeds.take() {
+            Some(known) => known,
+            None => {
+                let window = Interval { start: self.view.snapshot.head.forgotten, ..self.view.window };
+                let jobs = BlindJobs::new(View { mode: Mode::During, window, ..self.view })?;
+                UnseenDeeds { jobs, times: BTreeMap::new() }
+            }
+        };
+        let mut first = None;
+        for range in unseen.jobs.ranges_of(table)? {
+            if !unseen.times.contains_key(&range) {
+                let mut times = Vec::new();
+                for doubt in
+                    unseen.jobs.within(&range, table).iter().filter(|it| it.reason == Reason::UnseenWrites)
+                {
+                    let log = self.log_of(doubt.to)?;
+                    times.extend(log.until(Time::MAX).iter().map(|it| it.end));
+                    times.extend(log.removed.iter().map(|it| it.span.end.previous()));
+                }
+                times.sort_unstable();
+                unseen.times.insert(range.clone(), times);
+            }
+            first = first.into_iter().chain(next(&unseen.times[&range], time)).min();
+        }
+        self.unseen_deeds = Some(unseen);
+        Ok(first)
+    }
+
+    /// The writes in `window` that named only tables above this one, and so may have put rows into it. Each comes with
+    /// its table. Of each table they are the latest, or with `is_all` those since it was last emptied.
+    pub(super) fn writes_above(
+        &mut self,
+        table: NodeId,
+        window: Interval,
+        is_all: bool,
+    ) -> Result<Vec<(NodeId, RunSpan)>> {
+        let mut above = BTreeMap::new();
         let mut pending = vec![(table, TimeSet::from(window))];
         while let Some((child, times)) = pending.pop() {
-            for parent in self.relatives(child, Direction::Downstream, window)?.into_keys() {
-                if seen.insert(parent) {
-                    let times = times.meet(&self.surely_attached(child, parent)?);
-                    let deeds = self.deeds(parent)?;
-                    found.extend(deeds.emptyings.iter().filter(|it| times.covers(Interval::instant(it.0))));
-                    pending.push((parent, times));
+            for (parent, attached) in self.relatives(child, Direction::Downstream, window)? {
+                if parent != table && !above.contains_key(&parent) {
+                    above.insert(parent, times.meet(&attached));
+                    pending.push((parent, times.meet(&attached)));
+                }
+            }
+        }
+        let mut found = Vec::new();
+        for (&parent, times) in &above {
+            let log = self.log(parent, true)?;
+            for span in log.until(window.end.previous()).iter().rev().take_while(|it| it.end >= window.start)
+            {
+                let is_due = span.is_completed() && times.covers(Interval::instant(span.end));
+                if !is_due
+                    || !self.wrote(span, parent)?
+                    || self.script(span)?.of(parent).is_some_and(|it| it.is_fed())
+                {
+                    continue;
+                }
+                let mut is_to_a_partition = false;
+                for &other in
+                    self.reader.named(&span.row)?.written.iter().filter(|it| !above.contains_key(it))
+                {
+                    is_to_a_partition |= self.reader.facets.has_had_relatives(other)?;
+                }
+                if !is_to_a_partition {
+                    found.push((parent, *span));
+                    if !is_all || self.effects(span, parent)?.iter().all(|it| it.1.replaces()) {
+                        break;
+                    }
                 }
             }
         }
@@ -61,19 +164,24 @@ impl Provenance<'_> {
     }
 
     /// From after each run that attached a partition, until either table was next made, dropped, renamed or moved. An edge
-    /// is no witness of that, as it may outlast all of those.
+    /// is no witness of that, as it ends only at what surely happened.
     fn surely_attached(&mut self, child: NodeId, parent: NodeId) -> Result<TimeSet> {
         let (own, above) = (self.deeds(child)?, self.deeds(parent)?);
         let mut times = TimeSet::default();
         for (at, span) in own.attachments.iter().enumerate() {
             if self.wrote(span, parent)? && self.inputs_of(span, parent, Some(&[child]))?.len() == 1 {
-                let next = |breaks: &[Time]| breaks.get(breaks.partition_point(|&it| it < span.end)).copied();
                 let others = [
                     own.attachments[..at].last().filter(|it| it.end == span.end),
                     own.attachments.get(at + 1),
                 ];
-                let breaks = [next(&own.unmade), next(&own.detached), next(&above.unmade)];
-                let end = breaks.into_iter().chain(others.map(|it| it.map(|it| it.end))).flatten().min();
+                let breaks = [&own.unmade, &own.detached, &above.unmade].map(|it| next(it, span.end));
+                let unseen = self.next_unseen(child, span.end)?;
+                let end = breaks
+                    .into_iter()
+                    .chain([unseen])
+                    .chain(others.map(|it| it.map(|it| it.end)))
+                    .flatten()
+                    .min();
                 times.add(Interval {
                     start: span.end.next(),
                     end: end.unwrap_or(Time::MAX).max(span.end.next()),
@@ -83,12 +191,36 @@ impl Provenance<'_> {
         Ok(times)
     }
 
+    /// Nothing if it may not have happened, or is a rename, which reads the old name.
+    fn sure_drop(&mut self, table: NodeId, drop: &Observation) -> Result<Option<Why>> {
+        let log = self.log_of(drop.author())?;
+        for span in
+            log.during(Interval::instant(drop.time)).filter(|it| it.is_completed() && it.end == drop.time)
+        {
+            let is_sure =
+                self.script(&span)?.of(table).is_some_and(|it| it.is_sure && it.fate == Some(Fate::Gone));
+            if is_sure && self.run(&span)?.input(table).is_none() {
+                return Ok(Some(Why {
+                    run: Some(span),
+                    job: Some(span.row.job),
+                    ..Why::new(EvidenceCode::Dropped)
+                }));
+            }
+        }
+        Ok(None)
+    }
+
     fn deeds(&mut self, table: NodeId) -> Result<Rc<Deeds>> {
         if let Some(known) = self.deeds.get(&table) {
             return Ok(known.clone());
         }
-        let drops = self.reader.facets.observed(table, Observation::DROPS, Interval::ALWAYS)?;
-        let mut deeds = Deeds { unmade: drops.iter().map(|it| it.time).collect(), ..Deeds::default() };
+        let mut deeds = Deeds::default();
+        for drop in self.reader.facets.observed(table, Observation::DROPS, Interval::ALWAYS)? {
+            let why = self.sure_drop(table, &drop)?;
+            deeds.drops.extend(why.map(|why| (drop.time, why)));
+            // It has its partitions to the last.
+            deeds.unmade.push(if why.is_some() { drop.time.next() } else { drop.time });
+        }
         let log = self.log(table, true)?;
         // What compaction has removed may have been any of these.
         deeds.unmade.extend(log.removed.iter().map(|it| it.span.end.previous()));
@@ -115,4 +247,9 @@ impl Provenance<'_> {
         deeds.unmade.sort_unstable();
         Ok(self.deeds.entry(table).or_insert(deeds.into()).clone())
     }
+}
+
+/// The first of some `times` from one on.
+fn next(times: &[Time], from: Time) -> Option<Time> {
+    times.get(times.partition_point(|&it| it < from)).copied()
 }

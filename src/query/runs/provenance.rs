@@ -7,7 +7,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::log::{Index, Log};
-use super::parents::Deeds;
+use super::parents::{Deeds, UnseenDeeds};
 use super::reader::RunReader;
 use super::remembered::{Claimed, TableFacts};
 use super::span::RunSpan;
@@ -94,6 +94,7 @@ pub(crate) struct Provenance<'a> {
     /// By the digest of the SQL, and the inputs and the outputs.
     pub(super) scripts: HashMap<(u128, [Vec<NodeId>; 2]), Rc<Script>>,
     pub(super) deeds: HashMap<NodeId, Rc<Deeds>>,
+    pub(super) unseen_deeds: Option<UnseenDeeds<'a>>,
     job_logs: HashMap<NodeId, Rc<Log>>,
     /// By job, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
@@ -150,6 +151,7 @@ impl<'a> Provenance<'a> {
             all_reported: HashMap::default(),
             scripts: HashMap::default(),
             deeds: HashMap::default(),
+            unseen_deeds: None,
             job_logs: HashMap::default(),
             indexes: HashMap::default(),
             logs: HashMap::default(),
@@ -327,7 +329,7 @@ impl<'a> Provenance<'a> {
         if let Some(sql) = self.script(span)?.of(output) {
             inputs.retain(|input| !sql.unread.contains(&input.dataset));
             if sql.fill == Fill::Refresh {
-                let defined = self.neighbours(output, Direction::Upstream, span.reading())?.into_keys();
+                let defined = self.view.near(output, Direction::Upstream, span.reading())?.into_keys();
                 inputs.extend(defined.filter(|it| it.kind() == Kind::Dataset).map(Read::whole));
             }
         }

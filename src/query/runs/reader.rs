@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::mentions::{Latest, Mentions};
 use super::skipped::SkippedTasks;
-use crate::facets::{Profile, SqlContext};
+use crate::facets::{Profile, SqlContext, Step};
 use crate::model::{
     Access, Event, Facet, Interval, Kind, Meaning, Node, NodeId, Partition, Run, RunState, RunSummary, Time,
     map_of,
@@ -19,7 +19,7 @@ use crate::storage::schema::{
     BlobId, CHILDREN, Child, Detail, EVENTS, EventEdges, EventRow, RUN_IDS, RUNS, RunDetail, RunKey, RunRow,
     SUMMARIES, SummaryRow, USES, Use,
 };
-use crate::storage::{Record, Relations, Table, read_event};
+use crate::storage::{Record, Relations, Table, read_event, read_step};
 use crate::{Error, Naming, Result};
 
 pub(crate) struct RunReader<'a> {
@@ -146,7 +146,9 @@ impl<'a> RunReader<'a> {
 
     pub fn with_id(&mut self, id: u128) -> Result<Vec<RunRow>> {
         let keys = self.ids.scan(RunKey { id, ..RunKey::MIN }, |key| key.id == id);
-        let shown = keys.filter(|it| it.as_ref().map_or(true, |it| self.facets.snapshot.graph.shows(it.job)));
+        let shown = keys.filter(|it| {
+            it.as_ref().map_or(true, |it| it.has_run() && self.facets.snapshot.graph.shows(it.job))
+        });
         shown.map(|key| self.rows.run(key?)).collect()
     }
 
@@ -240,6 +242,13 @@ impl<'a> RunReader<'a> {
     pub(super) fn load(&mut self, ids: &[BlobId]) -> Result<Vec<Facet>> {
         let facets = ids.iter().map(|&id| self.facets.facet(id)).collect::<Result<_>>()?;
         self.facets.snapshot.shown_facets(facets)
+    }
+
+    /// The place of a logged query. Two logs share no session.
+    pub fn step(&mut self, row: &RunRow) -> Result<Option<Step>> {
+        let step = read_step(&self.events.of_run(row.number)?, &mut self.facets.blobs)?;
+        let log = self.facets.pinned.name(row.job)?.namespace;
+        Ok(step.map(|it| Step { session: format!("{log} {}", it.session), ..it }))
     }
 
     /// A run's id, unless that is a UUID, and its own facets.

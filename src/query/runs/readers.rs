@@ -20,7 +20,7 @@ impl Provenance<'_> {
         let mut pending = vec![(dataset, window)];
         let mut ways = Vec::new();
         while let Some((holder, span)) = pending.pop() {
-            for (fed, times) in self.neighbours(holder, Direction::Downstream, span)? {
+            for (fed, times) in self.view.near(holder, Direction::Downstream, span)? {
                 if fed.kind() != Kind::Dataset {
                     continue;
                 }

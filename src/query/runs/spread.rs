@@ -11,7 +11,7 @@
 //! C  replaced from B at 25        ...............bbbbbbb
 //! ```
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -155,21 +155,26 @@ impl<'s, 'a> Spread<'s, 'a> {
     /// Works out the `queued` datasets, and all that they feed, until nothing changes.
     fn settle(&mut self, mut unspread: BTreeSet<NodeId>, mut queued: BTreeSet<NodeId>) -> Result<()> {
         let premise = self.premise;
-        let mut pending = VecDeque::from_iter(queued.clone());
+        // Those that have been worked out least often go first, so that one which many feed waits for them.
+        let mut turns = HashMap::<NodeId, u32>::default();
+        let mut arrivals = 0_u64..;
+        let mut pending = set_of(queued.iter().map(|&id| (0, arrivals.next(), id)));
         // A dataset that is said to be bad can be worse than that only through another.
         let is_alone = |id| {
             premise.writes.is_empty()
                 && premise.datasets.len() == 1
                 && premise.settles(id, &Partition::default())
         };
-        while let Some(next) = pending.pop_front() {
+        while let Some((turn, _, next)) = pending.pop_first() {
+            turns.insert(next, turn + 1);
             queued.remove(&next);
             if unspread.remove(&next) | (!is_alone(next) && self.work_out(next)?) {
                 let writers = self.provenance.reader.jobs(next, true)?;
                 let readers = self.provenance.reader.jobs(next, false)?;
                 let itself = (!writers.is_disjoint(&readers)).then_some(next);
                 let fed = self.spread_from(next)?.into_iter().chain(itself);
-                pending.extend(fed.filter(|&id| id.kind() == Kind::Dataset && queued.insert(id)));
+                let due = fed.filter(|&id| id.kind() == Kind::Dataset && queued.insert(id));
+                pending.extend(due.map(|id| (turns.get(&id).copied().unwrap_or(0), arrivals.next(), id)));
             }
         }
         Ok(())
@@ -177,7 +182,7 @@ impl<'s, 'a> Spread<'s, 'a> {
 
     /// Gives what a dataset that is not clean feeds.
     fn spread_from(&mut self, source: NodeId) -> Result<Vec<NodeId>> {
-        let fed = self.provenance.neighbours(source, Direction::Downstream, self.window)?;
+        let fed = self.provenance.view.near(source, Direction::Downstream, self.window)?;
         if !self.tainted.contains_key(&source) {
             let targets = self.add_possible_edges(source, fed.keys().copied())?;
             self.tainted.insert(source, targets);
@@ -255,7 +260,7 @@ impl<'s, 'a> Spread<'s, 'a> {
         // before the runs that wait for it.
         if timeline.at(span.row.first.previous()) > Status::Clean
             && seen.is_empty()
-            && SqlText::among(&self.provenance.run(span)?.job_facets).is_some_and(|it| it.namespace.is_some())
+            && SqlText::is_logged(&self.provenance.run(span)?.job_facets)
         {
             seen.push((span.row.first, Status::Maybe));
         }

@@ -213,7 +213,7 @@ fn report(mut spread: Spread<'_, '_>, premise: &Premise, window: Interval) -> Re
         let partitions =
             index.all().iter().zip(timelines).filter(|(_, it)| it.since(now).is_some()).map(|it| it.0);
         match any.since(now) {
-            // Rows pass through the name that a parent had, and a partition keeps its edge when it is dropped.
+            // Rows pass through the name that a parent had.
             Some(_) if provenance.is_lost_relative(dataset, now)? => gone.push(node),
             Some(since) => nodes.push(Tainted {
                 node,

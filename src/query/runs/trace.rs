@@ -110,6 +110,8 @@ struct Tracer<'a> {
     pending: VecDeque<Visit>,
     visited: BTreeSet<(NodeId, Partition, Interval, u64, Option<u64>)>,
     explained: BTreeMap<(NodeId, Partition), Explained>,
+    /// For each partition, the times at which the writes to its parents have been looked for.
+    followed_above: BTreeMap<NodeId, TimeSet>,
     depths: BTreeMap<NodeId, u32>,
     edges: BTreeSet<(NodeId, NodeId)>,
     /// By dataset and run number, with the depth.
@@ -142,6 +144,7 @@ pub(crate) fn trace_of(
         pending: VecDeque::new(),
         visited: BTreeSet::new(),
         explained: BTreeMap::new(),
+        followed_above: BTreeMap::new(),
         depths: BTreeMap::new(),
         edges: BTreeSet::new(),
         writes: BTreeMap::new(),
@@ -182,7 +185,7 @@ impl Tracer<'_> {
         self.tested.insert((dataset, rewritten.min(self.provenance.view.window.end).previous()));
         let as_view = self.provenance.as_view(dataset, window)?;
         for &part in as_view.intervals() {
-            let sources = self.provenance.neighbours(dataset, Direction::Upstream, part)?;
+            let sources = self.provenance.view.near(dataset, Direction::Upstream, part)?;
             self.pass_through(visit, sources, visit.reader);
         }
         if as_view.covers(window) {
@@ -191,8 +194,12 @@ impl Tracer<'_> {
         let seen = visit.pinned.map_or(window, |write| Interval::instant(write.end));
         let (writes, since) = self.writes(visit, seen, &log)?;
         for write in &writes {
-            self.follow(visit, write, seen)?;
+            if let Some(reading) = self.follow(visit, write, seen)? {
+                let sources = self.provenance.unreported(dataset, reading)?;
+                self.pass_through(visit, sources, write.row.number);
+            }
         }
+        self.follow_parents(visit, Interval { start: since, ..seen })?;
         if writes.is_empty() {
             let sources = self.provenance.unreported(dataset, window)?;
             self.pass_through(visit, sources, visit.reader);
@@ -309,8 +316,32 @@ impl Tracer<'_> {
         Ok(None)
     }
 
-    /// Lists a write, and queues a visit to all that its run read.
-    fn follow(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<()> {
+    /// Follows what was written to the tables above a partition in `window`, unless the trace has come from one.
+    fn follow_parents(&mut self, visit: &Visit, window: Interval) -> Result<()> {
+        let child = visit.dataset;
+        if !self.provenance.reader.facets.has_had_relatives(child)? {
+            return Ok(());
+        }
+        let is_all = self.which == Writes::All;
+        let followed = self.followed_above.entry(child).or_default();
+        let gaps = if is_all { Vec::from_iter(followed.gaps(window)) } else { vec![window] };
+        followed.add(window);
+        for gap in gaps {
+            for (parent, write) in self.provenance.writes_above(child, gap, is_all)? {
+                if write.row.number != visit.reader && !self.edges.contains(&(child, parent)) {
+                    let depth = visit.depth + 1;
+                    self.depths.entry(parent).or_insert(depth);
+                    self.edges.insert((parent, child));
+                    let above = Visit { dataset: parent, depth, partition: Partition::default(), ..*visit };
+                    self.follow(&above, &write, window)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lists a write, and queues a visit to all that its run read. Gives when it read, unless that is done already.
+    fn follow(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<Option<Interval>> {
         let dataset = visit.dataset;
         let job = self.provenance.actor(write.row.job, visit.dataset)?;
         let depth = visit.depth + 1;
@@ -324,7 +355,7 @@ impl Tracer<'_> {
             }
         }
         if self.writes.contains_key(&(dataset, reader)) && !is_stream {
-            return Ok(());
+            return Ok(None);
         }
         self.writes.entry((dataset, reader)).or_insert((depth, *write));
         self.readers.extend((write.row.first == write.end).then_some((reader, *write)));
@@ -342,9 +373,7 @@ impl Tracer<'_> {
                 pinned,
             });
         }
-        let sources = self.provenance.unreported(dataset, window)?;
-        self.pass_through(visit, sources, reader);
-        Ok(())
+        Ok(Some(window))
     }
 
     /// Queues a visit to each dataset that feeds this one with no run between.

@@ -138,7 +138,7 @@ impl Uses<'_, '_> {
             let as_view = self.provenance.as_view(dataset, Interval::ALWAYS)?;
             let mut sources = BTreeMap::new();
             if !as_view.is_empty() {
-                sources = self.provenance.neighbours(dataset, Direction::Upstream, as_view.span())?;
+                sources = self.provenance.view.near(dataset, Direction::Upstream, as_view.span())?;
                 sources.retain(|source, _| source.kind() == Kind::Dataset);
                 sources.values_mut().for_each(|times| *times = times.meet(&as_view));
             }

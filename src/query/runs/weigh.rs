@@ -57,9 +57,7 @@ impl Spread<'_, '_> {
         for (time, partition) in self.provenance.cleanings.get(&dataset).into_iter().flatten() {
             case.forces.writes.push(clearing(*time, partition.clone(), Why::new(EvidenceCode::ByHand)));
         }
-        for (time, why) in self.provenance.emptied_by_parents(dataset, window)? {
-            case.forces.writes.push(clearing(time, Partition::default(), why));
-        }
+        case.forces.writes.extend(self.provenance.emptied_by_parents(dataset, window)?);
         self.provenance.untie(&mut case.forces)?;
         Ok((case.forces, case.carriers))
     }
@@ -89,7 +87,7 @@ impl Spread<'_, '_> {
         runless.retain(|source, _| !moved.contains(source));
         let mut writers = BTreeMap::new();
         if !runless.is_empty() {
-            writers = self.provenance.neighbours(*dataset, Direction::Upstream, window)?;
+            writers = self.provenance.view.near(*dataset, Direction::Upstream, window)?;
             writers.retain(|id, _| id.kind() == Kind::Job);
         }
         let floor = forces.floors.entry(Partition::default()).or_default();
@@ -130,7 +128,7 @@ impl Spread<'_, '_> {
                     let why = why(EvidenceCode::NoRuns, None);
                     carry(None, floor.add(timeline, times, Status::Maybe, why));
                     for (&job, writing) in &writers {
-                        if self.provenance.neighbours(job, Direction::Upstream, window)?.contains_key(&source)
+                        if self.provenance.view.near(job, Direction::Upstream, window)?.contains_key(&source)
                         {
                             carry(Some(job), floor.add(timeline, &times.meet(writing), Status::Maybe, why));
                         }

@@ -1,7 +1,9 @@
 //! The graph at a chosen time.
 
+use std::collections::BTreeMap;
+
 use super::snapshot::Snapshot;
-use crate::model::{Interval, Label, NodeId, Time};
+use crate::model::{Direction, Interval, Label, NodeId, Time, TimeSet};
 use crate::query::cancel::Cancel;
 use crate::storage::{Graph, Hop};
 use crate::{Error, ErrorKind, Result};
@@ -27,6 +29,19 @@ pub(crate) enum Mode {
 }
 
 impl<'a> View<'a> {
+    /// The other datasets and the jobs within a hop of a node at any time in `window` that is not forgotten, each with when.
+    pub(crate) fn near(
+        self,
+        node: NodeId,
+        direction: Direction,
+        mut window: Interval,
+    ) -> Result<BTreeMap<NodeId, TimeSet>> {
+        window.start = window.start.max(self.snapshot.head.forgotten);
+        let answer = Self { mode: Mode::During, window, ..self }.traverse(direction, node).depth(1).run()?;
+        self.check_cancelled()?;
+        Ok(answer.times().filter(|it| it.0 != node).map(|(id, times)| (id, times.clone())).collect())
+    }
+
     /// Refuses a view that reaches into forgotten time.
     #[inline]
     pub(crate) fn check_horizon(&self) -> Result<()> {

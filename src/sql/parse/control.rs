@@ -8,7 +8,7 @@ use twox_hash::XxHash3_64;
 use super::cursor::{Cursor, inside_quotes};
 use super::ddl::column_names;
 use super::routines::routine_kind;
-use super::{Body, Definition, Level, Reader, Statement, skim};
+use super::{Body, Definition, Reader, Statement, skim};
 use crate::sql::{Dialect, Effect, Fill, Transaction, budget};
 
 /// Statements that move no data, though they may quote one that does.
@@ -44,10 +44,8 @@ impl Reader<'_> {
             self.emit(Statement::Transaction(step));
         } else if start.is("DISCARD") && start.next().is("ALL") {
             self.emit(Statement::Discard);
-        } else if resets_search_path(start) {
-            self.emit(Statement::ResetSchema);
-        } else if let Some(schema) = first_of_search_path(start) {
-            self.emit(Statement::Use { level: Level::Schema, name: vec![schema].into() });
+        } else if let Some(statement) = search_path(start) {
+            self.emit(statement);
         } else if start.is(CONTROL) || is_assignment || *start.token() == Token::ShiftLeft {
             self.is_in_procedure |=
                 start.is("DECLARE DO") || start.is("BEGIN") && starts_statement(start.next());
@@ -288,25 +286,25 @@ fn guards_a_drop(condition: Cursor<'_>) -> bool {
     condition.places().take(12).find(|it| it.is("DROP BEGIN THEN")).is_some_and(|it| it.is("DROP"))
 }
 
-fn resets_search_path(mut here: Cursor<'_>) -> bool {
+/// Postgres's `SET search_path TO a, b`. New tables go into the first, and others are taken to be there.
+fn search_path(mut here: Cursor<'_>) -> Option<Statement> {
     if here.eat("RESET") {
-        return here.is("search_path ALL");
+        return here.is("search_path ALL").then_some(Statement::SearchPath { schema: None, is_local: false });
     }
     let is_set = here.eat("SET");
-    here.skip("SESSION LOCAL");
-    is_set && here.is("search_path") && here.next().next().is("DEFAULT")
-}
-
-/// Postgres's `SET search_path TO a, b`. New tables go into the first, and others are taken to be there.
-fn first_of_search_path(mut here: Cursor<'_>) -> Option<Ident> {
-    let is_set = here.eat("SET");
+    let is_local = here.is("LOCAL");
     here.skip("SESSION LOCAL");
     if !is_set || !here.is("search_path") {
         return None;
     }
-    here.next().next().items().find_map(|it| {
-        it.ident().or_else(|| it.string().map(Ident::new)).filter(|it| !it.value.starts_with('$'))
-    })
+    let list = here.next().next();
+    let schema = if list.is("DEFAULT") {
+        None
+    } else {
+        let mut names = list.items().filter_map(|it| it.ident().or_else(|| it.string().map(Ident::new)));
+        Some(names.find(|it| !it.value.starts_with('$'))?)
+    };
+    Some(Statement::SearchPath { schema, is_local })
 }
 
 /// Whether a statement that bears on lineage starts here, amid control flow.

@@ -110,8 +110,11 @@ pub(super) enum Statement {
         child: ObjectName,
         parent: ObjectName,
     },
-    /// PostgreSQL's `RESET search_path`.
-    ResetSchema,
+    /// PostgreSQL's `SET search_path`. With no schema, it is reset.
+    SearchPath {
+        schema: Option<Ident>,
+        is_local: bool,
+    },
     /// PostgreSQL's DISCARD ALL.
     Discard,
     /// Each table of a schema or a database passes to the same name in another. With no first, the second is emptied.

@@ -4,7 +4,9 @@
 //! is not repeated for each child, since there may be thousands, and it may land in any: questions take that for a
 //! possible edge. So a parent does not know its children, and when it is renamed, its old name says where it went.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use sqlparser::ast::ObjectName;
 use twox_hash::XxHash3_64;
@@ -15,7 +17,7 @@ use super::inputs::Inputs;
 use super::names::quoted_name;
 use super::relation::{Column, Open, Relation};
 use crate::facets::{Routine, RoutineKind};
-use crate::sql::{Effect, Fate, Fill, budget};
+use crate::sql::{Attachment, Effect, Fate, Fill, Turn, budget};
 
 /// The text of [`RoutineKind::Children`], as a routine with none is one that was dropped.
 const MARK: &str = "children";
@@ -51,34 +53,76 @@ impl Resolver<'_> {
         self.touch(child, Effect::Feed(Fate::Partition), Fill::Adds);
         let kind = self.tie_to(parent);
         self.lead_to(child, kind, parent);
+        let [child, parent] = tables.map(|it| self.catalog.name(it));
+        self.note_tie(parent, Some(child), Turn::Begins);
     }
 
-    /// It reads the child and gives the parent none of that, which ends the edge between them.
     pub(super) fn disinherit(&mut self, child: &ObjectName, parent: &ObjectName) {
+        self.touch(parent, Effect::Feed(Fate::Parent), Fill::Changes);
+        self.touch(child, Effect::Feed(Fate::Detached), Fill::Adds);
         let table = self.table(parent);
         for tie in self.ties(child) {
             if self.parent_by(&tie).0 == table {
-                self.forget_meaning(child, tie.kind);
+                self.end_tie(child, &tie);
+                // It may have been attached under another spelling.
+                self.forget_meaning(&quoted_name(&tie.name), tie.kind);
             }
         }
         let kind = self.tie_to(parent);
         self.forget_meaning(child, kind);
-        self.touch(parent, Effect::Feed(Fate::Parent), Fill::Changes);
-        self.touch(child, Effect::Feed(Fate::Detached), Fill::Adds);
-        self.read_table(child);
-        self.read_only();
+        let child = self.table(child);
+        self.note_tie(self.catalog.name(table), Some(self.catalog.name(child)), Turn::Ends);
+    }
+
+    fn note_tie(&mut self, parent: Arc<str>, child: Option<Arc<str>>, turn: Turn) {
+        if budget::affords(budget::RECORD) {
+            self.ties.push((Attachment { parent, child, turn }, self.flows.len()));
+        }
+    }
+
+    /// Under each name that the parent has had since.
+    fn end_tie(&mut self, child: &ObjectName, tie: &Rc<Routine>) {
+        let child = self.table(child);
+        let names = BTreeSet::from([self.catalog.name(child), tie.name.as_str().into()]);
+        for link in self.chain_from(tie) {
+            for name in &names {
+                self.note_tie(link.sql.query.as_str().into(), Some(name.clone()), Turn::Ends);
+            }
+        }
+    }
+
+    /// See [`Lineage::ties`](crate::sql::Lineage::ties).
+    pub(super) fn final_ties(&self) -> Vec<Attachment<Arc<str>>> {
+        let mut ended = BTreeSet::new();
+        let mut ties = Vec::new();
+        for (tie @ Attachment { parent, child, .. }, flows) in self.ties.iter().rev() {
+            let has_run = self.flows.get(flows.wrapping_sub(1)).is_some_and(|it| it.0.has_run);
+            if tie.turn == Turn::Begins {
+                let passes = [child.as_ref(), None].into_iter().any(|child| ended.contains(&(parent, child)));
+                ties.push(Attachment {
+                    turn: if passes { Turn::Passes } else { Turn::Begins },
+                    ..tie.clone()
+                });
+            } else if has_run && ended.insert((parent, child.as_ref())) {
+                ties.push(tie.clone());
+            }
+        }
+        ties
     }
 
     /// Carries a renamed table's ties over.
     pub(super) fn rename_relative(&mut self, from: &ObjectName, to: &ObjectName) {
         let parents = Vec::from_iter(self.ties(from).iter().map(|tie| self.parent_by(tie).0));
         let is_parent = self.is_parent(from);
-        self.forget_relatives(from);
+        self.leave_parents(from);
+        if is_parent {
+            self.forget_meaning(from, RoutineKind::Children);
+        }
         for parent in parents {
             self.inherit(to, &quoted_name(&self.catalog.name(parent)));
         }
         if is_parent {
-            let era = self.era(from);
+            let era = self.renames(from).len() as u32;
             self.feed_parent(from, to);
             self.lead_to(from, RoutineKind::Renamed(era), to);
         }
@@ -109,46 +153,56 @@ impl Resolver<'_> {
         self.standing(table, &|it| matches!(it, RoutineKind::Parent(_)))
     }
 
-    /// How many parents have been renamed away from a name.
-    fn era(&mut self, name: &ObjectName) -> u32 {
-        self.standing(name, &|it| matches!(it, RoutineKind::Renamed(_))).len() as u32
+    /// Those that have taken parents away from a name. Their number is its era.
+    fn renames(&mut self, name: &ObjectName) -> Vec<Rc<Routine>> {
+        self.standing(name, &|it| matches!(it, RoutineKind::Renamed(_)))
     }
 
     fn lead_to(&mut self, name: &ObjectName, kind: RoutineKind, parent: &ObjectName) {
         let table = self.table(parent);
         let routine = self.routine(name, kind, self.catalog.name(table).to_string());
-        let is_in_doubt = matches!(kind, RoutineKind::Renamed(_))
-            && self
-                .standing(parent, &|it| matches!(it, RoutineKind::Renamed(_)))
-                .iter()
-                .any(|it| it.is_simultaneous);
-        let era = Some(if is_in_doubt { UNKNOWN_ERA } else { self.era(parent) }).filter(|&it| it > 0);
+        let renames = self.renames(parent);
+        let is_in_doubt =
+            matches!(kind, RoutineKind::Renamed(_)) && renames.iter().any(|it| it.is_simultaneous);
+        let era = Some(if is_in_doubt { UNKNOWN_ERA } else { renames.len() as u32 }).filter(|&it| it > 0);
         self.define_as(Routine { era, ..routine }, false);
+    }
+
+    /// A tie, and then each rename of its parent since.
+    fn chain_from(&mut self, tie: &Rc<Routine>) -> Vec<Rc<Routine>> {
+        let mut chain = vec![tie.clone()];
+        // Renames of one instant may lead round in a ring.
+        while let Some(last) = chain.last()
+            && let Some(next) =
+                self.known(&quoted_name(&last.sql.query), RoutineKind::Renamed(last.era.unwrap_or(0)))
+            && budget::affords(chain.len())
+            && !chain.contains(&next)
+        {
+            chain.push(next);
+        }
+        chain
     }
 
     /// The table that a tie leads to, under the name that it has now, and whether that name is sure.
     fn parent_by(&mut self, tie: &Rc<Routine>) -> (TableId, bool) {
-        let mut tie = tie.clone();
-        // Renames of one instant may lead round in a ring.
-        let mut taken = Vec::new();
-        loop {
-            let name = quoted_name(&tie.sql.query);
-            match self.known(&name, RoutineKind::Renamed(tie.era.unwrap_or(0))) {
-                Some(next) if budget::affords(taken.len()) && !taken.contains(&next) => {
-                    taken.push(next.clone());
-                    tie = next;
-                }
-                _ => {
-                    return (self.catalog.table(&name, &mut self.names), tie.era != Some(UNKNOWN_ERA));
-                }
-            }
+        let last = self.chain_from(tie).pop().unwrap_or_else(|| tie.clone());
+        (self.catalog.table(&quoted_name(&last.sql.query), &mut self.names), last.era != Some(UNKNOWN_ERA))
+    }
+
+    fn leave_parents(&mut self, table: &ObjectName) {
+        for tie in self.ties(table) {
+            self.end_tie(table, &tie);
+            self.forget_meaning(table, tie.kind);
         }
     }
 
-    /// A table that is dropped, renamed or made anew leaves its name with no parents and no children.
-    pub(super) fn forget_relatives(&mut self, table: &ObjectName) {
-        for tie in self.standing(table, &|it| matches!(it, RoutineKind::Parent(_) | RoutineKind::Children)) {
-            self.forget_meaning(table, tie.kind);
+    /// A table that is dropped or made anew leaves its name with no parents and no children.
+    pub(super) fn forget_relatives(&mut self, name: &ObjectName) {
+        self.leave_parents(name);
+        if self.is_parent(name) {
+            self.forget_meaning(name, RoutineKind::Children);
+            let table = self.table(name);
+            self.note_tie(self.catalog.name(table), None, Turn::Ends);
         }
     }
 

@@ -35,11 +35,14 @@ mod relation;
 mod reshape;
 mod routines;
 mod scope;
+mod search_path;
 mod select;
 mod table_function;
+mod variables;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use sqlparser::ast::{Ident, Query};
@@ -47,16 +50,17 @@ use sqlparser::tokenizer::Location;
 
 use self::catalog::Catalog;
 use self::ids::TableId;
-use self::inputs::{How, Inputs};
+use self::inputs::How;
 use self::names::{Key, Name, Names};
 use self::routines::{BeforeRoutine, Frame};
 use self::scope::Scope;
+use self::variables::Variable;
 
 pub(super) use self::table_function::gives_rows;
 use super::parse::{self, Statement};
 use super::{
-    Change, Dialect, Doubt, DoubtKind, Effect, Fill, Flow, Lineage, Lookup, Role, Savepoints, Settings,
-    Temporary, Transaction, Unseen, budget,
+    Attachment, Change, Dialect, Doubt, DoubtKind, Effect, Fill, Flow, Lineage, Lookup, Role, Savepoints,
+    Settings, Temporary, Transaction, Unseen, budget,
 };
 use crate::facets::{Routine, RoutineKind};
 
@@ -71,6 +75,8 @@ pub(super) struct Resolver<'a> {
     variables: HashMap<Key, Variable>,
     /// Each with its target, if that is a temporary table.
     flows: Vec<(Flow, Option<TableId>)>,
+    /// Each with the number of flows so far, the last of which says whether its statement ran.
+    ties: Vec<(Attachment<Arc<str>>, usize)>,
     doubts: BTreeSet<Doubt>,
     /// The names that might have been of several open tables.
     ambiguous: HashSet<(TableId, Key)>,
@@ -136,28 +142,6 @@ impl Current {
     }
 }
 
-#[derive(Default)]
-struct Variable {
-    inputs: Inputs,
-    reads: Vec<TableId>,
-    is_assigned: bool,
-}
-
-impl Variable {
-    fn copy(&self) -> Self {
-        Self {
-            inputs: self.inputs.clone(),
-            reads: budget::metered(self.reads.iter().copied(), 1).collect(),
-            is_assigned: false,
-        }
-    }
-
-    fn add(&mut self, other: &Self) {
-        self.inputs = self.inputs.union(&other.inputs);
-        self.reads.extend(budget::metered(&other.reads, 1));
-    }
-}
-
 impl<'a> Resolver<'a> {
     pub fn new(settings: &'a Settings, lookup: Lookup<'a>) -> Self {
         let mut resolver = Self {
@@ -167,6 +151,7 @@ impl<'a> Resolver<'a> {
             catalog: Catalog::new(settings, lookup),
             variables: HashMap::default(),
             flows: Vec::new(),
+            ties: Vec::new(),
             doubts: BTreeSet::new(),
             ambiguous: HashSet::default(),
 
@@ -204,6 +189,7 @@ impl<'a> Resolver<'a> {
             self.catalog.use_defaults([&settings.database, &settings.schema]);
             self.forget_earlier();
         }
+        self.begin_search_path();
         parse::statements(text, dialect, &mut |place, statement| self.statement(place, statement));
     }
 
@@ -222,6 +208,7 @@ impl<'a> Resolver<'a> {
 
     fn forget_flows(&mut self) {
         self.flows.clear();
+        self.ties.clear();
         self.committed = 0;
         self.savepoints = Savepoints::default();
         self.is_in_branch = false;
@@ -300,13 +287,7 @@ impl<'a> Resolver<'a> {
                 self.alter_column(&table, from.as_ref(), to.as_ref())
             }
             Statement::Use { level, name } => self.catalog.use_(level, &name, &mut self.script.scope),
-            Statement::ResetSchema => {
-                let [database, _] = self.catalog.scope();
-                self.catalog.use_defaults([&None, &self.settings.schema]);
-                let [_, schema] = self.catalog.scope();
-                self.catalog.set_scope([database, schema]);
-                self.script.scope[1] = Some(Lineage::USUAL_SCHEMA.into());
-            }
+            Statement::SearchPath { schema, is_local } => self.set_search_path(schema, is_local),
             Statement::Unreadable(reason) => self.doubt_at(place, DoubtKind::Tables, reason),
             Statement::Unknown(text) => self.unknown(text),
         }
@@ -319,6 +300,7 @@ impl<'a> Resolver<'a> {
     /// Some engines commit DDL whatever follows, so what is rolled back may have happened.
     fn transaction(&mut self, step: Transaction) {
         self.script.transactions.push(step);
+        self.end_search_path(step);
         match step {
             Transaction::Savepoint(name) => return self.savepoints.set(name, self.flows.len()),
             Transaction::Release(name) => {
@@ -382,6 +364,7 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn finish(self) -> Lineage {
+        let ties = self.final_ties();
         let left = |id| {
             let own = self.flows.iter().filter(|it| it.1 == Some(id));
             let change = own.map(|(flow, _)| match flow.effect {
@@ -410,6 +393,7 @@ impl<'a> Resolver<'a> {
         }));
         Lineage {
             flows: flows.map(|(flow, _)| flow).collect(),
+            ties,
             uses,
             temporary,
             named: self.catalog.names().collect(),
@@ -430,42 +414,6 @@ impl<'a> Resolver<'a> {
             (None, None) => {}
         }
         self.read_only();
-    }
-
-    fn variable_key(&mut self, name: &Ident) -> Key {
-        self.names.of(name.value.trim_start_matches(':')).key
-    }
-
-    fn variable(&mut self, name: &Ident) -> &mut Variable {
-        let key = self.variable_key(name);
-        self.variables.entry(key).or_default()
-    }
-
-    /// The inputs of a variable. The statement in hand reads the tables that they come from.
-    fn read_variable(&mut self, key: Key) -> Option<Inputs> {
-        let variable = self.variables.get(&key)?;
-        self.current.reads.extend(budget::metered(&variable.reads, 1));
-        Some(variable.inputs.clone())
-    }
-
-    /// A variable keeps what it had, since the assignment may be in a branch that is not taken.
-    fn assign(&mut self, variable: &Ident, inputs: &Inputs) {
-        let key = self.variable_key(variable);
-        self.assign_to(key, inputs);
-    }
-
-    fn assign_to(&mut self, variable: Key, inputs: &Inputs) {
-        if !budget::affords(self.current.reads.len()) {
-            return;
-        }
-        self.unseen_aside = self.unseen_aside.max(self.current.unseen);
-        let reads = self.current.reads.clone();
-        let variable = self.variables.entry(variable).or_default();
-        variable.is_assigned = true;
-        variable.inputs = variable.inputs.union(inputs);
-        variable.reads.extend(reads);
-        crate::model::make_set(&mut variable.reads);
-        budget::spend(variable.reads.len());
     }
 
     fn depend_on(&mut self, column: &relation::Column) {

@@ -86,6 +86,7 @@ impl Resolver<'_> {
             is_unsure: false,
             era: None,
             is_simultaneous: false,
+            step: None,
         }
     }
 

@@ -1,7 +1,8 @@
 //! From stored parts back to the events that were sent.
 
 use super::blobs::Blobs;
-use crate::model::{Dataset, Event, Facet, Job, Node, NodeId, Subject, Time};
+use crate::facets::Step;
+use crate::model::{Dataset, Event, Facet, Job, Node, NodeId, Subject, Time, set_of};
 use crate::storage::schema::{BlobId, Detail, EventRow, FactKind, FactRow, RunDetail, RunRow};
 use crate::{Error, Result};
 
@@ -23,6 +24,25 @@ pub(crate) fn read_event(
     }
     let subject = |job| Subject::Run { job, id, event_type: row.event_type };
     Ok(Event { run_facets, ..about_job(run.job, row.time, row.detail, subject, blobs, name_of)? })
+}
+
+/// The place of the logged query that has these events. It has none if overlapping parts of its log have numbered it
+/// differently.
+pub(crate) fn read_step(events: &[EventRow], blobs: &mut Blobs) -> Result<Option<Step>> {
+    let mut job = Vec::new();
+    for detail in set_of(events.iter().map(|it| it.detail)) {
+        let detail = blobs.get::<Detail>(detail)?;
+        job.extend(blobs.facets(&detail.job_facets)?);
+    }
+    let mut steps = Vec::new();
+    for blob in set_of(events.iter().map(|it| it.run_detail)) {
+        let detail = (blob != BlobId::NONE).then(|| blobs.get::<RunDetail>(blob)).transpose()?;
+        steps.extend(Step::of(&job, &blobs.facets(detail.as_ref().map_or(&[], |it| &it.facets))?));
+    }
+    let is_agreed = steps
+        .windows(2)
+        .all(|it| (&it[0].session, it[0].order.number) == (&it[1].session, it[1].order.number));
+    Ok(steps.into_iter().max().filter(|_| is_agreed))
 }
 
 /// A fact that [is an event](FactRow::is_event).

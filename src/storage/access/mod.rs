@@ -18,7 +18,7 @@ mod runs;
 mod settings;
 
 pub(crate) use blobs::Blobs;
-pub(crate) use events::{read_event, read_fact};
+pub(crate) use events::{read_event, read_fact, read_step};
 pub(crate) use horizons::Horizons;
 pub(crate) use look_alikes::{LONG, keys_of_name, likeness_hash, long_name_hash, look_alike_keys};
 pub(crate) use name_parts::{Names, Texts};

@@ -71,6 +71,28 @@ impl Rivals {
         self.0.query_lock_range(APART, APART).unwrap_or(false)
     }
 
+    /// Fails if the file at `path` has been copied or moved away from a journal that had events.
+    pub fn require_journal(&self, path: &Path) -> Result<()> {
+        let journal = Journal::path_of(path);
+        let has_lost_it = || {
+            let mut mark = Mark::NONE;
+            self.0.read(MARK_AT, &mut mark.0).is_ok()
+                && mark != Mark::NONE
+                && !stands_alone(path)
+                && Mark::of(path).is_ok_and(|own| own != mark)
+                && !journal.exists()
+        };
+        // A fold takes the mark off before it removes the journal, and may come between two steps of one look.
+        if has_lost_it() && has_lost_it() {
+            return Err(Error::invalid(format!(
+                "the store was copied or moved without its journal, and may lack events that were acknowledged; put \
+                 that journal at {}, or an empty file to go on without them",
+                journal.display()
+            )));
+        }
+        Ok(())
+    }
+
     /// If this handle is apart, shows that until its file is closed, and waits for the events that it cannot see.
     pub(super) fn wait_if_apart(&self, path: &Path, timeout: Duration) -> Result<()> {
         if !stands_alone(path) {

@@ -7,6 +7,7 @@ mod format;
 mod handle;
 mod journal;
 mod lines;
+mod machines;
 mod memo;
 mod open;
 mod options;

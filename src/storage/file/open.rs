@@ -30,6 +30,7 @@ impl OpenFile {
     pub fn at(path: &Path, options: &Options) -> Result<Self> {
         let file = Self::open(path, options)?;
         if let Some(rivals) = &file.rivals {
+            rivals.keep_to_one_machine(path)?;
             rivals.wait_if_apart(path, options.busy_timeout)?;
         }
         Ok(file)

@@ -16,7 +16,8 @@ pub(crate) enum Scope {
     Declared,
     /// The column lineage of one output.
     Columns(NodeId),
-    /// What one flow reads, by the identity or the one-off job that stands for it.
+    /// What one flow reads, by the identity or the one-off job that stands for it. Or what one partition gives its
+    /// parent.
     FlowInputs(NodeId),
     /// What it writes.
     FlowOutputs(NodeId),

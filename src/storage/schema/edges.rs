@@ -145,8 +145,8 @@ record! {
         /// An edge set, or the edges held at a checkpoint.
         blob: BlobId,
         /// What made it, which keeps like marks apart: the number of a run or of a timeline's `Maker`, and otherwise
-        /// 0 or [`Mark::BASE`]. A maker's highest bit is 63 for a project's manifest, 62 for a retirement and 60 for a
-        /// rename.
+        /// 0 or [`Mark::BASE`]. A maker's highest bit is 63 for a project's manifest, 62 for a retirement, 61 for the
+        /// order of an instant and 60 for a rename.
         run: u64,
     }
 }

@@ -8,6 +8,7 @@ use twox_hash::XxHash3_128;
 use super::blob::{Blob, BlobId};
 use super::edge_sets::Link;
 use crate::model::{Kind, NodeId, make_set};
+use crate::sql::Turn;
 
 /// A facet, whose JSON has no white space. Its digest is that of its text: see [`Facet::digest_of`](crate::model::Facet::digest_of).
 #[derive(Debug, Serialize, Deserialize)]
@@ -140,6 +141,22 @@ pub(crate) struct MoreEdges {
     pub exposures: Vec<Link>,
     /// One for each output, if the job may be one query.
     pub queries: Vec<Query>,
+    /// Left out when there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_empty")]
+    pub ties: Vec<Attachment>,
+}
+
+/// What a run does to the edges from a partition to its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Attachment {
+    pub parent: NodeId,
+    /// The source that claims those of all partitions to that name.
+    pub claimant: NodeId,
+    /// With none, it is about all of them.
+    pub child: Option<NodeId>,
+    pub turn: Turn,
+    /// Whether the run has another use for the child's rows.
+    pub is_read: bool,
 }
 
 /// A write by what may be a one-off job.
@@ -192,6 +209,7 @@ impl EventEdges {
             all.more.renames.extend(&event.more.renames);
             all.more.exposures.extend(&event.more.exposures);
             all.more.queries.extend(&event.more.queries);
+            all.more.ties.extend(&event.more.ties);
         }
         all.in_order()
     }
@@ -202,9 +220,16 @@ impl EventEdges {
             .for_each(make_set);
         [&mut self.links, &mut self.more.exposures].into_iter().for_each(make_set);
         make_set(&mut self.more.renames);
+        make_set(&mut self.more.ties);
         self.more.queries.sort_unstable_by_key(|query| (query.output, Reverse(query.fill)));
         self.more.queries.dedup_by_key(|query| query.output);
         self
+    }
+
+    /// Each source that may claim edges of its run, with the table that those lead to.
+    pub fn other_claimants(&self) -> impl Iterator<Item = (NodeId, NodeId)> {
+        let queries = self.more.queries.iter().map(|it| (it.claimant, it.output));
+        queries.chain(self.more.ties.iter().map(|it| (it.claimant, it.parent)))
     }
 
     /// Whether it names one dataset at most.

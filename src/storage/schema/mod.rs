@@ -24,7 +24,8 @@ pub(crate) use corrections::{
 pub(crate) use edge_sets::{Checkpoint, EdgeSet, Link, Scope};
 pub(crate) use edges::{Action, Basis, Claim, Entry, Mark, PastEntry, Stated};
 pub(crate) use event_parts::{
-    Detail, EventEdges, Fill, Mention, MoreDetail, Query, RunDetail, StoredFacet, Tested, run_id_bits,
+    Attachment, Detail, EventEdges, Fill, Mention, MoreDetail, Query, RunDetail, StoredFacet, Tested,
+    run_id_bits,
 };
 pub(crate) use facts::{Arrival, ArrivalList, Arrivals, FactKind, FactRow};
 pub(crate) use head::{Counts, FORMAT, FileState, Head};

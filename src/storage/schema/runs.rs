@@ -73,6 +73,12 @@ impl RunRow {
         RunKey { id, job, sealed, first, number }
     }
 
+    /// What stays of it if compaction removes it and one of its times cannot be true. No horizon would tell that event
+    /// for a late one if it came again.
+    pub fn remnant(&self) -> RunKey {
+        RunKey { sealed: true, first: self.last, number: 0, ..self.key() }
+    }
+
     pub fn has_ended(&self) -> bool {
         self.outcome.is_terminal()
     }
@@ -86,6 +92,13 @@ record! {
         sealed: bool,
         first: Time,
         number: u64,
+    }
+}
+
+impl RunKey {
+    /// False for a [remnant](RunRow::remnant).
+    pub fn has_run(&self) -> bool {
+        self.number != 0
     }
 }
 

@@ -60,7 +60,7 @@ impl Work {
     }
 
     /// Adds an edge, and speaks for its scope.
-    fn add(&mut self, link: Link, since: Time) {
+    pub fn add(&mut self, link: Link, since: Time) {
         self.links.push((link, since));
         self.scopes.push((link.scope, since));
     }
@@ -122,6 +122,7 @@ impl Writer {
         if habit.is_one_off {
             self.settle_replaced(run, &whole, &mut works)?;
         }
+        self.hand_over_ties(run, &whole, &mut works)?;
         works.values_mut().for_each(Work::put_in_order);
         Ok(works)
     }

@@ -157,6 +157,8 @@ impl Writer {
             let there = self.timelines.marks_in(claimant, time, time)?.into_iter();
             old.extend(there.filter(|mark| runs.binary_search(&(claimant, time, mark.run)).is_ok()));
         }
+        let mut instants =
+            set_of(old.iter().map(|it| (it.claimant, it.time)).filter(|it| it.0.kind() == Kind::Source));
         let mut known = Known::default();
         let mut marked = BTreeSet::new();
         let mut last = None::<(Rc<EdgeSet>, BlobId)>;
@@ -173,6 +175,7 @@ impl Writer {
                     self.runs.set_habit(HabitRow::new(run.job, None, None))?;
                 }
                 marked.insert((run.job, mark.claimant));
+                instants.extend((mark.claimant != run.job).then_some((mark.claimant, mark.time)));
                 if !old.remove(&Mark { blob, ..mark }) {
                     self.timelines.add(Mark { blob, ..mark }, &mut self.blobs)?;
                 }
@@ -180,6 +183,7 @@ impl Writer {
             }
         }
         old.into_iter().try_for_each(|mark| self.timelines.remove(mark, &mut self.blobs))?;
+        instants.into_iter().try_for_each(|(claimant, time)| self.order_instant(claimant, time))?;
         Ok(marked)
     }
 
@@ -209,7 +213,7 @@ impl Writer {
                 for (time, set) in settlements_of(&work, &whole) {
                     step(claimant, time, Action::Settle, run.first, Rc::new(set));
                 }
-            } else if completes && parents.is_empty() && !whole.settles.is_empty() {
+            } else if completes && (parents.is_empty() || claimant != run.job) && !whole.settles.is_empty() {
                 step(claimant, run.ended, Action::Settle, run.first, whole);
             }
         }

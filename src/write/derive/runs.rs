@@ -64,16 +64,11 @@ impl Writer {
         // Each table is visited in its own order: first the ids, then the jobs, then the ids again.
         let mut events = std::mem::take(&mut self.queued.run_events);
         events.sort_unstable();
-        let late = std::mem::take(&mut self.queued.late_runs);
         let mut runs = Vec::new();
         for events in events.chunk_by(|a, b| (a.id, a.job) == (b.id, b.job)) {
             let RunEvent { id, job, .. } = events[0];
             let is_open = |key: &RunKey| (key.id, key.job, key.sealed) == (id, job, false);
             let stored = self.runs.ids.first(RunKey { id, job, ..RunKey::MIN }, is_open)?;
-            // Times that cannot be true go with the rest of their run.
-            if stored.is_none() && late.contains(&id) && !events.iter().any(|it| it.row.is_possible()) {
-                continue;
-            }
             let first = events.iter().map(|event| event.row.time).chain(stored.map(|key| key.first)).min();
             runs.push(((job, first, id), stored, events));
         }
@@ -223,9 +218,12 @@ impl Runs {
             return Ok(());
         }
         let said = self.said(run, blobs)?;
-        let queries = said.iter().flat_map(|it| &it.1.more.queries);
-        let mut claimants = Vec::from_iter(queries.flat_map(|it| [it.claimant, it.output]));
-        claimants.push(run.job);
+        let mut claimants = vec![run.job];
+        for (_, edges) in &said {
+            claimants.extend(
+                edges.other_claimants().map(|it| it.0).chain(edges.more.queries.iter().map(|it| it.output)),
+            );
+        }
         make_set(&mut claimants);
         for time in said.iter().map(|it| it.0).chain([run.first, run.believed(run.ended)]) {
             self.changes.stale.extend(claimants.iter().map(|&claimant| (claimant, time, run.number)));
@@ -260,6 +258,7 @@ impl Runs {
     pub fn with_id(&mut self, id: u128) -> Result<Vec<RunRow>> {
         self.ids
             .scan(RunKey { id, ..RunKey::MIN }, |key| key.id == id)
+            .filter(|key| key.as_ref().map_or(true, RunKey::has_run))
             .map(|key| self.rows.run(key?))
             .collect()
     }
@@ -365,11 +364,7 @@ fn uses_of(events: &[RunEvent], blobs: &mut Blobs) -> Result<Vec<Use>> {
     for (job, edges) in event_edges {
         let edges = blobs.get::<EventEdges>(edges)?;
         uses.extend(edges.datasets().map(|(dataset, writes)| Use { dataset, writes, job }));
-        uses.extend(edges.more.queries.iter().map(|it| Use {
-            dataset: it.output,
-            writes: true,
-            job: it.claimant,
-        }));
+        uses.extend(edges.other_claimants().map(|(job, dataset)| Use { dataset, writes: true, job }));
     }
     Ok(uses)
 }

@@ -180,6 +180,7 @@ impl Sweep {
                 .filter(|it| it.1.guard != REMOVED)
                 .map(|(link, held)| (link, Interval { start: held.since, end })),
         );
+        self.ended.retain(|it| !it.1.is_empty());
         self.ended.sort();
         self.ended
     }

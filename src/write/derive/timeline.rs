@@ -46,6 +46,8 @@ pub(crate) enum Maker {
     Project(NodeId),
     /// The rename of one name to another by this run.
     Rename(NodeId, NodeId, u64),
+    /// The order of the logged queries of one instant.
+    Order,
 }
 
 impl Maker {
@@ -53,6 +55,7 @@ impl Maker {
     fn number(self) -> u64 {
         match self {
             Self::Retirement => 1 << 62,
+            Self::Order => 1 << 61,
             Self::Project(id) => 1 << 63 | u64::from(id.0),
             Self::RetirementOf(job) => 1 << 62 | 1 << 32 | u64::from(job.0),
             Self::Rename(from, to, run) => {

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Result;
-use crate::facets::{BlindSpots, Routine, RoutineKind, SqlContext, SqlText};
+use crate::facets::{BlindSpots, Routine, RoutineKind, SqlContext, SqlText, Step};
 use crate::model::{Event, Facet, Interval, Kind, Node, NodeId, Order, Time, set_of};
 use crate::storage::schema::{BlobId, FactRow, OBSERVATIONS, Observation, RunRow};
 use crate::storage::{Record, read_event, read_fact};
@@ -15,6 +15,46 @@ use crate::write::Writer;
 
 /// How many times the routines that have been found may lead to others. A call beyond that is a blind spot.
 const MAX_DEPTH: usize = 16;
+
+/// The SQL for which routines are sought: its job, if the store has that yet, and its event, unless it is a script.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Caller<'e> {
+    pub job: Option<NodeId>,
+    pub event: Option<&'e Event>,
+}
+
+/// A routine, and when it was defined so.
+struct Version {
+    routine: Routine,
+    digest: u128,
+    first: Time,
+    /// The last time that it surely was by the start of the window.
+    last: Option<Time>,
+    /// Whether it was within the window.
+    is_later: bool,
+}
+
+pub(super) fn step_of(event: &Event) -> Option<Step> {
+    Step::of(event.facets(), &event.run_facets).filter(|_| event.run_id().is_some())
+}
+
+impl Caller<'_> {
+    /// A routine that `author` defined in the caller's own instant, if the caller finds that. It finds tables related as
+    /// they were before it ran.
+    fn finds(&self, routine: Routine, author: NodeId) -> Option<Routine> {
+        let steps = routine.step.as_ref().and_then(|defined| Some((defined, step_of(self.event?)?)));
+        match steps {
+            Some((defined, own)) if defined.precedes(&own) => Some(routine),
+            Some((defined, own)) if *defined == own || own.precedes(defined) => None,
+            _ if self.job.is_none() || !routine.kind.is_of_relatives() => Some(routine),
+            // What another statement of its instant has undone, it may have done afterwards.
+            _ if self.job == Some(author) || routine.sql.query.is_empty() => None,
+            _ => {
+                Some(Routine { is_simultaneous: matches!(routine.kind, RoutineKind::Renamed(_)), ..routine })
+            }
+        }
+    }
+}
 
 impl Writer {
     /// Queues the definitions that a job has made.
@@ -26,83 +66,86 @@ impl Writer {
             let ids = self.observe_by(holder, time, &[routine.to_facet()], |_| series)?;
             let own =
                 OBSERVATIONS.open(self.txn()).series_at(holder, series, time).collect::<Result<Vec<_>>>()?;
-            let outranks = |it: &Routine| routine.is_unsure && !it.is_unsure && it.is_version_of(routine);
+            if own.iter().any(|it| ids.contains(&it.facet)) {
+                continue;
+            }
+            let plain = Routine { step: None, ..routine.clone() };
             // One that has lost to another of its instant is no news either.
-            if !own.iter().any(|it| ids.contains(&it.facet))
-                && !self
-                    .stored_routines(routine.word(), Interval::instant(time), None)?
-                    .iter()
-                    .any(|it| it == routine || outranks(it))
-            {
-                self.scripts.defined.insert(routine.word().into());
+            let outranks = |it: &Routine| routine.is_unsure && !it.is_unsure && it.is_version_of(routine);
+            for time in [time].into_iter().chain(routine.step.as_ref().map(|_| time.previous())) {
+                let standing =
+                    self.stored_routines(routine.word(), Interval::instant(time), Caller::default())?;
+                if !standing.iter().any(|it| *it == plain || outranks(it)) {
+                    self.scripts.defined.insert(routine.word().into());
+                }
             }
         }
         Ok(())
     }
 
     /// Each routine whose name ends in `word`, as it was surely last defined by the start of `window`, or else as it
-    /// was first. Then each other body that it got within `window`. The SQL of `reader` finds tables related as they were
-    /// before it ran.
-    fn stored_routines(
-        &mut self,
-        word: &str,
-        window: Interval,
-        reader: Option<NodeId>,
-    ) -> Result<Vec<Routine>> {
-        let Some(node) = self.names.id(Observation::routines_holder(word))? else { return Ok(Vec::new()) };
-        let mut table = OBSERVATIONS.open(self.txn());
-        let mut later = BTreeSet::new();
-        // For each text, when it was first defined, and when last by that start.
-        let mut times = BTreeMap::<BlobId, (Time, Option<Time>)>::new();
-        for row in table.scan(Observation { node, ..Observation::MIN }, |it| it.node == node) {
-            let row = row?;
-            // What another statement of its instant has undone, it may have done afterwards.
-            let is_hidden = |it: Routine| {
-                it.kind.is_of_relatives() && (Some(row.author()) == reader || it.sql.query.is_empty())
-            };
-            if reader.is_some()
-                && row.time == window.start
-                && Routine::of(&self.blobs.facet(row.facet)?).is_some_and(is_hidden)
-            {
-                continue;
-            }
-            let (first, last) = times.entry(row.facet).or_insert((row.time, None));
-            *first = row.time.min(*first);
-            *last = Some(row.time).filter(|&it| it <= window.start).max(*last);
-            if window.start < row.time && row.time < window.end {
-                later.insert(row.facet);
-            }
-        }
-        let mut versions = Vec::new();
-        for (facet, (first, last)) in times {
-            let is_later = later.contains(&facet);
-            let facet = self.blobs.facet(facet)?;
-            let Some(routine) = Routine::of(&facet) else { continue };
-            let last = if routine.is_unsure { None } else { last };
-            let is_rename = matches!(routine.kind, RoutineKind::Renamed(_));
-            let is_simultaneous = is_rename && reader.is_some() && last == Some(window.start);
-            versions.push((
-                (Reverse(last), first, routine.sql.query.is_empty(), facet.digest()),
-                is_later && !routine.is_unsure,
-                Routine { is_unsure: last.is_none(), is_simultaneous, ..routine },
-            ));
-        }
-        versions.order_by_key(|it| it.0);
+    /// was first. Then each other body that it got within `window`.
+    fn stored_routines(&mut self, word: &str, window: Interval, caller: Caller<'_>) -> Result<Vec<Routine>> {
+        let mut versions = self.versions_of_routines(word, window, caller)?;
+        versions.order_by(|a, b| {
+            let [a, b] =
+                [a, b].map(|it| (Reverse(it.last), it.first, it.routine.sql.query.is_empty(), it.digest));
+            a.cmp(&b)
+        });
         let mut routines = Vec::<Routine>::new();
-        for (_, is_later, routine) in versions {
-            if is_later || routines.iter().all(|other| !routine.is_version_of(other)) {
-                routines.push(routine);
+        for tied in versions.chunk_by(|a, b| a.last == b.last) {
+            for Version { routine, last, is_later, .. } in tied {
+                let follows = |other: &Version| {
+                    let steps = routine.step.as_ref().zip(other.routine.step.as_ref());
+                    routine.is_version_of(&other.routine)
+                        && steps.is_some_and(|(own, other)| own.precedes(other))
+                };
+                let is_first = routines.iter().all(|other| !routine.is_version_of(other));
+                let found = Routine { is_unsure: last.is_none(), step: None, ..routine.clone() };
+                let stands = is_first && !(last.is_some() && tied.iter().any(follows));
+                routines.extend((stands || *is_later && !routines.contains(&found)).then_some(found));
             }
         }
         routines.sort_by_cached_key(|it| (it.name.clone(), it.kind, it.sql.namespace.clone()));
         Ok(routines)
     }
 
+    fn versions_of_routines(
+        &mut self,
+        word: &str,
+        window: Interval,
+        caller: Caller<'_>,
+    ) -> Result<Vec<Version>> {
+        let Some(node) = self.names.id(Observation::routines_holder(word))? else { return Ok(Vec::new()) };
+        let mut table = OBSERVATIONS.open(self.txn());
+        let mut rows = BTreeMap::<BlobId, Vec<Observation>>::new();
+        for row in table.scan(Observation { node, ..Observation::MIN }, |it| it.node == node) {
+            let row = row?;
+            rows.entry(row.facet).or_default().push(row);
+        }
+        let mut versions = Vec::new();
+        for (facet, mut rows) in rows {
+            let facet = self.blobs.facet(facet)?;
+            let Some(mut routine) = Routine::of(&facet) else { continue };
+            rows.retain(|row| {
+                row.time != window.start
+                    || caller.finds(routine.clone(), row.author()).map(|found| routine = found).is_some()
+            });
+            let times = || rows.iter().map(|row| row.time);
+            let Some(first) = times().min() else { continue };
+            let sure = || times().filter(|_| !routine.is_unsure);
+            let last = sure().filter(|&time| time <= window.start).max();
+            let is_later = sure().any(|time| window.start < time && time < window.end);
+            versions.push(Version { routine, digest: facet.digest(), first, last, is_later });
+        }
+        Ok(versions)
+    }
+
     /// The routines that some SQL calls, however indirectly. `calls` reads it with those that have been found.
     pub(super) fn routines_for(
         &mut self,
         namespace: Option<&str>,
-        (reader, window): (Option<NodeId>, Interval),
+        (caller, window): (Caller<'_>, Interval),
         calls: &dyn Fn(&[Routine]) -> BTreeSet<String>,
     ) -> Result<Vec<Routine>> {
         let mut routines = Vec::new();
@@ -110,7 +153,7 @@ impl Writer {
         for _ in 0..MAX_DEPTH {
             let known = routines.len();
             for word in calls(&routines).into_iter().filter(|word| sought.insert(word.clone())) {
-                for routine in self.stored_routines(&word, window, reader)? {
+                for routine in self.stored_routines(&word, window, caller)? {
                     let both = namespace.zip(routine.sql.namespace.as_deref());
                     let is_near = both
                         .is_none_or(|(a, b)| a == b || self.naming.namespace(a) == self.naming.namespace(b));
@@ -135,8 +178,8 @@ impl Writer {
         let plain = read(&[]);
         let window =
             if plain.defines_view { Interval::since(event.time) } else { Interval::instant(event.time) };
-        let job = self.names.id(event.node().as_ref())?;
-        self.routines_for(plain.namespace.as_deref(), (job, window), &|routines| match routines {
+        let caller = Caller { job: self.names.id(event.node().as_ref())?, event: Some(event) };
+        self.routines_for(plain.namespace.as_deref(), (caller, window), &|routines| match routines {
             [] => plain.calls.clone(),
             _ => read(routines).calls.clone(),
         })

@@ -2,10 +2,10 @@
 
 use crate::Result;
 use crate::model::{Declaration, Edge, Kind, Node, NodeId, Side, Time};
-use crate::storage::Spool;
 use crate::storage::schema::{
     Action, Arrivals, Basis, Claim, EdgeSet, FactKind, FactRow, Link, Mark, Scope, Stated,
 };
+use crate::storage::{Record, Spool};
 use crate::write::Writer;
 use crate::write::derive::marks_of_instant;
 use crate::write::edge_list::{EdgeList, Intervals};
@@ -77,6 +77,51 @@ impl Writer {
             self.end_declared_properties(claimant, time)?;
         }
         self.declare_set(claimant, time, FactKind::Declaration, &set)
+    }
+
+    /// Of a source's last snapshot before `time`, or else its first after: its time, how many edges it has, and whether it
+    /// has a node of `edges`.
+    pub fn snapshot_beside(
+        &mut self,
+        source: &str,
+        time: Time,
+        edges: &EdgeList,
+    ) -> Result<Option<(Time, usize, bool)>> {
+        let Some((other, facts)) = self.facts_beside(source, FactKind::Declaration, time)? else {
+            return Ok(None);
+        };
+        let (mut nodes, mut count) = (foldhash::HashSet::default(), 0);
+        for fact in facts {
+            let set = self.blobs.get::<EdgeSet>(fact.body)?;
+            count += set.links.len();
+            nodes.extend(set.links.iter().flat_map(|link| [link.source, link.target]));
+        }
+        for node in edges.nodes.list().iter() {
+            if self.names.id(node)?.is_some_and(|id| nodes.contains(&id)) {
+                return Ok(Some((other, count, true)));
+            }
+        }
+        Ok(Some((other, count, false)))
+    }
+
+    /// A source's facts of one kind that have the last time before `time`, or else the first after, and that time.
+    pub(super) fn facts_beside(
+        &mut self,
+        source: &str,
+        kind: FactKind,
+        time: Time,
+    ) -> Result<Option<(Time, Vec<FactRow>)>> {
+        let claimant = self.origin(source)?;
+        self.store_facts()?;
+        let facts = self.facts.scan(FactRow { claimant, ..FactRow::MIN }, |it| it.claimant == claimant);
+        let mut facts = facts.collect::<Result<Vec<_>>>()?;
+        facts.retain(|it| it.kind == kind && it.time != time);
+        let Some(nearest) = facts.iter().rfind(|it| it.time < time).or(facts.first()).map(|it| it.time)
+        else {
+            return Ok(None);
+        };
+        facts.retain(|it| it.time == nearest);
+        Ok(Some((nearest, facts)))
     }
 
     /// Keeps a declaration, a withdrawal or a restoration, and queues its marks.

@@ -1,5 +1,6 @@
 //! Takes an event apart into ids and blobs.
 
+use super::contexts::step_of;
 use crate::facets::{
     BlindSpots, Profile, Routine, SqlColumns, SqlText, is_deleted, read_as_folder, wildcard_type,
 };
@@ -57,6 +58,9 @@ impl Writer {
         if event.run_id().is_some() && self.may_be_one_off(job) {
             edges.more.queries = self.queries(event, job, &edges, &reading.script)?;
             edges = edges.in_order();
+        }
+        if event.run_id().is_some() {
+            edges.more.ties = self.ties_of(&reading)?;
         }
         for (dataset, (mention, _)) in written.iter().zip(&outputs) {
             self.note_drop(mention.node, dataset, claimant, time, rules)?;
@@ -152,8 +156,12 @@ impl Writer {
     ) -> Result<()> {
         let has_happened = event.event_type().is_none_or(|it| it == EventType::Complete);
         if event.event_type() <= Some(EventType::Complete) {
-            let routines =
-                reading.routines.iter().map(|it| Routine { is_unsure: !has_happened, ..it.clone() });
+            let step = |it: &Routine| it.kind.is_of_relatives().then(|| step_of(event)).flatten();
+            let routines = reading.routines.iter().map(|it| Routine {
+                is_unsure: !has_happened,
+                step: step(it),
+                ..it.clone()
+            });
             self.define(job, event.time, &Vec::from_iter(routines))?;
         }
         if self.wants_schemas(event) {

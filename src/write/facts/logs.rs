@@ -10,7 +10,7 @@ use crate::storage::Record;
 use crate::storage::schema::{FactKind, FactRow};
 use crate::write::Writer;
 
-/// How long before the end of a part a session must have been in use, to be kept.
+/// A session that was last in use longer than this before the end of a part has probably ended.
 pub(crate) const LONGEST_IDLE: Duration = Duration::from_hours(48);
 const HOLDERS: &str = "log ";
 

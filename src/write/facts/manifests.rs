@@ -78,6 +78,26 @@ impl Writer {
         self.record_results(manifest, time)
     }
 
+    /// For each model that its project's manifest before `time` has too, or else the one after: its table there, and
+    /// here. One manifest may have been loaded under several namespaces, so those do not count.
+    pub fn models_beside(&mut self, manifest: &Manifest, time: Time) -> Result<Vec<(String, String)>> {
+        let mut models = Vec::new();
+        let Some((other, _)) = self.facts_beside(&manifest.project, FactKind::Manifest, time)? else {
+            return Ok(models);
+        };
+        let project = self.origin(&manifest.project)?;
+        let Some(row) = self.projects.manifest(project, other)? else { return Ok(models) };
+        let plan = self.blobs.get::<Plan>(row.plan)?;
+        for model in manifest.resources.iter().filter(|it| it.unique_id.starts_with("model.") && !it.is_stub)
+        {
+            let old = plan.0.get(&dbt_key(&model.unique_id)).and_then(|it| it.own.first());
+            if let Some((&old, new)) = old.zip(model.dataset.as_ref()) {
+                models.push((self.names.name(old)?.name().to_lowercase(), new.name().to_lowercase()));
+            }
+        }
+        Ok(models)
+    }
+
     /// The tables that a model's SQL reads, other than those that are `declared`.
     fn read_without_ref(&mut self, resource: &Resource, declared: &[NodeId]) -> Result<Vec<NodeId>> {
         let mut tables = Vec::new();

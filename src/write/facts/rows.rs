@@ -17,6 +17,9 @@ impl Writer {
         if self.horizons.have_passed(event) {
             self.expired += 1;
             return self.take_late(event);
+        } else if let Some(time) = self.time_in_closed_run(event)? {
+            self.expired += 1;
+            return self.take_late(&Event { time, ..event.clone() });
         }
         let parts = self.take_apart(event)?;
         let arrivals = self.arrival()?;

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::contexts::Caller;
 use super::folders::in_folder;
 use super::stale::Version;
 use crate::Result;
@@ -134,7 +135,8 @@ impl Writer {
         let calls = |routines: &[Routine]| {
             if routines.is_empty() { plain.calls.clone() } else { read(routines).calls }
         };
-        let routines = self.routines_for(Some(namespace), (Some(job), window), &calls)?;
+        let routines =
+            self.routines_for(Some(namespace), (Caller { job: Some(job), event: None }, window), &calls)?;
         Ok((text, routines))
     }
 

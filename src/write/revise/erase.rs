@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::again::{AsTheyAre, Fact, Revision};
 use crate::model::{CommitId, Direction, Event, EventType, Kind, Node, NodeId, NodeRef, set_of};
-use crate::naming::{QUERIES_INTO, identity};
+use crate::naming::{PARTITIONS_OF, QUERIES_INTO, identity};
 use crate::storage::schema::{
     self, Arrival, Basis, BlobId, Checkpoint, EdgeSet, FactKind, Link, Plan, Relation, Role, RunDetail,
     RunRow, Scope,
@@ -144,9 +144,9 @@ impl Writer {
                     && other.name().starts_with(&format!("{}[", name.name()))
             }
             (Kind::Dataset, Kind::Job) => other.name().ends_with(identity(&Node::job("", ""), name).name()),
-            (Kind::Dataset, Kind::Source) => {
-                other.name().strip_prefix(QUERIES_INTO) == Some(&name.to_string())
-            }
+            (Kind::Dataset, Kind::Source) => [QUERIES_INTO, PARTITIONS_OF]
+                .iter()
+                .any(|it| other.name().strip_prefix(it) == Some(&name.to_string())),
             _ => false,
         };
         let ends = |name: &str| {

@@ -1,0 +1,89 @@
+//! Jobs that write another output in each run. Such a job may be in the first laps of a loop, which counts as one only
+//! when it has come back twice.
+//!
+//! ```text
+//! 01:00  a ► copy ► x     01:10  b ► copy ► y, which ends the edges of a and x     01:20  c ► copy ► z
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::flipping::{RECENT, is_left_to_its_runs};
+use super::{Doubt, Reason};
+use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, Time, set_of};
+use crate::naming::Likeness;
+use crate::query::runs::RunReader;
+use crate::query::view::{NodeSet, View};
+use crate::storage::Record;
+use crate::storage::schema::RunRow;
+use crate::{Result, words};
+
+/// How many times a job must have left an output that one run had. Once is an ordinary change.
+const MOVES: usize = 2;
+
+pub(super) fn doubts(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Doubt>> {
+    let mut pinned = view.graph().pin();
+    let since = (view.window.start - RECENT).max(view.snapshot.head.forgotten);
+    let mut jobs = BTreeSet::new();
+    for node in nodes.iter().filter(|id| id.kind() == Kind::Dataset) {
+        pinned.renew();
+        let hops = pinned.hops(direction, node, since)?.iter().filter(|hop| hop.peer.kind() == Kind::Job);
+        // An input may be the same in each run, and an output that is not has been left.
+        let bears = |end| end > since && (direction == Direction::Downstream || end <= view.window.start);
+        jobs.extend(hops.filter(|hop| bears(hop.end)).map(|hop| hop.peer));
+    }
+    let mut doubts = Vec::new();
+    for job in jobs {
+        view.check_cancelled()?;
+        for (input, output) in left_flows(view, job, since)? {
+            let (from, to) = direction.orient(input, output);
+            if nodes.contains(from) && !nodes.contains(to) {
+                let text = format!(
+                    "{} writes another table in each run, and only the edges of its latest hold. If it loops over \
+                     them, a `[[jobs]]` rule keeps them all.",
+                    words::name(&view.snapshot.node(job)?)
+                );
+                doubts.push(Doubt::new(
+                    from,
+                    to,
+                    Reason::ChangingOutputs,
+                    Note::new(NoteCode::FlippingJob, text),
+                ));
+            }
+        }
+    }
+    Ok(doubts)
+}
+
+/// The outputs that one run of a job wrote and the next left after `since`, each with each of that run's inputs. There
+/// are none unless that is a habit.
+fn left_flows(view: View<'_>, job: NodeId, since: Time) -> Result<Vec<(NodeId, NodeId)>> {
+    let pinned = view.graph().pin();
+    let hops =
+        pinned.hops(Direction::Downstream, job, since)?.iter().filter(|hop| hop.peer.kind() == Kind::Dataset);
+    let ended = Vec::from_iter(hops.clone().filter(|hop| since < hop.end && hop.end <= view.window.start));
+    if ended.len() < MOVES || !is_left_to_its_runs(view.snapshot, job, view.last_instant())? {
+        return Ok(Vec::new());
+    }
+    // By table, as a job that goes from one partition to the next is steady.
+    let table = |id| -> Result<_> { Ok(Likeness::of(pinned.name(id)?).table().to_node()) };
+    let held = hops.filter(|hop| hop.interval().contains(view.window.start)).map(|hop| table(hop.peer));
+    let held = held.collect::<Result<BTreeSet<_>>>()?;
+    let mut reader = RunReader::as_known_now(view.snapshot)?;
+    let mut moves = BTreeMap::<_, BTreeSet<_>>::new();
+    for hop in ended {
+        if let Some(run) = only_run(&mut reader, job, hop.interval())?
+            && !held.contains(&table(hop.peer)?)
+        {
+            let inputs = reader.datasets(&run, false)?;
+            moves.entry(hop.end).or_default().extend(inputs.into_iter().map(|input| (input, hop.peer)));
+        }
+    }
+    Ok(if moves.len() < MOVES { Vec::new() } else { Vec::from_iter(set_of(moves.into_values().flatten())) })
+}
+
+/// The run that began an edge, if the next one ended it.
+fn only_run(reader: &mut RunReader<'_>, job: NodeId, held: Interval) -> Result<Option<RunRow>> {
+    let limit = RunRow { job, first: held.end.next(), ..RunRow::MIN };
+    let before = reader.rows.scan_back(limit, |it| it.job == job).nth(1).transpose()?;
+    Ok(before.filter(|run| Interval::closed(run.first, run.last).contains(held.start)))
+}
