@@ -25,6 +25,6 @@ pub(crate) use patches::{REMOVED, is_patch, patched};
 pub(crate) use profile::{Assertion, Profile};
 pub(crate) use session::{RowOrder, SessionFacet, Shift, Step};
 pub(crate) use size::check_size;
-pub(crate) use sql_columns::{SearchPath, SqlColumn, SqlColumns, SqlOrigin, SqlText};
+pub(crate) use sql_columns::{Afterwards, SearchPath, SqlColumn, SqlColumns, SqlOrigin, SqlText};
 pub(crate) use sql_context::{Routine, RoutineKind, SqlContext, SqlTable};
 pub(crate) use wholes::{Move, READ_AS_FOLDER, SchemaMoves, read_as_folder, read_as_prefix, wildcard_type};

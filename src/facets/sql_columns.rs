@@ -32,8 +32,17 @@ pub(crate) struct SqlText {
 pub(crate) struct SearchPath {
     /// That of a new session.
     pub usual: Option<String>,
-    /// If the open transaction has set another: that after a commit, and that after a rollback.
-    pub afterwards: Option<[Option<String>; 2]>,
+    /// If the open transaction has set another.
+    pub afterwards: Option<Afterwards>,
+}
+
+/// The schema that a session has after its transaction.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Afterwards {
+    pub commit: Option<String>,
+    pub rollback: Option<String>,
+    /// Those since the first SET, each with the schema then and with `commit` then.
+    pub savepoints: Vec<(u64, [Option<String>; 2])>,
 }
 
 /// What one job's or project's SQL says of a table.

@@ -52,7 +52,7 @@ pub(crate) enum RoutineKind {
     Synonym,
     /// A partition or a table that inherits, for one table above it. A digest of that one's name tells it from others.
     Parent(u64),
-    /// A table that has partitions or heirs. It names none of them.
+    /// A table that has partitions or heirs. It names none of them, and stands for its family.
     Children,
     /// The name that a parent had in one [era](Routine::era), for the name that it got next.
     Renamed(u32),

@@ -119,15 +119,23 @@ impl Annotation {
         } else if value.len() > Self::MAX_VALUE {
             return Err(Error::invalid(format!("the value of {key:?} takes over 1 MiB; shorten it")));
         }
-        // As an object, so that a key such as `password` counts.
-        let pair = serde_json::json!({ key: value }).to_string();
-        let clean = match secrets::facet("properties", &pair) {
-            clean if clean == pair => value.into(),
-            clean => {
-                let object = serde_json::from_str::<serde_json::Map<_, _>>(&clean).unwrap_or_default();
-                object.values().find_map(|it| it.as_str()).unwrap_or("***").into()
-            }
+        let clean = if is_among(key, &TAGS) {
+            Vec::from_iter(value.split(',').map(|tag| without_secrets("tags", tag))).join(",")
+        } else {
+            without_secrets(key, value)
         };
         Ok(Self { element, key: secrets::prose(key).into(), value: clean, interval, is_declared: false })
+    }
+}
+
+fn without_secrets(key: &str, value: &str) -> String {
+    // As an object, so that a key such as `password` counts.
+    let pair = serde_json::json!({ key: value }).to_string();
+    match secrets::facet("properties", &pair) {
+        clean if clean == pair => value.into(),
+        clean => {
+            let object = serde_json::from_str::<serde_json::Map<_, _>>(&clean).unwrap_or_default();
+            object.values().find_map(|it| it.as_str()).unwrap_or("***").into()
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::model::{EventType, Kind, NodeId, Time};
 use crate::naming::QUERIES_INTO;
 use crate::query::{RunReader, Snapshot};
 use crate::storage::Record;
-use crate::storage::schema::{FactRow, RunRow};
+use crate::storage::schema::{FactRow, RunKey, RunRow};
 use crate::write::{Fate, Writer};
 
 /// An unfinished batch run that has been silent for this long is taken as dead.
@@ -61,6 +61,9 @@ impl Compactor<'_> {
             return Ok(());
         }
         self.repeat(0, Self::rebase_queries)?;
+        self.repeat(RunKey::MIN, |_, _, writer, first| {
+            writer.forget_late_runs(first, 16 * STEP).map(Step::counted)
+        })?;
         self.repeat(FactRow::MIN, |_, _, writer, first| {
             writer.remove_descriptions(first, STEP).map(Step::counted)
         })

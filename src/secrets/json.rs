@@ -8,15 +8,14 @@ use serde::de::IgnoredAny;
 use super::commands::Command;
 use super::edits::{Edits, then};
 use super::keys::{
-    Secrecy, is_among_secrets, is_harmless, is_key_variable, is_setting, lists, may_have_secret,
+    Secrecy, is_among_secrets, is_harmless, is_key_variable, is_secret_tag, is_setting, lists,
+    may_have_secret,
 };
 use super::{MASK, MAX_DEPTH, sql};
 
 /// Under these keys, and in facets of these names, a key or a name is that of a column or a tag.
 const OF_DATA: &str = "schema fields columns columnMetrics dimensions tags labels terms assertions";
-/// What a tag such as `password` says of a column. With any other value, it is taken to be one.
-const CLASSES: &str = "pii sensitive confidential restricted internal secret credential hashed masked encrypted plaintext \
-                       high medium low";
+const OF_TAGS: &str = "tags labels";
 const OF_VARIABLES: &str = "environmentVariables environment-properties environment env env_vars";
 /// Keys whose values become names of nodes.
 const OF_NAMES: &str = "namespace name field column identifier";
@@ -73,7 +72,7 @@ pub(super) fn masked<'a>(name: &str, json: &'a str, depth: usize) -> Cow<'a, str
             b'-' | b'0'..=b'9' => {
                 at += json[at..].bytes().take_while(|it| b"0123456789+-.eE".contains(it)).count();
                 if level.key.as_ref().is_some_and(|key| Secrecy::of(key) == Secrecy::Sure)
-                    && !level.is_of_data()
+                    && (!level.is_of_data() || lists(OF_TAGS, &level.under) && at - start > 2)
                 {
                     edits.change(start..at, in_quotes(MASK));
                 }
@@ -101,6 +100,8 @@ impl<'a> Level<'a> {
             super::name(&text)
         } else if self.is_secret(&text) {
             MASK.into()
+        } else if let Some(at) = self.secret_after_colon(&text) {
+            format!("{}{MASK}", &text[..at]).into()
         } else if let Some(at) = password.filter(|&at| !is_harmless("", &text[at..])) {
             format!("{}{MASK}", &text[..at]).into()
         } else {
@@ -124,6 +125,13 @@ impl<'a> Level<'a> {
             Some(key) if key.eq_ignore_ascii_case("value") => self.value = Some((place, text)),
             Some(_) => {}
         }
+    }
+
+    /// Where the value starts, of a tag that is one string as `KEY:VALUE`.
+    fn secret_after_colon(&self, text: &str) -> Option<usize> {
+        let is_tag = lists(OF_TAGS, self.key.as_ref().unwrap_or(&self.under)) || lists(OF_TAGS, &self.under);
+        let (start, value) = text.rsplit_once(':').filter(|_| is_tag || text.starts_with("urn:li:tag:"))?;
+        is_secret_tag(start.rsplit(':').next()?, value).then_some(start.len() + 1)
     }
 
     fn is_secret(&self, value: &str) -> bool {
@@ -152,13 +160,12 @@ impl<'a> Level<'a> {
         let is_secret = Secrecy::of(key) > Secrecy::None
             || is_variable && is_key_variable(key)
             || self.is_object && is_among_secrets(&self.under, key);
-        let is_in_tag = || {
-            self.is_object
-                && lists("tags labels", &self.under)
-                && Secrecy::of(key) == Secrecy::Sure
-                && !lists(CLASSES, value)
-        };
-        is_secret && !is_harmless(key, value) && (!self.is_of_data() || is_in_tag())
+        let is_in_tag = self.is_object && lists(OF_TAGS, &self.under);
+        if is_in_tag {
+            is_secret_tag(key, value)
+        } else {
+            is_secret && !is_harmless(key, value) && !self.is_of_data()
+        }
     }
 }
 

@@ -138,6 +138,19 @@ pub(super) fn is_among_secrets(outer: &str, key: &str) -> bool {
     lists("secrets passwords credentials", outer) && !words(key).last().is_some_and(|last| lists(ABOUT, last))
 }
 
+/// A tag with a secret's key mostly says what a column has, in a word or the name of a hash: `password` is `bcrypt`.
+pub(super) fn is_secret_tag(key: &str, value: &str) -> bool {
+    const NUMBERED: &str = "sha md aes argon pbkdf level tier l p v";
+    let is_word = |word: &str| {
+        let letters = word.trim_end_matches(|it: char| it.is_ascii_digit());
+        let has_one_case =
+            !letters.chars().skip(1).any(char::is_uppercase) || !letters.contains(char::is_lowercase);
+        let is_plain = letters.len() <= 14 && has_one_case && letters.chars().all(char::is_alphabetic);
+        is_plain && (letters == word || lists(NUMBERED, letters) || letters.is_empty() && word.len() <= 3)
+    };
+    Secrecy::of(key) > Secrecy::None && !is_harmless(key, value) && !value.split([' ', '_', '-']).all(is_word)
+}
+
 /// Whether a key is written like an environment variable, or like a property of Spark's or Hadoop's.
 pub(super) fn is_setting(key: &str) -> bool {
     key.matches('.').count() > 1 || key.contains('_') && !key.contains(char::is_lowercase)

@@ -33,9 +33,9 @@ pub(crate) struct Lineage {
     pub scope: [Option<String>; 2],
     /// Whether it goes back to the schema of a new session.
     pub resets_schema: bool,
-    /// If it leaves a search path that the end of its transaction may undo: the schema after a commit, and after a rollback.
-    pub schemas_afterwards: Option<[Option<String>; 2]>,
-    /// The partitions that it attaches, and those that it surely parts from their parents.
+    /// If it leaves a search path that the end of its transaction may undo.
+    pub schemas_afterwards: Option<crate::facets::Afterwards>,
+    /// In order: the partitions that it attaches, and those that it surely parts from their parents or moves with them.
     pub ties: Vec<Attachment<Arc<str>>>,
     /// Where it begins and ends transactions, in order.
     pub transactions: Vec<Transaction>,
@@ -65,9 +65,11 @@ pub(crate) struct Lineage {
     pub temporary: BTreeMap<Arc<str>, Temporary>,
 }
 
-/// What a statement does to the edge from a partition to its parent.
+/// What a statement does to the edges from partitions to their parent.
 #[derive(Clone, Debug)]
 pub(crate) struct Attachment<T> {
+    /// Stands for the parent under all the names that it gets.
+    pub family: String,
     pub parent: T,
     /// With none, it is about all of them.
     pub child: Option<T>,
@@ -81,6 +83,8 @@ pub(crate) enum Turn {
     Ends,
     /// It begins, and a later statement of the same run ends it.
     Passes,
+    /// The parent has a new name, and `child` is its old one.
+    Renames,
 }
 
 /// A reason for which a script fails, if its tables are as they are known.

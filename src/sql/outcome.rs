@@ -110,6 +110,11 @@ impl Play {
             Effect::Feed(fate) => Some(fate),
             Effect::CreateTable if fill == Fill::Whole => Some(Fate::Table),
             Effect::Drop => Some(Fate::Gone),
+            // To empty a table leaves it what it was.
+            Effect::Change => old
+                .as_ref()
+                .and_then(|it| it.fate)
+                .filter(|it| matches!(it, Fate::Parent | Fate::Partition | Fate::Detached)),
             _ => None,
         };
         let definition = if flow.effect == Effect::CreateView { flow.sources.clone() } else { Vec::new() };

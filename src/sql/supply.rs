@@ -17,7 +17,7 @@ use super::known::Known;
 use super::omissions::{omissions, unlisted_sources};
 use super::supplied_columns::{Supplied, columns};
 use super::tables::only;
-use super::{Attachment, DoubtKind, Effect, Fate, Lineage, Outcome, Script, Settings, Tables, Turn};
+use super::{Attachment, DoubtKind, Effect, Fate, Lineage, Outcome, Script, Settings, Tables};
 use crate::cache::{self, Cache, Weighed};
 use crate::facets::{BlindSpots, READ_AS_FOLDER, Routine, SqlContext, SqlText};
 use crate::model::{Dataset, Event, EventType, Facet, Meaning, Node, NodeId, set_of};
@@ -242,11 +242,10 @@ fn ties(lineage: &Lineage, dataset: &dyn Fn(&str) -> Node) -> Vec<(Attachment<No
     let others =
         lineage.flows.iter().filter(|it| !lineage.ties.is_empty() && it.effect != Effect::Feed(Fate::Parent));
     let read = set_of(others.flat_map(|it| &it.sources));
-    let placed = |Attachment { parent, child, turn }: &Attachment<Arc<str>>| {
-        // A statement that reads the parent in between gets the child's rows.
-        let is_read =
-            child.iter().chain((*turn == Turn::Passes).then_some(parent)).any(|it| read.contains(it));
-        (Attachment { parent: dataset(parent), child: child.as_deref().map(dataset), turn: *turn }, is_read)
+    let placed = |Attachment { family, parent, child, turn }: &Attachment<Arc<str>>| {
+        let is_read = child.as_ref().is_some_and(|it| read.contains(it));
+        let (parent, child) = (dataset(parent), child.as_deref().map(dataset));
+        (Attachment { family: family.clone(), parent, child, turn: *turn }, is_read)
     };
     lineage.ties.iter().map(placed).collect()
 }

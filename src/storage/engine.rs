@@ -327,9 +327,11 @@ fn the_stored_sample_of_each_released_format_uses_every_table_of_that_format() -
     use crate::storage::schema;
 
     for format in 1..=schema::FORMAT {
-        let copy = tempfile::NamedTempFile::new().unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let copy = folder.path().join("copy");
         std::fs::copy(format!("tests/formats/{format}.lineagedb"), &copy).unwrap();
-        let engine = Engine::open(copy.path(), &Options::new())?;
+        std::fs::write(Journal::path_of(&copy), "").unwrap();
+        let engine = Engine::open(&copy, &Options::new())?;
         let (txn, head) = engine.read()?;
         assert_eq!((head.format, schema::unused(&txn, format)), (format, Vec::new()));
     }

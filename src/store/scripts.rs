@@ -1,7 +1,10 @@
 //! Reading SQL against the schemas and the routines in the store.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 
 use crate::facets::{Routine, SqlColumns, SqlContext, SqlText};
 use crate::model::{Event, Facet, Job, Meaning, Node, NodeId, Order, Time};
@@ -18,12 +21,17 @@ impl Batch {
     /// It may give schemas and routines too. Returns the doubts of the scripts that it read.
     pub(crate) fn read_scripts(&mut self) -> Result<BTreeMap<(Node, Time), Vec<Doubt>>> {
         let mut doubts = BTreeMap::new();
+        let mut rounds = BTreeSet::new();
         for _ in 0..MAX_ROUNDS {
             let Stale { scripts, events } = self.with_writer(Writer::take_stale)?;
             if scripts.is_empty() && events.is_empty() {
                 break;
             }
-            self.renew_contexts(events)?;
+            let round = self.renew_contexts(events)?;
+            // Queries of one instant that give each other their columns in a ring would go on for ever.
+            if scripts.is_empty() && !rounds.insert(round) {
+                break;
+            }
             let snapshot = self.snapshot()?;
             let mut read = Vec::new();
             for StaleScript { version: (job, time), texts } in scripts {
@@ -43,8 +51,8 @@ impl Batch {
         Ok(doubts)
     }
 
-    /// Gives events, each with its job, the contexts that they would have if they came now.
-    fn renew_contexts(&mut self, mut events: Vec<(NodeId, Event)>) -> Result<()> {
+    /// Gives events, each with its job, the contexts that they would have if they came now. Returns a digest of those.
+    fn renew_contexts(&mut self, mut events: Vec<(NodeId, Event)>) -> Result<u64> {
         events.order_by_key(|it| it.1.time);
         let mut renewed = Vec::new();
         let mut wanted = Vec::new();
@@ -57,6 +65,7 @@ impl Batch {
             Ok(writer.supplier.clone())
         })?;
         let mut known = SqlTables::new(self.snapshot()?);
+        let mut digest = 0;
         for ((job, event, context), tables) in renewed.iter_mut().zip(wanted) {
             for table in tables {
                 context
@@ -64,6 +73,8 @@ impl Batch {
                     .extend(known.describe(&table, *job, event.time)?.filter(|it| !it.columns.is_empty()));
             }
             let event = context.put_in(event);
+            let facets = event.facets().iter().map(Facet::digest);
+            digest = FixedState::default().hash_one((digest, *job, event.time, Vec::from_iter(facets)));
             let reading = supplier.supply(&event).unwrap_or_default();
             let event = reading.completed(&event);
             for (output, columns) in
@@ -73,7 +84,7 @@ impl Batch {
             }
         }
         drop(known);
-        self.with_writer(|writer| writer.set_contexts(renewed))
+        self.with_writer(|writer| writer.set_contexts(renewed)).map(|()| digest)
     }
 }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use crate::facets::SqlText;
 use crate::model::{Manifest, Node, Time, set_of};
 use crate::sql::{self, Settings};
+use crate::storage::schema::FactKind;
 use crate::write::EdgeList;
 use crate::{Batch, Error, Result, words};
 
@@ -15,8 +16,9 @@ const FEW: usize = 3;
 /// What the files of one load have shown of the snapshot whose place they take.
 #[derive(Default)]
 pub(crate) struct Kinship {
+    /// The time of that, once the first has come, and until one has shared a node with it.
+    stranger: Option<Option<Time>>,
     edges: usize,
-    is_akin: bool,
 }
 
 impl Batch {
@@ -51,16 +53,14 @@ impl Batch {
         is_last: bool,
         kinship: &mut Kinship,
     ) -> Result<()> {
-        kinship.edges += edges.len();
-        if kinship.is_akin {
-            return Ok(());
+        if kinship.stranger.is_none() {
+            kinship.stranger =
+                Some(self.with_writer(|writer| writer.time_beside(source, FactKind::Declaration, time))?);
         }
-        let Some((other, count, is_shared)) =
-            self.with_writer(|writer| writer.snapshot_beside(source, time, edges))?
-        else {
-            return Ok(());
-        };
-        kinship.is_akin = is_shared;
+        let Some(Some(other)) = kinship.stranger else { return Ok(()) };
+        let (count, is_shared) = self.with_writer(|writer| writer.compare_snapshot(source, other, edges))?;
+        *kinship =
+            Kinship { stranger: Some((!is_shared).then_some(other)), edges: kinship.edges + edges.len() };
         if is_shared || !is_last || count.min(kinship.edges) < FEW {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::model::{CommitId, Direction, EventType, Kind, NodeId, RetentionPolicy, Time};
 use crate::storage::schema::{
     self, BlobId, COMMITS, Child, Claim, FactKind, FactRow, HOLDS, Hold, OBSERVATIONS, Observation,
-    PAST_OBSERVATIONS, PastEntry, RunRow, Setting, StoredArchive, StoredPolicy, SummaryRow, TOUCHES,
+    PAST_OBSERVATIONS, PastEntry, RunKey, RunRow, Setting, StoredArchive, StoredPolicy, SummaryRow, TOUCHES,
 };
 use crate::storage::{Horizons, Record, Settings, Table, read_policy};
 use crate::write::derive::Renames;
@@ -90,7 +90,7 @@ impl Writer {
             if !self.head.compacted.is_unset()
                 && !self.runs.events.of_run(run.number)?.iter().all(|it| it.is_possible())
             {
-                self.runs.ids.insert(run.remnant())?;
+                self.runs.ids.insert(RunKey::remnant(run.id, run.job, run.last, RunKey::MISDATED))?;
             }
             self.runs.remove_events(&run, &mut self.blobs)?;
             fold(&mut self.runs.summaries, &run, rows, pinned)?;
@@ -165,6 +165,14 @@ impl Writer {
         });
         facts.iter().try_for_each(|fact| self.remove_fact(fact))?;
         Ok((facts.len(), next))
+    }
+
+    /// Forgets which runs have had late events, among `limit` keys from `first` on. Gives how many, and where to go on.
+    pub fn forget_late_runs(&mut self, first: RunKey, limit: usize) -> Result<(usize, Option<RunKey>)> {
+        let (mut keys, next) = self.runs.ids.page(first, limit)?;
+        keys.retain(|key| key.number == RunKey::LATE);
+        let count = keys.len();
+        self.runs.ids.remove_all(keys).map(|()| (count, next))
     }
 
     fn flush_tails(&mut self, jobs: impl IntoIterator<Item = NodeId>) -> Result<()> {

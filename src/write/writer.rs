@@ -75,6 +75,8 @@ pub(super) struct Queued {
     /// That of the facts in hand, once it has a number.
     pub arrival: Option<Arrivals>,
     pub held: HeldEdges,
+    /// The ids of the runs that have had an event whose time cannot be true.
+    pub misdated: HashSet<u128>,
 }
 
 /// What facts leave outside their own records.

@@ -142,5 +142,18 @@ fn a_snapshot_that_has_no_node_of_the_last_needs_a_source() {
     sandbox.ok("ingest more.csv staff.csv --at 2025-03-01");
     sandbox.ok("ingest sales.csv --at 2025-04-01");
     sandbox.ok("ingest staff.csv --at 2025-05-01 --source edges");
+    sandbox.ok("ingest staff.csv --at 2025-05-01");
+    sandbox.write("columns.csv", "source,source_column,target,target_column\nw,i,x,i\nx,i,y,i\ny,i,z,i\n");
+    sandbox.ok("ingest columns.csv --at 2025-06-01");
     assert_eq!(sandbox.names("downstream a"), "");
+}
+
+#[test]
+fn a_tag_with_a_secret_takes_no_other_tag_with_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("edges.csv", "source,target,target_tags\na,b,\"password=hunter2,pii,api_key:x1\"\n");
+    sandbox.ok("ingest edges.csv");
+    let shown = sandbox.ok("show b");
+    assert!(!shown.contains("hunter2") && !shown.contains("x1"), "{shown}");
+    assert_eq!(sandbox.names("select tag:pii"), "b");
 }

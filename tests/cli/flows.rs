@@ -261,13 +261,18 @@ fn an_impossible_time_is_harmless_when_it_is_repeated_after_a_compaction() {
 }
 
 #[test]
-fn a_misdated_event_of_a_run_that_was_never_loaded_is_kept_in_any_commit() {
-    let events = [run("late 1 START 2025-01-01T00", "a", ""), run("late 1 COMPLETE 2099-01-01T00", "a", "b")];
-    for size in [1, 2] {
-        let sandbox = Sandbox::with(&[event("other", 1, "x", "y")]);
-        sandbox.ok("compact --before 2025-02-01");
-        events.chunks(size).for_each(|part| sandbox.load(part));
-        assert_eq!(sandbox.json("stats")["runs"], 2, "{size}");
+fn a_misdated_event_goes_with_its_late_run_in_any_order_and_any_commits() {
+    for pair in [["START 2025-01-05", "COMPLETE 2099-01-01"], ["START 1970-01-01", "COMPLETE 2025-01-05"]] {
+        let events = [0, 1].map(|at| run(&format!("late 1 {}T00", pair[at]), "a", ["", "b"][at]));
+        for (size, order) in [(1, [0, 1]), (1, [1, 0]), (2, [0, 1]), (2, [1, 0])] {
+            let sandbox = Sandbox::with(&[event("other", 1, "x", "y")]);
+            sandbox.ok("compact --before 2025-02-01");
+            order.map(|at| events[at].clone()).chunks(size).for_each(|part| sandbox.load(part));
+            let fed = ["2025-01-04", "2025-01-06"].map(|day| feeding(&sandbox, &format!("b --at {day}")));
+            assert_eq!(fed, ["", "a"], "{pair:?} {size} {order:?}");
+            assert_eq!(sandbox.json("stats")["runs"], 1);
+            sandbox.ok("verify");
+        }
     }
 }
 
@@ -280,6 +285,11 @@ fn the_first_lap_of_a_loop_leaves_possible_edges() {
     assert_eq!(unknown(&lap, "downstream a"), "x changing_outputs");
     assert_eq!(unknown(&lap, "upstream y"), "b changing_outputs");
     assert_eq!(unknown(&lap[..2], "downstream a"), "");
+    for mend in ["retire copy --at 2025-01-05", "unlink a copy --always"] {
+        let sandbox = Sandbox::with(&lap);
+        sandbox.ok(mend);
+        assert_eq!(sandbox.json("downstream a --at 2025-01-09")["unknown"], json!([]), "{mend}");
+    }
     let steady =
         [1, 2, 3].map(|day| event("copy", day, "a", &format!("to_{}", ["x", "y", "z"][day as usize - 1])));
     assert_eq!(unknown(&steady, "downstream a"), "to_x changing_outputs, to_y changing_outputs");

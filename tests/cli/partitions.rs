@@ -119,6 +119,23 @@ fn bad_rows_follow_partitions() {
         (&[rename, INTO_CHILD], "c bad, d maybe, q bad"),
         (&[INTO_CHILD, rename], "c bad, d maybe, q bad"),
         (&[rename, "insert into q select a from src"], "c maybe, d maybe, q bad"),
+        (
+            &["alter table p rename to q; truncate q", "insert into q select a from src"],
+            "c maybe, d maybe, q bad",
+        ),
+        (
+            &[
+                "create table n (a int) | create view v as select a from p | insert into n select a from src",
+                "alter table p attach partition n for values in (2); create table r as select a from v; alter table p detach partition n",
+            ],
+            "c maybe, d maybe, n bad, p bad, r bad, v bad",
+        ),
+        (
+            &[
+                "alter table p attach partition n for values in (2); insert into p select a from src; alter table p detach partition n",
+            ],
+            "c maybe, d maybe, n maybe, p bad",
+        ),
         (&[rename, PARENT, INTO_CHILD], "c bad, d maybe, q bad"),
         (
             &[rename, PARENT, "create table n partition of p default | insert into n select a from src"],
@@ -145,6 +162,11 @@ fn a_trace_of_a_partition_follows_what_was_written_to_its_parent() {
         );
         assert!(sandbox.json(question)["notes"].to_string().contains("written to p"));
     }
+    assert!(
+        logged(&[PARTITIONS, INTO_PARENT, "alter table p detach partition c"])
+            .names("trace c")
+            .contains("src")
+    );
     assert_eq!(sandbox.names("taint src --between 2025-01-10..2025-01-11"), "");
 }
 
@@ -164,6 +186,9 @@ fn the_edge_of_a_partition_ends_however_it_leaves_its_parent() {
         (format!("drop table p | {PARENT}"), ""),
         (format!("{rename} | alter table q detach partition c"), ""),
         (format!("{rename} | {PARENT}"), "q"),
+        (format!("{rename}; {PARENT}"), "q"),
+        (format!("{rename} | drop table q"), ""),
+        (format!("{rename} | alter table q rename to g | {PARENT} | create table q (a int)"), "g"),
         (format!("{rename} | {PARENT} | alter table q detach partition c"), ""),
         (format!("{rename} | alter table q detach partition c | {PARENT}"), ""),
         (format!("{rename} | {PARENT} | alter table q rename to o | create table q (a int)"), "o"),

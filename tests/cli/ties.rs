@@ -227,3 +227,19 @@ fn a_parent_that_is_renamed_twice_in_an_instant_is_not_the_table_that_takes_its_
     ]]);
     assert_eq!(statuses(&sandbox)["o"], "bad");
 }
+
+#[test]
+fn a_parent_that_is_made_in_the_instant_of_a_rename_has_its_own_partitions() {
+    let sandbox = in_parts(&[&[
+        "<create table old partition of p default",
+        "alter table p rename to q",
+        "alter table q rename to o",
+        "create table p (a int)",
+        "create table new partition of p default",
+    ]]);
+    assert_eq!(
+        ["old", "new"].map(|it| sandbox.names(&format!("downstream {it} --kind dataset --depth 1"))),
+        ["o", "p"]
+    );
+    sandbox.ok("verify");
+}

@@ -116,6 +116,13 @@ fn a_table_that_is_rebuilt_from_its_copy_may_keep_its_sources() {
         let sandbox = in_postgres(&format!("create table t as select a from src | {refill}"));
         assert!(each(&sandbox.json("downstream src"), "unknown", "reason").contains("t own_copy"), "{kind}");
     }
+    let made = |steps: &str| {
+        let step = |it: &str| format!("create or replace table {}", it.replace('<', " as select a from "));
+        let sandbox = in_postgres(&Vec::from_iter(steps.split(' ').map(step)).join(" | "));
+        each(&sandbox.json("downstream src"), "unknown", "reason").contains("t own_copy")
+    };
+    assert!(made("t<src c<t t<c d<t t<d"));
+    assert!(!made("d<c d<other t<src c<t t<d") && !made("t<src c<t c<other d<c t<d"));
     let anew = in_postgres(&format!("{copy} | create table t as select a from other"));
     assert_eq!(anew.json("downstream src")["unknown"], json!([]));
 }
@@ -142,6 +149,13 @@ fn a_search_path_holds_until_it_is_reset_or_its_transaction_undoes_it() {
         ("begin | set local search_path to s | commit", "src"),
         ("set search_path to r | begin | set local search_path to s | commit", "r.src"),
         ("begin | set search_path to s | commit", "s.src"),
+        ("begin | set local search_path to s | begin", "s.src"),
+        ("begin | commit and chain | set local search_path to s", "s.src"),
+        ("begin | savepoint a | set search_path to s | rollback to a", "src"),
+        (
+            "begin | set search_path to r | savepoint a | set search_path to s | rollback to a | commit",
+            "r.src",
+        ),
         ("begin | set search_path to s | set local search_path to r | commit", "s.src"),
         ("set search_path to r | begin | set search_path to s | rollback", "r.src"),
         ("set search_path to r | begin | reset search_path | rollback", "r.src"),

@@ -232,7 +232,10 @@ impl<'a> Loader<'a> {
                 batch.with_writer(|writer| writer.add_script(&job, time, &text, folder.as_deref()))
             }
             Facts::Manifest(manifest) => {
-                if self.ingest.settings.source.is_none() {
+                // The manifests of one load are given as one history.
+                if self.ingest.settings.source.is_none()
+                    && !self.progress.projects.contains(&manifest.project)
+                {
                     batch.check_same_environment(&manifest)?;
                 }
                 if self.progress.manifests == 0 {

@@ -10,7 +10,7 @@ use twox_hash::XxHash3_64;
 
 use super::query::Query;
 use super::transactions::Held;
-use crate::facets::SqlText;
+use crate::facets::{Afterwards, SqlText};
 use crate::model::{Facet, Meaning, Time};
 use crate::sql::{Change, Lineage, Transaction};
 use crate::write::LONGEST_IDLE;
@@ -67,7 +67,7 @@ pub(super) struct Session {
     pub scope: [Option<String>; 2],
     /// See [`SearchPath::afterwards`](crate::facets::SearchPath::afterwards).
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub schemas_afterwards: Option<[Option<String>; 2]>,
+    pub schemas_afterwards: Option<Afterwards>,
     pub held: Held,
     tables: Tables,
     /// As they were when the transaction began, and at each of its savepoints.
@@ -156,8 +156,8 @@ impl Session {
 
     pub fn fail(&mut self) {
         self.has_failed = !self.saved.is_empty();
-        // Its commit is a rollback.
-        self.schemas_afterwards.iter_mut().for_each(|[commit, rollback]| commit.clone_from(rollback));
+        // Its commit is a rollback, unless it goes back to a savepoint.
+        self.schemas_afterwards.iter_mut().for_each(|it| it.commit.clone_from(&it.rollback));
     }
 
     /// Takes a query of which it is not known how it ended. A table may hold what it had, and what that gives it.
@@ -257,10 +257,10 @@ impl Session {
     /// A row outside a transaction commits itself.
     fn follow_search_path(&mut self, lineage: &Lineage) {
         self.schemas_afterwards.clone_from(&lineage.schemas_afterwards);
-        if let Some([committed, _]) = self.schemas_afterwards.take_if(|_| self.saved.is_empty())
+        if let Some(afterwards) = self.schemas_afterwards.take_if(|_| self.saved.is_empty())
             && self.scope[1].is_some()
         {
-            self.scope[1] = Some(committed.unwrap_or_default());
+            self.scope[1] = Some(afterwards.commit.unwrap_or_default());
         }
     }
 

@@ -161,7 +161,7 @@ pub(crate) fn note_overlap(snapshot: &Snapshot, manifest: &Manifest) -> Result<V
         && built.clone().next().is_some()
         && projects(snapshot)?
             .get(&manifest.project)
-            .is_some_and(|times| times.last() <= manifest.time.as_ref());
+            .is_some_and(|times| times.last() < manifest.time.as_ref());
     let apart = is_apart.then(|| {
         let project = &manifest.project;
         let text = format!("This manifest has none of the tables that {project:?} built, so it ends all of their edges. If it is of another environment, `unload` it, and load it again with a `source` of its own.");

@@ -6,20 +6,27 @@
 //!
 //! The rows may come back through copies of the copy. A temporary one is no dataset, so the query that reads it stands for it.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, VecDeque};
 
 use super::{Doubt, Reason};
-use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, TimeSet};
+use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, Time, TimeSet};
 use crate::naming::QUERIES_INTO;
-use crate::query::view::{Mode, NodeSet, View};
+use crate::query::view::{NodeSet, View};
 use crate::{Result, words};
 
-struct Duplicate {
-    table: NodeId,
-    /// When the original fed it, and when it fed the original.
-    taken: TimeSet,
-    given: TimeSet,
+/// Through how many tables the rows are followed on their way back.
+const MAX_COPIES: usize = 4;
+
+/// A way by which a table's earlier rows have come back to it.
+#[derive(Clone, Copy)]
+struct Return {
+    /// The last table on the way, or else the query.
+    copy: NodeId,
+    /// When that began to feed it.
+    since: Time,
+    /// When the rows may have been taken.
+    taken: Interval,
 }
 
 pub(super) fn doubts(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Doubt>> {
@@ -37,16 +44,17 @@ pub(super) fn doubts(view: View<'_>, nodes: &NodeSet, direction: Direction) -> R
             if peer.kind() != Kind::Dataset || nodes.contains(peer) || ended > view.window.start {
                 continue;
             } else if let Entry::Vacant(unknown) = known.entry(table) {
-                unknown.insert(copies_of(view, table, past)?);
+                unknown.insert(returns_to(view, table)?);
             }
-            let has_ended_it = |copy: &&Duplicate| {
-                copy.table != source
-                    && (copy.table.kind() == Kind::Dataset || copy.given.span().start >= ended.previous())
-                    && !copy.taken.meet(&held).is_empty()
+            // A job that reads its own output has ended no edge by that.
+            let has_ended_it = |it: &&Return| {
+                it.copy != source
+                    && (it.copy.kind() == Kind::Dataset || it.since >= ended.previous())
+                    && held.within(it.taken).next().is_some()
             };
-            if let Some(copy) = known[&table].iter().find(has_ended_it) {
+            if let Some(back) = known[&table].iter().find(has_ended_it) {
                 let [table, copy] =
-                    [view.snapshot.node(table)?, view.snapshot.node(copy.table)?].map(|it| words::name(&it));
+                    [view.snapshot.node(table)?, view.snapshot.node(back.copy)?].map(|it| words::name(&it));
                 let text = format!(
                     "{table} was rebuilt from itself through {copy}, and may keep the rows of its earlier sources."
                 );
@@ -68,22 +76,28 @@ fn has_queries(view: View<'_>) -> Result<bool> {
     Ok(false)
 }
 
-/// Those whose rows may be in what still feeds the table.
-fn copies_of(view: View<'_>, table: NodeId, past: Interval) -> Result<Vec<Duplicate>> {
-    let mut sources = view.near(table, Direction::Upstream, past)?;
-    sources.retain(|_, given| given.within(view.window).next().is_some());
-    let fed = view.near(table, Direction::Downstream, past)?;
-    let mut behind = NodeSet::default();
-    if !fed.is_empty() {
-        let starts = sources.keys().copied().filter(|it| it.kind() == Kind::Dataset);
-        let itself = NodeSet::from_iter([table]);
-        behind =
-            View { mode: Mode::During, window: past, ..view }.upstream(starts).stop_at(&itself).run()?.set();
+/// Walks upstream from a table and back in time: what an edge gives, it may have taken at any time since it began.
+fn returns_to(view: View<'_>, table: NodeId) -> Result<Vec<Return>> {
+    let pinned = view.graph().pin();
+    let mut returns = Vec::new();
+    let mut walked = BTreeMap::<NodeId, TimeSet>::new();
+    let mut pending = VecDeque::from([(table, view.window, None::<Return>, 0)]);
+    while let Some((node, window, way, copies)) = pending.pop_front() {
+        let hops = pinned.hops(Direction::Upstream, node, window.start.max(view.snapshot.head.forgotten))?;
+        for hop in hops.iter().filter(|hop| !hop.interval().meet(window).is_empty()) {
+            let taken = Interval { start: hop.start, end: hop.end.min(window.end) };
+            let is_copy = hop.peer.kind() == Kind::Dataset && hop.peer != table;
+            let way = way.filter(|it| it.copy.kind() == Kind::Dataset || !is_copy);
+            let way =
+                way.map_or(Return { copy: hop.peer, since: hop.start, taken }, |it| Return { taken, ..it });
+            let copies = if hop.peer == table { 0 } else { copies + usize::from(is_copy) };
+            returns.extend((hop.peer == table).then_some(way));
+            let seen = walked.entry(hop.peer).or_default();
+            if copies <= MAX_COPIES && !seen.covers(taken) {
+                seen.add(taken);
+                pending.push_back((hop.peer, taken, (hop.peer != table).then_some(way), copies));
+            }
+        }
     }
-    let copy = |(table, taken): (NodeId, TimeSet)| {
-        let is_behind = table.kind() == Kind::Dataset && behind.contains(table);
-        let given = sources.remove(&table).or(is_behind.then(TimeSet::default))?;
-        Some(Duplicate { table, taken, given })
-    };
-    Ok(fed.into_iter().filter_map(copy).collect())
+    Ok(returns)
 }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::flipping::{RECENT, is_left_to_its_runs};
 use super::{Doubt, Reason};
-use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, Time, set_of};
+use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, Time, TimeSet, set_of};
 use crate::naming::Likeness;
 use crate::query::runs::RunReader;
 use crate::query::view::{NodeSet, View};
@@ -68,13 +68,23 @@ fn left_flows(view: View<'_>, job: NodeId, since: Time) -> Result<Vec<(NodeId, N
     let table = |id| -> Result<_> { Ok(Likeness::of(pinned.name(id)?).table().to_node()) };
     let held = hops.filter(|hop| hop.interval().contains(view.window.start)).map(|hop| table(hop.peer));
     let held = held.collect::<Result<BTreeSet<_>>>()?;
+    // Someone has retired it.
+    if held.is_empty() {
+        return Ok(Vec::new());
+    }
+    let reading = pinned.hops(Direction::Upstream, job, since)?;
+    let mut read = BTreeMap::<_, TimeSet>::new();
+    reading.iter().for_each(|hop| read.entry(hop.peer).or_default().add(hop.interval()));
     let mut reader = RunReader::as_known_now(view.snapshot)?;
     let mut moves = BTreeMap::<_, BTreeSet<_>>::new();
     for hop in ended {
         if let Some(run) = only_run(&mut reader, job, hop.interval())?
             && !held.contains(&table(hop.peer)?)
         {
-            let inputs = reader.datasets(&run, false)?;
+            // Without those that someone has unlinked.
+            let mut inputs = reader.datasets(&run, false)?;
+            inputs
+                .retain(|it| read.get(it).is_some_and(|times| times.within(hop.interval()).next().is_some()));
             moves.entry(hop.end).or_default().extend(inputs.into_iter().map(|input| (input, hop.peer)));
         }
     }

@@ -49,6 +49,10 @@ impl Tie {
             return None;
         }
         writes.order_by(|a, b| a.0.cmp(&b.0));
+        // Parts that give two queries one place have none either.
+        if writes.windows(2).any(|it| it[0].0 == it[1].0) {
+            return None;
+        }
         let mut tie = Self { last, ..Self::default() };
         for (Step { session, order }, change) in writes {
             tie.cleaning.extend((change[Status::Bad as usize] < Status::Bad).then(|| session.clone()));

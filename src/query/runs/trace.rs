@@ -22,6 +22,7 @@ use crate::Result;
 use crate::model::{Direction, Interval, Kind, Node, NodeId, Note, Partition, Run, Time, TimeSet, sorted};
 use crate::query::catalog::FailedTest;
 use crate::query::view::{Subgraph, View};
+use crate::sql::{Fate, Fill};
 
 /// Which writes of each dataset a [`Trace`] follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -199,7 +200,7 @@ impl Tracer<'_> {
                 self.pass_through(visit, sources, write.row.number);
             }
         }
-        self.follow_parents(visit, Interval { start: since, ..seen })?;
+        self.follow_parents(visit, &writes, Interval { start: since, ..seen })?;
         if writes.is_empty() {
             let sources = self.provenance.unreported(dataset, window)?;
             self.pass_through(visit, sources, visit.reader);
@@ -317,10 +318,20 @@ impl Tracer<'_> {
     }
 
     /// Follows what was written to the tables above a partition in `window`, unless the trace has come from one.
-    fn follow_parents(&mut self, visit: &Visit, window: Interval) -> Result<()> {
+    fn follow_parents(&mut self, visit: &Visit, own: &[RunSpan], mut window: Interval) -> Result<()> {
         let child = visit.dataset;
         if !self.provenance.reader.facets.has_had_relatives(child)? {
             return Ok(());
+        }
+        // A DETACH is the latest write, and has brought no rows.
+        if let [write] = own
+            && self
+                .provenance
+                .script(write)?
+                .of(child)
+                .is_some_and(|it| it.fate == Some(Fate::Detached) && it.fill == Fill::Adds)
+        {
+            window.start = Time::MIN;
         }
         let is_all = self.which == Writes::All;
         let followed = self.followed_above.entry(child).or_default();

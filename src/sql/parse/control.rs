@@ -42,6 +42,9 @@ impl Reader<'_> {
             self.routine(kind);
         } else if let Some(step) = self.transaction(start) {
             self.emit(Statement::Transaction(step));
+            if start.places().any(|it| it.is("AND") && it.next().is("CHAIN")) {
+                self.emit(Statement::Transaction(Transaction::Begin));
+            }
         } else if start.is("DISCARD") && start.next().is("ALL") {
             self.emit(Statement::Discard);
         } else if let Some(statement) = search_path(start) {
@@ -112,6 +115,8 @@ impl Reader<'_> {
                 && !(here.is("IF") && guards_a_drop(here))
             {
                 self.emit(Statement::Branch);
+            } else if let Some(statement) = search_path(here).filter(|_| before.is("BEGIN")) {
+                return self.emit(statement);
             } else if here.is("ROLLBACK") {
                 self.emit(Statement::Transaction(Transaction::Rollback(savepoint(here))));
             }

@@ -19,9 +19,6 @@ use super::relation::{Column, Open, Relation};
 use crate::facets::{Routine, RoutineKind};
 use crate::sql::{Attachment, Effect, Fate, Fill, Turn, budget};
 
-/// The text of [`RoutineKind::Children`], as a routine with none is one that was dropped.
-const MARK: &str = "children";
-
 /// No name has been renamed away so often.
 const UNKNOWN_ERA: u32 = u32::MAX;
 
@@ -48,13 +45,16 @@ impl Resolver<'_> {
         if tables.iter().any(|&it| self.catalog.is_temporary(it)) {
             return;
         }
-        self.feed_parent(child, parent);
+        let family = self.family_of(parent).unwrap_or_else(|| match self.renames(parent).len() {
+            0 => self.catalog.name(tables[1]).to_string(),
+            era => format!("{} #{era}", self.catalog.name(tables[1])),
+        });
+        self.feed_parent(child, parent, family);
         self.current.reads.clear();
         self.touch(child, Effect::Feed(Fate::Partition), Fill::Adds);
         let kind = self.tie_to(parent);
         self.lead_to(child, kind, parent);
-        let [child, parent] = tables.map(|it| self.catalog.name(it));
-        self.note_tie(parent, Some(child), Turn::Begins);
+        self.note_tie(tables[1], Some(self.catalog.name(tables[0])), Turn::Begins);
     }
 
     pub(super) fn disinherit(&mut self, child: &ObjectName, parent: &ObjectName) {
@@ -71,23 +71,23 @@ impl Resolver<'_> {
         let kind = self.tie_to(parent);
         self.forget_meaning(child, kind);
         let child = self.table(child);
-        self.note_tie(self.catalog.name(table), Some(self.catalog.name(child)), Turn::Ends);
+        self.note_tie(table, Some(self.catalog.name(child)), Turn::Ends);
     }
 
-    fn note_tie(&mut self, parent: Arc<str>, child: Option<Arc<str>>, turn: Turn) {
-        if budget::affords(budget::RECORD) {
-            self.ties.push((Attachment { parent, child, turn }, self.flows.len()));
+    fn note_tie(&mut self, parent: TableId, child: Option<Arc<str>>, turn: Turn) {
+        let parent = self.catalog.name(parent);
+        if let Some(family) =
+            self.family_of(&quoted_name(&parent)).filter(|_| budget::affords(budget::RECORD))
+        {
+            self.ties.push((Attachment { family, parent, child, turn }, self.flows.len()));
         }
     }
 
-    /// Under each name that the parent has had since.
+    /// Also under the spelling with which it was attached.
     fn end_tie(&mut self, child: &ObjectName, tie: &Rc<Routine>) {
-        let child = self.table(child);
-        let names = BTreeSet::from([self.catalog.name(child), tie.name.as_str().into()]);
-        for link in self.chain_from(tie) {
-            for name in &names {
-                self.note_tie(link.sql.query.as_str().into(), Some(name.clone()), Turn::Ends);
-            }
+        let (child, (parent, _)) = (self.table(child), self.parent_by(tie));
+        for name in [self.catalog.name(child), tie.name.as_str().into()] {
+            self.note_tie(parent, Some(name), Turn::Ends);
         }
     }
 
@@ -95,46 +95,47 @@ impl Resolver<'_> {
     pub(super) fn final_ties(&self) -> Vec<Attachment<Arc<str>>> {
         let mut ended = BTreeSet::new();
         let mut ties = Vec::new();
-        for (tie @ Attachment { parent, child, .. }, flows) in self.ties.iter().rev() {
+        for (tie @ Attachment { family, child, turn, .. }, flows) in self.ties.iter().rev() {
             let has_run = self.flows.get(flows.wrapping_sub(1)).is_some_and(|it| it.0.has_run);
-            if tie.turn == Turn::Begins {
-                let passes = [child.as_ref(), None].into_iter().any(|child| ended.contains(&(parent, child)));
-                ties.push(Attachment {
-                    turn: if passes { Turn::Passes } else { Turn::Begins },
-                    ..tie.clone()
-                });
-            } else if has_run && ended.insert((parent, child.as_ref())) {
-                ties.push(tie.clone());
-            }
+            let passes = || [child.as_ref(), None].into_iter().any(|child| ended.contains(&(family, child)));
+            let turn = match turn {
+                Turn::Begins if passes() => Turn::Passes,
+                Turn::Begins => Turn::Begins,
+                Turn::Renames if has_run => Turn::Renames,
+                Turn::Ends if has_run && ended.insert((family, child.as_ref())) => Turn::Ends,
+                _ => continue,
+            };
+            ties.push(Attachment { turn, ..tie.clone() });
         }
+        ties.reverse();
         ties
     }
 
     /// Carries a renamed table's ties over.
     pub(super) fn rename_relative(&mut self, from: &ObjectName, to: &ObjectName) {
         let parents = Vec::from_iter(self.ties(from).iter().map(|tie| self.parent_by(tie).0));
-        let is_parent = self.is_parent(from);
         self.leave_parents(from);
-        if is_parent {
-            self.forget_meaning(from, RoutineKind::Children);
-        }
         for parent in parents {
             self.inherit(to, &quoted_name(&self.catalog.name(parent)));
         }
-        if is_parent {
+        if let Some(family) = self.family_of(from) {
             let era = self.renames(from).len() as u32;
-            self.feed_parent(from, to);
+            self.forget_meaning(from, RoutineKind::Children);
+            self.feed_parent(from, to, family);
             self.lead_to(from, RoutineKind::Renamed(era), to);
+            let [old, new] = [from, to].map(|it| self.table(it));
+            self.note_tie(new, Some(self.catalog.name(old)), Turn::Renames);
         }
     }
 
     /// `TRUNCATE ONLY` and the like leave the rows of a table's children.
     pub(super) fn fill_without_children(&mut self, table: &ObjectName) -> Fill {
-        if self.is_parent(table) { Fill::Changes } else { Fill::Whole }
+        if self.family_of(table).is_some() { Fill::Changes } else { Fill::Whole }
     }
 
-    fn is_parent(&mut self, table: &ObjectName) -> bool {
-        self.known(table, RoutineKind::Children).is_some()
+    /// What stands for a parent under all its names: the one under which it got its first partition, with its era.
+    fn family_of(&mut self, table: &ObjectName) -> Option<String> {
+        Some(self.known(table, RoutineKind::Children)?.sql.query.clone())
     }
 
     /// Those that had surely been made by now.
@@ -168,25 +169,21 @@ impl Resolver<'_> {
         self.define_as(Routine { era, ..routine }, false);
     }
 
-    /// A tie, and then each rename of its parent since.
-    fn chain_from(&mut self, tie: &Rc<Routine>) -> Vec<Rc<Routine>> {
-        let mut chain = vec![tie.clone()];
-        // Renames of one instant may lead round in a ring.
-        while let Some(last) = chain.last()
-            && let Some(next) =
-                self.known(&quoted_name(&last.sql.query), RoutineKind::Renamed(last.era.unwrap_or(0)))
-            && budget::affords(chain.len())
-            && !chain.contains(&next)
-        {
-            chain.push(next);
-        }
-        chain
-    }
-
     /// The table that a tie leads to, under the name that it has now, and whether that name is sure.
     fn parent_by(&mut self, tie: &Rc<Routine>) -> (TableId, bool) {
-        let last = self.chain_from(tie).pop().unwrap_or_else(|| tie.clone());
-        (self.catalog.table(&quoted_name(&last.sql.query), &mut self.names), last.era != Some(UNKNOWN_ERA))
+        let mut tie = tie.clone();
+        // Renames of one instant may lead round in a ring.
+        let mut taken = Vec::new();
+        loop {
+            let name = quoted_name(&tie.sql.query);
+            match self.known(&name, RoutineKind::Renamed(tie.era.unwrap_or(0))) {
+                Some(next) if budget::affords(taken.len()) && !taken.contains(&next) => {
+                    taken.push(next.clone());
+                    tie = next;
+                }
+                _ => return (self.catalog.table(&name, &mut self.names), tie.era != Some(UNKNOWN_ERA)),
+            }
+        }
     }
 
     fn leave_parents(&mut self, table: &ObjectName) {
@@ -199,10 +196,10 @@ impl Resolver<'_> {
     /// A table that is dropped or made anew leaves its name with no parents and no children.
     pub(super) fn forget_relatives(&mut self, name: &ObjectName) {
         self.leave_parents(name);
-        if self.is_parent(name) {
-            self.forget_meaning(name, RoutineKind::Children);
+        if self.family_of(name).is_some() {
             let table = self.table(name);
-            self.note_tie(self.catalog.name(table), None, Turn::Ends);
+            self.note_tie(table, None, Turn::Ends);
+            self.forget_meaning(name, RoutineKind::Children);
         }
     }
 
@@ -221,13 +218,13 @@ impl Resolver<'_> {
         RoutineKind::Parent(XxHash3_64::oneshot(word.as_bytes()) >> 16)
     }
 
-    fn feed_parent(&mut self, child: &ObjectName, parent: &ObjectName) {
+    fn feed_parent(&mut self, child: &ObjectName, parent: &ObjectName, family: String) {
         self.current.reads.clear();
         let (rows, table) = (self.rows_of(child), self.table(parent));
         let rows = self.as_seen_in(table, &rows);
         self.current.fill = Fill::Adds;
         self.write(table, Effect::Feed(Fate::Parent), &rows);
-        self.define_routine(parent, RoutineKind::Children, MARK.into(), false);
+        self.define_routine(parent, RoutineKind::Children, family, false);
     }
 
     /// Some rows without the columns that `table` is known to lack.

@@ -299,8 +299,8 @@ impl<'a> Resolver<'a> {
 
     /// Some engines commit DDL whatever follows, so what is rolled back may have happened.
     fn transaction(&mut self, step: Transaction) {
+        self.follow_transaction(step);
         self.script.transactions.push(step);
-        self.end_search_path(step);
         match step {
             Transaction::Savepoint(name) => return self.savepoints.set(name, self.flows.len()),
             Transaction::Release(name) => {

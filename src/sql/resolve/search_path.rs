@@ -3,6 +3,7 @@
 use sqlparser::ast::Ident;
 
 use super::Resolver;
+use crate::facets::Afterwards;
 use crate::sql::parse::Level;
 use crate::sql::{Lineage, Transaction};
 
@@ -26,20 +27,42 @@ impl Resolver<'_> {
             self.script.scope[1] = Some(Lineage::USUAL_SCHEMA.into());
             self.script.resets_schema = true;
         }
-        let [committed, _] = self.script.schemas_afterwards.get_or_insert_with(|| [before.clone(), before]);
+        let unchanged = || Afterwards { commit: before.clone(), rollback: before, savepoints: Vec::new() };
+        let afterwards = self.script.schemas_afterwards.get_or_insert_with(unchanged);
         if !is_local {
-            [_, *committed] = self.catalog.scope();
+            [_, afterwards.commit] = self.catalog.scope();
         }
     }
 
-    pub(super) fn end_search_path(&mut self, step: Transaction) {
-        let Some([committed, rolled_back]) = self.script.schemas_afterwards.take_if(|_| {
-            matches!(step, Transaction::Begin | Transaction::Commit | Transaction::Rollback(None))
-        }) else {
-            return;
+    /// The script's transactions do not have `step` yet.
+    pub(super) fn follow_transaction(&mut self, step: Transaction) {
+        let Some(afterwards) = &mut self.script.schemas_afterwards else { return };
+        let [database, in_use] = self.catalog.scope();
+        let was_open = self.settings.search_path.as_ref().is_some_and(|it| it.afterwards.is_some());
+        let schema = match step {
+            Transaction::Savepoint(name) => {
+                return afterwards.savepoints.push((name, [in_use, afterwards.commit.clone()]));
+            }
+            Transaction::Rollback(name) => {
+                match afterwards.savepoints.iter().rposition(|it| Some(it.0) == name) {
+                    Some(at) => {
+                        afterwards.savepoints.truncate(at + 1);
+                        let [schema, commit] = afterwards.savepoints[at].1.clone();
+                        afterwards.commit = commit;
+                        schema
+                    }
+                    None => self.script.schemas_afterwards.take().and_then(|it| it.rollback),
+                }
+            }
+            // What came before a transaction has committed itself, and to begin one within another does nothing.
+            Transaction::Begin if was_open || self.script.transactions.contains(&Transaction::Begin) => {
+                return;
+            }
+            Transaction::Begin | Transaction::Commit => {
+                self.script.schemas_afterwards.take().and_then(|it| it.commit)
+            }
+            Transaction::Manual | Transaction::Release(_) => return,
         };
-        let schema = if step == Transaction::Rollback(None) { rolled_back } else { committed };
-        let [database, _] = self.catalog.scope();
         self.script.scope[1] = Some(schema.clone().unwrap_or_default());
         self.catalog.set_scope([database, schema]);
     }

@@ -131,6 +131,9 @@ byte_enum! {
         Withdraw,
         /// Brings back the edges that a removal has ended.
         Restore,
+        /// Leads the edges into the source of each link that it names to that link's target instead. Its bound only orders
+        /// those of one instant.
+        Move,
     }
 }
 

@@ -150,13 +150,15 @@ pub(crate) struct MoreEdges {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Attachment {
     pub parent: NodeId,
-    /// The source that claims those of all partitions to that name.
+    /// The source that claims those of all its partitions, under all its names.
     pub claimant: NodeId,
     /// With none, it is about all of them.
     pub child: Option<NodeId>,
     pub turn: Turn,
     /// Whether the run has another use for the child's rows.
     pub is_read: bool,
+    /// Of a rename, its place among those of its instant.
+    pub place: u64,
 }
 
 /// A write by what may be a one-off job.
@@ -224,12 +226,6 @@ impl EventEdges {
         self.more.queries.sort_unstable_by_key(|query| (query.output, Reverse(query.fill)));
         self.more.queries.dedup_by_key(|query| query.output);
         self
-    }
-
-    /// Each source that may claim edges of its run, with the table that those lead to.
-    pub fn other_claimants(&self) -> impl Iterator<Item = (NodeId, NodeId)> {
-        let queries = self.more.queries.iter().map(|it| (it.claimant, it.output));
-        queries.chain(self.more.ties.iter().map(|it| (it.claimant, it.parent)))
     }
 
     /// Whether it names one dataset at most.

@@ -73,12 +73,6 @@ impl RunRow {
         RunKey { id, job, sealed, first, number }
     }
 
-    /// What stays of it if compaction removes it and one of its times cannot be true. No horizon would tell that event
-    /// for a late one if it came again.
-    pub fn remnant(&self) -> RunKey {
-        RunKey { sealed: true, first: self.last, number: 0, ..self.key() }
-    }
-
     pub fn has_ended(&self) -> bool {
         self.outcome.is_terminal()
     }
@@ -96,9 +90,18 @@ record! {
 }
 
 impl RunKey {
-    /// False for a [remnant](RunRow::remnant).
+    /// In place of a number: compaction has removed the run, which had a time that cannot be true.
+    pub const MISDATED: u64 = 0;
+    /// An event of the run has come from before the horizon. The next compaction forgets that.
+    pub const LATE: u64 = u64::MAX;
+
+    /// One that only says when a run was which lies before its horizon. No horizon can tell that of a misdated event.
+    pub fn remnant(id: u128, job: NodeId, time: Time, why: u64) -> Self {
+        Self { id, job, sealed: true, first: time, number: why }
+    }
+
     pub fn has_run(&self) -> bool {
-        self.number != 0
+        ![Self::MISDATED, Self::LATE].contains(&self.number)
     }
 }
 

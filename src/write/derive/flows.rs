@@ -37,6 +37,10 @@ pub(super) struct Work {
     pub links: Vec<(Link, Time)>,
     pub scopes: Vec<(Scope, Time)>,
     written: Vec<NodeId>,
+    /// The edges that it both begins and ends.
+    pub passing: Vec<Link>,
+    /// The blobs of its [moves](crate::storage::schema::Action::Move), each with its bound.
+    pub moves: Vec<(u64, Vec<Link>)>,
 }
 
 impl Work {
@@ -60,7 +64,7 @@ impl Work {
     }
 
     /// Adds an edge, and speaks for its scope.
-    pub fn add(&mut self, link: Link, since: Time) {
+    fn add(&mut self, link: Link, since: Time) {
         self.links.push((link, since));
         self.scopes.push((link.scope, since));
     }

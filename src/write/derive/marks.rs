@@ -16,7 +16,7 @@ use crate::Result;
 use crate::model::{EventType, Interval, Kind, NodeId, Time, make_set, set_of};
 use crate::naming::has_id;
 use crate::storage::Record;
-use crate::storage::schema::{Action, BlobId, Child, EdgeSet, HabitRow, Mark, RunRow, Scope};
+use crate::storage::schema::{Action, BlobId, Child, EdgeSet, HabitRow, Link, Mark, RunRow, Scope};
 use crate::write::Writer;
 
 /// The marks of something that starts and settles at once, such as a declaration.
@@ -201,13 +201,20 @@ impl Writer {
         };
         let mut steps = Vec::new();
         let mut step = |claimant, time: Time, action, bound: Time, set| {
-            let bound = if action == Action::Claim { bound } else { bound.min(time.previous()) };
+            let bound = if action == Action::Settle { bound.min(time.previous()) } else { bound };
             steps.push((Mark { claimant, time, action, bound, blob: BlobId::NONE, run: run.number }, set));
         };
         for (claimant, work) in self.work_of(run, said, habit)? {
             let whole = Rc::new(work.edge_set());
             for (time, set) in claims_of(&work, &whole) {
                 step(claimant, time, Action::Claim, run.last, set);
+            }
+            let only = |links: &[Link]| Rc::new(EdgeSet::new(links.to_vec(), Vec::new(), Vec::new()));
+            if !work.passing.is_empty() {
+                step(claimant, run.last, Action::Claim, run.last, only(&work.passing));
+            }
+            for (place, links) in work.moves.iter().filter(|_| completes) {
+                step(claimant, run.ended, Action::Move, Time::from_micros(*place as i64), only(links));
             }
             if is_stream {
                 for (time, set) in settlements_of(&work, &whole) {

@@ -1,52 +1,37 @@
 //! The edges from PostgreSQL's partitions to their parents.
 //!
-//! One job attaches a partition, and any other may detach or drop it, so the edge belongs to neither. Each name of a
-//! parent has a source that claims them, in a scope for each partition, and the runs leave their marks on its timeline.
+//! One job attaches a partition, and any other may detach it, drop it or rename its parent, so the edge belongs to none of
+//! them. Each parent has one source under all its names, which claims these edges in a scope for each partition. The runs
+//! leave their marks on its timeline.
 
 use std::collections::BTreeMap;
 
 use super::flows::Work;
 use crate::Result;
-use crate::model::{Kind, Node, NodeId, NodeRef, make_set};
+use crate::model::{Event, Kind, Node, NodeId, NodeRef, make_set};
 use crate::naming::PARTITIONS_OF;
 use crate::sql::{Reading, Turn};
 use crate::storage::schema::{Attachment, EventEdges, Link, RunRow, Scope};
 use crate::write::Writer;
+use crate::write::facts::step_of;
 
 impl Writer {
-    fn name_of_partitions(&mut self, parent: NodeId) -> Result<Node> {
-        let name = format!("{PARTITIONS_OF}{}", self.names.name(parent)?);
-        Ok(NodeRef::new(Kind::Source, "", &name).to_node())
-    }
-
-    /// The source that claims the edges to one name of a parent.
-    pub(super) fn partitions_of(&mut self, parent: NodeId) -> Result<NodeId> {
-        let source = self.name_of_partitions(parent)?;
-        self.names.intern(source.as_ref())
-    }
-
-    /// The same, if that name has had any.
-    pub(super) fn known_partitions_of(&mut self, parent: NodeId) -> Result<Option<NodeId>> {
-        let source = self.name_of_partitions(parent)?;
-        self.names.id(source.as_ref())
-    }
-
     /// A name that no fact has mentioned has no edge to end.
-    pub(in crate::write) fn ties_of(&mut self, reading: &Reading) -> Result<Vec<Attachment>> {
+    pub(in crate::write) fn ties_of(&mut self, event: &Event, reading: &Reading) -> Result<Vec<Attachment>> {
         let mut ties = Vec::new();
-        for (tie, is_read) in &reading.ties {
+        for (number, (tie, is_read)) in (0..).zip(&reading.ties) {
             let parent = self.names.id(tie.parent.as_ref())?;
             let child = tie.child.as_ref().map(|it| self.names.id(it.as_ref())).transpose()?;
-            if let Some(parent) = parent.filter(|_| child != Some(None)) {
-                let claimant = self.partitions_of(parent)?;
-                ties.push(Attachment {
-                    parent,
-                    claimant,
-                    child: child.flatten(),
-                    turn: tie.turn,
-                    is_read: *is_read,
-                });
-            }
+            let Some(parent) = parent.filter(|_| child != Some(None)) else { continue };
+            let family = Node::dataset(self.naming.namespace(tie.parent.namespace()), &tie.family);
+            let claimant =
+                self.names.intern(NodeRef::new(Kind::Source, "", &format!("{PARTITIONS_OF}{family}")))?;
+            let place = (tie.turn == Turn::Renames).then(|| {
+                let order = step_of(event).map(|it| it.order).unwrap_or_default();
+                u64::from(order.is_resumed) << 56 | u64::from(order.number) << 24 | number
+            });
+            let (child, place) = (child.flatten(), place.unwrap_or(0));
+            ties.push(Attachment { parent, claimant, child, turn: tie.turn, is_read: *is_read, place });
         }
         make_set(&mut ties);
         Ok(ties)
@@ -59,40 +44,40 @@ impl Writer {
         whole: &EventEdges,
         works: &mut BTreeMap<NodeId, Work>,
     ) -> Result<()> {
-        let mut begun = BTreeMap::<_, Vec<&Attachment>>::new();
+        if whole.more.ties.is_empty() {
+            return Ok(());
+        }
+        let mut by_source = BTreeMap::<_, Vec<_>>::new();
+        for (link, since) in
+            works.get_mut(&run.job).map(|own| std::mem::take(&mut own.links)).unwrap_or_default()
+        {
+            let target = self.table_of(link.target)?;
+            by_source.entry(self.table_of(link.source)?).or_default().push((link, since, target));
+        }
         for tie in &whole.more.ties {
-            let scope = tie.child.map_or(Scope::Outputs, Scope::FlowInputs);
             let work = works.entry(tie.claimant).or_default();
-            match (tie.turn, tie.child) {
-                (Turn::Begins, Some(child)) => {
-                    work.add(Link::direct(scope, child, tie.parent), run.last);
-                    begun.entry(child).or_default().push(tie);
-                }
-                (Turn::Passes, Some(child)) if !tie.is_read => begun.entry(child).or_default().push(tie),
-                _ => work.scopes.push((scope, run.last)),
+            let scope = tie.child.map_or(Scope::Outputs, Scope::FlowInputs);
+            work.scopes.extend((tie.turn != Turn::Renames).then_some((scope, run.last)));
+            let Some(child) = tie.child.filter(|_| tie.turn != Turn::Ends) else { continue };
+            let own = by_source.entry(child).or_default();
+            let to_parent = own.iter().filter(|it| it.2 == tie.parent).map(|it| Link { scope, ..it.0 });
+            let links = Vec::from_iter(to_parent.chain([Link::direct(scope, child, tie.parent)]));
+            match tie.turn {
+                Turn::Renames => work.moves.push((tie.place, links)),
+                Turn::Passes => work.passing.extend(links),
+                _ => work.links.extend(links.into_iter().map(|link| (link, run.last))),
+            }
+            if tie.turn != Turn::Renames {
+                own.retain(|it| it.2 != tie.parent && (tie.is_read || it.2.kind() != Kind::Job));
             }
         }
-        let Some(own) = works.get_mut(&run.job).filter(|_| !begun.is_empty()) else { return Ok(()) };
-        let mut kept = Vec::new();
-        for (link, since) in std::mem::take(&mut own.links) {
-            let (source, target) = (self.table_of(link.source)?, self.table_of(link.target)?);
-            let ties = begun.get(&source).map_or(&[][..], Vec::as_slice);
-            match ties.iter().find(|it| it.parent == target) {
-                Some(tie) if tie.turn == Turn::Begins => {
-                    let link = Link { scope: Scope::FlowInputs(source), ..link };
-                    works.entry(tie.claimant).or_default().add(link, run.last);
-                }
-                Some(_) => {}
-                None if target.kind() == Kind::Job && ties.iter().any(|it| !it.is_read) => {}
-                None => kept.push((link, since)),
-            }
-        }
-        works.entry(run.job).or_default().links = kept;
+        let kept = by_source.into_values().flatten().map(|(link, since, _)| (link, since));
+        works.entry(run.job).or_default().links.extend(kept);
         Ok(())
     }
 
     /// That of a column, or else the node itself.
-    fn table_of(&mut self, node: NodeId) -> Result<NodeId> {
+    pub(in crate::write) fn table_of(&mut self, node: NodeId) -> Result<NodeId> {
         if node.kind() != Kind::Column {
             return Ok(node);
         }

@@ -119,42 +119,6 @@ impl<'a> Renames<'a> {
         Ok(self.writer.runs.users(rename.from, true)?.into_iter().chain([rename.job]).collect())
     }
 
-    /// The same without the claimant of the name's partitions, whose edges move in their own way.
-    fn feeders(&mut self, rename: &Rename) -> Result<BTreeSet<NodeId>> {
-        let partitions = self.writer.known_partitions_of(rename.from)?;
-        Ok(self.jobs(rename)?.into_iter().filter(|&job| Some(job) != partitions).collect())
-    }
-
-    /// Gives the partitions that the old table still has at `time` to the claimant of the new name's, so that they can be
-    /// detached from that.
-    fn move_partitions(&mut self, old: &Rename, time: Option<Time>) -> Result<()> {
-        let Some(from) = self.writer.known_partitions_of(old.from)? else { return Ok(()) };
-        let to = self.writer.partitions_of(old.to)?;
-        self.watches.insert(RenameWatch { job: to, from: old.to })?;
-        let Writer { claims, timelines, blobs, .. } = self.writer;
-        let mut marks = [None, None];
-        if let Some(time) = time {
-            let mut held = claims.of(from)?;
-            held.retain(|it| {
-                it.target == old.from && it.start <= old.last && it.interval().contains(time.previous())
-            });
-            let links = held.iter().map(|it| Link::direct(Scope::FlowInputs(it.source), it.source, old.to));
-            let sets = [
-                (Action::Settle, EdgeSet::new(Vec::new(), vec![Scope::Outputs], Vec::new())),
-                (Action::Claim, EdgeSet::new(links.collect(), Vec::new(), Vec::new())),
-            ];
-            for (mark, (action, set)) in marks.iter_mut().zip(sets) {
-                let bound = old.last.min(time.previous());
-                *mark = Some(Mark { time, action, bound, blob: blobs.intern(&set)?, ..Mark::MIN });
-            }
-        }
-        let maker = Maker::Rename(old.from, old.to, old.run);
-        [from, to]
-            .into_iter()
-            .zip(marks)
-            .try_for_each(|(claimant, mark)| timelines.replace(claimant, maker, old.reused, mark, blobs))
-    }
-
     /// The renames of a name that a change from `since` on can bear on.
     fn affected(&mut self, from: NodeId, since: Time) -> Result<Vec<Rename>> {
         let mut affected = Vec::new();
@@ -220,8 +184,7 @@ impl<'a> Renames<'a> {
 
     /// Moves the old table's edges at `time`, or not at all, in place of what was done for `old` before.
     fn mark(&mut self, old: &Rename, time: Option<Time>) -> Result<()> {
-        self.move_partitions(old, time)?;
-        let jobs = self.feeders(old)?;
+        let jobs = self.jobs(old)?;
         let mut marks = Vec::new();
         if let Some(time) = time {
             let vacated = EdgeSet::new(Vec::new(), Vec::new(), self.old_name(old)?);
@@ -268,7 +231,7 @@ impl<'a> Renames<'a> {
         }
         let time = rename.time.previous().max(self.writer.head.forgotten);
         let mut sources = Vec::new();
-        for job in self.feeders(rename)? {
+        for job in self.jobs(rename)? {
             let claims = match claims.entry(job) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(unknown) => unknown.insert(self.writer.claims.of(job)?),

@@ -218,12 +218,9 @@ impl Runs {
             return Ok(());
         }
         let said = self.said(run, blobs)?;
-        let mut claimants = vec![run.job];
-        for (_, edges) in &said {
-            claimants.extend(
-                edges.other_claimants().map(|it| it.0).chain(edges.more.queries.iter().map(|it| it.output)),
-            );
-        }
+        let queries = said.iter().flat_map(|it| &it.1.more.queries);
+        let mut claimants = Vec::from_iter(queries.flat_map(|it| [it.claimant, it.output]));
+        claimants.extend(said.iter().flat_map(|it| &it.1.more.ties).map(|it| it.claimant).chain([run.job]));
         make_set(&mut claimants);
         for time in said.iter().map(|it| it.0).chain([run.first, run.believed(run.ended)]) {
             self.changes.stale.extend(claimants.iter().map(|&claimant| (claimant, time, run.number)));
@@ -364,7 +361,11 @@ fn uses_of(events: &[RunEvent], blobs: &mut Blobs) -> Result<Vec<Use>> {
     for (job, edges) in event_edges {
         let edges = blobs.get::<EventEdges>(edges)?;
         uses.extend(edges.datasets().map(|(dataset, writes)| Use { dataset, writes, job }));
-        uses.extend(edges.other_claimants().map(|(job, dataset)| Use { dataset, writes: true, job }));
+        uses.extend(edges.more.queries.iter().map(|it| Use {
+            dataset: it.output,
+            writes: true,
+            job: it.claimant,
+        }));
     }
     Ok(uses)
 }

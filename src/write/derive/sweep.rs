@@ -23,7 +23,7 @@ use std::ops::RangeBounds;
 use std::time::Duration;
 
 use crate::Result;
-use crate::model::{Interval, NodeId, Time};
+use crate::model::{Interval, NodeId, Time, map_of};
 use crate::storage::Blobs;
 use crate::storage::schema::{Action, Checkpoint, EdgeSet, Link, Mark, Scope};
 
@@ -70,6 +70,7 @@ impl Sweep {
                     self.end(link..=link, mark.time, mark.bound, |_| false);
                 }
             }
+            Action::Move => self.lead_elsewhere(mark.time, &*blobs.get(mark.blob)?),
             Action::Restore => {
                 self.steps += 1 + self.held.len();
                 for held in self.held.values_mut().filter(|it| it.guard == REMOVED) {
@@ -92,6 +93,20 @@ impl Sweep {
                 held.since = time;
             }
             held.guard = held.guard.max(bound).max(REMOVED.next());
+        }
+    }
+
+    fn lead_elsewhere(&mut self, time: Time, edge_set: &EdgeSet) {
+        self.steps += 1 + self.held.len();
+        let targets = map_of(edge_set.links.iter().map(|link| (link.source, link.target)));
+        let moved = Vec::from_iter(self.held.extract_if(.., |link, _| targets.contains_key(&link.target)));
+        for (link, Held { since, guard }) in moved {
+            self.ended.push((link, Interval { start: since, end: time }));
+            let held = self
+                .held
+                .entry(Link { target: targets[&link.target], ..link })
+                .or_insert(Held { since: time, guard });
+            held.guard = held.guard.max(guard);
         }
     }
 
@@ -180,7 +195,6 @@ impl Sweep {
                 .filter(|it| it.1.guard != REMOVED)
                 .map(|(link, held)| (link, Interval { start: held.since, end })),
         );
-        self.ended.retain(|it| !it.1.is_empty());
         self.ended.sort();
         self.ended
     }

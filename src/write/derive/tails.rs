@@ -22,7 +22,10 @@ use crate::write::Writer;
 
 /// Whether each edge that it gives is the same whatever else its run names.
 fn is_plain(edges: &EventEdges) -> bool {
-    !edges.explicit && edges.other_claimants().next().is_none() && edges.more.renames.is_empty()
+    !edges.explicit
+        && edges.more.queries.is_empty()
+        && edges.more.ties.is_empty()
+        && edges.more.renames.is_empty()
 }
 
 /// Whether `set` adds to `before` only nodes that are not among the `known`.

@@ -21,7 +21,7 @@ use super::claims::Claims;
 use super::sweep::Sweep;
 use crate::Result;
 use crate::model::{Interval, Kind, NodeId, Time};
-use crate::storage::schema::{Action, BlobId, Checkpoint, EdgeSet, Link, MARKS, Mark, Scope};
+use crate::storage::schema::{Action, BlobId, Checkpoint, Claim, EdgeSet, Link, MARKS, Mark, Scope};
 use crate::storage::{Blobs, Record, Table, Txn};
 
 /// The marks of all claimants.
@@ -33,6 +33,8 @@ pub(crate) struct Timelines {
     changes: Vec<(NodeId, Time, Option<BlobId>)>,
     /// The claims that were put at the end of a timeline since then.
     appended: Vec<Mark>,
+    /// The claimants that have lost a move since then, or were swept over one. No mark names the edges that it makes.
+    moving: HashSet<NodeId>,
     /// The jobs in whose sweep an edge to an output has come back.
     pub returned: BTreeSet<NodeId>,
 }
@@ -52,7 +54,7 @@ pub(crate) enum Maker {
 
 impl Maker {
     /// The number in its marks, which no run has.
-    fn number(self) -> u64 {
+    pub fn number(self) -> u64 {
         match self {
             Self::Retirement => 1 << 62,
             Self::Order => 1 << 61,
@@ -76,6 +78,7 @@ impl Timelines {
             compacted,
             changes: Vec::new(),
             appended: Vec::new(),
+            moving: HashSet::default(),
             returned: BTreeSet::new(),
         }
     }
@@ -154,6 +157,7 @@ impl Timelines {
         if self.marks.remove(&mark)? {
             blobs.drop_ref(mark.blob);
             self.changes.push((mark.claimant, mark.time, Some(mark.blob)));
+            self.moving.extend((mark.action == Action::Move).then_some(mark.claimant));
         }
         Ok(())
     }
@@ -263,6 +267,13 @@ impl Timelines {
             for edge_set in swept.iter().filter_map(|change| change.2) {
                 stale.extend(&blobs.get::<EdgeSet>(edge_set)?.links);
             }
+            if self.moving.contains(&claimant) {
+                let edge = |it: Claim| Link {
+                    label: it.label,
+                    ..Link::direct(Scope::Declared, it.source, it.target)
+                };
+                stale.extend(claims.of(claimant)?.into_iter().map(edge));
+            }
             claims.replace(claimant, window, &held, stale)?;
             let is_output = |link: &Link| matches!(link.scope, Scope::Outputs | Scope::FlowOutputs(_));
             for (link, interval) in held.iter().filter(|it| it.1.start >= time && is_output(&it.0)) {
@@ -272,6 +283,7 @@ impl Timelines {
                 }
             }
         }
+        self.moving.clear();
         self.marks.flush()
     }
 
@@ -310,6 +322,7 @@ impl Timelines {
                     blobs.add_ref(blob);
                 }
                 previous = mark.time;
+                self.moving.extend((mark.action == Action::Move).then_some(claimant));
                 sweep.take(&mark, blobs)?;
             }
             match marks.get(STRIDE - 1) {

@@ -34,7 +34,7 @@ struct Version {
     is_later: bool,
 }
 
-pub(super) fn step_of(event: &Event) -> Option<Step> {
+pub(in crate::write) fn step_of(event: &Event) -> Option<Step> {
     Step::of(event.facets(), &event.run_facets).filter(|_| event.run_id().is_some())
 }
 

@@ -79,49 +79,43 @@ impl Writer {
         self.declare_set(claimant, time, FactKind::Declaration, &set)
     }
 
-    /// Of a source's last snapshot before `time`, or else its first after: its time, how many edges it has, and whether it
-    /// has a node of `edges`.
-    pub fn snapshot_beside(
-        &mut self,
-        source: &str,
-        time: Time,
-        edges: &EdgeList,
-    ) -> Result<Option<(Time, usize, bool)>> {
-        let Some((other, facts)) = self.facts_beside(source, FactKind::Declaration, time)? else {
-            return Ok(None);
-        };
-        let (mut nodes, mut count) = (foldhash::HashSet::default(), 0);
-        for fact in facts {
-            let set = self.blobs.get::<EdgeSet>(fact.body)?;
-            count += set.links.len();
-            nodes.extend(set.links.iter().flat_map(|link| [link.source, link.target]));
-        }
-        for node in edges.nodes.list().iter() {
-            if self.names.id(node)?.is_some_and(|id| nodes.contains(&id)) {
-                return Ok(Some((other, count, true)));
+    /// How many edges a source's snapshot of some `time` has, and whether one of them has a table or a job of `edges`.
+    pub fn compare_snapshot(&mut self, source: &str, time: Time, edges: &EdgeList) -> Result<(usize, bool)> {
+        let claimant = self.origin(source)?;
+        let (mut ends, mut count) = (foldhash::HashSet::default(), 0);
+        let first = FactRow { claimant, time, ..FactRow::MIN };
+        for fact in self.facts.scan(first, |it| (it.claimant, it.time) == (claimant, time)) {
+            let fact = fact?;
+            if fact.kind == FactKind::Declaration {
+                let set = self.blobs.get::<EdgeSet>(fact.body)?;
+                count += set.links.len();
+                ends.extend(set.links.iter().flat_map(|link| [link.source, link.target]));
             }
         }
-        Ok(Some((other, count, false)))
+        let tables =
+            ends.into_iter().map(|end| self.table_of(end)).collect::<Result<foldhash::HashSet<_>>>()?;
+        for node in edges.nodes.list().iter() {
+            let table = if node.kind == Kind::Column { node.dataset() } else { node };
+            if self.names.id(table)?.is_some_and(|id| tables.contains(&id)) {
+                return Ok((count, true));
+            }
+        }
+        Ok((count, false))
     }
 
-    /// A source's facts of one kind that have the last time before `time`, or else the first after, and that time.
-    pub(super) fn facts_beside(
-        &mut self,
-        source: &str,
-        kind: FactKind,
-        time: Time,
-    ) -> Result<Option<(Time, Vec<FactRow>)>> {
+    /// The last time before `time` at which a source has a fact of one kind, or else the first after. Nothing if it has one
+    /// at `time`, as another then ends no more than that has.
+    pub fn time_beside(&mut self, source: &str, kind: FactKind, time: Time) -> Result<Option<Time>> {
         let claimant = self.origin(source)?;
         self.store_facts()?;
-        let facts = self.facts.scan(FactRow { claimant, ..FactRow::MIN }, |it| it.claimant == claimant);
-        let mut facts = facts.collect::<Result<Vec<_>>>()?;
-        facts.retain(|it| it.kind == kind && it.time != time);
-        let Some(nearest) = facts.iter().rfind(|it| it.time < time).or(facts.first()).map(|it| it.time)
-        else {
-            return Ok(None);
-        };
-        facts.retain(|it| it.time == nearest);
-        Ok(Some((nearest, facts)))
+        let mut nearest = None;
+        for fact in self.facts.scan(FactRow { claimant, ..FactRow::MIN }, |it| it.claimant == claimant) {
+            let fact = fact?;
+            if fact.kind == kind && (fact.time <= time || nearest.is_none()) {
+                nearest = Some(fact.time);
+            }
+        }
+        Ok(nearest.filter(|&it| it != time))
     }
 
     /// Keeps a declaration, a withdrawal or a restoration, and queues its marks.

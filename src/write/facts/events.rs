@@ -5,7 +5,7 @@ use crate::facets::{
     BlindSpots, Profile, Routine, SqlColumns, SqlText, is_deleted, read_as_folder, wildcard_type,
 };
 use crate::model::{Dataset, Event, EventType, Facet, Job, Meaning, Node, NodeId, Subject, Time};
-use crate::sql::{Reading, Supplied};
+use crate::sql::{Fate, Reading, Supplied, Turn};
 use crate::storage::schema::{
     BlobId, DbtJob, DbtTable, Detail, EventEdges, Mention, MoreDetail, Observation, Tested, dbt_key,
 };
@@ -60,7 +60,7 @@ impl Writer {
             edges = edges.in_order();
         }
         if event.run_id().is_some() {
-            edges.more.ties = self.ties_of(&reading)?;
+            edges.more.ties = self.ties_of(event, &reading)?;
         }
         for (dataset, (mention, _)) in written.iter().zip(&outputs) {
             self.note_drop(mention.node, dataset, claimant, time, rules)?;
@@ -175,6 +175,13 @@ impl Writer {
             for (at, facet) in &reading.types {
                 if event.outputs[*at].facets.iter().all(|it| it.name() != facet.name()) {
                     self.observe(outputs[*at].0.node, event.time, std::slice::from_ref(facet))?;
+                }
+            }
+            for (tie, _) in reading.ties.iter().filter(|it| it.0.turn == Turn::Passes) {
+                if let Some(child) =
+                    tie.child.as_ref().map(|it| self.names.id(it.as_ref())).transpose()?.flatten()
+                {
+                    self.observe(child, event.time.previous(), Fate::Partition.to_facet().as_slice())?;
                 }
             }
             if let Some(moves) = &reading.schema_moves {

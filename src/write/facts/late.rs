@@ -10,9 +10,7 @@ use foldhash::HashMap;
 
 use crate::Result;
 use crate::model::{Event, Interval, Job, Kind, Node, NodeId, Time, TimeSet};
-use crate::storage::schema::{
-    Arrivals, Basis, Claim, EdgeSet, FactKind, RunKey, RunRow, SummaryRow, run_id_bits,
-};
+use crate::storage::schema::{Arrivals, Basis, Claim, EdgeSet, FactKind, RunRow, SummaryRow};
 use crate::storage::{Record, Relations};
 use crate::write::Writer;
 
@@ -20,21 +18,6 @@ use crate::write::Writer;
 pub(in crate::write) type HeldEdges = HashMap<NodeId, HashMap<(NodeId, bool), TimeSet>>;
 
 impl Writer {
-    /// The time that an event counts as having, if its own cannot be true and compaction has closed its run.
-    pub(super) fn time_in_closed_run(&mut self, event: &Event) -> Result<Option<Time>> {
-        let is_misdated = event.time.is_unset() || event.time.is_ahead_of(self.began);
-        let Some(id) = event.run_id().filter(|_| is_misdated && !self.head.compacted.is_unset()) else {
-            return Ok(None);
-        };
-        let Some(job) = self.names.id(event.node().as_ref())? else { return Ok(None) };
-        let id = run_id_bits(id).0;
-        let first = RunKey { id, job, sealed: true, ..RunKey::MIN };
-        match self.runs.ids.first(first, |key| (key.id, key.job) == (id, job))? {
-            Some(key) if key.has_run() => Ok(Some(self.runs.rows.run(key)?.last)),
-            remnant => Ok(remnant.map(|key| key.first)),
-        }
-    }
-
     pub(super) fn take_late(&mut self, event: &Event) -> Result<()> {
         let time = event.time;
         if let Some(job) = self.names.id(event.node().as_ref())?

@@ -82,7 +82,7 @@ impl Writer {
     /// here. One manifest may have been loaded under several namespaces, so those do not count.
     pub fn models_beside(&mut self, manifest: &Manifest, time: Time) -> Result<Vec<(String, String)>> {
         let mut models = Vec::new();
-        let Some((other, _)) = self.facts_beside(&manifest.project, FactKind::Manifest, time)? else {
+        let Some(other) = self.time_beside(&manifest.project, FactKind::Manifest, time)? else {
             return Ok(models);
         };
         let project = self.origin(&manifest.project)?;

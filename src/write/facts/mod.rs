@@ -7,6 +7,7 @@ mod folders;
 mod late;
 mod logs;
 mod manifests;
+mod misdated;
 mod observations;
 mod overrides;
 mod properties;
@@ -17,6 +18,7 @@ mod scripts;
 mod stale;
 mod waiting;
 
+pub(super) use contexts::step_of;
 pub(super) use declarations::marks_of_fact;
 pub(super) use events::Parts;
 pub(super) use late::HeldEdges;

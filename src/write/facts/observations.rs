@@ -58,6 +58,10 @@ impl Writer {
             gone.extend(rows.collect::<Result<Vec<_>>>()?.into_iter().filter(&is_wanted));
         }
         table.remove_all(gone.clone())?;
+        // What has read a definition must be read again without it.
+        for lost in gone.iter().filter(|it| Observation::ROUTINES.contains(&it.name)) {
+            self.scripts.defined.insert(self.names.name(lost.node)?.name().into());
+        }
         let commit = self.head.commit.id;
         let (shown, never_shown): (Vec<&Observation>, Vec<_>) = gone.iter().partition(|it| it.added < commit);
         never_shown.iter().for_each(|it| self.blobs.drop_ref(it.facet));

@@ -16,8 +16,8 @@ impl Writer {
         let event = &*self.in_context(event)?;
         if self.horizons.have_passed(event) {
             self.expired += 1;
-            return self.take_late(event);
-        } else if let Some(time) = self.time_in_closed_run(event)? {
+            return self.take_late_with_its_run(event);
+        } else if let Some(time) = self.time_before_horizon(event)? {
             self.expired += 1;
             return self.take_late(&Event { time, ..event.clone() });
         }

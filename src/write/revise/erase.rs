@@ -138,15 +138,25 @@ impl Writer {
             ids.extend(self.identities.columns_of(id)?);
         }
         let spelled = set_of(names.iter().map(|name| self.naming.spelled(name.as_ref())));
+        let naming = self.naming.clone();
         let derives = |other: &Node, name: &Node| match (name.kind(), other.kind()) {
             (Kind::Job, Kind::Job) => {
                 other.namespace() == name.namespace()
                     && other.name().starts_with(&format!("{}[", name.name()))
             }
             (Kind::Dataset, Kind::Job) => other.name().ends_with(identity(&Node::job("", ""), name).name()),
-            (Kind::Dataset, Kind::Source) => [QUERIES_INTO, PARTITIONS_OF]
-                .iter()
-                .any(|it| other.name().strip_prefix(it) == Some(&name.to_string())),
+            (Kind::Dataset, Kind::Source) => {
+                let mut tables =
+                    [QUERIES_INTO, PARTITIONS_OF].into_iter().filter_map(|it| other.name().strip_prefix(it));
+                let names = [
+                    name.to_string(),
+                    Node::dataset(naming.namespace(name.namespace()), name.name()).to_string(),
+                ];
+                // The name of a family may end in its era.
+                tables.any(|table| {
+                    names.iter().any(|name| table == name || table.starts_with(&format!("{name} #")))
+                })
+            }
             _ => false,
         };
         let ends = |name: &str| {
