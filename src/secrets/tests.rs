@@ -181,8 +181,8 @@ const JSON: &str = r#"
     {"secrets":{"db":"x","name":"a"},"passwords":["x"],"DB_PW":"x","spark.executorEnv.STRIPE_KEY":"x"} ⇒ {"secrets":{"db":"***","name":"a"},"passwords":["***"],"DB_PW":"***","spark.executorEnv.STRIPE_KEY":"***"}
     {"sql":"// don't\nCOPY t FROM 'a' SESSION_TOKEN 'x';\n# it's new\nCREATE USER a IDENTIFIED BY 'x'"} ⇒ {"sql":"// don't\nCOPY t FROM 'a' SESSION_TOKEN '***';\n# it's new\nCREATE USER a IDENTIFIED BY '***'"}
     {"tags":[{"key":"db_password","value":"hunter2"}],"labels":{"api_key":"x1"}} ⇒ {"tags":[{"key":"db_password","value":"***"}],"labels":{"api_key":"***"}}
-    {"tags":["api_key:x1",{"key":"GITHUB_TOKEN","value":"gh_A1b2"}],"labels":{"password":987654}} ⇒ {"tags":["api_key:***",{"key":"GITHUB_TOKEN","value":"***"}],"labels":{"password":"***"}}
-    {"tags":["password:bcrypt",{"key":"contains_password","value":"SHA-256"},{"key":"password","value":"sha256"},{"key":"token","value":"ETH"}]}
+    {"tags":["api_key:x1",{"key":"GITHUB_TOKEN","value":"gh_A1b2C3d4E5f6"}],"labels":{"password":987654}} ⇒ {"tags":["api_key:***",{"key":"GITHUB_TOKEN","value":"***"}],"labels":{"password":"***"}}
+    {"tags":["password:bcrypt","password:argon2id","token:ERC20","api_key:PII.TopSecret",{"key":"contains_password","value":"SHA-256"},{"key":"password","value":"sha256"},{"key":"token","value":"ETH"}]}
     {"fields":{"password":{"inputFields":[{"name":"users","field":"token"}]}}}
     {"fields":[{"name":"password","type":"text","description":"A secret"}],"columns":{"token":"Its id"}}
     {"tags":[{"key":"secret","value":"yes"},"secret","token"],"dimensions":{"token":"ETH"}}

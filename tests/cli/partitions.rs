@@ -273,3 +273,28 @@ fn a_script_undoes_nothing_that_a_log_has_shown() {
     sandbox.ok("ingest --as queries later.jsonl --namespace postgres://h");
     assert_eq!(sandbox.names("taint src --between 2025-01-01.. --at 2025-01-05"), "c p");
 }
+
+#[test]
+fn an_erased_parent_or_partition_is_gone_for_good() {
+    let story = "create table kid partition of top default | insert into kid select a from src";
+    for rest in ["truncate kid", "alter table top rename to q | alter table q detach partition kid"] {
+        for name in ["top", "kid"] {
+            let sandbox = logged(&[story, rest]);
+            sandbox.ok(&format!("erase {name}"));
+            sandbox.ok("verify");
+            assert!(!sandbox.names("select *").contains(name), "{name}: {rest}");
+            assert!(!sandbox.json("events").to_string().contains(name), "{name}: {rest}");
+        }
+    }
+}
+
+#[test]
+fn a_partition_follows_its_parent_under_another_spelling_of_the_namespace() {
+    let sandbox = logged(&[PARTITIONS]);
+    sandbox.write(
+        "later.jsonl",
+        rows(&[(4, "alter table p rename to q | alter table q detach partition c")]).join("\n"),
+    );
+    sandbox.ok("ingest --as queries later.jsonl --namespace postgres://h:5432");
+    assert_eq!(["c", "d"].map(|it| sandbox.names(&format!("downstream {it} --kind dataset"))), ["", "q"]);
+}

@@ -243,3 +243,9 @@ fn a_parent_that_is_made_in_the_instant_of_a_rename_has_its_own_partitions() {
     );
     sandbox.ok("verify");
 }
+
+#[test]
+fn a_table_that_is_rebuilt_from_its_copy_within_an_instant_may_keep_its_sources() {
+    let sandbox = tied("create table c as select a from t | create or replace table t as select a from c");
+    assert!(sandbox.json("upstream t")["unknown"].to_string().contains("own_copy"));
+}

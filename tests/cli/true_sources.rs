@@ -149,6 +149,7 @@ fn a_search_path_holds_until_it_is_reset_or_its_transaction_undoes_it() {
         ("begin | set local search_path to s | commit", "src"),
         ("set search_path to r | begin | set local search_path to s | commit", "r.src"),
         ("begin | set search_path to s | commit", "s.src"),
+        ("create function f() returns void language plpgsql as $$ begin set search_path = s; end $$", "src"),
         ("begin | set local search_path to s | begin", "s.src"),
         ("begin | commit and chain | set local search_path to s", "s.src"),
         ("begin | savepoint a | set search_path to s | rollback to a", "src"),

@@ -91,7 +91,9 @@ fn returns_to(view: View<'_>, table: NodeId) -> Result<Vec<Return>> {
             let way =
                 way.map_or(Return { copy: hop.peer, since: hop.start, taken }, |it| Return { taken, ..it });
             let copies = if hop.peer == table { 0 } else { copies + usize::from(is_copy) };
-            returns.extend((hop.peer == table).then_some(way));
+            // A copy may have been taken in the instant that ended an edge.
+            let taken_then = Interval { start: taken.start.previous(), ..taken };
+            returns.extend((hop.peer == table).then_some(Return { taken: taken_then, ..way }));
             let seen = walked.entry(hop.peer).or_default();
             if copies <= MAX_COPIES && !seen.covers(taken) {
                 seen.add(taken);

@@ -5,11 +5,12 @@
 //! 01:00  a ► copy ► x     01:10  b ► copy ► y, which ends the edges of a and x     01:20  c ► copy ► z
 //! ```
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::flipping::{RECENT, is_left_to_its_runs};
 use super::{Doubt, Reason};
-use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, Time, TimeSet, set_of};
+use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, Time, TimeSet};
 use crate::naming::Likeness;
 use crate::query::runs::RunReader;
 use crate::query::view::{NodeSet, View};
@@ -20,35 +21,46 @@ use crate::{Result, words};
 /// How many times a job must have left an output that one run had. Once is an ordinary change.
 const MOVES: usize = 2;
 
-pub(super) fn doubts(view: View<'_>, nodes: &NodeSet, direction: Direction) -> Result<Vec<Doubt>> {
+/// The flows that each job has left, in the direction of a search. A search may come back for each step of
+/// a chain.
+pub(super) type LeftFlows = BTreeMap<NodeId, BTreeSet<(NodeId, NodeId)>>;
+
+pub(super) fn doubts(
+    view: View<'_>,
+    nodes: &NodeSet,
+    direction: Direction,
+    known: &mut LeftFlows,
+) -> Result<Vec<Doubt>> {
     let mut pinned = view.graph().pin();
     let since = (view.window.start - RECENT).max(view.snapshot.head.forgotten);
-    let mut jobs = BTreeSet::new();
+    let mut ways = BTreeSet::new();
     for node in nodes.iter().filter(|id| id.kind() == Kind::Dataset) {
         pinned.renew();
         let hops = pinned.hops(direction, node, since)?.iter().filter(|hop| hop.peer.kind() == Kind::Job);
         // An input may be the same in each run, and an output that is not has been left.
         let bears = |end| end > since && (direction == Direction::Downstream || end <= view.window.start);
-        jobs.extend(hops.filter(|hop| bears(hop.end)).map(|hop| hop.peer));
+        ways.extend(hops.filter(|hop| bears(hop.end)).map(|hop| (hop.peer, node)));
     }
     let mut doubts = Vec::new();
-    for job in jobs {
+    for (job, from) in ways {
         view.check_cancelled()?;
-        for (input, output) in left_flows(view, job, since)? {
-            let (from, to) = direction.orient(input, output);
-            if nodes.contains(from) && !nodes.contains(to) {
-                let text = format!(
-                    "{} writes another table in each run, and only the edges of its latest hold. If it loops over \
-                     them, a `[[jobs]]` rule keeps them all.",
-                    words::name(&view.snapshot.node(job)?)
-                );
-                doubts.push(Doubt::new(
-                    from,
-                    to,
-                    Reason::ChangingOutputs,
-                    Note::new(NoteCode::FlippingJob, text),
-                ));
-            }
+        if let Entry::Vacant(unknown) = known.entry(job) {
+            let flows = left_flows(view, job, since)?.into_iter();
+            unknown.insert(flows.map(|(input, output)| direction.orient(input, output)).collect());
+        }
+        let own = known[&job].range((from, NodeId(0))..).take_while(|it| it.0 == from);
+        for &(_, to) in own.filter(|it| !nodes.contains(it.1)) {
+            let text = format!(
+                "{} writes another table in each run, and only the edges of its latest hold. If it loops over them, a \
+                 `[[jobs]]` rule keeps them all.",
+                words::name(&view.snapshot.node(job)?)
+            );
+            doubts.push(Doubt::new(
+                from,
+                to,
+                Reason::ChangingOutputs,
+                Note::new(NoteCode::FlippingJob, text),
+            ));
         }
     }
     Ok(doubts)
@@ -88,7 +100,7 @@ fn left_flows(view: View<'_>, job: NodeId, since: Time) -> Result<Vec<(NodeId, N
             moves.entry(hop.end).or_default().extend(inputs.into_iter().map(|input| (input, hop.peer)));
         }
     }
-    Ok(if moves.len() < MOVES { Vec::new() } else { Vec::from_iter(set_of(moves.into_values().flatten())) })
+    Ok(if moves.len() < MOVES { Vec::new() } else { moves.into_values().flatten().collect() })
 }
 
 /// The run that began an edge, if the next one ended it.

@@ -155,6 +155,7 @@ fn beyond(answer: &Answer<'_>) -> Result<Unknowns> {
         }
     }
     let mut tied = NodeSet::default();
+    let mut left_flows = first_laps::LeftFlows::new();
     while !depths.is_empty() {
         view.check_cancelled()?;
         let nodes = NodeSet::from_iter(depths.keys().copied());
@@ -164,7 +165,7 @@ fn beyond(answer: &Answer<'_>) -> Result<Unknowns> {
         let mut doubts = finder.ties(&(&nodes - &tied))?;
         doubts.extend(finder.of_jobs(&nearest_first)?);
         doubts.extend(flipping::doubts(view, &nodes, direction)?);
-        doubts.extend(first_laps::doubts(view, &nodes, direction)?);
+        doubts.extend(first_laps::doubts(view, &nodes, direction, &mut left_flows)?);
         doubts.extend(copies::doubts(view, &nodes, direction)?);
         if columns.is_empty() {
             doubts.extend(columns::without_tables(view, &nodes, direction)?);

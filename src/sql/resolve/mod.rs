@@ -191,6 +191,7 @@ impl<'a> Resolver<'a> {
         }
         self.begin_search_path();
         parse::statements(text, dialect, &mut |place, statement| self.statement(place, statement));
+        self.end_routine();
     }
 
     /// Keeps only what they have left in the session. What could not be seen of them may be in any temporary table.

@@ -11,7 +11,7 @@ use super::names::last_word;
 use super::relation::Relation;
 use super::scope::Scope;
 use super::{Current, Resolver, Variable};
-use crate::facets::{Routine, RoutineKind, SqlText};
+use crate::facets::{Afterwards, Routine, RoutineKind, SqlText};
 use crate::naming::ends_with_parts;
 use crate::sql::{Dialect, Role, Settings, Unseen, budget, parse};
 
@@ -34,6 +34,8 @@ pub(super) struct BeforeRoutine {
     is_in_branch: bool,
     unseen_aside: Unseen,
     scope: [Option<String>; 2],
+    /// What the script had chosen for its session.
+    chosen: ([Option<String>; 2], Option<Afterwards>),
 }
 
 /// What the body of a function has read.
@@ -123,12 +125,19 @@ impl Resolver<'_> {
             });
         }
         self.define_routine(name, RoutineKind::Code(signature), text, is_temporary);
-        self.before_routine =
-            Some(BeforeRoutine { is_in_branch: self.is_in_branch, unseen_aside: self.unseen_aside, scope });
+        let chosen = (self.script.scope.clone(), self.script.schemas_afterwards.clone());
+        self.before_routine = Some(BeforeRoutine {
+            is_in_branch: self.is_in_branch,
+            unseen_aside: self.unseen_aside,
+            scope,
+            chosen,
+        });
     }
 
     pub(super) fn end_routine(&mut self) {
-        if let Some(BeforeRoutine { is_in_branch, unseen_aside, scope }) = self.before_routine.take() {
+        if let Some(BeforeRoutine { is_in_branch, unseen_aside, scope, chosen }) = self.before_routine.take()
+        {
+            (self.script.scope, self.script.schemas_afterwards) = chosen;
             (self.is_in_branch, self.unseen_aside) = (is_in_branch, unseen_aside);
             self.catalog.set_scope(scope);
             self.catalog.take_table_variables();

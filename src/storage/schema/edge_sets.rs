@@ -16,8 +16,7 @@ pub(crate) enum Scope {
     Declared,
     /// The column lineage of one output.
     Columns(NodeId),
-    /// What one flow reads, by the identity or the one-off job that stands for it. Or what one partition gives its
-    /// parent.
+    /// What one flow reads, by the identity or the one-off job that stands for it.
     FlowInputs(NodeId),
     /// What it writes.
     FlowOutputs(NodeId),
@@ -27,6 +26,8 @@ pub(crate) enum Scope {
     Unchanged(NodeId, u32),
     /// It has no links. Settling it settles `Outputs`, if the job has long done no other work.
     Loop,
+    /// What one partition gives its parent, by a hash of its name.
+    Partition(u64),
 }
 
 impl Scope {

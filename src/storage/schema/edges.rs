@@ -131,8 +131,8 @@ byte_enum! {
         Withdraw,
         /// Brings back the edges that a removal has ended.
         Restore,
-        /// Leads the edges into the source of each link that it names to that link's target instead. Its bound only orders
-        /// those of one instant.
+        /// Leads the edges into a table and its columns to those of its new name. Its links go from the old to the new, and
+        /// its bound only orders those of one instant.
         Move,
     }
 }

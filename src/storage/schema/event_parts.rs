@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
 use super::blob::{Blob, BlobId};
-use super::edge_sets::Link;
+use super::edge_sets::{Link, Scope};
 use crate::model::{Kind, NodeId, make_set};
 use crate::sql::Turn;
 
@@ -152,7 +152,8 @@ pub(crate) struct Attachment {
     pub parent: NodeId,
     /// The source that claims those of all its partitions, under all its names.
     pub claimant: NodeId,
-    /// With none, it is about all of them.
+    /// That of one partition, or `Outputs` for all.
+    pub scope: Scope,
     pub child: Option<NodeId>,
     pub turn: Turn,
     /// Whether the run has another use for the child's rows.

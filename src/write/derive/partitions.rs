@@ -6,6 +6,8 @@
 
 use std::collections::BTreeMap;
 
+use twox_hash::XxHash3_64;
+
 use super::flows::Work;
 use crate::Result;
 use crate::model::{Event, Kind, Node, NodeId, NodeRef, make_set};
@@ -16,13 +18,14 @@ use crate::write::Writer;
 use crate::write::facts::step_of;
 
 impl Writer {
-    /// A name that no fact has mentioned has no edge to end.
     pub(in crate::write) fn ties_of(&mut self, event: &Event, reading: &Reading) -> Result<Vec<Attachment>> {
         let mut ties = Vec::new();
         for (number, (tie, is_read)) in (0..).zip(&reading.ties) {
             let parent = self.names.id(tie.parent.as_ref())?;
             let child = tie.child.as_ref().map(|it| self.names.id(it.as_ref())).transpose()?;
-            let Some(parent) = parent.filter(|_| child != Some(None)) else { continue };
+            let Some(parent) = parent else { continue };
+            let hash = |child: &Node| XxHash3_64::oneshot(child.name().to_lowercase().as_bytes());
+            let scope = tie.child.as_ref().map(hash).map_or(Scope::Outputs, Scope::Partition);
             let family = Node::dataset(self.naming.namespace(tie.parent.namespace()), &tie.family);
             let claimant =
                 self.names.intern(NodeRef::new(Kind::Source, "", &format!("{PARTITIONS_OF}{family}")))?;
@@ -31,7 +34,15 @@ impl Writer {
                 u64::from(order.is_resumed) << 56 | u64::from(order.number) << 24 | number
             });
             let (child, place) = (child.flatten(), place.unwrap_or(0));
-            ties.push(Attachment { parent, claimant, child, turn: tie.turn, is_read: *is_read, place });
+            ties.push(Attachment {
+                parent,
+                claimant,
+                scope,
+                child,
+                turn: tie.turn,
+                is_read: *is_read,
+                place,
+            });
         }
         make_set(&mut ties);
         Ok(ties)
@@ -56,7 +67,7 @@ impl Writer {
         }
         for tie in &whole.more.ties {
             let work = works.entry(tie.claimant).or_default();
-            let scope = tie.child.map_or(Scope::Outputs, Scope::FlowInputs);
+            let scope = tie.scope;
             work.scopes.extend((tie.turn != Turn::Renames).then_some((scope, run.last)));
             let Some(child) = tie.child.filter(|_| tie.turn != Turn::Ends) else { continue };
             let own = by_source.entry(child).or_default();

@@ -23,7 +23,7 @@ use std::ops::RangeBounds;
 use std::time::Duration;
 
 use crate::Result;
-use crate::model::{Interval, NodeId, Time, map_of};
+use crate::model::{Interval, Kind, NodeId, Time, map_of};
 use crate::storage::Blobs;
 use crate::storage::schema::{Action, Checkpoint, EdgeSet, Link, Mark, Scope};
 
@@ -98,13 +98,16 @@ impl Sweep {
 
     fn lead_elsewhere(&mut self, time: Time, edge_set: &EdgeSet) {
         self.steps += 1 + self.held.len();
-        let targets = map_of(edge_set.links.iter().map(|link| (link.source, link.target)));
-        let moved = Vec::from_iter(self.held.extract_if(.., |link, _| targets.contains_key(&link.target)));
+        // The table may have been spelled in several ways.
+        let key = |node: NodeId| (node.kind() != Kind::Dataset).then_some(node);
+        let targets = map_of(edge_set.links.iter().map(|link| (key(link.source), link.target)));
+        let moved =
+            Vec::from_iter(self.held.extract_if(.., |link, _| targets.contains_key(&key(link.target))));
         for (link, Held { since, guard }) in moved {
             self.ended.push((link, Interval { start: since, end: time }));
             let held = self
                 .held
-                .entry(Link { target: targets[&link.target], ..link })
+                .entry(Link { target: targets[&key(link.target)], ..link })
                 .or_insert(Held { since: time, guard });
             held.guard = held.guard.max(guard);
         }

@@ -75,7 +75,9 @@ impl Writer {
         self.flush()?;
         let own = set_of(self.identities.names(node)?);
         let names = own.iter().map(|&id| self.names.name(id)).collect::<Result<BTreeSet<_>>>()?;
-        let (ids, words) = self.all_of(&own, &names)?;
+        let (mut ids, words) = self.all_of(&own, &names)?;
+        let jobs = self.jobs_naming(&own)?;
+        ids.extend(self.holders_of(&words, &jobs)?);
         let claims =
             self.claims.table.all().filter(|it| it.as_ref().map_or(true, |it| is_among(it, &ids))).count();
         self.keep_settlements(&own)?;
@@ -86,8 +88,8 @@ impl Writer {
             .try_for_each(|job| self.forget_sessions_with(job))?;
         let stand_in = format!("{}{}", Node::ERASED, self.head.commit.id);
         // Far from the node, a word such as `date` means something else.
-        let near = self.facets_near(&ids)?;
-        let queries = self.queries_named_for(&ids, &names, &stand_in)?;
+        let near = self.facets_near(&ids, &jobs)?;
+        let queries = self.queries_named_for(&jobs, &names, &stand_in)?;
         let blank = Blank::of_nodes(names.clone(), &words, stand_in.clone())?;
         let qualified = Vec::from_iter(words.into_iter().filter(|word| word.contains(['.', '/', '_'])));
         let far = Blank::of_nodes(names.clone(), &qualified, stand_in.clone())?;
@@ -178,10 +180,38 @@ impl Writer {
         Ok((ids, words.into_iter().filter(|word| !word.is_empty()).collect()))
     }
 
+    /// The jobs whose runs have read, written or dropped some tables, with or without an edge.
+    fn jobs_naming(&mut self, ids: &BTreeSet<NodeId>) -> Result<BTreeSet<NodeId>> {
+        let mut jobs = BTreeSet::new();
+        for &table in ids.iter().filter(|it| it.kind() == Kind::Dataset) {
+            jobs.extend([self.runs.users(table, false)?, self.runs.users(table, true)?].concat());
+            let first = schema::Observation { node: table, ..schema::Observation::MIN };
+            for seen in schema::OBSERVATIONS.open(self.txn()).scan(first, |it| it.node == table) {
+                let seen = seen?;
+                jobs.extend(schema::Observation::DROPS.contains(&seen.name).then(|| seen.author()));
+            }
+        }
+        Ok(jobs)
+    }
+
+    /// The sources that are named for some `words`, and hold only routines that these `jobs` have defined.
+    fn holders_of(&mut self, words: &[String], jobs: &BTreeSet<NodeId>) -> Result<Vec<NodeId>> {
+        let mut holders = Vec::new();
+        for word in words {
+            let Some(node) = self.names.id(schema::Observation::routines_holder(word))? else { continue };
+            let mut table = schema::OBSERVATIONS.open(self.txn());
+            let held =
+                table.scan(schema::Observation { node, ..schema::Observation::MIN }, |it| it.node == node);
+            let is_theirs = held.collect::<Result<Vec<_>>>()?.iter().all(|it| jobs.contains(&it.author()));
+            holders.extend(is_theirs.then_some(node));
+        }
+        Ok(holders)
+    }
+
     /// New names for the jobs that the readers of logs have named after a table, such as `write_orders_3fa9c01b22de`.
     fn queries_named_for(
         &mut self,
-        ids: &BTreeSet<NodeId>,
+        jobs: &BTreeSet<NodeId>,
         names: &BTreeSet<Node>,
         stand_in: &str,
     ) -> Result<BTreeMap<NodeId, String>> {
@@ -191,28 +221,20 @@ impl Writer {
                 .any(|it| it.name().rsplit(['.', '/']).next().is_some_and(|it| it.eq_ignore_ascii_case(word)))
         };
         let mut renamed = BTreeMap::new();
-        for &table in ids.iter().filter(|it| it.kind() == Kind::Dataset) {
-            let mut jobs = [self.runs.users(table, false)?, self.runs.users(table, true)?].concat();
-            let first = schema::Observation { node: table, ..schema::Observation::MIN };
-            for seen in schema::OBSERVATIONS.open(self.txn()).scan(first, |it| it.node == table) {
-                let seen = seen?;
-                jobs.extend(schema::Observation::DROPS.contains(&seen.name).then(|| seen.author()));
-            }
-            for job in jobs {
-                let node = self.names.name(job)?;
-                if let Some((verb @ ("read" | "write"), rest)) = node.name().split_once('_')
-                    && let Some((word, digest)) = rest.rsplit_once('_')
-                    && digest.len() == 12
-                    && is_last_word(word)
-                {
-                    renamed.insert(job, format!("{verb}_{stand_in}_{digest}"));
-                } else if node
-                    .name()
-                    .strip_prefix("replace ")
-                    .is_some_and(|it| it.rsplit(['.', '/']).next().is_some_and(is_last_word))
-                {
-                    renamed.insert(job, format!("replace {stand_in}/{}", job.0));
-                }
+        for &job in jobs {
+            let node = self.names.name(job)?;
+            if let Some((verb @ ("read" | "write"), rest)) = node.name().split_once('_')
+                && let Some((word, digest)) = rest.rsplit_once('_')
+                && digest.len() == 12
+                && is_last_word(word)
+            {
+                renamed.insert(job, format!("{verb}_{stand_in}_{digest}"));
+            } else if node
+                .name()
+                .strip_prefix("replace ")
+                .is_some_and(|it| it.rsplit(['.', '/']).next().is_some_and(is_last_word))
+            {
+                renamed.insert(job, format!("replace {stand_in}/{}", job.0));
             }
         }
         Ok(renamed)
@@ -225,11 +247,12 @@ impl Writer {
         Ok(job.kind() == Kind::Job && observed.is_some())
     }
 
-    /// The facets of the jobs that have had an edge with some nodes, of their runs, of their other datasets, and of their
-    /// logs.
-    fn facets_near(&mut self, ids: &BTreeSet<NodeId>) -> Result<BTreeSet<BlobId>> {
+    /// The facets of some `jobs` and of those that have had an edge with some nodes: their own, and those of their runs,
+    /// their other datasets, their routines and their logs.
+    fn facets_near(&mut self, ids: &BTreeSet<NodeId>, jobs: &BTreeSet<NodeId>) -> Result<BTreeSet<BlobId>> {
         let claims = matching(&mut self.claims.table, |it| is_among(it, ids))?;
         let mut near = set_of(claims.iter().flat_map(|it| [it.claimant, it.source, it.target]));
+        near.extend(jobs);
         let mut facets = BTreeSet::new();
         let mut namespaces = BTreeSet::new();
         for job in Vec::from_iter(near.iter().copied().filter(|it| it.kind() == Kind::Job)) {
@@ -247,8 +270,12 @@ impl Writer {
         facets.extend(self.facts_of_logs(&namespaces)?.iter().map(|it| it.body));
         let mut now = schema::OBSERVATIONS.open(self.txn());
         let mut past = schema::PAST_OBSERVATIONS.open(self.txn());
-        facets.extend(matching(&mut now, |it| near.contains(&it.node))?.iter().map(|it| it.facet));
-        facets.extend(matching(&mut past, |it| near.contains(&it.node))?.iter().map(|it| it.facet));
+        let is_near = |node, series| {
+            near.contains(&node)
+                || schema::Observation::ROUTINES.contains(&series) && near.contains(&NodeId(series as u32))
+        };
+        facets.extend(matching(&mut now, |it| is_near(it.node, it.name))?.iter().map(|it| it.facet));
+        facets.extend(matching(&mut past, |it| is_near(it.node, it.name))?.iter().map(|it| it.facet));
         Ok(facets)
     }
 
