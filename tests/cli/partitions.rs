@@ -245,6 +245,7 @@ fn to_empty_a_parent_cleans_only_what_is_surely_its_partition() {
         format!(
             "do $$ begin execute 'alter table p detach partition ' || x; end $$ | {INTO_CHILD} | truncate p"
         ),
+        format!("{INTO_PARENT}; {detach}; truncate p"),
         format!("drop table c | create table c (a int) | {INTO_CHILD} | truncate p"),
         format!("{INTO_CHILD} | alter table p rename to q | alter table q detach partition c | truncate q"),
         format!("{INTO_CHILD} | alter table p rename to q | {PARENT} | truncate p"),
@@ -297,4 +298,12 @@ fn a_partition_follows_its_parent_under_another_spelling_of_the_namespace() {
     );
     sandbox.ok("ingest --as queries later.jsonl --namespace postgres://h:5432");
     assert_eq!(["c", "d"].map(|it| sandbox.names(&format!("downstream {it} --kind dataset"))), ["", "q"]);
+}
+
+#[test]
+fn bad_rows_are_followed_through_a_table_that_their_run_leaves_clean() {
+    let row = "alter table p rename to o; alter table c rename to q; create table p partition of o default";
+    let sandbox = logged(&[PARTITIONS, &format!("{INTO_CHILD}; {row}; create table c (a int)")]);
+    let statuses = each(&sandbox.json("taint src --between 2025-01-01.. --at 2025-01-05"), "nodes", "status");
+    assert!(statuses.contains("q bad") && statuses.contains("o bad"), "{statuses}");
 }

@@ -86,6 +86,12 @@ impl Provenance<'_> {
         Ok(found)
     }
 
+    /// Whether a run has made a partition a table of its own.
+    pub(super) fn detaches(&mut self, span: &RunSpan, table: NodeId) -> Result<bool> {
+        Ok(self.reader.facets.has_had_relatives(table)?
+            && self.script(span)?.of(table).is_some_and(|it| it.fate == Some(Fate::Detached)))
+    }
+
     /// The first run from `time` on that may have detached a table unseen.
     fn next_unseen(&mut self, table: NodeId, time: Time) -> Result<Option<Time>> {
         let mut unseen = match self.unseen_deeds.take() {

@@ -298,6 +298,20 @@ impl<'a> Provenance<'a> {
         Ok(events.iter().any(|edges| names.iter().any(|&name| edges.lists(name))))
     }
 
+    /// The outputs of a run whose rows may pass from one of them to another. The one between may end up clean, so the
+    /// graph would not lead on from it.
+    pub fn outputs_in_steps(&mut self, span: &RunSpan) -> Result<Vec<NodeId>> {
+        let named = self.reader.named(&span.row)?;
+        if !named.explicit || named.written.len() < 2 {
+            return Ok(Vec::new());
+        }
+        let mut has_steps = !named.read.is_disjoint(&named.written);
+        for &output in &named.written {
+            has_steps = has_steps || self.detaches(span, output)?;
+        }
+        Ok(named.written.iter().copied().filter(|_| has_steps).collect())
+    }
+
     /// What a run read to write `output`: all of its inputs, unless a `lineage` facet says which.
     /// If only some datasets are of interest, it looks `among` those.
     pub fn inputs_of(

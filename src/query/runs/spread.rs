@@ -102,7 +102,7 @@ pub(super) struct Spread<'s, 'a> {
     pub compacted: BTreeSet<NodeId>,
     /// The answers of [`Self::for_readers`], until a dataset is worked out again.
     as_read: BTreeMap<NodeId, BTreeMap<Partition, Rc<StatusTimeline>>>,
-    /// The datasets that are not clean, each with the targets of its possible edges. Only these are in `feeds` and
+    /// The datasets that are not clean, each with what it may reach by no edge of its own. Only these are in `feeds` and
     /// `reads`: the others do not matter, and a job that copies many tables would make them many.
     tainted: BTreeMap<NodeId, BTreeSet<NodeId>>,
     /// Which of them feed each dataset, and when.
@@ -184,14 +184,15 @@ impl<'s, 'a> Spread<'s, 'a> {
     fn spread_from(&mut self, source: NodeId) -> Result<Vec<NodeId>> {
         let fed = self.provenance.view.near(source, Direction::Downstream, self.window)?;
         if !self.tainted.contains_key(&source) {
-            let targets = self.add_possible_edges(source, fed.keys().copied())?;
-            self.tainted.insert(source, targets);
+            let mut targets = self.add_possible_edges(source, fed.keys().copied())?;
             for (&target, times) in &fed {
                 self.feeds.entry(target).or_default().insert(source, times.clone());
             }
             for span in self.provenance.log(source, false)?.during(self.window) {
                 self.reads.entry(span.row.number).or_default().push(source);
+                targets.extend(self.provenance.outputs_in_steps(&span)?);
             }
+            self.tainted.insert(source, targets);
         }
         let unseen = self.spread_unseen(source)?;
         Ok(fed.into_keys().chain(self.tainted[&source].iter().copied()).chain(unseen).collect())

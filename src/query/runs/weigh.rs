@@ -16,6 +16,7 @@ use super::status_timeline::Status;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, sorted};
+use crate::query::doubts::Reason;
 use crate::sql::Fill;
 
 /// What is being gathered about one dataset.
@@ -259,6 +260,15 @@ impl Spread<'_, '_> {
                         Status::Maybe,
                         Why { code: EvidenceCode::SilentRun, source: Some(source), ..why },
                     );
+                }
+            }
+        }
+        // It may have written to the parent first.
+        if self.reads.contains_key(&span.row.number) && self.provenance.detaches(span, dataset)? {
+            for read in self.provenance.inputs(span)?.iter().filter(|it| it.dataset != dataset) {
+                if let Some((time, _)) = self.seen(span, read)?.into_iter().min() {
+                    let (code, doubt) = (EvidenceCode::PossibleEdge, Some(Reason::Partition));
+                    of_whole(time, Status::Maybe, Why { code, doubt, source: Some(read.dataset), ..why });
                 }
             }
         }
