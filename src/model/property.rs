@@ -119,13 +119,26 @@ impl Annotation {
         } else if value.len() > Self::MAX_VALUE {
             return Err(Error::invalid(format!("the value of {key:?} takes over 1 MiB; shorten it")));
         }
-        let clean = if is_among(key, &TAGS) {
-            Vec::from_iter(value.split(',').map(|tag| without_secrets("tags", tag))).join(",")
-        } else {
-            without_secrets(key, value)
-        };
+        let clean = if is_among(key, &TAGS) { clean_tags(value)? } else { without_secrets(key, value) };
         Ok(Self { element, key: secrets::prose(key).into(), value: clean, interval, is_declared: false })
     }
+}
+
+/// A comma after a secret may be part of it. So what follows one must plainly be a tag of its own.
+fn clean_tags(list: &str) -> Result<String> {
+    let mut tags = Vec::new();
+    let mut follows_secret = false;
+    for tag in list.split(',') {
+        let clean = without_secrets("tags", tag);
+        if follows_secret && clean == tag && !secrets::is_descriptive(tag.trim()) && !tag.trim().is_empty() {
+            return Err(Error::invalid(
+                "a list of tags has a secret, and the comma after it may be part of that; remove the secret, or put it last",
+            ));
+        }
+        follows_secret |= clean != tag;
+        tags.push(clean);
+    }
+    Ok(tags.join(","))
 }
 
 fn without_secrets(key: &str, value: &str) -> String {

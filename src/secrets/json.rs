@@ -8,9 +8,9 @@ use serde::de::IgnoredAny;
 use super::commands::Command;
 use super::edits::{Edits, then};
 use super::keys::{
-    Secrecy, is_among_secrets, is_harmless, is_key_variable, is_secret_tag, is_setting, lists,
-    may_have_secret,
+    Secrecy, is_among_secrets, is_harmless, is_key_variable, is_setting, lists, may_have_secret,
 };
+use super::tags::{is_secret_tag, secret_key};
 use super::{MASK, MAX_DEPTH, sql};
 
 /// Under these keys, and in facets of these names, a key or a name is that of a column or a tag.
@@ -100,8 +100,8 @@ impl<'a> Level<'a> {
             super::name(&text)
         } else if self.is_secret(&text) {
             MASK.into()
-        } else if let Some(at) = self.secret_after_colon(&text) {
-            format!("{}{MASK}", &text[..at]).into()
+        } else if let Some(clean) = self.as_tag(&text) {
+            clean.into()
         } else if let Some(at) = password.filter(|&at| !is_harmless("", &text[at..])) {
             format!("{}{MASK}", &text[..at]).into()
         } else {
@@ -127,11 +127,16 @@ impl<'a> Level<'a> {
         }
     }
 
-    /// Where the value starts, of a tag that is one string as `KEY:VALUE`.
-    fn secret_after_colon(&self, text: &str) -> Option<usize> {
+    /// Nothing unless it is a tag in one string, whose key names a secret.
+    fn as_tag(&self, text: &str) -> Option<String> {
         let is_tag = lists(OF_TAGS, self.key.as_ref().unwrap_or(&self.under)) || lists(OF_TAGS, &self.under);
-        let (start, value) = text.rsplit_once(':').filter(|_| is_tag || text.starts_with("urn:li:tag:"))?;
-        is_secret_tag(start.rsplit(':').next()?, value).then_some(start.len() + 1)
+        if !is_tag && !text.starts_with("urn:li:tag:") || is_json(text) {
+            return None;
+        }
+        let key = secret_key(text)?;
+        let (start, value) = text.split_at(key.end + 1);
+        let value = if is_secret_tag(&text[key], value.trim()) { MASK.into() } else { super::prose(value) };
+        Some(format!("{}{value}", super::prose(start)))
     }
 
     fn is_secret(&self, value: &str) -> bool {
@@ -156,16 +161,14 @@ impl<'a> Level<'a> {
     }
 
     fn holds_secret(&self, key: &str, value: &str) -> bool {
+        if self.is_object && lists(OF_TAGS, &self.under) {
+            return is_secret_tag(key, value);
+        }
         let is_variable = lists(OF_VARIABLES, &self.under) || key.contains("Env.");
         let is_secret = Secrecy::of(key) > Secrecy::None
             || is_variable && is_key_variable(key)
             || self.is_object && is_among_secrets(&self.under, key);
-        let is_in_tag = self.is_object && lists(OF_TAGS, &self.under);
-        if is_in_tag {
-            is_secret_tag(key, value)
-        } else {
-            is_secret && !is_harmless(key, value) && !self.is_of_data()
-        }
+        is_secret && !is_harmless(key, value) && !self.is_of_data()
     }
 }
 

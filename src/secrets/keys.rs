@@ -138,28 +138,6 @@ pub(super) fn is_among_secrets(outer: &str, key: &str) -> bool {
     lists("secrets passwords credentials", outer) && !words(key).last().is_some_and(|last| lists(ABOUT, last))
 }
 
-/// A tag with a secret's key mostly says what a column has, in words or by the name of a hash: `password` is `bcrypt`.
-pub(super) fn is_secret_tag(key: &str, value: &str) -> bool {
-    const NUMBERED: [&str; 7] = ["sha", "md5", "aes", "argon2", "pbkdf2", "level", "tier"];
-    /// Under a key such as `token`, anything shorter is a code.
-    const SHORTEST: usize = 14;
-    let is_word = |word: &str| {
-        let capitals = word.chars().skip(1).filter(char::is_ascii_uppercase).count();
-        let is_plain =
-            word.chars().all(char::is_alphabetic) && (capitals <= 2 || !word.contains(char::is_lowercase));
-        let is_numbered = NUMBERED.iter().any(|it| word.to_lowercase().starts_with(it)) && word.len() <= 8;
-        is_plain && word.len() <= SHORTEST
-            || is_numbered
-            || word.len() <= 4 && word.bytes().all(|it| it.is_ascii_digit())
-    };
-    let is_secret = match Secrecy::of(key) {
-        Secrecy::None => false,
-        Secrecy::AsSetting => value.len() >= SHORTEST,
-        Secrecy::Sure => true,
-    };
-    is_secret && !is_harmless(key, value) && !value.split([' ', '_', '-', '.', '/']).all(is_word)
-}
-
 /// Whether a key is written like an environment variable, or like a property of Spark's or Hadoop's.
 pub(super) fn is_setting(key: &str) -> bool {
     key.matches('.').count() > 1 || key.contains('_') && !key.contains(char::is_lowercase)

@@ -20,6 +20,7 @@ mod keys;
 mod names;
 mod pairs;
 mod sql;
+mod tags;
 #[cfg(test)]
 mod tests;
 mod urls;
@@ -27,6 +28,7 @@ mod urls;
 use std::borrow::Cow;
 
 use edits::{settled, then};
+pub(crate) use tags::is_descriptive;
 
 const MASK: &str = "***";
 

@@ -180,7 +180,10 @@ const JSON: &str = r#"
     {"env":{"STRIPE_KEY":"x","PARTITION_KEY":"day"},"ORDER_KEY":"7"} ⇒ {"env":{"STRIPE_KEY":"***","PARTITION_KEY":"day"},"ORDER_KEY":"7"}
     {"secrets":{"db":"x","name":"a"},"passwords":["x"],"DB_PW":"x","spark.executorEnv.STRIPE_KEY":"x"} ⇒ {"secrets":{"db":"***","name":"a"},"passwords":["***"],"DB_PW":"***","spark.executorEnv.STRIPE_KEY":"***"}
     {"sql":"// don't\nCOPY t FROM 'a' SESSION_TOKEN 'x';\n# it's new\nCREATE USER a IDENTIFIED BY 'x'"} ⇒ {"sql":"// don't\nCOPY t FROM 'a' SESSION_TOKEN '***';\n# it's new\nCREATE USER a IDENTIFIED BY '***'"}
-    {"tags":[{"key":"db_password","value":"hunter2"}],"labels":{"api_key":"x1"}} ⇒ {"tags":[{"key":"db_password","value":"***"}],"labels":{"api_key":"***"}}
+    {"tags":["password:a:b","password=two words","token=abc123x","secret: hunter"]} ⇒ {"tags":["password:***","password=***","token=***","secret:***"]}
+    {"tags":{"secret":"hunter","token":"x7Kq9Lm2","password":"secret123","pwd":"123"}} ⇒ {"tags":{"secret":"***","token":"***","password":"***","pwd":"***"}}
+    {"tags":["password=bcrypt","token=ERC20","password: PII","env:prod","urn:li:tag:credentials:restricted"]}
+    {"tags":[{"key":"db_password","value":"hunter"}],"labels":{"api_key":"x1"}} ⇒ {"tags":[{"key":"db_password","value":"***"}],"labels":{"api_key":"***"}}
     {"tags":["api_key:x1",{"key":"GITHUB_TOKEN","value":"gh_A1b2C3d4E5f6"}],"labels":{"password":987654}} ⇒ {"tags":["api_key:***",{"key":"GITHUB_TOKEN","value":"***"}],"labels":{"password":"***"}}
     {"tags":["password:bcrypt","password:argon2id","token:ERC20","api_key:PII.TopSecret",{"key":"contains_password","value":"SHA-256"},{"key":"password","value":"sha256"},{"key":"token","value":"ETH"}]}
     {"fields":{"password":{"inputFields":[{"name":"users","field":"token"}]}}}

@@ -157,3 +157,14 @@ fn a_tag_with_a_secret_takes_no_other_tag_with_it() {
     assert!(!shown.contains("hunter2") && !shown.contains("x1"), "{shown}");
     assert_eq!(sandbox.names("select tag:pii"), "b");
 }
+
+#[test]
+fn a_comma_that_may_be_part_of_a_secret_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("edges.csv", "source,target,target_tags\na,b,\"gold,password=hun,ter\"\n");
+    sandbox.fails("ingest edges.csv", &["put it last"]);
+    sandbox.write("edges.csv", "source,target,target_tags\na,b,\"gold,token=ERC20,password=hunter\"\n");
+    sandbox.ok("ingest edges.csv");
+    let shown = sandbox.ok("show b");
+    assert!(shown.contains("gold") && shown.contains("ERC20") && !shown.contains("hunter"), "{shown}");
+}
