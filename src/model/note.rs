@@ -132,7 +132,7 @@ impl Note {
     /// One for each of some events whose time cannot be true.
     pub(crate) fn impossible_times(events: &[Event]) -> impl Iterator<Item = Self> {
         let now = Time::now();
-        events.iter().filter(move |it| it.time.is_unset() || it.time.is_ahead_of(now)).map(|event| {
+        events.iter().filter(move |it| !it.time.can_be_true(now)).map(|event| {
             let run = event.run_id().map(|id| format!(" in the run {id}")).unwrap_or_default();
             let text = format!("The event of {}{run} is {}", event.node(), Self::impossible(event.time));
             Self::new(NoteCode::ImpossibleTime, text)

@@ -28,7 +28,7 @@ pub use runs::{
     RebuildStep, RunPage, RunQuery, Silence, Status, Suspect, SuspectCode, Taint, Tainted, Trace, Traced,
     TracedWrite, Turn, Version, Why, WhyQuery, Writes,
 };
-pub(crate) use runs::{DatasetUse, RunReader, each_use};
+pub(crate) use runs::{DatasetUse, DroppedAlong, RunReader, each_use};
 pub(crate) use traverse::rank;
 pub use traverse::{Answer, EdgeEnds, OwnerGroup, Path, Query, Ranked, Reached, Step};
 pub(crate) use view::Learnt;

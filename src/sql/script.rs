@@ -14,6 +14,8 @@ pub(crate) struct Script {
     outputs: BTreeMap<NodeId, Scripted>,
     /// Whether it reads some table as it was at an earlier time.
     pub reads_the_past: bool,
+    /// Whether it makes some partition a table of its own.
+    pub detaches: bool,
 }
 
 /// What it does to one of them.
@@ -125,7 +127,8 @@ impl Script {
                 });
             }
         }
-        Self { outputs: known, reads_the_past: lineage.reads_the_past }
+        let detaches = known.values().any(|it| it.fate == Some(Fate::Detached));
+        Self { outputs: known, reads_the_past: lineage.reads_the_past, detaches }
     }
 
     pub fn of(&self, output: NodeId) -> Option<&Scripted> {

@@ -307,3 +307,32 @@ fn bad_rows_are_followed_through_a_table_that_their_run_leaves_clean() {
     let statuses = each(&sandbox.json("taint src --between 2025-01-01.. --at 2025-01-05"), "nodes", "status");
     assert!(statuses.contains("q bad") && statuses.contains("o bad"), "{statuses}");
 }
+
+#[test]
+fn a_partition_is_dropped_with_its_parent_if_it_surely_was_one() {
+    let nested = "create table e partition of d default";
+    for (story, expected) in [
+        ("drop table p", [true, true]),
+        ("alter table p rename to q", [false, false]),
+        ("alter table p detach partition d | drop table p", [true, false]),
+        ("call maintain() | drop table p", [false, false]),
+        ("drop table p | create table c (a int)", [false, true]),
+    ] {
+        let sandbox = logged(&[PARTITIONS, nested, story]);
+        let dropped = ["c", "e"].map(|it| sandbox.json(&format!("show {it}"))["dropped"] == true);
+        assert_eq!(dropped, expected, "{story}");
+    }
+    let sandbox = logged(&[PARTITIONS, "drop table p"]);
+    sandbox.ok("export out --format csv");
+    let described = std::fs::read_to_string(sandbox.path("out/descriptions.csv")).unwrap();
+    assert_eq!(described.matches("dropped").count(), 3, "{described}");
+}
+
+#[test]
+fn a_row_of_several_statements_has_reported_all_that_it_did() {
+    let fill = "insert into t select a from src; insert into u select a from t";
+    let emptied = logged(&[&format!("{fill}; truncate t")]);
+    let statuses = each(&emptied.json("taint src --between 2025-01-01.. --at 2025-01-05"), "nodes", "status");
+    assert_eq!(statuses, "u bad");
+    assert_eq!(logged(&[fill]).names("taint src --between 2025-01-04.. --at 2025-01-05"), "");
+}

@@ -6,7 +6,7 @@ use super::exporter::{Exporter, stable_id};
 use super::sheet::{Layout, row};
 use crate::Result;
 use crate::model::{Field, Interval, Kind, NodeId, Property};
-use crate::query::FacetReader;
+use crate::query::{DroppedAlong, FacetReader};
 
 const NODE: Column = ("node_id", Number);
 const COLUMN: Column = ("column", Text);
@@ -29,8 +29,9 @@ impl Exporter<'_> {
     pub(super) fn descriptions(&mut self, layout: Layout) -> Result<()> {
         let columns = [NODE, ("type", Text), ("description", Text), ("status", Text), FROM, TO];
         let mut sheet = self.sheet("descriptions", layout, columns)?;
+        let mut along = DroppedAlong::new(self.snapshot);
         self.each_described(|reader, node, id| {
-            for (it, held) in reader.outlines_over_time(node)? {
+            for (it, held) in reader.outlines_over_time(node, &mut along)? {
                 row!(sheet, id, it.node_type, it.description, it.status, held.start(), held.end())?;
             }
             Ok(())

@@ -68,6 +68,11 @@ impl Time {
         self.since(now) > Duration::from_hours(24)
     }
 
+    /// Whether an event that comes `now` can have it.
+    pub(crate) fn can_be_true(self, now: Self) -> bool {
+        !self.is_unset() && !self.is_ahead_of(now)
+    }
+
     pub(crate) fn next(self) -> Self {
         Self(self.0.saturating_add(1))
     }

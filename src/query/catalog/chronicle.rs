@@ -10,6 +10,7 @@ use super::identities;
 use crate::Result;
 use crate::facets::{Assertion, Profile};
 use crate::model::{Direction, Facet, Field, Interval, Kind, NodeId, Tag, Time};
+use crate::query::runs::DroppedAlong;
 use crate::storage::schema::Observation;
 
 type Moments = BTreeSet<Time>;
@@ -75,15 +76,21 @@ impl FacetReader<'_> {
         })
     }
 
-    pub fn outlines_over_time(&mut self, node: NodeId) -> Result<Vec<(Outline, Interval)>> {
+    pub fn outlines_over_time(
+        &mut self,
+        node: NodeId,
+        along: &mut DroppedAlong<'_>,
+    ) -> Result<Vec<(Outline, Interval)>> {
         let names = [&Profile::TYPE[..], &["jobType", "documentation"]].concat();
         let mut moments = self.changes_of(node, &names)?;
         moments.extend(self.first_seen(node)?);
-        if self.was_ever_dropped(node)? {
+        let drops = along.times(self, node)?;
+        moments.extend(&drops);
+        if self.was_ever_dropped(node)? || !drops.is_empty() {
             moments.extend(self.observed(node, Observation::ALL, Interval::ALWAYS)?.iter().map(|it| it.time));
         }
         self.over_time(moments, |this, time| {
-            let status = match this.seen(node, time)? {
+            let status = match this.seen(node, time)?.map(|it| it.unless_dropped(&drops, time)) {
                 None => return Ok(Vec::new()),
                 Some(seen) if !seen.exists => "dropped",
                 Some(_) if this.is_gone(node, time)? => "gone",

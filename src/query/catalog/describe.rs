@@ -12,6 +12,7 @@ use crate::model::{
     Direction, Facet, Field, Interval, Kind, Meaning, Node, NodeId, Property, Tag, Time, order_as_set,
     overlap, sorted,
 };
+use crate::query::runs::DroppedAlong;
 use crate::query::view::{Snapshot, View};
 
 /// A node as its facets described it at some time.
@@ -76,7 +77,8 @@ pub(crate) fn describe(snapshot: &Snapshot, node: NodeId, time: Time) -> Result<
     let listed = name(id)?;
     let aliases = sorted(reader.pinned.aliases(id)?.into_iter().map(name))?;
     let mut facets = reader.all(node, time)?;
-    let seen = reader.seen(node, time)?;
+    let drops = DroppedAlong::new(snapshot).times(&mut reader, node)?;
+    let seen = reader.seen(node, time)?.map(|it| it.unless_dropped(&drops, time));
     let tags = reader.tags(node, Interval::instant(time))?;
     let profile = Profile::new(&facets);
     let mut schema = reader.schema(node, time)?;

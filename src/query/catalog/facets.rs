@@ -40,6 +40,14 @@ pub(crate) struct Seen {
     pub exists: bool,
 }
 
+impl Seen {
+    /// At `time`, given the `drops` that took it along with no mention of it.
+    pub fn unless_dropped(self, drops: &[Time], time: Time) -> Self {
+        let drop = drops.iter().find(|it| self.exists && (self.time..=time).contains(it));
+        drop.map_or(self, |&time| Self { time, exists: false })
+    }
+}
+
 impl<'a> FacetReader<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let pinned = snapshot.graph.pin();

@@ -110,9 +110,10 @@ impl Provenance<'_> {
         let mut claims = Vec::new();
         self.reader.facets.pinned.claims(Direction::Upstream).read(node, &mut claims, |_| true)?;
         for claim in claims.iter_mut().filter(|it| it.claimant.kind() == Kind::Source) {
-            // The edge of a one-off job is reported by that job's run.
+            // The edge of a one-off job is reported by that job's run, also where it leads from one dataset to another.
             if self.reader.facets.pinned.name(claim.claimant)?.name.starts_with(QUERIES_INTO) {
-                claim.claimant = if node.kind() == Kind::Job { node } else { claim.peer };
+                let job = [node, claim.peer].into_iter().find(|it| it.kind() == Kind::Job);
+                claim.claimant = job.or(writers.first().copied()).unwrap_or(claim.claimant);
             }
         }
         let mut claimed = Claimed { moved: claims.iter().map(|it| it.peer).collect(), ..Claimed::default() };

@@ -2,6 +2,7 @@
 
 mod by_graph;
 mod cautions;
+mod dropped_along;
 mod effects;
 mod events;
 mod evidence;
@@ -30,11 +31,13 @@ mod status_timeline;
 pub(super) mod taint;
 mod ties;
 pub(super) mod trace;
+mod traced;
 mod uses;
 pub(super) mod versions;
 mod weigh;
 mod why;
 
+pub(crate) use dropped_along::DroppedAlong;
 pub use events::EventQuery;
 pub use evidence::{Evidence, EvidenceCode};
 pub use list::{RunPage, RunQuery};
@@ -44,7 +47,7 @@ pub use repair::Backfill;
 pub use silences::Silence;
 pub use status_timeline::Status;
 pub use taint::{Taint, Tainted};
-pub use trace::{Trace, Traced, TracedWrite, Writes};
+pub use traced::{Trace, Traced, TracedWrite, Writes};
 pub(crate) use uses::{DatasetUse, each_use};
 pub use versions::{LastRun, Version};
 pub use why::{Figures, NewerSource, Outlook, Suspect, SuspectCode, Turn, Why, WhyQuery};

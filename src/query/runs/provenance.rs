@@ -306,8 +306,8 @@ impl<'a> Provenance<'a> {
             return Ok(Vec::new());
         }
         let mut has_steps = !named.read.is_disjoint(&named.written);
-        for &output in &named.written {
-            has_steps = has_steps || self.detaches(span, output)?;
+        if !has_steps && self.reader.facets.knows_partitions()? {
+            has_steps = self.script(span)?.detaches;
         }
         Ok(named.written.iter().copied().filter(|_| has_steps).collect())
     }

@@ -89,6 +89,15 @@ impl NameWriter {
             .ok_or_else(|| Error::damaged("a node has no name"))
     }
 
+    /// That of a column, or else the node itself.
+    pub fn table_of(&mut self, id: NodeId) -> Result<NodeId> {
+        if id.kind() != Kind::Column {
+            return Ok(id);
+        }
+        let name = self.name(id)?;
+        Ok(self.id(name.as_ref().dataset())?.unwrap_or(id))
+    }
+
     /// Gives each column that this transaction has added, once.
     pub fn next_new_column(&mut self) -> Option<NodeId> {
         let index = (self.columns_passed..self.counts.of(Kind::Column)).next()?;

@@ -39,7 +39,7 @@ pub(super) struct Work {
     written: Vec<NodeId>,
     /// The edges that it both begins and ends.
     pub passing: Vec<Link>,
-    /// The blobs of its [moves](crate::storage::schema::Action::Move), each with its bound.
+    /// The edges of its [moves](crate::storage::schema::Action::Move), each with its bound.
     pub moves: Vec<(u64, Vec<Link>)>,
 }
 

@@ -62,8 +62,8 @@ impl Writer {
         for (link, since) in
             works.get_mut(&run.job).map(|own| std::mem::take(&mut own.links)).unwrap_or_default()
         {
-            let target = self.table_of(link.target)?;
-            by_source.entry(self.table_of(link.source)?).or_default().push((link, since, target));
+            let target = self.names.table_of(link.target)?;
+            by_source.entry(self.names.table_of(link.source)?).or_default().push((link, since, target));
         }
         for tie in &whole.more.ties {
             let work = works.entry(tie.claimant).or_default();
@@ -85,14 +85,5 @@ impl Writer {
         let kept = by_source.into_values().flatten().map(|(link, since, _)| (link, since));
         works.entry(run.job).or_default().links.extend(kept);
         Ok(())
-    }
-
-    /// That of a column, or else the node itself.
-    pub(in crate::write) fn table_of(&mut self, node: NodeId) -> Result<NodeId> {
-        if node.kind() != Kind::Column {
-            return Ok(node);
-        }
-        let name = self.names.name(node)?;
-        Ok(self.names.id(name.as_ref().dataset())?.unwrap_or(node))
     }
 }

@@ -93,7 +93,7 @@ impl Writer {
             }
         }
         let tables =
-            ends.into_iter().map(|end| self.table_of(end)).collect::<Result<foldhash::HashSet<_>>>()?;
+            ends.into_iter().map(|end| self.names.table_of(end)).collect::<Result<foldhash::HashSet<_>>>()?;
         for node in edges.nodes.list().iter() {
             let table = if node.kind == Kind::Column { node.dataset() } else { node };
             if self.names.id(table)?.is_some_and(|id| tables.contains(&id)) {

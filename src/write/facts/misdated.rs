@@ -23,7 +23,7 @@ impl Writer {
 
     /// The time that an event counts as having, if it is such an event.
     pub(super) fn time_before_horizon(&mut self, event: &Event) -> Result<Option<Time>> {
-        if !(event.time.is_unset() || event.time.is_ahead_of(self.began)) {
+        if event.time.can_be_true(self.began) {
             return Ok(None);
         }
         self.queued.misdated.extend(event.run_id().map(|id| run_id_bits(id).0));
@@ -36,11 +36,12 @@ impl Writer {
 
     /// Takes a late event, and with it the misdated ones that had begun a run under its id.
     pub(super) fn take_late_with_its_run(&mut self, event: &Event) -> Result<()> {
-        let mut events = vec![event.clone()];
-        if let Some((id, job)) = self.run_after_compaction(event)? {
-            events.extend(self.take_out_misdated(id, job)?);
-        }
-        events.into_iter().try_for_each(|other| self.take_late(&Event { time: event.time, ..other }))?;
+        let misdated = match self.run_after_compaction(event)? {
+            Some((id, job)) => self.take_out_misdated(id, job)?,
+            None => Vec::new(),
+        };
+        self.take_late(event)?;
+        misdated.into_iter().try_for_each(|other| self.take_late(&Event { time: event.time, ..other }))?;
         if let Some((id, job)) = self.run_after_compaction(event)?
             && self.closed_key(id, job)?.is_none()
         {
