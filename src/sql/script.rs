@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::dialect::namespace_of_tables;
-use super::{DoubtKind, Fate, Fill, Lineage, Outcome, Settings, Table, Tables, Unseen, Written};
+use super::{
+    DoubtKind, Effect, Fate, Fill, Lineage, Outcome, Settings, Table, Tables, Turn, Unseen, Written,
+};
 use crate::facets::{SqlContext, SqlText};
 use crate::model::{Facet, NodeId, NodeRef, set_of};
 use crate::naming::location_of;
@@ -14,8 +16,8 @@ pub(crate) struct Script {
     outputs: BTreeMap<NodeId, Scripted>,
     /// Whether it reads some table as it was at an earlier time.
     pub reads_the_past: bool,
-    /// Whether it makes some partition a table of its own.
-    pub detaches: bool,
+    /// Whether it may detach, drop or rename a partition or a parent.
+    pub moves_partitions: bool,
 }
 
 /// What it does to one of them.
@@ -127,8 +129,9 @@ impl Script {
                 });
             }
         }
-        let detaches = known.values().any(|it| it.fate == Some(Fate::Detached));
-        Self { outputs: known, reads_the_past: lineage.reads_the_past, detaches }
+        let moves_partitions = lineage.flows.iter().any(|it| it.effect == Effect::Feed(Fate::Detached))
+            || lineage.ties.iter().any(|it| it.turn != Turn::Begins);
+        Self { outputs: known, reads_the_past: lineage.reads_the_past, moves_partitions }
     }
 
     pub fn of(&self, output: NodeId) -> Option<&Scripted> {

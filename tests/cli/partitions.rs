@@ -336,3 +336,21 @@ fn a_row_of_several_statements_has_reported_all_that_it_did() {
     assert_eq!(statuses, "u bad");
     assert_eq!(logged(&[fill]).names("taint src --between 2025-01-04.. --at 2025-01-05"), "");
 }
+
+#[test]
+fn what_a_row_puts_into_a_parent_may_leave_by_any_partition() {
+    let detach = "alter table p detach partition c";
+    for (rest, table) in [
+        (format!("{FROM_CHILD}; truncate p"), "r"),
+        (format!("{FROM_CHILD}; drop table p"), "r"),
+        (format!("{detach}; truncate p; alter table p attach partition c for values in (1)"), "p"),
+        (format!("{detach}; alter table c rename to r; truncate p"), "r"),
+        ("alter table c rename to o; create table r as select a from o; drop table o".into(), "r"),
+    ] {
+        let sandbox = logged(&[PARTITIONS, &format!("{INTO_PARENT}; {rest}")]);
+        let found = sandbox.names("taint src --between 2025-01-01.. --at 2025-01-05");
+        assert!(found.split(' ').any(|it| it == table), "{rest}: {found}");
+    }
+    let apart = logged(&[PARTITIONS, &format!("{INTO_PARENT}; insert into r select a from other")]);
+    assert_eq!(apart.names("taint src --between 2025-01-01.. --at 2025-01-05"), "c d p");
+}

@@ -52,7 +52,7 @@ impl FacetReader<'_> {
         Ok(relatives)
     }
 
-    fn has_been(&mut self, table: NodeId, fate: Fate) -> Result<bool> {
+    pub fn has_been(&mut self, table: NodeId, fate: Fate) -> Result<bool> {
         let blobs = self.blobs_of(fate)?;
         let name = Facet::name_hash("datasetType");
         let types = if blobs.is_empty() {

@@ -92,6 +92,35 @@ impl Provenance<'_> {
             && self.script(span)?.of(table).is_some_and(|it| it.fate == Some(Fate::Detached)))
     }
 
+    /// Whether a run has written, emptied or dropped a parent.
+    pub(super) fn is_on_parent(&mut self, span: &RunSpan) -> Result<bool> {
+        if !self.reader.facets.knows_partitions()? {
+            return Ok(false);
+        }
+        let run = self.run(span)?;
+        if let Some(&known) = run.is_on_parent.get() {
+            return Ok(known);
+        }
+        let mut is_on_parent = self.script(span)?.moves_partitions;
+        for output in &run.outputs {
+            is_on_parent = is_on_parent || self.reader.facets.has_been(output.id, Fate::Parent)?;
+        }
+        Ok(*run.is_on_parent.get_or_init(|| is_on_parent))
+    }
+
+    /// Whether a run's statements may have put rows into a parent, and then taken them from a partition to `output`. No
+    /// edge need be left of that way.
+    pub(super) fn may_pass_by_parent(&mut self, span: &RunSpan, output: NodeId) -> Result<bool> {
+        if !self.is_on_parent(span)? {
+            return Ok(false);
+        }
+        let mut may_pass = self.script(span)?.moves_partitions;
+        for read in self.inputs_of(span, output, None)? {
+            may_pass = may_pass || self.reader.facets.has_been(read.dataset, Fate::Partition)?;
+        }
+        Ok(may_pass)
+    }
+
     /// The first run from `time` on that may have detached a table unseen.
     fn next_unseen(&mut self, table: NodeId, time: Time) -> Result<Option<Time>> {
         let mut unseen = match self.unseen_deeds.take() {

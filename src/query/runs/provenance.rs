@@ -43,6 +43,7 @@ pub(crate) struct IndexedRun {
     /// Positions, by dataset and by whether it is an output.
     places: HashMap<(NodeId, bool), usize>,
     pub script: OnceCell<Rc<Script>>,
+    pub is_on_parent: OnceCell<bool>,
 }
 
 impl IndexedRun {
@@ -50,7 +51,7 @@ impl IndexedRun {
         let sides = [(&run.inputs, false), (&run.outputs, true)].into_iter();
         let places = sides
             .flat_map(|(side, writes)| side.iter().enumerate().map(move |(at, it)| ((it.id, writes), at)));
-        Self { places: places.collect(), run, script: OnceCell::new() }
+        Self { places: places.collect(), run, script: OnceCell::new(), is_on_parent: OnceCell::new() }
     }
 
     pub fn input(&self, dataset: NodeId) -> Option<&Access> {
@@ -302,13 +303,9 @@ impl<'a> Provenance<'a> {
     /// graph would not lead on from it.
     pub fn outputs_in_steps(&mut self, span: &RunSpan) -> Result<Vec<NodeId>> {
         let named = self.reader.named(&span.row)?;
-        if !named.explicit || named.written.len() < 2 {
-            return Ok(Vec::new());
-        }
-        let mut has_steps = !named.read.is_disjoint(&named.written);
-        if !has_steps && self.reader.facets.knows_partitions()? {
-            has_steps = self.script(span)?.detaches;
-        }
+        let has_steps = named.explicit
+            && (named.written.len() > 1 && !named.read.is_disjoint(&named.written)
+                || self.is_on_parent(span)?);
         Ok(named.written.iter().copied().filter(|_| has_steps).collect())
     }
 

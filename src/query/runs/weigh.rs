@@ -263,8 +263,7 @@ impl Spread<'_, '_> {
                 }
             }
         }
-        // It may have written to the parent first.
-        if self.reads.contains_key(&span.row.number) && self.provenance.detaches(span, dataset)? {
+        if self.reads.contains_key(&span.row.number) && self.provenance.may_pass_by_parent(span, dataset)? {
             for read in self.provenance.inputs(span)?.iter().filter(|it| it.dataset != dataset) {
                 if let Some((time, _)) = self.seen(span, read)?.into_iter().min() {
                     let (code, doubt) = (EvidenceCode::PossibleEdge, Some(Reason::Partition));
