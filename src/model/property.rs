@@ -124,21 +124,14 @@ impl Annotation {
     }
 }
 
-/// A comma after a secret may be part of it. So what follows one must plainly be a tag of its own.
 fn clean_tags(list: &str) -> Result<String> {
-    let mut tags = Vec::new();
-    let mut follows_secret = false;
-    for tag in list.split(',') {
-        let clean = without_secrets("tags", tag);
-        if follows_secret && clean == tag && !secrets::is_descriptive(tag.trim()) && !tag.trim().is_empty() {
-            return Err(Error::invalid(
-                "a list of tags has a secret, and the comma after it may be part of that; remove the secret, or put it last",
-            ));
-        }
-        follows_secret |= clean != tag;
-        tags.push(clean);
+    let tags = secrets::TagList::new(list);
+    if tags.is_ambiguous {
+        return Err(Error::invalid(
+            "a tag's key names a secret, and the comma after its value may be part of that; remove the tag, or put it last",
+        ));
     }
-    Ok(tags.join(","))
+    Ok(tags.text)
 }
 
 fn without_secrets(key: &str, value: &str) -> String {

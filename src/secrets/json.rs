@@ -10,7 +10,7 @@ use super::edits::{Edits, then};
 use super::keys::{
     Secrecy, is_among_secrets, is_harmless, is_key_variable, is_setting, lists, may_have_secret,
 };
-use super::tags::{is_secret_tag, secret_key};
+use super::tags::{TagList, is_secret_tag};
 use super::{MASK, MAX_DEPTH, sql};
 
 /// Under these keys, and in facets of these names, a key or a name is that of a column or a tag.
@@ -55,7 +55,7 @@ pub(super) fn masked<'a>(name: &str, json: &'a str, depth: usize) -> Cow<'a, str
         at += 1;
         match byte {
             b'{' | b'[' => {
-                let under = level.key.take().unwrap_or_else(|| clipped(&level.under));
+                let under = level.take_key();
                 let may_be_pair = byte == b'[' && !level.is_object && !outer.is_empty();
                 let inner = Level { is_object: byte == b'{', may_be_pair, under, ..Level::default() };
                 outer.push(std::mem::replace(&mut level, inner));
@@ -71,11 +71,7 @@ pub(super) fn masked<'a>(name: &str, json: &'a str, depth: usize) -> Cow<'a, str
             }
             b'-' | b'0'..=b'9' => {
                 at += json[at..].bytes().take_while(|it| b"0123456789+-.eE".contains(it)).count();
-                if level.key.as_ref().is_some_and(|key| Secrecy::of(key) == Secrecy::Sure)
-                    && (!level.is_of_data() || lists(OF_TAGS, &level.under) && at - start > 2)
-                {
-                    edits.change(start..at, in_quotes(MASK));
-                }
+                level.take_number(start..at, &json[start..at], &mut edits);
             }
             _ => {}
         }
@@ -100,8 +96,8 @@ impl<'a> Level<'a> {
             super::name(&text)
         } else if self.is_secret(&text) {
             MASK.into()
-        } else if let Some(clean) = self.as_tag(&text) {
-            clean.into()
+        } else if self.is_tag(&text) && TagList::has_secret_key(&text) {
+            TagList::new(&text).text.into()
         } else if let Some(at) = password.filter(|&at| !is_harmless("", &text[at..])) {
             format!("{}{MASK}", &text[..at]).into()
         } else {
@@ -127,16 +123,34 @@ impl<'a> Level<'a> {
         }
     }
 
-    /// Nothing unless it is a tag in one string, whose key names a secret.
-    fn as_tag(&self, text: &str) -> Option<String> {
-        let is_tag = lists(OF_TAGS, self.key.as_ref().unwrap_or(&self.under)) || lists(OF_TAGS, &self.under);
-        if !is_tag && !text.starts_with("urn:li:tag:") || is_json(text) {
-            return None;
+    /// Whether a string is a tag, or several.
+    fn is_tag(&self, text: &str) -> bool {
+        let is_listed =
+            lists(OF_TAGS, self.key.as_ref().unwrap_or(&self.under)) || lists(OF_TAGS, &self.under);
+        is_listed && !is_json(text) || text.starts_with("urn:li:tag:")
+    }
+
+    fn take_number(&mut self, place: Range<usize>, digits: &str, edits: &mut Edits<'_>) {
+        let key = match self.key.as_deref() {
+            Some(key) if !key.eq_ignore_ascii_case("value") => key,
+            None if !(self.may_be_pair && self.items == 1) => return,
+            _ => &self.name,
+        };
+        let is_secret = match lists(OF_TAGS, &self.under) {
+            true => digits.len() > 2 && is_secret_tag(key, digits),
+            false => self.is_object && Secrecy::of(key) == Secrecy::Sure && !self.is_of_data(),
+        };
+        if is_secret {
+            edits.change(place, in_quotes(MASK));
         }
-        let key = secret_key(text)?;
-        let (start, value) = text.split_at(key.end + 1);
-        let value = if is_secret_tag(&text[key], value.trim()) { MASK.into() } else { super::prose(value) };
-        Some(format!("{}{value}", super::prose(start)))
+    }
+
+    /// The key that an object or an array stands under, if that comes next. The `value` of a tag stands under its key.
+    fn take_key(&mut self) -> Cow<'a, str> {
+        match self.key.take() {
+            Some(key) if key == "value" && lists(OF_TAGS, &self.under) => clipped(&self.name),
+            key => key.unwrap_or_else(|| clipped(&self.under)),
+        }
     }
 
     fn is_secret(&self, value: &str) -> bool {
@@ -161,7 +175,7 @@ impl<'a> Level<'a> {
     }
 
     fn holds_secret(&self, key: &str, value: &str) -> bool {
-        if self.is_object && lists(OF_TAGS, &self.under) {
+        if (self.is_object || self.may_be_pair) && lists(OF_TAGS, &self.under) {
             return is_secret_tag(key, value);
         }
         let is_variable = lists(OF_VARIABLES, &self.under) || key.contains("Env.");

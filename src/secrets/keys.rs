@@ -138,6 +138,11 @@ pub(super) fn is_among_secrets(outer: &str, key: &str) -> bool {
     lists("secrets passwords credentials", outer) && !words(key).last().is_some_and(|last| lists(ABOUT, last))
 }
 
+/// Whether the secret of a key is none that people choose, and so is never a plain word.
+pub(super) fn is_made_by_machines(key: &str) -> bool {
+    words(key).last().is_some_and(|last| lists("token key cookie sas pat authorization", last))
+}
+
 /// Whether a key is written like an environment variable, or like a property of Spark's or Hadoop's.
 pub(super) fn is_setting(key: &str) -> bool {
     key.matches('.').count() > 1 || key.contains('_') && !key.contains(char::is_lowercase)

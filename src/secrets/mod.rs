@@ -28,7 +28,7 @@ mod urls;
 use std::borrow::Cow;
 
 use edits::{settled, then};
-pub(crate) use tags::is_descriptive;
+pub(crate) use tags::TagList;
 
 const MASK: &str = "***";
 

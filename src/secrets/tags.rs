@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use super::keys::{Secrecy, is_harmless, lists};
+use super::keys::{Secrecy, is_harmless, is_made_by_machines, lists};
+use super::{MASK, prose, urls};
 
 /// Classes of data, and ways to protect it.
 const DESCRIPTIVE: &str = "pii phi pci spi gdpr hipaa sensitive nonsensitive confidential restricted classified \
@@ -12,26 +13,61 @@ const DESCRIPTIVE: &str = "pii phi pci spi gdpr hipaa sensitive nonsensitive con
                            required optional deprecated jwt oauth oauth2 bearer bcrypt scrypt argon2 argon2i argon2id \
                            pbkdf2 md5 sha sha1 sha2 sha256 sha512 aes aes128 aes256 rsa";
 
+const BREAKS: [char; 6] = [' ', '_', '-', '.', '/', ':'];
+
 /// Whether it is all such words, or such a word and then numbers, as `SHA-256` is.
-pub(crate) fn is_descriptive(text: &str) -> bool {
+fn is_descriptive(text: &str) -> bool {
     let is_number = |word: &str| word.len() <= 3 && word.bytes().all(|it| it.is_ascii_digit());
-    let mut words = text.split([' ', '_', '-', '.', '/', ':']).enumerate();
-    words.all(|(at, word)| lists(DESCRIPTIVE, word) || at > 0 && is_number(word))
+    text.split(BREAKS).enumerate().all(|(at, word)| lists(DESCRIPTIVE, word) || at > 0 && is_number(word))
 }
 
 pub(super) fn is_secret_tag(key: &str, value: &str) -> bool {
-    let is_code = value.len() <= 5 && !value.contains(char::is_lowercase);
+    let is_word = |word: &str| word.len() <= 12 && word.chars().skip(1).all(char::is_lowercase);
     let is_secret = match Secrecy::of(key) {
         Secrecy::None => false,
-        Secrecy::AsSetting => !is_code,
+        Secrecy::AsSetting => {
+            value.len() > 5 && !(is_made_by_machines(key) && value.split(BREAKS).all(is_word))
+        }
         Secrecy::Sure => true,
     };
     is_secret && !is_harmless(key, value) && !is_descriptive(value)
 }
 
 /// The place of the first key that names a secret, in a tag that is one string as `KEY=VALUE` or `KEY:VALUE`.
-pub(super) fn secret_key(tag: &str) -> Option<Range<usize>> {
+fn secret_key(tag: &str) -> Option<Range<usize>> {
     let mut start = 0;
     let mut keys = tag.match_indices([':', '=']).map(|(end, _)| std::mem::replace(&mut start, end + 1)..end);
     keys.find(|key| Secrecy::of(&tag[key.clone()]) > Secrecy::None)
+}
+
+/// Some tags with commas between them.
+pub(crate) struct TagList {
+    /// Without secrets.
+    pub text: String,
+    /// Whether something was left out that may have been a tag, or else the rest of a secret with a comma.
+    pub is_ambiguous: bool,
+}
+
+impl TagList {
+    pub(super) fn has_secret_key(list: &str) -> bool {
+        list.split(',').any(|tag| secret_key(tag).is_some())
+    }
+
+    pub fn new(list: &str) -> Self {
+        let mut kept = Vec::new();
+        let (mut follows_secret, mut is_ambiguous) = (false, false);
+        for tag in urls::without_logins(list, urls::Users::Kept).split(',') {
+            let Some(key) = secret_key(tag) else {
+                let may_be_its_rest = follows_secret && !tag.trim().is_empty() && !is_descriptive(tag.trim());
+                is_ambiguous |= may_be_its_rest;
+                kept.extend((!may_be_its_rest).then(|| prose(tag).into_owned()));
+                continue;
+            };
+            let (start, value) = tag.split_at(key.end + 1);
+            let is_secret = is_secret_tag(&tag[key], value.trim());
+            follows_secret |= is_secret || value != MASK && !value.contains(char::is_alphanumeric);
+            kept.push(format!("{}{}", prose(start), if is_secret { MASK.into() } else { prose(value) }));
+        }
+        Self { text: kept.join(","), is_ambiguous }
+    }
 }

@@ -182,6 +182,9 @@ const JSON: &str = r#"
     {"sql":"// don't\nCOPY t FROM 'a' SESSION_TOKEN 'x';\n# it's new\nCREATE USER a IDENTIFIED BY 'x'"} ⇒ {"sql":"// don't\nCOPY t FROM 'a' SESSION_TOKEN '***';\n# it's new\nCREATE USER a IDENTIFIED BY '***'"}
     {"tags":["password:a:b","password=two words","token=abc123x","secret: hunter"]} ⇒ {"tags":["password:***","password=***","token=***","secret:***"]}
     {"tags":{"secret":"hunter","token":"x7Kq9Lm2","password":"secret123","pwd":"123"}} ⇒ {"tags":{"secret":"***","token":"***","password":"***","pwd":"***"}}
+    {"tags":[{"key":"password","value":7391},{"key":"api_key","value":["x"]},["pwd","y"]]} ⇒ {"tags":[{"key":"password","value":"***"},{"key":"api_key","value":["***"]},["pwd","***"]]}
+    {"labels":{"github_token":83920174},"tags":"gold,password=,x,pii"} ⇒ {"labels":{"github_token":"***"},"tags":"gold,password=,pii"}
+    {"tags":"pii,password:hashed,finance,token:usdc,cookie:analytics,sas:migrated,quality_pass:gold,chain:mainnet"}
     {"tags":["password=bcrypt","token=ERC20","password: PII","env:prod","urn:li:tag:credentials:restricted"]}
     {"tags":[{"key":"db_password","value":"hunter"}],"labels":{"api_key":"x1"}} ⇒ {"tags":[{"key":"db_password","value":"***"}],"labels":{"api_key":"***"}}
     {"tags":["api_key:x1",{"key":"GITHUB_TOKEN","value":"gh_A1b2C3d4E5f6"}],"labels":{"password":987654}} ⇒ {"tags":["api_key:***",{"key":"GITHUB_TOKEN","value":"***"}],"labels":{"password":"***"}}

@@ -37,7 +37,7 @@ pub(crate) use one_line::with_line_breaks;
 pub(crate) use outcome::{Fate, Outcome, Written};
 #[cfg(feature = "sql")]
 pub(crate) use parse::{outline, without_literals};
-pub(crate) use script::{Script, Scripted};
+pub(crate) use script::{Definitions, Script, Scripted};
 pub(crate) use supplied_columns::Supplied;
 pub(crate) use supply::{Reading, Supplier};
 pub(crate) use tables::Tables;

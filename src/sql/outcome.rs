@@ -28,6 +28,10 @@ pub(crate) struct Written {
     pub is_sure: bool,
     /// What the name stands for afterwards, if the script decides that.
     pub fate: Option<Fate>,
+    /// Whether it is first made by `IF NOT EXISTS`, which may have done nothing.
+    pub is_conditional: bool,
+    /// Whether it is emptied or replaced after rows from elsewhere were put into it.
+    pub discards_rows: bool,
     /// Of a view, the names that it reads whenever it is read.
     definition: Vec<Arc<str>>,
 }
@@ -50,45 +54,69 @@ pub(crate) enum Fate {
 
 pub(crate) type Outcome = BTreeMap<Arc<str>, Written>;
 
-#[derive(Default)]
-struct Play(Outcome);
+/// What some views read, which were defined before the script.
+pub(super) type Views = BTreeMap<Arc<str>, Vec<Arc<str>>>;
+
+struct Play<'a> {
+    written: Outcome,
+    views: &'a Views,
+    /// Those of them that are read when they are refreshed, and not when they are read.
+    stored: BTreeSet<&'a Arc<str>>,
+}
 
 impl Lineage {
     pub fn outcome(&self) -> Outcome {
-        let mut play = Play::default();
+        self.outcome_with(&Views::new())
+    }
+
+    pub(super) fn outcome_with(&self, views: &Views) -> Outcome {
+        let refreshes = self.flows.iter().filter(|it| it.fill == Fill::Refresh);
+        let stored =
+            refreshes.filter_map(|it| it.target.as_ref()).filter(|it| views.contains_key(*it)).collect();
+        let mut play = Play { written: Outcome::new(), views, stored };
         for flows in self.flows.chunk_by(|a, b| a.statement == b.statement) {
             let incoming = Vec::from_iter(flows.iter().map(|it| (it, play.read(it))));
             incoming.into_iter().for_each(|(flow, rows)| play.write(flow, rows));
         }
         // A statement that cannot be seen may have written any of them, after the others.
         if self.unseen.is_some() {
-            for written in play.0.values_mut() {
+            for written in play.written.values_mut() {
                 written.unseen = Unseen::Anything;
                 written.is_sure = false;
             }
         }
-        play.0
+        play.written
     }
 }
 
-impl Play {
+impl Play<'_> {
+    fn replaces(&self, fill: Fill, table: &Arc<str>) -> bool {
+        fill == Fill::Whole || fill == Fill::Refresh && self.stored.contains(table)
+    }
+
     /// The rows that a statement has in hand.
     fn read(&self, flow: &Flow) -> Written {
         let mut rows = Written { unseen: flow.unseen, is_sure: flow.has_run, ..Written::default() };
-        let mut pending = Vec::from_iter(&flow.sources);
+        let definition = |name| self.views.get(name).into_iter().flatten();
+        let refreshed = flow.target.iter().filter(|_| flow.fill == Fill::Refresh);
+        let mut pending = Vec::from_iter(flow.sources.iter().chain(refreshed.flat_map(definition)));
         let mut seen = BTreeSet::new();
         while rows.sources.len() <= MAX_SOURCES
             && let Some(source) = pending.pop()
         {
-            match self.0.get(source) {
-                None => _ = rows.sources.insert(source.clone()),
+            match self.written.get(source) {
+                None if rows.sources.insert(source.clone()) && !self.stored.contains(source) => {
+                    pending.extend(definition(source));
+                }
                 Some(known) if seen.insert(source) => {
                     rows.sources.extend(known.sources.iter().cloned());
-                    rows.sources.extend((known.fill != Fill::Whole).then(|| source.clone()));
+                    let is_new = self.replaces(known.fill, source);
+                    rows.sources.extend((!is_new).then(|| source.clone()));
                     rows.unseen = rows.unseen.max(known.unseen);
                     pending.extend(&known.definition);
+                    pending.extend(definition(source).filter(|_| !is_new && !self.stored.contains(source)));
                 }
-                Some(_) => {}
+                _ => {}
             }
         }
         rows
@@ -96,7 +124,7 @@ impl Play {
 
     fn write(&mut self, flow: &Flow, rows: Written) {
         let Some(target) = &flow.target else { return };
-        let old = self.0.remove(target);
+        let old = self.written.remove(target);
         let fill = match flow.fill {
             _ if !flow.has_run => Fill::Changes,
             Fill::IfAbsent if old.as_ref().is_some_and(|it| it.fate == Some(Fate::Gone)) => Fill::Whole,
@@ -119,8 +147,14 @@ impl Play {
         };
         let definition = if flow.effect == Effect::CreateView { flow.sources.clone() } else { Vec::new() };
         let mut new = match old {
-            Some(old) if fill != Fill::Whole => old.followed_by(fill, rows),
-            _ => Written { fill, definition, ..rows },
+            Some(old) if !self.replaces(fill, target) => old.followed_by(fill, rows),
+            old => Written {
+                fill,
+                definition,
+                is_conditional: fill == Fill::IfAbsent,
+                discards_rows: old.is_some_and(|it| it.discards_rows || !it.sources.is_empty()),
+                ..rows
+            },
         };
         new.fate = fate.or(new.fate.filter(|&it| it != Fate::Gone));
         if new.sources.len() > MAX_SOURCES {
@@ -129,9 +163,9 @@ impl Play {
         if let (Effect::Rename, [from], true) = (flow.effect, &flow.sources[..], flow.has_run) {
             let gone =
                 Written { fill: Fill::Whole, is_sure: true, fate: Some(Fate::Gone), ..Written::default() };
-            new.fate = self.0.insert(from.clone(), gone).and_then(|it| it.fate);
+            new.fate = self.written.insert(from.clone(), gone).and_then(|it| it.fate);
         }
-        self.0.insert(target.clone(), new);
+        self.written.insert(target.clone(), new);
     }
 }
 

@@ -1,14 +1,18 @@
 //! A run's SQL, held against the datasets that the run names.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::dialect::namespace_of_tables;
 use super::{
     DoubtKind, Effect, Fate, Fill, Lineage, Outcome, Settings, Table, Tables, Turn, Unseen, Written,
 };
 use crate::facets::{SqlContext, SqlText};
-use crate::model::{Facet, NodeId, NodeRef, set_of};
+use crate::model::{Facet, NodeId, NodeRef, map_of, set_of};
 use crate::naming::location_of;
+
+/// The datasets that some views read.
+pub(crate) type Definitions = BTreeMap<NodeId, BTreeSet<NodeId>>;
 
 /// What SQL says of the outputs of one run.
 #[derive(Default)]
@@ -18,10 +22,12 @@ pub(crate) struct Script {
     pub reads_the_past: bool,
     /// Whether it may detach, drop or rename a partition or a parent.
     pub moves_partitions: bool,
+    /// The materialized views that it refreshes.
+    pub refreshed: BTreeSet<NodeId>,
 }
 
 /// What it does to one of them.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Scripted {
     pub fill: Fill,
     /// False if it may have done something else.
@@ -30,6 +36,11 @@ pub(crate) struct Scripted {
     pub is_blind: bool,
     /// What the name stands for afterwards, if it decides that.
     pub fate: Option<Fate>,
+    /// Whether it is left with rows from other tables.
+    takes_rows: bool,
+    /// See [`Written`] for these.
+    pub is_conditional: bool,
+    pub discards_rows: bool,
     /// The inputs that it is known not to have taken from.
     pub unread: BTreeSet<NodeId>,
 }
@@ -40,6 +51,13 @@ impl Scripted {
         self.fate.is_some_and(|it| !matches!(it, Fate::Table | Fate::Detached | Fate::Gone))
     }
 
+    /// Whether it puts other tables' rows into it, and does not define it.
+    pub fn is_only_filled(&self) -> bool {
+        self.fate.is_none()
+            && self.takes_rows
+            && matches!(self.fill, Fill::Adds | Fill::Changes | Fill::Whole)
+    }
+
     /// Whether it starts a feed into the table, such as a pipe or a partition.
     pub fn is_fed(&self) -> bool {
         matches!(self.fate, Some(Fate::Fed | Fate::Parent))
@@ -47,11 +65,13 @@ impl Scripted {
 }
 
 impl Script {
-    /// From a job's facets. Each of the `inputs` and `outputs` is a dataset under one of its names.
+    /// From a job's facets. Each of the `inputs` and `outputs` is a dataset under one of its names. They have all
+    /// those of the `definitions`.
     pub fn read(
         facets: &[Facet],
         inputs: &[(NodeId, NodeRef<'_>)],
         outputs: &[(NodeId, NodeRef<'_>)],
+        definitions: &Definitions,
     ) -> Self {
         let first = namespace_of_tables(outputs.iter().chain(inputs).map(|it| it.1.namespace));
         let Some((text, first)) = SqlText::among(facets).zip(first) else {
@@ -67,12 +87,15 @@ impl Script {
             Settings { routines: SqlContext::among(facets).routines, ..Settings::of(&text, namespace) };
         let lineage = super::read(&text.query, &settings, &|name| tables.nearest(name).cloned());
         let outputs = Vec::from_iter(outputs.iter().map(|it| it.0));
-        Self::new(
-            &lineage,
-            &lineage.outcome(),
-            &|table| ids.get(table).or(files.get(table)).copied(),
-            &outputs,
-        )
+        let id_of = |table: &str| ids.get(table).or(files.get(table)).copied();
+        // The script's own spelling of a dataset comes last, and so counts.
+        let spellings = ids.keys().copied().chain(lineage.reads()).chain(lineage.writes());
+        let names = map_of(spellings.filter_map(|it| Some((id_of(it)?, Arc::<str>::from(it)))));
+        let views = definitions.iter().filter_map(|(view, tables)| {
+            Some((names.get(view)?.clone(), tables.iter().filter_map(|it| names.get(it)).cloned().collect()))
+        });
+        let also_read = Vec::from_iter(definitions.values().flatten().copied());
+        Self::new(&lineage, &lineage.outcome_with(&views.collect()), &id_of, &outputs, &also_read)
     }
 
     /// `id_of` gives the dataset of the run that a table is.
@@ -81,8 +104,9 @@ impl Script {
         outcome: &Outcome,
         id_of: &dyn Fn(&str) -> Option<NodeId>,
         outputs: &[NodeId],
+        also_read: &[NodeId],
     ) -> Self {
-        let read = set_of(lineage.reads().into_iter().filter_map(id_of));
+        let read = set_of(lineage.reads().into_iter().filter_map(id_of).chain(also_read.iter().copied()));
         let scripted = |written: &Written| {
             let sources = set_of(written.sources.iter().filter_map(|it| id_of(it)));
             // A name that the run does not have may be a view of any that it has.
@@ -95,6 +119,9 @@ impl Script {
                 is_sure: written.is_sure,
                 is_blind: written.unseen == Unseen::Anything,
                 fate: written.fate,
+                takes_rows: !written.sources.is_empty(),
+                is_conditional: written.is_conditional,
+                discards_rows: written.discards_rows,
                 unread,
             }
         };
@@ -122,16 +149,16 @@ impl Script {
             for &id in outputs {
                 known.entry(id).or_insert(Scripted {
                     fill: Fill::Changes,
-                    is_sure: false,
                     is_blind: true,
-                    fate: None,
-                    unread: BTreeSet::new(),
+                    ..Scripted::default()
                 });
             }
         }
         let moves_partitions = lineage.flows.iter().any(|it| it.effect == Effect::Feed(Fate::Detached))
             || lineage.ties.iter().any(|it| it.turn != Turn::Begins);
-        Self { outputs: known, reads_the_past: lineage.reads_the_past, moves_partitions }
+        let refreshes = lineage.flows.iter().filter(|it| it.fill == Fill::Refresh);
+        let refreshed = refreshes.filter_map(|it| id_of(it.target.as_ref()?)).collect();
+        Self { outputs: known, reads_the_past: lineage.reads_the_past, moves_partitions, refreshed }
     }
 
     pub fn of(&self, output: NodeId) -> Option<&Scripted> {

@@ -219,7 +219,7 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     }
     let outputs = Vec::from_iter((0..whole.outputs.len() as u32).map(NodeId));
     reading.script =
-        Script::new(&lineage, &outcome, &|table| place(table).map(|at| NodeId(at as u32)), &outputs);
+        Script::new(&lineage, &outcome, &|table| place(table).map(|at| NodeId(at as u32)), &outputs, &[]);
     if !known.is_of_dbt {
         reading.blind_spots = blind_spots(event, &text, &namespace, (&lineage, &outcome), &known);
     }

@@ -35,6 +35,7 @@ mod server;
 mod sessions;
 mod sql;
 mod stand_ins;
+mod steps;
 mod ties;
 mod time;
 mod true_sources;

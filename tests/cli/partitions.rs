@@ -239,6 +239,9 @@ fn to_empty_a_parent_cleans_only_what_is_surely_its_partition() {
     let stories = [
         format!("{INTO_CHILD} | {detach}; alter table p detach partition d | truncate p"),
         format!("{INTO_CHILD} | {detach}; truncate p"),
+        format!(
+            "{INTO_CHILD} | {detach} | create table if not exists c partition of p default | drop table p"
+        ),
         format!("{INTO_CHILD} | {detach}; alter table other attach partition c default | truncate p"),
         format!("{INTO_CHILD} | do $$ begin if x then {detach}; end if; end $$ | truncate p"),
         format!("{INTO_CHILD} | {detach}; drop table p"),
@@ -326,15 +329,6 @@ fn a_partition_is_dropped_with_its_parent_if_it_surely_was_one() {
     sandbox.ok("export out --format csv");
     let described = std::fs::read_to_string(sandbox.path("out/descriptions.csv")).unwrap();
     assert_eq!(described.matches("dropped").count(), 3, "{described}");
-}
-
-#[test]
-fn a_row_of_several_statements_has_reported_all_that_it_did() {
-    let fill = "insert into t select a from src; insert into u select a from t";
-    let emptied = logged(&[&format!("{fill}; truncate t")]);
-    let statuses = each(&emptied.json("taint src --between 2025-01-01.. --at 2025-01-05"), "nodes", "status");
-    assert_eq!(statuses, "u bad");
-    assert_eq!(logged(&[fill]).names("taint src --between 2025-01-04.. --at 2025-01-05"), "");
 }
 
 #[test]

@@ -10,9 +10,9 @@ use crate::sql::Fate;
 use crate::storage::schema::BlobId;
 
 impl FacetReader<'_> {
-    /// Whether the store has any parent.
-    pub fn knows_partitions(&mut self) -> Result<bool> {
-        Ok(!self.blobs_of(Fate::Parent)?.is_empty())
+    /// Whether SQL has given any table of the store this type.
+    pub fn knows(&mut self, fate: Fate) -> Result<bool> {
+        Ok(!self.blobs_of(fate)?.is_empty())
     }
 
     pub fn has_had_relatives(&mut self, table: NodeId) -> Result<bool> {

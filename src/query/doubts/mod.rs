@@ -15,6 +15,7 @@ mod partitions;
 pub(super) mod same_tables;
 mod search;
 mod split_streams;
+mod written_views;
 
 use serde::Serialize;
 
@@ -22,6 +23,7 @@ pub(crate) use blind_spots::{BlindJobs, Range};
 pub use edges::PossibleEdge;
 pub(crate) use look_alikes::Family;
 pub use search::{Unknown, Unknowns};
+pub(crate) use written_views::tables_behind;
 
 use crate::model::{Direction, Kind, NodeId, Note, Order, order_as_set};
 use crate::query::view::{NodeSet, Snapshot, View};
@@ -49,6 +51,8 @@ pub enum Reason {
     Files,
     /// What is written to a partitioned table may land in any of its partitions.
     Partition,
+    /// What is written to a view may land in any table that it reads.
+    WrittenView,
     /// A query rebuilt a table from a copy of it, which ended the edges from its sources.
     OwnCopy,
     /// What a job reads cannot all be seen.
@@ -74,6 +78,7 @@ impl Reason {
             | Self::ChangingOutputs
             | Self::Files
             | Self::Partition
+            | Self::WrittenView
             | Self::OwnCopy => None,
         }
     }
@@ -90,6 +95,7 @@ impl std::fmt::Display for Reason {
             Self::ChangingOutputs => "as a job's outputs keep changing",
             Self::Files => "as data may pass through files",
             Self::Partition => "as rows may land in any partition",
+            Self::WrittenView => "as rows are written through a view",
             Self::OwnCopy => "as a table was rebuilt from its own copy",
             Self::UnseenReads => "as a job's reads cannot all be seen",
             Self::UnseenWrites => "as a job's writes cannot all be seen",
@@ -145,6 +151,7 @@ impl<'a> Doubts<'a> {
             streams,
             folders::doubts(self.view, nodes, self.direction)?,
             partitions::doubts(self.view, nodes, self.direction)?,
+            written_views::doubts(self.view, nodes, self.direction)?,
             self.blind_jobs.through_files(nodes, self.direction)?,
         ]
         .concat())

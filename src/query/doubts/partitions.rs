@@ -6,12 +6,13 @@ use super::{Doubt, Reason};
 use crate::model::{Direction, Kind, NodeId, Note, NoteCode};
 use crate::query::catalog::FacetReader;
 use crate::query::view::View;
+use crate::sql::Fate;
 use crate::{Result, words};
 
 pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> Result<Vec<Doubt>> {
     let mut reader = FacetReader::new(view.snapshot);
     let mut doubts = Vec::new();
-    if !reader.knows_partitions()? {
+    if !reader.knows(Fate::Parent)? {
         return Ok(doubts);
     }
     let (_, back) = direction.orient(Direction::Downstream, Direction::Upstream);

@@ -8,7 +8,7 @@ use super::span::RunSpan;
 use crate::Result;
 use crate::facets::{Profile, SqlContext, SqlText};
 use crate::model::{Direction, Facet, Interval, Lifecycle, NodeId, Order, Part, Partition, Time};
-use crate::sql::{Fill, Script, Scripted};
+use crate::sql::{Definitions, Fill, Script, Scripted};
 use crate::statements::{Effect, Report};
 use crate::storage::Relations;
 use crate::storage::schema::Observation;
@@ -63,7 +63,7 @@ impl Provenance<'_> {
     ) -> Result<Option<&'static str>> {
         Ok(match sql.filter(|it| it.is_sure) {
             Some(sql) if sql.fill == Fill::Refresh => self
-                .inputs_of(span, dataset, None)?
+                .sources_of(dataset, span)?
                 .is_empty()
                 .then_some("the definition that it refreshed is not known"),
             Some(_) => None,
@@ -75,30 +75,37 @@ impl Provenance<'_> {
     /// What a run's SQL says of its outputs.
     pub fn script(&mut self, span: &RunSpan) -> Result<Rc<Script>> {
         let run = self.run(span)?;
-        let Some(sql) = run.job_facets.iter().find(|it| it.name() == SqlText::NAME) else {
-            return Ok(Rc::default());
-        };
         if let Some(script) = run.script.get() {
             return Ok(script.clone());
         }
-        let key = (
-            run.job_facets.iter().find(|it| it.name() == SqlContext::NAME).map_or(0, Facet::digest)
-                ^ sql.digest(),
-            [&run.inputs, &run.outputs].map(|side| Vec::from_iter(side.iter().map(|it| it.id))),
-        );
-        if !self.scripts.contains_key(&key) {
-            let pinned = &self.reader.facets.pinned;
-            let mut sides = [Vec::new(), Vec::new()];
-            for (side, ids) in sides.iter_mut().zip(&key.1) {
-                for &id in ids {
-                    for name in [id].into_iter().chain({ pinned }.names(id)?) {
-                        side.push((id, pinned.name(name)?));
-                    }
+        let script = self.script_with(span, Definitions::new())?;
+        Ok(run.script.get_or_init(|| script).clone())
+    }
+
+    /// The same, given what some views read.
+    pub(super) fn script_with(&mut self, span: &RunSpan, definitions: Definitions) -> Result<Rc<Script>> {
+        let run = self.run(span)?;
+        let Some(sql) = run.job_facets.iter().find(|it| it.name() == SqlText::NAME) else {
+            return Ok(Rc::default());
+        };
+        let mut sides = [&run.inputs, &run.outputs].map(|side| Vec::from_iter(side.iter().map(|it| it.id)));
+        sides[0].extend(definitions.values().flatten());
+        let context = run.job_facets.iter().find(|it| it.name() == SqlContext::NAME).map_or(0, Facet::digest);
+        let key = (context ^ sql.digest(), sides, definitions);
+        if let Some(known) = self.scripts.get(&key) {
+            return Ok(known.clone());
+        }
+        let pinned = &self.reader.facets.pinned;
+        let mut sides = [Vec::new(), Vec::new()];
+        for (side, ids) in sides.iter_mut().zip(&key.1) {
+            for &id in ids {
+                for name in [id].into_iter().chain({ pinned }.names(id)?) {
+                    side.push((id, pinned.name(name)?));
                 }
             }
-            self.scripts.insert(key.clone(), Rc::new(Script::read(&run.job_facets, &sides[0], &sides[1])));
         }
-        Ok(run.script.get_or_init(|| self.scripts[&key].clone()).clone())
+        let script = Rc::new(Script::read(&run.job_facets, &sides[0], &sides[1], &key.2));
+        Ok(self.scripts.entry(key).or_insert(script).clone())
     }
 
     /// Whether the last run that wrote a dataset by `time` set out to make it a view, and has not said how that went.

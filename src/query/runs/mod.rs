@@ -28,6 +28,7 @@ mod skipped;
 mod span;
 mod spread;
 mod status_timeline;
+mod steps;
 pub(super) mod taint;
 mod ties;
 pub(super) mod trace;

@@ -94,7 +94,7 @@ impl Provenance<'_> {
 
     /// Whether a run has written, emptied or dropped a parent.
     pub(super) fn is_on_parent(&mut self, span: &RunSpan) -> Result<bool> {
-        if !self.reader.facets.knows_partitions()? {
+        if !self.reader.facets.knows(Fate::Parent)? {
             return Ok(false);
         }
         let run = self.run(span)?;
@@ -259,12 +259,20 @@ impl Provenance<'_> {
         let log = self.log(table, true)?;
         // What compaction has removed may have been any of these.
         deeds.unmade.extend(log.removed.iter().map(|it| it.span.end.previous()));
-        for span in log.until(Time::MAX) {
+        for (at, span) in log.until(Time::MAX).iter().enumerate() {
             let script = self.script(span)?;
             let Some(sql) = script.of(table) else { continue };
             let is_done = span.is_completed() && sql.is_sure;
             match sql.fate {
-                Some(Fate::Partition) if is_done => deeds.attachments.push(*span),
+                Some(Fate::Partition) if is_done => {
+                    // `IF NOT EXISTS` leaves a table that is there as it is.
+                    if !sql.is_conditional
+                        || at == 0 && log.removed.is_empty()
+                        || self.was_dropped(span, table)?
+                    {
+                        deeds.attachments.push(*span);
+                    }
+                }
                 Some(Fate::Partition | Fate::Parent) if sql.fill != Fill::Whole => {}
                 Some(Fate::Detached) => deeds.detached.push(span.end),
                 // A table that is made in the instant of an ATTACH was made for it.

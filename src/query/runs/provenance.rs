@@ -11,13 +11,14 @@ use super::parents::{Deeds, UnseenDeeds};
 use super::reader::RunReader;
 use super::remembered::{Claimed, TableFacts};
 use super::span::RunSpan;
+use super::steps::Steps;
 use crate::facets::Profile;
 use crate::model::{
     Access, Direction, Extent, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, set_of,
 };
 use crate::query::catalog::{identities, is_test_job};
 use crate::query::view::{Mode, View};
-use crate::sql::{Fill, Script};
+use crate::sql::{Definitions, Fill, Script};
 use crate::storage::Relations;
 use crate::storage::schema::{OVERRIDES, OverrideRow, Verb};
 use crate::{Error, Result};
@@ -44,6 +45,8 @@ pub(crate) struct IndexedRun {
     places: HashMap<(NodeId, bool), usize>,
     pub script: OnceCell<Rc<Script>>,
     pub is_on_parent: OnceCell<bool>,
+    pub written_views: OnceCell<Rc<[NodeId]>>,
+    pub(super) steps: OnceCell<Option<Rc<Steps>>>,
 }
 
 impl IndexedRun {
@@ -51,7 +54,14 @@ impl IndexedRun {
         let sides = [(&run.inputs, false), (&run.outputs, true)].into_iter();
         let places = sides
             .flat_map(|(side, writes)| side.iter().enumerate().map(move |(at, it)| ((it.id, writes), at)));
-        Self { places: places.collect(), run, script: OnceCell::new(), is_on_parent: OnceCell::new() }
+        Self {
+            places: places.collect(),
+            run,
+            script: OnceCell::new(),
+            is_on_parent: OnceCell::new(),
+            written_views: OnceCell::new(),
+            steps: OnceCell::new(),
+        }
     }
 
     pub fn input(&self, dataset: NodeId) -> Option<&Access> {
@@ -78,6 +88,9 @@ impl std::ops::Deref for IndexedRun {
     }
 }
 
+/// The digest of some SQL, the inputs and the outputs of its run, and the views that it is read with.
+type ScriptKey = (u128, [Vec<NodeId>; 2], Definitions);
+
 /// The runs behind one question, with all that has been read of them so far.
 pub(crate) struct Provenance<'a> {
     pub view: View<'a>,
@@ -92,8 +105,7 @@ pub(crate) struct Provenance<'a> {
     pub(super) claimed: HashMap<NodeId, Rc<Claimed>>,
     /// The datasets whose unreported sources were asked for, and whether they never have any, if that is known.
     pub(super) all_reported: HashMap<NodeId, Option<bool>>,
-    /// By the digest of the SQL, and the inputs and the outputs.
-    pub(super) scripts: HashMap<(u128, [Vec<NodeId>; 2]), Rc<Script>>,
+    pub(super) scripts: HashMap<ScriptKey, Rc<Script>>,
     pub(super) deeds: HashMap<NodeId, Rc<Deeds>>,
     pub(super) unseen_deeds: Option<UnseenDeeds<'a>>,
     job_logs: HashMap<NodeId, Rc<Log>>,
@@ -299,16 +311,6 @@ impl<'a> Provenance<'a> {
         Ok(events.iter().any(|edges| names.iter().any(|&name| edges.lists(name))))
     }
 
-    /// The outputs of a run whose rows may pass from one of them to another. The one between may end up clean, so the
-    /// graph would not lead on from it.
-    pub fn outputs_in_steps(&mut self, span: &RunSpan) -> Result<Vec<NodeId>> {
-        let named = self.reader.named(&span.row)?;
-        let has_steps = named.explicit
-            && (named.written.len() > 1 && !named.read.is_disjoint(&named.written)
-                || self.is_on_parent(span)?);
-        Ok(named.written.iter().copied().filter(|_| has_steps).collect())
-    }
-
     /// What a run read to write `output`: all of its inputs, unless a `lineage` facet says which.
     /// If only some datasets are of interest, it looks `among` those.
     pub fn inputs_of(
@@ -318,6 +320,12 @@ impl<'a> Provenance<'a> {
         among: Option<&[NodeId]>,
     ) -> Result<Vec<Read>> {
         let mut inputs = self.inputs_among(span, among)?;
+        let actor = self.actor(span.row.job, output)?;
+        if let Some(mut inputs) = self.inputs_by_steps(span, output, &inputs)? {
+            inputs
+                .retain(|input| [actor, output].iter().all(|&to| !self.is_hidden((input.dataset, to), span)));
+            return Ok(inputs);
+        }
         if self.lists(span, output)? {
             let events = self.reader.event_edges(&span.row)?;
             let pinned = &self.reader.facets.pinned;
@@ -340,11 +348,9 @@ impl<'a> Provenance<'a> {
         if let Some(sql) = self.script(span)?.of(output) {
             inputs.retain(|input| !sql.unread.contains(&input.dataset));
             if sql.fill == Fill::Refresh {
-                let defined = self.view.near(output, Direction::Upstream, span.reading())?.into_keys();
-                inputs.extend(defined.filter(|it| it.kind() == Kind::Dataset).map(Read::whole));
+                inputs.extend(self.sources_of(output, span)?.into_iter().map(Read::whole));
             }
         }
-        let actor = self.actor(span.row.job, output)?;
         inputs.retain(|input| !self.is_hidden((input.dataset, actor), span));
         if actor != span.row.job && !self.lists(span, output)? {
             let feeding = |node| -> Result<BTreeSet<NodeId>> {

@@ -251,6 +251,17 @@ impl<'s, 'a> Spread<'s, 'a> {
             let worst = earlier.fold(timeline.at(write.end), Status::max);
             return Ok(Vec::from_iter((worst > Status::Clean).then_some((span.row.first, worst))));
         }
+        if !self.premise.settles(*dataset, partition)
+            && let Some(most) = self.provenance.most_found_in(*dataset, span)?
+        {
+            // What others have put there in the same instant, it may have found too.
+            let is_tied = self.provenance.has_other_writer(*dataset, span)?;
+            let own =
+                onsets(span.before_writing()).into_iter().map(|(time, status)| (time, status.min(most)));
+            let others =
+                onsets(span.reading()).into_iter().filter(|_| is_tied).map(|(time, _)| (time, Status::Maybe));
+            return Ok(own.chain(others).collect());
+        }
         if partition.is_whole()
             && let Some(status) = self.found_in_tie(span, *dataset, &timeline)?
         {

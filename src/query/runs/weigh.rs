@@ -16,8 +16,8 @@ use super::status_timeline::Status;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, sorted};
-use crate::query::doubts::Reason;
-use crate::sql::Fill;
+use crate::query::doubts::{Reason, tables_behind};
+use crate::sql::{Fill, Scripted};
 
 /// What is being gathered about one dataset.
 pub(super) struct Case {
@@ -91,6 +91,10 @@ impl Spread<'_, '_> {
             writers = self.provenance.view.near(*dataset, Direction::Upstream, window)?;
             writers.retain(|id, _| id.kind() == Kind::Job);
         }
+        let behind = match forces.as_view.is_empty() {
+            true => Vec::new(),
+            false => tables_behind(self.doubts.view, &mut self.provenance.reader.facets, *dataset)?,
+        };
         let floor = forces.floors.entry(Partition::default()).or_default();
         let mut compacted = Vec::new();
         for source in self.by_name(sources.keys().copied())? {
@@ -101,10 +105,10 @@ impl Spread<'_, '_> {
                     carriers.extend(last.map(|last| Carrier::without_run(Some(source), job, last)));
                 };
                 let as_view = times.meet(&forces.as_view);
-                carry(
-                    None,
-                    forces.through.add(timeline, &as_view, Status::Bad, why(EvidenceCode::View, None)),
-                );
+                // What was only written to a view is not read through it.
+                let most =
+                    if behind.is_empty() || behind.contains(&source) { Status::Bad } else { Status::Maybe };
+                carry(None, forces.through.add(timeline, &as_view, most, why(EvidenceCode::View, None)));
                 carry(
                     None,
                     floor.add(
@@ -170,7 +174,13 @@ impl Spread<'_, '_> {
         let why = Why { run: Some(*span), job: Some(span.row.job), ..Why::new(code) };
         let onsets = self.onsets(span, dataset, &reads, why)?;
         let job = Some(self.provenance.actor(span.row.job, dataset)?);
-        let defines_view = is_write && case.forces.as_view.covers(Interval::instant(span.end));
+        let is_view = is_write && case.forces.as_view.covers(Interval::instant(span.end));
+        let fills_view =
+            is_view && self.provenance.script(span)?.of(dataset).is_some_and(Scripted::is_only_filled);
+        if fills_view && let Some(onset) = onsets.first() {
+            case.forces.through.raise(Interval::instant(span.end), Status::Maybe, onset.why);
+        }
+        let defines_view = is_view && !fills_view;
         if defines_view && let Some(bad) = onsets.iter().find(|it| it.why.code == EvidenceCode::BadRun) {
             let log = self.provenance.log(dataset, true)?;
             let next = log.until(Time::MAX).iter().find(|it| it.end > span.end && it.is_completed());
@@ -202,6 +212,13 @@ impl Spread<'_, '_> {
             if may_be_idle
                 && why.code != EvidenceCode::BadRun
                 && !self.provenance.was_dropped(span, dataset)?
+            {
+                read = read.min(Status::Maybe);
+            }
+            // What it has put into a view is not kept there, and so may not be what it read back.
+            let run = self.provenance.run(span)?;
+            if why.code != EvidenceCode::BadRun
+                && self.provenance.written_views(span)?.iter().any(|&it| run.input(it).is_some())
             {
                 read = read.min(Status::Maybe);
             }
@@ -263,11 +280,10 @@ impl Spread<'_, '_> {
                 }
             }
         }
-        if self.reads.contains_key(&span.row.number) && self.provenance.may_pass_by_parent(span, dataset)? {
+        if let Some(why) = self.unseen_step(span, dataset, why)? {
             for read in self.provenance.inputs(span)?.iter().filter(|it| it.dataset != dataset) {
                 if let Some((time, _)) = self.seen(span, read)?.into_iter().min() {
-                    let (code, doubt) = (EvidenceCode::PossibleEdge, Some(Reason::Partition));
-                    of_whole(time, Status::Maybe, Why { code, doubt, source: Some(read.dataset), ..why });
+                    of_whole(time, Status::Maybe, Why { source: Some(read.dataset), ..why });
                 }
             }
         }
@@ -278,6 +294,19 @@ impl Spread<'_, '_> {
             of_whole(span.row.first, Status::Bad, Why { code: EvidenceCode::BadRun, ..why });
         }
         Ok(onsets)
+    }
+
+    /// The evidence, if any of what a run read may have passed through `dataset` between its statements.
+    fn unseen_step(&mut self, span: &RunSpan, dataset: NodeId, why: Why) -> Result<Option<Why>> {
+        Ok(if !self.reads.contains_key(&span.row.number) {
+            None
+        } else if self.provenance.may_pass_by_parent(span, dataset)? {
+            Some(Why { code: EvidenceCode::PossibleEdge, doubt: Some(Reason::Partition), ..why })
+        } else if !self.provenance.written_views(span)?.is_empty() {
+            Some(Why { code: EvidenceCode::PossibleEdge, doubt: Some(Reason::WrittenView), ..why })
+        } else {
+            self.provenance.may_pass_to_follower(span, dataset)?.then_some(why)
+        })
     }
 
     /// Adds a completed write, given the worst that its run read.

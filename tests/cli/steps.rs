@@ -1,0 +1,89 @@
+//! Rows that pass between the statements of one logged query, and through views.
+
+use crate::evidence::{each, rows};
+use crate::sandbox::Sandbox;
+
+const FILL: &str = "insert into a select * from src";
+const VIEW: &str = "create view v as select * from a";
+const STORED: &str = "create materialized view m as select * from a";
+
+fn logged(namespace: &str, before: &str, later: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.jsonl", rows(&[(1, before), (3, later)]).join("\n"));
+    sandbox.ok(&format!("ingest --as queries log.jsonl --namespace {namespace}://h"));
+    sandbox
+}
+
+fn statuses(sandbox: &Sandbox, start: &str) -> String {
+    each(&sandbox.json(&format!("taint {start} --between 2025-01-02.. --at 2025-01-05")), "nodes", "status")
+}
+
+#[test]
+fn a_row_of_several_statements_has_reported_all_that_it_did() {
+    let row = format!("{FILL}; insert into b select * from a");
+    assert_eq!(statuses(&logged("postgres", "select 1", &format!("{row}; truncate a")), "src"), "b bad");
+    assert_eq!(statuses(&logged("postgres", &row, "select 1"), "src"), "");
+}
+
+#[test]
+fn rows_pass_through_what_was_defined_before_in_the_order_of_the_statements() {
+    let [refresh, from_view] = ["refresh materialized view m", "insert into b select * from v"];
+    let chained = format!("{STORED} | create materialized view b as select * from m");
+    for (before, row, expected) in [
+        (STORED, format!("{FILL}; {refresh}"), "a bad, m bad"),
+        (STORED, format!("{refresh}; {FILL}"), "a bad"),
+        (STORED, format!("{FILL}; {refresh}; insert into b select * from m; truncate a"), "b bad, m bad"),
+        (&chained, format!("{FILL} | {refresh}; refresh materialized view b"), "a bad, b bad, m bad"),
+        (&chained, format!("{FILL}; {refresh}; refresh materialized view b"), "a bad, b bad, m bad"),
+        (VIEW, format!("{FILL}; {from_view}; truncate a"), "b bad"),
+        (VIEW, format!("{from_view}; {FILL}; truncate a"), ""),
+        (STORED, format!("{FILL}; {refresh}; truncate a; {refresh}"), ""),
+        (
+            VIEW,
+            "insert into v select * from src; insert into b select * from a; truncate a".into(),
+            "a maybe, b maybe, v maybe",
+        ),
+        (
+            VIEW,
+            "insert into b select * from src | insert into v select * from b; truncate b".into(),
+            "a maybe, v maybe",
+        ),
+        (VIEW, format!("{from_view}; {FILL}"), "a bad, v bad"),
+        (VIEW, format!("{FILL} | {from_view}; truncate a"), "b bad"),
+        (STORED, format!("{FILL}; insert into b select * from m; {refresh}"), "a bad, m bad"),
+    ] {
+        let sandbox = logged("postgres", before, &row);
+        assert_eq!(statuses(&sandbox, "src"), expected, "{row}");
+        assert!(!expected.contains("b bad") || sandbox.names("trace b --all").contains("src"), "{row}");
+    }
+}
+
+#[test]
+fn a_row_that_refreshes_a_chain_from_clean_rows_cleans_all_of_it() {
+    let chain = format!("{FILL} | {STORED} | create materialized view b as select * from m");
+    let sandbox =
+        logged("postgres", &chain, "truncate a; refresh materialized view m; refresh materialized view b");
+    assert_eq!(sandbox.names("taint src --between 2025-01-01.. --at 2025-01-02"), "a b m");
+    assert_eq!(sandbox.names("taint src --between 2025-01-01.. --at 2025-01-05"), "");
+}
+
+#[test]
+fn what_follows_a_table_may_have_rows_that_were_there_only_for_a_moment() {
+    let follower = "create materialized view m to b as select * from a";
+    let sandbox = logged("clickhouse", follower, &format!("{FILL}; truncate table a"));
+    assert!(statuses(&sandbox, "src").contains("b maybe"));
+}
+
+#[test]
+fn what_is_written_to_a_view_may_be_in_its_tables() {
+    let sandbox = logged("postgres", VIEW, "insert into v select * from src | insert into b select * from a");
+    assert_eq!(statuses(&sandbox, "src"), "a maybe, b maybe, v maybe");
+    assert_eq!(
+        each(&sandbox.json("downstream src --kind dataset"), "unknown", "reason"),
+        "a written_view, b written_view"
+    );
+    assert!(each(&sandbox.json("upstream b"), "unknown", "reason").contains("src written_view"));
+    let unwritten =
+        logged("postgres", "create view v as select * from a, src", "insert into b select * from v");
+    assert_eq!(statuses(&unwritten, "src"), "b bad, v bad");
+}
