@@ -125,20 +125,17 @@ impl<'a> Level<'a> {
 
     /// Whether a string is a tag, or several.
     fn is_tag(&self, text: &str) -> bool {
-        let is_listed =
-            lists(OF_TAGS, self.key.as_ref().unwrap_or(&self.under)) || lists(OF_TAGS, &self.under);
-        is_listed && !is_json(text) || text.starts_with("urn:li:tag:")
+        let key = self.key.as_deref().filter(|it| !lists("key name", it)).unwrap_or(&self.under);
+        lists(OF_TAGS, key) && !is_json(text) || text.starts_with("urn:li:tag:")
     }
 
-    fn take_number(&mut self, place: Range<usize>, digits: &str, edits: &mut Edits<'_>) {
-        let key = match self.key.as_deref() {
-            Some(key) if !key.eq_ignore_ascii_case("value") => key,
-            None if !(self.may_be_pair && self.items == 1) => return,
-            _ => &self.name,
-        };
-        let is_secret = match lists(OF_TAGS, &self.under) {
-            true => digits.len() > 2 && is_secret_tag(key, digits),
-            false => self.is_object && Secrecy::of(key) == Secrecy::Sure && !self.is_of_data(),
+    fn take_number(&mut self, place: Range<usize>, digits: &'a str, edits: &mut Edits<'_>) {
+        let is_in_tag = lists(OF_TAGS, &self.under) && digits.len() > 2;
+        let is_secret = match self.key.as_deref() {
+            Some("value") if is_in_tag => return self.value = Some((place, digits.into())),
+            Some(key) if is_in_tag => is_secret_tag(key, digits),
+            Some(key) => Secrecy::of(key) == Secrecy::Sure && !self.is_of_data(),
+            None => is_in_tag && self.may_be_pair && self.items == 1 && is_secret_tag(&self.name, digits),
         };
         if is_secret {
             edits.change(place, in_quotes(MASK));

@@ -13,21 +13,19 @@ const DESCRIPTIVE: &str = "pii phi pci spi gdpr hipaa sensitive nonsensitive con
                            required optional deprecated jwt oauth oauth2 bearer bcrypt scrypt argon2 argon2i argon2id \
                            pbkdf2 md5 sha sha1 sha2 sha256 sha512 aes aes128 aes256 rsa";
 
-const BREAKS: [char; 6] = [' ', '_', '-', '.', '/', ':'];
-
 /// Whether it is all such words, or such a word and then numbers, as `SHA-256` is.
 fn is_descriptive(text: &str) -> bool {
     let is_number = |word: &str| word.len() <= 3 && word.bytes().all(|it| it.is_ascii_digit());
-    text.split(BREAKS).enumerate().all(|(at, word)| lists(DESCRIPTIVE, word) || at > 0 && is_number(word))
+    text.split([' ', '_', '-', '.', '/', ':'])
+        .enumerate()
+        .all(|(at, word)| lists(DESCRIPTIVE, word) || at > 0 && is_number(word))
 }
 
 pub(super) fn is_secret_tag(key: &str, value: &str) -> bool {
-    let is_word = |word: &str| word.len() <= 12 && word.chars().skip(1).all(char::is_lowercase);
+    let is_word = value.len() <= 12 && value.chars().skip(1).all(char::is_lowercase);
     let is_secret = match Secrecy::of(key) {
         Secrecy::None => false,
-        Secrecy::AsSetting => {
-            value.len() > 5 && !(is_made_by_machines(key) && value.split(BREAKS).all(is_word))
-        }
+        Secrecy::AsSetting => value.len() > 5 && !(is_made_by_machines(key) && is_word),
         Secrecy::Sure => true,
     };
     is_secret && !is_harmless(key, value) && !is_descriptive(value)

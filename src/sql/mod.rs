@@ -34,10 +34,10 @@ pub(crate) use lineage::{
     Temporary, Turn, Unseen,
 };
 pub(crate) use one_line::with_line_breaks;
-pub(crate) use outcome::{Fate, Outcome, Written};
+pub(crate) use outcome::{Fate, Outcome, Surroundings, Written};
 #[cfg(feature = "sql")]
 pub(crate) use parse::{outline, without_literals};
-pub(crate) use script::{Definitions, Script, Scripted};
+pub(crate) use script::{Script, Scripted};
 pub(crate) use supplied_columns::Supplied;
 pub(crate) use supply::{Reading, Supplier};
 pub(crate) use tables::Tables;

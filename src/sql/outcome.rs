@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Effect, Fill, Flow, Lineage, Unseen};
-use crate::model::{Facet, Meaning};
+use crate::model::{Facet, Meaning, NodeId};
 
 /// A table with more sources than this counts as reading anything, so that a long chain costs no square.
 const MAX_SOURCES: usize = 1_000;
@@ -23,6 +23,8 @@ const MAX_SOURCES: usize = 1_000;
 pub(crate) struct Written {
     pub fill: Fill,
     pub sources: BTreeSet<Arc<str>>,
+    /// The tables that it takes from directly, after the script has replaced their rows.
+    pub steps: BTreeSet<Arc<str>>,
     pub unseen: Unseen,
     /// False if any of that may not have happened.
     pub is_sure: bool,
@@ -32,6 +34,8 @@ pub(crate) struct Written {
     pub is_conditional: bool,
     /// Whether it is emptied or replaced after rows from elsewhere were put into it.
     pub discards_rows: bool,
+    /// Whether it is dropped, detached or replaced by a rename on the way, whatever comes of it.
+    pub has_moved: bool,
     /// Of a view, the names that it reads whenever it is read.
     definition: Vec<Arc<str>>,
 }
@@ -54,26 +58,40 @@ pub(crate) enum Fate {
 
 pub(crate) type Outcome = BTreeMap<Arc<str>, Written>;
 
-/// What some views read, which were defined before the script.
-pub(super) type Views = BTreeMap<Arc<str>, Vec<Arc<str>>>;
+/// What is known of a script's tables from outside it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Surroundings<T = NodeId> {
+    /// What some views read, which were defined before it.
+    pub views: BTreeMap<T, BTreeSet<T>>,
+    /// The tables that count as sources even after it has replaced their rows.
+    pub lasting: BTreeSet<T>,
+}
+
+impl<T> Default for Surroundings<T> {
+    fn default() -> Self {
+        Self { views: BTreeMap::new(), lasting: BTreeSet::new() }
+    }
+}
 
 struct Play<'a> {
     written: Outcome,
-    views: &'a Views,
-    /// Those of them that are read when they are refreshed, and not when they are read.
+    around: &'a Surroundings<Arc<str>>,
+    /// The views that are read when they are refreshed, and not when they are read.
     stored: BTreeSet<&'a Arc<str>>,
 }
 
 impl Lineage {
     pub fn outcome(&self) -> Outcome {
-        self.outcome_with(&Views::new())
+        self.outcome_with(&Surroundings::default())
     }
 
-    pub(super) fn outcome_with(&self, views: &Views) -> Outcome {
+    pub(super) fn outcome_with(&self, around: &Surroundings<Arc<str>>) -> Outcome {
         let refreshes = self.flows.iter().filter(|it| it.fill == Fill::Refresh);
-        let stored =
-            refreshes.filter_map(|it| it.target.as_ref()).filter(|it| views.contains_key(*it)).collect();
-        let mut play = Play { written: Outcome::new(), views, stored };
+        let stored = refreshes
+            .filter_map(|it| it.target.as_ref())
+            .filter(|it| around.views.contains_key(*it))
+            .collect();
+        let mut play = Play { written: Outcome::new(), around, stored };
         for flows in self.flows.chunk_by(|a, b| a.statement == b.statement) {
             let incoming = Vec::from_iter(flows.iter().map(|it| (it, play.read(it))));
             incoming.into_iter().for_each(|(flow, rows)| play.write(flow, rows));
@@ -97,7 +115,9 @@ impl Play<'_> {
     /// The rows that a statement has in hand.
     fn read(&self, flow: &Flow) -> Written {
         let mut rows = Written { unseen: flow.unseen, is_sure: flow.has_run, ..Written::default() };
-        let definition = |name| self.views.get(name).into_iter().flatten();
+        // To rename a view reads nothing.
+        let views = Some(&self.around.views).filter(|_| flow.effect != Effect::Rename);
+        let definition = |name| views.and_then(|it| it.get(name)).into_iter().flatten();
         let refreshed = flow.target.iter().filter(|_| flow.fill == Fill::Refresh);
         let mut pending = Vec::from_iter(flow.sources.iter().chain(refreshed.flat_map(definition)));
         let mut seen = BTreeSet::new();
@@ -105,18 +125,21 @@ impl Play<'_> {
             && let Some(source) = pending.pop()
         {
             match self.written.get(source) {
-                None if rows.sources.insert(source.clone()) && !self.stored.contains(source) => {
-                    pending.extend(definition(source));
+                _ if !seen.insert(source) => {}
+                None => {
+                    rows.sources.insert(source.clone());
+                    pending.extend(definition(source).filter(|_| !self.stored.contains(source)));
                 }
-                Some(known) if seen.insert(source) => {
+                Some(known) => {
                     rows.sources.extend(known.sources.iter().cloned());
                     let is_new = self.replaces(known.fill, source);
-                    rows.sources.extend((!is_new).then(|| source.clone()));
+                    rows.sources
+                        .extend((!is_new || self.around.lasting.contains(source)).then(|| source.clone()));
+                    rows.steps.extend(is_new.then(|| source.clone()));
                     rows.unseen = rows.unseen.max(known.unseen);
                     pending.extend(&known.definition);
                     pending.extend(definition(source).filter(|_| !is_new && !self.stored.contains(source)));
                 }
-                _ => {}
             }
         }
         rows
@@ -135,6 +158,12 @@ impl Play<'_> {
             Effect::CreateView => Some(Fate::View),
             Effect::CreateLive => Some(Fate::Live),
             Effect::CreateExternal => Some(Fate::External),
+            // A table may be both a parent and a partition, and only its type says that it has partitions.
+            Effect::Feed(Fate::Partition | Fate::Detached)
+                if old.as_ref().is_some_and(|it| it.fate == Some(Fate::Parent)) =>
+            {
+                Some(Fate::Parent)
+            }
             Effect::Feed(fate) => Some(fate),
             Effect::CreateTable if fill == Fill::Whole => Some(Fate::Table),
             Effect::Drop => Some(Fate::Gone),
@@ -145,7 +174,15 @@ impl Play<'_> {
                 .filter(|it| matches!(it, Fate::Parent | Fate::Partition | Fate::Detached)),
             _ => None,
         };
-        let definition = if flow.effect == Effect::CreateView { flow.sources.clone() } else { Vec::new() };
+        let definition = match (flow.effect, &flow.sources[..]) {
+            (Effect::CreateView, sources) => sources.to_vec(),
+            (Effect::Rename, [from]) if !self.stored.contains(from) => {
+                self.around.views.get(from).into_iter().flatten().cloned().collect()
+            }
+            _ => Vec::new(),
+        };
+        let has_moved = old.as_ref().is_some_and(|it| it.has_moved)
+            || matches!(flow.effect, Effect::Drop | Effect::Rename | Effect::Feed(Fate::Detached));
         let mut new = match old {
             Some(old) if !self.replaces(fill, target) => old.followed_by(fill, rows),
             old => Written {
@@ -156,13 +193,19 @@ impl Play<'_> {
                 ..rows
             },
         };
+        new.has_moved = has_moved;
         new.fate = fate.or(new.fate.filter(|&it| it != Fate::Gone));
         if new.sources.len() > MAX_SOURCES {
             new = Written { sources: BTreeSet::new(), unseen: Unseen::Anything, is_sure: false, ..new };
         }
         if let (Effect::Rename, [from], true) = (flow.effect, &flow.sources[..], flow.has_run) {
-            let gone =
-                Written { fill: Fill::Whole, is_sure: true, fate: Some(Fate::Gone), ..Written::default() };
+            let gone = Written {
+                fill: Fill::Whole,
+                is_sure: true,
+                fate: Some(Fate::Gone),
+                has_moved,
+                ..Written::default()
+            };
             new.fate = self.written.insert(from.clone(), gone).and_then(|it| it.fate);
         }
         self.written.insert(target.clone(), new);
@@ -178,6 +221,7 @@ impl Written {
             _ => Fill::Changes,
         };
         self.sources.extend(rows.sources);
+        self.steps.extend(rows.steps);
         Self { unseen: self.unseen.max(rows.unseen), is_sure: self.is_sure && rows.is_sure, ..self }
     }
 }

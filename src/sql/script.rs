@@ -5,14 +5,12 @@ use std::sync::Arc;
 
 use super::dialect::namespace_of_tables;
 use super::{
-    DoubtKind, Effect, Fate, Fill, Lineage, Outcome, Settings, Table, Tables, Turn, Unseen, Written,
+    DoubtKind, Effect, Fate, Fill, Lineage, Outcome, Settings, Surroundings, Table, Tables, Turn, Unseen,
+    Written,
 };
 use crate::facets::{SqlContext, SqlText};
 use crate::model::{Facet, NodeId, NodeRef, map_of, set_of};
 use crate::naming::location_of;
-
-/// The datasets that some views read.
-pub(crate) type Definitions = BTreeMap<NodeId, BTreeSet<NodeId>>;
 
 /// What SQL says of the outputs of one run.
 #[derive(Default)]
@@ -41,6 +39,8 @@ pub(crate) struct Scripted {
     /// See [`Written`] for these.
     pub is_conditional: bool,
     pub discards_rows: bool,
+    pub has_moved: bool,
+    pub steps: Vec<NodeId>,
     /// The inputs that it is known not to have taken from.
     pub unread: BTreeSet<NodeId>,
 }
@@ -66,12 +66,12 @@ impl Scripted {
 
 impl Script {
     /// From a job's facets. Each of the `inputs` and `outputs` is a dataset under one of its names. They have all
-    /// those of the `definitions`.
+    /// those that are named `around` it.
     pub fn read(
         facets: &[Facet],
         inputs: &[(NodeId, NodeRef<'_>)],
         outputs: &[(NodeId, NodeRef<'_>)],
-        definitions: &Definitions,
+        around: &Surroundings,
     ) -> Self {
         let first = namespace_of_tables(outputs.iter().chain(inputs).map(|it| it.1.namespace));
         let Some((text, first)) = SqlText::among(facets).zip(first) else {
@@ -91,11 +91,13 @@ impl Script {
         // The script's own spelling of a dataset comes last, and so counts.
         let spellings = ids.keys().copied().chain(lineage.reads()).chain(lineage.writes());
         let names = map_of(spellings.filter_map(|it| Some((id_of(it)?, Arc::<str>::from(it)))));
-        let views = definitions.iter().filter_map(|(view, tables)| {
-            Some((names.get(view)?.clone(), tables.iter().filter_map(|it| names.get(it)).cloned().collect()))
-        });
-        let also_read = Vec::from_iter(definitions.values().flatten().copied());
-        Self::new(&lineage, &lineage.outcome_with(&views.collect()), &id_of, &outputs, &also_read)
+        let named = |ids: &BTreeSet<NodeId>| ids.iter().filter_map(|it| names.get(it)).cloned().collect();
+        let views =
+            around.views.iter().filter_map(|(view, tables)| Some((names.get(view)?.clone(), named(tables))));
+        let outcome =
+            lineage.outcome_with(&Surroundings { views: views.collect(), lasting: named(&around.lasting) });
+        let also_read = Vec::from_iter(around.views.values().flatten().copied());
+        Self::new(&lineage, &outcome, &id_of, &outputs, &also_read)
     }
 
     /// `id_of` gives the dataset of the run that a table is.
@@ -122,6 +124,8 @@ impl Script {
                 takes_rows: !written.sources.is_empty(),
                 is_conditional: written.is_conditional,
                 discards_rows: written.discards_rows,
+                has_moved: written.has_moved,
+                steps: written.steps.iter().filter_map(|it| id_of(it)).collect(),
                 unread,
             }
         };

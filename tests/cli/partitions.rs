@@ -239,6 +239,8 @@ fn to_empty_a_parent_cleans_only_what_is_surely_its_partition() {
     let stories = [
         format!("{INTO_CHILD} | {detach}; alter table p detach partition d | truncate p"),
         format!("{INTO_CHILD} | {detach}; truncate p"),
+        format!("{INTO_CHILD} | {detach}; create table e partition of c default | truncate p"),
+        "create table q as select a from src | drop table c; drop table p; alter table q rename to c".into(),
         format!(
             "{INTO_CHILD} | {detach} | create table if not exists c partition of p default | drop table p"
         ),
@@ -337,6 +339,7 @@ fn what_a_row_puts_into_a_parent_may_leave_by_any_partition() {
     for (rest, table) in [
         (format!("{FROM_CHILD}; truncate p"), "r"),
         (format!("{FROM_CHILD}; drop table p"), "r"),
+        ("alter table p rename to m; alter table top attach partition m default".into(), "c"),
         (format!("{detach}; truncate p; alter table p attach partition c for values in (1)"), "p"),
         (format!("{detach}; alter table c rename to r; truncate p"), "r"),
         ("alter table c rename to o; create table r as select a from o; drop table o".into(), "r"),

@@ -1,7 +1,9 @@
 //! Rows that pass between the statements of one logged query, and through views.
 
+use serde_json::json;
+
 use crate::evidence::{each, rows};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, event};
 
 const FILL: &str = "insert into a select * from src";
 const VIEW: &str = "create view v as select * from a";
@@ -48,6 +50,23 @@ fn rows_pass_through_what_was_defined_before_in_the_order_of_the_statements() {
             "insert into b select * from src | insert into v select * from b; truncate b".into(),
             "a maybe, v maybe",
         ),
+        (
+            "select 1",
+            format!("{FILL}; alter table a rename to o; alter table o rename to b; create table o (k int)"),
+            "b bad",
+        ),
+        (VIEW, format!("{FILL}; alter view v rename to w; truncate a"), ""),
+        ("create view v as select * from a, src", format!("truncate a; {from_view}"), "b bad, v bad"),
+        (
+            STORED,
+            format!("{FILL} | {refresh}; truncate a; insert into b select * from m; {refresh}"),
+            "b bad",
+        ),
+        (
+            VIEW,
+            format!("insert into v select * from src | truncate a; {from_view}"),
+            "a maybe, b maybe, v maybe",
+        ),
         (VIEW, format!("{from_view}; {FILL}"), "a bad, v bad"),
         (VIEW, format!("{FILL} | {from_view}; truncate a"), "b bad"),
         (STORED, format!("{FILL}; insert into b select * from m; {refresh}"), "a bad, m bad"),
@@ -86,4 +105,37 @@ fn what_is_written_to_a_view_may_be_in_its_tables() {
     let unwritten =
         logged("postgres", "create view v as select * from a, src", "insert into b select * from v");
     assert_eq!(statuses(&unwritten, "src"), "b bad, v bad");
+}
+
+#[test]
+fn a_table_that_a_row_makes_anew_and_then_reads_is_on_the_way() {
+    for making in ["refresh materialized view m", "truncate m; insert into m select * from a"] {
+        let sandbox = logged("postgres", STORED, &format!("{making}; insert into b select * from m"));
+        assert_eq!(statuses(&sandbox, "m"), "b bad", "{making}");
+        assert!(sandbox.names("trace b").starts_with("a m "), "{making}");
+    }
+}
+
+#[test]
+fn a_write_goes_through_views_of_views_as_they_were_then() {
+    let views = format!("{VIEW} | create view w as select * from v");
+    let later = "insert into w select * from src | create or replace view w as select * from z";
+    assert_eq!(statuses(&logged("postgres", &views, later), "src"), "a maybe, v maybe");
+}
+
+#[test]
+fn a_task_may_write_to_a_view_that_a_long_task_has_made() {
+    let task = |job, day, state: &str, [input, output]: [&str; 2], sql: &str| {
+        let mut run = event(job, day, input, output);
+        run["eventType"] = state.into();
+        run["run"]["runId"] = job.into();
+        run["job"]["facets"] = json!({"sql": {"query": sql}});
+        run
+    };
+    let sandbox = Sandbox::with(&[
+        task("make", 1, "START", ["a", "v"], VIEW),
+        task("make", 2, "COMPLETE", ["a", "v"], VIEW),
+        task("fill", 3, "COMPLETE", ["src", "v"], "insert into v select * from src"),
+    ]);
+    assert_eq!(statuses(&sandbox, "src"), "a maybe, v maybe");
 }

@@ -23,7 +23,7 @@ pub(crate) use blind_spots::{BlindJobs, Range};
 pub use edges::PossibleEdge;
 pub(crate) use look_alikes::Family;
 pub use search::{Unknown, Unknowns};
-pub(crate) use written_views::tables_behind;
+pub(crate) use written_views::WrittenView;
 
 use crate::model::{Direction, Kind, NodeId, Note, Order, order_as_set};
 use crate::query::view::{NodeSet, Snapshot, View};

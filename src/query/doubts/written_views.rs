@@ -1,13 +1,22 @@
 //! A view that SQL inserts into or updates. The rows land in some table behind it.
 
+use std::collections::BTreeSet;
+
 use super::{Doubt, Reason};
 use crate::facets::{SqlContext, SqlText};
-use crate::model::{Direction, Facet, Interval, Kind, NodeId, Note, NoteCode, set_of};
+use crate::model::{Direction, Facet, Interval, Kind, NodeId, Note, NoteCode, TimeSet, set_of};
 use crate::query::catalog::FacetReader;
 use crate::query::runs::RunReader;
 use crate::query::view::View;
-use crate::sql::{Definitions, Fate, Script, Scripted};
+use crate::sql::{Fate, Script, Scripted, Surroundings};
 use crate::{Result, words};
+
+pub(crate) struct WrittenView {
+    /// What it reads by any of its definitions.
+    pub defined_by: BTreeSet<NodeId>,
+    /// Those of them that it read while it was written.
+    reached: BTreeSet<NodeId>,
+}
 
 pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> Result<Vec<Doubt>> {
     let mut reader = FacetReader::new(view.snapshot);
@@ -15,69 +24,108 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
     if !reader.knows(Fate::View)? {
         return Ok(doubts);
     }
-    for &node in nodes.iter().filter(|it| it.kind() == Kind::Dataset) {
-        let views = match direction {
-            Direction::Downstream => vec![node],
-            Direction::Upstream => view.near(node, Direction::Downstream, view.window)?.into_keys().collect(),
-        };
-        for written in views {
-            for table in tables_behind(view, &mut reader, written)? {
-                let (from, to) = direction.orient(written, table);
-                if from == node {
-                    let name = words::name(&view.snapshot.node(written)?);
-                    let text =
-                        format!("What is written to the view {name} may be in any table that it reads.");
-                    doubts.push(Doubt::new(
-                        from,
-                        to,
-                        Reason::WrittenView,
-                        Note::new(NoteCode::SqlUnknown, text),
-                    ));
-                }
-            }
-        }
+    let nodes = set_of(nodes.iter().copied().filter(|it| it.kind() == Kind::Dataset));
+    let candidates = match direction {
+        Direction::Downstream => nodes.clone(),
+        Direction::Upstream => views_above(view, &mut reader, &nodes)?,
+    };
+    for node in candidates {
+        let Some(written) = WrittenView::of(view, &mut reader, node)? else { continue };
+        let name = words::name(&view.snapshot.node(node)?);
+        let text = format!("What is written to the view {name} may be in any table that it reads.");
+        let note = Note::new(NoteCode::SqlUnknown, text);
+        let tables = with_those_behind(view, &mut reader, written.reached)?;
+        let edges = tables.into_iter().map(|table| direction.orient(node, table));
+        let edges = edges.filter(|(from, _)| nodes.contains(from));
+        doubts.extend(edges.map(|(from, to)| Doubt::new(from, to, Reason::WrittenView, note.clone())));
     }
     Ok(doubts)
 }
 
-/// The tables that such a view is defined by. Any other node has none.
-pub(crate) fn tables_behind(
-    view: View<'_>,
-    reader: &mut FacetReader<'_>,
-    node: NodeId,
-) -> Result<Vec<NodeId>> {
-    if node.kind() != Kind::Dataset || !reader.has_been(node, Fate::View)? {
-        return Ok(Vec::new());
-    }
-    // The edges of its definition begin when it is called a view.
-    let name = Facet::name_hash("datasetType");
-    let defined = set_of(reader.observed(node, name..name + 1, Interval::ALWAYS)?.iter().map(|it| it.time));
-    let hops = reader.pinned.hops(Direction::Upstream, node, view.window.start)?;
-    let held = hops.iter().filter(|hop| !hop.interval().meet(view.window).is_empty());
-    let (own, others): (Vec<_>, Vec<_>) =
-        held.map(|hop| (hop.peer, hop.start)).partition(|it| defined.contains(&it.1));
-    let mut is_written = false;
-    for (peer, since) in others {
-        if !is_written && reader.is_view(node, since)? {
-            let jobs = match peer.kind() {
-                Kind::Job => set_of([peer]),
-                _ => RunReader::as_known_now(view.snapshot)?.jobs(node, true)?,
-            };
-            is_written = any_changes_rows(view, reader, jobs, node)?;
-        }
-    }
-    let mut tables = set_of([]);
-    for (peer, _) in own.into_iter().filter(|_| is_written) {
-        match peer.kind() {
-            Kind::Job => tables.extend(view.near(peer, Direction::Upstream, view.window)?.into_keys()),
-            _ => tables.extend([peer]),
-        }
-    }
-    Ok(tables.into_iter().filter(|it| it.kind() == Kind::Dataset && *it != node).collect())
+fn datasets_near(view: View<'_>, node: NodeId, direction: Direction) -> Result<Vec<NodeId>> {
+    Ok(view.near(node, direction, view.window)?.into_keys().filter(|it| it.kind() == Kind::Dataset).collect())
 }
 
-/// Whether the SQL of some job changes the rows of a table, and does not define it.
-fn any_changes_rows(
+/// The views of some tables, and the views of those.
+fn views_above(
+    view: View<'_>,
+    reader: &mut FacetReader<'_>,
+    tables: &BTreeSet<NodeId>,
+) -> Result<BTreeSet<NodeId>> {
+    let (mut seen, mut views) = (BTreeSet::new(), BTreeSet::new());
+    let mut pending = Vec::from_iter(tables.iter().copied());
+    while let Some(table) = pending.pop() {
+        for above in datasets_near(view, table, Direction::Downstream)? {
+            if seen.insert(above) && reader.has_been(above, Fate::View)? {
+                views.insert(above);
+                pending.push(above);
+            }
+        }
+    }
+    Ok(views)
+}
+
+/// Adds what those of some tables read that are views too.
+fn with_those_behind(
+    view: View<'_>,
+    reader: &mut FacetReader<'_>,
+    mut tables: BTreeSet<NodeId>,
+) -> Result<BTreeSet<NodeId>> {
+    let mut pending = Vec::from_iter(tables.iter().copied());
+    while let Some(table) = pending.pop() {
+        if reader.has_been(table, Fate::View)? {
+            pending.extend(
+                datasets_near(view, table, Direction::Upstream)?.into_iter().filter(|&it| tables.insert(it)),
+            );
+        }
+    }
+    Ok(tables)
+}
+
+impl WrittenView {
+    /// Nothing unless `node` is one.
+    pub fn of(view: View<'_>, reader: &mut FacetReader<'_>, node: NodeId) -> Result<Option<Self>> {
+        if !reader.has_been(node, Fate::View)? {
+            return Ok(None);
+        }
+        let name = Facet::name_hash("datasetType");
+        let defined =
+            set_of(reader.observed(node, name..name + 1, Interval::ALWAYS)?.iter().map(|it| it.time));
+        let hops = reader.pinned.hops(Direction::Upstream, node, view.window.start)?;
+        let hops = Vec::from_iter(hops.iter().map(|hop| (hop.peer, hop.interval())));
+        let (mut own, mut writes) = (Vec::new(), TimeSet::default());
+        let mut has_any_writer = None;
+        for (peer, held) in hops.into_iter().filter(|it| !it.1.meet(view.window).is_empty()) {
+            // The edges of a definition begin by the time that it is called a view.
+            let is_write = match (peer.kind(), has_any_writer) {
+                _ if defined.contains(&held.start) || !reader.is_view(node, held.start)? => false,
+                (Kind::Job, _) => any_fills(view, reader, [peer], node)?,
+                (_, Some(known)) => known,
+                (_, None) => {
+                    let jobs = RunReader::as_known_now(view.snapshot)?.jobs(node, true)?;
+                    *has_any_writer.insert(any_fills(view, reader, jobs, node)?)
+                }
+            };
+            if is_write { writes.add(held) } else { own.push((peer, held)) }
+        }
+        if writes.is_empty() {
+            return Ok(None);
+        }
+        let mut this = Self { defined_by: BTreeSet::new(), reached: BTreeSet::new() };
+        for (peer, held) in own {
+            let tables = match peer.kind() {
+                Kind::Job => datasets_near(view, peer, Direction::Upstream)?,
+                _ => vec![peer],
+            };
+            this.reached.extend(tables.iter().filter(|_| writes.within(held).next().is_some()));
+            this.defined_by.extend(tables);
+        }
+        Ok(Some(this))
+    }
+}
+
+/// Whether the SQL of some job puts rows into a table, and does not define it.
+fn any_fills(
     view: View<'_>,
     reader: &mut FacetReader<'_>,
     jobs: impl IntoIterator<Item = NodeId>,
@@ -86,7 +134,7 @@ fn any_changes_rows(
     let name = view.snapshot.node(table)?;
     for job in jobs.into_iter().filter(|&it| view.snapshot.graph.shows(it)) {
         let facets = reader.named(job, &[SqlText::NAME, SqlContext::NAME], view.last_instant())?;
-        let script = Script::read(&facets, &[], &[(table, name.as_ref())], &Definitions::new());
+        let script = Script::read(&facets, &[], &[(table, name.as_ref())], &Surroundings::default());
         if script.of(table).is_some_and(Scripted::is_only_filled) {
             return Ok(true);
         }

@@ -8,7 +8,7 @@ use super::span::RunSpan;
 use crate::Result;
 use crate::facets::{Profile, SqlContext, SqlText};
 use crate::model::{Direction, Facet, Interval, Lifecycle, NodeId, Order, Part, Partition, Time};
-use crate::sql::{Definitions, Fill, Script, Scripted};
+use crate::sql::{Fill, Script, Scripted, Surroundings};
 use crate::statements::{Effect, Report};
 use crate::storage::Relations;
 use crate::storage::schema::Observation;
@@ -78,20 +78,20 @@ impl Provenance<'_> {
         if let Some(script) = run.script.get() {
             return Ok(script.clone());
         }
-        let script = self.script_with(span, Definitions::new())?;
+        let script = self.script_with(span, Surroundings::default())?;
         Ok(run.script.get_or_init(|| script).clone())
     }
 
-    /// The same, given what some views read.
-    pub(super) fn script_with(&mut self, span: &RunSpan, definitions: Definitions) -> Result<Rc<Script>> {
+    /// The same, given what lies around it.
+    pub(super) fn script_with(&mut self, span: &RunSpan, around: Surroundings) -> Result<Rc<Script>> {
         let run = self.run(span)?;
         let Some(sql) = run.job_facets.iter().find(|it| it.name() == SqlText::NAME) else {
             return Ok(Rc::default());
         };
         let mut sides = [&run.inputs, &run.outputs].map(|side| Vec::from_iter(side.iter().map(|it| it.id)));
-        sides[0].extend(definitions.values().flatten());
+        sides[0].extend(around.views.values().flatten());
         let context = run.job_facets.iter().find(|it| it.name() == SqlContext::NAME).map_or(0, Facet::digest);
-        let key = (context ^ sql.digest(), sides, definitions);
+        let key = (context ^ sql.digest(), sides, around);
         if let Some(known) = self.scripts.get(&key) {
             return Ok(known.clone());
         }

@@ -116,7 +116,7 @@ impl Provenance<'_> {
         }
         let mut may_pass = self.script(span)?.moves_partitions;
         for read in self.inputs_of(span, output, None)? {
-            may_pass = may_pass || self.reader.facets.has_been(read.dataset, Fate::Partition)?;
+            may_pass = may_pass || self.reader.facets.has_had_relatives(read.dataset)?;
         }
         Ok(may_pass)
     }
@@ -273,8 +273,9 @@ impl Provenance<'_> {
                         deeds.attachments.push(*span);
                     }
                 }
-                Some(Fate::Partition | Fate::Parent) if sql.fill != Fill::Whole => {}
                 Some(Fate::Detached) => deeds.detached.push(span.end),
+                _ if sql.has_moved => deeds.unmade.push(span.end.previous()),
+                Some(Fate::Partition | Fate::Parent) if sql.fill != Fill::Whole => {}
                 // A table that is made in the instant of an ATTACH was made for it.
                 Some(_) => deeds.unmade.push(span.end.previous()),
                 None if is_done && sql.fill == Fill::Whole => {

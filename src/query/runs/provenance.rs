@@ -18,7 +18,7 @@ use crate::model::{
 };
 use crate::query::catalog::{identities, is_test_job};
 use crate::query::view::{Mode, View};
-use crate::sql::{Definitions, Fill, Script};
+use crate::sql::{Fill, Script, Surroundings};
 use crate::storage::Relations;
 use crate::storage::schema::{OVERRIDES, OverrideRow, Verb};
 use crate::{Error, Result};
@@ -88,8 +88,8 @@ impl std::ops::Deref for IndexedRun {
     }
 }
 
-/// The digest of some SQL, the inputs and the outputs of its run, and the views that it is read with.
-type ScriptKey = (u128, [Vec<NodeId>; 2], Definitions);
+/// The digest of some SQL, the inputs and the outputs of its run, and what lies around it.
+type ScriptKey = (u128, [Vec<NodeId>; 2], Surroundings);
 
 /// The runs behind one question, with all that has been read of them so far.
 pub(crate) struct Provenance<'a> {
@@ -101,6 +101,8 @@ pub(crate) struct Provenance<'a> {
     retired: HashMap<NodeId, Vec<Time>>,
     /// When someone has called each dataset clean, and which part of it.
     pub cleanings: HashMap<NodeId, Vec<(Time, Partition)>>,
+    /// The datasets that the question calls bad, whatever a run has put into them.
+    pub(super) assumed: BTreeSet<NodeId>,
     pub(super) tables: HashMap<NodeId, Rc<TableFacts>>,
     pub(super) claimed: HashMap<NodeId, Rc<Claimed>>,
     /// The datasets whose unreported sources were asked for, and whether they never have any, if that is known.
@@ -159,6 +161,7 @@ impl<'a> Provenance<'a> {
             hidden,
             retired,
             cleanings,
+            assumed: BTreeSet::new(),
             tables: HashMap::default(),
             claimed: HashMap::default(),
             all_reported: HashMap::default(),

@@ -11,6 +11,7 @@
 //! C  replaced from B at 25        ...............bbbbbbb
 //! ```
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -107,6 +108,8 @@ pub(super) struct Spread<'s, 'a> {
     tainted: BTreeMap<NodeId, BTreeSet<NodeId>>,
     /// Which of them feed each dataset, and when.
     pub feeds: HashMap<NodeId, BTreeMap<NodeId, TimeSet>>,
+    /// What is written by the runs that refresh each dataset which they feed.
+    refreshed_with: HashMap<NodeId, BTreeSet<NodeId>>,
     /// Which of them each run read, by its number.
     pub reads: HashMap<u64, Vec<NodeId>>,
     /// The instants at which a dataset changed and its own [`Forces`] have no tie, until it is worked out again.
@@ -119,6 +122,7 @@ impl<'s, 'a> Spread<'s, 'a> {
         premise: &'s Premise,
         window: Interval,
     ) -> Result<Self> {
+        provenance.assumed = premise.starts();
         let start = window.start.max(provenance.view.snapshot.head.forgotten);
         let doubts = Doubts::new(
             View { mode: Mode::During, window: Interval { start, ..window }, ..provenance.view },
@@ -139,6 +143,7 @@ impl<'s, 'a> Spread<'s, 'a> {
             as_read: BTreeMap::new(),
             tainted: BTreeMap::new(),
             feeds: HashMap::default(),
+            refreshed_with: HashMap::default(),
             reads: HashMap::default(),
             plain_ties: HashMap::default(),
         };
@@ -187,6 +192,12 @@ impl<'s, 'a> Spread<'s, 'a> {
             let mut targets = self.add_possible_edges(source, fed.keys().copied())?;
             for (&target, times) in &fed {
                 self.feeds.entry(target).or_default().insert(source, times.clone());
+                if let Entry::Vacant(unknown) = self.refreshed_with.entry(target)
+                    && target.kind() == Kind::Dataset
+                {
+                    unknown.insert(self.provenance.written_with_refreshes(target, self.window)?);
+                }
+                targets.extend(self.refreshed_with.get(&target).into_iter().flatten());
             }
             for span in self.provenance.log(source, false)?.during(self.window) {
                 self.reads.entry(span.row.number).or_default().push(source);

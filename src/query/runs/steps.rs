@@ -7,7 +7,7 @@
 //! TRUNCATE a
 //! ```
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::provenance::{Provenance, Read};
@@ -16,17 +16,19 @@ use super::status_timeline::Status;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, set_of};
-use crate::sql::{Definitions, Fill, Script, Scripted};
+use crate::query::doubts::WrittenView;
+use crate::query::view::{Mode, View};
+use crate::sql::{Fill, Script, Scripted, Surroundings};
 
-/// A run's SQL, read with the definitions that lead to its own outputs.
+/// A run's SQL, read with what lies around it.
 pub(super) struct Steps {
     script: Rc<Script>,
-    /// The sources of each view that it refreshes, and the outputs behind each that it reads.
-    definitions: Definitions,
+    /// The sources of each view that it refreshes, and the tables behind each view of its own outputs that it reads.
+    views: BTreeMap<NodeId, BTreeSet<NodeId>>,
 }
 
 impl Provenance<'_> {
-    /// Nothing unless it has several outputs, and refreshes one or reads a view of one.
+    /// Nothing if that changes nothing, as with a run of one output.
     fn steps(&mut self, span: &RunSpan) -> Result<Option<Rc<Steps>>> {
         let run = self.run(span)?;
         if let Some(known) = run.steps.get() {
@@ -36,24 +38,55 @@ impl Provenance<'_> {
         }
         let plain = self.script(span)?;
         let outputs = set_of(run.outputs.iter().map(|it| it.id).filter(|&it| plain.of(it).is_some()));
-        let mut definitions = Definitions::new();
+        let mut views = BTreeMap::new();
         for &view in &plain.refreshed {
             let sources = self.sources_of(view, span)?;
-            definitions.extend((!sources.is_empty()).then_some((view, sources)));
+            views.extend((!sources.is_empty()).then_some((view, sources)));
         }
-        let refreshed_from = set_of(definitions.values().flatten().copied());
-        let read = run.inputs.iter().map(|it| it.id).chain(refreshed_from);
-        for view in read.filter(|it| outputs.len() > 1 && !plain.refreshed.contains(it)) {
-            let behind = &self.behind(view, span)? & &outputs;
-            definitions.extend((!behind.is_empty()).then_some((view, behind)));
+        let read = set_of(run.inputs.iter().map(|it| it.id).chain(views.values().flatten().copied()));
+        for &view in read.iter().filter(|it| outputs.len() > 1 && !plain.refreshed.contains(it)) {
+            let behind = self.behind(view, span)?;
+            views.extend((!behind.is_disjoint(&outputs)).then_some((view, behind)));
         }
-        let steps = match !definitions.is_empty() {
-            true => {
-                Some(Rc::new(Steps { script: self.script_with(span, definitions.clone())?, definitions }))
-            }
-            false => None,
-        };
+        let lasting = &(&self.assumed & &outputs) & &read;
+        let mut steps = None;
+        if !views.is_empty() || !lasting.is_empty() {
+            let script = self.script_with(span, Surroundings { views: views.clone(), lasting })?;
+            steps = Some(Rc::new(Steps { script, views }));
+        }
         Ok(run.steps.get_or_init(|| steps).clone())
+    }
+
+    /// The tables that a run made anew and then read for `output`, unless it left them dropped.
+    pub(super) fn steps_before(&mut self, span: &RunSpan, output: NodeId) -> Result<Vec<NodeId>> {
+        let script = match self.steps(span)? {
+            Some(steps) => steps.script.clone(),
+            None => self.script(span)?,
+        };
+        let written = &self.reader.named(&span.row)?.written;
+        Ok(script
+            .of(output)
+            .into_iter()
+            .flat_map(|it| &it.steps)
+            .copied()
+            .filter(|it| written.contains(it))
+            .collect())
+    }
+
+    /// What the runs in `window` that refreshed a view wrote beside it. They do not name what the view reads.
+    pub(super) fn written_with_refreshes(
+        &mut self,
+        view: NodeId,
+        window: Interval,
+    ) -> Result<BTreeSet<NodeId>> {
+        let mut written = BTreeSet::new();
+        for span in self.log(view, true)?.during(window) {
+            let named = self.reader.named(&span.row)?;
+            if named.written.len() > 1 && self.script(&span)?.refreshed.contains(&view) {
+                written.extend(named.written.iter());
+            }
+        }
+        Ok(written)
     }
 
     /// The datasets that feed one by the graph, while a run is at work.
@@ -62,16 +95,23 @@ impl Provenance<'_> {
         Ok(near.into_keys().filter(|&it| it.kind() == Kind::Dataset && it != dataset).collect())
     }
 
-    /// All that is read when a view is.
+    /// The tables that are read when a view is. A table has none.
     fn behind(&mut self, view: NodeId, span: &RunSpan) -> Result<BTreeSet<NodeId>> {
-        let mut found = BTreeSet::new();
+        let at_work = View { mode: Mode::During, window: span.reading(), ..self.view };
+        let (mut seen, mut tables) = (set_of([view]), BTreeSet::new());
         let mut pending = vec![view];
         while let Some(next) = pending.pop() {
             if self.reader.facets.is_view(next, span.end)? {
-                pending.extend(self.sources_of(next, span)?.into_iter().filter(|&it| found.insert(it)));
+                let sources = match WrittenView::of(at_work, &mut self.reader.facets, next)? {
+                    Some(written) => written.defined_by,
+                    None => self.sources_of(next, span)?,
+                };
+                pending.extend(sources.into_iter().filter(|&it| seen.insert(it)));
+            } else if next != view {
+                tables.insert(next);
             }
         }
-        Ok(found)
+        Ok(tables)
     }
 
     /// What went into `output`, if the run has such steps. `inputs` are those that it names.
@@ -83,7 +123,7 @@ impl Provenance<'_> {
     ) -> Result<Option<Vec<Read>>> {
         let Some(steps) = self.steps(span)? else { return Ok(None) };
         let Some(sql) = steps.script.of(output) else { return Ok(None) };
-        let defined = set_of(steps.definitions.values().flatten().copied()).into_iter().map(Read::whole);
+        let defined = set_of(steps.views.values().flatten().copied()).into_iter().map(Read::whole);
         Ok(Some(
             inputs.iter().cloned().chain(defined).filter(|it| !sql.unread.contains(&it.dataset)).collect(),
         ))
@@ -94,10 +134,10 @@ impl Provenance<'_> {
         let Some(steps) = self.steps(span)?.filter(|it| !it.script.refreshed.contains(&view)) else {
             return Ok(None);
         };
-        let only_grows = |&table: &NodeId| steps.script.of(table).is_some_and(|it| it.fill == Fill::Adds);
+        let only_grows = |&table: &NodeId| steps.script.of(table).is_none_or(|it| it.fill == Fill::Adds);
         let worst =
             |tables: &BTreeSet<_>| if tables.iter().all(only_grows) { Status::Bad } else { Status::Maybe };
-        Ok(steps.definitions.get(&view).map(worst))
+        Ok(steps.views.get(&view).map(worst))
     }
 
     /// Whether another run has written a view, or a table behind it, in the instant in which this one ended.

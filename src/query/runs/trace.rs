@@ -119,7 +119,7 @@ pub(crate) fn trace_of(
 impl Tracer<'_> {
     fn visit(&mut self, visit: &Visit) -> Result<()> {
         let Visit { dataset, window, .. } = *visit;
-        self.depths.entry(dataset).or_insert(visit.depth);
+        self.depths.entry(dataset).and_modify(|it| *it = visit.depth.min(*it)).or_insert(visit.depth);
         let log = self.logs.of(dataset, &visit.partition, &mut self.provenance)?;
         let rewritten = self.next_write(dataset, window.end.previous(), &log)?.unwrap_or(Time::MAX);
         self.tested.insert((dataset, rewritten.min(self.provenance.view.window.end).previous()));
@@ -137,6 +137,7 @@ impl Tracer<'_> {
             if let Some(reading) = self.follow(visit, write, seen)? {
                 let sources = self.provenance.unreported(dataset, reading)?;
                 self.pass_through(visit, sources, write.row.number);
+                self.follow_steps(visit, write, seen)?;
             }
         }
         self.follow_parents(visit, &writes, Interval { start: since, ..seen })?;
@@ -281,6 +282,27 @@ impl Tracer<'_> {
                     self.edges.insert((parent, child));
                     let above = Visit { dataset: parent, depth, partition: Partition::default(), ..*visit };
                     self.follow(&above, &write, window)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lists the tables that a run made on its way to a dataset.
+    fn follow_steps(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<()> {
+        let mut pending = VecDeque::from([(visit.dataset, visit.depth)]);
+        while let Some((later, depth)) = pending.pop_front() {
+            for step in self.provenance.steps_before(write, later)?.into_iter().filter(|&it| it != later) {
+                let depth = depth + 1;
+                self.depths.entry(step).or_insert(depth);
+                self.edges.insert((step, later));
+                if !self.writes.contains_key(&(step, write.row.number)) {
+                    self.follow(
+                        &Visit { dataset: step, depth, partition: Partition::default(), ..*visit },
+                        write,
+                        seen,
+                    )?;
+                    pending.push_back((step, depth));
                 }
             }
         }

@@ -16,7 +16,7 @@ use super::status_timeline::Status;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, sorted};
-use crate::query::doubts::{Reason, tables_behind};
+use crate::query::doubts::{Reason, WrittenView};
 use crate::sql::{Fill, Scripted};
 
 /// What is being gathered about one dataset.
@@ -91,9 +91,9 @@ impl Spread<'_, '_> {
             writers = self.provenance.view.near(*dataset, Direction::Upstream, window)?;
             writers.retain(|id, _| id.kind() == Kind::Job);
         }
-        let behind = match forces.as_view.is_empty() {
-            true => Vec::new(),
-            false => tables_behind(self.doubts.view, &mut self.provenance.reader.facets, *dataset)?,
+        let written_view = match forces.as_view.is_empty() {
+            true => None,
+            false => WrittenView::of(self.doubts.view, &mut self.provenance.reader.facets, *dataset)?,
         };
         let floor = forces.floors.entry(Partition::default()).or_default();
         let mut compacted = Vec::new();
@@ -106,8 +106,11 @@ impl Spread<'_, '_> {
                 };
                 let as_view = times.meet(&forces.as_view);
                 // What was only written to a view is not read through it.
-                let most =
-                    if behind.is_empty() || behind.contains(&source) { Status::Bad } else { Status::Maybe };
+                let most = if written_view.as_ref().is_none_or(|it| it.defined_by.contains(&source)) {
+                    Status::Bad
+                } else {
+                    Status::Maybe
+                };
                 carry(None, forces.through.add(timeline, &as_view, most, why(EvidenceCode::View, None)));
                 carry(
                     None,
@@ -209,16 +212,10 @@ impl Spread<'_, '_> {
                 .script(span)?
                 .of(dataset)
                 .is_some_and(|it| !it.is_sure || it.fill == Fill::IfAbsent);
-            if may_be_idle
+            // What it has put into a view is not kept there, and so may not be what it read back.
+            if (may_be_idle || !self.provenance.written_views(span)?.is_empty())
                 && why.code != EvidenceCode::BadRun
                 && !self.provenance.was_dropped(span, dataset)?
-            {
-                read = read.min(Status::Maybe);
-            }
-            // What it has put into a view is not kept there, and so may not be what it read back.
-            let run = self.provenance.run(span)?;
-            if why.code != EvidenceCode::BadRun
-                && self.provenance.written_views(span)?.iter().any(|&it| run.input(it).is_some())
             {
                 read = read.min(Status::Maybe);
             }

@@ -173,7 +173,9 @@ impl Writer {
         }
         if has_happened {
             for (at, facet) in &reading.types {
-                if event.outputs[*at].facets.iter().all(|it| it.name() != facet.name()) {
+                // Whatever else a table is called, questions must find that it has partitions.
+                let is_parent = Fate::Parent.to_facet().is_some_and(|it| it.json() == facet.json());
+                if is_parent || event.outputs[*at].facets.iter().all(|it| it.name() != facet.name()) {
                     self.observe(outputs[*at].0.node, event.time, std::slice::from_ref(facet))?;
                 }
             }
