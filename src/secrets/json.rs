@@ -33,8 +33,10 @@ struct Level<'a> {
     name: Cow<'a, str>,
     /// Whether it is an array in an array, as a pair of a name and a value is.
     may_be_pair: bool,
-    /// An object's `value`, which may come before its name, or the second item of a pair.
-    value: Option<(Range<usize>, Cow<'a, str>)>,
+    /// An object's `value`, which may come before its name, or the second item of a pair. A tag's may have several parts.
+    values: Vec<(Range<usize>, Cow<'a, str>)>,
+    /// Whether it is the `value` of a tag, or lies within one.
+    is_in_value: bool,
     items: usize,
     /// An array may be the words of one.
     command: Command,
@@ -48,6 +50,8 @@ pub(super) fn is_json(text: &str) -> bool {
 pub(super) fn masked<'a>(name: &str, json: &'a str, depth: usize) -> Cow<'a, str> {
     let mut edits = Edits::new(json);
     let mut outer = Vec::new();
+    // The strings and numbers so far within the value of a tag.
+    let mut parts = Vec::new();
     let mut level = Level { under: name.into(), ..Level::default() };
     let mut at = 0;
     while let Some(&byte) = json.as_bytes().get(at) {
@@ -55,22 +59,32 @@ pub(super) fn masked<'a>(name: &str, json: &'a str, depth: usize) -> Cow<'a, str
         at += 1;
         match byte {
             b'{' | b'[' => {
-                let under = level.take_key();
+                let is_in_value = level.is_in_value || lists(OF_TAGS, &level.under) && level.is_at_value();
+                let under = level.key.take().unwrap_or_else(|| clipped(&level.under));
                 let may_be_pair = byte == b'[' && !level.is_object && !outer.is_empty();
-                let inner = Level { is_object: byte == b'{', may_be_pair, under, ..Level::default() };
+                let inner =
+                    Level { is_object: byte == b'{', may_be_pair, is_in_value, under, ..Level::default() };
                 outer.push(std::mem::replace(&mut level, inner));
             }
             b'}' | b']' => {
                 let closed = std::mem::replace(&mut level, outer.pop().unwrap_or_default());
-                closed.mask_named_value(&mut edits);
+                closed.mask_named_values(&mut edits);
+                if closed.is_in_value && !level.is_in_value {
+                    level.values.append(&mut parts);
+                }
             }
             b',' => level.key = None,
             b'"' => {
                 at = end_of_string(json, at);
-                level.take_string(start..at, unescaped(&json[start..at]), depth, &mut edits);
+                let text = unescaped(&json[start..at]);
+                parts.extend(level.is_at_part().then(|| (start..at, text.clone())));
+                level.take_string(start..at, text, depth, &mut edits);
             }
             b'-' | b'0'..=b'9' => {
                 at += json[at..].bytes().take_while(|it| b"0123456789+-.eE".contains(it)).count();
+                parts.extend(
+                    (level.is_at_part() && at - start > 2).then(|| (start..at, json[start..at].into())),
+                );
                 level.take_number(start..at, &json[start..at], &mut edits);
             }
             _ => {}
@@ -109,16 +123,16 @@ impl<'a> Level<'a> {
         match self.key.as_deref() {
             None if is_key => self.key = Some(text),
             None if self.may_be_pair && self.items == 1 && Secrecy::of(&self.name) > Secrecy::None => {
-                self.value = Some((place, text));
+                self.values.push((place, text));
                 self.items += 1;
             }
             None => {
-                self.value = None;
+                self.values.clear();
                 self.name = text;
                 self.items += 1;
             }
             Some(key) if lists("name key", key) => self.name = text,
-            Some(key) if key.eq_ignore_ascii_case("value") => self.value = Some((place, text)),
+            Some(_) if self.is_at_value() => self.values.push((place, text)),
             Some(_) => {}
         }
     }
@@ -129,24 +143,24 @@ impl<'a> Level<'a> {
         lists(OF_TAGS, key) && !is_json(text) || text.starts_with("urn:li:tag:")
     }
 
-    fn take_number(&mut self, place: Range<usize>, digits: &'a str, edits: &mut Edits<'_>) {
-        let is_in_tag = lists(OF_TAGS, &self.under) && digits.len() > 2;
-        let is_secret = match self.key.as_deref() {
-            Some("value") if is_in_tag => return self.value = Some((place, digits.into())),
-            Some(key) if is_in_tag => is_secret_tag(key, digits),
-            Some(key) => Secrecy::of(key) == Secrecy::Sure && !self.is_of_data(),
-            None => is_in_tag && self.may_be_pair && self.items == 1 && is_secret_tag(&self.name, digits),
-        };
-        if is_secret {
-            edits.change(place, in_quotes(MASK));
-        }
+    fn is_at_value(&self) -> bool {
+        self.key.as_ref().is_some_and(|key| key.eq_ignore_ascii_case("value"))
     }
 
-    /// The key that an object or an array stands under, if that comes next. The `value` of a tag stands under its key.
-    fn take_key(&mut self) -> Cow<'a, str> {
-        match self.key.take() {
-            Some(key) if key == "value" && lists(OF_TAGS, &self.under) => clipped(&self.name),
-            key => key.unwrap_or_else(|| clipped(&self.under)),
+    fn is_at_part(&self) -> bool {
+        self.is_in_value && (!self.is_object || self.key.is_some())
+    }
+
+    fn take_number(&mut self, place: Range<usize>, digits: &'a str, edits: &mut Edits<'_>) {
+        let is_in_tag = lists(OF_TAGS, &self.under);
+        let is_paired = self.is_at_value() || self.may_be_pair && self.items == 1;
+        if is_paired && (is_in_tag || lists(OF_VARIABLES, &self.under)) {
+            self.values.extend((digits.len() > 2).then(|| (place, digits.into())));
+        } else if self.key.as_ref().is_some_and(|key| match is_in_tag {
+            true => digits.len() > 2 && is_secret_tag(key, digits),
+            false => Secrecy::of(key) == Secrecy::Sure && !self.is_of_data(),
+        }) {
+            edits.change(place, in_quotes(MASK));
         }
     }
 
@@ -164,10 +178,9 @@ impl<'a> Level<'a> {
         self.holds_secret(key, value)
     }
 
-    fn mask_named_value(mut self, edits: &mut Edits<'_>) {
-        let Some((place, value)) = self.value.take() else { return };
-        if self.holds_secret(&self.name, &value) {
-            edits.change(place, in_quotes(MASK));
+    fn mask_named_values(&self, edits: &mut Edits<'_>) {
+        for (place, _) in self.values.iter().filter(|it| self.holds_secret(&self.name, &it.1)) {
+            edits.change(place.clone(), in_quotes(MASK));
         }
     }
 

@@ -22,7 +22,8 @@ fn is_descriptive(text: &str) -> bool {
 }
 
 pub(super) fn is_secret_tag(key: &str, value: &str) -> bool {
-    let is_word = value.len() <= 12 && value.chars().skip(1).all(char::is_lowercase);
+    let is_word =
+        value.len() <= 12 && value.chars().skip(1).all(|it| it.is_lowercase() || it == '-' || it == '_');
     let is_secret = match Secrecy::of(key) {
         Secrecy::None => false,
         Secrecy::AsSetting => value.len() > 5 && !(is_made_by_machines(key) && is_word),

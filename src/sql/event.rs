@@ -1,7 +1,6 @@
 //! A script or a logged query as the event that a producer would have sent for it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use serde_json::json;
 
@@ -65,16 +64,6 @@ impl Lineage {
         SchemaMoves { namespace: namespace.into(), moves: self.moves.clone(), has_run }.to_facet()
     }
 
-    /// The last statement that drops each table, or renames it away.
-    fn leavings(&self) -> BTreeMap<&Arc<str>, usize> {
-        let left = self.flows.iter().filter(|it| it.has_run).filter_map(|flow| match flow.effect {
-            Effect::Drop => Some((flow.target.as_ref()?, flow.statement)),
-            Effect::Rename => Some((flow.sources.first()?, flow.statement)),
-            _ => None,
-        });
-        left.collect()
-    }
-
     /// Gives an event with no datasets those of the SQL.
     ///
     /// A run did what its statements say, and its column lineage and its blind spots follow from its `sql` facet. A
@@ -90,7 +79,7 @@ impl Lineage {
         let mut reads = self.reads();
         let mut room = Room::new(false);
         let outcome = self.outcome();
-        let leavings = if is_run { self.leavings() } else { BTreeMap::new() };
+        let mut lasting = (is_run && self.flows.len() > 1).then(|| self.lasting_sources(&outcome));
         for (table, mut flows) in self.by_target() {
             flows.retain(|it| is_run || it.effect != Effect::Drop);
             let (Some(last), Some(mut output)) = (flows.last(), dataset(table)) else { continue };
@@ -120,17 +109,9 @@ impl Lineage {
                 }
                 _ => {}
             }
-            // What it drops again is no node on the way, and nor is a name that then stands for another table.
-            let is_dropped =
-                |it: &&str| is_run && outcome.get(*it).is_some_and(|it| it.fate == Some(Fate::Gone));
-            let mut direct = sources(&flows);
-            let is_left = |flow: &&Flow| {
-                flow.sources.iter().any(|it| leavings.get(it).is_some_and(|&at| at >= flow.statement))
-            };
-            if (direct.iter().any(is_dropped) || flows.iter().any(is_left)) && self.flows.len() > 1 {
-                direct = written.sources.iter().map(AsRef::as_ref).collect();
-            }
-            entries.extend((!is_dropped(&table) || self.flows.len() == 1).then_some((table, direct)));
+            let direct = lasting.as_mut().and_then(|it| it.remove(table)).unwrap_or_else(|| sources(&flows));
+            let is_dropped = lasting.is_some() && written.fate == Some(Fate::Gone);
+            entries.extend((!is_dropped).then_some((table, direct)));
             event.outputs.push(output);
         }
         // The old name of a rename that is one of several statements.

@@ -153,6 +153,8 @@ pub(crate) struct Flow {
     pub unseen: Unseen,
     /// False if it is in a branch, or was rolled back.
     pub has_run: bool,
+    /// Whether it takes only the columns of its sources, and none of their rows.
+    pub is_of_shape: bool,
     pub sources: Vec<Arc<str>>,
     pub columns: Vec<Output>,
     /// The names that it gives to more than one column.

@@ -13,6 +13,7 @@ mod dialect;
 mod edges;
 mod event;
 mod known;
+mod lasting;
 mod lineage;
 mod omissions;
 mod one_line;

@@ -16,7 +16,7 @@ use super::{Effect, Fill, Flow, Lineage, Unseen};
 use crate::model::{Facet, Meaning, NodeId};
 
 /// A table with more sources than this counts as reading anything, so that a long chain costs no square.
-const MAX_SOURCES: usize = 1_000;
+pub(super) const MAX_SOURCES: usize = 1_000;
 
 /// What a script does to one table.
 #[derive(Clone, Debug, Default)]
@@ -120,6 +120,7 @@ impl Play<'_> {
         let definition = |name| views.and_then(|it| it.get(name)).into_iter().flatten();
         let refreshed = flow.target.iter().filter(|_| flow.fill == Fill::Refresh);
         let mut pending = Vec::from_iter(flow.sources.iter().chain(refreshed.flat_map(definition)));
+        pending.retain(|_| !flow.is_of_shape);
         let mut seen = BTreeSet::new();
         while rows.sources.len() <= MAX_SOURCES
             && let Some(source) = pending.pop()

@@ -351,3 +351,16 @@ fn what_a_row_puts_into_a_parent_may_leave_by_any_partition() {
     let apart = logged(&[PARTITIONS, &format!("{INTO_PARENT}; insert into r select a from other")]);
     assert_eq!(apart.names("taint src --between 2025-01-01.. --at 2025-01-05"), "c d p");
 }
+
+#[test]
+fn a_producers_own_types_hide_no_partition() {
+    let mut make = event("make", 1, "c", "p");
+    make["job"]["facets"] =
+        json!({"sql": {"query": "create table c partition of p default", "dialect": "postgres"}});
+    let namespace = make["outputs"][0]["namespace"].clone();
+    let typed = |name| json!({"namespace": namespace, "name": name, "facets": {"datasetType": {"datasetType": "MANAGED"}}});
+    make["outputs"] = json!([typed("p"), typed("c")]);
+    let sandbox = Sandbox::with(&[make, event("fill", 2, "src", "p")]);
+    assert_eq!(sandbox.names("taint src --between 2025-01-01.. --at 2025-01-05"), "c p");
+    assert_eq!(sandbox.json("show p")["type"], "managed");
+}

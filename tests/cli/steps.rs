@@ -62,11 +62,9 @@ fn rows_pass_through_what_was_defined_before_in_the_order_of_the_statements() {
             format!("{FILL} | {refresh}; truncate a; insert into b select * from m; {refresh}"),
             "b bad",
         ),
-        (
-            VIEW,
-            format!("insert into v select * from src | truncate a; {from_view}"),
-            "a maybe, b maybe, v maybe",
-        ),
+        (VIEW, format!("insert into v select * from src | truncate a; {from_view}"), "b maybe"),
+        (VIEW, "insert into v select * from z; insert into b select * from src".into(), "b bad"),
+        ("select 1", "create table b (like src)".into(), ""),
         (VIEW, format!("{from_view}; {FILL}"), "a bad, v bad"),
         (VIEW, format!("{FILL} | {from_view}; truncate a"), "b bad"),
         (STORED, format!("{FILL}; insert into b select * from m; {refresh}"), "a bad, m bad"),
@@ -121,6 +119,26 @@ fn a_write_goes_through_views_of_views_as_they_were_then() {
     let views = format!("{VIEW} | create view w as select * from v");
     let later = "insert into w select * from src | create or replace view w as select * from z";
     assert_eq!(statuses(&logged("postgres", &views, later), "src"), "a maybe, v maybe");
+    assert_eq!(statuses(&logged("postgres", &views, later), "z"), "w bad");
+}
+
+#[test]
+fn a_row_that_makes_a_start_anew_after_its_bad_time_is_clean() {
+    let row = "truncate m; insert into m select * from a; truncate b; insert into b select * from m";
+    assert_eq!(
+        logged("postgres", row, row).names("taint m --between 2025-01-01..2025-01-02 --at 2025-01-05"),
+        ""
+    );
+}
+
+#[test]
+fn only_a_table_that_its_row_takes_away_is_skipped_in_the_edges() {
+    let row = "truncate m; insert into m select * from src; create table n as select * from m; drop table t; alter table n rename to t";
+    let sandbox = logged("postgres", "select 1", row);
+    assert_eq!(
+        ["m", "t"].map(|it| sandbox.names(&format!("upstream {it} --kind dataset --depth 1"))),
+        ["src", "m"]
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A view that SQL inserts into or updates. The rows land in some table behind it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Doubt, Reason};
 use crate::facets::{SqlContext, SqlText};
@@ -14,8 +14,8 @@ use crate::{Result, words};
 pub(crate) struct WrittenView {
     /// What it reads by any of its definitions.
     pub defined_by: BTreeSet<NodeId>,
-    /// Those of them that it read while it was written.
-    reached: BTreeSet<NodeId>,
+    /// When what is written to it may reach each of those, and each table behind them.
+    pub reached: BTreeMap<NodeId, TimeSet>,
 }
 
 pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> Result<Vec<Doubt>> {
@@ -34,8 +34,7 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
         let name = words::name(&view.snapshot.node(node)?);
         let text = format!("What is written to the view {name} may be in any table that it reads.");
         let note = Note::new(NoteCode::SqlUnknown, text);
-        let tables = with_those_behind(view, &mut reader, written.reached)?;
-        let edges = tables.into_iter().map(|table| direction.orient(node, table));
+        let edges = written.reached.into_keys().map(|table| direction.orient(node, table));
         let edges = edges.filter(|(from, _)| nodes.contains(from));
         doubts.extend(edges.map(|(from, to)| Doubt::new(from, to, Reason::WrittenView, note.clone())));
     }
@@ -63,23 +62,6 @@ fn views_above(
         }
     }
     Ok(views)
-}
-
-/// Adds what those of some tables read that are views too.
-fn with_those_behind(
-    view: View<'_>,
-    reader: &mut FacetReader<'_>,
-    mut tables: BTreeSet<NodeId>,
-) -> Result<BTreeSet<NodeId>> {
-    let mut pending = Vec::from_iter(tables.iter().copied());
-    while let Some(table) = pending.pop() {
-        if reader.has_been(table, Fate::View)? {
-            pending.extend(
-                datasets_near(view, table, Direction::Upstream)?.into_iter().filter(|&it| tables.insert(it)),
-            );
-        }
-    }
-    Ok(tables)
 }
 
 impl WrittenView {
@@ -111,14 +93,33 @@ impl WrittenView {
         if writes.is_empty() {
             return Ok(None);
         }
-        let mut this = Self { defined_by: BTreeSet::new(), reached: BTreeSet::new() };
+        let mut this = Self { defined_by: BTreeSet::new(), reached: BTreeMap::new() };
+        let mut pending = Vec::new();
         for (peer, held) in own {
             let tables = match peer.kind() {
                 Kind::Job => datasets_near(view, peer, Direction::Upstream)?,
                 _ => vec![peer],
             };
-            this.reached.extend(tables.iter().filter(|_| writes.within(held).next().is_some()));
+            pending.extend(tables.iter().map(|&it| (it, writes.meet(&held.meet(view.window).into()))));
             this.defined_by.extend(tables);
+        }
+        while let Some((table, times)) = pending.pop() {
+            if times
+                .intervals()
+                .iter()
+                .all(|&it| this.reached.get(&table).is_some_and(|known| known.covers(it)))
+            {
+                continue;
+            }
+            this.reached.entry(table).or_default().extend(times.intervals().iter().copied());
+            if reader.has_been(table, Fate::View)? {
+                let behind = view.near(table, Direction::Upstream, view.window)?.into_iter();
+                pending.extend(
+                    behind
+                        .filter(|it| it.0.kind() == Kind::Dataset)
+                        .map(|(id, held)| (id, held.meet(&times))),
+                );
+            }
         }
         Ok(Some(this))
     }

@@ -195,11 +195,12 @@ impl Spread<'_, '_> {
                         .map(|it| Interval::closed(it.start, it.end).meet(self.window))
                         .collect()
                 }
+                Reason::WrittenView => self.provenance.written_through(doubt.from, *dataset, self.window)?,
                 _ => self.window.into(),
             };
             for cells in self.cells(doubt.from) {
                 let timeline = if doubt.reason == Reason::Files { &cells.any.lasting() } else { &cells.any };
-                let mut last = forces.through.add(timeline, &forces.as_view, Status::Maybe, why);
+                let mut last = forces.through.add(timeline, &forces.as_view.meet(&times), Status::Maybe, why);
                 if !has_runs {
                     let floor = forces.floors.entry(Partition::default()).or_default();
                     last = floor.add(timeline, &times, Status::Maybe, why);

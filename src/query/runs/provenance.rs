@@ -101,8 +101,8 @@ pub(crate) struct Provenance<'a> {
     retired: HashMap<NodeId, Vec<Time>>,
     /// When someone has called each dataset clean, and which part of it.
     pub cleanings: HashMap<NodeId, Vec<(Time, Partition)>>,
-    /// The datasets that the question calls bad, whatever a run has put into them.
-    pub(super) assumed: BTreeSet<NodeId>,
+    /// When the question calls all of some datasets bad, whatever a run has put into them.
+    pub(super) assumed: HashMap<NodeId, TimeSet>,
     pub(super) tables: HashMap<NodeId, Rc<TableFacts>>,
     pub(super) claimed: HashMap<NodeId, Rc<Claimed>>,
     /// The datasets whose unreported sources were asked for, and whether they never have any, if that is known.
@@ -161,7 +161,7 @@ impl<'a> Provenance<'a> {
             hidden,
             retired,
             cleanings,
-            assumed: BTreeSet::new(),
+            assumed: HashMap::default(),
             tables: HashMap::default(),
             claimed: HashMap::default(),
             all_reported: HashMap::default(),

@@ -122,7 +122,8 @@ impl<'s, 'a> Spread<'s, 'a> {
         premise: &'s Premise,
         window: Interval,
     ) -> Result<Self> {
-        provenance.assumed = premise.starts();
+        let wholes = premise.datasets.iter().filter(|it| premise.settles(*it.0, &Partition::default()));
+        provenance.assumed = wholes.map(|(&id, cells)| (id, cells.any.unclean().clone())).collect();
         let start = window.start.max(provenance.view.snapshot.head.forgotten);
         let doubts = Doubts::new(
             View { mode: Mode::During, window: Interval { start, ..window }, ..provenance.view },

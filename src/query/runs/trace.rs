@@ -137,7 +137,7 @@ impl Tracer<'_> {
             if let Some(reading) = self.follow(visit, write, seen)? {
                 let sources = self.provenance.unreported(dataset, reading)?;
                 self.pass_through(visit, sources, write.row.number);
-                self.follow_steps(visit, write, seen)?;
+                self.list_steps(visit, write)?;
             }
         }
         self.follow_parents(visit, &writes, Interval { start: since, ..seen })?;
@@ -288,22 +288,16 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// Lists the tables that a run made on its way to a dataset.
-    fn follow_steps(&mut self, visit: &Visit, write: &RunSpan, seen: Interval) -> Result<()> {
-        let mut pending = VecDeque::from([(visit.dataset, visit.depth)]);
+    /// Lists the tables that a run made on its way to a dataset. What came through them is among that one's inputs.
+    fn list_steps(&mut self, visit: &Visit, write: &RunSpan) -> Result<()> {
+        let mut listed = BTreeSet::from([visit.dataset]);
+        let mut pending = VecDeque::from([(visit.dataset, visit.depth + 1)]);
         while let Some((later, depth)) = pending.pop_front() {
             for step in self.provenance.steps_before(write, later)?.into_iter().filter(|&it| it != later) {
-                let depth = depth + 1;
+                let job = self.provenance.actor(write.row.job, visit.dataset)?;
                 self.depths.entry(step).or_insert(depth);
-                self.edges.insert((step, later));
-                if !self.writes.contains_key(&(step, write.row.number)) {
-                    self.follow(
-                        &Visit { dataset: step, depth, partition: Partition::default(), ..*visit },
-                        write,
-                        seen,
-                    )?;
-                    pending.push_back((step, depth));
-                }
+                self.edges.extend([(job, step), (step, later)]);
+                pending.extend(listed.insert(step).then_some((step, depth + 1)));
             }
         }
         Ok(())

@@ -95,6 +95,8 @@ impl Spread<'_, '_> {
             true => None,
             false => WrittenView::of(self.doubts.view, &mut self.provenance.reader.facets, *dataset)?,
         };
+        let written_at =
+            written_view.as_ref().map(|_| self.provenance.times_of_writes(*dataset, window)).transpose()?;
         let floor = forces.floors.entry(Partition::default()).or_default();
         let mut compacted = Vec::new();
         for source in self.by_name(sources.keys().copied())? {
@@ -106,10 +108,11 @@ impl Spread<'_, '_> {
                 };
                 let as_view = times.meet(&forces.as_view);
                 // What was only written to a view is not read through it.
-                let most = if written_view.as_ref().is_none_or(|it| it.defined_by.contains(&source)) {
-                    Status::Bad
-                } else {
-                    Status::Maybe
+                let (as_view, most) = match written_view.as_ref().zip(written_at.as_ref()) {
+                    Some((view, at)) if !view.defined_by.contains(&source) => {
+                        (as_view.meet(at), Status::Maybe)
+                    }
+                    _ => (as_view, Status::Bad),
                 };
                 carry(None, forces.through.add(timeline, &as_view, most, why(EvidenceCode::View, None)));
                 carry(
@@ -212,8 +215,7 @@ impl Spread<'_, '_> {
                 .script(span)?
                 .of(dataset)
                 .is_some_and(|it| !it.is_sure || it.fill == Fill::IfAbsent);
-            // What it has put into a view is not kept there, and so may not be what it read back.
-            if (may_be_idle || !self.provenance.written_views(span)?.is_empty())
+            if (may_be_idle || self.provenance.reads_back(span, dataset)?)
                 && why.code != EvidenceCode::BadRun
                 && !self.provenance.was_dropped(span, dataset)?
             {
@@ -277,8 +279,8 @@ impl Spread<'_, '_> {
                 }
             }
         }
-        if let Some(why) = self.unseen_step(span, dataset, why)? {
-            for read in self.provenance.inputs(span)?.iter().filter(|it| it.dataset != dataset) {
+        if let Some((reads, why)) = self.unseen_step(span, dataset, why)? {
+            for read in reads.iter().filter(|it| it.dataset != dataset) {
                 if let Some((time, _)) = self.seen(span, read)?.into_iter().min() {
                     of_whole(time, Status::Maybe, Why { source: Some(read.dataset), ..why });
                 }
@@ -293,17 +295,21 @@ impl Spread<'_, '_> {
         Ok(onsets)
     }
 
-    /// The evidence, if any of what a run read may have passed through `dataset` between its statements.
-    fn unseen_step(&mut self, span: &RunSpan, dataset: NodeId, why: Why) -> Result<Option<Why>> {
-        Ok(if !self.reads.contains_key(&span.row.number) {
-            None
+    /// What a run read that may have passed through `dataset` between its statements, and the evidence for that.
+    fn unseen_step(&mut self, span: &RunSpan, dataset: NodeId, why: Why) -> Result<Option<(Vec<Read>, Why)>> {
+        let possibly = |reason| Why { code: EvidenceCode::PossibleEdge, doubt: Some(reason), ..why };
+        if !self.reads.contains_key(&span.row.number) {
+            return Ok(None);
         } else if self.provenance.may_pass_by_parent(span, dataset)? {
-            Some(Why { code: EvidenceCode::PossibleEdge, doubt: Some(Reason::Partition), ..why })
-        } else if !self.provenance.written_views(span)?.is_empty() {
-            Some(Why { code: EvidenceCode::PossibleEdge, doubt: Some(Reason::WrittenView), ..why })
-        } else {
-            self.provenance.may_pass_to_follower(span, dataset)?.then_some(why)
-        })
+            return Ok(Some((self.provenance.inputs(span)?, possibly(Reason::Partition))));
+        } else if self.provenance.may_pass_to_follower(span, dataset)? {
+            return Ok(Some((self.provenance.inputs(span)?, why)));
+        }
+        let mut reads = Vec::new();
+        for &view in self.provenance.written_views(span)?.iter() {
+            reads.extend(self.provenance.inputs_of(span, view, None)?);
+        }
+        Ok(Some((reads, possibly(Reason::WrittenView))))
     }
 
     /// Adds a completed write, given the worst that its run read.

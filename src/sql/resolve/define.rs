@@ -28,6 +28,7 @@ impl Resolver<'_> {
             }
             Body::Clone(original) => self.rows_of(original),
             Body::Like(original) => {
+                self.current.is_of_shape = files.is_empty();
                 let columns = self
                     .rows_of(original)
                     .columns

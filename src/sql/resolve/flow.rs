@@ -180,6 +180,7 @@ impl Resolver<'_> {
             unseen: self.current.unseen.max(self.unseen_aside),
             statement: self.statements,
             has_run: !self.is_in_branch,
+            is_of_shape: std::mem::take(&mut self.current.is_of_shape),
             rows_digest: self.current.digest,
             sources: self.current.reads.iter().map(|&it| self.catalog.name(it)).collect(),
             passes_on: match &content.opens[..] {

@@ -120,6 +120,8 @@ struct Current {
     unseen: Unseen,
     is_in_procedure: bool,
     is_narrowed: bool,
+    /// See [`Flow::is_of_shape`].
+    is_of_shape: bool,
     /// How many named windows the expression in hand lies within.
     windows: usize,
     /// Stands for the columns that the expression in hand has read. Outside any, for those that decide rows.
@@ -136,6 +138,7 @@ impl Current {
             has_doubt: false,
             is_in_procedure: false,
             is_narrowed: false,
+            is_of_shape: false,
             windows: 0,
             digest: 0,
         }

@@ -173,9 +173,18 @@ impl Writer {
         }
         if has_happened {
             for (at, facet) in &reading.types {
-                // Whatever else a table is called, questions must find that it has partitions.
-                let is_parent = Fate::Parent.to_facet().is_some_and(|it| it.json() == facet.json());
-                if is_parent || event.outputs[*at].facets.iter().all(|it| it.name() != facet.name()) {
+                let is_typed = event.outputs[*at]
+                    .facets
+                    .iter()
+                    .any(|it| it.name() == facet.name() && it.json() != facet.json());
+                // Questions must find parents and partitions, whatever else the event calls them.
+                let is_relative = [Fate::Parent, Fate::Partition]
+                    .into_iter()
+                    .filter_map(Fate::to_facet)
+                    .any(|it| it.json() == facet.json());
+                if is_relative && is_typed {
+                    self.observe(outputs[*at].0.node, event.time.previous(), std::slice::from_ref(facet))?;
+                } else if event.outputs[*at].facets.iter().all(|it| it.name() != facet.name()) {
                     self.observe(outputs[*at].0.node, event.time, std::slice::from_ref(facet))?;
                 }
             }

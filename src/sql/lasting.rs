@@ -1,0 +1,60 @@
+//! The sources of a run's tables, with those left out that the run drops or renames away afterwards. Such a name is gone
+//! or stands for another table by the end, so it is no node on the way.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::outcome::MAX_SOURCES;
+use super::{Effect, Fill, Flow, Lineage, Outcome};
+use crate::model::map_of;
+
+type Sources<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
+
+impl Lineage {
+    /// By the table that they feed.
+    pub(super) fn lasting_sources<'a>(&'a self, outcome: &'a Outcome) -> Sources<'a> {
+        let leavings = map_of(self.flows.iter().filter_map(|it| Some((it.leaves()?, it.statement))));
+        let leaves_later =
+            |table: &str, flow: &Flow| leavings.get(table).is_some_and(|&at| at >= flow.statement);
+        // What stands in for each table that will leave, once it has been written.
+        let mut held = Sources::new();
+        let mut all = Sources::new();
+        for flows in self.flows.chunk_by(|a, b| a.statement == b.statement) {
+            let taken = Vec::from_iter(flows.iter().map(|flow| {
+                let mut taken = BTreeSet::new();
+                for source in &flow.sources {
+                    match held.get(&**source).filter(|_| leaves_later(source, flow)) {
+                        Some(sources) => taken.extend(sources),
+                        None => taken.extend([&**source]),
+                    }
+                }
+                taken
+            }));
+            for (flow, taken) in flows.iter().zip(taken) {
+                let Some(target) = flow.target.as_deref() else { continue };
+                if leaves_later(target, flow) {
+                    let own = held.entry(target).or_insert_with(|| [target].into());
+                    if flow.fill == Fill::Whole && flow.has_run {
+                        own.clear();
+                    }
+                    own.extend(&taken);
+                    if own.len() > MAX_SOURCES {
+                        *own = outcome[target].sources.iter().map(AsRef::as_ref).collect();
+                    }
+                }
+                all.entry(target).or_default().extend(taken);
+            }
+        }
+        all
+    }
+}
+
+impl Flow {
+    /// The table that it drops or renames away.
+    fn leaves(&self) -> Option<&str> {
+        match self.effect {
+            Effect::Drop if self.has_run => self.target.as_deref(),
+            Effect::Rename if self.has_run => self.sources.first().map(AsRef::as_ref),
+            _ => None,
+        }
+    }
+}
