@@ -16,6 +16,8 @@ use super::{MASK, MAX_DEPTH, sql};
 /// Under these keys, and in facets of these names, a key or a name is that of a column or a tag.
 const OF_DATA: &str = "schema fields columns columnMetrics dimensions tags labels terms assertions";
 const OF_TAGS: &str = "tags labels";
+/// Under these, a number is a measure of what its name says.
+const OF_FIGURES: &str = "metrics measures stats statistics counts";
 const OF_VARIABLES: &str = "environmentVariables environment-properties environment env env_vars";
 /// Keys whose values become names of nodes.
 const OF_NAMES: &str = "namespace name field column identifier";
@@ -139,8 +141,10 @@ impl<'a> Level<'a> {
 
     /// Whether a string is a tag, or several.
     fn is_tag(&self, text: &str) -> bool {
+        // A tag's other fields may be prose, or a connection string.
+        let is_bare = lists(OF_TAGS, &self.under) && !text.contains([' ', ';', '&']);
         let key = self.key.as_deref().filter(|it| !lists("key name", it)).unwrap_or(&self.under);
-        lists(OF_TAGS, key) && !is_json(text) || text.starts_with("urn:li:tag:")
+        (is_bare || lists(OF_TAGS, key)) && !is_json(text) || text.starts_with("urn:li:tag:")
     }
 
     fn is_at_value(&self) -> bool {
@@ -154,12 +158,17 @@ impl<'a> Level<'a> {
     fn take_number(&mut self, place: Range<usize>, digits: &'a str, edits: &mut Edits<'_>) {
         let is_in_tag = lists(OF_TAGS, &self.under);
         let is_paired = self.is_at_value() || self.may_be_pair && self.items == 1;
-        if is_paired && (is_in_tag || lists(OF_VARIABLES, &self.under)) {
-            self.values.extend((digits.len() > 2).then(|| (place, digits.into())));
-        } else if self.key.as_ref().is_some_and(|key| match is_in_tag {
-            true => digits.len() > 2 && is_secret_tag(key, digits),
-            false => Secrecy::of(key) == Secrecy::Sure && !self.is_of_data(),
-        }) {
+        let is_sure = |key: &str| Secrecy::of(key) == Secrecy::Sure && !self.is_of_data();
+        let is_secret = match self.key.as_deref() {
+            _ if (is_in_tag || is_paired) && digits.len() <= 2 => false,
+            _ if is_paired && (is_in_tag || lists(OF_VARIABLES, &self.under)) => {
+                return self.values.push((place, digits.into()));
+            }
+            _ if is_paired => is_sure(&self.under) || is_sure(&self.name) && !lists(OF_FIGURES, &self.under),
+            Some(key) if is_in_tag => is_secret_tag(key, digits),
+            key => key.is_some_and(is_sure),
+        };
+        if is_secret {
             edits.change(place, in_quotes(MASK));
         }
     }

@@ -190,6 +190,7 @@ const JSON: &str = r#"
     {"metrics":[{"name":"rows_without_password","value":1234}]}
     {"tags":[{"Value":[{"s":"x"},7391],"Key":"pwd"},"cookie=third-party"]} ⇒ {"tags":[{"Value":[{"s":"***"},"***"],"Key":"pwd"},"cookie=third-party"]}
     {"env":[{"name":"DB_PASSWORD","value":7391}]} ⇒ {"env":[{"name":"DB_PASSWORD","value":"***"}]}
+    {"labels":{"note":"api_key:x1"},"conf":[{"name":"password","value":7391},["pwd",7391]]} ⇒ {"labels":{"note":"api_key:***"},"conf":[{"name":"password","value":"***"},["pwd","***"]]}
     {"tags":["password=bcrypt","token=ERC20","password: PII","env:prod","urn:li:tag:credentials:restricted"]}
     {"tags":[{"key":"db_password","value":"hunter"}],"labels":{"api_key":"x1"}} ⇒ {"tags":[{"key":"db_password","value":"***"}],"labels":{"api_key":"***"}}
     {"tags":["api_key:x1",{"key":"GITHUB_TOKEN","value":"gh_A1b2C3d4E5f6"}],"labels":{"password":987654}} ⇒ {"tags":["api_key:***",{"key":"GITHUB_TOKEN","value":"***"}],"labels":{"password":"***"}}

@@ -266,12 +266,9 @@ impl Provenance<'_> {
             match sql.fate {
                 Some(Fate::Partition) if is_done => {
                     // `IF NOT EXISTS` leaves a table that is there as it is.
-                    if !sql.is_conditional
-                        || at == 0 && log.removed.is_empty()
-                        || self.was_dropped(span, table)?
-                    {
-                        deeds.attachments.push(*span);
-                    }
+                    let is_first = at == 0 && log.removed.is_empty();
+                    let is_made = !sql.is_conditional || is_first || self.was_dropped(span, table)?;
+                    deeds.attachments.extend(is_made.then_some(*span));
                 }
                 Some(Fate::Detached) => deeds.detached.push(span.end),
                 _ if sql.has_moved => deeds.unmade.push(span.end.previous()),
