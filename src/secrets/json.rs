@@ -8,7 +8,8 @@ use serde::de::IgnoredAny;
 use super::commands::Command;
 use super::edits::{Edits, then};
 use super::keys::{
-    Secrecy, is_among_secrets, is_harmless, is_key_variable, is_setting, lists, may_have_secret,
+    Secrecy, is_among_secrets, is_harmless, is_key_variable, is_setting, is_small_number, lists,
+    may_have_secret,
 };
 use super::tags::{TagList, is_secret_tag};
 use super::{MASK, MAX_DEPTH, sql};
@@ -84,10 +85,11 @@ pub(super) fn masked<'a>(name: &str, json: &'a str, depth: usize) -> Cow<'a, str
             }
             b'-' | b'0'..=b'9' => {
                 at += json[at..].bytes().take_while(|it| b"0123456789+-.eE".contains(it)).count();
+                let digits = &json[start..at];
                 parts.extend(
-                    (level.is_at_part() && at - start > 2).then(|| (start..at, json[start..at].into())),
+                    (level.is_at_part() && !is_small_number(digits)).then(|| (start..at, digits.into())),
                 );
-                level.take_number(start..at, &json[start..at], &mut edits);
+                level.take_number(start..at, digits, &mut edits);
             }
             _ => {}
         }
@@ -160,7 +162,7 @@ impl<'a> Level<'a> {
         let is_paired = self.is_at_value() || self.may_be_pair && self.items == 1;
         let is_sure = |key: &str| Secrecy::of(key) == Secrecy::Sure && !self.is_of_data();
         let is_secret = match self.key.as_deref() {
-            _ if (is_in_tag || is_paired) && digits.len() <= 2 => false,
+            _ if (is_in_tag || is_paired) && is_small_number(digits) => false,
             _ if is_paired && (is_in_tag || lists(OF_VARIABLES, &self.under)) => {
                 return self.values.push((place, digits.into()));
             }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::keys::{Secrecy, is_harmless, is_made_by_machines, lists};
+use super::keys::{Secrecy, is_harmless, is_made_by_machines, is_small_number, lists};
 use super::{MASK, prose, urls};
 
 /// Classes of data, and ways to protect it.
@@ -11,7 +11,7 @@ const DESCRIPTIVE: &str = "pii phi pci spi gdpr hipaa sensitive nonsensitive con
                            unclassified topsecret personal public private internal critical high medium low level tier \
                            hash hashed salted encrypted unencrypted masked redacted tokenized plaintext cleartext vault \
                            required optional deprecated jwt oauth oauth2 bearer bcrypt scrypt argon2 argon2i argon2id \
-                           pbkdf2 md5 sha sha1 sha2 sha256 sha512 aes aes128 aes256 rsa";
+                           pbkdf2 md5 sha sha1 sha2 sha256 sha512 aes aes128 aes256 rsa erc erc20 erc721";
 
 /// Whether it is all such words, or such a word and then numbers, as `SHA-256` is.
 fn is_descriptive(text: &str) -> bool {
@@ -21,12 +21,18 @@ fn is_descriptive(text: &str) -> bool {
         .all(|(at, word)| lists(DESCRIPTIVE, word) || at > 0 && is_number(word))
 }
 
+/// Whether it is like `analytics`, `Third-party` or `ETH`, which no machine would make for a secret.
+fn is_plain_word(text: &str) -> bool {
+    let is_lower = |word: &str| word.chars().all(char::is_lowercase);
+    let rest = text.strip_prefix(char::is_alphabetic);
+    let is_word = rest.is_some_and(|it| it.splitn(2, ['-', '_']).all(is_lower));
+    text.len() <= 12 && is_word || text.len() <= 5 && text.chars().all(char::is_uppercase)
+}
+
 pub(super) fn is_secret_tag(key: &str, value: &str) -> bool {
-    let is_word =
-        value.len() <= 12 && value.chars().skip(1).all(|it| it.is_lowercase() || it == '-' || it == '_');
     let is_secret = match Secrecy::of(key) {
         Secrecy::None => false,
-        Secrecy::AsSetting => value.len() > 5 && !(is_made_by_machines(key) && is_word),
+        Secrecy::AsSetting => !(is_small_number(value) || is_made_by_machines(key) && is_plain_word(value)),
         Secrecy::Sure => true,
     };
     is_secret && !is_harmless(key, value) && !is_descriptive(value)

@@ -185,8 +185,10 @@ const JSON: &str = r#"
     {"tags":[{"key":"password","value":7391},{"key":"api_key","value":["x"]},["pwd","y"]]} ⇒ {"tags":[{"key":"password","value":"***"},{"key":"api_key","value":["***"]},["pwd","***"]]}
     {"labels":{"github_token":83920174},"tags":"gold,password=,x,pii"} ⇒ {"labels":{"github_token":"***"},"tags":"gold,password=,pii"}
     {"tags":"pii,password:hashed,finance,token:usdc,cookie:analytics,sas:migrated,quality_pass:gold,chain:mainnet"}
-    {"tags":["Authorization: Bearer abc","token=abcde-fghij-klmno",{"value":7391,"key":"pwd"}]} ⇒ {"tags":["Authorization:***","token=***",{"value":"***","key":"pwd"}]}
+    {"tags":["Authorization: Bearer abc","token=abc-def-ghi",{"value":7391,"key":"pwd"}]} ⇒ {"tags":["Authorization:***","token=***",{"value":"***","key":"pwd"}]}
     {"tags":[{"key":"db","value":"Server=h;Pwd=x;Database=d"}]} ⇒ {"tags":[{"key":"db","value":"Server=h;Pwd=***;Database=d"}]}
+    {"tags":["token=7abcdefghij","secret=ab12x","token=a1b2","db_pass=gold"]} ⇒ {"tags":["token=***","secret=***","token=***","db_pass=***"]}
+    {"tags":["token=ETH","cookie=Session","secret=1"]}
     {"metrics":[{"name":"rows_without_password","value":1234}]}
     {"tags":[{"Value":[{"s":"x"},7391],"Key":"pwd"},"cookie=third-party"]} ⇒ {"tags":[{"Value":[{"s":"***"},"***"],"Key":"pwd"},"cookie=third-party"]}
     {"env":[{"name":"DB_PASSWORD","value":7391}]} ⇒ {"env":[{"name":"DB_PASSWORD","value":"***"}]}
