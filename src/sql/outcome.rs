@@ -64,12 +64,12 @@ pub(crate) struct Surroundings<T = NodeId> {
     /// What some views read, which were defined before it.
     pub views: BTreeMap<T, BTreeSet<T>>,
     /// The tables that count as sources even after it has replaced their rows.
-    pub lasting: BTreeSet<T>,
+    pub kept: BTreeSet<T>,
 }
 
 impl<T> Default for Surroundings<T> {
     fn default() -> Self {
-        Self { views: BTreeMap::new(), lasting: BTreeSet::new() }
+        Self { views: BTreeMap::new(), kept: BTreeSet::new() }
     }
 }
 
@@ -135,7 +135,7 @@ impl Play<'_> {
                     rows.sources.extend(known.sources.iter().cloned());
                     let is_new = self.replaces(known.fill, source);
                     rows.sources
-                        .extend((!is_new || self.around.lasting.contains(source)).then(|| source.clone()));
+                        .extend((!is_new || self.around.kept.contains(source)).then(|| source.clone()));
                     rows.steps.extend(is_new.then(|| source.clone()));
                     rows.unseen = rows.unseen.max(known.unseen);
                     pending.extend(&known.definition);

@@ -64,6 +64,26 @@ impl Scripted {
     }
 }
 
+impl Surroundings {
+    /// By the names that `lineage` has for its datasets, or else by those that the run has.
+    fn spelled<'a>(
+        &self,
+        names: impl Iterator<Item = &'a str>,
+        lineage: &'a Lineage,
+        id_of: &dyn Fn(&str) -> Option<NodeId>,
+    ) -> Surroundings<Arc<str>> {
+        if *self == Self::default() {
+            return Surroundings::default();
+        }
+        let spellings = names.chain(lineage.reads()).chain(lineage.writes());
+        let names = map_of(spellings.filter_map(|it| Some((id_of(it)?, Arc::<str>::from(it)))));
+        let named = |ids: &BTreeSet<NodeId>| ids.iter().filter_map(|it| names.get(it)).cloned().collect();
+        let views =
+            self.views.iter().filter_map(|(view, tables)| Some((names.get(view)?.clone(), named(tables))));
+        Surroundings { views: views.collect(), kept: named(&self.kept) }
+    }
+}
+
 impl Script {
     /// From a job's facets. Each of the `inputs` and `outputs` is a dataset under one of its names. They have all
     /// those that are named `around` it.
@@ -88,14 +108,7 @@ impl Script {
         let lineage = super::read(&text.query, &settings, &|name| tables.nearest(name).cloned());
         let outputs = Vec::from_iter(outputs.iter().map(|it| it.0));
         let id_of = |table: &str| ids.get(table).or(files.get(table)).copied();
-        // The script's own spelling of a dataset comes last, and so counts.
-        let spellings = ids.keys().copied().chain(lineage.reads()).chain(lineage.writes());
-        let names = map_of(spellings.filter_map(|it| Some((id_of(it)?, Arc::<str>::from(it)))));
-        let named = |ids: &BTreeSet<NodeId>| ids.iter().filter_map(|it| names.get(it)).cloned().collect();
-        let views =
-            around.views.iter().filter_map(|(view, tables)| Some((names.get(view)?.clone(), named(tables))));
-        let outcome =
-            lineage.outcome_with(&Surroundings { views: views.collect(), lasting: named(&around.lasting) });
+        let outcome = lineage.outcome_with(&around.spelled(ids.keys().copied(), &lineage, &id_of));
         let also_read = Vec::from_iter(around.views.values().flatten().copied());
         Self::new(&lineage, &outcome, &id_of, &outputs, &also_read)
     }

@@ -34,8 +34,8 @@ pub(crate) struct Reading {
     trimmed: Vec<Trimmed>,
     /// Whether it only changes rows, and need not touch all of their columns.
     writes_some_columns: bool,
-    /// The `datasetType` of each output that it defines, by its place.
-    pub types: Vec<(usize, Facet)>,
+    /// What it makes of each output that it defines, by its place, and the `datasetType` that says so.
+    pub types: Vec<(usize, Fate, Facet)>,
     pub blind_spots: Option<Facet>,
     pub schema_moves: Option<Facet>,
     /// What it does to each output. An output's id is its place, and the inputs come after.
@@ -178,7 +178,7 @@ fn read(event: &Event, sql: &Facet) -> Reading {
         return reading;
     };
     if is_logged || is_bare {
-        if has_routines {
+        if has_routines || !lineage.ties.is_empty() {
             reading.take_from_routines(event, &lineage, &namespace, &settings);
         }
     } else if !known.is_of_dbt {
@@ -215,7 +215,9 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     let place = |table: &str| places.get(known.described(table)?.node).copied();
     for (table, written) in &outcome {
         let output = place(table).filter(|&at| at < whole.outputs.len());
-        reading.types.extend(output.zip(written.fate.and_then(Fate::to_facet)));
+        reading
+            .types
+            .extend(output.zip(written.fate).and_then(|(at, fate)| Some((at, fate, fate.to_facet()?))));
     }
     let outputs = Vec::from_iter((0..whole.outputs.len() as u32).map(NodeId));
     reading.script =

@@ -364,3 +364,50 @@ fn a_producers_own_types_hide_no_partition() {
     assert_eq!(sandbox.names("taint src --between 2025-01-01.. --at 2025-01-05"), "c p");
     assert_eq!(sandbox.json("show p")["type"], "managed");
 }
+
+#[test]
+fn if_not_exists_attaches_a_detached_table_only_once_that_is_gone() {
+    let [detach, ensure] =
+        ["alter table p detach partition c", "create table if not exists c partition of p default"];
+    for (story, expected) in [
+        (format!("{detach} | {ensure}"), ""),
+        (format!("{detach}; {ensure}"), ""),
+        (
+            format!("alter table p detach partition d | drop table c | alter table d rename to c | {ensure}"),
+            "",
+        ),
+        (format!("begin | {detach} | rollback | {ensure}"), "p"),
+        (format!("{detach} | drop table c | {ensure}"), "p"),
+        (format!("{detach} | do $$ begin if x then drop table c; end if; end $$ | {ensure}"), "p"),
+        (format!("{detach} | alter table c rename to old | {ensure}"), "p"),
+        (
+            format!(
+                "{detach} | alter table p attach partition c default | drop table p | {PARENT} | {ensure}"
+            ),
+            "p",
+        ),
+    ] {
+        for size in [usize::MAX, 1] {
+            let sandbox = in_parts(&[PARTITIONS, &story], size);
+            assert_eq!(sandbox.names("downstream c --kind dataset"), expected, "{story}, in parts of {size}");
+        }
+    }
+}
+
+#[test]
+fn a_name_that_went_with_its_parent_comes_back_with_no_relatives() {
+    let nested = "create table e partition of c default";
+    for (making, table) in [
+        ("create table if not exists c (a int)", "c"),
+        ("create table if not exists e (a int)", "e"),
+        ("select 1 as a into c", "c"),
+        ("create table n (a int) | alter table n rename to c", "c"),
+    ] {
+        let fill = format!("insert into {table} select a from src");
+        for size in [usize::MAX, 1] {
+            let sandbox = in_parts(&[PARTITIONS, nested, "drop table p", making, &fill], size);
+            assert_eq!(reached(&sandbox, "src"), [table, ""], "{making}, in parts of {size}");
+            assert_eq!(sandbox.names("taint src --between 2025-01-01.. --at 2025-01-05"), table, "{making}");
+        }
+    }
+}

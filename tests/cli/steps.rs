@@ -157,3 +157,10 @@ fn a_task_may_write_to_a_view_that_a_long_task_has_made() {
     ]);
     assert_eq!(statuses(&sandbox, "src"), "a maybe, v maybe");
 }
+
+#[test]
+fn an_edge_between_columns_carries_nothing_before_it_begins() {
+    let row = "create table stg as select k from src; insert into b (k) select k from stg; drop table stg; create table stg (k int)";
+    let answer = logged("postgres", "select 1", row).json("taint stg --between 2025-01-02.. --at 2025-01-05");
+    assert_eq!(each(&answer, "nodes", "since"), "b 2025-01-03T01:00:00Z");
+}

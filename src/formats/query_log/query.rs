@@ -196,7 +196,8 @@ impl Query<'_> {
     }
 
     fn read(&self) -> Lineage {
-        sql::read(&self.text.query, &self.settings(), &|_| None)
+        let settings = Settings { defers_conditional_ties: true, ..self.settings() };
+        sql::read(&self.text.query, &settings, &|_| None)
     }
 
     /// When the first of its rows may have been read.

@@ -76,6 +76,20 @@ pub(crate) fn without_tables(view: View<'_>, nodes: &NodeSet, direction: Directi
     Ok(doubts)
 }
 
+/// When some column of one table feeds a column of another.
+pub(crate) fn times_joined(view: View<'_>, source: NodeId, target: NodeId) -> Result<TimeSet> {
+    let pinned = view.graph().pin();
+    let mut times = TimeSet::default();
+    for column in columns_of(&pinned, source)? {
+        for (peer, held) in neighbours(view, column, Direction::Downstream, &pinned)? {
+            if pinned.table_of(peer)? == target {
+                times.extend(held.intervals().iter().copied());
+            }
+        }
+    }
+    Ok(times)
+}
+
 /// The nodes that `node` has an edge to.
 pub(crate) fn fed_by(view: View<'_>, node: NodeId) -> Result<Vec<NodeId>> {
     Ok(neighbours(view, node, Direction::Downstream, &view.graph().pin())?.into_keys().collect())

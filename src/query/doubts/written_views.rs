@@ -41,10 +41,6 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
     Ok(doubts)
 }
 
-fn datasets_near(view: View<'_>, node: NodeId, direction: Direction) -> Result<Vec<NodeId>> {
-    Ok(view.near(node, direction, view.window)?.into_keys().filter(|it| it.kind() == Kind::Dataset).collect())
-}
-
 /// The views of some tables, and the views of those.
 fn views_above(
     view: View<'_>,
@@ -54,7 +50,7 @@ fn views_above(
     let (mut seen, mut views) = (BTreeSet::new(), BTreeSet::new());
     let mut pending = Vec::from_iter(tables.iter().copied());
     while let Some(table) = pending.pop() {
-        for above in datasets_near(view, table, Direction::Downstream)? {
+        for above in view.datasets_near(table, Direction::Downstream, view.window)? {
             if seen.insert(above) && reader.has_been(above, Fate::View)? {
                 views.insert(above);
                 pending.push(above);
@@ -97,7 +93,7 @@ impl WrittenView {
         let mut pending = Vec::new();
         for (peer, held) in own {
             let tables = match peer.kind() {
-                Kind::Job => datasets_near(view, peer, Direction::Upstream)?,
+                Kind::Job => view.datasets_near(peer, Direction::Upstream, view.window)?,
                 _ => vec![peer],
             };
             pending.extend(tables.iter().map(|&it| (it, writes.meet(&held.meet(view.window).into()))));

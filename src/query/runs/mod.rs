@@ -37,6 +37,7 @@ mod uses;
 pub(super) mod versions;
 mod weigh;
 mod why;
+mod written_views;
 
 pub(crate) use dropped_along::DroppedAlong;
 pub use events::EventQuery;

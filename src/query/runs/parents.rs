@@ -11,7 +11,7 @@ use super::status_timeline::Status;
 use crate::Result;
 use crate::model::{Direction, Interval, NodeId, Partition, Time, TimeSet, set_of};
 use crate::query::doubts::{BlindJobs, Range, Reason};
-use crate::query::view::{Mode, View};
+use crate::query::view::View;
 use crate::sql::{Fate, Fill};
 use crate::statements::Effect;
 use crate::storage::schema::Observation;
@@ -126,8 +126,7 @@ impl Provenance<'_> {
         let mut unseen = match self.unseen_deeds.take() {
             Some(known) => known,
             None => {
-                let window = Interval { start: self.view.snapshot.head.forgotten, ..self.view.window };
-                let jobs = BlindJobs::new(View { mode: Mode::During, window, ..self.view })?;
+                let jobs = BlindJobs::new(self.during(Interval { start: Time::MIN, ..self.view.window }))?;
                 UnseenDeeds { jobs, times: BTreeMap::new() }
             }
         };

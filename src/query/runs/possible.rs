@@ -196,6 +196,7 @@ impl Spread<'_, '_> {
                         .collect()
                 }
                 Reason::WrittenView => self.provenance.written_through(doubt.from, *dataset, self.window)?,
+                Reason::ColumnsOnly => columns::times_joined(self.doubts.view, doubt.from, *dataset)?,
                 _ => self.window.into(),
             };
             for cells in self.cells(doubt.from) {

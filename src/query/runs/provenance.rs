@@ -176,6 +176,12 @@ impl<'a> Provenance<'a> {
         })
     }
 
+    /// The graph during as much of `window` as the store remembers.
+    pub fn during(&self, window: Interval) -> View<'a> {
+        let start = window.start.max(self.view.snapshot.head.forgotten);
+        View { mode: Mode::During, window: Interval { start, ..window }, ..self.view }
+    }
+
     /// Lets go of the runs that have been read, for a pass over all of them.
     pub fn forget_runs(&mut self) {
         self.job_logs.clear();

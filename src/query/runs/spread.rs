@@ -28,7 +28,6 @@ use crate::Result;
 use crate::facets::SqlText;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet, set_of};
 use crate::query::doubts::{Doubt, Doubts, Range};
-use crate::query::view::{Mode, View};
 
 /// What a question says was bad.
 #[derive(Default)]
@@ -124,11 +123,7 @@ impl<'s, 'a> Spread<'s, 'a> {
     ) -> Result<Self> {
         let wholes = premise.datasets.iter().filter(|it| premise.settles(*it.0, &Partition::default()));
         provenance.assumed = wholes.map(|(&id, cells)| (id, cells.any.unclean().clone())).collect();
-        let start = window.start.max(provenance.view.snapshot.head.forgotten);
-        let doubts = Doubts::new(
-            View { mode: Mode::During, window: Interval { start, ..window }, ..provenance.view },
-            Direction::Downstream,
-        )?;
+        let doubts = Doubts::new(provenance.during(window), Direction::Downstream)?;
         let mut this = Self {
             moves: Moves::of(provenance)?,
             provenance,

@@ -15,10 +15,10 @@ use super::span::RunSpan;
 use super::status_timeline::Status;
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Direction, Interval, Kind, NodeId, TimeSet, set_of};
+use crate::model::{Direction, Interval, NodeId, set_of};
 use crate::query::doubts::WrittenView;
 use crate::query::view::{Mode, View};
-use crate::sql::{Fill, Script, Scripted, Surroundings};
+use crate::sql::{Fill, Script, Surroundings};
 
 /// A run's SQL, read with what lies around it.
 pub(super) struct Steps {
@@ -50,10 +50,10 @@ impl Provenance<'_> {
         }
         let is_assumed =
             |it: &NodeId| self.assumed.get(it).is_some_and(|it| it.covers(Interval::instant(span.end)));
-        let lasting = set_of(outputs.intersection(&read).copied().filter(is_assumed));
+        let kept = set_of(outputs.intersection(&read).copied().filter(is_assumed));
         let mut steps = None;
-        if !views.is_empty() || !lasting.is_empty() {
-            let script = self.script_with(span, Surroundings { views: views.clone(), lasting })?;
+        if !views.is_empty() || !kept.is_empty() {
+            let script = self.script_with(span, Surroundings { views: views.clone(), kept })?;
             steps = Some(Rc::new(Steps { script, views }));
         }
         Ok(run.steps.get_or_init(|| steps).clone())
@@ -93,8 +93,8 @@ impl Provenance<'_> {
 
     /// The datasets that feed one by the graph, while a run is at work.
     pub(super) fn sources_of(&self, dataset: NodeId, span: &RunSpan) -> Result<BTreeSet<NodeId>> {
-        let near = self.view.near(dataset, Direction::Upstream, span.reading())?;
-        Ok(near.into_keys().filter(|&it| it.kind() == Kind::Dataset && it != dataset).collect())
+        let near = self.view.datasets_near(dataset, Direction::Upstream, span.reading())?;
+        Ok(set_of(near))
     }
 
     /// The tables that are read when a view is. A table has none.
@@ -166,62 +166,6 @@ impl Provenance<'_> {
                 || self.steps(span)?.is_some()
                 || !self.written_views(span)?.is_empty());
         Ok(named.written.iter().copied().filter(|_| has_steps).collect())
-    }
-
-    /// The views that a run of several outputs has put rows into. Its later statements may find those in any table.
-    pub(super) fn written_views(&mut self, span: &RunSpan) -> Result<Rc<[NodeId]>> {
-        let run = self.run(span)?;
-        if let Some(known) = run.written_views.get() {
-            return Ok(known.clone());
-        }
-        let mut views = Vec::new();
-        for output in run.outputs.iter().filter(|_| run.outputs.len() > 1) {
-            if self.script(span)?.of(output.id).is_some_and(Scripted::is_only_filled)
-                && self.reader.facets.is_view(output.id, span.end)?
-            {
-                views.push(output.id);
-            }
-        }
-        Ok(run.written_views.get_or_init(|| views.into()).clone())
-    }
-
-    /// Whether a run has put rows into a view and read that for `output`. The view kept none, so it may not have got them.
-    pub(super) fn reads_back(&mut self, span: &RunSpan, output: NodeId) -> Result<bool> {
-        let views = self.written_views(span)?;
-        Ok(!views.is_empty()
-            && self.inputs_of(span, output, Some(&views))?.iter().any(|it| views.contains(&it.dataset)))
-    }
-
-    /// When rows may have come into a table through a view.
-    pub(super) fn written_through(
-        &mut self,
-        view: NodeId,
-        table: NodeId,
-        window: Interval,
-    ) -> Result<TimeSet> {
-        let during = View {
-            mode: Mode::During,
-            window: Interval { start: window.start.max(self.view.snapshot.head.forgotten), ..window },
-            ..self.view
-        };
-        let written = WrittenView::of(during, &mut self.reader.facets, view)?;
-        let Some(open) = written.and_then(|mut it| it.reached.remove(&table)) else {
-            return Ok(TimeSet::default());
-        };
-        Ok(self.times_of_writes(view, window)?.meet(&open))
-    }
-
-    /// When rows may have been put into a view.
-    pub(super) fn times_of_writes(&mut self, view: NodeId, window: Interval) -> Result<TimeSet> {
-        let log = self.log(view, true)?;
-        let mut times = TimeSet::from_iter(log.removed.iter().map(|it| it.span));
-        for span in log.all_during(window) {
-            if self.script(&span)?.of(view).is_none_or(|it| it.fate.is_none()) {
-                times.add(span.reading());
-            }
-        }
-        times.extend(self.unreported(view, window)?.values().flat_map(TimeSet::intervals).copied());
-        Ok(times)
     }
 
     /// Whether a run has filled a table and emptied it again, while something that follows it by itself was there to take

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::snapshot::Snapshot;
-use crate::model::{Direction, Interval, Label, NodeId, Time, TimeSet};
+use crate::model::{Direction, Interval, Kind, Label, NodeId, Time, TimeSet};
 use crate::query::cancel::Cancel;
 use crate::storage::{Graph, Hop};
 use crate::{Error, ErrorKind, Result};
@@ -40,6 +40,16 @@ impl<'a> View<'a> {
         let answer = Self { mode: Mode::During, window, ..self }.traverse(direction, node).depth(1).run()?;
         self.check_cancelled()?;
         Ok(answer.times().filter(|it| it.0 != node).map(|(id, times)| (id, times.clone())).collect())
+    }
+
+    /// The datasets among those.
+    pub(crate) fn datasets_near(
+        self,
+        node: NodeId,
+        direction: Direction,
+        window: Interval,
+    ) -> Result<Vec<NodeId>> {
+        Ok(self.near(node, direction, window)?.into_keys().filter(|it| it.kind() == Kind::Dataset).collect())
     }
 
     /// Refuses a view that reaches into forgotten time.

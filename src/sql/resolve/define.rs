@@ -64,7 +64,11 @@ impl Resolver<'_> {
         if (*effect, *fill, *is_temporary) == (Effect::CreateTable, Fill::Whole, false) {
             self.forget_relatives(name);
         }
-        budget::metered(parents, budget::RECORD).for_each(|it| self.inherit(name, it));
+        // `IF NOT EXISTS` leaves a table that is there as it is.
+        let is_deferred = *fill == Fill::IfAbsent && self.settings.defers_conditional_ties;
+        if !parents.is_empty() && !is_deferred && !self.is_detached(name) {
+            budget::metered(parents, budget::RECORD).for_each(|it| self.inherit(name, it));
+        }
     }
 
     pub(super) fn add_generated(&mut self, name: &ObjectName, column: &Ident, value: &Expr) {
@@ -123,6 +127,9 @@ impl Resolver<'_> {
         let before = self.catalog.relation(table);
         self.catalog.drop_table(table);
         self.write(table, effect, content);
+        if matches!(effect, Effect::CreateTable | Effect::Rename) && self.went_with_parent(table) {
+            self.forget_relatives(name);
+        }
         match fill == Fill::IfAbsent && before.opens.is_empty() {
             true => self.catalog.set_relation(table, before.copy()),
             false => self.set_columns(table, content),

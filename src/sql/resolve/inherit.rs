@@ -55,6 +55,7 @@ impl Resolver<'_> {
         let kind = self.tie_to(parent);
         self.lead_to(child, kind, parent);
         self.note_tie(tables[1], Some(self.catalog.name(tables[0])), Turn::Begins);
+        self.set_detached(child, false);
     }
 
     pub(super) fn disinherit(&mut self, child: &ObjectName, parent: &ObjectName) {
@@ -70,8 +71,22 @@ impl Resolver<'_> {
         }
         let kind = self.tie_to(parent);
         self.forget_meaning(child, kind);
+        let is_alone = !self.is_in_branch && self.ties(child).is_empty();
+        self.set_detached(child, is_alone);
         let child = self.table(child);
         self.note_tie(table, Some(self.catalog.name(child)), Turn::Ends);
+    }
+
+    pub(super) fn is_detached(&mut self, table: &ObjectName) -> bool {
+        self.known(table, RoutineKind::Detached).is_some()
+    }
+
+    fn set_detached(&mut self, table: &ObjectName, is_detached: bool) {
+        if is_detached {
+            self.define_routine(table, RoutineKind::Detached, self.catalog.full_name(table), false);
+        } else if let Some(known) = self.known(table, RoutineKind::Detached) {
+            self.forget_meaning(&quoted_name(&known.name), RoutineKind::Detached);
+        }
     }
 
     fn note_tie(&mut self, parent: TableId, child: Option<Arc<str>>, turn: Turn) {
@@ -114,7 +129,9 @@ impl Resolver<'_> {
     /// Carries a renamed table's ties over.
     pub(super) fn rename_relative(&mut self, from: &ObjectName, to: &ObjectName) {
         let parents = Vec::from_iter(self.ties(from).iter().map(|tie| self.parent_by(tie).0));
+        let is_detached = self.is_detached(from);
         self.leave_parents(from);
+        self.set_detached(to, is_detached);
         for parent in parents {
             self.inherit(to, &quoted_name(&self.catalog.name(parent)));
         }
@@ -191,6 +208,24 @@ impl Resolver<'_> {
             self.end_tie(table, &tie);
             self.forget_meaning(table, tie.kind);
         }
+        self.set_detached(table, false);
+    }
+
+    /// Whether a table above it has been dropped or made anew. That took it along, and left its ties.
+    pub(super) fn went_with_parent(&mut self, table: TableId) -> bool {
+        let line = self.ancestors(table).into_iter().chain([table]);
+        let above = Vec::from_iter(line.flat_map(|it| self.parents(it)));
+        above.into_iter().any(|it| !self.has_children(it))
+    }
+
+    fn has_children(&mut self, table: TableId) -> bool {
+        self.family_of(&quoted_name(&self.catalog.name(table))).is_some()
+    }
+
+    /// Those that its ties lead to. A parent whose name is in doubt is left to the edges of its renames.
+    fn parents(&mut self, table: TableId) -> Vec<TableId> {
+        let ties = self.ties(&quoted_name(&self.catalog.name(table)));
+        ties.iter().map(|tie| self.parent_by(tie)).filter(|it| it.1).map(|it| it.0).collect()
     }
 
     /// A table that is dropped or made anew leaves its name with no parents and no children.
@@ -237,7 +272,7 @@ impl Resolver<'_> {
         rows.without(&Vec::from_iter(lacking.map(|it| it.name.key)))
     }
 
-    /// The tables above one.
+    /// The tables above one that are still there.
     pub(super) fn ancestors(&mut self, table: TableId) -> Vec<TableId> {
         if !self.is_lasting_table(table) {
             return Vec::new();
@@ -245,11 +280,8 @@ impl Resolver<'_> {
         let mut found = vec![table];
         let mut pending = vec![table];
         while let Some(child) = pending.pop() {
-            let child = quoted_name(&self.catalog.name(child));
-            for tie in self.ties(&child) {
-                // A parent whose name is in doubt is left to the edges of its renames.
-                let (parent, is_sure) = self.parent_by(&tie);
-                if is_sure && budget::affords(found.len()) && !found.contains(&parent) {
+            for parent in self.parents(child) {
+                if budget::affords(found.len()) && !found.contains(&parent) && self.has_children(parent) {
                     found.push(parent);
                     pending.push(parent);
                 }

@@ -172,17 +172,13 @@ impl Writer {
                 .for_each(|(table, _)| self.observe_as(table.node, series, event.time, BlobId::NONE));
         }
         if has_happened {
-            for (at, facet) in &reading.types {
+            for (at, fate, facet) in &reading.types {
                 let is_typed = event.outputs[*at]
                     .facets
                     .iter()
                     .any(|it| it.name() == facet.name() && it.json() != facet.json());
                 // Questions must find parents and partitions, whatever else the event calls them.
-                let is_relative = [Fate::Parent, Fate::Partition]
-                    .into_iter()
-                    .filter_map(Fate::to_facet)
-                    .any(|it| it.json() == facet.json());
-                if is_relative && is_typed {
+                if is_typed && matches!(fate, Fate::Parent | Fate::Partition) {
                     self.observe(outputs[*at].0.node, event.time.previous(), std::slice::from_ref(facet))?;
                 } else if event.outputs[*at].facets.iter().all(|it| it.name() != facet.name()) {
                     self.observe(outputs[*at].0.node, event.time, std::slice::from_ref(facet))?;
