@@ -56,14 +56,12 @@ pub(crate) enum RoutineKind {
     Children,
     /// The name that a parent had in one [era](Routine::era), for the name that it got next.
     Renamed(u32),
-    /// A table that has left its last parent, and so is there and is no partition.
-    Detached,
 }
 
 impl RoutineKind {
     /// Whether it is about parents and their partitions.
     pub fn is_of_relatives(self) -> bool {
-        matches!(self, Self::Parent(_) | Self::Children | Self::Renamed(_) | Self::Detached)
+        matches!(self, Self::Parent(_) | Self::Children | Self::Renamed(_))
     }
 }
 
@@ -117,11 +115,6 @@ impl Routine {
     /// The last part of its name, by which it is found.
     pub fn word(&self) -> &str {
         self.name.rsplit('.').next().unwrap_or_default()
-    }
-
-    /// Whether it speaks against a tie between a parent and a partition.
-    pub fn parts_relatives(&self) -> bool {
-        self.kind.is_of_relatives() && self.sql.query.is_empty() != (self.kind == RoutineKind::Detached)
     }
 
     /// Whether a later definition of the one takes the place of the other.

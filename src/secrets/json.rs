@@ -8,8 +8,7 @@ use serde::de::IgnoredAny;
 use super::commands::Command;
 use super::edits::{Edits, then};
 use super::keys::{
-    Secrecy, is_among_secrets, is_harmless, is_key_variable, is_setting, is_small_number, lists,
-    may_have_secret,
+    Secrecy, is_among_secrets, is_harmless, is_key_variable, is_setting, lists, may_have_secret,
 };
 use super::tags::{TagList, is_secret_tag};
 use super::{MASK, MAX_DEPTH, sql};
@@ -17,6 +16,9 @@ use super::{MASK, MAX_DEPTH, sql};
 /// Under these keys, and in facets of these names, a key or a name is that of a column or a tag.
 const OF_DATA: &str = "schema fields columns columnMetrics dimensions tags labels terms assertions";
 const OF_TAGS: &str = "tags labels";
+/// The two halves of an object that is one setting or one tag.
+const OF_KEYS: &str = "key name tag_key tagKey tag_name tagName";
+const OF_VALUES: &str = "value values tag_value tagValue";
 /// Under these, a number is a measure of what its name says.
 const OF_FIGURES: &str = "metrics measures stats statistics counts";
 const OF_VARIABLES: &str = "environmentVariables environment-properties environment env env_vars";
@@ -97,6 +99,11 @@ pub(super) fn masked<'a>(name: &str, json: &'a str, depth: usize) -> Cow<'a, str
     edits.apply()
 }
 
+/// Whether it is a flag, a level or a small count.
+fn is_small_number(digits: &str) -> bool {
+    digits.len() <= 2
+}
+
 /// A copy for an item of an array. A long key means nothing, and would be copied very often.
 fn clipped<'a>(key: &str) -> Cow<'a, str> {
     if key.len() > 256 { "".into() } else { key.to_owned().into() }
@@ -135,7 +142,8 @@ impl<'a> Level<'a> {
                 self.name = text;
                 self.items += 1;
             }
-            Some(key) if lists("name key", key) => self.name = text,
+            // It may have both a key and a name.
+            Some(key) if lists(OF_KEYS, key) && Secrecy::of(&self.name) == Secrecy::None => self.name = text,
             Some(_) if self.is_at_value() => self.values.push((place, text)),
             Some(_) => {}
         }
@@ -145,12 +153,12 @@ impl<'a> Level<'a> {
     fn is_tag(&self, text: &str) -> bool {
         // A tag's other fields may be prose, or a connection string.
         let is_bare = lists(OF_TAGS, &self.under) && !text.contains([' ', ';', '&']);
-        let key = self.key.as_deref().filter(|it| !lists("key name", it)).unwrap_or(&self.under);
+        let key = self.key.as_deref().filter(|it| !lists(OF_KEYS, it)).unwrap_or(&self.under);
         (is_bare || lists(OF_TAGS, key)) && !is_json(text) || text.starts_with("urn:li:tag:")
     }
 
     fn is_at_value(&self) -> bool {
-        self.key.as_ref().is_some_and(|key| key.eq_ignore_ascii_case("value"))
+        self.key.as_ref().is_some_and(|key| lists(OF_VALUES, key))
     }
 
     fn is_at_part(&self) -> bool {

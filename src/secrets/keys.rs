@@ -114,9 +114,7 @@ impl Secrecy {
             "secret" | "pw" if !before.is_empty() => Self::Sure,
             "key" if lists(KINDS_OF_KEY, before) => Self::AsSetting,
             "token" if lists(PLAIN_TOKENS, before) => Self::None,
-            "pass" if lists("first second single multi one two tests all quality checks", before) => {
-                Self::None
-            }
+            "pass" if lists("first second single multi one two tests all", before) => Self::None,
             "pat" if !before.is_empty() => Self::AsSetting,
             "pass" | "sshpass" | "credential" | "credentials" | "authorization" | "cookie" | "sas" => {
                 Self::AsSetting
@@ -142,12 +140,9 @@ pub(super) fn is_among_secrets(outer: &str, key: &str) -> bool {
 
 /// Whether the secret of a key is none that people choose, and so is never a plain word.
 pub(super) fn is_made_by_machines(key: &str) -> bool {
-    words(key).last().is_some_and(|last| lists("token key cookie sas pat authorization", last))
-}
-
-/// Whether it is a flag, a level or a small count.
-pub(super) fn is_small_number(text: &str) -> bool {
-    text.len() <= 2 && text.parse::<i8>().is_ok()
+    let words = words(key);
+    words.last().is_some_and(|last| lists("token key cookie sas pat authorization", last))
+        && !words.iter().any(|it| lists("encryption master signing crypto symmetric hmac shared", it))
 }
 
 /// Whether a key is written like an environment variable, or like a property of Spark's or Hadoop's.

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::keys::{Secrecy, is_harmless, is_made_by_machines, is_small_number, lists};
+use super::keys::{Secrecy, is_harmless, is_made_by_machines, lists};
 use super::{MASK, prose, urls};
 
 /// Classes of data, and ways to protect it.
@@ -21,18 +21,25 @@ fn is_descriptive(text: &str) -> bool {
         .all(|(at, word)| lists(DESCRIPTIVE, word) || at > 0 && is_number(word))
 }
 
-/// Whether it is like `analytics`, `Third-party` or `ETH`, which no machine would make for a secret.
+/// Whether it is like `analytics`, `Third-party` or `wBTC`, which no machine would make for a secret.
 fn is_plain_word(text: &str) -> bool {
     let is_lower = |word: &str| word.chars().all(char::is_lowercase);
     let rest = text.strip_prefix(char::is_alphabetic);
     let is_word = rest.is_some_and(|it| it.splitn(2, ['-', '_']).all(is_lower));
-    text.len() <= 12 && is_word || text.len() <= 5 && text.chars().all(char::is_uppercase)
+    text.len() <= 12 && is_word || text.len() <= 5 && text.chars().all(char::is_alphabetic)
+}
+
+/// Whether it is like `ok`, `n/a`, `98.5%` or `failed`.
+fn is_mark(text: &str) -> bool {
+    const GRADES: &str = "pass passed fail failed warn warning error skipped pending gold silver bronze";
+    let is_share = text.trim_end_matches('%').parse::<f32>().is_ok_and(|it| (0.0..=100.0).contains(&it));
+    text.len() <= 3 || text.len() <= 6 && is_share || lists(GRADES, text)
 }
 
 pub(super) fn is_secret_tag(key: &str, value: &str) -> bool {
     let is_secret = match Secrecy::of(key) {
         Secrecy::None => false,
-        Secrecy::AsSetting => !(is_small_number(value) || is_made_by_machines(key) && is_plain_word(value)),
+        Secrecy::AsSetting => !(is_mark(value) || is_made_by_machines(key) && is_plain_word(value)),
         Secrecy::Sure => true,
     };
     is_secret && !is_harmless(key, value) && !is_descriptive(value)
@@ -43,6 +50,13 @@ fn secret_key(tag: &str) -> Option<Range<usize>> {
     let mut start = 0;
     let mut keys = tag.match_indices([':', '=']).map(|(end, _)| std::mem::replace(&mut start, end + 1)..end);
     keys.find(|key| Secrecy::of(&tag[key.clone()]) > Secrecy::None)
+}
+
+/// What ends an item of a list as Python prints it, `['a', 'KEY=VALUE']`, given its two halves.
+fn closing_quote<'a>(start: &str, value: &'a str) -> &'a str {
+    let item = value.strip_suffix(']').unwrap_or(value);
+    let is_quoted = start.trim_start_matches([' ', '[']).starts_with('\'');
+    item.strip_suffix('\'').filter(|it| is_quoted && !it.ends_with('\\')).map_or("", |it| &value[it.len()..])
 }
 
 /// Some tags with commas between them.
@@ -69,9 +83,15 @@ impl TagList {
                 continue;
             };
             let (start, value) = tag.split_at(key.end + 1);
+            let (value, quote) = value.split_at(value.len() - closing_quote(start, value).len());
             let is_secret = is_secret_tag(&tag[key], value.trim());
-            follows_secret |= is_secret || value != MASK && !value.contains(char::is_alphanumeric);
-            kept.push(format!("{}{}", prose(start), if is_secret { MASK.into() } else { prose(value) }));
+            follows_secret |=
+                quote.is_empty() && (is_secret || value != MASK && !value.contains(char::is_alphanumeric));
+            kept.push(format!(
+                "{}{}{quote}",
+                prose(start),
+                if is_secret { MASK.into() } else { prose(value) }
+            ));
         }
         Self { text: kept.join(","), is_ambiguous }
     }

@@ -188,7 +188,10 @@ const JSON: &str = r#"
     {"tags":["Authorization: Bearer abc","token=abc-def-ghi",{"value":7391,"key":"pwd"}]} ⇒ {"tags":["Authorization:***","token=***",{"value":"***","key":"pwd"}]}
     {"tags":[{"key":"db","value":"Server=h;Pwd=x;Database=d"}]} ⇒ {"tags":[{"key":"db","value":"Server=h;Pwd=***;Database=d"}]}
     {"tags":["token=7abcdefghij","secret=ab12x","token=a1b2","db_pass=gold"]} ⇒ {"tags":["token=***","secret=***","token=***","db_pass=***"]}
-    {"tags":["token=ETH","cookie=Session","secret=1"]}
+    {"tags":["token=ETH","token=wBTC","cookie=Session","secret=n/a","dq_pass=98.5%","pass=fail","sas=9.4"]}
+    {"tags":["secret=admin","secret=73911","encryption_key=Sunshine"]} ⇒ {"tags":["secret=***","secret=***","encryption_key=***"]}
+    {"tags":"['prod', 'token:usdc', 'pwd:x', 'finance', 'pwd:y']"} ⇒ {"tags":"['prod', 'token:usdc', 'pwd:***', 'finance', 'pwd:***']"}
+    {"tags":[{"key":"pwd","value":"x","name":"db"},{"TagKey":"pwd","TagValue":"x"},{"key":"pwd","values":["x"]}]} ⇒ {"tags":[{"key":"pwd","value":"***","name":"db"},{"TagKey":"pwd","TagValue":"***"},{"key":"pwd","values":["***"]}]}
     {"metrics":[{"name":"rows_without_password","value":1234}]}
     {"tags":[{"Value":[{"s":"x"},7391],"Key":"pwd"},"cookie=third-party"]} ⇒ {"tags":[{"Value":[{"s":"***"},"***"],"Key":"pwd"},"cookie=third-party"]}
     {"env":[{"name":"DB_PASSWORD","value":7391}]} ⇒ {"env":[{"name":"DB_PASSWORD","value":"***"}]}

@@ -69,8 +69,6 @@ pub(crate) struct Settings {
     pub routines: Vec<Routine>,
     /// Whether no temporary table is a result, as the text is all that is known of its tables.
     pub hides_temporary: bool,
-    /// Whether `IF NOT EXISTS` attaches no partition. The store reads the text again, and knows what has been detached.
-    pub defers_conditional_ties: bool,
     /// Whether to work out the families of columns, and the [misfits](Lineage::misfits).
     pub checks_fit: bool,
     /// Statements that ran before, of which only the temporary tables count.

@@ -113,6 +113,6 @@ fn read_script(
     let context = SqlContext { routines: settings.routines, tables: Vec::new() };
     let mut defined = lineage.routines_in(namespace);
     // Nothing says that it ran, so it parts no table from its relatives.
-    defined.retain(|it| !it.parts_relatives());
+    defined.retain(|it| !(it.kind.is_of_relatives() && it.sql.query.is_empty()));
     Ok((context.put_in(&event).into_owned(), lineage.doubts, defined))
 }

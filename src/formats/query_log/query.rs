@@ -196,8 +196,7 @@ impl Query<'_> {
     }
 
     fn read(&self) -> Lineage {
-        let settings = Settings { defers_conditional_ties: true, ..self.settings() };
-        sql::read(&self.text.query, &settings, &|_| None)
+        sql::read(&self.text.query, &self.settings(), &|_| None)
     }
 
     /// When the first of its rows may have been read.

@@ -47,8 +47,8 @@ impl Caller<'_> {
             Some((defined, own)) if defined.precedes(&own) => Some(routine),
             Some((defined, own)) if *defined == own || own.precedes(defined) => None,
             _ if self.job.is_none() || !routine.kind.is_of_relatives() => Some(routine),
-            // A tie that another statement of its instant has undone, it may have undone afterwards.
-            _ if self.job == Some(author) || routine.parts_relatives() => None,
+            // What another statement of its instant has undone, it may have done afterwards.
+            _ if self.job == Some(author) || routine.sql.query.is_empty() => None,
             _ => {
                 Some(Routine { is_simultaneous: matches!(routine.kind, RoutineKind::Renamed(_)), ..routine })
             }
