@@ -12,25 +12,36 @@ type Sources<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
 impl Lineage {
     /// By the table that they feed.
     pub(super) fn lasting_sources<'a>(&'a self, outcome: &'a Outcome) -> Sources<'a> {
-        let leavings = map_of(self.flows.iter().filter_map(|it| Some((it.leaves()?, it.statement))));
+        let leavings = leavings(&self.flows);
         let leaves_later =
             |table: &str, flow: &Flow| leavings.get(table).is_some_and(|&at| at >= flow.statement);
         // What stands in for each table that will leave, once it has been written.
         let mut held = Sources::new();
+        // Of each view that it defines, the tables behind it to which no edge will lead. They are read when the view is.
+        let mut views = Sources::new();
         let mut all = Sources::new();
         for flows in self.flows.chunk_by(|a, b| a.statement == b.statement) {
             let taken = Vec::from_iter(flows.iter().map(|flow| {
                 let mut taken = BTreeSet::new();
-                for source in &flow.sources {
-                    match held.get(&**source).filter(|_| leaves_later(source, flow)) {
+                let behind = flow.sources.iter().filter_map(|it| views.get(&**it)).flatten().copied();
+                for source in flow.sources.iter().map(AsRef::as_ref).chain(behind) {
+                    match held.get(source).filter(|_| leaves_later(source, flow)) {
                         Some(sources) => taken.extend(sources),
-                        None => taken.extend([&**source]),
+                        None => taken.extend([source]),
                     }
                 }
                 taken
             }));
             for (flow, taken) in flows.iter().zip(taken) {
                 let Some(target) = flow.target.as_deref() else { continue };
+                if flow.effect == Effect::CreateView {
+                    let behind = flow.sources.iter().filter_map(|it| views.get(&**it)).flatten().copied();
+                    let read = flow.sources.iter().map(AsRef::as_ref).chain(behind);
+                    let leaving = read.filter(|it| leaves_later(it, flow) || leaves_later(target, flow));
+                    views.insert(target, leaving.take(MAX_SOURCES).collect());
+                } else if flow.effect != Effect::Change {
+                    views.remove(target);
+                }
                 if leaves_later(target, flow) {
                     let own = held.entry(target).or_insert_with(|| [target].into());
                     if flow.fill == Fill::Whole && flow.has_run {
@@ -46,6 +57,11 @@ impl Lineage {
         }
         all
     }
+}
+
+/// The last statement that drops each table or renames it away.
+pub(super) fn leavings<'a>(flows: impl IntoIterator<Item = &'a Flow>) -> BTreeMap<&'a str, usize> {
+    map_of(flows.into_iter().filter_map(|it| Some((it.leaves()?, it.statement))))
 }
 
 impl Flow {

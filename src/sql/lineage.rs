@@ -97,6 +97,8 @@ pub(crate) struct Misfit {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Temporary {
+    /// Of a view, the temporary tables that are read when it is.
+    pub behind: Vec<Arc<str>>,
     /// The lasting tables that its rows come from.
     pub sources: Vec<Arc<str>>,
     /// The most that the script has done to it, and not just the statements before that.

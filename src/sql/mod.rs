@@ -20,6 +20,7 @@ mod one_line;
 mod outcome;
 #[cfg(feature = "sql")]
 mod parse;
+mod renames;
 #[cfg(feature = "sql")]
 mod resolve;
 mod script;
@@ -38,6 +39,7 @@ pub(crate) use one_line::with_line_breaks;
 pub(crate) use outcome::{Fate, Outcome, Surroundings, Written};
 #[cfg(feature = "sql")]
 pub(crate) use parse::{outline, without_literals};
+pub(crate) use renames::Binding;
 pub(crate) use script::{Script, Scripted};
 pub(crate) use supplied_columns::Supplied;
 pub(crate) use supply::{Reading, Supplier};
@@ -69,6 +71,9 @@ pub(crate) struct Settings {
     pub routines: Vec<Routine>,
     /// Whether no temporary table is a result, as the text is all that is known of its tables.
     pub hides_temporary: bool,
+    /// Whether a table that it fills and later drops or renames away passes on the sources of its columns, as a temporary
+    /// one does.
+    pub sees_through_leavers: bool,
     /// Whether to work out the families of columns, and the [misfits](Lineage::misfits).
     pub checks_fit: bool,
     /// Statements that ran before, of which only the temporary tables count.

@@ -32,7 +32,7 @@ pub(crate) struct Written {
     pub fate: Option<Fate>,
     /// Whether it is first made by `IF NOT EXISTS`, which may have done nothing.
     pub is_conditional: bool,
-    /// Whether it is emptied or replaced after rows from elsewhere were put into it.
+    /// Whether it is emptied, replaced or taken away after rows from elsewhere were put into it.
     pub discards_rows: bool,
     /// Whether it is dropped, detached or replaced by a rename on the way, whatever comes of it.
     pub has_moved: bool,
@@ -205,6 +205,7 @@ impl Play<'_> {
                 is_sure: true,
                 fate: Some(Fate::Gone),
                 has_moved,
+                discards_rows: self.written.get(from).is_some_and(|it| !it.sources.is_empty()),
                 ..Written::default()
             };
             new.fate = self.written.insert(from.clone(), gone).and_then(|it| it.fate);

@@ -17,7 +17,7 @@ use super::known::Known;
 use super::omissions::{omissions, unlisted_sources};
 use super::supplied_columns::{Supplied, columns};
 use super::tables::only;
-use super::{Attachment, DoubtKind, Effect, Fate, Lineage, Outcome, Script, Settings, Tables};
+use super::{Attachment, Binding, DoubtKind, Effect, Fate, Lineage, Outcome, Script, Settings, Tables};
 use crate::cache::{self, Cache, Weighed};
 use crate::facets::{BlindSpots, READ_AS_FOLDER, Routine, SqlContext, SqlText};
 use crate::model::{Dataset, Event, EventType, Facet, Meaning, Node, NodeId, set_of};
@@ -45,6 +45,9 @@ pub(crate) struct Reading {
     pub routines: Vec<Routine>,
     /// See [`Lineage::ties`]. Each comes with whether another statement reads its child.
     pub ties: Vec<(Attachment<Node>, bool)>,
+    /// The old and the new name of each table that it renames.
+    pub renames: Vec<[Node; 2]>,
+    pub binding: Binding,
     /// See [`Lineage::calls`].
     pub calls: BTreeSet<String>,
     /// See [`Lineage::defines_view`].
@@ -109,6 +112,7 @@ impl Supplier {
         let weight = 1
             + supplied.types.len()
             + supplied.ties.len()
+            + supplied.renames.len()
             + supplied.calls.len()
             + supplied.routines.iter().map(|it| it.sql.query.len() / 128).sum::<usize>()
             + supplied.omitted.iter().flatten().count()
@@ -149,6 +153,7 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     let has_routines = !context.routines.is_empty();
     let settings = Settings {
         routines: context.routines,
+        sees_through_leavers: is_logged,
         ..Settings::of(&text, namespace.as_deref().unwrap_or_default())
     };
     let stored = Tables::from_iter(context.tables);
@@ -178,7 +183,7 @@ fn read(event: &Event, sql: &Facet) -> Reading {
         return reading;
     };
     if is_logged || is_bare {
-        if has_routines || !lineage.ties.is_empty() {
+        if has_routines {
             reading.take_from_routines(event, &lineage, &namespace, &settings);
         }
     } else if !known.is_of_dbt {
@@ -225,8 +230,10 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     if !known.is_of_dbt {
         reading.blind_spots = blind_spots(event, &text, &namespace, (&lineage, &outcome), &known);
     }
-    reading.ties =
-        ties(&lineage, &|table| known.dataset(table).unwrap_or_else(|| Node::dataset(&namespace, table)));
+    let dataset = |table: &str| known.dataset(table).unwrap_or_else(|| Node::dataset(&namespace, table));
+    reading.ties = ties(&lineage, &dataset);
+    reading.renames = lineage.renames().into_iter().map(|(to, from)| [from, to].map(dataset)).collect();
+    reading.binding = Binding::of(settings.dialect);
     if is_undone(event) {
         lineage.flows.iter_mut().for_each(|flow| flow.has_run = false);
     }

@@ -25,6 +25,7 @@ mod processes;
 mod python;
 mod recorded;
 mod removal;
+mod renamed_views;
 mod replacement;
 mod retention;
 mod rights;

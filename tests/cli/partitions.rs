@@ -366,31 +366,15 @@ fn a_producers_own_types_hide_no_partition() {
 }
 
 #[test]
-fn if_not_exists_attaches_a_detached_table_only_once_that_is_gone() {
-    let [detach, ensure] =
-        ["alter table p detach partition c", "create table if not exists c partition of p default"];
-    for (story, expected) in [
-        (format!("{detach} | {ensure}"), ""),
-        (format!("{detach}; {ensure}"), ""),
-        (
-            format!("alter table p detach partition d | drop table c | alter table d rename to c | {ensure}"),
-            "",
-        ),
-        (format!("begin | {detach} | rollback | {ensure}"), "p"),
-        (format!("{detach} | drop table c | {ensure}"), "p"),
-        (format!("{detach} | do $$ begin if x then drop table c; end if; end $$ | {ensure}"), "p"),
-        (format!("{detach} | alter table c rename to old | {ensure}"), "p"),
-        (
-            format!(
-                "{detach} | alter table p attach partition c default | drop table p | {PARENT} | {ensure}"
-            ),
-            "p",
-        ),
+fn a_drop_that_may_not_have_run_leaves_a_parent_its_partitions() {
+    for drop in [
+        "do $$ begin if x then drop table p; end if; end $$",
+        "create procedure f() language plpgsql as $$ begin drop table p; end $$",
     ] {
-        for size in [usize::MAX, 1] {
-            let sandbox = in_parts(&[PARTITIONS, &story], size);
-            assert_eq!(sandbox.names("downstream c --kind dataset"), expected, "{story}, in parts of {size}");
-        }
+        let sandbox = logged(&[PARTITIONS, drop, INTO_CHILD]);
+        let statuses =
+            each(&sandbox.json("taint src --between 2025-01-01.. --at 2025-01-05"), "nodes", "status");
+        assert!(statuses.contains("p bad"), "{drop}: {statuses}");
     }
 }
 

@@ -160,7 +160,58 @@ fn a_task_may_write_to_a_view_that_a_long_task_has_made() {
 
 #[test]
 fn an_edge_between_columns_carries_nothing_before_it_begins() {
-    let row = "create table stg as select k from src; insert into b (k) select k from stg; drop table stg; create table stg (k int)";
-    let answer = logged("postgres", "select 1", row).json("taint stg --between 2025-01-02.. --at 2025-01-05");
+    let sandbox = logged("postgres", "create table a (k int) | create table b (k int)", "select 1");
+    sandbox.ok("link a#k b#k --from 2025-01-03T01:00:00Z");
+    let answer = sandbox.json("taint a --between 2025-01-02.. --at 2025-01-05");
     assert_eq!(each(&answer, "nodes", "since"), "b 2025-01-03T01:00:00Z");
+}
+
+#[test]
+fn a_view_reads_what_was_put_into_its_tables_after_it_was_defined() {
+    let temporary = "create temp table a (k int); create temp view v as select k from a";
+    let rest = "insert into a select k from src; insert into b select k from v";
+    for story in [
+        format!("{temporary}; {rest}"),
+        format!("{temporary}; {rest}").replace(';', " |"),
+        format!("create table a (k int); {VIEW}; {rest}; drop view v; drop table a"),
+        format!("create table a (k int); {VIEW}; {rest}; drop table a cascade"),
+    ] {
+        let sandbox = logged("postgres", "select 1", &story);
+        assert!(statuses(&sandbox, "src").contains("b bad"), "{story}");
+        assert!(sandbox.names("upstream b").contains("src"), "{story}");
+    }
+}
+
+#[test]
+fn what_a_row_writes_to_a_view_of_its_own_is_in_the_table() {
+    for view in [VIEW, "create temp view v as select * from a where k in (select k from other)"] {
+        let story = format!("{view}; insert into v select * from src | insert into b select * from a");
+        let found = statuses(&logged("postgres", "select 1", &story), "src");
+        assert!(found.starts_with("a bad, b bad") && !found.contains("other"), "{view}: {found}");
+    }
+}
+
+#[test]
+fn columns_pass_through_a_table_that_their_row_takes_away() {
+    let copy = "insert into b (k) select k from stg; drop table stg";
+    for row in [
+        format!("create table stg as select k from src; {copy}"),
+        format!("create table stg (k int); insert into stg select k from src; {copy}"),
+        "create table stg as select k from src; alter table b rename to o; alter table stg rename to b; drop table o".into(),
+    ] {
+        let sandbox = logged("postgres", "select 1", &format!("{row} | create table stg as select k from other"));
+        assert_eq!(sandbox.names("upstream b#k"), "src.k", "{row}");
+        assert_eq!(statuses(&sandbox, "other"), "stg bad", "{row}");
+    }
+}
+
+#[test]
+fn what_is_written_to_a_view_outlasts_it() {
+    for end in ["drop view v", "alter view v rename to w"] {
+        let story = format!("insert into v select * from src; {end} | insert into b select * from a");
+        let found = statuses(&logged("postgres", VIEW, &story), "src");
+        assert!(found.starts_with("a maybe, b maybe"), "{end}: {found}");
+    }
+    let unwritten = logged("postgres", VIEW, "insert into b select * from src; drop view v");
+    assert_eq!(statuses(&unwritten, "src"), "b bad");
 }

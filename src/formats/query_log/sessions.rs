@@ -84,7 +84,9 @@ pub(super) struct Temporary {
     /// Those that gave it its columns, which count even when it has been emptied.
     made: BTreeSet<Step>,
     sources: Vec<Arc<str>>,
-
+    /// Of a view, the temporary tables that are read when it is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    behind: Vec<Arc<str>>,
     /// When the first of its rows were read from those.
     began: Option<Time>,
     /// When it was last written.
@@ -145,7 +147,8 @@ impl Session {
         // Its name there may lack the schema in use.
         let forms = alone.named.iter().flat_map(|it| [&**it, it.rsplit('.').next().unwrap_or(it)]);
         let named = forms.filter_map(|it| self.tables.get_key_value(it));
-        Earlier(named.map(|(name, table)| (name.clone(), table.clone())).collect())
+        let behind = named.clone().flat_map(|it| &it.1.behind).filter_map(|it| self.tables.get_key_value(it));
+        Earlier(named.chain(behind).map(|(name, table)| (name.clone(), table.clone())).collect())
     }
 
     /// Notes that it is in use.
@@ -174,6 +177,7 @@ impl Session {
                 made: steps.clone(),
                 steps,
                 sources,
+                behind: new.behind.clone(),
                 began: first,
                 written: began,
                 is_read: true,
@@ -237,8 +241,8 @@ impl Session {
             let own = (!table.sources.is_empty() || !lineage.calls.is_empty() && change != Change::Emptied)
                 .then_some(began);
             let began = read.iter().copied().chain(kept).filter_map(|it| it.began).chain(own).min();
-            let sources = table.sources.clone();
-            let table = Temporary { steps, made, sources, began, written: time, is_read: false };
+            let (sources, behind) = (table.sources.clone(), table.behind.clone());
+            let table = Temporary { steps, made, sources, behind, began, written: time, is_read: false };
             self.tables.insert(name.clone(), table.into());
         }
         if let Some(before) = &before {

@@ -9,8 +9,9 @@ use super::identities;
 use super::observations::Observations;
 use crate::Result;
 use crate::facets::{Profile, SqlContext, is_deleted, is_patch, patched};
-use crate::model::{Facet, Interval, Kind, NodeId, Time, set_of};
+use crate::model::{Direction, Facet, Interval, Kind, NodeId, Time, set_of};
 use crate::query::view::Snapshot;
+use crate::sql::Binding;
 use crate::storage::schema::{BlobId, Observation, PROPERTIES, PropertyRow};
 use crate::storage::{Blobs, Pinned, Relations, Table};
 
@@ -27,6 +28,8 @@ pub(crate) struct FacetReader<'a> {
     pub(super) outlasting: HashMap<(NodeId, Time), bool>,
     /// When some facets changed, of the jobs that have identities.
     pub(super) changes_of_jobs: HashMap<(NodeId, String), BTreeSet<Time>>,
+    /// The stored facets of renames, once they have been asked for.
+    pub(super) bindings: Option<Vec<(BlobId, Binding)>>,
 }
 
 /// One name of a node, and a series that it has.
@@ -49,6 +52,8 @@ impl Seen {
 }
 
 impl<'a> FacetReader<'a> {
+    pub const TYPE: &'static str = "datasetType";
+
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let pinned = snapshot.graph.pin();
         let blobs = Blobs::new(&snapshot.graph.txn, 0);
@@ -61,6 +66,7 @@ impl<'a> FacetReader<'a> {
             series: HashMap::default(),
             outlasting: HashMap::default(),
             changes_of_jobs: HashMap::default(),
+            bindings: None,
         }
     }
 
@@ -196,6 +202,7 @@ impl<'a> FacetReader<'a> {
             }
             let sent = match of_catalogs.contains(&name) {
                 true => self.lists(node, name, time)?,
+                false if name == Facet::name_hash(Self::TYPE) => Vec::from_iter(self.last_type(node, time)?),
                 false => Vec::from_iter(self.last_sent(node, name, time)?),
             };
             facets.extend(sent.into_iter().map(|it| it.1).filter(|it| !is_deleted(it.json())));
@@ -211,7 +218,11 @@ impl<'a> FacetReader<'a> {
 
     /// The same for all names, in their order.
     pub fn all(&mut self, node: NodeId, time: Time) -> Result<Vec<Facet>> {
-        let names = self.series(node, Observation::ALL)?.into_iter().map(|(_, name)| name);
+        // A rename may have brought a type along.
+        let facet_of = |name| {
+            if Observation::RENAMED_FROM.contains(&name) { Facet::name_hash(Self::TYPE) } else { name }
+        };
+        let names = self.series(node, Observation::ALL)?.into_iter().map(|(_, name)| facet_of(name));
         let is_sent = |&name: &u64| Observation::is_named(name) && name != Facet::name_hash(SqlContext::NAME);
         let names = names.filter(is_sent).chain([Facet::name_hash(Profile::DBT)]);
         let mut facets = self.by_hash(node, set_of(names), time)?;
@@ -258,6 +269,9 @@ impl<'a> FacetReader<'a> {
             series.extend(self.series(node, Observation::PROJECTS)?.into_iter().map(|(_, name)| name));
         }
         let mut turns = BTreeSet::new();
+        if names.contains(&Self::TYPE) {
+            turns.extend(self.renames(node, Direction::Upstream, window)?.iter().map(|it| it.time));
+        }
         for name in series {
             let mut observations = self.observed(node, name..name.saturating_add(1), window)?;
             observations.sort_unstable_by_key(|it| (it.time, it.facet));

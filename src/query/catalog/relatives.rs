@@ -54,7 +54,7 @@ impl FacetReader<'_> {
 
     pub fn has_been(&mut self, table: NodeId, fate: Fate) -> Result<bool> {
         let blobs = self.blobs_of(fate)?;
-        let name = Facet::name_hash("datasetType");
+        let name = Facet::name_hash(Self::TYPE);
         let types = if blobs.is_empty() {
             Vec::new()
         } else {

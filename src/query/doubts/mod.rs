@@ -12,6 +12,7 @@ pub(super) mod flipping;
 mod folders;
 pub(super) mod look_alikes;
 mod partitions;
+mod renamed;
 pub(super) mod same_tables;
 mod search;
 mod split_streams;
@@ -22,6 +23,7 @@ use serde::Serialize;
 pub(crate) use blind_spots::{BlindJobs, Range};
 pub use edges::PossibleEdge;
 pub(crate) use look_alikes::Family;
+pub(crate) use renamed::bound_by_renames;
 pub use search::{Unknown, Unknowns};
 pub(crate) use written_views::WrittenView;
 
@@ -53,6 +55,8 @@ pub enum Reason {
     Partition,
     /// What is written to a view may land in any table that it reads.
     WrittenView,
+    /// A view, or a table that it reads, has been renamed since the view was defined.
+    Renamed,
     /// A query rebuilt a table from a copy of it, which ended the edges from its sources.
     OwnCopy,
     /// What a job reads cannot all be seen.
@@ -79,6 +83,7 @@ impl Reason {
             | Self::Files
             | Self::Partition
             | Self::WrittenView
+            | Self::Renamed
             | Self::OwnCopy => None,
         }
     }
@@ -96,6 +101,7 @@ impl std::fmt::Display for Reason {
             Self::Files => "as data may pass through files",
             Self::Partition => "as rows may land in any partition",
             Self::WrittenView => "as rows are written through a view",
+            Self::Renamed => "as a view outlasts a rename",
             Self::OwnCopy => "as a table was rebuilt from its own copy",
             Self::UnseenReads => "as a job's reads cannot all be seen",
             Self::UnseenWrites => "as a job's writes cannot all be seen",
@@ -151,6 +157,7 @@ impl<'a> Doubts<'a> {
             streams,
             folders::doubts(self.view, nodes, self.direction)?,
             partitions::doubts(self.view, nodes, self.direction)?,
+            renamed::doubts(self.view, nodes, self.direction)?,
             written_views::doubts(self.view, nodes, self.direction)?,
             self.blind_jobs.through_files(nodes, self.direction)?,
         ]

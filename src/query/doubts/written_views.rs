@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Doubt, Reason};
+use super::{Doubt, Reason, bound_by_renames};
 use crate::facets::{SqlContext, SqlText};
-use crate::model::{Direction, Facet, Interval, Kind, NodeId, Note, NoteCode, TimeSet, set_of};
+use crate::model::{Direction, Facet, Interval, Kind, NodeId, Note, NoteCode, Time, TimeSet, set_of};
 use crate::query::catalog::FacetReader;
 use crate::query::runs::RunReader;
 use crate::query::view::View;
@@ -41,6 +41,28 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
     Ok(doubts)
 }
 
+/// The datasets within a hop, also by way of renames.
+fn near(
+    view: View<'_>,
+    reader: &mut FacetReader<'_>,
+    node: NodeId,
+    direction: Direction,
+) -> Result<Vec<(NodeId, TimeSet)>> {
+    let by_edges =
+        view.near(node, direction, view.window)?.into_iter().filter(|it| it.0.kind() == Kind::Dataset);
+    Ok(by_edges.chain(bound_by_renames(view, reader, node, direction)?).collect())
+}
+
+/// Under this name, or under the one from which it was renamed.
+fn may_be_view(view: View<'_>, reader: &mut FacetReader<'_>, node: NodeId) -> Result<bool> {
+    let mut is_view = reader.has_been(node, Fate::View)?;
+    let renames = reader.renames(node, Direction::Upstream, Interval { start: Time::MIN, ..view.window })?;
+    for rename in &renames[renames.partition_point(|it| it.time <= view.window.start).saturating_sub(1)..] {
+        is_view = is_view || reader.is_view(node, rename.time)?;
+    }
+    Ok(is_view)
+}
+
 /// The views of some tables, and the views of those.
 fn views_above(
     view: View<'_>,
@@ -50,8 +72,8 @@ fn views_above(
     let (mut seen, mut views) = (BTreeSet::new(), BTreeSet::new());
     let mut pending = Vec::from_iter(tables.iter().copied());
     while let Some(table) = pending.pop() {
-        for above in view.datasets_near(table, Direction::Downstream, view.window)? {
-            if seen.insert(above) && reader.has_been(above, Fate::View)? {
+        for (above, _) in near(view, reader, table, Direction::Downstream)? {
+            if seen.insert(above) && may_be_view(view, reader, above)? {
                 views.insert(above);
                 pending.push(above);
             }
@@ -63,12 +85,13 @@ fn views_above(
 impl WrittenView {
     /// Nothing unless `node` is one.
     pub fn of(view: View<'_>, reader: &mut FacetReader<'_>, node: NodeId) -> Result<Option<Self>> {
-        if !reader.has_been(node, Fate::View)? {
+        if !may_be_view(view, reader, node)? {
             return Ok(None);
         }
-        let name = Facet::name_hash("datasetType");
-        let defined =
+        let name = Facet::name_hash(FacetReader::TYPE);
+        let mut defined =
             set_of(reader.observed(node, name..name + 1, Interval::ALWAYS)?.iter().map(|it| it.time));
+        defined.extend(reader.renames(node, Direction::Upstream, Interval::ALWAYS)?.iter().map(|it| it.time));
         let hops = reader.pinned.hops(Direction::Upstream, node, view.window.start)?;
         let hops = Vec::from_iter(hops.iter().map(|hop| (hop.peer, hop.interval())));
         let (mut own, mut writes) = (Vec::new(), TimeSet::default());
@@ -99,6 +122,10 @@ impl WrittenView {
             pending.extend(tables.iter().map(|&it| (it, writes.meet(&held.meet(view.window).into()))));
             this.defined_by.extend(tables);
         }
+        for (table, held) in bound_by_renames(view, reader, node, Direction::Upstream)? {
+            pending.push((table, writes.meet(&held)));
+            this.defined_by.insert(table);
+        }
         while let Some((table, times)) = pending.pop() {
             if times
                 .intervals()
@@ -108,13 +135,9 @@ impl WrittenView {
                 continue;
             }
             this.reached.entry(table).or_default().extend(times.intervals().iter().copied());
-            if reader.has_been(table, Fate::View)? {
-                let behind = view.near(table, Direction::Upstream, view.window)?.into_iter();
-                pending.extend(
-                    behind
-                        .filter(|it| it.0.kind() == Kind::Dataset)
-                        .map(|(id, held)| (id, held.meet(&times))),
-                );
+            if may_be_view(view, reader, table)? {
+                let behind = near(view, reader, table, Direction::Upstream)?.into_iter();
+                pending.extend(behind.map(|(id, held)| (id, held.meet(&times))));
             }
         }
         Ok(Some(this))

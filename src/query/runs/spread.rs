@@ -109,6 +109,8 @@ pub(super) struct Spread<'s, 'a> {
     pub feeds: HashMap<NodeId, BTreeMap<NodeId, TimeSet>>,
     /// What is written by the runs that refresh each dataset which they feed.
     refreshed_with: HashMap<NodeId, BTreeSet<NodeId>>,
+    /// The runs that may have written each dataset through a view which they took away.
+    pub unnamed_writes: HashMap<NodeId, BTreeMap<u64, RunSpan>>,
     /// Which of them each run read, by its number.
     pub reads: HashMap<u64, Vec<NodeId>>,
     /// The instants at which a dataset changed and its own [`Forces`] have no tie, until it is worked out again.
@@ -140,6 +142,7 @@ impl<'s, 'a> Spread<'s, 'a> {
             tainted: BTreeMap::new(),
             feeds: HashMap::default(),
             refreshed_with: HashMap::default(),
+            unnamed_writes: HashMap::default(),
             reads: HashMap::default(),
             plain_ties: HashMap::default(),
         };
@@ -198,6 +201,10 @@ impl<'s, 'a> Spread<'s, 'a> {
             for span in self.provenance.log(source, false)?.during(self.window) {
                 self.reads.entry(span.row.number).or_default().push(source);
                 targets.extend(self.provenance.outputs_in_steps(&span)?);
+                for table in self.provenance.behind_lost_views(&span)? {
+                    self.unnamed_writes.entry(table).or_default().insert(span.row.number, span);
+                    targets.insert(table);
+                }
             }
             self.tainted.insert(source, targets);
         }

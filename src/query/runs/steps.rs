@@ -16,7 +16,7 @@ use super::status_timeline::Status;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, NodeId, set_of};
-use crate::query::doubts::WrittenView;
+use crate::query::doubts::{WrittenView, bound_by_renames};
 use crate::query::view::{Mode, View};
 use crate::sql::{Fill, Script, Surroundings};
 
@@ -91,14 +91,19 @@ impl Provenance<'_> {
         Ok(written)
     }
 
-    /// The datasets that feed one by the graph, while a run is at work.
-    pub(super) fn sources_of(&self, dataset: NodeId, span: &RunSpan) -> Result<BTreeSet<NodeId>> {
-        let near = self.view.datasets_near(dataset, Direction::Upstream, span.reading())?;
-        Ok(set_of(near))
+    /// The datasets that feed a view, while a run is at work.
+    pub(super) fn sources_of(&mut self, view: NodeId, span: &RunSpan) -> Result<BTreeSet<NodeId>> {
+        let at_work = self.during(span.reading());
+        let renamed = bound_by_renames(at_work, &mut self.reader.facets, view, Direction::Upstream)?;
+        Ok(at_work
+            .datasets_near(view, Direction::Upstream, span.reading())?
+            .into_iter()
+            .chain(renamed.into_keys())
+            .collect())
     }
 
     /// The tables that are read when a view is. A table has none.
-    fn behind(&mut self, view: NodeId, span: &RunSpan) -> Result<BTreeSet<NodeId>> {
+    pub(super) fn behind(&mut self, view: NodeId, span: &RunSpan) -> Result<BTreeSet<NodeId>> {
         let at_work = View { mode: Mode::During, window: span.reading(), ..self.view };
         let (mut seen, mut tables) = (set_of([view]), BTreeSet::new());
         let mut pending = vec![view];

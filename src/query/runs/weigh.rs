@@ -50,6 +50,9 @@ impl Spread<'_, '_> {
                 self.weigh_run(&span, false, &mut case)?;
             }
         }
+        for span in self.unnamed_writes.get(&dataset).cloned().unwrap_or_default().values() {
+            self.weigh_run(span, false, &mut case)?;
+        }
         add_up_reports(&mut case.forces.writes);
         let moved = self.weigh_moves(&mut case)?;
         self.weigh_edges(&mut case, &moved)?;

@@ -1,5 +1,6 @@
 //! The runs that put rows into a view, which keeps none of them.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::provenance::Provenance;
@@ -7,7 +8,7 @@ use super::span::RunSpan;
 use crate::Result;
 use crate::model::{Interval, NodeId, TimeSet};
 use crate::query::doubts::WrittenView;
-use crate::sql::Scripted;
+use crate::sql::{Fate, Scripted};
 
 impl Provenance<'_> {
     /// The views that a run of several outputs has put rows into. Its later statements may find those in any table.
@@ -25,6 +26,22 @@ impl Provenance<'_> {
             }
         }
         Ok(run.written_views.get_or_init(|| views.into()).clone())
+    }
+
+    /// The tables behind the views that a run has put rows into and then taken away. No edge is left of that way.
+    pub(super) fn behind_lost_views(&mut self, span: &RunSpan) -> Result<BTreeSet<NodeId>> {
+        let mut tables = BTreeSet::new();
+        if !self.reader.facets.knows(Fate::View)? {
+            return Ok(tables);
+        }
+        for output in self.reader.outputs(&span.row)? {
+            if self.reader.facets.is_view(output.id, span.row.first.previous())?
+                && self.script(span)?.of(output.id).is_some_and(|it| it.discards_rows)
+            {
+                tables.extend(self.behind(output.id, span)?);
+            }
+        }
+        Ok(tables)
     }
 
     /// Whether a run has put rows into a view and read that for `output`. The view kept none, so it may not have got them.

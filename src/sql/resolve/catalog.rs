@@ -358,12 +358,17 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    /// Takes all rows out of a temporary table, which keeps its columns.
-    pub fn empty(&mut self, temporary: TableId) {
-        let old = self.relation(temporary);
+    /// A table's columns, with nothing in them.
+    pub fn without_rows(&self, table: TableId) -> Relation {
+        let old = self.relation(table);
         let columns = budget::metered(&old.columns, 1).map(|it| Column::new(it.name, Inputs::default()));
         let opens = Vec::from_iter(old.opens.first().map(|_| Open::default()));
-        self.set_relation(temporary, Relation::new(columns.collect(), opens, Inputs::default()));
+        Relation::new(columns.collect(), opens, Inputs::default())
+    }
+
+    /// Takes all rows out of a temporary table.
+    pub fn empty(&mut self, temporary: TableId) {
+        self.set_relation(temporary, self.without_rows(temporary));
         self.tables[temporary.0 as usize].sources = Some(Vec::new());
     }
 

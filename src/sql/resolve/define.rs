@@ -64,11 +64,7 @@ impl Resolver<'_> {
         if (*effect, *fill, *is_temporary) == (Effect::CreateTable, Fill::Whole, false) {
             self.forget_relatives(name);
         }
-        // `IF NOT EXISTS` leaves a table that is there as it is.
-        let is_deferred = *fill == Fill::IfAbsent && self.settings.defers_conditional_ties;
-        if !parents.is_empty() && !is_deferred && !self.is_detached(name) {
-            budget::metered(parents, budget::RECORD).for_each(|it| self.inherit(name, it));
-        }
+        budget::metered(parents, budget::RECORD).for_each(|it| self.inherit(name, it));
     }
 
     pub(super) fn add_generated(&mut self, name: &ObjectName, column: &Ident, value: &Expr) {
@@ -121,17 +117,22 @@ impl Resolver<'_> {
         if is_temporary || idents(name).any(is_marked) || self.is_scratch(name) {
             let table = self.catalog.add_temporary(name, self.settings);
             self.scratch_effects.insert(table, effect);
+            self.note_view(table, effect);
             return self.write(table, Effect::CreateTemporary, content);
         }
         let table = self.table(name);
         let before = self.catalog.relation(table);
         self.catalog.drop_table(table);
+        self.note_view(table, effect);
         self.write(table, effect, content);
         if matches!(effect, Effect::CreateTable | Effect::Rename) && self.went_with_parent(table) {
             self.forget_relatives(name);
         }
         match fill == Fill::IfAbsent && before.opens.is_empty() {
             true => self.catalog.set_relation(table, before.copy()),
+            false if self.leaves_later(table) && fill == Fill::Whole => {
+                self.catalog.set_relation(table, content.copy())
+            }
             false => self.set_columns(table, content),
         }
     }

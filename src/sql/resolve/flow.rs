@@ -37,13 +37,21 @@ impl Resolver<'_> {
             return self.write_one(table, effect, content);
         }
         let fill = self.current.fill;
-        for target in self.true_targets(table) {
+        // Of a table behind it, it may reach only some rows.
+        let partly = if fill == Fill::Adds { fill } else { Fill::Changes };
+        let targets = self.true_targets(table);
+        let base = self.base_of(table).filter(|it| !targets.contains(it));
+        for target in targets {
             self.current.fill = fill;
             self.write_one(target, effect, content);
             for parent in self.ancestors(target) {
-                self.current.fill = if fill == Fill::Adds { fill } else { Fill::Changes };
+                self.current.fill = partly;
                 self.write_one(parent, effect, &self.as_seen_in(parent, content));
             }
+        }
+        if let Some(base) = base {
+            self.current.fill = partly;
+            self.write_one(base, effect, &self.as_seen_in(base, content));
         }
     }
 
@@ -87,7 +95,12 @@ impl Resolver<'_> {
         for column in &mut columns {
             column.name = stored.column(column.name).map_or(column.name, |it| it.name);
         }
+        let is_whole = self.current.fill == Fill::Whole && is_final;
         self.add_flow(Some(table), effect, &columns, content);
+        if effect == Effect::Change && self.leaves_later(table) {
+            let stored = if is_whole { self.catalog.without_rows(table).into() } else { stored };
+            self.keep_in_temporary(table, &stored, content);
+        }
     }
 
     fn result_columns(&mut self, result: &Relation) -> Vec<Column> {

@@ -274,10 +274,13 @@ impl Resolver<'_> {
 
     pub(super) fn read_table(&mut self, name: &ObjectName) -> TableId {
         let table = self.table(name);
-        self.catalog.read(table, &mut self.current.reads);
-        if let Some(&unseen) = self.doubted.get(&table) {
-            self.current.has_doubt = true;
-            self.current.unseen = self.current.unseen.max(unseen);
+        self.current.named.push(table);
+        for read in self.behind(table).into_iter().chain([table]) {
+            self.catalog.read(read, &mut self.current.reads);
+            if let Some(&unseen) = self.doubted.get(&read) {
+                self.current.has_doubt = true;
+                self.current.unseen = self.current.unseen.max(unseen);
+            }
         }
         table
     }

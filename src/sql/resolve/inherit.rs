@@ -55,7 +55,6 @@ impl Resolver<'_> {
         let kind = self.tie_to(parent);
         self.lead_to(child, kind, parent);
         self.note_tie(tables[1], Some(self.catalog.name(tables[0])), Turn::Begins);
-        self.set_detached(child, false);
     }
 
     pub(super) fn disinherit(&mut self, child: &ObjectName, parent: &ObjectName) {
@@ -71,22 +70,8 @@ impl Resolver<'_> {
         }
         let kind = self.tie_to(parent);
         self.forget_meaning(child, kind);
-        let is_alone = !self.is_in_branch && self.ties(child).is_empty();
-        self.set_detached(child, is_alone);
         let child = self.table(child);
         self.note_tie(table, Some(self.catalog.name(child)), Turn::Ends);
-    }
-
-    pub(super) fn is_detached(&mut self, table: &ObjectName) -> bool {
-        self.known(table, RoutineKind::Detached).is_some()
-    }
-
-    fn set_detached(&mut self, table: &ObjectName, is_detached: bool) {
-        if is_detached {
-            self.define_routine(table, RoutineKind::Detached, self.catalog.full_name(table), false);
-        } else if let Some(known) = self.known(table, RoutineKind::Detached) {
-            self.forget_meaning(&quoted_name(&known.name), RoutineKind::Detached);
-        }
     }
 
     fn note_tie(&mut self, parent: TableId, child: Option<Arc<str>>, turn: Turn) {
@@ -129,9 +114,7 @@ impl Resolver<'_> {
     /// Carries a renamed table's ties over.
     pub(super) fn rename_relative(&mut self, from: &ObjectName, to: &ObjectName) {
         let parents = Vec::from_iter(self.ties(from).iter().map(|tie| self.parent_by(tie).0));
-        let is_detached = self.is_detached(from);
         self.leave_parents(from);
-        self.set_detached(to, is_detached);
         for parent in parents {
             self.inherit(to, &quoted_name(&self.catalog.name(parent)));
         }
@@ -208,7 +191,6 @@ impl Resolver<'_> {
             self.end_tie(table, &tie);
             self.forget_meaning(table, tie.kind);
         }
-        self.set_detached(table, false);
     }
 
     /// Whether a table above it has been dropped or made anew. That took it along, and left its ties.
@@ -231,7 +213,7 @@ impl Resolver<'_> {
     /// A table that is dropped or made anew leaves its name with no parents and no children.
     pub(super) fn forget_relatives(&mut self, name: &ObjectName) {
         self.leave_parents(name);
-        if self.family_of(name).is_some() {
+        if !self.is_in_branch && self.family_of(name).is_some() {
             let table = self.table(name);
             self.note_tie(table, None, Turn::Ends);
             self.forget_meaning(name, RoutineKind::Children);

@@ -29,6 +29,7 @@ mod inputs;
 mod insert;
 mod lookup;
 mod names;
+mod passing;
 mod pipe;
 mod query;
 mod relation;
@@ -98,6 +99,10 @@ pub(super) struct Resolver<'a> {
     scratch_effects: HashMap<TableId, Effect>,
     /// What has been read unseen into variables.
     unseen_aside: Unseen,
+    /// The last statement that takes away each table which it [sees through](Settings::sees_through_leavers).
+    leavings: HashMap<Arc<str>, usize>,
+    /// What each view that it has defined names, in order.
+    views: HashMap<TableId, Vec<TableId>>,
     savepoints: Savepoints,
     /// The files that the rows of the next query go to.
     destination: Option<(String, Fill)>,
@@ -113,6 +118,8 @@ pub(super) struct Resolver<'a> {
 /// What is known of the statement in hand.
 struct Current {
     place: Location,
+    /// The tables that it reads by name, and the lasting ones that those come down to.
+    named: Vec<TableId>,
     reads: Vec<TableId>,
     has_doubt: bool,
     /// That of the next write.
@@ -132,6 +139,7 @@ impl Current {
     fn at(place: Location) -> Self {
         Self {
             place,
+            named: Vec::new(),
             reads: Vec::new(),
             fill: Fill::default(),
             unseen: Unseen::Nothing,
@@ -168,6 +176,8 @@ impl<'a> Resolver<'a> {
             emptied: HashSet::default(),
             scratch_effects: HashMap::default(),
             unseen_aside: Unseen::Nothing,
+            leavings: HashMap::default(),
+            views: HashMap::default(),
             savepoints: Savepoints::default(),
             destination: None,
             routines: HashMap::default(),
@@ -347,12 +357,15 @@ impl<'a> Resolver<'a> {
         self.doubts.insert(doubt);
     }
 
-    /// Starts again, keeping what was learnt of tables' columns, if that settles a name that was ambiguous.
+    /// Starts again, keeping what was learnt of tables, if that settles a name that was ambiguous or shows that one leaves.
     pub fn restart_with_evidence(&mut self) -> bool {
         let helps = self.ambiguous.iter().any(|&(table, key)| self.catalog.has_column(table, key));
-        if !helps || budget::has_run_out() {
+        let leavings = self.filled_leavers();
+        if !helps && leavings.is_empty() || budget::has_run_out() {
             return false;
         }
+        (self.leavings, self.statements) = (leavings, 0);
+        self.views.clear();
         self.catalog.restart(self.settings);
         self.forget_flows();
         self.script = Lineage::default();
@@ -379,6 +392,7 @@ impl<'a> Resolver<'a> {
             });
             let temporary = Temporary {
                 sources: self.catalog.sources(id),
+                behind: self.behind(id).into_iter().map(|it| self.catalog.name(it)).collect(),
                 change: change.max(),
                 is_read: self.catalog.was_read(id),
             };

@@ -58,6 +58,9 @@ impl Observation {
     pub const ROUTINES: Range<u64> = 8 << 40..9 << 40;
     /// A series for each node that may stand for others. The source that claims their edges holds them all.
     pub const WHOLES: Range<u64> = 9 << 40..10 << 40;
+    /// A series for each name from which SQL has renamed a table to this one, and for each to which it has renamed this.
+    pub const RENAMED_FROM: Range<u64> = 10 << 40..11 << 40;
+    pub const RENAMED_TO: Range<u64> = 11 << 40..12 << 40;
     /// Every series.
     pub const ALL: Range<u64> = 0..u64::MAX;
 
@@ -67,7 +70,7 @@ impl Observation {
 
     /// Whether a series has the facets of one name, whoever sent them.
     pub fn is_named(name: u64) -> bool {
-        name >= Self::WHOLES.end
+        name >= Self::RENAMED_TO.end
     }
 
     /// Whether a series says that a fact named the node then.
@@ -91,7 +94,7 @@ impl Observation {
 
     /// The same of a series, if it is one that belongs to a node.
     pub fn author_of(name: u64) -> Option<NodeId> {
-        (Self::PROJECTS.start..Self::WHOLES.end).contains(&name).then_some(NodeId(name as u32))
+        (Self::PROJECTS.start..Self::RENAMED_TO.end).contains(&name).then_some(NodeId(name as u32))
     }
 
     pub fn removed_in(&self, removed: CommitId) -> PastObservation {

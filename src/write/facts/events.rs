@@ -191,6 +191,17 @@ impl Writer {
                     self.observe(child, event.time.previous(), Fate::Partition.to_facet().as_slice())?;
                 }
             }
+            for [old, new] in &reading.renames {
+                if let Some((old, new)) = self.names.id(old.as_ref())?.zip(self.names.id(new.as_ref())?) {
+                    let facets = [reading.binding.to_facet()];
+                    self.observe_by(new, event.time, &facets, |_| {
+                        Observation::series(Observation::RENAMED_FROM, old)
+                    })?;
+                    self.observe_by(old, event.time, &facets, |_| {
+                        Observation::series(Observation::RENAMED_TO, new)
+                    })?;
+                }
+            }
             if let Some(moves) = &reading.schema_moves {
                 self.observe(job, event.time, std::slice::from_ref(moves))?;
             }

@@ -1,0 +1,209 @@
+//! A view and what it reads, after either has been renamed. The edge between them stays on the old names.
+//!
+//! ```text
+//! CREATE VIEW v AS SELECT * FROM s     s ► v
+//! ALTER VIEW v RENAME TO w             s may feed w
+//! ALTER TABLE s RENAME TO t            and now t, where views are bound to their tables
+//! ```
+//!
+//! Each edge that held just before a rename is followed from there on, by the names of both of its ends.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::{Doubt, Reason};
+use crate::facets::{Profile, SqlText};
+use crate::model::{Direction, Facet, Interval, Kind, NodeId, Note, NoteCode, Time, TimeSet, set_of};
+use crate::query::catalog::{FacetReader, MAX_RENAMES, Renaming};
+use crate::query::runs::RunReader;
+use crate::query::view::View;
+use crate::sql::{Binding, Script, Surroundings};
+use crate::storage::schema::Observation;
+use crate::{Result, words};
+
+pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> Result<Vec<Doubt>> {
+    let mut reader = FacetReader::new(view.snapshot);
+    let mut doubts = Vec::new();
+    for &node in nodes.iter().filter(|it| it.kind() == Kind::Dataset) {
+        for peer in bound_by_renames(view, &mut reader, node, direction)?.into_keys() {
+            let (source, follower) = direction.orient(node, peer);
+            let [source, follower] =
+                [view.snapshot.node(source)?, view.snapshot.node(follower)?].map(|it| words::name(&it));
+            let text = format!(
+                "The view {follower} may read {source}, as it was defined before a rename. Define it again, or `link` the two."
+            );
+            doubts.push(Doubt::new(node, peer, Reason::Renamed, Note::new(NoteCode::SqlUnknown, text)));
+        }
+    }
+    Ok(doubts)
+}
+
+/// The views that read `node` under other names than their edges have, or the tables that it so reads. Each comes with when.
+pub(crate) fn bound_by_renames(
+    view: View<'_>,
+    reader: &mut FacetReader<'_>,
+    node: NodeId,
+    direction: Direction,
+) -> Result<BTreeMap<NodeId, TimeSet>> {
+    let mut bound = BTreeMap::<_, TimeSet>::new();
+    if !reader.knows_renames()? {
+        return Ok(bound);
+    }
+    let past = Interval { start: view.snapshot.head.forgotten, ..view.window };
+    let mut names =
+        Names { view, past, reader, histories: HashMap::default(), refreshed: HashMap::default() };
+    for (own, peer, time) in names.edges_before_renames(node, direction)? {
+        let (source, follower) = direction.orient(own, peer);
+        if names.is_gone(follower, time)? {
+            continue;
+        }
+        let [sources, followers] = [names.lives(source, time, false)?, names.lives(follower, time, true)?];
+        // The first pair is the edge itself.
+        for (source, follower) in sources.iter().flat_map(|a| followers.iter().map(move |b| (a, b))).skip(1) {
+            let (own, peer) = direction.orient(source.0, follower.0);
+            let held = source.1.meet(follower.1).meet(view.window);
+            if own == node && peer != node && !held.is_empty() && names.is_follower(follower.0, held.start)? {
+                bound.entry(peer).or_default().add(held);
+            }
+        }
+    }
+    Ok(bound)
+}
+
+/// What has happened to a name, each in order of time.
+struct History {
+    arrivals: Vec<Renaming>,
+    departures: Vec<Renaming>,
+    /// When it was defined or dropped.
+    changes: Vec<Time>,
+}
+
+struct Names<'r, 'a> {
+    view: View<'r>,
+    past: Interval,
+    reader: &'r mut FacetReader<'a>,
+    histories: HashMap<NodeId, Rc<History>>,
+    refreshed: HashMap<NodeId, bool>,
+}
+
+impl Names<'_, '_> {
+    fn history(&mut self, name: NodeId) -> Result<Rc<History>> {
+        if let Some(known) = self.histories.get(&name) {
+            return Ok(known.clone());
+        }
+        let mut changes = Vec::new();
+        for series in [Facet::name_hash(FacetReader::TYPE), Observation::DROPPED] {
+            changes
+                .extend(self.reader.observed(name, series..series + 1, self.past)?.iter().map(|it| it.time));
+        }
+        changes.sort_unstable();
+        let history = History {
+            arrivals: self.reader.renames(name, Direction::Upstream, self.past)?,
+            departures: self.reader.renames(name, Direction::Downstream, self.past)?,
+            changes,
+        };
+        Ok(self.histories.entry(name).or_insert(history.into()).clone())
+    }
+
+    /// Those within the view's window, and the last few before.
+    fn recent<'h>(&self, renames: &'h [Renaming]) -> &'h [Renaming] {
+        &renames
+            [renames.partition_point(|it| it.time <= self.view.window.start).saturating_sub(MAX_RENAMES)..]
+    }
+
+    /// The edges that may be those of `node` now: its name and its peer's at the time, and that time.
+    fn edges_before_renames(
+        &mut self,
+        node: NodeId,
+        direction: Direction,
+    ) -> Result<BTreeSet<(NodeId, NodeId, Time)>> {
+        self.view.check_cancelled()?;
+        let mut edges = BTreeSet::new();
+        let mut seen = BTreeSet::new();
+        let arrivals = self.reader.renames(node, Direction::Upstream, self.past)?;
+        let mut pending = Vec::from_iter(self.recent(&arrivals).iter().map(|&it| (it, 1)));
+        while let Some((Renaming { time, other, .. }, depth)) = pending.pop() {
+            if depth > MAX_RENAMES || !seen.insert((other, time)) {
+                continue;
+            }
+            let last = self.reader.last_had(other, time)?.max(self.past.start);
+            let peers = self.view.datasets_near(other, direction, Interval::instant(last))?;
+            edges.extend(peers.into_iter().map(|peer| (other, peer, last)));
+            let history = self.history(other)?;
+            let earlier = &history.arrivals[..history.arrivals.partition_point(|it| it.time <= last)];
+            pending.extend(
+                earlier
+                    .chunk_by(|a, b| a.time == b.time)
+                    .next_back()
+                    .into_iter()
+                    .flatten()
+                    .map(|&it| (it, depth + 1)),
+            );
+        }
+        for name in set_of(seen.into_iter().map(|it| it.0).chain([node])) {
+            let near = self.view.near(name, direction, self.past)?;
+            for (peer, held) in near.into_iter().filter(|it| it.0.kind() == Kind::Dataset) {
+                let departures = self.reader.renames(peer, Direction::Downstream, self.past)?;
+                for rename in self.recent(&departures) {
+                    let last = self.reader.last_had(peer, rename.time)?;
+                    edges.extend(held.covers(Interval::instant(last)).then_some((name, peer, last)));
+                }
+            }
+        }
+        Ok(edges)
+    }
+
+    /// The names of what is called `name` at `time`, from then on. A view lasts until it is next defined.
+    fn lives(&mut self, name: NodeId, time: Time, is_view: bool) -> Result<Vec<(NodeId, Interval)>> {
+        let mut lives = Vec::<(NodeId, Interval)>::new();
+        let mut pending = vec![(name, time)];
+        while let Some((name, start)) = pending.pop().filter(|_| lives.len() <= MAX_RENAMES) {
+            if lives.iter().any(|it| (it.0, it.1.start) == (name, start)) {
+                continue;
+            }
+            let history = self.history(name)?;
+            let [arrivals, departures] = [&history.arrivals, &history.departures].map(|all| {
+                let later = all[all.partition_point(|it| it.time < start)..].iter();
+                later.filter(move |it| is_view || it.binding == Binding::ByTable)
+            });
+            let renamed =
+                [arrivals, departures.clone()].map(|all| all.map(|it| it.time).find(|&it| it > start));
+            let changed = history.changes.get(history.changes.partition_point(|&it| it <= start)).copied();
+            let end =
+                renamed.into_iter().chain([changed.filter(|_| is_view)]).flatten().min().unwrap_or(Time::MAX);
+            lives.push((name, Interval { start, end }));
+            // The renames of one instant are in no known order, so it may have gone on at once.
+            pending.extend(departures.take_while(|it| it.time <= end).map(|it| (it.other, it.time)));
+        }
+        Ok(lives)
+    }
+
+    /// Whether it was dropped before `time`. Its edges outlast that.
+    fn is_gone(&mut self, name: NodeId, time: Time) -> Result<bool> {
+        Ok(self.reader.seen(name, time)?.is_some_and(|it| !it.exists && it.time < time))
+    }
+
+    /// Whether it takes rows by a definition, and not by a run that names their source.
+    fn is_follower(&mut self, table: NodeId, time: Time) -> Result<bool> {
+        let name = self.view.snapshot.node(table)?;
+        let types = self.reader.named(table, &Profile::TYPE, time)?;
+        if self.reader.is_view(table, time)? || Profile::new(&types).refreshes_itself(name.namespace()) {
+            return Ok(true);
+        } else if let Some(&known) = self.refreshed.get(&table) {
+            return Ok(known);
+        }
+        let mut is_refreshed = false;
+        let jobs = RunReader::as_known_now(self.view.snapshot)?.jobs(table, true)?;
+        for job in jobs.into_iter().filter(|&it| self.view.snapshot.graph.shows(it)) {
+            let sql = self.reader.named(job, &[SqlText::NAME], self.view.last_instant())?;
+            is_refreshed = is_refreshed
+                || sql.iter().any(|it| it.json().to_ascii_lowercase().contains("refresh"))
+                    && Script::read(&sql, &[], &[(table, name.as_ref())], &Surroundings::default())
+                        .refreshed
+                        .contains(&table);
+        }
+        Ok(*self.refreshed.entry(table).or_insert(is_refreshed))
+    }
+}

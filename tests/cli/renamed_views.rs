@@ -1,0 +1,82 @@
+//! Views that outlast a rename, of themselves or of a table that they read.
+
+use crate::evidence::{each, rows};
+use crate::sandbox::Sandbox;
+
+const VIEW: &str = "create table s (k int) | create view v as select k from s";
+const NEW_VIEW: &str = "alter view v rename to w";
+const NEW_TABLE: &str = "alter table s rename to t";
+
+fn logged(namespace: &str, story: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.jsonl", rows(&[(2, story)]).join("\n"));
+    sandbox.ok(&format!("ingest --as queries log.jsonl --namespace {namespace}://h"));
+    sandbox
+}
+
+fn statuses(sandbox: &Sandbox) -> String {
+    let found = each(&sandbox.json("taint src --between 2025-01-01.. --at 2025-01-05"), "nodes", "status");
+    let mut found = Vec::from_iter(found.split(", "));
+    found.sort_unstable();
+    found.join(", ")
+}
+
+fn copy(from: &str, to: &str) -> String {
+    format!("insert into {to} select k from {from}")
+}
+
+#[test]
+fn bad_rows_show_in_a_view_under_any_names() {
+    let [into_s, into_t, from_v, from_w] =
+        [copy("src", "s"), copy("src", "t"), copy("v", "a"), copy("w", "a")];
+    for (story, expected) in [
+        (format!("{NEW_VIEW} | {into_s} | {from_w}"), "a maybe, s bad, w maybe"),
+        (format!("{NEW_TABLE} | {into_t} | {from_v}"), "a maybe, t bad, v maybe"),
+        (format!("{NEW_TABLE} | {NEW_VIEW} | {into_t}"), "t bad, w maybe"),
+        (format!("{NEW_VIEW} | {NEW_TABLE} | {into_t}"), "t bad, w maybe"),
+        (format!("{NEW_VIEW}; {NEW_TABLE}; create table s (k int) | {into_t}"), "t bad, w maybe"),
+        (format!("{NEW_TABLE} | alter table t rename to u | {}", copy("src", "u")), "u bad, v maybe"),
+        (format!("{into_s} | {NEW_VIEW} | truncate s | {from_w}"), ""),
+        (format!("{NEW_TABLE} | create or replace view v as select k from other | {into_t}"), "t bad"),
+        (format!("{NEW_TABLE} | drop view v | {into_t}"), "t bad"),
+        (format!("{NEW_VIEW} | {} | {}", copy("src", "w"), copy("s", "a")), "a maybe, s maybe, w maybe"),
+        (format!("{NEW_TABLE} | {} | {}", copy("src", "v"), copy("t", "a")), "a maybe, t maybe, v maybe"),
+        (format!("drop view v | {into_s} | alter table s rename to v | {from_v}"), "a bad, v bad"),
+    ] {
+        let sandbox = logged("postgres", &format!("{VIEW} | {story}"));
+        assert_eq!(statuses(&sandbox), expected, "{story}");
+        sandbox.ok("verify");
+    }
+}
+
+#[test]
+fn a_materialized_view_takes_the_rows_of_a_renamed_table_when_it_is_refreshed() {
+    let story = format!("create materialized view m as select k from s | {NEW_TABLE} | {}", copy("src", "t"));
+    assert_eq!(statuses(&logged("postgres", &story)), "t bad");
+    assert_eq!(
+        statuses(&logged("postgres", &format!("{story} | refresh materialized view m"))),
+        "m bad, t bad"
+    );
+}
+
+#[test]
+fn a_view_follows_its_table_only_where_it_is_bound_to_that() {
+    for (namespace, expected) in [("postgres", "v renamed"), ("duckdb", "")] {
+        let sandbox = logged(namespace, &format!("{VIEW} | {} | {NEW_TABLE}", copy("s", "a")));
+        assert_eq!(each(&sandbox.json("downstream t"), "unknown", "reason"), expected);
+        assert_eq!(
+            each(&sandbox.json("upstream v"), "unknown", "reason").contains("t renamed"),
+            !expected.is_empty()
+        );
+    }
+}
+
+#[test]
+fn a_renamed_view_keeps_its_type_and_loses_an_erased_name() {
+    let sandbox =
+        logged("postgres", "create view secret as select k from s | alter table secret rename to w");
+    assert_eq!(sandbox.json("show w")["type"], "view");
+    sandbox.ok("erase secret");
+    sandbox.ok("verify");
+    assert!(!sandbox.json("show w").to_string().contains("secret"));
+}
