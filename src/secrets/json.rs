@@ -16,9 +16,9 @@ use super::{MASK, MAX_DEPTH, sql};
 /// Under these keys, and in facets of these names, a key or a name is that of a column or a tag.
 const OF_DATA: &str = "schema fields columns columnMetrics dimensions tags labels terms assertions";
 const OF_TAGS: &str = "tags labels";
-/// The two halves of an object that is one setting or one tag.
-const OF_KEYS: &str = "key name tag_key tagKey tag_name tagName";
-const OF_VALUES: &str = "value values tag_value tagValue";
+/// The two halves of an object that is one setting, and those that only a tag has.
+const OF_KEYS: [&str; 2] = ["key name", "tag_key tagKey tag_name tagName"];
+const OF_VALUES: [&str; 2] = ["value", "values tag_value tagValue"];
 /// Under these, a number is a measure of what its name says.
 const OF_FIGURES: &str = "metrics measures stats statistics counts";
 const OF_VARIABLES: &str = "environmentVariables environment-properties environment env env_vars";
@@ -142,8 +142,13 @@ impl<'a> Level<'a> {
                 self.name = text;
                 self.items += 1;
             }
-            // It may have both a key and a name.
-            Some(key) if lists(OF_KEYS, key) && Secrecy::of(&self.name) == Secrecy::None => self.name = text,
+            Some(key) if self.is_one_of(OF_KEYS, key) => {
+                // It may have both a key and a name.
+                let own = Secrecy::of(&self.name);
+                if own <= Secrecy::of(&text) || own < Secrecy::Sure && !lists(OF_TAGS, &self.under) {
+                    self.name = text;
+                }
+            }
             Some(_) if self.is_at_value() => self.values.push((place, text)),
             Some(_) => {}
         }
@@ -153,12 +158,16 @@ impl<'a> Level<'a> {
     fn is_tag(&self, text: &str) -> bool {
         // A tag's other fields may be prose, or a connection string.
         let is_bare = lists(OF_TAGS, &self.under) && !text.contains([' ', ';', '&']);
-        let key = self.key.as_deref().filter(|it| !lists(OF_KEYS, it)).unwrap_or(&self.under);
+        let key = self.key.as_deref().filter(|it| !self.is_one_of(OF_KEYS, it)).unwrap_or(&self.under);
         (is_bare || lists(OF_TAGS, key)) && !is_json(text) || text.starts_with("urn:li:tag:")
     }
 
+    fn is_one_of(&self, [of_any, of_tags]: [&str; 2], key: &str) -> bool {
+        lists(of_any, key) || lists(of_tags, key) && lists(OF_TAGS, &self.under)
+    }
+
     fn is_at_value(&self) -> bool {
-        self.key.as_ref().is_some_and(|key| lists(OF_VALUES, key))
+        self.key.as_ref().is_some_and(|key| self.is_one_of(OF_VALUES, key))
     }
 
     fn is_at_part(&self) -> bool {

@@ -142,7 +142,7 @@ pub(super) fn is_among_secrets(outer: &str, key: &str) -> bool {
 pub(super) fn is_made_by_machines(key: &str) -> bool {
     let words = words(key);
     words.last().is_some_and(|last| lists("token key cookie sas pat authorization", last))
-        && !words.iter().any(|it| lists("encryption master signing crypto symmetric hmac shared", it))
+        && !words.iter().any(|it| lists("encryption signing symmetric hmac", it))
 }
 
 /// Whether a key is written like an environment variable, or like a property of Spark's or Hadoop's.

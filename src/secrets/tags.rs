@@ -10,8 +10,8 @@ use super::{MASK, prose, urls};
 const DESCRIPTIVE: &str = "pii phi pci spi gdpr hipaa sensitive nonsensitive confidential restricted classified \
                            unclassified topsecret personal public private internal critical high medium low level tier \
                            hash hashed salted encrypted unencrypted masked redacted tokenized plaintext cleartext vault \
-                           required optional deprecated jwt oauth oauth2 bearer bcrypt scrypt argon2 argon2i argon2id \
-                           pbkdf2 md5 sha sha1 sha2 sha256 sha512 aes aes128 aes256 rsa erc erc20 erc721";
+                           required optional deprecated jwt oauth oauth2 oidc saml bearer bcrypt scrypt argon2 argon2i argon2id \
+                           pbkdf2 md5 sha sha1 sha2 sha256 sha512 aes aes128 aes256 rsa erc721";
 
 /// Whether it is all such words, or such a word and then numbers, as `SHA-256` is.
 fn is_descriptive(text: &str) -> bool {
@@ -21,17 +21,18 @@ fn is_descriptive(text: &str) -> bool {
         .all(|(at, word)| lists(DESCRIPTIVE, word) || at > 0 && is_number(word))
 }
 
-/// Whether it is like `analytics`, `Third-party` or `wBTC`, which no machine would make for a secret.
+/// Whether it is like `analytics`, `Third-party` or `ERC20`, which no machine would make for a secret.
 fn is_plain_word(text: &str) -> bool {
     let is_lower = |word: &str| word.chars().all(char::is_lowercase);
     let rest = text.strip_prefix(char::is_alphabetic);
     let is_word = rest.is_some_and(|it| it.splitn(2, ['-', '_']).all(is_lower));
-    text.len() <= 12 && is_word || text.len() <= 5 && text.chars().all(char::is_alphabetic)
+    let is_mixed = text.as_bytes().windows(2).any(|it| it[0].is_ascii_digit() && it[1].is_ascii_lowercase());
+    text.len() <= 12 && is_word || text.len() <= 5 && !is_mixed
 }
 
 /// Whether it is like `ok`, `n/a`, `98.5%` or `failed`.
 fn is_mark(text: &str) -> bool {
-    const GRADES: &str = "pass passed fail failed warn warning error skipped pending gold silver bronze";
+    const GRADES: &str = "pass passed fail failed warn warning error done skipped pending gold silver bronze";
     let is_share = text.trim_end_matches('%').parse::<f32>().is_ok_and(|it| (0.0..=100.0).contains(&it));
     text.len() <= 3 || text.len() <= 6 && is_share || lists(GRADES, text)
 }

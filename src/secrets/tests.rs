@@ -189,6 +189,8 @@ const JSON: &str = r#"
     {"tags":[{"key":"db","value":"Server=h;Pwd=x;Database=d"}]} ⇒ {"tags":[{"key":"db","value":"Server=h;Pwd=***;Database=d"}]}
     {"tags":["token=7abcdefghij","secret=ab12x","token=a1b2","db_pass=gold"]} ⇒ {"tags":["token=***","secret=***","token=***","db_pass=***"]}
     {"tags":["token=ETH","token=wBTC","cookie=Session","secret=n/a","dq_pass=98.5%","pass=fail","sas=9.4"]}
+    {"tags":["token=1INCH","cookie=_gid","crypto_token=USDC"],"task":{"name":"rotate_password","values":"users"}}
+    {"tags":[{"key":"token","name":"password","value":"hunter"}]} ⇒ {"tags":[{"key":"token","name":"password","value":"***"}]}
     {"tags":["secret=admin","secret=73911","encryption_key=Sunshine"]} ⇒ {"tags":["secret=***","secret=***","encryption_key=***"]}
     {"tags":"['prod', 'token:usdc', 'pwd:x', 'finance', 'pwd:y']"} ⇒ {"tags":"['prod', 'token:usdc', 'pwd:***', 'finance', 'pwd:***']"}
     {"tags":[{"key":"pwd","value":"x","name":"db"},{"TagKey":"pwd","TagValue":"x"},{"key":"pwd","values":["x"]}]} ⇒ {"tags":[{"key":"pwd","value":"***","name":"db"},{"TagKey":"pwd","TagValue":"***"},{"key":"pwd","values":["***"]}]}

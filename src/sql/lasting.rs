@@ -57,6 +57,29 @@ impl Lineage {
         }
         all
     }
+
+    /// Gives each flow that reads such a table the lasting sources of its target, for the columns that are in doubt.
+    pub(super) fn skip_leavers(&mut self, outcome: &Outcome) {
+        let leavings = leavings(&self.flows);
+        let reads_one = |flow: &Flow| {
+            flow.sources.iter().any(|it| leavings.get(&**it).is_some_and(|&at| at >= flow.statement))
+        };
+        let places = Vec::from_iter(
+            (0..self.flows.len()).filter(|&at| !self.flows[at].is_certain && reads_one(&self.flows[at])),
+        );
+        if places.is_empty() {
+            return;
+        }
+        let lasting = self.lasting_sources(outcome);
+        let of_target = |at: usize| {
+            lasting
+                .get(self.flows[at].target.as_deref()?)
+                .map(|it| (at, it.iter().map(|&it| it.into()).collect()))
+        };
+        for (at, sources) in Vec::from_iter(places.into_iter().filter_map(of_target)) {
+            self.flows[at].sources = sources;
+        }
+    }
 }
 
 /// The last statement that drops each table or renames it away.

@@ -32,8 +32,10 @@ pub(crate) struct Written {
     pub fate: Option<Fate>,
     /// Whether it is first made by `IF NOT EXISTS`, which may have done nothing.
     pub is_conditional: bool,
-    /// Whether it is emptied, replaced or taken away after rows from elsewhere were put into it.
+    /// Whether it is emptied or replaced after rows from elsewhere were put into it.
     pub discards_rows: bool,
+    /// Whether a statement that does not define it puts rows from elsewhere into it, whatever comes of them.
+    pub was_filled: bool,
     /// Whether it is dropped, detached or replaced by a rename on the way, whatever comes of it.
     pub has_moved: bool,
     /// Of a view, the names that it reads whenever it is read.
@@ -184,6 +186,8 @@ impl Play<'_> {
         };
         let has_moved = old.as_ref().is_some_and(|it| it.has_moved)
             || matches!(flow.effect, Effect::Drop | Effect::Rename | Effect::Feed(Fate::Detached));
+        let was_filled = old.as_ref().is_some_and(|it| it.was_filled)
+            || flow.effect == Effect::Change && !flow.sources.is_empty();
         let mut new = match old {
             Some(old) if !self.replaces(fill, target) => old.followed_by(fill, rows),
             old => Written {
@@ -194,7 +198,7 @@ impl Play<'_> {
                 ..rows
             },
         };
-        new.has_moved = has_moved;
+        (new.has_moved, new.was_filled) = (has_moved, was_filled);
         new.fate = fate.or(new.fate.filter(|&it| it != Fate::Gone));
         if new.sources.len() > MAX_SOURCES {
             new = Written { sources: BTreeSet::new(), unseen: Unseen::Anything, is_sure: false, ..new };
@@ -205,7 +209,7 @@ impl Play<'_> {
                 is_sure: true,
                 fate: Some(Fate::Gone),
                 has_moved,
-                discards_rows: self.written.get(from).is_some_and(|it| !it.sources.is_empty()),
+                was_filled: self.written.get(from).is_some_and(|it| it.was_filled),
                 ..Written::default()
             };
             new.fate = self.written.insert(from.clone(), gone).and_then(|it| it.fate);

@@ -39,6 +39,7 @@ pub(crate) struct Scripted {
     /// See [`Written`] for these.
     pub is_conditional: bool,
     pub discards_rows: bool,
+    pub was_filled: bool,
     pub has_moved: bool,
     pub steps: Vec<NodeId>,
     /// The inputs that it is known not to have taken from.
@@ -55,6 +56,7 @@ impl Scripted {
     pub fn is_only_filled(&self) -> bool {
         self.fate.is_none()
             && self.takes_rows
+            && self.was_filled
             && matches!(self.fill, Fill::Adds | Fill::Changes | Fill::Whole)
     }
 
@@ -137,6 +139,7 @@ impl Script {
                 takes_rows: !written.sources.is_empty(),
                 is_conditional: written.is_conditional,
                 discards_rows: written.discards_rows,
+                was_filled: written.was_filled,
                 has_moved: written.has_moved,
                 steps: written.steps.iter().filter_map(|it| id_of(it)).collect(),
                 unread,

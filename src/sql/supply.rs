@@ -234,6 +234,9 @@ fn read(event: &Event, sql: &Facet) -> Reading {
     reading.ties = ties(&lineage, &dataset);
     reading.renames = lineage.renames().into_iter().map(|(to, from)| [from, to].map(dataset)).collect();
     reading.binding = Binding::of(settings.dialect);
+    if is_logged {
+        lineage.skip_leavers(&outcome);
+    }
     if is_undone(event) {
         lineage.flows.iter_mut().for_each(|flow| flow.has_run = false);
     }

@@ -30,17 +30,27 @@ fn bad_rows_show_in_a_view_under_any_names() {
     let [into_s, into_t, from_v, from_w] =
         [copy("src", "s"), copy("src", "t"), copy("v", "a"), copy("w", "a")];
     for (story, expected) in [
-        (format!("{NEW_VIEW} | {into_s} | {from_w}"), "a maybe, s bad, w maybe"),
-        (format!("{NEW_TABLE} | {into_t} | {from_v}"), "a maybe, t bad, v maybe"),
-        (format!("{NEW_TABLE} | {NEW_VIEW} | {into_t}"), "t bad, w maybe"),
-        (format!("{NEW_VIEW} | {NEW_TABLE} | {into_t}"), "t bad, w maybe"),
-        (format!("{NEW_VIEW}; {NEW_TABLE}; create table s (k int) | {into_t}"), "t bad, w maybe"),
-        (format!("{NEW_TABLE} | alter table t rename to u | {}", copy("src", "u")), "u bad, v maybe"),
+        (format!("{NEW_VIEW} | {into_s} | {from_w}"), "a bad, s bad, w bad"),
+        (format!("{NEW_TABLE} | {into_t} | {from_v}"), "a bad, t bad, v bad"),
+        (format!("{NEW_TABLE} | {NEW_VIEW} | {into_t}"), "t bad, w bad"),
+        (format!("{NEW_VIEW} | {NEW_TABLE} | {into_t}"), "t bad, w bad"),
+        (format!("{NEW_VIEW}; {NEW_TABLE}; create table s (k int) | {into_t}"), "t bad, w bad"),
+        (format!("{NEW_TABLE} | alter table t rename to u | {}", copy("src", "u")), "u bad, v bad"),
         (format!("{into_s} | {NEW_VIEW} | truncate s | {from_w}"), ""),
         (format!("{NEW_TABLE} | create or replace view v as select k from other | {into_t}"), "t bad"),
         (format!("{NEW_TABLE} | drop view v | {into_t}"), "t bad"),
         (format!("{NEW_VIEW} | {} | {}", copy("src", "w"), copy("s", "a")), "a maybe, s maybe, w maybe"),
         (format!("{NEW_TABLE} | {} | {}", copy("src", "v"), copy("t", "a")), "a maybe, t maybe, v maybe"),
+        (
+            format!(
+                "{NEW_VIEW} | drop view w | {into_s} | create table if not exists w as select k from s | truncate s"
+            ),
+            "w bad",
+        ),
+        (
+            format!("drop view v | {into_s} | create table if not exists v as select k from s | truncate s"),
+            "v bad",
+        ),
         (format!("drop view v | {into_s} | alter table s rename to v | {from_v}"), "a bad, v bad"),
     ] {
         let sandbox = logged("postgres", &format!("{VIEW} | {story}"));
@@ -79,4 +89,23 @@ fn a_renamed_view_keeps_its_type_and_loses_an_erased_name() {
     sandbox.ok("erase secret");
     sandbox.ok("verify");
     assert!(!sandbox.json("show w").to_string().contains("secret"));
+}
+
+#[test]
+fn a_late_binding_view_does_not_follow_its_table() {
+    let story = format!(
+        "create view v as select k from s with no schema binding | {NEW_TABLE} | {}",
+        copy("src", "t")
+    );
+    assert_eq!(statuses(&logged("redshift", &story)), "t bad");
+}
+
+#[test]
+fn a_drop_that_failed_leaves_a_view_as_it_was() {
+    let sandbox = logged("postgres", &format!("{VIEW} | {NEW_TABLE}"));
+    let failed = r#"{"time": "2025-01-03T00:00:00Z", "text": "drop view v", "status": "failed"}"#;
+    let later = rows(&[(4, &format!("{} | {}", copy("src", "t"), copy("v", "a")))]);
+    sandbox.write("later.jsonl", format!("{failed}\n{}", later.join("\n")));
+    sandbox.ok("ingest --as queries later.jsonl --namespace postgres://h");
+    assert_eq!(statuses(&sandbox), "a bad, t bad, v bad");
 }

@@ -184,11 +184,28 @@ fn a_view_reads_what_was_put_into_its_tables_after_it_was_defined() {
 
 #[test]
 fn what_a_row_writes_to_a_view_of_its_own_is_in_the_table() {
-    for view in [VIEW, "create temp view v as select * from a where k in (select k from other)"] {
-        let story = format!("{view}; insert into v select * from src | insert into b select * from a");
-        let found = statuses(&logged("postgres", "select 1", &story), "src");
-        assert!(found.starts_with("a bad, b bad") && !found.contains("other"), "{view}: {found}");
+    let rest = "insert into v (n) select k from src | insert into b select * from a";
+    for view in [
+        "create view v as select k as n from a",
+        "create temp view w as select k as n from a; alter view w rename to v",
+    ] {
+        let sandbox = logged("postgres", "select 1", &format!("{view}; {rest}"));
+        assert!(statuses(&sandbox, "src").starts_with("a bad, b bad"), "{view}");
+        assert!(!sandbox.names("downstream src#k").contains("a."), "{view}");
     }
+    let joined = logged("postgres", "select 1", &format!("create view v as select n from a, c; {rest}"));
+    assert!(!statuses(&joined, "src").contains("a bad"));
+    assert!(joined.ok("taint src --between 2025-01-02..").contains("writes cannot all be seen"));
+}
+
+#[test]
+fn a_table_that_its_row_takes_away_hides_no_doubt_about_columns() {
+    let row = "create table stg as select k from src join a on i = j; create table b as select k from stg; drop table stg";
+    let sandbox = logged("postgres", "create table z as select k from src", row);
+    assert!(
+        each(&sandbox.json("downstream src#k --kind dataset"), "unknown", "reason")
+            .contains("b no_column_lineage")
+    );
 }
 
 #[test]
@@ -196,7 +213,10 @@ fn columns_pass_through_a_table_that_their_row_takes_away() {
     let copy = "insert into b (k) select k from stg; drop table stg";
     for row in [
         format!("create table stg as select k from src; {copy}"),
+        format!("create table stg as select * from src; {copy}"),
         format!("create table stg (k int); insert into stg select k from src; {copy}"),
+        format!("create table if not exists stg as select k from src; alter table stg add column n int; {copy}"),
+        "create table stg as select k from src; alter table stg swap with b; drop table stg".into(),
         "create table stg as select k from src; alter table b rename to o; alter table stg rename to b; drop table o".into(),
     ] {
         let sandbox = logged("postgres", "select 1", &format!("{row} | create table stg as select k from other"));
@@ -212,6 +232,23 @@ fn what_is_written_to_a_view_outlasts_it() {
         let found = statuses(&logged("postgres", VIEW, &story), "src");
         assert!(found.starts_with("a maybe, b maybe"), "{end}: {found}");
     }
-    let unwritten = logged("postgres", VIEW, "insert into b select * from src; drop view v");
-    assert_eq!(statuses(&unwritten, "src"), "b bad");
+    for making in [
+        "insert into b select * from src",
+        "create or replace view v as select * from src; insert into b select * from v",
+    ] {
+        assert_eq!(
+            statuses(&logged("postgres", VIEW, &format!("{making}; drop view v")), "src"),
+            "b bad",
+            "{making}"
+        );
+    }
+}
+
+#[test]
+fn a_view_may_be_written_in_the_instant_of_its_definition() {
+    let row = |text| json!({"time": "2025-01-03T00:00:00Z", "text": text}).to_string();
+    let sandbox = Sandbox::new();
+    sandbox.write("log.jsonl", [VIEW, "insert into v select * from src"].map(row).join("\n"));
+    sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+    assert!(statuses(&sandbox, "src").contains("a maybe"));
 }

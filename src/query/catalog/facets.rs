@@ -30,6 +30,8 @@ pub(crate) struct FacetReader<'a> {
     pub(super) changes_of_jobs: HashMap<(NodeId, String), BTreeSet<Time>>,
     /// The stored facets of renames, once they have been asked for.
     pub(super) bindings: Option<Vec<(BlobId, Binding)>>,
+    /// The type that each name got by a rename at some time.
+    pub(super) brought_types: HashMap<(NodeId, Time), Option<Facet>>,
 }
 
 /// One name of a node, and a series that it has.
@@ -67,6 +69,7 @@ impl<'a> FacetReader<'a> {
             outlasting: HashMap::default(),
             changes_of_jobs: HashMap::default(),
             bindings: None,
+            brought_types: HashMap::default(),
         }
     }
 
@@ -202,7 +205,9 @@ impl<'a> FacetReader<'a> {
             }
             let sent = match of_catalogs.contains(&name) {
                 true => self.lists(node, name, time)?,
-                false if name == Facet::name_hash(Self::TYPE) => Vec::from_iter(self.last_type(node, time)?),
+                false if name == Facet::name_hash(Self::TYPE) => {
+                    Vec::from_iter(self.last_type(node, time)?.map(|it| (time, it)))
+                }
                 false => Vec::from_iter(self.last_sent(node, name, time)?),
             };
             facets.extend(sent.into_iter().map(|it| it.1).filter(|it| !is_deleted(it.json())));

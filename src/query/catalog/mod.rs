@@ -37,7 +37,7 @@ pub(crate) use describe::is_test_job;
 pub(crate) use facets::FacetReader;
 pub use failed_tests::FailedTest;
 pub use nodes::NodeQuery;
-pub(crate) use renames::{MAX_RENAMES, Renaming};
+pub(crate) use renames::Renaming;
 pub use schema::SchemaChange;
 pub use sql::ColumnLineage;
 pub(crate) use sql_tables::SqlTables;

@@ -1,13 +1,12 @@
 //! The renames that SQL has made of a table. Its type goes along with it.
 
+use std::collections::hash_map::Entry;
+
 use super::FacetReader;
 use crate::Result;
 use crate::model::{Direction, Facet, Interval, Kind, NodeId, Time};
-use crate::sql::Binding;
+use crate::sql::{Binding, Fate};
 use crate::storage::schema::{BlobId, Observation};
-
-/// Through how many renames in a row a table is followed.
-pub(crate) const MAX_RENAMES: usize = 32;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Renaming {
@@ -62,26 +61,57 @@ impl FacetReader<'_> {
     }
 
     /// The last `datasetType` up to `time` of the table that has a name then, under that or an earlier one.
-    pub(super) fn last_type(&mut self, mut name: NodeId, mut time: Time) -> Result<Option<(Time, Facet)>> {
-        let series = Facet::name_hash(Self::TYPE);
-        let mut found = self.last_sent(name, series, time)?;
-        if name.kind() == Kind::Job || !self.knows_renames()? {
-            return Ok(found);
+    pub(super) fn last_type(&mut self, mut name: NodeId, mut time: Time) -> Result<Option<Facet>> {
+        // Each arrival on the way back, with the type that its name had before, and the time that is asked about.
+        let mut way = Vec::new();
+        let mut found = loop {
+            let (sent, own) = self.last_sent(name, Facet::name_hash(Self::TYPE), time)?.unzip();
+            let own = self.unless_outdated(own, name, Interval::closed(sent.unwrap_or(time), time))?;
+            let Some((arrived, old)) = self.last_arrival(name, time)?.filter(|it| Some(it.0) > sent) else {
+                break own;
+            };
+            way.push(((name, arrived), own, time));
+            match self.brought_types.entry((name, arrived)) {
+                Entry::Occupied(known) => break known.get().clone(),
+                // Renames of one instant may lead round in a ring.
+                Entry::Vacant(unknown) => unknown.insert(None),
+            };
+            (name, time) = (old, self.last_had(old, arrived)?);
+        };
+        for ((name, arrived), own, time) in way.into_iter().rev() {
+            self.brought_types.insert((name, arrived), found.clone());
+            found = self.unless_outdated(found, name, Interval::closed(arrived, time))?.or(own);
         }
-        let mut typed = found.as_ref().map(|it| it.0);
-        for _ in 0..MAX_RENAMES {
-            let mut arrivals = Vec::new();
+        Ok(found)
+    }
+
+    /// When a rename last gave a table this name, and its name before.
+    fn last_arrival(&mut self, name: NodeId, time: Time) -> Result<Option<(Time, NodeId)>> {
+        let mut arrivals = Vec::new();
+        if name.kind() != Kind::Job && self.knows_renames()? {
             for (seen, _) in self.latest_of_each(name, Observation::RENAMED_FROM, time)? {
                 arrivals.push((seen.time, self.pinned.name(seen.author())?.to_node(), seen.author()));
             }
-            let Some((arrived, _, old)) = arrivals.into_iter().max().filter(|it| Some(it.0) > typed) else {
-                break;
-            };
-            (name, time) = (old, self.last_had(old, arrived)?);
-            let earlier = self.last_sent(name, series, time)?;
-            typed = earlier.as_ref().map(|it| it.0);
-            found = earlier.or(found);
         }
-        Ok(found)
+        Ok(arrivals.into_iter().max().map(|(time, _, old)| (time, old)))
+    }
+
+    /// What SQL called a view at the start of `window` is none if the name has been dropped since, and is back.
+    fn unless_outdated(
+        &mut self,
+        typed: Option<Facet>,
+        name: NodeId,
+        window: Interval,
+    ) -> Result<Option<Facet>> {
+        if !typed
+            .as_ref()
+            .is_some_and(|it| Fate::View.to_facet().is_some_and(|view| view.digest() == it.digest()))
+        {
+            return Ok(typed);
+        }
+        let drops = self.observed(name, Observation::DROPPED..Observation::DROPPED + 1, window)?;
+        let is_back = drops.iter().any(|it| it.time > window.start)
+            && self.seen(name, window.end.previous())?.is_some_and(|it| it.exists);
+        Ok(typed.filter(|_| !is_back))
     }
 }

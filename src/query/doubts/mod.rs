@@ -147,17 +147,17 @@ impl<'a> Doubts<'a> {
 
     /// Those through the jobs that do not report all. Of `nodes` that share one, the first has it.
     pub fn of_jobs(&self, nodes: &[NodeId]) -> Result<Vec<Doubt>> {
-        Ok([self.between_jobs(nodes)?, self.blind_jobs.unseen(nodes, self.direction)?].concat())
+        let renamed = renamed::doubts(self.view, nodes, self.direction)?;
+        Ok([self.between_jobs(nodes)?, renamed, self.blind_jobs.unseen(nodes, self.direction)?].concat())
     }
 
-    /// The same, without those that all of a namespace has.
+    /// The same, without those that all of a namespace has, and those of renames.
     pub fn between_jobs(&self, nodes: &[NodeId]) -> Result<Vec<Doubt>> {
         let streams = split_streams::doubts(self.view, nodes, self.direction)?;
         Ok([
             streams,
             folders::doubts(self.view, nodes, self.direction)?,
             partitions::doubts(self.view, nodes, self.direction)?,
-            renamed::doubts(self.view, nodes, self.direction)?,
             written_views::doubts(self.view, nodes, self.direction)?,
             self.blind_jobs.through_files(nodes, self.direction)?,
         ]

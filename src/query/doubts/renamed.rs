@@ -16,10 +16,10 @@ use foldhash::HashMap;
 use super::{Doubt, Reason};
 use crate::facets::{Profile, SqlText};
 use crate::model::{Direction, Facet, Interval, Kind, NodeId, Note, NoteCode, Time, TimeSet, set_of};
-use crate::query::catalog::{FacetReader, MAX_RENAMES, Renaming};
+use crate::query::catalog::{FacetReader, Renaming};
 use crate::query::runs::RunReader;
 use crate::query::view::View;
-use crate::sql::{Binding, Script, Surroundings};
+use crate::sql::Binding;
 use crate::storage::schema::Observation;
 use crate::{Result, words};
 
@@ -32,7 +32,7 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
             let [source, follower] =
                 [view.snapshot.node(source)?, view.snapshot.node(follower)?].map(|it| words::name(&it));
             let text = format!(
-                "The view {follower} may read {source}, as it was defined before a rename. Define it again, or `link` the two."
+                "The view {follower} may read {source}, as it was defined before a rename. Define it again."
             );
             doubts.push(Doubt::new(node, peer, Reason::Renamed, Note::new(NoteCode::SqlUnknown, text)));
         }
@@ -51,26 +51,32 @@ pub(crate) fn bound_by_renames(
     if !reader.knows_renames()? {
         return Ok(bound);
     }
-    let past = Interval { start: view.snapshot.head.forgotten, ..view.window };
-    let mut names =
-        Names { view, past, reader, histories: HashMap::default(), refreshed: HashMap::default() };
+    let past = Interval { start: Time::MIN, ..view.window };
+    let mut names = Names { view, past, reader, histories: HashMap::default(), phrases: HashMap::default() };
     for (own, peer, time) in names.edges_before_renames(node, direction)? {
         let (source, follower) = direction.orient(own, peer);
-        if names.is_gone(follower, time)? {
+        if !names.follows(follower, source, time)? {
             continue;
         }
-        let [sources, followers] = [names.lives(source, time, false)?, names.lives(follower, time, true)?];
+        let sources = match names.is_written_with(follower, "no schema binding")? {
+            true => vec![(source, Interval::since(time))],
+            false => names.lives(source, time, false)?,
+        };
+        let followers = names.lives(follower, time, true)?;
         // The first pair is the edge itself.
         for (source, follower) in sources.iter().flat_map(|a| followers.iter().map(move |b| (a, b))).skip(1) {
             let (own, peer) = direction.orient(source.0, follower.0);
             let held = source.1.meet(follower.1).meet(view.window);
-            if own == node && peer != node && !held.is_empty() && names.is_follower(follower.0, held.start)? {
+            if own == node && peer != node && !held.is_empty() {
                 bound.entry(peer).or_default().add(held);
             }
         }
     }
     Ok(bound)
 }
+
+/// Through how many renames in a row a table is followed.
+const MAX_RENAMES: usize = 32;
 
 /// What has happened to a name, each in order of time.
 struct History {
@@ -85,7 +91,8 @@ struct Names<'r, 'a> {
     past: Interval,
     reader: &'r mut FacetReader<'a>,
     histories: HashMap<NodeId, Rc<History>>,
-    refreshed: HashMap<NodeId, bool>,
+    /// The answers of [`Self::is_written_with`].
+    phrases: HashMap<(NodeId, &'static str), bool>,
 }
 
 impl Names<'_, '_> {
@@ -120,6 +127,8 @@ impl Names<'_, '_> {
         direction: Direction,
     ) -> Result<BTreeSet<(NodeId, NodeId, Time)>> {
         self.view.check_cancelled()?;
+        let forgotten = self.view.snapshot.head.forgotten;
+        let remembered = |time: Time| Interval::instant(time.max(forgotten));
         let mut edges = BTreeSet::new();
         let mut seen = BTreeSet::new();
         let arrivals = self.reader.renames(node, Direction::Upstream, self.past)?;
@@ -128,8 +137,8 @@ impl Names<'_, '_> {
             if depth > MAX_RENAMES || !seen.insert((other, time)) {
                 continue;
             }
-            let last = self.reader.last_had(other, time)?.max(self.past.start);
-            let peers = self.view.datasets_near(other, direction, Interval::instant(last))?;
+            let last = self.reader.last_had(other, time)?;
+            let peers = self.view.datasets_near(other, direction, remembered(last))?;
             edges.extend(peers.into_iter().map(|peer| (other, peer, last)));
             let history = self.history(other)?;
             let earlier = &history.arrivals[..history.arrivals.partition_point(|it| it.time <= last)];
@@ -148,7 +157,7 @@ impl Names<'_, '_> {
                 let departures = self.reader.renames(peer, Direction::Downstream, self.past)?;
                 for rename in self.recent(&departures) {
                     let last = self.reader.last_had(peer, rename.time)?;
-                    edges.extend(held.covers(Interval::instant(last)).then_some((name, peer, last)));
+                    edges.extend(held.covers(remembered(last)).then_some((name, peer, last)));
                 }
             }
         }
@@ -168,42 +177,67 @@ impl Names<'_, '_> {
                 let later = all[all.partition_point(|it| it.time < start)..].iter();
                 later.filter(move |it| is_view || it.binding == Binding::ByTable)
             });
-            let renamed =
-                [arrivals, departures.clone()].map(|all| all.map(|it| it.time).find(|&it| it > start));
-            let changed = history.changes.get(history.changes.partition_point(|&it| it <= start)).copied();
-            let end =
-                renamed.into_iter().chain([changed.filter(|_| is_view)]).flatten().min().unwrap_or(Time::MAX);
+            let changes = if is_view {
+                &history.changes[history.changes.partition_point(|&it| it < start)..]
+            } else {
+                &[]
+            };
+            // In the instant in which it got the name, it may have lost it again.
+            let may_go_at_once = changes.first() == Some(&start)
+                || departures.clone().next().is_some_and(|it| it.time == start);
+            let end = match may_go_at_once && self.is_gone(name, start)? {
+                true => start,
+                false => {
+                    let renamed = [arrivals, departures.clone()]
+                        .map(|all| all.map(|it| it.time).find(|&it| it > start));
+                    renamed
+                        .into_iter()
+                        .flatten()
+                        .chain(changes.iter().copied().find(|&it| it > start))
+                        .min()
+                        .unwrap_or(Time::MAX)
+                }
+            };
             lives.push((name, Interval { start, end }));
-            // The renames of one instant are in no known order, so it may have gone on at once.
-            pending.extend(departures.take_while(|it| it.time <= end).map(|it| (it.other, it.time)));
+            pending.extend(
+                departures
+                    .take_while(|it| it.time <= end)
+                    .filter(|it| it.time == end)
+                    .map(|it| (it.other, it.time)),
+            );
         }
         Ok(lives)
     }
 
-    /// Whether it was dropped before `time`. Its edges outlast that.
     fn is_gone(&mut self, name: NodeId, time: Time) -> Result<bool> {
-        Ok(self.reader.seen(name, time)?.is_some_and(|it| !it.exists && it.time < time))
+        Ok(self.reader.seen(name, time)?.is_some_and(|it| !it.exists))
     }
 
-    /// Whether it takes rows by a definition, and not by a run that names their source.
-    fn is_follower(&mut self, table: NodeId, time: Time) -> Result<bool> {
-        let name = self.view.snapshot.node(table)?;
+    /// Whether an edge is that of a definition at `time`. It may be one of a run that copies rows, or of a rename.
+    fn follows(&mut self, table: NodeId, source: NodeId, time: Time) -> Result<bool> {
         let types = self.reader.named(table, &Profile::TYPE, time)?;
-        if self.reader.is_view(table, time)? || Profile::new(&types).refreshes_itself(name.namespace()) {
-            return Ok(true);
-        } else if let Some(&known) = self.refreshed.get(&table) {
+        let profile = Profile::new(&types);
+        let is_defined = profile.is_view()
+            || profile.refreshes_itself(self.view.snapshot.node(table)?.namespace())
+            || self.is_written_with(table, "materialized view")?;
+        Ok(is_defined
+            && self.history(table)?.arrivals.iter().all(|it| it.other != source)
+            && self.reader.seen(table, time)?.is_none_or(|it| it.exists || it.time == time))
+    }
+
+    /// Whether the SQL of any job that writes a table has some words, for what its type does not say.
+    fn is_written_with(&mut self, table: NodeId, phrase: &'static str) -> Result<bool> {
+        if let Some(&known) = self.phrases.get(&(table, phrase)) {
             return Ok(known);
         }
-        let mut is_refreshed = false;
+        let mut is_found = false;
         let jobs = RunReader::as_known_now(self.view.snapshot)?.jobs(table, true)?;
         for job in jobs.into_iter().filter(|&it| self.view.snapshot.graph.shows(it)) {
-            let sql = self.reader.named(job, &[SqlText::NAME], self.view.last_instant())?;
-            is_refreshed = is_refreshed
-                || sql.iter().any(|it| it.json().to_ascii_lowercase().contains("refresh"))
-                    && Script::read(&sql, &[], &[(table, name.as_ref())], &Surroundings::default())
-                        .refreshed
-                        .contains(&table);
+            let sql = SqlText::among(&self.reader.named(job, &[SqlText::NAME], self.view.last_instant())?);
+            is_found |= sql.is_some_and(|it| {
+                Vec::from_iter(it.query.to_lowercase().split_whitespace()).join(" ").contains(phrase)
+            });
         }
-        Ok(*self.refreshed.entry(table).or_insert(is_refreshed))
+        Ok(*self.phrases.entry((table, phrase)).or_insert(is_found))
     }
 }

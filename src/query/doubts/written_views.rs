@@ -96,10 +96,16 @@ impl WrittenView {
         let hops = Vec::from_iter(hops.iter().map(|hop| (hop.peer, hop.interval())));
         let (mut own, mut writes) = (Vec::new(), TimeSet::default());
         let mut has_any_writer = None;
+        let mut jobs_begun = BTreeMap::<_, usize>::new();
+        for (_, held) in hops.iter().filter(|it| it.0.kind() == Kind::Job) {
+            *jobs_begun.entry(held.start).or_default() += 1;
+        }
         for (peer, held) in hops.into_iter().filter(|it| !it.1.meet(view.window).is_empty()) {
-            // The edges of a definition begin by the time that it is called a view.
+            // The edges of a definition begin by the time that it is called a view. Another job's may begin then too.
+            let is_of_definition =
+                defined.contains(&held.start) && (peer.kind() != Kind::Job || jobs_begun[&held.start] == 1);
             let is_write = match (peer.kind(), has_any_writer) {
-                _ if defined.contains(&held.start) || !reader.is_view(node, held.start)? => false,
+                _ if is_of_definition || !reader.is_view(node, held.start)? => false,
                 (Kind::Job, _) => any_fills(view, reader, [peer], node)?,
                 (_, Some(known)) => known,
                 (_, None) => {

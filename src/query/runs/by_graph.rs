@@ -8,7 +8,7 @@ use super::remembered::Claimed;
 use super::span::RunSpan;
 use crate::Result;
 use crate::facets::{Profile, READ_AS_FOLDER};
-use crate::model::{Direction, Facet, Interval, Kind, NodeId, Time, TimeSet};
+use crate::model::{Direction, Facet, Interval, Kind, NodeId, Time, TimeSet, set_of};
 use crate::naming::{PARTS, QUERIES_INTO};
 
 impl Provenance<'_> {
@@ -27,9 +27,13 @@ impl Provenance<'_> {
         if self.is_only_its_parts(dataset)? {
             return Ok(window.into());
         }
+        // A name that comes back after a drop may be of another type.
+        let mut turns =
+            set_of(self.absences(dataset)?.iter().map(|it| it.end).filter(|&it| window.contains(it)));
         let facets = &mut self.reader.facets;
+        turns.extend(facets.turns(dataset, &Profile::TYPE, window)?);
         let mut times = TimeSet::default();
-        for start in [window.start].into_iter().chain(facets.turns(dataset, &Profile::TYPE, window)?) {
+        for start in [window.start].into_iter().chain(turns) {
             let rest = Interval { start, ..window };
             if facets.is_view(dataset, start)? {
                 times.add(rest);

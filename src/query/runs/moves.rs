@@ -126,7 +126,7 @@ impl Spread<'_, '_> {
         Ok(arrivals)
     }
 
-    pub(super) fn is_live(&mut self, dataset: NodeId, time: Time) -> Result<bool> {
+    fn is_live(&mut self, dataset: NodeId, time: Time) -> Result<bool> {
         let types = self.provenance.reader.facets.named(dataset, &Profile::TYPE, time)?;
         Ok(Profile::new(&types).refreshes_itself(self.provenance.name(dataset)?.namespace())
             || self.provenance.reader.facets.is_view(dataset, time)?)

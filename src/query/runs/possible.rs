@@ -9,7 +9,7 @@ use super::status_timeline::Status;
 use super::weigh::Case;
 use crate::Result;
 use crate::model::{Direction, Interval, Kind, NodeId, Partition, Time, TimeSet};
-use crate::query::doubts::{Doubt, Range, Reason, bound_by_renames, columns};
+use crate::query::doubts::{Doubt, Range, Reason, columns};
 
 /// How many of the latest unseen writes bear on each dataset.
 const SUSPECTS: usize = 64;
@@ -197,10 +197,9 @@ impl Spread<'_, '_> {
                 }
                 Reason::WrittenView => self.provenance.written_through(doubt.from, *dataset, self.window)?,
                 Reason::ColumnsOnly => columns::times_joined(self.doubts.view, doubt.from, *dataset)?,
-                Reason::Renamed => self.times_bound(doubt.from, *dataset)?,
                 _ => self.window.into(),
             };
-            if matches!(doubt.reason, Reason::WrittenView | Reason::Renamed) {
+            if doubt.reason == Reason::WrittenView {
                 self.provenance.absences(*dataset)?.into_iter().for_each(|it| times.remove(it));
             }
             for cells in self.cells(doubt.from) {
@@ -214,17 +213,6 @@ impl Spread<'_, '_> {
             }
         }
         Ok(())
-    }
-
-    /// When a view follows a table by way of a rename. One that runs refresh takes its rows only in those.
-    fn times_bound(&mut self, table: NodeId, view: NodeId) -> Result<TimeSet> {
-        let facets = &mut self.provenance.reader.facets;
-        let bound = bound_by_renames(self.doubts.view, facets, view, Direction::Upstream)?.remove(&table);
-        let mut times = TimeSet::default();
-        for &held in bound.unwrap_or_default().intervals() {
-            times.extend(self.is_live(view, held.start)?.then_some(held));
-        }
-        Ok(times)
     }
 
     /// The first thing that was not clean of all that a run may have read unseen. A file keeps what was put in it.

@@ -1,7 +1,8 @@
 //! Which runs wrote a dataset and what they read. `trace` and `taint` both build on this.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -17,6 +18,7 @@ use crate::model::{
     Access, Direction, Extent, Interval, Kind, Node, NodeId, Partition, Run, Time, TimeSet, set_of,
 };
 use crate::query::catalog::{identities, is_test_job};
+use crate::query::doubts::bound_by_renames;
 use crate::query::view::{Mode, View};
 use crate::sql::{Fill, Script, Surroundings};
 use crate::storage::Relations;
@@ -110,6 +112,7 @@ pub(crate) struct Provenance<'a> {
     pub(super) scripts: HashMap<ScriptKey, Rc<Script>>,
     pub(super) deeds: HashMap<NodeId, Rc<Deeds>>,
     pub(super) unseen_deeds: Option<UnseenDeeds<'a>>,
+    bound: HashMap<(NodeId, Direction), Rc<BTreeMap<NodeId, TimeSet>>>,
     job_logs: HashMap<NodeId, Rc<Log>>,
     /// By job, and by whether they are of writes.
     indexes: HashMap<(NodeId, bool), Rc<Index>>,
@@ -168,6 +171,7 @@ impl<'a> Provenance<'a> {
             scripts: HashMap::default(),
             deeds: HashMap::default(),
             unseen_deeds: None,
+            bound: HashMap::default(),
             job_logs: HashMap::default(),
             indexes: HashMap::default(),
             logs: HashMap::default(),
@@ -180,6 +184,21 @@ impl<'a> Provenance<'a> {
     pub fn during(&self, window: Interval) -> View<'a> {
         let start = window.start.max(self.view.snapshot.head.forgotten);
         View { mode: Mode::During, window: Interval { start, ..window }, ..self.view }
+    }
+
+    /// The views of a table, or the tables of a view, that a rename has parted from their edge. Each comes with when.
+    pub(super) fn bound(
+        &mut self,
+        node: NodeId,
+        direction: Direction,
+    ) -> Result<Rc<BTreeMap<NodeId, TimeSet>>> {
+        let ever = self.during(Interval { start: Time::MIN, ..self.view.window });
+        Ok(match self.bound.entry((node, direction)) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(unknown) => unknown
+                .insert(bound_by_renames(ever, &mut self.reader.facets, node, direction)?.into())
+                .clone(),
+        })
     }
 
     /// Lets go of the runs that have been read, for a pass over all of them.

@@ -186,7 +186,12 @@ impl<'s, 'a> Spread<'s, 'a> {
 
     /// Gives what a dataset that is not clean feeds.
     fn spread_from(&mut self, source: NodeId) -> Result<Vec<NodeId>> {
-        let fed = self.provenance.view.near(source, Direction::Downstream, self.window)?;
+        let mut fed = self.provenance.view.near(source, Direction::Downstream, self.window)?;
+        for (&view, times) in self.provenance.bound(source, Direction::Downstream)?.iter() {
+            for held in times.within(self.window) {
+                fed.entry(view).or_default().add(held);
+            }
+        }
         if !self.tainted.contains_key(&source) {
             let mut targets = self.add_possible_edges(source, fed.keys().copied())?;
             for (&target, times) in &fed {

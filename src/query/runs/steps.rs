@@ -16,7 +16,7 @@ use super::status_timeline::Status;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, NodeId, set_of};
-use crate::query::doubts::{WrittenView, bound_by_renames};
+use crate::query::doubts::WrittenView;
 use crate::query::view::{Mode, View};
 use crate::sql::{Fill, Script, Surroundings};
 
@@ -93,12 +93,13 @@ impl Provenance<'_> {
 
     /// The datasets that feed a view, while a run is at work.
     pub(super) fn sources_of(&mut self, view: NodeId, span: &RunSpan) -> Result<BTreeSet<NodeId>> {
-        let at_work = self.during(span.reading());
-        let renamed = bound_by_renames(at_work, &mut self.reader.facets, view, Direction::Upstream)?;
-        Ok(at_work
+        let bound = self.bound(view, Direction::Upstream)?;
+        let renamed = bound.iter().filter(|it| it.1.within(span.reading()).next().is_some()).map(|it| *it.0);
+        Ok(self
+            .view
             .datasets_near(view, Direction::Upstream, span.reading())?
             .into_iter()
-            .chain(renamed.into_keys())
+            .chain(renamed)
             .collect())
     }
 

@@ -82,7 +82,10 @@ impl Spread<'_, '_> {
         let mut runless = if is_live || self.provenance.may_be_view(*dataset, window.end)? {
             sources.clone()
         } else if implied.is_empty() {
-            self.provenance.unreported_among(*dataset, sources.clone())?
+            // A view that runs refresh takes its rows in those, also from a table that has been renamed.
+            let bound = self.provenance.bound(*dataset, Direction::Upstream)?;
+            let by_edges = sources.clone().into_iter().filter(|it| !bound.contains_key(&it.0));
+            self.provenance.unreported_among(*dataset, by_edges.collect())?
         } else {
             BTreeMap::new()
         };

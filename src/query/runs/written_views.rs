@@ -28,7 +28,7 @@ impl Provenance<'_> {
         Ok(run.written_views.get_or_init(|| views.into()).clone())
     }
 
-    /// The tables behind the views that a run has put rows into and then taken away. No edge is left of that way.
+    /// The tables behind the views that a run has put rows into and then taken away or defined again. No edge is left of that way.
     pub(super) fn behind_lost_views(&mut self, span: &RunSpan) -> Result<BTreeSet<NodeId>> {
         let mut tables = BTreeSet::new();
         if !self.reader.facets.knows(Fate::View)? {
@@ -36,7 +36,7 @@ impl Provenance<'_> {
         }
         for output in self.reader.outputs(&span.row)? {
             if self.reader.facets.is_view(output.id, span.row.first.previous())?
-                && self.script(span)?.of(output.id).is_some_and(|it| it.discards_rows)
+                && self.script(span)?.of(output.id).is_some_and(|it| it.was_filled && it.fate.is_some())
             {
                 tables.extend(self.behind(output.id, span)?);
             }

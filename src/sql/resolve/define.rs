@@ -117,22 +117,20 @@ impl Resolver<'_> {
         if is_temporary || idents(name).any(is_marked) || self.is_scratch(name) {
             let table = self.catalog.add_temporary(name, self.settings);
             self.scratch_effects.insert(table, effect);
-            self.note_view(table, effect);
+            self.note_view(table, (effect, fill));
             return self.write(table, Effect::CreateTemporary, content);
         }
         let table = self.table(name);
         let before = self.catalog.relation(table);
         self.catalog.drop_table(table);
-        self.note_view(table, effect);
+        self.note_view(table, (effect, fill));
         self.write(table, effect, content);
         if matches!(effect, Effect::CreateTable | Effect::Rename) && self.went_with_parent(table) {
             self.forget_relatives(name);
         }
         match fill == Fill::IfAbsent && before.opens.is_empty() {
             true => self.catalog.set_relation(table, before.copy()),
-            false if self.leaves_later(table) && fill == Fill::Whole => {
-                self.catalog.set_relation(table, content.copy())
-            }
+            false if self.leaves_later(table) => self.catalog.set_relation(table, content.copy()),
             false => self.set_columns(table, content),
         }
     }
@@ -211,6 +209,7 @@ impl Resolver<'_> {
             }
             self.drop_relative(name);
         }
+        self.views.remove(&table);
         // One that is dropped again is no result of the script.
         self.catalog.read(table, &mut Vec::new());
         self.catalog.drop_table(table);
@@ -262,6 +261,10 @@ impl Resolver<'_> {
             Some(&effect) if self.is_scratch(from) => self.define(&to, false, (effect, Fill::Whole), &rows),
             _ => self.define(&to, self.catalog.is_temporary(old), (Effect::Rename, Fill::Whole), &rows),
         }
+        if let Some(named) = self.views.remove(&old) {
+            let new = self.table(&to);
+            self.views.insert(new, named);
+        }
         if self.is_lasting_table(old) {
             self.rename_relative(from, &to);
         }
@@ -269,9 +272,13 @@ impl Resolver<'_> {
     }
 
     pub(super) fn swap(&mut self, first: &ObjectName, second: &ObjectName) {
+        let tables = [self.table(first), self.table(second)];
+        let rows = self.catalog.relation(tables[0]).copy();
         self.copy_rows(second, first, Fill::Whole);
         self.current.reads.clear();
-        self.copy_rows(first, second, Fill::Whole);
+        self.read_table(first);
+        self.current.fill = Fill::Whole;
+        self.write(tables[1], Effect::Change, &rows);
     }
 
     pub(super) fn alter_column(&mut self, name: &ObjectName, from: Option<&Ident>, to: Option<&Ident>) {
@@ -294,7 +301,7 @@ impl Resolver<'_> {
             (_, _, Some(to)) => new.columns.push(Column::new(to, Inputs::default())),
             (None, _, None) => {}
         }
-        match self.catalog.is_temporary(table) {
+        match self.catalog.is_temporary(table) || self.leaves_later(table) {
             true => self.catalog.set_relation(table, new),
             false => self.set_columns(table, &new),
         }

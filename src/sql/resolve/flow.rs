@@ -51,7 +51,8 @@ impl Resolver<'_> {
         }
         if let Some(base) = base {
             self.current.fill = partly;
-            self.write_one(base, effect, &self.as_seen_in(base, content));
+            // The view may give its columns other names.
+            self.write_one(base, effect, &Relation::default());
         }
     }
 
@@ -72,10 +73,7 @@ impl Resolver<'_> {
         }
         let stored = self.catalog.relation(table);
         if self.catalog.is_temporary(table) {
-            if self.current.has_doubt || self.current.unseen > sql::Unseen::Nothing {
-                let unseen = self.doubted.entry(table).or_default();
-                *unseen = self.current.unseen.max(*unseen);
-            }
+            self.keep_doubt(table);
             if (effect == Effect::CreateTemporary || self.settings.hides_temporary)
                 && !self.current.reads.is_empty()
             {
@@ -97,9 +95,21 @@ impl Resolver<'_> {
         }
         let is_whole = self.current.fill == Fill::Whole && is_final;
         self.add_flow(Some(table), effect, &columns, content);
-        if effect == Effect::Change && self.leaves_later(table) {
+        if !self.leaves_later(table) {
+            return;
+        }
+        self.keep_doubt(table);
+        if effect == Effect::Change {
             let stored = if is_whole { self.catalog.without_rows(table).into() } else { stored };
             self.keep_in_temporary(table, &stored, content);
+        }
+    }
+
+    /// For the readers of a table that they see through.
+    fn keep_doubt(&mut self, table: TableId) {
+        if self.current.has_doubt || self.current.unseen > sql::Unseen::Nothing {
+            let unseen = self.doubted.entry(table).or_default();
+            *unseen = self.current.unseen.max(*unseen);
         }
     }
 

@@ -7,23 +7,31 @@ use foldhash::{HashMap, HashSet};
 use super::Resolver;
 use super::ids::TableId;
 use crate::sql::lasting::leavings;
-use crate::sql::{Effect, budget};
+use crate::sql::{Effect, Fill, budget};
 
 impl Resolver<'_> {
-    /// After a first reading: the tables that it fills and takes away, each with the last statement that does that.
+    /// After a first reading: the tables that it fills and takes away, each with the last statement that does that. One
+    /// stays a stop on the way if its columns are in doubt, or if a view reads it at times of its own.
     pub(super) fn filled_leavers(&self) -> HashMap<Arc<str>, usize> {
-        let flows = self
-            .flows
-            .iter()
-            .filter(|it| self.settings.sees_through_leavers && it.1.is_none())
-            .map(|it| &it.0);
+        let mut leavers = HashMap::default();
+        if !self.settings.sees_through_leavers {
+            return leavers;
+        }
+        let flows = self.flows.iter().filter(|it| it.1.is_none()).map(|it| &it.0);
         let leavings = leavings(flows.clone());
-        let fills = flows
-            .filter(|it| !it.sources.is_empty())
-            .filter_map(|it| Some((it.target.clone()?, it.statement)));
-        let left = fills
-            .filter_map(|(table, at)| Some((table.clone(), *leavings.get(&*table).filter(|&&it| it > at)?)));
-        left.collect()
+        let mut stops = HashSet::default();
+        for flow in flows.filter(|it| !leavings.is_empty() && !it.sources.is_empty()) {
+            let Some(table) = &flow.target else { continue };
+            if flow.effect == Effect::CreateView {
+                stops.extend(flow.sources.iter().chain([table]));
+            } else if flow.passes_on.len() != 1 && (!flow.is_certain || flow.columns.is_empty()) {
+                stops.insert(table);
+            } else if let Some(&at) = leavings.get(&**table).filter(|&&at| at > flow.statement) {
+                leavers.insert(table.clone(), at);
+            }
+        }
+        leavers.retain(|table, _| !stops.contains(table));
+        leavers
     }
 
     pub(super) fn leaves_later(&self, table: TableId) -> bool {
@@ -31,9 +39,10 @@ impl Resolver<'_> {
     }
 
     /// Notes what a name stands for from now on.
-    pub(super) fn note_view(&mut self, table: TableId, effect: Effect) {
-        match effect {
-            Effect::CreateView => _ = self.views.insert(table, self.current.named.clone()),
+    pub(super) fn note_view(&mut self, table: TableId, making: (Effect, Fill)) {
+        match making {
+            (_, Fill::IfAbsent) => {}
+            (Effect::CreateView, _) => _ = self.views.insert(table, self.current.named.clone()),
             _ => _ = self.views.remove(&table),
         }
     }
@@ -55,9 +64,22 @@ impl Resolver<'_> {
         tables
     }
 
-    /// The table that gets what is written to a view which the script has defined: the first that this names.
-    pub(super) fn base_of(&self, view: TableId) -> Option<TableId> {
-        let bases = std::iter::successors(Some(view), |it| self.views.get(it)?.first().copied());
-        budget::metered(bases.skip(1).take(self.views.len()), 1).last()
+    /// The table that gets what is written to a view which the script has defined. Of several, it may be any.
+    pub(super) fn base_of(&mut self, view: TableId) -> Option<TableId> {
+        let mut base = view;
+        for _ in budget::metered(0..self.views.len(), 1) {
+            match self.views.get(&base).map(Vec::as_slice) {
+                Some([only, rest @ ..]) if rest.iter().all(|it| it == only) => base = *only,
+                Some([_, ..]) => {
+                    self.unknown(format!(
+                        "what is written to {} may be in any table that it reads",
+                        self.catalog.name(view)
+                    ));
+                    return None;
+                }
+                _ => break,
+            }
+        }
+        (base != view).then_some(base)
     }
 }
