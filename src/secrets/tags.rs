@@ -34,7 +34,7 @@ fn is_plain_word(text: &str) -> bool {
 fn is_mark(text: &str) -> bool {
     const GRADES: &str = "pass passed fail failed warn warning error done skipped pending gold silver bronze";
     let is_share = text.trim_end_matches('%').parse::<f32>().is_ok_and(|it| (0.0..=100.0).contains(&it));
-    text.len() <= 3 || text.len() <= 6 && is_share || lists(GRADES, text)
+    text.len() <= 3 || text.len() <= 5 && is_share && text.contains(['.', '%']) || lists(GRADES, text)
 }
 
 pub(super) fn is_secret_tag(key: &str, value: &str) -> bool {

@@ -1,5 +1,7 @@
 //! Views that outlast a rename, of themselves or of a table that they read.
 
+use serde_json::json;
+
 use crate::evidence::{each, rows};
 use crate::sandbox::Sandbox;
 
@@ -38,6 +40,11 @@ fn bad_rows_show_in_a_view_under_any_names() {
         (format!("{NEW_TABLE} | alter table t rename to u | {}", copy("src", "u")), "u bad, v bad"),
         (format!("{into_s} | {NEW_VIEW} | truncate s | {from_w}"), ""),
         (format!("{NEW_TABLE} | create or replace view v as select k from other | {into_t}"), "t bad"),
+        (format!("{NEW_TABLE} | drop table t cascade | create table t as select k from src"), "t bad"),
+        (
+            format!("{NEW_TABLE} | drop table t cascade | create table s as select k from src | {NEW_TABLE}"),
+            "t bad",
+        ),
         (format!("{NEW_TABLE} | drop view v | {into_t}"), "t bad"),
         (format!("{NEW_VIEW} | {} | {}", copy("src", "w"), copy("s", "a")), "a maybe, s maybe, w maybe"),
         (format!("{NEW_TABLE} | {} | {}", copy("src", "v"), copy("t", "a")), "a maybe, t maybe, v maybe"),
@@ -93,11 +100,13 @@ fn a_renamed_view_keeps_its_type_and_loses_an_erased_name() {
 
 #[test]
 fn a_late_binding_view_does_not_follow_its_table() {
-    let story = format!(
-        "create view v as select k from s with no schema binding | {NEW_TABLE} | {}",
-        copy("src", "t")
-    );
-    assert_eq!(statuses(&logged("redshift", &story)), "t bad");
+    for view in [
+        "create view v as select k from s with no schema binding",
+        "create view v__dbt_tmp as (select k from s) with no schema binding | alter table v__dbt_tmp rename to v",
+    ] {
+        let story = format!("{view} | {NEW_TABLE} | {}", copy("src", "t"));
+        assert_eq!(statuses(&logged("redshift", &story)), "t bad", "{view}");
+    }
 }
 
 #[test]
@@ -108,4 +117,51 @@ fn a_drop_that_failed_leaves_a_view_as_it_was() {
     sandbox.write("later.jsonl", format!("{failed}\n{}", later.join("\n")));
     sandbox.ok("ingest --as queries later.jsonl --namespace postgres://h");
     assert_eq!(statuses(&sandbox), "a bad, t bad, v bad");
+}
+
+#[test]
+fn a_name_that_is_taken_in_the_instant_of_its_rename_keeps_its_new_edges() {
+    for (taking, source) in [
+        ("alter table n rename to s", "second"),
+        ("create table s as select k from second", "second"),
+        ("create view s as select k from t", "t"),
+    ] {
+        for size in [usize::MAX, 3] {
+            let row =
+                |(day, text)| json!({"time": format!("2025-01-0{day}T00:00:00Z"), "text": text}).to_string();
+            let [old, new, later] = [
+                "create table s as select k from first",
+                "create table n as select k from second",
+                "insert into s select k from src",
+            ];
+            let sandbox = Sandbox::new();
+            for part in [(1, old), (1, new), (2, NEW_TABLE), (2, taking), (3, later)].map(row).rchunks(size) {
+                sandbox.write("log.jsonl", part.join("\n"));
+                sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+            }
+            let sources = |table| sandbox.names(&format!("upstream {table} --kind dataset"));
+            assert!(sources("s").split(' ').any(|it| it == source), "{taking}: {}", sources("s"));
+            assert_eq!(sources("t"), "first", "{taking}");
+            assert_eq!(
+                statuses(&sandbox),
+                if source == "t" { "s maybe, t maybe" } else { "s bad" },
+                "{taking}"
+            );
+            sandbox.ok("verify");
+        }
+    }
+}
+
+#[test]
+fn a_table_takes_along_the_sources_that_it_got_in_the_instant_of_its_rename() {
+    let row = |text| json!({"time": "2025-01-02T00:00:00Z", "text": text}).to_string();
+    let story =
+        ["create table s as select k from first", NEW_TABLE, "create table s as select k from second"];
+    let sandbox = Sandbox::new();
+    sandbox.write("log.jsonl", story.map(row).join("\n"));
+    sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+    assert_eq!(
+        ["s", "t"].map(|it| sandbox.names(&format!("upstream {it} --kind dataset"))),
+        ["second", "first"]
+    );
 }

@@ -103,10 +103,8 @@ impl FacetReader<'_> {
         name: NodeId,
         window: Interval,
     ) -> Result<Option<Facet>> {
-        if !typed
-            .as_ref()
-            .is_some_and(|it| Fate::View.to_facet().is_some_and(|view| view.digest() == it.digest()))
-        {
+        let is_view = |it: &Facet| Fate::View.to_facet().is_some_and(|view| view.digest() == it.digest());
+        if !typed.as_ref().is_some_and(is_view) {
             return Ok(typed);
         }
         let drops = self.observed(name, Observation::DROPPED..Observation::DROPPED + 1, window)?;

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::{Doubt, Reason};
-use crate::facets::{Profile, SqlText};
+use crate::facets::{BlindSpots, Profile, SqlText};
 use crate::model::{Direction, Facet, Interval, Kind, NodeId, Note, NoteCode, Time, TimeSet, set_of};
 use crate::query::catalog::{FacetReader, Renaming};
 use crate::query::runs::RunReader;
@@ -27,13 +27,18 @@ pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> 
     let mut reader = FacetReader::new(view.snapshot);
     let mut doubts = Vec::new();
     for &node in nodes.iter().filter(|it| it.kind() == Kind::Dataset) {
-        for peer in bound_by_renames(view, &mut reader, node, direction)?.into_keys() {
+        for (peer, times) in bound_by_renames(view, &mut reader, node, direction)? {
             let (source, follower) = direction.orient(node, peer);
             let [source, follower] =
                 [view.snapshot.node(source)?, view.snapshot.node(follower)?].map(|it| words::name(&it));
-            let text = format!(
-                "The view {follower} may read {source}, as it was defined before a rename. Define it again."
-            );
+            let text = match times.span() {
+                span if span.end < view.window.end => {
+                    format!("The view {follower} may have read {source} in {span}, after a rename.")
+                }
+                _ => format!(
+                    "The view {follower} may read {source}, as it was defined before a rename. Define it again."
+                ),
+            };
             doubts.push(Doubt::new(node, peer, Reason::Renamed, Note::new(NoteCode::SqlUnknown, text)));
         }
     }
@@ -60,6 +65,7 @@ pub(crate) fn bound_by_renames(
         }
         let sources = match names.is_written_with(follower, "no schema binding")? {
             true => vec![(source, Interval::since(time))],
+            false if names.has_moved_on(source, follower, time)? => continue,
             false => names.lives(source, time, false)?,
         };
         let followers = names.lives(follower, time, true)?;
@@ -82,8 +88,8 @@ const MAX_RENAMES: usize = 32;
 struct History {
     arrivals: Vec<Renaming>,
     departures: Vec<Renaming>,
-    /// When it was defined or dropped.
-    changes: Vec<Time>,
+    definitions: Vec<Time>,
+    drops: Vec<Time>,
 }
 
 struct Names<'r, 'a> {
@@ -100,24 +106,24 @@ impl Names<'_, '_> {
         if let Some(known) = self.histories.get(&name) {
             return Ok(known.clone());
         }
-        let mut changes = Vec::new();
-        for series in [Facet::name_hash(FacetReader::TYPE), Observation::DROPPED] {
-            changes
-                .extend(self.reader.observed(name, series..series + 1, self.past)?.iter().map(|it| it.time));
-        }
-        changes.sort_unstable();
+        let mut times = |series: u64| -> Result<Vec<Time>> {
+            Ok(Vec::from_iter(set_of(
+                self.reader.observed(name, series..series + 1, self.past)?.iter().map(|it| it.time),
+            )))
+        };
         let history = History {
+            definitions: times(Facet::name_hash(FacetReader::TYPE))?,
+            drops: times(Observation::DROPPED)?,
             arrivals: self.reader.renames(name, Direction::Upstream, self.past)?,
             departures: self.reader.renames(name, Direction::Downstream, self.past)?,
-            changes,
         };
         Ok(self.histories.entry(name).or_insert(history.into()).clone())
     }
 
     /// Those within the view's window, and the last few before.
     fn recent<'h>(&self, renames: &'h [Renaming]) -> &'h [Renaming] {
-        &renames
-            [renames.partition_point(|it| it.time <= self.view.window.start).saturating_sub(MAX_RENAMES)..]
+        let earlier = renames.partition_point(|it| it.time <= self.view.window.start);
+        &renames[earlier.saturating_sub(MAX_RENAMES)..]
     }
 
     /// The edges that may be those of `node` now: its name and its peer's at the time, and that time.
@@ -142,14 +148,8 @@ impl Names<'_, '_> {
             edges.extend(peers.into_iter().map(|peer| (other, peer, last)));
             let history = self.history(other)?;
             let earlier = &history.arrivals[..history.arrivals.partition_point(|it| it.time <= last)];
-            pending.extend(
-                earlier
-                    .chunk_by(|a, b| a.time == b.time)
-                    .next_back()
-                    .into_iter()
-                    .flatten()
-                    .map(|&it| (it, depth + 1)),
-            );
+            let latest = earlier.chunk_by(|a, b| a.time == b.time).next_back().unwrap_or_default();
+            pending.extend(latest.iter().map(|&it| (it, depth + 1)));
         }
         for name in set_of(seen.into_iter().map(|it| it.0).chain([node])) {
             let near = self.view.near(name, direction, self.past)?;
@@ -173,44 +173,41 @@ impl Names<'_, '_> {
                 continue;
             }
             let history = self.history(name)?;
-            let [arrivals, departures] = [&history.arrivals, &history.departures].map(|all| {
-                let later = all[all.partition_point(|it| it.time < start)..].iter();
-                later.filter(move |it| is_view || it.binding == Binding::ByTable)
-            });
-            let changes = if is_view {
-                &history.changes[history.changes.partition_point(|&it| it < start)..]
-            } else {
-                &[]
-            };
-            // In the instant in which it got the name, it may have lost it again.
-            let may_go_at_once = changes.first() == Some(&start)
-                || departures.clone().next().is_some_and(|it| it.time == start);
-            let end = match may_go_at_once && self.is_gone(name, start)? {
-                true => start,
-                false => {
-                    let renamed = [arrivals, departures.clone()]
-                        .map(|all| all.map(|it| it.time).find(|&it| it > start));
-                    renamed
-                        .into_iter()
-                        .flatten()
-                        .chain(changes.iter().copied().find(|&it| it > start))
-                        .min()
-                        .unwrap_or(Time::MAX)
-                }
-            };
+            // Until a table has taken its views along, they may read whatever has its name.
+            let end = self.end_of_life(name, start, is_view, is_view || !lives.is_empty())?;
             lives.push((name, Interval { start, end }));
-            pending.extend(
-                departures
-                    .take_while(|it| it.time <= end)
-                    .filter(|it| it.time == end)
-                    .map(|it| (it.other, it.time)),
-            );
+            let moves = followed(&history.departures, end, is_view).take_while(|it| it.time == end);
+            pending.extend(moves.map(|it| (it.other, end)));
         }
         Ok(lives)
     }
 
-    fn is_gone(&mut self, name: NodeId, time: Time) -> Result<bool> {
-        Ok(self.reader.seen(name, time)?.is_some_and(|it| !it.exists))
+    /// When a name ceases to stand for what it does at `start`.
+    fn end_of_life(&mut self, name: NodeId, start: Time, is_view: bool, ends_at_drop: bool) -> Result<Time> {
+        let history = self.history(name)?;
+        let next_loss = |from: Time| {
+            let next = |times: &[Time]| times.get(times.partition_point(|&it| it < from)).copied();
+            let renamed = followed(&history.departures, from, is_view).next().map(|it| it.time);
+            let changed = [
+                next(&history.definitions).filter(|_| is_view),
+                next(&history.drops).filter(|_| ends_at_drop),
+            ];
+            changed.into_iter().chain([renamed]).flatten().min()
+        };
+        // It may have lost the name in the instant in which it got it.
+        if next_loss(start) == Some(start) && self.reader.seen(name, start)?.is_some_and(|it| !it.exists) {
+            return Ok(start);
+        }
+        let taken = followed(&history.arrivals, start.next(), is_view).next().map(|it| it.time);
+        Ok(next_loss(start.next()).into_iter().chain(taken).min().unwrap_or(Time::MAX))
+    }
+
+    /// Whether the table that a view was defined on has left the name `source` by `time`, and taken the view along.
+    fn has_moved_on(&mut self, source: NodeId, view: NodeId, time: Time) -> Result<bool> {
+        let (own, source) = (self.history(view)?, self.history(source)?);
+        let defined = own.definitions[..own.definitions.partition_point(|&it| it <= time)].last();
+        let left = defined.and_then(|it| followed(&source.departures, it.next(), false).next());
+        Ok(left.is_some_and(|it| it.time <= time))
     }
 
     /// Whether an edge is that of a definition at `time`. It may be one of a run that copies rows, or of a rename.
@@ -225,19 +222,31 @@ impl Names<'_, '_> {
             && self.reader.seen(table, time)?.is_none_or(|it| it.exists || it.time == time))
     }
 
-    /// Whether the SQL of any job that writes a table has some words, for what its type does not say.
+    /// Whether a statement of a job that writes a table has its name and some other words, for what its type does not say.
     fn is_written_with(&mut self, table: NodeId, phrase: &'static str) -> Result<bool> {
         if let Some(&known) = self.phrases.get(&(table, phrase)) {
             return Ok(known);
         }
+        let name = self.view.snapshot.node(table)?;
+        let own = BlindSpots::words_of(name.name()).next_back();
+        let has_both = |statement: &str| {
+            let words =
+                Vec::from_iter(BlindSpots::words_of(&statement.to_lowercase().replace("__dbt_tmp", "")));
+            own.as_ref().is_some_and(|it| words.contains(it)) && words.join(" ").contains(phrase)
+        };
         let mut is_found = false;
         let jobs = RunReader::as_known_now(self.view.snapshot)?.jobs(table, true)?;
         for job in jobs.into_iter().filter(|&it| self.view.snapshot.graph.shows(it)) {
             let sql = SqlText::among(&self.reader.named(job, &[SqlText::NAME], self.view.last_instant())?);
-            is_found |= sql.is_some_and(|it| {
-                Vec::from_iter(it.query.to_lowercase().split_whitespace()).join(" ").contains(phrase)
-            });
+            let texts = sql.iter().flat_map(|it| it.earlier.iter().chain([it]));
+            is_found = is_found || texts.flat_map(|it| it.query.split(';')).any(has_both);
         }
         Ok(*self.phrases.entry((table, phrase)).or_insert(is_found))
     }
+}
+
+/// Those of some `renames` from a time on that an edge follows: all of a view's, and those of a table that keep its views.
+fn followed(renames: &[Renaming], from: Time, is_view: bool) -> impl Iterator<Item = &Renaming> {
+    let later = &renames[renames.partition_point(|it| it.time < from)..];
+    later.iter().filter(move |it| is_view || it.binding == Binding::ByTable)
 }

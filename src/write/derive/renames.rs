@@ -22,10 +22,10 @@ use super::timeline::Maker;
 use crate::Result;
 use crate::model::{Kind, NodeId, Time, set_of};
 use crate::storage::schema::{
-    Action, BlobId, Claim, EdgeSet, EventEdges, Link, Mark, RENAME_WATCHES, RENAMES, Rename, RenameWatch,
-    RunRow, Scope,
+    Action, BlobId, Claim, EdgeSet, EventEdges, EventRow, Link, Mark, RENAME_WATCHES, RENAMES, Rename,
+    RenameWatch, RunRow, Scope,
 };
-use crate::storage::{Record, Table};
+use crate::storage::{Blobs, Record, Table, read_step};
 use crate::write::Writer;
 
 pub(crate) struct Renames<'a> {
@@ -142,11 +142,11 @@ impl<'a> Renames<'a> {
         let from = old.from;
         let jobs = self.jobs(&old)?;
         // A run that began after the reuse cannot undo it, and one that began before the change did not make it.
-        let start = if since <= old.reused && old.reused < Time::MAX { Time::MIN } else { since }
-            .max(old.time.next());
+        let start =
+            if since <= old.reused && old.reused < Time::MAX { Time::MIN } else { since }.max(old.time);
         let mut reused = if since <= old.reused { Time::MAX } else { old.reused };
         for &job in &jobs {
-            reused = self.first_write(job, from, start, reused)?;
+            reused = self.first_write(job, &old, start, reused)?;
         }
         self.replace(&old, Rename { reused, ..old })?;
 
@@ -164,17 +164,20 @@ impl<'a> Renames<'a> {
         self.mark(&old, Some(reused).filter(|&time| time < Time::MAX && !is_swap))
     }
 
-    /// When a run of `job` that began at `start` or later first named `dataset` as written, if that is before `best`.
-    fn first_write(&mut self, job: NodeId, dataset: NodeId, start: Time, mut best: Time) -> Result<Time> {
-        for run in
-            self.writer.runs.rows.scan(RunRow { job, first: start, ..RunRow::MIN }, |run| run.job == job)
-        {
+    /// When a run of `job` that began at `start` or later, and after a rename, first named the old name as written, if that
+    /// is before `best`.
+    fn first_write(&mut self, job: NodeId, rename: &Rename, start: Time, mut best: Time) -> Result<Time> {
+        let Writer { runs, blobs, .. } = self.writer;
+        for run in runs.rows.scan(RunRow { job, first: start, ..RunRow::MIN }, |run| run.job == job) {
             let run = run?;
             if run.first >= best {
                 break;
+            } else if run.first == rename.time && !precedes(rename.run, run.number, &mut runs.events, blobs)?
+            {
+                continue;
             }
-            for (time, edges) in self.writer.runs.events.event_edges(run.number)? {
-                if self.writer.blobs.get::<EventEdges>(edges)?.written().any(|it| it == dataset) {
+            for (time, edges) in runs.events.event_edges(run.number)? {
+                if blobs.get::<EventEdges>(edges)?.written().any(|it| it == rename.from) {
                     best = best.min(run.believed(time));
                 }
             }
@@ -185,23 +188,34 @@ impl<'a> Renames<'a> {
     /// Moves the old table's edges at `time`, or not at all, in place of what was done for `old` before.
     fn mark(&mut self, old: &Rename, time: Option<Time>) -> Result<()> {
         let jobs = self.jobs(old)?;
-        let mut marks = Vec::new();
-        if let Some(time) = time {
+        // A logged query may reuse the name in the rename's own instant. The move comes just after that.
+        let moved_at = |reused: Time| reused.max(old.time.next());
+        let (mut own, mut others) = (Vec::new(), Vec::new());
+        if let Some(reused) = time {
             let vacated = EdgeSet::new(Vec::new(), Vec::new(), self.old_name(old)?);
             let vacated = self.writer.blobs.intern(&vacated)?;
             let moved = self.inherited(old, &mut BTreeMap::new())?;
+            let time = moved_at(reused);
             // The renaming run may have events after the reuse, and the new table's edges must outlast those.
-            let bound = old.last.min(time.previous());
-            marks.push(Mark { time, action: Action::Vacate, bound, blob: vacated, ..Mark::MIN });
-            marks.push(Mark { time, action: Action::Claim, bound: time, blob: moved, ..Mark::MIN });
+            let vacate = |before: Time| Mark {
+                time,
+                action: Action::Vacate,
+                bound: old.last.min(before.previous()),
+                blob: vacated,
+                ..Mark::MIN
+            };
+            own = vec![
+                vacate(time),
+                Mark { time, action: Action::Claim, bound: time, blob: moved, ..Mark::MIN },
+            ];
+            others = vec![vacate(reused)];
         }
         for job in jobs {
-            let own = marks.iter().copied().filter(|mark| job == old.job || mark.action == Action::Vacate);
             self.writer.timelines.replace(
                 job,
                 Maker::Rename(old.from, old.to, old.run),
-                old.reused,
-                own,
+                moved_at(old.reused),
+                if job == old.job { &own } else { &others }.iter().copied(),
                 &mut self.writer.blobs,
             )?;
         }
@@ -232,6 +246,7 @@ impl<'a> Renames<'a> {
         let time = rename.time.previous().max(self.writer.head.forgotten);
         let mut sources = Vec::new();
         for job in self.jobs(rename)? {
+            sources.extend(self.sources_in_its_instant(job, rename)?);
             let claims = match claims.entry(job) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(unknown) => unknown.insert(self.writer.claims.of(job)?),
@@ -249,6 +264,23 @@ impl<'a> Renames<'a> {
             Vec::new(),
             Vec::new(),
         ))
+    }
+
+    /// What the queries of `job` read that wrote the old table before the rename, and in its instant.
+    fn sources_in_its_instant(&mut self, job: NodeId, rename: &Rename) -> Result<Vec<NodeId>> {
+        let Writer { runs, blobs, .. } = self.writer;
+        let mut sources = Vec::new();
+        let first = RunRow { job, first: rename.time, ..RunRow::MIN };
+        for run in runs.rows.scan(first, |it| (it.job, it.first) == (job, rename.time)) {
+            let run = run?.number;
+            if precedes(run, rename.run, &mut runs.events, blobs)? {
+                for (_, edges) in runs.events.event_edges(run)? {
+                    let edges = blobs.get::<EventEdges>(edges)?;
+                    sources.extend(edges.read().filter(|_| edges.written().any(|it| it == rename.from)));
+                }
+            }
+        }
+        Ok(sources)
     }
 
     /// Notes what the renames up to `time` may yet move, before the claims that say so are forgotten.
@@ -269,6 +301,14 @@ impl<'a> Renames<'a> {
         all.iter().filter(|it| it.reused.max(it.last) < horizon).try_for_each(|it| self.remove(it))?;
         self.rows.flush()
     }
+}
+
+/// Whether two runs of one instant are queries of a session, in this order.
+fn precedes(first: u64, second: u64, events: &mut Table<EventRow>, blobs: &mut Blobs) -> Result<bool> {
+    let first = read_step(&events.of_run(first)?, blobs)?;
+    Ok(first
+        .zip(read_step(&events.of_run(second)?, blobs)?)
+        .is_some_and(|(first, second)| first.precedes(&second)))
 }
 
 fn bring_forward(due: &mut BTreeMap<NodeId, Time>, name: NodeId, since: Time) {
