@@ -25,7 +25,7 @@ mod processes;
 mod python;
 mod recorded;
 mod removal;
-mod renamed_views;
+mod renames;
 mod replacement;
 mod retention;
 mod rights;

@@ -11,8 +11,10 @@ mod first_laps;
 pub(super) mod flipping;
 mod folders;
 pub(super) mod look_alikes;
+mod names;
 mod partitions;
 mod renamed;
+mod renamed_twice;
 pub(super) mod same_tables;
 mod search;
 mod split_streams;
@@ -55,7 +57,7 @@ pub enum Reason {
     Partition,
     /// What is written to a view may land in any table that it reads.
     WrittenView,
-    /// A view, or a table that it reads, has been renamed since the view was defined.
+    /// An edge has stayed on a name that a table or a view had before.
     Renamed,
     /// A query rebuilt a table from a copy of it, which ended the edges from its sources.
     OwnCopy,
@@ -101,7 +103,7 @@ impl std::fmt::Display for Reason {
             Self::Files => "as data may pass through files",
             Self::Partition => "as rows may land in any partition",
             Self::WrittenView => "as rows are written through a view",
-            Self::Renamed => "as a view outlasts a rename",
+            Self::Renamed => "as a table or a view was renamed",
             Self::OwnCopy => "as a table was rebuilt from its own copy",
             Self::UnseenReads => "as a job's reads cannot all be seen",
             Self::UnseenWrites => "as a job's writes cannot all be seen",

@@ -1,4 +1,4 @@
-//! Views that outlast a rename, of themselves or of a table that they read.
+//! What outlasts a rename: views, types, and the sources of a table.
 
 use serde_json::json;
 
@@ -164,4 +164,20 @@ fn a_table_takes_along_the_sources_that_it_got_in_the_instant_of_its_rename() {
         ["s", "t"].map(|it| sandbox.names(&format!("upstream {it} --kind dataset"))),
         ["second", "first"]
     );
+}
+
+#[test]
+fn a_table_that_is_renamed_twice_may_keep_its_first_sources() {
+    let swap = |source| {
+        format!(
+            "create table n as select k from {source} | alter table t rename to o | alter table n rename to t"
+        )
+    };
+    let story = format!("{} | drop table o | {}", swap("first"), swap("second"));
+    let sandbox = logged("postgres", &story);
+    assert!(each(&sandbox.json("upstream o"), "unknown", "reason").contains("first renamed"));
+    assert!(each(&sandbox.json("downstream first"), "unknown", "reason").contains("o renamed"));
+    for story in [format!("{story} | truncate o"), story.replace("second", "first")] {
+        assert_eq!(each(&logged("postgres", &story).json("upstream o"), "unknown", "reason"), "", "{story}");
+    }
 }
