@@ -45,6 +45,19 @@ fn bad_rows_show_in_a_view_under_any_names() {
             format!("{NEW_TABLE} | drop table t cascade | create table s as select k from src | {NEW_TABLE}"),
             "t bad",
         ),
+        (format!("{} | truncate s | {NEW_VIEW}", copy("src", "v")), ""),
+        (format!("{NEW_VIEW} | alter table s rename to v | {}", copy("src", "v")), "v bad, w bad"),
+        (
+            format!(
+                "drop view v | alter table s rename to v | alter table v rename to s | create view v as select k from s | {NEW_VIEW} | {into_s}"
+            ),
+            "s bad, w bad",
+        ),
+        (format!("{NEW_VIEW} | create table v (k int) | {into_s}"), "s bad, w bad"),
+        (
+            format!("{NEW_VIEW} | create table v (k int) | create or replace view w as select 1 | {into_s}"),
+            "s bad",
+        ),
         (format!("{NEW_TABLE} | drop view v | {into_t}"), "t bad"),
         (format!("{NEW_VIEW} | {} | {}", copy("src", "w"), copy("s", "a")), "a maybe, s maybe, w maybe"),
         (format!("{NEW_TABLE} | {} | {}", copy("src", "v"), copy("t", "a")), "a maybe, t maybe, v maybe"),
@@ -101,7 +114,7 @@ fn a_renamed_view_keeps_its_type_and_loses_an_erased_name() {
 #[test]
 fn a_late_binding_view_does_not_follow_its_table() {
     for view in [
-        "create view v as select k from s with no schema binding",
+        "create view v as select split_part(k, ';', 1) as k from s with no schema binding",
         "create view v__dbt_tmp as (select k from s) with no schema binding | alter table v__dbt_tmp rename to v",
     ] {
         let story = format!("{view} | {NEW_TABLE} | {}", copy("src", "t"));

@@ -57,7 +57,19 @@ impl FacetReader<'_> {
 
     /// The last instant at which a table had the name that it lost at `time`. It may have been made only then.
     pub fn last_had(&mut self, name: NodeId, time: Time) -> Result<Time> {
-        Ok(if self.seen(name, time.previous())?.is_some_and(|it| it.exists) { time.previous() } else { time })
+        let before = time.previous();
+        let mut last = |series| -> Result<_> {
+            Ok(self.observations.latest(name, series, before)?.pop().map(|it| it.time))
+        };
+        // Its mentions may be in thousands of series, and mostly these two settle it.
+        let was_there = match (last(Facet::name_hash("lifecycleStateChange"))?, last(Observation::DROPPED)?) {
+            (changed, dropped) if changed > dropped => true,
+            (Some(changed), Some(dropped)) if changed == dropped && self.outlasts_drop(name, dropped)? => {
+                true
+            }
+            _ => self.seen(name, before)?.is_some_and(|it| it.exists),
+        };
+        Ok(if was_there { before } else { time })
     }
 
     /// The last `datasetType` up to `time` of the table that has a name then, under that or an earlier one.

@@ -1,6 +1,6 @@
 //! The names that a table or a view has had, as SQL has renamed it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -21,6 +21,15 @@ pub(super) struct History {
     pub departures: Vec<Renaming>,
     pub definitions: Vec<Time>,
     drops: Vec<Time>,
+}
+
+/// An edge as it was just before one of its ends was renamed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct OldEdge {
+    pub source: NodeId,
+    pub target: NodeId,
+    pub since: Time,
+    pub last: Time,
 }
 
 pub(super) struct Names<'r, 'a> {
@@ -62,42 +71,62 @@ impl<'r, 'a> Names<'r, 'a> {
         &renames[earlier.saturating_sub(MAX_RENAMES)..]
     }
 
-    /// The edges that may be those of `node` now: its name and its peer's at the time, and that time.
-    pub fn edges_before_renames(
-        &mut self,
-        node: NodeId,
-        direction: Direction,
-    ) -> Result<BTreeSet<(NodeId, NodeId, Time)>> {
+    /// The edges that may be those of `node` now, but for those of the renames themselves.
+    pub fn edges_before_renames(&mut self, node: NodeId, direction: Direction) -> Result<BTreeSet<OldEdge>> {
         self.view.check_cancelled()?;
         let forgotten = self.view.snapshot.head.forgotten;
-        let remembered = |time: Time| Interval::instant(time.max(forgotten));
         let mut edges = BTreeSet::new();
-        let mut seen = BTreeSet::new();
-        let arrivals = self.reader.renames(node, Direction::Upstream, self.past)?;
-        let mut pending = Vec::from_iter(self.recent(&arrivals).iter().map(|&it| (it, 1)));
-        while let Some((Renaming { time, other, .. }, depth)) = pending.pop() {
-            if depth > MAX_RENAMES || !seen.insert((other, time)) {
-                continue;
-            }
-            let last = self.reader.last_had(other, time)?;
-            let peers = self.view.datasets_near(other, direction, remembered(last))?;
-            edges.extend(peers.into_iter().map(|peer| (other, peer, last)));
-            let history = self.history(other)?;
-            let earlier = &history.arrivals[..history.arrivals.partition_point(|it| it.time <= last)];
-            let latest = earlier.chunk_by(|a, b| a.time == b.time).next_back().unwrap_or_default();
-            pending.extend(latest.iter().map(|&it| (it, depth + 1)));
-        }
-        for name in set_of(seen.into_iter().map(|it| it.0).chain([node])) {
+        for (name, own) in self.former_names(node)? {
             let near = self.view.near(name, direction, self.past)?;
-            for (peer, held) in near.into_iter().filter(|it| it.0.kind() == Kind::Dataset) {
-                let departures = self.reader.renames(peer, Direction::Downstream, self.past)?;
-                for rename in self.recent(&departures) {
-                    let last = self.reader.last_had(peer, rename.time)?;
-                    edges.extend(held.covers(remembered(last)).then_some((name, peer, last)));
+            for (peer, times) in near.into_iter().filter(|it| it.0.kind() == Kind::Dataset) {
+                for &held in times.intervals() {
+                    // An edge that holds at the horizon may be older.
+                    let held = Interval {
+                        start: if held.start > forgotten { held.start } else { Time::MIN },
+                        ..held
+                    };
+                    let (source, target) = direction.orient(name, peer);
+                    let edge = |last| OldEdge { source, target, since: held.start, last };
+                    edges.extend(own.range(held.start..held.end).copied().map(edge));
+                    let window = Interval::closed(held.start, held.end).meet(self.past);
+                    let departures = self.reader.renames(peer, Direction::Downstream, window)?;
+                    for rename in self.recent(&departures) {
+                        let last = self.reader.last_had(peer, rename.time)?;
+                        edges.extend(held.contains(last).then(|| edge(last)));
+                    }
                 }
             }
         }
-        Ok(edges)
+        let mut kept = BTreeSet::new();
+        for edge in edges {
+            kept.extend((!self.is_of_rename(edge)?).then_some(edge));
+        }
+        Ok(kept)
+    }
+
+    fn is_of_rename(&mut self, OldEdge { source, target, last, .. }: OldEdge) -> Result<bool> {
+        let History { arrivals, definitions, .. } = &*self.history(target)?;
+        let defined = definitions[..definitions.partition_point(|&it| it <= last)].last().copied();
+        let earlier =
+            arrivals[..arrivals.partition_point(|it| it.time <= last)].iter().rev().take(MAX_RENAMES);
+        Ok(earlier.take_while(|it| Some(it.time) >= defined).any(|it| it.other == source))
+    }
+
+    /// `node` and the names that its tables had before, each with the last instants at which one had it.
+    fn former_names(&mut self, node: NodeId) -> Result<BTreeMap<NodeId, BTreeSet<Time>>> {
+        let mut names = BTreeMap::from([(node, BTreeSet::new())]);
+        let arrivals = self.reader.renames(node, Direction::Upstream, self.past)?;
+        let mut pending = VecDeque::from_iter(self.recent(&arrivals).iter().map(|&it| (it, 1)));
+        while let Some((Renaming { time, other, .. }, depth)) = pending.pop_front() {
+            let last = self.reader.last_had(other, time)?;
+            if names.entry(other).or_default().insert(last) && depth < MAX_RENAMES {
+                let history = self.history(other)?;
+                let earlier = &history.arrivals[..history.arrivals.partition_point(|it| it.time <= last)];
+                let latest = earlier.chunk_by(|a, b| a.time == b.time).next_back().unwrap_or_default();
+                pending.extend(latest.iter().map(|&it| (it, depth + 1)));
+            }
+        }
+        Ok(names)
     }
 
     /// The names of what is called `name` at `time`, from then on. A view lasts until it is next defined.

@@ -10,7 +10,7 @@
 
 use std::collections::BTreeMap;
 
-use super::names::{Names, followed};
+use super::names::{Names, OldEdge, followed};
 use super::{Doubt, Reason};
 use crate::facets::{BlindSpots, Profile, SqlText};
 use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, Time, TimeSet};
@@ -53,9 +53,9 @@ pub(crate) fn bound_by_renames(
         return Ok(bound);
     }
     let mut names = Names::new(view, reader);
-    for (own, peer, time) in names.edges_before_renames(node, direction)? {
-        let (source, follower) = direction.orient(own, peer);
-        if !names.follows(follower, source, time)? {
+    for edge in names.edges_before_renames(node, direction)? {
+        let OldEdge { source, target: follower, last: time, .. } = edge;
+        if !names.is_of_definition(edge)? {
             continue;
         }
         let sources = match names.is_written_with(follower, "no schema binding")? {
@@ -85,16 +85,26 @@ impl Names<'_, '_> {
         Ok(left.is_some_and(|it| it.time <= time))
     }
 
-    /// Whether an edge is that of a definition at `time`. It may be one of a run that copies rows, or of a rename.
-    fn follows(&mut self, table: NodeId, source: NodeId, time: Time) -> Result<bool> {
+    /// Whether an edge is that of a view's definition, and not of a run that copies rows.
+    fn is_of_definition(
+        &mut self,
+        OldEdge { target: table, since, last: time, .. }: OldEdge,
+    ) -> Result<bool> {
+        let history = self.history(table)?;
+        let arrivals = history.arrivals.iter().map(|it| it.time);
+        let defined = [
+            history.definitions.iter().copied().rfind(|&it| it <= time),
+            arrivals.rev().find(|&it| it <= time),
+        ];
+        if defined.into_iter().flatten().max().is_some_and(|it| it < since) {
+            return Ok(false);
+        }
         let types = self.reader.named(table, &Profile::TYPE, time)?;
         let profile = Profile::new(&types);
         let is_defined = profile.is_view()
             || profile.refreshes_itself(self.view.snapshot.node(table)?.namespace())
             || self.is_written_with(table, "materialized view")?;
-        Ok(is_defined
-            && self.history(table)?.arrivals.iter().all(|it| it.other != source)
-            && self.reader.seen(table, time)?.is_none_or(|it| it.exists || it.time == time))
+        Ok(is_defined && self.reader.seen(table, time)?.is_none_or(|it| it.exists || it.time == time))
     }
 
     /// Whether a statement of a job that writes a table has its name and some other words, for what its type does not say.
@@ -104,17 +114,18 @@ impl Names<'_, '_> {
         }
         let name = self.view.snapshot.node(table)?;
         let own = BlindSpots::words_of(name.name()).next_back();
-        let has_both = |statement: &str| {
+        let has_both = |text: &SqlText| {
             let words =
-                Vec::from_iter(BlindSpots::words_of(&statement.to_lowercase().replace("__dbt_tmp", "")));
-            own.as_ref().is_some_and(|it| words.contains(it)) && words.join(" ").contains(phrase)
+                Vec::from_iter(BlindSpots::words_of(&text.query.to_lowercase().replace("__dbt_tmp", "")));
+            let mut statements = words.split(|it| ["create", "refresh", "insert"].contains(&it.as_str()));
+            statements
+                .any(|it| own.as_ref().is_some_and(|own| it.contains(own)) && it.join(" ").contains(phrase))
         };
         let mut is_found = false;
         let jobs = RunReader::as_known_now(self.view.snapshot)?.jobs(table, true)?;
         for job in jobs.into_iter().filter(|&it| self.view.snapshot.graph.shows(it)) {
             let sql = SqlText::among(&self.reader.named(job, &[SqlText::NAME], self.view.last_instant())?);
-            let texts = sql.iter().flat_map(|it| it.earlier.iter().chain([it]));
-            is_found = is_found || texts.flat_map(|it| it.query.split(';')).any(has_both);
+            is_found = is_found || sql.iter().flat_map(|it| it.earlier.iter().chain([it])).any(has_both);
         }
         Ok(*self.phrases.entry((table, phrase)).or_insert(is_found))
     }

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::names::Names;
+use super::names::{Names, OldEdge};
 use super::{Doubt, Reason};
 use crate::model::{Direction, Facet, Interval, Kind, Lifecycle, NodeId, Note, NoteCode};
 use crate::query::catalog::FacetReader;
@@ -22,13 +22,8 @@ pub(super) fn doubts(view: View<'_>, nodes: &NodeSet, direction: Direction) -> R
     let mut names = Names::new(view, &mut reader);
     for node in nodes.iter().filter(|it| it.kind() == Kind::Dataset) {
         let mut peers = BTreeSet::new();
-        for (own, peer, time) in names.edges_before_renames(node, direction)? {
-            let (source, first) = direction.orient(own, peer);
-            // That is the edge of an earlier rename.
-            if names.history(first)?.arrivals.iter().any(|it| it.other == source) {
-                continue;
-            }
-            for (at, (table, held)) in names.lives(first, time, true)?.into_iter().enumerate() {
+        for OldEdge { source, target, last, .. } in names.edges_before_renames(node, direction)? {
+            for (at, (table, held)) in names.lives(target, last, true)?.into_iter().enumerate() {
                 let (own, peer) = direction.orient(source, table);
                 let held = Interval { end: held.end.min(view.window.start.max(held.start).next()), ..held };
                 if is_overwritten(names.reader, table, held)? {

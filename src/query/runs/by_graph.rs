@@ -106,6 +106,13 @@ impl Provenance<'_> {
         Ok(sources)
     }
 
+    /// Whether `source` has an edge to `dataset` only as it fed a table that SQL has renamed to that.
+    pub(super) fn is_inherited(&mut self, source: NodeId, dataset: NodeId) -> Result<bool> {
+        Ok(!self.reader.facets.renames(dataset, Direction::Upstream, Interval::ALWAYS)?.is_empty()
+            && self.claimed(dataset)?.moved.contains(&source)
+            && self.reader.jobs(source, false)?.is_disjoint(&self.reader.jobs(dataset, true)?))
+    }
+
     fn claimed(&mut self, node: NodeId) -> Result<Rc<Claimed>> {
         if let Some(claimed) = self.claimed.get(&node) {
             return Ok(claimed.clone());

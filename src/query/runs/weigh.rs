@@ -107,18 +107,23 @@ impl Spread<'_, '_> {
         let mut compacted = Vec::new();
         for source in self.by_name(sources.keys().copied())? {
             let times = &sources[&source];
+            let mut as_view = times.meet(&forces.as_view);
+            // Such an edge outlasts the definition, if it came from one at all.
+            if !as_view.is_empty() && self.provenance.is_inherited(source, *dataset)? {
+                let bound = self.provenance.bound(*dataset, Direction::Upstream)?;
+                as_view = bound.get(&source).map(|it| it.meet(&as_view)).unwrap_or_default();
+            }
             for timeline in self.cells(source).map(|cells| &cells.any) {
                 let why = |code, job| Why { job, source: Some(source), ..Why::new(code) };
                 let mut carry = |job, last: Option<Time>| {
                     carriers.extend(last.map(|last| Carrier::without_run(Some(source), job, last)));
                 };
-                let as_view = times.meet(&forces.as_view);
                 // What was only written to a view is not read through it.
                 let (as_view, most) = match written_view.as_ref().zip(written_at.as_ref()) {
                     Some((view, at)) if !view.defined_by.contains(&source) => {
                         (as_view.meet(at), Status::Maybe)
                     }
-                    _ => (as_view, Status::Bad),
+                    _ => (as_view.clone(), Status::Bad),
                 };
                 carry(None, forces.through.add(timeline, &as_view, most, why(EvidenceCode::View, None)));
                 carry(
