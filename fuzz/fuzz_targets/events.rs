@@ -10,7 +10,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match parse_event(bytes) {
         Ok(event) => {
             let json = serde_json::to_string(&event).unwrap();
-            assert_eq!(parse_event(&json).unwrap(), event, "{json}");
+            let again = parse_event(&json).unwrap();
+            assert_eq!(serde_json::to_string(&again).unwrap(), json);
+            // A part that was left out is not written, and so gives no warning again.
+            assert!(again == event || !event.warnings().is_empty(), "{json}");
         }
         Err(error) => assert_eq!(error.kind(), ErrorKind::InvalidInput, "{error}"),
     }

@@ -174,3 +174,13 @@ fn a_broken_indented_event_is_named_by_the_line_of_its_fault() {
     sandbox
         .fails("ingest events.json --skip-invalid", &["line 45: this is not JSON", "Nothing was committed"]);
 }
+
+#[test]
+fn a_word_that_only_begins_like_nan_is_not_json() {
+    for text in ["{\"a\": N\n}", "{\"a\": Inf\n}", "{\"a\": NaN, \"b\": Na\n}"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("events.jsonl", text);
+        let done = sandbox.run("ingest events.jsonl");
+        assert!(done.err.contains("this is not JSON"), "{text}: {done:?}");
+    }
+}

@@ -125,6 +125,8 @@ impl EventParser {
                 if bytes.trim_ascii_start().starts_with(b"{") && is_at_non_finite(bytes, &error) =>
             {
                 match without_non_finite(bytes) {
+                    // It only began like one.
+                    Some((mended, length)) if mended == bytes[..length] => not_json(bytes, &error),
                     Some((mended, length)) => match self.parse(&mended) {
                         Parsed::Whole(event, _) => Parsed::Whole(event, length),
                         other => other,
@@ -132,17 +134,7 @@ impl EventParser {
                     None => Parsed::Partial,
                 }
             }
-            Some(Err(error)) if error.classify() != Category::Eof => {
-                let remedy = match bytes {
-                    [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, ..] => {
-                        "it is compressed, so unpack it or end its name in .gz or .zst"
-                    }
-                    [b'{', ..] => "mend or remove it",
-                    _ => "mend or remove it, or load it `as` csv if this is an edge list",
-                };
-                let message = format!("this is not JSON ({}); {remedy}", json_cause(&error));
-                Parsed::Malformed(Error::invalid(message), error.line().saturating_sub(1) as u64)
-            }
+            Some(Err(error)) if error.classify() != Category::Eof => not_json(bytes, &error),
             _ => Parsed::Partial,
         }
     }
@@ -237,6 +229,18 @@ impl EventParser {
         self.facets.insert(digest, facet.clone());
         Ok(facet)
     }
+}
+
+fn not_json(bytes: &[u8], error: &serde_json::Error) -> Parsed<Event> {
+    let remedy = match bytes {
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, ..] => {
+            "it is compressed, so unpack it or end its name in .gz or .zst"
+        }
+        [b'{', ..] => "mend or remove it",
+        _ => "mend or remove it, or load it `as` csv if this is an edge list",
+    };
+    let message = format!("this is not JSON ({}); {remedy}", json_cause(error));
+    Parsed::Malformed(Error::invalid(message), error.line().saturating_sub(1) as u64)
 }
 
 fn missing(field: &str, remedy: &str) -> Error {
