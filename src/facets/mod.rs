@@ -23,7 +23,7 @@ pub(crate) use json::{is, items, json_cause, parse_json, text};
 pub(crate) use meaning::{is_deleted, is_of_a_session};
 pub(crate) use patches::{REMOVED, is_patch, patched};
 pub(crate) use profile::{Assertion, Profile};
-pub(crate) use session::{RowOrder, SessionFacet, Shift, Step};
+pub(crate) use session::{RowOrder, SessionFacet, Step};
 pub(crate) use size::check_size;
 pub(crate) use sql_columns::{Afterwards, SearchPath, SqlColumn, SqlColumns, SqlOrigin, SqlText};
 pub(crate) use sql_context::{Routine, RoutineKind, SqlContext, SqlTable};

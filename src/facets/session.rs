@@ -14,8 +14,9 @@ pub(crate) struct SessionFacet {
     pub id: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub order: RowOrder,
+    /// How many microseconds it counts after the time of its row, to keep its place beside a rename.
     #[serde(skip_serializing_if = "is_default")]
-    pub shift: Shift,
+    pub shift: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub is_given: [bool; 2],
     /// The load's database and schema, if the session has chosen others.
@@ -44,15 +45,6 @@ impl SessionFacet {
     }
 }
 
-/// How far a run lies after the time of its row. A row of several renames is one run for each, a microsecond apart, and
-/// the later rows of its session and its instant follow the last of those.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Shift {
-    pub micros: u32,
-    /// Whether it is such a rename, and not the first.
-    pub adds_one: bool,
-}
-
 /// The place of a row among those of its session that have the same time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct RowOrder {
@@ -62,6 +54,9 @@ pub(crate) struct RowOrder {
     #[serde(default, skip_serializing_if = "is_default")]
     pub part: u32,
     pub number: u32,
+    /// Of a row that is cut at its renames.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub piece: u32,
 }
 
 impl RowOrder {

@@ -145,6 +145,13 @@ pub(super) fn is_made_by_machines(key: &str) -> bool {
         && !words.iter().any(|it| lists("encryption signing symmetric hmac", it))
 }
 
+/// Whether a key is `pass`, alone or after words for a check.
+pub(super) fn may_be_of_a_check(key: &str) -> bool {
+    const CHECKS: &str =
+        "dq qa qc quality test tests check checks validation audit review lint build ci data";
+    matches!(words(key).split_last(), Some((last, rest)) if last == "pass" && rest.iter().all(|it| lists(CHECKS, it)))
+}
+
 /// Whether a key is written like an environment variable, or like a property of Spark's or Hadoop's.
 pub(super) fn is_setting(key: &str) -> bool {
     key.matches('.').count() > 1 || key.contains('_') && !key.contains(char::is_lowercase)

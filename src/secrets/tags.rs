@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::keys::{Secrecy, is_harmless, is_made_by_machines, lists};
+use super::keys::{Secrecy, is_harmless, is_made_by_machines, lists, may_be_of_a_check};
 use super::{MASK, prose, urls};
 
 /// Classes of data, and ways to protect it.
@@ -30,17 +30,23 @@ fn is_plain_word(text: &str) -> bool {
     text.len() <= 12 && is_word || text.len() <= 5 && !is_mixed
 }
 
-/// Whether it is like `ok`, `n/a`, `98.5%` or `failed`.
-fn is_mark(text: &str) -> bool {
-    const GRADES: &str = "pass passed fail failed warn warning error done skipped pending gold silver bronze";
+/// Whether it is like `ok`, `98.5%` or `failed`, under a key that may be about a check, as `dq_pass` is.
+fn is_outcome(key: &str, text: &str) -> bool {
+    const GRADES: &str =
+        "ok pass passed fail failed warn warning error done skipped pending gold silver bronze";
     let is_share = text.trim_end_matches('%').parse::<f32>().is_ok_and(|it| (0.0..=100.0).contains(&it));
-    text.len() <= 3 || text.len() <= 5 && is_share && text.contains(['.', '%']) || lists(GRADES, text)
+    may_be_of_a_check(key)
+        && (text.len() <= 5 && is_share && text.contains(['.', '%']) || lists(GRADES, text))
 }
 
 pub(super) fn is_secret_tag(key: &str, value: &str) -> bool {
     let is_secret = match Secrecy::of(key) {
         Secrecy::None => false,
-        Secrecy::AsSetting => !(is_mark(value) || is_made_by_machines(key) && is_plain_word(value)),
+        Secrecy::AsSetting => {
+            !(lists("n/a na", value)
+                || is_outcome(key, value)
+                || is_made_by_machines(key) && is_plain_word(value))
+        }
         Secrecy::Sure => true,
     };
     is_secret && !is_harmless(key, value) && !is_descriptive(value)
@@ -53,11 +59,13 @@ fn secret_key(tag: &str) -> Option<Range<usize>> {
     keys.find(|key| Secrecy::of(&tag[key.clone()]) > Secrecy::None)
 }
 
-/// What ends an item of a list as Python prints it, `['a', 'KEY=VALUE']`, given its two halves.
-fn closing_quote<'a>(start: &str, value: &'a str) -> &'a str {
-    let item = value.strip_suffix(']').unwrap_or(value);
+/// What ends an item of a list as Python prints it, `['a', 'KEY=VALUE']`, given its two halves and the item after it.
+fn closing_quote<'a>(start: &str, value: &'a str, next: Option<&str>) -> &'a str {
+    let item = value.strip_suffix(']').filter(|_| next.is_none()).unwrap_or(value);
     let is_quoted = start.trim_start_matches([' ', '[']).starts_with('\'');
-    item.strip_suffix('\'').filter(|it| is_quoted && !it.ends_with('\\')).map_or("", |it| &value[it.len()..])
+    let ends_here = next.is_none_or(|it| it.starts_with(" '") || it.starts_with(" \""));
+    let inside = item.strip_suffix('\'').filter(|it| is_quoted && ends_here && !it.ends_with('\\'));
+    inside.map_or("", |it| &value[it.len()..])
 }
 
 /// Some tags with commas between them.
@@ -76,7 +84,9 @@ impl TagList {
     pub fn new(list: &str) -> Self {
         let mut kept = Vec::new();
         let (mut follows_secret, mut is_ambiguous) = (false, false);
-        for tag in urls::without_logins(list, urls::Users::Kept).split(',') {
+        let list = urls::without_logins(list, urls::Users::Kept);
+        let mut tags = list.split(',').peekable();
+        while let Some(tag) = tags.next() {
             let Some(key) = secret_key(tag) else {
                 let may_be_its_rest = follows_secret && !tag.trim().is_empty() && !is_descriptive(tag.trim());
                 is_ambiguous |= may_be_its_rest;
@@ -84,7 +94,8 @@ impl TagList {
                 continue;
             };
             let (start, value) = tag.split_at(key.end + 1);
-            let (value, quote) = value.split_at(value.len() - closing_quote(start, value).len());
+            let (value, quote) =
+                value.split_at(value.len() - closing_quote(start, value, tags.peek().copied()).len());
             let is_secret = is_secret_tag(&tag[key], value.trim());
             follows_secret |=
                 quote.is_empty() && (is_secret || value != MASK && !value.contains(char::is_alphanumeric));

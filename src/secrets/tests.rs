@@ -191,6 +191,8 @@ const JSON: &str = r#"
     {"tags":["token=ETH","token=wBTC","cookie=Session","secret=n/a","dq_pass=98.5%","pass=fail","sas=9.4"]}
     {"tags":["token=1INCH","cookie=_gid","crypto_token=USDC"],"task":{"name":"rotate_password","values":"users"}}
     {"tags":[{"key":"token","name":"password","value":"hunter"}]} ⇒ {"tags":[{"key":"token","name":"password","value":"***"}]}
+    {"tags":["secret=99.99","secret=gold","secret=x7q","vault_pass=fail"]} ⇒ {"tags":["secret=***","secret=***","secret=***","vault_pass=***"]}
+    {"tags":"['pwd:hun',ter2', 'pii']"} ⇒ {"tags":"['pwd:***"}
     {"tags":["secret=admin","secret=00042","encryption_key=Sunshine"]} ⇒ {"tags":["secret=***","secret=***","encryption_key=***"]}
     {"tags":"['prod', 'token:usdc', 'pwd:x', 'finance', 'pwd:y']"} ⇒ {"tags":"['prod', 'token:usdc', 'pwd:***', 'finance', 'pwd:***']"}
     {"tags":[{"key":"pwd","value":"x","name":"db"},{"TagKey":"pwd","TagValue":"x"},{"key":"pwd","values":["x"]}]} ⇒ {"tags":[{"key":"pwd","value":"***","name":"db"},{"TagKey":"pwd","TagValue":"***"},{"key":"pwd","values":["***"]}]}

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::outcome::MAX_SOURCES;
 use super::{Effect, Fill, Flow, Lineage, Outcome};
-use crate::model::map_of;
+use crate::model::{map_of, set_of};
 
 type Sources<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
 
@@ -23,8 +23,7 @@ impl Lineage {
         for flows in self.flows.chunk_by(|a, b| a.statement == b.statement) {
             let taken = Vec::from_iter(flows.iter().map(|flow| {
                 let mut taken = BTreeSet::new();
-                let behind = flow.sources.iter().filter_map(|it| views.get(&**it)).flatten().copied();
-                for source in flow.sources.iter().map(AsRef::as_ref).chain(behind) {
+                for source in read_by(flow, &views) {
                     match held.get(source).filter(|_| leaves_later(source, flow)) {
                         Some(sources) => taken.extend(sources),
                         None => taken.extend([source]),
@@ -35,9 +34,8 @@ impl Lineage {
             for (flow, taken) in flows.iter().zip(taken) {
                 let Some(target) = flow.target.as_deref() else { continue };
                 if flow.effect == Effect::CreateView {
-                    let behind = flow.sources.iter().filter_map(|it| views.get(&**it)).flatten().copied();
-                    let read = flow.sources.iter().map(AsRef::as_ref).chain(behind);
-                    let leaving = read.filter(|it| leaves_later(it, flow) || leaves_later(target, flow));
+                    let leaving = read_by(flow, &views)
+                        .filter(|it| leaves_later(it, flow) || leaves_later(target, flow));
                     views.insert(target, leaving.take(MAX_SOURCES).collect());
                 } else if flow.effect != Effect::Change {
                     views.remove(target);
@@ -56,6 +54,26 @@ impl Lineage {
             }
         }
         all
+    }
+
+    /// Whether it fills a table, and drops that only after some rename, while a query takes rows from it.
+    pub fn stages_across_a_rename(&self) -> bool {
+        let read =
+            set_of(self.flows.iter().filter(|it| it.effect != Effect::Rename).flat_map(|it| &it.sources));
+        // How many renames had come when each table was first filled.
+        let (mut filled, mut renames) = (BTreeMap::new(), 0);
+        for flow in &self.flows {
+            let Some(table) = &flow.target else { continue };
+            match flow.effect {
+                Effect::Rename => renames += 1,
+                Effect::Drop if filled.remove(table).is_some_and(|it| it < renames) => return true,
+                _ if read.contains(table) && !flow.sources.is_empty() => {
+                    _ = filled.entry(table).or_insert(renames)
+                }
+                _ => {}
+            }
+        }
+        false
     }
 
     /// Gives each flow that reads such a table the lasting sources of its target, for the columns that are in doubt.
@@ -80,6 +98,12 @@ impl Lineage {
             self.flows[at].sources = sources;
         }
     }
+}
+
+/// A flow's sources, and what lies behind those that are among `views`.
+fn read_by<'a>(flow: &'a Flow, views: &Sources<'a>) -> impl Iterator<Item = &'a str> {
+    let behind = flow.sources.iter().filter_map(|it| views.get(&**it)).flatten().copied();
+    flow.sources.iter().map(AsRef::as_ref).chain(behind)
 }
 
 /// The last statement that drops each table or renames it away.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Fate, Transaction};
+use super::{Binding, Fate, Transaction};
 use crate::facets::{Family, Routine};
 
 /// The lineage of one script. Temporary tables that it reads back are seen through.
@@ -55,6 +55,8 @@ pub(crate) struct Lineage {
     pub moves: Vec<crate::facets::Move>,
     /// Whether those are all of one statement, which runs whenever the script does.
     pub has_one_sure_move: bool,
+    /// Whether it reads tables into variables, by which rows pass from one statement to another.
+    pub fills_variables: bool,
     /// Whether it drops all that its session holds.
     pub discards_session: bool,
     /// Every table that it names, temporary or not.
@@ -150,6 +152,8 @@ pub(crate) struct Flow {
     pub target: Option<Arc<str>>,
     pub effect: Effect,
     pub fill: Fill,
+    /// Only if it defines a view, materialized or not.
+    pub binding: Option<Binding>,
     /// The number of its statement. The flows of one all read before any writes.
     pub statement: usize,
     pub unseen: Unseen,

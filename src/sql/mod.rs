@@ -38,7 +38,7 @@ pub(crate) use lineage::{
 pub(crate) use one_line::with_line_breaks;
 pub(crate) use outcome::{Fate, Outcome, Surroundings, Written};
 #[cfg(feature = "sql")]
-pub(crate) use parse::{outline, without_literals};
+pub(crate) use parse::{outline, separate, without_literals};
 pub(crate) use renames::Binding;
 pub(crate) use script::{Script, Scripted};
 pub(crate) use supplied_columns::Supplied;
@@ -107,4 +107,9 @@ pub(crate) fn read(_: &str, _: &Settings, _: Lookup<'_>) -> Lineage {
 #[cfg(not(feature = "sql"))]
 pub(crate) fn whole_digest(text: &str, _: Dialect) -> u64 {
     twox_hash::XxHash3_64::oneshot(text.as_bytes())
+}
+
+#[cfg(not(feature = "sql"))]
+pub(crate) fn separate(_: &str, _: Dialect) -> Vec<&str> {
+    Vec::new()
 }

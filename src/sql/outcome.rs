@@ -12,7 +12,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Effect, Fill, Flow, Lineage, Unseen};
+use super::{Binding, Effect, Fill, Flow, Lineage, Unseen};
 use crate::model::{Facet, Meaning, NodeId};
 
 /// A table with more sources than this counts as reading anything, so that a long chain costs no square.
@@ -30,6 +30,8 @@ pub(crate) struct Written {
     pub is_sure: bool,
     /// What the name stands for afterwards, if the script decides that.
     pub fate: Option<Fate>,
+    /// If it is left a view that the script has defined.
+    pub binding: Option<Binding>,
     /// Whether it is first made by `IF NOT EXISTS`, which may have done nothing.
     pub is_conditional: bool,
     /// Whether it is emptied or replaced after rows from elsewhere were put into it.
@@ -193,6 +195,7 @@ impl Play<'_> {
             old => Written {
                 fill,
                 definition,
+                binding: flow.binding.filter(|_| flow.has_run),
                 is_conditional: fill == Fill::IfAbsent,
                 discards_rows: old.is_some_and(|it| it.discards_rows || !it.sources.is_empty()),
                 ..rows

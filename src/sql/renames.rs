@@ -6,7 +6,7 @@ use super::{Dialect, Effect, Lineage};
 use crate::model::{Facet, Meaning};
 
 /// What becomes of the views of a table that is renamed.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Binding {
     /// They read whatever has the old name.
     #[default]
@@ -16,7 +16,7 @@ pub(crate) enum Binding {
 }
 
 impl Binding {
-    pub(super) fn of(dialect: Dialect) -> Self {
+    pub fn of(dialect: Dialect) -> Self {
         match dialect {
             Dialect::Postgres | Dialect::Redshift | Dialect::Sqlite => Self::ByTable,
             _ => Self::ByName,
@@ -32,7 +32,7 @@ impl Binding {
 
 impl Lineage {
     /// The name that each had at first, by its last.
-    pub(super) fn renames(&self) -> BTreeMap<&str, &str> {
+    pub fn renames(&self) -> BTreeMap<&str, &str> {
         let mut renames = BTreeMap::new();
         for flow in self.flows.iter().filter(|it| it.has_run) {
             match (flow.effect, &flow.sources[..], flow.target.as_deref()) {

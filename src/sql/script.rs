@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::dialect::namespace_of_tables;
 use super::{
-    DoubtKind, Effect, Fate, Fill, Lineage, Outcome, Settings, Surroundings, Table, Tables, Turn, Unseen,
-    Written,
+    Binding, DoubtKind, Effect, Fate, Fill, Lineage, Outcome, Settings, Surroundings, Table, Tables, Turn,
+    Unseen, Written,
 };
 use crate::facets::{SqlContext, SqlText};
 use crate::model::{Facet, NodeId, NodeRef, map_of, set_of};
@@ -37,6 +37,7 @@ pub(crate) struct Scripted {
     /// Whether it is left with rows from other tables.
     takes_rows: bool,
     /// See [`Written`] for these.
+    pub binding: Option<Binding>,
     pub is_conditional: bool,
     pub discards_rows: bool,
     pub was_filled: bool,
@@ -137,6 +138,7 @@ impl Script {
                 is_blind: written.unseen == Unseen::Anything,
                 fate: written.fate,
                 takes_rows: !written.sources.is_empty(),
+                binding: written.binding,
                 is_conditional: written.is_conditional,
                 discards_rows: written.discards_rows,
                 was_filled: written.was_filled,

@@ -50,7 +50,8 @@ impl Report<'_> {
             return Some(Effect::Unknown("it names only a part of the table"));
         }
         let is_rename = self.output.iter().any(|facet| matches!(facet.meaning(), Meaning::RenamedFrom(_)));
-        is_rename.then_some(replaces("it gave this name to another table"))
+        let may_do_nothing = self.sql.is_some_and(|it| it.fill == Fill::IfAbsent);
+        (is_rename && !may_do_nothing).then_some(replaces("it gave this name to another table"))
     }
 
     fn by_rule(&self) -> Option<Effect> {
@@ -77,7 +78,7 @@ impl Report<'_> {
             }
             Fill::Overwrite => replaces("its SQL overwrites the table"),
             Fill::Partitions => Effect::Unknown("its SQL writes only a part"),
-            Fill::IfAbsent => Effect::Keeps("CREATE IF NOT EXISTS leaves a table as it is"),
+            Fill::IfAbsent => Effect::Keeps("its SQL does nothing to a table that is there"),
             Fill::Adds if !self.says_overwrite() => Effect::Keeps("its SQL only adds rows"),
             Fill::Adds | Fill::Changes => Effect::Unknown("its SQL changes only some rows"),
         })

@@ -9,8 +9,8 @@ use foldhash::quality::FixedState;
 use crate::facets::{Routine, SqlColumns, SqlContext, SqlText};
 use crate::model::{Event, Facet, Job, Meaning, Node, NodeId, Order, Time};
 use crate::query::{Snapshot, SqlTables};
-use crate::sql::{self, Doubt, Settings};
-use crate::write::{Stale, StaleScript, Writer};
+use crate::sql::{self, Binding, Doubt, Settings};
+use crate::write::{ReadScript, Stale, StaleScript, Writer};
 use crate::{Batch, Result};
 
 /// Scripts that make each other's tables in a ring may never agree on their columns.
@@ -38,14 +38,12 @@ impl Batch {
                 let each = texts
                     .into_iter()
                     .map(|(text, routines)| read_script(snapshot, job, time, &text, routines));
-                let (events, found, defined): (Vec<_>, Vec<_>, Vec<_>) = each.collect::<Result<_>>()?;
+                let (said, found): (Vec<_>, Vec<_>) = each.collect::<Result<_>>()?;
                 doubts.insert((snapshot.node(job)?, time), found.concat());
-                read.push(((job, time), events, defined.concat()));
+                read.push(((job, time), said));
             }
             self.with_writer(|writer| {
-                read.iter().try_for_each(|(version, events, defined)| {
-                    writer.replace_script(*version, events, defined)
-                })
+                read.iter().try_for_each(|(version, said)| writer.replace_script(*version, said))
             })?;
         }
         Ok(doubts)
@@ -88,14 +86,13 @@ impl Batch {
     }
 }
 
-/// Gives the event that a script stands for, its doubts, and the routines that it defines.
 fn read_script(
     snapshot: &Snapshot,
     job: NodeId,
     time: Time,
     text: &SqlText,
     routines: Vec<Routine>,
-) -> Result<(Event, Vec<Doubt>, Vec<Routine>)> {
+) -> Result<(ReadScript, Vec<Doubt>)> {
     let namespace = text.namespace.as_deref().unwrap_or_default();
     let settings = Settings { routines, ..Settings::of(text, namespace) };
     let reader = RefCell::new(SqlTables::new(snapshot));
@@ -114,5 +111,10 @@ fn read_script(
     let mut defined = lineage.routines_in(namespace);
     // Nothing says that it ran, so it parts no table from its relatives.
     defined.retain(|it| !(it.kind.is_of_relatives() && it.sql.query.is_empty()));
-    Ok((context.put_in(&event).into_owned(), lineage.doubts, defined))
+    let renames = lineage.renames().into_iter().filter(|_| Binding::of(settings.dialect) == Binding::ByTable);
+    let renames = renames.map(|(to, from)| [from, to].map(|it| Node::dataset(namespace, it))).collect();
+    Ok((
+        ReadScript { event: context.put_in(&event).into_owned(), routines: defined, renames },
+        lineage.doubts,
+    ))
 }

@@ -22,7 +22,7 @@ mod writer;
 
 pub(crate) use audit::audit_derived;
 pub(crate) use edge_list::{EdgeList, Intervals};
-pub(crate) use facts::{LONGEST_IDLE, Log, LogEntry, Stale, StaleScript};
+pub(crate) use facts::{LONGEST_IDLE, Log, LogEntry, ReadScript, Stale, StaleScript};
 pub(crate) use retention::Fate;
 pub(crate) use revise::{Erased, Replacement, RunName, Stored, Unloaded, Unwanted};
 pub(crate) use writer::Writer;

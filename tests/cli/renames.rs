@@ -179,18 +179,261 @@ fn a_table_takes_along_the_sources_that_it_got_in_the_instant_of_its_rename() {
     );
 }
 
+/// The same statements an hour apart, in one second, in one row, and in one second of a session each.
+fn in_each_form(story: &str) -> [Sandbox; 4] {
+    let in_one_second = |sessions: usize| {
+        let row = |(at, text)| {
+            json!({"time": "2025-01-02T00:00:00Z", "pid": at % sessions, "text": text}).to_string()
+        };
+        let sandbox = Sandbox::new();
+        sandbox.write("log.jsonl", Vec::from_iter(story.split(" | ").enumerate().map(row)).join("\n"));
+        // The second time, the stored rows are played again.
+        (0..2).for_each(|_| _ = sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h"));
+        sandbox
+    };
+    let one_row = format!("begin; {}; commit", story.replace(" | ", "; "));
+    [logged("postgres", story), in_one_second(1), logged("postgres", &one_row), in_one_second(usize::MAX)]
+}
+
+/// The tables upstream whose names start with `s`, each of which is sure.
+fn sources(sandbox: &Sandbox, table: &str) -> String {
+    let all = sandbox.names(&format!("upstream {table}"));
+    let mut sources = Vec::from_iter(all.split(' ').filter(|it| it.starts_with('s')));
+    sources.sort_unstable();
+    sources.join(" ")
+}
+
 #[test]
-fn a_table_that_is_renamed_twice_may_keep_its_first_sources() {
-    let swap = |source| {
+fn a_table_has_its_own_sources_under_whatever_names() {
+    for (story, expected) in [
+        ("n<s1 | n>t | n<s2 | t>o | n>t", "o:s1 t:s2"),
+        ("a<s1 | a>b | b>c | a<s2 | b<s3", "a:s2 b:s3 c:s1"),
+        ("a<s1 | a>b | b>c | b<s3 | a<s2", "a:s2 b:s3 c:s1"),
+        ("a<s1 | a>b | drop table b | b<s3 | a<s2", "a:s2 b:s3"),
+        ("a<s1 | a>b | a<s2 | drop table b | b<s3", "a:s2 b:s3"),
+        ("a<s1 | a>b | a<s2 | b>c | a>b | a<s3", "a:s3 b:s2 c:s1"),
+        ("a<s1 | b<s2 | a>t | b>a | t>b | a>t | b>a | t>b | a>t | b>a | t>b | t<s3", "a:s2 b:s1 t:s3"),
+    ] {
+        let statement = |step: &str| match (step.split_once('<'), step.split_once('>')) {
+            (Some((table, source)), _) => format!("create table {table} as select k from {source}"),
+            (_, Some((old, new))) => format!("alter table {old} rename to {new}"),
+            _ => step.into(),
+        };
+        let forms = in_each_form(&Vec::from_iter(story.split(" | ").map(statement)).join(" | "));
+        for (form, sandbox) in forms.iter().enumerate() {
+            for (table, source) in expected.split(' ').filter_map(|it| it.split_once(':')) {
+                assert_eq!(
+                    sources(sandbox, &format!("{table} --kind dataset")),
+                    source,
+                    "{form}: {story}: {table}"
+                );
+                assert_eq!(
+                    sources(sandbox, &format!("{table}#k")),
+                    format!("{source}.k"),
+                    "{form}: {story}: {table}"
+                );
+            }
+            sandbox.ok("verify");
+        }
+    }
+}
+
+#[test]
+fn a_view_that_is_defined_in_the_instant_of_a_rename_follows_it() {
+    for sandbox in in_each_form(&format!("{VIEW} | {NEW_TABLE} | {}", copy("src", "t"))) {
+        assert_eq!(statuses(&sandbox), "t bad, v bad");
+    }
+}
+
+#[test]
+fn a_bound_view_does_not_read_the_table_that_takes_the_name_of_its_own() {
+    let swap = format!("{NEW_TABLE} | create table s as select k from src");
+    for (namespace, view, reads_it) in [
+        ("postgres", "create view v as select k from s", false),
+        ("postgres", "create materialized view v as select k from s", false),
+        (
+            "postgres",
+            "create view v as select k from s | drop view v | create table v as select k from s",
+            true,
+        ),
+        ("redshift", "create view v as select k from s with no schema binding", true),
+        ("duckdb", "create view v as select k from s", true),
+    ] {
+        let sandbox = logged(namespace, &format!("create table s (k int) | {view} | {swap}"));
+        for start in ["v --kind dataset", "v#k"] {
+            assert_eq!(
+                sandbox.names(&format!("upstream {start}")).contains("src"),
+                reads_it,
+                "{view}: {start}"
+            );
+        }
+        assert_eq!(
+            each(&sandbox.json("downstream t"), "unknown", "reason") == "v renamed",
+            !reads_it,
+            "{view}"
+        );
+        sandbox.ok("verify");
+    }
+    let again = format!("{VIEW} | {swap} | create or replace view v as select k from s");
+    assert_eq!(statuses(&logged("postgres", &again)), "s bad, v bad");
+}
+
+#[test]
+fn a_view_may_read_the_table_that_a_script_renames() {
+    let sandbox = Sandbox::new();
+    for (name, text) in
+        [("1", VIEW.replace(" | ", "; ")), ("2", NEW_TABLE.into()), ("3", "alter table t rename to u".into())]
+    {
+        sandbox.write(&format!("{name}.sql"), text);
+        sandbox.ok(&format!(
+            "ingest --sql {name}.sql --source of_{name} --namespace postgres://h --at 2025-01-02"
+        ));
+    }
+    assert_eq!(each(&sandbox.json("downstream u"), "unknown", "reason"), "v renamed");
+    assert!(each(&sandbox.json("upstream v"), "unknown", "reason").contains("u renamed"));
+    sandbox.ok("unload of_3");
+    assert!(!each(&sandbox.json("upstream v"), "unknown", "reason").contains("u renamed"));
+    sandbox.ok("verify");
+}
+
+const TWO: &str = "create table t as select k from s1 | create table n as select k from s2";
+const SWAP: &str = "alter table t rename to o; alter table n rename to t";
+
+#[test]
+fn a_swap_holds_whatever_else_its_row_has() {
+    for other in [
+        "alter table p detach partition t",
+        "create function f() returns int as $$ begin insert into z select k from y; return 1; end $$ language plpgsql",
+        "do $$ begin if true then perform 1; end if; end $$",
+        "savepoint a; alter table n rename to x; rollback to a",
+    ] {
+        let sandbox = logged("postgres", &format!("{TWO} | begin; {other}; {SWAP}; commit"));
+        assert_eq!(
+            ["o", "t"].map(|it| sources(&sandbox, &format!("{it} --kind dataset"))),
+            ["s1", "s2"],
+            "{other}"
+        );
+    }
+}
+
+#[test]
+fn the_pieces_of_a_row_have_the_schema_that_it_has_chosen() {
+    let rest = "alter table t rename to o; insert into u select k from o";
+    for (row, expected) in [
+        (format!("set local search_path = a; {rest}"), "db.a.o db.a.t"),
+        (format!("set search_path = a; {rest}"), "db.a.o db.a.t"),
+        ("begin; set local search_path = a; alter table t rename to o; commit; insert into u select k from o".into(), "db.own.o"),
+        ("do $$ begin alter table t rename to x; alter table x rename to o; end $$; insert into u select k from o".into(), "db.own.o db.own.x db.own.t"),
+    ] {
+        let sandbox = Sandbox::new();
+        let row = json!({"time": "2025-01-02T00:00:00Z", "text": row, "database": "db", "schema": "own"});
+        sandbox.write("log.jsonl", row.to_string());
+        sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+        assert_eq!(sandbox.names("upstream u --kind dataset"), expected, "{row}");
+    }
+}
+
+#[test]
+fn a_row_stays_whole_where_its_pieces_would_read_otherwise() {
+    let staged = |source, table| {
         format!(
-            "create table n as select k from {source} | alter table t rename to o | alter table n rename to t"
+            "create table tmp as select k from {source}; alter table {table} rename to old_{table}; create table {table} as select k from tmp; drop table tmp"
         )
     };
-    let story = format!("{} | drop table o | {}", swap("first"), swap("second"));
-    let sandbox = logged("postgres", &story);
-    assert!(each(&sandbox.json("upstream o"), "unknown", "reason").contains("first renamed"));
-    assert!(each(&sandbox.json("downstream first"), "unknown", "reason").contains("o renamed"));
-    for story in [format!("{story} | truncate o"), story.replace("second", "first")] {
-        assert_eq!(each(&logged("postgres", &story).json("upstream o"), "unknown", "reason"), "", "{story}");
+    let sandbox = logged("postgres", &format!("{} | {}", staged("s1", "t"), staged("s2", "u")));
+    assert_eq!(sources(&sandbox, "t --kind dataset"), "s1");
+    let hinted = "rename table a to b; /*!50001 insert into u select 'éééééééé' from s1; */ insert into w select k from s2";
+    assert_eq!(sources(&logged("mysql", hinted), "u --kind dataset"), "s1");
+}
+
+#[test]
+fn what_is_rolled_back_renames_and_attaches_nothing() {
+    for undone in
+        [SWAP, "alter table t attach partition n default", "create or replace view t as select k from n"]
+    {
+        for story in
+            [format!("begin; {undone}; rollback"), format!("begin; {undone}; rollback").replace("; ", " | ")]
+        {
+            let sandbox = logged("postgres", &format!("{TWO} | {story}"));
+            assert_eq!(sandbox.names("upstream t --kind dataset"), "s1", "{story}");
+            sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+            assert_eq!(sandbox.names("upstream t --kind dataset"), "s1", "{story}");
+            sandbox.ok("verify");
+        }
     }
+    // It commits a rename at once.
+    let sandbox = logged("mysql", &format!("{TWO} | begin | rename table n to x | rollback"));
+    assert_eq!(sources(&sandbox, "x --kind dataset"), "s2");
+}
+
+#[test]
+fn a_failed_row_may_have_done_what_it_commits() {
+    for (end, expected) in [("commit; select 1/0", "t maybe"), ("commit", "")] {
+        let sandbox = Sandbox::new();
+        let text = format!("begin; insert into t select k from src; {end}");
+        let failed = json!({"time": "2025-01-03T00:00:00Z", "text": text, "status": "failed"});
+        sandbox.write("log.jsonl", format!("{}\n{failed}", rows(&[(2, "select k from src")])[0]));
+        sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+        assert_eq!(statuses(&sandbox), expected, "{end}");
+    }
+}
+
+#[test]
+fn a_rename_that_may_do_nothing_cleans_only_a_name_that_was_free() {
+    let again = "alter table if exists s rename to t";
+    for (story, expected) in [
+        (format!("{again} | {} | {again}", copy("src", "t")), "t bad, v bad"),
+        (format!("{} | drop table t | {again}", copy("src", "t")), ""),
+        (format!("{} | {again}", copy("src", "s")), "t bad, v bad"),
+    ] {
+        assert_eq!(statuses(&logged("postgres", &format!("{VIEW} | {story}"))), expected, "{story}");
+    }
+}
+
+#[test]
+fn overlapping_parts_give_the_runs_of_the_whole_log() {
+    let story = [
+        "insert into a select k from s1",
+        "truncate a",
+        "insert into a select k from s2",
+        "alter table a rename to b",
+        "create table a as select k from s3",
+        "create temp table tmp as select k from s4",
+    ];
+    let row = |text: &str| json!({"time": "2025-01-02T00:00:00Z", "text": text}).to_string();
+    let all = [rows(&[(1, "select k from s1")]), story.map(row).to_vec(), rows(&[(3, "select k from s2")])]
+        .concat();
+    for start in 2..all.len() {
+        for parts in [[&all[..], &all[start..]], [&all[start..], &all[..]], [&all[..start], &all[start..]]] {
+            let sandbox = Sandbox::new();
+            for part in parts {
+                sandbox.write("log.jsonl", part.join("\n"));
+                sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+            }
+            assert_eq!(sandbox.json("stats")["runs"], all.len(), "{parts:?}");
+            assert_eq!(
+                ["a", "b"].map(|it| sources(&sandbox, &format!("{it} --kind dataset"))),
+                ["s3", "s2"],
+                "{parts:?}"
+            );
+            assert_eq!(sandbox.names("taint s1 --between 2025-01-01.."), "", "{parts:?}");
+            sandbox.ok("verify");
+        }
+    }
+}
+
+#[test]
+fn a_query_does_not_begin_before_the_rename_that_its_session_has_just_made() {
+    let line = |second, text| {
+        format!("2025-01-02 00:00:0{second} UTC [7] u@ LOG:  duration: 900.000 ms  statement: {text}")
+    };
+    let lines = [
+        line(1, "create table t as select k from src"),
+        line(5, SWAP),
+        line(5, "create table r as select k from t"),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.write("pg.log", lines.join("\n"));
+    sandbox.ok("ingest --as queries pg.log --namespace postgres://h");
+    assert_eq!(statuses(&sandbox), "o bad");
 }

@@ -271,7 +271,7 @@ fn a_table_that_takes_the_name_of_a_renamed_one_feeds_none_of_its_columns() {
         [sandbox.names("downstream old#a --at 2025-01-01T12:00"), sandbox.names("downstream new#a")],
         ["t.a kept.a", "t.a"]
     );
-    assert_eq!(each(&sandbox.json("downstream old#a"), "unknown", "reason"), "kept no_column_lineage");
+    assert_eq!(sandbox.names("downstream old#a"), "kept.a");
 }
 
 #[test]

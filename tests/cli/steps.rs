@@ -133,7 +133,7 @@ fn a_row_that_makes_a_start_anew_after_its_bad_time_is_clean() {
 
 #[test]
 fn only_a_table_that_its_row_takes_away_is_skipped_in_the_edges() {
-    let row = "truncate m; insert into m select * from src; create table n as select * from m; drop table t; alter table n rename to t";
+    let row = "truncate m; insert into m select * from src; create table n as select * from m; create table t as select * from n; drop table n";
     let sandbox = logged("postgres", "select 1", row);
     assert_eq!(
         ["m", "t"].map(|it| sandbox.names(&format!("upstream {it} --kind dataset --depth 1"))),

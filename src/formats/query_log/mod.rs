@@ -5,6 +5,8 @@
 //! The next part goes on from those. A part that overlaps others, comes late or is taken back is followed by a
 //! [`replay`] of the stored rows, so no answer depends on the order of the parts.
 
+mod clock;
+mod pieces;
 mod places;
 mod player;
 mod postgres;

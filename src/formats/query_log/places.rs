@@ -35,6 +35,6 @@ impl Places {
         let next = instant.numbers.len() as u32;
         let number = *instant.numbers.entry(digest).or_insert(next);
         let is_resumed = row.time <= start;
-        row.order = RowOrder { is_resumed, part: if is_resumed { part } else { 0 }, number };
+        row.order = RowOrder { is_resumed, part: if is_resumed { part } else { 0 }, number, piece: 0 };
     }
 }

@@ -1,15 +1,14 @@
 //! Plays the rows of a log in their sessions.
 
 use std::borrow::Cow;
-use std::time::Duration;
 
-use foldhash::HashMap;
 use twox_hash::XxHash3_64;
 
+use super::clock::Clock;
+use super::pieces;
 use super::query::{Query, Row, UNREAD, job_by_tables, job_name};
-use super::sessions::{Session, Sessions, Temporary};
+use super::sessions::{Earlier, Session, Sessions, Temporary};
 use crate::Result;
-use crate::facets::Shift;
 use crate::model::{Event, EventType, Facet, Job, Time};
 use crate::sql::{DoubtKind, Lineage};
 use crate::write::RunName;
@@ -34,8 +33,7 @@ pub(super) struct Player {
     /// The namespace of the jobs.
     jobs: String,
     sessions: Sessions,
-    /// The sessions whose last instant has had a row of several renames, each with that and with its [`Shift`] so far.
-    shifts: HashMap<String, (Time, u32)>,
+    clock: Clock,
     /// Those whose fate is known, for the caller to take.
     pub events: Vec<Event>,
 }
@@ -44,8 +42,8 @@ pub(super) struct Player {
 #[derive(Default)]
 pub(super) struct Played {
     pub runs: Vec<RunName>,
-    /// Whether it is no run, and yet bears on later rows.
-    pub is_to_be_kept: bool,
+    /// The row, or those of its pieces, that are no runs and yet bear on later rows.
+    pub kept: Vec<Row>,
     /// Whether it names a table or calls a routine.
     pub has_lineage: bool,
     /// Why its tables may not all be known. A call is no reason, as the store may have its body.
@@ -56,59 +54,65 @@ impl Player {
     /// Goes on from the sessions that the part before has `left`.
     pub fn new(jobs: &str, left: Option<&Facet>) -> Self {
         let sessions = left.map(Sessions::of).unwrap_or_default();
-        Self { jobs: jobs.into(), sessions, shifts: HashMap::default(), events: Vec::new() }
+        Self { jobs: jobs.into(), sessions, clock: Clock::default(), events: Vec::new() }
     }
 
-    /// A row at the time of its run.
-    fn shifted<'r>(&mut self, row: &'r Row) -> Cow<'r, Row> {
-        let so_far = self.shifts.get(&row.session).filter(|it| it.0 == row.time).map_or(0, |it| it.1);
-        let micros = so_far + u32::from(row.shift.adds_one);
-        if micros == 0 && row.shift.micros == 0 {
-            return Cow::Borrowed(row);
+    pub fn play(&mut self, row: &Row) -> Result<Played> {
+        let mut played = Played::default();
+        let mut pending = vec![Cow::Borrowed(row)];
+        let mut count = 0;
+        while let Some(logged) = pending.pop() {
+            let session = self.sessions.open.entry(logged.session.clone()).or_default();
+            let (query, lineage, earlier) = logged.read_in(session);
+            if let Some(pieces) = pieces::cut(&logged, &lineage, &query.settings()) {
+                pending.extend(pieces.into_iter().rev().map(Cow::Owned));
+                continue;
+            }
+            let placed = self.clock.place(logged.numbered(count), pieces::renames(&lineage));
+            count += 1;
+            self.play_query(&query.of(&placed), &lineage, &earlier, &mut played)?;
         }
-        self.shifts.insert(row.session.clone(), (row.time, micros));
-        let time = row.time + Duration::from_micros(micros.into());
-        Cow::Owned(Row { time, shift: Shift { micros, ..row.shift }, ..row.clone() })
+        Ok(played)
     }
 
-    pub fn play(&mut self, logged: &Row) -> Result<Played> {
-        let row = &*self.shifted(logged);
-        let session = self.sessions.open.entry(row.session.clone()).or_default();
-        let (query, lineage, earlier) = row.read_in(session);
-        if let Some(singles) = logged.single_renames(&lineage) {
-            let runs = singles.iter().map(|it| Ok(self.play(it)?.runs)).collect::<Result<Vec<_>>>()?;
-            return Ok(Played { runs: runs.concat(), has_lineage: true, ..Played::default() });
-        }
-        let shape = query.shape();
-        let by_tables = job_by_tables(&lineage, shape);
+    fn play_query(
+        &mut self,
+        query: &Query<'_>,
+        lineage: &Lineage,
+        earlier: &Earlier,
+        played: &mut Played,
+    ) -> Result<()> {
+        let (row, shape) = (query.row, query.shape());
+        let by_tables = job_by_tables(lineage, shape);
         let doubt = lineage.doubts.iter().find(|it| it.kind == DoubtKind::Tables && !lineage.has_call);
-        let mut played = Played {
-            has_lineage: by_tables.is_some() || lineage.has_call,
-            doubt: doubt.map(|it| it.text.clone()),
-            ..Played::default()
-        };
-        let job = job_of(&query, &lineage, by_tables, shape);
-        let events = job.map(|job| query.events(Job::new(&self.jobs, job), &lineage)).transpose()?;
-        played.runs.extend(events.iter().filter_map(|it| RunName::of(it.last()?)));
-        played.is_to_be_kept = events.is_none() && bears_on_its_session(row, &lineage);
-        if events.is_none() && !played.is_to_be_kept {
-            return Ok(played);
+        played.has_lineage |= by_tables.is_some() || lineage.has_call;
+        played.doubt = played.doubt.take().or(doubt.map(|it| it.text.clone()));
+        let job = job_of(query, lineage, by_tables, shape);
+        let events = job.map(|job| query.events(Job::new(&self.jobs, job), lineage)).transpose()?;
+        if let Some(events) = &events {
+            played.runs.extend(events.last().and_then(RunName::of));
+            self.clock.take(row, pieces::renames(lineage));
+        } else if bears_on_its_session(row, lineage) {
+            played.kept.push(Row { time: row.logged_time(), ..row.clone() });
+        } else {
+            return Ok(());
         }
+        let session = self.sessions.open.entry(row.session.clone()).or_default();
         session.go_on(row.time);
         match row.outcome {
             EventType::Complete => {
-                let unread = session.take(&query, &earlier, &lineage, shape);
+                let unread = session.take(query, earlier, lineage, shape);
                 self.events.extend(unread.iter().flat_map(|table| read_of(table, &self.jobs)));
             }
             EventType::Fail => session.fail(),
-            _ => session.take_unsure(&query, &lineage),
+            _ => session.take_unsure(query, lineage),
         }
         let has_failed = row.outcome == EventType::Fail;
         session.held.take(&lineage.transactions, has_failed, events.unwrap_or_default(), &mut self.events);
         if lineage.discards_session {
             self.events.extend(loose_ends(&mut std::mem::take(session), &self.jobs));
         }
-        Ok(played)
+        Ok(())
     }
 
     pub fn holds_a_write_before(&self, time: Time) -> bool {

@@ -8,9 +8,11 @@ use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::sessions::{Earlier, Session, Temporary};
 use crate::Result;
-use crate::facets::{RowOrder, SearchPath, SessionFacet, Shift, SqlText};
+use crate::facets::{RowOrder, SearchPath, SessionFacet, SqlText};
 use crate::model::{Event, EventType, Facet, Job, Meaning, Run, RunState, Subject, Time};
-use crate::sql::{self, Effect, Flow, Lineage, Settings};
+use crate::sql::{self, Lineage, Settings};
+use crate::storage::schema::FactKind;
+use crate::write::LogEntry;
 
 /// How the name of a job starts that stands for what was read into a temporary table, which nothing has read in turn.
 pub(super) const UNREAD: &str = "read_into_temporary_";
@@ -30,8 +32,8 @@ pub(super) struct Row {
     /// Whether each of those two is the row's own.
     pub is_given: [bool; 2],
     pub order: RowOrder,
-    /// Its `time` includes this only while it is played.
-    pub shift: Shift,
+    /// See [`SessionFacet::shift`]. Its `time` includes this only while it is played.
+    pub shift: u32,
 }
 
 /// A row as it reads in its session.
@@ -92,7 +94,7 @@ impl Row {
             RunState::Aborted | RunState::Unfinished => row.outcome,
         };
         row.id = (row.run_id(run.job.name()) != run.id).then(|| run.id.clone());
-        row.time -= Duration::from_micros(row.shift.micros.into());
+        row.time = row.logged_time();
         row.began = row.began.filter(|&it| it < row.time);
         Some(row)
     }
@@ -103,7 +105,12 @@ impl Row {
         Some(Self { id, outcome: if has_failed { EventType::Fail } else { row.outcome }, ..row })
     }
 
-    pub fn to_facet(&self) -> Facet {
+    /// Of one that is being played.
+    pub fn logged_time(&self) -> Time {
+        self.time - Duration::from_micros(self.shift.into())
+    }
+
+    pub fn to_entry(&self) -> LogEntry {
         let kept = Kept {
             text: self.text.clone(),
             session: SessionFacet { began: self.began, ..self.session_facet() },
@@ -111,7 +118,8 @@ impl Row {
             id: self.id.clone(),
             has_failed: self.outcome == EventType::Fail,
         };
-        Facet::with_meaning(SqlText::NAME, json!(kept).to_string(), Meaning::None)
+        let facet = Facet::with_meaning(SqlText::NAME, json!(kept).to_string(), Meaning::None);
+        LogEntry { kind: FactKind::LogRow, time: self.time, facet }
     }
 
     fn session_facet(&self) -> SessionFacet {
@@ -127,31 +135,15 @@ impl Row {
 
     /// The same row is the same run, however often it is loaded.
     fn run_id(&self, job: &str) -> String {
-        let row = json!([self.time, self.user, job, self.text.query]).to_string();
-        uuid::Uuid::from_u128(XxHash3_128::oneshot(row.as_bytes())).to_string()
+        let row = json!([self.logged_time(), self.user, job, self.text.query]).to_string();
+        let digest = XxHash3_128::oneshot_with_seed(self.order.piece.into(), row.as_bytes());
+        uuid::Uuid::from_u128(digest).to_string()
     }
 
-    /// A row that only renames tables is one run for each, as a later one may take the name that an earlier one has left.
-    pub fn single_renames(&self, lineage: &Lineage) -> Option<Vec<Self>> {
-        if lineage.flows.len() < 2 || !lineage.transactions.is_empty() || lineage.unseen.is_some() {
-            return None;
-        }
-        let is_plain = |name: &str| name.chars().all(|it| it.is_alphanumeric() || "_.".contains(it));
-        let single = |(number, flow): (i64, &Flow)| {
-            let (from, to) = flow.sources.first().zip(flow.target.as_ref())?;
-            let is_rename = flow.effect == Effect::Rename && flow.has_run;
-            (is_rename && is_plain(from) && is_plain(to)).then(|| Self {
-                shift: Shift { micros: 0, adds_one: number > 0 },
-                began: None,
-                id: self
-                    .id
-                    .as_ref()
-                    .map(|id| if number == 0 { id.clone() } else { format!("{id} {number}") }),
-                text: SqlText { query: format!("RENAME TABLE {from} TO {to}"), ..self.text.clone() },
-                ..self.clone()
-            })
-        };
-        (0..).zip(&lineage.flows).map(single).collect()
+    /// As the piece with this number of the row that it was cut from. A whole row is its own first piece.
+    pub fn numbered(&self, number: u32) -> Self {
+        let id = self.id.as_ref().map(|id| if number == 0 { id.clone() } else { format!("{id} {number}") });
+        Self { id, order: RowOrder { piece: self.order.piece + number, ..self.order }, ..self.clone() }
     }
 
     /// Takes from its `session` what is in use, and the temporary tables that it names.
@@ -187,11 +179,16 @@ fn as_earlier(step: &SqlText) -> SqlText {
 }
 
 impl Query<'_> {
+    /// The same query, of its row at another time.
+    pub fn of(self, row: &Row) -> Query<'_> {
+        Query { row, text: self.text, filled: self.filled }
+    }
+
     fn namespace(&self) -> &str {
         self.text.namespace.as_deref().unwrap_or_default()
     }
 
-    fn settings(&self) -> Settings {
+    pub fn settings(&self) -> Settings {
         Settings::of(&self.text, self.namespace())
     }
 

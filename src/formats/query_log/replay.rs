@@ -4,19 +4,18 @@
 //! sessions come out as they are stored, since all the rest was read from those.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
-use super::player::Player;
+use super::clock::LONGEST_SHIFT;
+use super::player::{Played, Player};
 use super::query::{Row, UNREAD};
 use crate::Result;
-use crate::facets::SqlText;
+use crate::facets::{SessionFacet, SqlText};
 use crate::model::{Event, Facet, Interval, Order, Run, RunState, Time};
+use crate::query::{RunReader, Snapshot};
+
 use crate::storage::schema::{FactKind, FactRow};
 use crate::store::Batch;
 use crate::write::{Log, LogEntry, Replacement, RunName, Stored};
-
-/// No run lies further after the time of its row.
-const LONGEST_SHIFT: Duration = Duration::from_millis(100);
 
 /// Brings a log up to date after its rows within `changed` have come or gone.
 pub(crate) fn replay(batch: &mut Batch, log: &Log, changed: Interval) -> Result<()> {
@@ -31,9 +30,12 @@ pub(crate) fn replay(batch: &mut Batch, log: &Log, changed: Interval) -> Result<
         let (facts, last) = batch.with_writer(|writer| writer.page_of_log(log, from))?;
         let window = Interval { start: from, end: last.map_or(Time::MAX, Time::next) };
         let (ends, kept): (Vec<_>, Vec<_>) = facts.into_iter().partition(|it| it.0.kind == FactKind::LogEnd);
-        let runs =
-            batch.snapshot()?.runs().during(Interval { end: window.end + LONGEST_SHIFT, ..window }).run()?;
-        let mut page = Page::new(log, runs.runs, kept, window);
+        let mut runs = stored_runs(batch.snapshot()?, log, window)?;
+        if let Some((end, _)) = ends.first() {
+            // Where a part ends, the same row in another may be a repeat of the query. So its place stays in doubt.
+            runs.iter_mut().for_each(|(run, is_disputed)| *is_disputed &= run.last_seen < end.time);
+        }
+        let mut page = Page::new(log, runs, kept, window);
         page.play(&mut player);
         let mut is_settled = false;
         match last {
@@ -56,11 +58,33 @@ pub(crate) fn replay(batch: &mut Batch, log: &Log, changed: Interval) -> Result<
     }
 }
 
+/// The runs that may be of rows in `window`, each with whether overlapping parts have given it several places. It then has
+/// the one from the part that began first.
+fn stored_runs(snapshot: &Snapshot, log: &Log, window: Interval) -> Result<Vec<(Run, bool)>> {
+    let mut reader = RunReader::new(snapshot)?;
+    let mut runs = Vec::new();
+    let all = snapshot.runs().during(Interval { end: window.end + LONGEST_SHIFT, ..window }).run()?.runs;
+    for mut run in all.into_iter().filter(|it| it.job.namespace() == log.jobs) {
+        let place = |event: &Event| {
+            let SessionFacet { order, shift, .. } = SessionFacet::among(&event.run_facets).0;
+            (!order.is_resumed, order.number, order.part, shift, event.time)
+        };
+        let best = reader.disputed_events(&run)?.into_iter().max_by_key(place);
+        let is_disputed = best.is_some();
+        if let Some(event) = best {
+            (run.last_seen, run.facets) = (event.time, event.run_facets);
+        }
+        runs.push((run, is_disputed));
+    }
+    Ok(runs)
+}
+
 /// The stored rows of some time, and what becomes of them.
 struct Page {
     /// In order, each with all that it is stored as.
     rows: Vec<(Row, Vec<Stored>)>,
-    runs: BTreeMap<RunName, Run>,
+    /// Each with whether it must be stored anew.
+    runs: BTreeMap<RunName, (Run, bool)>,
     /// For each run that there is to be, what its row was stored as.
     origins: BTreeMap<RunName, Vec<Stored>>,
     replacements: Vec<Replacement>,
@@ -69,10 +93,10 @@ struct Page {
 }
 
 impl Page {
-    fn new(log: &Log, stored: Vec<Run>, kept: Vec<(FactRow, Facet)>, window: Interval) -> Self {
+    fn new(log: &Log, stored: Vec<(Run, bool)>, kept: Vec<(FactRow, Facet)>, window: Interval) -> Self {
         let mut rows = Vec::new();
         let mut runs = BTreeMap::new();
-        for run in stored.into_iter().filter(|it| it.job.namespace() == log.jobs) {
+        for (run, is_disputed) in stored {
             let is_of_log =
                 |row: &Row| row.text.namespace.as_ref() == Some(&log.namespace) && window.contains(row.time);
             let Some(row) = Row::of_run(&run).filter(is_of_log) else { continue };
@@ -80,13 +104,13 @@ impl Page {
             if !run.job.name().starts_with(UNREAD) {
                 rows.push((row, vec![Stored::Run(name.clone())]));
             }
-            runs.insert(name, run);
+            runs.insert(name, (run, is_disputed));
         }
         for (fact, facet) in kept {
             rows.extend(Row::of_facet(fact.time, &facet).map(|row| (row, vec![Stored::Fact(fact)])));
         }
         Self {
-            rows: without_repeats(rows),
+            rows: as_logged(without_repeats(rows)),
             runs,
             origins: BTreeMap::new(),
             replacements: Vec::new(),
@@ -97,12 +121,13 @@ impl Page {
     fn play(&mut self, player: &mut Player) {
         for (row, mut stored) in std::mem::take(&mut self.rows) {
             // One that could not be stored as it reads now is kept as a row.
-            let runs = player.play(&row).map(|it| it.runs).unwrap_or_default();
+            let Played { runs, kept, .. } = player.play(&row).unwrap_or_default();
+            let keep = |old, row: &Row| Replacement { old, events: Vec::new(), entry: Some(row.to_entry()) };
             if let Some(run) = runs.into_iter().next() {
                 self.origins.entry(run).or_default().append(&mut stored);
+                self.replacements.extend(kept.iter().map(|piece| keep(Vec::new(), piece)));
             } else if !matches!(stored[..], [Stored::Fact(_)]) {
-                let entry = LogEntry { kind: FactKind::LogRow, time: row.time, facet: row.to_facet() };
-                self.replacements.push(Replacement { old: stored, events: Vec::new(), entry: Some(entry) });
+                self.replacements.push(keep(stored, &row));
             }
         }
     }
@@ -126,8 +151,10 @@ impl Page {
         for (name, events) in by_run.into_iter().filter_map(|(name, events)| Some((name?, events))) {
             let mut old = self.origins.remove(&name).unwrap_or_default();
             let ends_later = self.ended_later.contains(&name);
-            let is_stored =
-                self.runs.remove(&name).is_some_and(|run| is_as_stored(&events, &run, ends_later));
+            let is_stored = self
+                .runs
+                .remove(&name)
+                .is_some_and(|(run, is_disputed)| !is_disputed && is_as_stored(&events, &run, ends_later));
             let itself = Stored::Run(name);
             if !is_stored || old.iter().any(|it| *it != itself) {
                 old.push(itself);
@@ -145,7 +172,7 @@ fn is_as_stored(events: &[Event], run: &Run, ends_later: bool) -> bool {
     let sql = last.about_job().and_then(|job| SqlText::among(&job.facets));
     let state = last.event_type().map(RunState::after);
     (state == Some(run.state) || ends_later && state == Some(RunState::Unfinished))
-        && events[0].time == run.started
+        && (events[0].time, last.time) == (run.started, run.last_seen)
         && sql == SqlText::among(&run.job_facets)
 }
 
@@ -153,7 +180,7 @@ fn is_as_stored(events: &[Event], run: &Run, ends_later: bool) -> bool {
 fn without_repeats(mut rows: Vec<(Row, Vec<Stored>)>) -> Vec<(Row, Vec<Stored>)> {
     let is_same = |a: &Row, b: &Row| (&a.text.query, &a.id) == (&b.text.query, &b.id);
     rows.order_by(|(a, _), (b, _)| {
-        let [a, b] = [a, b].map(|it| (it.time, &it.session, it.order, it.shift, &it.text.query));
+        let [a, b] = [a, b].map(|it| (it.time, &it.session, it.order, &it.text.query, it.shift));
         a.cmp(&b)
     });
     rows.dedup_by(|(a, repeat), (b, stored)| {
@@ -172,4 +199,20 @@ fn without_repeats(mut rows: Vec<(Row, Vec<Stored>)>) -> Vec<(Row, Vec<Stored>)>
     }
     rows.retain(|(_, stored)| !stored.is_empty());
     rows
+}
+
+/// Puts the sessions of each instant together again, so that each row is on its side of each rename.
+fn as_logged(rows: Vec<(Row, Vec<Stored>)>) -> Vec<(Row, Vec<Stored>)> {
+    let stretch = |row: &Row| (row.time, row.order.is_resumed, row.order.part);
+    let mut shifts = Vec::new();
+    for own in rows.chunk_by(|(a, _), (b, _)| (stretch(a), &a.session) == (stretch(b), &b.session)) {
+        let mut latest = 0;
+        for (row, _) in own {
+            latest = row.shift.max(latest);
+            shifts.push(latest);
+        }
+    }
+    let mut rows = Vec::from_iter(rows.into_iter().zip(shifts));
+    rows.order_by_key(|((row, _), shift)| (stretch(row), *shift));
+    rows.into_iter().map(|it| it.0).collect()
 }

@@ -7,7 +7,7 @@ use super::player::Player;
 use super::postgres;
 use super::query::Row;
 use super::repeats::Repeats;
-use crate::facets::{RowOrder, Shift, SqlText};
+use crate::facets::{RowOrder, SqlText};
 use crate::formats::Format;
 use crate::formats::message::{Facts, Outbox};
 use crate::formats::outcome::outcome;
@@ -155,7 +155,7 @@ impl Reader for Part<'_> {
             text,
             is_given,
             order: RowOrder::default(),
-            shift: Shift::default(),
+            shift: 0,
         };
         self.repeats.tell_apart(&mut row);
         self.waiting.push((row, line, doubt));
@@ -238,9 +238,7 @@ impl Part<'_> {
 
     fn play(&mut self, row: &Row, line: u64, doubt: Option<&str>) -> Result<()> {
         let played = self.player.play(row)?;
-        if played.is_to_be_kept {
-            self.entries.push(LogEntry { kind: FactKind::LogRow, time: row.time, facet: row.to_facet() });
-        }
+        self.entries.extend(played.kept.iter().map(Row::to_entry));
         let doubt = played.doubt.as_deref().or(doubt);
         if let Some(doubt) = doubt {
             self.unknown.0 += 1;

@@ -242,7 +242,15 @@ impl Session {
                 .then_some(began);
             let began = read.iter().copied().chain(kept).filter_map(|it| it.began).chain(own).min();
             let (sources, behind) = (table.sources.clone(), table.behind.clone());
-            let table = Temporary { steps, made, sources, behind, began, written: time, is_read: false };
+            let table = Temporary {
+                steps,
+                made,
+                sources,
+                behind,
+                began,
+                written: query.row.logged_time(),
+                is_read: false,
+            };
             self.tables.insert(name.clone(), table.into());
         }
         if let Some(before) = &before {

@@ -14,7 +14,7 @@ pub(super) mod look_alikes;
 mod names;
 mod partitions;
 mod renamed;
-mod renamed_twice;
+mod renamed_in_scripts;
 pub(super) mod same_tables;
 mod search;
 mod split_streams;
@@ -153,13 +153,14 @@ impl<'a> Doubts<'a> {
         Ok([self.between_jobs(nodes)?, renamed, self.blind_jobs.unseen(nodes, self.direction)?].concat())
     }
 
-    /// The same, without those that all of a namespace has, and those of renames.
+    /// The same, without those that all of a namespace has, and those of the renames that runs make.
     pub fn between_jobs(&self, nodes: &[NodeId]) -> Result<Vec<Doubt>> {
         let streams = split_streams::doubts(self.view, nodes, self.direction)?;
         Ok([
             streams,
             folders::doubts(self.view, nodes, self.direction)?,
             partitions::doubts(self.view, nodes, self.direction)?,
+            renamed_in_scripts::doubts(self.view, nodes, self.direction)?,
             written_views::doubts(self.view, nodes, self.direction)?,
             self.blind_jobs.through_files(nodes, self.direction)?,
         ]

@@ -17,10 +17,21 @@ const MAX_RENAMES: usize = 32;
 
 /// What has happened to a name, each in order of time.
 pub(super) struct History {
-    pub arrivals: Vec<Renaming>,
+    arrivals: Vec<Renaming>,
     pub departures: Vec<Renaming>,
-    pub definitions: Vec<Time>,
+    definitions: Vec<Time>,
     drops: Vec<Time>,
+}
+
+impl History {
+    pub fn last_defined(&self, time: Time) -> Option<Time> {
+        self.definitions[..self.definitions.partition_point(|&it| it <= time)].last().copied()
+    }
+
+    /// Up to and with `time`.
+    pub fn arrivals_by(&self, time: Time) -> &[Renaming] {
+        &self.arrivals[..self.arrivals.partition_point(|it| it.time <= time)]
+    }
 }
 
 /// An edge as it was just before one of its ends was renamed.
@@ -37,14 +48,14 @@ pub(super) struct Names<'r, 'a> {
     past: Interval,
     pub reader: &'r mut FacetReader<'a>,
     histories: HashMap<NodeId, Rc<History>>,
-    /// The answers of [`Self::is_written_with`].
-    pub phrases: HashMap<(NodeId, &'static str), bool>,
+    /// The answers of [`Self::definers`].
+    pub definers: HashMap<NodeId, Rc<[(NodeId, Binding)]>>,
 }
 
 impl<'r, 'a> Names<'r, 'a> {
     pub fn new(view: View<'r>, reader: &'r mut FacetReader<'a>) -> Self {
         let past = Interval { start: Time::MIN, ..view.window };
-        Self { view, past, reader, histories: HashMap::default(), phrases: HashMap::default() }
+        Self { view, past, reader, histories: HashMap::default(), definers: HashMap::default() }
     }
 
     pub fn history(&mut self, name: NodeId) -> Result<Rc<History>> {
@@ -105,10 +116,9 @@ impl<'r, 'a> Names<'r, 'a> {
     }
 
     fn is_of_rename(&mut self, OldEdge { source, target, last, .. }: OldEdge) -> Result<bool> {
-        let History { arrivals, definitions, .. } = &*self.history(target)?;
-        let defined = definitions[..definitions.partition_point(|&it| it <= last)].last().copied();
-        let earlier =
-            arrivals[..arrivals.partition_point(|it| it.time <= last)].iter().rev().take(MAX_RENAMES);
+        let history = self.history(target)?;
+        let (defined, earlier) =
+            (history.last_defined(last), history.arrivals_by(last).iter().rev().take(MAX_RENAMES));
         Ok(earlier.take_while(|it| Some(it.time) >= defined).any(|it| it.other == source))
     }
 
@@ -121,8 +131,11 @@ impl<'r, 'a> Names<'r, 'a> {
             let last = self.reader.last_had(other, time)?;
             if names.entry(other).or_default().insert(last) && depth < MAX_RENAMES {
                 let history = self.history(other)?;
-                let earlier = &history.arrivals[..history.arrivals.partition_point(|it| it.time <= last)];
-                let latest = earlier.chunk_by(|a, b| a.time == b.time).next_back().unwrap_or_default();
+                let latest = history
+                    .arrivals_by(last)
+                    .chunk_by(|a, b| a.time == b.time)
+                    .next_back()
+                    .unwrap_or_default();
                 pending.extend(latest.iter().map(|&it| (it, depth + 1)));
             }
         }
@@ -163,8 +176,14 @@ impl<'r, 'a> Names<'r, 'a> {
         if next_loss(start) == Some(start) && self.reader.seen(name, start)?.is_some_and(|it| !it.exists) {
             return Ok(start);
         }
-        let taken = followed(&history.arrivals, start.next(), is_view).next().map(|it| it.time);
-        Ok(next_loss(start.next()).into_iter().chain(taken).min().unwrap_or(Time::MAX))
+        let end = next_loss(start.next()).unwrap_or(Time::MAX);
+        for arrival in followed(&history.arrivals, start.next(), is_view).take_while(|it| it.time < end) {
+            // With IF EXISTS, a name that is gone may be renamed again.
+            if self.reader.seen(arrival.other, arrival.time.previous())?.is_none_or(|it| it.exists) {
+                return Ok(arrival.time);
+            }
+        }
+        Ok(end)
     }
 }
 

@@ -9,14 +9,16 @@
 //! Each edge that held just before a rename is followed from there on, by the names of both of its ends.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::names::{Names, OldEdge, followed};
 use super::{Doubt, Reason};
-use crate::facets::{BlindSpots, Profile, SqlText};
-use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, Time, TimeSet};
+use crate::facets::{Profile, SqlContext, SqlText};
+use crate::model::{Direction, Interval, Kind, NodeId, Note, NoteCode, Order, Time, TimeSet};
 use crate::query::catalog::FacetReader;
 use crate::query::runs::RunReader;
 use crate::query::view::View;
+use crate::sql::{Binding, Script, Surroundings};
 use crate::{Result, words};
 
 pub(super) fn doubts(view: View<'_>, nodes: &[NodeId], direction: Direction) -> Result<Vec<Doubt>> {
@@ -58,7 +60,7 @@ pub(crate) fn bound_by_renames(
         if !names.is_of_definition(edge)? {
             continue;
         }
-        let sources = match names.is_written_with(follower, "no schema binding")? {
+        let sources = match names.binding(follower, time)? == Some(Binding::ByName) {
             true => vec![(source, Interval::since(time))],
             false if names.has_moved_on(source, follower, time)? => continue,
             false => names.lives(source, time, false)?,
@@ -80,8 +82,8 @@ impl Names<'_, '_> {
     /// Whether the table that a view was defined on has left the name `source` by `time`, and taken the view along.
     fn has_moved_on(&mut self, source: NodeId, view: NodeId, time: Time) -> Result<bool> {
         let (own, source) = (self.history(view)?, self.history(source)?);
-        let defined = own.definitions[..own.definitions.partition_point(|&it| it <= time)].last();
-        let left = defined.and_then(|it| followed(&source.departures, it.next(), false).next());
+        let left =
+            own.last_defined(time).and_then(|it| followed(&source.departures, it.next(), false).next());
         Ok(left.is_some_and(|it| it.time <= time))
     }
 
@@ -91,42 +93,45 @@ impl Names<'_, '_> {
         OldEdge { target: table, since, last: time, .. }: OldEdge,
     ) -> Result<bool> {
         let history = self.history(table)?;
-        let arrivals = history.arrivals.iter().map(|it| it.time);
-        let defined = [
-            history.definitions.iter().copied().rfind(|&it| it <= time),
-            arrivals.rev().find(|&it| it <= time),
-        ];
-        if defined.into_iter().flatten().max().is_some_and(|it| it < since) {
+        let defined = history.last_defined(time).max(history.arrivals_by(time).last().map(|it| it.time));
+        if defined.is_some_and(|it| it < since) {
             return Ok(false);
         }
         let types = self.reader.named(table, &Profile::TYPE, time)?;
         let profile = Profile::new(&types);
         let is_defined = profile.is_view()
             || profile.refreshes_itself(self.view.snapshot.node(table)?.namespace())
-            || self.is_written_with(table, "materialized view")?;
+            || self.binding(table, time)?.is_some();
         Ok(is_defined && self.reader.seen(table, time)?.is_none_or(|it| it.exists || it.time == time))
     }
 
-    /// Whether a statement of a job that writes a table has its name and some other words, for what its type does not say.
-    fn is_written_with(&mut self, table: NodeId, phrase: &'static str) -> Result<bool> {
-        if let Some(&known) = self.phrases.get(&(table, phrase)) {
-            return Ok(known);
+    /// That of a view, materialized or not, if the SQL of a run has defined it last. Its type does not say.
+    fn binding(&mut self, table: NodeId, time: Time) -> Result<Option<Binding>> {
+        let defined = self.history(table)?.last_defined(time).unwrap_or(Time::MIN);
+        for &(job, binding) in self.definers(table)?.iter() {
+            if self.reader.seen(job, defined)?.is_some_and(|it| it.time == defined) {
+                return Ok(Some(binding));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The jobs whose SQL defines a view of this name.
+    fn definers(&mut self, table: NodeId) -> Result<Rc<[(NodeId, Binding)]>> {
+        if let Some(known) = self.definers.get(&table) {
+            return Ok(known.clone());
         }
         let name = self.view.snapshot.node(table)?;
-        let own = BlindSpots::words_of(name.name()).next_back();
-        let has_both = |text: &SqlText| {
-            let words =
-                Vec::from_iter(BlindSpots::words_of(&text.query.to_lowercase().replace("__dbt_tmp", "")));
-            let mut statements = words.split(|it| ["create", "refresh", "insert"].contains(&it.as_str()));
-            statements
-                .any(|it| own.as_ref().is_some_and(|own| it.contains(own)) && it.join(" ").contains(phrase))
-        };
-        let mut is_found = false;
+        let mut definers = Vec::new();
         let jobs = RunReader::as_known_now(self.view.snapshot)?.jobs(table, true)?;
         for job in jobs.into_iter().filter(|&it| self.view.snapshot.graph.shows(it)) {
-            let sql = SqlText::among(&self.reader.named(job, &[SqlText::NAME], self.view.last_instant())?);
-            is_found = is_found || sql.iter().flat_map(|it| it.earlier.iter().chain([it])).any(has_both);
+            let facets =
+                self.reader.named(job, &[SqlText::NAME, SqlContext::NAME], self.view.last_instant())?;
+            let script = Script::read(&facets, &[], &[(table, name.as_ref())], &Surroundings::default());
+            definers.extend(script.of(table).and_then(|it| Some((job, it.binding?))));
         }
-        Ok(*self.phrases.entry((table, phrase)).or_insert(is_found))
+        // Where two of one instant differ, the one that follows renames comes first.
+        definers.order_by_key(|it| it.1 == Binding::ByName);
+        Ok(self.definers.entry(table).or_insert(definers.into()).clone())
     }
 }

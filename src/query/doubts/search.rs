@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Doubt, Doubts, Reason, columns, copies, first_laps, flipping, in_brief, renamed_twice};
+use super::{Doubt, Doubts, Reason, columns, copies, first_laps, flipping, in_brief};
 use crate::Result;
 use crate::model::{Direction, Kind, Node, NodeId, Note, Order};
 use crate::query::Cut;
@@ -167,7 +167,6 @@ fn beyond(answer: &Answer<'_>) -> Result<Unknowns> {
         doubts.extend(flipping::doubts(view, &nodes, direction)?);
         doubts.extend(first_laps::doubts(view, &nodes, direction, &mut left_flows)?);
         doubts.extend(copies::doubts(view, &nodes, direction)?);
-        doubts.extend(renamed_twice::doubts(view, &nodes, direction)?);
         if columns.is_empty() {
             doubts.extend(columns::without_tables(view, &nodes, direction)?);
         }

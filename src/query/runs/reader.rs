@@ -17,7 +17,7 @@ use crate::query::catalog::FacetReader;
 use crate::query::view::Snapshot;
 use crate::storage::schema::{
     BlobId, CHILDREN, Child, Detail, EVENTS, EventEdges, EventRow, RUN_IDS, RUNS, RunDetail, RunKey, RunRow,
-    SUMMARIES, SummaryRow, USES, Use,
+    SUMMARIES, SummaryRow, USES, Use, run_id_bits,
 };
 use crate::storage::{Record, Relations, Table, read_event, read_step};
 use crate::{Error, Naming, Result};
@@ -368,6 +368,19 @@ impl<'a> RunReader<'a> {
         let mut rows = self.events.of_run(row.number)?;
         rows.sort_unstable_by_key(|event| (event.time, event.event_type));
         rows.into_iter().map(|event| self.event(row, &event)).collect()
+    }
+
+    /// Those of a run, if they do not all have the same facets of the run itself.
+    pub fn disputed_events(&mut self, run: &Run) -> Result<Vec<Event>> {
+        for row in self.with_id(run_id_bits(&run.id).0)? {
+            let events = self.events.of_run(row.number)?;
+            if events.iter().any(|it| it.run_detail != events[0].run_detail)
+                && self.facets.pinned.name(row.job)? == run.job.as_ref()
+            {
+                return self.events(&row);
+            }
+        }
+        Ok(Vec::new())
     }
 
     pub fn event(&mut self, run: &RunRow, row: &EventRow) -> Result<Event> {

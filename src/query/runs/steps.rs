@@ -17,7 +17,6 @@ use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Direction, Interval, NodeId, set_of};
 use crate::query::doubts::WrittenView;
-use crate::query::view::{Mode, View};
 use crate::sql::{Fill, Script, Surroundings};
 
 /// A run's SQL, read with what lies around it.
@@ -105,7 +104,7 @@ impl Provenance<'_> {
 
     /// The tables that are read when a view is. A table has none.
     pub(super) fn behind(&mut self, view: NodeId, span: &RunSpan) -> Result<BTreeSet<NodeId>> {
-        let at_work = View { mode: Mode::During, window: span.reading(), ..self.view };
+        let at_work = self.during(span.reading());
         let (mut seen, mut tables) = (set_of([view]), BTreeSet::new());
         let mut pending = vec![view];
         while let Some(next) = pending.pop() {

@@ -225,7 +225,7 @@ impl Spread<'_, '_> {
                 .provenance
                 .script(span)?
                 .of(dataset)
-                .is_some_and(|it| !it.is_sure || it.fill == Fill::IfAbsent);
+                .is_some_and(|it| !it.is_sure || it.fill == Fill::IfAbsent && !it.has_moved);
             if (may_be_idle || self.provenance.reads_back(span, dataset)?)
                 && why.code != EvidenceCode::BadRun
                 && !self.provenance.was_dropped(span, dataset)?

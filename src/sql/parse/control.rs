@@ -199,6 +199,7 @@ impl Reader<'_> {
                 effect: Effect::CreateTable,
                 fill: Fill::Whole,
                 is_temporary: true,
+                binding: None,
                 columns: column_names(list).collect(),
                 generated: Vec::new(),
                 files: Vec::new(),

@@ -7,7 +7,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::cursor::Cursor;
 use super::files::locations_among;
 use super::{Body, Definition, Level, Reader, Statement};
-use crate::sql::{Dialect, Effect, Fill};
+use crate::sql::{Binding, Dialect, Effect, Fill};
 
 /// What CREATE, ALTER and DROP act on that holds rows.
 const RELATIONS: &str = "TABLE VIEW STREAM DICTIONARY MODEL";
@@ -28,6 +28,10 @@ pub(super) fn object_kind(start: Cursor<'_>) -> Option<Cursor<'_>> {
     })
 }
 
+fn fill_of_rename(header: Cursor<'_>) -> Fill {
+    if header.find("EXISTS").is_some() { Fill::IfAbsent } else { Fill::Whole }
+}
+
 impl Reader<'_> {
     /// Reads the statement at `start`. False if none starts with that word.
     pub(super) fn statement(&mut self, start: Cursor<'_>) -> bool {
@@ -46,7 +50,7 @@ impl Reader<'_> {
             "ALTER" if kind.is_some_and(|it| it.is("VIEW")) && query_in(rest).is_some() => {
                 self.create(start, rest)
             }
-            "ALTER" => self.alter(rest),
+            "ALTER" => self.alter(rest, fill_of_rename(Cursor::new(start.up_to(rest)))),
             "DROP" => self.each_table(rest, &Statement::Drop),
             "TRUNCATE" if !rest.each().any(|it| it.is("PARTITION PARTITIONS")) => self.truncate(start.next()),
             "TRUNCATE" => self.touch(rest, Fill::Changes),
@@ -56,7 +60,7 @@ impl Reader<'_> {
             }
             "REFRESH" if rest.eat("MATERIALIZED") => self.touch(rest, Fill::Refresh),
             "REFRESH" => Some(()),
-            "RENAME" => self.rename(rest),
+            "RENAME" => self.rename(rest, fill_of_rename(start)),
             "EXCHANGE" => self.exchange(rest.next()),
             "USE" | "DATABASE" => self.use_(rest),
             "LOAD" => rest.find("INTO TABLE OVERWRITE").map_or(Some(()), |it| self.load(start, it)),
@@ -226,6 +230,8 @@ impl Reader<'_> {
             Some((list, _)) => list.items().filter_map(|mut it| it.name()).collect(),
             None => Vec::new(),
         };
+        let is_late = rest.places().any(|it| it.is("SCHEMA") && it.next().is("BINDING"));
+        let binding = has("VIEW").then(|| if is_late { Binding::ByName } else { Binding::of(self.dialect) });
         let create = |body| {
             Statement::Create(Definition {
                 name: name.clone(),
@@ -233,6 +239,7 @@ impl Reader<'_> {
                 // ClickHouse's view into a table adds to that.
                 fill: if options.is("TO") { Fill::Adds } else { fill },
                 is_temporary,
+                binding,
                 columns: columns.clone(),
                 files: files.clone(),
                 parents: parents.clone(),
@@ -263,7 +270,7 @@ impl Reader<'_> {
         column.ident().zip(parser.parse_expr().ok())
     }
 
-    fn alter(&mut self, mut rest: Cursor<'_>) -> Option<()> {
+    fn alter(&mut self, mut rest: Cursor<'_>, of_rename: Fill) -> Option<()> {
         let named = rest;
         let table = rest.name()?;
         // ClickHouse's UPDATE and DELETE.
@@ -291,7 +298,7 @@ impl Reader<'_> {
             let statement = if verb.is("RENAME") && is_column && action.next().is("TO") {
                 Statement::AlterColumn { table, from: action.ident(), to: action.next().next().ident() }
             } else if verb.is("RENAME") && (action.eat("TO AS") || is_column) {
-                Statement::Rename { from: table, to: action.name()? }
+                Statement::Rename { from: table, to: action.name()?, fill: of_rename }
             } else if let Some(location) = verb.find("LOCATION").filter(|it| it.next().string().is_some())
                 && (verb.is("SET") || verb.find("PARTITION").is_some())
             {
@@ -321,7 +328,7 @@ impl Reader<'_> {
             } else if verb.is("SET") && action.eat("SCHEMA") {
                 let mut to = action.name()?;
                 to.0.extend(table.0.last().cloned());
-                Statement::Rename { from: table, to }
+                Statement::Rename { from: table, to, fill: of_rename }
             } else if verb.is("INHERIT") {
                 Statement::Inherit { child: table, parent: action.name()? }
             } else if verb.is("NO") && action.eat("INHERIT") {
@@ -353,12 +360,12 @@ impl Reader<'_> {
         Some(())
     }
 
-    fn rename(&mut self, list: Cursor<'_>) -> Option<()> {
+    fn rename(&mut self, list: Cursor<'_>, fill: Fill) -> Option<()> {
         for mut item in list.items() {
-            item.skip("TABLE VIEW OBJECT");
+            item.skip("TABLE VIEW OBJECT IF EXISTS");
             let from = item.name()?;
             item.skip("TO AS");
-            self.emit(Statement::Rename { from, to: item.name()? });
+            self.emit(Statement::Rename { from, to: item.name()?, fill });
         }
         Some(())
     }

@@ -24,7 +24,8 @@ use self::cursor::Cursor;
 
 pub(super) use self::cursor::name_in_string;
 pub(crate) use self::digest::{outline, without_literals};
-use super::{Dialect, Effect, Fill, MAX_BYTES, Transaction, budget};
+pub(crate) use self::split::separate;
+use super::{Binding, Dialect, Effect, Fill, MAX_BYTES, Transaction, budget};
 use crate::words;
 
 /// The most names and operators in one statement. Each may add a level to its syntax tree.
@@ -145,6 +146,8 @@ pub(super) enum Statement {
     Rename {
         from: ObjectName,
         to: ObjectName,
+        /// With `IF EXISTS` it may do nothing, and then leaves any table that has the new name.
+        fill: Fill,
     },
     Swap(ObjectName, ObjectName),
     AlterColumn {
@@ -167,6 +170,8 @@ pub(super) struct Definition {
     pub effect: Effect,
     pub fill: Fill,
     pub is_temporary: bool,
+    /// Only a view has one, materialized or not.
+    pub binding: Option<Binding>,
     pub columns: Vec<Ident>,
     /// Those of them whose values follow from the others.
     pub generated: Vec<(Ident, Expr)>,

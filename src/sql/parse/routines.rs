@@ -68,7 +68,7 @@ impl<'t> Places<'t> {
         Self { text, reached: (Location::new(1, 1), 0) }
     }
 
-    fn offset(&mut self, wanted: Location) -> usize {
+    pub fn offset(&mut self, wanted: Location) -> usize {
         let (place, offset) = &mut self.reached;
         while *place < wanted
             && let Some(character) = self.text[*offset..].chars().next()

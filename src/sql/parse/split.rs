@@ -1,9 +1,38 @@
 //! Where one statement ends and the next begins.
 
-use sqlparser::tokenizer::{Token, TokenWithSpan};
+use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::cursor::Cursor;
-use crate::sql::Dialect;
+use super::routines::Places;
+use crate::sql::{Dialect, budget};
+
+/// The texts between a script's semicolons, if each means the same on its own. Otherwise there are none.
+pub(crate) fn separate(text: &str, dialect: Dialect) -> Vec<&str> {
+    const WHOLE: &str = "ABORT ALTER ANALYZE CALL COMMENT COMMIT COPY CREATE DELETE DO DROP GRANT INSERT LOCK MERGE \
+                         REFRESH RELEASE RENAME RESET REVOKE ROLLBACK SAVEPOINT SELECT SET START TRUNCATE UPDATE USE \
+                         VACUUM WITH";
+    // The tokens of MySQL's conditional comments do not have their places in the text.
+    let tokens =
+        (!text.contains("/*!")).then(|| Tokenizer::new(dialect.grammar(), text).tokenize_with_location());
+    let Some(Ok(tokens)) = tokens else { return Vec::new() };
+    budget::start();
+    let (mut places, mut start, mut texts) = (Places::new(text), 0, Vec::new());
+    for piece in tokens.split_inclusive(|it| it.token == Token::SemiColon) {
+        let semicolon = piece.last().filter(|it| it.token == Token::SemiColon);
+        let first = Cursor::new(&piece[..piece.len() - usize::from(semicolon.is_some())]);
+        let end = semicolon.map_or(text.len(), |it| places.offset(it.span.start));
+        let is_transaction = first.is("BEGIN END")
+            && (first.next().is_done() || first.next().is("TRANSACTION WORK ISOLATION"));
+        let is_whole = first.is(WHOLE) && first.find("BEGIN").is_none() || is_transaction;
+        match text.get(start..end) {
+            Some(statement) if is_whole => texts.push(statement),
+            _ if first.is_done() => {}
+            _ => return Vec::new(),
+        }
+        start = end + 1;
+    }
+    if budget::is_spent() { Vec::new() } else { texts }
+}
 
 /// The runs of tokens between semicolons and between lines of `GO`. The last is what follows the last of those.
 pub(super) fn pieces(tokens: &[TokenWithSpan], dialect: Dialect) -> Vec<&[TokenWithSpan]> {

@@ -16,8 +16,18 @@ use crate::sql::{Dialect, Effect, Fill, Unseen, budget};
 
 impl Resolver<'_> {
     pub(super) fn create(&mut self, definition: &Definition) {
-        let Definition { name, effect, fill, is_temporary, columns, generated, files, parents, body } =
-            definition;
+        let Definition {
+            name,
+            effect,
+            fill,
+            is_temporary,
+            binding,
+            columns,
+            generated,
+            files,
+            parents,
+            body,
+        } = definition;
         let content = match body {
             Body::Query(query) => {
                 let rows = self.query(query, &Scope::default());
@@ -48,6 +58,7 @@ impl Resolver<'_> {
             self.read_files(files);
             self.current.has_doubt = true;
         }
+        self.current.binding = *binding;
         self.define(
             name,
             *is_temporary,
@@ -61,9 +72,6 @@ impl Resolver<'_> {
         self.locate(name, files);
         budget::metered(generated, budget::RECORD)
             .for_each(|(column, value)| self.fill_column(name, column, value));
-        if (*effect, *fill, *is_temporary) == (Effect::CreateTable, Fill::Whole, false) {
-            self.forget_relatives(name);
-        }
         budget::metered(parents, budget::RECORD).for_each(|it| self.inherit(name, it));
     }
 
@@ -116,7 +124,7 @@ impl Resolver<'_> {
             |it: &Ident| it.value.starts_with(['#', '@']) || it.value.eq_ignore_ascii_case("_session");
         if is_temporary || idents(name).any(is_marked) || self.is_scratch(name) {
             let table = self.catalog.add_temporary(name, self.settings);
-            self.scratch_effects.insert(table, effect);
+            self.scratch_effects.insert(table, (effect, self.current.binding));
             self.note_view(table, (effect, fill));
             return self.write(table, Effect::CreateTemporary, content);
         }
@@ -125,7 +133,9 @@ impl Resolver<'_> {
         self.catalog.drop_table(table);
         self.note_view(table, (effect, fill));
         self.write(table, effect, content);
-        if matches!(effect, Effect::CreateTable | Effect::Rename) && self.went_with_parent(table) {
+        if matches!(effect, Effect::CreateTable | Effect::Rename)
+            && (fill == Fill::Whole || self.went_with_parent(table))
+        {
             self.forget_relatives(name);
         }
         match fill == Fill::IfAbsent && before.opens.is_empty() {
@@ -231,7 +241,7 @@ impl Resolver<'_> {
         self.write(table, Effect::Change, &rows);
     }
 
-    pub(super) fn rename(&mut self, from: &ObjectName, to: &ObjectName) {
+    pub(super) fn rename(&mut self, from: &ObjectName, to: &ObjectName, fill: Fill) {
         // In these a renamed table stays in its schema.
         let stays = matches!(
             self.dialect,
@@ -258,8 +268,11 @@ impl Resolver<'_> {
         let rows = self.rows_of(from);
         let old = self.table(from);
         match self.scratch_effects.get(&old) {
-            Some(&effect) if self.is_scratch(from) => self.define(&to, false, (effect, Fill::Whole), &rows),
-            _ => self.define(&to, self.catalog.is_temporary(old), (Effect::Rename, Fill::Whole), &rows),
+            Some(&(effect, binding)) if self.is_scratch(from) => {
+                self.current.binding = binding;
+                self.define(&to, false, (effect, Fill::Whole), &rows)
+            }
+            _ => self.define(&to, self.catalog.is_temporary(old), (Effect::Rename, fill), &rows),
         }
         if let Some(named) = self.views.remove(&old) {
             let new = self.table(&to);

@@ -200,6 +200,7 @@ impl Resolver<'_> {
             target: target.map(|it| self.catalog.name(it)),
             effect,
             fill: target.map(|_| std::mem::take(&mut self.current.fill)).unwrap_or_default(),
+            binding: target.and_then(|_| self.current.binding.take()),
             unseen: self.current.unseen.max(self.unseen_aside),
             statement: self.statements,
             has_run: !self.is_in_branch,

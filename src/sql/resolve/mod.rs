@@ -39,6 +39,7 @@ mod scope;
 mod search_path;
 mod select;
 mod table_function;
+mod transactions;
 mod variables;
 
 use std::collections::BTreeSet;
@@ -60,8 +61,8 @@ use self::variables::Variable;
 pub(super) use self::table_function::gives_rows;
 use super::parse::{self, Statement};
 use super::{
-    Attachment, Change, Dialect, Doubt, DoubtKind, Effect, Fill, Flow, Lineage, Lookup, Role, Savepoints,
-    Settings, Temporary, Transaction, Unseen, budget,
+    Attachment, Binding, Change, Dialect, Doubt, DoubtKind, Effect, Fill, Flow, Lineage, Lookup, Role,
+    Savepoints, Settings, Temporary, Unseen, budget,
 };
 use crate::facets::{Routine, RoutineKind};
 
@@ -96,7 +97,7 @@ pub(super) struct Resolver<'a> {
     /// Those that have surely lost all of their rows.
     emptied: HashSet<TableId>,
     /// How each temporary table was made, which counts if it is given a lasting name.
-    scratch_effects: HashMap<TableId, Effect>,
+    scratch_effects: HashMap<TableId, (Effect, Option<Binding>)>,
     /// What has been read unseen into variables.
     unseen_aside: Unseen,
     /// The last statement that takes away each table which it [sees through](Settings::sees_through_leavers).
@@ -122,8 +123,9 @@ struct Current {
     named: Vec<TableId>,
     reads: Vec<TableId>,
     has_doubt: bool,
-    /// That of the next write.
+    /// Those of the next write.
     fill: Fill,
+    binding: Option<Binding>,
     unseen: Unseen,
     is_in_procedure: bool,
     is_narrowed: bool,
@@ -142,6 +144,7 @@ impl Current {
             named: Vec::new(),
             reads: Vec::new(),
             fill: Fill::default(),
+            binding: None,
             unseen: Unseen::Nothing,
             has_doubt: false,
             is_in_procedure: false,
@@ -295,7 +298,7 @@ impl<'a> Resolver<'a> {
             Statement::Drop(name) => self.drop_table(&name),
             Statement::Export(name) => self.export(&name),
             Statement::Move { from, to } => self.copy_rows(&from, &to, Fill::Changes),
-            Statement::Rename { from, to } => self.rename(&from, &to),
+            Statement::Rename { from, to, fill } => self.rename(&from, &to, fill),
             Statement::Swap(first, second) => self.swap(&first, &second),
             Statement::AlterColumn { table, from, to } => {
                 self.alter_column(&table, from.as_ref(), to.as_ref())
@@ -309,31 +312,6 @@ impl<'a> Resolver<'a> {
             self.flows.truncate(flows);
             self.give_up(place);
         }
-    }
-
-    /// Some engines commit DDL whatever follows, so what is rolled back may have happened.
-    fn transaction(&mut self, step: Transaction) {
-        self.follow_transaction(step);
-        self.script.transactions.push(step);
-        match step {
-            Transaction::Savepoint(name) => return self.savepoints.set(name, self.flows.len()),
-            Transaction::Release(name) => {
-                self.savepoints.release(name);
-                return;
-            }
-            Transaction::Rollback(name) => {
-                let kept = self.savepoints.roll_back(name);
-                self.flows
-                    .iter_mut()
-                    .skip(kept.unwrap_or(self.committed))
-                    .for_each(|(flow, _)| flow.has_run = false);
-                if kept.is_some() {
-                    return;
-                }
-            }
-            _ => {}
-        }
-        self.committed = self.flows.len();
     }
 
     /// Says that the budget is spent. The first time, the reserve takes its place.
@@ -414,6 +392,7 @@ impl<'a> Resolver<'a> {
             ties,
             uses,
             temporary,
+            fills_variables: self.variables.values().any(|it| !it.reads.is_empty()),
             named: self.catalog.names().collect(),
             doubts: self.doubts.into_iter().collect(),
             ..self.script

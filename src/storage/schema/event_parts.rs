@@ -177,6 +177,8 @@ pub(crate) enum Fill {
     Unknown,
     Whole,
     Part,
+    /// As `Whole`, for a view that goes on reading its tables when they are renamed.
+    Bound,
 }
 
 impl MoreEdges {

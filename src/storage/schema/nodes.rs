@@ -61,6 +61,9 @@ impl Observation {
     /// A series for each name from which SQL has renamed a table to this one, and for each to which it has renamed this.
     pub const RENAMED_FROM: Range<u64> = 10 << 40..11 << 40;
     pub const RENAMED_TO: Range<u64> = 11 << 40..12 << 40;
+    /// The same for a script, which may not have run, if the table would have taken its views along.
+    pub const MAY_BE_FROM: Range<u64> = 12 << 40..13 << 40;
+    pub const MAY_BE_TO: Range<u64> = 13 << 40..14 << 40;
     /// Every series.
     pub const ALL: Range<u64> = 0..u64::MAX;
 
@@ -70,7 +73,7 @@ impl Observation {
 
     /// Whether a series has the facets of one name, whoever sent them.
     pub fn is_named(name: u64) -> bool {
-        name >= Self::RENAMED_TO.end
+        name >= Self::MAY_BE_TO.end
     }
 
     /// Whether a series says that a fact named the node then.
@@ -94,7 +97,7 @@ impl Observation {
 
     /// The same of a series, if it is one that belongs to a node.
     pub fn author_of(name: u64) -> Option<NodeId> {
-        (Self::PROJECTS.start..Self::RENAMED_TO.end).contains(&name).then_some(NodeId(name as u32))
+        (Self::PROJECTS.start..Self::MAY_BE_TO.end).contains(&name).then_some(NodeId(name as u32))
     }
 
     pub fn removed_in(&self, removed: CommitId) -> PastObservation {

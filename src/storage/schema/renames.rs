@@ -17,7 +17,7 @@ record! {
         last: Time,
         /// When a later run first wrote the old name. The greatest time if none has.
         reused: Time,
-        /// The edges that a reuse gives the new name, once the claims that they come from are forgotten.
+        /// The edges that a reuse gives the new name. In format 2, only once the claims that they come from are forgotten.
         inherited: BlobId,
     }
 }
@@ -30,7 +30,7 @@ impl Rename {
 }
 
 record! {
-    /// A job that has written, or renamed, a name that has been renamed away.
+    /// A claimant whose edges bear on what moves from a name that has been renamed away.
     RenameWatch {
         job: NodeId,
         from: NodeId,

@@ -142,6 +142,9 @@ impl EventRow {
 
 record! {
     /// A job with a run that read or wrote a dataset, or the source that claims the one-off queries into it.
+    ///
+    /// That source also reads each table to which a view of its name has been [bound](super::Fill::Bound). In place of a
+    /// dataset, it is read by the jobs that have so defined the view.
     Use {
         dataset: NodeId,
         writes: bool,

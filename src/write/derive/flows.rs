@@ -157,10 +157,6 @@ impl Writer {
         let mut inputs_of = |output| pairs.remove(&output).unwrap_or_else(|| whole.inputs.clone());
         let mut flows = Vec::new();
         if habit.is_one_off {
-            // The edges of a rename stay with its job, which may have to move them.
-            if !whole.more.renames.is_empty() {
-                return Ok(Vec::new());
-            }
             for query in &whole.more.queries {
                 let inputs = inputs_of(query.output);
                 flows.push(Flow { output: query.output, inputs, actor: run.job, claimant: query.claimant });

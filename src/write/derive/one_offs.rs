@@ -45,7 +45,7 @@ impl Writer {
         for query in &whole.more.queries {
             works.entry(query.claimant).or_default().scopes.clear();
         }
-        for query in whole.more.queries.iter().filter(|it| it.fill == Fill::Whole) {
+        for query in whole.more.queries.iter().filter(|it| matches!(it.fill, Fill::Whole | Fill::Bound)) {
             let names = self.identities.names(query.output)?;
             if whole.read().any(|input| names.contains(&input)) {
                 continue;

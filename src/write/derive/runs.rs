@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::rounds::Round;
 use crate::Result;
-use crate::model::{EventType, NodeId, Time, make_set};
+use crate::model::{EventType, Kind, NodeId, Time, make_set};
 use crate::storage::schema::{
-    BlobId, CHILDREN, Child, EVENTS, EventEdges, EventRow, HABITS, HabitRow, RUN_IDS, RUNS, Rename,
+    BlobId, CHILDREN, Child, EVENTS, EventEdges, EventRow, Fill, HABITS, HabitRow, RUN_IDS, RUNS, Rename,
     RunDetail, RunKey, RunRow, SUMMARIES, SummaryRow, TAILS, Tail, USES, Use,
 };
 use crate::storage::{Blobs, Record, Table, Txn};
@@ -54,7 +54,7 @@ pub(crate) struct Changes {
     /// The renames of the runs that have changed, and those that they had.
     pub renames: Vec<Rename>,
     pub old_renames: Vec<Rename>,
-    /// The datasets that a job has written for the first time.
+    /// The datasets that a job has written for the first time, or to which a view is first bound.
     pub first_writes: Vec<Use>,
 }
 
@@ -125,8 +125,10 @@ impl Runs {
     pub fn index(&mut self, events: &[RunEvent], blobs: &mut Blobs) -> Result<()> {
         self.ids.extend(std::mem::take(&mut self.new_keys), |_| ())?;
         self.children.extend(std::mem::take(&mut self.new_children), |_| ())?;
-        self.uses
-            .extend(uses_of(events, blobs)?, |it| self.changes.first_writes.extend(it.writes.then_some(*it)))
+        let bears_on_renames = |it: &Use| it.writes || it.job.kind() == Kind::Source;
+        self.uses.extend(uses_of(events, blobs)?, |it| {
+            self.changes.first_writes.extend(Some(*it).filter(bears_on_renames))
+        })
     }
 
     /// Stores a run that has no events yet.
@@ -366,6 +368,12 @@ fn uses_of(events: &[RunEvent], blobs: &mut Blobs) -> Result<Vec<Use>> {
             writes: true,
             job: it.claimant,
         }));
+        for view in edges.more.queries.iter().filter(|it| it.fill == Fill::Bound) {
+            let listed = edges.listed().filter(|it| it.1 == view.output).map(|it| it.0);
+            let tables = if edges.lists(view.output) { listed.collect() } else { edges.inputs.clone() };
+            uses.extend(tables.into_iter().map(|dataset| Use { dataset, writes: false, job: view.claimant }));
+            uses.push(Use { dataset: view.claimant, writes: false, job });
+        }
     }
     Ok(uses)
 }

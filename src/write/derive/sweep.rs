@@ -160,11 +160,13 @@ impl Sweep {
         self.other_work.is_some()
     }
 
-    /// Ends the edges into and out of the tables that `edge_set` writes, and the lineage of their columns.
+    /// Ends the edges into and out of the tables that `edge_set` writes, and the lineage of their columns. If it settles
+    /// any scopes, the others stay.
     fn vacate(&mut self, time: Time, bound: Time, edge_set: &EdgeSet) {
         for &table in &edge_set.written {
             self.end(.., time, bound, |link| {
                 link.source != table && link.target != table && link.scope != Scope::Columns(table)
+                    || !edge_set.settles.is_empty() && !edge_set.settles(link.scope)
             });
         }
     }

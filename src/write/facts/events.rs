@@ -191,16 +191,13 @@ impl Writer {
                     self.observe(child, event.time.previous(), Fate::Partition.to_facet().as_slice())?;
                 }
             }
-            for [old, new] in &reading.renames {
-                if let Some((old, new)) = self.names.id(old.as_ref())?.zip(self.names.id(new.as_ref())?) {
-                    let facets = [reading.binding.to_facet()];
-                    self.observe_by(new, event.time, &facets, |_| {
-                        Observation::series(Observation::RENAMED_FROM, old)
-                    })?;
-                    self.observe_by(old, event.time, &facets, |_| {
-                        Observation::series(Observation::RENAMED_TO, new)
-                    })?;
-                }
+            for names in &reading.renames {
+                self.observe_rename(
+                    names,
+                    event.time,
+                    reading.binding,
+                    [Observation::RENAMED_FROM, Observation::RENAMED_TO],
+                )?;
             }
             if let Some(moves) = &reading.schema_moves {
                 self.observe(job, event.time, std::slice::from_ref(moves))?;

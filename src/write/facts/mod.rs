@@ -23,5 +23,5 @@ pub(super) use declarations::marks_of_fact;
 pub(super) use events::Parts;
 pub(super) use late::HeldEdges;
 pub(crate) use logs::{LONGEST_IDLE, Log, LogEntry};
-pub(crate) use scripts::{Stale, StaleScript};
+pub(crate) use scripts::{ReadScript, Stale, StaleScript};
 pub(super) use stale::Scripts;

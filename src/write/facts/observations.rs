@@ -1,7 +1,10 @@
 //! What facts say of the nodes that they mention.
 
+use std::ops::Range;
+
 use crate::Result;
-use crate::model::{Facet, NodeId, Time};
+use crate::model::{Facet, Node, NodeId, Time};
+use crate::sql::Binding;
 use crate::storage::schema::{BlobId, OBSERVATIONS, Observation, PAST_OBSERVATIONS, StoredFacet};
 use crate::write::Writer;
 
@@ -41,6 +44,22 @@ impl Writer {
         }
         facets.iter().zip(&ids).for_each(|(facet, &id)| self.observe_as(node, name(facet), time, id));
         Ok(ids)
+    }
+
+    /// Gives each name of a renamed table a series for the other.
+    pub(super) fn observe_rename(
+        &mut self,
+        [old, new]: &[Node; 2],
+        time: Time,
+        binding: Binding,
+        [from, to]: [Range<u64>; 2],
+    ) -> Result<()> {
+        if let Some((old, new)) = self.names.id(old.as_ref())?.zip(self.names.id(new.as_ref())?) {
+            let facet = self.facets(&[binding.to_facet()])?[0];
+            self.observe_as(new, Observation::series(from, old), time, facet);
+            self.observe_as(old, Observation::series(to, new), time, facet);
+        }
+        Ok(())
     }
 
     /// Takes back what is stored in some series, each at one instant, and gives it. Earlier commits still have it.

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::Result;
 use crate::facets::Profile;
 use crate::model::{Dataset, Event, Extent, Job, NodeId};
-use crate::sql::{Script, Scripted};
+use crate::sql::{Binding, Script, Scripted};
 use crate::statements::Report;
 use crate::storage::schema::{EventEdges, Fill, Query};
 use crate::write::Writer;
@@ -57,6 +57,10 @@ impl Writer {
         };
         // A refresh keeps to the sources of the definition.
         let is_anew = report.effect().replaces() && sql.is_none_or(|it| it.fill != crate::sql::Fill::Refresh);
-        if is_anew { Fill::Whole } else { Fill::Unknown }
+        match sql.and_then(|it| it.binding) {
+            _ if !is_anew => Fill::Unknown,
+            Some(Binding::ByTable) => Fill::Bound,
+            _ => Fill::Whole,
+        }
     }
 }

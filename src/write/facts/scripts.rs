@@ -11,7 +11,7 @@ use super::stale::Version;
 use crate::Result;
 use crate::facets::{Routine, SqlContext, SqlText};
 use crate::model::{Event, Facet, Interval, Kind, Node, NodeId, Time};
-use crate::sql::{self, Settings};
+use crate::sql::{self, Binding, Settings};
 use crate::storage::schema::{BlobId, FactKind, OBSERVATIONS, Observation};
 use crate::storage::{Record, Relations};
 use crate::write::Writer;
@@ -28,6 +28,15 @@ pub(crate) struct StaleScript {
     pub version: Version,
     /// Each with the routines that it calls. Texts of one instant unite.
     pub texts: Vec<(SqlText, Vec<Routine>)>,
+}
+
+/// What one text of a script comes to.
+pub(crate) struct ReadScript {
+    pub event: Event,
+    /// Those that it defines.
+    pub routines: Vec<Routine>,
+    /// The old and the new name of each table that it renames, if views are bound to their tables.
+    pub renames: Vec<[Node; 2]>,
 }
 
 impl Writer {
@@ -150,19 +159,22 @@ impl Writer {
     }
 
     /// Puts the events that a script stands for in place of those that it stood for, and keeps its routines.
-    pub fn replace_script(
-        &mut self,
-        (job, time): Version,
-        events: &[Event],
-        routines: &[Routine],
-    ) -> Result<()> {
-        self.define(job, time, routines)?;
+    pub fn replace_script(&mut self, (job, time): Version, texts: &[ReadScript]) -> Result<()> {
+        self.define(job, time, &Vec::from_iter(texts.iter().flat_map(|it| &it.routines).cloned()))?;
         let marks = self.timelines.marks_in(job, time, time)?.into_iter().filter(|it| it.run == 0);
         marks.into_iter().try_for_each(|mark| self.timelines.remove(mark, &mut self.blobs))?;
         let queued = self.queued.traces.observations.len();
         let mut tables = Vec::new();
-        for event in events {
+        for ReadScript { event, renames, .. } in texts {
             self.take_apart(event)?;
+            for names in renames {
+                self.observe_rename(
+                    names,
+                    time,
+                    Binding::ByTable,
+                    [Observation::MAY_BE_FROM, Observation::MAY_BE_TO],
+                )?;
+            }
             for dataset in event.inputs.iter().chain(&event.outputs) {
                 tables.push(self.names.intern(dataset.node.as_ref())?);
             }

@@ -309,7 +309,8 @@ impl Again<'_> {
             for row in observations.scan(Observation { node, ..Observation::MIN }, |it| it.node == node) {
                 let row = row?;
                 let is_text = node == job && Observation::SCRIPTS.contains(&row.name);
-                let is_shared = Observation::is_named(row.name) || row.name <= Observation::DROPPED;
+                let is_shared =
+                    row.name >= Observation::MAY_BE_FROM.start || row.name <= Observation::DROPPED;
                 let is_lost = if is_text { row.facet == body } else { is_shared || row.author() == job };
                 if row.time == time && is_lost {
                     self.lost.insert(Trace::Observed(node, row.name, time, row.facet));

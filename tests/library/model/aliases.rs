@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::{Fact, Name};
 use super::overrides::{self, Action};
-use super::projects;
+use super::{projects, rules};
 
 /// The `type` of a symlink, in the order in which names are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +50,9 @@ pub fn listed(facts: &[Fact]) -> BTreeMap<Name, Name> {
         [NameType::Location, NameType::Table].into_iter().find(is).unwrap_or(NameType::Other)
     };
     let mut listed = BTreeMap::new();
-    for name in facts.iter().flat_map(Fact::names).collect::<BTreeSet<_>>() {
+    // A renamed table gets the columns of the edges that move to it.
+    let moved = rules::ends(facts).into_iter().filter(|it| it.field.is_some());
+    for name in facts.iter().flat_map(Fact::names).chain(moved).collect::<BTreeSet<_>>() {
         let mut group = BTreeSet::from([name.table()]);
         while let Some(it) =
             symlinks.iter().find(|it| group.contains(&it.dataset) != group.contains(&it.other))

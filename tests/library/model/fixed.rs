@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::accounts::Account;
-use super::facts::{Fact, Name, Tick};
+use super::facts::{Fact, Link, Name, Tick};
 use super::habits::{Habit, Round, habits};
 use super::jobs;
 use super::renames::{Move, Rename};
@@ -22,8 +22,8 @@ pub struct Fixed {
     /// The names that were reused by then, and what moved.
     reuses: Vec<(Name, Tick, Tick)>,
     moves: Vec<(Account, BTreeSet<Name>, Tick)>,
-    /// What fed the tables whose rename is forgotten.
-    sources: Vec<BTreeSet<Name>>,
+    /// What fed the tables whose rename is forgotten, or whose old name was reused by then.
+    sources: Vec<BTreeSet<Link>>,
 }
 
 impl Fixed {
@@ -56,11 +56,11 @@ impl Fixed {
             rounds,
             families: runs.iter().filter_map(family).collect(),
             reuses: reuses.filter(|it| it.2 < horizon).collect(),
-            moves: moves.map(|it| (it.account(&claims), it.jobs, it.spared_after)).collect(),
+            moves: moves.map(|it| (it.account(&renames, &claims), it.jobs, it.spared_after)).collect(),
             sources: renames
                 .iter()
-                .filter(|it| it.completed <= forgotten)
-                .map(|it| it.sources(&claims))
+                .filter(|it| it.completed <= forgotten || it.reused().is_some_and(|at| at < horizon))
+                .map(|it| it.edges(&renames, &claims))
                 .collect(),
         }
     }

@@ -26,7 +26,7 @@ pub fn claims(facts: &[Fact]) -> Vec<Claim> {
     }
     let mut claims = Vec::from_iter(claimants.iter().flat_map(|run| claims_of(run, &settlers, &moves)));
     for moved in &moves {
-        claims.extend(claims_of(&moved.account(&claims), &settlers, &moves));
+        claims.extend(claims_of(&moved.account(&renames, &claims), &settlers, &moves));
     }
     claims
 }
@@ -34,10 +34,11 @@ pub fn claims(facts: &[Fact]) -> Vec<Claim> {
 fn claims_of(run: &Account, settlers: &[Account], moves: &[Move<'_>]) -> Vec<Claim> {
     let mut claims = Vec::new();
     for (&(side, link), &from) in &run.named {
-        let mut to = moves.iter().find_map(|it| it.ends(run, link)).unwrap_or(NO_END);
+        let mut to =
+            moves.iter().filter(|it| it.at >= from).find_map(|it| it.ends(run, link)).unwrap_or(NO_END);
         for other in settlers {
             if other.first < to {
-                to = to.min(other.ends(run, side, link).unwrap_or(NO_END));
+                to = to.min(other.ends(run, side, link).filter(|&at| at >= from).unwrap_or(NO_END));
             }
         }
         claims.push(Claim { link, from, to, owner: Owner::Job(run.job) });

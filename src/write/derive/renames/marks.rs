@@ -1,0 +1,84 @@
+//! The marks by which a renamed table's edges leave its old name.
+
+use std::collections::BTreeMap;
+
+use super::Renames;
+use crate::Result;
+use crate::model::{Kind, NodeId, set_of};
+use crate::storage::Record;
+use crate::storage::schema::{Action, EdgeSet, Mark, Rename, Scope};
+use crate::write::derive::timeline::Maker;
+
+impl Renames<'_> {
+    /// Moves the old table's edges as `moved` says, or not at all, in place of what was done for `old` before.
+    pub(super) fn mark(&mut self, old: &Rename, moved: Option<&Rename>) -> Result<()> {
+        let mut marks = moved.map(|it| self.marks_of(it)).transpose()?.unwrap_or_default();
+        let maker = Maker::Rename(old.from, old.to, old.run);
+        for claimant in self.claimants(old)? {
+            let own = marks.remove(&claimant).unwrap_or_default();
+            self.writer.timelines.replace(claimant, maker, old.reused, own, &mut self.writer.blobs)?;
+        }
+        Ok(())
+    }
+
+    /// By claimant.
+    fn marks_of(&mut self, rename: &Rename) -> Result<BTreeMap<NodeId, Vec<Mark>>> {
+        let queries = self.writer.known_queries_into(rename.to)?;
+        let flows = |jobs: &[NodeId]| {
+            Vec::from_iter(jobs.iter().flat_map(|&job| [Scope::FlowInputs(job), Scope::FlowOutputs(job)]))
+        };
+        // With no scopes, a claimant loses its edges in all of them.
+        let mut losers = Vec::from_iter(self.jobs(rename)?.into_iter().map(|job| (job, Vec::new())));
+        losers.extend(queries.map(|it| (it, flows(&[rename.job]))));
+        for view in self.bound_views(rename.from)? {
+            let scopes = flows(&self.writer.runs.users(view, false)?);
+            losers.extend((!scopes.is_empty()).then_some((view, scopes)));
+        }
+        let mut sets = Vec::new();
+        for (claimant, scopes) in losers {
+            let old_name = self.old_name(rename, claimant)?;
+            sets.push((claimant, Action::Vacate, EdgeSet::new(Vec::new(), scopes, old_name)));
+        }
+        for claimant in queries.into_iter().chain([rename.job]) {
+            if self.leads_to_new_name(claimant, rename)? {
+                let mut links = self.moved_edges(rename)?;
+                if claimant != rename.job {
+                    links.iter_mut().for_each(|it| it.scope = Scope::FlowOutputs(rename.job));
+                }
+                sets.push((claimant, Action::Claim, EdgeSet::new(links, Vec::new(), Vec::new())));
+            }
+        }
+        // The renaming run may have events after the reuse, and the new table's edges must outlast those.
+        let (time, bound) = (rename.reused, rename.last.min(rename.reused.previous()));
+        let mut marks = BTreeMap::<_, Vec<_>>::new();
+        for (claimant, action, set) in sets {
+            let blob = self.writer.blobs.intern(&set)?;
+            marks.entry(claimant).or_default().push(Mark { time, action, bound, blob, ..Mark::MIN });
+        }
+        Ok(marks)
+    }
+
+    /// Whether a claimant has had the rename's edge to the new name until the reuse. Otherwise that has another table by then.
+    fn leads_to_new_name(&mut self, claimant: NodeId, rename: &Rename) -> Result<bool> {
+        let since = rename.time.max(self.writer.head.forgotten);
+        let claims = self.claims_of(claimant)?;
+        let mut held = claims.iter().filter(|it| it.target == rename.to && it.start <= since);
+        Ok(held.any(|it| match it.source {
+            source if source == rename.from => it.end >= rename.reused,
+            source => it.end > rename.reused && [claimant, source].contains(&rename.job),
+        }))
+    }
+
+    /// The old name, and those of its columns at which a claimant has had edges since the rename.
+    fn old_name(&mut self, rename: &Rename, claimant: NodeId) -> Result<Vec<NodeId>> {
+        let time = rename.last.max(self.writer.head.forgotten);
+        let claims = self.claims_of(claimant)?;
+        let mut nodes = vec![rename.from];
+        let held = claims.iter().filter(|it| it.start <= time && it.end >= rename.reused);
+        let ends = held.filter(|it| it.source.kind() == Kind::Column).flat_map(|it| [it.source, it.target]);
+        for end in set_of(ends) {
+            nodes.extend((self.table_at(end)? == rename.from).then_some(end));
+        }
+        Ok(nodes)
+    }
+}
