@@ -116,6 +116,12 @@ impl Play<'_> {
         fill == Fill::Whole || fill == Fill::Refresh && self.stored.contains(table)
     }
 
+    /// Whether it is a view whose rows are all found under the names of its definition.
+    fn keeps_nothing(&self, view: &Written) -> bool {
+        let has_moved = |name| self.written.get(name).is_some_and(|it| it.has_moved);
+        !view.definition.is_empty() && !view.was_filled && !view.definition.iter().any(has_moved)
+    }
+
     /// The rows that a statement has in hand.
     fn read(&self, flow: &Flow) -> Written {
         let mut rows = Written { unseen: flow.unseen, is_sure: flow.has_run, ..Written::default() };
@@ -136,7 +142,9 @@ impl Play<'_> {
                     pending.extend(definition(source).filter(|_| !self.stored.contains(source)));
                 }
                 Some(known) => {
-                    rows.sources.extend(known.sources.iter().cloned());
+                    if !self.keeps_nothing(known) {
+                        rows.sources.extend(known.sources.iter().cloned());
+                    }
                     let is_new = self.replaces(known.fill, source);
                     rows.sources
                         .extend((!is_new || self.around.kept.contains(source)).then(|| source.clone()));

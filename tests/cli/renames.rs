@@ -246,6 +246,26 @@ fn a_view_that_is_defined_in_the_instant_of_a_rename_follows_it() {
 }
 
 #[test]
+fn what_is_written_to_a_view_in_the_instant_of_its_definition_reaches_its_table() {
+    let write = copy("src", "v");
+    for rest in [
+        format!(" | {write}; truncate z"),
+        format!("; truncate y | {write}"),
+        format!("; truncate y | {write}; truncate z"),
+    ] {
+        for sandbox in in_each_form(&format!("{VIEW}{rest}")) {
+            assert!(statuses(&sandbox).starts_with("s "), "{rest}: {}", statuses(&sandbox));
+        }
+    }
+}
+
+#[test]
+fn a_view_gives_what_its_table_holds_when_it_is_read() {
+    let row = "create view v as select k from s; truncate s; create table b as select k from v";
+    assert_eq!(statuses(&logged("postgres", &format!("{} | {row}", copy("src", "s")))), "");
+}
+
+#[test]
 fn a_bound_view_does_not_read_the_table_that_takes_the_name_of_its_own() {
     let swap = format!("{NEW_TABLE} | create table s as select k from src");
     for (namespace, view, reads_it) in [

@@ -96,16 +96,14 @@ impl WrittenView {
         let hops = Vec::from_iter(hops.iter().map(|hop| (hop.peer, hop.interval())));
         let (mut own, mut writes) = (Vec::new(), TimeSet::default());
         let mut has_any_writer = None;
-        let mut jobs_begun = BTreeMap::<_, usize>::new();
-        for (_, held) in hops.iter().filter(|it| it.0.kind() == Kind::Job) {
-            *jobs_begun.entry(held.start).or_default() += 1;
-        }
+        let mut begun = BTreeMap::<_, usize>::new();
+        hops.iter().for_each(|(_, held)| *begun.entry(held.start).or_default() += 1);
         for (peer, held) in hops.into_iter().filter(|it| !it.1.meet(view.window).is_empty()) {
-            // The edges of a definition begin by the time that it is called a view. Another job's may begin then too.
-            let is_of_definition =
-                defined.contains(&held.start) && (peer.kind() != Kind::Job || jobs_begun[&held.start] == 1);
+            // The edges of a definition begin by the time that it is called a view. Those of a write may begin then too.
+            let may_define = defined.contains(&held.start);
+            let is_alone = may_define && begun[&held.start] == 1;
             let is_write = match (peer.kind(), has_any_writer) {
-                _ if is_of_definition || !reader.is_view(node, held.start)? => false,
+                _ if is_alone || !reader.is_view(node, held.start)? => false,
                 (Kind::Job, _) => any_fills(view, reader, [peer], node)?,
                 (_, Some(known)) => known,
                 (_, None) => {
@@ -113,7 +111,9 @@ impl WrittenView {
                     *has_any_writer.insert(any_fills(view, reader, jobs, node)?)
                 }
             };
-            if is_write { writes.add(held) } else { own.push((peer, held)) }
+            writes.extend(is_write.then_some(held));
+            // Nothing says whose an edge is that leads through no job.
+            own.extend((!is_write || may_define && peer.kind() != Kind::Job).then_some((peer, held)));
         }
         if writes.is_empty() {
             return Ok(None);
