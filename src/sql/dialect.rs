@@ -49,10 +49,6 @@ const NAMES: [(Dialect, &[&str]); 16] = [
 ];
 
 impl Dialect {
-    pub fn rolls_back_definitions(self) -> bool {
-        matches!(self, Self::Postgres | Self::Redshift | Self::Sqlite | Self::DuckDb | Self::TSql)
-    }
-
     pub fn named(name: &str) -> Option<Self> {
         let has_name = |names: &[&str]| names.iter().any(|it| it.eq_ignore_ascii_case(name));
         NAMES.iter().find(|(_, names)| has_name(names)).map(|&(dialect, _)| dialect)

@@ -133,8 +133,7 @@ fn digest(event: &Event, sql: &Facet) -> u128 {
             .filter(|it| ["jobType", "lineage", SqlContext::NAME].contains(&it.name()))
             .flat_map(|it| it.digest().to_le_bytes()),
     );
-    let is_aborted = event.event_type() == Some(EventType::Abort);
-    bytes.extend([has_failed(event), is_undone(event), is_aborted, event.run_id().is_some()].map(u8::from));
+    bytes.extend([has_failed(event), is_undone(event), event.run_id().is_some()].map(u8::from));
     for dataset in event.inputs.iter().chain(&event.outputs) {
         for part in [dataset.node.namespace(), dataset.node.name()] {
             bytes.extend(part.len().to_le_bytes().iter().chain(part.as_bytes()));
@@ -173,9 +172,7 @@ fn read(event: &Event, sql: &Facet) -> Reading {
         namespace: namespace.clone(),
         ..Reading::default()
     };
-    let is_rolled_back =
-        is_logged && event.event_type() == Some(EventType::Abort) && !lineage.flows.is_empty();
-    if is_bare && (has_failed(event) || is_rolled_back) && !lineage.has_call {
+    if is_bare && has_failed(event) && !lineage.has_call {
         return reading;
     }
     let Some(namespace) = namespace else {

@@ -287,11 +287,8 @@ fn a_bound_view_does_not_read_the_table_that_takes_the_name_of_its_own() {
                 "{view}: {start}"
             );
         }
-        assert_eq!(
-            each(&sandbox.json("downstream t"), "unknown", "reason") == "v renamed",
-            !reads_it,
-            "{view}"
-        );
+        sandbox.ok("compact --before 2025-02-01 --forget-before 2025-02-01");
+        assert_eq!(sandbox.names("downstream t --kind dataset"), if reads_it { "" } else { "v" }, "{view}");
         sandbox.ok("verify");
     }
     let again = format!("{VIEW} | {swap} | create or replace view v as select k from s");
@@ -325,7 +322,6 @@ fn a_swap_holds_whatever_else_its_row_has() {
         "alter table p detach partition t",
         "create function f() returns int as $$ begin insert into z select k from y; return 1; end $$ language plpgsql",
         "do $$ begin if true then perform 1; end if; end $$",
-        "savepoint a; alter table n rename to x; rollback to a",
     ] {
         let sandbox = logged("postgres", &format!("{TWO} | begin; {other}; {SWAP}; commit"));
         assert_eq!(
@@ -367,23 +363,49 @@ fn a_row_stays_whole_where_its_pieces_would_read_otherwise() {
 }
 
 #[test]
-fn what_is_rolled_back_renames_and_attaches_nothing() {
-    for undone in
-        [SWAP, "alter table t attach partition n default", "create or replace view t as select k from n"]
-    {
-        for story in
-            [format!("begin; {undone}; rollback"), format!("begin; {undone}; rollback").replace("; ", " | ")]
-        {
-            let sandbox = logged("postgres", &format!("{TWO} | {story}"));
-            assert_eq!(sandbox.names("upstream t --kind dataset"), "s1", "{story}");
-            sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
-            assert_eq!(sandbox.names("upstream t --kind dataset"), "s1", "{story}");
-            sandbox.ok("verify");
-        }
+fn no_piece_of_a_row_escapes_its_rollback() {
+    let rest = "truncate t; alter table a rename to b";
+    for story in [
+        format!("commit; begin; {rest}; rollback"),
+        format!("{rest}; rollback"),
+        format!("commit; begin; {rest} | rollback"),
+    ] {
+        let found = statuses(&logged("postgres", &format!("{} | {story}", copy("src", "t"))));
+        assert!(found.starts_with("t "), "{story}: {found}");
     }
-    // It commits a rename at once.
-    let sandbox = logged("mysql", &format!("{TWO} | begin | rename table n to x | rollback"));
-    assert_eq!(sources(&sandbox, "x --kind dataset"), "s2");
+}
+
+#[test]
+fn a_commit_in_a_failed_row_may_not_have_been_reached() {
+    let sandbox = Sandbox::new();
+    let text = "insert into t select 1/0; commit; analyze t";
+    let failed = json!({"time": "2025-01-03T00:00:00Z", "text": text, "status": "failed"}).to_string();
+    let before = rows(&[(2, &format!("{} | begin | truncate t", copy("src", "t")))]);
+    sandbox.write("log.jsonl", [before, vec![failed], rows(&[(4, "rollback")])].concat().join("\n"));
+    sandbox.ok("ingest --as queries log.jsonl --namespace postgres://h");
+    assert!(statuses(&sandbox).starts_with("t "));
+}
+
+#[test]
+fn a_name_may_be_reused_in_the_first_instant_that_is_not_forgotten() {
+    let sandbox = logged("postgres", &format!("{VIEW} | {} | {NEW_TABLE}", copy("s1", "s")));
+    sandbox.ok("compact --before 2025-01-04 --forget-before 2025-01-04");
+    let row = json!({"time": "2025-01-04T00:00:00Z", "text": "create table s as select k from s2"});
+    sandbox.write("later.jsonl", row.to_string());
+    sandbox.ok("ingest --as queries later.jsonl --namespace postgres://h");
+    assert_eq!(["s", "t"].map(|it| sources(&sandbox, &format!("{it} --kind dataset"))), ["s2", "s1"]);
+    sandbox.ok("verify");
+}
+
+#[test]
+fn a_bound_view_follows_its_table_through_two_reused_names() {
+    let story = format!(
+        "{VIEW} | {NEW_TABLE} | create table s as select k from s2 | alter table t rename to u | create table t as select k from s3"
+    );
+    for sandbox in in_each_form(&story) {
+        assert_eq!([sandbox.names("upstream v --kind dataset"), sandbox.names("upstream v#k")], ["u", "u.k"]);
+        sandbox.ok("verify");
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A row that is more than one run.
 //!
-//! A name means another table after a rename, and a commit or a rollback gives the statements before it another fate than
-//! those after it. So a row is cut at such a statement, where that matters and each piece still reads as it did.
+//! A name means another table after a rename, and in a failed row a commit gives the statements before it another fate
+//! than those after it. So a row is cut at such a statement, where that matters and each piece still reads as it did.
 
 use super::query::Row;
 use crate::facets::SqlText;
@@ -13,9 +13,7 @@ pub(super) fn cut(row: &Row, lineage: &Lineage, settings: &Settings) -> Option<V
     let has_rename = lineage.flows.iter().any(|it| it.effect == Effect::Rename) || renames(lineage);
     let has_failed_late =
         row.outcome == EventType::Fail && lineage.transactions.contains(&Transaction::Commit);
-    if !(has_rename || has_failed_late || undoes_a_definition(lineage))
-        || !may_be_cut(lineage, settings.dialect)
-    {
+    if !(has_rename || has_failed_late) || !may_be_cut(lineage, settings.dialect) {
         return None;
     }
     let statements = statements(&row.text.query, settings.dialect);
@@ -33,21 +31,13 @@ pub(super) fn renames(lineage: &Lineage) -> bool {
         || lineage.moves.iter().any(|it| it.from.is_some())
 }
 
-fn rolls_back(lineage: &Lineage) -> bool {
-    lineage.transactions.iter().any(|it| matches!(it, Transaction::Rollback(_)))
-}
-
-fn undoes_a_definition(lineage: &Lineage) -> bool {
-    rolls_back(lineage)
-        && lineage.flows.iter().any(|it| matches!(it.effect, Effect::CreateView | Effect::Feed(_)))
-}
-
-/// Not if rows pass between its statements by a way that only one run sees through.
+/// Not if rows pass between its statements by a way that only one run sees through, or a rollback reaches back.
 fn may_be_cut(lineage: &Lineage, dialect: Dialect) -> bool {
     // Their procedures and variables lie within strings.
     let has_no_blocks = matches!(dialect, Dialect::Postgres | Dialect::Redshift);
     let is_plain = !lineage.fills_variables && lineage.unseen.is_none() && lineage.routines.is_empty();
-    (has_no_blocks || is_plain) && !lineage.stages_across_a_rename()
+    let rolls_back = lineage.transactions.iter().any(|it| matches!(it, Transaction::Rollback(_)));
+    (has_no_blocks || is_plain) && !rolls_back && !lineage.stages_across_a_rename()
 }
 
 /// Each with what it does on its own.
@@ -61,9 +51,9 @@ fn piece(row: &Row, statements: &[(&str, Lineage)]) -> Row {
     Row { text: SqlText { query, ..row.text.clone() }, ..row.clone() }
 }
 
-/// A piece for each rename and each rollback, and one for all that lies between two.
+/// A piece for each rename and each step of a transaction, and one for all that lies between two.
 fn at_turns(row: &Row, statements: &[(&str, Lineage)]) -> Vec<Row> {
-    let is_turn = |it: &Lineage| renames(it) || rolls_back(it);
+    let is_turn = |it: &Lineage| renames(it) || !it.transactions.is_empty();
     let mut next = piece(row, &[]);
     let mut is_schema_given = row.is_given[1];
     let mut pieces = Vec::new();
@@ -73,8 +63,7 @@ fn at_turns(row: &Row, statements: &[(&str, Lineage)]) -> Vec<Row> {
         for (_, Lineage { scope, schemas_afterwards, transactions, .. }) in run {
             let is_local = schemas_afterwards.as_ref().is_some_and(|it| it.commit.is_none());
             let local = scope[1].as_ref().filter(|it| is_local && *it != Lineage::USUAL_SCHEMA);
-            let ends =
-                transactions.iter().any(|it| matches!(it, Transaction::Commit | Transaction::Rollback(None)));
+            let ends = transactions.contains(&Transaction::Commit);
             next.is_given[0] &= scope[0].is_none();
             is_schema_given &= scope[1].is_none() || local.is_some();
             if scope[1].is_some() || ends {

@@ -107,8 +107,7 @@ impl Player {
             EventType::Fail => session.fail(),
             _ => session.take_unsure(query, lineage),
         }
-        let has_failed = row.outcome == EventType::Fail;
-        session.held.take(&lineage.transactions, has_failed, events.unwrap_or_default(), &mut self.events);
+        session.held.take(&lineage.transactions, row.outcome, events.unwrap_or_default(), &mut self.events);
         if lineage.discards_session {
             self.events.extend(loose_ends(&mut std::mem::take(session), &self.jobs));
         }

@@ -3,10 +3,9 @@
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
 
-use crate::facets::SqlText;
 use crate::formats::parse_event;
-use crate::model::{Dataset, Event, EventType, Subject, Time};
-use crate::sql::{Dialect, Savepoints, Settings, Transaction};
+use crate::model::{Event, EventType, Subject, Time};
+use crate::sql::{Savepoints, Transaction};
 
 /// The most events that wait for one transaction. Those of a longer one are let go as unfinished.
 const MOST_HELD: usize = 50_000;
@@ -41,11 +40,16 @@ impl Held {
     pub fn take(
         &mut self,
         steps: &[Transaction],
-        has_failed: bool,
+        outcome: EventType,
         mut events: Vec<Event>,
         done: &mut Vec<Event>,
     ) {
-        let mut open = self.0.take();
+        let (mut open, has_failed) = (self.0.take(), outcome == EventType::Fail);
+        if let Some(open) =
+            open.as_mut().filter(|_| outcome == EventType::Other && steps.contains(&Transaction::Commit))
+        {
+            open.writes = ended(std::mem::take(&mut open.writes), EventType::Other);
+        }
         // A row that ends what it begins has played that itself.
         let stays_open =
             !matches!(steps.last(), None | Some(Transaction::Commit | Transaction::Rollback(None)));
@@ -122,26 +126,10 @@ fn ended(mut events: Vec<Event>, outcome: EventType) -> Vec<Event> {
         if let Subject::Run { event_type: event_type @ EventType::Complete, .. } = &mut event.subject {
             *event_type = outcome;
         }
-        if outcome == EventType::Abort && is_undone_whole(event) {
-            (event.inputs, event.outputs) = Default::default();
-            if let Subject::Run { job, .. } = &mut event.subject {
-                job.facets.retain(|it| it.name() != "lineage");
-            }
-        }
         event.outputs.retain(|it| !it.is_dropped());
         event.outputs.iter_mut().for_each(|it| it.facets.retain(|facet| facet.name() != "datasetType"));
     }
     events
-}
-
-/// Whether a query only renames and defines, on an engine whose rollback undoes that. Others commit it at once.
-fn is_undone_whole(event: &Event) -> bool {
-    let is_defined =
-        |it: &Dataset| it.renamed_from().is_some() || it.facets.iter().any(|it| it.name() == "datasetType");
-    let dialect = |text: SqlText| Settings::of(&text, text.namespace.as_deref().unwrap_or_default()).dialect;
-    event.outputs.iter().any(is_defined)
-        && event.outputs.iter().all(|it| is_defined(it) || it.is_dropped())
-        && SqlText::among(event.facets()).map(dialect).is_some_and(Dialect::rolls_back_definitions)
 }
 
 /// A query with no table is kept only if it is a call or a definition, or cannot be read.

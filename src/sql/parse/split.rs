@@ -8,8 +8,8 @@ use crate::sql::{Dialect, budget};
 
 /// The texts between a script's semicolons, if each means the same on its own. Otherwise there are none.
 pub(crate) fn separate(text: &str, dialect: Dialect) -> Vec<&str> {
-    const WHOLE: &str = "ABORT ALTER ANALYZE CALL COMMENT COMMIT COPY CREATE DELETE DO DROP GRANT INSERT LOCK MERGE \
-                         REFRESH RELEASE RENAME RESET REVOKE ROLLBACK SAVEPOINT SELECT SET START TRUNCATE UPDATE USE \
+    const WHOLE: &str = "ALTER ANALYZE CALL COMMENT COMMIT COPY CREATE DELETE DO DROP GRANT INSERT LOCK MERGE \
+                         REFRESH RELEASE RENAME RESET REVOKE SAVEPOINT SELECT SET START TRUNCATE UPDATE USE \
                          VACUUM WITH";
     // The tokens of MySQL's conditional comments do not have their places in the text.
     let tokens =

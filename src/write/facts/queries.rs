@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::Result;
 use crate::facets::Profile;
-use crate::model::{Dataset, Event, Extent, Job, NodeId};
+use crate::model::{Dataset, Event, EventType, Extent, Job, NodeId};
 use crate::sql::{Binding, Script, Scripted};
 use crate::statements::Report;
 use crate::storage::schema::{EventEdges, Fill, Query};
@@ -59,7 +59,7 @@ impl Writer {
         let is_anew = report.effect().replaces() && sql.is_none_or(|it| it.fill != crate::sql::Fill::Refresh);
         match sql.and_then(|it| it.binding) {
             _ if !is_anew => Fill::Unknown,
-            Some(Binding::ByTable) => Fill::Bound,
+            Some(Binding::ByTable) if event.event_type() == Some(EventType::Complete) => Fill::Bound,
             _ => Fill::Whole,
         }
     }

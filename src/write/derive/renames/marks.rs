@@ -6,7 +6,7 @@ use super::Renames;
 use crate::Result;
 use crate::model::{Kind, NodeId, set_of};
 use crate::storage::Record;
-use crate::storage::schema::{Action, EdgeSet, Mark, Rename, Scope};
+use crate::storage::schema::{Action, Claim, EdgeSet, Link, Mark, Rename, RenameWatch, Scope, Use};
 use crate::write::derive::timeline::Maker;
 
 impl Renames<'_> {
@@ -16,6 +16,17 @@ impl Renames<'_> {
         let maker = Maker::Rename(old.from, old.to, old.run);
         for claimant in self.claimants(old)? {
             let own = marks.remove(&claimant).unwrap_or_default();
+            // The claims that such marks rest on are forgotten as soon as they end them.
+            if moved.is_some_and(|it| it.reused == old.reused && it.reused <= self.writer.head.forgotten)
+                && self
+                    .writer
+                    .timelines
+                    .marks_in(claimant, old.reused, old.reused)?
+                    .iter()
+                    .any(|it| it.run == maker.number())
+            {
+                continue;
+            }
             self.writer.timelines.replace(claimant, maker, old.reused, own, &mut self.writer.blobs)?;
         }
         Ok(())
@@ -30,11 +41,12 @@ impl Renames<'_> {
         // With no scopes, a claimant loses its edges in all of them.
         let mut losers = Vec::from_iter(self.jobs(rename)?.into_iter().map(|job| (job, Vec::new())));
         losers.extend(queries.map(|it| (it, flows(&[rename.job]))));
+        let (mut sets, mut views) = (Vec::new(), Vec::new());
         for view in self.bound_views(rename.from)? {
-            let scopes = flows(&self.writer.runs.users(view, false)?);
-            losers.extend((!scopes.is_empty()).then_some((view, scopes)));
+            let definers = self.writer.runs.users(view, false)?;
+            views.extend(definers.first().map(|&job| (view, job)));
+            losers.extend((!definers.is_empty()).then(|| (view, flows(&definers))));
         }
-        let mut sets = Vec::new();
         for (claimant, scopes) in losers {
             let old_name = self.old_name(rename, claimant)?;
             sets.push((claimant, Action::Vacate, EdgeSet::new(Vec::new(), scopes, old_name)));
@@ -46,6 +58,9 @@ impl Renames<'_> {
                     links.iter_mut().for_each(|it| it.scope = Scope::FlowOutputs(rename.job));
                 }
                 sets.push((claimant, Action::Claim, EdgeSet::new(links, Vec::new(), Vec::new())));
+                for (view, definer) in std::mem::take(&mut views) {
+                    sets.extend(self.bind_again(rename, view, definer)?.map(|it| (view, Action::Claim, it)));
+                }
             }
         }
         // The renaming run may have events after the reuse, and the new table's edges must outlast those.
@@ -56,6 +71,31 @@ impl Renames<'_> {
             marks.entry(claimant).or_default().push(Mark { time, action, bound, blob, ..Mark::MIN });
         }
         Ok(marks)
+    }
+
+    /// The edges from the new name to a bound view, in place of those that the reuse has ended.
+    fn bind_again(&mut self, rename: &Rename, view: NodeId, definer: NodeId) -> Result<Option<EdgeSet>> {
+        let (mut links, claims) = (Vec::new(), self.claims_of(view)?);
+        for &Claim { source, target, label, .. } in claims.iter().filter(|it| it.end == rename.reused) {
+            // No job stands between, as no run has read the new name.
+            let (job, target) =
+                match claims.iter().find(|it| target.kind() == Kind::Job && it.source == target) {
+                    Some(onward) => (target, onward.target),
+                    None => (definer, target),
+                };
+            if self.table_at(source)? == rename.from && self.table_at(target)? != rename.to {
+                let source =
+                    if source == rename.from { rename.to } else { self.namesake(source, rename.to)? };
+                links.push(Link { scope: Scope::FlowOutputs(job), source, target, label });
+            }
+        }
+        if !links.is_empty()
+            && self.writer.runs.uses.insert(Use { dataset: rename.to, writes: false, job: view })?
+        {
+            self.watches.insert(RenameWatch { job: view, from: rename.to })?;
+            self.views.remove(&rename.to);
+        }
+        Ok((!links.is_empty()).then(|| EdgeSet::new(links, Vec::new(), Vec::new())))
     }
 
     /// Whether a claimant has had the rename's edge to the new name until the reuse. Otherwise that has another table by then.

@@ -99,7 +99,7 @@ impl Renames<'_> {
     }
 
     /// The column or the fan of `table` that has the names of another.
-    fn namesake(&mut self, end: NodeId, table: NodeId) -> Result<NodeId> {
+    pub(super) fn namesake(&mut self, end: NodeId, table: NodeId) -> Result<NodeId> {
         let table = self.writer.names.name(table)?;
         let mut columns = Vec::new();
         for old in self.columns_at(end)? {
