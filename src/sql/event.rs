@@ -98,7 +98,7 @@ impl Lineage {
                     output = output.facet(columns.to_facet(Some(lineage)));
                 }
                 _ if written.fate == Some(Fate::Gone) => output = output.lifecycle(Lifecycle::Drop),
-                (Effect::Rename, [previous]) if self.flows.len() == 1 => {
+                (Effect::Rename, [previous]) if self.flows.len() == 1 && last.has_run => {
                     let facet =
                         json!({"lifecycleStateChange": "RENAME", "previousIdentifier": name(previous)});
                     output = output.facet(Facet::of("lifecycleStateChange", &facet)?);

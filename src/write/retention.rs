@@ -106,18 +106,22 @@ impl Writer {
     pub fn is_needed(&mut self, run: &RunRow, horizon: Time) -> Result<bool> {
         let parents = self.runs.parents(run.number, &mut self.blobs)?;
         let summaries = self.summaries_over(parents)?;
-        Ok(summaries.iter().any(|it| stays_open(it, horizon)) || self.opens_a_live_round(run, horizon)?)
+        Ok(summaries.iter().any(|it| stays_open(it, horizon)) || self.bounds_a_live_round(run, horizon)?)
     }
 
-    /// Whether a run is the first of a round that may yet settle, which needs to know when it began.
-    fn opens_a_live_round(&mut self, run: &RunRow, horizon: Time) -> Result<bool> {
+    /// Whether a run is the first or the last of a round that may yet settle. That needs to know when it began, and whether
+    /// it broke off.
+    fn bounds_a_live_round(&mut self, run: &RunRow, horizon: Time) -> Result<bool> {
         if !self.has_siblings(run.job)? {
             return Ok(false);
         }
         for parent in self.runs.parents(run.number, &mut self.blobs)? {
             let first = Child { parent, job: run.job, ..Child::MIN };
             let is_member = |it: &Child| (it.parent, it.job) == (parent, run.job);
-            if self.runs.children.first(first, is_member)?.is_none_or(|it| it.number != run.number) {
+            let is_first =
+                self.runs.children.first(first, is_member)?.is_some_and(|it| it.number == run.number);
+            let later = Child { first: run.first.next(), ..first };
+            if !is_first && self.runs.children.first(later, is_member)?.is_some() {
                 continue;
             }
             let members = self.runs.children.scan(first, is_member).collect::<Result<Vec<_>>>()?;

@@ -368,6 +368,8 @@ fn no_piece_of_a_row_escapes_its_rollback() {
     for story in [
         format!("commit; begin; {rest}; rollback"),
         format!("{rest}; rollback"),
+        "truncate t; begin; alter table a rename to b | rollback".into(),
+        "begin; alter table t rename to z; rollback".into(),
         format!("commit; begin; {rest} | rollback"),
     ] {
         let found = statuses(&logged("postgres", &format!("{} | {story}", copy("src", "t"))));
@@ -394,6 +396,7 @@ fn a_name_may_be_reused_in_the_first_instant_that_is_not_forgotten() {
     sandbox.write("later.jsonl", row.to_string());
     sandbox.ok("ingest --as queries later.jsonl --namespace postgres://h");
     assert_eq!(["s", "t"].map(|it| sources(&sandbox, &format!("{it} --kind dataset"))), ["s2", "s1"]);
+    assert_eq!(each(&sandbox.json("taint t --between 2025-01-05.."), "nodes", "status"), "v bad");
     sandbox.ok("verify");
 }
 
@@ -478,4 +481,12 @@ fn a_query_does_not_begin_before_the_rename_that_its_session_has_just_made() {
     sandbox.write("pg.log", lines.join("\n"));
     sandbox.ok("ingest --as queries pg.log --namespace postgres://h");
     assert_eq!(statuses(&sandbox), "o bad");
+}
+
+#[test]
+fn a_bound_view_does_not_follow_a_later_table_from_the_same_name() {
+    let story = format!(
+        "{VIEW} | {NEW_TABLE} | create table s as select k from src | alter table t rename to u | {NEW_TABLE} | alter table u rename to s"
+    );
+    assert_eq!(statuses(&logged("postgres", &story)), "t bad");
 }

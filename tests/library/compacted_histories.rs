@@ -313,3 +313,20 @@ fn a_later_alias_takes_no_tags_from_an_earlier_commit() {
     };
     assert_eq!(tags(&twins.stores[0]), tags(&twins.stores[1]));
 }
+
+#[test]
+fn a_round_whose_last_run_failed_is_not_over_when_that_run_is_old() {
+    use EventType::{Complete, Fail, Start};
+    let event = |(run, round, event_type, at, outputs): (u32, u32, _, _, &[u16])| {
+        let outputs = Vec::from_iter(outputs.iter().copied().map(Name::dataset));
+        let mut report = Report::plain(Name::job(0), at, &[Name::dataset(0)], &outputs);
+        report.facets.parent = Some(Parent { run: Parent::FIRST + round, facet: "parent" });
+        Fact::RunEvent { run, event_type, report }
+    };
+    let mut twins = Twins::new();
+    twins.write(&[(1, 0, Complete, 1, &[4][..]), (2, 0, Complete, 2, &[6])].map(event));
+    twins.write(&[(3, 1, Start, 5, &[][..]), (4, 1, Fail, 6, &[]), (3, 1, Complete, 8, &[4])].map(event));
+    twins.compact(&Policy { before: 8, odd: None, hold: None, forget: false });
+    twins.write(&[(5, 2, Start, 10, &[4][..])].map(event));
+    twins.check(&[12]);
+}

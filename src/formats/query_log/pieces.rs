@@ -18,7 +18,7 @@ pub(super) fn cut(row: &Row, lineage: &Lineage, settings: &Settings) -> Option<V
     }
     let statements = statements(&row.text.query, settings.dialect);
     let pieces = match row.outcome {
-        EventType::Complete => at_turns(row, &statements),
+        EventType::Complete if !begins_late(&statements) => at_turns(row, &statements),
         EventType::Fail => at_last_commit(row, &statements),
         _ => Vec::new(),
     };
@@ -44,6 +44,13 @@ fn may_be_cut(lineage: &Lineage, dialect: Dialect) -> bool {
 fn statements(text: &str, dialect: Dialect) -> Vec<(&str, Lineage)> {
     let alone = Settings { dialect, hides_temporary: true, ..Settings::default() };
     sql::separate(text, dialect).into_iter().map(|it| (it, sql::read(it, &alone, &|_| None))).collect()
+}
+
+/// Whether it leaves a transaction open that has taken in the statements before its BEGIN, as PostgreSQL's does.
+fn begins_late(statements: &[(&str, Lineage)]) -> bool {
+    let open =
+        statements.rsplit(|it| it.1.transactions.contains(&Transaction::Commit)).next().unwrap_or_default();
+    open.iter().position(|it| it.1.transactions.contains(&Transaction::Begin)).is_some_and(|at| at > 0)
 }
 
 fn piece(row: &Row, statements: &[(&str, Lineage)]) -> Row {

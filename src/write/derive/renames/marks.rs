@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Renames;
 use crate::Result;
-use crate::model::{Kind, NodeId, set_of};
+use crate::model::{Kind, NodeId, Time, set_of};
 use crate::storage::Record;
 use crate::storage::schema::{Action, Claim, EdgeSet, Link, Mark, Rename, RenameWatch, Scope, Use};
 use crate::write::derive::timeline::Maker;
@@ -14,22 +14,20 @@ impl Renames<'_> {
     pub(super) fn mark(&mut self, old: &Rename, moved: Option<&Rename>) -> Result<()> {
         let mut marks = moved.map(|it| self.marks_of(it)).transpose()?.unwrap_or_default();
         let maker = Maker::Rename(old.from, old.to, old.run);
+        // The claims that such marks rest on are forgotten as soon as they end them.
+        let is_final =
+            moved.is_some_and(|it| it.reused == old.reused && it.reused <= self.writer.head.forgotten);
         for claimant in self.claimants(old)? {
             let own = marks.remove(&claimant).unwrap_or_default();
-            // The claims that such marks rest on are forgotten as soon as they end them.
-            if moved.is_some_and(|it| it.reused == old.reused && it.reused <= self.writer.head.forgotten)
-                && self
-                    .writer
-                    .timelines
-                    .marks_in(claimant, old.reused, old.reused)?
-                    .iter()
-                    .any(|it| it.run == maker.number())
-            {
-                continue;
+            if !(is_final && self.has_marked(claimant, maker, old.reused)?) {
+                self.writer.timelines.replace(claimant, maker, old.reused, own, &mut self.writer.blobs)?;
             }
-            self.writer.timelines.replace(claimant, maker, old.reused, own, &mut self.writer.blobs)?;
         }
         Ok(())
+    }
+
+    fn has_marked(&mut self, claimant: NodeId, maker: Maker, time: Time) -> Result<bool> {
+        Ok(self.writer.timelines.marks_in(claimant, time, time)?.iter().any(|it| it.run == maker.number()))
     }
 
     /// By claimant.
@@ -42,7 +40,9 @@ impl Renames<'_> {
         let mut losers = Vec::from_iter(self.jobs(rename)?.into_iter().map(|job| (job, Vec::new())));
         losers.extend(queries.map(|it| (it, flows(&[rename.job]))));
         let (mut sets, mut views) = (Vec::new(), Vec::new());
-        for view in self.bound_views(rename.from)? {
+        // A view's edge that was forgotten as it ended could not be led on to the new name.
+        let is_remembered = rename.reused > self.writer.head.forgotten;
+        for view in self.bound_views(rename.from)?.into_iter().filter(|_| is_remembered) {
             let definers = self.writer.runs.users(view, false)?;
             views.extend(definers.first().map(|&job| (view, job)));
             losers.extend((!definers.is_empty()).then(|| (view, flows(&definers))));
@@ -76,7 +76,11 @@ impl Renames<'_> {
     /// The edges from the new name to a bound view, in place of those that the reuse has ended.
     fn bind_again(&mut self, rename: &Rename, view: NodeId, definer: NodeId) -> Result<Option<EdgeSet>> {
         let (mut links, claims) = (Vec::new(), self.claims_of(view)?);
-        for &Claim { source, target, label, .. } in claims.iter().filter(|it| it.end == rename.reused) {
+        // A view from before an earlier rename may have gone with that.
+        let limit = Rename { from: rename.from, time: rename.time, ..Rename::MIN };
+        let earlier = self.rows.last(limit, |it| it.from == rename.from)?.map(|it| it.time);
+        let ended = claims.iter().filter(|it| it.end == rename.reused && Some(it.start) > earlier);
+        for &Claim { source, target, label, .. } in ended {
             // No job stands between, as no run has read the new name.
             let (job, target) =
                 match claims.iter().find(|it| target.kind() == Kind::Job && it.source == target) {
