@@ -21,6 +21,7 @@ mod notes;
 mod output;
 mod overrides;
 mod partitions;
+mod pieces;
 mod processes;
 mod python;
 mod recorded;
